@@ -1,0 +1,195 @@
+#include "base/blobs.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZSTD_CCtx, ZSTD_freeCCtx)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZSTD_DCtx, ZSTD_freeDCtx)
+
+enum {
+    PIECE = 128 * 1024,
+    PAGE = 4096,
+};
+
+char *blobs_path(const char *folder, const Hash *hash)
+{
+    return g_strdup_printf("%s/%.2s/%s.zst", folder, hash->hex, hash->hex);
+}
+
+bool blobs_has(const char *folder, const Hash *hash)
+{
+    g_autofree char *path = blobs_path(folder, hash);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+/* What is to be stored: a file, or else memory. */
+typedef struct {
+    int fd;
+    const char *data;
+    size_t size;
+} Content;
+
+static ssize_t content_read(const Content *content, off_t at, char *buffer, const char **piece)
+{
+    *piece = content->fd >= 0 ? buffer : content->data + at;
+    if (content->fd >= 0)
+        return pread(content->fd, buffer, PIECE, at);
+    return (ssize_t)MIN(content->size - (size_t)at, PIECE);
+}
+
+static bool compress_piece(ZSTD_CCtx *zstd, const char *piece, size_t size, int out)
+{
+    char buffer[16384];
+    ZSTD_inBuffer input = {piece, size, 0};
+    size_t left = 0;
+    do {
+        ZSTD_outBuffer output = {buffer, sizeof buffer, 0};
+        left = ZSTD_compressStream2(zstd, &output, &input, size ? ZSTD_e_continue : ZSTD_e_end);
+        if (ZSTD_isError(left) || !files_write_all(out, buffer, output.pos))
+            return false;
+    } while (size ? input.pos < input.size : left > 0);
+    return true;
+}
+
+/* Hashes CONTENT and, unless OUT is -1, compresses it to there. */
+static bool digest(const Content *content, int out, Hash *hash)
+{
+    g_autoptr(ZSTD_CCtx) zstd = out >= 0 ? ZSTD_createCCtx() : NULL;
+    g_autofree char *buffer = g_malloc(PIECE);
+    Hasher hasher;
+    ssize_t got = 1;
+
+    hasher_start(&hasher);
+    for (off_t at = 0; got > 0; at += got) {
+        const char *piece = NULL;
+        got = content_read(content, at, buffer, &piece);
+        if (got < 0 || (zstd && !compress_piece(zstd, piece, (size_t)got, out)))
+            return false;
+        hasher_add(&hasher, piece, (size_t)got);
+    }
+    *hash = hasher_end(&hasher);
+    return true;
+}
+
+/* Touching the blob tells a clean-up under way that it is wanted again. */
+static bool claim_existing(const char *folder, const Hash *hash)
+{
+    g_autofree char *path = blobs_path(folder, hash);
+    return utimensat(AT_FDCWD, path, NULL, 0) == 0;
+}
+
+static bool put(const char *folder, const Content *content, Hash *hash, GError **error)
+{
+    if (!digest(content, -1, hash))
+        return error_errno(error, "cannot read a file to be kept in %s", folder);
+    if (claim_existing(folder, hash))
+        return true;
+    if (!files_make_folder(folder, error))
+        return false;
+
+    g_autofree char *partial = g_build_filename(folder, "partial-XXXXXX", NULL);
+    g_auto(Fd) out = g_mkstemp_full(partial, O_WRONLY | O_CLOEXEC, 0600);
+    bool stored = out >= 0 && digest(content, out, hash) && fdatasync(out) == 0;
+    g_autofree char *path = blobs_path(folder, hash);
+    g_autofree char *parent = g_path_get_dirname(path);
+    if (stored && g_mkdir_with_parents(parent, 0755) == 0 && rename(partial, path) == 0)
+        return true;
+    error_format_errno(error, "cannot write to %s", folder);
+    unlink(partial);
+    return false;
+}
+
+bool blobs_put_fd(const char *folder, int fd, Hash *hash, GError **error)
+{
+    return put(folder, &(Content){.fd = fd}, hash, error);
+}
+
+bool blobs_put_file(const char *folder, const char *path, Hash *hash, GError **error)
+{
+    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd < 0 ? error_errno(error, "cannot read %s", path)
+                  : blobs_put_fd(folder, fd, hash, error);
+}
+
+bool blobs_put_bytes(const char *folder, const void *data, size_t size, Hash *hash, GError **error)
+{
+    return put(folder, &(Content){-1, size ? data : "", size}, hash, error);
+}
+
+bool blobs_stream(const char *folder, const Hash *hash, BlobSink sink, void *data, GError **error)
+{
+    g_autofree char *path = blobs_path(folder, hash);
+    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
+    g_autoptr(ZSTD_DCtx) zstd = ZSTD_createDCtx();
+    g_autofree char *packed = g_malloc(PIECE);
+    g_autofree char *piece = g_malloc(PIECE);
+    Hasher hasher;
+    ssize_t got = -1;
+
+    hasher_start(&hasher);
+    while (fd >= 0 && (got = read(fd, packed, PIECE)) > 0) {
+        ZSTD_inBuffer input = {packed, (size_t)got, 0};
+        while (input.pos < input.size) {
+            ZSTD_outBuffer output = {piece, PIECE, 0};
+            if (ZSTD_isError(ZSTD_decompressStream(zstd, &output, &input)))
+                return error_fail(error, "%s is damaged", path);
+            hasher_add(&hasher, piece, output.pos);
+            if (output.pos && !sink(piece, output.pos, data, error))
+                return false;
+        }
+    }
+    if (got < 0)
+        return error_errno(error, "cannot read %s", path);
+    Hash found = hasher_end(&hasher);
+    return g_str_equal(found.hex, hash->hex) || error_fail(error, "%s is damaged", path);
+}
+
+static bool append_bytes(const void *piece, size_t size, void *text, G_GNUC_UNUSED GError **error)
+{
+    g_string_append_len(text, piece, (gssize)size);
+    return true;
+}
+
+GBytes *blobs_read(const char *folder, const Hash *hash, GError **error)
+{
+    g_autoptr(GString) content = g_string_new(NULL);
+    if (!blobs_stream(folder, hash, append_bytes, content, error))
+        return NULL;
+    return g_string_free_to_bytes(g_steal_pointer(&content));
+}
+
+typedef struct {
+    const char *path;
+    int fd;
+} Extraction;
+
+static bool write_sparse(const void *piece, size_t size, void *data, GError **error)
+{
+    static const char zeros[PAGE];
+    const Extraction *to = data;
+
+    for (size_t at = 0; at < size; at += PAGE) {
+        const char *page = (const char *)piece + at;
+        size_t length = MIN(PAGE, size - at);
+        if (memcmp(page, zeros, length) == 0 ? lseek(to->fd, (off_t)length, SEEK_CUR) < 0
+                                             : !files_write_all(to->fd, page, length))
+            return error_errno(error, "cannot write %s", to->path);
+    }
+    return true;
+}
+
+bool blobs_extract(const char *folder, const Hash *hash, const char *path, GError **error)
+{
+    g_auto(Fd) fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return error_errno(error, "cannot write %s", path);
+    return blobs_stream(folder, hash, write_sparse, &(Extraction){path, fd}, error) &&
+           (ftruncate(fd, lseek(fd, 0, SEEK_CUR)) == 0 ||
+            error_errno(error, "cannot write %s", path));
+}

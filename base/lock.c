@@ -1,0 +1,64 @@
+#include "base/lock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+static Fd open_lock(const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_mkdir_with_parents(folder, 0755);
+    return open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+}
+
+Fd lock_take(const char *path, Cancel *cancel, GError **error)
+{
+    Fd fd = open_lock(path);
+    while (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0) {
+        if (fd < 0 || errno != EWOULDBLOCK)
+            error_format_errno(error, "cannot lock %s", path);
+        else if (cancel_sleep(cancel, 20 * MILLISECOND))
+            continue;
+        else
+            error_cancelled(error);
+        files_close(&fd);
+        break;
+    }
+    return fd;
+}
+
+Fd lock_try(const char *path)
+{
+    Fd fd = open_lock(path);
+    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0)
+        files_close(&fd);
+    return fd;
+}
+
+bool lock_make_once(const char *folder, FillFunc fill, void *data, Cancel *cancel, GError **error)
+{
+    if (g_file_test(folder, G_FILE_TEST_IS_DIR))
+        return true;
+
+    g_autofree char *lock_path = g_strconcat(folder, ".lock", NULL);
+    g_autofree char *partial = g_strconcat(folder, ".partial", NULL);
+    g_auto(Fd) lock = lock_take(lock_path, cancel, error);
+    if (lock < 0)
+        return false;
+    if (g_file_test(folder, G_FILE_TEST_IS_DIR))
+        return true;
+
+    bool made = files_remove(partial, error) && files_make_folder(partial, error) &&
+                fill(partial, data, error);
+    if (made && (syncfs(lock) < 0 || rename(partial, folder) < 0))
+        made = error_errno(error, "cannot finish %s", folder);
+    if (made)
+        unlink(lock_path); /* Whoever waits on it, or makes it anew, finds the folder. */
+    else
+        files_remove(partial, NULL);
+    return made;
+}

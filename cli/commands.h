@@ -1,0 +1,13 @@
+/* The table of commands. */
+#pragma once
+
+#include "cli/cli.h"
+
+/* Every Command, by group and then by name. */
+GPtrArray *commands_all(void);
+
+const Command *commands_find(const char *name, GError **error);
+void commands_print_overview(void);
+
+/* WORDS start with the command's name. */
+ExitStatus cli_run(const Command *command, char **words, GError **error);

@@ -1,0 +1,29 @@
+/* Opens what is in the current folder. */
+#include "base/error.h"
+#include "cli/cli.h"
+
+static const char project_file[] = "farm.toml";
+
+Project *cli_project(GError **error)
+{
+    if (g_file_test(project_file, G_FILE_TEST_EXISTS))
+        return project_load(project_file, error);
+    g_autofree char *folder = g_get_current_dir();
+    error_usage(error, "there is no farm.toml in %s; `farm init` writes one", folder);
+    return NULL;
+}
+
+Store *cli_store(StoreMode mode, GError **error)
+{
+    g_autofree char *state = g_canonicalize_filename(".farm", NULL);
+    return store_open(state, mode, error);
+}
+
+Farm *cli_farm(Cli *cli, Project *project, GError **error)
+{
+    if (!project && g_file_test(project_file, G_FILE_TEST_EXISTS) &&
+        !(project = cli_project(error)))
+        return NULL;
+    FarmOptions options = cli_run_options(cli);
+    return farm_open(project, &options, cli_cancel(cli), error);
+}

@@ -1,0 +1,9 @@
+/* From a failure under stalls to the few stalls that matter. */
+#pragma once
+
+#include "controller/farm.h"
+
+/* Stores the cluster's recipe and suspects: the best that it has when BUDGET is spent. Does
+ * nothing for a cluster that needs no stalls. */
+bool shrink_cluster(Farm *farm, ClusterId cluster, Micros budget, double share, Cancel *cancel,
+                    GError **error);

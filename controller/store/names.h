@@ -1,0 +1,21 @@
+/* Gives ids to the things that runs refer to. Each makes the row if it is new; 0 is an error. */
+#pragma once
+
+#include "controller/store/store.h"
+#include "jobs/build.h"
+
+CellId store_cell(Store *store, const char *test, Arch arch, const char *config,
+                  const char *flavour, GError **error);
+
+/* LOCAL keeps its runs out of the branch's rates, unless it has been seen on the branch too. */
+CommitId store_commit(Store *store, const Commit *commit, bool local, GError **error);
+CommitId store_local_build(Store *store, const char *folder, GError **error);
+
+WorkerId store_worker(Store *store, const char *name, GError **error);
+
+/* Why a cell was not really tested; NULL when it has been. */
+bool store_set_untested(Store *store, CellId cell, const char *reason, GError **error);
+
+/* Records a build, with its log. */
+bool store_build(Store *store, CommitId commit, Variant variant, const Build *build,
+                 GError **error);

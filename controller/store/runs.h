@@ -1,0 +1,66 @@
+/* Records runs, and gives failures back. */
+#pragma once
+
+#include "controller/store/store.h"
+#include "workers/report.h"
+
+/* A finished or imported run. */
+typedef struct {
+    CellId cell;
+    Arch arch;
+    CommitId commit;
+    WorkerId worker;
+    Micros finished;
+    const RunSpec *spec; /* Its job is NULL for an imported result. */
+    const Report *report;
+} RunRecord;
+
+/* Stores it, with the artifacts that are worth keeping, and appends each failure's ClusterId to
+ * CLUSTERS, which may be NULL. A pass may wait in memory until store_flush(). */
+bool store_record(Store *store, const RunRecord *record, GArray *clusters, GError **error);
+bool store_flush(Store *store, GError **error);
+
+/* A stored failure, with what it takes to look at it or run it again. */
+typedef struct {
+    FailureId id;
+    RunId run;
+    ClusterId cluster;
+    CellId cell;
+    CommitId commit;
+    char *test;
+    char *case_name;
+    Arch arch;
+    char *config;
+    char *flavour;
+    char *sha;          /* NULL for existing binaries and local builds. */
+    char *build_folder; /* Of a local build; otherwise NULL. */
+    Outcome outcome;
+    Micros finished;
+    RunSpec *spec; /* As it ran, stalls and all. Its job is NULL for an imported result. */
+    GBytes *trace;
+    Evidence *evidence;
+} StoredFailure;
+
+void stored_failure_free(StoredFailure *failure);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(StoredFailure, stored_failure_free)
+
+StoredFailure *store_failure(Store *store, FailureId id, GError **error);
+
+typedef enum {
+    PICK_TO_SHOW,  /* The latest that has a core; failing that, the latest. */
+    PICK_TO_RERUN, /* The latest in the cell where it comes most often for each second of running.
+                    */
+} Pick;
+
+/* One of a cluster's failures. */
+StoredFailure *store_pick_failure(Store *store, ClusterId cluster, Pick pick, GError **error);
+
+typedef struct {
+    ArtifactKind kind;
+    char *name;
+    Hash hash;
+    int64_t size;
+} StoredArtifact;
+
+/* The StoredArtifacts that are kept for a run. */
+GPtrArray *store_artifacts(Store *store, RunId run, GError **error);

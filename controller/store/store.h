@@ -1,0 +1,32 @@
+/* The farm's records: SQLite and a folder of blobs, in .farm. Any number of processes may have it
+ * open. A Store is one connection, which threads take turns at. */
+#pragma once
+
+#include "base/json.h"
+#include "triage/clusterer.h"
+
+typedef int64_t CellId;
+typedef int64_t CommitId;
+typedef int64_t WorkerId;
+typedef int64_t RunId;
+typedef int64_t FailureId;
+
+enum {
+    COMMIT_NONE = 1, /* Existing binaries. */
+    WORKER_LOCAL = 1,
+};
+
+typedef struct Store Store;
+
+typedef enum {
+    STORE_CREATE, /* Makes STATE and the store if they are missing. */
+    STORE_READ,   /* A missing store reads as an empty one, and is not made. */
+} StoreMode;
+
+Store *store_open(const char *state, StoreMode mode, GError **error);
+void store_close(Store *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
+
+/* The .farm folder, and the folder in it for base/blobs.h. */
+const char *store_state(const Store *store);
+const char *store_blobs(const Store *store);

@@ -1,0 +1,94 @@
+/* SQL, for the files of controller/store/ alone. A transaction remembers its first error and does
+ * nothing after it, so callers check once, at the end:
+ *
+ *     Txn *txn = txn_read(store);
+ *     Rows *rows = txn_rows(txn, "SELECT title FROM clusters WHERE count > ?", least);
+ *     while (rows_next(rows))
+ *         use(rows_text(rows, 0));
+ *     return txn_end(txn, error);
+ *
+ * Arguments are bound by their C type: integers, doubles, strings and GBytes, NULL ones as NULL. */
+#pragma once
+
+#include "controller/store/store.h"
+
+typedef struct Txn Txn;
+typedef struct Rows Rows;
+
+/* They nest on one thread, except a write within a read; the outermost txn_end() commits. */
+Txn *txn_read(Store *store);
+Txn *txn_write(Store *store);
+bool txn_end(Txn *txn, GError **error);
+
+/* Takes ERROR, and has the transaction rolled back. */
+void txn_fail(Txn *txn, GError *error);
+bool txn_failed(const Txn *txn);
+Store *txn_store(const Txn *txn);
+
+/* The rows of a query. They end with their last row, or else with the transaction. */
+#define txn_rows(txn, sql, ...) txn_query(txn, sql, SQL_VALUES(__VA_ARGS__))
+/* Runs a statement, and gives the number of rows that it changed. */
+#define txn_run(txn, ...) rows_run(txn_rows(txn, __VA_ARGS__))
+/* The first column of the first row: 0 or NULL if there is none. Also for RETURNING. */
+#define txn_int(txn, ...) rows_first_int(txn_rows(txn, __VA_ARGS__))
+#define txn_text(txn, ...) rows_first_text(txn_rows(txn, __VA_ARGS__))
+/* An array with an object for each row, or the first row's object (NULL if none). Members are named
+ * after the columns; one named "x:json" is parsed, and one named "x:bool" is true or false. The SQL
+ * functions arch_name(), arch_names(bits), engine_name(), purpose_name() and outcome_name() help.
+ */
+#define txn_json(txn, ...) rows_json(txn_rows(txn, __VA_ARGS__))
+#define txn_object(txn, ...) rows_first_object(txn_rows(txn, __VA_ARGS__))
+
+/* Several statements, with no arguments. */
+void txn_script(Txn *txn, const char *sql);
+
+bool rows_next(Rows *rows);
+bool rows_is_null(Rows *rows, int column);
+int64_t rows_int(Rows *rows, int column);
+double rows_double(Rows *rows, int column);
+const char *rows_text(Rows *rows, int column); /* Valid until the next row. */
+GBytes *rows_bytes(Rows *rows, int column);    /* A copy; NULL for NULL. */
+json_t *rows_parse(Rows *rows, int column);    /* JSON text, parsed; NULL for NULL. */
+
+/* The rest serves the macros above. */
+
+typedef struct {
+    enum {
+        SQL_END,
+        SQL_INT,
+        SQL_DOUBLE,
+        SQL_TEXT,
+        SQL_BYTES,
+    } type;
+    union {
+        int64_t integer;
+        double real;
+        const char *text;
+        GBytes *bytes;
+    };
+} SqlValue;
+
+Rows *txn_query(Txn *txn, const char *sql, const SqlValue *values);
+int64_t rows_run(Rows *rows);
+int64_t rows_first_int(Rows *rows);
+char *rows_first_text(Rows *rows);
+json_t *rows_json(Rows *rows);
+json_t *rows_first_object(Rows *rows);
+
+SqlValue sql_int(int64_t value);
+SqlValue sql_double(double value);
+SqlValue sql_text(const char *value);
+SqlValue sql_bytes(GBytes *value);
+
+// clang-format off
+#define SQL_VALUE(x) _Generic((x), double: sql_double, char *: sql_text, const char *: sql_text, \
+                              GBytes *: sql_bytes, default: sql_int)(x),
+#define SQL_EACH(x, ...) SQL_VALUE(x) __VA_OPT__(SQL_AGAIN SQL_CALL(__VA_ARGS__))
+#define SQL_AGAIN() SQL_EACH
+#define SQL_CALL ()
+#define SQL_SCAN3(...) SQL_SCAN(SQL_SCAN(SQL_SCAN(__VA_ARGS__)))
+#define SQL_SCAN9(...) SQL_SCAN3(SQL_SCAN3(SQL_SCAN3(__VA_ARGS__)))
+#define SQL_SCAN(...) __VA_ARGS__
+#define SQL_VALUES(...) \
+    ((const SqlValue[]){__VA_OPT__(SQL_SCAN9(SQL_SCAN9(SQL_EACH(__VA_ARGS__)))) {.type = SQL_END}})
+// clang-format on

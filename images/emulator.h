@@ -1,0 +1,19 @@
+/* User-mode QEMU: the one that farm builds, or one that the user names. */
+#pragma once
+
+#include "base/cancel.h"
+#include "images/arch.h"
+
+typedef struct {
+    char *path;
+    char *version; /* "10.0.13" */
+    bool plugins;  /* Loads our plugins. */
+    bool hooks;    /* Is our own build, with images/data/qemu/ linked in. */
+    GStrv defects; /* A sentence for each known defect that it showed. Empty if it is sound. */
+} Emulator;
+
+/* The QEMU at PATH or, if that is NULL, our own, which is built if the cache lacks it. Either is
+ * checked for the known defects once, and the answer cached. */
+Emulator *emulator_get(Arch arch, const char *path, Cancel *cancel, GError **error);
+void emulator_free(Emulator *emulator);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Emulator, emulator_free)

@@ -1,0 +1,79 @@
+/* A cell on one build, resolved to what an engine needs. It stands alone: no farm.toml or checkout
+ * is needed to run it. Immutable once made, and shared by reference. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/json.h"
+#include "images/arch.h"
+
+typedef enum {
+    ENGINE_QEMU_USER,
+    ENGINE_NATIVE,
+    ENGINE_LIBVIRT,
+    ENGINE_COUNT,
+} EngineKind;
+
+const char *engine_kind_name(EngineKind kind);
+bool engine_kind_parse(const char *text, EngineKind *kind, GError **error);
+
+/* A file or folder that the guest sees, read-only. Guests see things at the controller's own paths,
+ * so that absolute paths in binaries and commands hold; only on a worker does `host` differ. */
+typedef struct {
+    char *guest;
+    char *host;
+    Hash hash; /* Empty until a remote worker needs it. */
+} Mount;
+
+typedef struct {
+    int64_t memory; /* Bytes, over all of a run's processes. */
+    int64_t output; /* Bytes of standard output and error. */
+    int64_t disk;   /* Bytes written to its folders, cores included. */
+    int processes;  /* Threads count too. */
+} Limits;
+
+/* What decides a run's outcome. Patterns are PCRE2, searched for in its output. */
+typedef struct {
+    GArray *pass_codes;  /* int */
+    GArray *skip_codes;  /* int */
+    GStrv pass_patterns; /* A pass must match every one. */
+    GStrv fail_patterns;
+    GStrv skip_patterns;
+    char *results; /* An xUnit, JUnit or TAP file, as a glob from the folder; "-" for the output. */
+    char *case_pattern; /* Its first group names the case that has just started. May be NULL. */
+} Rules;
+
+typedef struct {
+    Arch arch;
+    EngineKind engine;
+    char *emulator;    /* The user's QEMU; NULL for ours. */
+    char *cpu;         /* The emulated CPU model; NULL for QEMU's default. */
+    char *libvirt_uri; /* NULL for the embedded driver. */
+    Mount image;       /* Its `guest` is "/". */
+    GPtrArray *mounts; /* Mount */
+    char *folder;      /* Where it starts, a guest path: each run gets a private, writable view. */
+    GStrv command;     /* Every placeholder is filled in but {seed}. */
+    GStrv env;         /* NAME=value: the whole environment, likewise. */
+    Limits limits;
+    Rules rules;
+    GStrv crash_files; /* Globs, from the folder, for the runtime's own reports. */
+    json_t *formats;   /* The user's log formats; NULL for none. */
+    Hash key;          /* Of all the above: jobs with one key can share a session. */
+} Job;
+
+/* With empty lists and default limits and rules. Fill it in, then seal it. */
+Job *job_new(void);
+void job_add_mount(Job *job, const char *path);
+void job_seal(Job *job);
+
+/* An unsealed copy, to vary. */
+Job *job_copy(const Job *job);
+Job *job_ref(Job *job);
+void job_unref(Job *job);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Job, job_unref)
+
+/* The command or environment of one run, with {seed} filled in. */
+GStrv job_with_seed(GStrv words, uint64_t seed);
+
+json_t *job_to_json(const Job *job);
+Job *job_from_json(const json_t *json, GError **error);

@@ -1,0 +1,53 @@
+/* farm.toml, read and checked. */
+#pragma once
+
+#include "images/image.h"
+#include "jobs/job.h"
+
+typedef struct {
+    char *name;
+    Micros timeout;
+    bool timeout_given; /* By the user, and so not to be scaled. */
+    double weight;
+    bool quarantined;
+} Test;
+
+/* A stress configuration: a preset, several joined with _, or the user's own. */
+typedef struct {
+    char *name;
+    GStrv env; /* NAME=value */
+    double weight;
+} Config;
+
+/* One way of building the project. There is always one; it is "default" if none is named. */
+typedef struct {
+    char *name;
+    GStrv env;
+} Flavour;
+
+typedef struct BuildRecipe BuildRecipe;
+
+typedef struct {
+    char *name;
+    char *folder;       /* Of farm.toml; absolute. */
+    BuildRecipe *build; /* The repositories and steps; NULL if it tests existing binaries. */
+    json_t *formats;    /* The [[format]] tables, or NULL. */
+} Project;
+
+/* A mistake is ERROR_USAGE, with file, line, column, cause and a suggestion. */
+Project *project_load(const char *path, GError **error);
+
+/* What `farm hunt` was asked to loop. */
+typedef struct {
+    const char *const *command;
+    const char *folder; /* Absolute. */
+    const char *image;  /* A name from the folder's farm.toml, a root folder, or NULL. */
+    Micros timeout;     /* 0 for the default. */
+    const char *const *env;
+} LoneProgram;
+
+/* A project of one cell, whose architecture is that of the program's file. */
+Project *project_for_program(const LoneProgram *program, GError **error);
+
+void project_free(Project *project);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Project, project_free)

@@ -1,0 +1,21 @@
+# tests/unit/NAME.c is a GLib test program; tests/cli/NAME.sh drives the real farm.
+support = static_library('support',
+  'support/support.c',
+  dependencies: farm_dep,
+)
+test_env = {
+  'FARM': farm.full_path(),
+  'FARM_HELPERS': meson.project_build_root(),
+  'FARM_SOURCE': meson.project_source_root(),
+}
+
+foreach source : run_command(list_files, '*.c', 'tests/unit', check: true).stdout().split()
+  program = executable(fs.stem(source), '..' / source,
+    dependencies: farm_dep, link_with: support, build_by_default: false)
+  test(fs.stem(source), program, suite: 'unit', env: test_env, timeout: 300)
+endforeach
+
+foreach script : run_command(list_files, '*.sh', 'tests/cli', check: true).stdout().split()
+  test(fs.stem(script), find_program('bash'), args: files('..' / script),
+    suite: 'cli', env: test_env, timeout: 600)
+endforeach

@@ -1,0 +1,69 @@
+/* What a failure left behind, as it was found. It is stored, so that signatures can be rebuilt. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/json.h"
+
+/* Any string may be NULL, and any number 0, where it is not known. */
+typedef struct {
+    char *function; /* Demangled. */
+    char *file;
+    int line;
+    char *module;           /* The library or program, as the failing process named it. */
+    uint64_t offset;        /* In the module. */
+    uint64_t symbol_offset; /* From `function`, where that is only the nearest symbol. */
+    bool inlined;           /* Into the next frame. */
+    bool signal;            /* The kernel's frame between a handler and what it interrupted. */
+    bool generated;         /* In code made at run time. */
+} Frame;
+
+Frame *frame_new(void);
+void frame_free(Frame *frame);
+json_t *frame_to_json(const Frame *frame);
+Frame *frame_from_json(const json_t *json);
+
+typedef struct {
+    int64_t id;
+    char *name;
+    bool signalled;    /* Took the signal that ended the process. */
+    bool running;      /* In a hang: was using the processor. */
+    GPtrArray *frames; /* Frame, innermost first. */
+} Thread;
+
+Thread *thread_new(void);
+void thread_free(Thread *thread);
+
+/* One failure, as a log reported it. */
+typedef struct {
+    char *format;  /* The name of the log format that recognised it. */
+    bool asserted; /* A failed check, not a crash. */
+    char *message; /* The assert's expression, the exception, the signal. */
+    char *function;
+    char *file;
+    int line;
+    int64_t log_line;   /* Where it starts, from 1. */
+    GPtrArray *stacks;  /* Thread: the failing one first. */
+    GHashTable *fields; /* Other facts that the format names, string to string. */
+} Finding;
+
+Finding *finding_new(void);
+void finding_free(Finding *finding);
+
+typedef struct {
+    GPtrArray *findings; /* Finding, from the log and crash files: the cause, then follow-ons. */
+    GPtrArray *threads;  /* Thread, from the core. */
+    int signal;
+    bool hang;
+    bool core_cut_off;
+    /* For a failure that left nothing better: what the judge saw, and in which test or case. */
+    char *reason;
+    char *test;
+} Evidence;
+
+Evidence *evidence_new(void);
+void evidence_free(Evidence *evidence);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Evidence, evidence_free)
+
+json_t *evidence_to_json(const Evidence *evidence);
+Evidence *evidence_from_json(const json_t *json);

@@ -1,0 +1,26 @@
+/* Executes runs one at a time, for one slot: picks the job's engine, keeps a few sessions open for
+ * jobs that come again, judges each run and gathers its evidence. One thread uses it. */
+#pragma once
+
+#include "base/cancel.h"
+#include "workers/report.h"
+
+typedef struct Runner Runner;
+
+/* SCRATCH is a folder that is this runner's alone, made if need be and removed at the end. */
+Runner *runner_new(const char *scratch);
+void runner_free(Runner *runner);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Runner, runner_free)
+
+/* A run that could not be made is a report too, with OUTCOME_INFRA. NULL means cancelled. */
+Report *runner_run(Runner *runner, const RunSpec *spec, Cancel *cancel);
+
+/* What this host can do with JOB's engine, architecture and emulator. */
+typedef struct {
+    bool stalls;
+    bool warm;
+} Abilities;
+
+/* Readies the engine (our QEMU may have to be built), or fails, saying what is missing. Says once,
+ * as a notice, what is lost on this host. Any thread may call it. */
+bool runner_probe(const Job *job, Abilities *abilities, Cancel *cancel, GError **error);
