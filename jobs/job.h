@@ -54,6 +54,7 @@ typedef struct {
     char *folder;      /* Where it starts, a guest path: each run gets a private, writable view. */
     GStrv command;     /* Every placeholder is filled in but {seed}. */
     GStrv env;         /* NAME=value: the whole environment, likewise. */
+    GStrv pass_env; /* Names of the host's variables that it also gets. Values are never stored. */
     Limits limits;
     Rules rules;
     GStrv crash_files; /* Globs, from the folder, for the runtime's own reports. */
@@ -72,8 +73,11 @@ Job *job_ref(Job *job);
 void job_unref(Job *job);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Job, job_unref)
 
-/* The command or environment of one run, with {seed} filled in. */
+/* WORDS with {seed} filled in. */
 GStrv job_with_seed(GStrv words, uint64_t seed);
+
+/* The whole environment of one run: `env` with its seed, and this host's values for `pass_env`. */
+GStrv job_environment(const Job *job, uint64_t seed);
 
 json_t *job_to_json(const Job *job);
 Job *job_from_json(const json_t *json, GError **error);
