@@ -1,0 +1,407 @@
+#include "base/toml.h"
+
+#include <math.h>
+
+#include "base/list.h"
+#include "base/text.h"
+#include "base/toml_parser.h"
+#include "base/units.h"
+
+/* Where the string or comment at AT ends. Its mistakes are left for the parser to find. */
+static const char *skip_quoted(const char *at)
+{
+    if (*at == '#')
+        return at + strcspn(at, "\n");
+
+    char quote = *at;
+    bool many_lines = at[1] == quote && at[2] == quote;
+    for (at += many_lines ? 3 : 1; *at && (many_lines || *at != '\n'); at++) {
+        if (*at == '\\' && quote == '"' && at[1])
+            at++;
+        else if (*at == quote && !many_lines)
+            return at + 1;
+        else if (*at == quote && at[1] == quote && at[2] == quote && at[3] != quote)
+            return at + 3;
+    }
+    return at;
+}
+
+static int line_of(const char *text, const char *at)
+{
+    int line = 1;
+    for (; text < at; text++)
+        line += *text == '\n';
+    return line;
+}
+
+/* toml++ limits the nesting of values, but overflows its stack on a long dotted key. */
+static bool check_key_depth(const char *name, const char *text, GError **error)
+{
+    int dots = 0;
+    for (const char *at = text; *(at += strcspn(at, "\"'#.=,\n"));) {
+        if (strchr("\"'#", *at)) {
+            at = skip_quoted(at);
+            continue;
+        }
+        dots = *at == '.' ? dots + 1 : 0;
+        if (dots >= TOML_DEPTH_LIMIT)
+            return error_usage(error, "%s:%d:1: a key may have at most %d parts", name,
+                               line_of(text, at), TOML_DEPTH_LIMIT);
+        at++;
+    }
+    return true;
+}
+
+/* As UTF-8 with no byte order mark. */
+static char *decode(const char *name, const char *data, size_t size, GError **error)
+{
+    g_autofree char *converted = NULL;
+    if (size >= 2 && (!memcmp(data, "\xff\xfe", 2) || !memcmp(data, "\xfe\xff", 2))) {
+        size_t converted_size = 0;
+        converted = g_convert(data, (gssize)size, "UTF-8", "UTF-16", NULL, &converted_size, NULL);
+        data = converted ?: data;
+        size = converted ? converted_size : size;
+    }
+    size_t mark = size >= 3 && !memcmp(data, "\xef\xbb\xbf", 3) ? 3 : 0;
+
+    const char *bad = NULL;
+    if (g_utf8_validate_len(data, size, &bad))
+        return g_strndup(data + mark, size - mark);
+    error_format(error, ERROR_USAGE, "%s:%d:1: this line is not text; save the file as UTF-8", name,
+                 line_of(data, bad));
+    return NULL;
+}
+
+/* Advice on the slips that toml++ describes only in its own terms. */
+static void add_advice(GError **error)
+{
+    static const char *const advice[][2] = {
+        {"escape sequence", "write text that has backslashes in 'single quotes'"},
+        {"value type", "put text in quotes"},
+        {"parsing boolean", "put text in quotes"},
+        {"parsing floating-point", "put text in quotes"},
+        {"expected a comment or whitespace", "put text in quotes, and each key on its own line"},
+        {"parsing string", "is a closing quote missing?"},
+        {"parsing array", "is a comma, a quote or a ] missing?"},
+        {"cannot redefine", "keep one of the two"},
+        {"inline table", "write { a = 1, b = 2 } on one line"},
+        {"expected '='", "write key = value"},
+    };
+    for (size_t i = 0; error && i < G_N_ELEMENTS(advice); i++) {
+        if (strstr((*error)->message, advice[i][0])) {
+            g_autoptr(GError) plain = g_steal_pointer(error);
+            error_format(error, ERROR_USAGE, "%s; %s", plain->message, advice[i][1]);
+            return;
+        }
+    }
+}
+
+Toml *toml_parse(const char *name, const char *data, size_t size, GError **error)
+{
+    if (size > TOML_SIZE_LIMIT) {
+        error_format(error, ERROR_USAGE, "%s is larger than %s", name,
+                     units_size(TOML_SIZE_LIMIT).text);
+        return NULL;
+    }
+    g_autofree char *text = decode(name, data, size, error);
+    if (!text || !check_key_depth(name, text, error))
+        return NULL;
+    Toml *root = toml_parser_run(g_intern_string(name), text, strlen(text), error);
+    if (!root)
+        add_advice(error);
+    return root;
+}
+
+void toml_free(Toml *root)
+{
+    if (root->items)
+        g_ptr_array_unref(root->items);
+    g_free(root->key);
+    g_free(root->text);
+    g_free(root);
+}
+
+static char fold(char c)
+{
+    return c == '-' ? '_' : g_ascii_tolower(c);
+}
+
+static bool same_key(const char *a, const char *b)
+{
+    while (*a && fold(*a) == fold(*b))
+        a++, b++;
+    return !*a && !*b;
+}
+
+const Toml *toml_get(const Toml *table, const char *key)
+{
+    if (!table || !key)
+        return table;
+    if (table->kind != TOML_TABLE)
+        return NULL;
+    each_in (const Toml, member, table->items)
+        if (same_key(member->key, key))
+            return member;
+    return NULL;
+}
+
+void toml_prefix_error(const Toml *value, GError **error)
+{
+    if (error && *error)
+        (*error)->code = ERROR_USAGE;
+    g_prefix_error(error, "%s:%d:%d: ", value->file, value->place.line, value->place.column);
+}
+
+void toml_format_error(const Toml *value, GError **error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_propagate_error(error, g_error_new_valist(FARM_ERROR, ERROR_USAGE, format, arguments));
+    va_end(arguments);
+    toml_prefix_error(value, error);
+}
+
+static bool wrong_kind(const Toml *value, const char *wanted, GError **error)
+{
+    static const char *const kinds[] = {
+        [TOML_TABLE] = "a table",    [TOML_ARRAY] = "a list",     [TOML_STRING] = "text",
+        [TOML_INTEGER] = "a number", [TOML_FLOAT] = "a fraction", [TOML_BOOLEAN] = "true or false",
+        [TOML_DATE] = "a date",
+    };
+    return toml_fail(value, error, "'%s' must be %s, not %s", value->key, wanted,
+                     kinds[value->kind]);
+}
+
+/* A suggestion if one is near, or else all the choices. */
+static char *offer(const char *word, const char *const *choices)
+{
+    g_autofree char *near = text_suggest(word, choices);
+    g_autofree char *all = g_strjoinv(", ", (GStrv)choices);
+    return *near ? g_steal_pointer(&near) : g_strconcat("; choose from ", all, NULL);
+}
+
+bool toml_only(const Toml *table, const char *const *keys, GError **error)
+{
+    if (!table)
+        return true;
+    if (table->kind != TOML_TABLE)
+        return wrong_kind(table, "a table", error);
+
+    each_in (const Toml, member, table->items) {
+        Toml at_key = {.file = member->file, .place = member->key_place};
+        const char *const *key = keys;
+        while (*key && !same_key(*key, member->key))
+            key++;
+        if (!*key) {
+            g_autofree char *advice = offer(member->key, keys);
+            return toml_fail(&at_key, error, "unknown key '%s'%s", member->key, advice);
+        }
+        if (toml_get(table, *key) != member)
+            return toml_fail(&at_key, error, "'%s' is given twice; keep one", *key);
+    }
+    return true;
+}
+
+bool toml_require(const Toml *table, const char *key, GError **error)
+{
+    return !table || toml_get(table, key) ||
+           toml_fail(table, error, "this '%s' has no '%s'; add one", table->key, key);
+}
+
+bool toml_table(const Toml *table, const char *key, const Toml **found, GError **error)
+{
+    const Toml *value = toml_get(table, key);
+    if (value && value->kind != TOML_TABLE)
+        return wrong_kind(value, "a table", error);
+    *found = value ?: *found;
+    return true;
+}
+
+static GPtrArray *as_list(const Toml *value)
+{
+    GPtrArray *items = g_ptr_array_new();
+    if (value && value->kind == TOML_ARRAY)
+        g_ptr_array_extend(items, value->items, NULL, NULL);
+    else if (value)
+        g_ptr_array_add(items, (Toml *)value);
+    return items;
+}
+
+bool toml_tables(const Toml *table, const char *key, GPtrArray **items, GError **error)
+{
+    *items = as_list(toml_get(table, key));
+    each_in (const Toml, item, *items)
+        if (item->kind != TOML_TABLE)
+            return wrong_kind(item, "a table", error);
+    return true;
+}
+
+static bool check_text(const Toml *value, GError **error)
+{
+    return (value->text && value->kind != TOML_BOOLEAN) ||
+           wrong_kind(value, "text in quotes", error);
+}
+
+bool toml_items(const Toml *table, const char *key, GPtrArray **items, GError **error)
+{
+    *items = as_list(toml_get(table, key));
+    each_in (const Toml, item, *items)
+        if (!check_text(item, error))
+            return false;
+    return true;
+}
+
+bool toml_text(const Toml *table, const char *key, char **text, GError **error)
+{
+    const Toml *value = toml_get(table, key);
+    if (!value)
+        return true;
+    if (!check_text(value, error))
+        return false;
+    g_free(*text);
+    *text = g_strdup(value->text);
+    return true;
+}
+
+bool toml_texts(const Toml *table, const char *key, GStrv *texts, GError **error)
+{
+    if (!toml_get(table, key))
+        return true;
+    g_autoptr(GPtrArray) items = NULL;
+    if (!toml_items(table, key, &items, error))
+        return false;
+
+    g_autoptr(GStrvBuilder) list = g_strv_builder_new();
+    each_in (const Toml, item, items)
+        g_strv_builder_add(list, item->text);
+    g_strfreev(*texts);
+    *texts = g_strv_builder_end(list);
+    return true;
+}
+
+bool toml_path(const Toml *table, const char *key, const char *folder, char **path, GError **error)
+{
+    const Toml *value = toml_get(table, key);
+    if (!value)
+        return true;
+    if (!check_text(value, error))
+        return false;
+    if (!*value->text)
+        return toml_fail(value, error, "'%s' is empty; give a path", value->key);
+
+    bool at_home = g_str_has_prefix(value->text, "~/");
+    g_free(*path);
+    *path = g_canonicalize_filename(value->text + (at_home ? 2 : 0),
+                                    at_home ? g_get_home_dir() : folder);
+    return true;
+}
+
+bool toml_env(const Toml *table, const char *key, GStrv *env, GError **error)
+{
+    const Toml *value = toml_get(table, key);
+    if (!value)
+        return true;
+    if (value->kind != TOML_TABLE)
+        return wrong_kind(value, "a table, as in { NAME = \"value\" }", error);
+
+    each_in (const Toml, member, value->items) {
+        if (!*member->key || strchr(member->key, '='))
+            return toml_fail(member, error, "'%s' cannot be the name of a variable", member->key);
+        if (!member->text)
+            return wrong_kind(member, "text or a number", error);
+        const char *text = member->text;
+        if (member->kind == TOML_BOOLEAN)
+            text = member->number != 0 ? "1" : "0";
+        *env = g_environ_setenv(*env, member->key, text, TRUE);
+    }
+    return true;
+}
+
+bool toml_choice(const Toml *table, const char *key, const char *const *choices, int *index,
+                 GError **error)
+{
+    const Toml *value = toml_get(table, key);
+    if (!value)
+        return true;
+    if (!check_text(value, error))
+        return false;
+    for (int i = 0; choices[i]; i++) {
+        if (same_key(choices[i], value->text)) {
+            *index = i;
+            return true;
+        }
+    }
+    g_autofree char *advice = offer(value->text, choices);
+    return toml_fail(value, error, "unknown %s '%s'%s", value->key, value->text, advice);
+}
+
+bool toml_bool(const Toml *table, const char *key, bool *flag, GError **error)
+{
+    const Toml *value = toml_get(table, key);
+    if (value && value->kind != TOML_BOOLEAN)
+        return wrong_kind(value, "true or false, with no quotes", error);
+    *flag = value ? value->number != 0 : *flag;
+    return true;
+}
+
+bool toml_number(const Toml *table, const char *key, double least, double most, double *number,
+                 GError **error)
+{
+    const Toml *value = toml_get(table, key);
+    if (!value)
+        return true;
+    if (value->kind != TOML_INTEGER && value->kind != TOML_FLOAT)
+        return wrong_kind(value, "a number, with no quotes", error);
+    if (isnan(value->number) || value->number < least || value->number > most)
+        return toml_fail(value, error, "'%s' must be from %.10g to %.10g, not %s", value->key,
+                         least, most, value->text);
+    *number = value->number;
+    return true;
+}
+
+bool toml_int(const Toml *table, const char *key, int least, int most, int *number, GError **error)
+{
+    const Toml *value = toml_get(table, key);
+    if (value && value->kind == TOML_FLOAT)
+        return wrong_kind(value, "a whole number", error);
+    double wide = *number;
+    if (!toml_number(table, key, least, most, &wide, error))
+        return false;
+    *number = (int)wide;
+    return true;
+}
+
+bool toml_time(const Toml *table, const char *key, Micros *time, GError **error)
+{
+    const Toml *value = toml_get(table, key);
+    return !value || (check_text(value, error) &&
+                      (units_parse_time(value->text, time, error) || toml_locate(value, error)));
+}
+
+bool toml_size(const Toml *table, const char *key, int64_t *bytes, GError **error)
+{
+    const Toml *value = toml_get(table, key);
+    return !value || (check_text(value, error) &&
+                      (units_parse_size(value->text, bytes, error) || toml_locate(value, error)));
+}
+
+json_t *toml_to_json(const Toml *value)
+{
+    if (value->kind == TOML_BOOLEAN)
+        return json_boolean(value->number != 0);
+    if (value->kind == TOML_INTEGER && fabs(value->number) < 0x1p53)
+        return json_integer((json_int_t)value->number);
+    if (value->kind == TOML_FLOAT && isfinite(value->number))
+        return json_real(value->number);
+    if (value->text)
+        return json_text(value->text);
+
+    json_t *json = value->kind == TOML_TABLE ? json_object() : json_array();
+    each_in (const Toml, item, value->items) {
+        if (value->kind == TOML_TABLE)
+            json_object_set_new(json, item->key, toml_to_json(item));
+        else
+            json_array_append_new(json, toml_to_json(item));
+    }
+    return json;
+}
