@@ -7,13 +7,18 @@
 typedef struct {
     char *path;
     char *version; /* "10.0.13" */
-    bool plugins;  /* Loads our plugins. */
+    bool plugins;  /* Loads our plugins, which use version 4 of its interface. */
     bool hooks;    /* Is our own build, with images/data/qemu/ linked in. */
-    GStrv defects; /* A sentence for each known defect that it showed. Empty if it is sound. */
+    GStrv
+        defects; /* A sentence for each defect that fails correct programs. Empty if it is sound. */
+    GStrv quirks; /* And for each that is harmless in practice. */
 } Emulator;
 
-/* The QEMU at PATH or, if that is NULL, our own, which is built if the cache lacks it. Either is
- * checked for the known defects once, and the answer cached. */
+/* The QEMU at PATH (a bare name is looked up in $PATH) or, if that is NULL, our own, which is built
+ * if the cache lacks it. Either is checked for the known defects once, and the answer cached. */
 Emulator *emulator_get(Arch arch, const char *path, Cancel *cancel, GError **error);
 void emulator_free(Emulator *emulator);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Emulator, emulator_free)
+
+/* Whether emulator_get() would find our own without building it. */
+bool emulator_is_built(void);

@@ -28,3 +28,12 @@ typedef struct {
 Image *image_get(const ImageSpec *spec, Arch arch, Cancel *cancel, GError **error);
 void image_free(Image *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Image, image_free)
+
+/* Whether image_get() would find it without making it. */
+bool image_is_ready(const ImageSpec *spec, Arch arch);
+
+/* ERROR_USAGE unless NAME can be a Debian package's. */
+bool image_check_package(const char *name, GError **error);
+
+/* Where the cache has, or would have, the image whose hash_tree() is HASH. */
+char *image_cached_root(const Hash *hash);

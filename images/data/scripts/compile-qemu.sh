@@ -1,0 +1,67 @@
+# shellcheck shell=bash disable=SC2154
+# compile-qemu TARGET...: compiles user-mode QEMU from Debian 13's source package, and leaves what
+# link-qemu.sh needs. Raise OBJECTS_RECIPE in emulator_build.c when that changes.
+out=$PWD
+targets=("$@")
+need build-essential command -v cc
+need build-essential command -v make
+need ninja-build command -v ninja
+need dpkg-dev command -v dpkg-source
+need pkg-config command -v pkg-config
+need libglib2.0-dev pkg-config --exists glib-2.0 gmodule-2.0 zlib
+need python3-venv /usr/bin/python3 -c 'import ensurepip'
+need python3-distlib /usr/bin/python3 -c 'import distlib'
+require_needs
+cd "$scratch" || exit
+
+progress "downloading the source"
+mirror=$(find_mirror trixie)
+mkdir -p apt/{lists/partial,cache/archives/partial,none}
+cat >apt/sources.list <<END
+deb-src [signed-by=$keyring] $mirror trixie main
+deb [signed-by=$keyring arch=$(dpkg --print-architecture)] $mirror trixie main
+END
+private_apt() {
+    apt-get -qq -o Dir::Etc::SourceList="$PWD/apt/sources.list" -o Dir::Etc::SourceParts="$PWD/apt/none" \
+        -o Dir::Etc::Preferences=/dev/null -o Dir::Etc::PreferencesParts="$PWD/apt/none" \
+        -o Dir::State::Lists="$PWD/apt/lists" -o Dir::State::status=/dev/null -o Dir::Cache="$PWD/apt/cache" \
+        -o APT::Sandbox::User="$(id -un)" -o APT::Default-Release= -o Acquire::Languages=none \
+        -o Acquire::Retries=3 -c <(echo '#clear APT::Update;') "$@"
+}
+private_apt update --error-on=any
+private_apt source --download-only --only-source qemu
+# QEMU 10 needs a newer Meson than Debian 12 has. Both of these are pure Python.
+private_apt download meson python3-pycotap
+for package in *.deb; do dpkg-deb -x "$package" tools; done
+dpkg-source --no-check -x qemu_*.dsc qemu >/dev/null # Apt has checked it against the signed index.
+
+# Code that tests do not run (M-profile vectors, the management protocol) is not worth optimising,
+# and the hardening that QEMU wants for hostile guests only slows ours.
+cat >tools/usr/bin/farm-cc <<'END'
+#!/bin/sh
+case $* in
+*mve*.c | *iwmmxt_helper.c | *m_helper.c | *sme*.c | *" qapi/"*.c | */qapi/*.c | *" trace/"*.c) level=-O0 ;;
+*sve*.c) level=-O1 ;;
+esac
+exec cc "$@" $level -w -pipe -ftrivial-auto-var-init=uninitialized -fzero-call-used-regs=skip
+END
+chmod +x tools/usr/bin/farm-cc
+
+progress "configuring"
+export PATH=$PWD/tools/usr/bin:/usr/bin:/bin PYTHONPATH=$PWD/tools/usr/lib/python3/dist-packages
+unset CFLAGS CPPFLAGS LDFLAGS PKG_CONFIG_PATH
+mkdir build
+cd build || exit
+../qemu/configure --cc=farm-cc --python=/usr/bin/python3 --without-default-features --enable-plugins \
+    --disable-download --disable-docs --disable-debug-info --disable-werror --disable-install-blobs \
+    --disable-qom-cast-debug --disable-containers \
+    --target-list="$(printf '%s-linux-user\n' "${targets[@]}" | paste -sd,)"
+NINJA_STATUS='progress: compiling, %p; ' ninja -j "$(nproc)" "${targets[@]/#/qemu-}" |
+    sed -u '/^progress: /s/;.*//; s/,  */, /'
+
+# The objects stay apart, since --wrap only redirects calls from one to another.
+for target in "${targets[@]}"; do
+    ninja -t commands "qemu-$target" | tail -n 1 | tr ' ' '\n' | grep '\.o$' | xargs ar qc "$out/$target.a"
+done
+ar t libqemuutil.a | xargs ar qcs "$out/util.a"
+cp plugins/qemu-plugin.symbols "$out"

@@ -1,0 +1,173 @@
+#include "images/emulator.h"
+
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/json.h"
+#include "base/paths.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "images/emulator_build.h"
+#include "images/identity.h"
+
+/* Changes with what images/probe/ looks for, so that old answers are not used. */
+#define CHECK_RECIPE "emulator check 1"
+#define CHECK_TIMEOUT (2 * MINUTE)
+
+/* By the names that images/probe/guest.c prints. */
+static const struct {
+    const char *name;
+    bool harmless;
+    const char *sentence;
+} known_faults[] = {
+    {"tls-after-signal", false,
+     "a thread gets another thread's local storage after a signal, which crashes Mono and OpenJDK"},
+    {"signal-stack-alignment", false,
+     "signal handlers start on a misaligned stack, which crashes CoreCLR"},
+    {"map-32bit", true, "mmap ignores MAP_32BIT"},
+};
+
+/* From "qemu-aarch64 version 10.0.13 (Debian ...)". */
+static char *read_version(const char *path, Arch arch, Cancel *cancel, GError **error)
+{
+    g_auto(ProcessResult) result = {0};
+    ProcessSpec spec = {.argv = STRINGS(path, "--version"), .timeout = CHECK_TIMEOUT / 4};
+    if (!process_run(&spec, cancel, &result, error))
+        return NULL;
+
+    g_auto(GStrv) words = g_strsplit_set(result.output->str, " \n", 4);
+    const char *wanted = arch_info(arch)->qemu;
+    if (g_strv_length(words) < 3 || !g_str_has_prefix(words[0], "qemu-") ||
+        !g_str_equal(words[1], "version"))
+        error_usage(error, "%s is not a user-mode QEMU; %s needs a qemu-%s", path, arch_name(arch),
+                    wanted);
+    else if (!g_str_equal(words[0] + strlen("qemu-"), wanted))
+        error_usage(error, "%s is %s, but %s needs a qemu-%s", path, words[0], arch_name(arch),
+                    wanted);
+    else
+        return g_strdup(words[2]);
+    return NULL;
+}
+
+/* What the guest printed, if it ran to its end. */
+static char *run_probe(const char *path, Arch arch, bool with_plugin, Cancel *cancel,
+                       GError **error)
+{
+    g_autofree char *name = g_strconcat("images/probe/farm-probe-", arch_name(arch), NULL);
+    g_autofree char *guest = paths_helper(name);
+    g_autofree char *plugin = paths_helper("images/probe/farm-probe-plugin.so");
+    g_autofree char *folder = g_path_get_dirname(plugin);
+    if (access(guest, R_OK) < 0 || access(plugin, R_OK) < 0) {
+        error_errno(error, "farm's installation lacks %s or %s", guest, plugin);
+        return NULL;
+    }
+
+    /* The plugin goes by a relative name, since QEMU would split its path at a comma. */
+    const char *loading = with_plugin ? "QEMU_PLUGIN=./farm-probe-plugin.so" : "LC_ALL=C";
+    ProcessSpec spec = {.argv = STRINGS("env", "-i", "PATH=/usr/bin:/bin", loading, "sh", "-c",
+                                        "ulimit -c 0; exec \"$@\"", "sh", path, guest),
+                        .folder = folder,
+                        .timeout = CHECK_TIMEOUT};
+    g_auto(ProcessResult) result = {0};
+    if (!process_run(&spec, cancel, &result, error))
+        return NULL;
+    if (result.timed_out || result.status > 128 ||
+        (!with_plugin && !g_str_has_suffix(result.output->str, "done\n"))) {
+        g_autofree char *said = text_one_line(result.errors->str, 300);
+        error_fail(error, "%s cannot run a small %s program (status %d) %s", path, arch_name(arch),
+                   result.status, said);
+        return NULL;
+    }
+    return g_strdup(result.output->str);
+}
+
+static json_t *check(const char *path, Arch arch, Cancel *cancel, GError **error)
+{
+    g_autofree char *version = read_version(path, arch, cancel, error);
+    g_autofree char *plain = version ? run_probe(path, arch, false, cancel, error) : NULL;
+    g_autofree char *loaded = plain ? run_probe(path, arch, true, cancel, error) : NULL;
+    if (!loaded)
+        return NULL;
+    return json_pack("{s:o, s:o, s:b}", "version", json_text(version), "found", json_text(plain),
+                     "plugins", strstr(loaded, "plugin\n") && strstr(loaded, "done\n"));
+}
+
+static json_t *check_once(const char *path, Arch arch, Cancel *cancel, GError **error)
+{
+    Hash identity;
+    if (!identity_of_file(path, CHECK_RECIPE, &identity, error))
+        return NULL;
+    g_autofree char *name = g_strdup_printf("qemu/checks/%s-%s", arch_name(arch), identity.hex);
+    g_autofree char *memo = paths_cache(name);
+    size_t size = 0;
+    g_autofree char *known = files_read(memo, MIB, &size, NULL);
+    json_t *answer = known ? json_parse(known, size, NULL) : NULL;
+    if (json_get_text(answer, "found"))
+        return answer;
+    json_decref(answer);
+
+    answer = check(path, arch, cancel, error);
+    if (answer) {
+        g_autofree char *text = json_to_text(answer);
+        files_write(memo, text, strlen(text), NULL); /* A read-only cache only costs time. */
+    }
+    return answer;
+}
+
+static GStrv describe_faults(const char *found, bool harmless)
+{
+    g_autoptr(GStrvBuilder) sentences = g_strv_builder_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(known_faults); i++)
+        if (known_faults[i].harmless == harmless && strstr(found, known_faults[i].name))
+            g_strv_builder_add(sentences, known_faults[i].sentence);
+    return g_strv_builder_end(sentences);
+}
+
+static char *locate(Arch arch, const char *path, Cancel *cancel, GError **error)
+{
+    if (!path)
+        return emulator_build(cancel, error) ? emulator_build_path(arch) : NULL;
+    char *found = g_find_program_in_path(path);
+    if (!found)
+        error_usage(error, "the QEMU for %s, %s, is missing or is not a program", arch_name(arch),
+                    path);
+    return found;
+}
+
+Emulator *emulator_get(Arch arch, const char *path, Cancel *cancel, GError **error)
+{
+    g_autofree char *program = locate(arch, path, cancel, error);
+    g_autoptr(json_t) answer = program ? check_once(program, arch, cancel, error) : NULL;
+    if (!answer)
+        return NULL;
+
+    Emulator *emulator = g_new(Emulator, 1);
+    *emulator = (Emulator){
+        .path = g_steal_pointer(&program),
+        .version = json_dup_text(answer, "version"),
+        .plugins = json_is_true(json_object_get(answer, "plugins")),
+        .hooks = !path,
+        .defects = describe_faults(json_get_text(answer, "found"), false),
+        .quirks = describe_faults(json_get_text(answer, "found"), true),
+    };
+    return emulator;
+}
+
+void emulator_free(Emulator *emulator)
+{
+    if (!emulator)
+        return;
+    g_free(emulator->path);
+    g_free(emulator->version);
+    g_strfreev(emulator->defects);
+    g_strfreev(emulator->quirks);
+    g_free(emulator);
+}
+
+bool emulator_is_built(void)
+{
+    g_autofree char *path = emulator_build_path(arch_host());
+    return access(path, X_OK) == 0;
+}

@@ -1,0 +1,74 @@
+#include "images/emulator_build.h"
+
+#include "base/hash.h"
+#include "base/list.h"
+#include "base/lock.h"
+#include "base/log.h"
+#include "base/paths.h"
+#include "base/resources.h"
+#include "images/script.h"
+
+#define OBJECTS_RECIPE "1"
+#define HOOKS "images/data/qemu/"
+
+static char *linked_folder(void)
+{
+    g_autoptr(GPtrArray) inputs = resources_under(HOOKS);
+    g_ptr_array_add(inputs, (void *)resources_find("images/data/scripts/link-qemu.sh"));
+    Hasher hasher;
+    hasher_start(&hasher);
+    each_in (const Resource, input, inputs)
+        hasher_add(&hasher, input->data, input->size + 1);
+    g_autofree char *name =
+        g_strdup_printf("qemu/linked-" OBJECTS_RECIPE "-%.16s", hasher_end(&hasher).hex);
+    return paths_cache(name);
+}
+
+char *emulator_build_path(Arch arch)
+{
+    g_autofree char *folder = linked_folder();
+    return g_strdup_printf("%s/qemu-%s", folder, arch_info(arch)->qemu);
+}
+
+/* FIRST, unless it is NULL, and then every target. */
+static GStrv with_targets(const char *first)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    if (first)
+        g_strv_builder_add(words, first);
+    for (Arch arch = 0; arch < ARCH_COUNT; arch++)
+        g_strv_builder_add(words, arch_info(arch)->qemu);
+    return g_strv_builder_end(words);
+}
+
+static bool compile_objects(const char *folder, void *cancel, GError **error)
+{
+    g_auto(GStrv) targets = with_targets(NULL);
+    log_notice("Building QEMU from Debian's source package. This happens once, and takes about "
+               "four minutes of processor time.");
+    return script_run("compile-qemu", (const char *const *)targets, folder, "building QEMU", cancel,
+                      error);
+}
+
+static bool link_with_hooks(const char *folder, void *cancel, GError **error)
+{
+    g_autofree char *objects = paths_cache("qemu/objects-" OBJECTS_RECIPE);
+    if (!lock_make_once(objects, compile_objects, cancel, cancel, error))
+        return false;
+
+    g_autoptr(GPtrArray) hooks = resources_under(HOOKS);
+    each_in (const Resource, hook, hooks) {
+        g_autofree char *path = g_build_filename(folder, "hooks", hook->path + strlen(HOOKS), NULL);
+        if (!files_write(path, hook->data, hook->size, error))
+            return false;
+    }
+    g_auto(GStrv) arguments = with_targets(objects);
+    return script_run("link-qemu", (const char *const *)arguments, folder, "linking QEMU", cancel,
+                      error);
+}
+
+bool emulator_build(Cancel *cancel, GError **error)
+{
+    g_autofree char *folder = linked_folder();
+    return lock_make_once(folder, link_with_hooks, cancel, cancel, error);
+}

@@ -1,0 +1,204 @@
+/* The cache holds each image in a folder named by the hash of its content. Beside them, recipes/
+ * has a small file for each package list or tarball seen, which names the image that it gave. */
+#include "images/image.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/archive.h"
+#include "base/error.h"
+#include "base/lock.h"
+#include "base/log.h"
+#include "base/paths.h"
+#include "base/process.h"
+#include "images/identity.h"
+#include "images/rootfs.h"
+#include "images/script.h"
+
+/* Changes with make-image.sh and rootfs.c, so that images are made anew. */
+#define IMAGE_RECIPE "image 1"
+#define DEFAULT_SUITE "bookworm"
+
+static const char *const default_packages[] = {
+    "libc6", "libc6-dbg", "libc-bin", "libstdc++6", "libgcc-s1", "libatomic1", "dash",
+    "bash",  "coreutils", "grep",     "sed",        "mawk",      "findutils",  NULL};
+
+static bool is_debian_name(const char *name)
+{
+    return g_ascii_isalnum(*name) && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789+.-")];
+}
+
+bool image_check_package(const char *name, GError **error)
+{
+    /* To apt, a name that ends in "-" is one to remove. */
+    return (is_debian_name(name) && name[1] && !g_str_has_suffix(name, "-")) ||
+           error_usage(error,
+                       "'%s' is not a Debian package's name, which has only lower-case letters, "
+                       "digits, '+', '-' and '.'",
+                       name);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* What make-image.sh takes; the same for any order of packages. */
+static GStrv package_recipe(const ImageSpec *spec, Arch arch, GError **error)
+{
+    const char *suite = spec->suite ? spec->suite : DEFAULT_SUITE;
+    if (!is_debian_name(suite)) {
+        error_usage(error, "'%s' is not a Debian suite, such as \"" DEFAULT_SUITE "\"", suite);
+        return NULL;
+    }
+    g_autoptr(GPtrArray) extra = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    for (char **name = spec->packages; name && *name; name++) {
+        if (!image_check_package(*name, error))
+            return NULL;
+        if (!g_strv_contains(default_packages, *name) &&
+            !g_ptr_array_find_with_equal_func(extra, *name, g_str_equal, NULL))
+            g_ptr_array_add(extra, *name);
+    }
+    g_ptr_array_sort(extra, compare_names);
+
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add_many(words, arch_info(arch)->debian, suite, NULL);
+    g_strv_builder_addv(words, (const char **)default_packages);
+    g_strv_builder_addv(words, (const char **)extra->pdata);
+    return g_strv_builder_end(words);
+}
+
+static char *recipe_path(const ImageSpec *spec, Arch arch, GError **error)
+{
+    Hash key;
+    if (spec->kind == IMAGE_TARBALL) {
+        if (!identity_of_file(spec->path, IMAGE_RECIPE, &key, error))
+            return NULL;
+    } else {
+        g_auto(GStrv) recipe = package_recipe(spec, arch, error);
+        if (!recipe)
+            return NULL;
+        key = hash_strings(STRINGS(IMAGE_RECIPE, hash_strings((const char *const *)recipe).hex));
+    }
+    g_autofree char *name = g_strconcat("images/recipes/", key.hex, NULL);
+    return paths_cache(name);
+}
+
+char *image_cached_root(const Hash *hash)
+{
+    g_autofree char *name = g_strconcat("images/", hash->hex, NULL);
+    return paths_cache(name);
+}
+
+static Image *find_cached(const char *recipe)
+{
+    g_autoptr(Image) image = g_new0(Image, 1);
+    g_autofree char *hex = files_read(recipe, sizeof image->hash, NULL, NULL);
+    if (!hex || !hash_parse(hex, &image->hash))
+        return NULL;
+    image->root = image_cached_root(&image->hash);
+    return g_file_test(image->root, G_FILE_TEST_IS_DIR) ? g_steal_pointer(&image) : NULL;
+}
+
+/* `tar cf root.tar root` puts everything in one folder, which is then the root. */
+static char *unpack_tarball(const char *path, const char *work, GError **error)
+{
+    g_autofree char *root = g_build_filename(work, "root", NULL);
+    log_progress("unpacking %s", path);
+    g_auto(GStrv) top = archive_unpack(path, root, error) ? files_list(root, error) : NULL;
+    if (!top)
+        return NULL;
+    if (!top[0]) {
+        error_usage(error, "%s is empty", path);
+        return NULL;
+    }
+    g_autofree char *inner = g_build_filename(root, top[0], NULL);
+    bool wrapped = !top[1] && !g_file_test(inner, G_FILE_TEST_IS_SYMLINK) &&
+                   g_file_test(inner, G_FILE_TEST_IS_DIR) &&
+                   !g_strv_contains(STRINGS("bin", "etc", "lib", "lib64", "opt", "usr"), top[0]);
+    return wrapped ? g_steal_pointer(&inner) : g_steal_pointer(&root);
+}
+
+static char *extract_packages(const ImageSpec *spec, Arch arch, const char *work, Cancel *cancel,
+                              GError **error)
+{
+    g_auto(GStrv) recipe = package_recipe(spec, arch, error);
+    g_autofree char *label = g_strdup_printf("making an image for %s", arch_name(arch));
+    if (!script_run("make-image", (const char *const *)recipe, work, label, cancel, error))
+        return NULL;
+    return g_build_filename(work, "root", NULL);
+}
+
+/* Makes the image in WORK, moves it into the cache, and notes it in RECIPE. */
+static bool make(const ImageSpec *spec, Arch arch, const char *recipe, const char *work, Fd lock,
+                 Cancel *cancel, GError **error)
+{
+    if (!files_remove(work, error) || !files_make_folder(work, error))
+        return false;
+    g_autofree char *made = spec->kind == IMAGE_TARBALL
+                                ? unpack_tarball(spec->path, work, error)
+                                : extract_packages(spec, arch, work, cancel, error);
+    Hash hash;
+    if (!made || !rootfs_finish(made, error) || !hash_tree(made, NULL, &hash, error))
+        return false;
+
+    g_autofree char *root = image_cached_root(&hash);
+    if (syncfs(lock) < 0 || (rename(made, root) < 0 && errno != ENOTEMPTY && errno != EEXIST))
+        return error_errno(error, "cannot finish %s", root);
+    return files_write(recipe, hash.hex, strlen(hash.hex), error);
+}
+
+static Image *use_folder(const char *path, GError **error)
+{
+    g_autoptr(Image) image = g_new0(Image, 1);
+    image->root = realpath(path, NULL);
+    if (image->root && g_file_test(image->root, G_FILE_TEST_IS_DIR))
+        return g_steal_pointer(&image);
+    error_usage(error, "the image %s is not a folder", path);
+    return NULL;
+}
+
+Image *image_get(const ImageSpec *spec, Arch arch, Cancel *cancel, GError **error)
+{
+    if (spec->kind == IMAGE_FOLDER)
+        return use_folder(spec->path, error);
+    g_autofree char *recipe = recipe_path(spec, arch, error);
+    Image *image = recipe ? find_cached(recipe) : NULL;
+    if (image || !recipe)
+        return image;
+
+    g_autofree char *lock_path = g_strconcat(recipe, ".lock", NULL);
+    g_auto(Fd) lock = lock_take(lock_path, cancel, error);
+    if (lock < 0)
+        return NULL;
+    image = find_cached(recipe);
+    if (image)
+        return image;
+
+    g_autofree char *work = g_strconcat(recipe, ".partial", NULL);
+    bool made = make(spec, arch, recipe, work, lock, cancel, error);
+    files_remove(work, NULL);
+    image = made ? find_cached(recipe) : NULL;
+    if (made && !image)
+        error_fail(error, "the image of %s was removed as it was made", recipe);
+    return image;
+}
+
+bool image_is_ready(const ImageSpec *spec, Arch arch)
+{
+    if (spec->kind == IMAGE_FOLDER)
+        return g_file_test(spec->path, G_FILE_TEST_IS_DIR);
+    g_autofree char *recipe = recipe_path(spec, arch, NULL);
+    g_autoptr(Image) image = recipe ? find_cached(recipe) : NULL;
+    return image != NULL;
+}
+
+void image_free(Image *image)
+{
+    if (!image)
+        return;
+    g_free(image->root);
+    g_free(image);
+}

@@ -1,0 +1,55 @@
+/* Runs under a QEMU and prints the name of each known fault that it meets, and then "done". */
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static __thread volatile int me;
+static volatile uintptr_t handler_local;
+static pthread_barrier_t steps;
+
+/* The compiler takes the stack's alignment on trust, so the variable is only as aligned as it is.
+ */
+static void handle(int signal)
+{
+    _Alignas(2 * sizeof(long)) volatile int local = signal;
+    handler_local = (uintptr_t)&local;
+}
+
+static void *other_thread(void *unused)
+{
+    me = 2;
+    pthread_barrier_wait(&steps);
+    pthread_barrier_wait(&steps);
+    return unused;
+}
+
+static bool ignores_map_32bit(void)
+{
+#ifdef __x86_64__
+    void *page = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT, -1, 0);
+    return (uintptr_t)page >> 31;
+#else
+    return false;
+#endif
+}
+
+int main(void)
+{
+    pthread_t other;
+    me = 1;
+    pthread_barrier_init(&steps, NULL, 2);
+    if (signal(SIGUSR1, handle) == SIG_ERR || pthread_create(&other, NULL, other_thread, NULL))
+        return 1;
+    pthread_barrier_wait(&steps);
+    syscall(SYS_tgkill, getpid(), gettid(), SIGUSR1);
+
+    dprintf(STDOUT_FILENO, "%s%s%sdone\n", me != 1 ? "tls-after-signal\n" : "",
+            handler_local % (2 * sizeof(long)) ? "signal-stack-alignment\n" : "",
+            ignores_map_32bit() ? "map-32bit\n" : "");
+    _exit(0);
+}

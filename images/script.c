@@ -1,0 +1,56 @@
+#include "images/script.h"
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/resources.h"
+
+enum {
+    KEPT_LINES = 12
+};
+
+typedef struct {
+    const char *label;
+    GPtrArray *last_lines;
+} Listener;
+
+static void hear(const char *line, void *data)
+{
+    static const char mark[] = "progress: ";
+    Listener *listener = data;
+    if (g_str_has_prefix(line, mark)) {
+        log_progress("%s: %s", listener->label, line + strlen(mark));
+    } else if (*line) {
+        g_ptr_array_add(listener->last_lines, g_strdup(line));
+        if (listener->last_lines->len > KEPT_LINES)
+            g_ptr_array_remove_index(listener->last_lines, 0);
+    }
+}
+
+bool script_run(const char *name, const char *const *arguments, const char *folder,
+                const char *label, Cancel *cancel, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("images/data/scripts/%s.sh", name);
+    g_autofree char *text = g_strconcat(resources_find("images/data/scripts/common.sh")->data,
+                                        resources_find(path)->data, NULL);
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add_many(words, "bash", "-c", text, name, NULL);
+    g_strv_builder_addv(words, (const char **)arguments);
+    g_auto(GStrv) argv = g_strv_builder_end(words);
+
+    g_autoptr(GPtrArray) last_lines = g_ptr_array_new_null_terminated(1, g_free, TRUE);
+    ProcessSpec spec = {.argv = (const char *const *)argv,
+                        .folder = folder,
+                        .on_line = hear,
+                        .data = &(Listener){label, last_lines}};
+    g_auto(ProcessResult) result = {0};
+    log_progress("%s", label);
+    if (!process_run(&spec, cancel, &result, error))
+        return false;
+    if (result.status == 0)
+        return true;
+
+    g_autofree char *said = g_strjoinv("\n", (char **)last_lines->pdata);
+    return error_set(error, strstr(said, "No space left") ? ERROR_NO_SPACE : ERROR_FAILED,
+                     "%s failed: %s", label, said);
+}
