@@ -1,0 +1,159 @@
+/* Guest cores: on demand, in one known folder, sparse, and with no core of QEMU beside them. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include "notes.h"
+
+extern char real_exec_path[PATH_MAX];
+int do_sigaction(int signal, const void *action, void *old, unsigned long restorer);
+void force_sig(int signal);
+
+void __real_signal_init(const char *map), __wrap_signal_init(const char *map);
+void __real_process_pending_signals(void *cpu), __wrap_process_pending_signals(void *cpu);
+void __real_stop_all_tasks(void), __wrap_stop_all_tasks(void);
+void __real_preexit_cleanup(void *cpu, int code), __wrap_preexit_cleanup(void *cpu, int code);
+ssize_t __real_write(int fd, const void *data, size_t size);
+ssize_t __wrap_write(int fd, const void *data, size_t size);
+int __real_kill(pid_t pid, int signal), __wrap_kill(pid_t pid, int signal);
+
+enum {
+    PAGE = 4096,
+    PIECE = 64 * PAGE,
+};
+
+static void (*interrupt_guest)(int, siginfo_t *, void *);
+static __thread volatile sig_atomic_t dump_wanted;
+static __thread int own_memory = -1; /* Open while this thread writes a core. */
+static __thread bool guest_ended;
+
+static void on_dump_signal(int signal, siginfo_t *info, void *context)
+{
+    dump_wanted = info->si_code == SI_QUEUE;
+    interrupt_guest(signal, info, context);
+}
+
+static void note_own_fault(void)
+{
+    static const char text[] = "QEMU itself crashed";
+    note_write(getenv(HOOK_NOTES), NOTE_FAULT, NOTE_NO_PID, text, sizeof text - 1);
+    prctl(PR_SET_DUMPABLE, 0);
+}
+
+/* The guest's SIGABRT travels as another signal, so this one is QEMU's or a plugin's. */
+static void on_abort(int signal)
+{
+    note_own_fault();
+    raise(signal);
+}
+
+void __wrap_signal_init(const char *map)
+{
+    __real_signal_init(map);
+    if (!getenv(HOOK_NOTES))
+        return;
+
+    struct sigaction action;
+    sigaction(HOOK_DUMP_SIGNAL, NULL, &action);
+    interrupt_guest = action.sa_sigaction;
+    action.sa_sigaction = on_dump_signal;
+    sigaction(HOOK_DUMP_SIGNAL, &action, NULL);
+
+    sigaction(SIGABRT, NULL, &action);
+    if (action.sa_handler == SIG_DFL)
+        sigaction(SIGABRT, &(struct sigaction){.sa_handler = on_abort, .sa_flags = SA_RESETHAND},
+                  NULL);
+}
+
+/* QEMU calls this between stretches of guest code, when the guest's registers are exact. */
+void __wrap_process_pending_signals(void *cpu)
+{
+    static const uint64_t default_action[32];
+    __real_process_pending_signals(cpu);
+    while (dump_wanted) {
+        if (do_sigaction(SIGTRAP, default_action, NULL, 0) == 0)
+            force_sig(SIGTRAP);
+        __real_process_pending_signals(cpu);
+    }
+}
+
+/* Called only just before a core is written, to the current folder. */
+void __wrap_stop_all_tasks(void)
+{
+    __real_stop_all_tasks();
+    const char *notes = getenv(HOOK_NOTES);
+    if (!notes)
+        return;
+
+    char text[2 * PATH_MAX] = "";
+    char *folder = stpcpy(text, real_exec_path) + 1;
+    size_t size = (size_t)(folder - text) + (getcwd(folder, PATH_MAX) ? strlen(folder) : 0) + 1;
+
+    /* The guest may have given up its cores, or used up its descriptors. */
+    const int resources[] = {RLIMIT_CORE, RLIMIT_NOFILE, RLIMIT_FSIZE};
+    for (size_t i = 0; i < sizeof resources / sizeof *resources; i++) {
+        struct rlimit limit;
+        getrlimit(resources[i], &limit);
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(resources[i], &limit);
+    }
+    close(STDIN_FILENO);
+    prctl(PR_SET_DUMPABLE, 1);
+
+    note_write(notes, NOTE_CORE, getpid(), text, size);
+    if (chdir(notes) == 0)
+        own_memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+}
+
+static bool is_zeros(const char *bytes, size_t size)
+{
+    return bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
+}
+
+/* Most of a core is stack and heap that were never touched: leave holes there. Reading through
+ * /proc turns a page that cannot be read into a hole too, where QEMU would give up. */
+static ssize_t write_sparsely(int fd, const void *data, size_t size)
+{
+    static char piece[PIECE];
+    ssize_t got = pread(own_memory, piece, size < PIECE ? size : PIECE, (off_t)(uintptr_t)data);
+    off_t start = lseek(fd, 0, SEEK_CUR);
+    for (ssize_t at = 0; at < got; at += PAGE) {
+        ssize_t part = got - at < PAGE ? got - at : PAGE;
+        if (!is_zeros(piece + at, (size_t)part) &&
+            pwrite(fd, piece + at, (size_t)part, start + at) != part)
+            return -1;
+    }
+    if (got <= 0)
+        got = size < PAGE ? (ssize_t)size : PAGE;
+    return ftruncate(fd, start + got) < 0 || lseek(fd, got, SEEK_CUR) < 0 ? -1 : got;
+}
+
+ssize_t __wrap_write(int fd, const void *data, size_t size)
+{
+    return own_memory < 0 ? __real_write(fd, data, size) : write_sparsely(fd, data, size);
+}
+
+void __wrap_preexit_cleanup(void *cpu, int code)
+{
+    guest_ended = true;
+    /* A piped core_pattern pays no heed to RLIMIT_CORE. */
+    if (own_memory >= 0)
+        prctl(PR_SET_DUMPABLE, 0);
+    own_memory = -1;
+    __real_preexit_cleanup(cpu, code);
+}
+
+/* The guest's own kill() does not come this way: this is QEMU stopping or ending itself. */
+int __wrap_kill(pid_t pid, int signal)
+{
+    if (signal == SIGSTOP)
+        note_write(getenv(HOOK_NOTES), NOTE_STOPPED, NOTE_NO_PID, "", 0);
+    else if (!guest_ended && getenv(HOOK_NOTES))
+        note_own_fault();
+    return __real_kill(pid, signal);
+}

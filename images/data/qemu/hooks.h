@@ -1,0 +1,30 @@
+/* What our build of QEMU adds, and how the sandbox talks to it.
+ *
+ * The C files here are linked into QEMU with the linker's --wrap, so QEMU's source is not patched
+ * and none of its headers are needed. They do nothing unless these variables are set. The guest
+ * sees no variable that starts with HOOK_PREFIX. */
+#pragma once
+
+#include <stdint.h>
+
+#define HOOK_PREFIX "FARM_HOOK_"
+/* The folder for cores and for the notes below. */
+#define HOOK_NOTES HOOK_PREFIX "NOTES"
+/* Where the kernel will not: the program to send each execve through, as LAUNCHER PATH ARGV... */
+#define HOOK_LAUNCHER HOOK_PREFIX "LAUNCHER"
+/* With -L: the same folder, outside which no system library is looked for. */
+#define HOOK_IMAGE HOOK_PREFIX "IMAGE"
+/* Put before a variable that is the guest's alone, such as LD_PRELOAD. */
+#define HOOK_GUEST HOOK_PREFIX "GUEST_"
+
+/* A note is a small file. One about a process has ".PID" after its name. */
+#define NOTE_CORE "core-of"        /* Its program and its folder, each ending in NUL. */
+#define NOTE_TIMER "timer"         /* It has set an alarm, which /proc does not show. */
+#define NOTE_KILLED "killed"       /* The guest itself sent it SIGKILL; PID 0 stands for a group. */
+#define NOTE_STOPPED "stopped"     /* The guest has stopped one of its processes. */
+#define NOTE_FAULT "fault"         /* Why the run is void. */
+#define NOTE_EXCUSE "excuse"       /* Why the run is void, if it fails. */
+#define NOTE_UNTESTED "not-tested" /* Why the run tested nothing. */
+
+/* Makes the guest dump core, whatever it blocks or handles. QEMU keeps this signal for itself. */
+#define HOOK_DUMP_SIGNAL 34

@@ -1,0 +1,149 @@
+/* The guest's environment, the programs that it starts, and what it does to its processes. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include <elf.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+
+#include "notes.h"
+
+typedef long Syscall(int *pending, long number, long a, long b, long c, long d, long e, long f);
+Syscall __real_safe_syscall_base, __wrap_safe_syscall_base;
+int __real_envlist_setenv(void *list, const char *entry);
+int __wrap_envlist_setenv(void *list, const char *entry);
+const char *__real_path(const char *name), *__wrap_path(const char *name);
+unsigned __real_alarm(unsigned seconds), __wrap_alarm(unsigned seconds);
+int __real_setitimer(int which, const struct itimerval *value, struct itimerval *old);
+int __wrap_setitimer(int which, const struct itimerval *value, struct itimerval *old);
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+int __wrap_envlist_setenv(void *list, const char *entry)
+{
+    if (starts_with(entry, HOOK_GUEST))
+        return __real_envlist_setenv(list, entry + strlen(HOOK_GUEST));
+    return starts_with(entry, HOOK_PREFIX) ? 0 : __real_envlist_setenv(list, entry);
+}
+
+/* -L takes from the host whatever the image lacks, which must not go for libraries. */
+const char *__wrap_path(const char *name)
+{
+    const char *found = __real_path(name);
+    if (!name || found != name || !getenv(HOOK_IMAGE))
+        return found;
+    bool library = starts_with(name, "/lib") || starts_with(name, "/usr/lib") ||
+                   starts_with(name, "/usr/local/lib") || starts_with(name, "/etc/ld.so.");
+    return library && !starts_with(name, getenv(HOOK_IMAGE)) ? "" : name;
+}
+
+/* Fails as execve would, since after the launcher has started it is too late. */
+static bool can_execute(const char *file)
+{
+    struct stat status;
+    if (access(file, X_OK) < 0 || stat(file, &status) < 0)
+        return false;
+    errno = EACCES;
+    int fd = S_ISREG(status.st_mode) ? open(file, O_RDONLY | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return false;
+    char start[SELFMAG + 1] = "";
+    bool known =
+        read(fd, start, SELFMAG) > 0 && (!strcmp(start, ELFMAG) || starts_with(start, "#!"));
+    close(fd);
+    errno = ENOEXEC;
+    return known;
+}
+
+static long launch(int *pending, int folder, const char *file, char **argv, char **env)
+{
+    char through_fd[PATH_MAX];
+    if (folder != AT_FDCWD && *file != '/') {
+        snprintf(through_fd, sizeof through_fd, "/proc/self/fd/%d%s%s", folder, *file ? "/" : "",
+                 file);
+        fcntl(folder, F_SETFD, 0);
+        file = through_fd;
+    }
+    if (!can_execute(__real_path(file)))
+        return -1;
+
+    size_t count = 0;
+    while (argv[count])
+        count++;
+    const char **words = calloc(count + 4, sizeof *words);
+    if (!words)
+        return -1;
+    words[0] = getenv(HOOK_LAUNCHER);
+    words[1] = file;
+    words[2] = "";
+    memcpy(words + 2, argv, count * sizeof *words);
+    long result = __real_safe_syscall_base(pending, SYS_execve, (long)words[0], (long)words,
+                                           (long)env, 0, 0, 0);
+    free(words);
+    return result;
+}
+
+static void note_signal(long pid, long signal)
+{
+    if (signal == SIGKILL)
+        note_write(getenv(HOOK_NOTES), NOTE_KILLED, (int)pid > 0 ? (int)pid : 0, "", 0);
+    if (signal == SIGSTOP || signal == SIGTSTP)
+        note_write(getenv(HOOK_NOTES), NOTE_STOPPED, NOTE_NO_PID, "", 0);
+}
+
+static void note_child_end(int pid, int status)
+{
+    static const char text[] = "one of its processes was killed from outside (out of memory?)";
+    const char *notes = getenv(HOOK_NOTES);
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL &&
+        !note_exists(notes, NOTE_KILLED, pid) && !note_exists(notes, NOTE_KILLED, 0))
+        note_write(notes, NOTE_EXCUSE, NOTE_NO_PID, text, sizeof text - 1);
+}
+
+/* Every system call of the guest's that may block or signal comes through here. */
+long __wrap_safe_syscall_base(int *pending, long number, long a, long b, long c, long d, long e,
+                              long f)
+{
+    if (number == SYS_execve && getenv(HOOK_LAUNCHER))
+        return launch(pending, AT_FDCWD, (char *)a, (char **)b, (char **)c);
+    if (number == SYS_execveat && getenv(HOOK_LAUNCHER))
+        return launch(pending, (int)a, (char *)b, (char **)c, (char **)d);
+    if (number == SYS_kill || number == SYS_tkill)
+        note_signal(a, (int)b);
+    if (number == SYS_tgkill)
+        note_signal(a, (int)c);
+
+    long result = __real_safe_syscall_base(pending, number, a, b, c, d, e, f);
+    if (number == SYS_wait4 && result > 0 && b)
+        note_child_end((int)result, *(int *)b);
+    return result;
+}
+
+static void note_timer(void)
+{
+    static pid_t noted;
+    if (noted != getpid())
+        note_write(getenv(HOOK_NOTES), NOTE_TIMER, noted = getpid(), "", 0);
+}
+
+unsigned __wrap_alarm(unsigned seconds)
+{
+    if (seconds)
+        note_timer();
+    return __real_alarm(seconds);
+}
+
+int __wrap_setitimer(int which, const struct itimerval *value, struct itimerval *old)
+{
+    if (which == ITIMER_REAL && value && timerisset(&value->it_value))
+        note_timer();
+    return __real_setitimer(which, value, old);
+}

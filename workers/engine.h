@@ -1,0 +1,63 @@
+/* One way of executing a run: user-mode QEMU, a virtual machine, or the host itself. An engine only
+ * executes, and hands back raw facts. Judging them and gathering evidence is the runner's job. */
+#pragma once
+
+#include "base/cancel.h"
+#include "base/files.h"
+#include "workers/runner.h"
+
+typedef enum {
+    ENDING_EXITED,  /* By itself: see `exit_code` and `signal`. */
+    ENDING_TIMEOUT, /* These three are the test's own doing, and `reason` says more. */
+    ENDING_DEADLOCK,
+    ENDING_LIMIT,
+    ENDING_UNTESTED, /* It did something that this host cannot emulate. */
+} Ending;
+
+typedef struct {
+    Ending ending;
+    char *reason; /* NULL for ENDING_EXITED. */
+    char *excuse; /* If set, a failure is not the test's own, for this reason. */
+    /* The engine sets all but the outcome, reason and cases. */
+    RunResult result;
+
+    Fd output; /* A file with all that it printed, on both streams. */
+
+    /* The guest's files as the run left them. Its links are followed only within this folder. */
+    Fd root;
+    char *folder;       /* Where it started, as a path in `root`. */
+    GPtrArray *written; /* The paths, in `root`, of the files that it made or changed. */
+    bool emulated;      /* By user-mode QEMU, whose own messages are in the output. */
+
+    int pid;         /* The process whose core tells most: the one that hung, or else the first. */
+    GArray *running; /* int: in a hang, its threads that were using the processor. */
+} Execution;
+
+Execution *execution_new(void);
+void execution_free(Execution *execution);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Execution, execution_free)
+
+/* Opens a regular file of the guest's for reading; -1 if there is none. */
+Fd execution_open(const Execution *execution, const char *path);
+
+/* The members of `written` that GLOB, which starts at the run's folder, matches. Not copies. */
+GPtrArray *execution_find(const Execution *execution, const char *glob);
+
+typedef struct {
+    /* Fails, saying what is missing, if this host cannot run JOB this way. */
+    bool (*probe)(const Job *job, Abilities *abilities, Cancel *cancel, GError **error);
+
+    /* Sets up a session: what the runs of one job share. SCRATCH is an empty folder that is the
+     * session's alone. It and JOB outlive the session. */
+    void *(*open)(const Job *job, const char *scratch, Cancel *cancel, GError **error);
+
+    /* A test that fails is an execution too. NULL means that the farm failed or the run was
+     * cancelled; the session is then closed. */
+    Execution *(*run)(void *session, const RunSpec *spec, Cancel *cancel, GError **error);
+
+    /* Called after each execution has been freed, so that its files can go. False if the session
+     * is of no further use. */
+    bool (*tidy)(void *session);
+
+    void (*close)(void *session);
+} Engine;
