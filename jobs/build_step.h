@@ -1,0 +1,26 @@
+/* Runs one step of a build, or the command that fetches one. */
+#pragma once
+
+#include "jobs/build.h"
+#include "jobs/build_cache.h"
+#include "jobs/recipe.h"
+
+typedef struct {
+    Builder *builder;
+    const BuildRecipe *recipe;
+    const char *state;
+    const BuildStep *step;
+    Variant variant;
+    const char *const *shas;   /* For each Source. */
+    const char *const *inputs; /* FARM_OUT_NAME=folder, for each step that it needs. */
+} StepRun;
+
+/* Makes ENTRY. A command that fails is recorded there, and is no error. */
+bool build_step_run(const StepRun *run, CacheEntry *entry, Cancel *cancel, GError **error);
+bool build_step_fetch(const StepRun *run, CacheEntry *entry, Cancel *cancel, GError **error);
+
+/* Whether ENTRY is still to be made: it never was, or it failed for a cause that has changed. */
+bool build_step_is_due(const StepRun *run, const CacheEntry *entry);
+
+/* The start of a cache record. */
+json_t *build_step_record(const char *kind, const char *sha, const Variant *variant);

@@ -1,0 +1,113 @@
+/* Commits of the farm's own making. They are on no branch, and exist only in the mirror. */
+#include "jobs/repo_private.h"
+
+#include "base/files.h"
+
+/* Dated as its parent, so that it is the same every time and matches other repositories alike. */
+static Commit *commit_tree(Repo *repo, const git_oid *tree_id, const git_commit *parent,
+                           const char *message, GError **error)
+{
+    g_autoptr(git_tree) tree = NULL;
+    g_autoptr(git_signature) farm = NULL;
+    g_autoptr(git_commit) made = NULL;
+    git_oid id;
+    if (git_tree_lookup(&tree, repo->git, tree_id) < 0 ||
+        git_signature_new(&farm, "farm", "farm@localhost", git_commit_time(parent), 0) < 0 ||
+        git_commit_create(&id, repo->git, NULL, farm, farm, NULL, message, tree, 1, &parent) < 0 ||
+        git_commit_lookup(&made, repo->git, &id) < 0) {
+        repo_format_error(repo, error, "make a commit in the mirror of");
+        return NULL;
+    }
+    return commit_describe(made);
+}
+
+/* A patch that was saved on Windows has line ends that the files lack. */
+static bool apply_either_way(Repo *repo, const char *const *env, const char *patch,
+                             const char *folder, GError **error)
+{
+    const char *const *apply =
+        STRINGS("--git-dir=.", "apply", "--cached", "--whitespace=nowarn", "--", patch);
+    g_autofree char *applied = repo_git(repo->mirror, env, apply, NULL, NULL);
+    if (applied)
+        return true;
+
+    size_t size = 0;
+    g_autofree char *saved = files_read(patch, 256 << 20, &size, error);
+    if (!saved)
+        return false;
+    g_autofree char *wide =
+        g_str_has_prefix(saved, "\xff\xfe") || g_str_has_prefix(saved, "\xfe\xff")
+            ? g_convert(saved, (gssize)size, "UTF-8", "UTF-16", NULL, NULL, NULL)
+            : NULL;
+    g_autoptr(GString) text =
+        g_string_new(wide ?: saved + (g_str_has_prefix(saved, "\xef\xbb\xbf") ? 3 : 0));
+    g_string_replace(text, "\r\n", "\n", 0);
+    if (!g_str_has_suffix(text->str, "\n"))
+        g_string_append_c(text, '\n');
+    g_autofree char *plain = g_build_filename(folder, "patch", NULL);
+    if (files_write(plain, text->str, text->len, error))
+        applied = repo_git(
+            repo->mirror, env,
+            STRINGS("--git-dir=.", "apply", "--cached", "--whitespace=nowarn", "--", plain), NULL,
+            error);
+    return applied != NULL;
+}
+
+/* The id of the patched tree, worked out in an index in FOLDER. */
+static char *patch_tree(Repo *repo, const char *base, const char *patch, const char *folder,
+                        GError **error)
+{
+    g_autofree char *index = g_strdup_printf("GIT_INDEX_FILE=%s/index", folder);
+    const char *const *env = STRINGS(index);
+    g_autofree char *read =
+        repo_git(repo->mirror, env, STRINGS("--git-dir=.", "read-tree", base), NULL, error);
+    if (!read)
+        return NULL;
+
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *path = g_canonicalize_filename(patch, NULL);
+    if (!apply_either_way(repo, env, path, folder, &cause)) {
+        error_usage(error, "%s does not apply to %.12s: %s", patch, base, cause->message);
+        return NULL;
+    }
+    return repo_git(repo->mirror, env, STRINGS("--git-dir=.", "write-tree"), NULL, error);
+}
+
+Commit *repo_apply_patch(Repo *repo, const char *base, const char *patch, GError **error)
+{
+    g_autofree char *folder = g_dir_make_tmp("farm-patch-XXXXXX", error);
+    if (!folder)
+        return NULL;
+    g_autofree char *tree = patch_tree(repo, base, patch, folder, error);
+    files_remove(folder, NULL);
+    if (!tree)
+        return NULL;
+
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&repo->lock);
+    g_autoptr(git_commit) parent = repo_lookup(repo, base, error);
+    g_autofree char *name = g_path_get_basename(patch);
+    g_autofree char *message = g_strdup_printf("Apply %s\n", name);
+    git_oid tree_id;
+    git_oid_fromstrp(&tree_id, tree);
+    return parent ? commit_tree(repo, &tree_id, parent, message, error) : NULL;
+}
+
+Commit *repo_revert(Repo *repo, const char *sha, const char *tip, GError **error)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&repo->lock);
+    g_autoptr(git_commit) undone = repo_lookup(repo, sha, error);
+    g_autoptr(git_commit) parent = undone ? repo_lookup(repo, tip, error) : NULL;
+    if (!parent)
+        return NULL;
+
+    g_autoptr(git_index) index = NULL;
+    unsigned mainline = git_commit_parentcount(undone) > 1;
+    git_oid tree;
+    if (git_revert_commit(&index, repo->git, undone, parent, mainline, NULL) < 0 ||
+        git_index_has_conflicts(index) || git_index_write_tree_to(&tree, index, repo->git) < 0) {
+        error_usage(error, "%.12s cannot be reverted cleanly on %.12s", sha, tip);
+        return NULL;
+    }
+    g_autofree char *message = g_strdup_printf("Revert %s\n", sha);
+    return commit_tree(repo, &tree, parent, message, error);
+}
