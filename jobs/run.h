@@ -36,6 +36,7 @@ typedef struct {
     Purpose purpose;
     uint64_t seed; /* Below 2^31, so that any program can parse it. */
     Micros timeout;
+    Micros grace;   /* Added to the timeout for as long as the run is still computing. */
     GBytes *stalls; /* The whole stall plan (workers/stalls/plan.h); NULL for a plain run. */
     bool may_warm;  /* May start from an emulator that is already loaded. */
 } RunSpec;

@@ -13,9 +13,6 @@ CommitId store_local_build(Store *store, const char *folder, GError **error);
 
 WorkerId store_worker(Store *store, const char *name, GError **error);
 
-/* Why a cell was not really tested; NULL when it has been. */
-bool store_set_untested(Store *store, CellId cell, const char *reason, GError **error);
-
 /* Records a build, with its log. */
 bool store_build(Store *store, CommitId commit, Variant variant, const Build *build,
                  GError **error);

@@ -11,6 +11,7 @@ typedef struct {
     CommitId commit;
     WorkerId worker;
     Micros finished;
+    const char *test;    /* Names a failure that left nothing better. May be NULL. */
     const RunSpec *spec; /* Its job is NULL for an imported result. */
     const Report *report;
 } RunRecord;
@@ -19,6 +20,23 @@ typedef struct {
  * CLUSTERS, which may be NULL. A pass may wait in memory until store_flush(). */
 bool store_record(Store *store, const RunRecord *record, GArray *clusters, GError **error);
 bool store_flush(Store *store, GError **error);
+
+/* The two halves of store_record(), for a run whose files are not at hand yet. */
+typedef enum {
+    KEEP_NOTHING,
+    KEEP_LOGS,
+    KEEP_ALL,
+} Keep;
+
+typedef struct {
+    GArray *clusters; /* The caller's; may be NULL. */
+    RunId run;        /* 0 for a pass. */
+    Keep keep;
+} Recorded;
+
+bool store_record_facts(Store *store, const RunRecord *record, Recorded *recorded, GError **error);
+bool keep_includes(Keep keep, ArtifactKind kind);
+bool store_keep_artifact(Store *store, RunId run, const Artifact *artifact, GError **error);
 
 /* A stored failure, with what it takes to look at it or run it again. */
 typedef struct {

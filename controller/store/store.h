@@ -27,6 +27,11 @@ Store *store_open(const char *state, StoreMode mode, GError **error);
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 
+/* Brings the store to the format that STEPS end in: each is SQL that goes from one version to the
+ * next, the first from version 1. All are applied, or none. store_open() does it with the files of
+ * controller/data/migrations/. */
+bool store_upgrade(Store *store, const char *const *steps, GError **error);
+
 /* The .farm folder, and the folder in it for base/blobs.h. */
 const char *store_state(const Store *store);
 const char *store_blobs(const Store *store);

@@ -25,6 +25,11 @@ void txn_fail(Txn *txn, GError *error);
 bool txn_failed(const Txn *txn);
 Store *txn_store(const Txn *txn);
 
+/* Something in memory that mirrors the store, by NAME; NULL if it has not been set. A rollback
+ * drops them all. Other processes write too, so a cache must notice that for itself. */
+void *txn_cache(Txn *txn, const char *name);
+void txn_set_cache(Txn *txn, const char *name, void *cache, GDestroyNotify free_cache);
+
 /* The rows of a query. They end with their last row, or else with the transaction. */
 #define txn_rows(txn, sql, ...) txn_query(txn, sql, SQL_VALUES(__VA_ARGS__))
 /* Runs a statement, and gives the number of rows that it changed. */

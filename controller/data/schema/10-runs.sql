@@ -135,8 +135,45 @@ CREATE TABLE failures (
 CREATE INDEX failures_by_run ON failures (run_id);
 CREATE INDEX failures_by_cluster ON failures (cluster_id, id);
 
+-- The failures whose run has a core, kept in step with `artifacts` and `failures`.
+CREATE TABLE kept_cores (
+    failure_id INTEGER PRIMARY KEY REFERENCES failures,
+    run_id INTEGER NOT NULL REFERENCES runs,
+    cluster_id INTEGER NOT NULL REFERENCES clusters,
+    arch INTEGER NOT NULL
+);
+CREATE INDEX kept_cores_by_cluster ON kept_cores (cluster_id, arch);
+
+CREATE TRIGGER core_kept AFTER INSERT ON artifacts WHEN new.kind = 1 BEGIN
+    INSERT OR IGNORE INTO kept_cores
+    SELECT failures.id, run_id, cluster_id, arch
+    FROM failures JOIN runs ON runs.id = run_id JOIN cells ON cells.id = cell_id
+    WHERE run_id = new.run_id;
+END;
+CREATE TRIGGER core_dropped AFTER DELETE ON artifacts WHEN old.kind = 1 BEGIN
+    DELETE FROM kept_cores WHERE failure_id IN (SELECT id FROM failures WHERE run_id = old.run_id);
+END;
+CREATE TRIGGER core_moved AFTER UPDATE OF cluster_id ON failures BEGIN
+    UPDATE kept_cores SET cluster_id = new.cluster_id WHERE failure_id = new.id;
+END;
+
 CREATE TABLE evidence (
     id INTEGER PRIMARY KEY,
     hash TEXT NOT NULL UNIQUE,
     json TEXT NOT NULL
+);
+
+-- What the scheduler remembers of each cell's search runs.
+CREATE TABLE cell_history (
+    cell_id INTEGER PRIMARY KEY REFERENCES cells,
+    runs INTEGER NOT NULL,
+    passed INTEGER NOT NULL,
+    hangs INTEGER NOT NULL,
+    wall INTEGER NOT NULL,
+    longest_pass INTEGER NOT NULL,
+    peak_memory INTEGER NOT NULL,
+    last_run INTEGER NOT NULL,
+    commit_id INTEGER NOT NULL REFERENCES commits, -- Of the last run.
+    spent INTEGER NOT NULL, -- Like `wall`, but the time on earlier commits counts for less.
+    cold INTEGER NOT NULL DEFAULT 0 -- Its warm and cold runs disagreed.
 );

@@ -1,0 +1,135 @@
+/* Reads failures back. */
+#include "base/error.h"
+#include "base/list.h"
+#include "controller/store/runs.h"
+#include "controller/store/txn.h"
+
+void stored_failure_free(StoredFailure *failure)
+{
+    if (!failure)
+        return;
+    g_free(failure->test);
+    g_free(failure->case_name);
+    g_free(failure->config);
+    g_free(failure->flavour);
+    g_free(failure->sha);
+    g_free(failure->build_folder);
+    run_spec_free(failure->spec);
+    g_clear_pointer(&failure->trace, g_bytes_unref);
+    evidence_free(failure->evidence);
+    g_free(failure);
+}
+
+static const char failure_query[] =
+    "SELECT run_id, cluster_id, cell_id, commit_id, test, case_name, arch, config, flavour,"
+    " nullif(sha, ''), nullif(folder, ''), outcome, finished, jobs.json, purpose, seed, timeout,"
+    " stall_plan, stall_trace, evidence.json"
+    " FROM failures JOIN runs ON runs.id = run_id JOIN cells ON cells.id = cell_id"
+    " JOIN commits ON commits.id = commit_id JOIN evidence ON evidence.id = evidence_id"
+    " LEFT JOIN jobs ON jobs.id = job_id WHERE failures.id = ?";
+
+static StoredFailure *failure_from_row(FailureId id, Rows *row)
+{
+    g_autoptr(json_t) job_json = rows_parse(row, 13);
+    g_autoptr(json_t) evidence = rows_parse(row, 19);
+    g_autoptr(Job) job = job_json ? job_from_json(job_json, NULL) : NULL;
+    StoredFailure *failure = g_new(StoredFailure, 1);
+
+    *failure = (StoredFailure){
+        .id = id,
+        .run = rows_int(row, 0),
+        .cluster = rows_int(row, 1),
+        .cell = rows_int(row, 2),
+        .commit = rows_int(row, 3),
+        .test = g_strdup(rows_text(row, 4)),
+        .case_name = g_strdup(rows_text(row, 5)),
+        .arch = (Arch)rows_int(row, 6),
+        .config = g_strdup(rows_text(row, 7)),
+        .flavour = g_strdup(rows_text(row, 8)),
+        .sha = g_strdup(rows_text(row, 9)),
+        .build_folder = g_strdup(rows_text(row, 10)),
+        .outcome = (Outcome)rows_int(row, 11),
+        .finished = rows_int(row, 12),
+        .spec = run_spec_new(job, (Purpose)rows_int(row, 14), (uint64_t)rows_int(row, 15),
+                             rows_int(row, 16)),
+        .trace = rows_bytes(row, 18),
+        .evidence = evidence_from_json(evidence),
+    };
+    failure->spec->stalls = rows_bytes(row, 17);
+    return failure;
+}
+
+StoredFailure *store_failure(Store *store, FailureId id, GError **error)
+{
+    g_autoptr(StoredFailure) failure = NULL;
+    Txn *txn = txn_read(store);
+    Rows *row = txn_rows(txn, failure_query, id);
+    while (rows_next(row))
+        failure = failure_from_row(id, row);
+    if (!txn_end(txn, error))
+        return NULL;
+    if (!failure)
+        error_set(error, ERROR_NOT_FOUND, "there is no failure %" G_GINT64_FORMAT, id);
+    return g_steal_pointer(&failure);
+}
+
+static FailureId pick_to_show(Txn *txn, ClusterId cluster)
+{
+    return txn_int(txn,
+                   "SELECT coalesce((SELECT max(failure_id) FROM kept_cores WHERE cluster_id = ?1),"
+                   " (SELECT max(id) FROM failures WHERE cluster_id = ?1))",
+                   cluster);
+}
+
+/* Among recent failures. Those of a search come first: the others may be of an old commit, or of a
+ * job that was varied on purpose. Half a failure is taken off, so that one lucky hit does not win.
+ */
+static FailureId pick_to_rerun(Txn *txn, ClusterId cluster)
+{
+    return txn_int(
+        txn,
+        "SELECT max(recent.id) FROM (SELECT failures.id, cell_id, purpose = ?2 AS searched"
+        "  FROM failures JOIN runs ON runs.id = run_id"
+        "  WHERE cluster_id = ?1 AND job_id IS NOT NULL"
+        "  ORDER BY searched DESC, failures.id DESC LIMIT 2000) AS recent"
+        " LEFT JOIN cell_history USING (cell_id) GROUP BY cell_id, searched"
+        " ORDER BY searched DESC, (count(*) - 0.5) / (coalesce(wall, 0) + 1) DESC LIMIT 1",
+        cluster, PURPOSE_SEARCH);
+}
+
+StoredFailure *store_pick_failure(Store *store, ClusterId cluster, Pick pick, GError **error)
+{
+    Txn *txn = txn_read(store);
+    FailureId id = pick == PICK_TO_SHOW ? pick_to_show(txn, cluster) : pick_to_rerun(txn, cluster);
+    if (!txn_end(txn, error))
+        return NULL;
+    if (id)
+        return store_failure(store, id, error);
+    error_set(error, ERROR_NOT_FOUND, "cluster %" G_GINT64_FORMAT " has no failure%s", cluster,
+              pick == PICK_TO_SHOW ? "" : " that this farm ran, so there is nothing to run again");
+    return NULL;
+}
+
+static void stored_artifact_free(StoredArtifact *artifact)
+{
+    g_free(artifact->name);
+    g_free(artifact);
+}
+
+GPtrArray *store_artifacts(Store *store, RunId run, GError **error)
+{
+    g_autoptr(GPtrArray) artifacts = list_new(stored_artifact_free);
+    Txn *txn = txn_read(store);
+    Rows *rows =
+        txn_rows(txn, "SELECT kind, name, hash, size FROM artifacts WHERE run_id = ?", run);
+
+    while (rows_next(rows)) {
+        StoredArtifact *artifact = g_new0(StoredArtifact, 1);
+        artifact->kind = (ArtifactKind)rows_int(rows, 0);
+        artifact->name = g_strdup(rows_text(rows, 1));
+        hash_parse(rows_text(rows, 2), &artifact->hash);
+        artifact->size = rows_int(rows, 3);
+        g_ptr_array_add(artifacts, artifact);
+    }
+    return txn_end(txn, error) ? g_steal_pointer(&artifacts) : NULL;
+}

@@ -1,0 +1,81 @@
+#include "controller/store/names.h"
+
+#include "base/blobs.h"
+#include "controller/store/txn.h"
+
+CellId store_cell(Store *store, const char *test, Arch arch, const char *config,
+                  const char *flavour, GError **error)
+{
+    Txn *txn = txn_write(store);
+    CellId id =
+        txn_int(txn, "SELECT id FROM cells WHERE (test, arch, config, flavour) = (?, ?, ?, ?)",
+                test, arch, config, flavour);
+    if (!id)
+        id = txn_int(
+            txn, "INSERT INTO cells (test, arch, config, flavour) VALUES (?, ?, ?, ?) RETURNING id",
+            test, arch, config, flavour);
+    return txn_end(txn, error) ? id : 0;
+}
+
+CommitId store_commit(Store *store, const Commit *commit, bool local, GError **error)
+{
+    Txn *txn = txn_write(store);
+    CommitId id = txn_int(txn,
+                          "INSERT INTO commits (sha, local, subject, author, time)"
+                          " VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+                          " SET local = min(local, excluded.local),"
+                          "  subject = coalesce(excluded.subject, subject),"
+                          "  author = coalesce(excluded.author, author),"
+                          "  time = iif(excluded.subject IS NULL AND time, time, excluded.time)"
+                          " RETURNING id",
+                          commit->sha, local, commit->subject, commit->author, commit->time);
+    return txn_end(txn, error) ? id : 0;
+}
+
+CommitId store_local_build(Store *store, const char *folder, GError **error)
+{
+    Txn *txn = txn_write(store);
+    CommitId id = txn_int(txn,
+                          "INSERT INTO commits (sha, folder, local, time) VALUES ('', ?, 1, ?)"
+                          " ON CONFLICT DO UPDATE SET time = excluded.time RETURNING id",
+                          folder, clock_wall());
+    return txn_end(txn, error) ? id : 0;
+}
+
+WorkerId store_worker(Store *store, const char *name, GError **error)
+{
+    Txn *txn = txn_write(store);
+    WorkerId id = txn_int(
+        txn,
+        "INSERT INTO workers (name) VALUES (?) ON CONFLICT DO UPDATE SET name = name RETURNING id",
+        name);
+    return txn_end(txn, error) ? id : 0;
+}
+
+bool store_build(Store *store, CommitId commit, Variant variant, const Build *build, GError **error)
+{
+    Txn *txn = txn_read(store);
+    bool known = txn_int(txn,
+                         "SELECT 1 FROM builds"
+                         " WHERE (commit_id, arch, flavour) = (?, ?, ?) AND problem IS ?",
+                         commit, variant.arch, variant.flavour->name, build->problem);
+    if (!txn_end(txn, error))
+        return false;
+    if (known && build->cached)
+        return true;
+
+    Hash log = {0};
+    if (build->log && g_file_test(build->log, G_FILE_TEST_EXISTS) &&
+        !blobs_put_file(store_blobs(store), build->log, &log, error))
+        return false;
+
+    g_autofree char *revisions = build->revisions ? g_strjoinv(" ", build->revisions) : NULL;
+    txn = txn_write(store);
+    txn_run(txn,
+            "INSERT OR REPLACE INTO builds"
+            " (commit_id, arch, flavour, finished, time, problem, log, revisions)"
+            " VALUES (?, ?, ?, ?, ?, ?, nullif(?, ''), nullif(?, ''))",
+            commit, variant.arch, variant.flavour->name, clock_wall(), build->time, build->problem,
+            (const char *)log.hex, revisions);
+    return txn_end(txn, error);
+}

@@ -1,0 +1,34 @@
+/* What the store's own files know of it. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "base/files.h"
+#include "controller/store/txn.h"
+
+struct Txn {
+    Store *store;
+    int depth;
+    bool writing;
+    GError *error;
+    GPtrArray *rows; /* Rows not yet read to their end. */
+};
+
+struct Store {
+    sqlite3 *db;
+    char *state;
+    char *blobs;
+    char *path;
+    /* Debian 12's SQLite can lose a write when two connections write or checkpoint at the same
+     * instant, so writers take turns at a lock file of our own. -1 for a store in memory. */
+    Fd writers;
+    GRecMutex turn; /* Held for the length of a transaction. */
+    Txn txn;
+    GHashTable *statements; /* Those not in use, by their SQL. */
+    GData *caches;
+    GMutex waiting_lock;
+    GPtrArray *waiting; /* Passes that store_flush() has yet to write. */
+};
+
+/* Sets ERROR from the connection's last failure. */
+bool store_fail(Store *store, GError **error);

@@ -1,0 +1,299 @@
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "controller/store/private.h"
+
+enum {
+    MOST_STATEMENTS = 512
+};
+
+/* Every function takes NULL for Rows, which is what a failed transaction gives. */
+struct Rows {
+    Txn *txn;
+    sqlite3_stmt *statement;
+};
+
+static void note_failure(Txn *txn)
+{
+    if (!txn->error)
+        store_fail(txn->store, &txn->error);
+}
+
+void txn_fail(Txn *txn, GError *error)
+{
+    if (txn->error)
+        g_error_free(error);
+    else
+        txn->error = error;
+}
+
+bool txn_failed(const Txn *txn)
+{
+    return txn->error != NULL;
+}
+
+Store *txn_store(const Txn *txn)
+{
+    return txn->store;
+}
+
+void *txn_cache(Txn *txn, const char *name)
+{
+    return g_datalist_get_data(&txn->store->caches, name);
+}
+
+void txn_set_cache(Txn *txn, const char *name, void *cache, GDestroyNotify free_cache)
+{
+    g_datalist_set_data_full(&txn->store->caches, name, cache, free_cache);
+}
+
+void txn_script(Txn *txn, const char *sql)
+{
+    if (!txn->error && sqlite3_exec(txn->store->db, sql, NULL, NULL, NULL) != SQLITE_OK)
+        note_failure(txn);
+}
+
+static Txn *begin(Store *store, bool writing)
+{
+    Txn *txn = &store->txn;
+
+    g_rec_mutex_lock(&store->turn);
+    if (txn->depth++) {
+        g_assert(txn->writing || !writing);
+        return txn;
+    }
+    txn->writing = writing;
+    if (writing)
+        TEMP_FAILURE_RETRY(flock(store->writers, LOCK_EX));
+    txn_run(txn, writing ? "BEGIN IMMEDIATE" : "BEGIN");
+    return txn;
+}
+
+Txn *txn_read(Store *store)
+{
+    return begin(store, false);
+}
+
+Txn *txn_write(Store *store)
+{
+    return begin(store, true);
+}
+
+static void rows_end(Rows *rows)
+{
+    GHashTable *idle = rows->txn->store->statements;
+
+    sqlite3_reset(rows->statement);
+    sqlite3_clear_bindings(rows->statement);
+    if (g_hash_table_size(idle) >= MOST_STATEMENTS)
+        g_hash_table_remove_all(idle);
+    g_hash_table_replace(idle, (char *)sqlite3_sql(rows->statement), rows->statement);
+
+    GPtrArray *open = rows->txn->rows;
+    guint at = open->len - 1;
+    while (open->pdata[at] != rows)
+        at--;
+    g_ptr_array_remove_index(open, at);
+    g_free(rows);
+}
+
+bool txn_end(Txn *txn, GError **error)
+{
+    Store *store = txn->store;
+
+    if (--txn->depth == 0) {
+        while (txn->rows->len)
+            rows_end(txn->rows->pdata[txn->rows->len - 1]);
+        txn_run(txn, "COMMIT");
+        if (txn->error) {
+            sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+            g_datalist_clear(&store->caches);
+        }
+        if (txn->writing)
+            flock(store->writers, LOCK_UN);
+    }
+    bool done = !txn->error;
+    if (!done)
+        g_propagate_error(error,
+                          txn->depth ? g_error_copy(txn->error) : g_steal_pointer(&txn->error));
+    g_rec_mutex_unlock(&store->turn);
+    return done;
+}
+
+SqlValue sql_int(int64_t value)
+{
+    return (SqlValue){SQL_INT, .integer = value};
+}
+
+SqlValue sql_double(double value)
+{
+    return (SqlValue){SQL_DOUBLE, .real = value};
+}
+
+SqlValue sql_text(const char *value)
+{
+    return (SqlValue){SQL_TEXT, .text = value};
+}
+
+SqlValue sql_bytes(GBytes *value)
+{
+    return (SqlValue){SQL_BYTES, .bytes = value};
+}
+
+static int bind(sqlite3_stmt *statement, int at, const SqlValue *value)
+{
+    if (value->type == SQL_INT)
+        return sqlite3_bind_int64(statement, at, value->integer);
+    if (value->type == SQL_DOUBLE)
+        return sqlite3_bind_double(statement, at, value->real);
+    if (value->type == SQL_TEXT)
+        return sqlite3_bind_text(statement, at, value->text, -1, SQLITE_TRANSIENT);
+    if (!value->bytes)
+        return sqlite3_bind_null(statement, at);
+    return sqlite3_bind_blob64(statement, at, g_bytes_get_data(value->bytes, NULL),
+                               g_bytes_get_size(value->bytes), SQLITE_TRANSIENT);
+}
+
+Rows *txn_query(Txn *txn, const char *sql, const SqlValue *values)
+{
+    Store *store = txn->store;
+    sqlite3_stmt *statement = NULL;
+
+    if (txn->error)
+        return NULL;
+    if (!g_hash_table_steal_extended(store->statements, sql, NULL, (void **)&statement) &&
+        sqlite3_prepare_v3(store->db, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL) !=
+            SQLITE_OK) {
+        note_failure(txn);
+        return NULL;
+    }
+    for (int i = 0; values[i].type != SQL_END; i++)
+        if (bind(statement, i + 1, &values[i]) != SQLITE_OK)
+            note_failure(txn);
+
+    Rows *rows = g_new(Rows, 1);
+    *rows = (Rows){txn, statement};
+    g_ptr_array_add(txn->rows, rows);
+    return rows;
+}
+
+bool rows_next(Rows *rows)
+{
+    if (!rows)
+        return false;
+    int step = rows->txn->error ? SQLITE_DONE : sqlite3_step(rows->statement);
+    if (step == SQLITE_ROW)
+        return true;
+    if (step != SQLITE_DONE)
+        note_failure(rows->txn);
+    rows_end(rows);
+    return false;
+}
+
+bool rows_is_null(Rows *rows, int column)
+{
+    return sqlite3_column_type(rows->statement, column) == SQLITE_NULL;
+}
+
+int64_t rows_int(Rows *rows, int column)
+{
+    return sqlite3_column_int64(rows->statement, column);
+}
+
+double rows_double(Rows *rows, int column)
+{
+    return sqlite3_column_double(rows->statement, column);
+}
+
+const char *rows_text(Rows *rows, int column)
+{
+    return (const char *)sqlite3_column_text(rows->statement, column);
+}
+
+GBytes *rows_bytes(Rows *rows, int column)
+{
+    if (rows_is_null(rows, column))
+        return NULL;
+    const void *data = sqlite3_column_blob(rows->statement, column);
+    return g_bytes_new(data, (size_t)sqlite3_column_bytes(rows->statement, column));
+}
+
+json_t *rows_parse(Rows *rows, int column)
+{
+    const char *text = rows_text(rows, column);
+    return text ? json_parse(text, strlen(text), NULL) : NULL;
+}
+
+int64_t rows_run(Rows *rows)
+{
+    if (!rows)
+        return 0;
+    Txn *txn = rows->txn;
+    while (rows_next(rows))
+        continue;
+    return txn->error ? 0 : sqlite3_changes64(txn->store->db);
+}
+
+int64_t rows_first_int(Rows *rows)
+{
+    if (!rows_next(rows))
+        return 0;
+    int64_t value = rows_int(rows, 0);
+    rows_end(rows);
+    return value;
+}
+
+char *rows_first_text(Rows *rows)
+{
+    if (!rows_next(rows))
+        return NULL;
+    char *value = g_strdup(rows_text(rows, 0));
+    rows_end(rows);
+    return value;
+}
+
+static json_t *column_json(Rows *rows, int column, const char *form)
+{
+    int type = sqlite3_column_type(rows->statement, column);
+    if (type == SQLITE_NULL)
+        return NULL;
+    if (g_str_equal(form, ":json"))
+        return rows_parse(rows, column);
+    if (g_str_equal(form, ":bool"))
+        return json_boolean(rows_int(rows, column));
+    if (type == SQLITE_INTEGER)
+        return json_integer(rows_int(rows, column));
+    return type == SQLITE_FLOAT ? json_real(rows_double(rows, column))
+                                : json_text(rows_text(rows, column));
+}
+
+static json_t *row_object(Rows *rows)
+{
+    json_t *object = json_object();
+    for (int column = 0; column < sqlite3_column_count(rows->statement); column++) {
+        const char *name = sqlite3_column_name(rows->statement, column);
+        const char *form = strchrnul(name, ':');
+        json_t *value = column_json(rows, column, form);
+        json_object_setn_new_nocheck(object, name, (size_t)(form - name),
+                                     value ? value : json_null());
+    }
+    return object;
+}
+
+json_t *rows_json(Rows *rows)
+{
+    json_t *array = json_array();
+    while (rows_next(rows))
+        json_array_append_new(array, row_object(rows));
+    return array;
+}
+
+json_t *rows_first_object(Rows *rows)
+{
+    if (!rows_next(rows))
+        return NULL;
+    json_t *object = row_object(rows);
+    rows_end(rows);
+    return object;
+}
