@@ -119,8 +119,8 @@ GStrv builder_revisions(Builder *builder, const char *sha, GError **error)
     g_autoptr(Commit) tip = commit ? repo_resolve(repo, NULL, error) : NULL;
     if (!tip)
         return NULL;
-    return revisions_at(builder, repo_contains(repo, commit->sha, tip->sha) ? INT64_MAX : commit->time,
-                        error);
+    return revisions_at(
+        builder, repo_contains(repo, commit->sha, tip->sha) ? INT64_MAX : commit->time, error);
 }
 
 void build_free(Build *build)
@@ -187,7 +187,8 @@ static GStrv step_shas(const Making *making, const BuildStep *step, GError **err
     if (!held)
         return shas_of(making, making->request->sha, making->build->revisions);
     g_autoptr(Commit) commit = repo_resolve(builder_repo(making->builder), held, error);
-    g_auto(GStrv) revisions = commit ? builder_revisions(making->builder, commit->sha, error) : NULL;
+    g_auto(GStrv) revisions =
+        commit ? builder_revisions(making->builder, commit->sha, error) : NULL;
     return revisions ? shas_of(making, commit->sha, revisions) : NULL;
 }
 
@@ -222,7 +223,8 @@ static char *step_key(const Making *making, const StepRun *run, GError **error)
     const BuildStep *step = run->step;
     g_autoptr(GStrvBuilder) parts = g_strv_builder_new();
     /* The state folder counts because programs remember where they were built. */
-    g_strv_builder_add_many(parts, run->state, step->name, run->recipe->submodules ? "+" : "-", NULL);
+    g_strv_builder_add_many(parts, run->state, step->name, run->recipe->submodules ? "+" : "-",
+                            NULL);
     add_list(parts, "command", step->command);
     add_list(parts, "container", step->container);
     add_list(parts, "env", step->env);
@@ -316,7 +318,8 @@ static bool merge_outputs(Making *making, GError **error)
             if (!files_link(part->out, entry->out, error) || !process_check(&append, NULL, error))
                 return false;
         }
-        json_t *record = build_step_record("merged", making->request->sha, &making->request->variant);
+        json_t *record =
+            build_step_record("merged", making->request->sha, &making->request->variant);
         if (!cache_entry_finish(entry, record, true, error))
             return false;
     }
@@ -404,7 +407,8 @@ Build *builder_request(Builder *builder, const BuildRequest *asked, Cancel *canc
 
     /* What we built ourselves comes first: it is there, and its debug information is ours. */
     bool buildable = can_build(builder->recipe);
-    g_autoptr(Build) own = buildable ? make(builder, &request, NULL, EFFORT_LOOK, cancel, NULL) : NULL;
+    g_autoptr(Build) own =
+        buildable ? make(builder, &request, NULL, EFFORT_LOOK, cancel, NULL) : NULL;
     if (own && own->folder)
         return g_steal_pointer(&own);
 
@@ -413,7 +417,8 @@ Build *builder_request(Builder *builder, const BuildRequest *asked, Cancel *canc
     if (g_strv_equal(request.revisions, (const char *const *)usual) &&
         !open_prebuilt(builder, &request, &prebuilt, cancel, error))
         return NULL;
-    if (prebuilt && (!prebuilt->record || (buildable && json_get_text(prebuilt->record, "problem"))))
+    if (prebuilt &&
+        (!prebuilt->record || (buildable && json_get_text(prebuilt->record, "problem"))))
         g_clear_pointer(&prebuilt, cache_entry_free);
     if (!prebuilt && !buildable) {
         error_format(error, ERROR_NOT_FOUND, "there is no prebuilt build of %.12s", request.sha);

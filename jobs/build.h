@@ -55,8 +55,8 @@ typedef struct {
     const char *sha;
     Variant variant;
     const char *const *revisions; /* In place of builder_revisions(); may be NULL. */
-    const char *tests_at;         /* The commit that steps marked `tests` are built from; or NULL. */
-    BuildEffort effort;           /* ERROR_NOT_FOUND if it would take more. */
+    const char *tests_at; /* The commit that steps marked `tests` are built from; or NULL. */
+    BuildEffort effort;   /* ERROR_NOT_FOUND if it would take more. */
 } BuildRequest;
 
 Build *builder_request(Builder *builder, const BuildRequest *request, Cancel *cancel,

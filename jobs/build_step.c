@@ -12,7 +12,8 @@ static const Micros ask_again_after = HOUR;
 
 /* What a log ends with when the host, not the commit, is at fault. */
 static const char host_faults[] =
-    "command not found|: not found$|Error 12[67]$|Killed signal|out of memory|Cannot allocate memory|"
+    "command not found|: not found$|Error 12[67]$|Killed signal|out of memory|Cannot allocate "
+    "memory|"
     "Could not resolve|Temporary failure in name resolution|Network is unreachable|"
     "Connection (refused|reset|timed out)|Cannot connect to the Docker daemon";
 
@@ -114,8 +115,9 @@ static bool check_out(const StepRun *run, const char *tree, GStrv *env, Cancel *
         const Source *source = sources->pdata[i];
         if (i > 0 && !(run->step->reads >> i & 1))
             continue;
-        g_autofree char *folder = source->path ? g_build_filename(tree, "project", source->path, NULL)
-                                               : g_build_filename(tree, source->name, NULL);
+        g_autofree char *folder = source->path
+                                      ? g_build_filename(tree, "project", source->path, NULL)
+                                      : g_build_filename(tree, source->name, NULL);
         CheckoutSpec spec = {.folder = folder,
                              .sha = run->shas[i],
                              .keep_untracked = run->step->incremental,

@@ -5,24 +5,13 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_config, git_config_free)
 
-/* Borrows the mirror's objects by a relative path, which holds when the state folder is moved. */
 static bool borrow_objects(Repo *repo, const char *folder, GError **error)
 {
-    g_autofree char *objects = g_build_filename(folder, ".git", "objects", NULL);
-    g_autofree char *shared = g_strdup(objects);
-    g_autoptr(GString) path = g_string_new(NULL);
-    while (!files_is_within(repo->mirror, shared)) {
-        char *parent = g_path_get_dirname(shared);
-        g_free(shared);
-        shared = parent;
-        g_string_append(path, "../");
-    }
-    g_string_append_printf(path, ".%s/objects\n", repo->mirror + (shared[1] ? strlen(shared) : 0));
-
-    g_autofree char *alternates = g_build_filename(objects, "info", "alternates", NULL);
+    g_autofree char *objects = g_strconcat(repo->mirror, "/objects\n", NULL);
+    g_autofree char *alternates = g_build_filename(folder, ".git/objects/info/alternates", NULL);
     g_autofree char *shallow = g_build_filename(repo->mirror, "shallow", NULL);
     g_autofree char *own_shallow = g_build_filename(folder, ".git", "shallow", NULL);
-    return files_write(alternates, path->str, path->len, error) &&
+    return files_write(alternates, objects, strlen(objects), error) &&
            files_remove(own_shallow, error) &&
            (!g_file_test(shallow, G_FILE_TEST_EXISTS) || files_copy(shallow, own_shallow, error));
 }
@@ -79,9 +68,10 @@ static void prefer_local_submodules(Repo *repo, const CheckoutSpec *spec)
 {
     g_autofree char *modules = repo_ask_origin(
         repo, STRINGS("rev-parse", "--path-format=absolute", "--git-path", "modules"));
-    g_autofree char *listed = repo_git(
-        spec->folder, NULL,
-        STRINGS("config", "--file=.gitmodules", "--name-only", "--get-regexp", "\\.url$"), NULL, NULL);
+    g_autofree char *listed =
+        repo_git(spec->folder, NULL,
+                 STRINGS("config", "--file=.gitmodules", "--name-only", "--get-regexp", "\\.url$"),
+                 NULL, NULL);
     g_auto(GStrv) keys = g_strsplit(modules && listed ? listed : "", "\n", -1);
     for (char **key = keys; *key; key++) {
         if (!g_str_has_prefix(*key, "submodule."))

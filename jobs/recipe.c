@@ -222,7 +222,8 @@ static bool read_paths(const Toml *table, BuildStep *step, GError **error)
     unsigned exclusions = 0;
     each_in (Toml, item, items) {
         bool excluded = *item->text == '!';
-        g_autofree char *path = g_strdup(g_str_equal(item->text, ".") ? "*" : item->text + excluded);
+        g_autofree char *path =
+            g_strdup(g_str_equal(item->text, ".") ? "*" : item->text + excluded);
         if (!tidy_inner_path(&path))
             return toml_fail(item, error, "'%s' is not a path inside the repository", item->text);
         g_ptr_array_insert(paths, excluded ? (int)exclusions++ : -1,
@@ -354,7 +355,8 @@ bool build_recipe_read(const Toml *root, const char *folder, BuildRecipe **recip
     const Toml *origin = toml_get(project, "repo");
     const Toml *orphan = build ?: toml_get(root, "repo");
     if (!origin)
-        return !orphan || toml_fail(orphan, error, "there is nothing to build: set repo in [project]");
+        return !orphan ||
+               toml_fail(orphan, error, "there is nothing to build: set repo in [project]");
     if (!build)
         return toml_fail(origin, error,
                          "a repo needs a [build] with a command; to test existing binaries, "

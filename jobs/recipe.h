@@ -22,13 +22,13 @@ typedef struct {
     GStrv command;   /* An argument list. */
     GStrv container; /* Words that go before it; may be empty. */
     GStrv env;
-    GStrv paths;     /* Git pathspecs, exclusions first; empty if it depends on the whole commit. */
-    GStrv files;     /* Absolute paths of what it reads outside the repositories. */
-    uint64_t needs;  /* A bit for each earlier step that it reads. */
-    uint64_t reads;  /* A bit for each Source that it reads. */
-    char *revision;  /* Always built from this; NULL for the commit under test. */
-    bool shared;     /* One build serves every architecture and flavour. */
-    bool tests;      /* Builds tests, which a bisection holds at one commit. */
+    GStrv paths;    /* Git pathspecs, exclusions first; empty if it depends on the whole commit. */
+    GStrv files;    /* Absolute paths of what it reads outside the repositories. */
+    uint64_t needs; /* A bit for each earlier step that it reads. */
+    uint64_t reads; /* A bit for each Source that it reads. */
+    char *revision; /* Always built from this; NULL for the commit under test. */
+    bool shared;    /* One build serves every architecture and flavour. */
+    bool tests;     /* Builds tests, which a bisection holds at one commit. */
     bool incremental;
     Micros timeout;
 } BuildStep;

@@ -299,8 +299,8 @@ Commit *repo_fetch_pull(Repo *repo, int number, Cancel *cancel, GError **error)
     g_autoptr(GError) cause = NULL;
 
     for (unsigned i = 0; i < 2 * urls->len && !cancel_is_set(cancel); i++) {
-        g_autofree char *ref =
-            g_strdup_printf("+refs/%s/%d/head:%s", i % 2 ? "merge-requests" : "pull", number, local);
+        g_autofree char *ref = g_strdup_printf("+refs/%s/%d/head:%s",
+                                               i % 2 ? "merge-requests" : "pull", number, local);
         if (fetch(repo, urls->pdata[i / 2], "--force", STRINGS(ref), cancel, cause ? NULL : &cause))
             return repo_resolve(repo, local, error);
     }
@@ -322,12 +322,11 @@ bool repo_contains(Repo *repo, const char *sha, const char *ancestor)
 GStrv repo_refs_containing(Repo *repo, const char *sha, RefKind kind, GError **error)
 {
     bool tags = kind == REFS_TAGS;
-    g_autofree char *listed =
-        repo_git(repo->mirror, NULL,
-                 STRINGS("--git-dir=.", "for-each-ref", "--sort=creatordate",
-                         "--format=%(refname:lstrip=2)", "--contains", sha,
-                         tags ? "refs/tags" : "refs/heads", tags ? NULL : "refs/remotes"),
-                 NULL, error);
+    g_autofree char *listed = repo_git(
+        repo->mirror, NULL,
+        STRINGS("--git-dir=.", "for-each-ref", "--sort=creatordate", "--format=%(refname:lstrip=2)",
+                "--contains", sha, tags ? "refs/tags" : "refs/heads", tags ? NULL : "refs/remotes"),
+        NULL, error);
     if (!listed)
         return NULL;
     g_auto(GStrv) names = g_strsplit(listed, "\n", -1);

@@ -1,0 +1,184 @@
+#include "jobs/repo.h"
+
+#include "base/error.h"
+#include "jobs/checkout.h"
+#include "jobs/history.h"
+#include "tests/support/support.h"
+
+#define COMMIT "commit() { echo $1 >$1; git add -A; git commit -qm $1; }; "
+
+/* A folder whose "origin" has the commits a to e on main, and the tag v1 at b. */
+static char *make_origin(void)
+{
+    char *folder = support_folder();
+    g_free(support_shell(folder, COMMIT "git init -qb main origin; cd origin; commit a; commit b;"
+                                        "git tag -am v1 v1; commit c; commit d; commit e"));
+    return folder;
+}
+
+static Repo *mirror_of(const char *folder, const char *scheme, const char *name)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *origin = g_strdup_printf("%s%s/%s", scheme, folder, name);
+    g_autofree char *mirror = g_build_filename(folder, "state", "mirror.git", NULL);
+    Repo *repo = repo_open(origin, "main", mirror, &error);
+    g_assert_no_error(error);
+    repo_fetch(repo, NULL, &error);
+    g_assert_no_error(error);
+    return repo;
+}
+
+static char *sha_of(Repo *repo, const char *revision, const char *subject)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Commit) commit = repo_resolve(repo, revision, &error);
+    g_assert_no_error(error);
+    g_assert_cmpstr(commit->subject, ==, subject);
+    return g_strdup(commit->sha);
+}
+
+#define assert_names(repo, revision, subject) g_free(sha_of(repo, revision, subject))
+
+static void assert_shell(const char *folder, const char *script, const char *expected)
+{
+    g_autofree char *output = support_shell(folder, "%s", script);
+    g_assert_cmpstr(output, ==, expected);
+}
+
+static void check_out(Repo *repo, const char *folder, const char *sha)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *tree = g_build_filename(folder, "state", "tree", NULL);
+    checkout_update(repo, &(CheckoutSpec){.folder = tree, .sha = sha, .submodules = true}, NULL,
+                    &error);
+    g_assert_no_error(error);
+}
+
+static void test_revisions_mean_what_they_do_in_the_checkout(void)
+{
+    g_autofree char *folder = make_origin();
+    g_free(support_shell(folder, COMMIT "git clone -q origin 'my clone'; cd 'my clone'; commit f;"
+                                        "git checkout -q HEAD~2; commit g; mkdir sub; echo x >a"));
+    const char *snapshot = "find 'my clone' -type f -printf '%p %T@ %s\\n' | sort | cksum";
+    g_autofree char *before = support_shell(folder, "%s", snapshot);
+    g_autoptr(Repo) repo = mirror_of(folder, "", "my clone/sub");
+
+    assert_names(repo, NULL, "f");
+    assert_names(repo, "HEAD", "g");
+    assert_names(repo, "HEAD~2", "c");
+    assert_names(repo, "HEAD@{1}", "d");
+    assert_names(repo, "origin/main", "e");
+    g_autofree char *tagged = sha_of(repo, "v1", "b");
+    tagged[8] = '\0';
+    assert_names(repo, tagged, "b");
+    for (const char *const *wrong = (const char *[]){"nope", "--all", "", "HEAD:a", NULL}; *wrong;
+         wrong++) {
+        g_autoptr(GError) error = NULL;
+        g_assert_null(repo_resolve(repo, *wrong, &error));
+        g_assert_error(error, FARM_ERROR, ERROR_USAGE);
+    }
+    assert_shell(folder, snapshot, before);
+
+    g_free(support_shell(folder, COMMIT "cd 'my clone'; commit h"));
+    assert_names(repo, "HEAD", "h");
+}
+
+static void test_commits_outlive_their_branch_and_their_origin(void)
+{
+    g_autofree char *folder = make_origin();
+    g_autoptr(Repo) repo = mirror_of(folder, "file://", "origin");
+    g_autofree char *old = sha_of(repo, "HEAD", "e");
+    g_free(support_shell(folder, COMMIT "cd origin; git reset -q --hard HEAD~2; commit x;"
+                                        "touch ../state/mirror.git/refs/heads/main.lock"));
+    g_assert_true(repo_fetch(repo, NULL, NULL));
+    assert_names(repo, "origin/main", "x");
+
+    g_free(support_shell(folder, "rm -rf origin; git -C state/mirror.git gc -q"));
+    g_assert_true(repo_fetch(repo, NULL, NULL));
+    check_out(repo, folder, old);
+    assert_shell(folder, "cd state/tree; ls | xargs; git describe | cut -c-4", "a b c d e\nv1-3");
+}
+
+static void test_shallow_and_partial_clones(void)
+{
+    g_autofree char *folder = make_origin();
+    g_free(support_shell(folder, "git -C origin config uploadpack.allowFilter true;"
+                                 "git clone -q --depth 2 file://$PWD/origin shallow;"
+                                 "git clone -qn --filter=blob:none file://$PWD/origin partial"));
+    g_autoptr(Repo) repo = mirror_of(folder, "", "shallow");
+    g_autofree char *tip = sha_of(repo, NULL, "e");
+    g_autoptr(History) cut = history_load(repo, tip, NULL);
+    g_assert_cmpint(cut->count, ==, 2);
+    check_out(repo, folder, tip);
+    assert_shell(folder, "git -C state/tree log --format=%s | xargs", "e d");
+
+    g_assert_true(repo_deepen(repo, NULL, NULL));
+    g_assert_true(repo_fetch(repo, NULL, NULL));
+    g_autoptr(History) whole = history_load(repo, tip, NULL);
+    g_assert_cmpint(whole->count, ==, 5);
+    assert_names(repo, "HEAD~4", "a");
+    assert_shell(folder, "git -C shallow rev-list --count HEAD; rm -rf state", "2");
+
+    g_autoptr(Repo) partial = mirror_of(folder, "", "partial");
+    check_out(partial, folder, tip);
+    assert_shell(folder, "cat state/tree/a", "a");
+}
+
+static void test_submodules_and_large_files(void)
+{
+    g_autofree char *folder = make_origin();
+    g_free(support_shell(
+        folder,
+        COMMIT "git init -qb main top; cd top; git lfs install --local --skip-repo;"
+               "git lfs track big; commit big;"
+               "git -c protocol.file.allow=always submodule add -q ../origin lib; commit old;"
+               "(cd lib; commit unpushed); commit new"));
+    g_autoptr(Repo) repo = mirror_of(folder, "", "top");
+    g_autofree char *tip = sha_of(repo, NULL, "new");
+    g_autofree char *old = sha_of(repo, "HEAD~", "old");
+    check_out(repo, folder, tip);
+    assert_shell(folder, "cd state/tree; cat big lib/unpushed; touch junk lib/junk; echo 1 >old",
+                 "big\nunpushed");
+    check_out(repo, folder, old);
+    assert_shell(folder, "cd state/tree; echo * lib/*; cat old big",
+                 "big lib old lib/a lib/b lib/c lib/d lib/e\nold\nbig");
+}
+
+static void test_patches_reverts_and_pull_requests(void)
+{
+    g_autofree char *folder = make_origin();
+    g_free(support_shell(folder, "git clone -q origin clone; cd origin; git checkout -q --detach;"
+                                 "echo changed >a; git commit -qam pull; git show >../plain.diff;"
+                                 "git update-ref refs/pull/7/head HEAD;"
+                                 "sed 's/$/\\r/' ../plain.diff >../crlf.diff"));
+    g_autoptr(Repo) repo = mirror_of(folder, "", "clone");
+    g_autofree char *tip = sha_of(repo, NULL, "e");
+    g_autoptr(Commit) pull = repo_fetch_pull(repo, 7, NULL, NULL);
+    g_assert_cmpstr(pull->subject, ==, "pull");
+    g_assert_true(repo_contains(repo, pull->sha, tip));
+    g_assert_false(repo_contains(repo, tip, pull->sha));
+
+    g_autofree char *patch = g_build_filename(folder, "crlf.diff", NULL);
+    g_autoptr(Commit) patched = repo_apply_patch(repo, tip, patch, NULL);
+    g_autofree char *second = sha_of(repo, "v1", "b");
+    g_autoptr(Commit) reverted = repo_revert(repo, second, patched->sha, NULL);
+    check_out(repo, folder, reverted->sha);
+    assert_shell(folder, "cd state/tree; ls | xargs; cat a", "a c d e\nchanged");
+
+    g_autoptr(GError) error = NULL;
+    g_assert_null(repo_apply_patch(repo, patched->sha, patch, &error));
+    g_assert_error(error, FARM_ERROR, ERROR_USAGE);
+    g_auto(GStrv) branches = repo_refs_containing(repo, second, REFS_BRANCHES, NULL);
+    g_assert_cmpstrv(branches, ((const char *[]){"main", "origin/main", NULL}));
+}
+
+int main(int argc, char **argv)
+{
+    support_init(&argc, &argv);
+    g_test_add_func("/repo/revisions", test_revisions_mean_what_they_do_in_the_checkout);
+    g_test_add_func("/repo/outlive", test_commits_outlive_their_branch_and_their_origin);
+    g_test_add_func("/repo/shallow", test_shallow_and_partial_clones);
+    g_test_add_func("/repo/submodules", test_submodules_and_large_files);
+    g_test_add_func("/repo/edits", test_patches_reverts_and_pull_requests);
+    return g_test_run();
+}
