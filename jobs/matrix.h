@@ -17,7 +17,8 @@ typedef struct {
     const Flavour *flavour;
 } Variant;
 
-/* As given on the command line. A NULL list keeps everything; tests are globs. */
+/* As given on the command line. A NULL list keeps everything, and tests are globs. A config may be
+ * any preset, even one that the matrix lacks. */
 typedef struct {
     GStrv archs;
     GStrv configs;
@@ -41,7 +42,8 @@ const Flavour *matrix_flavour(const Project *project, const char *name);
 
 const ImageSpec *matrix_image(const Project *project, const Cell *cell);
 
-/* The unsealed job of CELL, on IMAGE and the build in BUILD, which may be NULL. */
+/* The unsealed job of CELL, on IMAGE and the build in BUILD. To show a job before they are made,
+ * either may be NULL. */
 Job *matrix_job(const Project *project, const Cell *cell, const Image *image, const char *build,
                 GError **error);
 

@@ -1,6 +1,7 @@
 /* farm.toml, read and checked. */
 #pragma once
 
+#include "base/toml.h"
 #include "images/image.h"
 #include "jobs/job.h"
 
@@ -15,7 +16,8 @@ typedef struct {
 /* A stress configuration: a preset, several joined with _, or the user's own. */
 typedef struct {
     char *name;
-    GStrv env; /* NAME=value */
+    GStrv env;  /* NAME=value, each setting once: matrix_job() adds its other spellings. */
+    GStrv args; /* For the test's program. */
     double weight;
 } Config;
 
@@ -26,12 +28,17 @@ typedef struct {
 } Flavour;
 
 typedef struct BuildRecipe BuildRecipe;
+typedef struct Presets Presets;
+typedef struct Suite Suite;
 
 typedef struct {
     char *name;
     char *folder;       /* Of farm.toml; absolute. */
     BuildRecipe *build; /* The repositories and steps; NULL if it tests existing binaries. */
     json_t *formats;    /* The [[format]] tables, or NULL. */
+    Toml *document;     /* For the sections that higher layers read; NULL for a lone program. */
+    Presets *presets;
+    Suite *suite; /* What jobs/matrix.h makes cells of. */
 } Project;
 
 /* A mistake is ERROR_USAGE, with file, line, column, cause and a suggestion. */
@@ -39,14 +46,16 @@ Project *project_load(const char *path, GError **error);
 
 /* What `farm hunt` was asked to loop. */
 typedef struct {
-    const char *const *command;
-    const char *folder; /* Absolute. */
-    const char *image;  /* A name from the folder's farm.toml, a root folder, or NULL. */
-    Micros timeout;     /* 0 for the default. */
-    const char *const *env;
+    const char *const *command; /* Literal, but for {seed}. */
+    const char *folder;         /* Absolute. */
+    const char *image; /* A name from the folder's farm.toml, a root folder or tarball, or NULL. */
+    const char *arch;  /* NULL for that of the program's file. */
+    Micros timeout;    /* 0 for the default. */
+    const char *const *env; /* NAME=value, or NAME to pass on the host's. May be NULL. */
 } LoneProgram;
 
-/* A project of one cell, whose architecture is that of the program's file. */
+/* A project of one cell. With no image named, one of the host's own programs or a script runs on
+ * the host's root, and any other on the default image. */
 Project *project_for_program(const LoneProgram *program, GError **error);
 
 void project_free(Project *project);

@@ -1,0 +1,29 @@
+/* The files that a job's guest sees: its image, with its mounts on top. All paths are absolute. */
+#pragma once
+
+#include "jobs/job.h"
+
+#define GUEST_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+/* Where the guest's PATH is on this host, following links as the guest would. NULL if it does not
+ * exist, or the image is not known. */
+char *guest_to_host(const Job *job, const char *path);
+
+/* The guest's path of the program that NAME would start from the job's folder; NULL if none. */
+char *guest_find_program(const Job *job, const char *name);
+
+/* Whether PATH is among the operating system's own files, which only an image may supply. */
+bool guest_is_system_path(const char *path);
+
+/* Mounts the host's PATH or, if that is a link within a mount, where it leads. */
+void guest_mount(Job *job, const char *path);
+
+/* The same for a word that may be a path: only if it exists, the image has nothing of that name,
+ * and it is not a whole home or system folder. */
+void guest_expose(Job *job, const char *path);
+
+/* The same for a program, with what it may load from beside itself. */
+void guest_expose_program(Job *job, const char *path);
+
+/* The words after the #! of the script at the host's PATH; NULL if it is not one. */
+GStrv guest_read_interpreter(const char *path);

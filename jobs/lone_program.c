@@ -1,0 +1,136 @@
+/* The project of one cell that `farm hunt` loops. */
+#include "jobs/guest.h"
+#include "jobs/suite.h"
+
+/* A project with no tests, which has the images of the folder's farm.toml if one is named. */
+static Project *start_project(const LoneProgram *program, GError **error)
+{
+    g_autoptr(Project) project = project_new(program->folder);
+    if (!suite_read_axes(project, NULL, error))
+        return NULL;
+
+    g_autofree char *file = g_build_filename(program->folder, "farm.toml", NULL);
+    if (program->image && !strchr(program->image, '/') && g_file_test(file, G_FILE_TEST_EXISTS)) {
+        g_autoptr(Project) other = project_load(file, error);
+        if (!other)
+            return NULL;
+        ImageTable *images = other->suite->images;
+        other->suite->images = project->suite->images;
+        project->suite->images = images;
+    }
+    return g_steal_pointer(&project);
+}
+
+/* The file that NAME starts on this host, as a shell would find it or else in the folder. */
+static char *find_on_host(const char *name, const char *folder)
+{
+    g_autofree char *found = strchr(name, '/') ? NULL : g_find_program_in_path(name);
+    g_autofree char *path = g_canonicalize_filename(found ?: name, folder);
+    return g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_steal_pointer(&path) : NULL;
+}
+
+/* The host's file for the guest's program NAME, if SPEC is a root folder that has it. */
+static char *find_in_image(const ImageSpec *spec, const char *name)
+{
+    if (spec->kind != IMAGE_FOLDER || (strchr(name, '/') && *name != '/'))
+        return NULL;
+    g_autoptr(Job) job = job_new();
+    job->image.host = g_strdup(spec->path);
+    job->folder = g_strdup("/");
+    g_autofree char *path = guest_find_program(job, name);
+    return path ? guest_to_host(job, path) : NULL;
+}
+
+/* A script runs where the program that it is given does: `wrapper.sh ./test-arm`. */
+static Arch arch_of_script(const LoneProgram *program, const ImageSpec *image)
+{
+    Arch arch = arch_host();
+    for (const char *const *word = program->command + 1; *word; word++) {
+        g_autofree char *path = g_canonicalize_filename(*word, program->folder);
+        if (g_file_test(path, G_FILE_TEST_IS_EXECUTABLE) && arch_of_file(path, &arch, NULL))
+            return arch;
+    }
+    g_autofree char *shell = find_in_image(image, "/bin/sh");
+    if (shell)
+        arch_of_file(shell, &arch, NULL);
+    return arch;
+}
+
+/* FILE is the program's on this host; NULL if it is in an image that is not made yet. */
+static bool find_arch(const LoneProgram *program, const ImageSpec *image, const char *file,
+                      Arch *arch, GError **error)
+{
+    if (program->arch)
+        return arch_parse(program->arch, arch, error);
+    g_auto(GStrv) interpreter = file ? guest_read_interpreter(file) : NULL;
+    if (file && !interpreter)
+        return arch_of_file(file, arch, error);
+    *arch = arch_of_script(program, image);
+    return true;
+}
+
+/* Settles which file is meant, and from it the architecture and the image. */
+static bool place_program(Entry *entry, const LoneProgram *program, GError **error)
+{
+    const char *name = program->command[0];
+    const ImageSpec *image = &entry->images[arch_host()];
+    bool on_host_root = image->kind == IMAGE_FOLDER && g_str_equal(image->path, "/");
+    g_autofree char *own = on_host_root ? NULL : find_in_image(image, name);
+    g_autofree char *host = own ? NULL : find_on_host(name, program->folder);
+    g_autofree char *real = host ? realpath(host, NULL) : NULL;
+    bool of_system = real && guest_is_system_path(real);
+    bool may_have_it =
+        program->image && image->kind != IMAGE_FOLDER && (*name == '/' || !strchr(name, '/'));
+
+    if (of_system && program->image && !on_host_root)
+        g_clear_pointer(&host, g_free);
+    if (!own && !host && !may_have_it)
+        return error_usage(error, "there is no program '%s'%s", name,
+                           program->image && !on_host_root ? " here or in the image" : "");
+    if (host) {
+        g_free(entry->command[0]);
+        entry->command[0] = g_strdup(host);
+    }
+
+    Arch arch;
+    if (!find_arch(program, image, own ?: host, &arch, error))
+        return false;
+    entry->archs = ARCH_BIT(arch);
+
+    g_auto(GStrv) interpreter = host ? guest_read_interpreter(host) : NULL;
+    if (!program->image && (of_system || interpreter) && arch == arch_host())
+        entry->images = image_table_find(entry->project->suite->images, "/", NULL);
+    return true;
+}
+
+static bool read_env(Entry *entry, const char *const *env, GError **error)
+{
+    for (; env && *env; env++) {
+        if (!**env || **env == '=')
+            return error_usage(error, "'%s' names no variable; write NAME=value or NAME", *env);
+        fields_append(strchr(*env, '=') ? &entry->env : &entry->pass_env,
+                      (char *[]){(char *)*env, NULL});
+    }
+    return true;
+}
+
+Project *project_for_program(const LoneProgram *program, GError **error)
+{
+    g_autoptr(Project) project = start_project(program, error);
+    if (!project)
+        return NULL;
+
+    Entry *entry = entry_new(project);
+    g_autofree char *name = g_path_get_basename(program->command[0]);
+    entry->name = g_utf8_make_valid(name, -1);
+    entry->command = g_strdupv((GStrv)program->command);
+    entry->literal = true;
+    entry->common.timeout = program->timeout ?: entry->common.timeout;
+    entry->common.timeout_given = program->timeout != 0;
+    entry->images = image_table_find(project->suite->images, program->image, error);
+    entry_set_runtime(entry, (Runtime){0});
+    if (!entry->images || !read_env(entry, program->env, error) ||
+        !place_program(entry, program, error))
+        return NULL;
+    return g_steal_pointer(&project);
+}

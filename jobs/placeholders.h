@@ -1,0 +1,44 @@
+/* The {names} that farm.toml's texts may hold.
+ *
+ * Only a lone word in braces is one, and not after a $, so ${HOME} and '{print $1}' need no care.
+ * {{word}} stands for the text {word}. */
+#pragma once
+
+#include "base/toml.h"
+#include "images/arch.h"
+
+/* How much is known where a text is used. Each has the placeholders of those before it. */
+typedef enum {
+    SCOPE_ARCH,
+    SCOPE_VARIANT,
+    SCOPE_CELL,
+    SCOPE_RUN,
+    SCOPE_COMMAND,
+} Scope;
+
+/* A placeholder whose member is NULL is left as it stands, and so is {seed}. */
+typedef struct {
+    Arch arch;
+    const char *project;
+    const char *build;
+    const char *flavour;
+    const char *config;
+    const char *test;
+    const char *file;
+    GStrv args;
+    GStrv vars; /* NAME=text: the user's own. */
+} Placeholders;
+
+char *placeholders_fill(const Placeholders *values, const char *text);
+
+/* For a path, which it makes absolute: a relative one starts at the project, and ~/ is home. */
+char *placeholders_fill_path(const Placeholders *values, const char *text);
+
+/* For a script: quotes each value so that the shell takes it as text, wherever it stands. */
+char *placeholders_fill_shell(const Placeholders *values, const char *text);
+
+/* Refuses what is unknown or out of SCOPE in any text within VALUE, which may be NULL. */
+bool placeholders_check(const Toml *value, Scope scope, bool has_file, GStrv vars, GError **error);
+
+/* Reads the [vars] table as it is for ARCH. */
+bool placeholders_read_vars(const Toml *root, Arch arch, GStrv *vars, GError **error);
