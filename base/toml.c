@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/encoding.h"
 #include "base/list.h"
 #include "base/text.h"
 #include "base/toml_parser.h"
@@ -52,24 +53,12 @@ static bool check_key_depth(const char *name, const char *text, GError **error)
     return true;
 }
 
-/* As UTF-8 with no byte order mark. */
-static char *decode(const char *name, const char *data, size_t size, GError **error)
+static bool check_encoding(const char *name, const GString *text, GError **error)
 {
-    g_autofree char *converted = NULL;
-    if (size >= 2 && (!memcmp(data, "\xff\xfe", 2) || !memcmp(data, "\xfe\xff", 2))) {
-        size_t converted_size = 0;
-        converted = g_convert(data, (gssize)size, "UTF-8", "UTF-16", NULL, &converted_size, NULL);
-        data = converted ?: data;
-        size = converted ? converted_size : size;
-    }
-    size_t mark = size >= 3 && !memcmp(data, "\xef\xbb\xbf", 3) ? 3 : 0;
-
     const char *bad = NULL;
-    if (g_utf8_validate_len(data, size, &bad))
-        return g_strndup(data + mark, size - mark);
-    error_format(error, ERROR_USAGE, "%s:%d:1: this line is not text; save the file as UTF-8", name,
-                 line_of(data, bad));
-    return NULL;
+    return g_utf8_validate_len(text->str, text->len, &bad) ||
+           error_usage(error, "%s:%d:1: this line is not UTF-8 text; save the file as UTF-8", name,
+                       line_of(text->str, bad));
 }
 
 /* Advice on the slips that toml++ describes only in its own terms. */
@@ -103,10 +92,10 @@ Toml *toml_parse(const char *name, const char *data, size_t size, GError **error
                      units_size(TOML_SIZE_LIMIT).text);
         return NULL;
     }
-    g_autofree char *text = decode(name, data, size, error);
-    if (!text || !check_key_depth(name, text, error))
+    g_autoptr(GString) text = encoding_drop_mark(data, size);
+    if (!check_encoding(name, text, error) || !check_key_depth(name, text->str, error))
         return NULL;
-    Toml *root = toml_parser_run(g_intern_string(name), text, strlen(text), error);
+    Toml *root = toml_parser_run(g_intern_string(name), text->str, text->len, error);
     if (!root)
         add_advice(error);
     return root;

@@ -104,6 +104,9 @@ static bool read_layer(const Toml *layer, const Placeholders *values, ImageSpec 
     g_auto(GStrv) more = NULL;
     if (!fields_words(layer, "packages", &more, error))
         return false;
+    for (char **name = more; name && *name; name++)
+        if (!image_check_package(*name, error))
+            return toml_locate(packages, error);
     if (more)
         fields_append(&spec->packages, more);
     return toml_text(layer, "suite", &spec->suite, error) &&
