@@ -1,0 +1,74 @@
+/* A core file as it was written: memory, threads and notes. */
+#pragma once
+
+#include <gelf.h>
+
+#include "triage/unwind/machine.h"
+
+enum {
+    PAGE = 4096
+};
+
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    unsigned flags; /* PF_R and so on. */
+    const uint8_t *bytes;
+    uint64_t size; /* Of `bytes`: less than the whole where memory was left out or cut off. */
+} Segment;
+
+typedef struct {
+    const uint8_t *bytes; /* With its header and padding. */
+    size_t size;
+    int thread; /* The index in `threads` of the one that it describes, or -1. */
+} Note;
+
+typedef struct {
+    int id;
+    int signal;
+    Registers registers;
+} DumpThread;
+
+/* An entry of NT_FILE, which only the kernel writes. */
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset;
+    const char *path;
+} MappedFile;
+
+typedef struct {
+    const char *path;
+    Elf *elf;
+    const Machine *machine;
+    bool cut_off;
+    GArray *segments; /* Segment, by address. */
+    GArray *notes;    /* Note */
+    GArray *threads;  /* DumpThread, never empty. */
+    GArray *files;    /* MappedFile */
+    guint failing;    /* The thread that took the signal; failing that, 0. */
+    int pid;
+    char *name;    /* The program's, cut to 16 bytes. May be NULL. */
+    char *command; /* The start of the command line. May be NULL. */
+    const uint8_t *auxv;
+    size_t auxv_size;
+} Dump;
+
+/* PATH may be compressed. Like all that this program opens, it stays open to the end. */
+Dump *dump_open(const char *path, GError **error);
+
+/* The value of an AT_ entry, or 0. */
+uint64_t dump_auxv(const Dump *dump, uint64_t type);
+
+const Segment *dump_segment(const Dump *dump, uint64_t address);
+
+/* NULL unless the core holds all SIZE bytes in one segment. */
+const uint8_t *dump_bytes(const Dump *dump, uint64_t address, uint64_t size);
+
+bool dump_word(const Dump *dump, uint64_t address, uint64_t *value);
+
+/* NULL unless there is a whole path's worth or less of text at ADDRESS. */
+const char *dump_string(const Dump *dump, uint64_t address);
+
+/* As files_write_all(), but seeks over pages of zeros. */
+bool dump_write_sparse(int fd, const void *data, size_t size);

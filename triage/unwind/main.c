@@ -1,0 +1,162 @@
+/* Answers one request from triage/core_helper.h, from standard input to standard output. It lives
+ * for milliseconds, so what it opens is left for the end of the process to free. */
+#include <stdio.h>
+#include <sys/resource.h>
+
+#include "base/error.h"
+#include "base/list.h"
+#include "triage/core_helper.h"
+#include "triage/symbols.h"
+#include "triage/unwind/debugfile.h"
+#include "triage/unwind/locate.h"
+#include "triage/unwind/names.h"
+#include "triage/unwind/restore.h"
+#include "triage/unwind/stacks.h"
+
+/* Far more than the largest real file needs, so that a damaged one cannot take the host's memory.
+ */
+#define MEMORY_LIMIT ((rlim_t)8 << 30)
+
+static const CoreSource *read_source(const json_t *request)
+{
+    const json_t *list = json_object_get(request, "mappings");
+    PathMapping *mappings = g_new0(PathMapping, json_array_size(list));
+    for (size_t i = 0; i < json_array_size(list); i++)
+        mappings[i] = (PathMapping){core_helper_get_path(json_array_get(list, i), "guest"),
+                                    core_helper_get_path(json_array_get(list, i), "host")};
+    CoreSource source = {
+        .core = core_helper_get_path(request, "core"),
+        .exe = core_helper_get_path(request, "exe"),
+        .folder = core_helper_get_path(request, "folder"),
+        .mappings = mappings,
+        .mapping_count = json_array_size(list),
+        .perf_map = core_helper_get_path(request, "perf_map"),
+        .search = json_is_true(json_object_get(request, "search")),
+    };
+    return g_memdup2(&source, sizeof source);
+}
+
+static json_t *list_modules(const Space *space)
+{
+    json_t *list = json_array();
+    each_in (Module, module, space->modules) {
+        if (!module->binary || !module->binary->host)
+            continue;
+        const Binary *debug = debugfile_find(module->binary);
+        json_t *item = json_object();
+        core_helper_set_path(item, "guest", module->guest);
+        core_helper_set_path(item, "host", module->binary->host);
+        core_helper_set_path(item, "debug_guest", debug ? debug->guest : NULL);
+        core_helper_set_path(item, "debug_host", debug ? debug->host : NULL);
+        json_array_append_new(list, item);
+    }
+    return list;
+}
+
+static json_t *answer_read(const json_t *request, GError **error)
+{
+    const Space *space = space_open(read_source(request), error);
+    if (!space)
+        return NULL;
+    g_autoptr(Evidence) evidence = evidence_new();
+    json_t *missing = json_array();
+    stacks_read(space, evidence, missing);
+    return json_pack("{so so so}", "evidence", evidence_to_json(evidence), "missing", missing,
+                     "modules", list_modules(space));
+}
+
+static json_t *answer_restore(const json_t *request, GError **error)
+{
+    const Space *space = space_open(read_source(request), error);
+    g_autofree char *path = core_helper_get_path(request, "to");
+    if (!space || !restore_core(space, path, error))
+        return NULL;
+    return json_pack("{so}", "modules", list_modules(space));
+}
+
+static Binary *open_module(const json_t *request, GError **error)
+{
+    const CoreSource *source = read_source(request);
+    return binary_open(source->exe, NULL, source, error);
+}
+
+static bool wants_offsets(const json_t *request)
+{
+    return json_get_int(request, "unit") == SYMBOLS_FILE_OFFSETS;
+}
+
+static json_t *describe_place(Binary *binary, Names *names, uint64_t address)
+{
+    g_autoptr(GPtrArray) frames = names_at(names, address);
+    const Symbol *symbol = binary_symbol_at(binary, address);
+    json_t *list = json_array();
+    each_in (Frame, frame, frames)
+        json_array_append_new(list, frame_to_json(frame));
+    return json_pack("{so so so}", "frames", list, "symbol",
+                     json_text(symbol ? symbol->name : NULL), "offset",
+                     json_u64(symbol ? address - symbol->start : 0));
+}
+
+static json_t *answer_describe(const json_t *request, GError **error)
+{
+    Binary *binary = open_module(request, error);
+    if (!binary)
+        return NULL;
+    Names *names = names_new(binary);
+    const json_t *places = json_object_get(request, "places");
+    json_t *answer = json_array();
+    for (size_t i = 0; i < json_array_size(places); i++) {
+        uint64_t address = json_to_u64(json_array_get(places, i));
+        if (wants_offsets(request) && !binary_address_of(binary, address, &address))
+            address = UINT64_MAX;
+        json_array_append_new(answer, describe_place(binary, names, address));
+    }
+    return answer;
+}
+
+static json_t *answer_locate(const json_t *request, GError **error)
+{
+    Binary *binary = open_module(request, error);
+    if (!binary)
+        return NULL;
+    g_auto(GStrv) names = json_to_strv(json_object_get(request, "names"));
+    g_autoptr(GPtrArray) found = locate_code(binary, (const char *const *)names);
+    json_t *answer = json_array();
+    each_in (GArray, ranges, found) {
+        json_t *bounds = json_array();
+        for (guint i = 0; i < ranges->len; i++) {
+            SymbolsRange range = g_array_index(ranges, SymbolsRange, i);
+            const GElf_Phdr *load = binary_load_at(binary, range.start);
+            uint64_t shift = wants_offsets(request) ? load->p_offset - load->p_vaddr : 0;
+            json_array_append_new(bounds, json_u64(range.start + shift));
+            json_array_append_new(bounds, json_u64(range.end + shift));
+        }
+        json_array_append_new(answer, bounds);
+    }
+    return answer;
+}
+
+int main(void)
+{
+    static json_t *(*const answerers[])(const json_t *, GError **) = {
+        [CORE_HELPER_READ] = answer_read,
+        [CORE_HELPER_RESTORE] = answer_restore,
+        [CORE_HELPER_DESCRIBE] = answer_describe,
+        [CORE_HELPER_LOCATE] = answer_locate,
+    };
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    setrlimit(RLIMIT_DATA, &(struct rlimit){MEMORY_LIMIT, MEMORY_LIMIT});
+    elf_version(EV_CURRENT);
+
+    json_t *request = json_loadf(stdin, 0, NULL);
+    uint64_t task = (uint64_t)json_get_int(request, "task");
+    if (!request || task >= G_N_ELEMENTS(answerers))
+        return EXIT_FAILURE;
+
+    g_autoptr(GError) error = NULL;
+    json_t *answer = answerers[task](request, &error);
+    json_t *reply =
+        answer ? json_pack("{so}", "answer", answer)
+               : json_pack("{so si}", "error", json_text(error->message), "code", error->code);
+    return json_dumpf(reply, stdout, JSON_COMPACT) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

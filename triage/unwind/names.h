@@ -1,0 +1,35 @@
+/* Names the code at an address, from DWARF or else from symbols. */
+#pragma once
+
+#include "triage/unwind/binary.h"
+
+typedef struct Names Names;
+
+Names *names_new(Binary *binary);
+
+/* The Frames at ADDRESS, innermost first: inlined functions, then the real one. Never empty. Only
+ * their function, file, line and inlined are set. */
+GPtrArray *names_at(Names *names, uint64_t address);
+
+/* NAME demangled, if it is mangled, and less any symbol version. */
+char *names_demangle(const char *name, bool parameters);
+
+/* The name, with its scope, of a function's or an inlined call's DIE. May be NULL. */
+char *names_of_function(Dwarf_Die *die);
+
+/* Where the inlined call DIE was made: its file, which may be NULL, and its LINE. */
+char *names_call_site(Dwarf_Die *die, int *line);
+
+/* The file that DWARF calls NAME in UNIT, made absolute where UNIT says how. */
+char *names_source_path(Dwarf_Die *unit, const char *name);
+
+/* The DIE that has UNIT's functions under it, which with -gsplit-dwarf is in another file. */
+Dwarf_Die names_unit_body(Dwarf_Die *unit);
+
+/* Calls VISIT for each DIE under PARENT that has TAG. */
+typedef void (*DieFunc)(Dwarf_Die *die, void *data);
+void names_each_die(Dwarf_Die *parent, int tag, DieFunc visit, void *data);
+
+/* Calls VISIT for each range of DIE's code that the linker kept. */
+typedef void (*RangeFunc)(uint64_t start, uint64_t end, Dwarf_Die *die, void *data);
+void names_each_range(Dwarf_Die *die, RangeFunc visit, void *data);

@@ -1,0 +1,222 @@
+#include "triage/unwind/restore.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/list.h"
+#include "triage/unwind/walk.h"
+
+static bool has_file(const Module *module)
+{
+    return module && module->binary && module->binary->host;
+}
+
+static uint64_t page_end(uint64_t address)
+{
+    return address + -address % PAGE;
+}
+
+static void append_word(GByteArray *bytes, const Space *space, uint64_t value)
+{
+    g_byte_array_append(bytes, (const uint8_t *)&value, space->machine->word);
+}
+
+static int compare_modules(const void *a, const void *b)
+{
+    const Module *first = *(const Module *const *)a;
+    const Module *second = *(const Module *const *)b;
+    return (first->start > second->start) - (first->start < second->start);
+}
+
+static void append_file_note(GByteArray *notes, const Space *space)
+{
+    g_autoptr(GByteArray) body = g_byte_array_new();
+    g_autoptr(GByteArray) paths = g_byte_array_new();
+    g_autoptr(GPtrArray) modules = g_ptr_array_copy(space->modules, NULL, NULL);
+    uint64_t count = 0;
+
+    /* Debuggers take the first file for the program, so only the libraries are sorted. */
+    qsort(modules->pdata + 1, modules->len - 1, sizeof(void *), compare_modules);
+    append_word(body, space, 0);
+    append_word(body, space, PAGE);
+    each_in (Module, module, modules) {
+        if (!has_file(module))
+            continue;
+        each_segment(load, module->binary)
+        {
+            if (load->p_type != PT_LOAD || load->p_filesz == 0)
+                continue;
+            append_word(body, space, (module->bias + load->p_vaddr) / PAGE * PAGE);
+            append_word(body, space, page_end(module->bias + load->p_vaddr + load->p_filesz));
+            append_word(body, space, load->p_offset / PAGE);
+            g_byte_array_append(paths, (uint8_t *)module->guest, (guint)strlen(module->guest) + 1);
+            count++;
+        }
+    }
+    memcpy(body->data, &count, space->machine->word);
+    g_byte_array_append(body, paths->data, paths->len);
+
+    Elf32_Nhdr header = {sizeof "CORE", body->len, NT_FILE};
+    g_byte_array_append(notes, (const uint8_t *)&header, sizeof header);
+    g_byte_array_append(notes, (const uint8_t *)"CORE\0\0\0", 8);
+    g_byte_array_append(notes, body->data, body->len);
+    g_byte_array_append(notes, (const uint8_t *)"\0\0\0", -body->len % 4);
+}
+
+typedef enum {
+    OF_FAILING_THREAD,
+    OF_PROCESS,
+    OF_OTHER_THREADS,
+} NoteGroup;
+
+static GByteArray *gather_notes(const Space *space)
+{
+    const Dump *dump = space->dump;
+    GByteArray *notes = g_byte_array_new();
+    for (NoteGroup group = OF_FAILING_THREAD; group <= OF_OTHER_THREADS; group++) {
+        for (guint i = 0; i < dump->notes->len; i++) {
+            const Note *note = &g_array_index(dump->notes, Note, i);
+            NoteGroup own = note->thread < 0                     ? OF_PROCESS
+                            : note->thread == (int)dump->failing ? OF_FAILING_THREAD
+                                                                 : OF_OTHER_THREADS;
+            if (own == group)
+                g_byte_array_append(notes, note->bytes, (guint)note->size);
+        }
+        if (group == OF_PROCESS && dump->files->len == 0)
+            append_file_note(notes, space);
+    }
+    return notes;
+}
+
+/* Debuggers know a signal frame by its trampoline's code, so that is put back where it was used. */
+static void add_trampolines(GArray *segments, const Space *space, const Segment *vdso)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < space->dump->threads->len; i++) {
+        g_autoptr(GArray) frames =
+            walk_thread(space, &g_array_index(space->dump->threads, DumpThread, i));
+        for (guint j = 0; j < frames->len; j++) {
+            const RawFrame *frame = &g_array_index(frames, RawFrame, j);
+            const Trampoline *known = space->machine->trampolines;
+            if (!frame->signal || dump_segment(space->dump, frame->pc) != vdso ||
+                !g_hash_table_add(seen, GSIZE_TO_POINTER(frame->pc)))
+                continue;
+            while (known->with_info != frame->with_info)
+                known++;
+            Segment code = {frame->pc, frame->pc + known->size, vdso->flags,
+                            (const uint8_t *)known->code, known->size};
+            g_array_append_val(segments, code);
+        }
+    }
+}
+
+/* Fills in a segment that starts with a module's ELF header, which QEMU leaves out on ARM. */
+static void refill(Segment *segment, const Module *module)
+{
+    const GElf_Phdr *first = binary_segment(module->binary, PT_LOAD);
+    if (segment->size > 0 || segment->start != module->start || !first)
+        return;
+    segment->bytes = module->binary->bytes;
+    segment->size = MIN(MIN(segment->end - segment->start, module->binary->size),
+                        page_end(first->p_offset + first->p_filesz));
+}
+
+static GArray *gather_segments(const Space *space)
+{
+    GArray *segments = g_array_new(FALSE, FALSE, sizeof(Segment));
+    for (guint i = 0; i < space->dump->segments->len; i++) {
+        const Segment *dumped = &g_array_index(space->dump->segments, Segment, i);
+        const Module *module = space_module(space, dumped->start);
+        Segment segment = *dumped;
+        /* gdb reads an empty segment as zeros and is misled, but gets past one that is absent. */
+        if (module && module->is_vdso && !module->binary) {
+            add_trampolines(segments, space, dumped);
+            continue;
+        }
+        if (has_file(module))
+            refill(&segment, module);
+        g_array_append_val(segments, segment);
+    }
+    return segments;
+}
+
+static void append_program_header(GByteArray *head, const Space *space, Elf64_Phdr wide)
+{
+    Elf32_Phdr narrow = {wide.p_type,
+                         (uint32_t)wide.p_offset,
+                         (uint32_t)wide.p_vaddr,
+                         0,
+                         (uint32_t)wide.p_filesz,
+                         (uint32_t)wide.p_memsz,
+                         wide.p_flags,
+                         (uint32_t)wide.p_align};
+    if (space->machine->word == 8)
+        g_byte_array_append(head, (const uint8_t *)&wide, sizeof wide);
+    else
+        g_byte_array_append(head, (const uint8_t *)&narrow, sizeof narrow);
+}
+
+#define APPEND_FILE_HEADER(bits, head, old, count)                                                 \
+    do {                                                                                           \
+        Elf##bits##_Ehdr header = {.e_type = ET_CORE,                                              \
+                                   .e_machine = (old).e_machine,                                   \
+                                   .e_version = EV_CURRENT,                                        \
+                                   .e_phoff = sizeof header,                                       \
+                                   .e_flags = (old).e_flags,                                       \
+                                   .e_ehsize = sizeof header,                                      \
+                                   .e_phentsize = sizeof(Elf##bits##_Phdr),                        \
+                                   .e_phnum = (uint16_t)(count)};                                  \
+        memcpy(header.e_ident, (old).e_ident, EI_NIDENT);                                          \
+        g_byte_array_append(head, (const uint8_t *)&header, sizeof header);                        \
+    } while (0)
+
+/* All that comes before the first segment's bytes. Each segment starts on a page of the file. */
+static GByteArray *make_head(const Space *space, const GArray *segments)
+{
+    g_autoptr(GByteArray) notes = gather_notes(space);
+    GByteArray *head = g_byte_array_new();
+    Elf *elf = space->dump->elf;
+    GElf_Ehdr old = {0};
+
+    gelf_getehdr(elf, &old);
+    if (space->machine->word == 8)
+        APPEND_FILE_HEADER(64, head, old, segments->len + 1);
+    else
+        APPEND_FILE_HEADER(32, head, old, segments->len + 1);
+    uint64_t offset = head->len + gelf_fsize(elf, ELF_T_PHDR, segments->len + 1, EV_CURRENT);
+    append_program_header(head, space, (Elf64_Phdr){PT_NOTE, 0, offset, 0, 0, notes->len, 0, 4});
+    offset += notes->len;
+    for (guint i = 0; i < segments->len; i++) {
+        const Segment *segment = &g_array_index(segments, Segment, i);
+        offset = page_end(offset);
+        append_program_header(head, space,
+                              (Elf64_Phdr){PT_LOAD, segment->flags, offset, segment->start, 0,
+                                           segment->size, segment->end - segment->start,
+                                           segment->start % PAGE ? 1 : PAGE});
+        offset += segment->size;
+    }
+    return g_byte_array_append(head, notes->data, notes->len);
+}
+
+bool restore_core(const Space *space, const char *path, GError **error)
+{
+    g_autoptr(GArray) segments = gather_segments(space);
+    if (segments->len + 1 >= PN_XNUM)
+        return error_fail(error, "%s has more than %d mappings", space->dump->path, PN_XNUM - 2);
+    g_autoptr(GByteArray) head = make_head(space, segments);
+    g_auto(Fd) fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    bool written = fd >= 0 && files_write_all(fd, head->data, head->len);
+    uint64_t offset = head->len;
+
+    for (guint i = 0; written && i < segments->len; i++) {
+        const Segment *segment = &g_array_index(segments, Segment, i);
+        offset = page_end(offset);
+        written = lseek(fd, (off_t)offset, SEEK_SET) >= 0 &&
+                  dump_write_sparse(fd, segment->bytes, segment->size);
+        offset += segment->size;
+    }
+    return (written && ftruncate(fd, (off_t)offset) == 0) ||
+           error_errno(error, "cannot write %s", path);
+}

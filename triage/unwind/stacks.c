@@ -1,0 +1,84 @@
+#include "triage/unwind/stacks.h"
+
+#include "base/list.h"
+#include "triage/unwind/names.h"
+#include "triage/unwind/perfmap.h"
+#include "triage/unwind/walk.h"
+
+typedef struct {
+    const Space *space;
+    GHashTable *names; /* From a Module that has been met to its Names, or NULL. */
+    GHashTable *known; /* From an address to its Frames, since threads and recursion repeat them. */
+    PerfMap *perf_map;
+    json_t *missing;
+} Namer;
+
+static Names *names_of(Namer *namer, Module *module)
+{
+    if (!g_hash_table_contains(namer->names, module)) {
+        g_hash_table_insert(namer->names, module,
+                            module->binary ? names_new(module->binary) : NULL);
+        if (!module->is_vdso && !(module->binary && module->binary->host))
+            json_array_append_new(namer->missing, json_text(module->guest));
+    }
+    return g_hash_table_lookup(namer->names, module);
+}
+
+static GPtrArray *describe(Namer *namer, const RawFrame *raw, Module *module)
+{
+    Names *names = module ? names_of(namer, module) : NULL;
+    if (names)
+        return names_at(names, raw->address - module->bias);
+
+    GPtrArray *frames = list_new(frame_free);
+    Frame *frame = frame_new();
+    frame->generated = !module && !raw->signal && space_is_code(namer->space, raw->address);
+    if (frame->generated) {
+        if (!namer->perf_map)
+            namer->perf_map = perfmap_open(namer->space);
+        frame->function = perfmap_name(namer->perf_map, raw->address);
+    }
+    g_ptr_array_add(frames, frame);
+    return frames;
+}
+
+static void add_frames(Namer *namer, const RawFrame *raw, Thread *thread)
+{
+    Module *module = space_module(namer->space, raw->address);
+    GPtrArray *frames = g_hash_table_lookup(namer->known, GSIZE_TO_POINTER(raw->address));
+    if (!frames) {
+        frames = describe(namer, raw, module);
+        g_hash_table_insert(namer->known, GSIZE_TO_POINTER(raw->address), frames);
+    }
+    each_in (Frame, named, frames) {
+        Frame *frame = frame_new();
+        *frame = *named;
+        frame->function = g_strdup(named->function);
+        frame->file = g_strdup(named->file);
+        frame->module = module ? g_strdup(module->guest) : NULL;
+        frame->offset = raw->pc - (module ? module->bias : 0);
+        frame->signal = raw->signal;
+        g_ptr_array_add(thread->frames, frame);
+    }
+}
+
+void stacks_read(const Space *space, Evidence *evidence, json_t *missing)
+{
+    const Dump *dump = space->dump;
+    g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+    Namer namer = {space, names, known, NULL, missing};
+
+    evidence->core_cut_off = dump->cut_off;
+    evidence->signal = g_array_index(dump->threads, DumpThread, dump->failing).signal;
+    for (guint i = 0; i < dump->threads->len; i++) {
+        const DumpThread *dumped = &g_array_index(dump->threads, DumpThread, i);
+        g_autoptr(GArray) frames = walk_thread(space, dumped);
+        Thread *thread = thread_new();
+        thread->id = dumped->id;
+        thread->signalled = i == dump->failing && dumped->signal;
+        for (guint j = 0; j < frames->len; j++)
+            add_frames(&namer, &g_array_index(frames, RawFrame, j), thread);
+        g_ptr_array_insert(evidence->threads, i == dump->failing ? 0 : -1, thread);
+    }
+}

@@ -1,0 +1,8 @@
+/* Every thread's stack, with names. */
+#pragma once
+
+#include "triage/unwind/space.h"
+
+/* Sets EVIDENCE's threads, signal and core_cut_off. Adds to MISSING, an array, the guest path of
+ * each library on a stack whose file was not found. */
+void stacks_read(const Space *space, Evidence *evidence, json_t *missing);

@@ -1,0 +1,14 @@
+/* Unwinds one thread. */
+#pragma once
+
+#include "triage/unwind/space.h"
+
+typedef struct {
+    uint64_t pc;      /* As a plain address. */
+    uint64_t address; /* Inside the instruction that was running: for a caller, its call. */
+    bool signal;      /* A signal trampoline. */
+    bool with_info;   /* That of a handler which takes a siginfo_t. */
+} RawFrame;
+
+/* RawFrames, innermost first; never empty. */
+GArray *walk_thread(const Space *space, const DumpThread *thread);
