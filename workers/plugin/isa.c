@@ -1,0 +1,98 @@
+/* The little that we need to know about each instruction set. QEMU does not say whether 32-bit ARM
+ * code is Thumb, so where that is in doubt an instruction is tried both ways. */
+#include "workers/plugin/plugin.h"
+
+#include <string.h>
+
+static uint32_t word(const Insn *insn)
+{
+    uint32_t value = 0;
+    memcpy(&value, insn->bytes, LESSER(insn->size, sizeof value));
+    return value;
+}
+
+/* A 32-bit Thumb instruction, with its first half on top as the manual writes it. */
+static uint32_t thumb_word(const Insn *insn)
+{
+    return word(insn) << 16 | word(insn) >> 16;
+}
+
+/* Past any prefixes. At least two bytes can be read there. */
+static const uint8_t *x86_opcode(const Insn *insn)
+{
+    static const uint8_t prefixes[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x66, 0x67, 0xf2, 0xf3};
+    size_t at = 0;
+    while (at + 1 < insn->size && at + 2 < sizeof insn->bytes &&
+           (memchr(prefixes, insn->bytes[at], sizeof prefixes) ||
+            (guest == GUEST_X86_64 && (insn->bytes[at] & 0xf0) == 0x40)))
+        at++;
+    return insn->bytes + at;
+}
+
+static bool arm_is_call(const Block *block, const Insn *insn)
+{
+    uint32_t w = word(insn);
+    if (insn->size == 2)
+        return (w & 0xff87) == 0x4780;
+    if ((thumb_word(insn) & 0xf800c000) == 0xf000c000 && (block->thumb || w >> 24 != 0xea))
+        return true;
+    return !block->thumb &&
+           ((w & 0x0f000000) == 0x0b000000 || w >> 25 == 0x7d || (w & 0x0ffffff0) == 0x012fff30);
+}
+
+bool isa_is_call(const Block *block, const Insn *insn)
+{
+    if (guest == GUEST_ARM)
+        return arm_is_call(block, insn);
+    if (guest == GUEST_AARCH64)
+        return word(insn) >> 26 == 0x25 || (word(insn) & 0xfeff0000) == 0xd63f0000;
+    const uint8_t *opcode = x86_opcode(insn);
+    return opcode[0] == 0xe8 || (opcode[0] == 0xff && (opcode[1] & 0x38) == 0x10);
+}
+
+bool isa_may_share(const Insn *insn)
+{
+    uint32_t w = word(insn);
+    if (guest == GUEST_AARCH64) {
+        bool saves_pair = (w & 0x3a0003e0) == 0x280003e0;
+        return (w & 0x0a000000) == 0x08000000 && !saves_pair;
+    }
+    if (guest == GUEST_ARM) {
+        if (insn->size == 2)
+            return (w >> 12 >= 0x5 && w >> 12 <= 0x9) || w >> 12 == 0xc;
+        return (w & 0xffff) != 0xe92d && (w & 0xffff) != 0xe8bd;
+    }
+    uint8_t opcode = x86_opcode(insn)[0];
+    return (opcode & 0xf0) != 0x50 && opcode != 0x8d && opcode != 0xc9;
+}
+
+bool isa_opens_exclusive(const Block *block, const Insn *insn)
+{
+    uint32_t w = word(insn), t = thumb_word(insn);
+    if (guest == GUEST_AARCH64) /* Less CASP, which shares the encoding. */
+        return (w & 0x3fc00000) == 0x08400000 && (w & 0x80200000) != 0x00200000;
+    if (guest != GUEST_ARM || insn->size != 4)
+        return false;
+    return (t & 0xfff00f00) == 0xe8500f00 || (t & 0xfff00040) == 0xe8d00040 ||
+           (!block->thumb && (w & 0x0f900eff) == 0x01900e9f);
+}
+
+bool isa_closes_exclusive(const Insn *insn)
+{
+    uint32_t w = word(insn), t = thumb_word(insn);
+    if (guest == GUEST_AARCH64)
+        return ((w & 0x3fc00000) == 0x08000000 && (w & 0x80200000) != 0x00200000) ||
+               (w & 0xfffff0ff) == 0xd503305f;
+    if (guest != GUEST_ARM || insn->size != 4)
+        return false;
+    return (t & 0xfff00000) == 0xe8400000 || (t & 0xfff00040) == 0xe8c00040 || t == 0xf3bf8f2f ||
+           (w & 0x0f900ef0) == 0x01800e90 || w == 0xf57ff01f;
+}
+
+uint32_t isa_print(const Block *block, size_t index)
+{
+    const Insn *insn = &block->insns[index];
+    uint32_t print = stall_hash(insn->bytes, insn->size, 1);
+    /* A block's last instruction is a branch, whose bytes change when code moves. */
+    return index + 2 < block->count ? stall_hash(insn[1].bytes, insn[1].size, print) : print;
+}

@@ -1,0 +1,331 @@
+/* Finds the instructions at which threads share memory. A shadow table remembers who last read and
+ * wrote each word. When two threads meet on one, both instructions are logged against it, and so
+ * are the calls that led to them: the inside of a lock or an atomic helper runs all the time, while
+ * the call that matters may run once. A signal handler counts as a thread of its own.
+ *
+ * Nothing here takes a lock. A lost update only loses a hint. */
+#include "workers/plugin/plugin.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum {
+    CALLERS = 5,
+    STACK_DEPTH = 32,
+    UNWIND_REACH = 4, /* How many frames a longjmp or an exception is looked for in. */
+    CELLS = 1 << 20,
+    CONTEXTS = 1 << 17,
+    FILTER_SIZE = 1 << 18,
+    RARE = 16,
+    HOT = 2048,
+    HOT_SAMPLING = 16,
+    FEW_TOUCHES = 6,
+    MANY_TOUCHES = 64,
+    MAX_HANDLERS = 16,
+    MAX_MAPPINGS = 16,
+    PROBES_AT_ONCE = 4096,
+    NO_SITE = 0,
+};
+
+/* An instruction as translated. It takes a site on the board when it first runs. */
+typedef struct {
+    Place place;
+    uint32_t print;
+    uint32_t site; /* 1 + its index. */
+    uint8_t size;
+    bool call;
+    bool handler; /* These three are for a block. */
+    uint32_t start;
+    uint32_t end;
+} Probe;
+
+typedef struct {
+    uint32_t hash;
+    uint32_t calls[CALLERS];
+} Context;
+
+typedef struct {
+    uint32_t site;
+    uint32_t context;
+    uint32_t thread;
+} Use;
+
+typedef struct {
+    uint64_t word;
+    Use writer;
+    Use reader;
+} Cell;
+
+typedef struct {
+    Cell cells[CELLS];
+    Context contexts[CONTEXTS];
+    uint32_t logged[FILTER_SIZE];
+} Shadow;
+
+typedef struct {
+    uint32_t site;
+    uint32_t returns_to;
+    uint32_t context; /* 0 until it is needed. */
+} Call;
+
+typedef struct {
+    Call calls[STACK_DEPTH]; /* A ring: only the top matters. */
+    uint32_t depth;
+    uint32_t sampled;
+    Probe *calling; /* The last block, if it ended in a call. */
+    bool in_handler;
+} Stack;
+
+static Shadow *shadow;
+static __thread Stack stack;
+static uint64_t handlers[MAX_HANDLERS];
+static _Atomic uint32_t handler_count;
+static struct {
+    uint64_t start;
+    uint64_t size;
+} mappings[MAX_MAPPINGS];
+static _Atomic uint32_t mapping_count;
+
+bool learn_start(void)
+{
+    if (!shadow)
+        shadow = plugin_reserve(sizeof *shadow);
+    /* A child's copy of a word is not its parent's. */
+    return shadow && madvise(shadow, sizeof *shadow, MADV_WIPEONFORK) == 0;
+}
+
+static StallSite *site_at(uint32_t site)
+{
+    return &board->sites[(site - 1) % MAX_SITES];
+}
+
+static uint32_t site_of(Probe *probe)
+{
+    if (probe->site != NO_SITE || board->status.sites >= MAX_SITES)
+        return probe->site;
+    uint32_t site = ++board->status.sites;
+    if (site > MAX_SITES)
+        return NO_SITE;
+    *site_at(site) = (StallSite){
+        .place = probe->place,
+        .print = probe->print,
+        .inner = site - 1,
+        .size = probe->size,
+        .flags = probe->call ? SITE_CALL : 0,
+    };
+    return probe->site = site;
+}
+
+/* Counts a run of SITE. A hot site is only sampled, or its counter would be the hottest word. */
+static bool count_run(StallSite *site)
+{
+    if (site->count < HOT) {
+        site->count++;
+        return true;
+    }
+    stack.sampled = stack.sampled * 1664525 + 1013904223;
+    if (stack.sampled > UINT32_MAX / HOT_SAMPLING)
+        return false;
+    if (site->count < UINT32_MAX / 2)
+        site->count += HOT_SAMPLING;
+    return true;
+}
+
+static Call *call_at(uint32_t below_top)
+{
+    return &stack.calls[(stack.depth - 1 - below_top) % STACK_DEPTH];
+}
+
+static uint32_t current_context(void)
+{
+    if (stack.depth == 0)
+        return 0;
+    Call *top = call_at(0);
+    if (top->context)
+        return top->context;
+
+    Context context = {0};
+    uint64_t hash = 0;
+    for (uint32_t i = 0; i < LESSER(stack.depth, CALLERS); i++) {
+        context.calls[i] = call_at(i)->site;
+        hash = hash * 0x100000001b3U + context.calls[i];
+    }
+    context.hash = (uint32_t)random_mix(hash) | 1U << 31;
+    if (shadow->contexts[context.hash % CONTEXTS].hash != context.hash)
+        shadow->contexts[context.hash % CONTEXTS] = context;
+    return top->context = context.hash;
+}
+
+static void log_touch(uint32_t number, uint32_t object, uint8_t flags, uint32_t most)
+{
+    StallSite *site = site_at(number);
+    if ((site->flags & flags) != flags)
+        site->flags |= flags;
+    if (site->touches >= most)
+        return;
+
+    uint64_t key = random_mix((uint64_t)object << 32 | number);
+    uint32_t *logged = &shadow->logged[(number * 16 + key % 16) % FILTER_SIZE];
+    if (*logged == key >> 32 || board->status.touches >= MAX_TOUCHES)
+        return;
+    *logged = key >> 32;
+    site->touches++;
+    uint32_t index = board->status.touches++;
+    if (index < MAX_TOUCHES)
+        board->touches[index] = (StallTouch){object, number - 1};
+}
+
+static void log_use(Use use, uint32_t object, bool writes, uint32_t most)
+{
+    const Context *context = &shadow->contexts[use.context % CONTEXTS];
+    uint8_t flags = (writes ? SITE_WRITES : 0) | (use.thread & 1 ? SITE_HANDLER : 0);
+    uint32_t inner = use.site;
+
+    if (inner != NO_SITE)
+        log_touch(inner, object, flags, most);
+    for (int i = 0; i < CALLERS && context->hash == use.context; i++) {
+        uint32_t call = context->calls[i];
+        if (call == NO_SITE)
+            break;
+        if (inner != NO_SITE && site_at(call)->touches == 0)
+            site_at(call)->inner = inner - 1;
+        log_touch(call, object, flags, most);
+        inner = call;
+    }
+}
+
+/* A busy site is logged against only a few words, unless a rare one uses the word too. */
+static void log_meeting(Use now, bool writes, Use before, bool wrote, uint32_t object)
+{
+    if (before.site == NO_SITE || before.thread == now.thread)
+        return;
+    log_use(now, object, writes, site_at(before.site)->count <= RARE ? MANY_TOUCHES : FEW_TOUCHES);
+    log_use(before, object, wrote, site_at(now.site)->count <= RARE ? MANY_TOUCHES : FEW_TOUCHES);
+}
+
+static Use current_use(uint32_t site)
+{
+    return (Use){site, current_context(), (self ? self->id << 1 : 0) | stack.in_handler};
+}
+
+static void on_access(unsigned cpu, uint32_t info, uint64_t address, void *data)
+{
+    uint32_t site = site_of(data);
+    (void)cpu;
+
+    if (site == NO_SITE || !count_run(site_at(site)))
+        return;
+    bool writes = qemu_plugin_mem_is_store(info);
+    uint64_t word = address / 4;
+    uint32_t object = (uint32_t)(word ^ word >> 32);
+    Use use = current_use(site);
+
+    /* Another process's uses are not in our shadow, so any use of such memory counts. */
+    for (uint32_t i = 0; i < LESSER(mapping_count, MAX_MAPPINGS); i++)
+        if (address - mappings[i].start < mappings[i].size)
+            log_use(use, (uint32_t)(address - mappings[i].start) / 4, writes, FEW_TOUCHES);
+
+    /* Neighbouring words have neighbouring cells, so a small program touches few pages. */
+    Cell *cell = &shadow->cells[(word + random_mix(word >> 10) * 128) % CELLS];
+    if (cell->word != word)
+        *cell = (Cell){.word = word};
+    log_meeting(use, writes, cell->writer, true, object);
+    if (writes) {
+        log_meeting(use, true, cell->reader, false, object);
+        cell->writer = use;
+    } else if (cell->reader.site == NO_SITE || cell->reader.thread == use.thread ||
+               cell->writer.thread != use.thread) {
+        cell->reader = use; /* But a writer's own reads must not hide another thread's. */
+    }
+}
+
+/* Follows calls and returns. Only calls are decoded: a return is a block that starts where a call
+ * left off. */
+static void on_block(unsigned cpu, void *data)
+{
+    Probe *block = data, *caller = stack.calling;
+    (void)cpu;
+
+    stack.calling = block->call ? block : NULL;
+    stack.in_handler |= block->handler;
+    if (caller && caller->end != block->start) {
+        uint32_t site = site_of(caller);
+        if (site != NO_SITE)
+            count_run(site_at(site));
+        stack.depth++;
+        *call_at(0) = (Call){site, caller->end, 0};
+        return;
+    }
+    for (uint32_t i = 0; i < LESSER(stack.depth, UNWIND_REACH); i++)
+        if (call_at(i)->returns_to == block->start) {
+            stack.depth -= i + 1;
+            return;
+        }
+}
+
+/* Translated code keeps its probes for good, so they are never freed. */
+static Probe *probe_new(const Block *block, size_t index)
+{
+    static Probe *next, *end;
+
+    if (next == end) {
+        next = plugin_reserve(PROBES_AT_ONCE * sizeof *next);
+        end = next ? next + PROBES_AT_ONCE : NULL;
+    }
+    if (!next)
+        return NULL;
+    const Insn *insn = &block->insns[index];
+    *next = (Probe){.place = insn->place, .print = isa_print(block, index), .size = insn->size};
+    return next++;
+}
+
+void learn_instrument(const Block *block)
+{
+    const Insn *last = &block->insns[block->count - 1];
+    Probe *probe = probe_new(block, block->count - 1);
+
+    if (!probe)
+        return;
+    probe->call = isa_is_call(block, last);
+    if (probe->call && block->count > 1)
+        probe->print = isa_print(block, block->count - 2) + 1; /* Its own bytes hold an address. */
+    probe->start = (uint32_t)block->insns[0].address;
+    probe->end = (uint32_t)(last->address + last->size);
+    for (uint32_t i = 0; i < LESSER(handler_count, MAX_HANDLERS); i++)
+        probe->handler |= handlers[i] == block->insns[0].address;
+    qemu_plugin_register_vcpu_tb_exec_cb(block->handle, on_block, QEMU_NO_REGS, probe);
+
+    /* The last instruction is a branch, whose only access is to the stack or a jump table. */
+    for (size_t i = 0; i + 1 < block->count; i++)
+        if (isa_may_share(&block->insns[i]) && (probe = probe_new(block, i)))
+            qemu_plugin_register_vcpu_mem_cb(block->insns[i].handle, on_access, QEMU_NO_REGS,
+                                             QEMU_LOADS_AND_STORES, probe);
+}
+
+/* The kernel's state is shared too: files, pipes, children. */
+void learn_syscall(uint32_t kind)
+{
+    if (shadow && concurrent)
+        log_use(current_use(NO_SITE), ~kind, true, FEW_TOUCHES);
+}
+
+void learn_handler(uint64_t address)
+{
+    address &= guest == GUEST_ARM ? ~(uint64_t)1 : UINT64_MAX;
+    for (uint32_t i = 0; i < LESSER(handler_count, MAX_HANDLERS); i++)
+        if (handlers[i] == address)
+            return;
+    handlers[handler_count++ % MAX_HANDLERS] = address;
+}
+
+void learn_handler_returned(void)
+{
+    stack.in_handler = false;
+}
+
+void learn_shared_mapping(uint64_t address, uint64_t size)
+{
+    uint32_t index = mapping_count++ % MAX_MAPPINGS;
+    mappings[index].start = address;
+    mappings[index].size = size;
+}

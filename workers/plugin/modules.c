@@ -1,0 +1,186 @@
+/* Which file a piece of code came from. Each mapping is looked up when code in it is first
+ * translated, so libraries that are loaded late need nothing special. */
+#include "workers/plugin/plugin.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    PAGE = MODULE_HEAD,
+    MAX_RANGES = 1024,
+};
+
+/* Guest addresses. */
+typedef struct {
+    uint64_t start;
+    _Atomic uint64_t end; /* 0 once it is unmapped. */
+    uint64_t bias;
+    StallModule module;
+} Range;
+
+static Range ranges[MAX_RANGES];
+static _Atomic size_t range_count;
+
+typedef struct {
+    uint64_t offset;
+    uint64_t address;
+    uint64_t size;
+} Segment;
+
+/* The loaded segment that holds OFFSET, from a file's first page. */
+static bool find_segment(const uint8_t *page, uint64_t offset, Segment *found)
+{
+    const Elf32_Ehdr *narrow = (const void *)page;
+    const Elf64_Ehdr *wide = (const void *)page;
+    bool is_wide = page[EI_CLASS] == ELFCLASS64;
+    uint64_t at = is_wide ? wide->e_phoff : narrow->e_phoff;
+
+    if (memcmp(page, ELFMAG, SELFMAG) != 0)
+        return false;
+    for (int left = is_wide ? wide->e_phnum : narrow->e_phnum;
+         left > 0 && at <= PAGE - sizeof(Elf64_Phdr); left--) {
+        union {
+            Elf32_Phdr narrow;
+            Elf64_Phdr wide;
+        } header;
+        memcpy(&header, page + at, sizeof header);
+        at += is_wide ? sizeof header.wide : sizeof header.narrow;
+        *found =
+            is_wide
+                ? (Segment){header.wide.p_offset, header.wide.p_vaddr, header.wide.p_filesz}
+                : (Segment){header.narrow.p_offset, header.narrow.p_vaddr, header.narrow.p_filesz};
+        if (header.narrow.p_type == PT_LOAD && offset - found->offset < found->size)
+            return true;
+    }
+    return false;
+}
+
+typedef struct {
+    uint64_t address;
+    Range *range;
+} Lookup;
+
+/* Code from a file that is not ELF is named by file offset. */
+static void identify(const Lookup *lookup, const char *path, uint64_t offset)
+{
+    _Alignas(Elf64_Ehdr) uint8_t page[PAGE] = {0};
+    Range *range = lookup->range;
+    struct stat status;
+    Segment segment;
+
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return;
+    bool readable =
+        fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && pread(fd, page, sizeof page, 0) > 0;
+    close(fd);
+    if (!readable)
+        return;
+
+    range->module.identity = module_identity(page, status.st_size);
+    snprintf(range->module.path, sizeof range->module.path, "%s", path);
+    range->bias = range->start - offset;
+    if (find_segment(page, lookup->address - range->bias, &segment)) {
+        uint64_t start = range->bias + segment.offset;
+        range->bias = start - segment.address;
+        range->start = GREATER(range->start, start);
+        range->end = LESSER(range->end, start + segment.size);
+    }
+}
+
+static void *look_up(void *data)
+{
+    const Lookup *lookup = data;
+    FILE *maps = aside_enter() ? fopen("/proc/self/maps", "re") : NULL;
+    char *line = NULL;
+    size_t room = 0;
+
+    if (!maps)
+        return NULL;
+    while (getline(&line, &room, maps) > 0) {
+        char *at;
+        uint64_t start = strtoull(line, &at, 16), end = strtoull(at + 1, &at, 16);
+        if (lookup->address + guest_base - start >= end - start)
+            continue;
+        uint64_t offset = strtoull(at + strlen(" rwxp "), &at, 16);
+        char *path = strchr(at, '/');
+        lookup->range->start = start - guest_base;
+        lookup->range->end = end - guest_base;
+        if (path) {
+            path[strcspn(path, "\n")] = '\0';
+            identify(lookup, path, offset);
+        }
+        break;
+    }
+    free(line);
+    fclose(maps);
+    return NULL;
+}
+
+static void announce(const StallModule *module)
+{
+    if (module->identity < MODULE_FIRST_FILE)
+        return;
+    uint32_t known = board->status.modules;
+    for (uint32_t i = 0; i < LESSER(known, MAX_MODULES); i++)
+        if (board->modules[i].identity == module->identity)
+            return;
+    uint32_t index = board->status.modules++;
+    if (index < MAX_MODULES)
+        board->modules[index] = *module;
+}
+
+void modules_announce(void)
+{
+    for (size_t i = 0; i < range_count; i++)
+        announce(&ranges[i].module);
+}
+
+static const Range *find_range(uint64_t address)
+{
+    Range *spare = NULL;
+    for (Range *range = ranges; range < ranges + range_count; range++) {
+        if (address >= range->start && address < range->end)
+            return range;
+        if (range->end == 0)
+            spare = range;
+    }
+    if (!spare)
+        spare = &ranges[range_count < MAX_RANGES ? range_count++ : address / PAGE % MAX_RANGES];
+
+    Lookup lookup = {address, spare};
+    pthread_t thread;
+    spare->start = address / PAGE * PAGE;
+    spare->end = spare->start + PAGE;
+    spare->module = (StallModule){.identity = MODULE_GENERATED};
+    if (aside_start(&thread, look_up, &lookup))
+        pthread_join(thread, NULL);
+    announce(&spare->module);
+    return spare;
+}
+
+void modules_place(Block *block)
+{
+    const Range *range = find_range(block->insns[0].address);
+    uint32_t module = range->module.identity;
+
+    for (size_t i = 0; i < block->count; i++) {
+        Insn *insn = &block->insns[i];
+        insn->place = place_make(module, module == MODULE_GENERATED
+                                             ? isa_print(block, i)
+                                             : (uint32_t)(insn->address - range->bias));
+    }
+}
+
+void modules_forget(uint64_t address, uint64_t size)
+{
+    for (Range *range = ranges; range < ranges + range_count; range++)
+        if (range->start < address + size && address < range->end)
+            range->end = 0;
+}

@@ -1,0 +1,144 @@
+/* Loading, and what happens to each block that QEMU translates. */
+#include "workers/plugin/plugin.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+int qemu_plugin_version = QEMU_API_VERSION;
+
+Board *board;
+Guest guest;
+uintptr_t guest_base;
+bool concurrent;
+
+static QemuId plugin_id;
+static uint32_t run;
+static bool learning;
+
+void plugin_fault(const char *what)
+{
+    snprintf(board->status.fault, sizeof board->status.fault, "%s: %s", what, strerror(errno));
+}
+
+void *plugin_reserve(size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (memory != MAP_FAILED)
+        return memory;
+    plugin_fault("cannot get memory");
+    return NULL;
+}
+
+static void on_translate(QemuId id, QemuBlock *handle)
+{
+    static Block block; /* QEMU translates under a lock. */
+    (void)id;
+
+    block.handle = handle;
+    block.count = LESSER(qemu_plugin_tb_n_insns(handle), COUNT_OF(block.insns));
+    block.thumb = false;
+    for (size_t i = 0; i < block.count; i++) {
+        Insn *insn = &block.insns[i];
+        insn->handle = qemu_plugin_tb_get_insn(handle, i);
+        insn->address = qemu_plugin_insn_vaddr(insn->handle);
+        insn->size = qemu_plugin_insn_data(insn->handle, insn->bytes, sizeof insn->bytes);
+        block.thumb |= guest == GUEST_ARM && (insn->size == 2 || insn->address % 4 != 0);
+    }
+    void *host = block.count ? qemu_plugin_insn_haddr(block.insns[0].handle) : NULL;
+    if (!host)
+        return;
+    guest_base = (uintptr_t)host - block.insns[0].address;
+
+    modules_place(&block);
+    points_instrument(&block);
+    if (learning && concurrent)
+        learn_instrument(&block);
+}
+
+static void on_thread_start(QemuId id, unsigned cpu)
+{
+    (void)id;
+    (void)cpu;
+    if (gettid() == getpid())
+        return;
+    threads_adopt();
+    points_moment(MOMENT_THREAD_START);
+}
+
+static void register_callbacks(QemuId id)
+{
+    qemu_plugin_register_vcpu_init_cb(id, on_thread_start);
+    qemu_plugin_register_vcpu_tb_trans_cb(id, on_translate);
+    syscalls_register(id);
+}
+
+void plugin_become_concurrent(bool threaded)
+{
+    if (concurrent)
+        return;
+    concurrent = true;
+    if (learning && !threaded)
+        qemu_plugin_reset(plugin_id, register_callbacks);
+}
+
+static void attach(void)
+{
+    run = board->status.run;
+    concurrent = board->status.concurrent;
+    learning = (board->plan.flags & PLAN_LEARN) && learn_start();
+    board->status.attached++;
+    threads_attach();
+    modules_announce();
+}
+
+/* The child is the guest's own, or else a new run of an emulator that was kept warm. */
+static void after_fork(void)
+{
+    conductor_after_fork();
+    points_forget_thread();
+    self = NULL;
+    if (board->status.run != run)
+        attach();
+}
+
+static bool map_board(const char *path)
+{
+    struct stat status;
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool whole = fstat(fd, &status) == 0 && status.st_size == sizeof *board;
+    board = mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    if (!whole || board == MAP_FAILED)
+        return false;
+    madvise(board, sizeof *board, MADV_RANDOM); /* Reading ahead would fill its holes. */
+    return board->plan.format == STALL_FORMAT;
+}
+
+/* A process that cannot reach the board runs free: refusing to load would fail the test. If that
+ * is the first process, the engine sees that nobody attached. */
+int qemu_plugin_install(QemuId id, const QemuInfo *info, int argc, char **argv)
+{
+    static const char *const names[GUEST_COUNT] = {"arm", "i386", "x86_64", "aarch64"};
+    static const char option[] = "board=";
+
+    while (guest < GUEST_COUNT && strcmp(info->target_name, names[guest]) != 0)
+        guest++;
+    if (guest == GUEST_COUNT || argc != 1 || strncmp(argv[0], option, strlen(option)) != 0)
+        return -1;
+    if (!map_board(argv[0] + strlen(option)))
+        return 0;
+
+    plugin_id = id;
+    attach();
+    pthread_atfork(NULL, NULL, after_fork);
+    register_callbacks(id);
+    return 0;
+}

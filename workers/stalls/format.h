@@ -1,0 +1,253 @@
+/* The records that the plugin and the farm exchange, and the board that holds them. Both include
+ * this, so it needs only libc. Numbers are little-endian, times are microseconds, and no record has
+ * padding.
+ *
+ * Every way of steering is one mechanism. A thread that reaches an armed *point* is held there with
+ * a priority. When all other threads are held, blocked or have run well past, the held thread with
+ * the highest priority goes on. A plan chooses the points and how priorities are drawn. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/random.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "records are copied as they stand");
+
+/* An instruction: its module's identity above its address as linked. */
+typedef uint64_t Place;
+
+enum {
+    MODULE_MOMENTS,   /* No code: the offset is a Moment. */
+    MODULE_GENERATED, /* Code made at run time. It moves, so the offset is a hash of its bytes. */
+    MODULE_FIRST_FILE,
+};
+
+/* Points that every program has, and so need no learning. */
+typedef enum {
+    MOMENT_THREAD_START,
+    MOMENT_SPAWNED, /* In the parent, after it has made a thread or a process. */
+    MOMENT_THREAD_EXIT,
+    MOMENT_PROCESS_EXIT,
+    MOMENT_WAIT,  /* Before sleeping on a futex. */
+    MOMENT_WOKEN, /* After sleeping on one. */
+    MOMENT_WOKE_ANOTHER,
+    MOMENT_SIGNAL, /* Before sending one. */
+    MOMENT_SYSCALL,
+    MOMENT_COUNT,
+} Moment;
+
+static inline Place place_make(uint32_t module, uint32_t offset)
+{
+    return (Place)module << 32 | offset;
+}
+
+static inline uint32_t place_module(Place place)
+{
+    return place >> 32;
+}
+
+static inline uint32_t place_offset(Place place)
+{
+    return (uint32_t)place;
+}
+
+static inline uint32_t stall_hash(const void *data, size_t size, uint64_t seed)
+{
+    const uint8_t *bytes = data;
+    for (size_t i = 0; i < size; i++)
+        seed = (seed ^ bytes[i]) * 0x100000001b3U;
+    return (uint32_t)random_mix(seed);
+}
+
+enum {
+    MODULE_HEAD = 4096
+};
+
+/* From a file's first bytes, which hold the id of its build, and its size. */
+static inline uint32_t module_identity(const uint8_t head[MODULE_HEAD], uint64_t size)
+{
+    uint32_t hash = stall_hash(head, MODULE_HEAD, size);
+    return hash < MODULE_FIRST_FILE ? MODULE_FIRST_FILE : hash;
+}
+
+enum {
+    STALL_FORMAT = 0x31747366,
+    MAX_POINTS = 8192,
+    MAX_STEPS = 2048,
+    MAX_EVENTS = 16384,
+    MAX_THREADS = 1024, /* Alive at once. Any more run free. */
+    MAX_MODULES = 512,
+    MAX_SITES = 1 << 20,
+    MAX_TOUCHES = 1 << 20,
+    MAX_PATH = 508,
+    LONGEST_STALL = 600 * 1000 * 1000,
+    ANY_THREAD = 0,
+    NO_STEP = -1,
+};
+
+typedef enum {
+    ROLE_IDLE,   /* Instrumented, so that other runs of the batch can arm it. */
+    ROLE_WATCH,  /* Logged, but not held. */
+    ROLE_LEAD,   /* Held at each thread's visits `from`, `from + period`, ..., `count` times. */
+    ROLE_FOLLOW, /* Held at one visit in `period`, `count` times for each hold of a leader. */
+    ROLE_COUNT,
+} PointRole;
+
+typedef struct {
+    Place place;
+    uint16_t role;
+    uint16_t after; /* Unless 0, it stands for the moment after the instruction this far back. */
+    uint32_t from;
+    uint32_t period;
+    uint32_t count;
+} PlanPoint;
+
+/* One hold, spelled out. Steps go on in the order in which they are listed. */
+typedef struct {
+    uint32_t point;
+    uint32_t thread; /* Or ANY_THREAD. */
+    uint32_t visit;  /* That thread's, from 0. */
+    int32_t cue;     /* Unless NO_STEP: the first visit after that step is reached, instead. */
+    uint32_t pause;  /* How long it held when it was recorded. */
+} PlanStep;
+
+typedef enum {
+    ORDER_BY_VISIT,   /* Each hold draws a priority, unless it keeps its thread's last. */
+    ORDER_BY_POINT,   /* Threads at one point are equals, so a crowd of them acts as one. */
+    ORDER_BY_ARRIVAL, /* First in, first out. */
+    ORDER_COUNT,
+} HoldOrder;
+
+enum {
+    PLAN_LEARN = 1, /* Find the instructions at which threads share memory. */
+    PLAN_PAUSE = 2, /* Each step stops the whole process for its `pause`, and orders nothing. */
+};
+
+typedef struct {
+    uint32_t format;
+    uint32_t flags;
+    uint64_t seed;
+    uint32_t order;
+    uint32_t stickiness; /* In 256: how often a thread keeps its priority. */
+    uint32_t patience;   /* The processor time after which another thread has run well past. */
+    uint32_t linger;     /* How long to wait for sleepers and timers when nothing is running. */
+    uint32_t budget;     /* For all holds, not counting time that a busy host takes. */
+    uint32_t wall_limit; /* For all holds, by the clock. */
+    uint32_t points;     /* By rising place. */
+    uint32_t steps;
+} PlanHeader;
+
+typedef enum {
+    EVENT_PASSED,   /* Only watched. */
+    EVENT_HELD,     /* And still so when the run ended. */
+    EVENT_RELEASED, /* Its turn came. */
+    EVENT_SIGNALLED,
+    EVENT_KIND_COUNT,
+} EventKind;
+
+/* A thread's visit to a point. */
+typedef struct {
+    uint32_t point;
+    uint32_t thread; /* From its line of descent, so the same in every run. */
+    uint32_t visit;
+    uint32_t arrived; /* These two are ticks of one counter, from 1. */
+    uint32_t left;
+    uint32_t time;
+    int32_t step; /* Or NO_STEP. */
+    uint16_t kind;
+    uint16_t followed; /* It was held only because another thread was. */
+} StallEvent;
+
+typedef struct {
+    uint32_t identity;
+    char path[MAX_PATH]; /* The guest's. */
+} StallModule;
+
+enum {
+    SITE_CALL = 1,    /* Stands for what its callee does, such as taking a lock. */
+    SITE_WRITES = 2,  /* Or its callee does. */
+    SITE_HANDLER = 4, /* Ran in a signal handler. */
+    SITE_WRAPPER = 8, /* A call that adds nothing: only it reaches the site within. */
+};
+
+/* An instruction that ran while the program had more than one thread of control. */
+typedef struct {
+    Place place;
+    uint32_t count;
+    uint32_t print; /* Of its bytes and the next instruction's: it outlasts a rebuild. */
+    uint32_t inner; /* For a call: the index of a site within it. */
+    uint16_t touches;
+    uint8_t size;
+    uint8_t flags;
+} StallSite;
+
+/* A site used a word that another thread used too, and one of them wrote it. */
+typedef struct {
+    uint32_t object;
+    uint32_t site;
+} StallTouch;
+
+typedef enum {
+    THREAD_FREE,
+    THREAD_CLAIMED,
+    THREAD_RUNNING,
+    THREAD_IN_SYSCALL,
+    THREAD_SLEEPING, /* In a system call that ends by itself in time. */
+    THREAD_LEAVING,
+    THREAD_HELD,
+} ThreadState;
+
+typedef struct {
+    _Atomic uint32_t state;
+    int32_t pid;
+    int32_t tid;
+    uint32_t id;
+    uint32_t children;
+    uint32_t priority;
+    uint32_t leading; /* Its hold is one that followers join. */
+    uint32_t holds;
+    uint32_t yields;
+    uint32_t event; /* Of its hold. */
+} BoardThread;
+
+typedef struct {
+    uint32_t run;              /* Counts up, so that an emulator kept warm sees a new run. */
+    _Atomic uint32_t attached; /* Processes that took the plan. */
+    _Atomic int64_t stalled;
+    _Atomic int64_t stalling_until; /* CLOCK_MONOTONIC. Lapses if the holder is killed. */
+    _Atomic int64_t counted_until;
+    _Atomic int64_t spent;       /* Of the budget. */
+    _Atomic uint32_t concurrent; /* There has been a second thread, a child or a handler. */
+    _Atomic uint32_t timers;     /* One has been set. */
+    _Atomic uint32_t tick;
+    _Atomic uint32_t changes; /* In threads' states, while any is held. */
+    _Atomic uint32_t nudges;  /* A futex, for the conductors. */
+    _Atomic uint32_t births;  /* A futex. */
+    _Atomic uint32_t held;
+    _Atomic uint32_t leaders;
+    _Atomic uint32_t epoch; /* Counts the holds of leaders. */
+    _Atomic uint32_t releases;
+    _Atomic uint32_t threads; /* This and the next four may run past their tables' ends. */
+    _Atomic uint32_t modules;
+    _Atomic uint32_t events;
+    _Atomic uint32_t sites;
+    _Atomic uint32_t touches;
+    char fault[128]; /* Why the plugin could not do its job. */
+} BoardStatus;
+
+/* Mostly holes: a run touches only the start of each table. */
+typedef struct {
+    BoardStatus status;
+    _Atomic uint8_t reached[MAX_STEPS];
+    BoardThread threads[MAX_THREADS];
+    PlanHeader plan;
+    PlanPoint points[MAX_POINTS];
+    PlanStep steps[MAX_STEPS];
+    StallModule modules[MAX_MODULES];
+    StallEvent events[MAX_EVENTS];
+    StallSite sites[MAX_SITES];
+    StallTouch touches[MAX_TOUCHES];
+} Board;
