@@ -1,0 +1,46 @@
+/* Statistics of things that happen in some runs and not in others. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    double rate; /* 0 without runs. */
+    double low;
+    double high;
+} Interval;
+
+/* HITS over RUNS, with Wilson's 95% interval. */
+Interval stats_interval(int64_t hits, int64_t runs);
+
+/* Runs that are alike but for the one thing in question, which puts each on one of two sides. */
+typedef struct {
+    int64_t hits;
+    int64_t runs;
+    int64_t other_hits;
+    int64_t other_runs;
+} Stratum;
+
+typedef struct {
+    Stratum sum;     /* Of the strata that have runs on both sides. No others count. */
+    double expected; /* The hits that the first side would have at the other's rates. */
+    double ratio;    /* Mantel and Haenszel's, first side to other. Infinite if only it has hits. */
+} Comparison;
+
+Comparison stats_compare(const Stratum *strata, size_t count);
+
+/* The log of the chance that the first side has this many hits or more, if sides make no difference
+ * and given each stratum's total. Exact for few hits, and an upper bound for many. */
+double stats_log_chance(const Stratum *strata, size_t count);
+
+/* The log of the number of ways to choose K of N. */
+double stats_log_choose(int64_t n, int64_t k);
+
+/* Returned by value, so that it can stand in an argument list. */
+typedef struct {
+    char text[48];
+} StatsText;
+
+StatsText stats_percent(double rate);              /* "0.042%", "13%" */
+StatsText stats_range(int64_t hits, int64_t runs); /* "0.8–2.1%" */
+StatsText stats_ratio(double ratio);               /* "2.4x", "31x" */

@@ -1,0 +1,176 @@
+/* How often the real analysis cries wolf on a steady farm of 10,000 cells, and what it catches.
+ *
+ * 500 tests run on 4 architectures and 5 configs, on 20 workers, with a commit each night. Each
+ * test has a cluster, whose rate differs from cell to cell and never changes. The scheduler is
+ * unfair and fickle: a cell's share spans a hundredfold, and is drawn again every night. Every
+ * cluster and worker is reviewed eight times a night, as in an eight-hour run. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/random.h"
+#include "controller/rates/analysis.h"
+
+enum {
+    TESTS = 500,
+    CONFIGS = 5,
+    CELLS = ARCH_COUNT * CONFIGS,
+    WORKERS = 20,
+    LOOKS = 8,
+    NIGHTS = 60,
+    FARMS = 3,
+};
+
+typedef struct {
+    Ledger *ledger;
+    double rates[CELLS];
+} Cluster;
+
+static double log_uniform(Random *random, double least, double most)
+{
+    return least * pow(most / least, random_unit(random));
+}
+
+static int64_t draw_hits(Random *random, int64_t runs, double rate)
+{
+    int64_t hits = 0;
+    for (int64_t i = 0; i < runs; i++)
+        hits += random_unit(random) < rate;
+    return hits;
+}
+
+static void start_cluster(Cluster *cluster, Random *random, double rate, double spread)
+{
+    static const char *const configs[CONFIGS] = {"a", "b", "c", "d", "e"};
+    Ledger *ledger = cluster->ledger = ledger_new();
+    for (int i = 0; i < CELLS; i++) {
+        LedgerCell cell = {.test = ledger_intern(ledger, "test"),
+                           .levels = {ledger_intern(ledger, arch_name(i % ARCH_COUNT)),
+                                      ledger_intern(ledger, configs[i / ARCH_COUNT]),
+                                      ledger_intern(ledger, "default")}};
+        g_array_append_val(ledger->cells, cell);
+        cluster->rates[i] = rate * log_uniform(random, 1 / spread, spread);
+    }
+}
+
+static void start_night(Cluster *cluster, Random *random, int64_t shares[CELLS])
+{
+    Ledger *ledger = cluster->ledger;
+    guint night = ledger->periods->len;
+    Period period = {.commit = night + 2, .sha = "", .time = night * DAY, .day = (int)night};
+    g_array_append_val(ledger->periods, period);
+    for (guint i = 0; i < CELLS; i++) {
+        g_array_append_val(ledger->samples, ((Sample){.cell = i, .period = night}));
+        shares[i] = (int64_t)log_uniform(random, 1, 100);
+    }
+}
+
+/* One look's worth of runs. If WORKERS is set, each cell's are split between two of them. */
+static void run_cluster(Cluster *cluster, Random *random, const int64_t shares[CELLS],
+                        GArray **workers)
+{
+    GArray *samples = cluster->ledger->samples;
+    for (guint i = 0; i < CELLS; i++) {
+        Sample *sample = &g_array_index(samples, Sample, samples->len - CELLS + i);
+        int64_t runs = (shares[i] + (int64_t)random_below(random, LOOKS)) / LOOKS;
+        int64_t first = (int64_t)random_below(random, runs + 1);
+        Stratum split = {draw_hits(random, first, cluster->rates[i]), first,
+                         draw_hits(random, runs - first, cluster->rates[i]), runs - first};
+        sample->runs += runs;
+        sample->hits += split.hits + split.other_hits;
+        if (!workers || !(split.hits + split.other_hits))
+            continue;
+        uint64_t a = random_below(random, WORKERS);
+        uint64_t b = (a + 1 + random_below(random, WORKERS - 1)) % WORKERS;
+        Stratum mirror = {split.other_hits, split.other_runs, split.hits, split.runs};
+        g_array_append_val(workers[a], ((WorkerSample){(int)sample->period, split}));
+        g_array_append_val(workers[b], ((WorkerSample){(int)sample->period, mirror}));
+    }
+}
+
+static bool alarms(const Cluster *cluster)
+{
+    return analysis_rise(cluster->ledger, analysis_bar(TESTS)).found ||
+           analysis_silence(cluster->ledger).log_chance <= analysis_bar(TESTS);
+}
+
+/* Each cluster or worker that alarms in a night counts once for that night. */
+static int steady_farm(Random *random, int nights)
+{
+    g_autofree Cluster *clusters = g_new(Cluster, TESTS);
+    int64_t shares[TESTS][CELLS];
+    GArray *workers[WORKERS];
+    for (int i = 0; i < TESTS; i++)
+        start_cluster(&clusters[i], random, log_uniform(random, 1e-4, 0.05), 5);
+    for (int i = 0; i < WORKERS; i++)
+        workers[i] = g_array_new(false, false, sizeof(WorkerSample));
+
+    int count = 0;
+    for (int night = 0; night < nights; night++) {
+        bool alarmed[TESTS + WORKERS] = {0};
+        for (int look = 0; look < LOOKS; look++) {
+            for (int i = 0; i < TESTS; i++) {
+                if (look == 0)
+                    start_night(&clusters[i], random, shares[i]);
+                run_cluster(&clusters[i], random, shares[i], workers);
+                alarmed[i] |= alarms(&clusters[i]);
+            }
+            for (int i = 0; i < WORKERS; i++)
+                alarmed[TESTS + i] |=
+                    analysis_worker(workers[i], analysis_bar(WORKERS), &(int){0}, &(Comparison){0});
+        }
+        for (int i = 0; i < TESTS + WORKERS; i++)
+            count += alarmed[i];
+    }
+    for (int i = 0; i < TESTS; i++)
+        ledger_free(clusters[i].ledger);
+    for (int i = 0; i < WORKERS; i++)
+        g_array_unref(workers[i]);
+    return count;
+}
+
+/* The nights until a change of RATE by FACTOR is called, after 30 steady ones; at most 30. */
+static int nights_to_notice(Random *random, double rate, double factor)
+{
+    Cluster cluster;
+    start_cluster(&cluster, random, rate, 1);
+    g_autoptr(Ledger) ledger = cluster.ledger;
+    int night = -30;
+    for (; night < 30 && (night <= 0 || !alarms(&cluster)); night++) {
+        int64_t shares[CELLS];
+        for (int i = 0; night == 0 && i < CELLS; i++)
+            cluster.rates[i] *= factor;
+        start_night(&cluster, random, shares);
+        for (int look = 0; look < LOOKS; look++)
+            run_cluster(&cluster, random, shares, NULL);
+    }
+    return night;
+}
+
+static int ascending(const void *a, const void *b)
+{
+    return *(const int *)a - *(const int *)b;
+}
+
+int main(void)
+{
+    Random random = {1};
+    int false_alarms = 0;
+    for (int farm = 0; farm < FARMS; farm++)
+        false_alarms += steady_farm(&random, NIGHTS);
+    printf("false alarms: %d in %d nights of %d cells (the target allows %d)\n", false_alarms,
+           FARMS * NIGHTS, TESTS * CELLS, FARMS * NIGHTS / 20);
+
+    const double factors[] = {10, 5, 3, 2, 0};
+    for (size_t i = 0; i < G_N_ELEMENTS(factors); i++) {
+        int nights[101];
+        for (size_t trial = 0; trial < G_N_ELEMENTS(nights); trial++)
+            nights[trial] = nights_to_notice(&random, 0.01, factors[i]);
+        qsort(nights, G_N_ELEMENTS(nights), sizeof *nights, ascending);
+        printf(
+            "a 1%% failure in 420 runs a night becomes %2.0f%%: called after %d nights (median), "
+            "%d (90th percentile)\n",
+            factors[i], nights[50], nights[90]);
+    }
+    return false_alarms > FARMS * NIGHTS / 20;
+}

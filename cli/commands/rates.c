@@ -1,0 +1,131 @@
+#include "controller/rates/rates.h"
+
+#include "base/error.h"
+#include "cli/cli.h"
+#include "cli/print.h"
+#include "cli/print_rates.h"
+
+enum {
+    TABLE_ROWS = 30
+};
+
+/* In the order of rate_query_options. */
+static const struct {
+    const char *argument;
+    const char *help;
+} helps[] = {
+    {"WHAT", "Group by test, arch, config, flavour, cell, commit, day or worker, or several"},
+    {"GLOB", "Only these tests"},
+    {"A", "Only these architectures"},
+    {"C", "Only these configs"},
+    {"F", "Only these flavours"},
+    {"SHA", "Only these commits"},
+    {"NAME", "Only these workers"},
+    {"WHEN", "From this day on: 2027-01-31, or 7d for a week ago"},
+    {"WHEN", "Up to and including this day"},
+    {"CLUSTER", "Count only its failures, in the tests where it came"},
+    {"N", "At most N rows; 0 for all (a table has 30)"},
+};
+
+typedef struct {
+    GStrv values[G_N_ELEMENTS(helps)];
+    gboolean csv;
+} Options;
+
+static void options_clear(Options *options)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(helps); i++)
+        g_strfreev(options->values[i]);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+
+static bool parse(Cli *cli, Options *options, GError **error)
+{
+    GOptionEntry entries[G_N_ELEMENTS(helps) + 2] = {
+        [G_N_ELEMENTS(helps)] = {"csv", 0, 0, G_OPTION_ARG_NONE, &options->csv, "Print CSV", NULL},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(helps); i++)
+        entries[i] = (GOptionEntry){rate_query_options[i],
+                                    0,
+                                    0,
+                                    G_OPTION_ARG_FILENAME_ARRAY,
+                                    &options->values[i],
+                                    helps[i].help,
+                                    helps[i].argument};
+    return cli_parse(cli, entries, 0, 0, error) &&
+           (!options->csv || !cli_wants_json(cli) || error_usage(error, "choose --csv or --json"));
+}
+
+static bool read_query(const Options *options, Store *store, RateQuery *query, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(helps); i++) {
+        for (char **value = options->values[i]; value && *value; value++) {
+            if (!rate_query_set(query, store, rate_query_options[i], *value, error)) {
+                g_prefix_error(error, "--%s: ", rate_query_options[i]);
+                return false;
+            }
+        }
+    }
+    query->by = query->by ? query->by : 1U << BY_TEST;
+    return true;
+}
+
+static void print_sentences(const char *heading, const json_t *sentences)
+{
+    size_t i;
+    const json_t *sentence;
+    json_array_foreach (sentences, i, sentence) {
+        if (i == 0)
+            print_blank();
+        if (i == 0 && heading)
+            print_heading("%s", heading);
+        print_line("%s%s", heading ? "- " : "", json_string_value(sentence));
+    }
+}
+
+static void print_answer(const json_t *answer, size_t limit)
+{
+    const json_t *rows = json_object_get(answer, "rows");
+    g_auto(GStrv) by = json_to_strv(json_object_get(answer, "by"));
+    if (!json_array_size(rows))
+        print_line(
+            "No runs match. Rates are of search runs on the branch, which `farm run` makes.");
+    print_rate_rows(rows, (const char *const *)by, limit);
+    print_sentences("Findings", json_object_get(answer, "findings"));
+    print_sentences(NULL, json_object_get(answer, "notes"));
+}
+
+static ExitStatus rates(Cli *cli, GError **error)
+{
+    g_auto(Options) options = {0};
+    g_autoptr(Store) store = NULL;
+    if (!parse(cli, &options, error) || !(store = cli_store(STORE_READ, error)))
+        return EXIT_TROUBLE;
+    bool table = !options.csv && !cli_wants_json(cli);
+    g_auto(RateQuery) query = {.limit = table ? TABLE_ROWS : 0};
+    if (!read_query(&options, store, &query, error))
+        return EXIT_USAGE;
+
+    /* One row more shows whether a table is whole. */
+    size_t limit = query.limit ? (size_t)query.limit : SIZE_MAX;
+    query.limit += table && query.limit;
+    g_autoptr(json_t) answer = rates_answer(store, &query, error);
+    if (!answer)
+        return EXIT_TROUBLE;
+    if (options.csv) {
+        g_autofree char *csv = rates_csv(answer);
+        print_line("%s", g_strchomp(csv));
+    } else if (table) {
+        print_answer(answer, limit);
+    } else {
+        print_json(answer);
+    }
+    return EXIT_DONE;
+}
+
+COMMAND(rates, .name = "rates", .group = GROUP_LOOK, .arguments = "",
+        .summary = "Show failure rates, and what the data supports saying about them",
+        .examples = "farm rates --by arch,config --since 7d\n"
+                    "farm rates --cluster 12 --by commit\n"
+                    "farm rates --by cell --test 'gc/*' --csv",
+        .run = rates);

@@ -1,0 +1,21 @@
+/* Rates as people see them: each with its interval, and with what the data supports saying. */
+#pragma once
+
+#include "controller/rates/query.h"
+
+/* Adds "rate", "low" and "high" to each of ROWS, from its "failed" and "runs". */
+void rates_add_intervals(json_t *rows);
+
+/* {"by": [names], "rows": [], "findings": [sentences], "notes": [sentences]} */
+json_t *rates_answer(Store *store, const RateQuery *query, GError **error);
+
+/* The rows of such an answer, as RFC 4180 has it, with nothing that a spreadsheet would run. */
+char *rates_csv(const json_t *answer);
+
+/* {"findings": [sentences], "cells": [rows], "commits": [rows], "days": [rows], "tests": how many
+ * those are over, "partial": whether it came in others too}. The worst cells come first, and the
+ * oldest commits and days. Those two count only the cells in which it came. */
+json_t *rates_study(Store *store, const RateQuery *query, GError **error);
+
+/* Sets INTO's "rates" to that, for CLUSTER. */
+bool rates_describe(Store *store, ClusterId cluster, json_t *into, GError **error);

@@ -1,0 +1,86 @@
+#include "controller/rates/review.h"
+
+#include "base/log.h"
+#include "base/units.h"
+#include "controller/store/rates.h"
+#include "controller/store/trends.h"
+
+static bool review_workers(Store *store, GError **error)
+{
+    g_autoptr(GHashTable) workers = NULL;
+    if (!store_clear_recovered_workers(store, error) ||
+        !(workers = store_worker_samples(store, error)))
+        return false;
+
+    GHashTableIter each;
+    void *worker;
+    void *samples;
+    double bar = analysis_bar(g_hash_table_size(workers));
+    for (g_hash_table_iter_init(&each, workers);
+         g_hash_table_iter_next(&each, &worker, &samples);) {
+        int first_day;
+        Comparison comparison;
+        if (!analysis_worker(samples, bar, &first_day, &comparison))
+            continue;
+        Stratum sum = comparison.sum;
+        g_autofree char *reason =
+            g_strdup_printf("failed %s of %s runs where other workers failed %s of %s",
+                            units_count(sum.hits).text, units_count(sum.runs).text,
+                            units_count(sum.other_hits).text, units_count(sum.other_runs).text);
+        if (!store_flag_worker(store, (WorkerId)GPOINTER_TO_SIZE(worker), first_day, reason, error))
+            return false;
+        log_notice("a worker %s; its runs are now kept out of the rates", reason);
+    }
+    return true;
+}
+
+static bool review_cluster(Store *store, ClusterId cluster, double bar, GError **error)
+{
+    Trend trend = {.cluster = cluster, .count = store_cluster_failure_count(store, cluster)};
+    g_autoptr(Ledger) ledger = store_ledger(store, &(RateQuery){.cluster = cluster}, error);
+    if (!ledger)
+        return false;
+
+    g_autofree char *text = NULL;
+    Silence silence = analysis_silence(ledger);
+    Rise rise = analysis_rise(ledger, bar);
+    if (silence.log_chance <= bar) {
+        trend.direction = TREND_STOPPED;
+        trend.text = text = silence_text(&silence);
+        trend.from = *ledger_period(ledger, silence.last_hit);
+        trend.to = *ledger_period(ledger, ledger->periods->len - 1);
+    } else if (rise.found && rise.comparison.sum.other_hits) {
+        /* One that rose from nothing has been announced already, as new. */
+        trend.direction = TREND_ROSE;
+        trend.text = text = rise_text(ledger, &rise);
+        trend.from = *ledger_period(ledger, rise.from);
+        trend.to = *ledger_period(ledger, rise.to);
+    }
+    return store_set_trend(store, &trend, error);
+}
+
+/* Reviews the clusters last reviewed before BEFORE, and spends at most TIME on them. */
+static bool review(Store *store, Micros before, Micros time, Cancel *cancel, GError **error)
+{
+    Micros deadline = clock_now() + time;
+    g_autoptr(GArray) due = NULL;
+    if (!review_workers(store, error) || !(due = store_due_reviews(store, before, error)))
+        return false;
+    double bar = analysis_bar(store_cluster_count(store));
+    for (guint i = 0; i < due->len && clock_now() < deadline && !cancel_is_set(cancel); i++)
+        if (!review_cluster(store, g_array_index(due, ClusterId, i), bar, error))
+            return false;
+    return true;
+}
+
+bool rates_review(Store *store, GError **error)
+{
+    return review(store, G_MAXINT64, 3 * SECOND, NULL, error);
+}
+
+bool rates_chore(Farm *farm, Cancel *cancel, GError **error)
+{
+    /* A connection of its own, so that reading never keeps results waiting. */
+    g_autoptr(Store) store = store_open(farm->state, STORE_CREATE, error);
+    return store && review(store, clock_wall() - HOUR, 2 * SECOND, cancel, error);
+}

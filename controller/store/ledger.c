@@ -1,0 +1,180 @@
+/* Loads the sample that analysis works on. Its size is bounded, whatever the store's. */
+#include "controller/store/rate_sql.h"
+#include "controller/store/rates.h"
+
+enum {
+    MOST_TESTS = 200,
+    ENOUGH_SAMPLES = 12000,
+    DAYS_EACH_WAY = 90, /* From the latest failure. */
+};
+
+typedef struct {
+    Txn *txn;
+    RateQuery query; /* Borrows its lists. */
+    Ledger *ledger;
+    GHashTable *cells; /* Each maps a packed key to an index, plus one. */
+    GHashTable *periods;
+} Loader;
+
+static Period read_period(Loader *loader, CommitId commit, int day)
+{
+    Period period = {.commit = commit, .day = day, .sha = "", .subject = "", .time = day * DAY};
+    Rows *rows =
+        txn_rows(loader->txn, "SELECT sha, subject, time FROM commits WHERE id = ?", commit);
+    while (rows_next(rows)) {
+        period.sha = ledger_intern(loader->ledger, rows_text(rows, 0));
+        period.subject = ledger_intern(loader->ledger, rows_text(rows, 1));
+        period.time = rows_int(rows, 2) ? rows_int(rows, 2) : period.time;
+    }
+    return period;
+}
+
+static guint find_period(Loader *loader, CommitId commit, int day)
+{
+    void *key = GSIZE_TO_POINTER((gsize)commit << 32 | (guint)(day + commit * 7919));
+    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(loader->periods, key));
+    if (!place) {
+        Period period = read_period(loader, commit, day);
+        place = g_array_append_val(loader->ledger->periods, period)->len;
+        g_hash_table_insert(loader->periods, key, GUINT_TO_POINTER(place));
+    }
+    return place - 1;
+}
+
+/* The row has a cell's names from column FIRST on. */
+static void read_levels(Loader *loader, Rows *rows, int first, const char **levels)
+{
+    levels[FACTOR_ARCH] = ledger_intern(loader->ledger, arch_name(rows_int(rows, first)));
+    levels[FACTOR_CONFIG] = ledger_intern(loader->ledger, rows_text(rows, first + 1));
+    levels[FACTOR_FLAVOUR] = ledger_intern(loader->ledger, rows_text(rows, first + 2));
+}
+
+static guint find_cell(Loader *loader, CellId id, EngineKind engine)
+{
+    void *key = GSIZE_TO_POINTER((gsize)id * ENGINE_COUNT + engine);
+    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(loader->cells, key));
+    if (place)
+        return place - 1;
+
+    LedgerCell cell = {.engine = engine};
+    Rows *rows =
+        txn_rows(loader->txn, "SELECT test, arch, config, flavour FROM cells WHERE id = ?", id);
+    while (rows_next(rows)) {
+        cell.test = ledger_intern(loader->ledger, rows_text(rows, 0));
+        read_levels(loader, rows, 1, cell.levels);
+    }
+    place = g_array_append_val(loader->ledger->cells, cell)->len;
+    g_hash_table_insert(loader->cells, key, GUINT_TO_POINTER(place));
+    return place - 1;
+}
+
+/* SQL selects the runs and the hits, and ends in a WHERE clause. */
+static void read_samples(Loader *loader, Sql *sql, const char *test)
+{
+    sql_add(sql,
+            " AND cell_id IN (SELECT id FROM cells WHERE test = ?) AND NOT local AND NOT flagged",
+            test);
+    sql_add_filters(sql, &loader->query, ~(1U << BY_TEST));
+    Rows *rows = sql_rows(loader->txn, sql);
+    while (rows_next(rows)) {
+        Sample sample = {
+            .cell = find_cell(loader, rows_int(rows, 0), rows_int(rows, 1)),
+            .period = find_period(loader, rows_int(rows, 2), (int)rows_int(rows, 3)),
+            .stalls = rows_int(rows, 4),
+            .runs = rows_int(rows, 5),
+            .hits = rows_int(rows, 6),
+        };
+        g_array_append_val(loader->ledger->samples, sample);
+    }
+}
+
+static void read_test(Loader *loader, const char *test)
+{
+    static const char start[] = "SELECT cell_id, engine, commit_id, day, stalls, ";
+    g_auto(Sql) runs = sql_start(start);
+    sql_add(&runs, "runs, failed * ? FROM search_counts WHERE runs > 0", !loader->query.cluster);
+    read_samples(loader, &runs, test);
+    if (loader->query.cluster) {
+        g_auto(Sql) hits = sql_start(start);
+        sql_add(&hits, "0, failed FROM search_failures WHERE cluster_id = ? AND failed > 0",
+                loader->query.cluster);
+        read_samples(loader, &hits, test);
+    }
+}
+
+static void note_levels(Ledger *ledger, const char *const *levels)
+{
+    for (Factor factor = 0; factor < FACTOR_COUNT; factor++) {
+        if (!ledger->seen[factor])
+            ledger->seen[factor] = g_hash_table_new(NULL, NULL);
+        g_hash_table_add(ledger->seen[factor], (void *)levels[factor]);
+    }
+}
+
+/* What lies outside a partial sample must not be denied by what is said of the sample. */
+static void read_outside(Loader *loader)
+{
+    Ledger *ledger = loader->ledger;
+    ClusterId cluster = loader->query.cluster;
+    if (!cluster) {
+        ledger->last_hit.time = G_MAXINT64;
+        return;
+    }
+    Rows *rows = txn_rows(loader->txn,
+                          "SELECT arch, config, flavour FROM rate_cluster_places"
+                          " WHERE cluster_id = ? AND failed > 0",
+                          cluster);
+    while (rows_next(rows)) {
+        const char *levels[FACTOR_COUNT];
+        read_levels(loader, rows, 0, levels);
+        note_levels(ledger, levels);
+    }
+    rows = txn_rows(loader->txn,
+                    "SELECT commit_id, day FROM rate_cluster_days JOIN commits ON id = commit_id"
+                    " WHERE cluster_id = ? AND failed > 0"
+                    " ORDER BY iif(time, time, day * ?) DESC, id DESC, day DESC LIMIT 1",
+                    cluster, DAY);
+    while (rows_next(rows))
+        ledger->last_hit = read_period(loader, rows_int(rows, 0), (int)rows_int(rows, 1));
+}
+
+static void bound_days(Loader *loader)
+{
+    RateQuery *query = &loader->query;
+    int until = query->last_day ? query->last_day : G_MAXINT;
+    int latest =
+        (int)(query->cluster
+                  ? txn_int(loader->txn,
+                            "SELECT max(day) FROM rate_cluster_days"
+                            " WHERE cluster_id = ? AND day <= ? AND failed > 0",
+                            query->cluster, until)
+                  : txn_int(loader->txn, "SELECT max(day) FROM rate_days WHERE day <= ?", until));
+    query->first_day = MAX(query->first_day, latest - DAYS_EACH_WAY);
+    query->last_day = MIN(until, latest + DAYS_EACH_WAY);
+}
+
+Ledger *store_ledger(Store *store, const RateQuery *query, GError **error)
+{
+    g_autoptr(Ledger) ledger = ledger_new();
+    g_autoptr(GHashTable) cells = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) periods = g_hash_table_new(NULL, NULL);
+    Loader loader = {txn_read(store), *query, ledger, cells, periods};
+    bound_days(&loader);
+
+    g_auto(Sql) sql = sql_start("");
+    sql_add_failing_tests(&sql, query, MOST_TESTS + 1);
+    Rows *tests = sql_rows(loader.txn, &sql);
+    for (int count = 0; rows_next(tests); count++) {
+        ledger->partial = count == MOST_TESTS || ledger->samples->len >= ENOUGH_SAMPLES;
+        if (!ledger->partial)
+            read_test(&loader, rows_text(tests, 0));
+    }
+    if (ledger->partial || (query->cluster && !sql_filtered(query)))
+        read_outside(&loader);
+    else
+        ledger_each (sample, ledger)
+            if (sample->hits > 0)
+                note_levels(ledger, ledger_cell(ledger, sample->cell)->levels);
+    ledger_seal(ledger);
+    return txn_end(loader.txn, error) ? g_steal_pointer(&ledger) : NULL;
+}

@@ -1,0 +1,152 @@
+#include "controller/store/rates.h"
+
+#include "controller/store/rate_sql.h"
+
+#define BIT(dimension) (1U << (dimension))
+#define CELL (BIT(BY_TEST) | BIT(BY_ARCH) | BIT(BY_CONFIG) | BIT(BY_FLAVOUR))
+#define EVERYTHING (BIT(BY_COUNT) - 1)
+
+typedef struct {
+    unsigned dimensions;
+    bool keyed; /* Has one row for each value of its dimensions. */
+    const char *from;
+} Source;
+
+/* The smallest first. */
+static const Source sources[] = {
+    {(CELL & ~BIT(BY_TEST)) | BIT(BY_DAY) | BIT(BY_COMMIT), false, "rate_days"},
+    {BIT(BY_WORKER) | BIT(BY_DAY), true, "rate_workers"},
+    {BIT(BY_TEST), true, "rate_tests"},
+    {BIT(BY_TEST) | BIT(BY_DAY), true, "rate_test_days"},
+    {CELL, true, "rate_cells JOIN cells ON cells.id = cell_id"},
+    {EVERYTHING, false, "search_counts"},
+};
+
+static const struct {
+    const char *column;
+    const char *shown;
+} columns[BY_COUNT] = {
+    [BY_DAY] = {"day, ", "date(day * 86400, 'unixepoch') AS day, "},
+    [BY_COMMIT] = {"commit_id, ",
+                   "(SELECT nullif(sha, '') FROM commits WHERE id = commit_id) AS \"commit\","
+                   " (SELECT subject FROM commits WHERE id = commit_id) AS subject, "},
+    [BY_TEST] = {"test, ", "test, "},
+    [BY_ARCH] = {"arch, ", "arch_name(arch) AS arch, "},
+    [BY_CONFIG] = {"config, ", "config, "},
+    [BY_FLAVOUR] = {"flavour, ", "flavour, "},
+    [BY_WORKER] = {"worker_id, ",
+                   "(SELECT name FROM workers WHERE id = g.worker_id) AS worker,"
+                   " EXISTS (SELECT 1 FROM worker_flags f WHERE f.worker_id = g.worker_id"
+                   "   AND last_day IS NULL) AS \"flagged:bool\", "},
+};
+
+static const Source *choose_source(const RateQuery *query)
+{
+    unsigned needed = query->by | sql_filtered(query);
+    const Source *source = sources;
+    while (needed & ~source->dimensions)
+        source++;
+    /* That table is in order of days, which is no way to find a few tests. */
+    if (query->filters[BY_TEST] && source->dimensions & BIT(BY_DAY))
+        return &sources[G_N_ELEMENTS(sources) - 1];
+    return source;
+}
+
+static void add_columns(Sql *sql, const RateQuery *query, bool shown)
+{
+    for (Dimension dimension = 0; dimension < BY_COUNT; dimension++)
+        if (query->by & BIT(dimension))
+            sql_add(sql, shown ? columns[dimension].shown : columns[dimension].column);
+}
+
+static void add_conditions(Sql *sql, const RateQuery *query, bool stalls, bool facts)
+{
+    sql_add(sql, " WHERE stalls = ?", stalls);
+    if (facts)
+        sql_add(sql, (query->by | sql_filtered(query)) & BIT(BY_WORKER)
+                         ? " AND NOT local"
+                         : " AND NOT local AND NOT flagged");
+    sql_add_filters(sql, query, EVERYTHING);
+}
+
+/* The runs of the cluster's tests, and its failures in them. */
+static void add_cluster_source(Sql *sql, const RateQuery *query, bool stalls)
+{
+    sql_add(sql, "(WITH chosen AS (");
+    sql_add_failing_tests(sql, query, RATES_CLUSTER_TESTS);
+    sql_add(sql, ") SELECT ");
+    add_columns(sql, query, false);
+    sql_add(sql, "stalls, runs, 0 AS failed FROM search_counts");
+    add_conditions(sql, query, stalls, true);
+    sql_add(sql, " AND test IN chosen UNION ALL SELECT ");
+    add_columns(sql, query, false);
+    sql_add(sql, "stalls, 0, failed FROM search_failures");
+    add_conditions(sql, query, stalls, true);
+    sql_add(sql, " AND cluster_id = ? AND test IN chosen)", query->cluster);
+}
+
+static void add_order(Sql *sql, const RateQuery *query)
+{
+    sql_add(sql, " ORDER BY ");
+    if (query->by & BIT(BY_DAY))
+        sql_add(sql, "g.day DESC, ");
+    if (query->by & BIT(BY_COMMIT))
+        sql_add(sql, "(SELECT time FROM commits WHERE id = commit_id) DESC, commit_id DESC, ");
+    sql_add(sql, "failed DESC");
+}
+
+static json_t *read_rows(Txn *txn, const RateQuery *query, bool stalls)
+{
+    const Source *source = choose_source(query);
+    bool grouped = query->cluster || !source->keyed || query->by != source->dimensions;
+
+    g_auto(Sql) sql = sql_start("SELECT ");
+    add_columns(&sql, query, true);
+    sql_add(&sql, "stalls AS \"stalls:bool\", runs, failed FROM (SELECT ");
+    add_columns(&sql, query, false);
+    sql_add(&sql, grouped ? "stalls, sum(runs) AS runs, sum(failed) AS failed FROM "
+                          : "stalls, runs, failed FROM ");
+    if (query->cluster) {
+        add_cluster_source(&sql, query, stalls);
+    } else {
+        sql_add(&sql, source->from);
+        add_conditions(&sql, query, stalls, source->dimensions == EVERYTHING);
+    }
+    if (grouped) {
+        sql_add(&sql, " GROUP BY ");
+        add_columns(&sql, query, false);
+        sql_add(&sql, "stalls");
+    }
+    sql_add(&sql, ") g WHERE runs > 0");
+    add_order(&sql, query);
+    sql_add(&sql, " LIMIT ?", query->limit ? query->limit : -1);
+    return rows_json(sql_rows(txn, &sql));
+}
+
+json_t *store_rates(Store *store, const RateQuery *query, GError **error)
+{
+    Txn *txn = txn_read(store);
+    g_autoptr(json_t) rows = read_rows(txn, query, false);
+    g_autoptr(json_t) stalled = read_rows(txn, query, true);
+    json_array_extend(rows, stalled);
+    return txn_end(txn, error) ? g_steal_pointer(&rows) : NULL;
+}
+
+int64_t store_cluster_test_count(Store *store, ClusterId cluster)
+{
+    Txn *txn = txn_read(store);
+    int64_t count = txn_int(txn,
+                            "SELECT count(*) FROM (SELECT 1 FROM rate_cluster_tests"
+                            " WHERE cluster_id = ? AND failed > 0 LIMIT ?)",
+                            cluster, RATES_CLUSTER_TESTS + 1);
+    txn_end(txn, NULL);
+    return count;
+}
+
+int64_t store_cluster_count(Store *store)
+{
+    Txn *txn = txn_read(store);
+    int64_t count = txn_int(txn, "SELECT max(id) FROM clusters");
+    txn_end(txn, NULL);
+    return count;
+}

@@ -1,0 +1,24 @@
+/* Reads rates. Local builds and flagged workers are in none of them, but for a worker's own. */
+#pragma once
+
+#include "controller/rates/ledger.h"
+#include "controller/rates/query.h"
+
+enum {
+    /* A cluster's rates are over the tests in which it has come most, at most this many. */
+    RATES_CLUSTER_TESTS = 25
+};
+
+/* A row for each group, those of plain runs first: the members that QUERY groups by, "stalls",
+ * "runs" and "failed". The latest days and commits come first, and then the most failures. */
+json_t *store_rates(Store *store, const RateQuery *query, GError **error);
+
+/* In how many tests CLUSTER has come, counting no further than one past the limit above. */
+int64_t store_cluster_test_count(Store *store, ClusterId cluster);
+
+/* The ledger of the tests that fail most among those that QUERY keeps, over a bounded number of
+ * days and rows. */
+Ledger *store_ledger(Store *store, const RateQuery *query, GError **error);
+
+/* How many clusters claims are made about. */
+int64_t store_cluster_count(Store *store);

@@ -1,0 +1,45 @@
+/* What reviews have found, about clusters and about workers. */
+#pragma once
+
+#include "controller/rates/analysis.h"
+
+/* The ClusterIds whose runs have changed since they were reviewed, if that was before BEFORE. Those
+ * with new failures come first. */
+GArray *store_due_reviews(Store *store, Micros before, GError **error);
+
+typedef enum {
+    TREND_STEADY,
+    TREND_ROSE,
+    TREND_STOPPED,
+} TrendDirection;
+
+typedef struct {
+    ClusterId cluster;
+    int64_t count; /* The cluster's, before its ledger was read. */
+    TrendDirection direction;
+    char *text;
+    Period from; /* The change lies between these. */
+    Period to;
+} Trend;
+
+int64_t store_cluster_failure_count(Store *store, ClusterId cluster);
+
+/* Saves it, with an alert unless the same change has had one. */
+bool store_set_trend(Store *store, const Trend *trend, GError **error);
+
+/* The clusters that have stopped on a later commit than their last failure, not counting ignored
+ * ones: [{"cluster": a number, "failing": sha, "passing": sha, "text"}]. */
+json_t *store_stopped_clusters(Store *store, GError **error);
+
+/* For each worker in good standing, by WorkerId, an array of its recent WorkerSamples. */
+GHashTable *store_worker_samples(Store *store, GError **error);
+
+/* Takes the worker's runs out of the rates, from FIRST_DAY on. */
+bool store_flag_worker(Store *store, WorkerId worker, int first_day, const char *reason,
+                       GError **error);
+
+/* Ends the flag of each worker that has had a day far better than those it was flagged for. */
+bool store_clear_recovered_workers(Store *store, GError **error);
+
+/* [{"worker", "since", "reason"}] for those that are flagged now. */
+json_t *store_flagged_workers(Store *store, GError **error);
