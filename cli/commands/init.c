@@ -1,0 +1,80 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/list.h"
+#include "base/resources.h"
+#include "base/text.h"
+#include "cli/cli.h"
+#include "cli/print.h"
+
+static const char starters[] = "jobs/data/starters/";
+
+static const char *usual_name(const char *runtime)
+{
+    static const char *const others[][2] = {
+        {"c++", "c"},        {"cpp", "c"},           {"dotnet", "coreclr"}, {".net", "coreclr"},
+        {"java", "openjdk"}, {"hotspot", "openjdk"}, {"golang", "go"},      {"python", "cpython"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+        if (g_ascii_strcasecmp(runtime, others[i][0]) == 0)
+            return others[i][1];
+    return runtime;
+}
+
+static const Resource *find_starter(const char *runtime, GError **error)
+{
+    g_autoptr(GPtrArray) files = resources_under(starters);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(files->len, g_free, TRUE);
+    each_in (const Resource, file, files) {
+        const char *name = file->path + strlen(starters);
+        g_ptr_array_add(names, g_strndup(name, strcspn(name, ".")));
+    }
+
+    const char *const *known = (const char *const *)names->pdata;
+    int index = text_index(usual_name(runtime), known, names->len);
+    if (index >= 0)
+        return files->pdata[index];
+    g_autofree char *near = text_suggest(runtime, known);
+    g_autofree char *all = g_strjoinv(", ", (GStrv)known);
+    error_usage(error, "there is no starter for '%s'%s%s", runtime, *near ? near : "; choose from ",
+                *near ? "" : all);
+    return NULL;
+}
+
+static bool write_new(const char *path, const Resource *content, GError **error)
+{
+    g_auto(Fd) fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0 && errno == EEXIST)
+        return error_usage(error, "there is a %s here already; move it away to start again", path);
+    if (fd >= 0 && files_write_all(fd, content->data, content->size))
+        return true;
+    error_errno(error, "cannot write %s", path);
+    if (fd >= 0)
+        unlink(path);
+    return false;
+}
+
+static ExitStatus init(Cli *cli, GError **error)
+{
+    if (!cli_parse(cli, NULL, 0, 1, error))
+        return EXIT_USAGE;
+    const Resource *starter = find_starter(cli_arguments(cli)[0] ?: "c", error);
+    if (!starter || !write_new("farm.toml", starter, error))
+        return EXIT_TROUBLE;
+
+    if (cli_wants_json(cli)) {
+        g_autofree char *path = g_canonicalize_filename("farm.toml", NULL);
+        g_autoptr(json_t) json = json_pack("{so}", "path", json_text(path));
+        print_json(json);
+    } else {
+        print_line("Wrote farm.toml. Edit the lines marked EDIT, check it with `farm plan`, then "
+                   "try `farm run --for 5m`.");
+    }
+    return EXIT_DONE;
+}
+
+COMMAND(init, .name = "init", .group = GROUP_RUN,
+        .arguments = "[c|coreclr|cpython|go|mono|openj9|openjdk|pony]",
+        .summary = "Write a farm.toml to start from", .examples = "farm init\nfarm init coreclr",
+        .run = init);
