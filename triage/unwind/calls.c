@@ -149,5 +149,9 @@ bool calls_is_trampoline(const Space *space, uint64_t pc, bool interrupted)
 
 bool calls_may_return_to(const Space *space, uint64_t pc)
 {
-    return calls_precede(space, pc, NULL) || calls_is_trampoline(space, pc, false);
+    uint64_t address = machine_code_address(space->machine, pc);
+    const Module *module = space_module(space, address);
+    bool unreadable = module && !module->binary && !space_bytes(space, address, 1);
+    return (unreadable && space_is_code(space, address)) || calls_precede(space, pc, NULL) ||
+           calls_is_trampoline(space, pc, false);
 }

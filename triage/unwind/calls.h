@@ -13,5 +13,5 @@ bool calls_may_reach(const Space *space, uint64_t target, uint64_t address);
 /* Whether PC, which was returned to unless INTERRUPTED, is where a signal handler returns. */
 bool calls_is_trampoline(const Space *space, uint64_t pc, bool interrupted);
 
-/* Whether a frame could return to PC. */
+/* Whether a frame could return to PC, for all that can be told. */
 bool calls_may_return_to(const Space *space, uint64_t pc);

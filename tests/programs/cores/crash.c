@@ -116,13 +116,11 @@ FRAME int overflow(void)
     return sink < 0 ? 0 : overflow() + room[0];
 }
 
-#ifndef STATIC
 FRAME int opened(void)
 {
     int (*entry)(volatile int *) = dlsym(dlopen("./libopened.so", RTLD_NOW), "library_entry");
     return entry(nowhere) + 1;
 }
-#endif
 
 static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
 
@@ -137,9 +135,7 @@ FRAME void *worker(void *way)
         {"null", null_call},      {"wild", wild_call},
         {"generated", generated}, {"frameless", generated_frameless},
         {"overflow", overflow},
-#ifndef STATIC
         {"opened", opened},
-#endif
     };
     pthread_mutex_lock(&gate);
     usleep(20000);

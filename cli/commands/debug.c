@@ -1,0 +1,114 @@
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/cli.h"
+#include "cli/print.h"
+#include "controller/bundle.h"
+#include "controller/store/clusters.h"
+
+static const Micros kept_for = 7 * DAY;
+
+/* gdb takes this process's place, so what one session leaves is cleared away by a later one. */
+static void remove_old_folders(const char *parent)
+{
+    g_auto(GStrv) names = files_list(parent, NULL);
+    for (char **name = names; name && *name; name++) {
+        g_autofree char *path = g_build_filename(parent, *name, NULL);
+        struct stat status;
+        if (stat(path, &status) == 0 && clock_wall() - status.st_mtime * SECOND > kept_for)
+            files_remove(path, NULL);
+    }
+}
+
+/* Sets FOLDER to where it is. */
+static Bundle *lay_out(Cli *cli, char **folder, GError **error)
+{
+    const char *id = cli_arguments(cli)[0];
+    g_autoptr(Store) store = cli_store(STORE_READ, error);
+    ClusterId cluster = 0;
+    if (!store || !store_cluster_find(store, id, &cluster, error))
+        return NULL;
+    g_autoptr(StoredFailure) failure = store_pick_failure(store, cluster, PICK_TO_SHOW, error);
+    if (!failure)
+        return NULL;
+
+    g_autofree char *parent = g_build_filename(store_state(store), "debug", NULL);
+    *folder = g_strdup_printf("%s/%" G_GINT64_FORMAT, parent, cluster);
+    remove_old_folders(parent);
+    g_autoptr(Bundle) bundle = files_remove(*folder, error)
+                                   ? bundle_make(store, failure, BUNDLE_ALL, *folder, NULL, error)
+                                   : NULL;
+    if (bundle && !bundle->exe) {
+        error_format(error, ERROR_FAILED, "cluster %s has no kept core; `farm show %s` has its log",
+                     id, id);
+        return NULL;
+    }
+    g_autofree char *time = clock_format(failure->finished);
+    if (bundle)
+        log_notice("The core of %s on %s under %s, from %s%s", failure->test,
+                   arch_name(failure->arch), failure->config, time,
+                   failure->evidence->core_cut_off ? "; it was cut off" : "");
+    return g_steal_pointer(&bundle);
+}
+
+static void print_layout(const Cli *cli, const Bundle *bundle, const char *folder,
+                         const char *const *command)
+{
+    g_autofree char *core = g_build_filename(folder, BUNDLE_CORE, NULL);
+    g_autofree char *root = g_build_filename(folder, BUNDLE_ROOT, NULL);
+    g_autofree char *exe = g_build_filename(root, bundle->exe, NULL);
+    g_autofree char *line = text_shell_join(command);
+    g_autoptr(json_t) json =
+        json_pack("{so so so so so}", "folder", json_text(folder), "core", json_text(core), "exe",
+                  json_text(exe), "root", json_text(root), "command", json_texts(command));
+    if (cli_wants_json(cli))
+        print_json(json);
+    else
+        print_line("%s", line);
+}
+
+static ExitStatus debug(Cli *cli, GError **error)
+{
+    gboolean print = FALSE;
+    g_autofree char *gdb = NULL;
+    const GOptionEntry options[] = {
+        {"print", 0, 0, G_OPTION_ARG_NONE, &print,
+         "Only lay out the files, and print the command that opens them", NULL},
+        {"gdb", 0, 0, G_OPTION_ARG_FILENAME, &gdb, "Use this in place of gdb-multiarch", "PROGRAM"},
+        {0},
+    };
+    if (!cli_parse(cli, options, 1, CLI_ANY, error))
+        return EXIT_USAGE;
+    const char *const *extra = (const char *const *)cli_arguments(cli) + 1;
+    if (cli_dashes_at(cli) != 1 && *extra) {
+        error_usage(error, "debug takes one cluster; arguments for gdb go after --");
+        return EXIT_USAGE;
+    }
+    g_autofree char *folder = NULL;
+    g_autoptr(Bundle) bundle = lay_out(cli, &folder, error);
+    if (!bundle)
+        return EXIT_TROUBLE;
+
+    g_auto(GStrv) command = bundle_command(bundle, folder, gdb, extra);
+    if (print || cli_wants_json(cli)) {
+        print_layout(cli, bundle, folder, (const char *const *)command);
+        return EXIT_DONE;
+    }
+    execvp(command[0], command);
+    error_fail(error, "cannot start %s: %s; install gdb-multiarch, or name another with --gdb",
+               command[0], g_strerror(errno));
+    return EXIT_TROUBLE;
+}
+
+COMMAND(debug, .name = "debug", .group = GROUP_INVESTIGATE,
+        .arguments = "CLUSTER [-- GDB-ARGUMENTS...]",
+        .summary = "Open a kept core in gdb, with the binaries that it is of",
+        .examples = "farm debug 3\n"
+                    "farm debug 3 -- -batch -ex 'thread apply all bt'\n"
+                    "farm debug 3 --print",
+        .run = debug);

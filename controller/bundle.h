@@ -1,0 +1,35 @@
+/* A failure's kept files, laid out in a folder that needs neither the farm nor its images:
+ *
+ *   core      restored, so that any debugger opens it
+ *   root/     the program, its libraries and their debug files, at the guest's own paths
+ *   source/   the files on the stacks, as the commit that failed had them
+ *   files/    the log, and the runtime's own reports */
+#pragma once
+
+#include "base/cancel.h"
+#include "controller/store/runs.h"
+
+#define BUNDLE_CORE "core"
+#define BUNDLE_ROOT "root"
+
+typedef struct {
+    char *exe; /* A guest path. NULL if the bundle has no core. */
+    char *log; /* A host path. NULL if none was kept. */
+    GPtrArray *library_folders; /* Guest paths. */
+    GPtrArray *checkouts;       /* The folders that source/ stands for. */
+} Bundle;
+
+typedef enum {
+    BUNDLE_ALL,
+    BUNDLE_NO_CORE,
+} BundleContent;
+
+/* Fills FOLDER, which is absolute and empty or missing. */
+Bundle *bundle_make(Store *store, const StoredFailure *failure, BundleContent content,
+                    const char *folder, Cancel *cancel, GError **error);
+void bundle_free(Bundle *bundle);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Bundle, bundle_free)
+
+/* Opens the core of a bundle that is at FOLDER. GDB and EXTRA are as in DebuggerSpec. */
+GStrv bundle_command(const Bundle *bundle, const char *folder, const char *gdb,
+                     const char *const *extra);
