@@ -18,7 +18,11 @@ need() { "${@:2}" >/dev/null 2>&1 || missing+=" $1"; }
 require_needs() { [ -z "${missing:-}" ] || die "missing tools; run: sudo apt-get install$missing"; }
 
 # Apt, Meson and QEMU's configure all refuse some characters that a cache's path may hold.
-if [[ $PWD = *[^-A-Za-z0-9_./]* ]]; then scratch=$(mktemp -d /tmp/farm-make.XXXXXX); else scratch=$(mktemp -d "$PWD/scratch.XXXXXX"); fi
+if [[ $PWD = *[^-A-Za-z0-9_./]* ]]; then
+    scratch=$(mktemp -d /tmp/farm-make.XXXXXX)
+else
+    scratch=$(mktemp -d "$PWD/scratch.XXXXXX")
+fi
 trap 'rm -rf "$scratch"' EXIT
 export TMPDIR=$scratch
 
@@ -50,26 +54,27 @@ find_mirror() {
     die "found no Debian mirror with '$1' in apt's sources; name one in FARM_MIRROR$said"
 }
 
-# extract_packages ROOT DEBIAN-ARCH SUITE PACKAGE...: unpacks them and what they depend on, with a
-# merged /usr, and leaves their control files in $scratch/control. Runs none of their scripts.
-extract_packages() {
-    local mirror links="bin sbin lib" settings=$scratch/apt.conf
-    need mmdebstrap command -v mmdebstrap
-    require_needs
-    mirror=$(find_mirror "$3")
-    [ "$2" != amd64 ] || links+=" lib64"
-    { apt-config dump --no-empty Acquire | grep -iE '^Acquire::(https?|Check-Valid-Until)' || true; } >"$settings"
-    echo "Acquire::Retries 3; APT::Sandbox::User $(id -un);" >>"$settings"
-    mkdir "$scratch/control"
-    # shellcheck disable=SC2016
-    links=$links mmdebstrap --quiet --mode=chrootless --variant=extract --arch="$2" --aptopt="$settings" \
-        --setup-hook='for link in $links; do mkdir -p "$1/usr/$link" && ln -s "usr/$link" "$1/$link"; done' \
-        --extract-hook='for deb in "$1"/var/cache/apt/archives/*.deb; do
-            dpkg-deb -e "$deb" "$1/../control/${deb##*/}"; done' \
-        --include="$(printf '%s\n' "${@:4}" | paste -sd,)" "$3" "$scratch/root" \
-        "deb [signed-by=$keyring] $mirror $3 main" >"$scratch/log" 2>&1 ||
-        die "$(grep -E '^(E: | [^ ].* : Depends)' "$scratch/log" | grep -v -m 5 -e 'E: apt-get ' -e 'E: mmdebstrap failed' ||
-            tail -n 5 "$scratch/log")"
-    rm -rf "$scratch"/root/{etc/{apt,hostname,resolv.conf,fstab},var/{cache,lib}/apt,dev/*,usr/share/{doc,info,locale,man}}
-    mv -T "$scratch/root" "$1"
+# Apt with the system's network settings, but with sources and lists of its own.
+private_apt() { apt-get -qq -c "$scratch/apt/config" "$@"; }
+
+# start_private_apt SUITE DEBIAN-ARCH TYPE...
+start_private_apt() {
+    local mirror type state=$scratch/apt
+    mirror=$(find_mirror "$1")
+    mkdir -p "$state"/{lists/partial,cache/archives/partial,none}
+    for type in "${@:3}"; do echo "$type [signed-by=$keyring] $mirror $1 main"; done >"$state/sources.list"
+    cat >"$state/config" <<END
+#clear APT::Update;
+#clear APT::Architectures;
+#clear Acquire::IndexTargets::deb::DEP-11;
+#clear Acquire::IndexTargets::deb::Contents-deb;
+#clear Acquire::IndexTargets::deb-src::Contents-dsc;
+APT { Architecture "$2"; Architectures { "$2"; }; Default-Release ""; Sandbox::User "$(id -un)"; };
+Acquire { Languages "none"; Retries "3"; };
+Dir::Etc { SourceList "$state/sources.list"; SourceParts "$state/none"; };
+Dir::Etc { Preferences "/dev/null"; PreferencesParts "$state/none"; };
+Dir::State { Lists "$state/lists"; status "/dev/null"; };
+Dir::Cache "$state/cache";
+END
+    private_apt update --error-on=any
 }

@@ -15,20 +15,7 @@ require_needs
 cd "$scratch" || exit
 
 progress "downloading the source"
-mirror=$(find_mirror trixie)
-mkdir -p apt/{lists/partial,cache/archives/partial,none}
-cat >apt/sources.list <<END
-deb-src [signed-by=$keyring] $mirror trixie main
-deb [signed-by=$keyring arch=$(dpkg --print-architecture)] $mirror trixie main
-END
-private_apt() {
-    apt-get -qq -o Dir::Etc::SourceList="$PWD/apt/sources.list" -o Dir::Etc::SourceParts="$PWD/apt/none" \
-        -o Dir::Etc::Preferences=/dev/null -o Dir::Etc::PreferencesParts="$PWD/apt/none" \
-        -o Dir::State::Lists="$PWD/apt/lists" -o Dir::State::status=/dev/null -o Dir::Cache="$PWD/apt/cache" \
-        -o APT::Sandbox::User="$(id -un)" -o APT::Default-Release= -o Acquire::Languages=none \
-        -o Acquire::Retries=3 -c <(echo '#clear APT::Update;') "$@"
-}
-private_apt update --error-on=any
+start_private_apt trixie "$(dpkg --print-architecture)" deb deb-src
 private_apt source --download-only --only-source qemu
 # QEMU 10 needs a newer Meson than Debian 12 has. Both of these are pure Python.
 private_apt download meson python3-pycotap
@@ -57,7 +44,7 @@ cd build || exit
     --disable-qom-cast-debug --disable-containers \
     --target-list="$(printf '%s-linux-user\n' "${targets[@]}" | paste -sd,)"
 NINJA_STATUS='progress: compiling, %p; ' ninja -j "$(nproc)" "${targets[@]/#/qemu-}" |
-    sed -u '/^progress: /s/;.*//; s/,  */, /'
+    sed -u '/^progress: /{s/;.*//; s/,  */, /}' | stdbuf -oL uniq
 
 # The objects stay apart, since --wrap only redirects calls from one to another.
 for target in "${targets[@]}"; do

@@ -1,0 +1,18 @@
+/* What a virtual machine boots: Debian 12's kernel, and an initramfs around a program of ours. */
+#pragma once
+
+#include "base/cancel.h"
+#include "images/arch.h"
+
+typedef struct {
+    char *vmlinuz;
+    char *initramfs; /* Has /init, and in /modules the drivers to load, in the order of their names. */
+} Kernel;
+
+/* INIT is a static program for ARCH. Downloads the kernel if the cache lacks it. */
+Kernel *kernel_get(Arch arch, const char *init, Cancel *cancel, GError **error);
+void kernel_free(Kernel *kernel);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Kernel, kernel_free)
+
+/* Whether kernel_get() would download nothing. */
+bool kernel_is_ready(Arch arch);
