@@ -1,17 +1,19 @@
 # What images/emulator.c checks a QEMU with.
 shared_module('farm-probe-plugin', 'plugin.c', name_prefix: '', install: true, install_dir: helper_dir)
 
-foreach arch, triple : {
-  'arm32': 'arm-linux-gnueabihf',
-  'x86-32': 'i686-linux-gnu',
-  'x86-64': 'x86_64-linux-gnu',
-  'aarch64': 'aarch64-linux-gnu',
+# Later layers use these too.
+guest_compilers = {
+  'arm32': find_program('arm-linux-gnueabihf-gcc'),
+  'x86-32': find_program('i686-linux-gnu-gcc'),
+  'x86-64': find_program('x86_64-linux-gnu-gcc'),
+  'aarch64': find_program('aarch64-linux-gnu-gcc'),
 }
+
+foreach arch, compiler : guest_compilers
   custom_target(
     input: 'guest.c',
     output: 'farm-probe-' + arch,
-    command: [find_program(triple + '-gcc'), '-D_GNU_SOURCE', '-O2', '-static', '-s', '-pthread',
-              '@INPUT@', '-o', '@OUTPUT@'],
+    command: [compiler, '-D_GNU_SOURCE', '-O2', '-static', '-s', '-pthread', '@INPUT@', '-o', '@OUTPUT@'],
     build_by_default: true,
     install: true,
     install_dir: helper_dir,
