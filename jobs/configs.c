@@ -77,7 +77,7 @@ static bool refuse_part(const Mix *mix, const char *name, const char *rest, GErr
     const char *word = *near || !*near_part ? rest : part;
     const char *advice = *near ? near : near_part;
     if (!*advice)
-        advice = "; define it in a [config.NAME] table, or see `farm plan --presets`";
+        advice = "; define it in a [config.NAME] table, or see `farm presets`";
     if (g_str_equal(word, name))
         return error_usage(error, "unknown config '%s'%s", name, advice);
     return error_usage(error, "unknown config '%s' in '%s'%s", word, name, advice);

@@ -10,7 +10,7 @@
 
 #define SHARED_KEYS                                                                                \
     "command", "runtime", "archs", "configs", "image", "timeout", "weight", "quarantine",          \
-        SETTINGS_KEYS
+        "engine", SETTINGS_KEYS
 
 static void entry_test_free(EntryTest *test)
 {
@@ -98,6 +98,20 @@ static bool read_timeout(Entry *entry, const Toml *layer, GError **error)
             toml_fail(value, error, "'timeout' is zero; give a time such as \"30s\""));
 }
 
+static bool read_engines(Entry *entry, const Toml *layer, GError **error)
+{
+    for (Arch arch = 0; arch < ARCH_COUNT; arch++) {
+        const Toml *value = NULL;
+        g_autofree char *name = NULL;
+        if (!fields_for_arch(layer, "engine", arch, &value, error) ||
+            !toml_text(value, NULL, &name, error))
+            return false;
+        if (name && !engine_kind_parse(name, &entry->engines[arch], error))
+            return toml_locate(value, error);
+    }
+    return true;
+}
+
 static bool read_layer(Entry *entry, const Toml *layer, Runtime *runtime, GError **error)
 {
     Suite *suite = entry->project->suite;
@@ -107,7 +121,7 @@ static bool read_layer(Entry *entry, const Toml *layer, Runtime *runtime, GError
     if (image && !(entry->images = image_table_find(suite->images, image, error)))
         return toml_locate(toml_get(layer, "image"), error);
 
-    return read_command(entry, layer, error) &&
+    return read_command(entry, layer, error) && read_engines(entry, layer, error) &&
            presets_read_runtime(entry->project->presets, layer, runtime, error) &&
            fields_archs(layer, "archs", &entry->archs, error) &&
            configs_read_list(suite->configs, layer, "configs", &entry->configs, error) &&
@@ -182,6 +196,7 @@ static bool read_entry(Project *project, const Toml *root, const Toml *table, GE
         !toml_texts(table, "glob", &entry->globs, error) ||
         !toml_texts(table, "ignore", &entry->ignore, error) ||
         !presets_read_runtime(project->presets, toml_get(root, "project"), &runtime, error) ||
+        !read_engines(entry, entry->layers[LAYER_MATRIX], error) ||
         !read_layer(entry, defaults, &runtime, error) || !read_layer(entry, table, &runtime, error))
         return false;
     if (!entry->command && !entry->globs)

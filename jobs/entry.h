@@ -33,8 +33,9 @@ typedef struct {
     ArchSet archs;           /* Empty for the matrix's. */
     GPtrArray *configs;      /* Config; NULL for the matrix's. */
     const ImageSpec *images; /* For each architecture. */
-    Test common;             /* What its tests share. */
-    GStrv quarantine;        /* Globs of the names of those that are quarantined. */
+    EngineKind engines[ARCH_COUNT];
+    Test common;      /* What its tests share. */
+    GStrv quarantine; /* Globs of the names of those that are quarantined. */
     GMutex lock;
     GHashTable *tests; /* Name -> EntryTest: every one that any build has had. */
 } Entry;

@@ -40,6 +40,7 @@ bool matrix_find(Project *project, const char *test, Arch arch, const char *conf
 /* NULL if there is none. */
 const Flavour *matrix_flavour(const Project *project, const char *name);
 
+EngineKind matrix_engine(const Project *project, const Cell *cell);
 const ImageSpec *matrix_image(const Project *project, const Cell *cell);
 
 /* The unsealed job of CELL, on IMAGE and the build in BUILD. To show a job before they are made,

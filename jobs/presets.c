@@ -39,6 +39,15 @@ const GPtrArray *presets_files(const Presets *presets)
     return presets->files;
 }
 
+GStrv presets_config_names(const Presets *presets)
+{
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    each_in (const Toml, root, presets->files)
+        each_in (const Toml, config, toml_get(root, "config")->items)
+            g_strv_builder_add(names, config->key);
+    return g_strv_builder_end(names);
+}
+
 const char *presets_separator(const Presets *presets, const char *variable)
 {
     return g_environ_getenv(presets->separators, variable);

@@ -10,6 +10,9 @@ void presets_free(Presets *presets);
 /* The root Toml of each preset file. */
 const GPtrArray *presets_files(const Presets *presets);
 
+/* The names of the stress modes, in the files' order. */
+GStrv presets_config_names(const Presets *presets);
+
 /* What stands between the items of a variable that holds a list; NULL for any other. */
 const char *presets_separator(const Presets *presets, const char *variable);
 

@@ -25,6 +25,7 @@ void project_free(Project *project)
     g_clear_pointer(&project->build, build_recipe_free);
     g_clear_pointer(&project->document, toml_free);
     json_decref(project->formats);
+    g_free(project->path);
     g_free(project->folder);
     g_free(project->name);
     g_free(project);
@@ -100,6 +101,7 @@ Project *project_load(const char *path, GError **error)
 
     g_autofree char *folder = g_path_get_dirname(path);
     g_autoptr(Project) project = project_new(folder);
+    project->path = g_canonicalize_filename(path, NULL);
     project->document = toml_parse(path, text, size, error);
     if (!project->document || !read_document(project, project->document, error))
         return NULL;

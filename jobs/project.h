@@ -33,6 +33,7 @@ typedef struct Suite Suite;
 
 typedef struct {
     char *name;
+    char *path;         /* Of farm.toml; absolute. NULL for a lone program. */
     char *folder;       /* Of farm.toml; absolute. */
     BuildRecipe *build; /* The repositories and steps; NULL if it tests existing binaries. */
     json_t *formats;    /* The [[format]] tables, or NULL. */

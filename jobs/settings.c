@@ -59,28 +59,22 @@ static bool read_limits(const Toml *layer, Limits *limits, GError **error)
            toml_int(layer, "processes", 1, 1 << 22, &limits->processes, error);
 }
 
-static bool read_machine(const Toml *layer, Job *job, GError **error)
+static bool read_by_arch(const Toml *layer, const char *key, Arch arch, char **text, GError **error)
 {
-    const Toml *engine = NULL;
-    const Toml *cpu = NULL;
-    const Toml *uri = NULL;
-    g_autofree char *name = NULL;
-    return fields_for_arch(layer, "cpu", job->arch, &cpu, error) &&
-           read_optional(cpu, NULL, &job->cpu, error) &&
-           fields_for_arch(layer, "libvirt_uri", job->arch, &uri, error) &&
-           read_optional(uri, NULL, &job->libvirt_uri, error) &&
-           fields_for_arch(layer, "engine", job->arch, &engine, error) &&
-           toml_text(engine, NULL, &name, error) &&
-           (!engine || engine_kind_parse(name, &job->engine, error) || toml_locate(engine, error));
+    const Toml *value = NULL;
+    return fields_for_arch(layer, key, arch, &value, error) &&
+           read_optional(value, NULL, text, error);
 }
 
 bool settings_apply(const Toml *layer, Job *job, GError **error)
 {
-    return !layer || (read_machine(layer, job, error) && read_rules(layer, &job->rules, error) &&
-                      read_limits(layer, &job->limits, error) &&
-                      toml_text(layer, "folder", &job->folder, error) &&
-                      fields_more(layer, "pass_env", &job->pass_env, error) &&
-                      fields_more(layer, "crash_files", &job->crash_files, error));
+    return !layer ||
+           (read_by_arch(layer, "cpu", job->arch, &job->cpu, error) &&
+            read_by_arch(layer, "libvirt_uri", job->arch, &job->libvirt_uri, error) &&
+            read_rules(layer, &job->rules, error) && read_limits(layer, &job->limits, error) &&
+            toml_text(layer, "folder", &job->folder, error) &&
+            fields_more(layer, "pass_env", &job->pass_env, error) &&
+            fields_more(layer, "crash_files", &job->crash_files, error));
 }
 
 static bool check_patterns(const Toml *layer, const char *key, GError **error)

@@ -4,9 +4,9 @@
 #include "jobs/project.h"
 
 #define SETTINGS_KEYS                                                                              \
-    "env", "pass_env", "folder", "files", "engine", "libvirt_uri", "cpu", "pass_codes",            \
-        "skip_codes", "pass_patterns", "fail_patterns", "skip_patterns", "results",                \
-        "case_pattern", "crash_files", "memory", "output", "disk", "processes"
+    "env", "pass_env", "folder", "files", "libvirt_uri", "cpu", "pass_codes", "skip_codes",        \
+        "pass_patterns", "fail_patterns", "skip_patterns", "results", "case_pattern",              \
+        "crash_files", "memory", "output", "disk", "processes"
 
 /* Lays what LAYER says over JOB, with placeholders as they stand. LAYER may be NULL. `files` and
  * `env` are left to the caller. */
