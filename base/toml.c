@@ -67,6 +67,7 @@ static void add_advice(GError **error)
     static const char *const advice[][2] = {
         {"escape sequence", "write text that has backslashes in 'single quotes'"},
         {"value type", "put text in quotes"},
+        {"decimal integer", "put text in quotes"},
         {"parsing boolean", "put text in quotes"},
         {"parsing floating-point", "put text in quotes"},
         {"expected a comment or whitespace", "put text in quotes, and each key on its own line"},

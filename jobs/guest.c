@@ -170,11 +170,9 @@ void guest_expose_program(Job *job, const char *path)
     g_autofree char *real = realpath(path, NULL);
     if (!real || !g_file_test(real, G_FILE_TEST_IS_REGULAR) || guest_is_system_path(path))
         return;
-    expose_with_neighbours(job, path);
-    if (!g_str_equal(real, path)) {
-        expose_with_neighbours(job, real);
-        guest_expose(job, path);
-    }
+    expose_with_neighbours(job, real);
+    if (!g_str_equal(real, path))
+        expose_with_neighbours(job, path);
 }
 
 GStrv guest_read_interpreter(const char *path)

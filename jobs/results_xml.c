@@ -16,6 +16,7 @@ typedef struct {
     CaseResult *current;
     int case_depth;
     int message_depth; /* Of the element whose text explains the case; 0 outside one. */
+    bool has_parts;    /* That text is in child elements, as xUnit has it. */
     GString *message;
     char *problem;
 } Reader;
@@ -93,6 +94,7 @@ static void start_within_case(Reader *reader, const char *element, const char **
     g_string_printf(reader->message, "%s%s", type, *type ? ": " : "");
     results_explain(result, attribute(attributes, "message"));
     reader->message_depth = reader->depth;
+    reader->has_parts = *type;
 }
 
 static void start_outside_case(Reader *reader, const char *element, const char **attributes)
@@ -161,8 +163,7 @@ static void on_text(void *data, const char *text, int size)
 {
     Reader *reader = data;
     GString *message = reader->message;
-    bool is_layout = reader->depth == reader->message_depth &&
-                     g_str_has_suffix(message->str, ": ") && size > 0 && g_ascii_isspace(*text);
+    bool is_layout = reader->has_parts && reader->depth == reader->message_depth;
     if (reader->message_depth && message->len < RESULTS_MESSAGE_LIMIT && !is_layout)
         g_string_append_len(message, text, size);
 }
