@@ -61,6 +61,8 @@ bool core_read(const CoreSource *source, Evidence *evidence, GPtrArray *modules,
     evidence->threads = threads;
     evidence->signal = found->signal;
     evidence->core_cut_off = found->core_cut_off;
+    if (!evidence->reason)
+        evidence->reason = g_steal_pointer(&found->reason);
     take_modules(answer, modules);
 
     g_auto(GStrv) missing = json_to_strv(json_object_get(answer, "missing"));

@@ -43,9 +43,10 @@ typedef struct {
 
 void core_module_free(CoreModule *module);
 
-/* Sets EVIDENCE's threads (the one that took the signal first), signal and core_cut_off, and adds a
- * CoreModule to MODULES, unless that is NULL, for each one found. A damaged file is an error, never
- * a crash or a hang. An `exe` that the core is not of is ERROR_USAGE. */
+/* Sets EVIDENCE's threads (the one that took the signal first), signal and core_cut_off; its
+ * reason, if it has none, to what glibc said as it aborted; and adds a CoreModule to MODULES,
+ * unless that is NULL, for each one found. A damaged file is an error, never a crash or a hang. An
+ * `exe` that the core is not of is ERROR_USAGE. */
 bool core_read(const CoreSource *source, Evidence *evidence, GPtrArray *modules, Cancel *cancel,
                GError **error);
 

@@ -56,7 +56,7 @@ static void crash(const Guest *guest, const char *command)
     shell(guest, "rm -f it perf-*; mkdir -p core");
     g_free(support_shell(guest->folder,
                          "ulimit -c unlimited; ulimit -s 512;"
-                         "(timeout -s KILL 100 '%s' -s 524288 -L '%s' %s; true) 2>/dev/null;"
+                         "(timeout -s KILL 100 '%s' -s 524288 -L '%s' %s || true) 2>/dev/null;"
                          "mv qemu_*.core it && { mv perf-*.map perf-it 2>/dev/null || true; }",
                          guest->qemu, guest->root, command));
 }
@@ -143,7 +143,7 @@ static void test_fault(const void *data)
 static void test_hard_stacks(const void *guest)
 {
     expect_stack(guest, "./crash handled",
-                 " raise abort aborts on_signal SIGNAL " FAULT "fault handled worker ");
+                 " raise abort .*aborts on_signal SIGNAL " FAULT "fault handled worker ");
     expect_stack(guest, "./crash raised", " on_signal_with_info SIGNAL .* raise raised worker ");
     expect_stack(guest, "./crash null", "^- null_call worker ");
     expect_stack(guest, "./crash wild", " on_signal SIGNAL - wild_call worker ");
@@ -158,7 +158,7 @@ static void test_kinds_of_program(const void *guest)
 {
     shell(guest, "$cc -static crash.o library.o -o static 2>/dev/null &&"
                  "$cc -no-pie crash.o library.o -o fixed && $tools-g++ -O2 -g throw.cpp -o throw");
-    expect_stack(guest, "./static raised", " abort aborts on_signal_with_info SIGNAL .* raised ");
+    expect_stack(guest, "./static raised", " abort .*aborts on_signal_with_info SIGNAL .* raised ");
     expect_stack(guest, "./fixed fault", "^" FAULT "fault worker ");
     expect_stack(guest, "./throw",
                  " __cxa_throw vm::\\(anonymous namespace\\)::check vm::Heap<int>::at main ");
@@ -171,7 +171,8 @@ static void test_debug_files(const void *data)
                  "$cc -shared library.o -Wl,--build-id=none -o split/libcrash.so && cd split &&"
                  "$tools-objcopy --only-keep-debug --compress-debug-sections libcrash.so lib.dbg &&"
                  "$tools-objcopy -S --add-gnu-debuglink=lib.dbg libcrash.so && mv lib.dbg .debug");
-    expect_stack(guest, "split/crash handled", " abort - - SIGNAL " FAULT "- - - start_thread ");
+    expect_stack(guest, "split/crash handled",
+                 " __\\w*assert_fail - - SIGNAL " FAULT "- - - start_thread ");
 
     /* The private function must not take the name of the exported one before it. */
     shell(guest, "echo >>split/.debug/lib.dbg");
@@ -185,14 +186,17 @@ static void test_bare_image(const void *data)
     crash(data, "./crash handled");
     Guest bare = *(const Guest *)data;
     g_autofree char *root = support_folder();
-    g_free(support_shell(root,
-                         "mkdir real && cp -L '%s'/lib/*/libc.so.6 real && mkdir -p usr/lib &&"
-                         "ln -s /usr/lib lib && ln -s ../../../../real usr/lib/$(%s-gcc -print-multiarch)",
-                         bare.root, arch_info(bare.arch)->triple));
+    g_free(support_shell(
+        root,
+        "mkdir real && cp -L '%s'/lib/*/libc.so.6 real && mkdir -p usr/lib &&"
+        "ln -s /usr/lib lib && ln -s ../../../../real usr/lib/$(%s-gcc -print-multiarch)",
+        bare.root, arch_info(bare.arch)->triple));
     bare.root = root;
     g_autoptr(Evidence) evidence = read_core(&bare);
-    assert_stack(evidence, 0, " raise abort aborts on_signal SIGNAL " FAULT "fault handled worker");
+    assert_stack(evidence, 0,
+                 " raise abort .*aborts on_signal SIGNAL " FAULT "fault handled worker");
     assert_stack(evidence, 1, " main .*_start $");
+    g_assert_true(g_str_has_suffix(evidence->reason, "aborts: Assertion `nowhere' failed."));
 
     bare.root = (char *)"/nonexistent";
     g_autoptr(Evidence) without_libc = read_core(&bare);
@@ -201,9 +205,10 @@ static void test_bare_image(const void *data)
 
 static void test_wrong_program(const void *guest)
 {
-    shell(guest, "sed 's/return fault() + 1/return fault() * rand() + aborts()/' crash.c >other.c &&"
-                 "$cc -fPIC other.c -o other -L. -lcrash -Wl,-rpath,'$ORIGIN' &&"
-                 "$tools-strip crash -o stripped");
+    shell(guest,
+          "sed 's/return fault() + 1/return fault() * rand() + aborts()/' crash.c >other.c &&"
+          "$cc -fPIC other.c -o other -L. -lcrash -Wl,-rpath,'$ORIGIN' &&"
+          "$tools-strip crash -o stripped");
     crash(guest, "./crash fault");
     expect_refusal(guest, "other", ERROR_USAGE, "is not the program");
     expect_refusal(guest, "libcrash.so", ERROR_USAGE, "is not the program");
@@ -237,11 +242,11 @@ static void test_kernel(const void *data)
         return;
     }
     shell(data, "mkdir kernel && cd kernel && ulimit -c unlimited && ulimit -s 512 &&"
-                "(../crash raised; true) 2>/dev/null; mv core* ../it");
+                "(../crash raised || true) 2>/dev/null; mv core* ../it");
     Guest native = *(const Guest *)data;
     native.root = (char *)"/";
     g_autoptr(Evidence) evidence = read_core(&native);
-    assert_stack(evidence, 0, " abort aborts on_signal_with_info SIGNAL .* raised worker ");
+    assert_stack(evidence, 0, " abort .*aborts on_signal_with_info SIGNAL .* raised worker ");
     assert_stack(evidence, 1, " main ");
     g_assert_cmpint(evidence->signal, ==, SIGABRT);
 }

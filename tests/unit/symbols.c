@@ -26,8 +26,8 @@ static void check_round_trip(const SymbolsModule *module)
 {
     g_autoptr(GPtrArray) found =
         symbols_locate(module,
-                       STRINGS("private_fault", "store_inlined", "cores/library.c:6", "library.c:11",
-                               "rary.c:6", "library.c:1", "absent"),
+                       STRINGS("private_fault", "store_inlined", "cores/library.c:6",
+                               "library.c:11", "rary.c:6", "library.c:1", "absent"),
                        NULL, NULL);
     SymbolsRange outer = first_range(found, 0);
     for (guint i = 1; i < 4; i++)
@@ -61,8 +61,10 @@ static void test_both_ways(void)
 
 static void test_kinds_of_dwarf(void)
 {
-    static const char *const kinds[] = {"-gdwarf-4", "-gsplit-dwarf", "-gz", "-flto"};
+    static const char *const kinds[] = {"-gdwarf-4 -gno-statement-frontiers", "-gsplit-dwarf",
+                                        "-gz", "-flto"};
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        g_test_message("%s", kinds[i]);
         g_autofree char *options = g_strconcat("-shared -fPIC ", kinds[i], NULL);
         g_autofree char *path = compile(ARCH_X86_64, "library.c", options);
         check_round_trip(&(SymbolsModule){path, NULL, SYMBOLS_ADDRESSES});
@@ -72,11 +74,10 @@ static void test_kinds_of_dwarf(void)
 static void test_cpp_names(void)
 {
     g_autofree char *path = compile(ARCH_AARCH64, "throw.cpp", "-fno-ipa-sra");
-    g_autoptr(GPtrArray) found =
-        symbols_locate(&(SymbolsModule){path, NULL, SYMBOLS_ADDRESSES},
-                       STRINGS("_ZN2vm4HeapIiE2atEi", "vm::Heap<int>::at(int)", "Heap<int>::at",
-                               "at", "check"),
-                       NULL, NULL);
+    g_autoptr(GPtrArray) found = symbols_locate(
+        &(SymbolsModule){path, NULL, SYMBOLS_ADDRESSES},
+        STRINGS("_ZN2vm4HeapIiE2atEi", "vm::Heap<int>::at(int)", "Heap<int>::at", "at", "check"),
+        NULL, NULL);
     for (guint i = 1; i < 4; i++)
         g_assert_cmpuint(first_range(found, i).start, ==, first_range(found, 0).start);
     g_assert_cmpuint(first_range(found, 4).end, <=, first_range(found, 0).end);

@@ -219,3 +219,18 @@ const Symbol *binary_symbol_at(Binary *binary, uint64_t address)
             return &g_array_index(symbols, Symbol, i - 1);
     return NULL;
 }
+
+uint64_t binary_variable(const Binary *binary, const char *name)
+{
+    GElf_Shdr header;
+    Elf_Scn *section = find_section(binary, ".symtab", &header);
+    section = section ? section : find_section(binary, ".dynsym", &header);
+    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+    GElf_Sym entry;
+
+    for (int i = 0; data && gelf_getsym(data, i, &entry); i++)
+        if (GELF_ST_TYPE(entry.st_info) == STT_OBJECT && entry.st_shndx != SHN_UNDEF &&
+            g_strcmp0(elf_strptr(binary->elf, header.sh_link, entry.st_name), name) == 0)
+            return entry.st_value;
+    return 0;
+}

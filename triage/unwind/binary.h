@@ -75,5 +75,8 @@ bool binary_section(const Binary *binary, const char *name, GElf_Shdr *header);
 /* Its functions' Symbols, by address, from the fullest table that it or its debug file has. */
 GArray *binary_symbols(Binary *binary);
 
+/* The address of the variable NAME, or 0. */
+uint64_t binary_variable(const Binary *binary, const char *name);
+
 /* The function that holds ADDRESS, never merely the nearest one. May be NULL. */
 const Symbol *binary_symbol_at(Binary *binary, uint64_t address);

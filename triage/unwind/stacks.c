@@ -1,5 +1,7 @@
 #include "triage/unwind/stacks.h"
 
+#include <signal.h>
+
 #include "base/list.h"
 #include "triage/unwind/names.h"
 #include "triage/unwind/perfmap.h"
@@ -62,6 +64,22 @@ static void add_frames(Namer *namer, const RawFrame *raw, Thread *thread)
     }
 }
 
+/* glibc keeps what it printed before abort(): a failed assert, or what malloc found wrong. */
+static char *read_abort_message(const Space *space)
+{
+    each_in (Module, module, space->modules) {
+        bool may_be_libc = module == space->modules->pdata[0] || strstr(module->guest, "/libc.so");
+        uint64_t variable =
+            may_be_libc && module->binary ? binary_variable(module->binary, "__abort_msg") : 0;
+        uint64_t message = 0;
+        if (variable && dump_word(space->dump, module->bias + variable, &message) && message) {
+            char *text = g_strdup(dump_string(space->dump, message + sizeof(uint32_t)));
+            return text ? g_strchomp(text) : NULL;
+        }
+    }
+    return NULL;
+}
+
 void stacks_read(const Space *space, Evidence *evidence, json_t *missing)
 {
     const Dump *dump = space->dump;
@@ -71,6 +89,8 @@ void stacks_read(const Space *space, Evidence *evidence, json_t *missing)
 
     evidence->core_cut_off = dump->cut_off;
     evidence->signal = g_array_index(dump->threads, DumpThread, dump->failing).signal;
+    if (evidence->signal == SIGABRT)
+        evidence->reason = read_abort_message(space);
     for (guint i = 0; i < dump->threads->len; i++) {
         const DumpThread *dumped = &g_array_index(dump->threads, DumpThread, i);
         g_autoptr(GArray) frames = walk_thread(space, dumped);

@@ -3,6 +3,6 @@
 
 #include "triage/unwind/space.h"
 
-/* Sets EVIDENCE's threads, signal and core_cut_off. Adds to MISSING, an array, the guest path of
- * each library on a stack whose file was not found. */
+/* Sets EVIDENCE's threads, signal, core_cut_off and reason. Adds to MISSING, an array, the guest
+ * path of each library on a stack whose file was not found. */
 void stacks_read(const Space *space, Evidence *evidence, json_t *missing);

@@ -1,5 +1,6 @@
 /* crash WAY: dies in that way on a second thread, while the first waits for it. */
 #define _GNU_SOURCE
+#include <assert.h>
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
@@ -24,8 +25,7 @@ FRAME int fault(void)
 
 FRAME int aborts(void)
 {
-    if (!nowhere)
-        abort();
+    assert(nowhere);
     return 1;
 }
 
@@ -134,8 +134,7 @@ FRAME void *worker(void *way)
         {"handled", handled},     {"raised", raised},
         {"null", null_call},      {"wild", wild_call},
         {"generated", generated}, {"frameless", generated_frameless},
-        {"overflow", overflow},
-        {"opened", opened},
+        {"overflow", overflow},   {"opened", opened},
     };
     pthread_mutex_lock(&gate);
     usleep(20000);
