@@ -259,6 +259,17 @@ static char *glob_folder(const char *glob, const Placeholders *values)
     return placeholders_fill_path(values, fixed);
 }
 
+/* Two globs may find one file, but not give one name to two files. */
+static bool check_overlap(const EntryTest *test, const char *folder, const Placeholders *values,
+                          GError **error)
+{
+    g_autofree char *other = glob_folder(test->glob, values);
+    return g_str_equal(other, folder) ||
+           toml_fail(toml_get(test->entry->layers[LAYER_TEST], "glob"), error,
+                     "two globs find a '%s'; give each a [[test]] with its own name",
+                     test->test.name);
+}
+
 static bool add_matches(Entry *entry, const char *glob, const Placeholders *values,
                         GPtrArray *tests, GError **error)
 {
@@ -266,19 +277,16 @@ static bool add_matches(Entry *entry, const char *glob, const Placeholders *valu
     g_autofree char *pattern = placeholders_fill(values, glob + file_glob_fixed_size(glob));
     g_autoptr(GPtrArray) files = file_glob(folder, pattern);
 
-    each_in (const char, file, files) {
+    for (guint i = 0; i < files->len; i++) {
+        const char *file = files->pdata[i];
         if (entry->ignore && suite_matches(entry->ignore, file))
             continue;
         g_autofree char *path = g_utf8_make_valid(file, -1);
         EntryTest *test = intern(entry, g_build_path("/", entry->name, path, NULL), glob, file);
-        if (test->glob == glob) {
+        if (test->glob == glob)
             g_ptr_array_add(tests, test);
-            continue;
-        }
-        g_autofree char *other = glob_folder(test->glob, values);
-        if (!g_str_equal(other, folder))
-            return toml_fail(toml_get(entry->layers[LAYER_TEST], "glob"), error,
-                             "two globs find a '%s'; give each a [[test]] with its own name", path);
+        else if (!check_overlap(test, folder, values, error))
+            return false;
     }
     return true;
 }
