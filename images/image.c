@@ -18,7 +18,7 @@
 #include "images/script.h"
 
 /* Changes with make-image.sh and rootfs.c, so that images are made anew. */
-#define IMAGE_RECIPE "image 1"
+#define IMAGE_RECIPE "image 2"
 #define DEFAULT_SUITE "bookworm"
 
 static const char *const default_packages[] = {

@@ -1,10 +1,10 @@
 #include "images/kernel.h"
 
 #include "base/archive.h"
+#include "base/hash.h"
 #include "base/lock.h"
 #include "base/paths.h"
 #include "base/process.h"
-#include "base/hash.h"
 #include "images/script.h"
 
 /* Changes with make-kernel.sh. */
@@ -20,6 +20,7 @@ static const char *const flavours[ARCH_COUNT] = {
 typedef struct {
     Arch arch;
     const char *init;
+    const char *agent;
     Cancel *cancel;
 } Wanted;
 
@@ -47,20 +48,25 @@ static bool pack_initramfs(const char *folder, void *data, GError **error)
     g_autofree char *tree = g_build_filename(folder, "tree", NULL);
     g_autofree char *tree_modules = g_build_filename(tree, "modules", NULL);
     g_autofree char *tree_init = g_build_filename(tree, "init", NULL);
+    g_autofree char *tree_agent = g_build_filename(tree, "agent", NULL);
     g_autofree char *archive = g_build_filename(folder, "initramfs.cpio", NULL);
     return files_make_folder(tree, error) && files_copy(modules, tree_modules, error) &&
-           files_copy(wanted->init, tree_init, error) && archive_pack(tree, NULL, archive, error) &&
-           files_remove(tree, error);
+           files_copy(wanted->init, tree_init, error) &&
+           files_copy(wanted->agent, tree_agent, error) &&
+           archive_pack(tree, NULL, archive, error) && files_remove(tree, error);
 }
 
-Kernel *kernel_get(Arch arch, const char *init, Cancel *cancel, GError **error)
+Kernel *kernel_get(Arch arch, const char *init, const char *agent, Cancel *cancel, GError **error)
 {
-    Wanted wanted = {arch, init, cancel};
+    Wanted wanted = {arch, init, agent, cancel};
     g_autofree char *folder = kernel_folder(arch);
-    Hash hash;
-    if (!hash_file(init, &hash, error) || !lock_make_once(folder, download, &wanted, cancel, error))
+    Hash of_init;
+    Hash of_agent;
+    if (!hash_file(init, &of_init, error) || !hash_file(agent, &of_agent, error) ||
+        !lock_make_once(folder, download, &wanted, cancel, error))
         return NULL;
-    g_autofree char *packed = g_strdup_printf("%s/init-%.16s", folder, hash.hex);
+    g_autofree char *packed =
+        g_strdup_printf("%s/init-%.12s-%.12s", folder, of_init.hex, of_agent.hex);
     if (!lock_make_once(packed, pack_initramfs, &wanted, cancel, error))
         return NULL;
 

@@ -1,4 +1,4 @@
-/* What a virtual machine boots: Debian 12's kernel, and an initramfs around a program of ours. */
+/* What a virtual machine boots: Debian 12's kernel, and an initramfs around our programs. */
 #pragma once
 
 #include "base/cancel.h"
@@ -6,11 +6,12 @@
 
 typedef struct {
     char *vmlinuz;
-    char *initramfs; /* Has /init, and in /modules the drivers to load, in the order of their names. */
+    char *initramfs; /* Has /init, /agent, and in /modules the drivers to load, in the order of
+                        their names. */
 } Kernel;
 
-/* INIT is a static program for ARCH. Downloads the kernel if the cache lacks it. */
-Kernel *kernel_get(Arch arch, const char *init, Cancel *cancel, GError **error);
+/* INIT and AGENT are static programs for ARCH. Downloads the kernel if the cache lacks it. */
+Kernel *kernel_get(Arch arch, const char *init, const char *agent, Cancel *cancel, GError **error);
 void kernel_free(Kernel *kernel);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Kernel, kernel_free)
 

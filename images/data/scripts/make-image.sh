@@ -14,14 +14,14 @@ export merged="bin sbin lib"
 } >"$scratch/apt.conf"
 mkdir "$scratch/control"
 # shellcheck disable=SC2016
-mmdebstrap --quiet --mode=chrootless --variant=extract --arch="$1" --aptopt="$scratch/apt.conf" \
+mmdebstrap --mode=chrootless --variant=extract --arch="$1" --aptopt="$scratch/apt.conf" \
     --setup-hook='for name in $merged; do mkdir -p "$1/usr/$name" && ln -s "usr/$name" "$1/$name"; done' \
     --extract-hook='for deb in "$1"/var/cache/apt/archives/*.deb; do
         dpkg-deb -e "$deb" "$1/../control/${deb##*/}"; done' \
     --include="$(printf '%s\n' "${@:3}" | paste -sd,)" "$2" "$scratch/root" \
     "deb [signed-by=$keyring] $mirror $2 main" >"$scratch/log" 2>&1 ||
     die "$(grep -E '^(E: | [^ ].* : Depends)' "$scratch/log" |
-        grep -v -e 'E: apt-get ' -e 'E: mmdebstrap failed' -e 'E: setup failed' || tail -n 5 "$scratch/log")"
+        grep -v -e 'E: apt-get ' -e 'E: mmdebstrap failed' || tail -n 5 "$scratch/log")"
 rm -rf "$scratch"/root/{etc/{apt,hostname,resolv.conf},var/{cache,lib}/apt,dev/*,usr/share/{doc,info,locale,man}}
 mv "$scratch/root" root
 
