@@ -65,6 +65,8 @@ static bool check_encoding(const char *name, const GString *text, GError **error
 static void add_advice(GError **error)
 {
     static const char *const advice[][2] = {
+        {"\\u00A0", "that is a no-break space, so type a plain one"},
+        {"after '\\r'", "save the file with LF or CRLF line ends"},
         {"escape sequence", "write text that has backslashes in 'single quotes'"},
         {"value type", "put text in quotes"},
         {"decimal integer", "put text in quotes"},
@@ -334,29 +336,40 @@ bool toml_bool(const Toml *table, const char *key, bool *flag, GError **error)
     return true;
 }
 
+static bool is_quoted_number(const Toml *value, double *number)
+{
+    if (value->kind != TOML_STRING)
+        return false;
+    char *end = NULL;
+    *number = g_ascii_strtod(value->text, &end);
+    return end != value->text && !*end;
+}
+
 bool toml_number(const Toml *table, const char *key, double least, double most, double *number,
                  GError **error)
 {
     const Toml *value = toml_get(table, key);
     if (!value)
         return true;
-    if (value->kind != TOML_INTEGER && value->kind != TOML_FLOAT)
-        return wrong_kind(value, "a number, with no quotes", error);
-    if (isnan(value->number) || value->number < least || value->number > most)
+    double given = value->number;
+    if (value->kind != TOML_INTEGER && value->kind != TOML_FLOAT &&
+        !is_quoted_number(value, &given))
+        return wrong_kind(value, "a number", error);
+    if (isnan(given) || given < least || given > most)
         return toml_fail(value, error, "'%s' must be from %.10g to %.10g, not %s", value->key,
                          least, most, value->text);
-    *number = value->number;
+    *number = given;
     return true;
 }
 
 bool toml_int(const Toml *table, const char *key, int least, int most, int *number, GError **error)
 {
-    const Toml *value = toml_get(table, key);
-    if (value && value->kind == TOML_FLOAT)
-        return wrong_kind(value, "a whole number", error);
     double wide = *number;
     if (!toml_number(table, key, least, most, &wide, error))
         return false;
+    if (wide != floor(wide))
+        return toml_fail(toml_get(table, key), error, "'%s' must be a whole number",
+                         toml_get(table, key)->key);
     *number = (int)wide;
     return true;
 }

@@ -97,7 +97,7 @@ bool guest_is_system_path(const char *path)
     static const char *const folders[] = {
         "/bin",      "/sbin",    "/lib",       "/lib32",     "/lib64",       "/usr/bin",
         "/usr/sbin", "/usr/lib", "/usr/lib32", "/usr/lib64", "/usr/libexec", "/usr/share",
-        "/etc",      "/proc",    "/sys",       "/dev",       "/run",
+        "/etc",      "/proc",    "/sys",       "/dev",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
         if (files_is_within(path, folders[i]))
