@@ -13,8 +13,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZSTD_CCtx, ZSTD_freeCCtx)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZSTD_DCtx, ZSTD_freeDCtx)
 
 enum {
-    PIECE = 128 * 1024,
-    PAGE = 4096,
+    PIECE = 128 * 1024
 };
 
 char *blobs_path(const char *folder, const Hash *hash)
@@ -171,17 +170,9 @@ typedef struct {
 
 static bool write_sparse(const void *piece, size_t size, void *data, GError **error)
 {
-    static const char zeros[PAGE];
     const Extraction *to = data;
-
-    for (size_t at = 0; at < size; at += PAGE) {
-        const char *page = (const char *)piece + at;
-        size_t length = MIN(PAGE, size - at);
-        if (memcmp(page, zeros, length) == 0 ? lseek(to->fd, (off_t)length, SEEK_CUR) < 0
-                                             : !files_write_all(to->fd, page, length))
-            return error_errno(error, "cannot write %s", to->path);
-    }
-    return true;
+    return files_write_sparse(to->fd, piece, size) ||
+           error_errno(error, "cannot write %s", to->path);
 }
 
 bool blobs_extract(const char *folder, const Hash *hash, const char *path, GError **error)

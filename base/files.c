@@ -175,6 +175,20 @@ bool files_write_all(int fd, const void *data, size_t size)
     return true;
 }
 
+bool files_write_sparse(int fd, const void *data, size_t size)
+{
+    static const char zeros[4096];
+
+    for (size_t at = 0; at < size; at += sizeof zeros) {
+        const char *page = (const char *)data + at;
+        size_t length = MIN(sizeof zeros, size - at);
+        if (memcmp(page, zeros, length) == 0 ? lseek(fd, (off_t)length, SEEK_CUR) < 0
+                                             : !files_write_all(fd, page, length))
+            return false;
+    }
+    return true;
+}
+
 static int by_name(const struct dirent **a, const struct dirent **b)
 {
     return strcmp((*a)->d_name, (*b)->d_name);

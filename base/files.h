@@ -32,6 +32,9 @@ bool files_write(const char *path, const void *data, size_t size, GError **error
 /* Writes all of DATA, or fails with errno set. */
 bool files_write_all(int fd, const void *data, size_t size);
 
+/* The same, but seeks over pages of zeros. The caller ends the file with ftruncate(). */
+bool files_write_sparse(int fd, const void *data, size_t size);
+
 /* The names in a folder, sorted. */
 GStrv files_list(const char *folder, GError **error);
 

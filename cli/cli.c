@@ -20,6 +20,7 @@ struct Cli {
     gboolean json;
     gboolean no_chaos;
     int jobs;
+    GStrv aim;
     Cancel *cancel;
     GThread *watcher;
 };
@@ -77,7 +78,13 @@ ExitStatus cli_run(const Command *command, char **words, GError **error)
     }
     g_option_context_free(cli.context);
     g_strfreev(cli.words);
+    g_strfreev(cli.aim);
     return status;
+}
+
+void cli_accept(Cli *cli, const GOptionEntry *options)
+{
+    g_option_context_add_main_entries(cli->context, options, NULL);
 }
 
 void cli_accept_run_options(Cli *cli)
@@ -86,9 +93,11 @@ void cli_accept_run_options(Cli *cli)
         {"jobs", 'j', 0, G_OPTION_ARG_INT, &cli->jobs,
          "Runs at once (default: enough to keep every core busy)", "N"},
         {"no-chaos", 0, 0, G_OPTION_ARG_NONE, &cli->no_chaos, "Never stall threads", NULL},
+        {"aim", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &cli->aim,
+         "Stall in this module, function or FILE:LINE", "NAME"},
         {0},
     };
-    g_option_context_add_main_entries(cli->context, options, NULL);
+    cli_accept(cli, options);
 }
 
 /* Parses the words before "--" and puts those after it back behind what is left. */
@@ -124,8 +133,8 @@ bool cli_parse(Cli *cli, const GOptionEntry *options, int least, int most, GErro
         {0},
     };
     if (options)
-        g_option_context_add_main_entries(cli->context, options, NULL);
-    g_option_context_add_main_entries(cli->context, common, NULL);
+        cli_accept(cli, options);
+    cli_accept(cli, common);
     if (!parse_words(cli, error))
         return false;
 
@@ -161,7 +170,7 @@ bool cli_wants_json(const Cli *cli)
 
 FarmOptions cli_run_options(const Cli *cli)
 {
-    return (FarmOptions){.jobs = cli->jobs, .chaos = !cli->no_chaos};
+    return (FarmOptions){.jobs = cli->jobs, .chaos = !cli->no_chaos, .aim = cli->aim};
 }
 
 bool cli_time(const char *option, const char *text, Micros *time, GError **error)

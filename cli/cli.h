@@ -45,7 +45,10 @@ enum {
  * bytes alone. */
 bool cli_parse(Cli *cli, const GOptionEntry *options, int least, int most, GError **error);
 
-/* Before cli_parse(): also accepts -j and --no-chaos, for cli_farm(). */
+/* Before cli_parse(): also accepts these. */
+void cli_accept(Cli *cli, const GOptionEntry *options);
+
+/* Before cli_parse(): also accepts -j, --no-chaos and --aim, for cli_farm(). */
 void cli_accept_run_options(Cli *cli);
 
 /* The arguments that are left, less a "--". */

@@ -7,7 +7,7 @@ static const char project_file[] = "farm.toml";
 Project *cli_project(GError **error)
 {
     if (g_file_test(project_file, G_FILE_TEST_EXISTS))
-        return project_load(project_file, error);
+        return farm_load_project(project_file, error);
     g_autofree char *folder = g_get_current_dir();
     error_usage(error, "there is no farm.toml in %s; `farm init` writes one", folder);
     return NULL;

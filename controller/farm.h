@@ -1,29 +1,39 @@
 /* A project, its store and its machinery, as one command has them open. */
 #pragma once
 
+#include "controller/activity.h"
 #include "controller/store/store.h"
 #include "jobs/build.h"
 
 typedef struct Loop Loop;
 
 typedef struct {
-    char *state;      /* The .farm folder; absolute. */
-    char *scratch;    /* A folder in it for this process, gone when the process has ended. */
-    Project *project; /* NULL without a farm.toml. */
-    Builder *builder; /* NULL unless the project has a [build]. */
+    int jobs;   /* Runs at once on this host: -1 for as many as keep every core busy. */
+    bool chaos; /* Stalls may be used. */
+    GStrv aim;  /* The modules, functions or lines to stall at; NULL for those of farm.toml. */
+} FarmOptions;
+
+typedef struct {
+    char *state;         /* The .farm folder; absolute. */
+    const char *scratch; /* A folder in it for this process, gone when the process has ended. */
+    Project *project;    /* NULL without a farm.toml. */
+    Builder *builder;    /* NULL unless the project has a [build]. */
     Store *store;
     Loop *loop;
     Cancel *cancel; /* Triggered when the user says stop. */
+    FarmOptions options;
+    Activity *activity;
 } Farm;
 
-typedef struct {
-    int jobs;   /* Runs at once on this host: -1 for as many as keep every core busy. */
-    bool chaos; /* Stalls may be used. */
-} FarmOptions;
+/* project_load(), which also checks the sections that the controller reads. */
+Project *farm_load_project(const char *path, GError **error);
 
 /* Opens the farm in the current folder. Takes PROJECT, which may be NULL. */
 Farm *farm_open(Project *project, const FarmOptions *options, Cancel *cancel, GError **error);
 void farm_close(Farm *farm);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Farm, farm_close)
+
+/* Takes PROJECT in place of the old one, of which nothing may be in use. */
+bool farm_set_project(Farm *farm, Project *project, GError **error);
 
 bool farm_uses_chaos(const Farm *farm);

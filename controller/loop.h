@@ -4,12 +4,14 @@
 #pragma once
 
 #include "controller/target.h"
+#include "workers/slots.h"
 
 /* A slot that asks for work. */
 typedef struct {
     WorkerId worker;
     unsigned archs[ENGINE_COUNT]; /* For each engine, a bit for each architecture that it runs. */
-    const Target *last;           /* What it ran last, and is quickest to run again; or NULL. */
+    int64_t memory;               /* What its host has to spare; the loop knows ours. */
+    CellId last;                  /* What it ran last, and is quickest to run again; or 0. */
 } Asker;
 
 bool asker_can_run(const Asker *asker, const Job *job);
@@ -17,6 +19,7 @@ bool asker_can_run(const Asker *asker, const Job *job);
 typedef struct {
     Target *target; /* Must live until the order is finished. */
     RunSpec *spec;  /* The loop takes it. */
+    int64_t memory; /* What it is expected to need, if that is known. */
     void *tag;      /* The policy's own. */
 } Order;
 
@@ -55,5 +58,31 @@ bool loop_run(Loop *loop, Policy *policy, double share, Cancel *cancel, GError *
 /* Has waiting policies asked again. */
 void loop_wake(Loop *loop);
 
-/* How many runs can be under way at once, on all workers. */
+/* How many runs can be under way at once, on all workers. Policies may call this one. */
 int loop_width(Loop *loop);
+
+/* JOBS is as in FarmOptions. The local slots start with the first policy. */
+Loop *loop_new(Store *store, int jobs, const char *scratch);
+void loop_free(Loop *loop);
+
+/* The workers' side, for local slots and remote ones alike. */
+
+typedef struct Ticket Ticket;
+
+/* The next run for ASKER, or NULL if none has come up within PATIENCE. */
+Ticket *loop_take(Loop *loop, const Asker *asker, Micros patience);
+
+/* A ticket starts with its Work, so the one can be cast back to the other. */
+Work *ticket_work(Ticket *ticket);
+
+/* What to store for a ticket that ended with REPORT. */
+RunRecord ticket_record(const Ticket *ticket, const Report *report);
+
+/* Ends a ticket whose report, if it has one, is stored. */
+void loop_finish(Loop *loop, Ticket *ticket, const Ending *ending);
+
+/* Adds to loop_width(), or takes from it. */
+void loop_add_slots(Loop *loop, int count);
+
+/* Ends every policy with ERROR, which it takes. */
+void loop_fail(Loop *loop, GError *error);

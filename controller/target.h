@@ -17,13 +17,19 @@ typedef struct {
 typedef struct {
     Variant variant;
     CommitId commit;
-    Build *build; /* NULL for existing binaries. */
+    char *folder; /* {build}; NULL for existing binaries, and if the build failed. */
+    Build *build; /* NULL unless the farm built it. */
 } Product;
 
 Product *product_get(Farm *farm, const Revision *revision, Variant variant, Cancel *cancel,
                      GError **error);
-void product_free(Product *product);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Product, product_free)
+/* The same for a build that the caller has made, which this takes. */
+Product *product_new(Farm *farm, const Revision *revision, Variant variant, Build *build,
+                     GError **error);
+
+Product *product_ref(Product *product);
+void product_unref(Product *product);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Product, product_unref)
 
 typedef struct {
     CellId cell;
@@ -33,12 +39,22 @@ typedef struct {
     char *untested; /* Why it cannot really be tested: a failed build, say. Then `job` is NULL. */
     Job *job;
     Micros timeout;
+    bool quarantined;
     Abilities abilities;
+    Product *product; /* Keeps the build from being cleaned away. May be NULL. */
 } Target;
 
 /* ENGINE overrides the cell's own, unless it is NULL. */
-Target *target_new(Farm *farm, const Cell *cell, const Product *product, const EngineKind *engine,
+Target *target_new(Farm *farm, const Cell *cell, Product *product, const EngineKind *engine,
                    Cancel *cancel, GError **error);
+
+/* A target that cannot be tested, for REASON. */
+Target *target_untested(Farm *farm, const Cell *cell, Product *product, const char *reason,
+                        GError **error);
+
+/* The cell of a stored failure on PRODUCT. */
+Target *target_on_product(Farm *farm, const StoredFailure *failure, Product *product,
+                          Cancel *cancel, GError **error);
 
 /* The cell of a stored failure on REVISION, built if need be; with NULL, on what it failed on. */
 Target *target_of_failure(Farm *farm, const StoredFailure *failure, const Revision *revision,

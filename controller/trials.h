@@ -2,6 +2,7 @@
 #pragma once
 
 #include "controller/chaos/steering.h"
+#include "controller/summary.h"
 
 typedef struct {
     Target *target;
@@ -13,6 +14,7 @@ typedef struct {
     Micros time;         /* Starts no more after this long; 0 for no such limit. */
     double share;        /* 0 for the ordinary one. */
     bool cold;           /* No warm starts. */
+    Summary *summary;    /* If set, the runs are added to it, and shown as progress. */
 } TrialSpec;
 
 typedef struct {

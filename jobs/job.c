@@ -125,16 +125,28 @@ void job_unref(Job *job)
         g_atomic_rc_box_release_full(job, job_clear);
 }
 
+static char *word_with_seed(const char *word, uint64_t seed)
+{
+    GString *filled = g_string_new(NULL);
+
+    for (const char *at = word; *at; at++) {
+        bool hex = g_str_has_prefix(at, "{seed_hex}");
+        bool shell_variable = at > word && at[-1] == '$';
+        if (shell_variable || !(hex || g_str_has_prefix(at, "{seed}"))) {
+            g_string_append_c(filled, *at);
+            continue;
+        }
+        g_string_append_printf(filled, hex ? "%" PRIx64 : "%" PRIu64, seed);
+        at = strchr(at, '}');
+    }
+    return g_string_free(filled, FALSE);
+}
+
 GStrv job_with_seed(GStrv words, uint64_t seed)
 {
-    g_autofree char *digits = g_strdup_printf("%" PRIu64, seed);
     GStrv filled = g_new0(char *, g_strv_length(words) + 1);
-
-    for (size_t i = 0; words[i]; i++) {
-        GString *word = g_string_new(words[i]);
-        g_string_replace(word, "{seed}", digits, 0);
-        filled[i] = g_string_free(word, FALSE);
-    }
+    for (size_t i = 0; words[i]; i++)
+        filled[i] = word_with_seed(words[i], seed);
     return filled;
 }
 

@@ -73,7 +73,7 @@ Job *job_ref(Job *job);
 void job_unref(Job *job);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Job, job_unref)
 
-/* WORDS with {seed} filled in. */
+/* WORDS with {seed} and {seed_hex} filled in. */
 GStrv job_with_seed(GStrv words, uint64_t seed);
 
 /* The whole environment of one run: `env` with its seed, and this host's values for `pass_env`. */

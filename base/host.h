@@ -1,0 +1,22 @@
+/* What this machine has to spare. */
+#pragma once
+
+#include <stdint.h>
+
+/* The processors that this process may use, by its affinity and its cgroup's quota. */
+int host_cores(void);
+
+/* Its memory in bytes, or the cgroup's limit if that is less. */
+int64_t host_memory(void);
+
+/* Bytes free on the filesystem that holds PATH. */
+int64_t host_free_disk(const char *path);
+
+typedef struct {
+    int64_t idle;
+    int64_t total;
+} CpuTicks;
+
+/* How many of our processors have been idle, on average, since *SINCE, which it brings up to now.
+ */
+double host_idle_cores(CpuTicks *since);

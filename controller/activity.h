@@ -1,0 +1,20 @@
+/* Which commands are at work in a state folder. Each has a folder in .farm/live, locked for as long
+ * as it lives, that holds its scratch files and a note of what it is doing. */
+#pragma once
+
+#include "base/json.h"
+
+typedef struct Activity Activity;
+
+/* Also clears away the folders of commands that were killed. */
+Activity *activity_start(const char *state, GError **error);
+void activity_end(Activity *activity);
+
+const char *activity_folder(const Activity *activity);
+
+/* Sets the note to PROGRESS, a line of text, and DETAILS' members (it takes DETAILS, which may be
+ * NULL). It is written at most once a second. */
+void activity_report(Activity *activity, const char *progress, json_t *details);
+
+/* [{"command", "pid", "started", "progress", ...}], for each command that is alive. */
+json_t *activity_list(const char *state);

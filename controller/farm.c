@@ -1,0 +1,54 @@
+#include "controller/farm.h"
+
+#include "controller/crosscheck.h"
+#include "controller/loop.h"
+
+Project *farm_load_project(const char *path, GError **error)
+{
+    g_autoptr(Project) project = project_load(path, error);
+    bool sound = project && crosscheck_check_settings(project, error);
+    return sound ? g_steal_pointer(&project) : NULL;
+}
+
+bool farm_set_project(Farm *farm, Project *project, GError **error)
+{
+    g_clear_pointer(&farm->builder, builder_free);
+    g_clear_pointer(&farm->project, project_free);
+    farm->project = project;
+    return !project || !project->build ||
+           (farm->builder = builder_new(project, farm->state, error));
+}
+
+Farm *farm_open(Project *project, const FarmOptions *options, Cancel *cancel, GError **error)
+{
+    g_autoptr(Project) owned = project;
+    g_autoptr(Farm) farm = g_new0(Farm, 1);
+
+    farm->state = g_canonicalize_filename(".farm", NULL);
+    farm->options = *options;
+    farm->cancel = cancel;
+    if (!(farm->store = store_open(farm->state, STORE_CREATE, error)) ||
+        !(farm->activity = activity_start(farm->state, error)) ||
+        !farm_set_project(farm, g_steal_pointer(&owned), error))
+        return NULL;
+    farm->scratch = activity_folder(farm->activity);
+    farm->loop = loop_new(farm->store, options->jobs, farm->scratch);
+    return g_steal_pointer(&farm);
+}
+
+void farm_close(Farm *farm)
+{
+    if (!farm)
+        return;
+    g_clear_pointer(&farm->loop, loop_free);
+    farm_set_project(farm, NULL, NULL);
+    g_clear_pointer(&farm->activity, activity_end);
+    store_close(farm->store);
+    g_free(farm->state);
+    g_free(farm);
+}
+
+bool farm_uses_chaos(const Farm *farm)
+{
+    return farm->options.chaos;
+}

@@ -1,0 +1,129 @@
+#include "controller/local.h"
+
+#include "base/error.h"
+#include "base/host.h"
+
+enum {
+    SLOTS_PER_CORE = 4
+};
+
+struct Local {
+    WorkSource source;
+    Loop *loop;
+    Store *store;
+    Slots *threads;
+    CellId *last; /* For each slot. */
+    int least;
+    int most;
+    CpuTicks ticks;
+    Micros adjusted;
+
+    GMutex lock;
+    GCond changed;
+    int admitted;
+    bool stopping;
+};
+
+static bool await_admission(Local *local, int slot)
+{
+    g_mutex_lock(&local->lock);
+    while (slot >= local->admitted && !local->stopping)
+        g_cond_wait(&local->changed, &local->lock);
+    bool admitted = !local->stopping;
+    g_mutex_unlock(&local->lock);
+    return admitted;
+}
+
+static Work *take(WorkSource *source, int slot)
+{
+    Local *local = (Local *)source;
+    Asker asker = {.worker = WORKER_LOCAL, .last = local->last[slot]};
+    Ticket *ticket = NULL;
+
+    /* A target has been probed on this host by the time that it is ordered. */
+    memset(asker.archs, 0xff, sizeof asker.archs);
+    while (!ticket && await_admission(local, slot))
+        ticket = loop_take(local->loop, &asker, SECOND);
+    if (!ticket)
+        return NULL;
+    local->last[slot] = ticket_record(ticket, NULL).cell;
+    return ticket_work(ticket);
+}
+
+static bool store_when_there_is_room(Local *local, const RunRecord *record, GArray *clusters,
+                                     Cancel *cancel)
+{
+    for (;;) {
+        g_autoptr(GError) error = NULL;
+        if (store_record(local->store, record, clusters, &error))
+            return true;
+        if (!error_is(error, ERROR_NO_SPACE)) {
+            loop_fail(local->loop, g_steal_pointer(&error));
+            return false;
+        }
+        if (!cancel_sleep(cancel, SECOND))
+            return false;
+    }
+}
+
+static void finish(WorkSource *source, Work *work, const Report *report)
+{
+    Local *local = (Local *)source;
+    Ticket *ticket = (Ticket *)work;
+    g_autoptr(GArray) clusters = g_array_new(FALSE, FALSE, sizeof(ClusterId));
+    RunRecord record = ticket_record(ticket, report);
+
+    bool stored = report && store_when_there_is_room(local, &record, clusters, work->cancel);
+    loop_finish(local->loop, ticket, &(Ending){stored ? report : NULL, clusters});
+}
+
+int local_width(int jobs)
+{
+    return jobs < 0 ? host_cores() + 1 : jobs;
+}
+
+Local *local_start(Loop *loop, Store *store, int jobs, const char *scratch)
+{
+    Local *local = g_new0(Local, 1);
+    local->source = (WorkSource){take, finish};
+    local->loop = loop;
+    local->store = store;
+    local->admitted = local_width(jobs);
+    local->least = jobs < 0 ? host_cores() : jobs;
+    local->most = jobs < 0 ? host_cores() * SLOTS_PER_CORE : jobs;
+    local->last = g_new0(CellId, local->most);
+    local->adjusted = clock_now();
+    host_idle_cores(&local->ticks);
+    g_mutex_init(&local->lock);
+    g_cond_init(&local->changed);
+    local->threads = slots_start(&local->source, local->most, scratch);
+    return local;
+}
+
+void local_adjust(Local *local)
+{
+    if (local->least == local->most || clock_now() - local->adjusted < 150 * MILLISECOND)
+        return;
+    local->adjusted = clock_now();
+    double idle = host_idle_cores(&local->ticks);
+    int step = idle > 0.05 * local->least ? MAX((int)idle, 1) : idle < 0.01 ? -1 : 0;
+
+    g_mutex_lock(&local->lock);
+    local->admitted = CLAMP(local->admitted + step, local->least, local->most);
+    g_cond_broadcast(&local->changed);
+    g_mutex_unlock(&local->lock);
+}
+
+void local_stop(Local *local)
+{
+    g_mutex_lock(&local->lock);
+    local->stopping = true;
+    g_cond_broadcast(&local->changed);
+    g_mutex_unlock(&local->lock);
+
+    slots_join(local->threads);
+    g_mutex_clear(&local->lock);
+    g_cond_clear(&local->changed);
+    g_free(local->last);
+    g_free(local);
+}

@@ -1,0 +1,20 @@
+/* This host's slots: takes their work from the loop, and stores their reports.
+ *
+ * Runs that sleep, in our stalls or by themselves, would leave cores idle. So unless the user fixes
+ * the number, there are several slots for each core, and as many are let in as it takes to use the
+ * processors. */
+#pragma once
+
+#include "controller/loop.h"
+
+typedef struct Local Local;
+
+Local *local_start(Loop *loop, Store *store, int jobs, const char *scratch);
+
+/* Lets more slots in, or fewer. Called a few times a second, by one thread at a time. */
+void local_adjust(Local *local);
+
+/* The slots that JOBS comes to at first. */
+int local_width(int jobs);
+
+void local_stop(Local *local);

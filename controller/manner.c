@@ -1,0 +1,73 @@
+#include "controller/manner.h"
+
+#include <math.h>
+
+enum {
+    HEADROOM = 3,        /* The timeout is at least this many times the longest pass... */
+    MOST_STRETCH = 1000, /* ...but no more than this many times the user's. */
+    GRACE = 4, /* Timeouts more, for a run that is computing, until the cell first hangs. */
+    COLD_ONE_IN = 16,
+    COLD_ONE_IN_DOUBT = 2,
+};
+/* Of the G statistic: one chance in 100,000 at each look. */
+static const double disagreement = 19.5;
+
+Manner manner_from(const CellHistory *history)
+{
+    return (Manner){.longest_pass = history->longest_pass,
+                    .has_hung = history->has_hung,
+                    .cold = history->cold};
+}
+
+bool manner_wants_stalls(Manner *manner, double share, bool plain_first)
+{
+    if (plain_first && !manner->plain_turns)
+        return false;
+    manner->stall_credit += (float)share;
+    if (manner->stall_credit < 0.5F)
+        return false;
+    manner->stall_credit--;
+    return true;
+}
+
+void manner_apply(Manner *manner, RunSpec *spec, bool patient)
+{
+    if (patient) {
+        spec->timeout =
+            CLAMP(manner->longest_pass * HEADROOM, spec->timeout, spec->timeout * MOST_STRETCH);
+        spec->grace = manner->has_hung ? 0 : spec->timeout * GRACE;
+    }
+    bool in_doubt = (manner->tries[0].failed > 0) != (manner->tries[1].failed > 0);
+    bool cold_turn =
+        !spec->stalls && manner->plain_turns++ % (in_doubt ? COLD_ONE_IN_DOUBT : COLD_ONE_IN) == 0;
+    spec->may_warm &= !manner->cold && !cold_turn;
+}
+
+static double log_likelihood(double failed, double runs)
+{
+    double passed = runs - failed;
+    return (failed ? failed * log(failed / runs) : 0) + (passed ? passed * log(passed / runs) : 0);
+}
+
+static bool disagree(Tries a, Tries b)
+{
+    return 2 * (log_likelihood(a.failed, a.runs) + log_likelihood(b.failed, b.runs) -
+                log_likelihood(a.failed + b.failed, a.runs + b.runs)) >
+           disagreement;
+}
+
+bool manner_learn(Manner *manner, const RunSpec *spec, const RunResult *result)
+{
+    manner->has_hung |= result->outcome == OUTCOME_HANG;
+    if (spec->stalls || !outcome_tested(result->outcome))
+        return false;
+    if (result->outcome == OUTCOME_PASS)
+        manner->longest_pass = MAX(manner->longest_pass, result->wall);
+
+    manner->tries[result->warm].runs++;
+    manner->tries[result->warm].failed += outcome_is_failure(result->outcome);
+    if (manner->cold || !disagree(manner->tries[0], manner->tries[1]))
+        return false;
+    manner->cold = true;
+    return true;
+}

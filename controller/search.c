@@ -1,0 +1,212 @@
+#include "controller/search.h"
+
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "controller/chores.h"
+#include "controller/supply.h"
+
+enum {
+    /* With nothing ever tested, this many faults show that the host cannot do the job. */
+    HOPELESS_FAULTS = 100
+};
+static const double hunt_stall_share = 0.875;
+
+/* Notices that farm.toml has been saved. */
+typedef struct {
+    const char *path;
+    struct timespec loaded;
+    struct timespec seen;
+} Watch;
+
+typedef struct {
+    Policy policy;
+    Farm *farm;
+    const SearchSpec *spec;
+    Summary *summary;
+    bool follow;
+    Roster *roster;
+    Supply *supply;
+    Chores *chores;
+    Watch watch;
+    Project *changed; /* The project to go on with, when the runs under way have ended. */
+    GError *error;
+} Search;
+
+static struct timespec modified(const char *path)
+{
+    struct stat status = {0};
+    return path && stat(path, &status) == 0 ? status.st_mtim : (struct timespec){0};
+}
+
+static bool same_time(struct timespec a, struct timespec b)
+{
+    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+/* The new project, once the file has stood still between two looks: an editor may be half done. */
+static Project *look_for_change(Watch *watch, const CellFilter *filter)
+{
+    struct timespec now = modified(watch->path);
+    bool settled = same_time(now, watch->seen);
+    watch->seen = now;
+    if (!settled || same_time(now, watch->loaded))
+        return NULL;
+    watch->loaded = now;
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Project) project = farm_load_project(watch->path, &error);
+    g_autoptr(GArray) variants = project ? matrix_variants(project, filter, &error) : NULL;
+    if (!variants) {
+        log_notice("The changed farm.toml is refused, and the old one goes on: %s", error->message);
+        return NULL;
+    }
+    log_notice("farm.toml has changed: it takes effect when the runs under way have ended");
+    return g_steal_pointer(&project);
+}
+
+static PolicyStep judge(Search *search)
+{
+    const SearchSpec *spec = search->spec;
+    const Summary *summary = search->summary;
+    RosterState roster = roster_state(search->roster);
+    SupplyState supply = supply_state(search->supply);
+
+    if ((roster.error || supply.error) && !search->error)
+        search->error = g_error_copy(roster.error ? roster.error : supply.error);
+    if (search->error || (spec->time && clock_now() - summary->started >= spec->time) ||
+        (spec->stop_at_failure && summary->failed))
+        return POLICY_STOP;
+
+    bool hopeless = summary->infra_errors >= HOPELESS_FAULTS &&
+                    summary->infra_errors == summary->runs && supply.complete && !roster.uncovered;
+    bool nothing_left = supply.complete && !roster.cells && !roster.turns && !search->follow;
+    if (search->changed || hopeless || nothing_left || (spec->runs && summary->runs >= spec->runs))
+        return POLICY_DONE;
+    return POLICY_RUN;
+}
+
+static PolicyStep next(Policy *policy, const Asker *asker, Order *order)
+{
+    Search *search = (Search *)policy;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(roster_lock(search->roster));
+    PolicyStep step = judge(search);
+    if (step != POLICY_RUN)
+        return step;
+
+    /* A number of runs is shared among all the cells, so those that are built first must wait. */
+    int64_t runs = search->spec->runs;
+    RosterLimits limits = {runs ? runs - search->summary->runs : INT64_MAX,
+                           runs && !supply_state(search->supply).complete};
+    return roster_order(search->roster, asker, limits, order) ? POLICY_RUN : POLICY_WAIT;
+}
+
+static PolicyStep finished(Policy *policy, const Order *order, const Ending *ending)
+{
+    Search *search = (Search *)policy;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(roster_lock(search->roster));
+    if (roster_finish(search->roster, order, ending) && search->chores)
+        chores_wake(search->chores);
+    return judge(search);
+}
+
+static void show_progress(Search *search)
+{
+    RosterState roster = roster_state(search->roster);
+    SupplyState supply = supply_state(search->supply);
+    g_autoptr(GString) more = g_string_new(supply.building);
+
+    if (!more->len && roster.uncovered && roster.cells > 1)
+        g_string_printf(more, "%s of %s cells yet to run",
+                        units_count((int64_t)roster.uncovered).text,
+                        units_count((int64_t)roster.cells).text);
+    else if (!more->len && !roster.cells && search->follow)
+        g_string_assign(more, "waiting for a commit that can be tested");
+    /* Until the first run, the line belongs to whatever is being made ready. */
+    if (search->summary->runs || more->len || clock_now() - search->summary->started > 10 * MINUTE)
+        summary_show_progress(search->summary, more->len ? more->str : NULL);
+}
+
+static PolicyStep tick(Policy *policy)
+{
+    Search *search = (Search *)policy;
+    if (!search->changed)
+        search->changed = look_for_change(&search->watch, &search->spec->filter);
+
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(roster_lock(search->roster));
+    show_progress(search);
+    return judge(search);
+}
+
+/* A revision that the branch does not contain is kept out of the branch's rates. */
+static bool find_revision(Farm *farm, const char *name, Commit **commit, bool *local,
+                          GError **error)
+{
+    if (!farm->builder)
+        return !name || error_usage(error, "--rev needs a repo and a [build] in farm.toml");
+
+    Repo *repo = builder_repo(farm->builder);
+    if (!builder_fetch(farm->builder, farm->cancel, error) ||
+        !(*commit = repo_resolve(repo, name, error)))
+        return false;
+    g_autoptr(Commit) tip = repo_resolve(repo, NULL, NULL);
+    *local = !tip || !repo_contains(repo, tip->sha, (*commit)->sha);
+    return true;
+}
+
+/* Searches with the farm's present project, on the commit that *PINNED names, which it pins. */
+static bool search_project(Search *search, char **pinned, GError **error)
+{
+    Farm *farm = search->farm;
+    const SearchSpec *spec = search->spec;
+    g_autoptr(Commit) commit = NULL;
+    SupplySpec supply = {&spec->filter, {.folder = spec->build_folder}, false};
+
+    if (!spec->build_folder &&
+        !find_revision(farm, *pinned, &commit, &supply.revision.local, error))
+        return false;
+    supply.revision.commit = commit;
+    supply.follow = search->follow = commit && !*pinned && !spec->runs && !spec->time;
+    if (commit && !*pinned && !search->follow)
+        *pinned = g_strdup(commit->sha);
+
+    double stall_share = spec->hunt ? hunt_stall_share : 0.75;
+    RosterOptions options = {spec->engine, farm_uses_chaos(farm) ? stall_share : 0, spec->hunt};
+    g_autoptr(Roster) roster = search->roster =
+        roster_new(farm, &options, search->summary, farm->cancel);
+    g_autoptr(Supply) supplier = search->supply = supply_start(farm, &supply, roster, error);
+    if (!supplier)
+        return false;
+
+    search->chores = spec->hunt ? NULL : chores_start(farm);
+    bool ran = loop_run(farm->loop, &search->policy, 1, farm->cancel, error);
+    g_clear_pointer(&search->chores, chores_stop);
+    if (ran && search->error)
+        g_propagate_error(error, g_error_copy(search->error));
+    return ran && !search->error;
+}
+
+bool search_run(Farm *farm, const SearchSpec *spec, Summary *summary, GError **error)
+{
+    g_autofree char *pinned = g_strdup(spec->revision);
+    g_autofree char *path = g_strdup(farm->project->path);
+    Search search = {.policy = {next, finished, tick},
+                     .farm = farm,
+                     .spec = spec,
+                     .summary = summary,
+                     .watch = {path, modified(path), modified(path)}};
+    g_autoptr(GError) cause = NULL;
+
+    while (search_project(&search, &pinned, &cause) && search.changed &&
+           farm_set_project(farm, g_steal_pointer(&search.changed), &cause))
+        continue;
+    g_clear_pointer(&search.changed, project_free);
+    g_clear_error(&search.error);
+
+    if (!cause || cancel_is_set(farm->cancel))
+        return true;
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
+}

@@ -1,0 +1,166 @@
+#include "controller/store/history.h"
+
+#include "controller/store/names.h"
+#include "controller/store/txn.h"
+
+enum {
+    RARE_COUNT = 3,
+    MOST_LISTED = 50,
+};
+static const double quarantine_weight = 0.1;
+static const Micros lately = 30 * DAY;
+
+static guint cell_hash(const void *key)
+{
+    const Cell *cell = key;
+    return g_str_hash(cell->test->name) * 31 + g_str_hash(cell->config->name);
+}
+
+static gboolean cell_equal(const void *a, const void *b)
+{
+    const Cell *first = a;
+    const Cell *second = b;
+    return g_str_equal(first->test->name, second->test->name) &&
+           g_str_equal(first->config->name, second->config->name);
+}
+
+/* The history of the cell that ROW's first two columns name; NULL if it is not one of ours. */
+static CellHistory *history_of(Rows *row, GHashTable *index)
+{
+    Test test = {.name = (char *)rows_text(row, 0)};
+    Config config = {.name = (char *)rows_text(row, 1)};
+    return g_hash_table_lookup(index, &(Cell){.test = &test, .config = &config});
+}
+
+static void read_runs(Txn *txn, const Cell *any, CommitId commit, GHashTable *index)
+{
+    Rows *rows =
+        txn_rows(txn,
+                 "SELECT test, config, id, runs, passed, wall, spent, commit_id, last_run,"
+                 " peak_memory, longest_pass, hangs, cold FROM cells"
+                 " LEFT JOIN cell_history ON cell_id = id WHERE +arch = ? AND +flavour = ?",
+                 any->arch, any->flavour->name);
+    while (rows_next(rows)) {
+        CellHistory *history = history_of(rows, index);
+        if (!history)
+            continue;
+        bool same_commit = !commit || rows_int(rows, 7) == commit;
+        history->id = rows_int(rows, 2);
+        history->arm.runs = rows_int(rows, 3);
+        history->arm.passed = rows_int(rows, 4);
+        history->arm.wall = rows_int(rows, 5);
+        history->arm.spent =
+            (Micros)(rows_double(rows, 6) * (same_commit ? 1 : SCHEDULER_CARRY_OVER));
+        history->arm.last_run = rows_int(rows, 8);
+        history->arm.memory = rows_int(rows, 9);
+        history->longest_pass = rows_int(rows, 10);
+        history->has_hung = rows_int(rows, 11);
+        history->cold = rows_int(rows, 12);
+    }
+}
+
+static void read_discoveries(Txn *txn, const Cell *any, GHashTable *index)
+{
+    Rows *rows = txn_rows(
+        txn,
+        "SELECT test, config, state = 'open' AND count <= ?3 AND (stalls OR"
+        "  clusters.outcome != ?5 AND clusters.id NOT IN (SELECT cluster_id FROM kept_cores))"
+        " FROM clusters CROSS JOIN failures"
+        "  ON failures.id = (SELECT min(id) FROM failures WHERE cluster_id = clusters.id)"
+        " CROSS JOIN runs ON runs.id = run_id CROSS JOIN cells ON cells.id = cell_id"
+        " WHERE arch = ?1 AND flavour = ?2 AND first_seen > ?4 AND state != 'ignored'",
+        any->arch, any->flavour->name, RARE_COUNT, clock_wall() - lately, OUTCOME_WRONG_EXIT);
+    while (rows_next(rows)) {
+        CellHistory *history = history_of(rows, index);
+        if (history) {
+            history->arm.discoveries++;
+            history->arm.wanted |= rows_int(rows, 2);
+        }
+    }
+}
+
+GArray *store_history(Store *store, const GArray *cells, CommitId commit, GError **error)
+{
+    g_autoptr(GArray) histories = g_array_sized_new(FALSE, TRUE, sizeof(CellHistory), cells->len);
+    g_autoptr(GHashTable) index = g_hash_table_new(cell_hash, cell_equal);
+
+    g_array_set_size(histories, cells->len);
+    for (guint i = 0; i < cells->len; i++) {
+        Cell *cell = &g_array_index(cells, Cell, i);
+        CellHistory *history = &g_array_index(histories, CellHistory, i);
+        history->arm.test = cell->test;
+        history->arm.config = cell->config;
+        history->arm.weight = cell->test->weight * cell->config->weight *
+                              (cell->test->quarantined ? quarantine_weight : 1);
+        g_hash_table_insert(index, cell, history);
+    }
+    Txn *txn = txn_read(store);
+    if (cells->len) {
+        read_runs(txn, &g_array_index(cells, Cell, 0), commit, index);
+        read_discoveries(txn, &g_array_index(cells, Cell, 0), index);
+    }
+    return txn_end(txn, error) ? g_steal_pointer(&histories) : NULL;
+}
+
+bool store_enrol(Store *store, const GArray *cells, GArray *histories, GError **error)
+{
+    Txn *txn = txn_write(store);
+    for (guint i = 0; i < cells->len; i++) {
+        const Cell *cell = &g_array_index(cells, Cell, i);
+        CellHistory *history = &g_array_index(histories, CellHistory, i);
+        if (!history->id)
+            history->id = store_cell(store, cell->test->name, cell->arch, cell->config->name,
+                                     cell->flavour->name, NULL);
+        txn_run(txn, "UPDATE cells SET quarantined = ?2 WHERE id = ?1 AND quarantined != ?2",
+                history->id, cell->test->quarantined);
+    }
+    return txn_end(txn, error);
+}
+
+Micros store_variant_age(Store *store, Variant variant)
+{
+    Txn *txn = txn_read(store);
+    Micros oldest =
+        txn_int(txn,
+                "SELECT min(coalesce(last_run, 0)) FROM cells"
+                " LEFT JOIN cell_history ON cell_id = id WHERE +arch = ? AND +flavour = ?",
+                variant.arch, variant.flavour->name);
+    txn_end(txn, NULL);
+    return oldest;
+}
+
+bool store_set_cold(Store *store, CellId cell, GError **error)
+{
+    Txn *txn = txn_write(store);
+    txn_run(txn, "UPDATE cell_history SET cold = 1 WHERE cell_id = ?", cell);
+    return txn_end(txn, error);
+}
+
+json_t *store_status(Store *store, GError **error)
+{
+    Txn *txn = txn_read(store);
+    g_autoptr(json_t) status = txn_object(
+        txn,
+        "SELECT coalesce(sum(passed + failed + skipped + infra), 0) AS runs,"
+        " coalesce(sum(passed), 0) AS passed, coalesce(sum(failed), 0) AS failed,"
+        " coalesce(sum(skipped), 0) AS skipped, coalesce(sum(infra), 0) AS infra_errors,"
+        " total(cpu) / 1e6 AS cpu_seconds,"
+        " (SELECT coalesce(sum(passed + failed + skipped + infra), 0) FROM totals"
+        "  WHERE purpose NOT IN (?1, ?2)) AS follow_up_runs,"
+        " (SELECT count(*) FROM cells) AS cells,"
+        " (SELECT json_group_object(state, n) FROM (SELECT state, count(*) AS n FROM clusters"
+        "  WHERE merged_into IS NULL AND count > 0 GROUP BY state)) AS 'clusters:json',"
+        " (SELECT finished FROM runs ORDER BY id DESC LIMIT 1) AS last_run,"
+        " (SELECT json_object('sha', sha, 'subject', subject) FROM commits"
+        "  WHERE sha != '' AND NOT local ORDER BY time DESC, id LIMIT 1) AS 'commit:json'"
+        " FROM totals WHERE purpose IN (?1, ?2)",
+        PURPOSE_SEARCH, PURPOSE_REPRO);
+    json_object_set_new(status, "not_tested",
+                        txn_json(txn,
+                                 "SELECT untested AS reason, count(*) AS cells,"
+                                 " test || '/' || arch_name(arch) || '/' || config AS example"
+                                 " FROM cells WHERE untested IS NOT NULL"
+                                 " GROUP BY untested ORDER BY cells DESC LIMIT ?",
+                                 MOST_LISTED));
+    return txn_end(txn, error) ? g_steal_pointer(&status) : NULL;
+}

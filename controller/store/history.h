@@ -1,0 +1,31 @@
+/* What earlier runs say about each cell, for the scheduler. */
+#pragma once
+
+#include "controller/scheduler.h"
+#include "controller/store/store.h"
+#include "jobs/matrix.h"
+
+typedef struct {
+    CellId id;
+    ArmSpec arm; /* All but its `data`. */
+    Micros longest_pass;
+    bool has_hung;
+    bool cold;
+} CellHistory;
+
+/* A CellHistory for each Cell, all of one variant, as they stand for COMMIT (0 for the last that
+ * each ran on). Writes nothing: a cell that has never run has no id. */
+GArray *store_history(Store *store, const GArray *cells, CommitId commit, GError **error);
+
+/* Gives the cells without an id one, and records which are in quarantine. */
+bool store_enrol(Store *store, const GArray *cells, GArray *histories, GError **error);
+
+/* When the variant's most neglected cell last ran; 0 if one never has. */
+Micros store_variant_age(Store *store, Variant variant);
+
+/* No more warm starts for this cell. */
+bool store_set_cold(Store *store, CellId cell, GError **error);
+
+/* {"runs", "passed", "failed", "skipped", "infra_errors", "cpu_seconds", "follow_up_runs", "cells",
+ * "clusters": {state: n}, "last_run", "commit", "not_tested": [...]} */
+json_t *store_status(Store *store, GError **error);
