@@ -17,3 +17,10 @@ ClusterId clusterer_match(const Clusterer *clusterer, const Signature *signature
 
 /* Takes SIGNATURE. */
 void clusterer_add(Clusterer *clusterer, Signature *signature, ClusterId cluster);
+
+/* The cluster of each of SIGNATURES, whatever their order: 0 for a NULL, and otherwise numbered
+ * from 1 as they first appear. Freed with g_free(). */
+ClusterId *clusterer_group(const GPtrArray *signatures);
+
+/* For sorting: the order in which to add signatures, so that those which tell most come first. */
+int clusterer_order(const Signature *a, const Signature *b);

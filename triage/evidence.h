@@ -31,6 +31,10 @@ typedef struct {
     GPtrArray *frames; /* Frame, innermost first. */
 } Thread;
 
+/* How the name of a logged stack starts, if it is one side of a race or tells who freed memory. */
+#define STACK_PEER "racing: "
+#define STACK_ORIGIN "earlier: "
+
 Thread *thread_new(void);
 void thread_free(Thread *thread);
 

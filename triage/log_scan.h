@@ -11,6 +11,9 @@ LogFormats *log_formats_new(const json_t *extra, GError **error);
 void log_formats_free(LogFormats *formats);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LogFormats, log_formats_free)
 
+/* Compiles every pattern now. Otherwise each is compiled when a log first needs it. */
+bool log_formats_compile(const LogFormats *formats, GError **error);
+
 typedef struct LogScan LogScan;
 
 /* Adds what it finds to EVIDENCE's findings, by the time that it is finished. */

@@ -1,0 +1,14 @@
+/* Gets the evidence out of a log or a core that a user brought. */
+#pragma once
+
+#include "images/image.h"
+#include "triage/inputs.h"
+
+typedef struct {
+    const LogFormats *formats;
+    const char *exe;         /* The program that cores are of. May be NULL. */
+    const ImageSpec *images; /* For each architecture. NULL for the default, if it is at hand. */
+    Cancel *cancel;
+} Examiner;
+
+Evidence *examine_input(const Examiner *examiner, Input *input, GError **error);

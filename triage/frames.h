@@ -1,0 +1,38 @@
+/* What part a frame plays, told from its name, file and library. NAME is always a plain name (see
+ * name.h). */
+#pragma once
+
+#include "triage/evidence.h"
+
+/* Its plain name. NULL if it has none, or only a distant export's. */
+char *frame_name(const Frame *frame);
+
+/* The last part of a Unix or Windows path. */
+const char *path_last(const char *path);
+
+/* In the C library or a language's standard library. NAME may be NULL. */
+bool frame_is_system(const Frame *frame, const char *name);
+
+/* Stands between a signal's handler and the code that it interrupted. NAME may be NULL. */
+bool frame_is_trampoline(const Frame *frame, const char *name);
+
+/* Part of a test or its harness. NAME may be NULL. */
+bool frame_is_test(const Frame *frame, const char *name);
+
+/* Ends the process on purpose, so whatever it called is of no interest. */
+bool name_is_fatal(const char *name);
+
+/* Reports a failure that its caller found. */
+bool name_is_reporter(const char *name);
+
+/* Does a small job for many callers, so that a failure in it is most likely the caller's. */
+bool name_is_helper(const char *name);
+
+bool name_is_main(const char *name);
+
+/* Whether any word of NAME's last part is in LIST. */
+bool name_has_word(const char *name, const char *list);
+
+/* For a stack that a signal handler printed of itself, as each frame is added: marks the
+ * trampoline, which such stacks leave unnamed. */
+void frames_mark_trampoline(GPtrArray *frames);

@@ -1,0 +1,274 @@
+/* Tests crash on purpose, and harnesses print what they catch, so a report alone does not prove a
+ * failure. What follows it decides. A verdict of failure confirms the reports before it. A pass
+ * excuses them, if it covers enough: one case's pass excuses only a hint, a suite's any report
+ * whose process was not seen to die, and the whole run's everything. */
+#include "triage/log_story.h"
+
+#include "base/list.h"
+
+enum {
+    MOST_REPORTS = 32,
+    DEATH_REACH = 200,  /* Lines from a report to the notice of its process's death. */
+    EXPECTED_REACH = 2, /* Lines from "should panic" to the panic. */
+    ENDING = 10,        /* A hint this near the log's end is what ended the run. */
+};
+
+typedef enum {
+    STANDING_OPEN,
+    STANDING_CONFIRMED,
+    STANDING_EXCUSED,
+    STANDING_EXPECTED,
+} Standing;
+
+typedef struct {
+    LogReport *report;
+    Meaning excused_by; /* The least pass that excuses it. */
+    Standing standing;
+} Entry;
+
+struct LogStory {
+    const LogFormats *formats;
+    GPtrArray *entries;
+    Entry *current;
+    int64_t expected_until;
+    bool ends_in_failure;
+};
+
+static void entry_free(Entry *entry)
+{
+    log_report_free(entry->report);
+    g_free(entry);
+}
+
+static bool is_hint(const Entry *entry)
+{
+    return entry->excused_by == VERDICT_CASE_PASSED;
+}
+
+LogStory *log_story_new(const LogFormats *formats)
+{
+    LogStory *story = g_new0(LogStory, 1);
+    story->formats = formats;
+    story->entries = list_new(entry_free);
+    return story;
+}
+
+static bool is_reading(const LogStory *story, int64_t number)
+{
+    return story->current && log_report_is_open(story->current->report, number);
+}
+
+const Triggers *log_story_triggers(const LogStory *story, int64_t number)
+{
+    if (is_reading(story, number) || story->formats->every_line)
+        return NULL;
+    return story->entries->len ? story->formats->all : story->formats->openers;
+}
+
+/* A trigger may end in a newline, which LINE has lost. */
+static bool holds_any(const char *line, const GPtrArray *triggers)
+{
+    size_t size = strlen(line);
+    each_in (const char, trigger, triggers) {
+        size_t length = strcspn(trigger, "\r\n");
+        if (trigger[length] ? size >= length && !memcmp(line + size - length, trigger, length)
+                            : strstr(line, trigger) != NULL)
+            return true;
+    }
+    return triggers->len == 0;
+}
+
+static void expect(LogStory *story, const RuleMatch *found, int64_t number)
+{
+    g_autofree char *thread = match_text(found, GROUP_THREAD);
+    if (!thread)
+        story->expected_until = number + EXPECTED_REACH;
+    each_in (Entry, entry, story->entries)
+        if (thread && !g_strcmp0(thread, log_report_thread(entry->report)))
+            entry->standing = STANDING_EXPECTED;
+}
+
+static void judge(LogStory *story, Meaning means)
+{
+    if (means != VERDICT_CASE_PASSED)
+        story->ends_in_failure = means == VERDICT_FAILED;
+    each_in (Entry, entry, story->entries) {
+        if (entry->standing != STANDING_OPEN)
+            continue;
+        if (means == VERDICT_FAILED)
+            entry->standing = STANDING_CONFIRMED;
+        else if (means >= entry->excused_by)
+            entry->standing = STANDING_EXCUSED;
+    }
+}
+
+static bool read_verdict(LogStory *story, const LogLine *line, bool expectations)
+{
+    each_in (Verdict, verdict, story->formats->verdicts) {
+        RuleMatch found;
+        if ((verdict->means == VERDICT_EXPECTED) != expectations ||
+            !holds_any(line->text, verdict->triggers) ||
+            !rules_match(verdict->rules, line->text, &found))
+            continue;
+        if (expectations)
+            expect(story, &found, line->number);
+        else
+            judge(story, verdict->means);
+        return true;
+    }
+    return false;
+}
+
+static void leave_current(LogStory *story)
+{
+    if (story->current && !log_report_is_whole(story->current->report))
+        g_ptr_array_remove(story->entries, story->current);
+    story->current = NULL;
+}
+
+/* Drops the oldest report that is unlikely to count. False if they all are likely to. */
+static bool make_room(LogStory *story)
+{
+    if (story->entries->len < MOST_REPORTS)
+        return true;
+    each_in (Entry, entry, story->entries)
+        if (entry->standing >= STANDING_EXCUSED ||
+            (is_hint(entry) && entry != story->entries->pdata[0]))
+            return g_ptr_array_remove(story->entries, entry);
+    return false;
+}
+
+static bool join_current(LogStory *story, const Format *format, const LogLine *line,
+                         const RuleMatch *found)
+{
+    Entry *entry = story->current;
+    if (!entry || entry->standing == STANDING_EXCUSED || !log_report_is_whole(entry->report))
+        return false;
+    int64_t distance = line->number - log_report_last_line(entry->report);
+    if (distance > (is_hint(entry) ? ENDING : DEATH_REACH) ||
+        !log_report_continue(entry->report, format, line->text, found, line->number))
+        return false;
+    if (format->role == ROLE_DEATH)
+        entry->excused_by = VERDICT_RUN_PASSED;
+    return true;
+}
+
+static void open_report(LogStory *story, const Format *format, const LogLine *line,
+                        const RuleMatch *found)
+{
+    static const Meaning excused_by[] = {
+        [ROLE_FAILURE] = VERDICT_SUITE_PASSED,
+        [ROLE_DEATH] = VERDICT_SUITE_PASSED,
+        [ROLE_STACK] = VERDICT_CASE_PASSED,
+        [ROLE_HINT] = VERDICT_CASE_PASSED,
+    };
+    bool follows = format->role == ROLE_DEATH || format->role == ROLE_STACK;
+    if (follows && join_current(story, format, line, found))
+        return;
+    leave_current(story);
+    if (!make_room(story))
+        return;
+    story->current = g_new(Entry, 1);
+    *story->current = (Entry){
+        log_report_new(format, line, found),
+        excused_by[format->role],
+        line->number <= story->expected_until ? STANDING_EXPECTED : STANDING_OPEN,
+    };
+    story->expected_until = 0;
+    g_ptr_array_add(story->entries, story->current);
+}
+
+static bool read_start(LogStory *story, const LogLine *line)
+{
+    /* A line that only may be a failure does not break into the report of one that is. */
+    bool is_busy = is_reading(story, line->number) && !is_hint(story->current) &&
+                   story->current->standing == STANDING_OPEN &&
+                   log_report_is_whole(story->current->report);
+    each_in (Format, format, story->formats->formats) {
+        RuleMatch found;
+        if ((is_busy && format->role == ROLE_HINT) || !holds_any(line->text, format->triggers) ||
+            !rules_match(format->start, line->text, &found))
+            continue;
+        open_report(story, format, line, &found);
+        return true;
+    }
+    return false;
+}
+
+void log_story_read(LogStory *story, const LogLine *line)
+{
+    bool reading = is_reading(story, line->number);
+    if (reading && log_report_read(story->current->report, line->text, line->number))
+        return;
+    if (line->triggered || story->formats->every_line) {
+        read_verdict(story, line, true);
+        if (read_start(story, line) || (story->entries->len && read_verdict(story, line, false)))
+            return;
+    }
+    if (reading)
+        log_report_offer(story->current->report, line->text);
+}
+
+static const Frame *top_frame(const Finding *finding)
+{
+    const Thread *stack = finding->stacks->len ? finding->stacks->pdata[0] : NULL;
+    return stack && stack->frames->len ? stack->frames->pdata[0] : NULL;
+}
+
+static guint depth(const Finding *finding)
+{
+    return finding->stacks->len ? ((Thread *)finding->stacks->pdata[0])->frames->len : 0;
+}
+
+/* Harnesses repeat a report in their summary, and a crash file repeats the log's banner. */
+static bool is_repeat(const Finding *a, const Finding *b)
+{
+    const Frame *top_a = top_frame(a), *top_b = top_frame(b);
+    return !g_strcmp0(a->format, b->format) && !g_strcmp0(a->message, b->message) &&
+           !g_strcmp0(a->file, b->file) && a->line == b->line &&
+           (!top_a || !top_b || a->file ||
+            (!g_strcmp0(top_a->function, top_b->function) && top_a->offset == top_b->offset &&
+             (depth(a) == 1 || depth(a) == depth(b))));
+}
+
+static void add_finding(Evidence *evidence, Finding *finding)
+{
+    each_in (Finding, earlier, evidence->findings) {
+        if (!is_repeat(earlier, finding))
+            continue;
+        if (depth(earlier) <= 1 && depth(finding) > depth(earlier)) {
+            GPtrArray *fuller = finding->stacks;
+            finding->stacks = earlier->stacks;
+            earlier->stacks = fuller;
+        }
+        finding_free(finding);
+        return;
+    }
+    g_ptr_array_add(evidence->findings, finding);
+}
+
+/* From the surest kind of report down; 0 for one that does not count. */
+static int weight(const LogStory *story, const Entry *entry, int64_t line_count)
+{
+    if (entry->standing == STANDING_EXPECTED)
+        return 0;
+    if (entry->standing == STANDING_EXCUSED)
+        return story->ends_in_failure && !is_hint(entry) ? 1 : 0;
+    if (!is_hint(entry))
+        return 3;
+    bool is_last = line_count - log_report_last_line(entry->report) <= ENDING;
+    return entry->standing == STANDING_CONFIRMED || is_last || story->ends_in_failure ? 2 : 0;
+}
+
+void log_story_finish(LogStory *story, int64_t line_count, Evidence *evidence)
+{
+    leave_current(story);
+    int most = 1;
+    each_in (Entry, entry, story->entries)
+        most = MAX(most, weight(story, entry, line_count));
+    each_in (Entry, entry, story->entries)
+        if (weight(story, entry, line_count) == most)
+            add_finding(evidence, log_report_finish(entry->report));
+    g_ptr_array_unref(story->entries);
+    g_free(story);
+}

@@ -1,0 +1,26 @@
+/* Undoes what terminals, CI systems and harnesses do to a program's lines. */
+#pragma once
+
+#include <glib.h>
+
+/* Where a stream stands in an escape sequence, between two pieces. Starts as 0. */
+typedef enum {
+    ESCAPE_NONE,
+    ESCAPE_BEGUN,
+    ESCAPE_CONTROL,
+    ESCAPE_STRING,
+} EscapeState;
+
+/* Copies FROM to TO without colour codes and NULs, which also makes UTF-16 readable. Returns the
+ * new size. */
+size_t log_text_clean(char *to, const char *from, size_t size, EscapeState *state);
+
+/* The program's own line, if LINE is a JSON record around one; otherwise NULL. */
+char *log_text_unwrap(const char *line);
+
+/* LINE without as much of its start as has the shape of SAMPLE, the text that stood before a
+ * report's first line. Times and counters may differ. */
+const char *log_text_skip_prefix(const char *line, const char *sample);
+
+/* Equal for lines that start with the same two words, numbers aside. */
+guint log_text_shape(const char *line);

@@ -1,0 +1,46 @@
+#include "triage/signals.h"
+
+#include <glib.h>
+#include <signal.h>
+
+static const char *const names[] = {
+    [SIGHUP] = "SIGHUP",   [SIGINT] = "SIGINT",   [SIGQUIT] = "SIGQUIT", [SIGILL] = "SIGILL",
+    [SIGTRAP] = "SIGTRAP", [SIGABRT] = "SIGABRT", [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE",
+    [SIGKILL] = "SIGKILL", [SIGUSR1] = "SIGUSR1", [SIGSEGV] = "SIGSEGV", [SIGUSR2] = "SIGUSR2",
+    [SIGPIPE] = "SIGPIPE", [SIGALRM] = "SIGALRM", [SIGTERM] = "SIGTERM", [SIGXCPU] = "SIGXCPU",
+    [SIGXFSZ] = "SIGXFSZ", [SIGSYS] = "SIGSYS",
+};
+
+static const struct {
+    const char *words;
+    int signal;
+} descriptions[] = {
+    {"segmentation", SIGSEGV}, {"access", SIGSEGV},   {"stack", SIGSEGV},     {"abort", SIGABRT},
+    {"assert", SIGABRT},       {"bus error", SIGBUS}, {"page_error", SIGBUS}, {"instruction", SIGILL},
+    {"float", SIGFPE},         {"divide", SIGFPE},    {"arithmetic", SIGFPE}, {"trap", SIGTRAP},
+    {"breakpoint", SIGTRAP},
+};
+
+const char *signal_name(int signal)
+{
+    return signal > 0 && signal < (int)G_N_ELEMENTS(names) ? names[signal] : NULL;
+}
+
+int signal_parse(const char *text)
+{
+    if (g_ascii_isdigit(*text))
+        return (int)MIN(g_ascii_strtoull(text, NULL, 10), G_MAXINT);
+    for (int signal = 1; signal < (int)G_N_ELEMENTS(names); signal++)
+        if (names[signal] && (!g_ascii_strcasecmp(text, names[signal]) ||
+                              g_str_equal(text, names[signal] + strlen("SIG"))))
+            return signal;
+    for (size_t i = 0; i < G_N_ELEMENTS(descriptions); i++)
+        if (strcasestr(text, descriptions[i].words))
+            return descriptions[i].signal;
+    return 0;
+}
+
+bool signal_is_fault(int signal)
+{
+    return signal == SIGSEGV || signal == SIGBUS;
+}
