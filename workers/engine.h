@@ -17,7 +17,7 @@ typedef enum {
 typedef struct {
     Ending ending;
     char *reason; /* NULL for ENDING_EXITED. */
-    char *excuse; /* If set, a failure is not the test's own, for this reason. */
+    char *excuse; /* If set, anything but a pass is an infra error, for this reason. */
     /* The engine sets all but the outcome, reason and cases. */
     RunResult result;
 
@@ -27,6 +27,7 @@ typedef struct {
     Fd root;
     char *folder;       /* Where it started, as a path in `root`. */
     GPtrArray *written; /* The paths, in `root`, of the files that it made or changed. */
+    char *view;         /* Without a sandbox: what stands before each of the job's paths. */
     bool emulated;      /* By user-mode QEMU, whose own messages are in the output. */
 
     int pid;         /* The process whose core tells most: the one that hung, or else the first. */
@@ -40,12 +41,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Execution, execution_free)
 /* Opens a regular file of the guest's for reading; -1 if there is none. */
 Fd execution_open(const Execution *execution, const char *path);
 
-/* The members of `written` that GLOB, which starts at the run's folder, matches. Not copies. */
+/* The members of `written` that GLOB matches, in order. A relative one starts at the run's folder,
+ * and ** crosses folders. They are not copies. */
 GPtrArray *execution_find(const Execution *execution, const char *glob);
 
 typedef struct {
     /* Fails, saying what is missing, if this host cannot run JOB this way. */
     bool (*probe)(const Job *job, Abilities *abilities, Cancel *cancel, GError **error);
+
+    /* Jobs with one key share a session. NULL for the job's own key. */
+    Hash (*session_key)(const Job *job);
 
     /* Sets up a session: what the runs of one job share. SCRATCH is an empty folder that is the
      * session's alone. It and JOB outlive the session. */

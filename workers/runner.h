@@ -24,3 +24,6 @@ typedef struct {
 /* Readies the engine (our QEMU may have to be built), or fails, saying what is missing. Says once,
  * as a notice, what is lost on this host. Any thread may call it. */
 bool runner_probe(const Job *job, Abilities *abilities, Cancel *cancel, GError **error);
+
+/* The words that a run amounts to, with its emulator if it has one. Builds and checks nothing. */
+GStrv runner_command(const Job *job, uint64_t seed);

@@ -10,7 +10,6 @@
 
 #include "notes.h"
 
-extern char real_exec_path[PATH_MAX];
 int do_sigaction(int signal, const void *action, void *old, unsigned long restorer);
 void force_sig(int signal);
 
@@ -20,6 +19,8 @@ void __real_stop_all_tasks(void), __wrap_stop_all_tasks(void);
 void __real_preexit_cleanup(void *cpu, int code), __wrap_preexit_cleanup(void *cpu, int code);
 ssize_t __real_write(int fd, const void *data, size_t size);
 ssize_t __wrap_write(int fd, const void *data, size_t size);
+int __real_getrlimit64(int resource, struct rlimit64 *limit);
+int __wrap_getrlimit64(int resource, struct rlimit64 *limit);
 int __real_kill(pid_t pid, int signal), __wrap_kill(pid_t pid, int signal);
 
 enum {
@@ -90,12 +91,11 @@ void __wrap_stop_all_tasks(void)
     if (!notes)
         return;
 
-    char text[2 * PATH_MAX] = "";
-    char *folder = stpcpy(text, real_exec_path) + 1;
-    size_t size = (size_t)(folder - text) + (getcwd(folder, PATH_MAX) ? strlen(folder) : 0) + 1;
+    char folder[PATH_MAX];
+    size_t size = getcwd(folder, sizeof folder) ? strlen(folder) : 0;
 
-    /* The guest may have given up its cores, or used up its descriptors. */
-    const int resources[] = {RLIMIT_CORE, RLIMIT_NOFILE, RLIMIT_FSIZE};
+    /* The guest may have used up its descriptors, or limited the size of its files. */
+    const int resources[] = {RLIMIT_NOFILE, RLIMIT_FSIZE};
     for (size_t i = 0; i < sizeof resources / sizeof *resources; i++) {
         struct rlimit limit;
         getrlimit(resources[i], &limit);
@@ -105,9 +105,18 @@ void __wrap_stop_all_tasks(void)
     close(STDIN_FILENO);
     prctl(PR_SET_DUMPABLE, 1);
 
-    note_write(notes, NOTE_CORE, getpid(), text, size);
+    note_write(notes, NOTE_CORE, getpid(), folder, size);
     if (chdir(notes) == 0)
         own_memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+}
+
+/* Neither the user's `ulimit -c` nor the guest's is to cost us the core. */
+int __wrap_getrlimit64(int resource, struct rlimit64 *limit)
+{
+    if (own_memory < 0 || resource != RLIMIT_CORE)
+        return __real_getrlimit64(resource, limit);
+    *limit = (struct rlimit64){RLIM64_INFINITY, RLIM64_INFINITY};
+    return 0;
 }
 
 static bool is_zeros(const char *bytes, size_t size)

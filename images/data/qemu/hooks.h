@@ -5,6 +5,8 @@
  * sees no variable that starts with HOOK_PREFIX. */
 #pragma once
 
+#include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define HOOK_PREFIX "FARM_HOOK_"
@@ -18,9 +20,9 @@
 #define HOOK_GUEST HOOK_PREFIX "GUEST_"
 
 /* A note is a small file. One about a process has ".PID" after its name. */
-#define NOTE_CORE "core-of"        /* Its program and its folder, each ending in NUL. */
+#define NOTE_CORE "core-of"        /* It is dumping core, and was in this folder. */
 #define NOTE_TIMER "timer"         /* It has set an alarm, which /proc does not show. */
-#define NOTE_KILLED "killed"       /* The guest itself sent it SIGKILL; PID 0 stands for a group. */
+#define NOTE_KILLED "killed"       /* The guest itself sent it an ending signal. 0 is a group. */
 #define NOTE_STOPPED "stopped"     /* The guest has stopped one of its processes. */
 #define NOTE_FAULT "fault"         /* Why the run is void. */
 #define NOTE_EXCUSE "excuse"       /* Why the run is void, if it fails. */
@@ -28,3 +30,9 @@
 
 /* Makes the guest dump core, whatever it blocks or handles. QEMU keeps this signal for itself. */
 #define HOOK_DUMP_SIGNAL 34
+
+/* The signals by which a user, a service manager or the kernel ends a process from outside. */
+static inline bool hook_is_ending_signal(int signal)
+{
+    return signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
+}

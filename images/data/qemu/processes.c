@@ -93,7 +93,7 @@ static long launch(int *pending, int folder, const char *file, char **argv, char
 
 static void note_signal(long pid, long signal)
 {
-    if (signal == SIGKILL)
+    if (hook_is_ending_signal((int)signal))
         note_write(getenv(HOOK_NOTES), NOTE_KILLED, (int)pid > 0 ? (int)pid : 0, "", 0);
     if (signal == SIGSTOP || signal == SIGTSTP)
         note_write(getenv(HOOK_NOTES), NOTE_STOPPED, NOTE_NO_PID, "", 0);
@@ -101,9 +101,9 @@ static void note_signal(long pid, long signal)
 
 static void note_child_end(int pid, int status)
 {
-    static const char text[] = "one of its processes was killed from outside (out of memory?)";
+    static const char text[] = "one of its processes was killed from outside";
     const char *notes = getenv(HOOK_NOTES);
-    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL &&
+    if (WIFSIGNALED(status) && hook_is_ending_signal(WTERMSIG(status)) &&
         !note_exists(notes, NOTE_KILLED, pid) && !note_exists(notes, NOTE_KILLED, 0))
         note_write(notes, NOTE_EXCUSE, NOTE_NO_PID, text, sizeof text - 1);
 }

@@ -1,0 +1,35 @@
+/* The agent serves one session's runs from inside their sandbox, of which it is the first process.
+ * It builds the guest's view of the files, starts each run, enforces its limits, and ends all of
+ * its processes. Whatever goes wrong in the agent itself is fatal: the farm starts another. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "workers/agent/protocol.h"
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+typedef struct {
+    LayerKind kind;
+    const char *host;
+    const char *guest;
+} Layer;
+
+typedef struct {
+    Setup setup;
+    const char *text[SETUP_TEXTS];
+    Layer *layers;
+    size_t layer_count;
+
+    struct View *view;
+    int child_signals; /* Readable when a child has ended. */
+    int exec_listener; /* Readable when a run tries a forbidden execve; otherwise -1. */
+    int write_rules;   /* If not confined: the Landlock rules for runs, or -1. */
+} Agent;
+
+static inline bool agent_emulates(const Agent *agent)
+{
+    return *agent->text[SETUP_LAUNCHER] != '\0';
+}

@@ -1,0 +1,219 @@
+#include "workers/agent/confine.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <linux/filter.h>
+#include <linux/landlock.h>
+#include <linux/seccomp.h>
+#include <net/if.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/msg.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/sem.h>
+#include <sys/shm.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "workers/agent/channel.h"
+#include "workers/agent/proc.h"
+#include "workers/launcher/settings.h"
+
+/* Root maps every user, so that it can reach their folders; others can map only themselves. */
+static void map_ids(pid_t pid, const char *file, unsigned id)
+{
+    char path[64];
+    char own[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, file);
+    snprintf(own, sizeof own, "%u %u 1", id, id);
+    if (!proc_write(path, "0 0 4294967295") && !proc_write(path, own))
+        channel_fail("cannot map users into a user namespace");
+}
+
+/* Users can only be mapped in from outside. This process stays there as the farm's handle. */
+static _Noreturn void stand_by(pid_t agent, int mapped)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/setgroups", agent);
+    proc_write(path, "deny");
+    map_ids(agent, "uid_map", geteuid());
+    map_ids(agent, "gid_map", getegid());
+    must(write(mapped, &agent, sizeof agent), "cannot start the sandbox");
+    close(CHANNEL_FD);
+    TEMP_FAILURE_RETRY(waitpid(agent, NULL, 0));
+    _exit(0);
+}
+
+static void start_network(void)
+{
+    struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
+    int fd = must(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "cannot make a socket");
+    must(ioctl(fd, SIOCSIFFLAGS, &loopback), "cannot bring up the loopback interface");
+    close(fd);
+    /* A port in TIME_WAIT would be the next run's failure. */
+    proc_write("/proc/sys/net/ipv4/tcp_max_tw_buckets", "0");
+}
+
+/* The watcher enforces the limit; this bounds what a run can do between two of its looks. */
+static void cap_processes(int limit)
+{
+    rlim_t cap = 2 * (rlim_t)limit + 1000;
+    setrlimit(RLIMIT_NPROC, &(struct rlimit){cap, cap});
+
+    /* Root is exempt from that. Before Linux 6.14, pid_max was the whole host's. */
+    struct utsname system;
+    char text[32];
+    snprintf(text, sizeof text, "%lu", (unsigned long)cap);
+    if (uname(&system) == 0 && strverscmp(system.release, "6.14") >= 0)
+        proc_write("/proc/sys/kernel/pid_max", text);
+}
+
+pid_t confine_enter(const Agent *agent)
+{
+    const long namespaces =
+        CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
+    int mapped[2];
+    must(pipe2(mapped, O_CLOEXEC), "cannot make a pipe");
+    pid_t pid = must((pid_t)syscall(SYS_clone, namespaces | SIGCHLD, 0, 0, 0, 0),
+                     "cannot make user namespaces");
+    if (pid > 0)
+        stand_by(pid, mapped[1]);
+
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    close(mapped[1]);
+    if (read(mapped[0], &pid, sizeof pid) != sizeof pid)
+        _exit(1);
+    close(mapped[0]);
+
+    must(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL), "cannot mount in a user namespace");
+    must(mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL),
+         "cannot mount /proc in a user namespace");
+    start_network();
+    cap_processes(agent->setup.processes);
+    const char *name = agent->text[SETUP_HOSTNAME];
+    if (*name)
+        must(sethostname(name, strlen(name)), "cannot set the host name");
+    return pid;
+}
+
+bool confine_binfmt(const Agent *agent)
+{
+    int context = fsopen("binfmt_misc", FSOPEN_CLOEXEC);
+    if (context < 0)
+        return false;
+    /* It lasts for as long as this stays open. */
+    int mounted = fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0
+                      ? -1
+                      : fsmount(context, FSMOUNT_CLOEXEC, 0);
+    close(context);
+    if (mounted < 0 || !agent->setup.binfmt)
+        return mounted >= 0;
+
+    /* Every ELF file that lacks the mark. */
+#define ZEROS "\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00"
+    _Static_assert(LAUNCH_MARK_OFFSET == 15, "the rule below has the mark last");
+    char *rule = formatted(":farm:M::\\x7fELF" ZEROS "\\x00:\\xff\\xff\\xff\\xff" ZEROS "\\xff:%s:P",
+                           agent->text[SETUP_LAUNCHER]);
+    char *path = formatted("/proc/self/fd/%d/register", mounted);
+    if (!proc_write(path, rule))
+        channel_fail("cannot register the emulator with binfmt_misc");
+    free(rule);
+    free(path);
+    return true;
+}
+
+bool confine_ipc_in_use(void)
+{
+    struct shm_info memory = {0};
+    struct seminfo semaphores = {0};
+    struct msginfo queues = {0};
+    shmctl(0, SHM_INFO, (struct shmid_ds *)&memory);
+    semctl(0, 0, SEM_INFO, &semaphores);
+    msgctl(0, MSG_INFO, (struct msqid_ds *)&queues);
+    return memory.used_ids || semaphores.semusz || queues.msgpool;
+}
+
+static void allow(int rules, const char *path, uint64_t rights)
+{
+    struct landlock_path_beneath_attr rule = {rights, open(path, O_PATH | O_CLOEXEC)};
+    if (rule.parent_fd < 0)
+        return;
+    syscall(SYS_landlock_add_rule, rules, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
+    close(rule.parent_fd);
+}
+
+static bool has_files_in(const Agent *agent, const char *folder)
+{
+    bool found = !strncmp(agent->text[SETUP_VIEW], folder, strlen(folder));
+    for (size_t i = 0; i < agent->layer_count; i++)
+        found |= agent->layers[i].kind == LAYER_WRITABLE && !strncmp(agent->layers[i].host, folder, strlen(folder));
+    return found;
+}
+
+int confine_write_rules(const Agent *agent)
+{
+    const uint64_t writing = LANDLOCK_ACCESS_FS_WRITE_FILE;
+    const uint64_t removing = LANDLOCK_ACCESS_FS_REMOVE_DIR | LANDLOCK_ACCESS_FS_REMOVE_FILE;
+    const uint64_t making = LANDLOCK_ACCESS_FS_MAKE_DIR | LANDLOCK_ACCESS_FS_MAKE_REG |
+                            LANDLOCK_ACCESS_FS_MAKE_SOCK | LANDLOCK_ACCESS_FS_MAKE_FIFO |
+                            LANDLOCK_ACCESS_FS_MAKE_SYM | LANDLOCK_ACCESS_FS_REFER;
+    struct landlock_ruleset_attr handled = {.handled_access_fs = writing | removing | making};
+    int rules = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
+    if (rules < 0)
+        return -1;
+
+    allow(rules, agent->text[SETUP_VIEW], writing | removing | making);
+    allow(rules, "/dev", writing);
+    allow(rules, "/proc", writing);
+    for (size_t i = 0; i < agent->layer_count; i++)
+        if (agent->layers[i].kind == LAYER_SHARED)
+            allow(rules, agent->layers[i].host, writing);
+
+    /* Tests name these outright, but the user's own files may be there too. */
+    const char *const common[] = {"/tmp", "/var/tmp", "/dev/shm"};
+    for (size_t i = 0; i < COUNT(common); i++)
+        allow(rules, common[i], writing | making | (has_files_in(agent, common[i]) ? 0 : removing));
+    return rules;
+}
+
+int confine_forbid_exec(void)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_execveat, 3, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_execve, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[3])),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, LAUNCH_PASS, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {COUNT(steps), steps};
+    return must((int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+                             SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW,
+                             &filter),
+                "cannot watch for programs that would escape the emulator");
+}
+
+/* With no_new_privs, which the agent has, not even root gets capabilities back from execve. */
+bool confine_drop_rights(const Agent *agent, uint32_t kept)
+{
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct sets[2] = {{kept, kept, kept}};
+    if (syscall(SYS_capset, &header, sets) < 0)
+        return false;
+    for (int capability = 0; capability < 32; capability++)
+        if (kept >> capability & 1 &&
+            prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0) < 0)
+            return false;
+    return agent->write_rules < 0 || syscall(SYS_landlock_restrict_self, agent->write_rules, 0) == 0;
+}

@@ -1,0 +1,112 @@
+/* What the farm and its agent say to each other, over one stream of bytes: the agent's standard
+ * input. Each message is a Header, then a struct, then any strings, each ending in NUL. Every
+ * field has the same size and place on all our architectures. Times are in microseconds. */
+#pragma once
+
+#include <stdint.h>
+
+typedef enum {
+    /* To the agent. Closing the stream ends it, and all that it started. */
+    MESSAGE_SETUP, /* Setup; the strings of SetupText; a host path and a guest path per layer. */
+    MESSAGE_RUN,   /* RunOrder; the command; an empty string; the environment. */
+    MESSAGE_DUMP,  /* The run has hung: take a core, and end it. */
+    MESSAGE_TIDY,  /* Undo what the last run wrote. */
+    /* To the farm. */
+    MESSAGE_READY,   /* Ready */
+    MESSAGE_FAILED,  /* Why; the agent then ends. */
+    MESSAGE_OUTPUT,  /* Bytes. */
+    MESSAGE_SAMPLE,  /* Sample, ten times a second. */
+    MESSAGE_RUNNING, /* An int32_t: a thread of the hung process that was using the processor. */
+    MESSAGE_WRITTEN, /* The path of a file that the run made or changed. */
+    MESSAGE_ENDED,   /* Ended */
+} MessageType;
+
+typedef struct {
+    uint32_t type;
+    uint32_t size; /* Of what follows. */
+} Header;
+
+enum {
+    MESSAGE_LIMIT = 16 << 20,
+    SAMPLE_INTERVAL = 100 * 1000,
+};
+
+/* Where a confined agent mounts what runs may write, and the guest's root within that. Nothing
+ * that a guest is shown lies above it, so no bind takes it along. */
+#define AGENT_STORAGE "/dev/pts"
+#define AGENT_ROOT AGENT_STORAGE "/root"
+
+typedef struct {
+    int64_t memory;
+    int64_t output;
+    int64_t disk;
+    int32_t processes;
+    uint8_t confined;    /* In namespaces, under a root of its own. */
+    uint8_t binfmt;      /* The kernel is to send every program through the launcher. */
+    uint8_t hooks;       /* The emulator leaves notes, and dumps core on demand. */
+    uint8_t forbid_exec; /* A program that the guest starts would not be emulated. */
+    uint8_t no_cores;    /* The kernel's cores would go to the host's crash collector. */
+    uint8_t unused[7];
+} Setup;
+
+typedef enum {
+    SETUP_IMAGE,
+    SETUP_VIEW,     /* If not confined: the folder to copy the layers into. */
+    SETUP_FOLDER,   /* Where a run starts. This and the next two are paths as a run uses them. */
+    SETUP_NOTES,
+    SETUP_LAUNCHER, /* Empty to run programs natively. */
+    SETUP_HOSTNAME, /* Empty to keep the host's. */
+    SETUP_TEXTS,
+} SetupText;
+
+/* Layers are laid over the image in order. The kind is one character before the host path. */
+typedef enum {
+    LAYER_READ_ONLY = 'r',
+    LAYER_WRITABLE = 'w', /* Privately. With no host path, over whatever is already there. */
+    LAYER_SHARED = 's',   /* Writes reach the host. */
+    LAYER_MARKED = 'm', /* A copy of a program, which binfmt_misc leaves alone. */
+    LAYER_EMPTY = 'e',    /* A private folder. */
+    LAYER_HIDDEN = 'h',   /* The same, but only if something is there to hide. */
+} LayerKind;
+
+typedef struct {
+    int32_t pid;     /* The agent's, outside its namespaces. */
+    uint8_t binfmt;  /* A private binfmt_misc can be had. */
+    uint8_t overlay; /* No writable layer had to be copied. */
+    uint8_t unused[2];
+} Ready;
+
+typedef struct {
+    uint32_t words; /* How many of the strings are the command. */
+} RunOrder;
+
+typedef struct {
+    int64_t elapsed;  /* Since the last sample. */
+    int64_t progress; /* How long the same would have taken with the host to itself. */
+    int64_t cpu;
+    uint8_t stuck;   /* No thread has run, and each waits for something that nothing will bring. */
+    uint8_t stopped; /* One of its processes is stopped. */
+    uint8_t unused[6];
+} Sample;
+
+typedef enum {
+    CUT_NONE,
+    CUT_DUMPED,
+    CUT_MEMORY,
+    CUT_OUTPUT,
+    CUT_DISK,
+    CUT_PROCESSES,
+    CUT_EXEC,
+} Cut;
+
+typedef struct {
+    int64_t wall;
+    int64_t cpu;
+    int64_t peak_memory;
+    int32_t status;  /* As from wait(). */
+    int32_t pid;     /* Of the process that was dumped, or else the first. */
+    uint8_t cut;     /* Cut: why the agent ended it. */
+    uint8_t changed; /* It left something for MESSAGE_TIDY. */
+    uint8_t spoiled; /* It left something that only a new agent is rid of. */
+    uint8_t unused[5];
+} Ended;

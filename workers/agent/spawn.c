@@ -1,0 +1,99 @@
+#include "workers/agent/spawn.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+
+#include "images/data/qemu/notes.h"
+#include "workers/agent/channel.h"
+#include "workers/agent/confine.h"
+#include "workers/agent/view.h"
+#include "workers/launcher/settings.h"
+
+static _Noreturn void give_up(const Agent *agent, const char *what, const char *name)
+{
+    const char *text = formatted("cannot %s %s: %s", what, name, strerror(errno));
+    note_write(agent->text[SETUP_NOTES], NOTE_FAULT, NOTE_NO_PID, text, strlen(text));
+    _exit(127);
+}
+
+static bool is_program(const char *root, const char *path)
+{
+    struct stat status;
+    char *whole = formatted("%s%s", root, path);
+    bool found = stat(whole, &status) == 0 && S_ISREG(status.st_mode) && access(whole, X_OK) == 0;
+    free(whole);
+    return found;
+}
+
+/* As a shell would, by the run's own PATH. Unconfined, the launcher looks in the image. */
+static const char *find_program(const Agent *agent, const char *name, char **env)
+{
+    if (strchr(name, '/'))
+        return name;
+    const char *folders = "/usr/local/bin:/usr/bin:/bin";
+    for (; *env; env++)
+        if (!strncmp(*env, "PATH=", 5))
+            folders = *env + 5;
+
+    while (*folders) {
+        int size = (int)strcspn(folders, ":");
+        char *path = formatted("%.*s%s%s", size, folders, size ? "/" : "", name);
+        if (is_program("", path) ||
+            (!agent->setup.confined && is_program(agent->text[SETUP_IMAGE], path)))
+            return path;
+        free(path);
+        folders += size + (folders[size] == ':');
+    }
+    return name;
+}
+
+static _Noreturn void execute(const Agent *agent, const Start *start)
+{
+    const char *program = find_program(agent, start->argv[0], start->env);
+    if (!agent_emulates(agent)) {
+        execve(program, start->argv, start->env);
+        give_up(agent, errno == ENOENT && access(program, F_OK) == 0 ? "find the interpreter of" : "start",
+                program);
+    }
+    size_t count = 0;
+    while (start->argv[count])
+        count++;
+    const char **words = with_room(NULL, 0, (count + 3) * sizeof *words);
+    words[0] = agent->text[SETUP_LAUNCHER];
+    words[1] = program;
+    memcpy(words + 2, start->argv, (count + 1) * sizeof *words);
+    launch_execute(words, start->env);
+    give_up(agent, "start", words[0]);
+}
+
+pid_t spawn_guest(const Agent *agent, const Start *start)
+{
+    pid_t pid = must(fork(), "cannot start a process");
+    if (pid > 0)
+        return pid;
+
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    setsid();
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (agent->setup.confined) {
+        must(fchdir(view_root(agent->view)), "cannot enter the sandbox");
+        must(chroot("."), "cannot enter the sandbox");
+    }
+    if (!confine_drop_rights(agent, 0))
+        channel_fail("cannot drop the run's privileges");
+
+    /* This is the last of the channel. */
+    close(STDIN_FILENO);
+    if (open("/dev/null", O_RDONLY) != STDIN_FILENO)
+        give_up(agent, "open", "/dev/null");
+    dup2(start->output, STDOUT_FILENO);
+    dup2(start->output, STDERR_FILENO);
+    if (chdir(agent->text[SETUP_FOLDER]) < 0)
+        give_up(agent, "enter", agent->text[SETUP_FOLDER]);
+    execute(agent, start);
+}

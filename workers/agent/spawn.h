@@ -1,0 +1,13 @@
+/* Starts a run's first process. */
+#pragma once
+
+#include "workers/agent/agent.h"
+
+typedef struct {
+    char **argv;
+    char **env;
+    int output;
+} Start;
+
+/* A program that cannot be started leaves NOTE_FAULT, and exits. */
+pid_t spawn_guest(const Agent *agent, const Start *start);

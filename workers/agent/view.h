@@ -1,0 +1,27 @@
+/* The files as a run sees them: the image, with the setup's layers over it. All that a run writes
+ * is private, and the view is built anew after any run that wrote. */
+#pragma once
+
+#include "workers/agent/agent.h"
+
+typedef struct View View;
+
+View *view_new(const Agent *agent);
+
+/* The folder that is a run's "/". */
+int view_root(const View *view);
+
+/* False if a writable layer had to be copied. */
+bool view_overlaid(const View *view);
+
+/* The bytes that the run has written; the limit itself if it can write no more. */
+int64_t view_written(const View *view);
+
+/* Sends the farm the path of each file that the run wrote. True if anything has changed. */
+bool view_report(View *view);
+
+/* Puts it back as it was. */
+void view_tidy(View *view);
+
+/* Whether the run has left this note (images/data/qemu/hooks.h). */
+bool view_has_note(const View *view, const char *name, int pid);

@@ -1,0 +1,138 @@
+#include "workers/agent/waits.h"
+
+#include <elf.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "images/data/qemu/notes.h"
+#include "workers/agent/view.h"
+
+typedef enum {
+    WAIT_UNKNOWN,
+    WAIT_CHILD,
+    WAIT_ALWAYS,
+    WAIT_ON_PIPE,      /* Reads from sockets and devices may have timeouts of their own. */
+    WAIT_IF_NULL,      /* `timeout` points to one. */
+    WAIT_IF_NEGATIVE,  /* `timeout` is one. */
+} WaitKind;
+
+typedef struct {
+    long number;
+    WaitKind kind;
+    int timeout; /* Which argument. */
+} Call;
+
+static const Call own_calls[] = {
+    {SYS_futex, WAIT_IF_NULL, 3},
+    {SYS_wait4, WAIT_CHILD, 0},
+    {SYS_waitid, WAIT_CHILD, 0},
+    {SYS_rt_sigsuspend, WAIT_ALWAYS, 0},
+    {SYS_rt_sigtimedwait, WAIT_IF_NULL, 2},
+    {SYS_flock, WAIT_ALWAYS, 0},
+    {SYS_read, WAIT_ON_PIPE, 0},
+    {SYS_readv, WAIT_ON_PIPE, 0},
+    {SYS_write, WAIT_ON_PIPE, 0},
+    {SYS_writev, WAIT_ON_PIPE, 0},
+    {SYS_ppoll, WAIT_IF_NULL, 2},
+    {SYS_pselect6, WAIT_IF_NULL, 4},
+    {SYS_epoll_pwait, WAIT_IF_NEGATIVE, 3},
+#ifdef SYS_pause
+    {SYS_pause, WAIT_ALWAYS, 0},
+    {SYS_poll, WAIT_IF_NEGATIVE, 2},
+    {SYS_epoll_wait, WAIT_IF_NEGATIVE, 3},
+#endif
+    {0},
+};
+
+/* For a 32-bit program run natively: the numbers that x86 and ARM share. */
+static const Call narrow_calls[] = {
+    {240, WAIT_IF_NULL, 3}, /* futex */
+    {422, WAIT_IF_NULL, 3}, /* futex_time64 */
+    {114, WAIT_CHILD, 0},   /* wait4 */
+    {29, WAIT_ALWAYS, 0},   /* pause */
+    {179, WAIT_ALWAYS, 0},  /* rt_sigsuspend */
+    {3, WAIT_ON_PIPE, 0},   /* read */
+    {4, WAIT_ON_PIPE, 0},   /* write */
+    {168, WAIT_IF_NEGATIVE, 2}, /* poll */
+    {0},
+};
+
+static const Call *call_of(pid_t pid, pid_t tid, uint64_t arguments[6])
+{
+    long number = -1;
+    sscanf(proc_read("%d/task/%d/syscall", pid, tid).text,
+           "%ld %" SCNx64 " %" SCNx64 " %" SCNx64 " %" SCNx64 " %" SCNx64 " %" SCNx64, &number,
+           arguments, arguments + 1, arguments + 2, arguments + 3, arguments + 4, arguments + 5);
+    ProcText program = proc_read("%d/task/%d/exe", pid, tid);
+    bool narrow = *program.text && program.text[EI_CLASS] == ELFCLASS32;
+    const Call *call = narrow ? narrow_calls : own_calls;
+    while (call->kind != WAIT_UNKNOWN && call->number != number)
+        call++;
+    return call;
+}
+
+static bool is_pipe(pid_t pid, int fd)
+{
+    char path[64];
+    char target[32] = "";
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", pid, fd);
+    return readlink(path, target, sizeof target - 1) > 0 &&
+           (!strncmp(target, "pipe:", 5) || !strcmp(target, "anon_inode:[eventfd]"));
+}
+
+bool waits_forever(pid_t pid, pid_t tid)
+{
+    uint64_t arguments[6] = {0};
+    const Call *call = call_of(pid, tid, arguments);
+    switch (call->kind) {
+    case WAIT_CHILD:
+    case WAIT_ALWAYS:
+        return true;
+    case WAIT_ON_PIPE:
+        return is_pipe(pid, (int)arguments[0]);
+    case WAIT_IF_NULL:
+        return arguments[call->timeout] == 0;
+    case WAIT_IF_NEGATIVE:
+        return (int32_t)arguments[call->timeout] < 0;
+    default:
+        return false;
+    }
+}
+
+static bool has_armed_timerfd(pid_t pid)
+{
+    size_t count = 0;
+    int *fds = proc_list(&count, "%d/fdinfo", pid);
+    bool armed = false;
+    for (size_t i = 0; i < count && !armed; i++) {
+        ProcText info = proc_read("%d/fdinfo/%d", pid, fds[i]);
+        armed = strstr(info.text, "it_value: ") && !strstr(info.text, "it_value: (0, 0)");
+    }
+    free(fds);
+    return armed;
+}
+
+/* Nothing in /proc shows alarm(). Our QEMU tells; otherwise it is assumed wherever one could do
+ * more than end a run that has failed anyway. */
+static bool may_have_alarm(const Agent *agent, const Process *process, pid_t first)
+{
+    if (agent->setup.hooks)
+        return view_has_note(agent->view, NOTE_TIMER, process->pid);
+
+    ProcText status = proc_read("%d/status", process->pid);
+    uint64_t noticed = proc_field(&status, "SigCgt:", 16) | proc_field(&status, "SigBlk:", 16);
+    uint64_t arguments[6];
+    const Call *call = call_of(process->pid, process->pid, arguments);
+    bool alone = process->threads <= 1 + agent_emulates(agent); /* QEMU has a thread of its own. */
+    return noticed >> (SIGALRM - 1) & 1 || call->number == SYS_rt_sigtimedwait ||
+           (process->pid != first && alone && call->kind != WAIT_CHILD);
+}
+
+bool waits_has_timer(const Agent *agent, const Process *process, pid_t first)
+{
+    return *proc_read("%d/timers", process->pid).text || may_have_alarm(agent, process, first) ||
+           has_armed_timerfd(process->pid);
+}

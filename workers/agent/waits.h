@@ -1,0 +1,12 @@
+/* Tells a wait that only another thread can end from one that time will end. When in doubt it is
+ * the second, which costs only the wait for the timeout. */
+#pragma once
+
+#include "workers/agent/agent.h"
+#include "workers/agent/proc.h"
+
+/* Whether the thread is blocked in a call with no timeout. */
+bool waits_forever(pid_t pid, pid_t tid);
+
+/* Whether a timer may yet wake or end the process. FIRST is the run's first process. */
+bool waits_has_timer(const Agent *agent, const Process *process, pid_t first);

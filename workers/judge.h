@@ -1,0 +1,31 @@
+/* Decides from a job's rules what an execution comes to. */
+#pragma once
+
+#include "workers/engine.h"
+
+typedef struct Judge Judge;
+
+/* JOB must outlive it. */
+Judge *judge_new(const Job *job, GError **error);
+void judge_free(Judge *judge);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Judge, judge_free)
+
+typedef struct {
+    /* A failure that is not a hang may yet turn out, by its evidence, to be an assert or crash. */
+    Outcome outcome;
+    char *reason;
+    GPtrArray *cases; /* CaseResult; NULL without a results file. */
+    /* The run as a whole failed, over and above any failed cases. */
+    bool run_failed;
+    char *running_case; /* The one that it failed in, or NULL. */
+    size_t case_start;  /* Where that starts in the output. */
+} Verdict;
+
+void verdict_clear(Verdict *verdict);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Verdict, verdict_clear)
+
+/* OUTPUT is the execution's. HAS_CORE says that one of its processes dumped core. */
+Verdict judge_decide(const Judge *judge, const Execution *execution, GBytes *output, bool has_core);
+
+/* "killed by SIGSEGV" */
+char *judge_signal_reason(int signal);

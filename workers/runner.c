@@ -1,0 +1,202 @@
+#include "workers/runner.h"
+
+#include "base/error.h"
+#include "workers/gather.h"
+#include "workers/sandbox/sandbox.h"
+
+enum {
+    KEPT_SESSIONS = 8
+};
+
+typedef struct {
+    const Engine *engine;
+    void *state;
+    Hash key;
+    Job *job; /* The one that it was opened for. */
+    char *scratch;
+} Session;
+
+struct Runner {
+    char *scratch;
+    GQueue sessions; /* The latest first. */
+    unsigned opened;
+
+    Job *judged_job;
+    Judge *judge;
+    json_t *formats_source;
+    LogFormats *formats; /* Made at the first failure. */
+};
+
+static const Engine *find_engine(const Job *job, GError **error)
+{
+    static const Engine *const engines[ENGINE_COUNT] = {
+        [ENGINE_QEMU_USER] = &sandbox_engine,
+        [ENGINE_NATIVE] = &sandbox_engine,
+    };
+    if (!engines[job->engine])
+        error_format(error, ERROR_FAILED, "there is no %s engine", engine_kind_name(job->engine));
+    return engines[job->engine];
+}
+
+bool runner_probe(const Job *job, Abilities *abilities, Cancel *cancel, GError **error)
+{
+    const Engine *engine = find_engine(job, error);
+    *abilities = (Abilities){0};
+    return engine && engine->probe(job, abilities, cancel, error);
+}
+
+GStrv runner_command(const Job *job, uint64_t seed)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    if (job->engine == ENGINE_QEMU_USER) {
+        g_autofree char *own = g_strconcat("qemu-", arch_info(job->arch)->qemu, NULL);
+        g_strv_builder_add(words, job->emulator ? job->emulator : own);
+        if (job->cpu)
+            g_strv_builder_add_many(words, "-cpu", job->cpu, NULL);
+    }
+    g_auto(GStrv) command = job_with_seed(job->command, seed);
+    g_strv_builder_addv(words, (const char **)command);
+    return g_strv_builder_end(words);
+}
+
+static void session_free(void *data)
+{
+    Session *session = data;
+    if (session->state)
+        session->engine->close(session->state);
+    files_remove(session->scratch, NULL);
+    g_free(session->scratch);
+    job_unref(session->job);
+    g_free(session);
+}
+
+Runner *runner_new(const char *scratch)
+{
+    Runner *runner = g_new0(Runner, 1);
+    runner->scratch = g_canonicalize_filename(scratch, NULL);
+    return runner;
+}
+
+void runner_free(Runner *runner)
+{
+    if (!runner)
+        return;
+    g_queue_clear_full(&runner->sessions, session_free);
+    files_remove(runner->scratch, NULL);
+    g_free(runner->scratch);
+    judge_free(runner->judge);
+    g_clear_pointer(&runner->judged_job, job_unref);
+    g_clear_pointer(&runner->formats, log_formats_free);
+    json_decref(runner->formats_source);
+    g_free(runner);
+}
+
+/* Takes the job's session out of those that are kept, or opens one. */
+static Session *take_session(Runner *runner, Job *job, Cancel *cancel, GError **error)
+{
+    const Engine *engine = find_engine(job, error);
+    if (!engine)
+        return NULL;
+    Hash key = engine->session_key ? engine->session_key(job) : job->key;
+    for (GList *link = runner->sessions.head; link; link = link->next) {
+        Session *session = link->data;
+        if (session->engine == engine && g_str_equal(session->key.hex, key.hex)) {
+            g_queue_delete_link(&runner->sessions, link);
+            return session;
+        }
+    }
+    if (runner->sessions.length >= KEPT_SESSIONS)
+        session_free(g_queue_pop_tail(&runner->sessions));
+
+    Session *session = g_new(Session, 1);
+    *session = (Session){engine, NULL, key, job_ref(job),
+                         g_strdup_printf("%s/%u", runner->scratch, runner->opened++)};
+    if (files_remove(session->scratch, error) && files_make_folder(session->scratch, error))
+        session->state = engine->open(job, session->scratch, cancel, error);
+    if (!session->state)
+        g_clear_pointer(&session, session_free);
+    return session;
+}
+
+static bool prepare_judge(Runner *runner, Job *job, GError **error)
+{
+    if (runner->judge && g_str_equal(runner->judged_job->key.hex, job->key.hex))
+        return true;
+    judge_free(runner->judge);
+    g_clear_pointer(&runner->judged_job, job_unref);
+    runner->judged_job = job_ref(job);
+    runner->judge = judge_new(job, error);
+    return runner->judge != NULL;
+}
+
+static bool prepare_formats(Runner *runner, const Job *job, GError **error)
+{
+    if (runner->formats && (runner->formats_source == job->formats ||
+                            json_equal(runner->formats_source, job->formats)))
+        return true;
+    g_clear_pointer(&runner->formats, log_formats_free);
+    json_decref(runner->formats_source);
+    runner->formats_source = json_incref(job->formats);
+    runner->formats = log_formats_new(job->formats, error);
+    return runner->formats != NULL;
+}
+
+static Report *make_report(Runner *runner, const Job *job, Execution *execution, Cancel *cancel,
+                           GError **error)
+{
+    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(execution->output, FALSE, error);
+    if (!file)
+        return NULL;
+    g_autoptr(GBytes) output = g_mapped_file_get_bytes(file);
+    const char *core = gather_find_core(execution);
+    g_auto(Verdict) verdict = judge_decide(runner->judge, execution, output, core != NULL);
+    bool failed = outcome_is_failure(verdict.outcome);
+    if (failed && !prepare_formats(runner, job, error))
+        return NULL;
+
+    Report *report = report_new();
+    report->result = execution->result;
+    report->result.trace = g_steal_pointer(&execution->result.trace);
+    report->result.outcome = verdict.outcome;
+    report->result.reason = g_steal_pointer(&verdict.reason);
+    report->result.cases = g_steal_pointer(&verdict.cases);
+    if (verdict.outcome != OUTCOME_PASS)
+        gather_log(report, execution, output);
+    if (failed)
+        gather_evidence(report, &(Remains){job, execution, output, core, runner->formats, cancel},
+                        &verdict);
+    return report;
+}
+
+static Report *try_run(Runner *runner, const RunSpec *spec, Cancel *cancel, GError **error)
+{
+    Session *session = prepare_judge(runner, spec->job, error)
+                           ? take_session(runner, spec->job, cancel, error)
+                           : NULL;
+    if (!session)
+        return NULL;
+    Execution *execution = session->engine->run(session->state, spec, cancel, error);
+    Report *report = execution ? make_report(runner, spec->job, execution, cancel, error) : NULL;
+    execution_free(execution);
+
+    if (report && session->engine->tidy(session->state))
+        g_queue_push_head(&runner->sessions, session);
+    else
+        session_free(session);
+    return report;
+}
+
+Report *runner_run(Runner *runner, const RunSpec *spec, Cancel *cancel)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Report) report = cancel_is_set(cancel) ? NULL : try_run(runner, spec, cancel, &error);
+    /* Whatever stopped the farm may have hit the run too, or cut its evidence short. */
+    if (cancel_is_set(cancel))
+        return NULL;
+    if (!report) {
+        report = report_new();
+        report->result.outcome = OUTCOME_INFRA;
+        report->result.reason = g_strdup(error->message);
+    }
+    return g_steal_pointer(&report);
+}

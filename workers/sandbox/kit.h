@@ -1,0 +1,20 @@
+/* What emulation takes into a sandbox: the launcher and its settings, QEMU with the host's
+ * libraries, and the stall plugin with its board. They are in a folder that no guest's loader
+ * searches, and QEMU's loader searches no other. */
+#pragma once
+
+#include "jobs/job.h"
+#include "workers/sandbox/link.h"
+#include "workers/stalls/board.h"
+
+typedef struct Kit Kit;
+
+/* Makes its files in SCRATCH, and adds them to PLAN, whose layout must be there already. */
+Kit *kit_new(const Job *job, AgentPlan *plan, const char *scratch, Cancel *cancel, GError **error);
+void kit_free(Kit *kit);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Kit, kit_free)
+
+/* Readies it for a run with the stall plan STALLS, or with NULL for a plain one. */
+bool kit_arm(Kit *kit, GBytes *stalls, GError **error);
+
+StallBoard *kit_board(const Kit *kit);

@@ -1,0 +1,187 @@
+#include "workers/sandbox/layout.h"
+
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/list.h"
+#include "workers/host.h"
+
+#define NOTES_FOLDER "/.farm-notes"
+/* What may stand beside a path in an argument or a variable. */
+#define SEPARATORS "=:,; \t\n'\""
+
+enum {
+    MOST_SUBFOLDERS = 2000 /* Looked into for the state of other farms. */
+};
+
+/* The innermost that holds PATH, leaving out EXCEPT. */
+static const Mount *mount_holding(const Job *job, const char *path, const Mount *except)
+{
+    const Mount *best = NULL;
+    each_in (const Mount, mount, job->mounts) {
+        if (mount != except && files_is_within(path, mount->guest) &&
+            (!best || strlen(mount->guest) > strlen(best->guest)))
+            best = mount;
+    }
+    return best;
+}
+
+static char *host_path(const Job *job, const char *path)
+{
+    const Mount *mount = mount_holding(job, path, NULL);
+    return mount ? g_build_filename(mount->host, path + strlen(mount->guest), NULL)
+                 : g_build_filename(job->image.host, path, NULL);
+}
+
+/* Whether an outer mount already shows the same file in the same place. */
+static bool is_shown_already(const Job *job, const Mount *mount)
+{
+    const Mount *outer = mount_holding(job, mount->guest, mount);
+    if (!outer || strstr(mount->guest + strlen(outer->guest), "/.farm"))
+        return false;
+    g_autofree char *real = realpath(mount->host, NULL);
+    g_autofree char *start = realpath(outer->host, NULL);
+    g_autofree char *through =
+        start ? g_build_filename(start, mount->guest + strlen(outer->guest), NULL) : NULL;
+    return real && g_strcmp0(real, through) == 0;
+}
+
+static void hide(AgentPlan *plan, const char *path)
+{
+    each_in (const PlannedLayer, layer, plan->layers) {
+        if (layer->kind == LAYER_HIDDEN && g_str_equal(layer->guest, path))
+            return;
+    }
+    agent_plan_add(plan, LAYER_HIDDEN, NULL, path);
+}
+
+static void hide_state_in(AgentPlan *plan, const Job *job, const char *folder)
+{
+    g_autofree char *state = g_build_filename(folder, ".farm", NULL);
+    g_autofree char *host = host_path(job, state);
+    if (access(host, F_OK) == 0)
+        hide(plan, state);
+}
+
+static void hide_state_above(AgentPlan *plan, const Job *job, const char *path)
+{
+    g_autofree char *folder = g_strdup(path);
+    for (char *end = folder + strlen(folder); end; end = strrchr(folder, '/')) {
+        *end = '\0';
+        hide_state_in(plan, job, *folder ? folder : "/");
+    }
+}
+
+static void hide_state_below(AgentPlan *plan, const Job *job, const Mount *mount)
+{
+    g_autoptr(GDir) entries = g_dir_open(mount->host, 0, NULL);
+    const char *name = NULL;
+    for (int i = 0; entries && i < MOST_SUBFOLDERS && (name = g_dir_read_name(entries)); i++) {
+        g_autofree char *folder = g_build_filename(mount->guest, name, NULL);
+        hide_state_in(plan, job, folder);
+    }
+}
+
+static void hide_private_folders(AgentPlan *plan, const Job *job)
+{
+    const char *const folders[] = {"/home", "/root", "/run", "/var/tmp", g_get_home_dir()};
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        g_autofree char *folder = realpath(folders[i], NULL);
+        if (folder && !g_str_equal(folder, "/") && !mount_holding(job, folder, NULL))
+            hide(plan, folder);
+    }
+}
+
+/* A folder comes before what is in it, and what hides a place before what is shown there. */
+static int compare_layers(const void *a, const void *b)
+{
+    const PlannedLayer *left = *(PlannedLayer *const *)a;
+    const PlannedLayer *right = *(PlannedLayer *const *)b;
+    return strcmp(left->guest, right->guest)
+               ?: (right->kind == LAYER_HIDDEN) - (left->kind == LAYER_HIDDEN);
+}
+
+void layout_confined(AgentPlan *plan, const Job *job, const char *scratch)
+{
+    bool on_host = g_str_equal(job->image.host, "/");
+    agent_plan_set(plan, SETUP_IMAGE, job->image.host);
+    agent_plan_set(plan, SETUP_FOLDER, job->folder);
+    agent_plan_set(plan, SETUP_NOTES, NOTES_FOLDER);
+    /* The name that the image's /etc/hosts knows. */
+    agent_plan_set(plan, SETUP_HOSTNAME, on_host ? "" : "farm");
+    agent_plan_add(plan, LAYER_EMPTY, NULL, NOTES_FOLDER);
+
+    each_in (const Mount, mount, job->mounts) {
+        if (g_str_equal(mount->guest, "/") || is_shown_already(job, mount))
+            continue;
+        agent_plan_add(plan, LAYER_WRITABLE, mount->host, mount->guest);
+        hide_state_above(plan, job, mount->guest);
+        hide_state_below(plan, job, mount);
+    }
+    if (!mount_holding(job, job->folder, NULL) && !g_str_equal(job->folder, "/"))
+        agent_plan_add(plan, LAYER_WRITABLE, NULL, job->folder);
+    hide_state_above(plan, job, job->folder);
+    hide_state_above(plan, job, scratch);
+    if (on_host)
+        hide_private_folders(plan, job);
+
+    const char *cores = host_get()->core_folder;
+    if (job->engine == ENGINE_NATIVE && cores && !g_str_equal(cores, "/") &&
+        !mount_holding(job, cores, NULL))
+        agent_plan_add(plan, LAYER_EMPTY, NULL, cores);
+    g_ptr_array_sort(plan->layers, compare_layers);
+}
+
+void layout_unconfined(AgentPlan *plan, const Job *job, const char *view)
+{
+    g_autofree char *folder = g_build_filename(view, job->folder, NULL);
+    g_autofree char *notes = g_build_filename(view, NOTES_FOLDER, NULL);
+    agent_plan_set(plan, SETUP_IMAGE, job->image.host);
+    agent_plan_set(plan, SETUP_VIEW, view);
+    agent_plan_set(plan, SETUP_FOLDER, folder);
+    agent_plan_set(plan, SETUP_NOTES, notes);
+    agent_plan_add(plan, LAYER_EMPTY, NULL, NOTES_FOLDER);
+    agent_plan_add(plan, LAYER_EMPTY, NULL, "/tmp");
+    agent_plan_add(plan, LAYER_EMPTY, NULL, job->folder);
+
+    /* First, since only so much is copied. */
+    g_autofree char *source = host_path(job, job->folder);
+    if (mount_holding(job, job->folder, NULL) && g_file_test(source, G_FILE_TEST_IS_DIR))
+        agent_plan_add(plan, LAYER_WRITABLE, source, job->folder);
+    each_in (const Mount, mount, job->mounts) {
+        g_autofree char *parent = g_path_get_dirname(mount->guest);
+        bool is_folder = g_file_test(mount->host, G_FILE_TEST_IS_DIR);
+        agent_plan_add(plan, LAYER_EMPTY, NULL, is_folder ? mount->guest : parent);
+        agent_plan_add(plan, LAYER_WRITABLE, mount->host, mount->guest);
+    }
+}
+
+static bool starts_with_path(const char *text, const char *path)
+{
+    size_t size = strlen(path);
+    return !strncmp(text, path, size) && (text[size] == '/' || strchr(SEPARATORS, text[size]));
+}
+
+static bool starts_with_own_path(const char *text, const Job *job)
+{
+    each_in (const Mount, mount, job->mounts) {
+        if (starts_with_path(text, mount->guest))
+            return true;
+    }
+    return g_str_equal(text, "/tmp");
+}
+
+void layout_redirect(GStrv words, const Job *job, const char *view)
+{
+    for (; *words; words++) {
+        g_autofree char *word = *words;
+        GString *changed = g_string_new(NULL);
+        for (const char *at = word; *at; at++) {
+            if (*at == '/' && (at == word || strchr(SEPARATORS, at[-1])) &&
+                starts_with_own_path(at, job))
+                g_string_append(changed, view);
+            g_string_append_c(changed, *at);
+        }
+        *words = g_string_free(changed, FALSE);
+    }
+}

@@ -1,0 +1,74 @@
+#include "workers/sandbox/toolset.h"
+
+#include "base/error.h"
+#include "base/list.h"
+#include "base/process.h"
+
+static void toolset_free(Toolset *toolset)
+{
+    for (Arch arch = 0; arch < ARCH_COUNT; arch++)
+        g_clear_pointer(&toolset->emulators[arch], emulator_free);
+    g_free(toolset->loader);
+    g_ptr_array_unref(toolset->libraries);
+    g_free(toolset);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Toolset, toolset_free)
+
+/* ldd prints "NAME => PATH (ADDRESS)" for a library, and "PATH (ADDRESS)" for the loader. */
+static bool find_libraries(Toolset *toolset, const char *program, Cancel *cancel, GError **error)
+{
+    g_auto(ProcessResult) result = {0};
+    ProcessSpec spec = {.argv = STRINGS("ldd", program), .env = STRINGS("LD_PRELOAD=")};
+    if (!process_run(&spec, cancel, &result, error))
+        return false;
+
+    g_auto(GStrv) lines = g_strsplit(result.output->str, "\n", 0);
+    for (char **line = lines; *line; line++) {
+        const char *path = strchr(*line, '/');
+        const char *end = path ? g_strrstr(path, " (0x") : NULL;
+        if (end && strstr(*line, " => "))
+            g_ptr_array_add(toolset->libraries, g_strndup(path, (gsize)(end - path)));
+        else if (end && !toolset->loader)
+            toolset->loader = g_strndup(path, (gsize)(end - path));
+    }
+    return true;
+}
+
+static Toolset *toolset_new(const Job *job, Cancel *cancel, GError **error)
+{
+    g_autoptr(Toolset) toolset = g_new0(Toolset, 1);
+    toolset->libraries = list_new(g_free);
+    for (Arch arch = 0; arch < ARCH_COUNT; arch++) {
+        if (job->emulator && arch != job->arch)
+            continue;
+        Emulator *emulator = emulator_get(arch, job->emulator, cancel, error);
+        toolset->emulators[arch] = emulator;
+        if (!emulator)
+            return NULL;
+        if (emulator->defects && *emulator->defects) {
+            error_format(error, ERROR_FAILED,
+                         "%s would fail correct programs: %s; leave it out to use farm's own QEMU",
+                         emulator->path, *emulator->defects);
+            return NULL;
+        }
+    }
+    return find_libraries(toolset, toolset->emulators[job->arch]->path, cancel, error)
+               ? g_steal_pointer(&toolset)
+               : NULL;
+}
+
+const Toolset *toolset_get(const Job *job, Cancel *cancel, GError **error)
+{
+    static GMutex lock;
+    static GHashTable *known;
+    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&lock);
+    if (!known)
+        known = g_hash_table_new(g_str_hash, g_str_equal);
+
+    g_autofree char *key =
+        job->emulator ? g_strdup_printf("%d %s", job->arch, job->emulator) : g_strdup("");
+    Toolset *toolset = g_hash_table_lookup(known, key);
+    if (!toolset && (toolset = toolset_new(job, cancel, error)))
+        g_hash_table_insert(known, g_steal_pointer(&key), toolset);
+    return toolset;
+}

@@ -1,0 +1,48 @@
+#include "workers/slots.h"
+
+#include "workers/runner.h"
+
+typedef struct {
+    WorkSource *source;
+    int index;
+    char *scratch;
+    GThread *thread;
+} Slot;
+
+struct Slots {
+    int count;
+    Slot *all;
+};
+
+static void *serve(void *data)
+{
+    Slot *slot = data;
+    g_autoptr(Runner) runner = runner_new(slot->scratch);
+    for (Work *work; (work = slot->source->take(slot->source, slot->index));) {
+        g_autoptr(Report) report = runner_run(runner, work->spec, work->cancel);
+        slot->source->finish(slot->source, work, report);
+    }
+    return NULL;
+}
+
+Slots *slots_start(WorkSource *source, int count, const char *scratch)
+{
+    Slots *slots = g_new(Slots, 1);
+    *slots = (Slots){count, g_new0(Slot, count)};
+    for (int i = 0; i < count; i++) {
+        Slot *slot = &slots->all[i];
+        *slot = (Slot){source, i, g_strdup_printf("%s/slot-%d", scratch, i), NULL};
+        slot->thread = g_thread_new("slot", serve, slot);
+    }
+    return slots;
+}
+
+void slots_join(Slots *slots)
+{
+    for (int i = 0; i < slots->count; i++) {
+        g_thread_join(slots->all[i].thread);
+        g_free(slots->all[i].scratch);
+    }
+    g_free(slots->all);
+    g_free(slots);
+}
