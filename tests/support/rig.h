@@ -1,0 +1,31 @@
+/* Runs jobs through a real runner, in a project folder that holds tests/programs/conduct.c. */
+#pragma once
+
+#include "workers/runner.h"
+
+/* The project: a folder with conduct-ARCH for each architecture, and a .farm/secret. */
+const char *rig_folder(void);
+
+/* An unsealed job in the default image, whose command is a shell-quoted line. In it, and in the
+ * environment as $CONDUCT, @ stands for the architecture's conduct. */
+Job *rig_job(Arch arch, const char *command);
+
+/* A runner whose scratch is in the project's .farm. */
+Runner *rig_runner(void);
+
+/* Seals JOB and runs it cold with seed 7, with a timeout that only a hang reaches. */
+Report *rig_run(Runner *runner, Job *job);
+
+/* The same, with a runner of its own. */
+Report *rig_run_once(Job *job);
+Report *rig_run_command(Arch arch, const char *command);
+
+/* The text of the first artifact of this kind; NULL if there is none. */
+char *rig_artifact(const Report *report, ArtifactKind kind);
+
+/* The thread of the first failure that has a frame in FUNCTION; NULL if there is none. */
+const Thread *rig_thread_in(const Report *report, const char *function);
+
+/* Asserts the outcome, and that the reason holds REASON unless that is NULL. */
+#define rig_assert(report, outcome, reason) rig_assert_at(G_STRLOC, report, outcome, reason)
+void rig_assert_at(const char *place, const Report *report, Outcome outcome, const char *reason);

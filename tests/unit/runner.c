@@ -1,0 +1,236 @@
+/* Outcomes and evidence, from real runs on every architecture. */
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "base/list.h"
+#include "base/process.h"
+#include "base/units.h"
+#include "tests/support/rig.h"
+#include "tests/support/support.h"
+#include "workers/host.h"
+
+static Report *run_until(Job *job, Micros timeout)
+{
+    job_seal(job);
+    g_autoptr(Runner) runner = rig_runner();
+    g_autoptr(RunSpec) spec = run_spec_new(job, PURPOSE_SEARCH, 7, timeout);
+    return runner_run(runner, spec, NULL);
+}
+
+static void test_pass_and_crash(const void *data)
+{
+    Arch arch = GPOINTER_TO_INT(data);
+    g_autoptr(Report) passed = rig_run_command(arch, "@ pass");
+    rig_assert(passed, OUTCOME_PASS, NULL);
+    g_assert_cmpuint(passed->artifacts->len, ==, 0);
+    g_assert_cmpint(passed->result.cpu, >, 0);
+
+    /* Neither a wrapper, nor its ulimit, nor a folder that cannot be written loses the core. */
+    g_autoptr(Report) crashed =
+        rig_run_command(arch, "sh -c 'ulimit -c 0; \"$CONDUCT\" crash /usr; exit 1'");
+    rig_assert(crashed, OUTCOME_CRASH, "SIGSEGV");
+    g_assert_true(rig_thread_in(crashed, "fault_here")->signalled);
+    g_autofree char *exe = rig_artifact(crashed, ARTIFACT_EXE);
+    g_assert_nonnull(exe);
+    each_in (const Artifact, artifact, crashed->artifacts) {
+        struct stat status;
+        g_assert_cmpint(artifact->kind, !=, ARTIFACT_LIBRARY);
+        g_assert_cmpint(fstat(artifact->fd, &status), ==, 0);
+        g_assert_cmpint(status.st_blocks * 512, <, 8 * MIB);
+    }
+}
+
+static void test_deadlock(const void *data)
+{
+    g_autoptr(Report) report =
+        rig_run_command(GPOINTER_TO_INT(data), "sh -c '\"$CONDUCT\" deadlock deaf; exit 0'");
+    rig_assert(report, OUTCOME_HANG, "deadlock");
+    g_assert_false(report->result.computing);
+    g_assert_false(rig_thread_in(report, "wait_here")->running);
+    g_assert_cmpint(((Failure *)report->failures->pdata[0])->evidence->signal, ==, 0);
+}
+
+static void test_children_are_emulated(const void *data)
+{
+    Arch arch = GPOINTER_TO_INT(data);
+    g_autoptr(Report) report = rig_run_command(arch, "sh -c 'env -i \"$CONDUCT\" machine'");
+    g_autofree char *log = rig_artifact(report, ARTIFACT_LOG);
+    g_assert_nonnull(strstr(log, " qemu-"));
+}
+
+static void test_spin(void)
+{
+    g_autoptr(Job) job = rig_job(ARCH_ARM32, "@ spin deaf");
+    g_autoptr(Report) report = run_until(job, SECOND);
+    rig_assert(report, OUTCOME_HANG, "timed out");
+    g_assert_true(report->result.computing);
+    g_assert_true(rig_thread_in(report, "spin_here")->running);
+    g_assert_false(rig_thread_in(report, "in_thread")->running);
+}
+
+static void *run_sleeper(void *job)
+{
+    return rig_run_once(job);
+}
+
+static void test_sleepers_are_not_deadlocked(void)
+{
+    const char *const commands[] = {"@ nap", "@ wait_for_alarm", "@ wait_for_timerfd"};
+    g_autoptr(GPtrArray) jobs = list_new(job_unref);
+    g_autoptr(GPtrArray) threads = g_ptr_array_new();
+    for (size_t i = 0; i < 2 * G_N_ELEMENTS(commands); i++) {
+        Job *job = rig_job(arch_host(), commands[i / 2]);
+        job->engine = i % 2 ? ENGINE_NATIVE : ENGINE_QEMU_USER;
+        g_ptr_array_add(jobs, job);
+        g_ptr_array_add(threads, g_thread_new("sleeper", run_sleeper, job));
+    }
+    each_in (GThread, thread, threads) {
+        g_autoptr(Report) report = g_thread_join(thread);
+        rig_assert(report, OUTCOME_PASS, NULL);
+    }
+}
+
+static void test_native(void)
+{
+    const struct {
+        const char *command;
+        Outcome outcome;
+        const char *function;
+    } cases[] = {{"@ crash /tmp", OUTCOME_CRASH, "fault_here"},
+                 {"@ check", OUTCOME_ASSERT, "check"},
+                 {"@ deadlock", OUTCOME_HANG, "wait_here"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Job) job = rig_job(arch_host(), cases[i].command);
+        job->engine = ENGINE_NATIVE;
+        g_autoptr(Report) report = rig_run_once(job);
+        rig_assert(report, cases[i].outcome, NULL);
+        if (host_get()->cores != CORES_ELSEWHERE && host_get()->cores_allowed)
+            g_assert_nonnull(rig_thread_in(report, cases[i].function));
+    }
+}
+
+static void test_environment(void)
+{
+    g_autoptr(Job) job = rig_job(ARCH_X86_64, "sh -c 'env; exit 1'");
+    job->env = g_environ_setenv(job->env, "QEMU_STRACE", "a,b", TRUE);
+    job->env = g_environ_setenv(job->env, "LD_LIBRARY_PATH", "/usr/lib", TRUE);
+    g_autoptr(Report) report = rig_run_once(job);
+    g_autofree char *log = rig_artifact(report, ARTIFACT_LOG);
+    g_assert_nonnull(strstr(log, "QEMU_STRACE=a,b\n"));
+    g_assert_nonnull(strstr(log, "LD_LIBRARY_PATH=/usr/lib\n"));
+    g_assert_nonnull(strstr(log, "SEED=s7s\n"));
+    g_assert_null(strstr(log, "FARM_"));
+    g_assert_null(strstr(log, "brk("));
+}
+
+static void test_infra_errors(void)
+{
+    g_free(support_shell(rig_folder(),
+                         "printf '#!/bin/sh\\r\\ntrue\\r\\n' >crlf; printf '#!/bin/nosh\\n' >nosh;"
+                         "chmod +x crlf nosh; echo 'int f(void){return 0;}' >f.c;"
+                         "echo 'int f(void); int main(void){return f();}' >m.c;"
+                         "cc=aarch64-linux-gnu-gcc; $cc -shared f.c -o libf.so;"
+                         "$cc m.c -L. -lf -o needs-f; rm libf.so"));
+    const char *const cases[][2] = {{"./absent", "No such file"},
+                                    {"./f.c", "Permission denied"},
+                                    {"./crlf", "CRLF"},
+                                    {"./nosh", "/bin/nosh"},
+                                    {"./needs-f", "libf.so"},
+                                    {"sh -c absent", "not found"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Report) report = rig_run_command(ARCH_AARCH64, cases[i][0]);
+        rig_assert(report, OUTCOME_INFRA, cases[i][1]);
+    }
+    g_autoptr(Job) job = rig_job(ARCH_AARCH64, "@ pass");
+    job->cpu = g_strdup("no-such-model");
+    g_autoptr(Report) report = rig_run_once(job);
+    rig_assert(report, OUTCOME_INFRA, "no-such-model");
+}
+
+static Report *run_script(const char *script, const char *results)
+{
+    g_autoptr(Job) job = rig_job(ARCH_AARCH64, "sh -c SCRIPT");
+    g_free(job->command[2]);
+    job->command[2] = g_strdup(script);
+    job->rules.results = g_strdup(results);
+    job->rules.case_pattern = g_strdup("^start (.*)");
+    job->crash_files = g_strdupv((GStrv)STRINGS("report-*.txt"));
+    job->rules.fail_patterns = g_strdupv((GStrv)STRINGS("^FATAL"));
+    job->rules.skip_patterns = g_strdupv((GStrv)STRINGS("SKIPPING"));
+    job->rules.pass_patterns = g_strdupv((GStrv)(results ? NULL : STRINGS("^done$")));
+    g_array_append_vals(job->rules.skip_codes, &(int){77}, 1);
+    return rig_run_once(job);
+}
+
+static void test_rules(void)
+{
+    g_free(support_write(rig_folder(), "stale.tap", "1..1\nok 1 - a\n"));
+    const struct {
+        const char *script;
+        const char *results;
+        Outcome outcome;
+        const char *reason;
+    } cases[] = {
+        {"echo done", NULL, OUTCOME_PASS, NULL},
+        {"echo done; exit 3", NULL, OUTCOME_WRONG_EXIT, "exit status 3"},
+        {"true", NULL, OUTCOME_WRONG_EXIT, "did not print"},
+        {"echo FATAL x; echo SKIPPING; echo done", NULL, OUTCOME_WRONG_EXIT, "FATAL x"},
+        {"echo SKIPPING", NULL, OUTCOME_SKIP, "SKIPPING"},
+        {"exit 77", NULL, OUTCOME_SKIP, "77"},
+        {"echo SKIPPING; \"$CONDUCT\" crash; exit 1", NULL, OUTCOME_CRASH, NULL},
+        {"\"$CONDUCT\" crash; echo done", NULL, OUTCOME_PASS, NULL},
+        {"echo 1..1; echo ok 1", "-", OUTCOME_PASS, NULL},
+        {"echo 1..2; echo ok 1", "-", OUTCOME_WRONG_EXIT, "before its last case"},
+        {"echo 1..1; echo 'ok 1 # SKIP'", "-", OUTCOME_SKIP, "every case"},
+        {"printf '1..2\\nok 1\\nnot ok 2\\n' >new.tap", "*.tap", OUTCOME_WRONG_EXIT, "1 of 2"},
+        {"true", "*.tap", OUTCOME_SKIP, "no results file"},
+        {": >stale.tap", "*.tap", OUTCOME_SKIP, "no cases"},
+        {"ln -s stale.tap link.tap", "link.tap", OUTCOME_SKIP, "no results file"},
+        {"printf '1..1\\nok 1\\n' >/tmp/a.tap", "/**/*.tap", OUTCOME_PASS, NULL},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Report) report = run_script(cases[i].script, cases[i].results);
+        rig_assert_at(cases[i].script, report, cases[i].outcome, cases[i].reason);
+    }
+}
+
+static void test_crash_belongs_to_running_case(void)
+{
+    g_autoptr(Report) report =
+        run_script("echo 1..3; echo start a; echo not ok 1 - a; echo start b;"
+                   "echo last words >/tmp/report-1.txt; \"$CONDUCT\" crash",
+                   "-");
+    rig_assert(report, OUTCOME_CRASH, NULL);
+    g_assert_cmpuint(report->failures->len, ==, 2);
+    g_assert_cmpstr(((Failure *)report->failures->pdata[0])->case_name, ==, "b");
+    g_assert_cmpstr(((Failure *)report->failures->pdata[1])->case_name, ==, "a");
+    each_in (const CaseResult, result, report->result.cases) {
+        g_assert_cmpint(result->outcome, !=, OUTCOME_PASS);
+    }
+    g_autofree char *kept = rig_artifact(report, ARTIFACT_CRASH_FILE);
+    g_assert_cmpstr(kept, ==, "last words\n");
+}
+
+static void add_for_each_arch(const char *name, GTestDataFunc test)
+{
+    for (Arch arch = 0; arch < ARCH_COUNT; arch++) {
+        g_autofree char *path = g_strdup_printf("/runner/%s/%s", name, arch_name(arch));
+        g_test_add_data_func(path, GINT_TO_POINTER(arch), test);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    support_init(&argc, &argv);
+    add_for_each_arch("pass-and-crash", test_pass_and_crash);
+    add_for_each_arch("deadlock", test_deadlock);
+    add_for_each_arch("children", test_children_are_emulated);
+    g_test_add_func("/runner/spin", test_spin);
+    g_test_add_func("/runner/sleepers", test_sleepers_are_not_deadlocked);
+    g_test_add_func("/runner/native", test_native);
+    g_test_add_func("/runner/environment", test_environment);
+    g_test_add_func("/runner/infra-errors", test_infra_errors);
+    g_test_add_func("/runner/rules", test_rules);
+    g_test_add_func("/runner/running-case", test_crash_belongs_to_running_case);
+    return g_test_run();
+}
