@@ -39,7 +39,8 @@ static int pid_of_core(const char *path)
 static bool is_core(const Execution *execution, const char *path, struct stat *status)
 {
     const char *name = name_of(path);
-    if (execution->emulated && !(g_str_has_prefix(name, "qemu_") && g_str_has_suffix(name, ".core")))
+    if (execution->emulated &&
+        !(g_str_has_prefix(name, "qemu_") && g_str_has_suffix(name, ".core")))
         return false;
     char head[CORE_HEAD_SIZE];
     Arch arch;
@@ -78,8 +79,9 @@ void gather_log(Report *report, const Execution *execution, GBytes *output)
     if (size <= LOG_HEAD + LOG_TAIL) {
         log = fcntl(execution->output, F_DUPFD_CLOEXEC, 0);
     } else {
-        g_autofree char *gap = g_strdup_printf("\n[farm: %s of output left out]\n",
-                                               units_size((int64_t)size - LOG_HEAD - LOG_TAIL).text);
+        g_autofree char *gap =
+            g_strdup_printf("\n[farm: %s of output left out]\n",
+                            units_size((int64_t)size - LOG_HEAD - LOG_TAIL).text);
         log = memfd_create("log", MFD_CLOEXEC);
         if (!files_write_all(log, text, LOG_HEAD) || !files_write_all(log, gap, strlen(gap)) ||
             !files_write_all(log, text + size - LOG_TAIL, LOG_TAIL))
@@ -107,7 +109,8 @@ static void keep_files(Report *report, const Remains *remains, const char *glob,
         g_auto(Fd) fd = execution_open(remains->execution, paths->pdata[i]);
         g_autoptr(GMappedFile) file = fd < 0 ? NULL : g_mapped_file_new_from_fd(fd, FALSE, NULL);
         size_t size = file ? g_mapped_file_get_length(file) : 0;
-        if (size == 0 || size > LARGEST_CRASH_FILE || has_artifact(report, ARTIFACT_CRASH_FILE, name))
+        if (size == 0 || size > LARGEST_CRASH_FILE ||
+            has_artifact(report, ARTIFACT_CRASH_FILE, name))
             continue;
         if (evidence)
             log_scan_bytes(remains->formats, g_mapped_file_get_contents(file), size, evidence);
@@ -139,7 +142,8 @@ static GArray *map_guest_files(const Remains *remains, GPtrArray *strings)
         each_in (const Mount, mount, job->mounts) {
             char *copy = g_strconcat(execution->view, mount->guest, NULL);
             g_ptr_array_add(strings, copy);
-            g_array_append_vals(mappings, (PathMapping[]){{copy, mount->host}, {mount->host, mount->host}}, 2);
+            g_array_append_vals(
+                mappings, (PathMapping[]){{copy, mount->host}, {mount->host, mount->host}}, 2);
         }
     }
     for (guint i = 0; i < MIN(execution->written->len, MOST_WRITTEN_MAPPINGS); i++) {
@@ -166,7 +170,8 @@ static char *folder_of_core(const Remains *remains)
                                                       : g_steal_pointer(&folder);
 }
 
-static void keep_binary(Report *report, const Remains *remains, ArtifactKind kind, const char *guest, const char *host)
+static void keep_binary(Report *report, const Remains *remains, ArtifactKind kind,
+                        const char *guest, const char *host)
 {
     const Mount *image = &remains->job->image;
     if (!guest || !host || has_artifact(report, kind, guest) ||
@@ -197,7 +202,8 @@ static void read_core(Report *report, const Remains *remains, Evidence *evidence
 
     report_add_artifact(report, ARTIFACT_CORE, "core", g_steal_fd(&core));
     each_in (const CoreModule, module, modules) {
-        keep_binary(report, remains, module->is_exe ? ARTIFACT_EXE : ARTIFACT_LIBRARY, module->guest, module->host);
+        keep_binary(report, remains, module->is_exe ? ARTIFACT_EXE : ARTIFACT_LIBRARY,
+                    module->guest, module->host);
         keep_binary(report, remains, ARTIFACT_LIBRARY, module->debug_guest, module->debug_host);
     }
     keep_files(report, remains, "/**/perf-*.map", NULL);
@@ -249,7 +255,8 @@ static void add_run_failure(Report *report, const Remains *remains, const Verdic
     Evidence *evidence = evidence_new();
     size_t size = 0;
     const char *text = g_bytes_get_data(remains->output, &size) ?: "";
-    log_scan_bytes(remains->formats, text + verdict->case_start, size - verdict->case_start, evidence);
+    log_scan_bytes(remains->formats, text + verdict->case_start, size - verdict->case_start,
+                   evidence);
     read_crash_files(report, remains, evidence);
     if (remains->core)
         read_core(report, remains, evidence);

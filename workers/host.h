@@ -13,7 +13,8 @@ typedef struct {
     /* Why a run cannot have namespaces of its own; NULL if it can. Without them, it sees the host's
      * files and network. */
     const char *no_namespaces;
-    /* A private binfmt_misc (Linux 6.7). Without it, only our own QEMU emulates a test's children. */
+    /* A private binfmt_misc (Linux 6.7). Without it, only our own QEMU emulates a test's children.
+     */
     bool binfmt;
     /* Without it, a test's folder is copied, and its large files are read-only. */
     bool overlay;

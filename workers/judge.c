@@ -13,7 +13,8 @@ enum {
 static const char emulator_fault[] =
     "^(?:qemu-[\\w.-]+: (?!warning).*|qemu: (?:fatal|unhandled|unknown option).*"
     "|Error while loading .*: .*"
-    "|(?:Bail out! )?ERROR:\\S*(?:accel/tcg|linux-user|tcg|plugins|target/(?:arm|i386))/\\S+:\\d+:.*)$";
+    "|(?:Bail out! "
+    ")?ERROR:\\S*(?:accel/tcg|linux-user|tcg|plugins|target/(?:arm|i386))/\\S+:\\d+:.*)$";
 
 /* What a dynamic loader prints when a program never got to start. */
 static const char load_failure[] =
@@ -150,7 +151,8 @@ static GPtrArray *read_cases(Hearing *hearing)
         g_autoptr(GPtrArray) paths = execution_find(hearing->execution, glob);
         each_in (const char, path, paths) {
             g_auto(Fd) fd = execution_open(hearing->execution, path);
-            g_autoptr(GMappedFile) file = fd < 0 ? NULL : g_mapped_file_new_from_fd(fd, FALSE, NULL);
+            g_autoptr(GMappedFile) file =
+                fd < 0 ? NULL : g_mapped_file_new_from_fd(fd, FALSE, NULL);
             take_results(hearing, strrchr(path, '/') + 1,
                          file ? g_mapped_file_get_contents(file) : NULL,
                          file ? g_mapped_file_get_length(file) : 0, cases);

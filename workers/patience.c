@@ -2,7 +2,8 @@
 
 /* A longer silence means that the farm or the agent stood still. */
 #define LONGEST_STEP (3 * (Micros)SAMPLE_INTERVAL)
-/* One still sample proves a deadlock among threads. More allow for what the kernel has under way. */
+/* One still sample proves a deadlock among threads. More allow for what the kernel has under way.
+ */
 #define DEADLOCK_TIME (400 * MILLISECOND)
 #define COMPUTING_SHARE 0.1
 

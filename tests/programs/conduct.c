@@ -202,13 +202,29 @@ MODE(self_signal)
 
 int main(int argc, char **argv)
 {
-#define ROW(name) {#name, name}
+#define ROW(name)                                                                                  \
+    {                                                                                              \
+#name, name                                                                                \
+    }
     static const struct {
         const char *name;
         int (*run)(char **args);
-    } modes[] = {ROW(pass), ROW(crash), ROW(check), ROW(deadlock), ROW(spin), ROW(wait_for_alarm),
-                 ROW(wait_for_timerfd), ROW(nap), ROW(machine), ROW(identity), ROW(claim),
-                 ROW(flood), ROW(breed), ROW(eat), ROW(leave_daemon), ROW(self_signal)};
+    } modes[] = {ROW(pass),
+                 ROW(crash),
+                 ROW(check),
+                 ROW(deadlock),
+                 ROW(spin),
+                 ROW(wait_for_alarm),
+                 ROW(wait_for_timerfd),
+                 ROW(nap),
+                 ROW(machine),
+                 ROW(identity),
+                 ROW(claim),
+                 ROW(flood),
+                 ROW(breed),
+                 ROW(eat),
+                 ROW(leave_daemon),
+                 ROW(self_signal)};
     for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++)
         if (!strcmp(argv[1], modes[i].name))
             return modes[i].run(argv + 2);

@@ -131,12 +131,9 @@ static void test_infra_errors(void)
                          "echo 'int f(void); int main(void){return f();}' >m.c;"
                          "cc=aarch64-linux-gnu-gcc; $cc -shared f.c -o libf.so;"
                          "$cc m.c -L. -lf -o needs-f; rm libf.so"));
-    const char *const cases[][2] = {{"./absent", "No such file"},
-                                    {"./f.c", "Permission denied"},
-                                    {"./crlf", "CRLF"},
-                                    {"./nosh", "/bin/nosh"},
-                                    {"./needs-f", "libf.so"},
-                                    {"sh -c absent", "not found"}};
+    const char *const cases[][2] = {{"./absent", "No such file"}, {"./f.c", "Permission denied"},
+                                    {"./crlf", "CRLF"},           {"./nosh", "/bin/nosh"},
+                                    {"./needs-f", "libf.so"},     {"sh -c absent", "not found"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Report) report = rig_run_command(ARCH_AARCH64, cases[i][0]);
         rig_assert(report, OUTCOME_INFRA, cases[i][1]);

@@ -116,7 +116,8 @@ static void walk_entry(Walk *walk, int parent, const char *name, int depth)
     if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return;
     visit(walk, &status);
-    DIR *folder = S_ISDIR(status.st_mode) && depth < DEEPEST ? areas_open_folder(parent, name) : NULL;
+    DIR *folder =
+        S_ISDIR(status.st_mode) && depth < DEEPEST ? areas_open_folder(parent, name) : NULL;
     if (!folder)
         return;
 

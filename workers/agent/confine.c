@@ -119,11 +119,12 @@ bool confine_binfmt(const Agent *agent)
     if (mounted < 0 || !agent->setup.binfmt)
         return mounted >= 0;
 
-    /* Every ELF file that lacks the mark. */
+        /* Every ELF file that lacks the mark. */
 #define ZEROS "\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00"
     _Static_assert(LAUNCH_MARK_OFFSET == 15, "the rule below has the mark last");
-    char *rule = formatted(":farm:M::\\x7fELF" ZEROS "\\x00:\\xff\\xff\\xff\\xff" ZEROS "\\xff:%s:P",
-                           agent->text[SETUP_LAUNCHER]);
+    char *rule =
+        formatted(":farm:M::\\x7fELF" ZEROS "\\x00:\\xff\\xff\\xff\\xff" ZEROS "\\xff:%s:P",
+                  agent->text[SETUP_LAUNCHER]);
     char *path = formatted("/proc/self/fd/%d/register", mounted);
     if (!proc_write(path, rule))
         channel_fail("cannot register the emulator with binfmt_misc");
@@ -156,7 +157,8 @@ static bool has_files_in(const Agent *agent, const char *folder)
 {
     bool found = !strncmp(agent->text[SETUP_VIEW], folder, strlen(folder));
     for (size_t i = 0; i < agent->layer_count; i++)
-        found |= agent->layers[i].kind == LAYER_WRITABLE && !strncmp(agent->layers[i].host, folder, strlen(folder));
+        found |= agent->layers[i].kind == LAYER_WRITABLE &&
+                 !strncmp(agent->layers[i].host, folder, strlen(folder));
     return found;
 }
 
@@ -215,5 +217,6 @@ bool confine_drop_rights(const Agent *agent, uint32_t kept)
         if (kept >> capability & 1 &&
             prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0) < 0)
             return false;
-    return agent->write_rules < 0 || syscall(SYS_landlock_restrict_self, agent->write_rules, 0) == 0;
+    return agent->write_rules < 0 ||
+           syscall(SYS_landlock_restrict_self, agent->write_rules, 0) == 0;
 }

@@ -102,7 +102,8 @@ static bool descends(const Process *process, const Process *all, size_t count, p
     for (size_t steps = 0; process && steps < count; steps++) {
         if (process->parent == self)
             return true;
-        process = bsearch(&(Process){.pid = process->parent}, all, count, sizeof *all, compare_pids);
+        process =
+            bsearch(&(Process){.pid = process->parent}, all, count, sizeof *all, compare_pids);
     }
     return false;
 }

@@ -51,8 +51,8 @@ typedef struct {
 
 typedef enum {
     SETUP_IMAGE,
-    SETUP_VIEW,     /* If not confined: the folder to copy the layers into. */
-    SETUP_FOLDER,   /* Where a run starts. This and the next two are paths as a run uses them. */
+    SETUP_VIEW,   /* If not confined: the folder to copy the layers into. */
+    SETUP_FOLDER, /* Where a run starts. This and the next two are paths as a run uses them. */
     SETUP_NOTES,
     SETUP_LAUNCHER, /* Empty to run programs natively. */
     SETUP_HOSTNAME, /* Empty to keep the host's. */
@@ -64,7 +64,7 @@ typedef enum {
     LAYER_READ_ONLY = 'r',
     LAYER_WRITABLE = 'w', /* Privately. With no host path, over whatever is already there. */
     LAYER_SHARED = 's',   /* Writes reach the host. */
-    LAYER_MARKED = 'm', /* A copy of a program, which binfmt_misc leaves alone. */
+    LAYER_MARKED = 'm',   /* A copy of a program, which binfmt_misc leaves alone. */
     LAYER_EMPTY = 'e',    /* A private folder. */
     LAYER_HIDDEN = 'h',   /* The same, but only if something is there to hide. */
 } LayerKind;

@@ -157,7 +157,8 @@ static void start(Run *run, const Message *order)
     must(pipe2(ends, O_CLOEXEC), "cannot make a pipe");
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
     run->output = ends[0];
-    run->watch.first = spawn_guest(run->agent, &(Start){strings, strings + asked->words + 1, ends[1]});
+    run->watch.first =
+        spawn_guest(run->agent, &(Start){strings, strings + asked->words + 1, ends[1]});
     close(ends[1]);
     free(strings);
 }

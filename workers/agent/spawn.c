@@ -55,7 +55,8 @@ static _Noreturn void execute(const Agent *agent, const Start *start)
     const char *program = find_program(agent, start->argv[0], start->env);
     if (!agent_emulates(agent)) {
         execve(program, start->argv, start->env);
-        give_up(agent, errno == ENOENT && access(program, F_OK) == 0 ? "find the interpreter of" : "start",
+        give_up(agent,
+                errno == ENOENT && access(program, F_OK) == 0 ? "find the interpreter of" : "start",
                 program);
     }
     size_t count = 0;

@@ -286,10 +286,12 @@ static void show_marked(View *view, const Layer *layer)
 {
     struct stat status;
     must(stat(layer->host, &status), "cannot open %s", layer->host);
-    char *path = formatted(MARKED_STORAGE "/%lx-%lx", (unsigned long)status.st_dev, (unsigned long)status.st_ino);
+    char *path = formatted(MARKED_STORAGE "/%lx-%lx", (unsigned long)status.st_dev,
+                           (unsigned long)status.st_ino);
     int copy = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0755);
     if (copy >= 0) {
-        copy_content(must(open(layer->host, O_RDONLY | O_CLOEXEC), "cannot read %s", layer->host), copy, layer->host);
+        copy_content(must(open(layer->host, O_RDONLY | O_CLOEXEC), "cannot read %s", layer->host),
+                     copy, layer->host);
         must(pwrite(copy, "\1", 1, LAUNCH_MARK_OFFSET), "cannot copy %s", layer->host);
         close(copy);
     }
@@ -322,8 +324,8 @@ static void add_layer(View *view, const Layer *layer)
 static void add_proc(View *view)
 {
     /* Root owns these even without capabilities, and they are the whole host's. */
-    static const char *const guarded[] = {"/proc/sys", "/proc/sysrq-trigger", "/proc/irq",
-                                          "/proc/bus", "/proc/fs",            "/proc/acpi"};
+    static const char *const guarded[] = {
+        "/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus", "/proc/fs", "/proc/acpi"};
     if (!mount_new(view, "proc", "/proc", NULL))
         channel_fail("cannot mount /proc");
     for (size_t i = 0; i < COUNT(guarded); i++) {
@@ -379,7 +381,8 @@ static void mount_storage(View *view, int64_t size, unsigned long flags)
 
 static void build_confined(View *view)
 {
-    static const char *const own[] = {"proc", "sys", "dev", "dev/pts", "dev/mqueue", "dev/shm", "tmp"};
+    static const char *const own[] = {"proc",       "sys",     "dev", "dev/pts",
+                                      "dev/mqueue", "dev/shm", "tmp"};
     const Agent *agent = view->agent;
     mount_storage(view, agent->setup.disk + COPIED_BYTES + (16 << 20), 0);
     int area = new_folder(view);
@@ -424,7 +427,8 @@ static void build_unconfined(View *view)
     const Agent *agent = view->agent;
     const char *path = agent->text[SETUP_VIEW];
     view->root = must(open(path, O_PATH | O_CLOEXEC), "cannot open %s", path);
-    areas_add(view->areas, must(fcntl(view->root, F_DUPFD_CLOEXEC, 0), "cannot open %s", path), path);
+    areas_add(view->areas, must(fcntl(view->root, F_DUPFD_CLOEXEC, 0), "cannot open %s", path),
+              path);
     for (size_t i = 0; i < agent->layer_count; i++)
         if (agent->layers[i].kind == LAYER_EMPTY)
             make_place(view, agent->layers[i].guest, true);
@@ -435,10 +439,10 @@ static void build_unconfined(View *view)
 
 static void build(View *view)
 {
-    *view = (View){view->agent,           view->confined,
-                   .storage = -1,         .notes = view->notes,
-                   .areas = areas_new(),  .bytes_left = COPIED_BYTES,
-                   .overlaid = true,      .entries_left = COPIED_ENTRIES};
+    *view = (View){view->agent,          view->confined,
+                   .storage = -1,        .notes = view->notes,
+                   .areas = areas_new(), .bytes_left = COPIED_BYTES,
+                   .overlaid = true,     .entries_left = COPIED_ENTRIES};
     if (view->confined)
         build_confined(view);
     else
@@ -450,8 +454,9 @@ View *view_new(const Agent *agent)
 {
     View *view = with_room(NULL, 0, sizeof *view);
     bool confined = agent->setup.confined;
-    *view = (View){agent, confined,
-                   .notes = formatted("%s%s", confined ? AGENT_ROOT : "", agent->text[SETUP_NOTES])};
+    *view =
+        (View){agent, confined,
+               .notes = formatted("%s%s", confined ? AGENT_ROOT : "", agent->text[SETUP_NOTES])};
     if (agent->setup.binfmt)
         must(mount("farm", MARKED_STORAGE, "tmpfs", MS_NOSUID, NULL), "cannot mount a tmpfs");
     build(view);

@@ -14,9 +14,9 @@ typedef enum {
     WAIT_UNKNOWN,
     WAIT_CHILD,
     WAIT_ALWAYS,
-    WAIT_ON_PIPE,      /* Reads from sockets and devices may have timeouts of their own. */
-    WAIT_IF_NULL,      /* `timeout` points to one. */
-    WAIT_IF_NEGATIVE,  /* `timeout` is one. */
+    WAIT_ON_PIPE,     /* Reads from sockets and devices may have timeouts of their own. */
+    WAIT_IF_NULL,     /* `timeout` points to one. */
+    WAIT_IF_NEGATIVE, /* `timeout` is one. */
 } WaitKind;
 
 typedef struct {
@@ -49,13 +49,13 @@ static const Call own_calls[] = {
 
 /* For a 32-bit program run natively: the numbers that x86 and ARM share. */
 static const Call narrow_calls[] = {
-    {240, WAIT_IF_NULL, 3}, /* futex */
-    {422, WAIT_IF_NULL, 3}, /* futex_time64 */
-    {114, WAIT_CHILD, 0},   /* wait4 */
-    {29, WAIT_ALWAYS, 0},   /* pause */
-    {179, WAIT_ALWAYS, 0},  /* rt_sigsuspend */
-    {3, WAIT_ON_PIPE, 0},   /* read */
-    {4, WAIT_ON_PIPE, 0},   /* write */
+    {240, WAIT_IF_NULL, 3},     /* futex */
+    {422, WAIT_IF_NULL, 3},     /* futex_time64 */
+    {114, WAIT_CHILD, 0},       /* wait4 */
+    {29, WAIT_ALWAYS, 0},       /* pause */
+    {179, WAIT_ALWAYS, 0},      /* rt_sigsuspend */
+    {3, WAIT_ON_PIPE, 0},       /* read */
+    {4, WAIT_ON_PIPE, 0},       /* write */
     {168, WAIT_IF_NEGATIVE, 2}, /* poll */
     {0},
 };

@@ -119,8 +119,9 @@ static void explain_stillness(const Watch *watch, Sample *sample)
         /* Starved, or stopped from outside. */
         if (thread.state == 'R' || (thread.state == 'T' && agent->setup.hooks && !own_stop))
             sample->progress = 0;
-        sample->stuck = sample->stuck && (thread.state == 'Z' || (thread.state == 'T' && own_stop) ||
-                                          (thread.state == 'S' && waits_forever(task->pid, task->tid)));
+        sample->stuck =
+            sample->stuck && (thread.state == 'Z' || (thread.state == 'T' && own_stop) ||
+                              (thread.state == 'S' && waits_forever(task->pid, task->tid)));
     }
     for (size_t i = 0; sample->stuck && i < watch->process_count; i++) {
         const Process *process = &watch->processes[i];
@@ -148,9 +149,9 @@ Sample watch_sample(Watch *watch)
     bool still = count == watch->task_count;
 
     for (Task *task = tasks; task < tasks + count; task++) {
-        const Task *before =
-            watch->tasks ? bsearch(task, watch->tasks, watch->task_count, sizeof *task, compare_tids)
-                         : NULL;
+        const Task *before = watch->tasks ? bsearch(task, watch->tasks, watch->task_count,
+                                                    sizeof *task, compare_tids)
+                                          : NULL;
         still = still && before && before->ran == task->ran && before->turns == task->turns;
         const Task since = before && before->ran <= task->ran ? *before : (Task){0};
         int64_t ran = (int64_t)(task->ran - since.ran) / 1000;

@@ -145,8 +145,8 @@ static const LaunchEmulator *find_emulator(const Launch *launch)
 /* Whether QEMU, or the host's libraries under it, would take the variable as their own. */
 static bool concerns_emulator(const char *entry)
 {
-    static const char *const starts[] = {"LD_",   "GLIBC_TUNABLES=", "MALLOC_",
-                                         "QEMU_", "G_",              HOOK_PREFIX};
+    static const char *const starts[] = {"LD_", "GLIBC_TUNABLES=", "MALLOC_", "QEMU_",
+                                         "G_",  HOOK_PREFIX};
     for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
         if (!strncmp(entry, starts[i], strlen(starts[i])))
             return true;

@@ -36,8 +36,10 @@ static bool probe_native(const Job *job, const Host *host, GError **error)
                           host->no_namespaces);
 
     if (!host->cores_allowed)
-        say_once(g_strdup("native runs leave no cores, because the hard limit of `ulimit -c` is 0"));
-    else if (host->cores == CORES_ELSEWHERE || (host->cores == CORES_AT_PATH && host->no_namespaces))
+        say_once(
+            g_strdup("native runs leave no cores, because the hard limit of `ulimit -c` is 0"));
+    else if (host->cores == CORES_ELSEWHERE ||
+             (host->cores == CORES_AT_PATH && host->no_namespaces))
         say_once(g_strdup("native runs leave no cores, because the kernel sends them elsewhere; "
                           "`sysctl kernel.core_pattern=core` brings them back"));
     return true;
@@ -52,7 +54,8 @@ static bool probe_emulated(const Job *job, const Host *host, Abilities *abilitie
     const Emulator *emulator = toolset->emulators[job->arch];
     abilities->stalls = emulator->plugins;
     if (!emulator->plugins)
-        say_once(g_strdup_printf("%s loads no plugins, so its runs have no stalls", emulator->path));
+        say_once(
+            g_strdup_printf("%s loads no plugins, so its runs have no stalls", emulator->path));
     if (!emulator->hooks && !host->binfmt)
         say_once(g_strdup_printf("without a private binfmt_misc (Linux 6.7), %s cannot emulate a "
                                  "test's children: a run that starts a program is not tested",

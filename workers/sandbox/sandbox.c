@@ -82,8 +82,8 @@ static void *sandbox_open(const Job *job, const char *scratch, Cancel *cancel, G
 
     Ready ready = {0};
     sandbox->link = agent_link_open(sandbox->plan, &ready, cancel, error);
-    sandbox->root =
-        host->no_namespaces ? g_strdup("/") : g_strdup_printf("/proc/%d/root" AGENT_ROOT, ready.pid);
+    sandbox->root = host->no_namespaces ? g_strdup("/")
+                                        : g_strdup_printf("/proc/%d/root" AGENT_ROOT, ready.pid);
     return sandbox->link ? g_steal_pointer(&sandbox) : NULL;
 }
 
@@ -174,23 +174,27 @@ static void explain_cut(const Attempt *attempt, Cut cut)
     case CUT_DUMPED:
         execution->result.computing = !deadlock && patience_is_computing(&attempt->patience);
         end_as(execution, deadlock ? ENDING_DEADLOCK : ENDING_TIMEOUT,
-               g_strdup(attempt->stopped ? "stopped itself" : deadlock ? "deadlock" : "timed out"));
+               g_strdup(attempt->stopped ? "stopped itself"
+                        : deadlock       ? "deadlock"
+                                         : "timed out"));
         break;
     case CUT_MEMORY:
         end_as(execution, ENDING_LIMIT,
                g_strdup_printf("used more than its %s of memory", units_size(limits->memory).text));
         break;
     case CUT_OUTPUT:
-        end_as(execution, ENDING_LIMIT,
-               g_strdup_printf("printed more than its %s of output", units_size(limits->output).text));
+        end_as(
+            execution, ENDING_LIMIT,
+            g_strdup_printf("printed more than its %s of output", units_size(limits->output).text));
         break;
     case CUT_DISK:
         end_as(execution, ENDING_LIMIT,
                g_strdup_printf("filled its %s of disk", units_size(limits->disk).text));
         break;
     case CUT_PROCESSES:
-        end_as(execution, ENDING_LIMIT,
-               g_strdup_printf("started more than its %d processes and threads", limits->processes));
+        end_as(
+            execution, ENDING_LIMIT,
+            g_strdup_printf("started more than its %d processes and threads", limits->processes));
         break;
     case CUT_EXEC:
         end_as(execution, ENDING_UNTESTED,
@@ -238,8 +242,8 @@ static void conclude(const Attempt *attempt, const Ended *ended)
     execution->result.cpu = ended->cpu;
     execution->result.peak_memory = ended->peak_memory;
     /* A crash whose core filled the disk is still a crash. */
-    bool crashed = ended->cut == CUT_DISK && WIFSIGNALED(ended->status) &&
-                   WTERMSIG(ended->status) != SIGKILL;
+    bool crashed =
+        ended->cut == CUT_DISK && WIFSIGNALED(ended->status) && WTERMSIG(ended->status) != SIGKILL;
     if (ended->cut == CUT_NONE || crashed) {
         execution->result.exit_code = WIFEXITED(ended->status) ? WEXITSTATUS(ended->status) : 0;
         execution->result.signal = WIFSIGNALED(ended->status) ? WTERMSIG(ended->status) : 0;
@@ -308,8 +312,7 @@ static Execution *sandbox_run(void *session, const RunSpec *spec, Cancel *cancel
 static bool sandbox_tidy(void *session)
 {
     Sandbox *sandbox = session;
-    if (sandbox->last.spoiled ||
-        clock_now() - sandbox->opened > SESSION_LIFETIME)
+    if (sandbox->last.spoiled || clock_now() - sandbox->opened > SESSION_LIFETIME)
         return false;
     return !sandbox->last.changed ||
            agent_link_send(sandbox->link, MESSAGE_TIDY, NULL, 0, NULL, NULL);

@@ -26,10 +26,13 @@ static bool find_libraries(Toolset *toolset, const char *program, Cancel *cancel
     for (char **line = lines; *line; line++) {
         const char *path = strchr(*line, '/');
         const char *end = path ? g_strrstr(path, " (0x") : NULL;
-        if (end && strstr(*line, " => "))
-            g_ptr_array_add(toolset->libraries, g_strndup(path, (gsize)(end - path)));
-        else if (end && !toolset->loader)
-            toolset->loader = g_strndup(path, (gsize)(end - path));
+        g_autofree char *file = end ? g_strndup(path, (gsize)(end - path)) : NULL;
+        if (!file || g_ptr_array_find_with_equal_func(toolset->libraries, file, g_str_equal, NULL))
+            continue;
+        if (strstr(*line, " => "))
+            g_ptr_array_add(toolset->libraries, g_steal_pointer(&file));
+        else if (!toolset->loader)
+            toolset->loader = g_steal_pointer(&file);
     }
     return true;
 }
@@ -51,10 +54,10 @@ static Toolset *toolset_new(const Job *job, Cancel *cancel, GError **error)
                          emulator->path, *emulator->defects);
             return NULL;
         }
+        if (!find_libraries(toolset, emulator->path, cancel, error))
+            return NULL;
     }
-    return find_libraries(toolset, toolset->emulators[job->arch]->path, cancel, error)
-               ? g_steal_pointer(&toolset)
-               : NULL;
+    return g_steal_pointer(&toolset);
 }
 
 const Toolset *toolset_get(const Job *job, Cancel *cancel, GError **error)
