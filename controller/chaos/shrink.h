@@ -7,3 +7,6 @@
  * nothing for a cluster that needs no stalls. */
 bool shrink_cluster(Farm *farm, ClusterId cluster, Micros budget, double share, Cancel *cancel,
                     GError **error);
+
+/* Shrinks the open clusters that have no good recipe yet. */
+bool shrink_chore(Farm *farm, Cancel *cancel, GError **error);

@@ -25,3 +25,16 @@ void steering_next(Steering *steering, RunSpec *spec);
 /* Every spec comes back here. False if a pass in this run is no evidence that the cluster is
  * absent: it only learned, or never reached the recipe's sites. */
 bool steering_observe(Steering *steering, const RunSpec *spec, const Ending *ending);
+
+/* The parts of steering_for_cluster(), to be weighed apart. Every pass under these is evidence, so
+ * long as a recipe's stalls were all reached. */
+typedef enum {
+    PURSUE_RECIPE, /* The recipe alone, or the failure's seed if there is none. */
+    PURSUE_NEARBY, /* A fresh search near the recipe's stalls and the failure's stacks. */
+} Pursuit;
+
+Steering *steering_pursue(Farm *farm, Target *target, ClusterId cluster, Pursuit pursuit,
+                          GError **error);
+
+/* The failure to take a target from, when the cluster is to be run again as it first was. */
+StoredFailure *steering_origin(Farm *farm, ClusterId cluster, GError **error);

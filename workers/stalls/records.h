@@ -14,6 +14,16 @@
 #define each_record(Type, item, array)                                                             \
     for (Type *item = (Type *)(void *)(array)->data;                                               \
          item && item < (Type *)(void *)(array)->data + (array)->len; item++)
+
+/* Keeps the records for which CONDITION, an expression in ITEM, is true. */
+#define records_keep(Type, item, array, condition)                                                 \
+    do {                                                                                           \
+        guint kept_ = 0;                                                                           \
+        each_record (Type, item, array)                                                            \
+            if (condition)                                                                         \
+                *records_at(array, Type, kept_++) = *item;                                         \
+        g_array_set_size(array, kept_);                                                            \
+    } while (0)
 // NOLINTEND(bugprone-macro-parentheses)
 
 /* For records that start with a Place. */

@@ -47,16 +47,6 @@ static bool is_sound_event(const StallEvent *event, uint32_t points)
            event->step >= NO_STEP && event->step < MAX_STEPS;
 }
 
-static void tidy_events(GArray *events, uint32_t points)
-{
-    guint kept = 0;
-    each_record (StallEvent, event, events)
-        if (is_sound_event(event, points))
-            *records_at(events, StallEvent, kept++) = *event;
-    g_array_set_size(events, kept);
-    g_array_sort(events, compare_events);
-}
-
 /* An instruction has a raw site for each block and each process that it was translated in. */
 static GArray *join_sites(GArray *raw)
 {
@@ -100,16 +90,6 @@ static void mark_wrappers(GArray *sites, GArray *raw)
     }
 }
 
-static void drop_unshared(GArray *sites)
-{
-    bool few = sites->len <= FEW_SITES;
-    guint kept = 0;
-    each_record (StallSite, site, sites)
-        if (site->touches > 0 || few)
-            *records_at(sites, StallSite, kept++) = *site;
-    g_array_set_size(sites, kept);
-}
-
 static void tidy_touches(GArray *touches, GArray *sites, GArray *raw)
 {
     guint kept = 0;
@@ -139,10 +119,12 @@ void stall_trace_tidy(StallTrace *trace, uint32_t points)
     g_autoptr(GArray) raw = trace->sites;
 
     end_paths(trace->modules);
-    tidy_events(trace->events, points);
+    records_keep(StallEvent, event, trace->events, is_sound_event(event, points));
+    g_array_sort(trace->events, compare_events);
     trace->sites = join_sites(raw);
     mark_wrappers(trace->sites, raw);
-    drop_unshared(trace->sites);
+    if (trace->sites->len > FEW_SITES)
+        records_keep(StallSite, site, trace->sites, site->touches > 0);
     tidy_touches(trace->touches, trace->sites, raw);
 }
 

@@ -1,0 +1,55 @@
+/* A run's holds as a list that can be cut down and run again. */
+#pragma once
+
+#include "controller/chaos/profile.h"
+#include "jobs/run.h"
+#include "workers/stalls/plan.h"
+
+/* A run under stalls, decoded. */
+typedef struct {
+    uint64_t seed;
+    StallPlan *plan;
+    StallTrace *trace;
+} Take;
+
+/* NULL if the run had no stalls, or left no trace. */
+Take *take_new(const RunSpec *spec, GBytes *trace);
+void take_free(Take *take);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Take, take_free)
+
+PlanPoint take_point(const Take *take, const StallEvent *event);
+/* When its thread went on; after all others if it never did. */
+uint32_t event_departure(const StallEvent *event);
+
+typedef struct {
+    PlanPoint point;
+    StallEvent event;
+    bool pin; /* Not needed, but keeps another thread from coming too early. */
+} Hold;
+
+typedef struct {
+    PlanHeader header;
+    GArray *holds; /* Hold, in the order in which they end. */
+    bool by_rule;  /* Each is a point under its own rule, not one visit to it. */
+} Script;
+
+/* Every hold that was made. */
+Script *script_of_holds(const Take *take);
+/* The rule of every point that held a thread, for a program that never runs the same way twice. */
+Script *script_of_rules(const Take *take);
+
+Script *script_copy(const Script *script);
+void script_free(Script *script);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Script, script_free)
+
+/* Only the holds at which one thread gave way to another. The rest merely happened in between. */
+Script *script_switches(const Script *script);
+Script *script_without(const Script *script, guint start, guint count);
+
+/* With a pin for each thread that got in during a hold in TAKE, which is a run of SCRIPT. */
+Script *script_pinned(const Script *script, const Take *take, const Profile *profile);
+
+/* Waits longer, and by rule more often. */
+Script *script_firmer(const Script *script);
+
+StallPlan *script_plan(const Script *script);

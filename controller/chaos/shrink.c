@@ -1,0 +1,356 @@
+/* A failing run's trace is turned into a script of its holds, in the order in which they ended.
+ * Running that again gives the same order on any host, so holds can be taken away as in delta
+ * debugging. A program that never runs the same way twice has its rules cut down instead, and is
+ * then tried as a script again. A cut can pass by luck, so every script that passed is kept, and
+ * the smallest that proves reliable is the recipe. */
+#include "controller/chaos/shrink.h"
+
+#include "base/error.h"
+#include "base/list.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "controller/chaos/quarry.h"
+#include "controller/chaos/suspects.h"
+
+enum {
+    PROOF_RUNS = 10,
+    PLAIN_RUNS = 8,
+    SEARCH_RUNS = 300,
+    REPLAY_TRIES = 3,
+    RULE_TRIES = 5,
+    FEW_HOLDS = 6,
+    LONG_HOLD = 200 * MILLISECOND,
+    CHORE_BUDGET = 5 * MINUTE,
+};
+
+static const double chore_share = 0.5;
+
+/* A script that has failed, and a run in which it did. */
+typedef struct {
+    Script *script;
+    Take *take;
+    int hits;
+    int runs;
+} Candidate;
+
+typedef struct {
+    Rig rig;
+    Micros start;
+    Micros budget;
+    Explorer *explorer;
+    GPtrArray *candidates; /* Each is smaller or firmer than the one before. */
+    GError *error;         /* The first. After it, nothing runs. */
+} Shrinker;
+
+static void candidate_free(Candidate *candidate)
+{
+    script_free(candidate->script);
+    take_free(candidate->take);
+    g_free(candidate);
+}
+
+static Candidate *latest(const Shrinker *shrinker)
+{
+    return shrinker->candidates->pdata[shrinker->candidates->len - 1];
+}
+
+/* What follows may go on until this part of the budget is spent. */
+static void allow(Shrinker *shrinker, double part)
+{
+    shrinker->rig.deadline = shrinker->start + (Micros)(part * (double)shrinker->budget);
+}
+
+static bool has_time(const Shrinker *shrinker)
+{
+    return !shrinker->error && clock_now() < shrinker->rig.deadline;
+}
+
+static bool run(Shrinker *shrinker, Attempt *attempt)
+{
+    return has_time(shrinker) && attempt_run(&shrinker->rig, attempt, &shrinker->error) &&
+           attempt->hits >= attempt->most_hits;
+}
+
+static bool run_script(Shrinker *shrinker, const Script *script, Attempt *attempt)
+{
+    g_autoptr(StallPlan) plan = script_plan(script);
+
+    strategy_watch(plan, explorer_profile(shrinker->explorer));
+    attempt->plan = plan;
+    bool reached = run(shrinker, attempt);
+    attempt->plan = NULL;
+    return reached;
+}
+
+static void keep(Shrinker *shrinker, Script *script, Take *take, int hits, int runs)
+{
+    Candidate *candidate = g_new(Candidate, 1);
+    *candidate = (Candidate){script, take, hits, runs};
+    g_ptr_array_add(shrinker->candidates, candidate);
+}
+
+/* Takes SCRIPT, and keeps it if it fails HITS times before it has passed MISSES times. */
+static bool try_script(Shrinker *shrinker, Script *script, int hits, int misses)
+{
+    g_auto(Attempt) attempt = {.most_hits = hits, .most_misses = misses};
+
+    if (!run_script(shrinker, script, &attempt) || !attempt.take) {
+        script_free(script);
+        return false;
+    }
+    keep(shrinker, script, g_steal_pointer(&attempt.take), attempt.hits,
+         attempt.hits + attempt.misses);
+    return true;
+}
+
+/* Takes CUT, which is the latest script with less in it. */
+static bool try_cut(Shrinker *shrinker, Script *cut)
+{
+    guint before = latest(shrinker)->script->holds->len, after = cut->holds->len;
+
+    if (after == 0 || after >= before) {
+        script_free(cut);
+        return false;
+    }
+    if (cut->by_rule)
+        return try_script(shrinker, cut, 1, RULE_TRIES);
+    return try_script(shrinker, cut, after > FEW_HOLDS ? 2 : 3, 1);
+}
+
+/* The holds in the functions of the failure's stacks, and at what shares memory with them. */
+static Script *near_the_failure(const Shrinker *shrinker, const Script *script)
+{
+    const Profile *profile = explorer_profile(shrinker->explorer);
+    g_autoptr(GPtrArray) near = g_ptr_array_new();
+    Script *cut = script_copy(script);
+
+    each_record (Hold, hold, script->holds) {
+        const ProfileSite *site = profile_site(profile, hold->point.place - hold->point.after);
+        if (site && (site->flags & SITE_AIMED) && !g_ptr_array_find(near, site, NULL))
+            profile_peers(profile, site, NULL, near);
+    }
+    records_keep(
+        Hold, hold, cut->holds,
+        g_ptr_array_find(near, profile_site(profile, hold->point.place - hold->point.after), NULL));
+    return cut;
+}
+
+static void cut_down(Shrinker *shrinker)
+{
+    const Script *script = latest(shrinker)->script;
+
+    if (!script->by_rule)
+        try_cut(shrinker, script_switches(script));
+    script = latest(shrinker)->script;
+    if (script->holds->len > FEW_HOLDS)
+        try_cut(shrinker, near_the_failure(shrinker, script));
+    script = latest(shrinker)->script;
+    if (script->holds->len > 2 * FEW_HOLDS)
+        try_cut(shrinker, script_without(script, 0, script->holds->len - FEW_HOLDS));
+
+    for (guint size = latest(shrinker)->script->holds->len; size > 1 && has_time(shrinker);) {
+        size = (MIN(size, latest(shrinker)->script->holds->len) + 1) / 2;
+        for (guint at = 0; at < latest(shrinker)->script->holds->len && has_time(shrinker);) {
+            script = latest(shrinker)->script;
+            log_progress("shrinking: %u stall%s left", script->holds->len,
+                         text_plural(script->holds->len));
+            if (!try_cut(shrinker, script_without(script, at, size)))
+                at += size;
+        }
+    }
+}
+
+static bool try_replay(Shrinker *shrinker, const Take *take)
+{
+    g_autoptr(Script) script = script_of_holds(take);
+    return script->holds->len > 0 && try_script(shrinker, g_steal_pointer(&script), 2, 2);
+}
+
+static bool try_rules(Shrinker *shrinker, const Take *take)
+{
+    g_autoptr(Script) rules = script_of_rules(take);
+
+    if (rules->holds->len == 0 || !try_script(shrinker, g_steal_pointer(&rules), 1, 2 * RULE_TRIES))
+        return false;
+    cut_down(shrinker);
+    const Candidate *smallest = latest(shrinker);
+    if (!try_replay(shrinker, smallest->take))
+        try_script(shrinker, script_firmer(smallest->script), 2, 3);
+    return true;
+}
+
+/* Takes TAKE, which may be NULL. False if no stalls were found that bring the failure on. */
+static bool find_script(Shrinker *shrinker, Take *take)
+{
+    for (int i = 0; i < REPLAY_TRIES && has_time(shrinker); i++) {
+        g_autoptr(Take) failed = g_steal_pointer(&take);
+        g_auto(Attempt) search = {
+            .explorer = shrinker->explorer, .most_hits = 1, .most_misses = SEARCH_RUNS};
+
+        if (failed && (try_replay(shrinker, failed) || try_rules(shrinker, failed)))
+            return true;
+        if (!run(shrinker, &search))
+            break;
+        take = g_steal_pointer(&search.take);
+    }
+    take_free(take);
+    return false;
+}
+
+/* A script that is as small as can be leans on this host's timing. */
+static void make_firm(Shrinker *shrinker)
+{
+    const Candidate *smallest = latest(shrinker);
+    g_autoptr(Script) pinned =
+        script_pinned(smallest->script, smallest->take, explorer_profile(shrinker->explorer));
+
+    if (!try_script(shrinker, script_firmer(pinned), 2, 1))
+        try_script(shrinker, script_firmer(smallest->script), 2, 1);
+}
+
+/* The runs that got a candidate kept are not counted, since they were picked for having failed. */
+static const Candidate *prove(Shrinker *shrinker)
+{
+    const Candidate *best = NULL;
+
+    for (guint i = shrinker->candidates->len; i-- > 0 && has_time(shrinker);) {
+        Candidate *candidate = shrinker->candidates->pdata[i];
+        g_auto(Attempt) attempt = {.most_hits = PROOF_RUNS, .most_misses = 2};
+
+        run_script(shrinker, candidate->script, &attempt);
+        if (attempt.hits + attempt.misses == 0)
+            break;
+        candidate->hits = attempt.hits;
+        candidate->runs = attempt.hits + attempt.misses;
+        if (!best || candidate->hits * best->runs > best->hits * candidate->runs)
+            best = candidate;
+        if (attempt.misses < attempt.most_misses)
+            break;
+    }
+    return best ? best : latest(shrinker);
+}
+
+/* If pausing every thread alike does as well as holding one, the order of threads is not the cause.
+ * But a timer's signal also comes during a pause, and then only its being late is a deadline. */
+static bool is_own_deadline(Shrinker *shrinker, const Candidate *candidate)
+{
+    g_autoptr(Script) paused = script_of_holds(candidate->take);
+    g_auto(Attempt) attempt = {.most_hits = 3, .most_misses = 3};
+
+    each_record (Hold, hold, paused->holds) {
+        if (hold->event.kind == EVENT_SIGNALLED && hold->event.time < LONG_HOLD)
+            return false;
+        if (hold->event.kind == EVENT_HELD)
+            hold->event.time = paused->header.linger + paused->header.patience;
+    }
+    paused->header.flags = PLAN_PAUSE;
+    return run_script(shrinker, paused, &attempt);
+}
+
+static void write_recipe(Shrinker *shrinker, const Candidate *best, Recipe *recipe)
+{
+    Naming naming = {shrinker->rig.target->job, explorer_profile(shrinker->explorer),
+                     best->take->trace->modules, NULL};
+    g_autoptr(StallPlan) plan = script_plan(best->script);
+
+    recipe->plan = stall_plan_encode(plan);
+    recipe->hits = best->hits;
+    recipe->runs = best->runs;
+    recipe->stalls = naming_script(&naming, best->script);
+    recipe->suspects = suspects_find(&naming, best->script, best->take);
+}
+
+static void prepare(Shrinker *shrinker, const Take *take)
+{
+    Profile *profile = explorer_profile(shrinker->explorer);
+
+    if (take && take->trace->sites->len > 0)
+        explorer_learn(shrinker->explorer, take->trace);
+    else if (!take || profile_is_stale(profile, take->trace))
+        attempt_learn(&shrinker->rig, shrinker->explorer, &shrinker->error);
+    explorer_await_aim(shrinker->explorer);
+}
+
+static void shrink(Shrinker *shrinker, const StoredFailure *failure, Recipe *recipe)
+{
+    g_autoptr(Take) take = take_new(failure->spec, failure->trace);
+    g_auto(Attempt) plain = {.most_hits = PLAIN_RUNS, .most_misses = 1};
+
+    allow(shrinker, 0.6);
+    run(shrinker, &plain);
+    recipe->hits = plain.hits;
+    recipe->runs = plain.hits + plain.misses;
+    if (plain.misses == 0)
+        return;
+    prepare(shrinker, take);
+    if (!find_script(shrinker, g_steal_pointer(&take)))
+        return;
+    allow(shrinker, 0.7);
+    if (!latest(shrinker)->script->by_rule) {
+        cut_down(shrinker);
+        allow(shrinker, 0.8);
+        make_firm(shrinker);
+    }
+    allow(shrinker, 0.92);
+    const Candidate *best = prove(shrinker);
+    allow(shrinker, 1);
+    recipe->deadline = is_own_deadline(shrinker, best);
+    write_recipe(shrinker, best, recipe);
+}
+
+static bool shrink_on(const Rig *rig, const Quarry *quarry, Micros budget, Recipe *recipe,
+                      GError **error)
+{
+    g_autoptr(Explorer) explorer = quarry_explorer(quarry, rig->farm, rig->target);
+    g_autoptr(GPtrArray) candidates = list_new(candidate_free);
+    Shrinker shrinker = {*rig, clock_now(), budget, explorer, candidates, NULL};
+
+    shrink(&shrinker, quarry->failure, recipe);
+    if (!shrinker.error)
+        return true;
+    g_propagate_error(error, shrinker.error);
+    return false;
+}
+
+/* An attempt that comes to nothing is stored too, or the chore would make it again and again. One
+ * that was stopped is stored only if it got somewhere. */
+bool shrink_cluster(Farm *farm, ClusterId cluster, Micros budget, double share, Cancel *cancel,
+                    GError **error)
+{
+    g_autoptr(Quarry) quarry = quarry_load_latest(farm, cluster, error);
+    if (!quarry)
+        return false;
+    const StoredFailure *failure = quarry->failure;
+    g_autoptr(GError) trouble = NULL;
+    g_autoptr(Target) target = target_of_failure(farm, failure, NULL, cancel, &trouble);
+    g_autoptr(Recipe) recipe = g_new(Recipe, 1);
+
+    *recipe = (Recipe){failure->id, failure->cell, failure->commit, .seed = failure->spec->seed};
+    if (target && target->job && target->abilities.stalls && farm_uses_chaos(farm)) {
+        Rig rig = {farm,  target, cluster, recipe->seed, share, 0, failure->outcome == OUTCOME_HANG,
+                   cancel};
+        shrink_on(&rig, quarry, budget, recipe, &trouble);
+    }
+    if ((recipe->plan || !error_is(trouble, ERROR_CANCELLED)) &&
+        !store_recipe_offer(farm->store, cluster, recipe, error))
+        return false;
+    if (!trouble)
+        return true;
+    g_propagate_error(error, g_steal_pointer(&trouble));
+    return false;
+}
+
+bool shrink_chore(Farm *farm, Cancel *cancel, GError **error)
+{
+    ClusterId cluster = 0;
+
+    while (farm_uses_chaos(farm) && !cancel_is_set(cancel)) {
+        if (!store_recipe_wanted(farm->store, &cluster, error))
+            return false;
+        if (!cluster)
+            break;
+        if (!shrink_cluster(farm, cluster, CHORE_BUDGET, chore_share, cancel, error))
+            return false;
+    }
+    return true;
+}

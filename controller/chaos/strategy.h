@@ -1,0 +1,33 @@
+/* The ways of turning a profile into one run's plan. */
+#pragma once
+
+#include "base/clock.h"
+#include "controller/chaos/profile.h"
+#include "workers/stalls/plan.h"
+
+typedef enum {
+    STRATEGY_FOCUS,   /* Interleaves all the uses of a few words or locks. */
+    STRATEGY_SHUFFLE, /* Interleaves all the rare sites of a stretch of code. */
+    STRATEGY_DELAY,   /* Holds a thread or two for long, so that even sleepers overtake them. */
+    STRATEGY_THREADS, /* Orders whole threads, as they start, wait, wake and end. */
+    STRATEGY_SWEEP,   /* Holds as many sites as the budget allows, each briefly. */
+    STRATEGY_COUNT,
+} Strategy;
+
+typedef struct {
+    Profile *profile; /* The sites that are chosen are counted as tried. */
+    Random *random;
+    Micros cpu; /* Of an ordinary run. */
+    Micros wall;
+    bool aimed; /* Start from the sites that are SITE_AIMED, if there are any. */
+} Terrain;
+
+/* With limits, but no points. */
+StallPlan *strategy_empty_plan(const Terrain *terrain);
+StallPlan *strategy_plan(Strategy strategy, const Terrain *terrain);
+
+/* How much of the effort it deserves, before anything is known of its results. */
+double strategy_prior(Strategy strategy, const Profile *profile);
+
+/* Has PLAN log the rare sites near its steps, and all that share a word with them. */
+void strategy_watch(StallPlan *plan, const Profile *profile);

@@ -1,0 +1,208 @@
+#include "controller/chaos/suspects.h"
+
+#include "controller/chaos/strategy.h"
+
+enum {
+    HOLDS_TO_EXPLAIN = 4,
+    STAND_INS = 8,
+    MOST_SUSPECTS = 8,
+};
+
+/* One suspect: the first of a few points that is on a line of the program's own. */
+typedef struct {
+    const char *role;
+    guint start; /* In `points`. */
+    guint end;
+} Lead;
+
+typedef struct {
+    const Profile *profile;
+    const Take *take;
+    const StallEvent *events;
+    int count;
+    GArray *points; /* PlanPoint */
+    GArray *leads;
+} Inquiry;
+
+static const ProfileSite *site_of(const Inquiry *inquiry, int event)
+{
+    PlanPoint point = take_point(inquiry->take, &inquiry->events[event]);
+    return profile_site(inquiry->profile, point.place - point.after);
+}
+
+/* The same thread's event before (STEP -1) or after (+1); -1 if there is none. */
+static int neighbour(const Inquiry *inquiry, int event, int step)
+{
+    for (int i = event + step; event >= 0 && i >= 0 && i < inquiry->count; i += step)
+        if (inquiry->events[i].thread == inquiry->events[event].thread)
+            return i;
+    return -1;
+}
+
+/* An event in a library or the kernel is stood in for by the call that led there. */
+static void add_lead(Inquiry *inquiry, const char *role, int event)
+{
+    Lead lead = {role, inquiry->points->len, 0};
+
+    if (event < 0)
+        return;
+    Place place = take_point(inquiry->take, &inquiry->events[event]).place;
+    int step = place == place_make(MODULE_MOMENTS, MOMENT_THREAD_START) ? 1 : -1;
+    for (int i = 0; i < STAND_INS && event >= 0; i++, event = neighbour(inquiry, event, step))
+        records_add(inquiry->points, PlanPoint, take_point(inquiry->take, &inquiry->events[event]));
+    lead.end = inquiry->points->len;
+    g_array_append_val(inquiry->leads, lead);
+}
+
+static GPtrArray *peers_around(const Inquiry *inquiry, int event)
+{
+    GPtrArray *peers = g_ptr_array_new();
+    int before = neighbour(inquiry, event, -1);
+    const int around[] = {event, before, neighbour(inquiry, before, -1),
+                          neighbour(inquiry, event, 1)};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(around); i++)
+        if (around[i] >= 0 && site_of(inquiry, around[i]))
+            profile_peers(inquiry->profile, site_of(inquiry, around[i]), NULL, peers);
+    return peers;
+}
+
+/* Of what others did during a hold, the likeliest to matter: a rare write to the same memory. */
+static int find_intruder(const Inquiry *inquiry, int held)
+{
+    g_autoptr(GPtrArray) peers = peers_around(inquiry, held);
+    const StallEvent *hold = &inquiry->events[held];
+    int best = -1, best_score = 0;
+
+    for (int i = 0; i < inquiry->count; i++) {
+        const StallEvent *event = &inquiry->events[i];
+        const ProfileSite *site = site_of(inquiry, i);
+        if (!site || event->left <= hold->arrived || i == held)
+            continue;
+        bool in_handler = hold->kind == EVENT_SIGNALLED && (site->flags & SITE_HANDLER);
+        if (event->thread == hold->thread ? !in_handler : event->left > event_departure(hold))
+            continue;
+        int score = 1 + 8 * g_ptr_array_find(peers, site, NULL) + 4 * (site->count <= RARE_COUNT) +
+                    2 * !(site->flags & SITE_CALL) + ((site->flags & SITE_WRITES) != 0) +
+                    4 * in_handler - 6 * ((site->flags & (SITE_RUNTIME | SITE_WRAPPER)) != 0);
+        if (score > best_score) {
+            best = i;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+/* When a thread was held before it had done anything, what matters is what it had yet to do: the
+ * rare writes to whatever was used last. */
+static void add_ending(Inquiry *inquiry)
+{
+    g_autoptr(GPtrArray) peers = g_ptr_array_new();
+    int last = inquiry->count - 1;
+
+    while (last >= 0 && (inquiry->events[last].left == 0 || !site_of(inquiry, last)))
+        last--;
+    if (last < 0)
+        return;
+    add_lead(inquiry, "nearby", last);
+    profile_peers(inquiry->profile, site_of(inquiry, last), NULL, peers);
+    for (guint i = 0; i < MIN(peers->len, 4 * STAND_INS); i++) {
+        const ProfileSite *site = peers->pdata[i];
+        if ((site->flags & (SITE_WRITES | SITE_WRAPPER)) != SITE_WRITES || site->count > RARE_COUNT)
+            continue;
+        records_add(inquiry->leads, Lead,
+                    {"nearby", inquiry->points->len, inquiry->points->len + 1});
+        records_add(inquiry->points, PlanPoint, {.place = site->place});
+    }
+}
+
+/* The holds that ended last, latest first. Pins are not the cause of anything. */
+static GArray *key_holds(const Inquiry *inquiry, const Script *script)
+{
+    GArray *keys = records_new(int);
+
+    for (guint h = script->holds->len; h-- > 0 && keys->len < HOLDS_TO_EXPLAIN;) {
+        const Hold *hold = records_at(script->holds, Hold, h);
+        for (int i = inquiry->count; !hold->pin && i-- > 0;) {
+            const StallEvent *event = &inquiry->events[i];
+            if (script->by_rule ? event->kind != EVENT_PASSED &&
+                                      take_point(inquiry->take, event).place == hold->point.place
+                                : event->step == (int32_t)h) {
+                g_array_append_val(keys, i);
+                break;
+            }
+        }
+    }
+    return keys;
+}
+
+static const json_t *choose_name(const json_t *names, const Lead *lead)
+{
+    for (guint i = lead->start; i < lead->end; i++)
+        if (json_is_true(json_object_get(json_array_get(names, i), "own")))
+            return json_array_get(names, i);
+    for (guint i = lead->start; i < lead->end; i++)
+        if (json_get_text(json_array_get(names, i), "module"))
+            return json_array_get(names, i);
+    return NULL;
+}
+
+static bool is_listed(const json_t *suspects, const json_t *name)
+{
+    const char *position = json_get_int(name, "line") ? "line" : "offset";
+    size_t i;
+    const json_t *suspect;
+
+    json_array_foreach (suspects, i, suspect)
+        if (json_equal(json_object_get(suspect, "file"), json_object_get(name, "file")) &&
+            json_equal(json_object_get(suspect, position), json_object_get(name, position)))
+            return true;
+    return false;
+}
+
+static json_t *name_leads(const Naming *naming, const Inquiry *inquiry)
+{
+    g_autoptr(json_t) names = naming_points(naming, inquiry->points);
+    json_t *suspects = json_array();
+
+    each_record (Lead, lead, inquiry->leads) {
+        const json_t *name = choose_name(names, lead);
+        if (!name || is_listed(suspects, name) || json_array_size(suspects) == MOST_SUSPECTS)
+            continue;
+        json_array_append_new(suspects,
+                              json_pack("{s:O, s:O, s:O, s:O, s:O, s:s}", "function",
+                                        json_object_get(name, "function"), "file",
+                                        json_object_get(name, "file"), "line",
+                                        json_object_get(name, "line"), "module",
+                                        json_object_get(name, "module"), "offset",
+                                        json_object_get(name, "offset"), "role", lead->role));
+    }
+    return suspects;
+}
+
+json_t *suspects_find(const Naming *naming, const Script *script, const Take *take)
+{
+    g_autoptr(GArray) points = records_new(PlanPoint);
+    g_autoptr(GArray) leads = records_new(Lead);
+    Inquiry inquiry = {naming->profile,
+                       take,
+                       (const StallEvent *)take->trace->events->data,
+                       (int)take->trace->events->len,
+                       points,
+                       leads};
+    g_autoptr(GArray) keys = key_holds(&inquiry, script);
+
+    for (guint i = 0; i < keys->len; i++) {
+        add_lead(&inquiry, "stalled", g_array_index(keys, int, i));
+        if (i == 0)
+            add_lead(&inquiry, "intervened", find_intruder(&inquiry, g_array_index(keys, int, 0)));
+    }
+    for (guint i = 0; i < keys->len; i++) {
+        int key = g_array_index(keys, int, i);
+        add_lead(&inquiry, "nearby", neighbour(&inquiry, key, -1));
+        add_lead(&inquiry, "intervened", find_intruder(&inquiry, key));
+    }
+    if (keys->len > 0)
+        add_ending(&inquiry);
+    return name_leads(naming, &inquiry);
+}

@@ -1,0 +1,9 @@
+/* From a failing run with few stalls to the lines that a person should read. */
+#pragma once
+
+#include "controller/chaos/naming.h"
+
+/* Likeliest first, named as by naming_points(), each with a "role": "stalled" where a thread was
+ * held, "intervened" for what another did meanwhile, or "nearby". TAKE is a run of SCRIPT in which
+ * the sites around its holds were watched. */
+json_t *suspects_find(const Naming *naming, const Script *script, const Take *take);

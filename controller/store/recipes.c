@@ -1,0 +1,171 @@
+#include "controller/store/recipes.h"
+
+#include "controller/store/txn.h"
+#include "jobs/run.h"
+
+enum {
+    MOST_ATTEMPTS = 3,
+    CLUSTERS_TO_AIM_AT = 4,
+};
+
+void recipe_free(Recipe *recipe)
+{
+    if (!recipe)
+        return;
+    g_clear_pointer(&recipe->plan, g_bytes_unref);
+    json_decref(recipe->stalls);
+    json_decref(recipe->suspects);
+    g_free(recipe);
+}
+
+bool recipe_is_reliable(const Recipe *recipe)
+{
+    return recipe->hits >= 3 && recipe->hits * 10 >= recipe->runs * 8;
+}
+
+/* The rule of succession: few trials prove little, either way. */
+static double expected_rate(const Recipe *recipe)
+{
+    return (recipe->hits + 1.0) / (recipe->runs + 2.0);
+}
+
+static Recipe *read_recipe(Txn *txn, ClusterId cluster)
+{
+    Recipe *recipe = NULL;
+    Rows *row = txn_rows(txn,
+                         "SELECT failure_id, cell_id, commit_id, seed, plan, hits, runs, deadline,"
+                         " stalls, suspects FROM recipes WHERE cluster_id = ?1"
+                         " OR cluster_id IN (SELECT id FROM clusters WHERE merged_into = ?1)"
+                         " ORDER BY (hits + 1.0) / (runs + 2) DESC LIMIT 1",
+                         cluster);
+    while (rows_next(row)) {
+        recipe = g_new(Recipe, 1);
+        *recipe = (Recipe){
+            .failure = rows_int(row, 0),
+            .cell = rows_int(row, 1),
+            .commit = rows_int(row, 2),
+            .seed = rows_int(row, 3),
+            .plan = rows_bytes(row, 4),
+            .hits = (int)rows_int(row, 5),
+            .runs = (int)rows_int(row, 6),
+            .deadline = rows_int(row, 7),
+            .stalls = rows_parse(row, 8),
+            .suspects = rows_parse(row, 9),
+        };
+    }
+    return recipe;
+}
+
+bool store_recipe(Store *store, ClusterId cluster, Recipe **recipe, GError **error)
+{
+    Txn *txn = txn_read(store);
+    *recipe = read_recipe(txn, cluster);
+    return txn_end(txn, error);
+}
+
+static char *list_text(const json_t *list)
+{
+    return list ? json_to_text(list) : g_strdup("[]");
+}
+
+bool store_recipe_offer(Store *store, ClusterId cluster, const Recipe *recipe, GError **error)
+{
+    Txn *txn = txn_write(store);
+    g_autoptr(Recipe) old = read_recipe(txn, cluster);
+    const Recipe *best = old && expected_rate(old) > expected_rate(recipe) ? old : recipe;
+    g_autofree char *stalls = list_text(best->stalls), *suspects = list_text(best->suspects);
+
+    txn_run(txn,
+            "REPLACE INTO recipes VALUES (?1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
+            " 1 + coalesce((SELECT attempts FROM recipes WHERE cluster_id = ?1), 0),"
+            " (SELECT coalesce(max(id), 0) FROM failures))",
+            cluster, best->failure, best->cell, best->commit, best->seed, best->plan, best->hits,
+            best->runs, best->deadline, stalls, suspects);
+    return txn_end(txn, error);
+}
+
+/* A weak recipe is tried again when the search has brought a new failure to start from. */
+bool store_recipe_wanted(Store *store, ClusterId *cluster, GError **error)
+{
+    Txn *txn = txn_read(store);
+    *cluster = txn_int(
+        txn,
+        "SELECT clusters.id FROM clusters LEFT JOIN recipes ON cluster_id = clusters.id"
+        " WHERE state = 'open' AND merged_into IS NULL"
+        " AND (attempts IS NULL OR (attempts < ? AND (hits < 3 OR hits * 10 < recipes.runs * 8)))"
+        " AND EXISTS (SELECT 1 FROM failures JOIN runs ON runs.id = run_id"
+        "  WHERE failures.cluster_id = clusters.id AND failures.id > coalesce(newest_failure, 0)"
+        "  AND purpose = ? AND engine = ? AND job_id IS NOT NULL)"
+        " ORDER BY attempts, count LIMIT 1",
+        MOST_ATTEMPTS, PURPOSE_SEARCH, ENGINE_QEMU_USER);
+    return txn_end(txn, error);
+}
+
+bool store_stalled_failure(Store *store, ClusterId cluster, CellId cell, FailureId *failure,
+                           GError **error)
+{
+    Txn *txn = txn_read(store);
+    *failure = txn_int(txn,
+                       "SELECT failures.id FROM failures JOIN runs ON runs.id = run_id"
+                       " WHERE cluster_id = ? AND cell_id = ? AND purpose = ?"
+                       " AND stall_trace IS NOT NULL ORDER BY failures.id DESC LIMIT 1",
+                       cluster, cell, PURPOSE_SEARCH);
+    return txn_end(txn, error);
+}
+
+bool store_plain_rate(Store *store, ClusterId cluster, CellId cell, double *rate, GError **error)
+{
+    Txn *txn = txn_read(store);
+    int64_t hits = txn_int(txn,
+                           "SELECT count(*) FROM failures JOIN runs ON runs.id = run_id"
+                           " WHERE cluster_id = ? AND cell_id = ? AND purpose = ? AND NOT stalls",
+                           cluster, cell, PURPOSE_SEARCH);
+    int64_t runs = txn_int(txn,
+                           "SELECT sum(passed + failed) FROM counts"
+                           " WHERE cell_id = ? AND purpose = ? AND NOT stalls",
+                           cell, PURPOSE_SEARCH);
+    *rate = (double)hits / (double)MAX(runs, MAX(hits, 1));
+    return txn_end(txn, error);
+}
+
+GArray *store_open_failures(Store *store, const char *test, GError **error)
+{
+    g_autoptr(GArray) failures = g_array_new(false, false, sizeof(FailureId));
+    Txn *txn = txn_read(store);
+    Rows *rows = txn_rows(txn,
+                          "SELECT failures.id FROM clusters JOIN failures ON failures.id ="
+                          "  (SELECT max(id) FROM failures WHERE cluster_id = clusters.id)"
+                          " JOIN runs ON runs.id = run_id JOIN cells ON cells.id = cell_id"
+                          " WHERE state = 'open' AND test = ? ORDER BY count LIMIT ?",
+                          test, CLUSTERS_TO_AIM_AT);
+    while (rows_next(rows)) {
+        FailureId failure = rows_int(rows, 0);
+        g_array_append_val(failures, failure);
+    }
+    return txn_end(txn, error) ? g_steal_pointer(&failures) : NULL;
+}
+
+static json_t *recipe_to_json(const Recipe *recipe)
+{
+    if (!recipe || recipe->hits == 0)
+        return json_null();
+    return json_pack("{s:o, s:i, s:i, s:O?}", "seed", json_u64(recipe->seed), "hits", recipe->hits,
+                     "runs", recipe->runs, "stalls", recipe->stalls);
+}
+
+bool store_recipe_describe(Store *store, ClusterId cluster, json_t *into, GError **error)
+{
+    Txn *txn = txn_read(store);
+    g_autoptr(Recipe) recipe = read_recipe(txn, cluster);
+    bool plain = txn_int(txn,
+                         "SELECT EXISTS (SELECT 1 FROM failures JOIN runs ON runs.id = run_id"
+                         " WHERE cluster_id = ? AND NOT stalls)",
+                         cluster);
+
+    json_object_set_new(into, "suspects",
+                        recipe && recipe->suspects ? json_incref(recipe->suspects) : json_array());
+    json_object_set_new(into, "recipe", recipe_to_json(recipe));
+    json_object_set_new(into, "seen_without_stalls", json_boolean(plain));
+    json_object_set_new(into, "own_deadline", json_boolean(recipe && recipe->deadline));
+    return txn_end(txn, error);
+}
