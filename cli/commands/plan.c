@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/print.h"
+#include "cli/search_options.h"
 #include "workers/runner.h"
 
 enum {
@@ -12,22 +13,17 @@ enum {
 };
 
 typedef struct {
-    CellFilter filter;
+    SearchOptions search;
     char *revision;
     char *folder;
-    char *engine;
     gboolean all;
 } Options;
 
 static void options_clear(Options *options)
 {
-    g_strfreev(options->filter.archs);
-    g_strfreev(options->filter.configs);
-    g_strfreev(options->filter.flavours);
-    g_strfreev(options->filter.tests);
+    search_options_clear(&options->search);
     g_free(options->revision);
     g_free(options->folder);
-    g_free(options->engine);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
 
@@ -36,7 +32,6 @@ typedef struct {
     Project *project;
     Builder *builder; /* NULL unless something may have been built. */
     Commit *commit;
-    EngineKind engine; /* If the options name one. */
     json_t *variants;
     json_t *cells;
     json_t *example; /* The first run that would test anything. */
@@ -83,8 +78,8 @@ static bool add_cell(Plan *plan, const Cell *cell, const char *build, GError **e
     g_autoptr(Job) job = matrix_job(plan->project, cell, image, build, error);
     if (!job)
         return false;
-    if (plan->options->engine)
-        job->engine = plan->engine;
+    if (plan->options->search.spec.engine)
+        job->engine = *plan->options->search.spec.engine;
     job_seal(job);
 
     bool known = build || !plan->project->build;
@@ -113,7 +108,7 @@ static bool add_variant(Plan *plan, Variant variant, GError **error)
     }
     const char *folder = build ? build->folder : plan->options->folder;
     g_autoptr(GArray) cells =
-        matrix_cells(plan->project, variant, folder, &plan->options->filter, error);
+        matrix_cells(plan->project, variant, folder, &plan->options->search.spec.filter, error);
     if (!cells)
         return false;
 
@@ -153,11 +148,10 @@ static bool find_commit(Plan *plan, GError **error)
 
 static bool make_plan(Plan *plan, GError **error)
 {
-    if ((plan->options->engine &&
-         !engine_kind_parse(plan->options->engine, &plan->engine, error)) ||
-        !(plan->project = cli_project(error)) || !find_commit(plan, error))
+    if (!(plan->project = cli_project(error)) || !find_commit(plan, error))
         return false;
-    g_autoptr(GArray) variants = matrix_variants(plan->project, &plan->options->filter, error);
+    g_autoptr(GArray) variants =
+        matrix_variants(plan->project, &plan->options->search.spec.filter, error);
     for (guint i = 0; variants && i < variants->len; i++)
         if (!add_variant(plan, g_array_index(variants, Variant, i), error))
             return false;
@@ -232,21 +226,17 @@ static void print_plan(const Plan *plan)
 
 static ExitStatus plan_command(Cli *cli, GError **error)
 {
-    g_auto(Options) options = {0};
-    const GOptionArg many = G_OPTION_ARG_FILENAME_ARRAY;
+    g_auto(Options) options = {.search.runs = G_MININT64};
     const GOptionArg one = G_OPTION_ARG_FILENAME;
     const GOptionEntry entries[] = {
-        {"arch", 0, 0, many, &options.filter.archs, "Only this architecture", "A"},
-        {"config", 0, 0, many, &options.filter.configs, "Only this config", "C"},
-        {"flavour", 0, 0, many, &options.filter.flavours, "Only this flavour", "F"},
-        {"test", 0, 0, many, &options.filter.tests, "Only tests that match", "GLOB"},
         {"rev", 0, 0, one, &options.revision, "Look at this commit's builds", "R"},
         {"build", 0, 0, one, &options.folder, "Look at this local build", "DIR"},
-        {"engine", 0, 0, one, &options.engine, "qemu-user, native or libvirt", "E"},
+        {"engine", 0, 0, one, &options.search.engine_text, "qemu-user, native or libvirt", "E"},
         {"all", 0, 0, G_OPTION_ARG_NONE, &options.all, "List every cell, however many", NULL},
         {0},
     };
-    if (!cli_parse(cli, entries, 0, 0, error))
+    search_options_accept_filter(cli, &options.search);
+    if (!cli_parse(cli, entries, 0, 0, error) || !search_options_finish(&options.search, error))
         return EXIT_USAGE;
     g_autofree char *given = g_steal_pointer(&options.folder);
     options.folder = given ? g_canonicalize_filename(given, NULL) : NULL;
