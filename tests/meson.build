@@ -1,8 +1,9 @@
 # tests/unit/NAME.c is a GLib test program; tests/cli/NAME.sh drives the real farm.
-support = static_library('support',
-  'support/support.c',
-  dependencies: farm_dep,
-)
+support_sources = []
+foreach source : run_command(list_files, '*.c', 'tests/support', check: true).stdout().split()
+  support_sources += '..' / source
+endforeach
+support = static_library('support', support_sources, dependencies: farm_dep, build_by_default: false)
 test_env = {
   'FARM': farm.full_path(),
   'FARM_HELPERS': meson.project_build_root(),
