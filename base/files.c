@@ -232,3 +232,14 @@ bool files_is_within(const char *path, const char *folder)
     return strncmp(path, folder, length) == 0 &&
            (length == 1 || !path[length] || path[length] == '/');
 }
+
+Fd files_temporary(const char *folder, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, "temporary-XXXXXX", NULL);
+    Fd fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+    if (fd < 0)
+        error_errno(error, "cannot make a file in %s", folder);
+    else
+        unlink(path);
+    return fd;
+}

@@ -29,6 +29,9 @@ char *files_read(const char *path, size_t limit, size_t *size, GError **error);
 /* Replaces PATH in one step, making its folder if need be. */
 bool files_write(const char *path, const void *data, size_t size, GError **error);
 
+/* A new file in FOLDER that has no name, and so ends with its descriptor. -1 on error. */
+Fd files_temporary(const char *folder, GError **error);
+
 /* Writes all of DATA, or fails with errno set. */
 bool files_write_all(int fd, const void *data, size_t size);
 

@@ -202,7 +202,7 @@ static int earlier_day_first(const void *a, const void *b, void *data)
            ledger_period(ledger, ((const Sum *)b)->index)->day;
 }
 
-static json_t *period_rows(const Ledger *ledger, bool by_commit)
+static json_t *period_rows(const Ledger *ledger, bool by_commit, bool every_cell)
 {
     guint count = 2 * ledger->periods->len;
     g_autofree guint *firsts = join_periods(ledger, by_commit);
@@ -211,7 +211,7 @@ static json_t *period_rows(const Ledger *ledger, bool by_commit)
     ledger_each (sample, ledger)
         failing[sample->cell] |= sample->hits > 0;
     ledger_each (sample, ledger)
-        if (failing[sample->cell])
+        if (every_cell || failing[sample->cell])
             add_to(sums, firsts[sample->period], sample);
     if (!by_commit)
         g_qsort_with_data(sums, (int)count, sizeof *sums, earlier_day_first, (void *)ledger);
@@ -232,8 +232,8 @@ json_t *rates_study(Store *store, const RateQuery *query, GError **error)
     if (!ledger)
         return NULL;
     return json_pack("{so so so so sI sb}", "findings", findings_of(store, ledger), "cells",
-                     cell_rows(ledger), "commits", period_rows(ledger, true), "days",
-                     period_rows(ledger, false), "tests", (json_int_t)count_tests(ledger),
+                     cell_rows(ledger), "commits", period_rows(ledger, true, !query->cluster), "days",
+                     period_rows(ledger, false, !query->cluster), "tests", (json_int_t)count_tests(ledger),
                      "partial", ledger->partial);
 }
 

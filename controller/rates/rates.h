@@ -14,7 +14,7 @@ char *rates_csv(const json_t *answer);
 
 /* {"findings": [sentences], "cells": [rows], "commits": [rows], "days": [rows], "tests": how many
  * those are over, "partial": whether it came in others too}. The worst cells come first, and the
- * oldest commits and days. Those two count only the cells in which it came. */
+ * oldest commits and days. For a cluster, those two count only its own cells. */
 json_t *rates_study(Store *store, const RateQuery *query, GError **error);
 
 /* Sets INTO's "rates" to that, for CLUSTER. */

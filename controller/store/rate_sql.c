@@ -86,6 +86,10 @@ void sql_add_failing_tests(Sql *sql, const RateQuery *query, int limit)
         sql_add(sql, " ORDER BY failed DESC LIMIT ?", limit);
         return;
     }
+    if (query->exact_test) {
+        sql_add(sql, "SELECT ?", (char *)query->filters[BY_TEST]->pdata[0]);
+        return;
+    }
     sql_add(sql, "SELECT test FROM (");
     for (int stalls = 0; stalls <= 1; stalls++) {
         sql_add(sql, stalls ? " UNION ALL " : "");

@@ -46,6 +46,21 @@ CREATE TABLE nights (
     coverage TEXT -- JSON, once it has ended.
 );
 
+-- Each way of telling people, and the last alert that has been put in the outbox for it.
+CREATE TABLE channels (
+    name TEXT PRIMARY KEY,
+    last_alert INTEGER NOT NULL
+) WITHOUT ROWID;
+
+-- A row stays until it has been delivered.
+CREATE TABLE outbox (
+    channel TEXT NOT NULL REFERENCES channels,
+    alert_id INTEGER NOT NULL REFERENCES alerts,
+    attempts INTEGER NOT NULL DEFAULT 0,
+    next_try INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (channel, alert_id)
+) WITHOUT ROWID;
+
 CREATE TABLE rate_cells (
     cell_id INTEGER NOT NULL,
     stalls INTEGER NOT NULL,
@@ -135,7 +150,12 @@ CREATE TABLE rate_cluster_places (
 ) WITHOUT ROWID;
 
 CREATE INDEX counts_failing ON counts (day) WHERE failed > 0 AND purpose = 0;
-CREATE INDEX runs_by_time ON runs (finished);
+CREATE INDEX clusters_by_count ON clusters (count DESC);
+CREATE INDEX clusters_by_first_seen ON clusters (first_seen DESC);
+CREATE INDEX clusters_by_last_seen ON clusters (last_seen DESC);
+CREATE INDEX clusters_by_state ON clusters (state) WHERE merged_into IS NULL AND count > 0;
+CREATE INDEX cells_in_quarantine ON cells (test) WHERE quarantined;
+CREATE INDEX runs_by_time ON runs (finished, purpose);
 CREATE INDEX runs_not_passed_by_time ON runs (finished) WHERE outcome != 0;
 
 CREATE VIEW flagged_days AS

@@ -1,0 +1,326 @@
+#include "web/dashboard.h"
+
+#include <fcntl.h>
+
+#include "base/blobs.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/resources.h"
+#include "controller/rates/rates.h"
+#include "controller/store/runs.h"
+#include "controller/store/views.h"
+#include "web/layout.h"
+#include "web/views.h"
+
+/* Requests beyond this many wait their turn, and so cannot take the machine from the farm. */
+enum {
+    CONNECTIONS = 3
+};
+
+static const char html_type[] = "text/html; charset=utf-8";
+static const char text_type[] = "text/plain; charset=utf-8";
+
+struct Dashboard {
+    char *project;
+    GAsyncQueue *idle; /* Store */
+};
+
+typedef struct {
+    Request *request;
+    Question question;
+    int64_t item; /* A second number in its path. */
+} Call;
+
+typedef struct {
+    const char *method;
+    const char *pattern; /* A # stands for a number. */
+    const View *view;
+    bool (*handle)(const Call *call, GError **error); /* If it is not a view. */
+    bool secret;
+} Route;
+
+Dashboard *dashboard_open(const char *state, const char *project, GError **error)
+{
+    Dashboard *dashboard = g_new(Dashboard, 1);
+    *dashboard =
+        (Dashboard){g_strdup(project), g_async_queue_new_full((GDestroyNotify)store_close)};
+    for (int i = 0; i < CONNECTIONS; i++) {
+        Store *store = store_open(state, STORE_CREATE, error);
+        if (!store) {
+            dashboard_close(dashboard);
+            return NULL;
+        }
+        g_async_queue_push(dashboard->idle, store);
+    }
+    return dashboard;
+}
+
+void dashboard_close(Dashboard *dashboard)
+{
+    g_async_queue_unref(dashboard->idle);
+    g_free(dashboard->project);
+    g_free(dashboard);
+}
+
+const char *question_parameter(const Question *question, const char *name)
+{
+    return json_get_text(question->context->parameters, name);
+}
+
+int question_page(const Question *question)
+{
+    int64_t page = g_ascii_strtoll(question_parameter(question, "page") ?: "1", NULL, 10);
+    return (int)CLAMP(page, 1, G_MAXINT) - 1;
+}
+
+static void reply_text(Request *request, HttpStatus status, const char *type, const char *text)
+{
+    reply_bytes(request, status, type, text, strlen(text));
+}
+
+static bool wants_json(const Request *request)
+{
+    return g_str_has_prefix(request_path(request), "/api/");
+}
+
+static void reply_trouble(Request *request, const char *project, HttpStatus status,
+                          const char *message)
+{
+    if (wants_json(request)) {
+        reply_problem(request, status, message);
+        return;
+    }
+    const char *title = status == HTTP_UNAUTHORIZED ? "Sign in"
+                        : status == HTTP_NOT_FOUND  ? "Not found"
+                                                    : "That did not work";
+    g_autoptr(Page) page = page_new(&(PageContext){.project = project});
+    layout_begin(page, title, "", false);
+    html(page, "<h1>%s</h1><section class=\"card wide\">", title);
+    if (status == HTTP_UNAUTHORIZED)
+        part_sign_in(page, "This needs the farm's token.");
+    else
+        part_empty(page, page_format(page, "%s", message), NULL);
+    card_end(page);
+    layout_end(page);
+    reply_text(request, status, html_type, page_markup(page));
+}
+
+void dashboard_ask_for_token(Request *request)
+{
+    reply_trouble(request, NULL, HTTP_UNAUTHORIZED,
+                  "this needs the token in .farm/token, as 'Authorization: Bearer TOKEN'");
+}
+
+static bool send_view(const Call *call, const View *view, GError **error)
+{
+    g_autoptr(json_t) data = view->read(&call->question, error);
+    if (!data)
+        return false;
+    if (call->question.as_json) {
+        reply_json(call->request, HTTP_OK, data);
+        return true;
+    }
+    g_autoptr(Page) page = page_new(call->question.context);
+    view->show(page, data);
+    layout_end(page);
+    reply_text(call->request, HTTP_OK, html_type, page_markup(page));
+    return true;
+}
+
+static bool send_metrics(const Call *call, GError **error)
+{
+    g_autofree char *text = metrics_text(call->question.store, error);
+    if (text)
+        reply_text(call->request, HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", text);
+    return text;
+}
+
+static bool send_csv(const Call *call, GError **error)
+{
+    Question question = call->question;
+    question.as_json = true;
+    g_autoptr(json_t) answer = rates_view.read(&question, error);
+    g_autofree char *csv = answer ? rates_csv(answer) : NULL;
+    if (csv)
+        reply_text(call->request, HTTP_OK, "text/csv; charset=utf-8", csv);
+    return csv;
+}
+
+static bool write_piece(const void *piece, size_t size, void *fd, GError **error)
+{
+    return files_write_all(*(int *)fd, piece, size) || error_errno(error, "cannot unpack the file");
+}
+
+static bool send_text_blob(const Call *call, const Hash *hash, GError **error)
+{
+    Store *store = call->question.store;
+    g_auto(Fd) fd = files_temporary(store_state(store), error);
+    if (fd < 0 || !blobs_stream(store_blobs(store), hash, write_piece, &fd, error))
+        return false;
+    reply_file(call->request, text_type, g_steal_fd(&fd));
+    return true;
+}
+
+/* Cores are mostly zeros, so all but text goes as it is stored. */
+static bool send_packed_blob(const Call *call, const StoredArtifact *file, GError **error)
+{
+    g_autofree char *path = blobs_path(store_blobs(call->question.store), &file->hash);
+    Fd fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+    if (fd < 0)
+        return error_set(error, ERROR_NOT_FOUND, "%s is no longer kept", file->name);
+    g_autofree char *name = g_path_get_basename(file->name);
+    g_strcanon(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._+-", '_');
+    g_autofree char *disposition = g_strdup_printf("attachment; filename=\"%s.zst\"", name);
+    reply_file(call->request, "application/zstd", fd);
+    reply_header(call->request, "Content-Disposition", disposition);
+    return true;
+}
+
+static bool send_run_file(const Call *call, GError **error)
+{
+    g_autoptr(GPtrArray) files = store_artifacts(call->question.store, call->question.id, error);
+    if (!files)
+        return false;
+    if (call->item < 1 || call->item > files->len)
+        return error_set(error, ERROR_NOT_FOUND, "no such file is kept of that run");
+    const StoredArtifact *file = files->pdata[call->item - 1];
+    return file->kind == ARTIFACT_LOG || file->kind == ARTIFACT_CRASH_FILE
+               ? send_text_blob(call, &file->hash, error)
+               : send_packed_blob(call, file, error);
+}
+
+static bool send_build_log(const Call *call, GError **error)
+{
+    Hash log;
+    return store_build_log(call->question.store, call->question.id, &log, error) &&
+           send_text_blob(call, &log, error);
+}
+
+static json_t *read_form(Request *request, GError **error)
+{
+    g_autoptr(GBytes) body = request_body(request, error);
+    if (!body)
+        return NULL;
+    size_t size;
+    const char *text = g_bytes_get_data(body, &size);
+    g_autoptr(GHashTable) fields =
+        g_uri_parse_params(text ?: "", (gssize)size, "&", G_URI_PARAMS_WWW_FORM, NULL);
+    if (!fields) {
+        error_usage(error, "the request is not a form in UTF-8");
+        return NULL;
+    }
+    json_t *form = json_object();
+    GHashTableIter each;
+    void *name;
+    void *value;
+    for (g_hash_table_iter_init(&each, fields); g_hash_table_iter_next(&each, &name, &value);)
+        json_object_set_new(form, name, json_text(value));
+    return form;
+}
+
+static bool edit_cluster(const Call *call, GError **error)
+{
+    Call after = *call;
+    g_autoptr(json_t) form = read_form(call->request, error);
+    if (!form || !cluster_edit_apply(call->question.store, &after.question.id, form, error))
+        return false;
+    if (call->question.as_json)
+        return send_view(&after, &cluster_view, error);
+    g_autofree char *location = g_strdup_printf("/clusters/%" G_GINT64_FORMAT, after.question.id);
+    reply_redirect(call->request, location);
+    return true;
+}
+
+static const Route routes[] = {
+    {"GET", "/", .view = &overview_view},
+    {"GET", "/overview", .view = &overview_view},
+    {"GET", "/clusters", .view = &clusters_view},
+    {"GET", "/clusters/#", .view = &cluster_view},
+    {"POST", "/clusters/#", .handle = edit_cluster, .secret = true},
+    {"GET", "/rates", .view = &rates_view},
+    {"GET", "/rates.csv", .handle = send_csv},
+    {"GET", "/test", .view = &test_view},
+    {"GET", "/runs/#", .view = &run_view},
+    {"GET", "/runs/#/files/#", .handle = send_run_file, .secret = true},
+    {"GET", "/report", .view = &report_view},
+    {"GET", "/builds", .view = &builds_view},
+    {"GET", "/builds/#/log", .handle = send_build_log, .secret = true},
+    {"GET", "/workers", .view = &workers_view},
+    {"GET", "/metrics", .handle = send_metrics},
+};
+
+static bool path_matches(const char *pattern, const char *path, Call *call)
+{
+    int64_t *number = &call->question.id;
+    for (; *pattern; pattern++) {
+        if (*pattern == '#' && g_ascii_isdigit(*path)) {
+            *number = g_ascii_strtoll(path, (char **)&path, 10);
+            number = &call->item;
+        } else if (*pattern == '#' || *pattern != *path++) {
+            return false;
+        }
+    }
+    return !*path || g_str_equal(path, "/");
+}
+
+/* Otherwise sets STATUS to why there is none. */
+static const Route *find_route(Call *call, HttpStatus *status)
+{
+    const char *method = request_method(call->request);
+    *status = HTTP_NOT_FOUND;
+    for (const Route *route = routes; route < routes + G_N_ELEMENTS(routes); route++) {
+        if (!path_matches(route->pattern, call->question.context->path, call))
+            continue;
+        if (g_str_equal(route->method, g_str_equal(method, "HEAD") ? "GET" : method))
+            return route;
+        *status = HTTP_BAD_METHOD;
+    }
+    return NULL;
+}
+
+static const Resource *find_asset(const Request *request)
+{
+    g_autofree char *path = g_strconcat("web/data", request_path(request), NULL);
+    return resources_find(path);
+}
+
+bool dashboard_is_asset(const Request *request)
+{
+    return find_asset(request);
+}
+
+static void send_asset(Request *request, const Resource *asset)
+{
+    const char *type = g_str_has_suffix(asset->path, ".css")  ? "text/css; charset=utf-8"
+                       : g_str_has_suffix(asset->path, ".js") ? "text/javascript; charset=utf-8"
+                                                              : "image/svg+xml";
+    reply_bytes(request, HTTP_OK, type, asset->data, asset->size);
+}
+
+void dashboard_answer(Dashboard *dashboard, Request *request, bool signed_in)
+{
+    bool as_json = wants_json(request);
+    PageContext context = {dashboard->project,
+                           request_path(request) + (as_json ? strlen("/api") : 0),
+                           request_parameters(request), signed_in, NULL};
+    Call call = {request, {.context = &context, .as_json = as_json}, 0};
+    HttpStatus status;
+    const Route *route = find_route(&call, &status);
+
+    if (dashboard_is_asset(request)) {
+        send_asset(request, find_asset(request));
+    } else if (!route) {
+        reply_trouble(request, dashboard->project, status,
+                      status == HTTP_NOT_FOUND ? "there is no such page"
+                                               : "that page does not take this method");
+    } else if (route->secret && !signed_in) {
+        dashboard_ask_for_token(request);
+    } else {
+        g_autoptr(GError) error = NULL;
+        call.question.store = g_async_queue_pop(dashboard->idle);
+        if (!(route->view ? send_view(&call, route->view, &error) : route->handle(&call, &error)))
+            reply_trouble(request, dashboard->project, http_status_of(error), error->message);
+        /* The one used last has the warmest cache. */
+        g_async_queue_push_front(dashboard->idle, call.question.store);
+    }
+}

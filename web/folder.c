@@ -1,0 +1,49 @@
+#include "web/folder.h"
+
+#include "base/files.h"
+#include "base/resources.h"
+#include "controller/nightly/digest.h"
+#include "web/layout.h"
+#include "web/views.h"
+
+static bool write_file(const char *folder, const char *name, const char *text, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return files_write(path, text, strlen(text), error);
+}
+
+static bool write_page(const PageContext *context, const View *view, const json_t *data, const char *folder, GError **error)
+{
+    g_autoptr(Page) page = page_new(context);
+    view->show(page, data);
+    layout_end(page);
+    return write_file(folder, g_hash_table_lookup(context->files, context->path), page_markup(page), error);
+}
+
+static bool write_cluster(Store *store, PageContext context, const char *path, const char *folder, GError **error)
+{
+    context.path = path;
+    Question question = {store, &context, g_ascii_strtoll(strrchr(path, '/') + 1, NULL, 10), false};
+    g_autoptr(json_t) cluster = cluster_view.read(&question, error);
+    return cluster && write_page(&context, &cluster_view, cluster, folder, error);
+}
+
+bool folder_write(Store *store, const json_t *digest, const char *folder, GError **error)
+{
+    g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    for (const DigestSection *section = digest_sections; section->key; section++)
+        each_item (item, json_object_get(digest, section->key))
+            if (item_index < DIGEST_LISTED)
+                g_hash_table_insert(files, g_strconcat("/clusters/", json_get_text(item, "id"), NULL),
+                                    g_strconcat("cluster-", json_get_text(item, "id"), ".html", NULL));
+    g_autofree const char **clusters = (const char **)g_hash_table_get_keys_as_array(files, NULL);
+    g_hash_table_insert(files, g_strdup("/report"), g_strdup("index.html"));
+
+    PageContext context = {.project = json_get_text(digest, "project"), .path = "/report", .files = files};
+    for (const char **path = clusters; *path; path++)
+        if (!write_cluster(store, context, *path, folder, error))
+            return false;
+    return write_file(folder, "style.css", resources_find("web/data/style.css")->data, error) &&
+           write_file(folder, "icon.svg", resources_find("web/data/icon.svg")->data, error) &&
+           write_page(&context, &report_view, digest, folder, error);
+}

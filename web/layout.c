@@ -1,0 +1,257 @@
+#include "web/layout.h"
+
+#include "base/units.h"
+#include "controller/store/views.h"
+#include "images/arch.h"
+
+static const struct {
+    const char *path;
+    const char *name;
+} tabs[] = {
+    {"/", "Overview"},     {"/clusters", "Clusters"}, {"/rates", "Rates"},
+    {"/report", "Report"}, {"/builds", "Builds"},     {"/workers", "Workers"},
+};
+
+static void add_navigation(Page *page, const char *section)
+{
+    html(page, "<nav aria-label=\"Sections\">");
+    for (size_t i = 0; i < G_N_ELEMENTS(tabs); i++)
+        html(page, "<a href=\"%s\" aria-current=\"%s\">%s</a>", tabs[i].path,
+             g_str_equal(section, tabs[i].path) ? "page" : "false", tabs[i].name);
+    html(page, "</nav><span id=\"offline\" class=\"badge failed\" role=\"status\" hidden>not connected</span>"
+               "<button id=\"theme\" type=\"button\" aria-label=\"Switch between light and dark\" hidden>◐</button>");
+}
+
+void layout_begin(Page *page, const char *title, const char *section, bool live)
+{
+    const PageContext *context = page_context(page);
+    const char *project = page_format(page, "%s", context->project ?: "");
+    const char *root = context->files ? "" : "/";
+    html(page,
+         "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">"
+         "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">"
+         "<title>%s · %s farm</title><link rel=\"stylesheet\" href=\"%sstyle.css\">"
+         "<link rel=\"icon\" href=\"%sicon.svg\">", title, project, root, root);
+    if (!context->files)
+        html(page, "<script src=\"/script.js\"></script>");
+    html(page, "</head><body><a class=\"skip\" href=\"#main\">Skip to the content</a><header>");
+    page_open_link(page, context->files ? "/report" : "/");
+    html(page, "<img src=\"%sicon.svg\" alt=\"\" width=\"22\" height=\"22\"><b>farm</b><span>%s</span></a>", root, project);
+    if (!context->files)
+        add_navigation(page, section);
+    html(page, "</header>\n<main id=\"main\" class=\"%s\">", live ? "live" : "still");
+}
+
+void layout_end(Page *page)
+{
+    const PageContext *context = page_context(page);
+    g_autofree char *now = clock_format(clock_wall());
+    html(page, "</main>\n<footer><span>As of %s UTC</span>", now);
+    if (!context->files && context->path) {
+        const char *path = g_str_equal(context->path, "/") ? "/overview" : context->path;
+        html(page, "<a href=\"%s\">This page as JSON</a><a href=\"/metrics\">Metrics</a><span>%s</span>",
+             page_url_with(page, page_format(page, "/api%s", path), "page", page_parameter(page, "page")),
+             context->signed_in ? "Signed in" : "Not signed in");
+    }
+    html(page, "</footer></body></html>\n");
+}
+
+void card_begin(Page *page, const char *span, const char *title, const char *hint)
+{
+    html(page, "\n<section class=\"card %s\"><div class=\"head\"><h2>%s</h2><p>%s</p></div>", span, title, hint);
+}
+
+void card_end(Page *page)
+{
+    html(page, "</section>");
+}
+
+void table_begin(Page *page, const char *headings)
+{
+    g_auto(GStrv) names = g_strsplit(headings, "\t", -1);
+    html(page, "<div class=\"scroll\"><table><thead><tr>");
+    for (char **name = names; *name; name++) {
+        size_t marks = strspn(*name, ">~");
+        html(page, "<th scope=\"col\" class=\"%s %s\">%s</th>", memchr(*name, '>', marks) ? "n" : "",
+             memchr(*name, '~', marks) ? "extra" : "", *name + marks);
+    }
+    html(page, "</tr></thead><tbody>");
+}
+
+void table_end(Page *page)
+{
+    html(page, "</tbody></table></div>");
+}
+
+const char *page_count(Page *page, const json_t *object, const char *key)
+{
+    return page_format(page, "%s", units_count(json_get_int(object, key)).text);
+}
+
+void part_figure(Page *page, const char *label, const char *value, const char *detail)
+{
+    html(page, "<div class=\"figure\"><span>%s</span><b>%s</b><small>%s</small></div>", label, value, detail);
+}
+
+void part_fact(Page *page, const char *label, const char *value)
+{
+    if (*value)
+        html(page, "<dt>%s</dt><dd>%s</dd>", label, value);
+}
+
+void part_command(Page *page, const char *command)
+{
+    html(page, "<div class=\"command\"><code>%s</code>", command);
+    if (!page_context(page)->files)
+        html(page, "<button type=\"button\" class=\"copy\">Copy</button>");
+    html(page, "</div>");
+}
+
+void part_empty(Page *page, const char *text, const char *command)
+{
+    html(page, "<div class=\"empty\"><p>%s</p>", text);
+    if (command)
+        part_command(page, command);
+    html(page, "</div>");
+}
+
+void part_sign_in(Page *page, const char *text)
+{
+    const PageContext *context = page_context(page);
+    html(page, "<form class=\"empty\" action=\"%s\"><p>%s Open the link that <code>farm serve</code> "
+               "prints, or paste what <code>.farm/token</code> holds.</p><div class=\"filters\">"
+               "<input type=\"password\" name=\"token\" aria-label=\"Token\" placeholder=\"Token\" required>"
+               "<button>Sign in</button></div></form>", context->path ?: "", text);
+}
+
+void part_badge(Page *page, const char *word)
+{
+    html(page, "<span class=\"badge %s\">%s</span>", word, word);
+}
+
+void part_time(Page *page, Micros time)
+{
+    static const struct {
+        Micros size;
+        const char *name;
+    } units[] = {{DAY, "d"}, {HOUR, "h"}, {MINUTE, "min"}};
+    g_autofree char *exact = clock_format(time);
+    Micros age = clock_wall() - time;
+    const char *shown = "just now";
+    for (size_t i = G_N_ELEMENTS(units); i-- > 0 && age >= units[i].size;)
+        shown = page_format(page, "%d %s ago", (int)(age / units[i].size), units[i].name);
+    if (time)
+        html(page, "<time datetime=\"%sZ\" title=\"%s UTC\">%s</time>", exact, exact,
+             page_context(page)->files || age < -MINUTE ? exact : shown);
+}
+
+void part_sentences(Page *page, const json_t *sentences)
+{
+    if (!json_array_size(sentences))
+        return;
+    html(page, "<ul class=\"findings\">");
+    each_item (sentence, sentences) {
+        const char *text = page_format(page, "%s", json_string_value(sentence));
+        const char *figures = strstr(text, " (") ?: "";
+        html(page, "<li><b>%s</b>%s</li>", page_format(page, "%.*s", (int)(strlen(text) - strlen(figures)), text), figures);
+    }
+    html(page, "</ul>");
+}
+
+void part_cluster_link(Page *page, const json_t *cluster)
+{
+    const char *id = page_text(page, cluster, "id");
+    page_open_link(page, page_format(page, "/clusters/%s", id));
+    html(page, "<span class=\"id\">#%s</span> <span class=\"title\">%s</span></a>", id, page_text(page, cluster, "title"));
+}
+
+void part_test_link(Page *page, const json_t *row)
+{
+    page_link(page, page_url(page, "/test", "name", json_get_text(row, "test"), NULL), page_text(page, row, "test"));
+}
+
+void part_ticket(Page *page, const char *ticket)
+{
+    if (g_str_has_prefix(ticket, "https://") || g_str_has_prefix(ticket, "http://"))
+        html(page, "<a href=\"%s\" rel=\"noreferrer\">%s</a>", ticket, strstr(ticket, "//") + 2);
+    else
+        html(page, "%s", ticket);
+}
+
+void part_commit(Page *page, const json_t *row)
+{
+    const char *sha = page_text(page, row, "commit");
+    if (*sha)
+        html(page, "<code title=\"%s\">%s</code> %s", sha, page_format(page, "%.10s", sha), page_text(page, row, "subject"));
+    else
+        html(page, "<span class=\"quiet\">none</span>");
+}
+
+void part_news(Page *page, const json_t *items)
+{
+    html(page, "<ul class=\"news\">");
+    each_item (item, items) {
+        html(page, "<li>");
+        part_badge(page, page_text(page, item, "news"));
+        html(page, "<div>");
+        part_cluster_link(page, item);
+        html(page, "<p>%s</p></div><span class=\"quiet\">", page_text(page, item, "text"));
+        part_time(page, json_get_int(item, "time"));
+        html(page, "</span></li>");
+    }
+    html(page, "</ul>");
+}
+
+void part_flagged_workers(Page *page, const json_t *workers)
+{
+    each_item (worker, workers) {
+        html(page, "<p class=\"warning wide\">Worker ");
+        page_link(page, "/workers", page_text(page, worker, "worker"));
+        html(page, " %s. Its runs since %s are kept out of the rates.</p>", page_text(page, worker, "reason"),
+             page_text(page, worker, "since"));
+    }
+}
+
+void part_select(Page *page, const char *label, const char *name, const char *const *choices)
+{
+    const char *current = page_parameter(page, name);
+    bool listed = !*current;
+    html(page, "<label>%s<select name=\"%s\">", label, name);
+    for (; *choices; choices += 2) {
+        bool chosen = g_str_equal(current, choices[0]);
+        html(page, "<option value=\"%s\" %s>%s</option>", choices[0], chosen ? "selected" : "", choices[1]);
+        listed |= chosen;
+    }
+    if (!listed)
+        html(page, "<option selected>%s</option>", current);
+    html(page, "</select></label>");
+}
+
+void part_arch_select(Page *page)
+{
+    const char *choices[2 * ARCH_COUNT + 3] = {"", "all"};
+    for (Arch arch = 0; arch < ARCH_COUNT; arch++)
+        choices[2 + 2 * arch] = choices[3 + 2 * arch] = arch_name(arch);
+    part_select(page, "Architecture", "arch", choices);
+}
+
+void part_input(Page *page, const char *label, const char *name, const char *example)
+{
+    html(page, "<label class=\"grow\">%s<input type=\"search\" name=\"%s\" value=\"%s\" placeholder=\"%s\"></label>",
+         label, name, page_parameter(page, name), example);
+}
+
+void part_pager(Page *page, size_t shown)
+{
+    const char *path = page_context(page)->path;
+    int number = (int)MAX(g_ascii_strtoll(page_parameter(page, "page"), NULL, 10), 1);
+    if (number == 1 && shown < VIEW_PAGE_SIZE)
+        return;
+    html(page, "<nav class=\"pager\" aria-label=\"Pages\">");
+    if (number > 1)
+        page_link(page, page_url_with(page, path, "page", page_format(page, "%d", number - 1)), "← Previous");
+    html(page, "<span>Page %d</span>", number);
+    if (shown >= VIEW_PAGE_SIZE)
+        page_link(page, page_url_with(page, path, "page", page_format(page, "%d", number + 1)), "Next →");
+    html(page, "</nav>");
+}

@@ -1,0 +1,59 @@
+/* The frame of every page, and the parts that several have. */
+#pragma once
+
+#include "web/page.h"
+
+/* SECTION is the path of the tab that it belongs to. A LIVE page refreshes itself. */
+void layout_begin(Page *page, const char *title, const char *section, bool live);
+void layout_end(Page *page);
+
+/* A titled box. SPAN is "wide" or "half". HINT may be "". */
+void card_begin(Page *page, const char *span, const char *title, const char *hint);
+void card_end(Page *page);
+
+/* HEADINGS are separated by tabs. One that starts with > is of numbers; with ~, is not for phones.
+ * Cells must have the same classes: "n" and "extra". */
+void table_begin(Page *page, const char *headings);
+void table_end(Page *page);
+
+/* A large figure, in a row of them. */
+void part_figure(Page *page, const char *label, const char *value, const char *detail);
+/* A term of a <dl>, unless VALUE is "". */
+void part_fact(Page *page, const char *label, const char *value);
+/* What to say in place of nothing. COMMAND may be NULL. */
+void part_empty(Page *page, const char *text, const char *command);
+void part_command(Page *page, const char *command);
+void part_sign_in(Page *page, const char *text);
+/* A word with a shape and a colour: a state, an outcome, a kind of news. */
+void part_badge(Page *page, const char *word);
+void part_time(Page *page, Micros time);
+void part_sentences(Page *page, const json_t *sentences);
+void part_cluster_link(Page *page, const json_t *cluster);
+void part_test_link(Page *page, const json_t *row);
+/* Only a web address becomes a link. */
+void part_ticket(Page *page, const char *ticket);
+/* ROW's "commit", shortened, and its "subject". */
+void part_commit(Page *page, const json_t *row);
+/* A list of clusters, each with its "news" as a badge, and its "text". */
+void part_news(Page *page, const json_t *items);
+void part_flagged_workers(Page *page, const json_t *workers);
+
+/* A <select> that sets the URL's parameter NAME. CHOICES has values and labels, up to a NULL. */
+void part_select(Page *page, const char *label, const char *name, const char *const *choices);
+void part_arch_select(Page *page);
+void part_input(Page *page, const char *label, const char *name, const char *example);
+/* Links to the pages before and after this one, of a list that shows SHOWN items here. */
+void part_pager(Page *page, size_t shown);
+
+/* Tables of rate rows: one for plain runs, one for those with stalls. BY names the members that
+ * tell them apart. */
+void part_rate_tables(Page *page, const json_t *rows, const char *const *by, size_t limit);
+
+/* The cards for what rates_study() gives. */
+void part_study(Page *page, const json_t *study);
+
+/* A table of runs that did not pass. */
+void part_runs(Page *page, const json_t *runs);
+
+/* A member of OBJECT, as "12,345". */
+const char *page_count(Page *page, const json_t *object, const char *key);

@@ -1,0 +1,95 @@
+/* The parts of layout.h that show rates and runs. */
+#include "base/process.h"
+#include "base/stats.h"
+#include "web/charts.h"
+#include "web/layout.h"
+
+enum {
+    CELLS_TO_SHOW = 10
+};
+
+static void add_name(Page *page, const json_t *row, const char *member)
+{
+    html(page, "<td class=\"%s\">", member);
+    if (g_str_equal(member, "test"))
+        part_test_link(page, row);
+    else if (g_str_equal(member, "commit"))
+        part_commit(page, row);
+    else
+        html(page, "%s ", page_text(page, row, member));
+    if (g_str_equal(member, "worker") && json_is_true(json_object_get(row, "flagged")))
+        part_badge(page, "flagged");
+    html(page, "</td>");
+}
+
+static void add_rate_table(Page *page, const json_t *rows, const char *const *by, bool stalls)
+{
+    double scale = 0;
+    each_item (row, rows)
+        scale = MAX(scale, 1.5 * json_number_value(json_object_get(row, "rate")));
+    g_autofree char *names = g_strjoinv("\t", (char **)by);
+    table_begin(page, page_format(page, "%s\t>Failed\t>%s\t>Rate\t>95%% interval\t~", names,
+                                  stalls ? "Runs with stalls" : "Plain runs"));
+    each_item (row, rows) {
+        int64_t failed = json_get_int(row, "failed");
+        int64_t runs = json_get_int(row, "runs");
+        html(page, "<tr>");
+        for (const char *const *member = by; *member; member++)
+            add_name(page, row, *member);
+        html(page, "<td class=\"n\">%s</td><td class=\"n\">%s</td><td class=\"n\"><b>%s</b></td>"
+                   "<td class=\"n quiet\">%s</td><td class=\"extra gauge\">",
+             page_count(page, row, "failed"), page_count(page, row, "runs"),
+             stats_percent(stats_interval(failed, runs).rate).text, stats_range(failed, runs).text);
+        chart_interval(page, stats_interval(failed, runs), scale);
+        html(page, "</td></tr>");
+    }
+    table_end(page);
+}
+
+void part_rate_tables(Page *page, const json_t *rows, const char *const *by, size_t limit)
+{
+    for (int stalls = 0; stalls <= 1; stalls++) {
+        g_autoptr(json_t) chosen = rows_with_stalls(rows, stalls);
+        while (json_array_size(chosen) > limit)
+            json_array_remove(chosen, json_array_size(chosen) - 1);
+        if (json_array_size(chosen))
+            add_rate_table(page, chosen, by, stalls);
+    }
+}
+
+void part_study(Page *page, const json_t *study)
+{
+    const json_t *cells = json_object_get(study, "cells");
+    const json_t *commits = json_object_get(study, "commits");
+    if (!json_array_size(cells))
+        return;
+    const char *scope = json_is_true(json_object_get(study, "partial"))
+                            ? page_format(page, "In the %s tests where it comes most.", page_count(page, study, "tests"))
+                            : "";
+    bool by_commit = json_array_size(commits) > 2;
+    chart_rate_cards(page, by_commit ? commits : json_object_get(study, "days"), by_commit ? "commit" : "day");
+    card_begin(page, "wide", "Rates by cell", page_format(page, "The worst first. %s", scope));
+    part_rate_tables(page, cells, STRINGS("test", "arch", "config", "flavour", "engine"), CELLS_TO_SHOW);
+    card_end(page);
+}
+
+void part_runs(Page *page, const json_t *runs)
+{
+    table_begin(page, "Run\tOutcome\tTest\tCell\t~Commit\t~Purpose\t>When");
+    each_item (run, runs) {
+        const char *id = page_text(page, run, "id");
+        html(page, "<tr><td>");
+        page_link(page, page_format(page, "/runs/%s#failure", id), id);
+        html(page, "</td><td>");
+        part_badge(page, page_text(page, run, "outcome"));
+        html(page, "</td><td class=\"test\">");
+        part_test_link(page, run);
+        html(page, "</td><td class=\"config\">%s · %s</td><td class=\"extra\"><code>%s</code></td><td class=\"extra\">%s%s</td><td class=\"n\">",
+             page_text(page, run, "arch"), page_text(page, run, "config"),
+             page_format(page, "%.10s", page_text(page, run, "commit")), page_text(page, run, "purpose"),
+             json_is_true(json_object_get(run, "stalls")) ? ", with stalls" : "");
+        part_time(page, json_get_int(run, "finished"));
+        html(page, "</td></tr>");
+    }
+    table_end(page);
+}

@@ -1,0 +1,54 @@
+/* A view is a JSON value and a way of showing it. /api/PATH gives the one, and /PATH the other, so
+ * a page never knows more than its JSON tells. */
+#pragma once
+
+#include "controller/store/store.h"
+#include "web/page.h"
+
+typedef struct {
+    Store *store;
+    const PageContext *context;
+    int64_t id; /* The number in its path. */
+    bool as_json;
+} Question;
+
+typedef struct {
+    json_t *(*read)(const Question *question, GError **error);
+    void (*show)(Page *page, const json_t *data);
+} View;
+
+extern const View overview_view;
+extern const View clusters_view;
+extern const View cluster_view;
+extern const View rates_view;
+extern const View test_view;
+extern const View run_view;
+extern const View report_view;
+extern const View builds_view;
+extern const View workers_view;
+
+enum {
+    RECENT_DAYS = 7
+};
+
+/* NULL if the URL lacks it. */
+const char *question_parameter(const Question *question, const char *name);
+
+/* Which page of a list, from 0. */
+int question_page(const Question *question);
+
+/* A table of what store_view_clusters() gives. */
+void clusters_show_table(Page *page, const json_t *clusters);
+
+/* The commands at work now, from activity_list(). */
+void overview_show_activity(Page *page, const json_t *activity);
+
+/* A table of what store_view_files() gives. */
+void run_show_files(Page *page, const json_t *files);
+
+/* Applies the edit in FORM, an object of strings, and gives the cluster to show next. */
+bool cluster_edit_apply(Store *store, ClusterId *cluster, const json_t *form, GError **error);
+void cluster_edit_show(Page *page, const json_t *cluster);
+
+/* In Prometheus's text format. */
+char *metrics_text(Store *store, GError **error);

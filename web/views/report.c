@@ -1,0 +1,77 @@
+#include "controller/nightly/digest.h"
+#include "controller/rates/query.h"
+#include "web/layout.h"
+#include "web/views.h"
+
+static json_t *read_report(const Question *question, GError **error)
+{
+    const char *text = question_parameter(question, "since");
+    Micros since = DIGEST_LAST_RUN;
+    if (text && !rates_parse_moment(text, &since, error))
+        return NULL;
+    return digest_read(question->store, question->context->project, since, error);
+}
+
+static void show_section(Page *page, const char *title, const json_t *items)
+{
+    g_autoptr(json_t) first = json_array();
+    each_item (item, items)
+        if (item_index < DIGEST_LISTED)
+            json_array_append(first, (json_t *)item);
+    size_t count = json_array_size(items);
+    card_begin(page, "wide", title, count > DIGEST_LISTED ? page_format(page, "The first %d of %zu.", DIGEST_LISTED, count) : "");
+    part_news(page, first);
+    card_end(page);
+}
+
+static void show_quarantine(Page *page, const json_t *tests)
+{
+    card_begin(page, "wide", "Quarantine", "These run at a low share, and do not fail the night.");
+    html(page, "<ul class=\"news\">");
+    each_item (test, tests) {
+        html(page, "<li>");
+        part_badge(page, json_is_true(json_object_get(test, "fit")) ? "fit" : "held");
+        html(page, "<div>");
+        part_test_link(page, test);
+        html(page, "<p>%s</p></div></li>", page_text(page, test, "text"));
+    }
+    html(page, "</ul>");
+    card_end(page);
+}
+
+static void show_untested(Page *page, const json_t *groups)
+{
+    card_begin(page, "wide", "Not tested", "");
+    table_begin(page, ">Cells\tWhy");
+    each_item (group, groups) {
+        const json_t *cells = json_object_get(group, "cells");
+        html(page, "<tr><td class=\"n\">%s</td><td class=\"test\">%s<small>%s%s</small></td></tr>",
+             page_count(page, group, "count"), page_text(page, group, "reason"), page_list(page, cells),
+             json_get_int(group, "count") > (int64_t)json_array_size(cells) ? ", …" : "");
+    }
+    table_end(page);
+    card_end(page);
+}
+
+static void show_report(Page *page, const json_t *digest)
+{
+    g_autofree char *totals = digest_totals(digest);
+    layout_begin(page, "Report", "/report", false);
+    html(page, "<div class=\"heading\"><h1>Report</h1><p>%s</p></div><div class=\"figures\">", totals);
+    for (const DigestSection *section = digest_sections; section->key; section++)
+        part_figure(page, section->title, page_format(page, "%zu", json_array_size(json_object_get(digest, section->key))), "");
+    html(page, "</div>");
+    if (!json_get_int(digest, "passed") && !json_get_int(digest, "failed"))
+        html(page, "<p class=\"warning\">Nothing was tested. A report covers the latest <code>farm run</code>.</p>");
+    part_flagged_workers(page, json_object_get(digest, "flagged_workers"));
+
+    for (const DigestSection *section = digest_sections; section->key; section++)
+        if (json_array_size(json_object_get(digest, section->key)))
+            show_section(page, section->title, json_object_get(digest, section->key));
+    if (json_array_size(json_object_get(digest, "quarantine")))
+        show_quarantine(page, json_object_get(digest, "quarantine"));
+    if (json_array_size(json_object_get(digest, "untested")))
+        show_untested(page, json_object_get(digest, "untested"));
+}
+
+const View report_view = {read_report, show_report};

@@ -1,0 +1,75 @@
+#include "controller/rates/rates.h"
+#include "controller/store/views.h"
+#include "web/layout.h"
+#include "web/views.h"
+
+static json_t *read_test(const Question *question, GError **error)
+{
+    Store *store = question->store;
+    const char *name = question_parameter(question, "name") ?: "";
+    g_auto(RateQuery) query = {0};
+    rate_query_for_test(&query, name);
+    ClusterListing listing = {.test = name, .state = "all", .limit = VIEW_PAGE_SIZE};
+
+    g_autoptr(json_t) test = store_view_test(store, name, error);
+    bool read = test && json_put(test, "rates", rates_study(store, &query, error)) &&
+                json_put(test, "clusters", store_view_clusters(store, &listing, error));
+    return read ? g_steal_pointer(&test) : NULL;
+}
+
+static void show_untested(Page *page, const json_t *cells)
+{
+    card_begin(page, "wide", "Not tested", "Why, the last time that each was tried.");
+    table_begin(page, "Architecture\tConfig\tFlavour\tWhy");
+    each_item (cell, cells)
+        html(page, "<tr><td>%s</td><td>%s</td><td>%s</td><td>%s</td></tr>", page_text(page, cell, "arch"),
+             page_text(page, cell, "config"), page_text(page, cell, "flavour"), page_text(page, cell, "reason"));
+    table_end(page);
+    card_end(page);
+}
+
+static void show_cases(Page *page, const json_t *cases)
+{
+    card_begin(page, "wide", "Cases", "Those that fail most.");
+    table_begin(page, "Case\t>Failed\t>Passed\t>Not run");
+    each_item (each, cases)
+        html(page, "<tr><td class=\"test\">%s</td><td class=\"n\">%s</td><td class=\"n\">%s</td><td class=\"n\">%s</td></tr>",
+             page_text(page, each, "name"), page_count(page, each, "failed"), page_count(page, each, "passed"),
+             page_count(page, each, "untested"));
+    table_end(page);
+    card_end(page);
+}
+
+static void show_test(Page *page, const json_t *test)
+{
+    const json_t *rates = json_object_get(test, "rates");
+    const json_t *clusters = json_object_get(test, "clusters");
+    const char *name = page_text(page, test, "name");
+    layout_begin(page, name, "/rates", false);
+    html(page, "<div class=\"heading\"><h1>%s</h1><p>", name);
+    if (json_is_true(json_object_get(test, "quarantined")))
+        part_badge(page, "quarantined");
+    html(page, " <a href=\"%s\">Rates of all %s cells</a></p></div>",
+         page_url(page, "/rates", "by", "cell", "test", json_get_text(test, "name"), NULL), page_count(page, test, "cells"));
+
+    card_begin(page, "wide", "How it fails", "");
+    part_sentences(page, json_object_get(rates, "findings"));
+    if (json_array_size(clusters))
+        clusters_show_table(page, clusters);
+    else
+        part_empty(page, "It has not failed on the branch.", NULL);
+    card_end(page);
+
+    part_study(page, rates);
+    if (json_array_size(json_object_get(test, "untested")))
+        show_untested(page, json_object_get(test, "untested"));
+    if (json_array_size(json_object_get(test, "cases")))
+        show_cases(page, json_object_get(test, "cases"));
+    if (json_array_size(json_object_get(test, "runs"))) {
+        card_begin(page, "wide", "Latest runs that did not pass", "");
+        part_runs(page, json_object_get(test, "runs"));
+        card_end(page);
+    }
+}
+
+const View test_view = {read_test, show_test};
