@@ -1,7 +1,6 @@
 #include "controller/chaos/explorer.h"
 
 enum {
-    LEARNING_SLOWDOWN = 12, /* At worst, for a loop that does nothing but load and store. */
     MOST_ORDERS = 1 << 16,
     MEMORY = 40, /* Runs. */
     /* The profile's records: one for each strategy, and then these. */
@@ -117,7 +116,6 @@ static void hand_out(Explorer *explorer, RunSpec *spec, bool learns, bool steers
     plan->header.seed = (plan->header.seed & ~(uint64_t)STRATEGY_MASK) | strategy;
     if (learns) {
         plan->header.flags |= PLAN_LEARN;
-        spec->timeout *= LEARNING_SLOWDOWN;
         explorer->learning++;
     }
     explorer->runs++;

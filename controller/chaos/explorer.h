@@ -19,7 +19,7 @@ Profile *explorer_profile(Explorer *explorer);
 void explorer_aim(Explorer *explorer, Aim *aim, double share);
 void explorer_await_aim(Explorer *explorer);
 
-/* These set SPEC's stalls, and give a learning run the time that it needs. */
+/* These set SPEC's stalls. */
 void explorer_next(Explorer *explorer, RunSpec *spec);
 void explorer_next_learning(Explorer *explorer, RunSpec *spec);
 

@@ -16,7 +16,6 @@ Guest guest;
 uintptr_t guest_base;
 bool concurrent;
 
-static QemuId plugin_id;
 static uint32_t run;
 static bool learning;
 
@@ -71,20 +70,13 @@ static void on_thread_start(QemuId id, unsigned cpu)
     points_moment(MOMENT_THREAD_START);
 }
 
-static void register_callbacks(QemuId id)
-{
-    qemu_plugin_register_vcpu_init_cb(id, on_thread_start);
-    qemu_plugin_register_vcpu_tb_trans_cb(id, on_translate);
-    syscalls_register(id);
-}
-
 void plugin_become_concurrent(bool threaded)
 {
     if (concurrent)
         return;
     concurrent = true;
-    if (learning && !threaded)
-        qemu_plugin_reset(plugin_id, register_callbacks);
+    if (learning && !threaded && farm_translate_again)
+        farm_translate_again();
 }
 
 static void attach(void)
@@ -136,9 +128,10 @@ int qemu_plugin_install(QemuId id, const QemuInfo *info, int argc, char **argv)
     if (!map_board(argv[0] + strlen(option)))
         return 0;
 
-    plugin_id = id;
     attach();
     pthread_atfork(NULL, NULL, after_fork);
-    register_callbacks(id);
+    qemu_plugin_register_vcpu_init_cb(id, on_thread_start);
+    qemu_plugin_register_vcpu_tb_trans_cb(id, on_translate);
+    syscalls_register(id);
     return 0;
 }

@@ -33,7 +33,6 @@ typedef void (*QemuReturnFunc)(QemuId id, unsigned cpu, int64_t number, int64_t 
 extern int qemu_plugin_version;
 int qemu_plugin_install(QemuId id, const QemuInfo *info, int argc, char **argv);
 
-void qemu_plugin_reset(QemuId id, void (*done)(QemuId id));
 void qemu_plugin_register_vcpu_init_cb(QemuId id, void (*func)(QemuId id, unsigned cpu));
 void qemu_plugin_register_vcpu_tb_trans_cb(QemuId id, void (*func)(QemuId id, QemuBlock *block));
 void qemu_plugin_register_vcpu_syscall_cb(QemuId id, QemuSyscallFunc func);
@@ -50,7 +49,8 @@ uint64_t qemu_plugin_insn_vaddr(const QemuInsn *insn);
 void *qemu_plugin_insn_haddr(const QemuInsn *insn);
 bool qemu_plugin_mem_is_store(uint32_t info);
 
-/* Only in our own build of QEMU: see images/data/qemu/restart.c. */
+/* Only in our own build of QEMU: see images/data/qemu/stalls.c. */
 __attribute__((weak)) void farm_restart_instruction(uintptr_t host_pc);
+__attribute__((weak)) void farm_translate_again(void);
 
 #pragma GCC visibility pop

@@ -11,10 +11,15 @@
 #include "workers/stalls/plan.h"
 #include "workers/stalls/trace.h"
 
+enum {
+    LEARNING_SLOWDOWN = 4
+};
+
 struct StallBoard {
     Fd fd;
     char *path;
     uint32_t run;
+    Micros armed;
     PlanHeader plan;
 };
 
@@ -55,6 +60,7 @@ bool stall_board_arm(StallBoard *board, GBytes *bytes, GError **error)
     g_autofree BoardStatus *cleared = g_malloc0(offsetof(Board, plan));
     cleared->run = ++board->run;
     board->plan = plan->header;
+    board->armed = clock_now();
     if (ftruncate(board->fd, sizeof(Board)) != 0 ||
         !write_at(board, 0, cleared, offsetof(Board, plan)) ||
         !write_at(board, offsetof(Board, plan), &plan->header, sizeof plan->header) ||
@@ -84,7 +90,11 @@ static Micros most_time(const StallBoard *board)
 Micros stall_board_time(const StallBoard *board)
 {
     Micros stalled = read_status(board).stalled;
-    return CLAMP(stalled, 0, most_time(board));
+    stalled = CLAMP(stalled, 0, most_time(board));
+    if (board->plan.flags & PLAN_LEARN) /* It slows the guest, which is our doing too. */
+        stalled += MAX(clock_now() - board->armed - stalled, 0) / LEARNING_SLOWDOWN *
+                   (LEARNING_SLOWDOWN - 1);
+    return stalled;
 }
 
 bool stall_board_stalling(const StallBoard *board)

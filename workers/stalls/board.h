@@ -20,7 +20,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(StallBoard, stall_board_free)
 /* Before each run that has a plan. */
 bool stall_board_arm(StallBoard *board, GBytes *plan, GError **error);
 
-/* During it: how long our stalls have held it up so far, and whether one holds it now. */
+/* During it: how long our stalls and our learning have held it up so far, and whether one holds it
+ * now. */
 Micros stall_board_time(const StallBoard *board);
 bool stall_board_stalling(const StallBoard *board);
 

@@ -1,0 +1,70 @@
+#include "base/error.h"
+#include "cli/revision_options.h"
+#include "cli/summary.h"
+#include "controller/store/clusters.h"
+#include "controller/trials.h"
+
+enum {
+    DEFAULT_RUNS = 10
+};
+
+static ExitStatus run_trials(Cli *cli, Farm *farm, TrialSpec *spec, GError **error)
+{
+    g_autoptr(Summary) summary = summary_new(farm);
+    g_autoptr(GError) trouble = NULL;
+    Tally tally = {0};
+
+    spec->summary = summary;
+    if (!trials_run(farm, spec, &tally, farm->cancel, &trouble) &&
+        !error_is(trouble, ERROR_CANCELLED)) {
+        g_propagate_error(error, g_steal_pointer(&trouble));
+        return EXIT_TROUBLE;
+    }
+    summary_end(summary);
+    return cli_summary(cli, summary, error);
+}
+
+static ExitStatus repro(Cli *cli, GError **error)
+{
+    g_auto(RevisionOptions) what = {0};
+    g_autofree char *time = NULL;
+    TrialSpec spec = {.purpose = PURPOSE_REPRO, .runs = G_MININT64};
+    const GOptionEntry options[] = {
+        {"runs", 0, 0, G_OPTION_ARG_INT64, &spec.runs, "Run it this often (default 10)", "N"},
+        {"for", 0, 0, G_OPTION_ARG_FILENAME, &time, "Run it for this long", "TIME"},
+        REVISION_OPTION_ENTRIES(what),
+        {0},
+    };
+    cli_accept_run_options(cli);
+    if (!cli_parse(cli, options, 1, 1, error) || !cli_time("--for", time, &spec.time, error))
+        return EXIT_USAGE;
+    if (spec.runs == G_MININT64)
+        spec.runs = time ? G_MAXINT64 : DEFAULT_RUNS;
+    if (spec.runs < 1)
+        return error_usage(error, "--runs must be at least 1");
+    if (cli_run_options(cli).jobs == 0)
+        return error_usage(error, "with -j 0 nothing would run");
+
+    const Revision *revision = NULL;
+    g_autoptr(Farm) farm = cli_farm(cli, NULL, error);
+    if (!farm || !store_cluster_find(farm->store, cli_arguments(cli)[0], &spec.cluster, error) ||
+        !revision_options_resolve(&what, farm, false, &revision, error))
+        return EXIT_TROUBLE;
+    g_autoptr(StoredFailure) failure = steering_origin(farm, spec.cluster, error);
+    g_autoptr(Target) target =
+        failure ? target_of_failure(farm, failure, revision, farm->cancel, error) : NULL;
+    g_autoptr(Steering) steering =
+        target ? steering_for_cluster(farm, target, spec.cluster, error) : NULL;
+    if (!steering)
+        return EXIT_TROUBLE;
+    spec.target = target;
+    spec.steering = steering;
+    return run_trials(cli, farm, &spec, error);
+}
+
+COMMAND(repro, .name = "repro", .group = GROUP_INVESTIGATE, .arguments = "CLUSTER",
+        .summary = "Make a cluster's failure happen again, by its best known recipe",
+        .examples = "farm repro 3\n"
+                    "farm repro 3 --runs 100 --rev v2.1\n"
+                    "farm repro 3 --gdb",
+        .run = repro);

@@ -1,0 +1,124 @@
+#include <math.h>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "cli/cli.h"
+#include "cli/print.h"
+#include "cli/revision_options.h"
+#include "controller/chaos/verify.h"
+#include "controller/store/clusters.h"
+
+static const char *const verdict_names[] = {
+    [VERDICT_FIXED] = "fixed",
+    [VERDICT_NOT_FIXED] = "not fixed",
+    [VERDICT_INCONCLUSIVE] = "inconclusive",
+};
+
+static json_t *tally_to_json(const Tally *tally)
+{
+    return json_pack("{s:I, s:I, s:I}", "failed", (json_int_t)tally->hits, "passed",
+                     (json_int_t)tally->passes, "no_evidence", (json_int_t)tally->others);
+}
+
+static json_t *side_to_json(const Side *side)
+{
+    return json_pack("{s:o, s:o}", "recipe", tally_to_json(&side->recipe), "search",
+                     tally_to_json(&side->nearby));
+}
+
+static json_t *others_to_json(Store *store, const Verification *result)
+{
+    json_t *others = json_array();
+    for (guint i = 0; i < result->others->len; i++)
+        json_array_append_new(
+            others, store_cluster(store, g_array_index(result->others, ClusterId, i), NULL));
+    return others;
+}
+
+static void add_row(Table *table, const char *build, const char *how, const Tally *tally)
+{
+    table_add(table, build, how, units_count(tally->hits).text, units_count(tally->passes).text,
+              units_count(tally->others).text);
+}
+
+static void print_text(const Verification *result, const char *revision, const json_t *others)
+{
+    Table *table = table_new("BUILD\tRUNS\t>FAILED\t>PASSED\t>NO EVIDENCE");
+    size_t i;
+    const json_t *other;
+
+    if (result->verdict == VERDICT_FIXED)
+        print_heading("Fixed on %s, with %.1f%% confidence", result->cell,
+                      MIN(floor(result->confidence * 1000) / 10, 99.9));
+    else
+        print_heading("%s on %s: %s",
+                      result->verdict == VERDICT_NOT_FIXED ? "Not fixed" : "Inconclusive",
+                      result->cell, result->reason);
+    add_row(table, "control", "recipe", &result->control.recipe);
+    add_row(table, "control", "search", &result->control.nearby);
+    add_row(table, revision, "recipe", &result->candidate.recipe);
+    add_row(table, revision, "search", &result->candidate.nearby);
+    table_print(table);
+    json_array_foreach (others, i, other)
+        print_line("New here: cluster %s, %s", json_get_text(other, "id"),
+                   json_get_text(other, "title"));
+}
+
+static ExitStatus report(const Cli *cli, Farm *farm, const RevisionOptions *what,
+                         const Verification *result)
+{
+    g_autoptr(json_t) others = others_to_json(farm->store, result);
+    const char *revision = what->commit ? what->commit->sha : what->build;
+    g_autofree char *label = what->commit ? g_strndup(revision, 12) : g_strdup(revision);
+    g_autoptr(json_t) json = json_pack(
+        "{s:s, s:f, s:s, s:o, s:o, s:o, s:o, s:O}", "verdict", verdict_names[result->verdict],
+        "confidence", result->confidence, "reason", result->reason, "cell", json_text(result->cell),
+        "revision", json_text(revision), "control", side_to_json(&result->control), "candidate",
+        side_to_json(&result->candidate), "new_clusters", others);
+
+    if (cli_wants_json(cli))
+        print_json(json);
+    else
+        print_text(result, label ? label : "now", others);
+    return result->verdict == VERDICT_FIXED       ? EXIT_DONE
+           : result->verdict == VERDICT_NOT_FIXED ? EXIT_TEST_FAILED
+                                                  : EXIT_TROUBLE;
+}
+
+static ExitStatus verify(Cli *cli, GError **error)
+{
+    g_auto(RevisionOptions) what = {0};
+    g_autofree char *time = NULL;
+    VerifySpec spec = {.confidence = 0.99, .time = 10 * MINUTE};
+    const GOptionEntry options[] = {
+        REVISION_OPTION_ENTRIES(what),
+        {"confidence", 0, 0, G_OPTION_ARG_DOUBLE, &spec.confidence,
+         "What it takes to say \"fixed\" (default 0.99)", "P"},
+        {"for", 0, 0, G_OPTION_ARG_FILENAME, &time,
+         "Give up after this long, not counting builds (default 10m)", "TIME"},
+        {0},
+    };
+    cli_accept_run_options(cli);
+    if (!cli_parse(cli, options, 1, 1, error) || !cli_time("--for", time, &spec.time, error))
+        return EXIT_USAGE;
+    if (spec.confidence >= 50)
+        spec.confidence /= 100;
+    if (!(spec.confidence >= 0.5 && spec.confidence < 1))
+        return error_usage(error, "--confidence must be at least 0.5, and less than 1");
+
+    g_autoptr(Farm) farm = cli_farm(cli, NULL, error);
+    g_auto(Verification) result = {0};
+    if (!farm || !store_cluster_find(farm->store, cli_arguments(cli)[0], &spec.cluster, error) ||
+        !revision_options_resolve(&what, farm, true, &spec.revision, error) ||
+        !verify_cluster(farm, &spec, &result, error))
+        return EXIT_TROUBLE;
+    return report(cli, farm, &what, &result);
+}
+
+COMMAND(verify, .name = "verify", .group = GROUP_INVESTIGATE, .arguments = "CLUSTER",
+        .summary = "Tell whether a revision, a patch or a local build fixes a cluster",
+        .examples = "farm verify 3 --rev fix-suspend\n"
+                    "farm verify 3 --patch fix.diff\n"
+                    "farm verify 3 --pull 1234 --confidence 0.999\n"
+                    "farm verify 3 --build ./queue-test",
+        .run = verify);

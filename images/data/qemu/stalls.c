@@ -1,0 +1,22 @@
+/* Two things that the stall plugin needs and QEMU's plugin interface lacks. */
+#include <stdint.h>
+
+extern __thread void *current_cpu;
+_Noreturn void cpu_loop_exit_restore(void *cpu, uintptr_t host_pc);
+void tb_flush(void *cpu);
+
+_Noreturn void farm_restart_instruction(uintptr_t host_pc);
+void farm_translate_again(void);
+
+/* Leaves the translated code at HOST_PC as a fault would, but with nothing to report. QEMU delivers
+ * signals only between blocks, so without this a handler could never run within one. */
+_Noreturn void farm_restart_instruction(uintptr_t host_pc)
+{
+    cpu_loop_exit_restore(current_cpu, host_pc);
+}
+
+/* Unlike qemu_plugin_reset(), it leaves the callbacks in place for threads in system calls. */
+void farm_translate_again(void)
+{
+    tb_flush(current_cpu);
+}
