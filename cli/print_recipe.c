@@ -1,5 +1,7 @@
 #include "cli/print_recipe.h"
 
+#include <stdbool.h>
+
 #include "base/text.h"
 #include "cli/print.h"
 

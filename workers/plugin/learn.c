@@ -25,6 +25,10 @@ enum {
     MAX_MAPPINGS = 16,
     PROBES_AT_ONCE = 4096,
     NO_SITE = 0,
+    RETIRE_AFTER = 50000, /* Runs of a block that shares nothing. */
+    RETIRED_BITS = 1 << 22,
+    WASTE_IN_A_BATCH = 1 << 16,
+    RUNS_FOR_A_TRANSLATION = 3000, /* Instrumented runs of a block that cost as much. */
 };
 
 /* An instruction as translated. It takes a site on the board when it first runs. */
@@ -34,7 +38,9 @@ typedef struct {
     uint32_t site; /* 1 + its index. */
     uint8_t size;
     bool call;
-    bool handler; /* These three are for a block. */
+    bool handler; /* The rest are for a block, whose accesses' probes follow its own. */
+    uint16_t accesses;
+    uint32_t runs;
     uint32_t start;
     uint32_t end;
 } Probe;
@@ -72,11 +78,14 @@ typedef struct {
     Call calls[STACK_DEPTH]; /* A ring: only the top matters. */
     uint32_t depth;
     uint32_t sampled;
+    uint32_t wasted;
     Probe *calling; /* The last block, if it ended in a call. */
     bool in_handler;
 } Stack;
 
 static Shadow *shadow;
+static uint8_t retired[RETIRED_BITS / 8];
+static _Atomic int64_t waste_to_go; /* Before it pays to translate everything again. */
 static __thread Stack stack;
 static uint64_t handlers[MAX_HANDLERS];
 static _Atomic uint32_t handler_count;
@@ -239,6 +248,32 @@ static void on_access(unsigned cpu, uint32_t info, uint64_t address, void *data)
     }
 }
 
+static uint32_t retired_bit(const Probe *block)
+{
+    return random_mix(block->place + (block->end - block->start)) % RETIRED_BITS;
+}
+
+/* Most of a long run is spent in a few loops that share nothing. They are left bare when they are
+ * next translated, which is brought about once watching them has cost more than that does. */
+static void count_block(Probe *block)
+{
+    if (block->runs < RETIRE_AFTER) {
+        if (++block->runs < RETIRE_AFTER)
+            return;
+        for (const Probe *access = block + 1; access <= block + block->accesses; access++)
+            if (access->site != NO_SITE && site_at(access->site)->touches > 0)
+                block->runs = UINT32_MAX;
+        if (block->runs != UINT32_MAX)
+            retired[retired_bit(block) / 8] |= 1 << retired_bit(block) % 8;
+    }
+    if (block->runs == UINT32_MAX || ++stack.wasted % WASTE_IN_A_BATCH != 0)
+        return;
+    if ((waste_to_go -= WASTE_IN_A_BATCH) < 0 && farm_translate_again) {
+        waste_to_go = WASTE_IN_A_BATCH;
+        farm_translate_again();
+    }
+}
+
 /* Follows calls and returns. Only calls are decoded: a return is a block that starts where a call
  * left off. */
 static void on_block(unsigned cpu, void *data)
@@ -246,6 +281,7 @@ static void on_block(unsigned cpu, void *data)
     Probe *block = data, *caller = stack.calling;
     (void)cpu;
 
+    count_block(block);
     stack.calling = block->call ? block : NULL;
     stack.in_handler |= block->handler;
     if (caller && caller->end != block->start) {
@@ -263,43 +299,66 @@ static void on_block(unsigned cpu, void *data)
         }
 }
 
-/* Translated code keeps its probes for good, so they are never freed. */
-static Probe *probe_new(const Block *block, size_t index)
+/* Room for COUNT in a row. Translated code keeps its probes for good, so they are never freed. */
+static Probe *probes_new(size_t count)
 {
-    static Probe *next, *end;
+    static Probe *next;
+    static size_t left;
 
-    if (next == end) {
+    if (left < count) {
         next = plugin_reserve(PROBES_AT_ONCE * sizeof *next);
-        end = next ? next + PROBES_AT_ONCE : NULL;
+        left = next ? PROBES_AT_ONCE : 0;
     }
-    if (!next)
+    if (left < count)
         return NULL;
+    left -= count;
+    next += count;
+    return next - count;
+}
+
+static Probe probe_of(const Block *block, size_t index)
+{
     const Insn *insn = &block->insns[index];
-    *next = (Probe){.place = insn->place, .print = isa_print(block, index), .size = insn->size};
-    return next++;
+    return (Probe){.place = insn->place, .print = isa_print(block, index), .size = insn->size};
+}
+
+/* It stands for the block's last instruction too, if that is a call. */
+static Probe probe_of_block(const Block *block)
+{
+    const Insn *last = &block->insns[block->count - 1];
+    Probe probe = probe_of(block, block->count - 1);
+
+    probe.call = isa_is_call(block, last);
+    if (probe.call && block->count > 1)
+        probe.print = isa_print(block, block->count - 2) + 1; /* Its own bytes hold an address. */
+    probe.start = (uint32_t)block->insns[0].address;
+    probe.end = (uint32_t)(last->address + last->size);
+    for (uint32_t i = 0; i < LESSER(handler_count, MAX_HANDLERS); i++)
+        probe.handler |= handlers[i] == block->insns[0].address;
+    /* The last instruction is a branch, whose only access is to the stack or a jump table. */
+    for (const Insn *insn = block->insns; insn < last; insn++)
+        probe.accesses += isa_may_share(insn);
+    return probe;
 }
 
 void learn_instrument(const Block *block)
 {
-    const Insn *last = &block->insns[block->count - 1];
-    Probe *probe = probe_new(block, block->count - 1);
+    Probe own = probe_of_block(block);
+    uint32_t bit = retired_bit(&own);
+    Probe *probe = retired[bit / 8] >> bit % 8 & 1 ? NULL : probes_new(1 + own.accesses);
 
+    waste_to_go += RUNS_FOR_A_TRANSLATION;
     if (!probe)
         return;
-    probe->call = isa_is_call(block, last);
-    if (probe->call && block->count > 1)
-        probe->print = isa_print(block, block->count - 2) + 1; /* Its own bytes hold an address. */
-    probe->start = (uint32_t)block->insns[0].address;
-    probe->end = (uint32_t)(last->address + last->size);
-    for (uint32_t i = 0; i < LESSER(handler_count, MAX_HANDLERS); i++)
-        probe->handler |= handlers[i] == block->insns[0].address;
+    *probe = own;
     qemu_plugin_register_vcpu_tb_exec_cb(block->handle, on_block, QEMU_NO_REGS, probe);
-
-    /* The last instruction is a branch, whose only access is to the stack or a jump table. */
-    for (size_t i = 0; i + 1 < block->count; i++)
-        if (isa_may_share(&block->insns[i]) && (probe = probe_new(block, i)))
-            qemu_plugin_register_vcpu_mem_cb(block->insns[i].handle, on_access, QEMU_NO_REGS,
-                                             QEMU_LOADS_AND_STORES, probe);
+    for (size_t i = 0; i + 1 < block->count; i++) {
+        if (!isa_may_share(&block->insns[i]))
+            continue;
+        *++probe = probe_of(block, i);
+        qemu_plugin_register_vcpu_mem_cb(block->insns[i].handle, on_access, QEMU_NO_REGS,
+                                         QEMU_LOADS_AND_STORES, probe);
+    }
 }
 
 /* The kernel's state is shared too: files, pipes, children. */

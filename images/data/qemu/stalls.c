@@ -1,9 +1,11 @@
 /* Two things that the stall plugin needs and QEMU's plugin interface lacks. */
+#include <stddef.h>
 #include <stdint.h>
 
 extern __thread void *current_cpu;
 _Noreturn void cpu_loop_exit_restore(void *cpu, uintptr_t host_pc);
 void tb_flush(void *cpu);
+void async_safe_run_on_cpu(void *cpu, void (*func)(void *cpu, void *data), void *data);
 
 _Noreturn void farm_restart_instruction(uintptr_t host_pc);
 void farm_translate_again(void);
@@ -15,8 +17,14 @@ _Noreturn void farm_restart_instruction(uintptr_t host_pc)
     cpu_loop_exit_restore(current_cpu, host_pc);
 }
 
+static void flush(void *cpu, void *data)
+{
+    (void)data;
+    tb_flush(cpu);
+}
+
 /* Unlike qemu_plugin_reset(), it leaves the callbacks in place for threads in system calls. */
 void farm_translate_again(void)
 {
-    tb_flush(current_cpu);
+    async_safe_run_on_cpu(current_cpu, flush, NULL);
 }
