@@ -137,7 +137,7 @@ static int scheduled(uint64_t seed, bool clustered, double share)
             scheduler_renew(scheduler, world->spots[i].arm);
         for (double left = share * ROUNDS * (double)world->round_time; left > 0;) {
             Arm *arm = scheduler_next(scheduler, &request);
-            const Spot *spot = arm_data(arm);
+            const Spot *spot = arm_spec(arm)->data;
             int before = world->found;
             RunResult result = {.outcome = run(world, spot, commit), .wall = spot->cost};
             scheduler_report(scheduler, arm, &result, world->found > before);

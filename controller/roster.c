@@ -321,7 +321,8 @@ static Kit *take_ready(Roster *roster, const Asker *asker)
 {
     for (GList *link = roster->ready.head; link; link = link->next) {
         Kit *kit = link->data;
-        if (asker_can_run(asker, kit->target->job) && arm_memory(kit->seat->arm) <= asker->memory) {
+        if (asker_can_run(asker, kit->target->job) &&
+            arm_spec(kit->seat->arm)->memory <= asker->memory) {
             g_queue_delete_link(&roster->ready, link);
             roster->waiting--;
             return kit;
@@ -343,7 +344,7 @@ static Kit *take_next(Roster *roster, const Asker *asker, RosterLimits limits)
         Arm *arm = scheduler_next(roster->scheduler, &request);
         if (!arm)
             break;
-        Kit *kit = begin_turn(roster, arm_data(arm));
+        Kit *kit = begin_turn(roster, arm_spec(arm)->data);
         if (kit->target)
             return kit;
         kit->waiting++;
@@ -361,7 +362,7 @@ bool roster_order(Roster *roster, const Asker *asker, RosterLimits limits, Order
     Manner *manner = &kit->seat->manner;
     *order = (Order){.target = kit->target,
                      .spec = target_spec(kit->target, PURPOSE_SEARCH),
-                     .memory = arm_memory(kit->seat->arm),
+                     .memory = arm_spec(kit->seat->arm)->memory,
                      .tag = kit};
     if (kit->steering &&
         manner_wants_stalls(manner, roster->options.stall_share, !roster->options.hunt))

@@ -7,7 +7,6 @@ enum {
     MOST_PASSED_OVER = 64, /* Cells that are looked past for one that fits in memory. */
     REORDER_COST = 8,      /* Turns that must pass, for each 64 cells, between two reorderings. */
 };
-static const double floor_share = 0.1;
 static const double wanted_boost = 4;
 static const double least_usefulness = 0.1;
 /* How many discoveries the belief that all tests and configs are alike is worth. */
@@ -272,8 +271,8 @@ static Arm *choose(Scheduler *scheduler, const Request *request)
     Arm *last = (Arm *)request->last;
     if (last && last->covered && fits(last, request) && nearly_as_good(scheduler, last, best))
         best = last;
-    scheduler->floor_credit +=
-        (double)scheduler_cost(scheduler, best) * floor_share / (1 - floor_share);
+    scheduler->floor_credit += (double)scheduler_cost(scheduler, best) * SCHEDULER_FLOOR_SHARE /
+                               (1 - SCHEDULER_FLOOR_SHARE);
     return best;
 }
 
@@ -330,12 +329,7 @@ size_t scheduler_uncovered(const Scheduler *scheduler)
     return scheduler->uncovered;
 }
 
-void *arm_data(const Arm *arm)
+const ArmSpec *arm_spec(const Arm *arm)
 {
-    return arm->spec.data;
-}
-
-int64_t arm_memory(const Arm *arm)
-{
-    return arm->spec.memory;
+    return &arm->spec;
 }

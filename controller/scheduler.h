@@ -15,6 +15,9 @@
 /* How much of the time spent on one commit still counts on the next. */
 #define SCHEDULER_CARRY_OVER 0.25
 
+/* The share of the time that goes round the cells by age. */
+#define SCHEDULER_FLOOR_SHARE 0.1
+
 /* The scheduler's record of one cell. */
 typedef struct Arm Arm;
 
@@ -66,8 +69,8 @@ void scheduler_report(Scheduler *scheduler, Arm *arm, const RunResult *result, b
 size_t scheduler_size(const Scheduler *scheduler);
 size_t scheduler_uncovered(const Scheduler *scheduler);
 
-void *arm_data(const Arm *arm);
-int64_t arm_memory(const Arm *arm);
+/* Brought up to date by each report. */
+const ArmSpec *arm_spec(const Arm *arm);
 
 /* Its expected time for a run, and its relative claim on the time after the first runs. */
 Micros scheduler_cost(const Scheduler *scheduler, const Arm *arm);

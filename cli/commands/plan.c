@@ -1,9 +1,12 @@
 /* Shows what `farm run` would do, from what is at hand: it builds, fetches and makes nothing. */
+#include "base/host.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
+#include "cli/forecast.h"
 #include "cli/print.h"
 #include "cli/search_options.h"
+#include "controller/forecast.h"
 #include "workers/runner.h"
 
 enum {
@@ -17,6 +20,7 @@ typedef struct {
     char *revision;
     char *folder;
     gboolean all;
+    int slots;
 } Options;
 
 static void options_clear(Options *options)
@@ -32,6 +36,8 @@ typedef struct {
     Project *project;
     Builder *builder; /* NULL unless something may have been built. */
     Commit *commit;
+    Store *store;
+    Forecast *forecast; /* NULL without --for. */
     json_t *variants;
     json_t *cells;
     json_t *example; /* The first run that would test anything. */
@@ -41,6 +47,8 @@ typedef struct {
 
 static void plan_clear(Plan *plan)
 {
+    g_clear_pointer(&plan->forecast, forecast_free);
+    store_close(plan->store);
     g_clear_pointer(&plan->commit, commit_free);
     g_clear_pointer(&plan->builder, builder_free);
     g_clear_pointer(&plan->project, project_free);
@@ -111,6 +119,9 @@ static bool add_variant(Plan *plan, Variant variant, GError **error)
         matrix_cells(plan->project, variant, folder, &plan->options->search.spec.filter, error);
     if (!cells)
         return false;
+    bool needs_build = plan->project->build && !build && !folder;
+    if (plan->forecast && !forecast_add(plan->forecast, variant, cells, needs_build, error))
+        return false;
 
     const Cell *list = (const Cell *)cells->data;
     bool all = plan->options->all || cells->len <= DETAIL_LIMIT;
@@ -150,6 +161,11 @@ static bool make_plan(Plan *plan, GError **error)
 {
     if (!(plan->project = cli_project(error)) || !find_commit(plan, error))
         return false;
+    if (plan->options->search.spec.time) {
+        if (!(plan->store = cli_store(STORE_READ, error)))
+            return false;
+        plan->forecast = forecast_new(plan->store);
+    }
     g_autoptr(GArray) variants =
         matrix_variants(plan->project, &plan->options->search.spec.filter, error);
     for (guint i = 0; variants && i < variants->len; i++)
@@ -226,29 +242,40 @@ static void print_plan(const Plan *plan)
 
 static ExitStatus plan_command(Cli *cli, GError **error)
 {
-    g_auto(Options) options = {.search.runs = G_MININT64};
+    g_auto(Options) options = {.search.runs = G_MININT64, .slots = host_cores()};
     const GOptionArg one = G_OPTION_ARG_FILENAME;
     const GOptionEntry entries[] = {
         {"rev", 0, 0, one, &options.revision, "Look at this commit's builds", "R"},
         {"build", 0, 0, one, &options.folder, "Look at this local build", "DIR"},
         {"engine", 0, 0, one, &options.search.engine_text, "qemu-user, native or libvirt", "E"},
+        {"for", 0, 0, one, &options.search.time_text, "Forecast a run of this length", "TIME"},
+        {"jobs", 'j', 0, G_OPTION_ARG_INT, &options.slots, "...with this many runs at once", "N"},
         {"all", 0, 0, G_OPTION_ARG_NONE, &options.all, "List every cell, however many", NULL},
         {0},
     };
     search_options_accept_filter(cli, &options.search);
     if (!cli_parse(cli, entries, 0, 0, error) || !search_options_finish(&options.search, error))
         return EXIT_USAGE;
+    if (options.slots < 1)
+        return error_usage(error, "-j takes a number of 1 or more");
     g_autofree char *given = g_steal_pointer(&options.folder);
     options.folder = given ? g_canonicalize_filename(given, NULL) : NULL;
 
     g_auto(Plan) plan = {&options, .variants = json_array(), .cells = json_array()};
     if (!make_plan(&plan, error))
         return EXIT_TROUBLE;
+    g_autoptr(json_t) forecast =
+        plan.forecast ? forecast_make(plan.forecast, options.search.spec.time, options.slots)
+                      : NULL;
     if (cli_wants_json(cli)) {
-        g_autoptr(json_t) json =
-            json_pack("{sI sO sO sO?}", "total", (json_int_t)plan.total, "variants", plan.variants,
-                      "cells", plan.cells, "run", plan.example);
+        g_autoptr(json_t) json = json_pack("{sI sO sO sO? sO*}", "total", (json_int_t)plan.total,
+                                           "variants", plan.variants, "cells", plan.cells, "run",
+                                           plan.example, "forecast", forecast);
         print_json(json);
+    } else if (forecast) {
+        print_totals(&plan);
+        print_blank();
+        print_forecast(forecast);
     } else {
         print_plan(&plan);
     }
@@ -257,5 +284,6 @@ static ExitStatus plan_command(Cli *cli, GError **error)
 
 COMMAND(plan, .name = "plan", .group = GROUP_RUN, .arguments = "",
         .summary = "Check farm.toml, and list its cells and a run's exact command line",
-        .examples = "farm plan\nfarm plan --test alloc --arch arm32 --config gcstress0xc",
+        .examples = "farm plan\nfarm plan --for 8h -j 64\nfarm plan --test alloc --arch arm32 "
+                    "--config gcstress0xc",
         .run = plan_command);

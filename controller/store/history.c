@@ -44,7 +44,7 @@ static void read_runs(Txn *txn, const Cell *any, CommitId commit, GHashTable *in
         CellHistory *history = history_of(rows, index);
         if (!history)
             continue;
-        bool same_commit = !commit || rows_int(rows, 7) == commit;
+        bool same_commit = commit == HISTORY_SAME_COMMIT || rows_int(rows, 7) == commit;
         history->id = rows_int(rows, 2);
         history->arm.runs = rows_int(rows, 3);
         history->arm.passed = rows_int(rows, 4);
@@ -127,6 +127,18 @@ Micros store_variant_age(Store *store, Variant variant)
                 variant.arch, variant.flavour->name);
     txn_end(txn, NULL);
     return oldest;
+}
+
+Micros store_build_time(Store *store, Variant variant)
+{
+    Txn *txn = txn_read(store);
+    Micros time =
+        txn_int(txn,
+                "SELECT avg(time) FROM (SELECT time FROM builds WHERE arch = ? AND flavour = ?"
+                " AND problem IS NULL AND time > 0 ORDER BY id DESC LIMIT 5)",
+                variant.arch, variant.flavour->name);
+    txn_end(txn, NULL);
+    return time;
 }
 
 bool store_set_cold(Store *store, CellId cell, GError **error)

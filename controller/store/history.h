@@ -13,8 +13,14 @@ typedef struct {
     bool cold;
 } CellHistory;
 
-/* A CellHistory for each Cell, all of one variant, as they stand for COMMIT (0 for the last that
- * each ran on). Writes nothing: a cell that has never run has no id. */
+/* In place of a commit that the store may not know. */
+enum {
+    HISTORY_SAME_COMMIT = 0,
+    HISTORY_NEW_COMMIT = -1,
+};
+
+/* A CellHistory for each Cell, all of one variant, as they stand for COMMIT. Writes nothing: a cell
+ * that has never run has no id. */
 GArray *store_history(Store *store, const GArray *cells, CommitId commit, GError **error);
 
 /* Gives the cells without an id one, and records which are in quarantine. */
@@ -22,6 +28,9 @@ bool store_enrol(Store *store, const GArray *cells, GArray *histories, GError **
 
 /* When the variant's most neglected cell last ran; 0 if one never has. */
 Micros store_variant_age(Store *store, Variant variant);
+
+/* What its recent builds took; 0 if it has had none. */
+Micros store_build_time(Store *store, Variant variant);
 
 /* No more warm starts for this cell. */
 bool store_set_cold(Store *store, CellId cell, GError **error);

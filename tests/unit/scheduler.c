@@ -25,7 +25,7 @@ static Fake *turn(Scheduler *scheduler, const Request *request)
     Arm *arm = scheduler_next(scheduler, request);
     if (!arm)
         return NULL;
-    Fake *fake = arm_data(arm);
+    Fake *fake = arm_spec(arm)->data;
     fake->runs++;
     scheduler_report(scheduler, arm, &(RunResult){.outcome = fake->outcome, .wall = fake->cost},
                      false);
