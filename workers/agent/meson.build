@@ -1,7 +1,10 @@
-# Static, so that it starts in no time and needs nothing from the machine that it runs on.
-executable('farm-agent',
+agent_sources = files(
   'areas.c', 'channel.c', 'confine.c', 'dump.c', 'main.c', 'proc.c', 'run.c', 'spawn.c',
   'view.c', 'waits.c', 'watch.c',
+)
+
+# Static, so that it starts in no time and needs nothing from the machine that it runs on.
+executable('farm-agent', agent_sources,
   include_directories: root_include,
   link_args: '-static',
   override_options: 'b_sanitize=none',

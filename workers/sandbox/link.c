@@ -24,6 +24,7 @@ struct AgentLink {
     pid_t pid;
     Fd socket;
     GByteArray *received;
+    int patience;
 };
 
 static void planned_layer_free(PlannedLayer *layer)
@@ -100,6 +101,28 @@ static bool send_plan(AgentLink *link, const AgentPlan *plan, GError **error)
                            (const char *const *)strings->pdata, error);
 }
 
+AgentLink *agent_link_adopt(int socket)
+{
+    AgentLink *link = g_new(AgentLink, 1);
+    *link = (AgentLink){0, socket, g_byte_array_new(), SILENT_SECONDS};
+    return link;
+}
+
+void agent_link_set_patience(AgentLink *link, int seconds)
+{
+    link->patience = seconds;
+}
+
+bool agent_link_set_up(AgentLink *link, const AgentPlan *plan, Ready *ready, Cancel *cancel,
+                       GError **error)
+{
+    AgentMessage message;
+    if (!send_plan(link, plan, error) || !agent_link_receive(link, &message, cancel, error))
+        return false;
+    memcpy(ready, message.data, MIN(message.size, sizeof *ready));
+    return true;
+}
+
 AgentLink *agent_link_open(const AgentPlan *plan, Ready *ready, Cancel *cancel, GError **error)
 {
     g_autofree char *program = paths_helper(AGENT_PROGRAM);
@@ -108,8 +131,7 @@ AgentLink *agent_link_open(const AgentPlan *plan, Ready *ready, Cancel *cancel, 
         error_format_errno(error, "cannot make a socket for a sandbox");
         return NULL;
     }
-    g_autoptr(AgentLink) link = g_new(AgentLink, 1);
-    *link = (AgentLink){0, ends[0], g_byte_array_new()};
+    g_autoptr(AgentLink) link = agent_link_adopt(ends[0]);
     int cause = spawn(program, ends[1], &link->pid);
     close(ends[1]);
     if (cause) {
@@ -117,12 +139,7 @@ AgentLink *agent_link_open(const AgentPlan *plan, Ready *ready, Cancel *cancel, 
         error_format_errno(error, "cannot start %s", program);
         return NULL;
     }
-
-    AgentMessage message;
-    if (!send_plan(link, plan, error) || !agent_link_receive(link, &message, cancel, error))
-        return NULL;
-    memcpy(ready, message.data, MIN(message.size, sizeof *ready));
-    return g_steal_pointer(&link);
+    return agent_link_set_up(link, plan, ready, cancel, error) ? g_steal_pointer(&link) : NULL;
 }
 
 void agent_link_free(AgentLink *link)
@@ -180,7 +197,7 @@ static bool receive_bytes(AgentLink *link, void *into, size_t size, Cancel *canc
         int ready = poll(waits, G_N_ELEMENTS(waits), 1000);
         if (waits[1].revents)
             return error_cancelled(error);
-        if (ready == 0 && ++silent >= SILENT_SECONDS)
+        if (ready == 0 && ++silent >= link->patience)
             return error_fail(error, "the run's sandbox has stopped answering");
         if (ready <= 0)
             continue;

@@ -32,6 +32,14 @@ typedef struct AgentLink AgentLink;
 /* Starts an agent, and waits until it is ready. */
 AgentLink *agent_link_open(const AgentPlan *plan, Ready *ready, Cancel *cancel, GError **error);
 
+/* Takes SOCKET, whose other end starts an agent for each agent_link_set_up(). */
+AgentLink *agent_link_adopt(int socket);
+bool agent_link_set_up(AgentLink *link, const AgentPlan *plan, Ready *ready, Cancel *cancel,
+                       GError **error);
+
+/* How long a silence it waits through. */
+void agent_link_set_patience(AgentLink *link, int seconds);
+
 /* Returns when the agent, and all that it started, has ended. */
 void agent_link_free(AgentLink *link);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(AgentLink, agent_link_free)

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/error.h"
+#include "base/list.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "images/data/qemu/notes.h"
@@ -29,6 +30,7 @@ typedef struct {
     char *root; /* The guest's "/", as this process can reach it. */
     Micros opened;
     Ended last;
+    Venue *venue; /* NULL for this host. It owns the link. */
 } Sandbox;
 
 /* A run under way. */
@@ -44,7 +46,8 @@ typedef struct {
 static void sandbox_close(void *session)
 {
     Sandbox *sandbox = session;
-    agent_link_free(sandbox->link);
+    if (!sandbox->venue)
+        agent_link_free(sandbox->link);
     kit_free(sandbox->kit);
     agent_plan_free(sandbox->plan);
     g_free(sandbox->root);
@@ -87,6 +90,26 @@ static void *sandbox_open(const Job *job, const char *scratch, Cancel *cancel, G
     return sandbox->link ? g_steal_pointer(&sandbox) : NULL;
 }
 
+void *sandbox_open_at(Venue *venue, const Job *job, const char *scratch, Cancel *cancel,
+                      GError **error)
+{
+    g_autoptr(Sandbox) sandbox = g_new(Sandbox, 1);
+    AgentPlan *plan = agent_plan_new();
+    *sandbox = (Sandbox){job, plan, venue->link, .opened = clock_now(), .venue = venue};
+    plan->setup = (Setup){job->limits.memory, job->limits.output, job->limits.disk,
+                          job->limits.processes, .confined = true};
+    layout_confined(plan, job, scratch);
+    g_autofree char *image = venue->path_of(job->image.host);
+    agent_plan_set(plan, SETUP_IMAGE, image);
+    each_in (PlannedLayer, layer, plan->layers) {
+        g_autofree char *host = layer->host;
+        layer->host = *host ? venue->path_of(host) : g_strdup("");
+    }
+    return agent_link_set_up(venue->link, plan, &(Ready){0}, cancel, error)
+               ? g_steal_pointer(&sandbox)
+               : NULL;
+}
+
 static bool send_order(Sandbox *sandbox, const RunSpec *spec, GError **error)
 {
     g_auto(GStrv) command = job_with_seed(spec->job->command, spec->seed);
@@ -106,14 +129,21 @@ static bool send_order(Sandbox *sandbox, const RunSpec *spec, GError **error)
                            (const char *const *)strings, error);
 }
 
-static bool take_sample(Attempt *attempt, const Sample *sample, GError **error)
+static bool take_sample(Attempt *attempt, const Sample *taken, GError **error)
 {
     if (attempt->state != PATIENCE_LEFT)
         return true;
     const StallBoard *board = attempt->board;
-    attempt->stopped = sample->stopped;
+    Venue *venue = attempt->sandbox->venue;
+    Sample sample = *taken;
+    if (venue) {
+        double share = venue->share(venue);
+        sample.progress = (int64_t)((double)sample.progress * share);
+        sample.cpu = (int64_t)((double)sample.cpu * share);
+    }
+    attempt->stopped = sample.stopped;
     attempt->state =
-        patience_sample(&attempt->patience, sample, clock_now(),
+        patience_sample(&attempt->patience, &sample, clock_now(),
                         board ? stall_board_time(board) : 0, board && stall_board_stalling(board));
     return attempt->state == PATIENCE_LEFT ||
            agent_link_send(attempt->sandbox->link, MESSAGE_DUMP, NULL, 0, NULL, error);
@@ -285,6 +315,9 @@ static bool follow(Attempt *attempt, Cancel *cancel, GError **error)
         if (!agent_link_receive(attempt->sandbox->link, &message, cancel, error) ||
             !take_message(attempt, &message, error))
             return false;
+    Venue *venue = attempt->sandbox->venue;
+    if (venue)
+        return venue->fetch(venue, attempt->execution, &attempt->sandbox->last, cancel, error);
     attempt->execution->root = open(attempt->sandbox->root, O_PATH | O_CLOEXEC);
     return attempt->execution->root >= 0 || error_errno(error, "cannot reach the run's files");
 }
@@ -303,9 +336,13 @@ static Execution *sandbox_run(void *session, const RunSpec *spec, Cancel *cancel
 
     Attempt attempt = {sandbox, execution, spec->stalls ? kit_board(sandbox->kit) : NULL,
                        .patience = patience_start(spec, clock_now())};
-    if (!follow(&attempt, cancel, error))
+    g_autoptr(GError) cause = NULL;
+    if (follow(&attempt, cancel, sandbox->venue ? &cause : error))
+        conclude(&attempt, &sandbox->last);
+    else if (sandbox->venue)
+        make_void(execution, sandbox->venue->mourn(sandbox->venue, execution, cause));
+    else
         return NULL;
-    conclude(&attempt, &sandbox->last);
     return g_steal_pointer(&execution);
 }
 
