@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/list.h"
+#include "base/lock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "controller/chaos/quarry.h"
@@ -317,9 +318,12 @@ static bool shrink_on(const Rig *rig, const Quarry *quarry, Micros budget, Recip
 bool shrink_cluster(Farm *farm, ClusterId cluster, Micros budget, double share, Cancel *cancel,
                     GError **error)
 {
-    g_autoptr(Quarry) quarry = quarry_load_latest(farm, cluster, error);
-    if (!quarry)
-        return false;
+    g_autofree char *path = g_strdup_printf("%s/locks/shrink-%" G_GINT64_FORMAT, farm->state, cluster);
+    g_auto(Fd) lock = lock_take(path, cancel, error);
+    g_autoptr(Quarry) quarry = lock < 0 ? NULL : quarry_load_latest(farm, cluster, error);
+    if (!quarry || (quarry->recipe && recipe_is_reliable(quarry->recipe)))
+        return quarry != NULL;
+
     const StoredFailure *failure = quarry->failure;
     g_autoptr(GError) trouble = NULL;
     g_autoptr(Target) target = target_of_failure(farm, failure, NULL, cancel, &trouble);
