@@ -249,17 +249,6 @@ StoredFailure *steering_origin(Farm *farm, ClusterId cluster, GError **error)
     return quarry ? g_steal_pointer(&quarry->failure) : NULL;
 }
 
-char *steering_recipe_id(Farm *farm, ClusterId cluster)
-{
-    g_autoptr(Recipe) recipe = NULL;
-
-    if (!farm_uses_chaos(farm) || !store_recipe(farm->store, cluster, &recipe, NULL) || !recipe ||
-        recipe->hits == 0)
-        return g_strdup("");
-    return g_strdup_printf("%" G_GINT64_FORMAT "-%x", recipe->failure,
-                           recipe->plan ? g_bytes_hash(recipe->plan) : 0);
-}
-
 void steering_next(Steering *steering, RunSpec *spec)
 {
     int64_t run = steering->runs++;

@@ -38,7 +38,3 @@ Steering *steering_pursue(Farm *farm, Target *target, ClusterId cluster, Pursuit
 
 /* The failure to take a target from, when the cluster is to be run again as it first was. */
 StoredFailure *steering_origin(Farm *farm, ClusterId cluster, GError **error);
-
-/* Text that changes when steering_for_cluster() would steer differently; "" with no recipe, or when
- * stalls are not used. */
-char *steering_recipe_id(Farm *farm, ClusterId cluster);
