@@ -14,7 +14,7 @@
 #include "base/files.h"
 #include "base/list.h"
 #include "base/random.h"
-#include "controller/store/names.h"
+#include "controller/store/nights.h"
 #include "controller/store/runs.h"
 #include "controller/store/txn.h"
 
@@ -88,7 +88,7 @@ static void make_bug(Maker *maker, Bug *bug, int number)
                         number < 100 ? "" : "_", number < 100 ? "" : PICK(random, nouns));
     bug->check = random_below(random, 3) ? g_strdup_printf(PICK(random, checks), noun) : NULL;
     bug->archs = PICK(random, arch_sets);
-    bug->config = (int)random_below(random, 2 * CONFIGS) - CONFIGS;
+    bug->config = random_below(random, 2) ? -1 : 1 + (int)random_below(random, CONFIGS - 1);
     bug->born =
         random_below(random, 2) ? 0 : NIGHTS - 1 - (int)(NIGHTS * pow(random_unit(random), 3));
     bug->worsened = random_below(random, 6) ? NIGHTS : NIGHTS - 2 - (int)random_below(random, 12);
@@ -316,6 +316,16 @@ static void make_store(Maker *maker)
         "REPLACE INTO totals SELECT 0, sum(passed), sum(failed), 0, 0, sum(cpu) FROM counts;"
         "UPDATE clusters SET state = 'known', ticket = 'https://bugs.example.org/' || (4000 + id)"
         " WHERE id % 5 = 2");
+    txn_run(txn, "UPDATE cells SET planned = ?", maker->start);
+    txn_run(
+        txn,
+        "REPLACE INTO cell_history (cell_id, runs, passed, hangs, wall, longest_pass, peak_memory,"
+        " last_run, commit_id, spent) SELECT cell_id, count(*), sum(outcome = 0), 0, sum(wall), "
+        "max(wall),"
+        " 0, max(finished), ?, sum(wall) FROM runs GROUP BY cell_id",
+        maker->commit);
+    g_autoptr(json_t) coverage = store_night_coverage(maker->store, maker->start, NULL);
+    store_end_night(maker->store, NIGHTS, coverage, NULL);
     check(txn_end(txn, &error), &error);
 }
 

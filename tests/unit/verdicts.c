@@ -1,0 +1,353 @@
+/* Rates, findings, alerts and reports, from runs recorded in a real store. */
+#include "base/json_items.h"
+#include "base/process.h"
+#include "base/random.h"
+#include "controller/nightly/digest.h"
+#include "controller/rates/rates.h"
+#include "controller/rates/review.h"
+#include "controller/store/names.h"
+#include "controller/store/nights.h"
+#include "controller/store/runs.h"
+#include "controller/store/trends.h"
+#include "controller/store/txn.h"
+#include "tests/support/support.h"
+
+enum {
+    FIRST_DAY = 20000
+};
+
+/* Runs of one cell. Each day has a commit of its own, whose sha is its number. */
+typedef struct {
+    int day;
+    int runs;
+    int failed;
+    const char *test;
+    Arch arch;
+    const char *config;
+    const char *worker;
+    const char *bug;
+    bool stalls;
+    bool local;
+    Purpose purpose;
+} Batch;
+
+static Store *new_store(void)
+{
+    g_autofree char *folder = support_folder();
+    return store_open(folder, STORE_CREATE, NULL);
+}
+
+static Evidence *assertion(const char *function)
+{
+    Evidence *evidence = evidence_new();
+    Finding *finding = finding_new();
+    finding->format = g_strdup("glibc-assert");
+    finding->asserted = true;
+    finding->function = g_strdup(function);
+    finding->message = g_strconcat(function, "_is_sound()", NULL);
+    g_ptr_array_add(evidence->findings, finding);
+    return evidence;
+}
+
+static void add(Store *store, Batch batch)
+{
+    Commit commit = {.time = (FIRST_DAY + batch.day) * DAY};
+    g_snprintf(commit.sha, sizeof commit.sha, "%s%07d", batch.local ? "bad" : "abc", batch.day);
+    g_autoptr(GBytes) plan = batch.stalls ? g_bytes_new("", 0) : NULL;
+    g_autoptr(GError) error = NULL;
+    Txn *txn = txn_write(store);
+    RunRecord record = {
+        .cell = store_cell(store, batch.test ?: "alloc", batch.arch, batch.config ?: "normal", "default", NULL),
+        .arch = batch.arch,
+        .commit = store_commit(store, &commit, batch.local, NULL),
+        .worker = store_worker(store, batch.worker ?: "local", NULL),
+        .finished = commit.time + HOUR,
+        .spec = &(RunSpec){.stalls = plan, .purpose = batch.purpose},
+    };
+    for (int i = 0; i < batch.runs; i++) {
+        g_autoptr(Report) report = report_new();
+        report->result.outcome = i < batch.failed ? OUTCOME_ASSERT : OUTCOME_PASS;
+        /* Two cases that fail alike are still one failed run. */
+        for (int cases = 0; i < batch.failed && cases <= i % 2; cases++)
+            report_add_failure(report, NULL, assertion(batch.bug ?: "heap"));
+        record.report = report;
+        store_record(store, &record, NULL, NULL);
+    }
+    store_flush(store, NULL);
+    txn_end(txn, &error);
+    g_assert_no_error(error);
+}
+
+/* The statement's first value, if it has one. */
+static int64_t sql(Store *store, const char *statement)
+{
+    g_autoptr(GError) error = NULL;
+    Txn *txn = txn_write(store);
+    int64_t value = txn_int(txn, statement);
+    txn_end(txn, &error);
+    g_assert_no_error(error);
+    return value;
+}
+
+/* OPTIONS are names and values. */
+static json_t *ask(Store *store, const char *const *options)
+{
+    g_auto(RateQuery) query = {0};
+    g_autoptr(GError) error = NULL;
+    for (; *options; options += 2)
+        g_assert_true(rate_query_set(&query, store, options[0], options[1], NULL));
+    json_t *answer = rates_answer(store, &query, &error);
+    g_assert_no_error(error);
+    return answer;
+}
+
+static void assert_findings(Store *store, const char *expected)
+{
+    g_autoptr(json_t) answer = ask(store, STRINGS("by", "test", "cluster", "1"));
+    g_auto(GStrv) findings = json_to_strv(json_object_get(answer, "findings"));
+    g_autofree char *all = g_strjoinv("; ", findings);
+    if (!g_pattern_match_simple(expected, all))
+        g_assert_cmpstr(all, ==, expected);
+}
+
+static int64_t total(Store *store, const char *key, const char *const *options)
+{
+    g_autoptr(json_t) answer = ask(store, options);
+    int64_t sum = 0;
+    each_item (row, json_object_get(answer, "rows"))
+        sum += json_get_int(row, key);
+    return sum;
+}
+
+static int64_t alerts(Store *store, const char *kind)
+{
+    g_autoptr(GError) error = NULL;
+    rates_review(store, &error);
+    g_assert_no_error(error);
+    g_autofree char *statement = g_strdup_printf("SELECT count(*) FROM alerts WHERE kind = '%s'", kind);
+    return sql(store, statement);
+}
+
+static void only_search_runs_on_the_branch_count(void)
+{
+    g_autoptr(Store) store = new_store();
+    add(store, (Batch){0, 100, 4});
+    add(store, (Batch){0, 10, 9, .stalls = true});
+    add(store, (Batch){0, 50, 50, .local = true});
+    add(store, (Batch){0, 50, 50, .purpose = PURPOSE_REPRO});
+    for (const char *const *by = STRINGS("test", "arch", "cell", "day", "commit", "worker", "test,day", "worker,cell"); *by; by++) {
+        for (const char *const *filter = STRINGS("limit", "cluster"); *filter; filter++) {
+            g_autoptr(json_t) answer = ask(store, STRINGS("by", *by, *filter, "1"));
+            g_autofree char *csv = rates_csv(answer);
+            g_assert_cmpuint(json_array_size(json_object_get(answer, "rows")), ==, 2);
+            g_assert_nonnull(strstr(csv, ",false,100,4,0.04,"));
+            g_assert_nonnull(strstr(csv, ",true,10,9,0.9,"));
+        }
+    }
+}
+
+static void filters_choose_runs(void)
+{
+    g_autoptr(Store) store = new_store();
+    add(store, (Batch){0, 1, .test = "gc/a[1]"});
+    add(store, (Batch){1, 2, .test = "gc/é", .arch = ARCH_AARCH64});
+    add(store, (Batch){2, 4, .test = "jit", .config = "tiny", .worker = "far"});
+    g_assert_cmpint(total(store, "runs", STRINGS("by", "day", "test", "gc/*")), ==, 3);
+    g_assert_cmpint(total(store, "runs", STRINGS("by", "test", "test", "*[1]")), ==, 1);
+    g_assert_cmpint(total(store, "runs", STRINGS("by", "test", "arch", "ARM64")), ==, 2);
+    g_assert_cmpint(total(store, "runs", STRINGS("by", "arch", "config", "Tiny, other")), ==, 4);
+    g_assert_cmpint(total(store, "runs", STRINGS("by", "test", "worker", "far")), ==, 4);
+    g_assert_cmpint(total(store, "runs", STRINGS("by", "test", "commit", "ABC0000001")), ==, 2);
+    g_assert_cmpint(total(store, "runs", STRINGS("by", "test", "since", "2024-10-05")), ==, 6);
+    g_assert_cmpint(total(store, "runs", STRINGS("by", "arch", "until", "2024-10-05")), ==, 3);
+}
+
+static void says_where_it_comes(void)
+{
+    g_autoptr(Store) store = new_store();
+    for (Arch arch = 0; arch < ARCH_COUNT; arch++) {
+        int narrow = arch_info(arch)->bits == 32;
+        add(store, (Batch){0, 200, 4 * narrow, .arch = arch});
+        add(store, (Batch){0, 100, 16 * narrow, .arch = arch, .config = "gcstress0xc"});
+    }
+    assert_findings(store, "only on 32-bit (40 in 600 runs, against 0 in 600); "
+                           "8x likelier under gcstress0xc (32 in 400 runs, against 8 in 800)");
+}
+
+static void the_schedulers_favour_is_no_finding(void)
+{
+    g_autoptr(Store) store = new_store();
+    for (int day = 0; day < 6; day++) {
+        int favoured = day < 3 ? 20 : 400;
+        add(store, (Batch){day, favoured, favoured / 5, .test = "flaky"});
+        add(store, (Batch){day, 20, 4, .test = "flaky", .arch = ARCH_X86_64});
+        add(store, (Batch){day, 200, 1, .arch = ARCH_X86_64});
+        add(store, (Batch){day, 5 * day, 2 * day, .test = "flaky", .stalls = true});
+    }
+    assert_findings(store, "");
+    g_assert_cmpint(alerts(store, "regression"), ==, 0);
+}
+
+static void each_change_is_told_once(void)
+{
+    g_autoptr(Store) store = new_store();
+    int day = 0;
+    for (; day < 8; day++) {
+        add(store, (Batch){day, 400, day < 5 ? 4 : 40});
+        g_assert_cmpint(alerts(store, "regression"), ==, day >= 5);
+    }
+    assert_findings(store, "rose 10x between commits abc0000004 and abc0000005 (*)");
+    add(store, (Batch){day++, 400, 40});
+    add(store, (Batch){day++, 400, 200});
+    g_assert_cmpint(alerts(store, "regression"), ==, 2);
+
+    add(store, (Batch){day++, 10});
+    g_assert_cmpint(alerts(store, "gone"), ==, 0);
+    for (; day < 14; day++) {
+        add(store, (Batch){day, 330});
+        g_assert_cmpint(alerts(store, "gone"), ==, 1);
+    }
+    assert_findings(store, "no failure in 1,000 runs where 95 were expected*");
+    g_autoptr(json_t) stopped = store_stopped_clusters(store, NULL);
+    g_assert_cmpstr(json_get_text(json_array_get(stopped, 0), "failing"), ==, "abc0000009");
+    g_assert_cmpstr(json_get_text(json_array_get(stopped, 0), "passing"), ==, "abc0000013");
+
+    add(store, (Batch){day, 1, 1});
+    g_assert_cmpint(sql(store, "SELECT count(*) FROM trends WHERE direction = 'stopped'"), ==, 0);
+    g_assert_cmpint(alerts(store, "new"), ==, 1);
+}
+
+static void a_fixed_cluster_that_comes_back_is_reopened(void)
+{
+    g_autoptr(Store) store = new_store();
+    add(store, (Batch){1, 2, 1});
+    sql(store, "UPDATE clusters SET state = 'fixed', state_changed = 1");
+    store_begin_night(store, 0, NULL);
+    add(store, (Batch){0, 2, 1});
+    add(store, (Batch){1, 2, 1});
+    add(store, (Batch){2, 2, 1, .local = true});
+    add(store, (Batch){2, 2, 1, .purpose = PURPOSE_BISECT});
+    g_assert_true(sql(store, "SELECT state = 'fixed' FROM clusters"));
+    add(store, (Batch){2, 2, 2});
+    g_assert_true(sql(store, "SELECT state = 'open' FROM clusters"));
+    g_assert_cmpint(alerts(store, "reopened"), ==, 1);
+}
+
+static void a_bad_worker_is_left_out_while_it_is_bad(void)
+{
+    g_autoptr(Store) store = new_store();
+    for (int day = 0; day < 4; day++) {
+        add(store, (Batch){day, 200, 2});
+        add(store, (Batch){day, 200, day == 1 || day == 2 ? 60 : 2, .worker = "rusty"});
+        /* This one fails a lot, but at what no other runs. */
+        add(store, (Batch){day, 20, 20, .worker = "unlucky", .test = "broken", .bug = "loader"});
+        g_assert_cmpint(alerts(store, "regression"), ==, 0);
+        g_autoptr(json_t) flagged = store_flagged_workers(store, NULL);
+        g_assert_cmpuint(json_array_size(flagged), ==, day == 1 || day == 2);
+    }
+    g_assert_cmpint(total(store, "runs", STRINGS("by", "test", "test", "alloc")), ==, 1200);
+    g_assert_cmpint(total(store, "failed", STRINGS("by", "day", "cluster", "1")), ==, 12);
+    g_assert_cmpint(total(store, "failed", STRINGS("by", "day", "worker", "rusty")), ==, 124);
+}
+
+static void assert_sums_match_facts(Store *store)
+{
+    for (const char *const *table = STRINGS("cells", "tests", "test_days", "days"); *table; table++) {
+        g_autofree char *statement = g_strdup_printf(
+            "SELECT (SELECT total(runs), total(failed * (1 + stalls)) FROM rate_%s) = (SELECT total(runs),"
+            " total(failed * (1 + stalls)) FROM search_counts WHERE NOT local AND NOT flagged)", *table);
+        g_assert_true(sql(store, statement));
+    }
+    for (const char *const *table = STRINGS("tests", "days", "places"); *table; table++) {
+        g_autofree char *statement = g_strdup_printf(
+            "SELECT (SELECT total(failed * cluster_id) FROM rate_cluster_%s) = (SELECT total(cluster_id) FROM"
+            " (SELECT DISTINCT run_id, cluster_id FROM failures JOIN failed_runs r ON r.id = run_id"
+            " WHERE NOT local AND NOT flagged))", *table);
+        g_assert_true(sql(store, statement));
+    }
+    g_assert_true(sql(store, "SELECT (SELECT total(runs) FROM rate_workers) ="
+                             " (SELECT total(runs) FROM search_counts WHERE NOT local)"));
+}
+
+static void sums_follow_every_change(void)
+{
+    g_autoptr(Store) store = new_store();
+    Random random = {3};
+    for (int step = 0; step < 240; step++) {
+        uint64_t dice = random_next(&random);
+        add(store, (Batch){step / 20, 4, (int)(dice % 4), .test = dice & 4 ? "a" : "b", .worker = dice & 8 ? "w" : NULL,
+                           .bug = dice & 16 ? "heap" : "loader", .stalls = dice & 32, .local = dice % 7 == 0});
+        if (step % 11 == 10)
+            sql(store, "UPDATE failures SET cluster_id = 3 - cluster_id WHERE id % 3 = 0");
+        if (step % 50 == 49)
+            sql(store, "UPDATE commits SET local = 0 WHERE id % 2");
+        if (step % 70 == 30)
+            g_assert_true(store_flag_worker(store, 2, FIRST_DAY + step / 20 - 3, "test", NULL));
+        if (step % 70 == 69)
+            sql(store, "UPDATE worker_flags SET last_day = first_day + 3 WHERE last_day IS NULL");
+        assert_sums_match_facts(store);
+    }
+}
+
+static json_t *report_of_day(Store *store, int day)
+{
+    g_autoptr(GError) error = NULL;
+    json_t *digest = digest_read(store, "vm", (FIRST_DAY + day) * DAY, &error);
+    g_assert_no_error(error);
+    return digest;
+}
+
+static size_t offenders(const json_t *digest, FailOn fail_on)
+{
+    g_autoptr(json_t) all = digest_offenders(digest, fail_on);
+    return json_object_size(all);
+}
+
+static void only_what_the_branch_had_not_shown_is_new(void)
+{
+    g_autoptr(Store) store = new_store();
+    add(store, (Batch){0, 2, 1, .bug = "old"});
+    add(store, (Batch){0, 2, 1, .bug = "patched", .local = true});
+    add(store, (Batch){0, 2, 1, .bug = "glimpsed", .purpose = PURPOSE_BISECT});
+    for (const char *const *bug = STRINGS("old", "glimpsed", "fresh"); *bug; bug++)
+        add(store, (Batch){1, 2, 1, .bug = *bug});
+    add(store, (Batch){1, 2, 1, .bug = "patched", .local = true});
+    add(store, (Batch){1, 2, 1, .bug = "excused", .test = "shaky"});
+    sql(store, "UPDATE cells SET quarantined = test = 'shaky'");
+
+    g_autoptr(json_t) digest = report_of_day(store, 1);
+    g_assert_cmpstr(json_get_text(digest, "headline"), ==, "4 new, 0 worse, 0 gone, 1 known, 0 culprits");
+    g_assert_cmpuint(offenders(digest, FAIL_ON_NEW), ==, 3);
+    g_assert_cmpuint(offenders(digest, FAIL_ON_ANY), ==, 4);
+    g_assert_cmpuint(offenders(digest, FAIL_ON_NEVER), ==, 0);
+}
+
+static void quarantine_ends_on_evidence(void)
+{
+    g_autoptr(Store) store = new_store();
+    const Batch days[] = {{0, 200, 10}, {1, 100}, {2, 300}};
+    const char *const verdicts[] = {"not yet: it still fails", "not yet: no failure in 100 runs where 5 were expected",
+                                    "fit to return: no failure in 400 runs where 20 were expected"};
+    for (size_t i = 0; i < G_N_ELEMENTS(days); i++) {
+        add(store, days[i]);
+        sql(store, "UPDATE cells SET quarantined = 1");
+        g_autoptr(json_t) digest = report_of_day(store, 0);
+        g_assert_cmpstr(json_get_text(json_array_get(json_object_get(digest, "quarantine"), 0), "text"), ==, verdicts[i]);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    support_init(&argc, &argv);
+    g_test_add_func("/rates/what-counts", only_search_runs_on_the_branch_count);
+    g_test_add_func("/rates/filters", filters_choose_runs);
+    g_test_add_func("/rates/factors", says_where_it_comes);
+    g_test_add_func("/rates/favour", the_schedulers_favour_is_no_finding);
+    g_test_add_func("/rates/changes", each_change_is_told_once);
+    g_test_add_func("/rates/reopening", a_fixed_cluster_that_comes_back_is_reopened);
+    g_test_add_func("/rates/workers", a_bad_worker_is_left_out_while_it_is_bad);
+    g_test_add_func("/rates/sums", sums_follow_every_change);
+    g_test_add_func("/report/new", only_what_the_branch_had_not_shown_is_new);
+    g_test_add_func("/report/quarantine", quarantine_ends_on_evidence);
+    return g_test_run();
+}
