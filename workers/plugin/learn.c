@@ -97,8 +97,7 @@ static _Atomic uint32_t mapping_count;
 
 bool learn_start(void)
 {
-    if (!shadow)
-        shadow = plugin_reserve(sizeof *shadow);
+    shadow = plugin_reserve(sizeof *shadow);
     /* A child's copy of a word is not its parent's. */
     return shadow && madvise(shadow, sizeof *shadow, MADV_WIPEONFORK) == 0;
 }

@@ -136,12 +136,6 @@ static void announce(const StallModule *module)
         board->modules[index] = *module;
 }
 
-void modules_announce(void)
-{
-    for (size_t i = 0; i < range_count; i++)
-        announce(&ranges[i].module);
-}
-
 static const Range *find_range(uint64_t address)
 {
     Range *spare = NULL;
@@ -176,6 +170,12 @@ void modules_place(Block *block)
                                              ? isa_print(block, i)
                                              : (uint32_t)(insn->address - range->bias));
     }
+}
+
+Place modules_place_of(uint64_t address)
+{
+    const Range *range = find_range(address);
+    return place_make(range->module.identity, (uint32_t)(address - range->bias));
 }
 
 void modules_forget(uint64_t address, uint64_t size)

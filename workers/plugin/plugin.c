@@ -16,7 +16,7 @@ Guest guest;
 uintptr_t guest_base;
 bool concurrent;
 
-static uint32_t run;
+static bool attached;
 static bool learning;
 
 void plugin_fault(const char *what)
@@ -32,6 +32,27 @@ void *plugin_reserve(size_t size)
         return memory;
     plugin_fault("cannot get memory");
     return NULL;
+}
+
+/* Not at loading: an emulator that is kept warm loads us once, and forks for each run. */
+static void attach(uint64_t address, const void *host)
+{
+    if (attached)
+        return;
+    attached = true;
+    guest_base = (uintptr_t)host - address;
+    concurrent = board->status.concurrent;
+    learning = (board->plan.flags & PLAN_LEARN) && learn_start();
+    board->status.attached++;
+    threads_attach();
+}
+
+/* Whether a block that was translated ahead, with no points, will do for this run. */
+static bool block_will_do(uint64_t address, const void *host, size_t size)
+{
+    attach(address, host);
+    Place first = modules_place_of(address);
+    return !(learning && concurrent) && !points_any(first, first + size - 1);
 }
 
 static void on_translate(QemuId id, QemuBlock *handle)
@@ -52,10 +73,13 @@ static void on_translate(QemuId id, QemuBlock *handle)
     void *host = block.count ? qemu_plugin_insn_haddr(block.insns[0].handle) : NULL;
     if (!host)
         return;
-    guest_base = (uintptr_t)host - block.insns[0].address;
-
+    if (&farm_translating_ahead && farm_translating_ahead) {
+        points_instrument(&block, false);
+        return;
+    }
+    attach(block.insns[0].address, host);
     modules_place(&block);
-    points_instrument(&block);
+    points_instrument(&block, points_any(block.insns[0].place, block.insns[block.count - 1].place));
     if (learning && concurrent)
         learn_instrument(&block);
 }
@@ -79,24 +103,11 @@ void plugin_become_concurrent(bool threaded)
         farm_translate_again();
 }
 
-static void attach(void)
-{
-    run = board->status.run;
-    concurrent = board->status.concurrent;
-    learning = (board->plan.flags & PLAN_LEARN) && learn_start();
-    board->status.attached++;
-    threads_attach();
-    modules_announce();
-}
-
-/* The child is the guest's own, or else a new run of an emulator that was kept warm. */
 static void after_fork(void)
 {
     conductor_after_fork();
     points_forget_thread();
     self = NULL;
-    if (board->status.run != run)
-        attach();
 }
 
 static bool map_board(const char *path)
@@ -111,7 +122,7 @@ static bool map_board(const char *path)
     if (!whole || board == MAP_FAILED)
         return false;
     madvise(board, sizeof *board, MADV_RANDOM); /* Reading ahead would fill its holes. */
-    return board->plan.format == STALL_FORMAT;
+    return true;
 }
 
 /* A process that cannot reach the board runs free: refusing to load would fail the test. If that
@@ -128,7 +139,8 @@ int qemu_plugin_install(QemuId id, const QemuInfo *info, int argc, char **argv)
     if (!map_board(argv[0] + strlen(option)))
         return 0;
 
-    attach();
+    if (&farm_block_will_do)
+        farm_block_will_do = block_will_do;
     pthread_atfork(NULL, NULL, after_fork);
     qemu_plugin_register_vcpu_init_cb(id, on_thread_start);
     qemu_plugin_register_vcpu_tb_trans_cb(id, on_translate);

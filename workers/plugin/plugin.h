@@ -73,9 +73,9 @@ uint32_t isa_print(const Block *block, size_t index);
 
 /* Sets the place of each instruction. */
 void modules_place(Block *block);
+/* In generated code, only its module is right. */
+Place modules_place_of(uint64_t address);
 void modules_forget(uint64_t address, uint64_t size);
-/* Lists this process's modules on a board that has been cleared. */
-void modules_announce(void);
 
 /* threads.c */
 
@@ -106,7 +106,10 @@ void conductor_after_fork(void);
 
 /* points.c */
 
-void points_instrument(const Block *block);
+/* Whether code from FIRST to LAST may have a point. */
+bool points_any(Place first, Place last);
+/* Without ANY, adds only what every run needs. */
+void points_instrument(const Block *block, bool any);
 void points_moment(Moment moment);
 /* A thread is ending, or has become a new process. */
 void points_forget_thread(void);

@@ -125,7 +125,7 @@ static bool visit_point(uint32_t point)
 {
     const PlanPoint *rule = &board->points[point];
 
-    if (rule->role == ROLE_IDLE || !concurrent || !self || (!histories && !start_histories()))
+    if (!concurrent || !self || (!histories && !start_histories()))
         return false;
     History *history = &histories[point];
     uint32_t visit = history->visits++;
@@ -206,9 +206,8 @@ static void mark_exclusive(const Insn *insn, bool opens)
                                            opens ? &board : NULL);
 }
 
-static bool may_have_points(const Block *block)
+bool points_any(Place first, Place last)
 {
-    Place first = block->insns[0].place, last = block->insns[block->count - 1].place;
     if (place_module(first) == MODULE_GENERATED) {
         first = place_make(MODULE_GENERATED, 0);
         last = place_make(MODULE_GENERATED, UINT32_MAX);
@@ -217,12 +216,10 @@ static bool may_have_points(const Block *block)
     return index < board->plan.points && board->points[index].place <= last;
 }
 
-void points_instrument(const Block *block)
+void points_instrument(const Block *block, bool any)
 {
-    bool near = may_have_points(block);
-
     for (const Insn *insn = block->insns; insn < block->insns + block->count; insn++) {
-        int point = near ? find_point(insn->place) : NO_POINT;
+        int point = any ? find_point(insn->place) : NO_POINT;
         bool opens = isa_opens_exclusive(block, insn);
 
         /* Callbacks run in this order, all before the instruction. A pair that was abandoned is

@@ -49,8 +49,11 @@ uint64_t qemu_plugin_insn_vaddr(const QemuInsn *insn);
 void *qemu_plugin_insn_haddr(const QemuInsn *insn);
 bool qemu_plugin_mem_is_store(uint32_t info);
 
-/* Only in our own build of QEMU: see images/data/qemu/stalls.c. */
+/* Only in our own build of QEMU: see stalls.c and blocks.c in images/data/qemu/. */
 __attribute__((weak)) void farm_restart_instruction(uintptr_t host_pc);
 __attribute__((weak)) void farm_translate_again(void);
+__attribute__((weak)) extern bool farm_translating_ahead;
+__attribute__((weak)) extern bool (*farm_block_will_do)(uint64_t address, const void *host,
+                                                        size_t size);
 
 #pragma GCC visibility pop

@@ -18,7 +18,6 @@ enum {
 struct StallBoard {
     Fd fd;
     char *path;
-    uint32_t run;
     Micros armed;
     PlanHeader plan;
 };
@@ -58,7 +57,6 @@ bool stall_board_arm(StallBoard *board, GBytes *bytes, GError **error)
 
     /* The other tables are filled from their starts, by the counts in the status. */
     g_autofree BoardStatus *cleared = g_malloc0(offsetof(Board, plan));
-    cleared->run = ++board->run;
     board->plan = plan->header;
     board->armed = clock_now();
     if (ftruncate(board->fd, sizeof(Board)) != 0 ||

@@ -89,7 +89,6 @@ enum {
 };
 
 typedef enum {
-    ROLE_IDLE,   /* Instrumented, so that other runs of the batch can arm it. */
     ROLE_WATCH,  /* Logged, but not held. */
     ROLE_LEAD,   /* Held at each thread's visits `from`, `from + period`, ..., `count` times. */
     ROLE_FOLLOW, /* Held at one visit in `period`, `count` times for each hold of a leader. */
@@ -214,12 +213,11 @@ typedef struct {
 } BoardThread;
 
 typedef struct {
-    uint32_t run;              /* Counts up, so that an emulator kept warm sees a new run. */
-    _Atomic uint32_t attached; /* Processes that took the plan. */
     _Atomic int64_t stalled;
     _Atomic int64_t stalling_until; /* CLOCK_MONOTONIC. Lapses if the holder is killed. */
     _Atomic int64_t counted_until;
     _Atomic int64_t spent;       /* Of the budget. */
+    _Atomic uint32_t attached;   /* Processes that took the plan. */
     _Atomic uint32_t concurrent; /* There has been a second thread, a child or a handler. */
     _Atomic uint32_t timers;     /* One has been set. */
     _Atomic uint32_t tick;

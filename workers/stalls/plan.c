@@ -120,16 +120,3 @@ StallPlan *stall_plan_decode(GBytes *bytes, GError **error)
     error_format(error, ERROR_FAILED, "the stall plan is damaged, or from another version of farm");
     return NULL;
 }
-
-Hash stall_plan_batch(GBytes *bytes)
-{
-    g_autoptr(StallPlan) plan = stall_plan_decode(bytes, NULL);
-    Hasher hasher;
-
-    if (!plan || (plan->header.flags & PLAN_LEARN))
-        return (Hash){0};
-    hasher_start(&hasher);
-    each_record (PlanPoint, point, plan->points)
-        hasher_add(&hasher, &point->place, sizeof point->place);
-    return hasher_end(&hasher);
-}

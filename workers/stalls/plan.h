@@ -3,7 +3,6 @@
 
 #include <glib.h>
 
-#include "base/hash.h"
 #include "workers/stalls/format.h"
 
 typedef struct {
@@ -30,7 +29,3 @@ GBytes *stall_plan_encode(StallPlan *plan);
 
 /* Checks every field, so BYTES may come from anywhere. */
 StallPlan *stall_plan_decode(GBytes *bytes, GError **error);
-
-/* Plans with one key have the same code instrumented, so a warm emulator that translated it for one
- * can run another. Empty for a plan that needs a fresh emulator. */
-Hash stall_plan_batch(GBytes *bytes);

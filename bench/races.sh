@@ -1,0 +1,67 @@
+#!/usr/bin/env bash
+# How soon `farm hunt` finds each planted race from no profile, against a plain loop, and how good
+# the recipe and the suspects are.
+#   RACES='tests/races/more/*.c'  which programs     ARCH=aarch64  HUNTS=3  hunts of each
+#   PLAIN=300  runs of the plain loop, at most       FIXED=100     runs of each -DFIXED build
+#   FLAGS=-static  more for the compiler
+# A plain loop that never fails is charged only for the runs that it made, so the ratio is a floor.
+# shellcheck source=../tests/support/lib.sh
+. "$(dirname "$0")/../tests/support/lib.sh"
+: "${RACES:=tests/races/*.c tests/races/more/*.c}" "${ARCH:=aarch64}" "${HUNTS:=3}"
+: "${PLAIN:=300}" "${FIXED:=100}" "${FLAGS:=}" "${MOST_RUNS:=300}"
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+# hunt OPTION...: a fresh hunt's summary.
+hunt() {
+    rm -rf .farm
+    farm hunt --json -j "${JOBS:-1}" --timeout 20s "$@" 2>err || [ $? = 1 ] || { cat err >&2 && exit 1; }
+}
+
+# measure SOURCE: one hunt, its recipe and its suspects, as a JSON object.
+measure() {
+    local id windows
+    hunt --runs "$MOST_RUNS" -- ./racy >hunted
+    id=$(jq -r '.clusters[0].id // empty' hunted)
+    echo '{}' | tee shown >again
+    if [ -n "$id" ]; then
+        farm show --json "$id" >shown
+        farm repro --json --runs 10 "$id" >again 2>err || true
+    fi
+    windows=$(grep -n '/\* window \*/' "$1" | cut -d: -f1 | jq -s .)
+    jq -cs --argjson windows "$windows" '{found: (.[0].failed > 0), runs: .[0].runs,
+        cpu: .[0].cpu_seconds, again: (.[2].failed // 0), stalls: (.[1].recipe.stalls | length),
+        named: any((.[1].suspects // [])[:3][].line; IN($windows[]))}' hunted shown again
+}
+
+printf '%-22s %-16s %-10s %-6s %-12s %s\n' program runs 'again/10' named 'plain fails' 'fixed fails'
+for source in $(cd "$FARM_SOURCE" && eval "echo $RACES"); do
+    # shellcheck disable=SC2086
+    compile "$ARCH" $FLAGS "$FARM_SOURCE/$source" -o racy
+    # shellcheck disable=SC2086
+    compile "$ARCH" $FLAGS -DFIXED "$FARM_SOURCE/$source" -o fixed
+    for _ in $(seq "$HUNTS"); do measure "$FARM_SOURCE/$source"; done >hunts
+    echo '{"runs": 0, "failed": 0, "cpu_seconds": 0}' | tee plain >sound
+    [ "$PLAIN" = 0 ] || hunt --no-chaos --keep-going --runs "$PLAIN" -- ./racy >plain
+    [ "$FIXED" = 0 ] || hunt --runs "$FIXED" -- ./fixed >sound
+    jq -cn --slurpfile hunts hunts --slurpfile plain plain --slurpfile sound sound \
+        '{hunts: $hunts, plain: $plain[0], sound: $sound[0]}' | tee -a results |
+        jq -r '[(.hunts | map("\(.runs)\(if .found then "" else "+" end)") | join(",")),
+            (.hunts | map(.again) | join(",")), "\(.hunts | map(select(.named)) | length)/\(.hunts | length)",
+            "\(.plain.failed)/\(.plain.runs)", "\(.sound.failed)/\(.sound.runs)"] | join(" ")' |
+        xargs printf '%-22s %-16s %-10s %-6s %-12s %s\n' "$(basename "$source" .c)"
+done
+
+jq -rs 'def ratio(a; b): if b > 0 then a / b * 100 | round / 100 else "-" end;
+    [.[].hunts[]] as $all | ($all | map(select(.found))) as $found | ($all | map(.runs) | sort) as $runs |
+    "found \($found | length) of \($all | length); runs: median \($runs[$runs | length / 2 | floor]), most \($runs[-1])",
+    "recipe failed again 8 times in 10: \($found | map(select(.again >= 8)) | length) of \($found | length)",
+    "window among the first three suspects: \($found | map(select(.named)) | length) of \($found | length)",
+    "CPU to a failure, plain over steered: at least \(ratio(
+        (map(.plain.cpu_seconds) | add) / ([(map(.plain.failed) | add), 1] | max);
+        ($all | map(.cpu) | add) / ([($found | length), 1] | max)))x",
+    "CPU of a run, steered over plain: \(ratio(
+        ratio(map(.sound.cpu_seconds) | add * 1000; map(.sound.runs) | add) | numbers;
+        ratio(map(.plain.cpu_seconds) | add * 1000; map(.plain.runs) | add) | numbers))x",
+    "-DFIXED builds: \(map(.sound.failed) | add) failures in \(map(.sound.runs) | add) runs"' results
