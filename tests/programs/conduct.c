@@ -74,7 +74,7 @@ static void shut_out_signals(void)
 
 MODE(pass)
 {
-    return 0;
+    return in_thread(print_thread);
 }
 
 MODE(crash)

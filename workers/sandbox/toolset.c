@@ -18,7 +18,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Toolset, toolset_free)
 static bool find_libraries(Toolset *toolset, const char *program, Cancel *cancel, GError **error)
 {
     g_auto(ProcessResult) result = {0};
-    ProcessSpec spec = {.argv = STRINGS("ldd", program), .env = STRINGS("LD_PRELOAD=")};
+    /* The C library loads this one by itself, when a thread exits. */
+    ProcessSpec spec = {.argv = STRINGS("ldd", program),
+                        .env = STRINGS("LD_PRELOAD=libgcc_s.so.1")};
     if (!process_run(&spec, cancel, &result, error))
         return false;
 
