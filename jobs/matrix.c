@@ -309,6 +309,11 @@ const Flavour *matrix_flavour(const Project *project, const char *name)
     return NULL;
 }
 
+const char *matrix_emulator(const Project *project, Arch arch)
+{
+    return project->suite->emulators[arch];
+}
+
 EngineKind matrix_engine(const Project *project G_GNUC_UNUSED, const Cell *cell)
 {
     return ((const EntryTest *)cell->test)->entry->engines[cell->arch];

@@ -40,6 +40,9 @@ bool matrix_find(Project *project, const char *test, Arch arch, const char *conf
 /* NULL if there is none. */
 const Flavour *matrix_flavour(const Project *project, const char *name);
 
+/* The user's QEMU; NULL for ours. */
+const char *matrix_emulator(const Project *project, Arch arch);
+
 EngineKind matrix_engine(const Project *project, const Cell *cell);
 const ImageSpec *matrix_image(const Project *project, const Cell *cell);
 

@@ -187,7 +187,7 @@ Job *matrix_job(const Project *project, const Cell *cell, const Image *image, co
     g_autoptr(Job) job = job_new();
     job->arch = cell->arch;
     job->engine = matrix_engine(project, cell);
-    job->emulator = g_strdup(project->suite->emulators[cell->arch]);
+    job->emulator = g_strdup(matrix_emulator(project, cell->arch));
     job->formats = json_incref(project->formats);
     if (image) {
         job->image.host = g_strdup(image->root);
