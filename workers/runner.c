@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "workers/gather.h"
+#include "workers/libvirt/engine.h"
 #include "workers/sandbox/sandbox.h"
 
 enum {
@@ -32,6 +33,7 @@ static const Engine *find_engine(const Job *job, GError **error)
     static const Engine *const engines[ENGINE_COUNT] = {
         [ENGINE_QEMU_USER] = &sandbox_engine,
         [ENGINE_NATIVE] = &sandbox_engine,
+        [ENGINE_LIBVIRT] = &libvirt_engine,
     };
     if (!engines[job->engine])
         error_format(error, ERROR_FAILED, "there is no %s engine", engine_kind_name(job->engine));
