@@ -2,9 +2,11 @@
 #include "cli/print.h"
 #include "images/emulator.h"
 #include "images/image.h"
+#include "workers/libvirt/machine.h"
 
 typedef struct {
     Cancel *cancel;
+    gboolean kernels;
     char *roots[ARCH_COUNT];
     GError *error;
 } ImageJob;
@@ -15,6 +17,8 @@ static void *ready_images(void *data)
     for (Arch arch = 0; arch < ARCH_COUNT && !job->error; arch++) {
         g_autoptr(Image) image = image_get(&(ImageSpec){0}, arch, job->cancel, &job->error);
         job->roots[arch] = image ? g_strdup(image->root) : NULL;
+        if (image && job->kernels)
+            kernel_free(machine_kernel(arch, job->cancel, &job->error));
     }
     return NULL;
 }
@@ -32,11 +36,15 @@ static bool ready_emulators(json_t *paths, Cancel *cancel, GError **error)
 
 static ExitStatus setup(Cli *cli, GError **error)
 {
-    if (!cli_parse(cli, NULL, 0, 0, error))
+    gboolean kernels = FALSE;
+    const GOptionEntry options[] = {{"kernels", 0, 0, G_OPTION_ARG_NONE, &kernels,
+                                     "Get the kernels for virtual machines too", NULL},
+                                    {0}};
+    if (!cli_parse(cli, options, 0, 0, error))
         return EXIT_USAGE;
 
     /* The images mostly wait for the network, and the emulator for the processor. */
-    ImageJob images = {.cancel = cli_cancel(cli)};
+    ImageJob images = {.cancel = cli_cancel(cli), .kernels = kernels};
     GThread *thread = g_thread_new("images", ready_images, &images);
     g_autoptr(json_t) paths = json_pack("{s:{}, s:{}}", "emulators", "images");
     bool ready = ready_emulators(json_object_get(paths, "emulators"), images.cancel, error);
@@ -57,4 +65,4 @@ static ExitStatus setup(Cli *cli, GError **error)
 
 COMMAND(setup, .name = "setup", .group = GROUP_CARE, .arguments = "",
         .summary = "Ready the emulator and the default images, ahead of their first use",
-        .examples = "farm setup\nfarm setup --json", .run = setup);
+        .examples = "farm setup\nfarm setup --kernels", .run = setup);

@@ -1,0 +1,94 @@
+/* farm-keeper start|clear FOLDER: holds one libvirt domain, whose description and URI are in
+ * FOLDER.
+ *
+ * `start` creates the domain, prints "started" or else why not, and waits for its input to close.
+ * Then both forms destroy the domain and remove the folder. It is a process of its own so that this
+ * happens however the farm ends, and because libvirt's embedded driver wants a process to itself.
+ */
+#include <grp.h>
+#include <libvirt/libvirt.h>
+#include <libvirt/virterror.h>
+#include <pwd.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "workers/libvirt/protocol.h"
+
+/* Run by root, the embedded driver insists on looking up accounts that only libvirt's system daemon
+ * creates, before it reads the settings that replace them. So every name here means ourselves. */
+int getpwnam_r(G_GNUC_UNUSED const char *name, struct passwd *entry, char *buffer, size_t size,
+               struct passwd **result)
+{
+    return getpwuid_r(geteuid(), entry, buffer, size, result);
+}
+
+int getgrnam_r(G_GNUC_UNUSED const char *name, struct group *entry, char *buffer, size_t size,
+               struct group **result)
+{
+    return getgrgid_r(getegid(), entry, buffer, size, result);
+}
+
+static void ignore_error(G_GNUC_UNUSED void *data, G_GNUC_UNUSED virErrorPtr error)
+{
+}
+
+static void interrupt_wait(G_GNUC_UNUSED int signal)
+{
+    close(STDIN_FILENO);
+}
+
+static void *run_events(void *unused)
+{
+    while (virEventRunDefaultImpl() == 0)
+        continue;
+    return unused;
+}
+
+static virConnectPtr connect_to(const char *uri)
+{
+    virSetErrorFunc(NULL, ignore_error);
+    if (virInitialize() < 0 || virEventRegisterDefaultImpl() < 0)
+        return NULL;
+    g_thread_unref(g_thread_new("events", run_events, NULL));
+    return virConnectOpen(uri);
+}
+
+static char *read_part(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return files_read(path, MESSAGE_LIMIT, NULL, NULL);
+}
+
+static void hold(virConnectPtr connection, const char *uri, const char *folder)
+{
+    g_autofree char *xml = read_part(folder, "domain.xml");
+    /* A daemon can do our job even if we are killed. The embedded driver refuses to. */
+    unsigned flags = strstr(uri, ":///embed") ? 0 : VIR_DOMAIN_START_AUTODESTROY;
+    bool started = connection && virDomainCreateXML(connection, xml, flags);
+    dprintf(STDOUT_FILENO, "%s", started ? "started" : virGetLastErrorMessage());
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    for (char byte; read(STDIN_FILENO, &byte, 1) > 0;)
+        continue;
+}
+
+int main(int argc, char **argv)
+{
+    g_autofree char *uri = argc == 3 ? read_part(argv[2], "uri") : NULL;
+    if (!uri)
+        return 2;
+    setsid();
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGTERM, interrupt_wait);
+
+    virConnectPtr connection = connect_to(uri);
+    if (g_str_equal(argv[1], "start"))
+        hold(connection, uri, argv[2]);
+
+    g_autofree char *name = g_path_get_basename(argv[2]);
+    virDomainPtr domain = connection ? virDomainLookupByName(connection, name) : NULL;
+    /* If it would not go, the folder stays as the record of it. */
+    bool gone = !domain || virDomainDestroy(domain) == 0 || virDomainIsActive(domain) != 1;
+    _exit(gone && files_remove(argv[2], NULL) ? 0 : 1); /* libvirt's threads are still running. */
+}
