@@ -19,7 +19,7 @@
 enum {
     CONSOLE_TAIL = 64 << 10,
     /* Seconds of silence after which a machine is taken to be frozen. */
-    KVM_BOOT_SILENCE = 15,
+    KVM_BOOT_SILENCE = 10,
     BOOT_SILENCE = 300,
     RUN_SILENCE = 60,
 };
@@ -64,18 +64,17 @@ Kernel *machine_kernel(Arch arch, Cancel *cancel, GError **error)
 
 /* A file that says that KVM has failed since the host started. Nested hosts offer /dev/kvm and then
  * fail in many ways, so only booting tells. */
-static char *kvm_failure_path(Arch arch)
+static char *kvm_failure_path(void)
 {
     g_autofree char *boot = NULL;
     g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot, NULL, NULL);
-    g_autofree char *name =
-        g_strdup_printf("libvirt/no-kvm-%s-%.36s", arch_name(arch), boot ? boot : "");
+    g_autofree char *name = g_strdup_printf("libvirt/no-kvm-%.36s", boot ? boot : "");
     return paths_cache(name);
 }
 
 bool machine_may_use_kvm(Arch arch)
 {
-    g_autofree char *failure = kvm_failure_path(arch);
+    g_autofree char *failure = kvm_failure_path();
     return (arch == arch_host() || (arch == ARCH_X86_32 && arch_host() == ARCH_X86_64)) &&
            access("/dev/kvm", R_OK | W_OK) == 0 && access(failure, F_OK) < 0;
 }
@@ -161,11 +160,10 @@ Machine *machine_start(const MachineSpec *spec, Cancel *cancel, GError **error)
 
     machine = boot(spec, kernel, false, cancel, error);
     if (machine && refusal) {
-        g_autofree char *failure = kvm_failure_path(spec->arch);
+        g_autofree char *failure = kvm_failure_path();
         if (access(failure, F_OK) < 0 &&
             files_write(failure, refusal->message, strlen(refusal->message), NULL))
-            log_notice("KVM does not work here, so %s machines are emulated",
-                       arch_name(spec->arch));
+            log_notice("KVM does not work here, so machines are emulated");
     }
     return machine;
 }
@@ -214,7 +212,10 @@ char *machine_console(const Machine *machine)
     g_autofree char *path = g_build_filename(keeping_folder(machine->keeping), "console", NULL);
     g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
     char *tail = g_malloc0(CONSOLE_TAIL + 1);
-    if (fd >= 0 && pread(fd, tail, CONSOLE_TAIL, MAX(lseek(fd, 0, SEEK_END) - CONSOLE_TAIL, 0)) < 0)
-        *tail = '\0';
+    ssize_t got =
+        fd < 0 ? 0 : pread(fd, tail, CONSOLE_TAIL, MAX(lseek(fd, 0, SEEK_END) - CONSOLE_TAIL, 0));
+    for (ssize_t i = 0; i < got; i++)
+        if (!tail[i])
+            tail[i] = ' ';
     return tail;
 }

@@ -41,16 +41,19 @@ static void load_modules(void)
     globfree(&modules);
 }
 
-/* It appears a moment after its driver. */
+/* It appears a moment after its driver, and can be opened a moment after that. */
 static void open_port(void)
 {
-    glob_t ports = {0};
-    while (glob("/dev/vport*", 0, NULL, &ports) != 0)
-        usleep(10000);
-    int port = must(open(ports.gl_pathv[0], O_RDWR), "cannot open the port");
+    int port = -1;
+    while (port < 0) {
+        glob_t ports = {0};
+        if (glob("/dev/vport*", 0, NULL, &ports) != 0 ||
+            (port = open(ports.gl_pathv[0], O_RDWR)) < 0)
+            usleep(10000);
+        globfree(&ports);
+    }
     must(dup2(port, CHANNEL_FD), "cannot open the port");
     close(port);
-    globfree(&ports);
 }
 
 void boot_start(void)
