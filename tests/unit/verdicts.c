@@ -51,13 +51,14 @@ static Evidence *assertion(const char *function)
 
 static void add(Store *store, Batch batch)
 {
-    Commit commit = {.time = (FIRST_DAY + batch.day) * DAY};
-    g_snprintf(commit.sha, sizeof commit.sha, "%s%07d", batch.local ? "bad" : "abc", batch.day);
+    g_autofree char *sha = g_strdup_printf("%s%07d", batch.local ? "bad" : "abc", batch.day);
+    Commit commit = {.sha = sha, .time = (FIRST_DAY + batch.day) * DAY};
     g_autoptr(GBytes) plan = batch.stalls ? g_bytes_new("", 0) : NULL;
     g_autoptr(GError) error = NULL;
     Txn *txn = txn_write(store);
     RunRecord record = {
-        .cell = store_cell(store, batch.test ?: "alloc", batch.arch, batch.config ?: "normal", "default", NULL),
+        .cell = store_cell(store, batch.test ?: "alloc", batch.arch, batch.config ?: "normal",
+                           "default", NULL),
         .arch = batch.arch,
         .commit = store_commit(store, &commit, batch.local, NULL),
         .worker = store_worker(store, batch.worker ?: "local", NULL),
@@ -124,18 +125,21 @@ static int64_t alerts(Store *store, const char *kind)
     g_autoptr(GError) error = NULL;
     rates_review(store, &error);
     g_assert_no_error(error);
-    g_autofree char *statement = g_strdup_printf("SELECT count(*) FROM alerts WHERE kind = '%s'", kind);
+    g_autofree char *statement =
+        g_strdup_printf("SELECT count(*) FROM alerts WHERE kind = '%s'", kind);
     return sql(store, statement);
 }
 
 static void only_search_runs_on_the_branch_count(void)
 {
     g_autoptr(Store) store = new_store();
-    add(store, (Batch){0, 100, 4});
+    add(store, (Batch){0, 100, .failed = 4});
     add(store, (Batch){0, 10, 9, .stalls = true});
     add(store, (Batch){0, 50, 50, .local = true});
     add(store, (Batch){0, 50, 50, .purpose = PURPOSE_REPRO});
-    for (const char *const *by = STRINGS("test", "arch", "cell", "day", "commit", "worker", "test,day", "worker,cell"); *by; by++) {
+    for (const char *const *by =
+             STRINGS("test", "arch", "cell", "day", "commit", "worker", "test,day", "worker,cell");
+         *by; by++) {
         for (const char *const *filter = STRINGS("limit", "cluster"); *filter; filter++) {
             g_autoptr(json_t) answer = ask(store, STRINGS("by", *by, *filter, "1"));
             g_autofree char *csv = rates_csv(answer);
@@ -193,18 +197,18 @@ static void each_change_is_told_once(void)
     g_autoptr(Store) store = new_store();
     int day = 0;
     for (; day < 8; day++) {
-        add(store, (Batch){day, 400, day < 5 ? 4 : 40});
+        add(store, (Batch){day, 400, .failed = day < 5 ? 4 : 40});
         g_assert_cmpint(alerts(store, "regression"), ==, day >= 5);
     }
     assert_findings(store, "rose 10x between commits abc0000004 and abc0000005 (*)");
-    add(store, (Batch){day++, 400, 40});
-    add(store, (Batch){day++, 400, 200});
+    add(store, (Batch){day++, 400, .failed = 40});
+    add(store, (Batch){day++, 400, .failed = 200});
     g_assert_cmpint(alerts(store, "regression"), ==, 2);
 
-    add(store, (Batch){day++, 10});
+    add(store, (Batch){day++, .runs = 10});
     g_assert_cmpint(alerts(store, "gone"), ==, 0);
     for (; day < 14; day++) {
-        add(store, (Batch){day, 330});
+        add(store, (Batch){day, .runs = 330});
         g_assert_cmpint(alerts(store, "gone"), ==, 1);
     }
     assert_findings(store, "no failure in 1,000 runs where 95 were expected*");
@@ -212,7 +216,7 @@ static void each_change_is_told_once(void)
     g_assert_cmpstr(json_get_text(json_array_get(stopped, 0), "failing"), ==, "abc0000009");
     g_assert_cmpstr(json_get_text(json_array_get(stopped, 0), "passing"), ==, "abc0000013");
 
-    add(store, (Batch){day, 1, 1});
+    add(store, (Batch){day, 1, .failed = 1});
     g_assert_cmpint(sql(store, "SELECT count(*) FROM trends WHERE direction = 'stopped'"), ==, 0);
     g_assert_cmpint(alerts(store, "new"), ==, 1);
 }
@@ -220,15 +224,15 @@ static void each_change_is_told_once(void)
 static void a_fixed_cluster_that_comes_back_is_reopened(void)
 {
     g_autoptr(Store) store = new_store();
-    add(store, (Batch){1, 2, 1});
+    add(store, (Batch){1, 2, .failed = 1});
     sql(store, "UPDATE clusters SET state = 'fixed', state_changed = 1");
     store_begin_night(store, 0, NULL);
-    add(store, (Batch){0, 2, 1});
-    add(store, (Batch){1, 2, 1});
+    add(store, (Batch){0, 2, .failed = 1});
+    add(store, (Batch){1, 2, .failed = 1});
     add(store, (Batch){2, 2, 1, .local = true});
     add(store, (Batch){2, 2, 1, .purpose = PURPOSE_BISECT});
     g_assert_true(sql(store, "SELECT state = 'fixed' FROM clusters"));
-    add(store, (Batch){2, 2, 2});
+    add(store, (Batch){2, 2, .failed = 2});
     g_assert_true(sql(store, "SELECT state = 'open' FROM clusters"));
     g_assert_cmpint(alerts(store, "reopened"), ==, 1);
 }
@@ -237,7 +241,7 @@ static void a_bad_worker_is_left_out_while_it_is_bad(void)
 {
     g_autoptr(Store) store = new_store();
     for (int day = 0; day < 4; day++) {
-        add(store, (Batch){day, 200, 2});
+        add(store, (Batch){day, 200, .failed = 2});
         add(store, (Batch){day, 200, day == 1 || day == 2 ? 60 : 2, .worker = "rusty"});
         /* This one fails a lot, but at what no other runs. */
         add(store, (Batch){day, 20, 20, .worker = "unlucky", .test = "broken", .bug = "loader"});
@@ -252,17 +256,22 @@ static void a_bad_worker_is_left_out_while_it_is_bad(void)
 
 static void assert_sums_match_facts(Store *store)
 {
-    for (const char *const *table = STRINGS("cells", "tests", "test_days", "days"); *table; table++) {
+    for (const char *const *table = STRINGS("cells", "tests", "test_days", "days"); *table;
+         table++) {
         g_autofree char *statement = g_strdup_printf(
-            "SELECT (SELECT total(runs), total(failed * (1 + stalls)) FROM rate_%s) = (SELECT total(runs),"
-            " total(failed * (1 + stalls)) FROM search_counts WHERE NOT local AND NOT flagged)", *table);
+            "SELECT (SELECT total(runs), total(failed * (1 + stalls)) FROM rate_%s) = (SELECT "
+            "total(runs),"
+            " total(failed * (1 + stalls)) FROM search_counts WHERE NOT local AND NOT flagged)",
+            *table);
         g_assert_true(sql(store, statement));
     }
     for (const char *const *table = STRINGS("tests", "days", "places"); *table; table++) {
         g_autofree char *statement = g_strdup_printf(
-            "SELECT (SELECT total(failed * cluster_id) FROM rate_cluster_%s) = (SELECT total(cluster_id) FROM"
+            "SELECT (SELECT total(failed * cluster_id) FROM rate_cluster_%s) = (SELECT "
+            "total(cluster_id) FROM"
             " (SELECT DISTINCT run_id, cluster_id FROM failures JOIN failed_runs r ON r.id = run_id"
-            " WHERE NOT local AND NOT flagged))", *table);
+            " WHERE NOT local AND NOT flagged))",
+            *table);
         g_assert_true(sql(store, statement));
     }
     g_assert_true(sql(store, "SELECT (SELECT total(runs) FROM rate_workers) ="
@@ -275,8 +284,9 @@ static void sums_follow_every_change(void)
     Random random = {3};
     for (int step = 0; step < 240; step++) {
         uint64_t dice = random_next(&random);
-        add(store, (Batch){step / 20, 4, (int)(dice % 4), .test = dice & 4 ? "a" : "b", .worker = dice & 8 ? "w" : NULL,
-                           .bug = dice & 16 ? "heap" : "loader", .stalls = dice & 32, .local = dice % 7 == 0});
+        add(store, (Batch){step / 20, 4, (int)(dice % 4), .test = dice & 4 ? "a" : "b",
+                           .worker = dice & 8 ? "w" : NULL, .bug = dice & 16 ? "heap" : "loader",
+                           .stalls = dice & 32, .local = dice % 7 == 0});
         if (step % 11 == 10)
             sql(store, "UPDATE failures SET cluster_id = 3 - cluster_id WHERE id % 3 = 0");
         if (step % 50 == 49)
@@ -316,7 +326,8 @@ static void only_what_the_branch_had_not_shown_is_new(void)
     sql(store, "UPDATE cells SET quarantined = test = 'shaky'");
 
     g_autoptr(json_t) digest = report_of_day(store, 1);
-    g_assert_cmpstr(json_get_text(digest, "headline"), ==, "4 new, 0 worse, 0 gone, 1 known, 0 culprits");
+    g_assert_cmpstr(json_get_text(digest, "headline"), ==,
+                    "4 new, 0 worse, 0 gone, 1 known, 0 culprits");
     g_assert_cmpuint(offenders(digest, FAIL_ON_NEW), ==, 3);
     g_assert_cmpuint(offenders(digest, FAIL_ON_ANY), ==, 4);
     g_assert_cmpuint(offenders(digest, FAIL_ON_NEVER), ==, 0);
@@ -325,14 +336,17 @@ static void only_what_the_branch_had_not_shown_is_new(void)
 static void quarantine_ends_on_evidence(void)
 {
     g_autoptr(Store) store = new_store();
-    const Batch days[] = {{0, 200, 10}, {1, 100}, {2, 300}};
-    const char *const verdicts[] = {"not yet: it still fails", "not yet: no failure in 100 runs where 5 were expected",
+    const Batch days[] = {{0, 200, .failed = 10}, {1, .runs = 100}, {2, .runs = 300}};
+    const char *const verdicts[] = {"not yet: it still fails",
+                                    "not yet: no failure in 100 runs where 5 were expected",
                                     "fit to return: no failure in 400 runs where 20 were expected"};
     for (size_t i = 0; i < G_N_ELEMENTS(days); i++) {
         add(store, days[i]);
         sql(store, "UPDATE cells SET quarantined = 1");
         g_autoptr(json_t) digest = report_of_day(store, 0);
-        g_assert_cmpstr(json_get_text(json_array_get(json_object_get(digest, "quarantine"), 0), "text"), ==, verdicts[i]);
+        g_assert_cmpstr(
+            json_get_text(json_array_get(json_object_get(digest, "quarantine"), 0), "text"), ==,
+            verdicts[i]);
     }
 }
 
