@@ -39,7 +39,7 @@ static Fd unpack(const char *path, GError **error)
     /* What comes before any damage is read as a core that was cut off. */
     while (written && size >> 30 < MOST_UNPACKED_GIB &&
            (got = archive_reader_read(reader, piece, PIECE, NULL)) > 0) {
-        written = dump_write_sparse(fd, piece, (size_t)got);
+        written = files_write_sparse(fd, piece, (size_t)got);
         size += got;
     }
     if (!written || ftruncate(fd, size) < 0) {
@@ -255,17 +255,4 @@ const char *dump_string(const Dump *dump, uint64_t address)
         return NULL;
     size_t left = (size_t)(segment->bytes + segment->size - text);
     return memchr(text, 0, MIN(left, PATH_MAX)) ? (const char *)text : NULL;
-}
-
-bool dump_write_sparse(int fd, const void *data, size_t size)
-{
-    static const char zeros[PAGE];
-    for (size_t at = 0; at < size; at += PAGE) {
-        const char *page = (const char *)data + at;
-        size_t length = MIN(PAGE, size - at);
-        if (memcmp(page, zeros, length) == 0 ? lseek(fd, (off_t)length, SEEK_CUR) < 0
-                                             : !files_write_all(fd, page, length))
-            return false;
-    }
-    return true;
 }

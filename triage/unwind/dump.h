@@ -69,6 +69,3 @@ bool dump_word(const Dump *dump, uint64_t address, uint64_t *value);
 
 /* NULL unless there is a whole path's worth or less of text at ADDRESS. */
 const char *dump_string(const Dump *dump, uint64_t address);
-
-/* As files_write_all(), but seeks over pages of zeros. */
-bool dump_write_sparse(int fd, const void *data, size_t size);

@@ -8,6 +8,13 @@
 #include "base/list.h"
 #include "triage/unwind/walk.h"
 
+enum {
+    RECORDS_AFTER_REGISTERS = 280,
+    MOST_RECORDS = 16,
+    SVE_RECORD = 0x53564501,
+    LINK_RECORD = 0x45585401,
+};
+
 static bool has_file(const Module *module)
 {
     return module && module->binary && module->binary->host;
@@ -90,26 +97,64 @@ static GByteArray *gather_notes(const Space *space)
     return notes;
 }
 
-/* Debuggers know a signal frame by its trampoline's code, so that is put back where it was used. */
-static void add_trampolines(GArray *segments, const Space *space, const Segment *vdso)
+static GArray *find_signal_frames(const Space *space)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    GArray *found = g_array_new(FALSE, FALSE, sizeof(RawFrame));
     for (guint i = 0; i < space->dump->threads->len; i++) {
         g_autoptr(GArray) frames =
             walk_thread(space, &g_array_index(space->dump->threads, DumpThread, i));
-        for (guint j = 0; j < frames->len; j++) {
-            const RawFrame *frame = &g_array_index(frames, RawFrame, j);
-            const Trampoline *known = space->machine->trampolines;
-            if (!frame->signal || dump_segment(space->dump, frame->pc) != vdso ||
-                !g_hash_table_add(seen, GSIZE_TO_POINTER(frame->pc)))
-                continue;
-            while (known->with_info != frame->with_info)
-                known++;
-            Segment code = {frame->pc, frame->pc + known->size, vdso->flags,
-                            (const uint8_t *)known->code, known->size};
-            g_array_append_val(segments, code);
-        }
+        for (guint j = 0; j < frames->len; j++)
+            if (g_array_index(frames, RawFrame, j).signal)
+                g_array_append_vals(found, &g_array_index(frames, RawFrame, j), 1);
     }
+    return found;
+}
+
+/* Debuggers know a signal frame by its trampoline's code, so that is put back where it was used. */
+static void add_trampolines(GArray *segments, const Space *space, const GArray *signals,
+                            const Segment *vdso)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < signals->len; i++) {
+        const RawFrame *frame = &g_array_index(signals, RawFrame, i);
+        const Trampoline *known = space->machine->trampolines;
+        if (dump_segment(space->dump, frame->pc) != vdso ||
+            !g_hash_table_add(seen, GSIZE_TO_POINTER(frame->pc)))
+            continue;
+        while (known->with_info != frame->with_info)
+            known++;
+        Segment code = {frame->pc, frame->pc + known->size, vdso->flags,
+                        (const uint8_t *)known->code, known->size};
+        g_array_append_val(segments, code);
+    }
+}
+
+/* The address of the record of SVE registers in an AArch64 signal frame, or 0. */
+static uint64_t find_sve_record(const Space *space, const RawFrame *frame)
+{
+    uint64_t record = frame->context + RECORDS_AFTER_REGISTERS;
+    for (int i = 0; i < MOST_RECORDS; i++) {
+        uint64_t magic = space_number(space, record, 4);
+        if (magic == SVE_RECORD || magic == 0)
+            return magic ? record : 0;
+        record = magic == LINK_RECORD ? space_number(space, record + 8, 8)
+                                      : record + space_number(space, record + 4, 4);
+    }
+    return 0;
+}
+
+/* gdb 13 loops for ever on such a record if the core has no SVE notes, and QEMU writes none. Under
+ * another name it is skipped. SEGMENT has been written at OFFSET. */
+static bool hide_sve_records(int fd, const Space *space, const GArray *signals,
+                             const Segment *segment, uint64_t offset)
+{
+    bool needed = space->machine->arch == ARCH_AARCH64 && space->dump->files->len == 0;
+    for (guint i = 0; needed && i < signals->len; i++) {
+        uint64_t at = find_sve_record(space, &g_array_index(signals, RawFrame, i)) - segment->start;
+        if (at < segment->size && pwrite(fd, "\xff", 1, (off_t)(offset + at)) != 1)
+            return false;
+    }
+    return true;
 }
 
 /* Fills in a segment that starts with a module's ELF header, which QEMU leaves out on ARM. */
@@ -123,7 +168,7 @@ static void refill(Segment *segment, const Module *module)
                         page_end(first->p_offset + first->p_filesz));
 }
 
-static GArray *gather_segments(const Space *space)
+static GArray *gather_segments(const Space *space, const GArray *signals)
 {
     GArray *segments = g_array_new(FALSE, FALSE, sizeof(Segment));
     for (guint i = 0; i < space->dump->segments->len; i++) {
@@ -132,7 +177,7 @@ static GArray *gather_segments(const Space *space)
         Segment segment = *dumped;
         /* gdb reads an empty segment as zeros and is misled, but gets past one that is absent. */
         if (module && module->is_vdso && !module->binary) {
-            add_trampolines(segments, space, dumped);
+            add_trampolines(segments, space, signals, dumped);
             continue;
         }
         if (has_file(module))
@@ -202,7 +247,8 @@ static GByteArray *make_head(const Space *space, const GArray *segments)
 
 bool restore_core(const Space *space, const char *path, GError **error)
 {
-    g_autoptr(GArray) segments = gather_segments(space);
+    g_autoptr(GArray) signals = find_signal_frames(space);
+    g_autoptr(GArray) segments = gather_segments(space, signals);
     if (segments->len + 1 >= PN_XNUM)
         return error_fail(error, "%s has more than %d mappings", space->dump->path, PN_XNUM - 2);
     g_autoptr(GByteArray) head = make_head(space, segments);
@@ -214,7 +260,8 @@ bool restore_core(const Space *space, const char *path, GError **error)
         const Segment *segment = &g_array_index(segments, Segment, i);
         offset = page_end(offset);
         written = lseek(fd, (off_t)offset, SEEK_SET) >= 0 &&
-                  dump_write_sparse(fd, segment->bytes, segment->size);
+                  files_write_sparse(fd, segment->bytes, segment->size) &&
+                  hide_sve_records(fd, space, signals, segment, offset);
         offset += segment->size;
     }
     return (written && ftruncate(fd, (off_t)offset) == 0) ||

@@ -47,11 +47,12 @@ static uint64_t find_context(const Space *space, uint64_t sp, bool *with_info)
     }
 }
 
-static bool signal_step(const Space *space, Cursor *frame, bool *with_info)
+static bool signal_step(const Space *space, Cursor *frame, RawFrame *raw)
 {
     const Machine *machine = space->machine;
-    uint64_t context = find_context(space, stack_pointer(space, frame), with_info);
-    const uint8_t *words = dump_bytes(space->dump, context, machine->context_words * machine->word);
+    raw->context = find_context(space, stack_pointer(space, frame), &raw->with_info);
+    const uint8_t *words =
+        dump_bytes(space->dump, raw->context, machine->context_words * machine->word);
     if (words)
         *frame = (Cursor){machine_context_registers(machine, words), .interrupted = true};
     return words != NULL;
@@ -235,7 +236,7 @@ GArray *walk_thread(const Space *space, const DumpThread *thread)
         RawFrame raw = {.pc = machine_code_address(space->machine, frame.registers.pc)};
         raw.signal = calls_is_trampoline(space, frame.registers.pc, frame.interrupted);
         raw.address = raw.signal ? raw.pc : cursor_address(space, &frame);
-        more = raw.signal ? signal_step(space, &frame, &raw.with_info) : step(space, &frame);
+        more = raw.signal ? signal_step(space, &frame, &raw) : step(space, &frame);
         g_array_append_val(frames, raw);
     }
     return frames;

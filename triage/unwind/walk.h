@@ -7,7 +7,8 @@ typedef struct {
     uint64_t pc;      /* As a plain address. */
     uint64_t address; /* Inside the instruction that was running: for a caller, its call. */
     bool signal;      /* A signal trampoline. */
-    bool with_info;   /* That of a handler which takes a siginfo_t. */
+    uint64_t context; /* Where its frame has the interrupted registers. */
+    bool with_info;   /* Its handler takes a siginfo_t. */
 } RawFrame;
 
 /* RawFrames, innermost first; never empty. */

@@ -25,7 +25,7 @@ FRAME int fault(void)
 
 FRAME int aborts(void)
 {
-    assert(nowhere);
+    assert(nowhere); // NOLINT(bugprone-signal-handler)
     return 1;
 }
 

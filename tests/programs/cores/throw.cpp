@@ -21,7 +21,7 @@ template <typename T> struct Heap {
 };
 } // namespace vm
 
-int main(int argc, char **)
+int main(int argc, char **) // NOLINT(bugprone-exception-escape)
 {
     return vm::Heap<int>().at(argc) + 1;
 }
