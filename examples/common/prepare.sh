@@ -22,7 +22,7 @@ native_library() {
     for arch; do
         need "${triple[$arch]}-gcc" "gcc-${triple[$arch]//_/-}"
         mkdir -p "out/$arch"
-        "${triple[$arch]}-gcc" -O1 -g -shared -fPIC -nostdlib ../common/handles.c \
+        "${triple[$arch]}-gcc" -O0 -g -shared -fPIC -nostdlib ../common/handles.c \
             -o "out/$arch/libhandles.so"
     done
 }
