@@ -105,6 +105,30 @@ Commit *history_merge_base(Repo *repo, const char *one, const char *other, GErro
     return repo_resolve(repo, base, error);
 }
 
+Commit *history_twin(Repo *repo, const char *sha, const char *tip)
+{
+    g_autofree char *mark =
+        repo_git(repo->mirror, NULL,
+                 STRINGS("--git-dir=.", "log", "-1", "--format= %at %ae %s", sha), NULL, NULL);
+    g_autofree char *since = repo_git(
+        repo->mirror, NULL,
+        STRINGS("--git-dir=.", "log", "--format=%H %at %ae %s", tip, "--not", sha), NULL, NULL);
+    g_auto(GStrv) lines = g_strsplit(mark && since ? since : "", "\n", -1);
+    for (char **line = lines; *line; line++) {
+        if (strlen(*line) > GIT_OID_HEXSZ && g_strcmp0(*line + GIT_OID_HEXSZ, mark) == 0) {
+            (*line)[GIT_OID_HEXSZ] = '\0';
+            return repo_resolve(repo, *line, NULL);
+        }
+    }
+    return NULL;
+}
+
+bool history_mentions(Repo *repo, const char *sha, const char *text)
+{
+    return repo_git_check(repo->mirror, STRINGS("--git-dir=.", "grep", "-qIF", "-e", text, sha),
+                          NULL, NULL);
+}
+
 static git_strarray pathspec_of(const char *const *paths)
 {
     return (git_strarray){(char **)paths, g_strv_length((GStrv)paths)};

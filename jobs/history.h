@@ -33,6 +33,13 @@ Commit *history_at(Repo *repo, const char *tip, Micros time, GError **error);
 /* The newest commit that both contain. */
 Commit *history_merge_base(Repo *repo, const char *one, const char *other, GError **error);
 
+/* What became of the commit SHA when history was rewritten: the commit under TIP with the same
+ * author, author's date and subject. NULL if there is none. */
+Commit *history_twin(Repo *repo, const char *sha, const char *tip);
+
+/* Whether any text file of a commit holds TEXT. */
+bool history_mentions(Repo *repo, const char *sha, const char *text);
+
 /* Whether the commits FROM and TO differ in what the pathspecs PATHS match. True if unknown. */
 bool history_differs(Repo *repo, const char *from, const char *to, const char *const *paths);
 

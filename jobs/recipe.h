@@ -42,7 +42,7 @@ typedef struct {
 } BisectSettings;
 
 #define BISECT_DEFAULTS                                                                            \
-    ((BisectSettings){.automatic = true, .share = 0.25, .confidence = 0.97, .budget = 12 * HOUR})
+    ((BisectSettings){.automatic = true, .share = 0.25, .confidence = 0.96, .budget = 12 * HOUR})
 
 typedef struct BuildRecipe {
     char *folder;       /* Of farm.toml. */

@@ -336,3 +336,33 @@ GStrv repo_refs_containing(Repo *repo, const char *sha, RefKind kind, GError **e
             g_strv_builder_add(kept, *name);
     return g_strv_builder_end(kept);
 }
+
+char *repo_top_of(const char *folder, GError **error)
+{
+    char *top = repo_git(folder, NULL, STRINGS("rev-parse", "--show-toplevel"), NULL, NULL);
+    if (!top)
+        error_usage(error, "%s is not in a git checkout", folder);
+    return top;
+}
+
+GStrv repo_untracked(const char *top, const char *path, GError **error)
+{
+    g_autofree char *others = repo_git(
+        top, NULL, STRINGS("ls-files", "--others", "--exclude-standard", "--exclude=.farm"), NULL,
+        error);
+    if (!others)
+        return NULL;
+    g_autofree char *ignored =
+        repo_git(top, NULL, STRINGS("ls-files", "--others", "--", path), NULL, NULL);
+    g_autofree char *both = g_strconcat(others, "\n", ignored, NULL);
+    GStrv files = g_strsplit(g_strstrip(both), "\n", -1);
+    /* Git writes an unusual name as a C string. */
+    for (char **file = files; *file; file++) {
+        if (**file != '"')
+            continue;
+        g_autofree char *quoted = *file;
+        quoted[strlen(quoted) - 1] = '\0';
+        *file = g_strcompress(quoted + 1);
+    }
+    return files;
+}

@@ -45,6 +45,9 @@ Commit *repo_apply_patch(Repo *repo, const char *base, const char *patch, GError
 /* A new commit: TIP with the commit SHA undone. ERROR_USAGE if that does not apply cleanly. */
 Commit *repo_revert(Repo *repo, const char *sha, const char *tip, GError **error);
 
+/* A new commit: OTHER merged into BASE. ERROR_USAGE if they conflict. */
+Commit *repo_merge(Repo *repo, const char *base, const char *other, GError **error);
+
 /* Whether the commit SHA is ANCESTOR or descends from it. False if either is unknown. */
 bool repo_contains(Repo *repo, const char *sha, const char *ancestor);
 
@@ -55,3 +58,10 @@ typedef enum {
 
 /* The names of those that contain the commit SHA, oldest first. */
 GStrv repo_refs_containing(Repo *repo, const char *sha, RefKind kind, GError **error);
+
+/* The top of the checkout that FOLDER is in. ERROR_USAGE if there is none. */
+char *repo_top_of(const char *folder, GError **error);
+
+/* The files of the checkout at TOP that git neither tracks nor ignores, and PATH too if git ignores
+ * it. All are given from TOP. */
+GStrv repo_untracked(const char *top, const char *path, GError **error);

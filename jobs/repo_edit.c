@@ -92,22 +92,36 @@ Commit *repo_apply_patch(Repo *repo, const char *base, const char *patch, GError
     return parent ? commit_tree(repo, &tree_id, parent, message, error) : NULL;
 }
 
-Commit *repo_revert(Repo *repo, const char *sha, const char *tip, GError **error)
+/* BASE with the commit SHA merged in, or undone. */
+static Commit *combine(Repo *repo, const char *base, const char *sha, bool undo, GError **error)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&repo->lock);
-    g_autoptr(git_commit) undone = repo_lookup(repo, sha, error);
-    g_autoptr(git_commit) parent = undone ? repo_lookup(repo, tip, error) : NULL;
+    g_autoptr(git_commit) other = repo_lookup(repo, sha, error);
+    g_autoptr(git_commit) parent = other ? repo_lookup(repo, base, error) : NULL;
     if (!parent)
         return NULL;
 
     g_autoptr(git_index) index = NULL;
-    unsigned mainline = git_commit_parentcount(undone) > 1;
+    unsigned mainline = git_commit_parentcount(other) > 1;
+    int result = undo ? git_revert_commit(&index, repo->git, other, parent, mainline, NULL)
+                      : git_merge_commits(&index, repo->git, parent, other, NULL);
     git_oid tree;
-    if (git_revert_commit(&index, repo->git, undone, parent, mainline, NULL) < 0 ||
-        git_index_has_conflicts(index) || git_index_write_tree_to(&tree, index, repo->git) < 0) {
-        error_usage(error, "%.12s cannot be reverted cleanly on %.12s", sha, tip);
+    if (result < 0 || git_index_has_conflicts(index) ||
+        git_index_write_tree_to(&tree, index, repo->git) < 0) {
+        error_usage(error, "%.12s does not %s cleanly on %.12s", sha, undo ? "revert" : "merge",
+                    base);
         return NULL;
     }
-    g_autofree char *message = g_strdup_printf("Revert %s\n", sha);
+    g_autofree char *message = g_strdup_printf("%s %s\n", undo ? "Revert" : "Merge", sha);
     return commit_tree(repo, &tree, parent, message, error);
+}
+
+Commit *repo_revert(Repo *repo, const char *sha, const char *tip, GError **error)
+{
+    return combine(repo, tip, sha, true, error);
+}
+
+Commit *repo_merge(Repo *repo, const char *base, const char *other, GError **error)
+{
+    return combine(repo, base, other, false, error);
 }

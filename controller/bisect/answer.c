@@ -1,0 +1,270 @@
+#include "controller/bisect/answer.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+enum {
+    MOST_CANDIDATES = 100
+};
+
+/* The candidates are the fewest points that together are this likely. */
+static const double coverage = 0.99;
+
+static const char *const verdict_names[] = {[VERDICT_NONE] = "unfinished",
+                                            [VERDICT_FOUND] = "found",
+                                            [VERDICT_AMBIGUOUS] = "ambiguous",
+                                            [VERDICT_ALWAYS] = "not-in-history",
+                                            [VERDICT_NOT_REPRODUCED] = "not-reproduced"};
+
+char *answer_revert_name(const char *sha)
+{
+    return g_strconcat("revert ", sha, NULL);
+}
+
+PointCounts answer_sum(const GArray *counts, const char *point, const char *series)
+{
+    PointCounts sum = {0};
+    for (unsigned i = 0; i < counts->len; i++) {
+        const PointCounts *row = &g_array_index(counts, PointCounts, i);
+        if (!g_str_equal(row->point, point) || !g_str_equal(row->series, series))
+            continue;
+        sum.hits += row->hits;
+        sum.passes += row->passes;
+        sum.problem = row->problem ?: sum.problem;
+    }
+    return sum;
+}
+
+static int by_probability(const void *a, const void *b, void *probability)
+{
+    double first = ((double *)probability)[*(const int *)a];
+    double second = ((double *)probability)[*(const int *)b];
+    return (first < second) - (first > second);
+}
+
+/* Likeliest first. */
+static GArray *candidates_of(const Search *search, const Belief *belief)
+{
+    GArray *points = g_array_new(FALSE, FALSE, sizeof(int));
+    for (int i = 0; i < search->count; i++)
+        if (belief->probability[i] > (1 - coverage) / search->count)
+            g_array_append_val(points, i);
+    g_array_sort_with_data(points, by_probability, belief->probability);
+    unsigned needed = 0;
+    for (double sum = 0; sum < coverage && needed < points->len; needed++)
+        sum += belief->probability[g_array_index(points, int, needed)];
+    return g_array_set_size(points, needed);
+}
+
+/* Rounded down, since nothing is ever certain. */
+static double percent(double probability)
+{
+    return MIN(floor(probability * 1000), 999) / 10;
+}
+
+char *answer_progress(const Search *search, const Belief *belief, const Step *step)
+{
+    if (step->phase == PHASE_ENDS)
+        return g_strdup(step->point == search->failing_end ? "checking that it fails"
+                                                           : "checking that it does not fail");
+    double best = percent(belief->probability[belief->best]);
+    if (step->phase == PHASE_CONFIRM)
+        return g_strdup_printf("confirming the answer, now at %g%%", best);
+    g_autoptr(GArray) candidates = candidates_of(search, belief);
+    return g_strdup_printf("%s candidate%s left, the likeliest at %g%%; about %s to go",
+                           units_count(candidates->len).text, text_plural(candidates->len), best,
+                           units_time((Micros)ceil(MIN(step->cost_left, 1e9)) * SECOND).text);
+}
+
+typedef struct {
+    Course *course;
+    const Search *search;
+    const Belief *belief;
+    const GArray *counts;
+    const char *series;
+} Facts;
+
+static json_t *hits_of(int64_t hits, int64_t passes)
+{
+    return json_pack("{sI sI}", "hits", (json_int_t)hits, "runs", (json_int_t)(hits + passes));
+}
+
+static json_t *describe_point(const Facts *facts, int index)
+{
+    const Point *point = &facts->search->points[index];
+    const Track *track = course_track(facts->course, index);
+    const char *sha = course_sha(facts->course, index);
+    g_autoptr(Commit) commit = repo_resolve(track->repo, sha, NULL);
+    json_t *described = hits_of(point->hits, point->passes);
+    json_object_update_new(
+        described,
+        json_pack("{ss so so so sf so}", "commit", sha, "repository", json_text(track->name),
+                  "subject", json_text(commit ? commit->subject : ""), "author",
+                  json_text(commit ? commit->author : ""), "probability",
+                  facts->belief->probability[index], "problem",
+                  json_text(answer_sum(facts->counts, sha, facts->series).problem)));
+    return described;
+}
+
+/* The candidates and the tested points, each in the order of history. */
+static void add_points(const Facts *facts, json_t *report)
+{
+    const Search *search = facts->search;
+    g_autoptr(GArray) likeliest = candidates_of(search, facts->belief);
+    g_autofree bool *listed = g_new0(bool, search->count);
+    for (unsigned i = 0; i < MIN(likeliest->len, MOST_CANDIDATES); i++)
+        listed[g_array_index(likeliest, int, i)] = true;
+
+    json_t *candidates = json_array();
+    json_t *tested = json_array();
+    for (int i = 0; i < search->count && course_sha(facts->course, i); i++) {
+        if (listed[i])
+            json_array_append_new(candidates, describe_point(facts, i));
+        if (point_runs(&search->points[i]) || search->points[i].untestable)
+            json_array_append_new(tested, describe_point(facts, i));
+    }
+    json_object_update_new(report, json_pack("{so so si}", "candidates", candidates, "tested",
+                                             tested, "remaining", (int)likeliest->len));
+}
+
+static json_t *spent_on(const GArray *counts, Phase first, Phase last)
+{
+    json_int_t runs = 0, builds = 0;
+    Micros time = 0;
+    for (unsigned i = 0; i < counts->len; i++) {
+        const PointCounts *row = &g_array_index(counts, PointCounts, i);
+        if (row->phase >= first && row->phase <= last) {
+            runs += row->hits + row->passes + row->others;
+            builds += row->builds;
+            time += row->time;
+        }
+    }
+    return json_pack("{sI sI sf}", "runs", runs, "builds", builds, "seconds",
+                     (double)time / SECOND);
+}
+
+/* The runs on commits that contain the change, and on those that do not. */
+static void add_sides(const Facts *facts, json_t *report)
+{
+    const Search *search = facts->search;
+    g_autofree bool *with = search_descendants(search, facts->belief->best);
+    int64_t hits[2] = {0}, passes[2] = {0};
+    for (int i = 0; i < search->count; i++) {
+        hits[with[i]] += search->points[i].hits;
+        passes[with[i]] += search->points[i].passes;
+    }
+    json_object_set_new(report, "with", hits_of(hits[1], passes[1]));
+    json_object_set_new(report, "without", hits_of(hits[0], passes[0]));
+}
+
+static const char *judge_revert(const Facts *facts, const PointCounts *sum)
+{
+    const Belief *belief = facts->belief;
+    double base = MAX(belief->base_rate, belief->rate / 1000);
+    double log_odds_failing =
+        sum->hits * log(belief->rate / base) + sum->passes * (log1p(-belief->rate) - log1p(-base));
+    if (fabs(log_odds_failing) < log(20))
+        return sum->problem ? "impossible" : sum->hits + sum->passes ? "unclear" : "not-tried";
+    return (log_odds_failing > 0) == facts->search->fix ? "confirms" : "does-not-confirm";
+}
+
+static json_t *describe_revert(const Facts *facts)
+{
+    g_autofree char *name = answer_revert_name(course_sha(facts->course, facts->belief->best));
+    PointCounts sum = answer_sum(facts->counts, name, facts->series);
+    json_t *revert = spent_on(facts->counts, PHASE_REVERT, PHASE_REVERT);
+    json_object_update_new(revert, hits_of(sum.hits, sum.passes));
+    json_object_set_new(revert, "result", json_string(judge_revert(facts, &sum)));
+    json_object_set_new(revert, "problem", json_text(sum.problem));
+    return revert;
+}
+
+static json_t *refs_of(const Facts *facts, RefKind kind)
+{
+    int best = facts->belief->best;
+    g_auto(GStrv) names = repo_refs_containing(course_track(facts->course, best)->repo,
+                                               course_sha(facts->course, best), kind, NULL);
+    return names ? json_texts((const char *const *)names) : json_array();
+}
+
+static char *add_culprit(const Facts *facts, json_t *report)
+{
+    int best = facts->belief->best;
+    g_autoptr(json_t) culprit = describe_point(facts, best);
+    json_object_update_new(
+        report,
+        json_pack("{sO sO sO sO so so so so}", "culprit", json_object_get(culprit, "commit"),
+                  "repository", json_object_get(culprit, "repository"), "subject",
+                  json_object_get(culprit, "subject"), "author", json_object_get(culprit, "author"),
+                  "parent", describe_point(facts, facts->search->points[best].parents[0]), "revert",
+                  describe_revert(facts), "branches", refs_of(facts, REFS_BRANCHES), "tags",
+                  refs_of(facts, REFS_TAGS)));
+    add_sides(facts, report);
+
+    const char *what = facts->search->fix ? "fixed" : "brought in";
+    if (json_get_int(json_object_get(report, facts->search->fix ? "with" : "without"), "hits"))
+        what = facts->search->fix ? "made rarer" : "made more frequent";
+    return g_strdup_printf("%s by %.12s (%s), by %s, %g%% sure", what,
+                           json_get_text(culprit, "commit"), json_get_text(culprit, "subject"),
+                           json_get_text(culprit, "author"),
+                           percent(facts->belief->probability[best]));
+}
+
+static char *explain_unreproduced(const Facts *facts)
+{
+    const char *sha = course_sha(facts->course, facts->search->failing_end);
+    PointCounts sum = answer_sum(facts->counts, sha, facts->series);
+    if (sum.problem)
+        return g_strdup_printf("not bisected, because %.12s cannot be tested: %s", sha,
+                               sum.problem);
+    return g_strdup_printf("not bisected, because it did not fail in %s runs of %.12s",
+                           units_count(sum.passes).text, sha);
+}
+
+static char *explain_no_culprit(const Facts *facts, const Step *step, int remaining)
+{
+    const Search *search = facts->search;
+    if (step->verdict == VERDICT_NOT_REPRODUCED)
+        return explain_unreproduced(facts);
+    if (step->verdict == VERDICT_ALWAYS && search->fix)
+        return g_strdup_printf("not fixed: %.12s still fails",
+                               course_sha(facts->course, search->passing_end));
+    if (step->verdict == VERDICT_ALWAYS)
+        return g_strdup_printf("already there in %.12s, the oldest commit that there is to test",
+                               course_sha(facts->course, facts->belief->best));
+    if (step->verdict == VERDICT_AMBIGUOUS)
+        return g_strdup_printf("%s by one of %s commits, which the commits that can be tested do "
+                               "not tell apart",
+                               search->fix ? "fixed" : "brought in", units_count(remaining).text);
+    g_autofree char *progress = answer_progress(search, facts->belief, step);
+    return g_strconcat("still being bisected: ", progress, NULL);
+}
+
+json_t *answer_report(Course *course, const Belief *belief, const Step *step, const GArray *counts,
+                      const char *series)
+{
+    const Search *search = course_search(course);
+    Facts facts = {course, search, belief, counts, series};
+    bool named = step->verdict != VERDICT_ALWAYS && step->verdict != VERDICT_NOT_REPRODUCED;
+    json_t *report = spent_on(counts, PHASE_SEARCH, PHASE_CONFIRM);
+    json_object_update_new(
+        report, json_pack("{sn sf ss sb sb so ss ss? sf}", "culprit", "confidence",
+                          named ? belief->probability[belief->best] : 0, "verdict",
+                          verdict_names[step->verdict], "finished", step->verdict != VERDICT_NONE,
+                          "fix", search->fix, "ends", spent_on(counts, PHASE_ENDS, PHASE_ENDS),
+                          "bad", course_sha(course, search->failing_end), "good",
+                          search->passing_end < 0 ? NULL : course_sha(course, search->passing_end),
+                          "seconds_left", MIN(step->cost_left, 1e9)));
+    add_points(&facts, report);
+    if (!named)
+        json_object_update_new(report, json_pack("{s[] si}", "candidates", "remaining", 0));
+
+    g_autofree char *summary =
+        step->verdict == VERDICT_FOUND
+            ? add_culprit(&facts, report)
+            : explain_no_culprit(&facts, step, (int)json_get_int(report, "remaining"));
+    json_object_set_new(report, "summary", json_text(summary));
+    return report;
+}

@@ -1,0 +1,206 @@
+#include "controller/bisect/method.h"
+
+#include <math.h>
+
+enum {
+    END_HITS = 8,     /* Gives the rate to within a third. */
+    SURE_HITS = 2,    /* One at the change itself could be a stray hit of a low base rate. */
+    MOST_BROKEN = 16, /* After so many in a row, those between them are taken to be broken too. */
+};
+
+/* Lengths of a step, in runs for each expected hit. */
+static const double lengths[] = {0.35, 0.7, 1.4, 2.8, 5.6};
+
+/* What is to spare is spent on doubt until there is only this much. */
+static const double least_doubt = 0.0005;
+
+static int64_t runs_for(const Search *search, const Belief *belief, double hits)
+{
+    return MAX((int64_t)ceil(hits / belief->rate), search->least_runs);
+}
+
+static bool check_ends(const Search *search, const Belief *belief, Step *step)
+{
+    const Point *failing = &search->points[search->failing_end];
+    bool out_of_patience = failing->untestable || point_runs(failing) >= search->patience;
+    *step = (Step){.phase = PHASE_ENDS, .point = search->failing_end};
+    /* A high rate is known as well from fewer, which matters where each hit is a hang. */
+    int64_t wanted = MAX(lround((double)END_HITS * failing->passes / MAX(point_runs(failing), 1)),
+                         SURE_HITS + 1);
+    if (failing->hits < wanted && !out_of_patience) {
+        step->runs = MIN(MAX(point_runs(failing), 16), search->patience - point_runs(failing));
+        step->enough_hits = wanted - failing->hits;
+        return true;
+    }
+    if (!failing->hits) {
+        step->verdict = VERDICT_NOT_REPRODUCED;
+        return true;
+    }
+    if (search->passing_end < 0)
+        return false;
+
+    /* A rate above zero here would mislead every later step, so it is worth a longer look. */
+    const Point *passing = &search->points[search->passing_end];
+    step->point = search->passing_end;
+    step->runs = runs_for(search, belief, CLAMP(30 * belief->rate, 5, 10));
+    step->enough_hits = END_HITS / 2;
+    return !passing->untestable && !point_runs(passing);
+}
+
+/* Broken commits come in stretches. One that runs from FIRST to LAST, with COUNT known to be
+ * broken, lowers the chances of the untried points between BEFORE and AFTER. */
+static void discount_stretch(const Search *search, double *chances, int before, int first, int last,
+                             int after, int count)
+{
+    double reach = last - first + 2;
+    for (int i = before + 1; i < after; i++) {
+        if (i >= first && i <= last) {
+            chances[i] = count >= MOST_BROKEN ? 0 : 0.3 / count;
+            continue;
+        }
+        double distance = i < first ? first - i : i - last;
+        double gap = i < first ? first - before : after - last;
+        bool sound_beyond = i < first ? before >= 0 : after < search->count;
+        chances[i] = MAX(distance / (distance + reach), sound_beyond ? distance / gap : 0);
+        if (count >= 2 * MOST_BROKEN && !sound_beyond)
+            chances[i] = 0;
+    }
+}
+
+/* For each point, how likely it is that it can be tested. */
+static double *testable_chances(const Search *search)
+{
+    double *chances = g_new(double, search->count);
+    int before = -1, first = -1, last = -1, count = 0;
+    for (int i = 0; i <= search->count; i++) {
+        const Point *point = i < search->count ? &search->points[i] : NULL;
+        if (point)
+            chances[i] = 1;
+        if (point && point->untestable) {
+            first = count++ ? first : i;
+            last = i;
+        } else if (!point || point_runs(point)) {
+            if (count)
+                discount_stretch(search, chances, before, first, last, i, count);
+            before = i;
+            count = 0;
+        }
+    }
+    return chances;
+}
+
+typedef struct {
+    Step step;
+    double worth; /* Bits for each unit of cost. */
+    double bits;
+    double split; /* The most probability that an untried point could set apart. */
+} Choice;
+
+static void consider(Choice *choice, const Search *search, int index, int64_t runs, Yield yield,
+                     double testable)
+{
+    const Point *point = &search->points[index];
+    double cost = point->cost + testable * MAX(yield.runs, search->least_runs) * search->run_cost;
+    double worth = testable * yield.bits / cost;
+    if (worth > choice->worth) {
+        choice->worth = worth;
+        choice->bits = yield.bits;
+        choice->step = (Step){
+            .phase = PHASE_SEARCH, .point = index, .runs = runs, .enough_hits = !point->hits};
+    }
+}
+
+static void consider_tested(Choice *choice, const Search *search, const Belief *belief)
+{
+    for (int i = 0; i < search->count; i++) {
+        const Point *point = &search->points[i];
+        if (point->untestable || !point_runs(point))
+            continue;
+        /* With nothing to pay first, the shortest step is always the best buy. */
+        for (size_t l = 0; l < (point->cost > 0 ? G_N_ELEMENTS(lengths) : 1); l++) {
+            int64_t runs = runs_for(search, belief, lengths[l]);
+            consider(choice, search, i, runs, belief_yield_again(belief, i, runs), 1);
+        }
+    }
+}
+
+static void consider_untried(Choice *choice, const Search *search, const Belief *belief)
+{
+    g_autofree double *shares = belief_shares(belief);
+    g_autofree double *testable = testable_chances(search);
+    for (size_t l = 0; l < G_N_ELEMENTS(lengths); l++) {
+        int64_t runs = runs_for(search, belief, lengths[l]);
+        g_autofree Yield *yields = belief_yields_anew(belief, runs);
+        for (int i = 0; i < search->count; i++) {
+            if (search->points[i].untestable || point_runs(&search->points[i]) || testable[i] <= 0)
+                continue;
+            choice->split = MAX(choice->split, MIN(shares[i], 1 - shares[i]));
+            consider(choice, search, i, runs, yields[i], testable[i]);
+        }
+    }
+}
+
+/* Once the point is ready the step can be short: the next choice sees whether to go on. But steps
+ * grow with the runs so far, so that telling two close rates apart does not take thousands. */
+static Step shorten(const Search *search, const Belief *belief, Step step)
+{
+    step.runs =
+        MAX(runs_for(search, belief, lengths[0]), point_runs(&search->points[step.point]) / 8);
+    return step;
+}
+
+static bool is_outside(const Search *search, int index)
+{
+    return search->fix ? index == search->count - 1 : !search->points[index].parent_count;
+}
+
+/* The change and its first parent are each run directly, whatever was inferred about them. */
+static bool confirm(const Search *search, const Belief *belief, Step *step)
+{
+    int sides[] = {belief->best, search->points[belief->best].parents[0]};
+    const Point *failing = &search->points[sides[search->fix]];
+    const Point *passing = &search->points[sides[!search->fix]];
+    int64_t enough = runs_for(search, belief, 3);
+
+    *step = (Step){
+        .phase = PHASE_CONFIRM, .point = sides[search->fix], .runs = enough, .enough_hits = 1};
+    if (!failing->untestable && failing->hits < SURE_HITS && point_runs(failing) < 10 * enough)
+        return true;
+    step->point = sides[!search->fix];
+    if (!passing->untestable && !point_runs(passing))
+        return true;
+
+    double doubt = 1 - belief->probability[belief->best];
+    Choice choice = {0};
+    consider_tested(&choice, search, belief);
+    *step = shorten(search, belief, choice.step);
+    step->phase = PHASE_CONFIRM;
+    step->optional = true;
+    /* What doubt is left may be of a kind that only more builds would remove. */
+    return doubt > least_doubt && choice.bits > doubt / 100 &&
+           search->points[step->point].cost + step->runs * search->run_cost <= search->spare;
+}
+
+Step method_next(const Search *search, const Belief *belief)
+{
+    Step step;
+    if (check_ends(search, belief, &step))
+        return step;
+    if (belief->probability[belief->best] >= search->confidence) {
+        if (is_outside(search, belief->best))
+            return (Step){.verdict = VERDICT_ALWAYS};
+        return confirm(search, belief, &step) ? step : (Step){.verdict = VERDICT_FOUND};
+    }
+
+    Choice choice = {0};
+    consider_tested(&choice, search, belief);
+    consider_untried(&choice, search, belief);
+    double doubt = 1 - search->confidence;
+    if ((1 - belief->settled < doubt / 4 && choice.split < doubt / 4) || choice.bits < 1e-7)
+        return (Step){.verdict = VERDICT_AMBIGUOUS};
+
+    step = shorten(search, belief, choice.step);
+    step.cost_left =
+        belief_entropy(belief, search->count) / choice.worth + 6 * search->run_cost / belief->rate;
+    return step;
+}

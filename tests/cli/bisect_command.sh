@@ -1,0 +1,107 @@
+#!/usr/bin/env bash
+# `farm bisect -- COMMAND`, in repositories with no farm.toml.
+# shellcheck source=../support/lib.sh
+. "$(dirname "$0")/../support/lib.sh"
+
+# commit NAME: adds the file NAME, in a commit that is tagged with it.
+commit() {
+    echo "$1" >"$1"
+    git add "$1"
+    git commit -qm "Add $1"
+    git tag "$1"
+}
+
+# history COUNT: enters a new repository with the commits c1 to cCOUNT.
+history() {
+    export FARM_CACHE=$PWD/cache
+    git init -qb main 'my répo'
+    cd 'my répo'
+    printf 'out\nerr\n' >.git/info/exclude
+    for n in $(seq "$1"); do commit "c$n"; done
+}
+
+names() { holds ".culprit == \"$(git rev-parse "$1")\" and .confidence >= 0.96"; }
+
+# The failure comes on every fourth run, so that the test is flaky but the same every time.
+flaky_script() {
+    cat >check.sh <<END
+#!/bin/sh
+echo >>'$PWD/../runs'
+[ ! -e $1 ] || [ \$((\$(wc -l <'$PWD/../runs') % 4)) != 0 ]
+END
+    chmod +x check.sh
+}
+
+test_a_flaky_failure_with_the_checkout_untouched() {
+    history 16
+    flaky_script c11
+    echo edited >c2
+    before=$(find .git c2 -type f -printf '%p %T@\n' | sort | cksum)
+    expect 0 farm bisect --json --good c1 --bad HEAD -- ./check.sh
+    names c11
+    holds '.revert.result == "confirms" and .without.hits == 0 and .parent.runs > 0'
+    holds '.branches == ["main"] and (.tags | length) == 6'
+    equal "$(find .git c2 -type f -printf '%p %T@\n' | sort | cksum)" "$before"
+    [ ! -e .farm ] || fail "it left a .farm"
+}
+
+test_it_pauses_and_goes_on() {
+    history 16
+    flaky_script c5
+    expect 0 farm bisect --json --good c1 --builds 3 -- ./check.sh
+    holds '.culprit == null and .verdict == "unfinished" and (.candidates | length) > 1'
+    ends=$(jq .ends.runs out)
+    expect 0 farm bisect --json --good c1 -- ./check.sh
+    names c5
+    holds ".ends.runs < 2 * $ends"
+}
+
+test_commits_that_cannot_be_tested_leave_candidates() {
+    history 10
+    expect 0 farm bisect --json --good c1 -- sh -c '[ ! -e c5 ] || [ -e c7 ] || exit 125; [ ! -e c6 ]'
+    holds '.culprit == null and .verdict == "ambiguous" and .confidence < 0.5'
+    holds '[.candidates[].subject] == ["Add c5", "Add c6", "Add c7"]'
+}
+
+test_wrong_and_missing_ends() {
+    history 12
+    expect 0 farm bisect --json --good c8 -- test ! -e c3
+    names c3
+    expect 0 farm bisect -j 2 -- sh -c '[ ! -e c9 ] || kill -SEGV $$'
+    contains out "Brought in by $(git rev-parse --short=12 c9) (Add c9)"
+    expect 0 farm bisect --json -- false
+    holds '.culprit == null and .verdict == "not-in-history"'
+    expect 2 farm bisect --good c8 --bad c2 -- false
+    contains err --fix
+    expect 2 farm bisect --good c1 -- ./missing
+    expect 3 farm bisect --good c1 -- sh -c 'exit 255'
+}
+
+test_side_branches() {
+    history 4
+    git checkout -qb side c1
+    for name in s1 s2 s3; do commit $name; done
+    git checkout -q main
+    git merge -q side -m Merge
+    commit c5
+    expect 0 farm bisect --json --good c2 -- test ! -e s2
+    names s2
+    expect 0 farm bisect --json --good c2 --first-parent -- test ! -e s2
+    names HEAD~
+    # The side branch never had the bug of c2, but one of its commits is the fix.
+    expect 0 farm bisect --json --fix --bad c3 -- sh -c '[ ! -e c2 ] || [ -e s2 ]'
+    names s2
+    expect 0 farm bisect --json --fix --bad c3 -- false
+    holds '.culprit == null and (.summary | startswith("not fixed"))'
+}
+
+test_a_path_filter_saves_builds_and_may_be_wrong() {
+    history 16
+    expect 0 farm bisect --json --good c1 --path c7 -- test ! -e c7
+    names c7
+    holds '.builds <= 2'
+    expect 0 farm bisect --json --good c1 --path c7 -- test ! -e c12
+    names c12
+}
+
+run_cases

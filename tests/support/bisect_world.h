@@ -1,0 +1,31 @@
+/* Made-up histories with a known change, for driving the real bisection method. */
+#pragma once
+
+#include "base/random.h"
+#include "controller/bisect/method.h"
+
+typedef struct {
+    int commits; /* Between the ends. */
+    double rate;
+    double base_rate;  /* On the other side. */
+    double build_cost; /* In runs. */
+    double merges;     /* The share of commits that start a side branch. */
+    double broken;     /* The share of commits that do not build. */
+    double uneven;     /* A commit's rate is up to this many times less; 0 for steady. */
+    int older;         /* Commits before the old end, among which the change then lies. */
+    int prebuilt;      /* Every so many commits has a build already; 0 for none. */
+    bool no_good_end;
+    bool fix;
+} World;
+
+typedef struct {
+    Verdict verdict;
+    bool right;
+    double confidence;
+    double on_truth; /* The probability that the true change was left with. */
+    int64_t runs[PHASE_COUNT];
+    int builds[PHASE_COUNT];
+    int steps;
+} Trial;
+
+Trial world_trial(const World *world, uint64_t seed);
