@@ -190,7 +190,7 @@ static void plan_shuffle(Draft *draft)
     if (seeds->len == 0)
         return;
     const ProfileSite *seed = seeds->pdata[0];
-    uint32_t rare = MAX(MIN(seed->count, RARE_COUNT), (uint32_t)draw_scale(draft, 8, 128));
+    uint32_t rare = (uint32_t)fmax(MIN(seed->count, RARE_COUNT), draw_scale(draft, 8, 128));
     uint8_t needed = chance(draft, 0.15) ? 0 : seed->flags & SITE_SHARED;
     int64_t centre = seed - (ProfileSite *)sites->data, holds = 2 * (int64_t)draft->holds;
     double busy = chance(draft, 0.25) ? 0.3 : 0;
@@ -217,7 +217,7 @@ static void plan_shuffle(Draft *draft)
 /* Holds SITE at up to TIMES of its visits, spread over the run, either before it or after. */
 static void hold_now_and_then(const Draft *draft, const ProfileSite *site, uint32_t times)
 {
-    uint32_t period = (uint32_t)MAX(site->count / times / draw_scale(draft, 1, 4), 1);
+    uint32_t period = (uint32_t)ceil(MAX(site->count, 1) / (times * draw_scale(draft, 1, 4)));
     PlanPoint point = {site->place, ROLE_LEAD, .period = period, .count = times};
 
     point.from = chance(draft, 0.2) ? 0 : random_below(draft->random, period);
