@@ -1,0 +1,232 @@
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/cli.h"
+#include "cli/print.h"
+#include "jobs/build_cache.h"
+
+enum {
+    LARGEST_LOG = 256 << 20
+};
+
+typedef struct {
+    Cli *cli;
+    const char *state;
+    Project *project;
+    Builder *builder;
+    GArray *variants;
+    Commit *commit; /* NULL for all. */
+    const char *path;
+} Call;
+
+static void call_clear(Call *call)
+{
+    commit_free(call->commit);
+    g_clear_pointer(&call->variants, g_array_unref);
+    builder_free(call->builder);
+    project_free(call->project);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Call, call_clear)
+
+static bool is_meant(const Call *call, const json_t *record)
+{
+    const char *arch = json_get_text(record, "arch");
+    if (!json_get_text(record, "kind") ||
+        (call->commit && g_strcmp0(call->commit->sha, json_get_text(record, "commit")) != 0))
+        return false;
+    for (unsigned i = 0; arch && i < call->variants->len; i++) {
+        const Variant *variant = &g_array_index(call->variants, Variant, i);
+        if (g_str_equal(arch, arch_name(variant->arch)) &&
+            g_strcmp0(json_get_text(record, "flavour"), variant->flavour->name) == 0)
+            return true;
+    }
+    return !arch;
+}
+
+/* The cache's records for the commit and variants given, most recently used last. */
+static json_t *records_meant(const Call *call)
+{
+    g_autoptr(json_t) all = build_cache_list(call->state);
+    json_t *records = json_array();
+    for (size_t i = 0; i < json_array_size(all); i++)
+        if (is_meant(call, json_array_get(all, i)))
+            json_array_append(records, json_array_get(all, i));
+    return records;
+}
+
+static bool list(const Call *call, G_GNUC_UNUSED GError **error)
+{
+    g_autoptr(json_t) records = records_meant(call);
+    if (cli_wants_json(call->cli)) {
+        print_json(records);
+        return true;
+    }
+    if (!json_array_size(records)) {
+        print_line("There are no builds.");
+        return true;
+    }
+    Table *table = table_new("COMMIT\tARCH\tFLAVOUR\tSTEP\t>TOOK\tLAST USED\tRESULT");
+    size_t index = 0;
+    json_t *record = NULL;
+    json_array_foreach (records, index, record) {
+        g_autofree char *sha = g_strndup(json_get_text(record, "commit"), 12);
+        g_autofree char *used = clock_format(json_get_int(record, "used"));
+        g_autofree char *result = text_one_line(json_get_text(record, "problem") ?: "ready", 80);
+        table_add(table, sha, json_get_text(record, "arch") ?: "all",
+                  json_get_text(record, "flavour") ?: "all",
+                  json_get_text(record, "step") ?: json_get_text(record, "kind"),
+                  units_time(json_get_int(record, "time")).text, used, result);
+    }
+    table_print(table);
+    return true;
+}
+
+static bool make(const Call *call, GError **error)
+{
+    g_autoptr(json_t) made = json_array();
+    unsigned failed = 0;
+    for (unsigned i = 0; i < call->variants->len; i++) {
+        Variant variant = g_array_index(call->variants, Variant, i);
+        g_autoptr(Build) build =
+            builder_build(call->builder, call->commit->sha, variant, cli_cancel(call->cli), error);
+        if (!build)
+            return false;
+        failed += !build->folder;
+        json_array_append_new(
+            made, json_pack("{ss ss so so so so}", "commit", call->commit->sha, "arch",
+                            arch_name(variant.arch), "flavour", json_text(variant.flavour->name),
+                            "folder", json_text(build->folder), "problem",
+                            json_text(build->problem), "log", json_text(build->log)));
+        if (!cli_wants_json(call->cli))
+            print_line("%s %s: %s%s%s", arch_name(variant.arch), variant.flavour->name,
+                       build->folder ?: build->problem, build->folder ? "" : "; see ",
+                       build->folder ? "" : build->log);
+    }
+    if (cli_wants_json(call->cli))
+        print_json(made);
+    return !failed || error_fail(error, "%u build%s failed", failed, text_plural(failed));
+}
+
+static bool add(const Call *call, GError **error)
+{
+    if (call->variants->len != 1)
+        return error_usage(error, "say with --arch and --flavour which one build %s is",
+                           call->path);
+    return builder_register(call->builder, call->commit->sha,
+                            g_array_index(call->variants, Variant, 0), call->path, error) &&
+           list(call, error);
+}
+
+/* Of a step that failed, if any did. */
+static bool show_log(const Call *call, GError **error)
+{
+    g_autoptr(json_t) records = records_meant(call);
+    const json_t *chosen = NULL;
+    for (size_t i = 0; i < json_array_size(records); i++)
+        if (!json_get_text(chosen, "problem") ||
+            json_get_text(json_array_get(records, i), "problem"))
+            chosen = json_array_get(records, i);
+    if (!chosen)
+        return error_fail(error, "there is no build of %.12s; `farm builds make` makes one",
+                          call->commit->sha);
+    g_autofree char *text = files_read(json_get_text(chosen, "log"), LARGEST_LOG, NULL, error);
+    if (text)
+        print_line("%s", g_strchomp(text));
+    return text != NULL;
+}
+
+static bool drop(const Call *call, bool only_failed)
+{
+    g_autoptr(json_t) records = records_meant(call);
+    int dropped = 0, busy = 0;
+    for (size_t i = 0; i < json_array_size(records); i++) {
+        const json_t *record = json_array_get(records, i);
+        if (!only_failed || json_get_text(record, "problem"))
+            ++*(build_cache_drop(call->state, json_get_text(record, "key")) ? &dropped : &busy);
+    }
+    g_autoptr(json_t) counts = json_pack("{si si}", "dropped", dropped, "in_use", busy);
+    if (cli_wants_json(call->cli))
+        print_json(counts);
+    else
+        print_line("Forgot %d build%s%s.", dropped, text_plural(dropped),
+                   busy ? ", and left those that are in use" : "");
+    return true;
+}
+
+static bool retry(const Call *call, G_GNUC_UNUSED GError **error)
+{
+    return drop(call, true);
+}
+
+static bool remove_builds(const Call *call, G_GNUC_UNUSED GError **error)
+{
+    return drop(call, false);
+}
+
+static const struct {
+    const char *name;
+    const char *arguments;
+    unsigned least, most;
+    bool on_ref; /* With no revision, it means the project's ref, not every commit. */
+    bool (*run)(const Call *call, GError **error);
+} actions[] = {
+    {"list", "[REV]", 0, 1, false, list},   {"make", "[REV]", 0, 1, true, make},
+    {"log", "[REV]", 0, 1, true, show_log}, {"add", "REV PATH", 2, 2, false, add},
+    {"retry", "[REV]", 0, 1, false, retry}, {"remove", "REV", 1, 1, false, remove_builds},
+};
+
+static bool open_call(Call *call, const CellFilter *filter, const char *revision, bool on_ref,
+                      GError **error)
+{
+    if (!(call->project = cli_project(error)))
+        return false;
+    if (!call->project->build)
+        return error_usage(error, "farm.toml has no [build]");
+    if (!(call->variants = matrix_variants(call->project, filter, error)))
+        return false;
+    return (!revision && !on_ref) ||
+           ((call->builder = builder_new(call->project, call->state, error)) &&
+            builder_fetch(call->builder, cli_cancel(call->cli), error) &&
+            (call->commit = repo_resolve(builder_repo(call->builder), revision, error)));
+}
+
+static ExitStatus builds(Cli *cli, GError **error)
+{
+    g_auto(GStrv) archs = NULL;
+    g_auto(GStrv) flavours = NULL;
+    const GOptionEntry entries[] = {
+        {"arch", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &archs, "Only this architecture", "ARCH"},
+        {"flavour", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flavours, "Only this flavour", "NAME"},
+        {0}};
+    if (!cli_parse(cli, entries, 0, 3, error))
+        return EXIT_USAGE;
+    char **words = cli_arguments(cli);
+    const char *name = *words ? *words++ : "list";
+    size_t chosen = 0;
+    while (chosen < G_N_ELEMENTS(actions) && !g_str_equal(actions[chosen].name, name))
+        chosen++;
+    if (chosen == G_N_ELEMENTS(actions)) {
+        error_usage(error, "'%s' is not one of list, make, log, add, retry and remove", name);
+        return EXIT_USAGE;
+    }
+    unsigned count = g_strv_length(words);
+    if (count < actions[chosen].least || count > actions[chosen].most) {
+        error_usage(error, "usage: farm builds %s %s", name, actions[chosen].arguments);
+        return EXIT_USAGE;
+    }
+    g_autofree char *state = g_canonicalize_filename(".farm", NULL);
+    g_auto(Call) call = {.cli = cli, .state = state, .path = count > 1 ? words[1] : NULL};
+    CellFilter filter = {.archs = archs, .flavours = flavours};
+    return open_call(&call, &filter, words[0], actions[chosen].on_ref, error) &&
+                   actions[chosen].run(&call, error)
+               ? EXIT_DONE
+               : EXIT_TROUBLE;
+}
+
+COMMAND(builds, .name = "builds", .group = GROUP_CARE,
+        .arguments = "[list|make|log|retry|remove [REV] | add REV PATH]",
+        .summary = "List, make or forget builds, or register one that was made elsewhere",
+        .examples =
+            "farm builds\nfarm builds make v2.1 --arch arm32\nfarm builds log\nfarm builds retry\n"
+            "farm builds add 4f2c9e1 nightly.tar.zst --arch aarch64",
+        .run = builds);
