@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -76,18 +75,11 @@ static bool digest(const Content *content, int out, Hash *hash)
     return true;
 }
 
-/* Touching the blob tells a clean-up under way that it is wanted again. */
-static bool claim_existing(const char *folder, const Hash *hash)
-{
-    g_autofree char *path = blobs_path(folder, hash);
-    return utimensat(AT_FDCWD, path, NULL, 0) == 0;
-}
-
 static bool put(const char *folder, const Content *content, Hash *hash, GError **error)
 {
     if (!digest(content, -1, hash))
         return error_errno(error, "cannot read a file to be kept in %s", folder);
-    if (claim_existing(folder, hash))
+    if (blobs_has(folder, hash))
         return true;
     if (!files_make_folder(folder, error))
         return false;

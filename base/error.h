@@ -12,6 +12,7 @@ typedef enum {
     ERROR_FAILED,    /* The job could not be done. */
     ERROR_NOT_FOUND, /* A file or record does not exist. */
     ERROR_NO_SPACE,  /* The disk is full; trying later may work. */
+    ERROR_DAMAGED,   /* Stored data is not what was written. */
     ERROR_CANCELLED,
 } ErrorCode;
 

@@ -67,6 +67,12 @@ bool cli_time(const char *option, const char *text, Micros *time, GError **error
 /* ./farm.toml. ERROR_USAGE if there is none. */
 Project *cli_project(GError **error);
 
+/* The same, but *PROJECT is left NULL if there is none. */
+bool cli_optional_project(Project **project, GError **error);
+
+/* The absolute path of ./.farm. */
+char *cli_state(void);
+
 /* ./.farm, for commands that run nothing. */
 Store *cli_store(StoreMode mode, GError **error);
 

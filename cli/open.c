@@ -13,16 +13,25 @@ Project *cli_project(GError **error)
     return NULL;
 }
 
+bool cli_optional_project(Project **project, GError **error)
+{
+    return !g_file_test(project_file, G_FILE_TEST_EXISTS) || (*project = cli_project(error));
+}
+
+char *cli_state(void)
+{
+    return g_canonicalize_filename(".farm", NULL);
+}
+
 Store *cli_store(StoreMode mode, GError **error)
 {
-    g_autofree char *state = g_canonicalize_filename(".farm", NULL);
+    g_autofree char *state = cli_state();
     return store_open(state, mode, error);
 }
 
 Farm *cli_farm(Cli *cli, Project *project, GError **error)
 {
-    if (!project && g_file_test(project_file, G_FILE_TEST_EXISTS) &&
-        !(project = cli_project(error)))
+    if (!project && !cli_optional_project(&project, error))
         return NULL;
     FarmOptions options = cli_run_options(cli);
     return farm_open(project, &options, cli_cancel(cli), error);

@@ -3,15 +3,19 @@
 #include "base/error.h"
 #include "base/lock.h"
 #include "base/log.h"
+#include "controller/care/gc.h"
+#include "controller/chaos/shrink.h"
 #include "controller/crosscheck.h"
+#include "controller/nightly/notify.h"
 #include "controller/rates/review.h"
 
 static const struct {
     const char *name;
     Chore work;
 } kinds[] = {
-    {"cross-checking", crosscheck_chore},
-    {"rates", rates_chore},
+    {"shrinking", shrink_chore}, {"cross-checking", crosscheck_chore},
+    {"rates", rates_chore},      {"notifying", notify_chore},
+    {"tidying", gc_chore},
 };
 
 typedef struct {

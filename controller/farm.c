@@ -1,12 +1,18 @@
 #include "controller/farm.h"
 
+#include "controller/care/gc.h"
+#include "controller/chaos/settings.h"
 #include "controller/crosscheck.h"
 #include "controller/loop.h"
 
 Project *farm_load_project(const char *path, GError **error)
 {
     g_autoptr(Project) project = project_load(path, error);
-    bool sound = project && crosscheck_check_settings(project, error);
+    g_auto(ChaosSettings) chaos = {0};
+    StorageSettings storage;
+    bool sound = project && chaos_settings_read(project, &chaos, error) &&
+                 crosscheck_check_settings(project, error) &&
+                 storage_settings_read(project, &storage, error);
     return sound ? g_steal_pointer(&project) : NULL;
 }
 

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "controller/chaos/settings.h"
 #include "controller/chores.h"
 #include "controller/supply.h"
 
@@ -172,7 +173,10 @@ static bool search_project(Search *search, char **pinned, GError **error)
     if (commit && !*pinned && !search->follow)
         *pinned = g_strdup(commit->sha);
 
-    double stall_share = spec->hunt ? hunt_stall_share : 0.75;
+    g_auto(ChaosSettings) chaos = {0};
+    if (!chaos_settings_read(farm->project, &chaos, error))
+        return false;
+    double stall_share = spec->hunt ? hunt_stall_share : chaos.share;
     RosterOptions options = {spec->engine, farm_uses_chaos(farm) ? stall_share : 0, spec->hunt};
     g_autoptr(Roster) roster = search->roster =
         roster_new(farm, &options, search->summary, farm->cancel);

@@ -63,7 +63,8 @@ static void read_discoveries(Txn *txn, const Cell *any, GHashTable *index)
 {
     Rows *rows = txn_rows(
         txn,
-        "SELECT test, config, state = 'open' AND count <= ?3 AND (stalls OR"
+        "SELECT test, config, state = 'open' AND count <= ?3 AND (stalls AND"
+        "  clusters.id NOT IN (SELECT cluster_id FROM recipes WHERE plan IS NOT NULL) OR"
         "  clusters.outcome != ?5 AND clusters.id NOT IN (SELECT cluster_id FROM kept_cores))"
         " FROM clusters CROSS JOIN failures"
         "  ON failures.id = (SELECT min(id) FROM failures WHERE cluster_id = clusters.id)"
@@ -111,8 +112,8 @@ bool store_enrol(Store *store, const GArray *cells, GArray *histories, GError **
         if (!history->id)
             history->id = store_cell(store, cell->test->name, cell->arch, cell->config->name,
                                      cell->flavour->name, NULL);
-        txn_run(txn, "UPDATE cells SET quarantined = ?2 WHERE id = ?1 AND quarantined != ?2",
-                history->id, cell->test->quarantined);
+        txn_run(txn, "UPDATE cells SET quarantined = ?2, planned = ?3 WHERE id = ?1", history->id,
+                cell->test->quarantined, clock_wall());
     }
     return txn_end(txn, error);
 }

@@ -2,6 +2,7 @@
 
 #include "base/blobs.h"
 #include "controller/store/txn.h"
+#include "controller/store/upkeep.h"
 
 CellId store_cell(Store *store, const char *test, Arch arch, const char *config,
                   const char *flavour, GError **error)
@@ -64,6 +65,7 @@ bool store_build(Store *store, CommitId commit, Variant variant, const Build *bu
     if (known && build->cached)
         return true;
 
+    G_GNUC_UNUSED g_auto(Fd) hold = store_hold_blobs(store, false);
     Hash log = {0};
     if (build->log && g_file_test(build->log, G_FILE_TEST_EXISTS) &&
         !blobs_put_file(store_blobs(store), build->log, &log, error))

@@ -10,6 +10,7 @@
 #include "controller/store/clusters.h"
 #include "controller/store/private.h"
 #include "controller/store/runs.h"
+#include "controller/store/upkeep.h"
 
 /* Each cluster keeps its first cores on each architecture, and then one now and again. */
 enum {
@@ -302,6 +303,7 @@ bool keep_includes(Keep keep, ArtifactKind kind)
 
 bool store_keep_artifact(Store *store, RunId run, const Artifact *artifact, GError **error)
 {
+    G_GNUC_UNUSED g_auto(Fd) hold = store_hold_blobs(store, false);
     struct stat status;
     Hash hash;
     if (fstat(artifact->fd, &status) < 0)

@@ -23,8 +23,9 @@ bool store_fail(Store *store, GError **error)
     if (code == SQLITE_FULL || (code == SQLITE_IOERR && sqlite3_system_errno(store->db) == ENOSPC))
         return error_set(error, ERROR_NO_SPACE, "cannot write %s: the disk is full", store->path);
     if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
-        return error_fail(error, "%s is damaged (%s); `farm check` says how to get it back",
-                          store->path, cause);
+        return error_set(error, ERROR_DAMAGED,
+                         "%s is damaged (%s); `farm check` says how to get it back", store->path,
+                         cause);
     return error_fail(error, "%s: %s", store->path, cause);
 }
 

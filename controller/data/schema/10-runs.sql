@@ -8,6 +8,7 @@ CREATE TABLE cells (
     config TEXT NOT NULL,
     flavour TEXT NOT NULL,
     quarantined INTEGER NOT NULL DEFAULT 0,
+    planned INTEGER NOT NULL DEFAULT 0, -- When a run last meant to cover it.
     untested TEXT, -- Why it was not really tested the last time it was tried; NULL if it was.
     UNIQUE (test, arch, config, flavour)
 );
@@ -45,6 +46,7 @@ CREATE TABLE builds (
     revisions TEXT, -- Of the other repositories: NAME=sha, with spaces between.
     UNIQUE (commit_id, arch, flavour)
 );
+CREATE INDEX builds_by_log ON builds (log);
 
 -- The lasting facts. Every run is counted here, so that old rows of `runs` can go.
 CREATE TABLE counts (
@@ -123,6 +125,9 @@ CREATE TABLE artifacts (
     PRIMARY KEY (run_id, kind, name)
 ) WITHOUT ROWID;
 CREATE INDEX artifacts_by_hash ON artifacts (hash);
+CREATE TRIGGER run_dropped AFTER DELETE ON runs WHEN old.outcome != 0 BEGIN
+    DELETE FROM artifacts WHERE run_id = old.id;
+END;
 
 CREATE TABLE failures (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -1,0 +1,49 @@
+#include "controller/care/gc.h"
+#include "base/units.h"
+#include "cli/cli.h"
+#include "cli/print.h"
+
+static void print_sweep(const Sweep *sweep, bool dry_run)
+{
+    Table *table = table_new(dry_run ? ">WOULD GO\t" : ">GONE\t");
+    table_add(table, units_count(sweep->cores).text, "surplus cores, with their binaries");
+    table_add(table, units_count(sweep->logs).text, "surplus logs");
+    table_add(table, units_count(sweep->builds).text, "builds, the longest unused first");
+    table_add(table, units_count(sweep->passes).text,
+              "rows of old passes, which stay in the counts");
+    table_print(table);
+    print_line("\nThat frees %s of %s; the quota is %s.", units_size(sweep->freed).text,
+               units_size(sweep->used).text, units_size(sweep->quota).text);
+}
+
+static ExitStatus gc(Cli *cli, GError **error)
+{
+    gboolean dry_run = FALSE;
+    const GOptionEntry options[] = {
+        {"dry-run", 'n', 0, G_OPTION_ARG_NONE, &dry_run, "Only show what would go", NULL},
+        {0},
+    };
+    g_autoptr(Project) project = NULL;
+    g_autofree char *state = cli_state();
+    StorageSettings settings;
+    Sweep sweep;
+
+    if (!cli_parse(cli, options, 0, 0, error) || !cli_optional_project(&project, error) ||
+        !storage_settings_read(project, &settings, error) ||
+        !gc_run(state, &settings, dry_run, &sweep, cli_cancel(cli), error))
+        return EXIT_TROUBLE;
+
+    g_autoptr(json_t) json =
+        json_pack("{sb sI sI sI sI sI sI sI}", "dry_run", dry_run, "quota", sweep.quota, "used",
+                  sweep.used, "freed", sweep.freed, "cores", sweep.cores, "logs", sweep.logs,
+                  "builds", sweep.builds, "passes", sweep.passes);
+    if (cli_wants_json(cli))
+        print_json(json);
+    else
+        print_sweep(&sweep, dry_run);
+    return EXIT_DONE;
+}
+
+COMMAND(gc, .name = "gc", .group = GROUP_CARE, .arguments = "",
+        .summary = "Drop surplus cores, logs and builds, as `farm run` does by itself",
+        .examples = "farm gc --dry-run\nfarm gc", .run = gc);

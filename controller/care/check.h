@@ -1,0 +1,18 @@
+/* Verifies a state folder. */
+#pragma once
+
+#include "base/cancel.h"
+
+typedef struct {
+    GPtrArray *problems; /* Sentences. */
+    bool database_damaged;
+    int64_t files;
+    int64_t lost_files;
+} Checkup;
+
+void checkup_clear(Checkup *checkup);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Checkup, checkup_clear)
+
+/* Reads all of the database and every file that it refers to. With REPAIR, forgets the files that
+ * are missing or damaged. A store that is damaged is a result. */
+bool check_state(const char *state, bool repair, Checkup *checkup, Cancel *cancel, GError **error);
