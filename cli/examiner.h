@@ -9,6 +9,7 @@ typedef struct {
     char *exe;   /* --exe */
     char *image; /* --image */
     Examiner examiner;
+    Project *project; /* NULL without a farm.toml. */
     LogFormats *formats;
     ImageTable *images;
 } CliExaminer;

@@ -1,13 +1,14 @@
-/* Makes a signature from evidence: what kind of failure it was, what it said, and who is to blame. */
+/* Makes a signature from evidence: what kind of failure it was, what it said, and who is to blame.
+ */
 #include <signal.h>
 
 #include "base/list.h"
 #include "base/text.h"
 #include "triage/frames.h"
 #include "triage/hang.h"
+#include "triage/name.h"
 #include "triage/signals.h"
 #include "triage/signature_parts.h"
-#include "triage/name.h"
 #include "triage/wording.h"
 
 enum {
@@ -109,8 +110,10 @@ static const Thread *crashed_thread(const Evidence *evidence, const Finding *cau
      * own terms, the core shows only how the runtime then shut down. */
     const Frame *top = logged->frames->len ? logged->frames->pdata[0] : NULL;
     return best < 2 ? (clarity(core) >= best ? core : logged)
-           : top && top->module && !top->file && clarity(core) == 3 && !strstr(cause->format, "sanitizer") ? core
-                                                                                : logged;
+           : top && top->module && !top->file && clarity(core) == 3 &&
+                   !strstr(cause->format, "sanitizer")
+               ? core
+               : logged;
 }
 
 const Thread *signature_failing_thread(const Evidence *evidence)
@@ -395,9 +398,12 @@ static void diagnose_crash(Diagnosis *diagnosis)
 static void diagnose_hang(Diagnosis *diagnosis)
 {
     static const char *const labels[] = {
-        [STUCK_NOWHERE] = "hang",         [STUCK_JOINING] = "hang, joining",
-        [STUCK_IDLE] = "hang, waiting",   [STUCK_SLEEPING] = "hang, sleeping",
-        [STUCK_WAITING] = "hang, waiting", [STUCK_LOCKING] = "hang, deadlocked",
+        [STUCK_NOWHERE] = "hang",
+        [STUCK_JOINING] = "hang, joining",
+        [STUCK_IDLE] = "hang, waiting",
+        [STUCK_SLEEPING] = "hang, sleeping",
+        [STUCK_WAITING] = "hang, waiting",
+        [STUCK_LOCKING] = "hang, deadlocked",
         [STUCK_SPINNING] = "hang, spinning",
     };
     Signature *signature = diagnosis->signature;
@@ -428,8 +434,10 @@ static void diagnose_reason(Diagnosis *diagnosis)
 {
     diagnosis->signature->kind = g_strdup("failure");
     diagnosis->label = diagnosis->evidence->reason;
-    /* Its numbers are kept: exit status 1 and exit status 3 are different failures. */
-    diagnosis->signature->expression = g_strdup(diagnosis->evidence->reason);
+    /* Exit status 1 and exit status 3 are different failures, but other numbers are values. */
+    const char *reason = diagnosis->evidence->reason;
+    diagnosis->signature->expression =
+        g_str_has_prefix(reason, "exit ") ? g_strdup(reason) : wording_of_message(reason);
 }
 
 /* With no culprit and no words of its own, a failure is told from others only by its test. */
@@ -441,7 +449,9 @@ static void take_scope(Diagnosis *diagnosis, bool is_reason)
         return;
     const char *command = field(diagnosis->cause, "program");
     const char *last_word = command ? strrchr(command, ' ') ?: command : NULL;
-    signature->scope = g_strdup(diagnosis->evidence->test ?: last_word ? path_last(last_word) : NULL);
+    signature->scope = g_strdup(diagnosis->evidence->test
+                                    ?: last_word ? path_last(last_word)
+                                                 : NULL);
     if (signature->scope)
         g_strstrip(signature->scope);
 }
@@ -451,7 +461,8 @@ static void append_names(GString *title, const GPtrArray *names, guint from, gui
 {
     for (guint i = from; i < MIN(names->len, from + count); i++)
         if (!g_str_equal(names->pdata[i], UNNAMED))
-            g_string_append_printf(title, "%s%s", i > from ? separator : "", (char *)names->pdata[i]);
+            g_string_append_printf(title, "%s%s", i > from ? separator : "",
+                                   (char *)names->pdata[i]);
 }
 
 static char *make_title(const Diagnosis *diagnosis)
@@ -474,7 +485,8 @@ static char *make_title(const Diagnosis *diagnosis)
                                signature->place.offset);
     } else if (signature->file || signature->scope) {
         g_string_append_printf(title, " in %s",
-                               signature->file ? path_last(diagnosis->cause->file) : signature->scope);
+                               signature->file ? path_last(diagnosis->cause->file)
+                                               : signature->scope);
     }
     if (signature->origin)
         g_string_append_printf(title, ", freed in %s", signature->origin);

@@ -214,6 +214,37 @@ void evidence_free(Evidence *evidence)
     g_free(evidence);
 }
 
+static void append_line(GString *text, const char *line)
+{
+    if (line)
+        g_string_append_printf(text, "%s\n", line);
+}
+
+static void append_stack(GString *text, const Thread *thread)
+{
+    each_in (const Frame, frame, thread->frames) {
+        append_line(text, frame->function);
+        append_line(text, frame->file);
+    }
+}
+
+char *evidence_to_text(const Evidence *evidence)
+{
+    GString *text = g_string_new(NULL);
+    append_line(text, evidence->reason);
+    each_in (const Finding, finding, evidence->findings) {
+        append_line(text, finding->message);
+        append_line(text, finding->function);
+        append_line(text, finding->file);
+        if (finding->stacks->len)
+            append_stack(text, finding->stacks->pdata[0]);
+    }
+    each_in (const Thread, thread, evidence->threads)
+        if (thread->signalled || evidence->hang)
+            append_stack(text, thread);
+    return g_string_free(text, false);
+}
+
 json_t *evidence_to_json(const Evidence *evidence)
 {
     json_t *findings = json_array();

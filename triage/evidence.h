@@ -63,11 +63,15 @@ typedef struct {
     /* For a failure that left nothing better: what the judge saw, and in which test or case. */
     char *reason;
     char *test;
+    bool harness_failed; /* The log's last verdict was a failure. Not stored. */
 } Evidence;
 
 Evidence *evidence_new(void);
 void evidence_free(Evidence *evidence);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Evidence, evidence_free)
+
+/* Its messages, functions and files, one to a line, for people's searches. */
+char *evidence_to_text(const Evidence *evidence);
 
 json_t *evidence_to_json(const Evidence *evidence);
 Evidence *evidence_from_json(const json_t *json);

@@ -1,6 +1,11 @@
 #include "triage/examine.h"
 
+#include "base/text.h"
 #include "triage/core.h"
+
+enum {
+    REASON_WIDTH = 200
+};
 
 static bool examine_core(const Examiner *examiner, Input *input, Evidence *evidence, GError **error)
 {
@@ -33,4 +38,24 @@ Evidence *examine_input(const Examiner *examiner, Input *input, GError **error)
     if (kind == INPUT_CORE && evidence->reason)
         log_scan_bytes(examiner->formats, evidence->reason, strlen(evidence->reason), evidence);
     return g_steal_pointer(&evidence);
+}
+
+Evidence *examine_case(const LogFormats *formats, const CaseResult *failed)
+{
+    Evidence *evidence = evidence_new();
+    const char *message = failed->message ?: "";
+    log_scan_bytes(formats, message, strlen(message), evidence);
+    message += strspn(message, " \t\r\n");
+    g_autofree char *line = g_strndup(message, strcspn(message, "\r\n"));
+    evidence->reason = text_one_line(*line ? line : "the case failed", REASON_WIDTH);
+    evidence->test = g_strdup(failed->name);
+    return evidence;
+}
+
+Outcome examine_outcome(const Evidence *evidence, Outcome otherwise)
+{
+    const Finding *cause = evidence->findings->len ? evidence->findings->pdata[0] : NULL;
+    if (cause && cause->asserted)
+        return OUTCOME_ASSERT;
+    return cause || evidence->signal ? OUTCOME_CRASH : otherwise;
 }

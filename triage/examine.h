@@ -2,6 +2,7 @@
 #pragma once
 
 #include "images/image.h"
+#include "jobs/run.h"
 #include "triage/inputs.h"
 
 typedef struct {
@@ -12,3 +13,9 @@ typedef struct {
 } Examiner;
 
 Evidence *examine_input(const Examiner *examiner, Input *input, GError **error);
+
+/* The evidence in the message of a case that a results file says failed. */
+Evidence *examine_case(const LogFormats *formats, const CaseResult *failed);
+
+/* An assert or a crash, if EVIDENCE shows one. */
+Outcome examine_outcome(const Evidence *evidence, Outcome otherwise);

@@ -295,7 +295,7 @@ static void add_verdicts(LogFormats *formats)
             add_rules(formats, json_object_get(table, "pattern")),
         };
         g_ptr_array_add(formats->verdicts, verdict);
-        add_triggers(formats, verdict->triggers, verdict->means == VERDICT_EXPECTED);
+        add_triggers(formats, verdict->triggers, verdict->means >= VERDICT_FAILED);
     }
 }
 

@@ -98,7 +98,7 @@ typedef struct {
 struct LogFormats {
     GPtrArray *formats;  /* Format. */
     GPtrArray *verdicts; /* Verdict. */
-    Triggers *openers;   /* What matters while no report has been seen. */
+    Triggers *openers;   /* What matters while no report or failure has been seen. */
     Triggers *all;
     bool every_line; /* Some format has no trigger. */
     GPtrArray *rules;

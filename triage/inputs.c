@@ -24,7 +24,8 @@ struct Input {
     ArchiveReader *archive; /* Read in place of `fd`, if set. */
     Cancel *cancel;
     Micros time;
-    char *spool;
+    Fd spool; /* A copy of what came from a pipe or an archive. */
+    char spool_path[48];
     size_t head_size;
     char head[HEAD_SIZE];
 };
@@ -65,8 +66,8 @@ static bool has_magic(const Input *input, size_t offset, const char *magic)
 
 static bool is_archive(const Input *input)
 {
-    static const char *const magics[] = {"\x1f\x8b\x08", "PK\x03\x04",      "PK\x05\x06",
-                                         "\xfd\x37zXZ",  "\x28\xb5\x2f\xfd"};
+    static const char *const magics[] = {"\x1f\x8b\x08", "PK\x03\x04", "PK\x05\x06", "\xfd\x37zXZ",
+                                         "\x28\xb5\x2f\xfd"};
     for (size_t i = 0; i < G_N_ELEMENTS(magics); i++)
         if (has_magic(input, 0, magics[i]))
             return true;
@@ -115,19 +116,26 @@ const char *input_file(Input *input, GError **error)
 {
     if (input->path)
         return input->path;
-    g_auto(Fd) fd = g_file_open_tmp("farm-input-XXXXXX", &input->spool, error);
+    int fd = input->spool = files_temporary(g_get_tmp_dir(), error);
     if (fd < 0)
         return NULL;
     g_autofree char *piece = g_malloc(PIECE_SIZE);
     ssize_t got = (ssize_t)input->head_size;
     for (const char *from = input->head; got > 0; from = piece) {
         if (!files_write_all(fd, from, got)) {
-            error_format_errno(error, "cannot unpack %s to %s", input->name, input->spool);
+            error_format_errno(error, "cannot unpack %s in %s", input->name, g_get_tmp_dir());
             return NULL;
         }
         got = input->head_size == HEAD_SIZE ? read_some(input, piece, PIECE_SIZE, error) : 0;
     }
-    return got == 0 ? input->spool : NULL;
+    if (got < 0)
+        return NULL;
+    /* By process id, since the unwinder is another process. */
+    g_snprintf(input->spool_path, sizeof input->spool_path, "/proc/%d/fd/%d", getpid(), fd);
+    lseek(fd, (off_t)input->head_size, SEEK_SET);
+    input->fd = fd;
+    input->archive = NULL;
+    return input->path = input->spool_path;
 }
 
 static bool report(const Walk *walk, const char *name, const GError *problem, GError **error)
@@ -150,7 +158,8 @@ static bool walk_archive(const Walk *walk, Input *outer, int depth, GError **err
     g_autoptr(ArchiveReader) archive = path ? archive_reader_open(path, &problem) : NULL;
     while (archive && archive_reader_next(archive, &member, &problem) && member) {
         g_autofree char *name = g_build_filename(outer->name, member, NULL);
-        Input input = {.name = name, .archive = archive, .cancel = walk->cancel, .time = outer->time};
+        Input input = {
+            .name = name, .archive = archive, .cancel = walk->cancel, .time = outer->time};
         if (!walk_input(walk, &input, depth + 1, error))
             return false;
         if (!*member)
@@ -162,13 +171,12 @@ static bool walk_archive(const Walk *walk, Input *outer, int depth, GError **err
 static bool walk_input(const Walk *walk, Input *input, int depth, GError **error)
 {
     g_autoptr(GError) problem = NULL;
+    input->spool = -1;
     if (!read_head(input, &problem))
         return report(walk, input->name, problem, error);
     bool ok = is_archive(input) ? walk_archive(walk, input, depth, error)
                                 : walk->visit(input->name, input, NULL, walk->data, error);
-    if (input->spool)
-        unlink(input->spool);
-    g_free(input->spool);
+    files_close(&input->spool);
     return ok;
 }
 

@@ -15,7 +15,8 @@ typedef enum {
     INPUT_PROGRAM, /* An executable or library. Its strings would pass for a log. */
 } InputKind;
 
-/* Is given either an INPUT, or the PROBLEM that kept the file from being read. False ends the walk. */
+/* Is given either an INPUT, or the PROBLEM that kept the file from being read. False ends the walk.
+ */
 typedef bool (*InputVisitor)(const char *name, Input *input, const GError *problem, void *data,
                              GError **error);
 
@@ -35,7 +36,8 @@ const char *input_head(const Input *input, size_t *size);
 /* When the file, or the archive that holds it, was written. Now, for a pipe. */
 Micros input_time(const Input *input);
 
-/* Each of these two reads the input, so only one can be called, once. */
+/* Reads the input, so it can be called once, and only input_file() before it. */
 bool input_scan(Input *input, const LogFormats *formats, Evidence *evidence, GError **error);
+
 /* A plain file with its content, which lasts until the visit ends. */
 const char *input_file(Input *input, GError **error);

@@ -268,6 +268,18 @@ static GPtrArray *blamed_names(const Signature *signature)
     return names;
 }
 
+GPtrArray *signature_terms(const Signature *signature)
+{
+    GPtrArray *terms = blamed_names(signature);
+    for (guint i = 0; i < terms->len; i++)
+        terms->pdata[i] = (char *)name_last(terms->pdata[i]);
+    char *others[] = {signature->expression, signature->file, signature->place.module};
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+        if (others[i])
+            g_ptr_array_add(terms, others[i]);
+    return terms;
+}
+
 char *signature_relation(const Signature *a, const Signature *b)
 {
     if (signature_likeness(a, b) >= LIKE_PROBABLE)

@@ -23,5 +23,8 @@ bool signature_reworded(const Signature *a, const Signature *b);
 /* Why A and B, as different bugs, may have one cause, in a few words. NULL if they seem not to. */
 char *signature_relation(const Signature *a, const Signature *b);
 
+/* Strings of which any two related signatures share one. They belong to SIGNATURE. */
+GPtrArray *signature_terms(const Signature *signature);
+
 /* What all of SIGNATURES have in common, as a list of short phrases. */
 GStrv signature_common_ground(const GPtrArray *signatures);

@@ -62,7 +62,7 @@ const Triggers *log_story_triggers(const LogStory *story, int64_t number)
 {
     if (is_reading(story, number) || story->formats->every_line)
         return NULL;
-    return story->entries->len ? story->formats->all : story->formats->openers;
+    return story->entries->len || story->ends_in_failure ? story->formats->all : story->formats->openers;
 }
 
 /* A trigger may end in a newline, which LINE has lost. */
@@ -202,7 +202,7 @@ void log_story_read(LogStory *story, const LogLine *line)
         return;
     if (line->triggered || story->formats->every_line) {
         read_verdict(story, line, true);
-        if (read_start(story, line) || (story->entries->len && read_verdict(story, line, false)))
+        if (read_start(story, line) || read_verdict(story, line, false))
             return;
     }
     if (reading)
@@ -269,6 +269,7 @@ void log_story_finish(LogStory *story, int64_t line_count, Evidence *evidence)
     each_in (Entry, entry, story->entries)
         if (weight(story, entry, line_count) == most)
             add_finding(evidence, log_report_finish(entry->report));
+    evidence->harness_failed = story->ends_in_failure;
     g_ptr_array_unref(story->entries);
     g_free(story);
 }

@@ -38,6 +38,11 @@ const char *signature_title(const Signature *signature)
     return signature->title;
 }
 
+bool signature_is_vague(const Signature *signature)
+{
+    return signature->scope != NULL;
+}
+
 guint signature_first_named(const Signature *signature)
 {
     guint index = 0;

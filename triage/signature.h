@@ -21,6 +21,9 @@ const char *signature_key(const Signature *signature);
 /* One line, with the culprit function and any assert expression. */
 const char *signature_title(const Signature *signature);
 
+/* Whether it knows so little that different bugs are likely to share it. */
+bool signature_is_vague(const Signature *signature);
+
 json_t *signature_to_json(const Signature *signature);
 Signature *signature_from_json(const json_t *json);
 

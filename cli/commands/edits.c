@@ -1,0 +1,39 @@
+#include "cli/print.h"
+#include "cli/editing.h"
+
+static void print_edits(const json_t *edits)
+{
+    Table *table = table_new(">Edit\tWhen\tWhat\t");
+    size_t i;
+    json_t *edit;
+    json_array_foreach (edits, i, edit) {
+        g_autofree char *time = clock_format(json_get_int(edit, "time"));
+        table_add(table, json_get_text(edit, "id"), time, json_get_text(edit, "text"),
+                  json_is_true(json_object_get(edit, "undone")) ? "undone" : NULL);
+    }
+    table_print(table);
+}
+
+static ExitStatus run_edits(Cli *cli, GError **error)
+{
+    if (!cli_parse(cli, NULL, 0, 1, error))
+        return EXIT_USAGE;
+    const char *id = cli_arguments(cli)[0];
+    ClusterId cluster = 0;
+    g_autoptr(Store) store = cli_store(STORE_READ, error);
+    if (!store || (id && !store_cluster_find(store, id, &cluster, error)))
+        return EXIT_TROUBLE;
+    g_autoptr(json_t) edits = store_edits(store, cluster, error);
+    if (!edits)
+        return EXIT_TROUBLE;
+    if (cli_wants_json(cli))
+        print_json(edits);
+    else if (json_array_size(edits))
+        print_edits(edits);
+    else
+        print_line("No edits yet.");
+    return EXIT_DONE;
+}
+
+COMMAND(edits, .name = "edits", .group = GROUP_EDIT, .arguments = "[CLUSTER]", .summary = "List the edits made to clusters, newest first", .examples = "farm edits\n"
+"farm edits 3", .run = run_edits);

@@ -1,0 +1,13 @@
+/* What the commands that edit clusters share. */
+#pragma once
+
+#include "base/error.h"
+#include "cli/cli.h"
+#include "controller/store/clusters.h"
+#include "controller/store/edits.h"
+
+/* The whole of a command that takes a cluster and a value for FIELD. */
+ExitStatus editing_set(Cli *cli, ClusterField field, GError **error);
+
+/* Prints and frees an edit's record, or a list of them. RECORDS is NULL after an error. */
+ExitStatus editing_report(const Cli *cli, json_t *records);

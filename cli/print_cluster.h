@@ -1,0 +1,11 @@
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/json.h"
+
+/* What dossier_of_cluster() made. Unless ALL is set, long stacks and lists are cut short. */
+void print_cluster(const json_t *cluster, bool all);
+
+/* A JSON list of strings, joined by SEPARATOR. */
+char *print_join(const json_t *strings, const char *separator);
