@@ -217,11 +217,18 @@ static bool step(const Space *space, Cursor *frame)
 {
     Cursor caller = *frame;
     Step result = table_step(space, &caller);
-    if (result == STEP_OUTERMOST || (result == STEP_MADE && caller.registers.pc == 0))
+    if (result == STEP_OUTERMOST)
         return false;
     if (result == STEP_MADE && moved_outward(space, frame, &caller)) {
-        *frame = caller;
-        return true;
+        bool called = caller.interrupted || is_generated(space, caller.registers.pc) ||
+                      calls_may_return_to(space, caller.registers.pc);
+        /* Mono leaves a signal handler by faking a call from the instruction that faulted. */
+        if (!called)
+            caller.interrupted = caller.guessed = true;
+        if (called || !frame->guessed) {
+            *frame = caller;
+            return true;
+        }
     }
     /* Where good tables and good registers lead nowhere, the stack itself was overwritten. */
     return (result == STEP_UNKNOWN || frame->guessed) && guess_step(space, frame);
