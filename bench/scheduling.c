@@ -2,7 +2,7 @@
  * time that each needs to find as many distinct bugs.
  *
  * A farm has 500 tests, 5 configs and 4 architectures. Run times are log-uniform from 0.1 to 100 s.
- * Each of 10 commits brings 60 bugs, which stay, with a chance for each run that is log-uniform
+ * Each of 4 commits brings 200 bugs, which stay, with a chance for each run that is log-uniform
  * from 1 in 10,000 to 1 in 3. Clustered bugs favour a few tests and configs, by Zipf's law, and
  * show in one test under one config or all of them; even ones fall on one cell each, anywhere.
  * Round-robin gets 20 runs of every cell for each commit. */
@@ -17,11 +17,11 @@ enum {
     CONFIGS = 5,
     ARCHS = 4,
     CELLS = TESTS * CONFIGS * ARCHS,
-    COMMITS = 10,
-    BUGS_PER_COMMIT = 60,
+    COMMITS = 4,
+    BUGS_PER_COMMIT = 200,
     BUGS = COMMITS * BUGS_PER_COMMIT,
     ROUNDS = 20,
-    FARMS = 5,
+    FARMS = 2,
 };
 
 typedef struct {
@@ -156,7 +156,7 @@ static void compare(bool clustered)
     printf("%s bugs: round-robin finds %d of %d\n", clustered ? "clustered" : "even", baseline,
            FARMS * BUGS);
 
-    for (int halvings = 2; halvings >= 0; halvings--) {
+    for (int halvings = 1; halvings >= 0; halvings--) {
         double share = 1.0 / (1 << halvings);
         int found = 0;
         for (int seed = 1; seed <= FARMS; seed++)

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/lock.h"
 #include "base/log.h"
+#include "controller/bisect/bisect.h"
 #include "controller/care/gc.h"
 #include "controller/chaos/shrink.h"
 #include "controller/crosscheck.h"
@@ -13,9 +14,8 @@ static const struct {
     const char *name;
     Chore work;
 } kinds[] = {
-    {"shrinking", shrink_chore}, {"cross-checking", crosscheck_chore},
-    {"rates", rates_chore},      {"notifying", notify_chore},
-    {"tidying", gc_chore},
+    {"shrinking", shrink_chore}, {"bisecting", bisect_chore}, {"cross-checking", crosscheck_chore},
+    {"rates", rates_chore},      {"notifying", notify_chore}, {"tidying", gc_chore},
 };
 
 typedef struct {

@@ -38,7 +38,8 @@ Product *product_new(Farm *farm, const Revision *revision, Variant variant, Buil
     } else if (revision->commit) {
         product->folder = g_strdup(build->folder);
         product->commit = store_commit(farm->store, revision->commit, revision->local, error);
-        if (product->commit && !store_build(farm->store, product->commit, variant, build, error))
+        if (product->commit &&
+            !store_build(farm->store, product->commit, variant, build, revision->local, error))
             return NULL;
     }
     return product->commit ? g_steal_pointer(&product) : NULL;

@@ -53,7 +53,8 @@ WorkerId store_worker(Store *store, const char *name, GError **error)
     return txn_end(txn, error) ? id : 0;
 }
 
-bool store_build(Store *store, CommitId commit, Variant variant, const Build *build, GError **error)
+bool store_build(Store *store, CommitId commit, Variant variant, const Build *build, bool local,
+                 GError **error)
 {
     Txn *txn = txn_read(store);
     bool known = txn_int(txn,
@@ -62,7 +63,8 @@ bool store_build(Store *store, CommitId commit, Variant variant, const Build *bu
                          commit, variant.arch, variant.flavour->name, build->problem);
     if (!txn_end(txn, error))
         return false;
-    if (known && build->cached)
+    /* A bisection may build one commit with many revisions of the other repositories. */
+    if (known && (build->cached || local))
         return true;
 
     G_GNUC_UNUSED g_auto(Fd) hold = store_hold_blobs(store, false);

@@ -13,6 +13,6 @@ CommitId store_local_build(Store *store, const char *folder, GError **error);
 
 WorkerId store_worker(Store *store, const char *name, GError **error);
 
-/* Records a build, with its log. */
-bool store_build(Store *store, CommitId commit, Variant variant, const Build *build,
+/* Records a build, with its log. A LOCAL one does not replace the commit's own. */
+bool store_build(Store *store, CommitId commit, Variant variant, const Build *build, bool local,
                  GError **error);
