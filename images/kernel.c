@@ -8,7 +8,7 @@
 #include "images/script.h"
 
 /* Changes with make-kernel.sh. */
-#define KERNEL_RECIPE "1"
+#define KERNEL_RECIPE "2"
 
 static const char *const flavours[ARCH_COUNT] = {
     [ARCH_ARM32] = "armmp",
@@ -71,7 +71,7 @@ Kernel *kernel_get(Arch arch, const char *init, const char *agent, Cancel *cance
         return NULL;
 
     Kernel *kernel = g_new(Kernel, 1);
-    kernel->vmlinuz = g_build_filename(folder, "vmlinuz", NULL);
+    kernel->vmlinux = g_build_filename(folder, "vmlinux", NULL);
     kernel->initramfs = g_build_filename(packed, "initramfs.cpio", NULL);
     return kernel;
 }
@@ -80,7 +80,7 @@ void kernel_free(Kernel *kernel)
 {
     if (!kernel)
         return;
-    g_free(kernel->vmlinuz);
+    g_free(kernel->vmlinux);
     g_free(kernel->initramfs);
     g_free(kernel);
 }

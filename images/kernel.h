@@ -5,7 +5,7 @@
 #include "images/arch.h"
 
 typedef struct {
-    char *vmlinuz;
+    char *vmlinux;
     char *initramfs; /* Has /init, /agent, and in /modules the drivers to load, in the order of
                         their names. */
 } Kernel;

@@ -150,7 +150,7 @@ static json_t *examine(void)
     json_t *checks = json_array();
     g_autoptr(Project) project = check_project(checks);
     for (Arch arch = 0; arch < ARCH_COUNT; arch++)
-        check_emulator(checks, arch, NULL /*ME*/);
+        check_emulator(checks, arch, project ? matrix_emulator(project, arch) : NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(by_arch); i++)
         for (Arch arch = 0; arch < ARCH_COUNT; arch++)
             by_arch[i](checks, arch);

@@ -73,7 +73,7 @@ char *domain_xml(const MachineSpec *spec, const Kernel *kernel, const char *fold
     add(xml,
         "<os><type arch='%s' machine='%s'>hvm</type><kernel>%s</kernel><initrd>%s</initrd>"
         "<cmdline>console=%s " KERNEL_OPTIONS "%s</cmdline></os>",
-        boards[arch].arch, boards[arch].machine, kernel->vmlinuz, kernel->initramfs,
+        boards[arch].arch, boards[arch].machine, kernel->vmlinux, kernel->initramfs,
         boards[arch].console, kvm ? "" : EMULATED_OPTIONS);
     g_string_append_printf(xml, "<features>%s</features>", boards[arch].features);
     add_devices(xml, spec, folder);

@@ -1,0 +1,115 @@
+#!/usr/bin/env bash
+# Machines of one architecture; bench/machines.sh has all four.
+# shellcheck source=../support/lib.sh
+. "$(dirname "$0")/../support/lib.sh"
+
+make_program() {
+    cat >t.c <<'END'
+#include <net/if.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <unistd.h>
+__attribute__((noinline)) void planted(volatile int *p) { *p = 1; }
+__attribute__((noinline)) int stuck(void) {
+    static pthread_mutex_t m;
+    return pthread_mutex_lock(&m) + pthread_mutex_lock(&m);
+}
+int main(int argc, char **argv) {
+    if (!strcmp(argv[1], "crash")) planted((int *)(long)(argc - 2));
+    if (!strcmp(argv[1], "hang")) return stuck();
+    if (!strcmp(argv[1], "sleep")) return sleep(1000);
+    /* A clean folder, no network, and what user mode lacks. */
+    FILE *results = access("r.tap", F_OK) ? fopen("r.tap", "w") : NULL;
+    fprintf(results, "1..1\n%sok 1 - real\n", if_nameindex()[1].if_name || ptrace(PTRACE_TRACEME, 0, 0, 0) ? "not " : "");
+}
+END
+    compile aarch64 t.c -o t
+}
+
+# The processes of the machines that were shown this folder.
+emulators() { pgrep -f "^[^ ]*qemu-system-.*path=$PWD," || true; }
+has_emulator() { [ -n "$(emulators)" ]; }
+no_emulator() { [ -z "$(emulators)" ]; }
+folder_of() { grep -aoE -m 1 '/tmp/farm-machine-[A-Za-z0-9]{6}' "/proc/$1/cmdline" | sed -n 1p; }
+
+test_runs_join_the_same_clusters() {
+    make_program
+    cat >farm.toml <<'END'
+[project]
+name = "t"
+[matrix]
+archs = ["aarch64"]
+[[test]]
+name = "real"
+command = ["./t", "real"]
+results = "r.tap"
+[[test]]
+name = "crash"
+command = ["./t", "crash"]
+[[test]]
+name = "hang"
+command = ["./t", "hang"]
+END
+    expect 1 farm run --no-chaos --test crash --runs 1 --json
+    expect 0 farm show 1 --json
+    holds '.cross_check.verdict == "unknown"'
+
+    expect 1 farm run --engine libvirt -j 1 --runs 3 --json
+    holds '.passed == 1 and .failed == 2 and .infra_errors == 0'
+    holds '.clusters | any(.id == "1") and any(.title | test("stuck"))'
+    expect 0 farm show 1 --json
+    holds '.frames[0].function == "planted" and (.engines | index("libvirt"))'
+    holds '.cross_check.verdict == "confirmed"'
+
+    expect 0 farm run --engine libvirt -j 1 --test real --runs 5 --json
+    holds '.passed == 5'
+    no_emulator || fail "a machine outlived the farm"
+    [ ! -e r.tap ] || fail "a run wrote to the host"
+}
+
+test_no_machine_outlives_the_farm() {
+    local pid emulator folder keeper
+    make_program
+    "$FARM" hunt --engine libvirt -j 1 --timeout 10m -- ./t sleep 2>err &
+    pid=$!
+    eventually has_emulator
+    emulator=$(emulators)
+    folder=$(folder_of "$emulator")
+    kill -KILL "$pid"
+    eventually no_emulator
+    eventually test ! -e "$folder"
+
+    # The keeper dies too, and the guest is too frozen to power itself off.
+    "$FARM" hunt --engine libvirt -j 1 --timeout 10m -- ./t sleep 2>err &
+    pid=$!
+    eventually has_emulator
+    emulator=$(emulators)
+    folder=$(folder_of "$emulator")
+    keeper=$(pgrep -P "$pid" -x farm-keeper)
+    kill -STOP "$pid" "$keeper" "$emulator"
+
+    mkdir other
+    cp t other
+    expect 0 farm -C other hunt --engine libvirt -j 1 --runs 1 -- ./t real
+    equal "$(emulators)" "$emulator"
+    kill -KILL "$keeper" "$pid"
+    wait "$pid" || true
+    expect 0 farm -C other hunt --engine libvirt -j 1 --runs 1 -- ./t real
+    no_emulator || fail "the next start left the machine"
+    [ ! -e "$folder" ] || fail "the next start left $folder"
+}
+
+test_a_lost_machine_is_replaced() {
+    local pid
+    make_program
+    farm hunt --engine libvirt -j 1 --runs 2 --json -- ./t real >out 2>err &
+    pid=$!
+    eventually has_emulator
+    kill -KILL "$(emulators)"
+    wait "$pid" || true
+    holds '.infra_errors == 1 and .passed >= 1 and .failed == 0'
+}
+
+run_cases
