@@ -13,19 +13,22 @@
 #include "images/identity.h"
 
 /* Changes with what images/probe/ looks for, so that old answers are not used. */
-#define CHECK_RECIPE "emulator check 1"
+#define CHECK_RECIPE "emulator check 2"
 #define CHECK_TIMEOUT (2 * MINUTE)
 
 /* By the names that images/probe/guest.c prints. */
 static const struct {
     const char *name;
-    bool harmless;
+    bool tolerated;
     const char *sentence;
 } known_faults[] = {
     {"tls-after-signal", false,
      "a thread gets another thread's local storage after a signal, which crashes Mono and OpenJDK"},
     {"signal-stack-alignment", false,
      "signal handlers start on a misaligned stack, which crashes CoreCLR"},
+    /* Every stock x86-32 QEMU with a vDSO has it, and runtimes meet it only as they crash. */
+    {"signal-frame-unwinding", true,
+     "unwinding through a signal frame, as pthread_cancel() does, crashes the program"},
     {"map-32bit", true, "mmap ignores MAP_32BIT"},
 };
 
@@ -116,11 +119,11 @@ static json_t *check_once(const char *path, Arch arch, Cancel *cancel, GError **
     return answer;
 }
 
-static GStrv describe_faults(const char *found, bool harmless)
+static GStrv describe_faults(const char *found, bool tolerated)
 {
     g_autoptr(GStrvBuilder) sentences = g_strv_builder_new();
     for (size_t i = 0; i < G_N_ELEMENTS(known_faults); i++)
-        if (known_faults[i].harmless == harmless && strstr(found, known_faults[i].name))
+        if (known_faults[i].tolerated == tolerated && strstr(found, known_faults[i].name))
             g_strv_builder_add(sentences, known_faults[i].sentence);
     return g_strv_builder_end(sentences);
 }

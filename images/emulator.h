@@ -11,7 +11,7 @@ typedef struct {
     bool hooks;    /* Is our own build, with images/data/qemu/ linked in. */
     GStrv
         defects; /* A sentence for each defect that fails correct programs. Empty if it is sound. */
-    GStrv quirks; /* And for each that is harmless in practice. */
+    GStrv quirks; /* And for each that runtimes get by with. */
 } Emulator;
 
 /* The QEMU at PATH (a bare name is looked up in $PATH) or, if that is NULL, our own, which is built

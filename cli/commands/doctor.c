@@ -54,7 +54,7 @@ static char *describe_emulator(const Emulator *emulator)
     for (char **defect = emulator->defects; *defect; defect++)
         g_string_append_printf(text, "; %s", *defect);
     for (char **quirk = emulator->quirks; *quirk; quirk++)
-        g_string_append_printf(text, "; %s (harmless)", *quirk);
+        g_string_append_printf(text, "; %s (tolerated)", *quirk);
     return g_string_free(text, FALSE);
 }
 

@@ -1,4 +1,5 @@
 /* Runs under a QEMU and prints the name of each known fault that it meets, and then "done". */
+#include <execinfo.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -6,6 +7,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static __thread volatile int me;
@@ -38,8 +40,41 @@ static bool ignores_map_32bit(void)
 #endif
 }
 
+static void *volatile expected_caller;
+
+static void look_back(int signal)
+{
+    void *frames[16];
+    for (int i = backtrace(frames, 16); i-- > 0;) // NOLINT(bugprone-signal-handler,cert-sig30-c)
+        if (((uintptr_t)frames[i] ^ (uintptr_t)expected_caller) <= 1) /* Less Thumb's bit. */
+            _exit(0);
+    _exit(signal);
+}
+
+static __attribute__((noinline)) void interrupt_self(void)
+{
+    expected_caller = __builtin_return_address(0);
+    signal(SIGUSR2, look_back);
+    if (kill(getpid(), SIGUSR2) < 0)
+        _exit(1);
+}
+
+/* In a child, since the unwinder may crash. */
+static bool unwinds_through_signals(void)
+{
+    int status = 1;
+    if (fork() == 0) {
+        interrupt_self();
+        _exit(1);
+    }
+    return wait(&status) > 0 && status == 0;
+}
+
 int main(void)
 {
+    if (!unwinds_through_signals())
+        dprintf(STDOUT_FILENO, "signal-frame-unwinding\n");
+
     pthread_t other;
     me = 1;
     pthread_barrier_init(&steps, NULL, 2);

@@ -13,7 +13,8 @@ foreach arch, compiler : guest_compilers
   custom_target(
     input: 'guest.c',
     output: 'farm-probe-' + arch,
-    command: [compiler, '-D_GNU_SOURCE', '-O2', '-static', '-s', '-pthread', '@INPUT@', '-o', '@OUTPUT@'],
+    command: [compiler, '-D_GNU_SOURCE', '-O2', '-static', '-s', '-pthread', '-funwind-tables',
+              '@INPUT@', '-o', '@OUTPUT@'],
     build_by_default: true,
     install: true,
     install_dir: helper_dir,

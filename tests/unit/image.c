@@ -18,6 +18,7 @@ static void test_default_images(void)
         g_assert_no_error(error);
         g_assert_true(emulator->plugins && emulator->hooks);
         g_assert_null(emulator->defects[0]);
+        g_assert_true(arch == ARCH_X86_64 || !emulator->quirks[0]);
         g_autoptr(Image) image = image_get(&(ImageSpec){0}, arch, NULL, &error);
         g_assert_no_error(error);
 

@@ -21,3 +21,8 @@ for target; do
         -Wl,--as-needed,-z,relro,-z,now "${glib[@]}" -lm -pthread
 done
 rm -rf hooks
+
+# The x86-32 vDSO, which QEMU's source holds ready-made, puts both kinds of signal frame 4 bytes too
+# high in its unwind table, so pthread_cancel() crashes. This takes 4 from each DW_CFA_def_cfa.
+sed -i -e 's/\x0c\x04\x44\(\x88\x01\x80\x04\x81\x05\x82\x06\)/\x0c\x04\x40\1/' \
+    -e 's/\x42\x0e\x40\x47\x0e\xe0\x01/\x42\x0e\x3c\x47\x0e\xdc\x01/' qemu-i386
