@@ -6,7 +6,9 @@
 #include "workers/sandbox/sandbox.h"
 
 enum {
-    KEPT_SESSIONS = 8
+    KEPT_SESSIONS = 8,
+    KEPT_TRUSTS = 4096,
+    WARM_CHECKS = 3,
 };
 
 typedef struct {
@@ -17,10 +19,19 @@ typedef struct {
     char *scratch;
 } Session;
 
+/* What is known of a job's warm runs that do not pass. */
+typedef enum {
+    TRUST_UNCHECKED,
+    TRUST_WARM,
+    TRUST_COLD_ONLY,
+} Trust;
+
 struct Runner {
     char *scratch;
     GQueue sessions; /* The latest first. */
     unsigned opened;
+
+    GHashTable *trust; /* From a job's key to its Trust. */
 
     Job *judged_job;
     Judge *judge;
@@ -76,6 +87,7 @@ Runner *runner_new(const char *scratch)
 {
     Runner *runner = g_new0(Runner, 1);
     runner->scratch = g_canonicalize_filename(scratch, NULL);
+    runner->trust = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return runner;
 }
 
@@ -86,6 +98,7 @@ void runner_free(Runner *runner)
     g_queue_clear_full(&runner->sessions, session_free);
     files_remove(runner->scratch, NULL);
     g_free(runner->scratch);
+    g_hash_table_unref(runner->trust);
     judge_free(runner->judge);
     g_clear_pointer(&runner->judged_job, job_unref);
     g_clear_pointer(&runner->formats, log_formats_free);
@@ -188,10 +201,13 @@ static Report *try_run(Runner *runner, const RunSpec *spec, Cancel *cancel, GErr
     return report;
 }
 
-Report *runner_run(Runner *runner, const RunSpec *spec, Cancel *cancel)
+static Report *run_once(Runner *runner, const RunSpec *asked, bool may_warm, Cancel *cancel)
 {
+    RunSpec spec = *asked;
+    spec.may_warm = may_warm;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Report) report = cancel_is_set(cancel) ? NULL : try_run(runner, spec, cancel, &error);
+    g_autoptr(Report) report =
+        cancel_is_set(cancel) ? NULL : try_run(runner, &spec, cancel, &error);
     /* Whatever stopped the farm may have hit the run too, or cut its evidence short. */
     if (cancel_is_set(cancel))
         return NULL;
@@ -201,4 +217,49 @@ Report *runner_run(Runner *runner, const RunSpec *spec, Cancel *cancel)
         report->result.reason = g_strdup(error->message);
     }
     return g_steal_pointer(&report);
+}
+
+static void set_trust(Runner *runner, const Job *job, Trust trust)
+{
+    if (g_hash_table_size(runner->trust) >= KEPT_TRUSTS)
+        g_hash_table_remove_all(runner->trust);
+    g_hash_table_insert(runner->trust, g_strdup(job->key.hex), GINT_TO_POINTER(trust));
+}
+
+static bool passed(const Report *report)
+{
+    return report && report->result.outcome == OUTCOME_PASS;
+}
+
+/* Repeats a warm run that did not pass, cold and warm by turns. If it passes every time that it is
+ * cold and never when warm, the fault is ours, and this gives a cold pass. Otherwise NULL. */
+static Report *find_cold_pass(Runner *runner, const RunSpec *spec, Cancel *cancel)
+{
+    for (int checks = 1;; checks++) {
+        g_autoptr(Report) cold = run_once(runner, spec, false, cancel);
+        if (!passed(cold))
+            return NULL;
+        if (checks == WARM_CHECKS)
+            return g_steal_pointer(&cold);
+        g_autoptr(Report) warm = run_once(runner, spec, true, cancel);
+        if (!warm || passed(warm))
+            return NULL;
+    }
+}
+
+Report *runner_run(Runner *runner, const RunSpec *spec, Cancel *cancel)
+{
+    Trust trust = GPOINTER_TO_INT(g_hash_table_lookup(runner->trust, spec->job->key.hex));
+    Report *report = run_once(runner, spec, spec->may_warm && trust != TRUST_COLD_ONLY, cancel);
+    if (!report || passed(report) || trust != TRUST_UNCHECKED ||
+        (!report->result.warm && report->result.outcome == OUTCOME_INFRA))
+        return report;
+
+    Report *cold = report->result.warm ? find_cold_pass(runner, spec, cancel) : NULL;
+    if (!cancel_is_set(cancel))
+        set_trust(runner, spec->job, cold ? TRUST_COLD_ONLY : TRUST_WARM);
+    if (!cold)
+        return report;
+    report_free(report);
+    return cold;
 }

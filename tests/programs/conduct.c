@@ -142,12 +142,13 @@ MODE(identity)
     getrlimit(RLIMIT_NOFILE, &files);
     printf("arg=%s\nenv=%s\npid=%d\nrandom=%x%x\n", args[0], getenv("SEED"), getpid(), random[0],
            random[2]);
-    printf("fresh=%d,%d,%d,%d\n", runs++, access("left", F_OK), open("left", O_CREAT, 0600),
-           files.rlim_cur == 77);
+    printf("fresh=%d,%d,", runs++, access("left", F_OK));
+    printf("%d,%d\n", open("left", O_CREAT, 0600), files.rlim_cur == 77);
     files.rlim_cur = 77;
     setrlimit(RLIMIT_NOFILE, &files);
     in_thread(print_thread);
-    return 1;
+    fflush(stdout);
+    return system("grep -c \" $CONDUCT$\" /proc/$PPID/maps; grep CapPrm /proc/$PPID/status") + 1;
 }
 
 /* Fails if an earlier run's port or segment is still there. */
@@ -195,6 +196,12 @@ MODE(leave_daemon)
     return 0;
 }
 
+/* A cold run's parent is the agent. */
+MODE(fail_when_warm)
+{
+    return getppid() != 1;
+}
+
 MODE(self_signal)
 {
     return raise((int)strtol(args[0], NULL, 10));
@@ -224,6 +231,7 @@ int main(int argc, char **argv)
                  ROW(breed),
                  ROW(eat),
                  ROW(leave_daemon),
+                 ROW(fail_when_warm),
                  ROW(self_signal)};
     for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++)
         if (!strcmp(argv[1], modes[i].name))

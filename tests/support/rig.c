@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/list.h"
 #include "base/units.h"
+#include "images/emulator.h"
 #include "images/image.h"
 #include "tests/support/support.h"
 
@@ -56,6 +57,12 @@ Job *rig_job(Arch arch, const char *command)
     return job;
 }
 
+void rig_use_stock_qemu(Job *job)
+{
+    g_autoptr(Emulator) own = emulator_get(job->arch, NULL, NULL, NULL);
+    job->emulator = g_strdup(own->path);
+}
+
 Runner *rig_runner(void)
 {
     g_autofree char *scratch = g_strdup_printf("%s/.farm/work-XXXXXX", rig_folder());
@@ -66,6 +73,14 @@ Report *rig_run(Runner *runner, Job *job)
 {
     job_seal(job);
     g_autoptr(RunSpec) spec = run_spec_new(job, PURPOSE_SEARCH, 7, 4 * MINUTE);
+    return runner_run(runner, spec, NULL);
+}
+
+Report *rig_run_warm(Runner *runner, Job *job, uint64_t seed)
+{
+    job_seal(job);
+    g_autoptr(RunSpec) spec = run_spec_new(job, PURPOSE_SEARCH, seed, 4 * MINUTE);
+    spec->may_warm = true;
     return runner_run(runner, spec, NULL);
 }
 
@@ -110,7 +125,15 @@ void rig_assert_at(const char *place, const Report *report, Outcome outcome, con
         (report->failures->len > 0) == outcome_is_failure(outcome))
         return;
     g_autofree char *log = rig_artifact(report, ARTIFACT_LOG);
-    g_error("%s: got %s (%s), not %s (%s), after:\n%.2000s", place,
+    g_error("%s: got %s (%s), not %s (%s), after:\n%.600s", place,
             outcome_name(report->result.outcome), given, outcome_name(outcome),
             reason ? reason : "", log ? log : "");
+}
+
+void rig_add_for_each_arch(const char *name, GTestDataFunc test)
+{
+    for (Arch arch = 0; arch < ARCH_COUNT; arch++) {
+        g_autofree char *path = g_strdup_printf("%s/%s", name, arch_name(arch));
+        g_test_add_data_func(path, GINT_TO_POINTER(arch), test);
+    }
 }

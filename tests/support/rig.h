@@ -6,6 +6,9 @@
 /* The project: a folder with conduct-ARCH for each architecture, and a .farm/secret. */
 const char *rig_folder(void);
 
+/* Points JOB at a QEMU that has none of our hooks at work, as a user's own would not. */
+void rig_use_stock_qemu(Job *job);
+
 /* An unsealed job in the default image, whose command is a shell-quoted line. In it, and in the
  * environment as $CONDUCT, @ stands for the architecture's conduct. */
 Job *rig_job(Arch arch, const char *command);
@@ -16,7 +19,10 @@ Runner *rig_runner(void);
 /* Seals JOB and runs it cold with seed 7, with a timeout that only a hang reaches. */
 Report *rig_run(Runner *runner, Job *job);
 
-/* The same, with a runner of its own. */
+/* The same, with SEED, and warm if it can be. */
+Report *rig_run_warm(Runner *runner, Job *job, uint64_t seed);
+
+/* Cold, with a runner of its own. */
 Report *rig_run_once(Job *job);
 Report *rig_run_command(Arch arch, const char *command);
 
@@ -29,3 +35,6 @@ const Thread *rig_thread_in(const Report *report, const char *function);
 /* Asserts the outcome, and that the reason holds REASON unless that is NULL. */
 #define rig_assert(report, outcome, reason) rig_assert_at(G_STRLOC, report, outcome, reason)
 void rig_assert_at(const char *place, const Report *report, Outcome outcome, const char *reason);
+
+/* Adds the test NAME/ARCH for each architecture, which is its data. */
+void rig_add_for_each_arch(const char *name, GTestDataFunc test);

@@ -208,20 +208,12 @@ static void test_crash_belongs_to_running_case(void)
     g_assert_cmpstr(kept, ==, "last words\n");
 }
 
-static void add_for_each_arch(const char *name, GTestDataFunc test)
-{
-    for (Arch arch = 0; arch < ARCH_COUNT; arch++) {
-        g_autofree char *path = g_strdup_printf("/runner/%s/%s", name, arch_name(arch));
-        g_test_add_data_func(path, GINT_TO_POINTER(arch), test);
-    }
-}
-
 int main(int argc, char **argv)
 {
     support_init(&argc, &argv);
-    add_for_each_arch("pass-and-crash", test_pass_and_crash);
-    add_for_each_arch("deadlock", test_deadlock);
-    add_for_each_arch("children", test_children_are_emulated);
+    rig_add_for_each_arch("/runner/pass-and-crash", test_pass_and_crash);
+    rig_add_for_each_arch("/runner/deadlock", test_deadlock);
+    rig_add_for_each_arch("/runner/children", test_children_are_emulated);
     g_test_add_func("/runner/spin", test_spin);
     g_test_add_func("/runner/sleepers", test_sleepers_are_not_deadlocked);
     g_test_add_func("/runner/native", test_native);

@@ -17,6 +17,14 @@ typedef struct {
     const char *guest;
 } Layer;
 
+/* An emulator that waits to be forked. Zeroed, it has not been started. */
+typedef struct {
+    pid_t pid;
+    int socket;
+    unsigned view; /* The view_generation() that it last saw. */
+    int failures;
+} Zygote;
+
 typedef struct {
     Setup setup;
     const char *text[SETUP_TEXTS];
@@ -24,6 +32,7 @@ typedef struct {
     size_t layer_count;
 
     struct View *view;
+    Zygote zygotes[WARM_KINDS];
     int child_signals; /* Readable when a child has ended. */
     int exec_listener; /* Readable when a run tries a forbidden execve; otherwise -1. */
     int write_rules;   /* If not confined: the Landlock rules for runs, or -1. */
@@ -32,4 +41,13 @@ typedef struct {
 static inline bool agent_emulates(const Agent *agent)
 {
     return *agent->text[SETUP_LAUNCHER] != '\0';
+}
+
+/* Whether PID is no part of any run. */
+static inline bool agent_owns(const Agent *agent, pid_t pid)
+{
+    for (size_t i = 0; i < COUNT(agent->zygotes); i++)
+        if (agent->zygotes[i].pid == pid)
+            return true;
+    return false;
 }

@@ -50,10 +50,11 @@ void dump_start(Dump *dump, const Watch *watch)
     dump->written = view_written(watch->agent->view);
 }
 
-/* Tries first a signal that nothing stands in the way of, so that no handler runs. */
-static int next_signal(const Dump *dump)
+/* Tries first a signal that nothing stands in the way of, so that no handler runs. What
+ * /proc shows of an emulator says nothing about its guest. */
+static int next_signal(const Dump *dump, const Agent *agent)
 {
-    size_t turn = (size_t)dump->attempts / STEPS_PER_SIGNAL;
+    size_t turn = (size_t)dump->attempts / STEPS_PER_SIGNAL + agent_emulates(agent);
     if (turn > 0)
         return turn <= COUNT(signals) ? signals[turn - 1] : 0;
 
@@ -86,7 +87,7 @@ bool dump_continue(Dump *dump, const Agent *agent)
     dump->written = view_written(agent->view);
     if (dump->attempts > 0 && dump->written > before)
         return true;
-    int signal = next_signal(dump);
+    int signal = next_signal(dump, agent);
     if (signal && dump->attempts++ % STEPS_PER_SIGNAL == 0) {
         kill(dump->pid, signal);
         kill(dump->pid, SIGCONT);

@@ -13,6 +13,7 @@
 #include "workers/agent/proc.h"
 #include "workers/agent/run.h"
 #include "workers/agent/view.h"
+#include "workers/agent/zygote.h"
 
 static void read_setup(Agent *agent)
 {
@@ -95,5 +96,9 @@ int main(void)
             view_tidy(agent.view);
         free(message.data);
     }
+    /* Waited for, so that the time of their runs counts as the farm's. */
+    for (size_t i = 0; i < COUNT(agent.zygotes); i++)
+        if (agent.zygotes[i].pid)
+            zygote_end(&agent.zygotes[i]);
     _exit(0);
 }

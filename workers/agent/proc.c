@@ -108,7 +108,7 @@ static bool descends(const Process *process, const Process *all, size_t count, p
     return false;
 }
 
-Process *proc_descendants(pid_t spared, size_t *count)
+Process *proc_descendants(const Agent *agent, size_t *count)
 {
     pid_t self = getpid();
     size_t listed = 0;
@@ -119,12 +119,12 @@ Process *proc_descendants(pid_t spared, size_t *count)
 
     /* The first process of a namespace has all the others below it. */
     for (size_t i = 0; i < listed; i++)
-        if (pids[i] != self && (self != 1 || pids[i] != spared))
+        if (pids[i] != self && (self != 1 || !agent_owns(agent, pids[i])))
             known += proc_stat(pids[i], pids[i], &all[known]);
     qsort(all, known, sizeof *all, compare_pids);
     *count = 0;
     for (size_t i = 0; i < known; i++)
-        if (all[i].pid != spared && (self == 1 || descends(&all[i], all, known, self)))
+        if (!agent_owns(agent, all[i].pid) && (self == 1 || descends(&all[i], all, known, self)))
             found[(*count)++] = all[i];
     free(pids);
     free(all);

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "workers/agent/agent.h"
+
 /* Returned by value. Empty if the file could not be read. */
 typedef struct {
     char text[4096];
@@ -33,5 +35,5 @@ typedef struct {
 /* TID may be PID. */
 bool proc_stat(pid_t pid, pid_t tid, Process *process);
 
-/* Every process below this one, but for SPARED itself. The caller frees them. */
-Process *proc_descendants(pid_t spared, size_t *count);
+/* Every process below this one, but for the agent's own. The caller frees them. */
+Process *proc_descendants(const Agent *agent, size_t *count);

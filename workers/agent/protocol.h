@@ -8,7 +8,7 @@
 typedef enum {
     /* To the agent. Closing the stream ends it, and all that it started. */
     MESSAGE_SETUP, /* Setup; the strings of SetupText; a host path and a guest path per layer. */
-    MESSAGE_RUN,   /* RunOrder; the command; an empty string; the environment. */
+    MESSAGE_RUN,   /* RunOrder; the command and the environment, each with an empty string after. */
     MESSAGE_DUMP,  /* The run has hung: take a core, and end it. */
     MESSAGE_TIDY,  /* Undo what the last run wrote. */
     /* To the farm. */
@@ -76,8 +76,18 @@ typedef struct {
     uint8_t unused[2];
 } Ready;
 
+enum {
+    WARM_NOT,
+    WARM_PLAIN,
+    WARM_STALLS,
+    WARM_KINDS = WARM_STALLS
+};
+
+/* A run that may be warm has its strings twice, the second time with the longest seed there is. */
 typedef struct {
-    uint32_t words; /* How many of the strings are the command. */
+    uint32_t words;     /* How many strings the command is, */
+    uint32_t variables; /* and the environment. */
+    uint32_t warm;      /* Which zygote may start it. */
 } RunOrder;
 
 typedef struct {
@@ -108,5 +118,6 @@ typedef struct {
     uint8_t cut;     /* Cut: why the agent ended it. */
     uint8_t changed; /* It left something for MESSAGE_TIDY. */
     uint8_t spoiled; /* It left something that only a new agent is rid of. */
-    uint8_t unused[5];
+    uint8_t warm;
+    uint8_t unused[4];
 } Ended;

@@ -11,14 +11,15 @@
 
 #include "workers/agent/confine.h"
 #include "workers/agent/dump.h"
-#include "workers/agent/spawn.h"
 #include "workers/agent/view.h"
+#include "workers/agent/zygote.h"
 
 typedef struct {
     Agent *agent;
     Watch watch;
     Dump dump;
     Ended ended;
+    Zygote *zygote; /* The first process's parent, until it has told how that ended. */
     int output;
     int64_t output_size;
     bool first_ended;
@@ -30,15 +31,29 @@ static int64_t micros(struct timeval time)
     return (int64_t)time.tv_sec * 1000000 + time.tv_usec;
 }
 
-static void account(Run *run, pid_t pid, int status, const struct rusage *usage)
+static void account(Run *run, const WarmReply *process)
 {
-    run->ended.cpu += micros(usage->ru_utime) + micros(usage->ru_stime);
-    if ((int64_t)usage->ru_maxrss * 1024 > run->watch.peak_memory)
-        run->watch.peak_memory = (int64_t)usage->ru_maxrss * 1024;
-    if (pid == run->watch.first && !run->first_ended) {
+    run->ended.cpu += process->cpu;
+    if (process->peak_memory > run->watch.peak_memory)
+        run->watch.peak_memory = process->peak_memory;
+    if (process->pid == run->watch.first && !run->first_ended) {
         run->first_ended = true;
-        run->ended.status = status;
+        run->ended.status = process->status;
     }
+}
+
+/* If the run has killed the zygote, its first process has become the agent's own child. */
+static void hear_zygote(Run *run)
+{
+    WarmReply reply;
+    if (zygote_collect(run->zygote, &reply))
+        account(run, &reply);
+    run->zygote = NULL;
+}
+
+static int zygote_socket(const Run *run)
+{
+    return run->zygote ? run->zygote->socket : -1;
 }
 
 /* False if the agent has no child left. */
@@ -52,7 +67,9 @@ static bool reap(Run *run)
     int status = 0;
     pid_t pid = 0;
     while ((pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0)
-        account(run, pid, status, &usage);
+        if (!agent_owns(run->agent, pid))
+            account(run, &(WarmReply){pid, status, micros(usage.ru_utime) + micros(usage.ru_stime),
+                                      (int64_t)usage.ru_maxrss * 1024});
     return pid == 0;
 }
 
@@ -88,6 +105,8 @@ static void take_order(Run *run)
 
 static void look(Run *run)
 {
+    if (run->zygote)
+        kill(run->zygote->pid, SIGCONT); /* The run may have stopped its parent. */
     run->ended.cut = watch_limits(&run->watch);
     if (run->ended.cut)
         return;
@@ -104,20 +123,23 @@ static void supervise(Run *run)
         struct pollfd waits[] = {{run->output, POLLIN, 0},
                                  {run->agent->child_signals, POLLIN, 0},
                                  {CHANNEL_FD, POLLIN, 0},
-                                 {run->agent->exec_listener, POLLIN, 0}};
+                                 {run->agent->exec_listener, POLLIN, 0},
+                                 {zygote_socket(run), POLLIN, 0}};
         int64_t left = next_look - time_now();
         poll(waits, COUNT(waits), left > 0 ? (int)(left / 1000) + 1 : 0);
         if (waits[0].revents)
             forward_output(run);
         if (waits[1].revents)
             reap(run);
+        if (waits[4].revents)
+            hear_zygote(run);
         if (waits[2].revents && (run->dump.pid || !run->first_ended))
             take_order(run);
         if (waits[3].revents && !run->dump.pid)
             run->ended.cut = CUT_EXEC;
 
         bool due = time_now() >= next_look;
-        if (run->dump.pid && (due || waits[1].revents || waits[2].revents)) {
+        if (run->dump.pid && (due || waits[1].revents || waits[2].revents || waits[4].revents)) {
             if (!dump_continue(&run->dump, run->agent))
                 run->ended.cut = CUT_DUMPED;
         } else if (due && !run->first_ended && !run->ended.cut) {
@@ -128,37 +150,73 @@ static void supervise(Run *run)
     }
 }
 
-/* All are stopped first, so that none sees another die, or forks faster than they are killed. */
+/* All are stopped first, so that none sees another die, or forks faster than they are killed.
+ * False if there were none. */
+static bool kill_processes(const Run *run)
+{
+    size_t count = 0;
+    Process *left = proc_descendants(run->agent, &count);
+    if (count > 0 && run->agent->setup.confined) {
+        kill(-1, SIGSTOP);
+        free(left);
+        left = proc_descendants(run->agent, &count);
+    }
+    for (size_t i = 0; i < count; i++)
+        kill(left[i].pid, SIGSTOP);
+    for (size_t i = 0; i < count; i++)
+        kill(left[i].pid, SIGKILL);
+    free(left);
+    return count > 0;
+}
+
 static void end_processes(Run *run)
 {
-    while (reap(run)) {
-        size_t count = 0;
-        if (run->agent->setup.confined)
-            kill(-1, SIGSTOP);
-        Process *left = proc_descendants(run->watch.spared, &count);
-        for (size_t i = 0; i < count; i++)
-            kill(left[i].pid, SIGSTOP);
-        for (size_t i = 0; i < count; i++)
-            kill(left[i].pid, SIGKILL);
-        free(left);
-        poll(&(struct pollfd){run->agent->child_signals, POLLIN, 0}, 1, 10);
+    while (reap(run) && (kill_processes(run) || run->zygote)) {
+        if (run->zygote)
+            kill(run->zygote->pid, SIGCONT);
+        struct pollfd waits[] = {{run->agent->child_signals, POLLIN, 0},
+                                 {zygote_socket(run), POLLIN, 0}};
+        if (poll(waits, COUNT(waits), 10) > 0 && waits[1].revents)
+            hear_zygote(run);
     }
 }
 
-static void start(Run *run, const Message *order)
+/* Ends each of the two lists where its empty string was. */
+static Start take_start(char **strings, const RunOrder *order, int output)
 {
-    const RunOrder *asked = (const RunOrder *)order->data;
-    size_t count = 0;
-    /* An empty string stands between the command and the environment, to make room for NULL. */
-    char **strings = channel_strings(order, sizeof *asked, &count);
-    strings[asked->words] = NULL;
+    char **env = strings + order->words + 1;
+    strings[order->words] = NULL;
+    env[order->variables] = NULL;
+    return (Start){strings, env, output};
+}
 
+static bool start_warm(Run *run, const RunOrder *order, const Start *actual)
+{
+    Zygote *zygote = &run->agent->zygotes[order->warm - WARM_PLAIN];
+    Start pattern = take_start(actual->env + order->variables + 1, order, -1);
+    WarmReply started;
+    if (!zygote_spawn(zygote, run->agent, actual, &pattern, &started))
+        return false;
+    run->zygote = zygote;
+    run->watch.first = started.pid;
+    run->ended.cpu = started.cpu;
+    return true;
+}
+
+static void start(Run *run, const Message *message)
+{
+    const RunOrder *order = (const RunOrder *)message->data;
+    size_t count = 0;
+    char **strings = channel_strings(message, sizeof *order, &count);
     int ends[2];
     must(pipe2(ends, O_CLOEXEC), "cannot make a pipe");
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
     run->output = ends[0];
-    run->watch.first =
-        spawn_guest(run->agent, &(Start){strings, strings + asked->words + 1, ends[1]});
+
+    Start actual = take_start(strings, order, ends[1]);
+    run->ended.warm = order->warm != WARM_NOT && start_warm(run, order, &actual);
+    if (!run->ended.warm)
+        run->watch.first = spawn_guest(run->agent, &actual);
     close(ends[1]);
     free(strings);
 }

@@ -1,5 +1,6 @@
 #include "workers/agent/spawn.h"
 
+#include <linux/capability.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,14 @@ static _Noreturn void give_up(const Agent *agent, const char *what, const char *
     const char *text = formatted("cannot %s %s: %s", what, name, strerror(errno));
     note_write(agent->text[SETUP_NOTES], NOTE_FAULT, NOTE_NO_PID, text, strlen(text));
     _exit(127);
+}
+
+static size_t count_strings(char **strings)
+{
+    size_t count = 0;
+    while (strings[count])
+        count++;
+    return count;
 }
 
 static bool is_program(const char *root, const char *path)
@@ -59,9 +68,7 @@ static _Noreturn void execute(const Agent *agent, const Start *start)
                 errno == ENOENT && access(program, F_OK) == 0 ? "find the interpreter of" : "start",
                 program);
     }
-    size_t count = 0;
-    while (start->argv[count])
-        count++;
+    size_t count = count_strings(start->argv);
     const char **words = with_room(NULL, 0, (count + 3) * sizeof *words);
     words[0] = agent->text[SETUP_LAUNCHER];
     words[1] = program;
@@ -70,12 +77,9 @@ static _Noreturn void execute(const Agent *agent, const Start *start)
     give_up(agent, "start", words[0]);
 }
 
-pid_t spawn_guest(const Agent *agent, const Start *start)
+/* In the new process. CAPABILITIES is a mask of those to keep. */
+static void enter(const Agent *agent, int output, uint32_t capabilities)
 {
-    pid_t pid = must(fork(), "cannot start a process");
-    if (pid > 0)
-        return pid;
-
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
@@ -85,16 +89,41 @@ pid_t spawn_guest(const Agent *agent, const Start *start)
         must(fchdir(view_root(agent->view)), "cannot enter the sandbox");
         must(chroot("."), "cannot enter the sandbox");
     }
-    if (!confine_drop_rights(agent, 0))
+    if (!confine_drop_rights(agent, capabilities))
         channel_fail("cannot drop the run's privileges");
 
     /* This is the last of the channel. */
     close(STDIN_FILENO);
     if (open("/dev/null", O_RDONLY) != STDIN_FILENO)
         give_up(agent, "open", "/dev/null");
-    dup2(start->output, STDOUT_FILENO);
-    dup2(start->output, STDERR_FILENO);
+    dup2(output, STDOUT_FILENO);
+    dup2(output, STDERR_FILENO);
     if (chdir(agent->text[SETUP_FOLDER]) < 0)
         give_up(agent, "enter", agent->text[SETUP_FOLDER]);
+}
+
+pid_t spawn_guest(const Agent *agent, const Start *start)
+{
+    pid_t pid = must(fork(), "cannot start a process");
+    if (pid > 0)
+        return pid;
+    enter(agent, start->output, 0);
     execute(agent, start);
+}
+
+/* It keeps the right to enter each new view, which also keeps runs from reaching into it. */
+pid_t spawn_zygote(const Agent *agent, const Start *start, int socket)
+{
+    pid_t pid = must(fork(), "cannot start a process");
+    if (pid > 0)
+        return pid;
+    enter(agent, STDOUT_FILENO, agent->setup.confined ? 1U << CAP_SYS_CHROOT : 0);
+    dup2(socket, WARM_SOCKET);
+    fcntl(WARM_SOCKET, F_SETFD, 0);
+
+    size_t count = count_strings(start->env);
+    char **env = with_room(NULL, 0, (count + 2) * sizeof *env);
+    env[0] = formatted(HOOK_ZYGOTE "=1");
+    memcpy(env + 1, start->env, (count + 1) * sizeof *env);
+    execute(agent, &(Start){start->argv, env, -1});
 }

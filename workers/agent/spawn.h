@@ -11,3 +11,6 @@ typedef struct {
 
 /* A program that cannot be started leaves NOTE_FAULT, and exits. */
 pid_t spawn_guest(const Agent *agent, const Start *start);
+
+/* Starts the emulator as a zygote that takes its orders from SOCKET. START's output is unused. */
+pid_t spawn_zygote(const Agent *agent, const Start *start, int socket);

@@ -36,6 +36,7 @@ enum {
 struct View {
     const Agent *agent;
     bool confined;
+    unsigned generation;
     int storage; /* Holds the areas. */
     int root;
     char *notes; /* As the agent sees it. */
@@ -94,10 +95,11 @@ static void bind(const View *view, int source, const char *guest, bool read_only
     close(target);
 }
 
-static bool mount_new(const View *view, const char *type, const char *guest, const char *options)
+static bool mount_new(const View *view, const char *type, const char *guest, unsigned long flags,
+                      const char *options)
 {
     int target = resolve_existing(view, guest);
-    bool done = mount(type, fd_path(target).text, type, MS_NOSUID, options) == 0;
+    bool done = mount(type, fd_path(target).text, type, MS_NOSUID | flags, options) == 0;
     close(target);
     return done;
 }
@@ -123,10 +125,14 @@ static bool overlay(View *view, int source, const char *guest)
     int work = new_folder(view);
     char *options = formatted("lowerdir=%s,upperdir=%s,workdir=%s,userxattr", fd_path(source).text,
                               fd_path(upper).text, fd_path(work).text);
-    bool done = mount_new(view, "overlay", guest, options);
+    bool done = mount_new(view, "overlay", guest, MS_NOATIME, options);
     free(options);
     close(work);
-    areas_add(view->areas, upper, guest);
+    if (done)
+        areas_add(view->areas, upper, guest);
+    else
+        close(upper);
+    view->overlaid &= done;
     return done;
 }
 
@@ -167,7 +173,14 @@ static void copy_link(int from, const char *from_name, int parent, const char *n
         must(symlinkat(target, parent, name), "cannot link %s", name);
 }
 
-static void show_writable(View *view, int source, const char *guest);
+static void fill(View *view, int source, const char *guest, bool writable);
+
+/* GUEST is a folder of our own. */
+static void fill_writable(View *view, int source, const char *guest)
+{
+    if (!view->confined || !overlay(view, source, guest))
+        fill(view, source, guest, true);
+}
 
 /* Shows SOURCE as NAME in PARENT, a folder of our own. Sockets and devices are left out. */
 static void show_entry(View *view, int source, int parent, const char *name, const char *guest,
@@ -179,7 +192,7 @@ static void show_entry(View *view, int source, int parent, const char *name, con
     bool folder = S_ISDIR(status.st_mode);
     if (fstatat(parent, name, &there, AT_SYMLINK_NOFOLLOW) == 0) {
         if (writable && folder && S_ISDIR(there.st_mode))
-            show_writable(view, source, guest);
+            fill_writable(view, source, guest);
         return;
     }
     writable = writable && view->entries_left-- > 0;
@@ -188,7 +201,7 @@ static void show_entry(View *view, int source, int parent, const char *name, con
         copy_link(source, "", parent, name);
     } else if (folder && writable) {
         must(mkdirat(parent, name, 0755), "cannot make %s", guest);
-        show_writable(view, source, guest);
+        fill_writable(view, source, guest);
     } else if (!folder && (!S_ISREG(status.st_mode) ||
                            (writable && copy_file(view, source, &status, parent, name)))) {
         return;
@@ -222,17 +235,14 @@ static void fill(View *view, int source, const char *guest, bool writable)
 
 static void split(View *view, int source, const char *guest, bool writable)
 {
-    if (view->confined)
-        cover(view, guest);
+    cover(view, guest);
     fill(view, source, guest, writable);
 }
 
 static void show_writable(View *view, int source, const char *guest)
 {
-    if (view->confined && overlay(view, source, guest))
-        return;
-    view->overlaid = false;
-    split(view, source, guest, true);
+    if (!overlay(view, source, guest))
+        split(view, source, guest, true);
 }
 
 /* Makes GUEST exist, with its parents. */
@@ -326,7 +336,7 @@ static void add_proc(View *view)
     /* Root owns these even without capabilities, and they are the whole host's. */
     static const char *const guarded[] = {
         "/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus", "/proc/fs", "/proc/acpi"};
-    if (!mount_new(view, "proc", "/proc", NULL))
+    if (!mount_new(view, "proc", "/proc", 0, NULL))
         channel_fail("cannot mount /proc");
     for (size_t i = 0; i < COUNT(guarded); i++) {
         int part = resolve(view, guarded[i]);
@@ -351,9 +361,9 @@ static void add_devices(View *view)
             show_host(view, devices[i], devices[i], LAYER_READ_ONLY);
     for (size_t i = 0; i < COUNT(links); i++)
         must(symlinkat(links[i][1], view->root, links[i][0]), "cannot link /%s", links[i][0]);
-    mount_new(view, "devpts", "/dev/pts", "ptmxmode=0666");
+    mount_new(view, "devpts", "/dev/pts", 0, "ptmxmode=0666");
     /* As an area, so that a queue that is left behind is noticed. */
-    if (mount_new(view, "mqueue", "/dev/mqueue", NULL)) {
+    if (mount_new(view, "mqueue", "/dev/mqueue", 0, NULL)) {
         int queues = resolve_existing(view, "/dev/mqueue");
         areas_empty_folder(queues, ".");
         areas_add(view->areas, queues, "/dev/mqueue");
@@ -439,10 +449,15 @@ static void build_unconfined(View *view)
 
 static void build(View *view)
 {
-    *view = (View){view->agent,          view->confined,
-                   .storage = -1,        .notes = view->notes,
-                   .areas = areas_new(), .bytes_left = COPIED_BYTES,
-                   .overlaid = true,     .entries_left = COPIED_ENTRIES};
+    *view = (View){view->agent,
+                   view->confined,
+                   view->generation + 1,
+                   .storage = -1,
+                   .notes = view->notes,
+                   .areas = areas_new(),
+                   .bytes_left = COPIED_BYTES,
+                   .overlaid = true,
+                   .entries_left = COPIED_ENTRIES};
     if (view->confined)
         build_confined(view);
     else
@@ -466,6 +481,11 @@ View *view_new(const Agent *agent)
 int view_root(const View *view)
 {
     return view->root;
+}
+
+unsigned view_generation(const View *view)
+{
+    return view->generation;
 }
 
 bool view_overlaid(const View *view)

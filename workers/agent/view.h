@@ -11,6 +11,9 @@ View *view_new(const Agent *agent);
 /* The folder that is a run's "/". */
 int view_root(const View *view);
 
+/* Changes each time that the view is built anew. */
+unsigned view_generation(const View *view);
+
 /* False if a writable layer had to be copied. */
 bool view_overlaid(const View *view);
 

@@ -46,7 +46,7 @@ Cut watch_limits(Watch *watch)
 {
     const Setup *limits = &watch->agent->setup;
     free(watch->processes);
-    watch->processes = proc_descendants(watch->spared, &watch->process_count);
+    watch->processes = proc_descendants(watch->agent, &watch->process_count);
 
     int64_t memory = 0;
     int threads = 0;

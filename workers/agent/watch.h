@@ -15,8 +15,7 @@ typedef struct {
 
 typedef struct {
     const Agent *agent;
-    pid_t first;  /* The run's first process. */
-    pid_t spared; /* A process of the agent's that is no part of the run, or 0. */
+    pid_t first; /* The run's first process. */
     int64_t sampled_at;
     int64_t peak_memory;
 

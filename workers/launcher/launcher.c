@@ -147,6 +147,8 @@ static bool concerns_emulator(const char *entry)
 {
     static const char *const starts[] = {"LD_", "GLIBC_TUNABLES=", "MALLOC_", "QEMU_",
                                          "G_",  HOOK_PREFIX};
+    if (!strcmp(entry, HOOK_ZYGOTE "=1"))
+        return false;
     for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
         if (!strncmp(entry, starts[i], strlen(starts[i])))
             return true;

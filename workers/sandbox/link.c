@@ -142,19 +142,25 @@ AgentLink *agent_link_open(const AgentPlan *plan, Ready *ready, Cancel *cancel, 
     return agent_link_set_up(link, plan, ready, cancel, error) ? g_steal_pointer(&link) : NULL;
 }
 
+/* The agent's end closes only as it exits, after its runs. False if it does not. */
+static bool hang_up(const AgentLink *link)
+{
+    char unread[4096];
+    shutdown(link->socket, SHUT_WR);
+    while (TEMP_FAILURE_RETRY(
+               poll(&(struct pollfd){link->socket, POLLIN, 0}, 1, PARTING_MILLISECONDS)) > 0)
+        if (read(link->socket, unread, sizeof unread) <= 0)
+            return true;
+    return false;
+}
+
 void agent_link_free(AgentLink *link)
 {
     if (!link)
         return;
     if (link->pid > 0) {
-        /* The agent's end closes only as it exits, after its runs. */
-        char unread[4096];
-        shutdown(link->socket, SHUT_WR);
-        while (TEMP_FAILURE_RETRY(
-                   poll(&(struct pollfd){link->socket, POLLIN, 0}, 1, PARTING_MILLISECONDS)) > 0 &&
-               read(link->socket, unread, sizeof unread) > 0)
-            continue;
-        kill(link->pid, SIGKILL);
+        if (!hang_up(link))
+            kill(link->pid, SIGKILL);
         TEMP_FAILURE_RETRY(waitpid(link->pid, NULL, 0));
     }
     files_close(&link->socket);

@@ -53,6 +53,7 @@ static bool probe_emulated(const Job *job, const Host *host, Abilities *abilitie
         return false;
     const Emulator *emulator = toolset->emulators[job->arch];
     abilities->stalls = emulator->plugins;
+    abilities->warm = emulator->hooks;
     if (!emulator->plugins)
         say_once(
             g_strdup_printf("%s loads no plugins, so its runs have no stalls", emulator->path));

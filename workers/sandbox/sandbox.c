@@ -17,6 +17,8 @@
 
 /* An overlay goes on showing the files that it has seen, though the user may have replaced them. */
 #define SESSION_LIFETIME MINUTE
+/* No seed has more digits, and no test is likely to name it. */
+#define LONGEST_SEED 4027443109U
 
 enum {
     NOTE_WIDTH = 500
@@ -110,21 +112,40 @@ void *sandbox_open_at(Venue *venue, const Job *job, const char *scratch, Cancel 
                : NULL;
 }
 
+static void add_words(GStrvBuilder *strings, const Sandbox *sandbox, GStrv words)
+{
+    const char *view = sandbox->plan->text[SETUP_VIEW];
+    if (view)
+        layout_redirect(words, sandbox->job, view);
+    g_strv_builder_addv(strings, (const char **)words);
+    g_strv_builder_add(strings, "");
+}
+
+static RunOrder add_start(GStrvBuilder *strings, const Sandbox *sandbox, uint64_t seed)
+{
+    g_auto(GStrv) command = job_with_seed(sandbox->job->command, seed);
+    g_auto(GStrv) env = job_environment(sandbox->job, seed);
+    add_words(strings, sandbox, command);
+    add_words(strings, sandbox, env);
+    return (RunOrder){g_strv_length(command), g_strv_length(env), WARM_NOT};
+}
+
+/* A session's first run is cold, so that a job which runs only once starts no zygote. */
+static uint32_t choose_zygote(const Sandbox *sandbox, const RunSpec *spec)
+{
+    if (!spec->may_warm || !sandbox->plan->setup.hooks || !sandbox->last.pid)
+        return WARM_NOT;
+    return spec->stalls ? WARM_STALLS : WARM_PLAIN;
+}
+
 static bool send_order(Sandbox *sandbox, const RunSpec *spec, GError **error)
 {
-    g_auto(GStrv) command = job_with_seed(spec->job->command, spec->seed);
-    g_auto(GStrv) env = job_environment(spec->job, spec->seed);
-    const char *view = sandbox->plan->text[SETUP_VIEW];
-    if (view) {
-        layout_redirect(command, spec->job, view);
-        layout_redirect(env, spec->job, view);
-    }
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_addv(builder, (const char **)command);
-    g_strv_builder_add(builder, "");
-    g_strv_builder_addv(builder, (const char **)env);
+    RunOrder order = add_start(builder, sandbox, spec->seed);
+    order.warm = choose_zygote(sandbox, spec);
+    if (order.warm != WARM_NOT)
+        add_start(builder, sandbox, LONGEST_SEED);
     g_auto(GStrv) strings = g_strv_builder_end(builder);
-    RunOrder order = {.words = g_strv_length(command)};
     return agent_link_send(sandbox->link, MESSAGE_RUN, &order, sizeof order,
                            (const char *const *)strings, error);
 }
@@ -182,7 +203,11 @@ static char *read_note(const Attempt *attempt, const char *name, int pid)
         !note_path(path, attempt->sandbox->plan->text[SETUP_NOTES], name, pid))
         return NULL;
     g_auto(Fd) fd = execution_open(attempt->execution, path);
-    return fd >= 0 && read(fd, text, sizeof text - 1) >= 0 ? text_one_line(text, NOTE_WIDTH) : NULL;
+    /* It is empty if its writer was cut short. */
+    return fd < 0
+               ? NULL
+               : text_one_line(read(fd, text, sizeof text - 1) > 0 ? text : "the emulator failed",
+                               NOTE_WIDTH);
 }
 
 /* Takes REASON. */
@@ -270,6 +295,7 @@ static void conclude(const Attempt *attempt, const Ended *ended)
     execution->pid = ended->pid;
     execution->result.wall = ended->wall;
     execution->result.cpu = ended->cpu;
+    execution->result.warm = ended->warm;
     execution->result.peak_memory = ended->peak_memory;
     /* A crash whose core filled the disk is still a crash. */
     bool crashed =

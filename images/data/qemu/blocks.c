@@ -1,0 +1,263 @@
+/* Translation ahead of time. A short run spends most of its time translating the code that the run
+ * before it translated too. So some runs report each block that they translate, with its bytes, and
+ * the zygote translates those bytes again, but does not tell QEMU where the results belong. When a
+ * later run needs a block, and has the same bytes at the same address, it takes the zygote's.
+ *
+ * The zygote never runs guest code, and a block is only ever used for the bytes that it was made
+ * from. So a run that is careless with the report can make later runs slower, but not different. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "warm.h"
+
+/* How QEMU 10's TranslationBlock starts. All but the size are what it is looked up by. */
+typedef struct {
+    uint64_t pc;
+    uint64_t cs_base;
+    uint32_t flags;
+    uint32_t cflags;
+    uint16_t size;
+} Block;
+
+Block *__real_tb_gen_code(void *cpu, uint64_t pc, uint64_t cs_base, uint32_t flags, int cflags);
+Block *__wrap_tb_gen_code(void *cpu, uint64_t pc, uint64_t cs_base, uint32_t flags, int cflags);
+Block *__real_tb_link_page(Block *block), *__wrap_tb_link_page(Block *block);
+uint64_t __real_get_page_addr_code_hostp(void *cpu, uint64_t address, void **host);
+uint64_t __wrap_get_page_addr_code_hostp(void *cpu, uint64_t address, void **host);
+void __real_tcg_cflags_set(void *cpu, uint32_t flags),
+    __wrap_tcg_cflags_set(void *cpu, uint32_t flags);
+void __real_tb_flush(void *cpu), __wrap_tb_flush(void *cpu);
+void __real_tcg_region_reset_all(void), __wrap_tcg_region_reset_all(void);
+void __real_qemu_plugin_user_exit(void), __wrap_qemu_plugin_user_exit(void);
+void mmap_lock(void), mmap_unlock(void);
+size_t tcg_code_size(void), tcg_code_capacity(void);
+
+/* For a plugin. While the first is true, a block's code is nowhere in the guest's memory, and must
+ * get only what any run would add to it. The plugin sets the second, to say whether such a block
+ * will do for this run. */
+bool farm_translating_ahead;
+bool (*farm_block_will_do)(uint64_t address, const void *host, size_t size);
+
+enum {
+    REPORT_SIZE = 32 << 20,
+    FIRST_SLOTS = 4096,
+    CFLAGS_PARALLEL = 0x8000,
+};
+
+typedef struct {
+    Block block;
+    _Atomic bool whole; /* A run may be killed halfway through a record. */
+    uint8_t bytes[];
+} Record;
+
+/* Shared by the zygote and its runs. */
+typedef struct {
+    _Atomic size_t used;
+    _Alignas(Record) uint8_t records[REPORT_SIZE];
+} Report;
+
+typedef struct {
+    Block *block;
+    const Record *source; /* A private copy. */
+} Slot;
+
+/* Guarded by QEMU's mmap_lock, as all translation is. */
+static Report *report;
+static Slot *slots;
+static size_t slot_count; /* A power of two. */
+static size_t block_count;
+static uint8_t *taken; /* A flag for each slot; not NULL in a run, until QEMU drops all its code. */
+static bool reporting;
+static __thread bool flush_is_needless;
+
+static uint8_t stage[2 * GUEST_PAGE]; /* The pages of the block that the zygote is translating. */
+static uint64_t stage_address;
+
+static size_t record_size(size_t code_size)
+{
+    return (sizeof(Record) + code_size + _Alignof(Record) - 1) & -_Alignof(Record);
+}
+
+static bool same_key(const Block *a, const Block *b)
+{
+    return a->pc == b->pc && a->cs_base == b->cs_base && a->flags == b->flags &&
+           a->cflags == b->cflags;
+}
+
+/* The one that has KEY, or else the empty one where it belongs. */
+static Slot *find_slot(const Block *key)
+{
+    size_t index = (size_t)(((key->pc ^ key->cflags) * 0x9e3779b97f4a7c15U) >> 32);
+    for (;; index++) {
+        Slot *slot = &slots[index & (slot_count - 1)];
+        if (!slot->block || same_key(&slot->source->block, key))
+            return slot;
+    }
+}
+
+static bool grow_table(void)
+{
+    Slot *old = slots;
+    size_t old_count = slot_count;
+    size_t count = old ? 2 * old_count : FIRST_SLOTS;
+    Slot *grown = calloc(count, sizeof *grown);
+    if (!grown)
+        return false;
+    slots = grown;
+    slot_count = count;
+    for (size_t i = 0; old && i < old_count; i++)
+        if (old[i].block)
+            *find_slot(&old[i].source->block) = old[i];
+    free(old);
+    return true;
+}
+
+bool blocks_start(void)
+{
+    report = mmap(NULL, sizeof *report, PROT_READ | PROT_WRITE,
+                  MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return report != MAP_FAILED && grow_table();
+}
+
+uint64_t __wrap_get_page_addr_code_hostp(void *cpu, uint64_t address, void **host)
+{
+    if (!farm_translating_ahead)
+        return __real_get_page_addr_code_hostp(cpu, address, host);
+    *host = stage + (address - stage_address);
+    return address;
+}
+
+Block *__wrap_tb_link_page(Block *block)
+{
+    return farm_translating_ahead ? block : __real_tb_link_page(block);
+}
+
+static void translate(const Record *record)
+{
+    const Block *key = &record->block;
+    size_t offset = key->pc % GUEST_PAGE;
+    if (offset + key->size > sizeof stage || (2 * block_count >= slot_count && !grow_table()))
+        return;
+    Slot *slot = find_slot(key);
+    /* Translating would protect a page of the zygote's that runs may write to. */
+    if (slot->block || page_get_flags((GuestWord)key->pc) & GUEST_PAGE_WRITABLE)
+        return;
+
+    stage_address = key->pc - offset;
+    memcpy(stage + offset, record->bytes, key->size);
+    Block *block =
+        __real_tb_gen_code(thread_cpu, key->pc, key->cs_base, key->flags, (int)key->cflags);
+    Record *copy = block->size <= key->size ? malloc(record_size(key->size)) : NULL;
+    if (copy) {
+        *slot = (Slot){block, memcpy(copy, record, record_size(key->size))};
+        block_count++;
+    }
+}
+
+void blocks_learn(void)
+{
+    size_t used = report->used < REPORT_SIZE ? report->used : REPORT_SIZE;
+    if (used == 0)
+        return;
+    mmap_lock();
+    farm_translating_ahead = true;
+    /* Half of the room for code stays free for runs. */
+    for (size_t at = 0; at + sizeof(Record) <= used && tcg_code_size() < tcg_code_capacity() / 2;) {
+        const Record *record = (const Record *)(report->records + at);
+        at += record_size(record->block.size);
+        if (!record->whole || at > used)
+            break;
+        translate(record);
+    }
+    farm_translating_ahead = false;
+    mmap_unlock();
+    madvise(report, sizeof *report, MADV_REMOVE);
+}
+
+void blocks_use(bool report_blocks)
+{
+    reporting = report_blocks;
+    taken = calloc(slot_count, 1);
+}
+
+/* Code that can be written to is made at run time, and would need watching. */
+static bool is_fixed_code(uint64_t pc, size_t size)
+{
+    for (uint64_t page = pc / GUEST_PAGE; page <= (pc + size - 1) / GUEST_PAGE; page++)
+        if ((page_get_flags((GuestWord)(page * GUEST_PAGE)) &
+             (GUEST_PAGE_EXECUTABLE | GUEST_PAGE_WRITABLE)) != GUEST_PAGE_EXECUTABLE)
+            return false;
+    return true;
+}
+
+static void report_block(const Block *key, size_t size)
+{
+    size_t at = atomic_fetch_add(&report->used, record_size(size));
+    if (at > REPORT_SIZE - record_size(size))
+        return;
+    Record *record = (Record *)(report->records + at);
+    record->block = *key;
+    record->block.size = (uint16_t)size;
+    memcpy(record->bytes, guest_memory(key->pc), size);
+    record->whole = true;
+}
+
+static bool fits(const Record *source)
+{
+    uint64_t pc = source->block.pc;
+    size_t size = source->block.size;
+    return is_fixed_code(pc, size) && memcmp(guest_memory(pc), source->bytes, size) == 0 &&
+           (!farm_block_will_do || farm_block_will_do(pc, guest_memory(pc), size));
+}
+
+Block *__wrap_tb_gen_code(void *cpu, uint64_t pc, uint64_t cs_base, uint32_t flags, int cflags)
+{
+    if (!taken)
+        return __real_tb_gen_code(cpu, pc, cs_base, flags, cflags);
+
+    const Block key = {pc, cs_base, flags, (uint32_t)cflags, 0};
+    const Slot *slot = find_slot(&key);
+    if (slot->block && !taken[slot - slots] && fits(slot->source)) {
+        taken[slot - slots] = true;
+        return __real_tb_link_page(slot->block);
+    }
+    Block *block = __real_tb_gen_code(cpu, pc, cs_base, flags, cflags);
+    if (reporting && !slot->block && same_key(block, &key) && is_fixed_code(pc, block->size))
+        report_block(&key, block->size);
+    return block;
+}
+
+/* As a guest starts its second thread, QEMU changes to code that is safe for that, and drops what
+ * it has. That only frees room, since the two kinds are looked up apart. */
+void __wrap_tcg_cflags_set(void *cpu, uint32_t flags)
+{
+    flush_is_needless = taken && flags == CFLAGS_PARALLEL;
+    __real_tcg_cflags_set(cpu, flags);
+}
+
+void __wrap_tb_flush(void *cpu)
+{
+    if (!flush_is_needless)
+        __real_tb_flush(cpu);
+    flush_is_needless = false;
+}
+
+/* It does so as the guest exits too, which would touch every page that it shares with the zygote.
+ * No guest code runs after that. */
+void __wrap_qemu_plugin_user_exit(void)
+{
+    flush_is_needless = taken != NULL;
+    __real_qemu_plugin_user_exit();
+}
+
+void __wrap_tcg_region_reset_all(void)
+{
+    free(taken);
+    taken = NULL;
+    __real_tcg_region_reset_all();
+}

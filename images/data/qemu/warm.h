@@ -1,0 +1,59 @@
+/* What the files that make warm starts share. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(FARM_GUEST_ARM) || defined(FARM_GUEST_I386)
+typedef uint32_t GuestWord;
+#else
+typedef uint64_t GuestWord;
+#endif
+
+/* QEMU's own. */
+extern uintptr_t guest_base;
+extern __thread void *thread_cpu;
+int page_get_flags(GuestWord address);
+
+enum {
+    GUEST_PAGE = 4096,
+    GUEST_PAGE_EXECUTABLE = 0x4,
+    GUEST_PAGE_VALID = 0x8,
+    GUEST_PAGE_WRITABLE = 0x10,
+};
+
+static inline void *guest_memory(uint64_t address)
+{
+    return (void *)(guest_base + (uintptr_t)address);
+}
+
+/* blocks.c, in the zygote */
+
+bool blocks_start(void);
+/* Translates what the last run reported. */
+void blocks_learn(void);
+/* In a new run. */
+void blocks_use(bool report);
+
+/* cpus.c, likewise */
+
+bool cpus_start(void);
+void cpus_learn(void);
+void cpus_use(void);
+
+/* startup.c */
+
+/* False if the program's stack is not as expected. */
+bool startup_check(void);
+/* Has what is mapped of the program and its loader come from the files that are now at their
+ * paths. False if those are not the same. */
+bool startup_remap(void);
+/* Gives a new run its own arguments, variables and random bytes. CHANGES are pairs, as in a
+ * WarmOrder, and end in NULL. */
+void startup_renew(const char *const *changes);
+
+/* zygote.c */
+
+/* Returns only in a run. */
+void zygote_serve(void);

@@ -1,0 +1,249 @@
+/* Hostile tests end as their own result and reach nothing, with and without the kernel's help. */
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "base/files.h"
+#include "base/units.h"
+#include "tests/support/rig.h"
+#include "tests/support/support.h"
+#include "workers/host.h"
+
+static Job *script_job(const char *script)
+{
+    Job *job = rig_job(ARCH_AARCH64, "sh -ec SCRIPT");
+    g_free(job->command[2]);
+    job->command[2] = g_strdup(script);
+    return job;
+}
+
+static void assert_passes_twice(Job *job)
+{
+    g_autoptr(Runner) runner = rig_runner();
+    for (int i = 0; i < 2; i++) {
+        g_autoptr(Report) report = rig_run_warm(runner, job, 7);
+        rig_assert(report, OUTCOME_PASS, NULL);
+    }
+}
+
+static void assert_holds(const char *name, const char *text)
+{
+    g_autofree char *path = g_build_filename(rig_folder(), name, NULL);
+    g_autofree char *found = files_read(path, KIB, NULL, NULL);
+    g_assert_cmpstr(found, ==, text);
+}
+
+/* Each run finds the files as they were, whatever the last did to them. */
+static void check_private_folder(void)
+{
+    g_free(support_write(rig_folder(), "data/kept", "mine"));
+    g_autoptr(Job) job = script_job("[ \"$(cat data/kept)\" = mine ]; [ ! -e new ];"
+                                    "[ ! -e .farm/secret ]; echo x >>data/kept; echo x >new;"
+                                    "rm -r data");
+    assert_passes_twice(job);
+    assert_holds("data/kept", "mine");
+    assert_holds("new", NULL);
+}
+
+static void test_limits(void)
+{
+    const char *const cases[][2] = {{"@ flood", "MiB of output"},
+                                    {"@ breed", "50 processes"},
+                                    {"@ eat", "MiB of memory"},
+                                    {"sh -c 'cat /dev/zero >/tmp/full'", "MiB of disk"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Job) job = rig_job(arch_host(), cases[i][0]);
+        job->limits = (Limits){i == 2 ? 128 * MIB : 4 * GIB, 8 * MIB, 16 * MIB, 50};
+        g_autoptr(Report) report = rig_run_once(job);
+        rig_assert(report, OUTCOME_WRONG_EXIT, cases[i][1]);
+
+        g_autofree char *log = rig_artifact(report, ARTIFACT_LOG);
+        g_assert_cmpuint(strlen(log), <, 5 * MIB);
+        g_assert_true(i > 0 || (g_str_has_prefix(log, "first line") && strstr(log, "left out")));
+    }
+}
+
+static void test_signals_to_itself(void)
+{
+    g_autoptr(Report) stopped = rig_run_command(ARCH_ARM32, "@ self_signal " G_STRINGIFY(SIGSTOP));
+    rig_assert(stopped, OUTCOME_HANG, "stopped itself");
+    g_assert_nonnull(rig_thread_in(stopped, "self_signal"));
+    g_autoptr(Report) killed = rig_run_command(ARCH_ARM32, "@ self_signal " G_STRINGIFY(SIGKILL));
+    rig_assert(killed, OUTCOME_CRASH, "SIGKILL");
+}
+
+static void test_nothing_is_left(void)
+{
+    g_autoptr(Job) daemon =
+        script_job("if grep -qs 'leave_[d]aemon$' /proc/*/cmdline; then exit 1; fi;"
+                   "\"$CONDUCT\" leave_\"\"daemon");
+    assert_passes_twice(daemon);
+    g_autoptr(Job) port = rig_job(ARCH_X86_64, "@ claim");
+    assert_passes_twice(port);
+    g_autoptr(Job) segment = rig_job(ARCH_X86_64, "@ claim segment");
+    assert_passes_twice(segment);
+}
+
+static void test_reach(void)
+{
+    g_autofree char *elsewhere = support_folder();
+    g_autofree char *outside = support_write(elsewhere, "outside", "mine");
+    g_autoptr(Job) job = script_job(
+        "if read -r line; then exit 1; fi; [ ! -e \"$OUTSIDE\" ]; [ ! -e .farm/secret ];"
+        "[ ! -e /proc/1/fd/0 ]; [ ! -e /proc/1/root/. ]; [ ! -w /usr/bin ];"
+        "[ ! -w /proc/sys/kernel/core_pattern ]; grep -q '^CapPrm:.0*$' /proc/self/status;"
+        "[ \"$(grep -c : /proc/net/dev)\" -ge 1 ]; [ \"$(grep -vc Iface /proc/net/route)\" = 0 ]");
+    job->env = g_environ_setenv(job->env, "OUTSIDE", outside, TRUE);
+    assert_passes_twice(job);
+
+    g_free(job->image.host);
+    job->image.host = g_strdup("/");
+    job->arch = arch_host();
+    assert_passes_twice(job);
+}
+
+/* A folder with one static program: no shell, no mount points, and no room for any. */
+static void test_bare_image(void)
+{
+    g_autofree char *image = support_folder();
+    g_autofree char *source = support_source("tests/programs/conduct.c");
+    g_free(support_shell(image,
+                         "mkdir usr && aarch64-linux-gnu-gcc -g -static '%s' -o usr/conduct &&"
+                         "chmod -R a-w .",
+                         source));
+    g_autoptr(Job) job = rig_job(ARCH_AARCH64, "../conduct crash");
+    g_free(job->image.host);
+    job->image = (Mount){job->image.guest, g_strdup(image), {""}};
+    Mount *mount = job->mounts->pdata[0];
+    g_free(mount->guest);
+    g_free(job->folder);
+    mount->guest = g_strdup("/usr/project");
+    job->folder = g_strdup(mount->guest);
+
+    g_autoptr(Report) report = rig_run_once(job);
+    rig_assert(report, OUTCOME_CRASH, NULL);
+    g_assert_nonnull(rig_thread_in(report, "fault_here"));
+    g_autofree char *listing = support_shell(image, "find . | sort | xargs");
+    g_assert_cmpstr(listing, ==, ". ./usr ./usr/conduct");
+}
+
+static void test_stock_qemu(void)
+{
+    g_autoptr(Job) job = rig_job(ARCH_AARCH64, "sh -c 'cd /tmp; \"$CONDUCT\" deadlock; exit 1'");
+    rig_use_stock_qemu(job);
+    g_autoptr(Report) report = rig_run_once(job);
+    rig_assert(report, host_get()->binfmt ? OUTCOME_HANG : OUTCOME_SKIP, NULL);
+    if (host_get()->binfmt)
+        g_assert_nonnull(rig_thread_in(report, "wait_here"));
+}
+
+/* Makes a system call fail for this process and its children, if ARGUMENT has any bit of MASK. */
+static void deny(int number, int argument, uint32_t mask)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[argument])),
+        BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, mask, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    g_assert_no_errno(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+    g_assert_no_errno(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+                            &(struct sock_fprog){G_N_ELEMENTS(steps), steps}));
+}
+
+/* What must hold where the kernel does not send programs to the emulator. */
+static void check_without_binfmt(void)
+{
+    g_assert_false(host_get()->binfmt);
+    g_free(support_write(rig_folder(), "wrapper", "#!/bin/sh -e\nenv -i \"$CONDUCT\" \"$@\"\n"));
+    g_free(support_shell(rig_folder(), "chmod +x wrapper"));
+    g_autoptr(Report) child = rig_run_command(ARCH_X86_32, "sh -c './wrapper machine; exit 1'");
+    g_autofree char *log = rig_artifact(child, ARTIFACT_LOG);
+    g_assert_nonnull(strstr(log, "i686 qemu-i386"));
+
+    g_autoptr(Report) crash = rig_run_command(ARCH_AARCH64, "./wrapper crash /");
+    rig_assert(crash, OUTCOME_CRASH, NULL);
+    g_assert_nonnull(rig_thread_in(crash, "fault_here"));
+    g_autoptr(Report) hang = rig_run_command(ARCH_X86_64, "./wrapper deadlock");
+    rig_assert(hang, OUTCOME_HANG, NULL);
+    g_assert_nonnull(rig_thread_in(hang, "wait_here"));
+
+    g_autoptr(Job) alone = rig_job(ARCH_X86_64, "@ pass");
+    rig_use_stock_qemu(alone);
+    assert_passes_twice(alone);
+    g_autoptr(Job) parent = rig_job(ARCH_X86_64, "sh -c '\"$CONDUCT\" pass; true'");
+    rig_use_stock_qemu(parent);
+    g_autoptr(Report) report = rig_run_once(parent);
+    rig_assert(report, OUTCOME_SKIP, "starts another program");
+    check_private_folder();
+}
+
+static bool in_subprocess(void)
+{
+    if (g_test_subprocess())
+        return true;
+    g_test_trap_subprocess(NULL, 0, G_TEST_SUBPROCESS_DEFAULT);
+    g_test_trap_assert_passed();
+    return false;
+}
+
+/* As on Linux 6.1, and with a folder that cannot be overlaid. */
+static void test_no_binfmt_or_overlay(void)
+{
+    if (!in_subprocess())
+        return;
+    deny(SYS_fsopen, 1, UINT32_MAX);
+    deny(SYS_mount, 3, MS_NOATIME);
+    g_assert_null(host_get()->no_namespaces);
+    g_assert_false(host_get()->overlay);
+    check_without_binfmt();
+}
+
+/* As in a container. */
+static void test_no_namespaces(void)
+{
+    if (!g_test_subprocess()) {
+        in_subprocess();
+        g_test_trap_assert_stderr("*without a sandbox*");
+        g_test_trap_assert_stderr_unmatched("*without a sandbox*without a sandbox*");
+        return;
+    }
+    deny(SYS_clone, 0, CLONE_NEWUSER);
+    g_assert_nonnull(host_get()->no_namespaces);
+    check_without_binfmt();
+
+    g_autoptr(Job) daemon = rig_job(ARCH_ARM32, "sh -c '\"$CONDUCT\" leave_daemon; exit 1'");
+    g_autoptr(Report) report = rig_run_once(daemon);
+    g_autofree char *left = support_shell(
+        rig_folder(), "grep -ls '%s.*leave_[d]aemon' /proc/*/cmdline || true", rig_folder());
+    rig_assert(report, OUTCOME_WRONG_EXIT, NULL);
+    g_assert_cmpstr(left, ==, "");
+
+    g_free(support_write(rig_folder(), "precious", "mine"));
+    g_autoptr(Job) vandal = script_job("rm \"/$REAL/precious\"");
+    vandal->env = g_environ_setenv(vandal->env, "REAL", rig_folder() + 1, TRUE);
+    g_autoptr(Report) refused = rig_run_once(vandal);
+    assert_holds("precious", host_get()->landlock ? "mine" : NULL);
+}
+
+int main(int argc, char **argv)
+{
+    support_init(&argc, &argv);
+    g_test_add_func("/sandbox/private-folder", check_private_folder);
+    g_test_add_func("/sandbox/limits", test_limits);
+    g_test_add_func("/sandbox/signals-to-itself", test_signals_to_itself);
+    g_test_add_func("/sandbox/nothing-is-left", test_nothing_is_left);
+    g_test_add_func("/sandbox/reach", test_reach);
+    g_test_add_func("/sandbox/bare-image", test_bare_image);
+    g_test_add_func("/sandbox/stock-qemu", test_stock_qemu);
+    g_test_add_func("/sandbox/no-binfmt-or-overlay", test_no_binfmt_or_overlay);
+    g_test_add_func("/sandbox/no-namespaces", test_no_namespaces);
+    return g_test_run();
+}

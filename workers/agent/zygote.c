@@ -1,0 +1,126 @@
+#include "workers/agent/zygote.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "workers/agent/channel.h"
+#include "workers/agent/view.h"
+
+enum {
+    MOST_FAILURES = 2,
+    /* It may have much to translate first, on a crowded host. */
+    REPLY_MILLISECONDS = 120 * 1000,
+};
+
+typedef struct {
+    char text[WARM_ORDER_LIMIT];
+    size_t size;
+} Strings;
+
+static bool add_string(Strings *strings, const char *text)
+{
+    size_t size = strlen(text) + 1;
+    if (size > sizeof strings->text - strings->size)
+        return false;
+    memcpy(strings->text + strings->size, text, size);
+    strings->size += size;
+    return true;
+}
+
+/* The zygote finds what to change by its text, so one text must not stand for two. */
+static bool is_ambiguous(const char *old, const char *new, char **patterns, char **words)
+{
+    for (; *patterns; patterns++, words++)
+        if (strcmp(*patterns, old) == 0 && strcmp(*words, new) != 0)
+            return true;
+    return false;
+}
+
+static bool add_changes(Strings *strings, char **patterns, char **words, const Start *actual,
+                        const Start *pattern)
+{
+    for (; *patterns; patterns++, words++) {
+        if (strcmp(*patterns, *words) == 0)
+            continue;
+        if (strlen(*words) > strlen(*patterns) ||
+            is_ambiguous(*patterns, *words, pattern->argv, actual->argv) ||
+            is_ambiguous(*patterns, *words, pattern->env, actual->env) ||
+            !add_string(strings, *patterns) || !add_string(strings, *words))
+            return false;
+    }
+    return true;
+}
+
+static void start(Zygote *zygote, const Agent *agent, const Start *pattern)
+{
+    int ends[2];
+    must(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends), "cannot make a socket");
+    zygote->pid = spawn_zygote(agent, pattern, ends[1]);
+    zygote->socket = ends[0];
+    zygote->view = view_generation(agent->view);
+    close(ends[1]);
+}
+
+static bool send_order(Zygote *zygote, const Agent *agent, Strings *strings, int output)
+{
+    WarmOrder order = {.new_root = zygote->view != view_generation(agent->view)};
+    int fds[WARM_FDS] = {[WARM_OUTPUT] = output, [WARM_ROOT] = view_root(agent->view)};
+    size_t fds_size = agent->setup.confined ? sizeof fds : sizeof *fds;
+    union {
+        struct cmsghdr header;
+        char room[CMSG_SPACE(sizeof fds)];
+    } control = {{CMSG_LEN(fds_size), SOL_SOCKET, SCM_RIGHTS}};
+    memcpy(CMSG_DATA(&control.header), fds, fds_size);
+
+    struct iovec parts[] = {{&order, sizeof order}, {strings->text, strings->size}};
+    struct msghdr message = {.msg_iov = parts,
+                             .msg_iovlen = COUNT(parts),
+                             .msg_control = &control,
+                             .msg_controllen = CMSG_SPACE(fds_size)};
+    zygote->view = view_generation(agent->view);
+    kill(zygote->pid, SIGCONT); /* It was stopped with the last run's leftovers. */
+    return sendmsg(zygote->socket, &message, MSG_NOSIGNAL) >= 0;
+}
+
+bool zygote_spawn(Zygote *zygote, const Agent *agent, const Start *actual, const Start *pattern,
+                  WarmReply *started)
+{
+    Strings strings;
+    strings.size = 0;
+    if (zygote->failures >= MOST_FAILURES || strcmp(*actual->argv, *pattern->argv) != 0 ||
+        !add_string(&strings, agent->text[SETUP_FOLDER]) ||
+        !add_changes(&strings, pattern->argv, actual->argv, actual, pattern) ||
+        !add_changes(&strings, pattern->env, actual->env, actual, pattern))
+        return false;
+
+    if (!zygote->pid)
+        start(zygote, agent, pattern);
+    struct pollfd waits[] = {{zygote->socket, POLLIN, 0}, {CHANNEL_FD, POLLRDHUP, 0}};
+    if (send_order(zygote, agent, &strings, actual->output) &&
+        poll(waits, COUNT(waits), REPLY_MILLISECONDS) > 0 && waits[0].revents)
+        return zygote_collect(zygote, started);
+    zygote_end(zygote);
+    return false;
+}
+
+bool zygote_collect(Zygote *zygote, WarmReply *ended)
+{
+    if (recv(zygote->socket, ended, sizeof *ended, 0) == sizeof *ended)
+        return true;
+    zygote_end(zygote);
+    return false;
+}
+
+void zygote_end(Zygote *zygote)
+{
+    /* Once it has been reaped, its id may be another's. */
+    if (waitpid(zygote->pid, NULL, WNOHANG) == 0) {
+        kill(zygote->pid, SIGKILL);
+        waitpid(zygote->pid, NULL, 0);
+    }
+    close(zygote->socket);
+    *zygote = (Zygote){.failures = zygote->failures + 1};
+}

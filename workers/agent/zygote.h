@@ -1,0 +1,15 @@
+/* The agent's side of warm starts (images/data/qemu/zygote.c). */
+#pragma once
+
+#include "images/data/qemu/hooks.h"
+#include "workers/agent/spawn.h"
+
+/* Forks the run ACTUAL from ZYGOTE, which is first started as PATTERN if need be. PATTERN has the
+ * same words, but for the longest seed. False if the run must start cold. */
+bool zygote_spawn(Zygote *zygote, const Agent *agent, const Start *actual, const Start *pattern,
+                  WarmReply *started);
+
+/* For when its socket is readable: how the run ended. False if the zygote has died instead. */
+bool zygote_collect(Zygote *zygote, WarmReply *ended);
+
+void zygote_end(Zygote *zygote);
