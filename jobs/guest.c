@@ -113,10 +113,15 @@ static bool is_too_wide(const char *path)
             g_str_equal(path, "/var/tmp"));
 }
 
+static bool is_on_host_root(const Job *job)
+{
+    return g_strcmp0(job->image.host, "/") == 0;
+}
+
 /* The host's root has every file, but a guest sees only its system folders unless told. */
 static bool is_in_image(const Job *job, const char *path)
 {
-    if (!job->image.host || g_str_equal(job->image.host, "/"))
+    if (!job->image.host || is_on_host_root(job))
         return false;
     g_autofree char *host = guest_to_host(job, path);
     return host != NULL;
@@ -168,7 +173,8 @@ static void expose_with_neighbours(Job *job, const char *program)
 void guest_expose_program(Job *job, const char *path)
 {
     g_autofree char *real = realpath(path, NULL);
-    if (!real || !g_file_test(real, G_FILE_TEST_IS_REGULAR) || guest_is_system_path(path))
+    if (!real || !g_file_test(real, G_FILE_TEST_IS_REGULAR) ||
+        (guest_is_system_path(path) && !is_on_host_root(job)))
         return;
     expose_with_neighbours(job, real);
     if (!g_str_equal(real, path))

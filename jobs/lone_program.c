@@ -21,10 +21,11 @@ static Project *start_project(const LoneProgram *program, GError **error)
     return g_steal_pointer(&project);
 }
 
-/* The file that NAME starts on this host, as a shell would find it or else in the folder. */
-static char *find_on_host(const char *name, const char *folder)
+/* The file that NAME starts on this host: from its PATH if that is to be used, or else the folder.
+ */
+static char *find_on_host(const char *name, const char *folder, bool use_path)
 {
-    g_autofree char *found = strchr(name, '/') ? NULL : g_find_program_in_path(name);
+    g_autofree char *found = use_path && !strchr(name, '/') ? g_find_program_in_path(name) : NULL;
     g_autofree char *path = g_canonicalize_filename(found ?: name, folder);
     return g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_steal_pointer(&path) : NULL;
 }
@@ -41,8 +42,8 @@ static char *find_in_image(const ImageSpec *spec, const char *name)
     return path ? guest_to_host(job, path) : NULL;
 }
 
-/* A script runs where the program that it is given does: `wrapper.sh ./test-arm`. */
-static Arch arch_of_script(const LoneProgram *program, const ImageSpec *image)
+/* A script, or a tool such as env, runs where the program that it is given does. */
+static Arch arch_of_launcher(const LoneProgram *program, const ImageSpec *image)
 {
     Arch arch = arch_host();
     for (const char *const *word = program->command + 1; *word; word++) {
@@ -56,17 +57,16 @@ static Arch arch_of_script(const LoneProgram *program, const ImageSpec *image)
     return arch;
 }
 
-/* FILE is the program's on this host; NULL if it is in an image that is not made yet. */
-static bool find_arch(const LoneProgram *program, const ImageSpec *image, const char *file,
-                      Arch *arch, GError **error)
+static bool is_script(const char *file)
 {
-    if (program->arch)
-        return arch_parse(program->arch, arch, error);
-    g_auto(GStrv) interpreter = file ? guest_read_interpreter(file) : NULL;
-    if (file && !interpreter)
-        return arch_of_file(file, arch, error);
-    *arch = arch_of_script(program, image);
-    return true;
+    g_auto(GStrv) interpreter = guest_read_interpreter(file);
+    return interpreter != NULL;
+}
+
+static bool is_system_program(const char *file)
+{
+    g_autofree char *real = realpath(file, NULL);
+    return real && guest_is_system_path(real);
 }
 
 /* Settles which file is meant, and from it the architecture and the image. */
@@ -74,33 +74,36 @@ static bool place_program(Entry *entry, const LoneProgram *program, GError **err
 {
     const char *name = program->command[0];
     const ImageSpec *image = &entry->images[arch_host()];
-    bool on_host_root = image->kind == IMAGE_FOLDER && g_str_equal(image->path, "/");
+    bool on_host_root = g_strcmp0(image->path, "/") == 0;
     g_autofree char *own = on_host_root ? NULL : find_in_image(image, name);
-    g_autofree char *host = own ? NULL : find_on_host(name, program->folder);
-    g_autofree char *real = host ? realpath(host, NULL) : NULL;
-    bool of_system = real && guest_is_system_path(real);
-    bool may_have_it =
-        program->image && image->kind != IMAGE_FOLDER && (*name == '/' || !strchr(name, '/'));
+    g_autofree char *host = own ? NULL
+                                : find_on_host(name, program->folder,
+                                               on_host_root || (!program->image && !program->arch));
+    bool of_system = host && is_system_program(host);
+    const char *file = of_system ? NULL : own ?: host;
+    bool is_launcher = !file || is_script(file);
 
-    if (of_system && program->image && !on_host_root)
-        g_clear_pointer(&host, g_free);
-    if (!own && !host && !may_have_it)
-        return error_usage(error, "there is no program '%s'%s", name,
-                           program->image && !on_host_root ? " here or in the image" : "");
-    if (host) {
-        g_free(entry->command[0]);
-        entry->command[0] = g_strdup(host);
-    }
-
-    Arch arch;
-    if (!find_arch(program, image, own ?: host, &arch, error))
+    Arch arch = is_launcher ? arch_of_launcher(program, image) : arch_host();
+    if (program->arch ? !arch_parse(program->arch, &arch, error)
+                      : !is_launcher && !arch_of_file(file, &arch, error))
         return false;
     entry->archs = ARCH_BIT(arch);
-
-    g_auto(GStrv) interpreter = host ? guest_read_interpreter(host) : NULL;
-    if (!program->image && (of_system || interpreter) && arch == arch_host())
+    if (!program->image && host && is_launcher && arch == arch_host()) {
         entry->images = image_table_find(entry->project->suite->images, "/", NULL);
-    return true;
+        on_host_root = true;
+    }
+
+    if (host && (!of_system || on_host_root)) {
+        g_free(entry->command[0]);
+        entry->command[0] = g_steal_pointer(&host);
+        return true;
+    }
+    /* What an image that is not made yet holds is found out when it is. */
+    bool may_be_in_image = (program->image || program->arch || of_system) &&
+                           image->kind != IMAGE_FOLDER && (*name == '/' || !strchr(name, '/'));
+    return own || may_be_in_image ||
+           error_usage(error, "there is no program '%s'%s", name,
+                       program->image && !on_host_root ? " here or in the image" : "");
 }
 
 static bool read_env(Entry *entry, const char *const *env, GError **error)

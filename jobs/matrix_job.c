@@ -116,7 +116,12 @@ static void mount_arguments(Job *job)
         const char *word = job->command[i];
         const char *name = *word == '-' && strchr(word, '=') ? strchr(word, '=') + 1 : word;
         g_autofree char *path = g_canonicalize_filename(name, job->folder);
-        if (i != script)
+        Arch arch;
+        if (i == script)
+            continue;
+        if (access(path, X_OK) == 0 && arch_of_file(path, &arch, NULL))
+            guest_expose_program(job, path);
+        else
             guest_expose(job, path);
     }
 

@@ -66,10 +66,9 @@ static bool read_formats(Project *project, const Toml *root, GError **error)
 static bool read_document(Project *project, const Toml *root, GError **error)
 {
     /* Those from "chaos" on are read by the layers that use them. */
-    const char *const *sections =
-        STRINGS("project", "build", "repo", "bisect", "matrix", "config", "flavour", "vars",
-                "image", "qemu", "defaults", "test", "format", "chaos", "schedule", "storage",
-                "nightly", "notify", "slurm", "crosscheck");
+    const char *const *sections = STRINGS(
+        "project", "build", "repo", "bisect", "matrix", "config", "flavour", "vars", "image",
+        "qemu", "defaults", "test", "format", "chaos", "storage", "notify", "slurm", "crosscheck");
     const Toml *heading = toml_get(root, "project");
     Suite *suite = project->suite;
     if (!toml_only(root, sections, error) ||
