@@ -1,5 +1,6 @@
 /* The report as plain text and as Markdown, which say the same. */
 #include "base/json_items.h"
+#include "base/markdown.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "controller/nightly/digest.h"
@@ -13,21 +14,14 @@ typedef struct {
     bool markdown;
 } Prose;
 
-/* Text from outside. In Markdown it goes in a code span, the one place where nothing is a link, a
- * tag or somebody's name. */
+/* Text from outside. */
 static void add_quoted(Prose *prose, const char *phrase)
 {
     g_autofree char *line = text_one_line(phrase ?: "", LONGEST_PHRASE);
-    if (!prose->markdown || !*line) {
+    if (prose->markdown)
+        markdown_code(prose->text, line);
+    else
         g_string_append(prose->text, line);
-        return;
-    }
-    size_t longest = 0;
-    for (const char *at = line; *at; at++)
-        longest = MAX(longest, strspn(at, "`"));
-    g_autofree char *fence = g_strnfill(longest + 1, '`');
-    const char *gap = longest ? " " : "";
-    g_string_append_printf(prose->text, "%s%s%s%s%s", fence, gap, line, gap, fence);
 }
 
 /* A sentence that may have outside text in it: it is quoted unless it plainly need not be. */
@@ -65,7 +59,8 @@ static void add_clusters(Prose *prose, const char *title, const json_t *items)
             break;
         }
         /* To a forge, #12 would be its own issue 12. */
-        g_autofree char *mark = g_strdup_printf(prose->markdown ? "**Cluster %s** " : "#%s ", json_get_text(item, "id"));
+        g_autofree char *mark = g_strdup_printf(prose->markdown ? "**Cluster %s** " : "#%s ",
+                                                json_get_text(item, "id"));
         add_entry(prose, mark, json_get_text(item, "title"), json_get_text(item, "text"));
     }
 }
@@ -77,13 +72,16 @@ static void add_untested(Prose *prose, const json_t *groups)
         int64_t count = json_get_int(group, "count");
         g_auto(GStrv) cells = json_to_strv(json_object_get(group, "cells"));
         g_autofree char *names = g_strjoinv(", ", cells);
-        g_autofree char *list = g_strconcat(names, count > g_strv_length(cells) ? ", ..." : "", NULL);
-        g_autofree char *mark = g_strdup_printf("%s cell%s: ", units_count(count).text, text_plural(count));
+        g_autofree char *list =
+            g_strconcat(names, count > g_strv_length(cells) ? ", ..." : "", NULL);
+        g_autofree char *mark =
+            g_strdup_printf("%s cell%s: ", units_count(count).text, text_plural(count));
         add_entry(prose, mark, json_get_text(group, "reason"), list);
     }
 }
 
-static void add_list(Prose *prose, const char *title, const json_t *items, const char *name, const char *sentence)
+static void add_list(Prose *prose, const char *title, const json_t *items, const char *name,
+                     const char *sentence)
 {
     add_heading(prose, title, items);
     each_item (item, items)
@@ -95,11 +93,13 @@ static char *write_prose(const json_t *digest, bool markdown)
     Prose prose = {g_string_new(markdown ? "# " : ""), markdown};
     g_autofree char *totals = digest_totals(digest);
     add_sentence(&prose, json_get_text(digest, "project") ?: "farm");
-    g_string_append_printf(prose.text, ": %s\n%s%s\n", json_get_text(digest, "headline"), markdown ? "\n" : "", totals);
+    g_string_append_printf(prose.text, ": %s\n%s%s\n", json_get_text(digest, "headline"),
+                           markdown ? "\n" : "", totals);
     for (const DigestSection *section = digest_sections; section->key; section++)
         add_clusters(&prose, section->title, json_object_get(digest, section->key));
     add_list(&prose, "Quarantine", json_object_get(digest, "quarantine"), "test", "text");
-    add_list(&prose, "Flagged workers", json_object_get(digest, "flagged_workers"), "worker", "reason");
+    add_list(&prose, "Flagged workers", json_object_get(digest, "flagged_workers"), "worker",
+             "reason");
     add_untested(&prose, json_object_get(digest, "untested"));
     return g_string_free(prose.text, false);
 }

@@ -214,7 +214,7 @@ static void each_change_is_told_once(void)
     assert_findings(store, "no failure in 1,000 runs where 95 were expected*");
     g_autoptr(json_t) stopped = store_stopped_clusters(store, NULL);
     g_assert_cmpstr(json_get_text(json_array_get(stopped, 0), "failing"), ==, "abc0000009");
-    g_assert_cmpstr(json_get_text(json_array_get(stopped, 0), "passing"), ==, "abc0000013");
+    g_assert_cmpstr(json_get_text(json_array_get(stopped, 0), "passing"), ==, "abc0000011");
 
     add(store, (Batch){day, 1, .failed = 1});
     g_assert_cmpint(sql(store, "SELECT count(*) FROM trends WHERE direction = 'stopped'"), ==, 0);

@@ -1,0 +1,145 @@
+#!/usr/bin/env bash
+# The server, as curl sees it.
+# shellcheck source=../support/lib.sh
+. "$(dirname "$0")/../support/lib.sh"
+# shellcheck source=../support/served.sh
+. "$(dirname "$0")/../support/served.sh"
+
+PAGES=(/overview /clusters /rates /report /builds /workers)
+
+served_farm() {
+    make_farm
+    expect 1 farm run --runs 4 --no-chaos
+    serve "$@"
+    signed 200 /api/clusters/1
+    run=/runs/$(jq -r .example.run out)
+}
+
+test_an_empty_farm_has_every_page() {
+    serve
+    for page in "${PAGES[@]}"; do
+        answers 200 "$page"
+        answers 200 "/api$page"
+        holds 'type == "object" or . == []'
+    done
+    answers 200 /
+    contains out 'Nothing has run yet'
+    answers 200 /metrics
+    equal "$(stat -c %a .farm/token)" 600
+    expect 3 farm serve --listen "${url#http://}"
+    contains err 'already in use'
+    expect 2 farm serve --listen 99999
+    expect 2 farm serve --listen nonsense:port
+}
+
+test_pages_and_their_json() {
+    served_farm
+    answers 200 /api/clusters
+    equal "$(jq -S . out)" "$(farm clusters --json | jq -S .)"
+    local name
+    name=$(jq -rn --arg name "=1+1 $MARKUP" '$name | @uri')
+    for page in "${PAGES[@]}" /clusters/1 "$run" "/test?name=$name" "/clusters?q=$name" '/rates?by=cell'; do
+        signed 200 "$page"
+        lacks out '<img src=x'
+        lacks out 'vm <b>'
+        lacks out $'\033'
+        signed 200 "/api$page"
+        holds .
+    done
+    answers 200 '/api/clusters?q=HEAP_check'
+    holds 'length == 1 and (.[0].days | add) == .[0].count'
+    answers 200 '/api/clusters?state=fixed'
+    holds '. == []'
+    answers 200 /rates.csv
+    contains out "\"'=1+1 <img"
+    answers 200 /metrics
+    contains out 'farm_clusters{state="open"} 1'
+    for page in /clusters/9 /runs/999 /test /nowhere /clusters/1x "$run/files/9" /builds/1/log; do
+        signed 404 "$page"
+    done
+    answers 400 '/api/rates?by=tset'
+    holds '.error | contains("did you mean")'
+}
+
+test_logs_and_edits_need_the_token() {
+    served_farm
+    for page in "$run" "/api$run" /clusters/1 /api/clusters/1; do
+        answers 200 "$page"
+        lacks out hunter2
+    done
+    answers 401 "$run/files/1"
+    answers 401 "$run/files/1" -H 'Authorization: Bearer wrong'
+    answers 401 '/?token=wrong'
+    answers 401 /clusters/1 -d state=known
+    signed 200 "$run/files/1"
+    contains out hunter2
+    contains headers 'Content-Type: text/plain'
+    signed 200 "/api$run"
+    holds '.failures[0].line == 602 and (.log | .lines[602 - .first_line] | contains("Assertion"))'
+
+    answers 303 "/clusters?q=a&token=$token" -c cookies
+    contains headers $'Location: /clusters?q=a\r'
+    lacks cookies "$token"
+    answers 200 "$run/files/1" -b cookies
+    answers 303 "//example.invalid/?token=$token" --path-as-is
+    contains headers 'Location: /example.invalid/'
+    for path in /../token /%2e%2e/token "$run/files/../../../token" /.farm/token; do
+        signed 404 "$path" --path-as-is
+    done
+}
+
+test_other_pages_are_refused() {
+    served_farm
+    answers 303 "/?token=$token" -c cookies
+    for host in example.invalid 127.0.0.1.example.invalid localhost.example.invalid:80 x@localhost; do
+        signed 403 /api/clusters -H "Host: $host"
+    done
+    answers 200 /api/clusters -H 'Host: localhost:9000'
+    for origin in http://example.invalid null http://127.0.0.1:1; do
+        answers 403 /api/clusters -H "Origin: $origin"
+        answers 403 /clusters/1 -b cookies -d state=known -H "Origin: $origin"
+    done
+    answers 403 /clusters/1 -b cookies -d state=known
+    answers 403 /api/clusters -H 'Sec-Fetch-Site: cross-site' -H 'Sec-Fetch-Dest: script'
+    answers 200 /clusters -H 'Sec-Fetch-Site: cross-site' -H 'Sec-Fetch-Dest: document'
+    contains headers "frame-ancestors 'none'"
+    equal "$(farm clusters --json | jq -r '.[0].state')" open
+    answers 303 /clusters/1 -b cookies -d state=known -H "Origin: $url"
+    equal "$(farm clusters --json | jq -r '.[0].state')" known
+}
+
+test_edits() {
+    served_farm
+    echo card_check >bug
+    expect 1 farm run --runs 4 --no-chaos
+    signed 200 /api/clusters/1 -d title=Renamed -d 'ticket=javascript:alert(1)'
+    holds '.title == "Renamed"'
+    signed 200 /clusters/1
+    lacks out 'href="javascript'
+    signed 200 /api/clusters/2 -d into=1
+    holds '.id == "1" and (.signatures | length) == 2 and .count == (.rates.cells | map(.failed) | add)'
+    signed 200 /api/clusters/1 -d "undo=$(jq -r '.edits[0].id' out)"
+    holds '(.signatures | length) == 1 and .count == (.rates.cells | map(.failed) | add)'
+    signed 400 /api/clusters/1 -d state=lost
+    signed 400 /api/clusters/1 -d colour=red
+    signed 405 /api/clusters -d state=known
+    head -c 2000000 /dev/zero >large
+    signed 413 /api/clusters/1 --data-binary @large
+}
+
+test_beyond_loopback_everything_needs_the_token() {
+    serve --listen 0.0.0.0:0
+    url=https://127.0.0.1:${url##*:}
+    for page in / /api/clusters /metrics /nowhere; do
+        answers 401 "$page" --cacert .farm/tls.crt
+    done
+    signed 200 /api/clusters --cacert .farm/tls.crt
+    answers 303 "/?token=$token" --cacert .farm/tls.crt
+    contains headers Secure
+    url=${url/https/http}
+    answers 401 /api/clusters
+    expect 2 farm serve --listen 0 --tls-cert .farm/tls.crt --tls-key .farm/token
+    contains err 'matching pair'
+}
+
+run_cases

@@ -1,0 +1,93 @@
+/* [notify]'s webhook, against a receiver on loopback. */
+#include "controller/nightly/notify.h"
+#include "controller/store/txn.h"
+#include "tests/support/support.h"
+#include "web/daemon.h"
+#include "web/listener.h"
+
+typedef struct {
+    Daemon *daemon;
+    _Atomic int refusals;  /* Still to be given. */
+    GAsyncQueue *accepted; /* json_t */
+} Receiver;
+
+static int64_t admit(G_GNUC_UNUSED Request *request, G_GNUC_UNUSED void *data)
+{
+    return G_MAXINT;
+}
+
+static void answer(Request *request, void *data)
+{
+    Receiver *receiver = data;
+    if (receiver->refusals-- > 0) {
+        reply_problem(request, HTTP_UNAVAILABLE, "later");
+        return;
+    }
+    size_t size;
+    g_autoptr(GBytes) body = request_body(request, NULL);
+    const char *text = g_bytes_get_data(body, &size);
+    g_assert_cmpstr(request_header(request, "Content-Type"), ==, "application/json");
+    g_async_queue_push(receiver->accepted, json_parse(text, size, NULL));
+    reply_bytes(request, HTTP_OK, "text/plain", "", 0);
+}
+
+static void take(int fd, G_GNUC_UNUSED bool tls, void *receiver)
+{
+    daemon_serve(((Receiver *)receiver)->daemon, fd);
+}
+
+static void raise_alert(Store *store, const char *kind)
+{
+    Txn *txn = txn_write(store);
+    txn_run(txn, "INSERT OR IGNORE INTO clusters (id, title, outcome, first_seen, last_seen)"
+                 " VALUES (1, '<!channel>', 1, 0, 0)");
+    txn_run(txn,
+            "INSERT INTO alerts (kind, cluster_id, key, time, text) VALUES (?, 1, 0, 0, 'why')",
+            kind);
+    g_assert_true(txn_end(txn, NULL));
+}
+
+static void retries_until_it_is_accepted_once(void)
+{
+    g_autoptr(GAsyncQueue) accepted = g_async_queue_new();
+    Receiver receiver = {.refusals = 2, .accepted = accepted};
+    receiver.daemon =
+        daemon_start(&(DaemonSpec){.admit = admit, .answer = answer, .data = &receiver}, NULL);
+    Listener *listener = listener_open("0", NULL);
+    listener_start(listener, take, &receiver);
+
+    g_autofree char *folder = support_folder();
+    g_autofree char *toml = g_strdup_printf(
+        "[project]\nname = 'vm'\n[[test]]\ncommand = ['/bin/true']\n[notify]\n"
+        "webhook = 'http://127.0.0.1:%d/hook'\ndashboard = 'https://farm.invalid/'\n",
+        listener_port(listener));
+    g_autofree char *path = support_write(folder, "farm.toml", toml);
+    g_autoptr(Project) project = project_load(path, NULL);
+    g_autoptr(Store) store = store_open(folder, STORE_CREATE, NULL);
+    Farm farm = {.state = folder, .project = project, .store = store};
+
+    raise_alert(store, "new"); /* Before there was anybody to tell. */
+    g_assert_true(notify_start(&farm, NULL));
+    raise_alert(store, "gone"); /* Not asked for. */
+    raise_alert(store, "culprit");
+    raise_alert(store, "regression");
+    g_assert_true(notify_chore(&farm, NULL, NULL));
+    g_assert_true(notify_flush(&farm, NULL));
+
+    g_assert_cmpint(g_async_queue_length(accepted), ==, 2);
+    g_autoptr(json_t) first = g_async_queue_pop(accepted);
+    g_autoptr(json_t) second = g_async_queue_pop(accepted);
+    g_assert_cmpstr(json_get_text(first, "text"), ==,
+                    "vm: culprit for #1 &lt;!channel&gt;: why https://farm.invalid/clusters/1");
+    g_assert_cmpstr(json_get_text(second, "event"), ==, "regression");
+    listener_close(listener);
+    daemon_stop(receiver.daemon);
+}
+
+int main(int argc, char **argv)
+{
+    g_setenv("no_proxy", "*", true);
+    support_init(&argc, &argv);
+    g_test_add_func("/webhook/retries", retries_until_it_is_accepted_once);
+    return g_test_run();
+}
