@@ -14,8 +14,8 @@ trap 'jobs -p | xargs -r kill; wait; rm -rf "$scratch"' EXIT
 cd "$folder"
 ask() { sqlite3 .farm/farm.db "$1"; }
 # A farm that has been running has had its clusters reviewed.
-until [ "$(ask 'SELECT count(*) FROM trends')" = "${reviewed:-}" ]; do
-    reviewed=$(ask 'SELECT count(*) FROM trends')
+until [ "$(ask 'SELECT max(reviewed) FROM trends')" = "${reviewed:-never}" ]; do
+    reviewed=$(ask 'SELECT max(reviewed) FROM trends')
     "$FARM" report >/dev/null
 done
 largest=$(ask 'SELECT id FROM clusters ORDER BY count DESC LIMIT 1')

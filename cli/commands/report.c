@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/night.h"
 #include "cli/print.h"
+#include "controller/activity.h"
 #include "controller/rates/query.h"
 #include "controller/rates/review.h"
 
@@ -16,19 +17,32 @@ static bool parse_format(const char *text, Format *format, GError **error)
     static const char *const names[] = {"text", "markdown", "junit", "txt", "md", "xml"};
     int index = text_index(text, names, G_N_ELEMENTS(names));
     if (index < 0)
-        return error_usage(error, "--format takes text, markdown or junit, not '%s'; --out writes HTML too", text);
+        return error_usage(
+            error, "--format takes text, markdown or junit, not '%s'; --out writes HTML too", text);
     *format = index % (FORMAT_JUNIT + 1);
     return true;
 }
 
-static bool print_digest(Store *store, const json_t *digest, Format format, FailOn fail_on, GError **error)
+static bool print_digest(Store *store, const json_t *digest, Format format, FailOn fail_on,
+                         GError **error)
 {
-    g_autofree char *text = format == FORMAT_TEXT       ? digest_text(digest)
-                            : format == FORMAT_MARKDOWN ? digest_markdown(digest)
-                                                        : digest_junit(store, digest, fail_on, error);
+    g_autofree char *text = format == FORMAT_TEXT ? digest_text(digest)
+                            : format == FORMAT_MARKDOWN
+                                ? digest_markdown(digest)
+                                : digest_junit(store, digest, fail_on, error);
     if (text)
         print_line("%s", g_strchomp(text));
     return text;
+}
+
+/* A run that is under way keeps the verdicts current itself. */
+static bool bring_up_to_date(Store *store, GError **error)
+{
+    g_autoptr(json_t) night = store_last_night(store, error);
+    g_autoptr(json_t) commands = activity_list(store_state(store));
+    return night && ((json_get_int(night, "started") && !json_get_int(night, "ended") &&
+                      json_array_size(commands)) ||
+                     rates_review(store, error));
 }
 
 static ExitStatus report(Cli *cli, GError **error)
@@ -38,25 +52,30 @@ static ExitStatus report(Cli *cli, GError **error)
     g_autofree char *fail_on_text = NULL;
     g_autofree char *folder = NULL;
     const GOptionEntry options[] = {
-        {"since", 0, 0, G_OPTION_ARG_FILENAME, &since_text, "Cover all since then, not only the latest run: 2027-01-31, 3d", "WHEN"},
-        {"format", 0, 0, G_OPTION_ARG_FILENAME, &format_text, "Print text, markdown or junit", "FORMAT"},
-        {"out", 'o', 0, G_OPTION_ARG_FILENAME, &folder, "Also write every format, and HTML, to a folder", "DIR"},
+        {"since", 0, 0, G_OPTION_ARG_FILENAME, &since_text,
+         "Cover all since then, not only the latest run: 2027-01-31, 3d", "WHEN"},
+        {"format", 0, 0, G_OPTION_ARG_FILENAME, &format_text, "Print text, markdown or junit",
+         "FORMAT"},
+        {"out", 'o', 0, G_OPTION_ARG_FILENAME, &folder,
+         "Also write every format, and HTML, to a folder", "DIR"},
         {"fail-on", 0, 0, G_OPTION_ARG_FILENAME, &fail_on_text, NIGHT_FAIL_ON_HELP, "WHICH"},
         {0},
     };
     Micros since = DIGEST_LAST_RUN;
     Format format = FORMAT_TEXT;
     FailOn fail_on = FAIL_ON_ANY;
-    if (!cli_parse(cli, options, 0, 0, error) || (since_text && !rates_parse_moment(since_text, &since, error)) ||
+    if (!cli_parse(cli, options, 0, 0, error) ||
+        (since_text && !rates_parse_moment(since_text, &since, error)) ||
         (format_text && !parse_format(format_text, &format, error)) ||
         (fail_on_text && !fail_on_parse(fail_on_text, &fail_on, error)))
         return EXIT_USAGE;
 
     g_autoptr(Project) project = cli_project(NULL);
     g_autoptr(Store) store = cli_store(STORE_READ, error);
-    g_autoptr(json_t) digest = store && rates_review(store, error)
-                                   ? digest_read(store, project ? project->name : NULL, since, error)
-                                   : NULL;
+    g_autoptr(json_t) digest =
+        store && bring_up_to_date(store, error)
+            ? digest_read(store, project ? project->name : NULL, since, error)
+            : NULL;
     if (!digest || (folder && !night_write_report(store, digest, fail_on, folder, error)))
         return EXIT_TROUBLE;
     if (cli_wants_json(cli))
@@ -68,7 +87,8 @@ static ExitStatus report(Cli *cli, GError **error)
     return fail_on_text ? night_verdict(digest, fail_on) : EXIT_DONE;
 }
 
-COMMAND(report, .name = "report", .group = GROUP_LOOK, .arguments = "",
-        .summary = "Say what is new, worse and gone after the latest run",
-        .examples = "farm report\nfarm report --since 7d --format markdown\nfarm report --out report",
-        .run = report);
+COMMAND(
+    report, .name = "report", .group = GROUP_LOOK, .arguments = "",
+    .summary = "Say what is new, worse and gone after the latest run",
+    .examples = "farm report\nfarm report --since 7d --format markdown\nfarm report --out report",
+    .run = report);

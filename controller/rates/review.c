@@ -8,6 +8,8 @@
 static bool review_workers(Store *store, GError **error)
 {
     g_autoptr(GHashTable) workers = NULL;
+    if (!store_claim_worker_review(store))
+        return true;
     if (!store_clear_recovered_workers(store, error) ||
         !(workers = store_worker_samples(store, error)))
         return false;

@@ -6,6 +6,10 @@
 #define CELL (BIT(BY_TEST) | BIT(BY_ARCH) | BIT(BY_CONFIG) | BIT(BY_FLAVOUR))
 #define EVERYTHING (BIT(BY_COUNT) - 1)
 
+enum {
+    SPARE_TESTS = 200
+};
+
 typedef struct {
     unsigned dimensions;
     bool keyed; /* Has one row for each value of its dimensions. */
@@ -82,7 +86,8 @@ static void add_cluster_source(Sql *sql, const RateQuery *query, bool stalls)
     add_columns(sql, query, false);
     sql_add(sql, "stalls, 0, failed FROM search_failures");
     add_conditions(sql, query, stalls, true);
-    sql_add(sql, " AND cluster_id = ? AND test IN chosen)", query->cluster);
+    sql_add(sql, " AND cluster_id = ? AND cell_id IN (SELECT id FROM cells WHERE test IN chosen))",
+            query->cluster);
 }
 
 static void add_order(Sql *sql, const RateQuery *query)
@@ -123,11 +128,53 @@ static json_t *read_rows(Txn *txn, const RateQuery *query, bool stalls)
     return rows_json(sql_rows(txn, &sql));
 }
 
+/* The tests of the rows that will come first, found from the failures alone. */
+static GPtrArray *leading_tests(Txn *txn, const RateQuery *query, bool stalls)
+{
+    bool facts = (query->by | sql_filtered(query)) & ~CELL;
+    g_auto(Sql) sql = sql_start("SELECT test FROM ");
+    sql_add(&sql, facts ? "failing_counts" : "rate_cells CROSS JOIN cells ON cells.id = cell_id");
+    add_conditions(&sql, query, stalls, facts);
+    sql_add(&sql, " AND failed > 0 GROUP BY ");
+    add_columns(&sql, query, false);
+    sql_add(&sql, "stalls ORDER BY sum(failed) DESC LIMIT ?", query->limit);
+
+    GPtrArray *tests = g_ptr_array_new_with_free_func(g_free);
+    for (int pass = 0; pass <= 1 && tests->len < query->limit; pass++) {
+        /* With too few failures, any others will do for the rest. */
+        Rows *rows = pass ? txn_rows(txn, "SELECT test FROM rate_tests WHERE stalls = ? LIMIT ?",
+                                     stalls, SPARE_TESTS)
+                          : sql_rows(txn, &sql);
+        while (rows_next(rows))
+            g_ptr_array_add(tests, g_strdup(rows_text(rows, 0)));
+    }
+    return tests;
+}
+
+/* Failures are far fewer than runs, so a short list of tests is best chosen before it is summed. */
+static json_t *read_first_rows(Txn *txn, const RateQuery *query, bool stalls)
+{
+    const Source *source = choose_source(query);
+    if (!query->limit || query->limit > SPARE_TESTS || query->cluster || query->filters[BY_TEST] ||
+        (query->by & (BIT(BY_TEST) | BIT(BY_DAY) | BIT(BY_COMMIT))) != BIT(BY_TEST) ||
+        query->by == source->dimensions)
+        return read_rows(txn, query, stalls);
+
+    g_autoptr(GPtrArray) tests = leading_tests(txn, query, stalls);
+    RateQuery narrow = *query;
+    narrow.filters[BY_TEST] = tests;
+    narrow.exact_test = true;
+    g_autoptr(json_t) rows = tests->len ? read_rows(txn, &narrow, stalls) : json_array();
+    return !tests->len || (int64_t)json_array_size(rows) == query->limit
+               ? g_steal_pointer(&rows)
+               : read_rows(txn, query, stalls);
+}
+
 json_t *store_rates(Store *store, const RateQuery *query, GError **error)
 {
     Txn *txn = txn_read(store);
-    g_autoptr(json_t) rows = read_rows(txn, query, false);
-    g_autoptr(json_t) stalled = read_rows(txn, query, true);
+    g_autoptr(json_t) rows = read_first_rows(txn, query, false);
+    g_autoptr(json_t) stalled = read_first_rows(txn, query, true);
     json_array_extend(rows, stalled);
     return txn_end(txn, error) ? g_steal_pointer(&rows) : NULL;
 }

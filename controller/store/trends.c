@@ -77,6 +77,17 @@ json_t *store_stopped_clusters(Store *store, GError **error)
     return txn_end(txn, error) ? g_steal_pointer(&clusters) : NULL;
 }
 
+bool store_claim_worker_review(Store *store)
+{
+    Txn *txn = txn_read(store);
+    bool due = txn_int(txn, "SELECT farm_runs != " FARM_RUNS " FROM worker_review");
+    if (!txn_end(txn, NULL) || !due)
+        return false;
+    txn = txn_write(store);
+    txn_run(txn, "UPDATE worker_review SET farm_runs = " FARM_RUNS);
+    return txn_end(txn, NULL);
+}
+
 GHashTable *store_worker_samples(Store *store, GError **error)
 {
     g_autoptr(GHashTable) workers =

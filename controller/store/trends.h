@@ -31,6 +31,9 @@ bool store_set_trend(Store *store, const Trend *trend, GError **error);
  * ones: [{"cluster": a number, "failing": sha, "passing": sha, "text"}]. */
 json_t *store_stopped_clusters(Store *store, GError **error);
 
+/* True once for each change in the runs. */
+bool store_claim_worker_review(Store *store);
+
 /* For each worker in good standing, by WorkerId, an array of its recent WorkerSamples. */
 GHashTable *store_worker_samples(Store *store, GError **error);
 

@@ -25,7 +25,7 @@ test_only_new_clusters_fail_the_night() {
     night 1
     expect 1 farm report --since 1h --fail-on new
 
-    expect 0 farm mark fixed 1
+    expect 0 farm mark 1 fixed
     night 1 --fail-on worse
     holds '.worse[0].news == "reopened"' report/report.json
     equal "$(farm clusters --json | jq -r '.[0].state')" open

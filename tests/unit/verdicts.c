@@ -161,8 +161,16 @@ static void filters_choose_runs(void)
     g_assert_cmpint(total(store, "runs", STRINGS("by", "test", "arch", "ARM64")), ==, 2);
     g_assert_cmpint(total(store, "runs", STRINGS("by", "arch", "config", "Tiny, other")), ==, 4);
     g_assert_cmpint(total(store, "runs", STRINGS("by", "test", "worker", "far")), ==, 4);
+    add(store, (Batch){2, 8, 1, .test = "z"});
+    add(store, (Batch){2, 16, 2, .test = "y", .arch = ARCH_X86_32});
+    g_assert_cmpint(total(store, "runs", STRINGS("by", "test", "arch", "arm32", "limit", "1")), ==,
+                    8);
+    g_assert_cmpint(
+        total(store, "runs", STRINGS("by", "cell", "since", "2024-10-06", "limit", "2")), ==, 24);
+    g_assert_cmpint(total(store, "runs", STRINGS("by", "test", "arch", "arm32", "limit", "9")), ==,
+                    13);
     g_assert_cmpint(total(store, "runs", STRINGS("by", "test", "commit", "ABC0000001")), ==, 2);
-    g_assert_cmpint(total(store, "runs", STRINGS("by", "test", "since", "2024-10-05")), ==, 6);
+    g_assert_cmpint(total(store, "runs", STRINGS("by", "test", "since", "2024-10-05")), ==, 30);
     g_assert_cmpint(total(store, "runs", STRINGS("by", "arch", "until", "2024-10-05")), ==, 3);
 }
 

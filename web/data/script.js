@@ -6,7 +6,7 @@ const REFRESH_MILLISECONDS = 5000;
 if (localStorage.theme) root.dataset.theme = localStorage.theme;
 
 function switchTheme() {
-  const dark = getComputedStyle(root).colorScheme === "dark";
+  const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   localStorage.theme = root.dataset.theme = dark ? "light" : "dark";
 }
 

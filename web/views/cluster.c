@@ -1,23 +1,186 @@
-#include "controller/rates/rates.h"
+#include "base/error.h"
+#include "base/stats.h"
+#include "controller/dossier.h"
+#include "controller/source_lines.h"
 #include "controller/store/clusters.h"
 #include "controller/store/views.h"
+#include "web/charts.h"
 #include "web/layout.h"
 #include "web/views.h"
+
+enum {
+    LIKELIEST_COMMITS = 5
+};
+
+static int64_t number_in(const json_t *object, const char *key)
+{
+    return (int64_t)json_to_u64(json_object_get(object, key));
+}
 
 static json_t *read_cluster(const Question *question, GError **error)
 {
     Store *store = question->store;
-    g_autoptr(json_t) cluster = store_cluster(store, question->id, error);
-    bool read = cluster && rates_describe(store, question->id, cluster, error) &&
-                json_put(cluster, "runs", store_view_cluster_runs(store, question->id, error));
-    return read ? g_steal_pointer(&cluster) : NULL;
+    g_autofree char *name = g_strdup_printf("%" G_GINT64_FORMAT, question->id);
+    ClusterId id;
+    if (!store_cluster_find(store, name, &id, error)) {
+        if (error_is(*error, ERROR_USAGE))
+            (*error)->code = ERROR_NOT_FOUND;
+        return NULL;
+    }
+    g_autoptr(json_t) cluster = dossier_of_cluster(store, id, 0, error);
+    json_t *example = json_object_get(cluster, "example");
+    if (!cluster || !json_put(cluster, "runs", store_view_cluster_runs(store, id, error)) ||
+        (json_is_object(example) &&
+         !json_put(example, "files", store_view_files(store, number_in(example, "run"), error))))
+        return NULL;
+
+    /* A command line can hold secrets, as a log can. */
+    if (!question->context->signed_in)
+        json_object_del(example, "command");
+    size_t i;
+    json_t *frame;
+    json_array_foreach (json_object_get(cluster, "frames"), i, frame)
+        if (json_is_true(json_object_get(frame, "culprit")))
+            source_from_commit(store, json_get_text(example, "commit"), frame);
+    return g_steal_pointer(&cluster);
+}
+
+static void show_heading(Page *page, const json_t *cluster)
+{
+    html(page, "<div class=\"heading\"><h1><span class=\"id\">#%s</span> %s</h1><p>",
+         page_text(page, cluster, "id"), page_text(page, cluster, "title"));
+    part_badge(page, page_text(page, cluster, "state"));
+    html(page, "</p></div>");
+}
+
+static void show_facts(Page *page, const json_t *cluster)
+{
+    const json_t *seen = json_object_get(cluster, "seen");
+    card_begin(page, "major", "What is known", "");
+    part_sentences(page, json_object_get(json_object_get(cluster, "rates"), "findings"));
+    html(page, "<dl>");
+    part_fact(page, "Failures",
+              page_format(page, "%s, on %s", page_count(page, cluster, "count"),
+                          page_list(page, json_object_get(cluster, "archs"))));
+    html(page, "<dt>Seen</dt><dd>first ");
+    part_time(page, json_get_int(cluster, "first_seen"));
+    html(page, ", last ");
+    part_time(page, json_get_int(cluster, "last_seen"));
+    html(page, "%s</dd>",
+         json_get_int(seen, "with_stalls") && !json_get_int(seen, "without_stalls")
+             ? "; only with stalls"
+             : "");
+    part_fact(page, "Engines", page_list(page, json_object_get(cluster, "engines")));
+    part_fact(page, "Emulator",
+              page_text(page, json_object_get(cluster, "cross_check"), "summary"));
+    part_fact(page, "Culprit", page_text(page, json_object_get(cluster, "bisection"), "summary"));
+    part_fact(page, "Fix", page_text(page, json_object_get(cluster, "fix"), "summary"));
+    part_fact(page, "In common", page_list(page, json_object_get(cluster, "common")));
+    if (json_get_text(cluster, "ticket")) {
+        html(page, "<dt>Ticket</dt><dd>");
+        part_ticket(page, page_text(page, cluster, "ticket"));
+        html(page, "</dd>");
+    }
+    part_fact(page, "Note", page_text(page, cluster, "note"));
+    html(page, "</dl>");
+    card_end(page);
+}
+
+static void show_next_steps(Page *page, const json_t *cluster)
+{
+    const json_t *recipe = json_object_get(cluster, "recipe");
+    const json_t *files = json_object_get(json_object_get(cluster, "example"), "files");
+    const char *id = page_text(page, cluster, "id");
+    card_begin(page, "minor", "Reproduce it",
+               json_is_object(recipe)
+                   ? page_format(page, "Its recipe failed %s times in %s.",
+                                 page_count(page, recipe, "hits"), page_count(page, recipe, "runs"))
+                   : "");
+    if (json_get_text(cluster, "reproduce"))
+        part_command(page, page_text(page, cluster, "reproduce"));
+    each_item (file, files)
+        if (g_str_equal(json_get_text(file, "kind"), "core"))
+            part_command(page, page_format(page, "farm debug %s", id));
+    part_command(page, page_format(page, "farm export %s", id));
+    if (json_array_size(files) && !page_context(page)->files)
+        run_show_files(page, files);
+    card_end(page);
+}
+
+static void show_candidates(Page *page, const json_t *candidates)
+{
+    g_autoptr(json_t) left = json_copy((json_t *)candidates);
+    table_begin(page, "Likeliest commits\t~Author\t>Probability");
+    for (int shown = 0; shown < LIKELIEST_COMMITS && json_array_size(left); shown++) {
+        size_t best = 0;
+        double highest = 0;
+        each_item (candidate, left) {
+            double probability = json_number_value(json_object_get(candidate, "probability"));
+            best = probability > highest ? candidate_index : best;
+            highest = MAX(highest, probability);
+        }
+        html(page, "<tr><td class=\"commit\">");
+        part_commit(page, json_array_get(left, best));
+        html(page, "</td><td class=\"extra\">%s</td><td class=\"n\"><b>%s</b></td></tr>",
+             page_text(page, json_array_get(left, best), "author"), stats_percent(highest).text);
+        json_array_remove(left, best);
+    }
+    table_end(page);
+}
+
+/* The commits that were tested are drawn too, so that one sure bar is seen among its neighbours. */
+static void show_bisection(Page *page, const char *title, const json_t *bisection)
+{
+    const json_t *candidates = json_object_get(bisection, "candidates");
+    if (!json_array_size(candidates))
+        return;
+    const json_t *tested = json_object_get(bisection, "tested");
+    card_begin(page, "wide", title,
+               page_format(page, "%s runs and %s builds; the oldest commit is on the left.",
+                           page_count(page, bisection, "runs"),
+                           page_count(page, bisection, "builds")));
+    html(page, "<p>%s</p>", page_text(page, bisection, "summary"));
+    chart_probabilities(page, json_array_size(candidates) == 1 && json_array_size(tested) > 1
+                                  ? tested
+                                  : candidates);
+    show_candidates(page, candidates);
+    card_end(page);
+}
+
+static void show_related(Page *page, const json_t *related)
+{
+    card_begin(page, "wide", "Related clusters", "One corruption can show as many signatures.");
+    table_begin(page, "Cluster\tWhy\t>Failures");
+    each_item (other, related) {
+        html(page, "<tr><td class=\"cluster\">");
+        part_cluster_link(page, other);
+        html(page, "</td><td class=\"quiet\">%s</td><td class=\"n\">%s</td></tr>",
+             page_text(page, other, "why"), page_count(page, other, "count"));
+    }
+    table_end(page);
+    card_end(page);
 }
 
 static void show_cluster(Page *page, const json_t *cluster)
 {
     layout_begin(page, page_text(page, cluster, "title"), "/clusters", false);
-    html(page, "<h1>%s</h1>", page_text(page, cluster, "title"));
+    show_heading(page, cluster);
+    show_facts(page, cluster);
+    show_next_steps(page, cluster);
+    stacks_show_failure(page, cluster);
+    stacks_show_suspects(page, json_object_get(cluster, "suspects"));
+    show_bisection(page, "Which commit brought it in", json_object_get(cluster, "bisection"));
+    show_bisection(page, "Which commit ended it", json_object_get(cluster, "fix"));
     part_study(page, json_object_get(cluster, "rates"));
+    if (json_array_size(json_object_get(cluster, "related")))
+        show_related(page, json_object_get(cluster, "related"));
+    if (json_array_size(json_object_get(cluster, "runs"))) {
+        card_begin(page, "wide", "Latest failures", "");
+        part_runs(page, json_object_get(cluster, "runs"));
+        card_end(page);
+    }
+    if (!page_context(page)->files)
+        cluster_edit_show(page, cluster);
 }
 
 const View cluster_view = {read_cluster, show_cluster};

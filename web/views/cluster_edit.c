@@ -1,8 +1,138 @@
+/* Triage from a cluster's page. A form has `undo`, `into`, `signature`, or fields to set. */
 #include "base/error.h"
+#include "base/process.h"
+#include "controller/store/clusters.h"
+#include "controller/store/edits.h"
+#include "web/layout.h"
 #include "web/views.h"
 
-bool cluster_edit_apply(G_GNUC_UNUSED Store *store, G_GNUC_UNUSED ClusterId *cluster,
-                        G_GNUC_UNUSED const json_t *form, GError **error)
+static const char *const fields[] = {[FIELD_TITLE] = "title",
+                                     [FIELD_NOTE] = "note",
+                                     [FIELD_TICKET] = "ticket",
+                                     [FIELD_STATE] = "state"};
+
+/* Takes RECORD, which is NULL if the edit failed. */
+static bool was_made(json_t *record)
 {
-    return error_usage(error, "there is no such edit");
+    json_decref(record);
+    return record != NULL;
+}
+
+static bool set_fields(Store *store, ClusterId cluster, const json_t *form, GError **error)
+{
+    bool any = false;
+    for (ClusterField field = 0; field < G_N_ELEMENTS(fields); field++) {
+        const char *value = json_get_text(form, fields[field]);
+        if (!value)
+            continue;
+        any = true;
+        /* A browser sends a line's end as CRLF. */
+        g_autoptr(GString) text = g_string_new(value);
+        g_string_replace(text, "\r\n", "\n", 0);
+        if (!was_made(store_edit_set(store, cluster, field, text->str, error)))
+            return false;
+    }
+    return any ||
+           error_usage(error,
+                       "an edit sets title, note, ticket or state, or has into, signature or undo");
+}
+
+bool cluster_edit_apply(Store *store, ClusterId *cluster, const json_t *form, GError **error)
+{
+    g_autofree char *name = g_strdup_printf("%" G_GINT64_FORMAT, *cluster);
+    const char *undo = json_get_text(form, "undo");
+    const char *into = json_get_text(form, "into");
+    const char *signature = json_get_text(form, "signature");
+    ClusterId other;
+    if (!store_cluster_find(store, name, cluster, error))
+        return false;
+    if (undo)
+        return was_made(store_edit_undo(store, undo, error));
+    if (into)
+        return store_cluster_find(store, into + strspn(into, " #"), &other, error) &&
+               was_made(store_edit_merge(store, *cluster, other, error));
+    if (!signature)
+        return set_fields(store, *cluster, form, error);
+    g_autoptr(json_t) record = store_edit_split(store, *cluster, STRINGS(signature), NULL, error);
+    *cluster = (ClusterId)json_to_u64(json_object_get(record, "cluster"));
+    return record;
+}
+
+/* Each has a form of its own, so that saving one never overwrites what somebody did to another. */
+static void show_field(Page *page, const char *label, const char *name, const char *value,
+                       const char *button)
+{
+    html(page, "<form class=\"filters\" method=\"post\"><label class=\"grow\">%s", label);
+    if (g_str_equal(name, "note"))
+        html(page, "<textarea name=\"note\" rows=\"2\">%s</textarea>", value);
+    else
+        html(page, "<input name=\"%s\" value=\"%s\">", name, value);
+    html(page, "</label><button class=\"plain\">%s</button></form>", button);
+}
+
+static void show_button(Page *page, const char *name, const char *value, const char *text)
+{
+    html(page,
+         "<form method=\"post\"><button class=\"plain small\" name=\"%s\" "
+         "value=\"%s\">%s</button></form>",
+         name, value, text);
+}
+
+static void show_signatures(Page *page, const json_t *signatures)
+{
+    table_begin(page, "Signature\t>Failures\t>");
+    each_item (signature, signatures) {
+        html(page,
+             "<tr><td class=\"cluster\">%s<small>%s</small></td><td class=\"n\">%s</td><td "
+             "class=\"n\">",
+             page_text(page, signature, "title"),
+             page_list(page, json_object_get(signature, "frames")),
+             page_count(page, signature, "count"));
+        show_button(page, "signature", page_text(page, signature, "id"), "Split off");
+        html(page, "</td></tr>");
+    }
+    table_end(page);
+}
+
+static void show_edits(Page *page, const json_t *edits)
+{
+    table_begin(page, "Edit\t>When\t>");
+    each_item (edit, edits) {
+        html(page, "<tr><td class=\"cluster\">%s</td><td class=\"n quiet\">",
+             page_text(page, edit, "text"));
+        part_time(page, json_get_int(edit, "time"));
+        html(page, "</td><td class=\"n quiet\">");
+        if (json_is_true(json_object_get(edit, "undone")))
+            html(page, "undone");
+        else
+            show_button(page, "undo", page_text(page, edit, "id"), "Undo");
+        html(page, "</td></tr>");
+    }
+    table_end(page);
+}
+
+void cluster_edit_show(Page *page, const json_t *cluster)
+{
+    const json_t *signatures = json_object_get(cluster, "signatures");
+    card_begin(page, "wide", "Triage", "Every edit can be undone.");
+    if (!page_context(page)->signed_in) {
+        part_sign_in(page, "Edits need the token.");
+        card_end(page);
+        return;
+    }
+    html(page, "<form class=\"filters\" method=\"post\" id=\"triage\">");
+    for (const char *const *state = STRINGS("open", "known", "ignored", "fixed"); *state; state++)
+        if (!g_str_equal(*state, json_get_text(cluster, "state")))
+            html(page, "<button name=\"state\" value=\"%s\">Mark %s</button>", *state, *state);
+    html(page, "</form><div class=\"pairs\">");
+    show_field(page, "Title", "title", page_text(page, cluster, "title"), "Rename");
+    show_field(page, "Ticket", "ticket", page_text(page, cluster, "ticket"), "Link");
+    show_field(page, "Note", "note", page_text(page, cluster, "note"), "Save");
+    show_field(page, "Merge into cluster", "into", "", "Merge");
+    html(page, "</div>");
+    if (json_array_size(signatures) > 1)
+        show_signatures(page, signatures);
+    if (json_array_size(json_object_get(cluster, "edits")))
+        show_edits(page, json_object_get(cluster, "edits"));
+    card_end(page);
 }

@@ -13,6 +13,10 @@ CREATE TABLE worker_flags (
     PRIMARY KEY (worker_id, first_day)
 ) WITHOUT ROWID;
 
+-- How many runs there had been when workers were last compared.
+CREATE TABLE worker_review (farm_runs INTEGER NOT NULL);
+INSERT INTO worker_review VALUES (0);
+
 -- What somebody should be told, once. `key` tells apart the alerts of one kind and cluster.
 CREATE TABLE alerts (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -149,11 +153,12 @@ CREATE TABLE rate_cluster_places (
     PRIMARY KEY (cluster_id, arch, config, flavour)
 ) WITHOUT ROWID;
 
-CREATE INDEX counts_failing ON counts (day) WHERE failed > 0 AND purpose = 0;
+CREATE INDEX counts_failing ON counts (day, failed) WHERE failed > 0 AND purpose = 0;
 CREATE INDEX clusters_by_count ON clusters (count DESC);
 CREATE INDEX clusters_by_first_seen ON clusters (first_seen DESC);
 CREATE INDEX clusters_by_last_seen ON clusters (last_seen DESC);
 CREATE INDEX clusters_by_state ON clusters (state) WHERE merged_into IS NULL AND count > 0;
+CREATE INDEX local_commits ON commits (id) WHERE local;
 CREATE INDEX cells_in_quarantine ON cells (test) WHERE quarantined;
 CREATE INDEX runs_by_time ON runs (finished, purpose);
 CREATE INDEX runs_not_passed_by_time ON runs (finished) WHERE outcome != 0;
@@ -161,19 +166,25 @@ CREATE INDEX runs_not_passed_by_time ON runs (finished) WHERE outcome != 0;
 CREATE VIEW flagged_days AS
 SELECT worker_id, first_day, coalesce(last_day, 1 << 30) AS last_day FROM worker_flags;
 
-CREATE VIEW search_counts AS
-SELECT cell_id, test, arch, config, flavour, day, commit_id, worker_id, engine, stalls,
-    passed + failed AS runs, failed,
-    (SELECT local FROM commits WHERE id = commit_id) AS local,
-    EXISTS (SELECT 1 FROM flagged_days f
+CREATE VIEW judged_counts AS
+SELECT cell_id, day, commit_id, worker_id, engine, stalls, passed + failed AS runs, failed,
+    commit_id IN (SELECT id FROM commits WHERE local) AS local,
+    worker_id IN (SELECT worker_id FROM worker_flags) AND EXISTS (SELECT 1 FROM flagged_days f
         WHERE f.worker_id = c.worker_id AND day BETWEEN first_day AND last_day) AS flagged
-FROM cells CROSS JOIN counts c ON cell_id = cells.id WHERE purpose = 0;
+FROM counts c WHERE purpose = 0;
+
+-- The same rows, reached from their cells or from their failures.
+CREATE VIEW search_counts AS
+SELECT c.*, test, arch, config, flavour FROM cells CROSS JOIN judged_counts c ON cell_id = id;
+CREATE VIEW failing_counts AS
+SELECT c.*, test, arch, config, flavour FROM judged_counts c CROSS JOIN cells ON cell_id = id
+WHERE failed > 0;
 
 CREATE VIEW search_failures AS
 SELECT cluster_id, cell_id, test, arch, config, flavour, day, commit_id, worker_id, engine, stalls,
     failed,
-    (SELECT local FROM commits WHERE id = commit_id) AS local,
-    EXISTS (SELECT 1 FROM flagged_days f
+    commit_id IN (SELECT id FROM commits WHERE local) AS local,
+    worker_id IN (SELECT worker_id FROM worker_flags) AND EXISTS (SELECT 1 FROM flagged_days f
         WHERE f.worker_id = c.worker_id AND day BETWEEN first_day AND last_day) AS flagged
 FROM cluster_counts c JOIN cells ON cell_id = cells.id;
 

@@ -1,0 +1,128 @@
+/* The parts of a cluster's page that show code. */
+#include "web/layout.h"
+#include "web/views.h"
+
+enum {
+    MOST_FRAMES = 100,
+    MOST_THREADS = 200,
+    SUSPECTS_OPEN = 3,
+};
+
+/* Its last few folders say enough, and the rest is in its tooltip. */
+static const char *path_tail(const char *path)
+{
+    const char *tail = path + strlen(path);
+    for (int slashes = 0; tail > path && (slashes += tail[-1] == '/') < 3;)
+        tail--;
+    return tail;
+}
+
+static void show_place(Page *page, const json_t *place)
+{
+    const char *function = page_text(page, place, "function");
+    const char *file = page_text(page, place, "file");
+    const char *line = page_text(page, place, "line");
+    const char *module = page_text(page, place, "module");
+    const char *offset = page_text(page, place, "offset");
+    html(page, "%s <span class=\"quiet\" title=\"%s\">%s%s%s%s</span>", *function ? function : "??",
+         *file ? file : module, path_tail(*file ? file : module),
+         *file ? (*line ? ":" : "") : (*offset ? "+" : ""), *file ? line : offset,
+         json_is_true(json_object_get(place, "inlined")) ? " (inlined)" : "");
+}
+
+static void show_source(Page *page, const json_t *place)
+{
+    const json_t *source = json_object_get(place, "source");
+    if (!source)
+        return;
+    html(page, "<pre class=\"source\">");
+    each_item (line, json_object_get(source, "lines")) {
+        int64_t number = json_get_int(source, "first_line") + (int64_t)line_index;
+        html(page, "<span class=\"%s\"><i>%" G_GINT64_FORMAT "</i>%s\n</span>",
+             number == json_get_int(place, "line") ? "marked" : "", number,
+             page_format(page, "%s", json_string_value(line)));
+    }
+    html(page, "</pre>");
+}
+
+static void show_stack(Page *page, const json_t *frames)
+{
+    html(page, "<ol class=\"stack\" start=\"0\">");
+    each_item (frame, frames) {
+        if (frame_index == MOST_FRAMES) {
+            html(page, "<li>and %zu more</li>", json_array_size(frames) - frame_index);
+            break;
+        }
+        html(page, "<li class=\"%s\">",
+             json_is_true(json_object_get(frame, "culprit")) ? "marked" : "");
+        show_place(page, frame);
+        html(page, "</li>");
+    }
+    html(page, "</ol>");
+}
+
+static void show_other_threads(Page *page, const json_t *threads)
+{
+    each_item (thread, threads) {
+        const json_t *frames = json_object_get(thread, "frames");
+        if (json_is_true(json_object_get(thread, "failing")) || !json_array_size(frames) ||
+            thread_index >= MOST_THREADS)
+            continue;
+        html(page, "<details><summary>Thread %s %s%s · <code>%s</code></summary>",
+             page_text(page, thread, "id"), page_text(page, thread, "name"),
+             json_is_true(json_object_get(thread, "running")) ? " (running)" : "",
+             page_text(page, json_array_get(frames, 0), "function"));
+        show_stack(page, frames);
+        html(page, "</details>");
+    }
+}
+
+void stacks_show_failure(Page *page, const json_t *cluster)
+{
+    const json_t *example = json_object_get(cluster, "example");
+    const json_t *findings = json_object_get(example, "findings");
+    const json_t *frames = json_object_get(cluster, "frames");
+    if (!json_is_object(example))
+        return;
+    card_begin(page, "wide", "The failure",
+               page_format(page, "%s · %s · %s", json_get_text(example, "test"),
+                           json_get_text(example, "arch"), json_get_text(example, "config")));
+    const char *message =
+        json_get_text(json_array_get(findings, 0), "message") ?: json_get_text(example, "reason");
+    if (message)
+        html(page, "<pre class=\"message\">%s</pre>", page_format(page, "%s", message));
+    if (json_is_true(json_object_get(example, "core_cut_off")))
+        html(page, "<p class=\"warning\">The core was cut off, so stacks may be incomplete.</p>");
+    each_item (frame, frames)
+        show_source(page, frame);
+    if (json_array_size(frames))
+        show_stack(page, frames);
+    show_other_threads(page, json_object_get(example, "threads"));
+    each_item (finding, findings) {
+        if (finding_index)
+            html(page, "<h3>Then: %s</h3>", page_text(page, finding, "message"));
+        show_other_threads(page, json_object_get(finding, "stacks"));
+    }
+    if (!page_context(page)->files)
+        html(page, "<p class=\"more\"><a href=\"/runs/%s#failure\">This run and its log</a></p>",
+             page_text(page, example, "run"));
+    card_end(page);
+}
+
+void stacks_show_suspects(Page *page, const json_t *suspects)
+{
+    if (!json_array_size(suspects))
+        return;
+    card_begin(page, "wide", "Suspects", "Where a stall brings it on, the likeliest first.");
+    each_item (suspect, suspects) {
+        html(page, "<details class=\"suspect\" %s><summary>",
+             suspect_index < SUSPECTS_OPEN ? "open" : "");
+        part_badge(page, page_text(page, suspect, "role"));
+        html(page, " <code>");
+        show_place(page, suspect);
+        html(page, "</code></summary>");
+        show_source(page, suspect);
+        html(page, "</details>");
+    }
+    card_end(page);
+}
