@@ -4,9 +4,9 @@
 #include "base/log.h"
 #include "controller/store/history.h"
 
-/* Fetching takes about a hundredth of the time, within these bounds. */
+/* Fetching takes about a twentieth of the time, within these bounds. */
 static const Micros least_poll = 2 * SECOND;
-static const Micros most_poll = 5 * MINUTE;
+static const Micros most_poll = 2 * MINUTE;
 
 typedef struct {
     Variant variant;
@@ -127,7 +127,7 @@ static void follow(Supply *supply)
 
         if (builder_fetch(builder, supply->cancel, &error))
             tip = repo_resolve(builder_repo(builder), NULL, &error);
-        pause = CLAMP((clock_now() - started) * 100, least_poll, most_poll);
+        pause = CLAMP((clock_now() - started) * 20, least_poll, most_poll);
         g_autofree char *latest = tip ? identify(builder, tip) : NULL;
         if (tip && !g_str_equal(latest, current) &&
             supply_revision(supply, &(Revision){.commit = tip}, &error)) {

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "controller/scheduler.h"
 #include "controller/store/clusters.h"
+#include "controller/store/known.h"
 #include "controller/store/private.h"
 #include "controller/store/runs.h"
 #include "controller/store/upkeep.h"
@@ -314,7 +315,8 @@ bool store_keep_artifact(Store *store, RunId run, const Artifact *artifact, GErr
     Txn *txn = txn_write(store);
     txn_run(txn, "INSERT OR IGNORE INTO artifacts VALUES (?, ?, ?, ?, ?)", run, artifact->kind,
             artifact->name, (const char *)hash.hex, status.st_size);
-    return txn_end(txn, error);
+    return txn_end(txn, error) &&
+           (artifact->kind != ARTIFACT_LOG || store_known_check_run(store, run, error));
 }
 
 /* The core goes last, so that one which is listed always has its binaries. */

@@ -1,0 +1,118 @@
+#!/usr/bin/env bash
+# Quota, damage, backups, a full disk and kill -9.
+source "$(dirname "$0")/../support/lib.sh"
+source "$(dirname "$0")/../support/toy.sh"
+
+test_gc_keeps_first_cores_and_every_count() {
+    toy_commit one 'assert(seed % 3);'
+    toy_farm '["aarch64"]'
+    expect 1 farm run --runs 70 --no-chaos
+    toy_commit two 'assert(seed % 3); /* again */'
+    expect 0 farm rates --json
+    mv out rates-before
+
+    printf '[storage]\nquota = "1k"\nkeep_passes = "1ms"\n' >>farm.toml
+    local blobs
+    blobs=$(find .farm/blobs -type f | wc -l)
+    expect 0 farm gc --dry-run --json
+    holds '.passes > 0 and .builds > 0 and .freed > 0'
+    equal "$(find .farm/blobs -type f | wc -l)" "$blobs"
+
+    expect 0 farm gc --json
+    equal "$(ask 'SELECT count(*) FROM runs WHERE outcome = 0')" 0
+    equal "$(ask 'SELECT min(failure_id), count(*) FROM kept_cores')" '1|2'
+    is_true 'SELECT count(*) <= 13 FROM artifacts WHERE kind = 0'
+    expect 0 farm rates --json
+    cmp out rates-before
+    expect 0 farm check
+    expect 1 farm repro 1 --runs 1 # Its build is made again.
+}
+
+test_damage_has_a_way_back() {
+    toy_commit one 'assert(seed < 0);'
+    toy_farm '["aarch64"]'
+    start_farm run -j 1 --no-chaos
+    eventually is_true 'SELECT count(*) FROM kept_cores'
+    eventually test -e .farm/snapshot.db
+    expect 0 farm backup saved
+    expect 3 farm restore saved
+    contains err 'is running here'
+    stop_farm TERM 1
+
+    local core
+    core=$(ask 'SELECT hash FROM artifacts WHERE kind = 1 ORDER BY run_id LIMIT 1')
+    truncate -s 100 ".farm/blobs/${core:0:2}/$core.zst"
+    expect 3 farm check
+    contains out damaged
+    expect 0 farm check --repair
+    expect 0 farm check
+
+    dd if=/dev/zero of=.farm/farm.db bs=4096 count=40 seek=1 conv=notrunc status=none
+    expect 3 farm clusters
+    contains err 'farm check'
+    expect 3 farm check
+    contains err 'farm restore'
+    expect 0 farm restore
+    expect 0 farm check
+
+    rm -r .farm
+    expect 0 farm restore saved
+    expect 0 farm check --json
+    holds '.ok and .files >= 3'
+    expect 0 farm show 1
+    contains out 'seed < 0'
+}
+
+# In a mount namespace, on a small filesystem.
+fill_disk_while_running() {
+    mkdir .farm
+    mount -t tmpfs -o size=64m tmpfs .farm
+    trap end_jobs EXIT
+    start_farm run -j 2 --no-chaos --json
+    eventually grep -q 'New cluster' run.err
+    cat /dev/zero >.farm/ballast 2>/dev/null || true
+    eventually grep -q 'is full' run.err
+    rm .farm/ballast
+    eventually grep -q 'room on the disk again' run.err
+    eventually is_true "SELECT count(*) > $(ask 'SELECT count(*) FROM runs') + 5 FROM runs"
+    stop_farm INT 1
+    holds '.infra_errors == 0 and (.clusters | length) == 1' run.out
+    expect 0 farm status --json
+    holds ".runs == $(jq .runs run.out)"
+    expect 0 farm check
+}
+
+test_full_disk_pauses_the_farm() {
+    toy_commit one 'assert(seed % 2);'
+    toy_farm '["aarch64"]'
+    unshare -Urm bash "$script" fill_disk_while_running
+}
+
+# KILLS=200 is the full round.
+test_kill_loses_nothing_reported() {
+    toy_commit one 'assert(seed % 5);'
+    toy_farm '["arm32", "aarch64"]'
+    printf '[storage]\nquota = "1k"\n' >>farm.toml
+    local round before=0 reported
+    RANDOM=9
+    for ((round = 0; round < ${KILLS:-8}; round++)); do
+        ((round % 3)) || toy_commit "round $round" "assert(seed % 5); /* $round */"
+        rm -f .farm/chores/swept
+        start_farm run --json
+        sleep "$((RANDOM % 3)).$((RANDOM % 100))"
+        stop_farm KILL 137
+        eventually no_strays
+
+        reported=$(sed -n 's/^[^ ]*: \([0-9,]*\) runs\? .*/\1/p' run.err | tr -d , | tail -n 1)
+        expect 0 farm check
+        expect 0 farm status --json
+        holds ".runs >= $before + ${reported:-0} and .skipped + .infra_errors == 0 and .running == []"
+        before=$(jq .runs out)
+    done
+    expect 1 farm run --runs 80 --no-chaos --json
+    holds '.passed + .failed == 80 and (.clusters | length) == 1'
+    equal "$(ls .farm/live)" ''
+}
+
+script=$(realpath "$0")
+if [ $# -gt 0 ]; then "$1"; else run_cases; fi

@@ -1,0 +1,153 @@
+#!/usr/bin/env bash
+# farm run, hunt, status and plan, from farm.toml to clusters.
+source "$(dirname "$0")/../support/lib.sh"
+source "$(dirname "$0")/../support/toy.sh"
+
+all='["arm32", "x86-32", "x86-64", "aarch64"]'
+
+test_matrix_to_clusters() {
+    toy_commit one 'if (getenv("VM_HEAP")) assert(seed < 0); if (sizeof seed == 4) *(volatile int *)8 = 1;'
+    toy_farm "$all" '["normal", "gcstress0xc", "tiny-heap"]'
+    expect 1 farm run --runs 12 --json
+    holds '.runs == 12 and .passed == 4 and .failed == 8 and (.clusters | map(.count)) == [4, 4]'
+    equal "$(ask 'SELECT count(*), max(runs) FROM cell_history')" '12|1'
+    expect 0 farm clusters --json
+    holds 'map(select(.title | contains("seed < 0")).archs | length) == [4]'
+    holds 'map(select(.title | contains("SIGSEGV")).archs) == [["arm32", "x86-32"]]'
+
+    expect 0 farm run --runs 5 --arch arm64,x64 --config normal --json
+    holds '.runs == 5 and .passed == 5 and .clusters == []'
+    expect 0 farm status --json
+    holds '.runs == 17 and .running == []'
+    expect 0 farm plan --for 1h -j 4 --json
+    holds '.forecast | .covered == 12 and .runs > 12 and (.split.arch | map(.share) | add) > 0.99'
+    expect 0 farm check
+    equal "$(stat -c %a .farm)" 700
+    equal "$(git -C vm status --porcelain)" ''
+}
+
+test_short_runs_take_turns_at_the_cells() {
+    toy_commit one
+    toy_farm '["arm32", "aarch64"]' '["normal", "tiny-heap"]'
+    expect 0 farm run --runs 2 -j 1
+    expect 0 farm run --runs 2 -j 1
+    equal "$(ask 'SELECT count(*), max(runs) FROM cell_history')" '4|1'
+}
+
+test_failed_build_is_no_pass_and_others_go_on() {
+    toy_commit one '_Static_assert(sizeof seed == 8, "wide");'
+    toy_farm '["arm32", "aarch64"]'
+    expect 0 farm run --runs 6 --json
+    holds '.passed == 5 and .skipped == 1 and (.not_tested[0].reason | contains("build failed"))'
+    expect 3 farm run --runs 6 --arch arm32 --json
+    holds '.passed == 0 and .failed == 0'
+    expect 0 farm status
+    contains out 'the build failed'
+}
+
+test_local_build_stays_out_of_the_rates() {
+    toy_commit one 'abort();'
+    toy_farm '["aarch64"]'
+    mkdir 'my build'
+    compile aarch64 vm/main.c -o 'my build/vm'
+    expect 1 farm run --build 'my build' --runs 2
+    equal "$(ask 'SELECT count(*) FROM builds')" 0
+    equal "$(ask 'SELECT sum(failed) FROM counts JOIN commits ON id = commit_id WHERE local AND purpose = 0')" 2
+}
+
+test_unbounded_run_follows_the_branch_through_trouble() {
+    toy_commit one
+    toy_farm '["aarch64"]'
+    start_farm run -j 1 --no-chaos --json
+    eventually is_true 'SELECT sum(passed) FROM totals'
+    expect 0 farm status --json
+    holds '.running[0].command == "farm run"'
+
+    mv vm away
+    eventually grep -qi -e 'reach' -e 'staying on' run.err
+    mv away vm
+    git -C vm commit -q --amend -m rewritten
+    eventually grep -q 'Testing .* rewritten' run.err
+    git -C vm checkout -q -b other
+    git -C vm branch -q -D main
+    eventually grep -q 'Staying on' run.err
+    git -C vm checkout -q -b main
+    toy_commit two 'assert(seed < 0);'
+    eventually grep -q 'New cluster' run.err
+
+    stop_farm INT 1
+    no_strays
+    expect 0 farm status --json
+    holds ".runs == $(jq .runs run.out) and .commit.subject == \"two\""
+}
+
+test_changed_farm_toml_is_taken_unless_broken() {
+    toy_commit one
+    toy_farm '["aarch64"]'
+    start_farm run -j 1 --no-chaos --for 1h
+    eventually is_true 'SELECT sum(passed) FROM totals'
+    echo 'timout = "1s"' >>farm.toml
+    eventually grep -q "refused.*farm.toml:.*did you mean 'timeout'" run.err
+
+    toy_commit two 'abort();'
+    toy_farm '["aarch64"]' '["normal", "tiny-heap"]'
+    eventually is_true 'SELECT count(*) > 1 FROM cell_history'
+    stop_farm TERM 0 # A bounded run stays on its commit.
+}
+
+test_two_runs_and_edits_share_a_folder() {
+    toy_commit one 'assert(seed % 2);'
+    toy_farm '["aarch64"]'
+    start_farm run -j 1 --no-chaos --json
+    eventually grep -q 'New cluster' run.err
+    expect 1 farm run --runs 40 --no-chaos --json
+    holds '.runs == 40 and (.clusters | map(.id)) == ["1"]'
+    expect 0 farm rename 1 'odd seeds only'
+    stop_farm INT 1
+    expect 0 farm status --json
+    holds ".runs == 40 + $(jq .runs run.out)"
+    expect 0 farm check
+}
+
+test_quarantine_does_not_fail_the_run() {
+    toy_commit one 'abort();'
+    toy_farm '["aarch64"]'
+    echo 'quarantine = true' >>farm.toml
+    expect 0 farm run --runs 2 --json
+    holds '.failed == 2'
+}
+
+test_hunt_stops_at_a_failure_and_leaves_a_farm() {
+    mkdir 'a földer'
+    cd 'a földer'
+    toy_commit one 'assert(seed % 4);'
+    compile arm32 vm/main.c -o 'the program'
+    expect 1 farm hunt --json --no-chaos -j1 --runs 500 -- './the program' '{seed}'
+    holds '.failed == 1 and .runs == .passed + 1'
+    expect 0 farm show 1 --json
+    holds '.engines == ["qemu-user"] and any(.frames[]; .function == "main" and .line == 7)'
+    expect 1 farm repro 1 --runs 3 --json
+    holds '.failed == 3'
+    expect 0 farm hunt --json --runs 7 -- './the program' 1
+    holds '.runs == 7 and .passed == 7'
+}
+
+test_bad_usage_is_named() {
+    expect 2 farm run
+    contains err 'no farm.toml'
+    expect 2 farm hnut
+    contains err "did you mean 'hunt'"
+    toy_commit one
+    toy_farm '["aarch64"]'
+    expect 2 farm run --for soon
+    contains err '--for'
+    expect 2 farm run --runs 0
+    expect 2 farm run --runs 1 -j 0
+    expect 2 farm run --runs 1 --rev nowhere
+    contains err nowhere
+    expect 2 farm run --runs 1 --test 'nothing*'
+    expect 2 farm hunt -- ./missing
+    contains err missing
+}
+
+run_cases
