@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/print.h"
+#include "cli/print_bisection.h"
 #include "cli/print_rates.h"
 #include "cli/print_recipe.h"
 
@@ -278,6 +279,7 @@ void print_cluster(const json_t *cluster, bool all)
     print_summary(cluster);
     if (json_is_object(json_object_get(cluster, "example")))
         print_example(cluster, json_object_get(cluster, "example"), all);
+    print_bisections(cluster);
     print_cluster_rates(cluster);
     print_members(cluster, all);
     print_related(json_object_get(cluster, "related"));

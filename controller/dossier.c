@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "controller/rates/rates.h"
+#include "controller/store/bisections.h"
 #include "controller/store/cluster_facts.h"
 #include "controller/store/clusters.h"
 #include "controller/store/cross_checks.h"
@@ -14,7 +15,7 @@
 /* Each adds its own members. */
 static bool (*const describers[])(Store *, ClusterId, json_t *, GError **) = {
     store_cluster_describe,     store_related_describe, store_recipe_describe,
-    store_cross_check_describe, rates_describe,
+    store_cross_check_describe, rates_describe,         store_bisection_describe,
 };
 
 /* With no stack, the place that the log names stands for one. */

@@ -24,11 +24,13 @@ static bool is_lost(Repo *repo, const char *text, const char *from, const char *
     return *text && history_mentions(repo, from, text) && !history_mentions(repo, to, text);
 }
 
-/* Whether the commit FROM has words of SIGNATURE that the commit TO lacks. */
-static bool loses_words(Repo *repo, const Signature *signature, const char *from, const char *to)
+/* Whether the commit FROM has words of a failure that the commit TO lacks. */
+static bool loses_words(Repo *repo, const Evidence *evidence, const Signature *signature,
+                        const char *from, const char *to)
 {
     g_autoptr(json_t) parts = signature_to_json(signature);
-    const char *texts[] = {json_get_text(parts, "expression"), json_get_text(parts, "message"),
+    const Finding *finding = evidence->findings->len ? evidence->findings->pdata[0] : NULL;
+    const char *texts[] = {finding ? finding->message : NULL,
                            json_string_value(json_array_get(json_object_get(parts, "frames"), 0))};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         g_autofree char *literal = texts[i] ? literal_part(texts[i]) : NULL;
@@ -53,7 +55,8 @@ static bool is_rewording(Farm *farm, const StoredFailure *ours, FailureId other,
     g_autoptr(Signature) known = signature_new(ours->evidence);
     g_autoptr(Signature) seen = theirs ? signature_new(theirs->evidence) : NULL;
     return known && seen && signature_reworded(known, seen) &&
-           (loses_words(repo, known, ours->sha, sha) || loses_words(repo, seen, sha, ours->sha));
+           (loses_words(repo, ours->evidence, known, ours->sha, sha) ||
+            loses_words(repo, theirs->evidence, seen, sha, ours->sha));
 }
 
 bool rewording_find(Farm *farm, const StoredFailure *ours, const Target *target, const char *sha,
