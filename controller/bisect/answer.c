@@ -64,7 +64,7 @@ static double percent(double probability)
     return MIN(floor(probability * 1000), 999) / 10;
 }
 
-char *answer_progress(const Search *search, const Belief *belief, const Step *step)
+char *answer_progress(const Search *search, const Belief *belief, const Move *step)
 {
     if (step->phase == PHASE_ENDS)
         return g_strdup(step->point == search->failing_end ? "checking that it fails"
@@ -223,7 +223,7 @@ static char *explain_unreproduced(const Facts *facts)
                            units_count(sum.passes).text, sha);
 }
 
-static char *explain_no_culprit(const Facts *facts, const Step *step, int remaining)
+static char *explain_no_culprit(const Facts *facts, const Move *step, int remaining)
 {
     const Search *search = facts->search;
     if (step->verdict == VERDICT_NOT_REPRODUCED)
@@ -242,7 +242,7 @@ static char *explain_no_culprit(const Facts *facts, const Step *step, int remain
     return g_strconcat("still being bisected: ", progress, NULL);
 }
 
-json_t *answer_report(Course *course, const Belief *belief, const Step *step, const GArray *counts,
+json_t *answer_report(Course *course, const Belief *belief, const Move *step, const GArray *counts,
                       const char *series)
 {
     const Search *search = course_search(course);

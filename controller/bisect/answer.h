@@ -5,11 +5,11 @@
 #include "controller/store/bisections.h"
 
 /* COUNTS are the bisection's PointCounts, and SERIES is the one that BELIEF rests on. */
-json_t *answer_report(Course *course, const Belief *belief, const Step *step, const GArray *counts,
+json_t *answer_report(Course *course, const Belief *belief, const Move *step, const GArray *counts,
                       const char *series);
 
 /* "23 candidates left, the likeliest at 12%; about 4m to go" */
-char *answer_progress(const Search *search, const Belief *belief, const Step *step);
+char *answer_progress(const Search *search, const Belief *belief, const Move *step);
 
 /* What the runs on a revert of the commit SHA are counted under. */
 char *answer_revert_name(const char *sha);

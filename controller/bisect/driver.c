@@ -150,7 +150,7 @@ static bool give_up(Driver *driver, const Subject *subject, Phase phase, const c
     return save(driver, subject, (PointCounts){.phase = phase, .problem = (char *)problem}, error);
 }
 
-static TrialSpec limits_of(const Driver *driver, const Step *step, const Tally *done,
+static TrialSpec limits_of(const Driver *driver, const Move *step, const Tally *done,
                            const Tally *ever)
 {
     const Budget *budget = &driver->bisection->budget;
@@ -176,7 +176,7 @@ static void tally_add(Tally *sum, const Tally *part)
 }
 
 /* Runs what was prepared until the step has had its runs that say something. */
-static bool run_step(Driver *driver, const Subject *subject, const Step *step, GError **error)
+static bool run_step(Driver *driver, const Subject *subject, const Move *step, GError **error)
 {
     Prober *prober = driver->bisection->prober;
     Tally *ever = g_hash_table_lookup(driver->silent, subject->name);
@@ -206,7 +206,7 @@ static bool run_step(Driver *driver, const Subject *subject, const Step *step, G
     return true;
 }
 
-static bool take_step(Driver *driver, const Subject *subject, const Step *step, GError **error)
+static bool take_step(Driver *driver, const Subject *subject, const Move *step, GError **error)
 {
     Prober *prober = driver->bisection->prober;
     Readiness readiness = {0};
@@ -224,7 +224,7 @@ static bool take_step(Driver *driver, const Subject *subject, const Step *step, 
                    : run_step(driver, subject, step, error);
 }
 
-static bool test_point(Driver *driver, const Step *step, GError **error)
+static bool test_point(Driver *driver, const Move *step, GError **error)
 {
     const Course *course = driver->bisection->course;
     g_autofree char *name = point_name(driver, step->point);
@@ -242,7 +242,7 @@ static bool test_revert(Driver *driver, const Belief *belief, GError **error)
     const Search *search = driver->search;
     g_autofree char *name = answer_revert_name(course_sha(course, belief->best));
     PointCounts before = answer_sum(driver->counts, name, driver->series);
-    Step step = {.phase = PHASE_REVERT,
+    Move step = {.phase = PHASE_REVERT,
                  .runs = (int64_t)ceil(revert_hits / belief->rate) - before.hits - before.passes,
                  .enough_hits = belief->base_rate > belief->rate / 100 ? 0 : 2};
     if (belief->best == (search->fix ? search->passing_end : search->failing_end) ||
@@ -260,7 +260,7 @@ static bool test_revert(Driver *driver, const Belief *belief, GError **error)
     return take_step(driver, &subject, &step, error);
 }
 
-static json_t *report(Driver *driver, const Belief *belief, const Step *step, GError **error)
+static json_t *report(Driver *driver, const Belief *belief, const Move *step, GError **error)
 {
     const Bisection *bisection = driver->bisection;
     g_autoptr(json_t) made =
@@ -273,7 +273,7 @@ static json_t *report(Driver *driver, const Belief *belief, const Step *step, GE
                : NULL;
 }
 
-static bool show_progress(Driver *driver, const Belief *belief, const Step *step, GError **error)
+static bool show_progress(Driver *driver, const Belief *belief, const Move *step, GError **error)
 {
     const Bisection *bisection = driver->bisection;
     g_autofree char *name = point_name(driver, step->point);
@@ -308,7 +308,7 @@ static bool search_to_the_end(Driver *driver, GError **error)
         if (!refresh(driver, error))
             return false;
         g_autoptr(Belief) belief = belief_new(driver->search);
-        Step step = method_next(driver->search, belief);
+        Move step = method_next(driver->search, belief);
         if (step.verdict == VERDICT_FOUND && driver->bisection->course && can_afford(driver, -1))
             return test_revert(driver, belief, error);
         if (step.verdict || !can_afford(driver, step.point))
@@ -325,7 +325,7 @@ static bool conclude(Driver *driver, Conclusion *conclusion, GError **error)
     if (!refresh(driver, error))
         return false;
     g_autoptr(Belief) belief = belief_new(driver->search);
-    Step step = method_next(driver->search, belief);
+    Move step = method_next(driver->search, belief);
     /* With the budget gone, an answer that lacks only the last polish is still the answer. */
     if (!step.verdict && step.optional)
         step.verdict = VERDICT_FOUND;

@@ -19,11 +19,11 @@ static int64_t runs_for(const Search *search, const Belief *belief, double hits)
     return MAX((int64_t)ceil(hits / belief->rate), search->least_runs);
 }
 
-static bool check_ends(const Search *search, const Belief *belief, Step *step)
+static bool check_ends(const Search *search, const Belief *belief, Move *step)
 {
     const Point *failing = &search->points[search->failing_end];
     bool out_of_patience = failing->untestable || point_runs(failing) >= search->patience;
-    *step = (Step){.phase = PHASE_ENDS, .point = search->failing_end};
+    *step = (Move){.phase = PHASE_ENDS, .point = search->failing_end};
     /* A high rate is known as well from fewer, which matters where each hit is a hang. */
     int64_t wanted = MAX(lround((double)END_HITS * failing->passes / MAX(point_runs(failing), 1)),
                          SURE_HITS + 1);
@@ -90,7 +90,7 @@ static double *testable_chances(const Search *search)
 }
 
 typedef struct {
-    Step step;
+    Move step;
     double worth; /* Bits for each unit of cost. */
     double bits;
     double split; /* The most probability that an untried point could set apart. */
@@ -105,7 +105,7 @@ static void consider(Choice *choice, const Search *search, int index, int64_t ru
     if (worth > choice->worth) {
         choice->worth = worth;
         choice->bits = yield.bits;
-        choice->step = (Step){
+        choice->step = (Move){
             .phase = PHASE_SEARCH, .point = index, .runs = runs, .enough_hits = !point->hits};
     }
 }
@@ -142,7 +142,7 @@ static void consider_untried(Choice *choice, const Search *search, const Belief 
 
 /* Once the point is ready the step can be short: the next choice sees whether to go on. But steps
  * grow with the runs so far, so that telling two close rates apart does not take thousands. */
-static Step shorten(const Search *search, const Belief *belief, Step step)
+static Move shorten(const Search *search, const Belief *belief, Move step)
 {
     step.runs =
         MAX(runs_for(search, belief, lengths[0]), point_runs(&search->points[step.point]) / 8);
@@ -155,14 +155,14 @@ static bool is_outside(const Search *search, int index)
 }
 
 /* The change and its first parent are each run directly, whatever was inferred about them. */
-static bool confirm(const Search *search, const Belief *belief, Step *step)
+static bool confirm(const Search *search, const Belief *belief, Move *step)
 {
     int sides[] = {belief->best, search->points[belief->best].parents[0]};
     const Point *failing = &search->points[sides[search->fix]];
     const Point *passing = &search->points[sides[!search->fix]];
     int64_t enough = runs_for(search, belief, 3);
 
-    *step = (Step){
+    *step = (Move){
         .phase = PHASE_CONFIRM, .point = sides[search->fix], .runs = enough, .enough_hits = 1};
     if (!failing->untestable && failing->hits < SURE_HITS && point_runs(failing) < 10 * enough)
         return true;
@@ -181,15 +181,15 @@ static bool confirm(const Search *search, const Belief *belief, Step *step)
            search->points[step->point].cost + step->runs * search->run_cost <= search->spare;
 }
 
-Step method_next(const Search *search, const Belief *belief)
+Move method_next(const Search *search, const Belief *belief)
 {
-    Step step;
+    Move step;
     if (check_ends(search, belief, &step))
         return step;
     if (belief->probability[belief->best] >= search->confidence) {
         if (is_outside(search, belief->best))
-            return (Step){.verdict = VERDICT_ALWAYS};
-        return confirm(search, belief, &step) ? step : (Step){.verdict = VERDICT_FOUND};
+            return (Move){.verdict = VERDICT_ALWAYS};
+        return confirm(search, belief, &step) ? step : (Move){.verdict = VERDICT_FOUND};
     }
 
     Choice choice = {0};
@@ -197,7 +197,7 @@ Step method_next(const Search *search, const Belief *belief)
     consider_untried(&choice, search, belief);
     double doubt = 1 - search->confidence;
     if ((1 - belief->settled < doubt / 4 && choice.split < doubt / 4) || choice.bits < 1e-7)
-        return (Step){.verdict = VERDICT_AMBIGUOUS};
+        return (Move){.verdict = VERDICT_AMBIGUOUS};
 
     step = shorten(search, belief, choice.step);
     step.cost_left =

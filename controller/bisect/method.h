@@ -33,6 +33,6 @@ typedef struct {
     int64_t enough_hits; /* Stop early after this many; 0 for never. */
     bool optional;       /* The answer stands without this step. */
     double cost_left;    /* A rough guess at what the whole search will still take. */
-} Step;
+} Move;
 
-Step method_next(const Search *search, const Belief *belief);
+Move method_next(const Search *search, const Belief *belief);

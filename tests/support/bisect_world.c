@@ -43,7 +43,7 @@ static double *lay_rates(const World *world, const Search *search, int change, R
     return rates;
 }
 
-static void take_step(Search *search, const Step *step, double rate, Random *random, Trial *trial)
+static void take_step(Search *search, const Move *step, double rate, Random *random, Trial *trial)
 {
     Point *point = &search->points[step->point];
     trial->builds[step->phase] += point->cost > 0;
@@ -90,7 +90,7 @@ Trial world_trial(const World *world, uint64_t seed)
     while (!trial.verdict) {
         search.spare = world->build_cost - trial.runs[PHASE_CONFIRM];
         g_autoptr(Belief) belief = belief_new(&search);
-        Step step = method_next(&search, belief);
+        Move step = method_next(&search, belief);
         trial.verdict = step.verdict;
         trial.right = belief->best == change;
         trial.confidence = belief->probability[belief->best];

@@ -1,0 +1,84 @@
+/* The method on seeded, made-up histories. bench/bisect.c does the same with more trials. */
+#include "tests/support/bisect_world.h"
+#include "tests/support/support.h"
+
+#define WORLD(...) (&(World){.commits = 256, .build_cost = 50, .rate = __VA_ARGS__})
+
+typedef struct {
+    int named;
+    int wrong;
+    double cost;
+    int most_builds;
+} Totals;
+
+static Totals run_trials(const World *world, int trials)
+{
+    Totals totals = {0};
+    for (int seed = 1; seed <= trials; seed++) {
+        Trial trial = world_trial(world, seed);
+        int builds = trial.builds[PHASE_SEARCH] + trial.builds[PHASE_CONFIRM];
+        totals.cost +=
+            (trial.runs[PHASE_SEARCH] + trial.runs[PHASE_CONFIRM] + world->build_cost * builds) /
+            trials;
+        totals.most_builds = MAX(totals.most_builds, builds);
+        totals.named += trial.verdict == VERDICT_FOUND;
+        totals.wrong += trial.verdict == VERDICT_FOUND && !trial.right;
+        if (trial.verdict == VERDICT_AMBIGUOUS)
+            g_assert_cmpfloat(trial.on_truth, >, 0.001);
+    }
+    return totals;
+}
+
+static void test_costs_meet_their_targets(void)
+{
+    static const double targets[][2] = {{0.3, 550}, {0.05, 1050}, {0.01, 2800}};
+    for (size_t i = 0; i < G_N_ELEMENTS(targets); i++) {
+        Totals totals = run_trials(WORLD(targets[i][0]), 60);
+        g_assert_cmpint(totals.named, ==, 60);
+        g_assert_cmpint(totals.wrong, <=, 3);
+        g_assert_cmpfloat(totals.cost, <=, targets[i][1]);
+    }
+}
+
+static void test_a_certain_failure_is_halved(void)
+{
+    Totals totals = run_trials(WORLD(1), 60);
+    g_assert_cmpint(totals.named - totals.wrong, ==, 60);
+    g_assert_cmpint(totals.most_builds, <=, 8 + 2);
+}
+
+static void test_the_hard_cases(void)
+{
+    const World *worlds[] = {WORLD(0.2, .merges = 0.3), WORLD(0.2, .fix = true, .merges = 0.3),
+                             WORLD(0.2, .older = 100),  WORLD(0.2, .no_good_end = true),
+                             WORLD(0.4, .uneven = 8),   WORLD(0.3, .base_rate = 0.03)};
+    for (size_t i = 0; i < G_N_ELEMENTS(worlds); i++) {
+        Totals totals = run_trials(worlds[i], 20);
+        g_assert_cmpint(totals.named - totals.wrong, >=, 19);
+    }
+}
+
+static void test_broken_commits_never_give_a_wrong_name(void)
+{
+    Totals totals = run_trials(WORLD(0.5, .broken = 0.3), 40);
+    g_assert_cmpint(totals.wrong, ==, 0);
+    g_assert_cmpint(totals.named, >, 10);
+    g_assert_cmpint(totals.named, <, 40);
+    g_assert_cmpint(run_trials(WORLD(0.5, .broken = 1), 3).most_builds, <, 40);
+}
+
+static void test_prebuilt_builds_are_used_first(void)
+{
+    g_assert_cmpint(run_trials(WORLD(0.5, .prebuilt = 8), 20).most_builds, <=, 4);
+}
+
+int main(int argc, char **argv)
+{
+    support_init(&argc, &argv);
+    g_test_add_func("/bisect/targets", test_costs_meet_their_targets);
+    g_test_add_func("/bisect/certain", test_a_certain_failure_is_halved);
+    g_test_add_func("/bisect/hard", test_the_hard_cases);
+    g_test_add_func("/bisect/broken", test_broken_commits_never_give_a_wrong_name);
+    g_test_add_func("/bisect/prebuilt", test_prebuilt_builds_are_used_first);
+    return g_test_run();
+}
