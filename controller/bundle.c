@@ -8,6 +8,7 @@
 #include "base/list.h"
 #include "base/process.h"
 #include "controller/debugger.h"
+#include "controller/store/clusters.h"
 #include "triage/core.h"
 
 enum {
@@ -21,6 +22,35 @@ typedef struct {
     Cancel *cancel;
     Bundle *bundle;
 } Layout;
+
+StoredFailure *bundle_choose(Store *store, const char *id, FailureId chosen, GError **error)
+{
+    ClusterId cluster = 0;
+    if (!store_cluster_find(store, id, &cluster, error))
+        return NULL;
+    if (!chosen)
+        return store_pick_failure(store, cluster, PICK_TO_SHOW, error);
+    g_autoptr(StoredFailure) failure = store_failure(store, chosen, NULL);
+    if (failure && failure->cluster == cluster)
+        return g_steal_pointer(&failure);
+    error_usage(error, "cluster %s has no failure %" G_GINT64_FORMAT "; `farm show %s` lists them",
+                id, chosen, id);
+    return NULL;
+}
+
+char *bundle_folder(Store *store, const char *name, GError **error)
+{
+    g_autofree char *parent = g_build_filename(store_state(store), "debug", NULL);
+    g_autofree char *folder = g_build_filename(parent, name, NULL);
+    g_auto(GStrv) others = files_list(parent, NULL);
+    for (char **other = others; other && *other; other++) {
+        g_autofree char *path = g_build_filename(parent, *other, NULL);
+        struct stat status;
+        if (stat(path, &status) == 0 && clock_wall() - status.st_mtime * SECOND > 2 * DAY)
+            files_remove(path, NULL);
+    }
+    return files_remove(folder, error) ? g_steal_pointer(&folder) : NULL;
+}
 
 void bundle_free(Bundle *bundle)
 {
@@ -76,7 +106,8 @@ static bool add_reports(const Layout *layout, const GPtrArray *artifacts, GError
 static bool add_to_root(const Layout *layout, const char *guest, const char *host, GError **error)
 {
     g_autofree char *path = guest ? place_for(layout, BUNDLE_ROOT, guest, error) : NULL;
-    return !guest || (path && (g_file_test(path, G_FILE_TEST_EXISTS) || files_copy(host, path, error)));
+    return !guest ||
+           (path && (g_file_test(path, G_FILE_TEST_EXISTS) || files_copy(host, path, error)));
 }
 
 static bool add_modules(const Layout *layout, const GPtrArray *modules, GError **error)
@@ -136,14 +167,14 @@ static bool add_core(const Layout *layout, const GPtrArray *artifacts, const Sto
            add_modules(layout, modules, error);
 }
 
-/* The length of the part of PATH that is one of the farm's checkouts; 0 if none is. */
-static size_t checkout_length(const char *path)
+size_t bundle_checkout_length(const char *path)
 {
     static const char trees[] = "/.farm/trees/";
     static const char project[] = "/project/";
     const char *tree = path ? g_strrstr(path, trees) : NULL;
     const char *rest = tree ? strchr(tree + strlen(trees), '/') : NULL;
-    return rest && g_str_has_prefix(rest, project) ? (size_t)(rest - path) + strlen(project) - 1 : 0;
+    return rest && g_str_has_prefix(rest, project) ? (size_t)(rest - path) + strlen(project) - 1
+                                                   : 0;
 }
 
 /* A file that the commit lacks, because the build made it, is left out. */
@@ -169,7 +200,7 @@ static bool add_sources(const Layout *layout, GError **error)
     g_autoptr(GPtrArray) names = list_new(g_free);
     each_in (Thread, thread, layout->failure->evidence->threads) {
         each_in (Frame, frame, thread->frames) {
-            size_t length = layout->failure->sha ? checkout_length(frame->file) : 0;
+            size_t length = layout->failure->sha ? bundle_checkout_length(frame->file) : 0;
             if (length == 0 || names->len >= MOST_SOURCE_FILES)
                 continue;
             g_autofree char *checkout = g_strndup(frame->file, length);

@@ -13,8 +13,8 @@
 #define BUNDLE_ROOT "root"
 
 typedef struct {
-    char *exe; /* A guest path. NULL if the bundle has no core. */
-    char *log; /* A host path. NULL if none was kept. */
+    char *exe;                  /* A guest path. NULL if the bundle has no core. */
+    char *log;                  /* A host path. NULL if none was kept. */
     GPtrArray *library_folders; /* Guest paths. */
     GPtrArray *checkouts;       /* The folders that source/ stands for. */
 } Bundle;
@@ -23,6 +23,14 @@ typedef enum {
     BUNDLE_ALL,
     BUNDLE_NO_CORE,
 } BundleContent;
+
+/* The failure CHOSEN of the cluster that the user calls ID; with 0, the best one that has a core.
+ */
+StoredFailure *bundle_choose(Store *store, const char *id, FailureId chosen, GError **error);
+
+/* A free path for a bundle, in .farm/debug. A debugger may outlive the command that started it, so
+ * bundles are left there, and each call removes those more than two days old. */
+char *bundle_folder(Store *store, const char *name, GError **error);
 
 /* Fills FOLDER, which is absolute and empty or missing. */
 Bundle *bundle_make(Store *store, const StoredFailure *failure, BundleContent content,
@@ -33,3 +41,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Bundle, bundle_free)
 /* Opens the core of a bundle that is at FOLDER. GDB and EXTRA are as in DebuggerSpec. */
 GStrv bundle_command(const Bundle *bundle, const char *folder, const char *gdb,
                      const char *const *extra);
+
+/* The length of the part of PATH, which may be NULL, that is one of the farm's checkouts; or 0. */
+size_t bundle_checkout_length(const char *path);

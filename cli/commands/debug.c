@@ -1,58 +1,35 @@
 #include <errno.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/print.h"
 #include "controller/bundle.h"
-#include "controller/store/clusters.h"
-
-static const Micros kept_for = 7 * DAY;
-
-/* gdb takes this process's place, so what one session leaves is cleared away by a later one. */
-static void remove_old_folders(const char *parent)
-{
-    g_auto(GStrv) names = files_list(parent, NULL);
-    for (char **name = names; name && *name; name++) {
-        g_autofree char *path = g_build_filename(parent, *name, NULL);
-        struct stat status;
-        if (stat(path, &status) == 0 && clock_wall() - status.st_mtime * SECOND > kept_for)
-            files_remove(path, NULL);
-    }
-}
 
 /* Sets FOLDER to where it is. */
-static Bundle *lay_out(Cli *cli, char **folder, GError **error)
+static Bundle *lay_out(const char *id, FailureId chosen, char **folder, GError **error)
 {
-    const char *id = cli_arguments(cli)[0];
     g_autoptr(Store) store = cli_store(STORE_READ, error);
-    ClusterId cluster = 0;
-    if (!store || !store_cluster_find(store, id, &cluster, error))
-        return NULL;
-    g_autoptr(StoredFailure) failure = store_pick_failure(store, cluster, PICK_TO_SHOW, error);
+    g_autoptr(StoredFailure) failure = store ? bundle_choose(store, id, chosen, error) : NULL;
     if (!failure)
         return NULL;
-
-    g_autofree char *parent = g_build_filename(store_state(store), "debug", NULL);
-    *folder = g_strdup_printf("%s/%" G_GINT64_FORMAT, parent, cluster);
-    remove_old_folders(parent);
-    g_autoptr(Bundle) bundle = files_remove(*folder, error)
-                                   ? bundle_make(store, failure, BUNDLE_ALL, *folder, NULL, error)
-                                   : NULL;
-    if (bundle && !bundle->exe) {
-        error_format(error, ERROR_FAILED, "cluster %s has no kept core; `farm show %s` has its log",
-                     id, id);
+    g_autofree char *name = g_strdup_printf("failure-%" G_GINT64_FORMAT, failure->id);
+    *folder = bundle_folder(store, name, error);
+    g_autoptr(Bundle) bundle =
+        *folder ? bundle_make(store, failure, BUNDLE_ALL, *folder, NULL, error) : NULL;
+    if (!bundle)
+        return NULL;
+    if (!bundle->exe) {
+        error_fail(error, "%s %s has no kept core; `farm show %s` has what is known",
+                   chosen ? "that failure of cluster" : "cluster", id, id);
         return NULL;
     }
-    g_autofree char *time = clock_format(failure->finished);
-    if (bundle)
-        log_notice("The core of %s on %s under %s, from %s%s", failure->test,
-                   arch_name(failure->arch), failure->config, time,
-                   failure->evidence->core_cut_off ? "; it was cut off" : "");
+    log_notice("Failure %" G_GINT64_FORMAT ": %s on %s under %s%s%.12s%s", failure->id,
+               failure->test, arch_name(failure->arch), failure->config,
+               failure->sha ? ", at " : "", failure->sha ?: "",
+               failure->evidence->core_cut_off ? "; its core was cut off" : "");
     return g_steal_pointer(&bundle);
 }
 
@@ -75,10 +52,12 @@ static void print_layout(const Cli *cli, const Bundle *bundle, const char *folde
 static ExitStatus debug(Cli *cli, GError **error)
 {
     gboolean print = FALSE;
+    gint64 chosen = 0;
     g_autofree char *gdb = NULL;
     const GOptionEntry options[] = {
         {"print", 0, 0, G_OPTION_ARG_NONE, &print,
          "Only lay out the files, and print the command that opens them", NULL},
+        {"failure", 0, 0, G_OPTION_ARG_INT64, &chosen, "Open this failure of the cluster", "ID"},
         {"gdb", 0, 0, G_OPTION_ARG_FILENAME, &gdb, "Use this in place of gdb-multiarch", "PROGRAM"},
         {0},
     };
@@ -90,7 +69,7 @@ static ExitStatus debug(Cli *cli, GError **error)
         return EXIT_USAGE;
     }
     g_autofree char *folder = NULL;
-    g_autoptr(Bundle) bundle = lay_out(cli, &folder, error);
+    g_autoptr(Bundle) bundle = lay_out(cli_arguments(cli)[0], chosen, &folder, error);
     if (!bundle)
         return EXIT_TROUBLE;
 

@@ -32,7 +32,7 @@ static Fd unpack(const char *path, GError **error)
         return -1;
     }
     g_autofree char *piece = g_malloc(PIECE);
-    Fd fd = open(g_get_tmp_dir(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    Fd fd = files_temporary(g_get_tmp_dir(), NULL);
     bool written = fd >= 0;
     off_t size = 0;
     ssize_t got = 0;

@@ -9,6 +9,8 @@
 #include "triage/unwind/walk.h"
 
 enum {
+    ARM_FRAME_MARK = 0x5ac3c35a,
+    ARM_WORDS_BEFORE_REGISTERS = 8,
     RECORDS_AFTER_REGISTERS = 280,
     MOST_RECORDS = 16,
     SVE_RECORD = 0x53564501,
@@ -143,15 +145,29 @@ static uint64_t find_sve_record(const Space *space, const RawFrame *frame)
     return 0;
 }
 
-/* gdb 13 loops for ever on such a record if the core has no SVE notes, and QEMU writes none. Under
- * another name it is skipped. SEGMENT has been written at OFFSET. */
-static bool hide_sve_records(int fd, const Space *space, const GArray *signals,
-                             const Segment *segment, uint64_t offset)
+/* The address of a word that must change for gdb to get through one of QEMU's signal frames, or 0.
+ * On arm32 it knows the layout by a mark that QEMU omits. On AArch64 it loops for ever on an SVE
+ * record if the core has no SVE notes, but skips one of another name. */
+static uint64_t find_repair(const Space *space, const RawFrame *frame, uint32_t *word)
 {
-    bool needed = space->machine->arch == ARCH_AARCH64 && space->dump->files->len == 0;
-    for (guint i = 0; needed && i < signals->len; i++) {
-        uint64_t at = find_sve_record(space, &g_array_index(signals, RawFrame, i)) - segment->start;
-        if (at < segment->size && pwrite(fd, "\xff", 1, (off_t)(offset + at)) != 1)
+    if (space->machine->arch == ARCH_ARM32 && !frame->with_info) {
+        *word = ARM_FRAME_MARK;
+        return frame->context - ARM_WORDS_BEFORE_REGISTERS * 4;
+    }
+    *word = ~(uint32_t)SVE_RECORD;
+    return space->machine->arch == ARCH_AARCH64 ? find_sve_record(space, frame) : 0;
+}
+
+/* SEGMENT has been written at OFFSET. */
+static bool repair_signal_frames(int fd, const Space *space, const GArray *signals,
+                                 const Segment *segment, uint64_t offset)
+{
+    bool from_qemu = space->dump->files->len == 0;
+    for (guint i = 0; from_qemu && i < signals->len; i++) {
+        uint32_t word = 0;
+        uint64_t address = find_repair(space, &g_array_index(signals, RawFrame, i), &word);
+        uint64_t at = address - segment->start;
+        if (address && at < segment->size && pwrite(fd, &word, 4, (off_t)(offset + at)) != 4)
             return false;
     }
     return true;
@@ -261,7 +277,7 @@ bool restore_core(const Space *space, const char *path, GError **error)
         offset = page_end(offset);
         written = lseek(fd, (off_t)offset, SEEK_SET) >= 0 &&
                   files_write_sparse(fd, segment->bytes, segment->size) &&
-                  hide_sve_records(fd, space, signals, segment, offset);
+                  repair_signal_frames(fd, space, signals, segment, offset);
         offset += segment->size;
     }
     return (written && ftruncate(fd, (off_t)offset) == 0) ||

@@ -1,0 +1,94 @@
+#!/usr/bin/env bash
+# shellcheck source=../support/lib.sh
+source "$(dirname "$0")/../support/lib.sh"
+
+# crash ARCH WAY: leaves cluster 1, and none of the binaries that it came from.
+crash() {
+    local sources=$FARM_SOURCE/tests/programs/cores
+    compile "$1" -shared -fPIC "$sources/library.c" -o libcrash.so
+    cp libcrash.so libopened.so
+    compile "$1" "$sources/crash.c" -o crash -L. -lcrash "-Wl,-rpath,\$ORIGIN"
+    expect 1 farm hunt --runs 1 --no-chaos -- ./crash "$2"
+    rm crash ./*.so
+}
+
+# in_order FILE WORD...
+in_order() {
+    local words=("${@:2}")
+    tr '\n' ' ' <"$1" | grep -qE "$(printf ' %s\\b.*' "${words[@]}")" || fail "$1 lacks ${words[*]}"
+}
+
+test_gdb_has_real_stacks_everywhere() {
+    for arch in "${ARCHS[@]}"; do
+        mkdir "$arch ü"
+        cd "$arch ü"
+        crash "$arch" handled
+        expect 0 farm debug 1 -- -nx -batch -ex bt
+        in_order out __GI_abort aborts on_signal '<signal handler' store_inlined
+        in_order out store_inlined private_fault library_entry handled worker start_thread
+        cd ..
+    done
+}
+
+test_other_tools_read_the_restored_core() {
+    crash aarch64 opened
+    expect 0 farm debug 1 --json
+    mv out layout
+    eu-readelf -n "$(jq -r .core layout)" >notes
+    in_order notes PRSTATUS 'cursig: 11' FILE
+    contains notes libopened.so
+    eu-unstrip -n --core "$(jq -r .core layout)" >modules
+    contains modules "$(eu-readelf -n "$(jq -r .exe layout)" | sed -n 's/.*Build ID: //p')"
+
+    expect 0 farm debug 1 --print -- -nx -batch -ex bt
+    sh out >stack 2>&1
+    in_order stack private_fault opened worker
+}
+
+test_export_stands_alone() {
+    mkdir here 'else where'
+    cd here
+    crash arm32 abort
+    expect 0 farm export 1 -o ../bug.tar.gz
+    cd ..
+    rm -r here
+    contains bug.md "Assertion \`nowhere' failed"
+    in_order bug.md aborts worker
+    tar -C 'else where' -xf bug.tar.gz
+    cmp bug.md 'else where/cluster-1/report.md'
+    expect 0 timeout -s KILL 200 'else where/cluster-1/debug' -nx -batch -ex 'thread apply all bt'
+    in_order out main __GI_abort aborts worker
+}
+
+test_log_text_stays_text_in_a_report() {
+    # shellcheck disable=SC2016
+    printf '%s\n' '````' '# heading @all <img src=x>' $'\e[2Jgone' 'x: a.c:1: f: Assertion `[a](b) `` <b>'"' failed." >log
+    expect 1 farm hunt --runs 1 --no-chaos -- sh -c 'cat log; exit 1'
+    expect 0 farm export 1 --json -o 'a bug.zip'
+    holds '. == {archive: "a bug.zip", report: "a bug.md", core: false}'
+    sed -n '/^`````text$/,/^`````$/p' 'a bug.md' >fenced
+    contains fenced '# heading @all'
+    lacks 'a bug.md' $'\e'
+    head -n 1 'a bug.md' | grep -qE '^# ``` .*<b>.* ```$' || fail "the title is not quoted"
+
+    expect 3 farm debug 1
+    contains err "no kept core"
+}
+
+test_mistakes() {
+    expect 2 farm debug 7
+    contains err "no cluster"
+    crash x86-64 fault
+    expect 2 farm debug 1 bt
+    expect 2 farm debug 1 --failure 99
+    expect 3 farm debug 1 --gdb no-such-gdb
+    contains err "install gdb-multiarch"
+    expect 2 farm export 1 -o bug.rar
+    expect 3 farm export 1 -o missing/bug.zip
+    expect 0 farm export 1 --no-core
+    tar -tf cluster-1.tar.gz >listed
+    lacks listed /core
+    contains listed output.log
+}
+
+run_cases
