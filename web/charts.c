@@ -110,7 +110,7 @@ void chart_rate_cards(Page *page, const json_t *rows, const char *label)
             continue;
         const char *title = page_format(page, "%s by %s", stalls ? "Rate with stalls" : "Rate of plain runs", label);
         const char *span = json_array_size(stalls ? plain : stalled) ? "half" : "wide";
-        card_begin(page, page_format(page, "%s %s", span, stalls ? "stalled" : ""), title, "The band is the 95% interval.");
+        card_begin(page, page_format(page, "%s %s", span, stalls ? "stalled" : ""), title, json_array_size(stalls ? stalled : plain) > 1 ? "The band is the 95% interval." : "A trend needs more than one.");
         chart_rates(page, stalls ? stalled : plain, label, title);
         card_end(page);
     }

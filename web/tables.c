@@ -57,17 +57,26 @@ void part_rate_tables(Page *page, const json_t *rows, const char *const *by, siz
     }
 }
 
+static bool spans_several(const json_t *rows, const char *key)
+{
+    return g_strcmp0(json_get_text(json_array_get(rows, 0), key),
+                     json_get_text(json_array_get(rows, json_array_size(rows) - 1), key)) != 0;
+}
+
 void part_study(Page *page, const json_t *study)
 {
     const json_t *cells = json_object_get(study, "cells");
     const json_t *commits = json_object_get(study, "commits");
+    const json_t *days = json_object_get(study, "days");
     if (!json_array_size(cells))
         return;
     const char *scope = json_is_true(json_object_get(study, "partial"))
                             ? page_format(page, "In the %s tests where it comes most.", page_count(page, study, "tests"))
                             : "";
-    bool by_commit = json_array_size(commits) > 2;
-    chart_rate_cards(page, by_commit ? commits : json_object_get(study, "days"), by_commit ? "commit" : "day");
+    if (spans_several(commits, "commit"))
+        chart_rate_cards(page, commits, "commit");
+    else if (spans_several(days, "day"))
+        chart_rate_cards(page, days, "day");
     card_begin(page, "wide", "Rates by cell", page_format(page, "The worst first. %s", scope));
     part_rate_tables(page, cells, STRINGS("test", "arch", "config", "flavour", "engine"), CELLS_TO_SHOW);
     card_end(page);

@@ -46,8 +46,8 @@ void overview_show_activity(Page *page, const json_t *activity);
 /* A table of what store_view_files() gives. */
 void run_show_files(Page *page, const json_t *files);
 
-/* The assert and every thread's stack, and the suspects with their source. */
-void stacks_show_failure(Page *page, const json_t *cluster);
+/* Every thread's stack, and the suspects with their source. */
+void stacks_show_threads(Page *page, const json_t *cluster);
 void stacks_show_suspects(Page *page, const json_t *suspects);
 
 /* Applies the edit in FORM, an object of strings, and gives the cluster to show next. */

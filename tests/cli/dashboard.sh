@@ -142,4 +142,32 @@ test_beyond_loopback_everything_needs_the_token() {
     contains err 'matching pair'
 }
 
+# In a network of its own, where a second address stands for another machine.
+from_afar() {
+    ip link set lo up
+    ip address add 192.0.2.1/32 dev lo
+    ip address add 192.0.2.2/32 dev lo
+    serve --listen 192.0.2.1:0
+    signed 200 /api/clusters --interface 192.0.2.2 --cacert .farm/tls.crt
+    url=${url/https/http}
+    signed 200 /api/clusters
+    signed 401 /api/clusters --interface 192.0.2.2
+    contains out 'use https://'
+    answers 303 / --interface 192.0.2.2 -H 'Accept: text/html'
+}
+
+test_other_machines_must_use_tls() {
+    FARM=$FARM unshare --user --map-root-user --net bash -euc "$(declare -f); trap end_jobs EXIT; from_afar"
+}
+
+test_a_run_serves_the_same_pages() {
+    make_farm
+    "$FARM" run --no-chaos -j 1 --listen 0 >/dev/null 2>run.log &
+    eventually grep -q http://127 run.log
+    url=$(grep -om1 'http://127[0-9.:]*' run.log)
+    lacks run.log "$(cat .farm/token)"
+    answers 200 /api/overview
+    holds '.activity | length == 1'
+}
+
 run_cases

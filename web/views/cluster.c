@@ -56,7 +56,12 @@ static void show_heading(Page *page, const json_t *cluster)
 static void show_facts(Page *page, const json_t *cluster)
 {
     const json_t *seen = json_object_get(cluster, "seen");
-    card_begin(page, "major", "What is known", "");
+    const json_t *example = json_object_get(cluster, "example");
+    const char *message = json_get_text(json_array_get(json_object_get(example, "findings"), 0), "message")
+                              ?: json_get_text(example, "reason");
+    card_begin(page, "major", "What happens", "");
+    if (message)
+        html(page, "<pre class=\"message\">%s</pre>", page_format(page, "%s", message));
     part_sentences(page, json_object_get(json_object_get(cluster, "rates"), "findings"));
     html(page, "<dl>");
     part_fact(page, "Failures",
@@ -83,6 +88,8 @@ static void show_facts(Page *page, const json_t *cluster)
     }
     part_fact(page, "Note", page_text(page, cluster, "note"));
     html(page, "</dl>");
+    if (json_is_object(example) && !page_context(page)->files)
+        html(page, "<p class=\"more\"><a href=\"/runs/%s#failure\">The log, at the failure</a></p>", page_text(page, example, "run"));
     card_end(page);
 }
 
@@ -167,7 +174,7 @@ static void show_cluster(Page *page, const json_t *cluster)
     show_heading(page, cluster);
     show_facts(page, cluster);
     show_next_steps(page, cluster);
-    stacks_show_failure(page, cluster);
+    stacks_show_threads(page, cluster);
     stacks_show_suspects(page, json_object_get(cluster, "suspects"));
     show_bisection(page, "Which commit brought it in", json_object_get(cluster, "bisection"));
     show_bisection(page, "Which commit ended it", json_object_get(cluster, "fix"));

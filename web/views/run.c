@@ -94,7 +94,8 @@ void run_show_files(Page *page, const json_t *files)
     table_begin(page, "File\tKind\t>Size");
     each_item (file, files) {
         html(page, "<tr><td class=\"test\">");
-        page_link(page, json_get_text(file, "url"), page_text(page, file, "name"));
+        g_autofree char *name = g_path_get_basename(page_text(page, file, "name"));
+page_link(page, json_get_text(file, "url"), name);
         html(page, "</td><td>%s</td><td class=\"n\">%s</td></tr>", page_text(page, file, "kind"),
              units_size(json_get_int(file, "size")).text);
     }

@@ -5,14 +5,14 @@
 enum {
     MOST_FRAMES = 100,
     MOST_THREADS = 200,
-    SUSPECTS_OPEN = 3,
+    SUSPECTS_QUOTED = 4,
 };
 
-/* Its last few folders say enough, and the rest is in its tooltip. */
+/* Its last folder says enough, and the rest is in its tooltip. */
 static const char *path_tail(const char *path)
 {
     const char *tail = path + strlen(path);
-    for (int slashes = 0; tail > path && (slashes += tail[-1] == '/') < 3;)
+    for (int slashes = 0; tail > path && (slashes += tail[-1] == '/') < 2;)
         tail--;
     return tail;
 }
@@ -77,20 +77,16 @@ static void show_other_threads(Page *page, const json_t *threads)
     }
 }
 
-void stacks_show_failure(Page *page, const json_t *cluster)
+void stacks_show_threads(Page *page, const json_t *cluster)
 {
     const json_t *example = json_object_get(cluster, "example");
     const json_t *findings = json_object_get(example, "findings");
     const json_t *frames = json_object_get(cluster, "frames");
-    if (!json_is_object(example))
+    if (!json_array_size(frames) && !json_array_size(json_object_get(example, "threads")))
         return;
-    card_begin(page, "wide", "The failure",
+    card_begin(page, "wide", "Stacks",
                page_format(page, "%s · %s · %s", json_get_text(example, "test"),
                            json_get_text(example, "arch"), json_get_text(example, "config")));
-    const char *message =
-        json_get_text(json_array_get(findings, 0), "message") ?: json_get_text(example, "reason");
-    if (message)
-        html(page, "<pre class=\"message\">%s</pre>", page_format(page, "%s", message));
     if (json_is_true(json_object_get(example, "core_cut_off")))
         html(page, "<p class=\"warning\">The core was cut off, so stacks may be incomplete.</p>");
     each_item (frame, frames)
@@ -103,9 +99,6 @@ void stacks_show_failure(Page *page, const json_t *cluster)
             html(page, "<h3>Then: %s</h3>", page_text(page, finding, "message"));
         show_other_threads(page, json_object_get(finding, "stacks"));
     }
-    if (!page_context(page)->files)
-        html(page, "<p class=\"more\"><a href=\"/runs/%s#failure\">This run and its log</a></p>",
-             page_text(page, example, "run"));
     card_end(page);
 }
 
@@ -115,14 +108,14 @@ void stacks_show_suspects(Page *page, const json_t *suspects)
         return;
     card_begin(page, "wide", "Suspects", "Where a stall brings it on, the likeliest first.");
     each_item (suspect, suspects) {
-        html(page, "<details class=\"suspect\" %s><summary>",
-             suspect_index < SUSPECTS_OPEN ? "open" : "");
+        html(page, "<div class=\"suspect\">");
         part_badge(page, page_text(page, suspect, "role"));
         html(page, " <code>");
         show_place(page, suspect);
-        html(page, "</code></summary>");
-        show_source(page, suspect);
-        html(page, "</details>");
+        html(page, "</code>");
+        if (suspect_index < SUSPECTS_QUOTED)
+            show_source(page, suspect);
+        html(page, "</div>");
     }
     card_end(page);
 }
