@@ -1,8 +1,12 @@
 #include "controller/chaos/explorer.h"
 
+#include <string.h>
+
 enum {
     MOST_ORDERS = 1 << 16,
-    MEMORY = 40, /* Runs. */
+    TAKES = 3,
+    NEWS_REWARD = 8, /* Against 1 for a new order. */
+    MEMORY = 40,     /* Runs. */
     /* The profile's records: one for each strategy, and then these. */
     RECORD_ORDINARY = STRATEGY_COUNT,
     RECORD_LEARNING,
@@ -16,6 +20,8 @@ struct Explorer {
     Aim *aim;
     double aim_share;
     GHashTable *orders; /* Pairs of places at which one thread followed another. */
+    GHashTable *victims;
+    Take *takes[TAKES]; /* Recent runs that passed. */
     int64_t runs;
     int64_t learn_at; /* A count of runs. */
     int64_t learn_gap;
@@ -34,6 +40,7 @@ Explorer *explorer_new(Profile *profile, uint64_t seed)
     explorer->profile = profile;
     explorer->random.state = seed;
     explorer->orders = g_hash_table_new(NULL, NULL);
+    explorer->victims = g_hash_table_new(NULL, NULL);
     g_array_set_size(profile->records, RECORD_COUNT);
     explorer->learn_gap = 1;
     if (record_of(explorer, RECORD_LEARNING)->runs >= 3)
@@ -48,6 +55,9 @@ void explorer_free(Explorer *explorer)
     aim_free(explorer->aim);
     profile_free(explorer->profile);
     g_hash_table_unref(explorer->orders);
+    g_hash_table_unref(explorer->victims);
+    for (int i = 0; i < TAKES; i++)
+        take_free(explorer->takes[i]);
     g_free(explorer);
 }
 
@@ -77,9 +87,16 @@ static Terrain survey(Explorer *explorer)
 
     if (explorer->aim)
         aim_update(explorer->aim, explorer->profile, false, false);
-    return (Terrain){explorer->profile, &explorer->random, (Micros)(known->cpu * scale),
-                     (Micros)(known->wall * scale),
-                     random_unit(&explorer->random) < explorer->aim_share};
+    const Take *take = explorer->takes[random_below(&explorer->random, TAKES)];
+    return (Terrain){
+        .profile = explorer->profile,
+        .random = &explorer->random,
+        .cpu = (Micros)(known->cpu * scale),
+        .wall = (Micros)(known->wall * scale),
+        .aimed = random_unit(&explorer->random) < explorer->aim_share,
+        .take = take ? take : explorer->takes[0],
+        .victims = explorer->victims,
+    };
 }
 
 /* No strategy is ever dropped: the next bug may be of the kind that only it finds. */
@@ -146,36 +163,29 @@ static void remember(Record *record, const RunResult *result, double reward)
     record->reward += (reward - record->reward) / record->runs;
 }
 
-static int compare_departures(const void *a, const void *b)
+static bool has_new_order(Explorer *explorer, const Take *take)
 {
-    const StallEvent *first = a, *second = b;
-    return (first->left > second->left) - (first->left < second->left);
-}
-
-static bool has_new_order(Explorer *explorer, const StallPlan *plan, StallTrace *trace)
-{
-    const StallEvent *before = NULL;
+    g_autoptr(Script) script = script_of_holds(take);
+    const Hold *before = NULL;
     bool news = false;
 
     if (g_hash_table_size(explorer->orders) > MOST_ORDERS)
         g_hash_table_remove_all(explorer->orders);
-    g_array_sort(trace->events, compare_departures);
-    each_record (StallEvent, event, trace->events) {
-        if (before && before->thread != event->thread) {
-            uint64_t pair = random_mix(stall_plan_place(plan, before->point)) ^
-                            stall_plan_place(plan, event->point);
+    each_record (Hold, hold, script->holds) {
+        if (before && before->event.thread != hold->event.thread) {
+            uint64_t pair = random_mix(before->point.place) ^ hold->point.place;
             news |= g_hash_table_add(explorer->orders, GSIZE_TO_POINTER(pair));
         }
-        before = event;
+        before = hold;
     }
     return news;
 }
 
 void explorer_learn(Explorer *explorer, const StallTrace *trace)
 {
-    bool fruitful = profile_learn(explorer->profile, trace) > explorer->profile->sites->len / 200;
+    bool fruitful = profile_learn(explorer->profile, trace) > explorer->profile->sites->len / 400;
 
-    explorer->learn_gap = MIN(explorer->learn_gap * (fruitful ? 2 : 3), 1000);
+    explorer->learn_gap = MIN(fruitful ? explorer->learn_gap + 1 : explorer->learn_gap * 2, 1000);
     if (explorer->aim)
         aim_update(explorer->aim, explorer->profile, true, false);
 }
@@ -192,39 +202,51 @@ static void learn(Explorer *explorer, const StallTrace *trace, const RunResult *
     explorer->learn_at = explorer->runs + MAX(explorer->learn_gap, (int64_t)(4 * extra));
 }
 
+/* A failure is cut short or hangs, so its times say nothing about its strategy. */
+static void score(Explorer *explorer, const Take *take, const RunResult *result, bool news)
+{
+    Record *ordinary = record_of(explorer, RECORD_ORDINARY);
+    Record *own =
+        record_of(explorer, (int)(take->plan->header.seed & STRATEGY_MASK) % STRATEGY_COUNT);
+    double reward = (news ? NEWS_REWARD : 0) + has_new_order(explorer, take);
+
+    if (result->outcome == OUTCOME_PASS) {
+        remember(own, result, reward);
+        remember(ordinary, result, reward);
+    } else if (news) {
+        remember(own, &(RunResult){.cpu = (Micros)ordinary->cpu, .wall = (Micros)ordinary->wall},
+                 reward);
+    }
+}
+
+static void keep_take(Explorer *explorer, Take *take)
+{
+    take_free(explorer->takes[TAKES - 1]);
+    memmove(explorer->takes + 1, explorer->takes, (TAKES - 1) * sizeof *explorer->takes);
+    explorer->takes[0] = take;
+}
+
 bool explorer_observe(Explorer *explorer, const RunSpec *spec, const RunResult *result, bool news)
 {
     g_autoptr(StallPlan) plan = spec->stalls ? stall_plan_decode(spec->stalls, NULL) : NULL;
-    if (!plan)
-        return false;
-    bool learned = plan->header.flags & PLAN_LEARN;
-    explorer->learning -= learned && explorer->learning > 0;
-    g_autoptr(StallTrace) trace = result && outcome_tested(result->outcome)
-                                      ? stall_trace_decode(result->trace, plan->points->len)
-                                      : NULL;
-    if (!trace)
-        return false;
+    bool learned = plan && (plan->header.flags & PLAN_LEARN);
+    g_autoptr(Take) take =
+        result && outcome_tested(result->outcome) ? take_new(spec, result->trace) : NULL;
 
+    explorer->learning -= learned && explorer->learning > 0;
+    if (!take)
+        return false;
     if (learned) {
-        learn(explorer, trace, result);
-        return plan->points->len > 0;
-    }
-    if (profile_is_stale(explorer->profile, trace)) {
+        learn(explorer, take->trace, result);
+    } else if (profile_is_stale(explorer->profile, take->trace)) {
         explorer->learn_at = MIN(explorer->learn_at, explorer->runs);
         explorer->learn_gap = 1;
         return false;
+    } else {
+        score(explorer, take, result, news);
     }
-    double reward = (news ? 8 : 0) + has_new_order(explorer, plan, trace);
-    if (result->outcome == OUTCOME_PASS || news) {
-        RunResult typical = *result;
-        if (result->outcome != OUTCOME_PASS) { /* It was cut short, or it hung. */
-            typical = (RunResult){.cpu = (Micros)record_of(explorer, RECORD_ORDINARY)->cpu,
-                                  .wall = (Micros)record_of(explorer, RECORD_ORDINARY)->wall};
-        }
-        remember(record_of(explorer, (plan->header.seed & STRATEGY_MASK) % STRATEGY_COUNT),
-                 &typical, reward);
-        if (result->outcome == OUTCOME_PASS)
-            remember(record_of(explorer, RECORD_ORDINARY), result, reward);
-    }
-    return true;
+    bool steered = take->plan->points->len > 0;
+    if (result->outcome == OUTCOME_PASS && take->trace->events->len > 0)
+        keep_take(explorer, g_steal_pointer(&take));
+    return steered;
 }

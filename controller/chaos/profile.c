@@ -79,8 +79,8 @@ static double module_worth(const Profile *profile, uint32_t identity)
 static double site_worth(const ProfileSite *site)
 {
     double rarity =
-        site->count <= RARE_COUNT ? 1 : MAX(sqrt((double)RARE_COUNT / site->count), 0.1);
-    return rarity * (site->flags & SITE_SHARED ? 1 : 0.01 * rarity) *
+        site->count <= RARE_COUNT ? 1 : MAX(sqrt((double)RARE_COUNT / site->count) / 2, 0.02);
+    return rarity * (site->flags & SITE_SHARED ? 1 : 0.004 * rarity) *
            (site->flags & SITE_WRAPPER ? 0.05 : 1) * (site->flags & SITE_HANDLER ? 2 : 1);
 }
 

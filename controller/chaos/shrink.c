@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "controller/chaos/quarry.h"
 #include "controller/chaos/suspects.h"
+#include "controller/source_lines.h"
 
 enum {
     PROOF_RUNS = 10,
@@ -248,7 +249,7 @@ static bool is_own_deadline(Shrinker *shrinker, const Candidate *candidate)
     return run_script(shrinker, paused, &attempt);
 }
 
-static void write_recipe(Shrinker *shrinker, const Candidate *best, Recipe *recipe)
+static void write_recipe(Shrinker *shrinker, const Candidate *best, const char *sha, Recipe *recipe)
 {
     Naming naming = {shrinker->rig.target->job, explorer_profile(shrinker->explorer),
                      best->take->trace->modules, NULL};
@@ -259,6 +260,13 @@ static void write_recipe(Shrinker *shrinker, const Candidate *best, Recipe *reci
     recipe->runs = best->runs;
     recipe->stalls = naming_script(&naming, best->script);
     recipe->suspects = suspects_find(&naming, best->script, best->take);
+    for (size_t i = 0; i < json_array_size(recipe->suspects); i++) {
+        json_t *suspect = json_array_get(recipe->suspects, i);
+        if (sha)
+            source_from_commit(shrinker->rig.farm->store, sha, suspect);
+        else
+            source_from_disk(suspect);
+    }
 }
 
 static void prepare(Shrinker *shrinker, const Take *take)
@@ -296,7 +304,7 @@ static void shrink(Shrinker *shrinker, const StoredFailure *failure, Recipe *rec
     const Candidate *best = prove(shrinker);
     allow(shrinker, 1);
     recipe->deadline = is_own_deadline(shrinker, best);
-    write_recipe(shrinker, best, recipe);
+    write_recipe(shrinker, best, failure->sha, recipe);
 }
 
 static bool shrink_on(const Rig *rig, const Quarry *quarry, Micros budget, Recipe *recipe,

@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+#include "controller/chaos/ambush.h"
+
 enum {
     LEAST_BUDGET = 250 * MILLISECOND,
     MOST_BUDGET = 2 * MINUTE,
@@ -11,7 +13,8 @@ enum {
     LEAST_HOLDS = 160,
     CPU_FOR_EACH_HOLD = 600, /* So that holding adds about a tenth. */
     LARGE_PROFILE = 2500,    /* Shared sites. */
-    WATCH_REACH = 150,       /* Sites on each side of a step. */
+    MOST_WATCHED = 600,
+    WATCH_REACH = 150, /* Sites on each side of a step. */
 };
 
 /* A plan in the making. */
@@ -45,11 +48,12 @@ static bool is_large(const Profile *profile)
     return shared > LARGE_PROFILE;
 }
 
-static double promise(const ProfileSite *site, bool aimed)
+/* In a large program the aim is to cover every site once; in a small one all soon have been, and
+ * the likely ones deserve many more orders than the rest. */
+static double promise(const Draft *draft, const ProfileSite *site, bool aimed)
 {
-    if (aimed && !(site->flags & SITE_AIMED))
-        return 0;
-    return site->weight / ((1.0 + site->tried) * (1.0 + site->tried));
+    double wear = draft->large ? (1.0 + site->tried) * (1.0 + site->tried) : 1 + site->tried / 8.0;
+    return aimed && !(site->flags & SITE_AIMED) ? 0 : site->weight / wear;
 }
 
 /* Up to COUNT sites, favouring those that were tried least, so that in time all are covered. */
@@ -61,7 +65,7 @@ static GPtrArray *choose_sites(const Draft *draft, guint count)
 
     for (int aimed = draft->terrain->aimed; aimed >= 0 && sums[sites->len] == 0; aimed--)
         for (guint i = 0; i < sites->len; i++)
-            sums[i + 1] = sums[i] + promise(records_at(sites, ProfileSite, i), aimed);
+            sums[i + 1] = sums[i] + promise(draft, records_at(sites, ProfileSite, i), aimed);
     for (guint tries = 0; tries < 3 * count && chosen->len < count && sums[sites->len] > 0;
          tries++) {
         double target = random_unit(draft->random) * sums[sites->len];
@@ -82,7 +86,7 @@ static GPtrArray *choose_sites(const Draft *draft, guint count)
     return chosen;
 }
 
-static PlanPoint just_after(const ProfileSite *site, PlanPoint point)
+PlanPoint strategy_just_after(const ProfileSite *site, PlanPoint point)
 {
     if (place_module(site->place) != MODULE_GENERATED) {
         point.place += site->size;
@@ -97,7 +101,7 @@ static void add_site(const Draft *draft, const ProfileSite *site, PlanPoint poin
     stall_plan_add(draft->plan, point);
     /* What follows a rare site may be a busy one, or may share nothing in the runs so far. */
     if (chance(draft, draft->afters) && !profile_site(draft->profile, site->place + site->size))
-        stall_plan_add(draft->plan, just_after(site, point));
+        stall_plan_add(draft->plan, strategy_just_after(site, point));
 }
 
 /* Holds SITE at all its visits if it has no more than ALLOWED, and otherwise at a stretch of them.
@@ -190,7 +194,7 @@ static void plan_shuffle(Draft *draft)
     if (seeds->len == 0)
         return;
     const ProfileSite *seed = seeds->pdata[0];
-    uint32_t rare = (uint32_t)fmax(MIN(seed->count, RARE_COUNT), draw_scale(draft, 8, 128));
+    uint32_t rare = (uint32_t)fmax(MIN(seed->count, RARE_COUNT), draw_scale(draft, 3, 100));
     uint8_t needed = chance(draft, 0.15) ? 0 : seed->flags & SITE_SHARED;
     int64_t centre = seed - (ProfileSite *)sites->data, holds = 2 * (int64_t)draft->holds;
     double busy = chance(draft, 0.25) ? 0.3 : 0;
@@ -221,7 +225,7 @@ static void hold_now_and_then(const Draft *draft, const ProfileSite *site, uint3
     PlanPoint point = {site->place, ROLE_LEAD, .period = period, .count = times};
 
     point.from = chance(draft, 0.2) ? 0 : random_below(draft->random, period);
-    stall_plan_add(draft->plan, chance(draft, 0.5) ? just_after(site, point) : point);
+    stall_plan_add(draft->plan, chance(draft, 0.5) ? strategy_just_after(site, point) : point);
 }
 
 static void plan_delay(Draft *draft)
@@ -256,6 +260,12 @@ static void plan_threads(Draft *draft)
         add_moments(draft, 1.8);
 }
 
+static void plan_ambush(Draft *draft)
+{
+    if (!ambush_plan(draft->plan, draft->terrain))
+        plan_shuffle(draft);
+}
+
 StallPlan *strategy_empty_plan(const Terrain *terrain)
 {
     StallPlan *plan = stall_plan_new();
@@ -268,12 +278,14 @@ StallPlan *strategy_empty_plan(const Terrain *terrain)
 
 static void draw_manner(Draft *draft)
 {
-    static const uint32_t stickiness[] = {0, 0, 0, 128, 192, 232};
+    static const uint32_t stickiness[] = {0, 0, 0, 0, 0, 128, 192, 232};
     PlanHeader *header = &draft->plan->header;
 
-    header->order = chance(draft, 0.25) ? ORDER_BY_POINT : ORDER_BY_VISIT;
+    header->order = chance(draft, 0.2)   ? ORDER_BY_POINT
+                    : chance(draft, 0.1) ? ORDER_BY_ARRIVAL
+                                         : ORDER_BY_VISIT;
     header->stickiness = stickiness[random_below(draft->random, G_N_ELEMENTS(stickiness))];
-    if (draft->large || chance(draft, 0.3))
+    if (draft->large || chance(draft, 0.15))
         header->patience = (uint32_t)draw_scale(draft, MILLISECOND, header->patience);
     if (chance(draft, draft->large ? 0.4 : 0.65))
         header->linger = (uint32_t)draw_scale(draft, MILLISECOND / 2.0, header->budget / 8.0);
@@ -285,12 +297,40 @@ static void draw_manner(Draft *draft)
                                          : random_unit(draft->random) / draw_scale(draft, 1, 4);
 }
 
+/* Adds points that watch SITES, but leaves those that PLAN has. */
+static void watch(StallPlan *plan, GPtrArray *sites)
+{
+    g_autoptr(GArray) own = g_array_copy(plan->points);
+
+    for (guint i = 0; i < MIN(sites->len, MAX_POINTS / 2); i++)
+        stall_plan_add(plan,
+                       (PlanPoint){((ProfileSite *)sites->pdata[i])->place, .role = ROLE_WATCH});
+    g_array_append_vals(plan->points, own->data, own->len); /* The later of two stands. */
+}
+
+/* For later ambushes. Each point costs its block's translation, so they are kept few. */
+static void watch_likeliest(const Draft *draft)
+{
+    g_autoptr(GPtrArray) sites = g_ptr_array_new();
+    float least = 0;
+
+    each_record (ProfileSite, site, draft->profile->sites)
+        least = MAX(least, site->weight / 8);
+    each_record (ProfileSite, site, draft->profile->sites)
+        if (site->count <= 4 * RARE_COUNT &&
+            (site->flags & (SITE_SHARED | SITE_RUNTIME)) == SITE_SHARED &&
+            (site->weight >= least || (site->flags & SITE_AIMED)))
+            g_ptr_array_add(sites, site);
+    if (sites->len <= MOST_WATCHED)
+        watch(draft->plan, sites);
+}
+
 StallPlan *strategy_plan(Strategy strategy, const Terrain *terrain)
 {
     static void (*const planners[STRATEGY_COUNT])(Draft *) = {
         [STRATEGY_FOCUS] = plan_focus, [STRATEGY_SHUFFLE] = plan_shuffle,
         [STRATEGY_DELAY] = plan_delay, [STRATEGY_THREADS] = plan_threads,
-        [STRATEGY_SWEEP] = plan_sweep,
+        [STRATEGY_SWEEP] = plan_sweep, [STRATEGY_AMBUSH] = plan_ambush,
     };
     Draft draft = {
         .terrain = terrain,
@@ -302,15 +342,16 @@ StallPlan *strategy_plan(Strategy strategy, const Terrain *terrain)
     };
     draw_manner(&draft);
     planners[strategy](&draft);
+    watch_likeliest(&draft);
     return draft.plan;
 }
 
 double strategy_prior(Strategy strategy, const Profile *profile)
 {
     static const double priors[STRATEGY_COUNT][2] = {
-        [STRATEGY_FOCUS] = {0.35, 0.35}, [STRATEGY_SHUFFLE] = {0.38, 0.2},
-        [STRATEGY_DELAY] = {0.14, 0.08}, [STRATEGY_THREADS] = {0.06, 0.07},
-        [STRATEGY_SWEEP] = {0.07, 0.3},
+        [STRATEGY_FOCUS] = {0.24, 0.3},  [STRATEGY_SHUFFLE] = {0.16, 0.15},
+        [STRATEGY_DELAY] = {0.09, 0.07}, [STRATEGY_THREADS] = {0.04, 0.05},
+        [STRATEGY_SWEEP] = {0.04, 0.28}, [STRATEGY_AMBUSH] = {0.43, 0.15},
     };
     return priors[strategy][is_large(profile)];
 }
@@ -332,16 +373,12 @@ static void gather_near(const Profile *profile, const PlanPoint *point, GPtrArra
 void strategy_watch(StallPlan *plan, const Profile *profile)
 {
     g_autoptr(GPtrArray) near = g_ptr_array_new();
-    g_autoptr(GArray) own = g_array_copy(plan->points);
     bool large = is_large(profile);
 
-    each_record (PlanPoint, point, own)
+    each_record (PlanPoint, point, plan->points)
         gather_near(profile, point, near);
     each_record (ProfileSite, site, profile->sites)
         if (!large && site->count <= 4 * RARE_COUNT && !(site->flags & SITE_RUNTIME))
             g_ptr_array_add(near, site);
-    for (guint i = 0; i < MIN(near->len, MAX_POINTS / 2); i++)
-        stall_plan_add(plan,
-                       (PlanPoint){((ProfileSite *)near->pdata[i])->place, .role = ROLE_WATCH});
-    g_array_append_vals(plan->points, own->data, own->len); /* The later of two stands. */
+    watch(plan, near);
 }

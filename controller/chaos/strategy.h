@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "controller/chaos/profile.h"
-#include "workers/stalls/plan.h"
+#include "controller/chaos/script.h"
 
 typedef enum {
     STRATEGY_FOCUS,   /* Interleaves all the uses of a few words or locks. */
@@ -11,6 +10,7 @@ typedef enum {
     STRATEGY_DELAY,   /* Holds a thread or two for long, so that even sleepers overtake them. */
     STRATEGY_THREADS, /* Orders whole threads, as they start, wait, wake and end. */
     STRATEGY_SWEEP,   /* Holds as many sites as the budget allows, each briefly. */
+    STRATEGY_AMBUSH,  /* See ambush.h. */
     STRATEGY_COUNT,
 } Strategy;
 
@@ -19,7 +19,9 @@ typedef struct {
     Random *random;
     Micros cpu; /* Of an ordinary run. */
     Micros wall;
-    bool aimed; /* Start from the sites that are SITE_AIMED, if there are any. */
+    bool aimed;          /* Start from the sites that are SITE_AIMED, if there are any. */
+    const Take *take;    /* A recent run that passed, or NULL. */
+    GHashTable *victims; /* How often each visit has been ambushed. */
 } Terrain;
 
 /* With limits, but no points. */
@@ -28,6 +30,9 @@ StallPlan *strategy_plan(Strategy strategy, const Terrain *terrain);
 
 /* How much of the effort it deserves, before anything is known of its results. */
 double strategy_prior(Strategy strategy, const Profile *profile);
+
+/* POINT, which is at SITE, moved to the next instruction. */
+PlanPoint strategy_just_after(const ProfileSite *site, PlanPoint point);
 
 /* Has PLAN log the rare sites near its steps, and all that share a word with them. */
 void strategy_watch(StallPlan *plan, const Profile *profile);

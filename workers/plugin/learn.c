@@ -1,7 +1,8 @@
-/* Finds the instructions at which threads share memory. A shadow table remembers who last read and
- * wrote each word. When two threads meet on one, both instructions are logged against it, and so
- * are the calls that led to them: the inside of a lock or an atomic helper runs all the time, while
- * the call that matters may run once. A signal handler counts as a thread of its own.
+/* Finds the instructions at which threads share memory. A shadow table remembers the distinct
+ * uses of each word, since on a busy host one thread may be done before another begins. When two
+ * threads meet on one, both instructions are logged against it, and so are the calls that led to
+ * them: the inside of a lock or an atomic helper runs all the time, while the call that matters may
+ * run once. A signal handler counts as a thread of its own.
  *
  * Nothing here takes a lock. A lost update only loses a hint. */
 #include "workers/plugin/plugin.h"
@@ -14,6 +15,8 @@ enum {
     STACK_DEPTH = 32,
     UNWIND_REACH = 4, /* How many frames a longjmp or an exception is looked for in. */
     CELLS = 1 << 20,
+    USES = 1 << 21,
+    USES_COMPARED = 48,
     CONTEXTS = 1 << 17,
     FILTER_SIZE = 1 << 18,
     RARE = 16,
@@ -25,6 +28,7 @@ enum {
     MAX_MAPPINGS = 16,
     PROBES_AT_ONCE = 4096,
     NO_SITE = 0,
+    SEVERAL_OWNERS = 1,
     RETIRE_AFTER = 50000, /* Runs of a block that shares nothing. */
     RETIRED_BITS = 1 << 22,
     WASTE_IN_A_BATCH = 1 << 16,
@@ -51,19 +55,30 @@ typedef struct {
 } Context;
 
 typedef struct {
+    uint32_t object;
     uint32_t site;
     uint32_t context;
-    uint32_t thread;
+    uint32_t thread; /* Odd in a signal handler. */
+    uint32_t births : 30;
+    uint32_t writes : 1;
+    uint32_t logged : 1;
+    uint32_t earlier; /* The word's use before this one. */
 } Use;
 
+/* One word. */
 typedef struct {
-    uint64_t word;
-    Use writer;
-    Use reader;
+    uint32_t object;
+    uint32_t owner; /* The only thread to have used it, or SEVERAL_OWNERS. */
+    uint32_t latest;
+    uint32_t key;    /* Of its last access. */
+    uint32_t leaver; /* The thread whose end clears it. */
 } Cell;
 
 typedef struct {
     Cell cells[CELLS];
+    Use uses[USES]; /* A ring. */
+    _Atomic uint32_t use_count;
+    uint32_t keys[FILTER_SIZE];
     Context contexts[CONTEXTS];
     uint32_t logged[FILTER_SIZE];
 } Shadow;
@@ -183,37 +198,89 @@ static void log_touch(uint32_t number, uint32_t object, uint8_t flags, uint32_t 
         board->touches[index] = (StallTouch){object, number - 1};
 }
 
-static void log_use(Use use, uint32_t object, bool writes, uint32_t most)
+static void log_use(Use *use, uint32_t most)
 {
-    const Context *context = &shadow->contexts[use.context % CONTEXTS];
-    uint8_t flags = (writes ? SITE_WRITES : 0) | (use.thread & 1 ? SITE_HANDLER : 0);
-    uint32_t inner = use.site;
+    const Context *context = &shadow->contexts[use->context % CONTEXTS];
+    uint8_t flags = (use->writes ? SITE_WRITES : 0) | (use->thread & 1 ? SITE_HANDLER : 0);
+    uint32_t inner = use->site;
 
+    if (use->logged)
+        return;
+    use->logged = true;
     if (inner != NO_SITE)
-        log_touch(inner, object, flags, most);
-    for (int i = 0; i < CALLERS && context->hash == use.context; i++) {
+        log_touch(inner, use->object, flags, most);
+    for (int i = 0; i < CALLERS && context->hash == use->context; i++) {
         uint32_t call = context->calls[i];
         if (call == NO_SITE)
             break;
         if (inner != NO_SITE && site_at(call)->touches == 0)
             site_at(call)->inner = inner - 1;
-        log_touch(call, object, flags, most);
+        log_touch(call, use->object, flags, most);
         inner = call;
     }
 }
 
 /* A busy site is logged against only a few words, unless a rare one uses the word too. */
-static void log_meeting(Use now, bool writes, Use before, bool wrote, uint32_t object)
+static void find_meetings(Use *use)
 {
-    if (before.site == NO_SITE || before.thread == now.thread)
-        return;
-    log_use(now, object, writes, site_at(before.site)->count <= RARE ? MANY_TOUCHES : FEW_TOUCHES);
-    log_use(before, object, wrote, site_at(now.site)->count <= RARE ? MANY_TOUCHES : FEW_TOUCHES);
+    uint32_t index = use->earlier;
+
+    for (int left = USES_COMPARED; index != 0 && left > 0; left--) {
+        Use *other = &shadow->uses[index % USES];
+        if (other->object != use->object)
+            return;
+        index = other->earlier;
+        if (other->thread == use->thread || !(other->writes || use->writes) ||
+            lineage_orders(other->thread, other->births))
+            continue;
+        log_use(use, site_at(other->site)->count <= RARE ? MANY_TOUCHES : FEW_TOUCHES);
+        log_use(other, site_at(use->site)->count <= RARE ? MANY_TOUCHES : FEW_TOUCHES);
+    }
 }
 
-static Use current_use(uint32_t site)
+static Use current_use(uint32_t site, uint32_t object, bool writes)
 {
-    return (Use){site, current_context(), (self ? self->id << 1 : 0) | stack.in_handler};
+    return (Use){
+        .object = object,
+        .site = site,
+        .context = current_context(),
+        .thread = (self ? self->id : 0) | stack.in_handler,
+        .births = board->status.births,
+        .writes = writes,
+    };
+}
+
+static uint32_t object_at(uint64_t address)
+{
+    return (uint32_t)(address >> 2 ^ address >> 34 << 20);
+}
+
+/* Neighbouring words have neighbouring slots, so a small program touches few pages. */
+static uint32_t slot_of(uint32_t object)
+{
+    return object + (uint32_t)random_mix(object >> 10) * 128;
+}
+
+static Cell *cell_of(uint32_t object)
+{
+    Cell *cell = &shadow->cells[slot_of(object) % CELLS];
+    if (cell->object != object)
+        *cell = (Cell){.object = object};
+    return cell;
+}
+
+/* False if this thread has lately made the same use of the word, and started no thread since. */
+static bool is_new(Cell *cell, const Use *use)
+{
+    uint32_t key = random_mix(((uint64_t)use->site << 32 | use->context) +
+                              ((uint64_t)use->thread << 16) + use->object * 0x9e3779b97f4a7c15U +
+                              (self ? self->children * 2 : 0) + use->writes);
+    uint32_t *seen = &shadow->keys[(slot_of(use->object) * 4 + key % 64) % FILTER_SIZE];
+
+    if (cell->key == key || *seen == key)
+        return false;
+    cell->key = *seen = key;
+    return true;
 }
 
 static void on_access(unsigned cpu, uint32_t info, uint64_t address, void *data)
@@ -223,28 +290,29 @@ static void on_access(unsigned cpu, uint32_t info, uint64_t address, void *data)
 
     if (site == NO_SITE || !count_run(site_at(site)))
         return;
-    bool writes = qemu_plugin_mem_is_store(info);
-    uint64_t word = address / 4;
-    uint32_t object = (uint32_t)(word ^ word >> 32);
-    Use use = current_use(site);
+    Use use = current_use(site, object_at(address), qemu_plugin_mem_is_store(info));
+    Cell *cell = cell_of(use.object);
+    if (cell->leaver) {
+        lineage_join(cell->leaver);
+        cell->leaver = 0;
+    }
+    if (!is_new(cell, &use))
+        return;
 
     /* Another process's uses are not in our shadow, so any use of such memory counts. */
     for (uint32_t i = 0; i < LESSER(mapping_count, MAX_MAPPINGS); i++)
-        if (address - mappings[i].start < mappings[i].size)
-            log_use(use, (uint32_t)(address - mappings[i].start) / 4, writes, FEW_TOUCHES);
-
-    /* Neighbouring words have neighbouring cells, so a small program touches few pages. */
-    Cell *cell = &shadow->cells[(word + random_mix(word >> 10) * 128) % CELLS];
-    if (cell->word != word)
-        *cell = (Cell){.word = word};
-    log_meeting(use, writes, cell->writer, true, object);
-    if (writes) {
-        log_meeting(use, true, cell->reader, false, object);
-        cell->writer = use;
-    } else if (cell->reader.site == NO_SITE || cell->reader.thread == use.thread ||
-               cell->writer.thread != use.thread) {
-        cell->reader = use; /* But a writer's own reads must not hide another thread's. */
-    }
+        if (address - mappings[i].start < mappings[i].size) {
+            use.object = object_at(address - mappings[i].start);
+            log_use(&use, FEW_TOUCHES);
+            return;
+        }
+    use.earlier = cell->latest;
+    cell->owner = cell->latest == 0 || cell->owner == use.thread ? use.thread : SEVERAL_OWNERS;
+    if (cell->owner == SEVERAL_OWNERS)
+        find_meetings(&use);
+    uint32_t index = ++shadow->use_count;
+    shadow->uses[index % USES] = use;
+    cell->latest = index;
 }
 
 static uint32_t retired_bit(const Probe *block)
@@ -363,8 +431,17 @@ void learn_instrument(const Block *block)
 /* The kernel's state is shared too: files, pipes, children. */
 void learn_syscall(uint32_t kind)
 {
-    if (shadow && concurrent)
-        log_use(current_use(NO_SITE), ~kind, true, FEW_TOUCHES);
+    if (!shadow || !concurrent)
+        return;
+    Use use = current_use(NO_SITE, ~kind, true);
+    log_use(&use, FEW_TOUCHES);
+}
+
+/* Whoever next reads that word has joined this thread. */
+void learn_thread_exit(void)
+{
+    if (shadow && self)
+        cell_of(object_at(self->exit_word))->leaver = self->id;
 }
 
 void learn_handler(uint64_t address)

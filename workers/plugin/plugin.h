@@ -84,7 +84,7 @@ extern __thread BoardThread *self; /* NULL for a thread that runs free. */
 /* For a process's first thread, which may have a record from before an exec. */
 void threads_attach(void);
 /* The parent gives each child its record, so that the child counts before it has run. */
-void threads_announce(int pid, int tid);
+void threads_announce(int pid, int tid, uint64_t exit_word);
 void threads_adopt(void);
 /* Frees the record of a thread that has gone. */
 void threads_bury(BoardThread *thread);
@@ -115,11 +115,18 @@ void points_moment(Moment moment);
 void points_forget_thread(void);
 bool points_steps_await(uint32_t thread);
 
+/* lineage.c */
+
+void lineage_join(uint32_t thread);
+/* Whether what THREAD did, after BIRTHS threads had been started, must come before this thread. */
+bool lineage_orders(uint32_t thread, uint32_t births);
+
 /* learn.c */
 
 bool learn_start(void);
 void learn_instrument(const Block *block);
 void learn_syscall(uint32_t kind);
+void learn_thread_exit(void);
 void learn_handler(uint64_t address);
 void learn_handler_returned(void);
 void learn_shared_mapping(uint64_t address, uint64_t size);

@@ -88,7 +88,7 @@ static const struct {
 };
 
 static uint8_t kinds[MAX_NUMBER];
-static __thread uint64_t arguments[4];
+static __thread uint64_t arguments[5];
 
 static CallKind kind_of(int64_t number)
 {
@@ -122,6 +122,8 @@ static void leave(Moment moment)
     points_moment(moment);
     if (moment == MOMENT_PROCESS_EXIT)
         conductor_dismiss();
+    else
+        learn_thread_exit();
     /* Its record stays until it has gone, since going wakes whoever joins it. */
     threads_set_state(THREAD_LEAVING);
     threads_nudge();
@@ -130,8 +132,8 @@ static void leave(Moment moment)
 
 static void before_call(CallKind kind)
 {
-    if (kind != CALL_PRIVATE && kind != CALL_YIELD && kind != CALL_SIGRETURN && kind != CALL_MMAP &&
-        kind != CALL_MUNMAP && kind != CALL_FUTEX)
+    if (kind == CALL_OTHER || kind == CALL_SLEEP || kind == CALL_KILL || kind == CALL_FORK ||
+        (kind == CALL_CLONE && !makes_thread(kind)))
         learn_syscall(kind == CALL_SLEEP ? CALL_OTHER : kind);
 
     if (kind == CALL_OTHER || kind == CALL_SLEEP)
@@ -156,12 +158,13 @@ static void on_syscall(QemuId id, unsigned cpu, int64_t number, uint64_t a1, uin
                        uint64_t a3, uint64_t a4, uint64_t a5, uint64_t a6, uint64_t a7, uint64_t a8)
 {
     CallKind kind = kind_of(number);
-    (void)id, (void)cpu, (void)a5, (void)a6, (void)a7, (void)a8;
+    (void)id, (void)cpu, (void)a6, (void)a7, (void)a8;
 
     arguments[0] = unsigned_value(a1);
     arguments[1] = unsigned_value(a2);
     arguments[2] = unsigned_value(a3);
     arguments[3] = unsigned_value(a4);
+    arguments[4] = unsigned_value(a5);
     before_call(kind);
     if (kind == CALL_EXIT || kind == CALL_EXIT_GROUP) {
         leave(kind == CALL_EXIT ? MOMENT_THREAD_EXIT : MOMENT_PROCESS_EXIT);
@@ -178,7 +181,7 @@ static void after_spawn(CallKind kind, int child)
     bool threaded = makes_thread(kind);
 
     if (child > 0)
-        threads_announce(threaded ? getpid() : child, child);
+        threads_announce(threaded ? getpid() : child, child, arguments[guest == GUEST_X86_64 ? 3 : 4]);
     else
         threads_adopt();
     plugin_become_concurrent(threaded);

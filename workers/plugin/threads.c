@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 enum {
-    FIRST_THREAD = 1,
+    FIRST_THREAD = 2,
     BIRTH_WAIT = 100 * 1000,
     BIRTH_TRIES = 20,
 };
@@ -38,7 +38,7 @@ void threads_bury(BoardThread *thread)
     }
 }
 
-static BoardThread *add(int pid, int tid, uint32_t id)
+static BoardThread *add(BoardThread record)
 {
     for (uint32_t i = 0; i < MAX_THREADS; i++) {
         BoardThread *thread = &board->threads[i];
@@ -47,7 +47,8 @@ static BoardThread *add(int pid, int tid, uint32_t id)
         uint32_t state = THREAD_FREE, count = board->status.threads;
         if (!atomic_compare_exchange_strong(&thread->state, &state, THREAD_CLAIMED))
             continue;
-        *thread = (BoardThread){.state = THREAD_CLAIMED, .pid = pid, .tid = tid, .id = id};
+        record.state = THREAD_CLAIMED;
+        *thread = record;
         while (count <= i && !atomic_compare_exchange_weak(&board->status.threads, &count, i + 1))
             continue;
         thread->state = THREAD_RUNNING;
@@ -64,17 +65,24 @@ void threads_attach(void)
             threads_bury(&board->threads[i]); /* An exec ended it. */
     self = find(pid);
     if (!self)
-        self = add(pid, pid, FIRST_THREAD);
+        self = add((BoardThread){.pid = pid, .tid = pid, .id = FIRST_THREAD});
     threads_set_state(THREAD_RUNNING);
 }
 
-void threads_announce(int pid, int tid)
+void threads_announce(int pid, int tid, uint64_t exit_word)
 {
     uint64_t descent = self ? (uint64_t)self->id << 32 | self->children++ : (uint64_t)tid;
     BoardThread *stale = find(tid);
     if (stale)
         threads_bury(stale);
-    add(pid, tid, (uint32_t)random_mix(descent) | 2);
+    add((BoardThread){
+        .pid = pid,
+        .tid = tid,
+        .id = (uint32_t)random_mix(descent) << 2 | 2,
+        .parent = self ? self->id : 0,
+        .birth = board->status.births,
+        .exit_word = exit_word,
+    });
     board->status.births++;
     aside_wake(&board->status.births);
 }

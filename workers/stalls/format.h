@@ -203,7 +203,10 @@ typedef struct {
     _Atomic uint32_t state;
     int32_t pid;
     int32_t tid;
-    uint32_t id;
+    uint32_t id; /* Even, and never 0. */
+    uint32_t parent;
+    uint32_t birth;
+    uint64_t exit_word; /* The address that the kernel clears as it ends, and a joiner reads. */
     uint32_t children;
     uint32_t priority;
     uint32_t leading; /* Its hold is one that followers join. */
