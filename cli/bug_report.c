@@ -1,6 +1,7 @@
 #include "cli/bug_report.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "base/json_items.h"
@@ -32,6 +33,14 @@ static void add_fact(GString *page, const char *label, const char *value)
     g_string_append_c(page, '\n');
 }
 
+static void add_commit(GString *page, const char *role, const json_t *bisection)
+{
+    double confidence = json_number_value(json_object_get(bisection, "confidence"));
+    g_autofree char *label =
+        g_strdup_printf("%s (%.1f%% sure)", role, floor(1000 * confidence) / 10);
+    add_fact(page, label, json_get_text(bisection, "culprit"));
+}
+
 static void add_summary(GString *page, const json_t *dossier)
 {
     g_autofree char *first = clock_format(json_get_int(dossier, "first_seen"));
@@ -43,13 +52,8 @@ static void add_summary(GString *page, const json_t *dossier)
     markdown_code(page, json_get_text(dossier, "title"));
     g_string_append_printf(page, "\n\nSeen %" PRId64 " time%s on %s, from %s to %s UTC.\n\n", count,
                            text_plural(count), archs, first, last);
-    each_item (bisection, json_object_get(dossier, "bisections")) {
-        g_autofree char *label = g_strdup_printf(
-            "%s (%.1f%% sure)",
-            json_is_true(json_object_get(bisection, "fix")) ? "Ended by" : "Brought in by",
-            100 * json_number_value(json_object_get(bisection, "confidence")));
-        add_fact(page, label, json_get_text(bisection, "culprit"));
-    }
+    add_commit(page, "Brought in by", json_object_get(dossier, "bisection"));
+    add_commit(page, "Ended by", json_object_get(dossier, "fix"));
     add_fact(page, "Cross-check",
              json_get_text(json_object_get(dossier, "cross_check"), "summary"));
     add_fact(page, "Ticket", json_get_text(dossier, "ticket"));
