@@ -7,6 +7,8 @@
 enum {
     MOST_WAITERS = 96,
     LOOK_BACK = 3,
+    VICTIM_TRIES = 6,
+    NARROW_GAP = 500, /* Mostly QEMU's translating of code that has not run before. */
 };
 
 static const ProfileSite *site_of(const Terrain *terrain, const StallEvent *event)
@@ -21,23 +23,38 @@ static gpointer key_of(const ProfileSite *site, const StallEvent *event)
     return GSIZE_TO_POINTER(random_mix(site->place) + event->visit);
 }
 
-/* A site's visits divide its chance between them, and one that has had its turn waits for the rest.
- */
+static guint count_of(GHashTable *counts, gpointer key)
+{
+    return GPOINTER_TO_UINT(g_hash_table_lookup(counts, key));
+}
+
+static guint count_up(GHashTable *counts, gpointer key)
+{
+    guint before = count_of(counts, key);
+    g_hash_table_insert(counts, key, GUINT_TO_POINTER(before + 1));
+    return before;
+}
+
+/* A wide window is hit by any disturbance, so the likeliest victim comes close behind another
+ * event. One that has had its turn waits for the rest, and a crowd of threads counts as one. */
 static const StallEvent *choose_victim(const Terrain *terrain)
 {
+    g_autoptr(GHashTable) crowds = g_hash_table_new(NULL, NULL);
     const StallEvent *victim = NULL;
     double total = 0;
 
+    each_record (StallEvent, event, terrain->take->trace->events)
+        if (site_of(terrain, event))
+            count_up(crowds, key_of(site_of(terrain, event), event));
     each_record (StallEvent, event, terrain->take->trace->events) {
         const ProfileSite *site = site_of(terrain, event);
         if (!site)
             continue;
-        double turns =
-            1 + GPOINTER_TO_UINT(g_hash_table_lookup(terrain->victims, key_of(site, event)));
-        double weight =
-            site->weight / sqrt(site->count) / (1 + event->visit) / (turns * turns * turns);
-        if (terrain->aimed && !(site->flags & SITE_AIMED))
-            weight /= 100;
+        double weight = site->weight / pow(1 + event->visit, 1.3) /
+                        pow(1 + count_of(terrain->victims, key_of(site, event)), 2) /
+                        count_of(crowds, key_of(site, event)) *
+                        (event->gap < NARROW_GAP ? 1 : 0.3) *
+                        (terrain->aimed && !(site->flags & SITE_AIMED) ? 0.01 : 1);
         total += weight;
         if (random_unit(terrain->random) * total < weight)
             victim = event;
@@ -45,21 +62,52 @@ static const StallEvent *choose_victim(const Terrain *terrain)
     return victim;
 }
 
-static GPtrArray *find_peers(const Terrain *terrain, const StallEvent *victim)
+typedef struct {
+    const StallEvent *victim;
+    const StallEvent *opener; /* An event of its thread shortly before it, or the victim itself. */
+    GPtrArray *waiters;       /* StallEvent */
+} Ambush;
+
+static void find_waiters(const Terrain *terrain, Ambush *ambush)
 {
     const StallEvent *first = (const StallEvent *)terrain->take->trace->events->data;
-    GPtrArray *peers = g_ptr_array_new();
+    const StallEvent *victim = ambush->opener = ambush->victim;
+    g_autoptr(GPtrArray) peers = g_ptr_array_new();
     uint64_t left = 2 + random_below(terrain->random, LOOK_BACK);
 
     for (ptrdiff_t i = victim - first; i >= 0 && left > 0; i--) {
         const ProfileSite *site =
             first[i].thread == victim->thread ? site_of(terrain, &first[i]) : NULL;
-        if (site) {
-            profile_peers(terrain->profile, site, NULL, peers);
-            left--;
-        }
+        if (!site)
+            continue;
+        profile_peers(terrain->profile, site, NULL, peers);
+        ambush->opener = &first[i];
+        left--;
     }
-    return peers;
+    each_record (StallEvent, event, terrain->take->trace->events)
+        if (event->thread != victim->thread && ambush->waiters->len < MOST_WAITERS &&
+            g_ptr_array_find(peers, site_of(terrain, event), NULL))
+            g_ptr_array_add(ambush->waiters, event);
+}
+
+/* How many of EVENTS go before a cut. A thread is mostly to be found in its long gaps, so those are
+ * the states that matter most; but a second narrow window must have its chance too. */
+static guint choose_cut(const Terrain *terrain, GPtrArray *events)
+{
+    bool by_time = random_below(terrain->random, 3) > 0;
+    double total = 0;
+    guint cut = 0;
+
+    for (guint i = 1; i < events->len; i++) {
+        const StallEvent *before = events->pdata[i - 1], *after = events->pdata[i];
+        double weight = 1;
+        for (const StallEvent *event = before + 1; by_time && event <= after; event++)
+            weight += event->thread == after->thread ? event->gap : 0;
+        total += weight;
+        if (random_unit(terrain->random) * total < weight)
+            cut = i;
+    }
+    return cut;
 }
 
 /* Each site counts once, so that the one thread that differs from a crowd has a fair chance. */
@@ -80,40 +128,62 @@ static void add_step(StallPlan *plan, PlanPoint point, const StallEvent *event)
     stall_plan_add_step(plan, point, (PlanStep){0, event->thread, event->visit, NO_STEP, 0});
 }
 
+static void add_steps(StallPlan *plan, const Terrain *terrain, GPtrArray *events, guint from,
+                      guint to)
+{
+    for (guint i = from; i < to; i++)
+        add_step(plan, take_point(terrain->take, events->pdata[i]), events->pdata[i]);
+}
+
+static bool one_in(const Terrain *terrain, uint64_t times)
+{
+    return random_below(terrain->random, times) == 0;
+}
+
+/* Often only one thread must get in. It may have to begin before the window opens, and to be
+ * stopped before it has put things right again. */
+static void lay(StallPlan *plan, const Terrain *terrain, const Ambush *ambush)
+{
+    uint32_t intruder = one_in(terrain, 2) ? choose_intruder(terrain, ambush->waiters) : 0;
+    g_autoptr(GPtrArray) ahead = g_ptr_array_new();
+    g_autoptr(GPtrArray) behind = g_ptr_array_new();
+    const ProfileSite *site = site_of(terrain, ambush->victim);
+    PlanPoint point = {.place = site->place};
+
+    each_in (StallEvent, event, ambush->waiters)
+        g_ptr_array_add(!intruder || event->thread == intruder ? ahead : behind, event);
+    guint end = ahead->len > 1 && !one_in(terrain, 3) ? choose_cut(terrain, ahead) : ahead->len;
+    guint start =
+        ambush->opener != ambush->victim && one_in(terrain, 4) ? choose_cut(terrain, ahead) : 0;
+    if (start >= end)
+        end = ahead->len;
+
+    add_steps(plan, terrain, ahead, 0, start);
+    if (start > 0)
+        add_step(plan, take_point(terrain->take, ambush->opener), ambush->opener);
+    add_steps(plan, terrain, ahead, start, end);
+    add_step(plan,
+             (site->flags & SITE_WRITES) && one_in(terrain, 5) ? strategy_just_after(site, point)
+                                                               : point,
+             ambush->victim);
+    add_steps(plan, terrain, ahead, end, ahead->len);
+    add_steps(plan, terrain, behind, 0, behind->len);
+}
+
 bool ambush_plan(StallPlan *plan, const Terrain *terrain)
 {
-    const StallEvent *victim = terrain->take ? choose_victim(terrain) : NULL;
-    if (!victim)
-        return false;
-
-    const ProfileSite *site = site_of(terrain, victim);
-    gpointer key = key_of(site, victim);
-    guint turns = GPOINTER_TO_UINT(g_hash_table_lookup(terrain->victims, key));
-    g_hash_table_insert(terrain->victims, key, GUINT_TO_POINTER(turns + 1));
-
-    g_autoptr(GPtrArray) peers = find_peers(terrain, victim);
     g_autoptr(GPtrArray) waiters = g_ptr_array_new();
-    each_record (StallEvent, event, terrain->take->trace->events)
-        if (event->thread != victim->thread && waiters->len < MOST_WAITERS &&
-            g_ptr_array_find(peers, site_of(terrain, event), NULL))
-            g_ptr_array_add(waiters, event);
+    Ambush ambush = {.waiters = waiters};
 
-    /* Often only one thread must get in, or must itself be stopped halfway. */
-    uint32_t intruder = random_below(terrain->random, 2) ? choose_intruder(terrain, waiters) : 0;
-    g_autoptr(GPtrArray) ahead = g_ptr_array_new();
-    each_in (StallEvent, event, waiters)
-        if (!intruder || event->thread == intruder)
-            g_ptr_array_add(ahead, event);
-    if (ahead->len > 1 && random_below(terrain->random, turns ? 2 : 4) == 0)
-        g_ptr_array_set_size(ahead, 1 + (int)random_below(terrain->random, ahead->len - 1));
-
-    each_in (StallEvent, event, ahead)
-        add_step(plan, take_point(terrain->take, event), event);
-    PlanPoint point = {.place = site->place};
-    bool after = (site->flags & SITE_WRITES) && random_below(terrain->random, turns ? 2 : 5) == 0;
-    add_step(plan, after ? strategy_just_after(site, point) : point, victim);
-    each_in (StallEvent, event, waiters)
-        if (!g_ptr_array_find(ahead, event, NULL))
-            add_step(plan, take_point(terrain->take, event), event);
-    return true;
+    /* With nobody to wait for it, a victim can only meet busy code; other strategies see to that.
+     */
+    for (int i = 0; terrain->take && i < VICTIM_TRIES && waiters->len == 0; i++) {
+        if (!(ambush.victim = choose_victim(terrain)))
+            return false;
+        count_up(terrain->victims, key_of(site_of(terrain, ambush.victim), ambush.victim));
+        find_waiters(terrain, &ambush);
+    }
+    if (waiters->len > 0)
+        lay(plan, terrain, &ambush);
+    return waiters->len > 0;
 }

@@ -20,6 +20,7 @@ typedef struct {
 static __thread History *histories;
 static __thread Random dice;
 static __thread uint32_t priority;
+static __thread int64_t cpu_at_event;
 /* Between a load-exclusive and its store-exclusive. QEMU only compares values there, so a hold
  * would let through a change and its undoing, which hardware refuses. */
 static __thread bool exclusive;
@@ -107,13 +108,16 @@ static StallEvent *log_event(uint32_t point, uint32_t visit, int step, EventKind
     uint32_t index = board->status.events++;
     if (index >= MAX_EVENTS)
         return NULL;
+    int64_t cpu = aside_clock(CLOCK_THREAD_CPUTIME_ID), gap = cpu - cpu_at_event;
     uint32_t tick = ++board->status.tick;
+    cpu_at_event = cpu;
     board->events[index] = (StallEvent){
         .point = point,
         .thread = self->id,
         .visit = visit,
         .arrived = tick,
         .left = kind == EVENT_PASSED ? tick : 0,
+        .gap = LESSER(GREATER(gap, 0), LONGEST_STALL),
         .step = step,
         .kind = kind,
     };
@@ -149,6 +153,7 @@ static bool visit_point(uint32_t point)
     event->followed =
         step == NO_STEP ? rule->role == ROLE_FOLLOW : board->steps[step].cue != NO_STEP;
     conductor_hold(draw_priority(event), !event->followed, event);
+    cpu_at_event = aside_clock(CLOCK_THREAD_CPUTIME_ID);
     return event->kind == EVENT_SIGNALLED;
 }
 

@@ -154,8 +154,9 @@ typedef struct {
     uint32_t visit;
     uint32_t arrived; /* These two are ticks of one counter, from 1. */
     uint32_t left;
-    uint32_t time;
-    int32_t step; /* Or NO_STEP. */
+    uint32_t time; /* For which it was held. */
+    uint32_t gap;  /* The processor time that its thread has had since its last event. */
+    int32_t step;  /* Or NO_STEP. */
     uint16_t kind;
     uint16_t followed; /* It was held only because another thread was. */
 } StallEvent;
