@@ -7,9 +7,10 @@
 /* each_item (row, rows) { ... } visits the items of a JSON array, which may be NULL, as
  * `const json_t *row`, with `row_index`. */
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define each_item(item, array) \
-    for (const json_t *item##_all = (array), *item = NULL; item##_all; item##_all = NULL) \
-        for (size_t item##_index = 0; (item = json_array_get(item##_all, item##_index)); item##_index++)
+#define each_item(item, array)                                                                     \
+    for (const json_t *item##_all = (array), *item = NULL; item##_all; item##_all = NULL)          \
+        for (size_t item##_index = 0; (item = json_array_get(item##_all, item##_index));           \
+             item##_index++)
 // NOLINTEND(bugprone-macro-parentheses)
 
 /* Sets a member of OBJECT. Takes VALUE, and is false if that is NULL, so that readers can chain. */

@@ -18,7 +18,7 @@ enum {
     WORKERS = 20,
     LOOKS = 8,
     NIGHTS = 60,
-    FARMS = 3,
+    FARMS = 10,
 };
 
 typedef struct {

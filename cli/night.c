@@ -24,7 +24,8 @@ static bool write_file(const char *folder, const char *name, char *text, GError 
     return taken && files_write(path, taken, strlen(taken), error);
 }
 
-bool night_write_report(Store *store, const json_t *digest, FailOn fail_on, const char *folder, GError **error)
+bool night_write_report(Store *store, const json_t *digest, FailOn fail_on, const char *folder,
+                        GError **error)
 {
     return write_file(folder, "report.txt", digest_text(digest), error) &&
            write_file(folder, "report.md", digest_markdown(digest), error) &&
@@ -43,7 +44,8 @@ bool night_end(const Night *night, Farm *farm, ExitStatus *status, GError **erro
 {
     Store *store = farm->store;
     g_autoptr(json_t) coverage = NULL;
-    if (!store_flush(store, error) || !(coverage = store_night_coverage(store, night->started, error)) ||
+    if (!store_flush(store, error) ||
+        !(coverage = store_night_coverage(store, night->started, error)) ||
         !store_end_night(store, night->id, coverage, error) || !rates_review(store, error) ||
         !notify_flush(farm, error))
         return false;
@@ -51,9 +53,11 @@ bool night_end(const Night *night, Farm *farm, ExitStatus *status, GError **erro
         return true;
 
     g_autoptr(json_t) digest = digest_read(store, farm->project->name, night->started, error);
-    if (!digest || (night->folder && !night_write_report(store, digest, night->fail_on, night->folder, error)))
+    if (!digest ||
+        (night->folder && !night_write_report(store, digest, night->fail_on, night->folder, error)))
         return false;
-    log_notice("%s%s%s", json_get_text(digest, "headline"), night->folder ? "; the report is in " : "", night->folder ?: "");
+    log_notice("%s%s%s", json_get_text(digest, "headline"),
+               night->folder ? "; the report is in " : "", night->folder ?: "");
     if (night->judged && *status <= EXIT_TEST_FAILED)
         *status = night_verdict(digest, night->fail_on);
     return true;

@@ -23,6 +23,7 @@ bool night_begin(Night *night, Farm *farm, const char *folder, const char *fail_
 bool night_end(const Night *night, Farm *farm, ExitStatus *status, GError **error);
 
 /* Writes report.txt, report.md, report.json, junit.xml, and index.html with its pages. */
-bool night_write_report(Store *store, const json_t *digest, FailOn fail_on, const char *folder, GError **error);
+bool night_write_report(Store *store, const json_t *digest, FailOn fail_on, const char *folder,
+                        GError **error);
 
 ExitStatus night_verdict(const json_t *digest, FailOn fail_on);

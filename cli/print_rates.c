@@ -1,5 +1,6 @@
 #include "cli/print_rates.h"
 
+#include "base/json_items.h"
 #include "base/stats.h"
 #include "base/units.h"
 #include "cli/print.h"
@@ -48,9 +49,7 @@ void print_rate_rows(const json_t *rows, const char *const *by, size_t limit)
                         "\t>RATE\t95% INTERVAL", NULL);
         Table *table = NULL;
         size_t count = 0;
-        size_t i;
-        const json_t *row;
-        json_array_foreach (rows, i, row) {
+        each_item (row, rows) {
             if (json_is_true(json_object_get(row, "stalls")) != stalls || count++ >= limit)
                 continue;
             table = table ? table : table_new(headings);
@@ -75,9 +74,7 @@ void print_cluster_rates(const json_t *cluster)
         return;
     print_blank();
     print_heading("Rates");
-    size_t i;
-    const json_t *finding;
-    json_array_foreach (json_object_get(rates, "findings"), i, finding)
+    each_item (finding, json_object_get(rates, "findings"))
         print_line("- %s", json_string_value(finding));
     print_rate_rows(cells, (const char *const[]){"test", "arch", "config", "flavour", NULL},
                     CELLS_TO_SHOW);

@@ -46,12 +46,14 @@ static const char *label_of(Page *page, const json_t *row, const char *label)
     return g_str_equal(label, "day") ? text : page_format(page, "%.8s", text);
 }
 
-static void begin_plot(Page *page, const char *description, const json_t *rows, const char *label, double top)
+static void begin_plot(Page *page, const char *description, const json_t *rows, const char *label,
+                       double top)
 {
     html(page, "<div class=\"chart\"><svg role=\"img\" aria-label=\"%s\">", description);
     for (int line = 0; line <= 2; line++)
-        html(page, "<line class=\"grid\" x2=\"100%%\" y1=\"%d%%\" y2=\"%d%%\"/>"
-                   "<text x=\"-8\" y=\"%d%%\" dy=\"4\" text-anchor=\"end\">%g%%</text>",
+        html(page,
+             "<line class=\"grid\" x2=\"100%%\" y1=\"%d%%\" y2=\"%d%%\"/>"
+             "<text x=\"-8\" y=\"%d%%\" dy=\"4\" text-anchor=\"end\">%g%%</text>",
              50 * line, 50 * line, 50 * line, 50 * top * (2 - line));
 
     size_t count = json_array_size(rows);
@@ -69,7 +71,8 @@ static void add_points(Page *page, const json_t *rows, const char *key, double t
     size_t count = json_array_size(rows);
     for (size_t i = 0; i < count; i++) {
         size_t index = backwards ? count - 1 - i : i;
-        html(page, "%.1f,%.1f ", x_of(index, count), y_of(number(json_array_get(rows, index), key), top));
+        html(page, "%.1f,%.1f ", x_of(index, count),
+             y_of(number(json_array_get(rows, index), key), top));
     }
 }
 
@@ -85,7 +88,8 @@ static void chart_rates(Page *page, const json_t *rows, const char *label, const
     double top = round_up(highest > 0 ? fmin(widest, 1.5 * highest) : widest);
 
     begin_plot(page, description, rows, label, top);
-    html(page, "<svg viewBox=\"0 0 100 100\" preserveAspectRatio=\"none\"><polygon class=\"band\" points=\"");
+    html(page, "<svg viewBox=\"0 0 100 100\" preserveAspectRatio=\"none\"><polygon class=\"band\" "
+               "points=\"");
     add_points(page, rows, "high", top, false);
     add_points(page, rows, "low", top, true);
     html(page, "\"/><polyline class=\"line\" points=\"");
@@ -93,10 +97,13 @@ static void chart_rates(Page *page, const json_t *rows, const char *label, const
     html(page, "\"/></svg>");
     size_t count = json_array_size(rows);
     each_item (row, rows)
-        html(page, "<circle cx=\"%.1f%%\" cy=\"%.1f%%\" r=\"%d\"><title>%s %s\n%s of %s runs: %s (%s)</title></circle>",
+        html(page,
+             "<circle cx=\"%.1f%%\" cy=\"%.1f%%\" r=\"%d\"><title>%s %s\n%s of %s runs: %s "
+             "(%s)</title></circle>",
              x_of(row_index, count), y_of(number(row, "rate"), top), count > 40 ? 2 : 3,
-             label_of(page, row, label), page_text(page, row, "subject"), page_count(page, row, "failed"),
-             page_count(page, row, "runs"), stats_percent(number(row, "rate")).text,
+             label_of(page, row, label), page_text(page, row, "subject"),
+             page_count(page, row, "failed"), page_count(page, row, "runs"),
+             stats_percent(number(row, "rate")).text,
              stats_range(json_get_int(row, "failed"), json_get_int(row, "runs")).text);
     html(page, "</svg></div>");
 }
@@ -108,9 +115,12 @@ void chart_rate_cards(Page *page, const json_t *rows, const char *label)
     for (int stalls = 0; stalls <= 1; stalls++) {
         if (!json_array_size(stalls ? stalled : plain))
             continue;
-        const char *title = page_format(page, "%s by %s", stalls ? "Rate with stalls" : "Rate of plain runs", label);
+        const char *title = page_format(page, "%s by %s",
+                                        stalls ? "Rate with stalls" : "Rate of plain runs", label);
         const char *span = json_array_size(stalls ? plain : stalled) ? "half" : "wide";
-        card_begin(page, page_format(page, "%s %s", span, stalls ? "stalled" : ""), title, json_array_size(stalls ? stalled : plain) > 1 ? "The band is the 95% interval." : "A trend needs more than one.");
+        card_begin(page, page_format(page, "%s %s", span, stalls ? "stalled" : ""), title,
+                   json_array_size(stalls ? stalled : plain) > 1 ? "The band is the 95% interval."
+                                                                 : "A trend needs more than one.");
         chart_rates(page, stalls ? stalled : plain, label, title);
         card_end(page);
     }
@@ -128,7 +138,9 @@ void chart_probabilities(Page *page, const json_t *candidates)
     begin_plot(page, "The probability of each commit", candidates, "commit", top);
     each_item (row, candidates) {
         double y = fmin(y_of(number(row, "probability"), top), 99.3);
-        html(page, "<rect class=\"bar\" x=\"%.2f%%\" y=\"%.1f%%\" width=\"%.2f%%\" height=\"%.1f%%\"><title>%s %s\n%s</title></rect>",
+        html(page,
+             "<rect class=\"bar\" x=\"%.2f%%\" y=\"%.1f%%\" width=\"%.2f%%\" "
+             "height=\"%.1f%%\"><title>%s %s\n%s</title></rect>",
              x_of(row_index, count) - width / 2, y, width, 100 - y, label_of(page, row, "commit"),
              page_text(page, row, "subject"), stats_percent(number(row, "probability")).text);
     }
@@ -145,8 +157,10 @@ void chart_sparkline(Page *page, const json_t *counts)
     each_item (count, counts)
         most = MAX(most, json_integer_value(count));
     size_t days = json_array_size(counts);
-    html(page, "<svg class=\"spark\" width=\"%zu\" height=\"%d\" role=\"img\"><title>Up to %" G_GINT64_FORMAT
-               " failures a day, over %zu days</title><path class=\"grid\" d=\"M0 %d.5h%zu\"/><path d=\"",
+    html(page,
+         "<svg class=\"spark\" width=\"%zu\" height=\"%d\" role=\"img\"><title>Up to "
+         "%" G_GINT64_FORMAT
+         " failures a day, over %zu days</title><path class=\"grid\" d=\"M0 %d.5h%zu\"/><path d=\"",
          days * STEP, HEIGHT + 1, most, days, HEIGHT, days * STEP);
     each_item (count, counts)
         if (json_integer_value(count) > 0)
@@ -158,7 +172,10 @@ void chart_sparkline(Page *page, const json_t *counts)
 void chart_interval(Page *page, Interval interval, double scale)
 {
     scale = scale > 0 ? fmin(scale, 1) : 1;
-    html(page, "<svg aria-hidden=\"true\"><line class=\"grid\" x2=\"100%%\" y1=\"7\" y2=\"7\"/>"
-               "<line class=\"reach\" x1=\"%.1f%%\" x2=\"%.1f%%\" y1=\"7\" y2=\"7\"/><circle cx=\"%.1f%%\" cy=\"7\" r=\"3.5\"/></svg>",
-         100 - y_of(interval.low, scale), 100 - y_of(interval.high, scale), 100 - y_of(interval.rate, scale));
+    html(page,
+         "<svg aria-hidden=\"true\"><line class=\"grid\" x2=\"100%%\" y1=\"7\" y2=\"7\"/>"
+         "<line class=\"reach\" x1=\"%.1f%%\" x2=\"%.1f%%\" y1=\"7\" y2=\"7\"/><circle "
+         "cx=\"%.1f%%\" cy=\"7\" r=\"3.5\"/></svg>",
+         100 - y_of(interval.low, scale), 100 - y_of(interval.high, scale),
+         100 - y_of(interval.rate, scale));
 }

@@ -7,8 +7,8 @@
 /* Those of ROWS that are of runs with stalls, or else of plain runs. */
 json_t *rows_with_stalls(const json_t *rows, bool stalls);
 
-/* A card for plain runs and one for those with stalls, where ROWS has any: the rate and its interval
- * over LABEL, which is "day" or "commit". The oldest row comes first. */
+/* A card for plain runs and one for those with stalls, where ROWS has any: the rate and its
+ * interval over LABEL, which is "day" or "commit". The oldest row comes first. */
 void chart_rate_cards(Page *page, const json_t *rows, const char *label);
 
 /* A bar for each of CANDIDATES, which have "commit", "subject" and "probability". */

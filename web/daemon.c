@@ -12,10 +12,14 @@
 
 #define MHD_FUNCTIONS(X)                                                                           \
     X(MHD_start_daemon)                                                                            \
-    X(MHD_stop_daemon) X(MHD_add_connection) X(MHD_lookup_connection_value)                        \
-        X(MHD_get_connection_values) X(MHD_get_connection_info) X(MHD_create_response_from_buffer) \
-            X(MHD_create_response_from_fd64) X(MHD_add_response_header) X(MHD_queue_response)      \
-                X(MHD_destroy_response)
+    X(MHD_stop_daemon)                                                                             \
+    X(MHD_add_connection)                                                                          \
+    X(MHD_lookup_connection_value)                                                                 \
+    X(MHD_get_connection_values)                                                                   \
+    X(MHD_get_connection_info)                                                                     \
+    X(MHD_create_response_from_buffer)                                                             \
+    X(MHD_create_response_from_fd64)                                                               \
+    X(MHD_add_response_header) X(MHD_queue_response) X(MHD_destroy_response)
 LAZY_LIBRARY(mhd, "libmicrohttpd.so.12", MHD_FUNCTIONS)
 
 enum {

@@ -12,15 +12,18 @@ static bool write_file(const char *folder, const char *name, const char *text, G
     return files_write(path, text, strlen(text), error);
 }
 
-static bool write_page(const PageContext *context, const View *view, const json_t *data, const char *folder, GError **error)
+static bool write_page(const PageContext *context, const View *view, const json_t *data,
+                       const char *folder, GError **error)
 {
     g_autoptr(Page) page = page_new(context);
     view->show(page, data);
     layout_end(page);
-    return write_file(folder, g_hash_table_lookup(context->files, context->path), page_markup(page), error);
+    return write_file(folder, g_hash_table_lookup(context->files, context->path), page_markup(page),
+                      error);
 }
 
-static bool write_cluster(Store *store, PageContext context, const char *path, const char *folder, GError **error)
+static bool write_cluster(Store *store, PageContext context, const char *path, const char *folder,
+                          GError **error)
 {
     context.path = path;
     Question question = {store, &context, g_ascii_strtoll(strrchr(path, '/') + 1, NULL, 10), false};
@@ -34,12 +37,14 @@ bool folder_write(Store *store, const json_t *digest, const char *folder, GError
     for (const DigestSection *section = digest_sections; section->key; section++)
         each_item (item, json_object_get(digest, section->key))
             if (item_index < DIGEST_LISTED)
-                g_hash_table_insert(files, g_strconcat("/clusters/", json_get_text(item, "id"), NULL),
-                                    g_strconcat("cluster-", json_get_text(item, "id"), ".html", NULL));
+                g_hash_table_insert(
+                    files, g_strconcat("/clusters/", json_get_text(item, "id"), NULL),
+                    g_strconcat("cluster-", json_get_text(item, "id"), ".html", NULL));
     g_autofree const char **clusters = (const char **)g_hash_table_get_keys_as_array(files, NULL);
     g_hash_table_insert(files, g_strdup("/report"), g_strdup("index.html"));
 
-    PageContext context = {.project = json_get_text(digest, "project"), .path = "/report", .files = files};
+    PageContext context = {
+        .project = json_get_text(digest, "project"), .path = "/report", .files = files};
     for (const char **path = clusters; *path; path++)
         if (!write_cluster(store, context, *path, folder, error))
             return false;

@@ -22,7 +22,7 @@ typedef enum {
 typedef struct Request Request;
 
 const char *request_method(const Request *request);
-const char *request_path(const Request *request); /* Decoded. */
+const char *request_path(const Request *request);                     /* Decoded. */
 const char *request_header(const Request *request, const char *name); /* NULL if it is missing. */
 const char *request_cookie(const Request *request, const char *name);
 
@@ -33,7 +33,8 @@ const json_t *request_parameters(const Request *request);
 GBytes *request_body(Request *request, GError **error);
 
 /* Each sets the answer. */
-void reply_bytes(Request *request, HttpStatus status, const char *type, const void *data, size_t size);
+void reply_bytes(Request *request, HttpStatus status, const char *type, const void *data,
+                 size_t size);
 void reply_json(Request *request, HttpStatus status, const json_t *value);
 /* Takes FD. */
 void reply_file(Request *request, const char *type, int fd);

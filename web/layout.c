@@ -18,8 +18,10 @@ static void add_navigation(Page *page, const char *section)
     for (size_t i = 0; i < G_N_ELEMENTS(tabs); i++)
         html(page, "<a href=\"%s\" aria-current=\"%s\">%s</a>", tabs[i].path,
              g_str_equal(section, tabs[i].path) ? "page" : "false", tabs[i].name);
-    html(page, "</nav><span id=\"offline\" class=\"badge failed\" role=\"status\" hidden>not connected</span>"
-               "<button id=\"theme\" type=\"button\" aria-label=\"Switch between light and dark\" hidden>◐</button>");
+    html(page, "</nav><span id=\"offline\" class=\"badge failed\" role=\"status\" hidden>not "
+               "connected</span>"
+               "<button id=\"theme\" type=\"button\" aria-label=\"Switch between light and dark\" "
+               "hidden>◐</button>");
 }
 
 void layout_begin(Page *page, const char *title, const char *section, bool live)
@@ -31,12 +33,16 @@ void layout_begin(Page *page, const char *title, const char *section, bool live)
          "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">"
          "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">"
          "<title>%s · %s farm</title><link rel=\"stylesheet\" href=\"%sstyle.css\">"
-         "<link rel=\"icon\" href=\"%sicon.svg\">", title, project, root, root);
+         "<link rel=\"icon\" href=\"%sicon.svg\">",
+         title, project, root, root);
     if (!context->files)
         html(page, "<script src=\"/script.js\"></script>");
     html(page, "</head><body><a class=\"skip\" href=\"#main\">Skip to the content</a><header>");
     page_open_link(page, context->files ? "/report" : "/");
-    html(page, "<img src=\"%sicon.svg\" alt=\"\" width=\"22\" height=\"22\"><b>farm</b><span>%s</span></a>", root, project);
+    html(page,
+         "<img src=\"%sicon.svg\" alt=\"\" width=\"22\" "
+         "height=\"22\"><b>farm</b><span>%s</span></a>",
+         root, project);
     if (!context->files)
         add_navigation(page, section);
     html(page, "</header>\n<main id=\"main\" class=\"%s\">", live ? "live" : "still");
@@ -49,8 +55,10 @@ void layout_end(Page *page)
     html(page, "</main>\n<footer><span>As of %s UTC</span>", now);
     if (!context->files && context->path) {
         const char *path = g_str_equal(context->path, "/") ? "/overview" : context->path;
-        html(page, "<a href=\"%s\">This page as JSON</a><a href=\"/metrics\">Metrics</a><span>%s</span>",
-             page_url_with(page, page_format(page, "/api%s", path), "page", page_parameter(page, "page")),
+        html(page,
+             "<a href=\"%s\">This page as JSON</a><a href=\"/metrics\">Metrics</a><span>%s</span>",
+             page_url_with(page, page_format(page, "/api%s", path), "page",
+                           page_parameter(page, "page")),
              context->signed_in ? "Signed in" : "Not signed in");
     }
     html(page, "</footer></body></html>\n");
@@ -58,7 +66,8 @@ void layout_end(Page *page)
 
 void card_begin(Page *page, const char *span, const char *title, const char *hint)
 {
-    html(page, "\n<section class=\"card %s\"><div class=\"head\"><h2>%s</h2><p>%s</p></div>", span, title, hint);
+    html(page, "\n<section class=\"card %s\"><div class=\"head\"><h2>%s</h2><p>%s</p></div>", span,
+         title, hint);
 }
 
 void card_end(Page *page)
@@ -72,8 +81,9 @@ void table_begin(Page *page, const char *headings)
     html(page, "<div class=\"scroll\"><table><thead><tr>");
     for (char **name = names; *name; name++) {
         size_t marks = strspn(*name, ">~");
-        html(page, "<th scope=\"col\" class=\"%s %s\">%s</th>", memchr(*name, '>', marks) ? "n" : "",
-             memchr(*name, '~', marks) ? "extra" : "", *name + marks);
+        html(page, "<th scope=\"col\" class=\"%s %s\">%s</th>",
+             memchr(*name, '>', marks) ? "n" : "", memchr(*name, '~', marks) ? "extra" : "",
+             *name + marks);
     }
     html(page, "</tr></thead><tbody>");
 }
@@ -90,7 +100,8 @@ const char *page_count(Page *page, const json_t *object, const char *key)
 
 void part_figure(Page *page, const char *label, const char *value, const char *detail)
 {
-    html(page, "<div class=\"figure\"><span>%s</span><b>%s</b><small>%s</small></div>", label, value, detail);
+    html(page, "<div class=\"figure\"><span>%s</span><b>%s</b><small>%s</small></div>", label,
+         value, detail);
 }
 
 void part_fact(Page *page, const char *label, const char *value)
@@ -118,10 +129,13 @@ void part_empty(Page *page, const char *text, const char *command)
 void part_sign_in(Page *page, const char *text)
 {
     const PageContext *context = page_context(page);
-    html(page, "<form class=\"empty\" action=\"%s\"><p>%s Open the link that <code>farm serve</code> "
-               "prints, or paste what <code>.farm/token</code> holds.</p><div class=\"filters\">"
-               "<input type=\"password\" name=\"token\" aria-label=\"Token\" placeholder=\"Token\" required>"
-               "<button>Sign in</button></div></form>", context->path ?: "", text);
+    html(page,
+         "<form class=\"empty\" action=\"%s\"><p>%s Open the link that <code>farm serve</code> "
+         "prints, or paste what <code>.farm/token</code> holds.</p><div class=\"filters\">"
+         "<input type=\"password\" name=\"token\" aria-label=\"Token\" placeholder=\"Token\" "
+         "required>"
+         "<button>Sign in</button></div></form>",
+         context->path ?: "", text);
 }
 
 void part_badge(Page *page, const char *word)
@@ -153,7 +167,8 @@ void part_sentences(Page *page, const json_t *sentences)
     each_item (sentence, sentences) {
         const char *text = page_format(page, "%s", json_string_value(sentence));
         const char *figures = strstr(text, " (") ?: "";
-        html(page, "<li><b>%s</b>%s</li>", page_format(page, "%.*s", (int)(strlen(text) - strlen(figures)), text), figures);
+        html(page, "<li><b>%s</b>%s</li>",
+             page_format(page, "%.*s", (int)(strlen(text) - strlen(figures)), text), figures);
     }
     html(page, "</ul>");
 }
@@ -162,12 +177,14 @@ void part_cluster_link(Page *page, const json_t *cluster)
 {
     const char *id = page_text(page, cluster, "id");
     page_open_link(page, page_format(page, "/clusters/%s", id));
-    html(page, "<span class=\"id\">#%s</span> <span class=\"title\">%s</span></a>", id, page_text(page, cluster, "title"));
+    html(page, "<span class=\"id\">#%s</span> <span class=\"title\">%s</span></a>", id,
+         page_text(page, cluster, "title"));
 }
 
 void part_test_link(Page *page, const json_t *row)
 {
-    page_link(page, page_url(page, "/test", "name", json_get_text(row, "test"), NULL), page_text(page, row, "test"));
+    page_link(page, page_url(page, "/test", "name", json_get_text(row, "test"), NULL),
+              page_text(page, row, "test"));
 }
 
 void part_ticket(Page *page, const char *ticket)
@@ -182,7 +199,8 @@ void part_commit(Page *page, const json_t *row)
 {
     const char *sha = page_text(page, row, "commit");
     if (*sha)
-        html(page, "<code title=\"%s\">%s</code> %s", sha, page_format(page, "%.10s", sha), page_text(page, row, "subject"));
+        html(page, "<code title=\"%s\">%s</code> %s", sha, page_format(page, "%.10s", sha),
+             page_text(page, row, "subject"));
     else
         html(page, "<span class=\"quiet\">none</span>");
 }
@@ -207,8 +225,8 @@ void part_flagged_workers(Page *page, const json_t *workers)
     each_item (worker, workers) {
         html(page, "<p class=\"warning wide\">Worker ");
         page_link(page, "/workers", page_text(page, worker, "worker"));
-        html(page, " %s. Its runs since %s are kept out of the rates.</p>", page_text(page, worker, "reason"),
-             page_text(page, worker, "since"));
+        html(page, " %s. Its runs since %s are kept out of the rates.</p>",
+             page_text(page, worker, "reason"), page_text(page, worker, "since"));
     }
 }
 
@@ -219,7 +237,8 @@ void part_select(Page *page, const char *label, const char *name, const char *co
     html(page, "<label>%s<select name=\"%s\">", label, name);
     for (; *choices; choices += 2) {
         bool chosen = g_str_equal(current, choices[0]);
-        html(page, "<option value=\"%s\" %s>%s</option>", choices[0], chosen ? "selected" : "", choices[1]);
+        html(page, "<option value=\"%s\" %s>%s</option>", choices[0], chosen ? "selected" : "",
+             choices[1]);
         listed |= chosen;
     }
     if (!listed)
@@ -237,7 +256,9 @@ void part_arch_select(Page *page)
 
 void part_input(Page *page, const char *label, const char *name, const char *example)
 {
-    html(page, "<label class=\"grow\">%s<input type=\"search\" name=\"%s\" value=\"%s\" placeholder=\"%s\"></label>",
+    html(page,
+         "<label class=\"grow\">%s<input type=\"search\" name=\"%s\" value=\"%s\" "
+         "placeholder=\"%s\"></label>",
          label, name, page_parameter(page, name), example);
 }
 
@@ -249,9 +270,11 @@ void part_pager(Page *page, size_t shown)
         return;
     html(page, "<nav class=\"pager\" aria-label=\"Pages\">");
     if (number > 1)
-        page_link(page, page_url_with(page, path, "page", page_format(page, "%d", number - 1)), "← Previous");
+        page_link(page, page_url_with(page, path, "page", page_format(page, "%d", number - 1)),
+                  "← Previous");
     html(page, "<span>Page %d</span>", number);
     if (shown >= VIEW_PAGE_SIZE)
-        page_link(page, page_url_with(page, path, "page", page_format(page, "%d", number + 1)), "Next →");
+        page_link(page, page_url_with(page, path, "page", page_format(page, "%d", number + 1)),
+                  "Next →");
     html(page, "</nav>");
 }

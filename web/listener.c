@@ -51,14 +51,16 @@ bool host_is_loopback(const char *host)
     if (inet_pton(AF_INET, host, &four) == 1)
         return ntohl(four.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
     if (inet_pton(AF_INET6, host, &six) == 1)
-        return IN6_IS_ADDR_LOOPBACK(&six) || (IN6_IS_ADDR_V4MAPPED(&six) && six.s6_addr[12] == IN_LOOPBACKNET);
+        return IN6_IS_ADDR_LOOPBACK(&six) ||
+               (IN6_IS_ADDR_V4MAPPED(&six) && six.s6_addr[12] == IN_LOOPBACKNET);
     return g_ascii_strcasecmp(host, "localhost") == 0;
 }
 
 bool connection_is_local(int fd)
 {
     End peer = end_of(fd, getpeername);
-    return host_is_loopback(peer.host) || (*peer.host && g_str_equal(peer.host, end_of(fd, getsockname).host));
+    return host_is_loopback(peer.host) ||
+           (*peer.host && g_str_equal(peer.host, end_of(fd, getsockname).host));
 }
 
 static bool parse_address(const char *address, char **host, int *port, GError **error)
@@ -66,9 +68,12 @@ static bool parse_address(const char *address, char **host, int *port, GError **
     bool bare_port = !address[strspn(address, G_CSET_DIGITS)];
     g_autofree char *url =
         g_strconcat(strstr(address, "://") ? "" : "http://", bare_port ? ":" : "", address, NULL);
-    if (!g_uri_split(url, G_URI_FLAGS_NONE, NULL, NULL, host, port, NULL, NULL, NULL, NULL) || *port < 0)
-        return error_usage(error, "'%s' is not an address to listen on, such as 8420, 127.0.0.1:8420"
-                                  " or 0.0.0.0:8420", address);
+    if (!g_uri_split(url, G_URI_FLAGS_NONE, NULL, NULL, host, port, NULL, NULL, NULL, NULL) ||
+        *port < 0)
+        return error_usage(error,
+                           "'%s' is not an address to listen on, such as 8420, 127.0.0.1:8420"
+                           " or 0.0.0.0:8420",
+                           address);
     return true;
 }
 
@@ -92,7 +97,8 @@ Listener *listener_open(const char *address, GError **error)
     const char *host = given && *given && !g_str_equal(given, "localhost") ? given : "127.0.0.1";
     g_autofree char *service = g_strdup_printf("%d", port);
     struct addrinfo *places;
-    int problem = getaddrinfo(host, service, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &places);
+    int problem =
+        getaddrinfo(host, service, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &places);
     if (problem) {
         error_usage(error, "cannot listen on %s: %s", address, gai_strerror(problem));
         return NULL;
@@ -107,7 +113,9 @@ Listener *listener_open(const char *address, GError **error)
     End end = end_of(listener->socket, getsockname);
     bool everywhere = g_str_equal(end.host, "0.0.0.0") || g_str_equal(end.host, "::");
     listener->loopback = host_is_loopback(end.host);
-    listener->host = g_strdup(listener->loopback ? end.host : everywhere ? g_get_host_name() : host);
+    listener->host = g_strdup(listener->loopback ? end.host
+                              : everywhere       ? g_get_host_name()
+                                                 : host);
     listener->port = (int)g_ascii_strtoll(end.port, NULL, 10);
     return g_steal_pointer(&listener);
 }

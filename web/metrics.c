@@ -22,16 +22,19 @@ static void add_totals(GString *text, const json_t *totals)
     describe(text, "runs_total", "counter", "Runs, by purpose and result.");
     each_item (total, totals)
         for (size_t i = 0; i < G_N_ELEMENTS(results); i++)
-            g_string_append_printf(text, "farm_runs_total{purpose=\"%s\",result=\"%s\"} %" G_GINT64_FORMAT "\n",
-                                   json_get_text(total, "purpose"), results[i], json_get_int(total, results[i]));
+            g_string_append_printf(
+                text, "farm_runs_total{purpose=\"%s\",result=\"%s\"} %" G_GINT64_FORMAT "\n",
+                json_get_text(total, "purpose"), results[i], json_get_int(total, results[i]));
     describe(text, "cpu_seconds_total", "counter", "Processor time of runs, by purpose.");
     each_item (total, totals)
-        g_string_append_printf(text, "farm_cpu_seconds_total{purpose=\"%s\"} %" G_GINT64_FORMAT "\n",
-                               json_get_text(total, "purpose"), json_get_int(total, "cpu") / SECOND);
+        g_string_append_printf(
+            text, "farm_cpu_seconds_total{purpose=\"%s\"} %" G_GINT64_FORMAT "\n",
+            json_get_text(total, "purpose"), json_get_int(total, "cpu") / SECOND);
 }
 
 /* Gauges, since flagging a worker takes its runs out again. */
-static void add_rated(GString *text, const json_t *rows, const char *name, const char *key, const char *help)
+static void add_rated(GString *text, const json_t *rows, const char *name, const char *key,
+                      const char *help)
 {
     describe(text, name, "gauge", help);
     each_item (row, rows) {
@@ -39,9 +42,10 @@ static void add_rated(GString *text, const json_t *rows, const char *name, const
         g_autoptr(GString) config = g_string_new(line);
         g_string_replace(config, "\\", "\\\\", 0);
         g_string_replace(config, "\"", "\\\"", 0);
-        g_string_append_printf(text, "farm_%s{arch=\"%s\",config=\"%s\",stalls=\"%s\"} %" G_GINT64_FORMAT "\n", name,
-                               json_get_text(row, "arch"), config->str,
-                               json_is_true(json_object_get(row, "stalls")) ? "yes" : "no", json_get_int(row, key));
+        g_string_append_printf(
+            text, "farm_%s{arch=\"%s\",config=\"%s\",stalls=\"%s\"} %" G_GINT64_FORMAT "\n", name,
+            json_get_text(row, "arch"), config->str,
+            json_is_true(json_object_get(row, "stalls")) ? "yes" : "no", json_get_int(row, key));
     }
 }
 
@@ -50,7 +54,9 @@ char *metrics_text(Store *store, GError **error)
     g_autoptr(json_t) summary = store_view_summary(store, error);
     g_autoptr(json_t) states = summary ? store_view_cluster_states(store, error) : NULL;
     g_autoptr(json_t) flagged = states ? store_flagged_workers(store, error) : NULL;
-    g_autoptr(json_t) rated = flagged ? store_rates(store, &(RateQuery){.by = 1U << BY_ARCH | 1U << BY_CONFIG}, error) : NULL;
+    g_autoptr(json_t) rated =
+        flagged ? store_rates(store, &(RateQuery){.by = 1U << BY_ARCH | 1U << BY_CONFIG}, error)
+                : NULL;
     if (!rated)
         return NULL;
     g_autoptr(json_t) activity = activity_list(store_state(store));
@@ -63,10 +69,13 @@ char *metrics_text(Store *store, GError **error)
     each_item (state, states)
         g_string_append_printf(text, "farm_clusters{state=\"%s\"} %" G_GINT64_FORMAT "\n",
                                json_get_text(state, "state"), json_get_int(state, "count"));
-    add_gauge(text, "flagged_workers", "Workers that fail where others pass.", (int64_t)json_array_size(flagged));
+    add_gauge(text, "flagged_workers", "Workers that fail where others pass.",
+              (int64_t)json_array_size(flagged));
     add_gauge(text, "broken_builds", "Failed builds of the latest commit.",
               (int64_t)json_array_size(json_object_get(summary, "broken_builds")));
-    add_gauge(text, "commands_running", "Commands at work in this farm.", (int64_t)json_array_size(activity));
-    add_gauge(text, "last_run_timestamp_seconds", "When the latest run finished.", json_get_int(summary, "last_run") / SECOND);
+    add_gauge(text, "commands_running", "Commands at work in this farm.",
+              (int64_t)json_array_size(activity));
+    add_gauge(text, "last_run_timestamp_seconds", "When the latest run finished.",
+              json_get_int(summary, "last_run") / SECOND);
     return g_string_free(text, false);
 }

@@ -16,7 +16,8 @@ typedef struct {
     const char *path;
     const json_t *parameters; /* May be NULL. */
     bool signed_in;
-    /* For a folder that needs no server: the file name of each path that is in it. Otherwise NULL. */
+    /* For a folder that needs no server: the file name of each path that is in it. Otherwise NULL.
+     */
     GHashTable *files;
 } PageContext;
 
@@ -52,4 +53,3 @@ const char *page_url_with(Page *page, const char *path, const char *name, const 
 /* Opens a link to URL, one of our own. In a folder that lacks that page, it leads nowhere. */
 void page_open_link(Page *page, const char *url);
 void page_link(Page *page, const char *url, const char *text);
-

@@ -10,13 +10,20 @@
 #include "base/lazy.h"
 #include "base/lock.h"
 
-#define GNUTLS_FUNCTIONS(X) \
-    X(gnutls_x509_privkey_init) X(gnutls_x509_privkey_generate) X(gnutls_x509_privkey_export) \
-    X(gnutls_x509_privkey_deinit) X(gnutls_x509_crt_init) X(gnutls_x509_crt_set_version) \
-    X(gnutls_x509_crt_set_serial) X(gnutls_x509_crt_set_dn) X(gnutls_x509_crt_set_key) \
-    X(gnutls_x509_crt_set_activation_time) X(gnutls_x509_crt_set_expiration_time) \
-    X(gnutls_x509_crt_set_subject_alt_name) X(gnutls_x509_crt_sign2) X(gnutls_x509_crt_export) \
-    X(gnutls_x509_crt_deinit)
+#define GNUTLS_FUNCTIONS(X)                                                                        \
+    X(gnutls_x509_privkey_init)                                                                    \
+    X(gnutls_x509_privkey_generate)                                                                \
+    X(gnutls_x509_privkey_export)                                                                  \
+    X(gnutls_x509_privkey_deinit)                                                                  \
+    X(gnutls_x509_crt_init)                                                                        \
+    X(gnutls_x509_crt_set_version)                                                                 \
+    X(gnutls_x509_crt_set_serial)                                                                  \
+    X(gnutls_x509_crt_set_dn)                                                                      \
+    X(gnutls_x509_crt_set_key)                                                                     \
+    X(gnutls_x509_crt_set_activation_time)                                                         \
+    X(gnutls_x509_crt_set_expiration_time)                                                         \
+    X(gnutls_x509_crt_set_subject_alt_name)                                                        \
+    X(gnutls_x509_crt_sign2) X(gnutls_x509_crt_export) X(gnutls_x509_crt_deinit)
 LAZY_LIBRARY(tls, "libgnutls.so.30", GNUTLS_FUNCTIONS)
 
 enum {
@@ -27,8 +34,8 @@ enum {
 
 static bool write_secret(const char *path, const char *text, GError **error)
 {
-    return g_file_set_contents_full(path, text, -1,
-                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600, error);
+    return g_file_set_contents_full(
+        path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600, error);
 }
 
 static Fd lock_secrets(const char *state, GError **error)
@@ -54,8 +61,8 @@ char *secrets_token(const char *state, GError **error)
         return NULL;
     g_autofree char *token = files_read(path, LARGEST_SECRET, NULL, error);
     if (token && strlen(g_strstrip(token)) < SHORTEST_TOKEN) {
-        error_usage(error, "the token in %s has under %d characters; remove it to get a new one", path,
-                    SHORTEST_TOKEN);
+        error_usage(error, "the token in %s has under %d characters; remove it to get a new one",
+                    path, SHORTEST_TOKEN);
         return NULL;
     }
     return g_steal_pointer(&token);
@@ -67,9 +74,9 @@ static bool add_name(gnutls_x509_crt_t certificate, const char *name)
     unsigned size = inet_pton(AF_INET, name, address) == 1    ? sizeof(struct in_addr)
                     : inet_pton(AF_INET6, name, address) == 1 ? sizeof(struct in6_addr)
                                                               : 0;
-    return !tls.gnutls_x509_crt_set_subject_alt_name(certificate, size ? GNUTLS_SAN_IPADDRESS : GNUTLS_SAN_DNSNAME,
-                                                     size ? (const void *)address : name,
-                                                     size ? size : strlen(name), GNUTLS_FSAN_APPEND);
+    return !tls.gnutls_x509_crt_set_subject_alt_name(
+        certificate, size ? GNUTLS_SAN_IPADDRESS : GNUTLS_SAN_DNSNAME,
+        size ? (const void *)address : name, size ? size : strlen(name), GNUTLS_FSAN_APPEND);
 }
 
 static bool sign(gnutls_x509_crt_t certificate, gnutls_x509_privkey_t key, const char *host)
@@ -83,7 +90,8 @@ static bool sign(gnutls_x509_crt_t certificate, gnutls_x509_privkey_t key, const
            !tls.gnutls_x509_crt_set_dn(certificate, "CN=farm", NULL) &&
            !tls.gnutls_x509_crt_set_key(certificate, key) &&
            !tls.gnutls_x509_crt_set_activation_time(certificate, (now - DAY) / SECOND) &&
-           !tls.gnutls_x509_crt_set_expiration_time(certificate, (now + CERTIFICATE_DAYS * DAY) / SECOND) &&
+           !tls.gnutls_x509_crt_set_expiration_time(certificate,
+                                                    (now + CERTIFICATE_DAYS * DAY) / SECOND) &&
            add_name(certificate, host) && add_name(certificate, g_get_host_name()) &&
            add_name(certificate, "localhost") && add_name(certificate, "127.0.0.1") &&
            !tls.gnutls_x509_crt_sign2(certificate, certificate, key, GNUTLS_DIG_SHA256, 0);
@@ -98,18 +106,19 @@ static bool make_certificate(const char *certificate_path, const char *key_path,
     gnutls_x509_crt_t certificate = NULL;
     char key_text[LARGEST_SECRET] = "";
     char certificate_text[LARGEST_SECRET] = "";
-    bool made =
-        !tls.gnutls_x509_privkey_init(&key) && !tls.gnutls_x509_crt_init(&certificate) &&
-        sign(certificate, key, host) &&
-        !tls.gnutls_x509_privkey_export(key, GNUTLS_X509_FMT_PEM, key_text, &(size_t){LARGEST_SECRET - 1}) &&
-        !tls.gnutls_x509_crt_export(certificate, GNUTLS_X509_FMT_PEM, certificate_text,
-                                    &(size_t){LARGEST_SECRET - 1});
+    bool made = !tls.gnutls_x509_privkey_init(&key) && !tls.gnutls_x509_crt_init(&certificate) &&
+                sign(certificate, key, host) &&
+                !tls.gnutls_x509_privkey_export(key, GNUTLS_X509_FMT_PEM, key_text,
+                                                &(size_t){LARGEST_SECRET - 1}) &&
+                !tls.gnutls_x509_crt_export(certificate, GNUTLS_X509_FMT_PEM, certificate_text,
+                                            &(size_t){LARGEST_SECRET - 1});
     tls.gnutls_x509_crt_deinit(certificate);
     tls.gnutls_x509_privkey_deinit(key);
     if (!made)
         return error_fail(error, "cannot make a TLS certificate for %s", host);
     /* The certificate comes last, so that one which exists has its key. */
-    return write_secret(key_path, key_text, error) && write_secret(certificate_path, certificate_text, error);
+    return write_secret(key_path, key_text, error) &&
+           write_secret(certificate_path, certificate_text, error);
 }
 
 bool secrets_certificate(const char *state, const char *host, char **certificate, char **key,
@@ -127,5 +136,6 @@ bool secrets_certificate(const char *state, const char *host, char **certificate
 
 bool secrets_match(const char *secret, const char *offered)
 {
-    return offered && strlen(offered) == strlen(secret) && memeql_sec(secret, offered, strlen(secret));
+    return offered && strlen(offered) == strlen(secret) &&
+           memeql_sec(secret, offered, strlen(secret));
 }

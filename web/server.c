@@ -58,7 +58,8 @@ static bool is_signed_in(const Server *server, const Request *request)
 
 static bool only_reads(const Request *request)
 {
-    return g_str_equal(request_method(request), "GET") || g_str_equal(request_method(request), "HEAD");
+    return g_str_equal(request_method(request), "GET") ||
+           g_str_equal(request_method(request), "HEAD");
 }
 
 /* Beyond loopback any name will do, since nothing is told there without the token. */
@@ -97,9 +98,9 @@ static void sign_in(const Server *server, Request *request)
     g_autofree char *escaped = g_uri_escape_string(path + strspn(path, "/"), "/", false);
     g_autofree char *query = url_query(rest);
     g_autofree char *location = g_strconcat("/", escaped, query, NULL);
-    g_autofree char *cookie =
-        g_strdup_printf("%s=%s; Path=/; Max-Age=31536000; HttpOnly; SameSite=Lax%s", server->cookie_name,
-                        server->cookie.hex, request_is_encrypted(request) ? "; Secure" : "");
+    g_autofree char *cookie = g_strdup_printf(
+        "%s=%s; Path=/; Max-Age=31536000; HttpOnly; SameSite=Lax%s", server->cookie_name,
+        server->cookie.hex, request_is_encrypted(request) ? "; Secure" : "");
     reply_redirect(request, location);
     reply_header(request, "Set-Cookie", cookie);
 }
@@ -107,7 +108,8 @@ static void sign_in(const Server *server, Request *request)
 static void ask_for_tls(Request *request)
 {
     g_autofree char *home = g_strconcat("https://", request_header(request, "Host"), "/", NULL);
-    g_autofree char *message = g_strconcat("from another machine, use ", home, " and the farm's token", NULL);
+    g_autofree char *message =
+        g_strconcat("from another machine, use ", home, " and the farm's token", NULL);
     const char *accepted = request_header(request, "Accept");
     if (accepted && strstr(accepted, "text/html"))
         reply_redirect(request, home);
@@ -128,11 +130,12 @@ static int64_t admit(Request *request, void *data)
     else if (comes_from_elsewhere(server, request))
         reply_problem(request, HTTP_FORBIDDEN, "other web pages may not use this server");
     else if (endpoint && !has_token(server, request))
-        reply_problem(request, HTTP_UNAUTHORIZED, "the token is not the one in the controller's .farm/token");
+        reply_problem(request, HTTP_UNAUTHORIZED,
+                      "the token is not the one in the controller's .farm/token");
     else if (offered && only_reads(request) && secrets_match(server->token, offered))
         sign_in(server, request);
-    else if (!is_signed_in(server, request) && (offered || !server->loopback || !only_reads(request)) &&
-             !dashboard_is_asset(request))
+    else if (!is_signed_in(server, request) &&
+             (offered || !server->loopback || !only_reads(request)) && !dashboard_is_asset(request))
         dashboard_ask_for_token(request);
     return endpoint ? endpoint->largest_body : MIB;
 }

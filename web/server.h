@@ -27,7 +27,8 @@ typedef struct {
      * STATE/tls.crt. */
     const char *certificate;
     const char *key;
-    const Endpoint *endpoints; /* Ended by one with no prefix; may be NULL. Must outlive the server. */
+    const Endpoint
+        *endpoints; /* Ended by one with no prefix; may be NULL. Must outlive the server. */
 } ServerOptions;
 
 typedef struct Server Server;

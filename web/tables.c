@@ -36,8 +36,9 @@ static void add_rate_table(Page *page, const json_t *rows, const char *const *by
         html(page, "<tr>");
         for (const char *const *member = by; *member; member++)
             add_name(page, row, *member);
-        html(page, "<td class=\"n\">%s</td><td class=\"n\">%s</td><td class=\"n\"><b>%s</b></td>"
-                   "<td class=\"n quiet\">%s</td><td class=\"extra gauge\">",
+        html(page,
+             "<td class=\"n\">%s</td><td class=\"n\">%s</td><td class=\"n\"><b>%s</b></td>"
+             "<td class=\"n quiet\">%s</td><td class=\"extra gauge\">",
              page_count(page, row, "failed"), page_count(page, row, "runs"),
              stats_percent(stats_interval(failed, runs).rate).text, stats_range(failed, runs).text);
         chart_interval(page, stats_interval(failed, runs), scale);
@@ -71,14 +72,16 @@ void part_study(Page *page, const json_t *study)
     if (!json_array_size(cells))
         return;
     const char *scope = json_is_true(json_object_get(study, "partial"))
-                            ? page_format(page, "In the %s tests where it comes most.", page_count(page, study, "tests"))
+                            ? page_format(page, "In the %s tests where it comes most.",
+                                          page_count(page, study, "tests"))
                             : "";
     if (spans_several(commits, "commit"))
         chart_rate_cards(page, commits, "commit");
     else if (spans_several(days, "day"))
         chart_rate_cards(page, days, "day");
     card_begin(page, "wide", "Rates by cell", page_format(page, "The worst first. %s", scope));
-    part_rate_tables(page, cells, STRINGS("test", "arch", "config", "flavour", "engine"), CELLS_TO_SHOW);
+    part_rate_tables(page, cells, STRINGS("test", "arch", "config", "flavour", "engine"),
+                     CELLS_TO_SHOW);
     card_end(page);
 }
 
@@ -93,9 +96,12 @@ void part_runs(Page *page, const json_t *runs)
         part_badge(page, page_text(page, run, "outcome"));
         html(page, "</td><td class=\"test\">");
         part_test_link(page, run);
-        html(page, "</td><td class=\"config\">%s · %s</td><td class=\"extra\"><code>%s</code></td><td class=\"extra\">%s%s</td><td class=\"n\">",
+        html(page,
+             "</td><td class=\"config\">%s · %s</td><td class=\"extra\"><code>%s</code></td><td "
+             "class=\"extra\">%s%s</td><td class=\"n\">",
              page_text(page, run, "arch"), page_text(page, run, "config"),
-             page_format(page, "%.10s", page_text(page, run, "commit")), page_text(page, run, "purpose"),
+             page_format(page, "%.10s", page_text(page, run, "commit")),
+             page_text(page, run, "purpose"),
              json_is_true(json_object_get(run, "stalls")) ? ", with stalls" : "");
         part_time(page, json_get_int(run, "finished"));
         html(page, "</td></tr>");

@@ -1,6 +1,7 @@
 #include "controller/rates/rates.h"
 
 #include "base/error.h"
+#include "base/json_items.h"
 #include "cli/cli.h"
 #include "cli/print.h"
 #include "cli/print_rates.h"
@@ -72,12 +73,10 @@ static bool read_query(const Options *options, Store *store, RateQuery *query, G
 
 static void print_sentences(const char *heading, const json_t *sentences)
 {
-    size_t i;
-    const json_t *sentence;
-    json_array_foreach (sentences, i, sentence) {
-        if (i == 0)
+    each_item (sentence, sentences) {
+        if (sentence_index == 0)
             print_blank();
-        if (i == 0 && heading)
+        if (sentence_index == 0 && heading)
             print_heading("%s", heading);
         print_line("%s%s", heading ? "- " : "", json_string_value(sentence));
     }

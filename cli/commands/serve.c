@@ -11,7 +11,8 @@ static ExitStatus serve(Cli *cli, GError **error)
     g_autofree char *certificate = NULL;
     g_autofree char *key = NULL;
     const GOptionEntry options[] = {
-        {"listen", 0, 0, G_OPTION_ARG_FILENAME, &listen, "Where to listen (" SERVER_DEFAULT_ADDRESS ")", "ADDR"},
+        {"listen", 0, 0, G_OPTION_ARG_FILENAME, &listen,
+         "Where to listen (" SERVER_DEFAULT_ADDRESS ")", "ADDR"},
         {"tls-cert", 0, 0, G_OPTION_ARG_FILENAME, &certificate, "A certificate, in PEM", "FILE"},
         {"tls-key", 0, 0, G_OPTION_ARG_FILENAME, &key, "Its key", "FILE"},
         {0},
@@ -23,11 +24,13 @@ static ExitStatus serve(Cli *cli, GError **error)
     g_autoptr(Project) project = cli_project(NULL);
     g_autofree char *state = g_canonicalize_filename(".farm", NULL);
     Cancel *cancel = cli_cancel(cli);
-    g_autoptr(Server) server = server_start(&(ServerOptions){.state = state,
-                                                             .title = project ? project->name : NULL,
-                                                             .listen = listen ? listen : SERVER_DEFAULT_ADDRESS,
-                                                             .certificate = certificate,
-                                                             .key = key}, error);
+    g_autoptr(Server) server =
+        server_start(&(ServerOptions){.state = state,
+                                      .title = project ? project->name : NULL,
+                                      .listen = listen ? listen : SERVER_DEFAULT_ADDRESS,
+                                      .certificate = certificate,
+                                      .key = key},
+                     error);
     if (!server)
         return EXIT_TROUBLE;
 

@@ -12,13 +12,14 @@
 #include "controller/store/trends.h"
 #include "controller/store/views.h"
 
-/* A quarantined test is fit to return when its clean runs put its rate below 1%, with 95% confidence,
- * and chance is unlikely to have given them at its old rate. */
+/* A quarantined test is fit to return when its clean runs put its rate below 1%, with 95%
+ * confidence, and chance is unlikely to have given them at its old rate. */
 static const int64_t clean_runs_to_return = 300;
 static const double chance_to_return = 0.01;
 
 const DigestSection digest_sections[] = {
-    {"new", "New"}, {"worse", "Worse"}, {"culprits", "Culprits"}, {"gone", "Gone"}, {"known", "Known"}, {0},
+    {"new", "New"},   {"worse", "Worse"}, {"culprits", "Culprits"},
+    {"gone", "Gone"}, {"known", "Known"}, {0},
 };
 
 bool fail_on_parse(const char *text, FailOn *fail_on, GError **error)
@@ -38,9 +39,11 @@ static json_t *describe_sightings(const json_t *cluster)
     g_auto(GStrv) archs = json_to_strv(json_object_get(cluster, "archs"));
     g_autofree char *arch_list = g_strjoinv(", ", archs);
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%s failure%s in %s", units_count(count).text, text_plural(count), json_get_text(cluster, "test"));
+    g_string_printf(text, "%s failure%s in %s", units_count(count).text, text_plural(count),
+                    json_get_text(cluster, "test"));
     if (others)
-        g_string_append_printf(text, " and %s other test%s", units_count(others).text, text_plural(others));
+        g_string_append_printf(text, " and %s other test%s", units_count(others).text,
+                               text_plural(others));
     g_string_append_printf(text, ", on %s", arch_list);
     if (json_is_true(json_object_get(cluster, "quarantined")))
         g_string_append(text, "; quarantined");
@@ -56,8 +59,11 @@ static json_t *sort_alerts(json_t *digest, const json_t *alerts)
     each_item (alert, alerts) {
         const char *kind = json_get_text(alert, "news");
         const char *id = json_get_text(alert, "id");
-        const char *section = g_str_equal(kind, "culprit") ? "culprits" : g_str_equal(kind, "gone") ? "gone" : "worse";
-        if (g_str_equal(kind, "new") || (g_str_equal(section, "worse") && json_object_get(worse, id)))
+        const char *section = g_str_equal(kind, "culprit") ? "culprits"
+                              : g_str_equal(kind, "gone")  ? "gone"
+                                                           : "worse";
+        if (g_str_equal(kind, "new") ||
+            (g_str_equal(section, "worse") && json_object_get(worse, id)))
             continue;
         if (g_str_equal(section, "worse"))
             json_object_set(worse, id, (json_t *)alert);
@@ -98,10 +104,13 @@ static json_t *judge_quarantined(Store *store, const char *test, GError **error)
     }
     Silence silence = analysis_silence(ledger);
     int64_t clean = failed ? silence.runs : plain_runs;
-    bool fit = clean >= clean_runs_to_return && (!failed || silence.log_chance <= log(chance_to_return));
-    g_autofree char *evidence = !failed ? g_strdup_printf("no failure in %s run%s", units_count(clean).text, text_plural(clean))
-                                : clean ? silence_text(&silence)
-                                        : g_strdup("it still fails");
+    bool fit =
+        clean >= clean_runs_to_return && (!failed || silence.log_chance <= log(chance_to_return));
+    g_autofree char *evidence =
+        !failed
+            ? g_strdup_printf("no failure in %s run%s", units_count(clean).text, text_plural(clean))
+        : clean ? silence_text(&silence)
+                : g_strdup("it failed on the latest commit and day");
     g_autofree char *text = g_strconcat(fit ? "fit to return: " : "not yet: ", evidence, NULL);
     return json_pack("{so sb ss}", "test", json_text(test), "fit", fit, "text", text);
 }
@@ -114,7 +123,9 @@ static json_t *read_quarantine(Store *store, GError **error)
         json_t *verdict = judge_quarantined(store, *test, error);
         if (!verdict)
             return NULL;
-        json_array_insert_new(verdicts, json_is_true(json_object_get(verdict, "fit")) ? 0 : json_array_size(verdicts), verdict);
+        json_array_insert_new(
+            verdicts, json_is_true(json_object_get(verdict, "fit")) ? 0 : json_array_size(verdicts),
+            verdict);
     }
     return tests ? g_steal_pointer(&verdicts) : NULL;
 }
@@ -125,20 +136,24 @@ static json_t *make_headline(const json_t *digest)
         return json_string("nothing was tested");
     size_t culprits = json_array_size(json_object_get(digest, "culprits"));
     return json_sprintf("%zu new, %zu worse, %zu gone, %zu known, %zu culprit%s",
-                        json_array_size(json_object_get(digest, "new")), json_array_size(json_object_get(digest, "worse")),
-                        json_array_size(json_object_get(digest, "gone")), json_array_size(json_object_get(digest, "known")),
-                        culprits, text_plural((gint64)culprits));
+                        json_array_size(json_object_get(digest, "new")),
+                        json_array_size(json_object_get(digest, "worse")),
+                        json_array_size(json_object_get(digest, "gone")),
+                        json_array_size(json_object_get(digest, "known")), culprits,
+                        text_plural((gint64)culprits));
 }
 
 /* The span of time, and what was run in it. */
 static json_t *read_span(Store *store, Micros since, GError **error)
 {
-    g_autoptr(json_t) night = since == DIGEST_LAST_RUN ? store_last_night(store, error) : json_object();
+    g_autoptr(json_t) night =
+        since == DIGEST_LAST_RUN ? store_last_night(store, error) : json_object();
     if (!night)
         return NULL;
     since = since == DIGEST_LAST_RUN ? json_get_int(night, "started") : since;
     json_t *kept = json_object_get(night, "coverage");
-    json_t *span = json_is_object(kept) ? json_incref(kept) : store_night_coverage(store, since, error);
+    json_t *span =
+        json_is_object(kept) ? json_incref(kept) : store_night_coverage(store, since, error);
     json_put(span, "since", json_integer(since));
     json_put(span, "until", json_integer(json_get_int(night, "ended") ?: clock_wall()));
     return span;
@@ -165,7 +180,8 @@ json_t *digest_read(Store *store, const char *project, Micros since, GError **er
 
 json_t *digest_offenders(const json_t *digest, FailOn fail_on)
 {
-    static const char *const sections[] = {[FAIL_ON_NEW] = "new", [FAIL_ON_WORSE] = "worse", [FAIL_ON_ANY] = "known"};
+    static const char *const sections[] = {
+        [FAIL_ON_NEW] = "new", [FAIL_ON_WORSE] = "worse", [FAIL_ON_ANY] = "known"};
     json_t *offenders = json_object();
     for (FailOn level = FAIL_ON_NEW; level <= fail_on; level++)
         each_item (item, json_object_get(digest, sections[level]))
@@ -185,11 +201,13 @@ char *digest_totals(const json_t *digest)
     g_string_printf(text, "%s run%s", units_count(runs).text, text_plural(runs));
     if (json_get_int(digest, "since"))
         g_string_append_printf(text, " from %s to %s UTC", since, until);
-    g_string_append_printf(text, ": %s passed, %s failed", units_count(json_get_int(digest, "passed")).text,
+    g_string_append_printf(text, ": %s passed, %s failed",
+                           units_count(json_get_int(digest, "passed")).text,
                            units_count(json_get_int(digest, "failed")).text);
     if (skipped)
         g_string_append_printf(text, ", %s skipped", units_count(skipped).text);
     if (faults)
-        g_string_append_printf(text, ", %s infra error%s", units_count(faults).text, text_plural(faults));
+        g_string_append_printf(text, ", %s infra error%s", units_count(faults).text,
+                               text_plural(faults));
     return g_string_free(text, false);
 }

@@ -1,7 +1,7 @@
 /* What a night came to: the report, as JSON and in the forms that are made from that.
  *
- *     {"project", "since", "until", "headline", "runs", "passed", "failed", "skipped", "infra_errors",
- *      "new", "worse", "culprits", "gone", "known": [{"news", "id", "title", "text"}],
+ *     {"project", "since", "until", "headline", "runs", "passed", "failed", "skipped",
+ * "infra_errors", "new", "worse", "culprits", "gone", "known": [{"news", "id", "title", "text"}],
  *      "quarantine": [{"test", "fit", "text"}], "untested": [{"reason", "count", "cells"}],
  *      "flagged_workers": [{"worker", "since", "reason"}]} */
 #pragma once

@@ -34,13 +34,16 @@ static void add_case(Suite *suite, const json_t *test)
         const json_t *cluster = json_object_get(suite->clusters, number);
         offender = offender ?: json_object_get(suite->offenders, number);
         if (cluster)
-            g_string_append_printf(seen, "%s: cluster %s, %s (%s); see `farm show %s`\n", json_get_text(cluster, "news"),
-                                   number, json_get_text(cluster, "title"), json_get_text(cluster, "text"), number);
+            g_string_append_printf(seen, "%s: cluster %s, %s (%s); see `farm show %s`\n",
+                                   json_get_text(cluster, "news"), number,
+                                   json_get_text(cluster, "title"), json_get_text(cluster, "text"),
+                                   number);
     }
 
     GString *xml = suite->cases;
     char seconds[G_ASCII_DTOSTR_BUF_SIZE];
-    g_ascii_formatd(seconds, sizeof seconds, "%.3f", json_number_value(json_object_get(test, "seconds")));
+    g_ascii_formatd(seconds, sizeof seconds, "%.3f",
+                    json_number_value(json_object_get(test, "seconds")));
     add_escaped(xml, "    <testcase classname=\"", suite->suite, "\"");
     add_escaped(xml, " name=\"", json_get_text(test, "test"), "\"");
     add_escaped(xml, " time=\"", seconds, "\">");
@@ -50,7 +53,8 @@ static void add_case(Suite *suite, const json_t *test)
         add_escaped(xml, "", seen->str, "</failure>");
     } else if (seen->len || !json_get_int(test, "runs")) {
         /* It did not pass, and must not look as if it had. */
-        const char *why = !seen->len  ? json_get_text(test, "untested") ?: "the run ended before its turn"
+        const char *why = !seen->len
+                              ? json_get_text(test, "untested") ?: "the run ended before its turn"
                           : quarantined ? "failed in quarantine"
                                         : "failed, in ways that do not fail the night";
         suite->skipped++;
@@ -79,7 +83,9 @@ char *digest_junit(Store *store, const json_t *digest, FailOn fail_on, GError **
 
     GString *xml = g_string_new("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n");
     add_escaped(xml, "  <testsuite name=\"", suite.suite, "\"");
-    g_string_append_printf(xml, " tests=\"%zu\" failures=\"%d\" errors=\"0\" skipped=\"%d\">\n%s  </testsuite>\n</testsuites>\n",
+    g_string_append_printf(xml,
+                           " tests=\"%zu\" failures=\"%d\" errors=\"0\" skipped=\"%d\">\n%s  "
+                           "</testsuite>\n</testsuites>\n",
                            json_array_size(tests), suite.failures, suite.skipped, cases->str);
     return g_string_free(xml, false);
 }

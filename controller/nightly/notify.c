@@ -16,7 +16,8 @@ static const Micros flush_time = 5 * SECOND;
 static const int64_t most_attempts = 180;
 
 static const char *const events[] = {"new", "regression", "reopened", "culprit", "gone", NULL};
-static const char *const headlines[] = {"new cluster", "regression in", "reopened", "culprit for", "gone:"};
+static const char *const headlines[] = {"new cluster", "regression in", "reopened", "culprit for",
+                                        "gone:"};
 
 typedef struct {
     Farm *farm;
@@ -41,8 +42,9 @@ static bool read_events(Notifier *notifier, const Toml *table, GError **error)
     g_autoptr(GPtrArray) items = NULL;
     if (!toml_items(table, "on", &items, error))
         return false;
-    notifier->events = toml_get(table, "on") ? json_array()
-                                             : json_texts(STRINGS("new", "regression", "reopened", "culprit"));
+    notifier->events = toml_get(table, "on")
+                           ? json_array()
+                           : json_texts(STRINGS("new", "regression", "reopened", "culprit"));
     each_in (const Toml, item, items) {
         int event;
         if (!toml_choice(item, NULL, events, &event, error))
@@ -59,13 +61,15 @@ static bool read_webhook(Notifier *notifier, const Toml *table, GError **error)
     if (!toml_text(table, "webhook", &notifier->webhook, error))
         return false;
     if (notifier->webhook && *notifier->webhook == '$') {
-        g_autofree char *name = g_strstrip(g_strdelimit(g_steal_pointer(&notifier->webhook), "${}", ' '));
+        g_autofree char *name =
+            g_strstrip(g_strdelimit(g_steal_pointer(&notifier->webhook), "${}", ' '));
         const char *value = g_getenv(name);
         notifier->webhook = value && *value ? g_strdup(value) : NULL;
     }
     const char *scheme = notifier->webhook ? g_uri_peek_scheme(notifier->webhook) : "https";
     return (scheme && g_strv_contains(STRINGS("http", "https"), scheme)) ||
-           toml_fail(toml_get(table, "webhook"), error, "a webhook's address starts with https:// or http://");
+           toml_fail(toml_get(table, "webhook"), error,
+                     "a webhook's address starts with https:// or http://");
 }
 
 static bool notifier_read(Notifier *notifier, Farm *farm, GError **error)
@@ -87,14 +91,19 @@ static json_t *make_message(const Notifier *notifier, const json_t *entry)
     const char *event = json_get_text(entry, "event");
     const char *project = notifier->farm->project->name;
     const char *base = notifier->dashboard;
-    g_autofree char *url = base ? g_strconcat(base, g_str_has_suffix(base, "/") ? "" : "/", "clusters/", id, NULL) : NULL;
-    g_autofree char *words = g_strdup_printf("%s: %s #%s %s: %s %s", project,
-                                             headlines[text_index(event, events, G_N_ELEMENTS(headlines))], id,
-                                             json_get_text(cluster, "title"), json_get_text(entry, "detail"), url ?: "");
+    g_autofree char *url =
+        base ? g_strconcat(base, g_str_has_suffix(base, "/") ? "" : "/", "clusters/", id, NULL)
+             : NULL;
+    g_autofree char *words =
+        g_strdup_printf("%s: %s #%s %s: %s %s", project,
+                        headlines[text_index(event, events, G_N_ELEMENTS(headlines))], id,
+                        json_get_text(cluster, "title"), json_get_text(entry, "detail"), url ?: "");
     g_autofree char *line = text_one_line(g_strchomp(words), 2000);
-    return json_pack("{so ss so sO sO sO so so}", "id", json_u64((uint64_t)json_get_int(entry, "alert")), "event", event,
-                     "project", json_text(project), "time", json_object_get(entry, "time"), "cluster", cluster,
-                     "detail", json_object_get(entry, "detail"), "url", json_text(url), "text", json_text(line));
+    return json_pack("{so ss so sO sO sO so so}", "id",
+                     json_u64((uint64_t)json_get_int(entry, "alert")), "event", event, "project",
+                     json_text(project), "time", json_object_get(entry, "time"), "cluster", cluster,
+                     "detail", json_object_get(entry, "detail"), "url", json_text(url), "text",
+                     json_text(line));
 }
 
 static bool run_command(const Notifier *notifier, json_t *message, GError **error)
@@ -109,7 +118,8 @@ static bool run_command(const Notifier *notifier, json_t *message, GError **erro
                                         .env = (const char *const *)env,
                                         .folder = notifier->farm->project->folder,
                                         .input = input,
-                                        .timeout = notifier->timeout}, NULL, error);
+                                        .timeout = notifier->timeout},
+                         NULL, error);
 }
 
 static bool call_webhook(const Notifier *notifier, json_t *message, GError **error)
@@ -130,8 +140,15 @@ typedef struct {
     bool (*send)(const Notifier *notifier, json_t *message, GError **error);
 } Channel;
 
-#define CHANNELS(notifier) \
-    (const Channel[]) { {"command", (notifier)->command, run_command}, {"webhook", (notifier)->webhook, call_webhook}, {0} }
+#define CHANNELS(notifier)                                                                         \
+    (const Channel[])                                                                              \
+    {                                                                                              \
+        {"command", (notifier)->command, run_command},                                             \
+            {"webhook", (notifier)->webhook, call_webhook},                                        \
+        {                                                                                          \
+            0                                                                                      \
+        }                                                                                          \
+    }
 
 /* One pass over the queues. */
 typedef struct {
@@ -142,8 +159,8 @@ typedef struct {
 } Round;
 
 /* A try that has begun is never cut short, since it may have had its effect. */
-static bool try_entry(const Notifier *notifier, const Channel *channel, const json_t *entry, Round *round,
-                      GError **error)
+static bool try_entry(const Notifier *notifier, const Channel *channel, const json_t *entry,
+                      Round *round, GError **error)
 {
     Store *store = notifier->farm->store;
     int64_t alert = json_get_int(entry, "alert");
@@ -155,8 +172,8 @@ static bool try_entry(const Notifier *notifier, const Channel *channel, const js
 
     bool last = attempts + 1 >= most_attempts;
     if (!attempts || last)
-        log_notice("The [notify] %s failed, and is %s: %s", channel->name, last ? "given up" : "tried again later",
-                   problem->message);
+        log_notice("The [notify] %s failed, and is %s: %s", channel->name,
+                   last ? "given up" : "tried again later", problem->message);
     if (last)
         return store_outbox_remove(store, channel->name, alert, error);
     Micros next_try = clock_wall() + MIN(SECOND << MIN(attempts, 20), longest_wait);
@@ -177,7 +194,8 @@ static bool deliver(const Notifier *notifier, Round *round, GError **error)
             return false;
         each_item (entry, queue) {
             Micros next_try = json_get_int(entry, "next_try");
-            if (next_try > round->due || clock_now() > round->deadline || cancel_is_set(round->cancel))
+            if (next_try > round->due || clock_now() > round->deadline ||
+                cancel_is_set(round->cancel))
                 round->soonest = MIN(round->soonest, next_try);
             else if (!try_entry(notifier, channel, entry, round, error))
                 return false;
@@ -202,8 +220,8 @@ bool notify_chore(Farm *farm, Cancel *cancel, GError **error)
         round = (Round){.due = clock_wall(), .deadline = G_MAXINT64, .cancel = cancel};
         if (!deliver(&notifier, &round, error))
             return false;
-    } while (round.soonest - clock_wall() < 10 * SECOND && cancel_sleep(cancel, MAX(round.soonest - clock_wall(), 1)) &&
-             !cancel_is_set(cancel));
+    } while (round.soonest - clock_wall() < 10 * SECOND &&
+             cancel_sleep(cancel, MAX(round.soonest - clock_wall(), 1)) && !cancel_is_set(cancel));
     return true;
 }
 
@@ -213,7 +231,8 @@ bool notify_flush(Farm *farm, GError **error)
     Round round = {.due = G_MAXINT64, .deadline = clock_now() + flush_time};
     if (!notifier_read(&notifier, farm, error))
         return false;
-    for (int tries = 0; tries < 3 && round.soonest != G_MAXINT64 && clock_now() < round.deadline; tries++)
+    for (int tries = 0; tries < 3 && round.soonest != G_MAXINT64 && clock_now() < round.deadline;
+         tries++)
         if (cancel_sleep(NULL, tries * SECOND / 2) && !deliver(&notifier, &round, error))
             return false;
     if (round.soonest != G_MAXINT64)

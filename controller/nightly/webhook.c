@@ -5,12 +5,16 @@
 #include "base/error.h"
 #include "base/lazy.h"
 
-#define CURL_FUNCTIONS(X) X(curl_easy_init) X(curl_easy_setopt) X(curl_easy_perform) X(curl_easy_getinfo) X(curl_easy_strerror) X(curl_easy_cleanup)
+#define CURL_FUNCTIONS(X)                                                                          \
+    X(curl_easy_init)                                                                              \
+    X(curl_easy_setopt)                                                                            \
+    X(curl_easy_perform) X(curl_easy_getinfo) X(curl_easy_strerror) X(curl_easy_cleanup)
 #undef curl_easy_setopt
 #undef curl_easy_getinfo
 LAZY_LIBRARY(curl, "libcurl.so.4", CURL_FUNCTIONS)
 
-static size_t discard(G_GNUC_UNUSED char *piece, size_t size, size_t count, G_GNUC_UNUSED void *data)
+static size_t discard(G_GNUC_UNUSED char *piece, size_t size, size_t count,
+                      G_GNUC_UNUSED void *data)
 {
     return size * count;
 }

@@ -1,5 +1,6 @@
 #include "controller/rates/rates.h"
 
+#include "base/json_items.h"
 #include "base/text.h"
 #include "controller/rates/analysis.h"
 #include "controller/store/rates.h"
@@ -52,9 +53,7 @@ static json_t *notes_on(Store *store, const RateQuery *query, const Ledger *ledg
         json_array_append_new(
             notes,
             json_sprintf("Findings are from the %zu tests that failed most.", count_tests(ledger)));
-    size_t i;
-    const json_t *worker;
-    json_array_foreach (flagged, i, worker)
+    each_item (worker, flagged)
         json_array_append_new(notes, json_sprintf("Worker %s is left out since %s: it %s.",
                                                   json_get_text(worker, "worker"),
                                                   json_get_text(worker, "since"),
@@ -108,13 +107,11 @@ char *rates_csv(const json_t *answer)
     GString *csv = g_string_new(NULL);
     const json_t *rows = json_object_get(answer, "rows");
     for (size_t line = 0; line <= json_array_size(rows); line++) {
-        size_t i;
-        const json_t *name;
-        json_array_foreach (names, i, name) {
+        each_item (name, names) {
             add_csv_field(
                 csv, line ? json_object_get(json_array_get(rows, line - 1), json_string_value(name))
                           : name);
-            g_string_append(csv, i + 1 < json_array_size(names) ? "," : "\n");
+            g_string_append(csv, name_index + 1 < json_array_size(names) ? "," : "\n");
         }
     }
     return g_string_free(csv, false);
@@ -232,9 +229,9 @@ json_t *rates_study(Store *store, const RateQuery *query, GError **error)
     if (!ledger)
         return NULL;
     return json_pack("{so so so so sI sb}", "findings", findings_of(store, ledger), "cells",
-                     cell_rows(ledger), "commits", period_rows(ledger, true, !query->cluster), "days",
-                     period_rows(ledger, false, !query->cluster), "tests", (json_int_t)count_tests(ledger),
-                     "partial", ledger->partial);
+                     cell_rows(ledger), "commits", period_rows(ledger, true, !query->cluster),
+                     "days", period_rows(ledger, false, !query->cluster), "tests",
+                     (json_int_t)count_tests(ledger), "partial", ledger->partial);
 }
 
 bool rates_describe(Store *store, ClusterId cluster, json_t *into, GError **error)

@@ -8,17 +8,20 @@ enum {
     MOST_REASONS = 50,
 };
 
-#define CELL_NAME "test || '/' || arch_name(arch) || '/' || config || iif(flavour = 'default', '', '/' || flavour)"
+#define CELL_NAME                                                                                  \
+    "test || '/' || arch_name(arch) || '/' || config || iif(flavour = 'default', '', '/' || "      \
+    "flavour)"
 
 /* The failures in search runs since ?1, but for those of flagged workers. */
-#define NIGHT_FAILURES \
-    " FROM runs r INDEXED BY runs_not_passed_by_time CROSS JOIN failures f ON run_id = r.id" \
-    " JOIN cells ON cells.id = cell_id WHERE outcome != 0 AND finished >= ?1 AND purpose = 0" \
-    " AND NOT EXISTS (SELECT 1 FROM flagged_days d WHERE d.worker_id = r.worker_id" \
+#define NIGHT_FAILURES                                                                             \
+    " FROM runs r INDEXED BY runs_not_passed_by_time CROSS JOIN failures f ON run_id = r.id"       \
+    " JOIN cells ON cells.id = cell_id WHERE outcome != 0 AND finished >= ?1 AND purpose = 0"      \
+    " AND NOT EXISTS (SELECT 1 FROM flagged_days d WHERE d.worker_id = r.worker_id"                \
     "   AND finished / 86400000000 BETWEEN first_day AND last_day)"
 
 /* The cells that the runs since ?1 were meant to cover. */
-#define PLANNED " FROM cells LEFT JOIN cell_history ON cell_id = id WHERE (planned >= ?1 OR last_run >= ?1)"
+#define PLANNED                                                                                    \
+    " FROM cells LEFT JOIN cell_history ON cell_id = id WHERE (planned >= ?1 OR last_run >= ?1)"
 
 NightId store_begin_night(Store *store, Micros started, GError **error)
 {
@@ -31,36 +34,43 @@ bool store_end_night(Store *store, NightId night, const json_t *coverage, GError
 {
     g_autofree char *text = json_to_text(coverage);
     Txn *txn = txn_write(store);
-    txn_run(txn, "UPDATE nights SET ended = ?, coverage = ? WHERE id = ?", clock_wall(), text, night);
+    txn_run(txn, "UPDATE nights SET ended = ?, coverage = ? WHERE id = ?", clock_wall(), text,
+            night);
     return txn_end(txn, error);
 }
 
 json_t *store_last_night(Store *store, GError **error)
 {
     Txn *txn = txn_read(store);
-    g_autoptr(json_t) night = txn_object(txn, "SELECT started, ended, coverage AS 'coverage:json'"
-                                              " FROM (SELECT max(id) AS id FROM nights) LEFT JOIN nights USING (id)");
+    g_autoptr(json_t) night =
+        txn_object(txn, "SELECT started, ended, coverage AS 'coverage:json'"
+                        " FROM (SELECT max(id) AS id FROM nights) LEFT JOIN nights USING (id)");
     return txn_end(txn, error) ? g_steal_pointer(&night) : NULL;
 }
 
 json_t *store_night_coverage(Store *store, Micros since, GError **error)
 {
     Txn *txn = txn_read(store);
-    int64_t runs = txn_int(txn, "SELECT count(*) FROM runs WHERE finished >= ? AND purpose = 0", since);
-    g_autoptr(json_t) coverage = txn_object(
-        txn,
-        "SELECT ?2 AS runs, ?2 - count(*) AS passed, count(*) FILTER (WHERE outcome < ?3) AS failed,"
-        " count(*) FILTER (WHERE outcome = ?3) AS skipped, count(*) FILTER (WHERE outcome > ?3) AS infra_errors"
-        " FROM runs INDEXED BY runs_not_passed_by_time WHERE outcome != 0 AND finished >= ?1 AND purpose = 0",
-        since, runs, OUTCOME_SKIP);
-    json_object_set_new(coverage, "untested", txn_json(
-        txn,
-        "SELECT reason, count(*) AS count, json_group_array(name) FILTER (WHERE place <= ?2) AS 'cells:json'"
-        " FROM (SELECT *, row_number() OVER (PARTITION BY reason) AS place FROM ("
-        "   SELECT ifnull(untested, 'the run ended before its turn') AS reason, " CELL_NAME " AS name" PLANNED
-        "   AND (untested IS NOT NULL OR ifnull(last_run, 0) < ?1)))"
-        " GROUP BY reason ORDER BY count DESC LIMIT ?3",
-        since, CELLS_NAMED, MOST_REASONS));
+    int64_t runs =
+        txn_int(txn, "SELECT count(*) FROM runs WHERE finished >= ? AND purpose = 0", since);
+    g_autoptr(json_t) coverage = txn_object(txn,
+                                            "SELECT ?2 AS runs, ?2 - count(*) AS passed, count(*) "
+                                            "FILTER (WHERE outcome < ?3) AS failed,"
+                                            " count(*) FILTER (WHERE outcome = ?3) AS skipped, "
+                                            "count(*) FILTER (WHERE outcome > ?3) AS infra_errors"
+                                            " FROM runs INDEXED BY runs_not_passed_by_time WHERE "
+                                            "outcome != 0 AND finished >= ?1 AND purpose = 0",
+                                            since, runs, OUTCOME_SKIP);
+    json_object_set_new(
+        coverage, "untested",
+        txn_json(txn,
+                 "SELECT reason, count(*) AS count, json_group_array(name) FILTER (WHERE place <= "
+                 "?2) AS 'cells:json'"
+                 " FROM (SELECT *, row_number() OVER (PARTITION BY reason) AS place FROM ("
+                 "   SELECT ifnull(untested, 'the run ended before its turn') AS reason, " CELL_NAME
+                 " AS name" PLANNED "   AND (untested IS NOT NULL OR ifnull(last_run, 0) < ?1)))"
+                 " GROUP BY reason ORDER BY count DESC LIMIT ?3",
+                 since, CELLS_NAMED, MOST_REASONS));
     return txn_end(txn, error) ? g_steal_pointer(&coverage) : NULL;
 }
 
@@ -71,15 +81,19 @@ json_t *store_night_clusters(Store *store, Micros since, GError **error)
      * new, however often the patch is tried. */
     g_autoptr(json_t) clusters = txn_json(
         txn,
-        "SELECT CAST(c.id AS TEXT) AS id, title, state, ticket, seen.count, arch_names(seen.archs) AS 'archs:json',"
-        " test, tests, quarantined AS 'quarantined:bool', state = 'open' AND (first_seen >= ?1 OR ifnull("
+        "SELECT CAST(c.id AS TEXT) AS id, title, state, ticket, seen.count, arch_names(seen.archs) "
+        "AS 'archs:json',"
+        " test, tests, quarantined AS 'quarantined:bool', state = 'open' AND (first_seen >= ?1 OR "
+        "ifnull("
         "   (SELECT time >= ?1 FROM alerts WHERE cluster_id = c.id AND kind = 'new'),"
         "   NOT EXISTS (SELECT 1 FROM rate_cluster_days WHERE cluster_id = c.id AND failed > 0))"
         "   AND NOT EXISTS (SELECT 1 FROM rate_cluster_days"
         "     WHERE cluster_id = c.id AND failed > 0 AND day < ?1 / 86400000000)) AS 'new:bool'"
-        " FROM (SELECT cluster_id, count(DISTINCT r.id) AS count, sum(DISTINCT 1 << arch) AS archs, min(test) AS test,"
+        " FROM (SELECT cluster_id, count(DISTINCT r.id) AS count, sum(DISTINCT 1 << arch) AS "
+        "archs, min(test) AS test,"
         "   count(DISTINCT test) AS tests, min(quarantined) AS quarantined" NIGHT_FAILURES
-        "   GROUP BY cluster_id) seen JOIN clusters c ON c.id = cluster_id ORDER BY seen.count DESC, c.id",
+        "   GROUP BY cluster_id) seen JOIN clusters c ON c.id = cluster_id ORDER BY seen.count "
+        "DESC, c.id",
         since);
     return txn_end(txn, error) ? g_steal_pointer(&clusters) : NULL;
 }
@@ -89,13 +103,16 @@ json_t *store_night_tests(Store *store, Micros since, GError **error)
     Txn *txn = txn_read(store);
     g_autoptr(json_t) tests = txn_json(
         txn,
-        "SELECT test, ifnull(runs, 0) AS runs, ifnull(seconds, 0.0) AS seconds, quarantined AS 'quarantined:bool',"
+        "SELECT test, ifnull(runs, 0) AS runs, ifnull(seconds, 0.0) AS seconds, quarantined AS "
+        "'quarantined:bool',"
         " untested, clusters AS 'clusters:json'"
-        " FROM (SELECT test, max(quarantined) AS quarantined, max(untested) AS untested" PLANNED " GROUP BY test)"
+        " FROM (SELECT test, max(quarantined) AS quarantined, max(untested) AS untested" PLANNED
+        " GROUP BY test)"
         " LEFT JOIN (SELECT test, sum(outcome < ?2) AS runs, total(wall) / 1e6 AS seconds"
-        "   FROM runs JOIN cells ON cells.id = cell_id WHERE finished >= ?1 AND purpose = 0 GROUP BY test) USING (test)"
-        " LEFT JOIN (SELECT test, json_group_array(DISTINCT CAST(cluster_id AS TEXT)) AS clusters" NIGHT_FAILURES
-        "   GROUP BY test) USING (test) ORDER BY test",
+        "   FROM runs JOIN cells ON cells.id = cell_id WHERE finished >= ?1 AND purpose = 0 GROUP "
+        "BY test) USING (test)"
+        " LEFT JOIN (SELECT test, json_group_array(DISTINCT CAST(cluster_id AS TEXT)) AS "
+        "clusters" NIGHT_FAILURES "   GROUP BY test) USING (test) ORDER BY test",
         since, OUTCOME_SKIP);
     return txn_end(txn, error) ? g_steal_pointer(&tests) : NULL;
 }

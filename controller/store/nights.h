@@ -21,7 +21,8 @@ json_t *store_night_coverage(Store *store, Micros since, GError **error);
  * "count", "archs", "test": one of them, "tests": how many, "new", "quarantined": only there}]. */
 json_t *store_night_clusters(Store *store, Micros since, GError **error);
 
-/* [{"test", "runs": that tested, "seconds", "quarantined", "untested": a reason, "clusters": [ids]}] */
+/* [{"test", "runs": that tested, "seconds", "quarantined", "untested": a reason, "clusters":
+ * [ids]}] */
 json_t *store_night_tests(Store *store, Micros since, GError **error);
 
 /* The names of the quarantined tests. */

@@ -38,10 +38,13 @@ bool store_outbox_remove(Store *store, const char *channel, int64_t alert, GErro
     return txn_end(txn, error);
 }
 
-bool store_outbox_postpone(Store *store, const char *channel, int64_t alert, Micros until, GError **error)
+bool store_outbox_postpone(Store *store, const char *channel, int64_t alert, Micros until,
+                           GError **error)
 {
     Txn *txn = txn_write(store);
-    txn_run(txn, "UPDATE outbox SET attempts = attempts + 1, next_try = ? WHERE channel = ? AND alert_id = ?",
+    txn_run(txn,
+            "UPDATE outbox SET attempts = attempts + 1, next_try = ? WHERE channel = ? AND "
+            "alert_id = ?",
             until, channel, alert);
     return txn_end(txn, error);
 }

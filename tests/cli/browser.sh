@@ -66,7 +66,7 @@ report_needs_no_server() {
 test_a_morning() {
     make_farm
     expect 1 farm run --runs 4 --no-chaos
-    serve
+    serve 0
     browser_start
     pages_fit_a_phone
     themes_follow_the_system_and_the_button

@@ -10,13 +10,13 @@ PAGES=(/overview /clusters /rates /report /builds /workers)
 served_farm() {
     make_farm
     expect 1 farm run --runs 4 --no-chaos
-    serve "$@"
+    serve 0
     signed 200 /api/clusters/1
     run=/runs/$(jq -r .example.run out)
 }
 
 test_an_empty_farm_has_every_page() {
-    serve
+    serve 0
     for page in "${PAGES[@]}"; do
         answers 200 "$page"
         answers 200 "/api$page"
@@ -128,7 +128,7 @@ test_edits() {
 }
 
 test_beyond_loopback_everything_needs_the_token() {
-    serve --listen 0.0.0.0:0
+    serve 0.0.0.0:0
     url=https://127.0.0.1:${url##*:}
     for page in / /api/clusters /metrics /nowhere; do
         answers 401 "$page" --cacert .farm/tls.crt
@@ -147,7 +147,7 @@ from_afar() {
     ip link set lo up
     ip address add 192.0.2.1/32 dev lo
     ip address add 192.0.2.2/32 dev lo
-    serve --listen 192.0.2.1:0
+    serve 192.0.2.1:0
     signed 200 /api/clusters --interface 192.0.2.2 --cacert .farm/tls.crt
     url=${url/https/http}
     signed 200 /api/clusters

@@ -34,13 +34,11 @@ command = ["./test.sh"]
 END
 }
 
-# serve [OPTION...]: sets url, link and token.
+# serve ADDRESS: sets url and token.
 serve() {
-    rm -f link
-    "$FARM" serve --listen 0 "$@" >link 2>serve.log &
-    eventually test -s link
-    link=$(cat link)
-    url=${link%%/\?*}
+    "$FARM" serve --listen "$1" >serve.out 2>serve.log &
+    eventually test -s serve.out
+    url=$(sed 's|/?.*||' serve.out)
     token=$(cat .farm/token)
 }
 

@@ -18,8 +18,10 @@ static void intervals_are_wilsons(void)
 
 static void one_stratum_is_fishers_test(void)
 {
-    g_assert_cmpfloat_with_epsilon(exp(stats_log_chance(&(Stratum){4, 4, 0, 4}, 1)), 1.0 / 70, 1e-9);
-    g_assert_cmpfloat_with_epsilon(exp(stats_log_chance(&(Stratum){3, 4, 1, 4}, 1)), 17.0 / 70, 1e-9);
+    g_assert_cmpfloat_with_epsilon(exp(stats_log_chance(&(Stratum){4, 4, 0, 4}, 1)), 1.0 / 70,
+                                   1e-9);
+    g_assert_cmpfloat_with_epsilon(exp(stats_log_chance(&(Stratum){3, 4, 1, 4}, 1)), 17.0 / 70,
+                                   1e-9);
     g_assert_cmpfloat(stats_log_chance(&(Stratum){900, 1000, 0, 1000000}, 1), <, -1000);
 }
 

@@ -345,7 +345,7 @@ static void quarantine_ends_on_evidence(void)
 {
     g_autoptr(Store) store = new_store();
     const Batch days[] = {{0, 200, .failed = 10}, {1, .runs = 100}, {2, .runs = 300}};
-    const char *const verdicts[] = {"not yet: it still fails",
+    const char *const verdicts[] = {"not yet: it failed on the latest commit and day",
                                     "not yet: no failure in 100 runs where 5 were expected",
                                     "fit to return: no failure in 400 runs where 20 were expected"};
     for (size_t i = 0; i < G_N_ELEMENTS(days); i++) {

@@ -17,8 +17,11 @@ static void show_build(Page *page, const json_t *build)
     part_commit(page, build);
     if (json_is_true(json_object_get(build, "local")))
         html(page, " <span class=\"quiet\">(not on the branch)</span>");
-    html(page, "<small>%s</small></td><td class=\"arch\">%s</td><td class=\"extra\">%s</td><td class=\"n extra\">%s</td><td class=\"n quiet\">",
-         problem, page_text(page, build, "arch"), page_text(page, build, "flavour"), units_time(json_get_int(build, "time")).text);
+    html(page,
+         "<small>%s</small></td><td class=\"arch\">%s</td><td class=\"extra\">%s</td><td class=\"n "
+         "extra\">%s</td><td class=\"n quiet\">",
+         problem, page_text(page, build, "arch"), page_text(page, build, "flavour"),
+         units_time(json_get_int(build, "time")).text);
     part_time(page, json_get_int(build, "finished"));
     html(page, "</td><td class=\"n\">");
     if (json_is_true(json_object_get(build, "has_log")))
@@ -36,7 +39,10 @@ static void show_builds(Page *page, const json_t *builds)
             show_build(page, build);
         table_end(page);
     } else {
-        part_empty(page, "Nothing has been built. With a repo and a [build] in farm.toml, each commit that is tested appears here.", NULL);
+        part_empty(page,
+                   "Nothing has been built. With a repo and a [build] in farm.toml, each commit "
+                   "that is tested appears here.",
+                   NULL);
     }
     part_pager(page, json_array_size(builds));
     card_end(page);

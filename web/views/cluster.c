@@ -57,8 +57,9 @@ static void show_facts(Page *page, const json_t *cluster)
 {
     const json_t *seen = json_object_get(cluster, "seen");
     const json_t *example = json_object_get(cluster, "example");
-    const char *message = json_get_text(json_array_get(json_object_get(example, "findings"), 0), "message")
-                              ?: json_get_text(example, "reason");
+    const char *message =
+        json_get_text(json_array_get(json_object_get(example, "findings"), 0), "message")
+            ?: json_get_text(example, "reason");
     card_begin(page, "major", "What happens", "");
     if (message)
         html(page, "<pre class=\"message\">%s</pre>", page_format(page, "%s", message));
@@ -89,7 +90,8 @@ static void show_facts(Page *page, const json_t *cluster)
     part_fact(page, "Note", page_text(page, cluster, "note"));
     html(page, "</dl>");
     if (json_is_object(example) && !page_context(page)->files)
-        html(page, "<p class=\"more\"><a href=\"/runs/%s#failure\">The log, at the failure</a></p>", page_text(page, example, "run"));
+        html(page, "<p class=\"more\"><a href=\"/runs/%s#failure\">The log, at the failure</a></p>",
+             page_text(page, example, "run"));
     card_end(page);
 }
 

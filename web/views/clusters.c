@@ -29,7 +29,9 @@ static json_t *read_clusters(const Question *question, GError **error)
 
 void clusters_show_table(Page *page, const json_t *clusters)
 {
-    table_begin(page, "Cluster\t~State\t>Failures\t~Last 30 days\t~Architectures\t>~First seen\t>Last seen");
+    table_begin(
+        page,
+        "Cluster\t~State\t>Failures\t~Last 30 days\t~Architectures\t>~First seen\t>Last seen");
     each_item (cluster, clusters) {
         const json_t *archs = json_object_get(cluster, "archs");
         html(page, "<tr><td class=\"cluster\">");
@@ -38,7 +40,8 @@ void clusters_show_table(Page *page, const json_t *clusters)
         part_badge(page, page_text(page, cluster, "state"));
         if (json_get_text(cluster, "trend"))
             part_badge(page, page_text(page, cluster, "trend"));
-        html(page, "</td><td class=\"n\">%s</td><td class=\"extra\">", page_count(page, cluster, "count"));
+        html(page, "</td><td class=\"n\">%s</td><td class=\"extra\">",
+             page_count(page, cluster, "count"));
         chart_sparkline(page, json_object_get(cluster, "days"));
         html(page, "</td><td class=\"extra quiet arch\">%s</td><td class=\"n extra quiet\">",
              json_array_size(archs) == ARCH_COUNT ? "all" : page_list(page, archs));
@@ -53,22 +56,27 @@ void clusters_show_table(Page *page, const json_t *clusters)
 static void show_clusters(Page *page, const json_t *clusters)
 {
     layout_begin(page, "Clusters", "/clusters", true);
-    html(page, "<h1>Clusters</h1><form class=\"filters wide\" role=\"search\" action=\"/clusters\">");
+    html(page,
+         "<h1>Clusters</h1><form class=\"filters wide\" role=\"search\" action=\"/clusters\">");
     part_input(page, "Search", "q", "title, note, ticket or id");
     if (*page_parameter(page, "test"))
         part_input(page, "Test", "test", "");
     part_select(page, "State", "state",
-                STRINGS("", "open or known", "open", "open", "known", "known", "fixed", "fixed", "ignored", "ignored", "all", "all"));
+                STRINGS("", "open or known", "open", "open", "known", "known", "fixed", "fixed",
+                        "ignored", "ignored", "all", "all"));
     part_select(page, "Trend", "trend", STRINGS("", "any", "rose", "rose", "stopped", "stopped"));
     part_arch_select(page);
-    part_select(page, "Sort by", "sort", STRINGS("", "failures", "last", "last seen", "first", "first seen", "title", "title"));
+    part_select(
+        page, "Sort by", "sort",
+        STRINGS("", "failures", "last", "last seen", "first", "first seen", "title", "title"));
     html(page, "<button>Show</button></form><section class=\"card wide\">");
     if (json_array_size(clusters))
         clusters_show_table(page, clusters);
     else if (json_object_size(page_context(page)->parameters))
         part_empty(page, "No cluster matches. Try fewer filters, or the state “all”.", NULL);
     else
-        part_empty(page, "No cluster is open. Each bug that a run finds is listed here once.", "farm run --for 10m");
+        part_empty(page, "No cluster is open. Each bug that a run finds is listed here once.",
+                   "farm run --for 10m");
     part_pager(page, json_array_size(clusters));
     card_end(page);
 }

@@ -21,7 +21,8 @@ enum {
 
 static json_t *read_rates(Store *store, unsigned by, int first_day, GError **error)
 {
-    json_t *rows = store_rates(store, &(RateQuery){.by = by, .first_day = MAX(first_day, 1)}, error);
+    json_t *rows =
+        store_rates(store, &(RateQuery){.by = by, .first_day = MAX(first_day, 1)}, error);
     rates_add_intervals(rows);
     return rows;
 }
@@ -37,9 +38,12 @@ static json_t *read_overview(const Question *question, GError **error)
         json_put(data, "activity", activity_list(store_state(store))) &&
         json_put(data, "flagged_workers", store_flagged_workers(store, error)) &&
         json_put(data, "news", store_view_news(store, first_day * DAY, NEWS_OF_A_KIND, error)) &&
-        json_put(data, "heat", read_rates(store, 1U << BY_ARCH | 1U << BY_CONFIG, first_day, error)) &&
-        json_put(data, "days", read_rates(store, 1U << BY_DAY, today - VIEW_SPARK_DAYS + 1, error)) &&
-        json_put(data, "clusters", store_view_clusters(store, &(ClusterListing){.limit = TOP_CLUSTERS}, error));
+        json_put(data, "heat",
+                 read_rates(store, 1U << BY_ARCH | 1U << BY_CONFIG, first_day, error)) &&
+        json_put(data, "days",
+                 read_rates(store, 1U << BY_DAY, today - VIEW_SPARK_DAYS + 1, error)) &&
+        json_put(data, "clusters",
+                 store_view_clusters(store, &(ClusterListing){.limit = TOP_CLUSTERS}, error));
     json_object_del(data, "day");
     return read ? g_steal_pointer(&data) : NULL;
 }
@@ -63,11 +67,14 @@ static void show_figures(Page *page, const json_t *data)
     html(page, "<div class=\"figures wide\">");
     part_figure(page, "New", page_count(page, counts, "new"),
                 page_format(page, "of %s open clusters", page_count(page, data, "open_clusters")));
-    part_figure(page, "Worse", units_count(json_get_int(counts, "regression") + json_get_int(counts, "reopened")).text,
-                "rose, or came back");
+    part_figure(
+        page, "Worse",
+        units_count(json_get_int(counts, "regression") + json_get_int(counts, "reopened")).text,
+        "rose, or came back");
     part_figure(page, "Gone", page_count(page, counts, "gone"), "stopped failing");
     part_figure(page, "Culprits", page_count(page, counts, "culprit"), "commits named");
-    part_figure(page, "Plain runs failing", runs ? stats_percent(stats_interval(failed, runs).rate).text : "–",
+    part_figure(page, "Plain runs failing",
+                runs ? stats_percent(stats_interval(failed, runs).rate).text : "–",
                 runs ? stats_range(failed, runs).text : "");
     part_figure(page, "Runs", units_count(sum_of(heat, "runs")).text,
                 page_format(page, "%s with stalls", units_count(sum_of(heat, "runs") - runs).text));
@@ -77,8 +84,11 @@ static void show_figures(Page *page, const json_t *data)
 void overview_show_activity(Page *page, const json_t *activity)
 {
     each_item (command, activity) {
-        html(page, "<p class=\"activity wide\"><span class=\"badge running\">running</span><b>%s</b><span>%s</span>"
-                   "<span class=\"quiet\">started ", page_text(page, command, "command"), page_text(page, command, "progress"));
+        html(page,
+             "<p class=\"activity wide\"><span class=\"badge "
+             "running\">running</span><b>%s</b><span>%s</span>"
+             "<span class=\"quiet\">started ",
+             page_text(page, command, "command"), page_text(page, command, "progress"));
         part_time(page, json_get_int(command, "started"));
         html(page, "</span></p>");
     }
@@ -88,10 +98,13 @@ static void show_warnings(Page *page, const json_t *data)
 {
     const json_t *broken = json_object_get(data, "broken_builds");
     if (json_array_size(broken)) {
-        html(page, "<p class=\"warning wide\">The latest commit, <code>%s</code>, <a href=\"/builds\">does not build</a> for",
+        html(page,
+             "<p class=\"warning wide\">The latest commit, <code>%s</code>, <a "
+             "href=\"/builds\">does not build</a> for",
              page_format(page, "%.10s", page_text(page, json_array_get(broken, 0), "commit")));
         each_item (build, broken)
-            html(page, "%s %s (%s)", build_index ? "," : "", page_text(page, build, "arch"), page_text(page, build, "flavour"));
+            html(page, "%s %s (%s)", build_index ? "," : "", page_text(page, build, "arch"),
+                 page_text(page, build, "flavour"));
         html(page, ".</p>");
     }
     part_flagged_workers(page, json_object_get(data, "flagged_workers"));
@@ -113,7 +126,8 @@ static void show_news(Page *page, const json_t *news)
     else
         part_empty(page, "Nothing is new, and nothing has got worse.", NULL);
     html(page, "<p class=\"more\"><a href=\"/clusters?sort=first&amp;state=open\">Newest</a>"
-               "<a href=\"/clusters?trend=rose\">All that rose</a><a href=\"/clusters?trend=stopped\">All that stopped</a>"
+               "<a href=\"/clusters?trend=rose\">All that rose</a><a "
+               "href=\"/clusters?trend=stopped\">All that stopped</a>"
                "<a href=\"/report\">The last run’s report</a></p>");
     card_end(page);
 }
@@ -121,7 +135,8 @@ static void show_news(Page *page, const json_t *news)
 static const json_t *find_square(const json_t *rows, const char *config, Arch arch)
 {
     each_item (row, rows)
-        if (g_str_equal(json_get_text(row, "config"), config) && g_str_equal(json_get_text(row, "arch"), arch_name(arch)))
+        if (g_str_equal(json_get_text(row, "config"), config) &&
+            g_str_equal(json_get_text(row, "arch"), arch_name(arch)))
             return row;
     return NULL;
 }
@@ -133,16 +148,19 @@ static void show_square(Page *page, const json_t *row, double hottest, const cha
         return;
     }
     double rate = json_number_value(json_object_get(row, "rate"));
-    html(page, "<td class=\"heat%d\"><a href=\"%s\" title=\"95%% interval: %s\"><b>%s</b><small>%s / %s</small></a></td>",
+    html(page,
+         "<td class=\"heat%d\"><a href=\"%s\" title=\"95%% interval: %s\"><b>%s</b><small>%s / "
+         "%s</small></a></td>",
          rate > 0 ? (int)ceil(HEAT_STEPS * (rate / hottest)) : 0,
-         page_url(page, "/rates", "arch", json_get_text(row, "arch"), "config", json_get_text(row, "config"), "since", since, NULL),
-         stats_range(json_get_int(row, "failed"), json_get_int(row, "runs")).text, stats_percent(rate).text,
-         page_count(page, row, "failed"), page_count(page, row, "runs"));
+         page_url(page, "/rates", "arch", json_get_text(row, "arch"), "config",
+                  json_get_text(row, "config"), "since", since, NULL),
+         stats_range(json_get_int(row, "failed"), json_get_int(row, "runs")).text,
+         stats_percent(rate).text, page_count(page, row, "failed"), page_count(page, row, "runs"));
 }
 
 static int by_name(const void *a, const void *b)
 {
- return strcmp(*(char *const *)a, *(char *const *)b);
+    return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
 static void show_heat_table(Page *page, const json_t *rows, const char *caption, const char *since)
@@ -151,18 +169,21 @@ static void show_heat_table(Page *page, const json_t *rows, const char *caption,
     double hottest = 0;
     each_item (row, rows) {
         const char *config = json_get_text(row, "config");
-        if (configs->len < HEAT_ROWS && !g_ptr_array_find_with_equal_func(configs, config, g_str_equal, NULL))
+        if (configs->len < HEAT_ROWS &&
+            !g_ptr_array_find_with_equal_func(configs, config, g_str_equal, NULL))
             g_ptr_array_add(configs, (void *)config);
         hottest = fmax(hottest, json_number_value(json_object_get(row, "rate")));
     }
     g_ptr_array_sort(configs, by_name);
 
-    html(page, "<div class=\"scroll\"><table class=\"heat\"><thead><tr><th scope=\"col\">%s</th>", caption);
+    html(page, "<div class=\"scroll\"><table class=\"heat\"><thead><tr><th scope=\"col\">%s</th>",
+         caption);
     for (Arch arch = 0; arch < ARCH_COUNT; arch++)
         html(page, "<th scope=\"col\">%s</th>", arch_name(arch));
     html(page, "</tr></thead><tbody>");
     for (guint i = 0; i < configs->len; i++) {
-        html(page, "<tr><th scope=\"row\">%s</th>", page_format(page, "%s", (char *)configs->pdata[i]));
+        html(page, "<tr><th scope=\"row\">%s</th>",
+             page_format(page, "%s", (char *)configs->pdata[i]));
         for (Arch arch = 0; arch < ARCH_COUNT; arch++)
             show_square(page, find_square(rows, configs->pdata[i], arch), hottest, since);
         html(page, "</tr>");
@@ -189,7 +210,8 @@ static void show_welcome(Page *page)
 {
     card_begin(page, "wide", "Nothing has run yet", "This page fills in by itself.");
     part_empty(page, "Loop one program until it fails:", "farm hunt -- ./my-test");
-    part_empty(page, "Or describe a project, and run its whole matrix:", "farm init && farm run --for 10m");
+    part_empty(page, "Or describe a project, and run its whole matrix:",
+               "farm init && farm run --for 10m");
     card_end(page);
 }
 

@@ -19,7 +19,10 @@ static void show_section(Page *page, const char *title, const json_t *items)
         if (item_index < DIGEST_LISTED)
             json_array_append(first, (json_t *)item);
     size_t count = json_array_size(items);
-    card_begin(page, "wide", title, count > DIGEST_LISTED ? page_format(page, "The first %d of %zu.", DIGEST_LISTED, count) : "");
+    card_begin(page, "wide", title,
+               count > DIGEST_LISTED
+                   ? page_format(page, "The first %d of %zu.", DIGEST_LISTED, count)
+                   : "");
     part_news(page, first);
     card_end(page);
 }
@@ -46,7 +49,8 @@ static void show_untested(Page *page, const json_t *groups)
     each_item (group, groups) {
         const json_t *cells = json_object_get(group, "cells");
         html(page, "<tr><td class=\"n\">%s</td><td class=\"test\">%s<small>%s%s</small></td></tr>",
-             page_count(page, group, "count"), page_text(page, group, "reason"), page_list(page, cells),
+             page_count(page, group, "count"), page_text(page, group, "reason"),
+             page_list(page, cells),
              json_get_int(group, "count") > (int64_t)json_array_size(cells) ? ", …" : "");
     }
     table_end(page);
@@ -57,12 +61,16 @@ static void show_report(Page *page, const json_t *digest)
 {
     g_autofree char *totals = digest_totals(digest);
     layout_begin(page, "Report", "/report", false);
-    html(page, "<div class=\"heading\"><h1>Report</h1><p>%s</p></div><div class=\"figures\">", totals);
+    html(page, "<div class=\"heading\"><h1>Report</h1><p>%s</p></div><div class=\"figures\">",
+         totals);
     for (const DigestSection *section = digest_sections; section->key; section++)
-        part_figure(page, section->title, page_format(page, "%zu", json_array_size(json_object_get(digest, section->key))), "");
+        part_figure(
+            page, section->title,
+            page_format(page, "%zu", json_array_size(json_object_get(digest, section->key))), "");
     html(page, "</div>");
     if (!json_get_int(digest, "passed") && !json_get_int(digest, "failed"))
-        html(page, "<p class=\"warning\">Nothing was tested. A report covers the latest <code>farm run</code>.</p>");
+        html(page, "<p class=\"warning\">Nothing was tested. A report covers the latest <code>farm "
+                   "run</code>.</p>");
     part_flagged_workers(page, json_object_get(digest, "flagged_workers"));
 
     for (const DigestSection *section = digest_sections; section->key; section++)

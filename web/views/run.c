@@ -27,7 +27,7 @@ static void end_line(Excerpt *excerpt)
         if (g_str_has_suffix(excerpt->line->str, "\r"))
             g_string_truncate(excerpt->line, excerpt->line->len - 1);
         g_autofree char *text = g_utf8_make_valid(excerpt->line->str, (gssize)excerpt->line->len);
- json_array_append_new(excerpt->lines, json_string(text));
+        json_array_append_new(excerpt->lines, json_string(text));
         if (json_array_size(excerpt->lines) > LINES_SHOWN)
             json_array_remove(excerpt->lines, 0);
     }
@@ -43,7 +43,8 @@ static bool take_piece(const void *piece, size_t size, void *data, GError **erro
             return error_cancelled(error);
         }
         const char *stop = memchr(at, '\n', (size_t)(end - at)) ?: end;
-        g_string_append_len(excerpt->line, at, MIN(stop - at, LONGEST_LINE - (gssize)excerpt->line->len));
+        g_string_append_len(excerpt->line, at,
+                            MIN(stop - at, LONGEST_LINE - (gssize)excerpt->line->len));
         if (stop < end)
             end_line(excerpt);
         at = stop + 1;
@@ -61,8 +62,9 @@ static json_t *read_excerpt(Store *store, const Hash *log, int64_t first, GError
     g_clear_error(error);
     if (line->len)
         end_line(&excerpt);
-    return json_pack("{sI sO sb}", "first_line", (json_int_t)(excerpt.next - (int64_t)json_array_size(lines)),
-                     "lines", lines, "more", excerpt.cut_short);
+    return json_pack("{sI sO sb}", "first_line",
+                     (json_int_t)(excerpt.next - (int64_t)json_array_size(lines)), "lines", lines,
+                     "more", excerpt.cut_short);
 }
 
 static int64_t failing_line(const json_t *run)
@@ -84,7 +86,8 @@ static json_t *read_run(const Question *question, GError **error)
                     : failing_line(run) ? MAX(failing_line(run) - LINES_BEFORE, 1)
                                         : 0;
     const StoredArtifact *log = files->len ? files->pdata[0] : NULL;
-    if (log && log->kind == ARTIFACT_LOG && !json_put(run, "log", read_excerpt(question->store, &log->hash, first, error)))
+    if (log && log->kind == ARTIFACT_LOG &&
+        !json_put(run, "log", read_excerpt(question->store, &log->hash, first, error)))
         return NULL;
     return g_steal_pointer(&run);
 }
@@ -95,7 +98,7 @@ void run_show_files(Page *page, const json_t *files)
     each_item (file, files) {
         html(page, "<tr><td class=\"test\">");
         g_autofree char *name = g_path_get_basename(page_text(page, file, "name"));
-page_link(page, json_get_text(file, "url"), name);
+        page_link(page, json_get_text(file, "url"), name);
         html(page, "</td><td>%s</td><td class=\"n\">%s</td></tr>", page_text(page, file, "kind"),
              units_size(json_get_int(file, "size")).text);
     }
@@ -110,15 +113,19 @@ static void show_facts(Page *page, const json_t *run)
     html(page, "</dd><dt>Commit</dt><dd>");
     part_commit(page, run);
     html(page, "</dd>");
-    part_fact(page, "Cell", page_format(page, "%s · %s · %s", json_get_text(run, "arch"), json_get_text(run, "config"),
-                                        json_get_text(run, "flavour")));
-    part_fact(page, "How", page_format(page, "%s, on %s, by %s%s%s", json_get_text(run, "purpose"),
-                                       json_get_text(run, "engine"), json_get_text(run, "worker"),
-                                       json_is_true(json_object_get(run, "stalls")) ? ", with stalls" : "",
-                                       json_is_true(json_object_get(run, "warm")) ? ", from a warm start" : ""));
+    part_fact(page, "Cell",
+              page_format(page, "%s · %s · %s", json_get_text(run, "arch"),
+                          json_get_text(run, "config"), json_get_text(run, "flavour")));
+    part_fact(page, "How",
+              page_format(page, "%s, on %s, by %s%s%s", json_get_text(run, "purpose"),
+                          json_get_text(run, "engine"), json_get_text(run, "worker"),
+                          json_is_true(json_object_get(run, "stalls")) ? ", with stalls" : "",
+                          json_is_true(json_object_get(run, "warm")) ? ", from a warm start" : ""));
     part_fact(page, "Seed", page_text(page, run, "seed"));
-    part_fact(page, "Took", page_format(page, "%s (%s of processor time)", units_time(json_get_int(run, "wall")).text,
-                                        units_time(json_get_int(run, "cpu")).text));
+    part_fact(page, "Took",
+              page_format(page, "%s (%s of processor time)",
+                          units_time(json_get_int(run, "wall")).text,
+                          units_time(json_get_int(run, "cpu")).text));
     html(page, "</dl>");
     card_end(page);
 
@@ -137,7 +144,8 @@ static void show_facts(Page *page, const json_t *run)
 
 static void link_to_line(Page *page, int64_t line, const char *text)
 {
-    html(page, "<p class=\"more\"><a href=\"?from=%" G_GINT64_FORMAT "\">%s</a></p>", MAX(line, 1), text);
+    html(page, "<p class=\"more\"><a href=\"?from=%" G_GINT64_FORMAT "\">%s</a></p>", MAX(line, 1),
+         text);
 }
 
 static void show_log(Page *page, const json_t *log, int64_t failing)
@@ -154,7 +162,8 @@ static void show_log(Page *page, const json_t *log, int64_t failing)
             html(page, "<span id=\"failure\" class=\"%s\">", failing ? "marked" : "last");
         else
             html(page, "<span>");
-        html(page, "<i>%" G_GINT64_FORMAT "</i>%s\n</span>", number, page_format(page, "%s", json_string_value(line)));
+        html(page, "<i>%" G_GINT64_FORMAT "</i>%s\n</span>", number,
+             page_format(page, "%s", json_string_value(line)));
     }
     html(page, "</pre>");
     if (json_is_true(json_object_get(log, "more")))
@@ -173,7 +182,8 @@ static void show_run(Page *page, const json_t *run)
     html(page, "</p></div>");
     show_facts(page, run);
 
-    if (g_strcmp0(json_get_text(json_array_get(json_object_get(run, "files"), 0), "kind"), "log") != 0)
+    if (g_strcmp0(json_get_text(json_array_get(json_object_get(run, "files"), 0), "kind"), "log") !=
+        0)
         return;
     card_begin(page, "wide", "Log", "");
     if (!log)

@@ -22,8 +22,9 @@ static void show_untested(Page *page, const json_t *cells)
     card_begin(page, "wide", "Not tested", "Why, the last time that each was tried.");
     table_begin(page, "Architecture\tConfig\tFlavour\tWhy");
     each_item (cell, cells)
-        html(page, "<tr><td>%s</td><td>%s</td><td>%s</td><td>%s</td></tr>", page_text(page, cell, "arch"),
-             page_text(page, cell, "config"), page_text(page, cell, "flavour"), page_text(page, cell, "reason"));
+        html(page, "<tr><td>%s</td><td>%s</td><td>%s</td><td>%s</td></tr>",
+             page_text(page, cell, "arch"), page_text(page, cell, "config"),
+             page_text(page, cell, "flavour"), page_text(page, cell, "reason"));
     table_end(page);
     card_end(page);
 }
@@ -33,9 +34,11 @@ static void show_cases(Page *page, const json_t *cases)
     card_begin(page, "wide", "Cases", "Those that fail most.");
     table_begin(page, "Case\t>Failed\t>Passed\t>Not run");
     each_item (each, cases)
-        html(page, "<tr><td class=\"test\">%s</td><td class=\"n\">%s</td><td class=\"n\">%s</td><td class=\"n\">%s</td></tr>",
-             page_text(page, each, "name"), page_count(page, each, "failed"), page_count(page, each, "passed"),
-             page_count(page, each, "untested"));
+        html(page,
+             "<tr><td class=\"test\">%s</td><td class=\"n\">%s</td><td class=\"n\">%s</td><td "
+             "class=\"n\">%s</td></tr>",
+             page_text(page, each, "name"), page_count(page, each, "failed"),
+             page_count(page, each, "passed"), page_count(page, each, "untested"));
     table_end(page);
     card_end(page);
 }
@@ -50,7 +53,8 @@ static void show_test(Page *page, const json_t *test)
     if (json_is_true(json_object_get(test, "quarantined")))
         part_badge(page, "quarantined");
     html(page, " <a href=\"%s\">Rates of all %s cells</a></p></div>",
-         page_url(page, "/rates", "by", "cell", "test", json_get_text(test, "name"), NULL), page_count(page, test, "cells"));
+         page_url(page, "/rates", "by", "cell", "test", json_get_text(test, "name"), NULL),
+         page_count(page, test, "cells"));
 
     card_begin(page, "wide", "How it fails", "");
     part_sentences(page, json_object_get(rates, "findings"));

@@ -7,11 +7,15 @@
 static json_t *read_workers(const Question *question, GError **error)
 {
     int first_day = (int)(clock_wall() / DAY) - RECENT_DAYS + 1;
-    json_t *workers = store_view_workers(question->store, first_day, question_page(question), error);
-    return workers ? json_pack("{so so}", "workers", workers, "activity", activity_list(store_state(question->store))) : NULL;
+    json_t *workers =
+        store_view_workers(question->store, first_day, question_page(question), error);
+    return workers ? json_pack("{so so}", "workers", workers, "activity",
+                               activity_list(store_state(question->store)))
+                   : NULL;
 }
 
-static void show_rate(Page *page, const json_t *worker, const char *failed_key, const char *runs_key)
+static void show_rate(Page *page, const json_t *worker, const char *failed_key,
+                      const char *runs_key)
 {
     int64_t failed = json_get_int(worker, failed_key);
     int64_t runs = json_get_int(worker, runs_key);
@@ -35,19 +39,23 @@ static void show_workers(Page *page, const json_t *data)
     each_item (worker, workers) {
         const char *flag = page_text(page, worker, "flag");
         html(page, "<tr><td class=\"worker\">");
-        page_link(page, page_url(page, "/rates", "by", "day", "worker", json_get_text(worker, "worker"), NULL),
-                  page_text(page, worker, "worker"));
+        page_link(
+            page,
+            page_url(page, "/rates", "by", "day", "worker", json_get_text(worker, "worker"), NULL),
+            page_text(page, worker, "worker"));
         html(page, "</td><td>");
         part_badge(page, *flag ? "flagged" : "good");
         html(page, "<small>%s</small></td>", flag);
         show_rate(page, worker, "failed", "runs");
         show_rate(page, worker, "stalled_failed", "stalled_runs");
-        html(page, "<td class=\"n quiet\">%s</td></tr>", json_get_text(worker, "last_day") ?: "never");
+        html(page, "<td class=\"n quiet\">%s</td></tr>",
+             json_get_text(worker, "last_day") ?: "never");
     }
     table_end(page);
     part_pager(page, json_array_size(workers));
     if (json_array_size(workers) == 1)
-        part_empty(page, "Other machines can join a farm run that has --listen:", "farm worker --controller URL --token-file FILE");
+        part_empty(page, "Other machines can join a farm run that has --listen:",
+                   "farm worker --controller URL --token-file FILE");
     card_end(page);
 }
 

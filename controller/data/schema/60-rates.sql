@@ -64,6 +64,9 @@ CREATE TABLE outbox (
     next_try INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (channel, alert_id)
 ) WITHOUT ROWID;
+CREATE TRIGGER alert_withdrawn AFTER DELETE ON alerts BEGIN
+    DELETE FROM outbox WHERE alert_id = old.id;
+END;
 
 CREATE TABLE rate_cells (
     cell_id INTEGER NOT NULL,
@@ -327,6 +330,9 @@ CREATE TRIGGER rate_flagged_worker AFTER INSERT ON worker_flags BEGIN
     INSERT INTO add_failures
     SELECT cluster_id, cell_id, day, commit_id, -failed FROM search_failures
     WHERE worker_id = new.worker_id AND day >= new.first_day AND NOT local;
+    -- What only that worker saw will be new when another sees it.
+    DELETE FROM alerts WHERE kind = 'new' AND NOT EXISTS (
+        SELECT 1 FROM rate_cluster_days d WHERE d.cluster_id = alerts.cluster_id AND failed > 0);
 END;
 
 CREATE TRIGGER rate_cleared_worker AFTER UPDATE OF last_day ON worker_flags
