@@ -260,8 +260,9 @@ void steering_next(Steering *steering, RunSpec *spec)
         spec->stalls = g_bytes_ref(steering->guess);
 
     /* The failure may need its seed; but on other code, the same bug may need another. */
-    if (steering->cluster && (steering->always_seed || spec->purpose == PURPOSE_REPRO ||
-                              (guesses && steering->guess) || run % 2 == 0))
+    if (steering->cluster &&
+        (steering->always_seed || spec->purpose == PURPOSE_REPRO || (guesses && steering->guess) ||
+         (run % 2 == 0 && spec->purpose != PURPOSE_BISECT)))
         spec->seed = steering->seed;
 }
 

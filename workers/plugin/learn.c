@@ -22,6 +22,7 @@ enum {
     RARE = 16,
     HOT = 2048,
     HOT_SAMPLING = 16,
+    EAGER_ACCESSES = 48,
     FEW_TOUCHES = 6,
     MANY_TOUCHES = 64,
     MAX_HANDLERS = 16,
@@ -93,6 +94,8 @@ typedef struct {
     Call calls[STACK_DEPTH]; /* A ring: only the top matters. */
     uint32_t depth;
     uint32_t sampled;
+    uint32_t
+        eager; /* Accesses that are not to be sampled, since a call that is not hot made them. */
     uint32_t wasted;
     Probe *calling; /* The last block, if it ended in a call. */
     bool in_handler;
@@ -288,7 +291,8 @@ static void on_access(unsigned cpu, uint32_t info, uint64_t address, void *data)
     uint32_t site = site_of(data);
     (void)cpu;
 
-    if (site == NO_SITE || !count_run(site_at(site)))
+    stack.eager -= stack.eager > 0;
+    if (site == NO_SITE || (!count_run(site_at(site)) && !stack.eager))
         return;
     Use use = current_use(site, object_at(address), qemu_plugin_mem_is_store(info));
     Cell *cell = cell_of(use.object);
@@ -353,8 +357,8 @@ static void on_block(unsigned cpu, void *data)
     stack.in_handler |= block->handler;
     if (caller && caller->end != block->start) {
         uint32_t site = site_of(caller);
-        if (site != NO_SITE)
-            count_run(site_at(site));
+        if (site != NO_SITE && count_run(site_at(site)) && site_at(site)->count < HOT)
+            stack.eager = EAGER_ACCESSES;
         stack.depth++;
         *call_at(0) = (Call){site, caller->end, 0};
         return;
