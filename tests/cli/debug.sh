@@ -60,8 +60,8 @@ test_export_stands_alone() {
     in_order out main __GI_abort aborts worker
 }
 
+# shellcheck disable=SC2016
 test_log_text_stays_text_in_a_report() {
-    # shellcheck disable=SC2016
     printf '%s\n' '````' '# heading @all <img src=x>' $'\e[2Jgone' 'x: a.c:1: f: Assertion `[a](b) `` <b>'"' failed." >log
     expect 1 farm hunt --runs 1 --no-chaos -- sh -c 'cat log; exit 1'
     expect 0 farm export 1 --json -o 'a bug.zip'

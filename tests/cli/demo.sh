@@ -8,9 +8,9 @@ test_finds_three_bugs_and_bisects_one() {
     contains out "Drop a test that the first look-up has made"
 
     # The checkouts have moved on to other commits since, but gdb shows the lines that failed.
-    farm -C 'the démo' clusters --json >clusters
-    holds 'length == 3' clusters
-    expect 0 farm -C 'the démo' debug "$(jq -r '.[] | select(.kind == "hang").id' clusters)" -- \
+    farm -C 'the démo' clusters --json >found
+    holds 'length == 3' found
+    expect 0 farm -C 'the démo' debug "$(jq -r '.[] | select(.kind == "hang").id' found)" -- \
         -nx -batch -ex 'thread apply all -s frame function mailbox_receive'
     contains out "pthread_cond_wait(&changed, &lock);"
 }

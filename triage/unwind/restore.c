@@ -106,7 +106,7 @@ static GArray *find_signal_frames(const Space *space)
         g_autoptr(GArray) frames =
             walk_thread(space, &g_array_index(space->dump->threads, DumpThread, i));
         for (guint j = 0; j < frames->len; j++)
-            if (g_array_index(frames, RawFrame, j).signal)
+            if (g_array_index(frames, RawFrame, j).context)
                 g_array_append_vals(found, &g_array_index(frames, RawFrame, j), 1);
     }
     return found;

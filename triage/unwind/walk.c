@@ -234,6 +234,16 @@ static bool step(const Space *space, Cursor *frame)
     return (result == STEP_UNKNOWN || frame->guessed) && guess_step(space, frame);
 }
 
+/* Whether the step from CALLEE led to a fault that Mono had caught, and not to the made-up return
+ * address that ends a coroutine's stack. */
+static bool is_caught_by_mono(const Space *space, const RawFrame *callee, const Cursor *frame)
+{
+    const Module *module = space_module(space, callee->address);
+    const char *name = module ? strrchr(module->guest, '/') : NULL;
+    return frame->interrupted && frame->guessed && name &&
+           (g_str_has_prefix(name, "/mono") || g_str_has_prefix(name, "/libmono"));
+}
+
 GArray *walk_thread(const Space *space, const DumpThread *thread)
 {
     GArray *frames = g_array_new(FALSE, FALSE, sizeof(RawFrame));
@@ -245,6 +255,8 @@ GArray *walk_thread(const Space *space, const DumpThread *thread)
         raw.address = raw.signal ? raw.pc : cursor_address(space, &frame);
         more = raw.signal ? signal_step(space, &frame, &raw) : step(space, &frame);
         g_array_append_val(frames, raw);
+        if (more && is_caught_by_mono(space, &raw, &frame))
+            g_array_append_vals(frames, &(RawFrame){.signal = true}, 1);
     }
     return frames;
 }
