@@ -38,6 +38,12 @@ Execution *execution_new(void);
 void execution_free(Execution *execution);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Execution, execution_free)
 
+/* Takes REASON. */
+void execution_end(Execution *execution, Ending ending, char *reason);
+
+/* Makes it an infra error, unless REASON is NULL. Takes REASON. */
+void execution_void(Execution *execution, char *reason);
+
 /* Opens a regular file of the guest's for reading; -1 if there is none. */
 Fd execution_open(const Execution *execution, const char *path);
 

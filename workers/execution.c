@@ -35,6 +35,22 @@ void execution_free(Execution *execution)
     g_free(execution);
 }
 
+void execution_end(Execution *execution, Ending ending, char *reason)
+{
+    g_free(execution->reason);
+    execution->ending = ending;
+    execution->reason = reason;
+}
+
+void execution_void(Execution *execution, char *reason)
+{
+    if (!reason)
+        return;
+    execution_end(execution, ENDING_UNTESTED, g_strdup(reason));
+    g_free(execution->excuse);
+    execution->excuse = reason;
+}
+
 Fd execution_open(const Execution *execution, const char *path)
 {
     struct open_how how = {.flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,

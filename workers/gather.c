@@ -7,10 +7,10 @@
 
 #include "base/list.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "images/data/qemu/hooks.h"
 #include "triage/core.h"
+#include "triage/examine.h"
 
 enum {
     LOG_HEAD = 1 << 20,
@@ -19,7 +19,6 @@ enum {
     MOST_CRASH_FILES = 16,
     MOST_CASE_FAILURES = 50,
     MOST_WRITTEN_MAPPINGS = 1000,
-    REASON_WIDTH = 200,
 };
 
 static const char *name_of(const char *path)
@@ -221,16 +220,6 @@ static void mark_hang(Evidence *evidence, const GArray *running)
     }
 }
 
-static Outcome outcome_of(const Evidence *evidence, Outcome judged)
-{
-    const Finding *cause = evidence->findings->len ? evidence->findings->pdata[0] : NULL;
-    if (judged == OUTCOME_HANG)
-        return judged;
-    if (cause && cause->asserted)
-        return OUTCOME_ASSERT;
-    return cause || evidence->signal ? OUTCOME_CRASH : judged;
-}
-
 static void note_running_case(RunResult *result, const char *name)
 {
     CaseResult *running = NULL;
@@ -270,25 +259,13 @@ static void add_run_failure(Report *report, const Remains *remains, const Verdic
     } else if (!evidence->signal) {
         evidence->signal = result->signal;
     }
-    if (execution->ending != ENDING_LIMIT)
-        result->outcome = outcome_of(evidence, result->outcome);
+    if (execution->ending == ENDING_EXITED)
+        result->outcome = examine_outcome(evidence, result->outcome);
     evidence->reason = g_strdup(result->reason);
     evidence->test = g_strdup(verdict->running_case);
     report_add_failure(report, verdict->running_case, evidence);
     if (result->cases && verdict->running_case)
         note_running_case(result, verdict->running_case);
-}
-
-static Evidence *case_evidence(const Remains *remains, const CaseResult *failed)
-{
-    Evidence *evidence = evidence_new();
-    const char *message = failed->message ? failed->message : "";
-    log_scan_bytes(remains->formats, message, strlen(message), evidence);
-    message += strspn(message, " \t\r\n");
-    g_autofree char *line = g_strndup(message, strcspn(message, "\r\n"));
-    evidence->reason = text_one_line(*line ? line : "the case failed", REASON_WIDTH);
-    evidence->test = g_strdup(failed->name);
-    return evidence;
 }
 
 void gather_evidence(Report *report, const Remains *remains, const Verdict *verdict)
@@ -303,11 +280,11 @@ void gather_evidence(Report *report, const Remains *remains, const Verdict *verd
     if (verdict->run_failed)
         add_run_failure(report, remains, verdict);
     each_in (const CaseResult, result, failed) {
-        Evidence *evidence = case_evidence(remains, result);
+        Evidence *evidence = examine_case(remains->formats, result);
         /* A runner may start each case as a process. With one failed, the core is that one's. */
         if (!verdict->run_failed && failed->len == 1 && remains->core) {
             read_core(report, remains, evidence);
-            report->result.outcome = outcome_of(evidence, report->result.outcome);
+            report->result.outcome = examine_outcome(evidence, report->result.outcome);
         }
         report_add_failure(report, result->name, evidence);
     }

@@ -231,20 +231,26 @@ static bool passed(const Report *report)
     return report && report->result.outcome == OUTCOME_PASS;
 }
 
-/* Repeats a warm run that did not pass, cold and warm by turns. If it passes every time that it is
- * cold and never when warm, the fault is ours, and this gives a cold pass. Otherwise NULL. */
-static Report *find_cold_pass(Runner *runner, const RunSpec *spec, Cancel *cancel)
+static bool passes(Runner *runner, const RunSpec *spec, bool warm, Cancel *cancel)
 {
-    for (int checks = 1;; checks++) {
-        g_autoptr(Report) cold = run_once(runner, spec, false, cancel);
-        if (!passed(cold))
-            return NULL;
-        if (checks == WARM_CHECKS)
-            return g_steal_pointer(&cold);
-        g_autoptr(Report) warm = run_once(runner, spec, true, cancel);
-        if (!warm || passed(warm))
-            return NULL;
+    g_autoptr(Report) report = run_once(runner, spec, warm, cancel);
+    return passed(report);
+}
+
+/* Repeats a warm run that did not pass, cold and warm by turns. The fault is ours if it passes
+ * every time that it is cold and never when warm. Stalls are left out, since a plan that hits a
+ * race at one speed may well miss it at another. */
+static bool fails_only_when_warm(Runner *runner, const RunSpec *failed, Cancel *cancel)
+{
+    RunSpec spec = *failed;
+    spec.stalls = NULL;
+    for (int round = 0; round < WARM_CHECKS; round++) {
+        bool known = round == 0 && !failed->stalls;
+        if ((!known && passes(runner, &spec, true, cancel)) ||
+            !passes(runner, &spec, false, cancel))
+            return false;
     }
+    return true;
 }
 
 Report *runner_run(Runner *runner, const RunSpec *spec, Cancel *cancel)
@@ -255,11 +261,11 @@ Report *runner_run(Runner *runner, const RunSpec *spec, Cancel *cancel)
         (!report->result.warm && report->result.outcome == OUTCOME_INFRA))
         return report;
 
-    Report *cold = report->result.warm ? find_cold_pass(runner, spec, cancel) : NULL;
+    bool ours = report->result.warm && fails_only_when_warm(runner, spec, cancel);
     if (!cancel_is_set(cancel))
-        set_trust(runner, spec->job, cold ? TRUST_COLD_ONLY : TRUST_WARM);
-    if (!cold)
+        set_trust(runner, spec->job, ours ? TRUST_COLD_ONLY : TRUST_WARM);
+    if (!ours)
         return report;
     report_free(report);
-    return cold;
+    return run_once(runner, spec, false, cancel);
 }

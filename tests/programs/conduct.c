@@ -171,6 +171,12 @@ MODE(flood)
     return 0;
 }
 
+MODE(nap_and_print)
+{
+    sleep(1);
+    return printf("%*s", 1 << 20, "") < 0;
+}
+
 MODE(breed)
 {
     for (int i = 0; i < 8; i++)
@@ -228,6 +234,7 @@ int main(int argc, char **argv)
                  ROW(identity),
                  ROW(claim),
                  ROW(flood),
+                 ROW(nap_and_print),
                  ROW(breed),
                  ROW(eat),
                  ROW(leave_daemon),

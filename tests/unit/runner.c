@@ -98,7 +98,7 @@ static void test_native(void)
         const char *function;
     } cases[] = {{"@ crash /tmp", OUTCOME_CRASH, "fault_here"},
                  {"@ check", OUTCOME_ASSERT, "check"},
-                 {"@ deadlock", OUTCOME_HANG, "wait_here"}};
+                 {"@ deadlock deaf", OUTCOME_HANG, "wait_here"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Job) job = rig_job(arch_host(), cases[i].command);
         job->engine = ENGINE_NATIVE;

@@ -164,12 +164,17 @@ static bool has_files_in(const Agent *agent, const char *folder)
 
 int confine_write_rules(const Agent *agent)
 {
-    const uint64_t writing = LANDLOCK_ACCESS_FS_WRITE_FILE;
+    /* Debian 12's headers know neither truncation (version 3) nor scopes (version 6), which keep
+     * signals and abstract sockets within a run. */
+    long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    const uint64_t writing = LANDLOCK_ACCESS_FS_WRITE_FILE | (version >= 3 ? 1 << 14 : 0);
     const uint64_t removing = LANDLOCK_ACCESS_FS_REMOVE_DIR | LANDLOCK_ACCESS_FS_REMOVE_FILE;
     const uint64_t making = LANDLOCK_ACCESS_FS_MAKE_DIR | LANDLOCK_ACCESS_FS_MAKE_REG |
                             LANDLOCK_ACCESS_FS_MAKE_SOCK | LANDLOCK_ACCESS_FS_MAKE_FIFO |
                             LANDLOCK_ACCESS_FS_MAKE_SYM | LANDLOCK_ACCESS_FS_REFER;
-    struct landlock_ruleset_attr handled = {.handled_access_fs = writing | removing | making};
+    const struct {
+        uint64_t files, network, scopes;
+    } handled = {writing | removing | making, 0, version >= 6 ? 3 : 0};
     int rules = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
     if (rules < 0)
         return -1;

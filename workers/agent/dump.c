@@ -1,6 +1,9 @@
 #include "workers/agent/dump.h"
 
 #include <signal.h>
+#include <stdlib.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
 
 #include "images/data/qemu/notes.h"
 #include "workers/agent/channel.h"
@@ -9,6 +12,8 @@
 enum {
     STEPS_PER_SIGNAL = 3,
     STEPS_WITH_HOOKS = 100,
+    STOP_TRIES = 500,
+    STEP_WITHOUT_CALLS = 32, /* PTRACE_SYSEMU_SINGLESTEP, which 32-bit ARM lacks. */
     LONGEST_DUMP = 120 * 1000 * 1000,
 };
 
@@ -50,28 +55,48 @@ void dump_start(Dump *dump, const Watch *watch)
     dump->written = view_written(watch->agent->view);
 }
 
-/* Tries first a signal that nothing stands in the way of, so that no handler runs. What
- * /proc shows of an emulator says nothing about its guest. */
-static int next_signal(const Dump *dump, const Agent *agent)
+/* The signal of a traced thread's next stop; 0 if none comes. */
+static int next_stop(pid_t tid)
 {
-    size_t turn = (size_t)dump->attempts / STEPS_PER_SIGNAL + agent_emulates(agent);
-    if (turn > 0)
-        return turn <= COUNT(signals) ? signals[turn - 1] : 0;
+    for (int tries = 0; tries < STOP_TRIES; tries++) {
+        siginfo_t stop = {0};
+        if (waitid(P_PID, (id_t)tid, &stop, WSTOPPED | __WALL | WNOHANG) < 0)
+            return 0;
+        if (stop.si_pid)
+            return stop.si_status;
+        usleep(10 * 1000);
+    }
+    return 0;
+}
 
-    ProcText status = proc_read("%d/status", dump->pid);
-    uint64_t taken = proc_field(&status, "SigCgt:", 16) | proc_field(&status, "SigIgn:", 16) |
-                     proc_field(&status, "SigBlk:", 16);
-    for (size_t i = 0; i < COUNT(signals); i++)
-        if (!(taken >> (signals[i] - 1) & 1))
-            return signals[i];
-    return signals[0];
+/* The kernel makes a trap fatal if it is blocked. So this blocks every signal in one thread of a
+ * native process, and steps it, skipping the system call that it may be waiting in. */
+static bool force_trap(pid_t pid)
+{
+    size_t count = 0;
+    int *tids = proc_list(&count, "%d/task", pid);
+    pid_t tid = count ? tids[count - 1] : pid; /* The first may have ended. */
+    free(tids);
+    if (ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACESYSGOOD) < 0)
+        return false;
+
+    uint64_t all = UINT64_MAX;
+    int stop = ptrace(PTRACE_INTERRUPT, tid, 0, 0) == 0 && next_stop(tid) &&
+                       ptrace(PTRACE_SETSIGMASK, tid, sizeof all, &all) == 0 &&
+                       ptrace((int)STEP_WITHOUT_CALLS, tid, 0, 0) == 0
+                   ? next_stop(tid)
+                   : 0;
+    if (stop == (SIGTRAP | 0x80) && ptrace(PTRACE_SINGLESTEP, tid, 0, 0) == 0)
+        stop = next_stop(tid);
+    kill(pid, SIGCONT);
+    return ptrace(PTRACE_DETACH, tid, 0, stop == SIGTRAP ? SIGTRAP : 0) == 0 && stop == SIGTRAP;
 }
 
 bool dump_continue(Dump *dump, const Agent *agent)
 {
     Process process;
-    if (!proc_stat(dump->pid, dump->pid, &process) ||
-        (process.state == 'Z' && process.threads == 1) || time_now() - dump->started > LONGEST_DUMP)
+    if (!proc_stat(dump->pid, 0, &process) || (process.state == 'Z' && process.threads == 1) ||
+        time_now() - dump->started > LONGEST_DUMP)
         return false;
 
     if (agent->setup.hooks) {
@@ -87,10 +112,13 @@ bool dump_continue(Dump *dump, const Agent *agent)
     dump->written = view_written(agent->view);
     if (dump->attempts > 0 && dump->written > before)
         return true;
-    int signal = next_signal(dump, agent);
-    if (signal && dump->attempts++ % STEPS_PER_SIGNAL == 0) {
-        kill(dump->pid, signal);
+    size_t turn = (size_t)dump->attempts / STEPS_PER_SIGNAL;
+    if (turn >= COUNT(signals))
+        return false;
+    if (dump->attempts++ % STEPS_PER_SIGNAL == 0 &&
+        (turn > 0 || agent_emulates(agent) || !force_trap(dump->pid))) {
+        kill(dump->pid, signals[turn]);
         kill(dump->pid, SIGCONT);
     }
-    return signal != 0;
+    return true;
 }

@@ -77,16 +77,18 @@ int *proc_list(size_t *count, const char *format, ...)
 
 bool proc_stat(pid_t pid, pid_t tid, Process *process)
 {
-    ProcText stat = proc_read("%d/task/%d/stat", pid, tid);
+    ProcText stat = tid ? proc_read("%d/task/%d/stat", pid, tid) : proc_read("%d/stat", pid);
     const char *after_name = strrchr(stat.text, ')');
     *process = (Process){.pid = pid};
+    int64_t ticks[4];
     if (!after_name ||
         sscanf(after_name,
-               ") %c %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %d %*s %" SCNu64
-               " %*s %" SCNd64,
-               &process->state, &process->parent, &process->threads, &process->started,
-               &process->resident) != 5)
+               ") %c %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNd64 " %" SCNd64 " %" SCNd64
+               " %" SCNd64 " %*s %*s %d %*s %" SCNu64 " %*s %" SCNd64,
+               &process->state, &process->parent, ticks, ticks + 1, ticks + 2, ticks + 3,
+               &process->threads, &process->started, &process->resident) != 9)
         return false;
+    process->cpu = (ticks[0] + ticks[1] + ticks[2] + ticks[3]) * 1000000 / sysconf(_SC_CLK_TCK);
     process->resident *= getpagesize();
     return true;
 }
@@ -120,7 +122,7 @@ Process *proc_descendants(const Agent *agent, size_t *count)
     /* The first process of a namespace has all the others below it. */
     for (size_t i = 0; i < listed; i++)
         if (pids[i] != self && (self != 1 || !agent_owns(agent, pids[i])))
-            known += proc_stat(pids[i], pids[i], &all[known]);
+            known += proc_stat(pids[i], 0, &all[known]);
     qsort(all, known, sizeof *all, compare_pids);
     *count = 0;
     for (size_t i = 0; i < known; i++)

@@ -28,11 +28,12 @@ typedef struct {
     pid_t parent;
     char state;
     int threads;
+    int64_t cpu; /* Microseconds, with the children that it has waited for. */
     uint64_t started;
     int64_t resident; /* Bytes. */
 } Process;
 
-/* TID may be PID. */
+/* Of one thread or, if TID is 0, of the whole process. */
 bool proc_stat(pid_t pid, pid_t tid, Process *process);
 
 /* Every process below this one, but for the agent's own. The caller frees them. */

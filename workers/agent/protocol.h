@@ -35,6 +35,9 @@ enum {
  * that a guest is shown lies above it, so no bind takes it along. */
 #define AGENT_STORAGE "/dev/pts"
 #define AGENT_ROOT AGENT_STORAGE "/root"
+/* Likewise, for what outlasts a view. */
+#define AGENT_LASTING "/proc/fs"
+#define AGENT_SHARED AGENT_LASTING "/shared"
 
 typedef struct {
     int64_t memory;
@@ -63,7 +66,7 @@ typedef enum {
 typedef enum {
     LAYER_READ_ONLY = 'r',
     LAYER_WRITABLE = 'w', /* Privately. With no host path, over whatever is already there. */
-    LAYER_SHARED = 's',   /* Writes reach the host. */
+    LAYER_SHARED = 's',   /* The one file that the farm shares: AGENT_SHARED, if confined. */
     LAYER_MARKED = 'm',   /* A copy of a program, which binfmt_misc leaves alone. */
     LAYER_EMPTY = 'e',    /* A private folder. */
     LAYER_HIDDEN = 'h',   /* The same, but only if something is there to hide. */

@@ -22,9 +22,6 @@
 #include "workers/agent/channel.h"
 #include "workers/launcher/settings.h"
 
-/* Like AGENT_STORAGE, a place that is in no guest's view. */
-#define MARKED_STORAGE "/proc/fs"
-
 enum {
     MOST_FILES = 250000,
     /* Past these, what would be copied is shown read-only. */
@@ -296,7 +293,7 @@ static void show_marked(View *view, const Layer *layer)
 {
     struct stat status;
     must(stat(layer->host, &status), "cannot open %s", layer->host);
-    char *path = formatted(MARKED_STORAGE "/%lx-%lx", (unsigned long)status.st_dev,
+    char *path = formatted(AGENT_LASTING "/%lx-%lx", (unsigned long)status.st_dev,
                            (unsigned long)status.st_ino);
     int copy = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0755);
     if (copy >= 0) {
@@ -472,8 +469,10 @@ View *view_new(const Agent *agent)
     *view =
         (View){agent, confined,
                .notes = formatted("%s%s", confined ? AGENT_ROOT : "", agent->text[SETUP_NOTES])};
-    if (agent->setup.binfmt)
-        must(mount("farm", MARKED_STORAGE, "tmpfs", MS_NOSUID, NULL), "cannot mount a tmpfs");
+    if (confined && agent_emulates(agent)) {
+        must(mount("farm", AGENT_LASTING, "tmpfs", MS_NOSUID, "size=256m"), "cannot mount a tmpfs");
+        must(mknod(AGENT_SHARED, S_IFREG | 0600, 0), "cannot make a file to share");
+    }
     build(view);
     return view;
 }

@@ -72,6 +72,14 @@ static int compare_tids(const void *a, const void *b)
     return ((const Task *)a)->tid - ((const Task *)b)->tid;
 }
 
+/* As it was at the last sample; NULL if it is new. */
+static const Task *known_task(const Watch *watch, pid_t tid)
+{
+    return watch->tasks ? bsearch(&(Task){.tid = tid}, watch->tasks, watch->task_count,
+                                  sizeof(Task), compare_tids)
+                        : NULL;
+}
+
 static Task *list_tasks(const Watch *watch, size_t *count)
 {
     Task *tasks = with_room(NULL, 0, sizeof *tasks);
@@ -139,6 +147,24 @@ static bool is_writing_core(const Watch *watch)
     return false;
 }
 
+/* Processes that come and go between samples take their waiting with them, and leave only their
+ * processor time. If a new one wants a processor now, that time is all that the run got on by. */
+static void allow_for_brief_processes(Watch *watch, Sample *sample)
+{
+    int64_t cpu = 0;
+    bool wanting = false;
+    for (size_t i = 0; i < watch->process_count; i++) {
+        const Process *process = &watch->processes[i];
+        cpu += process->cpu;
+        wanting |= process->state == 'R' && !known_task(watch, process->pid);
+    }
+    if (wanting && cpu - watch->cpu > sample->cpu)
+        sample->cpu = cpu - watch->cpu;
+    if (wanting && sample->progress > sample->cpu)
+        sample->progress = sample->cpu;
+    watch->cpu = cpu;
+}
+
 Sample watch_sample(Watch *watch)
 {
     size_t count = 0;
@@ -149,9 +175,7 @@ Sample watch_sample(Watch *watch)
     bool still = count == watch->task_count;
 
     for (Task *task = tasks; task < tasks + count; task++) {
-        const Task *before = watch->tasks ? bsearch(task, watch->tasks, watch->task_count,
-                                                    sizeof *task, compare_tids)
-                                          : NULL;
+        const Task *before = known_task(watch, task->tid);
         still = still && before && before->ran == task->ran && before->turns == task->turns;
         const Task since = before && before->ran <= task->ran ? *before : (Task){0};
         int64_t ran = (int64_t)(task->ran - since.ran) / 1000;
@@ -161,12 +185,13 @@ Sample watch_sample(Watch *watch)
         sample.cpu += ran;
         queued += waited;
     }
+    sample.progress = is_writing_core(watch) ? 0 : progress_of(sample.elapsed, sample.cpu, queued);
+    allow_for_brief_processes(watch, &sample);
+
     free(watch->tasks);
     watch->tasks = tasks;
     watch->task_count = count;
     watch->sampled_at = now;
-
-    sample.progress = is_writing_core(watch) ? 0 : progress_of(sample.elapsed, sample.cpu, queued);
     if (still)
         explain_stillness(watch, &sample);
     return sample;

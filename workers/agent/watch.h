@@ -18,6 +18,7 @@ typedef struct {
     pid_t first; /* The run's first process. */
     int64_t sampled_at;
     int64_t peak_memory;
+    int64_t cpu; /* Of the processes at the last sample. */
 
     Process *processes;
     size_t process_count;

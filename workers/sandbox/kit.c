@@ -14,7 +14,9 @@
 #define LAUNCHER_PROGRAM "workers/launcher/farm-launcher"
 
 struct Kit {
-    StallBoard *board; /* NULL if the emulator loads no plugins. */
+    char *board_path;  /* NULL if the emulator loads no plugins. */
+    StallBoard *board; /* Made for the first run with stalls. */
+
     Fd settings;
     bool stalls;
 };
@@ -92,13 +94,14 @@ static void append_option_path(GString *option, const char *key, char *path)
 static bool pack_plugin(Packing *packing, Kit *kit, GError **error)
 {
     g_autofree char *plugin = paths_helper(STALL_PLUGIN);
-    g_autofree char *board = g_build_filename(packing->scratch, "board", NULL);
-    kit->board = stall_board_new(board, error);
-    if (!kit->board)
+    bool confined = packing->plan->setup.confined;
+    kit->board_path =
+        confined ? g_strdup(AGENT_SHARED) : g_build_filename(packing->scratch, "board", NULL);
+    if (!confined && !files_write(kit->board_path, "", 0, error))
         return false;
     GString *option = g_string_new(NULL);
     append_option_path(option, "file=", pack(packing, LAYER_READ_ONLY, plugin, "farm-stalls.so"));
-    append_option_path(option, ",board=", pack(packing, LAYER_SHARED, board, "board"));
+    append_option_path(option, ",board=", pack(packing, LAYER_SHARED, kit->board_path, "board"));
     return SET_TEXT(packing->settings.plugin, g_string_free(option, FALSE), error);
 }
 
@@ -137,6 +140,7 @@ Kit *kit_new(const Job *job, AgentPlan *plan, const char *scratch, Cancel *cance
     bool needs_prefix = !setup->confined && !g_str_equal(job->image.host, "/");
     g_autoptr(Kit) kit = g_new0(Kit, 1);
     kit->settings = -1;
+
     bool packed =
         SET_TEXT(packing.settings.cpu, g_strdup(job->cpu ? job->cpu : ""), error) &&
         SET_TEXT(packing.settings.image, g_strdup(needs_prefix ? job->image.host : ""), error) &&
@@ -153,14 +157,25 @@ void kit_free(Kit *kit)
         return;
     g_clear_pointer(&kit->board, stall_board_free);
     files_close(&kit->settings);
+
+    g_free(kit->board_path);
     g_free(kit);
 }
 
-bool kit_arm(Kit *kit, GBytes *stalls, GError **error)
+static bool make_board(Kit *kit, const char *agent_files, GError **error)
+{
+    if (!kit->board_path)
+        return error_fail(error, "this QEMU loads no plugins, so it cannot stall threads");
+    g_autofree char *path = g_strconcat(agent_files, kit->board_path, NULL);
+    kit->board = stall_board_new(path, error);
+    return kit->board != NULL;
+}
+
+bool kit_arm(Kit *kit, const char *agent_files, GBytes *stalls, GError **error)
 {
     bool wanted = stalls != NULL;
-    if (wanted && !kit->board)
-        return error_fail(error, "this QEMU loads no plugins, so it cannot stall threads");
+    if (wanted && !kit->board && !make_board(kit, agent_files, error))
+        return false;
     if (wanted != kit->stalls &&
         pwrite(kit->settings, &wanted, sizeof wanted, offsetof(LaunchSettings, stalls)) < 0)
         return error_errno(error, "cannot write the launcher's settings");

@@ -62,6 +62,7 @@ typedef struct {
 } Report;
 
 typedef struct {
+    uint64_t pc; /* Here too, so that a search reads nothing but slots. */
     Block *block;
     const Record *source; /* A private copy. */
 } Slot;
@@ -95,7 +96,7 @@ static Slot *find_slot(const Block *key)
     size_t index = (size_t)(((key->pc ^ key->cflags) * 0x9e3779b97f4a7c15U) >> 32);
     for (;; index++) {
         Slot *slot = &slots[index & (slot_count - 1)];
-        if (!slot->block || same_key(&slot->source->block, key))
+        if (!slot->block || (slot->pc == key->pc && same_key(&slot->source->block, key)))
             return slot;
     }
 }
@@ -154,7 +155,7 @@ static void translate(const Record *record)
         __real_tb_gen_code(thread_cpu, key->pc, key->cs_base, key->flags, (int)key->cflags);
     Record *copy = block->size <= key->size ? malloc(record_size(key->size)) : NULL;
     if (copy) {
-        *slot = (Slot){block, memcpy(copy, record, record_size(key->size))};
+        *slot = (Slot){key->pc, block, memcpy(copy, record, record_size(key->size))};
         block_count++;
     }
 }

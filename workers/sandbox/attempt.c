@@ -1,0 +1,116 @@
+#include "workers/sandbox/attempt.h"
+
+#include <sys/wait.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "images/data/qemu/notes.h"
+
+enum {
+    NOTE_WIDTH = 500
+};
+
+/* NULL if the run left no such note. */
+static char *read_note(const Attempt *attempt, const char *name, int pid)
+{
+    char path[PATH_MAX];
+    char text[PATH_MAX] = "";
+    if (!attempt->ended->changed || !note_path(path, attempt->plan->text[SETUP_NOTES], name, pid))
+        return NULL;
+    g_auto(Fd) fd = execution_open(attempt->execution, path);
+    /* It is empty if its writer was cut short. */
+    return fd < 0
+               ? NULL
+               : text_one_line(read(fd, text, sizeof text - 1) > 0 ? text : "the emulator failed",
+                               NOTE_WIDTH);
+}
+
+static void explain_hang(const Attempt *attempt)
+{
+    bool deadlock = attempt->state == PATIENCE_DEADLOCK;
+    const char *reason = deadlock ? "deadlock" : "timed out";
+    attempt->execution->result.computing = !deadlock && patience_is_computing(&attempt->patience);
+    execution_end(attempt->execution, deadlock ? ENDING_DEADLOCK : ENDING_TIMEOUT,
+                  g_strdup(attempt->stopped ? "stopped itself" : reason));
+}
+
+static char *limit_reason(const Setup *limits, Cut cut)
+{
+    switch (cut) {
+    case CUT_MEMORY:
+        return g_strdup_printf("used more than its %s of memory", units_size(limits->memory).text);
+    case CUT_OUTPUT:
+        return g_strdup_printf("printed more than its %s of output",
+                               units_size(limits->output).text);
+    case CUT_DISK:
+        return g_strdup_printf("filled its %s of disk", units_size(limits->disk).text);
+    default:
+        return g_strdup_printf("started more than its %d processes and threads", limits->processes);
+    }
+}
+
+static void explain_cut(const Attempt *attempt, Cut cut)
+{
+    if (cut == CUT_DUMPED)
+        explain_hang(attempt);
+    else if (cut == CUT_EXEC)
+        execution_end(
+            attempt->execution, ENDING_UNTESTED,
+            g_strdup("it starts another program, which this QEMU cannot emulate on this host"));
+    else
+        execution_end(attempt->execution, ENDING_LIMIT, limit_reason(&attempt->plan->setup, cut));
+}
+
+/* Only our own QEMU tells which signals the test sent itself. */
+static bool was_killed_from_outside(const Attempt *attempt)
+{
+    int signal = attempt->execution->result.signal;
+    if (!attempt->plan->setup.hooks)
+        return signal == SIGKILL;
+    g_autofree char *own = read_note(attempt, NOTE_KILLED, attempt->execution->pid);
+    g_autofree char *group = read_note(attempt, NOTE_KILLED, 0);
+    return hook_is_ending_signal(signal) && !own && !group;
+}
+
+static void collect_trace(const Attempt *attempt)
+{
+    Execution *execution = attempt->execution;
+    g_autoptr(GError) error = NULL;
+    execution->result.stalled = MIN(stall_board_time(attempt->board), execution->result.wall);
+    execution->result.trace = stall_board_collect(attempt->board, &error);
+    if (error && execution->ending != ENDING_UNTESTED)
+        execution_void(execution, g_strdup(execution->excuse ? execution->excuse : error->message));
+}
+
+void attempt_conclude(const Attempt *attempt)
+{
+    const Ended *ended = attempt->ended;
+    Execution *execution = attempt->execution;
+    execution->pid = ended->pid;
+    execution->result.wall = ended->wall;
+    execution->result.cpu = ended->cpu;
+    execution->result.warm = ended->warm;
+    execution->result.peak_memory = ended->peak_memory;
+    /* A crash whose core filled the disk is still a crash. */
+    bool crashed =
+        ended->cut == CUT_DISK && WIFSIGNALED(ended->status) && WTERMSIG(ended->status) != SIGKILL;
+    if (ended->cut == CUT_NONE || crashed) {
+        execution->result.exit_code = WIFEXITED(ended->status) ? WEXITSTATUS(ended->status) : 0;
+        execution->result.signal = WIFSIGNALED(ended->status) ? WTERMSIG(ended->status) : 0;
+    } else {
+        explain_cut(attempt, ended->cut);
+    }
+
+    if (execution->ending != ENDING_LIMIT) {
+        execution->excuse = read_note(attempt, NOTE_EXCUSE, NOTE_NO_PID);
+        char *untested = read_note(attempt, NOTE_UNTESTED, NOTE_NO_PID);
+        if (untested)
+            execution_end(execution, ENDING_UNTESTED, untested);
+        execution_void(execution, read_note(attempt, NOTE_FAULT, NOTE_NO_PID));
+    }
+    if (execution->result.signal && was_killed_from_outside(attempt))
+        execution_void(execution, g_strdup_printf("killed from outside by SIG%s",
+                                                  sigabbrev_np(execution->result.signal)));
+    if (attempt->board)
+        collect_trace(attempt);
+}
