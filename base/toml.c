@@ -295,6 +295,9 @@ bool toml_env(const Toml *table, const char *key, GStrv *env, GError **error)
         return true;
     if (value->kind != TOML_TABLE)
         return wrong_kind(value, "a table, as in { NAME = \"value\" }", error);
+    if (value->items->len > TOML_VARIABLE_LIMIT)
+        return toml_fail(value, error, "'%s' may have at most %d variables", value->key,
+                         TOML_VARIABLE_LIMIT);
 
     each_in (const Toml, member, value->items) {
         if (!*member->key || strchr(member->key, '='))

@@ -20,8 +20,9 @@
 #include "base/json.h"
 
 enum {
-    TOML_SIZE_LIMIT = 16 << 20,
+    TOML_SIZE_LIMIT = 4 << 20,
     TOML_DEPTH_LIMIT = 32,
+    TOML_VARIABLE_LIMIT = 1000,
 };
 
 typedef enum {

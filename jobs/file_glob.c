@@ -55,6 +55,8 @@ static void walk_on(Walk *walk, char **parts)
     }
 
     bool any_depth = g_str_equal(*parts, "**");
+    while (any_depth && g_strcmp0(parts[1], "**") == 0)
+        parts++;
     if (any_depth)
         walk_on(walk, parts[1] ? parts + 1 : (char *[]){(char *)"*", NULL});
     DIR *folder = opendir(walk->path->len ? walk->path->str : "/");

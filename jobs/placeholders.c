@@ -267,6 +267,8 @@ bool placeholders_read_vars(const Toml *root, Arch arch, GStrv *vars, GError **e
         return false;
     if (!table)
         return true;
+    if (table->items->len > TOML_VARIABLE_LIMIT)
+        return toml_fail(table, error, "[vars] may have at most %d members", TOML_VARIABLE_LIMIT);
     each_in (const Toml, var, table->items)
         if (!read_var(var, arch, vars, error))
             return false;
