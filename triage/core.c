@@ -70,7 +70,7 @@ bool core_read(const CoreSource *source, Evidence *evidence, GPtrArray *modules,
     if (source->search && *names)
         log_notice("%s: some frames have no names, for want of the same build of %s; "
                    "--image names the root that it ran in",
-                   source->core, names);
+                   source->origin ?: source->core, names);
     return true;
 }
 

@@ -30,6 +30,8 @@ typedef struct {
      * another build, are also sought beside the core and the program, on this host, and among the
      * cross compiler's libraries. */
     bool search;
+    /* Where the user has the core, if `core` is only a copy: for messages, and to search beside. */
+    const char *origin;
 } CoreSource;
 
 /* A program or library that the process had loaded. */

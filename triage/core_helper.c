@@ -30,6 +30,7 @@ static void add_source(json_t *request, const CoreSource *source)
     json_object_set_new(request, "mappings", mappings);
     json_object_set_new(request, "search", json_boolean(source->search));
     core_helper_set_path(request, "core", source->core);
+    core_helper_set_path(request, "origin", source->origin);
     core_helper_set_path(request, "exe", source->exe);
     core_helper_set_path(request, "folder", source->folder);
     core_helper_set_path(request, "perf_map", source->perf_map);
@@ -63,6 +64,6 @@ json_t *core_helper_ask(CoreHelperTask task, const CoreSource *source, json_t *d
     g_auto(ProcessResult) result = {0};
     json_t *answer = NULL;
     if (process_run(&spec, cancel, &result, error))
-        take_answer(&result, source->core ? source->core : source->exe, &answer, error);
+        take_answer(&result, source->origin ?: source->core ?: source->exe, &answer, error);
     return answer;
 }

@@ -68,7 +68,7 @@ static Evidence *try_read(const Guest *guest, const char *exe, GPtrArray *module
     g_autofree char *map = g_build_filename(guest->folder, "perf-it", NULL);
     g_autofree char *exe_path = exe ? g_build_filename(guest->folder, exe, NULL) : NULL;
     PathMapping mappings[] = {{"/", guest->root}, {guest->folder, guest->folder}};
-    CoreSource source = {core, exe_path, guest->folder, mappings, 2, map, false};
+    CoreSource source = {core, exe_path, guest->folder, mappings, 2, map, false, NULL};
     g_autoptr(Evidence) evidence = evidence_new();
     return core_read(&source, evidence, modules, NULL, error) ? g_steal_pointer(&evidence) : NULL;
 }

@@ -49,15 +49,15 @@ static Fd unpack(const char *path, GError **error)
     return fd;
 }
 
-static bool open_elf(Dump *dump, GError **error)
+static bool open_elf(Dump *dump, const char *path, GError **error)
 {
     char head[CORE_HEAD_SIZE] = {0};
-    g_auto(Fd) fd = open(dump->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0 || pread(fd, head, sizeof head, 0) < 0)
         return error_errno(error, "cannot read %s", dump->path);
     if (memcmp(head, ELFMAG, SELFMAG) != 0) {
         files_close(&fd);
-        fd = unpack(dump->path, error);
+        fd = unpack(path, error);
         if (fd < 0)
             return false;
     }
@@ -185,11 +185,11 @@ static void read_segments(Dump *dump)
     g_array_sort(dump->segments, compare_segments);
 }
 
-Dump *dump_open(const char *path, GError **error)
+Dump *dump_open(const char *path, const char *origin, GError **error)
 {
     g_autofree Dump *dump = g_new0(Dump, 1);
-    dump->path = path;
-    if (!open_elf(dump, error))
+    dump->path = origin;
+    if (!open_elf(dump, path, error))
         return NULL;
     dump->segments = g_array_new(FALSE, FALSE, sizeof(Segment));
     dump->notes = g_array_new(FALSE, FALSE, sizeof(Note));
@@ -197,7 +197,7 @@ Dump *dump_open(const char *path, GError **error)
     dump->files = g_array_new(FALSE, FALSE, sizeof(MappedFile));
     read_segments(dump);
     if (dump->threads->len == 0 || !dump_auxv(dump, AT_ENTRY)) {
-        error_format(error, ERROR_FAILED, "%s is cut off or damaged: it describes no %s", path,
+        error_format(error, ERROR_FAILED, "%s is cut off or damaged: it describes no %s", origin,
                      dump->threads->len ? "program" : "threads");
         return NULL;
     }

@@ -54,8 +54,9 @@ typedef struct {
     size_t auxv_size;
 } Dump;
 
-/* PATH may be compressed. Like all that this program opens, it stays open to the end. */
-Dump *dump_open(const char *path, GError **error);
+/* PATH may be compressed; errors call it ORIGIN. Like all that this program opens, it stays open to
+ * the end. */
+Dump *dump_open(const char *path, const char *origin, GError **error);
 
 /* The value of an AT_ entry, or 0. */
 uint64_t dump_auxv(const Dump *dump, uint64_t type);

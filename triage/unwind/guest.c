@@ -93,7 +93,7 @@ GPtrArray *guest_candidates(const CoreSource *source, Arch arch, const char *pat
     g_autofree char *name = g_path_get_basename(path);
     if (source->exe)
         add_beside(paths, source->exe, path);
-    add_beside(paths, source->core, path);
+    add_beside(paths, source->origin, path);
     g_ptr_array_add(paths, g_strdup(path));
     g_ptr_array_add(paths, g_build_filename("/usr", arch_info(arch)->triple, "lib", name, NULL));
     return paths;

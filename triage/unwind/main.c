@@ -32,7 +32,9 @@ static const CoreSource *read_source(const json_t *request)
         .mapping_count = json_array_size(list),
         .perf_map = core_helper_get_path(request, "perf_map"),
         .search = json_is_true(json_object_get(request, "search")),
+        .origin = core_helper_get_path(request, "origin"),
     };
+    source.origin = source.origin ?: source.core;
     return g_memdup2(&source, sizeof source);
 }
 

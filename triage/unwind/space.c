@@ -222,7 +222,7 @@ static bool add_named_program(Space *space, const char *name, GError **error)
         return false;
     if (!match_program(space->dump, binary, &bias))
         return error_usage(error, "%s is not the program, or not the build, that %s is of (%s, %s)",
-                           source->exe, source->core, name, arch_name(space->machine->arch));
+                           source->exe, source->origin, name, arch_name(space->machine->arch));
     add_module(space, guest, g_steal_pointer(&binary), bias, 0);
     return true;
 }
@@ -247,13 +247,13 @@ static bool add_program(Space *space, GError **error)
         }
     }
     return error_set(error, ERROR_NOT_FOUND, "cannot find the build of %s that %s is of%s",
-                     (char *)names->pdata[0], source->core,
+                     (char *)names->pdata[0], source->origin,
                      source->search ? "; name it with --exe" : "");
 }
 
 Space *space_open(const CoreSource *source, GError **error)
 {
-    const Dump *dump = dump_open(source->core, error);
+    const Dump *dump = dump_open(source->core, source->origin, error);
     if (!dump)
         return NULL;
     g_autofree Space *space = g_new0(Space, 1);
