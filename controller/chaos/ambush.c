@@ -52,6 +52,7 @@ static const StallEvent *choose_victim(const Terrain *terrain)
             continue;
         double weight = site->weight / pow(1 + event->visit, 1.3) /
                         pow(1 + count_of(terrain->victims, key_of(site, event)), 2) /
+                        (1 + count_of(terrain->victims, GSIZE_TO_POINTER(site->place)) / 4.0) /
                         count_of(crowds, key_of(site, event)) *
                         (event->gap < NARROW_GAP ? 1 : 0.3) *
                         (terrain->aimed && !(site->flags & SITE_AIMED) ? 0.01 : 1);
@@ -181,6 +182,7 @@ bool ambush_plan(StallPlan *plan, const Terrain *terrain)
         if (!(ambush.victim = choose_victim(terrain)))
             return false;
         count_up(terrain->victims, key_of(site_of(terrain, ambush.victim), ambush.victim));
+        count_up(terrain->victims, GSIZE_TO_POINTER(site_of(terrain, ambush.victim)->place));
         find_waiters(terrain, &ambush);
     }
     if (waiters->len > 0)

@@ -78,10 +78,10 @@ static double module_worth(const Profile *profile, uint32_t identity)
 /* A window in code that runs all the time is hit by any plain loop; one that opens once is not. */
 static double site_worth(const ProfileSite *site)
 {
-    double rarity =
-        site->count <= RARE_COUNT ? 1 : MAX(sqrt((double)RARE_COUNT / site->count) / 2, 0.02);
+    double rarity = MAX(pow(1 + site->count / 3.0, -0.75), 0.012);
     return rarity * (site->flags & SITE_SHARED ? 1 : 0.004 * rarity) *
-           (site->flags & SITE_WRAPPER ? 0.05 : 1) * (site->flags & SITE_HANDLER ? 2 : 1);
+           (site->flags & (SITE_WRAPPER | SITE_SPAWNS) ? 0.06 : 1) *
+           (site->flags & SITE_HANDLER ? 2 : 1);
 }
 
 /* A small library beside a huge runtime must not be drowned by it. */
@@ -190,7 +190,7 @@ static guint add_sites(Profile *profile, const StallTrace *trace, GHashTable *tr
             site = records_at(added, ProfileSite, added->len - 1);
         }
         site->count = MAX(site->count, MAX(seen->count, 1));
-        site->flags |= seen->flags & (SITE_CALL | SITE_WRITES | SITE_HANDLER);
+        site->flags |= seen->flags & (SITE_CALL | SITE_WRITES | SITE_HANDLER | SITE_SPAWNS);
         if (seen->touches == 0)
             continue;
         if (!(site->flags & SITE_SHARED)) {

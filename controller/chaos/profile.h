@@ -5,9 +5,9 @@
 #include "workers/stalls/trace.h"
 
 enum {
-    SITE_SHARED = 16, /* Beside the plugin's own SITE_ flags. */
-    SITE_AIMED = 32,
-    SITE_RUNTIME = 64, /* In the C or C++ library, whose insides are seldom at fault. */
+    SITE_SHARED = 32, /* Beside the plugin's own SITE_ flags. */
+    SITE_AIMED = 64,
+    SITE_RUNTIME = 128, /* In the C or C++ library, whose insides are seldom at fault. */
     RARE_COUNT = 32,
 };
 

@@ -124,7 +124,8 @@ static void follow(const Draft *draft, const ProfileSite *site)
 /* The call into a library stands for the library's insides, and an access for the calls to it. */
 static bool is_redundant(const ProfileSite *site, const ProfileSite *seed)
 {
-    return site != seed && (site->flags & (SITE_WRAPPER | (SITE_RUNTIME & ~seed->flags)));
+    return site != seed &&
+           (site->flags & (SITE_WRAPPER | SITE_SPAWNS | (SITE_RUNTIME & ~seed->flags)));
 }
 
 static void focus_on(const Draft *draft, ProfileSite *seed, uint32_t holds)
@@ -272,7 +273,7 @@ StallPlan *strategy_empty_plan(const Terrain *terrain)
     plan->header.seed = random_next(terrain->random);
     plan->header.budget = CLAMP(terrain->wall, LEAST_BUDGET, MOST_BUDGET);
     plan->header.wall_limit = WALL_FACTOR * plan->header.budget;
-    plan->header.patience = CLAMP(terrain->cpu / 2, 5 * MILLISECOND, plan->header.budget / 4);
+    plan->header.patience = CLAMP(terrain->cpu * 3 / 4, 8 * MILLISECOND, plan->header.budget / 4);
     return plan;
 }
 
@@ -315,7 +316,7 @@ static void watch_likeliest(const Draft *draft)
     float least = 0;
 
     each_record (ProfileSite, site, draft->profile->sites)
-        least = MAX(least, site->weight / 8);
+        least = MAX(least, site->weight / 20);
     each_record (ProfileSite, site, draft->profile->sites)
         if (site->count <= 4 * RARE_COUNT &&
             (site->flags & (SITE_SHARED | SITE_RUNTIME)) == SITE_SHARED &&

@@ -286,6 +286,13 @@ static bool is_new(Cell *cell, const Use *use)
     return true;
 }
 
+void learn_spawn(void)
+{
+    for (uint32_t i = 0; shadow && i < LESSER(stack.depth, CALLERS); i++)
+        if (call_at(i)->site != NO_SITE)
+            site_at(call_at(i)->site)->flags |= SITE_SPAWNS;
+}
+
 static void on_access(unsigned cpu, uint32_t info, uint64_t address, void *data)
 {
     uint32_t site = site_of(data);
@@ -298,6 +305,7 @@ static void on_access(unsigned cpu, uint32_t info, uint64_t address, void *data)
     Cell *cell = cell_of(use.object);
     if (cell->leaver) {
         lineage_join(cell->leaver);
+        learn_spawn();
         cell->leaver = 0;
     }
     if (!is_new(cell, &use))

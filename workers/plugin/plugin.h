@@ -126,6 +126,8 @@ bool lineage_orders(uint32_t thread, uint32_t births);
 bool learn_start(void);
 void learn_instrument(const Block *block);
 void learn_syscall(uint32_t kind);
+/* This thread is starting or joining another. */
+void learn_spawn(void);
 void learn_thread_exit(void);
 void learn_handler(uint64_t address);
 void learn_handler_returned(void);

@@ -150,8 +150,10 @@ static void before_call(CallKind kind)
         self->yields++;
     else if (kind == CALL_CLONE || kind == CALL_FORK)
         board->status.concurrent = true;
-    if (makes_thread(kind))
+    if (makes_thread(kind)) {
+        learn_spawn();
         plugin_become_concurrent(true);
+    }
 }
 
 static void on_syscall(QemuId id, unsigned cpu, int64_t number, uint64_t a1, uint64_t a2,
@@ -181,7 +183,8 @@ static void after_spawn(CallKind kind, int child)
     bool threaded = makes_thread(kind);
 
     if (child > 0)
-        threads_announce(threaded ? getpid() : child, child, arguments[guest == GUEST_X86_64 ? 3 : 4]);
+        threads_announce(threaded ? getpid() : child, child,
+                         arguments[guest == GUEST_X86_64 ? 3 : 4]);
     else
         threads_adopt();
     plugin_become_concurrent(threaded);

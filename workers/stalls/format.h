@@ -171,6 +171,7 @@ enum {
     SITE_WRITES = 2,  /* Or its callee does. */
     SITE_HANDLER = 4, /* Ran in a signal handler. */
     SITE_WRAPPER = 8, /* A call that adds nothing: only it reaches the site within. */
+    SITE_SPAWNS = 16, /* A call that starts or joins a thread, which moments stand for as well. */
 };
 
 /* An instruction that ran while the program had more than one thread of control. */
