@@ -142,7 +142,8 @@ typedef struct {
     const BuildRequest *request;
     Cancel *cancel;
     Build *build;
-    const CacheEntry *outputs[RECIPE_MOST_STEPS]; /* Of each step so far. */
+    const CacheEntry **outputs; /* Of each step so far. */
+    unsigned done;
 } Making;
 
 static char *key_of(const char *const *parts)
@@ -232,7 +233,7 @@ static char *step_key(const Making *making, const StepRun *run, GError **error)
         g_strv_builder_add(parts, arch_name(run->variant.arch));
         add_list(parts, run->variant.flavour->name, run->variant.flavour->env);
     }
-    for (unsigned i = 0; i < RECIPE_MOST_STEPS; i++)
+    for (unsigned i = 0; i < making->done; i++)
         if (step->needs >> i & 1)
             g_strv_builder_add(parts, identity(making->outputs[i]));
     if (!add_sources(run, parts, error))
@@ -244,7 +245,7 @@ static char *step_key(const Making *making, const StepRun *run, GError **error)
 static GStrv step_inputs(const Making *making, const BuildStep *step)
 {
     GStrv inputs = g_new0(char *, 1);
-    for (unsigned i = 0; i < RECIPE_MOST_STEPS; i++) {
+    for (unsigned i = 0; i < making->done; i++) {
         if (!(step->needs >> i & 1))
             continue;
         const BuildStep *needed = making->builder->recipe->steps->pdata[i];
@@ -336,12 +337,13 @@ static Build *make(Builder *builder, const BuildRequest *request, CacheEntry *pr
                      .cached = true,
                      .prebuilt = prebuilt != NULL,
                      .held = list_new(cache_entry_free)};
-    Making making = {builder, request, cancel, build, {0}};
+    const CacheEntry *outputs[RECIPE_MOST_STEPS];
+    Making making = {builder, request, cancel, build, outputs, 0};
     if (prebuilt)
         hold(&making, prebuilt);
 
     const GPtrArray *steps = builder->recipe->steps;
-    for (unsigned i = 0; i < steps->len && !build->problem; i++) {
+    for (unsigned i = 0; i < steps->len && !build->problem; making.done = ++i) {
         bool product = build_step_is_product(steps->pdata[i]);
         bool may_run = effort == EFFORT_BUILD || (effort == EFFORT_FETCH && !product);
         making.outputs[i] =

@@ -59,8 +59,7 @@ typedef struct {
     BuildEffort effort;   /* ERROR_NOT_FOUND if it would take more. */
 } BuildRequest;
 
-Build *builder_request(Builder *builder, const BuildRequest *request, Cancel *cancel,
-                       GError **error);
+Build *builder_request(Builder *builder, const BuildRequest *asked, Cancel *cancel, GError **error);
 
 /* Copies the folder or archive at PATH into the cache, to stand for a commit's build. */
 bool builder_register(Builder *builder, const char *sha, Variant variant, const char *path,

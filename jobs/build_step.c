@@ -137,8 +137,7 @@ static bool check_out(const StepRun *run, const char *tree, GStrv *env, Cancel *
 static GStrv command_line(const StepRun *run, const char *folder, GStrv env)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add_many(words, "env", "-uGIT_DIR", "-uGIT_WORK_TREE", "-uGIT_INDEX_FILE", "--",
-                            NULL);
+    g_strv_builder_add_many(words, WITHOUT_GIT_VARIABLES, "--", NULL);
     for (char **word = run->step->container; *word; word++) {
         g_autoptr(GString) filled = g_string_new(*word);
         g_string_replace(filled, "{state}", run->state, 0);

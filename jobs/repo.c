@@ -52,12 +52,9 @@ void repo_format_error(const Repo *repo, GError **error, const char *what)
 char *repo_git(const char *folder, const char *const *env, const char *const *arguments,
                Cancel *cancel, GError **error)
 {
-    /* Under a git hook, these would point every command at the user's repository. */
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add_many(words, "env", "-uGIT_DIR", "-uGIT_WORK_TREE", "-uGIT_INDEX_FILE",
-                            "-uGIT_COMMON_DIR", "-uGIT_OBJECT_DIRECTORY", "-uGIT_QUARANTINE_PATH",
-                            "-uGIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_TERMINAL_PROMPT=0",
-                            "LC_ALL=C", NULL);
+    g_strv_builder_add_many(words, WITHOUT_GIT_VARIABLES, "GIT_TERMINAL_PROMPT=0", "LC_ALL=C",
+                            NULL);
     if (env)
         g_strv_builder_addv(words, (const char **)env);
     g_strv_builder_add_many(words, "git", "-C", folder, "-c", "safe.directory=*", "-c",

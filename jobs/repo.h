@@ -4,6 +4,11 @@
 
 #include "base/cancel.h"
 
+/* Starts a command line. Under a git hook, these would point git at the user's repository. */
+#define WITHOUT_GIT_VARIABLES                                                                      \
+    "env", "-uGIT_DIR", "-uGIT_WORK_TREE", "-uGIT_INDEX_FILE", "-uGIT_COMMON_DIR",                 \
+        "-uGIT_OBJECT_DIRECTORY", "-uGIT_QUARANTINE_PATH", "-uGIT_ALTERNATE_OBJECT_DIRECTORIES"
+
 typedef struct Repo Repo;
 
 typedef struct {

@@ -1,6 +1,7 @@
 /* Commits of the farm's own making. They are on no branch, and exist only in the mirror. */
 #include "jobs/repo_private.h"
 
+#include "base/encoding.h"
 #include "base/files.h"
 
 /* Dated as its parent, so that it is the same every time and matches other repositories alike. */
@@ -35,12 +36,7 @@ static bool apply_either_way(Repo *repo, const char *const *env, const char *pat
     g_autofree char *saved = files_read(patch, 256 << 20, &size, error);
     if (!saved)
         return false;
-    g_autofree char *wide =
-        g_str_has_prefix(saved, "\xff\xfe") || g_str_has_prefix(saved, "\xfe\xff")
-            ? g_convert(saved, (gssize)size, "UTF-8", "UTF-16", NULL, NULL, NULL)
-            : NULL;
-    g_autoptr(GString) text =
-        g_string_new(wide ?: saved + (g_str_has_prefix(saved, "\xef\xbb\xbf") ? 3 : 0));
+    g_autoptr(GString) text = encoding_drop_mark(saved, size);
     g_string_replace(text, "\r\n", "\n", 0);
     if (!g_str_has_suffix(text->str, "\n"))
         g_string_append_c(text, '\n');

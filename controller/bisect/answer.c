@@ -86,9 +86,9 @@ typedef struct {
     const char *series;
 } Facts;
 
-static json_t *hits_of(int64_t hits, int64_t passes)
+static json_t *hits_of(json_int_t hits, json_int_t passes)
 {
-    return json_pack("{sI sI}", "hits", (json_int_t)hits, "runs", (json_int_t)(hits + passes));
+    return json_pack("{sI sI}", "hits", hits, "runs", hits + passes);
 }
 
 static json_t *describe_point(const Facts *facts, int index)

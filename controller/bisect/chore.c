@@ -9,7 +9,7 @@
 static const Micros turn = 30 * MINUTE;
 
 /* Lets the search first show in which cell a new cluster comes most readily. */
-static const Micros settling_time = 10 * SECOND;
+static const Micros settling_time = 5 * SECOND;
 
 /* Sets AGAIN if it was cut short by the end of its turn. */
 static bool take_turn(Farm *farm, const json_t *item, bool *again, Cancel *cancel, GError **error)

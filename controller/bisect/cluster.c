@@ -94,6 +94,17 @@ static GStrv failing_commits(const Question *question, const StoredFailure *fail
     return commits_of(question, (twin ?: tip)->sha, NULL, error);
 }
 
+/* A cluster that came back after its fix was found is looked for since that fix. */
+static char *fix_before(const Question *question, const char *failing)
+{
+    g_autoptr(json_t) known = json_object();
+    store_bisection_describe(question->farm->store, question->cluster, known, NULL);
+    const char *fix = json_get_text(json_object_get(known, "fix"), "culprit");
+    Repo *repo = builder_source(question->farm->builder, question->varying);
+    return fix && !g_str_equal(fix, failing) && repo_contains(repo, failing, fix) ? g_strdup(fix)
+                                                                                  : NULL;
+}
+
 /* {"failure", "older", "newer": [a commit for each repository]} */
 static json_t *choose_setup(const Question *question, GError **error)
 {
@@ -108,6 +119,7 @@ static json_t *choose_setup(const Question *question, GError **error)
     if (!tips || !range_resolve(range, builder_source(farm->builder, varying), failing[varying],
                                 tips[varying], &older, &newer, error))
         return NULL;
+    older = older ?: fix_before(question, newer);
 
     /* The repositories that vary together with the main one are matched to its end. */
     bool together = !question->options->repository;

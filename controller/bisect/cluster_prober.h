@@ -15,4 +15,4 @@ typedef struct {
 
 /* What SPEC points to must outlive it. */
 Prober *cluster_prober_new(const ClusterProberSpec *spec);
-void cluster_prober_free(Prober *prober);
+void cluster_prober_free(Prober *base);

@@ -205,8 +205,7 @@ static bool run(Prober *base, const TrialSpec *limits, Tally *tally, Cancel *can
 static GStrv words_for_copies(const BisectCommand *command, const char *top)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add_many(words, "env", "-uGIT_DIR", "-uGIT_WORK_TREE", "-uGIT_INDEX_FILE", "--",
-                            NULL);
+    g_strv_builder_add_many(words, WITHOUT_GIT_VARIABLES, "--", NULL);
     /* One word with spaces that names no file is a line for the shell. */
     if (!command->words[1] && strchr(command->words[0], ' ') &&
         !g_file_test(command->words[0], G_FILE_TEST_EXISTS))

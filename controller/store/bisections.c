@@ -186,6 +186,8 @@ json_t *store_bisections_due(Store *store, Micros budget, GError **error)
         " AND EXISTS (SELECT 1 FROM rate_cluster_days JOIN commits ON commits.id = commit_id"
         "  WHERE cluster_id = c.id AND failed > 0 AND sha != '')"
         " AND NOT EXISTS (SELECT 1 FROM bisections b WHERE cluster_id = c.id AND NOT fix"
+        "  AND updated > (SELECT coalesce(max(time), 0) FROM alerts"
+        "   WHERE cluster_id = c.id AND kind = 'reopened')"
         "  AND (finished OR " SPENT " >= ?))"
         " ORDER BY (SELECT total(" SPENT ") FROM bisections b WHERE cluster_id = c.id), count DESC"
         " LIMIT 100",

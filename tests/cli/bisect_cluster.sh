@@ -104,6 +104,12 @@ test_a_reworded_assert_in_rewritten_history_and_its_fix() {
     commits c8 c9
     expect 0 farm bisect "$cluster" --fix --json
     names c8
+
+    define RATE 100
+    commits c10 c11
+    find_cluster 1
+    expect 0 farm bisect "$cluster" --json
+    names c10
 }
 
 test_prebuilt_builds_come_first() {

@@ -33,9 +33,9 @@ static void test_costs_meet_their_targets(void)
 {
     static const double targets[][2] = {{0.3, 550}, {0.05, 1050}, {0.01, 2800}};
     for (size_t i = 0; i < G_N_ELEMENTS(targets); i++) {
-        Totals totals = run_trials(WORLD(targets[i][0]), 60);
-        g_assert_cmpint(totals.named, ==, 60);
-        g_assert_cmpint(totals.wrong, <=, 3);
+        Totals totals = run_trials(WORLD(targets[i][0]), 200);
+        g_assert_cmpint(totals.named, ==, 200);
+        g_assert_cmpint(totals.wrong, <=, 10);
         g_assert_cmpfloat(totals.cost, <=, targets[i][1]);
     }
 }
