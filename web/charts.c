@@ -120,7 +120,7 @@ void chart_rate_cards(Page *page, const json_t *rows, const char *label)
         const char *span = json_array_size(stalls ? plain : stalled) ? "half" : "wide";
         card_begin(page, page_format(page, "%s %s", span, stalls ? "stalled" : ""), title,
                    json_array_size(stalls ? stalled : plain) > 1 ? "The band is the 95% interval."
-                                                                 : "A trend needs more than one.");
+                                                                 : "Too early for a trend.");
         chart_rates(page, stalls ? stalled : plain, label, title);
         card_end(page);
     }
@@ -135,6 +135,7 @@ void chart_probabilities(Page *page, const json_t *candidates)
     size_t count = json_array_size(candidates);
     double width = fmin(70 / (double)count, 8);
 
+    int labelled = 0;
     begin_plot(page, "The probability of each commit", candidates, "commit", top);
     each_item (row, candidates) {
         double y = fmin(y_of(number(row, "probability"), top), 99.3);
@@ -143,6 +144,11 @@ void chart_probabilities(Page *page, const json_t *candidates)
              "height=\"%.1f%%\"><title>%s %s\n%s</title></rect>",
              x_of(row_index, count) - width / 2, y, width, 100 - y, label_of(page, row, "commit"),
              page_text(page, row, "subject"), stats_percent(number(row, "probability")).text);
+        if (number(row, "probability") == highest && !labelled++)
+            html(page,
+                 "<text class=\"peak\" x=\"%.2f%%\" y=\"%.1f%%\" dy=\"-6\" "
+                 "text-anchor=\"middle\">%s</text>",
+                 x_of(row_index, count), y, label_of(page, row, "commit"));
     }
     html(page, "</svg></div>");
 }

@@ -10,7 +10,6 @@ enum {
 
 static void add_name(Page *page, const json_t *row, const char *member)
 {
-    html(page, "<td class=\"%s\">", member);
     if (g_str_equal(member, "test"))
         part_test_link(page, row);
     else if (g_str_equal(member, "commit"))
@@ -19,7 +18,32 @@ static void add_name(Page *page, const json_t *row, const char *member)
         html(page, "%s ", page_text(page, row, member));
     if (g_str_equal(member, "worker") && json_is_true(json_object_get(row, "flagged")))
         part_badge(page, "flagged");
-    html(page, "</td>");
+}
+
+/* On a phone the other names go under the first, and the interval under the rate. */
+static void add_rate_row(Page *page, const json_t *row, const char *const *by, double scale)
+{
+    int64_t failed = json_get_int(row, "failed");
+    int64_t runs = json_get_int(row, "runs");
+    html(page, "<tr><td class=\"%s\">", by[0]);
+    add_name(page, row, by[0]);
+    html(page, "<small class=\"phone\">");
+    for (const char *const *member = by + 1; *member; member++)
+        add_name(page, row, *member);
+    html(page, "</small></td>");
+    for (const char *const *member = by + 1; *member; member++) {
+        html(page, "<td class=\"%s extra\">", *member);
+        add_name(page, row, *member);
+        html(page, "</td>");
+    }
+    StatsText range = stats_range(failed, runs);
+    html(page, "<td class=\"n\">%s</td><td class=\"n\">%s</td>", page_count(page, row, "failed"),
+         page_count(page, row, "runs"));
+    html(page, "<td class=\"n\"><b>%s</b><small class=\"phone\">%s</small></td>",
+         stats_percent(stats_interval(failed, runs).rate).text, range.text);
+    html(page, "<td class=\"n quiet extra\">%s</td><td class=\"extra gauge\">", range.text);
+    chart_interval(page, stats_interval(failed, runs), scale);
+    html(page, "</td></tr>");
 }
 
 static void add_rate_table(Page *page, const json_t *rows, const char *const *by, bool stalls)
@@ -27,23 +51,11 @@ static void add_rate_table(Page *page, const json_t *rows, const char *const *by
     double scale = 0;
     each_item (row, rows)
         scale = MAX(scale, 1.5 * json_number_value(json_object_get(row, "rate")));
-    g_autofree char *names = g_strjoinv("\t", (char **)by);
-    table_begin(page, page_format(page, "%s\t>Failed\t>%s\t>Rate\t>95%% interval\t~", names,
+    g_autofree char *names = g_strjoinv("\t~", (char **)by);
+    table_begin(page, page_format(page, "%s\t>Failed\t>%s\t>Rate\t>~95%% interval\t~", names,
                                   stalls ? "Runs with stalls" : "Plain runs"));
-    each_item (row, rows) {
-        int64_t failed = json_get_int(row, "failed");
-        int64_t runs = json_get_int(row, "runs");
-        html(page, "<tr>");
-        for (const char *const *member = by; *member; member++)
-            add_name(page, row, *member);
-        html(page,
-             "<td class=\"n\">%s</td><td class=\"n\">%s</td><td class=\"n\"><b>%s</b></td>"
-             "<td class=\"n quiet\">%s</td><td class=\"extra gauge\">",
-             page_count(page, row, "failed"), page_count(page, row, "runs"),
-             stats_percent(stats_interval(failed, runs).rate).text, stats_range(failed, runs).text);
-        chart_interval(page, stats_interval(failed, runs), scale);
-        html(page, "</td></tr>");
-    }
+    each_item (row, rows)
+        add_rate_row(page, row, by, scale);
     table_end(page);
 }
 

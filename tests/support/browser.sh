@@ -11,7 +11,7 @@ webdriver() {
 browser_start() {
     local flags=(--headless --disable-gpu --disable-quic --no-first-run --disable-sync
         --disable-background-networking --disable-component-update --disable-dev-shm-usage
-        --no-proxy-server '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'
+        --hide-scrollbars --no-proxy-server '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'
         "--user-data-dir=$PWD/profile")
     [ "$(id -u)" != 0 ] || flags+=(--no-sandbox)
     chromedriver --port=0 >driver.log 2>&1 &

@@ -49,8 +49,7 @@ async function refresh() {
 addEventListener("DOMContentLoaded", () => {
   document.getElementById("theme").hidden = false;
   if (document.querySelector("main.live")) setTimeout(refresh, REFRESH_MILLISECONDS);
-  const failure = document.getElementById("failure");
-  if (failure) failure.parentNode.scrollTop = failure.offsetTop - failure.parentNode.clientHeight / 2;
+  document.getElementById("failure")?.scrollIntoView({ block: "center", inline: "start" });
 });
 
 addEventListener("click", ({ target }) => {

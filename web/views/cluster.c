@@ -50,6 +50,8 @@ static void show_heading(Page *page, const json_t *cluster)
     html(page, "<div class=\"heading\"><h1><span class=\"id\">#%s</span> %s</h1><p>",
          page_text(page, cluster, "id"), page_text(page, cluster, "title"));
     part_badge(page, page_text(page, cluster, "state"));
+    if (!page_context(page)->files)
+        html(page, " <a href=\"#triage\">Triage ↓</a>");
     html(page, "</p></div>");
 }
 

@@ -115,12 +115,13 @@ void cluster_edit_show(Page *page, const json_t *cluster)
 {
     const json_t *signatures = json_object_get(cluster, "signatures");
     card_begin(page, "wide", "Triage", "Every edit can be undone.");
+    html(page, "<span id=\"triage\"></span>");
     if (!page_context(page)->signed_in) {
         part_sign_in(page, "Edits need the token.");
         card_end(page);
         return;
     }
-    html(page, "<form class=\"filters\" method=\"post\" id=\"triage\">");
+    html(page, "<form class=\"filters\" method=\"post\">");
     for (const char *const *state = STRINGS("open", "known", "ignored", "fixed"); *state; state++)
         if (!g_str_equal(*state, json_get_text(cluster, "state")))
             html(page, "<button name=\"state\" value=\"%s\">Mark %s</button>", *state, *state);

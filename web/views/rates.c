@@ -69,6 +69,8 @@ static void show_rates(Page *page, const json_t *answer)
                    "farm run --for 10m");
     part_rate_tables(page, rows, (const char *const *)by, SIZE_MAX);
     html(page, "<p class=\"more\">");
+    if (json_array_size(rows) >= VIEW_PAGE_SIZE && !*page_parameter(page, "limit"))
+        html(page, "<span>Each table has at most %d rows.</span>", VIEW_PAGE_SIZE);
     each_item (note, json_object_get(answer, "notes"))
         html(page, "<span>%s</span>", page_format(page, "%s", json_string_value(note)));
     html(page, "<a href=\"%s\">All rows as CSV</a></p>",
