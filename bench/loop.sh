@@ -33,7 +33,7 @@ compare() {
     qemu=$(jq -r ".emulators[\"$arch\"]" setup.json)
     printf '[matrix]\narchs = ["%s"]\n[image]\npackages = [%s]\n[[test]]\nname = "t"\ncommand = %s\n' \
         "$arch" "${package:+\"$package\"}" "$(jq -cn '$ARGS.positional' --args -- "$@")" >farm.toml
-    root=$(farm setup --json 2>err | jq -r '.images[]')
+    root=$(farm setup --json 2>err | jq -r ".images[\"$arch\"]")
     [[ $program != /* ]] || program=$root$program
 
     loop=$(seconds bare_loop "$runs" env -i "$qemu" -L "$root" "$program" "${@:2}")
