@@ -33,7 +33,8 @@ compare() {
     qemu=$(jq -r ".emulators[\"$arch\"]" setup.json)
     printf '[matrix]\narchs = ["%s"]\n[image]\npackages = [%s]\n[[test]]\nname = "t"\ncommand = %s\n' \
         "$arch" "${package:+\"$package\"}" "$(jq -cn '$ARGS.positional' --args -- "$@")" >farm.toml
-    root=$(farm setup --json 2>err | jq -r ".images[\"$arch\"]")
+    farm run --no-chaos --runs 1 >out 2>err # Makes the image.
+    root=$(farm plan --json | jq -r 'first(.. | .image? // empty)')
     [[ $program != /* ]] || program=$root$program
 
     loop=$(seconds bare_loop "$runs" env -i "$qemu" -L "$root" "$program" "${@:2}")

@@ -7,16 +7,16 @@
 #include "workers/runner.h"
 
 typedef enum {
-    ENDING_EXITED,  /* By itself: see `exit_code` and `signal`. */
-    ENDING_TIMEOUT, /* These three are the test's own doing, and `reason` says more. */
-    ENDING_DEADLOCK,
-    ENDING_LIMIT,
-    ENDING_UNTESTED, /* It did something that this host cannot emulate. */
-} Ending;
+    FINISH_EXITED,  /* By itself: see `exit_code` and `signal`. */
+    FINISH_TIMEOUT, /* These three are the test's own doing, and `reason` says more. */
+    FINISH_DEADLOCK,
+    FINISH_LIMIT,
+    FINISH_UNTESTED, /* It did something that this host cannot emulate. */
+} Finish;
 
 typedef struct {
-    Ending ending;
-    char *reason; /* NULL for ENDING_EXITED. */
+    Finish finish;
+    char *reason; /* NULL for FINISH_EXITED. */
     char *excuse; /* If set, anything but a pass is an infra error, for this reason. */
     /* The engine sets all but the outcome, reason and cases. */
     RunResult result;
@@ -39,7 +39,7 @@ void execution_free(Execution *execution);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Execution, execution_free)
 
 /* Takes REASON. */
-void execution_end(Execution *execution, Ending ending, char *reason);
+void execution_end(Execution *execution, Finish finish, char *reason);
 
 /* Makes it an infra error, unless REASON is NULL. Takes REASON. */
 void execution_void(Execution *execution, char *reason);

@@ -35,10 +35,10 @@ void execution_free(Execution *execution)
     g_free(execution);
 }
 
-void execution_end(Execution *execution, Ending ending, char *reason)
+void execution_end(Execution *execution, Finish finish, char *reason)
 {
     g_free(execution->reason);
-    execution->ending = ending;
+    execution->finish = finish;
     execution->reason = reason;
 }
 
@@ -46,7 +46,7 @@ void execution_void(Execution *execution, char *reason)
 {
     if (!reason)
         return;
-    execution_end(execution, ENDING_UNTESTED, g_strdup(reason));
+    execution_end(execution, FINISH_UNTESTED, g_strdup(reason));
     g_free(execution->excuse);
     execution->excuse = reason;
 }

@@ -52,7 +52,7 @@ static bool is_core(const Execution *execution, const char *path, struct stat *s
  * In a hang the last is the one that we asked for. */
 const char *gather_find_core(const Execution *execution)
 {
-    bool hang = execution->ending == ENDING_TIMEOUT || execution->ending == ENDING_DEADLOCK;
+    bool hang = execution->finish == FINISH_TIMEOUT || execution->finish == FINISH_DEADLOCK;
     const char *best = NULL;
     int64_t best_time = 0;
     each_in (const char, path, execution->written) {
@@ -252,14 +252,14 @@ static void add_run_failure(Report *report, const Remains *remains, const Verdic
 
     if (result->outcome == OUTCOME_HANG) {
         mark_hang(evidence, execution->running);
-    } else if (evidence->signal && !result->signal && execution->ending == ENDING_EXITED) {
+    } else if (evidence->signal && !result->signal && execution->finish == FINISH_EXITED) {
         /* Under a wrapper, the crash says more than what the wrapper made of it. */
         g_free(result->reason);
         result->reason = judge_signal_reason(evidence->signal);
     } else if (!evidence->signal) {
         evidence->signal = result->signal;
     }
-    if (execution->ending == ENDING_EXITED)
+    if (execution->finish == FINISH_EXITED)
         result->outcome = examine_outcome(evidence, result->outcome);
     evidence->reason = g_strdup(result->reason);
     evidence->test = g_strdup(verdict->running_case);

@@ -56,3 +56,10 @@ const Host *host_get(void)
     static GOnce once = G_ONCE_INIT;
     return g_once(&once, examine, NULL);
 }
+
+bool host_runs_natively(Arch arch)
+{
+    Arch host = arch_host();
+    return arch == host || (host == ARCH_X86_64 && arch == ARCH_X86_32) ||
+           (host == ARCH_AARCH64 && arch == ARCH_ARM32);
+}

@@ -1,7 +1,7 @@
 /* What this host lets the sandbox do. */
 #pragma once
 
-#include <stdbool.h>
+#include "images/arch.h"
 
 typedef enum {
     CORES_IN_FOLDER, /* The kernel writes a core in the process's own folder. */
@@ -29,3 +29,5 @@ typedef struct {
 
 /* Found out once, by trying. Any thread may call it. */
 const Host *host_get(void);
+
+bool host_runs_natively(Arch arch);

@@ -219,13 +219,13 @@ static bool decide(Verdict *verdict, Outcome outcome, char *reason)
 
 static bool judge_ending(const Hearing *hearing, Verdict *verdict)
 {
-    static const Outcome outcomes[] = {[ENDING_TIMEOUT] = OUTCOME_HANG,
-                                       [ENDING_DEADLOCK] = OUTCOME_HANG,
-                                       [ENDING_LIMIT] = OUTCOME_WRONG_EXIT,
-                                       [ENDING_UNTESTED] = OUTCOME_SKIP};
+    static const Outcome outcomes[] = {[FINISH_TIMEOUT] = OUTCOME_HANG,
+                                       [FINISH_DEADLOCK] = OUTCOME_HANG,
+                                       [FINISH_LIMIT] = OUTCOME_WRONG_EXIT,
+                                       [FINISH_UNTESTED] = OUTCOME_SKIP};
     const Execution *execution = hearing->execution;
-    if (execution->ending != ENDING_EXITED)
-        return decide(verdict, outcomes[execution->ending], g_strdup(execution->reason));
+    if (execution->finish != FINISH_EXITED)
+        return decide(verdict, outcomes[execution->finish], g_strdup(execution->reason));
     return execution->result.signal &&
            decide(verdict, OUTCOME_CRASH, judge_signal_reason(execution->result.signal));
 }
@@ -298,7 +298,7 @@ static char *find_excuse(const Hearing *hearing, const Verdict *verdict)
     const Execution *execution = hearing->execution;
     if (execution->excuse)
         return g_strdup(execution->excuse);
-    if (!verdict->run_failed || hearing->has_core || execution->ending != ENDING_EXITED)
+    if (!verdict->run_failed || hearing->has_core || execution->finish != FINISH_EXITED)
         return NULL;
 
     int code = execution->result.exit_code;

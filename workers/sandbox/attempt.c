@@ -30,7 +30,7 @@ static void explain_hang(const Attempt *attempt)
     bool deadlock = attempt->state == PATIENCE_DEADLOCK;
     const char *reason = deadlock ? "deadlock" : "timed out";
     attempt->execution->result.computing = !deadlock && patience_is_computing(&attempt->patience);
-    execution_end(attempt->execution, deadlock ? ENDING_DEADLOCK : ENDING_TIMEOUT,
+    execution_end(attempt->execution, deadlock ? FINISH_DEADLOCK : FINISH_TIMEOUT,
                   g_strdup(attempt->stopped ? "stopped itself" : reason));
 }
 
@@ -55,10 +55,10 @@ static void explain_cut(const Attempt *attempt, Cut cut)
         explain_hang(attempt);
     else if (cut == CUT_EXEC)
         execution_end(
-            attempt->execution, ENDING_UNTESTED,
+            attempt->execution, FINISH_UNTESTED,
             g_strdup("it starts another program, which this QEMU cannot emulate on this host"));
     else
-        execution_end(attempt->execution, ENDING_LIMIT, limit_reason(&attempt->plan->setup, cut));
+        execution_end(attempt->execution, FINISH_LIMIT, limit_reason(&attempt->plan->setup, cut));
 }
 
 /* Only our own QEMU tells which signals the test sent itself. */
@@ -78,7 +78,7 @@ static void collect_trace(const Attempt *attempt)
     g_autoptr(GError) error = NULL;
     execution->result.stalled = MIN(stall_board_time(attempt->board), execution->result.wall);
     execution->result.trace = stall_board_collect(attempt->board, &error);
-    if (error && execution->ending != ENDING_UNTESTED)
+    if (error && execution->finish != FINISH_UNTESTED)
         execution_void(execution, g_strdup(execution->excuse ? execution->excuse : error->message));
 }
 
@@ -101,11 +101,11 @@ void attempt_conclude(const Attempt *attempt)
         explain_cut(attempt, ended->cut);
     }
 
-    if (execution->ending != ENDING_LIMIT) {
+    if (execution->finish != FINISH_LIMIT) {
         execution->excuse = read_note(attempt, NOTE_EXCUSE, NOTE_NO_PID);
         char *untested = read_note(attempt, NOTE_UNTESTED, NOTE_NO_PID);
         if (untested)
-            execution_end(execution, ENDING_UNTESTED, untested);
+            execution_end(execution, FINISH_UNTESTED, untested);
         execution_void(execution, read_note(attempt, NOTE_FAULT, NOTE_NO_PID));
     }
     if (execution->result.signal && was_killed_from_outside(attempt))

@@ -17,16 +17,9 @@ static void say_once(char *text)
     g_free(text);
 }
 
-static bool runs_natively(Arch arch)
-{
-    Arch host = arch_host();
-    return arch == host || (host == ARCH_X86_64 && arch == ARCH_X86_32) ||
-           (host == ARCH_AARCH64 && arch == ARCH_ARM32);
-}
-
 static bool probe_native(const Job *job, const Host *host, GError **error)
 {
-    if (!runs_natively(job->arch))
+    if (!host_runs_natively(job->arch))
         return error_fail(error, "this %s host cannot run %s natively; use the qemu-user engine",
                           arch_name(arch_host()), arch_name(job->arch));
     if (host->no_namespaces && job->image.host && !g_str_equal(job->image.host, "/"))
