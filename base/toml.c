@@ -367,12 +367,12 @@ bool toml_number(const Toml *table, const char *key, double least, double most, 
 
 bool toml_int(const Toml *table, const char *key, int least, int most, int *number, GError **error)
 {
+    const Toml *value = toml_get(table, key);
     double wide = *number;
-    if (!toml_number(table, key, least, most, &wide, error))
+    if (!toml_number(value, NULL, least, most, &wide, error))
         return false;
-    if (wide != floor(wide))
-        return toml_fail(toml_get(table, key), error, "'%s' must be a whole number",
-                         toml_get(table, key)->key);
+    if (value && wide != floor(wide))
+        return toml_fail(value, error, "'%s' must be a whole number", value->key);
     *number = (int)wide;
     return true;
 }
