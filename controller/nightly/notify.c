@@ -204,6 +204,12 @@ static bool deliver(const Notifier *notifier, Round *round, GError **error)
     return true;
 }
 
+bool notify_check_settings(const Project *project, GError **error)
+{
+    g_auto(Notifier) notifier = {0};
+    return notifier_read(&notifier, &(Farm){.project = (Project *)project}, error);
+}
+
 bool notify_start(Farm *farm, GError **error)
 {
     g_auto(Notifier) notifier = {0};

@@ -4,7 +4,9 @@
 
 #include "controller/farm.h"
 
-/* Checks [notify]. Alerts from now on are delivered. */
+bool notify_check_settings(const Project *project, GError **error);
+
+/* Alerts from now on are delivered. */
 bool notify_start(Farm *farm, GError **error);
 
 bool notify_chore(Farm *farm, Cancel *cancel, GError **error);

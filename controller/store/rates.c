@@ -23,6 +23,7 @@ static const Source sources[] = {
     {BIT(BY_TEST), true, "rate_tests"},
     {BIT(BY_TEST) | BIT(BY_DAY), true, "rate_test_days"},
     {CELL, true, "rate_cells JOIN cells ON cells.id = cell_id"},
+    {CELL, true, "cells CROSS JOIN rate_cells ON cells.id = cell_id"},
     {EVERYTHING, false, "search_counts"},
 };
 
@@ -53,6 +54,9 @@ static const Source *choose_source(const RateQuery *query)
     /* That table is in order of days, which is no way to find a few tests. */
     if (query->filters[BY_TEST] && source->dimensions & BIT(BY_DAY))
         return &sources[G_N_ELEMENTS(sources) - 1];
+    /* The same table is better entered by its cells, unless its order is the one wanted. */
+    if (source->dimensions == CELL && (query->by != CELL || query->filters[BY_TEST]))
+        return source + 1;
     return source;
 }
 
@@ -131,9 +135,12 @@ static json_t *read_rows(Txn *txn, const RateQuery *query, bool stalls)
 /* The tests of the rows that will come first, found from the failures alone. */
 static GPtrArray *leading_tests(Txn *txn, const RateQuery *query, bool stalls)
 {
-    bool facts = (query->by | sql_filtered(query)) & ~CELL;
+    const Source *source = choose_source(query);
+    bool facts = source->dimensions == EVERYTHING;
     g_auto(Sql) sql = sql_start("SELECT test FROM ");
-    sql_add(&sql, facts ? "failing_counts" : "rate_cells CROSS JOIN cells ON cells.id = cell_id");
+    sql_add(&sql, facts                        ? "failing_counts"
+                  : source->dimensions == CELL ? "rate_cells CROSS JOIN cells ON cells.id = cell_id"
+                                               : source->from);
     add_conditions(&sql, query, stalls, facts);
     sql_add(&sql, " AND failed > 0 GROUP BY ");
     add_columns(&sql, query, false);
