@@ -20,6 +20,7 @@ static const struct {
     {"5%", WORLD(0.05), 1},
     {"1%", WORLD(0.01), 1},
     {"certain", WORLD(1), 1},
+    {"certain, free builds", {.commits = 256, .build_cost = 0.1, .rate = 1}, 1},
     {"5%, merges", WORLD(0.05, .merges = 0.3), 4},
     {"5%, 10% broken", WORLD(0.05, .broken = 0.1), 4},
     {"5%, 1 in 8 prebuilt", WORLD(0.05, .prebuilt = 8), 4},

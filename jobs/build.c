@@ -18,6 +18,7 @@ struct Builder {
     const BuildRecipe *recipe;
     char *state; /* As builds see it. */
     GPtrArray *repos;
+    const ErrandRunner *runner;
 };
 
 static bool is_plain(const char *path)
@@ -52,7 +53,7 @@ static char *plain_path(const char *state, GError **error)
 Builder *builder_new(const Project *project, const char *state, GError **error)
 {
     g_autoptr(Builder) builder = g_new(Builder, 1);
-    *builder = (Builder){project->build, plain_path(state, error), list_new(repo_free)};
+    *builder = (Builder){project->build, plain_path(state, error), list_new(repo_free), NULL};
     if (!builder->state || !files_make_folder(state, error))
         return NULL;
     each_in (Source, source, project->build->sources) {
@@ -72,6 +73,11 @@ void builder_free(Builder *builder)
     g_ptr_array_unref(builder->repos);
     g_free(builder->state);
     g_free(builder);
+}
+
+void builder_set_errand_runner(Builder *builder, const ErrandRunner *runner)
+{
+    g_atomic_pointer_set(&builder->runner, runner);
 }
 
 Repo *builder_repo(Builder *builder)
@@ -262,6 +268,7 @@ static StepRun step_run(const Making *making, const BuildStep *step, GStrv shas,
                      .recipe = builder->recipe,
                      .state = builder->state,
                      .step = step,
+                     .runner = step->on_workers ? g_atomic_pointer_get(&builder->runner) : NULL,
                      .variant = making->request->variant,
                      .shas = (const char *const *)shas,
                      .inputs = (const char *const *)inputs};

@@ -1,6 +1,7 @@
 /* Builds commits, step by step, and caches what it built. Safe from many threads and processes. */
 #pragma once
 
+#include "jobs/errand.h"
 #include "jobs/matrix.h"
 #include "jobs/repo.h"
 
@@ -11,6 +12,9 @@ typedef struct Builder Builder;
 Builder *builder_new(const Project *project, const char *state, GError **error);
 void builder_free(Builder *builder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Builder, builder_free)
+
+/* Has RUNNER, which is not copied, run the steps marked `on_workers`; NULL runs them here. */
+void builder_set_errand_runner(Builder *builder, const ErrandRunner *runner);
 
 /* The project's main repository. */
 Repo *builder_repo(Builder *builder);

@@ -53,6 +53,11 @@ bool build_step_is_due(const StepRun *run, const CacheEntry *entry)
     return g_strcmp0(now, json_get_text(entry->record, "circumstances")) != 0;
 }
 
+static char *lasting_cache(const StepRun *run)
+{
+    return g_build_filename(run->state, "build-cache", NULL);
+}
+
 static void set(GStrv *env, const char *name, const char *value)
 {
     *env = g_environ_setenv(*env, name, value, TRUE);
@@ -155,6 +160,23 @@ static GStrv command_line(const StepRun *run, const char *folder, GStrv env)
     return g_strv_builder_end(words);
 }
 
+static bool send_errand(const StepRun *run, const ProcessSpec *spec, const CacheEntry *entry,
+                        ProcessResult *result, Cancel *cancel, GError **error)
+{
+    g_autofree char *tree = g_path_get_dirname(spec->folder);
+    g_autoptr(GStrvBuilder) folders = g_strv_builder_new();
+    g_strv_builder_add_many(folders, tree, run->recipe->folder, NULL);
+    for (const char *const *input = run->inputs; *input; input++)
+        g_strv_builder_add(folders, strchr(*input, '=') + 1);
+    for (char **file = run->step->files; *file; file++)
+        if (g_file_test(*file, G_FILE_TEST_IS_DIR))
+            g_strv_builder_add(folders, *file);
+    g_auto(GStrv) inputs = g_strv_builder_end(folders);
+    g_autofree char *cache = lasting_cache(run);
+    Errand errand = {spec, (const char *const *)inputs, entry->out, cache};
+    return run->runner->run(run->runner->data, &errand, cancel, result, error);
+}
+
 static bool run_command(const StepRun *run, const CacheEntry *entry, const char *folder, GStrv *env,
                         ProcessResult *result, Cancel *cancel, GError **error)
 {
@@ -165,7 +187,8 @@ static bool run_command(const StepRun *run, const CacheEntry *entry, const char 
                         .folder = folder,
                         .log = entry->log,
                         .timeout = run->step->timeout};
-    if (!process_run(&spec, cancel, result, error))
+    if (!(run->runner ? send_errand(run, &spec, entry, result, cancel, error)
+                      : process_run(&spec, cancel, result, error)))
         return false;
     if (result->status && (strstr(result->errors->str, "No space left on device") ||
                            strstr(result->errors->str, "Disk quota exceeded")))
@@ -224,7 +247,7 @@ bool build_step_run(const StepRun *run, CacheEntry *entry, Cancel *cancel, GErro
     g_autofree char *name = tree_name(run);
     g_autofree char *tree = g_build_filename(run->state, "trees", name, NULL);
     g_autofree char *lock_path = g_strconcat(tree, ".lock", NULL);
-    g_autofree char *cache = g_build_filename(run->state, "build-cache", NULL);
+    g_autofree char *cache = lasting_cache(run);
     g_auto(Fd) lock = lock_take(lock_path, cancel, error);
     if (lock < 0 || !cache_entry_start(entry, error) || !files_make_folder(cache, error))
         return false;
@@ -251,7 +274,7 @@ bool build_step_run(const StepRun *run, CacheEntry *entry, Cancel *cancel, GErro
 
 bool build_step_fetch(const StepRun *run, CacheEntry *entry, Cancel *cancel, GError **error)
 {
-    g_autofree char *cache = g_build_filename(run->state, "build-cache", NULL);
+    g_autofree char *cache = lasting_cache(run);
     g_auto(GStrv) env = environment(run, entry, cache);
     g_auto(ProcessResult) result = {0};
     Micros started = clock_now();

@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 /* The keys that [build] may set for all of its steps. */
-#define COMMON_KEYS "container", "env", "timeout", "incremental", "files"
+#define COMMON_KEYS "container", "env", "timeout", "incremental", "files", "on_workers"
 
 static void source_free(Source *source)
 {
@@ -209,7 +209,11 @@ static bool read_common(const Toml *table, const char *folder, BuildStep *step, 
     return read_container(table, step, error) && read_files(table, folder, step, error) &&
            toml_env(table, "env", &step->env, error) &&
            toml_time(table, "timeout", &step->timeout, error) &&
-           toml_bool(table, "incremental", &step->incremental, error);
+           toml_bool(table, "incremental", &step->incremental, error) &&
+           toml_bool(table, "on_workers", &step->on_workers, error) &&
+           (!(step->incremental && step->on_workers) ||
+            toml_fail(table, error,
+                      "an incremental step keeps its tree here, so it cannot be on_workers"));
 }
 
 /* In a pathspec the first match decides, so exclusions go first. */

@@ -30,6 +30,7 @@ typedef struct {
     bool shared;    /* One build serves every architecture and flavour. */
     bool tests;     /* Builds tests, which a bisection holds at one commit. */
     bool incremental;
+    bool on_workers; /* May be run by another machine. */
     Micros timeout;
 } BuildStep;
 

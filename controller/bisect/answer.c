@@ -72,10 +72,11 @@ char *answer_progress(const Search *search, const Belief *belief, const Move *st
     double best = percent(belief->probability[belief->best]);
     if (step->phase == PHASE_CONFIRM)
         return g_strdup_printf("confirming the answer, now at %g%%", best);
-    g_autoptr(GArray) candidates = candidates_of(search, belief);
-    return g_strdup_printf("%s candidate%s left, the likeliest at %g%%; about %s to go",
-                           units_count(candidates->len).text, text_plural(candidates->len), best,
-                           units_time((Micros)ceil(MIN(step->cost_left, 1e9)) * SECOND).text);
+    /* As many equally likely commits would leave as much to find out. */
+    int64_t left = MAX(lround(exp2(belief_entropy(belief, search->count))), 2);
+    return g_strdup_printf("about %s candidates and %s to go, the likeliest at %g%%",
+                           units_count(left).text,
+                           units_time((Micros)ceil(MIN(step->cost_left, 1e9)) * SECOND).text, best);
 }
 
 typedef struct {

@@ -8,7 +8,7 @@
 json_t *answer_report(Course *course, const Belief *belief, const Move *step, const GArray *counts,
                       const char *series);
 
-/* "23 candidates left, the likeliest at 12%; about 4m to go" */
+/* "about 23 candidates and 4m to go, the likeliest at 12%" */
 char *answer_progress(const Search *search, const Belief *belief, const Move *step);
 
 /* What the runs on a revert of the commit SHA are counted under. */

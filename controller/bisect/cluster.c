@@ -10,7 +10,10 @@
 #include "controller/store/recipes.h"
 #include "jobs/recipe.h"
 
+/* A cluster that was seen under stalls is first shrunk to a recipe, unless it comes readily anyway.
+ */
 static const Micros shrink_budget = MINUTE;
+static const double ready_rate = 0.1;
 
 /* A failing end gets this many times the runs that the stored rate says one hit takes. */
 static const double patience_in_hits = 30;
@@ -199,9 +202,11 @@ static bool find_recipe(const Question *question, const StoredFailure *failure, 
     Farm *farm = question->farm;
     const BisectOptions *options = question->options;
     g_autoptr(Recipe) recipe = NULL;
-    if (!store_recipe(farm->store, question->cluster, &recipe, error))
+    double plain_rate = 0;
+    if (!store_recipe(farm->store, question->cluster, &recipe, error) ||
+        !store_plain_rate(farm->store, question->cluster, failure->cell, &plain_rate, error))
         return false;
-    if (recipe || !failure->spec->stalls || !farm_uses_chaos(farm))
+    if (recipe || plain_rate >= ready_rate || !failure->spec->stalls || !farm_uses_chaos(farm))
         return true;
     Micros budget =
         options->budget.time ? MIN(options->budget.time / 4, shrink_budget) : shrink_budget;

@@ -143,8 +143,8 @@ static bool measure_baseline(Narrowing *narrowing, GError **error)
         return false;
     if (tally->hits >= RATE_HITS)
         return true;
-    narrowing->steered = narrowing->failure->spec->stalls && farm_uses_chaos(narrowing->farm) &&
-                         tally->hits < CERTAIN_RUNS / 5;
+    narrowing->steered =
+        narrowing->failure->spec->stalls && farm_uses_chaos(narrowing->farm) && !tally->hits;
     if (narrowing->steered)
         *tally = (Tally){0};
     return measure(narrowing, narrowing->target, PATIENCE, RATE_HITS - tally->hits, tally, error);
