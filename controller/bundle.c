@@ -1,6 +1,7 @@
 #include "controller/bundle.h"
 
 #include <sys/stat.h>
+#include <utime.h>
 
 #include "base/blobs.h"
 #include "base/error.h"
@@ -191,7 +192,12 @@ static bool add_source(const Layout *layout, const char *name, GError **error)
     if (result.status != 0)
         return true;
     g_autofree char *path = place_for(layout, "source", name, error);
-    return path && files_write(path, result.output->str, result.output->len, error);
+    if (!path || !files_write(path, result.output->str, result.output->len, error))
+        return false;
+    /* gdb warns of a source file that is newer than the program. */
+    time_t failed = layout->failure->finished / SECOND;
+    utime(path, &(struct utimbuf){failed, failed});
+    return true;
 }
 
 /* The checkout that built it has moved on to other commits, and would show the wrong lines. */
