@@ -35,6 +35,23 @@ static guint count_up(GHashTable *counts, gpointer key)
     return before;
 }
 
+/* As when a word is read and then written, or a lock is dropped and taken again. */
+static bool follows_a_peer(const Terrain *terrain, const StallEvent *event)
+{
+    const StallEvent *first = (const StallEvent *)terrain->take->trace->events->data;
+    g_autoptr(GPtrArray) peers = g_ptr_array_new();
+    int left = LOOK_BACK;
+
+    profile_peers(terrain->profile, site_of(terrain, event), NULL, peers);
+    for (ptrdiff_t i = event - first - 1; i >= 0 && left > 0; i--)
+        if (first[i].thread == event->thread) {
+            if (g_ptr_array_find(peers, site_of(terrain, &first[i]), NULL))
+                return true;
+            left = first[i].gap < NARROW_GAP ? left - 1 : 0;
+        }
+    return false;
+}
+
 /* A wide window is hit by any disturbance, so the likeliest victim comes close behind another
  * event. One that has had its turn waits for the rest, and a crowd of threads counts as one. */
 static const StallEvent *choose_victim(const Terrain *terrain)
@@ -181,6 +198,8 @@ bool ambush_plan(StallPlan *plan, const Terrain *terrain)
     for (int i = 0; terrain->take && i < VICTIM_TRIES && waiters->len == 0; i++) {
         if (!(ambush.victim = choose_victim(terrain)))
             return false;
+        if (i < VICTIM_TRIES / 2 && !follows_a_peer(terrain, ambush.victim) && one_in(terrain, 2))
+            continue;
         count_up(terrain->victims, key_of(site_of(terrain, ambush.victim), ambush.victim));
         count_up(terrain->victims, GSIZE_TO_POINTER(site_of(terrain, ambush.victim)->place));
         find_waiters(terrain, &ambush);

@@ -180,7 +180,7 @@ static void plan_focus(Draft *draft)
     guint count = (guint)draw_scale(draft, 1, draft->large ? 24 : 4);
     g_autoptr(GPtrArray) seeds = choose_sites(draft, count);
 
-    add_moments(draft, draft->large ? 0.1 : 0.7);
+    add_moments(draft, draft->large ? 0.1 : 0.5);
     for (guint i = 0; i < seeds->len; i++)
         focus_on(draft, seeds->pdata[i], draft->holds / seeds->len);
 }
@@ -191,14 +191,14 @@ static void plan_shuffle(Draft *draft)
     g_autoptr(GPtrArray) seeds = choose_sites(draft, 1);
     GArray *sites = draft->profile->sites;
 
-    add_moments(draft, draft->large ? 0.1 : 1);
+    add_moments(draft, draft->large ? 0.1 : 0.6);
     if (seeds->len == 0)
         return;
     const ProfileSite *seed = seeds->pdata[0];
-    uint32_t rare = (uint32_t)fmax(MIN(seed->count, RARE_COUNT), draw_scale(draft, 3, 100));
-    uint8_t needed = chance(draft, 0.15) ? 0 : seed->flags & SITE_SHARED;
+    uint32_t rare = (uint32_t)fmax(MIN(seed->count, RARE_COUNT), draw_scale(draft, 2, 64));
+    uint8_t needed = chance(draft, 0.1) ? 0 : seed->flags & SITE_SHARED;
     int64_t centre = seed - (ProfileSite *)sites->data, holds = 2 * (int64_t)draft->holds;
-    double busy = chance(draft, 0.25) ? 0.3 : 0;
+    double busy = chance(draft, 0.15) ? 0.3 : 0;
 
     for (int64_t i = 0; i < 2 * (int64_t)sites->len && holds > 0; i++) {
         int64_t index = centre + (i % 2 ? -(i + 1) / 2 : i / 2);
@@ -236,6 +236,7 @@ static void plan_delay(Draft *draft)
     g_autoptr(GPtrArray) sites = choose_sites(draft, count);
 
     header->linger = (uint32_t)draw_scale(draft, 3 * MILLISECOND, header->budget / (count + 0.5));
+    header->order = ORDER_BY_VISIT;
     add_moments(draft, 0.3);
     for (guint i = 0; i < sites->len; i++)
         hold_now_and_then(draft, sites->pdata[i], (uint32_t)draw_scale(draft, 1, 6));
@@ -279,12 +280,15 @@ StallPlan *strategy_empty_plan(const Terrain *terrain)
 
 static void draw_manner(Draft *draft)
 {
-    static const uint32_t stickiness[] = {0, 0, 0, 0, 0, 128, 192, 232};
+    static const HoldOrder orders[] = {
+        ORDER_BY_BURST, ORDER_BY_BURST, ORDER_BY_BURST, ORDER_BY_BURST, ORDER_BY_BURST,
+        ORDER_BY_VISIT, ORDER_BY_VISIT, ORDER_BY_VISIT, ORDER_BY_POINT, ORDER_BY_POINT};
+    static const uint32_t stickiness[] = {0, 0, 0, 128, 192, 232};
     PlanHeader *header = &draft->plan->header;
 
-    header->order = chance(draft, 0.2)   ? ORDER_BY_POINT
-                    : chance(draft, 0.1) ? ORDER_BY_ARRIVAL
-                                         : ORDER_BY_VISIT;
+    header->order = orders[random_below(draft->random, G_N_ELEMENTS(orders))];
+    header->burst_gap = (uint32_t)draw_scale(draft, 120, 1200);
+    header->burst_reach = (uint32_t)draw_scale(draft, 1, 12);
     header->stickiness = stickiness[random_below(draft->random, G_N_ELEMENTS(stickiness))];
     if (draft->large || chance(draft, 0.15))
         header->patience = (uint32_t)draw_scale(draft, MILLISECOND, header->patience);

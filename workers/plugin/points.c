@@ -7,6 +7,8 @@ enum {
     WATCHED_VISITS = 24,
     MOST_WATCHED = MAX_EVENTS / 2, /* The rest of the log is kept for holds. */
     NO_POINT = -1,
+    LONGEST_BURST = 40, /* Visits after its break. */
+    ROUND = 256,        /* In priority, between bursts. */
 };
 
 /* One thread's history at one point. */
@@ -21,6 +23,8 @@ static __thread History *histories;
 static __thread Random dice;
 static __thread uint32_t priority;
 static __thread int64_t cpu_at_event;
+static __thread int64_t cpu_in_burst; /* At its last visit that could have been held. */
+static __thread int64_t until_break;  /* Visits. */
 /* Between a load-exclusive and its store-exclusive. QEMU only compares values there, so a hold
  * would let through a change and its undoing, which hardware refuses. */
 static __thread bool exclusive;
@@ -103,25 +107,54 @@ static uint32_t draw_priority(const StallEvent *event)
     return (random_mix(board->plan.seed ^ random_mix(place)) & ~0xffffU) | (priority & 0xffff);
 }
 
-static StallEvent *log_event(uint32_t point, uint32_t visit, int step, EventKind kind)
+static StallEvent *log_event(uint32_t point, uint32_t visit, int step)
 {
     uint32_t index = board->status.events++;
     if (index >= MAX_EVENTS)
         return NULL;
     int64_t cpu = aside_clock(CLOCK_THREAD_CPUTIME_ID), gap = cpu - cpu_at_event;
     uint32_t tick = ++board->status.tick;
+
     cpu_at_event = cpu;
     board->events[index] = (StallEvent){
         .point = point,
         .thread = self->id,
         .visit = visit,
         .arrived = tick,
-        .left = kind == EVENT_PASSED ? tick : 0,
+        .left = tick,
         .gap = LESSER(GREATER(gap, 0), LONGEST_STALL),
         .step = step,
-        .kind = kind,
+        .kind = EVENT_PASSED,
     };
     return &board->events[index];
+}
+
+static void hold(StallEvent *event, uint32_t with_priority)
+{
+    event->kind = EVENT_HELD;
+    event->left = 0;
+    conductor_hold(with_priority, !event->followed, event);
+    cpu_at_event = aside_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/* A turn is due some rounds from now. A break is due after every burst that is waiting, but mostly
+ * before their next ones. */
+static void hold_by_burst(StallEvent *event, bool is_moment)
+{
+    uint32_t now = UINT32_MAX - MAX_STEPS - board->status.releases * ROUND;
+    bool starts =
+        cpu_at_event - cpu_in_burst >= board->plan.burst_gap || until_break < -LONGEST_BURST;
+
+    if (starts || is_moment || event->followed) {
+        uint32_t rounds = random_below(&dice, 4) ? 2 : 2 << random_below(&dice, 4);
+        until_break = 1 + (int64_t)random_below(&dice, board->plan.burst_reach);
+        hold(event, now - random_below(&dice, rounds * ROUND));
+    } else if (--until_break == 0 && (!board->status.breaks || random_below(&dice, 3) == 0)) {
+        board->status.breaks++;
+        hold(event, now - ROUND - random_below(&dice, ROUND));
+        board->status.breaks--;
+    }
+    cpu_in_burst = is_moment ? 0 : cpu_at_event;
 }
 
 /* True if the thread was held until a signal came for it. */
@@ -138,22 +171,21 @@ static bool visit_point(uint32_t point)
 
     if (!wanted || !conductor_has_time()) {
         if (rule->role == ROLE_WATCH && is_worth_logging(history, visit))
-            log_event(point, visit, NO_STEP, EVENT_PASSED);
+            log_event(point, visit, NO_STEP);
         return false;
     }
-    if (step != NO_STEP && (board->plan.flags & PLAN_PAUSE)) {
-        log_event(point, visit, step, EVENT_PASSED);
-        conductor_pause(board->steps[step].pause);
-        return false;
-    }
-    StallEvent *event = log_event(point, visit, step, EVENT_HELD);
+    StallEvent *event = log_event(point, visit, step);
     if (!event)
         return false;
     history->holds++;
     event->followed =
         step == NO_STEP ? rule->role == ROLE_FOLLOW : board->steps[step].cue != NO_STEP;
-    conductor_hold(draw_priority(event), !event->followed, event);
-    cpu_at_event = aside_clock(CLOCK_THREAD_CPUTIME_ID);
+    if (step != NO_STEP && (board->plan.flags & PLAN_PAUSE))
+        conductor_pause(board->steps[step].pause);
+    else if (step == NO_STEP && board->plan.order == ORDER_BY_BURST)
+        hold_by_burst(event, place_module(rule->place) == MODULE_MOMENTS);
+    else
+        hold(event, draw_priority(event));
     return event->kind == EVENT_SIGNALLED;
 }
 

@@ -117,6 +117,9 @@ typedef enum {
     ORDER_BY_VISIT,   /* Each hold draws a priority, unless it keeps its thread's last. */
     ORDER_BY_POINT,   /* Threads at one point are equals, so a crowd of them acts as one. */
     ORDER_BY_ARRIVAL, /* First in, first out. */
+    /* Visits that come close together are a burst. Threads take turns by bursts, but each burst is
+     * broken once, to let a whole burst of every other thread in. */
+    ORDER_BY_BURST,
     ORDER_COUNT,
 } HoldOrder;
 
@@ -130,12 +133,14 @@ typedef struct {
     uint32_t flags;
     uint64_t seed;
     uint32_t order;
-    uint32_t stickiness; /* In 256: how often a thread keeps its priority. */
-    uint32_t patience;   /* The processor time after which another thread has run well past. */
-    uint32_t linger;     /* How long to wait for sleepers and timers when nothing is running. */
-    uint32_t budget;     /* For all holds, not counting time that a busy host takes. */
-    uint32_t wall_limit; /* For all holds, by the clock. */
-    uint32_t points;     /* By rising place. */
+    uint32_t stickiness;  /* In 256: how often a thread keeps its priority. */
+    uint32_t burst_gap;   /* The processor time between visits that ends a burst. */
+    uint32_t burst_reach; /* A burst is broken within this many visits. */
+    uint32_t patience;    /* The processor time after which another thread has run well past. */
+    uint32_t linger;      /* How long to wait for sleepers and timers when nothing is running. */
+    uint32_t budget;      /* For all holds, not counting time that a busy host takes. */
+    uint32_t wall_limit;  /* For all holds, by the clock. */
+    uint32_t points;      /* By rising place. */
     uint32_t steps;
 } PlanHeader;
 
@@ -233,6 +238,7 @@ typedef struct {
     _Atomic uint32_t leaders;
     _Atomic uint32_t epoch; /* Counts the holds of leaders. */
     _Atomic uint32_t releases;
+    _Atomic uint32_t breaks;  /* Threads that are held within a burst. */
     _Atomic uint32_t threads; /* This and the next four may run past their tables' ends. */
     _Atomic uint32_t modules;
     _Atomic uint32_t events;
