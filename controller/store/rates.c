@@ -51,9 +51,6 @@ static const Source *choose_source(const RateQuery *query)
     const Source *source = sources;
     while (needed & ~source->dimensions)
         source++;
-    /* That table is in order of days, which is no way to find a few tests. */
-    if (query->filters[BY_TEST] && source->dimensions & BIT(BY_DAY))
-        return &sources[G_N_ELEMENTS(sources) - 1];
     /* The same table is better entered by its cells, unless its order is the one wanted. */
     if (source->dimensions == CELL && (query->by != CELL || query->filters[BY_TEST]))
         return source + 1;
@@ -67,14 +64,21 @@ static void add_columns(Sql *sql, const RateQuery *query, bool shown)
             sql_add(sql, shown ? columns[dimension].shown : columns[dimension].column);
 }
 
-static void add_conditions(Sql *sql, const RateQuery *query, bool stalls, bool facts)
+/* For a source that has DIMENSIONS. */
+static void add_conditions(Sql *sql, const RateQuery *query, bool stalls, unsigned dimensions)
 {
     sql_add(sql, " WHERE stalls = ?", stalls);
-    if (facts)
+    if (dimensions == EVERYTHING)
         sql_add(sql, (query->by | sql_filtered(query)) & BIT(BY_WORKER)
                          ? " AND NOT local"
                          : " AND NOT local AND NOT flagged");
-    sql_add_filters(sql, query, EVERYTHING);
+    sql_add_filters(sql, query, ~BIT(BY_DAY));
+
+    /* Naming each day lets a table that is in order of days be searched by test. */
+    bool each_day = query->filters[BY_TEST] && dimensions == (BIT(BY_TEST) | BIT(BY_DAY));
+    sql_add(sql, each_day ? " AND day IN (SELECT day FROM rate_days WHERE true" : "");
+    sql_add_filters(sql, query, BIT(BY_DAY));
+    sql_add(sql, each_day ? ")" : "");
 }
 
 /* The runs of the cluster's tests, and its failures in them. */
@@ -85,11 +89,11 @@ static void add_cluster_source(Sql *sql, const RateQuery *query, bool stalls)
     sql_add(sql, ") SELECT ");
     add_columns(sql, query, false);
     sql_add(sql, "stalls, runs, 0 AS failed FROM search_counts");
-    add_conditions(sql, query, stalls, true);
+    add_conditions(sql, query, stalls, EVERYTHING);
     sql_add(sql, " AND test IN chosen UNION ALL SELECT ");
     add_columns(sql, query, false);
     sql_add(sql, "stalls, 0, failed FROM search_failures");
-    add_conditions(sql, query, stalls, true);
+    add_conditions(sql, query, stalls, EVERYTHING);
     sql_add(sql, " AND cluster_id = ? AND cell_id IN (SELECT id FROM cells WHERE test IN chosen))",
             query->cluster);
 }
@@ -119,7 +123,7 @@ static json_t *read_rows(Txn *txn, const RateQuery *query, bool stalls)
         add_cluster_source(&sql, query, stalls);
     } else {
         sql_add(&sql, source->from);
-        add_conditions(&sql, query, stalls, source->dimensions == EVERYTHING);
+        add_conditions(&sql, query, stalls, source->dimensions);
     }
     if (grouped) {
         sql_add(&sql, " GROUP BY ");
@@ -141,7 +145,7 @@ static GPtrArray *leading_tests(Txn *txn, const RateQuery *query, bool stalls)
     sql_add(&sql, facts                        ? "failing_counts"
                   : source->dimensions == CELL ? "rate_cells CROSS JOIN cells ON cells.id = cell_id"
                                                : source->from);
-    add_conditions(&sql, query, stalls, facts);
+    add_conditions(&sql, query, stalls, source->dimensions);
     sql_add(&sql, " AND failed > 0 GROUP BY ");
     add_columns(&sql, query, false);
     sql_add(&sql, "stalls ORDER BY sum(failed) DESC LIMIT ?", query->limit);

@@ -11,6 +11,9 @@ enum {
     ENOUGH_TO_RECOVER = 30,
 };
 
+/* A silent cluster is looked at again after a few hours, or once the runs have grown by this. */
+static const double growth_to_review = 1.01;
+
 GArray *store_due_reviews(Store *store, Micros before, GError **error)
 {
     g_autoptr(GArray) clusters = g_array_new(false, false, sizeof(ClusterId));
@@ -19,9 +22,10 @@ GArray *store_due_reviews(Store *store, Micros before, GError **error)
                           "SELECT id FROM clusters c LEFT JOIN trends t ON cluster_id = id"
                           " WHERE merged_into IS NULL AND c.count >= ? AND (reviewed IS NULL"
                           "   OR reviewed < ? AND (t.count != c.count"
-                          "     OR direction IS NOT 'stopped' AND farm_runs != " FARM_RUNS "))"
+                          "     OR direction IS NOT 'stopped' AND " FARM_RUNS
+                          "       > farm_runs * iif(reviewed < ?, 1, ?)))"
                           " ORDER BY t.count IS c.count, reviewed",
-                          LEAST_TO_REVIEW, before);
+                          LEAST_TO_REVIEW, before, clock_wall() - 2 * HOUR, growth_to_review);
     while (rows_next(rows))
         g_array_append_val(clusters, (ClusterId){rows_int(rows, 0)});
     return txn_end(txn, error) ? g_steal_pointer(&clusters) : NULL;
