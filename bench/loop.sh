@@ -37,7 +37,7 @@ compare() {
     root=$(farm plan --json | jq -r 'first(.. | .image? // empty)')
     [[ $program != /* ]] || program=$root$program
 
-    loop=$(seconds bare_loop "$runs" env -i "$qemu" -L "$root" "$program" "${@:2}")
+    loop=$(seconds bare_loop "$runs" env -i MONO_CFG_DIR=/etc "$qemu" -L "$root" "$program" "${@:2}")
     warm=$(seconds farm run --no-chaos -j 1 --runs "$runs" --json)
     holds ".passed == $runs"
     printf '[qemu]\n%s = "%s"\n' "$arch" "$qemu" >>farm.toml

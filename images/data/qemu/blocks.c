@@ -69,6 +69,7 @@ typedef struct {
 
 /* Guarded by QEMU's mmap_lock, as all translation is. */
 static Report *report;
+static uint8_t *sources, *sources_end; /* The room left for private copies of records. */
 static Slot *slots;
 static size_t slot_count; /* A power of two. */
 static size_t block_count;
@@ -122,7 +123,9 @@ bool blocks_start(void)
 {
     report = mmap(NULL, sizeof *report, PROT_READ | PROT_WRITE,
                   MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return report != MAP_FAILED && grow_table();
+    sources = mmap(NULL, REPORT_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    sources_end = sources + REPORT_SIZE;
+    return report != MAP_FAILED && sources != MAP_FAILED && grow_table();
 }
 
 uint64_t __wrap_get_page_addr_code_hostp(void *cpu, uint64_t address, void **host)
@@ -153,9 +156,9 @@ static void translate(const Record *record)
     memcpy(stage + offset, record->bytes, key->size);
     Block *block =
         __real_tb_gen_code(thread_cpu, key->pc, key->cs_base, key->flags, (int)key->cflags);
-    Record *copy = block->size <= key->size ? malloc(record_size(key->size)) : NULL;
-    if (copy) {
-        *slot = (Slot){key->pc, block, memcpy(copy, record, record_size(key->size))};
+    if (block->size <= key->size && record_size(key->size) <= (size_t)(sources_end - sources)) {
+        *slot = (Slot){key->pc, block, memcpy(sources, record, record_size(key->size))};
+        sources += record_size(key->size);
         block_count++;
     }
 }

@@ -18,6 +18,8 @@ Syscall __real_safe_syscall_base, __wrap_safe_syscall_base;
 int __real_envlist_setenv(void *list, const char *entry);
 int __wrap_envlist_setenv(void *list, const char *entry);
 const char *__real_path(const char *name), *__wrap_path(const char *name);
+void __real_syscall_init(void), __wrap_syscall_init(void);
+extern char real_exec_path[PATH_MAX]; /* What the guest has as /proc/self/exe. */
 unsigned __real_alarm(unsigned seconds), __wrap_alarm(unsigned seconds);
 int __real_setitimer(int which, const struct itimerval *value, struct itimerval *old);
 int __wrap_setitimer(int which, const struct itimerval *value, struct itimerval *old);
@@ -43,6 +45,19 @@ const char *__wrap_path(const char *name)
     bool library = starts_with(name, "/lib") || starts_with(name, "/usr/lib") ||
                    starts_with(name, "/usr/local/lib") || starts_with(name, "/etc/ld.so.");
     return library && !starts_with(name, getenv(HOOK_IMAGE)) ? "" : name;
+}
+
+/* With -L, the program is to find itself where the image has it: runtimes look for their other
+ * files from there. QEMU calls this once the program is loaded. */
+void __wrap_syscall_init(void)
+{
+    char image[PATH_MAX];
+    if (getenv(HOOK_IMAGE) && realpath(getenv(HOOK_IMAGE), image) && starts_with(real_exec_path, image)) {
+        const char *inside = real_exec_path + strlen(image);
+        if (*inside == '/')
+            memmove(real_exec_path, inside, strlen(inside) + 1);
+    }
+    __real_syscall_init();
 }
 
 /* Fails as execve would, since after the launcher has started it is too late. */
@@ -116,6 +131,8 @@ long __wrap_safe_syscall_base(int *pending, long number, long a, long b, long c,
         return launch(pending, AT_FDCWD, (char *)a, (char **)b, (char **)c);
     if (number == SYS_execveat && getenv(HOOK_LAUNCHER))
         return launch(pending, (int)a, (char *)b, (char **)c, (char **)d);
+    if (number == SYS_openat && (char *)b == real_exec_path)
+        b = (long)__real_path(real_exec_path);
     if (number == SYS_kill || number == SYS_tkill)
         note_signal(a, (int)b);
     if (number == SYS_tgkill)

@@ -34,8 +34,8 @@ enum {
 };
 
 typedef struct {
-    char *path;
-    char *start;
+    char path[PATH_MAX];
+char *start;
     size_t size;
     off_t offset;
     int protection;
@@ -95,13 +95,13 @@ static bool note_mapping(char *line)
 
     Mapping *mapping = &mappings[mapping_count++];
     path[strcspn(path, "\n")] = '\0';
-    mapping->path = strdup(path);
+    snprintf(mapping->path, sizeof mapping->path, "%s", path);
     mapping->start = (char *)start;
     mapping->size = end - start;
     mapping->offset = (off_t)strtoumax(rights + strlen("rwxp"), NULL, 16);
     mapping->protection = (rights[0] == 'r' ? PROT_READ : 0) | (rights[1] == 'w' ? PROT_WRITE : 0) |
                           (rights[2] == 'x' ? PROT_EXEC : 0);
-    return mapping->path && stat(path, &mapping->file) == 0;
+    return stat(path, &mapping->file) == 0;
 }
 
 static bool note_mappings(void)

@@ -58,7 +58,7 @@ static bool receive(Order *order)
         order->strings[count++] = at;
     }
     order->strings[count] = NULL;
-    return true;
+    return order->strings[0] != NULL;
 }
 
 static bool enter(const Order *order)
