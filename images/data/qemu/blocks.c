@@ -123,7 +123,8 @@ bool blocks_start(void)
 {
     report = mmap(NULL, sizeof *report, PROT_READ | PROT_WRITE,
                   MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    sources = mmap(NULL, REPORT_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    sources = mmap(NULL, REPORT_SIZE, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     sources_end = sources + REPORT_SIZE;
     return report != MAP_FAILED && sources != MAP_FAILED && grow_table();
 }

@@ -52,7 +52,8 @@ const char *__wrap_path(const char *name)
 void __wrap_syscall_init(void)
 {
     char image[PATH_MAX];
-    if (getenv(HOOK_IMAGE) && realpath(getenv(HOOK_IMAGE), image) && starts_with(real_exec_path, image)) {
+    if (getenv(HOOK_IMAGE) && realpath(getenv(HOOK_IMAGE), image) &&
+        starts_with(real_exec_path, image)) {
         const char *inside = real_exec_path + strlen(image);
         if (*inside == '/')
             memmove(real_exec_path, inside, strlen(inside) + 1);

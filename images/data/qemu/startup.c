@@ -5,6 +5,7 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,7 +36,7 @@ enum {
 
 typedef struct {
     char path[PATH_MAX];
-char *start;
+    char *start;
     size_t size;
     off_t offset;
     int protection;
