@@ -180,7 +180,8 @@ static bool fetch(Repo *repo, const char *from, const char *option, const char *
 static bool fetch_upstream(Repo *repo, const char *option, Cancel *cancel, GError **error)
 {
     g_autofree char *upstream = repo_upstream(repo);
-    return fetch(repo, upstream ?: repo->origin, option, STRINGS("+refs/heads/*:refs/upstream/*"),
+    return fetch(repo, upstream ?: repo->origin, option,
+                 STRINGS("+refs/heads/*:refs/upstream/*", "+refs/tags/*:refs/upstream-tags/*"),
                  cancel, error);
 }
 
@@ -274,6 +275,9 @@ Commit *repo_resolve(Repo *repo, const char *revision, GError **error)
                                  : g_strconcat("origin/", revision, NULL);
     if (!commit && *revision != '-' && *other != '-')
         commit = resolve_spelling(repo, revision) ?: resolve_spelling(repo, other);
+    /* A shallow clone lacks the older tags. */
+    g_autofree char *tag = g_strconcat("refs/upstream-tags/", revision, NULL);
+    commit = commit ?: resolve_in_mirror(repo, tag);
     if (!commit)
         error_usage(error, "%s has no branch, tag or commit '%s'", repo->label, revision);
     return commit;
@@ -319,17 +323,19 @@ bool repo_contains(Repo *repo, const char *sha, const char *ancestor)
 GStrv repo_refs_containing(Repo *repo, const char *sha, RefKind kind, GError **error)
 {
     bool tags = kind == REFS_TAGS;
-    g_autofree char *listed = repo_git(
-        repo->mirror, NULL,
-        STRINGS("--git-dir=.", "for-each-ref", "--sort=creatordate", "--format=%(refname:lstrip=2)",
-                "--contains", sha, tags ? "refs/tags" : "refs/heads", tags ? NULL : "refs/remotes"),
-        NULL, error);
+    g_autofree char *listed = repo_git(repo->mirror, NULL,
+                                       STRINGS("--git-dir=.", "for-each-ref", "--sort=creatordate",
+                                               "--format=%(refname:lstrip=2)", "--contains", sha,
+                                               tags ? "refs/tags" : "refs/heads",
+                                               tags ? "refs/upstream-tags" : "refs/remotes"),
+                                       NULL, error);
     if (!listed)
         return NULL;
     g_auto(GStrv) names = g_strsplit(listed, "\n", -1);
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
     for (char **name = names; *name; name++)
-        if (!g_str_has_suffix(*name, "/HEAD"))
+        if (!g_str_has_suffix(*name, "/HEAD") && g_hash_table_add(seen, *name))
             g_strv_builder_add(kept, *name);
     return g_strv_builder_end(kept);
 }

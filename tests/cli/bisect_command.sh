@@ -22,12 +22,12 @@ history() {
 
 names() { holds ".culprit == \"$(git rev-parse "$1")\" and .confidence >= 0.96"; }
 
-# The failure comes on every fourth run, so that the test is flaky but the same every time.
+# The failure comes on every fourth run of a commit, so that the test is flaky but the same every time.
 flaky_script() {
     cat >check.sh <<END
 #!/bin/sh
-echo >>'$PWD/../runs'
-[ ! -e $1 ] || [ \$((\$(wc -l <'$PWD/../runs') % 4)) != 0 ]
+echo >>'$PWD/../runs-'\$FARM_COMMIT
+[ ! -e $1 ] || [ \$((\$(wc -l <'$PWD/../runs-'\$FARM_COMMIT) % 4)) != 0 ]
 END
     chmod +x check.sh
 }

@@ -117,6 +117,7 @@ static void test_shallow_and_partial_clones(void)
     g_autoptr(History) whole = history_load(repo, tip, NULL);
     g_assert_cmpint(whole->count, ==, 5);
     assert_names(repo, "HEAD~4", "a");
+    assert_names(repo, "v1", "b");
     assert_shell(folder, "git -C shallow rev-list --count HEAD; rm -rf state", "2");
 
     g_autoptr(Repo) partial = mirror_of(folder, "", "partial");
