@@ -72,7 +72,7 @@ static const StallEvent *choose_victim(const Terrain *terrain)
                         (1 + count_of(terrain->victims, GSIZE_TO_POINTER(site->place)) / 4.0) /
                         count_of(crowds, key_of(site, event)) *
                         (event->gap < NARROW_GAP ? 1 : 0.3) *
-                        (terrain->aimed && !(site->flags & SITE_AIMED) ? 0.01 : 1);
+                        (~site->flags & terrain->scope ? 0.001 : 1);
         total += weight;
         if (random_unit(terrain->random) * total < weight)
             victim = event;

@@ -14,6 +14,9 @@ enum {
     STRATEGY_MASK = 0xff, /* A plan's seed ends in its strategy, so nothing need be kept aside. */
 };
 
+/* What a user loads into a runtime has had far less testing than the runtime. */
+static const double added_share = 0.8;
+
 struct Explorer {
     Profile *profile;
     Random random;
@@ -25,7 +28,8 @@ struct Explorer {
     int64_t runs;
     int64_t learn_at; /* A count of runs. */
     int64_t learn_gap;
-    int learning; /* Runs under way. */
+    int64_t stale_gap; /* Grows while learning does not bring the profile up to date. */
+    int learning;      /* Runs under way. */
 };
 
 static Record *record_of(const Explorer *explorer, int index)
@@ -79,6 +83,17 @@ void explorer_await_aim(Explorer *explorer)
         aim_update(explorer->aim, explorer->profile, false, true);
 }
 
+static uint16_t choose_scope(Explorer *explorer)
+{
+    if (random_unit(&explorer->random) < explorer->aim_share &&
+        strategy_count(explorer->profile, SITE_AIMED) > 0)
+        return SITE_AIMED;
+    if (random_unit(&explorer->random) < added_share &&
+        strategy_count(explorer->profile, SITE_ADDED) > 0)
+        return SITE_ADDED;
+    return 0;
+}
+
 static Terrain survey(Explorer *explorer)
 {
     const Record *ordinary = record_of(explorer, RECORD_ORDINARY);
@@ -93,14 +108,14 @@ static Terrain survey(Explorer *explorer)
         .random = &explorer->random,
         .cpu = (Micros)(known->cpu * scale),
         .wall = (Micros)(known->wall * scale),
-        .aimed = random_unit(&explorer->random) < explorer->aim_share,
+        .scope = choose_scope(explorer),
         .take = take ? take : explorer->takes[0],
         .victims = explorer->victims,
     };
 }
 
 /* No strategy is ever dropped: the next bug may be of the kind that only it finds. */
-static Strategy choose_strategy(Explorer *explorer)
+static Strategy choose_strategy(Explorer *explorer, const Terrain *terrain)
 {
     const Record *ordinary = record_of(explorer, RECORD_ORDINARY);
     double sums[STRATEGY_COUNT], total = 0;
@@ -112,8 +127,7 @@ static Strategy choose_strategy(Explorer *explorer)
         double trust = record->runs / (record->runs + 5);
         double pay = (0.3 + record->reward) / (0.3 + ordinary->reward) * (ordinary->cpu + 1) /
                      (record->cpu + 1);
-        total +=
-            strategy_prior(strategy, explorer->profile) * (1 - trust + trust * CLAMP(pay, 0.3, 4));
+        total += strategy_prior(strategy, terrain) * (1 - trust + trust * CLAMP(pay, 0.3, 4));
         sums[strategy] = total;
     }
     double target = random_unit(&explorer->random) * total;
@@ -126,7 +140,7 @@ static Strategy choose_strategy(Explorer *explorer)
 static void hand_out(Explorer *explorer, RunSpec *spec, bool learns, bool steers)
 {
     Terrain terrain = survey(explorer);
-    Strategy strategy = choose_strategy(explorer);
+    Strategy strategy = choose_strategy(explorer, &terrain);
     g_autoptr(StallPlan) plan =
         steers ? strategy_plan(strategy, &terrain) : strategy_empty_plan(&terrain);
 
@@ -199,6 +213,8 @@ static void learn(Explorer *explorer, const StallTrace *trace, const RunResult *
     explorer_learn(explorer, trace);
     remember(learning, result, 0);
     double extra = ordinary->runs > 0 ? learning->cpu / (ordinary->cpu + 1) - 1 : 0;
+    if (strategy_count(explorer->profile, 0) > LARGE_PROFILE)
+        extra = MAX(extra, 4);
     explorer->learn_at = explorer->runs + MAX(explorer->learn_gap, (int64_t)(4 * extra));
 }
 
@@ -236,15 +252,19 @@ bool explorer_observe(Explorer *explorer, const RunSpec *spec, const RunResult *
     explorer->learning -= learned && explorer->learning > 0;
     if (!take)
         return false;
-    if (learned) {
-        learn(explorer, take->trace, result);
-    } else if (profile_is_stale(explorer->profile, take->trace)) {
-        explorer->learn_at = MIN(explorer->learn_at, explorer->runs);
+    bool stale = !learned && profile_is_stale(explorer->profile, take->trace);
+    if (stale && explorer->learning == 0 &&
+        explorer->learn_at > explorer->runs + explorer->stale_gap) {
+        explorer->learn_at = explorer->runs + explorer->stale_gap;
+        explorer->stale_gap = 2 * explorer->stale_gap + 1;
         explorer->learn_gap = 1;
-        return false;
-    } else {
-        score(explorer, take, result, news);
     }
+    if (stale && explorer->stale_gap <= 1)
+        return false;
+    if (learned)
+        learn(explorer, take->trace, result);
+    else
+        score(explorer, take, result, news);
     bool steered = take->plan->points->len > 0;
     if (result->outcome == OUTCOME_PASS && take->trace->events->len > 0)
         keep_take(explorer, g_steal_pointer(&take));

@@ -63,16 +63,17 @@ void profile_free(Profile *profile)
     g_free(profile);
 }
 
-static double module_worth(const Profile *profile, uint32_t identity)
+static bool is_packaged(const StallModule *module)
 {
-    const StallModule *module = module_find(profile->modules, identity);
+    return g_str_has_prefix(module->path, "/usr/lib") ||
+           g_str_has_prefix(module->path, "/usr/bin/") || g_str_has_prefix(module->path, "/lib");
+}
+
+static double module_worth(const StallModule *module)
+{
     if (!module)
         return 0.3; /* Generated code. */
-    if (module_is_runtime(module->path))
-        return 0.03;
-    return g_str_has_prefix(module->path, "/usr/lib") || g_str_has_prefix(module->path, "/lib")
-               ? 0.4
-               : 1;
+    return module_is_runtime(module->path) ? 0.03 : is_packaged(module) ? 0.4 : 1;
 }
 
 /* A window in code that runs all the time is hit by any plain loop; one that opens once is not. */
@@ -84,23 +85,64 @@ static double site_worth(const ProfileSite *site)
            (site->flags & SITE_HANDLER ? 2 : 1);
 }
 
+/* One module's sites. */
+typedef struct {
+    const StallModule *module; /* NULL for generated code. */
+    ProfileSite *start;
+    ProfileSite *end;
+    guint shared;
+    double worth;
+} Stretch;
+
+static GArray *find_stretches(const Profile *profile)
+{
+    GArray *stretches = records_new(Stretch);
+    Stretch *last = NULL;
+
+    each_record (ProfileSite, site, profile->sites) {
+        uint32_t identity = place_module(site->place);
+        if (!last || place_module(last->start->place) != identity) {
+            records_add(stretches, Stretch,
+                        {module_find(profile->modules, identity), site, .worth = 1});
+            last = records_at(stretches, Stretch, stretches->len - 1);
+        }
+        last->end = site + 1;
+        last->shared += (site->flags & SITE_SHARED) != 0;
+        last->worth += site_worth(site);
+    }
+    return stretches;
+}
+
+/* A runtime's own small libraries lie beside its large one, or in the folder above. */
+static bool is_added(const Stretch *stretch, const Stretch *largest)
+{
+    if (!stretch->module || stretch == largest || stretch->shared > LARGE_PROFILE / 2 ||
+        is_packaged(stretch->module) || module_is_runtime(stretch->module->path))
+        return false;
+    if (!largest->module)
+        return true;
+    g_autofree char *folder = g_path_get_dirname(largest->module->path);
+    g_autofree char *above = g_path_get_dirname(folder);
+    return !files_is_within(stretch->module->path,
+                            g_str_has_suffix(above, "/lib") ? above : folder);
+}
+
 /* A small library beside a huge runtime must not be drowned by it. */
 static void weigh(Profile *profile)
 {
-    ProfileSite *sites = (ProfileSite *)profile->sites->data;
+    g_autoptr(GArray) stretches = find_stretches(profile);
+    const Stretch *largest = NULL;
 
-    for (guint start = 0, end; start < profile->sites->len; start = end) {
-        uint32_t identity = place_module(sites[start].place);
-        const StallModule *module = module_find(profile->modules, identity);
-        double total = 1;
-        for (end = start; end < profile->sites->len && place_module(sites[end].place) == identity;
-             end++)
-            total += site_worth(&sites[end]);
-        double scale = module_worth(profile, identity) / pow(total, 0.7);
-        for (guint i = start; i < end; i++) {
-            sites[i].weight = (float)(scale * site_worth(&sites[i]));
-            sites[i].flags &= ~SITE_AIMED;
-            sites[i].flags |= module && module_is_runtime(module->path) ? SITE_RUNTIME : 0;
+    each_record (Stretch, stretch, stretches)
+        largest = largest && largest->shared >= stretch->shared ? largest : stretch;
+    each_record (Stretch, stretch, stretches) {
+        double scale = module_worth(stretch->module) / pow(stretch->worth, 0.7);
+        bool runtime = stretch->module && module_is_runtime(stretch->module->path);
+        bool added = largest->shared > LARGE_PROFILE / 4 && is_added(stretch, largest);
+        for (ProfileSite *site = stretch->start; site < stretch->end; site++) {
+            site->weight = (float)(scale * site_worth(site));
+            site->flags &= ~(SITE_AIMED | SITE_ADDED);
+            site->flags |= (runtime ? SITE_RUNTIME : 0) | (added ? SITE_ADDED : 0);
         }
     }
 }
@@ -136,14 +178,15 @@ bool profile_is_stale(const Profile *profile, const StallTrace *trace)
     return false;
 }
 
-static bool is_replaced(const StallModule *old, const StallTrace *trace)
+/* With CROWDED, any that is not in use goes: some programs make a new library for each run. */
+static bool is_replaced(const StallModule *old, const StallTrace *trace, bool crowded)
 {
     if (module_find(trace->modules, old->identity))
         return false;
     each_record (StallModule, module, trace->modules)
         if (g_str_equal(module_name(module->path), module_name(old->path)))
             return true;
-    return false;
+    return crowded;
 }
 
 static bool is_current(const Profile *profile, Place place)
@@ -158,7 +201,8 @@ static GHashTable *replace_modules(Profile *profile, const StallTrace *trace)
     GHashTable *tried = g_hash_table_new(NULL, NULL);
     guint before = profile->modules->len;
 
-    records_keep(StallModule, module, profile->modules, !is_replaced(module, trace));
+    records_keep(StallModule, module, profile->modules,
+                 !is_replaced(module, trace, before > MAX_MODULES));
     if (profile->modules->len < before) {
         each_record (ProfileSite, site, profile->sites)
             if (!is_current(profile, site->place))
@@ -185,8 +229,8 @@ static guint add_sites(Profile *profile, const StallTrace *trace, GHashTable *tr
         if (!site) {
             gpointer times = g_hash_table_lookup(tried, GUINT_TO_POINTER(seen->print));
             records_add(added, ProfileSite,
-                        {seen->place, 0, seen->print, 0, GPOINTER_TO_UINT(times), seen->size,
-                         seen->flags & SITE_WRAPPER});
+                        {seen->place, 0, seen->print, 0, seen->flags & SITE_WRAPPER,
+                         GPOINTER_TO_UINT(times), seen->size});
             site = records_at(added, ProfileSite, added->len - 1);
         }
         site->count = MAX(site->count, MAX(seen->count, 1));

@@ -7,7 +7,9 @@
 enum {
     SITE_SHARED = 32, /* Beside the plugin's own SITE_ flags. */
     SITE_AIMED = 64,
-    SITE_RUNTIME = 128, /* In the C or C++ library, whose insides are seldom at fault. */
+    SITE_RUNTIME = 128,   /* In the C or C++ library, whose insides are seldom at fault. */
+    SITE_ADDED = 256,     /* In a small module of the user's, loaded into a large program. */
+    LARGE_PROFILE = 2500, /* Shared sites. */
     RARE_COUNT = 32,
 };
 
@@ -16,9 +18,9 @@ typedef struct {
     uint32_t count; /* The most times that it ran in one run. */
     uint32_t print;
     float weight; /* How promising it is, before anything has been tried. */
-    uint16_t tried;
+    uint16_t flags;
+    uint8_t tried;
     uint8_t size;
-    uint8_t flags;
 } ProfileSite;
 
 /* The sites that used one word are a group. */

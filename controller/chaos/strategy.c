@@ -12,8 +12,7 @@ enum {
     WALL_FACTOR = 4,
     LEAST_HOLDS = 160,
     CPU_FOR_EACH_HOLD = 600, /* So that holding adds about a tenth. */
-    LARGE_PROFILE = 2500,    /* Shared sites. */
-    MOST_WATCHED = 600,
+    MOST_WATCHED = 1000,
     WATCH_REACH = 150, /* Sites on each side of a step. */
 };
 
@@ -23,7 +22,8 @@ typedef struct {
     Profile *profile;
     Random *random;
     StallPlan *plan;
-    bool large;
+    bool large;   /* What is in scope is. */
+    bool crowded; /* The whole program is large: its threads start, wait and sleep all the time. */
     uint32_t holds; /* About how many the run can afford. */
     double phase;   /* How far through its visits a busy site is held. */
     bool follow;    /* Busy sites join the holds of others, instead. */
@@ -40,20 +40,26 @@ static double draw_scale(const Draft *draft, double least, double most)
     return most <= least ? least : least * pow(most / least, random_unit(draft->random));
 }
 
-static bool is_large(const Profile *profile)
+guint strategy_count(const Profile *profile, uint16_t scope)
 {
-    guint shared = 0;
+    guint count = 0;
+    scope |= SITE_SHARED;
     each_record (ProfileSite, site, profile->sites)
-        shared += (site->flags & SITE_SHARED) != 0;
-    return shared > LARGE_PROFILE;
+        count += (site->flags & scope) == scope;
+    return count;
+}
+
+static bool is_large(const Profile *profile, uint16_t scope)
+{
+    return strategy_count(profile, scope) > LARGE_PROFILE;
 }
 
 /* In a large program the aim is to cover every site once; in a small one all soon have been, and
  * the likely ones deserve many more orders than the rest. */
-static double promise(const Draft *draft, const ProfileSite *site, bool aimed)
+static double promise(const Draft *draft, const ProfileSite *site)
 {
     double wear = draft->large ? (1.0 + site->tried) * (1.0 + site->tried) : 1 + site->tried / 8.0;
-    return aimed && !(site->flags & SITE_AIMED) ? 0 : site->weight / wear;
+    return ~site->flags & draft->terrain->scope ? 0 : site->weight / wear;
 }
 
 /* Up to COUNT sites, favouring those that were tried least, so that in time all are covered. */
@@ -63,9 +69,8 @@ static GPtrArray *choose_sites(const Draft *draft, guint count)
     g_autofree double *sums = g_new0(double, sites->len + 1);
     GPtrArray *chosen = g_ptr_array_new();
 
-    for (int aimed = draft->terrain->aimed; aimed >= 0 && sums[sites->len] == 0; aimed--)
-        for (guint i = 0; i < sites->len; i++)
-            sums[i + 1] = sums[i] + promise(draft, records_at(sites, ProfileSite, i), aimed);
+    for (guint i = 0; i < sites->len; i++)
+        sums[i + 1] = sums[i] + promise(draft, records_at(sites, ProfileSite, i));
     for (guint tries = 0; tries < 3 * count && chosen->len < count && sums[sites->len] > 0;
          tries++) {
         double target = random_unit(draft->random) * sums[sites->len];
@@ -80,7 +85,7 @@ static GPtrArray *choose_sites(const Draft *draft, guint count)
         ProfileSite *site = records_at(sites, ProfileSite, low);
         if (!g_ptr_array_find(chosen, site, NULL)) {
             g_ptr_array_add(chosen, site);
-            site->tried += site->tried < UINT16_MAX;
+            site->tried += site->tried < UINT8_MAX;
         }
     }
     return chosen;
@@ -156,8 +161,8 @@ static void add_moment(const Draft *draft, Moment moment, double probability)
     if (!chance(draft, probability))
         return;
     PlanPoint point = {place_make(MODULE_MOMENTS, moment), ROLE_LEAD, .count = 16};
-    if (moment >= MOMENT_WAIT && chance(draft, draft->large ? 0.7 : 0.15))
-        point.from = (uint32_t)draw_scale(draft, 1, draft->large ? 2000 : 100);
+    if (moment >= MOMENT_WAIT && chance(draft, draft->crowded ? 0.7 : 0.15))
+        point.from = (uint32_t)draw_scale(draft, 1, draft->crowded ? 2000 : 100);
     if (moment == MOMENT_SPAWNED)
         point.count = 128;
     stall_plan_add(draft->plan, point);
@@ -180,7 +185,7 @@ static void plan_focus(Draft *draft)
     guint count = (guint)draw_scale(draft, 1, draft->large ? 24 : 4);
     g_autoptr(GPtrArray) seeds = choose_sites(draft, count);
 
-    add_moments(draft, draft->large ? 0.1 : 0.5);
+    add_moments(draft, draft->crowded ? 0.05 : 0.5);
     for (guint i = 0; i < seeds->len; i++)
         focus_on(draft, seeds->pdata[i], draft->holds / seeds->len);
 }
@@ -191,7 +196,7 @@ static void plan_shuffle(Draft *draft)
     g_autoptr(GPtrArray) seeds = choose_sites(draft, 1);
     GArray *sites = draft->profile->sites;
 
-    add_moments(draft, draft->large ? 0.1 : 0.6);
+    add_moments(draft, draft->crowded ? 0.05 : 0.6);
     if (seeds->len == 0)
         return;
     const ProfileSite *seed = seeds->pdata[0];
@@ -237,7 +242,7 @@ static void plan_delay(Draft *draft)
 
     header->linger = (uint32_t)draw_scale(draft, 3 * MILLISECOND, header->budget / (count + 0.5));
     header->order = ORDER_BY_VISIT;
-    add_moments(draft, 0.3);
+    add_moments(draft, draft->crowded ? 0.05 : 0.3);
     for (guint i = 0; i < sites->len; i++)
         hold_now_and_then(draft, sites->pdata[i], (uint32_t)draw_scale(draft, 1, 6));
 }
@@ -266,6 +271,8 @@ static void plan_ambush(Draft *draft)
 {
     if (!ambush_plan(draft->plan, draft->terrain))
         plan_shuffle(draft);
+    PlanHeader *header = &draft->plan->header;
+    header->linger = MIN(header->linger, header->budget / (2 * draft->plan->steps->len + 1));
 }
 
 StallPlan *strategy_empty_plan(const Terrain *terrain)
@@ -292,8 +299,9 @@ static void draw_manner(Draft *draft)
     header->stickiness = stickiness[random_below(draft->random, G_N_ELEMENTS(stickiness))];
     if (draft->large || chance(draft, 0.15))
         header->patience = (uint32_t)draw_scale(draft, MILLISECOND, header->patience);
-    if (chance(draft, draft->large ? 0.4 : 0.65))
-        header->linger = (uint32_t)draw_scale(draft, MILLISECOND / 2.0, header->budget / 8.0);
+    if (chance(draft, draft->crowded ? 0.3 : 0.65))
+        header->linger = (uint32_t)draw_scale(draft, MILLISECOND / 2.0,
+                                              header->budget / (draft->crowded ? 64.0 : 8.0));
     draft->follow = chance(draft, 0.5);
     draft->afters = chance(draft, 0.6) ? 0 : draw_scale(draft, 0.2, 1);
     /* The first visits are special, and so are the last, of one thread or of two. */
@@ -317,17 +325,14 @@ static void watch(StallPlan *plan, GPtrArray *sites)
 static void watch_likeliest(const Draft *draft)
 {
     g_autoptr(GPtrArray) sites = g_ptr_array_new();
-    float least = 0;
+    uint16_t needed = draft->crowded ? SITE_AIMED | SITE_ADDED : SITE_SHARED;
 
     each_record (ProfileSite, site, draft->profile->sites)
-        least = MAX(least, site->weight / 20);
-    each_record (ProfileSite, site, draft->profile->sites)
-        if (site->count <= 4 * RARE_COUNT &&
-            (site->flags & (SITE_SHARED | SITE_RUNTIME)) == SITE_SHARED &&
-            (site->weight >= least || (site->flags & SITE_AIMED)))
+        if (site->count <= 4 * RARE_COUNT && (site->flags & needed) &&
+            (site->flags & SITE_SHARED) && !(site->flags & (SITE_RUNTIME | SITE_WRAPPER)) &&
+            sites->len < MOST_WATCHED)
             g_ptr_array_add(sites, site);
-    if (sites->len <= MOST_WATCHED)
-        watch(draft->plan, sites);
+    watch(draft->plan, sites);
 }
 
 StallPlan *strategy_plan(Strategy strategy, const Terrain *terrain)
@@ -342,7 +347,8 @@ StallPlan *strategy_plan(Strategy strategy, const Terrain *terrain)
         .profile = terrain->profile,
         .random = terrain->random,
         .plan = strategy_empty_plan(terrain),
-        .large = is_large(terrain->profile),
+        .large = is_large(terrain->profile, terrain->scope),
+        .crowded = is_large(terrain->profile, 0),
         .holds = CLAMP(terrain->cpu / CPU_FOR_EACH_HOLD, LEAST_HOLDS, MAX_EVENTS / 4),
     };
     draw_manner(&draft);
@@ -351,14 +357,14 @@ StallPlan *strategy_plan(Strategy strategy, const Terrain *terrain)
     return draft.plan;
 }
 
-double strategy_prior(Strategy strategy, const Profile *profile)
+double strategy_prior(Strategy strategy, const Terrain *terrain)
 {
     static const double priors[STRATEGY_COUNT][2] = {
         [STRATEGY_FOCUS] = {0.24, 0.3},  [STRATEGY_SHUFFLE] = {0.16, 0.15},
         [STRATEGY_DELAY] = {0.09, 0.07}, [STRATEGY_THREADS] = {0.04, 0.05},
         [STRATEGY_SWEEP] = {0.04, 0.28}, [STRATEGY_AMBUSH] = {0.43, 0.15},
     };
-    return priors[strategy][is_large(profile)];
+    return priors[strategy][is_large(terrain->profile, terrain->scope)];
 }
 
 static void gather_near(const Profile *profile, const PlanPoint *point, GPtrArray *near)
@@ -378,7 +384,7 @@ static void gather_near(const Profile *profile, const PlanPoint *point, GPtrArra
 void strategy_watch(StallPlan *plan, const Profile *profile)
 {
     g_autoptr(GPtrArray) near = g_ptr_array_new();
-    bool large = is_large(profile);
+    bool large = is_large(profile, 0);
 
     each_record (PlanPoint, point, plan->points)
         gather_near(profile, point, near);

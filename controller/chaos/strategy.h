@@ -19,17 +19,20 @@ typedef struct {
     Random *random;
     Micros cpu; /* Of an ordinary run. */
     Micros wall;
-    bool aimed;          /* Start from the sites that are SITE_AIMED, if there are any. */
+    uint16_t scope;      /* The flags that a site needs to be started from. Some have them. */
     const Take *take;    /* A recent run that passed, or NULL. */
     GHashTable *victims; /* How often each visit has been ambushed. */
 } Terrain;
+
+/* How many shared sites have the flags SCOPE. */
+guint strategy_count(const Profile *profile, uint16_t scope);
 
 /* With limits, but no points. */
 StallPlan *strategy_empty_plan(const Terrain *terrain);
 StallPlan *strategy_plan(Strategy strategy, const Terrain *terrain);
 
 /* How much of the effort it deserves, before anything is known of its results. */
-double strategy_prior(Strategy strategy, const Profile *profile);
+double strategy_prior(Strategy strategy, const Terrain *terrain);
 
 /* POINT, which is at SITE, moved to the next instruction. */
 PlanPoint strategy_just_after(const ProfileSite *site, PlanPoint point);

@@ -1,0 +1,117 @@
+#!/usr/bin/env bash
+# Finding, shrinking, repeating and verifying planted races. The searches are random, so each is
+# allowed far more runs than it needs.
+# shellcheck source=../support/lib.sh
+. "$(dirname "$0")/../support/lib.sh"
+races=$FARM_SOURCE/tests/races
+
+# finds PROGRAM...: leaves what `show` says of its cluster in ./out, and the cluster's id in $id.
+finds() {
+    expect 1 farm hunt --json --runs 3000 -- "$@"
+    id=$(jq -r '.clusters[0].id' out)
+    expect 0 farm show --json "$id"
+}
+
+# names_window SOURCE: a line that is marked there is among the suspects.
+names_window() {
+    holds "any(.suspects[].line; IN($(grep -n '/\* window \*/' "$1" | cut -d: -f1 | paste -sd,)))"
+}
+
+test_each_architecture() {
+    local arch
+    for arch in "${ARCHS[@]}"; do
+        mkdir "$arch" && cd "$arch"
+        compile "$arch" "$races/precomputed_flag.c" -o racy
+        finds ./racy
+        names_window "$races/precomputed_flag.c"
+        holds '.own_deadline == false and (.recipe.stalls | length) > 0'
+        expect 1 farm repro --json --runs 6 "$id"
+        holds '.runs == 6 and .failed >= 3'
+        cd ..
+    done
+}
+
+test_signal_within_a_block() {
+    compile aarch64 -static "$races/more/signal_window.c" -o racy
+    finds ./racy
+    names_window "$races/more/signal_window.c"
+    holds '.own_deadline == false'
+}
+
+test_library_loaded_late_in_a_child() {
+    compile x86-64 "$races/other/loader.c" -o loader
+    compile x86-64 -shared -fPIC "$races/double_fetch.c" -o libracy.so
+    finds ./loader ./libracy.so
+    names_window "$races/double_fetch.c"
+}
+
+test_correct_programs_pass() {
+    local name index=0
+    for name in lost_wakeup more/signal_lock more/child_first more/pool_shutdown; do
+        compile "${ARCHS[index++]}" -DFIXED "$races/$name.c" -o fixed
+        expect 0 farm hunt --json --runs 30 -- ./fixed
+        holds '.passed == 30'
+    done
+}
+
+test_own_deadline_is_labelled() {
+    compile x86-64 "$races/other/deadline.c" -o hasty
+    finds ./hasty
+    holds '.own_deadline'
+    expect 0 farm show "$id"
+    contains out "tight deadline"
+}
+
+test_verify_a_program_rebuilt_in_place() {
+    compile x86-64 "$races/double_fetch.c" -o racy
+    finds ./racy
+    compile x86-64 -DFIXED "$races/double_fetch.c" -o racy
+    expect 0 farm verify --json "$id"
+    holds '.verdict == "fixed" and .confidence >= 0.99 and .control.recipe.failed > 0'
+}
+
+test_verify_patches() {
+    git init -q vm
+    cp "$races/double_fetch.c" vm/main.c
+    git -C vm add main.c && git -C vm commit -qm first
+    cat >farm.toml <<'END'
+[project]
+repo = "vm"
+[build]
+command = "$FARM_CC -O2 -g -pthread main.c -o $FARM_OUT/vm"
+[matrix]
+archs = ["aarch64"]
+[chaos]
+share = 1
+aim = ["report"]
+[[test]]
+name = "vm"
+command = ["{build}/vm"]
+END
+    expect 1 farm run --runs 150
+
+    # This one moves the window to a function of its own, and leaves it open.
+    sed -i 's/report(/report_sample(/; 1i /* Moved. */' vm/main.c
+    git -C vm diff >rename.diff && git -C vm checkout -q .
+    sed -i '1i #define FIXED' vm/main.c
+    git -C vm diff >fix.diff && git -C vm checkout -q .
+
+    farm verify --json 1 --patch rename.diff --confidence 0.99999 --for 1m >out 2>err || true
+    holds '.verdict != "fixed"'
+    expect 0 farm verify --json 1 --patch fix.diff
+    holds '.verdict == "fixed"'
+    expect 1 farm verify 1 --rev HEAD
+    contains out "Not fixed"
+}
+
+test_mistakes() {
+    printf '[chaos]\nshar = 1\n[[test]]\nname = "t"\ncommand = ["true"]\n' >farm.toml
+    expect 2 farm run --runs 1
+    contains err "did you mean 'share'"
+    rm farm.toml
+    expect 2 farm repro 1
+    expect 2 farm repro 1 --runs 0
+    expect 2 farm verify 1 --confidence 1
+}
+
+run_cases

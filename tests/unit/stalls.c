@@ -1,0 +1,217 @@
+/* Plans, traces and profiles; and the plugin itself, under plans written out by hand. */
+#include <string.h>
+
+#include "base/list.h"
+#include "controller/chaos/script.h"
+#include "controller/chaos/strategy.h"
+#include "controller/chaos/verify.h"
+#include "tests/support/rig.h"
+#include "tests/support/support.h"
+#include "triage/symbols.h"
+
+static StallPlan *plan_with_limits(void)
+{
+    StallPlan *plan = stall_plan_new();
+    plan->header = (PlanHeader){.patience = SECOND, .budget = MINUTE, .wall_limit = MINUTE};
+    return plan;
+}
+
+static void test_plan_keeps_its_steps(void)
+{
+    g_autoptr(StallPlan) plan = plan_with_limits();
+
+    stall_plan_add_step(plan, (PlanPoint){.place = 900}, (PlanStep){.visit = 1, .cue = NO_STEP});
+    stall_plan_add_step(plan, (PlanPoint){.place = 800}, (PlanStep){.visit = 2, .cue = 0});
+    for (Place place = 0; place < 2 * (Place)MAX_POINTS; place++)
+        stall_plan_add(plan, (PlanPoint){.place = place / 2 * 2 + 1, .role = ROLE_LEAD});
+    stall_plan_add_step(plan, (PlanPoint){.place = UINT64_MAX}, (PlanStep){.cue = NO_STEP});
+
+    g_autoptr(GBytes) bytes = stall_plan_encode(plan);
+    g_autoptr(StallPlan) back = stall_plan_decode(bytes, NULL);
+    const Place places[] = {900, 800, UINT64_MAX};
+    g_assert_cmpuint(back->points->len, ==, MAX_POINTS);
+    for (guint i = 0; i < G_N_ELEMENTS(places); i++)
+        g_assert_cmpuint(stall_plan_place(back, records_at(back->steps, PlanStep, i)->point), ==,
+                         places[i]);
+}
+
+/* Whatever a peer sends, a plan that is accepted names only its own points and steps. */
+static void test_damaged_plans(void)
+{
+    g_autoptr(StallPlan) plan = plan_with_limits();
+    for (int i = 0; i < 4; i++)
+        stall_plan_add_step(plan, (PlanPoint){.place = 16 * i}, (PlanStep){.cue = i - 1});
+    g_autoptr(GBytes) bytes = stall_plan_encode(plan);
+    size_t size = g_bytes_get_size(bytes);
+    int refused = 0;
+
+    for (int i = 0; i < 5000; i++) {
+        guint8 *data = g_memdup2(g_bytes_get_data(bytes, NULL), size);
+        data[g_test_rand_int_range(0, (int)size)] = g_test_rand_int();
+        g_autoptr(GBytes) damaged = g_bytes_new_take(data, i % 10 ? size : i / 10 % size);
+        g_autoptr(StallPlan) back = stall_plan_decode(damaged, NULL);
+        refused += !back;
+        if (!back)
+            continue;
+        g_assert_cmpuint(back->header.wall_limit, <=, LONGEST_STALL);
+        each_record (PlanPoint, point, back->points)
+            g_assert_cmpuint(point->period, >, 0);
+        each_record (PlanStep, step, back->steps)
+            g_assert_true(step->point < back->points->len && step->cue < (int)back->steps->len);
+    }
+    g_assert_cmpint(refused, >, 1000);
+}
+
+/* A trace of one module, whose sites have the prints 1 to COUNT and all share one word. */
+static StallTrace *trace_of_build(uint32_t identity, uint32_t shift, uint32_t count)
+{
+    StallTrace *trace = stall_trace_new();
+    records_add(trace->modules, StallModule, {identity, "/build/vm"});
+    for (uint32_t i = 0; i < count; i++) {
+        records_add(trace->sites, StallSite,
+                    {place_make(identity, shift + 8 * i), 1, i + 1, i, 1, 4, 0});
+        records_add(trace->touches, StallTouch, {i / 2, i});
+    }
+    return trace;
+}
+
+static void test_wild_tables_are_tidied(void)
+{
+    g_autoptr(StallTrace) trace = trace_of_build(5, 0, 3);
+    records_add(trace->sites, StallSite, {place_make(5, 8), 6, 2, 999999, 1, 4, SITE_WRITES});
+    records_add(trace->touches, StallTouch, {0, 3});
+    records_add(trace->touches, StallTouch, {0, 12345});
+    records_add(trace->events, StallEvent, {.point = 7, .arrived = 1});
+    records_add(trace->events, StallEvent, {.point = 0, .arrived = 2});
+
+    stall_trace_tidy(trace, 1);
+    g_autoptr(GBytes) bytes = stall_trace_encode(trace);
+    g_autoptr(StallTrace) back = stall_trace_decode(bytes, 1);
+    g_assert_cmpuint(back->sites->len, ==, 3);
+    g_assert_cmpuint(records_at(back->sites, StallSite, 1)->count, ==, 7);
+    g_assert_cmpuint(back->touches->len, ==, 3);
+    g_assert_cmpuint(back->events->len, ==, 1);
+    g_assert_null(stall_trace_decode(bytes, 0));
+}
+
+static void test_profile_carries_to_a_new_build(void)
+{
+    g_autofree char *folder = support_folder();
+    g_autofree char *path = g_build_filename(folder, "profile", NULL);
+    g_autoptr(StallTrace) old = trace_of_build(5, 0, 10);
+    g_autoptr(StallTrace) new = trace_of_build(6, 64, 12);
+    g_autoptr(Profile) first = profile_load(path);
+
+    profile_learn(first, old);
+    each_record (ProfileSite, site, first->sites)
+        site->tried = 3;
+    g_assert_true(profile_save(first, path, NULL));
+
+    g_autoptr(Profile) second = profile_load(path);
+    g_assert_false(profile_is_stale(second, old));
+    g_assert_true(profile_is_stale(second, new));
+    profile_learn(second, new);
+    g_assert_cmpuint(second->sites->len, ==, 12);
+    each_record (ProfileSite, site, second->sites)
+        g_assert_cmpuint(site->tried, ==, site->print <= 10 ? 3 : 0);
+
+    g_free(support_write(folder, "profile", "fst1 not a profile"));
+    g_autoptr(Profile) damaged = profile_load(path);
+    g_assert_cmpuint(damaged->sites->len, ==, 0);
+}
+
+static void test_sweeps_cover_a_large_program(void)
+{
+    g_autoptr(StallTrace) trace = trace_of_build(5, 0, 20000);
+    g_autoptr(Profile) profile = profile_load(NULL);
+    Random random = {1};
+    Terrain terrain = {profile, &random, .cpu = 2 * SECOND, .wall = 2 * SECOND};
+    guint tried = 0;
+
+    profile_learn(profile, trace);
+    for (int run = 0; run < 150; run++) {
+        g_autoptr(StallPlan) plan = strategy_plan(STRATEGY_SWEEP, &terrain);
+        g_autoptr(GBytes) bytes = stall_plan_encode(plan);
+        g_autoptr(StallPlan) back = stall_plan_decode(bytes, NULL);
+        g_assert_nonnull(back);
+    }
+    each_record (ProfileSite, site, profile->sites)
+        tried += site->tried > 0;
+    g_assert_cmpuint(tried, >, 19000);
+}
+
+static void test_doubt(void)
+{
+    Side control = {.recipe = {.hits = 4}, .nearby = {.hits = 6, .passes = 24}};
+    Side recipe_only = {.recipe = {.passes = 1000}};
+    Side searched = {.recipe = {.passes = 10}, .nearby = {.passes = 100}};
+
+    g_assert_cmpfloat(verify_doubt(&control, &recipe_only, true), >=, 0.2);
+    g_assert_cmpfloat(verify_doubt(&control, &recipe_only, false), <, 0.01);
+    g_assert_cmpfloat(verify_doubt(&control, &searched, true), <, 0.01);
+    g_assert_cmpfloat(verify_doubt(&(Side){.nearby = {.passes = 500}}, &searched, true), ==, 1);
+}
+
+static Take *run_plan(Job *job, StallPlan *plan)
+{
+    g_autoptr(Runner) runner = rig_runner();
+    g_autoptr(RunSpec) spec = run_spec_new(job, PURPOSE_SEARCH, 1, MINUTE);
+
+    spec->stalls = stall_plan_encode(plan);
+    g_autoptr(Report) report = runner_run(runner, spec, NULL);
+    rig_assert(report, OUTCOME_PASS, NULL);
+    return take_new(spec, report->result.trace);
+}
+
+static SymbolsRange find_function(const char *path, const char *name)
+{
+    const char *const names[] = {name, NULL};
+    g_autoptr(GPtrArray) found =
+        symbols_locate(&(SymbolsModule){path, NULL, SYMBOLS_ADDRESSES}, names, NULL, NULL);
+    return g_array_index((GArray *)found->pdata[0], SymbolsRange, 0);
+}
+
+static void test_no_hold_in_an_exclusive_pair(const void *data)
+{
+    Arch arch = (Arch)GPOINTER_TO_INT(data);
+    g_autofree char *source = support_source("tests/races/other/exclusive_pair.c");
+    g_autofree char *program = g_strdup_printf("%s/pair-%s", rig_folder(), arch_name(arch));
+    g_autofree char *quoted = g_shell_quote(program);
+    g_free(support_shell(rig_folder(), "%s-gcc -O2 -g -pthread '%s' -o %s", arch_info(arch)->triple,
+                         source, quoted));
+    g_autoptr(Job) job = rig_job(arch, quoted);
+    g_autoptr(StallPlan) plan = plan_with_limits();
+
+    job_seal(job);
+    g_autoptr(Take) bare = run_plan(job, plan);
+    uint32_t identity = 0;
+    each_record (StallModule, module, bare->trace->modules)
+        identity = g_str_equal(module->path, program) ? module->identity : identity;
+
+    /* Its seven instructions are four bytes each: the second opens the pair, the sixth closes it.
+     */
+    Place start = place_make(identity, find_function(program, "claim").start);
+    for (int i = 0; i < 7; i++)
+        stall_plan_add(plan, (PlanPoint){start + 4 * i, ROLE_LEAD, .count = 1});
+    g_autoptr(Take) take = run_plan(job, plan);
+    unsigned held = 0;
+    each_record (StallEvent, event, take->trace->events)
+        held |= 1U << event->point;
+    g_assert_cmphex(held, ==, 0x43);
+}
+
+int main(int argc, char **argv)
+{
+    support_init(&argc, &argv);
+    g_test_add_func("/stalls/plan-keeps-its-steps", test_plan_keeps_its_steps);
+    g_test_add_func("/stalls/damaged-plans", test_damaged_plans);
+    g_test_add_func("/stalls/wild-tables", test_wild_tables_are_tidied);
+    g_test_add_func("/stalls/profile-carries", test_profile_carries_to_a_new_build);
+    g_test_add_func("/stalls/sweeps-cover", test_sweeps_cover_a_large_program);
+    g_test_add_func("/stalls/doubt", test_doubt);
+    g_test_add_data_func("/stalls/exclusive-pair/arm32", GINT_TO_POINTER(ARCH_ARM32),
+                         test_no_hold_in_an_exclusive_pair);
+    g_test_add_data_func("/stalls/exclusive-pair/aarch64", GINT_TO_POINTER(ARCH_AARCH64),
+                         test_no_hold_in_an_exclusive_pair);
+    return g_test_run();
+}
