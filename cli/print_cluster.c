@@ -127,7 +127,7 @@ static void print_stacks(const json_t *threads, bool all)
             g_string_printf(heading, "Thread %" G_GINT64_FORMAT " ", json_get_int(thread, "id"));
         g_string_append(heading, json_get_text(thread, "name")
                                      ?: heading->len ? ""
-                                                     : "Another stack");
+                                                     : "In the log");
         g_strchomp(heading->str);
         g_autofree char *others =
             alike ? g_strdup_printf(", and %zu like it", alike) : g_strdup("");

@@ -31,7 +31,7 @@ static json_t *failing_frames(const Evidence *evidence, const Thread *thread)
         return frames;
     }
     g_autoptr(Trail) trail = trail_new(thread);
-    const Step *culprit = trail_culprit(trail);
+    const TrailStep *culprit = trail_culprit(trail);
     each_in (const Frame, frame, thread->frames) {
         json_t *json = frame_to_json(frame);
         if (culprit && culprit->frame == frame)

@@ -8,6 +8,7 @@
 #include "base/list.h"
 #include "base/log.h"
 #include "base/pattern.h"
+#include "controller/rates/review.h"
 #include "controller/store/clusters.h"
 #include "controller/store/imports.h"
 #include "controller/store/names.h"
@@ -249,6 +250,6 @@ json_t *import_paths(Store *store, const Examiner *examiner, const ImportSpec *s
         (!spec->commit || (import.commit = store_commit(store, spec->commit, false, error))) &&
         (import.worker = store_worker(store, spec->worker, error)) &&
         inputs_walk(paths, visit, &import, examiner->cancel, error) &&
-        list_clusters(&import, error);
+        list_clusters(&import, error) && rates_review(store, error);
     return ok ? g_steal_pointer(&summary) : NULL;
 }

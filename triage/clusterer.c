@@ -5,8 +5,8 @@
 
 #include "base/list.h"
 #include "triage/likeness.h"
-#include "triage/signature_parts.h"
 #include "triage/name.h"
+#include "triage/signature_parts.h"
 
 enum {
     INDEXED_FRAMES = 3,
@@ -71,6 +71,8 @@ static GPtrArray *labels_of(const Signature *signature, bool is_search)
                   is_search);
     each_in (const char, peer, signature->peers)
         add_label(labels, name_last(peer), true, is_search);
+    if (signature->alias)
+        add_label(labels, name_last(signature->alias), false, is_search);
     add_label(labels, signature->place.module, true, is_search);
 
     bool is_lost = labels->len == 0;
@@ -82,11 +84,13 @@ static GPtrArray *labels_of(const Signature *signature, bool is_search)
     return labels;
 }
 
-static bool is_contradicted(const Clusterer *clusterer, ClusterId cluster, const Signature *signature)
+static bool is_contradicted(const Clusterer *clusterer, ClusterId cluster,
+                            const Signature *signature)
 {
     const GPtrArray *members = g_hash_table_lookup(clusterer->members, &cluster);
     for (guint i = 0; i < MIN(members->len, MOST_COMPARED); i++)
-        if (signature_likeness(((Member *)members->pdata[i])->signature, signature) == LIKE_DIFFERENT)
+        if (signature_likeness(((Member *)members->pdata[i])->signature, signature) ==
+            LIKE_DIFFERENT)
             return true;
     return false;
 }

@@ -151,6 +151,17 @@ void finding_free(Finding *finding)
     g_free(finding);
 }
 
+const char *finding_field(const Finding *finding, const char *name)
+{
+    return finding ? g_hash_table_lookup(finding->fields, name) : NULL;
+}
+
+bool finding_is_signal(const Finding *finding)
+{
+    return !finding->asserted && !finding_field(finding, "kind") &&
+           (!*finding->message || !g_strcmp0(finding->message, finding_field(finding, "signal")));
+}
+
 static void put_field(void *name, void *value, void *fields)
 {
     put_text(fields, name, value);
@@ -176,9 +187,9 @@ static json_t *finding_to_json(const Finding *finding)
 static Finding *finding_from_json(const json_t *json)
 {
     Finding *finding = finding_new();
-    finding->format = json_dup_text(json, "format");
+    finding->format = g_strdup(json_get_text(json, "format") ?: "");
     finding->asserted = get_flag(json, "asserted");
-    finding->message = json_dup_text(json, "message");
+    finding->message = g_strdup(json_get_text(json, "message") ?: "");
     finding->function = json_dup_text(json, "function");
     finding->file = json_dup_text(json, "file");
     finding->line = (int)json_get_int(json, "line");

@@ -53,6 +53,10 @@ typedef struct {
 
 Finding *finding_new(void);
 void finding_free(Finding *finding);
+/* NULL if FINDING is NULL or lacks it. */
+const char *finding_field(const Finding *finding, const char *name);
+/* Whether it tells only of a death by signal, or only shows a stack. */
+bool finding_is_signal(const Finding *finding);
 
 typedef struct {
     GPtrArray *findings; /* Finding, from the log and crash files: the cause, then follow-ons. */

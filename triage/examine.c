@@ -18,6 +18,7 @@ static bool examine_core(const Examiner *examiner, Input *input, Evidence *evide
 
     CoreSource source = {
         .core = input_file(input, error),
+        .origin = input_name(input),
         .exe = examiner->exe,
         .mappings = &(PathMapping){"/", image ? image->root : "/"},
         .mapping_count = image != NULL,

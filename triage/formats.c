@@ -12,19 +12,19 @@ enum {
 };
 
 static const char *const group_names[GROUP_COUNT] = {
-    "kind",     "expression",  "message",  "detail",  "values",    "signal", "signal_hex",
-    "function", "last_resort", "reporter", "file",    "line",      "module", "offset",
-    "address",  "thread",      "program",  "compiling", "phase",   "stack",  "failing",
-    "peer",     "origin",      "cause",    "end",     "index",     "symbol_offset",
-    "symbol_decimal", "continues", "first",
+    "kind",       "expression", "message",       "detail",         "values",    "signal",
+    "signal_hex", "function",   "last_resort",   "reporter",       "file",      "line", "column", "module",     "offset",     "address",       "thread",         "program",   "compiling",
+    "phase",      "stack",      "failing",       "peer",           "origin",    "cause",
+    "end",        "index",      "symbol_offset", "symbol_decimal", "continues", "first",
 };
 
 static const char *const role_names[] = {"failure", "death", "stack", "hint", NULL};
-static const char *const meaning_names[] = {"case passed", "suite passed", "run passed", "failed",
+static const char *const meaning_names[] = {"case passed", "suite passed", "step passed", "run passed", "step failed", "failed",
                                             "expected"};
 static const char *const format_keys[] = {
-    "name",     "kind",         "role",            "trigger",      "start",       "lines", "frames",
-    "patience", "text_follows", "outermost_first", "from_handler", "needs_stack", NULL};
+    "name",         "kind",        "role",     "trigger",      "start",
+    "lines",        "frames",      "patience", "text_follows", "outermost_first",
+    "from_handler", "needs_stack", NULL};
 
 struct Rule {
     const char *source;
@@ -259,7 +259,8 @@ static void add_formats(LogFormats *formats, GHashTable *frame_groups, const jso
         *format = (Format){
             .name = json_get_text(table, "name"),
             .kind = json_get_text(table, "kind"),
-            .role = text_index(json_get_text(table, "role") ?: "failure", role_names, ROLE_HINT + 1),
+            .role =
+                text_index(json_get_text(table, "role") ?: "failure", role_names, ROLE_HINT + 1),
             .triggers = strings_of(json_object_get(table, "trigger")),
             .start = add_rules(formats, json_object_get(table, "start")),
             .lines = add_rules(formats, json_object_get(table, "lines")),
@@ -295,7 +296,7 @@ static void add_verdicts(LogFormats *formats)
             add_rules(formats, json_object_get(table, "pattern")),
         };
         g_ptr_array_add(formats->verdicts, verdict);
-        add_triggers(formats, verdict->triggers, verdict->means >= VERDICT_FAILED);
+        add_triggers(formats, verdict->triggers, verdict->means >= VERDICT_STEP_FAILED);
     }
 }
 

@@ -23,17 +23,19 @@ static const char system_files[] =
 
 static const char system_names[] =
     "std::* __gnu_cxx::* __cxxabiv1::* __cxa_* _Unwind_* __gxx_* core::* alloc::* __rust* rust_* "
-    "__libc_* __pthread_* ___pthread_* pthread_* __lll_* lll_* futex_* __futex_* __GI_* _IO_* _dl_* "
+    "__libc_* __pthread_* ___pthread_* pthread_* __lll_* lll_* futex_* __futex_* __GI_* _IO_* "
+    "_dl_* "
     "__new_sem* sem_* do_futex_wait __condvar_* __kernel_* __syscall* __internal_syscall* syscall "
     "__mem* __str* __wmem* __wcs* __aeabi_* __aarch64_* __sync_* __atomic_* __x86.* __div* __udiv* "
-    "__asan* __tsan* __ubsan* __msan* __lsan* __sanitizer* _int_* tcache_* unlink_chunk malloc_consolidate "
+    "__asan* __tsan* __ubsan* __msan* __lsan* __sanitizer* _int_* tcache_* unlink_chunk "
+    "malloc_consolidate "
     "munmap_chunk sysmalloc malloc calloc realloc free cfree memcpy memmove memset memcmp memchr "
     "strlen strcmp strncmp strcpy strncpy strcat strchr strdup printf fprintf sprintf snprintf "
     "vfprintf vsnprintf __vsnprintf* __vfprintf* __printf* *printf_chk puts fputs fwrite qsort "
     "qsort_r msort_with_tmp _start start_thread thread_start "
     "clone clone3 __clone* sched_yield __sched_yield nanosleep __nanosleep* clock_nanosleep "
     "__clock_* usleep sleep pause poll __poll select __select epoll_wait sigsuspend __sigsuspend "
-    "runtime.* runtime/* internal/* sync.* sync/* reflect.* testing.* panic "
+    "runtime.* runtime/* internal/* sync.* sync/* reflect.* testing.* "
     "java.* javax.* jdk.* sun.* org.junit.* junit.* org.testng.* kotlin.* scala.* "
     "System.* Microsoft.* Internal.* Interop* Xunit.* NUnit.* <Module>* StubRoutines::*";
 
@@ -41,10 +43,11 @@ static const char trampolines[] =
     "_sigtramp __restore_rt __restore __kernel_rt_sigreturn __kernel_sigreturn "
     "__default_sa_restorer __default_rt_sa_restorer KiUserExceptionDispatch* "
     "mainSynchSignalHandler masterSynchSignalHandler JVM_handle_linux_signal "
-    "mono_sigsegv_signal_handler* sigabrt_signal_handler runtime.sigpanic";
+    "mono_sigsegv_signal_handler* sigabrt_signal_handler runtime.sigpanic llvm::sys::RunSignalHandlers SignalHandler";
 
 static const char fatal_names[] =
-    "abort raise gsignal __assert_fail __assert_fail_base __assert_rtn __assert __assert_perror_fail "
+    "abort raise panic runtime.gopanic gsignal __assert_fail __assert_fail_base __assert_rtn __assert "
+    "__assert_perror_fail "
     "__libc_message* __libc_fatal malloc_printerr __fortify_fail __chk_fail __stack_chk_fail* "
     "std::terminate __cxa_throw __cxa_rethrow __cxa_pure_virtual g_assertion_message* "
     "rust_begin_unwind *::rust_begin_unwind core::panicking::* std::panicking::begin_panic* "
@@ -52,7 +55,7 @@ static const char fatal_names[] =
     "node::OOMErrorHandler *::FatalProcessOutOfMemory "
     "monoeg_assert* monoeg_g_log* mono_assertion_message* mono_handle_native_crash "
     "VMError::report* report_vm_error report_vm_out_of_memory report_fatal report_should_not* "
-    "DbgAssertDialog _DbgBreakCheck* assertAbort PROCAbort *::HandleFatalError "
+    "DbgAssertDialog CHECK::Trigger _DbgBreakCheck* assertAbort PROCAbort *::HandleFatalError "
     "doTracePoint javaTrace omrTrace TR::fatal_assertion* TR::assertion TR::trap "
     "Py_FatalError _Py_FatalError* *::LogMessageFatal::* llvm_unreachable_internal "
     "*::llvm_unreachable_internal System.Environment.FailFast System.Diagnostics.Debug.Fail";
@@ -69,7 +72,8 @@ static const char helper_words[] =
     "free xfree dealloc deallocate alloc allocate malloc xmalloc calloc xcalloc realloc xrealloc "
     "delete destroy dispose release unref decref incref retain memcpy memmove memset copy strdup "
     "xstrdup strlen strcpy lock unlock check checked assert require ensure expect verify validate "
-    "invariant must deref load store read write get set at put push pop append insert remove unlink";
+    "invariant must deref load store read write get set at put push pop append insert remove "
+    "unlink";
 
 const char *path_last(const char *path)
 {
@@ -86,7 +90,7 @@ static bool is_distant_export(const Frame *frame)
         return false;
     const char *module = frame->module ?: "";
     bool is_unix = strchr(module, '/') || strstr(module, ".so") || strstr(module, ".dylib");
-    return frame->symbol_offset >= LONGEST_FUNCTION || !(is_unix || strstr(frame->function, "::"));
+    return frame->symbol_offset >= LONGEST_FUNCTION || !(is_unix || (*module && strstr(frame->function, "::")));
 }
 
 char *frame_name(const Frame *frame)
@@ -116,14 +120,16 @@ static bool is_system_file(const char *file)
 
 bool frame_is_system(const Frame *frame, const char *name)
 {
-    /* Mono's own frames have no names in its packaged builds, and its handler's come first. */
-    if (!name && frame->module && !frame->offset &&
-        name_listed(path_last(frame->module), "mono mono-sgen* mono-boehm libmono*"))
-        return true;
     return (frame->module && is_system_module(frame->module)) ||
            (frame->file && is_system_file(frame->file)) ||
            (name && (name_listed(name, system_names) || g_str_has_prefix(name, "operator new") ||
                      g_str_has_prefix(name, "operator delete")));
+}
+
+bool frame_may_be_handler(const Frame *frame)
+{
+    return !frame->function && frame->module && !frame->offset &&
+           name_listed(path_last(frame->module), "mono mono-sgen* mono-boehm libmono*");
 }
 
 bool frame_is_trampoline(const Frame *frame, const char *name)
@@ -131,12 +137,15 @@ bool frame_is_trampoline(const Frame *frame, const char *name)
     return frame->signal || (name && name_listed(name, trampolines));
 }
 
-bool frame_is_test(const Frame *frame, const char *name)
+bool frame_in_tests(const Frame *frame)
 {
-    if (frame->file && name_listed(frame->file, "test/* tests/* */tests/* *_test.* *\\tests\\*"))
-        return true;
-    return name && (name_has_word(name, "test tests testcase") ||
-                    name_listed(name, "*Test.* *Tests.* *Test:* *Tests:* test_* *::tests::*"));
+    return frame->file && name_listed(frame->file, "test/* tests/* */tests/* *_test.* *\\tests\\*");
+}
+
+bool name_is_test(const char *name)
+{
+    return name_has_word(name, "test tests testcase") ||
+           name_listed(name, "*Test.* *Tests.* *Test:* *Tests:* test_* *::tests::*");
 }
 
 bool name_has_word(const char *name, const char *list)

@@ -13,11 +13,16 @@ const char *path_last(const char *path);
 /* In the C library or a language's standard library. NAME may be NULL. */
 bool frame_is_system(const Frame *frame, const char *name);
 
+/* Mono prints its handler's frames first, with no names in its packaged builds and nothing to mark
+ * where they end. */
+bool frame_may_be_handler(const Frame *frame);
+
 /* Stands between a signal's handler and the code that it interrupted. NAME may be NULL. */
 bool frame_is_trampoline(const Frame *frame, const char *name);
 
-/* Part of a test or its harness. NAME may be NULL. */
-bool frame_is_test(const Frame *frame, const char *name);
+/* Whether its file, or its name, is like those of tests. */
+bool frame_in_tests(const Frame *frame);
+bool name_is_test(const char *name);
 
 /* Ends the process on purpose, so whatever it called is of no interest. */
 bool name_is_fatal(const char *name);

@@ -16,7 +16,8 @@ static const struct {
     Stuck stuck;
 } blocking[] = {
     {"*pthread_join* *pthread_clockjoin* *thread::join *wait4 *waitpid *waitid", STUCK_JOINING},
-    {"*pthread_cond_* *condition_variable* *sem_wait* *sem_timedwait* *barrier_wait", STUCK_WAITING},
+    {"*pthread_cond_* *condition_variable* *sem_wait* *sem_timedwait* *barrier_wait",
+     STUCK_WAITING},
     {"*mutex_lock* *mutex_timedlock* *rwlock_* *lll_lock* *mutex::lock", STUCK_LOCKING},
     {"*spin_lock *sched_yield", STUCK_SPINNING},
     {"*sleep* *pause", STUCK_SLEEPING},
@@ -24,7 +25,8 @@ static const struct {
     {"*futex* syscall *sigsuspend *write", STUCK_WAITING},
 };
 
-static const char idle_words[] = "idle idler heartbeat watchdog ticker timer housekeeping background";
+static const char idle_words[] =
+    "idle idler heartbeat watchdog ticker timer housekeeping background";
 static const char work_words[] = "work job jobs task tasks";
 static const char loop_words[] = "spin spinning spinner spinlock wait await loop poll retry until "
                                  "busy livelock forever drain acquire";
@@ -37,7 +39,7 @@ static void stuck_thread_free(StuckThread *stuck)
 
 static bool looks_idle(const Trail *trail)
 {
-    each_in (const Step, step, trail->steps)
+    each_in (const TrailStep, step, trail->steps)
         if (step->name && (name_has_word(step->name, idle_words) ||
                            (name_has_word(step->name, work_words) &&
                             name_has_word(step->name, "wait next get take"))))
@@ -62,7 +64,7 @@ static Stuck how_stuck(const Thread *thread, const Trail *trail, bool knows_runn
 }
 
 /* Passes over the project's own wrappers of locks and waits. */
-static bool is_wrapper(const Step *step)
+static bool is_wrapper(const TrailStep *step)
 {
     if (!step->name)
         return true;
@@ -70,7 +72,7 @@ static bool is_wrapper(const Step *step)
     return (name_is_helper(step->name) && name_has_word(step->name, "lock load get read")) ||
            (g_strv_length(words) <= 3 &&
             name_has_word(step->name, "mutex futex cond condvar sem rwlock spinlock relax pause "
-                                      "yield backoff sleep nap"));
+                                      "yield backoff sleep nap park"));
 }
 
 static void find_culprit(StuckThread *stuck, Stuck how)
@@ -79,10 +81,10 @@ static void find_culprit(StuckThread *stuck, Stuck how)
     guint first = 0;
     while (first + 1 < steps->len && is_wrapper(steps->pdata[first]))
         first++;
-    stuck->culprit = ((Step *)steps->pdata[first])->name ? first : 0;
+    stuck->culprit = ((TrailStep *)steps->pdata[first])->name ? first : 0;
     stuck->is_sure = how != STUCK_SPINNING;
     for (guint i = first; !stuck->is_sure && i < MIN(steps->len, first + DEEPEST_SPIN_CALL); i++) {
-        const Step *step = steps->pdata[i];
+        const TrailStep *step = steps->pdata[i];
         if (step->name && name_has_word(step->name, loop_words) &&
             !name_has_word(step->name, "main worker event thread run")) {
             stuck->culprit = i;

@@ -75,6 +75,11 @@ static bool is_archive(const Input *input)
            (has_magic(input, 257, "ustar") && memchr(input->head, '\0', 257));
 }
 
+const char *input_name(const Input *input)
+{
+    return input->name;
+}
+
 InputKind input_kind(const Input *input)
 {
     if (core_recognise(input->head, input->head_size, &(Arch){ARCH_COUNT}))

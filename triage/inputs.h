@@ -25,6 +25,7 @@ typedef bool (*InputVisitor)(const char *name, Input *input, const GError *probl
 bool inputs_walk(const char *const *paths, InputVisitor visit, void *data, Cancel *cancel,
                  GError **error);
 
+const char *input_name(const Input *input);
 InputKind input_kind(const Input *input);
 
 /* A core's architecture; ARCH_COUNT if it is none of ours. */

@@ -1,13 +1,13 @@
 #include "triage/likeness.h"
 
 #include "base/list.h"
-#include "triage/signature_parts.h"
 #include "triage/name.h"
+#include "triage/signature_parts.h"
 #include "triage/wording.h"
 
 enum {
-    MOST_HIDDEN = 2,   /* Frames that inlining or tail calls may take from one spot of a stack. */
-    DRIFT_SHARE = 32,  /* Code moves by at most this part of its offset, from build to build. */
+    MOST_HIDDEN = 2,  /* Frames that inlining or tail calls may take from one spot of a stack. */
+    DRIFT_SHARE = 32, /* Code moves by at most this part of its offset, from build to build. */
 };
 
 static bool is_kind(const Signature *signature, const char *kind)
@@ -30,6 +30,8 @@ static bool kind_covers(const Signature *vague, const Signature *precise)
 {
     if (is_kind(vague, KIND_CRASH))
         return !is_kind(precise, KIND_HANG);
+    if (is_kind(vague, KIND_FAULT))
+        return is_kind(precise, KIND_OVERFLOW) && vague->frames->len == 1;
     return is_kind(vague, KIND_ABORT) && !is_signal(precise) && !is_kind(precise, KIND_HANG);
 }
 
@@ -60,7 +62,7 @@ static Likeness compare_callers(const Signature *a, guint i, const Signature *b,
 {
     for (; count > 0; count--) {
         const char *caller_a = frame_at(a, ++i), *caller_b = frame_at(b, ++j);
-        if (!caller_a || !caller_b)
+        if (!caller_a || !caller_b || i >= (guint)a->own || j >= (guint)b->own)
             return LIKE_PROBABLE;
         if (!name_same(caller_a, caller_b))
             return distance_to(a, i, caller_b) || distance_to(b, j, caller_a) ? LIKE_PROBABLE
@@ -69,13 +71,30 @@ static Likeness compare_callers(const Signature *a, guint i, const Signature *b,
     return LIKE_SAME;
 }
 
+/* Whether SHORTER failed on the very line at which FULLER made the call that failed. Compilers lose
+ * track of small inlined functions. The callers' lines show how far the file has moved. */
+static bool fails_at_call(const Signature *shorter, const Signature *fuller, guint hidden)
+{
+    if (!is_signal(shorter) || !is_kind(shorter, fuller->kind) || hidden + 1 >= LINES_KEPT || !shorter->lines[0] || !fuller->lines[hidden])
+        return false;
+    int shift = shorter->lines[0] - fuller->lines[hidden];
+    return shift == 0 ||
+           (shorter->lines[1] && shift == shorter->lines[1] - fuller->lines[hidden + 1]);
+}
+
 /* Whether SHORTER is FULLER without its innermost frames. */
 static bool lacks_top_of(const Signature *shorter, const Signature *fuller)
 {
     guint i = signature_first_named(shorter), j = signature_first_named(fuller);
     guint hidden = distance_to(fuller, j, frame_at(shorter, i));
-    return (shorter->lost_top || i > 0) && hidden &&
+    return hidden && (shorter->lost_top || i > 0 || fails_at_call(shorter, fuller, j + hidden)) &&
            compare_callers(shorter, i, fuller, j + hidden, 1) != LIKE_DIFFERENT;
+}
+
+static bool is_alias_of(const Signature *logged, const Signature *cored)
+{
+    return cored->alias && !logged->alias &&
+           name_same(cored->alias, frame_at(logged, signature_first_named(logged)));
 }
 
 /* Two samples of one spin share the loop and all that called it, but not what the loop calls. */
@@ -105,11 +124,13 @@ static Likeness compare_frames(const Signature *a, const Signature *b)
         Likeness callers = compare_callers(a, i, b, j, MIN(a->decisive, b->decisive) - 1);
         return i || j ? MIN(callers, LIKE_PROBABLE) : callers;
     }
-    if (lacks_top_of(a, b) || lacks_top_of(b, a))
+    if (lacks_top_of(a, b) || lacks_top_of(b, a) || is_alias_of(a, b) || is_alias_of(b, a))
         return LIKE_PROBABLE;
+    if ((i || j) && a->expression && b->expression)
+        return LIKE_UNKNOWN;
     /* Where one has no name, the other's function may be that very one. */
-    return (i > 0 && !frame_at(b, j + 1)) || (j > 0 && !frame_at(a, i + 1)) ? LIKE_UNKNOWN
-                                                                            : LIKE_DIFFERENT;
+    return (i > 0 && j + 1 >= (guint)b->own) || (j > 0 && i + 1 >= (guint)a->own) ? LIKE_UNKNOWN
+                                                                                  : LIKE_DIFFERENT;
 }
 
 static guint count_shared(const GPtrArray *a, const GPtrArray *b)
@@ -127,9 +148,10 @@ static Likeness compare_peers(const Signature *a, const Signature *b)
         return LIKE_SAME;
     if (shared == MIN(a->peers->len, b->peers->len))
         return LIKE_PROBABLE;
-    /* Bystanders come and go at a deadlock, and inlining changes a cycle's members. */
-    return shared >= 2 && shared * 2 > MAX(a->peers->len, b->peers->len) ? LIKE_PROBABLE
-                                                                         : LIKE_DIFFERENT;
+    return a->peers_vary && b->peers_vary && shared >= 2 &&
+                   shared * 2 > MAX(a->peers->len, b->peers->len)
+               ? LIKE_PROBABLE
+               : LIKE_DIFFERENT;
 }
 
 static Likeness compare_places(const Place *a, const Place *b)
@@ -183,13 +205,15 @@ static Likeness compare_words(const Signature *a, const Signature *b, bool same_
     if (match >= WORDING_VALUES)
         return LIKE_SAME;
     bool is_telling = checked && !wording_is_empty_check(a->expression);
-    return match == WORDING_CLOSE && (same_place || is_telling) ? LIKE_PROBABLE : LIKE_DIFFERENT;
+    if (match == WORDING_DIFFERENT)
+        return LIKE_DIFFERENT;
+    return same_place || is_telling || (a->file && b->file) ? LIKE_PROBABLE : LIKE_DIFFERENT;
 }
 
 /* At least one has no stack, so the words must carry it. */
 static Likeness compare_unlocated(const Signature *a, const Signature *b, Likeness words)
 {
-    if (differ(a->scope, b->scope))
+    if (differ(a->scope, b->scope) || differ(a->column, b->column))
         return LIKE_DIFFERENT;
     if (words == LIKE_UNKNOWN) {
         bool same_file = a->file && b->file && is_kind(a, b->kind);
@@ -198,13 +222,24 @@ static Likeness compare_unlocated(const Signature *a, const Signature *b, Likene
                             !b->message && is_located(a) != is_located(b);
         return same_file || is_rare_kind ? LIKE_PROBABLE : LIKE_UNKNOWN;
     }
-    return is_located(a) || is_located(b) || !a->file != !b->file ? MIN(words, LIKE_PROBABLE) : words;
+    return is_located(a) || is_located(b) || !a->file != !b->file ? MIN(words, LIKE_PROBABLE)
+                                                                  : words;
+}
+
+/* A function that ends by freeing the memory may have left the stack by then. */
+static Likeness compare_origins(const Signature *a, const Signature *b)
+{
+    if (!g_strcmp0(a->origin, b->origin))
+        return LIKE_SAME;
+    return !a->origin || !b->origin || !g_strcmp0(a->origin, b->origin_caller) ||
+                   !g_strcmp0(b->origin, a->origin_caller)
+               ? LIKE_PROBABLE : LIKE_DIFFERENT;
 }
 
 Likeness signature_likeness(const Signature *a, const Signature *b)
 {
-    Likeness kinds = compare_kinds(a, b);
-    if (kinds == LIKE_DIFFERENT || differ(a->origin, b->origin))
+    Likeness kinds = MIN(compare_kinds(a, b), compare_origins(a, b));
+    if (kinds == LIKE_DIFFERENT)
         return LIKE_DIFFERENT;
     Likeness place = compare_locations(a, b);
     if (place == LIKE_DIFFERENT || (place != LIKE_SAME && differ(a->file, b->file)))
@@ -222,14 +257,14 @@ Likeness signature_likeness(const Signature *a, const Signature *b)
         bool either_speaks = a->expression || b->expression || a->message || b->message;
         words = either_speaks ? LIKE_PROBABLE : LIKE_SAME;
     }
-    if (!a->origin != !b->origin || differ(a->file, b->file))
+    if (differ(a->file, b->file))
         words = MIN(words, LIKE_PROBABLE);
     return MIN(MIN(kinds, place), words);
 }
 
 int signature_detail(const Signature *signature)
 {
-    guint named = signature->frames->len - signature_first_named(signature);
+    guint named = signature->own - signature_first_named(signature);
     if (signature->wandering)
         return -(int)named; /* The shortest sample is the one nearest to the loop. */
     return 64 * (signature->expression || signature->message) +
@@ -250,7 +285,8 @@ bool signature_reworded(const Signature *a, const Signature *b)
                wording_compare(a->message, b->message) >= WORDING_CLOSE;
     /* A renamed function keeps its check, or failing that its callers. */
     if (a->expression || b->expression)
-        return compare_words(a, b, true) == LIKE_SAME && !wording_is_empty_check(a->expression ?: "");
+        return compare_words(a, b, true) == LIKE_SAME &&
+               !wording_is_empty_check(a->expression ?: "");
     return compare_words(a, b, true) != LIKE_DIFFERENT && signature_culprit(a) &&
            signature_culprit(b) && !name_same(signature_culprit(a), signature_culprit(b)) &&
            compare_callers(a, 0, b, 0, 1) == LIKE_SAME;
@@ -260,7 +296,7 @@ static GPtrArray *blamed_names(const Signature *signature)
 {
     GPtrArray *names = g_ptr_array_new();
     g_ptr_array_extend(names, signature->peers, NULL, NULL);
-    for (guint i = 0; i < 2; i++)
+    for (int i = 0; i < MIN(signature->own, 2); i++)
         if (frame_at(signature, i))
             g_ptr_array_add(names, signature->frames->pdata[i]);
     if (signature->origin)

@@ -3,8 +3,8 @@
 #include "base/list.h"
 #include "triage/frames.h"
 #include "triage/log_text.h"
-#include "triage/signals.h"
 #include "triage/name.h"
+#include "triage/signals.h"
 
 enum {
     MOST_FRAMES = 256,
@@ -20,7 +20,7 @@ struct LogReport {
     const Format *format; /* The one being read now. */
     char *prefix;
     char *facts[GROUP_FACTS];
-    int64_t first_line, last_line, line_in_file;
+    int64_t last_line, line_in_file;
     bool ended;
 
     GPtrArray *stacks; /* Thread. */
@@ -101,44 +101,42 @@ static Frame *frame_from_match(const RuleMatch *found)
 }
 
 /* A debugger prints the frame where it stopped, and then again as the first of the stack. */
-static void restart_stack(LogReport *report)
+static void restart_stack(LogReport *report, const Frame *first)
 {
-    if (report->stack->frames->len == 1)
-        g_ptr_array_set_size(report->stack->frames, 0);
+    GPtrArray *frames = report->stack->frames;
+    if (frames->len == 1 && !g_strcmp0(((Frame *)frames->pdata[0])->function, first->function))
+        g_ptr_array_set_size(frames, 0);
     else
         start_stack(report);
 }
 
-static void take_frame(LogReport *report, const RuleMatch *found)
+static void add_place(LogReport *report, const RuleMatch *found)
 {
-    if (match_has(found, GROUP_FIRST) && report->stack)
-        return;
+    GPtrArray *frames = report->stack ? report->stack->frames : NULL;
+    Frame *last = frames && frames->len ? frames->pdata[frames->len - 1] : NULL;
+    if (last && !last->file) {
+        last->file = bounded_text(found, GROUP_FILE);
+        last->line = (int)MIN(match_number(found, GROUP_LINE, 10), G_MAXINT);
+    }
+}
+
+static void add_frame(LogReport *report, const RuleMatch *found)
+{
+    Frame *frame = frame_from_match(found);
     if (!report->stack)
         start_stack(report);
-    GPtrArray *frames = report->stack->frames;
-    if (match_has(found, GROUP_CONTINUES)) {
-        Frame *last = frames->len ? frames->pdata[frames->len - 1] : NULL;
-        if (last && !last->file) {
-            last->file = bounded_text(found, GROUP_FILE);
-            last->line = (int)MIN(match_number(found, GROUP_LINE, 10), G_MAXINT);
-        }
-        return;
-    }
     if (match_has(found, GROUP_INDEX)) {
         int64_t index = (int64_t)MIN(match_number(found, GROUP_INDEX, 10), G_MAXINT);
-        if (frames->len && (index == 0 || index < report->last_index))
-            restart_stack(report);
+        if (report->stack->frames->len && (index == 0 || index < report->last_index))
+            restart_stack(report, frame);
         report->last_index = index;
-        frames = report->stack->frames;
     }
-    if (frames->len >= MOST_FRAMES && !report->format->outermost_first)
-        return;
-
-    Frame *frame = frame_from_match(found);
     /* A return address at a function's very start follows a call that ends the one before. */
+    GPtrArray *frames = report->stack->frames;
     if (frames->len && match_has(found, GROUP_SYMBOL_OFFSET) && frame->symbol_offset == 0 &&
         !((Frame *)frames->pdata[frames->len - 1])->signal)
         g_clear_pointer(&frame->function, g_free);
+
     g_ptr_array_insert(frames, report->format->outermost_first ? 0 : -1, frame);
     if (frames->len > MOST_FRAMES)
         g_ptr_array_set_size(frames, MOST_FRAMES);
@@ -156,7 +154,10 @@ bool log_report_read(LogReport *report, const char *line, int64_t number)
             take_heading(report, &found);
         report->ended = match_has(&found, GROUP_END);
     } else if (rules_match(report->format->frames, text, &found)) {
-        take_frame(report, &found);
+        if (match_has(&found, GROUP_CONTINUES))
+            add_place(report, &found);
+        else if (!match_has(&found, GROUP_FIRST) || !report->stack)
+            add_frame(report, &found);
     } else {
         return false;
     }
@@ -178,27 +179,21 @@ void log_report_offer(LogReport *report, const char *line)
     const char *text = log_text_skip_prefix(line, report->prefix);
     text += strspn(text, "# ");
     add_shape(report, text);
-    if (*text && report->offers->len < MOST_OFFERS && report->last_line == report->first_line)
+    if (*text && report->offers->len < MOST_OFFERS && report->stacks->len == 0)
         g_ptr_array_add(report->offers, g_strndup(text, LONGEST_TEXT));
 }
 
 /* The first line offered that is not like those around it, and carries no logger's tag. */
 static char *choose_offer(const LogReport *report)
 {
-    const char *best = NULL;
-    int least = G_MAXINT;
     each_in (const char, offer, report->offers) {
-        guint shape = log_text_shape(offer);
-        int alike = 0;
+        guint shape = log_text_shape(offer), alike = 0;
         for (guint i = 0; i < report->shapes->len; i++)
             alike += g_array_index(report->shapes, guint, i) == shape;
-        int doubt = (alike > 1) + 2 * (*offer == '[' || g_ascii_isdigit(*offer));
-        if (doubt < least) {
-            least = doubt;
-            best = offer;
-        }
+        if (alike <= 1 && *offer != '[' && *offer != '{')
+            return g_strdup(offer);
     }
-    return least < 2 ? g_strdup(best) : NULL;
+    return NULL;
 }
 
 static void begin(LogReport *report, const Format *format, const char *line, const RuleMatch *first,
@@ -218,7 +213,6 @@ LogReport *log_report_new(const Format *format, const LogLine *line, const RuleM
 {
     LogReport *report = g_new0(LogReport, 1);
     report->opener = format;
-    report->first_line = line->number;
     report->line_in_file = line->number_in_file;
     report->stacks = list_new(thread_free);
     report->offers = list_new(g_free);
@@ -260,6 +254,8 @@ bool log_report_continue(LogReport *report, const Format *format, const char *li
     g_autofree char *signal = match_text(first, GROUP_SIGNAL);
     bool was_signal = report->facts[GROUP_SIGNAL] || report->opener->role != ROLE_FAILURE;
     if (!was_signal && signal && signal_is_fault(signal_parse(signal)) && format->lines->len)
+        return false;
+    if (report->opener->role == ROLE_HINT && !report->facts[GROUP_EXPRESSION])
         return false;
     if (format == report->format && log_report_has_stack(report))
         return false;
@@ -331,8 +327,9 @@ static void settle_facts(LogReport *report)
     if (facts[GROUP_EXPRESSION] && facts[GROUP_MESSAGE] && !facts[GROUP_DETAIL])
         facts[GROUP_DETAIL] = g_steal_pointer(&facts[GROUP_MESSAGE]);
 
-    int signal = facts[GROUP_SIGNAL] ? signal_parse(facts[GROUP_SIGNAL])
-                                     : (int)g_ascii_strtoull(facts[GROUP_SIGNAL_HEX] ?: "", NULL, 16);
+    int signal = facts[GROUP_SIGNAL]
+                     ? signal_parse(facts[GROUP_SIGNAL])
+                     : (int)g_ascii_strtoull(facts[GROUP_SIGNAL_HEX] ?: "", NULL, 16);
     if (signal_name(signal)) {
         g_free(facts[GROUP_SIGNAL]);
         facts[GROUP_SIGNAL] = g_strdup(signal_name(signal));

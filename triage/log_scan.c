@@ -18,9 +18,9 @@ struct LogScan {
     Evidence *evidence;
     LogStory *story;
     EscapeState escape;
-    int64_t number;  /* Of the line at `next`. */
-    int64_t pieces;  /* Lines read that did not end in a newline. */
-    size_t next;     /* The first byte not yet read. */
+    int64_t number; /* Of the line at `next`. */
+    int64_t pieces; /* Lines read that did not end in a newline. */
+    size_t next;    /* The first byte not yet read. */
     size_t size;
     char line[LONGEST_LINE + 1];
     char buffer[BUFFER_SIZE + 1 + TRIGGER_PADDING];
@@ -60,7 +60,8 @@ static void read_line(LogScan *scan, const char *start, const char *end, bool tr
     memcpy(scan->line, start, end - start);
     scan->line[end - start] = '\0';
     size_t context = MIN(start - scan->buffer, CONTEXT);
-    LogLine line = {scan->line, scan->number + scan->pieces, scan->number, triggered, start - context, context};
+    LogLine line = {
+        scan->line, scan->number + scan->pieces, scan->number, triggered, start - context, context};
 
     g_autofree char *inner = log_text_unwrap(scan->line);
     if (!inner) {

@@ -1,7 +1,8 @@
 /* Tests crash on purpose, and harnesses print what they catch, so a report alone does not prove a
- * failure. What follows it decides. A verdict of failure confirms the reports before it. A pass
- * excuses them, if it covers enough: one case's pass excuses only a hint, a suite's any report
- * whose process was not seen to die, and the whole run's everything. */
+ * failure. What follows it decides. A test's failure confirms the reports before it. A pass excuses
+ * them, if it covers enough: one case's pass excuses only a hint, a suite's any report whose
+ * process was not seen to die, an exit status of 0 those too, and the whole run's success even one
+ * that a bad exit status followed. */
 #include "triage/log_story.h"
 
 #include "base/list.h"
@@ -9,6 +10,7 @@
 enum {
     MOST_REPORTS = 32,
     DEATH_REACH = 200,  /* Lines from a report to the notice of its process's death. */
+    HINT_REACH = 100, /* Lines from a hint to the verdict that it explains. */
     EXPECTED_REACH = 2, /* Lines from "should panic" to the panic. */
     ENDING = 10,        /* A hint this near the log's end is what ended the run. */
 };
@@ -24,6 +26,9 @@ typedef struct {
     LogReport *report;
     Meaning excused_by; /* The least pass that excuses it. */
     Standing standing;
+    Role role;
+    bool is_hint; /* It counts only if a failure follows it closely, or the log ends. */
+    bool is_followed;
 } Entry;
 
 struct LogStory {
@@ -38,11 +43,6 @@ static void entry_free(Entry *entry)
 {
     log_report_free(entry->report);
     g_free(entry);
-}
-
-static bool is_hint(const Entry *entry)
-{
-    return entry->excused_by == VERDICT_CASE_PASSED;
 }
 
 LogStory *log_story_new(const LogFormats *formats)
@@ -62,7 +62,8 @@ const Triggers *log_story_triggers(const LogStory *story, int64_t number)
 {
     if (is_reading(story, number) || story->formats->every_line)
         return NULL;
-    return story->entries->len || story->ends_in_failure ? story->formats->all : story->formats->openers;
+    return story->entries->len || story->ends_in_failure ? story->formats->all
+                                                         : story->formats->openers;
 }
 
 /* A trigger may end in a newline, which LINE has lost. */
@@ -88,15 +89,19 @@ static void expect(LogStory *story, const RuleMatch *found, int64_t number)
             entry->standing = STANDING_EXPECTED;
 }
 
-static void judge(LogStory *story, Meaning means)
+static void judge(LogStory *story, Meaning means, int64_t number)
 {
+    bool is_failure = means >= VERDICT_STEP_FAILED;
     if (means != VERDICT_CASE_PASSED)
-        story->ends_in_failure = means == VERDICT_FAILED;
+        story->ends_in_failure = is_failure;
     each_in (Entry, entry, story->entries) {
         if (entry->standing != STANDING_OPEN)
             continue;
+        entry->is_followed |= is_failure && number - log_report_last_line(entry->report) <= HINT_REACH;
         if (means == VERDICT_FAILED)
             entry->standing = STANDING_CONFIRMED;
+        else if (means == VERDICT_STEP_FAILED)
+            entry->excused_by = VERDICT_RUN_PASSED;
         else if (means >= entry->excused_by)
             entry->standing = STANDING_EXCUSED;
     }
@@ -113,7 +118,7 @@ static bool read_verdict(LogStory *story, const LogLine *line, bool expectations
         if (expectations)
             expect(story, &found, line->number);
         else
-            judge(story, verdict->means);
+            judge(story, verdict->means, line->number);
         return true;
     }
     return false;
@@ -133,7 +138,7 @@ static bool make_room(LogStory *story)
         return true;
     each_in (Entry, entry, story->entries)
         if (entry->standing >= STANDING_EXCUSED ||
-            (is_hint(entry) && entry != story->entries->pdata[0]))
+            (entry->is_hint && entry != story->entries->pdata[0]))
             return g_ptr_array_remove(story->entries, entry);
     return false;
 }
@@ -142,26 +147,25 @@ static bool join_current(LogStory *story, const Format *format, const LogLine *l
                          const RuleMatch *found)
 {
     Entry *entry = story->current;
-    if (!entry || entry->standing == STANDING_EXCUSED || !log_report_is_whole(entry->report))
+    if (!entry || entry->standing == STANDING_EXCUSED)
         return false;
+    bool is_whole = log_report_is_whole(entry->report);
     int64_t distance = line->number - log_report_last_line(entry->report);
-    if (distance > (is_hint(entry) ? ENDING : DEATH_REACH) ||
+    if ((!is_whole && entry->role != ROLE_DEATH) ||
+        distance > (entry->is_hint || !is_whole ? ENDING : DEATH_REACH) ||
         !log_report_continue(entry->report, format, line->text, found, line->number))
         return false;
-    if (format->role == ROLE_DEATH)
-        entry->excused_by = VERDICT_RUN_PASSED;
+    if (format->role == ROLE_DEATH) {
+        entry->excused_by = MAX(entry->excused_by, VERDICT_STEP_PASSED);
+        entry->is_hint = false;
+    }
     return true;
 }
 
 static void open_report(LogStory *story, const Format *format, const LogLine *line,
                         const RuleMatch *found)
 {
-    static const Meaning excused_by[] = {
-        [ROLE_FAILURE] = VERDICT_SUITE_PASSED,
-        [ROLE_DEATH] = VERDICT_SUITE_PASSED,
-        [ROLE_STACK] = VERDICT_CASE_PASSED,
-        [ROLE_HINT] = VERDICT_CASE_PASSED,
-    };
+    bool is_hint = format->role == ROLE_STACK || format->role == ROLE_HINT;
     bool follows = format->role == ROLE_DEATH || format->role == ROLE_STACK;
     if (follows && join_current(story, format, line, found))
         return;
@@ -170,9 +174,11 @@ static void open_report(LogStory *story, const Format *format, const LogLine *li
         return;
     story->current = g_new(Entry, 1);
     *story->current = (Entry){
-        log_report_new(format, line, found),
-        excused_by[format->role],
-        line->number <= story->expected_until ? STANDING_EXPECTED : STANDING_OPEN,
+        .report = log_report_new(format, line, found),
+        .excused_by = is_hint ? VERDICT_CASE_PASSED : VERDICT_SUITE_PASSED,
+        .standing = line->number <= story->expected_until ? STANDING_EXPECTED : STANDING_OPEN,
+        .role = format->role,
+        .is_hint = is_hint,
     };
     story->expected_until = 0;
     g_ptr_array_add(story->entries, story->current);
@@ -181,12 +187,15 @@ static void open_report(LogStory *story, const Format *format, const LogLine *li
 static bool read_start(LogStory *story, const LogLine *line)
 {
     /* A line that only may be a failure does not break into the report of one that is. */
-    bool is_busy = is_reading(story, line->number) && !is_hint(story->current) &&
+    bool is_busy = is_reading(story, line->number) && !story->current->is_hint &&
                    story->current->standing == STANDING_OPEN &&
                    log_report_is_whole(story->current->report);
     each_in (Format, format, story->formats->formats) {
         RuleMatch found;
-        if ((is_busy && format->role == ROLE_HINT) || !holds_any(line->text, format->triggers) ||
+        bool is_doubtful = format->role == ROLE_HINT ||
+            (format->role == ROLE_FAILURE && format->needs_stack && is_busy &&
+             line->number - log_report_last_line(story->current->report) <= ENDING);
+        if ((is_busy && is_doubtful) || !holds_any(line->text, format->triggers) ||
             !rules_match(format->start, line->text, &found))
             continue;
         open_report(story, format, line, &found);
@@ -253,11 +262,11 @@ static int weight(const LogStory *story, const Entry *entry, int64_t line_count)
     if (entry->standing == STANDING_EXPECTED)
         return 0;
     if (entry->standing == STANDING_EXCUSED)
-        return story->ends_in_failure && !is_hint(entry) ? 1 : 0;
-    if (!is_hint(entry))
+        return story->ends_in_failure && !entry->is_hint ? 1 : 0;
+    if (!entry->is_hint)
         return 3;
     bool is_last = line_count - log_report_last_line(entry->report) <= ENDING;
-    return entry->standing == STANDING_CONFIRMED || is_last || story->ends_in_failure ? 2 : 0;
+    return entry->is_followed || is_last ? 2 : 0;
 }
 
 void log_story_finish(LogStory *story, int64_t line_count, Evidence *evidence)

@@ -23,7 +23,7 @@ char *name_demangle(const char *name)
 bool name_is_known(const char *name)
 {
     return *name && !name_listed(name, "?? ??? (null) <null> <unknown> (unknown) <redacted> 0x* "
-                                         "___lldb_unnamed_symbol* ___lldb_unnamed_function*");
+                                       "___lldb_unnamed_symbol* ___lldb_unnamed_function*");
 }
 
 static bool name_matches(const char *text, size_t size, const char *name, size_t length)
@@ -59,7 +59,8 @@ static const char *skip_brackets(const char *at)
     for (int depth = 0; *at; at++) {
         if (strchr("<([{", *at))
             depth++;
-        else if (strchr(">)]}", *at) && !(at > start && *at == '>' && at[-1] == '-') && --depth == 0)
+        else if (strchr(">)]}", *at) && !(at > start && *at == '>' && at[-1] == '-') &&
+                 --depth == 0)
             return at + 1;
     }
     return at;
@@ -81,8 +82,8 @@ static const char *copy_operator(GString *plain, const char *at)
 /* Whether the brackets at AT are part of the name: Go's "(*T).m", .NET's "<Run>b__0". */
 static bool brackets_name(const GString *plain, const char *at)
 {
-    bool starts_part = !plain->len || ends_with(plain, ".") ||
-                       (ends_with(plain, ":") && !ends_with(plain, "::"));
+    bool starts_part =
+        !plain->len || ends_with(plain, ".") || (ends_with(plain, ":") && !ends_with(plain, "::"));
     return starts_part && (*at == '<' || (*at == '(' && plain->len));
 }
 
@@ -183,9 +184,9 @@ GStrv name_words(const char *plain)
     for (const char *at = last; *at; at++) {
         if (!g_ascii_isalpha(*at))
             continue;
-        if (spaced->len && (!g_ascii_isalpha(at[-1]) ||
-                            (g_ascii_isupper(*at) &&
-                             (g_ascii_islower(at[-1]) || g_ascii_islower(at[1])))))
+        if (spaced->len &&
+            (!g_ascii_isalpha(at[-1]) ||
+             (g_ascii_isupper(*at) && (g_ascii_islower(at[-1]) || g_ascii_islower(at[1])))))
             g_string_append_c(spaced, ' ');
         g_string_append_c(spaced, g_ascii_tolower(*at));
     }

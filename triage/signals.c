@@ -15,10 +15,11 @@ static const struct {
     const char *words;
     int signal;
 } descriptions[] = {
-    {"segmentation", SIGSEGV}, {"access", SIGSEGV},   {"stack", SIGSEGV},     {"abort", SIGABRT},
-    {"assert", SIGABRT},       {"bus error", SIGBUS}, {"page_error", SIGBUS}, {"instruction", SIGILL},
-    {"float", SIGFPE},         {"divide", SIGFPE},    {"arithmetic", SIGFPE}, {"trap", SIGTRAP},
-    {"breakpoint", SIGTRAP},
+    {"segmentation", SIGSEGV}, {"access", SIGSEGV},     {"stack", SIGSEGV},
+    {"abort", SIGABRT},        {"assert", SIGABRT},     {"bus error", SIGBUS},
+    {"page_error", SIGBUS},    {"instruction", SIGILL}, {"float", SIGFPE},
+    {"divide", SIGFPE},        {"arithmetic", SIGFPE},  {"trap", SIGTRAP},
+    {"breakpoint", SIGTRAP},   {"AV in", SIGSEGV},
 };
 
 const char *signal_name(int signal)

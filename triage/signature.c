@@ -1,6 +1,32 @@
 #include "base/list.h"
 #include "triage/signature_parts.h"
 
+static const struct {
+    const char *name;
+    size_t offset;
+    bool in_key;
+    const char *fallback;
+} texts[] = {
+    {"kind", offsetof(Signature, kind), true, KIND_CRASH},
+    {"expression", offsetof(Signature, expression), true, NULL},
+    {"message", offsetof(Signature, message), true, NULL},
+    {"file", offsetof(Signature, file), true, NULL},
+    {"column", offsetof(Signature, column), true, NULL},
+    {"origin_caller", offsetof(Signature, origin_caller), false, NULL},
+    {"origin", offsetof(Signature, origin), true, NULL},
+    {"module", offsetof(Signature, place.module), true, NULL},
+    {"address", offsetof(Signature, place.address), true, NULL},
+    {"scope", offsetof(Signature, scope), true, NULL},
+    {"alias", offsetof(Signature, alias), true, NULL},
+    {"key", offsetof(Signature, key), false, ""},
+    {"title", offsetof(Signature, title), false, ""},
+};
+
+static char **text_at(const Signature *signature, size_t index)
+{
+    return G_STRUCT_MEMBER_P(signature, texts[index].offset);
+}
+
 Signature *signature_alloc(void)
 {
     Signature *signature = g_new0(Signature, 1);
@@ -13,18 +39,10 @@ void signature_free(Signature *signature)
 {
     if (!signature)
         return;
-    g_free(signature->kind);
-    g_free(signature->expression);
-    g_free(signature->message);
-    g_free(signature->file);
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_free(*text_at(signature, i));
     g_ptr_array_unref(signature->frames);
     g_ptr_array_unref(signature->peers);
-    g_free(signature->origin);
-    g_free(signature->place.module);
-    g_free(signature->place.address);
-    g_free(signature->scope);
-    g_free(signature->key);
-    g_free(signature->title);
     g_free(signature);
 }
 
@@ -60,15 +78,13 @@ const char *signature_culprit(const Signature *signature)
 
 void signature_seal(Signature *signature)
 {
-    GString *key = g_string_new(signature->kind);
-    const char *parts[] = {signature->expression,   signature->message,       signature->file,
-                           signature->origin,       signature->place.module, signature->place.address,
-                           signature->scope};
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        g_string_append_printf(key, "|%s", parts[i] ?: "");
-    g_string_append_printf(key, "|%" G_GINT64_MODIFIER "x|", signature->place.offset);
+    GString *key = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        if (texts[i].in_key)
+            g_string_append_printf(key, "%s|", *text_at(signature, i) ?: "");
+    g_string_append_printf(key, "%" G_GINT64_MODIFIER "x|", signature->place.offset);
     guint depth = signature_first_named(signature) + signature->decisive + signature->wandering * 2;
-    for (guint i = 0; i < MIN(signature->frames->len, depth); i++)
+    for (guint i = 0; i < MIN((guint)signature->own, depth); i++)
         g_string_append_printf(key, "<%s", (char *)signature->frames->pdata[i]);
     each_in (const char, peer, signature->peers)
         g_string_append_printf(key, "&%s", peer);
@@ -92,40 +108,39 @@ static void names_from_json(GPtrArray *names, const json_t *array)
         g_ptr_array_add(names, g_strdup(json_string_value(name) ?: UNNAMED));
 }
 
-json_t *signature_to_json(const Signature *s)
+json_t *signature_to_json(const Signature *signature)
 {
-    return json_pack("{so so so so so si sb sb so so so so so so so so so}", "kind",
-                     json_text(s->kind), "expression", json_text(s->expression), "message",
-                     json_text(s->message), "file", json_text(s->file), "frames",
-                     names_to_json(s->frames), "decisive", s->decisive, "lost_top", s->lost_top,
-                     "wandering", s->wandering, "peers", names_to_json(s->peers), "origin",
-                     json_text(s->origin), "module", json_text(s->place.module), "offset",
-                     json_u64(s->place.offset), "caller_offset", json_u64(s->place.caller_offset),
-                     "address", json_text(s->place.address), "scope", json_text(s->scope), "key",
-                     json_text(s->key), "title", json_text(s->title));
+    json_t *lines = json_array();
+    for (int i = 0; i < LINES_KEPT; i++)
+        json_array_append_new(lines, json_integer(signature->lines[i]));
+    json_t *json = json_pack(
+        "{so so so si si sb sb sb so so}", "frames", names_to_json(signature->frames), "lines",
+        lines, "peers", names_to_json(signature->peers), "own", signature->own, "decisive",
+        signature->decisive, "lost_top", signature->lost_top, "wandering", signature->wandering,
+        "peers_vary", signature->peers_vary, "offset", json_u64(signature->place.offset),
+        "caller_offset", json_u64(signature->place.caller_offset));
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        if (*text_at(signature, i))
+            json_object_set_new(json, texts[i].name, json_text(*text_at(signature, i)));
+    return json;
 }
 
 Signature *signature_from_json(const json_t *json)
 {
     Signature *signature = signature_alloc();
-    signature->kind = g_strdup(json_get_text(json, "kind") ?: KIND_CRASH);
-    signature->expression = json_dup_text(json, "expression");
-    signature->message = json_dup_text(json, "message");
-    signature->file = json_dup_text(json, "file");
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        *text_at(signature, i) = g_strdup(json_get_text(json, texts[i].name) ?: texts[i].fallback);
     names_from_json(signature->frames, json_object_get(json, "frames"));
+    names_from_json(signature->peers, json_object_get(json, "peers"));
+    for (int i = 0; i < LINES_KEPT; i++)
+        signature->lines[i] =
+            (int)json_integer_value(json_array_get(json_object_get(json, "lines"), i));
+    signature->own = (int)CLAMP(json_get_int(json, "own"), 0, signature->frames->len);
     signature->decisive = (int)json_get_int(json, "decisive");
     signature->lost_top = json_is_true(json_object_get(json, "lost_top"));
     signature->wandering = json_is_true(json_object_get(json, "wandering"));
-    names_from_json(signature->peers, json_object_get(json, "peers"));
-    signature->origin = json_dup_text(json, "origin");
-    signature->place = (Place){
-        json_dup_text(json, "module"),
-        json_to_u64(json_object_get(json, "offset")),
-        json_to_u64(json_object_get(json, "caller_offset")),
-        json_dup_text(json, "address"),
-    };
-    signature->scope = json_dup_text(json, "scope");
-    signature->key = g_strdup(json_get_text(json, "key") ?: "");
-    signature->title = g_strdup(json_get_text(json, "title") ?: "");
+    signature->peers_vary = json_is_true(json_object_get(json, "peers_vary"));
+    signature->place.offset = json_to_u64(json_object_get(json, "offset"));
+    signature->place.caller_offset = json_to_u64(json_object_get(json, "caller_offset"));
     return signature;
 }

@@ -16,6 +16,10 @@
 /* Stands in `frames` for a function with no name. */
 #define UNNAMED "?"
 
+enum {
+    LINES_KEPT = 4
+};
+
 /* Code that has no name: where it is in its module, and how it was reached. */
 typedef struct {
     char *module;
@@ -30,14 +34,21 @@ struct Signature {
     char *expression;
     char *message;
     char *file; /* Of the check, without its folder. */
+    char *column; /* Unlike a line, it stays put. Only some runtimes give one that does. */
 
-    GPtrArray *frames; /* Names, the culprit first. Ends before the test's own code. */
+    GPtrArray *frames; /* Names, the culprit first. */
+    int own; /* How many of them come before the code of whichever test was running. */
     int decisive;      /* How many of them must agree. */
     bool lost_top;     /* Inlining or a tail call may have hidden the true culprit. */
     bool wandering;    /* A spin, sampled in its loop or in anything that the loop calls. */
+    /* Of the first frames. They move, so they only ever confirm a match that names leave open. */
+    int lines[LINES_KEPT];
+    char *alias; /* The culprit by the log, where `frames` are the core's. */
 
+    bool peers_vary; /* Some may be bystanders, or inlined. */
     GPtrArray *peers; /* Sorted names, where several are equally to blame. */
     char *origin;     /* Who freed the memory. */
+    char *origin_caller;
     Place place;
     char *scope; /* The test or program, when nothing else is known. */
 

@@ -13,88 +13,108 @@ enum {
     LONGEST_CYCLE = 8,
 };
 
-static void step_free(Step *step)
+/* In the names of handlers for signals that come at any time, and are no sign of failure. */
+static const char timely_words[] =
+    "alarm alrm sigalrm timer tick prof sigprof profiler profile sample "
+    "sampler usr sigusr suspend resume preempt interrupt safepoint";
+
+static void step_free(TrailStep *step)
 {
     g_free(step->name);
     g_free(step);
 }
 
-static bool is_fatal(const Step *step)
+/* Whether the handler whose frames come before TRAMPOLINE went wrong itself, as a profiler's or a
+ * collector's may, and was not reporting the failure of the code that it interrupted. */
+static bool handler_is_culprit(const GPtrArray *all, guint trampoline, bool is_dying)
 {
-    return step->name && name_is_fatal(step->name);
+    const TrailStep *top = all->pdata[0];
+    if (!is_dying)
+        return trampoline > 0 && top->frame->line && top->name &&
+               !frame_is_system(top->frame, top->name) && !name_is_reporter(top->name) &&
+               !name_has_word(top->name, "crash segv sigsegv dump");
+    const TrailStep *handler = all->pdata[trampoline - 1];
+    return handler->name && name_has_word(handler->name, timely_words);
 }
 
 /* Where the failure itself starts: below the last frame that is known to be reporting it. */
 static guint skip_reporting(const GPtrArray *all, Trail *trail)
 {
     guint start = 0;
-    bool is_dying = false;
     for (guint i = 0; i < MIN(all->len, DEEPEST_REPORT); i++) {
-        const Step *step = all->pdata[i];
+        const TrailStep *step = all->pdata[i];
         if (frame_is_trampoline(step->frame, step->name)) {
-            /* A handler that itself faults, as a profiler's may, is the culprit. */
-            const Step *top = all->pdata[0];
-            if (!is_dying && i > 0 && top->frame->line && top->name &&
-                !frame_is_system(top->frame, top->name) && !name_is_reporter(top->name) &&
-                !name_has_word(top->name, "crash segv sigsegv dump"))
+            if (handler_is_culprit(all, i, start > 0))
                 break;
             start = i + 1;
             trail->handled = true;
             trail->aborted = false;
-        } else if (is_fatal(step)) {
+        } else if (step->name && name_is_fatal(step->name)) {
             start = i + 1;
-            is_dying = trail->aborted = true;
+            trail->aborted = true;
         }
     }
     return start;
 }
 
 /* A fault in a function is its own, whatever its name, unless dying is all that it is for. */
-static bool reports_for_caller(const Trail *trail, const Step *step)
+static bool reports_for_caller(const Trail *trail, const TrailStep *step)
 {
-    if (!step->name || frame_is_test(step->frame, step->name))
+    if (!step->name || name_is_test(step->name))
         return false;
     return trail->aborted || trail->in_library
                ? name_is_reporter(step->name)
                : name_has_word(step->name, "fatal panic die abort fail unreachable");
 }
 
-static void take_steps(Trail *trail, GPtrArray *all, guint start)
+static void add_step(Trail *trail, const TrailStep *step)
 {
-    for (guint i = start; i < all->len; i++) {
-        Step *step = all->pdata[i];
-        bool is_first = trail->steps->len == 0;
-        bool is_system = frame_is_system(step->frame, step->name);
-        bool is_reporter = is_first && i + 1 < all->len && reports_for_caller(trail, step);
-        if (is_system || is_reporter || step->frame->signal) {
-            trail->in_library |= is_first && is_system;
-            if (is_first && step->name)
-                g_ptr_array_add(trail->skipped, g_strdup(step->name));
-            continue;
-        }
-        Step *kept = g_new(Step, 1);
-        *kept = (Step){g_strdup(step->name), step->frame, frame_is_test(step->frame, step->name)};
-        g_ptr_array_add(trail->steps, kept);
+    /* Where the culprit's own file is among the tests, so may the whole program's be. */
+    const TrailStep *culprit = trail_culprit(trail);
+    bool is_test = (step->name && name_is_test(step->name)) ||
+                   (culprit && frame_in_tests(step->frame) && !frame_in_tests(culprit->frame));
+    TrailStep *kept = g_new(TrailStep, 1);
+    *kept = (TrailStep){g_strdup(step->name), step->frame, is_test};
+    g_ptr_array_add(trail->steps, kept);
+}
+
+/* Passes over what stands between the failure and the project's own code. */
+static guint skip_to_culprit(const GPtrArray *all, guint start, Trail *trail)
+{
+    guint i = start;
+    for (; i < all->len; i++) {
+        const TrailStep *step = all->pdata[i];
+        const Frame *frame = step->frame;
+        bool is_bad_call = !frame->function && !frame->module && !frame->generated;
+        if (frame_is_system(frame, step->name) || (start == 0 && frame_may_be_handler(frame)))
+            trail->in_library = true;
+        else if (!is_bad_call && !frame->signal &&
+                 !(i + 1 < all->len && reports_for_caller(trail, step)))
+            break;
     }
+    return i;
 }
 
 Trail *trail_new(const Thread *thread)
 {
     g_autoptr(GPtrArray) all = list_new(step_free);
     each_in (const Frame, frame, thread->frames) {
-        Step *step = g_new(Step, 1);
-        *step = (Step){frame_name(frame), frame, false};
+        TrailStep *step = g_new(TrailStep, 1);
+        *step = (TrailStep){frame_name(frame), frame, false};
         g_ptr_array_add(all, step);
     }
     Trail *trail = g_new(Trail, 1);
     *trail = (Trail){.steps = list_new(step_free), .skipped = list_new(g_free)};
-    guint start = skip_reporting(all, trail);
-    for (guint i = 0; i < start; i++) {
-        const Step *step = all->pdata[i];
-        if (step->name)
+    guint first = skip_to_culprit(all, skip_reporting(all, trail), trail);
+    for (guint i = 0; i < all->len; i++) {
+        const TrailStep *step = all->pdata[i];
+        if (i < first && step->name)
             g_ptr_array_add(trail->skipped, g_strdup(step->name));
+        if (i >= first && step->frame->signal)
+            break; /* What a handler interrupted did not call it. */
+        if (i >= first && !frame_is_system(step->frame, step->name))
+            add_step(trail, step);
     }
-    take_steps(trail, all, start);
     return trail;
 }
 
@@ -107,9 +127,9 @@ void trail_free(Trail *trail)
     g_free(trail);
 }
 
-const Step *trail_culprit(const Trail *trail)
+const TrailStep *trail_culprit(const Trail *trail)
 {
-    each_in (const Step, step, trail->steps)
+    each_in (const TrailStep, step, trail->steps)
         if (step->name)
             return step;
     return NULL;
@@ -131,7 +151,7 @@ GPtrArray *trail_recursion(const Trail *trail, bool is_known)
     g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) cycle = list_new(g_free);
     guint count = 0;
-    each_in (const Step, step, trail->steps) {
+    each_in (const TrailStep, step, trail->steps) {
         if (!step->name)
             continue;
         count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, step->name)) + 1;
@@ -144,7 +164,7 @@ GPtrArray *trail_recursion(const Trail *trail, bool is_known)
         return NULL;
     /* Some runtimes print the cycle once, and say that it repeats. */
     for (guint i = 0, wanted = cycle->len ? 0 : MIN(depth, LONGEST_CYCLE); i < wanted; i++) {
-        const Step *step = trail->steps->pdata[i];
+        const TrailStep *step = trail->steps->pdata[i];
         if (step->name && !step->is_test && g_hash_table_remove(counts, step->name))
             g_ptr_array_add(cycle, g_strdup(step->name));
     }

@@ -7,10 +7,10 @@ typedef struct {
     char *name; /* Plain. NULL if it is not known. */
     const Frame *frame;
     bool is_test;
-} Step;
+} TrailStep;
 
 typedef struct {
-    GPtrArray *steps;   /* Step. */
+    GPtrArray *steps;   /* TrailStep. */
     GPtrArray *skipped; /* The names of the frames above the first step, innermost first. */
     bool aborted;       /* It went through abort() or the like. */
     bool handled;       /* A signal's handler was running. */
@@ -23,7 +23,7 @@ void trail_free(Trail *trail);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trail, trail_free)
 
 /* The first step that has a name, or NULL. */
-const Step *trail_culprit(const Trail *trail);
+const TrailStep *trail_culprit(const Trail *trail);
 
 /* Whether a skipped frame's name is in LIST (see name_listed()). */
 bool trail_skipped(const Trail *trail, const char *list);

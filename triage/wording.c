@@ -94,21 +94,37 @@ static bool looks_like_value(char **words, guint index)
     return is_name || (index > 0 && g_str_equal(words[index - 1], "="));
 }
 
+/* The words that do not look like values, each followed by a space. */
+static char *fixed_words(const char *wording)
+{
+    g_auto(GStrv) words = g_strsplit(wording, " ", -1);
+    GString *fixed = g_string_new(NULL);
+    for (guint i = 0; words[i]; i++)
+        if (!looks_like_value(words, i))
+            g_string_append_printf(fixed, "%s ", words[i]);
+    return g_string_free(fixed, false);
+}
+
 WordingMatch wording_compare(const char *a, const char *b)
 {
     if (g_str_equal(a, b))
         return WORDING_EQUAL;
     g_auto(GStrv) words_a = g_strsplit(a, " ", -1);
     g_auto(GStrv) words_b = g_strsplit(b, " ", -1);
-    guint count_a = g_strv_length(words_a), count_b = g_strv_length(words_b), shared = 0;
-    bool only_values = count_a == count_b;
-    for (guint i = 0; i < count_a; i++) {
-        shared += g_strv_contains((const char *const *)words_b, words_a[i]);
-        if (only_values && !g_str_equal(words_a[i], words_b[i]))
-            only_values = looks_like_value(words_a, i) || looks_like_value(words_b, i);
+    guint count = g_strv_length(words_a), values = 0, others = 0;
+    bool is_aligned = count == g_strv_length(words_b);
+    for (guint i = 0; is_aligned && i < count; i++) {
+        if (g_str_equal(words_a[i], words_b[i]))
+            continue;
+        if (looks_like_value(words_a, i) || looks_like_value(words_b, i))
+            values++;
+        else
+            others += i + 1 < count ? 2 : 1;
     }
-    if (only_values && shared * 2 >= count_a)
+    if (is_aligned && !others && values * 2 < count)
         return WORDING_VALUES;
-    bool is_close = shared * 5 >= MAX(count_a, count_b) * 3 || MAX(count_a, count_b) <= shared + 1;
+    g_autofree char *fixed_a = fixed_words(a), *fixed_b = fixed_words(b);
+    bool is_close = (is_aligned && others <= 1) || (*fixed_a && g_str_has_prefix(fixed_b, fixed_a)) ||
+                    (*fixed_b && g_str_has_prefix(fixed_a, fixed_b));
     return is_close ? WORDING_CLOSE : WORDING_DIFFERENT;
 }

@@ -15,7 +15,7 @@ bool wording_is_empty_check(const char *expression);
 
 typedef enum {
     WORDING_DIFFERENT,
-    WORDING_CLOSE,  /* Most words are shared. */
+    WORDING_CLOSE,  /* They differ in their last word, or one goes on. */
     WORDING_VALUES, /* They differ only in words that look like values. */
     WORDING_EQUAL,
 } WordingMatch;

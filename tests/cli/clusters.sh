@@ -1,0 +1,145 @@
+#!/usr/bin/env bash
+# shellcheck source=../support/lib.sh
+source "$(dirname "$0")/../support/lib.sh"
+
+logs=$FARM_SOURCE/tests/logs
+imports=0
+
+# bring FOLDER/N...: imports those logs as new runs.
+bring() {
+    local name
+    for name; do
+        imports=$((imports + 1))
+        expect 0 farm import --arch x64 --test t --time "${imports}m" "$logs/$name.log"
+    done
+}
+counts() { farm clusters --json | jq -r 'sort_by(.id) | map("\(.id)=\(.count)") | join(" ")'; }
+rated() { farm show "$1" --json | jq '[.rates | .. | .failed? // empty] | first'; }
+sql() { sqlite3 .farm/farm.db "$1"; }
+
+test_import_counts_each_run_once() {
+    expect 2 farm import "$logs/none/1.log"
+    contains err --arch
+    local options=(--arch arm64 --config GCStress --commit 0123abcd --time 2026-03-04 --json)
+    expect 0 farm import "${options[@]}" "$logs/c-region-top" "$logs/none"
+    holds '.runs == 15 and .failed == 5 and .passed == 10 and .clusters[0].count == 5'
+    tar czf again.tgz -C "$logs" c-region-top none
+    expect 0 farm import "${options[@]}" again.tgz
+    holds '.runs == 0 and .repeats == 15'
+    expect 0 farm show 1 --json
+    holds '.count == 5 and .archs == ["aarch64"] and .engines == ["imported"]'
+    holds '.example | .config == "gcstress" and .commit == "0123abcd" and .time == 1772582400000000'
+    holds '.frames[0].function | contains("region_retire")'
+    expect 0 farm show 1
+    contains out 'Follow-on'
+}
+
+test_import_reads_results_files() {
+    cat >junit.xml <<'END'
+<testsuite><testcase classname="A" name="good"/><testcase classname="A" name="bad">
+<failure>java.lang.IllegalStateException: slot 4
+	at vm.Linker.bind(Linker.java:9)</failure></testcase></testsuite>
+END
+    printf '1..2\nok 1\nok 2\n' >whole.txt
+    printf '1..3\nok 1\n' >cut.tap
+    echo '1..0 # SKIP no FPU' >none.tap
+    echo 'FAIL: sort (exit code 3)' >plain.log
+    expect 0 farm import --arch x86 --json junit.xml whole.txt cut.tap none.tap plain.log
+    holds '[.passed, .failed, .skipped] == [1, 3, 1]'
+    holds '.clusters[0].title | contains("vm.Linker.bind")'
+    echo '<testsuite><a></b>' >broken.xml
+    expect 3 farm import --arch x86 broken.xml
+    contains out broken.xml
+}
+
+test_merge_and_split_undo_with_later_failures() {
+    bring c-dfree-symtab/1 c-dfree-codecache/1 c-region-top/1
+    expect 0 farm show 1 --json
+    holds '.related[0] | .id == "2" and .why == "also in vm_free"'
+    expect 0 farm merge 1 2
+    expect 0 farm merge 3 2
+    bring c-dfree-codecache/4
+    equal "$(counts)" 3=4
+    equal "$(rated 2)" 4
+    expect 0 farm undo 1
+    equal "$(counts)" "2=2 3=2"
+    equal "$(rated 2)" 2
+    expect 2 farm undo 1
+    expect 2 farm merge 1 3
+
+    expect 2 farm split 2 2
+    expect 0 farm split 3 1
+    bring c-dfree-symtab/2
+    equal "$(counts)" "2=2 3=1 4=2"
+    expect 0 farm split 2 --failure 2
+    equal "$(counts)" "2=1 3=1 4=2 5=1"
+    for _ in 1 2 3; do expect 0 farm undo; done
+    equal "$(counts)" "1=2 2=2 3=1"
+    expect 2 farm undo
+    expect 0 farm show 5 --json
+    holds '.id == "2"'
+}
+
+test_fields_are_set_and_undone() {
+    bring c-region-top/1
+    farm clusters --json >before
+    expect 0 farm rename 1 $'mine \e[31m<b>'
+    expect 0 farm note 1 first
+    expect 0 farm note 1 second
+    expect 0 farm ticket 1 VM-1
+    expect 2 farm mark 1 fxed
+    expect 0 farm mark 1 Ignored
+    expect 0 farm show 1
+    lacks out $'\e'
+    expect 0 farm show 1 --json
+    holds '.note == "second" and .ticket == "VM-1" and .state == "ignored" and (.edits | length) == 5'
+    expect 2 farm undo 2
+    for _ in 1 2 3 4 5; do expect 0 farm undo; done
+    equal "$(farm clusters --json)" "$(cat before)"
+}
+
+test_known_rules_mark_old_and_new_failures() {
+    bring c-region-top/1 go-nil-scope/1
+    printf 'Connection reset\nFAIL: t\n' >net.log
+    printf 'wrong sum\nFAIL: t\n' >sum.log
+    expect 0 farm import --arch x64 --test t net.log sum.log
+    expect 0 farm known --pattern 'region_\w+' --try --json
+    holds 'map([.id, .matched, .state]) == [["1", 1, "open"]]'
+    expect 2 farm known --pattern '.*'
+    expect 0 farm known --pattern 'region_\w+' --ticket VM-2
+    expect 0 farm known 'Connection reset'
+    bring c-region-pinned/1
+    expect 0 farm import --arch arm --test t net.log
+    expect 0 farm clusters --state known --json
+    holds 'map([.id, .count, .ticket]) == [["4", 2, null], ["1", 1, "VM-2"], ["5", 1, "VM-2"]]'
+
+    expect 0 farm known --remove 2
+    equal "$(counts)" "1=1 2=1 3=3 5=1"
+    expect 0 farm undo
+    equal "$(counts)" "1=1 2=1 3=1 4=2 5=1"
+    expect 0 farm undo 1
+    expect 0 farm clusters --json
+    holds 'map(select(.state == "known" or .ticket).id) == ["4"]'
+}
+
+test_recluster_regroups_all_but_what_people_edited() {
+    bring c-region-top/1 c-region-pinned/1 go-nil-scope/1 go-nil-proto/1 rust-spill-slots/1
+    expect 0 farm merge 1 2
+    expect 0 farm rename 1 regions
+    # As an older version would have left it, which took the two Go bugs for one.
+    sql "UPDATE failures SET cluster_id = 3, signature_id = 3 WHERE id = 4;
+        DELETE FROM signatures WHERE id = 4; DELETE FROM clusters WHERE id = 4;
+        UPDATE signatures SET version = 0, key = 'old ' || key"
+    expect 0 farm clusters
+    contains err recluster
+    expect 0 farm recluster --json
+    holds '.moved == 1 and .clusters == 4'
+    equal "$(counts)" "1=2 3=1 5=1 6=1"
+    bring c-region-pinned/2
+    expect 0 farm clusters --json
+    holds '.[0] | .title == "regions" and .count == 3'
+    expect 0 farm undo 1
+    equal "$(counts)" "1=1 2=2 3=1 5=1 6=1"
+}
+
+run_cases

@@ -1,0 +1,87 @@
+#!/usr/bin/env bash
+# shellcheck source=../support/lib.sh
+source "$(dirname "$0")/../support/lib.sh"
+
+logs=$FARM_SOURCE/tests/logs
+programs=$FARM_SOURCE/tests/programs/triage
+
+test_labelled_logs_group_by_bug_in_any_order() {
+    local groups='map(select(.cluster)) | group_by(.cluster) | map(map(.path) | sort) | sort'
+    expect 0 farm triage --json "$logs"/*/
+    jq -f "$programs/score.jq" out >score
+    holds '.precision == 1 and .recall == 1 and .flagged == 0 and .bugs == 30' score
+    jq "$groups" out >forwards
+    mapfile -t backwards < <(find "$logs" -name '*.log' | sort -r)
+    expect 0 farm triage --json "${backwards[@]}"
+    equal "$(jq "$groups" out)" "$(cat forwards)"
+    [ ! -e .farm ] || fail "triage stored something"
+}
+
+test_every_container_gives_the_same_title() {
+    mkdir 'my logs'
+    cp "$logs/go-nil-scope/1.log" 'my logs/é.log'
+    gzip <'my logs/é.log' >packed
+    iconv -f latin1 -t utf-16 'my logs/é.log' >wide.log
+    tar czf nested.tgz packed
+    expect 0 farm triage --json 'my logs' packed wide.log nested.tgz - < <(cat packed)
+    holds 'length == 5 and all(.cluster == "1" and (.title | contains("outerDepth")))'
+    holds 'map(.path) == ["my logs/é.log", "packed", "wide.log", "nested.tgz/packed", "-"]'
+}
+
+test_bad_files_are_named_and_the_rest_are_read() {
+    expect 2 farm triage missing.log
+    contains err missing.log
+    seq 100000 | gzip >whole.gz
+    head -c 9000 whole.gz >cut.gz
+    : >empty.log
+    expect 3 farm triage --json cut.gz empty.log "$FARM" "$logs/c-region-top/1.log"
+    holds 'map([.cluster, has("error")]) == [[null, true], [null, false], [null, false], ["1", false]]'
+}
+
+test_a_format_from_farm_toml() {
+    cat >farm.toml <<'END'
+[[test]]
+name = "t"
+command = ["/bin/true"]
+
+[[format]]
+name = "mote"
+trigger = "MOTE BUG"
+start = 'MOTE BUG: (?<expression>.+) broken'
+frames = '-> (?<function>\w+) \((?<file>\S+):(?<line>\d+)\)'
+END
+    printf '09:00 MOTE BUG: age < 15 broken\n09:01  -> promote (gc.c:7)\n' >mote.log
+    expect 0 farm triage --json mote.log
+    holds '.[0].title == "assert in promote: age < 15"'
+    sed -i 's/^trigger/triger/' farm.toml
+    expect 2 farm triage mote.log
+    contains err "did you mean 'trigger'"
+}
+
+# The same bugs at two optimisation levels and with moved lines, on a 32-bit and a 64-bit machine.
+test_cores_and_logs_of_one_bug_join() {
+    compile arm32 -O0 "$programs/bugs.c" -o arm32
+    compile x86-64 -DMOVED -DTEST=test_other "$programs/bugs.c" -o x86-64
+    {
+        echo 'matrix.archs = ["arm32", "x86-64"]'
+        for bug in null-roots assert-zero assert-large free-stub free-symbol overflow-parse; do
+            printf '[[test]]\nname = "%s"\ncommand = ["./{arch}", "%s"]\n' "$bug" "$bug"
+        done
+    } >farm.toml
+    expect 1 farm run --runs 12 --no-chaos
+    expect 0 farm clusters --json
+    holds 'length == 6 and all(.count == 2 and .archs == ["arm32", "x86-64"])'
+    holds 'any(.title == "stack overflow in parse_sum and parse_term")'
+    id=$(jq -r '.[] | select(.title == "assert in retire_page: which != 1 || zero > 0").id' out)
+
+    expect 0 farm show "$id" --json
+    holds '.engines == ["qemu-user"] and .suspects == []'
+    holds '.frames | any(.function == "retire_page" and (.file | endswith("bugs.c")) and .line > 0)'
+    farm show "$id" --log >assert.log
+    farm debug "$id" --json >layout
+    expect 0 farm triage --json --exe "$(jq -r .exe layout)" --image "$(jq -r .root layout)" \
+        "$(jq -r .core layout)" assert.log
+    holds 'map(.cluster) == ["1", "1"]'
+}
+
+run_cases
