@@ -188,17 +188,18 @@ static bool pack_tree(const char *root, const char *const *skip, Archive *archiv
     if (lib.archive_read_disk_open(disk, root) != ARCHIVE_OK)
         return fail(disk, "read", root, error);
 
+    g_autoptr(GString) name = g_string_new(NULL);
     Entry *entry = NULL;
     for (int status; (status = lib.archive_read_next_header(disk, &entry)) != ARCHIVE_EOF;) {
         if (status != ARCHIVE_OK)
             return fail(disk, "read", root, error);
-        g_autofree char *name = g_strdup(lib.archive_entry_pathname(entry) + strlen(root));
-        if (*name && skip && g_strv_contains(skip, strrchr(name, '/') + 1))
+        g_string_assign(name, lib.archive_entry_pathname(entry) + strlen(root));
+        if (name->len && skip && g_strv_contains(skip, strrchr(name->str, '/') + 1))
             continue;
         lib.archive_read_disk_descend(disk);
-        if (!*name || !is_wanted(entry))
+        if (!name->len || !is_wanted(entry))
             continue;
-        lib.archive_entry_copy_pathname(entry, name + 1);
+        lib.archive_entry_copy_pathname(entry, name->str + 1);
         if (!pack_entry(disk, entry, archive, path, error))
             return false;
     }

@@ -64,6 +64,8 @@ static bool probe(const Job *job, G_GNUC_UNUSED Abilities *abilities, Cancel *ca
     if (install)
         return error_fail(error, "the libvirt engine needs: %s", install);
     keeping_clear_up(cancel);
+    if (kernel_is_ready(job->arch))
+        return true;
     g_autoptr(Kernel) kernel = machine_kernel(job->arch, cancel, error);
     return kernel != NULL;
 }

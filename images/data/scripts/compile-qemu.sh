@@ -22,15 +22,29 @@ private_apt download meson python3-pycotap
 for package in *.deb; do dpkg-deb -x "$package" tools; done
 dpkg-source --no-check -x qemu_*.dsc qemu >/dev/null # Apt has checked it against the signed index.
 
-# Code that tests do not run (M-profile vectors, the management protocol) is not worth optimising,
-# and the hardening that QEMU wants for hostile guests only slows ours.
+# The compiler, made quicker. Code that tests seldom run (vector extensions, the management protocol)
+# is not worth optimising, and the hardening that QEMU wants for hostile guests only slows ours. Every
+# file starts with osdep.h, which is precompiled once for each set of options.
 cat >tools/usr/bin/farm-cc <<'END'
-#!/bin/sh
-case $* in
-*mve*.c | *iwmmxt_helper.c | *m_helper.c | *sme*.c | *" qapi/"*.c | */qapi/*.c | *" trace/"*.c) level=-O0 ;;
-*sve*.c) level=-O1 ;;
+#!/bin/bash
+[[ $* = *" -MD "*.c ]] || exec cc "$@"
+more=(-w -pipe -ftrivial-auto-var-init=uninitialized -fzero-call-used-regs=skip)
+case ${!#} in
+*mve* | */iwmmxt_helper.c | */m_helper.c | *sme* | qapi/* | */qapi/* | trace/*) more+=(-O0) ;;
+*sve*) more+=(-O1) ;;
 esac
-exec cc "$@" $level -w -pipe -ftrivial-auto-var-init=uninitialized -fzero-call-used-regs=skip
+options=()
+for word; do
+    [ "$word" != -MD ] || break
+    options+=("$word")
+done
+headers=headers/$(cksum <<<"${options[*]} ${more[*]}" | tr ' ' -)
+if mkdir "$headers" 2>/dev/null; then
+    mkdir "$headers/qemu"
+    cc "${options[@]}" "${more[@]}" -x c-header ../qemu/include/qemu/osdep.h -o "$headers/partial" &&
+        mv "$headers/partial" "$headers/qemu/osdep.h.gch"
+fi
+exec cc -iquote "$headers" "$@" "${more[@]}"
 END
 chmod +x tools/usr/bin/farm-cc
 
@@ -43,6 +57,7 @@ cd build || exit
     --disable-download --disable-docs --disable-debug-info --disable-werror --disable-install-blobs \
     --disable-qom-cast-debug --disable-containers \
     --target-list="$(printf '%s-linux-user\n' "${targets[@]}" | paste -sd,)"
+mkdir headers
 NINJA_STATUS='progress: compiling, %p; ' ninja -j "$(nproc)" "${targets[@]/#/qemu-}" |
     sed -u '/^progress: /{s/;.*//; s/,  */, /}' | stdbuf -oL uniq
 

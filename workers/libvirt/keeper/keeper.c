@@ -18,16 +18,16 @@
 
 /* Run by root, the embedded driver insists on looking up accounts that only libvirt's system daemon
  * creates, before it reads the settings that replace them. So every name here means ourselves. */
-int getpwnam_r(G_GNUC_UNUSED const char *name, struct passwd *entry, char *buffer, size_t size,
-               struct passwd **result)
+int getpwnam_r(G_GNUC_UNUSED const char *name, struct passwd *resultbuf, char *buffer,
+               size_t buflen, struct passwd **result)
 {
-    return getpwuid_r(geteuid(), entry, buffer, size, result);
+    return getpwuid_r(geteuid(), resultbuf, buffer, buflen, result);
 }
 
-int getgrnam_r(G_GNUC_UNUSED const char *name, struct group *entry, char *buffer, size_t size,
+int getgrnam_r(G_GNUC_UNUSED const char *name, struct group *resultbuf, char *buffer, size_t buflen,
                struct group **result)
 {
-    return getgrgid_r(getegid(), entry, buffer, size, result);
+    return getgrgid_r(getegid(), resultbuf, buffer, buflen, result);
 }
 
 static void ignore_error(G_GNUC_UNUSED void *data, G_GNUC_UNUSED virErrorPtr error)
@@ -61,11 +61,16 @@ static char *read_part(const char *folder, const char *name)
     return files_read(path, MESSAGE_LIMIT, NULL, NULL);
 }
 
+static bool is_embedded(const char *uri)
+{
+    return strstr(uri, ":///embed") != NULL;
+}
+
 static void hold(virConnectPtr connection, const char *uri, const char *folder)
 {
     g_autofree char *xml = read_part(folder, "domain.xml");
     /* A daemon can do our job even if we are killed. The embedded driver refuses to. */
-    unsigned flags = strstr(uri, ":///embed") ? 0 : VIR_DOMAIN_START_AUTODESTROY;
+    unsigned flags = is_embedded(uri) ? 0 : VIR_DOMAIN_START_AUTODESTROY;
     bool started = connection && virDomainCreateXML(connection, xml, flags);
     dprintf(STDOUT_FILENO, "%s", started ? "started" : virGetLastErrorMessage());
     dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -81,6 +86,8 @@ int main(int argc, char **argv)
     setsid();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGTERM, interrupt_wait);
+    if (is_embedded(uri)) /* Or some of its state would go to the home folder. */
+        g_setenv("XDG_RUNTIME_DIR", argv[2], TRUE);
 
     virConnectPtr connection = connect_to(uri);
     if (g_str_equal(argv[1], "start"))
