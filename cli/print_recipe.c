@@ -83,6 +83,7 @@ void print_recipe(const json_t *cluster)
     }
     print_line(plain ? "It has been seen without stalls." : "It has only been seen under stalls.");
     if (json_is_true(json_object_get(cluster, "own_deadline")))
-        print_line("It also fails when the whole process is merely paused for as long: this is a "
-                   "tight deadline of the test's own, not a race.");
+        print_line(
+            "It also fails when the whole process is merely paused for as long: the cause is a "
+            "tight deadline of the test's own, not the order of its threads.");
 }

@@ -19,6 +19,7 @@ static const char *const moment_names[MOMENT_COUNT] = {
     [MOMENT_WOKE_ANOTHER] = "after waking another",
     [MOMENT_SIGNAL] = "before it sends a signal",
     [MOMENT_SYSCALL] = "before a system call",
+    [MOMENT_CLOCK] = "as it looks at the time",
 };
 
 static bool is_system_header(const char *file)
@@ -28,6 +29,12 @@ static bool is_system_header(const char *file)
            g_str_has_prefix(file, "/rustc/");
 }
 
+bool naming_is_own(const Frame *frame, const char *module)
+{
+    return frame->file && frame->line > 0 && !is_system_header(frame->file) &&
+           !module_is_runtime(module);
+}
+
 /* An atomic operation or a lock guard is inlined from a header; the line that uses it is wanted. */
 static void add_source(json_t *name, const SymbolsPlace *place, const StallModule *module)
 {
@@ -35,7 +42,7 @@ static void add_source(json_t *name, const SymbolsPlace *place, const StallModul
     bool own = false;
 
     each_in (Frame, frame, place->frames)
-        if (!own && frame->file && frame->line > 0 && !is_system_header(frame->file)) {
+        if (!own && naming_is_own(frame, module->path)) {
             shown = frame;
             own = true;
         }
@@ -44,7 +51,7 @@ static void add_source(json_t *name, const SymbolsPlace *place, const StallModul
     json_object_set_new(name, "line", shown->line > 0 ? json_integer(shown->line) : json_null());
     json_object_set_new(name, "symbol", json_text(place->symbol));
     json_object_set_new(name, "symbol_offset", json_integer((json_int_t)place->symbol_offset));
-    json_object_set_new(name, "own", json_boolean(own && !module_is_runtime(module->path)));
+    json_object_set_new(name, "own", json_boolean(own));
 }
 
 static json_t *name_without_source(const Naming *naming, const PlanPoint *point)

@@ -12,6 +12,9 @@ typedef struct {
     Cancel *cancel;
 } Naming;
 
+/* Whether FRAME, in the file MODULE, is a line of the program's own source. */
+bool naming_is_own(const Frame *frame, const char *module);
+
 /* An object for each of POINTS (PlanPoint): "module", "offset", "symbol", "symbol_offset",
  * "function", "file" and "line" as far as they are known, or else "moment"; and "when". "own" is
  * true for a line of the program's own source. */

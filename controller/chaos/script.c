@@ -62,17 +62,27 @@ static int compare_holds(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-Script *script_of_holds(const Take *take)
+static Script *script_of(const Take *take, bool watched_too)
 {
     Script *script = script_new(take->plan->header, false);
 
     each_record (StallEvent, event, take->trace->events)
-        if (event->kind != EVENT_PASSED)
+        if (event->kind != EVENT_PASSED || watched_too)
             records_add(script->holds, Hold, {take_point(take, event), *event, false});
     g_array_sort(script->holds, compare_holds);
     if (script->holds->len > MAX_STEPS - MOST_PINS)
         g_array_remove_range(script->holds, 0, script->holds->len - (MAX_STEPS - MOST_PINS));
     return script;
+}
+
+Script *script_of_holds(const Take *take)
+{
+    return script_of(take, false);
+}
+
+Script *script_of_events(const Take *take)
+{
+    return script_of(take, true);
 }
 
 Script *script_of_rules(const Take *take)
@@ -98,7 +108,8 @@ Script *script_switches(const Script *script)
 
     each_record (Hold, hold, script->holds) {
         const StallEvent *event = &hold->event;
-        if (!before || before->thread != event->thread || event->kind != EVENT_RELEASED)
+        if (!before || before->thread != event->thread || event->kind == EVENT_HELD ||
+            event->kind == EVENT_SIGNALLED)
             g_array_append_val(switches->holds, *hold);
         before = event;
     }

@@ -35,6 +35,8 @@ typedef struct {
 
 /* Every hold that was made. */
 Script *script_of_holds(const Take *take);
+/* With a hold for each watched visit too, for a failure that owed something to chance. */
+Script *script_of_events(const Take *take);
 /* The rule of every point that held a thread, for a program that never runs the same way twice. */
 Script *script_of_rules(const Take *take);
 

@@ -18,6 +18,7 @@ enum {
     PROOF_RUNS = 10,
     PLAIN_RUNS = 8,
     SEARCH_RUNS = 300,
+    ROUNDS = 4,
     REPLAY_TRIES = 3,
     RULE_TRIES = 5,
     FEW_HOLDS = 6,
@@ -73,11 +74,17 @@ static bool run(Shrinker *shrinker, Attempt *attempt)
            attempt->hits >= attempt->most_hits;
 }
 
+static Place clock_place(void)
+{
+    return place_make(MODULE_MOMENTS, MOMENT_CLOCK);
+}
+
 static bool run_script(Shrinker *shrinker, const Script *script, Attempt *attempt)
 {
     g_autoptr(StallPlan) plan = script_plan(script);
 
     strategy_watch(plan, explorer_profile(shrinker->explorer));
+    stall_plan_add(plan, (PlanPoint){clock_place(), .role = ROLE_WATCH});
     attempt->plan = plan;
     bool reached = run(shrinker, attempt);
     attempt->plan = NULL;
@@ -119,6 +126,11 @@ static bool try_cut(Shrinker *shrinker, Script *cut)
     return try_script(shrinker, cut, after > FEW_HOLDS ? 2 : 3, 1);
 }
 
+static const ProfileSite *site_of(const Profile *profile, const Hold *hold)
+{
+    return profile_site(profile, hold->point.place - hold->point.after);
+}
+
 /* The holds in the functions of the failure's stacks, and at what shares memory with them. */
 static Script *near_the_failure(const Shrinker *shrinker, const Script *script)
 {
@@ -127,13 +139,11 @@ static Script *near_the_failure(const Shrinker *shrinker, const Script *script)
     Script *cut = script_copy(script);
 
     each_record (Hold, hold, script->holds) {
-        const ProfileSite *site = profile_site(profile, hold->point.place - hold->point.after);
+        const ProfileSite *site = site_of(profile, hold);
         if (site && (site->flags & SITE_AIMED) && !g_ptr_array_find(near, site, NULL))
             profile_peers(profile, site, NULL, near);
     }
-    records_keep(
-        Hold, hold, cut->holds,
-        g_ptr_array_find(near, profile_site(profile, hold->point.place - hold->point.after), NULL));
+    records_keep(Hold, hold, cut->holds, g_ptr_array_find(near, site_of(profile, hold), NULL));
     return cut;
 }
 
@@ -162,10 +172,28 @@ static void cut_down(Shrinker *shrinker)
     }
 }
 
+/* A runtime's runs are slow, and hundreds of its holds have nothing to do with a user's library. */
+static bool try_added(Shrinker *shrinker, const Script *script)
+{
+    const Profile *profile = explorer_profile(shrinker->explorer);
+    g_autoptr(Script) cut = script_copy(script);
+
+    records_keep(Hold, hold, cut->holds,
+                 site_of(profile, hold) && site_of(profile, hold)->flags & SITE_ADDED);
+    return cut->holds->len > 0 && cut->holds->len < script->holds->len &&
+           try_script(shrinker, g_steal_pointer(&cut), 2, 1);
+}
+
 static bool try_replay(Shrinker *shrinker, const Take *take)
 {
-    g_autoptr(Script) script = script_of_holds(take);
-    return script->holds->len > 0 && try_script(shrinker, g_steal_pointer(&script), 2, 2);
+    g_autoptr(Script) holds = script_of_holds(take);
+    g_autoptr(Script) events = script_of_events(take);
+    guint count = holds->holds->len;
+
+    if (try_added(shrinker, holds) ||
+        (count > 0 && try_script(shrinker, g_steal_pointer(&holds), 2, 2)))
+        return true;
+    return events->holds->len > count && try_script(shrinker, g_steal_pointer(&events), 2, 2);
 }
 
 static bool try_rules(Shrinker *shrinker, const Take *take)
@@ -189,7 +217,10 @@ static bool find_script(Shrinker *shrinker, Take *take)
         g_auto(Attempt) search = {
             .explorer = shrinker->explorer, .most_hits = 1, .most_misses = SEARCH_RUNS};
 
-        if (failed && (try_replay(shrinker, failed) || try_rules(shrinker, failed)))
+        /* Where a search is quick, it is better to find a cleaner failure than to cut rules. */
+        bool by_rule =
+            i > 0 || strategy_count(explorer_profile(shrinker->explorer), 0) > LARGE_PROFILE;
+        if (failed && (try_replay(shrinker, failed) || (by_rule && try_rules(shrinker, failed))))
             return true;
         if (!run(shrinker, &search))
             break;
@@ -210,12 +241,23 @@ static void make_firm(Shrinker *shrinker)
         try_script(shrinker, script_firmer(smallest->script), 2, 1);
 }
 
+static bool is_good(const Candidate *candidate)
+{
+    return candidate && candidate->runs - candidate->hits <= 1 && candidate->hits >= PROOF_RUNS / 2;
+}
+
+static const Candidate *better(const Candidate *old, const Candidate *new)
+{
+    return !old || (new->hits + 1) * (old->runs + 2) > (old->hits + 1) * (new->runs + 2) ? new
+                                                                                         : old;
+}
+
 /* The runs that got a candidate kept are not counted, since they were picked for having failed. */
-static const Candidate *prove(Shrinker *shrinker)
+static const Candidate *prove(Shrinker *shrinker, guint first)
 {
     const Candidate *best = NULL;
 
-    for (guint i = shrinker->candidates->len; i-- > 0 && has_time(shrinker);) {
+    for (guint i = shrinker->candidates->len; i-- > first && !is_good(best);) {
         Candidate *candidate = shrinker->candidates->pdata[i];
         g_auto(Attempt) attempt = {.most_hits = PROOF_RUNS, .most_misses = 2};
 
@@ -224,20 +266,27 @@ static const Candidate *prove(Shrinker *shrinker)
             break;
         candidate->hits = attempt.hits;
         candidate->runs = attempt.hits + attempt.misses;
-        if (!best || candidate->hits * best->runs > best->hits * candidate->runs)
-            best = candidate;
-        if (attempt.misses < attempt.most_misses)
-            break;
+        best = better(best, candidate);
     }
     return best ? best : latest(shrinker);
 }
 
+static bool consults_clock(const Take *take)
+{
+    each_record (StallEvent, event, take->trace->events)
+        if (take_point(take, event).place == clock_place())
+            return true;
+    return false;
+}
+
 /* If pausing every thread alike does as well as holding one, the order of threads is not the cause.
- * But a timer's signal also comes during a pause, and then only its being late is a deadline. */
+ * But any pause lets the host reorder threads, so a brief one must not do; and a timer's signal
+ * comes during a pause as during a hold, so it is a deadline only if it is slow to come. */
 static bool is_own_deadline(Shrinker *shrinker, const Candidate *candidate)
 {
     g_autoptr(Script) paused = script_of_holds(candidate->take);
-    g_auto(Attempt) attempt = {.most_hits = 3, .most_misses = 3};
+    g_auto(Attempt) lengthy = {.most_hits = 3, .most_misses = 4};
+    g_auto(Attempt) brief = {.most_hits = 2, .most_misses = 5};
 
     each_record (Hold, hold, paused->holds) {
         if (hold->event.kind == EVENT_SIGNALLED && hold->event.time < LONG_HOLD)
@@ -246,10 +295,15 @@ static bool is_own_deadline(Shrinker *shrinker, const Candidate *candidate)
             hold->event.time = paused->header.linger + paused->header.patience;
     }
     paused->header.flags = PLAN_PAUSE;
-    return run_script(shrinker, paused, &attempt);
+    if (!consults_clock(candidate->take) || !run_script(shrinker, paused, &lengthy))
+        return false;
+    each_record (Hold, hold, paused->holds)
+        hold->event.time = 0;
+    return !run_script(shrinker, paused, &brief) && brief.misses > 0;
 }
 
-static void write_recipe(Shrinker *shrinker, const Candidate *best, const char *sha, Recipe *recipe)
+static void write_recipe(Shrinker *shrinker, const Candidate *best, const StoredFailure *failure,
+                         Recipe *recipe)
 {
     Naming naming = {shrinker->rig.target->job, explorer_profile(shrinker->explorer),
                      best->take->trace->modules, NULL};
@@ -259,11 +313,11 @@ static void write_recipe(Shrinker *shrinker, const Candidate *best, const char *
     recipe->hits = best->hits;
     recipe->runs = best->runs;
     recipe->stalls = naming_script(&naming, best->script);
-    recipe->suspects = suspects_find(&naming, best->script, best->take);
+    recipe->suspects = suspects_find(&naming, best->script, best->take, failure->evidence);
     for (size_t i = 0; i < json_array_size(recipe->suspects); i++) {
         json_t *suspect = json_array_get(recipe->suspects, i);
-        if (sha)
-            source_from_commit(shrinker->rig.farm->store, sha, suspect);
+        if (failure->sha)
+            source_from_commit(shrinker->rig.farm->store, failure->sha, suspect);
         else
             source_from_disk(suspect);
     }
@@ -280,6 +334,24 @@ static void prepare(Shrinker *shrinker, const Take *take)
     explorer_await_aim(shrinker->explorer);
 }
 
+/* Takes TAKE, which may be NULL. */
+static const Candidate *shrink_once(Shrinker *shrinker, Take *take)
+{
+    guint first = shrinker->candidates->len;
+
+    allow(shrinker, 0.6);
+    if (!find_script(shrinker, take))
+        return NULL;
+    allow(shrinker, 0.7);
+    if (!latest(shrinker)->script->by_rule) {
+        cut_down(shrinker);
+        allow(shrinker, 0.8);
+        make_firm(shrinker);
+    }
+    allow(shrinker, 0.92);
+    return prove(shrinker, first);
+}
+
 static void shrink(Shrinker *shrinker, const StoredFailure *failure, Recipe *recipe)
 {
     g_autoptr(Take) take = take_new(failure->spec, failure->trace);
@@ -292,19 +364,19 @@ static void shrink(Shrinker *shrinker, const StoredFailure *failure, Recipe *rec
     if (plain.misses == 0)
         return;
     prepare(shrinker, take);
-    if (!find_script(shrinker, g_steal_pointer(&take)))
-        return;
-    allow(shrinker, 0.7);
-    if (!latest(shrinker)->script->by_rule) {
-        cut_down(shrinker);
-        allow(shrinker, 0.8);
-        make_firm(shrinker);
+
+    const Candidate *best = NULL;
+    for (int round = 0; round < ROUNDS && !is_good(best); round++) {
+        const Candidate *found = shrink_once(shrinker, g_steal_pointer(&take));
+        if (!found)
+            break;
+        best = better(best, found);
     }
-    allow(shrinker, 0.92);
-    const Candidate *best = prove(shrinker);
+    if (!best)
+        return;
     allow(shrinker, 1);
     recipe->deadline = is_own_deadline(shrinker, best);
-    write_recipe(shrinker, best, failure->sha, recipe);
+    write_recipe(shrinker, best, failure, recipe);
 }
 
 static bool shrink_on(const Rig *rig, const Quarry *quarry, Micros budget, Recipe *recipe,
@@ -326,7 +398,8 @@ static bool shrink_on(const Rig *rig, const Quarry *quarry, Micros budget, Recip
 bool shrink_cluster(Farm *farm, ClusterId cluster, Micros budget, double share, Cancel *cancel,
                     GError **error)
 {
-    g_autofree char *path = g_strdup_printf("%s/locks/shrink-%" G_GINT64_FORMAT, farm->state, cluster);
+    g_autofree char *path =
+        g_strdup_printf("%s/locks/shrink-%" G_GINT64_FORMAT, farm->state, cluster);
     g_auto(Fd) lock = lock_take(path, cancel, error);
     g_autoptr(Quarry) quarry = lock < 0 ? NULL : quarry_load_latest(farm, cluster, error);
     if (!quarry || (quarry->recipe && recipe_is_reliable(quarry->recipe)))

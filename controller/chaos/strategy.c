@@ -389,7 +389,8 @@ void strategy_watch(StallPlan *plan, const Profile *profile)
     each_record (PlanPoint, point, plan->points)
         gather_near(profile, point, near);
     each_record (ProfileSite, site, profile->sites)
-        if (!large && site->count <= 4 * RARE_COUNT && !(site->flags & SITE_RUNTIME))
+        if ((!large || (site->flags & SITE_ADDED)) && site->count <= 4 * RARE_COUNT &&
+            !(site->flags & SITE_RUNTIME))
             g_ptr_array_add(near, site);
     watch(plan, near);
 }

@@ -1,6 +1,6 @@
 #include "controller/chaos/suspects.h"
 
-#include "controller/chaos/strategy.h"
+#include "base/list.h"
 
 enum {
     HOLDS_TO_EXPLAIN = 4,
@@ -34,7 +34,9 @@ static const ProfileSite *site_of(const Inquiry *inquiry, int event)
 static int neighbour(const Inquiry *inquiry, int event, int step)
 {
     for (int i = event + step; event >= 0 && i >= 0 && i < inquiry->count; i += step)
-        if (inquiry->events[i].thread == inquiry->events[event].thread)
+        if (inquiry->events[i].thread == inquiry->events[event].thread &&
+            take_point(inquiry->take, &inquiry->events[i]).place !=
+                place_make(MODULE_MOMENTS, MOMENT_CLOCK))
             return i;
     return -1;
 }
@@ -136,14 +138,13 @@ static GArray *key_holds(const Inquiry *inquiry, const Script *script)
     return keys;
 }
 
-static const json_t *choose_name(const json_t *names, const Lead *lead)
+static const json_t *choose_name(const json_t *names, const Lead *lead, bool own)
 {
-    for (guint i = lead->start; i < lead->end; i++)
-        if (json_is_true(json_object_get(json_array_get(names, i), "own")))
-            return json_array_get(names, i);
-    for (guint i = lead->start; i < lead->end; i++)
-        if (json_get_text(json_array_get(names, i), "module"))
-            return json_array_get(names, i);
+    for (guint i = lead->start; i < lead->end; i++) {
+        const json_t *name = json_array_get(names, i);
+        if (json_get_text(name, "module") && (!own || json_is_true(json_object_get(name, "own"))))
+            return name;
+    }
     return NULL;
 }
 
@@ -160,27 +161,50 @@ static bool is_listed(const json_t *suspects, const json_t *name)
     return false;
 }
 
-static json_t *name_leads(const Naming *naming, const Inquiry *inquiry)
+static void add_suspect(json_t *suspects, const json_t *name, const char *role)
+{
+    static const char *const keys[] = {"function", "file", "line", "module", "offset"};
+
+    if (!name || is_listed(suspects, name) || json_array_size(suspects) == MOST_SUSPECTS)
+        return;
+    json_t *suspect = json_pack("{s:s}", "role", role);
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        json_object_set(suspect, keys[i], json_object_get(name, keys[i]));
+    json_array_append_new(suspects, suspect);
+}
+
+/* Code that only runs when things go wrong has never been learned, so no event names it. */
+static json_t *name_failing_line(const Evidence *evidence)
+{
+    each_in (Thread, thread, evidence->threads)
+        each_in (Frame, frame, thread->frames)
+            if (thread->signalled && !evidence->hang && frame->module &&
+                naming_is_own(frame, frame->module))
+                return json_pack("{s:o, s:o, s:i, s:o, s:I}", "function",
+                                 json_text(frame->function), "file", json_text(frame->file), "line",
+                                 frame->line, "module", json_text(frame->module), "offset",
+                                 (json_int_t)frame->offset);
+    return NULL;
+}
+
+/* Places in libraries, or with no source, are given only when the program's own lines are few. */
+static json_t *name_leads(const Naming *naming, const Inquiry *inquiry, const Evidence *evidence)
 {
     g_autoptr(json_t) names = naming_points(naming, inquiry->points);
+    g_autoptr(json_t) failing = name_failing_line(evidence);
     json_t *suspects = json_array();
 
-    each_record (Lead, lead, inquiry->leads) {
-        const json_t *name = choose_name(names, lead);
-        if (!name || is_listed(suspects, name) || json_array_size(suspects) == MOST_SUSPECTS)
-            continue;
-        json_array_append_new(suspects,
-                              json_pack("{s:O, s:O, s:O, s:O, s:O, s:s}", "function",
-                                        json_object_get(name, "function"), "file",
-                                        json_object_get(name, "file"), "line",
-                                        json_object_get(name, "line"), "module",
-                                        json_object_get(name, "module"), "offset",
-                                        json_object_get(name, "offset"), "role", lead->role));
-    }
+    each_record (Lead, lead, inquiry->leads)
+        add_suspect(suspects, choose_name(names, lead, true), lead->role);
+    add_suspect(suspects, failing, "failed");
+    if (json_array_size(suspects) < 3)
+        each_record (Lead, lead, inquiry->leads)
+            add_suspect(suspects, choose_name(names, lead, false), lead->role);
     return suspects;
 }
 
-json_t *suspects_find(const Naming *naming, const Script *script, const Take *take)
+json_t *suspects_find(const Naming *naming, const Script *script, const Take *take,
+                      const Evidence *evidence)
 {
     g_autoptr(GArray) points = records_new(PlanPoint);
     g_autoptr(GArray) leads = records_new(Lead);
@@ -204,5 +228,5 @@ json_t *suspects_find(const Naming *naming, const Script *script, const Take *ta
     }
     if (keys->len > 0)
         add_ending(&inquiry);
-    return name_leads(naming, &inquiry);
+    return name_leads(naming, &inquiry, evidence);
 }

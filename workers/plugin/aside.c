@@ -1,7 +1,6 @@
 /* Threads, clocks and waits of the plugin's own. */
 #include "workers/plugin/plugin.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <signal.h>
@@ -44,11 +43,10 @@ int64_t aside_clock(clockid_t clock)
     return now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
-bool aside_wait(_Atomic uint32_t *word, uint32_t seen, int64_t time)
+void aside_wait(_Atomic uint32_t *word, uint32_t seen, int64_t time)
 {
     struct timespec limit = {time / 1000000, time % 1000000 * 1000};
-    return syscall(SYS_futex, word, FUTEX_WAIT, seen, time < 0 ? NULL : &limit, NULL, 0) == 0 ||
-           errno != EINTR;
+    syscall(SYS_futex, word, FUTEX_WAIT, seen, time < 0 ? NULL : &limit, NULL, 0);
 }
 
 void aside_wake(_Atomic uint32_t *word)

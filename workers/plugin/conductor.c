@@ -23,6 +23,7 @@ enum {
     CROWD = 4,        /* A round ends when all threads together have had this many shares. */
     SPIN_YIELDS = 16, /* A thread that has yielded so often is waiting. */
     MOST_STRIKES = 8,
+    THREADS_FIELD = 17,
 };
 
 /* What the conductor knows of one thread. */
@@ -72,18 +73,30 @@ bool conductor_has_time(void)
            board->status.stalled < board->plan.wall_limit;
 }
 
+/* FIELDS are those of /proc's stat, from the state on. */
+static bool is_last_thread(const char *fields)
+{
+    for (int i = 0; i < THREADS_FIELD && fields; i++)
+        fields = strchr(fields + 1, ' ');
+    return !fields || strncmp(fields, " 1 ", 3) == 0;
+}
+
 static bool is_runnable(const Conductor *conductor, BoardThread *thread, Watch *watch)
 {
-    char text[128];
+    char text[400];
 
     if (!watch->stat) {
         snprintf(text, sizeof text, "%d/task/%d/stat", thread->pid, thread->tid);
         watch->stat = openat(conductor->proc, text, O_RDONLY) + 1;
     }
-    ssize_t size = watch->stat ? pread(watch->stat - 1, text, sizeof text, 0) : 0;
+    ssize_t size = watch->stat ? pread(watch->stat - 1, text, sizeof text - 1, 0) : 0;
     const char *name_end = size > 2 ? memrchr(text, ')', size - 2) : NULL;
+    text[GREATER(size, 0)] = '\0';
     if (name_end && name_end[2] != 'Z')
         return name_end[2] == 'R' || name_end[2] == 'D';
+    /* Its parent hears of it only when QEMU's own threads have gone too. */
+    if (name_end && thread->state == THREAD_ENDING && !is_last_thread(name_end + 2))
+        return true;
     if (thread->tid == watch->tid && (name_end || tgkill(thread->pid, thread->tid, 0) != 0))
         threads_bury(thread);
     return false;
@@ -179,7 +192,7 @@ static BoardThread *first_in_line(void)
 }
 
 /* Does nothing if another has just ended it. */
-static void end_hold(BoardThread *thread, EventKind kind)
+static void end_hold(BoardThread *thread)
 {
     uint32_t state = THREAD_HELD, event = thread->event % MAX_EVENTS;
     bool leading = thread->leading;
@@ -188,7 +201,6 @@ static void end_hold(BoardThread *thread, EventKind kind)
     if (!atomic_compare_exchange_strong(&thread->state, &state, THREAD_RUNNING))
         return;
     board->events[event].left = tick;
-    board->events[event].kind = kind;
     board->status.leaders -= leading;
     board->status.held--;
     board->status.releases++;
@@ -200,7 +212,7 @@ static void release_all(int pid)
 {
     for (uint32_t i = 0; i < threads_count(); i++)
         if (board->threads[i].pid == pid && board->threads[i].state == THREAD_HELD)
-            end_hold(&board->threads[i], EVENT_RELEASED);
+            end_hold(&board->threads[i]);
 }
 
 static void start_round(Conductor *conductor)
@@ -223,7 +235,7 @@ static void end_round(Conductor *conductor, BoardThread *first)
             watch->strikes++;
     }
     conductor->waited += waited;
-    end_hold(first, EVENT_RELEASED);
+    end_hold(first);
 }
 
 /* Several conductors may be counting the same stretch of time. */
@@ -326,11 +338,21 @@ static void summon(void)
         conductor_dismiss(); /* The guest has used up its threads. */
 }
 
+/* QEMU's handler blocks every signal until the guest's handler has been entered. */
+static bool signal_has_come(const sigset_t *before)
+{
+    sigset_t now = *before;
+    pthread_sigmask(SIG_BLOCK, NULL, &now);
+    return memcmp(&now, before, sizeof now) != 0;
+}
+
 void conductor_hold(uint32_t priority, bool leading, StallEvent *event)
 {
     summon();
     int64_t start = aside_clock(CLOCK_MONOTONIC);
+    sigset_t mask = {0};
 
+    pthread_sigmask(SIG_BLOCK, NULL, &mask);
     self->priority = priority;
     self->leading = leading;
     self->event = event - board->events;
@@ -348,13 +370,14 @@ void conductor_hold(uint32_t priority, bool leading, StallEvent *event)
 
     while (self->state == THREAD_HELD) {
         bool overdue = aside_clock(CLOCK_MONOTONIC) - start > board->plan.wall_limit;
-        if (overdue || presence == CONDUCTOR_DISMISSED)
-            end_hold(self, EVENT_RELEASED);
-        else if (!aside_wait(&self->state, THREAD_HELD, LEASE))
-            end_hold(self, EVENT_SIGNALLED);
+        if (overdue || presence == CONDUCTOR_DISMISSED || signal_has_come(&mask))
+            end_hold(self);
+        else
+            aside_wait(&self->state, THREAD_HELD, LEASE);
     }
     held_here--;
     event->time = aside_clock(CLOCK_MONOTONIC) - start;
+    event->kind = signal_has_come(&mask) ? EVENT_SIGNALLED : EVENT_RELEASED;
 }
 
 /* Only a timer can wake a process that has stopped itself. It repeats, in case it fires first. */

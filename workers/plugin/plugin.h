@@ -56,8 +56,8 @@ bool aside_start(pthread_t *thread, void *(*func)(void *), void *data);
 /* The first thing that such a thread calls. */
 bool aside_enter(void);
 int64_t aside_clock(clockid_t clock); /* -1 if its thread has gone. */
-/* False if a signal arrived. A negative TIME has no limit. */
-bool aside_wait(_Atomic uint32_t *word, uint32_t seen, int64_t time);
+/* A signal ends it too. A negative TIME has no limit. */
+void aside_wait(_Atomic uint32_t *word, uint32_t seen, int64_t time);
 void aside_wake(_Atomic uint32_t *word);
 
 /* isa.c */

@@ -161,8 +161,9 @@ static void hold_by_burst(StallEvent *event, bool is_moment)
 static bool visit_point(uint32_t point)
 {
     const PlanPoint *rule = &board->points[point];
+    bool counts = concurrent || rule->place == place_make(MODULE_MOMENTS, MOMENT_CLOCK);
 
-    if (!concurrent || !self || (!histories && !start_histories()))
+    if (!counts || !self || (!histories && !start_histories()))
         return false;
     History *history = &histories[point];
     uint32_t visit = history->visits++;

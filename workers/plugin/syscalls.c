@@ -12,6 +12,7 @@
 typedef enum {
     CALL_OTHER,
     CALL_PRIVATE, /* Concerns no other thread. */
+    CALL_CLOCK,
     CALL_CLONE,
     CALL_FORK,
     CALL_EXIT,
@@ -36,52 +37,39 @@ static const struct {
     CallKind kind;
     int16_t numbers[GUEST_COUNT]; /* arm, i386, x86_64, aarch64 */
 } calls[] = {
-    {CALL_CLONE, {120, 120, 56, 220}},
-    {CALL_FORK, {2, 2, 57, NONE}},
+    {CALL_CLONE, {120, 120, 56, 220}},     {CALL_FORK, {2, 2, 57, NONE}},
     {CALL_FORK, {190, 190, 58, NONE}}, /* vfork */
-    {CALL_EXIT, {1, 1, 60, 93}},
-    {CALL_EXIT_GROUP, {248, 252, 231, 94}},
-    {CALL_FUTEX, {240, 240, 202, 98}},
-    {CALL_FUTEX, {422, 422, NONE, NONE}},
-    {CALL_SLEEP, {162, 162, 35, 101}},  /* nanosleep */
-    {CALL_SLEEP, {265, 267, 230, 115}}, /* clock_nanosleep */
-    {CALL_SLEEP, {407, 407, NONE, NONE}},
-    {CALL_SLEEP, {168, 168, 7, NONE}}, /* poll */
-    {CALL_SLEEP, {336, 309, 271, 73}}, /* ppoll */
-    {CALL_SLEEP, {414, 414, NONE, NONE}},
-    {CALL_SLEEP, {142, 142, 23, NONE}}, /* select */
-    {CALL_SLEEP, {335, 308, 270, 72}},  /* pselect6 */
-    {CALL_SLEEP, {413, 413, NONE, NONE}},
-    {CALL_SLEEP, {252, 256, 232, NONE}}, /* epoll_wait */
-    {CALL_SLEEP, {346, 319, 281, 22}},   /* epoll_pwait */
-    {CALL_SLEEP, {177, 177, 128, 137}},  /* rt_sigtimedwait */
-    {CALL_SLEEP, {421, 421, NONE, NONE}},
-    {CALL_YIELD, {158, 158, 24, 124}},
-    {CALL_KILL, {37, 37, 62, 129}},
-    {CALL_KILL, {238, 238, 200, 130}}, /* tkill */
-    {CALL_KILL, {268, 270, 234, 131}}, /* tgkill */
-    {CALL_KILL, {178, 178, 129, 138}}, /* rt_sigqueueinfo */
-    {CALL_SIGACTION, {174, 174, 13, 134}},
-    {CALL_SIGRETURN, {119, 119, NONE, NONE}},
-    {CALL_SIGRETURN, {173, 173, 15, 139}},
-    {CALL_TIMER, {NONE, 27, 37, NONE}}, /* alarm */
-    {CALL_TIMER, {104, 104, 38, 103}},  /* setitimer */
-    {CALL_TIMER, {258, 260, 223, 110}}, /* timer_settime */
-    {CALL_TIMER, {409, 409, NONE, NONE}},
-    {CALL_TIMER, {353, 325, 286, 86}}, /* timerfd_settime */
-    {CALL_TIMER, {411, 411, NONE, NONE}},
-    {CALL_MMAP, {192, 192, 9, 222}},
-    {CALL_MUNMAP, {91, 91, 11, 215}},
-    {CALL_PRIVATE, {263, 265, 228, 113}}, /* clock_gettime */
-    {CALL_PRIVATE, {403, 403, NONE, NONE}},
-    {CALL_PRIVATE, {78, 78, 96, 169}},    /* gettimeofday */
-    {CALL_PRIVATE, {77, 77, 98, 165}},    /* getrusage */
-    {CALL_PRIVATE, {20, 20, 39, 172}},    /* getpid */
-    {CALL_PRIVATE, {224, 224, 186, 178}}, /* gettid */
-    {CALL_PRIVATE, {45, 45, 12, 214}},    /* brk */
-    {CALL_PRIVATE, {125, 125, 10, 226}},  /* mprotect */
-    {CALL_PRIVATE, {220, 219, 28, 233}},  /* madvise */
-    {CALL_PRIVATE, {175, 175, 14, 135}},  /* rt_sigprocmask */
+    {CALL_EXIT, {1, 1, 60, 93}},           {CALL_EXIT_GROUP, {248, 252, 231, 94}},
+    {CALL_FUTEX, {240, 240, 202, 98}},     {CALL_FUTEX, {422, 422, NONE, NONE}},
+    {CALL_SLEEP, {162, 162, 35, 101}},                                         /* nanosleep */
+    {CALL_SLEEP, {265, 267, 230, 115}},                                        /* clock_nanosleep */
+    {CALL_SLEEP, {407, 407, NONE, NONE}},  {CALL_SLEEP, {168, 168, 7, NONE}},  /* poll */
+    {CALL_SLEEP, {336, 309, 271, 73}},                                         /* ppoll */
+    {CALL_SLEEP, {414, 414, NONE, NONE}},  {CALL_SLEEP, {142, 142, 23, NONE}}, /* select */
+    {CALL_SLEEP, {335, 308, 270, 72}},                                         /* pselect6 */
+    {CALL_SLEEP, {413, 413, NONE, NONE}},  {CALL_SLEEP, {252, 256, 232, NONE}}, /* epoll_wait */
+    {CALL_SLEEP, {346, 319, 281, 22}},                                          /* epoll_pwait */
+    {CALL_SLEEP, {177, 177, 128, 137}}, /* rt_sigtimedwait */
+    {CALL_SLEEP, {421, 421, NONE, NONE}},  {CALL_YIELD, {158, 158, 24, 124}},
+    {CALL_KILL, {37, 37, 62, 129}},        {CALL_KILL, {238, 238, 200, 130}}, /* tkill */
+    {CALL_KILL, {268, 270, 234, 131}},                                        /* tgkill */
+    {CALL_KILL, {178, 178, 129, 138}},                                        /* rt_sigqueueinfo */
+    {CALL_SIGACTION, {174, 174, 13, 134}}, {CALL_SIGRETURN, {119, 119, NONE, NONE}},
+    {CALL_SIGRETURN, {173, 173, 15, 139}}, {CALL_TIMER, {NONE, 27, 37, NONE}}, /* alarm */
+    {CALL_TIMER, {104, 104, 38, 103}},                                         /* setitimer */
+    {CALL_TIMER, {258, 260, 223, 110}},                                        /* timer_settime */
+    {CALL_TIMER, {409, 409, NONE, NONE}},  {CALL_TIMER, {353, 325, 286, 86}},  /* timerfd_settime */
+    {CALL_TIMER, {411, 411, NONE, NONE}},  {CALL_MMAP, {192, 192, 9, 222}},
+    {CALL_MUNMAP, {91, 91, 11, 215}},      {CALL_CLOCK, {263, 265, 228, 113}},  /* clock_gettime */
+    {CALL_CLOCK, {403, 403, NONE, NONE}},  {CALL_CLOCK, {NONE, 13, 201, NONE}}, /* time */
+    {CALL_CLOCK, {78, 78, 96, 169}},                                            /* gettimeofday */
+    {CALL_PRIVATE, {77, 77, 98, 165}},                                          /* getrusage */
+    {CALL_PRIVATE, {20, 20, 39, 172}},                                          /* getpid */
+    {CALL_PRIVATE, {224, 224, 186, 178}},                                       /* gettid */
+    {CALL_PRIVATE, {45, 45, 12, 214}},                                          /* brk */
+    {CALL_PRIVATE, {125, 125, 10, 226}},                                        /* mprotect */
+    {CALL_PRIVATE, {220, 219, 28, 233}},                                        /* madvise */
+    {CALL_PRIVATE, {175, 175, 14, 135}},                                        /* rt_sigprocmask */
     {CALL_PRIVATE, {338, 311, 273, 99}},  /* set_robust_list */
     {CALL_PRIVATE, {398, 386, 334, 293}}, /* rseq */
     {CALL_PRIVATE, {435, 435, 435, 435}}, /* clone3, which QEMU refuses */
@@ -112,6 +100,11 @@ static bool futex_waits(void)
     return operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET || operation == FUTEX_LOCK_PI;
 }
 
+static bool sleeps(CallKind kind)
+{
+    return kind == CALL_SLEEP || (kind == CALL_FUTEX && futex_waits() && arguments[3]);
+}
+
 static bool makes_thread(CallKind kind)
 {
     return kind == CALL_CLONE && (arguments[0] & CLONE_THREAD);
@@ -125,7 +118,7 @@ static void leave(Moment moment)
     else
         learn_thread_exit();
     /* Its record stays until it has gone, since going wakes whoever joins it. */
-    threads_set_state(THREAD_LEAVING);
+    threads_set_state(moment == MOMENT_PROCESS_EXIT ? THREAD_ENDING : THREAD_LEAVING);
     threads_nudge();
     points_forget_thread();
 }
@@ -136,6 +129,8 @@ static void before_call(CallKind kind)
         (kind == CALL_CLONE && !makes_thread(kind)))
         learn_syscall(kind == CALL_SLEEP ? CALL_OTHER : kind);
 
+    if (kind == CALL_CLOCK || kind == CALL_TIMER || sleeps(kind))
+        points_moment(MOMENT_CLOCK);
     if (kind == CALL_OTHER || kind == CALL_SLEEP)
         points_moment(MOMENT_SYSCALL);
     else if (kind == CALL_FUTEX && futex_waits())
@@ -171,7 +166,7 @@ static void on_syscall(QemuId id, unsigned cpu, int64_t number, uint64_t a1, uin
     if (kind == CALL_EXIT || kind == CALL_EXIT_GROUP) {
         leave(kind == CALL_EXIT ? MOMENT_THREAD_EXIT : MOMENT_PROCESS_EXIT);
     } else if (kind == CALL_SLEEP || (kind == CALL_FUTEX && futex_waits())) {
-        threads_set_state(kind == CALL_SLEEP || arguments[3] ? THREAD_SLEEPING : THREAD_IN_SYSCALL);
+        threads_set_state(sleeps(kind) ? THREAD_SLEEPING : THREAD_IN_SYSCALL);
         threads_nudge();
     } else if (kind == CALL_OTHER) {
         threads_set_state(THREAD_IN_SYSCALL);

@@ -38,11 +38,16 @@ void threads_bury(BoardThread *thread)
     }
 }
 
+static bool is_leaving(const BoardThread *thread)
+{
+    return thread->state == THREAD_LEAVING || thread->state == THREAD_ENDING;
+}
+
 static BoardThread *add(BoardThread record)
 {
     for (uint32_t i = 0; i < MAX_THREADS; i++) {
         BoardThread *thread = &board->threads[i];
-        if (thread->state == THREAD_LEAVING && tgkill(thread->pid, thread->tid, 0) != 0)
+        if (is_leaving(thread) && tgkill(thread->pid, thread->tid, 0) != 0)
             threads_bury(thread);
         uint32_t state = THREAD_FREE, count = board->status.threads;
         if (!atomic_compare_exchange_strong(&thread->state, &state, THREAD_CLAIMED))
@@ -90,7 +95,7 @@ void threads_announce(int pid, int tid, uint64_t exit_word)
 static bool is_full(void)
 {
     for (uint32_t i = 0; i < MAX_THREADS; i++)
-        if (board->threads[i].state == THREAD_FREE || board->threads[i].state == THREAD_LEAVING)
+        if (board->threads[i].state == THREAD_FREE || is_leaving(&board->threads[i]))
             return false;
     return true;
 }

@@ -36,6 +36,7 @@ typedef enum {
     MOMENT_WOKE_ANOTHER,
     MOMENT_SIGNAL, /* Before sending one. */
     MOMENT_SYSCALL,
+    MOMENT_CLOCK, /* It reads the time, sleeps or sets a time limit. Only ever watched. */
     MOMENT_COUNT,
 } Moment;
 
@@ -203,6 +204,7 @@ typedef enum {
     THREAD_IN_SYSCALL,
     THREAD_SLEEPING, /* In a system call that ends by itself in time. */
     THREAD_LEAVING,
+    THREAD_ENDING, /* Its whole process. */
     THREAD_HELD,
 } ThreadState;
 
