@@ -164,8 +164,10 @@ static const char *judge_revert(const Facts *facts, const PointCounts *sum)
 {
     const Belief *belief = facts->belief;
     double base = MAX(belief->base_rate, belief->rate / 1000);
+    /* A few hits in a row pass for a rate near 1, which one pass must not be held to. */
+    double rate = MIN(belief->rate, (1 + base) / 2);
     double log_odds_failing =
-        sum->hits * log(belief->rate / base) + sum->passes * (log1p(-belief->rate) - log1p(-base));
+        sum->hits * log(rate / base) + sum->passes * (log1p(-rate) - log1p(-base));
     if (fabs(log_odds_failing) < log(20))
         return sum->problem ? "impossible" : sum->hits + sum->passes ? "unclear" : "not-tried";
     return (log_odds_failing > 0) == facts->search->fix ? "confirms" : "does-not-confirm";
