@@ -188,23 +188,73 @@ static void lay(StallPlan *plan, const Terrain *terrain, const Ambush *ambush)
     add_steps(plan, terrain, behind, 0, behind->len);
 }
 
+/* Every thread that comes to the victim's site waits there for the others, as in a cycle of locks.
+ */
+static bool lay_for_crowd(StallPlan *plan, const Terrain *terrain, const StallEvent *victim)
+{
+    g_autoptr(GPtrArray) crowd = g_ptr_array_new();
+
+    each_record (StallEvent, event, terrain->take->trace->events)
+        if (event->point == victim->point && event->visit == victim->visit &&
+            crowd->len < MOST_WAITERS)
+            g_ptr_array_insert(crowd, (int)random_below(terrain->random, crowd->len + 1), event);
+    if (crowd->len > 1)
+        add_steps(plan, terrain, crowd, 0, crowd->len);
+    return crowd->len > 1;
+}
+
+/* The other way round: the rare visit waits until busy code is in a window, and then gets in. */
+static bool lay_for_busy_code(StallPlan *plan, const Terrain *terrain, const StallEvent *rare)
+{
+    const StallEvent *end =
+        records_at(terrain->take->trace->events, StallEvent, terrain->take->trace->events->len - 1);
+    g_autoptr(GPtrArray) peers = g_ptr_array_new();
+    const ProfileSite *busy = NULL;
+    guint seen = 0;
+    int left = LOOK_BACK;
+
+    for (const StallEvent *event = rare; event <= end && left > 0; event++)
+        if (event->thread == rare->thread && site_of(terrain, event)) {
+            profile_peers(terrain->profile, site_of(terrain, event), NULL, peers);
+            left--;
+        }
+    each_in (const ProfileSite, site, peers)
+        if (site->count > RARE_COUNT && !(site->flags & (SITE_RUNTIME | SITE_WRAPPER)) &&
+            one_in(terrain, ++seen))
+            busy = site;
+    if (!busy)
+        return false;
+
+    PlanPoint point = {.place = busy->place};
+    add_step(plan, take_point(terrain->take, rare), rare);
+    if (!one_in(terrain, 4)) /* Or else the window is the rare visit's own. */
+        stall_plan_add_step(plan, one_in(terrain, 3) ? strategy_just_after(busy, point) : point,
+                            (PlanStep){.thread = ANY_THREAD, .cue = 0});
+    return true;
+}
+
 bool ambush_plan(StallPlan *plan, const Terrain *terrain)
 {
-    g_autoptr(GPtrArray) waiters = g_ptr_array_new();
-    Ambush ambush = {.waiters = waiters};
-
-    /* With nobody to wait for it, a victim can only meet busy code; other strategies see to that.
-     */
-    for (int i = 0; terrain->take && i < VICTIM_TRIES && waiters->len == 0; i++) {
-        if (!(ambush.victim = choose_victim(terrain)))
+    for (int i = 0; terrain->take && i < VICTIM_TRIES; i++) {
+        g_autoptr(GPtrArray) waiters = g_ptr_array_new();
+        Ambush ambush = {choose_victim(terrain), .waiters = waiters};
+        if (!ambush.victim)
             return false;
         if (i < VICTIM_TRIES / 2 && !follows_a_peer(terrain, ambush.victim) && one_in(terrain, 2))
             continue;
-        count_up(terrain->victims, key_of(site_of(terrain, ambush.victim), ambush.victim));
-        count_up(terrain->victims, GSIZE_TO_POINTER(site_of(terrain, ambush.victim)->place));
+
+        const ProfileSite *site = site_of(terrain, ambush.victim);
+        count_up(terrain->victims, key_of(site, ambush.victim));
+        count_up(terrain->victims, GSIZE_TO_POINTER(site->place));
         find_waiters(terrain, &ambush);
+        if ((one_in(terrain, 4) && lay_for_crowd(plan, terrain, ambush.victim)) ||
+            ((waiters->len == 0 || one_in(terrain, 6)) &&
+             lay_for_busy_code(plan, terrain, ambush.victim)))
+            return true;
+        if (waiters->len > 0) {
+            lay(plan, terrain, &ambush);
+            return true;
+        }
     }
-    if (waiters->len > 0)
-        lay(plan, terrain, &ambush);
-    return waiters->len > 0;
+    return false;
 }

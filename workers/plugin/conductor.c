@@ -249,6 +249,17 @@ static int64_t count_time(int64_t now)
     return now - last;
 }
 
+/* A process ends only once, so there is time for its other threads to outlive it by long. */
+static int64_t linger_for(const Conductor *conductor, const BoardThread *first)
+{
+    uint32_t point = board->events[first->event % MAX_EVENTS].point % MAX_POINTS;
+    int64_t linger = wearied(conductor, board->plan.linger);
+
+    if (board->points[point].place == place_make(MODULE_MOMENTS, MOMENT_PROCESS_EXIT))
+        return GREATER(linger, board->plan.budget / 2);
+    return linger;
+}
+
 /* One look at the threads. */
 static void conduct(Conductor *conductor)
 {
@@ -269,14 +280,15 @@ static void conduct(Conductor *conductor)
         conductor->idle += since_poll;
 
     BoardThread *first = first_in_line();
+    if (!first)
+        return;
     bool crowded =
         cpu - conductor->cpu_at_start >=
         CROWD * GREATER(wearied(conductor, board->plan.patience), LEAST_PATIENCE) + LONGEST_POLL;
-    bool settled =
-        activity == ACTIVITY_NONE || (activity == ACTIVITY_SLEEPING &&
-                                      conductor->idle >= wearied(conductor, board->plan.linger));
+    bool settled = activity == ACTIVITY_NONE || (activity == ACTIVITY_SLEEPING &&
+                                                 conductor->idle >= linger_for(conductor, first));
     /* A change during the survey may have woken a thread that it had already passed. */
-    if (!first || !(crowded || (settled && changes == board->status.changes)))
+    if (!crowded && !(settled && changes == board->status.changes))
         return;
     if (first->pid == conductor->pid) {
         end_round(conductor, first);
