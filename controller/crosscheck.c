@@ -8,6 +8,7 @@
 #include "controller/store/cross_checks.h"
 #include "controller/trials.h"
 #include "images/kernel.h"
+#include "workers/host.h"
 
 enum {
     FIRST_ROUND = 16,
@@ -31,7 +32,10 @@ typedef struct {
 
 static unsigned native_archs(void)
 {
-    return 1U << arch_host() | (arch_host() == ARCH_X86_64 ? 1U << ARCH_X86_32 : 0);
+    unsigned archs = 0;
+    for (Arch arch = 0; arch < ARCH_COUNT; arch++)
+        archs |= (unsigned)host_runs_natively(arch) << arch;
+    return archs;
 }
 
 static StoredFailure *pick_failure(const Inquiry *inquiry, GError **error)
@@ -195,7 +199,7 @@ static bool tend(const Inquiry *inquiry, const Settings *settings, bool slow, bo
     g_autoptr(StoredFailure) failure = pick_failure(inquiry, error);
     if (!failure)
         return false;
-    bool native = native_archs() >> failure->arch & 1;
+    bool native = host_runs_natively(failure->arch);
     if (!native && !settings->download && !kernel_is_ready(failure->arch))
         return true;
     if (!slow && (!native || failure->outcome == OUTCOME_HANG)) {

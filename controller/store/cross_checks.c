@@ -52,9 +52,8 @@ bool store_cross_check_save(Store *store, ClusterId cluster, const CrossCheck *c
 static unsigned engines_seen(Txn *txn, ClusterId cluster)
 {
     return (unsigned)txn_int(txn,
-                             "SELECT sum(DISTINCT 1 << engine) FROM failures"
-                             " JOIN runs ON runs.id = run_id"
-                             " WHERE cluster_id = ? AND job_id IS NOT NULL",
+                             "SELECT sum(DISTINCT 1 << engine) FROM sightings"
+                             " WHERE cluster_id = ? AND engine >= 0",
                              cluster);
 }
 

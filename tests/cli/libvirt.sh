@@ -69,33 +69,35 @@ END
     [ ! -e r.tap ] || fail "a run wrote to the host"
 }
 
-test_no_machine_outlives_the_farm() {
-    local pid emulator folder keeper
-    make_program
-    "$FARM" hunt --engine libvirt -j 1 --timeout 10m -- ./t sleep 2>err &
-    pid=$!
-    eventually has_emulator
-    emulator=$(emulators)
-    folder=$(folder_of "$emulator")
-    kill -KILL "$pid"
-    eventually no_emulator
-    eventually test ! -e "$folder"
-
-    # The keeper dies too, and the guest is too frozen to power itself off.
-    "$FARM" hunt --engine libvirt -j 1 --timeout 10m -- ./t sleep 2>err &
+# Sets pid, keeper, emulator and folder.
+start_sleeper() {
+    "$FARM" hunt --engine libvirt -j 1 --timeout 10m -- ./t sleep 2>/dev/null &
     pid=$!
     eventually has_emulator
     emulator=$(emulators)
     folder=$(folder_of "$emulator")
     keeper=$(pgrep -P "$pid" -x farm-keeper)
-    kill -STOP "$pid" "$keeper" "$emulator"
+}
 
+has_no_keeper() { flock -n "$folder" true; }
+
+test_no_machine_outlives_the_farm() {
+    local pid emulator folder keeper
+    make_program
+    start_sleeper
+    kill -KILL "$pid"
+    eventually no_emulator
+    eventually test ! -e "$folder"
+
+    # The keeper dies too, and the guest is too frozen to power itself off.
+    start_sleeper
+    kill -STOP "$pid" "$keeper" "$emulator"
     mkdir other
     cp t other
     expect 0 farm -C other hunt --engine libvirt -j 1 --runs 1 -- ./t real
     equal "$(emulators)" "$emulator"
     kill -KILL "$keeper" "$pid"
-    wait "$pid" || true
+    eventually has_no_keeper
     expect 0 farm -C other hunt --engine libvirt -j 1 --runs 1 -- ./t real
     no_emulator || fail "the next start left the machine"
     [ ! -e "$folder" ] || fail "the next start left $folder"

@@ -84,10 +84,12 @@ char *domain_xml(const MachineSpec *spec, const Kernel *kernel, const char *fold
             "<seclabel type='static' model='dac' relabel='no'><label>+%u:+%u</label></seclabel>",
             geteuid(), getegid());
     /* Tests name CPUs as QEMU does, with properties, which libvirt's own <cpu> cannot say. */
-    add(xml, "<qemu:commandline><qemu:arg value='-cpu'/><qemu:arg value='%s'/></qemu:commandline>",
+    add(xml, "<qemu:commandline><qemu:arg value='-cpu'/><qemu:arg value='%s'/>",
         kvm         ? "host"
         : spec->cpu ? spec->cpu
                     : boards[arch].cpu);
-    add(xml, "</domain>");
+    /* QEMU ends when its guest powers off, even if libvirt is no longer there to end it. */
+    add(xml, "<qemu:arg value='-action'/><qemu:arg value='shutdown=poweroff'/>"
+             "</qemu:commandline></domain>");
     return g_string_free(xml, FALSE);
 }

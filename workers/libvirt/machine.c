@@ -14,6 +14,7 @@
 #include "base/log.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "workers/host.h"
 #include "workers/libvirt/keeping.h"
 
 enum {
@@ -75,8 +76,8 @@ static char *kvm_failure_path(void)
 bool machine_may_use_kvm(Arch arch)
 {
     g_autofree char *failure = kvm_failure_path();
-    return (arch == arch_host() || (arch == ARCH_X86_32 && arch_host() == ARCH_X86_64)) &&
-           access("/dev/kvm", R_OK | W_OK) == 0 && access(failure, F_OK) < 0;
+    return host_runs_natively(arch) && arch != ARCH_ARM32 && access("/dev/kvm", R_OK | W_OK) == 0 &&
+           access(failure, F_OK) < 0;
 }
 
 static Fd listen_in(const char *folder, GError **error)

@@ -8,9 +8,11 @@
 #include <grp.h>
 #include <libvirt/libvirt.h>
 #include <libvirt/virterror.h>
+#include <poll.h>
 #include <pwd.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/pidfd.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -78,6 +80,43 @@ static void hold(virConnectPtr connection, const char *uri, const char *folder)
         continue;
 }
 
+static bool destroy(virConnectPtr connection, const char *name)
+{
+    virDomainPtr domain = connection ? virDomainLookupByName(connection, name) : NULL;
+    return !domain || virDomainDestroy(domain) == 0 || virDomainIsActive(domain) != 1;
+}
+
+/* The embedded driver would trust the process id that it noted, which may be another's by now. */
+static bool kill_orphan(const char *folder, const char *name)
+{
+    g_autofree char *note = g_strdup_printf("run/qemu/%s.pid", name);
+    g_autofree char *number = read_part(folder, note);
+    pid_t pid = number ? (pid_t)g_ascii_strtoll(number, NULL, 10) : 0;
+    g_auto(Fd) process = pidfd_open(pid, 0);
+    g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", pid);
+    g_autofree char *port = g_strdup_printf("path=%s/port", folder);
+    g_autofree char *command = NULL;
+    size_t size = 0;
+    if (process < 0 || !g_file_get_contents(path, &command, &size, NULL) ||
+        !memmem(command, size, port, strlen(port)))
+        return true;
+    pidfd_send_signal(process, SIGKILL, NULL, 0);
+    return poll(&(struct pollfd){process, POLLIN, 0}, 1, -1) > 0;
+}
+
+static bool keep(bool start, const char *uri, const char *folder)
+{
+    g_autofree char *name = g_path_get_basename(folder);
+    if (is_embedded(uri) && !start)
+        return kill_orphan(folder, name);
+    if (is_embedded(uri)) /* Or some of its state would go to the home folder. */
+        g_setenv("XDG_RUNTIME_DIR", folder, TRUE);
+    virConnectPtr connection = connect_to(uri);
+    if (start)
+        hold(connection, uri, folder);
+    return destroy(connection, name);
+}
+
 int main(int argc, char **argv)
 {
     g_autofree char *uri = argc == 3 ? read_part(argv[2], "uri") : NULL;
@@ -86,16 +125,7 @@ int main(int argc, char **argv)
     setsid();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGTERM, interrupt_wait);
-    if (is_embedded(uri)) /* Or some of its state would go to the home folder. */
-        g_setenv("XDG_RUNTIME_DIR", argv[2], TRUE);
-
-    virConnectPtr connection = connect_to(uri);
-    if (g_str_equal(argv[1], "start"))
-        hold(connection, uri, argv[2]);
-
-    g_autofree char *name = g_path_get_basename(argv[2]);
-    virDomainPtr domain = connection ? virDomainLookupByName(connection, name) : NULL;
-    /* If it would not go, the folder stays as the record of it. */
-    bool gone = !domain || virDomainDestroy(domain) == 0 || virDomainIsActive(domain) != 1;
-    _exit(gone && files_remove(argv[2], NULL) ? 0 : 1); /* libvirt's threads are still running. */
+    /* If the domain would not go, the folder stays as the record of it. */
+    bool gone = keep(g_str_equal(argv[1], "start"), uri, argv[2]) && files_remove(argv[2], NULL);
+    _exit(gone ? 0 : 1); /* libvirt's threads are still running. */
 }
