@@ -17,9 +17,10 @@ typedef struct {
     const char *guest;
 } Layer;
 
-/* An emulator that waits to be forked. Zeroed, it has not been started. */
+/* An emulator that waits to be forked. */
 typedef struct {
-    pid_t pid;
+    uint64_t kind; /* Of the runs that it is for; 0 if it is unused. */
+    pid_t pid;     /* 0 until it is started. */
     int socket;
     unsigned view; /* The view_generation() that it last saw. */
     int failures;
@@ -32,10 +33,10 @@ typedef struct {
     size_t layer_count;
 
     struct View *view;
-    Zygote zygotes[WARM_KINDS];
-    int child_signals; /* Readable when a child has ended. */
-    int exec_listener; /* Readable when a run tries a forbidden execve; otherwise -1. */
-    int write_rules;   /* If not confined: the Landlock rules for runs, or -1. */
+    Zygote zygotes[16]; /* The latest first. */
+    int child_signals;  /* Readable when a child has ended. */
+    int exec_listener;  /* Readable when a run tries a forbidden execve; otherwise -1. */
+    int write_rules;    /* If not confined: the Landlock rules for runs, or -1. */
 } Agent;
 
 static inline bool agent_emulates(const Agent *agent)

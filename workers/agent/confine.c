@@ -29,25 +29,35 @@
 #include "workers/agent/proc.h"
 #include "workers/launcher/settings.h"
 
-/* Root maps every user, so that it can reach their folders; others can map only themselves. */
-static void map_ids(pid_t pid, const char *file, unsigned id)
+typedef struct {
+    unsigned user;
+    unsigned group;
+} Ids;
+
+/* Root maps every id, so that it can reach all users' folders; others can map only their own. */
+static void map_id(pid_t pid, const char *file, unsigned inside, unsigned outside)
 {
     char path[64];
     char own[64];
     snprintf(path, sizeof path, "/proc/%d/%s", pid, file);
-    snprintf(own, sizeof own, "%u %u 1", id, id);
-    if (!proc_write(path, "0 0 4294967295") && !proc_write(path, own))
+    snprintf(own, sizeof own, "%u %u 1", inside, outside);
+    if (!(inside == outside && proc_write(path, "0 0 4294967295")) && !proc_write(path, own))
         channel_fail("cannot map users into a user namespace");
 }
 
-/* Users can only be mapped in from outside. This process stays there as the farm's handle. */
-static _Noreturn void stand_by(pid_t agent, int mapped)
+static void map_ids(pid_t pid, Ids inside, Ids outside)
 {
     char path[64];
-    snprintf(path, sizeof path, "/proc/%d/setgroups", agent);
+    snprintf(path, sizeof path, "/proc/%d/setgroups", pid);
     proc_write(path, "deny");
-    map_ids(agent, "uid_map", geteuid());
-    map_ids(agent, "gid_map", getegid());
+    map_id(pid, "uid_map", inside.user, outside.user);
+    map_id(pid, "gid_map", inside.group, outside.group);
+}
+
+/* Users can only be mapped in from outside. This process stays there as the farm's handle. */
+static _Noreturn void stand_by(pid_t agent, Ids user, int mapped)
+{
+    map_ids(agent, user, (Ids){geteuid(), getegid()});
     must(write(mapped, &agent, sizeof agent), "cannot start the sandbox");
     close(CHANNEL_FD);
     TEMP_FAILURE_RETRY(waitpid(agent, NULL, 0));
@@ -78,35 +88,9 @@ static void cap_processes(int limit)
         proc_write("/proc/sys/kernel/pid_max", text);
 }
 
-pid_t confine_enter(const Agent *agent)
-{
-    const long namespaces =
-        CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
-    int mapped[2];
-    must(pipe2(mapped, O_CLOEXEC), "cannot make a pipe");
-    pid_t pid = must((pid_t)syscall(SYS_clone, namespaces | SIGCHLD, 0, 0, 0, 0),
-                     "cannot make user namespaces");
-    if (pid > 0)
-        stand_by(pid, mapped[1]);
-
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    close(mapped[1]);
-    if (read(mapped[0], &pid, sizeof pid) != sizeof pid)
-        _exit(1);
-    close(mapped[0]);
-
-    must(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL), "cannot mount in a user namespace");
-    must(mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL),
-         "cannot mount /proc in a user namespace");
-    start_network();
-    cap_processes(agent->setup.processes);
-    const char *name = agent->text[SETUP_HOSTNAME];
-    if (*name)
-        must(sethostname(name, strlen(name)), "cannot set the host name");
-    return pid;
-}
-
-bool confine_binfmt(const Agent *agent)
+/* Mounts a binfmt_misc of our own and, if the setup asks, registers the launcher in it. False if
+ * the kernel has no such thing. */
+static bool mount_binfmt(const Agent *agent)
 {
     int context = fsopen("binfmt_misc", FSOPEN_CLOEXEC);
     if (context < 0)
@@ -131,6 +115,48 @@ bool confine_binfmt(const Agent *agent)
     free(rule);
     free(path);
     return true;
+}
+
+/* Only a namespace's root may write to its binfmt_misc, but a run is to have the user's own id. So
+ * for others than root, that is mounted one namespace further out. */
+static bool mount_binfmt_as_root(const Agent *agent, Ids user)
+{
+    must(unshare(CLONE_NEWUSER | CLONE_NEWNS), "cannot make user namespaces");
+    map_ids(getpid(), (Ids){0, 0}, user);
+    return mount_binfmt(agent);
+}
+
+void confine_enter(const Agent *agent, Ready *ready)
+{
+    const Ids user = {geteuid(), getegid()};
+    if (user.user != 0)
+        ready->binfmt = mount_binfmt_as_root(agent, user);
+
+    const long namespaces =
+        CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
+    int mapped[2];
+    must(pipe2(mapped, O_CLOEXEC), "cannot make a pipe");
+    pid_t pid = must((pid_t)syscall(SYS_clone, namespaces | SIGCHLD, 0, 0, 0, 0),
+                     "cannot make user namespaces");
+    if (pid > 0)
+        stand_by(pid, user, mapped[1]);
+
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    close(mapped[1]);
+    if (read(mapped[0], &ready->pid, sizeof ready->pid) != sizeof ready->pid)
+        _exit(1);
+    close(mapped[0]);
+
+    must(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL), "cannot mount in a user namespace");
+    must(mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL),
+         "cannot mount /proc in a user namespace");
+    start_network();
+    cap_processes(agent->setup.processes);
+    const char *name = agent->text[SETUP_HOSTNAME];
+    if (*name)
+        must(sethostname(name, strlen(name)), "cannot set the host name");
+    if (user.user == 0)
+        ready->binfmt = mount_binfmt(agent);
 }
 
 bool confine_ipc_in_use(void)

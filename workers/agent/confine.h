@@ -3,12 +3,8 @@
 
 #include "workers/agent/agent.h"
 
-/* Returns in a new process, the first of new namespaces, with the id that the host knows it by. */
-pid_t confine_enter(const Agent *agent);
-
-/* Mounts a binfmt_misc of our own and, if the setup asks, registers the launcher in it. False if
- * the kernel has no such thing. */
-bool confine_binfmt(const Agent *agent);
+/* Returns in a new process, the first of new namespaces. Sets READY's pid and binfmt. */
+void confine_enter(const Agent *agent, Ready *ready);
 
 /* Whether a run has left System V objects behind. */
 bool confine_ipc_in_use(void);

@@ -66,8 +66,7 @@ static Ready prepare(Agent *agent)
     prepare_process(agent);
     agent->child_signals = listen_to_children();
     if (agent->setup.confined) {
-        ready.pid = confine_enter(agent);
-        ready.binfmt = confine_binfmt(agent);
+        confine_enter(agent, &ready);
     } else {
         must(prctl(PR_SET_CHILD_SUBREAPER, 1), "cannot adopt a run's daemons");
         prctl(PR_SET_DUMPABLE, 0); /* Or a run could reach the channel through /proc. */

@@ -79,18 +79,11 @@ typedef struct {
     uint8_t unused[2];
 } Ready;
 
-enum {
-    WARM_NOT,
-    WARM_PLAIN,
-    WARM_STALLS,
-    WARM_KINDS = WARM_STALLS
-};
-
 /* A run that may be warm has its strings twice, the second time with the longest seed there is. */
 typedef struct {
     uint32_t words;     /* How many strings the command is, */
     uint32_t variables; /* and the environment. */
-    uint32_t warm;      /* Which zygote may start it. */
+    uint64_t kind;      /* Runs of one kind may share a zygote. 0 for one that must be cold. */
 } RunOrder;
 
 typedef struct {

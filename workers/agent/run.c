@@ -192,10 +192,10 @@ static Start take_start(char **strings, const RunOrder *order, int output)
 
 static bool start_warm(Run *run, const RunOrder *order, const Start *actual)
 {
-    Zygote *zygote = &run->agent->zygotes[order->warm - WARM_PLAIN];
+    Zygote *zygote = zygote_for(run->agent, order->kind);
     Start pattern = take_start(actual->env + order->variables + 1, order, -1);
     WarmReply started;
-    if (!zygote_spawn(zygote, run->agent, actual, &pattern, &started))
+    if (!zygote || !zygote_spawn(zygote, run->agent, actual, &pattern, &started))
         return false;
     run->zygote = zygote;
     run->watch.first = started.pid;
@@ -214,7 +214,7 @@ static void start(Run *run, const Message *message)
     run->output = ends[0];
 
     Start actual = take_start(strings, order, ends[1]);
-    run->ended.warm = order->warm != WARM_NOT && start_warm(run, order, &actual);
+    run->ended.warm = order->kind && start_warm(run, order, &actual);
     if (!run->ended.warm)
         run->watch.first = spawn_guest(run->agent, &actual);
     close(ends[1]);

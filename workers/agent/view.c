@@ -24,6 +24,8 @@
 
 enum {
     MOST_FILES = 250000,
+    /* An overlay goes on showing the files that it has seen, though the user may replace them. */
+    LIFETIME = 5 * 1000 * 1000,
     /* Past these, what would be copied is shown read-only. */
     LARGEST_COPY = 16 << 20,
     COPIED_BYTES = 64 << 20,
@@ -34,6 +36,7 @@ struct View {
     const Agent *agent;
     bool confined;
     unsigned generation;
+    int64_t built_at;
     int storage; /* Holds the areas. */
     int root;
     char *notes; /* As the agent sees it. */
@@ -460,6 +463,7 @@ static void build(View *view)
     else
         build_unconfined(view);
     areas_snapshot(view->areas);
+    view->built_at = time_now();
 }
 
 View *view_new(const Agent *agent)
@@ -510,12 +514,13 @@ bool view_report(View *view)
 
 void view_tidy(View *view)
 {
-    if (!view->changed)
+    bool stale = time_now() - view->built_at > LIFETIME;
+    if (!view->changed && !stale)
         return;
     /* Often a note is all that there is. */
     view->changed = false;
     areas_empty_folder(AT_FDCWD, view->notes);
-    if (!areas_changed(view->areas, NULL))
+    if (!stale && !areas_changed(view->areas, NULL))
         return;
 
     areas_free(view->areas);

@@ -16,6 +16,7 @@ typedef enum {
     WAIT_ALWAYS,
     WAIT_ON_PIPE,     /* Reads from sockets and devices may have timeouts of their own. */
     WAIT_IF_NULL,     /* `timeout` points to one. */
+    WAIT_SIGNAL,      /* Likewise. The signals that it waits for show as unblocked. */
     WAIT_IF_NEGATIVE, /* `timeout` is one. */
 } WaitKind;
 
@@ -30,7 +31,7 @@ static const Call own_calls[] = {
     {SYS_wait4, WAIT_CHILD, 0},
     {SYS_waitid, WAIT_CHILD, 0},
     {SYS_rt_sigsuspend, WAIT_ALWAYS, 0},
-    {SYS_rt_sigtimedwait, WAIT_IF_NULL, 2},
+    {SYS_rt_sigtimedwait, WAIT_SIGNAL, 2},
     {SYS_flock, WAIT_ALWAYS, 0},
     {SYS_read, WAIT_ON_PIPE, 0},
     {SYS_readv, WAIT_ON_PIPE, 0},
@@ -94,6 +95,7 @@ bool waits_forever(pid_t pid, pid_t tid)
     case WAIT_ON_PIPE:
         return is_pipe(pid, (int)arguments[0]);
     case WAIT_IF_NULL:
+    case WAIT_SIGNAL:
         return arguments[call->timeout] == 0;
     case WAIT_IF_NEGATIVE:
         return (int32_t)arguments[call->timeout] < 0;
@@ -102,37 +104,53 @@ bool waits_forever(pid_t pid, pid_t tid)
     }
 }
 
-static bool has_armed_timerfd(pid_t pid)
+static bool has_alarm_bit(const ProcText *text, const char *mask)
+{
+    return proc_field(text, mask, 16) >> (SIGALRM - 1) & 1;
+}
+
+/* An armed timerfd or, with ALARMS, a signalfd that takes them. */
+static bool has_timed_descriptor(pid_t pid, bool alarms)
 {
     size_t count = 0;
     int *fds = proc_list(&count, "%d/fdinfo", pid);
-    bool armed = false;
-    for (size_t i = 0; i < count && !armed; i++) {
+    bool found = false;
+    for (size_t i = 0; i < count && !found; i++) {
         ProcText info = proc_read("%d/fdinfo/%d", pid, fds[i]);
-        armed = strstr(info.text, "it_value: ") && !strstr(info.text, "it_value: (0, 0)");
+        found = (strstr(info.text, "it_value: ") && !strstr(info.text, "it_value: (0, 0)")) ||
+                (alarms && has_alarm_bit(&info, "sigmask:"));
     }
     free(fds);
-    return armed;
+    return found;
 }
 
-/* Nothing in /proc shows alarm(). Our QEMU tells; otherwise it is assumed wherever one could do
- * more than end a run that has failed anyway. */
-static bool may_have_alarm(const Agent *agent, const Process *process, pid_t first)
+/* Whether an alarm could do more than end a run that has failed anyway: a thread would take it, or
+ * it would end a child whose parent may expect that. */
+static bool would_notice_alarm(const Agent *agent, const Process *process, pid_t first)
 {
-    if (agent->setup.hooks)
-        return view_has_note(agent->view, NOTE_TIMER, process->pid);
-
-    ProcText status = proc_read("%d/status", process->pid);
-    uint64_t noticed = proc_field(&status, "SigCgt:", 16) | proc_field(&status, "SigBlk:", 16);
-    uint64_t arguments[6];
-    const Call *call = call_of(process->pid, process->pid, arguments);
-    bool alone = process->threads <= 1 + agent_emulates(agent); /* QEMU has a thread of its own. */
-    return noticed >> (SIGALRM - 1) & 1 || call->number == SYS_rt_sigtimedwait ||
-           (process->pid != first && alone && call->kind != WAIT_CHILD);
+    /* QEMU has a thread of its own. */
+    bool lone_child = process->pid != first && process->threads <= 1 + agent_emulates(agent);
+    size_t count = 0;
+    int *tids = proc_list(&count, "%d/task", process->pid);
+    bool noticed = false;
+    for (size_t i = 0; i < count && !noticed; i++) {
+        uint64_t arguments[6];
+        ProcText status = proc_read("%d/task/%d/status", process->pid, tids[i]);
+        WaitKind wait = call_of(process->pid, tids[i], arguments)->kind;
+        noticed = !has_alarm_bit(&status, "SigBlk:") &&
+                  (has_alarm_bit(&status, "SigCgt:") || wait == WAIT_SIGNAL ||
+                   (lone_child && wait != WAIT_CHILD));
+    }
+    free(tids);
+    return noticed;
 }
 
+/* Nothing in /proc shows alarm(). Our QEMU tells; otherwise one is assumed wherever it matters. */
 bool waits_has_timer(const Agent *agent, const Process *process, pid_t first)
 {
-    return *proc_read("%d/timers", process->pid).text || may_have_alarm(agent, process, first) ||
-           has_armed_timerfd(process->pid);
+    bool hooks = agent->setup.hooks;
+    return *proc_read("%d/timers", process->pid).text ||
+           has_timed_descriptor(process->pid, !hooks) ||
+           (hooks ? view_has_note(agent->view, NOTE_TIMER, process->pid)
+                  : would_notice_alarm(agent, process, first));
 }

@@ -54,6 +54,22 @@ static bool add_changes(Strings *strings, char **patterns, char **words, const S
     return true;
 }
 
+Zygote *zygote_for(Agent *agent, uint64_t kind)
+{
+    Zygote *all = agent->zygotes;
+    size_t index = 0;
+    while (index + 1 < COUNT(agent->zygotes) && all[index].kind != kind)
+        index++;
+    bool known = all[index].kind == kind;
+    if (!known && all[index].pid)
+        zygote_end(&all[index]);
+
+    Zygote latest = known ? all[index] : (Zygote){.kind = kind};
+    memmove(all + 1, all, index * sizeof *all);
+    *all = latest;
+    return known ? all : NULL;
+}
+
 static void start(Zygote *zygote, const Agent *agent, const Start *pattern)
 {
     int ends[2];
@@ -122,5 +138,5 @@ void zygote_end(Zygote *zygote)
         waitpid(zygote->pid, NULL, 0);
     }
     close(zygote->socket);
-    *zygote = (Zygote){.failures = zygote->failures + 1};
+    *zygote = (Zygote){.kind = zygote->kind, .failures = zygote->failures + 1};
 }

@@ -1,6 +1,7 @@
 #include "workers/sandbox/sandbox.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/mman.h>
 
 #include "base/error.h"
@@ -11,13 +12,12 @@
 #include "workers/sandbox/layout.h"
 #include "workers/sandbox/probe.h"
 
-/* An overlay goes on showing the files that it has seen, though the user may have replaced them. */
+/* So that warm runs see other address layouts, and zygotes that are not needed go. */
 #define SESSION_LIFETIME MINUTE
 /* No seed has more digits, and no test is likely to name it. */
 #define LONGEST_SEED 4027443109U
 
 typedef struct {
-    const Job *job;
     AgentPlan *plan;
     AgentLink *link;
     Kit *kit;          /* NULL for the native engine. */
@@ -39,15 +39,15 @@ static void sandbox_close(void *session)
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sandbox, sandbox_close)
 
-static bool plan_files(Sandbox *sandbox, const char *scratch, GError **error)
+static bool plan_files(AgentPlan *plan, const Job *job, const char *scratch, GError **error)
 {
-    if (sandbox->plan->setup.confined) {
-        layout_confined(sandbox->plan, sandbox->job, scratch);
+    if (plan->setup.confined) {
+        layout_confined(plan, job, scratch);
         return true;
     }
     g_autofree char *real = realpath(scratch, NULL);
     g_autofree char *view = g_build_filename(real ? real : scratch, "view", NULL);
-    layout_unconfined(sandbox->plan, sandbox->job, view);
+    layout_unconfined(plan, job, view);
     return files_make_folder(view, error);
 }
 
@@ -57,13 +57,13 @@ static void *sandbox_open(const Job *job, const char *scratch, Cancel *cancel, G
         return NULL;
     const Host *host = host_get();
     g_autoptr(Sandbox) sandbox = g_new(Sandbox, 1);
-    *sandbox = (Sandbox){job, agent_plan_new(), .opened = clock_now()};
+    *sandbox = (Sandbox){agent_plan_new(), .opened = clock_now()};
     bool native = job->engine == ENGINE_NATIVE;
     sandbox->plan->setup = (Setup){job->limits.memory, job->limits.output, job->limits.disk,
                                    job->limits.processes, .confined = !host->no_namespaces};
     sandbox->plan->setup.no_cores =
         native && (host->cores == CORES_ELSEWHERE || (host->core_folder && host->no_namespaces));
-    if (!plan_files(sandbox, scratch, error) ||
+    if (!plan_files(sandbox->plan, job, scratch, error) ||
         (!native && !(sandbox->kit = kit_new(job, sandbox->plan, scratch, cancel, error))))
         return NULL;
 
@@ -79,7 +79,7 @@ void *sandbox_open_at(Venue *venue, const Job *job, const char *scratch, Cancel 
 {
     g_autoptr(Sandbox) sandbox = g_new(Sandbox, 1);
     AgentPlan *plan = agent_plan_new();
-    *sandbox = (Sandbox){job, plan, venue->link, .opened = clock_now(), .venue = venue};
+    *sandbox = (Sandbox){plan, venue->link, .opened = clock_now(), .venue = venue};
     plan->setup = (Setup){job->limits.memory, job->limits.output, job->limits.disk,
                           job->limits.processes, .confined = true};
     layout_confined(plan, job, scratch);
@@ -94,39 +94,40 @@ void *sandbox_open_at(Venue *venue, const Job *job, const char *scratch, Cancel 
                : NULL;
 }
 
-static void add_words(GStrvBuilder *strings, const Sandbox *sandbox, GStrv words)
+static void add_words(GStrvBuilder *strings, const Job *job, const char *view, GStrv words)
 {
-    const char *view = sandbox->plan->text[SETUP_VIEW];
     if (view)
-        layout_redirect(words, sandbox->job, view);
+        layout_redirect(words, job, view);
     g_strv_builder_addv(strings, (const char **)words);
     g_strv_builder_add(strings, "");
 }
 
-static RunOrder add_start(GStrvBuilder *strings, const Sandbox *sandbox, uint64_t seed)
+static RunOrder add_start(GStrvBuilder *strings, const Job *job, const char *view, uint64_t seed)
 {
-    g_auto(GStrv) command = job_with_seed(sandbox->job->command, seed);
-    g_auto(GStrv) env = job_environment(sandbox->job, seed);
-    add_words(strings, sandbox, command);
-    add_words(strings, sandbox, env);
-    return (RunOrder){g_strv_length(command), g_strv_length(env), WARM_NOT};
+    g_auto(GStrv) command = job_with_seed(job->command, seed);
+    g_auto(GStrv) env = job_environment(job, seed);
+    add_words(strings, job, view, command);
+    add_words(strings, job, view, env);
+    return (RunOrder){g_strv_length(command), g_strv_length(env), 0};
 }
 
-/* A session's first run is cold, so that a job which runs only once starts no zygote. */
-static uint32_t choose_zygote(const Sandbox *sandbox, const RunSpec *spec)
+/* Only a run with stalls has the plugin loaded. */
+static uint64_t kind_of_run(const RunSpec *spec)
 {
-    if (!spec->may_warm || !sandbox->plan->setup.hooks || !sandbox->last.pid)
-        return WARM_NOT;
-    return spec->stalls ? WARM_STALLS : WARM_PLAIN;
+    char start[16] = "";
+    memcpy(start, spec->job->key.hex, sizeof start - 1);
+    return g_ascii_strtoull(start, NULL, 16) << 2 | (spec->stalls ? 2 : 1);
 }
 
 static bool send_order(Sandbox *sandbox, const RunSpec *spec, GError **error)
 {
+    const char *view = sandbox->plan->text[SETUP_VIEW];
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    RunOrder order = add_start(builder, sandbox, spec->seed);
-    order.warm = choose_zygote(sandbox, spec);
-    if (order.warm != WARM_NOT)
-        add_start(builder, sandbox, LONGEST_SEED);
+    RunOrder order = add_start(builder, spec->job, view, spec->seed);
+    if (spec->may_warm && sandbox->plan->setup.hooks) {
+        order.kind = kind_of_run(spec);
+        add_start(builder, spec->job, view, LONGEST_SEED);
+    }
     g_auto(GStrv) strings = g_strv_builder_end(builder);
     return agent_link_send(sandbox->link, MESSAGE_RUN, &order, sizeof order,
                            (const char *const *)strings, error);
@@ -241,8 +242,26 @@ static bool sandbox_tidy(void *session)
            agent_link_send(sandbox->link, MESSAGE_TIDY, NULL, 0, NULL, NULL);
 }
 
+/* Of all that the sandbox is built from. Cells that differ only in what they run share one. */
+static Hash sandbox_key(const Job *job)
+{
+    const Limits *limits = &job->limits;
+    g_autofree char *numbers =
+        g_strdup_printf("%d %d %" PRId64 " %" PRId64 " %" PRId64 " %d", job->arch, job->engine,
+                        limits->memory, limits->output, limits->disk, limits->processes);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, numbers, job->emulator ?: "", job->cpu ?: "", job->image.host,
+                            job->folder, NULL);
+    each_in (const Mount, mount, job->mounts) {
+        g_strv_builder_add_many(builder, mount->guest, mount->host, NULL);
+    }
+    g_auto(GStrv) parts = g_strv_builder_end(builder);
+    return hash_strings((const char *const *)parts);
+}
+
 const Engine sandbox_engine = {
     .probe = sandbox_probe,
+    .session_key = sandbox_key,
     .open = sandbox_open,
     .run = sandbox_run,
     .tidy = sandbox_tidy,
