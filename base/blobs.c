@@ -176,3 +176,31 @@ bool blobs_extract(const char *folder, const Hash *hash, const char *path, GErro
            (ftruncate(fd, lseek(fd, 0, SEEK_CUR)) == 0 ||
             error_errno(error, "cannot write %s", path));
 }
+
+static bool count_bytes(G_GNUC_UNUSED const void *piece, size_t size, void *total,
+                        G_GNUC_UNUSED GError **error)
+{
+    *(int64_t *)total += (int64_t)size;
+    return true;
+}
+
+int64_t blobs_measure(const char *folder, const Hash *hash, GError **error)
+{
+    int64_t size = 0;
+    return blobs_stream(folder, hash, count_bytes, &size, error) ? size : -1;
+}
+
+bool blobs_put_packed(const char *folder, const Hash *hash, GBytes *packed, GError **error)
+{
+    g_autofree char *staging = g_strdup_printf("%s/partial-%08x", folder, g_random_int());
+    g_autofree char *staged = blobs_path(staging, hash);
+    g_autofree char *path = blobs_path(folder, hash);
+    g_autofree char *parent = g_path_get_dirname(path);
+
+    bool stored =
+        files_write(staged, g_bytes_get_data(packed, NULL), g_bytes_get_size(packed), error) &&
+        blobs_measure(staging, hash, error) >= 0 && files_make_folder(parent, error) &&
+        (rename(staged, path) == 0 || error_errno(error, "cannot write %s", path));
+    files_remove(staging, NULL);
+    return stored;
+}

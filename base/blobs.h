@@ -11,6 +11,12 @@ bool blobs_put_fd(const char *folder, int fd, Hash *hash, GError **error);
 bool blobs_put_file(const char *folder, const char *path, Hash *hash, GError **error);
 bool blobs_put_bytes(const char *folder, const void *data, size_t size, Hash *hash, GError **error);
 
+/* Stores PACKED, another folder's file for HASH, if it is what HASH names. */
+bool blobs_put_packed(const char *folder, const Hash *hash, GBytes *packed, GError **error);
+
+/* The size of the content; -1 on error. Reads it all. */
+int64_t blobs_measure(const char *folder, const Hash *hash, GError **error);
+
 /* The compressed file, whether or not it exists. */
 char *blobs_path(const char *folder, const Hash *hash);
 bool blobs_has(const char *folder, const Hash *hash);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -224,6 +225,24 @@ int64_t files_disk_use(const char *path)
             bytes += entry->fts_statp->st_blocks * 512 / MAX((int)entry->fts_statp->st_nlink, 1);
     }
     return bytes;
+}
+
+Micros files_age(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) < 0 ? INT64_MAX : ABS(clock_wall() - status.st_mtime * SECOND);
+}
+
+void files_remove_older(const char *folder, Micros age)
+{
+    g_auto(GStrv) names = files_list(folder, NULL);
+    for (char **name = names; name && *name; name++) {
+        g_autofree char *path = g_build_filename(folder, *name, NULL);
+        g_autofree char *doomed = g_strconcat(path, ".old", NULL);
+        /* Renamed first, so that nobody uses a folder which is half removed. */
+        if (files_age(path) > age && rename(path, doomed) == 0)
+            files_remove(doomed, NULL);
+    }
 }
 
 bool files_is_within(const char *path, const char *folder)

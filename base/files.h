@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/clock.h"
+
 /* A descriptor that closes with its scope: g_auto(Fd) fd = open(...). */
 typedef int Fd;
 void files_close(Fd *fd);
@@ -43,6 +45,12 @@ GStrv files_list(const char *folder, GError **error);
 
 /* The bytes that a file or tree takes on disk. */
 int64_t files_disk_use(const char *path);
+
+/* The time since it was last changed; the longest there is if it does not exist. */
+Micros files_age(const char *path);
+
+/* Removes what FOLDER holds that has not changed for AGE. */
+void files_remove_older(const char *folder, Micros age);
 
 /* Whether PATH is FOLDER or lies in it. Both are absolute and canonical. */
 bool files_is_within(const char *path, const char *folder);

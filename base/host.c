@@ -1,5 +1,6 @@
 #include "base/host.h"
 
+#include <arpa/inet.h>
 #include <math.h>
 #include <sched.h>
 #include <sys/statvfs.h>
@@ -75,4 +76,16 @@ double host_idle_cores(CpuTicks *since)
     double idle = (double)(now.idle - since->idle) / (double)MAX(now.total - since->total, 1);
     *since = now;
     return idle * cores;
+}
+
+bool host_name_is_loopback(const char *name)
+{
+    struct in_addr four;
+    struct in6_addr six;
+    if (inet_pton(AF_INET, name, &four) == 1)
+        return ntohl(four.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    if (inet_pton(AF_INET6, name, &six) == 1)
+        return IN6_IS_ADDR_LOOPBACK(&six) ||
+               (IN6_IS_ADDR_V4MAPPED(&six) && six.s6_addr[12] == IN_LOOPBACKNET);
+    return g_ascii_strcasecmp(name, "localhost") == 0;
 }

@@ -1,6 +1,7 @@
 /* What this machine has to spare. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The processors that this process may use, by its affinity and its cgroup's quota. */
@@ -20,3 +21,6 @@ typedef struct {
 /* How many of our processors have been idle, on average, since *SINCE, which it brings up to now.
  */
 double host_idle_cores(CpuTicks *since);
+
+/* Whether a name or address can only mean this machine. */
+bool host_name_is_loopback(const char *name);

@@ -54,6 +54,11 @@ int64_t json_get_int(const json_t *object, const char *key)
     return json_integer_value(json_object_get(object, key));
 }
 
+bool json_get_bool(const json_t *object, const char *key)
+{
+    return json_is_true(json_object_get(object, key));
+}
+
 char *json_to_text(const json_t *value)
 {
     return json_dumps(value, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY);

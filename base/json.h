@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <jansson.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
@@ -20,6 +21,7 @@ uint64_t json_to_u64(const json_t *value);
 const char *json_get_text(const json_t *object, const char *key);
 char *json_dup_text(const json_t *object, const char *key);
 int64_t json_get_int(const json_t *object, const char *key);
+bool json_get_bool(const json_t *object, const char *key);
 
 /* Compact, with sorted keys, so that equal values give equal text. Freed with g_free(). */
 char *json_to_text(const json_t *value);

@@ -19,6 +19,7 @@ struct Cli {
     int dashes_at;
     gboolean json;
     gboolean no_chaos;
+    gboolean cold;
     int jobs;
     GStrv aim;
     Cancel *cancel;
@@ -93,6 +94,7 @@ void cli_accept_run_options(Cli *cli)
         {"jobs", 'j', 0, G_OPTION_ARG_INT, &cli->jobs,
          "Runs at once (default: enough to keep every core busy)", "N"},
         {"no-chaos", 0, 0, G_OPTION_ARG_NONE, &cli->no_chaos, "Never stall threads", NULL},
+        {"cold", 0, 0, G_OPTION_ARG_NONE, &cli->cold, "Start a new emulator for every run", NULL},
         {"aim", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &cli->aim,
          "Stall in this module, function or FILE:LINE", "NAME"},
         {0},
@@ -170,7 +172,8 @@ bool cli_wants_json(const Cli *cli)
 
 FarmOptions cli_run_options(const Cli *cli)
 {
-    return (FarmOptions){.jobs = cli->jobs, .chaos = !cli->no_chaos, .aim = cli->aim};
+    return (FarmOptions){
+        .jobs = cli->jobs, .chaos = !cli->no_chaos, .aim = cli->aim, .cold = cli->cold};
 }
 
 bool cli_time(const char *option, const char *text, Micros *time, GError **error)

@@ -48,7 +48,7 @@ bool cli_parse(Cli *cli, const GOptionEntry *options, int least, int most, GErro
 /* Before cli_parse(): also accepts these. */
 void cli_accept(Cli *cli, const GOptionEntry *options);
 
-/* Before cli_parse(): also accepts -j, --no-chaos and --aim, for cli_farm(). */
+/* Before cli_parse(): also accepts -j, --no-chaos, --cold and --aim, for cli_farm(). */
 void cli_accept_run_options(Cli *cli);
 
 /* The arguments that are left, less a "--". */

@@ -1,18 +1,40 @@
 #include "controller/farm.h"
 
+#include "base/list.h"
 #include "controller/care/gc.h"
 #include "controller/chaos/settings.h"
 #include "controller/crosscheck.h"
-#include "controller/loop.h"
+#include "controller/local.h"
+#include "controller/nightly/notify.h"
+#include "controller/remote/slurm.h"
+#include "triage/log_scan.h"
+
+static bool check_formats(const Project *project, GError **error)
+{
+    g_autoptr(GPtrArray) tables = NULL;
+    if (!toml_tables(project->document, "format", &tables, error))
+        return false;
+    each_in (const Toml, table, tables) {
+        g_autoptr(json_t) alone = json_pack("[o]", toml_to_json(table));
+        g_autoptr(LogFormats) formats = log_formats_new(alone, error);
+        if (!formats)
+            return toml_locate(table, error);
+    }
+    return true;
+}
 
 Project *farm_load_project(const char *path, GError **error)
 {
     g_autoptr(Project) project = project_load(path, error);
     g_auto(ChaosSettings) chaos = {0};
+    g_auto(SlurmSettings) slurm = {0};
     StorageSettings storage;
-    bool sound = project && chaos_settings_read(project, &chaos, error) &&
-                 crosscheck_check_settings(project, error) &&
-                 storage_settings_read(project, &storage, error);
+
+    bool sound =
+        project && check_formats(project, error) && chaos_settings_read(project, &chaos, error) &&
+        crosscheck_check_settings(project, error) && notify_check_settings(project, error) &&
+        storage_settings_read(project, &storage, error) &&
+        slurm_settings_read(project, &slurm, error);
     return sound ? g_steal_pointer(&project) : NULL;
 }
 
@@ -21,8 +43,22 @@ bool farm_set_project(Farm *farm, Project *project, GError **error)
     g_clear_pointer(&farm->builder, builder_free);
     g_clear_pointer(&farm->project, project_free);
     farm->project = project;
-    return !project || !project->build ||
-           (farm->builder = builder_new(project, farm->state, error));
+    if (project && project->build && !(farm->builder = builder_new(project, farm->state, error)))
+        return false;
+    farm_set_workers(farm, farm->workers);
+    return true;
+}
+
+void farm_set_workers(Farm *farm, const ErrandRunner *workers)
+{
+    farm->workers = workers;
+    if (farm->builder)
+        builder_set_errand_runner(farm->builder, workers);
+}
+
+bool farm_runs_here(const Farm *farm, EngineKind engine, Arch arch)
+{
+    return farm->options.jobs != 0 && local_archs(engine) >> arch & 1;
 }
 
 Farm *farm_open(Project *project, const FarmOptions *options, Cancel *cancel, GError **error)

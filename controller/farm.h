@@ -4,6 +4,7 @@
 #include "controller/activity.h"
 #include "controller/store/store.h"
 #include "jobs/build.h"
+#include "jobs/errand.h"
 
 typedef struct Loop Loop;
 
@@ -11,6 +12,7 @@ typedef struct {
     int jobs;   /* Runs at once on this host: -1 for as many as keep every core busy. */
     bool chaos; /* Stalls may be used. */
     GStrv aim;  /* The modules, functions or lines to stall at; NULL for those of farm.toml. */
+    bool cold;  /* No warm starts. */
 } FarmOptions;
 
 typedef struct {
@@ -23,6 +25,7 @@ typedef struct {
     Cancel *cancel; /* Triggered when the user says stop. */
     FarmOptions options;
     Activity *activity;
+    const ErrandRunner *workers; /* Set while remote workers may join. */
 } Farm;
 
 /* project_load(), which also checks the sections that the controller reads. */
@@ -35,5 +38,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Farm, farm_close)
 
 /* Takes PROJECT in place of the old one, of which nothing may be in use. */
 bool farm_set_project(Farm *farm, Project *project, GError **error);
+
+/* Before anything runs, and with NULL after. */
+void farm_set_workers(Farm *farm, const ErrandRunner *workers);
+
+/* Whether this host's own slots take such runs. */
+bool farm_runs_here(const Farm *farm, EngineKind engine, Arch arch);
 
 bool farm_uses_chaos(const Farm *farm);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/host.h"
+#include "workers/host.h"
 
 enum {
     SLOTS_PER_CORE = 4
@@ -34,14 +35,22 @@ static bool await_admission(Local *local, int slot)
     return admitted;
 }
 
+unsigned local_archs(EngineKind engine)
+{
+    unsigned archs = 0;
+    for (Arch arch = 0; arch < ARCH_COUNT; arch++)
+        archs |= (unsigned)(engine != ENGINE_NATIVE || host_runs_natively(arch)) << arch;
+    return archs;
+}
+
 static Work *take(WorkSource *source, int slot)
 {
     Local *local = (Local *)source;
     Asker asker = {.worker = WORKER_LOCAL, .last = local->last[slot]};
     Ticket *ticket = NULL;
 
-    /* A target has been probed on this host by the time that it is ordered. */
-    memset(asker.archs, 0xff, sizeof asker.archs);
+    for (EngineKind engine = 0; engine < ENGINE_COUNT; engine++)
+        asker.archs[engine] = local_archs(engine);
     while (!ticket && await_admission(local, slot))
         ticket = loop_take(local->loop, &asker, SECOND);
     if (!ticket)

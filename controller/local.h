@@ -17,4 +17,7 @@ void local_adjust(Local *local);
 /* The slots that JOBS comes to at first. */
 int local_width(int jobs);
 
+/* A bit for each architecture that this host runs with ENGINE. */
+unsigned local_archs(EngineKind engine);
+
 void local_stop(Local *local);

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "controller/local.h"
+#include "workers/remote/wire.h"
 
 static const Micros tick_interval = 200 * MILLISECOND;
 static const int64_t least_free_disk = 32 * MIB;
@@ -36,6 +37,7 @@ struct Loop {
     int jobs;
     char *scratch;
     atomic_int width;
+    atomic_bool begun;
 
     GMutex lock;
     GCond work;     /* There may be something to take. */
@@ -52,7 +54,8 @@ struct Loop {
 
 bool asker_can_run(const Asker *asker, const Job *job)
 {
-    return asker->archs[job->engine] >> job->arch & 1;
+    return (asker->archs[job->engine] >> job->arch & 1) &&
+           (asker->worker == WORKER_LOCAL || !wire_stays_local(job));
 }
 
 bool ending_has_cluster(const Ending *ending, ClusterId cluster)
@@ -159,6 +162,21 @@ Ticket *loop_take(Loop *loop, const Asker *asker, Micros patience)
     return ticket;
 }
 
+Ticket *loop_adopt(Loop *loop, Target *target, RunSpec *spec, WorkerId worker)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&loop->lock);
+    each_in (Entry, entry, loop->entries) {
+        if (!entry->ending && entry->policy->adopt && entry->policy->adopt(entry->policy))
+            return issue(loop, entry, &(Order){.target = target, .spec = spec}, worker);
+    }
+    return NULL;
+}
+
+bool loop_has_begun(Loop *loop)
+{
+    return loop->begun;
+}
+
 Work *ticket_work(Ticket *ticket)
 {
     return &ticket->work;
@@ -166,15 +184,7 @@ Work *ticket_work(Ticket *ticket)
 
 RunRecord ticket_record(const Ticket *ticket, const Report *report)
 {
-    const Target *target = ticket->order.target;
-    return (RunRecord){.cell = target->cell,
-                       .arch = target->job->arch,
-                       .commit = target->commit,
-                       .worker = ticket->worker,
-                       .finished = clock_wall(),
-                       .test = target->test,
-                       .spec = ticket->order.spec,
-                       .report = report};
+    return target_record(ticket->order.target, ticket->order.spec, ticket->worker, report);
 }
 
 void loop_finish(Loop *loop, Ticket *ticket, const Ending *ending)
@@ -262,6 +272,7 @@ bool loop_run(Loop *loop, Policy *policy, double share, Cancel *cancel, GError *
     entry.used = loop->now;
     entry.ending = loop->failure != NULL;
     g_ptr_array_add(loop->entries, &entry);
+    loop->begun = true;
     g_cond_broadcast(&loop->work);
 
     for (Micros next_tick = clock_now() + tick_interval; !entry.ending || entry.under_way;) {

@@ -49,6 +49,10 @@ struct Policy {
 
     /* If set, called a few times a second, when all results so far are safely stored. */
     PolicyStep (*tick)(Policy *policy);
+
+    /* If set, asked to count a search run that it did not order, in place of one that it would. If
+     * it agrees, finished() is called with an order whose tag is NULL. */
+    bool (*adopt)(Policy *policy);
 };
 
 /* Runs POLICY to its end. A share of 1 is ordinary; it only matters beside other policies. Fails
@@ -71,6 +75,12 @@ typedef struct Ticket Ticket;
 
 /* The next run for ASKER, or NULL if none has come up within PATIENCE. */
 Ticket *loop_take(Loop *loop, const Asker *asker, Micros patience);
+
+/* A ticket for a search run that has been made already, which takes SPEC; or NULL. */
+Ticket *loop_adopt(Loop *loop, Target *target, RunSpec *spec, WorkerId worker);
+
+/* Whether a policy has ever been run. */
+bool loop_has_begun(Loop *loop);
 
 /* A ticket starts with its Work, so the one can be cast back to the other. */
 Work *ticket_work(Ticket *ticket);

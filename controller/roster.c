@@ -9,6 +9,8 @@
 enum {
     MOST_KEPT_TARGETS = 256,
     PREPARERS = 4,
+    /* A lane for each engine and architecture, and those again for the host's root. */
+    LOCAL_LANES = ENGINE_COUNT * ARCH_COUNT,
 };
 
 typedef struct Kit Kit;
@@ -268,7 +270,10 @@ static Seat *add_seat(Roster *roster, const Cell *cell, CellHistory *history)
                    .cell = *cell,
                    .engine = engine ? *engine : matrix_engine(roster->farm->project, cell),
                    .manner = manner_from(history)};
-    history->arm.lane = (int)(seat->engine * ARCH_COUNT + cell->arch);
+    const ImageSpec *image = matrix_image(roster->farm->project, cell);
+    bool local_only = image->kind == IMAGE_FOLDER && g_str_equal(image->path, "/");
+    history->arm.lane =
+        (int)(seat->engine * ARCH_COUNT + cell->arch) + (local_only ? LOCAL_LANES : 0);
     history->arm.data = seat;
     seat->arm = scheduler_add(roster->scheduler, &history->arm);
     g_hash_table_insert(roster->seats, &seat->id, seat);
@@ -337,6 +342,8 @@ static Kit *take_next(Roster *roster, const Asker *asker, RosterLimits limits)
     Request request = {0, asker->memory, last ? last->arm : NULL, limits.first_runs_only};
     for (EngineKind engine = 0; engine < ENGINE_COUNT; engine++)
         request.lanes |= (asker->archs[engine] & ((1U << ARCH_COUNT) - 1)) << (engine * ARCH_COUNT);
+    if (asker->worker == WORKER_LOCAL)
+        request.lanes |= request.lanes << LOCAL_LANES;
 
     while (roster->turns < limits.most_turns && roster->waiting < loop_width(roster->farm->loop)) {
         /* No cell gets a second turn while one has yet to start its first. */

@@ -32,6 +32,7 @@ typedef struct {
     Supply *supply;
     Chores *chores;
     Watch watch;
+    int64_t adopting;
     Project *changed; /* The project to go on with, when the runs under way have ended. */
     GError *error;
 } Search;
@@ -99,16 +100,29 @@ static PolicyStep next(Policy *policy, const Asker *asker, Order *order)
 
     /* A number of runs is shared among all the cells, so those that are built first must wait. */
     int64_t runs = search->spec->runs;
-    RosterLimits limits = {runs ? runs - search->summary->runs : INT64_MAX,
+    RosterLimits limits = {runs ? runs - search->summary->runs - search->adopting : INT64_MAX,
                            runs && !supply_state(search->supply).complete};
     return roster_order(search->roster, asker, limits, order) ? POLICY_RUN : POLICY_WAIT;
+}
+
+static bool adopt(Policy *policy)
+{
+    Search *search = (Search *)policy;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(roster_lock(search->roster));
+    int64_t taken = search->summary->runs + roster_state(search->roster).turns + search->adopting;
+    bool room = !search->spec->runs || taken < search->spec->runs;
+    search->adopting += room;
+    return room;
 }
 
 static PolicyStep finished(Policy *policy, const Order *order, const Ending *ending)
 {
     Search *search = (Search *)policy;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(roster_lock(search->roster));
-    if (roster_finish(search->roster, order, ending) && search->chores)
+    bool first = order->tag ? roster_finish(search->roster, order, ending)
+                            : ending->report && summary_add(search->summary, order->target, ending);
+    search->adopting -= !order->tag;
+    if (first && search->chores)
         chores_wake(search->chores);
     return judge(search);
 }
@@ -196,7 +210,7 @@ bool search_run(Farm *farm, const SearchSpec *spec, Summary *summary, GError **e
 {
     g_autofree char *pinned = g_strdup(spec->revision);
     g_autofree char *path = g_strdup(farm->project->path);
-    Search search = {.policy = {next, finished, tick},
+    Search search = {.policy = {next, finished, tick, adopt},
                      .farm = farm,
                      .spec = spec,
                      .summary = summary,

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "controller/store/names.h"
+#include "workers/remote/wire.h"
 
 Target *target_ref(Target *target)
 {
@@ -29,13 +30,15 @@ RunSpec *target_spec(const Target *target, Purpose purpose)
 {
     RunSpec *spec = run_spec_new(target->job, purpose, (uint64_t)g_random_int_range(1, G_MAXINT32),
                                  target->timeout);
-    spec->may_warm = target->abilities.warm;
+    spec->may_warm = target->abilities.warm && !target->farm->options.cold;
     return spec;
 }
 
-static Target *named(const char *test, Arch arch, const char *config, const char *flavour)
+static Target *named(const Farm *farm, const char *test, Arch arch, const char *config,
+                     const char *flavour)
 {
     Target *target = g_atomic_rc_box_new0(Target);
+    target->farm = farm;
     target->test = g_strdup(test);
     target->name = g_strjoin("/", test, arch_name(arch), config,
                              g_str_equal(flavour, "default") ? NULL : flavour, NULL);
@@ -47,7 +50,44 @@ static bool set_job(Target *target, Job *job, Cancel *cancel, GError **error)
 {
     target->job = job;
     job_seal(job);
-    return runner_probe(job, &target->abilities, cancel, error);
+    bool here = farm_runs_here(target->farm, job->engine, job->arch);
+    if (here || !target->farm->workers)
+        return runner_probe(job, &target->abilities, cancel, error);
+
+    /* Workers have our own QEMU. */
+    bool ours = job->engine == ENGINE_QEMU_USER && !job->emulator;
+    target->abilities = (Abilities){.stalls = ours, .warm = ours};
+    return !wire_stays_local(job) ||
+           error_fail(error, "workers cannot be sent this host's root: choose another image");
+}
+
+Target *target_of_run(Farm *farm, CellId cell, CommitId commit, const char *job_key)
+{
+    g_autoptr(json_t) names = store_describe_cell(farm->store, cell, commit);
+    Job *job = names ? store_find_job(farm->store, job_key) : NULL;
+    if (!job)
+        return NULL;
+
+    Target *target = named(farm, json_get_text(names, "test"), job->arch,
+                           json_get_text(names, "config"), json_get_text(names, "flavour"));
+    target->cell = cell;
+    target->commit = commit;
+    target->job = job;
+    target->quarantined = json_get_int(names, "quarantined");
+    return target;
+}
+
+RunRecord target_record(const Target *target, const RunSpec *spec, WorkerId worker,
+                        const Report *report)
+{
+    return (RunRecord){.cell = target->cell,
+                       .arch = target->job->arch,
+                       .commit = target->commit,
+                       .worker = worker,
+                       .finished = clock_wall(),
+                       .test = target->test,
+                       .spec = spec,
+                       .report = report};
 }
 
 Target *target_untested(Farm *farm, const Cell *cell, Product *product, const char *reason,
@@ -55,7 +95,7 @@ Target *target_untested(Farm *farm, const Cell *cell, Product *product, const ch
 {
     const Test *test = cell->test;
     g_autoptr(Target) target =
-        named(test->name, cell->arch, cell->config->name, cell->flavour->name);
+        named(farm, test->name, cell->arch, cell->config->name, cell->flavour->name);
 
     target->commit = product->commit;
     target->product = product_ref(product);
@@ -110,9 +150,9 @@ Target *target_vary(const Target *target, Job *job, Cancel *cancel, GError **err
     return set_job(varied, job, cancel, error) ? g_steal_pointer(&varied) : NULL;
 }
 
-static Target *like_failure(const StoredFailure *failure, CommitId commit)
+static Target *like_failure(const Farm *farm, const StoredFailure *failure, CommitId commit)
 {
-    Target *target = named(failure->test, failure->arch, failure->config, failure->flavour);
+    Target *target = named(farm, failure->test, failure->arch, failure->config, failure->flavour);
     target->cell = failure->cell;
     target->commit = commit;
     target->timeout = failure->spec->timeout;
@@ -134,7 +174,7 @@ Target *target_on_product(Farm *farm, const StoredFailure *failure, Product *pro
             target->timeout = MAX(target->timeout, failure->spec->timeout);
         return target;
     }
-    Target *target = like_failure(failure, product->commit);
+    Target *target = like_failure(farm, failure, product->commit);
     target->untested = untested ? untested : g_strdup(missing->message);
     return target;
 }
@@ -169,7 +209,7 @@ static bool swap_program(Job *job, const char *path, GError **error)
 static Target *from_stored_job(Farm *farm, const StoredFailure *failure, const char *local_build,
                                Cancel *cancel, GError **error)
 {
-    g_autoptr(Target) target = like_failure(failure, failure->commit);
+    g_autoptr(Target) target = like_failure(farm, failure, failure->commit);
     g_autoptr(Job) job = job_copy(failure->spec->job);
     const char *missing = first_missing(job);
 

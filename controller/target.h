@@ -41,6 +41,7 @@ typedef struct {
     Micros timeout;
     bool quarantined;
     Abilities abilities;
+    const Farm *farm;
     Product *product; /* Keeps the build from being cleaned away. May be NULL. */
 } Target;
 
@@ -62,6 +63,13 @@ Target *target_of_failure(Farm *farm, const StoredFailure *failure, const Revisi
 
 /* TARGET with another job, which this takes and seals: another engine, fewer settings. */
 Target *target_vary(const Target *target, Job *job, Cancel *cancel, GError **error);
+
+/* What a run that a worker reports was of; NULL if the store does not know. It is not to be run. */
+Target *target_of_run(Farm *farm, CellId cell, CommitId commit, const char *job_key);
+
+/* What to store for a run of it that has just ended. */
+RunRecord target_record(const Target *target, const RunSpec *spec, WorkerId worker,
+                        const Report *report);
 
 Target *target_ref(Target *target);
 void target_unref(Target *target);

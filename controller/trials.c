@@ -76,6 +76,7 @@ bool trials_run(Farm *farm, const TrialSpec *spec, Tally *tally, Cancel *cancel,
     if (!spec->target->job)
         return error_fail(error, "%s cannot be tested: %s", spec->target->name,
                           spec->target->untested);
-    Trials trials = {{next, finished, tick}, spec, tally, .deadline = clock_now() + spec->time};
+    Trials trials = {
+        {next, finished, tick, NULL}, spec, tally, .deadline = clock_now() + spec->time};
     return loop_run(farm->loop, &trials.policy, spec->share, cancel, error);
 }

@@ -39,6 +39,8 @@ typedef struct {
     Micros grace;   /* Added to the timeout for as long as the run is still computing. */
     GBytes *stalls; /* The whole stall plan (workers/stalls/plan.h); NULL for a plain run. */
     bool may_warm;  /* May start from an emulator that is already loaded. */
+    /* Not owned. A path at which QEMU awaits gdb; the run is cold and never times out. */
+    const char *debug_socket;
 } RunSpec;
 
 /* Takes a reference to JOB. */

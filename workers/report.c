@@ -20,7 +20,7 @@ static void failure_free(Failure *failure)
 
 Report *report_new(void)
 {
-    Report *report = g_new0(Report, 1);
+    Report *report = g_atomic_rc_box_new0(Report);
     report->failures = list_new(failure_free);
     report->artifacts = list_new(artifact_free);
     return report;
@@ -40,12 +40,35 @@ void report_add_failure(Report *report, const char *case_name, Evidence *evidenc
     g_ptr_array_add(report->failures, failure);
 }
 
-void report_free(Report *report)
+Report *report_ref(const Report *report)
 {
-    if (!report)
-        return;
+    return g_atomic_rc_box_acquire((Report *)report);
+}
+
+static void report_clear(void *data)
+{
+    Report *report = data;
     run_result_clear(&report->result);
     g_ptr_array_unref(report->failures);
     g_ptr_array_unref(report->artifacts);
-    g_free(report);
+}
+
+void report_free(Report *report)
+{
+    if (report)
+        g_atomic_rc_box_release_full(report, report_clear);
+}
+
+GPtrArray *report_artifacts_to_keep(const Report *report, Keep keep)
+{
+    GPtrArray *kept = g_ptr_array_new();
+    for (int cores = 0; cores <= 1; cores++) {
+        each_in (Artifact, artifact, report->artifacts) {
+            bool is_text = artifact->kind == ARTIFACT_LOG || artifact->kind == ARTIFACT_CRASH_FILE;
+            if ((artifact->kind == ARTIFACT_CORE) == cores &&
+                keep >= (is_text ? KEEP_LOGS : KEEP_ALL))
+                g_ptr_array_add(kept, artifact);
+        }
+    }
+    return kept;
 }

@@ -37,5 +37,18 @@ Report *report_new(void);
 void report_add_artifact(Report *report, ArtifactKind kind, const char *name, int fd);
 /* Takes EVIDENCE. */
 void report_add_failure(Report *report, const char *case_name, Evidence *evidence);
+/* Reports are counted: each reference is given up with report_free(). */
+Report *report_ref(const Report *report);
 void report_free(Report *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
+
+/* How much of a run's files is worth the disk and the time. */
+typedef enum {
+    KEEP_NOTHING,
+    KEEP_LOGS,
+    KEEP_ALL,
+} Keep;
+
+/* The Artifacts that KEEP covers. The core comes last, so that one which is kept has its binaries.
+ */
+GPtrArray *report_artifacts_to_keep(const Report *report, Keep keep);

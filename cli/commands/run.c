@@ -3,7 +3,8 @@
 #include "cli/night.h"
 #include "cli/search_options.h"
 #include "cli/summary.h"
-#include "web/server.h"
+#include "controller/remote/slurm.h"
+#include "web/workers_endpoint.h"
 
 typedef struct {
     SearchOptions search;
@@ -14,6 +15,7 @@ typedef struct {
     char *listen;
     char *certificate;
     char *key;
+    int slurm;
 } Options;
 
 static void options_clear(Options *options)
@@ -39,6 +41,8 @@ static bool parse(Cli *cli, Options *options, GError **error)
         {"report", 0, 0, text, &options->report, "Write the night's report here", "FOLDER"},
         {"fail-on", 0, 0, text, &options->fail_on, NIGHT_FAIL_ON_HELP, "WHICH"},
         {"listen", 0, 0, text, &options->listen, "Serve the dashboard and workers here", "ADDR"},
+        {"slurm", 0, 0, G_OPTION_ARG_INT, &options->slurm,
+         "Keep this many workers alive as Slurm jobs", "N"},
         {"tls-cert", 0, 0, text, &options->certificate, "A certificate for that, in PEM", "FILE"},
         {"tls-key", 0, 0, text, &options->key, "Its key", "FILE"},
         {0},
@@ -49,6 +53,10 @@ static bool parse(Cli *cli, Options *options, GError **error)
         return false;
     if (options->revision && options->build)
         return error_usage(error, "give --rev or --build, not both");
+    if (options->slurm < 0)
+        return error_usage(error, "--slurm takes a number of workers");
+    if (options->slurm && !options->listen)
+        options->listen = g_strdup("0.0.0.0:0");
     if (cli_run_options(cli).jobs == 0 && !options->listen)
         return error_usage(error, "with -j 0 nothing would run: workers need --listen");
     options->search.spec.revision = options->revision;
@@ -56,18 +64,41 @@ static bool parse(Cli *cli, Options *options, GError **error)
     return true;
 }
 
-static Server *start_server(const Farm *farm, const Options *options, GError **error)
+/* What a run has for the sake of other machines. */
+typedef struct {
+    Hub *hub;
+    Endpoint endpoints[2];
+    Server *server;
+    Slurm *slurm;
+} Outside;
+
+static bool outside_open(Outside *outside, Farm *farm, const Options *options, GError **error)
 {
-    Server *server = server_start(&(ServerOptions){.state = farm->state,
-                                                   .title = farm->project->name,
-                                                   .listen = options->listen,
-                                                   .certificate = options->certificate,
-                                                   .key = options->key},
-                                  error);
-    if (server)
-        log_notice("Listening at %s", server_url(server));
-    return server;
+    outside->hub = hub_start(farm);
+    outside->endpoints[0] = workers_endpoint(outside->hub);
+    outside->server = server_start(&(ServerOptions){.state = farm->state,
+                                                    .title = farm->project->name,
+                                                    .listen = options->listen,
+                                                    .certificate = options->certificate,
+                                                    .key = options->key,
+                                                    .endpoints = outside->endpoints},
+                                   error);
+    if (!outside->server)
+        return false;
+    log_notice("Listening at %s", server_url(outside->server));
+    return !options->slurm ||
+           (outside->slurm = slurm_start(farm, options->slurm, server_url(outside->server), error));
 }
+
+static void outside_close(Outside *outside)
+{
+    if (outside->server)
+        hub_await_files(outside->hub);
+    g_clear_pointer(&outside->slurm, slurm_stop);
+    g_clear_pointer(&outside->server, server_stop);
+    g_clear_pointer(&outside->hub, hub_stop);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Outside, outside_close)
 
 static ExitStatus run(Cli *cli, GError **error)
 {
@@ -77,16 +108,17 @@ static ExitStatus run(Cli *cli, GError **error)
 
     Project *project = cli_project(error);
     g_autoptr(Farm) farm = project ? cli_farm(cli, project, error) : NULL;
-    g_autoptr(Server) server = NULL;
+    g_auto(Outside) outside = {0};
     Night night;
-    if (!farm || (options.listen && !(server = start_server(farm, &options, error))) ||
+    if (!farm || (options.listen && !outside_open(&outside, farm, &options, error)) ||
         !night_begin(&night, farm, options.report, options.fail_on, error))
         return EXIT_TROUBLE;
 
     g_autoptr(Summary) summary = summary_new(farm);
-    ExitStatus status = EXIT_TROUBLE;
-    if (search_run(farm, &options.search.spec, summary, error))
-        status = cli_summary(cli, summary, error);
+    bool searched = search_run(farm, &options.search.spec, summary, error);
+    summary_end(summary);
+    outside_close(&outside);
+    ExitStatus status = searched ? cli_summary(cli, summary, error) : EXIT_TROUBLE;
     /* CI wants its report even from a night that went wrong. */
     night_end(&night, farm, &status, *error ? NULL : error);
     return status;
@@ -97,5 +129,6 @@ COMMAND(run, .name = "run", .group = GROUP_RUN, .arguments = "",
         .examples = "farm run --for 8h --report out --fail-on new\n"
                     "farm run --runs 1000 --arch arm32 --config gcstress0xc --test 'gc/*'\n"
                     "farm run --build ../vm/out --for 10m\n"
-                    "farm run --listen 8420",
+                    "farm run --listen 8420\n"
+                    "farm run -j 0 --slurm 50 --for 8h",
         .run = run);

@@ -1,6 +1,5 @@
 #include "controller/care/gc.h"
 
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 
 #include "base/error.h"
@@ -50,12 +49,6 @@ static int64_t disk_use(const char *state)
     return bytes;
 }
 
-static Micros age_of(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) < 0 ? INT64_MAX : ABS(clock_wall() - status.st_mtime * SECOND);
-}
-
 typedef struct {
     Store *store;
     bool dry_run;
@@ -73,7 +66,7 @@ static int64_t discard(const Sweeper *sweeper, const char *path)
 static int64_t sweep_shard(const Sweeper *sweeper, const char *path, const Surplus *surplus)
 {
     G_GNUC_UNUSED g_auto(Fd) hold = store_hold_blobs(sweeper->store, true);
-    if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+    if (g_str_has_prefix(strrchr(path, '/'), "/partial-"))
         return discard(sweeper, path);
 
     g_auto(GStrv) names = files_list(path, NULL);
@@ -149,7 +142,7 @@ static void drop_stale(const Sweeper *sweeper, const char *name, Micros age)
 
     for (char **each = names; each && *each; each++) {
         g_autofree char *path = g_build_filename(folder, *each, NULL);
-        if (age_of(path) > age)
+        if (files_age(path) > age)
             sweeper->sweep->freed += discard(sweeper, path);
     }
 }
@@ -188,7 +181,7 @@ bool gc_chore(Farm *farm, Cancel *cancel, GError **error)
         return false;
     int64_t filled =
         free_then ? g_ascii_strtoll(free_then, NULL, 10) - host_free_disk(farm->state) : 0;
-    if (age_of(stamp) > HOUR || filled > quota_of(&settings, farm->state) / 20) {
+    if (files_age(stamp) > HOUR || filled > quota_of(&settings, farm->state) / 20) {
         if (!gc_run(farm->state, &settings, false, &sweep, cancel, error))
             return false;
         if (over_quota(&sweep))
@@ -202,6 +195,6 @@ bool gc_chore(Farm *farm, Cancel *cancel, GError **error)
     }
     /* A young store is small, and its last snapshot would hold little. */
     bool small = files_disk_use(snapshot) < 16 * MIB;
-    return age_of(snapshot) < (small ? 30 * SECOND : DAY) ||
+    return files_age(snapshot) < (small ? 30 * SECOND : DAY) ||
            backup_snapshot(farm->state, cancel, error);
 }

@@ -1,6 +1,5 @@
 /* Reads failures back. */
 #include "base/error.h"
-#include "base/list.h"
 #include "controller/store/runs.h"
 #include "controller/store/txn.h"
 
@@ -110,26 +109,10 @@ StoredFailure *store_pick_failure(Store *store, ClusterId cluster, Pick pick, GE
     return NULL;
 }
 
-static void stored_artifact_free(StoredArtifact *artifact)
+Job *store_find_job(Store *store, const char *key)
 {
-    g_free(artifact->name);
-    g_free(artifact);
-}
-
-GPtrArray *store_artifacts(Store *store, RunId run, GError **error)
-{
-    g_autoptr(GPtrArray) artifacts = list_new(stored_artifact_free);
     Txn *txn = txn_read(store);
-    Rows *rows =
-        txn_rows(txn, "SELECT kind, name, hash, size FROM artifacts WHERE run_id = ?", run);
-
-    while (rows_next(rows)) {
-        StoredArtifact *artifact = g_new0(StoredArtifact, 1);
-        artifact->kind = (ArtifactKind)rows_int(rows, 0);
-        artifact->name = g_strdup(rows_text(rows, 1));
-        hash_parse(rows_text(rows, 2), &artifact->hash);
-        artifact->size = rows_int(rows, 3);
-        g_ptr_array_add(artifacts, artifact);
-    }
-    return txn_end(txn, error) ? g_steal_pointer(&artifacts) : NULL;
+    g_autoptr(json_t) row =
+        txn_object(txn, "SELECT json AS 'job:json' FROM jobs WHERE key = ?", key);
+    return txn_end(txn, NULL) && row ? job_from_json(json_object_get(row, "job"), NULL) : NULL;
 }

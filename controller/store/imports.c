@@ -1,6 +1,5 @@
 #include "controller/store/imports.h"
 
-#include "base/list.h"
 #include "controller/store/names.h"
 #include "controller/store/txn.h"
 
@@ -16,12 +15,6 @@ bool store_import(Store *store, const Hash *key, const ImportedCell *cell, RunRe
             store_cell(store, cell->test, record->arch, cell->config, cell->flavour, NULL);
     if (record->cell && store_record_facts(store, record, &recorded, NULL))
         store_flush(store, NULL);
-    if (!txn_end(txn, error))
-        return false;
-
-    each_in (const Artifact, artifact, record->report->artifacts)
-        if (keep_includes(recorded.keep, artifact->kind) &&
-            !store_keep_artifact(store, recorded.run, artifact, error))
-            return false;
-    return true;
+    return txn_end(txn, error) &&
+           store_keep_artifacts(store, recorded.run, record->report, recorded.keep, error);
 }

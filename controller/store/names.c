@@ -43,6 +43,16 @@ CommitId store_local_build(Store *store, const char *folder, GError **error)
     return txn_end(txn, error) ? id : 0;
 }
 
+json_t *store_describe_cell(Store *store, CellId cell, CommitId commit)
+{
+    Txn *txn = txn_read(store);
+    g_autoptr(json_t) names = txn_object(txn,
+                                         "SELECT test, config, flavour, quarantined FROM cells, "
+                                         "commits WHERE cells.id = ? AND commits.id = ?",
+                                         cell, commit);
+    return txn_end(txn, NULL) ? g_steal_pointer(&names) : NULL;
+}
+
 WorkerId store_worker(Store *store, const char *name, GError **error)
 {
     Txn *txn = txn_write(store);

@@ -11,6 +11,9 @@ CellId store_cell(Store *store, const char *test, Arch arch, const char *config,
 CommitId store_commit(Store *store, const Commit *commit, bool local, GError **error);
 CommitId store_local_build(Store *store, const char *folder, GError **error);
 
+/* The cell's {"test", "config", "flavour", "quarantined"}; NULL unless both ids exist. */
+json_t *store_describe_cell(Store *store, CellId cell, CommitId commit);
+
 WorkerId store_worker(Store *store, const char *name, GError **error);
 
 /* Records a build, with its log. A LOCAL one does not replace the commit's own. */

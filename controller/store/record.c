@@ -1,17 +1,12 @@
 /* Writes runs. Passes, which are nearly all of them, are written in batches; anything else at once.
  */
-#include <sys/stat.h>
-
-#include "base/blobs.h"
 #include "base/error.h"
 #include "base/list.h"
 #include "base/log.h"
 #include "controller/scheduler.h"
 #include "controller/store/clusters.h"
-#include "controller/store/known.h"
 #include "controller/store/private.h"
 #include "controller/store/runs.h"
-#include "controller/store/upkeep.h"
 
 /* Each cluster keeps its first cores on each architecture, and then one now and again. */
 enum {
@@ -213,7 +208,6 @@ static int64_t write_evidence(Txn *txn, const Evidence *evidence)
                         (const char *)hash.hex, text);
 }
 
-/* How much of a run's files is worth the disk and the time. */
 static Keep worth_keeping(Txn *txn, const RunRecord *record, ClusterId cluster)
 {
     Rows *cores = txn_rows(txn,
@@ -296,42 +290,22 @@ bool store_record_facts(Store *store, const RunRecord *record, Recorded *recorde
     return false;
 }
 
-bool keep_includes(Keep keep, ArtifactKind kind)
+bool store_record_passes(Store *store, const GPtrArray *passes, GError **error)
 {
-    return keep == KEEP_ALL ||
-           (keep == KEEP_LOGS && (kind == ARTIFACT_LOG || kind == ARTIFACT_CRASH_FILE));
-}
-
-bool store_keep_artifact(Store *store, RunId run, const Artifact *artifact, GError **error)
-{
-    G_GNUC_UNUSED g_auto(Fd) hold = store_hold_blobs(store, false);
-    struct stat status;
-    Hash hash;
-    if (fstat(artifact->fd, &status) < 0)
-        return error_errno(error, "cannot read %s", artifact->name);
-    if (!blobs_put_fd(store->blobs, artifact->fd, &hash, error))
-        return false;
+    g_autoptr(GPtrArray) runs = list_new(run_free);
+    each_in (const RunRecord, record, passes)
+        g_ptr_array_add(runs, run_new(record));
 
     Txn *txn = txn_write(store);
-    txn_run(txn, "INSERT OR IGNORE INTO artifacts VALUES (?, ?, ?, ?, ?)", run, artifact->kind,
-            artifact->name, (const char *)hash.hex, status.st_size);
-    return txn_end(txn, error) &&
-           (artifact->kind != ARTIFACT_LOG || store_known_check_run(store, run, error));
+    write_passes(txn, runs);
+    return txn_end(txn, error);
 }
 
-/* The core goes last, so that one which is listed always has its binaries. */
-static bool keep_artifacts(Store *store, const Recorded *recorded, const Report *report,
-                           GError **error)
+bool store_job(Store *store, const Job *job, GError **error)
 {
-    for (int cores = 0; cores <= 1; cores++) {
-        each_in (const Artifact, artifact, report->artifacts) {
-            if ((artifact->kind == ARTIFACT_CORE) == cores &&
-                keep_includes(recorded->keep, artifact->kind) &&
-                !store_keep_artifact(store, recorded->run, artifact, error))
-                return false;
-        }
-    }
-    return true;
+    Txn *txn = txn_write(store);
+    write_job(txn, job);
+    return txn_end(txn, error);
 }
 
 bool store_record(Store *store, const RunRecord *record, GArray *clusters, GError **error)
@@ -342,7 +316,7 @@ bool store_record(Store *store, const RunRecord *record, GArray *clusters, GErro
 
     /* The run is counted by now, so this must not make the caller record it again. */
     g_autoptr(GError) lost = NULL;
-    if (!keep_artifacts(store, &recorded, record->report, &lost))
+    if (!store_keep_artifacts(store, recorded.run, record->report, recorded.keep, &lost))
         log_notice("Not all files of run %" G_GINT64_FORMAT " were kept: %s", recorded.run,
                    lost->message);
     return true;

@@ -21,13 +21,7 @@ typedef struct {
 bool store_record(Store *store, const RunRecord *record, GArray *clusters, GError **error);
 bool store_flush(Store *store, GError **error);
 
-/* The two halves of store_record(), for a run whose files are not at hand yet. */
-typedef enum {
-    KEEP_NOTHING,
-    KEEP_LOGS,
-    KEEP_ALL,
-} Keep;
-
+/* The parts of store_record(), for runs whose files are not at hand yet. */
 typedef struct {
     GArray *clusters; /* The caller's; may be NULL. */
     RunId run;        /* 0 for a pass. */
@@ -35,8 +29,12 @@ typedef struct {
 } Recorded;
 
 bool store_record_facts(Store *store, const RunRecord *record, Recorded *recorded, GError **error);
-bool keep_includes(Keep keep, ArtifactKind kind);
-bool store_keep_artifact(Store *store, RunId run, const Artifact *artifact, GError **error);
+/* PASSES are RunRecords, and are written at once. */
+bool store_record_passes(Store *store, const GPtrArray *passes, GError **error);
+
+bool store_job(Store *store, const Job *job, GError **error);
+/* NULL if there is none with this key. */
+Job *store_find_job(Store *store, const char *key);
 
 /* A stored failure, with what it takes to look at it or run it again. */
 typedef struct {
@@ -82,3 +80,11 @@ typedef struct {
 
 /* The StoredArtifacts that are kept for a run. */
 GPtrArray *store_artifacts(Store *store, RunId run, GError **error);
+
+/* Keeps a file of a run's that a worker has compressed as base/blobs.h does. PACKED may be empty if
+ * the blob is here already; if it is not, that is ERROR_NOT_FOUND. Sets ARTIFACT's size. */
+bool store_keep_packed(Store *store, RunId run, StoredArtifact *artifact, GBytes *packed,
+                       GError **error);
+
+/* Keeps a report's files, as far as KEEP says. */
+bool store_keep_artifacts(Store *store, RunId run, const Report *report, Keep keep, GError **error);

@@ -1,0 +1,72 @@
+/* The files that are kept of runs. */
+#include <sys/stat.h>
+
+#include "base/blobs.h"
+#include "base/error.h"
+#include "base/list.h"
+#include "controller/store/known.h"
+#include "controller/store/runs.h"
+#include "controller/store/txn.h"
+#include "controller/store/upkeep.h"
+
+static bool refer(Store *store, RunId run, const StoredArtifact *artifact, GError **error)
+{
+    Txn *txn = txn_write(store);
+    bool added = txn_run(
+        txn, "INSERT OR IGNORE INTO artifacts SELECT id, ?2, ?3, ?4, ?5 FROM runs WHERE id = ?1",
+        run, artifact->kind, artifact->name, artifact->hash.hex, artifact->size);
+    return txn_end(txn, error) &&
+           (!added || artifact->kind != ARTIFACT_LOG || store_known_check_run(store, run, error));
+}
+
+bool store_keep_artifacts(Store *store, RunId run, const Report *report, Keep keep, GError **error)
+{
+    g_autoptr(GPtrArray) kept = report_artifacts_to_keep(report, keep);
+    G_GNUC_UNUSED g_auto(Fd) hold = kept->len ? store_hold_blobs(store, false) : -1;
+
+    each_in (const Artifact, artifact, kept) {
+        struct stat status;
+        if (fstat(artifact->fd, &status) < 0)
+            return error_errno(error, "cannot read %s", artifact->name);
+        StoredArtifact stored = {artifact->kind, artifact->name, .size = status.st_size};
+        if (!blobs_put_fd(store_blobs(store), artifact->fd, &stored.hash, error) ||
+            !refer(store, run, &stored, error))
+            return false;
+    }
+    return true;
+}
+
+bool store_keep_packed(Store *store, RunId run, StoredArtifact *artifact, GBytes *packed,
+                       GError **error)
+{
+    G_GNUC_UNUSED g_auto(Fd) hold = store_hold_blobs(store, false);
+    const char *blobs = store_blobs(store);
+
+    return (!g_bytes_get_size(packed) || blobs_put_packed(blobs, &artifact->hash, packed, error)) &&
+           (artifact->size = blobs_measure(blobs, &artifact->hash, error)) >= 0 &&
+           refer(store, run, artifact, error);
+}
+
+static void stored_artifact_free(StoredArtifact *artifact)
+{
+    g_free(artifact->name);
+    g_free(artifact);
+}
+
+GPtrArray *store_artifacts(Store *store, RunId run, GError **error)
+{
+    g_autoptr(GPtrArray) artifacts = list_new(stored_artifact_free);
+    Txn *txn = txn_read(store);
+    Rows *rows =
+        txn_rows(txn, "SELECT kind, name, hash, size FROM artifacts WHERE run_id = ?", run);
+
+    while (rows_next(rows)) {
+        StoredArtifact *artifact = g_new0(StoredArtifact, 1);
+        artifact->kind = (ArtifactKind)rows_int(rows, 0);
+        artifact->name = g_strdup(rows_text(rows, 1));
+        hash_parse(rows_text(rows, 2), &artifact->hash);
+        artifact->size = rows_int(rows, 3);
+        g_ptr_array_add(artifacts, artifact);
+    }
+    return txn_end(txn, error) ? g_steal_pointer(&artifacts) : NULL;
+}

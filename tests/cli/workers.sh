@@ -1,0 +1,111 @@
+#!/usr/bin/env bash
+# Remote workers, on loopback.
+source "$(dirname "$0")/../support/lib.sh"
+source "$(dirname "$0")/../support/toy.sh"
+
+# start_controller ARGS...: sets $url.
+start_controller() {
+    start_farm run -j 0 --json --listen "${address:-127.0.0.1:0}" "$@"
+    eventually grep -q 'Listening at' run.err
+    url=$(sed -n 's/Listening at //p' run.err)
+    address=127.0.0.1:${url##*:}
+}
+
+# start_worker NAME ARGS...: in an empty folder, with its id in $worker_pid.
+start_worker() {
+    mkdir -p "../$$-$1"
+    "$FARM" -C "../$$-$1" worker --name "$1" --controller "$url" --token-file "$PWD/.farm/token" \
+        -j 1 "${@:2}" 2>>"../$$-$1/err" &
+    worker_pid=$!
+}
+
+await_farm() {
+    local status=0
+    wait "$farm_pid" || status=$?
+    [ "$status" = "$1" ] || fail "the farm ended with $status: $(cat run.err ../$$-*/err)"
+}
+
+test_workers_share_a_run_and_send_its_evidence() {
+    toy_commit one 'if (sizeof seed == 4) assert(access("data file", R_OK));'
+    toy_farm '["arm32", "aarch64"]'
+    touch 'data file'
+    start_controller --runs 16 --no-chaos
+    start_worker small --arch arm32
+    start_worker large --arch arm64
+    await_farm 1
+    holds '.runs == 16 and .passed > 0 and .passed + .failed == 16 and (.clusters | length) == 1' run.out
+    equal "$(ask 'SELECT DISTINCT name FROM counts JOIN workers ON id = worker_id WHERE failed AND purpose = 0')" small
+    equal "$(ask 'SELECT count(*) FROM kept_cores')" "$(ask 'SELECT min(count(*), 2) FROM failures')"
+    expect 0 farm check
+    expect 0 farm debug 1 -- -batch -ex bt
+    contains out 'main.c:7'
+    expect 0 farm workers --json
+    holds 'map(.name) | sort == ["large", "small"]'
+
+    kill -TERM "$worker_pid"
+    wait "$worker_pid"
+}
+
+test_results_outlive_the_controller() {
+    toy_commit one 'sleep(1);'
+    toy_farm '["aarch64"]'
+    start_controller --no-chaos
+    start_worker steady
+    eventually is_true 'SELECT count(*) FROM runs'
+    stop_farm KILL 137
+    eventually grep -q 'Waiting for' "../$$-steady/err"
+    local before
+    before=$(farm status --json | jq .runs)
+
+    start_controller --no-chaos --runs 3
+    await_farm 0
+    expect 0 farm status --json
+    holds ".runs == $before + 3"
+    equal "$(ask 'SELECT count(DISTINCT seed) = count(*) FROM runs')" 1
+    expect 0 farm check
+}
+
+test_worker_drains_and_builds() {
+    toy_commit one 'sleep(1);'
+    toy_farm '["aarch64"]'
+    # shellcheck disable=SC2016
+    sed -i '/^command = "/{s/^command = "/&pwd >$FARM_OUT\/where; /;a on_workers = true
+        }; s/^\[build\]/[[build.step]]\nname = "vm"/' farm.toml
+    start_controller --no-chaos
+    start_worker builder --builds
+    eventually is_true 'SELECT count(*) FROM runs'
+    kill -TERM "$worker_pid"
+    wait "$worker_pid"
+    expect 0 farm workers --json
+    holds '.[0].state == "left"'
+    stop_farm INT 0
+    holds ".runs == $(jq '.[0].results' out) and .passed == .runs" run.out
+    cat .farm/builds/*/out/where >where
+    lacks where "$PWD"
+}
+
+test_refusals_are_clear() {
+    toy_commit one
+    toy_farm '["aarch64"]'
+    printf '[req]\ndistinguished_name = name\n[name]\n' >openssl.cnf
+    openssl req -config openssl.cnf -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=farm \
+        -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem 2>/dev/null
+    start_controller --runs 2 --tls-cert cert.pem --tls-key key.pem
+
+    expect 3 farm worker --controller "$url" --token-file .farm/token
+    contains err 'is not trusted'
+    echo wrong >wrong
+    expect 3 farm worker --controller "$url" --token-file wrong --ca-file cert.pem
+    contains err 'token'
+    expect 2 farm worker --controller http://farm.invalid --token-file .farm/token
+    contains err 'in the clear'
+    curl -s --cacert cert.pem -H "Authorization: Bearer $(cat .farm/token)" \
+        -d '{"version": "0.0", "instance": "x"}' "$url/worker/sync" >out
+    holds '.error | contains("must be the same")'
+
+    start_worker trusted --ca-file "$PWD/cert.pem"
+    await_farm 0
+    holds '.passed == 2' run.out
+}
+
+run_cases

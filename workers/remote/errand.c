@@ -1,0 +1,105 @@
+#include "workers/remote/errand.h"
+
+#include "base/archive.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/host.h"
+#include "base/paths.h"
+#include "base/process.h"
+
+/* TEXT with each of the controller's paths in PLACES put where it is here. The longest match wins,
+ * since a checkout lies within the project's folder. */
+static char *relocate(const char *text, json_t *places)
+{
+    GString *moved = g_string_new(NULL);
+    while (*text) {
+        const char *best = "";
+        const char *there = NULL;
+        json_t *here = NULL;
+        json_object_foreach (places, there, here) {
+            if (strlen(there) > strlen(best) && g_str_has_prefix(text, there))
+                best = there;
+        }
+        if (*best)
+            g_string_append(moved, json_get_text(places, best));
+        else
+            g_string_append_c(moved, *text);
+        text += MAX(strlen(best), 1);
+    }
+    return g_string_free(moved, FALSE);
+}
+
+static GStrv relocate_all(const json_t *errand, const char *key, json_t *places)
+{
+    GStrv words = json_to_strv(json_object_get(errand, key));
+    for (char **word = words; *word; word++) {
+        g_autofree char *original = *word;
+        *word = relocate(original, places);
+    }
+    return words;
+}
+
+static bool copy_inputs(const json_t *errand, Depot *depot, const char *scratch, json_t *places,
+                        Cancel *cancel, GError **error)
+{
+    const char *there = NULL;
+    json_t *named = NULL;
+    json_object_foreach (json_object_get(errand, "inputs"), there, named) {
+        Hash hash = {0};
+        hash_parse(json_string_value(named), &hash);
+        g_autofree char *original = depot_content(depot, &hash, cancel, error);
+        g_autofree char *copy = g_strdup_printf("%s/input-%zu", scratch, json_object_size(places));
+        if (!original || !files_copy(original, copy, error))
+            return false;
+        json_object_set_new(places, there, json_text(copy));
+    }
+    return true;
+}
+
+static bool execute(const json_t *errand, json_t *places, const char *log, ProcessResult *result,
+                    Cancel *cancel, GError **error)
+{
+    g_auto(GStrv) argv = relocate_all(errand, "argv", places);
+    g_autofree char *jobs = g_strdup_printf("%d", host_cores());
+    g_auto(GStrv) env =
+        g_environ_setenv(relocate_all(errand, "env", places), "FARM_JOBS", jobs, TRUE);
+    g_autofree char *folder = relocate(json_get_text(errand, "folder"), places);
+
+    return process_run(&(ProcessSpec){.argv = (const char *const *)argv,
+                                      .env = (const char *const *)env,
+                                      .folder = folder,
+                                      .log = log,
+                                      .timeout = json_get_int(errand, "timeout")},
+                       cancel, result, error);
+}
+
+bool errand_run(const json_t *errand, Depot *depot, Link *link, const char *scratch, Cancel *cancel,
+                GError **error)
+{
+    const char *their_out = json_get_text(errand, "out");
+    const char *their_cache = json_get_text(errand, "cache");
+    if (!their_out || !their_cache || !json_get_text(errand, "folder"))
+        return error_fail(error, "a build's description is incomplete");
+
+    g_autofree char *made = g_build_filename(scratch, "made", NULL);
+    g_autofree char *out = g_build_filename(made, "out", NULL);
+    g_autofree char *log = g_build_filename(made, "log", NULL);
+    g_autofree char *tarball = g_strconcat(made, ".tar.zst", NULL);
+    g_autofree char *cache = paths_cache("build-cache");
+    g_autoptr(json_t) places =
+        json_pack("{so so}", their_out, json_text(out), their_cache, json_text(cache));
+    g_auto(ProcessResult) result = {0};
+
+    if (!files_remove(scratch, error) || !files_make_folder(out, error) ||
+        !files_make_folder(cache, error) ||
+        !copy_inputs(errand, depot, scratch, places, cancel, error) ||
+        !execute(errand, places, log, &result, cancel, error) ||
+        !archive_pack(made, NULL, tarball, error))
+        return false;
+
+    g_autofree char *what =
+        g_strdup_printf("built?lease=%" G_GINT64_FORMAT "&status=%d&timed_out=%d",
+                        json_get_int(errand, "lease"), result.status, result.timed_out);
+    g_autoptr(json_t) answer = link_send_file(link, what, tarball, cancel, error);
+    return answer && files_remove(scratch, error);
+}

@@ -1,0 +1,27 @@
+/* The runs that a remote worker has in hand, from their lease to their result's acknowledgement. It
+ * is the work source of the worker's slots, and is emptied and filled by its conversation with the
+ * controller. Thread-safe. */
+#pragma once
+
+#include "workers/remote/depot.h"
+#include "workers/slots.h"
+
+typedef struct Holdings Holdings;
+
+/* Starts the slots. They, uploads and builds work in SCRATCH. */
+Holdings *holdings_new(const Controller *controller, int slots, const char *scratch,
+                       GError **error);
+
+/* Ends the slots and cancels what is left. */
+void holdings_free(Holdings *holdings);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Holdings, holdings_free)
+
+/* Adds results, holding, uploading, want, want_build and wait to a sync request. With LEAVING,
+ * gives back what has not started and wants no more. True if nothing at all is in hand. */
+bool holdings_describe(Holdings *holdings, json_t *request, bool leaving);
+
+/* Takes in the answer to that request. */
+void holdings_settle(Holdings *holdings, const json_t *request, const json_t *answer);
+
+/* Returns when it is time for the next sync. */
+void holdings_await(Holdings *holdings);

@@ -1,0 +1,40 @@
+#include "workers/remote/upload.h"
+
+#include "base/blobs.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/list.h"
+
+static bool upload(Link *link, int64_t run, const Artifact *artifact, const char *scratch,
+                   Cancel *cancel, GError **error)
+{
+    Hash hash;
+    if (!blobs_put_fd(scratch, artifact->fd, &hash, error))
+        return false;
+
+    g_autofree char *path = blobs_path(scratch, &hash);
+    g_autofree char *name = g_uri_escape_string(artifact->name, NULL, FALSE);
+    g_autofree char *what =
+        g_strdup_printf("artifact?run=%" G_GINT64_FORMAT "&kind=%d&hash=%s&name=%s", run,
+                        artifact->kind, hash.hex, name);
+    g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
+    g_autoptr(json_t) answer =
+        artifact->kind == ARTIFACT_EXE || artifact->kind == ARTIFACT_LIBRARY
+            ? link_call(link, &(LinkCall){.what = what, .body = nothing}, cancel, NULL)
+            : NULL;
+    if (!answer)
+        answer = link_send_file(link, what, path, cancel, error);
+    files_remove(path, NULL);
+    return answer != NULL;
+}
+
+bool upload_artifacts(Link *link, int64_t run, Keep keep, const Report *report, const char *scratch,
+                      Cancel *cancel, GError **error)
+{
+    g_autoptr(GPtrArray) wanted = report_artifacts_to_keep(report, keep);
+    each_in (const Artifact, artifact, wanted) {
+        if (!upload(link, run, artifact, scratch, cancel, error))
+            return false;
+    }
+    return true;
+}

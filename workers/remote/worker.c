@@ -1,0 +1,108 @@
+#include "workers/remote/worker.h"
+
+#include "base/error.h"
+#include "base/host.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "workers/remote/holdings.h"
+#include "workers/remote/wire.h"
+
+static const Micros retry_pause = 500 * MILLISECOND;
+
+typedef struct {
+    const WorkerSpec *spec;
+    Link *link;
+    Holdings *holdings;
+    char *instance;
+    int64_t serial;
+    int64_t delivered;
+    Micros last_contact;
+    bool said_lost;
+    bool said_found;
+} Worker;
+
+static json_t *introduction(Worker *worker, bool leaving)
+{
+    const WorkerSpec *spec = worker->spec;
+    json_t *archs = json_array();
+    for (EngineKind engine = 0; engine < ENGINE_COUNT; engine++)
+        json_array_append_new(archs, json_integer(spec->archs[engine]));
+    return json_pack("{ss ss sI so si so sI sb sb}", "version", WIRE_VERSION, "instance",
+                     worker->instance, "serial", ++worker->serial, "name", json_text(spec->name),
+                     "slots", spec->slots, "archs", archs, "memory", host_memory() / 4 * 3,
+                     "builds", spec->builds, "leaving", leaving);
+}
+
+static bool exchange(Worker *worker, const json_t *request, GError **error)
+{
+    char *text = json_dumps(request, JSON_COMPACT);
+    g_autoptr(GBytes) body = g_bytes_new_take(text, strlen(text));
+    g_autoptr(json_t) answer = link_call(
+        worker->link, &(LinkCall){.what = "sync", .body = body, .once = true}, NULL, error);
+    if (!answer)
+        return false;
+
+    holdings_settle(worker->holdings, request, answer);
+    worker->delivered += (int64_t)json_array_size(json_object_get(request, "results"));
+    worker->last_contact = clock_now();
+    if (!worker->said_found)
+        log_notice("Working for %s", worker->spec->controller.url);
+    worker->said_found = true;
+    worker->said_lost = false;
+    log_progress("%s results delivered", units_count(worker->delivered).text);
+    return true;
+}
+
+/* False if it is no use trying again. */
+static bool bear_with(Worker *worker, const GError *cause, bool leaving, GError **error)
+{
+    const WorkerSpec *spec = worker->spec;
+    Micros patience = leaving ? WIRE_LEASE : spec->patience;
+
+    if (error_is(cause, ERROR_USAGE) || error_is(cause, ERROR_NOT_FOUND))
+        return error_fail(error, "%s", cause->message);
+    if (patience && clock_now() - worker->last_contact > patience)
+        return error_fail(error, "%s has been out of reach for %s: %s", spec->controller.url,
+                          units_time(patience).text, cause->message);
+    if (!worker->said_lost)
+        log_notice("Waiting for %s: %s", spec->controller.url, cause->message);
+    worker->said_lost = true;
+    worker->said_found = false;
+    g_usleep(retry_pause);
+    return true;
+}
+
+static bool converse(Worker *worker, Cancel *drain, GError **error)
+{
+    for (bool left = false;;) {
+        bool leaving = cancel_is_set(drain);
+        if (leaving && !left) {
+            log_notice("Finishing the runs that have started");
+            worker->last_contact = clock_now();
+            left = true;
+        }
+        g_autoptr(json_t) request = introduction(worker, leaving);
+        g_autoptr(GError) cause = NULL;
+        bool idle = holdings_describe(worker->holdings, request, leaving);
+        bool heard = exchange(worker, request, &cause);
+
+        if (leaving && idle)
+            return true;
+        if (heard)
+            holdings_await(worker->holdings);
+        else if (!bear_with(worker, cause, leaving, error))
+            return false;
+    }
+}
+
+bool worker_run(const WorkerSpec *spec, const char *scratch, Cancel *drain, GError **error)
+{
+    g_autofree char *instance = g_uuid_string_random();
+    g_autoptr(Link) link = link_new(&spec->controller, error);
+    g_autoptr(Holdings) holdings =
+        link ? holdings_new(&spec->controller, spec->slots, scratch, error) : NULL;
+
+    return holdings &&
+           converse(&(Worker){spec, link, holdings, instance, .last_contact = clock_now()}, drain,
+                    error);
+}

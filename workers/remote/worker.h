@@ -1,0 +1,18 @@
+/* `farm worker`: runs what a controller hands out. */
+#pragma once
+
+#include "jobs/job.h"
+#include "workers/remote/link.h"
+
+typedef struct {
+    Controller controller;
+    const char *name;
+    int slots;
+    unsigned archs[ENGINE_COUNT]; /* For each engine, a bit for each architecture that it offers. */
+    bool builds;
+    Micros patience; /* It gives up on a controller that is out of reach this long; 0 for never. */
+} WorkerSpec;
+
+/* Once DRAIN is triggered it finishes the runs that have started, delivers their results and
+ * returns. */
+bool worker_run(const WorkerSpec *spec, const char *scratch, Cancel *drain, GError **error);
