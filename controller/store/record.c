@@ -13,6 +13,7 @@ enum {
     FIRST_CORES = 2
 };
 static const Micros core_refresh = HOUR;
+static const Micros core_delivery = MINUTE;
 
 /* The key of `counts`. Every member is as wide as the others, so that it has no padding. */
 typedef struct {
@@ -208,7 +209,31 @@ static int64_t write_evidence(Txn *txn, const Evidence *evidence)
                         (const char *)hash.hex, text);
 }
 
-static Keep worth_keeping(Txn *txn, const RunRecord *record, ClusterId cluster)
+typedef struct {
+    Micros since;
+    int count;
+} Asked;
+
+/* Cores take a while to arrive, and a failure that every slot meets at once must not have them all
+ * sent. */
+static bool may_ask_for_core(Txn *txn, ClusterId cluster, Arch arch)
+{
+    GHashTable *all = txn_cache(txn, "cores asked for");
+    if (!all) {
+        all = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        txn_set_cache(txn, "cores asked for", all, (GDestroyNotify)g_hash_table_unref);
+    }
+    void *key = GSIZE_TO_POINTER(cluster * ARCH_COUNT + arch);
+    Asked *asked = g_hash_table_lookup(all, key);
+    if (!asked || clock_now() - asked->since > core_delivery) {
+        g_hash_table_insert(all, key, asked = g_new(Asked, 1));
+        *asked = (Asked){.since = clock_now()};
+    }
+    return asked->count++ < FIRST_CORES;
+}
+
+static Keep worth_keeping(Txn *txn, const RunRecord *record, const Failure *failure,
+                          ClusterId cluster)
 {
     Rows *cores = txn_rows(txn,
                            "SELECT count(*), max(finished) FROM kept_cores"
@@ -218,6 +243,8 @@ static Keep worth_keeping(Txn *txn, const RunRecord *record, ClusterId cluster)
     while (rows_next(cores))
         wanted = rows_int(cores, 0) < FIRST_CORES ||
                  record->finished - rows_int(cores, 1) > core_refresh;
+    if (wanted && failure->evidence->threads->len)
+        wanted = may_ask_for_core(txn, cluster, record->arch);
     return wanted ? KEEP_ALL : KEEP_LOGS;
 }
 
@@ -266,7 +293,7 @@ static void write_not_passed(Txn *txn, const RunRecord *record, const Run *run, 
 
     each_in (const Failure, failure, record->report->failures) {
         ClusterId cluster = write_failure(txn, record, recorded->run, failure);
-        Keep keep = worth_keeping(txn, record, cluster);
+        Keep keep = worth_keeping(txn, record, failure, cluster);
         recorded->keep = MAX(recorded->keep, keep);
         if (recorded->clusters)
             g_array_append_val(recorded->clusters, cluster);

@@ -41,7 +41,7 @@ equal() { [ "$1" = "$2" ] || fail "'$1' is not '$2'"; }
 
 # eventually COMMAND...: waits up to two minutes for it to succeed.
 eventually() {
-    local deadline=$((SECONDS + 120))
+    local deadline=$((SECONDS + ${PATIENCE:-120}))
     until "$@" >/dev/null 2>&1; do
         [ "$SECONDS" -lt "$deadline" ] || fail "never true: $*"
         sleep 0.1
