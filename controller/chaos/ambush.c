@@ -118,8 +118,8 @@ static guint choose_cut(const Terrain *terrain, GPtrArray *events)
 
     for (guint i = 1; i < events->len; i++) {
         const StallEvent *before = events->pdata[i - 1], *after = events->pdata[i];
-        double weight = 1;
-        for (const StallEvent *event = before + 1; by_time && event <= after; event++)
+        double weight = by_time && before->thread != after->thread ? NARROW_GAP : 1;
+        for (const StallEvent *event = before + 1; by_time && before->thread == after->thread && event <= after; event++)
             weight += event->thread == after->thread ? event->gap : 0;
         total += weight;
         if (random_unit(terrain->random) * total < weight)
@@ -158,6 +158,13 @@ static bool one_in(const Terrain *terrain, uint64_t times)
     return random_below(terrain->random, times) == 0;
 }
 
+static int compare_threads(const void *a, const void *b, void *salt)
+{
+    uint64_t first = random_mix((*(const StallEvent *const *)a)->thread + *(uint64_t *)salt);
+    uint64_t second = random_mix((*(const StallEvent *const *)b)->thread + *(uint64_t *)salt);
+    return (first > second) - (first < second);
+}
+
 /* Often only one thread must get in. It may have to begin before the window opens, and to be
  * stopped before it has put things right again. */
 static void lay(StallPlan *plan, const Terrain *terrain, const Ambush *ambush)
@@ -168,6 +175,8 @@ static void lay(StallPlan *plan, const Terrain *terrain, const Ambush *ambush)
     const ProfileSite *site = site_of(terrain, ambush->victim);
     PlanPoint point = {.place = site->place};
 
+    if (!one_in(terrain, 3)) /* Thread by thread, in any order. The sort is stable. */
+        g_ptr_array_sort_with_data(ambush->waiters, compare_threads, &(uint64_t){random_next(terrain->random)});
     each_in (StallEvent, event, ambush->waiters)
         g_ptr_array_add(!intruder || event->thread == intruder ? ahead : behind, event);
     guint end = ahead->len > 1 && !one_in(terrain, 3) ? choose_cut(terrain, ahead) : ahead->len;
