@@ -16,7 +16,7 @@ static char *name_in(const json_t *row, const char *member)
     const char *subject = json_get_text(row, "subject");
     if (g_str_equal(member, "commit"))
         return name ? g_strdup_printf("%.10s %.50s", name, subject ? subject : "") : g_strdup("-");
-    bool flagged = g_str_equal(member, "worker") && json_is_true(json_object_get(row, "flagged"));
+    bool flagged = g_str_equal(member, "worker") && json_get_bool(row, "flagged");
     return g_strconcat(name, flagged ? " (flagged)" : "", NULL);
 }
 
@@ -50,7 +50,7 @@ void print_rate_rows(const json_t *rows, const char *const *by, size_t limit)
         Table *table = NULL;
         size_t count = 0;
         each_item (row, rows) {
-            if (json_is_true(json_object_get(row, "stalls")) != stalls || count++ >= limit)
+            if (json_get_bool(row, "stalls") != stalls || count++ >= limit)
                 continue;
             table = table ? table : table_new(headings);
             add_row(table, row, by);

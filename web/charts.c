@@ -8,7 +8,7 @@ json_t *rows_with_stalls(const json_t *rows, bool stalls)
 {
     json_t *chosen = json_array();
     each_item (row, rows)
-        if (json_is_true(json_object_get(row, "stalls")) == stalls)
+        if (json_get_bool(row, "stalls") == stalls)
             json_array_append(chosen, (json_t *)row);
     return chosen;
 }

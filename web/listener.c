@@ -1,6 +1,5 @@
 #include "web/listener.h"
 
-#include <arpa/inet.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -9,6 +8,7 @@
 #include "base/cancel.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/host.h"
 
 enum {
     TLS_HANDSHAKE = 0x16, /* The first byte that a TLS client sends. */
@@ -44,22 +44,10 @@ static End end_of(int fd, __typeof__(getsockname) *get)
     return end;
 }
 
-bool host_is_loopback(const char *host)
-{
-    struct in_addr four;
-    struct in6_addr six;
-    if (inet_pton(AF_INET, host, &four) == 1)
-        return ntohl(four.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-    if (inet_pton(AF_INET6, host, &six) == 1)
-        return IN6_IS_ADDR_LOOPBACK(&six) ||
-               (IN6_IS_ADDR_V4MAPPED(&six) && six.s6_addr[12] == IN_LOOPBACKNET);
-    return g_ascii_strcasecmp(host, "localhost") == 0;
-}
-
 bool connection_is_local(int fd)
 {
     End peer = end_of(fd, getpeername);
-    return host_is_loopback(peer.host) ||
+    return host_name_is_loopback(peer.host) ||
            (*peer.host && g_str_equal(peer.host, end_of(fd, getsockname).host));
 }
 
@@ -112,7 +100,7 @@ Listener *listener_open(const char *address, GError **error)
 
     End end = end_of(listener->socket, getsockname);
     bool everywhere = g_str_equal(end.host, "0.0.0.0") || g_str_equal(end.host, "::");
-    listener->loopback = host_is_loopback(end.host);
+    listener->loopback = host_name_is_loopback(end.host);
     listener->host = g_strdup(listener->loopback ? end.host
                               : everywhere       ? g_get_host_name()
                                                  : host);

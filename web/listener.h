@@ -23,6 +23,3 @@ void listener_start(Listener *listener, TakeConnection take, void *data);
 
 /* Whether both ends are on this machine. */
 bool connection_is_local(int fd);
-
-/* Whether a name or address can only mean this machine. */
-bool host_is_loopback(const char *host);

@@ -44,8 +44,8 @@ static void add_rated(GString *text, const json_t *rows, const char *name, const
         g_string_replace(config, "\"", "\\\"", 0);
         g_string_append_printf(
             text, "farm_%s{arch=\"%s\",config=\"%s\",stalls=\"%s\"} %" G_GINT64_FORMAT "\n", name,
-            json_get_text(row, "arch"), config->str,
-            json_is_true(json_object_get(row, "stalls")) ? "yes" : "no", json_get_int(row, key));
+            json_get_text(row, "arch"), config->str, json_get_bool(row, "stalls") ? "yes" : "no",
+            json_get_int(row, key));
     }
 }
 

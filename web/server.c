@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
+#include "base/host.h"
 #include "base/units.h"
 #include "web/daemon.h"
 #include "web/dashboard.h"
@@ -70,7 +71,7 @@ static bool host_is_ours(const Server *server, const char *header)
     g_autofree char *url = g_strconcat("http://", header, NULL);
     g_autofree char *host = NULL;
     return g_uri_split_network(url, G_URI_FLAGS_NONE, NULL, &host, NULL, NULL) &&
-           (!server->loopback || host_is_loopback(host));
+           (!server->loopback || host_name_is_loopback(host));
 }
 
 static bool comes_from_elsewhere(const Server *server, const Request *request)

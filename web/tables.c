@@ -16,7 +16,7 @@ static void add_name(Page *page, const json_t *row, const char *member)
         part_commit(page, row);
     else
         html(page, "%s ", page_text(page, row, member));
-    if (g_str_equal(member, "worker") && json_is_true(json_object_get(row, "flagged")))
+    if (g_str_equal(member, "worker") && json_get_bool(row, "flagged"))
         part_badge(page, "flagged");
 }
 
@@ -83,7 +83,7 @@ void part_study(Page *page, const json_t *study)
     const json_t *days = json_object_get(study, "days");
     if (!json_array_size(cells))
         return;
-    const char *scope = json_is_true(json_object_get(study, "partial"))
+    const char *scope = json_get_bool(study, "partial")
                             ? page_format(page, "In the %s tests where it comes most.",
                                           page_count(page, study, "tests"))
                             : "";
@@ -113,8 +113,7 @@ void part_runs(Page *page, const json_t *runs)
              "class=\"extra\">%s%s</td><td class=\"n\">",
              page_text(page, run, "arch"), page_text(page, run, "config"),
              page_format(page, "%.10s", page_text(page, run, "commit")),
-             page_text(page, run, "purpose"),
-             json_is_true(json_object_get(run, "stalls")) ? ", with stalls" : "");
+             page_text(page, run, "purpose"), json_get_bool(run, "stalls") ? ", with stalls" : "");
         part_time(page, json_get_int(run, "finished"));
         html(page, "</td></tr>");
     }

@@ -45,7 +45,7 @@ static json_t *describe_sightings(const json_t *cluster)
         g_string_append_printf(text, " and %s other test%s", units_count(others).text,
                                text_plural(others));
     g_string_append_printf(text, ", on %s", arch_list);
-    if (json_is_true(json_object_get(cluster, "quarantined")))
+    if (json_get_bool(cluster, "quarantined"))
         g_string_append(text, "; quarantined");
     if (json_get_text(cluster, "ticket"))
         g_string_append_printf(text, "; %s", json_get_text(cluster, "ticket"));
@@ -77,7 +77,7 @@ static void sort_clusters(json_t *digest, json_t *clusters, const json_t *worse)
     size_t i;
     json_t *cluster;
     json_array_foreach (clusters, i, cluster) {
-        bool is_new = json_is_true(json_object_get(cluster, "new"));
+        bool is_new = json_get_bool(cluster, "new");
         json_t *alert = json_object_get(worse, json_get_text(cluster, "id"));
         json_object_del(cluster, "new");
         json_put(cluster, "text", describe_sightings(cluster));
@@ -124,8 +124,7 @@ static json_t *read_quarantine(Store *store, GError **error)
         if (!verdict)
             return NULL;
         json_array_insert_new(
-            verdicts, json_is_true(json_object_get(verdict, "fit")) ? 0 : json_array_size(verdicts),
-            verdict);
+            verdicts, json_get_bool(verdict, "fit") ? 0 : json_array_size(verdicts), verdict);
     }
     return tests ? g_steal_pointer(&verdicts) : NULL;
 }
@@ -185,7 +184,7 @@ json_t *digest_offenders(const json_t *digest, FailOn fail_on)
     json_t *offenders = json_object();
     for (FailOn level = FAIL_ON_NEW; level <= fail_on; level++)
         each_item (item, json_object_get(digest, sections[level]))
-            if (!json_is_true(json_object_get(item, "quarantined")))
+            if (!json_get_bool(item, "quarantined"))
                 json_object_set(offenders, json_get_text(item, "id"), (json_t *)item);
     return offenders;
 }

@@ -26,7 +26,7 @@ static void add_escaped(GString *xml, const char *before, const char *text, cons
 
 static void add_case(Suite *suite, const json_t *test)
 {
-    bool quarantined = json_is_true(json_object_get(test, "quarantined"));
+    bool quarantined = json_get_bool(test, "quarantined");
     g_autoptr(GString) seen = g_string_new(NULL);
     const json_t *offender = NULL;
     each_item (id, json_object_get(test, "clusters")) {

@@ -1,5 +1,6 @@
 #include "controller/nightly/notify.h"
 
+#include "base/http_client.h"
 #include "base/json_items.h"
 #include "base/list.h"
 #include "base/lock.h"
@@ -7,7 +8,6 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "base/toml.h"
-#include "controller/nightly/webhook.h"
 #include "controller/store/outbox.h"
 
 static const Micros longest_wait = HOUR;
@@ -131,7 +131,17 @@ static bool call_webhook(const Notifier *notifier, json_t *message, GError **err
     g_string_replace(text, ">", "&gt;", 0);
     g_string_replace(text, "@", "@\u200b", 0);
     json_object_set_new(message, "text", json_string(text->str));
-    return webhook_post(notifier->webhook, message, notifier->timeout, error);
+
+    g_autofree char *json = json_to_text(message);
+    g_autoptr(GBytes) body = g_bytes_new_static(json, strlen(json));
+    HttpCall call = {.url = notifier->webhook,
+                     .body = body,
+                     .patience = notifier->timeout,
+                     .timeout = notifier->timeout};
+    int status = 0;
+    g_autoptr(HttpClient) client = http_client_new(NULL, NULL, error);
+    g_autoptr(GBytes) answer = client ? http_call(client, &call, &status, NULL, error) : NULL;
+    return answer && (status / 100 == 2 || error_fail(error, "it answered with status %d", status));
 }
 
 typedef struct {

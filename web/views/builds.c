@@ -15,7 +15,7 @@ static void show_build(Page *page, const json_t *build)
     part_badge(page, *problem ? "failed" : "built");
     html(page, "</td><td class=\"commit\">");
     part_commit(page, build);
-    if (json_is_true(json_object_get(build, "local")))
+    if (json_get_bool(build, "local"))
         html(page, " <span class=\"quiet\">(not on the branch)</span>");
     html(page,
          "<small>%s</small></td><td class=\"arch\">%s</td><td class=\"extra\">%s</td><td class=\"n "
@@ -24,7 +24,7 @@ static void show_build(Page *page, const json_t *build)
          units_time(json_get_int(build, "time")).text);
     part_time(page, json_get_int(build, "finished"));
     html(page, "</td><td class=\"n\">");
-    if (json_is_true(json_object_get(build, "has_log")))
+    if (json_get_bool(build, "has_log"))
         page_link(page, page_format(page, "/builds/%s/log", page_text(page, build, "id")), "Log");
     html(page, "</td></tr>");
 }

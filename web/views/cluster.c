@@ -40,7 +40,7 @@ static json_t *read_cluster(const Question *question, GError **error)
     size_t i;
     json_t *frame;
     json_array_foreach (json_object_get(cluster, "frames"), i, frame)
-        if (json_is_true(json_object_get(frame, "culprit")))
+        if (json_get_bool(frame, "culprit"))
             source_from_commit(store, json_get_text(example, "commit"), frame);
     return g_steal_pointer(&cluster);
 }

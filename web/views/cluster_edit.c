@@ -102,7 +102,7 @@ static void show_edits(Page *page, const json_t *edits)
              page_text(page, edit, "text"));
         part_time(page, json_get_int(edit, "time"));
         html(page, "</td><td class=\"n quiet\">");
-        if (json_is_true(json_object_get(edit, "undone")))
+        if (json_get_bool(edit, "undone"))
             html(page, "undone");
         else
             show_button(page, "undo", page_text(page, edit, "id"), "Undo");

@@ -33,7 +33,7 @@ static void show_quarantine(Page *page, const json_t *tests)
     html(page, "<ul class=\"news\">");
     each_item (test, tests) {
         html(page, "<li>");
-        part_badge(page, json_is_true(json_object_get(test, "fit")) ? "fit" : "held");
+        part_badge(page, json_get_bool(test, "fit") ? "fit" : "held");
         html(page, "<div>");
         part_test_link(page, test);
         html(page, "<p>%s</p></div></li>", page_text(page, test, "text"));

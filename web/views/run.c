@@ -119,8 +119,8 @@ static void show_facts(Page *page, const json_t *run)
     part_fact(page, "How",
               page_format(page, "%s, on %s, by %s%s%s", json_get_text(run, "purpose"),
                           json_get_text(run, "engine"), json_get_text(run, "worker"),
-                          json_is_true(json_object_get(run, "stalls")) ? ", with stalls" : "",
-                          json_is_true(json_object_get(run, "warm")) ? ", from a warm start" : ""));
+                          json_get_bool(run, "stalls") ? ", with stalls" : "",
+                          json_get_bool(run, "warm") ? ", from a warm start" : ""));
     part_fact(page, "Seed", page_text(page, run, "seed"));
     part_fact(page, "Took",
               page_format(page, "%s (%s of processor time)",
@@ -166,7 +166,7 @@ static void show_log(Page *page, const json_t *log, int64_t failing)
              page_format(page, "%s", json_string_value(line)));
     }
     html(page, "</pre>");
-    if (json_is_true(json_object_get(log, "more")))
+    if (json_get_bool(log, "more"))
         link_to_line(page, end, "Later lines");
 }
 

@@ -27,7 +27,7 @@ static void show_place(Page *page, const json_t *place)
     html(page, "%s <span class=\"quiet\" title=\"%s\">%s%s%s%s</span>", *function ? function : "??",
          *file ? file : module, path_tail(*file ? file : module),
          *file ? (*line ? ":" : "") : (*offset ? "+" : ""), *file ? line : offset,
-         json_is_true(json_object_get(place, "inlined")) ? " (inlined)" : "");
+         json_get_bool(place, "inlined") ? " (inlined)" : "");
 }
 
 static void show_source(Page *page, const json_t *place)
@@ -53,8 +53,7 @@ static void show_stack(Page *page, const json_t *frames)
             html(page, "<li>and %zu more</li>", json_array_size(frames) - frame_index);
             break;
         }
-        html(page, "<li class=\"%s\">",
-             json_is_true(json_object_get(frame, "culprit")) ? "marked" : "");
+        html(page, "<li class=\"%s\">", json_get_bool(frame, "culprit") ? "marked" : "");
         show_place(page, frame);
         html(page, "</li>");
     }
@@ -65,12 +64,12 @@ static void show_other_threads(Page *page, const json_t *threads)
 {
     each_item (thread, threads) {
         const json_t *frames = json_object_get(thread, "frames");
-        if (json_is_true(json_object_get(thread, "failing")) || !json_array_size(frames) ||
+        if (json_get_bool(thread, "failing") || !json_array_size(frames) ||
             thread_index >= MOST_THREADS)
             continue;
         html(page, "<details><summary>Thread %s %s%s · <code>%s</code></summary>",
              page_text(page, thread, "id"), page_text(page, thread, "name"),
-             json_is_true(json_object_get(thread, "running")) ? " (running)" : "",
+             json_get_bool(thread, "running") ? " (running)" : "",
              page_text(page, json_array_get(frames, 0), "function"));
         show_stack(page, frames);
         html(page, "</details>");
@@ -87,7 +86,7 @@ void stacks_show_threads(Page *page, const json_t *cluster)
     card_begin(page, "wide", "Stacks",
                page_format(page, "%s · %s · %s", json_get_text(example, "test"),
                            json_get_text(example, "arch"), json_get_text(example, "config")));
-    if (json_is_true(json_object_get(example, "core_cut_off")))
+    if (json_get_bool(example, "core_cut_off"))
         html(page, "<p class=\"warning\">The core was cut off, so stacks may be incomplete.</p>");
     each_item (frame, frames)
         show_source(page, frame);

@@ -50,7 +50,7 @@ static void show_test(Page *page, const json_t *test)
     const char *name = page_text(page, test, "name");
     layout_begin(page, name, "/rates", false);
     html(page, "<div class=\"heading\"><h1>%s</h1><p>", name);
-    if (json_is_true(json_object_get(test, "quarantined")))
+    if (json_get_bool(test, "quarantined"))
         part_badge(page, "quarantined");
     html(page, " <a href=\"%s\">Rates of all %s cells</a></p></div>",
          page_url(page, "/rates", "by", "cell", "test", json_get_text(test, "name"), NULL),

@@ -1,17 +1,24 @@
 #include "base/stats.h"
 #include "controller/activity.h"
+#include "controller/store/sessions.h"
 #include "controller/store/views.h"
 #include "web/layout.h"
 #include "web/views.h"
+#include "workers/remote/wire.h"
+
+enum {
+    MOST_SESSIONS = 250
+};
 
 static json_t *read_workers(const Question *question, GError **error)
 {
     int first_day = (int)(clock_wall() / DAY) - RECENT_DAYS + 1;
-    json_t *workers =
-        store_view_workers(question->store, first_day, question_page(question), error);
-    return workers ? json_pack("{so so}", "workers", workers, "activity",
-                               activity_list(store_state(question->store)))
-                   : NULL;
+    Store *store = question->store;
+    g_autoptr(json_t) data = json_pack("{so}", "activity", activity_list(store_state(store)));
+    bool read = json_put(data, "workers",
+                         store_view_workers(store, first_day, question_page(question), error)) &&
+                json_put(data, "sessions", store_worker_sessions(store, WIRE_LEASE, error));
+    return read ? g_steal_pointer(&data) : NULL;
 }
 
 static void show_rate(Page *page, const json_t *worker, const char *failed_key,
@@ -27,12 +34,41 @@ static void show_rate(Page *page, const json_t *worker, const char *failed_key,
     html(page, "</td>");
 }
 
+static void show_session(Page *page, const json_t *session)
+{
+    html(page, "<tr><td class=\"test\">%s</td><td>", page_text(page, session, "name"));
+    part_badge(page, page_text(page, session, "state"));
+    html(page, "</td><td class=\"extra quiet\">");
+    const char *engine;
+    const json_t *archs;
+    json_object_foreach (json_object_get(session, "engines"), engine, archs)
+        if (json_array_size(archs))
+            html(page, "<div>%s: %s</div>", engine, page_list(page, archs));
+    html(page, "</td><td class=\"n\">%s</td><td class=\"n extra\">%s</td><td class=\"n quiet\">",
+         page_count(page, session, "slots"), page_count(page, session, "results"));
+    part_time(page, json_get_int(session, "last_seen"));
+    html(page, "</td></tr>");
+}
+
+static void show_sessions(Page *page, const json_t *sessions)
+{
+    card_begin(page, "wide", "Remote workers", "Those at work first.");
+    table_begin(page, "Worker\tState\t~Runs\t>Slots\t>~Results\t>Last heard");
+    each_item (session, sessions)
+        if (session_index < MOST_SESSIONS)
+            show_session(page, session);
+    table_end(page);
+    card_end(page);
+}
+
 static void show_workers(Page *page, const json_t *data)
 {
     const json_t *workers = json_object_get(data, "workers");
     layout_begin(page, "Workers", "/workers", true);
     html(page, "<h1>Workers</h1>");
     overview_show_activity(page, json_object_get(data, "activity"));
+    if (json_array_size(json_object_get(data, "sessions")))
+        show_sessions(page, json_object_get(data, "sessions"));
     card_begin(page, "wide", page_format(page, "The last %d days", RECENT_DAYS),
                "One that fails where others pass is flagged, and kept out of the rates.");
     table_begin(page, "Worker\tStanding\t>Plain runs failing\t>With stalls\t>Last worked");
