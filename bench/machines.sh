@@ -39,10 +39,9 @@ done
 
 [ "$MONO" = 1 ] || exit 0
 cp -r "$FARM_SOURCE"/examples/{common,mono} .
-cd mono
-./prepare >/dev/null
+mono/prepare >/dev/null
 for arch in $MACHINES; do
-    expect 1 farm run --engine libvirt -j 1 --arch "$arch" --config normal --runs 2 --json
+    expect 1 farm -C mono run --engine libvirt -j 1 --arch "$arch" --config normal --runs 2 --json
     holds '.passed == 1 and .failed == 1'
     echo "$arch: Mono passed its test; cluster $(jq -r '.clusters[0] | "\(.id): \(.title)"' out)"
 done
