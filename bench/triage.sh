@@ -21,13 +21,13 @@ measure() {
     command time -o times -f '%U %S %M' "$FARM" triage --json log >out
     holds '.[0].cluster'
     read -r ours memory < <(awk '{ print $1 + $2, $3 }' times)
-    LC_ALL=C command time -o times -f '%U %S' grep -acFf literals log >/dev/null
+    LC_ALL=C command time -o times -f '%U %S' grep -acFf literals log >count
     theirs=$(awk '{ print $1 + $2 }' times)
     awk -v name="$1" -v size="$(stat -c %s log)" -v ours="$ours" -v theirs="$theirs" -v kb="$memory" \
         'BEGIN { printf "%-22s %6.0f MB/s %6.2fx %6.1f MB\n", name, size / 1e6 / ours, ours / theirs, kb / 1024 }'
 }
 
-chatter=$(grep -ahE 'PASS: |objects live|completed|pause' "$FARM_SOURCE"/tests/logs/[a-j]*/*.log |
+chatter=$(grep -ahE 'PASS: |objects live|operations|pause' "$FARM_SOURCE"/tests/logs/[a-j]*/*.log |
     LC_ALL=C tr -d '\033')$'\n'
 printf '%-22s %11s %7s %9s\n' log speed 'of grep' memory
 measure 'harness lines' "$chatter"

@@ -17,7 +17,7 @@ ExitStatus editing_set(Cli *cli, ClusterField field, GError **error)
 static void print_record(const json_t *record)
 {
     const char *id = json_get_text(record, "id"), *text = json_get_text(record, "text");
-    if (json_is_true(json_object_get(record, "undone")))
+    if (json_get_bool(record, "undone"))
         print_line("Undid edit %s, which %s.", id, text);
     else
         print_line("%c%s. `farm undo %s` takes it back.", g_ascii_toupper(*text), text + 1, id);

@@ -20,11 +20,6 @@ char *print_join(const json_t *strings, const char *separator)
     return items ? g_strjoinv(separator, items) : g_strdup("");
 }
 
-static bool is_set(const json_t *object, const char *key)
-{
-    return json_is_true(json_object_get(object, key));
-}
-
 static void print_list_field(const char *label, const json_t *strings, const char *separator)
 {
     g_autofree char *text = print_join(strings, separator);
@@ -73,10 +68,10 @@ static void print_frame(const json_t *frame, size_t index)
     const char *function = json_get_text(frame, "function"), *file = json_get_text(frame, "file");
     const char *module = json_get_text(frame, "module"), *offset = json_get_text(frame, "offset");
     g_autoptr(GString) text =
-        g_string_new(is_set(frame, "signal") ? "<signal handler called>" : function ?: "??");
+        g_string_new(json_get_bool(frame, "signal") ? "<signal handler called>" : function ?: "??");
     if (function && !file && json_get_text(frame, "symbol_offset"))
         g_string_append_printf(text, "+%s", json_get_text(frame, "symbol_offset"));
-    if (is_set(frame, "inlined"))
+    if (json_get_bool(frame, "inlined"))
         g_string_append(text, " (inlined)");
     if (file)
         g_string_append_printf(text, " at %s", file);
@@ -85,7 +80,7 @@ static void print_frame(const json_t *frame, size_t index)
     if (!file && (module || offset))
         g_string_append_printf(text, " in %s%s%s", module ?: "", module && offset ? "+" : "",
                                offset ?: "");
-    print_line("%s #%-2zu %s", is_set(frame, "culprit") ? "=>" : "  ", index, text->str);
+    print_line("%s #%-2zu %s", json_get_bool(frame, "culprit") ? "=>" : "  ", index, text->str);
 }
 
 static void print_frames(const json_t *frames, bool all)
@@ -109,10 +104,10 @@ static void print_stacks(const json_t *threads, bool all)
     for (size_t i = 0; i < count; i++) {
         const json_t *thread = json_array_get(threads, i);
         size_t alike = 0;
-        bool is_new = !is_set(thread, "failing");
+        bool is_new = !json_get_bool(thread, "failing");
         for (size_t j = 0; j < count && is_new; j++) {
             const json_t *other = json_array_get(threads, j);
-            bool matches = j != i && !is_set(other, "failing") && same_stack(thread, other);
+            bool matches = j != i && !json_get_bool(other, "failing") && same_stack(thread, other);
             is_new = !matches || j > i;
             alike += matches;
         }
@@ -125,14 +120,13 @@ static void print_stacks(const json_t *threads, bool all)
         g_autoptr(GString) heading = g_string_new(NULL);
         if (json_get_int(thread, "id"))
             g_string_printf(heading, "Thread %" G_GINT64_FORMAT " ", json_get_int(thread, "id"));
-        g_string_append(heading, json_get_text(thread, "name")
-                                     ?: heading->len ? ""
-                                                     : "In the log");
+        g_string_append(heading, json_get_text(thread, "name") ?: heading->len ? "" : "In the log");
         g_strchomp(heading->str);
         g_autofree char *others =
             alike ? g_strdup_printf(", and %zu like it", alike) : g_strdup("");
         print_blank();
-        print_heading("%s%s%s", heading->str, is_set(thread, "running") ? ", running" : "", others);
+        print_heading("%s%s%s", heading->str, json_get_bool(thread, "running") ? ", running" : "",
+                      others);
         print_frames(json_object_get(thread, "frames"), all);
     }
 }
@@ -193,7 +187,7 @@ static void print_example(const json_t *cluster, const json_t *example, bool all
     for (size_t i = 0; i < json_array_size(findings); i++)
         print_finding(i ? "Follow-on" : "Cause", json_array_get(findings, i));
     print_files(cluster, json_object_get(example, "files"));
-    if (is_set(example, "core_cut_off"))
+    if (json_get_bool(example, "core_cut_off"))
         print_field("Warning", "the core was cut off, so stacks may be short or missing");
 
     if (json_array_size(json_object_get(cluster, "frames"))) {
@@ -266,7 +260,7 @@ static void print_failures(const json_t *failures, bool all)
         g_autofree char *commit = g_strndup(json_get_text(failure, "commit"), 12);
         g_autofree char *purpose =
             g_strconcat(json_get_text(failure, "purpose"),
-                        is_set(failure, "stalls") ? ", with stalls" : "", NULL);
+                        json_get_bool(failure, "stalls") ? ", with stalls" : "", NULL);
         table_add(table, json_get_text(failure, "id"), time, json_get_text(failure, "test"),
                   json_get_text(failure, "arch"), json_get_text(failure, "config"), commit,
                   purpose);

@@ -1,4 +1,5 @@
-/* All that is known of a cluster, as `farm show --json` prints it. docs/triage.md lists the keys. */
+/* All that is known of a cluster, as `farm show --json` prints it. docs/triage.md lists the keys.
+ */
 #pragma once
 
 #include "controller/store/runs.h"

@@ -63,7 +63,8 @@ static void take_words(Diagnosis *diagnosis)
     diagnosis->label = expression || !g_ascii_strcasecmp(kind ?: "", KIND_ASSERT) ? KIND_ASSERT : kind ?: cause->format;
     signature->kind = g_strdup(diagnosis->label);
     /* Rust's versions word the comparison differently, but not the user's own text after it. */
-    const char *own = message && g_str_has_prefix(message, "assertion `left ") ? strstr(message, ": ") : NULL;
+    const char *own =
+        message && g_str_has_prefix(message, "assertion `left ") ? strstr(message, ": ") : NULL;
     message = own ?: message;
     signature->column = g_strdup(finding_field(cause, "column"));
     signature->message = message ? wording_of_message(message) : NULL;
@@ -106,7 +107,7 @@ static void diagnose_crash(Diagnosis *diagnosis)
 {
     const Finding *cause = diagnosis->cause;
     const Thread *thread = witness_crashed(diagnosis->evidence, cause);
-    g_autoptr(Trail) trail = thread ? trail_new(thread) : NULL;
+    g_autoptr(Trail) trail = thread ? trail_after(thread, cause) : NULL;
     if (!cause || finding_is_signal(cause))
         name_signal(diagnosis, trail);
     else

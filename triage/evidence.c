@@ -30,11 +30,6 @@ static void put_offset(json_t *json, const char *key, uint64_t offset)
         json_object_set_new(json, key, json_sprintf("0x%" PRIx64, offset));
 }
 
-static bool get_flag(const json_t *json, const char *key)
-{
-    return json_is_true(json_object_get(json, key));
-}
-
 static uint64_t get_offset(const json_t *json, const char *key)
 {
     const char *text = json_get_text(json, key);
@@ -77,9 +72,9 @@ Frame *frame_from_json(const json_t *json)
     frame->module = json_dup_text(json, "module");
     frame->offset = get_offset(json, "offset");
     frame->symbol_offset = get_offset(json, "symbol_offset");
-    frame->inlined = get_flag(json, "inlined");
-    frame->signal = get_flag(json, "signal");
-    frame->generated = get_flag(json, "generated");
+    frame->inlined = json_get_bool(json, "inlined");
+    frame->signal = json_get_bool(json, "signal");
+    frame->generated = json_get_bool(json, "generated");
     return frame;
 }
 
@@ -124,8 +119,8 @@ static void threads_from_json(GPtrArray *threads, const json_t *array)
 
         thread->id = json_get_int(json, "id");
         thread->name = json_dup_text(json, "name");
-        thread->signalled = get_flag(json, "signalled");
-        thread->running = get_flag(json, "running");
+        thread->signalled = json_get_bool(json, "signalled");
+        thread->running = json_get_bool(json, "running");
         for (size_t j = 0; j < json_array_size(frames); j++)
             g_ptr_array_add(thread->frames, frame_from_json(json_array_get(frames, j)));
         g_ptr_array_add(threads, thread);
@@ -188,7 +183,7 @@ static Finding *finding_from_json(const json_t *json)
 {
     Finding *finding = finding_new();
     finding->format = g_strdup(json_get_text(json, "format") ?: "");
-    finding->asserted = get_flag(json, "asserted");
+    finding->asserted = json_get_bool(json, "asserted");
     finding->message = g_strdup(json_get_text(json, "message") ?: "");
     finding->function = json_dup_text(json, "function");
     finding->file = json_dup_text(json, "file");
@@ -281,8 +276,8 @@ Evidence *evidence_from_json(const json_t *json)
         g_ptr_array_add(evidence->findings, finding_from_json(json_array_get(findings, i)));
     threads_from_json(evidence->threads, json_object_get(json, "threads"));
     evidence->signal = (int)json_get_int(json, "signal");
-    evidence->hang = get_flag(json, "hang");
-    evidence->core_cut_off = get_flag(json, "core_cut_off");
+    evidence->hang = json_get_bool(json, "hang");
+    evidence->core_cut_off = json_get_bool(json, "core_cut_off");
     evidence->reason = json_dup_text(json, "reason");
     evidence->test = json_dup_text(json, "test");
     return evidence;

@@ -12,14 +12,16 @@ enum {
 };
 
 static const char *const group_names[GROUP_COUNT] = {
-    "kind",       "expression", "message",       "detail",         "values",    "signal",
-    "signal_hex", "function",   "last_resort",   "reporter",       "file",      "line", "column", "module",     "offset",     "address",       "thread",         "program",   "compiling",
-    "phase",      "stack",      "failing",       "peer",           "origin",    "cause",
-    "end",        "index",      "symbol_offset", "symbol_decimal", "continues", "first",
+    "kind",           "expression",  "message",  "detail",  "values",    "signal", "signal_hex",
+    "function",       "last_resort", "reporter", "file",    "line",      "column", "module",
+    "offset",         "address",     "thread",   "program", "compiling", "phase",  "stack",
+    "failing",        "peer",        "origin",   "cause",   "end",       "index",  "symbol_offset",
+    "symbol_decimal", "continues",   "first",
 };
 
 static const char *const role_names[] = {"failure", "death", "stack", "hint", NULL};
-static const char *const meaning_names[] = {"case passed", "suite passed", "step passed", "run passed", "step failed", "failed",
+static const char *const meaning_names[] = {"case passed", "suite passed", "step passed",
+                                            "run passed",  "step failed",  "failed",
                                             "expected"};
 static const char *const format_keys[] = {
     "name",         "kind",        "role",     "trigger",      "start",
@@ -102,18 +104,16 @@ bool log_formats_compile(const LogFormats *formats, GError **error)
     return true;
 }
 
-/* A key that holds one string or a list of them. NULL if it holds anything else. */
+/* A key that holds one string or a list of them. */
 static GPtrArray *strings_of(const json_t *value)
 {
-    g_autoptr(GPtrArray) strings = g_ptr_array_new();
-    size_t count = json_is_array(value) ? json_array_size(value) : value != NULL;
-    for (size_t i = 0; i < count; i++) {
-        const json_t *item = json_is_array(value) ? json_array_get(value, i) : value;
-        if (!json_is_string(item))
-            return NULL;
-        g_ptr_array_add(strings, (char *)json_string_value(item));
-    }
-    return g_steal_pointer(&strings);
+    GPtrArray *strings = g_ptr_array_new();
+    if (json_is_string(value))
+        g_ptr_array_add(strings, (char *)json_string_value(value));
+    for (size_t i = 0; i < json_array_size(value); i++)
+        if (json_is_string(json_array_get(value, i)))
+            g_ptr_array_add(strings, (char *)json_string_value(json_array_get(value, i)));
+    return strings;
 }
 
 static Rule *add_rule(LogFormats *formats, const char *source)
@@ -188,7 +188,7 @@ static bool check_value(const char *key, const json_t *value, GError **error)
         return json_is_string(value) || error_usage(error, "'%s' is a string", key);
 
     g_autoptr(GPtrArray) strings = strings_of(value);
-    if (!strings)
+    if (strings->len != (json_is_array(value) ? json_array_size(value) : 1))
         return error_usage(error, "'%s' is a string or a list of strings", key);
     each_in (const char, text, strings) {
         if (g_str_equal(key, "trigger")) {
@@ -234,20 +234,21 @@ static bool check_formats(const json_t *tables, GError **error)
 
 static void format_free(Format *format)
 {
-    g_ptr_array_unref(format->triggers);
     g_ptr_array_unref(format->start);
     g_ptr_array_unref(format->lines);
     g_ptr_array_unref(format->frames);
     g_free(format);
 }
 
-static void add_triggers(LogFormats *formats, const GPtrArray *triggers, bool opens)
+/* Returns the bit that stands for TABLE. Past 64 tables they share bits, which only costs time. */
+static uint64_t add_triggers(LogFormats *formats, const json_t *table, Watch least)
 {
-    each_in (const char, trigger, triggers) {
-        triggers_add(formats->all, trigger);
-        if (opens)
-            triggers_add(formats->openers, trigger);
-    }
+    g_autoptr(GPtrArray) triggers = strings_of(json_object_get(table, "trigger"));
+    uint64_t bit = (uint64_t)1 << (formats->bits_given++ % 64);
+    each_in (const char, trigger, triggers)
+        for (Watch watch = least; watch < WATCH_COUNT; watch++)
+            triggers_add(formats->triggers[watch], trigger, bit);
+    return triggers->len ? bit : 0;
 }
 
 static void add_formats(LogFormats *formats, GHashTable *frame_groups, const json_t *tables)
@@ -261,25 +262,23 @@ static void add_formats(LogFormats *formats, GHashTable *frame_groups, const jso
             .kind = json_get_text(table, "kind"),
             .role =
                 text_index(json_get_text(table, "role") ?: "failure", role_names, ROLE_HINT + 1),
-            .triggers = strings_of(json_object_get(table, "trigger")),
+            .bit = add_triggers(formats, table, WATCH_FAILURES),
             .start = add_rules(formats, json_object_get(table, "start")),
             .lines = add_rules(formats, json_object_get(table, "lines")),
             .frames = add_frame_rules(formats, frame_groups, json_object_get(table, "frames")),
             .patience = json_get_int(table, "patience") ?: DEFAULT_PATIENCE,
-            .text_follows = json_is_true(json_object_get(table, "text_follows")),
-            .outermost_first = json_is_true(json_object_get(table, "outermost_first")),
-            .from_handler = json_is_true(json_object_get(table, "from_handler")),
-            .needs_stack = json_is_true(json_object_get(table, "needs_stack")),
+            .text_follows = json_get_bool(table, "text_follows"),
+            .outermost_first = json_get_bool(table, "outermost_first"),
+            .from_handler = json_get_bool(table, "from_handler"),
+            .needs_stack = json_get_bool(table, "needs_stack"),
         };
         g_ptr_array_add(formats->formats, format);
-        add_triggers(formats, format->triggers, true);
-        formats->every_line |= format->triggers->len == 0;
+        formats->every_line |= !format->bit;
     }
 }
 
 static void verdict_free(Verdict *verdict)
 {
-    g_ptr_array_unref(verdict->triggers);
     g_ptr_array_unref(verdict->rules);
     g_free(verdict);
 }
@@ -289,14 +288,15 @@ static void add_verdicts(LogFormats *formats)
     size_t i;
     json_t *table;
     json_array_foreach (json_object_get(formats->built_in, "verdict"), i, table) {
+        Meaning means =
+            text_index(json_get_text(table, "means"), meaning_names, G_N_ELEMENTS(meaning_names));
+        Watch least = means >= VERDICT_STEP_FAILED   ? WATCH_FAILURES
+                      : means == VERDICT_CASE_PASSED ? WATCH_CASES
+                                                     : WATCH_PASSES;
         Verdict *verdict = g_new(Verdict, 1);
-        *verdict = (Verdict){
-            text_index(json_get_text(table, "means"), meaning_names, G_N_ELEMENTS(meaning_names)),
-            strings_of(json_object_get(table, "trigger")),
-            add_rules(formats, json_object_get(table, "pattern")),
-        };
+        *verdict = (Verdict){means, add_triggers(formats, table, least),
+                             add_rules(formats, json_object_get(table, "pattern"))};
         g_ptr_array_add(formats->verdicts, verdict);
-        add_triggers(formats, verdict->triggers, verdict->means >= VERDICT_STEP_FAILED);
     }
 }
 
@@ -313,8 +313,7 @@ LogFormats *log_formats_new(const json_t *extra, GError **error)
     *formats = (LogFormats){
         .formats = list_new(format_free),
         .verdicts = list_new(verdict_free),
-        .openers = triggers_new(),
-        .all = triggers_new(),
+        .triggers = {triggers_new(), triggers_new(), triggers_new()},
         .rules = list_new(rule_free),
         .built_in = toml_to_json(document),
         .extra = json_deep_copy(extra),
@@ -333,8 +332,8 @@ void log_formats_free(LogFormats *formats)
     g_ptr_array_unref(formats->formats);
     g_ptr_array_unref(formats->verdicts);
     g_ptr_array_unref(formats->rules);
-    triggers_free(formats->openers);
-    triggers_free(formats->all);
+    for (Watch watch = 0; watch < WATCH_COUNT; watch++)
+        triggers_free(formats->triggers[watch]);
     json_decref(formats->built_in);
     json_decref(formats->extra);
     g_free(formats);

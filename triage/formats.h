@@ -1,4 +1,5 @@
-/* The table of log formats, as the scanner sees it. docs/triage.md gives the meaning of each key. */
+/* The table of log formats, as the scanner sees it. docs/triage.md gives the meaning of each key.
+ */
 #pragma once
 
 #include "base/pattern.h"
@@ -70,10 +71,10 @@ typedef struct {
     const char *name;
     const char *kind;
     Role role;
-    GPtrArray *triggers; /* Strings. With none, every line is tried. */
-    GPtrArray *start;    /* Rule. */
-    GPtrArray *lines;    /* Rule. */
-    GPtrArray *frames;   /* Rule. */
+    uint64_t bit;      /* Among a line's owners if it holds a trigger. 0 to try every line. */
+    GPtrArray *start;  /* Rule. */
+    GPtrArray *lines;  /* Rule. */
+    GPtrArray *frames; /* Rule. */
     int patience;
     bool text_follows;
     bool outermost_first;
@@ -94,15 +95,23 @@ typedef enum {
 
 typedef struct {
     Meaning means;
-    GPtrArray *triggers;
+    uint64_t bit;
     GPtrArray *rules;
 } Verdict;
+
+/* What the scanner looks out for. Each includes those before it. */
+typedef enum {
+    WATCH_FAILURES,
+    WATCH_PASSES,
+    WATCH_CASES,
+    WATCH_COUNT,
+} Watch;
 
 struct LogFormats {
     GPtrArray *formats;  /* Format. */
     GPtrArray *verdicts; /* Verdict. */
-    Triggers *openers;   /* What matters while no report or failure has been seen. */
-    Triggers *all;
+    Triggers *triggers[WATCH_COUNT];
+    unsigned bits_given;
     bool every_line; /* Some format has no trigger. */
     GPtrArray *rules;
     json_t *built_in;

@@ -43,10 +43,12 @@ static const char trampolines[] =
     "_sigtramp __restore_rt __restore __kernel_rt_sigreturn __kernel_sigreturn "
     "__default_sa_restorer __default_rt_sa_restorer KiUserExceptionDispatch* "
     "mainSynchSignalHandler masterSynchSignalHandler JVM_handle_linux_signal "
-    "mono_sigsegv_signal_handler* sigabrt_signal_handler runtime.sigpanic llvm::sys::RunSignalHandlers SignalHandler";
+    "mono_sigsegv_signal_handler* sigabrt_signal_handler runtime.sigpanic "
+    "llvm::sys::RunSignalHandlers SignalHandler";
 
 static const char fatal_names[] =
-    "abort raise panic runtime.gopanic gsignal __assert_fail __assert_fail_base __assert_rtn __assert "
+    "abort raise panic runtime.gopanic gsignal __assert_fail __assert_fail_base __assert_rtn "
+    "__assert "
     "__assert_perror_fail "
     "__libc_message* __libc_fatal malloc_printerr __fortify_fail __chk_fail __stack_chk_fail* "
     "std::terminate __cxa_throw __cxa_rethrow __cxa_pure_virtual g_assertion_message* "
@@ -90,7 +92,8 @@ static bool is_distant_export(const Frame *frame)
         return false;
     const char *module = frame->module ?: "";
     bool is_unix = strchr(module, '/') || strstr(module, ".so") || strstr(module, ".dylib");
-    return frame->symbol_offset >= LONGEST_FUNCTION || !(is_unix || (*module && strstr(frame->function, "::")));
+    return frame->symbol_offset >= LONGEST_FUNCTION ||
+           !(is_unix || (*module && strstr(frame->function, "::")));
 }
 
 char *frame_name(const Frame *frame)
@@ -110,8 +113,11 @@ static bool is_system_module(const char *path)
     return name_listed(module, system_modules);
 }
 
-static bool is_system_file(const char *file)
+static bool is_system_file(const char *file, const char *name)
 {
+    /* A function can be given the line of a template that was inlined into it. */
+    if (name && strstr(file, "/include/c++/") && (strstr(name, "::") || name_is_main(name)))
+        return false;
     if (g_str_has_suffix(file, ".py"))
         return name_listed(file, "*/lib/python* */lib64/python* *\\Lib\\* */Lib/*") &&
                (!strstr(file, "-packages") || name_listed(file, "*pytest* *pluggy*"));
@@ -121,7 +127,7 @@ static bool is_system_file(const char *file)
 bool frame_is_system(const Frame *frame, const char *name)
 {
     return (frame->module && is_system_module(frame->module)) ||
-           (frame->file && is_system_file(frame->file)) ||
+           (frame->file && is_system_file(frame->file, name)) ||
            (name && (name_listed(name, system_names) || g_str_has_prefix(name, "operator new") ||
                      g_str_has_prefix(name, "operator delete")));
 }

@@ -75,7 +75,8 @@ static Likeness compare_callers(const Signature *a, guint i, const Signature *b,
  * track of small inlined functions. The callers' lines show how far the file has moved. */
 static bool fails_at_call(const Signature *shorter, const Signature *fuller, guint hidden)
 {
-    if (!is_signal(shorter) || !is_kind(shorter, fuller->kind) || hidden + 1 >= LINES_KEPT || !shorter->lines[0] || !fuller->lines[hidden])
+    if (!is_signal(shorter) || !is_kind(shorter, fuller->kind) || hidden + 1 >= LINES_KEPT ||
+        !shorter->lines[0] || !fuller->lines[hidden])
         return false;
     int shift = shorter->lines[0] - fuller->lines[hidden];
     return shift == 0 ||
@@ -233,7 +234,8 @@ static Likeness compare_origins(const Signature *a, const Signature *b)
         return LIKE_SAME;
     return !a->origin || !b->origin || !g_strcmp0(a->origin, b->origin_caller) ||
                    !g_strcmp0(b->origin, a->origin_caller)
-               ? LIKE_PROBABLE : LIKE_DIFFERENT;
+               ? LIKE_PROBABLE
+               : LIKE_DIFFERENT;
 }
 
 Likeness signature_likeness(const Signature *a, const Signature *b)

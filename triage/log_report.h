@@ -5,9 +5,9 @@
 
 typedef struct {
     const char *text; /* Ends in a NUL, with no newline. */
-    int64_t number;   /* For distances: counts a lone CR, and each piece of a long line, as a line. */
+    int64_t number; /* For distances: counts a lone CR, and each piece of a long line, as a line. */
     int64_t number_in_file;
-    bool triggered;
+    uint64_t owners;    /* Of the triggers that it holds. */
     const char *before; /* Some of the text that led up to it. */
     size_t before_size;
 } LogLine;

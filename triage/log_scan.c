@@ -14,7 +14,6 @@ enum {
 };
 
 struct LogScan {
-    const LogFormats *formats;
     Evidence *evidence;
     LogStory *story;
     EscapeState escape;
@@ -22,7 +21,7 @@ struct LogScan {
     int64_t pieces; /* Lines read that did not end in a newline. */
     size_t next;    /* The first byte not yet read. */
     size_t size;
-    char line[LONGEST_LINE + 1];
+    char line[LONGEST_LINE + 1 + TRIGGER_PADDING];
     char buffer[BUFFER_SIZE + 1 + TRIGGER_PADDING];
 };
 
@@ -30,7 +29,6 @@ LogScan *log_scan_new(const LogFormats *formats, Evidence *evidence)
 {
     LogScan *scan = g_malloc(sizeof *scan);
     memset(scan, 0, offsetof(LogScan, line));
-    scan->formats = formats;
     scan->evidence = evidence;
     scan->story = log_story_new(formats);
     scan->number = 1;
@@ -52,27 +50,35 @@ static void move_to(LogScan *scan, const char *place)
     scan->next = place - scan->buffer;
 }
 
-static void read_line(LogScan *scan, const char *start, const char *end, bool triggered)
+/* TEXT is SIZE bytes, and has room for a newline and the triggers' padding. */
+static void tell_story(LogScan *scan, LogLine *line, char *text, size_t size)
+{
+    while (size && g_ascii_isspace(text[size - 1]))
+        size--;
+    memset(text + size, '\n', 1 + TRIGGER_PADDING);
+    line->owners = triggers_owners(log_story_triggers(scan->story), text, text + size + 1);
+    text[size] = '\0';
+    line->text = text;
+    log_story_read(scan->story, line);
+}
+
+static void read_line(LogScan *scan, const char *start, const char *end)
 {
     scan->pieces += end[end[0] == '\r'] != '\n';
-    while (end > start && g_ascii_isspace(end[-1]))
-        end--;
+    size_t context = MIN(start - scan->buffer, CONTEXT);
+    LogLine line = {NULL, scan->number + scan->pieces, scan->number, 0, start - context, context};
     memcpy(scan->line, start, end - start);
     scan->line[end - start] = '\0';
-    size_t context = MIN(start - scan->buffer, CONTEXT);
-    LogLine line = {
-        scan->line, scan->number + scan->pieces, scan->number, triggered, start - context, context};
 
     g_autofree char *inner = log_text_unwrap(scan->line);
     if (!inner) {
-        log_story_read(scan->story, &line);
+        tell_story(scan, &line, scan->line, end - start);
         return;
     }
-    line.triggered = true;
     char *rest = NULL;
     for (char *part = strtok_r(inner, "\r\n", &rest); part; part = strtok_r(NULL, "\r\n", &rest)) {
-        line.text = g_strchomp(part);
-        log_story_read(scan->story, &line);
+        g_strlcpy(scan->line, part, LONGEST_LINE);
+        tell_story(scan, &line, scan->line, strlen(scan->line));
     }
 }
 
@@ -96,7 +102,7 @@ static void read_to_trigger(LogScan *scan, const Triggers *triggers, const char 
         start--;
     const char *cut = MIN(limit, start + LONGEST_LINE), *end = line_end(hit, cut);
     move_to(scan, hit);
-    read_line(scan, start, end, true);
+    read_line(scan, start, end);
     move_to(scan, end < cut ? end + 1 : MIN(cut, hit + LONGEST_LINE / 2));
 }
 
@@ -106,18 +112,17 @@ static void read_next_line(LogScan *scan)
     const char *cut = MIN(scan->buffer + scan->size, start + LONGEST_LINE);
     const char *end = line_end(start, cut);
     if (end > start)
-        read_line(scan, start, end, triggers_find(scan->formats->all, start, MIN(end + 1, cut)));
+        read_line(scan, start, end);
     move_to(scan, end < cut ? end + 1 : MIN(cut, start + LONGEST_LINE / 2));
 }
 
 static void read_up_to(LogScan *scan, const char *stop)
 {
     while (scan->buffer + scan->next < stop) {
-        const Triggers *triggers = log_story_triggers(scan->story, scan->number + scan->pieces);
-        if (triggers)
-            read_to_trigger(scan, triggers, stop);
-        else
+        if (log_story_wants_line(scan->story, scan->number + scan->pieces))
             read_next_line(scan);
+        else
+            read_to_trigger(scan, log_story_triggers(scan->story), stop);
     }
 }
 

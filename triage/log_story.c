@@ -10,7 +10,7 @@
 enum {
     MOST_REPORTS = 32,
     DEATH_REACH = 200,  /* Lines from a report to the notice of its process's death. */
-    HINT_REACH = 100, /* Lines from a hint to the verdict that it explains. */
+    HINT_REACH = 100,   /* Lines from a hint to the verdict that it explains. */
     EXPECTED_REACH = 2, /* Lines from "should panic" to the panic. */
     ENDING = 10,        /* A hint this near the log's end is what ended the run. */
 };
@@ -37,6 +37,7 @@ struct LogStory {
     Entry *current;
     int64_t expected_until;
     bool ends_in_failure;
+    Watch watch;
 };
 
 static void entry_free(Entry *entry)
@@ -58,25 +59,25 @@ static bool is_reading(const LogStory *story, int64_t number)
     return story->current && log_report_is_open(story->current->report, number);
 }
 
-const Triggers *log_story_triggers(const LogStory *story, int64_t number)
+bool log_story_wants_line(const LogStory *story, int64_t number)
 {
-    if (is_reading(story, number) || story->formats->every_line)
-        return NULL;
-    return story->entries->len || story->ends_in_failure ? story->formats->all
-                                                         : story->formats->openers;
+    return is_reading(story, number) || story->formats->every_line;
 }
 
-/* A trigger may end in a newline, which LINE has lost. */
-static bool holds_any(const char *line, const GPtrArray *triggers)
+const Triggers *log_story_triggers(const LogStory *story)
 {
-    size_t size = strlen(line);
-    each_in (const char, trigger, triggers) {
-        size_t length = strcspn(trigger, "\r\n");
-        if (trigger[length] ? size >= length && !memcmp(line + size - length, trigger, length)
-                            : strstr(line, trigger) != NULL)
-            return true;
-    }
-    return triggers->len == 0;
+    return story->formats->triggers[story->watch];
+}
+
+/* Passes are common, so they are sought only while they could change something. */
+static void choose_watch(LogStory *story)
+{
+    story->watch = story->ends_in_failure ? WATCH_PASSES : WATCH_FAILURES;
+    each_in (const Entry, entry, story->entries)
+        if (entry->standing == STANDING_OPEN)
+            story->watch =
+                MAX(story->watch,
+                    entry->excused_by == VERDICT_CASE_PASSED ? WATCH_CASES : WATCH_PASSES);
 }
 
 static void expect(LogStory *story, const RuleMatch *found, int64_t number)
@@ -97,7 +98,8 @@ static void judge(LogStory *story, Meaning means, int64_t number)
     each_in (Entry, entry, story->entries) {
         if (entry->standing != STANDING_OPEN)
             continue;
-        entry->is_followed |= is_failure && number - log_report_last_line(entry->report) <= HINT_REACH;
+        entry->is_followed |=
+            is_failure && number - log_report_last_line(entry->report) <= HINT_REACH;
         if (means == VERDICT_FAILED)
             entry->standing = STANDING_CONFIRMED;
         else if (means == VERDICT_STEP_FAILED)
@@ -112,8 +114,7 @@ static bool read_verdict(LogStory *story, const LogLine *line, bool expectations
     each_in (Verdict, verdict, story->formats->verdicts) {
         RuleMatch found;
         if ((verdict->means == VERDICT_EXPECTED) != expectations ||
-            !holds_any(line->text, verdict->triggers) ||
-            !rules_match(verdict->rules, line->text, &found))
+            !(line->owners & verdict->bit) || !rules_match(verdict->rules, line->text, &found))
             continue;
         if (expectations)
             expect(story, &found, line->number);
@@ -193,9 +194,9 @@ static bool read_start(LogStory *story, const LogLine *line)
     each_in (Format, format, story->formats->formats) {
         RuleMatch found;
         bool is_doubtful = format->role == ROLE_HINT ||
-            (format->role == ROLE_FAILURE && format->needs_stack && is_busy &&
-             line->number - log_report_last_line(story->current->report) <= ENDING);
-        if ((is_busy && is_doubtful) || !holds_any(line->text, format->triggers) ||
+                           (format->role == ROLE_FAILURE && format->needs_stack && is_busy &&
+                            line->number - log_report_last_line(story->current->report) <= ENDING);
+        if ((is_busy && is_doubtful) || (format->bit && !(line->owners & format->bit)) ||
             !rules_match(format->start, line->text, &found))
             continue;
         open_report(story, format, line, &found);
@@ -209,10 +210,12 @@ void log_story_read(LogStory *story, const LogLine *line)
     bool reading = is_reading(story, line->number);
     if (reading && log_report_read(story->current->report, line->text, line->number))
         return;
-    if (line->triggered || story->formats->every_line) {
+    if (line->owners || story->formats->every_line) {
         read_verdict(story, line, true);
-        if (read_start(story, line) || read_verdict(story, line, false))
+        if (read_start(story, line) || read_verdict(story, line, false)) {
+            choose_watch(story);
             return;
+        }
     }
     if (reading)
         log_report_offer(story->current->report, line->text);

@@ -7,8 +7,9 @@ typedef struct LogStory LogStory;
 
 LogStory *log_story_new(const LogFormats *formats);
 
-/* The literals that a line from NUMBER on must hold to matter, or NULL if any line may. */
-const Triggers *log_story_triggers(const LogStory *story, int64_t number);
+/* The literals of which a line must hold one in order to matter now, unless it is wanted anyway. */
+const Triggers *log_story_triggers(const LogStory *story);
+bool log_story_wants_line(const LogStory *story, int64_t number);
 
 void log_story_read(LogStory *story, const LogLine *line);
 

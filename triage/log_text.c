@@ -26,25 +26,27 @@ static EscapeState after_byte(EscapeState state, char byte)
 
 size_t log_text_clean(char *to, const char *from, size_t size, EscapeState *state)
 {
-    if (*state == ESCAPE_NONE && !memchr(from, ESCAPE, size) && !memchr(from, '\0', size)) {
-        memcpy(to, from, size);
-        return size;
-    }
-    EscapeState now = *state;
+    const char *in = from, *end = from + size;
+    bool has_nuls = memchr(from, '\0', size);
     char *out = to;
-    for (const char *in = from; in < from + size; in++) {
-        char byte = *in;
+    while (in < end) {
+        if (*state == ESCAPE_NONE && !has_nuls) {
+            const char *escape = memchr(in, ESCAPE, end - in) ?: end;
+            out = mempcpy(out, in, escape - in);
+            if ((in = escape) == end)
+                break;
+        }
+        char byte = *in++;
         if (byte == ESCAPE) {
-            now = ESCAPE_BEGUN;
-        } else if (now == ESCAPE_NONE || byte == '\n') {
-            now = ESCAPE_NONE;
+            *state = ESCAPE_BEGUN;
+        } else if (*state == ESCAPE_NONE || byte == '\n') {
+            *state = ESCAPE_NONE;
             *out = byte;
             out += byte != '\0';
         } else if (byte) {
-            now = after_byte(now, byte);
+            *state = after_byte(*state, byte);
         }
     }
-    *state = now;
     return out - to;
 }
 

@@ -137,9 +137,9 @@ Signature *signature_from_json(const json_t *json)
             (int)json_integer_value(json_array_get(json_object_get(json, "lines"), i));
     signature->own = (int)CLAMP(json_get_int(json, "own"), 0, signature->frames->len);
     signature->decisive = (int)json_get_int(json, "decisive");
-    signature->lost_top = json_is_true(json_object_get(json, "lost_top"));
-    signature->wandering = json_is_true(json_object_get(json, "wandering"));
-    signature->peers_vary = json_is_true(json_object_get(json, "peers_vary"));
+    signature->lost_top = json_get_bool(json, "lost_top");
+    signature->wandering = json_get_bool(json, "wandering");
+    signature->peers_vary = json_get_bool(json, "peers_vary");
     signature->place.offset = json_to_u64(json_object_get(json, "offset"));
     signature->place.caller_offset = json_to_u64(json_object_get(json, "caller_offset"));
     return signature;

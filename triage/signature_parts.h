@@ -5,8 +5,9 @@
 
 /* Kinds that the comparison knows. Any other is an exception's type or a sanitizer's finding. */
 #define KIND_ASSERT "assert"
-#define KIND_FAULT "SIGSEGV" /* SIGBUS too: which one a wild pointer gives depends on the machine. */
-#define KIND_TRAP "SIGILL"   /* SIGTRAP too: __builtin_trap() gives either. */
+#define KIND_FAULT                                                                                 \
+    "SIGSEGV"              /* SIGBUS too: which one a wild pointer gives depends on the machine. */
+#define KIND_TRAP "SIGILL" /* SIGTRAP too: __builtin_trap() gives either. */
 #define KIND_ABORT "SIGABRT"
 #define KIND_CRASH "crash" /* By a signal that is not known. */
 #define KIND_HEAP "heap corruption"
@@ -33,11 +34,11 @@ struct Signature {
     char *kind;
     char *expression;
     char *message;
-    char *file; /* Of the check, without its folder. */
+    char *file;   /* Of the check, without its folder. */
     char *column; /* Unlike a line, it stays put. Only some runtimes give one that does. */
 
     GPtrArray *frames; /* Names, the culprit first. */
-    int own; /* How many of them come before the code of whichever test was running. */
+    int own;           /* How many of them come before the code of whichever test was running. */
     int decisive;      /* How many of them must agree. */
     bool lost_top;     /* Inlining or a tail call may have hidden the true culprit. */
     bool wandering;    /* A spin, sampled in its loop or in anything that the loop calls. */
@@ -45,7 +46,7 @@ struct Signature {
     int lines[LINES_KEPT];
     char *alias; /* The culprit by the log, where `frames` are the core's. */
 
-    bool peers_vary; /* Some may be bystanders, or inlined. */
+    bool peers_vary;  /* Some may be bystanders, or inlined. */
     GPtrArray *peers; /* Sorted names, where several are equally to blame. */
     char *origin;     /* Who freed the memory. */
     char *origin_caller;

@@ -3,6 +3,7 @@
 #include "base/list.h"
 #include "triage/frames.h"
 #include "triage/name.h"
+#include "triage/signals.h"
 
 enum {
     DEEPEST_REPORT = 64, /* Frames that reporting a failure may take. */
@@ -16,7 +17,11 @@ enum {
 /* In the names of handlers for signals that come at any time, and are no sign of failure. */
 static const char timely_words[] =
     "alarm alrm sigalrm timer tick prof sigprof profiler profile sample "
-    "sampler usr sigusr suspend resume preempt interrupt safepoint";
+    "sampler usr sigusr suspend resume preempt interrupt safepoint child chld sigchld int sigint "
+    "term io async";
+static const char crash_words[] = "crash crashed segv sigsegv segfault sigbus fault fatal dump "
+                                  "exception abrt sigabrt backtrace death report";
+static const char handler_words[] = "handler handle signal sig sighandler sigaction trap catch";
 
 static void step_free(TrailStep *step)
 {
@@ -25,26 +30,35 @@ static void step_free(TrailStep *step)
 }
 
 /* Whether the handler whose frames come before TRAMPOLINE went wrong itself, as a profiler's or a
- * collector's may, and was not reporting the failure of the code that it interrupted. */
-static bool handler_is_culprit(const GPtrArray *all, guint trampoline, bool is_dying)
+ * collector's may, and was not reporting the failure of the code that it interrupted. A stack does
+ * not say which signal it was, so this goes by what the handler did and by its name. */
+static bool handler_is_culprit(const GPtrArray *all, guint trampoline)
 {
-    const TrailStep *top = all->pdata[0];
-    if (!is_dying)
-        return trampoline > 0 && top->frame->line && top->name &&
-               !frame_is_system(top->frame, top->name) && !name_is_reporter(top->name) &&
-               !name_has_word(top->name, "crash segv sigsegv dump");
-    const TrailStep *handler = all->pdata[trampoline - 1];
-    return handler->name && name_has_word(handler->name, timely_words);
+    const TrailStep *top = all->pdata[0], *handler = all->pdata[MAX(trampoline, 1) - 1];
+    bool aborted = false;
+    for (guint i = 0; i < MIN(all->len, DEEPEST_REPORT); i++) {
+        const char *name = ((TrailStep *)all->pdata[i])->name ?: "";
+        if (i < trampoline ? name_has_word(name, crash_words) : g_str_equal(name, "abort"))
+            return false;
+        aborted |= g_str_equal(name, "abort");
+    }
+    if (!trampoline || !handler->name)
+        return false;
+    if (aborted)
+        return name_has_word(handler->name, timely_words) ||
+               !name_has_word(handler->name, handler_words);
+    return top->frame->line && top->name && !frame_is_system(top->frame, top->name) &&
+           !name_is_fatal(top->name) && !name_is_reporter(top->name);
 }
 
 /* Where the failure itself starts: below the last frame that is known to be reporting it. */
-static guint skip_reporting(const GPtrArray *all, Trail *trail)
+static guint skip_reporting(const GPtrArray *all, bool after_fault, Trail *trail)
 {
     guint start = 0;
     for (guint i = 0; i < MIN(all->len, DEEPEST_REPORT); i++) {
         const TrailStep *step = all->pdata[i];
         if (frame_is_trampoline(step->frame, step->name)) {
-            if (handler_is_culprit(all, i, start > 0))
+            if (!after_fault && !trail->handled && handler_is_culprit(all, i))
                 break;
             start = i + 1;
             trail->handled = true;
@@ -97,15 +111,21 @@ static guint skip_to_culprit(const GPtrArray *all, guint start, Trail *trail)
 
 Trail *trail_new(const Thread *thread)
 {
+    return trail_after(thread, NULL);
+}
+
+Trail *trail_after(const Thread *thread, const Finding *cause)
+{
     g_autoptr(GPtrArray) all = list_new(step_free);
     each_in (const Frame, frame, thread->frames) {
         TrailStep *step = g_new(TrailStep, 1);
         *step = (TrailStep){frame_name(frame), frame, false};
         g_ptr_array_add(all, step);
     }
+    bool after_fault = signal_is_fault(signal_parse(finding_field(cause, "signal") ?: "0"));
     Trail *trail = g_new(Trail, 1);
     *trail = (Trail){.steps = list_new(step_free), .skipped = list_new(g_free)};
-    guint first = skip_to_culprit(all, skip_reporting(all, trail), trail);
+    guint first = skip_to_culprit(all, skip_reporting(all, after_fault, trail), trail);
     for (guint i = 0; i < all->len; i++) {
         const TrailStep *step = all->pdata[i];
         if (i < first && step->name)

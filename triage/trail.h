@@ -19,6 +19,8 @@ typedef struct {
 
 /* THREAD must outlive it. */
 Trail *trail_new(const Thread *thread);
+/* The same, knowing what the log says. CAUSE may be NULL. */
+Trail *trail_after(const Thread *thread, const Finding *cause);
 void trail_free(Trail *trail);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trail, trail_free)
 

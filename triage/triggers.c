@@ -2,7 +2,7 @@
  * every slot is empty, so the search costs one multiplication and one load for each byte. */
 #include "triage/triggers.h"
 
-#include <stdint.h>
+#include <stdbool.h>
 #include <string.h>
 
 enum {
@@ -10,9 +10,14 @@ enum {
     CHAINS = UINT8_MAX,
 };
 
+typedef struct {
+    const char *text;
+    uint64_t owners;
+} Literal;
+
 struct Triggers {
     uint8_t slots[1 << SLOT_BITS]; /* A chain's number from 1, or 0. */
-    GPtrArray *chains[CHAINS];     /* The literals that may start here. */
+    GArray *chains[CHAINS];        /* The Literals that may start here. */
     unsigned chains_made;
 };
 
@@ -33,11 +38,19 @@ void triggers_free(Triggers *triggers)
     if (!triggers)
         return;
     for (unsigned i = 0; i < CHAINS; i++)
-        g_clear_pointer(&triggers->chains[i], g_ptr_array_unref);
+        g_clear_pointer(&triggers->chains[i], g_array_unref);
     g_free(triggers);
 }
 
-void triggers_add(Triggers *triggers, const char *literal)
+static void add_to_chain(GArray **chain, Literal literal)
+{
+    if (!*chain)
+        *chain = g_array_new(false, false, sizeof(Literal));
+    if (!(*chain)->len || g_array_index(*chain, Literal, (*chain)->len - 1).text != literal.text)
+        g_array_append_val(*chain, literal);
+}
+
+void triggers_add(Triggers *triggers, const char *literal, uint64_t owners)
 {
     /* A literal of three bytes takes the slot of every fourth byte that may follow it. */
     bool is_short = literal[TRIGGER_LEAST] == '\0';
@@ -47,37 +60,43 @@ void triggers_add(Triggers *triggers, const char *literal)
         uint8_t *slot = &triggers->slots[slot_at(head)];
         if (!*slot)
             *slot = fresh;
-        GPtrArray **chain = &triggers->chains[*slot - 1];
-        if (!*chain)
-            *chain = g_ptr_array_new();
-        if (!g_ptr_array_find(*chain, literal, NULL))
-            g_ptr_array_add(*chain, (char *)literal);
+        add_to_chain(&triggers->chains[*slot - 1], (Literal){literal, owners});
     }
 }
 
-static bool starts_here(const Triggers *triggers, const char *at, const char *end)
+static uint64_t owners_at(const Triggers *triggers, const char *at, const char *end)
 {
     uint8_t number = triggers->slots[slot_at(at)];
-    const GPtrArray *chain = number ? triggers->chains[number - 1] : NULL;
+    const GArray *chain = number ? triggers->chains[number - 1] : NULL;
+    uint64_t owners = 0;
     for (guint i = 0; chain && i < chain->len; i++) {
-        const char *literal = chain->pdata[i], *text = at;
-        while (*literal && text < end && *literal == *text)
-            literal++, text++;
-        if (!*literal)
-            return true;
+        const Literal *literal = &g_array_index(chain, Literal, i);
+        const char *wanted = literal->text, *text = at;
+        while (*wanted && text < end && *wanted == *text)
+            wanted++, text++;
+        owners |= *wanted ? 0 : literal->owners;
     }
-    return false;
+    return owners;
 }
 
 const char *triggers_find(const Triggers *triggers, const char *start, const char *end)
 {
     const uint8_t *slots = triggers->slots;
-    for (const char *at = start; at < end; at++) {
+    for (const char *at = start; at < end;) {
         while (end - at > 4 && !(slots[slot_at(at)] | slots[slot_at(at + 1)] |
                                  slots[slot_at(at + 2)] | slots[slot_at(at + 3)]))
             at += 4;
-        if (starts_here(triggers, at, end))
-            return at;
+        for (const char *stop = MIN(at + 4, end); at < stop; at++)
+            if (slots[slot_at(at)] && owners_at(triggers, at, end))
+                return at;
     }
     return NULL;
+}
+
+uint64_t triggers_owners(const Triggers *triggers, const char *start, const char *end)
+{
+    uint64_t owners = 0;
+    for (const char *at = start; (at = triggers_find(triggers, at, end)); at++)
+        owners |= owners_at(triggers, at, end);
+    return owners;
 }

@@ -124,7 +124,8 @@ WordingMatch wording_compare(const char *a, const char *b)
     if (is_aligned && !others && values * 2 < count)
         return WORDING_VALUES;
     g_autofree char *fixed_a = fixed_words(a), *fixed_b = fixed_words(b);
-    bool is_close = (is_aligned && others <= 1) || (*fixed_a && g_str_has_prefix(fixed_b, fixed_a)) ||
+    bool is_close = (is_aligned && others <= 1) ||
+                    (*fixed_a && g_str_has_prefix(fixed_b, fixed_a)) ||
                     (*fixed_b && g_str_has_prefix(fixed_a, fixed_b));
     return is_close ? WORDING_CLOSE : WORDING_DIFFERENT;
 }

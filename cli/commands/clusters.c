@@ -1,10 +1,10 @@
+#include "controller/store/clusters.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/print.h"
 #include "cli/print_cluster.h"
-#include "controller/store/clusters.h"
 #include "controller/store/edits.h"
 #include "controller/store/recluster.h"
 
@@ -18,7 +18,8 @@ typedef struct {
 static bool passes(const json_t *cluster, const Filter *filter)
 {
     g_auto(GStrv) archs = filter->arch ? json_to_strv(json_object_get(cluster, "archs")) : NULL;
-    return (!filter->state || !g_ascii_strcasecmp(json_get_text(cluster, "state"), filter->state)) &&
+    return (!filter->state ||
+            !g_ascii_strcasecmp(json_get_text(cluster, "state"), filter->state)) &&
            (!archs || g_strv_contains((const char *const *)archs, filter->arch)) &&
            (!filter->words || strcasestr(json_get_text(cluster, "title"), filter->words)) &&
            json_get_int(cluster, "last_seen") >= filter->since;
@@ -27,8 +28,9 @@ static bool passes(const json_t *cluster, const Filter *filter)
 static void print_clusters(const json_t *clusters, size_t total)
 {
     if (!json_array_size(clusters)) {
-        print_line(total ? "No cluster is like that."
-                         : "No failures yet. `farm run`, `farm hunt` and `farm import` record them.");
+        print_line(total
+                       ? "No cluster is like that."
+                       : "No failures yet. `farm run`, `farm hunt` and `farm import` record them.");
         return;
     }
     Table *table = table_new(">Id\t>Failures\tLast seen\tState\tOn\tTitle");
@@ -38,8 +40,9 @@ static void print_clusters(const json_t *clusters, size_t total)
         const json_t *archs = json_object_get(cluster, "archs");
         g_autofree char *last = clock_format(json_get_int(cluster, "last_seen"));
         g_autofree char *names = print_join(archs, " ");
-        table_add(table, json_get_text(cluster, "id"), units_count(json_get_int(cluster, "count")).text,
-                  last, json_get_text(cluster, "state"),
+        table_add(table, json_get_text(cluster, "id"),
+                  units_count(json_get_int(cluster, "count")).text, last,
+                  json_get_text(cluster, "state"),
                   json_array_size(archs) == ARCH_COUNT ? "all four" : names,
                   json_get_text(cluster, "title"));
     }

@@ -1,5 +1,5 @@
-#include "cli/print.h"
 #include "cli/editing.h"
+#include "cli/print.h"
 
 static void print_edits(const json_t *edits)
 {
@@ -9,7 +9,7 @@ static void print_edits(const json_t *edits)
     json_array_foreach (edits, i, edit) {
         g_autofree char *time = clock_format(json_get_int(edit, "time"));
         table_add(table, json_get_text(edit, "id"), time, json_get_text(edit, "text"),
-                  json_is_true(json_object_get(edit, "undone")) ? "undone" : NULL);
+                  json_get_bool(edit, "undone") ? "undone" : NULL);
     }
     table_print(table);
 }
@@ -35,5 +35,8 @@ static ExitStatus run_edits(Cli *cli, GError **error)
     return EXIT_DONE;
 }
 
-COMMAND(edits, .name = "edits", .group = GROUP_EDIT, .arguments = "[CLUSTER]", .summary = "List the edits made to clusters, newest first", .examples = "farm edits\n"
-"farm edits 3", .run = run_edits);
+COMMAND(edits, .name = "edits", .group = GROUP_EDIT, .arguments = "[CLUSTER]",
+        .summary = "List the edits made to clusters, newest first",
+        .examples = "farm edits\n"
+                    "farm edits 3",
+        .run = run_edits);

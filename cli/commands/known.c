@@ -1,7 +1,7 @@
-#include "base/units.h"
-#include "cli/print.h"
 #include "controller/store/known.h"
+#include "base/units.h"
 #include "cli/editing.h"
+#include "cli/print.h"
 
 static void print_rules(const json_t *rules)
 {
@@ -13,7 +13,11 @@ static void print_rules(const json_t *rules)
     size_t i;
     json_t *rule;
     json_array_foreach (rules, i, rule)
-        table_add(table, json_get_text(rule, "id"), json_get_text(rule, "state"), units_count(json_get_int(rule, "clusters")).text, units_count(json_get_int(rule, "failures")).text, json_get_text(rule, "ticket"), json_is_true(json_object_get(rule, "is_pattern")) ? "pattern" : "text", json_get_text(rule, "text"));
+        table_add(table, json_get_text(rule, "id"), json_get_text(rule, "state"),
+                  units_count(json_get_int(rule, "clusters")).text,
+                  units_count(json_get_int(rule, "failures")).text, json_get_text(rule, "ticket"),
+                  json_get_bool(rule, "is_pattern") ? "pattern" : "text",
+                  json_get_text(rule, "text"));
     table_print(table);
 }
 
@@ -27,7 +31,10 @@ static void print_matches(const json_t *matches)
     size_t i;
     json_t *match;
     json_array_foreach (matches, i, match)
-        table_add(table, json_get_text(match, "id"), units_count(json_get_int(match, "matched")).text, units_count(json_get_int(match, "failures")).text, json_get_text(match, "state"), json_get_text(match, "title"));
+        table_add(table, json_get_text(match, "id"),
+                  units_count(json_get_int(match, "matched")).text,
+                  units_count(json_get_int(match, "failures")).text, json_get_text(match, "state"),
+                  json_get_text(match, "title"));
     table_print(table);
 }
 
@@ -67,13 +74,17 @@ static ExitStatus run_known(Cli *cli, GError **error)
     if (!rule.text)
         return print_result(cli, store_known_rules(store, error), print_rules);
     if (only_try)
-        return print_result(cli, store_known_try(store, &rule, cli_cancel(cli), error), print_matches);
+        return print_result(cli, store_known_try(store, &rule, cli_cancel(cli), error),
+                            print_matches);
     json_t *record = store_known_add(store, &rule, cli_cancel(cli), error);
     if (record && !cli_wants_json(cli))
         print_matches(json_object_get(record, "matches"));
     return editing_report(cli, record);
 }
 
-COMMAND(known, .name = "known", .group = GROUP_EDIT, .arguments = "[TEXT]", .summary = "List, try, add or remove rules that mark failures as known issues", .examples = "farm known 'Connection reset by peer' --try\n"
-"farm known --pattern 'region_(retire|sweep)' --ticket VM-812\n"
-"farm known --remove 2", .run = run_known);
+COMMAND(known, .name = "known", .group = GROUP_EDIT, .arguments = "[TEXT]",
+        .summary = "List, try, add or remove rules that mark failures as known issues",
+        .examples = "farm known 'Connection reset by peer' --try\n"
+                    "farm known --pattern 'region_(retire|sweep)' --ticket VM-812\n"
+                    "farm known --remove 2",
+        .run = run_known);

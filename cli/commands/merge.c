@@ -12,7 +12,8 @@ static ExitStatus run_merge(Cli *cli, GError **error)
         if (!store || !store_cluster_find(store, ids[i], &clusters[i], error))
             return EXIT_TROUBLE;
         for (guint j = 0; j < i; j++)
-            if (clusters[i] == clusters[j] && !error_usage(error, "%s and %s are one cluster already", ids[j], ids[i]))
+            if (clusters[i] == clusters[j] &&
+                !error_usage(error, "%s and %s are one cluster already", ids[j], ids[i]))
                 return EXIT_USAGE;
     }
 
@@ -26,4 +27,6 @@ static ExitStatus run_merge(Cli *cli, GError **error)
     return editing_report(cli, g_steal_pointer(&records));
 }
 
-COMMAND(merge, .name = "merge", .group = GROUP_EDIT, .arguments = "INTO CLUSTER...", .summary = "Merge clusters into the first one named", .examples = "farm merge 3 7 12", .run = run_merge);
+COMMAND(merge, .name = "merge", .group = GROUP_EDIT, .arguments = "INTO CLUSTER...",
+        .summary = "Merge clusters into the first one named", .examples = "farm merge 3 7 12",
+        .run = run_merge);

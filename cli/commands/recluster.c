@@ -1,7 +1,7 @@
+#include "controller/store/recluster.h"
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/print.h"
-#include "controller/store/recluster.h"
 
 static ExitStatus run_recluster(Cli *cli, GError **error)
 {
@@ -14,8 +14,14 @@ static ExitStatus run_recluster(Cli *cli, GError **error)
     if (cli_wants_json(cli))
         print_json(done);
     else
-        print_line("Failures: %s, of which %s moved. Signatures: %s. Clusters: %s.", units_count(json_get_int(done, "failures")).text, units_count(json_get_int(done, "moved")).text, units_count(json_get_int(done, "signatures")).text, units_count(json_get_int(done, "clusters")).text);
+        print_line("Failures: %s, of which %s moved. Signatures: %s. Clusters: %s.",
+                   units_count(json_get_int(done, "failures")).text,
+                   units_count(json_get_int(done, "moved")).text,
+                   units_count(json_get_int(done, "signatures")).text,
+                   units_count(json_get_int(done, "clusters")).text);
     return EXIT_DONE;
 }
 
-COMMAND(recluster, .name = "recluster", .group = GROUP_EDIT, .arguments = "", .summary = "Make every signature again from its evidence, keeping all edits", .examples = "farm recluster", .run = run_recluster);
+COMMAND(recluster, .name = "recluster", .group = GROUP_EDIT, .arguments = "",
+        .summary = "Make every signature again from its evidence, keeping all edits",
+        .examples = "farm recluster", .run = run_recluster);

@@ -81,8 +81,8 @@ static GPtrArray *group_files(const Triage *triage)
     for (guint i = 0; i < triage->signatures->len; i++) {
         const Signature *signature = triage->signatures->pdata[i];
         if (clusters[i] > groups->len)
-            g_ptr_array_add(groups, g_memdup2(&(Group){clusters[i], signature, json_array()},
-                                              sizeof(Group)));
+            g_ptr_array_add(
+                groups, g_memdup2(&(Group){clusters[i], signature, json_array()}, sizeof(Group)));
         if (!signature)
             continue;
         Group *group = groups->pdata[clusters[i] - 1];
@@ -131,7 +131,8 @@ static void print_groups(const Triage *triage, const GPtrArray *groups)
     json_t *file;
     json_array_foreach (triage->files, i, file) {
         if (json_object_get(file, "error") && count > 1)
-            print_line("Not read: %s: %s", json_get_text(file, "path"), json_get_text(file, "error"));
+            print_line("Not read: %s: %s", json_get_text(file, "path"),
+                       json_get_text(file, "error"));
         else if (triage->all && !json_get_text(file, "cluster"))
             print_line("No failure: %s", json_get_text(file, "path"));
     }
@@ -149,7 +150,8 @@ static ExitStatus conclude(Cli *cli, Triage *triage, GError **error)
     else
         print_groups(triage, groups);
     if (triage->problems > 1)
-        g_prefix_error(&triage->problem, "%d files could not be read; the first: ", triage->problems);
+        g_prefix_error(&triage->problem,
+                       "%d files could not be read; the first: ", triage->problems);
     if (triage->problem)
         g_propagate_error(error, g_steal_pointer(&triage->problem));
     return EXIT_DONE;

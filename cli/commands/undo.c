@@ -8,5 +8,8 @@ static ExitStatus run_undo(Cli *cli, GError **error)
     return editing_report(cli, store ? store_edit_undo(store, cli_arguments(cli)[0], error) : NULL);
 }
 
-COMMAND(undo, .name = "undo", .group = GROUP_EDIT, .arguments = "[EDIT]", .summary = "Undo the latest edit to clusters, or the one named", .examples = "farm undo\n"
-"farm undo 12", .run = run_undo);
+COMMAND(undo, .name = "undo", .group = GROUP_EDIT, .arguments = "[EDIT]",
+        .summary = "Undo the latest edit to clusters, or the one named",
+        .examples = "farm undo\n"
+                    "farm undo 12",
+        .run = run_undo);

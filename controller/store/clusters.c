@@ -34,8 +34,8 @@ static Clusterer *current_clusterer(Txn *txn)
         *mirror = (Mirror){clusterer_new(), epoch, 0};
         txn_set_cache(txn, "clusterer", mirror, mirror_free);
     }
-    Rows *rows =
-        txn_rows(txn, "SELECT id, json, home FROM signatures WHERE id > ? ORDER BY id", mirror->newest);
+    Rows *rows = txn_rows(txn, "SELECT id, json, home FROM signatures WHERE id > ? ORDER BY id",
+                          mirror->newest);
     while (rows_next(rows)) {
         clusterer_add(mirror->clusterer, signature_in(rows, 1), rows_int(rows, 2));
         mirror->newest = rows_int(rows, 0);

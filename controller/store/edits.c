@@ -41,8 +41,8 @@ static json_t *end_with_record(Txn *txn, int64_t edit, GError **error)
     return txn_end(txn, error) ? g_steal_pointer(&record) : NULL;
 }
 
-json_t *edit_finish(Txn *txn, const char *kind, ClusterId cluster, ClusterId other, const char *text,
-                    json_t *before, GError **error)
+json_t *edit_finish(Txn *txn, const char *kind, ClusterId cluster, ClusterId other,
+                    const char *text, json_t *before, GError **error)
 {
     g_autoptr(json_t) taken = before ?: json_object();
     g_autofree char *json = json_to_text(taken);
@@ -67,7 +67,8 @@ bool cluster_state_check(const char *state, GError **error)
     if (text_index(state, states, G_N_ELEMENTS(states) - 1) >= 0)
         return true;
     g_autofree char *hint = text_suggest(state, states);
-    return error_usage(error, "a cluster is open, known, ignored or fixed, not '%s'%s", state, hint);
+    return error_usage(error, "a cluster is open, known, ignored or fixed, not '%s'%s", state,
+                       hint);
 }
 
 static bool check_value(ClusterField field, const char *value, GError **error)
@@ -121,8 +122,8 @@ json_t *store_edit_merge(Store *store, ClusterId cluster, ClusterId into, GError
     if (cluster == into)
         cluster_refuse(txn, "those are one cluster already, %" G_GINT64_FORMAT, into);
     link_cluster(txn, cluster, into);
-    g_autofree char *text =
-        g_strdup_printf("merged cluster %" G_GINT64_FORMAT " into %" G_GINT64_FORMAT, cluster, into);
+    g_autofree char *text = g_strdup_printf(
+        "merged cluster %" G_GINT64_FORMAT " into %" G_GINT64_FORMAT, cluster, into);
     return edit_finish(txn, "merge", cluster, into, text, NULL, error);
 }
 
@@ -134,7 +135,8 @@ static json_t *rehome(Txn *txn, ClusterId cluster, ClusterId home, const char *w
     for (; ids && *ids; ids++) {
         json_t *old = txn_object(txn, find, *ids, cluster);
         if (!old) {
-            cluster_refuse(txn, "cluster %" G_GINT64_FORMAT " has no %s '%s'; `farm show` lists them",
+            cluster_refuse(txn,
+                           "cluster %" G_GINT64_FORMAT " has no %s '%s'; `farm show` lists them",
                            cluster, what, *ids);
             break;
         }
@@ -170,8 +172,10 @@ json_t *store_edit_split(Store *store, ClusterId cluster, const char *const *sig
     cluster_settle(txn, cluster);
     if (txn_int(txn, "SELECT count(DISTINCT cluster_id) FROM sightings WHERE cluster_id IN (?, ?)",
                 cluster, part) < 2)
-        cluster_refuse(txn, "a split must move some of cluster %" G_GINT64_FORMAT "'s failures, and"
-                       " leave some", cluster);
+        cluster_refuse(txn,
+                       "a split must move some of cluster %" G_GINT64_FORMAT "'s failures, and"
+                       " leave some",
+                       cluster);
     g_autofree char *text =
         g_strdup_printf("split cluster %" G_GINT64_FORMAT " from %" G_GINT64_FORMAT, part, cluster);
     return edit_finish(txn, "split", part, cluster, text, before, error);

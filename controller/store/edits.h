@@ -27,12 +27,12 @@ json_t *store_edit_merge(Store *store, ClusterId cluster, ClusterId into, GError
 json_t *store_edit_split(Store *store, ClusterId cluster, const char *const *signatures,
                          const char *const *failures, GError **error);
 
-/* Undoes the edit with the id EDIT; with NULL, the latest that stands. */
-json_t *store_edit_undo(Store *store, const char *edit, GError **error);
+/* Undoes the edit with this ID; with NULL, the latest that stands. */
+json_t *store_edit_undo(Store *store, const char *id, GError **error);
 
 /* The latest records, newest first: those that concern CLUSTER, or all if it is 0. */
 json_t *store_edits(Store *store, ClusterId cluster, GError **error);
 
 /* For the store's files: records an edit and ends TXN. Takes BEFORE, which undoing it is given. */
-json_t *edit_finish(Txn *txn, const char *kind, ClusterId cluster, ClusterId other, const char *text,
-                    json_t *before, GError **error);
+json_t *edit_finish(Txn *txn, const char *kind, ClusterId cluster, ClusterId other,
+                    const char *text, json_t *before, GError **error);

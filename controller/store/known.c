@@ -88,10 +88,11 @@ static ClusterId own_cluster(Txn *txn, int64_t rule, ClusterId like)
 
 static void apply(Txn *txn, int64_t rule, FailureId failure)
 {
-    g_autoptr(json_t) row = txn_object(txn,
-                                       "SELECT f.cluster_id, json AS 'signature:json' FROM failures f"
-                                       " JOIN signatures s ON s.id = signature_id WHERE f.id = ?",
-                                       failure);
+    g_autoptr(json_t) row =
+        txn_object(txn,
+                   "SELECT f.cluster_id, json AS 'signature:json' FROM failures f"
+                   " JOIN signatures s ON s.id = signature_id WHERE f.id = ?",
+                   failure);
     if (!row)
         return;
     ClusterId cluster = json_get_int(row, "cluster_id");
@@ -269,11 +270,12 @@ static void switch_on(Txn *txn, int64_t rule, const char *ids)
 static char *switch_off(Txn *txn, int64_t rule)
 {
     ClusterId own = txn_int(txn, "SELECT cluster_id FROM known_rules WHERE id = ?", rule);
-    char *ids = txn_text(txn,
-                         "SELECT json_group_array(id) FROM (SELECT failure_id AS id FROM pins"
-                         " WHERE home = ?2 UNION ALL SELECT (SELECT max(id) FROM failures f"
-                         " WHERE f.cluster_id = m.cluster_id) FROM known_marks m WHERE rule_id = ?1)",
-                         rule, own);
+    char *ids =
+        txn_text(txn,
+                 "SELECT json_group_array(id) FROM (SELECT failure_id AS id FROM pins"
+                 " WHERE home = ?2 UNION ALL SELECT (SELECT max(id) FROM failures f"
+                 " WHERE f.cluster_id = m.cluster_id) FROM known_marks m WHERE rule_id = ?1)",
+                 rule, own);
     txn_run(txn,
             "UPDATE clusters SET ticket = NULL FROM known_marks m JOIN known_rules r ON r.id = ?1"
             " WHERE rule_id = ?1 AND clusters.id = m.cluster_id AND gave_ticket"
@@ -297,21 +299,22 @@ json_t *store_known_add(Store *store, const KnownRule *rule, Cancel *cancel, GEr
     if (!ids)
         return NULL;
     Txn *txn = txn_write(store);
-    int64_t twin = txn_int(txn, "SELECT id FROM known_rules WHERE active AND (text, is_pattern) = (?, ?)",
-                           rule->text, rule->is_pattern);
+    int64_t twin =
+        txn_int(txn, "SELECT id FROM known_rules WHERE active AND (text, is_pattern) = (?, ?)",
+                rule->text, rule->is_pattern);
     if (twin)
         cluster_refuse(txn, "that is rule %" G_GINT64_FORMAT " already", twin);
-    int64_t id = txn_int(txn,
-                         "INSERT INTO known_rules (text, is_pattern, state, ticket)"
-                         " VALUES (?, ?, ?, ?) RETURNING id",
-                         rule->text, rule->is_pattern, rule->ignores ? "ignored" : "known",
-                         rule->ticket);
+    int64_t id =
+        txn_int(txn,
+                "INSERT INTO known_rules (text, is_pattern, state, ticket)"
+                " VALUES (?, ?, ?, ?) RETURNING id",
+                rule->text, rule->is_pattern, rule->ignores ? "ignored" : "known", rule->ticket);
     switch_on(txn, id, ids);
     g_autoptr(json_t) matches = summarise(txn, ids);
     g_autofree char *quote = text_one_line(rule->text, QUOTE_WIDTH);
     g_autofree char *text = g_strdup_printf("added rule %" G_GINT64_FORMAT ", \"%s\"", id, quote);
-    json_t *record = edit_finish(txn, "add rule", 0, 0, text,
-                                 json_pack("{sI}", "rule", (json_int_t)id), error);
+    json_t *record =
+        edit_finish(txn, "add rule", 0, 0, text, json_pack("{sI}", "rule", (json_int_t)id), error);
     json_object_set_new(record, "rule", json_u64(id));
     json_object_set(record, "matches", matches);
     return record;

@@ -30,10 +30,12 @@ static bool sign_batch(Txn *txn, Signing *signing)
         signing->last_evidence = rows_int(rows, 0);
         if (!signature)
             continue;
-        guint number = GPOINTER_TO_UINT(g_hash_table_lookup(signing->numbers, signature_key(signature)));
+        guint number =
+            GPOINTER_TO_UINT(g_hash_table_lookup(signing->numbers, signature_key(signature)));
         if (!number) {
             number = signing->signatures->len + 1;
-            g_hash_table_insert(signing->numbers, (char *)signature_key(signature), GUINT_TO_POINTER(number));
+            g_hash_table_insert(signing->numbers, (char *)signature_key(signature),
+                                GUINT_TO_POINTER(number));
             g_ptr_array_add(signing->signatures, g_steal_pointer(&signature));
         }
         g_string_append_printf(signing->signed_as, "%s[%" G_GINT64_FORMAT ",%u]",
@@ -48,7 +50,8 @@ static const char make_tables[] =
     "CREATE TEMP TABLE fresh (number INTEGER PRIMARY KEY, kin INTEGER, home INTEGER, id INTEGER);"
     "CREATE INDEX temp.fresh_by_kin ON fresh (kin)";
 
-/* `kin` is the clusterer's group. An old home is inherited by the kin that has most of its failures.
+/* `kin` is the clusterer's group. An old home is inherited by the kin that has most of its
+ * failures.
  */
 static const char choose_homes[] =
     "CREATE TEMP TABLE edited AS SELECT id FROM clusters WHERE coalesce(merged_into, id) IN ("
@@ -102,15 +105,16 @@ static void group_signatures(Txn *txn, Signing *signing)
         txn_run(txn, "INSERT INTO fresh (number, kin) VALUES (?, ?)", i, kin[i]);
     txn_script(txn, choose_homes);
 
-    g_autoptr(json_t) homeless = txn_json(
-        txn, "SELECT fresh.kin, outcome, finished FROM fresh JOIN votes USING (number)"
-             " JOIN failures f ON f.id = example JOIN runs ON runs.id = run_id"
-             " WHERE fresh.home IS NULL GROUP BY fresh.kin");
+    g_autoptr(json_t) homeless =
+        txn_json(txn, "SELECT fresh.kin, outcome, finished FROM fresh JOIN votes USING (number)"
+                      " JOIN failures f ON f.id = example JOIN runs ON runs.id = run_id"
+                      " WHERE fresh.home IS NULL GROUP BY fresh.kin");
     size_t i;
     json_t *row;
     json_array_foreach (homeless, i, row)
         txn_run(txn, "UPDATE fresh SET home = ? WHERE kin = ? AND home IS NULL",
-                cluster_add(txn, "", (Outcome)json_get_int(row, "outcome"), json_get_int(row, "finished")),
+                cluster_add(txn, "", (Outcome)json_get_int(row, "outcome"),
+                            json_get_int(row, "finished")),
                 json_get_int(row, "kin"));
     txn_script(txn, relink);
 }
@@ -123,8 +127,8 @@ static json_t *rewrite(Txn *txn, Signing *signing)
     json_t *row;
     json_array_foreach (fresh, i, row) {
         int64_t number = json_get_int(row, "number");
-        int64_t id =
-            cluster_save_signature(txn, signing->signatures->pdata[number], json_get_int(row, "home"));
+        int64_t id = cluster_save_signature(txn, signing->signatures->pdata[number],
+                                            json_get_int(row, "home"));
         txn_run(txn, "UPDATE fresh SET id = ? WHERE number = ?", id, number);
     }
     txn_script(txn, move_failures);
@@ -167,6 +171,7 @@ json_t *store_recluster(Store *store, Cancel *cancel, GError **error)
 bool store_signatures_stale(Store *store, bool *stale, GError **error)
 {
     Txn *txn = txn_read(store);
-    *stale = txn_int(txn, "SELECT version != ? FROM signatures ORDER BY id LIMIT 1", SIGNATURE_VERSION);
+    *stale =
+        txn_int(txn, "SELECT version != ? FROM signatures ORDER BY id LIMIT 1", SIGNATURE_VERSION);
     return txn_end(txn, error);
 }

@@ -15,7 +15,8 @@ static const struct {
     {"Assertion failed: (n > 0), function sweep, file gc.c, line 12.\n", "assert in sweep: n > 0"},
     {"Assertion failed: n > 0 (gc.c: sweep: 12)\n", "assert in sweep: n > 0"},
     {"Assertion failed: n > 0, file C:\\vm\\gc.c, line 12\n", "assert in gc.c: n > 0"},
-    {"vm: a.cpp:3: std::vector<int> Heap<T>::grow(int) const [with T = long]: Assertion `ok' failed.",
+    {"vm: a.cpp:3: std::vector<int> Heap<T>::grow(int) const [with T = long]: Assertion `ok' "
+     "failed.",
      "assert in Heap::grow: ok"},
     {"malloc(): corrupted top size\n#0  0x01 in abort () from /lib/libc.so.6\n"
      "#1  0x02 in grow_table.part.0 (n=3) at table.c:9\n",
@@ -26,9 +27,11 @@ static const struct {
      "Thread 1 (Thread 0x1 (LWP 1)):\n#0  main () at a.c:3\n",
      "SIGSEGV in mark_slot"},
     {"==7==ERROR: AddressSanitizer: SEGV on unknown address 0x000000000008 (pc 0x1 T0)\n"
-     "    #0 0x1 in strlen (/lib/libc.so.6+0x9)\n    #1 0x2 in vm::Name::hash() const /s/name.cpp:4:2\n",
+     "    #0 0x1 in strlen (/lib/libc.so.6+0x9)\n    #1 0x2 in vm::Name::hash() const "
+     "/s/name.cpp:4:2\n",
      "SIGSEGV in vm::Name::hash"},
-    {"Assert failure(PID 1 [0x1], Thread: 2 [0x2]): Consistency check failed: \nFAILED: t->IsParked()\n"
+    {"Assert failure(PID 1 [0x1], Thread: 2 [0x2]): Consistency check failed: \nFAILED: "
+     "t->IsParked()\n"
      "CORECLR! CHECK::Trigger + 0x1B4 (0x00007ffd`fffb2c7c)\n"
      "CORECLR! Hijack::Finish + 0x2EC (0x00007ffe`003a5e14)\n    File: D:\\s\\hijack.cpp:40\n",
      "assert in Hijack::Finish: t->IsParked()"},
@@ -39,7 +42,8 @@ static const struct {
      "   at System.Diagnostics.Debug.Fail(String m)\n   at Vm.Heap.Pin()\n",
      "assert in Vm.Heap.Pin: pin count 3 went negative"},
     {"Stack overflow.\n   at Vm.Leaf()\nRepeated 9000 times:\n--------------------------------\n"
-     "   at Vm.Walk(Int32)\n   at Vm.Visit(Int32)\n--------------------------------\n   at Vm.Step()\n",
+     "   at Vm.Walk(Int32)\n   at Vm.Visit(Int32)\n--------------------------------\n   at "
+     "Vm.Step()\n",
      "stack overflow in Vm.Visit and Vm.Walk"},
     {"Unhandled Exception:\nSystem.TypeLoadException: T1 ---> System.NullReferenceException: null\n"
      "  at Vm.Bind () [0x00000] in <0d7e>:0 \n   --- End of inner exception stack trace ---\n"
@@ -49,10 +53,13 @@ static const struct {
      "\t/go/proc.go:1 +0x1\n\ngoroutine 1 [chan receive]:\nmain.drain(...)\n\t/s/m.go:4\n",
      "fatal error in main.drain: all goroutines are asleep - deadlock!"},
     {"panic: stale [recovered]\n\tpanic: stale\n\ngoroutine 6 [running]:\nmain.guard.func1()\n"
-     "\t/s/m.go:2 +0x1\npanic({0x1, 0x2})\n\t/go/panic.go:3 +0x2\nmain.rewind(0x3)\n\t/s/m.go:4 +0x3\n",
+     "\t/s/m.go:2 +0x1\npanic({0x1, 0x2})\n\t/go/panic.go:3 +0x2\nmain.rewind(0x3)\n\t/s/m.go:4 "
+     "+0x3\n",
      "panic in main.rewind: stale"},
-    {"thread 'main' panicked at 'assertion failed: n < 4', src/lower.rs:6:5\n", "assert in lower.rs: n < 4"},
-    {"jit 4 queued\njit 5 queued\nthread 'a' panicked at src/a.rs:6:5:\njit 6 queued\nno free slot\n",
+    {"thread 'main' panicked at 'assertion failed: n < 4', src/lower.rs:6:5\n",
+     "assert in lower.rs: n < 4"},
+    {"jit 4 queued\njit 5 queued\nthread 'a' panicked at src/a.rs:6:5:\njit 6 queued\nno free "
+     "slot\n",
      "panic in a.rs: no free slot"},
     {"#\n# Fatal error in ../src/safepoint.cc, line 62\n# unreachable code\n#\n"
      "    /d8(V8_Fatal(char const*, ...)+0x26e) [0x7f01]\n"
@@ -80,7 +87,9 @@ static const struct {
     {"Traceback (most recent call last):\n  File \"<string>\", line 1, in <module>\nNameError: x\n"
      "Program received signal SIGSEGV, Segmentation fault.\n#0  mark_slot () at a.c:2\n",
      "SIGSEGV in mark_slot"},
-    {"a.c:1:10: fatal error: b.h: No such file\npanic: is only a word\nCaught signal 11 on purpose\n", NULL},
+    {"a.c:1:10: fatal error: b.h: No such file\npanic: is only a word\nCaught signal 11 on "
+     "purpose\n",
+     NULL},
 };
 
 static char *title_of(const LogFormats *formats, const char *log, size_t size, size_t piece)
@@ -147,7 +156,8 @@ static void damage(GString *log, const GString *other, Random *random)
         g_string_erase(log, (gssize)at, (gssize)MIN(size, 80));
         break;
     case 1:
-        g_string_insert_len(log, (gssize)at, other->str + from, (gssize)MIN(other->len - from, 400));
+        g_string_insert_len(log, (gssize)at, other->str + from,
+                            (gssize)MIN(other->len - from, 400));
         break;
     default:
         for (uint64_t count = random_below(random, 50) ? 1 : 3000; count; count--)

@@ -57,6 +57,8 @@ static void pairs_join_or_stay_apart(void)
          "__GI_abort sweep main"},
         {true, SIGSEGV, "walk:3 on_signal ^ loop_a main", "walk:3 on_signal ^ loop_b main"},
         {true, SIGABRT, "abort on_tick ^ push main", "abort on_tick ^ grow main"},
+        {true, SIGABRT, "abort reap ^ spawn main", "abort reap ^ main"},
+        {false, SIGABRT, "abort on_signal ^ mark main", "abort on_signal ^ sweep main"},
         {false, SIGABRT, "abort vm_fatal emit_a main", "abort vm_fatal emit_b main"},
         {false, SIGABRT, "abort free vm_free test_a main", "abort free vm_free test_b main"},
         {true, 0, JOINING IDLE LOCK "grow|" LOCK "flush", LOCK "flush|" JOINING LOCK "grow"},
