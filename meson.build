@@ -1,6 +1,6 @@
 project('farm', ['c', 'cpp'],
   version: '0.1.0',
-  license: 'GPL-2.0-or-later',
+  license: 'MIT',
   meson_version: '>=1.0',
   default_options: ['c_std=gnu17', 'cpp_std=gnu++17', 'warning_level=2', 'buildtype=debugoptimized'],
 )
@@ -72,5 +72,6 @@ foreach program : run_command(list_files, 'programs', layers, check: true).stdou
   subdir(program)
 endforeach
 
+subdir('packaging')
 subdir('tests')
 subdir('bench')
