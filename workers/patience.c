@@ -9,12 +9,18 @@
 
 Patience patience_start(const RunSpec *spec, Micros now)
 {
-    return (Patience){.timeout = spec->timeout, .grace = spec->grace, .heard_at = now};
+    return (Patience){.endless = spec->debug_socket != NULL,
+                      .timeout = spec->timeout,
+                      .grace = spec->grace,
+                      .heard_at = now};
 }
 
 PatienceState patience_sample(Patience *patience, const Sample *sample, Micros now, Micros stalled,
                               bool stalling)
 {
+    if (patience->endless)
+        return PATIENCE_LEFT;
+
     /* By our own clock, so that samples which queued up while we were stopped count for nothing. */
     Micros step = MIN(now - patience->heard_at, LONGEST_STEP);
     patience->heard_at = now;

@@ -12,6 +12,7 @@ typedef enum {
 } PatienceState;
 
 typedef struct {
+    bool endless; /* Someone has it in a debugger. */
     Micros timeout;
     Micros grace;
     Micros heard_at; /* When the last sample came. */

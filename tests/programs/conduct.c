@@ -82,6 +82,15 @@ MODE(crash)
     return (args[0] && chdir(args[0])) || in_thread(fault_here);
 }
 
+MODE(reserve_and_crash)
+{
+    size_t size = (size_t)1 << (sizeof size > 4 ? 37 : 29);
+    char *area = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    area[size / 2] = 1;
+    return in_thread(fault_here);
+}
+
 MODE(check)
 {
     assert(never == 42);
@@ -224,6 +233,7 @@ int main(int argc, char **argv)
         int (*run)(char **args);
     } modes[] = {ROW(pass),
                  ROW(crash),
+                 ROW(reserve_and_crash),
                  ROW(check),
                  ROW(deadlock),
                  ROW(spin),

@@ -14,7 +14,6 @@ enum {
     STEPS_WITH_HOOKS = 100,
     STOP_TRIES = 500,
     STEP_WITHOUT_CALLS = 32, /* PTRACE_SYSEMU_SINGLESTEP, which 32-bit ARM lacks. */
-    LONGEST_DUMP = 120 * 1000 * 1000,
 };
 
 /* Each of these dumps core unless the test has its own use for it. SIGABRT is last because it

@@ -185,7 +185,11 @@ Sample watch_sample(Watch *watch)
         sample.cpu += ran;
         queued += waited;
     }
-    sample.progress = is_writing_core(watch) ? 0 : progress_of(sample.elapsed, sample.cpu, queued);
+    sample.progress = progress_of(sample.elapsed, sample.cpu, queued);
+    if (watch->dumping < LONGEST_DUMP && is_writing_core(watch)) {
+        watch->dumping += sample.progress;
+        sample.progress = 0;
+    }
     allow_for_brief_processes(watch, &sample);
 
     free(watch->tasks);

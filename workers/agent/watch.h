@@ -4,6 +4,10 @@
 #include "workers/agent/agent.h"
 #include "workers/agent/proc.h"
 
+enum {
+    LONGEST_DUMP = 120 * 1000 * 1000
+};
+
 typedef struct {
     pid_t pid;
     pid_t tid;
@@ -18,7 +22,8 @@ typedef struct {
     pid_t first; /* The run's first process. */
     int64_t sampled_at;
     int64_t peak_memory;
-    int64_t cpu; /* Of the processes at the last sample. */
+    int64_t dumping; /* How long its processes have spent on their cores. */
+    int64_t cpu;     /* Of the processes at the last sample. */
 
     Process *processes;
     size_t process_count;

@@ -192,6 +192,17 @@ static void add_option(const char ***words, const char *name, const char *value)
     }
 }
 
+/* Empty for all but a debugged run's first process. It goes through a descriptor, because a
+ * socket's path must be short. */
+static const char *debug_socket(const LaunchSettings *settings)
+{
+    static const char note[] = "debugged";
+    if (!settings->mode.debug || note_exists(settings->notes, note, NOTE_NO_PID))
+        return "";
+    note_write(settings->notes, note, NOTE_NO_PID, "", 0);
+    return formatted("/proc/self/fd/%d/" LAUNCH_DEBUG_SOCKET, open(settings->notes, O_PATH));
+}
+
 static _Noreturn void start_emulator(const Launch *launch)
 {
     const LaunchSettings *settings = &launch->settings;
@@ -209,8 +220,9 @@ static _Noreturn void start_emulator(const Launch *launch)
     add_option(&next, "-L", *settings->image ? settings->image : "/");
     if (launch->machine == settings->machine) {
         add_option(&next, "-cpu", settings->cpu);
-        add_option(&next, "-plugin", settings->stalls ? settings->plugin : "");
+        add_option(&next, "-plugin", settings->mode.stalls ? settings->plugin : "");
     }
+    add_option(&next, "-g", debug_socket(settings));
     char **env = pass_environment(launch, &next);
     *next++ = "-0";
     *next++ = launch->argv[0];

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define LAUNCH_SETTINGS_NAME "settings"
+#define LAUNCH_DEBUG_SOCKET "gdb"
 
 enum {
     /* A copy of a host program with this byte of its header set is left alone by binfmt_misc. */
@@ -25,9 +26,15 @@ typedef struct {
     char qemu[LAUNCH_TEXT];
 } LaunchEmulator;
 
+/* What changes from run to run. */
+typedef struct {
+    bool stalls; /* It loads the plugin. */
+    bool debug;  /* Its first process waits for gdb, at LAUNCH_DEBUG_SOCKET among the notes. */
+} LaunchMode;
+
 /* Paths are as a run sees them. Any text may be empty. */
 typedef struct {
-    bool stalls;   /* This run loads the plugin. */
+    LaunchMode mode;
     bool hooks;    /* The emulators are our own. */
     bool redirect; /* They are to send each execve here, since the kernel will not. */
     int machine;   /* The job's: `cpu` and `plugin` are for it alone. */

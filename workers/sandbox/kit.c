@@ -18,7 +18,7 @@ struct Kit {
     StallBoard *board; /* Made for the first run with stalls. */
 
     Fd settings;
-    bool stalls;
+    LaunchMode mode;
 };
 
 typedef struct {
@@ -171,16 +171,16 @@ static bool make_board(Kit *kit, const char *agent_files, GError **error)
     return kit->board != NULL;
 }
 
-bool kit_arm(Kit *kit, const char *agent_files, GBytes *stalls, GError **error)
+bool kit_arm(Kit *kit, const char *agent_files, const RunSpec *spec, GError **error)
 {
-    bool wanted = stalls != NULL;
-    if (wanted && !kit->board && !make_board(kit, agent_files, error))
+    LaunchMode mode = {spec->stalls != NULL, spec->debug_socket != NULL};
+    if (mode.stalls && !kit->board && !make_board(kit, agent_files, error))
         return false;
-    if (wanted != kit->stalls &&
-        pwrite(kit->settings, &wanted, sizeof wanted, offsetof(LaunchSettings, stalls)) < 0)
+    if (memcmp(&mode, &kit->mode, sizeof mode) != 0 &&
+        pwrite(kit->settings, &mode, sizeof mode, offsetof(LaunchSettings, mode)) < 0)
         return error_errno(error, "cannot write the launcher's settings");
-    kit->stalls = wanted;
-    return !wanted || stall_board_arm(kit->board, stalls, error);
+    kit->mode = mode;
+    return !mode.stalls || stall_board_arm(kit->board, spec->stalls, error);
 }
 
 StallBoard *kit_board(const Kit *kit)

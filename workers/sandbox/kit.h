@@ -3,7 +3,7 @@
  * searches, and QEMU's loader searches no other. */
 #pragma once
 
-#include "jobs/job.h"
+#include "jobs/run.h"
 #include "workers/sandbox/link.h"
 #include "workers/stalls/board.h"
 
@@ -14,8 +14,7 @@ Kit *kit_new(const Job *job, AgentPlan *plan, const char *scratch, Cancel *cance
 void kit_free(Kit *kit);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Kit, kit_free)
 
-/* Readies it for a run with the stall plan STALLS, or with NULL for a plain one. AGENT_FILES
- * stands before a path of the agent's to reach it from here. */
-bool kit_arm(Kit *kit, const char *agent_files, GBytes *stalls, GError **error);
+/* Readies it for a run. AGENT_FILES stands before a path of the agent's, to reach it from here. */
+bool kit_arm(Kit *kit, const char *agent_files, const RunSpec *spec, GError **error);
 
 StallBoard *kit_board(const Kit *kit);

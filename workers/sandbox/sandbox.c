@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "workers/host.h"
+#include "workers/launcher/settings.h"
 #include "workers/sandbox/attempt.h"
 #include "workers/sandbox/kit.h"
 #include "workers/sandbox/layout.h"
@@ -124,7 +125,7 @@ static bool send_order(Sandbox *sandbox, const RunSpec *spec, GError **error)
     const char *view = sandbox->plan->text[SETUP_VIEW];
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     RunOrder order = add_start(builder, spec->job, view, spec->seed);
-    if (spec->may_warm && sandbox->plan->setup.hooks) {
+    if (spec->may_warm && !spec->debug_socket && sandbox->plan->setup.hooks) {
         order.kind = kind_of_run(spec);
         add_start(builder, spec->job, view, LONGEST_SEED);
     }
@@ -191,6 +192,12 @@ static Execution *start_execution(const Sandbox *sandbox, GError **error)
     return NULL;
 }
 
+static char *path_from_here(const Sandbox *sandbox, const char *guest)
+{
+    return g_strconcat(sandbox->agent_files, sandbox->plan->setup.confined ? AGENT_ROOT : "", guest,
+                       NULL);
+}
+
 static bool follow(Sandbox *sandbox, Attempt *attempt, Cancel *cancel, GError **error)
 {
     AgentMessage message = {0};
@@ -201,23 +208,32 @@ static bool follow(Sandbox *sandbox, Attempt *attempt, Cancel *cancel, GError **
     Venue *venue = sandbox->venue;
     if (venue)
         return venue->fetch(venue, attempt->execution, &sandbox->last, cancel, error);
-    g_autofree char *root =
-        g_strconcat(sandbox->agent_files, sandbox->plan->setup.confined ? AGENT_ROOT : "/", NULL);
+    g_autofree char *root = path_from_here(sandbox, "/");
     attempt->execution->root = open(root, O_PATH | O_CLOEXEC);
     return attempt->execution->root >= 0 || error_errno(error, "cannot reach the run's files");
+}
+
+/* A debugger's socket is a link, which leads nowhere until QEMU listens. */
+static bool arm(Sandbox *sandbox, const RunSpec *spec, GError **error)
+{
+    if (!sandbox->kit)
+        return (!spec->stalls && !spec->debug_socket) ||
+               error_fail(error, "only the qemu-user engine can stall threads or wait for gdb");
+    if (spec->debug_socket) {
+        g_autofree char *notes = path_from_here(sandbox, sandbox->plan->text[SETUP_NOTES]);
+        g_autofree char *socket = g_build_filename(notes, LAUNCH_DEBUG_SOCKET, NULL);
+        unlink(spec->debug_socket);
+        if (symlink(socket, spec->debug_socket) < 0)
+            return error_errno(error, "cannot make %s", spec->debug_socket);
+    }
+    return kit_arm(sandbox->kit, sandbox->agent_files, spec, error);
 }
 
 static Execution *sandbox_run(void *session, const RunSpec *spec, Cancel *cancel, GError **error)
 {
     Sandbox *sandbox = session;
-    if (spec->stalls && !sandbox->kit) {
-        error_format(error, ERROR_FAILED, "the native engine cannot stall threads");
-        return NULL;
-    }
     g_autoptr(Execution) execution = start_execution(sandbox, error);
-    if (!execution ||
-        (sandbox->kit && !kit_arm(sandbox->kit, sandbox->agent_files, spec->stalls, error)) ||
-        !send_order(sandbox, spec, error))
+    if (!execution || !arm(sandbox, spec, error) || !send_order(sandbox, spec, error))
         return NULL;
 
     Attempt attempt = {execution, sandbox->plan, &sandbox->last,

@@ -5,9 +5,11 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "guest.h"
 #include "notes.h"
 
 int do_sigaction(int signal, const void *action, void *old, unsigned long restorer);
@@ -17,6 +19,9 @@ void __real_signal_init(const char *map), __wrap_signal_init(const char *map);
 void __real_process_pending_signals(void *cpu), __wrap_process_pending_signals(void *cpu);
 void __real_stop_all_tasks(void), __wrap_stop_all_tasks(void);
 void __real_preexit_cleanup(void *cpu, int code), __wrap_preexit_cleanup(void *cpu, int code);
+typedef int RegionFunc(void *data, GuestWord start, GuestWord end, unsigned long flags);
+int __real_walk_memory_regions(void *data, RegionFunc *func);
+int __wrap_walk_memory_regions(void *data, RegionFunc *func);
 ssize_t __real_write(int fd, const void *data, size_t size);
 ssize_t __wrap_write(int fd, const void *data, size_t size);
 int __real_getrlimit64(int resource, struct rlimit64 *limit);
@@ -24,8 +29,10 @@ int __wrap_getrlimit64(int resource, struct rlimit64 *limit);
 int __real_kill(pid_t pid, int signal), __wrap_kill(pid_t pid, int signal);
 
 enum {
-    PAGE = 4096,
-    PIECE = 64 * PAGE,
+    PIECE = 64 * GUEST_PAGE,
+    HUGE_REGION = 256 << 20,
+    CHUNK = 16 << 20,
+    MOST_REGIONS = 60000, /* An ELF header counts to 65535. */
 };
 
 static void (*interrupt_guest)(int, siginfo_t *, void *);
@@ -124,6 +131,54 @@ static bool is_zeros(const char *bytes, size_t size)
     return bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
 }
 
+typedef struct {
+    GuestWord start;
+    GuestWord end;
+    unsigned long flags;
+} Region;
+
+static Region regions[MOST_REGIONS];
+static size_t region_count;
+
+static bool was_touched(GuestWord start, size_t size)
+{
+    static unsigned char resident[CHUNK / GUEST_PAGE];
+    memset(resident, 0, sizeof resident);
+    return mincore(guest_memory(start), size, resident) < 0 ||
+           !is_zeros((char *)resident, sizeof resident);
+}
+
+/* A sanitizer's shadow takes terabytes, far too much even to skip through. So of a huge region, the
+ * chunks that were never touched are left out. */
+static int list_region(void *unused, GuestWord start, GuestWord end, unsigned long flags)
+{
+    (void)unused;
+    bool thin =
+        flags & GUEST_PAGE_READABLE && flags & GUEST_PAGE_ANONYMOUS && end - start >= HUGE_REGION;
+    for (GuestWord at = start, size = 0; at != end && region_count < MOST_REGIONS; at += size) {
+        size = thin && end - at > CHUNK ? CHUNK : end - at;
+        unsigned long shown = thin && !was_touched(at, size) ? 0 : flags;
+        if (at != start && regions[region_count - 1].flags == shown)
+            regions[region_count - 1].end += size;
+        else
+            regions[region_count++] = (Region){at, at + size, shown};
+    }
+    return 0;
+}
+
+/* QEMU goes over the regions several times for one core, and must find the same each time. */
+int __wrap_walk_memory_regions(void *data, RegionFunc *func)
+{
+    if (own_memory < 0)
+        return __real_walk_memory_regions(data, func);
+    if (region_count == 0)
+        __real_walk_memory_regions(NULL, list_region);
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < region_count; i++)
+        result = func(data, regions[i].start, regions[i].end, regions[i].flags);
+    return result;
+}
+
 /* Most of a core is stack and heap that were never touched: leave holes there. Reading through
  * /proc turns a page that cannot be read into a hole too, where QEMU would give up. */
 static ssize_t write_sparsely(int fd, const void *data, size_t size)
@@ -131,14 +186,14 @@ static ssize_t write_sparsely(int fd, const void *data, size_t size)
     static char piece[PIECE];
     ssize_t got = pread(own_memory, piece, size < PIECE ? size : PIECE, (off_t)(uintptr_t)data);
     off_t start = lseek(fd, 0, SEEK_CUR);
-    for (ssize_t at = 0; at < got; at += PAGE) {
-        ssize_t part = got - at < PAGE ? got - at : PAGE;
+    for (ssize_t at = 0; at < got; at += GUEST_PAGE) {
+        ssize_t part = got - at < GUEST_PAGE ? got - at : GUEST_PAGE;
         if (!is_zeros(piece + at, (size_t)part) &&
             pwrite(fd, piece + at, (size_t)part, start + at) != part)
             return -1;
     }
     if (got <= 0)
-        got = size < PAGE ? (ssize_t)size : PAGE;
+        got = size < GUEST_PAGE ? (ssize_t)size : GUEST_PAGE;
     return ftruncate(fd, start + got) < 0 || lseek(fd, got, SEEK_CUR) < 0 ? -1 : got;
 }
 

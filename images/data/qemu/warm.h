@@ -3,30 +3,10 @@
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
-#if defined(FARM_GUEST_ARM) || defined(FARM_GUEST_I386)
-typedef uint32_t GuestWord;
-#else
-typedef uint64_t GuestWord;
-#endif
+#include "guest.h"
 
-/* QEMU's own. */
-extern uintptr_t guest_base;
-extern __thread void *thread_cpu;
-int page_get_flags(GuestWord address);
-
-enum {
-    GUEST_PAGE = 4096,
-    GUEST_PAGE_EXECUTABLE = 0x4,
-    GUEST_PAGE_VALID = 0x8,
-    GUEST_PAGE_WRITABLE = 0x10,
-};
-
-static inline void *guest_memory(uint64_t address)
-{
-    return (void *)(guest_base + (uintptr_t)address);
-}
+extern __thread void *thread_cpu; /* QEMU's own. */
 
 /* blocks.c, in the zygote */
 
