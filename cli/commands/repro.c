@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "cli/revision_options.h"
 #include "cli/summary.h"
+#include "controller/chaos/live.h"
 #include "controller/store/clusters.h"
 #include "controller/trials.h"
 
@@ -24,20 +25,36 @@ static ExitStatus run_trials(Cli *cli, Farm *farm, TrialSpec *spec, GError **err
     return cli_summary(cli, summary, error);
 }
 
+static ExitStatus run_under_gdb(Farm *farm, const LiveSpec *spec, GError **error)
+{
+    bool failed = false;
+
+    if (!live_debug(farm, spec, &failed, error))
+        return EXIT_TROUBLE;
+    return failed ? EXIT_TEST_FAILED : EXIT_DONE;
+}
+
 static ExitStatus repro(Cli *cli, GError **error)
 {
     g_auto(RevisionOptions) what = {0};
     g_autofree char *time = NULL;
+    gboolean gdb = FALSE;
     TrialSpec spec = {.purpose = PURPOSE_REPRO, .runs = G_MININT64};
     const GOptionEntry options[] = {
         {"runs", 0, 0, G_OPTION_ARG_INT64, &spec.runs, "Run it this often (default 10)", "N"},
         {"for", 0, 0, G_OPTION_ARG_FILENAME, &time, "Run it for this long", "TIME"},
+        {"gdb", 0, 0, G_OPTION_ARG_NONE, &gdb, "Run it under gdb until it fails, and stop there",
+         NULL},
         REVISION_OPTION_ENTRIES(what),
         {0},
     };
     cli_accept_run_options(cli);
-    if (!cli_parse(cli, options, 1, 1, error) || !cli_time("--for", time, &spec.time, error))
+    if (!cli_parse(cli, options, 1, CLI_ANY, error) || !cli_time("--for", time, &spec.time, error))
         return EXIT_USAGE;
+    const char *const *extra = (const char *const *)cli_arguments(cli) + 1;
+    if (*extra && !(gdb && cli_dashes_at(cli) == 1))
+        return error_usage(error,
+                           "repro takes one cluster; with --gdb, arguments for gdb go after --");
     if (spec.runs == G_MININT64)
         spec.runs = time ? G_MAXINT64 : DEFAULT_RUNS;
     if (spec.runs < 1)
@@ -57,12 +74,15 @@ static ExitStatus repro(Cli *cli, GError **error)
         target ? steering_for_cluster(farm, target, spec.cluster, error) : NULL;
     if (!steering)
         return EXIT_TROUBLE;
+    if (gdb)
+        return run_under_gdb(farm, &(LiveSpec){target, steering, failure, spec.runs, extra}, error);
     spec.target = target;
     spec.steering = steering;
     return run_trials(cli, farm, &spec, error);
 }
 
-COMMAND(repro, .name = "repro", .group = GROUP_INVESTIGATE, .arguments = "CLUSTER",
+COMMAND(repro, .name = "repro", .group = GROUP_INVESTIGATE,
+        .arguments = "CLUSTER [-- GDB-ARGUMENTS...]",
         .summary = "Make a cluster's failure happen again, by its best known recipe",
         .examples = "farm repro 3\n"
                     "farm repro 3 --runs 100 --rev v2.1\n"

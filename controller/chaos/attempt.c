@@ -98,7 +98,9 @@ static PolicyStep finished(Policy *policy, const Order *order, const Ending *end
 
 bool attempt_run(const Rig *rig, Attempt *attempt, GError **error)
 {
-    Running state = {{next, finished, tick}, rig, attempt, 0, 0};
+    Running state = {.policy = {.next = next, .finished = finished, .tick = tick},
+                     .rig = rig,
+                     .attempt = attempt};
     return loop_run(rig->farm->loop, &state.policy, rig->share, rig->cancel, error);
 }
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "controller/chaos/sifter.h"
+
 enum {
     MOST_ORDERS = 1 << 16,
     TAKES = 3,
@@ -20,6 +22,7 @@ static const double added_share = 0.8;
 struct Explorer {
     Profile *profile;
     Random random;
+    Sifter *sifter;
     Aim *aim;
     double aim_share;
     GHashTable *orders; /* Pairs of places at which one thread followed another. */
@@ -37,12 +40,13 @@ static Record *record_of(const Explorer *explorer, int index)
     return records_at(explorer->profile->records, Record, index);
 }
 
-Explorer *explorer_new(Profile *profile, uint64_t seed)
+Explorer *explorer_new(Profile *profile, Job *job)
 {
     Explorer *explorer = g_new0(Explorer, 1);
 
     explorer->profile = profile;
-    explorer->random.state = seed;
+    explorer->random.state = (uint64_t)g_random_int() << 32 | g_random_int();
+    explorer->sifter = sifter_new(job);
     explorer->orders = g_hash_table_new(NULL, NULL);
     explorer->victims = g_hash_table_new(NULL, NULL);
     g_array_set_size(profile->records, RECORD_COUNT);
@@ -57,6 +61,7 @@ void explorer_free(Explorer *explorer)
     if (!explorer)
         return;
     aim_free(explorer->aim);
+    sifter_free(explorer->sifter);
     profile_free(explorer->profile);
     g_hash_table_unref(explorer->orders);
     g_hash_table_unref(explorer->victims);
@@ -77,10 +82,16 @@ void explorer_aim(Explorer *explorer, Aim *aim, double share)
     aim_update(aim, explorer->profile, true, false);
 }
 
+static void look_up(Explorer *explorer, bool changed, bool wait)
+{
+    sifter_update(explorer->sifter, explorer->profile, changed, wait);
+    if (explorer->aim)
+        aim_update(explorer->aim, explorer->profile, changed, wait);
+}
+
 void explorer_await_aim(Explorer *explorer)
 {
-    if (explorer->aim)
-        aim_update(explorer->aim, explorer->profile, false, true);
+    look_up(explorer, false, true);
 }
 
 static uint16_t choose_scope(Explorer *explorer)
@@ -100,8 +111,7 @@ static Terrain survey(Explorer *explorer)
     const Record *known = ordinary->runs > 0 ? ordinary : record_of(explorer, RECORD_LEARNING);
     double scale = known == ordinary ? 1 : 0.5;
 
-    if (explorer->aim)
-        aim_update(explorer->aim, explorer->profile, false, false);
+    look_up(explorer, false, false);
     const Take *take = explorer->takes[random_below(&explorer->random, TAKES)];
     return (Terrain){
         .profile = explorer->profile,
@@ -200,8 +210,7 @@ void explorer_learn(Explorer *explorer, const StallTrace *trace)
     bool fruitful = profile_learn(explorer->profile, trace) > explorer->profile->sites->len / 400;
 
     explorer->learn_gap = MIN(fruitful ? explorer->learn_gap + 1 : explorer->learn_gap * 2, 1000);
-    if (explorer->aim)
-        aim_update(explorer->aim, explorer->profile, true, false);
+    look_up(explorer, true, false);
 }
 
 /* Learning goes on while it finds more, but never takes more than a small part of the time. */

@@ -8,8 +8,8 @@
 
 typedef struct Explorer Explorer;
 
-/* Takes PROFILE. */
-Explorer *explorer_new(Profile *profile, uint64_t seed);
+/* Takes PROFILE, which is of JOB. */
+Explorer *explorer_new(Profile *profile, Job *job);
 void explorer_free(Explorer *explorer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Explorer, explorer_free)
 
@@ -17,6 +17,8 @@ Profile *explorer_profile(Explorer *explorer);
 
 /* Takes AIM, which then gets SHARE of the runs. */
 void explorer_aim(Explorer *explorer, Aim *aim, double share);
+
+/* Waits for what is being looked up in the background. */
 void explorer_await_aim(Explorer *explorer);
 
 /* These set SPEC's stalls. */

@@ -8,7 +8,6 @@ typedef struct {
     Steering *steering;
     const StoredFailure *failure;
     int64_t runs;             /* It gives up after this many have passed. */
-    const char *gdb;          /* NULL for gdb-multiarch. */
     const char *const *extra; /* More arguments for gdb, which take effect at the failure. */
 } LiveSpec;
 

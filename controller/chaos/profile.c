@@ -80,7 +80,8 @@ static double module_worth(const StallModule *module)
 static double site_worth(const ProfileSite *site)
 {
     double rarity = MAX(pow(1 + site->count / 3.0, -0.75), 0.012);
-    return rarity * (site->flags & SITE_SHARED ? 1 : 0.004 * rarity) *
+    return rarity * ((site->flags & SITE_SIFTED) && (site->flags & SITE_RUNTIME) ? 0.01 : 1) *
+           (site->flags & SITE_SHARED ? 1 : 0.004 * rarity) *
            (site->flags & (SITE_WRAPPER | SITE_SPAWNS) ? 0.06 : 1) *
            (site->flags & SITE_HANDLER ? 2 : 1);
 }
@@ -128,7 +129,7 @@ static bool is_added(const Stretch *stretch, const Stretch *largest)
 }
 
 /* A small library beside a huge runtime must not be drowned by it. */
-static void weigh(Profile *profile)
+void profile_weigh(Profile *profile)
 {
     g_autoptr(GArray) stretches = find_stretches(profile);
     const Stretch *largest = NULL;
@@ -141,7 +142,7 @@ static void weigh(Profile *profile)
         bool added = largest->shared > LARGE_PROFILE / 4 && is_added(stretch, largest);
         for (ProfileSite *site = stretch->start; site < stretch->end; site++) {
             site->weight = (float)(scale * site_worth(site));
-            site->flags &= ~(SITE_AIMED | SITE_ADDED);
+            site->flags &= ~SITE_ADDED;
             site->flags |= (runtime ? SITE_RUNTIME : 0) | (added ? SITE_ADDED : 0);
         }
     }
@@ -159,7 +160,9 @@ Profile *profile_load(const char *path)
         return profile_new();
     each_record (StallModule, module, profile->modules)
         module->path[MAX_PATH - 1] = '\0';
-    weigh(profile);
+    each_record (ProfileSite, site, profile->sites)
+        site->flags &= ~SITE_AIMED;
+    profile_weigh(profile);
     return g_steal_pointer(&profile);
 }
 
@@ -289,7 +292,7 @@ guint profile_learn(Profile *profile, const StallTrace *trace)
     g_autoptr(GHashTable) tried = replace_modules(profile, trace);
     guint news = add_sites(profile, trace, tried);
     add_groups(profile, trace);
-    weigh(profile);
+    profile_weigh(profile);
     return news;
 }
 

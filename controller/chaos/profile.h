@@ -9,6 +9,7 @@ enum {
     SITE_AIMED = 64,
     SITE_RUNTIME = 128,   /* In the C or C++ library, whose insides are seldom at fault. */
     SITE_ADDED = 256,     /* In a small module of the user's, loaded into a large program. */
+    SITE_SIFTED = 512,    /* See sifter.h. */
     LARGE_PROFILE = 2500, /* Shared sites. */
     RARE_COUNT = 32,
 };
@@ -56,6 +57,9 @@ bool profile_is_stale(const Profile *profile, const StallTrace *trace);
 /* Adds a learning run. A module that was rebuilt replaces its old build, and code in it that did
  * not change still counts as tried, so new code is searched first. Gives the new shared sites. */
 guint profile_learn(Profile *profile, const StallTrace *trace);
+
+/* After sites' flags have changed. */
+void profile_weigh(Profile *profile);
 
 /* NULL if there is none. */
 ProfileSite *profile_site(const Profile *profile, Place place);

@@ -78,7 +78,7 @@ Explorer *quarry_explorer(const Quarry *quarry, const Farm *farm, Target *target
     }
     aim_names_of(quarry->failure->evidence, names->len ? 2 : 10, names);
 
-    Explorer *explorer = explorer_new(profile, (uint64_t)g_random_int() << 32 | g_random_int());
+    Explorer *explorer = explorer_new(profile, target->job);
     explorer_aim(explorer, aim_new(target->job, (const char *const *)names->pdata, false),
                  aimed_share);
     return explorer;

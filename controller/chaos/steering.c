@@ -109,8 +109,7 @@ Steering *steering_search(Farm *farm, Target *target, GError **error)
 
     steering->saved = clock_now();
     steering->profile_path = quarry_profile_path(farm, target);
-    steering->explorer = explorer_new(profile_load(steering->profile_path),
-                                      (uint64_t)g_random_int() << 32 | g_random_int());
+    steering->explorer = explorer_new(profile_load(steering->profile_path), target->job);
     return aim_search(farm, target, steering->explorer, error) ? g_steal_pointer(&steering) : NULL;
 }
 

@@ -62,9 +62,12 @@ test_own_deadline_is_labelled() {
     contains out "tight deadline"
 }
 
-test_verify_a_program_rebuilt_in_place() {
+test_debug_then_verify_a_program_rebuilt_in_place() {
     compile x86-64 "$races/double_fetch.c" -o racy
     finds ./racy
+    expect 1 farm repro "$id" --gdb --runs 50 -- -batch -ex 'print profiler'
+    contains out "SIGSEGV"
+    contains out "in report"
     compile x86-64 -DFIXED "$races/double_fetch.c" -o racy
     expect 0 farm verify --json "$id"
     holds '.verdict == "fixed" and .confidence >= 0.99 and .control.recipe.failed > 0'
