@@ -35,7 +35,7 @@ Product *product_new(Farm *farm, const Revision *revision, Variant variant, Buil
             return NULL;
         }
         product->commit = store_local_build(farm->store, product->folder, error);
-    } else if (revision->commit) {
+    } else if (build) {
         product->folder = g_strdup(build->folder);
         product->commit = store_commit(farm->store, revision->commit, revision->local, error);
         if (product->commit &&

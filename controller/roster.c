@@ -109,14 +109,16 @@ static Target *make_target(Roster *roster, const Kit *kit, Outcome *outcome, GEr
     g_autofree char *obstacle = g_strdup(g_hash_table_lookup(roster->obstacles, key));
     g_mutex_unlock(&roster->lock);
 
-    while (!obstacle) {
+    if (!obstacle) {
         g_autoptr(GError) cause = NULL;
-        Target *target = target_new(roster->farm, &seat->cell, kit->product, &seat->engine,
-                                    roster->cancel, &cause);
-        if (target)
+        Target *target = NULL;
+        do {
+            g_clear_error(&cause);
+            target = target_new(roster->farm, &seat->cell, kit->product, &seat->engine,
+                                roster->cancel, &cause);
+        } while (error_is(cause, ERROR_NO_SPACE) && cancel_sleep(roster->cancel, 5 * SECOND));
+        if (!cause)
             return target;
-        if (error_is(cause, ERROR_NO_SPACE) && cancel_sleep(roster->cancel, 5 * SECOND))
-            continue;
         if (error_is(cause, ERROR_USAGE) || cancel_is_set(roster->cancel)) {
             g_propagate_error(error, g_steal_pointer(&cause));
             return NULL;
