@@ -263,6 +263,18 @@ static void vacate_variant(Roster *roster, Variant variant)
     }
 }
 
+static int lane_of(const Farm *farm, const Seat *seat)
+{
+    const ImageSpec *image = matrix_image(farm->project, &seat->cell);
+    bool local_only = image->kind == IMAGE_FOLDER && g_str_equal(image->path, "/");
+    Arch arch = seat->cell.arch;
+
+    /* A cell that nobody can run needs a turn too, in which making its target says why. */
+    if (!farm_runs_here(farm, seat->engine, arch) && (local_only || !farm->workers))
+        return (int)(ENGINE_QEMU_USER * ARCH_COUNT + arch);
+    return (int)(seat->engine * ARCH_COUNT + arch) + (local_only ? LOCAL_LANES : 0);
+}
+
 static Seat *add_seat(Roster *roster, const Cell *cell, CellHistory *history)
 {
     const EngineKind *engine = roster->options.engine;
@@ -272,10 +284,7 @@ static Seat *add_seat(Roster *roster, const Cell *cell, CellHistory *history)
                    .cell = *cell,
                    .engine = engine ? *engine : matrix_engine(roster->farm->project, cell),
                    .manner = manner_from(history)};
-    const ImageSpec *image = matrix_image(roster->farm->project, cell);
-    bool local_only = image->kind == IMAGE_FOLDER && g_str_equal(image->path, "/");
-    history->arm.lane =
-        (int)(seat->engine * ARCH_COUNT + cell->arch) + (local_only ? LOCAL_LANES : 0);
+    history->arm.lane = lane_of(roster->farm, seat);
     history->arm.data = seat;
     seat->arm = scheduler_add(roster->scheduler, &history->arm);
     g_hash_table_insert(roster->seats, &seat->id, seat);

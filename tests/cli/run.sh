@@ -130,6 +130,8 @@ test_hunt_stops_at_a_failure_and_leaves_a_farm() {
     holds '.failed == 3'
     expect 0 farm hunt --json --runs 7 -- './the program' 1
     holds '.runs == 7 and .passed == 7'
+    expect 3 farm hunt --json --engine native -- './the program' 1
+    holds '.infra_errors == 1 and (.not_tested[0].reason | contains("natively"))'
 }
 
 test_bad_usage_is_named() {
