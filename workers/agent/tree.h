@@ -1,0 +1,32 @@
+/* Puts together the folders that a run sees. */
+#pragma once
+
+#include "workers/agent/agent.h"
+#include "workers/agent/areas.h"
+
+enum {
+    /* Past these, what would be copied is shown read-only. */
+    LARGEST_COPY = 16 << 20,
+    COPIED_BYTES = 64 << 20,
+    COPIED_ENTRIES = 2000,
+};
+
+typedef struct {
+    bool confined;
+    int storage; /* Holds the areas, if confined. */
+    int root;
+    Areas *areas;
+    int area_count;
+    int64_t bytes_left; /* To copy. */
+    int entries_left;
+    bool overlaid;
+} Tree;
+
+/* In STORAGE, the folder at AGENT_STORAGE, which it takes. */
+Tree tree_mount(const Agent *agent, int storage);
+
+/* In the folder that the setup names. */
+Tree tree_copy(const Agent *agent);
+
+/* Closes its descriptors, and leaves its mounts and files. */
+void tree_close(Tree *tree);
