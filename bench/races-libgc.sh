@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# A race planted in the suspension code of Debian's libgc: a thread acknowledges that it has stopped
+# a few instructions before it has saved its stack pointer. CPU time to the first failure, steered
+# under QEMU against a native loop. Downloads the source.
+#   HUNTS=3  hunts     FOR=10m  the longest hunt     NATIVE=2m  the native loop
+# shellcheck source=../tests/support/lib.sh
+. "$(dirname "$0")/../tests/support/lib.sh"
+: "${HUNTS:=3}" "${FOR:=10m}" "${NATIVE:=2m}"
+export FARM_TEST_TIMEOUT=7200
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+cat "$FARM_SOURCE/images/data/scripts/common.sh" - <<'END' | bash
+start_private_apt bookworm "$(dpkg --print-architecture)" deb-src
+private_apt source --download-only --only-source libgc
+dpkg-source --no-check -x libgc_*.dsc gc >/dev/null
+END
+mkdir include && ln -s ../gc/include include/gc
+sed -i -e '/^  GC_store_stack_ptr(me);$/d' \
+    -e '0,/^  sem_post(&GC_suspend_ack_sem);$/s//&\n  GC_store_stack_ptr(me); \/* planted *\//' \
+    gc/pthread_stop_world.c
+echo "planted at $(grep -n planted gc/pthread_stop_world.c | cut -d: -f1) of pthread_stop_world.c"
+compile x86-64 -shared -fPIC -DGC_THREADS -DGC_BUILTIN_ATOMIC -DTHREAD_LOCAL_ALLOC -Igc/include \
+    gc/extra/gc.c -o libgc.so
+# shellcheck disable=SC2016
+compile x86-64 -Iinclude "$FARM_SOURCE/bench/races/collect.c" -L. -lgc '-Wl,-rpath,$ORIGIN' -o collect
+
+# hunt LABEL OPTION...
+hunt() {
+    rm -rf .farm
+    farm hunt --json -j 1 --timeout 5m "${@:2}" -- ./collect >out 2>err || [ $? = 1 ] || fail "$1"
+    jq -r --arg name "$1" '"\($name): \(.failed) failures in \(.runs) runs, \(.cpu_seconds) s of CPU"' out
+}
+
+hunt native --engine native --keep-going --for "$NATIVE"
+for _ in $(seq "$HUNTS"); do
+    hunt steered --for "$FOR"
+    farm show --json 1 2>/dev/null |
+        jq -r '.suspects[:3][] | "  \(.role) \(.function) \(.file // "" | split("/")[-1]):\(.line)"' || true
+done
