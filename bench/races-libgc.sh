@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# A race planted in the suspension code of Debian's libgc: a thread acknowledges that it has stopped
-# a few instructions before it has saved its stack pointer. CPU time to the first failure, steered
-# under QEMU against a native loop. Downloads the source.
+# A race planted in the suspension code of Debian's libgc: a thread that comes back from a blocking
+# call takes no lock if the world is not stopped, but it can be stopped just after the check. CPU time
+# to the first failure, steered under QEMU against a native loop. Downloads the source.
 #   HUNTS=3  hunts     FOR=10m  the longest hunt     NATIVE=2m  the native loop
 # shellcheck source=../tests/support/lib.sh
 . "$(dirname "$0")/../tests/support/lib.sh"
@@ -16,15 +16,14 @@ start_private_apt bookworm "$(dpkg --print-architecture)" deb-src
 private_apt source --download-only --only-source libgc
 dpkg-source --no-check -x libgc_*.dsc gc >/dev/null
 END
-mkdir include && ln -s ../gc/include include/gc
-sed -i -e '/^  GC_store_stack_ptr(me);$/d' \
-    -e '0,/^  sem_post(&GC_suspend_ack_sem);$/s//&\n  GC_store_stack_ptr(me); \/* planted *\//' \
-    gc/pthread_stop_world.c
-echo "planted at $(grep -n planted gc/pthread_stop_world.c | cut -d: -f1) of pthread_stop_world.c"
+sed -i '/^    d -> client_data = (d -> fn)(d -> client_data);$/a\
+    if (!GC_world_is_stopped) { do_blocking_leave(me, topOfStackUnset); return; } /* planted */' \
+    gc/pthread_support.c
+echo "planted at $(grep -n planted gc/pthread_support.c | cut -d: -f1) of pthread_support.c"
 compile x86-64 -shared -fPIC -DGC_THREADS -DGC_BUILTIN_ATOMIC -DTHREAD_LOCAL_ALLOC -Igc/include \
     gc/extra/gc.c -o libgc.so
 # shellcheck disable=SC2016
-compile x86-64 -Iinclude "$FARM_SOURCE/bench/races/collect.c" -L. -lgc '-Wl,-rpath,$ORIGIN' -o collect
+compile x86-64 "$FARM_SOURCE/bench/races/collect.c" -L. -lgc '-Wl,-rpath,$ORIGIN' -o collect
 
 # hunt LABEL OPTION...
 hunt() {

@@ -1,13 +1,21 @@
 /* A stress test for libgc: collections come all the time, while threads hold lists that only their
  * stacks refer to. */
-#define GC_THREADS
 #include <assert.h>
-#include <gc/gc.h>
-#include <stdlib.h>
+#include <pthread.h>
+#include <stddef.h>
+
+/* As gc.h has them; it is there only while the benchmark runs. */
+void GC_init(void);
+void *GC_malloc(size_t size);
+void *GC_do_blocking(void *(*function)(void *), void *data);
+int GC_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                      void *(*function)(void *), void *data);
+int GC_pthread_join(pthread_t thread, void **result);
 
 enum {
     THREADS = 3,
-    ROUNDS = 12000,
+    ROUNDS = 6000,
+    ROUNDS_BETWEEN_CALLS = 500,
     LENGTH = 40,
 };
 
@@ -21,7 +29,7 @@ static Node *make_list(long first)
 {
     Node *list = NULL;
     for (long i = 0; i < LENGTH; i++) {
-        Node *node = GC_MALLOC(sizeof *node);
+        Node *node = GC_malloc(sizeof *node);
         *node = (Node){list, first + i};
         list = node;
     }
@@ -40,20 +48,28 @@ static __attribute__((noinline)) void descend(long first, int depth)
     assert(expected == first);
 }
 
+static void *call_out(void *argument)
+{
+    return argument;
+}
+
 static void *mutate(void *argument)
 {
-    for (long round = 0; round < ROUNDS; round++)
+    for (long round = 1; round < ROUNDS; round++) {
+        if (round % ROUNDS_BETWEEN_CALLS == 0)
+            GC_do_blocking(call_out, NULL);
         descend(round * 1000 + (long)argument, (int)(round % 8));
+    }
     return NULL;
 }
 
 int main(void)
 {
     pthread_t threads[THREADS];
-    GC_INIT();
+    GC_init();
     for (long i = 0; i < THREADS; i++)
-        pthread_create(&threads[i], NULL, mutate, (void *)i);
+        GC_pthread_create(&threads[i], NULL, mutate, (void *)i);
     for (int i = 0; i < THREADS; i++)
-        pthread_join(threads[i], NULL);
+        GC_pthread_join(threads[i], NULL);
     return 0;
 }

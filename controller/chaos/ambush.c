@@ -18,9 +18,9 @@ static const ProfileSite *site_of(const Terrain *terrain, const StallEvent *even
     return site && !event->followed && !point.after && site->count <= 4 * RARE_COUNT ? site : NULL;
 }
 
-static gpointer key_of(const ProfileSite *site, const StallEvent *event)
+static gpointer key_of(const Terrain *terrain, const StallEvent *event)
 {
-    return GSIZE_TO_POINTER(random_mix(site->place) + event->visit);
+    return GSIZE_TO_POINTER(random_mix(take_point(terrain->take, event).place) + event->visit);
 }
 
 static guint count_of(GHashTable *counts, gpointer key)
@@ -62,15 +62,15 @@ static const StallEvent *choose_victim(const Terrain *terrain)
 
     each_record (StallEvent, event, terrain->take->trace->events)
         if (site_of(terrain, event))
-            count_up(crowds, key_of(site_of(terrain, event), event));
+            count_up(crowds, key_of(terrain, event));
     each_record (StallEvent, event, terrain->take->trace->events) {
         const ProfileSite *site = site_of(terrain, event);
         if (!site)
             continue;
         double weight = site->weight / pow(1 + event->visit, 1.3) /
-                        pow(1 + count_of(terrain->victims, key_of(site, event)), 2) /
+                        pow(1 + count_of(terrain->victims, key_of(terrain, event)), 2) /
                         (1 + count_of(terrain->victims, GSIZE_TO_POINTER(site->place)) / 4.0) /
-                        count_of(crowds, key_of(site, event)) *
+                        count_of(crowds, key_of(terrain, event)) *
                         (event->gap < NARROW_GAP ? 1 : 0.3) *
                         (~site->flags & terrain->scope ? 0.001 : 1);
         total += weight;
@@ -119,7 +119,8 @@ static guint choose_cut(const Terrain *terrain, GPtrArray *events)
     for (guint i = 1; i < events->len; i++) {
         const StallEvent *before = events->pdata[i - 1], *after = events->pdata[i];
         double weight = by_time && before->thread != after->thread ? NARROW_GAP : 1;
-        for (const StallEvent *event = before + 1; by_time && before->thread == after->thread && event <= after; event++)
+        for (const StallEvent *event = before + 1;
+             by_time && before->thread == after->thread && event <= after; event++)
             weight += event->thread == after->thread ? event->gap : 0;
         total += weight;
         if (random_unit(terrain->random) * total < weight)
@@ -176,7 +177,8 @@ static void lay(StallPlan *plan, const Terrain *terrain, const Ambush *ambush)
     PlanPoint point = {.place = site->place};
 
     if (!one_in(terrain, 3)) /* Thread by thread, in any order. The sort is stable. */
-        g_ptr_array_sort_with_data(ambush->waiters, compare_threads, &(uint64_t){random_next(terrain->random)});
+        g_ptr_array_sort_with_data(ambush->waiters, compare_threads,
+                                   &(uint64_t){random_next(terrain->random)});
     each_in (StallEvent, event, ambush->waiters)
         g_ptr_array_add(!intruder || event->thread == intruder ? ahead : behind, event);
     guint end = ahead->len > 1 && !one_in(terrain, 3) ? choose_cut(terrain, ahead) : ahead->len;
@@ -252,9 +254,9 @@ bool ambush_plan(StallPlan *plan, const Terrain *terrain)
         if (i < VICTIM_TRIES / 2 && !follows_a_peer(terrain, ambush.victim) && one_in(terrain, 2))
             continue;
 
-        const ProfileSite *site = site_of(terrain, ambush.victim);
-        count_up(terrain->victims, key_of(site, ambush.victim));
-        count_up(terrain->victims, GSIZE_TO_POINTER(site->place));
+        count_up(terrain->victims, key_of(terrain, ambush.victim));
+        count_up(terrain->victims,
+                 GSIZE_TO_POINTER(take_point(terrain->take, ambush.victim).place));
         find_waiters(terrain, &ambush);
         if ((one_in(terrain, 4) && lay_for_crowd(plan, terrain, ambush.victim)) ||
             ((waiters->len == 0 || one_in(terrain, 6)) &&

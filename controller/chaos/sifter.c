@@ -50,7 +50,8 @@ static void *describe(void *data)
 
 static void start(Sifter *sifter, const Profile *profile)
 {
-    sifter->behind = sifter->done = false;
+    sifter->behind = false;
+    sifter->done = false;
     g_array_set_size(sifter->offsets, 0);
     if (profile->modules->len != 1)
         return;

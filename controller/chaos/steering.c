@@ -322,7 +322,7 @@ bool steering_observe(Steering *steering, const RunSpec *spec, const Ending *end
     if (steering->profile_path && clock_now() - steering->saved > SAVE_EVERY)
         save(steering);
 
-    if (!telling || result->outcome != OUTCOME_PASS)
+    if (!telling || !result || result->outcome != OUTCOME_PASS)
         return telling;
     steering->passes = (steering->passes + 1) % steering->cycle;
     return steering->passes == 0;

@@ -347,7 +347,8 @@ static void count_block(Probe *block)
     }
     if (block->runs == UINT32_MAX || ++stack.wasted % WASTE_IN_A_BATCH != 0)
         return;
-    if ((waste_to_go -= WASTE_IN_A_BATCH) < 0 && farm_translate_again) {
+    if (atomic_fetch_sub(&waste_to_go, WASTE_IN_A_BATCH) < WASTE_IN_A_BATCH &&
+        farm_translate_again) {
         waste_to_go = WASTE_IN_A_BATCH;
         farm_translate_again();
     }

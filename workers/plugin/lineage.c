@@ -34,6 +34,6 @@ bool lineage_orders(uint32_t thread, uint32_t births)
         return false;
     if (thread == self->parent)
         return births <= self->birth;
-    return join->thread == thread &&
-           (join->joiner == self->id || (join->joiner == self->parent && join->births <= self->birth));
+    return join->thread == thread && (join->joiner == self->id || (join->joiner == self->parent &&
+                                                                   join->births <= self->birth));
 }

@@ -87,7 +87,8 @@ static Micros most_time(const StallBoard *board)
 
 Micros stall_board_time(const StallBoard *board)
 {
-    Micros stalled = read_status(board).stalled;
+    BoardStatus status = read_status(board);
+    Micros stalled = status.stalled;
     stalled = CLAMP(stalled, 0, most_time(board));
     if (board->plan.flags & PLAN_LEARN) /* It slows the guest, which is our doing too. */
         stalled += MAX(clock_now() - board->armed - stalled, 0) / LEARNING_SLOWDOWN *
@@ -97,7 +98,8 @@ Micros stall_board_time(const StallBoard *board)
 
 bool stall_board_stalling(const StallBoard *board)
 {
-    return read_status(board).stalling_until > clock_now();
+    BoardStatus status = read_status(board);
+    return status.stalling_until > clock_now();
 }
 
 static bool read_table(const StallBoard *board, off_t offset, uint32_t count, uint32_t most,
