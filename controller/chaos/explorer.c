@@ -6,6 +6,8 @@
 
 enum {
     MOST_ORDERS = 1 << 16,
+    LEAST_LEARNING = 10 * SECOND, /* Of processor time, unless the timeout is less. */
+    LEARNING_SLOWDOWN = 5,
     TAKES = 3,
     NEWS_REWARD = 8, /* Against 1 for a new order. */
     MEMORY = 40,     /* Runs. */
@@ -157,6 +159,8 @@ static void hand_out(Explorer *explorer, RunSpec *spec, bool learns, bool steers
     plan->header.seed = (plan->header.seed & ~(uint64_t)STRATEGY_MASK) | strategy;
     if (learns) {
         plan->header.flags |= PLAN_LEARN;
+        Micros enough = CLAMP(LEARNING_SLOWDOWN * terrain.cpu, LEAST_LEARNING, LONGEST_STALL);
+        plan->header.learn_limit = MIN(enough, spec->timeout);
         explorer->learning++;
     }
     explorer->runs++;

@@ -107,6 +107,16 @@ END
     contains out "Not fixed"
 }
 
+test_a_spinner_times_out_while_learning() {
+    echo '#include <signal.h>
+        static volatile int spins;
+        static void count(int signal) { spins += signal; }
+        int main(void) { signal(SIGUSR1, count); for (;;) spins++; }' >spin.c
+    compile aarch64 spin.c -o spin
+    expect 1 farm hunt --json -j 1 --runs 1 --timeout 100ms -- ./spin
+    holds '.failed == 1'
+}
+
 test_mistakes() {
     printf '[chaos]\nshar = 1\n[[test]]\nname = "t"\ncommand = ["true"]\n' >farm.toml
     expect 2 farm run --runs 1

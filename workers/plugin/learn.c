@@ -29,6 +29,7 @@ enum {
     MAX_MAPPINGS = 16,
     PROBES_AT_ONCE = 4096,
     NO_SITE = 0,
+    BLOCKS_BETWEEN_CHECKS = 1 << 13,
     SEVERAL_OWNERS = 1,
     RETIRE_AFTER = 50000, /* Runs of a block that shares nothing. */
     RETIRED_BITS = 1 << 22,
@@ -97,11 +98,14 @@ typedef struct {
     uint32_t
         eager; /* Accesses that are not to be sampled, since a call that is not hot made them. */
     uint32_t wasted;
+    uint32_t blocks;
+    int64_t cpu;    /* When it was last counted. */
     Probe *calling; /* The last block, if it ended in a call. */
     bool in_handler;
 } Stack;
 
 static Shadow *shadow;
+static bool stopped;
 static uint8_t retired[RETIRED_BITS / 8];
 static _Atomic int64_t waste_to_go; /* Before it pays to translate everything again. */
 static __thread Stack stack;
@@ -299,7 +303,7 @@ static void on_access(unsigned cpu, uint32_t info, uint64_t address, void *data)
     (void)cpu;
 
     stack.eager -= stack.eager > 0;
-    if (site == NO_SITE || (!count_run(site_at(site)) && !stack.eager))
+    if (stopped || site == NO_SITE || (!count_run(site_at(site)) && !stack.eager))
         return;
     Use use = current_use(site, object_at(address), qemu_plugin_mem_is_store(info));
     Cell *cell = cell_of(use.object);
@@ -354,6 +358,20 @@ static void count_block(Probe *block)
     }
 }
 
+/* Learning slows the guest, so its time is kept from the run's timeout, and so must be bounded. */
+static void count_time(void)
+{
+    int64_t cpu = aside_clock(CLOCK_THREAD_CPUTIME_ID);
+
+    board->status.learned += GREATER(cpu - stack.cpu, 0);
+    stack.cpu = cpu;
+    if (board->status.learned < (int64_t)board->plan.learn_limit)
+        return;
+    stopped = true;
+    if (farm_translate_again)
+        farm_translate_again();
+}
+
 /* Follows calls and returns. Only calls are decoded: a return is a block that starts where a call
  * left off. */
 static void on_block(unsigned cpu, void *data)
@@ -361,6 +379,10 @@ static void on_block(unsigned cpu, void *data)
     Probe *block = data, *caller = stack.calling;
     (void)cpu;
 
+    if (stopped)
+        return;
+    if (++stack.blocks % BLOCKS_BETWEEN_CHECKS == 0)
+        count_time();
     count_block(block);
     stack.calling = block->call ? block : NULL;
     stack.in_handler |= block->handler;
@@ -425,7 +447,8 @@ void learn_instrument(const Block *block)
 {
     Probe own = probe_of_block(block);
     uint32_t bit = retired_bit(&own);
-    Probe *probe = retired[bit / 8] >> bit % 8 & 1 ? NULL : probes_new(1 + own.accesses);
+    Probe *probe =
+        stopped || (retired[bit / 8] >> bit % 8 & 1) ? NULL : probes_new(1 + own.accesses);
 
     waste_to_go += RUNS_FOR_A_TRANSLATION;
     if (!probe)

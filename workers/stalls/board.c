@@ -11,14 +11,9 @@
 #include "workers/stalls/plan.h"
 #include "workers/stalls/trace.h"
 
-enum {
-    LEARNING_SLOWDOWN = 4
-};
-
 struct StallBoard {
     Fd fd;
     char *path;
-    Micros armed;
     PlanHeader plan;
 };
 
@@ -58,7 +53,6 @@ bool stall_board_arm(StallBoard *board, GBytes *bytes, GError **error)
     /* The other tables are filled from their starts, by the counts in the status. */
     g_autofree BoardStatus *cleared = g_malloc0(offsetof(Board, plan));
     board->plan = plan->header;
-    board->armed = clock_now();
     if (ftruncate(board->fd, sizeof(Board)) != 0 ||
         !write_at(board, 0, cleared, offsetof(Board, plan)) ||
         !write_at(board, offsetof(Board, plan), &plan->header, sizeof plan->header) ||
@@ -88,12 +82,8 @@ static Micros most_time(const StallBoard *board)
 Micros stall_board_time(const StallBoard *board)
 {
     BoardStatus status = read_status(board);
-    Micros stalled = status.stalled;
-    stalled = CLAMP(stalled, 0, most_time(board));
-    if (board->plan.flags & PLAN_LEARN) /* It slows the guest, which is our doing too. */
-        stalled += MAX(clock_now() - board->armed - stalled, 0) / LEARNING_SLOWDOWN *
-                   (LEARNING_SLOWDOWN - 1);
-    return stalled;
+    Micros stalled = status.stalled, learned = status.learned;
+    return CLAMP(stalled, 0, most_time(board)) + CLAMP(learned, 0, (Micros)board->plan.learn_limit);
 }
 
 bool stall_board_stalling(const StallBoard *board)

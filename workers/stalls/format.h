@@ -141,6 +141,7 @@ typedef struct {
     uint32_t linger;      /* How long to wait for sleepers and timers when nothing is running. */
     uint32_t budget;      /* For all holds, not counting time that a busy host takes. */
     uint32_t wall_limit;  /* For all holds, by the clock. */
+    uint64_t learn_limit; /* Learning stops when it has had this much processor time. */
     uint32_t points;      /* By rising place. */
     uint32_t steps;
 } PlanHeader;
@@ -228,6 +229,7 @@ typedef struct {
     _Atomic int64_t stalled;
     _Atomic int64_t stalling_until; /* CLOCK_MONOTONIC. Lapses if the holder is killed. */
     _Atomic int64_t counted_until;
+    _Atomic int64_t learned;     /* Processor time, while learning. */
     _Atomic int64_t spent;       /* Of the budget. */
     _Atomic uint32_t attached;   /* Processes that took the plan. */
     _Atomic uint32_t concurrent; /* There has been a second thread, a child or a handler. */

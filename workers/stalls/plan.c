@@ -92,7 +92,8 @@ static bool is_sound(const StallPlan *plan)
     if (header->flags > (PLAN_LEARN | PLAN_PAUSE) || header->order >= ORDER_COUNT ||
         (header->order == ORDER_BY_BURST && header->burst_reach == 0) ||
         MAX(header->budget, header->wall_limit) > LONGEST_STALL ||
-        MAX(header->patience, header->linger) > LONGEST_STALL)
+        MAX(header->patience, header->linger) > LONGEST_STALL ||
+        header->learn_limit > LONGEST_STALL)
         return false;
     each_record (PlanPoint, point, plan->points) {
         if (point->role >= ROLE_COUNT || point->period == 0 ||
