@@ -22,9 +22,9 @@ static const char load_failure[] =
     "|CPU ISA level is lower than required)$";
 
 /* And a shell, before it exits with status 126 or 127. */
-static const char start_failure[] =
-    "^.*: (?:(?:command |required file )?not found|No such file or directory|Permission denied"
-    "|Exec format error|symbol lookup error: .*)$";
+static const char start_failure[] = "^(?!farm: ).*: (?:(?:command |required file )?not found|No "
+                                    "such file or directory|Permission denied"
+                                    "|Exec format error|symbol lookup error: .*)$";
 
 struct Judge {
     const Rules *rules;
@@ -292,22 +292,32 @@ static bool judge_missing_cases(const Hearing *hearing, Verdict *verdict)
            decide(verdict, OUTCOME_SKIP, g_strdup("every case was skipped"));
 }
 
+/* The line of output which shows that the program never ran, or that QEMU went wrong. */
+static char *find_trouble(const Hearing *hearing)
+{
+    const RunResult *result = &hearing->execution->result;
+    g_autofree char *line =
+        hearing->execution->emulated ? line_like(hearing, emulator_fault) : NULL;
+    if (line && strstr(line, "Could not open '"))
+        return g_strconcat(line, "; is the image for this architecture?", NULL);
+    if (!line && !result->signal)
+        line = line_like(hearing, load_failure);
+    if (!line && (result->exit_code == 126 || result->exit_code == 127))
+        line = line_like(hearing, start_failure);
+    return g_steal_pointer(&line);
+}
+
 /* Why a failure is not the test's own; NULL if it is. */
 static char *find_excuse(const Hearing *hearing, const Verdict *verdict)
 {
     const Execution *execution = hearing->execution;
+    /* The engine may have seen only an effect, such as a plugin that never got to start. */
     if (execution->excuse)
-        return g_strdup(execution->excuse);
-    if (!verdict->run_failed || hearing->has_core || execution->finish != FINISH_EXITED)
-        return NULL;
-
-    int code = execution->result.exit_code;
-    char *line = execution->emulated ? line_like(hearing, emulator_fault) : NULL;
-    if (!line && !execution->result.signal)
-        line = line_like(hearing, load_failure);
-    if (!line && (code == 126 || code == 127))
-        line = line_like(hearing, start_failure);
-    return line;
+        return (execution->result.signal ? NULL : find_trouble(hearing))
+                   ?: g_strdup(execution->excuse);
+    bool may_have_one =
+        verdict->run_failed && !hearing->has_core && execution->finish == FINISH_EXITED;
+    return may_have_one ? find_trouble(hearing) : NULL;
 }
 
 Verdict judge_decide(const Judge *judge, const Execution *execution, GBytes *output, bool has_core)

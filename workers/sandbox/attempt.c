@@ -29,6 +29,8 @@ static void explain_hang(const Attempt *attempt)
 {
     bool deadlock = attempt->state == PATIENCE_DEADLOCK;
     const char *reason = deadlock ? "deadlock" : "timed out";
+    if (deadlock)
+        g_array_set_size(attempt->execution->running, 0); /* Whatever they did before. */
     attempt->execution->result.computing = !deadlock && patience_is_computing(&attempt->patience);
     execution_end(attempt->execution, deadlock ? FINISH_DEADLOCK : FINISH_TIMEOUT,
                   g_strdup(attempt->stopped ? "stopped itself" : reason));

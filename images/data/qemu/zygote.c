@@ -69,8 +69,14 @@ static bool enter(const Order *order)
     return chdir(order->strings[0]) == 0 && (!order->head.new_root || startup_remap());
 }
 
-static void become_run(const Order *order, unsigned number, const sigset_t *signals)
+static void become_run(const Order *order, unsigned number, const sigset_t *signals,
+                       int64_t zygote_cpu)
 {
+    /* The run says so itself, since it might stop or kill the zygote before that could. */
+    WarmReply started = {.pid = getpid(), .cpu = zygote_cpu};
+    if (send(WARM_SOCKET, &started, sizeof started, MSG_NOSIGNAL) < 0)
+        _exit(0);
+
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
     struct __user_cap_data_struct none[2] = {{0}};
     if (syscall(SYS_capset, &header, none) < 0)
@@ -98,12 +104,11 @@ static int64_t own_cpu_time(void)
     return (int64_t)time.tv_sec * 1000000 + time.tv_nsec / 1000;
 }
 
-static bool see_through(pid_t pid, int64_t own_cpu)
+static bool see_through(pid_t pid)
 {
-    WarmReply reply = {.pid = pid, .cpu = own_cpu};
+    WarmReply reply = {.pid = pid};
     struct rusage usage;
-    if (send(WARM_SOCKET, &reply, sizeof reply, MSG_NOSIGNAL) < 0 ||
-        wait4(pid, &reply.status, 0, &usage) < 0)
+    if (wait4(pid, &reply.status, 0, &usage) < 0)
         return false;
     reply.cpu = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 + usage.ru_utime.tv_usec +
                 usage.ru_stime.tv_usec;
@@ -125,16 +130,16 @@ void zygote_serve(void)
     for (unsigned number = 1; able && receive(&order) && enter(&order); number++) {
         blocks_learn();
         cpus_learn();
+        int64_t cpu = own_cpu_time();
         fork_start();
         pid_t pid = fork();
         fork_end(pid);
         if (pid == 0) {
-            become_run(&order, number, &signals);
+            become_run(&order, number, &signals, cpu - reported_cpu);
             return;
         }
         close(order.fds[WARM_OUTPUT]);
-        int64_t cpu = own_cpu_time();
-        able = pid > 0 && see_through(pid, cpu - reported_cpu);
+        able = pid > 0 && see_through(pid);
         reported_cpu = cpu;
     }
     _exit(0);
