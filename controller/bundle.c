@@ -170,12 +170,15 @@ static bool add_core(const Layout *layout, const GPtrArray *artifacts, const Sto
 
 size_t bundle_checkout_length(const char *path)
 {
-    static const char trees[] = "/.farm/trees/";
+    /* Not "/.farm/trees/": builds reach a state folder whose path has spaces through a link. */
+    static const char trees[] = "/trees/";
     static const char project[] = "/project/";
-    const char *tree = path ? g_strrstr(path, trees) : NULL;
-    const char *rest = tree ? strchr(tree + strlen(trees), '/') : NULL;
-    return rest && g_str_has_prefix(rest, project) ? (size_t)(rest - path) + strlen(project) - 1
-                                                   : 0;
+    for (const char *tree = path; tree && (tree = strstr(tree, trees)); tree++) {
+        const char *rest = strchr(tree + strlen(trees), '/');
+        if (rest && g_str_has_prefix(rest, project))
+            return (size_t)(rest - path) + strlen(project) - 1;
+    }
+    return 0;
 }
 
 /* A file that the commit lacks, because the build made it, is left out. */

@@ -6,9 +6,11 @@
 #include "base/files.h"
 #include "base/list.h"
 #include "jobs/file_glob.h"
+#include "jobs/linkage.h"
 
 enum {
-    LINK_LIMIT = 40
+    LINK_LIMIT = 40,
+    LIBRARY_LIMIT = 256,
 };
 
 /* The innermost mount that holds PATH. */
@@ -150,19 +152,69 @@ void guest_expose(Job *job, const char *path)
         job_add_mount(job, gap);
 }
 
+/* Of a folder that is too wide, only the libraries. */
+static void expose_library_folder(Job *job, const char *folder)
+{
+    guest_expose(job, folder);
+    if (find_mount(job, folder) || guest_is_system_path(folder))
+        return;
+    g_autoptr(GPtrArray) libraries = file_glob(folder, "*.so*");
+    each_in (const char, library, libraries) {
+        g_autofree char *path = g_build_filename(folder, library, NULL);
+        guest_expose(job, path);
+    }
+}
+
+/* .farm holds checkouts, which move on to other commits: a build must not load from there. */
+static bool may_hold_libraries(const char *folder)
+{
+    g_autofree char *real = realpath(folder, NULL);
+    return real && !guest_is_system_path(real) && !strstr(real, "/.farm/");
+}
+
+/* Exposes FOLDERS, and adds to FILES those of NAMES that are in them. */
+static void expose_search_path(Job *job, GStrv folders, GStrv names, GPtrArray *files)
+{
+    for (; *folders; folders++) {
+        g_autofree char *folder = g_canonicalize_filename(*folders, job->folder);
+        if (!may_hold_libraries(folder))
+            continue;
+        expose_library_folder(job, folder);
+        for (char **name = names; *name; name++) {
+            g_autofree char *path = g_canonicalize_filename(*name, folder);
+            if (g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
+                !g_ptr_array_find_with_equal_func(files, path, g_str_equal, NULL))
+                g_ptr_array_add(files, g_steal_pointer(&path));
+        }
+    }
+}
+
+static const char *library_path(const Job *job)
+{
+    static const char name[] = "LD_LIBRARY_PATH";
+    bool passed = job->pass_env && g_strv_contains((const char *const *)job->pass_env, name);
+    return g_environ_getenv(job->env, name) ?: passed ? g_getenv(name) : NULL;
+}
+
+/* The folders where the loader will look for PROGRAM's libraries, and for theirs. */
+static void expose_libraries(Job *job, const char *program)
+{
+    g_auto(GStrv) named = g_strsplit(library_path(job) ?: "", ":", -1);
+    g_autoptr(GPtrArray) files = list_new(g_free);
+    g_ptr_array_add(files, g_strdup(program));
+    for (guint i = 0; i < MIN(files->len, LIBRARY_LIMIT); i++) {
+        g_auto(Linkage) linkage = linkage_read(files->pdata[i]);
+        expose_search_path(job, named, linkage.needed, files);
+        expose_search_path(job, linkage.folders, linkage.needed, files);
+    }
+}
+
 static void expose_with_neighbours(Job *job, const char *program)
 {
     g_autofree char *folder = g_path_get_dirname(program);
     if (guest_is_system_path(program) || (!find_mount(job, program) && is_in_image(job, program)))
         return;
-    guest_expose(job, folder);
-    if (!find_mount(job, folder)) {
-        g_autoptr(GPtrArray) libraries = file_glob(folder, "*.so*");
-        each_in (const char, library, libraries) {
-            g_autofree char *path = g_build_filename(folder, library, NULL);
-            guest_expose(job, path);
-        }
-    }
+    expose_library_folder(job, folder);
     if (g_str_has_suffix(folder, "/bin")) {
         g_autofree char *libraries = g_canonicalize_filename("../lib", folder);
         guest_expose(job, libraries);
@@ -179,6 +231,7 @@ void guest_expose_program(Job *job, const char *path)
     expose_with_neighbours(job, real);
     if (!g_str_equal(real, path))
         expose_with_neighbours(job, path);
+    expose_libraries(job, real);
 }
 
 GStrv guest_read_interpreter(const char *path)

@@ -22,7 +22,8 @@ void guest_mount(Job *job, const char *path);
  * and it is not a whole home or system folder. */
 void guest_expose(Job *job, const char *path);
 
-/* The same for a program, with what it may load from beside itself. */
+/* The same for a program, with what it may load from beside itself, its run path and the job's
+ * LD_LIBRARY_PATH. */
 void guest_expose_program(Job *job, const char *path);
 
 /* The words after the #! of the script at the host's PATH; NULL if it is not one. */

@@ -1,5 +1,6 @@
 /* The project of one cell that `farm hunt` loops. */
 #include "jobs/guest.h"
+#include "jobs/linkage.h"
 #include "jobs/suite.h"
 
 /* A project with no tests, which has the images of the folder's farm.toml if one is named. */
@@ -117,6 +118,25 @@ static bool read_env(Entry *entry, const char *const *env, GError **error)
     return true;
 }
 
+/* A program with no run path, whose library lies beside it, is meant to be started with
+ * LD_LIBRARY_PATH, which a run's clean environment lacks. */
+static void find_libraries_beside(Entry *entry)
+{
+    const char *program = entry->command[0];
+    if (*program != '/' || is_system_program(program) ||
+        g_environ_getenv(entry->env, "LD_LIBRARY_PATH") ||
+        (entry->pass_env &&
+         g_strv_contains((const char *const *)entry->pass_env, "LD_LIBRARY_PATH")))
+        return;
+    g_auto(Linkage) linkage = linkage_read(program);
+    g_autofree char *folder = g_path_get_dirname(program);
+    for (char **name = linkage.needed; *name && !*linkage.folders; name++) {
+        g_autofree char *path = g_build_filename(folder, *name, NULL);
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            entry->env = g_environ_setenv(entry->env, "LD_LIBRARY_PATH", folder, TRUE);
+    }
+}
+
 Project *project_for_program(const LoneProgram *program, GError **error)
 {
     g_autoptr(Project) project = start_project(program, error);
@@ -135,5 +155,6 @@ Project *project_for_program(const LoneProgram *program, GError **error)
     if (!entry->images || !read_env(entry, program->env, error) ||
         !place_program(entry, program, error))
         return NULL;
+    find_libraries_beside(entry);
     return g_steal_pointer(&project);
 }

@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
 # shellcheck source=../support/lib.sh
 source "$(dirname "$0")/../support/lib.sh"
+# shellcheck source=../support/toy.sh
+source "$(dirname "$0")/../support/toy.sh"
 
 # crash ARCH WAY: leaves cluster 1, and none of the binaries that it came from.
 crash() {
@@ -58,6 +60,18 @@ test_export_stands_alone() {
     cmp bug.md 'else where/cluster-1/report.md'
     expect 0 timeout -s KILL 200 'else where/cluster-1/debug' -nx -batch -ex 'thread apply all bt'
     in_order out main __GI_abort aborts worker
+}
+
+test_export_has_the_source_from_a_folder_with_spaces() {
+    mkdir 'my farm'
+    cd 'my farm'
+    toy_commit broken 'assert(seed < 0);'
+    toy_farm '["x86-64"]'
+    printf '[bisect]\nauto = false\n' >>farm.toml
+    expect 1 farm run --runs 1 --no-chaos
+    expect 0 farm export 1
+    contains cluster-1.md 'main at main.c:7'
+    tar -xOf cluster-1.tar.gz cluster-1/source/main.c | cmp - vm/main.c
 }
 
 # shellcheck disable=SC2016
