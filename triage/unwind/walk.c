@@ -164,7 +164,8 @@ static bool is_in_c_library(const Space *space, uint64_t pc)
                       strstr(module->guest, "/ld-musl"));
 }
 
-static bool scan_step(const Space *space, Cursor *frame)
+/* STRICT takes only a direct call of the frame's own function. */
+static bool scan_step(const Space *space, Cursor *frame, bool strict)
 {
     unsigned word = space->machine->word;
     uint64_t address = cursor_address(space, frame);
@@ -179,7 +180,7 @@ static bool scan_step(const Space *space, Cursor *frame)
         uint64_t target = 0;
         slot += word;
         if (calls_precede(space, pc, &target) && !(generated && is_in_c_library(space, pc)) &&
-            (!target || lost || calls_may_reach(space, target, address)) &&
+            (target ? lost || calls_may_reach(space, target, address) : !strict) &&
             return_to(space, &caller, pc, slot) && confirm(space, &caller)) {
             *frame = caller;
             return true;
@@ -197,7 +198,7 @@ static bool guess_step(const Space *space, Cursor *frame)
     if (space->machine->arch == ARCH_ARM32 && space_is_code(space, address) &&
         space_bytes(space, address, 1) && arm_prologue_step(space, frame))
         return true;
-    return leaf_step(space, frame) || frame_pointer_step(space, frame) || scan_step(space, frame);
+    return leaf_step(space, frame) || frame_pointer_step(space, frame) || scan_step(space, frame, false);
 }
 
 static bool moved_outward(const Space *space, const Cursor *frame, const Cursor *caller)
@@ -230,8 +231,11 @@ static bool step(const Space *space, Cursor *frame)
             return true;
         }
     }
-    /* Where good tables and good registers lead nowhere, the stack itself was overwritten. */
-    return (result == STEP_UNKNOWN || frame->guessed) && guess_step(space, frame);
+    if (result == STEP_UNKNOWN || frame->guessed)
+        return guess_step(space, frame);
+    /* Tables that lead nowhere mean an overwritten stack, or assembly that pushes a register and
+     * does not say so, as glibc's memcpy for x86-32 does. */
+    return frame->interrupted && scan_step(space, frame, true);
 }
 
 /* Whether the step from CALLEE led to a fault that Mono had caught, and not to the made-up return
