@@ -198,7 +198,8 @@ static bool guess_step(const Space *space, Cursor *frame)
     if (space->machine->arch == ARCH_ARM32 && space_is_code(space, address) &&
         space_bytes(space, address, 1) && arm_prologue_step(space, frame))
         return true;
-    return leaf_step(space, frame) || frame_pointer_step(space, frame) || scan_step(space, frame, false);
+    return leaf_step(space, frame) || frame_pointer_step(space, frame) ||
+           scan_step(space, frame, false);
 }
 
 static bool moved_outward(const Space *space, const Cursor *frame, const Cursor *caller)

@@ -116,6 +116,14 @@ FRAME int overflow(void)
     return sink < 0 ? 0 : overflow() + room[0];
 }
 
+FRAME int copies(void)
+{
+    static char from[64];
+    volatile size_t size = 40;
+    memcpy((void *)nowhere, from, size);
+    return sink;
+}
+
 FRAME int opened(void)
 {
     int (*entry)(volatile int *) = dlsym(dlopen("./libopened.so", RTLD_NOW), "library_entry");
@@ -135,6 +143,7 @@ FRAME void *worker(void *way)
         {"null", null_call},      {"wild", wild_call},
         {"generated", generated}, {"frameless", generated_frameless},
         {"overflow", overflow},   {"opened", opened},
+        {"copy", copies},
     };
     pthread_mutex_lock(&gate);
     usleep(20000);
