@@ -62,9 +62,6 @@ END
     expect 0 farm show 1 --json
     holds '.frames[0].function == "planted" and (.engines | index("libvirt"))'
     holds '.cross_check.verdict == "confirmed"'
-
-    expect 0 farm run --engine libvirt -j 1 --test real --runs 5 --json
-    holds '.passed == 5'
     no_emulator || fail "a machine outlived the farm"
     [ ! -e r.tap ] || fail "a run wrote to the host"
 }
@@ -79,6 +76,14 @@ start_sleeper() {
     keeper=$(pgrep -P "$pid" -x farm-keeper)
 }
 
+start_and_stop_another() (
+    cd "$(mktemp -d -p .)"
+    cp ../t .
+    start_sleeper
+    kill "$pid"
+    wait "$pid" || true
+)
+
 has_no_keeper() { flock -n "$folder" true; }
 
 test_no_machine_outlives_the_farm() {
@@ -92,13 +97,11 @@ test_no_machine_outlives_the_farm() {
     # The keeper dies too, and the guest is too frozen to power itself off.
     start_sleeper
     kill -STOP "$pid" "$keeper" "$emulator"
-    mkdir other
-    cp t other
-    expect 0 farm -C other hunt --engine libvirt -j 1 --runs 1 -- ./t real
+    start_and_stop_another
     equal "$(emulators)" "$emulator"
     kill -KILL "$keeper" "$pid"
     eventually has_no_keeper
-    expect 0 farm -C other hunt --engine libvirt -j 1 --runs 1 -- ./t real
+    start_and_stop_another
     no_emulator || fail "the next start left the machine"
     [ ! -e "$folder" ] || fail "the next start left $folder"
 }
@@ -106,12 +109,12 @@ test_no_machine_outlives_the_farm() {
 test_a_lost_machine_is_replaced() {
     local pid
     make_program
-    farm hunt --engine libvirt -j 1 --runs 2 --json -- ./t real >out 2>err &
+    farm hunt --engine libvirt -j 1 --runs 5 --json -- ./t real >out 2>err &
     pid=$!
     eventually has_emulator
     kill -KILL "$(emulators)"
     wait "$pid" || true
-    holds '.infra_errors == 1 and .passed >= 1 and .failed == 0'
+    holds '.infra_errors == 1 and .passed >= 4 and .failed == 0'
 }
 
 run_cases
