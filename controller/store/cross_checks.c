@@ -114,10 +114,13 @@ static char *tell_counts(const char *start, const CrossCheck *check)
 {
     g_autofree char *others =
         g_strdup_printf(" and %s ended in other ways", units_count(check->others).text);
-    return g_strdup_printf("%s: %s runs passed %s%s, while %s of %s showed it under emulation",
-                           start, units_count(check->passes).text, place_of(check->engine),
-                           check->others ? others : "", units_count(check->control_hits).text,
-                           units_count(check->control_runs).text);
+    g_autofree char *control = g_strdup_printf("while %s of %s showed it under emulation",
+                                               units_count(check->control_hits).text,
+                                               units_count(check->control_runs).text);
+    return g_strdup_printf(
+        "%s: %s runs passed %s%s, %s", start, units_count(check->passes).text,
+        place_of(check->engine), check->others ? others : "",
+        check->control_runs ? control : "but its rate under emulation is not yet measured");
 }
 
 static char *summarise(unsigned engines, const CrossCheck *check, const char *problem,
