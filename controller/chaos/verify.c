@@ -218,7 +218,9 @@ bool verify_cluster(Farm *farm, const VerifySpec *spec, Verification *result, GE
         g_clear_pointer(&result->others, g_array_unref);
         result->others = new_failures(&control, &candidate, spec->cluster);
         bool untested = result->candidate.nearby.passes == 0;
-        if (hits_of(&result->candidate) || result->confidence >= spec->confidence || untested)
+        bool changed = result->others->len > 0 && runs > FIRST_ROUND;
+        if (hits_of(&result->candidate) || result->confidence >= spec->confidence || untested ||
+            changed)
             break;
     }
     if (!result->others)

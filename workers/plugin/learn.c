@@ -1,36 +1,17 @@
-/* Finds the instructions at which threads share memory. A shadow table remembers the distinct
- * uses of each word, since on a busy host one thread may be done before another begins. When two
- * threads meet on one, both instructions are logged against it, and so are the calls that led to
- * them: the inside of a lock or an atomic helper runs all the time, while the call that matters may
- * run once. A signal handler counts as a thread of its own.
- *
- * Nothing here takes a lock. A lost update only loses a hint. */
-#include "workers/plugin/plugin.h"
-
-#include <stdlib.h>
-#include <sys/mman.h>
+/* Follows the guest's accesses and calls, for the shadow. An access is known by the calls that led
+ * to it too: the inside of a lock or an atomic helper runs all the time, while the call that
+ * matters may run once. A signal handler counts as a thread of its own. */
+#include "workers/plugin/shadow.h"
 
 enum {
-    CALLERS = 5,
     STACK_DEPTH = 32,
     UNWIND_REACH = 4, /* How many frames a longjmp or an exception is looked for in. */
-    CELLS = 1 << 20,
-    USES = 1 << 21,
-    USES_COMPARED = 48,
-    CONTEXTS = 1 << 17,
-    FILTER_SIZE = 1 << 18,
-    RARE = 16,
     HOT = 2048,
     HOT_SAMPLING = 16,
     EAGER_ACCESSES = 48,
-    FEW_TOUCHES = 6,
-    MANY_TOUCHES = 64,
     MAX_HANDLERS = 16,
-    MAX_MAPPINGS = 16,
     PROBES_AT_ONCE = 4096,
-    NO_SITE = 0,
     BLOCKS_BETWEEN_CHECKS = 1 << 13,
-    SEVERAL_OWNERS = 1,
     RETIRE_AFTER = 50000, /* Runs of a block that shares nothing. */
     RETIRED_BITS = 1 << 22,
     WASTE_IN_A_BATCH = 1 << 16,
@@ -52,40 +33,6 @@ typedef struct {
 } Probe;
 
 typedef struct {
-    uint32_t hash;
-    uint32_t calls[CALLERS];
-} Context;
-
-typedef struct {
-    uint32_t object;
-    uint32_t site;
-    uint32_t context;
-    uint32_t thread; /* Odd in a signal handler. */
-    uint32_t births : 30;
-    uint32_t writes : 1;
-    uint32_t logged : 1;
-    uint32_t earlier; /* The word's use before this one. */
-} Use;
-
-/* One word. */
-typedef struct {
-    uint32_t object;
-    uint32_t owner; /* The only thread to have used it, or SEVERAL_OWNERS. */
-    uint32_t latest;
-    uint32_t key;    /* Of its last access. */
-    uint32_t leaver; /* The thread whose end clears it. */
-} Cell;
-
-typedef struct {
-    Cell cells[CELLS];
-    Use uses[USES]; /* A ring. */
-    _Atomic uint32_t use_count;
-    uint32_t keys[FILTER_SIZE];
-    Context contexts[CONTEXTS];
-    uint32_t logged[FILTER_SIZE];
-} Shadow;
-
-typedef struct {
     uint32_t site;
     uint32_t returns_to;
     uint32_t context; /* 0 until it is needed. */
@@ -95,8 +42,7 @@ typedef struct {
     Call calls[STACK_DEPTH]; /* A ring: only the top matters. */
     uint32_t depth;
     uint32_t sampled;
-    uint32_t
-        eager; /* Accesses that are not to be sampled, since a call that is not hot made them. */
+    uint32_t eager; /* Accesses not to be sampled, since a rare call led to them. */
     uint32_t wasted;
     uint32_t blocks;
     int64_t cpu;    /* When it was last counted. */
@@ -104,29 +50,17 @@ typedef struct {
     bool in_handler;
 } Stack;
 
-static Shadow *shadow;
-static bool stopped;
+static bool stopped = true;
 static uint8_t retired[RETIRED_BITS / 8];
 static _Atomic int64_t waste_to_go; /* Before it pays to translate everything again. */
 static __thread Stack stack;
 static uint64_t handlers[MAX_HANDLERS];
 static _Atomic uint32_t handler_count;
-static struct {
-    uint64_t start;
-    uint64_t size;
-} mappings[MAX_MAPPINGS];
-static _Atomic uint32_t mapping_count;
 
 bool learn_start(void)
 {
-    shadow = plugin_reserve(sizeof *shadow);
-    /* A child's copy of a word is not its parent's. */
-    return shadow && madvise(shadow, sizeof *shadow, MADV_WIPEONFORK) == 0;
-}
-
-static StallSite *site_at(uint32_t site)
-{
-    return &board->sites[(site - 1) % MAX_SITES];
+    stopped = !shadow_start();
+    return !stopped;
 }
 
 static uint32_t site_of(Probe *probe)
@@ -174,81 +108,15 @@ static uint32_t current_context(void)
     if (top->context)
         return top->context;
 
-    Context context = {0};
-    uint64_t hash = 0;
-    for (uint32_t i = 0; i < LESSER(stack.depth, CALLERS); i++) {
-        context.calls[i] = call_at(i)->site;
-        hash = hash * 0x100000001b3U + context.calls[i];
-    }
-    context.hash = (uint32_t)random_mix(hash) | 1U << 31;
-    if (shadow->contexts[context.hash % CONTEXTS].hash != context.hash)
-        shadow->contexts[context.hash % CONTEXTS] = context;
-    return top->context = context.hash;
+    uint32_t calls[CALLERS] = {0};
+    for (uint32_t i = 0; i < LESSER(stack.depth, CALLERS); i++)
+        calls[i] = call_at(i)->site;
+    return top->context = shadow_context(calls);
 }
 
-static void log_touch(uint32_t number, uint32_t object, uint8_t flags, uint32_t most)
-{
-    StallSite *site = site_at(number);
-    if ((site->flags & flags) != flags)
-        site->flags |= flags;
-    if (site->touches >= most)
-        return;
-
-    uint64_t key = random_mix((uint64_t)object << 32 | number);
-    uint32_t *logged = &shadow->logged[(number * 16 + key % 16) % FILTER_SIZE];
-    if (*logged == key >> 32 || board->status.touches >= MAX_TOUCHES)
-        return;
-    *logged = key >> 32;
-    site->touches++;
-    uint32_t index = board->status.touches++;
-    if (index < MAX_TOUCHES)
-        board->touches[index] = (StallTouch){object, number - 1};
-}
-
-static void log_use(Use *use, uint32_t most)
-{
-    const Context *context = &shadow->contexts[use->context % CONTEXTS];
-    uint8_t flags = (use->writes ? SITE_WRITES : 0) | (use->thread & 1 ? SITE_HANDLER : 0);
-    uint32_t inner = use->site;
-
-    if (use->logged)
-        return;
-    use->logged = true;
-    if (inner != NO_SITE)
-        log_touch(inner, use->object, flags, most);
-    for (int i = 0; i < CALLERS && context->hash == use->context; i++) {
-        uint32_t call = context->calls[i];
-        if (call == NO_SITE)
-            break;
-        if (inner != NO_SITE && site_at(call)->touches == 0)
-            site_at(call)->inner = inner - 1;
-        log_touch(call, use->object, flags, most);
-        inner = call;
-    }
-}
-
-/* A busy site is logged against only a few words, unless a rare one uses the word too. */
-static void find_meetings(Use *use)
-{
-    uint32_t index = use->earlier;
-
-    for (int left = USES_COMPARED; index != 0 && left > 0; left--) {
-        Use *other = &shadow->uses[index % USES];
-        if (other->object != use->object)
-            return;
-        index = other->earlier;
-        if (other->thread == use->thread || !(other->writes || use->writes) ||
-            lineage_orders(other->thread, other->births))
-            continue;
-        log_use(use, site_at(other->site)->count <= RARE ? MANY_TOUCHES : FEW_TOUCHES);
-        log_use(other, site_at(use->site)->count <= RARE ? MANY_TOUCHES : FEW_TOUCHES);
-    }
-}
-
-static Use current_use(uint32_t site, uint32_t object, bool writes)
+static Use current_use(uint32_t site, bool writes)
 {
     return (Use){
-        .object = object,
         .site = site,
         .context = current_context(),
         .thread = (self ? self->id : 0) | stack.in_handler,
@@ -257,42 +125,9 @@ static Use current_use(uint32_t site, uint32_t object, bool writes)
     };
 }
 
-static uint32_t object_at(uint64_t address)
-{
-    return (uint32_t)(address >> 2 ^ address >> 34 << 20);
-}
-
-/* Neighbouring words have neighbouring slots, so a small program touches few pages. */
-static uint32_t slot_of(uint32_t object)
-{
-    return object + (uint32_t)random_mix(object >> 10) * 128;
-}
-
-static Cell *cell_of(uint32_t object)
-{
-    Cell *cell = &shadow->cells[slot_of(object) % CELLS];
-    if (cell->object != object)
-        *cell = (Cell){.object = object};
-    return cell;
-}
-
-/* False if this thread has lately made the same use of the word, and started no thread since. */
-static bool is_new(Cell *cell, const Use *use)
-{
-    uint32_t key = random_mix(((uint64_t)use->site << 32 | use->context) +
-                              ((uint64_t)use->thread << 16) + use->object * 0x9e3779b97f4a7c15U +
-                              (self ? self->children * 2 : 0) + use->writes);
-    uint32_t *seen = &shadow->keys[(slot_of(use->object) * 4 + key % 64) % FILTER_SIZE];
-
-    if (cell->key == key || *seen == key)
-        return false;
-    cell->key = *seen = key;
-    return true;
-}
-
 void learn_spawn(void)
 {
-    for (uint32_t i = 0; shadow && i < LESSER(stack.depth, CALLERS); i++)
+    for (uint32_t i = 0; !stopped && i < LESSER(stack.depth, CALLERS); i++)
         if (call_at(i)->site != NO_SITE)
             site_at(call_at(i)->site)->flags |= SITE_SPAWNS;
 }
@@ -305,30 +140,8 @@ static void on_access(unsigned cpu, uint32_t info, uint64_t address, void *data)
     stack.eager -= stack.eager > 0;
     if (stopped || site == NO_SITE || (!count_run(site_at(site)) && !stack.eager))
         return;
-    Use use = current_use(site, object_at(address), qemu_plugin_mem_is_store(info));
-    Cell *cell = cell_of(use.object);
-    if (cell->leaver) {
-        lineage_join(cell->leaver);
+    if (shadow_access(current_use(site, qemu_plugin_mem_is_store(info)), address))
         learn_spawn();
-        cell->leaver = 0;
-    }
-    if (!is_new(cell, &use))
-        return;
-
-    /* Another process's uses are not in our shadow, so any use of such memory counts. */
-    for (uint32_t i = 0; i < LESSER(mapping_count, MAX_MAPPINGS); i++)
-        if (address - mappings[i].start < mappings[i].size) {
-            use.object = object_at(address - mappings[i].start);
-            log_use(&use, FEW_TOUCHES);
-            return;
-        }
-    use.earlier = cell->latest;
-    cell->owner = cell->latest == 0 || cell->owner == use.thread ? use.thread : SEVERAL_OWNERS;
-    if (cell->owner == SEVERAL_OWNERS)
-        find_meetings(&use);
-    uint32_t index = ++shadow->use_count;
-    shadow->uses[index % USES] = use;
-    cell->latest = index;
 }
 
 static uint32_t retired_bit(const Probe *block)
@@ -467,17 +280,8 @@ void learn_instrument(const Block *block)
 /* The kernel's state is shared too: files, pipes, children. */
 void learn_syscall(uint32_t kind)
 {
-    if (!shadow || !concurrent)
-        return;
-    Use use = current_use(NO_SITE, ~kind, true);
-    log_use(&use, FEW_TOUCHES);
-}
-
-/* Whoever next reads that word has joined this thread. */
-void learn_thread_exit(void)
-{
-    if (shadow && self)
-        cell_of(object_at(self->exit_word))->leaver = self->id;
+    if (!stopped && concurrent)
+        shadow_share(current_use(NO_SITE, true), ~kind);
 }
 
 void learn_handler(uint64_t address)
@@ -492,11 +296,4 @@ void learn_handler(uint64_t address)
 void learn_handler_returned(void)
 {
     stack.in_handler = false;
-}
-
-void learn_shared_mapping(uint64_t address, uint64_t size)
-{
-    uint32_t index = mapping_count++ % MAX_MAPPINGS;
-    mappings[index].start = address;
-    mappings[index].size = size;
 }

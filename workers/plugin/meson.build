@@ -1,6 +1,6 @@
 shared_module('farm-stalls',
   'aside.c', 'conductor.c', 'isa.c', 'learn.c', 'lineage.c', 'modules.c', 'plugin.c', 'points.c',
-  'syscalls.c', 'threads.c',
+  'shadow.c', 'syscalls.c', 'threads.c',
   name_prefix: '',
   c_args: ['-ftls-model=initial-exec'],
   gnu_symbol_visibility: 'hidden',

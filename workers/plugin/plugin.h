@@ -128,10 +128,8 @@ void learn_instrument(const Block *block);
 void learn_syscall(uint32_t kind);
 /* This thread is starting or joining another. */
 void learn_spawn(void);
-void learn_thread_exit(void);
 void learn_handler(uint64_t address);
 void learn_handler_returned(void);
-void learn_shared_mapping(uint64_t address, uint64_t size);
 
 /* syscalls.c */
 

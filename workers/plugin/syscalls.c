@@ -1,6 +1,6 @@
 /* System calls: where threads begin, end, wait and wake each other. The flags used here have the
  * same values in all four guests as on the host. */
-#include "workers/plugin/plugin.h"
+#include "workers/plugin/shadow.h"
 
 #include <linux/futex.h>
 #include <sched.h>
@@ -116,7 +116,7 @@ static void leave(Moment moment)
     if (moment == MOMENT_PROCESS_EXIT)
         conductor_dismiss();
     else
-        learn_thread_exit();
+        shadow_thread_exit();
     /* Its record stays until it has gone, since going wakes whoever joins it. */
     threads_set_state(moment == MOMENT_PROCESS_EXIT ? THREAD_ENDING : THREAD_LEAVING);
     threads_nudge();
@@ -206,7 +206,7 @@ static void after_mmap(uint64_t address)
 {
     modules_forget(address, arguments[1]);
     if ((arguments[3] & MAP_SHARED) && (arguments[2] & PROT_WRITE))
-        learn_shared_mapping(address, arguments[1]);
+        shadow_shared_mapping(address, arguments[1]);
 }
 
 static void on_return(QemuId id, unsigned cpu, int64_t number, int64_t result)
