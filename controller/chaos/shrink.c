@@ -22,6 +22,9 @@ enum {
     REPLAY_TRIES = 3,
     RULE_TRIES = 5,
     FEW_HOLDS = 6,
+    CONTROL_RUNS = 4,
+    BRIEF_PATIENCE = MILLISECOND,
+    BUSY_DELAY = 10 * MILLISECOND,
     LONG_HOLD = 200 * MILLISECOND,
     CHORE_BUDGET = 5 * MINUTE,
 };
@@ -279,27 +282,50 @@ static bool consults_clock(const Take *take)
     return false;
 }
 
-/* If pausing every thread alike does as well as holding one, the order of threads is not the cause.
- * But any pause lets the host reorder threads, so a brief one must not do; and a timer's signal
- * comes during a pause as during a hold, so it is a deadline only if it is slow to come. */
+static uint32_t longest_hold(const Take *take)
+{
+    uint32_t longest = 0;
+    each_record (StallEvent, event, take->trace->events)
+        longest = MAX(longest, event->time);
+    return longest;
+}
+
+/* On a busy host even a brief hold can last long, and then its failing proves nothing. */
+static bool fails_briefly(Shrinker *shrinker, const Script *script, uint32_t lengthy)
+{
+    int hits = 0;
+
+    for (int i = 0; i < CONTROL_RUNS && hits < 2; i++) {
+        g_auto(Attempt) brief = {.most_hits = 1, .most_misses = 1};
+        if (run_script(shrinker, script, &brief) && brief.take)
+            hits += longest_hold(brief.take) < MAX(lengthy / 4, BUSY_DELAY);
+    }
+    return hits >= 2 || !has_time(shrinker);
+}
+
+/* The holds are made brief, just long enough for threads whose waits have run out to notice. If it
+ * then fails only when the whole process is also paused, time is the cause and not the order of
+ * threads. A timer's signal comes during a pause too: that is a deadline only if it is slow to. */
 static bool is_own_deadline(Shrinker *shrinker, const Candidate *candidate)
 {
-    g_autoptr(Script) paused = script_of_holds(candidate->take);
-    g_auto(Attempt) lengthy = {.most_hits = 3, .most_misses = 4};
-    g_auto(Attempt) brief = {.most_hits = 2, .most_misses = 5};
+    g_autoptr(Script) script = script_of_holds(candidate->take);
+    g_auto(Attempt) paused = {.most_hits = 3, .most_misses = 3};
 
-    each_record (Hold, hold, paused->holds) {
+    each_record (Hold, hold, script->holds) {
         if (hold->event.kind == EVENT_SIGNALLED && hold->event.time < LONG_HOLD)
             return false;
         if (hold->event.kind == EVENT_HELD)
-            hold->event.time = paused->header.linger + paused->header.patience;
+            hold->event.time = script->header.linger + script->header.patience;
     }
-    paused->header.flags = PLAN_PAUSE;
-    if (!consults_clock(candidate->take) || !run_script(shrinker, paused, &lengthy))
+    uint32_t lengthy = MAX(longest_hold(candidate->take), script->header.linger);
+    script->header.linger = 0;
+    script->header.patience = BRIEF_PATIENCE;
+    script->header.wall_limit = MIN(4 * (uint64_t)script->header.wall_limit, LONGEST_STALL);
+    script->header.flags = PLAN_PAUSE;
+    if (!consults_clock(candidate->take) || !run_script(shrinker, script, &paused))
         return false;
-    each_record (Hold, hold, paused->holds)
-        hold->event.time = 0;
-    return !run_script(shrinker, paused, &brief) && brief.misses > 0;
+    script->header.flags = 0;
+    return !fails_briefly(shrinker, script, lengthy);
 }
 
 static void write_recipe(Shrinker *shrinker, const Candidate *best, const StoredFailure *failure,
@@ -374,7 +400,7 @@ static void shrink(Shrinker *shrinker, const StoredFailure *failure, Recipe *rec
     }
     if (!best)
         return;
-    allow(shrinker, 1);
+    allow(shrinker, 1.5); /* A wrong label misleads more than a late one annoys. */
     recipe->deadline = is_own_deadline(shrinker, best);
     write_recipe(shrinker, best, failure, recipe);
 }

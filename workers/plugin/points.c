@@ -183,7 +183,7 @@ static bool visit_point(uint32_t point)
         step == NO_STEP ? rule->role == ROLE_FOLLOW : board->steps[step].cue != NO_STEP;
     if (step != NO_STEP && (board->plan.flags & PLAN_PAUSE))
         conductor_pause(board->steps[step].pause);
-    else if (step == NO_STEP && board->plan.order == ORDER_BY_BURST)
+    if (step == NO_STEP && board->plan.order == ORDER_BY_BURST)
         hold_by_burst(event, place_module(rule->place) == MODULE_MOMENTS);
     else
         hold(event, draw_priority(event));

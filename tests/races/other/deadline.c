@@ -1,42 +1,38 @@
-/* No race: it only gives its worker too little time. MILLISECONDS says how much. */
+/* No race: it only gives its worker too little time. */
 #include <semaphore.h>
 #include <time.h>
 
 #include "../more/work.h"
 
-#ifndef MILLISECONDS
-#define MILLISECONDS 60
-#endif
+enum {
+    NANOSECONDS = 60 * 1000 * 1000,
+    SECOND = 1000 * 1000 * 1000,
+};
 
-static sem_t started, finished;
-static atomic_int result;
+static sem_t asked, answered;
+static atomic_int answer;
 
-static long now(void)
+static void *worker(void *arg)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec % 100000 * 1000 + time.tv_nsec / 1000000;
-}
-
-static void *ticker(void *arg)
-{
-    sem_post(&started);
-    while (sem_trywait(&finished) != 0 || !result)
-        nanosleep(&(struct timespec){0, 1000000}, NULL);
+    sem_wait(&asked);
+    answer = 42;
+    sem_post(&answered);
     return arg;
 }
 
 int main(void)
 {
-    sem_init(&started, 0, 0);
-    sem_init(&finished, 0, 0);
-    pthread_t thread = spawn(ticker, NULL);
-    sem_wait(&started);
-    long start = now();
-    result = 1;
-    long elapsed = now() - start;
-    sem_post(&finished);
-    assert(elapsed < MILLISECONDS);
+    struct timespec deadline;
+
+    sem_init(&asked, 0, 0);
+    sem_init(&answered, 0, 0);
+    pthread_t thread = spawn(worker, NULL);
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += (deadline.tv_nsec + NANOSECONDS) / SECOND;
+    deadline.tv_nsec = (deadline.tv_nsec + NANOSECONDS) % SECOND;
+    sem_post(&asked);
+    int in_time = sem_timedwait(&answered, &deadline) == 0;
+    assert(in_time && answer == 42);
     join(thread);
     return 0;
 }
