@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/print.h"
+#include "controller/bundle.h"
 
 enum {
     MOST_STALLS_SHOWN = 12
@@ -13,7 +14,8 @@ static char *describe_place(const json_t *place)
 {
     const char *function = json_get_text(place, "function"), *file = json_get_text(place, "file");
     g_autofree char *where =
-        file ? g_strdup_printf("%s:%" G_GINT64_FORMAT, file, json_get_int(place, "line"))
+        file ? g_strdup_printf("%s:%" G_GINT64_FORMAT, file + bundle_checkout_length(file),
+                               json_get_int(place, "line"))
              : g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", json_get_text(place, "module"),
                                json_get_int(place, "offset"));
     return function ? g_strdup_printf("%s (%s)", function, where) : g_steal_pointer(&where);

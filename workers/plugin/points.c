@@ -181,8 +181,10 @@ static bool visit_point(uint32_t point)
     history->holds++;
     event->followed =
         step == NO_STEP ? rule->role == ROLE_FOLLOW : board->steps[step].cue != NO_STEP;
-    if (step != NO_STEP && (board->plan.flags & PLAN_PAUSE))
+    if (step != NO_STEP && (board->plan.flags & PLAN_PAUSE)) {
+        hold(event, draw_priority(event));
         conductor_pause(board->steps[step].pause);
+    }
     if (step == NO_STEP && board->plan.order == ORDER_BY_BURST)
         hold_by_burst(event, place_module(rule->place) == MODULE_MOMENTS);
     else

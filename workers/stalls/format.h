@@ -126,7 +126,7 @@ typedef enum {
 
 enum {
     PLAN_LEARN = 1, /* Find the instructions at which threads share memory. */
-    PLAN_PAUSE = 2, /* Each step first stops the whole process for its `pause`. */
+    PLAN_PAUSE = 2, /* Each step stops the whole process for its `pause`, and holds again. */
 };
 
 typedef struct {
