@@ -1,5 +1,7 @@
 #include "workers/judge.h"
 
+#include <unistd.h>
+
 #include "base/list.h"
 #include "base/pattern.h"
 #include "base/text.h"
@@ -25,6 +27,9 @@ static const char load_failure[] =
 static const char start_failure[] = "^(?!farm: ).*: (?:(?:command |required file )?not found|No "
                                     "such file or directory|Permission denied"
                                     "|Exec format error|symbol lookup error: .*)$";
+
+/* What a user other than root gets for changing, through an overlay, a file of another group. */
+static const char overlay_failure[] = "^.*Value too large for defined data type.*$";
 
 struct Judge {
     const Rules *rules;
@@ -302,6 +307,8 @@ static char *find_trouble(const Hearing *hearing)
         return g_strconcat(line, "; is the image for this architecture?", NULL);
     if (!line && !result->signal)
         line = line_like(hearing, load_failure);
+    if (!line && !result->signal && geteuid() != 0)
+        line = line_like(hearing, overlay_failure);
     if (!line && (result->exit_code == 126 || result->exit_code == 127))
         line = line_like(hearing, start_failure);
     return g_steal_pointer(&line);

@@ -66,6 +66,7 @@ typedef enum {
 typedef enum {
     LAYER_READ_ONLY = 'r',
     LAYER_WRITABLE = 'w', /* Privately. With no host path, over whatever is already there. */
+    LAYER_COPIED = 'c',   /* The same, where an overlay would mount but not work. */
     LAYER_SHARED = 's',   /* The one file that the farm shares: AGENT_SHARED, if confined. */
     LAYER_MARKED = 'm',   /* A copy of a program, which binfmt_misc leaves alone. */
     LAYER_EMPTY = 'e',    /* A private folder. */

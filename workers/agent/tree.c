@@ -93,6 +93,8 @@ static void cover(Tree *tree, const char *guest)
 
 static bool overlay(Tree *tree, int source, const char *guest)
 {
+    if (tree->copying)
+        return false;
     int upper = new_folder(tree);
     int work = new_folder(tree);
     char *options = formatted("lowerdir=%s,upperdir=%s,workdir=%s,userxattr", fd_path(source).text,
@@ -256,10 +258,12 @@ static void show_host(Tree *tree, const char *host, const char *guest, LayerKind
     bool folder = false;
     int source = open_host(host, &folder);
     make_place(tree, guest, folder);
-    if (kind == LAYER_WRITABLE && folder)
+    tree->copying = kind == LAYER_COPIED;
+    if ((kind == LAYER_WRITABLE || kind == LAYER_COPIED) && folder)
         show_writable(tree, source, guest);
     else
         bind(tree, source, guest, kind != LAYER_SHARED);
+    tree->copying = false;
     close(source);
 }
 

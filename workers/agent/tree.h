@@ -19,6 +19,7 @@ typedef struct {
     int area_count;
     int64_t bytes_left; /* To copy. */
     int entries_left;
+    bool copying; /* A LAYER_COPIED is being added. */
     bool overlaid;
 } Tree;
 

@@ -1,5 +1,6 @@
 #include "workers/sandbox/layout.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -44,6 +45,35 @@ static bool is_shown_already(const Job *job, const Mount *mount)
     g_autofree char *through =
         start ? g_build_filename(start, mount->guest + strlen(outer->guest), NULL) : NULL;
     return real && g_strcmp0(real, through) == 0;
+}
+
+/* An overlay cannot change what has an owner or group that the sandbox cannot map, which for others
+ * than root is any but their own. Its top folder is the exception. */
+static bool is_foreign(const char *host, struct stat *status)
+{
+    return geteuid() != 0 && stat(host, status) == 0 &&
+           (status->st_uid != geteuid() || status->st_gid != getegid());
+}
+
+/* What a folder that the user shares holds is likely foreign too. Not so with one like /tmp. */
+static void show_writable(AgentPlan *plan, const char *host, const char *guest)
+{
+    struct stat status;
+    bool shared =
+        is_foreign(host, &status) && !(status.st_mode & S_ISVTX) && access(host, W_OK) == 0;
+    agent_plan_add(plan, shared ? LAYER_COPIED : LAYER_WRITABLE, host, guest);
+}
+
+/* The job's folder must be writable, whoever owns it. */
+static void show_folder(AgentPlan *plan, const Job *job)
+{
+    const Mount *mount = mount_holding(job, job->folder, NULL);
+    g_autofree char *host = host_path(job, job->folder);
+    struct stat status;
+    if (!mount && !g_str_equal(job->folder, "/"))
+        agent_plan_add(plan, LAYER_WRITABLE, NULL, job->folder);
+    else if (mount && !g_str_equal(job->folder, mount->guest) && is_foreign(host, &status))
+        show_writable(plan, host, job->folder);
 }
 
 static void hide(AgentPlan *plan, const char *path)
@@ -114,12 +144,11 @@ void layout_confined(AgentPlan *plan, const Job *job, const char *scratch)
     each_in (const Mount, mount, job->mounts) {
         if (g_str_equal(mount->guest, "/") || is_shown_already(job, mount))
             continue;
-        agent_plan_add(plan, LAYER_WRITABLE, mount->host, mount->guest);
+        show_writable(plan, mount->host, mount->guest);
         hide_state_above(plan, job, mount->guest);
         hide_state_below(plan, job, mount);
     }
-    if (!mount_holding(job, job->folder, NULL) && !g_str_equal(job->folder, "/"))
-        agent_plan_add(plan, LAYER_WRITABLE, NULL, job->folder);
+    show_folder(plan, job);
     hide_state_above(plan, job, job->folder);
     hide_state_above(plan, job, scratch);
     if (on_host)
