@@ -7,6 +7,7 @@
 #include "cli/print_bisection.h"
 #include "cli/print_rates.h"
 #include "cli/print_recipe.h"
+#include "controller/bundle.h"
 
 enum {
     MOST_FRAMES = 32,
@@ -74,7 +75,7 @@ static void print_frame(const json_t *frame, size_t index)
     if (json_get_bool(frame, "inlined"))
         g_string_append(text, " (inlined)");
     if (file)
-        g_string_append_printf(text, " at %s", file);
+        g_string_append_printf(text, " at %s", file + bundle_checkout_length(file));
     if (file && json_get_int(frame, "line"))
         g_string_append_printf(text, ":%" G_GINT64_FORMAT, json_get_int(frame, "line"));
     if (!file && (module || offset))

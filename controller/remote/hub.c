@@ -3,9 +3,8 @@
 #include "base/error.h"
 #include "controller/remote/peer.h"
 
-enum {
-    MOST_OFFERED = 100000
-};
+/* Well within the day for which the store keeps a job that was offered. */
+static const Micros offer_life = HOUR;
 static const Micros tending_interval = 100 * MILLISECOND;
 
 /* Outlives its peer for as long as a request is waiting at it. */
@@ -27,6 +26,7 @@ struct Hub {
     GMutex lock;
     GHashTable *booths;  /* By the worker's instance. */
     GHashTable *offered; /* The keys of jobs that are known to be in the store. */
+    Micros offered_since;
 };
 
 static void booth_free(void *data)
@@ -42,14 +42,16 @@ static bool offer(void *data, Job *job, GError **error)
 {
     Hub *hub = data;
     g_mutex_lock(&hub->lock);
+    if (ABS(clock_wall() - hub->offered_since) > offer_life) {
+        g_hash_table_remove_all(hub->offered);
+        hub->offered_since = clock_wall();
+    }
     bool known = g_hash_table_contains(hub->offered, job->key.hex);
     g_mutex_unlock(&hub->lock);
     if (known || !store_job(hub_store(hub), job, error))
         return known;
 
     g_mutex_lock(&hub->lock);
-    if (g_hash_table_size(hub->offered) >= MOST_OFFERED)
-        g_hash_table_remove_all(hub->offered);
     g_hash_table_add(hub->offered, g_strdup(job->key.hex));
     g_mutex_unlock(&hub->lock);
     return true;

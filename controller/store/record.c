@@ -331,7 +331,7 @@ bool store_record_passes(Store *store, const GPtrArray *passes, GError **error)
 bool store_job(Store *store, const Job *job, GError **error)
 {
     Txn *txn = txn_write(store);
-    write_job(txn, job);
+    txn_run(txn, "UPDATE jobs SET offered = ? WHERE id = ?", clock_wall(), write_job(txn, job));
     return txn_end(txn, error);
 }
 

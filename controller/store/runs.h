@@ -32,6 +32,7 @@ bool store_record_facts(Store *store, const RunRecord *record, Recorded *recorde
 /* PASSES are RunRecords, and are written at once. */
 bool store_record_passes(Store *store, const GPtrArray *passes, GError **error);
 
+/* Keeps it for a day, or for as long as a run refers to it. */
 bool store_job(Store *store, const Job *job, GError **error);
 /* NULL if there is none with this key. */
 Job *store_find_job(Store *store, const char *key);

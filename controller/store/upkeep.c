@@ -155,6 +155,11 @@ bool store_drop_surplus(Store *store, const Retention *retention, const Surplus 
                   "DELETE FROM runs WHERE id IN (SELECT id FROM runs WHERE " NOT_FAILED
                   " LIMIT ?2)",
                   retention->passes_since, cancel, error) &&
+           repeat(
+               store,
+               "DELETE FROM jobs WHERE id IN (SELECT id FROM jobs WHERE offered < ?1 AND id NOT IN"
+               " (SELECT job_id FROM runs WHERE outcome != 0 AND job_id IS NOT NULL) LIMIT ?2)",
+               clock_wall() - DAY, cancel, error) &&
            (!merged_evidence ||
             repeat(store,
                    "DELETE FROM evidence WHERE id IN (SELECT id FROM evidence"

@@ -80,6 +80,7 @@ CREATE TABLE totals (
 CREATE TABLE jobs (
     id INTEGER PRIMARY KEY,
     key TEXT NOT NULL UNIQUE,
+    offered INTEGER NOT NULL DEFAULT 0, -- When a worker was last given it.
     json TEXT NOT NULL
 );
 
