@@ -18,6 +18,11 @@ static const ProfileSite *site_of(const Terrain *terrain, const StallEvent *even
     return site && !event->followed && !point.after && site->count <= 4 * RARE_COUNT ? site : NULL;
 }
 
+static bool one_in(const Terrain *terrain, uint64_t times)
+{
+    return random_below(terrain->random, times) == 0;
+}
+
 static gpointer key_of(const Terrain *terrain, const StallEvent *event)
 {
     return GSIZE_TO_POINTER(random_mix(take_point(terrain->take, event).place) + event->visit);
@@ -67,12 +72,12 @@ static const StallEvent *choose_victim(const Terrain *terrain)
         const ProfileSite *site = site_of(terrain, event);
         if (!site)
             continue;
-        double weight = site->weight / pow(1 + event->visit, 1.3) /
-                        pow(1 + count_of(terrain->victims, key_of(terrain, event)), 2) /
-                        (1 + count_of(terrain->victims, GSIZE_TO_POINTER(site->place)) / 4.0) /
-                        count_of(crowds, key_of(terrain, event)) *
-                        (event->gap < NARROW_GAP ? 1 : 0.3) *
-                        (~site->flags & terrain->scope ? 0.001 : 1);
+        double weight =
+            site->weight * sqrt(MIN(site->count, RARE_COUNT)) / pow(1 + event->visit, 1.6) /
+            pow(1 + count_of(terrain->victims, key_of(terrain, event)), 2) /
+            (1 + count_of(terrain->victims, GSIZE_TO_POINTER(site->place)) / 4.0) /
+            count_of(crowds, key_of(terrain, event)) * (event->gap < NARROW_GAP ? 1 : 0.3) *
+            (~site->flags & terrain->scope ? 0.001 : 1);
         total += weight;
         if (random_unit(terrain->random) * total < weight)
             victim = event;
@@ -85,6 +90,25 @@ typedef struct {
     const StallEvent *opener; /* An event of its thread shortly before it, or the victim itself. */
     GPtrArray *waiters;       /* StallEvent */
 } Ambush;
+
+/* What the first thread did after several others had all finished is mostly its checking of their
+ * results, which no order could bring forward. */
+static void drop_epilogue(const Terrain *terrain, GPtrArray *waiters)
+{
+    const StallEvent *last = NULL;
+    bool several = false;
+
+    each_record (StallEvent, event, terrain->take->trace->events)
+        if (event->thread != FIRST_THREAD) {
+            several |= last && last->thread != event->thread;
+            last = event;
+        }
+    guint kept = waiters->len;
+    while (several && kept > 0 && (const StallEvent *)waiters->pdata[kept - 1] > last)
+        kept--;
+    if (kept > 0 && !one_in(terrain, 4))
+        g_ptr_array_set_size(waiters, (int)kept);
+}
 
 static void find_waiters(const Terrain *terrain, Ambush *ambush)
 {
@@ -106,6 +130,7 @@ static void find_waiters(const Terrain *terrain, Ambush *ambush)
         if (event->thread != victim->thread && ambush->waiters->len < MOST_WAITERS &&
             g_ptr_array_find(peers, site_of(terrain, event), NULL))
             g_ptr_array_add(ambush->waiters, event);
+    drop_epilogue(terrain, ambush->waiters);
 }
 
 /* How many of EVENTS go before a cut. A thread is mostly to be found in its long gaps, so those are
@@ -152,11 +177,6 @@ static void add_steps(StallPlan *plan, const Terrain *terrain, GPtrArray *events
 {
     for (guint i = from; i < to; i++)
         add_step(plan, take_point(terrain->take, events->pdata[i]), events->pdata[i]);
-}
-
-static bool one_in(const Terrain *terrain, uint64_t times)
-{
-    return random_below(terrain->random, times) == 0;
 }
 
 static int compare_threads(const void *a, const void *b, void *salt)
@@ -251,7 +271,7 @@ bool ambush_plan(StallPlan *plan, const Terrain *terrain)
         Ambush ambush = {choose_victim(terrain), .waiters = waiters};
         if (!ambush.victim)
             return false;
-        if (i < VICTIM_TRIES / 2 && !follows_a_peer(terrain, ambush.victim) && one_in(terrain, 2))
+        if (i < VICTIM_TRIES / 2 && !follows_a_peer(terrain, ambush.victim) && !one_in(terrain, 3))
             continue;
 
         count_up(terrain->victims, key_of(terrain, ambush.victim));

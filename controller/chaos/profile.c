@@ -238,6 +238,7 @@ static guint add_sites(Profile *profile, const StallTrace *trace, GHashTable *tr
         }
         site->count = MAX(site->count, MAX(seen->count, 1));
         site->flags |= seen->flags & (SITE_CALL | SITE_WRITES | SITE_HANDLER | SITE_SPAWNS);
+        site->flags |= seen->flags & SITE_HELPER ? SITE_RUNTIME | SITE_SIFTED : 0;
         if (seen->touches == 0)
             continue;
         if (!(site->flags & SITE_SHARED)) {

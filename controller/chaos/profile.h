@@ -5,11 +5,11 @@
 #include "workers/stalls/trace.h"
 
 enum {
-    SITE_SHARED = 32, /* Beside the plugin's own SITE_ flags. */
-    SITE_AIMED = 64,
-    SITE_RUNTIME = 128,   /* In the C or C++ library, whose insides are seldom at fault. */
-    SITE_ADDED = 256,     /* In a small module of the user's, loaded into a large program. */
-    SITE_SIFTED = 512,    /* See sifter.h. */
+    SITE_SHARED = 64, /* Beside the plugin's own SITE_ flags. */
+    SITE_AIMED = 128,
+    SITE_RUNTIME = 256,   /* In the C or C++ library, whose insides are seldom at fault. */
+    SITE_ADDED = 512,     /* In a small module of the user's, loaded into a large program. */
+    SITE_SIFTED = 1024,   /* See sifter.h. */
     LARGE_PROFILE = 2500, /* Shared sites. */
     RARE_COUNT = 32,
 };

@@ -201,7 +201,7 @@ static void plan_shuffle(Draft *draft)
         return;
     const ProfileSite *seed = seeds->pdata[0];
     uint32_t rare = (uint32_t)fmax(MIN(seed->count, RARE_COUNT), draw_scale(draft, 2, 64));
-    uint8_t needed = chance(draft, 0.1) ? 0 : seed->flags & SITE_SHARED;
+    uint16_t needed = chance(draft, 0.1) ? 0 : seed->flags & SITE_SHARED;
     int64_t centre = seed - (ProfileSite *)sites->data, holds = 2 * (int64_t)draft->holds;
     double busy = chance(draft, 0.15) ? 0.3 : 0;
 

@@ -66,6 +66,14 @@ bool isa_may_share(const Insn *insn)
     return (opcode & 0xf0) != 0x50 && opcode != 0x8d && opcode != 0xc9;
 }
 
+/* AArch64's outline atomics: one CAS, SWP or LDADD and the like, and a return. */
+bool isa_is_helper(const Block *block)
+{
+    uint32_t first = word(&block->insns[0]);
+    return guest == GUEST_AARCH64 && block->count == 2 && word(&block->insns[1]) == 0xd65f03c0 &&
+           ((first & 0x3fa07c00) == 0x08a07c00 || (first & 0x3f200c00) == 0x38200000);
+}
+
 bool isa_opens_exclusive(const Block *block, const Insn *insn)
 {
     uint32_t w = word(insn), t = thumb_word(insn);

@@ -25,6 +25,7 @@ typedef struct {
     uint32_t site; /* 1 + its index. */
     uint8_t size;
     bool call;
+    bool helper;
     bool handler; /* The rest are for a block, whose accesses' probes follow its own. */
     uint16_t accesses;
     uint32_t runs;
@@ -75,7 +76,7 @@ static uint32_t site_of(Probe *probe)
         .print = probe->print,
         .inner = site - 1,
         .size = probe->size,
-        .flags = probe->call ? SITE_CALL : 0,
+        .flags = (probe->call ? SITE_CALL : 0) | (probe->helper ? SITE_HELPER : 0),
     };
     return probe->site = site;
 }
@@ -272,6 +273,7 @@ void learn_instrument(const Block *block)
         if (!isa_may_share(&block->insns[i]))
             continue;
         *++probe = probe_of(block, i);
+        probe->helper = isa_is_helper(block);
         qemu_plugin_register_vcpu_mem_cb(block->insns[i].handle, on_access, QEMU_NO_REGS,
                                          QEMU_LOADS_AND_STORES, probe);
     }

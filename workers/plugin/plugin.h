@@ -65,6 +65,7 @@ void aside_wake(_Atomic uint32_t *word);
 bool isa_is_call(const Block *block, const Insn *insn);
 /* False only if it surely touches nothing but its own frame's saved registers. */
 bool isa_may_share(const Insn *insn);
+bool isa_is_helper(const Block *block);
 bool isa_opens_exclusive(const Block *block, const Insn *insn);
 bool isa_closes_exclusive(const Insn *insn);
 uint32_t isa_print(const Block *block, size_t index);

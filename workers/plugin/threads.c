@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 enum {
-    FIRST_THREAD = 2,
     BIRTH_WAIT = 100 * 1000,
     BIRTH_TRIES = 20,
 };

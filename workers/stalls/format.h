@@ -86,6 +86,7 @@ enum {
     MAX_PATH = 508,
     LONGEST_STALL = 600 * 1000 * 1000,
     ANY_THREAD = 0,
+    FIRST_THREAD = 2,
     NO_STEP = -1,
 };
 
@@ -179,6 +180,7 @@ enum {
     SITE_HANDLER = 4, /* Ran in a signal handler. */
     SITE_WRAPPER = 8, /* A call that adds nothing: only it reaches the site within. */
     SITE_SPAWNS = 16, /* A call that starts or joins a thread, which moments stand for as well. */
+    SITE_HELPER = 32, /* An atomic operation that the compiler made a function of. */
 };
 
 /* An instruction that ran while the program had more than one thread of control. */

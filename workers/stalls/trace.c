@@ -83,8 +83,8 @@ static void mark_wrappers(GArray *sites, GArray *raw)
     each_record (StallSite, site, sites) {
         int index = joined_index(sites, raw, site->inner);
         const StallSite *inner = index < 0 ? site : records_at(sites, StallSite, index);
-        if (inner != site && place_module(inner->place) == place_module(site->place) &&
-            inner->count <= site->count)
+        if (inner != site && !(inner->flags & SITE_HELPER) &&
+            place_module(inner->place) == place_module(site->place) && inner->count <= site->count)
             site->flags |= SITE_WRAPPER;
         site->inner = 0;
     }
