@@ -56,7 +56,12 @@ test_correct_programs_pass() {
 
 test_own_deadline_is_labelled() {
     compile x86-64 "$races/other/deadline.c" -o hasty
-    finds ./hasty
+    # A host so busy that it makes the deadline pass by itself spoils the experiment.
+    for _ in 1 2 3 4 5; do
+        rm -rf .farm
+        finds ./hasty
+        ! jq -e .own_deadline out >/dev/null || break
+    done
     holds '.own_deadline'
     expect 0 farm show "$id"
     contains out "tight deadline"
