@@ -145,6 +145,11 @@ static json_t *make_headline(const json_t *digest)
 /* The span of time, and what was run in it. */
 static json_t *read_span(Store *store, Micros since, GError **error)
 {
+    if (since > clock_wall()) {
+        g_autofree char *when = clock_format(since);
+        error_usage(error, "cannot report since %s UTC, which is in the future", when);
+        return NULL;
+    }
     g_autoptr(json_t) night =
         since == DIGEST_LAST_RUN ? store_last_night(store, error) : json_object();
     if (!night)

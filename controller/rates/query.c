@@ -56,17 +56,22 @@ bool rates_parse_moment(const char *text, Micros *moment, GError **error)
     return true;
 }
 
-static bool set_day(int *day, const char *text, GError **error)
+/* DAY is one of QUERY's bounds. */
+static bool set_day(RateQuery *query, int *day, const char *text, GError **error)
 {
     Micros moment;
     if (!rates_parse_moment(text, &moment, error))
         return false;
     *day = (int)MAX(moment / DAY, 1);
-    return true;
+    return !query->last_day || query->first_day <= query->last_day ||
+           error_usage(error, "'%s' leaves no day, as since is later than until", text);
 }
 
 static bool add_grouping(RateQuery *query, const char *name, GError **error)
 {
+    name = !g_ascii_strcasecmp(name, "architecture") ? "arch"
+           : !g_ascii_strcasecmp(name, "flavor")     ? "flavour"
+                                                     : name;
     int index = text_index(name, groupings, G_N_ELEMENTS(groupings) - 1);
     if (index < 0) {
         g_autofree char *hint = text_suggest(name, groupings);
@@ -100,9 +105,9 @@ bool rate_query_set(RateQuery *query, Store *store, const char *option, const ch
                     GError **error)
 {
     if (g_str_equal(option, "since"))
-        return set_day(&query->first_day, value, error);
+        return set_day(query, &query->first_day, value, error);
     if (g_str_equal(option, "until"))
-        return set_day(&query->last_day, value, error);
+        return set_day(query, &query->last_day, value, error);
     if (g_str_equal(option, "cluster"))
         return store_cluster_find(store, value, &query->cluster, error);
     if (g_str_equal(option, "limit"))

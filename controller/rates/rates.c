@@ -83,6 +83,8 @@ static void add_csv_field(GString *csv, const json_t *value)
         char number[G_ASCII_DTOSTR_BUF_SIZE];
         g_string_append(csv,
                         g_ascii_formatd(number, sizeof number, "%.6g", json_real_value(value)));
+    } else if (json_is_integer(value)) {
+        g_string_append_printf(csv, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
     } else if (json_is_string(value)) {
         g_autofree char *line = text_one_line(json_string_value(value), G_MAXINT);
         g_autoptr(GString) field = g_string_new(line);

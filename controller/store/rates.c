@@ -7,7 +7,8 @@
 #define EVERYTHING (BIT(BY_COUNT) - 1)
 
 enum {
-    SPARE_TESTS = 200
+    SPARE_TESTS = 200,
+    TESTS_FOR_EACH_ROW = 4,
 };
 
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
 static const Source sources[] = {
     {(CELL & ~BIT(BY_TEST)) | BIT(BY_DAY) | BIT(BY_COMMIT), false, "rate_days"},
     {BIT(BY_WORKER) | BIT(BY_DAY), true, "rate_workers"},
+    {EVERYTHING & ~BIT(BY_TEST), true, "rate_worker_places"},
     {BIT(BY_TEST), true, "rate_tests"},
     {BIT(BY_TEST) | BIT(BY_DAY), true, "rate_test_days"},
     {CELL, true, "rate_cells JOIN cells ON cells.id = cell_id"},
@@ -136,29 +138,57 @@ static json_t *read_rows(Txn *txn, const RateQuery *query, bool stalls)
     return rows_json(sql_rows(txn, &sql));
 }
 
-/* The tests of the rows that will come first, found from the failures alone. */
-static GPtrArray *leading_tests(Txn *txn, const RateQuery *query, bool stalls)
+/* Puts in TESTS those of the rows that will come first, and gives the failures of the last such
+ * row, or 0 if too few rows have any. Of `rate_cells` it reads only the tests that have failed at
+ * least LEAST times in all. */
+static int64_t find_leaders(Txn *txn, const RateQuery *query, bool stalls, int64_t least,
+                            GPtrArray *tests)
 {
     const Source *source = choose_source(query);
-    bool facts = source->dimensions == EVERYTHING;
-    g_auto(Sql) sql = sql_start("SELECT test FROM ");
-    sql_add(&sql, facts                        ? "failing_counts"
-                  : source->dimensions == CELL ? "rate_cells CROSS JOIN cells ON cells.id = cell_id"
-                                               : source->from);
+    g_auto(Sql) sql = sql_start("SELECT test, sum(failed) FROM ");
+    if (source->dimensions == CELL)
+        sql_add(&sql,
+                "(SELECT test FROM rate_tests WHERE stalls = ? AND failed >= ?)"
+                " CROSS JOIN cells USING (test) CROSS JOIN rate_cells ON cells.id = cell_id",
+                stalls, MAX(least, 1));
+    else
+        sql_add(&sql, source->dimensions == EVERYTHING
+                          ? "failing_counts"
+                          : "rate_test_days INDEXED BY rate_test_days_failing");
     add_conditions(&sql, query, stalls, source->dimensions);
     sql_add(&sql, " AND failed > 0 GROUP BY ");
     add_columns(&sql, query, false);
     sql_add(&sql, "stalls ORDER BY sum(failed) DESC LIMIT ?", query->limit);
 
+    int64_t last = 0;
+    g_ptr_array_set_size(tests, 0);
+    for (Rows *rows = sql_rows(txn, &sql); rows_next(rows); last = rows_int(rows, 1))
+        g_ptr_array_add(tests, g_strdup(rows_text(rows, 0)));
+    return tests->len < query->limit ? 0 : last;
+}
+
+/* The tests of the rows that will come first, found from the failures alone. */
+static GPtrArray *leading_tests(Txn *txn, const RateQuery *query, bool stalls)
+{
     GPtrArray *tests = g_ptr_array_new_with_free_func(g_free);
-    for (int pass = 0; pass <= 1 && tests->len < query->limit; pass++) {
-        /* With too few failures, any others will do for the rest. */
-        Rows *rows = pass ? txn_rows(txn, "SELECT test FROM rate_tests WHERE stalls = ? LIMIT ?",
-                                     stalls, SPARE_TESTS)
-                          : sql_rows(txn, &sql);
-        while (rows_next(rows))
-            g_ptr_array_add(tests, g_strdup(rows_text(rows, 0)));
-    }
+    int64_t least = choose_source(query)->dimensions != CELL
+                        ? 0
+                        : txn_int(txn,
+                                  "SELECT failed FROM rate_tests WHERE stalls = ?"
+                                  " ORDER BY failed DESC LIMIT 1 OFFSET ?",
+                                  stalls, TESTS_FOR_EACH_ROW * query->limit);
+    /* No row has more failures than its whole test, so the worst tests show which can compete. */
+    int64_t last = find_leaders(txn, query, stalls, least, tests);
+    if (last < least)
+        last = find_leaders(txn, query, stalls, last, tests);
+    if (last)
+        return tests;
+
+    /* With too few failures, any others will do for the rest. */
+    Rows *rows =
+        txn_rows(txn, "SELECT test FROM rate_tests WHERE stalls = ? LIMIT ?", stalls, SPARE_TESTS);
+    while (rows_next(rows))
+        g_ptr_array_add(tests, g_strdup(rows_text(rows, 0)));
     return tests;
 }
 

@@ -3,6 +3,7 @@
 #include "controller/store/txn.h"
 
 #define FARM_RUNS "(SELECT coalesce(sum(passed + failed), 0) FROM totals WHERE purpose = 0)"
+#define LAST_RUN "(SELECT max(finished) FROM runs)"
 
 enum {
     LEAST_TO_REVIEW = 3, /* Fewer failures than this support no claim. */
@@ -11,7 +12,8 @@ enum {
     ENOUGH_TO_RECOVER = 30,
 };
 
-/* A silent cluster is looked at again after a few hours, or once the runs have grown by this. */
+/* A silent cluster is looked at again after a few hours of running, or once the runs have grown by
+ * this. Idle hours do not count, or the morning's report would review the whole night again. */
 static const double growth_to_review = 1.01;
 
 GArray *store_due_reviews(Store *store, Micros before, GError **error)
@@ -23,9 +25,9 @@ GArray *store_due_reviews(Store *store, Micros before, GError **error)
                           " WHERE merged_into IS NULL AND c.count >= ? AND (reviewed IS NULL"
                           "   OR reviewed < ? AND (t.count != c.count"
                           "     OR direction IS NOT 'stopped' AND " FARM_RUNS
-                          "       > farm_runs * iif(reviewed < ?, 1, ?)))"
+                          "       > farm_runs * iif(reviewed < " LAST_RUN " - ?, 1, ?)))"
                           " ORDER BY t.count IS c.count, reviewed",
-                          LEAST_TO_REVIEW, before, clock_wall() - 2 * HOUR, growth_to_review);
+                          LEAST_TO_REVIEW, before, 2 * HOUR, growth_to_review);
     while (rows_next(rows))
         g_array_append_val(clusters, (ClusterId){rows_int(rows, 0)});
     return txn_end(txn, error) ? g_steal_pointer(&clusters) : NULL;

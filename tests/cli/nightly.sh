@@ -90,6 +90,10 @@ test_rates() {
     expect 0 farm rates --by test,day --test 'st*' --csv
     equal "$(cut -d, -f2,3,5 out)" $'test,stalls,failed\nsteady,false,0'
     expect 2 farm rates --since yesteryear
+    expect 2 farm rates --since 1d --until 7d
+    expect 2 farm report --since 2999-01-01
+    expect 0 farm rates --by architecture,flavor --csv
+    contains out arch,flavour,stalls
     expect 2 farm rates --cluster 7
 }
 

@@ -137,8 +137,8 @@ static void only_search_runs_on_the_branch_count(void)
     add(store, (Batch){0, 10, 9, .stalls = true});
     add(store, (Batch){0, 50, 50, .local = true});
     add(store, (Batch){0, 50, 50, .purpose = PURPOSE_REPRO});
-    for (const char *const *by =
-             STRINGS("test", "arch", "cell", "day", "commit", "worker", "test,day", "worker,cell");
+    for (const char *const *by = STRINGS("test", "arch", "cell", "day", "commit", "worker",
+                                         "test,day", "worker,cell", "worker,arch");
          *by; by++) {
         for (const char *const *filter = STRINGS("limit", "cluster"); *filter; filter++) {
             g_autoptr(json_t) answer = ask(store, STRINGS("by", *by, *filter, "1"));
@@ -282,6 +282,8 @@ static void assert_sums_match_facts(Store *store)
             *table);
         g_assert_true(sql(store, statement));
     }
+    g_assert_true(sql(store, "SELECT (SELECT total(runs), total(failed) FROM rate_worker_places) ="
+                             " (SELECT total(runs), total(failed) FROM rate_workers)"));
     g_assert_true(sql(store, "SELECT (SELECT total(runs) FROM rate_workers) ="
                              " (SELECT total(runs) FROM search_counts WHERE NOT local)"));
 }
@@ -304,6 +306,35 @@ static void sums_follow_every_change(void)
         if (step % 70 == 69)
             sql(store, "UPDATE worker_flags SET last_day = first_day + 3 WHERE last_day IS NULL");
         assert_sums_match_facts(store);
+    }
+}
+
+/* The short list comes by a way of its own, which skips most tests. */
+static void assert_heads_the_whole_list(Store *store, const char *by, const char *filter,
+                                        const char *value)
+{
+    g_autoptr(json_t) whole = ask(store, STRINGS("by", by, filter, value));
+    g_autoptr(json_t) head = ask(store, STRINGS("by", by, filter, value, "limit", "3"));
+    const json_t *rows = json_object_get(head, "rows");
+    g_assert_cmpuint(json_array_size(rows), ==, 3);
+    each_item (row, rows)
+        g_assert_true(json_equal(row, json_array_get(json_object_get(whole, "rows"), row_index)));
+}
+
+static void short_lists_miss_no_leader(void)
+{
+    g_autoptr(Store) store = new_store();
+    /* The tests that fail most in all are those that fail least on AArch64. */
+    for (int i = 0; i < 20; i++) {
+        g_autofree char *test = g_strdup_printf("test-%d", i);
+        add(store, (Batch){0, 60, 60 - 3 * i, .test = test});
+        add(store, (Batch){1, 20, i, .test = test, .arch = ARCH_AARCH64, .worker = "far"});
+    }
+    for (const char *const *by = STRINGS("test", "test,config", "cell"); *by; by++) {
+        assert_heads_the_whole_list(store, *by, "arch", "aarch64");
+        assert_heads_the_whole_list(store, *by, "config", "normal");
+        assert_heads_the_whole_list(store, *by, "since", "2024-10-05");
+        assert_heads_the_whole_list(store, *by, "worker", "far");
     }
 }
 
@@ -369,6 +400,7 @@ int main(int argc, char **argv)
     g_test_add_func("/rates/reopening", a_fixed_cluster_that_comes_back_is_reopened);
     g_test_add_func("/rates/workers", a_bad_worker_is_left_out_while_it_is_bad);
     g_test_add_func("/rates/sums", sums_follow_every_change);
+    g_test_add_func("/rates/short-lists", short_lists_miss_no_leader);
     g_test_add_func("/report/new", only_what_the_branch_had_not_shown_is_new);
     g_test_add_func("/report/quarantine", quarantine_ends_on_evidence);
     return g_test_run();

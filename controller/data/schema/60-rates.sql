@@ -91,9 +91,10 @@ CREATE TABLE rate_test_days (
     test TEXT NOT NULL,
     stalls INTEGER NOT NULL,
     runs INTEGER NOT NULL,
-    failed INTEGER NOT NULL,
+    failed INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (day, test, stalls)
 ) WITHOUT ROWID;
+CREATE INDEX rate_test_days_failing ON rate_test_days (stalls, day, failed) WHERE failed > 0;
 
 CREATE TABLE rate_days (
     day INTEGER NOT NULL,
@@ -107,7 +108,7 @@ CREATE TABLE rate_days (
     PRIMARY KEY (day, commit_id, arch, config, flavour, stalls)
 ) WITHOUT ROWID;
 
--- This one counts flagged workers too.
+-- These two count flagged workers too.
 CREATE TABLE rate_workers (
     worker_id INTEGER NOT NULL,
     day INTEGER NOT NULL,
@@ -115,6 +116,19 @@ CREATE TABLE rate_workers (
     runs INTEGER NOT NULL,
     failed INTEGER NOT NULL,
     PRIMARY KEY (worker_id, day, stalls)
+) WITHOUT ROWID;
+
+CREATE TABLE rate_worker_places (
+    day INTEGER NOT NULL,
+    commit_id INTEGER NOT NULL,
+    worker_id INTEGER NOT NULL,
+    arch INTEGER NOT NULL,
+    config TEXT NOT NULL,
+    flavour TEXT NOT NULL,
+    stalls INTEGER NOT NULL,
+    runs INTEGER NOT NULL,
+    failed INTEGER NOT NULL,
+    PRIMARY KEY (day, commit_id, worker_id, arch, config, flavour, stalls)
 ) WITHOUT ROWID;
 
 -- The search runs that showed each cluster, rated or not.
@@ -206,9 +220,12 @@ CREATE TRIGGER add_runs INSTEAD OF INSERT ON add_runs BEGIN
     WHERE new.failed AND test = (SELECT test FROM cells WHERE id = new.cell_id)
         AND stalls = new.stalls;
 
-    INSERT INTO rate_test_days
-    SELECT new.day, test, new.stalls, new.runs, new.failed FROM cells WHERE id = new.cell_id
-    ON CONFLICT DO UPDATE SET runs = runs + excluded.runs, failed = failed + excluded.failed;
+    INSERT INTO rate_test_days (day, test, stalls, runs)
+    SELECT new.day, test, new.stalls, new.runs FROM cells WHERE id = new.cell_id
+    ON CONFLICT DO UPDATE SET runs = runs + excluded.runs;
+    UPDATE rate_test_days SET failed = failed + new.failed
+    WHERE new.failed AND day = new.day AND test = (SELECT test FROM cells WHERE id = new.cell_id)
+        AND stalls = new.stalls;
 
     INSERT INTO rate_days
     SELECT new.day, new.commit_id, arch, config, flavour, new.stalls, new.runs, new.failed
@@ -239,6 +256,12 @@ CREATE VIEW add_branch_runs (cell_id, day, commit_id, worker_id, stalls, runs, f
 SELECT 0, 0, 0, 0, 0, 0, 0;
 CREATE TRIGGER add_worker_runs INSTEAD OF INSERT ON add_branch_runs BEGIN
     INSERT INTO rate_workers VALUES (new.worker_id, new.day, new.stalls, new.runs, new.failed)
+    ON CONFLICT DO UPDATE SET runs = runs + excluded.runs, failed = failed + excluded.failed;
+
+    INSERT INTO rate_worker_places
+    SELECT new.day, new.commit_id, new.worker_id, arch, config, flavour, new.stalls, new.runs,
+        new.failed
+    FROM cells WHERE id = new.cell_id
     ON CONFLICT DO UPDATE SET runs = runs + excluded.runs, failed = failed + excluded.failed;
 END;
 CREATE TRIGGER add_trusted_runs INSTEAD OF INSERT ON add_branch_runs
