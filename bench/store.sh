@@ -54,12 +54,13 @@ url=$(sed 's|/?.*||' "$scratch/link")
 writer=$!
 
 for page in / /clusters '/clusters?q=barrier&sort=title' /api/clusters /clusters/1 "/clusters/$largest" \
-    /rates '/rates?by=cell' '/rates?by=commit&arch=arm32' '/rates?arch=arm32&config=normal&since=7d' \
+    /rates '/rates?arch=arm32' '/rates?by=cell' '/rates?by=commit&arch=arm32' '/rates?arch=arm32&config=normal&since=7d' \
     "/test?name=$test" "/runs/$run" /report /builds /workers /metrics; do
     time_page "$page"
 done
 for options in '' '--by cell' '--by arch,config' '--by day' '--by commit' '--by worker' '--since 7d' \
-    '--arch arm32' "--by day --test $test" "--by commit --cluster $largest"; do
+    '--arch arm32' '--by worker,arch' '--by cell --since 7d' --csv \
+    "--by day --test $test" "--by commit --cluster $largest"; do
     time_command rates "$options"
 done
 kill "$writer"

@@ -139,6 +139,7 @@ static bool send_csv(const Call *call, GError **error)
 {
     Question question = call->question;
     question.as_json = true;
+    question.rows_only = true;
     g_autoptr(json_t) answer = rates_view.read(&question, error);
     g_autofree char *csv = answer ? rates_csv(answer) : NULL;
     if (csv)

@@ -26,7 +26,9 @@ static bool write_cluster(Store *store, PageContext context, const char *path, c
                           GError **error)
 {
     context.path = path;
-    Question question = {store, &context, g_ascii_strtoll(strrchr(path, '/') + 1, NULL, 10), false};
+    Question question = {.store = store,
+                         .context = &context,
+                         .id = g_ascii_strtoll(strrchr(path, '/') + 1, NULL, 10)};
     g_autoptr(json_t) cluster = cluster_view.read(&question, error);
     return cluster && write_page(&context, &cluster_view, cluster, folder, error);
 }

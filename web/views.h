@@ -10,6 +10,7 @@ typedef struct {
     const PageContext *context;
     int64_t id; /* The number in its path. */
     bool as_json;
+    bool rows_only; /* For CSV, which has no place for findings. */
 } Question;
 
 typedef struct {

@@ -1,5 +1,7 @@
 #include "controller/rates/rates.h"
 
+#include <stdio.h>
+
 #include "base/error.h"
 #include "base/json_items.h"
 #include "cli/cli.h"
@@ -108,12 +110,12 @@ static ExitStatus rates(Cli *cli, GError **error)
     /* One row more shows whether a table is whole. */
     size_t limit = query.limit ? (size_t)query.limit : SIZE_MAX;
     query.limit += table && query.limit;
-    g_autoptr(json_t) answer = rates_answer(store, &query, error);
+    g_autoptr(json_t) answer = (options.csv ? rates_table : rates_answer)(store, &query, error);
     if (!answer)
         return EXIT_TROUBLE;
     if (options.csv) {
         g_autofree char *csv = rates_csv(answer);
-        print_line("%s", g_strchomp(csv));
+        fputs(csv, stdout); /* Each field has been made printable. */
     } else if (table) {
         print_answer(answer, limit);
     } else {

@@ -61,20 +61,29 @@ static json_t *notes_on(Store *store, const RateQuery *query, const Ledger *ledg
     return notes;
 }
 
-json_t *rates_answer(Store *store, const RateQuery *query, GError **error)
+json_t *rates_table(Store *store, const RateQuery *query, GError **error)
 {
-    g_autoptr(json_t) rows = store_rates(store, query, error);
-    g_autoptr(json_t) flagged = rows ? store_flagged_workers(store, error) : NULL;
-    g_autoptr(Ledger) ledger = flagged ? store_ledger(store, query, error) : NULL;
-    if (!ledger)
+    json_t *rows = store_rates(store, query, error);
+    if (!rows)
         return NULL;
     rates_add_intervals(rows);
     json_t *by = json_array();
     for (Dimension dimension = 0; dimension < BY_COUNT; dimension++)
         if (query->by & 1U << dimension)
             json_array_append_new(by, json_string(dimension_name(dimension)));
-    return json_pack("{so sO so so}", "by", by, "rows", rows, "findings",
-                     findings_of(store, ledger), "notes", notes_on(store, query, ledger, flagged));
+    return json_pack("{so so}", "by", by, "rows", rows);
+}
+
+json_t *rates_answer(Store *store, const RateQuery *query, GError **error)
+{
+    g_autoptr(json_t) answer = rates_table(store, query, error);
+    g_autoptr(json_t) flagged = answer ? store_flagged_workers(store, error) : NULL;
+    g_autoptr(Ledger) ledger = flagged ? store_ledger(store, query, error) : NULL;
+    if (!ledger)
+        return NULL;
+    json_put(answer, "findings", findings_of(store, ledger));
+    json_put(answer, "notes", notes_on(store, query, ledger, flagged));
+    return g_steal_pointer(&answer);
 }
 
 static void add_csv_field(GString *csv, const json_t *value)
@@ -85,6 +94,8 @@ static void add_csv_field(GString *csv, const json_t *value)
                         g_ascii_formatd(number, sizeof number, "%.6g", json_real_value(value)));
     } else if (json_is_integer(value)) {
         g_string_append_printf(csv, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    } else if (json_is_boolean(value)) {
+        g_string_append(csv, json_is_true(value) ? "true" : "false");
     } else if (json_is_string(value)) {
         g_autofree char *line = text_one_line(json_string_value(value), G_MAXINT);
         g_autoptr(GString) field = g_string_new(line);
@@ -93,9 +104,6 @@ static void add_csv_field(GString *csv, const json_t *value)
             g_string_prepend_c(field, '\'');
         g_string_replace(field, "\"", "\"\"", 0);
         g_string_append_printf(csv, strpbrk(line, "\",;") ? "\"%s\"" : "%s", field->str);
-    } else if (!json_is_null(value)) {
-        g_autofree char *text = json_to_text(value);
-        g_string_append(csv, text);
     }
 }
 

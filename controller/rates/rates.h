@@ -6,10 +6,13 @@
 /* Adds "rate", "low" and "high" to each of ROWS, from its "failed" and "runs". */
 void rates_add_intervals(json_t *rows);
 
-/* {"by": [names], "rows": [], "findings": [sentences], "notes": [sentences]} */
+/* {"by": [names], "rows": []} */
+json_t *rates_table(Store *store, const RateQuery *query, GError **error);
+
+/* That, with "findings" and "notes", each a list of sentences. */
 json_t *rates_answer(Store *store, const RateQuery *query, GError **error);
 
-/* The rows of such an answer, as RFC 4180 has it, with nothing that a spreadsheet would run. */
+/* The rows of either, as RFC 4180 has it, with nothing that a spreadsheet would run. */
 char *rates_csv(const json_t *answer);
 
 /* {"findings": [sentences], "cells": [rows], "commits": [rows], "days": [rows], "tests": how many

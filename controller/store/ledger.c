@@ -49,20 +49,17 @@ static void read_levels(Loader *loader, Rows *rows, int first, const char **leve
     levels[FACTOR_FLAVOUR] = ledger_intern(loader->ledger, rows_text(rows, first + 2));
 }
 
-static guint find_cell(Loader *loader, CellId id, EngineKind engine)
+/* The cell of a row of samples. */
+static guint find_cell(Loader *loader, Rows *rows, const char *test)
 {
-    void *key = GSIZE_TO_POINTER((gsize)id * ENGINE_COUNT + engine);
+    EngineKind engine = rows_int(rows, 1);
+    void *key = GSIZE_TO_POINTER((gsize)rows_int(rows, 0) * ENGINE_COUNT + engine);
     guint place = GPOINTER_TO_UINT(g_hash_table_lookup(loader->cells, key));
     if (place)
         return place - 1;
 
-    LedgerCell cell = {.engine = engine};
-    Rows *rows =
-        txn_rows(loader->txn, "SELECT test, arch, config, flavour FROM cells WHERE id = ?", id);
-    while (rows_next(rows)) {
-        cell.test = ledger_intern(loader->ledger, rows_text(rows, 0));
-        read_levels(loader, rows, 1, cell.levels);
-    }
+    LedgerCell cell = {.test = ledger_intern(loader->ledger, test), .engine = engine};
+    read_levels(loader, rows, 5, cell.levels);
     place = g_array_append_val(loader->ledger->cells, cell)->len;
     g_hash_table_insert(loader->cells, key, GUINT_TO_POINTER(place));
     return place - 1;
@@ -71,18 +68,16 @@ static guint find_cell(Loader *loader, CellId id, EngineKind engine)
 /* SQL selects the runs and the hits, and ends in a WHERE clause. */
 static void read_samples(Loader *loader, Sql *sql, const char *test)
 {
-    sql_add(sql,
-            " AND cell_id IN (SELECT id FROM cells WHERE test = ?) AND NOT local AND NOT flagged",
-            test);
+    sql_add(sql, " AND NOT local AND NOT flagged");
     sql_add_filters(sql, &loader->query, ~(1U << BY_TEST));
     Rows *rows = sql_rows(loader->txn, sql);
     while (rows_next(rows)) {
         Sample sample = {
-            .cell = find_cell(loader, rows_int(rows, 0), rows_int(rows, 1)),
+            .cell = find_cell(loader, rows, test),
             .period = find_period(loader, rows_int(rows, 2), (int)rows_int(rows, 3)),
             .stalls = rows_int(rows, 4),
-            .runs = rows_int(rows, 5),
-            .hits = rows_int(rows, 6),
+            .runs = rows_int(rows, 8),
+            .hits = rows_int(rows, 9),
         };
         g_array_append_val(loader->ledger->samples, sample);
     }
@@ -90,14 +85,18 @@ static void read_samples(Loader *loader, Sql *sql, const char *test)
 
 static void read_test(Loader *loader, const char *test)
 {
-    static const char start[] = "SELECT cell_id, engine, commit_id, day, stalls, ";
+    static const char start[] =
+        "SELECT cell_id, engine, commit_id, day, stalls, arch, config, flavour, ";
     g_auto(Sql) runs = sql_start(start);
-    sql_add(&runs, "runs, failed * ? FROM search_counts WHERE runs > 0", !loader->query.cluster);
+    sql_add(&runs, "runs, failed * ? FROM search_counts WHERE runs > 0 AND test = ?",
+            !loader->query.cluster, test);
     read_samples(loader, &runs, test);
     if (loader->query.cluster) {
         g_auto(Sql) hits = sql_start(start);
-        sql_add(&hits, "0, failed FROM search_failures WHERE cluster_id = ? AND failed > 0",
-                loader->query.cluster);
+        sql_add(&hits,
+                "0, failed FROM search_failures WHERE cluster_id = ? AND failed > 0"
+                " AND cell_id IN (SELECT id FROM cells WHERE test = ?)",
+                loader->query.cluster, test);
         read_samples(loader, &hits, test);
     }
 }

@@ -21,7 +21,8 @@ static json_t *read_rates(const Question *question, GError **error)
     query.by = query.by ?: 1U << BY_TEST;
     bool unbounded = !query.limit || query.limit > MOST_ROWS;
     query.limit = unbounded ? MOST_ROWS + 1 : query.limit;
-    g_autoptr(json_t) answer = rates_answer(question->store, &query, error);
+    g_autoptr(json_t) answer =
+        (question->rows_only ? rates_table : rates_answer)(question->store, &query, error);
     if (unbounded && json_array_size(json_object_get(answer, "rows")) > MOST_ROWS) {
         error_usage(error, "that is over %d rows; filter it, or ask `farm rates`", MOST_ROWS);
         return NULL;
