@@ -74,8 +74,8 @@ static bool supply_variant(Supply *supply, const Revision *revision, Variant var
     if (!cells)
         return false;
     if (failed && !cells->len)
-        log_notice("Not tested: %s: the build failed: %s (see %s)", arch_name(variant.arch),
-                   product->build->problem, product->build->log);
+        log_notice("Not tested: %s: %s (see %s)", arch_name(variant.arch), product->build->problem,
+                   product->build->log);
     supply->cells += cells->len;
     return roster_set_cells(supply->roster, product, cells, error);
 }

@@ -112,7 +112,7 @@ static char *why_not_built(const Product *product)
     const Build *build = product->build;
     if (!build || build->folder)
         return NULL;
-    return g_strdup_printf("the build failed: %s (see %s)", build->problem, build->log);
+    return g_strdup_printf("%s (see %s)", build->problem, build->log);
 }
 
 Target *target_new(Farm *farm, const Cell *cell, Product *product, const EngineKind *engine,

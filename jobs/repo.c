@@ -222,10 +222,16 @@ static bool go_on_without(GError *cause, const char *doing, GError **error)
 bool repo_fetch(Repo *repo, Cancel *cancel, GError **error)
 {
     GError *cause = NULL;
-    if (fetch_origin(repo, STRINGS(ALL_REFS), cancel, &cause))
+    bool fetched = fetch_origin(repo, STRINGS(ALL_REFS), cancel, &cause);
+    bool said = g_atomic_int_exchange(&repo->out_of_reach, !fetched);
+    if (fetched)
         return true;
 
     g_autoptr(Commit) known = resolve_in_mirror(repo, repo->ref);
+    if (known && said && error_is(cause, ERROR_FAILED)) {
+        g_error_free(cause);
+        return true;
+    }
     if (known) {
         g_autofree char *doing = g_strdup_printf("Going on with the last fetch of %s", repo->label);
         return go_on_without(cause, doing, error);

@@ -14,6 +14,7 @@ struct Repo {
     char *mirror;
     GMutex lock; /* Over `git` and everything that is looked up in it. */
     git_repository *git;
+    int out_of_reach; /* The last fetch failed, and that has been said. */
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_commit, git_commit_free)

@@ -64,7 +64,7 @@ test_unbounded_run_follows_the_branch_through_trouble() {
     holds '.running[0].command == "farm run"'
 
     mv vm away
-    eventually grep -qi -e 'reach' -e 'staying on' run.err
+    eventually grep -q 'Going on with the last fetch' run.err
     mv away vm
     git -C vm commit -q --amend -m rewritten
     eventually grep -q 'Testing .* rewritten' run.err
