@@ -147,7 +147,10 @@ int main(void)
         [CORE_HELPER_LOCATE] = answer_locate,
     };
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    /* A sanitizer reserves terabytes. */
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
     setrlimit(RLIMIT_DATA, &(struct rlimit){MEMORY_LIMIT, MEMORY_LIMIT});
+#endif
     elf_version(EV_CURRENT);
 
     json_t *request = json_loadf(stdin, 0, NULL);
