@@ -138,24 +138,47 @@ static json_t *read_rows(Txn *txn, const RateQuery *query, bool stalls)
     return rows_json(sql_rows(txn, &sql));
 }
 
-/* Puts in TESTS those of the rows that will come first, and gives the failures of the last such
- * row, or 0 if too few rows have any. Of `rate_cells` it reads only the tests that have failed at
- * least LEAST times in all. */
-static int64_t find_leaders(Txn *txn, const RateQuery *query, bool stalls, int64_t least,
-                            GPtrArray *tests)
+/* The cells that fail most, with any that tie. Ranking them by number spares looking up the rest.
+ */
+static void add_worst_cells(Sql *sql, const RateQuery *query, bool stalls)
 {
-    const Source *source = choose_source(query);
-    g_auto(Sql) sql = sql_start("SELECT test, sum(failed) FROM ");
-    if (source->dimensions == CELL)
-        sql_add(&sql,
+    sql_add(sql, "(WITH sums AS MATERIALIZED (SELECT cell_id, stalls, sum(failed) AS failed"
+                 " FROM judged_counts");
+    add_conditions(sql, query, stalls, EVERYTHING);
+    sql_add(sql,
+            " AND failed > 0 GROUP BY +cell_id) SELECT * FROM sums WHERE failed >="
+            " (SELECT min(failed) FROM (SELECT failed FROM sums ORDER BY failed DESC LIMIT ?)))"
+            " CROSS JOIN cells ON cells.id = cell_id WHERE true",
+            query->limit);
+}
+
+/* Adds a source of QUERY's failures, and its WHERE clause. Of `rate_cells` it has only the tests
+ * that have failed at least LEAST times in all. */
+static void add_failures(Sql *sql, const RateQuery *query, bool stalls, int64_t least)
+{
+    unsigned dimensions = choose_source(query)->dimensions;
+    if (dimensions == EVERYTHING && query->by == CELL && !(sql_filtered(query) & CELL)) {
+        add_worst_cells(sql, query, stalls);
+        return;
+    }
+    if (dimensions == CELL)
+        sql_add(sql,
                 "(SELECT test FROM rate_tests WHERE stalls = ? AND failed >= ?)"
                 " CROSS JOIN cells USING (test) CROSS JOIN rate_cells ON cells.id = cell_id",
                 stalls, MAX(least, 1));
     else
-        sql_add(&sql, source->dimensions == EVERYTHING
-                          ? "failing_counts"
-                          : "rate_test_days INDEXED BY rate_test_days_failing");
-    add_conditions(&sql, query, stalls, source->dimensions);
+        sql_add(sql, dimensions == EVERYTHING ? "failing_counts"
+                                              : "rate_test_days INDEXED BY rate_test_days_failing");
+    add_conditions(sql, query, stalls, dimensions);
+}
+
+/* Puts in TESTS those of the rows that will come first, and gives the failures of the last such
+ * row, or 0 if too few rows have any. */
+static int64_t find_leaders(Txn *txn, const RateQuery *query, bool stalls, int64_t least,
+                            GPtrArray *tests)
+{
+    g_auto(Sql) sql = sql_start("SELECT test, sum(failed) FROM ");
+    add_failures(&sql, query, stalls, least);
     sql_add(&sql, " AND failed > 0 GROUP BY ");
     add_columns(&sql, query, false);
     sql_add(&sql, "stalls ORDER BY sum(failed) DESC LIMIT ?", query->limit);

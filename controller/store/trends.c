@@ -99,19 +99,20 @@ GHashTable *store_worker_samples(Store *store, GError **error)
     g_autoptr(GHashTable) workers =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     Txn *txn = txn_read(store);
-    Rows *rows = txn_rows(
-        txn,
-        "WITH failing AS (SELECT DISTINCT cell_id, day FROM counts"
-        "   WHERE failed > 0 AND purpose = 0 AND day > (SELECT max(day) FROM rate_days) - ?"
-        "     AND (SELECT count(*) FROM workers) > 1),"
-        " each_worker AS (SELECT cell_id, day, commit_id, engine, stalls, worker_id,"
-        "     sum(runs) AS runs, sum(failed) AS failed"
-        "   FROM failing CROSS JOIN search_counts USING (cell_id, day) WHERE NOT flagged"
-        "   GROUP BY cell_id, day, commit_id, engine, stalls, worker_id)"
-        " SELECT worker_id, day, failed, runs, sum(failed) OVER alike - failed,"
-        "   sum(runs) OVER alike - runs FROM each_worker"
-        " WINDOW alike AS (PARTITION BY cell_id, day, commit_id, engine, stalls)",
-        WORKER_DAYS);
+    Rows *rows =
+        txn_rows(txn,
+                 "WITH failing AS (SELECT DISTINCT cell_id, day FROM counts"
+                 "   WHERE failed > 0 AND purpose = 0 AND stalls IN (0, 1)"
+                 "     AND day > (SELECT max(day) FROM rate_days) - ?"
+                 "     AND (SELECT count(*) FROM workers) > 1),"
+                 " each_worker AS (SELECT cell_id, day, commit_id, engine, stalls, worker_id,"
+                 "     sum(runs) AS runs, sum(failed) AS failed"
+                 "   FROM failing CROSS JOIN search_counts USING (cell_id, day) WHERE NOT flagged"
+                 "   GROUP BY cell_id, day, commit_id, engine, stalls, worker_id)"
+                 " SELECT worker_id, day, failed, runs, sum(failed) OVER alike - failed,"
+                 "   sum(runs) OVER alike - runs FROM each_worker"
+                 " WINDOW alike AS (PARTITION BY cell_id, day, commit_id, engine, stalls)",
+                 WORKER_DAYS);
     while (rows_next(rows)) {
         void *worker = GSIZE_TO_POINTER(rows_int(rows, 0));
         WorkerSample sample = {

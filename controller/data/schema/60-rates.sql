@@ -170,7 +170,7 @@ CREATE TABLE rate_cluster_places (
     PRIMARY KEY (cluster_id, arch, config, flavour)
 ) WITHOUT ROWID;
 
-CREATE INDEX counts_failing ON counts (day, failed) WHERE failed > 0 AND purpose = 0;
+CREATE INDEX counts_failing ON counts (stalls, day, failed) WHERE failed > 0 AND purpose = 0;
 CREATE INDEX clusters_by_count ON clusters (count DESC);
 CREATE INDEX clusters_by_first_seen ON clusters (first_seen DESC);
 CREATE INDEX clusters_by_last_seen ON clusters (last_seen DESC);
