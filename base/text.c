@@ -7,6 +7,19 @@ static bool reorders_text(gunichar c)
     return (c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
 }
 
+/* CI systems obey such lines in a job's output. */
+static bool starts_ci_command(const char *text, const char *at)
+{
+    if (*at == '#')
+        return g_str_has_prefix(at, "##[") || g_str_has_prefix(at, "##vso[") ||
+               g_str_has_prefix(at, "##teamcity[");
+    if (at[0] != ':' || at[1] != ':')
+        return false;
+    while (at > text && (at[-1] == ' ' || at[-1] == '\t'))
+        at--;
+    return at == text || at[-1] == '\n';
+}
+
 char *text_printable(const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
@@ -18,7 +31,7 @@ char *text_printable(const char *text)
             continue;
         if (reorders_text(c))
             g_string_append_printf(safe, "\\u%04x", c);
-        else if (g_unichar_iscntrl(c) && c != '\n' && c != '\t')
+        else if ((g_unichar_iscntrl(c) && c != '\n' && c != '\t') || starts_ci_command(valid, at))
             g_string_append_printf(safe, "\\x%02x", c);
         else
             g_string_append_unichar(safe, c);

@@ -56,6 +56,12 @@ static void test_any_bytes_print_safely_and_survive_a_shell(void)
     }
 }
 
+static void test_ci_commands_are_not_printed(void)
+{
+    g_autofree char *text = text_printable("a ##[error]b\n  ::add-mask::c\nstd::sort");
+    g_assert_cmpstr(text, ==, "a \\x23#[error]b\n  \\x3a:add-mask::c\nstd::sort");
+}
+
 static void test_blobs_come_back_whole_or_fail(void)
 {
     g_autofree char *folder = support_folder();
@@ -149,6 +155,7 @@ int main(int argc, char **argv)
     support_init(&argc, &argv);
     g_test_add_func("/base/units", test_times_and_sizes);
     g_test_add_func("/base/text", test_any_bytes_print_safely_and_survive_a_shell);
+    g_test_add_func("/base/ci-commands", test_ci_commands_are_not_printed);
     g_test_add_func("/base/blobs", test_blobs_come_back_whole_or_fail);
     g_test_add_func("/base/process", test_process_takes_its_children_with_it);
     g_test_add_func("/base/make-once", test_half_made_folder_is_never_seen);

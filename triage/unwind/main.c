@@ -163,5 +163,7 @@ int main(void)
     json_t *reply =
         answer ? json_pack("{so}", "answer", answer)
                : json_pack("{so si}", "error", json_text(error->message), "code", error->code);
-    return json_dumpf(reply, stdout, JSON_COMPACT) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    /* It answers once, so what it has opened is left for the kernel to free. */
+    bool sent = json_dumpf(reply, stdout, JSON_COMPACT) == 0 && fflush(stdout) == 0;
+    _Exit(sent ? EXIT_SUCCESS : EXIT_FAILURE);
 }
