@@ -2,6 +2,8 @@
  * user's: libgit2 takes none of those. libgit2 reads the mirror. */
 #include "jobs/repo_private.h"
 
+#include <git2/sys/repository.h>
+
 #include "base/lock.h"
 #include "base/log.h"
 
@@ -155,6 +157,18 @@ void repo_free(Repo *repo)
     git_libgit2_shutdown();
 }
 
+/* libgit2 keeps every pack open that it has read, even one that git has since repacked. */
+static void close_packs(Repo *repo)
+{
+    g_autofree char *folder = g_build_filename(repo->mirror, "objects", NULL);
+    git_odb *objects = NULL;
+    g_mutex_lock(&repo->lock);
+    if (git_odb_open(&objects, folder) == 0)
+        git_repository_set_odb(repo->git, objects);
+    git_odb_free(objects);
+    g_mutex_unlock(&repo->lock);
+}
+
 static bool fetch(Repo *repo, const char *from, const char *option, const char *const *refs,
                   Cancel *cancel, GError **error)
 {
@@ -174,7 +188,9 @@ static bool fetch(Repo *repo, const char *from, const char *option, const char *
     g_strv_builder_add_many(words, "--", from, NULL);
     g_strv_builder_addv(words, (const char **)refs);
     g_auto(GStrv) arguments = g_strv_builder_end(words);
-    return repo_git_check(repo->mirror, (const char *const *)arguments, cancel, error);
+    bool fetched = repo_git_check(repo->mirror, (const char *const *)arguments, cancel, error);
+    close_packs(repo);
+    return fetched;
 }
 
 static bool fetch_upstream(Repo *repo, const char *option, Cancel *cancel, GError **error)

@@ -1,6 +1,7 @@
 #include "jobs/repo.h"
 
 #include "base/error.h"
+#include "base/files.h"
 #include "jobs/checkout.h"
 #include "jobs/history.h"
 #include "tests/support/support.h"
@@ -173,6 +174,28 @@ static void test_patches_reverts_and_pull_requests(void)
     g_assert_cmpstrv(branches, ((const char *[]){"main", "origin/main", NULL}));
 }
 
+static guint open_files(void)
+{
+    g_auto(GStrv) names = files_list("/proc/self/fd", NULL);
+    return g_strv_length(names);
+}
+
+static void test_following_a_branch_holds_no_more_files(void)
+{
+    g_autofree char *folder = make_origin();
+    g_autoptr(Repo) repo = mirror_of(folder, "", "origin");
+    assert_names(repo, NULL, "e");
+    guint before = open_files();
+
+    for (int i = 0; i < 5; i++) {
+        g_autofree char *name = g_strdup_printf("n%d", i);
+        g_free(support_shell(folder, COMMIT "cd origin; commit %s", name));
+        g_assert_true(repo_fetch(repo, NULL, NULL));
+        assert_names(repo, NULL, name);
+    }
+    g_assert_cmpuint(open_files(), <=, before + 1);
+}
+
 int main(int argc, char **argv)
 {
     support_init(&argc, &argv);
@@ -181,5 +204,6 @@ int main(int argc, char **argv)
     g_test_add_func("/repo/shallow", test_shallow_and_partial_clones);
     g_test_add_func("/repo/submodules", test_submodules_and_large_files);
     g_test_add_func("/repo/edits", test_patches_reverts_and_pull_requests);
+    g_test_add_func("/repo/files", test_following_a_branch_holds_no_more_files);
     return g_test_run();
 }
