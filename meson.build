@@ -55,6 +55,9 @@ farm_library = static_library('farm',
   dependencies: libraries,
   include_directories: root_include,
 )
+if get_option('b_sanitize') == 'thread'
+  subdir('tests/tsan')
+endif
 farm_dep = declare_dependency(
   link_with: farm_library,
   dependencies: libraries,

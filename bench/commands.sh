@@ -12,9 +12,9 @@ PATH=$(dirname "$FARM"):$PATH
 # measure RUNS COMMAND [HYPERFINE-OPTION...]
 measure() {
     hyperfine -i --runs "$1" --export-json "$folder/times" "${@:3}" "$2" >/dev/null 2>&1
-    # shellcheck disable=SC2046
-    printf '%-64.64s %8s %8s\n' "$2" \
-        $(jq -r '.results[0] | .median, .user + .system | . * 1000 | round' "$folder/times")
+    local wall cpu
+    read -r wall cpu < <(jq -r '.results[0] | [.median, .user + .system | . * 1000 | round] | @tsv' "$folder/times")
+    printf '%-64.64s %8s %8s\n' "$2" "$wall" "$cpu"
 }
 
 reading_commands() {

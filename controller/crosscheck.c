@@ -8,7 +8,6 @@
 #include "controller/store/cross_checks.h"
 #include "controller/trials.h"
 #include "images/kernel.h"
-#include "workers/host.h"
 
 enum {
     FIRST_ROUND = 16,
@@ -30,19 +29,12 @@ typedef struct {
     Cancel *cancel;
 } Inquiry;
 
-static unsigned native_archs(void)
-{
-    unsigned archs = 0;
-    for (Arch arch = 0; arch < ARCH_COUNT; arch++)
-        archs |= (unsigned)host_runs_natively(arch) << arch;
-    return archs;
-}
-
 static StoredFailure *pick_failure(const Inquiry *inquiry, GError **error)
 {
     Store *store = inquiry->farm->store;
     FailureId id = 0;
-    if (!store_cross_check_pick(store, inquiry->cluster, native_archs(), &id, error))
+    if (!store_cross_check_pick(store, inquiry->cluster, loop_native_archs(inquiry->farm->loop),
+                                &id, error))
         return NULL;
     if (!id)
         error_fail(error, "this farm ran none of its failures, so there is nothing to run again");
@@ -79,7 +71,9 @@ static Target *second_target(const Inquiry *inquiry, const Target *seen,
     }
     if (chosen || first != ENGINE_QEMU_USER)
         return pinned(seen, failure, chosen ? *chosen : ENGINE_NATIVE, inquiry->cancel, error);
-    Target *native = pinned(seen, failure, ENGINE_NATIVE, inquiry->cancel, NULL);
+    bool runs_natively = loop_native_archs(inquiry->farm->loop) >> failure->arch & 1;
+    Target *native =
+        runs_natively ? pinned(seen, failure, ENGINE_NATIVE, inquiry->cancel, NULL) : NULL;
     return native ? native : pinned(seen, failure, ENGINE_LIBVIRT, inquiry->cancel, error);
 }
 
@@ -199,7 +193,7 @@ static bool tend(const Inquiry *inquiry, const Settings *settings, bool slow, bo
     g_autoptr(StoredFailure) failure = pick_failure(inquiry, error);
     if (!failure)
         return false;
-    bool native = host_runs_natively(failure->arch);
+    bool native = loop_native_archs(inquiry->farm->loop) >> failure->arch & 1;
     if (!native && !settings->download && !kernel_is_ready(failure->arch))
         return true;
     if (!slow && (!native || failure->outcome == OUTCOME_HANG)) {

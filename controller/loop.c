@@ -37,6 +37,7 @@ struct Loop {
     int jobs;
     char *scratch;
     atomic_int width;
+    atomic_int native_slots[ARCH_COUNT]; /* Of remote workers. */
     atomic_bool begun;
 
     GMutex lock;
@@ -299,9 +300,20 @@ void loop_wake(Loop *loop)
     g_mutex_unlock(&loop->lock);
 }
 
-void loop_add_slots(Loop *loop, int count)
+void loop_add_slots(Loop *loop, const Asker *worker, int slots)
 {
-    loop->width += count;
+    loop->width += slots;
+    for (Arch arch = 0; arch < ARCH_COUNT; arch++)
+        if (worker->archs[ENGINE_NATIVE] >> arch & 1)
+            loop->native_slots[arch] += slots;
+}
+
+unsigned loop_native_archs(Loop *loop)
+{
+    unsigned archs = loop->jobs ? local_archs(ENGINE_NATIVE) : 0;
+    for (Arch arch = 0; arch < ARCH_COUNT; arch++)
+        archs |= (unsigned)(loop->native_slots[arch] > 0) << arch;
+    return archs;
 }
 
 int loop_width(Loop *loop)

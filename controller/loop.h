@@ -91,8 +91,11 @@ RunRecord ticket_record(const Ticket *ticket, const Report *report);
 /* Ends a ticket whose report, if it has one, is stored. */
 void loop_finish(Loop *loop, Ticket *ticket, const Ending *ending);
 
-/* Adds to loop_width(), or takes from it. */
-void loop_add_slots(Loop *loop, int count);
+/* A remote worker has joined with this many SLOTS, or, if that is negative, left. */
+void loop_add_slots(Loop *loop, const Asker *worker, int slots);
+
+/* A bit for each architecture that this host, or a worker that is here now, runs natively. */
+unsigned loop_native_archs(Loop *loop);
 
 /* Ends every policy with ERROR, which it takes. */
 void loop_fail(Loop *loop, GError *error);

@@ -85,7 +85,7 @@ Peer *peer_new(const PeerContext *context, const json_t *request, GError **error
     for (EngineKind engine = 0; engine < ENGINE_COUNT; engine++)
         peer->asker.archs[engine] =
             (unsigned)json_integer_value(json_array_get(json_object_get(request, "archs"), engine));
-    loop_add_slots(context->farm->loop, peer->slots);
+    loop_add_slots(context->farm->loop, &peer->asker, peer->slots);
 
     if (!(peer->asker.worker = store_worker(store, peer->name, error)) ||
         !note(peer, "idle", error) ||
@@ -101,7 +101,7 @@ Peer *peer_new(const PeerContext *context, const json_t *request, GError **error
 void peer_free(Peer *peer)
 {
     g_hash_table_foreach_remove(peer->leases, release, peer);
-    loop_add_slots(peer->context->farm->loop, -peer->slots);
+    loop_add_slots(peer->context->farm->loop, &peer->asker, -peer->slots);
     g_hash_table_unref(peer->leases);
     g_array_unref(peer->cancelled);
     g_free(peer->instance);

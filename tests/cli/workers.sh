@@ -84,6 +84,17 @@ test_worker_drains_and_builds() {
     lacks where "$PWD"
 }
 
+test_new_cluster_is_confirmed_natively_on_a_worker() {
+    toy_commit one 'assert(seed < 0);'
+    toy_farm '["x86-64"]'
+    start_controller --no-chaos
+    start_worker both
+    eventually is_true 'SELECT sum(hits) FROM cross_checks'
+    stop_farm INT 1
+    expect 0 farm show 1 --json
+    holds '.cross_check.verdict == "confirmed" and (.engines | sort) == ["native", "qemu-user"]'
+}
+
 test_refusals_are_clear() {
     toy_commit one
     toy_farm '["aarch64"]'
