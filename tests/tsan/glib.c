@@ -12,6 +12,9 @@ WRAPPED(g_thread_pool_new)
 WRAPPED(g_thread_pool_push)
 WRAPPED(g_thread_pool_free)
 WRAPPED(g_atomic_rc_box_release_full)
+WRAPPED(g_once_init_enter)
+WRAPPED(g_once_init_leave)
+WRAPPED(g_once_impl)
 
 const char *__tsan_default_suppressions(void);
 const char *__tsan_default_suppressions(void)
@@ -92,4 +95,36 @@ void __wrap_g_atomic_rc_box_release_full(void *box, GDestroyNotify clear)
     __tsan_release(box);
     clear_box = clear;
     __real_g_atomic_rc_box_release_full(box, clear_after_all_users);
+}
+
+void __wrap_g_once_init_leave(volatile void *location, gsize result)
+{
+    __tsan_release((void *)location);
+    __real_g_once_init_leave(location, result);
+}
+
+gboolean __wrap_g_once_init_enter(volatile void *location)
+{
+    gboolean first = __real_g_once_init_enter(location);
+    __tsan_acquire((void *)location);
+    return first;
+}
+
+static _Thread_local GThreadFunc make_once;
+
+static void *make_and_publish(void *call)
+{
+    void **arguments = call;
+    GOnce *once = arguments[0];
+    void *made = make_once(arguments[1]);
+    __tsan_release((void *)&once->status);
+    return made;
+}
+
+void *__wrap_g_once_impl(GOnce *once, GThreadFunc make, void *argument)
+{
+    make_once = make;
+    void *made = __real_g_once_impl(once, make_and_publish, (void *[]){once, argument});
+    __tsan_acquire((void *)&once->status);
+    return made;
 }

@@ -126,7 +126,8 @@ static void cells_are_the_product_less_excludes(void)
                  "t/x86-32/normal/b");
     assert_cells(project, NULL, (CellFilter){.tests = (GStrv)STRINGS("u*")}, "u/arm32/minopts/a");
     assert_cells(project, NULL,
-                 (CellFilter){(GStrv)STRINGS("arm"), (GStrv)STRINGS("minopts,jitstress1")},
+                 (CellFilter){.archs = (GStrv)STRINGS("arm"),
+                              .configs = (GStrv)STRINGS("minopts,jitstress1")},
                  "t/arm32/jitstress1/a u/arm32/minopts/a");
     assert_cells(project, NULL, (CellFilter){.archs = (GStrv)STRINGS("arm64")},
                  "the matrix lacks*");
