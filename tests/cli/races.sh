@@ -102,11 +102,12 @@ END
     sed -i 's/report(/report_sample(/; 1i /* Moved. */' vm/main.c
     git -C vm diff >rename.diff && git -C vm checkout -q .
     sed -i '1i #define FIXED' vm/main.c
-    git -C vm diff >fix.diff && git -C vm checkout -q .
+    git -C vm commit -qam fix && git -C vm update-ref refs/pull/7/head HEAD
+    git -C vm reset -q --hard HEAD~
 
     farm verify --json 1 --patch rename.diff --confidence 0.99999 --for 1m >out 2>err || true
     holds '.verdict != "fixed"'
-    expect 0 farm verify --json 1 --patch fix.diff
+    expect 0 farm verify --json 1 --pull 7
     holds '.verdict == "fixed"'
     expect 1 farm verify 1 --rev HEAD
     contains out "Not fixed"

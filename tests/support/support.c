@@ -14,6 +14,10 @@ static void remove_scratch(void)
 
 void support_init(int *argc, char ***argv)
 {
+    g_setenv("GIT_CONFIG_GLOBAL", "/dev/null", TRUE);
+    g_setenv("GIT_AUTHOR_NAME", "farm-test", TRUE);
+    g_setenv("GIT_COMMITTER_NAME", "farm-test", TRUE);
+    g_setenv("EMAIL", "test@example.invalid", TRUE);
     g_test_init(argc, argv, NULL);
     g_random_set_seed(1);
     scratch = g_dir_make_tmp("farm-test-XXXXXX", NULL);
