@@ -160,12 +160,8 @@ void repo_free(Repo *repo)
 /* libgit2 keeps every pack open that it has read, even one that git has since repacked. */
 static void close_packs(Repo *repo)
 {
-    g_autofree char *folder = g_build_filename(repo->mirror, "objects", NULL);
-    git_odb *objects = NULL;
     g_mutex_lock(&repo->lock);
-    if (git_odb_open(&objects, folder) == 0)
-        git_repository_set_odb(repo->git, objects);
-    git_odb_free(objects);
+    git_repository__cleanup(repo->git);
     g_mutex_unlock(&repo->lock);
 }
 
