@@ -238,19 +238,40 @@ static Target *from_project(Farm *farm, const StoredFailure *failure, const Revi
     return product ? target_on_product(farm, failure, product, cancel, error) : NULL;
 }
 
-/* With the stored job where its files still exist, since farm.toml may have changed. */
-static Target *as_it_failed(Farm *farm, const StoredFailure *failure, Cancel *cancel,
-                            GError **error)
+static Target *from_its_revision(Farm *farm, const StoredFailure *failure, Cancel *cancel,
+                                 GError **error)
 {
-    if (!farm->project || (failure->spec->job && !first_missing(failure->spec->job)))
-        return from_stored_job(farm, failure, NULL, cancel, error);
-
     g_autoptr(Commit) commit = NULL;
     if (failure->sha && farm->builder &&
         !(commit = repo_resolve(builder_repo(farm->builder), failure->sha, error)))
         return NULL;
     return from_project(farm, failure, &(Revision){commit, failure->build_folder, true}, cancel,
                         error);
+}
+
+/* With the stored job where its files still exist, since farm.toml may have changed. */
+static Target *as_it_failed(Farm *farm, const StoredFailure *failure, Cancel *cancel,
+                            GError **error)
+{
+    if (!farm->project || (failure->spec->job && !first_missing(failure->spec->job)))
+        return from_stored_job(farm, failure, NULL, cancel, error);
+    return from_its_revision(farm, failure, cancel, error);
+}
+
+Target *target_on_arch(Farm *farm, const StoredFailure *failure, const Revision *revision,
+                       Arch arch, Cancel *cancel, GError **error)
+{
+    if (arch == failure->arch)
+        return target_of_failure(farm, failure, revision, cancel, error);
+    if (!farm->project) {
+        error_usage(error, "there is no farm.toml here to say how %s runs on %s", failure->test,
+                    arch_name(arch));
+        return NULL;
+    }
+    StoredFailure moved = *failure;
+    moved.arch = arch;
+    return revision ? from_project(farm, &moved, revision, cancel, error)
+                    : from_its_revision(farm, &moved, cancel, error);
 }
 
 Target *target_of_failure(Farm *farm, const StoredFailure *failure, const Revision *revision,

@@ -61,6 +61,10 @@ Target *target_on_product(Farm *farm, const StoredFailure *failure, Product *pro
 Target *target_of_failure(Farm *farm, const StoredFailure *failure, const Revision *revision,
                           Cancel *cancel, GError **error);
 
+/* The same, but built for ARCH. */
+Target *target_on_arch(Farm *farm, const StoredFailure *failure, const Revision *revision,
+                       Arch arch, Cancel *cancel, GError **error);
+
 /* TARGET with another job, which this takes and seals: another engine, fewer settings. */
 Target *target_vary(const Target *target, Job *job, Cancel *cancel, GError **error);
 

@@ -38,18 +38,23 @@ static ExitStatus repro(Cli *cli, GError **error)
 {
     g_auto(RevisionOptions) what = {0};
     g_autofree char *time = NULL;
+    g_autofree char *arch_text = NULL;
+    Arch arch = ARCH_COUNT;
     gboolean gdb = FALSE;
     TrialSpec spec = {.purpose = PURPOSE_REPRO, .runs = G_MININT64};
     const GOptionEntry options[] = {
         {"runs", 0, 0, G_OPTION_ARG_INT64, &spec.runs, "Run it this often (default 10)", "N"},
         {"for", 0, 0, G_OPTION_ARG_FILENAME, &time, "Run it for this long", "TIME"},
+        {"arch", 0, 0, G_OPTION_ARG_FILENAME, &arch_text, "Run it on this architecture", "ARCH"},
         {"gdb", 0, 0, G_OPTION_ARG_NONE, &gdb, "Run it under gdb until it fails, and stop there",
          NULL},
         REVISION_OPTION_ENTRIES(what),
         {0},
     };
     cli_accept_run_options(cli);
-    if (!cli_parse(cli, options, 1, CLI_ANY, error) || !cli_time("--for", time, &spec.time, error))
+    if (!cli_parse(cli, options, 1, CLI_ANY, error) ||
+        !cli_time("--for", time, &spec.time, error) ||
+        (arch_text && !arch_parse(arch_text, &arch, error)))
         return EXIT_USAGE;
     const char *const *extra = (const char *const *)cli_arguments(cli) + 1;
     if (*extra && !(gdb && cli_dashes_at(cli) == 1))
@@ -69,7 +74,9 @@ static ExitStatus repro(Cli *cli, GError **error)
         return EXIT_TROUBLE;
     g_autoptr(StoredFailure) failure = steering_origin(farm, spec.cluster, error);
     g_autoptr(Target) target =
-        failure ? target_of_failure(farm, failure, revision, farm->cancel, error) : NULL;
+        failure ? target_on_arch(farm, failure, revision, arch_text ? arch : failure->arch,
+                                 farm->cancel, error)
+                : NULL;
     g_autoptr(Steering) steering =
         target ? steering_for_cluster(farm, target, spec.cluster, error) : NULL;
     if (!steering)

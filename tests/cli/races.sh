@@ -111,6 +111,10 @@ END
     holds '.verdict == "fixed"'
     expect 1 farm verify 1 --rev HEAD
     contains out "Not fixed"
+
+    sed -i 's/"aarch64"/&, "x86-32"/' farm.toml
+    expect 1 farm repro 1 --arch x86-32 --runs 60 --json
+    holds '.clusters[0] | .id == "1" and .archs == ["x86-32", "aarch64"]'
 }
 
 test_a_spinner_times_out_while_learning() {
