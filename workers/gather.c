@@ -261,6 +261,7 @@ static void add_run_failure(Report *report, const Remains *remains, const Verdic
     }
     if (execution->finish == FINISH_EXITED)
         result->outcome = examine_outcome(evidence, result->outcome);
+    g_free(evidence->reason);
     evidence->reason = g_strdup(result->reason);
     evidence->test = g_strdup(verdict->running_case);
     report_add_failure(report, verdict->running_case, evidence);

@@ -328,7 +328,7 @@ int main(int argc, char **argv)
         {"compressed-and-cut", test_compressed_and_cut},
         {"fuzz", test_fuzz},
     };
-    Guest guests[ARCH_COUNT] = {0};
+    static Guest guests[ARCH_COUNT];
 
     support_init(&argc, &argv);
     for (Arch arch = 0; arch < ARCH_COUNT; arch++) {
