@@ -5,11 +5,6 @@
 #include "controller/store/names.h"
 #include "workers/remote/wire.h"
 
-Target *target_ref(Target *target)
-{
-    return g_atomic_rc_box_acquire(target);
-}
-
 static void target_clear(void *data)
 {
     Target *target = data;

@@ -75,7 +75,6 @@ Target *target_of_run(Farm *farm, CellId cell, CommitId commit, const char *job_
 RunRecord target_record(const Target *target, const RunSpec *spec, WorkerId worker,
                         const Report *report);
 
-Target *target_ref(Target *target);
 void target_unref(Target *target);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_unref)
 

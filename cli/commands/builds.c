@@ -214,7 +214,7 @@ static ExitStatus builds(Cli *cli, GError **error)
         error_usage(error, "usage: farm builds %s %s", name, actions[chosen].arguments);
         return EXIT_USAGE;
     }
-    g_autofree char *state = g_canonicalize_filename(".farm", NULL);
+    g_autofree char *state = cli_state();
     g_auto(Call) call = {.cli = cli, .state = state, .path = count > 1 ? words[1] : NULL};
     CellFilter filter = {.archs = archs, .flavours = flavours};
     return open_call(&call, &filter, words[0], actions[chosen].on_ref, error) &&

@@ -22,7 +22,7 @@ static ExitStatus serve(Cli *cli, GError **error)
 
     /* Only its name is wanted, and results can be looked at whatever state it is in. */
     g_autoptr(Project) project = cli_project(NULL);
-    g_autofree char *state = g_canonicalize_filename(".farm", NULL);
+    g_autofree char *state = cli_state();
     Cancel *cancel = cli_cancel(cli);
     g_autoptr(Server) server =
         server_start(&(ServerOptions){.state = state,

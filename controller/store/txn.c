@@ -28,11 +28,6 @@ void txn_fail(Txn *txn, GError *error)
         txn->error = error;
 }
 
-bool txn_failed(const Txn *txn)
-{
-    return txn->error != NULL;
-}
-
 Store *txn_store(const Txn *txn)
 {
     return txn->store;

@@ -22,7 +22,6 @@ bool txn_end(Txn *txn, GError **error);
 
 /* Takes ERROR, and has the transaction rolled back. */
 void txn_fail(Txn *txn, GError *error);
-bool txn_failed(const Txn *txn);
 Store *txn_store(const Txn *txn);
 
 /* Something in memory that mirrors the store, by NAME; NULL if it has not been set. A rollback
