@@ -13,6 +13,13 @@ ARCHS=(arm32 x86-32 x86-64 aarch64)
 
 farm() { timeout -k 10 "${FARM_TEST_TIMEOUT:-300}" "$FARM" "$@"; }
 
+# capped COMMAND...: runs it with 512 MiB of data and 10 s of processor time for each process, to show
+# that a refusal is cheap. A sanitizer's shadow memory fits under no such cap.
+capped() (
+    [ -n "${FARM_SANITIZED:-}" ] || ulimit -d $((512 * 1024)) -t 10
+    "$@"
+)
+
 # compile ARCH ARGS...
 compile() {
     local -A prefix=([arm32]=arm-linux-gnueabihf [x86-32]=i686-linux-gnu
