@@ -78,3 +78,6 @@ Store *cli_store(StoreMode mode, GError **error);
 
 /* The farm here, with PROJECT, which it takes; with NULL, that of ./farm.toml if there is one. */
 Farm *cli_farm(Cli *cli, Project *project, GError **error);
+
+/* The same, but -j 0 is allowed, since other machines may do the runs. */
+Farm *cli_farm_for_workers(Cli *cli, Project *project, GError **error);

@@ -29,10 +29,20 @@ Store *cli_store(StoreMode mode, GError **error)
     return store_open(state, mode, error);
 }
 
-Farm *cli_farm(Cli *cli, Project *project, GError **error)
+Farm *cli_farm_for_workers(Cli *cli, Project *project, GError **error)
 {
     if (!project && !cli_optional_project(&project, error))
         return NULL;
+    g_autofree char *state = cli_state();
     FarmOptions options = cli_run_options(cli);
-    return farm_open(project, &options, cli_cancel(cli), error);
+    return farm_open(state, project, &options, cli_cancel(cli), error);
+}
+
+Farm *cli_farm(Cli *cli, Project *project, GError **error)
+{
+    if (cli_run_options(cli).jobs != 0)
+        return cli_farm_for_workers(cli, project, error);
+    g_clear_pointer(&project, project_free);
+    error_usage(error, "with -j 0 nothing would run; only `farm run --listen` has workers");
+    return NULL;
 }

@@ -17,33 +17,45 @@ struct Activity {
 };
 
 /* Locks FOLDER itself; -1 if a living command has it. */
-static Fd claim(const char *folder, int how)
+static Fd claim(const char *folder)
 {
     Fd fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd >= 0 && flock(fd, how | LOCK_NB) < 0)
+    if (fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) < 0)
         files_close(&fd);
     return fd;
 }
 
-static void clear_abandoned(const char *live)
+/* Whoever makes or clears a folder holds this, since a new one is not locked at once. */
+static Fd take_turn(const char *live, GError **error)
 {
+    g_autofree char *path = g_strconcat(live, ".lock", NULL);
+    return lock_take(path, NULL, error);
+}
+
+int64_t activity_clear_abandoned(const char *state, bool dry_run)
+{
+    g_autofree char *live = g_build_filename(state, "live", NULL);
     g_auto(GStrv) names = files_list(live, NULL);
-    for (char **name = names; name && *name; name++) {
+    g_auto(Fd) turn = names ? take_turn(live, NULL) : -1;
+    int64_t bytes = 0;
+
+    for (char **name = names; turn >= 0 && *name; name++) {
         g_autofree char *folder = g_build_filename(live, *name, NULL);
-        g_auto(Fd) abandoned = claim(folder, LOCK_SH);
-        if (abandoned >= 0)
+        g_auto(Fd) abandoned = claim(folder);
+        bytes += abandoned < 0 ? 0 : files_disk_use(folder);
+        if (abandoned >= 0 && !dry_run)
             files_remove(folder, NULL);
     }
+    return bytes;
 }
 
 Activity *activity_start(const char *state, GError **error)
 {
+    activity_clear_abandoned(state, false);
     g_autofree char *live = g_build_filename(state, "live", NULL);
-    g_autofree char *turn_path = g_strconcat(live, ".lock", NULL);
-    g_auto(Fd) turn = lock_take(turn_path, NULL, error);
+    g_auto(Fd) turn = take_turn(live, error);
     if (turn < 0 || !files_make_folder(live, error))
         return NULL;
-    clear_abandoned(live);
 
     g_autofree char *folder = g_build_filename(live, "XXXXXX", NULL);
     Fd lock = g_mkdtemp(folder) ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
@@ -99,7 +111,7 @@ json_t *activity_list(const char *state)
     for (char **name = names; name && *name; name++) {
         g_autofree char *folder = g_build_filename(live, *name, NULL);
         g_autofree char *path = g_build_filename(folder, "note.json", NULL);
-        g_auto(Fd) abandoned = claim(folder, LOCK_SH);
+        g_auto(Fd) abandoned = claim(folder);
         json_t *note = abandoned < 0 ? json_load_file(path, 0, NULL) : NULL;
         if (note)
             json_array_append_new(list, note);

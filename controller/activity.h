@@ -6,7 +6,10 @@
 
 typedef struct Activity Activity;
 
-/* Also clears away the folders of commands that were killed. */
+/* Removes the folders of commands that were killed, and gives the bytes that they held. */
+int64_t activity_clear_abandoned(const char *state, bool dry_run);
+
+/* Also does that. */
 Activity *activity_start(const char *state, GError **error);
 void activity_end(Activity *activity);
 

@@ -61,12 +61,13 @@ bool farm_runs_here(const Farm *farm, EngineKind engine, Arch arch)
     return farm->options.jobs != 0 && local_archs(engine) >> arch & 1;
 }
 
-Farm *farm_open(Project *project, const FarmOptions *options, Cancel *cancel, GError **error)
+Farm *farm_open(const char *state, Project *project, const FarmOptions *options, Cancel *cancel,
+                GError **error)
 {
     g_autoptr(Project) owned = project;
     g_autoptr(Farm) farm = g_new0(Farm, 1);
 
-    farm->state = g_canonicalize_filename(".farm", NULL);
+    farm->state = g_strdup(state);
     farm->options = *options;
     farm->cancel = cancel;
     if (!(farm->store = store_open(farm->state, STORE_CREATE, error)) ||

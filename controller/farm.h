@@ -31,8 +31,9 @@ typedef struct {
 /* project_load(), which also checks the sections that the controller reads. */
 Project *farm_load_project(const char *path, GError **error);
 
-/* Opens the farm in the current folder. Takes PROJECT, which may be NULL. */
-Farm *farm_open(Project *project, const FarmOptions *options, Cancel *cancel, GError **error);
+/* Opens the farm whose state is in STATE, an absolute path. Takes PROJECT, which may be NULL. */
+Farm *farm_open(const char *state, Project *project, const FarmOptions *options, Cancel *cancel,
+                GError **error);
 void farm_close(Farm *farm);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Farm, farm_close)
 

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "controller/store/names.h"
+#include "jobs/build_cache.h"
 #include "workers/remote/wire.h"
 
 static void target_clear(void *data)
@@ -13,6 +14,7 @@ static void target_clear(void *data)
     g_free(target->untested);
     job_unref(target->job);
     product_unref(target->product);
+    g_clear_pointer(&target->held, g_ptr_array_unref);
 }
 
 void target_unref(Target *target)
@@ -142,6 +144,7 @@ Target *target_vary(const Target *target, Job *job, Cancel *cancel, GError **err
     varied->name = g_strdup(target->name);
     varied->untested = NULL;
     varied->product = target->product ? product_ref(target->product) : NULL;
+    varied->held = target->held ? g_ptr_array_ref(target->held) : NULL;
     return set_job(varied, job, cancel, error) ? g_steal_pointer(&varied) : NULL;
 }
 
@@ -184,6 +187,25 @@ static const char *first_missing(const Job *job)
     return g_file_test(job->image.host, G_FILE_TEST_EXISTS) ? NULL : job->image.host;
 }
 
+/* Keeps the builds that JOB's files are in from being cleaned away. */
+static bool hold_builds(Target *target, const Job *job, Cancel *cancel, GError **error)
+{
+    g_autofree char *builds = g_strconcat(target->farm->state, "/builds/", NULL);
+    target->held = list_new(cache_entry_free);
+    each_in (const Mount, mount, job->mounts) {
+        if (!g_str_has_prefix(mount->host, builds))
+            continue;
+        const char *rest = mount->host + strlen(builds);
+        g_autofree char *key = g_strndup(rest, strcspn(rest, "/"));
+        CacheEntry *entry = cache_entry_open(target->farm->state, key, cancel, error);
+        if (!entry)
+            return false;
+        cache_entry_share(entry);
+        g_ptr_array_add(target->held, entry);
+    }
+    return true;
+}
+
 /* Has JOB run the program at PATH, or the one of the same name in that folder. */
 static bool swap_program(Job *job, const char *path, GError **error)
 {
@@ -206,8 +228,10 @@ static Target *from_stored_job(Farm *farm, const StoredFailure *failure, const c
 {
     g_autoptr(Target) target = like_failure(farm, failure, failure->commit);
     g_autoptr(Job) job = job_copy(failure->spec->job);
-    const char *missing = first_missing(job);
+    if (!hold_builds(target, job, cancel, error))
+        return NULL;
 
+    const char *missing = first_missing(job);
     if (missing) {
         error_fail(error, "%s cannot be run again: %s is gone", target->name, missing);
         return NULL;

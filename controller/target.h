@@ -43,6 +43,7 @@ typedef struct {
     Abilities abilities;
     const Farm *farm;
     Product *product; /* Keeps the build from being cleaned away. May be NULL. */
+    GPtrArray *held;  /* CacheEntry: does the same for a stored job. May be NULL. */
 } Target;
 
 /* ENGINE overrides the cell's own, unless it is NULL. */

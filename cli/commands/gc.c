@@ -1,4 +1,5 @@
 #include "controller/care/gc.h"
+#include "base/log.h"
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/print.h"
@@ -6,14 +7,16 @@
 static void print_sweep(const Sweep *sweep, bool dry_run)
 {
     Table *table = table_new(dry_run ? ">WOULD GO\t" : ">GONE\t");
+    table_add(table, units_count(sweep->passes).text, "rows of passes, which stay in the counts");
+    table_add(table, units_count(sweep->builds).text, "builds, the longest unused first");
+    table_add(table, units_count(sweep->checkouts).text, "idle checkouts");
+    table_add(table, units_count(sweep->caches).text, "cached files and folders");
     table_add(table, units_count(sweep->cores).text, "surplus cores, with their binaries");
     table_add(table, units_count(sweep->logs).text, "surplus logs");
-    table_add(table, units_count(sweep->builds).text, "builds, the longest unused first");
-    table_add(table, units_count(sweep->passes).text,
-              "rows of old passes, which stay in the counts");
     table_print(table);
-    print_line("\nThat frees %s of %s; the quota is %s.", units_size(sweep->freed).text,
-               units_size(sweep->used).text, units_size(sweep->quota).text);
+    print_line("\nThat %s %s of %s; the quota is %s.", dry_run ? "would free about" : "freed",
+               units_size(sweep->freed).text, units_size(sweep->used).text,
+               units_size(sweep->quota).text);
 }
 
 static ExitStatus gc(Cli *cli, GError **error)
@@ -33,14 +36,18 @@ static ExitStatus gc(Cli *cli, GError **error)
         !gc_run(state, &settings, dry_run, &sweep, cli_cancel(cli), error))
         return EXIT_TROUBLE;
 
+    g_autofree char *excess = gc_excess(state, &sweep);
     g_autoptr(json_t) json =
-        json_pack("{sb sI sI sI sI sI sI sI}", "dry_run", dry_run, "quota", sweep.quota, "used",
-                  sweep.used, "freed", sweep.freed, "cores", sweep.cores, "logs", sweep.logs,
-                  "builds", sweep.builds, "passes", sweep.passes);
+        json_pack("{sb sI sI sI sb sI sI sI sI sI sI}", "dry_run", dry_run, "quota", sweep.quota,
+                  "used", sweep.used, "freed", sweep.freed, "over_quota", excess != NULL, "cores",
+                  sweep.cores, "logs", sweep.logs, "builds", sweep.builds, "checkouts",
+                  sweep.checkouts, "caches", sweep.caches, "passes", sweep.passes);
     if (cli_wants_json(cli))
         print_json(json);
     else
         print_sweep(&sweep, dry_run);
+    if (excess)
+        log_notice("%s%s", dry_run ? "Even then, " : "", excess);
     return EXIT_DONE;
 }
 

@@ -57,8 +57,6 @@ static bool parse(Cli *cli, Options *options, GError **error)
         return error_usage(error, "--slurm takes a number of workers");
     if (options->slurm && !options->listen)
         options->listen = g_strdup("0.0.0.0:0");
-    if (cli_run_options(cli).jobs == 0 && !options->listen)
-        return error_usage(error, "with -j 0 nothing would run: workers need --listen");
     options->search.spec.revision = options->revision;
     options->search.spec.build_folder = options->build;
     return true;
@@ -107,7 +105,8 @@ static ExitStatus run(Cli *cli, GError **error)
         return EXIT_USAGE;
 
     Project *project = cli_project(error);
-    g_autoptr(Farm) farm = project ? cli_farm(cli, project, error) : NULL;
+    g_autoptr(Farm) farm =
+        project ? (options.listen ? cli_farm_for_workers : cli_farm)(cli, project, error) : NULL;
     g_auto(Outside) outside = {0};
     Night night;
     if (!farm || (options.listen && !outside_open(&outside, farm, &options, error)) ||

@@ -93,6 +93,10 @@ bool backup_snapshot(const char *state, Cancel *cancel, GError **error)
     g_autofree char *snapshot = g_build_filename(state, SNAPSHOT_NAME, NULL);
     g_autofree char *work = g_strconcat(snapshot, ".partial", NULL);
     g_autofree char *copy = g_build_filename(work, "farm.db", NULL);
+    g_autofree char *lock_path = g_strconcat(snapshot, ".lock", NULL);
+    g_auto(Fd) lock = lock_take(lock_path, cancel, error);
+    if (lock < 0)
+        return false;
     g_autoptr(Store) store = store_open(state, STORE_READ, error);
 
     bool copied = store && files_remove(work, error) && files_make_folder(work, error) &&

@@ -1,8 +1,8 @@
-/* Keeps the state folder within its quota.
+/* Keeps all of the state folder within its quota.
  *
  * Surplus always goes: cores but each cluster's first and latest on each architecture, logs but its
- * first and latest, and the rows of old passes, which remain in the counts. Over the quota, fewer
- * of each are kept, and then the builds that have been unused longest go. */
+ * first and latest, and the rows of old passes. Near the quota more goes, step by step until there
+ * is room: first what loses nothing or can be made again, and last the evidence of failures. */
 #pragma once
 
 #include "controller/farm.h"
@@ -18,16 +18,21 @@ bool storage_settings_read(const Project *project, StorageSettings *settings, GE
 
 typedef struct {
     int64_t quota;
-    int64_t used; /* Before. */
-    int64_t freed;
+    int64_t used;  /* Before. */
+    int64_t freed; /* In a dry run, the database's part of this is an estimate. */
     int64_t cores;
     int64_t logs;
     int64_t passes;
     int64_t builds;
+    int64_t checkouts;
+    int64_t caches; /* The build cache, stall profiles and folders for the debugger. */
 } Sweep;
 
 bool gc_run(const char *state, const StorageSettings *settings, bool dry_run, Sweep *sweep,
             Cancel *cancel, GError **error);
 
-/* Sweeps every hour, or sooner if the disk is filling, and takes the daily snapshot. */
+/* A sentence that says what is left, if that is over the quota; otherwise NULL. */
+char *gc_excess(const char *state, const Sweep *sweep);
+
+/* Until CANCEL: sweeps every hour and whenever the quota is near, and keeps the snapshot fresh. */
 bool gc_chore(Farm *farm, Cancel *cancel, GError **error);

@@ -154,7 +154,8 @@ static json_t *read_span(Store *store, Micros since, GError **error)
         since == DIGEST_LAST_RUN ? store_last_night(store, error) : json_object();
     if (!night)
         return NULL;
-    since = since == DIGEST_LAST_RUN ? json_get_int(night, "started") : since;
+    since =
+        since == DIGEST_LAST_RUN ? json_get_int(night, "started") : store_night_start(store, since);
     json_t *kept = json_object_get(night, "coverage");
     json_t *span =
         json_is_object(kept) ? json_incref(kept) : store_night_coverage(store, since, error);

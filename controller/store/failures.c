@@ -25,7 +25,8 @@ static const char failure_query[] =
     " stall_plan, stall_trace, evidence.json"
     " FROM failures JOIN runs ON runs.id = run_id JOIN cells ON cells.id = cell_id"
     " JOIN commits ON commits.id = commit_id JOIN evidence ON evidence.id = evidence_id"
-    " LEFT JOIN jobs ON jobs.id = job_id WHERE failures.id = ?";
+    " LEFT JOIN run_stalls USING (run_id) LEFT JOIN jobs ON jobs.id = job_id"
+    " WHERE failures.id = ?";
 
 static StoredFailure *failure_from_row(FailureId id, Rows *row)
 {

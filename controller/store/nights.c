@@ -9,8 +9,8 @@ enum {
 };
 
 #define CELL_NAME                                                                                  \
-    "test || '/' || arch_name(arch) || '/' || config || iif(flavour = 'default', '', '/' || "      \
-    "flavour)"
+    "test || '/' || arch_name(arch) || '/' || config"                                              \
+    " || iif(flavour = 'default', '', '/' || flavour)"
 
 /* The failures in search runs since ?1, but for those of flagged workers. */
 #define NIGHT_FAILURES                                                                             \
@@ -36,6 +36,7 @@ bool store_end_night(Store *store, NightId night, const json_t *coverage, GError
     Txn *txn = txn_write(store);
     txn_run(txn, "UPDATE nights SET ended = ?, coverage = ? WHERE id = ?", clock_wall(), text,
             night);
+    txn_run(txn, "UPDATE nights SET coverage = NULL WHERE id < ? AND coverage IS NOT NULL", night);
     return txn_end(txn, error);
 }
 
@@ -48,72 +49,86 @@ json_t *store_last_night(Store *store, GError **error)
     return txn_end(txn, error) ? g_steal_pointer(&night) : NULL;
 }
 
+Micros store_night_start(Store *store, Micros since)
+{
+    Txn *txn = txn_read(store);
+    Micros start = txn_int(txn,
+                           "SELECT ifnull(min(span), ?1) FROM folded_runs"
+                           " WHERE span > ?1 - ?2 AND span < ?1 AND last >= ?1",
+                           since, DAY);
+    return txn_end(txn, NULL) ? start : since;
+}
+
+/* Passes are counted from an index alone, as what is left of all the runs. */
+static const char night_counts[] =
+    "SELECT passed + failed + skipped + infra AS runs, passed, failed, skipped,"
+    " infra AS infra_errors FROM (SELECT sum(passed) AS passed, sum(failed) AS failed,"
+    "  sum(skipped) AS skipped, sum(infra) AS infra FROM ("
+    "   SELECT (SELECT count(*) FROM runs WHERE finished >= ?1 AND purpose = 0) - count(*) AS "
+    "passed,"
+    "    count(*) FILTER (WHERE outcome < ?2) AS failed,"
+    "    count(*) FILTER (WHERE outcome = ?2) AS skipped,"
+    "    count(*) FILTER (WHERE outcome > ?2) AS infra FROM runs INDEXED BY runs_not_passed_by_time"
+    "   WHERE outcome != 0 AND finished >= ?1 AND purpose = 0"
+    "   UNION ALL SELECT passed, 0, skipped, infra FROM folded_runs WHERE span >= ?1))";
+
+static const char night_untested[] =
+    "SELECT reason, count(*) AS count,"
+    " json_group_array(name) FILTER (WHERE place <= ?2) AS 'cells:json'"
+    " FROM (SELECT *, row_number() OVER (PARTITION BY reason) AS place FROM ("
+    "  SELECT ifnull(untested, 'the run ended before its turn') AS reason, " CELL_NAME
+    " AS name" PLANNED " AND (untested IS NOT NULL OR ifnull(last_run, 0) < ?1)))"
+    " GROUP BY reason ORDER BY count DESC LIMIT ?3";
+
 json_t *store_night_coverage(Store *store, Micros since, GError **error)
 {
     Txn *txn = txn_read(store);
-    int64_t runs =
-        txn_int(txn, "SELECT count(*) FROM runs WHERE finished >= ? AND purpose = 0", since);
-    g_autoptr(json_t) coverage = txn_object(txn,
-                                            "SELECT ?2 AS runs, ?2 - count(*) AS passed, count(*) "
-                                            "FILTER (WHERE outcome < ?3) AS failed,"
-                                            " count(*) FILTER (WHERE outcome = ?3) AS skipped, "
-                                            "count(*) FILTER (WHERE outcome > ?3) AS infra_errors"
-                                            " FROM runs INDEXED BY runs_not_passed_by_time WHERE "
-                                            "outcome != 0 AND finished >= ?1 AND purpose = 0",
-                                            since, runs, OUTCOME_SKIP);
-    json_object_set_new(
-        coverage, "untested",
-        txn_json(txn,
-                 "SELECT reason, count(*) AS count, json_group_array(name) FILTER (WHERE place <= "
-                 "?2) AS 'cells:json'"
-                 " FROM (SELECT *, row_number() OVER (PARTITION BY reason) AS place FROM ("
-                 "   SELECT ifnull(untested, 'the run ended before its turn') AS reason, " CELL_NAME
-                 " AS name" PLANNED "   AND (untested IS NOT NULL OR ifnull(last_run, 0) < ?1)))"
-                 " GROUP BY reason ORDER BY count DESC LIMIT ?3",
-                 since, CELLS_NAMED, MOST_REASONS));
+    g_autoptr(json_t) coverage = txn_object(txn, night_counts, since, OUTCOME_SKIP);
+    json_object_set_new(coverage, "untested",
+                        txn_json(txn, night_untested, since, CELLS_NAMED, MOST_REASONS));
     return txn_end(txn, error) ? g_steal_pointer(&coverage) : NULL;
 }
+
+/* New means that the branch had not shown it before. So one that only a patch brings on stays new,
+ * however often the patch is tried. */
+static const char night_clusters[] =
+    "SELECT CAST(c.id AS TEXT) AS id, title, state, ticket, seen.count,"
+    " arch_names(seen.archs) AS 'archs:json', test, tests, quarantined AS 'quarantined:bool',"
+    " state = 'open' AND (first_seen >= ?1 OR ifnull("
+    "   (SELECT time >= ?1 FROM alerts WHERE cluster_id = c.id AND kind = 'new'),"
+    "   NOT EXISTS (SELECT 1 FROM rate_cluster_days WHERE cluster_id = c.id AND failed > 0))"
+    "   AND NOT EXISTS (SELECT 1 FROM rate_cluster_days"
+    "     WHERE cluster_id = c.id AND failed > 0 AND day < ?1 / 86400000000)) AS 'new:bool'"
+    " FROM (SELECT cluster_id, count(DISTINCT r.id) AS count, sum(DISTINCT 1 << arch) AS archs,"
+    "   min(test) AS test, count(DISTINCT test) AS tests,"
+    "   min(quarantined) AS quarantined" NIGHT_FAILURES " GROUP BY cluster_id) seen"
+    " JOIN clusters c ON c.id = cluster_id ORDER BY seen.count DESC, c.id";
 
 json_t *store_night_clusters(Store *store, Micros since, GError **error)
 {
     Txn *txn = txn_read(store);
-    /* New means that the branch had not shown it before. So one that only a patch brings on stays
-     * new, however often the patch is tried. */
-    g_autoptr(json_t) clusters = txn_json(
-        txn,
-        "SELECT CAST(c.id AS TEXT) AS id, title, state, ticket, seen.count, arch_names(seen.archs) "
-        "AS 'archs:json',"
-        " test, tests, quarantined AS 'quarantined:bool', state = 'open' AND (first_seen >= ?1 OR "
-        "ifnull("
-        "   (SELECT time >= ?1 FROM alerts WHERE cluster_id = c.id AND kind = 'new'),"
-        "   NOT EXISTS (SELECT 1 FROM rate_cluster_days WHERE cluster_id = c.id AND failed > 0))"
-        "   AND NOT EXISTS (SELECT 1 FROM rate_cluster_days"
-        "     WHERE cluster_id = c.id AND failed > 0 AND day < ?1 / 86400000000)) AS 'new:bool'"
-        " FROM (SELECT cluster_id, count(DISTINCT r.id) AS count, sum(DISTINCT 1 << arch) AS "
-        "archs, min(test) AS test,"
-        "   count(DISTINCT test) AS tests, min(quarantined) AS quarantined" NIGHT_FAILURES
-        "   GROUP BY cluster_id) seen JOIN clusters c ON c.id = cluster_id ORDER BY seen.count "
-        "DESC, c.id",
-        since);
+    g_autoptr(json_t) clusters = txn_json(txn, night_clusters, since);
     return txn_end(txn, error) ? g_steal_pointer(&clusters) : NULL;
 }
+
+static const char night_tests[] =
+    "SELECT test, ifnull(runs, 0) AS runs, ifnull(seconds, 0.0) AS seconds,"
+    " quarantined AS 'quarantined:bool', untested, clusters AS 'clusters:json'"
+    " FROM (SELECT test, max(quarantined) AS quarantined, max(untested) AS untested" PLANNED
+    "  GROUP BY test)"
+    " LEFT JOIN (SELECT test, sum(runs) AS runs, total(wall) / 1e6 AS seconds FROM ("
+    "   SELECT test, outcome < ?2 AS runs, wall FROM runs JOIN cells ON cells.id = cell_id"
+    "   WHERE finished >= ?1 AND purpose = 0"
+    "   UNION ALL SELECT test, passed, wall FROM folded_runs WHERE span >= ?1)"
+    "  GROUP BY test) USING (test)"
+    " LEFT JOIN (SELECT test,"
+    "  json_group_array(DISTINCT CAST(cluster_id AS TEXT)) AS clusters" NIGHT_FAILURES
+    "  GROUP BY test) USING (test) ORDER BY test";
 
 json_t *store_night_tests(Store *store, Micros since, GError **error)
 {
     Txn *txn = txn_read(store);
-    g_autoptr(json_t) tests = txn_json(
-        txn,
-        "SELECT test, ifnull(runs, 0) AS runs, ifnull(seconds, 0.0) AS seconds, quarantined AS "
-        "'quarantined:bool',"
-        " untested, clusters AS 'clusters:json'"
-        " FROM (SELECT test, max(quarantined) AS quarantined, max(untested) AS untested" PLANNED
-        " GROUP BY test)"
-        " LEFT JOIN (SELECT test, sum(outcome < ?2) AS runs, total(wall) / 1e6 AS seconds"
-        "   FROM runs JOIN cells ON cells.id = cell_id WHERE finished >= ?1 AND purpose = 0 GROUP "
-        "BY test) USING (test)"
-        " LEFT JOIN (SELECT test, json_group_array(DISTINCT CAST(cluster_id AS TEXT)) AS "
-        "clusters" NIGHT_FAILURES "   GROUP BY test) USING (test) ORDER BY test",
-        since, OUTCOME_SKIP);
+    g_autoptr(json_t) tests = txn_json(txn, night_tests, since, OUTCOME_SKIP);
     return txn_end(txn, error) ? g_steal_pointer(&tests) : NULL;
 }
 

@@ -13,6 +13,10 @@ bool store_end_night(Store *store, NightId night, const json_t *coverage, GError
 /* {"started", "ended", "coverage"} of the latest. Without one, all are null. */
 json_t *store_last_night(Store *store, GError **error);
 
+/* SINCE, or, if the passes around it have been folded, the start of the day or night that holds it.
+ * The functions below are exact from such a moment. */
+Micros store_night_start(Store *store, Micros since);
+
 /* {"runs", "passed", "failed", "skipped", "infra_errors", "untested": [{"reason", "count", "cells":
  * a few of their names}]} */
 json_t *store_night_coverage(Store *store, Micros since, GError **error);

@@ -6,6 +6,10 @@
 #include "base/files.h"
 #include "controller/store/txn.h"
 
+enum {
+    STORE_BUSY_MILLISECONDS = 60000
+};
+
 struct Txn {
     Store *store;
     int depth;

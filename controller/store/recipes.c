@@ -107,6 +107,7 @@ bool store_stalled_failure(Store *store, ClusterId cluster, CellId cell, Failure
     Txn *txn = txn_read(store);
     *failure = txn_int(txn,
                        "SELECT failures.id FROM failures JOIN runs ON runs.id = run_id"
+                       " JOIN run_stalls USING (run_id)"
                        " WHERE cluster_id = ? AND cell_id = ? AND purpose = ?"
                        " AND stall_trace IS NOT NULL ORDER BY failures.id DESC LIMIT 1",
                        cluster, cell, PURPOSE_SEARCH);

@@ -285,11 +285,12 @@ static void write_not_passed(Txn *txn, const RunRecord *record, const Run *run, 
     sum_add(&sum, run);
     write_sum(txn, &sum, untested);
     recorded->run = write_run(txn, run);
-    txn_run(txn,
-            "UPDATE runs SET reason = ?, timeout = ?, job_id = nullif(?, 0), stall_plan = ?,"
-            " stall_trace = ? WHERE id = ?",
+    txn_run(txn, "UPDATE runs SET reason = ?, timeout = ?, job_id = nullif(?, 0) WHERE id = ?",
             result->reason, spec->timeout, spec->job ? write_job(txn, spec->job) : 0,
-            untested ? NULL : spec->stalls, untested ? NULL : result->trace, recorded->run);
+            recorded->run);
+    if (spec->stalls && !untested)
+        txn_run(txn, "INSERT INTO run_stalls VALUES (?, ?, ?)", recorded->run, spec->stalls,
+                result->trace);
 
     each_in (const Failure, failure, record->report->failures) {
         ClusterId cluster = write_failure(txn, record, recorded->run, failure);

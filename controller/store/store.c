@@ -12,7 +12,6 @@
 
 enum {
     APPLICATION_ID = 0x6661726d, /* "farm" */
-    BUSY_MILLISECONDS = 60000,
 };
 
 bool store_fail(Store *store, GError **error)
@@ -73,7 +72,7 @@ static bool open_database(Store *store, const char *path, GError **error)
         sqlite3_create_function(store->db, namings[i].function, 1, pure, (void *)&namings[i],
                                 sql_name, NULL, NULL);
     sqlite3_create_function(store->db, "arch_names", 1, pure, NULL, sql_arch_names, NULL, NULL);
-    sqlite3_busy_timeout(store->db, BUSY_MILLISECONDS);
+    sqlite3_busy_timeout(store->db, STORE_BUSY_MILLISECONDS);
     return sqlite3_exec(store->db,
                         "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608;"
                         "PRAGMA cache_size = -16384; PRAGMA temp_store = MEMORY",

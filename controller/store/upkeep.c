@@ -10,6 +10,8 @@
 enum {
     ROWS_AT_ONCE = 2000,
     PAGES_AT_ONCE = 2000,
+    PASS_BYTES = 64, /* A row of `runs`, with its index. */
+    CHECKPOINT_MILLISECONDS = 200,
 };
 /* flock() is not fair, so a writer that comes straight back could starve the farm. */
 static const Micros breath = 2 * MILLISECOND;
@@ -36,18 +38,29 @@ static const char surplus_cores[] =
     "  rank() OVER (place ORDER BY run_id DESC) AS nth_last"
     "  FROM kept_cores JOIN clusters ON clusters.id = cluster_id"
     "  WINDOW place AS (PARTITION BY cluster_id, arch))"
-    " GROUP BY run_id HAVING min(nth > ?1 AND nth_last > 1 OR NOT ?2 AND state IN ('fixed', "
-    "'ignored'))";
+    " GROUP BY run_id"
+    " HAVING min(nth > ?1 AND nth_last > 1 OR NOT ?2 AND state IN ('fixed', 'ignored'))";
 
+/* A stall trace counts as a log: a run that printed nothing may have only that. */
 static const char surplus_logs[] =
     "SELECT run_id FROM (SELECT run_id, rank() OVER (own ORDER BY run_id) AS nth,"
     "  rank() OVER (own ORDER BY run_id DESC) AS nth_last"
-    "  FROM artifacts CROSS JOIN failures USING (run_id) WHERE kind = ?3"
+    "  FROM failures WHERE run_id IN (SELECT run_id FROM artifacts"
+    "   UNION ALL SELECT run_id FROM run_stalls)"
     "  WINDOW own AS (PARTITION BY cluster_id))"
     " GROUP BY run_id HAVING min(nth > ?1 AND nth_last > ?2)";
 
-#define NOT_FAILED "outcome IN (0, 5, 6) AND finished < ?1"
-G_STATIC_ASSERT(OUTCOME_PASS == 0 && OUTCOME_SKIP == 5 && OUTCOME_INFRA == 6);
+static int64_t trace_bytes(Txn *txn, GHashTable *runs)
+{
+    GHashTableIter at;
+    int64_t bytes = 0;
+    g_hash_table_iter_init(&at, runs);
+    for (void *run; g_hash_table_iter_next(&at, &run, NULL);)
+        bytes += txn_int(
+            txn, "SELECT length(stall_plan) + length(stall_trace) FROM run_stalls WHERE run_id = ?",
+            GPOINTER_TO_SIZE(run));
+    return bytes;
+}
 
 Surplus *store_surplus(Store *store, const Retention *retention, GError **error)
 {
@@ -56,10 +69,12 @@ Surplus *store_surplus(Store *store, const Retention *retention, GError **error)
 
     surplus->core_runs =
         run_set(txn_rows(txn, surplus_cores, retention->first_cores, retention->closed_cores));
-    surplus->log_runs = run_set(
-        txn_rows(txn, surplus_logs, retention->first_logs, retention->latest_logs, ARTIFACT_LOG));
-    surplus->passes =
-        txn_int(txn, "SELECT count(*) FROM runs WHERE " NOT_FAILED, retention->passes_since);
+    surplus->log_runs =
+        run_set(txn_rows(txn, surplus_logs, retention->first_logs, retention->latest_logs));
+    surplus->last_build = txn_int(txn, "SELECT id FROM builds ORDER BY id DESC LIMIT 1 OFFSET ?",
+                                  retention->build_logs);
+    surplus->build_logs =
+        txn_int(txn, "SELECT count(log) FROM builds WHERE id <= ?", surplus->last_build);
 
     /* A core keeps its log. */
     for (Rows *cores = txn_rows(txn, "SELECT run_id FROM kept_cores"); rows_next(cores);) {
@@ -67,6 +82,7 @@ Surplus *store_surplus(Store *store, const Retention *retention, GError **error)
         if (!g_hash_table_contains(surplus->core_runs, run))
             g_hash_table_remove(surplus->log_runs, run);
     }
+    surplus->bytes = trace_bytes(txn, surplus->log_runs);
     return txn_end(txn, error) ? g_steal_pointer(&surplus) : NULL;
 }
 
@@ -77,43 +93,29 @@ void surplus_free(Surplus *surplus)
     g_free(surplus);
 }
 
-static void drop_core(Txn *txn, RunId run, G_GNUC_UNUSED const Retention *retention)
+/* Ends one of a series of writes. */
+static bool end_and_pause(Txn *txn, Cancel *cancel, GError **error)
 {
-    txn_run(txn, "DELETE FROM artifacts WHERE run_id = ? AND kind NOT IN (?, ?)", run, ARTIFACT_LOG,
-            ARTIFACT_CRASH_FILE);
+    return txn_end(txn, error) && (cancel_sleep(cancel, breath) || error_cancelled(error));
 }
 
-static void drop_log(Txn *txn, RunId run, const Retention *retention)
-{
-    txn_run(txn, "DELETE FROM artifacts WHERE run_id = ?", run);
-    txn_run(txn, "UPDATE runs SET stall_plan = NULL, stall_trace = NULL WHERE id = ?", run);
-    if (!retention->own_evidence)
-        txn_run(
-            txn,
-            "UPDATE failures SET evidence_id = (SELECT evidence_id FROM failures AS first"
-            " WHERE first.cluster_id = failures.cluster_id"
-            " AND first.signature_id = failures.signature_id ORDER BY id LIMIT 1) WHERE run_id = ?",
-            run);
-}
-
-static bool pause_for_others(Cancel *cancel, GError **error)
-{
-    return cancel_sleep(cancel, breath) || error_cancelled(error);
-}
-
-static bool drop_each(Store *store, GHashTable *runs, void (*drop)(Txn *, RunId, const Retention *),
-                      const Retention *retention, Cancel *cancel, GError **error)
+/* Runs SQL for each entry of TABLE, with its key as ?1 and its value as ?2. */
+static bool write_each(Store *store, GHashTable *table, const char *sql, Cancel *cancel,
+                       GError **error)
 {
     GHashTableIter at;
-    void *run = NULL;
+    void *key = NULL;
+    void *value = NULL;
+    bool both = strstr(sql, "?2");
 
-    g_hash_table_iter_init(&at, runs);
-    for (bool more = g_hash_table_size(runs); more;) {
+    g_hash_table_iter_init(&at, table);
+    for (bool more = g_hash_table_size(table); more;) {
         Txn *txn = txn_write(store);
-        for (int i = 0; i < ROWS_AT_ONCE / 10 && (more = g_hash_table_iter_next(&at, &run, NULL));
+        for (int i = 0; i < ROWS_AT_ONCE / 10 && (more = g_hash_table_iter_next(&at, &key, &value));
              i++)
-            drop(txn, (RunId)GPOINTER_TO_SIZE(run), retention);
-        if (!txn_end(txn, error) || !pause_for_others(cancel, error))
+            rows_run(both ? txn_rows(txn, sql, GPOINTER_TO_SIZE(key), GPOINTER_TO_SIZE(value))
+                          : txn_rows(txn, sql, GPOINTER_TO_SIZE(key)));
+        if (!end_and_pause(txn, cancel, error))
             return false;
     }
     return true;
@@ -125,54 +127,139 @@ static bool repeat(Store *store, const char *sql, int64_t value, Cancel *cancel,
     for (int64_t changed = ROWS_AT_ONCE; changed == ROWS_AT_ONCE;) {
         Txn *txn = txn_write(store);
         changed = txn_run(txn, sql, value, ROWS_AT_ONCE);
-        if (!txn_end(txn, error) || !pause_for_others(cancel, error))
+        if (!end_and_pause(txn, cancel, error))
             return false;
     }
     return true;
 }
 
-static bool release_pages(Store *store, Cancel *cancel, GError **error)
+/* Has the first failure of each signature stand for those that have no files and are not among
+ * their cluster's LATEST. */
+static bool share_evidence(Store *store, int latest, Cancel *cancel, GError **error)
 {
-    for (int64_t before = INT64_MAX;;) {
-        Txn *txn = txn_write(store);
-        txn_run(txn, "PRAGMA incremental_vacuum(2000)");
-        int64_t left = txn_int(txn, "PRAGMA freelist_count");
-        if (!txn_end(txn, error) || !pause_for_others(cancel, error))
-            return false;
-        if (!left || left >= before)
-            return true;
-        before = left;
-    }
+    g_autoptr(GHashTable) stand_ins = g_hash_table_new(NULL, NULL);
+    Txn *txn = txn_read(store);
+    Rows *rows = txn_rows(
+        txn,
+        "SELECT id, first FROM (SELECT id, run_id, evidence_id,"
+        "  first_value(evidence_id) OVER (PARTITION BY cluster_id, signature_id ORDER BY id) AS "
+        "first,"
+        "  rank() OVER (PARTITION BY cluster_id ORDER BY id DESC) AS nth_last FROM failures)"
+        " WHERE evidence_id != first AND nth_last > ? AND run_id NOT IN (SELECT run_id FROM "
+        "artifacts)",
+        latest);
+    while (rows_next(rows))
+        g_hash_table_insert(stand_ins, GSIZE_TO_POINTER(rows_int(rows, 0)),
+                            GSIZE_TO_POINTER(rows_int(rows, 1)));
+    return txn_end(txn, error) &&
+           write_each(store, stand_ins,
+                      "UPDATE failures SET evidence_id = ?2"
+                      " WHERE id = ?1 AND EXISTS (SELECT 1 FROM evidence WHERE id = ?2)",
+                      cancel, error) &&
+           repeat(store,
+                  "DELETE FROM evidence WHERE id IN (SELECT id FROM evidence"
+                  " WHERE id > ?1 AND id NOT IN (SELECT evidence_id FROM failures) LIMIT ?2)",
+                  0, cancel, error);
 }
+
+G_STATIC_ASSERT(ARTIFACT_LOG == 0 && ARTIFACT_CRASH_FILE == 2);
 
 bool store_drop_surplus(Store *store, const Retention *retention, const Surplus *surplus,
                         Cancel *cancel, GError **error)
 {
-    bool merged_evidence = !retention->own_evidence && g_hash_table_size(surplus->log_runs);
-    return drop_each(store, surplus->core_runs, drop_core, retention, cancel, error) &&
-           drop_each(store, surplus->log_runs, drop_log, retention, cancel, error) &&
+    return write_each(store, surplus->core_runs,
+                      "DELETE FROM artifacts WHERE run_id = ?1 AND kind NOT IN (0, 2)", cancel,
+                      error) &&
+           write_each(store, surplus->log_runs, "DELETE FROM artifacts WHERE run_id = ?1", cancel,
+                      error) &&
+           write_each(store, surplus->log_runs, "DELETE FROM run_stalls WHERE run_id = ?1", cancel,
+                      error) &&
            repeat(store,
-                  "DELETE FROM runs WHERE id IN (SELECT id FROM runs WHERE " NOT_FAILED
-                  " LIMIT ?2)",
-                  retention->passes_since, cancel, error) &&
+                  "UPDATE builds SET log = NULL WHERE id IN"
+                  " (SELECT id FROM builds WHERE id <= ?1 AND log IS NOT NULL LIMIT ?2)",
+                  surplus->last_build, cancel, error) &&
            repeat(
                store,
                "DELETE FROM jobs WHERE id IN (SELECT id FROM jobs WHERE offered < ?1 AND id NOT IN"
                " (SELECT job_id FROM runs WHERE outcome != 0 AND job_id IS NOT NULL) LIMIT ?2)",
                clock_wall() - DAY, cancel, error) &&
-           (!merged_evidence ||
-            repeat(store,
-                   "DELETE FROM evidence WHERE id IN (SELECT id FROM evidence"
-                   " WHERE id > ?1 AND id NOT IN (SELECT evidence_id FROM failures) LIMIT ?2)",
-                   0, cancel, error)) &&
-           release_pages(store, cancel, error);
+           (retention->own_evidence ||
+            share_evidence(store, retention->latest_logs, cancel, error));
+}
+
+/* Of those that finished from ?1 up to ?2. The last run stays, to say when that was. */
+#define OLD_PASS                                                                                   \
+    " WHERE finished >= ?1 AND finished < ?2 AND outcome IN (0, 5, 6)"                             \
+    " AND runs.id < (SELECT max(id) FROM runs)"
+G_STATIC_ASSERT(OUTCOME_PASS == 0 && OUTCOME_SKIP == 5 && OUTCOME_INFRA == 6);
+
+bool store_old_passes(Store *store, Micros before, OldPasses *passes, GError **error)
+{
+    Txn *txn = txn_read(store);
+    Rows *row = txn_rows(txn, "SELECT ifnull(min(finished), ?2), count(*) FROM runs" OLD_PASS,
+                         INT64_MIN, before);
+    while (rows_next(row))
+        *passes =
+            (OldPasses){rows_int(row, 0), before, rows_int(row, 1), rows_int(row, 1) * PASS_BYTES};
+    return txn_end(txn, error);
+}
+
+bool store_fold_passes(Store *store, const OldPasses *passes, Cancel *cancel, GError **error)
+{
+    for (Micros from = passes->first, to; from < passes->before; from = to) {
+        Txn *txn = txn_write(store);
+        to =
+            txn_int(txn,
+                    "SELECT ifnull((SELECT finished FROM runs WHERE finished > ?1 AND finished < ?2"
+                    " ORDER BY finished LIMIT 1 OFFSET ?3), ?2)",
+                    from, passes->before, ROWS_AT_ONCE);
+        txn_run(txn,
+                "INSERT INTO folded_runs SELECT max(finished - finished % ?3,"
+                "  ifnull((SELECT max(started) FROM nights WHERE started <= finished), 0)), test,"
+                " max(finished), sum(outcome = 0), sum(outcome = 5), sum(outcome = 6), sum(wall)"
+                " FROM runs CROSS JOIN cells ON cells.id = cell_id" OLD_PASS
+                " AND purpose = 0 GROUP BY 1, 2 ON CONFLICT DO UPDATE SET"
+                " last = max(last, excluded.last), passed = passed + excluded.passed,"
+                " skipped = skipped + excluded.skipped, infra = infra + excluded.infra,"
+                " wall = wall + excluded.wall",
+                from, to, DAY);
+        txn_run(txn, "DELETE FROM runs" OLD_PASS, from, to);
+        if (!end_and_pause(txn, cancel, error))
+            return false;
+    }
+    return true;
+}
+
+/* The file shrinks only at a checkpoint, which must not keep the farm waiting for a long reader. */
+static void checkpoint(Store *store)
+{
+    TEMP_FAILURE_RETRY(flock(store->writers, LOCK_EX));
+    sqlite3_busy_timeout(store->db, CHECKPOINT_MILLISECONDS);
+    sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    sqlite3_busy_timeout(store->db, STORE_BUSY_MILLISECONDS);
+    flock(store->writers, LOCK_UN);
+}
+
+bool store_compact(Store *store, Cancel *cancel, GError **error)
+{
+    for (int64_t left = INT64_MAX - 1, before = INT64_MAX; left && left < before;) {
+        Txn *txn = txn_write(store);
+        txn_run(txn, "PRAGMA incremental_vacuum(500)");
+        before = left;
+        left = txn_int(txn, "PRAGMA freelist_count");
+        if (!end_and_pause(txn, cancel, error))
+            return false;
+    }
+    checkpoint(store);
+    return true;
 }
 
 bool store_needs_blob(Store *store, const Hash *hash, const Surplus *surplus)
 {
     const char *hex = hash->hex;
     Txn *txn = txn_read(store);
-    bool needed = txn_int(txn, "SELECT 1 FROM builds WHERE log = ?", hex);
+    bool needed = txn_int(txn, "SELECT 1 FROM builds WHERE log = ? AND id > ?", hex,
+                          surplus ? surplus->last_build : 0);
     Rows *uses = txn_rows(txn, "SELECT run_id, kind FROM artifacts WHERE hash = ?", hex);
 
     while (!needed && rows_next(uses)) {

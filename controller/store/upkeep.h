@@ -13,28 +13,46 @@ Fd store_hold_blobs(Store *store, bool exclusive);
 typedef struct {
     int first_logs; /* For each cluster. */
     int latest_logs;
-    int first_cores;     /* For each cluster and architecture, beside the latest. */
-    bool closed_cores;   /* Fixed and ignored clusters keep their cores. */
-    bool own_evidence;   /* A failure that loses its log keeps its stacks; otherwise one failure
-                            of its signature stands for it. */
-    Micros passes_since; /* Earlier runs that did not fail remain as counts alone. */
+    int first_cores;   /* For each cluster and architecture, beside the latest. */
+    bool closed_cores; /* Fixed and ignored clusters keep their cores. */
+    bool own_evidence; /* A failure that loses its log keeps its stacks; otherwise one failure of
+                          its signature stands for it. */
+    int build_logs;    /* The latest. */
 } Retention;
 
 /* What a Retention would drop. */
 typedef struct {
     GHashTable *core_runs; /* Sets of RunId. */
     GHashTable *log_runs;
-    int64_t passes;
+    int64_t last_build; /* The builds up to this one lose their logs, */
+    int64_t build_logs; /* which are this many. */
+    int64_t bytes;      /* Roughly, in the database. */
 } Surplus;
 
 Surplus *store_surplus(Store *store, const Retention *retention, GError **error);
 void surplus_free(Surplus *surplus);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Surplus, surplus_free)
 
-/* Drops the records, a few at a time so that a running farm is not held up, and gives the pages
- * back to the filesystem. The blobs stay until they are swept. */
+/* Drops the records, a few at a time so that a running farm is not held up. The blobs stay until
+ * they are swept. */
 bool store_drop_surplus(Store *store, const Retention *retention, const Surplus *surplus,
                         Cancel *cancel, GError **error);
+
+/* The runs that did not fail and finished before some moment, less the farm's very last run. */
+typedef struct {
+    Micros first;
+    Micros before;
+    int64_t count;
+    int64_t bytes; /* Roughly. */
+} OldPasses;
+
+bool store_old_passes(Store *store, Micros before, OldPasses *passes, GError **error);
+
+/* Drops their rows, likewise. They stay in every rate and report. */
+bool store_fold_passes(Store *store, const OldPasses *passes, Cancel *cancel, GError **error);
+
+/* Gives the pages of what was dropped back to the filesystem. */
+bool store_compact(Store *store, Cancel *cancel, GError **error);
 
 /* Whether anything but SURPLUS, which may be NULL, refers to a blob. True if it cannot tell. */
 bool store_needs_blob(Store *store, const Hash *hash, const Surplus *surplus);

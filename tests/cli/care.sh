@@ -1,31 +1,72 @@
 #!/usr/bin/env bash
 # Quota, damage, backups, a full disk and kill -9.
+# shellcheck disable=SC2016
 source "$(dirname "$0")/../support/lib.sh"
 source "$(dirname "$0")/../support/toy.sh"
+
+state_kib() { du -sk .farm 2>/dev/null | cut -f1; }
+state_is_under() { (($(state_kib) <= $1)); }
+
+# What must read the same after any clean-up.
+figures() {
+    farm rates --by cell,commit,day,worker --json
+    farm status --json
+    farm report --format junit
+    farm report --since 2001-01-01 --json | jq 'del(.until)'
+}
 
 test_gc_keeps_first_cores_and_every_count() {
     toy_commit one 'assert(seed % 3);'
     toy_farm '["aarch64"]'
+    sed -i 's|^command = "\$FARM_CC|command = "seq 9999 >$FARM_BUILD_CACHE/numbers; $FARM_CC|' farm.toml
     expect 1 farm run --runs 70 --no-chaos
-    toy_commit two 'assert(seed % 3); /* again */'
-    expect 0 farm rates --json
-    mv out rates-before
+    expect 1 farm run --runs 40 --no-chaos
+    figures >before
+    expect 0 farm gc --json
+    holds '.passes + .builds + .checkouts + .caches + .logs == 0 and (.over_quota | not)'
+    holds "(.used / 1024 - $(state_kib) | fabs) < 100"
 
-    printf '[storage]\nquota = "1k"\nkeep_passes = "1ms"\n' >>farm.toml
-    local blobs
-    blobs=$(find .farm/blobs -type f | wc -l)
+    printf '[storage]\nquota = "1k"\n' >>farm.toml
+    find .farm -type f | sort >files
     expect 0 farm gc --dry-run --json
-    holds '.passes > 0 and .builds > 0 and .freed > 0'
-    equal "$(find .farm/blobs -type f | wc -l)" "$blobs"
+    holds '.passes > 0 and .logs > 0 and [.builds, .checkouts, .caches] == [1, 1, 1] and .freed > 0'
+    find .farm -type f | sort | cmp - files
+    mv out foreseen
 
     expect 0 farm gc --json
-    equal "$(ask 'SELECT count(*) FROM runs WHERE outcome = 0')" 0
+    equal "$(jq 'del(.dry_run, .used, .freed)' out)" "$(jq 'del(.dry_run, .used, .freed)' foreseen)"
+    contains err 'must be kept or is in use, which is over its quota of 1.0 KiB'
+    is_true 'SELECT count(*) <= 1 FROM runs WHERE outcome = 0'
+    equal "$(ask 'PRAGMA freelist_count')" 0
     equal "$(ask 'SELECT min(failure_id), count(*) FROM kept_cores')" '1|2'
     is_true 'SELECT count(*) <= 13 FROM artifacts WHERE kind = 0'
-    expect 0 farm rates --json
-    cmp out rates-before
+    figures | diff - before
     expect 0 farm check
     expect 1 farm repro 1 --runs 1 # Its build is made again.
+}
+
+# Each commit leaves 2 MiB in its build and 1 MiB in the build cache.
+test_a_running_farm_keeps_to_its_quota() {
+    toy_commit one
+    toy_farm '["aarch64"]'
+    local fill='head -c 2M /dev/urandom >$FARM_OUT/ballast; head -c 1M /dev/urandom >$FARM_BUILD_CACHE/$FARM_COMMIT'
+    sed -i "s|^command = \"\\\$FARM_CC|command = \"$fill; \$FARM_CC|" farm.toml
+    local commit
+    for commit in 1 2 3 4 5 6; do
+        toy_commit "$commit" "/* $commit */"
+        expect 0 farm run --runs 1 --no-chaos
+    done
+    (($(state_kib) > 18 * 1024))
+
+    start_farm run -j 1 --no-chaos --json
+    eventually is_true 'SELECT passed > 6 FROM totals'
+    printf '[storage]\nquota = "12M"\n' >>farm.toml
+    eventually state_is_under $((12 * 1024))
+    stop_farm INT 0
+    holds '.passed == .runs' run.out
+    lacks run.err 'over its quota'
+    expect 0 farm report --json
+    holds ".passed == $(jq .passed run.out)"
 }
 
 test_damage_has_a_way_back() {

@@ -101,11 +101,16 @@ CREATE TABLE runs (
     -- Only for runs that did not pass:
     reason TEXT,
     timeout INTEGER,
-    job_id INTEGER REFERENCES jobs, -- NULL for an imported result.
+    job_id INTEGER REFERENCES jobs -- NULL for an imported result.
+);
+CREATE INDEX runs_not_passed ON runs (cell_id, id) WHERE outcome != 0;
+
+-- Of runs that failed with stalls. They are apart so that dropping them frees whole pages.
+CREATE TABLE run_stalls (
+    run_id INTEGER PRIMARY KEY REFERENCES runs,
     stall_plan BLOB,
     stall_trace BLOB
 );
-CREATE INDEX runs_not_passed ON runs (cell_id, id) WHERE outcome != 0;
 
 -- The cases of tests that have a results file, over their search runs.
 CREATE TABLE cases (

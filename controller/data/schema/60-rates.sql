@@ -47,8 +47,22 @@ CREATE TABLE nights (
     id INTEGER PRIMARY KEY,
     started INTEGER NOT NULL,
     ended INTEGER,
-    coverage TEXT -- JSON, once it has ended.
+    coverage TEXT -- JSON, once it has ended. Only the latest night keeps it.
 );
+CREATE INDEX nights_by_start ON nights (started);
+
+-- What reports need of the search runs whose rows have been dropped. A span starts with each day and
+-- each of `nights`.
+CREATE TABLE folded_runs (
+    span INTEGER NOT NULL, -- When it starts.
+    test TEXT NOT NULL,
+    last INTEGER NOT NULL, -- When the last of these finished.
+    passed INTEGER NOT NULL,
+    skipped INTEGER NOT NULL,
+    infra INTEGER NOT NULL,
+    wall INTEGER NOT NULL,
+    PRIMARY KEY (span, test)
+) WITHOUT ROWID;
 
 -- Each way of telling people, and the last alert that has been put in the outbox for it.
 CREATE TABLE channels (
