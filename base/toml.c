@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "base/encoding.h"
 #include "base/list.h"
 #include "base/text.h"
 #include "base/toml_parser.h"
@@ -66,6 +65,8 @@ static void add_advice(GError **error)
 {
     static const char *const advice[][2] = {
         {"\\u00A0", "that is a no-break space, so type a plain one"},
+        {"'`'", "take out the ``` lines around it"},
+        {"\\u201", "that is a word processor's quote or dash, so type a plain one"},
         {"after '\\r'", "save the file with LF or CRLF line ends"},
         {"escape sequence", "write text that has backslashes in 'single quotes'"},
         {"value type", "put text in quotes"},
@@ -95,7 +96,7 @@ Toml *toml_parse(const char *name, const char *data, size_t size, GError **error
                      units_size(TOML_SIZE_LIMIT).text);
         return NULL;
     }
-    g_autoptr(GString) text = encoding_drop_mark(data, size);
+    g_autoptr(GString) text = g_string_new_len(data, (gssize)size);
     if (!check_encoding(name, text, error) || !check_key_depth(name, text->str, error))
         return NULL;
     Toml *root = toml_parser_run(g_intern_string(name), text->str, text->len, error);

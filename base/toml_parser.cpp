@@ -37,6 +37,8 @@ class Converter
   public:
     Converter(const char *name, const char *text) : file(name)
     {
+        if (g_str_has_prefix(text, "\ufeff")) /* It has no column. */
+            text = g_utf8_next_char(text);
         for (const char *at = text; at; at = strchr(at, '\n'), at += at != nullptr)
             lines.push_back(at);
     }

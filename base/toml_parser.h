@@ -3,5 +3,5 @@
 
 #include "base/toml.h"
 
-/* TEXT is UTF-8 with no byte order mark, and within the limits. Every value's `file` is FILE. */
+/* TEXT is UTF-8, and within the limits. Every value's `file` is FILE. */
 Toml *toml_parser_run(const char *file, const char *text, size_t size, GError **error);

@@ -1,8 +1,11 @@
 /* Commits of the farm's own making. They are on no branch, and exist only in the mirror. */
 #include "jobs/repo_private.h"
 
-#include "base/encoding.h"
 #include "base/files.h"
+
+enum {
+    PATCH_SIZE_LIMIT = 64 << 20
+};
 
 /* Dated as its parent, so that it is the same every time and matches other repositories alike. */
 static Commit *commit_tree(Repo *repo, const git_oid *tree_id, const git_commit *parent,
@@ -22,31 +25,38 @@ static Commit *commit_tree(Repo *repo, const git_oid *tree_id, const git_commit 
     return commit_describe(made);
 }
 
-/* A patch that was saved on Windows has line ends that the files lack. */
+static bool apply(Repo *repo, const char *const *env, const char *patch, GError **error)
+{
+    g_autofree char *output =
+        repo_git(repo->mirror, env,
+                 STRINGS("--git-dir=.", "apply", "--cached", "--whitespace=nowarn", "--", patch),
+                 NULL, error);
+    return output != NULL;
+}
+
+/* TEXT with no byte order mark, and LF at the end of every line. */
+static GString *with_plain_lines(const char *text, size_t size)
+{
+    GString *plain = g_string_sized_new(size + 1);
+    for (size_t i = g_str_has_prefix(text, "\ufeff") ? strlen("\ufeff") : 0; i < size; i++)
+        if (text[i] != '\r' || text[i + 1] != '\n')
+            g_string_append_c(plain, text[i]);
+    return size && text[size - 1] == '\n' ? plain : g_string_append_c(plain, '\n');
+}
+
+/* A patch's CRLFs are those of its files, or else of the editor that saved it. */
 static bool apply_either_way(Repo *repo, const char *const *env, const char *patch,
                              const char *folder, GError **error)
 {
-    const char *const *apply =
-        STRINGS("--git-dir=.", "apply", "--cached", "--whitespace=nowarn", "--", patch);
-    g_autofree char *applied = repo_git(repo->mirror, env, apply, NULL, NULL);
-    if (applied)
-        return true;
-
     size_t size = 0;
-    g_autofree char *saved = files_read(patch, 256 << 20, &size, error);
-    if (!saved)
+    g_autofree char *saved = files_read(patch, PATCH_SIZE_LIMIT, &size, error);
+    g_autofree char *copy = g_build_filename(folder, "patch", NULL);
+    if (!saved || !files_write(copy, saved, size, error))
         return false;
-    g_autoptr(GString) text = encoding_drop_mark(saved, size);
-    g_string_replace(text, "\r\n", "\n", 0);
-    if (!g_str_has_suffix(text->str, "\n"))
-        g_string_append_c(text, '\n');
-    g_autofree char *plain = g_build_filename(folder, "patch", NULL);
-    if (files_write(plain, text->str, text->len, error))
-        applied = repo_git(
-            repo->mirror, env,
-            STRINGS("--git-dir=.", "apply", "--cached", "--whitespace=nowarn", "--", plain), NULL,
-            error);
-    return applied != NULL;
+    if (apply(repo, env, copy, NULL))
+        return true;
+    g_autoptr(GString) plain = with_plain_lines(saved, size);
+    return files_write(copy, plain->str, plain->len, error) && apply(repo, env, copy, error);
 }
 
 /* The id of the patched tree, worked out in an index in FOLDER. */
@@ -61,8 +71,7 @@ static char *patch_tree(Repo *repo, const char *base, const char *patch, const c
         return NULL;
 
     g_autoptr(GError) cause = NULL;
-    g_autofree char *path = g_canonicalize_filename(patch, NULL);
-    if (!apply_either_way(repo, env, path, folder, &cause)) {
+    if (!apply_either_way(repo, env, patch, folder, &cause)) {
         error_usage(error, "%s does not apply to %.12s: %s", patch, base, cause->message);
         return NULL;
     }

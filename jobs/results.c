@@ -1,14 +1,13 @@
 #include "jobs/results_formats.h"
 
-#include "base/encoding.h"
 #include "base/error.h"
 #include "base/list.h"
 #include "base/units.h"
 
-CaseResult *results_add(Results *results, char *name, Outcome outcome)
+CaseResult *results_add(Results *results, const char *name, Outcome outcome)
 {
     CaseResult *result = g_new0(CaseResult, 1);
-    result->name = name;
+    result->name = g_utf8_normalize(name, -1, G_NORMALIZE_NFC);
     result->outcome = outcome;
     g_ptr_array_add(results->cases, result);
     return result;
@@ -72,19 +71,17 @@ static void drop_controls(GString *text)
     g_string_truncate(text, (size_t)(to - text->str));
 }
 
-/* By the encoding that it declares, or else with each stray byte replaced. */
-static void make_utf8(GString *text)
+GString *results_text(const char *data, size_t size)
 {
-    if (g_utf8_validate_len(text->str, text->len, NULL))
-        return;
-    const char *key = g_strstr_len(text->str, (gssize)MIN(text->len, 80), "encoding=");
-    const char *start = key && key[strlen("encoding=")] ? key + strlen("encoding=\"") : "";
-    g_autofree char *declared = g_strndup(start, strcspn(start, "\"'"));
-    g_autofree char *converted = *declared && g_ascii_strncasecmp(declared, "utf", 3) != 0
-                                     ? g_convert(text->str, -1, "UTF-8", declared, NULL, NULL, NULL)
-                                     : NULL;
-    g_autofree char *valid = g_utf8_make_valid(converted ?: text->str, -1);
-    g_string_assign(text, valid);
+    g_autoptr(GString) bytes = g_string_new_len(data, (gssize)size);
+    drop_controls(bytes);
+    g_autofree char *text = g_utf8_make_valid(bytes->str, (gssize)bytes->len);
+
+    /* A byte order mark, or what has become of one. */
+    const char *start = text;
+    while (g_str_has_prefix(start, "\ufeff") || g_str_has_prefix(start, "\ufffd"))
+        start = g_utf8_next_char(start);
+    return g_string_assign(g_steal_pointer(&bytes), start);
 }
 
 Results *results_parse(const char *name, const char *data, size_t size, GError **error)
@@ -93,10 +90,7 @@ Results *results_parse(const char *name, const char *data, size_t size, GError *
         error_usage(error, "%s is larger than %s", name, units_size(RESULTS_SIZE_LIMIT).text);
         return NULL;
     }
-    g_autoptr(GString) text = encoding_drop_mark(data ?: "", size);
-    drop_controls(text);
-    make_utf8(text);
-
+    g_autoptr(GString) text = results_text(data ?: "", size);
     g_autoptr(Results) results = g_new0(Results, 1);
     results->cases = list_new(case_result_free);
     char first = text->str[strspn(text->str, " \t\r\n")];

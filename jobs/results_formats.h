@@ -11,8 +11,7 @@ enum {
 bool results_read_xml(Results *results, const char *name, const GString *text, GError **error);
 bool results_read_tap(Results *results, const char *name, const GString *text, GError **error);
 
-/* Takes NAME. */
-CaseResult *results_add(Results *results, char *name, Outcome outcome);
+CaseResult *results_add(Results *results, const char *name, Outcome outcome);
 
 /* Adds TEXT to the case's message on a line of its own, unless it is blank or there already. */
 void results_explain(CaseResult *result, const char *text);

@@ -44,9 +44,9 @@ static void read_case(Reader *reader, char *text, bool ok)
     char *rest = g_strstrip(text);
     reader->number = g_ascii_isdigit(*rest) ? strtoull(rest, &rest, 10) : reader->number + 1;
     rest += strspn(rest, " \t");
-    rest = g_strchug(after_word(rest, "-") ?: rest);
+    rest = g_strchug(after_word(rest, "-") ?: after_word(rest, "–") ?: after_word(rest, "—") ?: rest);
 
-    GString *name = g_string_new(rest);
+    g_autoptr(GString) name = g_string_new(rest);
     g_string_replace(name, "\\#", "#", 0);
     if (!name->len)
         g_string_printf(name, "%" PRIu64, reader->number);
@@ -57,7 +57,7 @@ static void read_case(Reader *reader, char *text, bool ok)
     if (ok ? is_skip : directive && !is_skip)
         outcome = OUTCOME_SKIP;
 
-    CaseResult *result = results_add(reader->results, g_string_free(name, FALSE), outcome);
+    CaseResult *result = results_add(reader->results, name->str, outcome);
     if (outcome == OUTCOME_SKIP)
         results_explain(result, directive);
     reader->failed = outcome == OUTCOME_WRONG_EXIT ? result : NULL;
@@ -104,16 +104,35 @@ static void read_line(Reader *reader, char *line)
     reader->recognised = true;
 }
 
+/* Makes LINE the start of the SIZE bytes at TEXT, with a plain space for each of any other kind. */
+static char *copy_line(GString *line, const char *text, size_t size)
+{
+    g_string_truncate(line, 0);
+    const char *end = text + MIN(size, RESULTS_MESSAGE_LIMIT);
+    for (const char *at = text; at < end; at = g_utf8_next_char(at)) {
+        gunichar c = g_utf8_get_char(at);
+        if (c < 0x80)
+            g_string_append_c(line, (char)c);
+        else
+            g_string_append_unichar(line, g_unichar_isspace(c) ? ' ' : c);
+    }
+    return g_strchomp(line->str);
+}
+
 bool results_read_tap(Results *results, const char *name, const GString *text, GError **error)
 {
     Reader reader = {.results = results};
     g_autoptr(GString) line = g_string_new(NULL);
-    for (const char *at = text->str; *at && !reader.bailed_out; at += strspn(at, "\r\n")) {
+    const char *at = text->str;
+    for (unsigned number = 1; *at && !reader.bailed_out; number++) {
         size_t size = strcspn(at, "\r\n");
-        g_string_truncate(line, 0);
-        g_string_append_len(line, at, (gssize)size);
-        read_line(&reader, g_strchomp(line->str));
+        read_line(&reader, copy_line(line, at, size));
+        if (results->cases->len > RESULTS_CASE_LIMIT)
+            return error_usage(error, "%s:%u: there are more than %d cases", name, number,
+                               RESULTS_CASE_LIMIT);
         at += size;
+        at += *at == '\r';
+        at += *at == '\n';
     }
     results->complete =
         reader.has_plan && !reader.bailed_out && results->cases->len >= reader.planned;

@@ -9,9 +9,9 @@ typedef struct {
     XML_Parser parser;
     Results *results;
     int depth;
-    bool closed;                            /* The root element has ended. */
-    bool short_of_plan;                     /* A suite has fewer cases than it counted. */
-    uint64_t promised[RESULTS_DEPTH_LIMIT]; /* For each open element, the cases due by its end. */
+    bool closed;                                /* The root element has ended. */
+    bool short_of_plan;                         /* A suite has fewer cases than it counted. */
+    uint64_t promised[RESULTS_DEPTH_LIMIT + 1]; /* The cases due by each open element's end. */
     char *suite;
     CaseResult *current;
     int case_depth;
@@ -24,7 +24,7 @@ typedef struct {
 static const char *attribute(const char **attributes, const char *name)
 {
     for (; *attributes; attributes += 2)
-        if (g_str_equal(attributes[0], name))
+        if (g_ascii_strcasecmp(attributes[0], name) == 0)
             return attributes[1];
     return "";
 }
@@ -45,8 +45,10 @@ static void refuse(Reader *reader, char *problem)
     XML_StopParser(reader->parser, XML_FALSE);
 }
 
-static void start_case(Reader *reader, char *name, Outcome outcome)
+static void start_case(Reader *reader, const char *name, Outcome outcome)
 {
+    if (reader->results->cases->len == RESULTS_CASE_LIMIT)
+        refuse(reader, g_strdup_printf("there are more than %d cases", RESULTS_CASE_LIMIT));
     reader->current = results_add(reader->results, name, outcome);
     reader->case_depth = reader->depth;
 }
@@ -101,12 +103,13 @@ static void start_outside_case(Reader *reader, const char *element, const char *
 {
     const char *name = attribute(attributes, "name");
     if (g_str_equal(element, "test")) {
-        start_case(reader, g_strdup(*name ? name : attribute(attributes, "method")),
+        start_case(reader, *name ? name : attribute(attributes, "method"),
                    stated_outcome(attributes, OUTCOME_SKIP));
     } else if (g_str_equal(element, "testcase")) {
-        start_case(reader, junit_name(attributes), stated_outcome(attributes, OUTCOME_PASS));
+        g_autofree char *whole = junit_name(attributes);
+        start_case(reader, whole, stated_outcome(attributes, OUTCOME_PASS));
     } else if (is_failure(element)) { /* Of a whole suite, such as in its set-up. */
-        start_case(reader, g_strdup(*name ? name : reader->suite), OUTCOME_WRONG_EXIT);
+        start_case(reader, *name ? name : reader->suite, OUTCOME_WRONG_EXIT);
         start_within_case(reader, element, attributes);
     } else if (is_among(element, STRINGS("testsuite", "assembly"))) {
         const char *count = attribute(attributes, *element == 't' ? "tests" : "total");
@@ -116,17 +119,18 @@ static void start_outside_case(Reader *reader, const char *element, const char *
     }
 }
 
-static const char *local_name(const char *element)
+/* In lower case. */
+static char *local_name(const char *element)
 {
     const char *colon = strchr(element, ':');
-    return colon ? colon + 1 : element;
+    return g_ascii_strdown(colon ? colon + 1 : element, -1);
 }
 
 static void on_start(void *data, const char *qualified, const char **attributes)
 {
     Reader *reader = data;
-    const char *element = local_name(qualified);
-    if (reader->depth + 1 == RESULTS_DEPTH_LIMIT) {
+    g_autofree char *element = local_name(qualified);
+    if (reader->depth == RESULTS_DEPTH_LIMIT) {
         refuse(reader, g_strdup_printf("elements nest more than %d deep", RESULTS_DEPTH_LIMIT));
         return;
     }

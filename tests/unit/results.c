@@ -12,9 +12,9 @@ static const char xunit[] =
     "</collection></assembly></assemblies>";
 
 static const char junit[] =
-    "\n<?xml version=\"1.0\" encoding=\"ISO-8859-1\"?>\n<testsuites><testsuite name=\"s\" "
+    "\n<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites><testsuite name=\"s\" "
     "tests=\"5\">"
-    "<testcase classname=\"c\" name=\"caf\xe9\"><system-out>error&#x1B;</system-out></testcase>"
+    "<testcase classname=\"c\" name=\"café\"><system-out>error&#x1B;</system-out></testcase>"
     "<testcase name=\"fails\"><failure message=\"why\">why\n at here</failure></testcase>"
     "<testcase name=\"flaky\"><flakyError message=\"once\"/></testcase>"
     "<testcase name=\"skips\"><skipped/></testcase><testcase name=\"off\" status=\"notrun\"/>"
@@ -52,6 +52,23 @@ static void each_format_is_read(void)
                     "s:fail(set-up)");
     assert_reads_as(tap, "one # two:pass broken:fail(got: 3) 3:skip(SKIP no disk) later:skip(todo) "
                          "5:pass last:pass");
+}
+
+static void other_spellings_read_the_same(void)
+{
+    const char *const forms[] = {
+        "1..2\nok 1 - a b\nnot ok 2 - é\n",
+        "\ufeff1..2\rok 1 - a b\rnot ok 2 - é",
+        "1..2\u00a0\nok\u00a01 – a\u00a0b\nnot\u00a0ok\u00a02\u00a0—\u00a0e\u0301\n",
+        "\ufeff<TestSuite><TestCase Name='a b'/><TestCase Name='e\u0301'><Failure/></TestCase>"
+        "</TestSuite>",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++)
+        assert_reads_as(forms[i], "a b:pass é:fail");
+
+    static const char wide[] = "\xff\xfeo\0k\0 \0x\0";
+    g_autoptr(Results) results = results_parse("r", wide, sizeof wide - 1, NULL);
+    g_assert_cmpstr(((CaseResult *)results->cases->pdata[0])->name, ==, "x");
 }
 
 static void unfinished_results_say_so(void)
@@ -110,6 +127,7 @@ int main(int argc, char **argv)
 {
     support_init(&argc, &argv);
     g_test_add_func("/results/each-format-is-read", each_format_is_read);
+    g_test_add_func("/results/other-spellings-read-the-same", other_spellings_read_the_same);
     g_test_add_func("/results/unfinished-results-say-so", unfinished_results_say_so);
     g_test_add_func("/results/other-files-are-refused", other_files_are_refused);
     g_test_add_func("/results/no-prefix-is-complete", no_prefix_is_complete);

@@ -45,20 +45,16 @@ static void readers_convert_and_keep_defaults(void)
     g_assert_cmpstrv(list, STRINGS("a"));
 }
 
-static void utf16_is_read(void)
-{
-    static const char text[] = "\xff\xfe"
-                               "a\0=\0"
-                               "1\0";
-    g_autoptr(Toml) root = toml_parse("f", text, sizeof text - 1, NULL);
-    g_assert_cmpstr(toml_get(root, "a")->text, ==, "1");
-}
-
 static void mistakes_are_placed(void)
 {
     assert_refused("a = 1\ntimeout = 30s\n", "f:2:*put text in quotes*");
     assert_refused("a = \"\\d+\"\n", "f:1:*'single quotes'");
     assert_refused("a = 1\n# caf\xe9\n", "f:2:1: *UTF-8*");
+    assert_refused("\xff\xfe"
+                   "a",
+                   "f:1:1: *save the file as UTF-8");
+    assert_refused("```toml\na = 1\n```\n", "f:1:*take out the ``` lines*");
+    assert_refused("a = “b”\n", "f:1:*quote*");
 
     g_autoptr(Toml) root = parse("[t]\n  timout = 1\n");
     g_autoptr(GError) error = NULL;
@@ -90,7 +86,6 @@ int main(int argc, char **argv)
     support_init(&argc, &argv);
     g_test_add_func("/toml/numbers-stay-as-written", numbers_stay_as_written);
     g_test_add_func("/toml/readers-convert-and-keep-defaults", readers_convert_and_keep_defaults);
-    g_test_add_func("/toml/utf16-is-read", utf16_is_read);
     g_test_add_func("/toml/mistakes-are-placed", mistakes_are_placed);
     g_test_add_func("/toml/depth-is-limited", depth_is_limited);
     return g_test_run();
