@@ -150,7 +150,7 @@ Emulator *emulator_get(Arch arch, const char *path, Cancel *cancel, GError **err
     *emulator = (Emulator){
         .path = g_steal_pointer(&program),
         .version = json_dup_text(answer, "version"),
-        .plugins = json_is_true(json_object_get(answer, "plugins")),
+        .plugins = json_get_bool(answer, "plugins"),
         .hooks = !path,
         .defects = describe_faults(json_get_text(answer, "found"), false),
         .quirks = describe_faults(json_get_text(answer, "found"), true),

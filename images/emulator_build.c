@@ -1,14 +1,15 @@
 #include "images/emulator_build.h"
 
+#include "base/cache.h"
 #include "base/hash.h"
 #include "base/list.h"
-#include "base/lock.h"
 #include "base/log.h"
 #include "base/paths.h"
 #include "base/resources.h"
 #include "images/script.h"
 
 #define OBJECTS_RECIPE "1"
+#define OBJECTS "qemu/objects-" OBJECTS_RECIPE
 #define HOOKS "images/data/qemu/"
 
 static char *linked_folder(void)
@@ -52,8 +53,8 @@ static bool compile_objects(const char *folder, void *cancel, GError **error)
 
 static bool link_with_hooks(const char *folder, void *cancel, GError **error)
 {
-    g_autofree char *objects = paths_cache("qemu/objects-" OBJECTS_RECIPE);
-    if (!lock_make_once(objects, compile_objects, cancel, cancel, error))
+    g_autofree char *objects = paths_cache(OBJECTS);
+    if (!cache_make(objects, compile_objects, cancel, cancel, error))
         return false;
 
     g_autoptr(GPtrArray) hooks = resources_under(HOOKS);
@@ -70,5 +71,7 @@ static bool link_with_hooks(const char *folder, void *cancel, GError **error)
 bool emulator_build(Cancel *cancel, GError **error)
 {
     g_autofree char *folder = linked_folder();
-    return lock_make_once(folder, link_with_hooks, cancel, cancel, error);
+    g_autofree char *objects = paths_cache(OBJECTS);
+    cache_hold(objects); /* The next version of farm will link them again. */
+    return cache_make(folder, link_with_hooks, cancel, cancel, error);
 }

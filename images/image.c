@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/archive.h"
+#include "base/cache.h"
 #include "base/error.h"
-#include "base/lock.h"
 #include "base/log.h"
 #include "base/paths.h"
 #include "base/process.h"
@@ -99,7 +99,7 @@ static Image *find_cached(const char *recipe)
     if (!hex || !hash_parse(hex, &image->hash))
         return NULL;
     image->root = image_cached_root(&image->hash);
-    return g_file_test(image->root, G_FILE_TEST_IS_DIR) ? g_steal_pointer(&image) : NULL;
+    return cache_hold(image->root) ? g_steal_pointer(&image) : NULL;
 }
 
 /* `tar cf root.tar root` puts everything in one folder, which is then the root. */
@@ -150,6 +150,17 @@ static bool make(const ImageSpec *spec, Arch arch, const char *recipe, const cha
     return files_write(recipe, hash.hex, strlen(hash.hex), error);
 }
 
+/* The recipes lie beside the images, and stay for good. */
+static void drop_outdated(const char *recipe)
+{
+    g_autofree char *recipes = g_path_get_dirname(recipe);
+    g_autofree char *images = g_path_get_dirname(recipes);
+    cache_hold(recipes);
+    cache_pin(recipes, images);
+    cache_drop_beside(recipes);
+    cache_drop_beside(recipe);
+}
+
 static Image *use_folder(const char *path, GError **error)
 {
     g_autoptr(Image) image = g_new0(Image, 1);
@@ -183,7 +194,14 @@ Image *image_get(const ImageSpec *spec, Arch arch, Cancel *cancel, GError **erro
     image = made ? find_cached(recipe) : NULL;
     if (made && !image)
         error_fail(error, "the image of %s was removed as it was made", recipe);
+    drop_outdated(recipe);
     return image;
+}
+
+void image_keep_for(const Image *image, const char *state)
+{
+    if (*image->hash.hex)
+        cache_pin(image->root, state);
 }
 
 bool image_is_ready(const ImageSpec *spec, Arch arch)

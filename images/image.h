@@ -29,6 +29,9 @@ Image *image_get(const ImageSpec *spec, Arch arch, Cancel *cancel, GError **erro
 void image_free(Image *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Image, image_free)
 
+/* Keeps it in the cache for as long as the folder STATE exists, whose cores need its libraries. */
+void image_keep_for(const Image *image, const char *state);
+
 /* Whether image_get() would find it without making it. */
 bool image_is_ready(const ImageSpec *spec, Arch arch);
 

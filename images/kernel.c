@@ -1,8 +1,8 @@
 #include "images/kernel.h"
 
 #include "base/archive.h"
+#include "base/cache.h"
 #include "base/hash.h"
-#include "base/lock.h"
 #include "base/paths.h"
 #include "base/process.h"
 #include "images/script.h"
@@ -63,11 +63,11 @@ Kernel *kernel_get(Arch arch, const char *init, const char *agent, Cancel *cance
     Hash of_init;
     Hash of_agent;
     if (!hash_file(init, &of_init, error) || !hash_file(agent, &of_agent, error) ||
-        !lock_make_once(folder, download, &wanted, cancel, error))
+        !cache_make(folder, download, &wanted, cancel, error))
         return NULL;
     g_autofree char *packed =
-        g_strdup_printf("%s/init-%.12s-%.12s", folder, of_init.hex, of_agent.hex);
-    if (!lock_make_once(packed, pack_initramfs, &wanted, cancel, error))
+        g_strdup_printf("%s/init/%.12s-%.12s", folder, of_init.hex, of_agent.hex);
+    if (!cache_make(packed, pack_initramfs, &wanted, cancel, error))
         return NULL;
 
     Kernel *kernel = g_new(Kernel, 1);

@@ -26,6 +26,16 @@ static bool is_plain(const char *path)
     return !path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+@")];
 }
 
+static void drop_dangling_links(const char *folder)
+{
+    g_auto(GStrv) names = files_list(folder, NULL);
+    for (char **name = names; name && *name; name++) {
+        g_autofree char *path = g_build_filename(folder, *name, NULL);
+        if (access(path, F_OK) < 0 && errno == ENOENT)
+            unlink(path);
+    }
+}
+
 /* Build scripts seldom quote $FARM_OUT, and make cannot, so a state folder with spaces or the like
  * in its path is given to them through a link that has none. */
 static char *plain_path(const char *state, GError **error)
@@ -38,23 +48,32 @@ static char *plain_path(const char *state, GError **error)
         links = g_strdup_printf("/var/tmp/farm-links-%u", getuid());
     }
     struct stat status;
+    if (g_mkdir_with_parents(links, 0700) < 0 || lstat(links, &status) < 0) {
+        error_errno(error, "cannot make %s", links);
+        return NULL;
+    }
+    if (status.st_uid != getuid()) {
+        error_fail(error, "%s belongs to another user", links);
+        return NULL;
+    }
     g_autofree char *path =
         g_strdup_printf("%s/%.*s", links, KEY_DIGITS, hash_strings(STRINGS(state)).hex);
-    if (g_mkdir_with_parents(links, 0700) < 0 || lstat(links, &status) < 0 ||
-        (status.st_uid == getuid() && symlink(state, path) < 0 && errno != EEXIST))
+    if (symlink(state, path) == 0) {
+        drop_dangling_links(links);
+    } else if (errno != EEXIST) {
         error_errno(error, "cannot make %s", path);
-    else if (status.st_uid != getuid())
-        error_fail(error, "%s belongs to another user", links);
-    else
-        return g_steal_pointer(&path);
-    return NULL;
+        return NULL;
+    }
+    return g_steal_pointer(&path);
 }
 
 Builder *builder_new(const Project *project, const char *state, GError **error)
 {
+    if (!files_make_folder(state, error))
+        return NULL;
     g_autoptr(Builder) builder = g_new(Builder, 1);
     *builder = (Builder){project->build, plain_path(state, error), list_new(repo_free), NULL};
-    if (!builder->state || !files_make_folder(state, error))
+    if (!builder->state)
         return NULL;
     each_in (Source, source, project->build->sources) {
         g_autofree char *mirror = g_strdup_printf("%s/repos/%s.git", builder->state, source->name);
