@@ -37,7 +37,7 @@ static git_commit *unvisited_parent(const History *history, const git_commit *co
 
 static void add_commit(History *history, const git_commit *commit, GArray *commits, GArray *edges)
 {
-    HistoryCommit added = {.time = CLAMP(git_commit_time(commit), 0, G_MAXUINT32 * 16L) * SECOND};
+    HistoryCommit added = {.time = commit_time(commit)};
     git_oid_tostr(added.sha, sizeof added.sha, git_commit_id(commit));
     for (unsigned i = 0; i < git_commit_parentcount(commit); i++) {
         int parent = find_parent(history, commit, i);

@@ -6,16 +6,17 @@
 
 #include "base/lock.h"
 #include "base/log.h"
+#include "base/units.h"
 
-static const Micros fetch_timeout = 2 * HOUR;
+static const Micros git_timeout = 2 * HOUR;
+static const Micros usual_patience = 30 * SECOND;
 
 /* Tested commits must outlive their branches, so nothing is ever pruned; and objects arrive as
  * whole packs, so that a fetch which is killed leaves no commit without its files. */
 static const char mirror_config[] = "[core]\nrepositoryformatversion = 0\nbare = true\n"
                                     "[gc]\npruneExpire = never\ncruftPacks = true\n"
                                     "autoDetach = false\nwriteCommitGraph = false\n"
-                                    "[fetch]\nunpackLimit = 1\nrecurseSubmodules = no\n"
-                                    "[http]\nlowSpeedLimit = 1\nlowSpeedTime = 120\n";
+                                    "[fetch]\nunpackLimit = 1\nrecurseSubmodules = no\n";
 
 /* The star lets HEAD be missing, as it is on a server whose default branch was never pushed. */
 #define ALL_REFS                                                                                   \
@@ -32,6 +33,12 @@ void commit_free(Commit *commit)
     g_free(commit);
 }
 
+/* A commit may claim any date, even one that would overflow. */
+Micros commit_time(const git_commit *commit)
+{
+    return CLAMP(git_commit_time(commit), 0, G_MAXUINT32 * 16L) * SECOND;
+}
+
 Commit *commit_describe(git_commit *commit)
 {
     const git_signature *author = git_commit_author(commit);
@@ -40,19 +47,23 @@ Commit *commit_describe(git_commit *commit)
     *described = (Commit){.sha = g_strdup(git_oid_tostr_s(git_commit_id(commit))),
                           .subject = g_utf8_make_valid(git_commit_summary(commit) ?: "", -1),
                           .author = g_utf8_make_valid(name, -1),
-                          .time = CLAMP(git_commit_time(commit), 0, G_MAXUINT32 * 16L) * SECOND};
+                          .time = commit_time(commit)};
     return described;
+}
+
+static ErrorCode code_of(const char *said)
+{
+    return strstr(said, "No space left") ? ERROR_NO_SPACE : ERROR_FAILED;
 }
 
 void repo_format_error(const Repo *repo, GError **error, const char *what)
 {
     const char *cause = git_error_last() ? git_error_last()->message : "unknown error";
-    error_format(error, strstr(cause, "No space left") ? ERROR_NO_SPACE : ERROR_FAILED,
-                 "cannot %s %s: %s", what, repo->label, cause);
+    error_format(error, code_of(cause), "cannot %s %s: %s", what, repo->label, cause);
 }
 
-char *repo_git(const char *folder, const char *const *env, const char *const *arguments,
-               Cancel *cancel, GError **error)
+static char *git_within(Micros timeout, const char *folder, const char *const *env,
+                        const char *const *arguments, Cancel *cancel, GError **error)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add_many(words, WITHOUT_GIT_VARIABLES, "GIT_TERMINAL_PROMPT=0", "LC_ALL=C",
@@ -60,15 +71,30 @@ char *repo_git(const char *folder, const char *const *env, const char *const *ar
     if (env)
         g_strv_builder_addv(words, (const char **)env);
     g_strv_builder_add_many(words, "git", "-C", folder, "-c", "safe.directory=*", "-c",
-                            "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", NULL);
+                            "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c",
+                            "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=120", NULL);
     g_strv_builder_addv(words, (const char **)arguments);
     g_auto(GStrv) argv = g_strv_builder_end(words);
 
-    ProcessSpec spec = {.argv = (const char *const *)argv, .timeout = fetch_timeout};
-    char *output = process_output(&spec, cancel, error);
-    if (!output && error && *error && g_str_has_prefix((*error)->message, "env "))
-        memcpy((*error)->message, "git", 3);
-    return output ? g_strchomp(output) : NULL;
+    ProcessSpec spec = {.argv = (const char *const *)argv, .timeout = timeout};
+    g_auto(ProcessResult) result = {0};
+    if (!process_run(&spec, cancel, &result, error))
+        return NULL;
+    if (result.status == 0)
+        return g_strchomp(g_string_free(g_steal_pointer(&result.output), FALSE));
+
+    const char *said = g_strstrip(g_strdelimit(result.errors->str, "\n", ' '));
+    if (result.timed_out)
+        error_fail(error, "git had no answer in %s", units_time(timeout).text);
+    else
+        error_format(error, code_of(said), "git failed: %s", said);
+    return NULL;
+}
+
+char *repo_git(const char *folder, const char *const *env, const char *const *arguments,
+               Cancel *cancel, GError **error)
+{
+    return git_within(git_timeout, folder, env, arguments, cancel, error);
 }
 
 bool repo_git_check(const char *folder, const char *const *arguments, Cancel *cancel,
@@ -165,13 +191,33 @@ static void close_packs(Repo *repo)
     g_mutex_unlock(&repo->lock);
 }
 
+/* A fetch may rightly take hours, and git waits for ever on a server that says nothing. So a server
+ * is first asked a question that has a quick answer. */
+static bool answers(const Repo *repo, const char *from, Cancel *cancel, GError **error)
+{
+    const char *chosen = g_getenv("FARM_GIT_PATIENCE");
+    Micros patience = usual_patience;
+    if (chosen && !units_parse_time(chosen, &patience, error)) {
+        g_prefix_error(error, "FARM_GIT_PATIENCE: ");
+        return false;
+    }
+    g_autofree char *listed = git_within(
+        patience, repo->mirror, NULL,
+        STRINGS("--git-dir=.", "ls-remote", "--heads", "--", from, "HEAD"), cancel, error);
+    return listed != NULL;
+}
+
 static bool fetch(Repo *repo, const char *from, const char *option, const char *const *refs,
                   Cancel *cancel, GError **error)
 {
+    if (!g_path_is_absolute(from) && !answers(repo, from, cancel, error))
+        return false;
     g_autofree char *lock_path = g_strconcat(repo->mirror, ".fetching", NULL);
     g_auto(Fd) lock = lock_take(lock_path, cancel, error);
-    /* With ours held, any lock of git's was left by a fetch that was killed. */
-    ProcessSpec unlock = {.argv = STRINGS("find", repo->mirror, "-name", "*.lock", "-delete")};
+    /* With ours held, any lock or temporary pack of git's was left by a fetch that was killed. */
+    ProcessSpec unlock = {.argv = STRINGS("find", "-H", repo->mirror, "(", "-name", "*.lock", "-o",
+                                          "-path", "*/objects/pack/tmp_*", "-o", "-path",
+                                          "*/objects/pack/.tmp-*", ")", "-delete")};
     if (lock < 0 || !process_check(&unlock, cancel, error))
         return false;
 
@@ -226,7 +272,7 @@ static bool go_on_without(GError *cause, const char *doing, GError **error)
         g_propagate_error(error, cause);
         return false;
     }
-    log_notice("%s: %.*s", doing, (int)strcspn(cause->message, "\n"), cause->message);
+    log_notice("%s: %s", doing, cause->message);
     g_error_free(cause);
     return true;
 }
@@ -236,10 +282,15 @@ bool repo_fetch(Repo *repo, Cancel *cancel, GError **error)
     GError *cause = NULL;
     bool fetched = fetch_origin(repo, STRINGS(ALL_REFS), cancel, &cause);
     bool said = g_atomic_int_exchange(&repo->out_of_reach, !fetched);
-    if (fetched)
-        return true;
 
-    g_autoptr(Commit) known = resolve_in_mirror(repo, repo->ref);
+    /* The mirror outlives a change of origin, and must not then stand in for the new one. */
+    g_autofree char *note = g_build_filename(repo->mirror, "fetched-from", NULL);
+    g_autofree char *noted = files_read(note, MIB, NULL, NULL);
+    bool same = g_strcmp0(noted, repo->label) == 0;
+    if (fetched)
+        return same || files_write(note, repo->label, strlen(repo->label), error);
+
+    g_autoptr(Commit) known = same ? resolve_in_mirror(repo, repo->ref) : NULL;
     if (known && said && error_is(cause, ERROR_FAILED)) {
         g_error_free(cause);
         return true;

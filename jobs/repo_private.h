@@ -31,6 +31,7 @@ void repo_format_error(const Repo *repo, GError **error, const char *what);
 
 /* The caller holds the lock. NULL if the mirror lacks it. */
 git_commit *repo_lookup(Repo *repo, const char *sha, GError **error);
+Micros commit_time(const git_commit *commit);
 Commit *commit_describe(git_commit *commit);
 
 /* Runs the git program in FOLDER, and gives its output less the last newline. ENV may be NULL. */

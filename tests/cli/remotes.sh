@@ -1,0 +1,108 @@
+#!/usr/bin/env bash
+# Repositories behind git's own protocol and HTTP, on servers of our own that misbehave.
+# shellcheck source=../support/lib.sh
+. "$(dirname "$0")/../support/lib.sh"
+
+answer_git() { exec git daemon --inetd --export-all --log-destination=none --base-path="$PWD"; }
+
+answer_http() {
+    local method target name value
+    read -r method target _
+    while IFS=$': \r' read -r name value && [ -n "$name" ]; do
+        case ${name,,} in
+        content-type) export CONTENT_TYPE=$value ;;
+        content-length) export CONTENT_LENGTH=$value ;;
+        content-encoding) export HTTP_CONTENT_ENCODING=$value ;;
+        git-protocol) export GIT_PROTOCOL=$value ;;
+        esac
+    done
+    printf 'HTTP/1.0 200 OK\r\n'
+    REQUEST_METHOD=$method PATH_INFO=${target%%\?*} QUERY_STRING=${target#*\?} \
+        GIT_PROJECT_ROOT=$PWD GIT_HTTP_EXPORT_ALL=1 exec git http-backend
+}
+
+# The server accepts and says nothing while ./silent exists.
+answer() { if [ -e silent ]; then exec cat 3>&1 >/dev/null; else "answer_$1"; fi; }
+export -f answer answer_git answer_http
+
+commit() {
+    echo "$1" >vm/version
+    git -C vm add -A
+    git -C vm commit -qm "$1"
+}
+
+point_at() {
+    cat >farm.toml <<END
+project = { repo = "$1", ref = "topic" }
+build.command = "cp version \$FARM_OUT"
+matrix.archs = "x86-64"
+test.command = "true"
+END
+}
+
+# serve PROTOCOL [USER@]
+serve() {
+    git init -q -b topic vm
+    commit one
+    cc "$FARM_SOURCE/tests/programs/inetd.c" -o inetd
+    ./inetd bash -c "answer $1" >port &
+    server=$!
+    eventually test -s port
+    url=$1://${2:-}127.0.0.1:$(cat port)/vm
+    point_at "$url"
+}
+
+# builds VERSION [REV]
+builds() {
+    expect 0 farm builds make --json "${@:2}"
+    equal "$(cat "$(jq -r '.[0].folder' out)/version")" "$1"
+}
+
+survives_its_server() {
+    local dropped
+    serve "$@"
+    commit two
+    dropped=$(git -C vm rev-parse HEAD)
+    builds two
+
+    git -C vm reset -q --hard HEAD~
+    commit rewritten
+    builds rewritten
+    expect 0 farm builds remove "$dropped"
+    builds two "$dropped"
+
+    git -C vm branch -m topic topic/next
+    expect 2 farm builds make
+    contains err "has no branch, tag or commit 'topic'"
+    builds two "$dropped"
+    git -C vm branch -m topic/next topic
+    builds rewritten
+
+    touch silent
+    FARM_GIT_PATIENCE=300ms builds rewritten
+    contains err "Going on with the last fetch of $1://127.0.0.1:$(cat port)/vm: git had no answer"
+
+    kill "$server"
+    wait "$server" || true
+    builds rewritten
+    contains err "Going on with the last fetch"
+    lacks err secret
+
+    # What was fetched from one place does not stand in for another.
+    point_at "$url-other"
+    expect 3 farm builds make
+    contains err "cannot fetch"
+    lacks err secret
+}
+
+test_git_daemon() { survives_its_server git; }
+test_http() { survives_its_server http user:secret@; }
+
+test_a_silent_server_that_was_never_fetched_is_status_3() {
+    serve git
+    touch silent
+    FARM_GIT_PATIENCE=300ms expect 3 farm run --runs 1
+    contains err "cannot fetch $url: git had no answer in 300ms"
+}
+
+run_cases
