@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/lazy.h"
+#include "base/units.h"
 
 // clang-format off
 #define ARCHIVE_FUNCTIONS(X)                                                                       \
@@ -26,13 +27,15 @@
     X(archive_read_disk_descend) X(archive_read_disk_set_behavior) X(archive_write_disk_new)       \
     X(archive_write_disk_set_options) X(archive_write_new) X(archive_write_set_format_by_name)     \
     X(archive_write_add_filter_by_name) X(archive_write_open_filename) X(archive_write_header)     \
-    X(archive_write_data) X(archive_write_close)
+    X(archive_write_data) X(archive_write_close) X(archive_entry_size)
 // clang-format on
 LAZY_LIBRARY(lib, "libarchive.so.13", ARCHIVE_FUNCTIONS)
 
 enum {
     PIECE = 65536
 };
+
+static const int64_t most_unpacked = 256 * GIB;
 
 typedef struct archive Archive;
 typedef struct archive_entry Entry;
@@ -124,11 +127,15 @@ bool archive_unpack(const char *path, const char *folder, GError **error)
                                                  ARCHIVE_EXTRACT_SECURE_SYMLINKS |
                                                  ARCHIVE_EXTRACT_SECURE_NODOTDOT);
     Entry *entry = NULL;
+    int64_t room = most_unpacked;
     for (int status; (status = lib.archive_read_next_header(archive, &entry)) != ARCHIVE_EOF;) {
         if (status < ARCHIVE_WARN || !lib.archive_entry_pathname(entry))
             return fail(archive, "read", path, error);
         if (!is_wanted(entry))
             continue;
+        if ((room -= lib.archive_entry_size(entry)) < 0)
+            return error_usage(error, "%s unpacks to more than the limit of %s, at %s", path,
+                               units_size(most_unpacked).text, lib.archive_entry_pathname(entry));
         place_entry(entry, root);
         if (lib.archive_read_extract2(archive, entry, disk) != ARCHIVE_OK)
             return fail(archive, "unpack", path, error);

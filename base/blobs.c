@@ -26,21 +26,6 @@ bool blobs_has(const char *folder, const Hash *hash)
     return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-/* What is to be stored: a file, or else memory. */
-typedef struct {
-    int fd;
-    const char *data;
-    size_t size;
-} Content;
-
-static ssize_t content_read(const Content *content, off_t at, char *buffer, const char **piece)
-{
-    *piece = content->fd >= 0 ? buffer : content->data + at;
-    if (content->fd >= 0)
-        return pread(content->fd, buffer, PIECE, at);
-    return (ssize_t)MIN(content->size - (size_t)at, PIECE);
-}
-
 static bool compress_piece(ZSTD_CCtx *zstd, const char *piece, size_t size, int out)
 {
     char buffer[16384];
@@ -55,18 +40,17 @@ static bool compress_piece(ZSTD_CCtx *zstd, const char *piece, size_t size, int 
     return true;
 }
 
-/* Hashes CONTENT and, unless OUT is -1, compresses it to there. */
-static bool digest(const Content *content, int out, Hash *hash)
+/* Hashes the file at FD and, unless OUT is -1, compresses it to there. */
+static bool digest(int fd, int out, Hash *hash)
 {
     g_autoptr(ZSTD_CCtx) zstd = out >= 0 ? ZSTD_createCCtx() : NULL;
-    g_autofree char *buffer = g_malloc(PIECE);
+    g_autofree char *piece = g_malloc(PIECE);
     Hasher hasher;
     ssize_t got = 1;
 
     hasher_start(&hasher);
     for (off_t at = 0; got > 0; at += got) {
-        const char *piece = NULL;
-        got = content_read(content, at, buffer, &piece);
+        got = pread(fd, piece, PIECE, at);
         if (got < 0 || (zstd && !compress_piece(zstd, piece, (size_t)got, out)))
             return false;
         hasher_add(&hasher, piece, (size_t)got);
@@ -75,9 +59,9 @@ static bool digest(const Content *content, int out, Hash *hash)
     return true;
 }
 
-static bool put(const char *folder, const Content *content, Hash *hash, GError **error)
+bool blobs_put_fd(const char *folder, int fd, Hash *hash, GError **error)
 {
-    if (!digest(content, -1, hash))
+    if (!digest(fd, -1, hash))
         return error_errno(error, "cannot read a file to be kept in %s", folder);
     if (blobs_has(folder, hash))
         return true;
@@ -86,7 +70,7 @@ static bool put(const char *folder, const Content *content, Hash *hash, GError *
 
     g_autofree char *partial = g_build_filename(folder, "partial-XXXXXX", NULL);
     g_auto(Fd) out = g_mkstemp_full(partial, O_WRONLY | O_CLOEXEC, 0600);
-    bool stored = out >= 0 && digest(content, out, hash) && fdatasync(out) == 0;
+    bool stored = out >= 0 && digest(fd, out, hash) && fdatasync(out) == 0;
     g_autofree char *path = blobs_path(folder, hash);
     g_autofree char *parent = g_path_get_dirname(path);
     if (stored && g_mkdir_with_parents(parent, 0755) == 0 && rename(partial, path) == 0)
@@ -96,21 +80,11 @@ static bool put(const char *folder, const Content *content, Hash *hash, GError *
     return false;
 }
 
-bool blobs_put_fd(const char *folder, int fd, Hash *hash, GError **error)
-{
-    return put(folder, &(Content){.fd = fd}, hash, error);
-}
-
 bool blobs_put_file(const char *folder, const char *path, Hash *hash, GError **error)
 {
     g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
     return fd < 0 ? error_errno(error, "cannot read %s", path)
                   : blobs_put_fd(folder, fd, hash, error);
-}
-
-bool blobs_put_bytes(const char *folder, const void *data, size_t size, Hash *hash, GError **error)
-{
-    return put(folder, &(Content){-1, size ? data : "", size}, hash, error);
 }
 
 bool blobs_stream(const char *folder, const Hash *hash, BlobSink sink, void *data, GError **error)

@@ -9,7 +9,6 @@
 /* Stores the file open at FD, from its start. It is on disk when this returns. */
 bool blobs_put_fd(const char *folder, int fd, Hash *hash, GError **error);
 bool blobs_put_file(const char *folder, const char *path, Hash *hash, GError **error);
-bool blobs_put_bytes(const char *folder, const void *data, size_t size, Hash *hash, GError **error);
 
 /* Stores PACKED, another folder's file for HASH, if it is what HASH names. */
 bool blobs_put_packed(const char *folder, const Hash *hash, GBytes *packed, GError **error);

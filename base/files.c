@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/units.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FTS, fts_close)
 
@@ -133,17 +134,20 @@ char *files_read(const char *path, size_t limit, size_t *size, GError **error)
     g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
     g_autoptr(GString) text = g_string_new(NULL);
     char piece[16384];
-    ssize_t got = -1;
+    struct stat status = {0};
+    ssize_t got = fd < 0 ? -1 : fstat(fd, &status);
 
-    while (fd >= 0 && text->len <= limit && (got = read(fd, piece, sizeof piece)) > 0)
-        g_string_append_len(text, piece, got);
+    /* Pipes and /proc give their size as nothing, and /sys as a page. */
+    bool too_large = (size_t)status.st_size > MAX(limit, sizeof piece);
+    while (got >= 0 && !too_large && (got = read(fd, piece, sizeof piece)) > 0)
+        too_large = g_string_append_len(text, piece, got)->len > limit;
     if (got < 0) {
         error_format_errno(error, "cannot read %s", path);
         return NULL;
     }
-    if (text->len > limit) {
-        error_format(error, ERROR_USAGE, "%s is larger than the limit of %zu KiB", path,
-                     limit >> 10);
+    if (too_large) {
+        error_format(error, ERROR_USAGE, "%s is larger than the limit of %s", path,
+                     units_size((int64_t)limit).text);
         return NULL;
     }
     if (size)

@@ -4,38 +4,39 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
 
-static Fd open_lock(const char *path)
+/* Sets errno on failure. A lock file that its last holder has removed excludes nobody. */
+Fd lock_try(const char *path)
 {
     g_autofree char *folder = g_path_get_dirname(path);
-    g_mkdir_with_parents(folder, 0755);
-    return open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+    for (;;) {
+        g_mkdir_with_parents(folder, 0755);
+        Fd fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+        struct stat status;
+        bool taken = fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && fstat(fd, &status) == 0;
+        if (taken && status.st_nlink > 0)
+            return fd;
+        files_close(&fd);
+        if (!taken)
+            return -1;
+    }
 }
 
 Fd lock_take(const char *path, Cancel *cancel, GError **error)
 {
-    Fd fd = open_lock(path);
-    while (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0) {
-        if (fd < 0 || errno != EWOULDBLOCK)
-            error_format_errno(error, "cannot lock %s", path);
-        else if (cancel_sleep(cancel, 20 * MILLISECOND))
-            continue;
-        else
+    Fd fd = -1;
+    while ((fd = lock_try(path)) < 0 && errno == EWOULDBLOCK) {
+        if (!cancel_sleep(cancel, 20 * MILLISECOND)) {
             error_cancelled(error);
-        files_close(&fd);
-        break;
+            return -1;
+        }
     }
-    return fd;
-}
-
-Fd lock_try(const char *path)
-{
-    Fd fd = open_lock(path);
-    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0)
-        files_close(&fd);
+    if (fd < 0)
+        error_errno(error, "cannot lock %s", path);
     return fd;
 }
 

@@ -17,6 +17,7 @@ enum {
     LIFELINE_FD = 3,
     KEPT_ERRORS = 4096,
     LONGEST_LINE = 65536,
+    LONGEST_LOG = 64 << 20,
 };
 
 /* The program leads a session of its own, with a watcher that ends the process group when the
@@ -98,6 +99,7 @@ typedef struct {
     GString *line;
     int log;
     int log_errno;
+    size_t total;
 } Stream;
 
 static void pass_lines(Stream *stream, const char *piece, size_t size)
@@ -112,6 +114,23 @@ static void pass_lines(Stream *stream, const char *piece, size_t size)
     }
 }
 
+static void write_log(Stream *stream, const char *data, size_t size)
+{
+    if (stream->log >= 0 && !files_write_all(stream->log, data, size))
+        stream->log_errno = errno;
+}
+
+/* A log that was cut short still ends with the last words. */
+static void finish_log(Stream *stream)
+{
+    if (stream->total <= LONGEST_LOG)
+        return;
+    g_autofree char *gap = g_strdup_printf(
+        "\n[farm: the output passed the limit of %d MiB; this is its end]\n", LONGEST_LOG >> 20);
+    write_log(stream, gap, strlen(gap));
+    write_log(stream, stream->kept->str, stream->kept->len);
+}
+
 /* False when there is nothing more to read just now. */
 static bool stream_read(Stream *stream)
 {
@@ -122,8 +141,9 @@ static bool stream_read(Stream *stream)
     if (got <= 0)
         return false;
 
-    if (stream->log >= 0 && !files_write_all(stream->log, piece, (size_t)got))
-        stream->log_errno = errno;
+    if (stream->total < LONGEST_LOG)
+        write_log(stream, piece, MIN((size_t)got, LONGEST_LOG - stream->total));
+    stream->total += (size_t)got;
     if (stream->spec->on_line)
         pass_lines(stream, piece, (size_t)got);
     g_string_append_len(stream->kept, piece, got);
@@ -136,7 +156,8 @@ static bool stream_read(Stream *stream)
 static void supervise(pid_t pid, Stream streams[2], Cancel *cancel, ProcessResult *result)
 {
     Micros timeout = streams[0].spec->timeout;
-    Micros deadline = clock_now() + timeout;
+    Micros spent = 0;
+    Micros last = clock_now();
     g_auto(Fd) child = pidfd_open(pid, 0);
 
     while (!cancel_is_set(cancel)) {
@@ -148,9 +169,14 @@ static void supervise(pid_t pid, Stream streams[2], Cancel *cancel, ProcessResul
         stream_read(&streams[0]);
         stream_read(&streams[1]);
 
+        /* A long gap is time in which we were stopped, and most likely the child too. */
+        Micros now = clock_now();
+        spent += MIN(now - last, SECOND);
+        last = now;
+
         siginfo_t ended = {0};
         waitid(P_PID, (id_t)pid, &ended, WEXITED | WNOHANG | WNOWAIT);
-        result->timed_out = !ended.si_pid && timeout && clock_now() > deadline;
+        result->timed_out = !ended.si_pid && timeout && spent > timeout;
         if (ended.si_pid || result->timed_out)
             break;
     }
@@ -201,9 +227,10 @@ bool process_run(const ProcessSpec *spec, Cancel *cancel, ProcessResult *result,
 
     g_autoptr(GString) out_line = g_string_new(NULL);
     g_autoptr(GString) err_line = g_string_new(NULL);
-    Stream streams[] = {{spec, &out.read, result->output, 0, out_line, -1, 0},
-                        {spec, &err.read, result->errors, KEPT_ERRORS, err_line, log, 0}};
+    Stream streams[] = {{spec, &out.read, result->output, 0, out_line, -1, 0, 0},
+                        {spec, &err.read, result->errors, KEPT_ERRORS, err_line, log, 0, 0}};
     supervise(pid, streams, cancel, result);
+    finish_log(&streams[1]);
 
     if (cancel_is_set(cancel))
         return error_cancelled(error);

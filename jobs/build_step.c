@@ -1,5 +1,9 @@
 #include "jobs/build_step.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "base/host.h"
 #include "base/list.h"
 #include "base/lock.h"
 #include "base/log.h"
@@ -7,13 +11,17 @@
 #include "base/units.h"
 #include "jobs/checkout.h"
 
+enum {
+    LONGEST_PLAIN_FLAVOUR = 64
+};
+
 /* CI may finish a build after we first asked for it. */
 static const Micros ask_again_after = HOUR;
 
 /* What a log ends with when the host, not the commit, is at fault. */
 static const char host_faults[] =
-    "command not found|: not found$|Error 12[67]$|Killed signal|out of memory|Cannot allocate "
-    "memory|"
+    "command not found|: not found$|Error 12[67]$|"
+    "Killed signal|out of memory|Cannot allocate memory|"
     "Could not resolve|Temporary failure in name resolution|Network is unreachable|"
     "Connection (refused|reset|timed out)|Cannot connect to the Docker daemon";
 
@@ -71,11 +79,12 @@ static void set_all(GStrv *env, const char *const *settings)
     }
 }
 
-static GStrv environment(const StepRun *run, const CacheEntry *entry, const char *cache)
+static GStrv environment(const StepRun *run, const CacheEntry *entry)
 {
+    g_autofree char *cache = lasting_cache(run);
     g_autofree char *cc = tool_name(run, "gcc");
     g_autofree char *cxx = tool_name(run, "g++");
-    g_autofree char *jobs = g_strdup_printf("%u", g_get_num_processors());
+    g_autofree char *jobs = g_strdup_printf("%d", host_cores());
     GStrv env = g_new0(char *, 1);
     set(&env, "FARM_OUT", entry->out);
     set(&env, "FARM_COMMIT", run->shas[0]);
@@ -99,11 +108,16 @@ static GStrv environment(const StepRun *run, const CacheEntry *entry, const char
 static char *tree_name(const StepRun *run)
 {
     const BuildStep *step = run->step;
-    g_autofree char *flavour = g_strcanon(g_strdup(run->variant.flavour->name),
-                                          G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.", '_');
-    return g_strconcat(step->shared ? "shared" : arch_name(run->variant.arch),
-                       step->shared ? "" : "-", step->shared ? "" : flavour,
-                       step->incremental ? "+" : "", step->incremental ? step->name : "", NULL);
+    const char *flavour = run->variant.flavour->name;
+    bool plain = !flavour[strspn(flavour, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.")];
+    GString *name = g_string_new(step->shared ? "shared" : arch_name(run->variant.arch));
+    if (!step->shared && plain && strlen(flavour) <= LONGEST_PLAIN_FLAVOUR)
+        g_string_append_printf(name, "-%s", flavour);
+    else if (!step->shared)
+        g_string_append_printf(name, "-%.12s", hash_strings(STRINGS(flavour)).hex);
+    if (step->incremental)
+        g_string_append_printf(name, "+%s", step->name);
+    return g_string_free(name, FALSE);
 }
 
 /* Checks out what the step reads under TREE, and names the other repositories in ENV. */
@@ -180,6 +194,13 @@ static bool send_errand(const StepRun *run, const ProcessSpec *spec, const Cache
 static bool run_command(const StepRun *run, const CacheEntry *entry, const char *folder, GStrv *env,
                         ProcessResult *result, Cancel *cancel, GError **error)
 {
+    g_autofree char *cache = lasting_cache(run);
+    if (!files_make_folder(cache, error))
+        return false;
+    g_auto(Fd) using = open(cache, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (using >= 0)
+        flock(using, LOCK_SH); /* It is not emptied meanwhile. */
+
     set(env, "PWD", folder);
     g_auto(GStrv) argv = command_line(run, folder, *env);
     ProcessSpec spec = {.argv = (const char *const *)argv,
@@ -242,21 +263,29 @@ static bool finish(const StepRun *run, CacheEntry *entry, Micros started, const 
     return cache_entry_finish(entry, record, lasting, error);
 }
 
+static void announce(const StepRun *run)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    if (!run->step->shared)
+        g_string_printf(line, " for %s-%s", arch_name(run->variant.arch),
+                        run->variant.flavour->name);
+    if (run->recipe->steps->len > 1)
+        g_string_append_printf(line, ": %s", run->step->name);
+    log_progress("Building %.12s%s", run->shas[0], line->str);
+}
+
 bool build_step_run(const StepRun *run, CacheEntry *entry, Cancel *cancel, GError **error)
 {
     g_autofree char *name = tree_name(run);
     g_autofree char *tree = g_build_filename(run->state, "trees", name, NULL);
     g_autofree char *lock_path = g_strconcat(tree, ".lock", NULL);
-    g_autofree char *cache = lasting_cache(run);
     g_auto(Fd) lock = lock_take(lock_path, cancel, error);
-    if (lock < 0 || !cache_entry_start(entry, error) || !files_make_folder(cache, error))
+    if (lock < 0 || !cache_entry_start(entry, error))
         return false;
 
-    log_progress("Building %.12s for %s%s%s", run->shas[0], name,
-                 run->recipe->steps->len > 1 ? ": " : "",
-                 run->recipe->steps->len > 1 ? run->step->name : "");
+    announce(run);
     Micros started = clock_now();
-    g_auto(GStrv) env = environment(run, entry, cache);
+    g_auto(GStrv) env = environment(run, entry);
     g_autoptr(GError) cause = NULL;
     if (!check_out(run, tree, &env, cancel, &cause)) {
         if (!error_is(cause, ERROR_NOT_FOUND))
@@ -274,12 +303,11 @@ bool build_step_run(const StepRun *run, CacheEntry *entry, Cancel *cancel, GErro
 
 bool build_step_fetch(const StepRun *run, CacheEntry *entry, Cancel *cancel, GError **error)
 {
-    g_autofree char *cache = lasting_cache(run);
-    g_auto(GStrv) env = environment(run, entry, cache);
+    g_auto(GStrv) env = environment(run, entry);
     g_auto(ProcessResult) result = {0};
     Micros started = clock_now();
     log_progress("Asking for a prebuilt %.12s for %s", run->shas[0], arch_name(run->variant.arch));
-    if (!cache_entry_start(entry, error) || !files_make_folder(cache, error) ||
+    if (!cache_entry_start(entry, error) ||
         !run_command(run, entry, run->recipe->folder, &env, &result, cancel, error))
         return false;
 

@@ -212,7 +212,7 @@ bool configs_read_list(Configs *configs, const Toml *table, const char *key, GPt
     g_autoptr(GPtrArray) items = NULL;
     if (!value)
         return true;
-    if (!toml_items(value, NULL, &items, error))
+    if (!fields_check_count(value, error) || !toml_items(value, NULL, &items, error))
         return false;
     if (!items->len)
         return toml_fail(value, error, "'%s' is empty; \"normal\" is the config with no stress",

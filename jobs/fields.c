@@ -92,11 +92,16 @@ bool fields_check_name(const Toml *value, const char *name, GError **error)
     return true;
 }
 
+bool fields_check_count(const Toml *value, GError **error)
+{
+    return !value || !value->items || value->items->len <= MEMBER_LIMIT ||
+           toml_fail(value, error, "'%s' may have at most %d members", value->key, MEMBER_LIMIT);
+}
+
 bool fields_check_names(const Toml *table, GError **error)
 {
-    if (table->items->len > MEMBER_LIMIT)
-        return toml_fail(table, error, "[%s] may have at most %d members", table->key,
-                         MEMBER_LIMIT);
+    if (!fields_check_count(table, error))
+        return false;
     each_in (const Toml, member, table->items) {
         if (!fields_check_name(member, member->key, error))
             return false;

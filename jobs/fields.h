@@ -29,6 +29,9 @@ bool fields_weight(const Toml *table, double *weight, GError **error);
 /* Checks the name that VALUE gives to a test, config or flavour. */
 bool fields_check_name(const Toml *value, const char *name, GError **error);
 
+/* Refuses a list or table, which may be NULL, with more members than anyone means to give. */
+bool fields_check_count(const Toml *value, GError **error);
+
 /* Checks the names of TABLE's members, and that no two differ only in letter case. */
 bool fields_check_names(const Toml *table, GError **error);
 

@@ -102,7 +102,7 @@ static bool read_layer(const Toml *layer, const Placeholders *values, ImageSpec 
         spec->kind = IMAGE_PACKAGES;
 
     g_auto(GStrv) more = NULL;
-    if (!fields_words(layer, "packages", &more, error))
+    if (!fields_check_count(packages, error) || !fields_words(packages, NULL, &more, error))
         return false;
     for (char **name = more; name && *name; name++)
         if (!image_check_package(*name, error))
@@ -144,7 +144,7 @@ static bool read_image(ImageTable *table, NamedImage *image, const Toml *section
 bool image_table_read(ImageTable *table, const Toml *root, const GStrv *vars, GError **error)
 {
     const Toml *section = NULL;
-    return toml_table(root, "image", &section, error) &&
+    return toml_table(root, "image", &section, error) && fields_check_count(section, error) &&
            (!section || read_image(table, table->images->pdata[0], section, vars, error));
 }
 

@@ -6,6 +6,10 @@
 #include "jobs/guest.h"
 #include "jobs/suite.h"
 
+enum {
+    CELL_LIMIT = 4000000 /* For an architecture, over all flavours. */
+};
+
 /* A CellFilter with its names looked up. */
 typedef struct {
     ArchSet archs;       /* Empty for all. */
@@ -155,6 +159,7 @@ typedef struct {
     const Choice *choice;
     GHashTable *names; /* Of the tests so far. */
     GArray *cells;
+    uint64_t most; /* The architecture's cells so far, if none were left out. */
 } Listing;
 
 static bool is_chosen(const Choice *choice, const EntryTest *test)
@@ -178,6 +183,11 @@ static bool list_entry(Listing *listing, Entry *entry, GError **error)
     g_autoptr(GPtrArray) exclusions = g_ptr_array_new();
     if (!tests)
         return false;
+    listing->most += (uint64_t)tests->len * configs->len * project->suite->flavours->len;
+    if (listing->most > CELL_LIMIT)
+        return toml_fail(entry->layers[LAYER_TEST], error,
+                         "with this test, %s has more than %d cells; split the farm",
+                         arch_name(listing->variant.arch), CELL_LIMIT);
 
     each_in (const EntryTest, test, tests) {
         Cell cell = {&test->test, listing->variant.arch, project->suite->listed->pdata[0],
@@ -204,7 +214,7 @@ static GArray *list_cells(const Project *project, Variant variant, const char *b
 {
     g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(Cell));
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    Listing listing = {variant, build, choice, names, cells};
+    Listing listing = {variant, build, choice, names, cells, 0};
     each_in (Entry, entry, project->suite->entries)
         if (entry_allows(entry, variant.arch) && !list_entry(&listing, entry, error))
             return NULL;
@@ -312,6 +322,16 @@ const Flavour *matrix_flavour(const Project *project, const char *name)
 const char *matrix_emulator(const Project *project, Arch arch)
 {
     return project->suite->emulators[arch];
+}
+
+EngineKind cell_engine(const Cell *cell)
+{
+    return ((const EntryTest *)cell->test)->entry->engines[cell->arch];
+}
+
+const ImageSpec *cell_image(const Cell *cell)
+{
+    return &((const EntryTest *)cell->test)->entry->images[cell->arch];
 }
 
 EngineKind matrix_engine(const Project *project G_GNUC_UNUSED, const Cell *cell)

@@ -43,6 +43,8 @@ const Flavour *matrix_flavour(const Project *project, const char *name);
 /* The user's QEMU; NULL for ours. */
 const char *matrix_emulator(const Project *project, Arch arch);
 
+EngineKind cell_engine(const Cell *cell);
+const ImageSpec *cell_image(const Cell *cell);
 EngineKind matrix_engine(const Project *project, const Cell *cell);
 const ImageSpec *matrix_image(const Project *project, const Cell *cell);
 

@@ -191,7 +191,7 @@ Job *matrix_job(const Project *project, const Cell *cell, const Image *image, co
     const EntryTest *test = (const EntryTest *)cell->test;
     g_autoptr(Job) job = job_new();
     job->arch = cell->arch;
-    job->engine = matrix_engine(project, cell);
+    job->engine = cell_engine(cell);
     job->emulator = g_strdup(matrix_emulator(project, cell->arch));
     job->formats = json_incref(project->formats);
     if (image) {

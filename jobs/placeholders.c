@@ -5,7 +5,8 @@
 #include "jobs/fields.h"
 
 enum {
-    VAR_SIZE_LIMIT = 64 << 10
+    VAR_SIZE_LIMIT = 64 << 10,
+    GROWTH_LIMIT = 1 << 20, /* What [vars] may add to one value. */
 };
 
 typedef enum {
@@ -205,38 +206,54 @@ static bool refuse_unknown(const Toml *value, const char *word, GStrv vars, GErr
                      word, word);
 }
 
-static bool check_text(const Toml *value, Scope scope, bool has_file, GStrv vars, GError **error)
+typedef struct {
+    Scope scope;
+    bool has_file;
+    GStrv vars;
+    size_t growth;
+} Checking;
+
+static bool check_text(const Toml *value, Checking *checking, GError **error)
 {
     const char *text = value->text;
     for (const char *at = text; (at = strchr(at, '{')); at++) {
         g_autofree char *word = word_at(text, at);
-        if (!word || is_doubled(text, at, word) || g_environ_getenv(vars, word))
+        if (!word || is_doubled(text, at, word))
+            continue;
+        const char *var = g_environ_getenv(checking->vars, word);
+        if (var && (checking->growth += strlen(var)) > GROWTH_LIMIT)
+            return toml_fail(value, error, "placeholders add more than %d bytes to '%s'",
+                             GROWTH_LIMIT, value->key);
+        if (var)
             continue;
         Name name = name_of(word);
         if (name == NAME_COUNT && is_foreign(text, at, word))
             continue;
         if (name == NAME_COUNT)
-            return refuse_unknown(value, word, vars, error);
-        if (names[name].scope > scope)
+            return refuse_unknown(value, word, checking->vars, error);
+        if (names[name].scope > checking->scope)
             return toml_fail(value, error, "{%s} is not known yet where '%s' is used; take it out",
                              word, value->key);
-        if (names[name].of_file && !has_file)
+        if (names[name].of_file && !checking->has_file)
             return toml_fail(value, error, "{%s} is for tests found by a pattern; add a 'glob'",
                              word);
     }
     return true;
 }
 
-bool placeholders_check(const Toml *value, Scope scope, bool has_file, GStrv vars, GError **error)
+static bool check_value(const Toml *value, Checking *checking, GError **error)
 {
-    if (!value)
-        return true;
     if (value->text)
-        return check_text(value, scope, has_file, vars, error);
+        return check_text(value, checking, error);
     each_in (const Toml, item, value->items)
-        if (!placeholders_check(item, scope, has_file, vars, error))
+        if (!check_value(item, checking, error))
             return false;
     return true;
+}
+
+bool placeholders_check(const Toml *value, Scope scope, bool has_file, GStrv vars, GError **error)
+{
+    return !value || check_value(value, &(Checking){scope, has_file, vars, 0}, error);
 }
 
 static bool read_var(const Toml *var, Arch arch, GStrv *vars, GError **error)
@@ -263,12 +280,10 @@ static bool read_var(const Toml *var, Arch arch, GStrv *vars, GError **error)
 bool placeholders_read_vars(const Toml *root, Arch arch, GStrv *vars, GError **error)
 {
     const Toml *table = NULL;
-    if (!toml_table(root, "vars", &table, error))
+    if (!toml_table(root, "vars", &table, error) || !fields_check_count(table, error))
         return false;
     if (!table)
         return true;
-    if (table->items->len > TOML_VARIABLE_LIMIT)
-        return toml_fail(table, error, "[vars] may have at most %d members", TOML_VARIABLE_LIMIT);
     each_in (const Toml, var, table->items)
         if (!read_var(var, arch, vars, error))
             return false;

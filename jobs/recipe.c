@@ -3,6 +3,7 @@
 #include "base/list.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "jobs/fields.h"
 
 /* The keys that [build] may set for all of its steps. */
 #define COMMON_KEYS "container", "env", "timeout", "incremental", "files", "on_workers"
@@ -176,16 +177,6 @@ static bool read_command(const Toml *table, const char *key, GStrv *command, GEr
     return true;
 }
 
-static bool read_container(const Toml *table, BuildStep *step, GError **error)
-{
-    const Toml *value = toml_get(table, "container");
-    if (!value || value->kind != TOML_STRING)
-        return toml_texts(table, "container", &step->container, error);
-    g_clear_pointer(&step->container, g_strfreev);
-    return g_shell_parse_argv(value->text, NULL, &step->container, NULL) ||
-           toml_fail(value, error, "container is empty, or has an unclosed quote");
-}
-
 static bool read_files(const Toml *table, const char *folder, BuildStep *step, GError **error)
 {
     g_autoptr(GPtrArray) items = NULL;
@@ -206,8 +197,8 @@ static bool read_files(const Toml *table, const char *folder, BuildStep *step, G
 
 static bool read_common(const Toml *table, const char *folder, BuildStep *step, GError **error)
 {
-    return read_container(table, step, error) && read_files(table, folder, step, error) &&
-           toml_env(table, "env", &step->env, error) &&
+    return fields_words(table, "container", &step->container, error) &&
+           read_files(table, folder, step, error) && toml_env(table, "env", &step->env, error) &&
            toml_time(table, "timeout", &step->timeout, error) &&
            toml_bool(table, "incremental", &step->incremental, error) &&
            toml_bool(table, "on_workers", &step->on_workers, error) &&

@@ -80,7 +80,7 @@ bool settings_apply(const Toml *layer, Job *job, GError **error)
 static bool check_patterns(const Toml *layer, const char *key, GError **error)
 {
     g_autoptr(GPtrArray) items = NULL;
-    if (!toml_items(layer, key, &items, error))
+    if (!fields_check_count(toml_get(layer, key), error) || !toml_items(layer, key, &items, error))
         return false;
     each_in (const Toml, item, items) {
         g_autoptr(Pattern) pattern = pattern_new(item->text, error);

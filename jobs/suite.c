@@ -119,9 +119,10 @@ static bool add_listed_flavour(Project *project, const Toml *item, const Toml *o
 static bool read_flavours(Project *project, const Toml *root, GError **error)
 {
     const Toml *own = NULL;
+    const Toml *names = toml_get(toml_get(root, "matrix"), "flavours");
     g_autoptr(GPtrArray) listed = NULL;
     if (!toml_table(root, "flavour", &own, error) || (own && !fields_check_names(own, error)) ||
-        !toml_items(toml_get(root, "matrix"), "flavours", &listed, error))
+        !fields_check_count(names, error) || !toml_items(names, NULL, &listed, error))
         return false;
 
     for (guint i = 0; own && i < own->items->len; i++) {
@@ -188,7 +189,8 @@ static bool check_excluded_names(const Suite *suite, const Toml *rule, GError **
 bool suite_read_exclusions(Project *project, const Toml *root, GError **error)
 {
     g_autoptr(GPtrArray) rules = NULL;
-    if (!toml_tables(toml_get(root, "matrix"), "exclude", &rules, error))
+    const Toml *list = toml_get(toml_get(root, "matrix"), "exclude");
+    if (!fields_check_count(list, error) || !toml_tables(list, NULL, &rules, error))
         return false;
 
     each_in (const Toml, rule, rules) {

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/json_items.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
@@ -66,9 +67,7 @@ static bool list(const Call *call, G_GNUC_UNUSED GError **error)
         return true;
     }
     Table *table = table_new("COMMIT\tARCH\tFLAVOUR\tSTEP\t>TOOK\tLAST USED\tRESULT");
-    size_t index = 0;
-    json_t *record = NULL;
-    json_array_foreach (records, index, record) {
+    each_item (record, records) {
         g_autofree char *sha = g_strndup(json_get_text(record, "commit"), 12);
         g_autofree char *used = clock_format(json_get_int(record, "used"));
         g_autofree char *result = text_one_line(json_get_text(record, "problem") ?: "ready", 80);
@@ -122,10 +121,9 @@ static bool show_log(const Call *call, GError **error)
 {
     g_autoptr(json_t) records = records_meant(call);
     const json_t *chosen = NULL;
-    for (size_t i = 0; i < json_array_size(records); i++)
-        if (!json_get_text(chosen, "problem") ||
-            json_get_text(json_array_get(records, i), "problem"))
-            chosen = json_array_get(records, i);
+    each_item (record, records)
+        if (!json_get_text(chosen, "problem") || json_get_text(record, "problem"))
+            chosen = record;
     if (!chosen)
         return error_fail(error, "there is no build of %.12s; `farm builds make` makes one",
                           call->commit->sha);
@@ -139,8 +137,7 @@ static bool drop(const Call *call, bool only_failed)
 {
     g_autoptr(json_t) records = records_meant(call);
     int dropped = 0, busy = 0;
-    for (size_t i = 0; i < json_array_size(records); i++) {
-        const json_t *record = json_array_get(records, i);
+    each_item (record, records) {
         if (!only_failed || json_get_text(record, "problem"))
             ++*(build_cache_drop(call->state, json_get_text(record, "key")) ? &dropped : &busy);
     }

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "base/json_items.h"
 #include "base/paths.h"
 #include "cli/cli.h"
 #include "cli/print.h"
@@ -167,9 +168,7 @@ static void print_checks(const json_t *checks)
 {
     g_autoptr(GPtrArray) fixes = g_ptr_array_new();
     Table *table = table_new("CHECK\tARCH\tSTATE\tDETAIL");
-    size_t i = 0;
-    const json_t *check = NULL;
-    json_array_foreach (checks, i, check) {
+    each_item (check, checks) {
         const char *fix = json_get_text(check, "fix");
         table_add(table, json_get_text(check, "name"), json_get_text(check, "arch"),
                   json_get_text(check, "state"), json_get_text(check, "detail"));

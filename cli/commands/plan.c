@@ -1,5 +1,6 @@
 /* Shows what `farm run` would do, from what is at hand: it builds, fetches and makes nothing. */
 #include "base/host.h"
+#include "base/json_items.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
@@ -79,7 +80,7 @@ static json_t *describe_run(const Cell *cell, const Job *job)
 /* BUILD is NULL if there is none, or none yet. */
 static bool add_cell(Plan *plan, const Cell *cell, const char *build, GError **error)
 {
-    const ImageSpec *spec = matrix_image(plan->project, cell);
+    const ImageSpec *spec = cell_image(cell);
     g_autoptr(Image) image = NULL;
     if (image_is_ready(spec, cell->arch) && !(image = image_get(spec, cell->arch, NULL, error)))
         return false;
@@ -148,7 +149,7 @@ static bool find_commit(Plan *plan, GError **error)
     if (options->folder && !g_file_test(options->folder, G_FILE_TEST_IS_DIR))
         return error_usage(error, "--build: %s is not a folder", options->folder);
 
-    g_autofree char *state = g_build_filename(plan->project->folder, ".farm", NULL);
+    g_autofree char *state = cli_state();
     if (!plan->project->build || options->folder || !g_file_test(state, G_FILE_TEST_IS_DIR))
         return true;
     plan->builder = builder_new(plan->project, state, error);
@@ -177,18 +178,14 @@ static bool make_plan(Plan *plan, GError **error)
 static void print_cells(const Plan *plan)
 {
     Table *table = table_new("TEST\tARCH\tCONFIG\tFLAVOUR\tENGINE\tNOTE");
-    size_t index;
-    json_t *cell;
-    json_array_foreach (plan->cells, index, cell) {
+    each_item (cell, plan->cells) {
         const char *reason = json_get_text(cell, "untestable");
-        g_autofree char *note = reason ? g_strconcat("not tested: ", reason, NULL) : NULL;
-        bool quarantined = json_is_true(json_object_get(cell, "quarantined"));
+        bool quarantined = json_get_bool(cell, "quarantined");
+        g_autofree char *note = reason ? g_strconcat("not tested: ", reason, NULL)
+                                       : g_strdup(quarantined ? "quarantined" : NULL);
         table_add(table, json_get_text(cell, "test"), json_get_text(cell, "arch"),
                   json_get_text(cell, "config"), json_get_text(cell, "flavour"),
-                  json_get_text(cell, "engine"),
-                  note
-                      ?: quarantined ? "quarantined"
-                                     : NULL);
+                  json_get_text(cell, "engine"), note);
     }
     table_print(table);
 }
@@ -206,9 +203,7 @@ static void print_totals(const Plan *plan)
     if (plan->untestable)
         print_line("%s of those listed cannot be tested.", units_count(plan->untestable).text);
 
-    size_t index;
-    json_t *variant;
-    json_array_foreach (plan->variants, index, variant) {
+    each_item (variant, plan->variants) {
         const char *build = json_get_text(variant, "build");
         if (!g_str_equal(build, "ready") && !g_str_equal(build, "not needed"))
             print_line("%s/%s: %s, so tests in its build were not looked at.",

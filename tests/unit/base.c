@@ -76,15 +76,16 @@ static void test_blobs_come_back_whole_or_fail(void)
 
         Hash hash;
         Hash again;
-        g_assert_true(blobs_put_bytes(folder, data, size, &hash, NULL));
+        g_assert_true(files_write(copy, data, size, NULL));
+        g_assert_true(blobs_put_file(folder, copy, &hash, NULL));
+        g_assert_true(files_remove(copy, NULL));
         g_assert_true(blobs_extract(folder, &hash, copy, NULL));
         g_assert_true(hash_file(copy, &again, NULL));
         g_assert_cmpstr(again.hex, ==, hash_bytes(data, size).hex);
 
         g_autofree char *path = blobs_path(folder, &hash);
         g_free(support_shell(folder, "truncate -s -2 '%s'", path));
-        g_autoptr(GBytes) damaged = size ? blobs_read(folder, &hash, NULL) : NULL;
-        g_assert_null(damaged);
+        g_assert_true(!size || blobs_measure(folder, &hash, NULL) < 0);
     }
 }
 

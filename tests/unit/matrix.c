@@ -52,7 +52,7 @@ static Job *job_of(Project *project, const char *test, Arch arch, const char *co
     Cell cell;
     matrix_find(project, test, arch, config, "default", NULL, &cell, &error);
     g_assert_no_error(error);
-    const ImageSpec *spec = matrix_image(project, &cell);
+    const ImageSpec *spec = cell_image(&cell);
     Image image = {.root = spec->path};
     Job *job = matrix_job(project, &cell, image.root ? &image : NULL, NULL, &error);
     g_assert_no_error(error);
@@ -229,7 +229,7 @@ static void settings_come_in_layers(void)
 
     Cell cell;
     g_assert_true(matrix_find(project, "t", ARCH_ARM32, "normal", "default", NULL, &cell, NULL));
-    g_assert_cmpstrv(matrix_image(project, &cell)->packages, STRINGS("bash", "gdb"));
+    g_assert_cmpstrv(cell_image(&cell)->packages, STRINGS("bash", "gdb"));
 }
 
 static void file_names_stay_text_in_a_shell(void)
