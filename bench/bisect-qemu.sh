@@ -2,6 +2,8 @@
 # Bisects two planted failures on real repositories under QEMU, and prints what it took.
 # shellcheck source=../tests/support/lib.sh
 . "$(dirname "$0")/../tests/support/lib.sh"
+# shellcheck source=../tests/support/toy.sh
+. "$FARM_SOURCE/tests/support/toy.sh"
 COMMITS=32
 
 # history: a commit for each call of `write N`, in a new repository with a farm.toml.
@@ -12,19 +14,8 @@ history() {
         git -C vm add -A
         git -C vm commit -qm "Change $n"
     done
-    cat >farm.toml <<'END'
-[project]
-repo = "vm"
-[build]
-command = "$FARM_CC -O2 -g -pthread main.c -o $FARM_OUT/vm"
-[matrix]
-archs = ["aarch64"]
-[[test]]
-name = "vm"
-command = ["{build}/vm", "{seed}"]
-[bisect]
-auto = false
-END
+    toy_farm '["aarch64"]'
+    printf '[bisect]\nauto = false\n' >>farm.toml
 }
 
 # find_and_bisect FUNCTION CULPRIT [RUN OPTION...]
@@ -51,7 +42,7 @@ __attribute__((noipa)) static void check_heap(int free_cells) { assert(free_cell
 __attribute__((noipa)) static void parse_input(int *token) { *token = 1; }
 int main(int argc, char **argv)
 {
-    srand(atoi(argv[1]));
+    srand(atoi(argv[argc - 1]));
     if (rand() % 20 == 0)
         parse_input(NULL);
     check_heap(change < 19 || rand() % 20);

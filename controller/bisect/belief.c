@@ -9,8 +9,9 @@ enum {
 static const double top_log_odds = 7;
 static const double rate_step = 0.35;
 
-/* The alternatives' prior chances, and how far below the rate a base rate may lie. */
-static const double base_rate_chance = 0.1;
+/* The alternatives' prior chances, and how far below the rate a base rate may lie. A base rate gets
+ * even odds: with less, two stray hits on an innocent commit would pass for proof. */
+static const double base_rate_chance = 0.5;
 static const double uneven_chance = 0.03;
 static const double deepest_base_rate = 1.0 / 64;
 

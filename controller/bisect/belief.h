@@ -1,8 +1,8 @@
 /* The probability that each point is the change, given the outcomes.
  *
  * If point C is the change, C and its descendants fail at one unknown rate and the rest do not (the
- * other way round for a fix). Two things that real failures do are allowed for, each as a less
- * likely alternative: the other side fails too, at half the rate or less; or the rate is uneven
+ * other way round for a fix). Two things that real failures do are allowed for, each as an
+ * alternative: the other side fails too, at half the rate or less; or the rate is uneven
  * from commit to commit, as that of a race is when code moves. Rates are summed out over a grid.
  *
  * Points with the same tested descendants explain the outcomes equally well, so the sums are done

@@ -130,6 +130,20 @@ static void lay_points(Course *course, int varying)
     }
 }
 
+/* The first commit on the line that is the one at INDEX or descends from it. */
+static int find_merge(const Course *course, const History *history, int index)
+{
+    g_autofree bool *contains = g_new0(bool, history->count);
+    contains[index] = true;
+    while (index + 1 < history->count &&
+           (!contains[index] || course_find(course, history->commits[index].sha) < 0)) {
+        const HistoryCommit *next = &history->commits[++index];
+        for (int p = 0; p < next->parent_count; p++)
+            contains[index] |= contains[next->parents[p]];
+    }
+    return index;
+}
+
 /* The point of the commit SHA. One that is off the line gives way to the nearest that is on it: the
  * point it forked from if it passes, and the point that merged it if it fails. */
 static int find_end(const Course *course, int varying, const char *sha)
@@ -138,8 +152,8 @@ static int find_end(const Course *course, int varying, const char *sha)
     int index = history_find(history, sha);
     if (index < 0)
         return -1;
-    for (; course->spec.fix && course_find(course, history->commits[index].sha) < 0; index++)
-        continue;
+    if (course->spec.fix)
+        index = find_merge(course, history, index);
     const HistoryCommit *commit = &history->commits[index];
     while (commit && course_find(course, commit->sha) < 0)
         commit = first_parent(history, commit);

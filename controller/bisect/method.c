@@ -3,8 +3,9 @@
 #include <math.h>
 
 enum {
-    END_HITS = 8,     /* Gives the rate to within a third. */
-    SURE_HITS = 2,    /* One at the change itself could be a stray hit of a low base rate. */
+    END_HITS = 8, /* Gives the rate to within a third. */
+    LEAST_END_HITS = 3,
+    PASSING_END_HITS = 12, /* Expected at the full rate, so a tenth of it most often shows. */
     MOST_BROKEN = 16, /* After so many in a row, those between them are taken to be broken too. */
 };
 
@@ -26,7 +27,7 @@ static bool check_ends(const Search *search, const Belief *belief, Move *step)
     *step = (Move){.phase = PHASE_ENDS, .point = search->failing_end};
     /* A high rate is known as well from fewer, which matters where each hit is a hang. */
     int64_t wanted = MAX(lround((double)END_HITS * failing->passes / MAX(point_runs(failing), 1)),
-                         SURE_HITS + 1);
+                         LEAST_END_HITS);
     if (failing->hits < wanted && !out_of_patience) {
         step->runs = MIN(MAX(point_runs(failing), 16), search->patience - point_runs(failing));
         step->enough_hits = wanted - failing->hits;
@@ -42,7 +43,7 @@ static bool check_ends(const Search *search, const Belief *belief, Move *step)
     /* A rate above zero here would mislead every later step, so it is worth a longer look. */
     const Point *passing = &search->points[search->passing_end];
     step->point = search->passing_end;
-    step->runs = runs_for(search, belief, CLAMP(30 * belief->rate, 5, 10));
+    step->runs = runs_for(search, belief, PASSING_END_HITS);
     step->enough_hits = END_HITS / 2;
     return !passing->untestable && !point_runs(passing);
 }
@@ -164,7 +165,7 @@ static bool confirm(const Search *search, const Belief *belief, Move *step)
 
     *step = (Move){
         .phase = PHASE_CONFIRM, .point = sides[search->fix], .runs = enough, .enough_hits = 1};
-    if (!failing->untestable && failing->hits < SURE_HITS && point_runs(failing) < 10 * enough)
+    if (!failing->untestable && !failing->hits && point_runs(failing) < 10 * enough)
         return true;
     step->point = sides[!search->fix];
     if (!passing->untestable && !point_runs(passing))

@@ -9,6 +9,7 @@ typedef struct {
     int wrong;
     double cost;
     int most_builds;
+    double doubt; /* The wrong answers that the stated confidence foresees. */
 } Totals;
 
 static Totals run_trials(const World *world, int trials)
@@ -23,6 +24,7 @@ static Totals run_trials(const World *world, int trials)
         totals.most_builds = MAX(totals.most_builds, builds);
         totals.named += trial.verdict == VERDICT_FOUND;
         totals.wrong += trial.verdict == VERDICT_FOUND && !trial.right;
+        totals.doubt += trial.verdict == VERDICT_FOUND ? 1 - trial.confidence : 0;
         if (trial.verdict == VERDICT_AMBIGUOUS)
             g_assert_cmpfloat(trial.on_truth, >, 0.001);
     }
@@ -58,6 +60,13 @@ static void test_the_hard_cases(void)
     }
 }
 
+static void test_confidence_holds_where_a_rate_only_rose(void)
+{
+    Totals totals = run_trials(WORLD(0.05, .base_rate = 0.005), 150);
+    g_assert_cmpint(totals.named, ==, 150);
+    g_assert_cmpfloat(totals.wrong, <=, 2 * totals.doubt);
+}
+
 static void test_broken_commits_never_give_a_wrong_name(void)
 {
     Totals totals = run_trials(WORLD(0.5, .broken = 0.3), 40);
@@ -78,6 +87,7 @@ int main(int argc, char **argv)
     g_test_add_func("/bisect/targets", test_costs_meet_their_targets);
     g_test_add_func("/bisect/certain", test_a_certain_failure_is_halved);
     g_test_add_func("/bisect/hard", test_the_hard_cases);
+    g_test_add_func("/bisect/raised", test_confidence_holds_where_a_rate_only_rose);
     g_test_add_func("/bisect/broken", test_broken_commits_never_give_a_wrong_name);
     g_test_add_func("/bisect/prebuilt", test_prebuilt_builds_are_used_first);
     return g_test_run();
