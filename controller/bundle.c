@@ -7,8 +7,8 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/list.h"
-#include "base/process.h"
 #include "controller/debugger.h"
+#include "controller/source_lines.h"
 #include "controller/store/clusters.h"
 #include "triage/core.h"
 
@@ -43,13 +43,7 @@ char *bundle_folder(Store *store, const char *name, GError **error)
 {
     g_autofree char *parent = g_build_filename(store_state(store), "debug", NULL);
     g_autofree char *folder = g_build_filename(parent, name, NULL);
-    g_auto(GStrv) others = files_list(parent, NULL);
-    for (char **other = others; other && *other; other++) {
-        g_autofree char *path = g_build_filename(parent, *other, NULL);
-        struct stat status;
-        if (stat(path, &status) == 0 && clock_wall() - status.st_mtime * SECOND > 2 * DAY)
-            files_remove(path, NULL);
-    }
+    files_remove_older(parent, 2 * DAY);
     return files_remove(folder, error) ? g_steal_pointer(&folder) : NULL;
 }
 
@@ -184,18 +178,11 @@ size_t bundle_checkout_length(const char *path)
 /* A file that the commit lacks, because the build made it, is left out. */
 static bool add_source(const Layout *layout, const char *name, GError **error)
 {
-    g_autofree char *mirror =
-        g_build_filename(store_state(layout->store), "repos", "project.git", NULL);
-    g_autofree char *object = g_strconcat(layout->failure->sha, ":", name, NULL);
-    ProcessSpec spec = {.argv = STRINGS("git", "--git-dir", mirror, "cat-file", "blob", object),
-                        .timeout = MINUTE};
-    g_auto(ProcessResult) result = {0};
-    if (!process_run(&spec, layout->cancel, &result, error))
-        return false;
-    if (result.status != 0)
+    g_autoptr(GBytes) text = source_file(layout->store, layout->failure->sha, name);
+    if (!text || !g_bytes_get_size(text))
         return true;
     g_autofree char *path = place_for(layout, "source", name, error);
-    if (!path || !files_write(path, result.output->str, result.output->len, error))
+    if (!path || !files_write(path, g_bytes_get_data(text, NULL), g_bytes_get_size(text), error))
         return false;
     /* gdb warns of a source file that is newer than the program. */
     time_t failed = layout->failure->finished / SECOND;

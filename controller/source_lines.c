@@ -30,29 +30,42 @@ static void add_excerpt(json_t *place, const char *text, size_t size)
                             json_pack("{sI sO}", "first_line", (json_int_t)first, "lines", lines));
 }
 
+static git_repository *open_mirror(Store *store)
+{
+    g_autofree char *mirror = g_build_filename(store_state(store), "repos", "project.git", NULL);
+    git_repository *git = NULL;
+    git_libgit2_init();
+    return git_repository_open_bare(&git, mirror) == 0 ? git : NULL;
+}
+
+static GBytes *read_file(git_repository *git, const char *sha, const char *name)
+{
+    g_autofree char *revision = g_strconcat(sha, ":", name, NULL);
+    g_autoptr(git_object) found = NULL;
+    if (git_revparse_single(&found, git, revision) < 0 || git_object_type(found) != GIT_OBJECT_BLOB)
+        return NULL;
+    return g_bytes_new(git_blob_rawcontent((git_blob *)found), git_blob_rawsize((git_blob *)found));
+}
+
+GBytes *source_file(Store *store, const char *sha, const char *name)
+{
+    g_autoptr(git_repository) git = open_mirror(store);
+    return git ? read_file(git, sha, name) : NULL;
+}
+
 void source_from_commit(Store *store, const char *sha, json_t *place)
 {
     const char *file = json_get_text(place, "file");
-    if (!sha || !*sha || !file)
+    g_autoptr(git_repository) git = sha && *sha && file ? open_mirror(store) : NULL;
+    if (!git)
         return;
-    g_autofree char *mirror = g_build_filename(store_state(store), "repos", "project.git", NULL);
-    g_autofree char *path = g_canonicalize_filename(file, "/");
-    g_autoptr(git_repository) git = NULL;
-    git_libgit2_init();
-    if (git_repository_open_bare(&git, mirror) < 0)
-        return;
-
     /* Wherever it was built, its path in the repository is the longest tail that is there. */
-    for (const char *slash = path; slash; slash = strchr(slash + 1, '/')) {
-        g_autofree char *name = g_strconcat(sha, ":", slash + 1, NULL);
-        g_autoptr(git_object) found = NULL;
-        if (git_revparse_single(&found, git, name) == 0 &&
-            git_object_type(found) == GIT_OBJECT_BLOB) {
-            add_excerpt(place, git_blob_rawcontent((git_blob *)found),
-                        git_blob_rawsize((git_blob *)found));
-            return;
-        }
-    }
+    g_autofree char *path = g_canonicalize_filename(file, "/");
+    g_autoptr(GBytes) text = NULL;
+    for (const char *slash = path; slash && !text; slash = strchr(slash + 1, '/'))
+        text = read_file(git, sha, slash + 1);
+    if (text && g_bytes_get_size(text))
+        add_excerpt(place, g_bytes_get_data(text, NULL), g_bytes_get_size(text));
 }
 
 void source_from_disk(json_t *place)

@@ -69,8 +69,11 @@ static bool pack(const char *staging, const char *archive, GError **error)
     g_autofree char *folder = g_path_get_dirname(archive);
     g_autofree char *name = g_path_get_basename(archive);
     g_autofree char *partial = g_strdup_printf("%s/.partial-%s", folder, name);
-    return archive_pack(staging, NULL, partial, error) &&
-           (rename(partial, archive) == 0 || error_errno(error, "cannot write %s", archive));
+    bool packed = archive_pack(staging, NULL, partial, error) &&
+                  (rename(partial, archive) == 0 || error_errno(error, "cannot write %s", archive));
+    if (!packed)
+        unlink(partial);
+    return packed;
 }
 
 /* ARCHIVE with .md for its ending. NULL if that is not an archive's. */

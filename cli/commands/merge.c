@@ -11,10 +11,12 @@ static ExitStatus run_merge(Cli *cli, GError **error)
     for (guint i = 0; i < count; i++) {
         if (!store || !store_cluster_find(store, ids[i], &clusters[i], error))
             return EXIT_TROUBLE;
-        for (guint j = 0; j < i; j++)
-            if (clusters[i] == clusters[j] &&
-                !error_usage(error, "%s and %s are one cluster already", ids[j], ids[i]))
+        for (guint j = 0; j < i; j++) {
+            if (clusters[i] == clusters[j]) {
+                error_usage(error, "%s and %s are one cluster already", ids[j], ids[i]);
                 return EXIT_USAGE;
+            }
+        }
     }
 
     g_autoptr(json_t) records = json_array();
