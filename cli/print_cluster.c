@@ -74,6 +74,8 @@ static void print_frame(const json_t *frame, size_t index)
         g_string_append_printf(text, "+%s", json_get_text(frame, "symbol_offset"));
     if (json_get_bool(frame, "inlined"))
         g_string_append(text, " (inlined)");
+    if (json_get_bool(frame, "tail_call"))
+        g_string_append(text, " (tail call)");
     if (file)
         g_string_append_printf(text, " at %s", file + bundle_checkout_length(file));
     if (file && json_get_int(frame, "line"))

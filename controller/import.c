@@ -1,6 +1,7 @@
 #include "controller/import.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "base/encoding.h"
 #include "base/error.h"
@@ -8,11 +9,18 @@
 #include "base/list.h"
 #include "base/log.h"
 #include "base/pattern.h"
+#include "base/units.h"
 #include "controller/rates/review.h"
 #include "controller/store/clusters.h"
 #include "controller/store/imports.h"
 #include "controller/store/names.h"
 #include "jobs/results.h"
+
+/* A batch holds its logs open, and its cases in memory. */
+enum {
+    BATCH_RUNS = 256,
+    BATCH_BYTES = 64 * MIB,
+};
 
 typedef struct {
     Store *store;
@@ -23,9 +31,14 @@ typedef struct {
     WorkerId worker;
     GHashTable *names;  /* The files seen in this call. */
     GHashTable *copies; /* From a key to how many of those had it. */
+    RunSpec *run;       /* The same for all. */
+    GPtrArray *batch;   /* ImportedRun. */
+    int64_t batch_bytes;
     GArray *clusters;
     json_t *summary;
 } Import;
+
+static const char undecided[] = "its log does not say how it ended";
 
 static const char results_start[] =
     "\\A\\s*<(?:\\?xml|!--|testsuite|testrun|assembl)|"
@@ -90,16 +103,17 @@ static bool read_results(const Import *import, const char *name, const char *pat
 
 static bool read_log(const Import *import, Input *input, Report *report, GError **error)
 {
-    size_t size = 0;
-    input_head(input, &size);
+    ImportClaim claim = import->spec->claim;
     g_autoptr(Evidence) evidence = examine_input(import->examiner, input, error);
     if (!evidence)
         return false;
-    if (evidence->findings->len || evidence->threads->len || evidence->harness_failed ||
-        import->spec->failed)
+    if (evidence->findings->len || evidence->threads->len || evidence->ending == ENDING_FAILED ||
+        claim == IMPORT_FAILED)
         fail_run(report, g_steal_pointer(&evidence), "an imported run failed");
-    else if (size == 0)
-        skip_run(report, "its log is empty");
+    else if (evidence->ending == ENDING_NO_TESTS)
+        skip_run(report, "it ran no case");
+    else if (evidence->ending != ENDING_PASSED && claim != IMPORT_PASSED)
+        skip_run(report, undecided);
     return true;
 }
 
@@ -112,7 +126,7 @@ static Report *read_report(const Import *import, const char *name, Input *input,
                        ? read_results(import, name, path, report, error)
                        : read_log(import, input, report, error)))
         return NULL;
-    if (is_core || report->result.outcome == OUTCOME_PASS)
+    if (is_core || !report->failures->len)
         return g_steal_pointer(&report);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
@@ -140,7 +154,8 @@ static char *test_of_file(const char *name)
 }
 
 /* A file counts once, under whatever name it comes again. But runs that pass often print the very
- * same log, so those are told apart by name, and so are any that are alike within one call. */
+ * same log, so those are told apart by name, and so are any that are alike within one call. A log
+ * that was skipped may come again with a claim. */
 static bool make_key(const Import *import, const char *name, Input *input, const RunRecord *record,
                      Hash *key, GError **error)
 {
@@ -150,10 +165,11 @@ static bool make_key(const Import *import, const char *name, Input *input, const
         return false;
     bool is_plain = record->report->failures->len == 0 && !record->report->result.cases;
     g_autofree char *file = is_plain ? test_of_file(name) : g_strdup("");
+    const char *tested = outcome_tested(record->report->result.outcome) ? NULL : "untested";
     g_autofree char *time = g_strdup_printf("%" G_GINT64_FORMAT, spec->time / SECOND);
-    *key = hash_strings((const char *[]){content.hex, file, arch_name(record->arch), spec->config,
-                                         spec->flavour, spec->test ?: "", spec->worker,
-                                         spec->commit ? spec->commit->sha : "", time, NULL});
+    *key = hash_strings((const char *[]){
+        content.hex, file, arch_name(record->arch), spec->config, spec->flavour, spec->test ?: "",
+        spec->worker, spec->commit ? spec->commit->sha : "", time, tested, NULL});
     guint copy = GPOINTER_TO_UINT(g_hash_table_lookup(import->copies, key->hex));
     g_hash_table_insert(import->copies, g_strdup(key->hex), GUINT_TO_POINTER(copy + 1));
     g_autofree char *ordinal = g_strdup_printf("%u", copy);
@@ -166,28 +182,54 @@ static void tally(json_t *object, const char *key)
     json_object_set_new(object, key, json_integer(json_get_int(object, key) + 1));
 }
 
-static bool store_report(Import *import, const char *name, Input *input, Arch arch,
-                         const Report *report, GError **error)
+static void imported_run_free(ImportedRun *run)
+{
+    g_free((char *)run->record.test);
+    report_free((Report *)run->record.report);
+    g_free(run);
+}
+
+static bool store_batch(Import *import, GError **error)
+{
+    if (!store_import(import->store, import->batch, import->clusters, error))
+        return false;
+    each_in (const ImportedRun, run, import->batch) {
+        const RunResult *result = &run->record.report->result;
+        tally(import->summary, run->is_new ? "runs" : "repeats");
+        if (!run->is_new)
+            continue;
+        tally(import->summary, result->outcome == OUTCOME_PASS   ? "passed"
+                               : result->outcome == OUTCOME_SKIP ? "skipped"
+                                                                 : "failed");
+        if (!g_strcmp0(result->reason, undecided))
+            tally(import->summary, "undecided");
+    }
+    g_ptr_array_set_size(import->batch, 0);
+    import->batch_bytes = 0;
+    return true;
+}
+
+static bool add_run(Import *import, const char *name, Input *input, Arch arch, const Report *report,
+                    GError **error)
 {
     const ImportSpec *spec = import->spec;
-    g_autofree char *test = spec->test ? g_strdup(spec->test) : test_of_file(name);
-    g_autoptr(RunSpec) run = run_spec_new(NULL, PURPOSE_SEARCH, 0, 0);
-    RunRecord record = {0,    arch, import->commit, import->worker, spec->time ?: input_time(input),
-                        test, run,  report};
-    Hash key;
-    bool is_new = false;
-    if (!make_key(import, name, input, &record, &key, error) ||
-        !store_import(import->store, &key, &(ImportedCell){test, spec->config, spec->flavour},
-                      &record, import->clusters, &is_new, error))
+    ImportedRun *run = g_new(ImportedRun, 1);
+    *run = (ImportedRun){.config = spec->config,
+                         .flavour = spec->flavour,
+                         .record = {.arch = arch,
+                                    .commit = import->commit,
+                                    .worker = import->worker,
+                                    .finished = spec->time ?: input_time(input),
+                                    .test = spec->test ? g_strdup(spec->test) : test_of_file(name),
+                                    .spec = import->run,
+                                    .report = report_ref(report)}};
+    g_ptr_array_add(import->batch, run);
+    if (!make_key(import, name, input, &run->record, &run->key, error))
         return false;
-
-    Outcome outcome = report->result.outcome;
-    tally(import->summary, is_new ? "runs" : "repeats");
-    if (is_new)
-        tally(import->summary, outcome == OUTCOME_PASS   ? "passed"
-                               : outcome == OUTCOME_SKIP ? "skipped"
-                                                         : "failed");
-    return true;
+    struct stat status;
+    import->batch_bytes += stat(input_file(input, NULL), &status) == 0 ? status.st_size : 0;
+    return (import->batch->len < BATCH_RUNS && import->batch_bytes < BATCH_BYTES) ||
+           store_batch(import, error);
 }
 
 static bool visit(const char *name, Input *input, const GError *problem, void *data, GError **error)
@@ -204,7 +246,7 @@ static bool visit(const char *name, Input *input, const GError *problem, void *d
     g_autoptr(GError) failure = NULL;
     g_autoptr(Report) report = input ? read_report(import, name, input, &failure) : NULL;
     if (report)
-        return store_report(import, name, input, arch, report, error);
+        return add_run(import, name, input, arch, report, error);
     if (error_is(failure, ERROR_CANCELLED))
         return error_cancelled(error);
     problem = problem ?: failure;
@@ -241,15 +283,26 @@ json_t *import_paths(Store *store, const Examiner *examiner, const ImportSpec *s
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) copies = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GArray) clusters = g_array_new(false, false, sizeof(ClusterId));
+    g_autoptr(RunSpec) run = run_spec_new(NULL, PURPOSE_SEARCH, 0, 0);
+    g_autoptr(GPtrArray) batch = list_new(imported_run_free);
     g_autoptr(json_t) summary =
-        json_pack("{si si si si si s[] s[]}", "runs", 0, "passed", 0, "failed", 0, "skipped", 0,
-                  "repeats", 0, "clusters", "problems");
-    Import import = {store, examiner, spec,   pattern,  COMMIT_NONE,
-                     0,     names,    copies, clusters, summary};
+        json_pack("{si si si si si si s[] s[]}", "runs", 0, "passed", 0, "failed", 0, "skipped", 0,
+                  "undecided", 0, "repeats", 0, "clusters", "problems");
+    Import import = {.store = store,
+                     .examiner = examiner,
+                     .spec = spec,
+                     .results_start = pattern,
+                     .commit = COMMIT_NONE,
+                     .names = names,
+                     .copies = copies,
+                     .run = run,
+                     .batch = batch,
+                     .clusters = clusters,
+                     .summary = summary};
     bool ok =
         (!spec->commit || (import.commit = store_commit(store, spec->commit, false, error))) &&
         (import.worker = store_worker(store, spec->worker, error)) &&
         inputs_walk(paths, visit, &import, examiner->cancel, error) &&
-        list_clusters(&import, error) && rates_review(store, error);
+        store_batch(&import, error) && list_clusters(&import, error) && rates_review(store, error);
     return ok ? g_steal_pointer(&summary) : NULL;
 }

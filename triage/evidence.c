@@ -58,6 +58,7 @@ json_t *frame_to_json(const Frame *frame)
     put_offset(json, "offset", frame->offset);
     put_offset(json, "symbol_offset", frame->symbol_offset);
     put_flag(json, "inlined", frame->inlined);
+    put_flag(json, "tail_call", frame->tail_call);
     put_flag(json, "signal", frame->signal);
     put_flag(json, "generated", frame->generated);
     return json;
@@ -73,6 +74,7 @@ Frame *frame_from_json(const json_t *json)
     frame->offset = get_offset(json, "offset");
     frame->symbol_offset = get_offset(json, "symbol_offset");
     frame->inlined = json_get_bool(json, "inlined");
+    frame->tail_call = json_get_bool(json, "tail_call");
     frame->signal = json_get_bool(json, "signal");
     frame->generated = json_get_bool(json, "generated");
     return frame;

@@ -14,8 +14,9 @@ typedef struct {
     uint64_t offset;        /* In the module. */
     uint64_t symbol_offset; /* From `function`, where that is only the nearest symbol. */
     bool inlined;           /* Into the next frame. */
-    bool signal;            /* The kernel's frame between a handler and what it interrupted. */
-    bool generated;         /* In code made at run time. */
+    bool tail_call; /* Ended by jumping to the frame before, so the stack itself lacks it. */
+    bool signal;    /* The kernel's frame between a handler and what it interrupted. */
+    bool generated; /* In code made at run time. */
 } Frame;
 
 Frame *frame_new(void);
@@ -58,6 +59,15 @@ const char *finding_field(const Finding *finding, const char *name);
 /* Whether it tells only of a death by signal, or only shows a stack. */
 bool finding_is_signal(const Finding *finding);
 
+/* What a harness concluded, by the end of its log. */
+typedef enum {
+    ENDING_OPEN, /* Nothing: the log is silent, or cut off. */
+    ENDING_NO_TESTS,
+    ENDING_MIXED, /* A pass, but after a failure that it does not answer for. */
+    ENDING_PASSED,
+    ENDING_FAILED,
+} LogEnding;
+
 typedef struct {
     GPtrArray *findings; /* Finding, from the log and crash files: the cause, then follow-ons. */
     GPtrArray *threads;  /* Thread, from the core. */
@@ -67,7 +77,7 @@ typedef struct {
     /* For a failure that left nothing better: what the judge saw, and in which test or case. */
     char *reason;
     char *test;
-    bool harness_failed; /* The log's last verdict was a failure. Not stored. */
+    LogEnding ending; /* Not stored. */
 } Evidence;
 
 Evidence *evidence_new(void);

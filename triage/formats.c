@@ -22,7 +22,7 @@ static const char *const group_names[GROUP_COUNT] = {
 static const char *const role_names[] = {"failure", "death", "stack", "hint", NULL};
 static const char *const meaning_names[] = {"case passed", "suite passed", "step passed",
                                             "run passed",  "step failed",  "failed",
-                                            "expected"};
+                                            "expected",    "no tests"};
 static const char *const format_keys[] = {
     "name",         "kind",        "role",     "trigger",      "start",
     "lines",        "frames",      "patience", "text_follows", "outermost_first",
@@ -64,7 +64,7 @@ static bool rule_compile(Rule *rule, GError **error)
 
 bool rules_match(const GPtrArray *rules, const char *line, RuleMatch *found)
 {
-    size_t size = strlen(line);
+    size_t size = rules->len ? strlen(line) : 0;
     each_in (Rule, rule, rules) {
         if (rule->trigger && !strstr(line, rule->trigger))
             continue;
@@ -74,6 +74,11 @@ bool rules_match(const GPtrArray *rules, const char *line, RuleMatch *found)
         }
     }
     return false;
+}
+
+const char *rule_trigger(const Rule *rule)
+{
+    return rule->trigger;
 }
 
 bool match_has(const RuleMatch *found, Group group)
@@ -274,6 +279,8 @@ static void add_formats(LogFormats *formats, GHashTable *frame_groups, const jso
         };
         g_ptr_array_add(formats->formats, format);
         formats->every_line |= !format->bit;
+        formats->format_bits |= format->bit;
+        formats->telling_bits |= format->role == ROLE_STACK ? 0 : format->bit;
     }
 }
 
@@ -283,6 +290,13 @@ static void verdict_free(Verdict *verdict)
     g_free(verdict);
 }
 
+static Watch watch_for(Meaning means)
+{
+    if (means == VERDICT_CASE_PASSED || means == VERDICT_NO_TESTS)
+        return WATCH_CASES;
+    return means >= VERDICT_STEP_FAILED ? WATCH_FAILURES : WATCH_PASSES;
+}
+
 static void add_verdicts(LogFormats *formats)
 {
     size_t i;
@@ -290,13 +304,11 @@ static void add_verdicts(LogFormats *formats)
     json_array_foreach (json_object_get(formats->built_in, "verdict"), i, table) {
         Meaning means =
             text_index(json_get_text(table, "means"), meaning_names, G_N_ELEMENTS(meaning_names));
-        Watch least = means >= VERDICT_STEP_FAILED   ? WATCH_FAILURES
-                      : means == VERDICT_CASE_PASSED ? WATCH_CASES
-                                                     : WATCH_PASSES;
         Verdict *verdict = g_new(Verdict, 1);
-        *verdict = (Verdict){means, add_triggers(formats, table, least),
+        *verdict = (Verdict){means, add_triggers(formats, table, watch_for(means)),
                              add_rules(formats, json_object_get(table, "pattern"))};
         g_ptr_array_add(formats->verdicts, verdict);
+        formats->telling_bits |= verdict->bit;
     }
 }
 

@@ -55,6 +55,8 @@ typedef struct {
 
 /* Tries each of RULES in turn. */
 bool rules_match(const GPtrArray *rules, const char *line, RuleMatch *found);
+/* Text that every line that RULE matches holds. May be NULL. */
+const char *rule_trigger(const Rule *rule);
 bool match_has(const RuleMatch *found, Group group);
 /* NULL if the group took no part, or is empty. */
 char *match_text(const RuleMatch *found, Group group);
@@ -90,7 +92,9 @@ typedef enum {
     VERDICT_RUN_PASSED,
     VERDICT_STEP_FAILED,
     VERDICT_FAILED,
+    /* These are remarks: a line that has one may say more. */
     VERDICT_EXPECTED,
+    VERDICT_NO_TESTS,
 } Meaning;
 
 typedef struct {
@@ -112,7 +116,9 @@ struct LogFormats {
     GPtrArray *verdicts; /* Verdict. */
     Triggers *triggers[WATCH_COUNT];
     unsigned bits_given;
-    bool every_line; /* Some format has no trigger. */
+    uint64_t format_bits;  /* Those of all the formats. */
+    uint64_t telling_bits; /* Those of the verdicts, and of the formats that are not bare stacks. */
+    bool every_line;       /* Some format has no trigger. */
     GPtrArray *rules;
     json_t *built_in;
     json_t *extra;

@@ -117,23 +117,29 @@ bool input_scan(Input *input, const LogFormats *formats, Evidence *evidence, GEr
     return got == 0;
 }
 
+/* With holes, since a core is mostly zeros. */
+static bool spool(Input *input, int fd, GError **error)
+{
+    g_autofree char *piece = g_malloc(PIECE_SIZE);
+    ssize_t got = (ssize_t)input->head_size;
+    off_t size = 0;
+    for (const char *from = input->head; got > 0; from = piece) {
+        if ((size += got) >> 30 >= INPUT_MOST_GIB)
+            return error_fail(error, "%s unpacks to over %d GiB", input->name, INPUT_MOST_GIB);
+        if (!files_write_sparse(fd, from, got))
+            break;
+        got = input->head_size == HEAD_SIZE ? read_some(input, piece, PIECE_SIZE, error) : 0;
+    }
+    return got >= 0 && ((got == 0 && ftruncate(fd, size) == 0) ||
+                        error_errno(error, "cannot unpack %s in %s", input->name, g_get_tmp_dir()));
+}
+
 const char *input_file(Input *input, GError **error)
 {
     if (input->path)
         return input->path;
     int fd = input->spool = files_temporary(g_get_tmp_dir(), error);
-    if (fd < 0)
-        return NULL;
-    g_autofree char *piece = g_malloc(PIECE_SIZE);
-    ssize_t got = (ssize_t)input->head_size;
-    for (const char *from = input->head; got > 0; from = piece) {
-        if (!files_write_all(fd, from, got)) {
-            error_format_errno(error, "cannot unpack %s in %s", input->name, g_get_tmp_dir());
-            return NULL;
-        }
-        got = input->head_size == HEAD_SIZE ? read_some(input, piece, PIECE_SIZE, error) : 0;
-    }
-    if (got < 0)
+    if (fd < 0 || !spool(input, fd, error))
         return NULL;
     /* By process id, since the unwinder is another process. */
     g_snprintf(input->spool_path, sizeof input->spool_path, "/proc/%d/fd/%d", getpid(), fd);
@@ -173,12 +179,21 @@ static bool walk_archive(const Walk *walk, Input *outer, int depth, GError **err
     return !problem || report(walk, outer->name, problem, error);
 }
 
+/* What macOS leaves beside files, in folders and archives. */
+static bool is_litter(const Input *input)
+{
+    return input->head_size >= 8 && (!memcmp(input->head, "\0\5\26\7\0\2\0\0", 8) ||
+                                     !memcmp(input->head, "\0\0\0\1Bud1", 8));
+}
+
 static bool walk_input(const Walk *walk, Input *input, int depth, GError **error)
 {
     g_autoptr(GError) problem = NULL;
     input->spool = -1;
     if (!read_head(input, &problem))
         return report(walk, input->name, problem, error);
+    if (is_litter(input))
+        return true;
     bool ok = is_archive(input) ? walk_archive(walk, input, depth, error)
                                 : walk->visit(input->name, input, NULL, walk->data, error);
     files_close(&input->spool);

@@ -7,6 +7,10 @@
 #include "images/arch.h"
 #include "triage/log_scan.h"
 
+enum {
+    INPUT_MOST_GIB = 256 /* Of a file that has to be unpacked to disk. */
+};
+
 typedef struct Input Input;
 
 typedef enum {

@@ -1,3 +1,6 @@
+/* Most reports in a long log are excused or dropped, and most frames of a huge one are past its
+ * limits. So the lines of a stack are only put by, and are taken apart when something needs them.
+ */
 #include "triage/log_report.h"
 
 #include "base/list.h"
@@ -13,12 +16,13 @@ enum {
     MOST_SHAPES = 256,
     LONGEST_PREFIX = 256,
     LONGEST_TEXT = 2048,
+    MOST_PUT_BY = 64 * 1024,
 };
 
 struct LogReport {
-    const Format *opener; /* The format that named the failure. */
-    const Format *format; /* The one being read now. */
-    char *prefix;
+    const Format *opener;        /* The format that named the failure. */
+    const Format *format;        /* The one being read now. */
+    char *prefix, *first_prefix; /* What stood before the first line in each of those. */
     char *facts[GROUP_FACTS];
     int64_t last_line, line_in_file;
     bool ended;
@@ -27,9 +31,14 @@ struct LogReport {
     Thread *stack;     /* The one that frames go to; NULL if the next frame starts one. */
     Thread *failing;
     int64_t last_index;
+    GString *put_by; /* Lines of frames, each ending in a NUL. */
+    /* A line that opens as the last frame did, and has its rule's trigger, is taken for another. */
+    guint frame_opening;
+    const char *frame_trigger;
 
     GPtrArray *offers; /* Lines that may be the message. */
     GArray *shapes;    /* Of the lines around, to tell the message from other threads' chatter. */
+    char *before;      /* The text that led up to it, for the same. */
 };
 
 static char *bounded_text(const RuleMatch *found, Group group)
@@ -55,9 +64,10 @@ static void start_stack(LogReport *report)
 {
     if (report->stack && report->stack->frames->len == 0)
         return;
-    Thread *last = report->stacks->len ? report->stacks->pdata[report->stacks->len - 1] : NULL;
-    if (report->stacks->len >= MOST_STACKS && last != report->failing)
-        g_ptr_array_remove_index(report->stacks, report->stacks->len - 1);
+    guint count = report->stacks->len;
+    if (count >= MOST_STACKS)
+        g_ptr_array_remove_index(report->stacks,
+                                 count - 1 - (report->stacks->pdata[count - 1] == report->failing));
     report->stack = thread_new();
     report->last_index = -1;
     g_ptr_array_add(report->stacks, report->stack);
@@ -144,32 +154,72 @@ static void add_frame(LogReport *report, const RuleMatch *found)
         frames_mark_trampoline(frames);
 }
 
-bool log_report_read(LogReport *report, const char *line, int64_t number)
+static void take_frame(LogReport *report, const RuleMatch *found)
+{
+    if (match_has(found, GROUP_CONTINUES))
+        add_place(report, found);
+    else if (!match_has(found, GROUP_FIRST) || !report->stack)
+        add_frame(report, found);
+}
+
+static void take_put_by(LogReport *report)
+{
+    const GString *lines = report->put_by;
+    RuleMatch found;
+    for (const char *line = lines->str; line < lines->str + lines->len; line += strlen(line) + 1)
+        if (rules_match(report->format->frames, line, &found))
+            take_frame(report, &found);
+    g_string_truncate(report->put_by, 0);
+}
+
+static void put_by(LogReport *report, const char *line)
+{
+    const Thread *stack = report->stack;
+    bool is_surplus = stack && report->stacks->len >= MOST_STACKS && stack != report->failing;
+    bool is_full = stack && stack->frames->len >= MOST_FRAMES && !report->format->outermost_first;
+    if (is_surplus || is_full)
+        return;
+    g_string_append_len(report->put_by, line, (gssize)strlen(line) + 1);
+    if (report->put_by->len > MOST_PUT_BY)
+        take_put_by(report);
+}
+
+static void read_frame(LogReport *report, const char *text, const RuleMatch *found)
+{
+    report->frame_opening = log_text_opening(text);
+    report->frame_trigger = found->match.groups[0].start == text ? rule_trigger(found->rule) : NULL;
+    if (log_report_has_stack(report))
+        put_by(report, text);
+    else
+        take_frame(report, found);
+}
+
+static bool is_another_frame(const LogReport *report, const char *text)
+{
+    return report->frame_trigger && log_text_opening(text) == report->frame_opening &&
+           strstr(text, report->frame_trigger) && log_report_has_stack(report);
+}
+
+bool log_report_read(LogReport *report, const char *line, int64_t number, bool is_plain)
 {
     const char *text = log_text_skip_prefix(line, report->prefix);
     RuleMatch found;
-    if (rules_match(report->format->lines, text, &found)) {
+    if (is_plain && is_another_frame(report, text)) {
+        put_by(report, text);
+    } else if (rules_match(report->format->lines, text, &found)) {
         take_facts(report, &found);
-        if (match_has(&found, GROUP_STACK))
+        if (match_has(&found, GROUP_STACK)) {
+            take_put_by(report);
             take_heading(report, &found);
+        }
         report->ended = match_has(&found, GROUP_END);
     } else if (rules_match(report->format->frames, text, &found)) {
-        if (match_has(&found, GROUP_CONTINUES))
-            add_place(report, &found);
-        else if (!match_has(&found, GROUP_FIRST) || !report->stack)
-            add_frame(report, &found);
+        read_frame(report, text, &found);
     } else {
         return false;
     }
     report->last_line = number;
     return true;
-}
-
-static void add_shape(LogReport *report, const char *text)
-{
-    guint shape = log_text_shape(text);
-    if (report->shapes->len < MOST_SHAPES)
-        g_array_append_val(report->shapes, shape);
 }
 
 void log_report_offer(LogReport *report, const char *line)
@@ -178,14 +228,20 @@ void log_report_offer(LogReport *report, const char *line)
         return;
     const char *text = log_text_skip_prefix(line, report->prefix);
     text += strspn(text, "# ");
-    add_shape(report, text);
+    if (report->shapes->len < MOST_SHAPES / 2)
+        g_array_append_vals(report->shapes, &(guint){log_text_shape(text)}, 1);
     if (*text && report->offers->len < MOST_OFFERS && report->stacks->len == 0)
         g_ptr_array_add(report->offers, g_strndup(text, LONGEST_TEXT));
 }
 
 /* The first line offered that is not like those around it, and carries no logger's tag. */
-static char *choose_offer(const LogReport *report)
+static char *choose_offer(LogReport *report)
 {
+    g_auto(GStrv) lines = g_strsplit(report->before ?: "", "\n", MOST_SHAPES / 2);
+    for (char **earlier = lines; *earlier; earlier++) {
+        guint shape = log_text_shape(log_text_skip_prefix(*earlier, report->first_prefix));
+        g_array_append_val(report->shapes, shape);
+    }
     each_in (const char, offer, report->offers) {
         guint shape = log_text_shape(offer), alike = 0;
         for (guint i = 0; i < report->shapes->len; i++)
@@ -199,6 +255,8 @@ static char *choose_offer(const LogReport *report)
 static void begin(LogReport *report, const Format *format, const char *line, const RuleMatch *first,
                   int64_t number)
 {
+    take_put_by(report);
+    report->frame_trigger = NULL;
     report->format = format;
     report->last_line = number;
     report->ended = false;
@@ -206,7 +264,7 @@ static void begin(LogReport *report, const Format *format, const char *line, con
     g_free(report->prefix);
     report->prefix = g_strndup(line, MIN(first->match.groups[0].start - line, LONGEST_PREFIX));
     if (format->role == ROLE_STACK)
-        log_report_read(report, line, number);
+        log_report_read(report, line, number, false);
 }
 
 LogReport *log_report_new(const Format *format, const LogLine *line, const RuleMatch *first)
@@ -215,15 +273,14 @@ LogReport *log_report_new(const Format *format, const LogLine *line, const RuleM
     report->opener = format;
     report->line_in_file = line->number_in_file;
     report->stacks = list_new(thread_free);
+    report->put_by = g_string_new(NULL);
     report->offers = list_new(g_free);
     report->shapes = g_array_new(false, false, sizeof(guint));
     take_facts(report, first);
     begin(report, format, line->text, first, line->number);
     if (format->text_follows) {
-        g_autofree char *context = g_strndup(line->before, line->before_size);
-        g_auto(GStrv) lines = g_strsplit(context, "\n", MOST_SHAPES / 2);
-        for (char **earlier = lines; *earlier; earlier++)
-            add_shape(report, log_text_skip_prefix(*earlier, report->prefix));
+        report->before = g_strndup(line->before, line->before_size);
+        report->first_prefix = g_strdup(report->prefix);
     }
     return report;
 }
@@ -233,6 +290,9 @@ void log_report_free(LogReport *report)
     for (Group group = 0; group < GROUP_FACTS; group++)
         g_free(report->facts[group]);
     g_free(report->prefix);
+    g_free(report->first_prefix);
+    g_free(report->before);
+    g_string_free(report->put_by, true);
     g_ptr_array_unref(report->stacks);
     g_ptr_array_unref(report->offers);
     g_array_unref(report->shapes);
@@ -341,6 +401,7 @@ Finding *log_report_finish(LogReport *report)
 {
     char **facts = report->facts;
     Finding *finding = finding_new();
+    take_put_by(report);
     settle_facts(report);
     move_stacks(report, finding);
     finding->format = g_strdup(report->opener->name);

@@ -26,8 +26,9 @@ bool log_report_continue(LogReport *report, const Format *format, const char *li
 /* Whether line NUMBER may still be part of it. */
 bool log_report_is_open(const LogReport *report, int64_t number);
 
-/* False if LINE is nothing that the format knows. */
-bool log_report_read(LogReport *report, const char *line, int64_t number);
+/* False if LINE is nothing that the format knows. IS_PLAIN says that it cannot be a verdict or the
+ * start of a failure. */
+bool log_report_read(LogReport *report, const char *line, int64_t number, bool is_plain);
 
 /* Offers a line that nothing knows, which may be the failure's message. */
 void log_report_offer(LogReport *report, const char *line);

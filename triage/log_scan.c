@@ -11,6 +11,7 @@ enum {
     CONTEXT = 2048,           /* Bytes kept from before the next line. */
     LONGEST_LINE = 16 * 1024, /* Of a longer one, the patterns see this much around each trigger. */
     LEAD = 1024,              /* How much of that lies before the trigger. */
+    TAIL = LONGEST_LINE,      /* The end of a log, in which its harness's conclusion is sought. */
 };
 
 struct LogScan {
@@ -67,6 +68,7 @@ static void read_line(LogScan *scan, const char *start, const char *end)
     scan->pieces += end[end[0] == '\r'] != '\n';
     size_t context = MIN(start - scan->buffer, CONTEXT);
     LogLine line = {NULL, scan->number + scan->pieces, scan->number, 0, start - context, context};
+    start += MIN(log_text_mark(start), (size_t)(end - start));
     memcpy(scan->line, start, end - start);
     scan->line[end - start] = '\0';
 
@@ -126,14 +128,10 @@ static void read_up_to(LogScan *scan, const char *stop)
     }
 }
 
-/* Leaves unread the last line, or as much of a long one as a pattern may need. */
+/* Leaves the tail unread, which is also as much of a long line as a pattern may need. */
 static void drain(LogScan *scan)
 {
-    const char *limit = scan->buffer + scan->size, *stop = limit;
-    while (limit - stop < LONGEST_LINE && !ends_line(stop[-1]))
-        stop--;
-    read_up_to(scan, stop);
-
+    read_up_to(scan, scan->buffer + scan->size - TAIL);
     size_t dropped = scan->next - MIN(scan->next, CONTEXT);
     memmove(scan->buffer, scan->buffer + dropped, scan->size - dropped);
     scan->size -= dropped;
@@ -158,6 +156,8 @@ void log_scan_finish(LogScan *scan)
 {
     scan->buffer[scan->size++] = '\n';
     memset(scan->buffer + scan->size, 0, TRIGGER_PADDING);
+    read_up_to(scan, scan->buffer + scan->size - MIN(scan->size, TAIL));
+    log_story_near_end(scan->story);
     read_up_to(scan, scan->buffer + scan->size);
     log_story_finish(scan->story, scan->number + scan->pieces - 1, scan->evidence);
     g_free(scan);

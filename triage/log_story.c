@@ -12,6 +12,7 @@ enum {
     DEATH_REACH = 200,  /* Lines from a report to the notice of its process's death. */
     HINT_REACH = 100,   /* Lines from a hint to the verdict that it explains. */
     EXPECTED_REACH = 2, /* Lines from "should panic" to the panic. */
+    NO_TESTS_REACH = 3, /* Lines from "0 tests" to the pass that is about them. */
     ENDING = 10,        /* A hint this near the log's end is what ended the run. */
 };
 
@@ -31,12 +32,22 @@ typedef struct {
     bool is_followed;
 } Entry;
 
+/* What the verdicts so far add up to. */
+typedef struct {
+    bool ends_in_failure;
+    bool case_failed, step_failed;
+    bool has_tested;
+    int64_t no_tests_until; /* 0 unless a harness said that it ran none. */
+    int64_t passed_until;   /* A log that ends by this line ends in a pass. */
+} Account;
+
 struct LogStory {
     const LogFormats *formats;
     GPtrArray *entries;
     Entry *current;
     int64_t expected_until;
-    bool ends_in_failure;
+    Account account;
+    bool is_near_end;
     Watch watch;
 };
 
@@ -72,12 +83,20 @@ const Triggers *log_story_triggers(const LogStory *story)
 /* Passes are common, so they are sought only while they could change something. */
 static void choose_watch(LogStory *story)
 {
-    story->watch = story->ends_in_failure ? WATCH_PASSES : WATCH_FAILURES;
+    story->watch = story->is_near_end               ? WATCH_CASES
+                   : story->account.ends_in_failure ? WATCH_PASSES
+                                                    : WATCH_FAILURES;
     each_in (const Entry, entry, story->entries)
         if (entry->standing == STANDING_OPEN)
             story->watch =
                 MAX(story->watch,
                     entry->excused_by == VERDICT_CASE_PASSED ? WATCH_CASES : WATCH_PASSES);
+}
+
+void log_story_near_end(LogStory *story)
+{
+    story->is_near_end = true;
+    choose_watch(story);
 }
 
 static void expect(LogStory *story, const RuleMatch *found, int64_t number)
@@ -90,11 +109,40 @@ static void expect(LogStory *story, const RuleMatch *found, int64_t number)
             entry->standing = STANDING_EXPECTED;
 }
 
+/* A log that goes on to more cases after a pass, or far beyond one step's, may have been cut off.
+ */
+static void take_account(LogStory *story, Meaning means, int64_t number)
+{
+    Account *account = &story->account;
+    if (means != VERDICT_CASE_PASSED)
+        account->ends_in_failure = means >= VERDICT_STEP_FAILED;
+    account->case_failed |= means == VERDICT_FAILED;
+    if (means == VERDICT_STEP_FAILED || means == VERDICT_RUN_PASSED)
+        account->step_failed = means == VERDICT_STEP_FAILED;
+    if (!story->is_near_end)
+        return;
+    account->has_tested |= means <= VERDICT_SUITE_PASSED && number > account->no_tests_until;
+    if (means == VERDICT_STEP_PASSED)
+        account->passed_until = MAX(account->passed_until, number + ENDING);
+    else
+        account->passed_until = means == VERDICT_CASE_PASSED ? 0 : INT64_MAX;
+}
+
+static LogEnding ending_of(const Account *account, int64_t line_count)
+{
+    if (account->ends_in_failure)
+        return ENDING_FAILED;
+    if (account->no_tests_until && !account->has_tested)
+        return ENDING_NO_TESTS;
+    if (!account->passed_until || line_count > account->passed_until)
+        return ENDING_OPEN;
+    return account->case_failed || account->step_failed ? ENDING_MIXED : ENDING_PASSED;
+}
+
 static void judge(LogStory *story, Meaning means, int64_t number)
 {
     bool is_failure = means >= VERDICT_STEP_FAILED;
-    if (means != VERDICT_CASE_PASSED)
-        story->ends_in_failure = is_failure;
+    take_account(story, means, number);
     each_in (Entry, entry, story->entries) {
         if (entry->standing != STANDING_OPEN)
             continue;
@@ -109,15 +157,17 @@ static void judge(LogStory *story, Meaning means, int64_t number)
     }
 }
 
-static bool read_verdict(LogStory *story, const LogLine *line, bool expectations)
+static bool read_verdict(LogStory *story, const LogLine *line, bool remarks)
 {
     each_in (Verdict, verdict, story->formats->verdicts) {
         RuleMatch found;
-        if ((verdict->means == VERDICT_EXPECTED) != expectations ||
-            !(line->owners & verdict->bit) || !rules_match(verdict->rules, line->text, &found))
+        if (!(line->owners & verdict->bit) || (verdict->means >= VERDICT_EXPECTED) != remarks ||
+            !rules_match(verdict->rules, line->text, &found))
             continue;
-        if (expectations)
+        if (verdict->means == VERDICT_EXPECTED)
             expect(story, &found, line->number);
+        else if (verdict->means == VERDICT_NO_TESTS)
+            story->account.no_tests_until = line->number + NO_TESTS_REACH;
         else
             judge(story, verdict->means, line->number);
         return true;
@@ -132,16 +182,22 @@ static void leave_current(LogStory *story)
     story->current = NULL;
 }
 
-/* Drops the oldest report that is unlikely to count. False if they all are likely to. */
+/* Drops the report that is least likely to be the cause: one that was excused, else the oldest hint
+ * that no failure followed, else the newest hint. False if there is none. */
 static bool make_room(LogStory *story)
 {
     if (story->entries->len < MOST_REPORTS)
         return true;
-    each_in (Entry, entry, story->entries)
-        if (entry->standing >= STANDING_EXCUSED ||
-            (entry->is_hint && entry != story->entries->pdata[0]))
+    Entry *idle = NULL, *newest = NULL;
+    each_in (Entry, entry, story->entries) {
+        if (entry->standing >= STANDING_EXCUSED)
             return g_ptr_array_remove(story->entries, entry);
-    return false;
+        if (!entry->is_hint || entry == story->entries->pdata[0])
+            continue;
+        newest = entry;
+        idle = idle || entry->is_followed ? idle : entry;
+    }
+    return g_ptr_array_remove(story->entries, idle ?: newest);
 }
 
 static bool join_current(LogStory *story, const Format *format, const LogLine *line,
@@ -187,17 +243,20 @@ static void open_report(LogStory *story, const Format *format, const LogLine *li
 
 static bool read_start(LogStory *story, const LogLine *line)
 {
+    if (!(line->owners & story->formats->format_bits) && !story->formats->every_line)
+        return false;
     /* A line that only may be a failure does not break into the report of one that is. */
     bool is_busy = is_reading(story, line->number) && !story->current->is_hint &&
                    story->current->standing == STANDING_OPEN &&
                    log_report_is_whole(story->current->report);
     each_in (Format, format, story->formats->formats) {
+        if (format->bit && !(line->owners & format->bit))
+            continue;
         RuleMatch found;
         bool is_doubtful = format->role == ROLE_HINT ||
                            (format->role == ROLE_FAILURE && format->needs_stack && is_busy &&
                             line->number - log_report_last_line(story->current->report) <= ENDING);
-        if ((is_busy && is_doubtful) || (format->bit && !(line->owners & format->bit)) ||
-            !rules_match(format->start, line->text, &found))
+        if ((is_busy && is_doubtful) || !rules_match(format->start, line->text, &found))
             continue;
         open_report(story, format, line, &found);
         return true;
@@ -208,7 +267,8 @@ static bool read_start(LogStory *story, const LogLine *line)
 void log_story_read(LogStory *story, const LogLine *line)
 {
     bool reading = is_reading(story, line->number);
-    if (reading && log_report_read(story->current->report, line->text, line->number))
+    bool is_plain = !(line->owners & story->formats->telling_bits) && !story->formats->every_line;
+    if (reading && log_report_read(story->current->report, line->text, line->number, is_plain))
         return;
     if (line->owners || story->formats->every_line) {
         read_verdict(story, line, true);
@@ -265,7 +325,7 @@ static int weight(const LogStory *story, const Entry *entry, int64_t line_count)
     if (entry->standing == STANDING_EXPECTED)
         return 0;
     if (entry->standing == STANDING_EXCUSED)
-        return story->ends_in_failure && !entry->is_hint ? 1 : 0;
+        return story->account.ends_in_failure && !entry->is_hint ? 1 : 0;
     if (!entry->is_hint)
         return 3;
     bool is_last = line_count - log_report_last_line(entry->report) <= ENDING;
@@ -281,7 +341,7 @@ void log_story_finish(LogStory *story, int64_t line_count, Evidence *evidence)
     each_in (Entry, entry, story->entries)
         if (weight(story, entry, line_count) == most)
             add_finding(evidence, log_report_finish(entry->report));
-    evidence->harness_failed = story->ends_in_failure;
+    evidence->ending = ending_of(&story->account, line_count);
     g_ptr_array_unref(story->entries);
     g_free(story);
 }

@@ -13,5 +13,8 @@ bool log_story_wants_line(const LogStory *story, int64_t number);
 
 void log_story_read(LogStory *story, const LogLine *line);
 
-/* Adds the failures to EVIDENCE, and frees STORY. */
+/* From here on, every verdict is watched for. */
+void log_story_near_end(LogStory *story);
+
+/* Adds the failures and the ending to EVIDENCE, and frees STORY. */
 void log_story_finish(LogStory *story, int64_t line_count, Evidence *evidence);

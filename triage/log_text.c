@@ -50,10 +50,17 @@ size_t log_text_clean(char *to, const char *from, size_t size, EscapeState *stat
     return out - to;
 }
 
+size_t log_text_mark(const char *line)
+{
+    if (!strncmp(line, "\xef\xbb\xbf", 3))
+        return 3;
+    return !strncmp(line, "\xff\xfe", 2) || !strncmp(line, "\xfe\xff", 2) ? 2 : 0;
+}
+
 char *log_text_unwrap(const char *line)
 {
     static const char *const keys[] = {"log", "Output", "MESSAGE", "message", "msg", "text"};
-    if (!g_str_has_prefix(line, "{\""))
+    if (line[0] != '{' || line[1] != '"')
         return NULL;
     g_autoptr(json_t) record = json_parse(line, strlen(line), NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
@@ -73,7 +80,7 @@ typedef struct {
     bool is_word, is_space, has_digit;
 } Token;
 
-static Token token_at(const char *text)
+static inline Token token_at(const char *text)
 {
     Token token = {text, text, g_ascii_isalnum(*text), g_ascii_isspace(*text), false};
     if (token.is_word) {
@@ -123,15 +130,29 @@ const char *log_text_skip_prefix(const char *line, const char *sample)
     return sure + strspn(sure, " \t");
 }
 
+static guint add_token(guint hash, Token token)
+{
+    if (token.has_digit || token.is_space)
+        return hash * 31 + token.is_space + 1;
+    for (const char *at = token.start; at < token.end; at++)
+        hash = hash * 31 + *at;
+    return hash;
+}
+
 guint log_text_shape(const char *line)
 {
     guint shape = 0;
     for (int words = 0; *line && words < 2;) {
         Token token = token_at(line);
-        for (const char *at = token.start; !token.has_digit && at < token.end; at++)
-            shape = shape * 31 + *at;
+        shape = add_token(shape, token);
         words += token.is_word && !token.has_digit;
         line = token.end;
     }
     return shape;
+}
+
+guint log_text_opening(const char *line)
+{
+    Token first = token_at(line);
+    return add_token(add_token(0, first), token_at(first.end));
 }

@@ -15,6 +15,9 @@ typedef enum {
  * new size. */
 size_t log_text_clean(char *to, const char *from, size_t size, EscapeState *state);
 
+/* The length of the byte order mark at LINE, or 0. Logs that were joined have one each. */
+size_t log_text_mark(const char *line);
+
 /* The program's own line, if LINE is a JSON record around one; otherwise NULL. */
 char *log_text_unwrap(const char *line);
 
@@ -24,3 +27,6 @@ const char *log_text_skip_prefix(const char *line, const char *sample);
 
 /* Equal for lines that start with the same two words, numbers aside. */
 guint log_text_shape(const char *line);
+
+/* Equal for lines that start with the same two words, spaces or signs, numbers aside. */
+guint log_text_opening(const char *line);

@@ -41,6 +41,10 @@ static void print_summary(const json_t *summary)
                text_plural(runs), units_count(json_get_int(summary, "passed")).text,
                units_count(json_get_int(summary, "failed")).text,
                units_count(json_get_int(summary, "skipped")).text);
+    if (json_get_int(summary, "undecided"))
+        print_line("Of the skipped, %s did not end in a clear verdict. If you know how they ended, "
+                   "import them with --passed or --failed.",
+                   units_count(json_get_int(summary, "undecided")).text);
     if (repeats)
         print_line("Left out %s that had been imported before.", units_count(repeats).text);
     size_t i;
@@ -82,7 +86,7 @@ static ExitStatus run_import(Cli *cli, GError **error)
     g_auto(CliExaminer) reader = {0};
     g_autofree char *arch = NULL, *config = NULL, *flavour = NULL, *test = NULL;
     g_autofree char *revision = NULL, *time = NULL, *worker = NULL;
-    gboolean failed = FALSE;
+    gboolean passed = FALSE, failed = FALSE;
     const GOptionEntry options[] = {
         {"arch", 0, 0, G_OPTION_ARG_FILENAME, &arch, "What they ran on", "ARCH"},
         {"config", 0, 0, G_OPTION_ARG_FILENAME, &config, "Their config (default normal)", "CONFIG"},
@@ -93,12 +97,15 @@ static ExitStatus run_import(Cli *cli, GError **error)
         {"time", 0, 0, G_OPTION_ARG_FILENAME, &time, "When they ran (default: each file's time)",
          "DATE"},
         {"worker", 0, 0, G_OPTION_ARG_FILENAME, &worker, "The machine (default imported)", "NAME"},
+        {"passed", 0, 0, G_OPTION_ARG_NONE, &passed, "A log that shows no failure is of a pass",
+         NULL},
         {"failed", 0, 0, G_OPTION_ARG_NONE, &failed, "Every log is of a run that failed", NULL},
         EXAMINER_OPTIONS(reader),
         {0},
     };
     ImportSpec spec = {.arch = ARCH_COUNT};
     if (!cli_parse(cli, options, 1, CLI_ANY, error) ||
+        (passed && failed && !error_usage(error, "give --passed or --failed, not both")) ||
         (arch && !arch_parse(arch, &spec.arch, error)) ||
         (time && !rates_parse_moment(time, &spec.time, error)) ||
         !cli_examiner_start(&reader, cli, error))
@@ -108,7 +115,7 @@ static ExitStatus run_import(Cli *cli, GError **error)
     spec.flavour = flavour ?: "default";
     spec.test = test;
     spec.worker = worker ?: "imported";
-    spec.failed = failed;
+    spec.claim = failed ? IMPORT_FAILED : passed ? IMPORT_PASSED : IMPORT_AS_LOGGED;
     return import_all(cli, &reader, &spec, revision, error);
 }
 

@@ -2,13 +2,15 @@
 
 #include "controller/store/runs.h"
 
+/* A run that was made elsewhere. Its report's only artifact, if any, is its log. */
 typedef struct {
-    const char *test;
+    Hash key;
     const char *config;
     const char *flavour;
-} ImportedCell;
+    RunRecord record; /* All but its cell. */
+    bool is_new;      /* Set by store_import(). */
+} ImportedRun;
 
-/* Records a run that was made elsewhere, with its files, unless KEY has been imported before. Sets
- * IS_NEW and RECORD's cell, and appends to CLUSTERS as store_record() does. */
-bool store_import(Store *store, const Hash *key, const ImportedCell *cell, RunRecord *record,
-                  GArray *clusters, bool *is_new, GError **error);
+/* Records those of RUNS whose keys have not been imported before, with their logs: all of them, or
+ * none. Appends to CLUSTERS as store_record() does. */
+bool store_import(Store *store, const GPtrArray *runs, GArray *clusters, GError **error);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "controller/store/clusters.h"
 #include "controller/store/edits.h"
+#include "triage/log_text.h"
 #include "workers/report.h"
 
 enum {
@@ -33,6 +34,7 @@ static bool evidence_matches(const Pattern *pattern, const Evidence *evidence, c
 typedef struct {
     const Pattern *pattern;
     GString *window;
+    EscapeState escape;
     bool found;
 } LogSearch;
 
@@ -42,7 +44,9 @@ static bool search_piece(const void *piece, size_t size, void *data, G_GNUC_UNUS
     if (search->found)
         return true;
     g_string_erase(search->window, 0, MAX((gssize)search->window->len - LOG_OVERLAP, 0));
-    g_string_append_len(search->window, piece, (gssize)size);
+    size_t kept = search->window->len;
+    char *room = g_string_set_size(search->window, kept + size)->str + kept;
+    g_string_truncate(search->window, kept + log_text_clean(room, piece, size, &search->escape));
     search->found = pattern_find(search->pattern, search->window->str, search->window->len, NULL);
     return true;
 }
@@ -51,7 +55,7 @@ static bool search_piece(const void *piece, size_t size, void *data, G_GNUC_UNUS
 static bool log_matches(Store *store, const Pattern *pattern, const Hash *log)
 {
     g_autoptr(GString) window = g_string_new(NULL);
-    LogSearch search = {pattern, window, false};
+    LogSearch search = {.pattern = pattern, .window = window};
     blobs_stream(store_blobs(store), log, search_piece, &search, NULL);
     return search.found;
 }

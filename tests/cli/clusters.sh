@@ -52,6 +52,37 @@ END
     contains out broken.xml
 }
 
+test_import_takes_only_a_finished_run_for_a_pass() {
+    mkdir open passed
+    : >open/empty.log
+    echo 'starting the heap' >open/silent.log
+    printf 'PASS: a\nPASS: b\nPA' >open/cut.log
+    printf 'Ran 4 tests\n\nOK\nPASS: next\n' >open/second-suite.log
+    { echo 'checkout: exit code 0' && seq 50; } >open/after-a-step.log
+    printf 'FAIL: gc\nupload: exit code 0\n' >open/mixed.log
+    printf 'Ran 0 tests in 0.0s\n\nOK\nexit code 0\n' >no-tests.log
+    { seq 100000 && echo '[  PASSED  ] 2 tests.' && seq 50; } >passed/long.log
+    printf 'test result: ok. 3 passed;\n\ntest result: ok. 0 passed;\n' >passed/cargo.log
+    printf '# PASS:  3\n# FAIL:  0\n# ERROR: 0\n' >passed/automake.log
+    printf '\0\0\0\1Bud1' >passed/.DS_Store
+    expect 0 farm import --arch x64 --json open passed no-tests.log
+    holds '[.passed, .failed, .skipped, .undecided] == [3, 0, 7, 6]'
+    expect 0 farm import --arch x64 --json --passed open no-tests.log "$logs/c-region-top/1.log"
+    holds '[.passed, .failed, .repeats] == [6, 1, 1]'
+    expect 0 farm import --arch arm open
+    contains out --passed
+    expect 2 farm import --arch x64 --passed --failed open
+}
+
+test_import_keeps_every_log_of_several_batches() {
+    mkdir many
+    for n in {1..300}; do printf 'run %s\nFAIL: t\n' "$n" >"many/$n.log"; done
+    expect 0 farm import --arch x64 --test t --json many
+    holds '.failed == 300 and .clusters[0].count == 300'
+    equal "$(sql 'SELECT count(DISTINCT hash) FROM artifacts')" 300
+    expect 0 farm check
+}
+
 test_merge_and_split_undo_with_later_failures() {
     bring c-dfree-symtab/1 c-dfree-codecache/1 c-region-top/1
     expect 0 farm show 1 --json
@@ -100,7 +131,7 @@ test_fields_are_set_and_undone() {
 
 test_known_rules_mark_old_and_new_failures() {
     bring c-region-top/1 go-nil-scope/1
-    printf 'Connection reset\nFAIL: t\n' >net.log
+    printf 'Connection \e[1mreset\r\nFAIL: t\r\n' | iconv -t utf-16 >net.log
     printf 'wrong sum\nFAIL: t\n' >sum.log
     expect 0 farm import --arch x64 --test t net.log sum.log
     expect 0 farm known --pattern 'region_\w+' --try --json

@@ -84,4 +84,20 @@ test_cores_and_logs_of_one_bug_join() {
     holds 'map(.cluster) == ["1", "1"]'
 }
 
+test_tail_calls_neither_split_nor_join_bugs() {
+    aarch64-linux-gnu-g++ -O0 -g "$programs/tail_calls.cpp" -o aarch64
+    arm-linux-gnueabihf-g++ -O2 -g "$programs/tail_calls.cpp" -o arm32
+    x86_64-linux-gnu-g++ -O2 -gdwarf-4 "$programs/tail_calls.cpp" -o x86-64
+    {
+        echo 'matrix.archs = ["aarch64", "arm32", "x86-64"]'
+        for bug in pure chain left right; do
+            printf '[[test]]\nname = "%s"\ncommand = ["./{arch}", "%s"]\n' "$bug" "$bug"
+        done
+    } >farm.toml
+    expect 1 farm run --runs 12 --no-chaos
+    expect 0 farm clusters --json
+    holds 'length == 4 and all(.count == 3 and (.archs | length) == 3)'
+    holds 'any(.title == "pure virtual method called in Task::finish")'
+}
+
 run_cases

@@ -71,6 +71,7 @@ static const struct {
     {"{\"log\":\"vm: gc.c:12: sweep: Assertion `live > 0' failed.\\n\",\"stream\":\"stderr\"}\n",
      "assert in sweep: live > 0"},
     {"10%\r50%\r\033[1m" ASSERT_LINE, "assert in sweep: live > 0"},
+    {"\xef\xbb\xbf{\"log\":\"gc.c:12: Assertion `ok' failed.\\n\"}\n", "assert in gc.c: ok"},
     {"./run.sh: line 4: 812 Segmentation fault      (core dumped) ./vm\n", "SIGSEGV in vm"},
 
     /* What follows a report decides whether it counts. */
@@ -118,7 +119,7 @@ static void shapes_get_their_titles(const void *formats)
         g_autofree char *plain = title_of(formats, shapes[i].log, strlen(shapes[i].log), 1);
         g_autofree char *wrapped = title_of(formats, prefixed->str, prefixed->len, 7);
         g_assert_cmpstr(plain, ==, shapes[i].title);
-        if (*shapes[i].log != '{')
+        if (!strstr(shapes[i].log, "{\"log"))
             g_assert_cmpstr(wrapped, ==, shapes[i].title);
     }
 }
@@ -143,6 +144,29 @@ static void a_failure_is_found_at_any_offset(const void *formats)
             g_assert_cmpint(cause->log_line, ==, line);
         }
     }
+}
+
+static void repeat(GString *log, const char *text, int count)
+{
+    while (count--)
+        g_string_append(log, text);
+}
+
+static void a_flood_of_stacks_hides_no_cause(const void *formats)
+{
+    g_autoptr(GString) log = g_string_new("Thread 1 received signal SIGSEGV, Fault.\n");
+    repeat(log, "Thread 7 (LWP 7):\n#0  idle () at a.c:1\n#1  work () at a.c:2\n", 5000);
+    g_string_append(log, "Thread 1 (LWP 1):\n#0  list_get () at a.c:3\n#1  bind () at a.c:4\n");
+    g_autofree char *threads = title_of(formats, log->str, log->len, 4096);
+    g_assert_cmpstr(threads, ==, "SIGSEGV in list_get < bind");
+
+    static const char noise[] = "java.io.IOException: reset\n\tat a.Net.fetch(Net.java:3)\n";
+    g_string_assign(log, noise);
+    repeat(log, "chatter\n", 200);
+    g_string_append(log, "a.SlotError: bad\n\tat a.Linker.bind(Linker.java:9)\nFAIL: link\n");
+    repeat(log, noise, 100);
+    g_autofree char *hints = title_of(formats, log->str, log->len, 4096);
+    g_assert_cmpstr(hints, ==, "a.SlotError in a.Linker.bind: bad");
 }
 
 static void damage(GString *log, const GString *other, Random *random)
@@ -221,6 +245,7 @@ int main(int argc, char **argv)
     g_test_add_data_func("/log_scan/compiles", formats, every_pattern_compiles);
     g_test_add_data_func("/log_scan/shapes", formats, shapes_get_their_titles);
     g_test_add_data_func("/log_scan/offsets", formats, a_failure_is_found_at_any_offset);
+    g_test_add_data_func("/log_scan/flood", formats, a_flood_of_stacks_hides_no_cause);
     g_test_add_data_func("/log_scan/fuzz", formats, damaged_logs_give_sound_signatures);
     return g_test_run();
 }

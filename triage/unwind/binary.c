@@ -161,7 +161,8 @@ static bool add_symbols(GArray *symbols, const Binary *file, const char *table)
         uint64_t start =
             entry.st_value - (file->header.e_machine == EM_ARM ? entry.st_value & 1 : 0);
         uint64_t end = entry.st_size ? start + entry.st_size : home.sh_addr + home.sh_size;
-        Symbol symbol = {start, end, name, entry.st_size > 0, rank_name(&entry, name)};
+        Symbol symbol = {
+            start, end, name, entry.st_size > 0, type == STT_GNU_IFUNC, rank_name(&entry, name)};
         g_array_append_val(symbols, symbol);
     }
     return data != NULL;

@@ -11,7 +11,8 @@ typedef struct {
     uint64_t end;
     const char *name; /* Mangled. */
     bool sized;
-    int rank; /* Among aliases, the higher is the better name. */
+    bool is_resolver; /* Only chooses, at load time, the code that its name stands for. */
+    int rank;         /* Among aliases, the higher is the better name. */
 } Symbol;
 
 /* What is read only when it is first needed has a function, and no member that others may use. */
@@ -33,6 +34,7 @@ typedef struct Binary {
         Dwarf *dwarf;
         Dwarf_CFI *eh_frame;
         GArray *symbols;
+        struct Names *names;
     } lazy;
 } Binary;
 

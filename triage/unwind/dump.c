@@ -9,10 +9,10 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "triage/core.h"
+#include "triage/inputs.h"
 
 enum {
     PIECE = 1 << 20,
-    MOST_UNPACKED_GIB = 256,
     MOST_THREADS = 32768,
     /* Places in NT_PRSTATUS and, counted from its end, in NT_PRPSINFO. */
     STATUS_SIGNAL = 12,
@@ -37,7 +37,7 @@ static Fd unpack(const char *path, GError **error)
     off_t size = 0;
     ssize_t got = 0;
     /* What comes before any damage is read as a core that was cut off. */
-    while (written && size >> 30 < MOST_UNPACKED_GIB &&
+    while (written && size >> 30 < INPUT_MOST_GIB &&
            (got = archive_reader_read(reader, piece, PIECE, NULL)) > 0) {
         written = files_write_sparse(fd, piece, (size_t)got);
         size += got;

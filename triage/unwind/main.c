@@ -87,9 +87,9 @@ static bool wants_offsets(const json_t *request)
     return json_get_int(request, "unit") == SYMBOLS_FILE_OFFSETS;
 }
 
-static json_t *describe_place(Binary *binary, Names *names, uint64_t address)
+static json_t *describe_place(Binary *binary, uint64_t address)
 {
-    g_autoptr(GPtrArray) frames = names_at(names, address);
+    g_autoptr(GPtrArray) frames = names_at(binary, address);
     const Symbol *symbol = binary_symbol_at(binary, address);
     json_t *list = json_array();
     each_in (Frame, frame, frames)
@@ -104,14 +104,13 @@ static json_t *answer_describe(const json_t *request, GError **error)
     Binary *binary = open_module(request, error);
     if (!binary)
         return NULL;
-    Names *names = names_new(binary);
     const json_t *places = json_object_get(request, "places");
     json_t *answer = json_array();
     for (size_t i = 0; i < json_array_size(places); i++) {
         uint64_t address = json_to_u64(json_array_get(places, i));
         if (wants_offsets(request) && !binary_address_of(binary, address, &address))
             address = UINT64_MAX;
-        json_array_append_new(answer, describe_place(binary, names, address));
+        json_array_append_new(answer, describe_place(binary, address));
     }
     return answer;
 }
@@ -163,7 +162,6 @@ int main(void)
     json_t *reply =
         answer ? json_pack("{so}", "answer", answer)
                : json_pack("{so si}", "error", json_text(error->message), "code", error->code);
-    /* It answers once, so what it has opened is left for the kernel to free. */
     bool sent = json_dumpf(reply, stdout, JSON_COMPACT) == 0 && fflush(stdout) == 0;
     _Exit(sent ? EXIT_SUCCESS : EXIT_FAILURE);
 }

@@ -18,18 +18,16 @@ typedef struct {
     Dwarf_Die die;
 } Extent;
 
-struct Names {
-    Binary *binary;
+typedef struct Names {
     GArray *units;         /* Extent; only made if .debug_aranges does not do. */
     GHashTable *functions; /* From a unit's Dwarf_CU to an array of Extent. */
-};
+} Names;
 
-Names *names_new(Binary *binary)
+static Names *names_of(Binary *binary)
 {
-    Names *names = g_new0(Names, 1);
-    names->binary = binary;
-    names->functions = g_hash_table_new(NULL, NULL);
-    return names;
+    if (!binary->lazy.names)
+        binary->lazy.names = g_memdup2(&(Names){NULL, g_hash_table_new(NULL, NULL)}, sizeof(Names));
+    return binary->lazy.names;
 }
 
 static bool is_mangled(const char *name)
@@ -125,9 +123,10 @@ static bool find_extent(const GArray *extents, uint64_t address, Dwarf_Die *die)
     return false;
 }
 
-static bool find_unit(Names *names, uint64_t address, Dwarf_Die *unit)
+static bool find_unit(Binary *binary, uint64_t address, Dwarf_Die *unit)
 {
-    Dwarf *dwarf = debugfile_dwarf(names->binary);
+    Names *names = names_of(binary);
+    Dwarf *dwarf = debugfile_dwarf(binary);
     if (!dwarf)
         return false;
     if (dwarf_addrdie(dwarf, address, unit))
@@ -150,6 +149,13 @@ static bool find_function(Names *names, Dwarf_Die *unit, uint64_t address, Dwarf
         g_hash_table_insert(names->functions, unit->cu, extents);
     }
     return find_extent(extents, address, function);
+}
+
+bool names_function_at(Binary *binary, uint64_t address, Dwarf_Die *function)
+{
+    Dwarf_Die unit;
+    return find_unit(binary, address, &unit) &&
+           find_function(names_of(binary), &unit, address, function);
 }
 
 /* Moves SCOPE to the block or inlined call in it that holds ADDRESS. */
@@ -179,6 +185,11 @@ static const char *mangled_name(Dwarf_Die *die)
     const char *name = text_attribute(die, DW_AT_linkage_name);
     name = name ? name : text_attribute(die, DW_AT_MIPS_linkage_name);
     return is_mangled(name) ? name : NULL;
+}
+
+const char *names_symbol_of(Dwarf_Die *die)
+{
+    return text_attribute(die, DW_AT_linkage_name) ?: text_attribute(die, DW_AT_name);
 }
 
 static Dwarf_Die declaration_of(Dwarf_Die *die)
@@ -271,17 +282,17 @@ static void add_inlined(GPtrArray *frames, Dwarf_Die scope, uint64_t address)
     }
 }
 
-GPtrArray *names_at(Names *names, uint64_t address)
+GPtrArray *names_at(Binary *binary, uint64_t address)
 {
     GPtrArray *frames = list_new(frame_free);
     Frame *real = frame_new();
-    const Symbol *symbol = binary_symbol_at(names->binary, address);
+    const Symbol *symbol = binary_symbol_at(binary, address);
     Dwarf_Die unit;
     Dwarf_Die function;
-    bool has_unit = find_unit(names, address, &unit);
+    bool has_unit = find_unit(binary, address, &unit);
 
     g_ptr_array_add(frames, real);
-    if (has_unit && find_function(names, &unit, address, &function)) {
+    if (has_unit && find_function(names_of(binary), &unit, address, &function)) {
         /* A C++ function that is private to its file has its full name only in its symbol. */
         if (mangled_name(&function) || !symbol || !is_mangled(symbol->name))
             real->function = names_of_function(&function);

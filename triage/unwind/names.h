@@ -3,13 +3,15 @@
 
 #include "triage/unwind/binary.h"
 
-typedef struct Names Names;
-
-Names *names_new(Binary *binary);
-
 /* The Frames at ADDRESS, innermost first: inlined functions, then the real one. Never empty. Only
  * their function, file, line and inlined are set. */
-GPtrArray *names_at(Names *names, uint64_t address);
+GPtrArray *names_at(Binary *binary, uint64_t address);
+
+/* The DIE of the real function at ADDRESS. */
+bool names_function_at(Binary *binary, uint64_t address, Dwarf_Die *function);
+
+/* What the linker calls a function's DIE. May be NULL. */
+const char *names_symbol_of(Dwarf_Die *die);
 
 /* NAME demangled, if it is mangled, and less any symbol version. */
 char *names_demangle(const char *name, bool parameters);

@@ -1,36 +1,30 @@
 #include "triage/unwind/stacks.h"
 
+#include <inttypes.h>
 #include <signal.h>
 
 #include "base/list.h"
 #include "triage/unwind/names.h"
 #include "triage/unwind/perfmap.h"
+#include "triage/unwind/tails.h"
 #include "triage/unwind/walk.h"
 
 typedef struct {
     const Space *space;
-    GHashTable *names; /* From a Module that has been met to its Names, or NULL. */
+    GHashTable *met;   /* Modules. */
     GHashTable *known; /* From an address to its Frames, since threads and recursion repeat them. */
+    GHashTable *tails; /* Likewise, from a pair of addresses to the TailCalls between them. */
     PerfMap *perf_map;
     json_t *missing;
 } Namer;
 
-static Names *names_of(Namer *namer, Module *module)
-{
-    if (!g_hash_table_contains(namer->names, module)) {
-        g_hash_table_insert(namer->names, module,
-                            module->binary ? names_new(module->binary) : NULL);
-        if (!module->is_vdso && !(module->binary && module->binary->host))
-            json_array_append_new(namer->missing, json_text(module->guest));
-    }
-    return g_hash_table_lookup(namer->names, module);
-}
-
 static GPtrArray *describe(Namer *namer, const RawFrame *raw, Module *module)
 {
-    Names *names = module ? names_of(namer, module) : NULL;
-    if (names)
-        return names_at(names, raw->address - module->bias);
+    if (module && g_hash_table_add(namer->met, module) && !module->is_vdso &&
+        !(module->binary && module->binary->host))
+        json_array_append_new(namer->missing, json_text(module->guest));
+    if (module && module->binary)
+        return names_at(module->binary, raw->address - module->bias);
 
     GPtrArray *frames = list_new(frame_free);
     Frame *frame = frame_new();
@@ -64,6 +58,35 @@ static void add_frames(Namer *namer, const RawFrame *raw, Thread *thread)
     }
 }
 
+static void add_tail_call(Namer *namer, const TailCall *call, Thread *thread)
+{
+    GPtrArray *frames = thread->frames;
+    guint first = frames->len;
+    add_frames(namer, &(RawFrame){.pc = call->address + 1, .address = call->address}, thread);
+    Frame *real = frames->pdata[frames->len - 1];
+    real->tail_call = true;
+    if (!call->is_exact) {
+        real->line = 0;
+        g_ptr_array_remove_range(frames, first, frames->len - 1 - first);
+    }
+}
+
+static void add_tail_calls(Namer *namer, const RawFrame *callee, const RawFrame *caller,
+                           Thread *thread)
+{
+    bool made_call = caller->address != caller->pc;
+    if (!made_call || callee->signal)
+        return;
+    g_autofree char *key = g_strdup_printf("%" PRIx64 " %" PRIx64, caller->pc, callee->address);
+    GArray *calls = g_hash_table_lookup(namer->tails, key);
+    if (!calls) {
+        calls = tails_between(namer->space, caller->pc, callee->address);
+        g_hash_table_insert(namer->tails, g_steal_pointer(&key), calls);
+    }
+    for (guint i = calls->len; i-- > 0;)
+        add_tail_call(namer, &g_array_index(calls, TailCall, i), thread);
+}
+
 /* glibc keeps what it printed before abort(): a failed assert, or what malloc found wrong. */
 static char *read_abort_message(const Space *space)
 {
@@ -83,9 +106,10 @@ static char *read_abort_message(const Space *space)
 void stacks_read(const Space *space, Evidence *evidence, json_t *missing)
 {
     const Dump *dump = space->dump;
-    g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) met = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
-    Namer namer = {space, names, known, NULL, missing};
+    g_autoptr(GHashTable) tails = g_hash_table_new(g_str_hash, g_str_equal);
+    Namer namer = {space, met, known, tails, NULL, missing};
 
     evidence->core_cut_off = dump->cut_off;
     evidence->signal = g_array_index(dump->threads, DumpThread, dump->failing).signal;
@@ -97,8 +121,12 @@ void stacks_read(const Space *space, Evidence *evidence, json_t *missing)
         Thread *thread = thread_new();
         thread->id = dumped->id;
         thread->signalled = i == dump->failing && dumped->signal;
-        for (guint j = 0; j < frames->len; j++)
-            add_frames(&namer, &g_array_index(frames, RawFrame, j), thread);
+        for (guint j = 0; j < frames->len; j++) {
+            const RawFrame *raw = &g_array_index(frames, RawFrame, j);
+            if (j > 0)
+                add_tail_calls(&namer, raw - 1, raw, thread);
+            add_frames(&namer, raw, thread);
+        }
         g_ptr_array_insert(evidence->threads, i == dump->failing ? 0 : -1, thread);
     }
 }
