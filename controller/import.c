@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "base/encoding.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/list.h"
@@ -48,7 +47,7 @@ static bool holds_results(const Import *import, const char *name, const Input *i
 {
     size_t size = 0;
     const char *head = input_head(input, &size);
-    g_autoptr(GString) text = encoding_drop_mark(head, size);
+    g_autoptr(GString) text = results_text(head, size);
     const char *ending = strrchr(name, '.') ?: "";
     return !g_ascii_strcasecmp(ending, ".tap") || !g_ascii_strcasecmp(ending, ".xml") ||
            pattern_find(import->results_start, text->str, text->len, NULL);

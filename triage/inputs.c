@@ -8,6 +8,7 @@
 #include "base/archive.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/units.h"
 #include "triage/core.h"
 
 enum {
@@ -15,6 +16,7 @@ enum {
     PIECE_SIZE = 64 * 1024,
     DEEPEST_ARCHIVE = 4,
     DEEPEST_FOLDER = 256,
+    MOST_FILES = 1000000,
 };
 
 struct Input {
@@ -24,7 +26,8 @@ struct Input {
     ArchiveReader *archive; /* Read in place of `fd`, if set. */
     Cancel *cancel;
     Micros time;
-    Fd spool; /* A copy of what came from a pipe or an archive. */
+    int64_t size; /* Of a regular file; otherwise, what has been read so far. */
+    Fd spool;     /* A copy of what came from a pipe or an archive. */
     char spool_path[48];
     size_t head_size;
     char head[HEAD_SIZE];
@@ -34,17 +37,20 @@ typedef struct {
     InputVisitor visit;
     void *data;
     Cancel *cancel;
+    int files;
 } Walk;
 
 static ssize_t read_some(Input *input, char *buffer, size_t size, GError **error)
 {
     if (cancel_is_set(input->cancel))
         return error_cancelled(error) - 1;
-    if (input->archive)
-        return archive_reader_read(input->archive, buffer, size, error);
-    ssize_t got = TEMP_FAILURE_RETRY(read(input->fd, buffer, size));
-    if (got < 0)
+    if (input->head_size == HEAD_SIZE && input->size > INPUT_MOST_GIB * GIB)
+        return error_fail(error, "%s is larger than %d GiB", input->name, INPUT_MOST_GIB) - 1;
+    ssize_t got = input->archive ? archive_reader_read(input->archive, buffer, size, error)
+                                 : TEMP_FAILURE_RETRY(read(input->fd, buffer, size));
+    if (got < 0 && !input->archive)
         error_format_errno(error, "cannot read %s", input->name);
+    input->size += input->path ? 0 : got;
     return got;
 }
 
@@ -124,8 +130,7 @@ static bool spool(Input *input, int fd, GError **error)
     ssize_t got = (ssize_t)input->head_size;
     off_t size = 0;
     for (const char *from = input->head; got > 0; from = piece) {
-        if ((size += got) >> 30 >= INPUT_MOST_GIB)
-            return error_fail(error, "%s unpacks to over %d GiB", input->name, INPUT_MOST_GIB);
+        size += got;
         if (!files_write_sparse(fd, from, got))
             break;
         got = input->head_size == HEAD_SIZE ? read_some(input, piece, PIECE_SIZE, error) : 0;
@@ -149,20 +154,21 @@ const char *input_file(Input *input, GError **error)
     return input->path = input->spool_path;
 }
 
-static bool report(const Walk *walk, const char *name, const GError *problem, GError **error)
+static bool report(Walk *walk, const char *name, const GError *problem, GError **error)
 {
     if (error_is(problem, ERROR_CANCELLED))
         return error_cancelled(error);
     return walk->visit(name, NULL, problem, walk->data, error);
 }
 
-static bool walk_input(const Walk *walk, Input *input, int depth, GError **error);
+static bool walk_input(Walk *walk, Input *input, int depth, GError **error);
 
-static bool walk_archive(const Walk *walk, Input *outer, int depth, GError **error)
+static bool walk_archive(Walk *walk, Input *outer, int depth, GError **error)
 {
     g_autoptr(GError) problem = NULL;
     if (depth == DEEPEST_ARCHIVE) {
-        error_format(&problem, ERROR_FAILED, "archives nest over %d deep", DEEPEST_ARCHIVE);
+        error_format(&problem, ERROR_FAILED, "%s: archives nest over %d deep", outer->name,
+                     DEEPEST_ARCHIVE);
         return report(walk, outer->name, problem, error);
     }
     const char *path = input_file(outer, &problem), *member = NULL;
@@ -186,9 +192,12 @@ static bool is_litter(const Input *input)
                                      !memcmp(input->head, "\0\0\0\1Bud1", 8));
 }
 
-static bool walk_input(const Walk *walk, Input *input, int depth, GError **error)
+static bool walk_input(Walk *walk, Input *input, int depth, GError **error)
 {
     g_autoptr(GError) problem = NULL;
+    if (++walk->files > MOST_FILES)
+        return error_usage(error, "%s is past the limit of %s files at a time", input->name,
+                           units_count(MOST_FILES).text);
     input->spool = -1;
     if (!read_head(input, &problem))
         return report(walk, input->name, problem, error);
@@ -200,7 +209,7 @@ static bool walk_input(const Walk *walk, Input *input, int depth, GError **error
     return ok;
 }
 
-static bool walk_file(const Walk *walk, const char *path, GError **error)
+static bool walk_file(Walk *walk, const char *path, GError **error)
 {
     bool is_stdin = g_str_equal(path, "-");
     g_auto(Fd) fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
@@ -215,6 +224,7 @@ static bool walk_file(const Walk *walk, const char *path, GError **error)
         .name = path,
         .path = is_regular && !is_stdin ? path : NULL,
         .fd = fd,
+        .size = is_regular ? status.st_size : 0,
         .cancel = walk->cancel,
         .time = is_regular ? status.st_mtime * SECOND : clock_wall(),
     };
@@ -222,13 +232,14 @@ static bool walk_file(const Walk *walk, const char *path, GError **error)
 }
 
 /* Follows links to files but not to folders, which could lead round in a circle. */
-static bool walk_folder(const Walk *walk, const char *folder, int depth, GError **error)
+static bool walk_folder(Walk *walk, const char *folder, int depth, GError **error)
 {
     g_autoptr(GError) problem = NULL;
     g_auto(GStrv) names = depth < DEEPEST_FOLDER ? files_list(folder, &problem) : NULL;
     if (!names) {
         if (!problem)
-            error_format(&problem, ERROR_FAILED, "folders nest over %d deep", DEEPEST_FOLDER);
+            error_format(&problem, ERROR_FAILED, "%s: folders nest over %d deep", folder,
+                         DEEPEST_FOLDER);
         return report(walk, folder, problem, error);
     }
     for (char **name = names; *name; name++) {
@@ -253,7 +264,7 @@ bool inputs_walk(const char *const *paths, InputVisitor visit, void *data, Cance
         if (!g_str_equal(*path, "-") && access(*path, F_OK) < 0)
             return error_usage(error, "cannot open %s: %s", *path, g_strerror(errno));
 
-    Walk walk = {visit, data, cancel};
+    Walk walk = {visit, data, cancel, 0};
     for (const char *const *path = paths; *path; path++) {
         bool is_folder = !g_str_equal(*path, "-") && g_file_test(*path, G_FILE_TEST_IS_DIR);
         if (!(is_folder ? walk_folder(&walk, *path, 0, error) : walk_file(&walk, *path, error)))

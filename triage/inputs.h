@@ -8,7 +8,7 @@
 #include "triage/log_scan.h"
 
 enum {
-    INPUT_MOST_GIB = 256 /* Of a file that has to be unpacked to disk. */
+    INPUT_MOST_GIB = 256 /* Of a log, or of anything that has to be unpacked. */
 };
 
 typedef struct Input Input;

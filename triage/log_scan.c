@@ -142,7 +142,9 @@ void log_scan_feed(LogScan *scan, const void *bytes, size_t size)
 {
     for (const char *at = bytes; size;) {
         size_t piece = MIN(size, BUFFER_SIZE - scan->size);
+        size_t from = scan->size - (scan->size > 0); /* A character may span two pieces. */
         scan->size += log_text_clean(scan->buffer + scan->size, at, piece, &scan->escape);
+        scan->size = from + log_text_plain_spaces(scan->buffer + from, scan->size - from);
         at += piece;
         size -= piece;
         if (scan->size > BUFFER_SIZE - LEAD) {

@@ -50,6 +50,19 @@ size_t log_text_clean(char *to, const char *from, size_t size, EscapeState *stat
     return out - to;
 }
 
+size_t log_text_plain_spaces(char *text, size_t size)
+{
+    char *out = memchr(text, '\xc2', size);
+    if (!out)
+        return size;
+    for (const char *in = out, *end = text + size; in < end; in++) {
+        bool is_space = in + 1 < end && in[0] == '\xc2' && in[1] == '\xa0';
+        *out++ = is_space ? ' ' : *in;
+        in += is_space;
+    }
+    return out - text;
+}
+
 size_t log_text_mark(const char *line)
 {
     if (!strncmp(line, "\xef\xbb\xbf", 3))

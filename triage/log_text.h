@@ -15,6 +15,10 @@ typedef enum {
  * new size. */
 size_t log_text_clean(char *to, const char *from, size_t size, EscapeState *state);
 
+/* Turns the no-break spaces of a log that was copied from a web page into plain ones. Returns the
+ * new size. */
+size_t log_text_plain_spaces(char *text, size_t size);
+
 /* The length of the byte order mark at LINE, or 0. Logs that were joined have one each. */
 size_t log_text_mark(const char *line);
 

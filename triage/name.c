@@ -1,12 +1,37 @@
 #include "triage/name.h"
 
-#include <stdlib.h>
+#include <setjmp.h>
 
-char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
+/* libstdc++'s demangler, in the form that allocates nothing and so can be left at any point. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+int __gcclibcxx_demangle_callback(const char *name, void (*sink)(const char *, size_t, void *),
+                                  void *data);
 
 enum {
-    LONGEST_MANGLED = 1024
+    LONGEST_MANGLED = 1024,
+    /* Each few bytes of a mangled name can double its length. */
+    LONGEST_DEMANGLED = 16 * 1024,
 };
+
+typedef struct {
+    GString *text;
+    jmp_buf too_long;
+} Demangling;
+
+static void add_demangled(const char *piece, size_t size, void *data)
+{
+    Demangling *state = data;
+    if (g_string_append_len(state->text, piece, (gssize)size)->len > LONGEST_DEMANGLED)
+        longjmp(state->too_long, 1);
+}
+
+static bool demangle(const char *mangled, GString *text)
+{
+    Demangling state = {.text = text};
+    if (setjmp(state.too_long))
+        return false;
+    return __gcclibcxx_demangle_callback(mangled, add_demangled, &state) == 0;
+}
 
 char *name_demangle(const char *name)
 {
@@ -14,10 +39,8 @@ char *name_demangle(const char *name)
     if (!g_str_has_prefix(mangled, "_Z") || strlen(mangled) > LONGEST_MANGLED)
         return g_strdup(name);
     g_autofree char *unversioned = g_strndup(mangled, strcspn(mangled, "@"));
-    char *demangled = __cxa_demangle(unversioned, NULL, NULL, &(int){0});
-    char *copy = g_strdup(demangled ?: name);
-    free(demangled);
-    return copy;
+    g_autoptr(GString) text = g_string_new(NULL);
+    return g_strdup(demangle(unversioned, text) ? text->str : name);
 }
 
 bool name_is_known(const char *name)

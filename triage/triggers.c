@@ -50,18 +50,33 @@ static void add_to_chain(GArray **chain, Literal literal)
         g_array_append_val(*chain, literal);
 }
 
+static bool may_stand_for(char wanted, int byte)
+{
+    return wanted == '\n' ? byte && strchr("\n\r \t", byte) : !wanted || (uint8_t)wanted == byte;
+}
+
+/* A literal takes the slot of every four bytes that it may start with. */
 void triggers_add(Triggers *triggers, const char *literal, uint64_t owners)
 {
-    /* A literal of three bytes takes the slot of every fourth byte that may follow it. */
-    bool is_short = literal[TRIGGER_LEAST] == '\0';
     uint8_t fresh = triggers->chains_made++ % CHAINS + 1;
-    for (int next = 0; next < (is_short ? 256 : 1); next++) {
-        char head[] = {literal[0], literal[1], literal[2], is_short ? (char)next : literal[3]};
-        uint8_t *slot = &triggers->slots[slot_at(head)];
-        if (!*slot)
-            *slot = fresh;
-        add_to_chain(&triggers->chains[*slot - 1], (Literal){literal, owners});
+    for (int third = 0; third < 256; third++) {
+        for (int fourth = 0; may_stand_for(literal[2], third) && fourth < 256; fourth++) {
+            if (!may_stand_for(literal[3], fourth))
+                continue;
+            char head[] = {literal[0], literal[1], (char)third, (char)fourth};
+            uint8_t *slot = &triggers->slots[slot_at(head)];
+            if (!*slot)
+                *slot = fresh;
+            add_to_chain(&triggers->chains[*slot - 1], (Literal){literal, owners});
+        }
     }
+}
+
+static bool is_line_end(const char *text, const char *end)
+{
+    while (text < end && (*text == ' ' || *text == '\t'))
+        text++;
+    return text < end && (*text == '\n' || *text == '\r');
 }
 
 static uint64_t owners_at(const Triggers *triggers, const char *at, const char *end)
@@ -74,7 +89,8 @@ static uint64_t owners_at(const Triggers *triggers, const char *at, const char *
         const char *wanted = literal->text, *text = at;
         while (*wanted && text < end && *wanted == *text)
             wanted++, text++;
-        owners |= *wanted ? 0 : literal->owners;
+        if (!*wanted || (*wanted == '\n' && is_line_end(text, end)))
+            owners |= literal->owners;
     }
     return owners;
 }

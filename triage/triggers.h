@@ -14,7 +14,8 @@ typedef struct Triggers Triggers;
 Triggers *triggers_new(void);
 void triggers_free(Triggers *triggers);
 
-/* LITERAL must outlive TRIGGERS. OWNERS are bits that stand for whoever wants it. */
+/* LITERAL must outlive TRIGGERS. A newline that ends it stands for any line end, after any blanks.
+ * OWNERS are bits that stand for whoever wants it. */
 void triggers_add(Triggers *triggers, const char *literal, uint64_t owners);
 
 /* The first place from START at which a literal lies wholly before END, or NULL. TRIGGER_PADDING

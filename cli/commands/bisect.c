@@ -30,8 +30,6 @@ static bool bisect_stored(Cli *cli, const BisectOptions *options, Micros timeout
                            "give one cluster, or a command after --; see `farm help bisect`");
     if (timeout)
         return error_usage(error, "--timeout is for a command; a cluster's test has its own");
-    if (cli_run_options(cli).jobs == 0)
-        return error_usage(error, "-j must be at least 1");
     ClusterId cluster = 0;
     g_autoptr(Store) store = cli_store(STORE_READ, error);
     if (!store || !store_cluster_find(store, arguments[0], &cluster, error))

@@ -55,7 +55,6 @@ static ExitStatus narrow(Cli *cli, GError **error)
     cli_accept_run_options(cli);
     if (!cli_parse(cli, entries, 1, 1, error) || !cli_time("--for", time, &options.budget, error) ||
         !(!pattern == !range || error_usage(error, "--knob and --range go together")) ||
-        !(cli_run_options(cli).jobs || error_usage(error, "-j must be at least 1")) ||
         (pattern && !knob_parse(pattern, range, &knob, error)))
         return EXIT_USAGE;
     options.knob = pattern ? &knob : NULL;

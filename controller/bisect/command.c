@@ -3,6 +3,7 @@
 
 #include <signal.h>
 
+#include "base/cache.h"
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/process.h"
@@ -304,7 +305,11 @@ bool bisect_command(const BisectCommand *command, const BisectOptions *options, 
     g_autofree char *state = paths_cache(name);
     g_autofree char *mirror = g_build_filename(state, "mirror.git", NULL);
     g_autoptr(Store) store = store_open(state, STORE_CREATE, error);
-    if (!store || !(prober.repo = repo_open(prober.top, "HEAD", mirror, error)) ||
+    if (!store)
+        return false;
+    cache_hold(state);
+    cache_drop_beside(state);
+    if (!(prober.repo = repo_open(prober.top, "HEAD", mirror, error)) ||
         !repo_fetch(prober.repo, cancel, error) || !repo_deepen(prober.repo, cancel, error))
         return false;
 

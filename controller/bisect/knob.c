@@ -48,8 +48,9 @@ bool knob_parse(const char *pattern, const char *range, Knob *knob, GError **err
     g_auto(GStrv) ends = g_strsplit(range, "..", 2);
     if (g_strv_length(ends) != 2 || !parse_number(g_strstrip(ends[0]), &knob->from) ||
         !parse_number(g_strstrip(ends[1]), &knob->to) || knob->from == knob->to)
-        return error_usage(error, "--range takes two different numbers, as in 0..5000, not '%s'",
-                           range);
+        return error_usage(
+            error, "--range takes two different numbers within 2^61 of 0, as in 0..5000, not '%s'",
+            range);
     g_autofree char *filled = knob_setting(knob, 0, 0);
     if (g_str_equal(filled, pattern))
         return error_usage(error, "--knob needs {n}, or {lo} and {hi}, where the number goes");

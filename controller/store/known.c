@@ -13,6 +13,7 @@
 
 enum {
     LONGEST_RULE = 2000,
+    LONGEST_TICKET = 1000,
     LOG_OVERLAP = 8192, /* A match in a log may be this long. */
     BATCH = 500,
     QUOTE_WIDTH = 80,
@@ -208,6 +209,11 @@ static Pattern *compile_new(const KnownRule *rule, GError **error)
 {
     if (strlen(rule->text) > LONGEST_RULE || !g_utf8_validate(rule->text, -1, NULL)) {
         error_usage(error, "a rule is UTF-8 text of at most %d bytes", LONGEST_RULE);
+        return NULL;
+    }
+    const char *ticket = rule->ticket ?: "";
+    if (strlen(ticket) > LONGEST_TICKET || !g_utf8_validate(ticket, -1, NULL)) {
+        error_usage(error, "a ticket is UTF-8 text of at most %d bytes", LONGEST_TICKET);
         return NULL;
     }
     g_autoptr(Pattern) pattern = compile(rule->text, rule->is_pattern, error);

@@ -72,12 +72,14 @@ static const struct {
      "assert in sweep: live > 0"},
     {"10%\r50%\r\033[1m" ASSERT_LINE, "assert in sweep: live > 0"},
     {"\xef\xbb\xbf{\"log\":\"gc.c:12: Assertion `ok' failed.\\n\"}\n", "assert in gc.c: ok"},
+    {"gc.c:12:\xc2\xa0sweep: Assertion\xc2\xa0`ok' failed.\n", "assert in sweep: ok"},
     {"./run.sh: line 4: 812 Segmentation fault      (core dumped) ./vm\n", "SIGSEGV in vm"},
 
     /* What follows a report decides whether it counts. */
     {ASSERT_LINE "Aborted (core dumped)\nchild exited with code 134\nResult: SUCCESS\n", NULL},
     {ASSERT_LINE "[  PASSED  ] 2 tests.\n", NULL},
     {ASSERT_LINE "Aborted (core dumped)\n[  PASSED  ] 2 tests.\n", "assert in sweep: live > 0"},
+    {ASSERT_LINE "OK \t\n", NULL},
     {ASSERT_LINE "PASS: another\n", "assert in sweep: live > 0"},
     {ASSERT_LINE "FAIL: gc\nFinished: SUCCESS\n", "assert in sweep: live > 0"},
     {ASSERT_LINE "exit code 134\nupload finished, exit code 0\n", "assert in sweep: live > 0"},
