@@ -51,11 +51,15 @@ Fd execution_open(const Execution *execution, const char *path);
  * and ** crosses folders. They are not copies. */
 GPtrArray *execution_find(const Execution *execution, const char *glob);
 
+/* The same, for what a runtime writes wherever it happens to be: a bare name is sought everywhere.
+ */
+GPtrArray *execution_find_anywhere(const Execution *execution, const char *glob);
+
 typedef struct {
     /* Fails, saying what is missing, if this host cannot run JOB this way. */
     bool (*probe)(const Job *job, Abilities *abilities, Cancel *cancel, GError **error);
 
-    /* Jobs with one key share a session. NULL for the job's own key. */
+    /* Jobs with one key share a session. */
     Hash (*session_key)(const Job *job);
 
     /* Sets up a session: what the runs of one job share. SCRATCH is an empty folder that is the

@@ -87,7 +87,10 @@ static bool matches(const char *pattern, const char *path)
     g_autofree char *before = g_strndup(pattern, (gsize)(any - pattern));
     if (fnmatch(before, path, FNM_PATHNAME | FNM_LEADING_DIR) != 0)
         return false;
-    for (const char *rest = path; rest; rest = strchr(rest + 1, '/'))
+    const char *rest = path;
+    for (const char *at = before; rest && (at = strchr(at, '/')); at++)
+        rest = strchr(rest + 1, '/');
+    for (; rest; rest = strchr(rest + 1, '/'))
         if (matches(any + strlen("/**"), rest))
             return true;
     return false;
@@ -108,4 +111,10 @@ GPtrArray *execution_find(const Execution *execution, const char *glob)
     }
     g_ptr_array_sort(found, compare_paths);
     return found;
+}
+
+GPtrArray *execution_find_anywhere(const Execution *execution, const char *glob)
+{
+    g_autofree char *whole = g_strconcat(strchr(glob, '/') ? "" : "/**/", glob, NULL);
+    return execution_find(execution, whole);
 }

@@ -99,10 +99,10 @@ static bool has_artifact(const Report *report, ArtifactKind kind, const char *na
     return false;
 }
 
-/* Keeps the files that GLOB matches and, unless EVIDENCE is NULL, reads them as logs. */
-static void keep_files(Report *report, const Remains *remains, const char *glob, Evidence *evidence)
+/* Keeps the files in FOUND, which it takes, and unless EVIDENCE is NULL reads them as logs. */
+static void keep_files(Report *report, const Remains *remains, GPtrArray *found, Evidence *evidence)
 {
-    g_autoptr(GPtrArray) paths = execution_find(remains->execution, glob);
+    g_autoptr(GPtrArray) paths = found;
     for (guint i = 0; i < MIN(paths->len, MOST_CRASH_FILES); i++) {
         const char *name = name_of(paths->pdata[i]);
         g_auto(Fd) fd = execution_open(remains->execution, paths->pdata[i]);
@@ -117,13 +117,10 @@ static void keep_files(Report *report, const Remains *remains, const char *glob,
     }
 }
 
-/* A runtime writes its report wherever it happens to be, so a bare name is sought everywhere. */
 static void read_crash_files(Report *report, const Remains *remains, Evidence *evidence)
 {
-    for (char **glob = remains->job->crash_files; glob && *glob; glob++) {
-        g_autofree char *anywhere = g_strconcat(strchr(*glob, '/') ? "" : "/**/", *glob, NULL);
-        keep_files(report, remains, anywhere, evidence);
-    }
+    for (char **glob = remains->job->crash_files; glob && *glob; glob++)
+        keep_files(report, remains, execution_find_anywhere(remains->execution, *glob), evidence);
 }
 
 /* Where each file that the guest saw is now. STRINGS keeps the paths that are made here. */
@@ -205,7 +202,7 @@ static void read_core(Report *report, const Remains *remains, Evidence *evidence
                     module->guest, module->host);
         keep_binary(report, remains, ARTIFACT_LIBRARY, module->debug_guest, module->debug_host);
     }
-    keep_files(report, remains, "/**/perf-*.map", NULL);
+    keep_files(report, remains, execution_find_anywhere(remains->execution, "perf-*.map"), NULL);
 }
 
 /* The signal behind a hang's core was ours. */
@@ -294,5 +291,5 @@ void gather_evidence(Report *report, const Remains *remains, const Verdict *verd
 
     const char *results = remains->job->rules.results;
     if (results && !g_str_equal(results, "-"))
-        keep_files(report, remains, results, NULL);
+        keep_files(report, remains, execution_find(remains->execution, results), NULL);
 }

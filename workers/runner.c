@@ -39,23 +39,20 @@ struct Runner {
     LogFormats *formats; /* Made at the first failure. */
 };
 
-static const Engine *find_engine(const Job *job, GError **error)
+static const Engine *engine_of(const Job *job)
 {
     static const Engine *const engines[ENGINE_COUNT] = {
         [ENGINE_QEMU_USER] = &sandbox_engine,
         [ENGINE_NATIVE] = &sandbox_engine,
         [ENGINE_LIBVIRT] = &libvirt_engine,
     };
-    if (!engines[job->engine])
-        error_format(error, ERROR_FAILED, "there is no %s engine", engine_kind_name(job->engine));
     return engines[job->engine];
 }
 
 bool runner_probe(const Job *job, Abilities *abilities, Cancel *cancel, GError **error)
 {
-    const Engine *engine = find_engine(job, error);
     *abilities = (Abilities){0};
-    return engine && engine->probe(job, abilities, cancel, error);
+    return engine_of(job)->probe(job, abilities, cancel, error);
 }
 
 GStrv runner_command(const Job *job, uint64_t seed)
@@ -109,10 +106,8 @@ void runner_free(Runner *runner)
 /* Takes the job's session out of those that are kept, or opens one. */
 static Session *take_session(Runner *runner, Job *job, Cancel *cancel, GError **error)
 {
-    const Engine *engine = find_engine(job, error);
-    if (!engine)
-        return NULL;
-    Hash key = engine->session_key ? engine->session_key(job) : job->key;
+    const Engine *engine = engine_of(job);
+    Hash key = engine->session_key(job);
     for (GList *link = runner->sessions.head; link; link = link->next) {
         Session *session = link->data;
         if (session->engine == engine && g_str_equal(session->key.hex, key.hex)) {

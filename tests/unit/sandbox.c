@@ -50,6 +50,31 @@ static void check_private_folder(void)
     assert_holds("new", NULL);
 }
 
+/* What was only added is taken away again, without building the sandbox anew. */
+static void test_new_files_go(void)
+{
+    g_free(support_write(rig_folder(), "data/kept", "mine"));
+    g_autoptr(Job) job =
+        script_job("[ -e data/kept ]; mkdir new /tmp/new; ln -s ../data new/link;"
+                   "set -C; echo x >new/file; echo x >/tmp/new/file; echo x >file");
+    assert_passes_twice(job);
+    g_autoptr(Job) inside = script_job("[ -e data/kept ]; set -C; echo x >data/file");
+    assert_passes_twice(inside);
+}
+
+/* A worker's report keeps its files open until they are sent. */
+static void test_kept_files_take_no_room(void)
+{
+    g_autoptr(Runner) runner = rig_runner();
+    g_autoptr(Job) job = script_job("head -c 3000000 /dev/zero >/tmp/report; exit 1");
+    job->limits.disk = 4 * MIB;
+    job->crash_files = g_strsplit("report", " ", -1);
+    g_autoptr(Report) first = rig_run(runner, job);
+    g_autoptr(Report) second = rig_run(runner, job);
+    g_assert_cmpuint(first->artifacts->len, ==, 2);
+    rig_assert(second, OUTCOME_WRONG_EXIT, "exit status 1");
+}
+
 static void test_limits(void)
 {
     const char *const cases[][2] = {{"@ flood", "MiB of output"},
@@ -237,6 +262,8 @@ int main(int argc, char **argv)
 {
     support_init(&argc, &argv);
     g_test_add_func("/sandbox/private-folder", check_private_folder);
+    g_test_add_func("/sandbox/new-files-go", test_new_files_go);
+    g_test_add_func("/sandbox/kept-files-take-no-room", test_kept_files_take_no_room);
     g_test_add_func("/sandbox/limits", test_limits);
     g_test_add_func("/sandbox/signals-to-itself", test_signals_to_itself);
     g_test_add_func("/sandbox/nothing-is-left", test_nothing_is_left);

@@ -31,6 +31,8 @@ typedef struct {
     Areas *areas;
     bool snapshot;
     void (*report)(const char *guest);
+    void (*take_away)(const char *guest, bool folder, void *data);
+    void *data;
     size_t known;
     size_t unknown;
     int64_t bytes;
@@ -79,7 +81,8 @@ static uint64_t stamp_of(const char *path, const struct stat *status)
     return random_mix(stamp) ^ (uint64_t)status->st_mtim.tv_nsec;
 }
 
-static void visit(Walk *walk, const struct stat *status)
+/* True if it is new or changed. */
+static bool visit(Walk *walk, const struct stat *status)
 {
     Areas *areas = walk->areas;
     uint64_t stamp = stamp_of(walk->path, status);
@@ -93,7 +96,9 @@ static void visit(Walk *walk, const struct stat *status)
         walk->bytes += (int64_t)status->st_blocks * 512;
         if (walk->report && S_ISREG(status->st_mode))
             walk->report(walk->path);
+        return true;
     }
+    return false;
 }
 
 DIR *areas_open_folder(int parent, const char *name)
@@ -115,19 +120,20 @@ static void walk_entry(Walk *walk, int parent, const char *name, int depth)
     struct stat status;
     if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return;
-    visit(walk, &status);
+    bool changed = visit(walk, &status);
     DIR *folder =
         S_ISDIR(status.st_mode) && depth < DEEPEST ? areas_open_folder(parent, name) : NULL;
-    if (!folder)
-        return;
-
-    size_t end = strlen(walk->path);
-    for (const char *child; (child = areas_next_name(folder));) {
-        snprintf(walk->path + end, sizeof walk->path - end, "/%s", child);
-        walk_entry(walk, dirfd(folder), child, depth + 1);
+    if (folder) {
+        size_t end = strlen(walk->path);
+        for (const char *child; (child = areas_next_name(folder));) {
+            snprintf(walk->path + end, sizeof walk->path - end, "/%s", child);
+            walk_entry(walk, dirfd(folder), child, depth + 1);
+        }
+        walk->path[end] = '\0';
+        closedir(folder);
     }
-    walk->path[end] = '\0';
-    closedir(folder);
+    if (changed && depth > 0 && walk->take_away)
+        walk->take_away(walk->path, S_ISDIR(status.st_mode), walk->data);
 }
 
 static void walk_all(Walk *walk)
@@ -149,6 +155,12 @@ bool areas_changed(Areas *areas, void (*report)(const char *guest))
     Walk walk = {.areas = areas, .report = report};
     walk_all(&walk);
     return walk.unknown > 0 || walk.known != areas->stamp_count;
+}
+
+void areas_undo(Areas *areas, void (*take_away)(const char *guest, bool folder, void *data),
+                void *data)
+{
+    walk_all(&(Walk){.areas = areas, .take_away = take_away, .data = data});
 }
 
 int64_t areas_written(Areas *areas)

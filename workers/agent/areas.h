@@ -20,6 +20,10 @@ void areas_snapshot(Areas *areas);
  * changed. */
 bool areas_changed(Areas *areas, void (*report)(const char *guest));
 
+/* Calls TAKE_AWAY for each entry that is new or changed, with a folder after all that it holds. */
+void areas_undo(Areas *areas, void (*take_away)(const char *guest, bool folder, void *data),
+                void *data);
+
 /* Bytes in files that are new or changed. */
 int64_t areas_written(Areas *areas);
 

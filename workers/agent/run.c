@@ -14,6 +14,11 @@
 #include "workers/agent/view.h"
 #include "workers/agent/zygote.h"
 
+enum {
+    /* A look that comes this much too late shows that the farm, or the whole host, stood still. */
+    STANDSTILL = 1000 * 1000
+};
+
 typedef struct {
     Agent *agent;
     Watch watch;
@@ -22,6 +27,7 @@ typedef struct {
     Zygote *zygote; /* The first process's parent, until it has told how that ended. */
     int output;
     int64_t output_size;
+    int64_t stood_still; /* Before any dump. The scheduler would take it for the test's cost. */
     bool first_ended;
     bool farm_gone;
 } Run;
@@ -138,7 +144,10 @@ static void supervise(Run *run)
         if (waits[3].revents && !run->dump.pid)
             run->ended.cut = CUT_EXEC;
 
-        bool due = time_now() >= next_look;
+        int64_t late = time_now() - next_look;
+        bool due = late >= 0;
+        if (late > STANDSTILL && !run->dump.pid)
+            run->stood_still += late;
         if (run->dump.pid && (due || waits[1].revents || waits[2].revents || waits[4].revents)) {
             if (!dump_continue(&run->dump, run->agent))
                 run->ended.cut = CUT_DUMPED;
@@ -228,7 +237,7 @@ bool run_serve(Agent *agent, const Message *order)
     Run run = {.agent = agent, .watch = {.agent = agent, .sampled_at = started}};
     start(&run, order);
     supervise(&run);
-    run.ended.wall = (run.dump.pid ? run.dump.started : time_now()) - started;
+    run.ended.wall = (run.dump.pid ? run.dump.started : time_now()) - started - run.stood_still;
     end_processes(&run);
     while (forward_output(&run))
         continue;

@@ -411,6 +411,25 @@ Tree tree_copy(const Agent *agent)
     return tree;
 }
 
+/* Through the mounts, since an overlay's folders must not be changed behind its back. */
+static void remove_entry(const char *guest, bool folder, void *tree)
+{
+    const char *name = strrchr(guest, '/') + 1;
+    char *above = formatted("%.*s", (int)(name - 1 - guest), guest);
+    int parent = resolve(tree, above);
+    if (parent >= 0) {
+        unlinkat(parent, name, folder ? AT_REMOVEDIR : 0);
+        close(parent);
+    }
+    free(above);
+}
+
+void tree_remove_new(Tree *tree)
+{
+    if (tree->confined)
+        areas_undo(tree->areas, remove_entry, tree);
+}
+
 void tree_close(Tree *tree)
 {
     areas_free(tree->areas);

@@ -106,15 +106,21 @@ bool view_report(View *view)
     return view->changed;
 }
 
+/* Far quicker than building it anew, but it does not always do. A file that the farm still has
+ * open, for one, would go on taking the next run's room. */
+static bool undo(View *view)
+{
+    areas_empty_folder(AT_FDCWD, view->notes);
+    tree_remove_new(&view->tree);
+    return !areas_changed(view->tree.areas, NULL) && view_written(view) == 0;
+}
+
 void view_tidy(View *view)
 {
     bool stale = time_now() - view->built_at > LIFETIME;
-    if (!view->changed && !stale)
-        return;
-    /* Often a note is all that there is. */
+    bool sound = !stale && (!view->changed || undo(view));
     view->changed = false;
-    areas_empty_folder(AT_FDCWD, view->notes);
-    if (!stale && !areas_changed(view->tree.areas, NULL))
+    if (sound)
         return;
 
     tree_close(&view->tree);

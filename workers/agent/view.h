@@ -1,5 +1,5 @@
 /* The files as a run sees them: the image, with the setup's layers over it. All that a run writes
- * is private, and the view is built anew after any run that wrote. */
+ * is private, and is gone before the next. */
 #pragma once
 
 #include "workers/agent/agent.h"

@@ -109,7 +109,8 @@ static int64_t progress_of(int64_t elapsed, int64_t ran, int64_t queued)
     int64_t available =
         elapsed * (sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : CPU_SETSIZE);
     int64_t wanted = ran + queued < available ? ran + queued : available;
-    return ran + queued <= elapsed ? elapsed - queued : elapsed * ran / wanted;
+    return ran + queued <= elapsed ? elapsed - queued
+                                   : (int64_t)((double)elapsed * (double)ran / (double)wanted);
 }
 
 /* For when no thread has run since the last sample, so that what is seen of each holds of all at

@@ -6,8 +6,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/list.h"
-
 #include "workers/libvirt/protocol.h"
 
 enum {
@@ -66,31 +64,28 @@ static bool fetch_some(const Fetcher *fetcher, const GPtrArray *paths, guint mos
     return true;
 }
 
-static bool fetch_glob(const Fetcher *fetcher, const Execution *execution, const char *glob,
-                       guint most, GError **error)
+static bool fetch_kind(const Fetcher *fetcher, const Execution *execution, const char *glob,
+                       GError **error)
 {
-    g_autoptr(GPtrArray) paths = execution_find(execution, glob);
-    return fetch_some(fetcher, paths, most, G_MAXINT64, error);
+    g_autoptr(GPtrArray) paths = execution_find_anywhere(execution, glob);
+    return fetch_some(fetcher, paths, MOST_OF_A_KIND, G_MAXINT64, error);
 }
 
 static bool fetch_wanted(const Fetcher *fetcher, const Job *job, bool exited_well,
                          const Execution *execution, GError **error)
 {
-    g_autoptr(GPtrArray) globs = list_new(g_free);
-    g_ptr_array_add(globs, g_strdup("/.farm-*/*"));
-    g_ptr_array_add(globs, g_strdup("/**/core.[0-9]*"));
+    if (!fetch_kind(fetcher, execution, "/.farm-*/*", error) ||
+        !fetch_kind(fetcher, execution, "core.[0-9]*", error))
+        return false;
     for (char **glob = job->crash_files; glob && *glob; glob++)
-        g_ptr_array_add(globs, g_strconcat(strchr(*glob, '/') ? "" : "/**/", *glob, NULL));
-    if (!exited_well)
-        g_ptr_array_add(globs, g_strdup("/**/perf-*.map"));
-    each_in (const char, glob, globs) {
-        if (!fetch_glob(fetcher, execution, glob, MOST_OF_A_KIND, error))
+        if (!fetch_kind(fetcher, execution, *glob, error))
             return false;
-    }
-    return (!job->rules.results ||
-            fetch_glob(fetcher, execution, job->rules.results, G_MAXUINT, error)) &&
+    g_autoptr(GPtrArray) results =
+        job->rules.results ? execution_find(execution, job->rules.results) : g_ptr_array_new();
+    return fetch_some(fetcher, results, G_MAXUINT, G_MAXINT64, error) &&
            (exited_well ||
-            fetch_some(fetcher, execution->written, MOST_OTHERS, LARGEST_OTHER, error));
+            (fetch_kind(fetcher, execution, "perf-*.map", error) &&
+             fetch_some(fetcher, execution->written, MOST_OTHERS, LARGEST_OTHER, error)));
 }
 
 bool fetch_files(AgentLink *link, const Job *job, bool exited_well, Execution *execution,

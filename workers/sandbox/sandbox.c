@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/list.h"
@@ -40,6 +41,14 @@ static void sandbox_close(void *session)
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sandbox, sandbox_close)
 
+static AgentPlan *plan_with_limits(const Limits *limits, bool confined)
+{
+    AgentPlan *plan = agent_plan_new();
+    plan->setup = (Setup){limits->memory, limits->output, limits->disk, limits->processes,
+                          .confined = confined};
+    return plan;
+}
+
 static bool plan_files(AgentPlan *plan, const Job *job, const char *scratch, GError **error)
 {
     if (plan->setup.confined) {
@@ -58,10 +67,9 @@ static void *sandbox_open(const Job *job, const char *scratch, Cancel *cancel, G
         return NULL;
     const Host *host = host_get();
     g_autoptr(Sandbox) sandbox = g_new(Sandbox, 1);
-    *sandbox = (Sandbox){agent_plan_new(), .opened = clock_now()};
+    *sandbox =
+        (Sandbox){plan_with_limits(&job->limits, !host->no_namespaces), .opened = clock_now()};
     bool native = job->engine == ENGINE_NATIVE;
-    sandbox->plan->setup = (Setup){job->limits.memory, job->limits.output, job->limits.disk,
-                                   job->limits.processes, .confined = !host->no_namespaces};
     sandbox->plan->setup.no_cores =
         native && (host->cores == CORES_ELSEWHERE || (host->core_folder && host->no_namespaces));
     if (!plan_files(sandbox->plan, job, scratch, error) ||
@@ -79,10 +87,8 @@ void *sandbox_open_at(Venue *venue, const Job *job, const char *scratch, Cancel 
                       GError **error)
 {
     g_autoptr(Sandbox) sandbox = g_new(Sandbox, 1);
-    AgentPlan *plan = agent_plan_new();
+    AgentPlan *plan = plan_with_limits(&job->limits, true);
     *sandbox = (Sandbox){plan, venue->link, .opened = clock_now(), .venue = venue};
-    plan->setup = (Setup){job->limits.memory, job->limits.output, job->limits.disk,
-                          job->limits.processes, .confined = true};
     layout_confined(plan, job, scratch);
     g_autofree char *image = venue->path_of(job->image.host);
     agent_plan_set(plan, SETUP_IMAGE, image);
@@ -258,6 +264,15 @@ static bool sandbox_tidy(void *session)
            agent_link_send(sandbox->link, MESSAGE_TIDY, NULL, 0, NULL, NULL);
 }
 
+/* A sandbox would go on showing a folder that has been removed and made again. */
+static void add_mount(GStrvBuilder *parts, const Mount *mount)
+{
+    struct stat status = {0};
+    stat(mount->host, &status);
+    g_autofree char *inode = g_strdup_printf("%ju", (uintmax_t)status.st_ino);
+    g_strv_builder_add_many(parts, mount->guest, mount->host, inode, NULL);
+}
+
 /* Of all that the sandbox is built from. Cells that differ only in what they run share one. */
 static Hash sandbox_key(const Job *job)
 {
@@ -266,11 +281,11 @@ static Hash sandbox_key(const Job *job)
         g_strdup_printf("%d %d %" PRId64 " %" PRId64 " %" PRId64 " %d", job->arch, job->engine,
                         limits->memory, limits->output, limits->disk, limits->processes);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, numbers, job->emulator ?: "", job->cpu ?: "", job->image.host,
-                            job->folder, NULL);
-    each_in (const Mount, mount, job->mounts) {
-        g_strv_builder_add_many(builder, mount->guest, mount->host, NULL);
-    }
+    g_strv_builder_add_many(builder, numbers, job->emulator ?: "", job->cpu ?: "", job->folder,
+                            NULL);
+    add_mount(builder, &job->image);
+    each_in (const Mount, mount, job->mounts)
+        add_mount(builder, mount);
     g_auto(GStrv) parts = g_strv_builder_end(builder);
     return hash_strings((const char *const *)parts);
 }
