@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/lazy.h"
+#include "base/units.h"
 #include "web/listener.h"
 
 #define MHD_FUNCTIONS(X)                                                                           \
@@ -24,6 +25,7 @@ LAZY_LIBRARY(mhd, "libmicrohttpd.so.12", MHD_FUNCTIONS)
 
 enum {
     LARGEST_IN_MEMORY = 4 << 20,
+    LARGEST_HEAD = 32 << 10, /* The request line and the headers. */
     MOST_CONNECTIONS = 4096,
     IDLE_SECONDS = 120,
 };
@@ -39,7 +41,8 @@ struct Request {
     const char *method;
     const char *path;
     json_t *parameters;
-    int64_t room; /* For more of the body. */
+    int64_t largest_body;
+    int64_t received;
     GByteArray *body;
     Fd spooled; /* Holds the body, once it is too large for memory. */
     HttpStatus status;
@@ -166,6 +169,14 @@ static enum MHD_Result add_parameter(void *parameters, G_GNUC_UNUSED enum MHD_Va
     return MHD_YES;
 }
 
+static void refuse_body(Request *request)
+{
+    g_autofree char *message =
+        g_strdup_printf("the body of a request for %s may have at most %s", request->path,
+                        units_size(request->largest_body).text);
+    reply_problem(request, HTTP_TOO_LARGE, message);
+}
+
 static Request *request_start(Daemon *daemon, struct MHD_Connection *connection, const char *method,
                               const char *path)
 {
@@ -174,10 +185,10 @@ static Request *request_start(Daemon *daemon, struct MHD_Connection *connection,
         daemon, connection, method, path, json_object(), .body = g_byte_array_new(), .spooled = -1};
     mhd.MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter,
                                   request->parameters);
-    request->room = daemon->spec.admit(request, daemon->spec.data);
+    request->largest_body = daemon->spec.admit(request, daemon->spec.data);
     const char *length = request_header(request, "Content-Length");
-    if (!request->response && length && g_ascii_strtoll(length, NULL, 10) > request->room)
-        reply_problem(request, HTTP_TOO_LARGE, "the request is too large");
+    if (!request->response && length && g_ascii_strtoll(length, NULL, 10) > request->largest_body)
+        refuse_body(request);
     return request;
 }
 
@@ -194,18 +205,33 @@ static void request_end(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct MHD_Conne
     g_free(request);
 }
 
-static bool take_body(Request *request, const char *piece, size_t size)
+static bool keep_piece(Request *request, const char *piece, size_t size, GError **error)
 {
     GByteArray *body = request->body;
-    if ((request->room -= (int64_t)size) < 0)
-        return false;
-    if (request->spooled < 0 && body->len + size <= LARGEST_IN_MEMORY)
+    const char *spool = request->daemon->spec.spool;
+    if (request->received <= LARGEST_IN_MEMORY)
         return g_byte_array_append(body, (const guint8 *)piece, (guint)size) != NULL;
-    if (request->spooled < 0 &&
-        ((request->spooled = files_temporary(request->daemon->spec.spool, NULL)) < 0 ||
-         !files_write_all(request->spooled, body->data, body->len)))
+    bool first = request->spooled < 0;
+    if (first && (request->spooled = files_temporary(spool, error)) < 0)
         return false;
-    return files_write_all(request->spooled, piece, size);
+    return ((!first || files_write_all(request->spooled, body->data, body->len)) &&
+            files_write_all(request->spooled, piece, size)) ||
+           error_errno(error, "cannot write in %s", spool);
+}
+
+/* No answer can be sent in the middle of a body, so the rest of one that is refused is dropped. */
+static void take_piece(Request *request, const char *piece, size_t size)
+{
+    g_autoptr(GError) error = NULL;
+    if (request->response)
+        return;
+    request->received += (int64_t)size;
+    if (request->received > request->largest_body)
+        refuse_body(request);
+    else if (!keep_piece(request, piece, size, &error))
+        reply_problem(request, http_status_of(error), error->message);
+    if (request->response)
+        files_close(&request->spooled);
 }
 
 /* Called once for the headers, once for each piece of the body, and once at its end. */
@@ -220,10 +246,10 @@ static enum MHD_Result advance(void *data, struct MHD_Connection *connection, co
         if (!request->response)
             return MHD_YES;
     } else if (*size) {
-        bool taken = take_body(request, piece, *size);
+        take_piece(request, piece, *size);
         *size = 0;
-        return taken ? MHD_YES : MHD_NO;
-    } else {
+        return MHD_YES;
+    } else if (!request->response) {
         daemon->spec.answer(request, daemon->spec.data);
     }
     return mhd.MHD_queue_response(connection, request->status, request->response);
@@ -247,7 +273,8 @@ Daemon *daemon_start(const DaemonSpec *spec, GError **error)
             MHD_USE_ITC | (spec->certificate ? MHD_USE_TLS : 0),
         0, NULL, NULL, advance, daemon, MHD_OPTION_NOTIFY_COMPLETED, request_end, NULL,
         MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
-        MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)LARGEST_HEAD, MHD_OPTION_ARRAY, tls,
+        MHD_OPTION_END);
     if (daemon->mhd)
         return g_steal_pointer(&daemon);
     if (spec->certificate)

@@ -67,12 +67,6 @@ const char *question_parameter(const Question *question, const char *name)
     return json_get_text(question->context->parameters, name);
 }
 
-int question_page(const Question *question)
-{
-    int64_t page = g_ascii_strtoll(question_parameter(question, "page") ?: "1", NULL, 10);
-    return (int)CLAMP(page, 1, G_MAXINT) - 1;
-}
-
 static void reply_text(Request *request, HttpStatus status, const char *type, const char *text)
 {
     reply_bytes(request, status, type, text, strlen(text));

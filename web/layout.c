@@ -265,7 +265,7 @@ void part_input(Page *page, const char *label, const char *name, const char *exa
 void part_pager(Page *page, size_t shown)
 {
     const char *path = page_context(page)->path;
-    int number = (int)MAX(g_ascii_strtoll(page_parameter(page, "page"), NULL, 10), 1);
+    int number = page_number(page_context(page)) + 1;
     if (number == 1 && shown < VIEW_PAGE_SIZE)
         return;
     html(page, "<nav class=\"pager\" aria-label=\"Pages\">");

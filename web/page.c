@@ -8,6 +8,12 @@ struct Page {
     GPtrArray *strings;
 };
 
+int page_number(const PageContext *context)
+{
+    int64_t asked = g_ascii_strtoll(json_get_text(context->parameters, "page") ?: "1", NULL, 10);
+    return (int)CLAMP(asked, 1, G_MAXINT - 1) - 1;
+}
+
 Page *page_new(const PageContext *context)
 {
     Page *page = g_new(Page, 1);

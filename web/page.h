@@ -21,6 +21,9 @@ typedef struct {
     GHashTable *files;
 } PageContext;
 
+/* Which page of a list is asked for, from 0. */
+int page_number(const PageContext *context);
+
 typedef struct Page Page;
 
 Page *page_new(const PageContext *context);

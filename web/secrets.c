@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "base/lazy.h"
 #include "base/lock.h"
+#include "workers/remote/wire.h"
 
 #define GNUTLS_FUNCTIONS(X)                                                                        \
     X(gnutls_x509_privkey_init)                                                                    \
@@ -59,8 +60,8 @@ char *secrets_token(const char *state, GError **error)
     g_auto(Fd) lock = lock_secrets(state, error);
     if (lock < 0 || (!g_file_test(path, G_FILE_TEST_EXISTS) && !make_token(path, error)))
         return NULL;
-    g_autofree char *token = files_read(path, LARGEST_SECRET, NULL, error);
-    if (token && strlen(g_strstrip(token)) < SHORTEST_TOKEN) {
+    g_autofree char *token = wire_read_token(path, error);
+    if (token && strlen(token) < SHORTEST_TOKEN) {
         error_usage(error, "the token in %s has under %d characters; remove it to get a new one",
                     path, SHORTEST_TOKEN);
         return NULL;

@@ -18,6 +18,8 @@
 #include "web/page.h"
 #include "web/secrets.h"
 
+static const int64_t largest_form = MIB;
+
 struct Server {
     char *state;
     char *url;
@@ -138,7 +140,7 @@ static int64_t admit(Request *request, void *data)
     else if (!is_signed_in(server, request) &&
              (offered || !server->loopback || !only_reads(request)) && !dashboard_is_asset(request))
         dashboard_ask_for_token(request);
-    return endpoint ? endpoint->largest_body : MIB;
+    return endpoint ? endpoint->largest_body(request) : largest_form;
 }
 
 static void answer(Request *request, void *data)

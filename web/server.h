@@ -15,7 +15,7 @@ typedef struct {
     const char *prefix;
     Handler handler;
     void *data;
-    int64_t largest_body;
+    int64_t (*largest_body)(const Request *request);
 } Endpoint;
 
 typedef struct {
@@ -27,8 +27,8 @@ typedef struct {
      * STATE/tls.crt. */
     const char *certificate;
     const char *key;
-    const Endpoint
-        *endpoints; /* Ended by one with no prefix; may be NULL. Must outlive the server. */
+    /* Ended by one with no prefix; may be NULL. Must outlive the server. */
+    const Endpoint *endpoints;
 } ServerOptions;
 
 typedef struct Server Server;

@@ -35,9 +35,6 @@ enum {
 /* NULL if the URL lacks it. */
 const char *question_parameter(const Question *question, const char *name);
 
-/* Which page of a list, from 0. */
-int question_page(const Question *question);
-
 /* A table of what store_view_clusters() gives. */
 void clusters_show_table(Page *page, const json_t *clusters);
 

@@ -1,11 +1,7 @@
 #include "web/workers_endpoint.h"
 
 #include "base/error.h"
-#include "base/units.h"
 #include "controller/store/runs.h"
-
-static const int64_t largest_upload = 64 * GIB;
-static const size_t largest_sync = 256 * MIB;
 
 static const char *text_parameter(const Request *request, const char *name)
 {
@@ -34,12 +30,13 @@ static bool reply(Request *request, json_t *answer)
 
 static bool synchronise(Hub *hub, Request *request, GBytes *body, GError **error)
 {
-    size_t size = g_bytes_get_size(body);
     g_autoptr(json_t) asked =
-        size && size <= largest_sync ? json_parse(g_bytes_get_data(body, NULL), size, NULL) : NULL;
-    return asked ? reply(request, hub_sync(hub, asked, error))
-                 : error_usage(error, "a sync is JSON, of at most %s",
-                               units_size((int64_t)largest_sync).text);
+        json_parse(g_bytes_get_data(body, NULL) ?: "", g_bytes_get_size(body), error);
+    if (asked)
+        return reply(request, hub_sync(hub, asked, error));
+    (*error)->code = ERROR_USAGE;
+    g_prefix_error(error, "the sync: ");
+    return false;
 }
 
 static bool send_job(Hub *hub, Request *request, G_GNUC_UNUSED GBytes *body, GError **error)
@@ -79,26 +76,43 @@ static bool take_build(Hub *hub, Request *request, GBytes *body, GError **error)
            reply(request, json_true());
 }
 
-static bool route(Request *request, void *hub, GError **error)
+typedef struct {
+    const char *path;
+    bool (*answer)(Hub *hub, Request *request, GBytes *body, GError **error);
+    int64_t largest_body;
+} Route;
+
+static const Route *find_route(const Request *request)
 {
-    static const struct {
-        const char *path;
-        bool (*answer)(Hub *hub, Request *request, GBytes *body, GError **error);
-    } routes[] = {
-        {WIRE_PREFIX "sync", synchronise},     {WIRE_PREFIX "job", send_job},
-        {WIRE_PREFIX "content", send_content}, {WIRE_PREFIX "artifact", take_artifact},
-        {WIRE_PREFIX "built", take_build},
+    static const Route routes[] = {
+        {WIRE_PREFIX "sync", synchronise, WIRE_LARGEST_SYNC},
+        {WIRE_PREFIX "job", send_job, 0},
+        {WIRE_PREFIX "content", send_content, 0},
+        {WIRE_PREFIX "artifact", take_artifact, WIRE_LARGEST_UPLOAD},
+        {WIRE_PREFIX "built", take_build, WIRE_LARGEST_UPLOAD},
     };
-    g_autoptr(GBytes) body = request_body(request, error);
-    if (!body)
-        return false;
     for (size_t i = 0; i < G_N_ELEMENTS(routes); i++)
         if (g_str_equal(request_path(request), routes[i].path))
-            return routes[i].answer(hub, request, body, error);
-    return error_set(error, ERROR_NOT_FOUND, "there is no such request");
+            return &routes[i];
+    return NULL;
+}
+
+static int64_t largest_body(const Request *request)
+{
+    const Route *route = find_route(request);
+    return route ? route->largest_body : 0;
+}
+
+static bool answer_worker(Request *request, void *hub, GError **error)
+{
+    const Route *route = find_route(request);
+    if (!route)
+        return error_set(error, ERROR_NOT_FOUND, "there is no such request");
+    g_autoptr(GBytes) body = request_body(request, error);
+    return body && route->answer(hub, request, body, error);
 }
 
 Endpoint workers_endpoint(Hub *hub)
 {
-    return (Endpoint){WIRE_PREFIX, route, hub, largest_upload};
+    return (Endpoint){WIRE_PREFIX, answer_worker, hub, largest_body};
 }

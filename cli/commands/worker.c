@@ -1,12 +1,14 @@
 #include "workers/remote/worker.h"
 #include "base/error.h"
-#include "base/files.h"
 #include "base/host.h"
 #include "base/paths.h"
 #include "base/units.h"
 #include "cli/cli.h"
 #include "images/emulator.h"
 #include "workers/host.h"
+#include "workers/remote/wire.h"
+
+#define DEFAULT_CACHE_SIZE "20G"
 
 typedef struct {
     char *url;
@@ -14,6 +16,8 @@ typedef struct {
     char *certificate;
     char *name;
     char *patience;
+    char *cache_size;
+    GStrv pass_env;
     GStrv archs;
     GStrv engines;
     int slots;
@@ -27,6 +31,8 @@ static void options_clear(Options *options)
     g_free(options->certificate);
     g_free(options->name);
     g_free(options->patience);
+    g_free(options->cache_size);
+    g_strfreev(options->pass_env);
     g_strfreev(options->archs);
     g_strfreev(options->engines);
 }
@@ -49,6 +55,10 @@ static bool parse(Cli *cli, Options *options, GError **error)
          "E,..."},
         {"builds", 0, 0, G_OPTION_ARG_NONE, &options->builds,
          "Take builds too. They are not sandboxed", NULL},
+        {"pass-env", 0, 0, list, &options->pass_env,
+         "Give builds these variables of this machine's", "NAME,..."},
+        {"cache", 0, 0, text, &options->cache_size,
+         "Keep this much of what it fetches (default: " DEFAULT_CACHE_SIZE ")", "SIZE"},
         {"patience", 0, 0, text, &options->patience,
          "End when the controller has been out of reach this long", "TIME"},
         {0},
@@ -59,8 +69,9 @@ static bool parse(Cli *cli, Options *options, GError **error)
     if (!options->url || !options->token_file)
         return error_usage(error,
                            "worker needs --controller and --token-file; see `farm help worker`");
-    if (options->slots < !options->builds || options->slots > 4096)
-        return error_usage(error, "-j takes a number from 1 to 4096, or 0 with --builds");
+    if (options->slots < !options->builds || options->slots > WIRE_MOST_SLOTS)
+        return error_usage(error, "-j takes a number from 1 to %d, or 0 with --builds",
+                           WIRE_MOST_SLOTS);
 
     g_autofree char *folder = g_path_get_dirname(options->token_file);
     g_autofree char *beside = g_build_filename(folder, "tls.crt", NULL);
@@ -91,22 +102,20 @@ static bool choose_offer(const Options *options, WorkerSpec *spec, GError **erro
                 spec->archs[engine] |= 1U << arch;
         }
     }
-    return true;
+    for (EngineKind engine = 0; engine < ENGINE_COUNT; engine++)
+        if (spec->archs[engine])
+            return true;
+    return error_usage(error, "--arch and --engine leave nothing that this %s host can run",
+                       arch_name(arch_host()));
 }
 
 static char *read_token(const char *path, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autofree char *token = files_read(path, 4 * KIB, NULL, &cause);
-    if (!token) {
-        error_usage(error, "%s", cause->message);
-        return NULL;
-    }
-    /* What an editor or a shell may have put around it. */
-    g_strstrip(g_strcanon(token, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_+/=.~", ' '));
-    if (!*token)
-        error_usage(error, "%s holds no token", path);
-    return *token ? g_steal_pointer(&token) : NULL;
+    char *token = wire_read_token(path, &cause);
+    if (!token)
+        error_usage(error, "--token-file: %s", cause->message);
+    return token;
 }
 
 /* The emulator is readied first, so that no lease waits minutes for it. */
@@ -126,8 +135,14 @@ static ExitStatus worker(Cli *cli, GError **error)
     if (!parse(cli, &options, error) || !choose_offer(&options, &spec, error) ||
         !cli_time("--patience", options.patience, &spec.patience, error))
         return EXIT_USAGE;
+    if (!units_parse_size(options.cache_size ?: DEFAULT_CACHE_SIZE, &spec.cache_size, error)) {
+        g_prefix_error(error, "--cache: ");
+        return EXIT_USAGE;
+    }
 
     g_autofree char *token = read_token(options.token_file, error);
+    g_auto(GStrv) pass_env = items_of(options.pass_env, "");
+    spec.pass_env = pass_env;
     spec.controller = (Controller){options.url, token, options.certificate};
     spec.name = options.name ? options.name : g_get_host_name();
     spec.slots = options.slots;

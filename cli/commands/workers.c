@@ -18,7 +18,7 @@ static char *describe_offer(const json_t *session)
             g_string_append_printf(offer, "%s%s (%s)", offer->len ? ", " : "", engine, names);
     }
     if (json_get_bool(session, "builds"))
-        g_string_append(offer, ", builds");
+        g_string_append(offer, offer->len ? ", builds" : "builds");
     return g_string_free(offer, FALSE);
 }
 

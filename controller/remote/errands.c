@@ -25,13 +25,15 @@ struct Errands {
     GList *pending;
 };
 
-static json_t *describe(Errands *errands, const Errand *errand, GError **error)
+/* Adds the Hash of each input to HELD, since a worker may be hours in coming. */
+static json_t *describe(Errands *errands, const Errand *errand, GArray *held, GError **error)
 {
     g_autoptr(json_t) inputs = json_object();
     for (const char *const *input = errand->inputs; *input; input++) {
         Hash hash;
-        if (!shipping_pack(errands->shipping, *input, true, &hash, error))
+        if (!shipping_hold(errands->shipping, *input, &hash, error))
             return NULL;
+        g_array_append_val(held, hash);
         json_object_set_new(inputs, *input, json_string(hash.hex));
     }
     const ProcessSpec *process = errand->process;
@@ -64,21 +66,14 @@ static bool take_in(const Errand *errand, const Pending *pending, GError **error
     return done;
 }
 
-static bool run(void *data, const Errand *errand, Cancel *cancel, ProcessResult *result,
-                GError **error)
+/* False if it is cancelled first. */
+static bool await_delivery(Errands *errands, Pending *pending, Cancel *cancel)
 {
-    Errands *errands = data;
-    g_autoptr(json_t) description = describe(errands, errand, error);
-    Pending pending = {.description = description, .result = result};
     Micros started = clock_now();
-
-    *result = (ProcessResult){.output = g_string_new(NULL), .errors = g_string_new(NULL)};
-    if (!description)
-        return false;
     g_mutex_lock(&errands->lock);
-    errands->pending = g_list_append(errands->pending, &pending);
-    for (bool said = false; !pending.tarball && !cancel_is_set(cancel);) {
-        bool say = !said && !pending.lease && clock_now() - started > 10 * SECOND;
+    errands->pending = g_list_append(errands->pending, pending);
+    for (bool said = false; !pending->tarball && !cancel_is_set(cancel);) {
+        bool say = !said && !pending->lease && clock_now() - started > 10 * SECOND;
         g_mutex_unlock(&errands->lock);
         if (say)
             log_notice("A build is waiting for a `farm worker --builds`");
@@ -86,10 +81,25 @@ static bool run(void *data, const Errand *errand, Cancel *cancel, ProcessResult 
         cancel_sleep(cancel, 50 * MILLISECOND);
         g_mutex_lock(&errands->lock);
     }
-    errands->pending = g_list_remove(errands->pending, &pending);
+    errands->pending = g_list_remove(errands->pending, pending);
     g_mutex_unlock(&errands->lock);
+    return pending->tarball != NULL;
+}
 
-    bool done = pending.tarball ? take_in(errand, &pending, error) : error_cancelled(error);
+static bool run(void *data, const Errand *errand, Cancel *cancel, ProcessResult *result,
+                GError **error)
+{
+    Errands *errands = data;
+    g_autoptr(GArray) held = g_array_new(FALSE, FALSE, sizeof(Hash));
+    g_autoptr(json_t) description = describe(errands, errand, held, error);
+    Pending pending = {.description = description, .result = result};
+
+    *result = (ProcessResult){.output = g_string_new(NULL), .errors = g_string_new(NULL)};
+    bool done = description &&
+                (await_delivery(errands, &pending, cancel) || error_cancelled(error)) &&
+                take_in(errand, &pending, error);
+    for (guint i = 0; i < held->len; i++)
+        shipping_release(errands->shipping, &g_array_index(held, Hash, i));
     g_free(pending.tarball);
     return done;
 }

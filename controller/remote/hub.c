@@ -160,6 +160,10 @@ json_t *hub_sync(Hub *hub, const json_t *request, GError **error)
                     version ? version : "unknown");
         return NULL;
     }
+    if (!g_uuid_string_is_valid(instance)) {
+        error_usage(error, "a worker's instance is a UUID");
+        return NULL;
+    }
     /* Results from before a restart are kept back until there is a search to count them in. */
     if (brings_results && !loop_has_begun(hub->context.farm->loop)) {
         error_set(error, ERROR_CANCELLED, "the controller is still starting");

@@ -8,8 +8,7 @@
 #include "controller/store/sessions.h"
 
 enum {
-    MOST_SLOTS = 4096,
-    LONGEST_NAME = 100,
+    LONGEST_NAME = 100
 };
 static const Micros longest_wait = SECOND;
 static const Micros note_interval = 5 * SECOND;
@@ -32,7 +31,8 @@ struct Peer {
     LeaseId next_lease;
     int64_t serial;
     int64_t last_result;
-    Micros heard;
+    Micros silent; /* For how long, as of `counted`. */
+    Micros counted;
     Micros noted;
     const char *state;
     bool owes_files;
@@ -75,13 +75,13 @@ Peer *peer_new(const PeerContext *context, const json_t *request, GError **error
         .instance = json_dup_text(request, "instance"),
         .name = text_one_line(g_str_equal(given, "local") ? "local worker" : given, LONGEST_NAME),
         .asker.memory = json_get_int(request, "memory"),
-        .slots = (int)CLAMP(json_get_int(request, "slots"), 0, MOST_SLOTS),
+        .slots = (int)CLAMP(json_get_int(request, "slots"), 0, WIRE_MOST_SLOTS),
         .builds = json_get_bool(request, "builds"),
         .leases = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
         .cancelled = g_array_new(FALSE, FALSE, sizeof(LeaseId)),
         /* Far from any that another peer or controller has given. */
         .next_lease = (LeaseId)g_random_int_range(1, G_MAXINT32) << 31,
-        .heard = clock_now()};
+        .counted = clock_now()};
     for (EngineKind engine = 0; engine < ENGINE_COUNT; engine++)
         peer->asker.archs[engine] =
             (unsigned)json_integer_value(json_array_get(json_object_get(request, "archs"), engine));
@@ -284,7 +284,8 @@ json_t *peer_sync(Peer *peer, const json_t *request, GError **error)
         return NULL;
     }
     peer->serial = serial;
-    peer->heard = clock_now();
+    peer->silent = 0;
+    peer->counted = clock_now();
     peer->owes_files = json_get_bool(request, "uploading");
 
     const json_t *results = json_object_get(request, "results");
@@ -324,7 +325,10 @@ bool peer_tend(Peer *peer)
         log_notice("Worker %s has left", peer->name);
         return false;
     }
-    if (clock_now() - peer->heard <= WIRE_LEASE)
+    /* In short steps, since a worker cannot be heard while this process is stopped. */
+    peer->silent += MIN(clock_now() - peer->counted, SECOND);
+    peer->counted = clock_now();
+    if (peer->silent <= WIRE_LEASE)
         return true;
     log_notice("Worker %s is lost; its %u run%s will be handed out again", peer->name,
                g_hash_table_size(peer->leases), text_plural(g_hash_table_size(peer->leases)));

@@ -25,8 +25,8 @@ void peer_free(Peer *peer);
 
 json_t *peer_sync(Peer *peer, const json_t *request, GError **error);
 
-/* Ends the leases of policies that have stopped, which must not wait on the network. False if the
- * worker has left, or been silent for too long. */
+/* Ends the leases of policies that have stopped, which must not wait on the network. To be called
+ * several times a second. False if the worker has left, or been silent for too long. */
 bool peer_tend(Peer *peer);
 
 /* Whether it has files to send that were asked for. */

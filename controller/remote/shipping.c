@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "base/archive.h"
 #include "base/error.h"
@@ -21,10 +20,16 @@ typedef struct {
     Micros taken;
 } Snapshot;
 
+typedef struct {
+    Micros used;
+    int holds;
+} Tarball;
+
 struct Shipping {
     char *folder;
     GMutex lock;           /* Held while packing: every worker asks for a new build at once. */
     GHashTable *snapshots; /* By path. */
+    GHashTable *tarballs;  /* By hash. */
 };
 
 Shipping *shipping_new(const char *folder)
@@ -32,6 +37,7 @@ Shipping *shipping_new(const char *folder)
     Shipping *shipping = g_new0(Shipping, 1);
     shipping->folder = g_strdup(folder);
     shipping->snapshots = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    shipping->tarballs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_mutex_init(&shipping->lock);
     return shipping;
 }
@@ -39,14 +45,33 @@ Shipping *shipping_new(const char *folder)
 void shipping_free(Shipping *shipping)
 {
     g_hash_table_unref(shipping->snapshots);
+    g_hash_table_unref(shipping->tarballs);
     g_mutex_clear(&shipping->lock);
     g_free(shipping->folder);
     g_free(shipping);
 }
 
-static gboolean is_stale(G_GNUC_UNUSED void *path, void *snapshot, G_GNUC_UNUSED void *data)
+static gboolean is_stale(G_GNUC_UNUSED void *path, void *item, G_GNUC_UNUSED void *data)
 {
-    return clock_now() - ((const Snapshot *)snapshot)->taken > snapshot_life;
+    return clock_now() - ((const Snapshot *)item)->taken > snapshot_life;
+}
+
+static gboolean remove_if_unused(void *hex, void *item, void *folder)
+{
+    const Tarball *tarball = item;
+    if (tarball->holds || clock_now() - tarball->used < tarball_life)
+        return FALSE;
+    g_autofree char *path = g_build_filename(folder, hex, NULL);
+    return files_remove(path, NULL);
+}
+
+static Tarball *use(Shipping *shipping, const Hash *hash)
+{
+    Tarball *tarball = g_hash_table_lookup(shipping->tarballs, hash->hex);
+    if (!tarball)
+        g_hash_table_insert(shipping->tarballs, g_strdup(hash->hex), tarball = g_new0(Tarball, 1));
+    tarball->used = clock_now();
+    return tarball;
 }
 
 /* Names the tarball by *HASH, or sets that from the tarball if it is empty. */
@@ -60,21 +85,39 @@ static bool pack(Shipping *shipping, const char *path, Hash *hash, GError **erro
 
     if (!source)
         return error_fail(error, "%s does not exist", path);
-    files_remove_older(shipping->folder, tarball_life);
+    g_hash_table_foreach_remove(shipping->tarballs, remove_if_unused, shipping->folder);
     if (!files_make_folder(wrapper, error) || (lone && !files_link(source, wrapped, error)) ||
         !archive_pack(lone ? wrapper : source, hash->hex[0] ? NULL : STRINGS(".farm", ".git"),
                       tarball, error) ||
         (!hash->hex[0] && !hash_file(tarball, hash, error)))
         return false;
     g_autofree char *named = g_build_filename(shipping->folder, hash->hex, NULL);
+    use(shipping, hash);
     return rename(tarball, named) == 0 || error_errno(error, "cannot write %s", named);
 }
 
-bool shipping_pack(Shipping *shipping, const char *path, bool fresh, Hash *hash, GError **error)
+bool shipping_hold(Shipping *shipping, const char *path, Hash *hash, GError **error)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&shipping->lock);
+    *hash = (Hash){0};
+    if (!pack(shipping, path, hash, error))
+        return false;
+    use(shipping, hash)->holds++;
+    return true;
+}
+
+void shipping_release(Shipping *shipping, const Hash *hash)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&shipping->lock);
+    use(shipping, hash)->holds--;
+}
+
+/* A recent one will do. */
+static bool snapshot(Shipping *shipping, const char *path, Hash *hash, GError **error)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&shipping->lock);
     g_hash_table_foreach_remove(shipping->snapshots, is_stale, NULL);
-    const Snapshot *known = fresh ? NULL : g_hash_table_lookup(shipping->snapshots, path);
+    const Snapshot *known = g_hash_table_lookup(shipping->snapshots, path);
 
     *hash = known ? known->hash : (Hash){0};
     if (known)
@@ -91,11 +134,10 @@ json_t *shipping_job(Shipping *shipping, const Job *job, GError **error)
     g_autoptr(Job) portable = job_copy(job);
     bool cached_image = job->image.hash.hex[0];
 
-    if (!cached_image &&
-        !shipping_pack(shipping, job->image.host, false, &portable->image.hash, error))
+    if (!cached_image && !snapshot(shipping, job->image.host, &portable->image.hash, error))
         return NULL;
     each_in (Mount, mount, portable->mounts) {
-        if (!shipping_pack(shipping, mount->host, false, &mount->hash, error))
+        if (!snapshot(shipping, mount->host, &mount->hash, error))
             return NULL;
     }
     json_t *json = job_to_json(portable);
@@ -116,6 +158,6 @@ Fd shipping_open(Shipping *shipping, const Hash *hash, GError **error)
     if (fd < 0)
         error_errno(error, "cannot send %s", hash->hex);
     else
-        futimens(fd, NULL);
+        use(shipping, hash);
     return fd;
 }

@@ -14,9 +14,10 @@ void shipping_free(Shipping *shipping);
 /* JOB as JSON, with a hash for every mount, and "cached_image". */
 json_t *shipping_job(Shipping *shipping, const Job *job, GError **error);
 
-/* Packs a file or folder, less any .farm or .git in it. Unless FRESH, a recent snapshot of it will
- * do. */
-bool shipping_pack(Shipping *shipping, const char *path, bool fresh, Hash *hash, GError **error);
+/* Packs a file or folder as it is now, less any .farm or .git in it, and keeps the tarball until it
+ * is released. */
+bool shipping_hold(Shipping *shipping, const char *path, Hash *hash, GError **error);
+void shipping_release(Shipping *shipping, const Hash *hash);
 
 /* The tarball that HASH names. */
 Fd shipping_open(Shipping *shipping, const Hash *hash, GError **error);

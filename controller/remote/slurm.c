@@ -7,6 +7,7 @@
 #include "base/paths.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "workers/remote/wire.h"
 
 static const Micros least_poll = 3 * SECOND;
 static const Micros most_poll = MINUTE;
@@ -38,7 +39,7 @@ bool slurm_settings_read(const Project *project, SlurmSettings *settings, GError
            (!settings->time_limit || settings->time_limit >= MINUTE ||
             toml_fail(toml_get(table, "time"), error,
                       "a job's time is a minute or more, written like \"4h\"")) &&
-           toml_int(table, "cpus", 1, 4096, &settings->cpus, error) &&
+           toml_int(table, "cpus", 1, WIRE_MOST_SLOTS, &settings->cpus, error) &&
            toml_texts(table, "options", &settings->options, error) &&
            toml_texts(table, "worker_options", &settings->worker_options, error) &&
            toml_text(table, "controller", &settings->controller, error) &&

@@ -5,7 +5,7 @@
 
 static json_t *read_builds(const Question *question, GError **error)
 {
-    return store_view_builds(question->store, question_page(question), error);
+    return store_view_builds(question->store, page_number(question->context), error);
 }
 
 static void show_build(Page *page, const json_t *build)

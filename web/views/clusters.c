@@ -21,7 +21,7 @@ static json_t *read_clusters(const Question *question, GError **error)
         .test = question_parameter(question, "test"),
         .archs = arch_text ? 1U << arch : 0,
         .sort = question_parameter(question, "sort"),
-        .page = question_page(question),
+        .page = page_number(question->context),
         .limit = VIEW_PAGE_SIZE,
     };
     return store_view_clusters(question->store, &listing, error);

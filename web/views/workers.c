@@ -15,9 +15,10 @@ static json_t *read_workers(const Question *question, GError **error)
     int first_day = (int)(clock_wall() / DAY) - RECENT_DAYS + 1;
     Store *store = question->store;
     g_autoptr(json_t) data = json_pack("{so}", "activity", activity_list(store_state(store)));
-    bool read = json_put(data, "workers",
-                         store_view_workers(store, first_day, question_page(question), error)) &&
-                json_put(data, "sessions", store_worker_sessions(store, WIRE_LEASE, error));
+    bool read =
+        json_put(data, "workers",
+                 store_view_workers(store, first_day, page_number(question->context), error)) &&
+        json_put(data, "sessions", store_worker_sessions(store, WIRE_LEASE, error));
     return read ? g_steal_pointer(&data) : NULL;
 }
 

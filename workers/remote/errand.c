@@ -7,6 +7,15 @@
 #include "base/paths.h"
 #include "base/process.h"
 
+/* "/src/vm" does not start "/src/vm2". */
+static bool starts_with_path(const char *text, const char *path)
+{
+    if (!g_str_has_prefix(text, path))
+        return false;
+    char next = text[strlen(path)];
+    return !g_ascii_isalnum(next) && next != '-' && next != '_' && next != '.';
+}
+
 /* TEXT with each of the controller's paths in PLACES put where it is here. The longest match wins,
  * since a checkout lies within the project's folder. */
 static char *relocate(const char *text, json_t *places)
@@ -17,7 +26,7 @@ static char *relocate(const char *text, json_t *places)
         const char *there = NULL;
         json_t *here = NULL;
         json_object_foreach (places, there, here) {
-            if (strlen(there) > strlen(best) && g_str_has_prefix(text, there))
+            if (strlen(there) > strlen(best) && starts_with_path(text, there))
                 best = there;
         }
         if (*best)
@@ -39,16 +48,18 @@ static GStrv relocate_all(const json_t *errand, const char *key, json_t *places)
     return words;
 }
 
-static bool copy_inputs(const json_t *errand, Depot *depot, const char *scratch, json_t *places,
+static bool copy_inputs(const json_t *errand, const Workshop *workshop, json_t *places,
                         Cancel *cancel, GError **error)
 {
+    g_autoptr(Hold) hold = hold_new();
     const char *there = NULL;
     json_t *named = NULL;
     json_object_foreach (json_object_get(errand, "inputs"), there, named) {
         Hash hash = {0};
         hash_parse(json_string_value(named), &hash);
-        g_autofree char *original = depot_content(depot, &hash, cancel, error);
-        g_autofree char *copy = g_strdup_printf("%s/input-%zu", scratch, json_object_size(places));
+        g_autofree char *original = depot_content(workshop->depot, &hash, hold, cancel, error);
+        g_autofree char *copy =
+            g_strdup_printf("%s/input-%zu", workshop->scratch, json_object_size(places));
         if (!original || !files_copy(original, copy, error))
             return false;
         json_object_set_new(places, there, json_text(copy));
@@ -56,13 +67,30 @@ static bool copy_inputs(const json_t *errand, Depot *depot, const char *scratch,
     return true;
 }
 
-static bool execute(const json_t *errand, json_t *places, const char *log, ProcessResult *result,
-                    Cancel *cancel, GError **error)
+/* COMMAND, under an `env` that takes away this process's variables, which may be secrets, but for
+ * those that are basic, named in PASSED or set in ENV. */
+static GStrv without_our_variables(GStrv command, GStrv env, GStrv passed)
 {
-    g_auto(GStrv) argv = relocate_all(errand, "argv", places);
+    const char *const *basic = STRINGS("PATH", "HOME", "USER", "LOGNAME", "LANG", "TMPDIR", "TZ");
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_auto(GStrv) ours = g_listenv();
+    g_strv_builder_add(words, "env");
+    for (char **name = ours; *name; name++)
+        if (**name && !g_strv_contains(basic, *name) && !g_environ_getenv(env, *name) &&
+            !g_strv_contains((const char *const *)passed, *name))
+            g_strv_builder_add_many(words, "-u", *name, NULL);
+    g_strv_builder_addv(words, (const char **)command);
+    return g_strv_builder_end(words);
+}
+
+static bool execute(const json_t *errand, GStrv pass_env, json_t *places, const char *log,
+                    ProcessResult *result, Cancel *cancel, GError **error)
+{
+    g_auto(GStrv) command = relocate_all(errand, "argv", places);
     g_autofree char *jobs = g_strdup_printf("%d", host_cores());
     g_auto(GStrv) env =
         g_environ_setenv(relocate_all(errand, "env", places), "FARM_JOBS", jobs, TRUE);
+    g_auto(GStrv) argv = without_our_variables(command, env, pass_env);
     g_autofree char *folder = relocate(json_get_text(errand, "folder"), places);
 
     return process_run(&(ProcessSpec){.argv = (const char *const *)argv,
@@ -73,9 +101,9 @@ static bool execute(const json_t *errand, json_t *places, const char *log, Proce
                        cancel, result, error);
 }
 
-bool errand_run(const json_t *errand, Depot *depot, Link *link, const char *scratch, Cancel *cancel,
-                GError **error)
+bool errand_run(const json_t *errand, const Workshop *workshop, Cancel *cancel, GError **error)
 {
+    const char *scratch = workshop->scratch;
     const char *their_out = json_get_text(errand, "out");
     const char *their_cache = json_get_text(errand, "cache");
     if (!their_out || !their_cache || !json_get_text(errand, "folder"))
@@ -91,15 +119,14 @@ bool errand_run(const json_t *errand, Depot *depot, Link *link, const char *scra
     g_auto(ProcessResult) result = {0};
 
     if (!files_remove(scratch, error) || !files_make_folder(out, error) ||
-        !files_make_folder(cache, error) ||
-        !copy_inputs(errand, depot, scratch, places, cancel, error) ||
-        !execute(errand, places, log, &result, cancel, error) ||
+        !files_make_folder(cache, error) || !copy_inputs(errand, workshop, places, cancel, error) ||
+        !execute(errand, workshop->pass_env, places, log, &result, cancel, error) ||
         !archive_pack(made, NULL, tarball, error))
         return false;
 
     g_autofree char *what =
         g_strdup_printf("built?lease=%" G_GINT64_FORMAT "&status=%d&timed_out=%d",
                         json_get_int(errand, "lease"), result.status, result.timed_out);
-    g_autoptr(json_t) answer = link_send_file(link, what, tarball, cancel, error);
+    g_autoptr(json_t) answer = link_send_file(workshop->link, what, tarball, cancel, error);
     return answer && files_remove(scratch, error);
 }

@@ -3,8 +3,14 @@
 
 #include "workers/remote/depot.h"
 
+typedef struct {
+    Depot *depot;
+    Link *link;
+    const char *scratch;
+    GStrv pass_env; /* As WorkerSpec has it. */
+} Workshop;
+
 /* ERRAND is {lease, argv, env, folder, timeout, inputs: {path: hash}, out, cache}, in the
- * controller's paths. It runs in SCRATCH, on copies of its inputs, and what it makes is sent back
- * with its log. */
-bool errand_run(const json_t *errand, Depot *depot, Link *link, const char *scratch, Cancel *cancel,
-                GError **error);
+ * controller's paths. It runs in the scratch folder, on copies of its inputs, and what it makes is
+ * sent back with its log. */
+bool errand_run(const json_t *errand, const Workshop *workshop, Cancel *cancel, GError **error);

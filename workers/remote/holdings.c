@@ -9,8 +9,9 @@
 enum {
     MOST_AHEAD_PER_SLOT = 32,
     MOST_RESULTS_AT_ONCE = 1000,
-    MOST_UPLOADS_PER_SLOT =
-        4, /* Their cores are held in memory, so more than this stops the slots. */
+    MOST_BYTES_AT_ONCE = 4 << 20, /* But for the result that passes it. */
+    /* Their cores are held in memory, so more than this stops the slots. */
+    MOST_UPLOADS_PER_SLOT = 4,
 };
 /* Runs are taken this far ahead, and results wait this long for company. */
 static const Micros batch_time = SECOND;
@@ -18,16 +19,18 @@ static const Micros least_pause = 20 * MILLISECOND;
 
 typedef struct {
     Work work;
-    json_t *order; /* {lease, session, stub}, or an errand. */
+    json_t *order; /* {lease, stub}, or an errand; and the session that it is from. */
+    Hold *hold;    /* On its files, while it runs. */
     Report *report;
-    json_t *result; /* As it is sent. */
+    json_t *result; /* As it is sent, */
+    size_t size;    /* and about how many bytes that is. */
     int64_t run;
     Keep keep;
 } Item;
 
 struct Holdings {
     WorkSource source;
-    int slots;
+    const WorkerSpec *spec;
     Cancel *abort;
     Depot *depot;
     Slots *threads;
@@ -57,6 +60,7 @@ static void item_free(void *data)
     Item *item = data;
     run_spec_free(item->work.spec);
     g_clear_pointer(&item->work.cancel, cancel_free);
+    g_clear_pointer(&item->hold, hold_free);
     report_free(item->report);
     json_decref(item->order);
     json_decref(item->result);
@@ -69,22 +73,49 @@ static void tell(Holdings *holdings)
     g_cond_signal(&holdings->news);
 }
 
+/* Takes REASON. */
+static Report *untested(char *reason)
+{
+    Report *report = report_new();
+    report->result = (RunResult){.outcome = OUTCOME_INFRA, .reason = reason};
+    return report;
+}
+
+/* Takes REPORT. One that the controller would refuse must not hold up all that follow it. */
+static void set_result(Item *item, Report *report)
+{
+    json_t *told = wire_report(report);
+    item->size = json_dumpb(told, NULL, 0, JSON_COMPACT);
+    if (item->size > WIRE_LARGEST_RESULT) {
+        json_decref(told);
+        report_free(report);
+        set_result(item, untested(g_strdup_printf(
+                             "its cases and evidence are over the %s that a worker can send",
+                             units_size(WIRE_LARGEST_RESULT).text)));
+        return;
+    }
+    item->report = report;
+    item->result = json_pack("{so}", "report", told);
+}
+
 /* Takes REPORT, which is NULL if the run was cancelled. */
 static void end_run(Holdings *holdings, Item *item, Report *report)
 {
-    json_t *told = report ? wire_report(report) : NULL;
+    g_clear_pointer(&item->hold, hold_free);
+    if (report)
+        set_result(item, report);
 
     g_mutex_lock(&holdings->lock);
     g_queue_remove(&holdings->started, item);
     if (report) {
-        item->report = report;
-        item->result = json_pack("{sI so}", "number", ++holdings->results, "report", told);
+        json_object_set_new(item->result, "number", json_integer(++holdings->results));
         json_object_update(item->result, item->order);
         g_clear_pointer(&item->work.cancel, cancel_free);
-        holdings->usual_wall = (holdings->usual_wall + MAX(report->result.wall, 1)) / 2;
+        holdings->usual_wall = (holdings->usual_wall + MAX(item->report->result.wall, 1)) / 2;
         g_queue_push_tail(&holdings->finished, item);
     }
-    if (holdings->waiting.length < (guint)holdings->slots || (report && report->failures->len))
+    if (holdings->waiting.length < (guint)holdings->spec->slots ||
+        (report && item->report->failures->len))
         tell(holdings);
     g_mutex_unlock(&holdings->lock);
     if (!report)
@@ -94,6 +125,7 @@ static void end_run(Holdings *holdings, Item *item, Report *report)
 static void start(Holdings *holdings, Item *item)
 {
     item->work.cancel = cancel_new(holdings->abort);
+    item->hold = hold_new();
     g_queue_push_tail(&holdings->started, item);
 }
 
@@ -122,19 +154,16 @@ static Work *take(WorkSource *source, G_GNUC_UNUSED int slot)
     for (Item *item; (item = next_waiting(holdings));) {
         const json_t *stub = json_object_get(item->order, "stub");
         g_autoptr(GError) error = NULL;
-        g_autoptr(Job) job = depot_job(holdings->depot, json_get_text(item->order, "session") ?: "",
-                                       json_get_text(stub, "job") ?: "", item->work.cancel, &error);
+        g_autoptr(Job) job =
+            depot_job(holdings->depot, json_get_text(item->order, "session") ?: "",
+                      json_get_text(stub, "job") ?: "", item->hold, item->work.cancel, &error);
         if (job) {
             item->work.spec = wire_to_spec(stub, job);
             return &item->work;
         }
         /* A controller that has restarted knows nothing of the job, and needs no word of it. */
         bool lapsed = error_is(error, ERROR_NOT_FOUND) || error_is(error, ERROR_CANCELLED);
-        Report *report = lapsed ? NULL : report_new();
-        if (report)
-            report->result =
-                (RunResult){.outcome = OUTCOME_INFRA, .reason = g_strdup(error->message)};
-        end_run(holdings, item, report);
+        end_run(holdings, item, lapsed ? NULL : untested(g_strdup(error->message)));
         rest_after(holdings, lapsed ? OUTCOME_SKIP : OUTCOME_INFRA);
     }
     return NULL;
@@ -171,12 +200,14 @@ static void build(void *data, void *owner)
     Item *item = data;
     g_autoptr(GError) error = NULL;
 
-    if (!errand_run(item->order, holdings->depot, holdings->build_link, holdings->build_scratch,
-                    item->work.cancel, &error) &&
-        !cancel_is_set(item->work.cancel))
+    Workshop workshop = {holdings->depot, holdings->build_link, holdings->build_scratch,
+                         holdings->spec->pass_env};
+    bool failed = !errand_run(item->order, &workshop, item->work.cancel, &error) &&
+                  !cancel_is_set(item->work.cancel);
+    if (failed)
         log_notice("A build is given back: %s", error->message);
     end_run(holdings, item, NULL);
-    if (error)
+    if (failed)
         cancel_sleep(holdings->abort, WIRE_LEASE / 3); /* So that another worker may take it. */
 
     g_mutex_lock(&holdings->lock);
@@ -185,18 +216,18 @@ static void build(void *data, void *owner)
     g_mutex_unlock(&holdings->lock);
 }
 
-Holdings *holdings_new(const Controller *controller, int slots, const char *scratch, GError **error)
+Holdings *holdings_new(const WorkerSpec *spec, const char *scratch, GError **error)
 {
-    g_autoptr(Link) upload_link = link_new(controller, error);
-    Link *build_link = upload_link ? link_new(controller, error) : NULL;
+    g_autoptr(Link) upload_link = link_new(&spec->controller, error);
+    Link *build_link = upload_link ? link_new(&spec->controller, error) : NULL;
     if (!build_link)
         return NULL;
 
     Holdings *holdings = g_new(Holdings, 1);
     *holdings = (Holdings){.source = {take, finish},
-                           .slots = slots,
+                           .spec = spec,
                            .abort = cancel_new(NULL),
-                           .depot = depot_new(controller),
+                           .depot = depot_new(spec),
                            .uploader = g_thread_pool_new(upload, holdings, 1, FALSE, NULL),
                            .builder = g_thread_pool_new(build, holdings, 1, FALSE, NULL),
                            .upload_link = g_steal_pointer(&upload_link),
@@ -207,7 +238,7 @@ Holdings *holdings_new(const Controller *controller, int slots, const char *scra
     g_mutex_init(&holdings->lock);
     g_cond_init(&holdings->work);
     g_cond_init(&holdings->news);
-    holdings->threads = slots_start(&holdings->source, slots, scratch);
+    holdings->threads = slots_start(&holdings->source, spec->slots, scratch);
     return holdings;
 }
 
@@ -243,10 +274,11 @@ static void add_lease(void *item, void *leases)
 
 static int64_t room_for(const Holdings *holdings)
 {
-    if (holdings->uploading > holdings->slots * MOST_UPLOADS_PER_SLOT)
+    if (holdings->uploading > holdings->spec->slots * MOST_UPLOADS_PER_SLOT)
         return 0;
     int64_t ahead = MIN(batch_time / MAX(holdings->usual_wall, 1), MOST_AHEAD_PER_SLOT);
-    return MAX(holdings->slots * (1 + ahead) - holdings->waiting.length - holdings->started.length,
+    return MAX(holdings->spec->slots * (1 + ahead) - holdings->waiting.length -
+                   holdings->started.length,
                0);
 }
 
@@ -258,15 +290,18 @@ bool holdings_describe(Holdings *holdings, json_t *request, bool leaving)
 
     if (leaving)
         g_queue_clear_full(&holdings->waiting, item_free);
+    size_t bytes = 0;
     for (GList *link = holdings->finished.head; link; link = link->next) {
-        if (json_array_size(results) < MOST_RESULTS_AT_ONCE)
-            json_array_append(results, ((Item *)link->data)->result);
+        Item *item = link->data;
+        if (json_array_size(results) < MOST_RESULTS_AT_ONCE && bytes < MOST_BYTES_AT_ONCE)
+            json_array_append(results, item->result);
         else
-            add_lease(link->data, holding);
+            add_lease(item, holding);
+        bytes += item->size;
     }
     g_queue_foreach(&holdings->waiting, add_lease, holding);
     g_queue_foreach(&holdings->started, add_lease, holding);
-    holdings->urgent = holdings->finished.length > MOST_RESULTS_AT_ONCE;
+    holdings->urgent = holdings->finished.length > json_array_size(results);
 
     bool idle = !json_array_size(holding) && !json_array_size(results) && !holdings->uploading;
     json_object_update_new(request,
@@ -311,9 +346,19 @@ static void drop(Holdings *holdings, const json_t *lease)
     }
 }
 
-static Item *item_new(json_t *order)
+/* Unlike a run, a build is of no use to a controller that has restarted since it asked. */
+static void cancel_if_orphaned(void *data, void *session)
+{
+    Item *item = data;
+    if (!json_object_get(item->order, "stub") &&
+        !json_equal(json_object_get(item->order, "session"), session))
+        cancel_trigger(item->work.cancel);
+}
+
+static Item *item_new(json_t *order, json_t *session)
 {
     Item *item = g_new0(Item, 1);
+    json_object_set(order, "session", session);
     item->order = json_incref(order);
     return item;
 }
@@ -321,6 +366,7 @@ static Item *item_new(json_t *order)
 void holdings_settle(Holdings *holdings, const json_t *request, const json_t *answer)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&holdings->lock);
+    json_t *session = json_object_get(answer, "session");
     size_t i = 0;
     json_t *each = NULL;
 
@@ -328,12 +374,11 @@ void holdings_settle(Holdings *holdings, const json_t *request, const json_t *an
                 json_object_get(answer, "wanted"));
     json_array_foreach (json_object_get(answer, "drop"), i, each)
         drop(holdings, each);
-    json_array_foreach (json_object_get(answer, "runs"), i, each) {
-        json_object_set(each, "session", json_object_get(answer, "session"));
-        g_queue_push_tail(&holdings->waiting, item_new(each));
-    }
+    g_queue_foreach(&holdings->started, cancel_if_orphaned, session);
+    json_array_foreach (json_object_get(answer, "runs"), i, each)
+        g_queue_push_tail(&holdings->waiting, item_new(each, session));
     json_array_foreach (json_object_get(answer, "errands"), i, each) {
-        Item *item = item_new(each);
+        Item *item = item_new(each, session);
         holdings->building = true;
         start(holdings, item);
         g_thread_pool_push(holdings->builder, item, NULL);
@@ -348,9 +393,9 @@ void holdings_await(Holdings *holdings)
     guint in_hand = holdings->waiting.length + holdings->started.length;
 
     /* With nothing in hand, it is the controller that does the waiting. */
-    Micros pause = in_hand >= (guint)holdings->slots ? batch_time
-                   : in_hand || holdings->uploading  ? batch_time / 4
-                                                     : 0;
+    Micros pause = in_hand >= (guint)holdings->spec->slots ? batch_time
+                   : in_hand || holdings->uploading        ? batch_time / 4
+                                                           : 0;
     for (Micros deadline = clock_now() + pause; !holdings->urgent;)
         if (!g_cond_wait_until(&holdings->news, &holdings->lock, deadline))
             break;

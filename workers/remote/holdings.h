@@ -8,9 +8,8 @@
 
 typedef struct Holdings Holdings;
 
-/* Starts the slots. They, uploads and builds work in SCRATCH. */
-Holdings *holdings_new(const Controller *controller, int slots, const char *scratch,
-                       GError **error);
+/* Starts the slots. They, uploads and builds work in SCRATCH. SPEC must outlive it. */
+Holdings *holdings_new(const WorkerSpec *spec, const char *scratch, GError **error);
 
 /* Ends the slots and cancels what is left. */
 void holdings_free(Holdings *holdings);

@@ -10,6 +10,9 @@ typedef struct {
     const char *certificate; /* A PEM file to trust; NULL for the system's authorities. */
 } Controller;
 
+/* A call that is made once fails after this long a silence. */
+#define LINK_PATIENCE (10 * SECOND)
+
 typedef struct Link Link;
 
 /* CONTROLLER must outlive it. Refuses plain HTTP to another machine, which would expose the token.

@@ -16,6 +16,7 @@
  * each of those as a tarball. POST /worker/artifact and /worker/built take files back. */
 #pragma once
 
+#include "base/units.h"
 #include "workers/report.h"
 
 #define WIRE_PREFIX "/worker/"
@@ -25,7 +26,16 @@
 /* A worker that is silent for this long has lost its leases. */
 #define WIRE_LEASE (30 * SECOND)
 
+/* In bytes: one result, as JSON; a whole sync; and a compressed file or build. */
+#define WIRE_LARGEST_RESULT (48 * MIB)
+#define WIRE_LARGEST_SYNC (64 * MIB)
+#define WIRE_LARGEST_UPLOAD (64 * GIB)
+#define WIRE_MOST_SLOTS 4096
+
 typedef uint64_t LeaseId;
+
+/* The token in the file at PATH, less what an editor may have put around it. */
+char *wire_read_token(const char *path, GError **error);
 
 /* All but the job, which travels apart. */
 json_t *wire_spec(const RunSpec *spec);

@@ -9,6 +9,12 @@
 
 static const Micros retry_pause = 500 * MILLISECOND;
 
+typedef enum {
+    CONTACT_UNTRIED,
+    CONTACT_MADE,
+    CONTACT_LOST,
+} Contact;
+
 typedef struct {
     const WorkerSpec *spec;
     Link *link;
@@ -16,9 +22,9 @@ typedef struct {
     char *instance;
     int64_t serial;
     int64_t delivered;
-    Micros last_contact;
-    bool said_lost;
-    bool said_found;
+    Contact contact;
+    Micros failed_at;    /* While contact is lost: when the last call failed, */
+    Micros out_of_reach; /* and how long that has gone on. */
 } Worker;
 
 static json_t *introduction(Worker *worker, bool leaving)
@@ -44,11 +50,10 @@ static bool exchange(Worker *worker, const json_t *request, GError **error)
 
     holdings_settle(worker->holdings, request, answer);
     worker->delivered += (int64_t)json_array_size(json_object_get(request, "results"));
-    worker->last_contact = clock_now();
-    if (!worker->said_found)
+    if (worker->contact != CONTACT_MADE)
         log_notice("Working for %s", worker->spec->controller.url);
-    worker->said_found = true;
-    worker->said_lost = false;
+    worker->contact = CONTACT_MADE;
+    worker->out_of_reach = 0;
     log_progress("%s results delivered", units_count(worker->delivered).text);
     return true;
 }
@@ -61,13 +66,16 @@ static bool bear_with(Worker *worker, const GError *cause, bool leaving, GError 
 
     if (error_is(cause, ERROR_USAGE) || error_is(cause, ERROR_NOT_FOUND))
         return error_fail(error, "%s", cause->message);
-    if (patience && clock_now() - worker->last_contact > patience)
+    /* No call takes longer to fail, unless this process was stopped meanwhile. */
+    if (worker->contact == CONTACT_LOST)
+        worker->out_of_reach += MIN(clock_now() - worker->failed_at, LINK_PATIENCE + retry_pause);
+    if (patience && worker->out_of_reach > patience)
         return error_fail(error, "%s has been out of reach for %s: %s", spec->controller.url,
                           units_time(patience).text, cause->message);
-    if (!worker->said_lost)
+    if (worker->contact != CONTACT_LOST)
         log_notice("Waiting for %s: %s", spec->controller.url, cause->message);
-    worker->said_lost = true;
-    worker->said_found = false;
+    worker->contact = CONTACT_LOST;
+    worker->failed_at = clock_now();
     g_usleep(retry_pause);
     return true;
 }
@@ -78,7 +86,7 @@ static bool converse(Worker *worker, Cancel *drain, GError **error)
         bool leaving = cancel_is_set(drain);
         if (leaving && !left) {
             log_notice("Finishing the runs that have started");
-            worker->last_contact = clock_now();
+            worker->out_of_reach = 0;
             left = true;
         }
         g_autoptr(json_t) request = introduction(worker, leaving);
@@ -99,10 +107,8 @@ bool worker_run(const WorkerSpec *spec, const char *scratch, Cancel *drain, GErr
 {
     g_autofree char *instance = g_uuid_string_random();
     g_autoptr(Link) link = link_new(&spec->controller, error);
-    g_autoptr(Holdings) holdings =
-        link ? holdings_new(&spec->controller, spec->slots, scratch, error) : NULL;
+    g_autoptr(Holdings) holdings = link ? holdings_new(spec, scratch, error) : NULL;
 
     return holdings &&
-           converse(&(Worker){spec, link, holdings, instance, .last_contact = clock_now()}, drain,
-                    error);
+           converse(&(Worker){spec, link, holdings, .instance = instance}, drain, error);
 }

@@ -10,6 +10,8 @@ typedef struct {
     int slots;
     unsigned archs[ENGINE_COUNT]; /* For each engine, a bit for each architecture that it offers. */
     bool builds;
+    GStrv pass_env;     /* The names of variables that builds get, besides the basic ones. */
+    int64_t cache_size; /* In bytes, for what it fetches. */
     Micros patience; /* It gives up on a controller that is out of reach this long; 0 for never. */
 } WorkerSpec;
 
