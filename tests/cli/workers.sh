@@ -2,28 +2,7 @@
 # Remote workers, on loopback.
 source "$(dirname "$0")/../support/lib.sh"
 source "$(dirname "$0")/../support/toy.sh"
-
-# start_controller ARGS...: sets $url.
-start_controller() {
-    start_farm run -j 0 --json --listen "${address:-127.0.0.1:0}" "$@"
-    eventually grep -q 'Listening at' run.err
-    url=$(sed -n 's/Listening at //p' run.err)
-    address=127.0.0.1:${url##*:}
-}
-
-# start_worker NAME ARGS...: in an empty folder, with its id in $worker_pid.
-start_worker() {
-    mkdir -p "../$$-$1"
-    "$FARM" -C "../$$-$1" worker --name "$1" --controller "$url" --token-file "$PWD/.farm/token" \
-        -j 1 "${@:2}" 2>>"../$$-$1/err" &
-    worker_pid=$!
-}
-
-await_farm() {
-    local status=0
-    wait "$farm_pid" || status=$?
-    [ "$status" = "$1" ] || fail "the farm ended with $status: $(cat run.err ../$$-*/err)"
-}
+source "$(dirname "$0")/../support/remote.sh"
 
 test_workers_share_a_run_and_send_its_evidence() {
     toy_commit one 'if (sizeof seed == 4) assert(access("data file", R_OK));'
@@ -42,8 +21,7 @@ test_workers_share_a_run_and_send_its_evidence() {
     expect 0 farm workers --json
     holds 'map(.name) | sort == ["large", "small"]'
 
-    kill -TERM "$worker_pid"
-    wait "$worker_pid"
+    stop_worker
 }
 
 test_results_outlive_the_controller() {
@@ -53,7 +31,7 @@ test_results_outlive_the_controller() {
     start_worker steady
     eventually is_true 'SELECT count(*) FROM runs'
     stop_farm KILL 137
-    eventually grep -q 'Waiting for' "../$$-steady/err"
+    eventually grep -q 'Waiting for' "$PWD-steady/err"
     local before
     before=$(farm status --json | jq .runs)
 
@@ -69,13 +47,11 @@ test_worker_drains_and_builds() {
     toy_commit one 'sleep(1);'
     toy_farm '["aarch64"]'
     # shellcheck disable=SC2016
-    sed -i '/^command = "/{s/^command = "/&pwd >$FARM_OUT\/where; /;a on_workers = true
-        }; s/^\[build\]/[[build.step]]\nname = "vm"/' farm.toml
+    build_on_workers 'pwd >$FARM_OUT/where'
     start_controller --no-chaos
     start_worker builder --builds
     eventually is_true 'SELECT count(*) FROM runs'
-    kill -TERM "$worker_pid"
-    wait "$worker_pid"
+    stop_worker
     expect 0 farm workers --json
     holds '.[0].state == "left"'
     stop_farm INT 0
@@ -114,7 +90,8 @@ test_refusals_are_clear() {
         -d '{"version": "0.0", "instance": "x"}' "$url/worker/sync" >out
     holds '.error | contains("must be the same")'
 
-    start_worker trusted --ca-file "$PWD/cert.pem"
+    printf '\xef\xbb\xbf%s\r\n' "$(cat .farm/token)" >saved-token
+    start_worker trusted --ca-file "$PWD/cert.pem" --token-file "$PWD/saved-token"
     await_farm 0
     holds '.passed == 2' run.out
 }

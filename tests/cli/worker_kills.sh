@@ -1,0 +1,94 @@
+#!/usr/bin/env bash
+# kill -9 of a worker or its controller, while files are on their way between them.
+source "$(dirname "$0")/../support/lib.sh"
+source "$(dirname "$0")/../support/toy.sh"
+source "$(dirname "$0")/../support/remote.sh"
+
+DATA_SIZE=$((4 << 20))
+
+# A commit and a data file that the worker lacks, and a failure whose core the controller lacks. The
+# data does not compress, so it and the core take a while to travel. A run that finds it cut short
+# fails in another way.
+next_round() {
+    head -c "$DATA_SIZE" /dev/urandom >data
+    toy_commit "round $1" "static char data[$DATA_SIZE + 1];
+        extern int open(const char *, int, ...);
+        if (read(open(\"data\", 0), data, sizeof data) != $DATA_SIZE) return 9;
+        usleep(20000);
+        int round_$(tr 0-9 a-j <<<"$1") = seed % 2; assert(round_$(tr 0-9 a-j <<<"$1"));"
+}
+
+download() { compgen -G "$worker_cache/depot/*.partial"; }
+upload() { compgen -G "$worker_cache/workers/*/live/*/upload/??/*"; }
+progress() { grep ': [1-9][0-9,]* runs' run.err; }
+
+# Waits for one of those, or gives up, since any moment will do for a kill.
+await_moment() {
+    local deadline=$((SECONDS + 10))
+    until "$1" >/dev/null; do
+        [ "$SECONDS" -lt "$deadline" ] || return 0
+        sleep 0.005
+    done
+    sleep "0.00$((RANDOM % 10))"
+    aimed=$((aimed + 1))
+}
+
+kill_worker() {
+    kill -KILL "$worker_pid"
+    wait "$worker_pid" 2>/dev/null || true
+    eventually no_strays
+    start_worker victim --builds --engine qemu-user
+    sleep "0.$((RANDOM % 5))"
+    kills=$((kills + 1))
+}
+
+kill_controller() {
+    kill -KILL "$farm_pid"
+    wait "$farm_pid" 2>/dev/null || equal $? 137
+    local reported
+    reported=$(sed -n 's/^[^ ]*: \([0-9,]*\) runs\? .*/\1/p' run.err | tr -d , | tail -n 1)
+    expect 0 farm check
+    expect 0 farm status --json
+    holds ".runs >= $stored + ${reported:-0} and .skipped + .infra_errors == 0"
+    stored=$(jq .runs out)
+    each_result_counts_once
+    kills=$((kills + 1))
+}
+
+# KILLS=60 is the full round. IMAGE=default sends the default image, and not a small one.
+test_kills_during_transfers_lose_nothing() {
+    local round kills=0 aimed=0 stored=0 moments=(download upload progress)
+    toy_farm '["aarch64"]'
+    build_on_workers
+    [ -n "${IMAGE:-}" ] || use_bare_image
+    printf '[bisect]\nauto = false\n[crosscheck]\nenabled = false\n' >>farm.toml
+    give_workers_a_cache
+    RANDOM=9
+    for ((round = 0; kills < ${KILLS:-6}; round++)); do
+        next_round "$round"
+        start_controller --no-chaos
+        ((round)) || start_worker victim --builds --engine qemu-user
+        await_moment "${moments[round % 3]}"
+        ((round % 2)) || kill_worker
+        kill_controller
+    done
+    echo "$kills kills in $round rounds, $aimed of them at the moment meant; $stored runs"
+
+    next_round "$round"
+    start_controller --no-chaos --runs 30
+    await_farm 1
+    holds '.passed > 0 and .passed + .failed == 30' run.out
+    stop_worker
+    eventually no_strays
+    each_result_counts_once
+    expect 0 farm clusters --json
+    holds 'all(.title | contains("round_"))'
+    is_true 'SELECT count(*) FROM kept_cores' || fail 'no core arrived'
+
+    expect 0 farm gc
+    expect 0 farm check
+    equal "$(find .farm "$worker_cache/depot" -name 'partial-*' -o -name '*.partial' -o -name '*.old')" ''
+    equal "$(find .farm/live "$worker_cache"/workers/*/live -mindepth 1)" ''
+}
+
+run_cases
