@@ -10,6 +10,7 @@ add() {
     printf '%s\n' '[[test]]' "name = '$1'" "command = '''$3'''" "${@:4}" >>farm.toml
 }
 
+# unruly_farm ENGINE
 unruly_farm() {
     compile x86-64 "$FARM_SOURCE/tests/programs/conduct.c" -o conduct
     mkdir data "$PWD-beside"
@@ -25,6 +26,9 @@ END
     add floods 'printed more than its 1.0 MiB of output' './conduct flood' 'output = "1M"'
     add forks 'started more than its 20 processes and threads' './conduct breed' 'processes = 20'
     add eats 'used more than its 100.0 MiB of memory' './conduct eat' 'memory = "100M"'
+    add hoards 'used more than its 100.0 MiB of memory' './conduct hoard' 'memory = "100M"'
+    add shares 'used more than its 100.0 MiB of memory' './conduct hoard segments' 'memory = "100M"'
+    [ "$1" != native ] || add litters 'made more than its 250,000 files' './conduct litter'
     add fills 'filled its 4.0 MiB of disk' 'cat /dev/zero >data/more' 'disk = "4M"'
     add stops 'stopped itself' "./conduct self_signal $(kill -l STOP)" 'timeout = "1s"'
     add deaf 'timed out' './conduct spin deaf' 'timeout = "300ms"'
@@ -36,8 +40,9 @@ END
 }
 
 each_ends_as_its_own_result() {
-    unruly_farm
-    SECRET=hunter2 NAMED=yes expect 1 farm run --engine "$1" -j 1 --runs 10 --no-chaos --json <<<'a line'
+    unruly_farm "$1"
+    SECRET=hunter2 NAMED=yes expect 1 farm run --engine "$1" -j 1 --runs "$(wc -l <"$PWD-expected")" \
+        --no-chaos --json <<<'a line'
     holds '.infra_errors == 0'
     equal "$(ask 'SELECT test, reason FROM runs JOIN cells ON cells.id = cell_id ORDER BY test')" \
         "$(sort "$PWD-expected")"

@@ -202,6 +202,29 @@ MODE(eat)
     return (int)sleep(100);
 }
 
+/* In memory that it does not keep mapped: a memfd, or with an argument System V segments. */
+MODE(hoard)
+{
+    int file = memfd_create("hoard", 0);
+    for (int i = 0; i < 128; i++) {
+        if (args[0])
+            shmdt(memset(shmat(shmget(IPC_PRIVATE, 1 << 20, 0600), NULL, 0), 1, 1 << 20));
+        else if (fallocate(file, 0, (off_t)i << 20, 1 << 20) < 0)
+            return 1;
+    }
+    return (int)sleep(100);
+}
+
+MODE(litter)
+{
+    for (int i = 0;; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "/tmp/%d", i);
+        if (symlink("x", name) < 0)
+            return 1;
+    }
+}
+
 MODE(leave_daemon)
 {
     if (daemon(1, 1) == 0) {
@@ -247,6 +270,8 @@ int main(int argc, char **argv)
                  ROW(nap_and_print),
                  ROW(breed),
                  ROW(eat),
+                 ROW(hoard),
+                 ROW(litter),
                  ROW(leave_daemon),
                  ROW(fail_when_warm),
                  ROW(self_signal)};

@@ -28,6 +28,7 @@ typedef struct {
 
 enum {
     MESSAGE_LIMIT = 16 << 20,
+    MOST_RUN_FILES = 250000,
     SAMPLE_INTERVAL = 100 * 1000,
 };
 
@@ -102,6 +103,7 @@ typedef enum {
     CUT_MEMORY,
     CUT_OUTPUT,
     CUT_DISK,
+    CUT_FILES,
     CUT_PROCESSES,
     CUT_EXEC,
 } Cut;

@@ -247,8 +247,8 @@ bool run_serve(Agent *agent, const Message *order)
     run.ended.pid = run.dump.pid ? run.dump.pid : run.watch.first;
     run.ended.peak_memory = run.watch.peak_memory;
     run.ended.changed = view_report(agent->view);
-    if (run.ended.changed && !run.ended.cut && view_written(agent->view) >= agent->setup.disk)
-        run.ended.cut = CUT_DISK;
+    if (run.ended.changed && !run.ended.cut)
+        run.ended.cut = view_limit_reached(agent->view);
     run.ended.spoiled = agent->setup.confined && confine_ipc_in_use();
     channel_send(MESSAGE_ENDED, &run.ended, sizeof run.ended);
     watch_clear(&run.watch);

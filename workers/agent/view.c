@@ -11,7 +11,6 @@
 #include "workers/agent/tree.h"
 
 enum {
-    MOST_FILES = 250000,
     /* An overlay goes on showing the files that it has seen, though the user may replace them. */
     LIFETIME = 5 * 1000 * 1000,
 };
@@ -26,18 +25,22 @@ struct View {
     bool changed;
 };
 
-static int64_t bytes_in_use(const View *view)
+static struct statfs measure(const View *view)
 {
     struct statfs space;
     must(fstatfs(view->tree.storage, &space), "cannot measure the run's folder");
-    if (space.f_bfree == 0 || space.f_ffree == 0)
-        return view->baseline + view->agent->setup.disk;
+    return space;
+}
+
+static int64_t bytes_in_use(const View *view)
+{
+    struct statfs space = measure(view);
     return (int64_t)(space.f_blocks - space.f_bfree) * space.f_bsize;
 }
 
 static void mount_storage(int64_t size, unsigned long flags)
 {
-    char *options = formatted("size=%lld,nr_inodes=%d,mode=755", (long long)size, MOST_FILES);
+    char *options = formatted("size=%lld,nr_inodes=%d,mode=755", (long long)size, MOST_RUN_FILES);
     must(mount("farm", AGENT_STORAGE, "tmpfs", MS_NOSUID | MS_NODEV | flags, options),
          "cannot mount a tmpfs for the run");
     free(options);
@@ -93,6 +96,14 @@ int64_t view_written(const View *view)
 {
     return view->tree.confined ? bytes_in_use(view) - view->baseline
                                : areas_written(view->tree.areas);
+}
+
+/* The storage's size is rounded up to pages, so one that is full has reached the limit. */
+Cut view_limit_reached(const View *view)
+{
+    if (view->tree.confined && measure(view).f_ffree == 0)
+        return CUT_FILES;
+    return view_written(view) >= view->agent->setup.disk ? CUT_DISK : CUT_NONE;
 }
 
 static void send_written(const char *guest)

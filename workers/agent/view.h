@@ -17,8 +17,11 @@ unsigned view_generation(const View *view);
 /* False if a writable layer had to be copied. */
 bool view_overlaid(const View *view);
 
-/* The bytes that the run has written; the limit itself if it can write no more. */
+/* The bytes that the run has written. */
 int64_t view_written(const View *view);
+
+/* The limit that its files have reached, if any. */
+Cut view_limit_reached(const View *view);
 
 /* Sends the farm the path of each file that the run wrote. True if anything has changed. */
 bool view_report(View *view);

@@ -6,8 +6,13 @@
 
 #include "images/data/qemu/notes.h"
 #include "workers/agent/channel.h"
+#include "workers/agent/memory.h"
 #include "workers/agent/view.h"
 #include "workers/agent/waits.h"
+
+enum {
+    LOOKS_PER_HELD_MEMORY = 5
+};
 
 void watch_clear(Watch *watch)
 {
@@ -15,56 +20,25 @@ void watch_clear(Watch *watch)
     free(watch->tasks);
 }
 
-/* Slower than the resident size, but counts a page that processes share only once. */
-static int64_t proportional_memory(const Watch *watch)
-{
-    int64_t total = 0;
-    for (size_t i = 0; i < watch->process_count; i++) {
-        ProcText sums = proc_read("%d/smaps_rollup", watch->processes[i].pid);
-        total += *sums.text ? 1024 * (int64_t)(proc_field(&sums, "Pss_Anon:", 10) +
-                                               proc_field(&sums, "Pss_Shmem:", 10))
-                            : watch->processes[i].resident;
-    }
-    return total;
-}
-
-/* A process whose first thread has ended shows its memory only through the others. */
-static int64_t resident_memory(const Process *process)
-{
-    if (process->state != 'Z' || process->threads < 2)
-        return process->resident;
-    size_t count = 0;
-    int *tids = proc_list(&count, "%d/task", process->pid);
-    Process last = {0};
-    if (count > 0)
-        proc_stat(process->pid, tids[count - 1], &last);
-    free(tids);
-    return last.resident;
-}
-
 Cut watch_limits(Watch *watch)
 {
-    const Setup *limits = &watch->agent->setup;
+    const Agent *agent = watch->agent;
     free(watch->processes);
-    watch->processes = proc_descendants(watch->agent, &watch->process_count);
+    watch->processes = proc_descendants(agent, &watch->process_count);
 
-    int64_t memory = 0;
     int threads = 0;
-    for (size_t i = 0; i < watch->process_count; i++) {
-        Process *process = &watch->processes[i];
-        process->resident = resident_memory(process);
-        memory += process->resident;
-        threads += process->threads;
-    }
-    if (threads > limits->processes)
+    for (size_t i = 0; i < watch->process_count; i++)
+        threads += watch->processes[i].threads;
+    if (threads > agent->setup.processes)
         return CUT_PROCESSES;
-    if (memory > limits->memory)
-        memory = proportional_memory(watch);
+
+    int64_t held = ++watch->looks % LOOKS_PER_HELD_MEMORY == 0
+                       ? memory_held(agent, watch->processes, watch->process_count)
+                       : 0;
+    int64_t memory = memory_in_use(agent, watch->processes, watch->process_count, held);
     if (memory > watch->peak_memory)
         watch->peak_memory = memory;
-    if (memory > limits->memory)
-        return CUT_MEMORY;
-    return view_written(watch->agent->view) >= limits->disk ? CUT_DISK : CUT_NONE;
+    return memory > agent->setup.memory ? CUT_MEMORY : view_limit_reached(agent->view);
 }
 
 static int compare_tids(const void *a, const void *b)

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     const Agent *agent;
     pid_t first; /* The run's first process. */
+    unsigned looks;
     int64_t sampled_at;
     int64_t peak_memory;
     int64_t dumping; /* How long its processes have spent on their cores. */

@@ -46,6 +46,8 @@ static char *limit_reason(const Setup *limits, Cut cut)
                                units_size(limits->output).text);
     case CUT_DISK:
         return g_strdup_printf("filled its %s of disk", units_size(limits->disk).text);
+    case CUT_FILES:
+        return g_strdup_printf("made more than its %s files", units_count(MOST_RUN_FILES).text);
     default:
         return g_strdup_printf("started more than its %d processes and threads", limits->processes);
     }
@@ -94,8 +96,8 @@ void attempt_conclude(const Attempt *attempt)
     execution->result.warm = ended->warm;
     execution->result.peak_memory = ended->peak_memory;
     /* A crash whose core filled the disk is still a crash. */
-    bool crashed =
-        ended->cut == CUT_DISK && WIFSIGNALED(ended->status) && WTERMSIG(ended->status) != SIGKILL;
+    bool crashed = (ended->cut == CUT_DISK || ended->cut == CUT_FILES) &&
+                   WIFSIGNALED(ended->status) && WTERMSIG(ended->status) != SIGKILL;
     if (ended->cut == CUT_NONE || crashed) {
         execution->result.exit_code = WIFEXITED(ended->status) ? WEXITSTATUS(ended->status) : 0;
         execution->result.signal = WIFSIGNALED(ended->status) ? WTERMSIG(ended->status) : 0;
