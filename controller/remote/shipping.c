@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/archive.h"
+#include "base/cache.h"
 #include "base/error.h"
 #include "base/list.h"
 #include "base/process.h"
@@ -151,7 +152,7 @@ Fd shipping_open(Shipping *shipping, const Hash *hash, GError **error)
     g_autofree char *tarball = g_build_filename(shipping->folder, hash->hex, NULL);
     g_autofree char *image = image_cached_root(hash);
 
-    if (!g_file_test(tarball, G_FILE_TEST_EXISTS) && g_file_test(image, G_FILE_TEST_IS_DIR) &&
+    if (!g_file_test(tarball, G_FILE_TEST_EXISTS) && cache_hold(image) &&
         !pack(shipping, image, (Hash[]){*hash}, error))
         return -1;
     Fd fd = open(tarball, O_RDONLY | O_CLOEXEC);

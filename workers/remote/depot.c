@@ -1,6 +1,7 @@
 #include "workers/remote/depot.h"
 
 #include "base/archive.h"
+#include "base/cache.h"
 #include "base/error.h"
 #include "base/list.h"
 #include "images/image.h"
@@ -69,8 +70,8 @@ static bool fill(const char *folder, void *data, GError **error)
     const Wanted *wanted = data;
     g_autofree char *own_image = image_cached_root(wanted->hash);
     shelf_sweep(wanted->depot->spec->cache_size);
-    return g_file_test(own_image, G_FILE_TEST_IS_DIR) ? files_link(own_image, folder, error)
-                                                      : download(wanted, folder, error);
+    return cache_hold(own_image) ? files_link(own_image, folder, error)
+                                 : download(wanted, folder, error);
 }
 
 static char *stock(Wanted *wanted, Hold *hold, GError **error)

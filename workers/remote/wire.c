@@ -1,19 +1,18 @@
 #include "workers/remote/wire.h"
 
-#include "base/encoding.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/list.h"
 
 char *wire_read_token(const char *path, GError **error)
 {
-    size_t size = 0;
-    g_autofree char *saved = files_read(path, 4 * KIB, &size, error);
+    static const char mark[] = "\ufeff";
+    g_autofree char *saved = files_read(path, 4 * KIB, NULL, error);
     if (!saved)
         return NULL;
-    g_autofree char *token = g_strstrip(g_string_free(encoding_drop_mark(saved, size), FALSE));
+    const char *token = g_strstrip(saved + (g_str_has_prefix(saved, mark) ? strlen(mark) : 0));
     if (*token && !strpbrk(token, "\r\n"))
-        return g_steal_pointer(&token);
+        return g_strdup(token);
     error_usage(error, "%s must hold a token, on one line", path);
     return NULL;
 }
