@@ -25,6 +25,13 @@ static json_t *read_record(const char *state, const char *key)
     return json_load_file(path, 0, NULL);
 }
 
+/* The record of a transient failure is only there to be shown. */
+static json_t *read_lasting_record(const char *state, const char *key)
+{
+    g_autoptr(json_t) record = read_record(state, key);
+    return json_get_bool(record, "transient") ? NULL : g_steal_pointer(&record);
+}
+
 CacheEntry *cache_entry_open(const char *state, const char *key, Cancel *cancel, GError **error)
 {
     g_autofree char *lock = lock_path(state, key);
@@ -36,7 +43,7 @@ CacheEntry *cache_entry_open(const char *state, const char *key, Cancel *cancel,
                           .folder = entry_path(state, key, ""),
                           .out = entry_path(state, key, "/out"),
                           .log = entry_path(state, key, "/log"),
-                          .record = read_record(state, key),
+                          .record = read_lasting_record(state, key),
                           .making = making,
                           .using = -1};
     if (!json_get_text(entry->record, "problem") && !g_file_test(entry->out, G_FILE_TEST_IS_DIR))
@@ -75,6 +82,8 @@ bool cache_entry_start(CacheEntry *entry, GError **error)
 bool cache_entry_finish(CacheEntry *entry, json_t *record, bool lasting, GError **error)
 {
     entry->record = record;
+    if (!lasting)
+        json_object_set_new(record, "transient", json_true());
     if (json_get_text(record, "problem"))
         files_remove(entry->out, NULL);
     else if (syncfs(entry->making) < 0)
@@ -82,7 +91,7 @@ bool cache_entry_finish(CacheEntry *entry, json_t *record, bool lasting, GError 
 
     g_autofree char *path = g_build_filename(entry->folder, "record.json", NULL);
     g_autofree char *text = json_to_text(record);
-    return !lasting || files_write(path, text, strlen(text), error);
+    return files_write(path, text, strlen(text), error);
 }
 
 void cache_entry_share(CacheEntry *entry)
@@ -97,7 +106,7 @@ void cache_entry_share(CacheEntry *entry)
 
 bool build_cache_has(const char *state, const char *key)
 {
-    g_autoptr(json_t) record = read_record(state, key);
+    g_autoptr(json_t) record = read_lasting_record(state, key);
     return record != NULL;
 }
 

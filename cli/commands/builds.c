@@ -116,13 +116,28 @@ static bool add(const Call *call, GError **error)
            list(call, error);
 }
 
+/* Whether a later record, made with another command for instance, has taken this one's place. */
+static bool is_superseded(const json_t *records, size_t index)
+{
+    const json_t *record = json_array_get(records, index);
+    for (const json_t *later; (later = json_array_get(records, ++index));) {
+        bool same = true;
+        for (const char *const *key = STRINGS("arch", "flavour", "step"); *key; key++)
+            same = same && g_strcmp0(json_get_text(record, *key), json_get_text(later, *key)) == 0;
+        if (same)
+            return true;
+    }
+    return false;
+}
+
 /* Of a step that failed, if any did. */
 static bool show_log(const Call *call, GError **error)
 {
     g_autoptr(json_t) records = records_meant(call);
     const json_t *chosen = NULL;
     each_item (record, records)
-        if (!json_get_text(chosen, "problem") || json_get_text(record, "problem"))
+        if (!is_superseded(records, record_index) &&
+            (!json_get_text(chosen, "problem") || json_get_text(record, "problem")))
             chosen = record;
     if (!chosen)
         return error_fail(error, "there is no build of %.12s; `farm builds make` makes one",

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# farm init, plan and presets.
+# farm init, plan, presets and builds.
 # shellcheck source=../support/lib.sh
 . "$(dirname "$0")/../support/lib.sh"
 
@@ -61,6 +61,19 @@ END
     expect 0 farm plan --json --build local --config normal
     holds '[.cells[] | select(.untestable == null).arch] == ["arm32"]'
     holds '.cells[1].untestable | contains("built for arm32, not x86-32")'
+}
+
+test_the_log_shown_is_that_of_the_last_try() {
+    git init -q .
+    git commit -q --allow-empty -m first
+    local try
+    for try in 'echo first; exit 1' 'echo second; exit 127' 'echo third'; do
+        printf '%s\n' 'project.repo = "."' "build.command = '$try'" 'matrix.archs = "x86-64"' \
+            'test.command = "true"' >farm.toml
+        farm builds make >/dev/null 2>&1 || true
+        expect 0 farm builds log
+        equal "echo $(cat out)" "${try%;*}"
+    done
 }
 
 test_a_mistake_is_status_2_with_its_place() {
