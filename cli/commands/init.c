@@ -68,7 +68,8 @@ static ExitStatus init(Cli *cli, GError **error)
         g_autoptr(json_t) json = json_pack("{so}", "path", json_text(path));
         print_json(json);
     } else {
-        print_line("Wrote farm.toml. Edit the lines marked EDIT, check it with `farm plan`, then "
+        print_line("Wrote farm.toml. Edit the lines marked EDIT, check it with `farm plan` and "
+                   "`farm builds make`, then "
                    "try `farm run --for 5m`.");
     }
     return EXIT_DONE;

@@ -69,8 +69,8 @@ END
 
 # not_imported FILE MESSAGE
 not_imported() {
-    capped farm import --arch x86-64 "$1" >out 2>err && fail "$1 was imported"
-    contains err "$2"
+    capped farm import --arch x86-64 "$1" >out 2>&1 && fail "$1 was imported"
+    contains out "$2"
 }
 
 test_results_files() {

@@ -2,6 +2,8 @@
 # Repositories behind git's own protocol and HTTP, on servers of our own that misbehave.
 # shellcheck source=../support/lib.sh
 . "$(dirname "$0")/../support/lib.sh"
+# shellcheck source=../support/toy.sh
+. "$(dirname "$0")/../support/toy.sh"
 
 answer_git() { exec git daemon --inetd --export-all --log-destination=none --base-path="$PWD"; }
 
@@ -97,6 +99,18 @@ survives_its_server() {
 
 test_git_daemon() { survives_its_server git; }
 test_http() { survives_its_server http user:secret@; }
+
+test_a_running_farm_follows_a_force_push_and_outlives_its_branch() {
+    serve git
+    sed -i 's/"true"/"sleep 0.3"/' farm.toml
+    start_farm run -j 1 --no-chaos
+    eventually is_true 'SELECT count(*) FROM counts'
+    git -C vm commit -q --amend -m rewritten
+    eventually grep -q rewritten run.err
+    git -C vm branch -m topic other
+    eventually grep -q "Staying on $(git -C vm rev-parse --short=10 HEAD)" run.err
+    stop_farm INT 0
+}
 
 test_a_silent_server_that_was_never_fetched_is_status_3() {
     serve git
