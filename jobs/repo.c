@@ -277,6 +277,21 @@ static bool go_on_without(GError *cause, const char *doing, GError **error)
     return true;
 }
 
+/* Takes CAUSE, the failure of a first fetch. */
+static bool refuse_origin(const Repo *repo, GError *cause, GError **error)
+{
+    g_autoptr(GError) taken = cause;
+    g_autofree char *format = repo_ask_origin(repo, STRINGS("rev-parse", "--show-object-format"));
+    bool failed = error_is(cause, ERROR_FAILED);
+    if (failed && g_strcmp0(format, "sha256") == 0)
+        return error_usage(error, "%s names its objects by SHA-256; only SHA-1 is supported",
+                           repo->label);
+    if (failed && !format && g_path_is_absolute(repo->origin))
+        return error_fail(error, "cannot fetch %s: it is not a git repository; check 'repo'",
+                          repo->label);
+    return error_set(error, taken->code, "cannot fetch %s: %s", repo->label, taken->message);
+}
+
 bool repo_fetch(Repo *repo, Cancel *cancel, GError **error)
 {
     GError *cause = NULL;
@@ -299,14 +314,7 @@ bool repo_fetch(Repo *repo, Cancel *cancel, GError **error)
         g_autofree char *doing = g_strdup_printf("Going on with the last fetch of %s", repo->label);
         return go_on_without(cause, doing, error);
     }
-    g_autofree char *format = repo_ask_origin(repo, STRINGS("rev-parse", "--show-object-format"));
-    if (error_is(cause, ERROR_FAILED) && g_strcmp0(format, "sha256") == 0) {
-        g_error_free(cause);
-        return error_usage(error, "%s names its objects by SHA-256; only SHA-1 is supported",
-                           repo->label);
-    }
-    g_propagate_prefixed_error(error, cause, "cannot fetch %s: ", repo->label);
-    return false;
+    return refuse_origin(repo, cause, error);
 }
 
 bool repo_deepen(Repo *repo, Cancel *cancel, GError **error)

@@ -100,6 +100,14 @@ test_an_archive() {
     contains err "build.tar unpacks to more than the limit of 256.0 GiB, at hole"
 }
 
+test_folders_in_an_image() {
+    mkdir -p "usr/$(copies 256 d/)"
+    tar -cf root.tar usr
+    printf '%s\n' 'image.tarball = "root.tar"' 'test.command = "true"' >farm.toml
+    FARM_CACHE=$PWD/cache expect 2 capped farm run --runs 1 --engine native
+    contains err "the image has folders more than 256 deep"
+}
+
 test_a_build_that_floods_its_log() {
     project 'yes | head -c 65M; echo "error: the cause"; exit 1'
     expect 3 capped farm builds make --json

@@ -170,6 +170,10 @@ static void test_patches_reverts_and_pull_requests(void)
     g_autoptr(GError) error = NULL;
     g_assert_null(repo_apply_patch(repo, patched->sha, patch, &error));
     g_assert_error(error, FARM_ERROR, ERROR_USAGE);
+    g_clear_error(&error);
+    g_free(support_shell(folder, "truncate -s $(((64 << 20) + 1)) crlf.diff"));
+    g_assert_null(repo_apply_patch(repo, tip, patch, &error));
+    g_assert_nonnull(strstr(error->message, "crlf.diff is larger than the limit of 64.0 MiB"));
     g_auto(GStrv) branches = repo_refs_containing(repo, second, REFS_BRANCHES, NULL);
     g_assert_cmpstrv(branches, ((const char *[]){"main", "origin/main", NULL}));
 }
