@@ -12,6 +12,8 @@ enum {
     MOST_JOBS = 4096
 };
 
+static const Micros longest_time = 3650 * DAY;
+
 struct Cli {
     const Command *command;
     GOptionContext *context;
@@ -179,7 +181,8 @@ FarmOptions cli_run_options(const Cli *cli)
 bool cli_time(const char *option, const char *text, Micros *time, GError **error)
 {
     if (!text || (units_parse_time(text, time, error) &&
-                  (*time > 0 || error_usage(error, "must be more than nothing"))))
+                  ((*time > 0 && *time <= longest_time) ||
+                   error_usage(error, "must be more than nothing, and at most 3650 days"))))
         return true;
     g_prefix_error(error, "%s: ", option);
     return false;

@@ -9,7 +9,7 @@
 
 bool night_begin(Night *night, Farm *farm, const char *folder, const char *fail_on, GError **error)
 {
-    *night = (Night){folder, fail_on != NULL, FAIL_ON_ANY, clock_wall(), 0};
+    *night = (Night){folder, fail_on != NULL, FAIL_ON_ANY, farm->opened, 0};
     /* A report that cannot be written should be found out now, and not in the morning. */
     return (!fail_on || fail_on_parse(fail_on, &night->fail_on, error)) &&
            (!folder || files_make_folder(folder, error)) && notify_start(farm, error) &&
@@ -40,14 +40,21 @@ ExitStatus night_verdict(const json_t *digest, FailOn fail_on)
     return json_object_size(offenders) ? EXIT_TEST_FAILED : EXIT_DONE;
 }
 
+/* A long night's verdict is worth a wait, but somebody who has said stop is not kept waiting. */
+static Micros review_time(const Night *night, const Farm *farm)
+{
+    Micros length = cancel_is_set(farm->cancel) ? 0 : farm_now(farm) - night->started;
+    return MAX(length / 100, REVIEW_TIME);
+}
+
 bool night_end(const Night *night, Farm *farm, ExitStatus *status, GError **error)
 {
     Store *store = farm->store;
     g_autoptr(json_t) coverage = NULL;
     if (!store_flush(store, error) ||
         !(coverage = store_night_coverage(store, night->started, error)) ||
-        !store_end_night(store, night->id, coverage, error) || !rates_review(store, error) ||
-        !notify_flush(farm, error))
+        !store_end_night(store, night->id, coverage, error) ||
+        !rates_review_for(store, review_time(night, farm), error) || !notify_flush(farm, error))
         return false;
     if (!night->folder && !night->judged)
         return true;

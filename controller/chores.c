@@ -13,9 +13,14 @@
 static const struct {
     const char *name;
     Chore work;
+    ChoreSet set;
 } kinds[] = {
-    {"shrinking", shrink_chore}, {"bisecting", bisect_chore}, {"cross-checking", crosscheck_chore},
-    {"rates", rates_chore},      {"notifying", notify_chore}, {"tidying", gc_chore},
+    {"tidying", gc_chore, CHORES_UPKEEP},
+    {"shrinking", shrink_chore, CHORES_FOLLOW_UP},
+    {"bisecting", bisect_chore, CHORES_FOLLOW_UP},
+    {"cross-checking", crosscheck_chore, CHORES_FOLLOW_UP},
+    {"rates", rates_chore, CHORES_FOLLOW_UP},
+    {"notifying", notify_chore, CHORES_FOLLOW_UP},
 };
 
 typedef struct {
@@ -56,7 +61,7 @@ static void *work(void *data)
     g_autofree char *said = NULL;
 
     for (int64_t wakes_seen = -1; await_turn(chores, &wakes_seen);) {
-        /* Of two runs in one folder, only one does each chore at a time. */
+        /* Of two commands in one folder, only one does each chore at a time. */
         g_auto(Fd) lock = lock_try(lock_path);
         g_autoptr(GError) error = NULL;
         if (lock < 0 || kinds[hand->kind].work(chores->farm, chores->cancel, &error) ||
@@ -69,7 +74,7 @@ static void *work(void *data)
     return NULL;
 }
 
-Chores *chores_start(Farm *farm)
+Chores *chores_start(Farm *farm, ChoreSet set)
 {
     Chores *chores = g_new0(Chores, 1);
     chores->farm = farm;
@@ -78,7 +83,8 @@ Chores *chores_start(Farm *farm)
     g_cond_init(&chores->woken);
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         chores->hands[i] = (Hand){.chores = chores, .kind = i};
-        chores->hands[i].thread = g_thread_new(kinds[i].name, work, &chores->hands[i]);
+        if (kinds[i].set == set)
+            chores->hands[i].thread = g_thread_new(kinds[i].name, work, &chores->hands[i]);
     }
     return chores;
 }
@@ -96,7 +102,7 @@ void chores_stop(Chores *chores)
     cancel_trigger(chores->cancel);
     chores_wake(chores);
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-        g_thread_join(chores->hands[i].thread);
+        g_clear_pointer(&chores->hands[i].thread, g_thread_join);
     cancel_free(chores->cancel);
     g_mutex_clear(&chores->lock);
     g_cond_clear(&chores->woken);

@@ -1,16 +1,17 @@
-/* Follow-up work that `farm run` does beside its search: shrinking, bisecting, cross-checking,
- * tidying. Each kind has a thread, and is called when the run starts, when a cluster is first seen,
- * and otherwise about once a minute. It finds in the store what is left to do, and returns when
- * that is done. */
+/* Work that goes on beside a command's own. Each kind has a thread, and is called at the start,
+ * when woken, and otherwise about once a minute. It finds in the store what is left to do. */
 #pragma once
 
 #include "controller/farm.h"
 
-/* CANCEL is triggered when the search ends. An error is shown, and the run goes on. */
+/* CANCEL is triggered by chores_stop(). An error is shown, and the command goes on. */
 typedef bool (*Chore)(Farm *farm, Cancel *cancel, GError **error);
 
-typedef struct Chores Chores;
+typedef enum {
+    CHORES_UPKEEP,    /* For as long as a farm is open: the quota and the snapshot. */
+    CHORES_FOLLOW_UP, /* Beside the search of `farm run`: shrinking, bisecting and the like. */
+} ChoreSet;
 
-Chores *chores_start(Farm *farm);
+Chores *chores_start(Farm *farm, ChoreSet set);
 void chores_wake(Chores *chores);
 void chores_stop(Chores *chores);

@@ -3,6 +3,7 @@
 #include "base/list.h"
 #include "controller/care/gc.h"
 #include "controller/chaos/settings.h"
+#include "controller/chores.h"
 #include "controller/crosscheck.h"
 #include "controller/local.h"
 #include "controller/nightly/notify.h"
@@ -33,20 +34,29 @@ Project *farm_load_project(const char *path, GError **error)
     bool sound =
         project && check_formats(project, error) && chaos_settings_read(project, &chaos, error) &&
         crosscheck_check_settings(project, error) && notify_check_settings(project, error) &&
-        storage_settings_read(project, &storage, error) &&
+        storage_settings_read(project->document, &storage, error) &&
         slurm_settings_read(project, &slurm, error);
     return sound ? g_steal_pointer(&project) : NULL;
 }
 
-bool farm_set_project(Farm *farm, Project *project, GError **error)
+bool farm_swap_project(Farm *farm, Project **project, GError **error)
 {
+    Project *fresh = *project;
+    g_clear_pointer(&farm->upkeep, chores_stop);
     g_clear_pointer(&farm->builder, builder_free);
-    g_clear_pointer(&farm->project, project_free);
-    farm->project = project;
-    if (project && project->build && !(farm->builder = builder_new(project, farm->state, error)))
+    *project = farm->project;
+    farm->project = fresh;
+    farm->upkeep = chores_start(farm, CHORES_UPKEEP);
+    if (fresh && fresh->build && !(farm->builder = builder_new(fresh, farm->state, error)))
         return false;
     farm_set_workers(farm, farm->workers);
     return true;
+}
+
+Micros farm_now(const Farm *farm)
+{
+    Micros now = clock_wall();
+    return MAX(now, farm->opened);
 }
 
 void farm_set_workers(Farm *farm, const ErrandRunner *workers)
@@ -70,9 +80,10 @@ Farm *farm_open(const char *state, Project *project, const FarmOptions *options,
     farm->state = g_strdup(state);
     farm->options = *options;
     farm->cancel = cancel;
+    farm->opened = clock_wall();
     if (!(farm->store = store_open(farm->state, STORE_CREATE, error)) ||
         !(farm->activity = activity_start(farm->state, error)) ||
-        !farm_set_project(farm, g_steal_pointer(&owned), error))
+        !farm_swap_project(farm, &owned, error))
         return NULL;
     farm->scratch = activity_folder(farm->activity);
     farm->loop = loop_new(farm->store, options->jobs, farm->scratch);
@@ -83,8 +94,10 @@ void farm_close(Farm *farm)
 {
     if (!farm)
         return;
+    g_clear_pointer(&farm->upkeep, chores_stop);
     g_clear_pointer(&farm->loop, loop_free);
-    farm_set_project(farm, NULL, NULL);
+    g_clear_pointer(&farm->builder, builder_free);
+    g_clear_pointer(&farm->project, project_free);
     g_clear_pointer(&farm->activity, activity_end);
     store_close(farm->store);
     g_free(farm->state);

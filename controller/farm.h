@@ -6,6 +6,7 @@
 #include "jobs/build.h"
 #include "jobs/errand.h"
 
+typedef struct Chores Chores;
 typedef struct Loop Loop;
 
 typedef struct {
@@ -24,7 +25,9 @@ typedef struct {
     Loop *loop;
     Cancel *cancel; /* Triggered when the user says stop. */
     FarmOptions options;
+    Micros opened;
     Activity *activity;
+    Chores *upkeep;
     const ErrandRunner *workers; /* Set while remote workers may join. */
 } Farm;
 
@@ -37,8 +40,12 @@ Farm *farm_open(const char *state, Project *project, const FarmOptions *options,
 void farm_close(Farm *farm);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Farm, farm_close)
 
-/* Takes PROJECT in place of the old one, of which nothing may be in use. */
-bool farm_set_project(Farm *farm, Project *project, GError **error);
+/* Exchanges *PROJECT with the farm's, of which nothing may be in use, even if it then fails. */
+bool farm_swap_project(Farm *farm, Project **project, GError **error);
+
+/* clock_wall(), but never before the farm was opened: a clock that is set back must not put a run
+ * outside its night. */
+Micros farm_now(const Farm *farm);
 
 /* Before anything runs, and with NULL after. */
 void farm_set_workers(Farm *farm, const ErrandRunner *workers);

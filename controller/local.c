@@ -59,30 +59,18 @@ static Work *take(WorkSource *source, int slot)
     return ticket_work(ticket);
 }
 
-static bool store_when_there_is_room(Local *local, const RunRecord *record, GArray *clusters,
-                                     Cancel *cancel)
-{
-    for (;;) {
-        g_autoptr(GError) error = NULL;
-        if (store_record(local->store, record, clusters, &error))
-            return true;
-        if (!error_is(error, ERROR_NO_SPACE)) {
-            loop_fail(local->loop, g_steal_pointer(&error));
-            return false;
-        }
-        if (!cancel_sleep(cancel, SECOND))
-            return false;
-    }
-}
-
 static void finish(WorkSource *source, Work *work, const Report *report)
 {
     Local *local = (Local *)source;
     Ticket *ticket = (Ticket *)work;
     g_autoptr(GArray) clusters = g_array_new(FALSE, FALSE, sizeof(ClusterId));
     RunRecord record = ticket_record(ticket, report);
+    g_autoptr(GError) error = NULL;
 
-    bool stored = report && store_when_there_is_room(local, &record, clusters, work->cancel);
+    bool stored =
+        report && store_record_patiently(local->store, &record, clusters, work->cancel, &error);
+    if (error && !error_is(error, ERROR_CANCELLED))
+        loop_fail(local->loop, g_steal_pointer(&error));
     loop_finish(local->loop, ticket, &(Ending){stored ? report : NULL, clusters});
 }
 

@@ -33,8 +33,9 @@ bool manner_wants_stalls(Manner *manner, double share, bool plain_first)
 void manner_apply(Manner *manner, RunSpec *spec, bool patient)
 {
     if (patient) {
-        spec->timeout =
-            CLAMP(manner->longest_pass * HEADROOM, spec->timeout, spec->timeout * MOST_STRETCH);
+        Micros wanted = manner->longest_pass * HEADROOM;
+        if (wanted > spec->timeout)
+            spec->timeout = MIN(wanted, spec->timeout * MOST_STRETCH);
         spec->grace = manner->has_hung ? 0 : spec->timeout * GRACE;
     }
     bool in_doubt = (manner->tries[0].failed > 0) != (manner->tries[1].failed > 0);

@@ -93,18 +93,17 @@ static void end_turn(Roster *roster, Kit *kit, const RunResult *result, bool dis
     release_if_unused(roster, kit);
 }
 
-static char *obstacle_key(const Roster *roster, const Seat *seat)
+static char *obstacle_key(const Seat *seat)
 {
-    return g_strdup_printf("%p %d %d",
-                           (const void *)matrix_image(roster->farm->project, &seat->cell),
-                           seat->cell.arch, seat->engine);
+    return g_strdup_printf("%p %d %d", (const void *)cell_image(&seat->cell), seat->cell.arch,
+                           seat->engine);
 }
 
 /* A target that the farm itself cannot make is one too, with OUTCOME_INFRA. */
 static Target *make_target(Roster *roster, const Kit *kit, Outcome *outcome, GError **error)
 {
     const Seat *seat = kit->seat;
-    g_autofree char *key = obstacle_key(roster, seat);
+    g_autofree char *key = obstacle_key(seat);
     g_mutex_lock(&roster->lock);
     g_autofree char *obstacle = g_strdup(g_hash_table_lookup(roster->obstacles, key));
     g_mutex_unlock(&roster->lock);
@@ -144,11 +143,12 @@ static Report *record_untested(Roster *roster, const Seat *seat, const Target *t
                         .arch = seat->cell.arch,
                         .commit = target->commit,
                         .worker = WORKER_LOCAL,
-                        .finished = clock_wall(),
+                        .finished = farm_now(roster->farm),
                         .spec = spec,
                         .report = report};
-    return store_record(roster->farm->store, &record, NULL, error) ? g_steal_pointer(&report)
-                                                                   : NULL;
+    return store_record_patiently(roster->farm->store, &record, NULL, roster->cancel, error)
+               ? g_steal_pointer(&report)
+               : NULL;
 }
 
 static void admit(Roster *roster, Kit *kit, const Report *untested)
@@ -265,7 +265,7 @@ static void vacate_variant(Roster *roster, Variant variant)
 
 static int lane_of(const Farm *farm, const Seat *seat)
 {
-    const ImageSpec *image = matrix_image(farm->project, &seat->cell);
+    const ImageSpec *image = cell_image(&seat->cell);
     bool local_only = image->kind == IMAGE_FOLDER && g_str_equal(image->path, "/");
     Arch arch = seat->cell.arch;
 
@@ -282,7 +282,7 @@ static Seat *add_seat(Roster *roster, const Cell *cell, CellHistory *history)
 
     *seat = (Seat){.id = history->id,
                    .cell = *cell,
-                   .engine = engine ? *engine : matrix_engine(roster->farm->project, cell),
+                   .engine = engine ? *engine : cell_engine(cell),
                    .manner = manner_from(history)};
     history->arm.lane = lane_of(roster->farm, seat);
     history->arm.data = seat;

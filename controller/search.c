@@ -48,6 +48,11 @@ static bool same_time(struct timespec a, struct timespec b)
     return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
 }
 
+static void refuse_change(const GError *error)
+{
+    log_notice("The changed farm.toml is refused, and the old one goes on: %s", error->message);
+}
+
 /* The new project, once the file has stood still between two looks: an editor may be half done. */
 static Project *look_for_change(Watch *watch, const CellFilter *filter)
 {
@@ -62,7 +67,7 @@ static Project *look_for_change(Watch *watch, const CellFilter *filter)
     g_autoptr(Project) project = farm_load_project(watch->path, &error);
     g_autoptr(GArray) variants = project ? matrix_variants(project, filter, &error) : NULL;
     if (!variants) {
-        log_notice("The changed farm.toml is refused, and the old one goes on: %s", error->message);
+        refuse_change(error);
         return NULL;
     }
     log_notice("farm.toml has changed: it takes effect when the runs under way have ended");
@@ -198,12 +203,35 @@ static bool search_project(Search *search, char **pinned, GError **error)
     if (!supplier)
         return false;
 
-    search->chores = spec->hunt ? NULL : chores_start(farm);
+    search->chores = spec->hunt ? NULL : chores_start(farm, CHORES_FOLLOW_UP);
     bool ran = loop_run(farm->loop, &search->policy, 1, farm->cancel, error);
     g_clear_pointer(&search->chores, chores_stop);
-    if (ran && search->error)
-        g_propagate_error(error, g_error_copy(search->error));
-    return ran && !search->error;
+    if (ran && search->error) {
+        g_propagate_error(error, g_steal_pointer(&search->error));
+        return false;
+    }
+    g_clear_error(&search->error);
+    return ran;
+}
+
+/* Goes on with the changed project. Some mistakes show only once it is tried, such as a branch that
+ * does not exist, and then the search goes back to the one before. */
+static bool search_changed(Search *search, char **pinned, GError **error)
+{
+    Farm *farm = search->farm;
+    g_autoptr(Project) other = g_steal_pointer(&search->changed);
+    g_autoptr(GError) cause = NULL;
+    int64_t runs = search->summary->runs;
+
+    if (farm_swap_project(farm, &other, &cause) && search_project(search, pinned, &cause))
+        return true;
+    if (cancel_is_set(farm->cancel) ||
+        (search->summary->runs > runs && !error_is(cause, ERROR_USAGE))) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return false;
+    }
+    refuse_change(cause);
+    return farm_swap_project(farm, &other, error) && search_project(search, pinned, error);
 }
 
 bool search_run(Farm *farm, const SearchSpec *spec, Summary *summary, GError **error)
@@ -217,11 +245,9 @@ bool search_run(Farm *farm, const SearchSpec *spec, Summary *summary, GError **e
                      .watch = {path, modified(path), modified(path)}};
     g_autoptr(GError) cause = NULL;
 
-    while (search_project(&search, &pinned, &cause) && search.changed &&
-           farm_set_project(farm, g_steal_pointer(&search.changed), &cause))
-        continue;
+    for (bool sound = search_project(&search, &pinned, &cause); sound && search.changed;)
+        sound = search_changed(&search, &pinned, &cause);
     g_clear_pointer(&search.changed, project_free);
-    g_clear_error(&search.error);
 
     if (!cause || cancel_is_set(farm->cancel))
         return true;

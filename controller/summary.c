@@ -29,7 +29,6 @@ Summary *summary_new(Farm *farm)
     Summary *summary = g_new0(Summary, 1);
     summary->farm = farm;
     summary->started = clock_now();
-    summary->started_wall = clock_wall();
     summary->clusters = g_hash_table_new(NULL, NULL);
     summary->untested = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, untested_free);
     summary->unannounced = g_array_new(FALSE, FALSE, sizeof(ClusterId));
@@ -47,8 +46,9 @@ void summary_free(Summary *summary)
 static void add_untested(Summary *summary, const char *cell, const RunResult *result)
 {
     guint reasons = g_hash_table_size(summary->untested);
-    const char *reason =
-        result->reason && reasons < MOST_REASONS ? result->reason : "other reasons";
+    bool listed = result->reason && (reasons < MOST_REASONS ||
+                                     g_hash_table_contains(summary->untested, result->reason));
+    const char *reason = listed ? result->reason : "other reasons";
     Untested *untested = g_hash_table_lookup(summary->untested, reason);
 
     if (!untested) {
@@ -94,7 +94,7 @@ bool summary_add(Summary *summary, const Target *target, const Ending *ending)
 
 static bool is_new(const Summary *summary, const json_t *cluster)
 {
-    return json_get_int(cluster, "first_seen") >= summary->started_wall;
+    return json_get_int(cluster, "first_seen") >= summary->farm->opened;
 }
 
 static void announce(Summary *summary)
@@ -162,7 +162,7 @@ static int most_frequent_first(const void *a, const void *b)
 
 static json_t *clusters_json(const Summary *summary, GError **error)
 {
-    g_autoptr(GPtrArray) found = list_new(json_delete);
+    g_autoptr(GPtrArray) found = list_new(json_decref);
     GHashTableIter at;
     void *id = NULL;
     void *count = NULL;
@@ -180,8 +180,8 @@ static json_t *clusters_json(const Summary *summary, GError **error)
     g_ptr_array_sort(found, most_frequent_first);
 
     json_t *list = json_array();
-    while (found->len)
-        json_array_append_new(list, g_ptr_array_steal_index(found, 0));
+    each_in (json_t, cluster, found)
+        json_array_append(list, cluster);
     return list;
 }
 

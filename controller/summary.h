@@ -6,8 +6,7 @@
 typedef struct {
     Farm *farm;
     Micros started; /* By clock_now(). */
-    Micros started_wall;
-    Micros ended; /* 0 while it goes on. */
+    Micros ended;   /* 0 while it goes on. */
     int64_t runs;
     int64_t passed;
     int64_t failed;

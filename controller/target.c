@@ -81,7 +81,7 @@ RunRecord target_record(const Target *target, const RunSpec *spec, WorkerId work
                        .arch = target->job->arch,
                        .commit = target->commit,
                        .worker = worker,
-                       .finished = clock_wall(),
+                       .finished = farm_now(target->farm),
                        .test = target->test,
                        .spec = spec,
                        .report = report};
@@ -120,12 +120,12 @@ Target *target_new(Farm *farm, const Cell *cell, Product *product, const EngineK
     if (!target || not_built)
         return g_steal_pointer(&target);
 
-    g_autoptr(Image) image =
-        image_get(matrix_image(farm->project, cell), cell->arch, cancel, error);
+    g_autoptr(Image) image = image_get(cell_image(cell), cell->arch, cancel, error);
     g_autoptr(Job) job =
         image ? matrix_job(farm->project, cell, image, product->folder, error) : NULL;
     if (!job)
         return NULL;
+    image_keep_for(image, farm->state);
     for (char **also = product->build ? product->build->also : NULL; also && *also; also++)
         job_add_mount(job, *also);
     if (engine)

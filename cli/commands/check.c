@@ -39,7 +39,8 @@ static ExitStatus check(Cli *cli, GError **error)
 
     if (checkup.database_damaged)
         error_fail(error, "the database is damaged. `farm restore` goes back to the snapshot that "
-                          "`farm run` keeps, and `farm restore FOLDER` to a backup");
+                          "`farm run` keeps, and `farm restore FOLDER` to a backup; removing .farm "
+                          "starts afresh");
     else if (!sound)
         error_fail(error,
                    "files are missing or damaged. `farm check --repair` forgets them and keeps "

@@ -32,7 +32,7 @@ static ExitStatus gc(Cli *cli, GError **error)
     Sweep sweep;
 
     if (!cli_parse(cli, options, 0, 0, error) || !cli_optional_project(&project, error) ||
-        !storage_settings_read(project, &settings, error) ||
+        !storage_settings_read(project ? project->document : NULL, &settings, error) ||
         !gc_run(state, &settings, dry_run, &sweep, cli_cancel(cli), error))
         return EXIT_TROUBLE;
 
@@ -52,5 +52,5 @@ static ExitStatus gc(Cli *cli, GError **error)
 }
 
 COMMAND(gc, .name = "gc", .group = GROUP_CARE, .arguments = "",
-        .summary = "Drop surplus cores, logs and builds, as `farm run` does by itself",
+        .summary = "Drop what is surplus or over the quota, as a running farm does by itself",
         .examples = "farm gc --dry-run\nfarm gc", .run = gc);

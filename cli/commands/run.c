@@ -3,8 +3,13 @@
 #include "cli/night.h"
 #include "cli/search_options.h"
 #include "cli/summary.h"
+#include "controller/care/backup.h"
 #include "controller/remote/slurm.h"
 #include "web/workers_endpoint.h"
+
+enum {
+    MOST_SLURM_WORKERS = 5000
+};
 
 typedef struct {
     SearchOptions search;
@@ -53,8 +58,9 @@ static bool parse(Cli *cli, Options *options, GError **error)
         return false;
     if (options->revision && options->build)
         return error_usage(error, "give --rev or --build, not both");
-    if (options->slurm < 0)
-        return error_usage(error, "--slurm takes a number of workers");
+    if (options->slurm < 0 || options->slurm > MOST_SLURM_WORKERS)
+        return error_usage(error, "--slurm takes a number of workers, up to %d",
+                           MOST_SLURM_WORKERS);
     if (options->slurm && !options->listen)
         options->listen = g_strdup("0.0.0.0:0");
     options->search.spec.revision = options->revision;
@@ -120,6 +126,8 @@ static ExitStatus run(Cli *cli, GError **error)
     ExitStatus status = searched ? cli_summary(cli, summary, error) : EXIT_TROUBLE;
     /* CI wants its report even from a night that went wrong. */
     night_end(&night, farm, &status, *error ? NULL : error);
+    if (backup_is_small(farm->state))
+        backup_snapshot(farm->state, NULL, NULL);
     return status;
 }
 

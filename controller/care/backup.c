@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/lock.h"
 #include "base/log.h"
-#include "controller/activity.h"
+#include "base/units.h"
 #include "controller/store/upkeep.h"
 
 typedef struct {
@@ -41,7 +41,7 @@ typedef struct {
 static bool fill_backup(const char *folder, void *data, GError **error)
 {
     const Source *source = data;
-    G_GNUC_UNUSED g_auto(Fd) hold = store_hold_blobs(source->store, false);
+    G_GNUC_UNUSED g_auto(Fd) hold = store_hold_blobs(source->store);
     g_autofree char *database = g_build_filename(folder, "farm.db", NULL);
 
     if (chmod(folder, 0700) < 0)
@@ -80,7 +80,7 @@ static Store *open_sound(const char *folder, Cancel *cancel, GError **error)
     if (!store || !store_verify(store, problems, cancel, error))
         return NULL;
     if (problems->len) {
-        error_set(error, ERROR_DAMAGED, "the copy is damaged too: %s",
+        error_set(error, ERROR_DAMAGED, "the copy is damaged: %s",
                   (const char *)problems->pdata[0]);
         return NULL;
     }
@@ -109,6 +109,19 @@ bool backup_snapshot(const char *state, Cancel *cancel, GError **error)
     return done;
 }
 
+bool backup_is_small(const char *state)
+{
+    g_autofree char *database = g_build_filename(state, "farm.db", NULL);
+    return files_disk_use(database) < 16 * MIB;
+}
+
+bool backup_keep_snapshot(const char *state, Cancel *cancel, GError **error)
+{
+    g_autofree char *snapshot = g_build_filename(state, SNAPSHOT_NAME, NULL);
+    return files_age(snapshot) < (backup_is_small(state) ? MINUTE : DAY) ||
+           backup_snapshot(state, cancel, error);
+}
+
 /* Moves the database in STATE, with its log, into a new folder there. */
 static bool set_database_aside(const char *state, char **folder, GError **error)
 {
@@ -126,18 +139,22 @@ static bool set_database_aside(const char *state, char **folder, GError **error)
     return true;
 }
 
-/* Copies the database at SOURCE into WORK, checks it, and brings over its files from FOLDER. */
+/* Copies the database at SOURCE into WORK, checks it, and brings over its files from FOLDER. A
+ * plain copy of a state folder has its latest results in the journal. */
 static bool stage(const char *source, const char *folder, const char *state, const char *work,
                   Cancel *cancel, GError **error)
 {
     g_autofree char *staged = g_build_filename(work, "farm.db", NULL);
+    g_autofree char *journal = g_strconcat(source, "-wal", NULL);
+    g_autofree char *staged_journal = g_strconcat(staged, "-wal", NULL);
     g_autofree char *from = folder ? g_build_filename(folder, "blobs", NULL) : NULL;
     g_autofree char *to = g_build_filename(state, "blobs", NULL);
 
     if (g_mkdir_with_parents(work, 0700) < 0)
         return error_errno(error, "cannot make %s", work);
-    g_autoptr(Store) store =
-        files_copy(source, staged, error) ? open_sound(work, cancel, error) : NULL;
+    bool copied = files_copy(source, staged, error) && (!g_file_test(journal, G_FILE_TEST_EXISTS) ||
+                                                        files_copy(journal, staged_journal, error));
+    g_autoptr(Store) store = copied ? open_sound(work, cancel, error) : NULL;
     return store &&
            (!folder || store_each_blob(store, copy_blob, &(Transfer){from, to, cancel}, error));
 }
@@ -147,14 +164,13 @@ bool backup_restore(const char *state, const char *folder, char **set_aside, Can
 {
     g_autofree char *source =
         g_build_filename(folder ? folder : state, folder ? "farm.db" : SNAPSHOT_NAME, NULL);
-    g_autoptr(json_t) running = activity_list(state);
 
     if (!g_file_test(source, G_FILE_TEST_IS_REGULAR))
         return error_usage(error, "there is no %s to restore: %s does not exist",
                            folder ? "backup" : "snapshot", source);
-    if (json_array_size(running))
-        return error_fail(error, "`%s` is running here: stop it first",
-                          json_get_text(json_array_get(running, 0), "command"));
+    g_auto(Fd) claim = store_claim_state(state, error);
+    if (claim < 0)
+        return false;
 
     g_autofree char *work = g_build_filename(state, "restoring", NULL);
     g_autofree char *staged = g_build_filename(work, "farm.db", NULL);

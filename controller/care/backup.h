@@ -3,15 +3,19 @@
 
 #include "base/cancel.h"
 
-/* In the state folder: the database as it was at most a day ago. */
-#define SNAPSHOT_NAME "snapshot.db"
-
 /* Writes the database and its files to FOLDER, which must not exist. A farm may be running. */
 bool backup_write(const char *state, const char *folder, Cancel *cancel, GError **error);
 
+/* Replaces the snapshot, unless the database is damaged. */
 bool backup_snapshot(const char *state, Cancel *cancel, GError **error);
 
+/* Does so if that is due: after a day, or after a minute while the database is small. */
+bool backup_keep_snapshot(const char *state, Cancel *cancel, GError **error);
+
+/* Whether a snapshot takes only a moment. */
+bool backup_is_small(const char *state);
+
 /* Puts back the backup in FOLDER, or the snapshot if that is NULL. The database that was there is
- * kept, at the path put in *SET_ASIDE (NULL if there was none). Refuses while a farm is running. */
+ * kept, at the path put in *SET_ASIDE (NULL if there was none). Refuses while the store is open. */
 bool backup_restore(const char *state, const char *folder, char **set_aside, Cancel *cancel,
                     GError **error);

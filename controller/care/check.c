@@ -57,7 +57,7 @@ bool check_state(const char *state, bool repair, Checkup *checkup, Cancel *cance
     if (checkup->database_damaged)
         return true;
 
-    G_GNUC_UNUSED g_auto(Fd) hold = store_hold_blobs(store, false);
+    G_GNUC_UNUSED g_auto(Fd) hold = store_hold_blobs(store);
     g_autoptr(GArray) lost = g_array_new(FALSE, FALSE, sizeof(Hash));
     if (!store_each_blob(store, check_blob, &(Checker){store, checkup, lost, cancel}, error))
         return false;

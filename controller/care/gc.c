@@ -32,11 +32,11 @@ static const Retention tight = {
 static const double full_share = 0.9;
 static const double builds_share = 0.75;
 
-bool storage_settings_read(const Project *project, StorageSettings *settings, GError **error)
+bool storage_settings_read(const Toml *document, StorageSettings *settings, GError **error)
 {
     const Toml *table = NULL;
     *settings = (StorageSettings){.keep_passes = default_keep_passes};
-    return toml_table(project ? project->document : NULL, "storage", &table, error) &&
+    return toml_table(document, "storage", &table, error) &&
            toml_only(table, STRINGS("quota", "keep_passes"), error) &&
            toml_size(table, "quota", &settings->quota, error) &&
            toml_time(table, "keep_passes", &settings->keep_passes, error);
@@ -116,7 +116,9 @@ static int64_t discard(const Sweeper *sweeper, const char *path)
 /* PATH is one of the folders that blobs are spread over, or a blob that was never finished. */
 static int64_t sweep_shard(const Sweeper *sweeper, const char *path, const Surplus *surplus)
 {
-    G_GNUC_UNUSED g_auto(Fd) hold = store_hold_blobs(sweeper->store, true);
+    g_auto(Fd) claim = store_claim_blobs(sweeper->store, sweeper->cancel);
+    if (claim < 0)
+        return 0;
     if (g_str_has_prefix(strrchr(path, '/'), "/partial-"))
         return discard(sweeper, path);
 
@@ -330,14 +332,29 @@ bool gc_run(const char *state, const StorageSettings *settings, bool dry_run, Sw
     return !cancel_is_set(cancel) || error_cancelled(error);
 }
 
+static char *largest_part(const char *state)
+{
+    g_auto(GStrv) names = files_list(state, NULL);
+    const char *largest = "";
+    int64_t most = 0;
+    for (char **name = names; name && *name; name++) {
+        int64_t size = size_of(state, *name);
+        largest = size > most ? *name : largest;
+        most = MAX(most, size);
+    }
+    return g_strdup(largest);
+}
+
 char *gc_excess(const char *state, const Sweep *sweep)
 {
     int64_t left = sweep->used - sweep->freed;
     if (left <= sweep->quota)
         return NULL;
-    return g_strdup_printf("%s holds %s that must be kept or is in use, which is over its quota of "
-                           "%s: raise [storage] quota in farm.toml",
-                           state, units_size(left).text, units_size(sweep->quota).text);
+    g_autofree char *largest = largest_part(state);
+    return g_strdup_printf(
+        "%s holds %s that must be kept or is in use, which is over its quota of "
+        "%s. Its largest part is now %s; [storage] quota in farm.toml gives it more room",
+        state, units_size(left).text, units_size(sweep->quota).text, largest);
 }
 
 /* What the chore remembers from one look at the folder to the next. */
@@ -345,7 +362,6 @@ typedef struct {
     const char *state;
     StorageSettings settings;
     int64_t left; /* By the last sweep. */
-    bool over_quota;
 } Keeper;
 
 /* A folder that stays near its quota is swept again only once it has grown. */
@@ -362,32 +378,38 @@ static bool sweep_if_due(Keeper *keeper, Cancel *cancel, GError **error)
     if (!gc_run(keeper->state, &keeper->settings, false, &sweep, cancel, error))
         return false;
 
-    g_autofree char *excess = gc_excess(keeper->state, &sweep);
-    if (excess && !keeper->over_quota)
+    g_autofree char *excess = keeper->left > quota ? NULL : gc_excess(keeper->state, &sweep);
+    if (excess)
         log_notice("%s", excess);
-    keeper->over_quota = excess;
     keeper->left = sweep.used - sweep.freed;
     return files_write(stamp, "", 0, error);
 }
 
-/* A young store is small, and its last snapshot would hold little. */
-static bool snapshot_if_due(const char *state, Cancel *cancel, GError **error)
+/* A hunt has no project from farm.toml, but must keep to its quota all the same. */
+static bool read_settings(const Farm *farm, StorageSettings *settings, GError **error)
 {
-    g_autofree char *snapshot = g_build_filename(state, SNAPSHOT_NAME, NULL);
-    bool small = files_disk_use(snapshot) < 16 * MIB;
-    return files_age(snapshot) < (small ? MINUTE : DAY) || backup_snapshot(state, cancel, error);
+    g_autofree char *path = g_canonicalize_filename("../farm.toml", farm->state);
+    if (farm->project && farm->project->document)
+        return storage_settings_read(farm->project->document, settings, error);
+    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+        return storage_settings_read(NULL, settings, error);
+    g_autoptr(Project) project = project_load(path, error);
+    return project && storage_settings_read(project->document, settings, error);
 }
 
 bool gc_chore(Farm *farm, Cancel *cancel, GError **error)
 {
     Keeper keeper = {.state = farm->state};
-    if (!storage_settings_read(farm->project, &keeper.settings, error))
+    if (!cancel_sleep(cancel, SECOND)) /* A brief command is not troubled. */
+        return true;
+    if (!read_settings(farm, &keeper.settings, error))
         return false;
 
     /* Large checkouts take long to measure, and this may have a fiftieth of the time. */
     for (Micros pause = 0; cancel_sleep(cancel, pause);) {
         Micros started = clock_now();
-        if (!sweep_if_due(&keeper, cancel, error) || !snapshot_if_due(farm->state, cancel, error))
+        if (!sweep_if_due(&keeper, cancel, error) ||
+            !backup_keep_snapshot(farm->state, cancel, error))
             return false;
         pause = CLAMP((clock_now() - started) * 50, 2 * SECOND, MINUTE);
     }

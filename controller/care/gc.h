@@ -13,8 +13,8 @@ typedef struct {
     Micros keep_passes;
 } StorageSettings;
 
-/* PROJECT may be NULL. */
-bool storage_settings_read(const Project *project, StorageSettings *settings, GError **error);
+/* DOCUMENT may be NULL. */
+bool storage_settings_read(const Toml *document, StorageSettings *settings, GError **error);
 
 typedef struct {
     int64_t quota;

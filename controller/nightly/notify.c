@@ -150,16 +150,6 @@ typedef struct {
     bool (*send)(const Notifier *notifier, json_t *message, GError **error);
 } Channel;
 
-#define CHANNELS(notifier)                                                                         \
-    (const Channel[])                                                                              \
-    {                                                                                              \
-        {"command", (notifier)->command, run_command},                                             \
-            {"webhook", (notifier)->webhook, call_webhook},                                        \
-        {                                                                                          \
-            0                                                                                      \
-        }                                                                                          \
-    }
-
 /* One pass over the queues. */
 typedef struct {
     Micros due;      /* Entries whose next try is later are left. */
@@ -191,27 +181,37 @@ static bool try_entry(const Notifier *notifier, const Channel *channel, const js
     return store_outbox_postpone(store, channel->name, alert, next_try, error);
 }
 
-static bool deliver(const Notifier *notifier, Round *round, GError **error)
+static bool deliver_by(const Notifier *notifier, const Channel *channel, Round *round,
+                       GError **error)
 {
     Store *store = notifier->farm->store;
+    if (!channel->target)
+        return true;
+    if (!store_outbox_fill(store, channel->name, notifier->events, error))
+        return false;
+    g_autoptr(json_t) queue = store_outbox(store, channel->name, error);
+    each_item (entry, queue) {
+        /* A try that is too far off was planned before the clock was set back. */
+        Micros next_try = json_get_int(entry, "next_try");
+        next_try = next_try > clock_wall() + longest_wait ? 0 : next_try;
+        if (next_try > round->due || clock_now() > round->deadline || cancel_is_set(round->cancel))
+            round->soonest = MIN(round->soonest, next_try);
+        else if (!try_entry(notifier, channel, entry, round, error))
+            return false;
+    }
+    return queue;
+}
+
+static bool deliver(const Notifier *notifier, Round *round, GError **error)
+{
+    const Channel command = {"command", notifier->command, run_command};
+    const Channel webhook = {"webhook", notifier->webhook, call_webhook};
     g_autofree char *path = g_build_filename(notifier->farm->state, "notify.lock", NULL);
     g_auto(Fd) lock = notifier->command || notifier->webhook ? lock_try(path) : -1;
+
     round->soonest = G_MAXINT64;
-    for (const Channel *channel = CHANNELS(notifier); lock >= 0 && channel->name; channel++) {
-        g_autoptr(json_t) queue = NULL;
-        if (channel->target && (!store_outbox_fill(store, channel->name, notifier->events, error) ||
-                                !(queue = store_outbox(store, channel->name, error))))
-            return false;
-        each_item (entry, queue) {
-            Micros next_try = json_get_int(entry, "next_try");
-            if (next_try > round->due || clock_now() > round->deadline ||
-                cancel_is_set(round->cancel))
-                round->soonest = MIN(round->soonest, next_try);
-            else if (!try_entry(notifier, channel, entry, round, error))
-                return false;
-        }
-    }
-    return true;
+    return lock < 0 || (deliver_by(notifier, &command, round, error) &&
+                        deliver_by(notifier, &webhook, round, error));
 }
 
 bool notify_check_settings(const Project *project, GError **error)
@@ -237,7 +237,7 @@ bool notify_chore(Farm *farm, Cancel *cancel, GError **error)
         if (!deliver(&notifier, &round, error))
             return false;
     } while (round.soonest - clock_wall() < 10 * SECOND &&
-             cancel_sleep(cancel, MAX(round.soonest - clock_wall(), 1)) && !cancel_is_set(cancel));
+             cancel_sleep(cancel, MAX(round.soonest - clock_wall(), 1)));
     return true;
 }
 

@@ -5,6 +5,11 @@
 #include "base/units.h"
 #include "controller/store/clusters.h"
 
+enum {
+    MOST_VALUES = 200, /* Of one filter. */
+    LONGEST_VALUE = 4096,
+};
+
 static const char *const groupings[] = {"day",     "commit", "test", "arch", "config",
                                         "flavour", "worker", "cell", NULL};
 
@@ -53,6 +58,7 @@ bool rates_parse_moment(const char *text, Micros *moment, GError **error)
     else
         return error_usage(
             error, "'%s' is neither a date such as 2027-01-31 nor a time ago such as 7d", text);
+    *moment = MAX(*moment, 0);
     return true;
 }
 
@@ -97,6 +103,8 @@ static bool add_item(RateQuery *query, const char *option, const char *item, GEr
     }
     if (dimension == BY_COMMIT && item[strspn(item, "0123456789abcdefABCDEF")])
         return error_usage(error, "'%s' is not a commit's sha, or the start of one", item);
+    if (query->filters[dimension] && query->filters[dimension]->len == MOST_VALUES)
+        return error_usage(error, "a filter has at most %d values", MOST_VALUES);
     add_filter(query, dimension, item);
     return true;
 }
@@ -104,6 +112,8 @@ static bool add_item(RateQuery *query, const char *option, const char *item, GEr
 bool rate_query_set(RateQuery *query, Store *store, const char *option, const char *value,
                     GError **error)
 {
+    if (strlen(value) > LONGEST_VALUE)
+        return error_usage(error, "a value has at most %d bytes", LONGEST_VALUE);
     if (g_str_equal(option, "since"))
         return set_day(query, &query->first_day, value, error);
     if (g_str_equal(option, "until"))
@@ -113,10 +123,8 @@ bool rate_query_set(RateQuery *query, Store *store, const char *option, const ch
     if (g_str_equal(option, "limit"))
         return g_ascii_string_to_signed(value, 10, 0, G_MAXINT, &query->limit, NULL) ||
                error_usage(error, "'%s' is not a number of rows", value);
-    if (g_str_equal(option, "test")) {
-        add_filter(query, BY_TEST, value);
-        return true;
-    }
+    if (g_str_equal(option, "test"))
+        return add_item(query, option, value, error);
     g_auto(GStrv) items = g_strsplit(value, ",", -1);
     for (char **item = items; *item; item++)
         if (*g_strstrip(*item) && !add_item(query, option, *item, error))

@@ -193,11 +193,13 @@ static json_t *name_period(const Period *period, bool by_commit)
 static guint *join_periods(const Ledger *ledger, bool by_commit)
 {
     guint *firsts = g_new0(guint, ledger->periods->len + 1);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < ledger->periods->len; i++) {
         const Period *period = ledger_period(ledger, i);
-        while (by_commit ? ledger_period(ledger, firsts[i])->commit != period->commit
-                         : ledger_period(ledger, firsts[i])->day != period->day)
-            firsts[i]++;
+        void *key = GSIZE_TO_POINTER(by_commit ? period->commit : period->day);
+        if (!g_hash_table_contains(seen, key))
+            g_hash_table_insert(seen, key, GUINT_TO_POINTER(i));
+        firsts[i] = GPOINTER_TO_UINT(g_hash_table_lookup(seen, key));
     }
     return firsts;
 }

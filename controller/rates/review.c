@@ -75,9 +75,14 @@ static bool review(Store *store, Micros before, Micros time, Cancel *cancel, GEr
     return true;
 }
 
+bool rates_review_for(Store *store, Micros time, GError **error)
+{
+    return review(store, G_MAXINT64, time, NULL, error);
+}
+
 bool rates_review(Store *store, GError **error)
 {
-    return review(store, G_MAXINT64, 3 * SECOND, NULL, error);
+    return rates_review_for(store, REVIEW_TIME, error);
 }
 
 bool rates_chore(Farm *farm, Cancel *cancel, GError **error)

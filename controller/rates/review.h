@@ -4,7 +4,12 @@
 #include "base/cancel.h"
 #include "controller/farm.h"
 
-/* Reviews what has changed, for at most a few seconds: the clusters with new failures first. */
+#define REVIEW_TIME (3 * SECOND)
+
+/* Reviews what has changed, for at most TIME: the clusters with new failures first. */
+bool rates_review_for(Store *store, Micros time, GError **error);
+
+/* The same for REVIEW_TIME. */
 bool rates_review(Store *store, GError **error);
 
 /* Reviews each cluster about once an hour. */

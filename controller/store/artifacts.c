@@ -22,7 +22,7 @@ static bool refer(Store *store, RunId run, const StoredArtifact *artifact, GErro
 bool store_keep_artifacts(Store *store, RunId run, const Report *report, Keep keep, GError **error)
 {
     g_autoptr(GPtrArray) kept = report_artifacts_to_keep(report, keep);
-    G_GNUC_UNUSED g_auto(Fd) hold = kept->len ? store_hold_blobs(store, false) : -1;
+    G_GNUC_UNUSED g_auto(Fd) hold = kept->len ? store_hold_blobs(store) : -1;
 
     each_in (const Artifact, artifact, kept) {
         struct stat status;
@@ -39,7 +39,7 @@ bool store_keep_artifacts(Store *store, RunId run, const Report *report, Keep ke
 bool store_keep_packed(Store *store, RunId run, StoredArtifact *artifact, GBytes *packed,
                        GError **error)
 {
-    G_GNUC_UNUSED g_auto(Fd) hold = store_hold_blobs(store, false);
+    G_GNUC_UNUSED g_auto(Fd) hold = store_hold_blobs(store);
     const char *blobs = store_blobs(store);
 
     return (!g_bytes_get_size(packed) || blobs_put_packed(blobs, &artifact->hash, packed, error)) &&

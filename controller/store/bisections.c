@@ -16,8 +16,8 @@ BisectionId store_bisection_open(Store *store, const BisectionKey *key, json_t *
     Txn *txn = txn_write(store);
     BisectionId stale =
         txn_int(txn,
-                "SELECT id FROM bisections WHERE key = ? AND (? OR finished AND (? OR report ->> "
-                "'culprit' IS NULL AND report ->> 'verdict' != 'ambiguous'))",
+                "SELECT id FROM bisections WHERE key = ? AND (? OR finished AND (?"
+                " OR report ->> 'culprit' IS NULL AND report ->> 'verdict' != 'ambiguous'))",
                 key->key, key->restart, key->restart_finished);
     txn_run(txn, "DELETE FROM bisection_counts WHERE bisection_id = ?", stale);
     txn_run(txn, "DELETE FROM bisections WHERE id = ?", stale);
@@ -141,14 +141,6 @@ bool store_bisection_describe(Store *store, ClusterId cluster, json_t *into, GEr
     return txn_end(txn, error);
 }
 
-static json_t *end_with(Txn *txn, json_t *result, GError **error)
-{
-    if (txn_end(txn, error))
-        return result;
-    json_decref(result);
-    return NULL;
-}
-
 json_t *store_bisection_last_failing(Store *store, ClusterId cluster, CellId cell, GError **error)
 {
     Txn *txn = txn_read(store);
@@ -160,7 +152,7 @@ json_t *store_bisection_last_failing(Store *store, ClusterId cluster, CellId cel
         "  JOIN runs ON runs.id = run_id WHERE cluster_id = ?1 AND cell_id = ?2"
         "  AND purpose IN (?3, ?4)) ORDER BY time DESC, id DESC LIMIT 1",
         cluster, cell, PURPOSE_SEARCH, PURPOSE_REPRO);
-    return end_with(txn, last ?: json_object(), error);
+    return txn_end_with(txn, last ?: json_object(), error);
 }
 
 json_t *store_bisection_sightings(Store *store, CellId cell, CommitId commit, Micros since,
@@ -174,7 +166,7 @@ json_t *store_bisection_sightings(Store *store, CellId cell, CommitId commit, Mi
                  " WHERE outcome != 0 AND finished >= ? AND cell_id = ? AND commit_id = ?"
                  " GROUP BY 1",
                  since, cell, commit);
-    return end_with(txn, seen, error);
+    return txn_end_with(txn, seen, error);
 }
 
 json_t *store_bisections_due(Store *store, Micros budget, GError **error)
@@ -192,7 +184,7 @@ json_t *store_bisections_due(Store *store, Micros budget, GError **error)
         " ORDER BY (SELECT total(" SPENT ") FROM bisections b WHERE cluster_id = c.id), count DESC"
         " LIMIT 100",
         budget);
-    return end_with(txn, due, error);
+    return txn_end_with(txn, due, error);
 }
 
 bool store_fix_search_is_over(Store *store, ClusterId cluster, const char *failing, Micros budget)

@@ -123,8 +123,8 @@ static void relate_by_test(Txn *txn, ClusterId cluster, json_t *related)
         txn,
         "SELECT c.id, c.title, c.count, 'also mostly in ' || theirs.test || ': one corruption?'"
         " FROM clusters us"
-        " CROSS JOIN rate_cluster_tests ours ON ours.cluster_id = us.id AND ours.failed * 2 > "
-        "us.count"
+        " CROSS JOIN rate_cluster_tests ours ON ours.cluster_id = us.id"
+        "  AND ours.failed * 2 > us.count"
         " JOIN rate_cluster_tests theirs ON theirs.test = ours.test"
         " JOIN clusters c ON c.id = theirs.cluster_id AND theirs.failed * 2 > c.count"
         " WHERE us.id = ?1 AND c.id != ?1 AND c.count > 0 AND ?2 IN (us.outcome, c.outcome)"

@@ -9,7 +9,6 @@ typedef struct {
     const Evidence *evidence;
     Outcome outcome;
     Arch arch;
-    CommitId commit;
     Micros time;
     bool counted; /* From a search or repro run. */
 } Sighting;

@@ -97,7 +97,7 @@ static bool write_facts(Store *store, const GPtrArray *runs, Log *logs, GArray *
 
 bool store_import(Store *store, const GPtrArray *runs, GArray *clusters, GError **error)
 {
-    G_GNUC_UNUSED g_auto(Fd) hold = store_hold_blobs(store, false);
+    G_GNUC_UNUSED g_auto(Fd) hold = store_hold_blobs(store);
     g_autofree Log *logs = g_new0(Log, runs->len + 1);
     bool stored =
         write_logs(store, runs, logs, error) && write_facts(store, runs, logs, clusters, error);

@@ -46,10 +46,11 @@ CommitId store_local_build(Store *store, const char *folder, GError **error)
 json_t *store_describe_cell(Store *store, CellId cell, CommitId commit)
 {
     Txn *txn = txn_read(store);
-    g_autoptr(json_t) names = txn_object(txn,
-                                         "SELECT test, config, flavour, quarantined FROM cells, "
-                                         "commits WHERE cells.id = ? AND commits.id = ?",
-                                         cell, commit);
+    g_autoptr(json_t) names =
+        txn_object(txn,
+                   "SELECT test, config, flavour, quarantined"
+                   " FROM cells, commits WHERE cells.id = ? AND commits.id = ?",
+                   cell, commit);
     return txn_end(txn, NULL) ? g_steal_pointer(&names) : NULL;
 }
 
@@ -77,7 +78,7 @@ bool store_build(Store *store, CommitId commit, Variant variant, const Build *bu
     if (known && (build->cached || local))
         return true;
 
-    G_GNUC_UNUSED g_auto(Fd) hold = store_hold_blobs(store, false);
+    G_GNUC_UNUSED g_auto(Fd) hold = store_hold_blobs(store);
     Hash log = {0};
     if (build->log && g_file_test(build->log, G_FILE_TEST_EXISTS) &&
         !blobs_put_file(store_blobs(store), build->log, &log, error))

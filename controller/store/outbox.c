@@ -43,8 +43,8 @@ bool store_outbox_postpone(Store *store, const char *channel, int64_t alert, Mic
 {
     Txn *txn = txn_write(store);
     txn_run(txn,
-            "UPDATE outbox SET attempts = attempts + 1, next_try = ? WHERE channel = ? AND "
-            "alert_id = ?",
+            "UPDATE outbox SET attempts = attempts + 1, next_try = ?"
+            " WHERE channel = ? AND alert_id = ?",
             until, channel, alert);
     return txn_end(txn, error);
 }

@@ -26,6 +26,8 @@ struct Store {
     /* Debian 12's SQLite can lose a write when two connections write or checkpoint at the same
      * instant, so writers take turns at a lock file of our own. -1 for a store in memory. */
     Fd writers;
+    Fd folder;      /* Has a shared lock, so that the database is not replaced while it is open. */
+    int64_t format; /* 0 until it is known. */
     GRecMutex turn; /* Held for the length of a transaction. */
     Txn txn;
     GHashTable *statements; /* Those not in use, by their SQL. */
@@ -33,6 +35,9 @@ struct Store {
     GMutex waiting_lock;
     GPtrArray *waiting; /* Passes that store_flush() has yet to write. */
 };
+
+/* Fails TXN if a newer farm has upgraded the store. */
+void store_check_format(Txn *txn, int64_t newest);
 
 /* Sets ERROR from the connection's last failure. */
 bool store_fail(Store *store, GError **error);

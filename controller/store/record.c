@@ -242,7 +242,7 @@ static Keep worth_keeping(Txn *txn, const RunRecord *record, const Failure *fail
     bool wanted = false;
     while (rows_next(cores))
         wanted = rows_int(cores, 0) < FIRST_CORES ||
-                 record->finished - rows_int(cores, 1) > core_refresh;
+                 ABS(record->finished - rows_int(cores, 1)) > core_refresh;
     if (wanted && failure->evidence->threads->len)
         wanted = may_ask_for_core(txn, cluster, record->arch);
     return wanted ? KEEP_ALL : KEEP_LOGS;
@@ -259,7 +259,6 @@ static ClusterId write_failure(Txn *txn, const RunRecord *record, RunId run, con
         txn, &(Sighting){.evidence = &evidence,
                          .outcome = record->report->result.outcome,
                          .arch = record->arch,
-                         .commit = record->commit,
                          .time = record->finished,
                          .counted = purpose == PURPOSE_SEARCH || purpose == PURPOSE_REPRO});
     txn_run(txn,
@@ -348,4 +347,19 @@ bool store_record(Store *store, const RunRecord *record, GArray *clusters, GErro
         log_notice("Not all files of run %" G_GINT64_FORMAT " were kept: %s", recorded.run,
                    lost->message);
     return true;
+}
+
+bool store_record_patiently(Store *store, const RunRecord *record, GArray *clusters, Cancel *cancel,
+                            GError **error)
+{
+    do {
+        g_autoptr(GError) cause = NULL;
+        if (store_record(store, record, clusters, &cause))
+            return true;
+        if (!error_is(cause, ERROR_NO_SPACE)) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            return false;
+        }
+    } while (cancel_sleep(cancel, SECOND));
+    return error_cancelled(error);
 }

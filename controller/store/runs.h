@@ -1,6 +1,7 @@
 /* Records runs, and gives failures back. */
 #pragma once
 
+#include "base/cancel.h"
 #include "controller/store/store.h"
 #include "workers/report.h"
 
@@ -20,6 +21,10 @@ typedef struct {
  * CLUSTERS, which may be NULL. A pass may wait in memory until store_flush(). */
 bool store_record(Store *store, const RunRecord *record, GArray *clusters, GError **error);
 bool store_flush(Store *store, GError **error);
+
+/* store_record(), which waits for as long as the disk is full. */
+bool store_record_patiently(Store *store, const RunRecord *record, GArray *clusters, Cancel *cancel,
+                            GError **error);
 
 /* The parts of store_record(), for runs whose files are not at hand yet. */
 typedef struct {

@@ -23,9 +23,8 @@ bool store_note_session(Store *store, const SessionNote *note, GError **error)
                  note->state, note->instance)) {
         txn_run(txn, "DELETE FROM worker_sessions WHERE last_seen < ?", now - kept_for);
         txn_run(txn,
-                "INSERT INTO worker_sessions (instance, worker_id, slots, engines, builds, "
-                "started, last_seen,"
-                " state) VALUES (?, ?, ?, ?, ?, ?6, ?6, ?7)",
+                "INSERT INTO worker_sessions (instance, worker_id, slots, engines, builds,"
+                " started, last_seen, state) VALUES (?, ?, ?, ?, ?, ?6, ?6, ?7)",
                 note->instance, note->worker, note->slots, offered, note->builds, now, note->state);
     }
     return txn_end(txn, error);
@@ -63,8 +62,8 @@ json_t *store_deliver(Store *store, const char *instance, GArray *deliveries, in
     store_record_passes(store, passes, NULL);
     g_autofree char *text = json_to_text(wanted);
     txn_run(txn,
-            "UPDATE worker_sessions SET last_result = max(last_result, ?), wanted = ? WHERE "
-            "instance = ?",
+            "UPDATE worker_sessions SET last_result = max(last_result, ?), wanted = ?"
+            " WHERE instance = ?",
             last, text, instance);
     return txn_end(txn, error) ? g_steal_pointer(&wanted) : NULL;
 }
@@ -75,12 +74,12 @@ json_t *store_worker_sessions(Store *store, Micros lease, GError **error)
     Txn *txn = txn_read(store);
     g_autoptr(json_t) sessions = txn_json(
         txn,
-        "SELECT name, iif(state != 'left' AND last_seen < ?1, 'lost', state) AS state, slots,"
-        " engines AS 'engines:json', builds AS 'builds:bool', last_result AS results, started, "
-        "last_seen,"
+        "SELECT name, iif(state != 'left' AND abs(?1 - last_seen) > ?2, 'lost', state) AS state,"
+        " slots, engines AS 'engines:json', builds AS 'builds:bool', last_result AS results,"
+        " started, last_seen,"
         " (SELECT reason FROM worker_flags WHERE worker_id = id AND last_day IS NULL) AS flagged"
-        " FROM worker_sessions JOIN workers ON id = worker_id WHERE last_seen > ?2"
-        " ORDER BY state = 'left' OR last_seen < ?1, started DESC LIMIT 5000",
-        now - lease, now - listed_for);
+        " FROM worker_sessions JOIN workers ON id = worker_id WHERE last_seen > ?3"
+        " ORDER BY state = 'left' OR abs(?1 - last_seen) > ?2, started DESC LIMIT 5000",
+        now, lease, now - listed_for);
     return txn_end(txn, error) ? g_steal_pointer(&sessions) : NULL;
 }

@@ -9,6 +9,7 @@
 #include "base/resources.h"
 #include "controller/store/private.h"
 #include "controller/store/runs.h"
+#include "controller/store/upkeep.h"
 
 enum {
     APPLICATION_ID = 0x6661726d, /* "farm" */
@@ -18,8 +19,10 @@ bool store_fail(Store *store, GError **error)
 {
     int code = sqlite3_errcode(store->db);
     const char *cause = sqlite3_errmsg(store->db);
+    int number =
+        code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(store->db) : 0;
 
-    if (code == SQLITE_FULL || (code == SQLITE_IOERR && sqlite3_system_errno(store->db) == ENOSPC))
+    if (code == SQLITE_FULL || number == ENOSPC || number == EDQUOT)
         return error_set(error, ERROR_NO_SPACE, "cannot write %s: the disk is full", store->path);
     if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
         return error_set(error, ERROR_DAMAGED,
@@ -80,20 +83,40 @@ static bool open_database(Store *store, const char *path, GError **error)
            store_fail(store, error);
 }
 
+static void fail_as_damaged(Txn *txn, const char *how)
+{
+    txn_fail(txn, g_error_new(FARM_ERROR, ERROR_DAMAGED,
+                              "%s is damaged (%s); `farm check` says how to get it back",
+                              txn_store(txn)->path, how));
+}
+
+void store_check_format(Txn *txn, int64_t newest)
+{
+    int64_t version = txn_int(txn, "PRAGMA user_version");
+    if (version > newest)
+        txn_fail(txn, g_error_new(FARM_ERROR, ERROR_FAILED,
+                                  "%s has format %d, from a newer farm; this one reads up to %d",
+                                  txn_store(txn)->path, (int)version, (int)newest));
+}
+
 /* 0 for a store that is still empty. */
-static int64_t format_version(Txn *txn)
+static int64_t format_version(Txn *txn, int64_t newest)
 {
     if (txn_int(txn, "PRAGMA application_id") != APPLICATION_ID &&
-        txn_int(txn, "SELECT count(*) FROM sqlite_schema")) {
-        GError *error = NULL;
-        error_fail(&error, "%s is not a farm's store", txn_store(txn)->path);
-        txn_fail(txn, error);
-    }
+        txn_int(txn, "SELECT count(*) FROM sqlite_schema"))
+        fail_as_damaged(txn, "it is not a farm's store");
+    store_check_format(txn, newest);
     return txn_int(txn, "PRAGMA user_version");
 }
 
+/* A new database in place of a lost one would have its files swept and its snapshot replaced. */
 static void create_tables(Txn *txn)
 {
+    const Store *store = txn_store(txn);
+    g_autofree char *snapshot = g_build_filename(store->state, SNAPSHOT_NAME, NULL);
+    if (g_file_test(snapshot, G_FILE_TEST_EXISTS) || g_file_test(store->blobs, G_FILE_TEST_EXISTS))
+        fail_as_damaged(txn, "it is empty or missing, though this farm has run");
+
     g_autoptr(GPtrArray) files = resources_under("controller/data/schema/");
     each_in (const Resource, file, files)
         txn_script(txn, file->data);
@@ -103,12 +126,10 @@ bool store_upgrade(Store *store, const char *const *steps, GError **error)
 {
     int64_t newest = 1 + g_strv_length((char **)steps);
     Txn *txn = txn_read(store);
-    int64_t version = format_version(txn);
+    int64_t version = format_version(txn, newest);
     if (!txn_end(txn, error))
         return false;
-    if (version > newest)
-        return error_fail(error, "%s has format %d, from a newer farm; this one reads up to %d",
-                          store->path, (int)version, (int)newest);
+    store->format = newest;
     if (version == newest)
         return true;
 
@@ -118,13 +139,13 @@ bool store_upgrade(Store *store, const char *const *steps, GError **error)
                  NULL, NULL);
 
     txn = txn_write(store);
-    version = format_version(txn);
+    version = format_version(txn, newest);
     if (version == 0)
         create_tables(txn);
     for (int64_t from = MAX(version, 1); from < newest; from++)
         txn_script(txn, steps[from - 1]);
     g_autofree char *stamp = g_strdup_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
-                                             APPLICATION_ID, (int)MAX(newest, version));
+                                             APPLICATION_ID, (int)newest);
     txn_script(txn, stamp);
     return txn_end(txn, error);
 }
@@ -147,6 +168,22 @@ static bool make_state(const char *state, GError **error)
     return g_file_test(ignore, G_FILE_TEST_EXISTS) || files_write(ignore, "*\n", 2, error);
 }
 
+Fd store_claim_state(const char *state, GError **error)
+{
+    if (!make_state(state, error))
+        return -1;
+    Fd folder = open(state, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0) {
+        error_errno(error, "cannot open %s", state);
+    } else if (flock(folder, LOCK_EX | LOCK_NB) < 0) {
+        error_fail(
+            error,
+            "another command, such as `farm run` or `farm serve`, is running here: stop it first");
+        files_close(&folder);
+    }
+    return folder;
+}
+
 static void finalize_statement(void *statement)
 {
     sqlite3_finalize(statement);
@@ -158,7 +195,7 @@ Store *store_open(const char *state, StoreMode mode, GError **error)
     store->state = g_strdup(state);
     store->blobs = g_build_filename(state, "blobs", NULL);
     store->path = g_build_filename(state, "farm.db", NULL);
-    store->writers = -1;
+    store->writers = store->folder = -1;
     store->txn = (Txn){.store = store, .rows = g_ptr_array_new()};
     store->statements = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, finalize_statement);
     g_rec_mutex_init(&store->turn);
@@ -166,6 +203,8 @@ Store *store_open(const char *state, StoreMode mode, GError **error)
 
     if (mode == STORE_CREATE && !make_state(state, error))
         return NULL;
+    store->folder = open(state, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    TEMP_FAILURE_RETRY(flock(store->folder, LOCK_SH));
     bool on_disk = mode == STORE_CREATE || access(store->path, F_OK) == 0 || errno != ENOENT;
     g_autofree char *lock = g_build_filename(state, "farm.db.lock", NULL);
     if (on_disk && (store->writers = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0) {
@@ -193,6 +232,7 @@ void store_close(Store *store)
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     sqlite3_close(store->db);
     files_close(&store->writers);
+    files_close(&store->folder);
 
     g_ptr_array_unref(store->txn.rows);
     g_rec_mutex_clear(&store->turn);

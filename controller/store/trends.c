@@ -23,11 +23,11 @@ GArray *store_due_reviews(Store *store, Micros before, GError **error)
     Rows *rows = txn_rows(txn,
                           "SELECT id FROM clusters c LEFT JOIN trends t ON cluster_id = id"
                           " WHERE merged_into IS NULL AND c.count >= ? AND (reviewed IS NULL"
-                          "   OR reviewed < ? AND (t.count != c.count"
+                          "   OR reviewed NOT BETWEEN ? AND ? AND (t.count != c.count"
                           "     OR direction IS NOT 'stopped' AND " FARM_RUNS
                           "       > farm_runs * iif(reviewed < " LAST_RUN " - ?, 1, ?)))"
                           " ORDER BY t.count IS c.count, reviewed",
-                          LEAST_TO_REVIEW, before, 2 * HOUR, growth_to_review);
+                          LEAST_TO_REVIEW, before, clock_wall(), 2 * HOUR, growth_to_review);
     while (rows_next(rows))
         g_array_append_val(clusters, (ClusterId){rows_int(rows, 0)});
     return txn_end(txn, error) ? g_steal_pointer(&clusters) : NULL;
@@ -149,8 +149,8 @@ bool store_clear_recovered_workers(Store *store, GError **error)
     txn_run(
         txn,
         "UPDATE worker_flags SET last_day = good.day - 1 FROM ("
-        "   SELECT worker_id, first_day, day FROM worker_flags f JOIN rate_workers USING "
-        "(worker_id)"
+        "   SELECT worker_id, first_day, day"
+        "   FROM worker_flags f JOIN rate_workers USING (worker_id)"
         "   WHERE last_day IS NULL AND day > first_day"
         "     AND day = (SELECT max(day) FROM rate_workers WHERE worker_id = f.worker_id)"
         "   GROUP BY worker_id HAVING sum(runs) * rate >= ? AND 5 * sum(failed) < sum(runs) * rate"

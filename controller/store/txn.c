@@ -62,6 +62,8 @@ static Txn *begin(Store *store, bool writing)
     if (writing)
         TEMP_FAILURE_RETRY(flock(store->writers, LOCK_EX));
     txn_run(txn, writing ? "BEGIN IMMEDIATE" : "BEGIN");
+    if (writing && store->format)
+        store_check_format(txn, store->format);
     return txn;
 }
 
@@ -114,6 +116,14 @@ bool txn_end(Txn *txn, GError **error)
                           txn->depth ? g_error_copy(txn->error) : g_steal_pointer(&txn->error));
     g_rec_mutex_unlock(&store->turn);
     return done;
+}
+
+json_t *txn_end_with(Txn *txn, json_t *result, GError **error)
+{
+    if (txn_end(txn, error))
+        return result;
+    json_decref(result);
+    return NULL;
 }
 
 SqlValue sql_int(int64_t value)

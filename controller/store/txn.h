@@ -20,6 +20,9 @@ Txn *txn_read(Store *store);
 Txn *txn_write(Store *store);
 bool txn_end(Txn *txn, GError **error);
 
+/* Ends it and gives RESULT, which it takes; NULL if the transaction failed. */
+json_t *txn_end_with(Txn *txn, json_t *result, GError **error);
+
 /* Takes ERROR, and has the transaction rolled back. */
 void txn_fail(Txn *txn, GError *error);
 Store *txn_store(const Txn *txn);

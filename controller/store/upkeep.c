@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/lock.h"
 #include "controller/store/private.h"
 
 enum {
@@ -16,12 +17,18 @@ enum {
 /* flock() is not fair, so a writer that comes straight back could starve the farm. */
 static const Micros breath = 2 * MILLISECOND;
 
-Fd store_hold_blobs(Store *store, bool exclusive)
+Fd store_hold_blobs(Store *store)
 {
     g_autofree char *path = g_strconcat(store->blobs, ".lock", NULL);
     Fd fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    TEMP_FAILURE_RETRY(flock(fd, exclusive ? LOCK_EX : LOCK_SH));
+    TEMP_FAILURE_RETRY(flock(fd, LOCK_SH));
     return fd;
+}
+
+Fd store_claim_blobs(Store *store, Cancel *cancel)
+{
+    g_autofree char *path = g_strconcat(store->blobs, ".lock", NULL);
+    return lock_take(path, cancel, NULL);
 }
 
 static GHashTable *run_set(Rows *rows)
@@ -312,9 +319,8 @@ bool store_verify(Store *store, GPtrArray *problems, Cancel *cancel, GError **er
         " (SELECT total(passed) p, total(failed) f, total(skipped) s, total(infra) i FROM counts)"
         " WHERE (p, f, s, i) !="
         " (SELECT total(passed), total(failed), total(skipped), total(infra) FROM totals)",
-        "SELECT format('%d runs are counted as failed, but %d have a failure', counted, stored) "
-        "FROM"
-        " (SELECT (SELECT total(failed) FROM totals) AS counted,"
+        "SELECT format('%d runs are counted as failed, but %d have a failure', counted, stored)"
+        " FROM (SELECT (SELECT total(failed) FROM totals) AS counted,"
         "  (SELECT count(DISTINCT run_id) FROM failures) AS stored) WHERE counted != stored",
     };
     Txn *txn = txn_read(store);

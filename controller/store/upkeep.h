@@ -6,9 +6,17 @@
 #include "controller/store/store.h"
 #include "workers/report.h"
 
-/* Keeps blobs from being swept until it is closed: held from storing a blob to referring to it.
- * The sweeper holds it EXCLUSIVE. */
-Fd store_hold_blobs(Store *store, bool exclusive);
+/* In the state folder: the database as it was at most a day ago. */
+#define SNAPSHOT_NAME "snapshot.db"
+
+/* Keeps the store from being opened until it is closed. -1 if it is open now. */
+Fd store_claim_state(const char *state, GError **error);
+
+/* Keeps blobs from being swept until it is closed: held from storing a blob to referring to it. */
+Fd store_hold_blobs(Store *store);
+
+/* The sweeper's side: waits until nobody holds them. -1 if it is cancelled. */
+Fd store_claim_blobs(Store *store, Cancel *cancel);
 
 typedef struct {
     int first_logs; /* For each cluster. */

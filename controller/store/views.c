@@ -7,24 +7,15 @@
 #define LATEST_DAY "(SELECT coalesce(max(day), 0) FROM rate_days)"
 
 #define RUN_COLUMNS                                                                                \
-    "SELECT runs.id, test, arch_name(arch) AS arch, config, flavour, outcome_name(outcome) AS "    \
-    "outcome,"                                                                                     \
-    " reason, purpose_name(purpose) AS purpose, stalls AS 'stalls:bool', finished,"                \
-    " (SELECT sha FROM commits WHERE id = commit_id) AS 'commit'"
+    "SELECT runs.id, test, arch_name(arch) AS arch, config, flavour,"                              \
+    " outcome_name(outcome) AS outcome, reason, purpose_name(purpose) AS purpose,"                 \
+    " stalls AS 'stalls:bool', finished, (SELECT sha FROM commits WHERE id = commit_id) AS "       \
+    "'commit'"
 
 enum {
     RECENT_RUNS = 8,
     MOST_LISTED = 50,
 };
-
-/* Takes VALUE. */
-static json_t *finish(Txn *txn, json_t *value, GError **error)
-{
-    if (txn_end(txn, error))
-        return value;
-    json_decref(value);
-    return NULL;
-}
 
 json_t *store_view_summary(Store *store, GError **error)
 {
@@ -41,9 +32,9 @@ json_t *store_view_summary(Store *store, GError **error)
             " FROM builds JOIN commits c ON c.id = commit_id WHERE problem IS NOT NULL AND c.id ="
             " (SELECT id FROM commits WHERE NOT local ORDER BY time DESC, id DESC LIMIT 1)"));
     json_object_set_new(summary, "totals",
-                        txn_json(txn, "SELECT purpose_name(purpose) AS purpose, passed, failed, "
-                                      "skipped, infra, cpu FROM totals"));
-    return finish(txn, summary, error);
+                        txn_json(txn, "SELECT purpose_name(purpose) AS purpose, passed, failed,"
+                                      " skipped, infra, cpu FROM totals"));
+    return txn_end_with(txn, summary, error);
 }
 
 #define NEWS                                                                                       \
@@ -71,7 +62,7 @@ json_t *store_view_news(Store *store, Micros since, int each, GError **error)
                      since, kinds[i], each);
         json_array_extend(items, some);
     }
-    return finish(txn, json_pack("{so so}", "counts", counts, "items", items), error);
+    return txn_end_with(txn, json_pack("{so so}", "counts", counts, "items", items), error);
 }
 
 static void add_listing_filters(Sql *sql, const ClusterListing *listing)
@@ -92,9 +83,8 @@ static void add_listing_filters(Sql *sql, const ClusterListing *listing)
             listing->test);
     if (listing->search)
         sql_add(sql,
-                " AND (instr(lower(title || ' ' || ifnull(note, '') || ' ' || ifnull(ticket, '')), "
-                "lower(?))"
-                " OR id = ltrim(?, '#'))",
+                " AND (instr(lower(title || ' ' || ifnull(note, '') || ' ' || ifnull(ticket, '')),"
+                " lower(?)) OR id = ltrim(?, '#'))",
                 listing->search, listing->search);
 }
 
@@ -141,13 +131,13 @@ json_t *store_view_clusters(Store *store, const ClusterListing *listing, GError 
     json_array_foreach (clusters, i, cluster)
         json_object_set_new(cluster, "days",
                             failures_by_day(txn, json_get_text(cluster, "id"), last_day));
-    return finish(txn, clusters, error);
+    return txn_end_with(txn, clusters, error);
 }
 
 json_t *store_view_cluster_runs(Store *store, ClusterId cluster, GError **error)
 {
     Txn *txn = txn_read(store);
-    return finish(
+    return txn_end_with(
         txn,
         txn_json(txn,
                  RUN_COLUMNS
@@ -177,8 +167,8 @@ json_t *store_view_test(Store *store, const char *test, GError **error)
     json_object_set_new(
         view, "cases",
         txn_json(txn,
-                 "SELECT name, sum(passed) AS passed, sum(failed) AS failed, sum(cases.untested) "
-                 "AS untested"
+                 "SELECT name, sum(passed) AS passed, sum(failed) AS failed,"
+                 " sum(cases.untested) AS untested"
                  " FROM cells JOIN cases ON cell_id = id WHERE test = ? GROUP BY name"
                  " ORDER BY 3 DESC, name LIMIT ?",
                  test, MOST_LISTED));
@@ -189,19 +179,19 @@ json_t *store_view_test(Store *store, const char *test, GError **error)
                                  " (SELECT id FROM runs WHERE cell_id = cells.id AND outcome != 0"
                                  "   ORDER BY id DESC LIMIT ?2) ORDER BY finished DESC LIMIT ?2",
                                  test, RECENT_RUNS));
-    return finish(txn, view, error);
+    return txn_end_with(txn, view, error);
 }
 
 json_t *store_view_files(Store *store, RunId run, GError **error)
 {
     Txn *txn = txn_read(store);
-    return finish(
+    return txn_end_with(
         txn,
         txn_json(txn,
                  "SELECT name, size, CASE kind WHEN 0 THEN 'log' WHEN 1 THEN 'core'"
                  "   WHEN 2 THEN 'report' WHEN 3 THEN 'program' ELSE 'library' END AS kind,"
-                 " format('/runs/%d/files/%d', run_id, row_number() OVER (ORDER BY artifacts.kind, "
-                 "name)) AS url"
+                 " format('/runs/%d/files/%d', run_id,"
+                 "   row_number() OVER (ORDER BY artifacts.kind, name)) AS url"
                  " FROM artifacts WHERE run_id = ? ORDER BY artifacts.kind, name",
                  run),
         error);
@@ -230,20 +220,20 @@ json_t *store_view_run(Store *store, RunId run, GError **error)
                  " WHERE run_id = ? ORDER BY f.id LIMIT ?",
                  run, MOST_LISTED));
     json_object_set_new(view, "files", store_view_files(store, run, NULL));
-    return finish(txn, view, error);
+    return txn_end_with(txn, view, error);
 }
 
 json_t *store_view_builds(Store *store, int page, GError **error)
 {
     Txn *txn = txn_read(store);
-    return finish(
+    return txn_end_with(
         txn,
         txn_json(
             txn,
             "SELECT b.id, sha AS 'commit', subject, local AS 'local:bool', arch_name(arch) AS arch,"
             " flavour, finished, b.time, problem, log IS NOT NULL AS 'has_log:bool'"
-            " FROM builds b CROSS JOIN commits c ON c.id = commit_id ORDER BY b.id DESC LIMIT ? "
-            "OFFSET ?",
+            " FROM builds b CROSS JOIN commits c ON c.id = commit_id"
+            " ORDER BY b.id DESC LIMIT ? OFFSET ?",
             VIEW_PAGE_SIZE, (int64_t)page * VIEW_PAGE_SIZE),
         error);
 }
@@ -260,17 +250,18 @@ bool store_build_log(Store *store, int64_t build, Hash *log, GError **error)
 json_t *store_view_workers(Store *store, int first_day, int page, GError **error)
 {
     Txn *txn = txn_read(store);
-    return finish(
+    return txn_end_with(
         txn,
         txn_json(txn,
-                 "SELECT name AS worker, (SELECT reason FROM worker_flags WHERE worker_id = id AND "
-                 "last_day IS NULL) AS flag,"
-                 " (SELECT date(max(day) * 86400, 'unixepoch') FROM rate_workers WHERE worker_id = "
-                 "id) AS last_day,"
-                 " ifnull(sum(runs) FILTER (WHERE NOT stalls), 0) AS runs, ifnull(sum(failed) "
-                 "FILTER (WHERE NOT stalls), 0) AS failed,"
-                 " ifnull(sum(runs) FILTER (WHERE stalls), 0) AS stalled_runs, ifnull(sum(failed) "
-                 "FILTER (WHERE stalls), 0) AS stalled_failed"
+                 "SELECT name AS worker,"
+                 " (SELECT reason FROM worker_flags"
+                 "   WHERE worker_id = id AND last_day IS NULL) AS flag,"
+                 " (SELECT date(max(day) * 86400, 'unixepoch') FROM rate_workers"
+                 "   WHERE worker_id = id) AS last_day,"
+                 " ifnull(sum(runs) FILTER (WHERE NOT stalls), 0) AS runs,"
+                 " ifnull(sum(failed) FILTER (WHERE NOT stalls), 0) AS failed,"
+                 " ifnull(sum(runs) FILTER (WHERE stalls), 0) AS stalled_runs,"
+                 " ifnull(sum(failed) FILTER (WHERE stalls), 0) AS stalled_failed"
                  " FROM workers LEFT JOIN rate_workers ON worker_id = id AND day >= ?"
                  " GROUP BY id ORDER BY flag IS NULL, last_day DESC, name LIMIT ? OFFSET ?",
                  first_day, VIEW_PAGE_SIZE, (int64_t)page * VIEW_PAGE_SIZE),
@@ -280,8 +271,8 @@ json_t *store_view_workers(Store *store, int first_day, int page, GError **error
 json_t *store_view_cluster_states(Store *store, GError **error)
 {
     Txn *txn = txn_read(store);
-    return finish(txn,
-                  txn_json(txn, "SELECT state, count(*) AS count FROM clusters"
-                                " WHERE merged_into IS NULL AND count > 0 GROUP BY state"),
-                  error);
+    return txn_end_with(txn,
+                        txn_json(txn, "SELECT state, count(*) AS count FROM clusters"
+                                      " WHERE merged_into IS NULL AND count > 0 GROUP BY state"),
+                        error);
 }

@@ -104,6 +104,60 @@ test_damage_has_a_way_back() {
     contains out 'seed < 0'
 }
 
+# An empty database in its place would have the files swept and the snapshot replaced.
+test_a_lost_or_newer_database_is_left_alone() {
+    toy_commit one 'abort();'
+    toy_farm '["aarch64"]'
+    mkdir -m 755 .farm
+    expect 1 farm run --runs 3 --no-chaos
+    equal "$(stat -c %a .farm)" 700
+
+    local loss command
+    for loss in rm 'truncate -s 0'; do
+        $loss .farm/farm.db
+        for command in gc status 'run --runs 1' check; do
+            # shellcheck disable=SC2086
+            expect 3 farm $command
+            contains err damaged
+        done
+        expect 0 farm restore --json
+        holds '.lost_files == 0'
+        equal "$(farm status --json | jq .runs)" 3
+    done
+
+    sqlite3 .farm/farm.db 'PRAGMA user_version = 99'
+    cp .farm/farm.db newer.db
+    for command in gc status 'run --runs 1' check 'backup saved'; do
+        # shellcheck disable=SC2086
+        expect 3 farm $command
+        contains err 'format 99, from a newer farm'
+    done
+    cmp .farm/farm.db newer.db
+}
+
+test_restore_waits_for_the_dashboard() {
+    toy_commit one
+    toy_farm '["aarch64"]'
+    expect 0 farm run --runs 1 --no-chaos
+    start_farm serve --listen 127.0.0.1:0
+    eventually test -s run.out
+    expect 3 farm restore
+    contains err 'is running here'
+    stop_farm TERM 0
+    expect 0 farm restore
+}
+
+test_a_hunt_keeps_to_the_quota_too() {
+    toy_commit one
+    toy_farm '["aarch64"]'
+    printf '[storage]\nquota = "1k"\n' >>farm.toml
+    compile aarch64 vm/main.c -o program
+    start_farm hunt -j 1 --no-chaos -- ./program 1
+    eventually is_true 'SELECT count(*) FROM folded_runs'
+    eventually grep -q 'over its quota' run.err
+    stop_farm INT 0
+}
+
 # In a mount namespace, on a small filesystem.
 fill_disk_while_running() {
     mkdir .farm
@@ -127,6 +181,22 @@ test_full_disk_pauses_the_farm() {
     toy_commit one 'assert(seed % 2);'
     toy_farm '["aarch64"]'
     unshare -Urm bash "$script" fill_disk_while_running
+}
+
+# Every slot dumps a core that does not compress, and is larger than the disk.
+dump_cores_on_a_small_disk() {
+    mkdir .farm
+    mount -t tmpfs -o size=36m tmpfs .farm
+    expect 1 farm run -j 3 --runs 3 --no-chaos --json
+    holds '.failed == 3 and (.clusters | length) == 1'
+    contains err 'No space left'
+    expect 0 farm check
+}
+
+test_large_cores_on_a_small_disk() {
+    toy_commit one 'int size = 37 << 20; char *noise = malloc(size); for (int i = 0; i < size; i += 256) getentropy(noise + i, 256); assert(!noise);'
+    toy_farm '["aarch64"]'
+    unshare -Urm bash "$script" dump_cores_on_a_small_disk
 }
 
 # KILLS=200 is the full round.

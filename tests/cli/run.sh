@@ -72,6 +72,10 @@ test_unbounded_run_follows_the_branch_through_trouble() {
     git -C vm branch -q -D main
     eventually grep -q 'Staying on' run.err
     git -C vm checkout -q -b main
+
+    # This mistake shows only when it is tried.
+    sed -i 's/^ref = "main"/ref = "mian"/' farm.toml
+    eventually grep -q 'refused.*mian' run.err
     toy_commit two 'assert(seed < 0);'
     eventually grep -q 'New cluster' run.err
 
@@ -95,14 +99,21 @@ test_changed_farm_toml_is_taken_unless_broken() {
     stop_farm TERM 0 # A bounded run stays on its commit.
 }
 
-test_two_runs_and_edits_share_a_folder() {
-    toy_commit one 'assert(seed % 2);'
+test_other_commands_share_a_folder_with_a_run() {
+    toy_commit one
+    toy_commit two 'assert(seed % 2);'
     toy_farm '["aarch64"]'
     start_farm run -j 1 --no-chaos --json
+    "$FARM" serve --listen 127.0.0.1:0 >link 2>/dev/null &
     eventually grep -q 'New cluster' run.err
     expect 1 farm run --runs 40 --no-chaos --json
     holds '.runs == 40 and (.clusters | map(.id)) == ["1"]'
     expect 0 farm rename 1 'odd seeds only'
+    eventually test -s link
+    expect 0 curl -sf --noproxy '*' "$(sed 's|/?.*||' link)/api/clusters"
+    holds '.[0].title == "odd seeds only"'
+    expect 0 farm bisect 1 -j 1 --no-chaos --json
+    holds ".culprit == \"$(git -C vm rev-parse HEAD)\""
     stop_farm INT 1
     expect 0 farm status --json
     holds ".runs == 40 + $(jq .runs run.out)"

@@ -107,8 +107,8 @@ static void test_failure_comes_back_and_first_cores_are_kept(void)
 
     g_autoptr(GPtrArray) files = store_artifacts(store, failure->run, NULL);
     const StoredArtifact *core = files->pdata[1];
-    g_autoptr(GBytes) content = blobs_read(store_blobs(store), &core->hash, NULL);
-    g_assert_cmpmem(g_bytes_get_data(content, NULL), g_bytes_get_size(content), "the core", 8);
+    g_assert_cmpstr(core->hash.hex, ==, hash_bytes("the core", 8).hex);
+    g_assert_cmpint(blobs_measure(store_blobs(store), &core->hash, NULL), ==, 8);
 }
 
 static void test_upgrade_is_whole_or_nothing_and_one_way(void)
@@ -116,6 +116,7 @@ static void test_upgrade_is_whole_or_nothing_and_one_way(void)
     g_autofree char *folder = support_folder();
     g_autoptr(Store) store = open_in(folder);
     g_autoptr(GError) error = NULL;
+    g_autoptr(Store) older = open_in(folder);
     int64_t ours = ask(store, "PRAGMA user_version");
     g_autofree const char **steps = g_new0(const char *, ours + 2);
     for (int i = 0; i < ours; i++)
@@ -132,6 +133,7 @@ static void test_upgrade_is_whole_or_nothing_and_one_way(void)
 
     g_assert_null(store_open(folder, STORE_READ, &error));
     g_assert_nonnull(strstr(error->message, "from a newer farm"));
+    g_assert_cmpint(store_cell(older, "u", ARCH_ARM32, "normal", "default", NULL), ==, 0);
 }
 
 static void test_damage_is_named(void)

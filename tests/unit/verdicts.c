@@ -10,6 +10,7 @@
 #include "controller/store/runs.h"
 #include "controller/store/trends.h"
 #include "controller/store/txn.h"
+#include "controller/store/upkeep.h"
 #include "tests/support/support.h"
 
 enum {
@@ -330,12 +331,66 @@ static void short_lists_miss_no_leader(void)
         add(store, (Batch){0, 60, 60 - 3 * i, .test = test});
         add(store, (Batch){1, 20, i, .test = test, .arch = ARCH_AARCH64, .worker = "far"});
     }
-    for (const char *const *by = STRINGS("test", "test,config", "cell"); *by; by++) {
+    for (const char *const *by = STRINGS("test", "test,config", "cell", "test,worker",
+                                         "test,commit", "cell,day", "test,day,commit,worker");
+         *by; by++) {
         assert_heads_the_whole_list(store, *by, "arch", "aarch64");
         assert_heads_the_whole_list(store, *by, "config", "normal");
         assert_heads_the_whole_list(store, *by, "since", "2024-10-05");
         assert_heads_the_whole_list(store, *by, "worker", "far");
+        assert_heads_the_whole_list(store, *by, "commit", "abc0000000");
     }
+
+    /* The latest day and commit have too few rows to fill the list. */
+    add(store, (Batch){2, 70, 66, .test = "test-7"});
+    assert_heads_the_whole_list(store, "test,commit", "config", "normal");
+    assert_heads_the_whole_list(store, "cell,day", "arch", "arm32");
+}
+
+static void folded_passes_stay_in_reports(void)
+{
+    g_autoptr(Store) store = new_store();
+    Micros start = FIRST_DAY * DAY;
+    OldPasses passes;
+    add(store, (Batch){0, 3000, .failed = 2});
+    add(store, (Batch){1, 500, .failed = 1});
+    add(store, (Batch){2, 7, .purpose = PURPOSE_SHRINK});
+    store_begin_night(store, start + DAY + HOUR / 2, NULL);
+
+    g_assert_true(store_old_passes(store, clock_wall(), &passes, NULL));
+    g_assert_true(store_fold_passes(store, &passes, NULL, NULL));
+    g_assert_cmpint(sql(store, "SELECT count(*) FROM runs"), ==, 3507 - passes.count);
+    g_assert_cmpint(passes.count, ==, 3503);
+
+    /* A moment among folded passes gives way to the start of their day or night. */
+    const struct {
+        Micros asked, since;
+        int passed;
+    } cases[] = {
+        {start, start, 3497},
+        {start + MINUTE, start, 3497},
+        {start + 2 * HOUR, start + 2 * HOUR, 499},
+        {start + DAY + HOUR - 1, start + DAY + HOUR / 2, 499},
+        {DIGEST_LAST_RUN, start + DAY + HOUR / 2, 499},
+        {start + 2 * DAY, start + 2 * DAY, 0},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(json_t) digest = digest_read(store, NULL, cases[i].asked, NULL);
+        g_assert_cmpint(json_get_int(digest, "since"), ==, cases[i].since);
+        g_assert_cmpint(json_get_int(digest, "passed"), ==, cases[i].passed);
+    }
+}
+
+static void brief_reviews_end_by_doing_them_all(void)
+{
+    g_autoptr(Store) store = new_store();
+    for (int i = 0; i < 160; i++) {
+        g_autofree char *bug = g_strdup_printf("bug_%c%c", 'a' + i / 26, 'a' + i % 26);
+        add(store, (Batch){0, 3, 3, .bug = bug});
+    }
+    g_assert_cmpint(rates_review_briefly(store, NULL), >, 0);
+    g_assert_cmpint(rates_review_briefly(store, NULL), ==, 0);
+    g_assert_cmpint(sql(store, "SELECT count(*) FROM trends"), ==, 160);
 }
 
 static json_t *report_of_day(Store *store, int day)
@@ -401,6 +456,8 @@ int main(int argc, char **argv)
     g_test_add_func("/rates/workers", a_bad_worker_is_left_out_while_it_is_bad);
     g_test_add_func("/rates/sums", sums_follow_every_change);
     g_test_add_func("/rates/short-lists", short_lists_miss_no_leader);
+    g_test_add_func("/rates/brief-reviews", brief_reviews_end_by_doing_them_all);
+    g_test_add_func("/report/folded", folded_passes_stay_in_reports);
     g_test_add_func("/report/new", only_what_the_branch_had_not_shown_is_new);
     g_test_add_func("/report/quarantine", quarantine_ends_on_evidence);
     return g_test_run();
