@@ -84,8 +84,14 @@ static void print_sentences(const char *heading, const json_t *sentences)
     }
 }
 
-static void print_answer(const json_t *answer, size_t limit)
+static bool print_table(Store *store, RateQuery *query, GError **error)
 {
+    /* One row more shows whether the table is whole. */
+    size_t limit = query->limit ? (size_t)query->limit++ : SIZE_MAX;
+    g_autoptr(json_t) answer = rates_answer(store, query, error);
+    if (!answer)
+        return false;
+
     const json_t *rows = json_object_get(answer, "rows");
     g_auto(GStrv) by = json_to_strv(json_object_get(answer, "by"));
     if (!json_array_size(rows))
@@ -94,6 +100,7 @@ static void print_answer(const json_t *answer, size_t limit)
     print_rate_rows(rows, (const char *const *)by, limit);
     print_sentences("Findings", json_object_get(answer, "findings"));
     print_sentences(NULL, json_object_get(answer, "notes"));
+    return true;
 }
 
 static ExitStatus rates(Cli *cli, GError **error)
@@ -106,21 +113,13 @@ static ExitStatus rates(Cli *cli, GError **error)
     g_auto(RateQuery) query = {.limit = table ? TABLE_ROWS : 0};
     if (!read_query(&options, store, &query, error))
         return EXIT_USAGE;
+    if (table)
+        return print_table(store, &query, error) ? EXIT_DONE : EXIT_TROUBLE;
 
-    /* One row more shows whether a table is whole. */
-    size_t limit = query.limit ? (size_t)query.limit : SIZE_MAX;
-    query.limit += table && query.limit;
-    g_autoptr(json_t) answer = (options.csv ? rates_table : rates_answer)(store, &query, error);
-    if (!answer)
-        return EXIT_TROUBLE;
-    if (options.csv) {
-        g_autofree char *csv = rates_csv(answer);
-        fputs(csv, stdout); /* Each field has been made printable. */
-    } else if (table) {
-        print_answer(answer, limit);
-    } else {
-        print_json(answer);
-    }
+    g_autofree char *text =
+        (options.csv ? rates_export_csv : rates_export_json)(store, &query, error);
+    if (text)
+        fputs(text, stdout); /* Control characters have been written out. */
     return EXIT_DONE;
 }
 

@@ -1,5 +1,7 @@
 #include "base/error.h"
+#include "base/log.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "cli/night.h"
 #include "cli/print.h"
 #include "controller/activity.h"
@@ -35,14 +37,24 @@ static bool print_digest(Store *store, const json_t *digest, Format format, Fail
     return text;
 }
 
-/* A run that is under way keeps the verdicts current itself. */
-static bool bring_up_to_date(Store *store, GError **error)
+/* A run that is under way keeps the verdicts current itself, and one that ends leaves them so. What
+ * a kill or an edit has left is worth a wait only if the report is THOROUGH: kept, or acted on. */
+static bool bring_up_to_date(Store *store, bool thorough, GError **error)
 {
     g_autoptr(json_t) night = store_last_night(store, error);
     g_autoptr(json_t) commands = activity_list(store_state(store));
-    return night && ((json_get_int(night, "started") && !json_get_int(night, "ended") &&
-                      json_array_size(commands)) ||
-                     rates_review(store, error));
+    if (!night || (json_get_int(night, "started") && !json_get_int(night, "ended") &&
+                   json_array_size(commands)))
+        return night;
+    if (thorough)
+        return rates_review_for(store, HOUR, error);
+
+    int64_t left = rates_review_briefly(store, error);
+    if (left > 0)
+        log_notice("%s cluster%s may have got worse or gone since last reviewed; with --out or "
+                   "--fail-on, all are reviewed first",
+                   units_count(left).text, text_plural(left));
+    return left >= 0;
 }
 
 static ExitStatus report(Cli *cli, GError **error)
@@ -73,7 +85,7 @@ static ExitStatus report(Cli *cli, GError **error)
     g_autoptr(Project) project = cli_project(NULL);
     g_autoptr(Store) store = cli_store(STORE_READ, error);
     g_autoptr(json_t) digest =
-        store && bring_up_to_date(store, error)
+        store && bring_up_to_date(store, folder || fail_on_text, error)
             ? digest_read(store, project ? project->name : NULL, since, error)
             : NULL;
     if (!digest || (folder && !night_write_report(store, digest, fail_on, folder, error)))
@@ -83,7 +95,7 @@ static ExitStatus report(Cli *cli, GError **error)
     else if (!print_digest(store, digest, format, fail_on, error))
         return EXIT_TROUBLE;
     if (fail_on_text && !json_get_int(digest, "passed") && !json_get_int(digest, "failed"))
-        return EXIT_TROUBLE;
+        error_fail(error, "no run really tested anything");
     return fail_on_text ? night_verdict(digest, fail_on) : EXIT_DONE;
 }
 

@@ -25,6 +25,7 @@ typedef struct {
     int first_day; /* 0 for no bound. */
     int last_day;
     bool exact_test;   /* The test filter has a name, not a glob. */
+    CommitId commit;   /* If set, only this one. */
     ClusterId cluster; /* If set, only its failures count, and only the runs of its tests. */
     int64_t limit;     /* Of rows with stalls, and of rows without. 0 for none. */
 } RateQuery;

@@ -1,7 +1,6 @@
 #include "controller/rates/rates.h"
 
 #include "base/json_items.h"
-#include "base/text.h"
 #include "controller/rates/analysis.h"
 #include "controller/store/rates.h"
 #include "controller/store/trends.h"
@@ -10,16 +9,18 @@ enum {
     MOST_CELLS = 100
 };
 
+void rates_add_interval(json_t *row)
+{
+    Interval interval = stats_interval(json_get_int(row, "failed"), json_get_int(row, "runs"));
+    json_put(row, "rate", json_real(interval.rate));
+    json_put(row, "low", json_real(interval.low));
+    json_put(row, "high", json_real(interval.high));
+}
+
 void rates_add_intervals(json_t *rows)
 {
-    size_t i;
-    json_t *row;
-    json_array_foreach (rows, i, row) {
-        Interval interval = stats_interval(json_get_int(row, "failed"), json_get_int(row, "runs"));
-        json_object_set_new(row, "rate", json_real(interval.rate));
-        json_object_set_new(row, "low", json_real(interval.low));
-        json_object_set_new(row, "high", json_real(interval.high));
-    }
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        rates_add_interval(json_array_get(rows, i));
 }
 
 static json_t *findings_of(Store *store, const Ledger *ledger)
@@ -61,70 +62,36 @@ static json_t *notes_on(Store *store, const RateQuery *query, const Ledger *ledg
     return notes;
 }
 
-json_t *rates_table(Store *store, const RateQuery *query, GError **error)
+json_t *rates_grouping(const RateQuery *query)
 {
-    json_t *rows = store_rates(store, query, error);
-    if (!rows)
-        return NULL;
-    rates_add_intervals(rows);
     json_t *by = json_array();
     for (Dimension dimension = 0; dimension < BY_COUNT; dimension++)
         if (query->by & 1U << dimension)
             json_array_append_new(by, json_string(dimension_name(dimension)));
-    return json_pack("{so so}", "by", by, "rows", rows);
+    return by;
+}
+
+json_t *rates_table(Store *store, const RateQuery *query, GError **error)
+{
+    json_t *rows = store_rates(store, query, error);
+    rates_add_intervals(rows);
+    return rows ? json_pack("{so so}", "by", rates_grouping(query), "rows", rows) : NULL;
+}
+
+json_t *rates_remarks(Store *store, const RateQuery *query, GError **error)
+{
+    g_autoptr(json_t) flagged = store_flagged_workers(store, error);
+    g_autoptr(Ledger) ledger = flagged ? store_ledger(store, query, error) : NULL;
+    return ledger ? json_pack("{so so}", "findings", findings_of(store, ledger), "notes",
+                              notes_on(store, query, ledger, flagged))
+                  : NULL;
 }
 
 json_t *rates_answer(Store *store, const RateQuery *query, GError **error)
 {
     g_autoptr(json_t) answer = rates_table(store, query, error);
-    g_autoptr(json_t) flagged = answer ? store_flagged_workers(store, error) : NULL;
-    g_autoptr(Ledger) ledger = flagged ? store_ledger(store, query, error) : NULL;
-    if (!ledger)
-        return NULL;
-    json_put(answer, "findings", findings_of(store, ledger));
-    json_put(answer, "notes", notes_on(store, query, ledger, flagged));
-    return g_steal_pointer(&answer);
-}
-
-static void add_csv_field(GString *csv, const json_t *value)
-{
-    if (json_is_real(value)) {
-        char number[G_ASCII_DTOSTR_BUF_SIZE];
-        g_string_append(csv,
-                        g_ascii_formatd(number, sizeof number, "%.6g", json_real_value(value)));
-    } else if (json_is_integer(value)) {
-        g_string_append_printf(csv, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
-    } else if (json_is_boolean(value)) {
-        g_string_append(csv, json_is_true(value) ? "true" : "false");
-    } else if (json_is_string(value)) {
-        g_autofree char *line = text_one_line(json_string_value(value), G_MAXINT);
-        g_autoptr(GString) field = g_string_new(line);
-        char first = line[strspn(line, " ")];
-        if (first && strchr("=+-@", first))
-            g_string_prepend_c(field, '\'');
-        g_string_replace(field, "\"", "\"\"", 0);
-        g_string_append_printf(csv, strpbrk(line, "\",;") ? "\"%s\"" : "%s", field->str);
-    }
-}
-
-char *rates_csv(const json_t *answer)
-{
-    g_autoptr(json_t) names = json_copy(json_object_get(answer, "by"));
-    g_autoptr(json_t) figures =
-        json_pack("[ssssss]", "stalls", "runs", "failed", "rate", "low", "high");
-    json_array_extend(names, figures);
-
-    GString *csv = g_string_new(NULL);
-    const json_t *rows = json_object_get(answer, "rows");
-    for (size_t line = 0; line <= json_array_size(rows); line++) {
-        each_item (name, names) {
-            add_csv_field(
-                csv, line ? json_object_get(json_array_get(rows, line - 1), json_string_value(name))
-                          : name);
-            g_string_append(csv, name_index + 1 < json_array_size(names) ? "," : "\n");
-        }
-    }
-    return g_string_free(csv, false);
+    json_t *remarks = answer ? rates_remarks(store, query, error) : NULL;
+    return json_object_update_new(answer, remarks) == 0 ? g_steal_pointer(&answer) : NULL;
 }
 
 typedef struct {

@@ -5,6 +5,18 @@
 #include "controller/store/rates.h"
 #include "controller/store/trends.h"
 
+enum {
+    BRIEF_EFFORT = 15000, /* In samples: about two hundredths of a second. */
+    EFFORT_OF_CLUSTER = 100,
+};
+
+/* When to stop. */
+typedef struct {
+    Micros deadline;
+    int64_t effort;
+    Cancel *cancel;
+} Budget;
+
 static bool review_workers(Store *store, GError **error)
 {
     g_autoptr(GHashTable) workers = NULL;
@@ -36,12 +48,14 @@ static bool review_workers(Store *store, GError **error)
     return true;
 }
 
-static bool review_cluster(Store *store, ClusterId cluster, double bar, GError **error)
+static bool review_cluster(Store *store, ClusterId cluster, double bar, Budget *budget,
+                           GError **error)
 {
     Trend trend = {.cluster = cluster, .count = store_cluster_failure_count(store, cluster)};
     g_autoptr(Ledger) ledger = store_ledger(store, &(RateQuery){.cluster = cluster}, error);
     if (!ledger)
         return false;
+    budget->effort -= EFFORT_OF_CLUSTER + ledger->samples->len;
 
     g_autofree char *text = NULL;
     Silence silence = analysis_silence(ledger);
@@ -61,18 +75,31 @@ static bool review_cluster(Store *store, ClusterId cluster, double bar, GError *
     return store_set_trend(store, &trend, error);
 }
 
-/* Reviews the clusters last reviewed before BEFORE, and spends at most TIME on them. */
+/* Reviews the clusters last reviewed before BEFORE, and gives how many are left; -1 on error. */
+static int64_t review_clusters(Store *store, Micros before, Budget budget, GError **error)
+{
+    g_autoptr(GArray) due = store_due_reviews(store, before, error);
+    if (!due)
+        return -1;
+    double bar = analysis_bar(store_cluster_count(store));
+    guint done = 0;
+    while (done < due->len && budget.effort > 0 && clock_now() < budget.deadline &&
+           !cancel_is_set(budget.cancel))
+        if (!review_cluster(store, g_array_index(due, ClusterId, done++), bar, &budget, error))
+            return -1;
+    return due->len - done;
+}
+
 static bool review(Store *store, Micros before, Micros time, Cancel *cancel, GError **error)
 {
-    Micros deadline = clock_now() + time;
-    g_autoptr(GArray) due = NULL;
-    if (!review_workers(store, error) || !(due = store_due_reviews(store, before, error)))
-        return false;
-    double bar = analysis_bar(store_cluster_count(store));
-    for (guint i = 0; i < due->len && clock_now() < deadline && !cancel_is_set(cancel); i++)
-        if (!review_cluster(store, g_array_index(due, ClusterId, i), bar, error))
-            return false;
-    return true;
+    return review_workers(store, error) &&
+           review_clusters(store, before, (Budget){clock_now() + time, INT64_MAX, cancel}, error) >=
+               0;
+}
+
+int64_t rates_review_briefly(Store *store, GError **error)
+{
+    return review_clusters(store, G_MAXINT64, (Budget){INT64_MAX, BRIEF_EFFORT, NULL}, error);
 }
 
 bool rates_review_for(Store *store, Micros time, GError **error)

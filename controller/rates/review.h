@@ -12,5 +12,9 @@ bool rates_review_for(Store *store, Micros time, GError **error);
 /* The same for REVIEW_TIME. */
 bool rates_review(Store *store, GError **error);
 
+/* Reviews no more than a reader would wait for, and gives how many clusters are left; -1 on error.
+ */
+int64_t rates_review_briefly(Store *store, GError **error);
+
 /* Reviews each cluster about once an hour. */
 bool rates_chore(Farm *farm, Cancel *cancel, GError **error);

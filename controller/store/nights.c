@@ -72,21 +72,43 @@ static const char night_counts[] =
     "   WHERE outcome != 0 AND finished >= ?1 AND purpose = 0"
     "   UNION ALL SELECT passed, 0, skipped, infra FROM folded_runs WHERE span >= ?1))";
 
-static const char night_untested[] =
-    "SELECT reason, count(*) AS count,"
-    " json_group_array(name) FILTER (WHERE place <= ?2) AS 'cells:json'"
-    " FROM (SELECT *, row_number() OVER (PARTITION BY reason) AS place FROM ("
-    "  SELECT ifnull(untested, 'the run ended before its turn') AS reason, " CELL_NAME
-    " AS name" PLANNED " AND (untested IS NOT NULL OR ifnull(last_run, 0) < ?1)))"
-    " GROUP BY reason ORDER BY count DESC LIMIT ?3";
+/* Those that had no turn are what is left of the planned ones, which spares looking each up. */
+static const char untested_counts[] =
+    "SELECT * FROM (SELECT untested AS reason, count(*) AS count" PLANNED
+    "  AND untested IS NOT NULL GROUP BY untested"
+    " UNION ALL SELECT NULL,"
+    "  (SELECT count(*) FROM cells WHERE planned >= ?1 AND untested IS NULL)"
+    "  - (SELECT count(*) FROM cell_history CROSS JOIN cells ON id = cell_id"
+    "     WHERE last_run >= ?1 AND planned >= ?1 AND untested IS NULL))"
+    " WHERE count > 0 ORDER BY count DESC LIMIT ?2";
+
+static json_t *read_untested(Txn *txn, Micros since)
+{
+    json_t *groups = json_array();
+    for (Rows *rows = txn_rows(txn, untested_counts, since, MOST_REASONS); rows_next(rows);) {
+        const char *reason = rows_text(rows, 0);
+        json_t *names = json_array();
+        Rows *cells = txn_rows(txn,
+                               reason ? "SELECT " CELL_NAME PLANNED " AND untested = ?2 LIMIT ?3"
+                                      : "SELECT " CELL_NAME PLANNED " AND untested IS ?2"
+                                        " AND ifnull(last_run, 0) < ?1 LIMIT ?3",
+                               since, reason, CELLS_NAMED);
+        while (rows_next(cells))
+            json_array_append_new(names, json_text(rows_text(cells, 0)));
+        json_array_append_new(groups,
+                              json_pack("{so sI so}", "reason",
+                                        json_text(reason ?: "the run ended before its turn"),
+                                        "count", (json_int_t)rows_int(rows, 1), "cells", names));
+    }
+    return groups;
+}
 
 json_t *store_night_coverage(Store *store, Micros since, GError **error)
 {
     Txn *txn = txn_read(store);
-    g_autoptr(json_t) coverage = txn_object(txn, night_counts, since, OUTCOME_SKIP);
-    json_object_set_new(coverage, "untested",
-                        txn_json(txn, night_untested, since, CELLS_NAMED, MOST_REASONS));
-    return txn_end(txn, error) ? g_steal_pointer(&coverage) : NULL;
+    json_t *coverage = txn_object(txn, night_counts, since, OUTCOME_SKIP);
+    json_object_set_new(coverage, "untested", read_untested(txn, since));
+    return txn_end_with(txn, coverage, error);
 }
 
 /* New means that the branch had not shown it before. So one that only a patch brings on stays new,

@@ -62,6 +62,8 @@ void sql_add_filters(Sql *sql, const RateQuery *query, unsigned dimensions)
         }
         sql_add(sql, ")");
     }
+    if (query->commit && dimensions & 1U << BY_COMMIT)
+        sql_add(sql, " AND commit_id = ?", query->commit);
     if (query->first_day && dimensions & 1U << BY_DAY)
         sql_add(sql, " AND day >= ?", query->first_day);
     if (query->last_day && dimensions & 1U << BY_DAY)
@@ -74,7 +76,7 @@ unsigned sql_filtered(const RateQuery *query)
     for (Dimension dimension = 0; dimension < BY_COUNT; dimension++)
         if (query->filters[dimension])
             dimensions |= 1U << dimension;
-    return dimensions;
+    return dimensions | (query->commit ? 1U << BY_COMMIT : 0);
 }
 
 void sql_add_failing_tests(Sql *sql, const RateQuery *query, int limit)

@@ -4,6 +4,8 @@
 
 #define BIT(dimension) (1U << (dimension))
 #define CELL (BIT(BY_TEST) | BIT(BY_ARCH) | BIT(BY_CONFIG) | BIT(BY_FLAVOUR))
+#define PERIOD (BIT(BY_DAY) | BIT(BY_COMMIT))
+#define TEST_AND_WORKER (BIT(BY_TEST) | BIT(BY_WORKER))
 #define EVERYTHING (BIT(BY_COUNT) - 1)
 
 enum {
@@ -23,6 +25,7 @@ static const Source sources[] = {
     {BIT(BY_WORKER) | BIT(BY_DAY), true, "rate_workers"},
     {EVERYTHING & ~BIT(BY_TEST), true, "rate_worker_places"},
     {BIT(BY_TEST), true, "rate_tests"},
+    {TEST_AND_WORKER, true, "rate_worker_tests"},
     {BIT(BY_TEST) | BIT(BY_DAY), true, "rate_test_days"},
     {CELL, true, "rate_cells JOIN cells ON cells.id = cell_id"},
     {CELL, true, "cells CROSS JOIN rate_cells ON cells.id = cell_id"},
@@ -110,7 +113,7 @@ static void add_order(Sql *sql, const RateQuery *query)
     sql_add(sql, "failed DESC");
 }
 
-static json_t *read_rows(Txn *txn, const RateQuery *query, bool stalls)
+static Rows *select_rows(Txn *txn, const RateQuery *query, bool stalls)
 {
     const Source *source = choose_source(query);
     bool grouped = query->cluster || !source->keyed || query->by != source->dimensions;
@@ -135,7 +138,12 @@ static json_t *read_rows(Txn *txn, const RateQuery *query, bool stalls)
     sql_add(&sql, ") g WHERE runs > 0");
     add_order(&sql, query);
     sql_add(&sql, " LIMIT ?", query->limit ? query->limit : -1);
-    return rows_json(sql_rows(txn, &sql));
+    return sql_rows(txn, &sql);
+}
+
+static json_t *read_rows(Txn *txn, const RateQuery *query, bool stalls)
+{
+    return rows_json(select_rows(txn, query, stalls));
 }
 
 /* The cells that fail most, with any that tie. Ranking them by number spares looking up the rest.
@@ -215,15 +223,16 @@ static GPtrArray *leading_tests(Txn *txn, const RateQuery *query, bool stalls)
     return tests;
 }
 
-/* Failures are far fewer than runs, so a short list of tests is best chosen before it is summed. */
-static json_t *read_first_rows(Txn *txn, const RateQuery *query, bool stalls)
+static bool lists_a_few_of_all_tests(const RateQuery *query)
 {
-    const Source *source = choose_source(query);
-    if (!query->limit || query->limit > SPARE_TESTS || query->cluster || query->filters[BY_TEST] ||
-        (query->by & (BIT(BY_TEST) | BIT(BY_DAY) | BIT(BY_COMMIT))) != BIT(BY_TEST) ||
-        query->by == source->dimensions)
-        return read_rows(txn, query, stalls);
+    return query->limit && query->limit <= SPARE_TESTS && query->by & BIT(BY_TEST) &&
+           !query->cluster && !query->filters[BY_TEST];
+}
 
+/* Failures are far fewer than runs, so a short list of tests is best chosen before it is summed.
+ * QUERY's rows must all be of one period. */
+static json_t *read_worst_rows(Txn *txn, const RateQuery *query, bool stalls)
+{
     g_autoptr(GPtrArray) tests = leading_tests(txn, query, stalls);
     RateQuery narrow = *query;
     narrow.filters[BY_TEST] = tests;
@@ -234,13 +243,87 @@ static json_t *read_first_rows(Txn *txn, const RateQuery *query, bool stalls)
                : read_rows(txn, query, stalls);
 }
 
-json_t *store_rates(Store *store, const RateQuery *query, GError **error)
+/* Rows come in order of their day or commit, so those are read one by one, until there are enough.
+ */
+static json_t *read_latest_rows(Txn *txn, const RateQuery *query, bool stalls)
+{
+    RateQuery periods = {.by = query->by & PERIOD};
+    bool of_workers = (query->by | sql_filtered(query)) & BIT(BY_WORKER);
+    g_auto(Sql) sql = sql_start("SELECT min(day), max(day), commit_id FROM ");
+    sql_add(&sql, of_workers ? "rate_worker_places g" : "rate_days g");
+    sql_add(&sql, " WHERE stalls = ? AND runs > 0", stalls);
+    sql_add_filters(&sql, query, EVERYTHING);
+    sql_add(&sql, " GROUP BY ");
+    add_columns(&sql, &periods, false);
+    sql_add(&sql, "stalls");
+    add_order(&sql, query);
+
+    json_t *rows = json_array();
+    RateQuery part = *query;
+    for (Rows *period = sql_rows(txn, &sql); part.limit > 0 && rows_next(period);) {
+        part.first_day = (int)rows_int(period, 0);
+        part.last_day = (int)rows_int(period, 1);
+        part.commit = query->by & BIT(BY_COMMIT) ? rows_int(period, 2) : 0;
+        g_autoptr(json_t) some = read_worst_rows(txn, &part, stalls);
+        json_array_extend(rows, some);
+        part.limit -= (int64_t)json_array_size(some);
+    }
+    return rows;
+}
+
+static void visit_rows(Txn *txn, const RateQuery *query, bool stalls, RateVisitor visit, void *data)
+{
+    const Source *source = choose_source(query);
+    bool summed =
+        (source->keyed && query->by == source->dimensions) || source->dimensions == TEST_AND_WORKER;
+    if (summed || !lists_a_few_of_all_tests(query)) {
+        for (Rows *rows = select_rows(txn, query, stalls); rows_next(rows);) {
+            g_autoptr(json_t) row = rows_object(rows);
+            visit(row, data);
+        }
+        return;
+    }
+    g_autoptr(json_t) few =
+        (query->by & PERIOD ? read_latest_rows : read_worst_rows)(txn, query, stalls);
+    for (size_t i = 0; i < json_array_size(few); i++)
+        visit(json_array_get(few, i), data);
+}
+
+/* The counts are in order of days, so a filter by commit is helped by the days on which those ran.
+ */
+static RateQuery with_days_of_commits(Txn *txn, const RateQuery *query)
+{
+    RateQuery bounded = *query;
+    if (!query->filters[BY_COMMIT])
+        return bounded;
+    g_auto(Sql) sql = sql_start("SELECT min(day), max(day) FROM rate_worker_places WHERE true");
+    sql_add_filters(&sql, query, PERIOD);
+    for (Rows *days = sql_rows(txn, &sql); rows_next(days);) {
+        bounded.first_day = (int)rows_int(days, 0) ?: query->first_day;
+        bounded.last_day = (int)rows_int(days, 1) ?: query->last_day;
+    }
+    return bounded;
+}
+
+bool store_each_rate(Store *store, const RateQuery *query, RateVisitor visit, void *data,
+                     GError **error)
 {
     Txn *txn = txn_read(store);
-    g_autoptr(json_t) rows = read_first_rows(txn, query, false);
-    g_autoptr(json_t) stalled = read_first_rows(txn, query, true);
-    json_array_extend(rows, stalled);
-    return txn_end(txn, error) ? g_steal_pointer(&rows) : NULL;
+    RateQuery bounded = with_days_of_commits(txn, query);
+    visit_rows(txn, &bounded, false, visit, data);
+    visit_rows(txn, &bounded, true, visit, data);
+    return txn_end(txn, error);
+}
+
+static void collect(json_t *row, void *rows)
+{
+    json_array_append(rows, row);
+}
+
+json_t *store_rates(Store *store, const RateQuery *query, GError **error)
+{
+    g_autoptr(json_t) rows = json_array();
+    return store_each_rate(store, query, collect, rows, error) ? g_steal_pointer(&rows) : NULL;
 }
 
 int64_t store_cluster_test_count(Store *store, ClusterId cluster)

@@ -13,6 +13,11 @@ enum {
  * "runs" and "failed". The latest days and commits come first, and then the most failures. */
 json_t *store_rates(Store *store, const RateQuery *query, GError **error);
 
+/* The same rows, one at a time. */
+typedef void (*RateVisitor)(json_t *row, void *data);
+bool store_each_rate(Store *store, const RateQuery *query, RateVisitor visit, void *data,
+                     GError **error);
+
 /* In how many tests CLUSTER has come, counting no further than one past the limit above. */
 int64_t store_cluster_test_count(Store *store, ClusterId cluster);
 

@@ -273,7 +273,7 @@ static json_t *column_json(Rows *rows, int column, const char *form)
                                 : json_text(rows_text(rows, column));
 }
 
-static json_t *row_object(Rows *rows)
+json_t *rows_object(Rows *rows)
 {
     json_t *object = json_object();
     for (int column = 0; column < sqlite3_column_count(rows->statement); column++) {
@@ -290,7 +290,7 @@ json_t *rows_json(Rows *rows)
 {
     json_t *array = json_array();
     while (rows_next(rows))
-        json_array_append_new(array, row_object(rows));
+        json_array_append_new(array, rows_object(rows));
     return array;
 }
 
@@ -298,7 +298,7 @@ json_t *rows_first_object(Rows *rows)
 {
     if (!rows_next(rows))
         return NULL;
-    json_t *object = row_object(rows);
+    json_t *object = rows_object(rows);
     rows_end(rows);
     return object;
 }

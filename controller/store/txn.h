@@ -56,6 +56,7 @@ double rows_double(Rows *rows, int column);
 const char *rows_text(Rows *rows, int column); /* Valid until the next row. */
 GBytes *rows_bytes(Rows *rows, int column);    /* A copy; NULL for NULL. */
 json_t *rows_parse(Rows *rows, int column);    /* JSON text, parsed; NULL for NULL. */
+json_t *rows_object(Rows *rows);               /* The whole row, as txn_json() has it. */
 
 /* The rest serves the macros above. */
 

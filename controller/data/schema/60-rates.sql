@@ -122,7 +122,7 @@ CREATE TABLE rate_days (
     PRIMARY KEY (day, commit_id, arch, config, flavour, stalls)
 ) WITHOUT ROWID;
 
--- These two count flagged workers too.
+-- These three count flagged workers too.
 CREATE TABLE rate_workers (
     worker_id INTEGER NOT NULL,
     day INTEGER NOT NULL,
@@ -130,6 +130,15 @@ CREATE TABLE rate_workers (
     runs INTEGER NOT NULL,
     failed INTEGER NOT NULL,
     PRIMARY KEY (worker_id, day, stalls)
+) WITHOUT ROWID;
+
+CREATE TABLE rate_worker_tests (
+    stalls INTEGER NOT NULL,
+    worker_id INTEGER NOT NULL,
+    test TEXT NOT NULL,
+    runs INTEGER NOT NULL,
+    failed INTEGER NOT NULL,
+    PRIMARY KEY (stalls, worker_id, test)
 ) WITHOUT ROWID;
 
 CREATE TABLE rate_worker_places (
@@ -191,6 +200,7 @@ CREATE INDEX clusters_by_last_seen ON clusters (last_seen DESC);
 CREATE INDEX clusters_by_state ON clusters (state) WHERE merged_into IS NULL AND count > 0;
 CREATE INDEX local_commits ON commits (id) WHERE local;
 CREATE INDEX cells_in_quarantine ON cells (test) WHERE quarantined;
+CREATE INDEX cells_untested ON cells (untested) WHERE untested IS NOT NULL;
 CREATE INDEX runs_by_time ON runs (finished, purpose);
 CREATE INDEX runs_not_passed_by_time ON runs (finished) WHERE outcome != 0;
 
@@ -270,6 +280,10 @@ CREATE VIEW add_branch_runs (cell_id, day, commit_id, worker_id, stalls, runs, f
 SELECT 0, 0, 0, 0, 0, 0, 0;
 CREATE TRIGGER add_worker_runs INSTEAD OF INSERT ON add_branch_runs BEGIN
     INSERT INTO rate_workers VALUES (new.worker_id, new.day, new.stalls, new.runs, new.failed)
+    ON CONFLICT DO UPDATE SET runs = runs + excluded.runs, failed = failed + excluded.failed;
+
+    INSERT INTO rate_worker_tests
+    SELECT new.stalls, new.worker_id, test, new.runs, new.failed FROM cells WHERE id = new.cell_id
     ON CONFLICT DO UPDATE SET runs = runs + excluded.runs, failed = failed + excluded.failed;
 
     INSERT INTO rate_worker_places
