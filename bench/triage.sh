@@ -34,9 +34,9 @@ measure 'harness lines' "$chatter"
 measure 'in colour' "${chatter//$'\n'/$'\e[0m\r\n\e[32m'}"
 measure 'after a failure' "vm: a.c:1: mark: Assertion \`gray' failed."$'\n'"$chatter$chatter$chatter"
 measure 'frightening words' "$(cat "$FARM_SOURCE"/tests/logs/none/*.log)"$'\n'
-frames=$(for n in {0..29}; do echo "#$n  0x00007f5ca0591f4f in mark_$n (obj=0x5500) at src/gc/mark.c:$n"; done)
+frames=$(for depth in {0..29}; do echo "#$depth  0x00007f5ca0591f4f in mark_$depth (obj=0x5500) at src/gc/mark.c:$depth"; done)
 measure 'threads of frames' $'Thread 2 (Thread 0x7f (LWP 3)):\n'"$frames"$'\n'
-measure 'backtrace_symbols' "$(for n in {1..30}; do echo "./vm(_ZN2vm4Pool7resolveEm+0x$n)[0x5500000e$n]"; done)"$'\n'
-frames=$(for n in {1..30}; do printf '\tat org.example.Client%s.fetch(Client.java:%s)\n' "$n" "$n"; done)
+measure 'backtrace_symbols' "$(for depth in {1..30}; do echo "./vm(_ZN2vm4Pool7resolveEm+0x$depth)[0x5500000e$depth]"; done)"$'\n'
+frames=$(for depth in {1..30}; do printf '\tat org.example.Client%s.fetch(Client.java:%s)\n' "$depth" "$depth"; done)
 measure 'logged exceptions' $'java.io.IOException: reset\n'"$frames"$'\n'
 measure 'one line' "${chatter//[$'\r\n']/ }"

@@ -91,6 +91,9 @@ test_side_branches() {
     # The side branch never had the bug of c2, but one of its commits is the fix.
     expect 0 farm bisect --json --fix --bad c3 -- sh -c '[ ! -e c2 ] || [ -e s2 ]'
     names s2
+    expect 0 farm bisect --json --fix --first-parent --bad s1 -- sh -c '[ ! -e s1 ] || [ -e c5 ]'
+    names c5
+    holds ".bad == \"$(git rev-parse HEAD~)\""
     expect 0 farm bisect --json --fix --bad c3 -- false
     holds '.culprit == null and (.summary | startswith("not fixed"))'
 }
