@@ -94,12 +94,11 @@ static void add_place(GString *text, const json_t *place)
 {
     const char *file = json_get_text(place, "file");
     const char *module = json_get_text(place, "module");
-    size_t checkout = bundle_checkout_length(file);
     g_autoptr(GString) whole = g_string_new(json_is_true(json_object_get(place, "signal"))
                                                 ? "<signal handler called>"
                                                 : json_get_text(place, "function") ?: "??");
     if (file)
-        g_string_append_printf(whole, " at %s:%" PRId64, file + checkout + (checkout > 0),
+        g_string_append_printf(whole, " at %s:%" PRId64, file + bundle_checkout_length(file),
                                json_get_int(place, "line"));
     else if (module)
         g_string_append_printf(whole, " in %s+%s", module, json_get_text(place, "offset") ?: "0");

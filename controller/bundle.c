@@ -170,7 +170,7 @@ size_t bundle_checkout_length(const char *path)
     for (const char *tree = path; tree && (tree = strstr(tree, trees)); tree++) {
         const char *rest = strchr(tree + strlen(trees), '/');
         if (rest && g_str_has_prefix(rest, project))
-            return (size_t)(rest - path) + strlen(project) - 1;
+            return (size_t)(rest - path) + strlen(project);
     }
     return 0;
 }
@@ -199,8 +199,8 @@ static bool add_sources(const Layout *layout, GError **error)
             size_t length = layout->failure->sha ? bundle_checkout_length(frame->file) : 0;
             if (length == 0 || names->len >= MOST_SOURCE_FILES)
                 continue;
-            g_autofree char *checkout = g_strndup(frame->file, length);
-            const char *name = frame->file + length + 1;
+            g_autofree char *checkout = g_strndup(frame->file, length - 1);
+            const char *name = frame->file + length;
             add_once(layout->bundle->checkouts, checkout);
             if (add_once(names, name) && !add_source(layout, name, error))
                 return false;

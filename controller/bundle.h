@@ -42,5 +42,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Bundle, bundle_free)
 GStrv bundle_command(const Bundle *bundle, const char *folder, const char *gdb,
                      const char *const *extra);
 
-/* The length of the part of PATH, which may be NULL, that is one of the farm's checkouts; or 0. */
+/* The length of the part of PATH, which may be NULL, that is one of the farm's checkouts, with the
+ * slash after it; or 0. */
 size_t bundle_checkout_length(const char *path);

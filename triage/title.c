@@ -8,13 +8,20 @@ enum {
     TITLE_WIDTH = 500,
 };
 
-static void append_names(GString *title, const GPtrArray *names, guint from, guint count,
-                         const char *separator)
+static void append_callers(GString *title, const GPtrArray *names, guint from, guint count)
 {
     for (guint i = from; i < MIN(names->len, from + count); i++)
         if (!g_str_equal(names->pdata[i], UNNAMED))
-            g_string_append_printf(title, "%s%s", i > from ? separator : "",
-                                   (char *)names->pdata[i]);
+            g_string_append_printf(title, "%s%s", i > from ? " < " : "", (char *)names->pdata[i]);
+}
+
+static void append_peers(GString *title, const GPtrArray *names)
+{
+    guint count = MIN(names->len, MOST_TITLE_NAMES + 1);
+    for (guint i = 0; i < count; i++) {
+        const char *separator = i + 1 < count ? ", " : " and ";
+        g_string_append_printf(title, "%s%s", i ? separator : " in ", (char *)names->pdata[i]);
+    }
 }
 
 char *diagnosis_title(const Diagnosis *diagnosis)
@@ -23,8 +30,7 @@ char *diagnosis_title(const Diagnosis *diagnosis)
     g_autoptr(GString) title = g_string_new(diagnosis->label);
     guint first = signature_first_named(signature);
     if (signature->peers->len) {
-        g_string_append(title, " in ");
-        append_names(title, signature->peers, 0, MOST_TITLE_NAMES + 1, " and ");
+        append_peers(title, signature->peers);
     } else if (first < signature->frames->len) {
         guint count = signature->wandering
                           ? MOST_TITLE_NAMES
@@ -33,7 +39,7 @@ char *diagnosis_title(const Diagnosis *diagnosis)
         if (!signature->wandering && !name_is_helper(culprit) && !name_is_reporter(culprit))
             count = 1;
         g_string_append(title, first ? " under " : " in ");
-        append_names(title, signature->frames, first, count, " < ");
+        append_callers(title, signature->frames, first, count);
     } else if (signature->place.module) {
         g_string_append_printf(title, " at %s+0x%" G_GINT64_MODIFIER "x", signature->place.module,
                                signature->place.offset);

@@ -84,6 +84,7 @@ static void hangs_are_titled_by_the_stuck_threads(void)
     static const char *const cases[][2] = {
         {JOINING IDLE LOCK "vm_lock grow|" LOCK "vm_lock flush",
          "hang, deadlocked in flush and grow"},
+        {LOCK "grow|" LOCK "flush|" LOCK "sweep", "hang, deadlocked in flush, grow and sweep"},
         {JOINING LOCK "grow|*cpu_relax wait_for_mark gc", "hang, spinning in wait_for_mark"},
         {JOINING IDLE "nanosleep tick|pthread_cond_wait finalize", "hang, waiting in finalize"},
     };
