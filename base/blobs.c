@@ -115,20 +115,6 @@ bool blobs_stream(const char *folder, const Hash *hash, BlobSink sink, void *dat
     return g_str_equal(found.hex, hash->hex) || error_fail(error, "%s is damaged", path);
 }
 
-static bool append_bytes(const void *piece, size_t size, void *text, G_GNUC_UNUSED GError **error)
-{
-    g_string_append_len(text, piece, (gssize)size);
-    return true;
-}
-
-GBytes *blobs_read(const char *folder, const Hash *hash, GError **error)
-{
-    g_autoptr(GString) content = g_string_new(NULL);
-    if (!blobs_stream(folder, hash, append_bytes, content, error))
-        return NULL;
-    return g_string_free_to_bytes(g_steal_pointer(&content));
-}
-
 typedef struct {
     const char *path;
     int fd;

@@ -24,7 +24,5 @@ bool blobs_has(const char *folder, const Hash *hash);
 typedef bool (*BlobSink)(const void *piece, size_t size, void *data, GError **error);
 bool blobs_stream(const char *folder, const Hash *hash, BlobSink sink, void *data, GError **error);
 
-GBytes *blobs_read(const char *folder, const Hash *hash, GError **error);
-
 /* Writes it to PATH, with holes where it has only zeros. */
 bool blobs_extract(const char *folder, const Hash *hash, const char *path, GError **error);

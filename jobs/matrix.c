@@ -333,13 +333,3 @@ const ImageSpec *cell_image(const Cell *cell)
 {
     return &((const EntryTest *)cell->test)->entry->images[cell->arch];
 }
-
-EngineKind matrix_engine(const Project *project G_GNUC_UNUSED, const Cell *cell)
-{
-    return ((const EntryTest *)cell->test)->entry->engines[cell->arch];
-}
-
-const ImageSpec *matrix_image(const Project *project G_GNUC_UNUSED, const Cell *cell)
-{
-    return &((const EntryTest *)cell->test)->entry->images[cell->arch];
-}

@@ -45,8 +45,6 @@ const char *matrix_emulator(const Project *project, Arch arch);
 
 EngineKind cell_engine(const Cell *cell);
 const ImageSpec *cell_image(const Cell *cell);
-EngineKind matrix_engine(const Project *project, const Cell *cell);
-const ImageSpec *matrix_image(const Project *project, const Cell *cell);
 
 /* The unsealed job of CELL, on IMAGE and the build in BUILD. To show a job before they are made,
  * either may be NULL. */
