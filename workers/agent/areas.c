@@ -18,17 +18,18 @@ enum {
 typedef struct {
     int folder;
     char *guest;
+    uint64_t *stamps; /* Sorted: one for each entry in the snapshot. */
+    size_t stamp_count;
+    bool changed; /* When it was last looked at. */
 } Area;
 
 struct Areas {
     Area *all;
     size_t count;
-    uint64_t *stamps; /* Sorted: one for each entry in the snapshot. */
-    size_t stamp_count;
 };
 
 typedef struct {
-    Areas *areas;
+    Area *area;
     bool snapshot;
     void (*report)(const char *guest);
     void (*take_away)(const char *guest, bool folder, void *data);
@@ -49,16 +50,16 @@ void areas_free(Areas *areas)
     for (size_t i = 0; i < areas->count; i++) {
         close(areas->all[i].folder);
         free(areas->all[i].guest);
+        free(areas->all[i].stamps);
     }
     free(areas->all);
-    free(areas->stamps);
     free(areas);
 }
 
 void areas_add(Areas *areas, int folder, const char *guest)
 {
     areas->all = with_room(areas->all, areas->count, sizeof(Area));
-    areas->all[areas->count++] = (Area){folder, formatted("%s", guest)};
+    areas->all[areas->count++] = (Area){folder, .guest = formatted("%s", guest)};
 }
 
 static int compare_stamps(const void *a, const void *b)
@@ -84,12 +85,12 @@ static uint64_t stamp_of(const char *path, const struct stat *status)
 /* True if it is new or changed. */
 static bool visit(Walk *walk, const struct stat *status)
 {
-    Areas *areas = walk->areas;
+    Area *area = walk->area;
     uint64_t stamp = stamp_of(walk->path, status);
     if (walk->snapshot) {
-        areas->stamps = with_room(areas->stamps, areas->stamp_count, sizeof stamp);
-        areas->stamps[areas->stamp_count++] = stamp;
-    } else if (bsearch(&stamp, areas->stamps, areas->stamp_count, sizeof stamp, compare_stamps)) {
+        area->stamps = with_room(area->stamps, area->stamp_count, sizeof stamp);
+        area->stamps[area->stamp_count++] = stamp;
+    } else if (bsearch(&stamp, area->stamps, area->stamp_count, sizeof stamp, compare_stamps)) {
         walk->known++;
     } else {
         walk->unknown++;
@@ -136,38 +137,54 @@ static void walk_entry(Walk *walk, int parent, const char *name, int depth)
         walk->take_away(walk->path, S_ISDIR(status.st_mode), walk->data);
 }
 
-static void walk_all(Walk *walk)
+/* Gives the bytes in what is new or changed. */
+static int64_t walk_area(Area *area, Walk walk)
 {
-    for (size_t i = 0; i < walk->areas->count; i++) {
-        snprintf(walk->path, sizeof walk->path, "%s", walk->areas->all[i].guest);
-        walk_entry(walk, walk->areas->all[i].folder, ".", 0);
-    }
+    walk.area = area;
+    snprintf(walk.path, sizeof walk.path, "%s", area->guest);
+    walk_entry(&walk, area->folder, ".", 0);
+    area->changed = !walk.snapshot && (walk.unknown > 0 || walk.known != area->stamp_count);
+    return walk.bytes;
 }
 
 void areas_snapshot(Areas *areas)
 {
-    walk_all(&(Walk){.areas = areas, .snapshot = true});
-    qsort(areas->stamps, areas->stamp_count, sizeof *areas->stamps, compare_stamps);
+    for (Area *area = areas->all; area < areas->all + areas->count; area++) {
+        walk_area(area, (Walk){.snapshot = true});
+        qsort(area->stamps, area->stamp_count, sizeof *area->stamps, compare_stamps);
+    }
 }
 
 bool areas_changed(Areas *areas, void (*report)(const char *guest))
 {
-    Walk walk = {.areas = areas, .report = report};
-    walk_all(&walk);
-    return walk.unknown > 0 || walk.known != areas->stamp_count;
+    bool changed = false;
+    for (Area *area = areas->all; area < areas->all + areas->count; area++) {
+        walk_area(area, (Walk){.report = report});
+        changed |= area->changed;
+    }
+    return changed;
 }
 
-void areas_undo(Areas *areas, void (*take_away)(const char *guest, bool folder, void *data),
+bool areas_undo(Areas *areas, void (*take_away)(const char *guest, bool folder, void *data),
                 void *data)
 {
-    walk_all(&(Walk){.areas = areas, .take_away = take_away, .data = data});
+    for (Area *area = areas->all; area < areas->all + areas->count; area++) {
+        if (!area->changed)
+            continue;
+        walk_area(area, (Walk){.take_away = take_away, .data = data});
+        walk_area(area, (Walk){0});
+        if (area->changed)
+            return false;
+    }
+    return true;
 }
 
 int64_t areas_written(Areas *areas)
 {
-    Walk walk = {.areas = areas};
-    walk_all(&walk);
-    return walk.bytes;
+    int64_t bytes = 0;
+    for (Area *area = areas->all; area < areas->all + areas->count; area++)
+        bytes += walk_area(area, (Walk){0});
+    return bytes;
 }
 
 void areas_empty_folder(int parent, const char *name)

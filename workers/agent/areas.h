@@ -16,12 +16,13 @@ void areas_add(Areas *areas, int folder, const char *guest);
 /* Remembers what they hold now. */
 void areas_snapshot(Areas *areas);
 
-/* Whether they differ from that. REPORT, unless NULL, gets each regular file that is new or
+/* Whether they differ from that. REPORT gets each regular file that is new or
  * changed. */
 bool areas_changed(Areas *areas, void (*report)(const char *guest));
 
-/* Calls TAKE_AWAY for each entry that is new or changed, with a folder after all that it holds. */
-void areas_undo(Areas *areas, void (*take_away)(const char *guest, bool folder, void *data),
+/* Calls TAKE_AWAY for each entry that areas_changed() has found new or changed, with a folder after
+ * all that it holds. True if they are then as they were. */
+bool areas_undo(Areas *areas, void (*take_away)(const char *guest, bool folder, void *data),
                 void *data);
 
 /* Bytes in files that are new or changed. */

@@ -411,12 +411,14 @@ Tree tree_copy(const Agent *agent)
     return tree;
 }
 
-/* Through the mounts, since an overlay's folders must not be changed behind its back. */
-static void remove_entry(const char *guest, bool folder, void *tree)
+/* Through the mounts, since an overlay's folders must not be changed behind its back. If
+ * unconfined, GUEST is a path of the host's, in the view and through no link. */
+static void remove_entry(const char *guest, bool folder, void *data)
 {
+    const Tree *tree = data;
     const char *name = strrchr(guest, '/') + 1;
     char *above = formatted("%.*s", (int)(name - 1 - guest), guest);
-    int parent = resolve(tree, above);
+    int parent = tree->confined ? resolve(tree, above) : open(above, O_PATH | O_CLOEXEC);
     if (parent >= 0) {
         unlinkat(parent, name, folder ? AT_REMOVEDIR : 0);
         close(parent);
@@ -424,10 +426,9 @@ static void remove_entry(const char *guest, bool folder, void *tree)
     free(above);
 }
 
-void tree_remove_new(Tree *tree)
+bool tree_remove_new(Tree *tree)
 {
-    if (tree->confined)
-        areas_undo(tree->areas, remove_entry, tree);
+    return areas_undo(tree->areas, remove_entry, tree);
 }
 
 void tree_close(Tree *tree)

@@ -29,9 +29,9 @@ Tree tree_mount(const Agent *agent, int storage);
 /* In the folder that the setup names. */
 Tree tree_copy(const Agent *agent);
 
-/* If confined, removes what is new in it, as a run could. That is enough to put it back, unless the
- * run has changed what was there before. */
-void tree_remove_new(Tree *tree);
+/* Removes what is new in it, as a run could. False if that does not put it back, because the run
+ * has changed what was there before. */
+bool tree_remove_new(Tree *tree);
 
 /* Closes its descriptors, and leaves its mounts and files. */
 void tree_close(Tree *tree);

@@ -117,19 +117,12 @@ bool view_report(View *view)
     return view->changed;
 }
 
-/* Far quicker than building it anew, but it does not always do. A file that the farm still has
- * open, for one, would go on taking the next run's room. */
-static bool undo(View *view)
-{
-    areas_empty_folder(AT_FDCWD, view->notes);
-    tree_remove_new(&view->tree);
-    return !areas_changed(view->tree.areas, NULL) && view_written(view) == 0;
-}
-
 void view_tidy(View *view)
 {
-    bool stale = time_now() - view->built_at > LIFETIME;
-    bool sound = !stale && (!view->changed || undo(view));
+    /* Removing is far quicker than building anew. But a file that the farm still has open would go
+     * on taking the next run's room. */
+    bool sound = time_now() - view->built_at <= LIFETIME &&
+                 (!view->changed || (tree_remove_new(&view->tree) && view_written(view) == 0));
     view->changed = false;
     if (sound)
         return;
