@@ -52,7 +52,8 @@ test_silent_connections_keep_nobody_out() {
 }
 
 test_worker_options() {
-    local worker=(capped farm worker --controller http://127.0.0.1:1 --token-file token)
+    start_capped_controller
+    local worker=(capped farm worker --controller "$url" --token-file token)
     head -c 4097 /dev/zero | tr '\0' x >token
     expect 2 "${worker[@]}"
     contains err 'token is larger than'
@@ -65,6 +66,24 @@ test_worker_options() {
     contains err '--cache: '
     expect 2 "${worker[@]}" --engine native --arch "$([ "$(uname -m)" = x86_64 ] && echo arm64 || echo x64)"
     contains err 'leave nothing'
+}
+
+# Each control character takes six bytes in JSON.
+test_result_too_large_to_send() {
+    toy_commit one 'extern int printf(const char *, ...);
+        char name[201] = "";
+        for (int i = 0; i < 200; i++) name[i] = 1;
+        printf("1..42000\n");
+        for (int i = 1; i <= 42000; i++) printf("ok %d - %d%s\n", i, i, name);'
+    toy_farm '["x86-64"]'
+    echo 'results = "-"' >>farm.toml
+    use_bare_image
+    give_workers_a_cache
+    start_controller --no-chaos --runs 1
+    start_worker small
+    await_farm 3
+    equal "$(ask 'SELECT DISTINCT reason FROM runs')" 'its cases and evidence are over the 48.0 MiB that a worker can send'
+    stop_worker
 }
 
 run_cases

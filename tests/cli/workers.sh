@@ -43,6 +43,15 @@ test_results_outlive_the_controller() {
     expect 0 farm check
 }
 
+test_worker_gives_up_when_told_to() {
+    toy_commit one
+    toy_farm '["aarch64"]'
+    start_controller
+    stop_farm KILL 137
+    expect 3 farm worker --controller "$url" --token-file .farm/token --patience 300ms
+    contains err 'out of reach for'
+}
+
 test_worker_drains_and_builds() {
     toy_commit one 'sleep(1);'
     toy_farm '["aarch64"]'

@@ -12,6 +12,7 @@
 #include "base/units.h"
 #include "tests/support/rig.h"
 #include "tests/support/support.h"
+#include "workers/engine.h"
 #include "workers/host.h"
 
 static Job *script_job(const char *script)
@@ -73,6 +74,18 @@ static void test_kept_files_take_no_room(void)
     g_autoptr(Report) second = rig_run(runner, job);
     g_assert_cmpuint(first->artifacts->len, ==, 2);
     rig_assert(second, OUTCOME_WRONG_EXIT, "exit status 1");
+}
+
+static void test_globs(void)
+{
+    g_autoptr(Execution) execution = execution_new();
+    execution->folder = g_strdup("/home/out");
+    g_ptr_array_add(execution->written, g_strdup("/home/out/a.xml"));
+    g_ptr_array_add(execution->written, g_strdup("/home/out/x/out/b.xml"));
+    g_autoptr(GPtrArray) below = execution_find(execution, "**/out/*.xml");
+    g_autoptr(GPtrArray) all = execution_find_anywhere(execution, "*.xml");
+    g_assert_cmpuint(below->len, ==, 1);
+    g_assert_cmpuint(all->len, ==, 2);
 }
 
 static void test_limits(void)
@@ -264,6 +277,7 @@ int main(int argc, char **argv)
     g_test_add_func("/sandbox/private-folder", check_private_folder);
     g_test_add_func("/sandbox/new-files-go", test_new_files_go);
     g_test_add_func("/sandbox/kept-files-take-no-room", test_kept_files_take_no_room);
+    g_test_add_func("/sandbox/globs", test_globs);
     g_test_add_func("/sandbox/limits", test_limits);
     g_test_add_func("/sandbox/signals-to-itself", test_signals_to_itself);
     g_test_add_func("/sandbox/nothing-is-left", test_nothing_is_left);
