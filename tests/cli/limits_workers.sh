@@ -68,13 +68,13 @@ test_worker_options() {
     contains err 'leave nothing'
 }
 
-# Each control character takes six bytes in JSON.
+# Each quotation mark takes two bytes in JSON.
 test_result_too_large_to_send() {
     toy_commit one 'extern int printf(const char *, ...);
-        char name[201] = "";
-        for (int i = 0; i < 200; i++) name[i] = 1;
-        printf("1..42000\n");
-        for (int i = 1; i <= 42000; i++) printf("ok %d - %d%s\n", i, i, name);'
+        char name[4001] = "";
+        for (int i = 0; i < 4000; i++) name[i] = 34;
+        printf("1..6300\n");
+        for (int i = 1; i <= 6300; i++) printf("ok %d - %d%s\n", i, i, name);'
     toy_farm '["x86-64"]'
     echo 'results = "-"' >>farm.toml
     use_bare_image
