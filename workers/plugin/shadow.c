@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     uint32_t object;
     uint32_t owner; /* The only thread to have used it, or SEVERAL_OWNERS. */
-    uint32_t latest;
+    uint32_t latest[2]; /* Its last read and its last write: a read need never meet other reads. */
     uint32_t key;    /* Of its last access. */
     uint32_t leaver; /* The thread whose end clears it. */
 } Cell;
@@ -104,19 +104,19 @@ static void log_use(Use *use, uint32_t most)
     }
 }
 
-/* A busy site is logged against only a few words, unless a rare one uses the word too. */
-static void find_meetings(Use *use)
+/* Goes back through the word's reads or writes, from INDEX. What came before a use that has been
+ * logged has mostly been logged with it. A busy site is logged against only a few words, unless a
+ * rare one uses the word too. */
+static void find_meetings(Use *use, uint32_t index)
 {
-    uint32_t index = use->earlier;
-
     for (int left = USES_COMPARED; index != 0 && left > 0; left--) {
         Use *other = &shadow->uses[index % USES];
         if (other->object != use->object)
             return;
-        index = other->earlier;
-        if (other->thread == use->thread || !(other->writes || use->writes) ||
-            lineage_orders(other->thread, other->births))
+        index = other->thread == use->thread ? other->stranger : other->earlier;
+        if (other->thread == use->thread || lineage_orders(other->thread, other->births))
             continue;
+        left -= other->logged ? USES_COMPARED / 3 : 0;
         log_use(use, site_at(other->site)->count <= RARE ? MANY_TOUCHES : FEW_TOUCHES);
         log_use(other, site_at(use->site)->count <= RARE ? MANY_TOUCHES : FEW_TOUCHES);
     }
@@ -169,13 +169,18 @@ static void record(Cell *cell, Use use, uint64_t address)
             shadow_share(use, object_at(address - mappings[i].start));
             return;
         }
-    use.earlier = cell->latest;
-    cell->owner = cell->latest == 0 || cell->owner == use.thread ? use.thread : SEVERAL_OWNERS;
-    if (cell->owner == SEVERAL_OWNERS)
-        find_meetings(&use);
+    use.earlier = cell->latest[use.writes];
+    bool unused = !cell->latest[false] && !cell->latest[true];
+    cell->owner = unused || cell->owner == use.thread ? use.thread : SEVERAL_OWNERS;
+    if (cell->owner == SEVERAL_OWNERS) {
+        const Use *last = &shadow->uses[use.earlier % USES];
+        use.stranger = last->thread == use.thread ? last->stranger : use.earlier;
+        find_meetings(&use, cell->latest[true]);
+        find_meetings(&use, use.writes ? cell->latest[false] : 0);
+    }
     uint32_t index = ++shadow->use_count;
     shadow->uses[index % USES] = use;
-    cell->latest = index;
+    cell->latest[use.writes] = index;
 }
 
 bool shadow_access(Use use, uint64_t address)

@@ -19,7 +19,8 @@ typedef struct {
     uint32_t births : 30;
     uint32_t writes : 1;
     uint32_t logged : 1;
-    uint32_t earlier; /* The word's use before this one. */
+    uint32_t earlier; /* The word's read before this read, or its write before this write. */
+    uint32_t stranger; /* The latest such that was another thread's. */
 } Use;
 
 static inline StallSite *site_at(uint32_t site)
