@@ -13,7 +13,7 @@ enum {
     /* With nothing ever tested, this many faults show that the host cannot do the job. */
     HOPELESS_FAULTS = 100
 };
-static const double hunt_stall_share = 0.875;
+static const double hunt_stall_share = 15.0 / 16;
 
 /* Notices that farm.toml has been saved. */
 typedef struct {

@@ -56,8 +56,6 @@ static ExitStatus hunt(Cli *cli, GError **error)
     if (!cli_parse(cli, options, 1, CLI_ANY, error) || !search_options_finish(&search, error) ||
         !cli_time("--timeout", timeout, &program.timeout, error))
         return EXIT_USAGE;
-    if (cli_run_options(cli).jobs == 0)
-        return error_usage(error, "with -j 0 nothing would run");
     program.command = (const char *const *)cli_arguments(cli);
     program.image = image;
     program.arch = arch;

@@ -64,8 +64,6 @@ static ExitStatus repro(Cli *cli, GError **error)
         spec.runs = time ? G_MAXINT64 : DEFAULT_RUNS;
     if (spec.runs < 1)
         return error_usage(error, "--runs must be at least 1");
-    if (cli_run_options(cli).jobs == 0)
-        return error_usage(error, "with -j 0 nothing would run");
 
     const Revision *revision = NULL;
     g_autoptr(Farm) farm = cli_farm(cli, NULL, error);

@@ -7,9 +7,39 @@
 enum {
     MOST_WAITERS = 96,
     LOOK_BACK = 3,
-    VICTIM_TRIES = 6,
-    NARROW_GAP = 500, /* Mostly QEMU's translating of code that has not run before. */
+    VICTIM_TRIES = 24,
+    NARROW_GAP = 250, /* Mostly QEMU's translating of code that has not run before. */
 };
+
+static const StallEvent *first_event(const Terrain *terrain)
+{
+    return (const StallEvent *)terrain->take->trace->events->data;
+}
+
+/* What the same thread did before, or NULL. */
+static const StallEvent *event_before(const Terrain *terrain, const StallEvent *event)
+{
+    for (ptrdiff_t i = event - first_event(terrain) - 1; i >= 0; i--)
+        if (first_event(terrain)[i].thread == event->thread)
+            return &first_event(terrain)[i];
+    return NULL;
+}
+
+/* Whether the same thread does something more at once. */
+static bool has_sequel(const Terrain *terrain, const StallEvent *event)
+{
+    const StallEvent *end = first_event(terrain) + terrain->take->trace->events->len;
+
+    for (const StallEvent *next = event + 1; next < end; next++)
+        if (next->thread == event->thread)
+            return next->gap < NARROW_GAP;
+    return false;
+}
+
+static bool is_waking(const Terrain *terrain, const StallEvent *event)
+{
+    return take_point(terrain->take, event).place == place_make(MODULE_MOMENTS, MOMENT_WOKEN);
+}
 
 static const ProfileSite *site_of(const Terrain *terrain, const StallEvent *event)
 {
@@ -18,14 +48,32 @@ static const ProfileSite *site_of(const Terrain *terrain, const StallEvent *even
     return site && !event->followed && !point.after && site->count <= 4 * RARE_COUNT ? site : NULL;
 }
 
+/* A thread that is woken has yet to act on what it waited for, so that is a visit to the call in
+ * which it waited. */
+static const ProfileSite *victim_site(const Terrain *terrain, const StallEvent *event)
+{
+    if (!is_waking(terrain, event))
+        return site_of(terrain, event);
+    const StallEvent *call = event_before(terrain, event);
+    const ProfileSite *site = call ? site_of(terrain, call) : NULL;
+    return site && (site->flags & (SITE_CALL | SITE_SPAWNS)) == SITE_CALL ? site : NULL;
+}
+
 static bool one_in(const Terrain *terrain, uint64_t times)
 {
     return random_below(terrain->random, times) == 0;
 }
 
+/* Threads that began at one place are alike, and so are their visits. */
 static gpointer key_of(const Terrain *terrain, const StallEvent *event)
 {
-    return GSIZE_TO_POINTER(random_mix(take_point(terrain->take, event).place) + event->visit);
+    const StallEvent *first = first_event(terrain);
+
+    while (first < event && (first->thread != event->thread || !site_of(terrain, first)))
+        first++;
+    uint64_t origin = random_mix(take_point(terrain->take, first).place);
+    return GSIZE_TO_POINTER(random_mix(origin ^ take_point(terrain->take, event).place) +
+                            event->visit);
 }
 
 static guint count_of(GHashTable *counts, gpointer key)
@@ -40,21 +88,41 @@ static guint count_up(GHashTable *counts, gpointer key)
     return before;
 }
 
-/* As when a word is read and then written, or a lock is dropped and taken again. */
-static bool follows_a_peer(const Terrain *terrain, const StallEvent *event)
+/* How likely it is that EVENT closes a window. Most often its thread has just used the same word
+ * or lock, and above all has read what it now writes. */
+static double window_odds(const Terrain *terrain, const StallEvent *event)
 {
-    const StallEvent *first = (const StallEvent *)terrain->take->trace->events->data;
+    const ProfileSite *site = victim_site(terrain, event);
     g_autoptr(GPtrArray) peers = g_ptr_array_new();
-    int left = LOOK_BACK;
+    double odds = 0.15;
 
-    profile_peers(terrain->profile, site_of(terrain, event), NULL, peers);
-    for (ptrdiff_t i = event - first - 1; i >= 0 && left > 0; i--)
-        if (first[i].thread == event->thread) {
-            if (g_ptr_array_find(peers, site_of(terrain, &first[i]), NULL))
-                return true;
-            left = first[i].gap < NARROW_GAP ? left - 1 : 0;
+    if (is_waking(terrain, event))
+        return 1;
+    profile_peers(terrain->profile, site, NULL, peers);
+    for (int left = LOOK_BACK; left > 0 && (event = event_before(terrain, event));) {
+        const ProfileSite *earlier = site_of(terrain, event);
+        if (g_ptr_array_find(peers, earlier, NULL))
+            odds = MAX(odds, site->flags & ~earlier->flags & SITE_WRITES ? 1 : 0.4);
+        left = event->gap < NARROW_GAP ? left - 1 : 0;
+    }
+    return odds;
+}
+
+/* What the first thread did after several others had all finished is mostly its checking of their
+ * results, which no order could bring forward. This gives the last event before that. */
+static const StallEvent *before_epilogue(const Terrain *terrain)
+{
+    const StallEvent *last = NULL, *end = NULL;
+    bool several = false;
+
+    each_record (StallEvent, event, terrain->take->trace->events) {
+        end = event;
+        if (event->thread != FIRST_THREAD) {
+            several |= last && last->thread != event->thread;
+            last = event;
         }
-    return false;
+    }
+    return several ? last : end;
 }
 
 /* A wide window is hit by any disturbance, so the likeliest victim comes close behind another
@@ -62,21 +130,21 @@ static bool follows_a_peer(const Terrain *terrain, const StallEvent *event)
 static const StallEvent *choose_victim(const Terrain *terrain)
 {
     g_autoptr(GHashTable) crowds = g_hash_table_new(NULL, NULL);
-    const StallEvent *victim = NULL;
+    const StallEvent *victim = NULL, *last = before_epilogue(terrain);
     double total = 0;
 
     each_record (StallEvent, event, terrain->take->trace->events)
-        if (site_of(terrain, event))
-            count_up(crowds, key_of(terrain, event));
+        count_up(crowds, key_of(terrain, event));
     each_record (StallEvent, event, terrain->take->trace->events) {
-        const ProfileSite *site = site_of(terrain, event);
+        const ProfileSite *site = victim_site(terrain, event);
         if (!site)
             continue;
         double weight =
             site->weight * sqrt(MIN(site->count, RARE_COUNT)) / pow(1 + event->visit, 1.6) /
-            pow(1 + count_of(terrain->victims, key_of(terrain, event)), 2) /
+            pow(1 + count_of(terrain->victims, key_of(terrain, event)), 1.5) /
             (1 + count_of(terrain->victims, GSIZE_TO_POINTER(site->place)) / 4.0) /
             count_of(crowds, key_of(terrain, event)) * (event->gap < NARROW_GAP ? 1 : 0.3) *
+            (event > last ? 0.2 : 1) * (is_waking(terrain, event) ? 4 : 1) *
             (~site->flags & terrain->scope ? 0.001 : 1);
         total += weight;
         if (random_unit(terrain->random) * total < weight)
@@ -91,20 +159,12 @@ typedef struct {
     GPtrArray *waiters;       /* StallEvent */
 } Ambush;
 
-/* What the first thread did after several others had all finished is mostly its checking of their
- * results, which no order could bring forward. */
 static void drop_epilogue(const Terrain *terrain, GPtrArray *waiters)
 {
-    const StallEvent *last = NULL;
-    bool several = false;
-
-    each_record (StallEvent, event, terrain->take->trace->events)
-        if (event->thread != FIRST_THREAD) {
-            several |= last && last->thread != event->thread;
-            last = event;
-        }
+    const StallEvent *last = before_epilogue(terrain);
     guint kept = waiters->len;
-    while (several && kept > 0 && (const StallEvent *)waiters->pdata[kept - 1] > last)
+
+    while (kept > 0 && (const StallEvent *)waiters->pdata[kept - 1] > last)
         kept--;
     if (kept > 0 && !one_in(terrain, 4))
         g_ptr_array_set_size(waiters, (int)kept);
@@ -112,18 +172,16 @@ static void drop_epilogue(const Terrain *terrain, GPtrArray *waiters)
 
 static void find_waiters(const Terrain *terrain, Ambush *ambush)
 {
-    const StallEvent *first = (const StallEvent *)terrain->take->trace->events->data;
     const StallEvent *victim = ambush->opener = ambush->victim;
     g_autoptr(GPtrArray) peers = g_ptr_array_new();
     uint64_t left = 2 + random_below(terrain->random, LOOK_BACK);
 
-    for (ptrdiff_t i = victim - first; i >= 0 && left > 0; i--) {
-        const ProfileSite *site =
-            first[i].thread == victim->thread ? site_of(terrain, &first[i]) : NULL;
-        if (!site)
+    for (const StallEvent *event = victim; event && left > 0;
+         event = event_before(terrain, event)) {
+        if (!site_of(terrain, event))
             continue;
-        profile_peers(terrain->profile, site, NULL, peers);
-        ambush->opener = &first[i];
+        profile_peers(terrain->profile, site_of(terrain, event), NULL, peers);
+        ambush->opener = event;
         left--;
     }
     each_record (StallEvent, event, terrain->take->trace->events)
@@ -133,20 +191,27 @@ static void find_waiters(const Terrain *terrain, Ambush *ambush)
     drop_epilogue(terrain, ambush->waiters);
 }
 
-/* How many of EVENTS go before a cut. A thread is mostly to be found in its long gaps, so those are
- * the states that matter most; but a second narrow window must have its chance too. */
-static guint choose_cut(const Terrain *terrain, GPtrArray *events)
+/* 1 if the thread of BEFORE works for long until AFTER, or gives way to another; 0 if it comes at
+ * once. */
+static double apartness(const StallEvent *before, const StallEvent *after)
 {
-    bool by_time = random_below(terrain->random, 3) > 0;
-    double total = 0;
-    guint cut = 0;
+    double time = 0;
+
+    for (const StallEvent *event = before + 1; event <= after; event++)
+        time += event->thread == before->thread ? event->gap : 0;
+    return before->thread != after->thread ? 1 : pow(fmin(time / NARROW_GAP, 1), 3);
+}
+
+/* How many of EVENTS go before a cut: at least one, and perhaps all. A thread is mostly to be found
+ * in its long gaps, so those are the states that matter most; but a second narrow window must have
+ * its chance too. */
+static guint choose_cut(const Terrain *terrain, GPtrArray *events, bool narrow)
+{
+    guint cut = events->len;
+    double total = narrow ? 0 : 1;
 
     for (guint i = 1; i < events->len; i++) {
-        const StallEvent *before = events->pdata[i - 1], *after = events->pdata[i];
-        double weight = by_time && before->thread != after->thread ? NARROW_GAP : 1;
-        for (const StallEvent *event = before + 1;
-             by_time && before->thread == after->thread && event <= after; event++)
-            weight += event->thread == after->thread ? event->gap : 0;
+        double weight = narrow ? 1 : apartness(events->pdata[i - 1], events->pdata[i]);
         total += weight;
         if (random_unit(terrain->random) * total < weight)
             cut = i;
@@ -194,27 +259,29 @@ static void lay(StallPlan *plan, const Terrain *terrain, const Ambush *ambush)
     g_autoptr(GPtrArray) ahead = g_ptr_array_new();
     g_autoptr(GPtrArray) behind = g_ptr_array_new();
     const ProfileSite *site = site_of(terrain, ambush->victim);
-    PlanPoint point = {.place = site->place};
+    PlanPoint point = {.place = take_point(terrain->take, ambush->victim).place};
 
     if (!one_in(terrain, 3)) /* Thread by thread, in any order. The sort is stable. */
         g_ptr_array_sort_with_data(ambush->waiters, compare_threads,
                                    &(uint64_t){random_next(terrain->random)});
     each_in (StallEvent, event, ambush->waiters)
         g_ptr_array_add(!intruder || event->thread == intruder ? ahead : behind, event);
-    guint end = ahead->len > 1 && !one_in(terrain, 3) ? choose_cut(terrain, ahead) : ahead->len;
-    guint start =
-        ambush->opener != ambush->victim && one_in(terrain, 4) ? choose_cut(terrain, ahead) : 0;
+    guint end = choose_cut(terrain, ahead, one_in(terrain, 4));
+    guint start = ambush->opener != ambush->victim && one_in(terrain, 5)
+                      ? choose_cut(terrain, ahead, true)
+                      : 0;
     if (start >= end)
         end = ahead->len;
+    /* Just after a write is a window of its own only if no site follows to stand for it. */
+    if (site && (site->flags & SITE_WRITES) &&
+        one_in(terrain, has_sequel(terrain, ambush->victim) ? 16 : 3))
+        point = strategy_just_after(site, point);
 
     add_steps(plan, terrain, ahead, 0, start);
     if (start > 0)
         add_step(plan, take_point(terrain->take, ambush->opener), ambush->opener);
     add_steps(plan, terrain, ahead, start, end);
-    add_step(plan,
-             (site->flags & SITE_WRITES) && one_in(terrain, 5) ? strategy_just_after(site, point)
-                                                               : point,
-             ambush->victim);
+    add_step(plan, point, ambush->victim);
     add_steps(plan, terrain, ahead, end, ahead->len);
     add_steps(plan, terrain, behind, 0, behind->len);
 }
@@ -224,14 +291,16 @@ static void lay(StallPlan *plan, const Terrain *terrain, const Ambush *ambush)
 static bool lay_for_crowd(StallPlan *plan, const Terrain *terrain, const StallEvent *victim)
 {
     g_autoptr(GPtrArray) crowd = g_ptr_array_new();
+    const StallEvent *last = before_epilogue(terrain);
 
     each_record (StallEvent, event, terrain->take->trace->events)
-        if (event->point == victim->point && event->visit == victim->visit &&
+        if (event->point == victim->point && event->visit == victim->visit && event <= last &&
             crowd->len < MOST_WAITERS)
             g_ptr_array_insert(crowd, (int)random_below(terrain->random, crowd->len + 1), event);
-    if (crowd->len > 1)
-        add_steps(plan, terrain, crowd, 0, crowd->len);
-    return crowd->len > 1;
+    if (crowd->len < 2 || !one_in(terrain, crowd->len == 2 ? 10 : 4))
+        return false;
+    add_steps(plan, terrain, crowd, 0, crowd->len);
+    return true;
 }
 
 /* The other way round: the rare visit waits until busy code is in a window, and then gets in. */
@@ -271,14 +340,15 @@ bool ambush_plan(StallPlan *plan, const Terrain *terrain)
         Ambush ambush = {choose_victim(terrain), .waiters = waiters};
         if (!ambush.victim)
             return false;
-        if (i < VICTIM_TRIES / 2 && !follows_a_peer(terrain, ambush.victim) && !one_in(terrain, 3))
+        if (i < VICTIM_TRIES / 2 &&
+            random_unit(terrain->random) >= window_odds(terrain, ambush.victim))
             continue;
 
         count_up(terrain->victims, key_of(terrain, ambush.victim));
         count_up(terrain->victims,
                  GSIZE_TO_POINTER(take_point(terrain->take, ambush.victim).place));
         find_waiters(terrain, &ambush);
-        if ((one_in(terrain, 4) && lay_for_crowd(plan, terrain, ambush.victim)) ||
+        if (lay_for_crowd(plan, terrain, ambush.victim) ||
             ((waiters->len == 0 || one_in(terrain, 6)) &&
              lay_for_busy_code(plan, terrain, ambush.victim)))
             return true;

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "base/list.h"
 #include "controller/chaos/ambush.h"
 
 enum {
@@ -294,7 +295,7 @@ static void draw_manner(Draft *draft)
     PlanHeader *header = &draft->plan->header;
 
     header->order = orders[random_below(draft->random, G_N_ELEMENTS(orders))];
-    header->burst_gap = (uint32_t)draw_scale(draft, 120, 1200);
+    header->burst_gap = (uint32_t)draw_scale(draft, 120, 800);
     header->burst_reach = (uint32_t)draw_scale(draft, 1, 12);
     header->stickiness = stickiness[random_below(draft->random, G_N_ELEMENTS(stickiness))];
     if (draft->large || chance(draft, 0.15))
@@ -310,29 +311,29 @@ static void draw_manner(Draft *draft)
                                          : random_unit(draft->random) / draw_scale(draft, 1, 4);
 }
 
-/* Adds points that watch SITES, but leaves those that PLAN has. */
-static void watch(StallPlan *plan, GPtrArray *sites)
+/* Adds points that watch PLACES, but leaves those that PLAN has. */
+static void watch(StallPlan *plan, GArray *places)
 {
     g_autoptr(GArray) own = g_array_copy(plan->points);
 
-    for (guint i = 0; i < MIN(sites->len, MAX_POINTS / 2); i++)
-        stall_plan_add(plan,
-                       (PlanPoint){((ProfileSite *)sites->pdata[i])->place, .role = ROLE_WATCH});
+    for (guint i = 0; i < MIN(places->len, MAX_POINTS / 2); i++)
+        stall_plan_add(plan, (PlanPoint){g_array_index(places, Place, i), .role = ROLE_WATCH});
     g_array_append_vals(plan->points, own->data, own->len); /* The later of two stands. */
 }
 
 /* For later ambushes. Each point costs its block's translation, so they are kept few. */
 static void watch_likeliest(const Draft *draft)
 {
-    g_autoptr(GPtrArray) sites = g_ptr_array_new();
+    g_autoptr(GArray) places = records_new(Place);
     uint16_t needed = draft->crowded ? SITE_AIMED | SITE_ADDED : SITE_SHARED;
 
+    records_add(places, Place, place_make(MODULE_MOMENTS, MOMENT_WOKEN));
     each_record (ProfileSite, site, draft->profile->sites)
         if (site->count <= 4 * RARE_COUNT && (site->flags & needed) &&
             (site->flags & SITE_SHARED) && !(site->flags & (SITE_RUNTIME | SITE_WRAPPER)) &&
-            sites->len < MOST_WATCHED)
-            g_ptr_array_add(sites, site);
-    watch(draft->plan, sites);
+            places->len < MOST_WATCHED)
+            g_array_append_val(places, site->place);
+    watch(draft->plan, places);
 }
 
 StallPlan *strategy_plan(Strategy strategy, const Terrain *terrain)
@@ -384,6 +385,7 @@ static void gather_near(const Profile *profile, const PlanPoint *point, GPtrArra
 void strategy_watch(StallPlan *plan, const Profile *profile)
 {
     g_autoptr(GPtrArray) near = g_ptr_array_new();
+    g_autoptr(GArray) places = records_new(Place);
     bool large = is_large(profile, 0);
 
     each_record (PlanPoint, point, plan->points)
@@ -392,5 +394,7 @@ void strategy_watch(StallPlan *plan, const Profile *profile)
         if ((!large || (site->flags & SITE_ADDED)) && site->count <= 4 * RARE_COUNT &&
             !(site->flags & SITE_RUNTIME))
             g_ptr_array_add(near, site);
-    watch(plan, near);
+    each_in (ProfileSite, site, near)
+        g_array_append_val(places, site->place);
+    watch(plan, places);
 }

@@ -55,7 +55,8 @@ bool isa_may_share(const Insn *insn)
     uint32_t w = word(insn);
     if (guest == GUEST_AARCH64) {
         bool saves_pair = (w & 0x3a0003e0) == 0x280003e0;
-        return (w & 0x0a000000) == 0x08000000 && !saves_pair;
+        bool in_linker_stub = (w & 0xffc003ff) == 0xf9400211;
+        return (w & 0x0a000000) == 0x08000000 && !saves_pair && !in_linker_stub;
     }
     if (guest == GUEST_ARM) {
         if (insn->size == 2)

@@ -63,7 +63,7 @@ void aside_wake(_Atomic uint32_t *word);
 /* isa.c */
 
 bool isa_is_call(const Block *block, const Insn *insn);
-/* False only if it surely touches nothing but its own frame's saved registers. */
+/* False only if it surely touches nothing but its frame's saved registers, or the GOT. */
 bool isa_may_share(const Insn *insn);
 bool isa_is_helper(const Block *block);
 bool isa_opens_exclusive(const Block *block, const Insn *insn);

@@ -171,7 +171,7 @@ static bool visit_point(uint32_t point)
     bool wanted = step != NO_STEP || (!exclusive && rule_holds(rule, history, visit));
 
     if (!wanted || !conductor_has_time()) {
-        if (rule->role == ROLE_WATCH && is_worth_logging(history, visit))
+        if (rule->role != ROLE_FOLLOW && is_worth_logging(history, visit))
             log_event(point, visit, NO_STEP);
         return false;
     }
