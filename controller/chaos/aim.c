@@ -111,6 +111,12 @@ static void *search(void *data)
 
     for (guint i = aim->first_new; i < aim->seen->len; i++)
         search_module(aim, records_at(aim->seen, StallModule, i), matched);
+    for (guint i = 0; aim->first_new == 0 && aim->names[i]; i++)
+        if (g_str_equal(aim->names[i], AIM_GENERATED)) {
+            records_add(aim->found, Span,
+                        {place_make(MODULE_GENERATED, 0), place_make(MODULE_FIRST_FILE, 0)});
+            matched[i] = true;
+        }
     for (guint i = 0; aim->warn && aim->first_new == 0 && aim->names[i]; i++)
         if (!matched[i] && !cancel_is_set(aim->cancel))
             log_notice("cannot aim at '%s': %s ran no module, function or line of that name",

@@ -6,10 +6,12 @@
 #include "jobs/job.h"
 #include "triage/symbols.h"
 
+#define AIM_GENERATED "generated"
+
 typedef struct Aim Aim;
 
-/* Each of NAMES is a module's file name or a glob of one, a function, or FILE:LINE. With WARN, a
- * name that the program lacks is reported. */
+/* Each of NAMES is a module's file name or a glob of one, a function, FILE:LINE, or AIM_GENERATED.
+ * With WARN, a name that the program lacks is reported. */
 Aim *aim_new(Job *job, const char *const *names, bool warn);
 void aim_free(Aim *aim);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Aim, aim_free)

@@ -59,7 +59,9 @@ static void add_functions(GPtrArray *names, const json_t *places)
     const json_t *place;
 
     json_array_foreach (places, i, place)
-        aim_add_name(names, json_get_text(place, "function"));
+        aim_add_name(names, json_get_int(place, "identity") == MODULE_GENERATED
+                                ? AIM_GENERATED
+                                : json_get_text(place, "function"));
 }
 
 /* A stack holds the whole of a small program, so only its top is used when something sharper is

@@ -3,6 +3,8 @@
 # allowed far more runs than it needs.
 # shellcheck source=../support/lib.sh
 . "$(dirname "$0")/../support/lib.sh"
+# shellcheck source=../support/toy.sh
+. "$(dirname "$0")/../support/toy.sh"
 races=$FARM_SOURCE/tests/races
 
 # finds PROGRAM...: leaves what `show` says of its cluster in ./out, and the cluster's id in $id.
@@ -45,6 +47,16 @@ test_library_loaded_late_in_a_child() {
     names_window "$races/double_fetch.c"
 }
 
+test_generated_code() {
+    local arch
+    for arch in "${ARCHS[@]}"; do
+        rm -rf .farm
+        compile "$arch" -O0 -fno-pie -no-pie "$races/other/generated.c" -o racy
+        finds ./racy
+        holds 'any(.recipe.stalls[]; .module == "(generated code)")'
+    done
+}
+
 test_correct_programs_pass() {
     local name index=0
     for name in lost_wakeup more/signal_lock more/child_first more/pool_shutdown; do
@@ -79,23 +91,11 @@ test_debug_then_verify_a_program_rebuilt_in_place() {
 }
 
 test_verify_patches() {
-    git init -q vm
+    git init -q -b main vm
     cp "$races/double_fetch.c" vm/main.c
     git -C vm add main.c && git -C vm commit -qm first
-    cat >farm.toml <<'END'
-[project]
-repo = "vm"
-[build]
-command = "$FARM_CC -O2 -g -pthread main.c -o $FARM_OUT/vm"
-[matrix]
-archs = ["aarch64"]
-[chaos]
-share = 1
-aim = ["report"]
-[[test]]
-name = "vm"
-command = ["{build}/vm"]
-END
+    toy_farm '["aarch64"]'
+    printf '[chaos]\nshare = 1\naim = ["report"]\n' >>farm.toml
     expect 1 farm run --runs 150
 
     # This one moves the window to a function of its own, and leaves it open.

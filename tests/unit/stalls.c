@@ -35,6 +35,29 @@ static void test_plan_keeps_its_steps(void)
                          places[i]);
 }
 
+/* Recipes are stored as plans. If this fails, they need a migration. */
+static void test_stored_plan_opens(void)
+{
+    static const uint32_t stored[] = {
+        /* clang-format off */
+        0x31747366, 0, 7, 0, 2, 128, 300, 4, 8000, 500, 250000, 1000000, 0, 0, 1, 1,
+        0xc1c, 0xabcd, 4 << 16 | 1, 3, 5, 6,
+        0, 0x3a, 2, UINT32_MAX, 900,
+        /* clang-format on */
+    };
+    g_autoptr(GBytes) bytes = g_bytes_new_static(stored, sizeof stored);
+    g_autoptr(StallPlan) plan = stall_plan_decode(bytes, NULL);
+
+    g_assert_nonnull(plan);
+    const PlanPoint *point = records_at(plan->points, PlanPoint, 0);
+    const PlanStep *step = records_at(plan->steps, PlanStep, 0);
+    g_assert_true(plan->header.order == ORDER_BY_ARRIVAL && plan->header.patience == 8000 &&
+                  plan->header.linger == 500);
+    g_assert_true(point->place == place_make(0xabcd, 0xc1c) && point->role == ROLE_LEAD &&
+                  point->after == 4);
+    g_assert_true(step->thread == 0x3a && step->visit == 2 && step->cue == NO_STEP);
+}
+
 /* Whatever a peer sends, a plan that is accepted names only its own points and steps. */
 static void test_damaged_plans(void)
 {
@@ -196,7 +219,7 @@ static void test_no_hold_in_an_exclusive_pair(const void *data)
     g_autoptr(Take) take = run_plan(job, plan);
     unsigned held = 0;
     each_record (StallEvent, event, take->trace->events)
-        held |= 1U << event->point;
+        held |= (unsigned)(event->kind != EVENT_PASSED) << event->point;
     g_assert_cmphex(held, ==, 0x43);
 }
 
@@ -204,6 +227,7 @@ int main(int argc, char **argv)
 {
     support_init(&argc, &argv);
     g_test_add_func("/stalls/plan-keeps-its-steps", test_plan_keeps_its_steps);
+    g_test_add_func("/stalls/stored-plan", test_stored_plan_opens);
     g_test_add_func("/stalls/damaged-plans", test_damaged_plans);
     g_test_add_func("/stalls/wild-tables", test_wild_tables_are_tidied);
     g_test_add_func("/stalls/profile-carries", test_profile_carries_to_a_new_build);

@@ -4,6 +4,10 @@
 
 #include <string.h>
 
+enum {
+    SHAPE_REACH = 4 /* Instructions on each side. */
+};
+
 static uint32_t word(const Insn *insn)
 {
     uint32_t value = 0;
@@ -104,4 +108,26 @@ uint32_t isa_print(const Block *block, size_t index)
     uint32_t print = stall_hash(insn->bytes, insn->size, 1);
     /* A block's last instruction is a branch, whose bytes change when code moves. */
     return index + 2 < block->count ? stall_hash(insn[1].bytes, insn[1].size, print) : print;
+}
+
+/* An instruction, less whatever could be an address. */
+static uint32_t shape(const Block *block, const Insn *insn)
+{
+    uint32_t w = word(insn);
+    if (guest == GUEST_AARCH64) {
+        bool makes_constant = (w & 0x1f000000) == 0x10000000 || (w & 0x1f800000) == 0x12800000;
+        bool is_relative = (w & 0x7c000000) == 0x14000000 || (w & 0x3b000000) == 0x18000000;
+        return makes_constant ? w & 0x9f00001f : is_relative ? w & 0xfc000000 : w;
+    }
+    if (guest == GUEST_ARM)
+        return insn->size == 2 ? w : w & (block->thumb ? 0x8000fbf0 : 0xff000000);
+    return insn->size < 5 ? w : (w & (insn->size == 5 ? 0xff : 0xffff)) | insn->size << 24;
+}
+
+uint32_t isa_shape(const Block *block, size_t index)
+{
+    uint64_t hash = LESSER(index, SHAPE_REACH);
+    for (size_t i = index - hash; i < LESSER(index + SHAPE_REACH + 1, block->count); i++)
+        hash = random_mix(hash ^ (uint64_t)shape(block, &block->insns[i]) << 8);
+    return (uint32_t)hash;
 }

@@ -167,7 +167,7 @@ void modules_place(Block *block)
     for (size_t i = 0; i < block->count; i++) {
         Insn *insn = &block->insns[i];
         insn->place = place_make(module, module == MODULE_GENERATED
-                                             ? isa_print(block, i)
+                                             ? isa_shape(block, i)
                                              : (uint32_t)(insn->address - range->bias));
     }
 }

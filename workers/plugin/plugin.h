@@ -69,6 +69,8 @@ bool isa_is_helper(const Block *block);
 bool isa_opens_exclusive(const Block *block, const Insn *insn);
 bool isa_closes_exclusive(const Insn *insn);
 uint32_t isa_print(const Block *block, size_t index);
+/* Of an instruction and its neighbours: the same wherever a JIT puts them, and their data. */
+uint32_t isa_shape(const Block *block, size_t index);
 
 /* modules.c */
 

@@ -21,7 +21,7 @@ typedef uint64_t Place;
 
 enum {
     MODULE_MOMENTS,   /* No code: the offset is a Moment. */
-    MODULE_GENERATED, /* Code made at run time. It moves, so the offset is a hash of its bytes. */
+    MODULE_GENERATED, /* Code made at run time. It moves, so the offset is a hash of its shape. */
     MODULE_FIRST_FILE,
 };
 
