@@ -13,7 +13,7 @@
 #include "images/identity.h"
 
 /* Changes with what images/probe/ looks for, so that old answers are not used. */
-#define CHECK_RECIPE "emulator check 2"
+#define CHECK_RECIPE "emulator check 3"
 #define CHECK_TIMEOUT (2 * MINUTE)
 
 /* By the names that images/probe/guest.c prints. */
@@ -29,6 +29,8 @@ static const struct {
     /* Every stock x86-32 QEMU with a vDSO has it, and runtimes meet it only as they crash. */
     {"signal-frame-unwinding", true,
      "unwinding through a signal frame, as pthread_cancel() does, crashes the program"},
+    {"thumb-signal-return", true,
+     "QEMU aborts when a signal handler returns to an address with the Thumb bit, as Mono's do"},
     {"map-32bit", true, "mmap ignores MAP_32BIT"},
 };
 

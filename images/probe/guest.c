@@ -59,21 +59,46 @@ static __attribute__((noinline)) void interrupt_self(void)
         _exit(1);
 }
 
-/* In a child, since the unwinder may crash. */
-static bool unwinds_through_signals(void)
+#ifdef __arm__
+static __attribute__((target("thumb"))) void land(void)
+{
+    _exit(0);
+}
+
+/* As Mono does: the address keeps its Thumb bit, which the kernel ignores. */
+static void redirect(int signal, siginfo_t *info, void *context)
+{
+    (void)signal, (void)info;
+    mcontext_t *registers = &((ucontext_t *)context)->uc_mcontext;
+    registers->arm_pc = (uintptr_t)land;
+    registers->arm_cpsr |= 1 << 5; /* The Thumb state. */
+}
+
+static void return_to_thumb(void)
+{
+    sigaction(SIGUSR2, &(struct sigaction){.sa_sigaction = redirect, .sa_flags = SA_SIGINFO}, NULL);
+    kill(getpid(), SIGUSR2);
+}
+#endif
+
+/* Prints FAULT unless TRIAL exits with 0. It runs in a child, since it may crash. */
+static void try_apart(void (*trial)(void), const char *fault)
 {
     int status = 1;
     if (fork() == 0) {
-        interrupt_self();
+        trial();
         _exit(1);
     }
-    return wait(&status) > 0 && status == 0;
+    if (wait(&status) < 0 || status != 0)
+        dprintf(STDOUT_FILENO, "%s\n", fault);
 }
 
 int main(void)
 {
-    if (!unwinds_through_signals())
-        dprintf(STDOUT_FILENO, "signal-frame-unwinding\n");
+    try_apart(interrupt_self, "signal-frame-unwinding");
+#ifdef __arm__
+    try_apart(return_to_thumb, "thumb-signal-return");
+#endif
 
     pthread_t other;
     me = 1;

@@ -8,6 +8,8 @@ test_setup_is_quiet_when_ready() {
     equal "$(cat out err)" ""
     expect 0 farm doctor --json
     holds '[.checks[] | select(.name == "emulator" and .state == "ok" and .plugins)] | length == 4'
+    holds '[.checks[] | select(.name == "emulator").detail | split("; ")[1:][]] -
+        ["mmap ignores MAP_32BIT (tolerated)"] == []'
 }
 
 test_doctor_builds_nothing() {
