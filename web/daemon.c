@@ -209,8 +209,10 @@ static bool keep_piece(Request *request, const char *piece, size_t size, GError 
 {
     GByteArray *body = request->body;
     const char *spool = request->daemon->spec.spool;
-    if (request->received <= LARGEST_IN_MEMORY)
-        return g_byte_array_append(body, (const guint8 *)piece, (guint)size) != NULL;
+    if (request->received <= LARGEST_IN_MEMORY) {
+        g_byte_array_append(body, (const guint8 *)piece, (guint)size);
+        return true;
+    }
     bool first = request->spooled < 0;
     if (first && (request->spooled = files_temporary(spool, error)) < 0)
         return false;

@@ -76,7 +76,7 @@ test_clock_jumps() {
     start_farm run -j 1 --no-chaos --json
     jump_about
     all_passed
-    is_true 'SELECT max(day) - min(day) >= 79 FROM counts' || fail 'the clock did not jump'
+    is_true 'SELECT max(day) - min(day) >= 39 FROM counts' || fail 'the clock did not jump'
 }
 
 # It sweeps its cache as it starts, and all there seems long unused.

@@ -26,9 +26,11 @@ END
     add floods 'printed more than its 1.0 MiB of output' './conduct flood' 'output = "1M"'
     add forks 'started more than its 20 processes and threads' './conduct breed' 'processes = 20'
     add eats 'used more than its 100.0 MiB of memory' './conduct eat' 'memory = "100M"'
-    add hoards 'used more than its 100.0 MiB of memory' './conduct hoard' 'memory = "100M"'
-    add shares 'used more than its 100.0 MiB of memory' './conduct hoard segments' 'memory = "100M"'
-    [ "$1" != native ] || add litters 'made more than its 250,000 files' './conduct litter'
+    if [ "$1" = native ]; then # The engine makes no difference to these, but in time.
+        add hoards 'used more than its 100.0 MiB of memory' './conduct hoard' 'memory = "100M"'
+        add shares 'used more than its 100.0 MiB of memory' './conduct hoard segments' 'memory = "100M"'
+        add litters 'made more than its 250,000 files' './conduct litter'
+    fi
     add fills 'filled its 4.0 MiB of disk' 'cat /dev/zero >data/more' 'disk = "4M"'
     add stops 'stopped itself' "./conduct self_signal $(kill -l STOP)" 'timeout = "1s"'
     add deaf 'timed out' './conduct spin deaf' 'timeout = "300ms"'

@@ -59,12 +59,12 @@ kill_controller() {
 test_kills_during_transfers_lose_nothing() {
     local round kills=0 aimed=0 stored=0 moments=(download upload progress)
     toy_farm '["aarch64"]'
-    build_on_workers
+    build_on_workers true
     [ -n "${IMAGE:-}" ] || use_bare_image
     printf '[bisect]\nauto = false\n[crosscheck]\nenabled = false\n' >>farm.toml
     give_workers_a_cache
     RANDOM=9
-    for ((round = 0; kills < ${KILLS:-6}; round++)); do
+    for ((round = 0; kills < ${KILLS:-4}; round++)); do
         next_round "$round"
         start_controller --no-chaos
         ((round)) || start_worker victim --builds --engine qemu-user

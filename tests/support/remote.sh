@@ -23,6 +23,7 @@ stop_worker() {
     wait "$worker_pid" || fail "the worker ended with $?: $(cat "$PWD"-*/err)"
 }
 
+# shellcheck disable=SC2154
 await_farm() {
     local status=0
     wait "$farm_pid" || status=$?
@@ -40,7 +41,7 @@ give_workers_a_cache() {
 
 # Makes the toy farm's build a step that workers run, after COMMAND.
 build_on_workers() {
-    sed -i "s|^command = \"|on_workers = true\n&${1:-true}; |; s/^\[build\]/[[build.step]]\nname = \"vm\"/" farm.toml
+    sed -i "s|^command = \"|on_workers = true\n&$1; |; s/^\[build\]/[[build.step]]\nname = \"vm\"/" farm.toml
 }
 
 # Makes the toy farm's program static, and its image a folder that is quick to send.
