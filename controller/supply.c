@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "controller/care/gc.h"
 #include "controller/store/history.h"
 
 /* Fetching takes about a twentieth of the time, within these bounds. */
@@ -44,12 +45,16 @@ static Product *build(Supply *supply, const Revision *revision, Variant variant,
     for (bool said = false;; said = true) {
         g_autoptr(GError) cause = NULL;
         Product *product = product_get(supply->farm, revision, variant, supply->cancel, &cause);
-        if (product)
+        if (!error_is(cause, ERROR_NO_SPACE)) {
+            if (cause)
+                g_propagate_error(error, g_steal_pointer(&cause));
             return product;
-        if (error_is(cause, ERROR_NO_SPACE) && !said)
+        }
+        if (!said)
             log_notice("The disk is full: the build is paused until there is room");
-        if (!error_is(cause, ERROR_NO_SPACE) || !cancel_sleep(supply->cancel, 5 * SECOND)) {
-            g_propagate_error(error, g_steal_pointer(&cause));
+        gc_drop_oldest_build(supply->farm->state);
+        if (!cancel_sleep(supply->cancel, 5 * SECOND)) {
+            error_cancelled(error);
             return NULL;
         }
     }

@@ -6,6 +6,7 @@
 #include <sys/statvfs.h>
 
 #include "base/error.h"
+#include "base/host.h"
 #include "base/json_items.h"
 #include "base/lock.h"
 #include "base/log.h"
@@ -17,6 +18,7 @@
 
 static const int64_t largest_default_quota = 50 * GIB;
 static const int64_t usual_journal = 4 * MIB; /* SQLite empties it at this size. */
+static const int64_t least_free_disk = 64 * MIB;
 static const Micros default_keep_passes = 7 * DAY;
 
 static const Retention usual = {.first_logs = 20,
@@ -207,13 +209,26 @@ static Fd claim_idle(const char *folder)
     return fd;
 }
 
+static bool can_be_remade(const json_t *build)
+{
+    return g_strcmp0(json_get_text(build, "kind"), "registered") != 0;
+}
+
+bool gc_drop_oldest_build(const char *state)
+{
+    g_autoptr(json_t) builds = build_cache_list(state);
+    each_item (build, builds)
+        if (can_be_remade(build) && build_cache_drop(state, json_get_text(build, "key")))
+            return true;
+    return false;
+}
+
 static void drop_builds(Sweeper *sweeper)
 {
     g_autoptr(json_t) builds = build_cache_list(sweeper->state);
     each_item (build, builds) {
         const char *folder = json_get_text(build, "folder");
-        if (!pressed(sweeper, builds_share) ||
-            g_strcmp0(json_get_text(build, "kind"), "registered") == 0)
+        if (!pressed(sweeper, builds_share) || !can_be_remade(build))
             continue;
         int64_t bytes = files_disk_use(folder);
         g_auto(Fd) idle = sweeper->dry_run ? claim_idle(folder) : -1;
@@ -408,6 +423,8 @@ bool gc_chore(Farm *farm, Cancel *cancel, GError **error)
     /* Large checkouts take long to measure, and this may have a fiftieth of the time. */
     for (Micros pause = 0; cancel_sleep(cancel, pause);) {
         Micros started = clock_now();
+        while (host_free_disk(farm->state) < least_free_disk && gc_drop_oldest_build(farm->state))
+            continue;
         if (!sweep_if_due(&keeper, cancel, error) ||
             !backup_keep_snapshot(farm->state, cancel, error))
             return false;

@@ -31,6 +31,9 @@ typedef struct {
 bool gc_run(const char *state, const StorageSettings *settings, bool dry_run, Sweep *sweep,
             Cancel *cancel, GError **error);
 
+/* For a disk that fills before the quota does. False if no build can go. */
+bool gc_drop_oldest_build(const char *state);
+
 /* A sentence that says what is left, if that is over the quota; otherwise NULL. */
 char *gc_excess(const char *state, const Sweep *sweep);
 

@@ -199,6 +199,30 @@ test_large_cores_on_a_small_disk() {
     unshare -Urm bash "$script" dump_cores_on_a_small_disk
 }
 
+builds_number() { [ "$(find .farm/builds -name ballast | wc -l)" = "$1" ]; }
+
+# Two builds leave too little room to run, and the quota is far off.
+build_on_a_small_disk() {
+    mkdir .farm
+    mount -t tmpfs -o size=80m tmpfs .farm
+    expect 0 farm run --runs 1 --no-chaos
+    toy_commit two '/* two */'
+    trap end_jobs EXIT
+    start_farm run -j 1 --no-chaos
+    eventually is_true 'SELECT count(DISTINCT commit_id) = 2 FROM counts'
+    eventually builds_number 1
+    eventually is_true "SELECT passed > $(ask 'SELECT passed FROM totals') FROM totals"
+    stop_farm INT 0
+}
+
+test_old_builds_make_way_on_a_full_disk() {
+    toy_commit one
+    toy_farm '["aarch64"]'
+    sed -i 's|^command = "\$FARM_CC|command = "head -c 30M /dev/zero >$FARM_OUT/ballast; $FARM_CC|' farm.toml
+    printf '[storage]\nquota = "1G"\n' >>farm.toml
+    unshare -Urm bash "$script" build_on_a_small_disk
+}
+
 # KILLS=200 is the full round.
 test_kill_loses_nothing_reported() {
     toy_commit one 'assert(seed % 5);'
