@@ -104,13 +104,13 @@ test_other_commands_share_a_folder_with_a_run() {
     toy_commit two 'assert(seed % 2);'
     toy_farm '["aarch64"]'
     start_farm run -j 1 --no-chaos --json
-    "$FARM" serve --listen 127.0.0.1:0 >link 2>/dev/null &
+    "$FARM" serve --listen 127.0.0.1:0 >serve.out 2>/dev/null &
     eventually grep -q 'New cluster' run.err
     expect 1 farm run --runs 40 --no-chaos --json
     holds '.runs == 40 and (.clusters | map(.id)) == ["1"]'
     expect 0 farm rename 1 'odd seeds only'
-    eventually test -s link
-    expect 0 curl -sf --noproxy '*' "$(sed 's|/?.*||' link)/api/clusters"
+    eventually test -s serve.out
+    expect 0 curl -sf --noproxy '*' "$(sed 's|/?.*||' serve.out)/api/clusters"
     holds '.[0].title == "odd seeds only"'
     expect 0 farm bisect 1 -j 1 --no-chaos --json
     holds ".culprit == \"$(git -C vm rev-parse HEAD)\""
