@@ -18,7 +18,8 @@ fake_the_clock() {
     cat >"$PWD-farm" <<END
 #!/bin/sh
 export LD_PRELOAD='$(echo /usr/lib/*/faketime/libfaketimeMT.so.1)' FAKETIME_TIMESTAMP_FILE='$PWD-offset'
-export FAKETIME_NO_CACHE=1 FAKETIME_DONT_FAKE_MONOTONIC=1 FAKETIME_FORCE_MONOTONIC_FIX=0 NO_FAKE_STAT=1
+export FAKETIME_NO_CACHE=1 FAKETIME_DONT_FAKE_MONOTONIC=1 FAKETIME_FORCE_MONOTONIC_FIX=0
+export NO_FAKE_STAT=1 FAKE_UTIME=0
 export ASAN_OPTIONS="\${ASAN_OPTIONS:-}:verify_asan_link_order=0"
 exec '$FARM' "\$@"
 END
@@ -33,10 +34,11 @@ goes_on() {
     eventually is_true "SELECT sum(passed) > $(passes) + 1 FROM counts"
 }
 
+# Past every age that clean-up goes by, but for that of the emulator, which is in the real cache.
 jump_about() {
     local offset
     goes_on
-    for offset in +40d -40d +0; do
+    for offset in +20d -20d +0; do
         echo "$offset" >"$PWD-next"
         mv "$PWD-next" "$PWD-offset"
         goes_on
@@ -76,7 +78,7 @@ test_clock_jumps() {
     start_farm run -j 1 --no-chaos --json
     jump_about
     all_passed
-    is_true 'SELECT max(day) - min(day) >= 39 FROM counts' || fail 'the clock did not jump'
+    is_true 'SELECT max(day) - min(day) >= 19 FROM counts' || fail 'the clock did not jump'
 }
 
 # It sweeps its cache as it starts, and all there seems long unused.
