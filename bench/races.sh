@@ -1,28 +1,55 @@
 #!/usr/bin/env bash
-# How soon `farm hunt` finds each planted race from no profile, against a plain loop, and how good
-# the recipe and the suspects are.
+# How soon `farm hunt` finds each planted race from no profile, against a plain loop around the same
+# QEMU, and how good the recipe and the suspects are.
 #   RACES='tests/races/more/*.c'  which programs     ARCH=aarch64  HUNTS=3  hunts of each
-#   PLAIN=300  runs of the plain loop, at most       FIXED=100     runs of each -DFIXED build
+#   PLAIN=300  runs of the plain loop                FIXED=100     runs of each -DFIXED build
 #   FLAGS=-static  more for the compiler
 # A plain loop that never fails is charged only for the runs that it made, so the ratio is a floor.
 # shellcheck source=../tests/support/lib.sh
 . "$(dirname "$0")/../tests/support/lib.sh"
+# shellcheck source=../tests/support/toy.sh
+. "$(dirname "$0")/../tests/support/toy.sh"
 : "${RACES:=tests/races/*.c tests/races/more/*.c}" "${ARCH:=aarch64}" "${HUNTS:=3}"
 : "${PLAIN:=300}" "${FIXED:=100}" "${FLAGS:=}" "${MOST_RUNS:=300}"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
-# hunt OPTION...: a fresh hunt's summary.
-hunt() {
+qemu=$(farm setup --json | jq -r ".emulators[\"$ARCH\"]")
+root=$(farm setup --json | jq -r ".images[\"$ARCH\"]")
+
+plain_runs() {
+    local failed=0 run
+    ulimit -c 0
+    for ((run = 0; run < PLAIN; run++)); do
+        timeout -s KILL 3 "$qemu" -L "$root" ./racy || failed=$((failed + 1))
+    done >/dev/null 2>&1
+    echo "$failed"
+}
+
+# sound OPTION...: the summary of a hunt in the correct build.
+sound() {
     rm -rf .farm
-    farm hunt --json -j "${JOBS:-1}" --timeout 20s "$@" 2>err || [ $? = 1 ] || { cat err >&2 && exit 1; }
+    farm hunt --json --timeout 20s "$@" -- ./fixed 2>err || [ $? = 1 ] || fail "the correct build"
+}
+
+search_has_ended() { grep -q 'New cluster' run.err || [ -s run.out ]; }
+
+# Leaves a fresh hunt's summary in run.out, and in $own the ticks that farm itself and its helpers had
+# used by the first failure. Shrinking comes after that.
+first_failure() {
+    rm -rf .farm run.*
+    start_farm hunt --json -j "${JOBS:-1}" --timeout 20s --runs "$MOST_RUNS" -- ./racy
+    eventually search_has_ended
+    own=$(awk '{ print $14 + $15 + $16 + $17 }' "/proc/$farm_pid/stat" 2>/dev/null || echo 0)
+    wait "$farm_pid" || [ $? = 1 ] || fail "$(cat run.err)"
 }
 
 # measure SOURCE: one hunt, its recipe and its suspects, as a JSON object.
 measure() {
-    local id windows
-    hunt --runs "$MOST_RUNS" -- ./racy >hunted
+    local id windows own
+    first_failure
+    jq --argjson own "$own" --argjson hz "$(getconf CLK_TCK)" '.cpu_seconds += $own / $hz' run.out >hunted
     id=$(jq -r '.clusters[0].id // empty' hunted)
     echo '{}' | tee shown >again
     if [ -n "$id" ]; then
@@ -42,11 +69,14 @@ for source in $(cd "$FARM_SOURCE" && eval "echo $RACES"); do
     # shellcheck disable=SC2086
     compile "$ARCH" $FLAGS -DFIXED "$FARM_SOURCE/$source" -o fixed
     for _ in $(seq "$HUNTS"); do measure "$FARM_SOURCE/$source"; done >hunts
-    echo '{"runs": 0, "failed": 0, "cpu_seconds": 0}' | tee plain >sound
-    [ "$PLAIN" = 0 ] || hunt --no-chaos --keep-going --runs "$PLAIN" -- ./racy >plain
-    [ "$FIXED" = 0 ] || hunt --runs "$FIXED" -- ./fixed >sound
-    jq -cn --slurpfile hunts hunts --slurpfile plain plain --slurpfile sound sound \
-        '{hunts: $hunts, plain: $plain[0], sound: $sound[0]}' | tee -a results |
+    TIMEFORMAT='%U %S' && { time (plain_runs); } >failures 2>took
+    awk -v runs="$PLAIN" -v failed="$(<failures)" \
+        '{ printf "{\"runs\": %d, \"failed\": %d, \"cpu_seconds\": %f}", runs, failed, $1 + $2 }' took >plain
+    echo '{"runs": 0, "failed": 0, "cpu_seconds": 0}' | tee stalled >unstalled
+    [ "$FIXED" = 0 ] || { sound --runs "$FIXED" >stalled && sound --runs "$FIXED" --no-chaos >unstalled; }
+    jq -cn --slurpfile hunts hunts --slurpfile plain plain --slurpfile sound stalled \
+        --slurpfile unstalled unstalled \
+        '{hunts: $hunts, plain: $plain[0], sound: $sound[0], unstalled: $unstalled[0]}' | tee -a results |
         jq -r '[(.hunts | map("\(.runs)\(if .found then "" else "+" end)") | join(",")),
             (.hunts | map(.again) | join(",")), "\(.hunts | map(select(.named)) | length)/\(.hunts | length)",
             "\(.plain.failed)/\(.plain.runs)", "\(.sound.failed)/\(.sound.runs)"] | join(" ")' |
@@ -58,10 +88,11 @@ jq -rs 'def ratio(a; b): if b > 0 then a / b * 100 | round / 100 else "-" end;
     "found \($found | length) of \($all | length); runs: median \($runs[$runs | length / 2 | floor]), most \($runs[-1])",
     "recipe failed again 8 times in 10: \($found | map(select(.again >= 8)) | length) of \($found | length)",
     "window among the first three suspects: \($found | map(select(.named)) | length) of \($found | length)",
+    "plain loop: \(map(.plain.failed) | add) failures in \(map(.plain.runs) | add) runs, \(map(.plain.cpu_seconds) | add | round) s of CPU",
     "CPU to a failure, plain over steered: at least \(ratio(
         (map(.plain.cpu_seconds) | add) / ([(map(.plain.failed) | add), 1] | max);
         ($all | map(.cpu) | add) / ([($found | length), 1] | max)))x",
-    "CPU of a run, steered over plain: \(ratio(
+    "CPU of a run in farm, with stalls over without: \(ratio(
         ratio(map(.sound.cpu_seconds) | add * 1000; map(.sound.runs) | add) | numbers;
-        ratio(map(.plain.cpu_seconds) | add * 1000; map(.plain.runs) | add) | numbers))x",
+        ratio(map(.unstalled.cpu_seconds) | add * 1000; map(.unstalled.runs) | add) | numbers))x",
     "-DFIXED builds: \(map(.sound.failed) | add) failures in \(map(.sound.runs) | add) runs"' results

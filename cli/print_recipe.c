@@ -5,10 +5,7 @@
 #include "base/text.h"
 #include "cli/print.h"
 #include "controller/bundle.h"
-
-enum {
-    MOST_STALLS_SHOWN = 12
-};
+#include "controller/store/recipes.h"
 
 static char *describe_place(const json_t *place)
 {
@@ -58,10 +55,12 @@ static void print_stalls(const json_t *stalls)
 {
     size_t count = json_array_size(stalls);
 
-    for (size_t i = 0; i < MIN(count, MOST_STALLS_SHOWN); i++)
+    if (count > RECIPE_SHORT) {
+        print_line("  %zu stalls, which have yet to be cut down; --json lists them", count);
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
         print_stall(json_array_get(stalls, i));
-    if (count > MOST_STALLS_SHOWN)
-        print_line("  and %zu more", count - MOST_STALLS_SHOWN);
     if (count > 1 && json_get_int(json_array_get(stalls, 0), "thread"))
         print_line("  and let them go in that order");
     if (count == 0)

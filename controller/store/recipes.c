@@ -29,6 +29,16 @@ static double expected_rate(const Recipe *recipe)
     return (recipe->hits + 1.0) / (recipe->runs + 2.0);
 }
 
+static bool is_better(const Recipe *old, const Recipe *new)
+{
+    size_t old_size = json_array_size(old->stalls), new_size = json_array_size(new->stalls);
+
+    if (recipe_is_reliable(old) && recipe_is_reliable(new) &&
+        MAX(old_size, new_size) > RECIPE_SHORT)
+        return old_size < new_size;
+    return expected_rate(old) > expected_rate(new);
+}
+
 static Recipe *read_recipe(Txn *txn, ClusterId cluster)
 {
     Recipe *recipe = NULL;
@@ -72,7 +82,7 @@ bool store_recipe_offer(Store *store, ClusterId cluster, const Recipe *recipe, G
 {
     Txn *txn = txn_write(store);
     g_autoptr(Recipe) old = read_recipe(txn, cluster);
-    const Recipe *best = old && expected_rate(old) > expected_rate(recipe) ? old : recipe;
+    const Recipe *best = old && is_better(old, recipe) ? old : recipe;
     g_autofree char *stalls = list_text(best->stalls), *suspects = list_text(best->suspects);
 
     txn_run(txn,
@@ -84,7 +94,7 @@ bool store_recipe_offer(Store *store, ClusterId cluster, const Recipe *recipe, G
     return txn_end(txn, error);
 }
 
-/* A weak recipe is tried again when the search has brought a new failure to start from. */
+/* A weak or long recipe is tried again when the search has brought a new failure to start from. */
 bool store_recipe_wanted(Store *store, ClusterId *cluster, GError **error)
 {
     Txn *txn = txn_read(store);
@@ -92,12 +102,13 @@ bool store_recipe_wanted(Store *store, ClusterId *cluster, GError **error)
         txn,
         "SELECT clusters.id FROM clusters LEFT JOIN recipes ON cluster_id = clusters.id"
         " WHERE state = 'open' AND merged_into IS NULL"
-        " AND (attempts IS NULL OR (attempts < ? AND (hits < 3 OR hits * 10 < recipes.runs * 8)))"
+        " AND (attempts IS NULL OR (attempts < ? AND (hits < 3 OR hits * 10 < recipes.runs * 8"
+        "  OR json_array_length(recipes.stalls) > ?)))"
         " AND EXISTS (SELECT 1 FROM failures JOIN runs ON runs.id = run_id"
         "  WHERE failures.cluster_id = clusters.id AND failures.id > coalesce(newest_failure, 0)"
         "  AND purpose = ? AND engine = ? AND job_id IS NOT NULL)"
         " ORDER BY attempts, count LIMIT 1",
-        MOST_ATTEMPTS, PURPOSE_SEARCH, ENGINE_QEMU_USER);
+        MOST_ATTEMPTS, RECIPE_SHORT, PURPOSE_SEARCH, ENGINE_QEMU_USER);
     return txn_end(txn, error);
 }
 

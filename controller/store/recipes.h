@@ -3,6 +3,10 @@
 
 #include "controller/store/store.h"
 
+enum {
+    RECIPE_SHORT = 16 /* With more stalls, its shrinking ran out of time. */
+};
+
 typedef struct {
     FailureId failure;
     CellId cell;
