@@ -377,17 +377,27 @@ typedef struct {
     const char *state;
     StorageSettings settings;
     int64_t left; /* By the last sweep. */
+    Micros pause; /* Until the next look. */
 } Keeper;
+
+/* Large checkouts take long to measure, and the chore may have a fiftieth of the time. */
+static Micros pause_after(Micros started)
+{
+    Micros pause = (clock_now() - started) * 50;
+    return CLAMP(pause, SECOND, MINUTE);
+}
 
 /* A folder that stays near its quota is swept again only once it has grown. */
 static bool sweep_if_due(Keeper *keeper, Cancel *cancel, GError **error)
 {
     g_autofree char *stamp = g_build_filename(keeper->state, "chores", "swept", NULL);
     int64_t quota = quota_of(&keeper->settings, keeper->state);
+    Micros started = clock_now();
     Holdings held = measure(keeper->state);
     bool grown = total(&held) > MIN(keeper->left + quota / 50, quota);
     Sweep sweep;
 
+    keeper->pause = pause_after(started);
     if (files_age(stamp) < HOUR && !(grown && exceeds(&held, quota, full_share)))
         return true;
     if (!gc_run(keeper->state, &keeper->settings, false, &sweep, cancel, error))
@@ -397,6 +407,8 @@ static bool sweep_if_due(Keeper *keeper, Cancel *cancel, GError **error)
     if (excess)
         log_notice("%s", excess);
     keeper->left = sweep.used - sweep.freed;
+    if (keeper->left > quota) /* Then every look is a sweep. */
+        keeper->pause = pause_after(started);
     return files_write(stamp, "", 0, error);
 }
 
@@ -420,15 +432,12 @@ bool gc_chore(Farm *farm, Cancel *cancel, GError **error)
     if (!read_settings(farm, &keeper.settings, error))
         return false;
 
-    /* Large checkouts take long to measure, and this may have a fiftieth of the time. */
-    for (Micros pause = 0; cancel_sleep(cancel, pause);) {
-        Micros started = clock_now();
+    while (cancel_sleep(cancel, keeper.pause)) {
         while (host_free_disk(farm->state) < least_free_disk && gc_drop_oldest_build(farm->state))
             continue;
         if (!sweep_if_due(&keeper, cancel, error) ||
             !backup_keep_snapshot(farm->state, cancel, error))
             return false;
-        pause = CLAMP((clock_now() - started) * 50, 2 * SECOND, MINUTE);
     }
     return true;
 }
