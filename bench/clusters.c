@@ -64,7 +64,7 @@ static void through_store(Store *store, const LogFormats *formats, int failures,
         report->result.outcome = OUTCOME_CRASH;
         report_add_failure(report, NULL, make_failure(formats, i % 2 ? 0 : i / 2 % bugs, &random));
         record.report = report;
-        g_assert_true(store_record(store, &record, NULL, NULL));
+        g_assert_true(store_record(store, &record, NULL, NULL, NULL));
     }
     lap("scan, sign, cluster and store");
     g_autoptr(json_t) list = store_clusters(store, NULL);

@@ -50,7 +50,7 @@ static void record_run(Store *store, CommitId commit, Micros time, Random *rando
                         .finished = time,
                         .spec = spec,
                         .report = report};
-    g_assert_true(store_record(store, &record, NULL, NULL));
+    g_assert_true(store_record(store, &record, NULL, NULL, NULL));
 }
 
 static void record_day(Store *store, Micros start, Random *random)

@@ -213,7 +213,7 @@ static void record(Maker *maker, const Place *place, const Bug *bug, Micros fini
                      .finished = finished,
                      .spec = &spec,
                      .report = report};
-    check(store_record(maker->store, &run, NULL, &error), &error);
+    check(store_record(maker->store, &run, NULL, NULL, &error), &error);
 }
 
 static void copy_run(Maker *maker, Txn *txn, const Place *place, const Bug *bug, Micros finished)

@@ -67,8 +67,7 @@ static void finish(WorkSource *source, Work *work, const Report *report)
     RunRecord record = ticket_record(ticket, report);
     g_autoptr(GError) error = NULL;
 
-    bool stored =
-        report && store_record_patiently(local->store, &record, clusters, work->cancel, &error);
+    bool stored = report && store_record(local->store, &record, clusters, work->cancel, &error);
     if (error && !error_is(error, ERROR_CANCELLED))
         loop_fail(local->loop, g_steal_pointer(&error));
     loop_finish(local->loop, ticket, &(Ending){stored ? report : NULL, clusters});

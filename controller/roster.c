@@ -146,7 +146,7 @@ static Report *record_untested(Roster *roster, const Seat *seat, const Target *t
                         .finished = farm_now(roster->farm),
                         .spec = spec,
                         .report = report};
-    return store_record_patiently(roster->farm->store, &record, NULL, roster->cancel, error)
+    return store_record(roster->farm->store, &record, NULL, roster->cancel, error)
                ? g_steal_pointer(&report)
                : NULL;
 }

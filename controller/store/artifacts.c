@@ -1,9 +1,12 @@
 /* The files that are kept of runs. */
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include "base/blobs.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "base/list.h"
+#include "base/log.h"
 #include "controller/store/known.h"
 #include "controller/store/runs.h"
 #include "controller/store/txn.h"
@@ -19,20 +22,56 @@ static bool refer(Store *store, RunId run, const StoredArtifact *artifact, GErro
            (!added || artifact->kind != ARTIFACT_LOG || store_known_check_run(store, run, error));
 }
 
-bool store_keep_artifacts(Store *store, RunId run, const Report *report, Keep keep, GError **error)
+static bool keep_artifact(Store *store, RunId run, const Artifact *artifact, GError **error)
+{
+    G_GNUC_UNUSED g_auto(Fd) hold = store_hold_blobs(store);
+    struct stat status;
+
+    if (fstat(artifact->fd, &status) < 0)
+        return error_errno(error, "cannot read %s", artifact->name);
+    StoredArtifact stored = {artifact->kind, artifact->name, .size = status.st_size};
+    return blobs_put_fd(store_blobs(store), artifact->fd, &stored.hash, error) &&
+           refer(store, run, &stored, error);
+}
+
+/* Whether it would fit if the farm had the disk to itself. If not, waiting is of no use. */
+static bool could_fit(const Store *store, const Artifact *artifact)
+{
+    struct statvfs disk;
+    struct stat status;
+
+    return statvfs(store_state(store), &disk) == 0 && fstat(artifact->fd, &status) == 0 &&
+           status.st_blocks * S_BLKSIZE + files_disk_use(store_state(store)) <
+               (int64_t)(disk.f_blocks * disk.f_frsize) / 4 * 3;
+}
+
+/* It may be the only core of a failure that took days. */
+static bool keep_when_there_is_room(Store *store, RunId run, const Artifact *artifact,
+                                    Cancel *patience, GError **error)
+{
+    for (Micros pause = SECOND;; pause = MIN(2 * pause, 30 * SECOND)) {
+        g_autoptr(GError) cause = NULL;
+        if (keep_artifact(store, run, artifact, &cause))
+            return true;
+        bool waits = patience && error_is(cause, ERROR_NO_SPACE) && could_fit(store, artifact);
+        if (waits && pause == SECOND)
+            log_notice("The disk that holds %s is full: paused until there is room for %s",
+                       store_state(store), artifact->name);
+        if (!waits || !cancel_sleep(patience, pause)) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            return false;
+        }
+    }
+}
+
+bool store_keep_artifacts(Store *store, RunId run, const Report *report, Keep keep,
+                          Cancel *patience, GError **error)
 {
     g_autoptr(GPtrArray) kept = report_artifacts_to_keep(report, keep);
-    G_GNUC_UNUSED g_auto(Fd) hold = kept->len ? store_hold_blobs(store) : -1;
 
-    each_in (const Artifact, artifact, kept) {
-        struct stat status;
-        if (fstat(artifact->fd, &status) < 0)
-            return error_errno(error, "cannot read %s", artifact->name);
-        StoredArtifact stored = {artifact->kind, artifact->name, .size = status.st_size};
-        if (!blobs_put_fd(store_blobs(store), artifact->fd, &stored.hash, error) ||
-            !refer(store, run, &stored, error))
+    each_in (const Artifact, artifact, kept)
+        if (!keep_when_there_is_room(store, run, artifact, patience, error))
             return false;
-    }
     return true;
 }
 

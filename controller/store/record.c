@@ -335,31 +335,31 @@ bool store_job(Store *store, const Job *job, GError **error)
     return txn_end(txn, error);
 }
 
-bool store_record(Store *store, const RunRecord *record, GArray *clusters, GError **error)
+/* The run is counted by now, so a file that is lost must not make the caller record it again. */
+static void keep_files(Store *store, const RunRecord *record, const Recorded *recorded,
+                       Cancel *cancel)
 {
-    Recorded recorded = {.clusters = clusters};
-    if (!store_record_facts(store, record, &recorded, error))
-        return false;
-
-    /* The run is counted by now, so this must not make the caller record it again. */
     g_autoptr(GError) lost = NULL;
-    if (!store_keep_artifacts(store, recorded.run, record->report, recorded.keep, &lost))
-        log_notice("Not all files of run %" G_GINT64_FORMAT " were kept: %s", recorded.run,
+    if (!store_keep_artifacts(store, recorded->run, record->report, recorded->keep, cancel, &lost))
+        log_notice("Not all files of run %" G_GINT64_FORMAT " were kept: %s", recorded->run,
                    lost->message);
-    return true;
 }
 
-bool store_record_patiently(Store *store, const RunRecord *record, GArray *clusters, Cancel *cancel,
-                            GError **error)
+bool store_record(Store *store, const RunRecord *record, GArray *clusters, Cancel *patience,
+                  GError **error)
 {
-    do {
-        g_autoptr(GError) cause = NULL;
-        if (store_record(store, record, clusters, &cause))
-            return true;
-        if (!error_is(cause, ERROR_NO_SPACE)) {
+    Recorded recorded = {.clusters = clusters};
+    g_autoptr(GError) cause = NULL;
+
+    while (!store_record_facts(store, record, &recorded, &cause)) {
+        if (!patience || !error_is(cause, ERROR_NO_SPACE)) {
             g_propagate_error(error, g_steal_pointer(&cause));
             return false;
         }
-    } while (cancel_sleep(cancel, SECOND));
-    return error_cancelled(error);
+        g_clear_error(&cause);
+        if (!cancel_sleep(patience, SECOND))
+            return error_cancelled(error);
+    }
+    keep_files(store, record, &recorded, patience);
+    return true;
 }

@@ -18,13 +18,11 @@ typedef struct {
 } RunRecord;
 
 /* Stores it, with the artifacts that are worth keeping, and appends each failure's ClusterId to
- * CLUSTERS, which may be NULL. A pass may wait in memory until store_flush(). */
-bool store_record(Store *store, const RunRecord *record, GArray *clusters, GError **error);
+ * CLUSTERS, which may be NULL. A pass may wait in memory until store_flush(). With PATIENCE, it
+ * waits for room on a full disk until that is cancelled. */
+bool store_record(Store *store, const RunRecord *record, GArray *clusters, Cancel *patience,
+                  GError **error);
 bool store_flush(Store *store, GError **error);
-
-/* store_record(), which waits for as long as the disk is full. */
-bool store_record_patiently(Store *store, const RunRecord *record, GArray *clusters, Cancel *cancel,
-                            GError **error);
 
 /* The parts of store_record(), for runs whose files are not at hand yet. */
 typedef struct {
@@ -92,5 +90,6 @@ GPtrArray *store_artifacts(Store *store, RunId run, GError **error);
 bool store_keep_packed(Store *store, RunId run, StoredArtifact *artifact, GBytes *packed,
                        GError **error);
 
-/* Keeps a report's files, as far as KEEP says. */
-bool store_keep_artifacts(Store *store, RunId run, const Report *report, Keep keep, GError **error);
+/* Keeps a report's files, as far as KEEP says. PATIENCE is as for store_record(). */
+bool store_keep_artifacts(Store *store, RunId run, const Report *report, Keep keep,
+                          Cancel *patience, GError **error);

@@ -193,10 +193,30 @@ dump_cores_on_a_small_disk() {
     expect 0 farm check
 }
 
+has_core() { farm show 1 | grep -q '^Kept.*core'; }
+
+# The same cores would fit, but for somebody else's file.
+dump_cores_on_a_crowded_disk() {
+    mkdir crowded
+    mount -t tmpfs -o size=300m tmpfs crowded
+    cp -r farm.toml vm crowded
+    cd crowded
+    head -c 266M /dev/zero >ballast
+    trap end_jobs EXIT
+    start_farm run -j 2 --runs 2 --no-chaos --json
+    eventually grep -q 'paused until there is room' run.err
+    rm ballast
+    wait "$farm_pid" || equal $? 1
+    lacks run.err 'Not all files'
+    has_core || fail "the core was lost"
+    expect 0 farm check
+}
+
 test_large_cores_on_a_small_disk() {
     toy_commit one 'int size = 37 << 20; char *noise = malloc(size); for (int i = 0; i < size; i += 256) getentropy(noise + i, 256); assert(!noise);'
     toy_farm '["aarch64"]'
     unshare -Urm bash "$script" dump_cores_on_a_small_disk
+    unshare -Urm bash "$script" dump_cores_on_a_crowded_disk
 }
 
 builds_number() { [ "$(find .farm/builds -name ballast | wc -l)" = "$1" ]; }

@@ -54,7 +54,7 @@ static void record(Store *store, CellId cell, Outcome outcome, uint64_t seed)
                      .test = "t",
                      .spec = spec,
                      .report = report};
-    store_record(store, &run, NULL, &error);
+    store_record(store, &run, NULL, NULL, &error);
     g_assert_no_error(error);
 }
 

@@ -73,7 +73,7 @@ static void add(Store *store, Batch batch)
         for (int cases = 0; i < batch.failed && cases <= i % 2; cases++)
             report_add_failure(report, NULL, assertion(batch.bug ?: "heap"));
         record.report = report;
-        store_record(store, &record, NULL, NULL);
+        store_record(store, &record, NULL, NULL, NULL);
     }
     store_flush(store, NULL);
     txn_end(txn, &error);
