@@ -125,6 +125,19 @@ static const StallEvent *before_epilogue(const Terrain *terrain)
     return several ? last : end;
 }
 
+/* First visits are the likeliest to matter, until they have had many turns. Near a known bug, so
+ * are those that its recipe holds. */
+static double visit_odds(const Terrain *terrain, uint32_t visit)
+{
+    uint32_t distance = visit;
+
+    for (guint i = 0; i < terrain->visits->len; i++) {
+        uint32_t known = g_array_index(terrain->visits, uint32_t, i);
+        distance = MIN(distance, MAX(known, visit) - MIN(known, visit));
+    }
+    return pow(1 + distance, -0.6 - 1 / (1 + g_hash_table_size(terrain->victims) / 100.0));
+}
+
 /* A wide window is hit by any disturbance, so the likeliest victim comes close behind another
  * event. One that has had its turn waits for the rest, and a crowd of threads counts as one. */
 static const StallEvent *choose_victim(const Terrain *terrain)
@@ -140,7 +153,7 @@ static const StallEvent *choose_victim(const Terrain *terrain)
         if (!site)
             continue;
         double weight =
-            site->weight * sqrt(MIN(site->count, RARE_COUNT)) / pow(1 + event->visit, 1.6) /
+            site->weight * sqrt(MIN(site->count, RARE_COUNT)) * visit_odds(terrain, event->visit) /
             pow(1 + count_of(terrain->victims, key_of(terrain, event)), 1.5) /
             (1 + count_of(terrain->victims, GSIZE_TO_POINTER(site->place)) / 4.0) /
             count_of(crowds, key_of(terrain, event)) * (event->gap < NARROW_GAP ? 1 : 0.3) *

@@ -29,6 +29,7 @@ struct Explorer {
     double aim_share;
     GHashTable *orders; /* Pairs of places at which one thread followed another. */
     GHashTable *victims;
+    GArray *visits;
     Take *takes[TAKES]; /* Recent runs that passed. */
     int64_t runs;
     int64_t learn_at; /* A count of runs. */
@@ -51,6 +52,7 @@ Explorer *explorer_new(Profile *profile, Job *job)
     explorer->sifter = sifter_new(job);
     explorer->orders = g_hash_table_new(NULL, NULL);
     explorer->victims = g_hash_table_new(NULL, NULL);
+    explorer->visits = records_new(uint32_t);
     g_array_set_size(profile->records, RECORD_COUNT);
     explorer->learn_gap = 1;
     if (record_of(explorer, RECORD_LEARNING)->runs >= 3)
@@ -67,6 +69,7 @@ void explorer_free(Explorer *explorer)
     profile_free(explorer->profile);
     g_hash_table_unref(explorer->orders);
     g_hash_table_unref(explorer->victims);
+    g_array_unref(explorer->visits);
     for (int i = 0; i < TAKES; i++)
         take_free(explorer->takes[i]);
     g_free(explorer);
@@ -82,6 +85,11 @@ void explorer_aim(Explorer *explorer, Aim *aim, double share)
     explorer->aim = aim;
     explorer->aim_share = share;
     aim_update(aim, explorer->profile, true, false);
+}
+
+void explorer_favour_visit(Explorer *explorer, uint32_t visit)
+{
+    g_array_append_val(explorer->visits, visit);
 }
 
 static void look_up(Explorer *explorer, bool changed, bool wait)
@@ -123,6 +131,7 @@ static Terrain survey(Explorer *explorer)
         .scope = choose_scope(explorer),
         .take = take ? take : explorer->takes[0],
         .victims = explorer->victims,
+        .visits = explorer->visits,
     };
 }
 

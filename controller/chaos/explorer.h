@@ -18,6 +18,9 @@ Profile *explorer_profile(Explorer *explorer);
 /* Takes AIM, which then gets SHARE of the runs. */
 void explorer_aim(Explorer *explorer, Aim *aim, double share);
 
+/* A bug is known to need a hold at that visit to a site, counted from 0. */
+void explorer_favour_visit(Explorer *explorer, uint32_t visit);
+
 /* Waits for what is being looked up in the background. */
 void explorer_await_aim(Explorer *explorer);
 

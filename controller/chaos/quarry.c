@@ -83,5 +83,11 @@ Explorer *quarry_explorer(const Quarry *quarry, const Farm *farm, Target *target
     Explorer *explorer = explorer_new(profile, target->job);
     explorer_aim(explorer, aim_new(target->job, (const char *const *)names->pdata, false),
                  aimed_share);
+    const json_t *stalls = quarry->recipe ? quarry->recipe->stalls : NULL;
+    for (size_t i = 0; i < MIN(json_array_size(stalls), RECIPE_SHORT); i++) {
+        int64_t visit = json_get_int(json_array_get(stalls, i), "visit");
+        if (visit > 1)
+            explorer_favour_visit(explorer, (uint32_t)visit - 1);
+    }
     return explorer;
 }

@@ -17,6 +17,7 @@
 enum {
     PROOF_RUNS = 10,
     PLAIN_RUNS = 8,
+    PLAIN_HANGS = 3, /* Each may take a whole timeout. */
     SEARCH_RUNS = 300,
     ROUNDS = 4,
     REPLAY_TRIES = 3,
@@ -381,8 +382,10 @@ static const Candidate *shrink_once(Shrinker *shrinker, Take *take)
 static void shrink(Shrinker *shrinker, const StoredFailure *failure, Recipe *recipe)
 {
     g_autoptr(Take) take = take_new(failure->spec, failure->trace);
-    g_auto(Attempt) plain = {.most_hits = PLAIN_RUNS, .most_misses = 1};
+    g_auto(Attempt) plain = {.most_hits = shrinker->rig.idles ? PLAIN_HANGS : PLAIN_RUNS,
+                             .most_misses = 1};
 
+    log_progress("trying it without stalls");
     allow(shrinker, 0.6);
     run(shrinker, &plain);
     recipe->hits = plain.hits;

@@ -22,6 +22,7 @@ typedef struct {
     uint16_t scope;      /* The flags that a site needs to be started from. Some have them. */
     const Take *take;    /* A recent run that passed, or NULL. */
     GHashTable *victims; /* How often each visit has been ambushed. */
+    GArray *visits;      /* uint32_t: those at which a known bug is held. */
 } Terrain;
 
 /* How many shared sites have the flags SCOPE. */
