@@ -155,8 +155,9 @@ static bool stream_read(Stream *stream)
 /* Reads until the child has ended, its time is up or we are cancelled; then ends its group. */
 static void supervise(pid_t pid, Stream streams[2], Cancel *cancel, ProcessResult *result)
 {
-    Micros timeout = streams[0].spec->timeout;
+    const ProcessSpec *spec = streams[0].spec;
     Micros spent = 0;
+    Micros spoke = 0;
     Micros last = clock_now();
     g_auto(Fd) child = pidfd_open(pid, 0);
 
@@ -166,17 +167,19 @@ static void supervise(pid_t pid, Stream streams[2], Cancel *cancel, ProcessResul
                                  {*streams[1].fd, POLLIN, 0},
                                  {cancel_fd(cancel), POLLIN, 0}};
         poll(waits, G_N_ELEMENTS(waits), 100);
-        stream_read(&streams[0]);
-        stream_read(&streams[1]);
+        bool output = stream_read(&streams[0]);
+        bool errors = stream_read(&streams[1]);
 
         /* A long gap is time in which we were stopped, and most likely the child too. */
         Micros now = clock_now();
         spent += MIN(now - last, SECOND);
+        spoke = output || errors ? spent : spoke;
         last = now;
 
         siginfo_t ended = {0};
         waitid(P_PID, (id_t)pid, &ended, WEXITED | WNOHANG | WNOWAIT);
-        result->timed_out = !ended.si_pid && timeout && spent > timeout;
+        result->timed_out = !ended.si_pid && ((spec->timeout && spent > spec->timeout) ||
+                                              (spec->silence && spent - spoke > spec->silence));
         if (ended.si_pid || result->timed_out)
             break;
     }

@@ -10,6 +10,7 @@
 
 static const Micros git_timeout = 2 * HOUR;
 static const Micros usual_patience = 30 * SECOND;
+static const int patiences_in_a_transfer = 20;
 
 /* Tested commits must outlive their branches, so nothing is ever pruned; and objects arrive as
  * whole packs, so that a fetch which is killed leaves no commit without its files. */
@@ -62,7 +63,16 @@ void repo_format_error(const Repo *repo, GError **error, const char *what)
     error_format(error, code_of(cause), "cannot %s %s: %s", what, repo->label, cause);
 }
 
-static char *git_within(Micros timeout, const char *folder, const char *const *env,
+/* What git said, on one line, less the progress that it reported before things went wrong. */
+static const char *complaint(char *said)
+{
+    char *progress = strrchr(said, '\r');
+    bool was_line_end = progress && progress[1] == '\n'; /* As ssh writes them. */
+    return g_strstrip(g_strdelimit(progress && !was_line_end ? progress : said, "\r\n", ' '));
+}
+
+/* Gives up once git has printed nothing for SILENCE, unless that is 0. */
+static char *git_within(Micros silence, const char *folder, const char *const *env,
                         const char *const *arguments, Cancel *cancel, GError **error)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
@@ -76,16 +86,17 @@ static char *git_within(Micros timeout, const char *folder, const char *const *e
     g_strv_builder_addv(words, (const char **)arguments);
     g_auto(GStrv) argv = g_strv_builder_end(words);
 
-    ProcessSpec spec = {.argv = (const char *const *)argv, .timeout = timeout};
+    ProcessSpec spec = {
+        .argv = (const char *const *)argv, .timeout = git_timeout, .silence = silence};
     g_auto(ProcessResult) result = {0};
     if (!process_run(&spec, cancel, &result, error))
         return NULL;
     if (result.status == 0)
         return g_strchomp(g_string_free(g_steal_pointer(&result.output), FALSE));
 
-    const char *said = g_strstrip(g_strdelimit(result.errors->str, "\n", ' '));
+    const char *said = complaint(result.errors->str);
     if (result.timed_out)
-        error_fail(error, "git had no answer in %s", units_time(timeout).text);
+        error_fail(error, "git had no answer in %s", units_time(silence ?: git_timeout).text);
     else
         error_format(error, code_of(said), "git failed: %s", said);
     return NULL;
@@ -94,7 +105,7 @@ static char *git_within(Micros timeout, const char *folder, const char *const *e
 char *repo_git(const char *folder, const char *const *env, const char *const *arguments,
                Cancel *cancel, GError **error)
 {
-    return git_within(git_timeout, folder, env, arguments, cancel, error);
+    return git_within(0, folder, env, arguments, cancel, error);
 }
 
 bool repo_git_check(const char *folder, const char *const *arguments, Cancel *cancel,
@@ -193,16 +204,17 @@ static void close_packs(Repo *repo)
 
 /* A fetch may rightly take hours, and git waits for ever on a server that says nothing. So a server
  * is first asked a question that has a quick answer. */
-static bool answers(const Repo *repo, const char *from, Cancel *cancel, GError **error)
+static bool answers(const Repo *repo, const char *from, Micros *patience, Cancel *cancel,
+                    GError **error)
 {
     const char *chosen = g_getenv("FARM_GIT_PATIENCE");
-    Micros patience = usual_patience;
-    if (chosen && !units_parse_time(chosen, &patience, error)) {
+    *patience = usual_patience;
+    if (chosen && !units_parse_time(chosen, patience, error)) {
         g_prefix_error(error, "FARM_GIT_PATIENCE: ");
         return false;
     }
     g_autofree char *listed = git_within(
-        patience, repo->mirror, NULL,
+        *patience, repo->mirror, NULL,
         STRINGS("--git-dir=.", "ls-remote", "--heads", "--", from, "HEAD"), cancel, error);
     return listed != NULL;
 }
@@ -210,7 +222,9 @@ static bool answers(const Repo *repo, const char *from, Cancel *cancel, GError *
 static bool fetch(Repo *repo, const char *from, const char *option, const char *const *refs,
                   Cancel *cancel, GError **error)
 {
-    if (!g_path_is_absolute(from) && !answers(repo, from, cancel, error))
+    Micros patience = 0;
+    bool local = g_path_is_absolute(from);
+    if (!local && !answers(repo, from, &patience, cancel, error))
         return false;
     g_autofree char *lock_path = g_strconcat(repo->mirror, ".fetching", NULL);
     g_auto(Fd) lock = lock_take(lock_path, cancel, error);
@@ -222,17 +236,19 @@ static bool fetch(Repo *repo, const char *from, const char *option, const char *
         return false;
 
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add_many(words, "--git-dir=.", "fetch", "--quiet", "--no-tags", option, NULL);
-    if (g_path_is_absolute(from))
+    g_strv_builder_add_many(words, "--git-dir=.", "fetch", local ? "--quiet" : "--progress",
+                            "--no-tags", option, NULL);
+    if (local)
         g_strv_builder_add(words, "--upload-pack=git -c 'safe.directory=*' upload-pack");
     if (!g_str_equal(option, "--unshallow"))
         g_strv_builder_add(words, "--update-shallow");
     g_strv_builder_add_many(words, "--", from, NULL);
     g_strv_builder_addv(words, (const char **)refs);
     g_auto(GStrv) arguments = g_strv_builder_end(words);
-    bool fetched = repo_git_check(repo->mirror, (const char *const *)arguments, cancel, error);
+    g_autofree char *fetched = git_within(patience * patiences_in_a_transfer, repo->mirror, NULL,
+                                          (const char *const *)arguments, cancel, error);
     close_packs(repo);
-    return fetched;
+    return fetched != NULL;
 }
 
 static bool fetch_upstream(Repo *repo, const char *option, Cancel *cancel, GError **error)

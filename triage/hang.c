@@ -18,11 +18,12 @@ static const struct {
     {"*pthread_join* *pthread_clockjoin* *thread::join *wait4 *waitpid *waitid", STUCK_JOINING},
     {"*pthread_cond_* *condition_variable* *sem_wait* *sem_timedwait* *barrier_wait",
      STUCK_WAITING},
-    {"*mutex_lock* *mutex_timedlock* *rwlock_* *lll_lock* *mutex::lock", STUCK_LOCKING},
+    {"*mutex_lock* *mutex_timedlock* *rwlock_* *lll_lock* *mutex::lock lockf* *flock",
+     STUCK_LOCKING},
     {"*spin_lock *sched_yield", STUCK_SPINNING},
     {"*sleep* *pause", STUCK_SLEEPING},
     {"*poll *epoll_* *select* *accept* *read *recv* *sigwait* *sigtimedwait* *open*", STUCK_IDLE},
-    {"*futex* syscall *sigsuspend *write", STUCK_WAITING},
+    {"*futex* syscall *sigsuspend *write *fcntl* *semop *semtimedop* *msgrcv", STUCK_WAITING},
 };
 
 static const char idle_words[] =

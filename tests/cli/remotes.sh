@@ -23,8 +23,12 @@ answer_http() {
         GIT_PROJECT_ROOT=$PWD GIT_HTTP_EXPORT_ALL=1 exec git http-backend
 }
 
-# The server accepts and says nothing while ./silent exists.
-answer() { if [ -e silent ]; then exec cat 3>&1 >/dev/null; else "answer_$1"; fi; }
+# The server accepts and says nothing while ./silent exists, as it will after ./last-answer.
+answer() {
+    [ ! -e silent ] || exec cat 3>&1 >/dev/null
+    [ ! -e last-answer ] || touch silent
+    "answer_$1"
+}
 export -f answer answer_git answer_http
 
 commit() {
@@ -117,6 +121,13 @@ test_a_silent_server_that_was_never_fetched_is_status_3() {
     touch silent
     FARM_GIT_PATIENCE=300ms expect 3 farm run --runs 1
     contains err "cannot fetch $url: git had no answer in 300ms"
+}
+
+test_a_server_that_falls_silent_after_its_first_answer_is_given_up() {
+    serve git
+    touch last-answer
+    FARM_GIT_PATIENCE=150ms expect 3 farm builds make
+    contains err "cannot fetch $url: git had no answer"
 }
 
 run_cases

@@ -56,9 +56,13 @@ test_worker_drains_and_builds() {
     toy_commit one 'sleep(1);'
     toy_farm '["aarch64"]'
     # shellcheck disable=SC2016
-    build_on_workers 'pwd >$FARM_OUT/where'
+    build_on_workers '(pwd; ls $FARM_BUILD_CACHE) >$FARM_OUT/where'
+    give_workers_a_cache
+    ln -s "$usual_cache/images" "$worker_cache"
+    mkdir "$worker_cache/build-cache"
+    head -c 2M /dev/urandom >"$worker_cache/build-cache/ballast"
     start_controller --no-chaos
-    start_worker builder --builds
+    start_worker builder --builds --cache 1M
     eventually is_true 'SELECT count(*) FROM runs'
     stop_worker
     expect 0 farm workers --json
@@ -66,7 +70,8 @@ test_worker_drains_and_builds() {
     stop_farm INT 0
     holds ".runs == $(jq '.[0].results' out) and .passed == .runs" run.out
     cat .farm/builds/*/out/where >where
-    lacks where "$PWD"
+    lacks where "$PWD/"
+    lacks where ballast
 }
 
 test_new_cluster_is_confirmed_natively_on_a_worker() {

@@ -15,6 +15,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <sys/utsname.h>
@@ -117,6 +118,29 @@ MODE(wait_for_alarm)
     alarm(1);
     pause();
     return 0;
+}
+
+MODE(wait_for_alarm_in_thread)
+{
+    pthread_t thread;
+    pthread_mutex_lock(&lock);
+    return pthread_create(&thread, NULL, wait_here, NULL) || wait_for_alarm(args);
+}
+
+MODE(deadlock_with_watchdog)
+{
+    alarm(3600);
+    return deadlock(args);
+}
+
+/* For that many seconds, or for ever. */
+MODE(wait_on_socket)
+{
+    int ends[2];
+    struct timeval timeout = {.tv_sec = args[0] ? atoi(args[0]) : 0};
+    return socketpair(AF_UNIX, SOCK_STREAM, 0, ends) ||
+           setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) ||
+           recv(ends[0], &(char){0}, 1, 0) >= 0;
 }
 
 MODE(wait_for_timerfd)
@@ -261,6 +285,9 @@ int main(int argc, char **argv)
                  ROW(deadlock),
                  ROW(spin),
                  ROW(wait_for_alarm),
+                 ROW(wait_for_alarm_in_thread),
+                 ROW(deadlock_with_watchdog),
+                 ROW(wait_on_socket),
                  ROW(wait_for_timerfd),
                  ROW(nap),
                  ROW(machine),

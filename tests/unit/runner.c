@@ -60,6 +60,14 @@ static void test_deadlock(const void *data)
     g_assert_cmpint(((Failure *)report->failures->pdata[0])->evidence->signal, ==, 0);
 }
 
+static void test_other_deadlocks(void)
+{
+    g_autoptr(Report) watched = rig_run_command(ARCH_ARM32, "@ deadlock_with_watchdog");
+    rig_assert(watched, OUTCOME_HANG, "deadlock");
+    g_autoptr(Report) on_socket = rig_run_command(ARCH_X86_32, "@ wait_on_socket");
+    rig_assert(on_socket, OUTCOME_HANG, "deadlock");
+}
+
 static void test_children_are_emulated(const void *data)
 {
     Arch arch = GPOINTER_TO_INT(data);
@@ -85,7 +93,8 @@ static void *run_sleeper(void *job)
 
 static void test_sleepers_are_not_deadlocked(void)
 {
-    const char *const commands[] = {"@ nap", "@ wait_for_alarm", "@ wait_for_timerfd"};
+    const char *const commands[] = {"@ nap", "@ wait_for_alarm", "@ wait_for_alarm_in_thread",
+                                    "@ wait_for_timerfd", "@ wait_on_socket 1"};
     g_autoptr(GPtrArray) jobs = list_new(job_unref);
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
     for (size_t i = 0; i < 2 * G_N_ELEMENTS(commands); i++) {
@@ -250,6 +259,7 @@ int main(int argc, char **argv)
     rig_add_for_each_arch("/runner/deadlock", test_deadlock);
     rig_add_for_each_arch("/runner/children", test_children_are_emulated);
     g_test_add_func("/runner/spin", test_spin);
+    g_test_add_func("/runner/other-deadlocks", test_other_deadlocks);
     g_test_add_func("/runner/sleepers", test_sleepers_are_not_deadlocked);
     g_test_add_func("/runner/native", test_native);
     g_test_add_func("/runner/environment", test_environment);

@@ -5,7 +5,10 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/pidfd.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 
 #include "images/data/qemu/notes.h"
 #include "workers/agent/view.h"
@@ -14,7 +17,7 @@ typedef enum {
     WAIT_UNKNOWN,
     WAIT_CHILD,
     WAIT_ALWAYS,
-    WAIT_ON_PIPE,     /* Reads from sockets and devices may have timeouts of their own. */
+    WAIT_ON_PEER,     /* Depends on the descriptor: a device may answer by itself. */
     WAIT_IF_NULL,     /* `timeout` points to one. */
     WAIT_SIGNAL,      /* Likewise. The signals that it waits for show as unblocked. */
     WAIT_IF_NEGATIVE, /* `timeout` is one. */
@@ -33,10 +36,15 @@ static const Call own_calls[] = {
     {SYS_rt_sigsuspend, WAIT_ALWAYS, 0},
     {SYS_rt_sigtimedwait, WAIT_SIGNAL, 2},
     {SYS_flock, WAIT_ALWAYS, 0},
-    {SYS_read, WAIT_ON_PIPE, 0},
-    {SYS_readv, WAIT_ON_PIPE, 0},
-    {SYS_write, WAIT_ON_PIPE, 0},
-    {SYS_writev, WAIT_ON_PIPE, 0},
+    {SYS_fcntl, WAIT_ALWAYS, 0},
+    {SYS_read, WAIT_ON_PEER, 0},
+    {SYS_readv, WAIT_ON_PEER, 0},
+    {SYS_recvfrom, WAIT_ON_PEER, 0},
+    {SYS_recvmsg, WAIT_ON_PEER, 0},
+    {SYS_write, WAIT_ON_PEER, 0},
+    {SYS_writev, WAIT_ON_PEER, 0},
+    {SYS_sendto, WAIT_ON_PEER, 0},
+    {SYS_sendmsg, WAIT_ON_PEER, 0},
     {SYS_ppoll, WAIT_IF_NULL, 2},
     {SYS_pselect6, WAIT_IF_NULL, 4},
     {SYS_epoll_pwait, WAIT_IF_NEGATIVE, 3},
@@ -55,8 +63,8 @@ static const Call narrow_calls[] = {
     {114, WAIT_CHILD, 0},       /* wait4 */
     {29, WAIT_ALWAYS, 0},       /* pause */
     {179, WAIT_ALWAYS, 0},      /* rt_sigsuspend */
-    {3, WAIT_ON_PIPE, 0},       /* read */
-    {4, WAIT_ON_PIPE, 0},       /* write */
+    {3, WAIT_ON_PEER, 0},       /* read */
+    {4, WAIT_ON_PEER, 0},       /* write */
     {168, WAIT_IF_NEGATIVE, 2}, /* poll */
     {0},
 };
@@ -84,6 +92,29 @@ static bool is_pipe(pid_t pid, int fd)
            (!strncmp(target, "pipe:", 5) || !strcmp(target, "anon_inode:[eventfd]"));
 }
 
+static bool lacks_timeout(int socket, int option)
+{
+    struct timeval timeout;
+    return getsockopt(socket, SOL_SOCKET, option, &timeout, &(socklen_t){sizeof timeout}) == 0 &&
+           !timerisset(&timeout);
+}
+
+/* Only a Unix socket, since TCP has timers of its own. */
+static bool is_patient_socket(pid_t pid, int fd)
+{
+    int process = pidfd_open(pid, 0);
+    int socket = pidfd_getfd(process, fd, 0);
+    int domain = 0;
+    getsockopt(socket, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof domain});
+    bool patient = domain == AF_UNIX && lacks_timeout(socket, SO_RCVTIMEO) &&
+                   lacks_timeout(socket, SO_SNDTIMEO);
+    if (socket >= 0)
+        close(socket);
+    if (process >= 0)
+        close(process);
+    return patient;
+}
+
 bool waits_forever(pid_t pid, pid_t tid)
 {
     uint64_t arguments[6] = {0};
@@ -92,8 +123,8 @@ bool waits_forever(pid_t pid, pid_t tid)
     case WAIT_CHILD:
     case WAIT_ALWAYS:
         return true;
-    case WAIT_ON_PIPE:
-        return is_pipe(pid, (int)arguments[0]);
+    case WAIT_ON_PEER:
+        return is_pipe(pid, (int)arguments[0]) || is_patient_socket(pid, (int)arguments[0]);
     case WAIT_IF_NULL:
     case WAIT_SIGNAL:
         return arguments[call->timeout] == 0;
@@ -149,8 +180,10 @@ static bool would_notice_alarm(const Agent *agent, const Process *process, pid_t
 bool waits_has_timer(const Agent *agent, const Process *process, pid_t first)
 {
     bool hooks = agent->setup.hooks;
+    bool alarm = !hooks || view_has_note(agent->view, NOTE_TIMER, process->pid);
+    /* A threaded test often sets one as a watchdog, which would end it with no core. */
+    bool may_be_watchdog = !hooks || (process->pid == first && process->threads > 2);
     return *proc_read("%d/timers", process->pid).text ||
-           has_timed_descriptor(process->pid, !hooks) ||
-           (hooks ? view_has_note(agent->view, NOTE_TIMER, process->pid)
-                  : would_notice_alarm(agent, process, first));
+           has_timed_descriptor(process->pid, alarm) ||
+           (alarm && (!may_be_watchdog || would_notice_alarm(agent, process, first)));
 }

@@ -1,9 +1,15 @@
 #include "workers/remote/errand.h"
 
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
 #include "base/archive.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/host.h"
+#include "base/lock.h"
 #include "base/paths.h"
 #include "base/process.h"
 
@@ -101,6 +107,22 @@ static bool execute(const json_t *errand, GStrv pass_env, json_t *places, const 
                        cancel, result, error);
 }
 
+/* Keeps CACHE until it is closed, having emptied it if it is over LIMIT and no other build has it.
+ */
+static Fd hold_build_cache(const char *cache, int64_t limit)
+{
+    g_autofree char *lock_path = g_strconcat(cache, ".lock", NULL);
+    g_autofree char *doomed = g_strconcat(cache, ".old", NULL);
+    Fd lock = lock_try(lock_path);
+    if (lock < 0)
+        lock = open(lock_path, O_RDWR | O_CLOEXEC);
+    else if (files_remove(doomed, NULL) && files_disk_use(cache) > limit &&
+             rename(cache, doomed) == 0)
+        files_remove(doomed, NULL);
+    TEMP_FAILURE_RETRY(flock(lock, LOCK_SH));
+    return lock;
+}
+
 bool errand_run(const json_t *errand, const Workshop *workshop, Cancel *cancel, GError **error)
 {
     const char *scratch = workshop->scratch;
@@ -117,10 +139,11 @@ bool errand_run(const json_t *errand, const Workshop *workshop, Cancel *cancel, 
     g_autoptr(json_t) places =
         json_pack("{so so}", their_out, json_text(out), their_cache, json_text(cache));
     g_auto(ProcessResult) result = {0};
+    G_GNUC_UNUSED g_auto(Fd) hold = hold_build_cache(cache, workshop->spec->cache_size);
 
     if (!files_remove(scratch, error) || !files_make_folder(out, error) ||
         !files_make_folder(cache, error) || !copy_inputs(errand, workshop, places, cancel, error) ||
-        !execute(errand, workshop->pass_env, places, log, &result, cancel, error) ||
+        !execute(errand, workshop->spec->pass_env, places, log, &result, cancel, error) ||
         !archive_pack(made, NULL, tarball, error))
         return false;
 

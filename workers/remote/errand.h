@@ -7,7 +7,7 @@ typedef struct {
     Depot *depot;
     Link *link;
     const char *scratch;
-    GStrv pass_env; /* As WorkerSpec has it. */
+    const WorkerSpec *spec;
 } Workshop;
 
 /* ERRAND is {lease, argv, env, folder, timeout, inputs: {path: hash}, out, cache}, in the

@@ -201,7 +201,7 @@ static void build(void *data, void *owner)
     g_autoptr(GError) error = NULL;
 
     Workshop workshop = {holdings->depot, holdings->build_link, holdings->build_scratch,
-                         holdings->spec->pass_env};
+                         holdings->spec};
     bool failed = !errand_run(item->order, &workshop, item->work.cancel, &error) &&
                   !cancel_is_set(item->work.cancel);
     if (failed)
