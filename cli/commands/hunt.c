@@ -4,10 +4,7 @@
 #include "cli/summary.h"
 #include "controller/chaos/shrink.h"
 
-/* Shrinking gets this many times the length of a run, within bounds. */
-enum {
-    SHRINK_RUNS = 400
-};
+/* Somebody is waiting, so shrinking goes by the hunt's own pace, within bounds. */
 static const Micros least_shrink_time = 20 * SECOND;
 static const Micros most_shrink_time = 10 * MINUTE;
 
@@ -15,14 +12,14 @@ static void shrink_found(Farm *farm, const Summary *summary)
 {
     g_autoptr(GList) clusters = g_hash_table_get_keys(summary->clusters);
     Micros run_time = summary_elapsed(summary) / MAX(summary->runs, 1);
-    Micros budget = CLAMP(run_time * SHRINK_RUNS, least_shrink_time, most_shrink_time);
+    Micros budget = CLAMP(run_time * SHRINK_RUNS, least_shrink_time, most_shrink_time) /
+                    MAX(g_hash_table_size(summary->clusters), 1);
 
     for (const GList *cluster = clusters; cluster && !cancel_is_set(farm->cancel);
          cluster = cluster->next) {
         g_autoptr(GError) error = NULL;
         if (!shrink_cluster(farm, (ClusterId)GPOINTER_TO_SIZE(cluster->data),
-                            budget / g_hash_table_size(summary->clusters), 1, farm->cancel,
-                            &error) &&
+                            &(ShrinkSpec){budget, budget, 1}, farm->cancel, &error) &&
             !error_is(error, ERROR_CANCELLED))
             log_notice("The stalls could not be shrunk: %s", error->message);
     }

@@ -210,7 +210,8 @@ static bool find_recipe(const Question *question, const StoredFailure *failure, 
         return true;
     Micros budget =
         options->budget.time ? MIN(options->budget.time / 4, shrink_budget) : shrink_budget;
-    return shrink_cluster(farm, question->cluster, budget, options->share, question->cancel, error);
+    return shrink_cluster(farm, question->cluster, &(ShrinkSpec){budget, budget, options->share},
+                          question->cancel, error);
 }
 
 static bool search(const Question *question, BisectionId id, const StoredFailure *failure,

@@ -19,7 +19,7 @@ enum {
 };
 
 /* What a user loads into a runtime has had far less testing than the runtime. */
-static const double added_share = 0.8;
+static const double added_share = 0.9;
 
 struct Explorer {
     Profile *profile;
@@ -33,6 +33,7 @@ struct Explorer {
     Take *takes[TAKES]; /* Recent runs that passed. */
     int64_t runs;
     int64_t learn_at; /* A count of runs. */
+    int64_t learn_added_at;
     int64_t learn_gap;
     int64_t stale_gap; /* Grows while learning does not bring the profile up to date. */
     int learning;      /* Runs under way. */
@@ -158,6 +159,26 @@ static Strategy choose_strategy(Explorer *explorer, const Terrain *terrain)
     return chosen;
 }
 
+static void mark_module(StallPlan *plan, uint32_t identity)
+{
+    stall_plan_add(plan, (PlanPoint){place_make(identity, 0), .role = ROLE_WATCH});
+}
+
+/* Learning a whole runtime is too slow to do often, but a small library in it, and the C library
+ * that it locks with, cost little. */
+static void mark_added(StallPlan *plan, const Profile *profile)
+{
+    uint32_t marked = 0;
+
+    plan->header.flags |= PLAN_LEARN | PLAN_MARKED;
+    each_record (StallModule, module, profile->modules)
+        if (module_is_runtime(module->path))
+            mark_module(plan, module->identity);
+    each_record (ProfileSite, site, profile->sites)
+        if ((site->flags & SITE_ADDED) && place_module(site->place) != marked)
+            mark_module(plan, marked = place_module(site->place));
+}
+
 static void hand_out(Explorer *explorer, RunSpec *spec, bool learns, bool steers)
 {
     Terrain terrain = survey(explorer);
@@ -168,9 +189,14 @@ static void hand_out(Explorer *explorer, RunSpec *spec, bool learns, bool steers
     plan->header.seed = (plan->header.seed & ~(uint64_t)STRATEGY_MASK) | strategy;
     if (learns) {
         plan->header.flags |= PLAN_LEARN;
+        explorer->learning++;
+    } else if (terrain.scope == SITE_ADDED && explorer->runs >= explorer->learn_added_at) {
+        mark_added(plan, explorer->profile);
+        explorer->learn_added_at = explorer->runs + 1 + explorer->runs / 2;
+    }
+    if (plan->header.flags & PLAN_LEARN) {
         Micros enough = CLAMP(LEARNING_SLOWDOWN * terrain.cpu, LEAST_LEARNING, LONGEST_STALL);
         plan->header.learn_limit = MIN(enough, spec->timeout);
-        explorer->learning++;
     }
     explorer->runs++;
     g_clear_pointer(&spec->stalls, g_bytes_unref);
@@ -268,7 +294,7 @@ static void keep_take(Explorer *explorer, Take *take)
 bool explorer_observe(Explorer *explorer, const RunSpec *spec, const RunResult *result, bool news)
 {
     g_autoptr(StallPlan) plan = spec->stalls ? stall_plan_decode(spec->stalls, NULL) : NULL;
-    bool learned = plan && (plan->header.flags & PLAN_LEARN);
+    bool learned = plan && (plan->header.flags & (PLAN_LEARN | PLAN_MARKED)) == PLAN_LEARN;
     g_autoptr(Take) take =
         result && outcome_tested(result->outcome) ? take_new(spec, result->trace) : NULL;
 
@@ -288,6 +314,10 @@ bool explorer_observe(Explorer *explorer, const RunSpec *spec, const RunResult *
         learn(explorer, take->trace, result);
     else
         score(explorer, take, result, news);
+    if ((plan->header.flags & PLAN_MARKED) && !stale) {
+        profile_learn(explorer->profile, take->trace);
+        look_up(explorer, true, false);
+    }
     bool steered = take->plan->points->len > 0;
     if (result->outcome == OUTCOME_PASS && take->trace->events->len > 0)
         keep_take(explorer, g_steal_pointer(&take));

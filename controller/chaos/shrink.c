@@ -27,10 +27,9 @@ enum {
     BRIEF_PATIENCE = MILLISECOND,
     BUSY_DELAY = 10 * MILLISECOND,
     LONG_HOLD = 200 * MILLISECOND,
-    CHORE_BUDGET = 5 * MINUTE,
 };
 
-static const double chore_share = 0.5;
+static const ShrinkSpec chore = {.least = 5 * MINUTE, .most = 2 * HOUR, .share = 0.5};
 
 /* A script that has failed, and a run in which it did. */
 typedef struct {
@@ -424,14 +423,15 @@ static bool shrink_on(const Rig *rig, const Quarry *quarry, Micros budget, Recip
 
 /* An attempt that comes to nothing is stored too, or the chore would make it again and again. One
  * that was stopped is stored only if it got somewhere. */
-bool shrink_cluster(Farm *farm, ClusterId cluster, Micros budget, double share, Cancel *cancel,
+bool shrink_cluster(Farm *farm, ClusterId cluster, const ShrinkSpec *spec, Cancel *cancel,
                     GError **error)
 {
     g_autofree char *path =
         g_strdup_printf("%s/locks/shrink-%" G_GINT64_FORMAT, farm->state, cluster);
     g_auto(Fd) lock = lock_take(path, cancel, error);
     g_autoptr(Quarry) quarry = lock < 0 ? NULL : quarry_load_latest(farm, cluster, error);
-    if (!quarry || (quarry->recipe && recipe_is_reliable(quarry->recipe)))
+    if (!quarry || (quarry->recipe && recipe_is_reliable(quarry->recipe) &&
+                    json_array_size(quarry->recipe->stalls) <= RECIPE_SHORT))
         return quarry != NULL;
 
     const StoredFailure *failure = quarry->failure;
@@ -441,8 +441,10 @@ bool shrink_cluster(Farm *farm, ClusterId cluster, Micros budget, double share, 
 
     *recipe = (Recipe){failure->id, failure->cell, failure->commit, .seed = failure->spec->seed};
     if (target && target->job && target->abilities.stalls && farm_uses_chaos(farm)) {
-        Rig rig = {farm,  target, cluster, recipe->seed, share, 0, failure->outcome == OUTCOME_HANG,
-                   cancel};
+        Rig rig = {
+            farm,  target, cluster, recipe->seed, spec->share, 0, failure->outcome == OUTCOME_HANG,
+            cancel};
+        Micros budget = CLAMP(failure->wall * SHRINK_RUNS, spec->least, spec->most);
         shrink_on(&rig, quarry, budget, recipe, &trouble);
     }
     if ((recipe->plan || !error_is(trouble, ERROR_CANCELLED)) &&
@@ -463,7 +465,7 @@ bool shrink_chore(Farm *farm, Cancel *cancel, GError **error)
             return false;
         if (!cluster)
             break;
-        if (!shrink_cluster(farm, cluster, CHORE_BUDGET, chore_share, cancel, error))
+        if (!shrink_cluster(farm, cluster, &chore, cancel, error))
             return false;
     }
     return true;

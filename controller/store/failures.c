@@ -22,7 +22,7 @@ void stored_failure_free(StoredFailure *failure)
 static const char failure_query[] =
     "SELECT run_id, cluster_id, cell_id, commit_id, test, case_name, arch, config, flavour,"
     " nullif(sha, ''), nullif(folder, ''), outcome, finished, jobs.json, purpose, seed, timeout,"
-    " stall_plan, stall_trace, evidence.json"
+    " stall_plan, stall_trace, evidence.json, wall"
     " FROM failures JOIN runs ON runs.id = run_id JOIN cells ON cells.id = cell_id"
     " JOIN commits ON commits.id = commit_id JOIN evidence ON evidence.id = evidence_id"
     " LEFT JOIN run_stalls USING (run_id) LEFT JOIN jobs ON jobs.id = job_id"
@@ -50,6 +50,7 @@ static StoredFailure *failure_from_row(FailureId id, Rows *row)
         .build_folder = g_strdup(rows_text(row, 10)),
         .outcome = (Outcome)rows_int(row, 11),
         .finished = rows_int(row, 12),
+        .wall = rows_int(row, 20),
         .spec = run_spec_new(job, (Purpose)rows_int(row, 14), (uint64_t)rows_int(row, 15),
                              rows_int(row, 16)),
         .trace = rows_bytes(row, 18),

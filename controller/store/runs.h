@@ -56,6 +56,7 @@ typedef struct {
     char *build_folder; /* Of a local build; otherwise NULL. */
     Outcome outcome;
     Micros finished;
+    Micros wall;
     RunSpec *spec; /* As it ran, stalls and all. Its job is NULL for an imported result. */
     GBytes *trace;
     Evidence *evidence;

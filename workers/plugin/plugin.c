@@ -47,12 +47,20 @@ static void attach(uint64_t address, const void *host)
     threads_attach();
 }
 
+static bool learns_at(Place place)
+{
+    Place mark = place_make(place_module(place), 0);
+    return learning && concurrent &&
+           (!(board->plan.flags & PLAN_MARKED) ||
+            (place_module(place) >= MODULE_FIRST_FILE && points_any(mark, mark)));
+}
+
 /* Whether a block that was translated ahead, with no points, will do for this run. */
 static bool block_will_do(uint64_t address, const void *host, size_t size)
 {
     attach(address, host);
     Place first = modules_place_of(address);
-    return !(learning && concurrent) && !points_any(first, first + size - 1);
+    return !learns_at(first) && !points_any(first, first + size - 1);
 }
 
 static void on_translate(QemuId id, QemuBlock *handle)
@@ -80,7 +88,7 @@ static void on_translate(QemuId id, QemuBlock *handle)
     attach(block.insns[0].address, host);
     modules_place(&block);
     points_instrument(&block, points_any(block.insns[0].place, block.insns[block.count - 1].place));
-    if (learning && concurrent)
+    if (learns_at(block.insns[0].place))
         learn_instrument(&block);
 }
 

@@ -126,8 +126,9 @@ typedef enum {
 } HoldOrder;
 
 enum {
-    PLAN_LEARN = 1, /* Find the instructions at which threads share memory. */
-    PLAN_PAUSE = 2, /* Each step stops the whole process for its `pause`, and holds again. */
+    PLAN_LEARN = 1,  /* Find the instructions at which threads share memory. */
+    PLAN_PAUSE = 2,  /* Each step stops the whole process for its `pause`, and holds again. */
+    PLAN_MARKED = 4, /* Learn only in the modules that have a point at offset 0. */
 };
 
 typedef struct {

@@ -89,7 +89,7 @@ static bool is_sound(const StallPlan *plan)
     const PlanHeader *header = &plan->header;
     const PlanPoint *before = NULL;
 
-    if (header->flags > (PLAN_LEARN | PLAN_PAUSE) || header->order >= ORDER_COUNT ||
+    if (header->flags > (PLAN_LEARN | PLAN_PAUSE | PLAN_MARKED) || header->order >= ORDER_COUNT ||
         (header->order == ORDER_BY_BURST && header->burst_reach == 0) ||
         MAX(header->budget, header->wall_limit) > LONGEST_STALL ||
         MAX(header->patience, header->linger) > LONGEST_STALL ||

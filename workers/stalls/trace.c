@@ -3,9 +3,10 @@
 #include "workers/stalls/records.h"
 
 /* A site that shared nothing in one run may in another, as when a signal came too late. They are
- * worth keeping only where there are few. */
+ * worth keeping only where there are few: in the whole program, or in their module. */
 enum {
-    FEW_SITES = 6000
+    FEW_SITES = 6000,
+    FEW_IN_A_MODULE = 600,
 };
 
 StallTrace *stall_trace_new(void)
@@ -108,6 +109,21 @@ static void tidy_touches(GArray *touches, GArray *sites, GArray *raw)
     g_array_set_size(touches, kept);
 }
 
+static void drop_unshared(GArray *sites)
+{
+    StallSite *all = (StallSite *)sites->data;
+    guint kept = 0;
+
+    for (guint start = 0, end = 0; start < sites->len; start = end) {
+        while (end < sites->len && place_module(all[end].place) == place_module(all[start].place))
+            end++;
+        for (guint i = start; i < end; i++)
+            if (all[i].touches > 0 || end - start <= FEW_IN_A_MODULE)
+                all[kept++] = all[i];
+    }
+    g_array_set_size(sites, kept);
+}
+
 static void end_paths(GArray *modules)
 {
     each_record (StallModule, module, modules)
@@ -124,7 +140,7 @@ void stall_trace_tidy(StallTrace *trace, uint32_t points)
     trace->sites = join_sites(raw);
     mark_wrappers(trace->sites, raw);
     if (trace->sites->len > FEW_SITES)
-        records_keep(StallSite, site, trace->sites, site->touches > 0);
+        drop_unshared(trace->sites);
     tidy_touches(trace->touches, trace->sites, raw);
 }
 
