@@ -1,4 +1,6 @@
 /* Decides which functions a failure is the fault of. */
+#include <signal.h>
+
 #include "base/list.h"
 #include "triage/diagnosis.h"
 #include "triage/frames.h"
@@ -10,6 +12,7 @@ enum {
     MOST_FRAMES = 8,
     MOST_UNNAMED = 2, /* Below more unnamed frames than this, a name says little of the culprit. */
     NEAR_NULL = 0x10000,
+    ABORT_FRAMES = 4, /* From abort() to the kernel, on arm32; one fewer elsewhere. */
 };
 
 static void add_frame(Signature *signature, const char *name, int line)
@@ -65,9 +68,18 @@ static void take_frames(Signature *signature, const Trail *trail, guint first)
         signature->decisive = MAX(signature->decisive, 2);
 }
 
+/* In a stripped static program, every abort() ends in the same few frames, and none is named. */
+static guint first_own_step(const Diagnosis *diagnosis, const Trail *trail)
+{
+    bool hidden = diagnosis->evidence->signal == SIGABRT && !trail->aborted && !trail->handled &&
+                  !trail_culprit(trail);
+    return hidden && trail->steps->len > ABORT_FRAMES ? ABORT_FRAMES : 0;
+}
+
 static void take_place(Diagnosis *diagnosis, const Trail *trail)
 {
-    const Frame *top = ((TrailStep *)trail->steps->pdata[0])->frame;
+    guint first = first_own_step(diagnosis, trail);
+    const Frame *top = ((TrailStep *)trail->steps->pdata[first])->frame;
     Place *place = &diagnosis->signature->place;
     if (!top->module || !(top->offset || top->symbol_offset))
         return;
@@ -75,8 +87,8 @@ static void take_place(Diagnosis *diagnosis, const Trail *trail)
     if (g_str_has_suffix(place->module, ".dll"))
         place->module[strlen(place->module) - strlen(".dll")] = '\0';
     place->offset = top->offset ?: top->symbol_offset;
-    if (trail->steps->len > 1)
-        place->caller_offset = ((TrailStep *)trail->steps->pdata[1])->frame->symbol_offset;
+    if (trail->steps->len > first + 1)
+        place->caller_offset = ((TrailStep *)trail->steps->pdata[first + 1])->frame->symbol_offset;
 
     const char *address = finding_field(diagnosis->cause, "address");
     uint64_t value = address ? g_ascii_strtoull(address, NULL, 16) : NEAR_NULL;

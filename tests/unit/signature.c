@@ -8,7 +8,8 @@
 #include "triage/name.h"
 
 /* STACKS has threads between | and frames between spaces. "name:12" has a line, "name@" comes from
- * a symbol table alone, "^" is a signal's frame, and a leading * marks a running thread. */
+ * a symbol table alone, "@12" is only an offset, "^" is a signal's frame, and a leading * marks a
+ * running thread. */
 static Signature *sign(int signal, const char *stacks)
 {
     g_autoptr(Evidence) evidence = evidence_new();
@@ -23,7 +24,8 @@ static Signature *sign(int signal, const char *stacks)
         for (char **name = names; *name; name++) {
             const char *end = *name + strcspn(*name, ":@");
             Frame *frame = frame_new();
-            *frame = (Frame){.function = g_strndup(*name, end - *name),
+            *frame = (Frame){.function = end > *name ? g_strndup(*name, end - *name) : NULL,
+                             .offset = end > *name ? 0 : g_ascii_strtoull(end + 1, NULL, 10),
                              .file = *end == '@' ? NULL : g_strdup("vm.c"),
                              .line = *end == ':' ? (int)g_ascii_strtoll(end + 1, NULL, 10) : 0,
                              .module = g_strdup("/bin/vm"),
@@ -61,6 +63,8 @@ static void pairs_join_or_stay_apart(void)
         {false, SIGABRT, "abort on_signal ^ mark main", "abort on_signal ^ sweep main"},
         {false, SIGABRT, "abort vm_fatal emit_a main", "abort vm_fatal emit_b main"},
         {false, SIGABRT, "abort free vm_free test_a main", "abort free vm_free test_b main"},
+        {false, SIGABRT, "@900 @800 @700 @10 @50 @99", "@900 @800 @700 @20 @60 @99"},
+        {true, SIGABRT, "@900 @800 @700 @10 @50 @98", "@900 @800 @700 @10 @50 @99"},
         {true, 0, JOINING IDLE LOCK "grow|" LOCK "flush", LOCK "flush|" JOINING LOCK "grow"},
         {false, 0, LOCK "grow|" LOCK "flush", LOCK "grow|" LOCK "load_class"},
         {true, 0, JOINING "*count_a stop gc", JOINING "*count_b stop gc"},
