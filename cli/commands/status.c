@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/print.h"
@@ -11,10 +12,11 @@ static UnitText count_of(const json_t *object, const char *key)
 static void print_totals(const json_t *status)
 {
     g_autofree char *runs =
-        g_strdup_printf("%s in %s cells: %s passed, %s failed, %s skipped, %s infra errors",
+        g_strdup_printf("%s in %s cell%s: %s passed, %s failed, %s skipped, %s infra errors",
                         count_of(status, "runs").text, count_of(status, "cells").text,
-                        count_of(status, "passed").text, count_of(status, "failed").text,
-                        count_of(status, "skipped").text, count_of(status, "infra_errors").text);
+                        text_plural(json_get_int(status, "cells")), count_of(status, "passed").text,
+                        count_of(status, "failed").text, count_of(status, "skipped").text,
+                        count_of(status, "infra_errors").text);
     print_field("Runs", runs);
     if (json_get_int(status, "follow_up_runs"))
         print_field("Follow-up", count_of(status, "follow_up_runs").text);
