@@ -25,6 +25,9 @@ test_installed_farm_does_its_job() {
     equal "$(completions bis)" bisect
     equal "$(completions hunt --kee)" --keep-going
     equal "$(completions show '')" 1
+    equal "$(completions init core)" coreclr
+    equal "$(completions run --arch = aa)" aarch64
+    equal "$(completions hunt -- ./vm --)" ''
 }
 
 completions() {
