@@ -14,8 +14,8 @@ int GC_pthread_join(pthread_t thread, void **result);
 
 enum {
     THREADS = 3,
-    ROUNDS = 6000,
-    ROUNDS_BETWEEN_CALLS = 500,
+    ROUNDS = 18000,
+    ROUNDS_BETWEEN_CALLS = 1500,
     LENGTH = 40,
 };
 
