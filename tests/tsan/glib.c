@@ -19,7 +19,8 @@ WRAPPED(g_once_impl)
 const char *__tsan_default_suppressions(void);
 const char *__tsan_default_suppressions(void)
 {
-    return "called_from_lib:libglib-2.0.so\n";
+    /* The C library's lock on the time zone is out of sight too. */
+    return "called_from_lib:libglib-2.0.so\nrace:tzset_internal\n";
 }
 
 void __wrap_g_mutex_lock(GMutex *mutex)
