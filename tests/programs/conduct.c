@@ -133,6 +133,14 @@ MODE(deadlock_with_watchdog)
     return deadlock(args);
 }
 
+MODE(deadlock_after_alarm)
+{
+    signal(SIGALRM, _exit);
+    alarm(3600);
+    alarm(0);
+    return deadlock(args);
+}
+
 /* For that many seconds, or for ever. */
 MODE(wait_on_socket)
 {
@@ -287,6 +295,7 @@ int main(int argc, char **argv)
                  ROW(wait_for_alarm),
                  ROW(wait_for_alarm_in_thread),
                  ROW(deadlock_with_watchdog),
+                 ROW(deadlock_after_alarm),
                  ROW(wait_on_socket),
                  ROW(wait_for_timerfd),
                  ROW(nap),

@@ -64,6 +64,8 @@ static void test_other_deadlocks(void)
 {
     g_autoptr(Report) watched = rig_run_command(ARCH_ARM32, "@ deadlock_with_watchdog");
     rig_assert(watched, OUTCOME_HANG, "deadlock");
+    g_autoptr(Report) disarmed = rig_run_command(ARCH_AARCH64, "@ deadlock_after_alarm");
+    rig_assert(disarmed, OUTCOME_HANG, "deadlock");
     g_autoptr(Report) on_socket = rig_run_command(ARCH_X86_32, "@ wait_on_socket");
     rig_assert(on_socket, OUTCOME_HANG, "deadlock");
 }

@@ -145,23 +145,25 @@ long __wrap_safe_syscall_base(int *pending, long number, long a, long b, long c,
     return result;
 }
 
-static void note_timer(void)
+static void note_timer(bool set)
 {
-    static pid_t noted;
-    if (noted != getpid())
-        note_write(getenv(HOOK_NOTES), NOTE_TIMER, noted = getpid(), "", 0);
+    char path[PATH_MAX];
+
+    if (set)
+        note_write(getenv(HOOK_NOTES), NOTE_TIMER, getpid(), "", 0);
+    else if (note_path(path, getenv(HOOK_NOTES), NOTE_TIMER, getpid()))
+        unlink(path);
 }
 
 unsigned __wrap_alarm(unsigned seconds)
 {
-    if (seconds)
-        note_timer();
+    note_timer(seconds != 0);
     return __real_alarm(seconds);
 }
 
 int __wrap_setitimer(int which, const struct itimerval *value, struct itimerval *old)
 {
-    if (which == ITIMER_REAL && value && timerisset(&value->it_value))
-        note_timer();
+    if (which == ITIMER_REAL && value)
+        note_timer(timerisset(&value->it_value));
     return __real_setitimer(which, value, old);
 }
