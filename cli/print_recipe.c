@@ -56,7 +56,7 @@ static void print_stalls(const json_t *stalls)
     size_t count = json_array_size(stalls);
 
     if (count > RECIPE_SHORT) {
-        print_line("  %zu stalls, which have yet to be cut down; --json lists them", count);
+        print_line("  %zu stalls, which were not cut down further; --json lists them", count);
         return;
     }
     for (size_t i = 0; i < count; i++)

@@ -35,20 +35,29 @@ bool naming_is_own(const Frame *frame, const char *module)
            !module_is_runtime(module);
 }
 
-/* An atomic operation or a lock guard is inlined from a header; the line that uses it is wanted. */
+static json_t *name_line(const Frame *frame)
+{
+    return json_pack("{s:o, s:o, s:o}", "function", json_text(frame->function), "file",
+                     json_text(frame->file), "line",
+                     frame->line > 0 ? json_integer(frame->line) : json_null());
+}
+
+/* An atomic operation or a lock guard is inlined from a header; the line that uses it is wanted,
+ * and the one that this was itself inlined at. */
 static void add_source(json_t *name, const SymbolsPlace *place, const StallModule *module)
 {
     const Frame *shown = place->frames->pdata[0];
-    bool own = false;
+    int own = 0;
 
-    each_in (Frame, frame, place->frames)
-        if (!own && naming_is_own(frame, module->path)) {
+    each_in (Frame, frame, place->frames) {
+        if (own == 2 || !naming_is_own(frame, module->path))
+            continue;
+        if (own++ == 0)
             shown = frame;
-            own = true;
-        }
-    json_object_set_new(name, "function", json_text(shown->function));
-    json_object_set_new(name, "file", json_text(shown->file));
-    json_object_set_new(name, "line", shown->line > 0 ? json_integer(shown->line) : json_null());
+        else
+            json_object_set_new(name, "inlined_at", name_line(frame));
+    }
+    json_object_update_new(name, name_line(shown));
     json_object_set_new(name, "symbol", json_text(place->symbol));
     json_object_set_new(name, "symbol_offset", json_integer((json_int_t)place->symbol_offset));
     json_object_set_new(name, "own", json_boolean(own));

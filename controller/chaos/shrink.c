@@ -303,6 +303,21 @@ static bool fails_briefly(Shrinker *shrinker, const Script *script, uint32_t len
     return hits >= 2 || !has_time(shrinker);
 }
 
+/* Many brief holds can pass a deadline by themselves, so the longest stands for them all. */
+static void merge_holds(Script *script)
+{
+    Hold longest = *records_at(script->holds, Hold, 0);
+    uint64_t total = 0;
+
+    each_record (Hold, hold, script->holds) {
+        total += hold->event.time;
+        longest = hold->event.time > longest.event.time ? *hold : longest;
+    }
+    longest.event.time = MIN(total, LONGEST_STALL);
+    g_array_set_size(script->holds, 0);
+    g_array_append_val(script->holds, longest);
+}
+
 /* The holds are made brief, just long enough for threads whose waits have run out to notice. If it
  * then fails only when the whole process is also paused, time is the cause and not the order of
  * threads. A timer's signal comes during a pause too: that is a deadline only if it is slow to. */
@@ -318,6 +333,10 @@ static bool is_own_deadline(Shrinker *shrinker, const Candidate *candidate)
             hold->event.time = script->header.linger + script->header.patience;
     }
     uint32_t lengthy = MAX(longest_hold(candidate->take), script->header.linger);
+    if (script->holds->len > FEW_HOLDS) {
+        merge_holds(script);
+        lengthy = MAX(lengthy, records_at(script->holds, Hold, 0)->event.time);
+    }
     script->header.linger = 0;
     script->header.patience = BRIEF_PATIENCE;
     script->header.wall_limit = MIN(4 * (uint64_t)script->header.wall_limit, LONGEST_STALL);

@@ -173,6 +173,18 @@ static void add_suspect(json_t *suspects, const json_t *name, const char *role)
     json_array_append_new(suspects, suspect);
 }
 
+/* A lock is often taken in a small function, while the window is in the one that calls it. */
+static void add_caller(json_t *suspects, const json_t *name)
+{
+    json_t *line = json_object_get(name, "inlined_at");
+
+    if (!line || !(json_get_int(name, "kind") & SITE_CALL))
+        return;
+    g_autoptr(json_t) caller = json_deep_copy(name);
+    json_object_update(caller, line);
+    add_suspect(suspects, caller, "nearby");
+}
+
 /* Code that only runs when things go wrong has never been learned, so no event names it. */
 static json_t *name_failing_line(const Evidence *evidence)
 {
@@ -194,8 +206,13 @@ static json_t *name_leads(const Naming *naming, const Inquiry *inquiry, const Ev
     g_autoptr(json_t) failing = name_failing_line(evidence);
     json_t *suspects = json_array();
 
-    each_record (Lead, lead, inquiry->leads)
+    const Lead *first = (const Lead *)inquiry->leads->data;
+
+    each_record (Lead, lead, inquiry->leads) {
         add_suspect(suspects, choose_name(names, lead, true), lead->role);
+        if (json_array_size(suspects) >= 3 || lead == first + inquiry->leads->len - 1)
+            add_caller(suspects, choose_name(names, first, true));
+    }
     add_suspect(suspects, failing, "failed");
     if (json_array_size(suspects) < 3)
         each_record (Lead, lead, inquiry->leads)

@@ -103,7 +103,7 @@ bool store_recipe_wanted(Store *store, ClusterId *cluster, GError **error)
         "SELECT clusters.id FROM clusters LEFT JOIN recipes ON cluster_id = clusters.id"
         " WHERE state = 'open' AND merged_into IS NULL"
         " AND (attempts IS NULL OR (attempts < ? AND (hits < 3 OR hits * 10 < recipes.runs * 8"
-        "  OR json_array_length(recipes.stalls) > ?)))"
+        "  OR (json_array_length(recipes.stalls) > ? AND NOT deadline))))"
         " AND EXISTS (SELECT 1 FROM failures JOIN runs ON runs.id = run_id"
         "  WHERE failures.cluster_id = clusters.id AND failures.id > coalesce(newest_failure, 0)"
         "  AND purpose = ? AND engine = ? AND job_id IS NOT NULL)"
