@@ -253,7 +253,7 @@ void explorer_learn(Explorer *explorer, const StallTrace *trace)
 }
 
 /* Learning goes on while it finds more, but never takes more than a small part of the time. A large
- * program always has more to find, so there the part shrinks. */
+ * or slow program always has more to find, so there the part shrinks. */
 static void learn(Explorer *explorer, const StallTrace *trace, const RunResult *result)
 {
     Record *learning = record_of(explorer, RECORD_LEARNING);
@@ -262,7 +262,7 @@ static void learn(Explorer *explorer, const StallTrace *trace, const RunResult *
     explorer_learn(explorer, trace);
     remember(learning, result, 0);
     double extra = ordinary->runs > 0 ? learning->cpu / (ordinary->cpu + 1) - 1 : 0;
-    if (strategy_count(explorer->profile, 0) > LARGE_PROFILE)
+    if (strategy_count(explorer->profile, 0) > LARGE_PROFILE || learning->cpu > 4 * LONG_RUN)
         extra = MAX(extra, 4) * MIN(learning->runs, 3);
     explorer->learn_at = explorer->runs + MAX(explorer->learn_gap, (int64_t)(4 * extra));
 }

@@ -13,6 +13,7 @@ enum {
     WALL_FACTOR = 4,
     LEAST_HOLDS = 160,
     CPU_FOR_EACH_HOLD = 600, /* So that holding adds about a tenth. */
+    SITES_FOR_LONG_RUNS = 400,
     MOST_WATCHED = 1000,
     WATCH_REACH = 150, /* Sites on each side of a step. */
 };
@@ -50,9 +51,16 @@ guint strategy_count(const Profile *profile, uint16_t scope)
     return count;
 }
 
-static bool is_large(const Profile *profile, uint16_t scope)
+static bool is_large(const Profile *profile)
 {
-    return strategy_count(profile, scope) > LARGE_PROFILE;
+    return strategy_count(profile, 0) > LARGE_PROFILE;
+}
+
+/* Whether there is too much in scope to give each site runs of its own. */
+static bool is_wide(const Terrain *terrain)
+{
+    return strategy_count(terrain->profile, terrain->scope) >
+           (terrain->cpu < LONG_RUN ? LARGE_PROFILE : SITES_FOR_LONG_RUNS);
 }
 
 /* In a large program the aim is to cover every site once; in a small one all soon have been, and
@@ -348,8 +356,8 @@ StallPlan *strategy_plan(Strategy strategy, const Terrain *terrain)
         .profile = terrain->profile,
         .random = terrain->random,
         .plan = strategy_empty_plan(terrain),
-        .large = is_large(terrain->profile, terrain->scope),
-        .crowded = is_large(terrain->profile, 0),
+        .large = is_wide(terrain),
+        .crowded = is_large(terrain->profile),
         .holds = CLAMP(terrain->cpu / CPU_FOR_EACH_HOLD, LEAST_HOLDS, MAX_EVENTS / 4),
     };
     draw_manner(&draft);
@@ -365,7 +373,7 @@ double strategy_prior(Strategy strategy, const Terrain *terrain)
         [STRATEGY_DELAY] = {0.09, 0.07}, [STRATEGY_THREADS] = {0.04, 0.05},
         [STRATEGY_SWEEP] = {0.04, 0.28}, [STRATEGY_AMBUSH] = {0.43, 0.15},
     };
-    return priors[strategy][is_large(terrain->profile, terrain->scope)];
+    return priors[strategy][is_wide(terrain)];
 }
 
 static void gather_near(const Profile *profile, const PlanPoint *point, GPtrArray *near)
@@ -386,7 +394,7 @@ void strategy_watch(StallPlan *plan, const Profile *profile)
 {
     g_autoptr(GPtrArray) near = g_ptr_array_new();
     g_autoptr(GArray) places = records_new(Place);
-    bool large = is_large(profile, 0);
+    bool large = is_large(profile);
 
     each_record (PlanPoint, point, plan->points)
         gather_near(profile, point, near);

@@ -4,6 +4,10 @@
 #include "base/clock.h"
 #include "controller/chaos/script.h"
 
+enum {
+    LONG_RUN = SECOND / 2 /* Of processor time. */
+};
+
 typedef enum {
     STRATEGY_FOCUS,   /* Interleaves all the uses of a few words or locks. */
     STRATEGY_SHUFFLE, /* Interleaves all the rare sites of a stretch of code. */
