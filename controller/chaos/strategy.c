@@ -15,7 +15,8 @@ enum {
     CPU_FOR_EACH_HOLD = 600, /* So that holding adds about a tenth. */
     SITES_FOR_LONG_RUNS = 400,
     MOST_WATCHED = 1000,
-    WATCH_REACH = 150, /* Sites on each side of a step. */
+    BUSIEST_WATCHED = 100000, /* Visits. Watching an inner loop can slow a run thirtyfold. */
+    WATCH_REACH = 150,        /* Sites on each side of a step. */
 };
 
 /* A plan in the making. */
@@ -403,6 +404,7 @@ void strategy_watch(StallPlan *plan, const Profile *profile)
             !(site->flags & SITE_RUNTIME))
             g_ptr_array_add(near, site);
     each_in (ProfileSite, site, near)
-        g_array_append_val(places, site->place);
+        if (site->count <= BUSIEST_WATCHED)
+            g_array_append_val(places, site->place);
     watch(plan, places);
 }

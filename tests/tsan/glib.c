@@ -1,7 +1,10 @@
 /* GLib orders threads with futexes, in code that ThreadSanitizer cannot see. Under it, these stand
  * between our calls and GLib's functions (the linker's --wrap), and tell it of each ordering. */
 #include <glib.h>
-#include <sanitizer/tsan_interface.h>
+
+/* Their header comes with each compiler's sanitizer runtime, which clang-tidy lacks. */
+void __tsan_acquire(void *address);
+void __tsan_release(void *address);
 
 #define WRAPPED(function) __typeof__(function) __real_##function, __wrap_##function;
 WRAPPED(g_mutex_lock)

@@ -24,10 +24,10 @@ typedef struct {
 /* One word. */
 typedef struct {
     uint32_t object;
-    uint32_t owner; /* The only thread to have used it, or SEVERAL_OWNERS. */
+    uint32_t owner;     /* The only thread to have used it, or SEVERAL_OWNERS. */
     uint32_t latest[2]; /* Its last read and its last write: a read need never meet other reads. */
-    uint32_t key;    /* Of its last access. */
-    uint32_t leaver; /* The thread whose end clears it. */
+    uint32_t key;       /* Of its last access. */
+    uint32_t leaver;    /* The thread whose end clears it. */
 } Cell;
 
 typedef struct {

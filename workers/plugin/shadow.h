@@ -19,7 +19,7 @@ typedef struct {
     uint32_t births : 30;
     uint32_t writes : 1;
     uint32_t logged : 1;
-    uint32_t earlier; /* The word's read before this read, or its write before this write. */
+    uint32_t earlier;  /* The word's read before this read, or its write before this write. */
     uint32_t stranger; /* The latest such that was another thread's. */
 } Use;
 
