@@ -9,7 +9,6 @@
 #define _GNU_SOURCE
 #endif
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -46,6 +45,7 @@ bool (*farm_block_will_do)(uint64_t address, const void *host, size_t size);
 enum {
     REPORT_SIZE = 32 << 20,
     FIRST_SLOTS = 4096,
+    MOST_SLOTS = 1 << 21,
     CFLAGS_PARALLEL = 0x8000,
 };
 
@@ -67,8 +67,17 @@ typedef struct {
     const Record *source; /* A private copy. */
 } Slot;
 
+/* All mapped at the start. An x86-64 guest's libraries go wherever the host has room, so a later
+ * mapping of the zygote's would move them away from what it has translated. */
+typedef struct {
+    Slot slots[2 * MOST_SLOTS]; /* A table of N slots starts at N. */
+    uint8_t taken[MOST_SLOTS];
+    _Alignas(Record) uint8_t sources[REPORT_SIZE];
+} Room;
+
 /* Guarded by QEMU's mmap_lock, as all translation is. */
 static Report *report;
+static Room *room;
 static uint8_t *sources, *sources_end; /* The room left for private copies of records. */
 static Slot *slots;
 static size_t slot_count; /* A power of two. */
@@ -107,15 +116,15 @@ static bool grow_table(void)
     Slot *old = slots;
     size_t old_count = slot_count;
     size_t count = old ? 2 * old_count : FIRST_SLOTS;
-    Slot *grown = calloc(count, sizeof *grown);
-    if (!grown)
+    if (count > MOST_SLOTS)
         return false;
-    slots = grown;
+    slots = room->slots + count;
     slot_count = count;
     for (size_t i = 0; old && i < old_count; i++)
         if (old[i].block)
             *find_slot(&old[i].source->block) = old[i];
-    free(old);
+    if (old)
+        madvise(old, old_count * sizeof *old, MADV_DONTNEED);
     return true;
 }
 
@@ -123,10 +132,13 @@ bool blocks_start(void)
 {
     report = mmap(NULL, sizeof *report, PROT_READ | PROT_WRITE,
                   MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    sources = mmap(NULL, REPORT_SIZE, PROT_READ | PROT_WRITE,
-                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    room = mmap(NULL, sizeof *room, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (report == MAP_FAILED || room == MAP_FAILED)
+        return false;
+    sources = room->sources;
     sources_end = sources + REPORT_SIZE;
-    return report != MAP_FAILED && sources != MAP_FAILED && grow_table();
+    return grow_table();
 }
 
 uint64_t __wrap_get_page_addr_code_hostp(void *cpu, uint64_t address, void **host)
@@ -187,7 +199,7 @@ void blocks_learn(void)
 void blocks_use(bool report_blocks)
 {
     reporting = report_blocks;
-    taken = calloc(slot_count, 1);
+    taken = room->taken;
 }
 
 /* Code that can be written to is made at run time, and would need watching. */
@@ -262,7 +274,6 @@ void __wrap_qemu_plugin_user_exit(void)
 
 void __wrap_tcg_region_reset_all(void)
 {
-    free(taken);
     taken = NULL;
     __real_tcg_region_reset_all();
 }
