@@ -75,7 +75,8 @@ test_cores_and_logs_of_one_bug_join() {
     id=$(jq -r '.[] | select(.title == "assert in retire_page: which != 1 || zero > 0").id' out)
 
     expect 0 farm show "$id" --json
-    holds '.engines == ["qemu-user"] and .suspects == []'
+    # A cross-check may have had time to see it natively too.
+    holds '.engines - ["native"] == ["qemu-user"] and .suspects == []'
     holds '.frames | any(.function == "retire_page" and (.file | endswith("bugs.c")) and .line > 0)'
     farm show "$id" --log >assert.log
     farm debug "$id" --json >layout
