@@ -21,10 +21,10 @@ measure() {
     rm -rf .farm
     farm hunt --engine libvirt -j 1 --runs 2 --timeout 10m --arch "$1" -- \
         /bin/sh -c "i=0; while [ \$((i += 1)) -le $RUNS ]; do ./t $2; done" >/dev/null 2>&1
-    sqlite3 .farm/*.db "SELECT min(wall) / 1000.0 / $RUNS FROM runs"
+    sqlite3 .farm/farm.db "SELECT min(wall) / 1000.0 / $RUNS FROM runs"
     rm -rf .farm
     farm hunt --engine libvirt -j 1 --runs "$((RUNS + 2))" -- ./t ${2:+"$2"} >/dev/null 2>&1
-    sqlite3 .farm/*.db "SELECT (max(finished) - min(finished)) / 1000.0 / $RUNS FROM runs WHERE id > 1"
+    sqlite3 .farm/farm.db "SELECT (max(finished) - min(finished)) / 1000.0 / $RUNS FROM runs WHERE id > 1"
 }
 
 printf '%-8s %-14s %9s %9s %9s %6s\n' arch test 'own time' 'a run' added ratio
