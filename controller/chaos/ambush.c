@@ -64,16 +64,22 @@ static bool one_in(const Terrain *terrain, uint64_t times)
     return random_below(terrain->random, times) == 0;
 }
 
-/* Threads that began at one place are alike, and so are their visits. */
-static gpointer key_of(const Terrain *terrain, const StallEvent *event)
+/* A key for each event. Threads that began at one place are alike, and so are their visits. */
+static GPtrArray *find_keys(const Terrain *terrain)
 {
-    const StallEvent *first = first_event(terrain);
+    g_autoptr(GHashTable) origins = g_hash_table_new(NULL, NULL);
+    GPtrArray *keys = g_ptr_array_new();
 
-    while (first < event && (first->thread != event->thread || !site_of(terrain, first)))
-        first++;
-    uint64_t origin = random_mix(take_point(terrain->take, first).place);
-    return GSIZE_TO_POINTER(random_mix(origin ^ take_point(terrain->take, event).place) +
-                            event->visit);
+    each_record (StallEvent, event, terrain->take->trace->events) {
+        gpointer thread = GUINT_TO_POINTER(event->thread);
+        const StallEvent *first = g_hash_table_lookup(origins, thread);
+        if (!first && site_of(terrain, event))
+            g_hash_table_insert(origins, thread, event);
+        uint64_t origin = random_mix(take_point(terrain->take, first ?: event).place);
+        Place place = take_point(terrain->take, event).place;
+        g_ptr_array_add(keys, GSIZE_TO_POINTER(random_mix(origin ^ place) + event->visit));
+    }
+    return keys;
 }
 
 static guint count_of(GHashTable *counts, gpointer key)
@@ -140,25 +146,25 @@ static double visit_odds(const Terrain *terrain, uint32_t visit)
 
 /* A wide window is hit by any disturbance, so the likeliest victim comes close behind another
  * event. One that has had its turn waits for the rest, and a crowd of threads counts as one. */
-static const StallEvent *choose_victim(const Terrain *terrain)
+static const StallEvent *choose_victim(const Terrain *terrain, const GPtrArray *keys)
 {
     g_autoptr(GHashTable) crowds = g_hash_table_new(NULL, NULL);
     const StallEvent *victim = NULL, *last = before_epilogue(terrain);
     double total = 0;
 
-    each_record (StallEvent, event, terrain->take->trace->events)
-        count_up(crowds, key_of(terrain, event));
+    for (guint i = 0; i < keys->len; i++)
+        count_up(crowds, keys->pdata[i]);
     each_record (StallEvent, event, terrain->take->trace->events) {
         const ProfileSite *site = victim_site(terrain, event);
         if (!site)
             continue;
+        gpointer key = keys->pdata[event - first_event(terrain)];
         double weight =
             site->weight * sqrt(MIN(site->count, RARE_COUNT)) * visit_odds(terrain, event->visit) /
-            pow(1 + count_of(terrain->victims, key_of(terrain, event)), 1.5) /
+            pow(1 + count_of(terrain->victims, key), 1.5) /
             (1 + count_of(terrain->victims, GSIZE_TO_POINTER(site->place)) / 4.0) /
-            count_of(crowds, key_of(terrain, event)) * (event->gap < NARROW_GAP ? 1 : 0.3) *
-            (event > last ? 0.2 : 1) * (is_waking(terrain, event) ? 4 : 1) *
-            (~site->flags & terrain->scope ? 0.001 : 1);
+            count_of(crowds, key) * (event->gap < NARROW_GAP ? 1 : 0.3) * (event > last ? 0.2 : 1) *
+            (is_waking(terrain, event) ? 4 : 1) * (~site->flags & terrain->scope ? 0.001 : 1);
         total += weight;
         if (random_unit(terrain->random) * total < weight)
             victim = event;
@@ -348,16 +354,18 @@ static bool lay_for_busy_code(StallPlan *plan, const Terrain *terrain, const Sta
 
 bool ambush_plan(StallPlan *plan, const Terrain *terrain)
 {
-    for (int i = 0; terrain->take && i < VICTIM_TRIES; i++) {
+    g_autoptr(GPtrArray) keys = terrain->take ? find_keys(terrain) : NULL;
+
+    for (int i = 0; keys && i < VICTIM_TRIES; i++) {
         g_autoptr(GPtrArray) waiters = g_ptr_array_new();
-        Ambush ambush = {choose_victim(terrain), .waiters = waiters};
+        Ambush ambush = {choose_victim(terrain, keys), .waiters = waiters};
         if (!ambush.victim)
             return false;
         if (i < VICTIM_TRIES / 2 &&
             random_unit(terrain->random) >= window_odds(terrain, ambush.victim))
             continue;
 
-        count_up(terrain->victims, key_of(terrain, ambush.victim));
+        count_up(terrain->victims, keys->pdata[ambush.victim - first_event(terrain)]);
         count_up(terrain->victims,
                  GSIZE_TO_POINTER(take_point(terrain->take, ambush.victim).place));
         find_waiters(terrain, &ambush);
