@@ -248,7 +248,7 @@ test_kill_loses_nothing_reported() {
     toy_commit one 'assert(seed % 5);'
     toy_farm '["arm32", "aarch64"]'
     printf '[storage]\nquota = "1k"\n' >>farm.toml
-    local round before=0 reported
+    local round before=0
     RANDOM=9
     for ((round = 0; round < ${KILLS:-8}; round++)); do
         ((round % 3)) || toy_commit "round $round" "assert(seed % 5); /* $round */"
@@ -258,10 +258,8 @@ test_kill_loses_nothing_reported() {
         stop_farm KILL 137
         eventually no_strays
 
-        reported=$(sed -n 's/^[^ ]*: \([0-9,]*\) runs\? .*/\1/p' run.err | tr -d , | tail -n 1)
-        expect 0 farm check
-        expect 0 farm status --json
-        holds ".runs >= $before + ${reported:-0} and .skipped + .infra_errors == 0 and .running == []"
+        kept_what_was_shown "$before"
+        holds '.running == []'
         before=$(jq .runs out)
     done
     expect 1 farm run --runs 80 --no-chaos --json

@@ -45,11 +45,7 @@ kill_worker() {
 kill_controller() {
     kill -KILL "$farm_pid"
     wait "$farm_pid" 2>/dev/null || equal $? 137
-    local reported
-    reported=$(sed -n 's/^[^ ]*: \([0-9,]*\) runs\? .*/\1/p' run.err | tr -d , | tail -n 1)
-    expect 0 farm check
-    expect 0 farm status --json
-    holds ".runs >= $stored + ${reported:-0} and .skipped + .infra_errors == 0"
+    kept_what_was_shown "$stored"
     stored=$(jq .runs out)
     each_result_counts_once
     kills=$((kills + 1))

@@ -62,6 +62,16 @@ stop_farm() {
     [ "$status" = "$2" ] || fail "the farm ended with $status, not $2: $(cat run.err)"
 }
 
+# kept_what_was_shown BEFORE: a farm that was killed left a sound store, with BEFORE runs and all that
+# its progress in run.err had shown. Leaves its status in ./out.
+kept_what_was_shown() {
+    local shown
+    shown=$(sed -n 's/^[^ ]*: \([0-9,]*\) runs\? .*/\1/p' run.err | tr -d , | tail -n 1)
+    expect 0 farm check
+    expect 0 farm status --json
+    holds ".runs >= $1 + ${shown:-0} and .skipped + .infra_errors == 0"
+}
+
 # The ids of the processes whose command line names this folder.
 strays() { pgrep -f -- "$PWD/" || true; }
 no_strays() { [ -z "$(strays)" ]; }
