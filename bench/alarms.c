@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 #include "base/random.h"
-#include "controller/rates/analysis.h"
+#include "controller/model/rates/analysis.h"
 
 enum {
     TESTS = 500,
@@ -22,7 +22,7 @@ enum {
 };
 
 typedef struct {
-    Ledger *ledger;
+    RateSamples *samples;
     double rates[CELLS];
 } Cluster;
 
@@ -42,25 +42,25 @@ static int64_t draw_hits(Random *random, int64_t runs, double rate)
 static void start_cluster(Cluster *cluster, Random *random, double rate, double spread)
 {
     static const char *const configs[CONFIGS] = {"a", "b", "c", "d", "e"};
-    Ledger *ledger = cluster->ledger = ledger_new();
+    RateSamples *samples = cluster->samples = rate_samples_new();
     for (int i = 0; i < CELLS; i++) {
-        LedgerCell cell = {.test = ledger_intern(ledger, "test"),
-                           .levels = {ledger_intern(ledger, arch_name(i % ARCH_COUNT)),
-                                      ledger_intern(ledger, configs[i / ARCH_COUNT]),
-                                      ledger_intern(ledger, "default")}};
-        g_array_append_val(ledger->cells, cell);
+        SampledCell cell = {.test = rate_samples_intern(samples, "test"),
+                            .levels = {rate_samples_intern(samples, arch_name(i % ARCH_COUNT)),
+                                       rate_samples_intern(samples, configs[i / ARCH_COUNT]),
+                                       rate_samples_intern(samples, "default")}};
+        g_array_append_val(samples->cells, cell);
         cluster->rates[i] = rate * log_uniform(random, 1 / spread, spread);
     }
 }
 
 static void start_night(Cluster *cluster, Random *random, int64_t shares[CELLS])
 {
-    Ledger *ledger = cluster->ledger;
-    guint night = ledger->periods->len;
+    RateSamples *samples = cluster->samples;
+    guint night = samples->periods->len;
     Period period = {.commit = night + 2, .sha = "", .time = night * DAY, .day = (int)night};
-    g_array_append_val(ledger->periods, period);
+    g_array_append_val(samples->periods, period);
     for (guint i = 0; i < CELLS; i++) {
-        g_array_append_val(ledger->samples, ((Sample){.cell = i, .period = night}));
+        g_array_append_val(samples->samples, ((Sample){.cell = i, .period = night}));
         shares[i] = (int64_t)log_uniform(random, 1, 100);
     }
 }
@@ -69,7 +69,7 @@ static void start_night(Cluster *cluster, Random *random, int64_t shares[CELLS])
 static void run_cluster(Cluster *cluster, Random *random, const int64_t shares[CELLS],
                         GArray **workers)
 {
-    GArray *samples = cluster->ledger->samples;
+    GArray *samples = cluster->samples->samples;
     for (guint i = 0; i < CELLS; i++) {
         Sample *sample = &g_array_index(samples, Sample, samples->len - CELLS + i);
         int64_t runs = (shares[i] + (int64_t)random_below(random, LOOKS)) / LOOKS;
@@ -90,8 +90,8 @@ static void run_cluster(Cluster *cluster, Random *random, const int64_t shares[C
 
 static bool alarms(const Cluster *cluster)
 {
-    return analysis_rise(cluster->ledger, analysis_bar(TESTS)).found ||
-           analysis_silence(cluster->ledger).log_chance <= analysis_bar(TESTS);
+    return analysis_rise(cluster->samples, analysis_bar(TESTS)).found ||
+           analysis_silence(cluster->samples).log_chance <= analysis_bar(TESTS);
 }
 
 /* Each cluster or worker that alarms in a night counts once for that night. */
@@ -123,7 +123,7 @@ static int steady_farm(Random *random, int nights)
             count += alarmed[i];
     }
     for (int i = 0; i < TESTS; i++)
-        ledger_free(clusters[i].ledger);
+        rate_samples_free(clusters[i].samples);
     for (int i = 0; i < WORKERS; i++)
         g_array_unref(workers[i]);
     return count;
@@ -134,7 +134,7 @@ static int nights_to_notice(Random *random, double rate, double factor)
 {
     Cluster cluster;
     start_cluster(&cluster, random, rate, 1);
-    g_autoptr(Ledger) ledger = cluster.ledger;
+    g_autoptr(RateSamples) samples = cluster.samples;
     int night = -30;
     for (; night < 30 && (night <= 0 || !alarms(&cluster)); night++) {
         int64_t shares[CELLS];

@@ -44,7 +44,7 @@ static void measure(const char *name, const World *world, int trials)
         end_runs += (double)trial.runs[PHASE_ENDS] / trials;
         builds += (double)built / trials;
         most_builds = MAX(most_builds, built);
-        if (trial.verdict == VERDICT_FOUND) {
+        if (trial.verdict == BISECT_FOUND) {
             named++;
             right += trial.right;
             stated += trial.confidence;

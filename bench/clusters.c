@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/list.h"
 #include "base/random.h"
-#include "controller/dossier.h"
+#include "controller/report/cluster_report.h"
 #include "controller/store/clusters.h"
 #include "controller/store/names.h"
 #include "triage/log_scan.h"
@@ -69,8 +69,8 @@ static void through_store(Store *store, const LogFormats *formats, int failures,
     lap("scan, sign, cluster and store");
     g_autoptr(json_t) list = store_clusters(store, NULL);
     lap("list the clusters");
-    g_autoptr(json_t) dossier = dossier_of_cluster(store, 1, 0, NULL);
-    g_assert_cmpint(json_get_int(dossier, "count"), >=, failures / 2);
+    g_autoptr(json_t) report = cluster_report(store, 1, 0, NULL);
+    g_assert_cmpint(json_get_int(report, "count"), >=, failures / 2);
     lap("show the one that has half of the failures");
 }
 

@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "base/random.h"
 #include "base/units.h"
-#include "controller/care/gc.h"
+#include "controller/maintenance/gc.h"
 #include "controller/store/names.h"
 #include "controller/store/runs.h"
 #include "tests/support/support.h"

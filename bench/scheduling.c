@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 #include "base/random.h"
-#include "controller/scheduler.h"
+#include "controller/model/scheduler.h"
 
 enum {
     TESTS = 500,

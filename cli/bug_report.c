@@ -9,7 +9,7 @@
 #include "base/markdown.h"
 #include "base/text.h"
 #include "cli/print_cluster.h"
-#include "controller/bundle.h"
+#include "controller/investigate/debug/bundle.h"
 
 /* These keep a report inside the 65,536 characters that GitHub takes. */
 enum {
@@ -41,23 +41,22 @@ static void add_commit(GString *page, const char *role, const json_t *bisection)
     add_fact(page, label, json_get_text(bisection, "culprit"));
 }
 
-static void add_summary(GString *page, const json_t *dossier)
+static void add_summary(GString *page, const json_t *report)
 {
-    g_autofree char *first = clock_format(json_get_int(dossier, "first_seen"));
-    g_autofree char *last = clock_format(json_get_int(dossier, "last_seen"));
-    g_autofree char *archs = print_join(json_object_get(dossier, "archs"), ", ");
-    int64_t count = json_get_int(dossier, "count");
+    g_autofree char *first = clock_format(json_get_int(report, "first_seen"));
+    g_autofree char *last = clock_format(json_get_int(report, "last_seen"));
+    g_autofree char *archs = print_join(json_object_get(report, "archs"), ", ");
+    int64_t count = json_get_int(report, "count");
 
     g_string_append(page, "# ");
-    markdown_code(page, json_get_text(dossier, "title"));
+    markdown_code(page, json_get_text(report, "title"));
     g_string_append_printf(page, "\n\nSeen %" PRId64 " time%s on %s, from %s to %s UTC.\n\n", count,
                            text_plural(count), archs, first, last);
-    add_commit(page, "Brought in by", json_object_get(dossier, "bisection"));
-    add_commit(page, "Ended by", json_object_get(dossier, "fix"));
-    add_fact(page, "Cross-check",
-             json_get_text(json_object_get(dossier, "cross_check"), "summary"));
-    add_fact(page, "Ticket", json_get_text(dossier, "ticket"));
-    add_fact(page, "Note", json_get_text(dossier, "note"));
+    add_commit(page, "Brought in by", json_object_get(report, "bisection"));
+    add_commit(page, "Ended by", json_object_get(report, "fix"));
+    add_fact(page, "Cross-check", json_get_text(json_object_get(report, "cross_check"), "summary"));
+    add_fact(page, "Ticket", json_get_text(report, "ticket"));
+    add_fact(page, "Note", json_get_text(report, "note"));
 }
 
 static void add_command(GString *page, const json_t *example, const RunSpec *spec)
@@ -126,14 +125,14 @@ static void add_block(GString *page, const char *heading, const GString *text)
     markdown_block(page, text->str);
 }
 
-static void add_stacks(GString *page, const json_t *dossier)
+static void add_stacks(GString *page, const json_t *report)
 {
-    const json_t *example = json_object_get(dossier, "example");
+    const json_t *example = json_object_get(report, "example");
     g_autoptr(GString) failing = g_string_new(NULL);
     g_autoptr(GString) others = g_string_new(NULL);
     int count = 0;
 
-    add_stack(failing, json_object_get(dossier, "frames"), MOST_FRAMES);
+    add_stack(failing, json_object_get(report, "frames"), MOST_FRAMES);
     each_item (thread, json_object_get(example, "threads")) {
         if (json_is_true(json_object_get(thread, "failing")) || ++count > MOST_OTHER_THREADS)
             continue;
@@ -202,15 +201,14 @@ static void add_log(GString *page, const char *path, const Evidence *evidence)
     add_block(page, cause ? "Log, around the failure" : "End of the log", text);
 }
 
-char *bug_report(const json_t *dossier, const StoredFailure *failure, const char *log,
-                 bool has_core)
+char *bug_report(const json_t *report, const StoredFailure *failure, const char *log, bool has_core)
 {
     GString *page = g_string_new(NULL);
-    add_summary(page, dossier);
-    add_example(page, json_object_get(dossier, "example"), failure);
-    add_stacks(page, dossier);
-    add_suspects(page, json_object_get(dossier, "suspects"));
-    add_rates(page, json_object_get(json_object_get(dossier, "rates"), "cells"));
+    add_summary(page, report);
+    add_example(page, json_object_get(report, "example"), failure);
+    add_stacks(page, report);
+    add_suspects(page, json_object_get(report, "suspects"));
+    add_rates(page, json_object_get(json_object_get(report, "rates"), "cells"));
     if (log)
         add_log(page, log, failure->evidence);
     if (has_core)

@@ -3,6 +3,6 @@
 
 #include "controller/store/runs.h"
 
-/* DOSSIER is what dossier_of_cluster() made of FAILURE. LOG, a path, may be NULL. */
-char *bug_report(const json_t *dossier, const StoredFailure *failure, const char *log,
+/* DOSSIER is what cluster_report() made of FAILURE. LOG, a path, may be NULL. */
+char *bug_report(const json_t *report, const StoredFailure *failure, const char *log,
                  bool has_core);

@@ -2,8 +2,8 @@
 
 #include "base/files.h"
 #include "base/log.h"
-#include "controller/nightly/notify.h"
-#include "controller/rates/review.h"
+#include "controller/report/notify.h"
+#include "controller/report/rates/review.h"
 #include "controller/store/runs.h"
 #include "web/folder.h"
 
@@ -27,16 +27,17 @@ static bool write_file(const char *folder, const char *name, char *text, GError 
 bool night_write_report(Store *store, const json_t *digest, FailOn fail_on, const char *folder,
                         GError **error)
 {
-    return write_file(folder, "report.txt", digest_text(digest), error) &&
-           write_file(folder, "report.md", digest_markdown(digest), error) &&
+    return write_file(folder, "report.txt", night_report_text(digest), error) &&
+           write_file(folder, "report.md", night_report_markdown(digest), error) &&
            write_file(folder, "report.json", json_to_text(digest), error) &&
-           write_file(folder, "junit.xml", digest_junit(store, digest, fail_on, error), error) &&
+           write_file(folder, "junit.xml", night_report_junit(store, digest, fail_on, error),
+                      error) &&
            folder_write(store, digest, folder, error);
 }
 
 ExitStatus night_verdict(const json_t *digest, FailOn fail_on)
 {
-    g_autoptr(json_t) offenders = digest_offenders(digest, fail_on);
+    g_autoptr(json_t) offenders = night_report_offenders(digest, fail_on);
     return json_object_size(offenders) ? EXIT_TEST_FAILED : EXIT_DONE;
 }
 
@@ -59,7 +60,7 @@ bool night_end(const Night *night, Farm *farm, ExitStatus *status, GError **erro
     if (!night->folder && !night->judged)
         return true;
 
-    g_autoptr(json_t) digest = digest_read(store, farm->project->name, night->started, error);
+    g_autoptr(json_t) digest = night_report_read(store, farm->project->name, night->started, error);
     if (!digest ||
         (night->folder && !night_write_report(store, digest, night->fail_on, night->folder, error)))
         return false;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "controller/nightly/digest.h"
+#include "controller/report/night/night_report.h"
 #include "controller/store/nights.h"
 
 typedef struct {

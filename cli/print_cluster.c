@@ -7,7 +7,7 @@
 #include "cli/print_bisection.h"
 #include "cli/print_rates.h"
 #include "cli/print_recipe.h"
-#include "controller/bundle.h"
+#include "controller/investigate/debug/bundle.h"
 
 enum {
     MOST_FRAMES = 32,

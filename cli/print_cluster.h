@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 
-/* What dossier_of_cluster() made. Unless ALL is set, long stacks and lists are cut short. */
+/* What cluster_report() made. Unless ALL is set, long stacks and lists are cut short. */
 void print_cluster(const json_t *cluster, bool all);
 
 /* A JSON list of strings, joined by SEPARATOR. */

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "cli/print.h"
-#include "controller/bundle.h"
+#include "controller/investigate/debug/bundle.h"
 #include "controller/store/recipes.h"
 
 static char *describe_place(const json_t *place)

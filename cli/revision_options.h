@@ -1,7 +1,7 @@
 /* The options by which repro and verify are told what to test. */
 #pragma once
 
-#include "controller/target.h"
+#include "controller/run/target.h"
 
 typedef struct {
     char *rev;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "controller/search.h"
+#include "controller/search/search.h"
 
 typedef struct {
     SearchSpec spec;

@@ -18,7 +18,7 @@ struct Builder {
     const BuildRecipe *recipe;
     char *state; /* As builds see it. */
     GPtrArray *repos;
-    const ErrandRunner *runner;
+    const RemoteBuildRunner *runner;
 };
 
 static bool is_plain(const char *path)
@@ -94,7 +94,7 @@ void builder_free(Builder *builder)
     g_free(builder);
 }
 
-void builder_set_errand_runner(Builder *builder, const ErrandRunner *runner)
+void builder_set_remote_runner(Builder *builder, const RemoteBuildRunner *runner)
 {
     g_atomic_pointer_set(&builder->runner, runner);
 }

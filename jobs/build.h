@@ -1,8 +1,8 @@
 /* Builds commits, step by step, and caches what it built. Safe from many threads and processes. */
 #pragma once
 
-#include "jobs/errand.h"
 #include "jobs/matrix.h"
+#include "jobs/remote_build.h"
 #include "jobs/repo.h"
 
 typedef struct Builder Builder;
@@ -14,7 +14,7 @@ void builder_free(Builder *builder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Builder, builder_free)
 
 /* Has RUNNER, which is not copied, run the steps marked `on_workers`; NULL runs them here. */
-void builder_set_errand_runner(Builder *builder, const ErrandRunner *runner);
+void builder_set_remote_runner(Builder *builder, const RemoteBuildRunner *runner);
 
 /* The project's main repository. */
 Repo *builder_repo(Builder *builder);

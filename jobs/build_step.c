@@ -187,8 +187,8 @@ static bool send_errand(const StepRun *run, const ProcessSpec *spec, const Cache
             g_strv_builder_add(folders, *file);
     g_auto(GStrv) inputs = g_strv_builder_end(folders);
     g_autofree char *cache = lasting_cache(run);
-    Errand errand = {spec, (const char *const *)inputs, entry->out, cache};
-    return run->runner->run(run->runner->data, &errand, cancel, result, error);
+    RemoteBuild remote_build = {spec, (const char *const *)inputs, entry->out, cache};
+    return run->runner->run(run->runner->data, &remote_build, cancel, result, error);
 }
 
 static bool run_command(const StepRun *run, const CacheEntry *entry, const char *folder, GStrv *env,

@@ -10,7 +10,7 @@ typedef struct {
     const BuildRecipe *recipe;
     const char *state;
     const BuildStep *step;
-    const ErrandRunner *runner; /* NULL to run it here. */
+    const RemoteBuildRunner *runner; /* NULL to run it here. */
     Variant variant;
     const char *const *shas;   /* For each Source. */
     const char *const *inputs; /* FARM_OUT_NAME=folder, for each step that it needs. */

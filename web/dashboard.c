@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/resources.h"
-#include "controller/rates/rates.h"
+#include "controller/report/rates/rates.h"
 #include "controller/store/runs.h"
 #include "controller/store/views.h"
 #include "web/layout.h"

@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/resources.h"
-#include "controller/nightly/digest.h"
+#include "controller/report/night/night_report.h"
 #include "web/layout.h"
 #include "web/views.h"
 
@@ -36,9 +36,9 @@ static bool write_cluster(Store *store, PageContext context, const char *path, c
 bool folder_write(Store *store, const json_t *digest, const char *folder, GError **error)
 {
     g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    for (const DigestSection *section = digest_sections; section->key; section++)
+    for (const NightSection *section = night_sections; section->key; section++)
         each_item (item, json_object_get(digest, section->key))
-            if (item_index < DIGEST_LISTED)
+            if (item_index < NIGHT_LISTED)
                 g_hash_table_insert(
                     files, g_strconcat("/clusters/", json_get_text(item, "id"), NULL),
                     g_strconcat("cluster-", json_get_text(item, "id"), ".html", NULL));

@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "controller/activity.h"
+#include "controller/run/activity.h"
 #include "controller/store/rates.h"
 #include "controller/store/trends.h"
 #include "controller/store/views.h"

@@ -48,7 +48,7 @@ static bool send_content(Hub *hub, Request *request, G_GNUC_UNUSED GBytes *body,
 {
     Hash hash;
     Fd tarball =
-        hash_parameter(request, &hash, error) ? shipping_open(hub_shipping(hub), &hash, error) : -1;
+        hash_parameter(request, &hash, error) ? packer_open(hub_packer(hub), &hash, error) : -1;
     if (tarball >= 0)
         reply_file(request, "application/zstd", tarball);
     return tarball >= 0;
@@ -70,9 +70,9 @@ static bool take_artifact(Hub *hub, Request *request, GBytes *body, GError **err
 
 static bool take_build(Hub *hub, Request *request, GBytes *body, GError **error)
 {
-    return errands_deliver(hub_errands(hub), (LeaseId)number_parameter(request, "lease"),
-                           (int)number_parameter(request, "status"),
-                           number_parameter(request, "timed_out"), body, error) &&
+    return build_queue_deliver(hub_build_queue(hub), (LeaseId)number_parameter(request, "lease"),
+                               (int)number_parameter(request, "status"),
+                               number_parameter(request, "timed_out"), body, error) &&
            reply(request, json_true());
 }
 

@@ -1,4 +1,4 @@
-#include "controller/care/backup.h"
+#include "controller/maintenance/backup.h"
 #include "cli/cli.h"
 #include "cli/print.h"
 

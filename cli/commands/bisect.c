@@ -4,7 +4,7 @@
 #include "cli/cli.h"
 #include "cli/print.h"
 #include "cli/print_bisection.h"
-#include "controller/bisect/bisect.h"
+#include "controller/investigate/bisect/bisect.h"
 #include "controller/store/clusters.h"
 
 static bool bisect_here(Cli *cli, const BisectOptions *options, Micros timeout, json_t **report,

@@ -1,4 +1,4 @@
-#include "controller/care/check.h"
+#include "controller/maintenance/check.h"
 #include "base/error.h"
 #include "base/list.h"
 #include "base/text.h"
@@ -15,29 +15,29 @@ static ExitStatus check(Cli *cli, GError **error)
         {0},
     };
     g_autofree char *state = cli_state();
-    g_auto(Checkup) checkup = {0};
+    g_auto(CheckResult) result = {0};
 
     if (!cli_parse(cli, options, 0, 0, error) ||
-        !check_state(state, repair, &checkup, cli_cancel(cli), error))
+        !check_state(state, repair, &result, cli_cancel(cli), error))
         return EXIT_TROUBLE;
 
     g_autoptr(json_t) problems = json_array();
-    each_in (const char, problem, checkup.problems) {
+    each_in (const char, problem, result.problems) {
         json_array_append_new(problems, json_text(problem));
         if (!cli_wants_json(cli))
             print_line("%s", problem);
     }
-    bool sound = !checkup.database_damaged && (repair || !checkup.lost_files);
+    bool sound = !result.database_damaged && (repair || !result.lost_files);
     g_autoptr(json_t) json =
-        json_pack("{sb sI sO}", "ok", sound, "files", checkup.files, "problems", problems);
-    int64_t files = checkup.files - checkup.lost_files;
+        json_pack("{sb sI sO}", "ok", sound, "files", result.files, "problems", problems);
+    int64_t files = result.files - result.lost_files;
     if (cli_wants_json(cli))
         print_json(json);
     else if (sound)
         print_line("The store and its %s file%s are sound.", units_count(files).text,
                    text_plural(files));
 
-    if (checkup.database_damaged)
+    if (result.database_damaged)
         error_fail(error, "the database is damaged. `farm restore` goes back to the snapshot that "
                           "`farm run` keeps, and `farm restore FOLDER` to a backup; removing .farm "
                           "starts afresh");

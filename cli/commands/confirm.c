@@ -1,7 +1,7 @@
 #include "base/error.h"
 #include "cli/cli.h"
 #include "cli/print.h"
-#include "controller/crosscheck.h"
+#include "controller/investigate/crosscheck.h"
 #include "controller/store/clusters.h"
 #include "controller/store/cross_checks.h"
 

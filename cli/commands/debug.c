@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/print.h"
-#include "controller/bundle.h"
+#include "controller/investigate/debug/bundle.h"
 
 /* Sets FOLDER to where it is. */
 static Bundle *lay_out(const char *id, FailureId chosen, char **folder, GError **error)

@@ -9,8 +9,8 @@
 #include "cli/bug_report.h"
 #include "cli/cli.h"
 #include "cli/print.h"
-#include "controller/bundle.h"
-#include "controller/dossier.h"
+#include "controller/investigate/debug/bundle.h"
+#include "controller/report/cluster_report.h"
 
 typedef struct {
     Store *store;
@@ -47,17 +47,15 @@ static bool fill(Export *export, const char *staging, Cancel *cancel, GError **e
 {
     const StoredFailure *failure = export->failure;
     g_autofree char *folder = g_build_filename(staging, export->name, NULL);
-    g_autoptr(json_t) dossier =
-        dossier_of_cluster(export->store, failure->cluster, failure->id, error);
+    g_autoptr(json_t) report = cluster_report(export->store, failure->cluster, failure->id, error);
     g_autoptr(Bundle) bundle =
-        dossier ? bundle_make(export->store, failure, export->content, folder, cancel, error)
-                : NULL;
+        report ? bundle_make(export->store, failure, export->content, folder, cancel, error) : NULL;
     if (!bundle)
         return false;
 
-    g_autofree char *json = json_dumps(dossier, JSON_INDENT(2));
+    g_autofree char *json = json_dumps(report, JSON_INDENT(2));
     export->has_core = bundle->exe != NULL;
-    export->report = bug_report(dossier, failure, bundle->log, export->has_core);
+    export->report = bug_report(report, failure, bundle->log, export->has_core);
     return write_text(folder, "cluster.json", json, 0644, error) &&
            write_text(folder, "report.md", export->report, 0644, error) &&
            (!export->has_core || write_script(bundle, folder, error));

@@ -1,4 +1,4 @@
-#include "controller/care/gc.h"
+#include "controller/maintenance/gc.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/cli.h"

@@ -2,7 +2,7 @@
 #include "base/log.h"
 #include "cli/search_options.h"
 #include "cli/summary.h"
-#include "controller/chaos/shrink.h"
+#include "controller/investigate/shrink.h"
 
 /* Somebody is waiting, so shrinking goes by the hunt's own pace, within bounds. */
 static const Micros least_shrink_time = 20 * SECOND;

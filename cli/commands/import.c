@@ -1,9 +1,9 @@
-#include "controller/import.h"
+#include "controller/import/import.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/examiner.h"
 #include "cli/print.h"
-#include "controller/rates/query.h"
+#include "controller/model/rates/query.h"
 
 enum {
     SHORTEST_SHA = 7,

@@ -1,4 +1,4 @@
-#include "controller/bisect/narrow.h"
+#include "controller/investigate/narrow.h"
 
 #include "base/error.h"
 #include "base/stats.h"

@@ -7,7 +7,7 @@
 #include "cli/forecast.h"
 #include "cli/print.h"
 #include "cli/search_options.h"
-#include "controller/forecast.h"
+#include "controller/search/forecast.h"
 #include "workers/runner.h"
 
 enum {

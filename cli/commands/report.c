@@ -4,9 +4,9 @@
 #include "base/units.h"
 #include "cli/night.h"
 #include "cli/print.h"
-#include "controller/activity.h"
-#include "controller/rates/query.h"
-#include "controller/rates/review.h"
+#include "controller/model/rates/query.h"
+#include "controller/report/rates/review.h"
+#include "controller/run/activity.h"
 
 typedef enum {
     FORMAT_TEXT,
@@ -28,10 +28,10 @@ static bool parse_format(const char *text, Format *format, GError **error)
 static bool print_digest(Store *store, const json_t *digest, Format format, FailOn fail_on,
                          GError **error)
 {
-    g_autofree char *text = format == FORMAT_TEXT ? digest_text(digest)
+    g_autofree char *text = format == FORMAT_TEXT ? night_report_text(digest)
                             : format == FORMAT_MARKDOWN
-                                ? digest_markdown(digest)
-                                : digest_junit(store, digest, fail_on, error);
+                                ? night_report_markdown(digest)
+                                : night_report_junit(store, digest, fail_on, error);
     if (text)
         print_line("%s", g_strchomp(text));
     return text;
@@ -73,7 +73,7 @@ static ExitStatus report(Cli *cli, GError **error)
         {"fail-on", 0, 0, G_OPTION_ARG_FILENAME, &fail_on_text, NIGHT_FAIL_ON_HELP, "WHICH"},
         {0},
     };
-    Micros since = DIGEST_LAST_RUN;
+    Micros since = NIGHT_LAST_RUN;
     Format format = FORMAT_TEXT;
     FailOn fail_on = FAIL_ON_ANY;
     if (!cli_parse(cli, options, 0, 0, error) ||
@@ -86,7 +86,7 @@ static ExitStatus report(Cli *cli, GError **error)
     g_autoptr(Store) store = cli_store(STORE_READ, error);
     g_autoptr(json_t) digest =
         store && bring_up_to_date(store, folder || fail_on_text, error)
-            ? digest_read(store, project ? project->name : NULL, since, error)
+            ? night_report_read(store, project ? project->name : NULL, since, error)
             : NULL;
     if (!digest || (folder && !night_write_report(store, digest, fail_on, folder, error)))
         return EXIT_TROUBLE;

@@ -1,9 +1,9 @@
 #include "base/error.h"
 #include "cli/revision_options.h"
 #include "cli/summary.h"
-#include "controller/chaos/live.h"
+#include "controller/investigate/debug/live.h"
+#include "controller/run/trials.h"
 #include "controller/store/clusters.h"
-#include "controller/trials.h"
 
 enum {
     DEFAULT_RUNS = 10

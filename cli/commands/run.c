@@ -3,7 +3,7 @@
 #include "cli/night.h"
 #include "cli/search_options.h"
 #include "cli/summary.h"
-#include "controller/care/backup.h"
+#include "controller/maintenance/backup.h"
 #include "controller/remote/slurm.h"
 #include "web/workers_endpoint.h"
 

@@ -7,7 +7,7 @@
 #include "cli/cli.h"
 #include "cli/print.h"
 #include "cli/print_cluster.h"
-#include "controller/dossier.h"
+#include "controller/report/cluster_report.h"
 #include "controller/store/clusters.h"
 
 /* A file gets the log byte for byte; a terminal must not be driven by it. */
@@ -24,12 +24,12 @@ static bool write_piece(const void *piece, size_t size, G_GNUC_UNUSED void *data
     return true;
 }
 
-static bool print_log(Store *store, const json_t *dossier, GError **error)
+static bool print_log(Store *store, const json_t *report, GError **error)
 {
     size_t i;
     json_t *file;
     Hash hash;
-    json_array_foreach (json_object_get(json_object_get(dossier, "example"), "files"), i, file)
+    json_array_foreach (json_object_get(json_object_get(report, "example"), "files"), i, file)
         if (g_str_equal(json_get_text(file, "kind"), "log") &&
             hash_parse(json_get_text(file, "hash"), &hash))
             return blobs_stream(store_blobs(store), &hash, write_piece, NULL, error);
@@ -53,16 +53,16 @@ static ExitStatus show(Cli *cli, GError **error)
     g_autoptr(Store) store = cli_store(STORE_READ, error);
     if (!store || !store_cluster_find(store, cli_arguments(cli)[0], &cluster, error))
         return EXIT_TROUBLE;
-    g_autoptr(json_t) dossier = dossier_of_cluster(store, cluster, failure, error);
-    if (!dossier)
+    g_autoptr(json_t) report = cluster_report(store, cluster, failure, error);
+    if (!report)
         return EXIT_TROUBLE;
 
     if (log)
-        print_log(store, dossier, error);
+        print_log(store, report, error);
     else if (cli_wants_json(cli))
-        print_json(dossier);
+        print_json(report);
     else
-        print_cluster(dossier, all);
+        print_cluster(report, all);
     return EXIT_DONE;
 }
 

@@ -5,13 +5,13 @@
 #include "cli/cli.h"
 #include "cli/print.h"
 #include "cli/revision_options.h"
-#include "controller/chaos/verify.h"
+#include "controller/investigate/verify.h"
 #include "controller/store/clusters.h"
 
 static const char *const verdict_names[] = {
-    [VERDICT_FIXED] = "fixed",
-    [VERDICT_NOT_FIXED] = "not fixed",
-    [VERDICT_INCONCLUSIVE] = "inconclusive",
+    [VERIFY_FIXED] = "fixed",
+    [VERIFY_NOT_FIXED] = "not fixed",
+    [VERIFY_INCONCLUSIVE] = "inconclusive",
 };
 
 static json_t *tally_to_json(const Tally *tally)
@@ -47,12 +47,12 @@ static void print_text(const Verification *result, const char *revision, const j
     size_t i;
     const json_t *other;
 
-    if (result->verdict == VERDICT_FIXED)
+    if (result->verdict == VERIFY_FIXED)
         print_heading("Fixed on %s, with %.1f%% confidence", result->cell,
                       MIN(floor(result->confidence * 1000) / 10, 99.9));
     else
         print_heading("%s on %s: %s",
-                      result->verdict == VERDICT_NOT_FIXED ? "Not fixed" : "Inconclusive",
+                      result->verdict == VERIFY_NOT_FIXED ? "Not fixed" : "Inconclusive",
                       result->cell, result->reason);
     add_row(table, "control", "recipe", &result->control.recipe);
     add_row(table, "control", "search", &result->control.nearby);
@@ -80,9 +80,9 @@ static ExitStatus report(const Cli *cli, Farm *farm, const RevisionOptions *what
         print_json(json);
     else
         print_text(result, label ? label : "now", others);
-    return result->verdict == VERDICT_FIXED       ? EXIT_DONE
-           : result->verdict == VERDICT_NOT_FIXED ? EXIT_TEST_FAILED
-                                                  : EXIT_TROUBLE;
+    return result->verdict == VERIFY_FIXED       ? EXIT_DONE
+           : result->verdict == VERIFY_NOT_FIXED ? EXIT_TEST_FAILED
+                                                 : EXIT_TROUBLE;
 }
 
 static ExitStatus verify(Cli *cli, GError **error)

@@ -19,7 +19,7 @@ typedef struct {
 struct Hub {
     PeerContext context;
     char *session;
-    Shipping *shipping;
+    Packer *packer;
     Cancel *stopping;
     GThread *tender;
 
@@ -80,15 +80,15 @@ Hub *hub_start(Farm *farm)
     Hub *hub = g_new0(Hub, 1);
 
     hub->session = g_uuid_string_random();
-    hub->shipping = shipping_new(tarballs);
+    hub->packer = packer_new(tarballs);
     hub->context =
-        (PeerContext){farm, errands_new(hub->shipping, farm->scratch), hub->session, offer, hub};
+        (PeerContext){farm, build_queue_new(hub->packer, farm->scratch), hub->session, offer, hub};
     hub->stopping = cancel_new(NULL);
     hub->booths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, booth_free);
     hub->offered = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_mutex_init(&hub->lock);
     hub->tender = g_thread_new("leases", tend, hub);
-    farm_set_workers(farm, errands_runner(hub->context.errands));
+    farm_set_workers(farm, build_queue_runner(hub->context.build_queue));
     return hub;
 }
 
@@ -115,8 +115,8 @@ void hub_stop(Hub *hub)
     g_thread_join(hub->tender);
     g_hash_table_unref(hub->booths);
     g_hash_table_unref(hub->offered);
-    errands_free(hub->context.errands);
-    shipping_free(hub->shipping);
+    build_queue_free(hub->context.build_queue);
+    packer_free(hub->packer);
     cancel_free(hub->stopping);
     g_mutex_clear(&hub->lock);
     g_free(hub->session);
@@ -181,19 +181,19 @@ json_t *hub_job(Hub *hub, const char *key, GError **error)
 {
     g_autoptr(Job) job = store_find_job(hub_store(hub), key);
     if (job && !wire_stays_local(job))
-        return shipping_job(hub->shipping, job, error);
+        return packer_job(hub->packer, job, error);
     error_set(error, ERROR_NOT_FOUND, "there is no such job");
     return NULL;
 }
 
-Shipping *hub_shipping(Hub *hub)
+Packer *hub_packer(Hub *hub)
 {
-    return hub->shipping;
+    return hub->packer;
 }
 
-Errands *hub_errands(Hub *hub)
+BuildQueue *hub_build_queue(Hub *hub)
 {
-    return hub->context.errands;
+    return hub->context.build_queue;
 }
 
 Store *hub_store(Hub *hub)

@@ -1,8 +1,8 @@
 /* The controller's side of workers/remote/wire.h. Any thread may call it. */
 #pragma once
 
-#include "controller/farm.h"
-#include "controller/remote/errands.h"
+#include "controller/remote/build_queue.h"
+#include "controller/run/farm.h"
 
 typedef struct Hub Hub;
 
@@ -22,6 +22,6 @@ json_t *hub_sync(Hub *hub, const json_t *request, GError **error);
 /* ERROR_NOT_FOUND unless a run of it has been handed out. */
 json_t *hub_job(Hub *hub, const char *key, GError **error);
 
-Shipping *hub_shipping(Hub *hub);
-Errands *hub_errands(Hub *hub);
+Packer *hub_packer(Hub *hub);
+BuildQueue *hub_build_queue(Hub *hub);
 Store *hub_store(Hub *hub);

@@ -23,7 +23,7 @@ struct Peer {
     const PeerContext *context;
     char *instance;
     char *name;
-    Asker asker;
+    SlotRequest slot;
     int slots;
     bool builds;
     GHashTable *leases;
@@ -38,17 +38,17 @@ struct Peer {
     bool owes_files;
 };
 
-static void end_lease(Peer *peer, Lease *lease, const Ending *ending)
+static void end_lease(Peer *peer, Lease *lease, const RunCompletion *ending)
 {
     if (lease->ticket)
         loop_finish(peer->context->farm->loop, lease->ticket, ending);
     else
-        errands_release(peer->context->errands, lease->id);
+        build_queue_release(peer->context->build_queue, lease->id);
 }
 
 static gboolean release(G_GNUC_UNUSED void *id, void *lease, void *peer)
 {
-    end_lease(peer, lease, &(Ending){0});
+    end_lease(peer, lease, &(RunCompletion){0});
     return TRUE;
 }
 
@@ -59,8 +59,8 @@ static bool note(Peer *peer, const char *state, GError **error)
     peer->state = state;
     peer->noted = clock_now();
     return store_note_session(peer->context->farm->store,
-                              &(SessionNote){peer->instance, peer->asker.worker, peer->slots,
-                                             peer->asker.archs, peer->builds, state},
+                              &(SessionNote){peer->instance, peer->slot.worker, peer->slots,
+                                             peer->slot.archs, peer->builds, state},
                               error);
 }
 
@@ -74,7 +74,7 @@ Peer *peer_new(const PeerContext *context, const json_t *request, GError **error
         .context = context,
         .instance = json_dup_text(request, "instance"),
         .name = text_one_line(g_str_equal(given, "local") ? "local worker" : given, LONGEST_NAME),
-        .asker.memory = json_get_int(request, "memory"),
+        .slot.memory = json_get_int(request, "memory"),
         .slots = (int)CLAMP(json_get_int(request, "slots"), 0, WIRE_MOST_SLOTS),
         .builds = json_get_bool(request, "builds"),
         .leases = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
@@ -83,11 +83,11 @@ Peer *peer_new(const PeerContext *context, const json_t *request, GError **error
         .next_lease = (LeaseId)g_random_int_range(1, G_MAXINT32) << 31,
         .counted = clock_now()};
     for (EngineKind engine = 0; engine < ENGINE_COUNT; engine++)
-        peer->asker.archs[engine] =
+        peer->slot.archs[engine] =
             (unsigned)json_integer_value(json_array_get(json_object_get(request, "archs"), engine));
-    loop_add_slots(context->farm->loop, &peer->asker, peer->slots);
+    loop_add_slots(context->farm->loop, &peer->slot, peer->slots);
 
-    if (!(peer->asker.worker = store_worker(store, peer->name, error)) ||
+    if (!(peer->slot.worker = store_worker(store, peer->name, error)) ||
         !note(peer, "idle", error) ||
         !store_last_result(store, peer->instance, &peer->last_result, error)) {
         peer_free(peer);
@@ -101,7 +101,7 @@ Peer *peer_new(const PeerContext *context, const json_t *request, GError **error
 void peer_free(Peer *peer)
 {
     g_hash_table_foreach_remove(peer->leases, release, peer);
-    loop_add_slots(peer->context->farm->loop, &peer->asker, -peer->slots);
+    loop_add_slots(peer->context->farm->loop, &peer->slot, -peer->slots);
     g_hash_table_unref(peer->leases);
     g_array_unref(peer->cancelled);
     g_free(peer->instance);
@@ -142,7 +142,7 @@ static bool adopt(Peer *peer, const json_t *result, Arrival *arrival)
     arrival->spec = wire_to_spec(stub, arrival->target->job);
     if (arrival->spec->purpose != PURPOSE_SEARCH)
         return true;
-    arrival->ticket = loop_adopt(farm->loop, arrival->target, arrival->spec, peer->asker.worker);
+    arrival->ticket = loop_adopt(farm->loop, arrival->target, arrival->spec, peer->slot.worker);
     if (arrival->ticket)
         arrival->spec = NULL;
     return arrival->ticket ||
@@ -168,7 +168,7 @@ static void admit(Peer *peer, const json_t *result, GPtrArray *arrivals, GArray 
     Delivery delivery = {json_get_int(result, "number"),
                          arrival->ticket ? ticket_record(arrival->ticket, arrival->report)
                                          : target_record(arrival->target, arrival->spec,
-                                                         peer->asker.worker, arrival->report),
+                                                         peer->slot.worker, arrival->report),
                          {.clusters = arrival->clusters}};
     g_array_append_val(deliveries, delivery);
 }
@@ -199,7 +199,7 @@ static json_t *take_results(Peer *peer, const json_t *results, GError **error)
     each_in (const Arrival, arrival, arrivals) {
         if (arrival->ticket)
             loop_finish(farm->loop, arrival->ticket,
-                        &(Ending){wanted ? arrival->report : NULL, arrival->clusters});
+                        &(RunCompletion){wanted ? arrival->report : NULL, arrival->clusters});
     }
     return wanted;
 }
@@ -240,13 +240,13 @@ static bool lease_runs(Peer *peer, const json_t *request, json_t *runs, GError *
     const PeerContext *context = peer->context;
     Micros patience = json_get_bool(request, "wait") ? longest_wait : 0;
     int64_t want = MIN(json_get_int(request, "want"), (int64_t)peer->slots * 64);
-    Asker asker = peer->asker;
+    SlotRequest slot = peer->slot;
 
     /* Every slot may hold such a run at once, but a worker with none in hand may take a larger. */
-    asker.memory /= MAX(peer->slots, 1);
+    slot.memory /= MAX(peer->slots, 1);
     for (; want > 0; want--, patience = 0) {
-        Asker now = asker;
-        now.memory = g_hash_table_size(peer->leases) ? asker.memory : peer->asker.memory;
+        SlotRequest now = slot;
+        now.memory = g_hash_table_size(peer->leases) ? slot.memory : peer->slot.memory;
         Ticket *ticket = loop_take(context->farm->loop, &now, patience);
         if (!ticket)
             break;
@@ -256,24 +256,24 @@ static bool lease_runs(Peer *peer, const json_t *request, json_t *runs, GError *
         json_object_set_new_nocheck(stub, "commit", json_integer(record.commit));
         json_array_append_new(
             runs, json_pack("{sI so}", "lease", (json_int_t)grant(peer, ticket), "stub", stub));
-        asker.last = peer->asker.last = record.cell;
+        slot.last = peer->slot.last = record.cell;
         if (!context->offer(context->data, record.spec->job, error))
             return false;
     }
     return true;
 }
 
-static json_t *lease_errands(Peer *peer, const json_t *request)
+static json_t *lease_builds(Peer *peer, const json_t *request)
 {
-    json_t *errands = json_array();
-    json_t *errand = peer->builds && json_get_bool(request, "want_build")
-                         ? errands_take(peer->context->errands, peer->next_lease)
-                         : NULL;
-    if (errand) {
+    json_t *build_queue = json_array();
+    json_t *remote_build = peer->builds && json_get_bool(request, "want_build")
+                               ? build_queue_take(peer->context->build_queue, peer->next_lease)
+                               : NULL;
+    if (remote_build) {
         grant(peer, NULL);
-        json_array_append_new(errands, errand);
+        json_array_append_new(build_queue, remote_build);
     }
-    return errands;
+    return build_queue;
 }
 
 json_t *peer_sync(Peer *peer, const json_t *request, GError **error)
@@ -296,7 +296,7 @@ json_t *peer_sync(Peer *peer, const json_t *request, GError **error)
     json_t *drop = renew(peer, json_object_get(request, "holding"));
     g_autoptr(json_t) answer =
         json_pack("{ss so so so so}", "session", peer->context->session, "wanted", wanted, "drop",
-                  drop, "errands", lease_errands(peer, request), "runs", runs);
+                  drop, "errands", lease_builds(peer, request), "runs", runs);
     if (!lease_runs(peer, request, runs, error))
         return NULL;
 
@@ -312,7 +312,7 @@ static gboolean release_if_unwanted(void *id, void *item, void *data)
     Peer *peer = data;
     const Lease *lease = item;
     if (lease->ticket ? !cancel_is_set(ticket_work(lease->ticket)->cancel)
-                      : errands_is_wanted(peer->context->errands, lease->id))
+                      : build_queue_is_wanted(peer->context->build_queue, lease->id))
         return FALSE;
     g_array_append_val(peer->cancelled, lease->id);
     return release(id, item, peer);

@@ -2,13 +2,13 @@
  * has one thread in a peer at a time. */
 #pragma once
 
-#include "controller/loop.h"
-#include "controller/remote/errands.h"
+#include "controller/remote/build_queue.h"
+#include "controller/run/loop.h"
 
 /* What all peers share. */
 typedef struct {
     Farm *farm;
-    Errands *errands;
+    BuildQueue *build_queue;
     const char *session; /* Tells this controller process from any other. */
     /* Makes JOB known to the workers that will ask for it. */
     bool (*offer)(void *data, Job *job, GError **error);

@@ -1,7 +1,7 @@
 /* Keeps a number of workers alive as Slurm jobs. Slurm does the placing. */
 #pragma once
 
-#include "controller/farm.h"
+#include "controller/run/farm.h"
 
 /* The [slurm] section of farm.toml. */
 typedef struct {

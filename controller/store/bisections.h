@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "controller/bisect/method.h"
+#include "controller/model/bisect/method.h"
 #include "controller/store/store.h"
 
 typedef int64_t BisectionId;

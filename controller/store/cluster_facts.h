@@ -1,4 +1,4 @@
-/* What the store itself can say of one cluster, for controller/dossier.h. */
+/* What the store itself can say of one cluster, for controller/report/cluster_report.h. */
 #pragma once
 
 #include "controller/store/store.h"

@@ -1,7 +1,7 @@
 /* What earlier runs say about each cell, for the scheduler. */
 #pragma once
 
-#include "controller/scheduler.h"
+#include "controller/model/scheduler.h"
 #include "controller/store/store.h"
 #include "jobs/matrix.h"
 

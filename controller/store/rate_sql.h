@@ -1,7 +1,7 @@
 /* Puts a RateQuery's filters into SQL. For the files of controller/store/ alone. */
 #pragma once
 
-#include "controller/rates/query.h"
+#include "controller/model/rates/query.h"
 #include "controller/store/txn.h"
 
 /* A statement being put together. Only fixed text goes into it; all else is bound. */

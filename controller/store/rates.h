@@ -1,8 +1,8 @@
 /* Reads rates. Local builds and flagged workers are in none of them, but for a worker's own. */
 #pragma once
 
-#include "controller/rates/ledger.h"
-#include "controller/rates/query.h"
+#include "controller/model/rates/query.h"
+#include "controller/model/rates/samples.h"
 
 enum {
     /* A cluster's rates are over the tests in which it has come most, at most this many. */
@@ -23,7 +23,7 @@ int64_t store_cluster_test_count(Store *store, ClusterId cluster);
 
 /* The ledger of the tests that fail most among those that QUERY keeps, over a bounded number of
  * days and rows. */
-Ledger *store_ledger(Store *store, const RateQuery *query, GError **error);
+RateSamples *store_rate_samples(Store *store, const RateQuery *query, GError **error);
 
 /* How many clusters claims are made about. */
 int64_t store_cluster_count(Store *store);

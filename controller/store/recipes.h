@@ -16,7 +16,7 @@ typedef struct {
     int hits;     /* In `runs` trials of it. */
     int runs;
     bool deadline;
-    json_t *stalls; /* As controller/chaos/naming.h gives them. */
+    json_t *stalls; /* As controller/stalls/naming.h gives them. */
     json_t *suspects;
 } Recipe;
 

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "base/log.h"
-#include "controller/scheduler.h"
+#include "controller/model/scheduler.h"
 #include "controller/store/clusters.h"
 #include "controller/store/private.h"
 #include "controller/store/runs.h"

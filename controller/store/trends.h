@@ -1,7 +1,7 @@
 /* What reviews have found, about clusters and about workers. */
 #pragma once
 
-#include "controller/rates/analysis.h"
+#include "controller/model/rates/analysis.h"
 
 /* The ClusterIds whose runs have changed since they were reviewed, if that was before BEFORE. Those
  * with new failures come first. */

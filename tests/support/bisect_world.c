@@ -5,12 +5,12 @@
 #include "jobs/recipe.h"
 
 /* A main line, with side branches that fork from any earlier point of it. */
-static void lay_graph(const World *world, Search *search, int *edges, Random *random)
+static void lay_graph(const World *world, BisectGraph *graph, int *edges, Random *random)
 {
     int last = world->older + world->commits;
-    for (int i = 1, main_line = 0; i < search->count; i++) {
+    for (int i = 1, main_line = 0; i < graph->count; i++) {
         int *parents = edges + 2 * (size_t)i;
-        Point *point = &search->points[i];
+        Point *point = &graph->points[i];
         *point = (Point){.parents = parents, .parent_count = 1};
         parents[0] = i - 1;
         bool on_side = main_line != i - 1;
@@ -21,7 +21,7 @@ static void lay_graph(const World *world, Search *search, int *edges, Random *ra
             continue;
         } else if (i > world->older && i < last && random_unit(random) < world->merges) {
             for (uint64_t back = random_below(random, 20); back && parents[0] > 0; back--)
-                parents[0] = search->points[parents[0]].parents[0];
+                parents[0] = graph->points[parents[0]].parents[0];
             continue;
         }
         main_line = i;
@@ -29,23 +29,24 @@ static void lay_graph(const World *world, Search *search, int *edges, Random *ra
 }
 
 /* The true rate of each point; negative if it is broken. */
-static double *lay_rates(const World *world, const Search *search, int change, Random *random)
+static double *lay_rates(const World *world, const BisectGraph *graph, int change, Random *random)
 {
-    g_autofree bool *after = search_descendants(search, change);
-    double *rates = g_new(double, search->count);
-    for (int i = 0; i < search->count; i++) {
+    g_autofree bool *after = bisect_graph_descendants(graph, change);
+    double *rates = g_new(double, graph->count);
+    for (int i = 0; i < graph->count; i++) {
         rates[i] = after[i] != world->fix ? world->rate : world->base_rate;
         if (world->uneven)
             rates[i] /= pow(world->uneven, random_unit(random));
-        if (random_unit(random) < world->broken && i != search->failing_end)
+        if (random_unit(random) < world->broken && i != graph->failing_end)
             rates[i] = -1;
     }
     return rates;
 }
 
-static void take_step(Search *search, const Move *step, double rate, Random *random, Trial *trial)
+static void take_step(BisectGraph *graph, const BisectStep *step, double rate, Random *random,
+                      Trial *trial)
 {
-    Point *point = &search->points[step->point];
+    Point *point = &graph->points[step->point];
     trial->builds[step->phase] += point->cost > 0;
     trial->steps++;
     point->cost = 0;
@@ -67,36 +68,36 @@ Trial world_trial(const World *world, uint64_t seed)
     int count = new_end + 1 + world->fix;
     g_autofree Point *points = g_new0(Point, count);
     g_autofree int *edges = g_new(int, 2 * (size_t)count);
-    Search search = {.points = points,
-                     .count = count,
-                     .fix = world->fix,
-                     .failing_end = world->fix ? world->older : new_end,
-                     .passing_end = world->fix           ? new_end
-                                    : world->no_good_end ? -1
-                                                         : world->older,
-                     .run_cost = 1,
-                     .least_runs = 1,
-                     .patience = 100000,
-                     .confidence = BISECT_DEFAULTS.confidence};
-    lay_graph(world, &search, edges, &random);
-    search_set_priors(&search);
+    BisectGraph graph = {.points = points,
+                         .count = count,
+                         .fix = world->fix,
+                         .failing_end = world->fix ? world->older : new_end,
+                         .passing_end = world->fix           ? new_end
+                                        : world->no_good_end ? -1
+                                                             : world->older,
+                         .run_cost = 1,
+                         .least_runs = 1,
+                         .patience = 100000,
+                         .confidence = BISECT_DEFAULTS.confidence};
+    lay_graph(world, &graph, edges, &random);
+    bisect_graph_set_priors(&graph);
     for (int i = 0; i < count; i++)
         points[i].cost = world->prebuilt && i % world->prebuilt == 0 ? 0 : world->build_cost;
     points[count - 1].untestable = world->fix;
 
     int change = 1 + (int)random_below(&random, world->older ?: world->commits);
-    g_autofree double *rates = lay_rates(world, &search, change, &random);
+    g_autofree double *rates = lay_rates(world, &graph, change, &random);
     Trial trial = {0};
     while (!trial.verdict) {
-        search.spare = world->build_cost - trial.runs[PHASE_CONFIRM];
-        g_autoptr(Belief) belief = belief_new(&search);
-        Move step = method_next(&search, belief);
+        graph.spare = world->build_cost - trial.runs[PHASE_CONFIRM];
+        g_autoptr(Belief) belief = belief_new(&graph);
+        BisectStep step = method_next(&graph, belief);
         trial.verdict = step.verdict;
         trial.right = belief->best == change;
         trial.confidence = belief->probability[belief->best];
         trial.on_truth = belief->probability[change];
         if (!step.verdict)
-            take_step(&search, &step, rates[step.point], &random, &trial);
+            take_step(&graph, &step, rates[step.point], &random, &trial);
     }
     return trial;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/random.h"
-#include "controller/bisect/method.h"
+#include "controller/model/bisect/method.h"
 
 typedef struct {
     int commits; /* Between the ends. */
@@ -19,7 +19,7 @@ typedef struct {
 } World;
 
 typedef struct {
-    Verdict verdict;
+    BisectVerdict verdict;
     bool right;
     double confidence;
     double on_truth; /* The probability that the true change was left with. */

@@ -22,10 +22,10 @@ static Totals run_trials(const World *world, int trials)
             (trial.runs[PHASE_SEARCH] + trial.runs[PHASE_CONFIRM] + world->build_cost * builds) /
             trials;
         totals.most_builds = MAX(totals.most_builds, builds);
-        totals.named += trial.verdict == VERDICT_FOUND;
-        totals.wrong += trial.verdict == VERDICT_FOUND && !trial.right;
-        totals.doubt += trial.verdict == VERDICT_FOUND ? 1 - trial.confidence : 0;
-        if (trial.verdict == VERDICT_AMBIGUOUS)
+        totals.named += trial.verdict == BISECT_FOUND;
+        totals.wrong += trial.verdict == BISECT_FOUND && !trial.right;
+        totals.doubt += trial.verdict == BISECT_FOUND ? 1 - trial.confidence : 0;
+        if (trial.verdict == BISECT_AMBIGUOUS)
             g_assert_cmpfloat(trial.on_truth, >, 0.001);
     }
     return totals;

@@ -1,6 +1,6 @@
-#include "controller/scheduler.h"
+#include "controller/model/scheduler.h"
 #include "base/random.h"
-#include "controller/manner.h"
+#include "controller/search/cell_tuning.h"
 #include "tests/support/support.h"
 
 typedef struct {
@@ -110,37 +110,37 @@ static void test_slots_get_only_what_they_can_run(void)
     g_assert_true(turn(scheduler, &request) == &small);
 }
 
-static RunSpec next_spec(Manner *manner)
+static RunSpec next_spec(CellTuning *tuning)
 {
     RunSpec spec = {.timeout = SECOND, .may_warm = true};
-    manner_apply(manner, &spec, true);
+    cell_tuning_apply(tuning, &spec, true);
     return spec;
 }
 
 static void test_timeouts_follow_history(void)
 {
-    Manner manner = {0};
-    RunSpec spec = next_spec(&manner);
+    CellTuning tuning = {0};
+    RunSpec spec = next_spec(&tuning);
     g_assert_cmpint(spec.grace, >, 0);
 
-    manner_learn(&manner, &spec, &(RunResult){.outcome = OUTCOME_PASS, .wall = 2 * SECOND});
-    g_assert_cmpint(next_spec(&manner).timeout, >, 4 * SECOND);
-    manner_learn(&manner, &spec, &(RunResult){.outcome = OUTCOME_HANG});
-    g_assert_cmpint(next_spec(&manner).grace, ==, 0);
+    cell_tuning_learn(&tuning, &spec, &(RunResult){.outcome = OUTCOME_PASS, .wall = 2 * SECOND});
+    g_assert_cmpint(next_spec(&tuning).timeout, >, 4 * SECOND);
+    cell_tuning_learn(&tuning, &spec, &(RunResult){.outcome = OUTCOME_HANG});
+    g_assert_cmpint(next_spec(&tuning).grace, ==, 0);
 }
 
 static bool goes_cold(double cold_rate, double warm_rate, uint64_t seed)
 {
-    Manner manner = {0};
+    CellTuning tuning = {0};
     Random random = {seed};
     for (int i = 0; i < 3000; i++) {
-        RunSpec spec = next_spec(&manner);
+        RunSpec spec = next_spec(&tuning);
         bool failed = random_unit(&random) < (spec.may_warm ? warm_rate : cold_rate);
-        manner_learn(
-            &manner, &spec,
+        cell_tuning_learn(
+            &tuning, &spec,
             &(RunResult){.outcome = failed ? OUTCOME_CRASH : OUTCOME_PASS, .warm = spec.may_warm});
     }
-    return manner.cold;
+    return tuning.cold;
 }
 
 static void test_cell_goes_cold_only_on_disagreement(void)

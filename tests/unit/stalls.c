@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "base/list.h"
-#include "controller/chaos/script.h"
-#include "controller/chaos/strategy.h"
-#include "controller/chaos/verify.h"
+#include "controller/investigate/verify.h"
+#include "controller/stalls/script.h"
+#include "controller/stalls/strategy.h"
 #include "tests/support/rig.h"
 #include "tests/support/support.h"
 #include "triage/symbols.h"
@@ -175,7 +175,7 @@ static void test_doubt(void)
     g_assert_cmpfloat(verify_doubt(&(Side){.nearby = {.passes = 500}}, &searched, true), ==, 1);
 }
 
-static Take *run_plan(Job *job, StallPlan *plan)
+static SteeredRun *run_plan(Job *job, StallPlan *plan)
 {
     g_autoptr(Runner) runner = rig_runner();
     g_autoptr(RunSpec) spec = run_spec_new(job, PURPOSE_SEARCH, 1, MINUTE);
@@ -183,7 +183,7 @@ static Take *run_plan(Job *job, StallPlan *plan)
     spec->stalls = stall_plan_encode(plan);
     g_autoptr(Report) report = runner_run(runner, spec, NULL);
     rig_assert(report, OUTCOME_PASS, NULL);
-    return take_new(spec, report->result.trace);
+    return steered_run_new(spec, report->result.trace);
 }
 
 static SymbolsRange find_function(const char *path, const char *name)
@@ -206,7 +206,7 @@ static void test_no_hold_in_an_exclusive_pair(const void *data)
     g_autoptr(StallPlan) plan = plan_with_limits();
 
     job_seal(job);
-    g_autoptr(Take) bare = run_plan(job, plan);
+    g_autoptr(SteeredRun) bare = run_plan(job, plan);
     uint32_t identity = 0;
     each_record (StallModule, module, bare->trace->modules)
         identity = g_str_equal(module->path, program) ? module->identity : identity;
@@ -216,7 +216,7 @@ static void test_no_hold_in_an_exclusive_pair(const void *data)
     Place start = place_make(identity, find_function(program, "claim").start);
     for (int i = 0; i < 7; i++)
         stall_plan_add(plan, (PlanPoint){start + 4 * i, ROLE_LEAD, .count = 1});
-    g_autoptr(Take) take = run_plan(job, plan);
+    g_autoptr(SteeredRun) take = run_plan(job, plan);
     unsigned held = 0;
     each_record (StallEvent, event, take->trace->events)
         held |= (unsigned)(event->kind != EVENT_PASSED) << event->point;

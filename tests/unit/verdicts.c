@@ -2,9 +2,9 @@
 #include "base/json_items.h"
 #include "base/process.h"
 #include "base/random.h"
-#include "controller/nightly/digest.h"
-#include "controller/rates/rates.h"
-#include "controller/rates/review.h"
+#include "controller/report/night/night_report.h"
+#include "controller/report/rates/rates.h"
+#include "controller/report/rates/review.h"
 #include "controller/store/names.h"
 #include "controller/store/nights.h"
 #include "controller/store/runs.h"
@@ -371,11 +371,11 @@ static void folded_passes_stay_in_reports(void)
         {start + MINUTE, start, 3497},
         {start + 2 * HOUR, start + 2 * HOUR, 499},
         {start + DAY + HOUR - 1, start + DAY + HOUR / 2, 499},
-        {DIGEST_LAST_RUN, start + DAY + HOUR / 2, 499},
+        {NIGHT_LAST_RUN, start + DAY + HOUR / 2, 499},
         {start + 2 * DAY, start + 2 * DAY, 0},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(json_t) digest = digest_read(store, NULL, cases[i].asked, NULL);
+        g_autoptr(json_t) digest = night_report_read(store, NULL, cases[i].asked, NULL);
         g_assert_cmpint(json_get_int(digest, "since"), ==, cases[i].since);
         g_assert_cmpint(json_get_int(digest, "passed"), ==, cases[i].passed);
     }
@@ -396,14 +396,14 @@ static void brief_reviews_end_by_doing_them_all(void)
 static json_t *report_of_day(Store *store, int day)
 {
     g_autoptr(GError) error = NULL;
-    json_t *digest = digest_read(store, "vm", (FIRST_DAY + day) * DAY, &error);
+    json_t *digest = night_report_read(store, "vm", (FIRST_DAY + day) * DAY, &error);
     g_assert_no_error(error);
     return digest;
 }
 
 static size_t offenders(const json_t *digest, FailOn fail_on)
 {
-    g_autoptr(json_t) all = digest_offenders(digest, fail_on);
+    g_autoptr(json_t) all = night_report_offenders(digest, fail_on);
     return json_object_size(all);
 }
 

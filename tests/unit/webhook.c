@@ -1,5 +1,5 @@
 /* [notify]'s webhook, against a receiver on loopback. */
-#include "controller/nightly/notify.h"
+#include "controller/report/notify.h"
 #include "controller/store/txn.h"
 #include "tests/support/support.h"
 #include "web/daemon.h"
@@ -71,7 +71,7 @@ static void retries_until_it_is_accepted_once(void)
     raise_alert(store, "gone"); /* Not asked for. */
     raise_alert(store, "culprit");
     raise_alert(store, "regression");
-    g_assert_true(notify_chore(&farm, NULL, NULL));
+    g_assert_true(notify_task(&farm, NULL, NULL));
     g_assert_true(notify_flush(&farm, NULL));
 
     g_assert_cmpint(g_async_queue_length(accepted), ==, 2);

@@ -1,7 +1,7 @@
 #include "base/error.h"
 #include "base/stats.h"
-#include "controller/dossier.h"
-#include "controller/source_lines.h"
+#include "controller/investigate/source_lines.h"
+#include "controller/report/cluster_report.h"
 #include "controller/store/clusters.h"
 #include "controller/store/views.h"
 #include "web/charts.h"
@@ -27,7 +27,7 @@ static json_t *read_cluster(const Question *question, GError **error)
             (*error)->code = ERROR_NOT_FOUND;
         return NULL;
     }
-    g_autoptr(json_t) cluster = dossier_of_cluster(store, id, 0, error);
+    g_autoptr(json_t) cluster = cluster_report(store, id, 0, error);
     json_t *example = json_object_get(cluster, "example");
     if (!cluster || !json_put(cluster, "runs", store_view_cluster_runs(store, id, error)) ||
         (json_is_object(example) &&

@@ -1,8 +1,8 @@
 #include <math.h>
 
 #include "base/units.h"
-#include "controller/activity.h"
-#include "controller/rates/rates.h"
+#include "controller/report/rates/rates.h"
+#include "controller/run/activity.h"
 #include "controller/store/rates.h"
 #include "controller/store/trends.h"
 #include "controller/store/views.h"

@@ -1,4 +1,4 @@
-#include "controller/rates/rates.h"
+#include "controller/report/rates/rates.h"
 
 #include "base/error.h"
 #include "base/process.h"

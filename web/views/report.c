@@ -1,28 +1,27 @@
-#include "controller/nightly/digest.h"
-#include "controller/rates/query.h"
+#include "controller/model/rates/query.h"
+#include "controller/report/night/night_report.h"
 #include "web/layout.h"
 #include "web/views.h"
 
 static json_t *read_report(const Question *question, GError **error)
 {
     const char *text = question_parameter(question, "since");
-    Micros since = DIGEST_LAST_RUN;
+    Micros since = NIGHT_LAST_RUN;
     if (text && !rates_parse_moment(text, &since, error))
         return NULL;
-    return digest_read(question->store, question->context->project, since, error);
+    return night_report_read(question->store, question->context->project, since, error);
 }
 
 static void show_section(Page *page, const char *title, const json_t *items)
 {
     g_autoptr(json_t) first = json_array();
     each_item (item, items)
-        if (item_index < DIGEST_LISTED)
+        if (item_index < NIGHT_LISTED)
             json_array_append(first, (json_t *)item);
     size_t count = json_array_size(items);
     card_begin(page, "wide", title,
-               count > DIGEST_LISTED
-                   ? page_format(page, "The first %d of %zu.", DIGEST_LISTED, count)
-                   : "");
+               count > NIGHT_LISTED ? page_format(page, "The first %d of %zu.", NIGHT_LISTED, count)
+                                    : "");
     part_news(page, first);
     card_end(page);
 }
@@ -59,11 +58,11 @@ static void show_untested(Page *page, const json_t *groups)
 
 static void show_report(Page *page, const json_t *digest)
 {
-    g_autofree char *totals = digest_totals(digest);
+    g_autofree char *totals = night_report_totals(digest);
     layout_begin(page, "Report", "/report", false);
     html(page, "<div class=\"heading\"><h1>Report</h1><p>%s</p></div><div class=\"figures\">",
          totals);
-    for (const DigestSection *section = digest_sections; section->key; section++)
+    for (const NightSection *section = night_sections; section->key; section++)
         part_figure(
             page, section->title,
             page_format(page, "%zu", json_array_size(json_object_get(digest, section->key))), "");
@@ -73,7 +72,7 @@ static void show_report(Page *page, const json_t *digest)
                    "run</code>.</p>");
     part_flagged_workers(page, json_object_get(digest, "flagged_workers"));
 
-    for (const DigestSection *section = digest_sections; section->key; section++)
+    for (const NightSection *section = night_sections; section->key; section++)
         if (json_array_size(json_object_get(digest, section->key)))
             show_section(page, section->title, json_object_get(digest, section->key));
     if (json_array_size(json_object_get(digest, "quarantine")))

@@ -1,5 +1,5 @@
 #include "base/stats.h"
-#include "controller/activity.h"
+#include "controller/run/activity.h"
 #include "controller/store/sessions.h"
 #include "controller/store/views.h"
 #include "web/layout.h"

@@ -1,0 +1,109 @@
+#include "controller/app/background.h"
+
+#include "base/error.h"
+#include "base/lock.h"
+#include "base/log.h"
+#include "controller/investigate/bisect/bisect.h"
+#include "controller/investigate/crosscheck.h"
+#include "controller/investigate/shrink.h"
+#include "controller/maintenance/gc.h"
+#include "controller/report/notify.h"
+#include "controller/report/rates/review.h"
+
+static const struct {
+    const char *name;
+    BackgroundTask work;
+    TaskSet set;
+} kinds[] = {
+    {"tidying", gc_task, TASKS_UPKEEP},
+    {"shrinking", shrink_task, TASKS_FOLLOW_UP},
+    {"bisecting", bisect_task, TASKS_FOLLOW_UP},
+    {"cross-checking", crosscheck_task, TASKS_FOLLOW_UP},
+    {"rates", rates_task, TASKS_FOLLOW_UP},
+    {"notifying", notify_task, TASKS_FOLLOW_UP},
+};
+
+typedef struct {
+    BackgroundTasks *tasks;
+    size_t kind;
+    GThread *thread;
+} Hand;
+
+struct BackgroundTasks {
+    Farm *farm;
+    Cancel *cancel;
+    GMutex lock;
+    GCond woken;
+    int64_t wakes;
+    Hand hands[G_N_ELEMENTS(kinds)];
+};
+
+/* False when it is time to stop. */
+static bool await_turn(BackgroundTasks *tasks, int64_t *wakes_seen)
+{
+    Micros deadline = clock_now() + MINUTE;
+
+    g_mutex_lock(&tasks->lock);
+    while (*wakes_seen == tasks->wakes && g_cond_wait_until(&tasks->woken, &tasks->lock, deadline))
+        continue;
+    *wakes_seen = tasks->wakes;
+    g_mutex_unlock(&tasks->lock);
+    return !cancel_is_set(tasks->cancel);
+}
+
+static void *work(void *data)
+{
+    const Hand *hand = data;
+    BackgroundTasks *tasks = hand->tasks;
+    const char *name = kinds[hand->kind].name;
+    g_autofree char *lock_path = g_strdup_printf("%s/chores/%s.lock", tasks->farm->state, name);
+    g_autofree char *said = NULL;
+
+    for (int64_t wakes_seen = -1; await_turn(tasks, &wakes_seen);) {
+        /* Of two commands in one folder, only one does each chore at a time. */
+        g_auto(Fd) lock = lock_try(lock_path);
+        g_autoptr(GError) error = NULL;
+        if (lock < 0 || kinds[hand->kind].work(tasks->farm, tasks->cancel, &error) ||
+            cancel_is_set(tasks->cancel) || g_strcmp0(said, error->message) == 0)
+            continue;
+        log_notice("Trouble with %s: %s", name, error->message);
+        g_free(said);
+        said = g_strdup(error->message);
+    }
+    return NULL;
+}
+
+BackgroundTasks *background_start(Farm *farm, TaskSet set)
+{
+    BackgroundTasks *tasks = g_new0(BackgroundTasks, 1);
+    tasks->farm = farm;
+    tasks->cancel = cancel_new(farm->cancel);
+    g_mutex_init(&tasks->lock);
+    g_cond_init(&tasks->woken);
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        tasks->hands[i] = (Hand){.tasks = tasks, .kind = i};
+        if (kinds[i].set == set)
+            tasks->hands[i].thread = g_thread_new(kinds[i].name, work, &tasks->hands[i]);
+    }
+    return tasks;
+}
+
+void background_wake(BackgroundTasks *tasks)
+{
+    g_mutex_lock(&tasks->lock);
+    tasks->wakes++;
+    g_cond_broadcast(&tasks->woken);
+    g_mutex_unlock(&tasks->lock);
+}
+
+void background_stop(BackgroundTasks *tasks)
+{
+    cancel_trigger(tasks->cancel);
+    background_wake(tasks);
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        g_clear_pointer(&tasks->hands[i].thread, g_thread_join);
+    cancel_free(tasks->cancel);
+    g_mutex_clear(&tasks->lock);
+    g_cond_clear(&tasks->woken);
+    g_free(tasks);
+}

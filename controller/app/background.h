@@ -1,0 +1,17 @@
+/* Work that goes on beside a command's own. Each kind has a thread, and is called at the start,
+ * when woken, and otherwise about once a minute. It finds in the store what is left to do. */
+#pragma once
+
+#include "controller/run/farm.h"
+
+/* CANCEL is triggered by background_stop(). An error is shown, and the command goes on. */
+typedef bool (*BackgroundTask)(Farm *farm, Cancel *cancel, GError **error);
+
+typedef enum {
+    TASKS_UPKEEP,    /* For as long as a farm is open: the quota and the snapshot. */
+    TASKS_FOLLOW_UP, /* Beside the search of `farm run`: shrinking, bisecting and the like. */
+} TaskSet;
+
+BackgroundTasks *background_start(Farm *farm, TaskSet set);
+void background_wake(BackgroundTasks *tasks);
+void background_stop(BackgroundTasks *tasks);

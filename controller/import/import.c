@@ -1,0 +1,307 @@
+#include "controller/import/import.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/list.h"
+#include "base/log.h"
+#include "base/pattern.h"
+#include "base/units.h"
+#include "controller/report/rates/review.h"
+#include "controller/store/clusters.h"
+#include "controller/store/imports.h"
+#include "controller/store/names.h"
+#include "jobs/results.h"
+
+/* A batch holds its logs open, and its cases in memory. */
+enum {
+    BATCH_RUNS = 256,
+    BATCH_BYTES = 64 * MIB,
+};
+
+typedef struct {
+    Store *store;
+    const Examiner *examiner;
+    const ImportSpec *spec;
+    Pattern *results_start;
+    CommitId commit;
+    WorkerId worker;
+    GHashTable *names;  /* The files seen in this call. */
+    GHashTable *copies; /* From a key to how many of those had it. */
+    RunSpec *run;       /* The same for all. */
+    GPtrArray *batch;   /* ImportedRun. */
+    int64_t batch_bytes;
+    GArray *clusters;
+    json_t *summary;
+} Import;
+
+static const char undecided[] = "its log does not say how it ended";
+
+static const char results_start[] =
+    "\\A\\s*<(?:\\?xml|!--|testsuite|testrun|assembl)|"
+    "\\A(?:\\s*#.*\\n)*\\s*(?:TAP version|1\\.\\.\\d|(?:not )?ok \\d)";
+
+static bool holds_results(const Import *import, const char *name, const Input *input)
+{
+    size_t size = 0;
+    const char *head = input_head(input, &size);
+    g_autoptr(GString) text = results_text(head, size);
+    const char *ending = strrchr(name, '.') ?: "";
+    return !g_ascii_strcasecmp(ending, ".tap") || !g_ascii_strcasecmp(ending, ".xml") ||
+           pattern_find(import->results_start, text->str, text->len, NULL);
+}
+
+/* Takes EVIDENCE. */
+static void fail_run(Report *report, Evidence *evidence, const char *reason)
+{
+    report->result.outcome = examine_outcome(evidence, OUTCOME_WRONG_EXIT);
+    if (!report->result.reason)
+        report->result.reason = g_strdup(reason);
+    if (!evidence->reason)
+        evidence->reason = g_strdup(reason);
+    report_add_failure(report, NULL, evidence);
+}
+
+static void skip_run(Report *report, const char *reason)
+{
+    report->result.outcome = OUTCOME_SKIP;
+    report->result.reason = g_strdup(reason);
+}
+
+static bool read_results(const Import *import, const char *name, const char *path, Report *report,
+                         GError **error)
+{
+    size_t size = 0;
+    g_autofree char *text = files_read(path, RESULTS_SIZE_LIMIT, &size, error);
+    g_autoptr(Results) results = text ? results_parse(name, text, size, error) : NULL;
+    if (!results)
+        return false;
+    report->result.cases = g_ptr_array_ref(results->cases);
+    bool tested = false;
+    each_in (const CaseResult, result, results->cases) {
+        tested |= outcome_tested(result->outcome);
+        if (outcome_is_failure(result->outcome))
+            report_add_failure(report, result->name,
+                               examine_case(import->examiner->formats, result));
+    }
+    if (report->failures->len) {
+        report->result.outcome = OUTCOME_WRONG_EXIT;
+        report->result.reason = g_strdup("some of its cases failed");
+    }
+    if (!results->complete && size) {
+        Evidence *evidence = evidence_new();
+        log_scan_bytes(import->examiner->formats, text, size, evidence);
+        fail_run(report, evidence, "its results are incomplete");
+    } else if (!tested) {
+        skip_run(report, "it ran no case");
+    }
+    return true;
+}
+
+static bool read_log(const Import *import, Input *input, Report *report, GError **error)
+{
+    ImportClaim claim = import->spec->claim;
+    g_autoptr(Evidence) evidence = examine_input(import->examiner, input, error);
+    if (!evidence)
+        return false;
+    if (evidence->findings->len || evidence->threads->len || evidence->ending == ENDING_FAILED ||
+        claim == IMPORT_FAILED)
+        fail_run(report, g_steal_pointer(&evidence), "an imported run failed");
+    else if (evidence->ending == ENDING_NO_TESTS)
+        skip_run(report, "it ran no case");
+    else if (evidence->ending != ENDING_PASSED && claim != IMPORT_PASSED)
+        skip_run(report, undecided);
+    return true;
+}
+
+static Report *read_report(const Import *import, const char *name, Input *input, GError **error)
+{
+    g_autoptr(Report) report = report_new();
+    const char *path = input_file(input, error);
+    bool is_core = input_kind(input) == INPUT_CORE;
+    if (!path || !(!is_core && holds_results(import, name, input)
+                       ? read_results(import, name, path, report, error)
+                       : read_log(import, input, report, error)))
+        return NULL;
+    if (is_core || !report->failures->len)
+        return g_steal_pointer(&report);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        error_format_errno(error, "cannot open %s", name);
+        return NULL;
+    }
+    g_autofree char *base = g_path_get_basename(name);
+    report_add_artifact(report, ARTIFACT_LOG, base, fd);
+    return g_steal_pointer(&report);
+}
+
+/* "gc-stress.log.gz" is of the test gc-stress. */
+static char *test_of_file(const char *name)
+{
+    static const char *const endings[] = {".gz",  ".xz",  ".zst", ".bz2", ".log",
+                                          ".txt", ".out", ".xml", ".tap", ".core"};
+    char *test = g_str_equal(name, "-") ? g_strdup("imported") : g_path_get_basename(name);
+    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
+        char *dot = strrchr(test, '.');
+        if (dot && dot > test && !g_ascii_strcasecmp(dot, endings[i]))
+            *dot = '\0';
+    }
+    g_autofree char *raw = test;
+    return g_utf8_make_valid(raw, -1);
+}
+
+/* A file counts once, under whatever name it comes again. But runs that pass often print the very
+ * same log, so those are told apart by name, and so are any that are alike within one call. A log
+ * that was skipped may come again with a claim. */
+static bool make_key(const Import *import, const char *name, Input *input, const RunRecord *record,
+                     Hash *key, GError **error)
+{
+    const ImportSpec *spec = import->spec;
+    Hash content;
+    if (!hash_file(input_file(input, error), &content, error))
+        return false;
+    bool is_plain = record->report->failures->len == 0 && !record->report->result.cases;
+    g_autofree char *file = is_plain ? test_of_file(name) : g_strdup("");
+    const char *tested = outcome_tested(record->report->result.outcome) ? NULL : "untested";
+    g_autofree char *time = g_strdup_printf("%" G_GINT64_FORMAT, spec->time / SECOND);
+    *key = hash_strings((const char *[]){
+        content.hex, file, arch_name(record->arch), spec->config, spec->flavour, spec->test ?: "",
+        spec->worker, spec->commit ? spec->commit->sha : "", time, tested, NULL});
+    guint copy = GPOINTER_TO_UINT(g_hash_table_lookup(import->copies, key->hex));
+    g_hash_table_insert(import->copies, g_strdup(key->hex), GUINT_TO_POINTER(copy + 1));
+    g_autofree char *ordinal = g_strdup_printf("%u", copy);
+    *key = hash_strings((const char *[]){key->hex, ordinal, NULL});
+    return true;
+}
+
+static void tally(json_t *object, const char *key)
+{
+    json_object_set_new(object, key, json_integer(json_get_int(object, key) + 1));
+}
+
+static void imported_run_free(ImportedRun *run)
+{
+    g_free((char *)run->record.test);
+    report_free((Report *)run->record.report);
+    g_free(run);
+}
+
+static bool store_batch(Import *import, GError **error)
+{
+    if (!store_import(import->store, import->batch, import->clusters, error))
+        return false;
+    each_in (const ImportedRun, run, import->batch) {
+        const RunResult *result = &run->record.report->result;
+        tally(import->summary, run->is_new ? "runs" : "repeats");
+        if (!run->is_new)
+            continue;
+        tally(import->summary, result->outcome == OUTCOME_PASS   ? "passed"
+                               : result->outcome == OUTCOME_SKIP ? "skipped"
+                                                                 : "failed");
+        if (!g_strcmp0(result->reason, undecided))
+            tally(import->summary, "undecided");
+    }
+    g_ptr_array_set_size(import->batch, 0);
+    import->batch_bytes = 0;
+    return true;
+}
+
+static bool add_run(Import *import, const char *name, Input *input, Arch arch, const Report *report,
+                    GError **error)
+{
+    const ImportSpec *spec = import->spec;
+    ImportedRun *run = g_new(ImportedRun, 1);
+    *run = (ImportedRun){.config = spec->config,
+                         .flavour = spec->flavour,
+                         .record = {.arch = arch,
+                                    .commit = import->commit,
+                                    .worker = import->worker,
+                                    .finished = spec->time ?: input_time(input),
+                                    .test = spec->test ? g_strdup(spec->test) : test_of_file(name),
+                                    .spec = import->run,
+                                    .report = report_ref(report)}};
+    g_ptr_array_add(import->batch, run);
+    if (!make_key(import, name, input, &run->record, &run->key, error))
+        return false;
+    struct stat status;
+    import->batch_bytes += stat(input_file(input, NULL), &status) == 0 ? status.st_size : 0;
+    return (import->batch->len < BATCH_RUNS && import->batch_bytes < BATCH_BYTES) ||
+           store_batch(import, error);
+}
+
+static bool visit(const char *name, Input *input, const GError *problem, void *data, GError **error)
+{
+    Import *import = data;
+    if (input && (input_kind(input) == INPUT_PROGRAM ||
+                  !g_hash_table_add(import->names, g_canonicalize_filename(name, NULL))))
+        return true;
+    Arch arch = input && input_kind(input) == INPUT_CORE ? input_arch(input) : import->spec->arch;
+    if (input && input_kind(input) == INPUT_TEXT && arch == ARCH_COUNT)
+        return error_usage(error, "%s does not say what it ran on; give --arch", name);
+
+    log_progress("Importing %s", name);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(Report) report = input ? read_report(import, name, input, &failure) : NULL;
+    if (report)
+        return add_run(import, name, input, arch, report, error);
+    if (error_is(failure, ERROR_CANCELLED))
+        return error_cancelled(error);
+    problem = problem ?: failure;
+    json_array_append_new(json_object_get(import->summary, "problems"),
+                          json_pack("{so so}", "path", json_text(name), "error",
+                                    json_text(problem ? problem->message : NULL)));
+    return true;
+}
+
+static bool list_clusters(const Import *import, GError **error)
+{
+    g_autoptr(json_t) by_id = json_object();
+    for (guint i = 0; i < import->clusters->len; i++) {
+        ClusterId cluster = g_array_index(import->clusters, ClusterId, i);
+        g_autofree char *id = g_strdup_printf("%" G_GINT64_FORMAT, cluster);
+        if (!json_object_get(by_id, id)) {
+            g_autoptr(json_t) stored = store_cluster(import->store, cluster, error);
+            if (!stored)
+                return false;
+            json_t *item =
+                json_pack("{ss sO}", "id", id, "title", json_object_get(stored, "title"));
+            json_object_set_new(by_id, id, item);
+            json_array_append(json_object_get(import->summary, "clusters"), item);
+        }
+        tally(json_object_get(by_id, id), "count");
+    }
+    return true;
+}
+
+json_t *import_paths(Store *store, const Examiner *examiner, const ImportSpec *spec,
+                     const char *const *paths, GError **error)
+{
+    g_autoptr(Pattern) pattern = pattern_new(results_start, NULL);
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) copies = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GArray) clusters = g_array_new(false, false, sizeof(ClusterId));
+    g_autoptr(RunSpec) run = run_spec_new(NULL, PURPOSE_SEARCH, 0, 0);
+    g_autoptr(GPtrArray) batch = list_new(imported_run_free);
+    g_autoptr(json_t) summary =
+        json_pack("{si si si si si si s[] s[]}", "runs", 0, "passed", 0, "failed", 0, "skipped", 0,
+                  "undecided", 0, "repeats", 0, "clusters", "problems");
+    Import import = {.store = store,
+                     .examiner = examiner,
+                     .spec = spec,
+                     .results_start = pattern,
+                     .commit = COMMIT_NONE,
+                     .names = names,
+                     .copies = copies,
+                     .run = run,
+                     .batch = batch,
+                     .clusters = clusters,
+                     .summary = summary};
+    bool ok =
+        (!spec->commit || (import.commit = store_commit(store, spec->commit, false, error))) &&
+        (import.worker = store_worker(store, spec->worker, error)) &&
+        inputs_walk(paths, visit, &import, examiner->cancel, error) &&
+        store_batch(&import, error) && list_clusters(&import, error) && rates_review(store, error);
+    return ok ? g_steal_pointer(&summary) : NULL;
+}

@@ -1,0 +1,328 @@
+/* Bisects with a user's command, as `git bisect run` does, but in copies of the checkout. */
+#include "controller/investigate/bisect/bisect.h"
+
+#include <signal.h>
+
+#include "base/cache.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "jobs/checkout.h"
+#include "jobs/recipe.h"
+
+enum {
+    STATUS_SKIP = 125,
+    STATUS_NOT_FOUND = 127,
+    PATIENCE = 1000,
+    MOST_SILENT = 3,
+};
+
+typedef struct CommandProber CommandProber;
+
+/* A copy of the checkout, and the thread that runs the command in it. */
+typedef struct {
+    CommandProber *prober;
+    char *tree;
+    char *sha;  /* What it holds. */
+    bool fresh; /* Nothing has run since it changed, so the next run may have to build. */
+    GError *error;
+} Lane;
+
+struct CommandProber {
+    Prober prober;
+    const BisectCommand *command;
+    Repo *repo;
+    char *top; /* Of the user's checkout. */
+    GStrv words;
+    Lane *lanes;
+    GHashTable *visited;
+    int point; /* What the lanes hold. */
+    const BisectGraph *graph;
+
+    GMutex lock; /* Over the rest. */
+    const TrialSpec *limits;
+    Tally *tally;
+    Cancel *cancel;
+    int64_t started;
+    Micros deadline;
+    Mean checkout, first_run, run;
+};
+
+static void price(Prober *base, BisectGraph *graph)
+{
+    const CommandProber *prober = (CommandProber *)base;
+    double run = mean_or(&prober->run, mean_or(&prober->first_run, 1));
+    double change = mean_or(&prober->checkout, 1) + MAX(mean_or(&prober->first_run, 1) - run, 0);
+    for (int i = 0; i < graph->count; i++)
+        graph->points[i].cost = i == prober->point ? 0 : change;
+    graph->run_cost = run / prober->command->jobs;
+    graph->least_runs = prober->command->jobs;
+}
+
+static bool copy_in(const CommandProber *prober, const Lane *lane, const char *relative,
+                    GError **error)
+{
+    g_autofree char *from = g_build_filename(prober->top, relative, NULL);
+    g_autofree char *to = g_build_filename(lane->tree, relative, NULL);
+    g_autofree char *folder = g_path_get_dirname(to);
+    return !g_file_test(from, G_FILE_TEST_IS_REGULAR) || g_file_test(to, G_FILE_TEST_EXISTS) ||
+           (files_make_folder(folder, error) && files_copy(from, to, error));
+}
+
+/* Under `git bisect` the user's untracked files would be there, the test script among them. Ignored
+ * ones are mostly stale build outputs, so of those only the program itself is taken. */
+static bool copy_untracked(const CommandProber *prober, const Lane *lane, GError **error)
+{
+    g_autofree char *program =
+        g_canonicalize_filename(prober->command->words[0], prober->command->folder);
+    g_auto(GStrv) files = repo_untracked(prober->top, program, error);
+    for (char **file = files; file && *file; file++)
+        if (!copy_in(prober, lane, *file, error))
+            return false;
+    return files != NULL;
+}
+
+static bool prepare(Prober *base, const Subject *subject, Readiness *readiness, Cancel *cancel,
+                    GError **error)
+{
+    CommandProber *prober = (CommandProber *)base;
+    const char *sha = subject->commits[0];
+    prober->point = subject->point;
+    readiness->built = g_hash_table_add(prober->visited, g_strdup(sha));
+    for (Lane *lane = prober->lanes; lane < prober->lanes + prober->command->jobs; lane++) {
+        if (g_strcmp0(lane->sha, sha) == 0)
+            continue;
+        Micros started = clock_now();
+        g_autoptr(GError) cause = NULL;
+        CheckoutSpec spec = {
+            .folder = lane->tree, .sha = sha, .keep_untracked = true, .submodules = true};
+        g_clear_pointer(&lane->sha, g_free);
+        if (!checkout_update(prober->repo, &spec, cancel, &cause)) {
+            readiness->problem = g_strdup(cause->message);
+            return error_is(cause, ERROR_NOT_FOUND) ||
+                   error_set(error, cause->code, "%s", cause->message);
+        }
+        if (!copy_untracked(prober, lane, error))
+            return false;
+        lane->sha = g_strdup(sha);
+        lane->fresh = true;
+        mean_add(&prober->checkout, clock_now() - started, lane == prober->lanes);
+    }
+    return true;
+}
+
+static bool is_crash(int status)
+{
+    static const int signals[] = {SIGILL, SIGTRAP, SIGABRT, SIGBUS,
+                                  SIGFPE, SIGSEGV, SIGSYS,  SIGALRM};
+    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
+        if (status == 128 + signals[i])
+            return true;
+    return false;
+}
+
+/* Unlike git, this takes a crash as the failure, and a command that is not there as no answer. */
+static bool count(CommandProber *prober, const ProcessResult *result, GError **error)
+{
+    int status = result->timed_out ? 1 : result->status;
+    bool missing = status > STATUS_SKIP && status <= STATUS_NOT_FOUND;
+    g_autofree char *said = text_one_line(g_strstrip(result->errors->str), 300);
+    if (missing && prober->point == prober->graph->failing_end)
+        return error_usage(error, "cannot run %s: %s", prober->command->words[0], said);
+    if (status > STATUS_NOT_FOUND && !is_crash(status))
+        return error_fail(error, "the command ended with status %d, which stops a bisection%s%s",
+                          status, *said ? ": " : "", said);
+    if (status == STATUS_SKIP || missing)
+        prober->tally->others++;
+    else if (status)
+        prober->tally->hits++;
+    else
+        prober->tally->passes++;
+    return true;
+}
+
+static bool may_start(CommandProber *prober)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&prober->lock);
+    const TrialSpec *limits = prober->limits;
+    return (!limits->enough_hits || prober->tally->hits < limits->enough_hits) &&
+           clock_now() < prober->deadline && prober->started++ < limits->runs;
+}
+
+static void *run_lane(void *data)
+{
+    Lane *lane = data;
+    CommandProber *prober = lane->prober;
+    g_autofree char *folder =
+        g_strconcat(lane->tree, prober->command->folder + strlen(prober->top), NULL);
+    g_autofree char *log = g_strconcat(lane->tree, ".log", NULL);
+    g_autofree char *commit = g_strconcat("FARM_COMMIT=", lane->sha, NULL);
+    g_autofree char *here = g_strconcat("PWD=", folder, NULL);
+    ProcessSpec spec = {.argv = (const char *const *)prober->words,
+                        .env = STRINGS(commit, here),
+                        .folder = folder,
+                        .log = log,
+                        .timeout = prober->command->timeout};
+    while (!lane->error && may_start(prober)) {
+        g_auto(ProcessResult) result = {0};
+        Micros started = clock_now();
+        bool ran = files_make_folder(folder, &lane->error) && files_remove(log, &lane->error) &&
+                   process_run(&spec, prober->cancel, &result, &lane->error);
+        g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&prober->lock);
+        if (!ran || !count(prober, &result, &lane->error))
+            prober->deadline = 0;
+        mean_add(lane->fresh ? &prober->first_run : &prober->run, clock_now() - started, 1);
+        lane->fresh = false;
+    }
+    return NULL;
+}
+
+static bool run(Prober *base, const TrialSpec *limits, Tally *tally, Cancel *cancel, GError **error)
+{
+    CommandProber *prober = (CommandProber *)base;
+    prober->limits = limits;
+    prober->tally = tally;
+    prober->cancel = cancel;
+    prober->started = 0;
+    prober->deadline = clock_now() + limits->time;
+
+    int jobs = prober->command->jobs;
+    g_autofree GThread **threads = g_new(GThread *, jobs);
+    for (int i = 0; i < jobs; i++)
+        threads[i] = g_thread_new("lane", run_lane, &prober->lanes[i]);
+    bool failed = false;
+    for (int i = 0; i < jobs; i++) {
+        g_thread_join(threads[i]);
+        if (prober->lanes[i].error) {
+            g_propagate_error(failed ? NULL : error, g_steal_pointer(&prober->lanes[i].error));
+            failed = true;
+        }
+    }
+    return !failed;
+}
+
+/* A relative path that leaves the checkout would not be found from a copy. */
+static GStrv words_for_copies(const BisectCommand *command, const char *top)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add_many(words, WITHOUT_GIT_VARIABLES, "--", NULL);
+    /* One word with spaces that names no file is a line for the shell. */
+    if (!command->words[1] && strchr(command->words[0], ' ') &&
+        !g_file_test(command->words[0], G_FILE_TEST_EXISTS))
+        g_strv_builder_add_many(words, "sh", "-c", NULL);
+    for (const char *const *word = command->words; *word; word++) {
+        g_autofree char *path = g_canonicalize_filename(*word, command->folder);
+        bool outside = g_str_has_prefix(*word, "../") && !files_is_within(path, top) &&
+                       g_file_test(path, G_FILE_TEST_EXISTS);
+        g_strv_builder_add(words, outside ? path : *word);
+    }
+    return g_strv_builder_end(words);
+}
+
+static void prober_clear(CommandProber *prober)
+{
+    for (int i = 0; prober->lanes && i < prober->command->jobs; i++) {
+        g_free(prober->lanes[i].tree);
+        g_free(prober->lanes[i].sha);
+    }
+    g_free(prober->lanes);
+    g_free(prober->top);
+    g_strfreev(prober->words);
+    g_hash_table_unref(prober->visited);
+    repo_free(prober->repo);
+    g_mutex_clear(&prober->lock);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CommandProber, prober_clear)
+
+/* The files that the command names count, so that a corrected script starts afresh. */
+static Hash key_of(const BisectCommand *command, const Range *range, const char *older,
+                   const char *newer)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%s %s %s %d %d %" G_GINT64_FORMAT, command->folder, older ?: "", newer,
+                    range->fix, range->first_parent, command->timeout);
+    for (const char *const *word = command->words; *word; word++) {
+        Hash content = {0};
+        if (g_file_test(*word, G_FILE_TEST_IS_REGULAR))
+            hash_file(*word, &content, NULL);
+        g_string_append_printf(text, "\n%s %s", *word, content.hex);
+    }
+    return hash_bytes(text->str, text->len);
+}
+
+static bool graph(CommandProber *prober, Store *store, const BisectOptions *options,
+                  json_t **report, Cancel *cancel, GError **error)
+{
+    const Range *range = &options->range;
+    g_autofree char *older = NULL;
+    g_autofree char *newer = NULL;
+    if (range->fix && !range->bad)
+        return error_usage(error, "--fix needs --bad, a commit on which the command fails");
+    if (!range_resolve(range, prober->repo, "HEAD", "HEAD", &older, &newer, error))
+        return false;
+    Track track = {.repo = prober->repo, .newest = newer, .varies = true};
+    g_autoptr(CommitRange) commit_range = commit_range_new(
+        &(CommitRangeSpec){&track, 1, older, range->fix, range->first_parent}, error);
+    if (!commit_range)
+        return false;
+    g_autoptr(GPtrArray) filters = g_ptr_array_new();
+    g_ptr_array_add(filters, (void *)range->paths);
+    if (range->paths)
+        commit_range_filter(commit_range, filters);
+
+    Hash key = key_of(prober->command, range, older, newer);
+    g_autoptr(json_t) setup = json_object();
+    BisectionKey entry = {
+        .key = key.hex, .fix = range->fix, .restart = options->restart, .restart_finished = true};
+    Bisection bisection = {.store = store,
+                           .id = store_bisection_open(store, &entry, &setup, error),
+                           .graph = commit_range_graph(commit_range),
+                           .commit_range = commit_range,
+                           .prober = &prober->prober,
+                           .budget = options->budget};
+    bisection.graph->confidence = options->confidence ?: BISECT_DEFAULTS.confidence;
+    bisection.graph->patience = PATIENCE;
+    prober->graph = bisection.graph;
+    Conclusion conclusion = {0};
+    bool ended = bisection.id && bisection_run(&bisection, &conclusion, cancel, error);
+    *report = conclusion.report;
+    return ended;
+}
+
+bool bisect_command(const BisectCommand *command, const BisectOptions *options, json_t **report,
+                    Cancel *cancel, GError **error)
+{
+    g_auto(CommandProber) prober = {
+        .prober = {price, prepare, run, NULL, MOST_SILENT},
+        .command = command,
+        .top = repo_top_of(command->folder, error),
+        .visited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .point = -1};
+    if (!prober.top)
+        return false;
+    g_autofree char *name = g_strdup_printf("bisect/%.20s", hash_strings(STRINGS(prober.top)).hex);
+    g_autofree char *state = paths_cache(name);
+    g_autofree char *mirror = g_build_filename(state, "mirror.git", NULL);
+    g_autoptr(Store) store = store_open(state, STORE_CREATE, error);
+    if (!store)
+        return false;
+    cache_hold(state);
+    cache_drop_beside(state);
+    if (!(prober.repo = repo_open(prober.top, "HEAD", mirror, error)) ||
+        !repo_fetch(prober.repo, cancel, error) || !repo_deepen(prober.repo, cancel, error))
+        return false;
+
+    /* Its folder goes when it ends or, after a kill, when the next one starts. */
+    Activity *activity = activity_start(state, error);
+    if (!activity)
+        return false;
+    prober.words = words_for_copies(command, prober.top);
+    prober.lanes = g_new0(Lane, command->jobs);
+    for (int i = 0; i < command->jobs; i++)
+        prober.lanes[i] = (Lane){.prober = &prober,
+                                 .tree = g_strdup_printf("%s/%d", activity_folder(activity), i)};
+    bool ended = graph(&prober, store, options, report, cancel, error);
+    activity_end(activity);
+    return ended;
+}

@@ -1,0 +1,38 @@
+/* Carries out the method's steps with a prober. Counts go through the store after every step, so a
+ * bisection loses little when it is killed, and goes on from where it was. */
+#pragma once
+
+#include "controller/investigate/bisect/commit_range.h"
+#include "controller/investigate/bisect/prober.h"
+#include "controller/store/bisections.h"
+
+/* What one call may spend; 0 for no limit. */
+typedef struct {
+    Micros time;
+    int64_t runs;
+    int64_t builds;
+} Budget;
+
+typedef struct {
+    Store *store;
+    BisectionId id;
+    BisectGraph *graph;
+    CommitRange *commit_range; /* NULL for a knob, whose points are named by their index. */
+    Prober *prober;
+    Budget budget;
+    const GArray *head_start; /* PointCounts from other runs; may be NULL. */
+    const json_t *about;      /* Members for every report; may be NULL. */
+    bool quiet;
+    Activity *activity; /* May be NULL. */
+} Bisection;
+
+typedef struct {
+    BisectVerdict verdict; /* BISECT_UNDECIDED if the budget ran out. */
+    int best;
+    double confidence;
+    json_t *report; /* NULL without a course. */
+} Conclusion;
+
+/* The caller owns the report, which is set even if it was cancelled. */
+bool bisection_run(const Bisection *bisection, Conclusion *conclusion, Cancel *cancel,
+                   GError **error);

@@ -1,0 +1,260 @@
+/* A range is searched as the growing prefixes FROM..n. One too long to have a point for each value,
+ * such as that of 32-bit method hashes, is searched in rounds, each within one step of the last. */
+#include "controller/investigate/knob.h"
+
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "controller/investigate/bisect/driver.h"
+#include "jobs/presets.h"
+
+enum {
+    MOST_STEPS = 4096,
+    MOST_SILENT = 40,
+};
+static const int64_t largest_value = (int64_t)1 << 61;
+static const double round_confidence = 0.995;
+
+/* Runs are planned in the number of hits that they would give without the knob. */
+static const double patience_in_hits = 30;
+static const double check_in_hits = 8;
+
+static bool parse_number(const char *text, int64_t *number)
+{
+    bool hex = g_ascii_strncasecmp(text, "0x", 2) == 0;
+    return g_ascii_string_to_signed(hex ? text + 2 : text, hex ? 16 : 10, -largest_value,
+                                    largest_value, number, NULL);
+}
+
+static char *knob_setting(const Knob *knob, int64_t start, int64_t value)
+{
+    const struct {
+        const char *name;
+        int64_t value;
+    } places[] = {{"n", value}, {"lo", MIN(start, value)}, {"hi", MAX(start, value)}};
+    GString *text = g_string_new(knob->pattern);
+    for (size_t i = 0; i < 2 * G_N_ELEMENTS(places); i++) {
+        g_autofree char *place = g_strdup_printf(i % 2 ? "{%s:x}" : "{%s}", places[i / 2].name);
+        g_autofree char *number =
+            g_strdup_printf(i % 2 ? "%" PRIx64 : "%" PRId64, places[i / 2].value);
+        g_string_replace(text, place, number, 0);
+    }
+    return g_string_free(text, FALSE);
+}
+
+bool knob_parse(const char *pattern, const char *range, Knob *knob, GError **error)
+{
+    *knob = (Knob){.pattern = pattern};
+    g_auto(GStrv) ends = g_strsplit(range, "..", 2);
+    if (g_strv_length(ends) != 2 || !parse_number(g_strstrip(ends[0]), &knob->from) ||
+        !parse_number(g_strstrip(ends[1]), &knob->to) || knob->from == knob->to)
+        return error_usage(
+            error, "--range takes two different numbers within 2^61 of 0, as in 0..5000, not '%s'",
+            range);
+    g_autofree char *filled = knob_setting(knob, 0, 0);
+    if (g_str_equal(filled, pattern))
+        return error_usage(error, "--knob needs {n}, or {lo} and {hi}, where the number goes");
+    return *pattern == '-' || (*pattern != '=' && strchr(pattern, '=')) ||
+           error_usage(error, "--knob takes NAME=value, or an option that starts with a dash");
+}
+
+typedef struct {
+    Prober prober;
+    const Knob *knob;
+    const KnobTrial *trial;
+    int64_t first; /* This round's points go from here to `last` in equal strides. */
+    int64_t last;
+    int64_t stride;
+    Target *target;
+    Steering *steering;
+    int point; /* What those two are for. */
+    Mean run;
+} KnobProber;
+
+static void unload(KnobProber *prober)
+{
+    g_clear_pointer(&prober->steering, steering_free);
+    g_clear_pointer(&prober->target, target_unref);
+    prober->point = -1;
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(KnobProber, unload)
+
+static int64_t value_at(const KnobProber *prober, int point)
+{
+    int64_t value = prober->first + point * prober->stride;
+    return prober->stride > 0 ? MIN(value, prober->last) : MAX(value, prober->last);
+}
+
+static void apply_setting(const Project *project, Job *job, char *setting)
+{
+    if (*setting == '-') {
+        g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+        g_strv_builder_addv(words, (const char **)job->command);
+        g_strv_builder_add(words, setting);
+        g_strfreev(job->command);
+        job->command = g_strv_builder_end(words);
+    } else if (project) {
+        g_auto(GStrv) spellings =
+            presets_with_old_names(project->presets, (char *[]){setting, NULL});
+        presets_merge(project->presets, &job->env, spellings);
+    } else {
+        g_auto(GStrv) pair = g_strsplit(setting, "=", 2);
+        job->env = g_environ_setenv(job->env, pair[0], pair[1], TRUE);
+    }
+}
+
+static bool load(KnobProber *prober, int64_t start, int64_t value, Cancel *cancel, GError **error)
+{
+    const KnobTrial *trial = prober->trial;
+    g_autofree char *setting = knob_setting(prober->knob, start, value);
+    Job *job = job_copy(trial->target->job);
+    apply_setting(trial->farm->project, job, setting);
+    unload(prober);
+    return (prober->target = target_vary(trial->target, job, cancel, error)) &&
+           (!trial->steered || (prober->steering = steering_for_cluster(trial->farm, prober->target,
+                                                                        trial->cluster, error)));
+}
+
+/* Another value needs another session, which costs about as much as a run or two. */
+static void price(Prober *base, BisectGraph *graph)
+{
+    const KnobProber *prober = (KnobProber *)base;
+    graph->run_cost = mean_or(&prober->run, 1);
+    graph->least_runs = MAX(loop_width(prober->trial->farm->loop), 1);
+    for (int i = 0; i < graph->count; i++)
+        graph->points[i].cost = i == prober->point ? 0 : 2 * graph->least_runs * graph->run_cost;
+}
+
+static bool prepare(Prober *base, const Subject *subject, G_GNUC_UNUSED Readiness *readiness,
+                    Cancel *cancel, GError **error)
+{
+    KnobProber *prober = (KnobProber *)base;
+    if (subject->point != prober->point &&
+        !load(prober, prober->knob->from, value_at(prober, subject->point), cancel, error))
+        return false;
+    prober->point = subject->point;
+    return true;
+}
+
+static bool run(Prober *base, const TrialSpec *limits, Tally *tally, Cancel *cancel, GError **error)
+{
+    KnobProber *prober = (KnobProber *)base;
+    TrialSpec spec = *limits;
+    spec.target = prober->target;
+    spec.steering = prober->steering;
+    spec.cluster = prober->trial->cluster;
+    spec.purpose = PURPOSE_SHRINK;
+    Micros started = clock_now();
+    bool ran = trials_run(prober->trial->farm, &spec, tally, cancel, error);
+    mean_add(&prober->run, clock_now() - started, tally->hits + tally->passes);
+    return ran;
+}
+
+static bool search_round(KnobProber *prober, Conclusion *conclusion, Cancel *cancel, GError **error)
+{
+    const KnobTrial *trial = prober->trial;
+    int64_t length = ABS(prober->last - prober->first);
+    int64_t stride = (length + MOST_STEPS - 1) / MOST_STEPS;
+    int count = (int)((length + stride - 1) / stride) + 1;
+    prober->stride = prober->last > prober->first ? stride : -stride;
+    unload(prober);
+
+    g_autofree int *line = g_new(int, count);
+    g_autofree Point *points = g_new(Point, count);
+    for (int i = 0; i < count; i++) {
+        line[i] = i - 1;
+        points[i] = (Point){.parents = &line[i], .parent_count = i > 0};
+    }
+    BisectGraph graph = {.points = points,
+                         .count = count,
+                         .failing_end = count - 1,
+                         .patience = (int64_t)(patience_in_hits * trial->runs_per_hit),
+                         .confidence = round_confidence};
+    bisect_graph_set_priors(&graph);
+
+    g_autofree char *key =
+        g_strdup_printf("knob %s %s %" PRId64 " %" PRId64 " %" PRId64, trial->target->job->key.hex,
+                        prober->knob->pattern, prober->knob->from, prober->first, prober->last);
+    g_autoptr(json_t) setup = json_object();
+    Bisection bisection = {
+        .store = trial->farm->store,
+        .id = store_bisection_open(trial->farm->store, &(BisectionKey){.key = key, .restart = true},
+                                   &setup, error),
+        .graph = &graph,
+        .prober = &prober->prober,
+        .budget.time = trial->deadline ? MAX(trial->deadline - clock_now(), 1) : 0};
+    return bisection.id && bisection_run(&bisection, conclusion, cancel, error);
+}
+
+/* Whether the failure comes with the range cut down to VALUE alone. */
+static bool fails_alone(KnobProber *prober, int64_t value, bool *fails, Cancel *cancel,
+                        GError **error)
+{
+    TrialSpec limits = {.runs = (int64_t)(check_in_hits * prober->trial->runs_per_hit),
+                        .enough_hits = 1};
+    Tally tally = {0};
+    bool ran = load(prober, value, value, cancel, error) &&
+               run(&prober->prober, &limits, &tally, cancel, error);
+    *fails = tally.hits > 0;
+    return ran;
+}
+
+/* Takes SUMMARY. */
+static json_t *no_value(char *summary)
+{
+    g_autofree char *text = summary;
+    return json_pack("{sn sn sf so}", "value", "setting", "confidence", 0.0, "summary",
+                     json_text(text));
+}
+
+static json_t *describe_value(KnobProber *prober, int64_t value, double confidence, Cancel *cancel,
+                              GError **error)
+{
+    const Knob *knob = prober->knob;
+    bool is_range = strstr(knob->pattern, "{lo") && strstr(knob->pattern, "{hi");
+    bool alone = false;
+    /* Failing from the very start, it is the first item's doing only if the last alone is harmless.
+     */
+    if (value == knob->from && is_range && !fails_alone(prober, knob->to, &alone, cancel, error))
+        return NULL;
+    if (value == knob->from && (alone || !is_range))
+        return no_value(g_strdup("it fails at both ends of the range"));
+    if (is_range && !fails_alone(prober, value, &alone, cancel, error))
+        return NULL;
+
+    g_autofree char *setting = knob_setting(knob, alone ? value : knob->from, value);
+    const char *how = alone      ? "it fails with only"
+                      : is_range ? "it needs more than one item, and first fails with"
+                                 : "it first fails with";
+    g_autofree char *summary = g_strdup_printf("%s %s", how, setting);
+    return json_pack("{sI so sf so}", "value", (json_int_t)value, "setting", json_text(setting),
+                     "confidence", confidence, "summary", json_text(summary));
+}
+
+json_t *knob_search(const Knob *knob, const KnobTrial *trial, Cancel *cancel, GError **error)
+{
+    g_auto(KnobProber) prober = {.prober = {price, prepare, run, NULL, MOST_SILENT},
+                                 .knob = knob,
+                                 .trial = trial,
+                                 .first = knob->from,
+                                 .last = knob->to};
+    for (double confidence = 1;;) {
+        Conclusion round = {0};
+        if (!search_round(&prober, &round, cancel, error))
+            return NULL;
+        confidence *= round.confidence;
+        int64_t value = value_at(&prober, round.best);
+        if ((round.verdict == BISECT_FOUND && ABS(prober.stride) == 1) ||
+            (round.verdict == BISECT_ALWAYS && value == knob->from))
+            return describe_value(&prober, value, confidence, cancel, error);
+        if (round.verdict == BISECT_NOT_REPRODUCED) {
+            g_autofree char *setting = knob_setting(knob, knob->from, prober.last);
+            return no_value(g_strdup_printf("it does not fail with %s", setting));
+        }
+        if (round.verdict != BISECT_FOUND)
+            return no_value(g_strdup_printf(
+                "no one value was singled out; the likeliest are near %" PRId64, value));
+        prober.last = value;
+        prober.first = value_at(&prober, round.best - 1);
+    }
+}

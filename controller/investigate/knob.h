@@ -1,0 +1,27 @@
+/* Bisects a number in a test's environment or arguments, by the method that bisects commits. */
+#pragma once
+
+#include "controller/run/trials.h"
+
+typedef struct {
+    /* NAME=value, or an option that starts with a dash. It holds {n} for a threshold, or {lo} and
+     * {hi} for a range; {n:x} and the like are in hexadecimal. */
+    const char *pattern;
+    int64_t from; /* The end at which the failure is thought not to come. It may be the greater. */
+    int64_t to;
+} Knob;
+
+/* RANGE is FROM..TO. ERROR_USAGE if either is malformed. */
+bool knob_parse(const char *pattern, const char *range, Knob *knob, GError **error);
+
+typedef struct {
+    Farm *farm;
+    Target *target;
+    ClusterId cluster;
+    bool steered;
+    double runs_per_hit; /* Without the knob. */
+    Micros deadline;     /* By clock_now(); 0 for none. */
+} KnobTrial;
+
+/* {"value": the first at which it fails, or null; "setting", "confidence", "summary"} */
+json_t *knob_search(const Knob *knob, const KnobTrial *trial, Cancel *cancel, GError **error);

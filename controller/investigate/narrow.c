@@ -1,0 +1,280 @@
+#include "controller/investigate/narrow.h"
+
+#include "base/error.h"
+#include "base/list.h"
+#include "base/log.h"
+#include "jobs/presets.h"
+
+enum {
+    CERTAIN_RUNS = 20, /* All of these failing is called certain. */
+    RATE_HITS = 10,
+    PATIENCE = 3000,
+    /* A setting can go if, without it, these hits come in the runs that had given that many: which
+     * all but never fails for one that makes no difference. */
+    KEEP_HITS = 4,
+    EXPECTED_HITS = 14,
+};
+
+/* One thing that can be left out: a variable, an item of a list in one, or an option. */
+typedef struct {
+    char *variable; /* NULL for an option. */
+    GStrv words;    /* The value, or the option and its values. */
+    bool dropped;
+} Setting;
+
+typedef struct {
+    Farm *farm;
+    const StoredFailure *failure;
+    Target *target; /* With the settings that are left. */
+    bool steered;
+    Tally baseline;
+    Micros deadline;
+    Cancel *cancel;
+} Narrowing;
+
+static void setting_free(Setting *setting)
+{
+    g_free(setting->variable);
+    g_strfreev(setting->words);
+    g_free(setting);
+}
+
+static void add_setting(GPtrArray *settings, const char *variable, char **words, size_t count)
+{
+    Setting *setting = g_new0(Setting, 1);
+    setting->variable = g_strdup(variable);
+    setting->words = g_new0(char *, count + 1);
+    for (size_t i = 0; i < count; i++)
+        setting->words[i] = g_strdup(words[i]);
+    g_ptr_array_add(settings, setting);
+}
+
+static GPtrArray *settings_of(const Presets *presets, const Config *config)
+{
+    GPtrArray *settings = list_new(setting_free);
+    for (char **entry = config->env; entry && *entry; entry++) {
+        g_auto(GStrv) pair = g_strsplit(*entry, "=", 2);
+        const char *separator = *pair[1] ? presets_separator(presets, pair[0]) : NULL;
+        g_auto(GStrv) items = separator ? g_strsplit(pair[1], separator, -1) : NULL;
+        for (char **item = items ?: pair + 1; *item; item++)
+            add_setting(settings, pair[0], item, 1);
+    }
+    for (char **word = config->args; word && *word;) {
+        size_t count = 1;
+        while (**word == '-' && word[count] && *word[count] != '-')
+            count++;
+        add_setting(settings, NULL, word, count);
+        word += count;
+    }
+    return settings;
+}
+
+static char *setting_text(const Setting *setting)
+{
+    return setting->variable ? g_strconcat(setting->variable, "=", setting->words[0], NULL)
+                             : g_strjoinv(" ", setting->words);
+}
+
+/* CELL with only the settings that are not dropped. */
+static Target *target_with(const Narrowing *narrowing, Cell cell, const GPtrArray *settings,
+                           GError **error)
+{
+    g_auto(GStrv) env = g_new0(char *, 1);
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    each_in (const Setting, setting, settings) {
+        g_autofree char *text = setting_text(setting);
+        if (!setting->dropped && setting->variable)
+            presets_merge(narrowing->farm->project->presets, &env, (char *[]){text, NULL});
+        else if (!setting->dropped)
+            g_strv_builder_addv(words, (const char **)setting->words);
+    }
+    g_auto(GStrv) args = g_strv_builder_end(words);
+    Config config = *cell.config;
+    config.env = env;
+    config.args = args;
+    cell.config = &config;
+    const Target *whole = narrowing->target;
+    Target *target = target_new(narrowing->farm, &cell, whole->product, &whole->job->engine,
+                                narrowing->cancel, error);
+    if (target)
+        target->timeout = whole->timeout;
+    return target;
+}
+
+static bool has_time(const Narrowing *narrowing)
+{
+    return !narrowing->deadline || clock_now() < narrowing->deadline;
+}
+
+static Micros time_left(const Narrowing *narrowing)
+{
+    return narrowing->deadline ? MAX(narrowing->deadline - clock_now(), 1) : 0;
+}
+
+static int64_t runs_of(const Tally *tally)
+{
+    return tally->hits + tally->passes + tally->others;
+}
+
+static bool measure(const Narrowing *narrowing, Target *target, int64_t runs, int64_t enough_hits,
+                    Tally *tally, GError **error)
+{
+    ClusterId cluster = narrowing->failure->cluster;
+    g_autoptr(Steering) steering = NULL;
+    if (narrowing->steered &&
+        !(steering = steering_for_cluster(narrowing->farm, target, cluster, error)))
+        return false;
+    TrialSpec spec = {.target = target,
+                      .purpose = PURPOSE_SHRINK,
+                      .cluster = cluster,
+                      .steering = steering,
+                      .runs = runs,
+                      .enough_hits = enough_hits,
+                      .time = time_left(narrowing)};
+    return trials_run(narrowing->farm, &spec, tally, narrowing->cancel, error);
+}
+
+/* Plain runs first: a failure is only certain if it needs neither stalls nor a particular seed. */
+static bool measure_baseline(Narrowing *narrowing, GError **error)
+{
+    Tally *tally = &narrowing->baseline;
+    log_progress("Measuring how often it fails");
+    if (!measure(narrowing, narrowing->target, CERTAIN_RUNS, 0, tally, error))
+        return false;
+    if (tally->hits >= RATE_HITS)
+        return true;
+    narrowing->steered =
+        narrowing->failure->spec->stalls && farm_uses_chaos(narrowing->farm) && !tally->hits;
+    if (narrowing->steered)
+        *tally = (Tally){0};
+    return measure(narrowing, narrowing->target, PATIENCE, RATE_HITS - tally->hits, tally, error);
+}
+
+static const char *effect_of(const Tally *without, int64_t planned)
+{
+    if (without->hits >= KEEP_HITS)
+        return "none";
+    if (runs_of(without) < planned || !without->passes)
+        return "unknown";
+    return without->hits ? "helps" : "needed";
+}
+
+static bool try_without(Narrowing *narrowing, Cell cell, const GPtrArray *settings,
+                        Setting *setting, json_t *results, GError **error)
+{
+    g_autofree char *text = setting_text(setting);
+    log_progress("Trying without %s", text);
+    setting->dropped = true;
+    g_autoptr(Target) target = target_with(narrowing, cell, settings, error);
+    const Tally *baseline = &narrowing->baseline;
+    int64_t planned = EXPECTED_HITS * runs_of(baseline) / baseline->hits;
+    Tally tally = {0};
+    if (!target || (target->job && has_time(narrowing) &&
+                    !measure(narrowing, target, planned, KEEP_HITS, &tally, error)))
+        return false;
+
+    setting->dropped = tally.hits >= KEEP_HITS;
+    if (setting->dropped) {
+        target_unref(narrowing->target);
+        narrowing->target = g_steal_pointer(&target);
+    }
+    json_array_append_new(results,
+                          json_pack("{so ss sI sI}", "setting", json_text(text), "effect",
+                                    effect_of(&tally, planned), "hits", (json_int_t)tally.hits,
+                                    "runs", (json_int_t)runs_of(&tally)));
+    return true;
+}
+
+/* Each setting that can go stays out while the next is tried. A hunted program has none. */
+static bool drop_settings(Narrowing *narrowing, json_t *results, GError **error)
+{
+    const StoredFailure *failure = narrowing->failure;
+    const Product *product = narrowing->target->product;
+    Project *project = narrowing->farm->project;
+    Cell cell;
+    if (!product || !matrix_find(project, failure->test, failure->arch, failure->config,
+                                 failure->flavour, product->folder, &cell, NULL))
+        return true;
+    g_autoptr(GPtrArray) settings = settings_of(project->presets, cell.config);
+    each_in (Setting, setting, settings)
+        if (!try_without(narrowing, cell, settings, setting, results, error))
+            return false;
+    return true;
+}
+
+/* From farm.toml where it has the cell, since only there are settings told from the rest. */
+static Target *first_target(Farm *farm, const StoredFailure *failure, Cancel *cancel,
+                            GError **error)
+{
+    g_autoptr(Commit) commit = NULL;
+    if (failure->sha && farm->builder &&
+        !(commit = repo_resolve(builder_repo(farm->builder), failure->sha, error)))
+        return NULL;
+    g_autoptr(Target) target = NULL;
+    if (farm->project && (commit || failure->build_folder || !farm->builder)) {
+        Variant variant = {failure->arch, matrix_flavour(farm->project, failure->flavour)};
+        Revision revision = {commit, failure->build_folder, true};
+        g_autoptr(Product) product =
+            variant.flavour ? product_get(farm, &revision, variant, cancel, NULL) : NULL;
+        target = product ? target_on_product(farm, failure, product, cancel, NULL) : NULL;
+    }
+    return target && target->job ? g_steal_pointer(&target)
+                                 : target_of_failure(farm, failure, NULL, cancel, error);
+}
+
+static json_t *describe_baseline(const Narrowing *narrowing)
+{
+    const Tally *tally = &narrowing->baseline;
+    bool certain = !narrowing->steered && !tally->passes && tally->hits >= RATE_HITS;
+    g_autofree char *cluster = g_strdup_printf("%" G_GINT64_FORMAT, narrowing->failure->cluster);
+    return json_pack("{ss so ss sI sI sb s[]}", "cluster", cluster, "cell",
+                     json_text(narrowing->target->name), "kind",
+                     certain       ? "certain"
+                     : tally->hits ? "flaky"
+                                   : "not-reproduced",
+                     "hits", (json_int_t)tally->hits, "runs", (json_int_t)runs_of(tally), "stalls",
+                     narrowing->steered, "settings");
+}
+
+static json_t *narrow(Narrowing *narrowing, const Knob *knob, GError **error)
+{
+    if (!measure_baseline(narrowing, error))
+        return NULL;
+    g_autoptr(json_t) result = describe_baseline(narrowing);
+    const Tally *baseline = &narrowing->baseline;
+    if (!baseline->hits)
+        return g_steal_pointer(&result);
+    if (!drop_settings(narrowing, json_object_get(result, "settings"), error))
+        return NULL;
+    if (!knob)
+        return g_steal_pointer(&result);
+
+    KnobTrial trial = {.farm = narrowing->farm,
+                       .target = narrowing->target,
+                       .cluster = narrowing->failure->cluster,
+                       .steered = narrowing->steered,
+                       .runs_per_hit = (double)runs_of(baseline) / baseline->hits,
+                       .deadline = narrowing->deadline};
+    json_t *found = knob_search(knob, &trial, narrowing->cancel, error);
+    return found && json_object_set_new(result, "knob", found) == 0 ? g_steal_pointer(&result)
+                                                                    : NULL;
+}
+
+json_t *narrow_cluster(Farm *farm, ClusterId cluster, const NarrowOptions *options, Cancel *cancel,
+                       GError **error)
+{
+    g_autoptr(StoredFailure) failure = steering_origin(farm, cluster, error);
+    Narrowing narrowing = {.farm = farm,
+                           .failure = failure,
+                           .target = failure ? first_target(farm, failure, cancel, error) : NULL,
+                           .deadline = options->budget ? clock_now() + options->budget : 0,
+                           .cancel = cancel};
+    json_t *result = NULL;
+    if (narrowing.target && !narrowing.target->job)
+        error_fail(error, "%s cannot be run again: %s", narrowing.target->name,
+                   narrowing.target->untested);
+    else if (narrowing.target)
+        result = narrow(&narrowing, options->knob, error);
+    target_unref(narrowing.target);
+    return result;
+}

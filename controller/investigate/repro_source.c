@@ -1,0 +1,93 @@
+#include "controller/investigate/repro_source.h"
+
+#include "base/error.h"
+
+static const double aimed_share = 0.9;
+
+void repro_source_free(ReproSource *source)
+{
+    if (!source)
+        return;
+    stored_failure_free(source->failure);
+    recipe_free(source->recipe);
+    g_free(source);
+}
+
+static ReproSource *load(Farm *farm, ClusterId cluster, bool latest, GError **error)
+{
+    g_autoptr(ReproSource) source = g_new0(ReproSource, 1);
+    FailureId stalled = 0;
+
+    if (!store_recipe(farm->store, cluster, &source->recipe, error))
+        return NULL;
+    if (source->recipe && source->recipe->hits == 0)
+        g_clear_pointer(&source->recipe, recipe_free);
+    if (source->recipe && !latest)
+        source->failure = store_failure(farm->store, source->recipe->failure, NULL);
+    if (source->failure)
+        return g_steal_pointer(&source);
+
+    source->failure = store_pick_failure(farm->store, cluster, PICK_TO_RERUN, error);
+    if (!source->failure ||
+        !store_stalled_failure(farm->store, cluster, source->failure->cell, &stalled, error))
+        return NULL;
+    if (stalled && !source->failure->trace) {
+        stored_failure_free(source->failure);
+        source->failure = store_failure(farm->store, stalled, error);
+    }
+    return source->failure ? g_steal_pointer(&source) : NULL;
+}
+
+ReproSource *repro_source_load(Farm *farm, ClusterId cluster, GError **error)
+{
+    return load(farm, cluster, false, error);
+}
+
+ReproSource *repro_source_load_latest(Farm *farm, ClusterId cluster, GError **error)
+{
+    return load(farm, cluster, true, error);
+}
+
+char *repro_source_profile_path(const Farm *farm, const Target *target)
+{
+    return g_strdup_printf("%s/profiles/%" G_GINT64_FORMAT, farm->state, target->cell);
+}
+
+static void add_functions(GPtrArray *names, const json_t *places)
+{
+    size_t i;
+    const json_t *place;
+
+    json_array_foreach (places, i, place)
+        aim_add_name(names, json_get_int(place, "identity") == MODULE_GENERATED
+                                ? AIM_GENERATED
+                                : json_get_text(place, "function"));
+}
+
+/* A stack holds the whole of a small program, so only its top is used when something sharper is
+ * known. */
+Explorer *repro_source_explorer(const ReproSource *source, const Farm *farm, Target *target)
+{
+    g_autofree char *path = repro_source_profile_path(farm, target);
+    Profile *profile = profile_load(path);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, g_free, true);
+
+    each_record (ProfileSite, site, profile->sites)
+        site->tried = 0;
+    if (source->recipe) {
+        add_functions(names, source->recipe->suspects);
+        add_functions(names, source->recipe->stalls);
+    }
+    aim_names_of(source->failure->evidence, names->len ? 2 : 10, names);
+
+    Explorer *explorer = explorer_new(profile, target->job);
+    explorer_aim(explorer, aim_new(target->job, (const char *const *)names->pdata, false),
+                 aimed_share);
+    const json_t *stalls = source->recipe ? source->recipe->stalls : NULL;
+    for (size_t i = 0; i < MIN(json_array_size(stalls), RECIPE_SHORT); i++) {
+        int64_t visit = json_get_int(json_array_get(stalls, i), "visit");
+        if (visit > 1)
+            explorer_favour_visit(explorer, (uint32_t)visit - 1);
+    }
+    return explorer;
+}

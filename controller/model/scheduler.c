@@ -1,0 +1,335 @@
+#include "controller/model/scheduler.h"
+
+#include "base/list.h"
+
+enum {
+    LANES = 32,
+    MOST_PASSED_OVER = 64, /* Cells that are looked past for one that fits in memory. */
+    REORDER_COST = 8,      /* Turns that must pass, for each 64 cells, between two reorderings. */
+};
+static const double wanted_boost = 4;
+static const double least_usefulness = 0.1;
+/* How many discoveries the belief that all tests and configs are alike is worth. */
+static const double even_belief = 1;
+static const double most_group_factor = 8;
+static const Micros unknown_cost = SECOND;
+static const Micros longest_slice = 2 * SECOND;
+
+/* The cells of one test, or of one config. */
+typedef struct {
+    size_t cells;
+    int discoveries;
+} Group;
+
+struct Arm {
+    ArmSpec spec;
+    Group *test;
+    Group *config;
+    int under_way;
+    Micros charged; /* In `spec.spent`, for the turns under way. */
+    bool covered;
+    bool retired;
+    double rank; /* Time spent for its promise; the least goes first. */
+    GSequenceIter *by_age;
+    GSequenceIter *by_rank; /* NULL until it is covered. */
+};
+
+typedef struct {
+    GSequence *by_age; /* Those not yet covered come first. */
+    GSequence *by_rank;
+} Lane;
+
+struct Scheduler {
+    Lane lanes[LANES];
+    GPtrArray *arms;
+    GHashTable *groups;
+    size_t size;
+    size_t uncovered;
+    int discoveries;
+    Micros clock; /* Later than every last_run. */
+    Micros timed_wall;
+    int64_t timed_runs;
+    double floor_credit;
+    bool ranks_stale;
+    size_t turns_since_reorder;
+};
+
+Scheduler *scheduler_new(void)
+{
+    Scheduler *scheduler = g_new0(Scheduler, 1);
+    scheduler->arms = list_new(g_free);
+    scheduler->groups = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return scheduler;
+}
+
+void scheduler_free(Scheduler *scheduler)
+{
+    for (int i = 0; i < LANES; i++) {
+        g_clear_pointer(&scheduler->lanes[i].by_age, g_sequence_free);
+        g_clear_pointer(&scheduler->lanes[i].by_rank, g_sequence_free);
+    }
+    g_ptr_array_unref(scheduler->arms);
+    g_hash_table_unref(scheduler->groups);
+    g_free(scheduler);
+}
+
+Micros scheduler_cost(const Scheduler *scheduler, const Arm *arm)
+{
+    if (arm->spec.runs && arm->spec.wall)
+        return MAX(arm->spec.wall / arm->spec.runs, 1);
+    return scheduler->timed_runs ? MAX(scheduler->timed_wall / scheduler->timed_runs, 1)
+                                 : unknown_cost;
+}
+
+/* The group's discoveries against what its size would explain. One alone explains little: some
+ * cell had to be first. */
+static double group_factor(const Scheduler *scheduler, const Group *group)
+{
+    double expected = scheduler->discoveries * (double)group->cells / scheduler->arms->len;
+    return MIN((even_belief + group->discoveries) / (even_belief + expected), most_group_factor);
+}
+
+double scheduler_promise(const Scheduler *scheduler, const Arm *arm)
+{
+    double usefulness = (double)(arm->spec.passed + 2) / (double)(arm->spec.runs + 2);
+    return arm->spec.weight * MAX(usefulness, least_usefulness) *
+           group_factor(scheduler, arm->test) * group_factor(scheduler, arm->config) *
+           (arm->spec.wanted ? wanted_boost : 1);
+}
+
+static int compare_ages(const void *a, const void *b, G_GNUC_UNUSED void *data)
+{
+    const Arm *first = a;
+    const Arm *second = b;
+    if (first->covered != second->covered)
+        return first->covered - second->covered;
+    return (first->spec.last_run > second->spec.last_run) -
+           (first->spec.last_run < second->spec.last_run);
+}
+
+static int compare_ranks(const void *a, const void *b, G_GNUC_UNUSED void *data)
+{
+    double first = ((const Arm *)a)->rank;
+    double second = ((const Arm *)b)->rank;
+    return (first > second) - (first < second);
+}
+
+static double rank_of(const Scheduler *scheduler, const Arm *arm)
+{
+    return (double)(arm->spec.spent + scheduler_cost(scheduler, arm)) /
+           scheduler_promise(scheduler, arm);
+}
+
+static void leave_queues(Scheduler *scheduler, Arm *arm)
+{
+    if (!arm->by_age)
+        return;
+    g_clear_pointer(&arm->by_age, g_sequence_remove);
+    g_clear_pointer(&arm->by_rank, g_sequence_remove);
+    scheduler->size--;
+    scheduler->uncovered -= !arm->covered;
+}
+
+static void join_queues(Scheduler *scheduler, Arm *arm)
+{
+    Lane *lane = &scheduler->lanes[arm->spec.lane];
+    if (arm->retired)
+        return;
+    if (!lane->by_age)
+        *lane = (Lane){g_sequence_new(NULL), g_sequence_new(NULL)};
+
+    arm->by_age = g_sequence_insert_sorted(lane->by_age, arm, compare_ages, NULL);
+    if (arm->covered) {
+        arm->rank = rank_of(scheduler, arm);
+        arm->by_rank = g_sequence_insert_sorted(lane->by_rank, arm, compare_ranks, NULL);
+    }
+    scheduler->size++;
+    scheduler->uncovered += !arm->covered;
+}
+
+static Group *join_group(Scheduler *scheduler, const void *key)
+{
+    Group *group = g_hash_table_lookup(scheduler->groups, key);
+    if (!group)
+        g_hash_table_insert(scheduler->groups, (void *)key, group = g_new0(Group, 1));
+    group->cells++;
+    return group;
+}
+
+static void note_discoveries(Scheduler *scheduler, Arm *arm, int count)
+{
+    scheduler->discoveries += count;
+    arm->test->discoveries += count;
+    arm->config->discoveries += count;
+    scheduler->ranks_stale |= count > 0;
+}
+
+Arm *scheduler_add(Scheduler *scheduler, const ArmSpec *spec)
+{
+    Arm *arm = g_new0(Arm, 1);
+    arm->spec = *spec;
+    arm->test = join_group(scheduler, spec->test);
+    arm->config = join_group(scheduler, spec->config);
+    g_ptr_array_add(scheduler->arms, arm);
+
+    note_discoveries(scheduler, arm, spec->discoveries);
+    scheduler->clock = MAX(scheduler->clock, spec->last_run);
+    if (spec->runs && spec->wall) {
+        scheduler->timed_wall += spec->wall / spec->runs;
+        scheduler->timed_runs++;
+    }
+    join_queues(scheduler, arm);
+    return arm;
+}
+
+void scheduler_retire(Scheduler *scheduler, Arm *arm)
+{
+    leave_queues(scheduler, arm);
+    arm->retired = true;
+}
+
+void scheduler_renew(Scheduler *scheduler, Arm *arm)
+{
+    leave_queues(scheduler, arm);
+    arm->retired = arm->covered = false;
+    arm->spec.spent =
+        arm->charged + (Micros)((double)(arm->spec.spent - arm->charged) * SCHEDULER_CARRY_OVER);
+    join_queues(scheduler, arm);
+}
+
+/* A discovery changes every rank, so on a large farm several may share one reordering. */
+static void reorder(Scheduler *scheduler)
+{
+    scheduler->turns_since_reorder++;
+    if (!scheduler->ranks_stale ||
+        scheduler->turns_since_reorder < scheduler->size / 64 * REORDER_COST)
+        return;
+    each_in (Arm, arm, scheduler->arms)
+        arm->rank = rank_of(scheduler, arm);
+    for (int i = 0; i < LANES; i++)
+        if (scheduler->lanes[i].by_rank)
+            g_sequence_sort(scheduler->lanes[i].by_rank, compare_ranks, NULL);
+    scheduler->ranks_stale = false;
+    scheduler->turns_since_reorder = 0;
+}
+
+static bool fits(const Arm *arm, const Request *request)
+{
+    return !arm->retired && (request->lanes >> arm->spec.lane & 1) &&
+           arm->spec.memory <= request->memory;
+}
+
+static Arm *first_that_fits(GSequence *queue, const Request *request)
+{
+    GSequenceIter *at = g_sequence_get_begin_iter(queue);
+    for (int i = 0; i < MOST_PASSED_OVER && !g_sequence_iter_is_end(at); i++) {
+        if (fits(g_sequence_get(at), request))
+            return g_sequence_get(at);
+        at = g_sequence_iter_next(at);
+    }
+    return NULL;
+}
+
+static Arm *front(const Scheduler *scheduler, const Request *request, bool by_age)
+{
+    GCompareDataFunc compare = by_age ? compare_ages : compare_ranks;
+    Arm *best = NULL;
+
+    for (int i = 0; i < LANES; i++) {
+        const Lane *lane = &scheduler->lanes[i];
+        if (!lane->by_age || !(request->lanes >> i & 1))
+            continue;
+        Arm *arm = first_that_fits(by_age ? lane->by_age : lane->by_rank, request);
+        if (arm && (!best || compare(arm, best, NULL) < 0))
+            best = arm;
+    }
+    return best;
+}
+
+static bool nearly_as_good(const Scheduler *scheduler, const Arm *last, const Arm *best)
+{
+    double lead = last->rank - best->rank;
+    return lead < best->rank / 8 &&
+           lead * scheduler_promise(scheduler, last) < (double)longest_slice;
+}
+
+static Arm *choose(Scheduler *scheduler, const Request *request)
+{
+    Arm *oldest = front(scheduler, request, true);
+    if (!oldest || !oldest->covered)
+        return oldest;
+    if (request->first_runs_only)
+        return NULL;
+
+    double oldest_cost = (double)scheduler_cost(scheduler, oldest);
+    if (scheduler->floor_credit >= oldest_cost) {
+        scheduler->floor_credit -= oldest_cost;
+        return oldest;
+    }
+    reorder(scheduler);
+    Arm *best = front(scheduler, request, false) ?: oldest;
+    Arm *last = (Arm *)request->last;
+    if (last && last->covered && fits(last, request) && nearly_as_good(scheduler, last, best))
+        best = last;
+    scheduler->floor_credit += (double)scheduler_cost(scheduler, best) * SCHEDULER_FLOOR_SHARE /
+                               (1 - SCHEDULER_FLOOR_SHARE);
+    return best;
+}
+
+Arm *scheduler_next(Scheduler *scheduler, const Request *request)
+{
+    Arm *arm = choose(scheduler, request);
+    if (!arm)
+        return NULL;
+
+    /* Charged in advance, so that slots which ask at once spread out. */
+    Micros cost = scheduler_cost(scheduler, arm);
+    leave_queues(scheduler, arm);
+    arm->covered = true;
+    arm->under_way++;
+    arm->charged += cost;
+    arm->spec.spent += cost;
+    arm->spec.last_run = ++scheduler->clock;
+    join_queues(scheduler, arm);
+    return arm;
+}
+
+void scheduler_report(Scheduler *scheduler, Arm *arm, const RunResult *result, bool discovery)
+{
+    Micros refund = arm->charged / arm->under_way--;
+
+    leave_queues(scheduler, arm);
+    arm->charged -= refund;
+    arm->spec.spent -= refund;
+    if (result) {
+        /* Even a run that ends at once takes a slot's time. */
+        Micros wall = MAX(result->wall, MILLISECOND);
+        if (!arm->spec.runs++) {
+            scheduler->timed_wall += wall;
+            scheduler->timed_runs++;
+        }
+        arm->spec.passed += result->outcome == OUTCOME_PASS;
+        arm->spec.wall += wall;
+        arm->spec.spent += wall;
+        arm->spec.memory = MAX(arm->spec.memory, result->peak_memory);
+        note_discoveries(scheduler, arm, discovery);
+    } else if (!arm->under_way) {
+        arm->covered = false;
+    }
+    join_queues(scheduler, arm);
+}
+
+size_t scheduler_size(const Scheduler *scheduler)
+{
+    return scheduler->size;
+}
+
+size_t scheduler_uncovered(const Scheduler *scheduler)
+{
+    return scheduler->uncovered;
+}
+
+const ArmSpec *arm_spec(const Arm *arm)
+{
+    return &arm->spec;
+}

@@ -1,0 +1,20 @@
+/* Keeps verdicts current: which workers are flagged, and which clusters rose or stopped. */
+#pragma once
+
+#include "base/cancel.h"
+#include "controller/run/farm.h"
+
+#define REVIEW_TIME (3 * SECOND)
+
+/* Reviews what has changed, for at most TIME: the clusters with new failures first. */
+bool rates_review_for(Store *store, Micros time, GError **error);
+
+/* The same for REVIEW_TIME. */
+bool rates_review(Store *store, GError **error);
+
+/* Reviews no more than a reader would wait for, and gives how many clusters are left; -1 on error.
+ */
+int64_t rates_review_briefly(Store *store, GError **error);
+
+/* Reviews each cluster about once an hour. */
+bool rates_task(Farm *farm, Cancel *cancel, GError **error);

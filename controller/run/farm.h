@@ -1,0 +1,56 @@
+/* A project, its store and its machinery, as one command has them open. */
+#pragma once
+
+#include "controller/run/activity.h"
+#include "controller/store/store.h"
+#include "jobs/build.h"
+#include "jobs/remote_build.h"
+
+typedef struct BackgroundTasks BackgroundTasks;
+typedef struct Loop Loop;
+
+typedef struct {
+    int jobs;   /* Runs at once on this host: -1 for as many as keep every core busy. */
+    bool chaos; /* Stalls may be used. */
+    GStrv aim;  /* The modules, functions or lines to stall at; NULL for those of farm.toml. */
+    bool cold;  /* No warm starts. */
+} FarmOptions;
+
+typedef struct {
+    char *state;         /* The .farm folder; absolute. */
+    const char *scratch; /* A folder in it for this process, gone when the process has ended. */
+    Project *project;    /* NULL without a farm.toml. */
+    Builder *builder;    /* NULL unless the project has a [build]. */
+    Store *store;
+    Loop *loop;
+    Cancel *cancel; /* Triggered when the user says stop. */
+    FarmOptions options;
+    Micros opened;
+    Activity *activity;
+    BackgroundTasks *upkeep;
+    const RemoteBuildRunner *workers; /* Set while remote workers may join. */
+} Farm;
+
+/* project_load(), which also checks the sections that the controller reads. */
+Project *farm_load_project(const char *path, GError **error);
+
+/* Opens the farm whose state is in STATE, an absolute path. Takes PROJECT, which may be NULL. */
+Farm *farm_open(const char *state, Project *project, const FarmOptions *options, Cancel *cancel,
+                GError **error);
+void farm_close(Farm *farm);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Farm, farm_close)
+
+/* Exchanges *PROJECT with the farm's, of which nothing may be in use, even if it then fails. */
+bool farm_swap_project(Farm *farm, Project **project, GError **error);
+
+/* clock_wall(), but never before the farm was opened: a clock that is set back must not put a run
+ * outside its night. */
+Micros farm_now(const Farm *farm);
+
+/* Before anything runs, and with NULL after. */
+void farm_set_workers(Farm *farm, const RemoteBuildRunner *workers);
+
+/* Whether this host's own slots take such runs. */
+bool farm_runs_here(const Farm *farm, EngineKind engine, Arch arch);
+
+bool farm_uses_chaos(const Farm *farm);

@@ -1,0 +1,83 @@
+/* A cell on one build, ready to run. The functions here may build, make images and so take long;
+ * any thread may call them. */
+#pragma once
+
+#include "controller/run/farm.h"
+#include "controller/store/runs.h"
+#include "workers/runner.h"
+
+/* What to test. With neither member, the binaries that exist. */
+typedef struct {
+    const Commit *commit;
+    const char *folder; /* A local build. */
+    bool local;         /* COMMIT is not on the branch. */
+} Revision;
+
+/* A variant of a revision, built and recorded. */
+typedef struct {
+    Variant variant;
+    CommitId commit;
+    char *folder; /* {build}; NULL for existing binaries, and if the build failed. */
+    Build *build; /* NULL unless the farm built it. */
+} Product;
+
+Product *product_get(Farm *farm, const Revision *revision, Variant variant, Cancel *cancel,
+                     GError **error);
+/* The same for a build that the caller has made, which this takes. */
+Product *product_new(Farm *farm, const Revision *revision, Variant variant, Build *build,
+                     GError **error);
+
+Product *product_ref(Product *product);
+void product_unref(Product *product);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Product, product_unref)
+
+typedef struct {
+    CellId cell;
+    CommitId commit;
+    char *test;
+    char *name;     /* "alloc/arm32/normal", for messages. */
+    char *untested; /* Why it cannot really be tested: a failed build, say. Then `job` is NULL. */
+    Job *job;
+    Micros timeout;
+    bool quarantined;
+    Abilities abilities;
+    const Farm *farm;
+    Product *product; /* Keeps the build from being cleaned away. May be NULL. */
+    GPtrArray *held;  /* CacheEntry: does the same for a stored job. May be NULL. */
+} Target;
+
+/* ENGINE overrides the cell's own, unless it is NULL. */
+Target *target_new(Farm *farm, const Cell *cell, Product *product, const EngineKind *engine,
+                   Cancel *cancel, GError **error);
+
+/* A target that cannot be tested, for REASON. */
+Target *target_untested(Farm *farm, const Cell *cell, Product *product, const char *reason,
+                        GError **error);
+
+/* The cell of a stored failure on PRODUCT. */
+Target *target_on_product(Farm *farm, const StoredFailure *failure, Product *product,
+                          Cancel *cancel, GError **error);
+
+/* The cell of a stored failure on REVISION, built if need be; with NULL, on what it failed on. */
+Target *target_of_failure(Farm *farm, const StoredFailure *failure, const Revision *revision,
+                          Cancel *cancel, GError **error);
+
+/* The same, but built for ARCH. */
+Target *target_on_arch(Farm *farm, const StoredFailure *failure, const Revision *revision,
+                       Arch arch, Cancel *cancel, GError **error);
+
+/* TARGET with another job, which this takes and seals: another engine, fewer settings. */
+Target *target_vary(const Target *target, Job *job, Cancel *cancel, GError **error);
+
+/* What a run that a worker reports was of; NULL if the store does not know. It is not to be run. */
+Target *target_of_run(Farm *farm, CellId cell, CommitId commit, const char *job_key);
+
+/* What to store for a run of it that has just ended. */
+RunRecord target_record(const Target *target, const RunSpec *spec, WorkerId worker,
+                        const Report *report);
+
+void target_unref(Target *target);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_unref)
+
+/* A plain run of it, with a fresh seed. */
+RunSpec *target_spec(const Target *target, Purpose purpose);

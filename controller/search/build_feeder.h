@@ -1,0 +1,28 @@
+/* Keeps a roster supplied, from a thread of its own: builds each variant and hands over its cells
+ * as soon as it is built, and then, if asked to, does so again for each new commit. */
+#pragma once
+
+#include "controller/search/cell_queue.h"
+
+typedef struct BuildFeeder BuildFeeder;
+
+typedef struct {
+    const CellFilter *filter;
+    Revision revision;
+    bool follow; /* Moves on to the tip of the project's ref whenever that changes. */
+} BuildFeederSpec;
+
+/* A filter that names what the project lacks is ERROR_USAGE. */
+BuildFeeder *build_feeder_start(Farm *farm, const BuildFeederSpec *spec, CellQueue *queue,
+                                GError **error);
+void build_feeder_stop(BuildFeeder *feeder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(BuildFeeder, build_feeder_stop)
+
+typedef struct {
+    bool complete;       /* Every variant has been handed over once. */
+    char building[80];   /* What is being built now; empty if nothing is. */
+    const GError *error; /* What ends the search. */
+} BuildFeederState;
+
+/* With the roster's lock held. */
+BuildFeederState build_feeder_state(const BuildFeeder *feeder);

@@ -1,0 +1,74 @@
+#include "controller/search/cell_tuning.h"
+
+#include <math.h>
+
+enum {
+    HEADROOM = 3,        /* The timeout is at least this many times the longest pass... */
+    MOST_STRETCH = 1000, /* ...but no more than this many times the user's. */
+    GRACE = 4, /* Timeouts more, for a run that is computing, until the cell first hangs. */
+    COLD_ONE_IN = 16,
+    COLD_ONE_IN_DOUBT = 2,
+};
+/* Of the G statistic: one chance in 100,000 at each look. */
+static const double disagreement = 19.5;
+
+CellTuning cell_tuning_from(const CellHistory *history)
+{
+    return (CellTuning){.longest_pass = history->longest_pass,
+                        .has_hung = history->has_hung,
+                        .cold = history->cold};
+}
+
+bool cell_tuning_wants_stalls(CellTuning *tuning, double share, bool plain_first)
+{
+    if (plain_first && !tuning->plain_turns)
+        return false;
+    tuning->stall_credit += (float)share;
+    if (tuning->stall_credit < 0.5F)
+        return false;
+    tuning->stall_credit--;
+    return true;
+}
+
+void cell_tuning_apply(CellTuning *tuning, RunSpec *spec, bool patient)
+{
+    if (patient) {
+        Micros wanted = tuning->longest_pass * HEADROOM;
+        if (wanted > spec->timeout)
+            spec->timeout = MIN(wanted, spec->timeout * MOST_STRETCH);
+        spec->grace = tuning->has_hung ? 0 : spec->timeout * GRACE;
+    }
+    bool in_doubt = (tuning->tries[0].failed > 0) != (tuning->tries[1].failed > 0);
+    bool cold_turn =
+        !spec->stalls && tuning->plain_turns++ % (in_doubt ? COLD_ONE_IN_DOUBT : COLD_ONE_IN) == 0;
+    spec->may_warm &= !tuning->cold && !cold_turn;
+}
+
+static double log_likelihood(double failed, double runs)
+{
+    double passed = runs - failed;
+    return (failed ? failed * log(failed / runs) : 0) + (passed ? passed * log(passed / runs) : 0);
+}
+
+static bool disagree(Tries a, Tries b)
+{
+    return 2 * (log_likelihood(a.failed, a.runs) + log_likelihood(b.failed, b.runs) -
+                log_likelihood(a.failed + b.failed, a.runs + b.runs)) >
+           disagreement;
+}
+
+bool cell_tuning_learn(CellTuning *tuning, const RunSpec *spec, const RunResult *result)
+{
+    tuning->has_hung |= result->outcome == OUTCOME_HANG;
+    if (spec->stalls || !outcome_tested(result->outcome))
+        return false;
+    if (result->outcome == OUTCOME_PASS)
+        tuning->longest_pass = MAX(tuning->longest_pass, result->wall);
+
+    tuning->tries[result->warm].runs++;
+    tuning->tries[result->warm].failed += outcome_is_failure(result->outcome);
+    if (tuning->cold || !disagree(tuning->tries[0], tuning->tries[1]))
+        return false;
+    tuning->cold = true;
+    return true;
+}

@@ -1,0 +1,31 @@
+/* How a cell's next search run is made: its timeout, whether it starts warm, and whether it is
+ * stalled. One for each cell; it outlives the cell's builds. */
+#pragma once
+
+#include "controller/store/history.h"
+
+typedef struct {
+    uint32_t runs;
+    uint32_t failed;
+} Tries;
+
+typedef struct {
+    Micros longest_pass;
+    bool has_hung;
+    bool cold;
+    uint32_t plain_turns;
+    float stall_credit;
+    Tries tries[2]; /* Of plain runs that tested: cold, then warm. */
+} CellTuning;
+
+CellTuning cell_tuning_from(const CellHistory *history);
+
+/* Whether this turn is one of the SHARE that are stalled. With PLAIN_FIRST, a cell's first is not.
+ */
+bool cell_tuning_wants_stalls(CellTuning *tuning, double share, bool plain_first);
+
+/* Sets SPEC's timeout, grace and warm start. PATIENT lets the timeout grow beyond the user's. */
+void cell_tuning_apply(CellTuning *tuning, RunSpec *spec, bool patient);
+
+/* True when it has just found that the cell's warm and cold runs disagree. */
+bool cell_tuning_learn(CellTuning *tuning, const RunSpec *spec, const RunResult *result);

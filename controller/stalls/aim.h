@@ -1,0 +1,35 @@
+/* From the names of modules, functions and lines to the sites in them. Looking names up is slow,
+ * and modules are known only once the program has run, so it goes on in the background. */
+#pragma once
+
+#include "controller/stalls/profile.h"
+#include "jobs/job.h"
+#include "triage/symbols.h"
+
+#define AIM_GENERATED "generated"
+
+typedef struct Aim Aim;
+
+/* Each of NAMES is a module's file name or a glob of one, a function, FILE:LINE, or AIM_GENERATED.
+ * With WARN, a name that the program lacks is reported. */
+Aim *aim_new(Job *job, const char *const *names, bool warn);
+void aim_free(Aim *aim);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Aim, aim_free)
+
+/* Starts looking in the profile's new modules, and sets SITE_AIMED by what has been found so far.
+ * Call it with CHANGED after the profile has learned. With WAIT, finds everything first. */
+void aim_update(Aim *aim, Profile *profile, bool changed, bool wait);
+
+/* Adds a copy of NAME, unless it is NULL or there already. */
+void aim_add_name(GPtrArray *names, const char *name);
+
+/* Adds the top DEPTH functions of a failure's stacks, not counting the C library's. */
+void aim_names_of(const Evidence *evidence, int depth, GPtrArray *names);
+
+/* Where the file that JOB's guest knows as PATH is on this host. */
+char *aim_host_path(const Job *job, const char *path);
+
+/* symbols_describe() and symbols_locate() for one of JOB's modules. NULL if it cannot be read. */
+GPtrArray *aim_describe(const Job *job, const StallModule *module, GArray *offsets, Cancel *cancel);
+GPtrArray *aim_locate(const Job *job, const StallModule *module, const char *const *names,
+                      Cancel *cancel);

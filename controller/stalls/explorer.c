@@ -1,0 +1,325 @@
+#include "controller/stalls/explorer.h"
+
+#include <string.h>
+
+#include "controller/stalls/libc_filter.h"
+
+enum {
+    MOST_ORDERS = 1 << 16,
+    LEAST_LEARNING = 10 * SECOND, /* Of processor time, unless the timeout is less. */
+    LEARNING_SLOWDOWN = 5,
+    TAKES = 3,
+    NEWS_REWARD = 8, /* Against 1 for a new order. */
+    MEMORY = 40,     /* Runs. */
+    /* The profile's records: one for each strategy, and then these. */
+    RECORD_ORDINARY = STRATEGY_COUNT,
+    RECORD_LEARNING,
+    RECORD_COUNT,
+    STRATEGY_MASK = 0xff, /* A plan's seed ends in its strategy, so nothing need be kept aside. */
+};
+
+/* What a user loads into a runtime has had far less testing than the runtime. */
+static const double added_share = 0.9;
+
+struct Explorer {
+    Profile *profile;
+    Random random;
+    LibcFilter *libc_filter;
+    Aim *aim;
+    double aim_share;
+    GHashTable *orders; /* Pairs of places at which one thread followed another. */
+    GHashTable *victims;
+    GArray *visits;
+    SteeredRun *takes[TAKES]; /* Recent runs that passed. */
+    int64_t runs;
+    int64_t learn_at; /* A count of runs. */
+    int64_t learn_added_at;
+    int64_t learn_gap;
+    int64_t stale_gap; /* Grows while learning does not bring the profile up to date. */
+    int learning;      /* Runs under way. */
+};
+
+static Record *record_of(const Explorer *explorer, int index)
+{
+    return records_at(explorer->profile->records, Record, index);
+}
+
+Explorer *explorer_new(Profile *profile, Job *job)
+{
+    Explorer *explorer = g_new0(Explorer, 1);
+
+    explorer->profile = profile;
+    explorer->random.state = (uint64_t)g_random_int() << 32 | g_random_int();
+    explorer->libc_filter = libc_filter_new(job);
+    explorer->orders = g_hash_table_new(NULL, NULL);
+    explorer->victims = g_hash_table_new(NULL, NULL);
+    explorer->visits = records_new(uint32_t);
+    g_array_set_size(profile->records, RECORD_COUNT);
+    explorer->learn_gap = 1;
+    if (record_of(explorer, RECORD_LEARNING)->runs >= 3)
+        explorer->learn_at = explorer->learn_gap = MEMORY;
+    return explorer;
+}
+
+void explorer_free(Explorer *explorer)
+{
+    if (!explorer)
+        return;
+    aim_free(explorer->aim);
+    libc_filter_free(explorer->libc_filter);
+    profile_free(explorer->profile);
+    g_hash_table_unref(explorer->orders);
+    g_hash_table_unref(explorer->victims);
+    g_array_unref(explorer->visits);
+    for (int i = 0; i < TAKES; i++)
+        steered_run_free(explorer->takes[i]);
+    g_free(explorer);
+}
+
+Profile *explorer_profile(Explorer *explorer)
+{
+    return explorer->profile;
+}
+
+void explorer_aim(Explorer *explorer, Aim *aim, double share)
+{
+    explorer->aim = aim;
+    explorer->aim_share = share;
+    aim_update(aim, explorer->profile, true, false);
+}
+
+void explorer_favour_visit(Explorer *explorer, uint32_t visit)
+{
+    g_array_append_val(explorer->visits, visit);
+}
+
+static void look_up(Explorer *explorer, bool changed, bool wait)
+{
+    libc_filter_update(explorer->libc_filter, explorer->profile, changed, wait);
+    if (explorer->aim)
+        aim_update(explorer->aim, explorer->profile, changed, wait);
+}
+
+void explorer_await_aim(Explorer *explorer)
+{
+    look_up(explorer, false, true);
+}
+
+static uint16_t choose_scope(Explorer *explorer)
+{
+    if (random_unit(&explorer->random) < explorer->aim_share &&
+        strategy_count(explorer->profile, SITE_AIMED) > 0)
+        return SITE_AIMED;
+    if (random_unit(&explorer->random) < added_share &&
+        strategy_count(explorer->profile, SITE_ADDED) > 0)
+        return SITE_ADDED;
+    return 0;
+}
+
+static Terrain survey(Explorer *explorer)
+{
+    const Record *ordinary = record_of(explorer, RECORD_ORDINARY);
+    const Record *known = ordinary->runs > 0 ? ordinary : record_of(explorer, RECORD_LEARNING);
+    double scale = known == ordinary ? 1 : 0.5;
+
+    look_up(explorer, false, false);
+    const SteeredRun *take = explorer->takes[random_below(&explorer->random, TAKES)];
+    return (Terrain){
+        .profile = explorer->profile,
+        .random = &explorer->random,
+        .cpu = (Micros)(known->cpu * scale),
+        .wall = (Micros)(known->wall * scale),
+        .scope = choose_scope(explorer),
+        .take = take ? take : explorer->takes[0],
+        .victims = explorer->victims,
+        .visits = explorer->visits,
+    };
+}
+
+/* No strategy is ever dropped: the next bug may be of the kind that only it finds. */
+static Strategy choose_strategy(Explorer *explorer, const Terrain *terrain)
+{
+    const Record *ordinary = record_of(explorer, RECORD_ORDINARY);
+    double sums[STRATEGY_COUNT], total = 0;
+
+    if (explorer->profile->sites->len == 0)
+        return STRATEGY_THREADS;
+    for (Strategy strategy = 0; strategy < STRATEGY_COUNT; strategy++) {
+        const Record *record = record_of(explorer, strategy);
+        double trust = record->runs / (record->runs + 5);
+        double pay = (0.3 + record->reward) / (0.3 + ordinary->reward) * (ordinary->cpu + 1) /
+                     (record->cpu + 1);
+        total += strategy_prior(strategy, terrain) * (1 - trust + trust * CLAMP(pay, 0.3, 4));
+        sums[strategy] = total;
+    }
+    double target = random_unit(&explorer->random) * total;
+    Strategy chosen = 0;
+    while (chosen + 1 < STRATEGY_COUNT && sums[chosen] <= target)
+        chosen++;
+    return chosen;
+}
+
+static void mark_module(StallPlan *plan, uint32_t identity)
+{
+    stall_plan_add(plan, (PlanPoint){place_make(identity, 0), .role = ROLE_WATCH});
+}
+
+/* Learning a whole runtime is too slow to do often, but a small library in it, and the C library
+ * that it locks with, cost little. */
+static void mark_added(StallPlan *plan, const Profile *profile)
+{
+    uint32_t marked = 0;
+
+    plan->header.flags |= PLAN_LEARN | PLAN_MARKED;
+    each_record (StallModule, module, profile->modules)
+        if (module_is_runtime(module->path))
+            mark_module(plan, module->identity);
+    each_record (ProfileSite, site, profile->sites)
+        if ((site->flags & SITE_ADDED) && place_module(site->place) != marked)
+            mark_module(plan, marked = place_module(site->place));
+}
+
+static void hand_out(Explorer *explorer, RunSpec *spec, bool learns, bool steers)
+{
+    Terrain terrain = survey(explorer);
+    Strategy strategy = choose_strategy(explorer, &terrain);
+    g_autoptr(StallPlan) plan =
+        steers ? strategy_plan(strategy, &terrain) : strategy_empty_plan(&terrain);
+
+    plan->header.seed = (plan->header.seed & ~(uint64_t)STRATEGY_MASK) | strategy;
+    if (learns) {
+        plan->header.flags |= PLAN_LEARN;
+        explorer->learning++;
+    } else if (terrain.scope == SITE_ADDED && explorer->runs >= explorer->learn_added_at) {
+        mark_added(plan, explorer->profile);
+        explorer->learn_added_at = explorer->runs + 1 + explorer->runs / 2;
+    }
+    if (plan->header.flags & PLAN_LEARN) {
+        Micros enough = CLAMP(LEARNING_SLOWDOWN * terrain.cpu, LEAST_LEARNING, LONGEST_STALL);
+        plan->header.learn_limit = MIN(enough, spec->timeout);
+    }
+    explorer->runs++;
+    g_clear_pointer(&spec->stalls, g_bytes_unref);
+    spec->stalls = stall_plan_encode(plan);
+}
+
+void explorer_next_learning(Explorer *explorer, RunSpec *spec)
+{
+    hand_out(explorer, spec, true, explorer->profile->sites->len > 0);
+}
+
+/* Later learning runs are steered too, since odd orders reach code that ordinary ones do not. */
+void explorer_next(Explorer *explorer, RunSpec *spec)
+{
+    if (explorer->learning == 0 && explorer->runs >= explorer->learn_at)
+        explorer_next_learning(explorer, spec);
+    else
+        hand_out(explorer, spec, false, true);
+}
+
+static void remember(Record *record, const RunResult *result, double reward)
+{
+    record->runs = MIN(record->runs + 1, MEMORY);
+    record->cpu += ((double)result->cpu - record->cpu) / record->runs;
+    record->wall += ((double)MAX(result->wall - result->stalled, result->cpu / 2) - record->wall) /
+                    record->runs;
+    record->reward += (reward - record->reward) / record->runs;
+}
+
+static bool has_new_order(Explorer *explorer, const SteeredRun *take)
+{
+    g_autoptr(Script) script = script_of_holds(take);
+    const Hold *before = NULL;
+    bool news = false;
+
+    if (g_hash_table_size(explorer->orders) > MOST_ORDERS)
+        g_hash_table_remove_all(explorer->orders);
+    each_record (Hold, hold, script->holds) {
+        if (before && before->event.thread != hold->event.thread) {
+            uint64_t pair = random_mix(before->point.place) ^ hold->point.place;
+            news |= g_hash_table_add(explorer->orders, GSIZE_TO_POINTER(pair));
+        }
+        before = hold;
+    }
+    return news;
+}
+
+void explorer_learn(Explorer *explorer, const StallTrace *trace)
+{
+    bool fruitful = profile_learn(explorer->profile, trace) > explorer->profile->sites->len / 400;
+
+    explorer->learn_gap = MIN(fruitful ? explorer->learn_gap + 1 : explorer->learn_gap * 2, 1000);
+    look_up(explorer, true, false);
+}
+
+/* Learning goes on while it finds more, but never takes more than a small part of the time. A large
+ * or slow program always has more to find, so there the part shrinks. */
+static void learn(Explorer *explorer, const StallTrace *trace, const RunResult *result)
+{
+    Record *learning = record_of(explorer, RECORD_LEARNING);
+    const Record *ordinary = record_of(explorer, RECORD_ORDINARY);
+
+    explorer_learn(explorer, trace);
+    remember(learning, result, 0);
+    double extra = ordinary->runs > 0 ? learning->cpu / (ordinary->cpu + 1) - 1 : 0;
+    if (strategy_count(explorer->profile, 0) > LARGE_PROFILE || learning->cpu > 4 * LONG_RUN)
+        extra = MAX(extra, 4) * MIN(learning->runs, 3);
+    explorer->learn_at = explorer->runs + MAX(explorer->learn_gap, (int64_t)(4 * extra));
+}
+
+/* A failure is cut short or hangs, so its times say nothing about its strategy. */
+static void score(Explorer *explorer, const SteeredRun *take, const RunResult *result, bool news)
+{
+    Record *ordinary = record_of(explorer, RECORD_ORDINARY);
+    Record *own =
+        record_of(explorer, (int)(take->plan->header.seed & STRATEGY_MASK) % STRATEGY_COUNT);
+    double reward = (news ? NEWS_REWARD : 0) + has_new_order(explorer, take);
+
+    if (result->outcome == OUTCOME_PASS) {
+        remember(own, result, reward);
+        remember(ordinary, result, reward);
+    } else if (news) {
+        remember(own, &(RunResult){.cpu = (Micros)ordinary->cpu, .wall = (Micros)ordinary->wall},
+                 reward);
+    }
+}
+
+static void keep_take(Explorer *explorer, SteeredRun *take)
+{
+    steered_run_free(explorer->takes[TAKES - 1]);
+    memmove(explorer->takes + 1, explorer->takes, (TAKES - 1) * sizeof *explorer->takes);
+    explorer->takes[0] = take;
+}
+
+bool explorer_observe(Explorer *explorer, const RunSpec *spec, const RunResult *result, bool news)
+{
+    g_autoptr(StallPlan) plan = spec->stalls ? stall_plan_decode(spec->stalls, NULL) : NULL;
+    bool learned = plan && (plan->header.flags & (PLAN_LEARN | PLAN_MARKED)) == PLAN_LEARN;
+    g_autoptr(SteeredRun) take =
+        result && outcome_tested(result->outcome) ? steered_run_new(spec, result->trace) : NULL;
+
+    explorer->learning -= learned && explorer->learning > 0;
+    if (!take)
+        return false;
+    bool stale = !learned && profile_is_stale(explorer->profile, take->trace);
+    if (stale && explorer->learning == 0 &&
+        explorer->learn_at > explorer->runs + explorer->stale_gap) {
+        explorer->learn_at = explorer->runs + explorer->stale_gap;
+        explorer->stale_gap = 2 * explorer->stale_gap + 1;
+        explorer->learn_gap = 1;
+    }
+    if (stale && explorer->stale_gap <= 1)
+        return false;
+    if (learned)
+        learn(explorer, take->trace, result);
+    else
+        score(explorer, take, result, news);
+    if ((plan->header.flags & PLAN_MARKED) && !stale) {
+        profile_learn(explorer->profile, take->trace);
+        look_up(explorer, true, false);
+    }
+    bool steered = take->plan->points->len > 0;
+    if (result->outcome == OUTCOME_PASS && take->trace->events->len > 0)
+        keep_take(explorer, g_steal_pointer(&take));
+    return steered;
+}

@@ -1,0 +1,18 @@
+/* A build command that another machine may run. */
+#pragma once
+
+#include "base/process.h"
+
+typedef struct {
+    const ProcessSpec *process; /* With a log. */
+    const char *const *inputs;  /* The folders that it reads; its own folder is in one of them. */
+    const char *out;            /* The folder that it fills. */
+    const char *cache;          /* Stands for a lasting folder of whichever machine runs it. */
+} RemoteBuild;
+
+/* Has process_run()'s contract. */
+typedef struct {
+    bool (*run)(void *data, const RemoteBuild *remote_build, Cancel *cancel, ProcessResult *result,
+                GError **error);
+    void *data;
+} RemoteBuildRunner;
