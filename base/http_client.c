@@ -76,16 +76,16 @@ static int is_cancelled(void *cancel, G_GNUC_UNUSED curl_off_t to_get, G_GNUC_UN
 static void set_options(const HttpClient *client, const HttpCall *call, Cancel *cancel)
 {
     CURL *handle = client->handle;
-    long patience = (long)MAX(call->patience / SECOND, 1);
+    long idle_timeout = (long)MAX(call->idle_timeout / SECOND, 1);
 
     curl.curl_easy_reset(handle);
     curl.curl_easy_setopt(handle, CURLOPT_URL, call->url);
     curl.curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
     curl.curl_easy_setopt(handle, CURLOPT_USERAGENT, "farm/" FARM_VERSION);
     curl.curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
-    curl.curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, patience);
+    curl.curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, idle_timeout);
     curl.curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl.curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, patience);
+    curl.curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, idle_timeout);
     curl.curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)(call->timeout / MILLISECOND));
     curl.curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
     curl.curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, is_cancelled);

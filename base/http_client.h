@@ -13,12 +13,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HttpClient, http_client_free)
 
 typedef struct {
     const char *url;
-    GBytes *body;       /* Makes it a POST. */
-    const char *type;   /* Of the body; NULL for JSON. */
-    const char *output; /* A file for the body of a successful answer, in place of memory. */
-    Micros patience;    /* It fails after this long with nothing sent or received. */
-    Micros timeout;     /* And after this long in all; 0 for no limit. */
-    bool direct;        /* Goes through no proxy. */
+    GBytes *body;        /* Makes it a POST. */
+    const char *type;    /* Of the body; NULL for JSON. */
+    const char *output;  /* A file for the body of a successful answer, in place of memory. */
+    Micros idle_timeout; /* It fails after this long with nothing sent or received. */
+    Micros timeout;      /* And after this long in all; 0 for no limit. */
+    bool direct;         /* Goes through no proxy. */
 } HttpCall;
 
 /* The answer's body, whatever its STATUS. A certificate that is not trusted is ERROR_USAGE. */

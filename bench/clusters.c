@@ -9,7 +9,7 @@
 #include "controller/report/cluster_report.h"
 #include "controller/store/clusters.h"
 #include "controller/store/names.h"
-#include "triage/log_scan.h"
+#include "triage/log/scan.h"
 
 static void lap(const char *what)
 {

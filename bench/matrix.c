@@ -3,7 +3,7 @@
 #include <sys/resource.h>
 
 #include "base/files.h"
-#include "jobs/matrix.h"
+#include "jobs/project/matrix.h"
 
 static char *write_project(const char *folder)
 {

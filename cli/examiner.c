@@ -1,6 +1,6 @@
 #include "cli/examiner.h"
 
-#include "jobs/suite.h"
+#include "jobs/project/definitions.h"
 
 static bool find_images(CliExaminer *state, GError **error)
 {
@@ -10,7 +10,7 @@ static bool find_images(CliExaminer *state, GError **error)
     if (!state->project)
         state->images = image_table_new(folder);
     state->examiner.images =
-        image_table_find(state->images ?: state->project->suite->images, state->image, error);
+        image_table_find(state->images ?: state->project->definitions->images, state->image, error);
     return state->examiner.images != NULL;
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "jobs/image_table.h"
-#include "triage/examine.h"
+#include "jobs/project/image_table.h"
+#include "triage/input/examine.h"
 
 typedef struct {
     char *exe;   /* --exe */

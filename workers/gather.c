@@ -9,8 +9,8 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "images/data/qemu/hooks.h"
-#include "triage/core.h"
-#include "triage/examine.h"
+#include "triage/core/core.h"
+#include "triage/input/examine.h"
 
 enum {
     LOG_HEAD = 1 << 20,

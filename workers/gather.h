@@ -1,7 +1,7 @@
 /* Turns what a failed run left behind into its report's failures and artifacts. */
 #pragma once
 
-#include "triage/log_scan.h"
+#include "triage/log/scan.h"
 #include "workers/judge.h"
 
 typedef struct {

@@ -5,7 +5,7 @@
 #include "base/list.h"
 #include "base/pattern.h"
 #include "base/text.h"
-#include "jobs/results.h"
+#include "jobs/results/results.h"
 
 enum {
     QUOTED_WIDTH = 200

@@ -4,7 +4,7 @@
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/print.h"
-#include "jobs/build_cache.h"
+#include "jobs/build/cache.h"
 
 enum {
     LARGEST_LOG = 256 << 20

@@ -5,7 +5,7 @@
 #include "cli/cli.h"
 #include "cli/print.h"
 #include "images/emulator.h"
-#include "jobs/matrix.h"
+#include "jobs/project/matrix.h"
 #include "workers/host.h"
 #include "workers/libvirt/machine.h"
 

@@ -47,7 +47,7 @@ static ExitStatus hunt(Cli *cli, GError **error)
         {0},
     };
     g_autofree char *folder = g_get_current_dir();
-    LoneProgram program = {.folder = folder};
+    SingleProgram program = {.folder = folder};
 
     search_options_accept(cli, &search);
     if (!cli_parse(cli, options, 1, CLI_ANY, error) || !search_options_finish(&search, error) ||

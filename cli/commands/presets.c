@@ -1,7 +1,7 @@
-#include "jobs/presets.h"
+#include "jobs/project/presets.h"
 #include "cli/cli.h"
 #include "cli/print.h"
-#include "jobs/configs.h"
+#include "jobs/project/configs.h"
 
 static json_t *describe(Configs *configs, const char *const *names, GError **error)
 {

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cli/examiner.h"
 #include "cli/print.h"
-#include "triage/clusterer.h"
+#include "triage/signature/clusterer.h"
 
 enum {
     PATHS_SHOWN = 5

@@ -13,7 +13,7 @@
 #include "controller/store/clusters.h"
 #include "controller/store/imports.h"
 #include "controller/store/names.h"
-#include "jobs/results.h"
+#include "jobs/results/results.h"
 
 /* A batch holds its logs open, and its cases in memory. */
 enum {

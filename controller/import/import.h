@@ -2,8 +2,8 @@
 #pragma once
 
 #include "controller/store/store.h"
-#include "jobs/repo.h"
-#include "triage/examine.h"
+#include "jobs/git/repo.h"
+#include "triage/input/examine.h"
 
 /* What the user knows of how the logs' runs ended. */
 typedef enum {

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "controller/investigate/bisect/driver.h"
-#include "jobs/presets.h"
+#include "jobs/project/presets.h"
 
 enum {
     MOST_STEPS = 4096,

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "base/log.h"
-#include "jobs/presets.h"
+#include "jobs/project/presets.h"
 
 enum {
     CERTAIN_RUNS = 20, /* All of these failing is called certain. */

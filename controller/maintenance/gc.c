@@ -14,7 +14,7 @@
 #include "base/units.h"
 #include "controller/maintenance/backup.h"
 #include "controller/store/upkeep.h"
-#include "jobs/build_cache.h"
+#include "jobs/build/cache.h"
 
 static const int64_t largest_default_quota = 50 * GIB;
 static const int64_t usual_journal = 4 * MIB; /* SQLite empties it at this size. */

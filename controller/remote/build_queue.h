@@ -2,7 +2,7 @@
 #pragma once
 
 #include "controller/remote/packer.h"
-#include "jobs/remote_build.h"
+#include "jobs/build/remote_build.h"
 #include "workers/remote/wire.h"
 
 typedef struct BuildQueue BuildQueue;

@@ -9,7 +9,7 @@
 #include "controller/store/clusters.h"
 #include "controller/store/cross_checks.h"
 #include "controller/store/recipes.h"
-#include "triage/trail.h"
+#include "triage/signature/trimmed_stack.h"
 #include "workers/runner.h"
 
 /* Each adds its own members. */
@@ -30,8 +30,8 @@ static json_t *failing_frames(const Evidence *evidence, const Thread *thread)
                                                                  .line = cause->line}));
         return frames;
     }
-    g_autoptr(Trail) trail = trail_new(thread);
-    const TrailStep *culprit = trail_culprit(trail);
+    g_autoptr(TrimmedStack) trail = trimmed_stack_new(thread);
+    const TrimmedFrame *culprit = trimmed_stack_culprit(trail);
     each_in (const Frame, frame, thread->frames) {
         json_t *json = frame_to_json(frame);
         if (culprit && culprit->frame == frame)

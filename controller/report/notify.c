@@ -136,7 +136,7 @@ static bool call_webhook(const Notifier *notifier, json_t *message, GError **err
     g_autoptr(GBytes) body = g_bytes_new_static(json, strlen(json));
     HttpCall call = {.url = notifier->webhook,
                      .body = body,
-                     .patience = notifier->timeout,
+                     .idle_timeout = notifier->timeout,
                      .timeout = notifier->timeout};
     int status = 0;
     g_autoptr(HttpClient) client = http_client_new(NULL, NULL, error);

@@ -8,7 +8,7 @@
 #include "controller/report/notify.h"
 #include "controller/run/local_slots.h"
 #include "controller/run/stall_settings.h"
-#include "triage/log_scan.h"
+#include "triage/log/scan.h"
 
 static bool check_formats(const Project *project, GError **error)
 {

@@ -3,8 +3,8 @@
 
 #include "controller/run/activity.h"
 #include "controller/store/store.h"
-#include "jobs/build.h"
-#include "jobs/remote_build.h"
+#include "jobs/build/builder.h"
+#include "jobs/build/remote_build.h"
 
 typedef struct BackgroundTasks BackgroundTasks;
 typedef struct Loop Loop;

@@ -1,7 +1,7 @@
 /* The [chaos] section of farm.toml. */
 #pragma once
 
-#include "jobs/project.h"
+#include "jobs/project/project.h"
 
 typedef struct {
     double share; /* Of the search's runs that get stalls. */

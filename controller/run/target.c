@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "controller/store/names.h"
-#include "jobs/build_cache.h"
+#include "jobs/build/cache.h"
 #include "workers/remote/wire.h"
 
 static void target_clear(void *data)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "controller/store/store.h"
-#include "jobs/matrix.h"
+#include "jobs/project/matrix.h"
 
 typedef struct Forecast Forecast;
 

@@ -4,7 +4,7 @@
 
 #include "controller/stalls/profile.h"
 #include "jobs/job.h"
-#include "triage/symbols.h"
+#include "triage/core/symbols.h"
 
 #define AIM_GENERATED "generated"
 

@@ -3,7 +3,7 @@
 #include "base/list.h"
 #include "controller/store/clusters.h"
 #include "controller/store/edits.h"
-#include "triage/likeness.h"
+#include "triage/signature/similarity.h"
 
 enum {
     RECENT_FAILURES = 10,
@@ -76,7 +76,7 @@ bool store_cluster_describe(Store *store, ClusterId cluster, json_t *into, GErro
                  cluster));
     put(into, "edits", store_edits(store, cluster, NULL));
     g_autoptr(GPtrArray) signatures = store_cluster_signatures(store, cluster, NULL);
-    g_auto(GStrv) common = signatures ? signature_common_ground(signatures) : NULL;
+    g_auto(GStrv) common = signatures ? signature_common_traits(signatures) : NULL;
     put(into, "common", json_texts((const char *const *)common));
     return txn_end(txn, error);
 }

@@ -3,7 +3,7 @@
 
 #include "controller/model/scheduler.h"
 #include "controller/store/store.h"
-#include "jobs/matrix.h"
+#include "jobs/project/matrix.h"
 
 typedef struct {
     CellId id;

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "controller/store/clusters.h"
 #include "controller/store/edits.h"
-#include "triage/log_text.h"
+#include "triage/log/text.h"
 #include "workers/report.h"
 
 enum {

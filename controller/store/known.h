@@ -5,7 +5,7 @@
 
 #include "base/cancel.h"
 #include "controller/store/txn.h"
-#include "triage/signature.h"
+#include "triage/signature/signature.h"
 
 typedef struct {
     const char *text;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "controller/store/store.h"
-#include "jobs/build.h"
+#include "jobs/build/builder.h"
 
 CellId store_cell(Store *store, const char *test, Arch arch, const char *config,
                   const char *flavour, GError **error);

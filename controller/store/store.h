@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "triage/clusterer.h"
+#include "triage/signature/clusterer.h"
 
 typedef int64_t CellId;
 typedef int64_t CommitId;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "jobs/recipe.h"
+#include "jobs/project/build_spec.h"
 
 /* A main line, with side branches that fork from any earlier point of it. */
 static void lay_graph(const World *world, BisectGraph *graph, int *edges, Random *random)

@@ -1,6 +1,6 @@
-#include "jobs/build.h"
-#include "jobs/build_cache.h"
-#include "jobs/recipe.h"
+#include "jobs/build/builder.h"
+#include "jobs/build/cache.h"
+#include "jobs/project/build_spec.h"
 #include "tests/support/support.h"
 
 #define PROJECT "[project]\nrepo = 'vm'\n"
@@ -25,10 +25,10 @@ static void configure(Fixture *fixture, const char *text)
 {
     g_autoptr(GError) error = NULL;
     g_clear_pointer(&fixture->builder, builder_free);
-    g_clear_pointer(&fixture->project.build, build_recipe_free);
+    g_clear_pointer(&fixture->project.build, build_spec_free);
     g_autoptr(Toml) root = toml_parse("farm.toml", text, strlen(text), &error);
     g_assert_no_error(error);
-    build_recipe_read(root, fixture->folder, &fixture->project.build, &error);
+    build_spec_read(root, fixture->folder, &fixture->project.build, &error);
     g_assert_no_error(error);
     fixture->builder = builder_new(&fixture->project, fixture->state, &error);
     g_assert_no_error(error);
@@ -52,7 +52,7 @@ CASE(set_up)
 CASE(tear_down)
 {
     builder_free(fixture->builder);
-    build_recipe_free(fixture->project.build);
+    build_spec_free(fixture->project.build);
     g_free(fixture->state);
     g_free(fixture->folder);
 }
@@ -186,8 +186,8 @@ static void test_mistakes_name_their_place(void)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GError) error = NULL;
         g_autoptr(Toml) root = toml_parse("farm.toml", cases[i][0], strlen(cases[i][0]), NULL);
-        BuildRecipe *recipe = NULL;
-        g_assert_false(build_recipe_read(root, "/", &recipe, &error));
+        BuildSpec *recipe = NULL;
+        g_assert_false(build_spec_read(root, "/", &recipe, &error));
         if (!g_pattern_match_simple(cases[i][1], error->message))
             g_error("case %zu: %s", i, error->message);
     }

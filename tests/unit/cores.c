@@ -9,7 +9,7 @@
 #include "images/emulator.h"
 #include "images/image.h"
 #include "tests/support/support.h"
-#include "triage/core.h"
+#include "triage/core/core.h"
 
 #define FAULT "store_inlined private_fault library_entry "
 

@@ -1,10 +1,10 @@
-#include "triage/log_scan.h"
 #include "base/files.h"
 #include "base/list.h"
 #include "base/random.h"
 #include "tests/support/support.h"
-#include "triage/clusterer.h"
-#include "triage/likeness.h"
+#include "triage/log/scan.h"
+#include "triage/signature/clusterer.h"
+#include "triage/signature/similarity.h"
 
 #define ASSERT_LINE "vm: src/gc.c:12: sweep: Assertion `live > 0' failed.\n"
 
@@ -235,7 +235,7 @@ static void damaged_logs_give_sound_signatures(const void *formats)
         g_autoptr(json_t) json = signature_to_json(signature);
         g_autoptr(Signature) stored = signature_from_json(json);
         g_assert_cmpstr(signature_key(stored), ==, signature_key(signature));
-        g_assert_cmpint(signature_likeness(signature, signature), !=, LIKE_DIFFERENT);
+        g_assert_cmpint(signature_similarity(signature, signature), !=, SIMILARITY_DIFFERENT);
     }
     g_free(clusterer_group(signatures));
 }

@@ -1,4 +1,4 @@
-#include "jobs/matrix.h"
+#include "jobs/project/matrix.h"
 #include "base/list.h"
 #include "base/process.h"
 #include "tests/support/support.h"
@@ -172,7 +172,7 @@ static void a_silent_matrix_takes_each_programs_architecture(void)
     assert_why(project, "a", "normal", "*is built for arm32, not *");
 
     g_autoptr(Project) lone = project_for_program(
-        &(LoneProgram){.command = STRINGS("bin/a", "{arch}"), .folder = folder}, NULL);
+        &(SingleProgram){.command = STRINGS("bin/a", "{arch}"), .folder = folder}, NULL);
     assert_cells(lone, NULL, (CellFilter){0}, "a/arm32/normal/default");
     g_autoptr(Job) job = job_of(lone, "a", ARCH_ARM32, "normal", NULL);
     g_assert_cmpstr(job->command[1], ==, "{arch}");

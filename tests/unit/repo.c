@@ -1,9 +1,9 @@
-#include "jobs/repo.h"
+#include "jobs/git/repo.h"
 
 #include "base/error.h"
 #include "base/files.h"
-#include "jobs/checkout.h"
-#include "jobs/history.h"
+#include "jobs/git/checkout.h"
+#include "jobs/git/history.h"
 #include "tests/support/support.h"
 
 #define COMMIT "commit() { echo $1 >$1; git add -A; git commit -qm $1; }; "

@@ -1,4 +1,4 @@
-#include "jobs/results.h"
+#include "jobs/results/results.h"
 #include "base/error.h"
 #include "tests/support/support.h"
 

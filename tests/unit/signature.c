@@ -2,10 +2,10 @@
 
 #include "base/list.h"
 #include "tests/support/support.h"
-#include "triage/clusterer.h"
-#include "triage/likeness.h"
-#include "triage/log_scan.h"
+#include "triage/log/scan.h"
 #include "triage/name.h"
+#include "triage/signature/clusterer.h"
+#include "triage/signature/similarity.h"
 
 /* STACKS has threads between | and frames between spaces. "name:12" has a line, "name@" comes from
  * a symbol table alone, "@12" is only an offset, "^" is a signal's frame, and a leading * marks a
@@ -134,7 +134,7 @@ static void a_reworded_assert_is_recognised(void)
     g_autoptr(Signature) renamed =
         sign_log(formats, "gc.c:5: sweep_all: Assertion `n > 0' failed.");
     g_autoptr(Signature) other = sign_log(formats, "gc.c:9: mark: Assertion `gray' failed.");
-    g_assert_cmpint(signature_likeness(old, reworded), ==, LIKE_DIFFERENT);
+    g_assert_cmpint(signature_similarity(old, reworded), ==, SIMILARITY_DIFFERENT);
     g_assert_true(signature_reworded(old, reworded));
     g_assert_true(signature_reworded(old, renamed));
     g_assert_false(signature_reworded(old, other));

@@ -7,7 +7,7 @@
 #include "controller/stalls/strategy.h"
 #include "tests/support/rig.h"
 #include "tests/support/support.h"
-#include "triage/symbols.h"
+#include "triage/core/symbols.h"
 
 static StallPlan *plan_with_limits(void)
 {

@@ -1,4 +1,4 @@
-#include "triage/symbols.h"
+#include "triage/core/symbols.h"
 
 #include "base/error.h"
 #include "base/process.h"

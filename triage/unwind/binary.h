@@ -4,7 +4,7 @@
 #include <elfutils/libdw.h>
 #include <gelf.h>
 
-#include "triage/core.h"
+#include "triage/core/core.h"
 
 typedef struct {
     uint64_t start;

@@ -8,8 +8,8 @@
 #include "base/archive.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "triage/core.h"
-#include "triage/inputs.h"
+#include "triage/core/core.h"
+#include "triage/input/inputs.h"
 
 enum {
     PIECE = 1 << 20,

@@ -1,7 +1,7 @@
 /* Finds the guest's files on this host. */
 #pragma once
 
-#include "triage/core.h"
+#include "triage/core/core.h"
 
 /* PATH made absolute, as the guest would have understood it. */
 char *guest_absolute(const CoreSource *source, const char *path);

@@ -3,7 +3,7 @@
 #include <dwarf.h>
 
 #include "base/list.h"
-#include "triage/symbols.h"
+#include "triage/core/symbols.h"
 #include "triage/unwind/debugfile.h"
 #include "triage/unwind/names.h"
 

@@ -1,12 +1,12 @@
-/* Answers one request from triage/core_helper.h, from standard input to standard output. It lives
+/* Answers one request from triage/core/helper.h, from standard input to standard output. It lives
  * for milliseconds, so what it opens is left for the end of the process to free. */
 #include <stdio.h>
 #include <sys/resource.h>
 
 #include "base/error.h"
 #include "base/list.h"
-#include "triage/core_helper.h"
-#include "triage/symbols.h"
+#include "triage/core/helper.h"
+#include "triage/core/symbols.h"
 #include "triage/unwind/debugfile.h"
 #include "triage/unwind/locate.h"
 #include "triage/unwind/names.h"

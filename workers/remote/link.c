@@ -58,7 +58,7 @@ static json_t *call_once(Link *link, const LinkCall *call, int *status, Cancel *
                         .body = call->body,
                         .type = "application/octet-stream",
                         .output = call->output,
-                        .patience = call->once ? LINK_PATIENCE : packing_patience,
+                        .idle_timeout = call->once ? LINK_PATIENCE : packing_patience,
                         .direct = link->loopback};
     g_autoptr(GError) cause = NULL;
     g_autoptr(GBytes) body = http_call(link->client, &request, status, cancel, &cause);

@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 #include "controller/store/trends.h"
-#include "jobs/recipe.h"
+#include "jobs/project/build_spec.h"
 
 static const Micros turn = 30 * MINUTE;
 

@@ -8,7 +8,7 @@
 #include "controller/investigate/bisect/cluster_prober.h"
 #include "controller/investigate/shrink.h"
 #include "controller/store/recipes.h"
-#include "jobs/recipe.h"
+#include "jobs/project/build_spec.h"
 
 /* A cluster that was seen under stalls is first shrunk to a recipe, unless it comes readily anyway.
  */
@@ -26,7 +26,7 @@ typedef struct {
     Farm *farm;
     ClusterId cluster;
     const BisectOptions *options;
-    const BuildRecipe *recipe;
+    const BuildSpec *recipe;
     int varying; /* The Source that the ends are in. */
     Cancel *cancel;
 } Question;
@@ -35,7 +35,7 @@ static bool find_varying(Question *question, GError **error)
 {
     const char *name = question->options->repository;
     g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, TRUE);
-    each_in (Source, source, question->recipe->sources)
+    each_in (RepoSpec, source, question->recipe->sources)
         g_ptr_array_add(names, source->name);
     question->varying = name ? text_index(name, (const char *const *)names->pdata, names->len) : 0;
     if (question->varying >= 0)
@@ -67,7 +67,7 @@ static GStrv commits_of(const Question *question, const char *sha, const char *r
     GStrv commits = g_new0(char *, sources->len + 1);
     commits[0] = g_strdup(commit->sha);
     for (unsigned i = 1; i < sources->len; i++) {
-        const char *name = ((Source *)sources->pdata[i])->name;
+        const char *name = ((RepoSpec *)sources->pdata[i])->name;
         commits[i] = g_strdup(g_environ_getenv(used, name) ?: g_environ_getenv(usual, name));
     }
     return commits;
@@ -90,7 +90,7 @@ static GStrv failing_commits(const Question *question, const StoredFailure *fail
         return NULL;
     if (known && is_reachable(repo, sha))
         return commits_of(question, sha, json_get_text(last, "revisions"), error);
-    g_autoptr(Commit) twin = known ? history_twin(repo, sha, tip->sha) : NULL;
+    g_autoptr(Commit) twin = known ? history_find_rewritten(repo, sha, tip->sha) : NULL;
     if (sha && !question->options->range.bad && !question->options->share)
         log_notice("%.12s, on which it failed, is on no branch now; using %.12s", sha,
                    (twin ?: tip)->sha);
@@ -177,7 +177,7 @@ static Track *tracks_of(const Question *question, const json_t *setup)
     const GPtrArray *sources = question->recipe->sources;
     Track *tracks = g_new(Track, sources->len);
     for (unsigned i = 0; i < sources->len; i++) {
-        const Source *source = sources->pdata[i];
+        const RepoSpec *source = sources->pdata[i];
         const char *newest = json_string_value(json_array_get(json_object_get(setup, "newer"), i));
         tracks[i] = (Track){
             builder_source(question->farm->builder, i), sources->len > 1 ? source->name : NULL,

@@ -4,8 +4,8 @@
 #include "base/process.h"
 #include "controller/investigate/bisect/rewording.h"
 #include "controller/store/recipes.h"
-#include "jobs/build_cache.h"
-#include "jobs/recipe.h"
+#include "jobs/build/cache.h"
+#include "jobs/project/build_spec.h"
 
 /* Guesses, in seconds, until there are measurements. */
 static const double build_guess = 600;
@@ -32,7 +32,7 @@ typedef struct {
 typedef struct {
     Prober prober;
     ClusterProberSpec spec;
-    const BuildRecipe *recipe;
+    const BuildSpec *recipe;
     Supply *supply; /* For each point. */
     GHashTable *benches;
     Bench *current;
@@ -71,7 +71,7 @@ static GStrv revisions_of(const ClusterProber *prober, const Subject *subject)
 {
     GStrv revisions = g_new0(char *, 1);
     for (unsigned i = 1; i < prober->recipe->sources->len; i++) {
-        const Source *source = prober->recipe->sources->pdata[i];
+        const RepoSpec *source = prober->recipe->sources->pdata[i];
         revisions = g_environ_setenv(revisions, source->name, subject->commits[i], TRUE);
     }
     return revisions;

@@ -8,8 +8,8 @@
 #include "base/paths.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "jobs/checkout.h"
-#include "jobs/recipe.h"
+#include "jobs/git/checkout.h"
+#include "jobs/project/build_spec.h"
 
 enum {
     STATUS_SKIP = 125,

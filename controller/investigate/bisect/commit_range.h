@@ -6,7 +6,7 @@
 #pragma once
 
 #include "controller/model/bisect/graph.h"
-#include "jobs/history.h"
+#include "jobs/git/history.h"
 
 /* What the user says about where to look. */
 typedef struct {

@@ -3,8 +3,8 @@
 #include "controller/investigate/bisect/rewording.h"
 
 #include "controller/store/bisections.h"
-#include "jobs/history.h"
-#include "triage/likeness.h"
+#include "jobs/git/history.h"
+#include "triage/signature/similarity.h"
 
 /* Values are filled into a message as it is printed, so only a stretch without any is in the
  * source. Of a qualified name, likewise, only the last part need be. */

@@ -10,7 +10,7 @@
 #include "controller/investigate/debug/debugger.h"
 #include "controller/investigate/source_lines.h"
 #include "controller/store/clusters.h"
-#include "triage/core.h"
+#include "triage/core/core.h"
 
 enum {
     MOST_SOURCE_FILES = 300

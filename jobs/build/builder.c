@@ -1,0 +1,483 @@
+/* Works out the key of each step, and has those run that the cache lacks. */
+#include "jobs/build/step.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/archive.h"
+#include "base/list.h"
+#include "base/paths.h"
+#include "base/process.h"
+#include "jobs/git/history.h"
+
+enum {
+    KEY_DIGITS = 20
+};
+
+struct Builder {
+    const BuildSpec *recipe;
+    char *state; /* As builds see it. */
+    GPtrArray *repos;
+    const RemoteBuildRunner *runner;
+};
+
+static bool is_plain(const char *path)
+{
+    return !path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+@")];
+}
+
+static void drop_dangling_links(const char *folder)
+{
+    g_auto(GStrv) names = files_list(folder, NULL);
+    for (char **name = names; name && *name; name++) {
+        g_autofree char *path = g_build_filename(folder, *name, NULL);
+        if (access(path, F_OK) < 0 && errno == ENOENT)
+            unlink(path);
+    }
+}
+
+/* Build scripts seldom quote $FARM_OUT, and make cannot, so a state folder with spaces or the like
+ * in its path is given to them through a link that has none. */
+static char *plain_path(const char *state, GError **error)
+{
+    if (is_plain(state))
+        return g_strdup(state);
+    g_autofree char *links = paths_cache("links");
+    if (!is_plain(links)) {
+        g_free(links);
+        links = g_strdup_printf("/var/tmp/farm-links-%u", getuid());
+    }
+    struct stat status;
+    if (g_mkdir_with_parents(links, 0700) < 0 || lstat(links, &status) < 0) {
+        error_errno(error, "cannot make %s", links);
+        return NULL;
+    }
+    if (status.st_uid != getuid()) {
+        error_fail(error, "%s belongs to another user", links);
+        return NULL;
+    }
+    g_autofree char *path =
+        g_strdup_printf("%s/%.*s", links, KEY_DIGITS, hash_strings(STRINGS(state)).hex);
+    if (symlink(state, path) == 0) {
+        drop_dangling_links(links);
+    } else if (errno != EEXIST) {
+        error_errno(error, "cannot make %s", path);
+        return NULL;
+    }
+    return g_steal_pointer(&path);
+}
+
+Builder *builder_new(const Project *project, const char *state, GError **error)
+{
+    if (!files_make_folder(state, error))
+        return NULL;
+    g_autoptr(Builder) builder = g_new(Builder, 1);
+    *builder = (Builder){project->build, plain_path(state, error), list_new(repo_free), NULL};
+    if (!builder->state)
+        return NULL;
+    each_in (RepoSpec, source, project->build->sources) {
+        g_autofree char *mirror = g_strdup_printf("%s/repos/%s.git", builder->state, source->name);
+        Repo *repo = repo_open(source->origin, source->ref, mirror, error);
+        if (!repo)
+            return NULL;
+        g_ptr_array_add(builder->repos, repo);
+    }
+    return g_steal_pointer(&builder);
+}
+
+void builder_free(Builder *builder)
+{
+    if (!builder)
+        return;
+    g_ptr_array_unref(builder->repos);
+    g_free(builder->state);
+    g_free(builder);
+}
+
+void builder_set_remote_runner(Builder *builder, const RemoteBuildRunner *runner)
+{
+    g_atomic_pointer_set(&builder->runner, runner);
+}
+
+Repo *builder_repo(Builder *builder)
+{
+    return builder_source(builder, 0);
+}
+
+Repo *builder_source(Builder *builder, unsigned index)
+{
+    return builder->repos->pdata[index];
+}
+
+bool builder_fetch(Builder *builder, Cancel *cancel, GError **error)
+{
+    each_in (Repo, repo, builder->repos)
+        if (!repo_fetch(repo, cancel, error))
+            return false;
+    return true;
+}
+
+/* NAME=sha for each other repository: as it was at TIME, or at its tip with INT64_MAX. */
+static GStrv revisions_at(Builder *builder, Micros time, GError **error)
+{
+    g_autoptr(GStrvBuilder) revisions = g_strv_builder_new();
+    for (unsigned i = 1; i < builder->repos->len; i++) {
+        const RepoSpec *source = builder->recipe->sources->pdata[i];
+        Repo *repo = builder_source(builder, i);
+        g_autoptr(Commit) tip = repo_resolve(repo, NULL, error);
+        g_autoptr(Commit) matched =
+            tip ? history_at(repo, tip->sha, source->pinned ? INT64_MAX : time, error) : NULL;
+        if (!matched)
+            return NULL;
+        g_autofree char *pair = g_strconcat(source->name, "=", matched->sha, NULL);
+        g_strv_builder_add(revisions, pair);
+    }
+    return g_strv_builder_end(revisions);
+}
+
+GStrv builder_revisions(Builder *builder, const char *sha, GError **error)
+{
+    if (builder->repos->len == 1)
+        return g_new0(char *, 1);
+    Repo *repo = builder_repo(builder);
+    g_autoptr(Commit) commit = repo_resolve(repo, sha, error);
+    g_autoptr(Commit) tip = commit ? repo_resolve(repo, NULL, error) : NULL;
+    if (!tip)
+        return NULL;
+    return revisions_at(
+        builder, repo_contains(repo, commit->sha, tip->sha) ? INT64_MAX : commit->time, error);
+}
+
+void build_free(Build *build)
+{
+    if (!build)
+        return;
+    g_free(build->folder);
+    g_strfreev(build->also);
+    g_free(build->problem);
+    g_free(build->log);
+    g_strfreev(build->revisions);
+    g_clear_pointer(&build->held, g_ptr_array_unref);
+    g_free(build);
+}
+
+/* One request, under way. */
+typedef struct {
+    Builder *builder;
+    const BuildRequest *request;
+    Cancel *cancel;
+    Build *build;
+    const CacheEntry **outputs; /* Of each step so far. */
+    unsigned done;
+} Making;
+
+static char *key_of(const char *const *parts)
+{
+    return g_strndup(hash_strings(parts).hex, KEY_DIGITS);
+}
+
+/* Names what an entry holds. A registered build can be replaced under the same key. */
+static const char *identity(const CacheEntry *entry)
+{
+    return json_get_text(entry->record, "content") ?: entry->key;
+}
+
+/* Takes ENTRY into the build. */
+static const CacheEntry *hold(Making *making, CacheEntry *entry)
+{
+    Build *build = making->build;
+    cache_entry_share(entry);
+    g_ptr_array_add(build->held, entry);
+    build->time += json_get_int(entry->record, "time");
+    build->problem = json_dup_text(entry->record, "problem");
+    g_free(build->log);
+    build->log = g_strdup(entry->log);
+    return entry;
+}
+
+/* The commit of each RepoSpec. */
+static GStrv shas_of(const Making *making, const char *sha, GStrv revisions)
+{
+    const GPtrArray *sources = making->builder->recipe->sources;
+    GStrv shas = g_new0(char *, sources->len + 1);
+    for (unsigned i = 0; i < sources->len; i++) {
+        const RepoSpec *source = sources->pdata[i];
+        shas[i] = g_strdup(i ? g_environ_getenv(revisions, source->name) ?: "HEAD" : sha);
+    }
+    return shas;
+}
+
+static GStrv step_shas(const Making *making, const BuildStep *step, GError **error)
+{
+    const char *held = step->revision ?: step->tests ? making->request->tests_at : NULL;
+    if (!held)
+        return shas_of(making, making->request->sha, making->build->revisions);
+    g_autoptr(Commit) commit = repo_resolve(builder_repo(making->builder), held, error);
+    g_auto(GStrv) revisions =
+        commit ? builder_revisions(making->builder, commit->sha, error) : NULL;
+    return revisions ? shas_of(making, commit->sha, revisions) : NULL;
+}
+
+static void add_list(GStrvBuilder *parts, const char *label, GStrv list)
+{
+    g_strv_builder_add(parts, label);
+    if (list)
+        g_strv_builder_addv(parts, (const char **)list);
+}
+
+/* A path that matches nothing may be a slip, and then the whole commit is the only safe key. */
+static bool add_sources(const StepRun *run, GStrvBuilder *parts, GError **error)
+{
+    const BuildStep *step = run->step;
+    Hash hash = {0};
+    if (*step->paths && !history_hash_paths(builder_repo(run->builder), run->shas[0],
+                                            (const char *const *)step->paths, &hash, error))
+        return false;
+    for (unsigned i = 0; run->shas[i]; i++)
+        if (step->reads >> i & 1)
+            g_strv_builder_add(parts, i == 0 && *hash.hex ? hash.hex : run->shas[i]);
+    for (char **file = step->files; *file; file++) {
+        if (!hash_tree(*file, STRINGS(".git", ".farm"), &hash, error))
+            return false;
+        g_strv_builder_add(parts, hash.hex);
+    }
+    return true;
+}
+
+static char *step_key(const Making *making, const StepRun *run, GError **error)
+{
+    const BuildStep *step = run->step;
+    g_autoptr(GStrvBuilder) parts = g_strv_builder_new();
+    /* The state folder counts because programs remember where they were built. */
+    g_strv_builder_add_many(parts, run->state, step->name, run->recipe->submodules ? "+" : "-",
+                            NULL);
+    add_list(parts, "command", step->command);
+    add_list(parts, "container", step->container);
+    add_list(parts, "env", step->env);
+    if (!step->shared) {
+        g_strv_builder_add(parts, arch_name(run->variant.arch));
+        add_list(parts, run->variant.flavour->name, run->variant.flavour->env);
+    }
+    for (unsigned i = 0; i < making->done; i++)
+        if (step->needs >> i & 1)
+            g_strv_builder_add(parts, identity(making->outputs[i]));
+    if (!add_sources(run, parts, error))
+        return NULL;
+    g_auto(GStrv) all = g_strv_builder_end(parts);
+    return key_of((const char *const *)all);
+}
+
+static GStrv step_inputs(const Making *making, const BuildStep *step)
+{
+    GStrv inputs = g_new0(char *, 1);
+    for (unsigned i = 0; i < making->done; i++) {
+        if (!(step->needs >> i & 1))
+            continue;
+        const BuildStep *needed = making->builder->recipe->steps->pdata[i];
+        g_autofree char *name = build_spec_variable("FARM_OUT_", needed->name);
+        inputs = g_environ_setenv(inputs, name, making->outputs[i]->out, TRUE);
+    }
+    return inputs;
+}
+
+static StepRun step_run(const Making *making, const BuildStep *step, GStrv shas, GStrv inputs)
+{
+    Builder *builder = making->builder;
+    return (StepRun){.builder = builder,
+                     .recipe = builder->recipe,
+                     .state = builder->state,
+                     .step = step,
+                     .runner = step->on_workers ? g_atomic_pointer_get(&builder->runner) : NULL,
+                     .variant = making->request->variant,
+                     .shas = (const char *const *)shas,
+                     .inputs = (const char *const *)inputs};
+}
+
+static const CacheEntry *make_step(Making *making, const BuildStep *step, bool may_run,
+                                   GError **error)
+{
+    g_auto(GStrv) shas = step_shas(making, step, error);
+    g_auto(GStrv) inputs = step_inputs(making, step);
+    StepRun run = step_run(making, step, shas, inputs);
+    g_autofree char *key = shas ? step_key(making, &run, error) : NULL;
+    if (!key)
+        return NULL;
+
+    g_autoptr(CacheEntry) entry = NULL;
+    if ((may_run || build_cache_has(run.state, key)) &&
+        !(entry = cache_entry_open(run.state, key, making->cancel, error)))
+        return NULL;
+    if (!entry || build_step_is_due(&run, entry)) {
+        if (!may_run) {
+            error_format(error, ERROR_NOT_FOUND, "%.12s has not been built", shas[0]);
+            return NULL;
+        }
+        making->build->cached = false;
+        if (!build_step_run(&run, entry, making->cancel, error))
+            return NULL;
+    }
+    return hold(making, g_steal_pointer(&entry));
+}
+
+/* {build} of several steps is their outputs laid over one another, in order. */
+static bool merge_outputs(Making *making, GError **error)
+{
+    Build *build = making->build;
+    g_autoptr(GStrvBuilder) folders = g_strv_builder_new();
+    g_autoptr(GStrvBuilder) parts = g_strv_builder_new();
+    each_in (CacheEntry, part, build->held) {
+        g_strv_builder_add(folders, part->out);
+        g_strv_builder_add(parts, identity(part));
+    }
+    build->also = g_strv_builder_end(folders);
+    g_auto(GStrv) identities = g_strv_builder_end(parts);
+    g_autofree char *key = key_of((const char *const *)identities);
+    g_autoptr(CacheEntry) entry =
+        cache_entry_open(making->builder->state, key, making->cancel, error);
+    if (!entry)
+        return false;
+
+    if (!entry->record) {
+        if (!cache_entry_start(entry, error))
+            return false;
+        each_in (CacheEntry, part, build->held) {
+            ProcessSpec append = {.argv = STRINGS("cat", part->log), .log = entry->log};
+            if (!files_link(part->out, entry->out, error) || !process_check(&append, NULL, error))
+                return false;
+        }
+        json_t *record =
+            build_step_record("merged", making->request->sha, &making->request->variant);
+        if (!cache_entry_finish(entry, record, true, error))
+            return false;
+    }
+    hold(making, g_steal_pointer(&entry));
+    return true;
+}
+
+/* Takes PREBUILT, which may be NULL, to stand for the product's steps. */
+static Build *make(Builder *builder, const BuildRequest *request, CacheEntry *prebuilt,
+                   BuildEffort effort, Cancel *cancel, GError **error)
+{
+    g_autoptr(Build) build = g_new(Build, 1);
+    *build = (Build){.revisions = g_strdupv((GStrv)request->revisions),
+                     .cached = true,
+                     .prebuilt = prebuilt != NULL,
+                     .held = list_new(cache_entry_free)};
+    const CacheEntry *outputs[BUILD_MOST_STEPS];
+    Making making = {builder, request, cancel, build, outputs, 0};
+    if (prebuilt)
+        hold(&making, prebuilt);
+
+    const GPtrArray *steps = builder->recipe->steps;
+    for (unsigned i = 0; i < steps->len && !build->problem; making.done = ++i) {
+        bool product = build_step_is_product(steps->pdata[i]);
+        bool may_run = effort == EFFORT_BUILD || (effort == EFFORT_FETCH && !product);
+        making.outputs[i] =
+            prebuilt && product ? prebuilt : make_step(&making, steps->pdata[i], may_run, error);
+        if (!making.outputs[i])
+            return NULL;
+    }
+    if (!build->problem && build->held->len > 1 && !merge_outputs(&making, error))
+        return NULL;
+    if (!build->problem)
+        build->folder = g_strdup(((CacheEntry *)build->held->pdata[build->held->len - 1])->out);
+    build->also = build->also ?: g_new0(char *, 1);
+    return g_steal_pointer(&build);
+}
+
+static char *registered_key(const char *sha, Variant variant)
+{
+    return key_of(STRINGS("registered", sha, arch_name(variant.arch), variant.flavour->name));
+}
+
+/* What the fetch command gave for the request, asking it if need be and allowed. */
+static bool open_fetched(Builder *builder, const BuildRequest *request, CacheEntry **found,
+                         Cancel *cancel, GError **error)
+{
+    const BuildStep *fetch = builder->recipe->fetch;
+    Making making = {.builder = builder, .request = request};
+    StepRun run = step_run(&making, fetch, (GStrv)STRINGS(request->sha), NULL);
+    g_autofree char *key = step_key(&making, &run, error);
+    bool may_ask = request->effort != EFFORT_LOOK;
+    if (!key || (!may_ask && !build_cache_has(builder->state, key)))
+        return key != NULL;
+    *found = cache_entry_open(builder->state, key, cancel, error);
+    return *found && (!may_ask || !build_step_is_due(&run, *found) ||
+                      build_step_fetch(&run, *found, cancel, error));
+}
+
+static bool open_prebuilt(Builder *builder, const BuildRequest *request, CacheEntry **found,
+                          Cancel *cancel, GError **error)
+{
+    g_autofree char *key = registered_key(request->sha, request->variant);
+    if (build_cache_has(builder->state, key))
+        return (*found = cache_entry_open(builder->state, key, cancel, error)) != NULL;
+    return !builder->recipe->fetch || open_fetched(builder, request, found, cancel, error);
+}
+
+static bool can_build(const BuildSpec *recipe)
+{
+    each_in (BuildStep, step, recipe->steps)
+        if (build_step_is_product(step))
+            return true;
+    return !recipe->fetch;
+}
+
+Build *builder_request(Builder *builder, const BuildRequest *asked, Cancel *cancel, GError **error)
+{
+    g_autoptr(Commit) commit = repo_resolve(builder_repo(builder), asked->sha, error);
+    g_auto(GStrv) usual = commit ? builder_revisions(builder, commit->sha, error) : NULL;
+    if (!usual)
+        return NULL;
+    BuildRequest request = *asked;
+    request.sha = commit->sha;
+    request.revisions = asked->revisions ?: (const char *const *)usual;
+
+    /* What we built ourselves comes first: it is there, and its debug information is ours. */
+    bool buildable = can_build(builder->recipe);
+    g_autoptr(Build) own =
+        buildable ? make(builder, &request, NULL, EFFORT_LOOK, cancel, NULL) : NULL;
+    if (own && own->folder)
+        return g_steal_pointer(&own);
+
+    /* A prebuilt build stands for a commit with the usual revisions of the other repositories. */
+    g_autoptr(CacheEntry) prebuilt = NULL;
+    if (g_strv_equal(request.revisions, (const char *const *)usual) &&
+        !open_prebuilt(builder, &request, &prebuilt, cancel, error))
+        return NULL;
+    if (prebuilt &&
+        (!prebuilt->record || (buildable && json_get_text(prebuilt->record, "problem"))))
+        g_clear_pointer(&prebuilt, cache_entry_free);
+    if (!prebuilt && !buildable) {
+        error_format(error, ERROR_NOT_FOUND, "there is no prebuilt build of %.12s", request.sha);
+        return NULL;
+    }
+    return make(builder, &request, g_steal_pointer(&prebuilt), request.effort, cancel, error);
+}
+
+Build *builder_build(Builder *builder, const char *sha, Variant variant, Cancel *cancel,
+                     GError **error)
+{
+    return builder_request(builder, &(BuildRequest){.sha = sha, .variant = variant}, cancel, error);
+}
+
+bool builder_register(Builder *builder, const char *sha, Variant variant, const char *path,
+                      GError **error)
+{
+    if (access(path, R_OK) < 0)
+        return error_usage(error, "cannot read %s: %s", path, g_strerror(errno));
+    g_autofree char *key = registered_key(sha, variant);
+    if (build_cache_has(builder->state, key) && !build_cache_drop(builder->state, key))
+        return error_fail(error, "the build registered for %.12s is in use", sha);
+
+    g_autoptr(CacheEntry) entry = cache_entry_open(builder->state, key, NULL, error);
+    Hash content;
+    if (!entry || !cache_entry_start(entry, error) ||
+        !(g_file_test(path, G_FILE_TEST_IS_DIR) ? files_copy(path, entry->out, error)
+                                                : archive_unpack(path, entry->out, error)) ||
+        !hash_tree(entry->out, NULL, &content, error))
+        return false;
+    json_t *record = build_step_record("registered", sha, &variant);
+    json_object_set_new(record, "content", json_string(content.hex));
+    return cache_entry_finish(entry, record, true, error);
+}

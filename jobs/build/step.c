@@ -1,0 +1,320 @@
+#include "jobs/build/step.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "base/host.h"
+#include "base/list.h"
+#include "base/lock.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/units.h"
+#include "jobs/git/checkout.h"
+
+enum {
+    LONGEST_PLAIN_FLAVOUR = 64
+};
+
+/* CI may finish a build after we first asked for it. */
+static const Micros ask_again_after = HOUR;
+
+/* What a log ends with when the host, not the commit, is at fault. */
+static const char host_faults[] =
+    "command not found|: not found$|Error 12[67]$|"
+    "Killed signal|out of memory|Cannot allocate memory|"
+    "Could not resolve|Temporary failure in name resolution|Network is unreachable|"
+    "Connection (refused|reset|timed out)|Cannot connect to the Docker daemon";
+
+json_t *build_step_record(const char *kind, const char *sha, const Variant *variant)
+{
+    return json_pack("{ss ss ss? ss?}", "kind", kind, "commit", sha, "arch",
+                     variant ? arch_name(variant->arch) : NULL, "flavour",
+                     variant ? variant->flavour->name : NULL);
+}
+
+/* A shared step serves every architecture, so what it compiles is for the host. */
+static char *tool_name(const StepRun *run, const char *tool)
+{
+    Arch arch = run->step->shared ? arch_host() : run->variant.arch;
+    return g_strconcat(arch_info(arch)->triple, "-", tool, NULL);
+}
+
+/* What may cure a failure without changing the step's key. */
+static char *circumstances(const StepRun *run)
+{
+    g_autofree char *cc = tool_name(run, "gcc");
+    g_autofree char *cxx = tool_name(run, "g++");
+    g_autofree char *cc_path = g_find_program_in_path(cc);
+    g_autofree char *cxx_path = g_find_program_in_path(cxx);
+    return g_strdup_printf("timeout %s, cc %d, c++ %d, submodules %d",
+                           units_time(run->step->timeout).text, cc_path != NULL, cxx_path != NULL,
+                           run->recipe->submodules);
+}
+
+bool build_step_is_due(const StepRun *run, const CacheEntry *entry)
+{
+    if (!json_get_text(entry->record, "problem"))
+        return !entry->record;
+    if (run->step == run->recipe->fetch)
+        return clock_wall() > json_get_int(entry->record, "finished") + ask_again_after;
+    g_autofree char *now = circumstances(run);
+    return g_strcmp0(now, json_get_text(entry->record, "circumstances")) != 0;
+}
+
+static char *lasting_cache(const StepRun *run)
+{
+    return g_build_filename(run->state, "build-cache", NULL);
+}
+
+static void set(GStrv *env, const char *name, const char *value)
+{
+    *env = g_environ_setenv(*env, name, value, TRUE);
+}
+
+static void set_all(GStrv *env, const char *const *settings)
+{
+    for (; settings && *settings; settings++) {
+        g_auto(GStrv) parts = g_strsplit(*settings, "=", 2);
+        set(env, parts[0], parts[1] ?: "");
+    }
+}
+
+static GStrv environment(const StepRun *run, const CacheEntry *entry)
+{
+    g_autofree char *cache = lasting_cache(run);
+    g_autofree char *cc = tool_name(run, "gcc");
+    g_autofree char *cxx = tool_name(run, "g++");
+    g_autofree char *jobs = g_strdup_printf("%d", host_cores());
+    GStrv env = g_new0(char *, 1);
+    set(&env, "FARM_OUT", entry->out);
+    set(&env, "FARM_COMMIT", run->shas[0]);
+    set(&env, "FARM_CC", cc);
+    set(&env, "FARM_CXX", cxx);
+    set(&env, "FARM_JOBS", jobs);
+    set(&env, "FARM_BUILD_CACHE", cache);
+    set(&env, "FARM_PROJECT", run->recipe->folder);
+    set_all(&env, run->inputs);
+    set_all(&env, (const char *const *)run->step->env);
+    if (!run->step->shared) {
+        set(&env, "FARM_ARCH", arch_name(run->variant.arch));
+        set(&env, "FARM_TRIPLE", arch_info(run->variant.arch)->triple);
+        set(&env, "FARM_FLAVOUR", run->variant.flavour->name);
+        set_all(&env, (const char *const *)run->variant.flavour->env);
+    }
+    return env;
+}
+
+/* Steps take turns at one tree for each variant, but an incremental step has its own. */
+static char *tree_name(const StepRun *run)
+{
+    const BuildStep *step = run->step;
+    const char *flavour = run->variant.flavour->name;
+    bool plain = !flavour[strspn(flavour, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.")];
+    GString *name = g_string_new(step->shared ? "shared" : arch_name(run->variant.arch));
+    if (!step->shared && plain && strlen(flavour) <= LONGEST_PLAIN_FLAVOUR)
+        g_string_append_printf(name, "-%s", flavour);
+    else if (!step->shared)
+        g_string_append_printf(name, "-%.12s", hash_strings(STRINGS(flavour)).hex);
+    if (step->incremental)
+        g_string_append_printf(name, "+%s", step->name);
+    return g_string_free(name, FALSE);
+}
+
+/* Checks out what the step reads under TREE, and names the other repositories in ENV. */
+static bool check_out(const StepRun *run, const char *tree, GStrv *env, Cancel *cancel,
+                      GError **error)
+{
+    const GPtrArray *sources = run->recipe->sources;
+    g_autoptr(GPtrArray) inner = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    for (unsigned i = 1; i < sources->len; i++)
+        if (((RepoSpec *)sources->pdata[i])->path && run->step->reads >> i & 1)
+            g_ptr_array_add(inner, ((RepoSpec *)sources->pdata[i])->path);
+
+    for (unsigned i = 0; i < sources->len; i++) {
+        const RepoSpec *source = sources->pdata[i];
+        if (i > 0 && !(run->step->reads >> i & 1))
+            continue;
+        g_autofree char *folder = source->path
+                                      ? g_build_filename(tree, "project", source->path, NULL)
+                                      : g_build_filename(tree, source->name, NULL);
+        CheckoutSpec spec = {.folder = folder,
+                             .sha = run->shas[i],
+                             .keep_untracked = run->step->incremental,
+                             .submodules = run->recipe->submodules,
+                             .spare = i ? NULL : (const char *const *)inner->pdata};
+        if (!checkout_update(builder_source(run->builder, i), &spec, cancel, error))
+            return false;
+        g_autofree char *where = build_spec_variable("FARM_REPO_", source->name);
+        g_autofree char *which = build_spec_variable("FARM_COMMIT_", source->name);
+        set(env, where, folder);
+        set(env, which, run->shas[i]);
+    }
+    return true;
+}
+
+/* A container does not inherit our environment, so `env` hands it over inside. */
+static GStrv command_line(const StepRun *run, const char *folder, GStrv env)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add_many(words, WITHOUT_GIT_VARIABLES, "--", NULL);
+    for (char **word = run->step->container; *word; word++) {
+        g_autoptr(GString) filled = g_string_new(*word);
+        g_string_replace(filled, "{state}", run->state, 0);
+        g_string_replace(filled, "{checkout}", folder, 0);
+        g_string_replace(filled, "{project}", run->recipe->folder, 0);
+        g_string_replace(filled, "{arch}", arch_name(run->variant.arch), 0);
+        g_string_replace(filled, "{flavour}", run->variant.flavour->name, 0);
+        g_strv_builder_add(words, filled->str);
+    }
+    if (*run->step->container) {
+        g_strv_builder_add(words, "env");
+        g_strv_builder_addv(words, (const char **)env);
+    }
+    g_strv_builder_addv(words, (const char **)run->step->command);
+    return g_strv_builder_end(words);
+}
+
+static bool send_errand(const StepRun *run, const ProcessSpec *spec, const CacheEntry *entry,
+                        ProcessResult *result, Cancel *cancel, GError **error)
+{
+    g_autofree char *tree = g_path_get_dirname(spec->folder);
+    g_autoptr(GStrvBuilder) folders = g_strv_builder_new();
+    g_strv_builder_add_many(folders, tree, run->recipe->folder, NULL);
+    for (const char *const *input = run->inputs; *input; input++)
+        g_strv_builder_add(folders, strchr(*input, '=') + 1);
+    for (char **file = run->step->files; *file; file++)
+        if (g_file_test(*file, G_FILE_TEST_IS_DIR))
+            g_strv_builder_add(folders, *file);
+    g_auto(GStrv) inputs = g_strv_builder_end(folders);
+    g_autofree char *cache = lasting_cache(run);
+    RemoteBuild remote_build = {spec, (const char *const *)inputs, entry->out, cache};
+    return run->runner->run(run->runner->data, &remote_build, cancel, result, error);
+}
+
+static bool run_command(const StepRun *run, const CacheEntry *entry, const char *folder, GStrv *env,
+                        ProcessResult *result, Cancel *cancel, GError **error)
+{
+    g_autofree char *cache = lasting_cache(run);
+    if (!files_make_folder(cache, error))
+        return false;
+    g_auto(Fd) using = open(cache, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (using >= 0)
+        flock(using, LOCK_SH); /* It is not emptied meanwhile. */
+
+    set(env, "PWD", folder);
+    g_auto(GStrv) argv = command_line(run, folder, *env);
+    ProcessSpec spec = {.argv = (const char *const *)argv,
+                        .env = (const char *const *)*env,
+                        .folder = folder,
+                        .log = entry->log,
+                        .timeout = run->step->timeout};
+    if (!(run->runner ? send_errand(run, &spec, entry, result, cancel, error)
+                      : process_run(&spec, cancel, result, error)))
+        return false;
+    if (result->status && (strstr(result->errors->str, "No space left on device") ||
+                           strstr(result->errors->str, "Disk quota exceeded")))
+        return error_set(error, ERROR_NO_SPACE, "the disk filled up during the build of %.12s",
+                         run->shas[0]);
+    return true;
+}
+
+/* The line of a log that best says what went wrong: the first error, or else the last line. */
+static char *telling_line(const GString *log)
+{
+    g_autofree char *valid = g_utf8_make_valid(log->str, (gssize)log->len);
+    g_auto(GStrv) lines = g_strsplit(g_strstrip(valid), "\n", -1);
+    const char *best = "";
+    for (char **line = lines; *line && !strcasestr(best, "error:"); line++)
+        best = g_strstrip(*line);
+    return g_utf8_substring(best, 0, MIN(g_utf8_strlen(best, -1), 200));
+}
+
+static char *describe_failure(const StepRun *run, const ProcessResult *result)
+{
+    g_autofree char *what = run->recipe->steps->len > 1
+                                ? g_strdup_printf("build step '%s'", run->step->name)
+                                : g_strdup("the build");
+    if (result->timed_out)
+        return g_strdup_printf("%s timed out after %s", what, units_time(run->step->timeout).text);
+    g_autofree char *line = telling_line(result->errors);
+    return g_strdup_printf("%s failed with status %d%s%s", what, result->status, *line ? ": " : "",
+                           line);
+}
+
+static bool is_hosts_fault(const ProcessResult *result)
+{
+    return !result->timed_out &&
+           (result->status == 126 || result->status == 127 || result->status == 128 + SIGKILL ||
+            result->status == 128 + SIGTERM ||
+            g_regex_match_simple(host_faults, result->errors->str, G_REGEX_RAW | G_REGEX_MULTILINE,
+                                 0));
+}
+
+static bool finish(const StepRun *run, CacheEntry *entry, Micros started, const char *problem,
+                   bool lasting, GError **error)
+{
+    json_t *record = build_step_record(run->step == run->recipe->fetch ? "fetched" : "step",
+                                       run->shas[0], run->step->shared ? NULL : &run->variant);
+    g_autofree char *now = circumstances(run);
+    json_object_update_new(record, json_pack("{ss sI sI so ss}", "step", run->step->name, "time",
+                                             (json_int_t)(clock_now() - started), "finished",
+                                             (json_int_t)clock_wall(), "problem",
+                                             json_text(problem), "circumstances", now));
+    return cache_entry_finish(entry, record, lasting, error);
+}
+
+static void announce(const StepRun *run)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    if (!run->step->shared)
+        g_string_printf(line, " for %s-%s", arch_name(run->variant.arch),
+                        run->variant.flavour->name);
+    if (run->recipe->steps->len > 1)
+        g_string_append_printf(line, ": %s", run->step->name);
+    log_progress("Building %.12s%s", run->shas[0], line->str);
+}
+
+bool build_step_run(const StepRun *run, CacheEntry *entry, Cancel *cancel, GError **error)
+{
+    g_autofree char *name = tree_name(run);
+    g_autofree char *tree = g_build_filename(run->state, "trees", name, NULL);
+    g_autofree char *lock_path = g_strconcat(tree, ".lock", NULL);
+    g_auto(Fd) lock = lock_take(lock_path, cancel, error);
+    if (lock < 0 || !cache_entry_start(entry, error))
+        return false;
+
+    announce(run);
+    Micros started = clock_now();
+    g_auto(GStrv) env = environment(run, entry);
+    g_autoptr(GError) cause = NULL;
+    if (!check_out(run, tree, &env, cancel, &cause)) {
+        if (!error_is(cause, ERROR_NOT_FOUND))
+            return error_set(error, cause->code, "%s", cause->message);
+        return files_write(entry->log, cause->message, strlen(cause->message), error) &&
+               finish(run, entry, started, cause->message, false, error);
+    }
+    g_autofree char *folder = g_build_filename(tree, "project", NULL);
+    g_auto(ProcessResult) result = {0};
+    if (!run_command(run, entry, folder, &env, &result, cancel, error))
+        return false;
+    g_autofree char *problem = result.status ? describe_failure(run, &result) : NULL;
+    return finish(run, entry, started, problem, !problem || !is_hosts_fault(&result), error);
+}
+
+bool build_step_fetch(const StepRun *run, CacheEntry *entry, Cancel *cancel, GError **error)
+{
+    g_auto(GStrv) env = environment(run, entry);
+    g_auto(ProcessResult) result = {0};
+    Micros started = clock_now();
+    log_progress("Asking for a prebuilt %.12s for %s", run->shas[0], arch_name(run->variant.arch));
+    if (!cache_entry_start(entry, error) ||
+        !run_command(run, entry, run->recipe->folder, &env, &result, cancel, error))
+        return false;
+
+    g_auto(GStrv) files = files_list(entry->out, NULL);
+    bool found = !result.status && files && *files;
+    bool faulty = result.status && (result.timed_out || is_hosts_fault(&result));
+    if (faulty)
+        log_notice("The fetch command failed for %.12s; see %s", run->shas[0], entry->log);
+    return finish(run, entry, started, found ? NULL : "there is no prebuilt build", !faulty, error);
+}

@@ -1,0 +1,27 @@
+/* Runs one step of a build, or the command that fetches one. */
+#pragma once
+
+#include "jobs/build/builder.h"
+#include "jobs/build/cache.h"
+#include "jobs/project/build_spec.h"
+
+typedef struct {
+    Builder *builder;
+    const BuildSpec *recipe;
+    const char *state;
+    const BuildStep *step;
+    const RemoteBuildRunner *runner; /* NULL to run it here. */
+    Variant variant;
+    const char *const *shas;   /* For each RepoSpec. */
+    const char *const *inputs; /* FARM_OUT_NAME=folder, for each step that it needs. */
+} StepRun;
+
+/* Makes ENTRY. A command that fails is recorded there, and is no error. */
+bool build_step_run(const StepRun *run, CacheEntry *entry, Cancel *cancel, GError **error);
+bool build_step_fetch(const StepRun *run, CacheEntry *entry, Cancel *cancel, GError **error);
+
+/* Whether ENTRY is still to be made: it never was, or it failed for a cause that has changed. */
+bool build_step_is_due(const StepRun *run, const CacheEntry *entry);
+
+/* The start of a cache record. */
+json_t *build_step_record(const char *kind, const char *sha, const Variant *variant);

@@ -1,0 +1,155 @@
+#include "jobs/git/checkout.h"
+
+#include "base/files.h"
+#include "jobs/git/mirror.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_config, git_config_free)
+
+static bool borrow_objects(Repo *repo, const char *folder, GError **error)
+{
+    g_autofree char *objects = g_strconcat(repo->mirror, "/objects\n", NULL);
+    g_autofree char *alternates = g_build_filename(folder, ".git/objects/info/alternates", NULL);
+    g_autofree char *shallow = g_build_filename(repo->mirror, "shallow", NULL);
+    g_autofree char *own_shallow = g_build_filename(folder, ".git", "shallow", NULL);
+    return files_write(alternates, objects, strlen(objects), error) &&
+           files_remove(own_shallow, error) &&
+           (!g_file_test(shallow, G_FILE_TEST_EXISTS) || files_copy(shallow, own_shallow, error));
+}
+
+static bool write_files(Repo *repo, const CheckoutSpec *spec, GError **error)
+{
+    g_autoptr(git_repository) git = NULL;
+    g_autoptr(git_config) config = NULL;
+    g_autoptr(git_object) commit = NULL;
+    git_checkout_options options = {.version = GIT_CHECKOUT_OPTIONS_VERSION,
+                                    .checkout_strategy = GIT_CHECKOUT_FORCE};
+    if (!files_make_folder(spec->folder, error) || !borrow_objects(repo, spec->folder, error))
+        return false;
+    return (git_repository_init(&git, spec->folder, false) == 0 &&
+            git_repository_config(&config, git) == 0 &&
+            git_config_set_bool(config, "core.autocrlf", false) == 0 &&
+            git_config_set_int32(config, "gc.auto", 0) == 0 &&
+            git_revparse_single(&commit, git, spec->sha) == 0 &&
+            git_checkout_tree(git, commit, &options) == 0 &&
+            git_repository_set_head_detached(git, git_object_id(commit)) == 0) ||
+           repo_fail(repo, error, "check out");
+}
+
+static bool clean(const CheckoutSpec *spec, Cancel *cancel, GError **error)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add_many(words, "clean", "-ffdxq", NULL);
+    for (const char *const *path = spec->spare; path && *path; path++) {
+        g_autofree char *option = g_strconcat("--exclude=/", *path, NULL);
+        g_strv_builder_add(words, option);
+    }
+    g_auto(GStrv) arguments = g_strv_builder_end(words);
+    return repo_git_check(spec->folder, (const char *const *)arguments, cancel, error);
+}
+
+static bool update_own_files(Repo *repo, const CheckoutSpec *spec, Cancel *cancel, GError **error)
+{
+    return write_files(repo, spec, error) && (spec->keep_untracked || clean(spec, cancel, error)) &&
+           repo_git_check(spec->folder,
+                          STRINGS("fetch", "--quiet", "--no-tags", "--no-recurse-submodules",
+                                  "--prune", repo->mirror, "+refs/tags/*:refs/tags/*"),
+                          cancel, error);
+}
+
+/* Relative submodule URLs and the LFS server are found from the remote. */
+static bool set_remote(const CheckoutSpec *spec, const char *url, GError **error)
+{
+    return repo_git_check(spec->folder, STRINGS("config", "remote.origin.url", url), NULL, error);
+}
+
+/* Points each submodule at the copy in the user's checkout, if there is one: that needs no network,
+ * and has the commits that were never pushed. */
+static void prefer_local_submodules(Repo *repo, const CheckoutSpec *spec)
+{
+    g_autofree char *modules = repo_ask_origin(
+        repo, STRINGS("rev-parse", "--path-format=absolute", "--git-path", "modules"));
+    g_autofree char *listed =
+        repo_git(spec->folder, NULL,
+                 STRINGS("config", "--file=.gitmodules", "--name-only", "--get-regexp", "\\.url$"),
+                 NULL, NULL);
+    g_auto(GStrv) keys = g_strsplit(modules && listed ? listed : "", "\n", -1);
+    for (char **key = keys; *key; key++) {
+        if (!g_str_has_prefix(*key, "submodule."))
+            continue;
+        const char *name = *key + strlen("submodule.");
+        g_autofree char *copy =
+            g_strdup_printf("%s/%.*s", modules, (int)(strlen(name) - strlen(".url")), name);
+        if (g_file_test(copy, G_FILE_TEST_IS_DIR))
+            repo_git_check(spec->folder, STRINGS("config", *key, copy), NULL, NULL);
+    }
+}
+
+static bool update_submodules(Repo *repo, const CheckoutSpec *spec, Cancel *cancel, GError **error)
+{
+    g_autofree char *list = g_build_filename(spec->folder, ".gitmodules", NULL);
+    if (!spec->submodules || !g_file_test(list, G_FILE_TEST_EXISTS))
+        return true;
+
+    /* Only a project that is itself on this host may name other folders of it. */
+    bool local = g_path_is_absolute(repo->origin) || g_str_has_prefix(repo->origin, "file://");
+    const char *const *update =
+        STRINGS("-c", local ? "protocol.file.allow=always" : "protocol.file.allow=user",
+                "submodule", "update", "--init", "--recursive", "--force", "--checkout");
+    g_autofree char *upstream = repo_upstream(repo);
+    if (!set_remote(spec, upstream ?: repo->origin, error))
+        return false;
+    prefer_local_submodules(repo, spec);
+    return (repo_git_check(spec->folder, update, cancel, NULL) ||
+            (repo_git_check(spec->folder, STRINGS("submodule", "sync", "--recursive"), cancel,
+                            error) &&
+             repo_git_check(spec->folder, update, cancel, error))) &&
+           (spec->keep_untracked ||
+            repo_git_check(spec->folder,
+                           STRINGS("submodule", "foreach", "--recursive", "git clean -ffdxq"),
+                           cancel, error));
+}
+
+static bool pull_large_files(Repo *repo, const CheckoutSpec *spec, const char *url, Cancel *cancel,
+                             GError **error)
+{
+    g_autofree char *storage = g_strdup_printf("%s/lfs", repo->mirror);
+    g_autofree char *remote = g_strconcat(g_path_is_absolute(url) ? "file://" : "", url, NULL);
+    return set_remote(spec, remote, error) &&
+           repo_git_check(spec->folder, STRINGS("config", "lfs.storage", storage), cancel, error) &&
+           repo_git_check(spec->folder, STRINGS("lfs", "install", "--local", "--skip-repo"), cancel,
+                          error) &&
+           repo_git_check(spec->folder, STRINGS("lfs", "pull", "origin"), cancel, error);
+}
+
+static bool update_large_files(Repo *repo, const CheckoutSpec *spec, Cancel *cancel, GError **error)
+{
+    g_autofree char *files =
+        repo_git(spec->folder, NULL, STRINGS("ls-files", ":(attr:filter=lfs)"), cancel, error);
+    if (!files || !*files)
+        return files != NULL;
+    g_autofree char *upstream = repo_upstream(repo);
+    return pull_large_files(repo, spec, repo->origin, cancel, upstream ? NULL : error) ||
+           (upstream && pull_large_files(repo, spec, upstream, cancel, error));
+}
+
+static bool update_once(Repo *repo, const CheckoutSpec *spec, Cancel *cancel, GError **error)
+{
+    if (!update_own_files(repo, spec, cancel, error))
+        return false;
+    g_autoptr(GError) cause = NULL;
+    if (update_submodules(repo, spec, cancel, &cause) &&
+        update_large_files(repo, spec, cancel, &cause))
+        return true;
+    return error_set(error, cause->code == ERROR_FAILED ? ERROR_NOT_FOUND : (ErrorCode)cause->code,
+                     "cannot get its submodules or LFS files: %s", cause->message);
+}
+
+bool checkout_update(Repo *repo, const CheckoutSpec *spec, Cancel *cancel, GError **error)
+{
+    /* A build or a crash can leave a tree in any state, so one that resists is made anew. */
+    if (g_file_test(spec->folder, G_FILE_TEST_EXISTS) && update_once(repo, spec, cancel, NULL))
+        return true;
+    if (cancel_is_set(cancel))
+        return error_cancelled(error);
+    return files_remove(spec->folder, error) && update_once(repo, spec, cancel, error);
+}

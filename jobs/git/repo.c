@@ -1,0 +1,464 @@
+/* The git program fetches, and reads the user's checkout, which may be shallow, partial or another
+ * user's: libgit2 takes none of those. libgit2 reads the mirror. */
+#include "jobs/git/mirror.h"
+
+#include <git2/sys/repository.h>
+
+#include "base/lock.h"
+#include "base/log.h"
+#include "base/units.h"
+
+static const Micros git_timeout = 2 * HOUR;
+static const Micros usual_patience = 30 * SECOND;
+static const int patiences_in_a_transfer = 20;
+
+/* Tested commits must outlive their branches, so nothing is ever pruned; and objects arrive as
+ * whole packs, so that a fetch which is killed leaves no commit without its files. */
+static const char mirror_config[] = "[core]\nrepositoryformatversion = 0\nbare = true\n"
+                                    "[gc]\npruneExpire = never\ncruftPacks = true\n"
+                                    "autoDetach = false\nwriteCommitGraph = false\n"
+                                    "[fetch]\nunpackLimit = 1\nrecurseSubmodules = no\n";
+
+/* The star lets HEAD be missing, as it is on a server whose default branch was never pushed. */
+#define ALL_REFS                                                                                   \
+    "+HEAD*:refs/farm/HEAD*", "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*",            \
+        "+refs/remotes/*:refs/remotes/*"
+
+void commit_free(Commit *commit)
+{
+    if (!commit)
+        return;
+    g_free(commit->sha);
+    g_free(commit->subject);
+    g_free(commit->author);
+    g_free(commit);
+}
+
+/* A commit may claim any date, even one that would overflow. */
+Micros commit_time(const git_commit *commit)
+{
+    return CLAMP(git_commit_time(commit), 0, G_MAXUINT32 * 16L) * SECOND;
+}
+
+Commit *commit_describe(git_commit *commit)
+{
+    const git_signature *author = git_commit_author(commit);
+    g_autofree char *name = g_strdup_printf("%s <%s>", author->name, author->email);
+    Commit *described = g_new(Commit, 1);
+    *described = (Commit){.sha = g_strdup(git_oid_tostr_s(git_commit_id(commit))),
+                          .subject = g_utf8_make_valid(git_commit_summary(commit) ?: "", -1),
+                          .author = g_utf8_make_valid(name, -1),
+                          .time = commit_time(commit)};
+    return described;
+}
+
+static ErrorCode code_of(const char *said)
+{
+    return strstr(said, "No space left") ? ERROR_NO_SPACE : ERROR_FAILED;
+}
+
+void repo_format_error(const Repo *repo, GError **error, const char *what)
+{
+    const char *cause = git_error_last() ? git_error_last()->message : "unknown error";
+    error_format(error, code_of(cause), "cannot %s %s: %s", what, repo->label, cause);
+}
+
+/* What git said, on one line, less the progress that it reported before things went wrong. */
+static const char *complaint(char *said)
+{
+    char *progress = strrchr(said, '\r');
+    bool was_line_end = progress && progress[1] == '\n'; /* As ssh writes them. */
+    return g_strstrip(g_strdelimit(progress && !was_line_end ? progress : said, "\r\n", ' '));
+}
+
+/* Gives up once git has printed nothing for SILENCE, unless that is 0. */
+static char *git_within(Micros silence, const char *folder, const char *const *env,
+                        const char *const *arguments, Cancel *cancel, GError **error)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add_many(words, WITHOUT_GIT_VARIABLES, "GIT_TERMINAL_PROMPT=0", "LC_ALL=C",
+                            NULL);
+    if (env)
+        g_strv_builder_addv(words, (const char **)env);
+    g_strv_builder_add_many(words, "git", "-C", folder, "-c", "safe.directory=*", "-c",
+                            "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c",
+                            "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=120", NULL);
+    g_strv_builder_addv(words, (const char **)arguments);
+    g_auto(GStrv) argv = g_strv_builder_end(words);
+
+    ProcessSpec spec = {
+        .argv = (const char *const *)argv, .timeout = git_timeout, .silence = silence};
+    g_auto(ProcessResult) result = {0};
+    if (!process_run(&spec, cancel, &result, error))
+        return NULL;
+    if (result.status == 0)
+        return g_strchomp(g_string_free(g_steal_pointer(&result.output), FALSE));
+
+    const char *said = complaint(result.errors->str);
+    if (result.timed_out)
+        error_fail(error, "git had no answer in %s", units_time(silence ?: git_timeout).text);
+    else
+        error_format(error, code_of(said), "git failed: %s", said);
+    return NULL;
+}
+
+char *repo_git(const char *folder, const char *const *env, const char *const *arguments,
+               Cancel *cancel, GError **error)
+{
+    return git_within(0, folder, env, arguments, cancel, error);
+}
+
+bool repo_git_check(const char *folder, const char *const *arguments, Cancel *cancel,
+                    GError **error)
+{
+    g_autofree char *output = repo_git(folder, NULL, arguments, cancel, error);
+    return output != NULL;
+}
+
+char *repo_ask_origin(const Repo *repo, const char *const *arguments)
+{
+    if (!g_path_is_absolute(repo->origin))
+        return NULL;
+    return repo_git(repo->origin, STRINGS("GIT_NO_LAZY_FETCH=1"), arguments, NULL, NULL);
+}
+
+/* The URLs of a checkout's remotes, "origin" first. */
+static GPtrArray *remote_urls(const Repo *repo)
+{
+    GPtrArray *urls = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *listed = repo_ask_origin(repo, STRINGS("remote"));
+    g_auto(GStrv) names = g_strsplit(listed ?: "", "\n", -1);
+    for (char **name = names; *name; name++) {
+        g_autofree char *url = repo_ask_origin(repo, STRINGS("remote", "get-url", "--", *name));
+        if (url)
+            g_ptr_array_insert(urls, g_str_equal(*name, "origin") ? 0 : -1,
+                               *url == '.' ? g_canonicalize_filename(url, repo->origin)
+                                           : g_strdup(url));
+    }
+    return urls;
+}
+
+char *repo_upstream(const Repo *repo)
+{
+    g_autoptr(GPtrArray) urls = remote_urls(repo);
+    return urls->len ? g_strdup(urls->pdata[0]) : NULL;
+}
+
+static bool fill_mirror(const char *folder, void *repo, GError **error)
+{
+    g_autoptr(git_repository) git = NULL;
+    g_autofree char *config = g_build_filename(folder, "config", NULL);
+    g_autofree char *head = g_build_filename(folder, "HEAD", NULL);
+    const char *target = "ref: refs/farm/HEAD\n";
+    return (git_repository_init(&git, folder, true) == 0 || repo_fail(repo, error, "mirror")) &&
+           files_write(config, mirror_config, strlen(mirror_config), error) &&
+           files_write(head, target, strlen(target), error);
+}
+
+static char *without_password(const char *url)
+{
+    const char *host = strstr(url, "://");
+    const char *at = host ? memrchr(host + 3, '@', strcspn(host + 3, "/")) : NULL;
+    return at ? g_strdup_printf("%.*s%s", (int)(host + 3 - url), url, at + 1) : g_strdup(url);
+}
+
+Repo *repo_open(const char *origin, const char *ref, const char *mirror, GError **error)
+{
+    git_libgit2_init();
+    g_autoptr(Repo) repo = g_new(Repo, 1);
+    *repo = (Repo){.origin = g_strdup(origin),
+                   .label = without_password(origin),
+                   .ref = g_strdup(ref),
+                   .mirror = g_strdup(mirror)};
+    g_mutex_init(&repo->lock);
+    if (!lock_make_once(mirror, fill_mirror, repo, NULL, error))
+        return NULL;
+    if (git_repository_open_bare(&repo->git, mirror) < 0) {
+        repo_format_error(repo, error, "open the mirror of");
+        return NULL;
+    }
+    return g_steal_pointer(&repo);
+}
+
+void repo_free(Repo *repo)
+{
+    if (!repo)
+        return;
+    git_repository_free(repo->git);
+    g_mutex_clear(&repo->lock);
+    g_free(repo->origin);
+    g_free(repo->label);
+    g_free(repo->ref);
+    g_free(repo->mirror);
+    g_free(repo);
+    git_libgit2_shutdown();
+}
+
+/* libgit2 keeps every pack open that it has read, even one that git has since repacked. */
+static void close_packs(Repo *repo)
+{
+    g_mutex_lock(&repo->lock);
+    git_repository__cleanup(repo->git);
+    g_mutex_unlock(&repo->lock);
+}
+
+/* A fetch may rightly take hours, and git waits for ever on a server that says nothing. So a server
+ * is first asked a question that has a quick answer. */
+static bool answers(const Repo *repo, const char *from, Micros *patience, Cancel *cancel,
+                    GError **error)
+{
+    const char *chosen = g_getenv("FARM_GIT_PATIENCE");
+    *patience = usual_patience;
+    if (chosen && !units_parse_time(chosen, patience, error)) {
+        g_prefix_error(error, "FARM_GIT_PATIENCE: ");
+        return false;
+    }
+    g_autofree char *listed = git_within(
+        *patience, repo->mirror, NULL,
+        STRINGS("--git-dir=.", "ls-remote", "--heads", "--", from, "HEAD"), cancel, error);
+    return listed != NULL;
+}
+
+static bool fetch(Repo *repo, const char *from, const char *option, const char *const *refs,
+                  Cancel *cancel, GError **error)
+{
+    Micros patience = 0;
+    bool local = g_path_is_absolute(from);
+    if (!local && !answers(repo, from, &patience, cancel, error))
+        return false;
+    g_autofree char *lock_path = g_strconcat(repo->mirror, ".fetching", NULL);
+    g_auto(Fd) lock = lock_take(lock_path, cancel, error);
+    /* With ours held, any lock or temporary pack of git's was left by a fetch that was killed. */
+    ProcessSpec unlock = {.argv = STRINGS("find", "-H", repo->mirror, "(", "-name", "*.lock", "-o",
+                                          "-path", "*/objects/pack/tmp_*", "-o", "-path",
+                                          "*/objects/pack/.tmp-*", ")", "-delete")};
+    if (lock < 0 || !process_check(&unlock, cancel, error))
+        return false;
+
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add_many(words, "--git-dir=.", "fetch", local ? "--quiet" : "--progress",
+                            "--no-tags", option, NULL);
+    if (local)
+        g_strv_builder_add(words, "--upload-pack=git -c 'safe.directory=*' upload-pack");
+    if (!g_str_equal(option, "--unshallow"))
+        g_strv_builder_add(words, "--update-shallow");
+    g_strv_builder_add_many(words, "--", from, NULL);
+    g_strv_builder_addv(words, (const char **)refs);
+    g_auto(GStrv) arguments = g_strv_builder_end(words);
+    g_autofree char *fetched = git_within(patience * patiences_in_a_transfer, repo->mirror, NULL,
+                                          (const char *const *)arguments, cancel, error);
+    close_packs(repo);
+    return fetched != NULL;
+}
+
+static bool fetch_upstream(Repo *repo, const char *option, Cancel *cancel, GError **error)
+{
+    g_autofree char *upstream = repo_upstream(repo);
+    return fetch(repo, upstream ?: repo->origin, option,
+                 STRINGS("+refs/heads/*:refs/upstream/*", "+refs/tags/*:refs/upstream-tags/*"),
+                 cancel, error);
+}
+
+static bool fetch_origin(Repo *repo, const char *const *refs, Cancel *cancel, GError **error)
+{
+    g_autofree char *folder = repo_ask_origin(repo, STRINGS("rev-parse", "--absolute-git-dir"));
+    g_autofree char *partial =
+        repo_ask_origin(repo, STRINGS("config", "--get-regexp", "^remote\\..*\\.promisor$"));
+    /* A partial clone cannot give us the files that it lacks. */
+    if (partial)
+        fetch_upstream(repo, "--prune", cancel, NULL);
+    return fetch(repo, folder ?: repo->origin, "--prune", refs, cancel, error);
+}
+
+static Commit *resolve_in_mirror(Repo *repo, const char *revision)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&repo->lock);
+    g_autoptr(git_object) named = NULL;
+    g_autoptr(git_object) peeled = NULL;
+    if (git_revparse_single(&named, repo->git, revision) < 0 ||
+        git_object_peel(&peeled, named, GIT_OBJECT_COMMIT) < 0)
+        return NULL;
+    return commit_describe((git_commit *)peeled);
+}
+
+/* Takes CAUSE. Only the origin's being out of reach can be lived with. */
+static bool go_on_without(GError *cause, const char *doing, GError **error)
+{
+    if (!error_is(cause, ERROR_FAILED)) {
+        g_propagate_error(error, cause);
+        return false;
+    }
+    log_notice("%s: %s", doing, cause->message);
+    g_error_free(cause);
+    return true;
+}
+
+/* Takes CAUSE, the failure of a first fetch. */
+static bool refuse_origin(const Repo *repo, GError *cause, GError **error)
+{
+    g_autoptr(GError) taken = cause;
+    g_autofree char *format = repo_ask_origin(repo, STRINGS("rev-parse", "--show-object-format"));
+    bool failed = error_is(cause, ERROR_FAILED);
+    if (failed && g_strcmp0(format, "sha256") == 0)
+        return error_usage(error, "%s names its objects by SHA-256; only SHA-1 is supported",
+                           repo->label);
+    if (failed && !format && g_path_is_absolute(repo->origin))
+        return error_fail(error, "cannot fetch %s: it is not a git repository; check 'repo'",
+                          repo->label);
+    return error_set(error, taken->code, "cannot fetch %s: %s", repo->label, taken->message);
+}
+
+bool repo_fetch(Repo *repo, Cancel *cancel, GError **error)
+{
+    GError *cause = NULL;
+    bool fetched = fetch_origin(repo, STRINGS(ALL_REFS), cancel, &cause);
+    bool said = g_atomic_int_exchange(&repo->out_of_reach, !fetched);
+
+    /* The mirror outlives a change of origin, and must not then stand in for the new one. */
+    g_autofree char *note = g_build_filename(repo->mirror, "fetched-from", NULL);
+    g_autofree char *noted = files_read(note, MIB, NULL, NULL);
+    bool same = g_strcmp0(noted, repo->label) == 0;
+    if (fetched)
+        return same || files_write(note, repo->label, strlen(repo->label), error);
+
+    g_autoptr(Commit) known = same ? resolve_in_mirror(repo, repo->ref) : NULL;
+    if (known && said && error_is(cause, ERROR_FAILED)) {
+        g_error_free(cause);
+        return true;
+    }
+    if (known) {
+        g_autofree char *doing = g_strdup_printf("Going on with the last fetch of %s", repo->label);
+        return go_on_without(cause, doing, error);
+    }
+    return refuse_origin(repo, cause, error);
+}
+
+bool repo_deepen(Repo *repo, Cancel *cancel, GError **error)
+{
+    GError *cause = NULL;
+    g_autofree char *shallow = g_build_filename(repo->mirror, "shallow", NULL);
+    if (!g_file_test(shallow, G_FILE_TEST_EXISTS))
+        return true;
+    log_progress("Fetching the history that the shallow clone %s lacks", repo->label);
+    return fetch_upstream(repo, "--unshallow", cancel, &cause) ||
+           go_on_without(cause, "Going on with a shallow history", error);
+}
+
+/* The mirror lags behind a checkout, and has no reflog, so the checkout is asked first. */
+static Commit *resolve_spelling(Repo *repo, const char *revision)
+{
+    g_autofree char *id =
+        repo_ask_origin(repo, STRINGS("rev-parse", "--quiet", "--verify", revision));
+    Commit *commit = resolve_in_mirror(repo, id ?: revision);
+    if (!commit && id && fetch_origin(repo, STRINGS(ALL_REFS, id), NULL, NULL))
+        commit = resolve_in_mirror(repo, id);
+    return commit;
+}
+
+Commit *repo_resolve(Repo *repo, const char *revision, GError **error)
+{
+    revision = revision ?: repo->ref;
+    bool is_sha = strlen(revision) == GIT_OID_HEXSZ &&
+                  strspn(revision, "0123456789abcdefABCDEF") == GIT_OID_HEXSZ;
+    Commit *commit = is_sha ? resolve_in_mirror(repo, revision) : NULL;
+
+    /* A CI checkout may have only origin/main, and a server only main. */
+    g_autofree char *other = g_str_has_prefix(revision, "origin/")
+                                 ? g_strdup(revision + strlen("origin/"))
+                                 : g_strconcat("origin/", revision, NULL);
+    if (!commit && *revision != '-' && *other != '-')
+        commit = resolve_spelling(repo, revision) ?: resolve_spelling(repo, other);
+    /* A shallow clone lacks the older tags. */
+    g_autofree char *tag = g_strconcat("refs/upstream-tags/", revision, NULL);
+    commit = commit ?: resolve_in_mirror(repo, tag);
+    if (!commit)
+        error_usage(error, "%s has no branch, tag or commit '%s'", repo->label, revision);
+    return commit;
+}
+
+git_commit *repo_lookup(Repo *repo, const char *sha, GError **error)
+{
+    git_oid id;
+    git_commit *commit = NULL;
+    if (git_oid_fromstrp(&id, sha) < 0 || git_commit_lookup(&commit, repo->git, &id) < 0)
+        repo_format_error(repo, error, "read a commit of");
+    return commit;
+}
+
+Commit *repo_fetch_pull(Repo *repo, int number, Cancel *cancel, GError **error)
+{
+    g_autoptr(GPtrArray) urls = remote_urls(repo);
+    g_ptr_array_add(urls, g_strdup(repo->origin));
+    g_autofree char *local = g_strdup_printf("refs/farm/pull/%d", number);
+    g_autoptr(GError) cause = NULL;
+
+    for (unsigned i = 0; i < 2 * urls->len && !cancel_is_set(cancel); i++) {
+        g_autofree char *ref = g_strdup_printf("+refs/%s/%d/head:%s",
+                                               i % 2 ? "merge-requests" : "pull", number, local);
+        if (fetch(repo, urls->pdata[i / 2], "--force", STRINGS(ref), cancel, cause ? NULL : &cause))
+            return repo_resolve(repo, local, error);
+    }
+    if (cancel_is_set(cancel) || !cause)
+        error_cancelled(error);
+    else
+        error_usage(error, "cannot fetch pull request %d of %s: %s", number, repo->label,
+                    cause->message);
+    return NULL;
+}
+
+bool repo_contains(Repo *repo, const char *sha, const char *ancestor)
+{
+    return repo_git_check(
+        repo->mirror, STRINGS("--git-dir=.", "merge-base", "--is-ancestor", "--", ancestor, sha),
+        NULL, NULL);
+}
+
+GStrv repo_refs_containing(Repo *repo, const char *sha, RefKind kind, GError **error)
+{
+    bool tags = kind == REFS_TAGS;
+    g_autofree char *listed = repo_git(repo->mirror, NULL,
+                                       STRINGS("--git-dir=.", "for-each-ref", "--sort=creatordate",
+                                               "--format=%(refname:lstrip=2)", "--contains", sha,
+                                               tags ? "refs/tags" : "refs/heads",
+                                               tags ? "refs/upstream-tags" : "refs/remotes"),
+                                       NULL, error);
+    if (!listed)
+        return NULL;
+    g_auto(GStrv) names = g_strsplit(listed, "\n", -1);
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
+    for (char **name = names; *name; name++)
+        if (!g_str_has_suffix(*name, "/HEAD") && g_hash_table_add(seen, *name))
+            g_strv_builder_add(kept, *name);
+    return g_strv_builder_end(kept);
+}
+
+char *repo_top_of(const char *folder, GError **error)
+{
+    char *top = repo_git(folder, NULL, STRINGS("rev-parse", "--show-toplevel"), NULL, NULL);
+    if (!top)
+        error_usage(error, "%s is not in a git checkout", folder);
+    return top;
+}
+
+GStrv repo_untracked(const char *top, const char *path, GError **error)
+{
+    g_autofree char *others = repo_git(
+        top, NULL, STRINGS("ls-files", "--others", "--exclude-standard", "--exclude=.farm"), NULL,
+        error);
+    if (!others)
+        return NULL;
+    g_autofree char *ignored =
+        repo_git(top, NULL, STRINGS("ls-files", "--others", "--", path), NULL, NULL);
+    g_autofree char *both = g_strconcat(others, "\n", ignored, NULL);
+    GStrv files = g_strsplit(g_strstrip(both), "\n", -1);
+    /* Git writes an unusual name as a C string. */
+    for (char **file = files; *file; file++) {
+        if (**file != '"')
+            continue;
+        g_autofree char *quoted = *file;
+        quoted[strlen(quoted) - 1] = '\0';
+        *file = g_strcompress(quoted + 1);
+    }
+    return files;
+}

@@ -1,0 +1,268 @@
+#include "jobs/project/configs.h"
+
+#include "base/list.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "jobs/project/fields.h"
+#include "jobs/project/presets.h"
+
+enum {
+    PART_LIMIT = 64, /* Definitions that go into one config. */
+};
+
+struct Configs {
+    const Presets *presets;
+    GPtrArray *definitions; /* Toml, the user's first. */
+    GMutex lock;
+    GHashTable *made; /* Lower-case name -> Config */
+};
+
+/* A config being put together. */
+typedef struct {
+    const Configs *configs;
+    GStrv env;
+    GStrv implied; /* Holds unless something sets the variable outright. */
+    GStrv args;
+    double weight;
+    GPtrArray *used; /* Toml: the definitions that have gone in, or are going in. */
+    GPtrArray *open; /* Toml: those that are going in. */
+} Mix;
+
+static void mix_clear(Mix *mix)
+{
+    g_strfreev(mix->env);
+    g_strfreev(mix->implied);
+    g_strfreev(mix->args);
+    g_ptr_array_unref(mix->used);
+    g_ptr_array_unref(mix->open);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Mix, mix_clear)
+
+static void config_free(Config *config)
+{
+    g_free(config->name);
+    g_strfreev(config->env);
+    g_strfreev(config->args);
+    g_free(config);
+}
+
+/* The definition with the longest name that starts NAME, since names hold _ too. One that is open
+ * is passed over, which lets [config.jitstress2] extend the preset that it replaces. */
+static const Toml *find_part(const Mix *mix, const char *name)
+{
+    const Toml *best = NULL;
+    each_in (const Toml, definition, mix->configs->definitions) {
+        size_t size = strlen(definition->key);
+        if (g_ascii_strncasecmp(name, definition->key, size) == 0 &&
+            (!name[size] || (name[size] == '_' && name[size + 1])) &&
+            (!best || size > strlen(best->key)) && !g_ptr_array_find(mix->open, definition, NULL))
+            best = definition;
+    }
+    return best;
+}
+
+static bool refuse_part(const Mix *mix, const char *name, const char *rest, GError **error)
+{
+    g_autoptr(GPtrArray) known = g_ptr_array_new_null_terminated(0, NULL, TRUE);
+    each_in (const Toml, definition, mix->configs->definitions)
+        g_ptr_array_add(known, definition->key);
+
+    g_autofree char *part = g_strndup(rest, strcspn(rest, "_"));
+    each_in (const Toml, open, mix->open)
+        if (g_ascii_strcasecmp(open->key, rest) == 0 || g_ascii_strcasecmp(open->key, part) == 0)
+            return error_usage(error, "config '%s' extends itself; break the circle", open->key);
+
+    g_autofree char *near = text_suggest(rest, (const char *const *)known->pdata);
+    g_autofree char *near_part = text_suggest(part, (const char *const *)known->pdata);
+    const char *word = *near || !*near_part ? rest : part;
+    const char *advice = *near ? near : near_part;
+    if (!*advice)
+        advice = "; define it in a [config.NAME] table, or see `farm presets`";
+    if (g_str_equal(word, name))
+        return error_usage(error, "unknown config '%s'%s", name, advice);
+    return error_usage(error, "unknown config '%s' in '%s'%s", word, name, advice);
+}
+
+static bool read_env(const Mix *mix, const Toml *definition, const char *key, GStrv *env,
+                     GError **error)
+{
+    g_auto(GStrv) given = NULL;
+    if (!toml_env(definition, key, &given, error))
+        return false;
+    g_auto(GStrv) modern = NULL;
+    for (char **setting = given; setting && *setting; setting++) {
+        g_auto(GStrv) pair = g_strsplit(*setting, "=", 2);
+        g_autofree char *name = presets_modern_name(mix->configs->presets, pair[0]);
+        modern = g_environ_setenv(modern, name, pair[1], TRUE);
+    }
+    presets_merge(mix->configs->presets, env, modern);
+    return true;
+}
+
+static bool mix_name(Mix *mix, const char *name, const Toml *place, GError **error);
+
+static bool mix_definition(Mix *mix, const Toml *definition, GError **error)
+{
+    if (g_ptr_array_find(mix->used, definition, NULL))
+        return true;
+    if (mix->used->len == PART_LIMIT)
+        return toml_fail(definition, error, "a config may be made of at most %d others",
+                         PART_LIMIT);
+    g_ptr_array_add(mix->used, (Toml *)definition);
+
+    g_autoptr(GPtrArray) bases = NULL;
+    if (!toml_only(definition, STRINGS("env", "default_env", "args", "extends", "weight"), error) ||
+        !toml_items(definition, "extends", &bases, error))
+        return false;
+    g_ptr_array_add(mix->open, (Toml *)definition);
+    each_in (const Toml, base, bases)
+        if (!mix_name(mix, base->text, base, error))
+            return false;
+    g_ptr_array_remove(mix->open, (Toml *)definition);
+
+    g_auto(GStrv) args = NULL;
+    if (!read_env(mix, definition, "env", &mix->env, error) ||
+        !read_env(mix, definition, "default_env", &mix->implied, error) ||
+        !fields_words(definition, "args", &args, error) ||
+        !fields_weight(definition, &mix->weight, error))
+        return false;
+    fields_append(&mix->args, args);
+    return true;
+}
+
+/* Of two joined modes that set one variable, one would be ignored, and still be named as tested. */
+static bool check_agreement(const Mix *mix, GStrv before, const char *name, GError **error)
+{
+    for (; before && *before; before++) {
+        g_auto(GStrv) pair = g_strsplit(*before, "=", 2);
+        const char *now = g_environ_getenv(mix->env, pair[0]);
+        if (!presets_separator(mix->configs->presets, pair[0]) && !g_str_equal(now, pair[1]))
+            return error_usage(error, "'%s' sets %s to both %s and %s; list its parts separately",
+                               name, pair[0], pair[1], now);
+    }
+    return true;
+}
+
+/* PLACE is where NAME was written, or NULL. */
+static bool mix_name(Mix *mix, const char *name, const Toml *place, GError **error)
+{
+    const char *rest = name;
+    do {
+        const Toml *part = find_part(mix, rest);
+        g_auto(GStrv) before = rest == name ? NULL : g_strdupv(mix->env);
+        if (part && !mix_definition(mix, part, error))
+            return false;
+        if (part ? !check_agreement(mix, before, name, error)
+                 : !refuse_part(mix, name, rest, error))
+            return place && toml_locate(place, error);
+        rest += strlen(part->key);
+    } while (*rest++);
+    return true;
+}
+
+/* NAME as its definitions spell it. */
+static char *spell(const Mix *mix, const char *name)
+{
+    char *spelled = g_strdup(name);
+    for (char *rest = spelled; *rest; rest += *rest == '_') {
+        const char *part = find_part(mix, rest)->key;
+        rest = mempcpy(rest, part, strlen(part));
+    }
+    return spelled;
+}
+
+static Config *make(const Configs *configs, const char *name, const Toml *place, GError **error)
+{
+    g_auto(Mix) mix = {configs, .weight = 1, .used = g_ptr_array_new(), .open = g_ptr_array_new()};
+    if (!mix_name(&mix, name, place, error))
+        return NULL;
+
+    Config *config = g_new0(Config, 1);
+    config->name = spell(&mix, name);
+    config->env = g_strdupv(mix.env) ?: g_new0(char *, 1);
+    config->args = g_strdupv(mix.args) ?: g_new0(char *, 1);
+    config->weight = mix.weight;
+    for (char **setting = mix.implied; setting && *setting; setting++) {
+        g_auto(GStrv) pair = g_strsplit(*setting, "=", 2);
+        config->env = g_environ_setenv(config->env, pair[0], pair[1], FALSE);
+    }
+    return config;
+}
+
+static const Config *get(Configs *configs, const char *name, const Toml *place, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&configs->lock);
+    g_autofree char *key = g_strstrip(g_ascii_strdown(name, -1));
+    g_autofree char *trimmed = g_strstrip(g_strdup(name));
+    Config *config = g_hash_table_lookup(configs->made, key);
+    if (!config && (config = make(configs, trimmed, place, error)))
+        g_hash_table_insert(configs->made, g_steal_pointer(&key), config);
+    return config;
+}
+
+const Config *configs_get(Configs *configs, const char *name, GError **error)
+{
+    return get(configs, name, NULL, error);
+}
+
+bool configs_read_list(Configs *configs, const Toml *table, const char *key, GPtrArray **list,
+                       GError **error)
+{
+    const Toml *value = toml_get(table, key);
+    g_autoptr(GPtrArray) items = NULL;
+    if (!value)
+        return true;
+    if (!fields_check_count(value, error) || !toml_items(value, NULL, &items, error))
+        return false;
+    if (!items->len)
+        return toml_fail(value, error, "'%s' is empty; \"normal\" is the config with no stress",
+                         key);
+
+    g_clear_pointer(list, g_ptr_array_unref);
+    *list = g_ptr_array_new();
+    each_in (const Toml, item, items) {
+        const Config *config = get(configs, item->text, item, error);
+        if (!config)
+            return false;
+        if (!g_ptr_array_find(*list, config, NULL))
+            g_ptr_array_add(*list, (Config *)config);
+    }
+    return true;
+}
+
+static bool check_own(Configs *configs, const Toml *own, GError **error)
+{
+    if (!fields_check_names(own, error))
+        return false;
+    each_in (const Toml, definition, own->items)
+        if (!get(configs, definition->key, definition, error))
+            return false;
+    return true;
+}
+
+Configs *configs_new(const Presets *presets, const Toml *own, GError **error)
+{
+    Configs *configs = g_new0(Configs, 1);
+    configs->presets = presets;
+    configs->definitions = g_ptr_array_new();
+    configs->made =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)config_free);
+    g_mutex_init(&configs->lock);
+
+    if (own)
+        g_ptr_array_extend(configs->definitions, own->items, NULL, NULL);
+    each_in (const Toml, root, presets_files(presets))
+        g_ptr_array_extend(configs->definitions, toml_get(root, "config")->items, NULL, NULL);
+
+    if (own && !check_own(configs, own, error))
+        g_clear_pointer(&configs, configs_free);
+    return configs;
+}
+
+void configs_free(Configs *configs)
+{
+    g_hash_table_unref(configs->made);
+    g_ptr_array_unref(configs->definitions);
+    g_mutex_clear(&configs->lock);
+    g_free(configs);
+}

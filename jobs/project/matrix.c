@@ -1,0 +1,336 @@
+/* Which cells there are. matrix_job.c turns one into a job. */
+#include "jobs/project/matrix.h"
+
+#include "base/list.h"
+#include "base/text.h"
+#include "jobs/guest.h"
+#include "jobs/project/definitions.h"
+
+enum {
+    CELL_LIMIT = 4000000 /* For an architecture, over all flavours. */
+};
+
+/* A CellFilter with its names looked up. */
+typedef struct {
+    ArchSet archs;       /* Empty for all. */
+    GPtrArray *flavours; /* Flavour; empty for all. */
+    GPtrArray *configs;  /* Config; empty for all. */
+    GPtrArray *unlisted; /* Config: those of `configs` that the project does not list. */
+    GStrv tests;         /* NULL for all. */
+} Choice;
+
+static void choice_clear(Choice *choice)
+{
+    g_ptr_array_unref(choice->flavours);
+    g_ptr_array_unref(choice->configs);
+    g_ptr_array_unref(choice->unlisted);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Choice, choice_clear)
+
+static bool holds(GPtrArray *list, const void *item)
+{
+    return list && g_ptr_array_find(list, item, NULL);
+}
+
+/* NAMES, which may be NULL, with each comma-separated list taken apart. */
+static GStrv split_commas(GStrv names)
+{
+    g_autofree char *joined = names ? g_strjoinv(",", names) : g_strdup("");
+    return g_strsplit(joined, ",", -1);
+}
+
+static bool choose_configs(const Definitions *definitions, GStrv names, Choice *choice,
+                           GError **error)
+{
+    for (; *names; names++) {
+        const Config *config = configs_get(definitions->configs, *names, error);
+        if (!config)
+            return false;
+        bool listed = holds(definitions->listed, config) || holds(choice->configs, config);
+        each_in (const Entry, entry, definitions->entries)
+            listed = listed || holds(entry->configs, config);
+        g_ptr_array_add(choice->configs, (Config *)config);
+        if (!listed)
+            g_ptr_array_add(choice->unlisted, (Config *)config);
+    }
+    return true;
+}
+
+static bool choose_flavours(const Project *project, GStrv names, Choice *choice, GError **error)
+{
+    g_autoptr(GPtrArray) known = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    each_in (const Flavour, flavour, project->definitions->flavours)
+        g_ptr_array_add(known, flavour->name);
+
+    for (; *names; names++) {
+        const Flavour *flavour = matrix_flavour(project, *names);
+        if (!flavour) {
+            g_autofree char *all = g_strjoinv(", ", (GStrv)known->pdata);
+            return error_usage(error, "unknown flavour '%s'; choose from %s", *names, all);
+        }
+        g_ptr_array_add(choice->flavours, (Flavour *)flavour);
+    }
+    return true;
+}
+
+static bool choose(const Project *project, const CellFilter *filter, Choice *choice, GError **error)
+{
+    filter = filter ?: &(CellFilter){0};
+    *choice = (Choice){0, g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(),
+                       filter->tests && *filter->tests ? filter->tests : NULL};
+    g_auto(GStrv) archs = split_commas(filter->archs);
+    g_auto(GStrv) configs = split_commas(filter->configs);
+    g_auto(GStrv) flavours = split_commas(filter->flavours);
+
+    for (char **name = archs; *name; name++) {
+        Arch arch;
+        if (!arch_parse(*name, &arch, error))
+            return false;
+        choice->archs |= ARCH_BIT(arch);
+    }
+    return choose_configs(project->definitions, configs, choice, error) &&
+           choose_flavours(project, flavours, choice, error);
+}
+
+/* Empty if nothing says, and each program's own architecture decides. */
+static ArchSet stated_archs(const Entry *entry)
+{
+    ArchSet matrix = entry->project->definitions->archs;
+    return entry->archs ?: matrix ?: entry->project->build ? ALL_ARCHS : 0;
+}
+
+static bool entry_allows(const Entry *entry, Arch arch)
+{
+    return (stated_archs(entry) ?: ALL_ARCHS) & (entry->project->definitions->archs ?: ALL_ARCHS) &
+           ARCH_BIT(arch);
+}
+
+/* Whether ARCH is that of the test's program: of its file if it has one, else of its image's
+ * shell, else the host's. */
+static bool is_own_arch(const Cell *cell, const char *build)
+{
+    const Entry *entry = ((const EntryTest *)cell->test)->entry;
+    const ImageSpec *spec = &entry->images[cell->arch];
+    Image image = {.root = spec->kind == IMAGE_FOLDER ? spec->path : NULL};
+    g_autoptr(Job) job = matrix_job(entry->project, cell, image.root ? &image : NULL, build, NULL);
+
+    const char *const programs[] = {job->command[0], "/bin/sh"};
+    for (size_t i = 0; i < G_N_ELEMENTS(programs); i++) {
+        g_autofree char *host = guest_to_host(job, programs[i]);
+        Arch arch;
+        if (host && arch_of_file(host, &arch, NULL))
+            return arch == cell->arch;
+    }
+    return cell->arch == arch_host();
+}
+
+static bool is_excluded(const GPtrArray *exclusions, const Config *config)
+{
+    each_in (const Exclusion, exclusion, exclusions)
+        if (!exclusion->configs || suite_matches(exclusion->configs, config->name))
+            return true;
+    return false;
+}
+
+/* The exclusions that hold for CELL, whatever its config. */
+static void find_exclusions(const Definitions *definitions, const Cell *cell, GPtrArray *found)
+{
+    g_ptr_array_set_size(found, 0);
+    each_in (Exclusion, exclusion, definitions->exclusions)
+        if ((exclusion->archs & ARCH_BIT(cell->arch)) &&
+            (!exclusion->flavours || suite_matches(exclusion->flavours, cell->flavour->name)) &&
+            (!exclusion->tests || suite_matches(exclusion->tests, cell->test->name)))
+            g_ptr_array_add(found, exclusion);
+}
+
+static GPtrArray *entry_configs(const Entry *entry, const Choice *choice)
+{
+    GPtrArray *configs = g_ptr_array_new();
+    each_in (Config, config, entry->configs ?: entry->project->definitions->listed)
+        if (!choice->configs->len || holds(choice->configs, config))
+            g_ptr_array_add(configs, config);
+    if (!entry->configs)
+        g_ptr_array_extend(configs, choice->unlisted, NULL, NULL);
+    return configs;
+}
+
+typedef struct {
+    Variant variant;
+    const char *build;
+    const Choice *choice;
+    GHashTable *names; /* Of the tests so far. */
+    GArray *cells;
+    uint64_t most; /* The architecture's cells so far, if none were left out. */
+} Listing;
+
+static bool is_chosen(const Choice *choice, const EntryTest *test)
+{
+    /* Until a build is made, any name may be among those that its globs will find. */
+    bool unknown = test->glob && !test->file && test->entry->needs_build;
+    return !choice->tests || suite_matches(choice->tests, test->test.name) ||
+           suite_matches(choice->tests, test->entry->name) || unknown;
+}
+
+static bool list_entry(Listing *listing, Entry *entry, GError **error)
+{
+    const Project *project = entry->project;
+    if (entry->needs_build && !project->build && !listing->build)
+        return toml_fail(entry->needs_build, error,
+                         "{build} stands for nothing here; add a [build], or give --build DIR");
+
+    Placeholders values = suite_placeholders(project, listing->variant, listing->build);
+    g_autoptr(GPtrArray) tests = entry_tests(entry, &values, error);
+    g_autoptr(GPtrArray) configs = entry_configs(entry, listing->choice);
+    g_autoptr(GPtrArray) exclusions = g_ptr_array_new();
+    if (!tests)
+        return false;
+    listing->most += (uint64_t)tests->len * configs->len * project->definitions->flavours->len;
+    if (listing->most > CELL_LIMIT)
+        return toml_fail(entry->layers[LAYER_TEST], error,
+                         "with this test, %s has more than %d cells; split the farm",
+                         arch_name(listing->variant.arch), CELL_LIMIT);
+
+    each_in (const EntryTest, test, tests) {
+        Cell cell = {&test->test, listing->variant.arch, project->definitions->listed->pdata[0],
+                     listing->variant.flavour};
+        if (!is_chosen(listing->choice, test) ||
+            (!stated_archs(entry) && !is_own_arch(&cell, listing->build)))
+            continue;
+        if (!g_hash_table_add(listing->names, test->test.name))
+            return toml_fail(entry->layers[LAYER_TEST], error,
+                             "two tests are named '%s'; give this [[test]] its own name",
+                             test->test.name);
+        find_exclusions(project->definitions, &cell, exclusions);
+        each_in (const Config, config, configs) {
+            cell.config = config;
+            if (!is_excluded(exclusions, config))
+                g_array_append_val(listing->cells, cell);
+        }
+    }
+    return true;
+}
+
+static GArray *list_cells(const Project *project, Variant variant, const char *build,
+                          const Choice *choice, GError **error)
+{
+    g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(Cell));
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    Listing listing = {variant, build, choice, names, cells, 0};
+    each_in (Entry, entry, project->definitions->entries)
+        if (entry_allows(entry, variant.arch) && !list_entry(&listing, entry, error))
+            return NULL;
+    return g_steal_pointer(&cells);
+}
+
+GArray *matrix_cells(Project *project, Variant variant, const char *build, const CellFilter *filter,
+                     GError **error)
+{
+    g_auto(Choice) choice = {0};
+    return choose(project, filter, &choice, error)
+               ? list_cells(project, variant, build, &choice, error)
+               : NULL;
+}
+
+/* Whether it is worth a build. A mistake is left for matrix_cells() to report. */
+static bool may_have_cells(const Project *project, Variant variant, const Choice *choice)
+{
+    g_autoptr(GArray) cells = list_cells(project, variant, NULL, choice, NULL);
+    return !cells || cells->len;
+}
+
+static bool refuse_choice(const Project *project, const Choice *choice, GError **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    each_in (const Entry, entry, project->definitions->entries)
+        g_ptr_array_add(names, entry->name);
+    const char *const *known = (const char *const *)names->pdata;
+
+    if (choice->tests && text_index(choice->tests[0], known, names->len) < 0) {
+        g_autofree char *near = text_suggest(choice->tests[0], known);
+        return error_usage(error, "no cell has a test that matches '%s'%s", choice->tests[0],
+                           *near ? near : "; `farm plan` lists the cells");
+    }
+    return error_usage(error, "the matrix has no cell that is chosen and not excluded; `farm plan` "
+                              "lists the cells");
+}
+
+GArray *matrix_variants(const Project *project, const CellFilter *filter, GError **error)
+{
+    g_auto(Choice) choice = {0};
+    if (!choose(project, filter, &choice, error))
+        return NULL;
+
+    g_autoptr(GArray) variants = g_array_new(FALSE, FALSE, sizeof(Variant));
+    for (Arch arch = 0; arch < ARCH_COUNT; arch++) {
+        if (choice.archs && !(choice.archs & ARCH_BIT(arch)))
+            continue;
+        if (choice.archs && !((project->definitions->archs ?: ALL_ARCHS) & ARCH_BIT(arch))) {
+            error_format(error, ERROR_USAGE, "the matrix lacks %s; add it to 'archs' in farm.toml",
+                         arch_name(arch));
+            return NULL;
+        }
+        each_in (const Flavour, flavour, project->definitions->flavours) {
+            Variant variant = {arch, flavour};
+            if ((!choice.flavours->len || holds(choice.flavours, flavour)) &&
+                may_have_cells(project, variant, &choice))
+                g_array_append_val(variants, variant);
+        }
+    }
+    return variants->len || refuse_choice(project, &choice, error) ? g_steal_pointer(&variants)
+                                                                   : NULL;
+}
+
+static const EntryTest *find_test(Entry *entry, const Placeholders *values, const char *name)
+{
+    if (entry->globs ? !g_str_has_prefix(name, entry->name) : !g_str_equal(name, entry->name))
+        return NULL;
+    const EntryTest *known = entry_recall(entry, values, name);
+    g_autoptr(GPtrArray) tests = known ? NULL : entry_tests(entry, values, NULL);
+    for (guint i = 0; tests && i < tests->len; i++)
+        if (g_str_equal(((const Test *)tests->pdata[i])->name, name))
+            return tests->pdata[i];
+    return known;
+}
+
+bool matrix_find(Project *project, const char *test, Arch arch, const char *config,
+                 const char *flavour, const char *build, Cell *cell, GError **error)
+{
+    *cell = (Cell){NULL, arch, configs_get(project->definitions->configs, config, NULL),
+                   matrix_flavour(project, flavour)};
+    if (!cell->config)
+        return error_set(error, ERROR_NOT_FOUND, "farm.toml has no config '%s'", config);
+    if (!cell->flavour)
+        return error_set(error, ERROR_NOT_FOUND, "farm.toml has no flavour '%s'", flavour);
+
+    Placeholders values = suite_placeholders(project, (Variant){arch, cell->flavour}, build);
+    each_in (Entry, entry, project->definitions->entries) {
+        cell->test = (const Test *)find_test(entry, &values, test);
+        if (cell->test)
+            return true;
+    }
+    return error_set(error, ERROR_NOT_FOUND, "there is no test '%s' in %s", test,
+                     build ? "farm.toml or this build" : "farm.toml");
+}
+
+const Flavour *matrix_flavour(const Project *project, const char *name)
+{
+    each_in (const Flavour, flavour, project->definitions->flavours)
+        if (g_ascii_strcasecmp(flavour->name, name) == 0)
+            return flavour;
+    return NULL;
+}
+
+const char *matrix_emulator(const Project *project, Arch arch)
+{
+    return project->definitions->emulators[arch];
+}
+
+EngineKind cell_engine(const Cell *cell)
+{
+    return ((const EntryTest *)cell->test)->entry->engines[cell->arch];
+}
+
+const ImageSpec *cell_image(const Cell *cell)
+{
+    return &((const EntryTest *)cell->test)->entry->images[cell->arch];
+}

@@ -1,0 +1,56 @@
+/* A project's cells, and the job that each comes to on a build. Thread-safe. */
+#pragma once
+
+#include "jobs/project/project.h"
+
+/* What its members point to lives as long as the project. */
+typedef struct {
+    const Test *test;
+    Arch arch;
+    const Config *config;
+    const Flavour *flavour;
+} Cell;
+
+/* What one build serves. */
+typedef struct {
+    Arch arch;
+    const Flavour *flavour;
+} Variant;
+
+/* As given on the command line. A NULL list keeps everything, and tests are globs. A config may be
+ * any preset, even one that the matrix lacks. */
+typedef struct {
+    GStrv archs;
+    GStrv configs;
+    GStrv flavours;
+    GStrv tests;
+} CellFilter;
+
+/* The Variants that FILTER keeps. A name that the project lacks is ERROR_USAGE. */
+GArray *matrix_variants(const Project *project, const CellFilter *filter, GError **error);
+
+/* A variant's Cells. BUILD is its build's folder, in which tests may be found; NULL for none. */
+GArray *matrix_cells(Project *project, Variant variant, const char *build, const CellFilter *filter,
+                     GError **error);
+
+/* The cell with these names; ERROR_NOT_FOUND if the project or BUILD no longer has it. */
+bool matrix_find(Project *project, const char *test, Arch arch, const char *config,
+                 const char *flavour, const char *build, Cell *cell, GError **error);
+
+/* NULL if there is none. */
+const Flavour *matrix_flavour(const Project *project, const char *name);
+
+/* The user's QEMU; NULL for ours. */
+const char *matrix_emulator(const Project *project, Arch arch);
+
+EngineKind cell_engine(const Cell *cell);
+const ImageSpec *cell_image(const Cell *cell);
+
+/* The unsealed job of CELL, on IMAGE and the build in BUILD. To show a job before they are made,
+ * either may be NULL. */
+Job *matrix_job(const Project *project, const Cell *cell, const Image *image, const char *build,
+                GError **error);
+
+/* Why JOB would not really test CELL: its build ignores the stress mode, or lacks the program.
+ * NULL if it would. */
+char *matrix_why_untestable(const Cell *cell, const Job *job);

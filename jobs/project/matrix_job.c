@@ -1,0 +1,288 @@
+/* Turns a cell into a job, and says whether that job would really test it. */
+#include <unistd.h>
+
+#include "base/list.h"
+#include "base/process.h"
+#include "jobs/file_glob.h"
+#include "jobs/guest.h"
+#include "jobs/project/definitions.h"
+#include "jobs/project/settings.h"
+
+/* The index of the script in `sh -c SCRIPT`; 0 if COMMAND is not of that form. */
+static guint script_index(GStrv command)
+{
+    g_autofree char *program = g_path_get_basename(command[0]);
+    if (!g_strv_contains(STRINGS("sh", "bash", "dash", "ash", "ksh", "zsh"), program))
+        return 0;
+    for (guint i = 1; command[i] && command[i][0] == '-'; i++)
+        if (command[i][1] != '-' && g_str_has_suffix(command[i], "c") && command[i + 1])
+            return i + 1;
+    return 0;
+}
+
+static bool places_args(GStrv command)
+{
+    for (; *command; command++)
+        if (strstr(*command, "{args}"))
+            return true;
+    return false;
+}
+
+static GStrv fill_words(const Placeholders *values, GStrv words)
+{
+    g_autoptr(GStrvBuilder) filled = g_strv_builder_new();
+    for (; words && *words; words++) {
+        g_autofree char *word = placeholders_fill(values, *words);
+        g_strv_builder_add(filled, word);
+    }
+    return g_strv_builder_end(filled);
+}
+
+/* A config's arguments go right after the program unless {args} places them. At the end, a runtime
+ * would hand them to the test, and the run would pass with no stress. */
+static GStrv fill_command(const Entry *entry, const Placeholders *values)
+{
+    if (entry->literal)
+        return g_strdupv(entry->command);
+
+    g_autoptr(GStrvBuilder) command = g_strv_builder_new();
+    guint script = script_index(entry->command);
+    for (guint i = 0; entry->command[i]; i++) {
+        const char *template = entry->command[i];
+        g_autofree char *word = script && i == script ? placeholders_fill_shell(values, template)
+                                                      : placeholders_fill(values, template);
+        bool is_args = i > 0 && g_str_equal(template, "{args}");
+        if (!is_args)
+            g_strv_builder_add(command, word);
+        if (is_args || (i == 0 && !script && !places_args(entry->command)))
+            g_strv_builder_addv(command, (const char **)values->args);
+    }
+    return g_strv_builder_end(command);
+}
+
+static void add_env(Job *job, const Presets *presets, const Placeholders *values, GStrv more)
+{
+    g_auto(GStrv) filled = fill_words(values, more);
+    presets_merge(presets, &job->env, filled);
+}
+
+static void fill_env(Job *job, const Entry *entry, const Cell *cell, const Placeholders *values)
+{
+    static const char *const base[] = {
+        ("PATH=" GUEST_PATH),   "HOME=/tmp",
+        "TMPDIR=/tmp",          "LANG=C.UTF-8",
+        "FARM_SEED={seed}",     "FARM_ARCH={arch}",
+        "FARM_CONFIG={config}", "FARM_FLAVOUR={flavour}",
+        "FARM_TEST={test}",     NULL,
+    };
+    const Presets *presets = entry->project->presets;
+    job->env = fill_words(values, (GStrv)base);
+    if (values->build)
+        job->env = g_environ_setenv(job->env, "FARM_OUT", values->build, TRUE);
+    presets_merge(presets, &job->env, cell->flavour->env);
+
+    for (Layer layer = 0; layer < LAYER_COUNT; layer++) {
+        g_auto(GStrv) own = NULL;
+        toml_env(entry->layers[layer], "env", &own, NULL);
+        add_env(job, presets, values, own);
+    }
+    presets_merge(presets, &job->env, entry->env);
+    g_auto(GStrv) stress = presets_with_old_names(presets, cell->config->env);
+    add_env(job, presets, values, stress);
+}
+
+/* Unlike a path in a command, one in `files` is mounted wherever it is. */
+static void mount_files(Job *job, const char *template, const Placeholders *values)
+{
+    bool is_glob = strpbrk(template, "*?[") != NULL;
+    size_t fixed_size = is_glob ? file_glob_fixed_size(template) : strlen(template);
+    g_autofree char *fixed = g_strndup(template, fixed_size);
+    g_autofree char *folder = placeholders_fill_path(values, fixed);
+    g_autofree char *pattern = placeholders_fill(values, template + fixed_size);
+    g_autoptr(GPtrArray) files = file_glob(folder, pattern);
+    if (!is_glob)
+        g_ptr_array_add(files, g_strdup(""));
+
+    each_in (const char, file, files) {
+        g_autofree char *path = g_build_filename(folder, file, NULL);
+        guest_mount(job, path);
+    }
+}
+
+static void mount_arguments(Job *job)
+{
+    guint script = script_index(job->command);
+    for (guint i = 1; job->command[i]; i++) {
+        const char *word = job->command[i];
+        const char *name = *word == '-' && strchr(word, '=') ? strchr(word, '=') + 1 : word;
+        g_autofree char *path = g_canonicalize_filename(name, job->folder);
+        Arch arch;
+        if (i == script)
+            continue;
+        if (access(path, X_OK) == 0 && arch_of_file(path, &arch, NULL))
+            guest_expose_program(job, path);
+        else
+            guest_expose(job, path);
+    }
+
+    /* Of a script, only the program that it starts with. */
+    g_auto(GStrv) words = NULL;
+    if (script && g_shell_parse_argv(job->command[script], NULL, &words, NULL)) {
+        const char *name = g_str_equal(words[0], "exec") && words[1] ? words[1] : words[0];
+        g_autofree char *path = g_canonicalize_filename(name, job->folder);
+        guest_expose_program(job, path);
+    }
+}
+
+/* Makes the program's path absolute, if it is there to be found. */
+static void settle_program(Job *job, const Project *project)
+{
+    char **program = &job->command[0];
+    g_autofree char *here = g_canonicalize_filename(*program, job->folder);
+    g_autofree char *beside = g_canonicalize_filename(*program, project->folder);
+    const char *path = g_file_test(here, G_FILE_TEST_EXISTS) ? here : beside;
+
+    char *found = strchr(*program, '/') ? NULL : guest_find_program(job, *program);
+    if (!found) {
+        guest_expose_program(job, path);
+        found = guest_find_program(job, path);
+    }
+    if (found) {
+        g_free(*program);
+        *program = found;
+    }
+}
+
+static void fill_mounts(Job *job, const Entry *entry, const Placeholders *values)
+{
+    if (!g_str_equal(values->project, "/"))
+        job_add_mount(job, values->project);
+    if (values->build)
+        job_add_mount(job, values->build);
+
+    g_auto(GStrv) files = NULL;
+    for (Layer layer = 0; layer < LAYER_COUNT; layer++)
+        fields_more(entry->layers[layer], "files", &files, NULL);
+    for (char **file = files; *file; file++)
+        mount_files(job, *file, values);
+
+    guest_expose(job, job->folder);
+    if (values->file)
+        guest_expose(job, values->file);
+    settle_program(job, entry->project);
+    mount_arguments(job);
+}
+
+static void fill_paths(Job *job, const Placeholders *values)
+{
+    g_autofree char *folder = g_steal_pointer(&job->folder);
+    g_autofree char *results = g_steal_pointer(&job->rules.results);
+    g_auto(GStrv) crash_files = g_steal_pointer(&job->crash_files);
+
+    bool lacks_file = folder && !values->file && g_str_has_prefix(folder, "{dir}");
+    job->folder = placeholders_fill_path(values, folder && !lacks_file ? folder : ".");
+    job->rules.results = results ? placeholders_fill(values, results) : NULL;
+    job->crash_files = fill_words(values, crash_files);
+}
+
+Job *matrix_job(const Project *project, const Cell *cell, const Image *image, const char *build,
+                GError **error)
+{
+    const EntryTest *test = (const EntryTest *)cell->test;
+    g_autoptr(Job) job = job_new();
+    job->arch = cell->arch;
+    job->engine = cell_engine(cell);
+    job->emulator = g_strdup(matrix_emulator(project, cell->arch));
+    job->formats = json_incref(project->formats);
+    if (image) {
+        job->image.host = g_strdup(image->root);
+        job->image.hash = image->hash;
+    }
+    fields_append(&job->pass_env, test->entry->pass_env);
+    for (Layer layer = 0; layer < LAYER_COUNT; layer++)
+        if (!settings_apply(test->entry->layers[layer], job, error))
+            return NULL;
+
+    Placeholders values = suite_placeholders(project, (Variant){cell->arch, cell->flavour}, build);
+    g_autofree char *file = entry_test_file(test, &values);
+    values.file = file;
+    values.config = cell->config->name;
+    values.test = cell->test->name;
+    g_auto(GStrv) args = fill_words(&values, cell->config->args);
+    values.args = args;
+
+    job->command = fill_command(test->entry, &values);
+    fill_paths(job, &values);
+    fill_env(job, test->entry, cell, &values);
+    fill_mounts(job, test->entry, &values);
+    return g_steal_pointer(&job);
+}
+
+static char *why_missing(const char *what, const char *name)
+{
+    if (!strchr(name, '/') || guest_is_system_path(name))
+        return g_strdup_printf("the image lacks %s %s; add its package under [image]", what, name);
+    return g_strdup_printf("%s %s does not exist", what, name);
+}
+
+static char *why_no_interpreter(const Job *job, GStrv words)
+{
+    if (!words[0])
+        return g_strdup_printf("the #! line of %s names no interpreter", job->command[0]);
+    if (g_str_has_suffix(words[g_strv_length(words) - 1], "\r"))
+        return g_strdup_printf("the script %s has CRLF line ends", job->command[0]);
+
+    bool by_name = g_str_has_suffix(words[0], "/env") && words[1] && *words[1] != '-';
+    for (guint i = 0; i <= by_name; i++) {
+        g_autofree char *found = guest_find_program(job, words[i]);
+        if (!found)
+            return why_missing("the interpreter", words[i]);
+    }
+    return NULL;
+}
+
+static char *why_cannot_start(const Job *job)
+{
+    each_in (const Mount, mount, job->mounts)
+        if (!g_file_test(mount->host, G_FILE_TEST_EXISTS))
+            return g_strdup_printf("%s does not exist", mount->host);
+    g_autofree char *folder = guest_to_host(job, job->folder);
+    if (!folder)
+        return g_strdup_printf("the folder %s does not exist", job->folder);
+
+    const char *name = job->command[0];
+    g_autofree char *program = guest_find_program(job, name);
+    g_autofree char *host = program ? guest_to_host(job, program) : NULL;
+    bool of_image = !strchr(name, '/') || guest_is_system_path(name);
+    if (!host)
+        return of_image && !job->image.host ? NULL : why_missing("the program", name);
+    if (access(host, X_OK) < 0)
+        return g_strdup_printf("the program %s is not executable; `chmod +x` it", name);
+
+    g_auto(GStrv) interpreter = guest_read_interpreter(host);
+    if (interpreter)
+        return job->image.host ? why_no_interpreter(job, interpreter) : NULL;
+    Arch arch;
+    g_autoptr(GError) error = NULL;
+    if (!arch_of_file(host, &arch, &error))
+        return g_strdup_printf("%s, nor a script with a #! line", error->message);
+    if (arch != job->arch)
+        return g_strdup_printf("the program %s is built for %s, not %s", name, arch_name(arch),
+                               arch_name(job->arch));
+    return NULL;
+}
+
+char *matrix_why_untestable(const Cell *cell, const Job *job)
+{
+    const EntryTest *test = (const EntryTest *)cell->test;
+    const Entry *entry = test->entry;
+    if (test->glob && !test->file)
+        return g_strdup_printf("no file matches %s", test->glob);
+    if (cell->config->args && *cell->config->args && script_index(entry->command) &&
+        !places_args(entry->command))
+        return g_strdup_printf("%s has arguments, and the shell command has no {args} to take them",
+                               cell->config->name);
+    return why_cannot_start(job)
+               ?: stress_checker_why_ignored(entry->project->definitions->checker, job,
+                                             entry->runtime);
+}

@@ -1,0 +1,16 @@
+/* The keys of a test that go straight into its job. For the jobs layer alone. */
+#pragma once
+
+#include "jobs/project/project.h"
+
+#define SETTINGS_KEYS                                                                              \
+    "env", "pass_env", "folder", "files", "libvirt_uri", "cpu", "pass_codes", "skip_codes",        \
+        "pass_patterns", "fail_patterns", "skip_patterns", "results", "case_pattern",              \
+        "crash_files", "memory", "output", "disk", "processes"
+
+/* Lays what LAYER says over JOB, with placeholders as they stand. LAYER may be NULL. `files` and
+ * `env` are left to the caller. */
+bool settings_apply(const Toml *layer, Job *job, GError **error);
+
+/* Finds any mistake that applying LAYER, or running with it, would meet. */
+bool settings_check(const Toml *layer, GError **error);

@@ -1,0 +1,160 @@
+/* The project of one cell that `farm hunt` loops. */
+#include "jobs/guest.h"
+#include "jobs/linkage.h"
+#include "jobs/project/definitions.h"
+
+/* A project with no tests, which has the images of the folder's farm.toml if one is named. */
+static Project *start_project(const SingleProgram *program, GError **error)
+{
+    g_autoptr(Project) project = project_new(program->folder);
+    if (!suite_read_axes(project, NULL, error))
+        return NULL;
+
+    g_autofree char *file = g_build_filename(program->folder, "farm.toml", NULL);
+    if (program->image && !strchr(program->image, '/') && g_file_test(file, G_FILE_TEST_EXISTS)) {
+        g_autoptr(Project) other = project_load(file, error);
+        if (!other)
+            return NULL;
+        ImageTable *images = other->definitions->images;
+        other->definitions->images = project->definitions->images;
+        project->definitions->images = images;
+    }
+    return g_steal_pointer(&project);
+}
+
+/* The file that NAME starts on this host: from its PATH if that is to be used, or else the folder.
+ */
+static char *find_on_host(const char *name, const char *folder, bool use_path)
+{
+    g_autofree char *found = use_path && !strchr(name, '/') ? g_find_program_in_path(name) : NULL;
+    g_autofree char *path = g_canonicalize_filename(found ?: name, folder);
+    return g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_steal_pointer(&path) : NULL;
+}
+
+/* The host's file for the guest's program NAME, if SPEC is a root folder that has it. */
+static char *find_in_image(const ImageSpec *spec, const char *name)
+{
+    if (spec->kind != IMAGE_FOLDER || (strchr(name, '/') && *name != '/'))
+        return NULL;
+    g_autoptr(Job) job = job_new();
+    job->image.host = g_strdup(spec->path);
+    job->folder = g_strdup("/");
+    g_autofree char *path = guest_find_program(job, name);
+    return path ? guest_to_host(job, path) : NULL;
+}
+
+/* A script, or a tool such as env, runs where the program that it is given does. */
+static Arch arch_of_launcher(const SingleProgram *program, const ImageSpec *image)
+{
+    Arch arch = arch_host();
+    for (const char *const *word = program->command + 1; *word; word++) {
+        g_autofree char *path = g_canonicalize_filename(*word, program->folder);
+        if (g_file_test(path, G_FILE_TEST_IS_EXECUTABLE) && arch_of_file(path, &arch, NULL))
+            return arch;
+    }
+    g_autofree char *shell = find_in_image(image, "/bin/sh");
+    if (shell)
+        arch_of_file(shell, &arch, NULL);
+    return arch;
+}
+
+static bool is_script(const char *file)
+{
+    g_auto(GStrv) interpreter = guest_read_interpreter(file);
+    return interpreter != NULL;
+}
+
+static bool is_system_program(const char *file)
+{
+    g_autofree char *real = realpath(file, NULL);
+    return real && guest_is_system_path(real);
+}
+
+/* Settles which file is meant, and from it the architecture and the image. */
+static bool place_program(Entry *entry, const SingleProgram *program, GError **error)
+{
+    const char *name = program->command[0];
+    const ImageSpec *image = &entry->images[arch_host()];
+    bool on_host_root = g_strcmp0(image->path, "/") == 0;
+    g_autofree char *own = on_host_root ? NULL : find_in_image(image, name);
+    g_autofree char *host = own ? NULL
+                                : find_on_host(name, program->folder,
+                                               on_host_root || (!program->image && !program->arch));
+    bool of_system = host && is_system_program(host);
+    const char *file = of_system ? NULL : own ?: host;
+    bool is_launcher = !file || is_script(file);
+
+    Arch arch = is_launcher ? arch_of_launcher(program, image) : arch_host();
+    if (program->arch ? !arch_parse(program->arch, &arch, error)
+                      : !is_launcher && !arch_of_file(file, &arch, error))
+        return false;
+    entry->archs = ARCH_BIT(arch);
+    if (!program->image && host && is_launcher && arch == arch_host()) {
+        entry->images = image_table_find(entry->project->definitions->images, "/", NULL);
+        on_host_root = true;
+    }
+
+    if (host && (!of_system || on_host_root)) {
+        g_free(entry->command[0]);
+        entry->command[0] = g_steal_pointer(&host);
+        return true;
+    }
+    /* What an image that is not made yet holds is found out when it is. */
+    bool may_be_in_image = (program->image || program->arch || of_system) &&
+                           image->kind != IMAGE_FOLDER && (*name == '/' || !strchr(name, '/'));
+    return own || may_be_in_image ||
+           error_usage(error, "there is no program '%s'%s", name,
+                       program->image && !on_host_root ? " here or in the image" : "");
+}
+
+static bool read_env(Entry *entry, const char *const *env, GError **error)
+{
+    for (; env && *env; env++) {
+        if (!**env || **env == '=')
+            return error_usage(error, "'%s' names no variable; write NAME=value or NAME", *env);
+        fields_append(strchr(*env, '=') ? &entry->env : &entry->pass_env,
+                      (char *[]){(char *)*env, NULL});
+    }
+    return true;
+}
+
+/* A program with no run path, whose library lies beside it, is meant to be started with
+ * LD_LIBRARY_PATH, which a run's clean environment lacks. */
+static void find_libraries_beside(Entry *entry)
+{
+    const char *program = entry->command[0];
+    if (*program != '/' || is_system_program(program) ||
+        g_environ_getenv(entry->env, "LD_LIBRARY_PATH") ||
+        (entry->pass_env &&
+         g_strv_contains((const char *const *)entry->pass_env, "LD_LIBRARY_PATH")))
+        return;
+    g_auto(Linkage) linkage = linkage_read(program);
+    g_autofree char *folder = g_path_get_dirname(program);
+    for (char **name = linkage.needed; *name && !*linkage.folders; name++) {
+        g_autofree char *path = g_build_filename(folder, *name, NULL);
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            entry->env = g_environ_setenv(entry->env, "LD_LIBRARY_PATH", folder, TRUE);
+    }
+}
+
+Project *project_for_program(const SingleProgram *program, GError **error)
+{
+    g_autoptr(Project) project = start_project(program, error);
+    if (!project)
+        return NULL;
+
+    Entry *entry = entry_new(project);
+    g_autofree char *name = g_path_get_basename(program->command[0]);
+    entry->name = g_utf8_make_valid(name, -1);
+    entry->command = g_strdupv((GStrv)program->command);
+    entry->literal = true;
+    entry->common.timeout = program->timeout ?: entry->common.timeout;
+    entry->common.timeout_given = program->timeout != 0;
+    entry->images = image_table_find(project->definitions->images, program->image, error);
+    entry_set_runtime(entry, (Runtime){0});
+    if (!entry->images || !read_env(entry, program->env, error) ||
+        !place_program(entry, program, error))
+        return NULL;
+    find_libraries_beside(entry);
+    return g_steal_pointer(&project);
+}

@@ -1,0 +1,70 @@
+/* One [[test]] table, which stands for a test or for each file that its globs find.
+ *
+ * Its settings come in layers, each over the one before: its runtime's family, the runtime,
+ * [matrix], [defaults] and the table itself. What picks cells is read once, into the Entry; the
+ * rest stays in the document until jobs/project/settings.h makes a job of it. For the jobs layer
+ * alone. */
+#pragma once
+
+#include "jobs/project/fields.h"
+#include "jobs/project/placeholders.h"
+#include "jobs/project/presets.h"
+
+typedef enum {
+    LAYER_FAMILY,
+    LAYER_RUNTIME,
+    LAYER_MATRIX,
+    LAYER_DEFAULTS,
+    LAYER_TEST,
+    LAYER_COUNT,
+} Layer;
+
+typedef struct {
+    const Project *project;
+    const Toml *layers[LAYER_COUNT]; /* Any may be NULL. */
+    Runtime runtime;
+    char *name; /* With globs, what its tests' names start with; it may then be empty. */
+    GStrv command;
+    bool literal; /* The command has no placeholders but {seed}. */
+    GStrv env;    /* These two are a lone program's. */
+    GStrv pass_env;
+    GStrv globs; /* NULL for a listed test. */
+    GStrv ignore;
+    const Toml *needs_build; /* A value that uses {build}, if any does. */
+    ArchSet archs;           /* Empty for the matrix's. */
+    GPtrArray *configs;      /* Config; NULL for the matrix's. */
+    const ImageSpec *images; /* For each architecture. */
+    EngineKind engines[ARCH_COUNT];
+    Test common;      /* What its tests share. */
+    GStrv quarantine; /* Globs of the names of those that are quarantined. */
+    GMutex lock;
+    GHashTable *tests; /* Name -> EntryTest: every one that any build has had. */
+} Entry;
+
+/* What each Test of a Cell really is. */
+typedef struct {
+    Test test;
+    const Entry *entry;
+    const char *glob; /* The one that found it. */
+    char *file;       /* From that glob's fixed part. NULL if listed, or if no file was found. */
+} EntryTest;
+
+/* With the default settings, and added to PROJECT. */
+Entry *entry_new(Project *project);
+void entry_free(Entry *entry);
+
+/* Takes the defaults of RUNTIME, or of the one that the command's program gives away. */
+void entry_set_runtime(Entry *entry, Runtime runtime);
+
+/* Reads and checks [defaults] and every [[test]]. */
+bool entry_read_all(Project *project, const Toml *root, GError **error);
+
+/* Its EntryTests where VALUES are as given. Globs that find nothing give one with no file, so that
+ * it is reported as not tested. */
+GPtrArray *entry_tests(Entry *entry, const Placeholders *values, GError **error);
+
+/* The test of this name, if an earlier search found it and its file is there now. */
+const EntryTest *entry_recall(Entry *entry, const Placeholders *values, const char *name);
+
+/* {file}; NULL if it has none. */
+char *entry_test_file(const EntryTest *test, const Placeholders *values);

@@ -1,0 +1,347 @@
+/* Tests crash on purpose, and harnesses print what they catch, so a report alone does not prove a
+ * failure. What follows it decides. A test's failure confirms the reports before it. A pass excuses
+ * them, if it covers enough: one case's pass excuses only a hint, a suite's any report whose
+ * process was not seen to die, an exit status of 0 those too, and the whole run's success even one
+ * that a bad exit status followed. */
+#include "triage/log/parser.h"
+
+#include "base/list.h"
+
+enum {
+    MOST_REPORTS = 32,
+    DEATH_REACH = 200,  /* Lines from a report to the notice of its process's death. */
+    HINT_REACH = 100,   /* Lines from a hint to the verdict that it explains. */
+    EXPECTED_REACH = 2, /* Lines from "should panic" to the panic. */
+    NO_TESTS_REACH = 3, /* Lines from "0 tests" to the pass that is about them. */
+    ENDING = 10,        /* A hint this near the log's end is what ended the run. */
+};
+
+typedef enum {
+    STANDING_OPEN,
+    STANDING_CONFIRMED,
+    STANDING_EXCUSED,
+    STANDING_EXPECTED,
+} Standing;
+
+typedef struct {
+    LogReport *report;
+    Meaning excused_by; /* The least pass that excuses it. */
+    Standing standing;
+    Role role;
+    bool is_hint; /* It counts only if a failure follows it closely, or the log ends. */
+    bool is_followed;
+} Entry;
+
+/* What the verdicts so far add up to. */
+typedef struct {
+    bool ends_in_failure;
+    bool case_failed, step_failed;
+    bool has_tested;
+    int64_t no_tests_until; /* 0 unless a harness said that it ran none. */
+    int64_t passed_until;   /* A log that ends by this line ends in a pass. */
+} Account;
+
+struct LogStory {
+    const LogFormats *formats;
+    GPtrArray *entries;
+    Entry *current;
+    int64_t expected_until;
+    Account account;
+    bool is_near_end;
+    Watch watch;
+};
+
+static void entry_free(Entry *entry)
+{
+    log_report_free(entry->report);
+    g_free(entry);
+}
+
+LogStory *log_story_new(const LogFormats *formats)
+{
+    LogStory *story = g_new0(LogStory, 1);
+    story->formats = formats;
+    story->entries = list_new(entry_free);
+    return story;
+}
+
+static bool is_reading(const LogStory *story, int64_t number)
+{
+    return story->current && log_report_is_open(story->current->report, number);
+}
+
+bool log_story_wants_line(const LogStory *story, int64_t number)
+{
+    return is_reading(story, number) || story->formats->every_line;
+}
+
+const Triggers *log_story_triggers(const LogStory *story)
+{
+    return story->formats->triggers[story->watch];
+}
+
+/* Passes are common, so they are sought only while they could change something. */
+static void choose_watch(LogStory *story)
+{
+    story->watch = story->is_near_end               ? WATCH_CASES
+                   : story->account.ends_in_failure ? WATCH_PASSES
+                                                    : WATCH_FAILURES;
+    each_in (const Entry, entry, story->entries)
+        if (entry->standing == STANDING_OPEN)
+            story->watch =
+                MAX(story->watch,
+                    entry->excused_by == VERDICT_CASE_PASSED ? WATCH_CASES : WATCH_PASSES);
+}
+
+void log_story_near_end(LogStory *story)
+{
+    story->is_near_end = true;
+    choose_watch(story);
+}
+
+static void expect(LogStory *story, const RuleMatch *found, int64_t number)
+{
+    g_autofree char *thread = match_text(found, GROUP_THREAD);
+    if (!thread)
+        story->expected_until = number + EXPECTED_REACH;
+    each_in (Entry, entry, story->entries)
+        if (thread && !g_strcmp0(thread, log_report_thread(entry->report)))
+            entry->standing = STANDING_EXPECTED;
+}
+
+/* A log that goes on to more cases after a pass, or far beyond one step's, may have been cut off.
+ */
+static void take_account(LogStory *story, Meaning means, int64_t number)
+{
+    Account *account = &story->account;
+    if (means != VERDICT_CASE_PASSED)
+        account->ends_in_failure = means >= VERDICT_STEP_FAILED;
+    account->case_failed |= means == VERDICT_FAILED;
+    if (means == VERDICT_STEP_FAILED || means == VERDICT_RUN_PASSED)
+        account->step_failed = means == VERDICT_STEP_FAILED;
+    if (!story->is_near_end)
+        return;
+    account->has_tested |= means <= VERDICT_SUITE_PASSED && number > account->no_tests_until;
+    if (means == VERDICT_STEP_PASSED)
+        account->passed_until = MAX(account->passed_until, number + ENDING);
+    else
+        account->passed_until = means == VERDICT_CASE_PASSED ? 0 : INT64_MAX;
+}
+
+static LogEnding ending_of(const Account *account, int64_t line_count)
+{
+    if (account->ends_in_failure)
+        return ENDING_FAILED;
+    if (account->no_tests_until && !account->has_tested)
+        return ENDING_NO_TESTS;
+    if (!account->passed_until || line_count > account->passed_until)
+        return ENDING_OPEN;
+    return account->case_failed || account->step_failed ? ENDING_MIXED : ENDING_PASSED;
+}
+
+static void judge(LogStory *story, Meaning means, int64_t number)
+{
+    bool is_failure = means >= VERDICT_STEP_FAILED;
+    take_account(story, means, number);
+    each_in (Entry, entry, story->entries) {
+        if (entry->standing != STANDING_OPEN)
+            continue;
+        entry->is_followed |=
+            is_failure && number - log_report_last_line(entry->report) <= HINT_REACH;
+        if (means == VERDICT_FAILED)
+            entry->standing = STANDING_CONFIRMED;
+        else if (means == VERDICT_STEP_FAILED)
+            entry->excused_by = VERDICT_RUN_PASSED;
+        else if (means >= entry->excused_by)
+            entry->standing = STANDING_EXCUSED;
+    }
+}
+
+static bool read_verdict(LogStory *story, const LogLine *line, bool remarks)
+{
+    each_in (Verdict, verdict, story->formats->verdicts) {
+        RuleMatch found;
+        if (!(line->owners & verdict->bit) || (verdict->means >= VERDICT_EXPECTED) != remarks ||
+            !rules_match(verdict->rules, line->text, &found))
+            continue;
+        if (verdict->means == VERDICT_EXPECTED)
+            expect(story, &found, line->number);
+        else if (verdict->means == VERDICT_NO_TESTS)
+            story->account.no_tests_until = line->number + NO_TESTS_REACH;
+        else
+            judge(story, verdict->means, line->number);
+        return true;
+    }
+    return false;
+}
+
+static void leave_current(LogStory *story)
+{
+    if (story->current && !log_report_is_whole(story->current->report))
+        g_ptr_array_remove(story->entries, story->current);
+    story->current = NULL;
+}
+
+/* Drops the report that is least likely to be the cause: one that was excused, else the oldest hint
+ * that no failure followed, else the newest hint. False if there is none. */
+static bool make_room(LogStory *story)
+{
+    if (story->entries->len < MOST_REPORTS)
+        return true;
+    Entry *idle = NULL, *newest = NULL;
+    each_in (Entry, entry, story->entries) {
+        if (entry->standing >= STANDING_EXCUSED)
+            return g_ptr_array_remove(story->entries, entry);
+        if (!entry->is_hint || entry == story->entries->pdata[0])
+            continue;
+        newest = entry;
+        idle = idle || entry->is_followed ? idle : entry;
+    }
+    return g_ptr_array_remove(story->entries, idle ?: newest);
+}
+
+static bool join_current(LogStory *story, const Format *format, const LogLine *line,
+                         const RuleMatch *found)
+{
+    Entry *entry = story->current;
+    if (!entry || entry->standing == STANDING_EXCUSED)
+        return false;
+    bool is_whole = log_report_is_whole(entry->report);
+    int64_t distance = line->number - log_report_last_line(entry->report);
+    if ((!is_whole && entry->role != ROLE_DEATH) ||
+        distance > (entry->is_hint || !is_whole ? ENDING : DEATH_REACH) ||
+        !log_report_continue(entry->report, format, line->text, found, line->number))
+        return false;
+    if (format->role == ROLE_DEATH) {
+        entry->excused_by = MAX(entry->excused_by, VERDICT_STEP_PASSED);
+        entry->is_hint = false;
+    }
+    return true;
+}
+
+static void open_report(LogStory *story, const Format *format, const LogLine *line,
+                        const RuleMatch *found)
+{
+    bool is_hint = format->role == ROLE_STACK || format->role == ROLE_HINT;
+    bool follows = format->role == ROLE_DEATH || format->role == ROLE_STACK;
+    if (follows && join_current(story, format, line, found))
+        return;
+    leave_current(story);
+    if (!make_room(story))
+        return;
+    story->current = g_new(Entry, 1);
+    *story->current = (Entry){
+        .report = log_report_new(format, line, found),
+        .excused_by = is_hint ? VERDICT_CASE_PASSED : VERDICT_SUITE_PASSED,
+        .standing = line->number <= story->expected_until ? STANDING_EXPECTED : STANDING_OPEN,
+        .role = format->role,
+        .is_hint = is_hint,
+    };
+    story->expected_until = 0;
+    g_ptr_array_add(story->entries, story->current);
+}
+
+static bool read_start(LogStory *story, const LogLine *line)
+{
+    if (!(line->owners & story->formats->format_bits) && !story->formats->every_line)
+        return false;
+    /* A line that only may be a failure does not break into the report of one that is. */
+    bool is_busy = is_reading(story, line->number) && !story->current->is_hint &&
+                   story->current->standing == STANDING_OPEN &&
+                   log_report_is_whole(story->current->report);
+    each_in (Format, format, story->formats->formats) {
+        if (format->bit && !(line->owners & format->bit))
+            continue;
+        RuleMatch found;
+        bool is_doubtful = format->role == ROLE_HINT ||
+                           (format->role == ROLE_FAILURE && format->needs_stack && is_busy &&
+                            line->number - log_report_last_line(story->current->report) <= ENDING);
+        if ((is_busy && is_doubtful) || !rules_match(format->start, line->text, &found))
+            continue;
+        open_report(story, format, line, &found);
+        return true;
+    }
+    return false;
+}
+
+void log_story_read(LogStory *story, const LogLine *line)
+{
+    bool reading = is_reading(story, line->number);
+    bool is_plain = !(line->owners & story->formats->telling_bits) && !story->formats->every_line;
+    if (reading && log_report_read(story->current->report, line->text, line->number, is_plain))
+        return;
+    if (line->owners || story->formats->every_line) {
+        read_verdict(story, line, true);
+        if (read_start(story, line) || read_verdict(story, line, false)) {
+            choose_watch(story);
+            return;
+        }
+    }
+    if (reading)
+        log_report_offer(story->current->report, line->text);
+}
+
+static const Frame *top_frame(const Finding *finding)
+{
+    const Thread *stack = finding->stacks->len ? finding->stacks->pdata[0] : NULL;
+    return stack && stack->frames->len ? stack->frames->pdata[0] : NULL;
+}
+
+static guint depth(const Finding *finding)
+{
+    return finding->stacks->len ? ((Thread *)finding->stacks->pdata[0])->frames->len : 0;
+}
+
+/* Harnesses repeat a report in their summary, and a crash file repeats the log's banner. */
+static bool is_repeat(const Finding *a, const Finding *b)
+{
+    const Frame *top_a = top_frame(a), *top_b = top_frame(b);
+    return !g_strcmp0(a->format, b->format) && !g_strcmp0(a->message, b->message) &&
+           !g_strcmp0(a->file, b->file) && a->line == b->line &&
+           (!top_a || !top_b || a->file ||
+            (!g_strcmp0(top_a->function, top_b->function) && top_a->offset == top_b->offset &&
+             (depth(a) == 1 || depth(a) == depth(b))));
+}
+
+static void add_finding(Evidence *evidence, Finding *finding)
+{
+    each_in (Finding, earlier, evidence->findings) {
+        if (!is_repeat(earlier, finding))
+            continue;
+        if (depth(earlier) <= 1 && depth(finding) > depth(earlier)) {
+            GPtrArray *fuller = finding->stacks;
+            finding->stacks = earlier->stacks;
+            earlier->stacks = fuller;
+        }
+        finding_free(finding);
+        return;
+    }
+    g_ptr_array_add(evidence->findings, finding);
+}
+
+/* From the surest kind of report down; 0 for one that does not count. */
+static int weight(const LogStory *story, const Entry *entry, int64_t line_count)
+{
+    if (entry->standing == STANDING_EXPECTED)
+        return 0;
+    if (entry->standing == STANDING_EXCUSED)
+        return story->account.ends_in_failure && !entry->is_hint ? 1 : 0;
+    if (!entry->is_hint)
+        return 3;
+    bool is_last = line_count - log_report_last_line(entry->report) <= ENDING;
+    return entry->is_followed || is_last ? 2 : 0;
+}
+
+void log_story_finish(LogStory *story, int64_t line_count, Evidence *evidence)
+{
+    leave_current(story);
+    int most = 1;
+    each_in (Entry, entry, story->entries)
+        most = MAX(most, weight(story, entry, line_count));
+    each_in (Entry, entry, story->entries)
+        if (weight(story, entry, line_count) == most)
+            add_finding(evidence, log_report_finish(entry->report));
+    evidence->ending = ending_of(&story->account, line_count);
+    g_ptr_array_unref(story->entries);
+    g_free(story);
+}

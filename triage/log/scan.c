@@ -1,0 +1,173 @@
+/* Nearly all of a log is of no interest, so it is not even split into lines: the buffer is searched
+ * for the formats' literal triggers, and only a line that holds one, or that follows the start of
+ * a report, goes on to the patterns. */
+#include "triage/log/scan.h"
+
+#include "triage/log/parser.h"
+#include "triage/log/text.h"
+
+enum {
+    BUFFER_SIZE = 128 * 1024,
+    CONTEXT = 2048,           /* Bytes kept from before the next line. */
+    LONGEST_LINE = 16 * 1024, /* Of a longer one, the patterns see this much around each trigger. */
+    LEAD = 1024,              /* How much of that lies before the trigger. */
+    TAIL = LONGEST_LINE,      /* The end of a log, in which its harness's conclusion is sought. */
+};
+
+struct LogScan {
+    Evidence *evidence;
+    LogStory *story;
+    EscapeState escape;
+    int64_t number; /* Of the line at `next`. */
+    int64_t pieces; /* Lines read that did not end in a newline. */
+    size_t next;    /* The first byte not yet read. */
+    size_t size;
+    char line[LONGEST_LINE + 1 + TRIGGER_PADDING];
+    char buffer[BUFFER_SIZE + 1 + TRIGGER_PADDING];
+};
+
+LogScan *log_scan_new(const LogFormats *formats, Evidence *evidence)
+{
+    LogScan *scan = g_malloc(sizeof *scan);
+    memset(scan, 0, offsetof(LogScan, line));
+    scan->evidence = evidence;
+    scan->story = log_story_new(formats);
+    scan->number = 1;
+    return scan;
+}
+
+static bool ends_line(char byte)
+{
+    return byte == '\n' || byte == '\r';
+}
+
+static void move_to(LogScan *scan, const char *place)
+{
+    const char *at = scan->buffer + scan->next;
+    while ((at = memchr(at, '\n', place - at))) {
+        scan->number++;
+        at++;
+    }
+    scan->next = place - scan->buffer;
+}
+
+/* TEXT is SIZE bytes, and has room for a newline and the triggers' padding. */
+static void tell_story(LogScan *scan, LogLine *line, char *text, size_t size)
+{
+    while (size && g_ascii_isspace(text[size - 1]))
+        size--;
+    memset(text + size, '\n', 1 + TRIGGER_PADDING);
+    line->owners = triggers_owners(log_story_triggers(scan->story), text, text + size + 1);
+    text[size] = '\0';
+    line->text = text;
+    log_story_read(scan->story, line);
+}
+
+static void read_line(LogScan *scan, const char *start, const char *end)
+{
+    scan->pieces += end[end[0] == '\r'] != '\n';
+    size_t context = MIN(start - scan->buffer, CONTEXT);
+    LogLine line = {NULL, scan->number + scan->pieces, scan->number, 0, start - context, context};
+    start += MIN(log_text_mark(start), (size_t)(end - start));
+    memcpy(scan->line, start, end - start);
+    scan->line[end - start] = '\0';
+
+    g_autofree char *inner = log_text_unwrap(scan->line);
+    if (!inner) {
+        tell_story(scan, &line, scan->line, end - start);
+        return;
+    }
+    char *rest = NULL;
+    for (char *part = strtok_r(inner, "\r\n", &rest); part; part = strtok_r(NULL, "\r\n", &rest)) {
+        g_strlcpy(scan->line, part, LONGEST_LINE);
+        tell_story(scan, &line, scan->line, strlen(scan->line));
+    }
+}
+
+static const char *line_end(const char *from, const char *limit)
+{
+    const char *end = memchr(from, '\n', limit - from) ?: limit;
+    return memchr(from, '\r', end - from) ?: end;
+}
+
+/* Reads the line, or the part of a long line, around the next trigger that starts before STOP. */
+static void read_to_trigger(LogScan *scan, const Triggers *triggers, const char *stop)
+{
+    const char *from = scan->buffer + scan->next, *limit = scan->buffer + scan->size;
+    const char *hit = triggers_find(triggers, from, MIN(limit, stop + LEAD));
+    if (!hit || hit >= stop) {
+        move_to(scan, stop);
+        return;
+    }
+    const char *start = hit;
+    while (start > scan->buffer && hit - start < LEAD && !ends_line(start[-1]))
+        start--;
+    const char *cut = MIN(limit, start + LONGEST_LINE), *end = line_end(hit, cut);
+    move_to(scan, hit);
+    read_line(scan, start, end);
+    move_to(scan, end < cut ? end + 1 : MIN(cut, hit + LONGEST_LINE / 2));
+}
+
+static void read_next_line(LogScan *scan)
+{
+    const char *start = scan->buffer + scan->next;
+    const char *cut = MIN(scan->buffer + scan->size, start + LONGEST_LINE);
+    const char *end = line_end(start, cut);
+    if (end > start)
+        read_line(scan, start, end);
+    move_to(scan, end < cut ? end + 1 : MIN(cut, start + LONGEST_LINE / 2));
+}
+
+static void read_up_to(LogScan *scan, const char *stop)
+{
+    while (scan->buffer + scan->next < stop) {
+        if (log_story_wants_line(scan->story, scan->number + scan->pieces))
+            read_next_line(scan);
+        else
+            read_to_trigger(scan, log_story_triggers(scan->story), stop);
+    }
+}
+
+/* Leaves the tail unread, which is also as much of a long line as a pattern may need. */
+static void drain(LogScan *scan)
+{
+    read_up_to(scan, scan->buffer + scan->size - TAIL);
+    size_t dropped = scan->next - MIN(scan->next, CONTEXT);
+    memmove(scan->buffer, scan->buffer + dropped, scan->size - dropped);
+    scan->size -= dropped;
+    scan->next -= dropped;
+}
+
+void log_scan_feed(LogScan *scan, const void *bytes, size_t size)
+{
+    for (const char *at = bytes; size;) {
+        size_t piece = MIN(size, BUFFER_SIZE - scan->size);
+        size_t from = scan->size - (scan->size > 0); /* A character may span two pieces. */
+        scan->size += log_text_clean(scan->buffer + scan->size, at, piece, &scan->escape);
+        scan->size = from + log_text_plain_spaces(scan->buffer + from, scan->size - from);
+        at += piece;
+        size -= piece;
+        if (scan->size > BUFFER_SIZE - LEAD) {
+            memset(scan->buffer + scan->size, 0, TRIGGER_PADDING);
+            drain(scan);
+        }
+    }
+}
+
+void log_scan_finish(LogScan *scan)
+{
+    scan->buffer[scan->size++] = '\n';
+    memset(scan->buffer + scan->size, 0, TRIGGER_PADDING);
+    read_up_to(scan, scan->buffer + scan->size - MIN(scan->size, TAIL));
+    log_story_near_end(scan->story);
+    read_up_to(scan, scan->buffer + scan->size);
+    log_story_finish(scan->story, scan->number + scan->pieces - 1, scan->evidence);
+    g_free(scan);
+}
+
+void log_scan_bytes(const LogFormats *formats, const void *bytes, size_t size, Evidence *evidence)
+{
+    LogScan *scan = log_scan_new(formats, evidence);
+    log_scan_feed(scan, bytes, size);
+    log_scan_finish(scan);
+}

@@ -1,0 +1,119 @@
+/* A thread that spins keeps those that want its lock waiting; threads that wait for a lock keep
+ * those that wait for work idle; and the main thread waits for them all. So the blame goes to the
+ * first of these kinds that is present. */
+#include "triage/signature/hang.h"
+
+#include "base/list.h"
+#include "triage/frames.h"
+#include "triage/name.h"
+
+enum {
+    DEEPEST_SPIN_CALL = 4
+};
+
+static const struct {
+    const char *calls;
+    Stuck stuck;
+} blocking[] = {
+    {"*pthread_join* *pthread_clockjoin* *thread::join *wait4 *waitpid *waitid", STUCK_JOINING},
+    {"*pthread_cond_* *condition_variable* *sem_wait* *sem_timedwait* *barrier_wait",
+     STUCK_WAITING},
+    {"*mutex_lock* *mutex_timedlock* *rwlock_* *lll_lock* *mutex::lock lockf* *flock",
+     STUCK_LOCKING},
+    {"*spin_lock *sched_yield", STUCK_SPINNING},
+    {"*sleep* *pause", STUCK_SLEEPING},
+    {"*poll *epoll_* *select* *accept* *read *recv* *sigwait* *sigtimedwait* *open*", STUCK_IDLE},
+    {"*futex* syscall *sigsuspend *write *fcntl* *semop *semtimedop* *msgrcv", STUCK_WAITING},
+};
+
+static const char idle_words[] =
+    "idle idler heartbeat watchdog ticker timer housekeeping background";
+static const char work_words[] = "work job jobs task tasks";
+static const char loop_words[] = "spin spinning spinner spinlock wait await loop poll retry until "
+                                 "busy livelock forever drain acquire";
+
+static void stuck_thread_free(StuckThread *stuck)
+{
+    trimmed_stack_free(stuck->trail);
+    g_free(stuck);
+}
+
+static bool looks_idle(const TrimmedStack *trail)
+{
+    each_in (const TrimmedFrame, step, trail->steps)
+        if (step->name && (name_has_word(step->name, idle_words) ||
+                           (name_has_word(step->name, work_words) &&
+                            name_has_word(step->name, "wait next get take"))))
+            return true;
+    return false;
+}
+
+static Stuck how_stuck(const Thread *thread, const TrimmedStack *trail, bool knows_running)
+{
+    if (!trail->steps->len)
+        return STUCK_NOWHERE;
+    Stuck stuck = STUCK_SPINNING;
+    size_t row = 0;
+    while (row < G_N_ELEMENTS(blocking) && !trail_skipped(trail, blocking[row].calls))
+        row++;
+    if (row < G_N_ELEMENTS(blocking))
+        stuck = blocking[row].stuck;
+    else if (!thread->running && (knows_running || (trail->in_library && !trail->skipped->len)))
+        stuck = STUCK_WAITING;
+    bool may_idle = stuck == STUCK_WAITING || stuck == STUCK_SLEEPING || stuck == STUCK_SPINNING;
+    return may_idle && looks_idle(trail) ? STUCK_IDLE : stuck;
+}
+
+/* Passes over the project's own wrappers of locks and waits. */
+static bool is_wrapper(const TrimmedFrame *step)
+{
+    if (!step->name)
+        return true;
+    g_auto(GStrv) words = name_words(step->name);
+    return (name_is_helper(step->name) && name_has_word(step->name, "lock load get read")) ||
+           (g_strv_length(words) <= 3 &&
+            name_has_word(step->name, "mutex futex cond condvar sem rwlock spinlock relax pause "
+                                      "yield backoff sleep nap park"));
+}
+
+static void find_culprit(StuckThread *stuck, Stuck how)
+{
+    const GPtrArray *steps = stuck->trail->steps;
+    guint first = 0;
+    while (first + 1 < steps->len && is_wrapper(steps->pdata[first]))
+        first++;
+    stuck->culprit = ((TrimmedFrame *)steps->pdata[first])->name ? first : 0;
+    stuck->is_sure = how != STUCK_SPINNING;
+    for (guint i = first; !stuck->is_sure && i < MIN(steps->len, first + DEEPEST_SPIN_CALL); i++) {
+        const TrimmedFrame *step = steps->pdata[i];
+        if (step->name && name_has_word(step->name, loop_words) &&
+            !name_has_word(step->name, "main worker event thread run")) {
+            stuck->culprit = i;
+            stuck->is_sure = true;
+        }
+    }
+}
+
+GPtrArray *hang_blame(const GPtrArray *threads, Stuck *how)
+{
+    bool knows_running = false;
+    each_in (const Thread, thread, threads)
+        knows_running |= thread->running;
+
+    GPtrArray *blamed = list_new(stuck_thread_free);
+    *how = STUCK_NOWHERE;
+    each_in (const Thread, thread, threads) {
+        g_autoptr(TrimmedStack) trail = trimmed_stack_new(thread);
+        Stuck stuck = how_stuck(thread, trail, knows_running);
+        if (stuck == STUCK_NOWHERE || stuck < *how)
+            continue;
+        if (stuck > *how)
+            g_ptr_array_set_size(blamed, 0);
+        *how = stuck;
+        StuckThread *entry = g_new(StuckThread, 1);
+        *entry = (StuckThread){.thread = thread, .trail = g_steal_pointer(&trail)};
+        find_culprit(entry, stuck);
+        g_ptr_array_add(blamed, entry);
+    }
+    return blamed;
+}

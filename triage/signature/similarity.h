@@ -1,0 +1,30 @@
+/* How far two signatures agree. */
+#pragma once
+
+#include "triage/signature/signature.h"
+
+/* From the least alike to the most. */
+typedef enum {
+    SIMILARITY_DIFFERENT, /* Something that both know differs. */
+    SIMILARITY_UNKNOWN,   /* Nothing differs, but too little is shared to tell. */
+    SIMILARITY_PROBABLE,  /* One knows less, and what it knows agrees. It may fit a twin as well. */
+    SIMILARITY_SAME,
+} Similarity;
+
+Similarity signature_similarity(const Signature *a, const Signature *b);
+
+/* Larger for one that tells more. */
+int signature_detail(const Signature *signature);
+
+/* Whether B may be A's bug after an edit to the source: the same kind of failure, with either its
+ * words or its function's name changed but not both. */
+bool signature_reworded(const Signature *a, const Signature *b);
+
+/* Why A and B, as different bugs, may have one cause, in a few words. NULL if they seem not to. */
+char *signature_relation(const Signature *a, const Signature *b);
+
+/* Strings of which any two related signatures share one. They belong to SIGNATURE. */
+GPtrArray *signature_terms(const Signature *signature);
+
+/* What all of SIGNATURES have in common, as a list of short phrases. */
+GStrv signature_common_traits(const GPtrArray *signatures);

@@ -1,0 +1,59 @@
+#include "base/text.h"
+#include "triage/frames.h"
+#include "triage/signature/draft.h"
+
+enum {
+    MOST_TITLE_NAMES = 3,
+    QUOTE_WIDTH = 100,
+    TITLE_WIDTH = 500,
+};
+
+static void append_callers(GString *title, const GPtrArray *names, guint from, guint count)
+{
+    for (guint i = from; i < MIN(names->len, from + count); i++)
+        if (!g_str_equal(names->pdata[i], UNNAMED))
+            g_string_append_printf(title, "%s%s", i > from ? " < " : "", (char *)names->pdata[i]);
+}
+
+static void append_peers(GString *title, const GPtrArray *names)
+{
+    guint count = MIN(names->len, MOST_TITLE_NAMES + 1);
+    for (guint i = 0; i < count; i++) {
+        const char *separator = i + 1 < count ? ", " : " and ";
+        g_string_append_printf(title, "%s%s", i ? separator : " in ", (char *)names->pdata[i]);
+    }
+}
+
+char *diagnosis_title(const Diagnosis *diagnosis)
+{
+    const Signature *signature = diagnosis->signature;
+    g_autoptr(GString) title = g_string_new(diagnosis->label);
+    guint first = signature_first_named(signature);
+    if (signature->peers->len) {
+        append_peers(title, signature->peers);
+    } else if (first < signature->frames->len) {
+        guint count = signature->wandering
+                          ? MOST_TITLE_NAMES
+                          : MIN((guint)signature->decisive, signature->own - first);
+        const char *culprit = signature->frames->pdata[first];
+        if (!signature->wandering && !name_is_helper(culprit) && !name_is_reporter(culprit))
+            count = 1;
+        g_string_append(title, first ? " under " : " in ");
+        append_callers(title, signature->frames, first, count);
+    } else if (signature->place.module) {
+        g_string_append_printf(title, " at %s+0x%" G_GINT64_MODIFIER "x", signature->place.module,
+                               signature->place.offset);
+    } else if (signature->file || signature->scope) {
+        g_string_append_printf(title, " in %s",
+                               signature->file ? path_last(diagnosis->cause->file)
+                                               : signature->scope);
+    }
+    if (signature->origin)
+        g_string_append_printf(title, ", freed in %s", signature->origin);
+    if (diagnosis->quote) {
+        g_autofree char *quote =
+            text_one_line(diagnosis->quote, signature->expression ? TITLE_WIDTH : QUOTE_WIDTH);
+        g_string_append_printf(title, ": %s", quote);
+    }
+    return text_one_line(title->str, TITLE_WIDTH);
+}
