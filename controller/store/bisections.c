@@ -1,5 +1,6 @@
 #include "controller/store/bisections.h"
 
+#include "controller/store/sql_enums.h"
 #include "controller/store/txn.h"
 #include "jobs/run.h"
 
@@ -159,13 +160,13 @@ json_t *store_bisection_sightings(Store *store, CellId cell, CommitId commit, Mi
                                   GError **error)
 {
     Txn *txn = txn_read(store);
-    json_t *seen =
-        txn_json(txn,
-                 "SELECT cluster_id AS cluster, count(DISTINCT run_id) AS runs,"
-                 " max(failures.id) AS failure FROM runs JOIN failures ON run_id = runs.id"
-                 " WHERE outcome != 0 AND finished >= ? AND cell_id = ? AND commit_id = ?"
-                 " GROUP BY 1",
-                 since, cell, commit);
+    json_t *seen = txn_json(
+        txn,
+        "SELECT cluster_id AS cluster, count(DISTINCT run_id) AS runs,"
+        " max(failures.id) AS failure FROM runs JOIN failures ON run_id = runs.id"
+        " WHERE outcome != " SQL_OUTCOME_PASS " AND finished >= ? AND cell_id = ? AND commit_id = ?"
+        " GROUP BY 1",
+        since, cell, commit);
     return txn_end_with(txn, seen, error);
 }
 

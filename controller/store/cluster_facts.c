@@ -3,6 +3,7 @@
 #include "base/list.h"
 #include "controller/store/clusters.h"
 #include "controller/store/edits.h"
+#include "controller/store/sql_enums.h"
 #include "triage/signature/similarity.h"
 
 enum {
@@ -21,10 +22,11 @@ static void put(json_t *into, const char *key, json_t *value)
 static void describe_sightings(Txn *txn, ClusterId cluster, json_t *into)
 {
     json_t *engines = json_array();
-    Rows *rows = txn_rows(txn,
-                          "SELECT coalesce(engine_name(engine), 'imported') FROM sightings"
-                          " WHERE cluster_id = ? GROUP BY engine ORDER BY engine < 0, engine",
-                          cluster);
+    Rows *rows = txn_rows(
+        txn,
+        "SELECT coalesce(engine_name(engine), 'imported') FROM sightings"
+        " WHERE cluster_id = ? GROUP BY engine ORDER BY engine = " SQL_ENGINE_IMPORTED ", engine",
+        cluster);
     while (rows_next(rows))
         json_array_append_new(engines, json_text(rows_text(rows, 0)));
     put(into, "engines", engines);

@@ -4,6 +4,7 @@
 
 #include "base/stats.h"
 #include "base/units.h"
+#include "controller/store/sql_enums.h"
 #include "controller/store/txn.h"
 #include "jobs/run.h"
 
@@ -53,7 +54,7 @@ static unsigned engines_seen(Txn *txn, ClusterId cluster)
 {
     return (unsigned)txn_int(txn,
                              "SELECT sum(DISTINCT 1 << engine) FROM sightings"
-                             " WHERE cluster_id = ? AND engine >= 0",
+                             " WHERE cluster_id = ? AND engine != " SQL_ENGINE_IMPORTED,
                              cluster);
 }
 

@@ -1,5 +1,6 @@
 #include "controller/store/nights.h"
 
+#include "controller/store/sql_enums.h"
 #include "controller/store/txn.h"
 #include "jobs/run.h"
 
@@ -15,7 +16,8 @@ enum {
 /* The failures in search runs since ?1, but for those of flagged workers. */
 #define NIGHT_FAILURES                                                                             \
     " FROM runs r INDEXED BY runs_not_passed_by_time CROSS JOIN failures f ON run_id = r.id"       \
-    " JOIN cells ON cells.id = cell_id WHERE outcome != 0 AND finished >= ?1 AND purpose = 0"      \
+    " JOIN cells ON cells.id = cell_id WHERE outcome != " SQL_OUTCOME_PASS                         \
+    " AND finished >= ?1 AND purpose = " SQL_PURPOSE_SEARCH                                        \
     " AND NOT EXISTS (SELECT 1 FROM flagged_days d WHERE d.worker_id = r.worker_id"                \
     "   AND finished / 86400000000 BETWEEN first_day AND last_day)"
 
@@ -64,12 +66,13 @@ static const char night_counts[] =
     "SELECT passed + failed + skipped + infra AS runs, passed, failed, skipped,"
     " infra AS infra_errors FROM (SELECT sum(passed) AS passed, sum(failed) AS failed,"
     "  sum(skipped) AS skipped, sum(infra) AS infra FROM ("
-    "   SELECT (SELECT count(*) FROM runs WHERE finished >= ?1 AND purpose = 0) - count(*) AS "
+    "   SELECT (SELECT count(*) FROM runs WHERE finished >= ?1 AND purpose = " SQL_PURPOSE_SEARCH
+    ") - count(*) AS "
     "passed,"
     "    count(*) FILTER (WHERE outcome < ?2) AS failed,"
     "    count(*) FILTER (WHERE outcome = ?2) AS skipped,"
     "    count(*) FILTER (WHERE outcome > ?2) AS infra FROM runs INDEXED BY runs_not_passed_by_time"
-    "   WHERE outcome != 0 AND finished >= ?1 AND purpose = 0"
+    "   WHERE outcome != " SQL_OUTCOME_PASS " AND finished >= ?1 AND purpose = " SQL_PURPOSE_SEARCH
     "   UNION ALL SELECT passed, 0, skipped, infra FROM folded_runs WHERE span >= ?1))";
 
 /* Those that had no turn are what is left of the planned ones, which spares looking each up. */
@@ -140,7 +143,7 @@ static const char night_tests[] =
     "  GROUP BY test)"
     " LEFT JOIN (SELECT test, sum(runs) AS runs, total(wall) / 1e6 AS seconds FROM ("
     "   SELECT test, outcome < ?2 AS runs, wall FROM runs JOIN cells ON cells.id = cell_id"
-    "   WHERE finished >= ?1 AND purpose = 0"
+    "   WHERE finished >= ?1 AND purpose = " SQL_PURPOSE_SEARCH
     "   UNION ALL SELECT test, passed, wall FROM folded_runs WHERE span >= ?1)"
     "  GROUP BY test) USING (test)"
     " LEFT JOIN (SELECT test,"

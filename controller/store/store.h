@@ -3,18 +3,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "triage/signature/clusterer.h"
-
-typedef int64_t CellId;
-typedef int64_t CommitId;
-typedef int64_t WorkerId;
-typedef int64_t RunId;
-typedef int64_t FailureId;
-
-enum {
-    COMMIT_NONE = 1, /* Existing binaries. */
-    WORKER_LOCAL = 1,
-};
+#include "controller/model/ids.h"
 
 typedef struct Store Store;
 

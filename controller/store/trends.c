@@ -1,8 +1,10 @@
 #include "controller/store/trends.h"
 
+#include "controller/store/sql_enums.h"
 #include "controller/store/txn.h"
 
-#define FARM_RUNS "(SELECT coalesce(sum(passed + failed), 0) FROM totals WHERE purpose = 0)"
+#define FARM_RUNS                                                                                  \
+    "(SELECT coalesce(sum(passed + failed), 0) FROM totals WHERE purpose = " SQL_PURPOSE_SEARCH ")"
 #define LAST_RUN "(SELECT max(finished) FROM runs)"
 
 enum {
@@ -102,7 +104,7 @@ GHashTable *store_worker_samples(Store *store, GError **error)
     Rows *rows =
         txn_rows(txn,
                  "WITH failing AS (SELECT DISTINCT cell_id, day FROM counts"
-                 "   WHERE failed > 0 AND purpose = 0 AND stalls IN (0, 1)"
+                 "   WHERE failed > 0 AND purpose = " SQL_PURPOSE_SEARCH " AND stalls IN (0, 1)"
                  "     AND day > (SELECT max(day) FROM rate_days) - ?"
                  "     AND (SELECT count(*) FROM workers) > 1),"
                  " each_worker AS (SELECT cell_id, day, commit_id, engine, stalls, worker_id,"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "controller/model/rates/analysis.h"
+#include "controller/store/store.h"
 
 /* The ClusterIds whose runs have changed since they were reviewed, if that was before BEFORE. Those
  * with new failures come first. */

@@ -126,6 +126,20 @@ json_t *txn_end_with(Txn *txn, json_t *result, GError **error)
     return NULL;
 }
 
+void *txn_end_with_struct(Txn *txn, const StructType *type, void *result, GError **error)
+{
+    if (txn_end(txn, error))
+        return result;
+    struct_free(type, result);
+    return NULL;
+}
+
+GPtrArray *txn_end_with_list(Txn *txn, GPtrArray *result, GError **error)
+{
+    g_autoptr(GPtrArray) list = result;
+    return txn_end(txn, error) ? g_steal_pointer(&list) : NULL;
+}
+
 SqlValue sql_int(int64_t value)
 {
     return (SqlValue){SQL_INT, .integer = value};
@@ -254,6 +268,70 @@ char *rows_first_text(Rows *rows)
     if (!rows_next(rows))
         return NULL;
     char *value = g_strdup(rows_text(rows, 0));
+    rows_end(rows);
+    return value;
+}
+
+static bool read_text(const StructField *field, void *at, const char *text, GError **error)
+{
+    if (field->kind == MEMBER_TEXT) {
+        g_free(*(char **)at);
+        *(char **)at = g_utf8_make_valid(text, -1);
+        return true;
+    }
+    g_autoptr(json_t) json =
+        field->kind == MEMBER_ENUM ? json_text(text) : json_parse(text, strlen(text), error);
+    return json && struct_field_set_json(field, at, json, error);
+}
+
+static bool read_column(Rows *rows, int column, const StructField *field, void *at, GError **error)
+{
+    switch (sqlite3_column_type(rows->statement, column)) {
+    case SQLITE_NULL:
+        return struct_field_set_json(field, at, NULL, error);
+    case SQLITE_INTEGER:
+        return struct_field_set_int(field, at, rows_int(rows, column)) ||
+               error_fail(error, "it is a number that the member cannot hold");
+    case SQLITE_FLOAT:
+        if (field->kind != MEMBER_DOUBLE)
+            return error_fail(error, "it is a fraction");
+        *(double *)at = rows_double(rows, column);
+        return true;
+    default:
+        return read_text(field, at, rows_text(rows, column), error);
+    }
+}
+
+void rows_read(Rows *rows, const StructType *type, void *value)
+{
+    for (int column = 0; column < sqlite3_column_count(rows->statement); column++) {
+        const char *name = sqlite3_column_name(rows->statement, column);
+        size_t offset = 0;
+        const StructField *field = struct_find_field(type, name, &offset);
+        GError *error = NULL;
+        if (field ? read_column(rows, column, field, (char *)value + offset, &error)
+                  : error_fail(&error, "there is no such member"))
+            continue;
+        g_prefix_error(&error, "%s: cannot read column '%s' into a %s: ", rows->txn->store->path,
+                       name, type->name);
+        txn_fail(rows->txn, error);
+    }
+}
+
+GPtrArray *rows_structs(Rows *rows, const StructType *type)
+{
+    GPtrArray *list = struct_list_new(type);
+    while (rows_next(rows))
+        rows_read(rows, type, struct_list_add(type, list));
+    return list;
+}
+
+void *rows_first_struct(Rows *rows, const StructType *type)
+{
+    if (!rows_next(rows))
+        return NULL;
+    void *value = g_malloc0(type->size);
+    rows_read(rows, type, value);
     rows_end(rows);
     return value;
 }

@@ -10,6 +10,7 @@
  * Arguments are bound by their C type: integers, doubles, strings and GBytes, NULL ones as NULL. */
 #pragma once
 
+#include "base/struct_type.h"
 #include "controller/store/store.h"
 
 typedef struct Txn Txn;
@@ -22,6 +23,10 @@ bool txn_end(Txn *txn, GError **error);
 
 /* Ends it and gives RESULT, which it takes; NULL if the transaction failed. */
 json_t *txn_end_with(Txn *txn, json_t *result, GError **error);
+
+/* The same for a struct of TYPE, and for a list. */
+void *txn_end_with_struct(Txn *txn, const StructType *type, void *result, GError **error);
+GPtrArray *txn_end_with_list(Txn *txn, GPtrArray *result, GError **error);
 
 /* Takes ERROR, and has the transaction rolled back. */
 void txn_fail(Txn *txn, GError *error);
@@ -39,6 +44,12 @@ void txn_set_cache(Txn *txn, const char *name, void *cache, GDestroyNotify free_
 /* The first column of the first row: 0 or NULL if there is none. Also for RETURNING. */
 #define txn_int(txn, ...) rows_first_int(txn_rows(txn, __VA_ARGS__))
 #define txn_text(txn, ...) rows_first_text(txn_rows(txn, __VA_ARGS__))
+/* A list with a struct of TYPE (base/struct_type.h) for each row, or the first row's struct (NULL
+ * if there is none). A column fills the member of its name, and fails the transaction if there is
+ * none, or if the types differ. An enum may be a number or a name; a list or a struct is JSON. */
+#define txn_structs(txn, type, ...) rows_structs(txn_rows(txn, __VA_ARGS__), type)
+#define txn_struct(txn, type, ...) rows_first_struct(txn_rows(txn, __VA_ARGS__), type)
+
 /* An array with an object for each row, or the first row's object (NULL if none). Members are named
  * after the columns; one named "x:json" is parsed, and one named "x:bool" is true or false. The SQL
  * functions arch_name(), arch_names(bits), engine_name(), purpose_name() and outcome_name() help.
@@ -57,6 +68,9 @@ const char *rows_text(Rows *rows, int column); /* Valid until the next row. */
 GBytes *rows_bytes(Rows *rows, int column);    /* A copy; NULL for NULL. */
 json_t *rows_parse(Rows *rows, int column);    /* JSON text, parsed; NULL for NULL. */
 json_t *rows_object(Rows *rows);               /* The whole row, as txn_json() has it. */
+
+/* Fills VALUE from the current row, as txn_structs() does. */
+void rows_read(Rows *rows, const StructType *type, void *value);
 
 /* The rest serves the macros above. */
 
@@ -80,6 +94,8 @@ Rows *txn_query(Txn *txn, const char *sql, const SqlValue *values);
 int64_t rows_run(Rows *rows);
 int64_t rows_first_int(Rows *rows);
 char *rows_first_text(Rows *rows);
+GPtrArray *rows_structs(Rows *rows, const StructType *type);
+void *rows_first_struct(Rows *rows, const StructType *type);
 json_t *rows_json(Rows *rows);
 json_t *rows_first_object(Rows *rows);
 

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/lock.h"
 #include "controller/store/private.h"
+#include "controller/store/sql_enums.h"
 
 enum {
     ROWS_AT_ONCE = 2000,
@@ -175,8 +176,9 @@ bool store_drop_surplus(Store *store, const Retention *retention, const Surplus 
                         Cancel *cancel, GError **error)
 {
     return write_each(store, surplus->core_runs,
-                      "DELETE FROM artifacts WHERE run_id = ?1 AND kind NOT IN (0, 2)", cancel,
-                      error) &&
+                      "DELETE FROM artifacts WHERE run_id = ?1 AND kind NOT IN (" SQL_ARTIFACT_LOG
+                      ", " SQL_ARTIFACT_CRASH_FILE ")",
+                      cancel, error) &&
            write_each(store, surplus->log_runs, "DELETE FROM artifacts WHERE run_id = ?1", cancel,
                       error) &&
            write_each(store, surplus->log_runs, "DELETE FROM run_stalls WHERE run_id = ?1", cancel,
@@ -188,7 +190,8 @@ bool store_drop_surplus(Store *store, const Retention *retention, const Surplus 
            repeat(
                store,
                "DELETE FROM jobs WHERE id IN (SELECT id FROM jobs WHERE offered < ?1 AND id NOT IN"
-               " (SELECT job_id FROM runs WHERE outcome != 0 AND job_id IS NOT NULL) LIMIT ?2)",
+               " (SELECT job_id FROM runs WHERE outcome != " SQL_OUTCOME_PASS
+               " AND job_id IS NOT NULL) LIMIT ?2)",
                clock_wall() - DAY, cancel, error) &&
            (retention->own_evidence ||
             share_evidence(store, retention->latest_logs, cancel, error));
@@ -196,7 +199,8 @@ bool store_drop_surplus(Store *store, const Retention *retention, const Surplus 
 
 /* Of those that finished from ?1 up to ?2. The last run stays, to say when that was. */
 #define OLD_PASS                                                                                   \
-    " WHERE finished >= ?1 AND finished < ?2 AND outcome IN (0, 5, 6)"                             \
+    " WHERE finished >= ?1 AND finished < ?2 AND outcome IN (" SQL_OUTCOME_PASS                    \
+    ", " SQL_OUTCOME_SKIP ", " SQL_OUTCOME_INFRA ")"                                               \
     " AND runs.id < (SELECT max(id) FROM runs)"
 G_STATIC_ASSERT(OUTCOME_PASS == 0 && OUTCOME_SKIP == 5 && OUTCOME_INFRA == 6);
 
@@ -223,9 +227,11 @@ bool store_fold_passes(Store *store, const OldPasses *passes, Cancel *cancel, GE
         txn_run(txn,
                 "INSERT INTO folded_runs SELECT max(finished - finished % ?3,"
                 "  ifnull((SELECT max(started) FROM nights WHERE started <= finished), 0)), test,"
-                " max(finished), sum(outcome = 0), sum(outcome = 5), sum(outcome = 6), sum(wall)"
+                " max(finished), sum(outcome = " SQL_OUTCOME_PASS
+                "), sum(outcome = " SQL_OUTCOME_SKIP "), sum(outcome = " SQL_OUTCOME_INFRA
+                "), sum(wall)"
                 " FROM runs CROSS JOIN cells ON cells.id = cell_id" OLD_PASS
-                " AND purpose = 0 GROUP BY 1, 2 ON CONFLICT DO UPDATE SET"
+                " AND purpose = " SQL_PURPOSE_SEARCH " GROUP BY 1, 2 ON CONFLICT DO UPDATE SET"
                 " last = max(last, excluded.last), passed = passed + excluded.passed,"
                 " skipped = skipped + excluded.skipped, infra = infra + excluded.infra,"
                 " wall = wall + excluded.wall",

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "controller/store/rate_sql.h"
+#include "controller/store/sql_enums.h"
 
 #define LATEST_DAY "(SELECT coalesce(max(day), 0) FROM rate_days)"
 
@@ -172,13 +173,14 @@ json_t *store_view_test(Store *store, const char *test, GError **error)
                  " FROM cells JOIN cases ON cell_id = id WHERE test = ? GROUP BY name"
                  " ORDER BY 3 DESC, name LIMIT ?",
                  test, MOST_LISTED));
-    json_object_set_new(view, "runs",
-                        txn_json(txn,
-                                 RUN_COLUMNS
-                                 " FROM cells CROSS JOIN runs WHERE test = ?1 AND runs.id IN"
-                                 " (SELECT id FROM runs WHERE cell_id = cells.id AND outcome != 0"
-                                 "   ORDER BY id DESC LIMIT ?2) ORDER BY finished DESC LIMIT ?2",
-                                 test, RECENT_RUNS));
+    json_object_set_new(
+        view, "runs",
+        txn_json(txn,
+                 RUN_COLUMNS
+                 " FROM cells CROSS JOIN runs WHERE test = ?1 AND runs.id IN"
+                 " (SELECT id FROM runs WHERE cell_id = cells.id AND outcome != " SQL_OUTCOME_PASS
+                 "   ORDER BY id DESC LIMIT ?2) ORDER BY finished DESC LIMIT ?2",
+                 test, RECENT_RUNS));
     return txn_end_with(txn, view, error);
 }
 

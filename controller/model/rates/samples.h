@@ -2,7 +2,7 @@
  * is a pure function of this, so that it can be simulated. */
 #pragma once
 
-#include "controller/store/store.h"
+#include "controller/model/ids.h"
 #include "jobs/job.h"
 
 typedef enum {
