@@ -105,9 +105,31 @@ void dashboard_ask_for_token(Request *request)
                   "this needs the token in .farm/token, as 'Authorization: Bearer TOKEN'");
 }
 
+static void reply_view(const Call *call, const View *view, const void *data)
+{
+    if (call->question.as_json) {
+        g_autoptr(json_t) json =
+            view->to_json ? view->to_json(data) : struct_to_json(view->type, data);
+        reply_json(call->request, HTTP_OK, json);
+        return;
+    }
+    g_autoptr(Page) page = page_new(call->question.context);
+    view->show(page, data);
+    layout_end(page);
+    reply_text(call->request, HTTP_OK, html_type, page_markup(page));
+}
+
 static bool send_view(const Call *call, const View *view, GError **error)
 {
-    g_autoptr(json_t) data = view->read(&call->question, error);
+    if (view->type) {
+        void *data = view->read(&call->question, error);
+        if (!data)
+            return false;
+        reply_view(call, view, data);
+        struct_free(view->type, data);
+        return true;
+    }
+    g_autoptr(json_t) data = view->read_json(&call->question, error);
     if (!data)
         return false;
     if (call->question.as_json) {
@@ -115,7 +137,7 @@ static bool send_view(const Call *call, const View *view, GError **error)
         return true;
     }
     g_autoptr(Page) page = page_new(call->question.context);
-    view->show(page, data);
+    view->show_json(page, data);
     layout_end(page);
     reply_text(call->request, HTTP_OK, html_type, page_markup(page));
     return true;
@@ -134,7 +156,7 @@ static bool send_csv(const Call *call, GError **error)
     Question question = call->question;
     question.as_json = true;
     question.rows_only = true;
-    g_autoptr(json_t) answer = rates_view.read(&question, error);
+    g_autoptr(json_t) answer = rates_view.read_json(&question, error);
     g_autofree char *csv = answer ? rates_csv(answer) : NULL;
     if (csv)
         reply_text(call->request, HTTP_OK, "text/csv; charset=utf-8", csv);

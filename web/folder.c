@@ -16,7 +16,7 @@ static bool write_page(const PageContext *context, const View *view, const json_
                        const char *folder, GError **error)
 {
     g_autoptr(Page) page = page_new(context);
-    view->show(page, data);
+    view->show_json(page, data);
     layout_end(page);
     return write_file(folder, g_hash_table_lookup(context->files, context->path), page_markup(page),
                       error);
@@ -29,7 +29,7 @@ static bool write_cluster(Store *store, PageContext context, const char *path, c
     Question question = {.store = store,
                          .context = &context,
                          .id = g_ascii_strtoll(strrchr(path, '/') + 1, NULL, 10)};
-    g_autoptr(json_t) cluster = cluster_view.read(&question, error);
+    g_autoptr(json_t) cluster = cluster_view.read_json(&question, error);
     return cluster && write_page(&context, &cluster_view, cluster, folder, error);
 }
 

@@ -1,7 +1,8 @@
-/* A view is a JSON value and a way of showing it. /api/PATH gives the one, and /PATH the other, so
- * a page never knows more than its JSON tells. */
+/* A view is a struct and a way of showing it. /api/PATH gives the struct as JSON, and /PATH shows
+ * it as a page. */
 #pragma once
 
+#include "base/struct_type.h"
 #include "controller/store/store.h"
 #include "web/page.h"
 
@@ -14,8 +15,14 @@ typedef struct {
 } Question;
 
 typedef struct {
-    json_t *(*read)(const Question *question, GError **error);
-    void (*show)(Page *page, const json_t *data);
+    const StructType *type; /* Of what read() gives. */
+    void *(*read)(const Question *question, GError **error);
+    void (*show)(Page *page, const void *data);
+    /* If set, gives /api/'s answer in place of struct_to_json(). */
+    json_t *(*to_json)(const void *data);
+
+    json_t *(*read_json)(const Question *question, GError **error);
+    void (*show_json)(Page *page, const json_t *data);
 } View;
 
 extern const View overview_view;

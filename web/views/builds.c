@@ -48,4 +48,4 @@ static void show_builds(Page *page, const json_t *builds)
     card_end(page);
 }
 
-const View builds_view = {read_builds, show_builds};
+const View builds_view = {.read_json = read_builds, .show_json = show_builds};

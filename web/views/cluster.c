@@ -194,4 +194,4 @@ static void show_cluster(Page *page, const json_t *cluster)
         cluster_edit_show(page, cluster);
 }
 
-const View cluster_view = {read_cluster, show_cluster};
+const View cluster_view = {.read_json = read_cluster, .show_json = show_cluster};

@@ -81,4 +81,4 @@ static void show_clusters(Page *page, const json_t *clusters)
     card_end(page);
 }
 
-const View clusters_view = {read_clusters, show_clusters};
+const View clusters_view = {.read_json = read_clusters, .show_json = show_clusters};

@@ -248,4 +248,4 @@ static void show_overview(Page *page, const json_t *data)
     }
 }
 
-const View overview_view = {read_overview, show_overview};
+const View overview_view = {.read_json = read_overview, .show_json = show_overview};

@@ -79,4 +79,4 @@ static void show_rates(Page *page, const json_t *answer)
     card_end(page);
 }
 
-const View rates_view = {read_rates, show_rates};
+const View rates_view = {.read_json = read_rates, .show_json = show_rates};

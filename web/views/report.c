@@ -81,4 +81,4 @@ static void show_report(Page *page, const json_t *digest)
         show_untested(page, json_object_get(digest, "untested"));
 }
 
-const View report_view = {read_report, show_report};
+const View report_view = {.read_json = read_report, .show_json = show_report};

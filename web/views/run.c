@@ -195,4 +195,4 @@ static void show_run(Page *page, const json_t *run)
     card_end(page);
 }
 
-const View run_view = {read_run, show_run};
+const View run_view = {.read_json = read_run, .show_json = show_run};

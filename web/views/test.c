@@ -76,4 +76,4 @@ static void show_test(Page *page, const json_t *test)
     }
 }
 
-const View test_view = {read_test, show_test};
+const View test_view = {.read_json = read_test, .show_json = show_test};

@@ -96,4 +96,4 @@ static void show_workers(Page *page, const json_t *data)
     card_end(page);
 }
 
-const View workers_view = {read_workers, show_workers};
+const View workers_view = {.read_json = read_workers, .show_json = show_workers};
