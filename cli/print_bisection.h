@@ -1,9 +1,11 @@
 #pragma once
 
-#include "base/json.h"
+#include "controller/model/bisect/report.h"
 
-/* A report of controller/investigate/bisect/answer.h. */
-void print_bisection(const json_t *report);
+void print_bisection(const BisectionReport *report);
 
-/* The reports that store_bisection_describe() added to DESCRIBED, if any, each under a heading. */
+/* Prints those that there are, each under a heading. */
+void print_cluster_bisections(const ClusterBisections *bisections);
+
+/* The same, for what store_bisection_describe() added to DESCRIBED. */
 void print_bisections(const json_t *described);

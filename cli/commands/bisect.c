@@ -7,8 +7,8 @@
 #include "controller/investigate/bisect/bisect.h"
 #include "controller/store/clusters.h"
 
-static bool bisect_here(Cli *cli, const BisectOptions *options, Micros timeout, json_t **report,
-                        GError **error)
+static bool bisect_here(Cli *cli, const BisectOptions *options, Micros timeout,
+                        BisectionReport **report, GError **error)
 {
     if (options->repository)
         return error_usage(error,
@@ -21,8 +21,8 @@ static bool bisect_here(Cli *cli, const BisectOptions *options, Micros timeout, 
     return bisect_command(&command, options, report, cli_cancel(cli), error);
 }
 
-static bool bisect_stored(Cli *cli, const BisectOptions *options, Micros timeout, json_t **report,
-                          GError **error)
+static bool bisect_stored(Cli *cli, const BisectOptions *options, Micros timeout,
+                          BisectionReport **report, GError **error)
 {
     char **arguments = cli_arguments(cli);
     if (arguments[1])
@@ -46,6 +46,18 @@ static bool check_numbers(BisectOptions *options, GError **error)
     return options->confidence == 0 ||
            (options->confidence >= 0.6 && options->confidence <= 0.9999) ||
            error_usage(error, "--confidence takes a number from 0.6 to 0.9999");
+}
+
+static void print_report(Cli *cli, const BisectionReport *report)
+{
+    if (cli_wants_json(cli)) {
+        g_autoptr(json_t) json = struct_to_json(&bisection_report_type, report);
+        print_json(json);
+        return;
+    }
+    print_bisection(report);
+    if (!report->finished)
+        print_line("The same command goes on from here.");
 }
 
 static ExitStatus bisect(Cli *cli, GError **error)
@@ -88,16 +100,13 @@ static ExitStatus bisect(Cli *cli, GError **error)
     options.repository = repository;
     options.restart = restart;
 
-    g_autoptr(json_t) report = NULL;
+    g_autoptr(BisectionReport) report = NULL;
     bool ended = (cli_dashes_at(cli) == 0 ? bisect_here : bisect_stored)(cli, &options, timeout,
                                                                          &report, error);
     if (!ended && !(report && error_is(*error, ERROR_CANCELLED)))
         return EXIT_TROUBLE;
-    (cli_wants_json(cli) ? print_json : print_bisection)(report);
-    const char *verdict = json_get_text(report, "verdict");
-    if (!cli_wants_json(cli) && g_str_equal(verdict, "unfinished"))
-        print_line("The same command goes on from here.");
-    return g_str_equal(verdict, "not-reproduced") ? EXIT_TROUBLE : EXIT_DONE;
+    print_report(cli, report);
+    return report->verdict == BISECT_NOT_REPRODUCED ? EXIT_TROUBLE : EXIT_DONE;
 }
 
 COMMAND(

@@ -245,7 +245,7 @@ json_t *knob_search(const Knob *knob, const KnobTrial *trial, Cancel *cancel, GE
         confidence *= round.confidence;
         int64_t value = value_at(&prober, round.best);
         if ((round.verdict == BISECT_FOUND && ABS(prober.stride) == 1) ||
-            (round.verdict == BISECT_ALWAYS && value == knob->from))
+            (round.verdict == BISECT_NOT_IN_HISTORY && value == knob->from))
             return describe_value(&prober, value, confidence, cancel, error);
         if (round.verdict == BISECT_NOT_REPRODUCED) {
             g_autofree char *setting = knob_setting(knob, knob->from, prober.last);

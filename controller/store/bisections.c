@@ -54,92 +54,87 @@ bool store_bisection_add(Store *store, BisectionId bisection, const PointCounts 
     return txn_end(txn, error);
 }
 
-static void counts_clear(void *data)
-{
-    PointCounts *counts = data;
-    g_free(counts->point);
-    g_free(counts->series);
-    g_free(counts->problem);
-}
-
-/* Ends TXN. ROWS have the members of PointCounts, in order. */
-static GArray *read_counts(Txn *txn, Rows *rows, GError **error)
-{
-    g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(PointCounts));
-    g_array_set_clear_func(list, counts_clear);
-    while (rows_next(rows)) {
-        PointCounts counts = {g_strdup(rows_text(rows, 0)),
-                              g_strdup(rows_text(rows, 1)),
-                              (Phase)rows_int(rows, 2),
-                              rows_int(rows, 3),
-                              rows_int(rows, 4),
-                              rows_int(rows, 5),
-                              rows_int(rows, 6),
-                              rows_int(rows, 7),
-                              g_strdup(rows_text(rows, 8))};
-        g_array_append_val(list, counts);
-    }
-    return txn_end(txn, error) ? g_steal_pointer(&list) : NULL;
-}
-
-GArray *store_bisection_counts(Store *store, BisectionId bisection, GError **error)
+GPtrArray *store_bisection_counts(Store *store, BisectionId bisection, GError **error)
 {
     Txn *txn = txn_read(store);
-    Rows *rows = txn_rows(txn,
-                          "SELECT point, series, phase, hits, passes, others, builds, time, problem"
-                          " FROM bisection_counts WHERE bisection_id = ? ORDER BY series",
-                          bisection);
-    return read_counts(txn, rows, error);
+    GPtrArray *counts =
+        txn_structs(txn, &point_counts_type,
+                    "SELECT point, series, phase, hits, passes, others, builds, time, problem"
+                    " FROM bisection_counts WHERE bisection_id = ? ORDER BY series",
+                    bisection);
+    return txn_end_with_list(txn, counts, error);
 }
 
-GArray *store_bisection_head_start(Store *store, ClusterId cluster, CellId cell, GError **error)
+GPtrArray *store_bisection_head_start(Store *store, ClusterId cluster, CellId cell, GError **error)
 {
     Txn *txn = txn_read(store);
-    Rows *rows = txn_rows(
-        txn,
+    GPtrArray *counts = txn_structs(
+        txn, &point_counts_type,
         "WITH hits AS (SELECT commit_id, stalls, sum(failed) AS hits FROM search_failures"
         "  WHERE cluster_id = ?1 AND cell_id = ?2 AND NOT flagged GROUP BY 1, 2),"
         " passes AS (SELECT commit_id, stalls, sum(runs - failed) AS passes FROM search_counts"
         "  WHERE cell_id = ?2 AND NOT flagged GROUP BY 1, 2)"
-        " SELECT * FROM (SELECT sha, iif(stalls, 'stalls', 'plain') AS series, 0,"
-        "  coalesce(hits, 0), passes, 0, 0, 0, NULL"
+        " SELECT * FROM (SELECT sha AS point, iif(stalls, 'stalls', 'plain') AS series,"
+        "  coalesce(hits, 0) AS hits, passes"
         "  FROM passes LEFT JOIN hits USING (commit_id, stalls) JOIN commits ON id = commit_id"
-        "  WHERE sha != '' AND folder = '' ORDER BY hits > 0 DESC, passes DESC LIMIT ?3)"
+        "  WHERE sha != '' AND folder = ''"
+        "  ORDER BY hits.hits > 0 DESC, passes DESC LIMIT ?3)"
         " ORDER BY series",
         cluster, cell, HEAD_START_COMMITS);
-    return read_counts(txn, rows, error);
+    return txn_end_with_list(txn, counts, error);
 }
 
-bool store_bisection_report(Store *store, BisectionId bisection, const json_t *report,
-                            GError **error)
+bool store_bisection_save_report(Store *store, BisectionId bisection, const BisectionReport *report,
+                                 GError **error)
 {
-    g_autofree char *text = json_to_text(report);
+    g_autoptr(json_t) json = struct_to_json(&bisection_report_type, report);
+    g_autofree char *text = json_to_text(json);
     Txn *txn = txn_write(store);
     txn_run(txn, "UPDATE bisections SET report = ?, updated = ?, finished = ? WHERE id = ?", text,
-            clock_wall(), json_is_true(json_object_get(report, "finished")), bisection);
-    if (json_get_text(report, "culprit"))
+            clock_wall(), report->finished, bisection);
+    if (report->culprit)
         txn_run(txn,
                 "INSERT INTO alerts (kind, cluster_id, key, time, text)"
                 " SELECT 'culprit', cluster_id, ?, updated, ? FROM bisections"
                 " WHERE id = ? AND cluster_id IS NOT NULL ON CONFLICT DO NOTHING",
-                json_get_text(report, "culprit"), json_get_text(report, "summary"), bisection);
+                report->culprit, report->summary, bisection);
+    return txn_end(txn, error);
+}
+
+static BisectionReport *best_report(Txn *txn, ClusterId cluster, bool fix)
+{
+    Rows *row = txn_rows(txn,
+                         "SELECT report FROM bisections WHERE fix = ?2 AND report IS NOT NULL"
+                         " AND cluster_id IN"
+                         "  (SELECT id FROM clusters WHERE id = ?1 OR merged_into = ?1)"
+                         " ORDER BY report ->> 'culprit' IS NULL, updated DESC LIMIT 1",
+                         cluster, fix);
+    if (!rows_next(row))
+        return NULL;
+    g_autoptr(json_t) json = rows_parse(row, 0);
+    GError *error = NULL;
+    BisectionReport *report = bisection_report_from_json(json, &error);
+    if (!report)
+        txn_fail(txn, error);
+    return report;
+}
+
+bool store_cluster_bisections(Store *store, ClusterId cluster, ClusterBisections *found,
+                              GError **error)
+{
+    Txn *txn = txn_read(store);
+    found->bisection = best_report(txn, cluster, false);
+    found->fix = best_report(txn, cluster, true);
     return txn_end(txn, error);
 }
 
 bool store_bisection_describe(Store *store, ClusterId cluster, json_t *into, GError **error)
 {
-    Txn *txn = txn_read(store);
-    for (int fix = 0; fix < 2; fix++) {
-        Rows *row = txn_rows(txn,
-                             "SELECT report FROM bisections WHERE fix = ?2 AND report IS NOT NULL"
-                             " AND cluster_id IN"
-                             "  (SELECT id FROM clusters WHERE id = ?1 OR merged_into = ?1)"
-                             " ORDER BY report ->> 'culprit' IS NULL, updated DESC LIMIT 1",
-                             cluster, fix);
-        while (rows_next(row))
-            json_object_set_new(into, fix ? "fix" : "bisection", rows_parse(row, 0));
-    }
-    return txn_end(txn, error);
+    g_auto(ClusterBisections) found = {0};
+    if (!store_cluster_bisections(store, cluster, &found, error))
+        return false;
+    json_object_update_new(into, struct_to_json(&cluster_bisections_type, &found));
+    return true;
 }
 
 json_t *store_bisection_last_failing(Store *store, ClusterId cluster, CellId cell, GError **error)

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/clock.h"
-#include "controller/model/bisect/method.h"
+#include "controller/model/bisect/counts.h"
+#include "controller/model/bisect/report.h"
 #include "controller/store/store.h"
 
 typedef int64_t BisectionId;
@@ -20,34 +21,27 @@ typedef struct {
 BisectionId store_bisection_open(Store *store, const BisectionKey *key, json_t **setup,
                                  GError **error);
 
-typedef struct {
-    char *point;
-    char *series;
-    Phase phase;
-    int64_t hits;
-    int64_t passes;
-    int64_t others;
-    int64_t builds;
-    Micros time;
-    char *problem;
-} PointCounts;
-
 bool store_bisection_add(Store *store, BisectionId bisection, const PointCounts *counts,
                          GError **error);
 
 /* Its PointCounts, by series. */
-GArray *store_bisection_counts(Store *store, BisectionId bisection, GError **error);
+GPtrArray *store_bisection_counts(Store *store, BisectionId bisection, GError **error);
 
 /* Raises an alert if REPORT names a cluster's culprit. */
-bool store_bisection_report(Store *store, BisectionId bisection, const json_t *report,
-                            GError **error);
+bool store_bisection_save_report(Store *store, BisectionId bisection, const BisectionReport *report,
+                                 GError **error);
 
-/* Sets "bisection" and "fix" in INTO: the report on each question that has been asked. */
+/* Fills FOUND, which starts zeroed, for CLUSTER and the clusters merged into it. Of several
+ * reports, one that names a commit is preferred, and then the newest. */
+bool store_cluster_bisections(Store *store, ClusterId cluster, ClusterBisections *found,
+                              GError **error);
+
+/* Sets the same in INTO, as JSON. */
 bool store_bisection_describe(Store *store, ClusterId cluster, json_t *into, GError **error);
 
 /* A cell's search runs as PointCounts of hits and passes, for a bounded number of commits. Runs
  * with stalls are one series and runs without another. */
-GArray *store_bisection_head_start(Store *store, ClusterId cluster, CellId cell, GError **error);
+GPtrArray *store_bisection_head_start(Store *store, ClusterId cluster, CellId cell, GError **error);
 
 /* {"commit", "revisions"} of the newest commit on which a search or repro run of CELL showed
  * CLUSTER; empty if there is none. */

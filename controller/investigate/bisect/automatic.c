@@ -20,14 +20,13 @@ static bool take_turn(Farm *farm, const json_t *item, bool *again, Cancel *cance
     BisectOptions options = {.range = {.bad = failing, .fix = failing != NULL},
                              .budget.time = MIN(turn, settings->budget),
                              .share = settings->share};
-    g_autoptr(json_t) report = NULL;
+    g_autoptr(BisectionReport) report = NULL;
     if (!bisect_cluster(farm, cluster, &options, &report, cancel, error)) {
         g_prefix_error(error, "cannot bisect cluster %" G_GINT64_FORMAT ": ", cluster);
         return false;
     }
-    if (json_is_true(json_object_get(report, "finished")))
-        log_notice("Cluster %" G_GINT64_FORMAT " was %s", cluster,
-                   json_get_text(report, "summary"));
+    if (report->finished)
+        log_notice("Cluster %" G_GINT64_FORMAT " was %s", cluster, report->summary);
     else
         *again = true;
     return true;

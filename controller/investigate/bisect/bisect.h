@@ -12,9 +12,9 @@ typedef struct {
     double share;           /* Of the machine, for an unattended one; otherwise 0. */
 } BisectOptions;
 
-/* Each sets REPORT (see answer.h) if it got as far as searching, even when it is cancelled. */
-bool bisect_cluster(Farm *farm, ClusterId cluster, const BisectOptions *options, json_t **report,
-                    Cancel *cancel, GError **error);
+/* Each sets REPORT if it got as far as searching, even when it is cancelled. */
+bool bisect_cluster(Farm *farm, ClusterId cluster, const BisectOptions *options,
+                    BisectionReport **report, Cancel *cancel, GError **error);
 
 typedef struct {
     const char *const *words; /* Its exit codes are those of `git bisect run`. */
@@ -24,8 +24,8 @@ typedef struct {
 } BisectCommand;
 
 /* Keeps its state in the user's cache. */
-bool bisect_command(const BisectCommand *command, const BisectOptions *options, json_t **report,
-                    Cancel *cancel, GError **error);
+bool bisect_command(const BisectCommand *command, const BisectOptions *options,
+                    BisectionReport **report, Cancel *cancel, GError **error);
 
 /* Bisects new clusters, and looks for the fixes of those that have stopped, as [bisect] allows. */
 bool bisect_task(Farm *farm, Cancel *cancel, GError **error);

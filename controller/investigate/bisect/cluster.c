@@ -100,9 +100,9 @@ static GStrv failing_commits(const Question *question, const StoredFailure *fail
 /* A cluster that came back after its fix was found is looked for since that fix. */
 static char *fix_before(const Question *question, const char *failing)
 {
-    g_autoptr(json_t) known = json_object();
-    store_bisection_describe(question->farm->store, question->cluster, known, NULL);
-    const char *fix = json_get_text(json_object_get(known, "fix"), "culprit");
+    g_auto(ClusterBisections) known = {0};
+    store_cluster_bisections(question->farm->store, question->cluster, &known, NULL);
+    const char *fix = known.fix ? known.fix->culprit : NULL;
     Repo *repo = builder_source(question->farm->builder, question->varying);
     return fix && !g_str_equal(fix, failing) && repo_contains(repo, failing, fix) ? g_strdup(fix)
                                                                                   : NULL;
@@ -186,11 +186,10 @@ static Track *tracks_of(const Question *question, const json_t *setup)
     return tracks;
 }
 
-static int64_t patience_for(const GArray *head_start)
+static int64_t patience_for(const GPtrArray *head_start)
 {
     int64_t hits = 0, runs = 0;
-    for (unsigned i = 0; i < head_start->len; i++) {
-        const PointCounts *row = &g_array_index(head_start, PointCounts, i);
+    each_in (const PointCounts, row, head_start) {
         hits += row->hits;
         runs += row->hits ? row->hits + row->passes : 0;
     }
@@ -215,22 +214,21 @@ static bool find_recipe(const Question *question, const StoredFailure *failure, 
 }
 
 static bool graph(const Question *question, BisectionId id, const StoredFailure *failure,
-                  CommitRange *commit_range, const char *tests_at, json_t **report, GError **error)
+                  CommitRange *commit_range, const char *tests_at, BisectionReport **report,
+                  GError **error)
 {
     Farm *farm = question->farm;
     const BisectOptions *options = question->options;
     Variant variant = {failure->arch, matrix_flavour(farm->project, failure->flavour)};
     if (!variant.flavour)
         return error_usage(error, "farm.toml no longer has the flavour '%s'", failure->flavour);
-    g_autoptr(GArray) head_start =
+    g_autoptr(GPtrArray) head_start =
         store_bisection_head_start(farm->store, question->cluster, failure->cell, error);
     if (!head_start || !find_recipe(question, failure, error))
         return false;
 
-    g_autofree char *cluster = g_strdup_printf("%" G_GINT64_FORMAT, question->cluster);
     g_autofree char *cell =
         g_strjoin("/", failure->test, arch_name(failure->arch), failure->config, NULL);
-    g_autoptr(json_t) about = json_pack("{ss so}", "cluster", cluster, "cell", json_text(cell));
     Bisection bisection = {.store = farm->store,
                            .id = id,
                            .graph = commit_range_graph(commit_range),
@@ -240,7 +238,8 @@ static bool graph(const Question *question, BisectionId id, const StoredFailure 
                            .budget = options->budget,
                            /* Stored runs do not say what the other repositories were at. */
                            .head_start = question->recipe->sources->len == 1 ? head_start : NULL,
-                           .about = about,
+                           .cluster = question->cluster,
+                           .cell = cell,
                            .quiet = options->share > 0,
                            .activity = options->share ? NULL : farm->activity};
     bisection.graph->confidence = options->confidence ?: question->recipe->bisect.confidence;
@@ -264,8 +263,8 @@ static bool update_mirrors(const Question *question, GError **error)
     return true;
 }
 
-bool bisect_cluster(Farm *farm, ClusterId cluster, const BisectOptions *options, json_t **report,
-                    Cancel *cancel, GError **error)
+bool bisect_cluster(Farm *farm, ClusterId cluster, const BisectOptions *options,
+                    BisectionReport **report, Cancel *cancel, GError **error)
 {
     if (!farm->builder)
         return error_usage(error,

@@ -252,7 +252,7 @@ static Hash key_of(const BisectCommand *command, const Range *range, const char 
 }
 
 static bool graph(CommandProber *prober, Store *store, const BisectOptions *options,
-                  json_t **report, Cancel *cancel, GError **error)
+                  BisectionReport **report, Cancel *cancel, GError **error)
 {
     const Range *range = &options->range;
     g_autofree char *older = NULL;
@@ -290,8 +290,8 @@ static bool graph(CommandProber *prober, Store *store, const BisectOptions *opti
     return ended;
 }
 
-bool bisect_command(const BisectCommand *command, const BisectOptions *options, json_t **report,
-                    Cancel *cancel, GError **error)
+bool bisect_command(const BisectCommand *command, const BisectOptions *options,
+                    BisectionReport **report, Cancel *cancel, GError **error)
 {
     g_auto(CommandProber) prober = {
         .prober = {price, prepare, run, NULL, MOST_SILENT},

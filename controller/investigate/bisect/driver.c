@@ -4,8 +4,9 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/list.h"
 #include "base/log.h"
-#include "controller/investigate/bisect/answer.h"
+#include "controller/investigate/bisect/reporter.h"
 
 static const Micros save_every = 20 * SECOND;
 static const Micros report_every = 2 * SECOND;
@@ -25,7 +26,7 @@ typedef struct {
     Cancel *cancel;
     double *priors; /* Before any runs are weighed in. */
     char *series;
-    GArray *counts;
+    GPtrArray *counts;
     GHashTable *silent; /* For each name, the Tally of this call. */
     Budget spent;
     Micros started;
@@ -37,7 +38,7 @@ static void driver_clear(Driver *driver)
 {
     g_free(driver->priors);
     g_free(driver->series);
-    g_clear_pointer(&driver->counts, g_array_unref);
+    g_clear_pointer(&driver->counts, g_ptr_array_unref);
     g_hash_table_unref(driver->silent);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Driver, driver_clear)
@@ -57,13 +58,12 @@ static int find_point(const Driver *driver, const char *name)
 }
 
 /* Makes the points' hits and passes those of one series of COUNTS. */
-static void load_series(Driver *driver, const GArray *counts, const char *series)
+static void load_series(Driver *driver, const GPtrArray *counts, const char *series)
 {
     Point *points = driver->graph->points;
     for (int i = 0; i < driver->graph->count; i++)
         points[i].hits = points[i].passes = 0;
-    for (unsigned i = 0; i < counts->len; i++) {
-        const PointCounts *row = &g_array_index(counts, PointCounts, i);
+    each_in (const PointCounts, row, counts) {
         int point = g_str_equal(row->series, series) ? find_point(driver, row->point) : -1;
         if (point >= 0) {
             points[point].hits += row->hits;
@@ -73,12 +73,12 @@ static void load_series(Driver *driver, const GArray *counts, const char *series
 }
 
 /* Every series but the present one has a rate of its own, so each is weighed into the priors. */
-static void weigh_in(Driver *driver, const GArray *counts)
+static void weigh_in(Driver *driver, const GPtrArray *counts)
 {
     BisectGraph *graph = driver->graph;
     const char *last = "\n";
     for (unsigned i = 0; counts && i < counts->len; i++) {
-        const char *series = g_array_index(counts, PointCounts, i).series;
+        const char *series = (*(PointCounts *)counts->pdata[i]).series;
         if (g_str_equal(series, last) || g_str_equal(series, driver->series))
             continue;
         last = series;
@@ -98,7 +98,7 @@ static bool refresh(Driver *driver, GError **error)
 {
     const Bisection *bisection = driver->bisection;
     BisectGraph *graph = driver->graph;
-    g_clear_pointer(&driver->counts, g_array_unref);
+    g_clear_pointer(&driver->counts, g_ptr_array_unref);
     if (!(driver->counts = store_bisection_counts(bisection->store, bisection->id, error)))
         return false;
 
@@ -118,8 +118,7 @@ static bool refresh(Driver *driver, GError **error)
     graph->spare = least_spare;
     for (int i = 0; i < graph->count; i++)
         graph->spare = MAX(graph->spare, graph->points[i].cost);
-    for (unsigned i = 0; i < driver->counts->len; i++) {
-        const PointCounts *row = &g_array_index(driver->counts, PointCounts, i);
+    each_in (const PointCounts, row, driver->counts) {
         graph->spare -= row->phase == PHASE_CONFIRM ? (double)row->time / SECOND : 0;
     }
     return true;
@@ -141,7 +140,7 @@ static bool save(Driver *driver, const Subject *subject, PointCounts counts, GEr
     return store_bisection_add(driver->bisection->store, driver->bisection->id, &counts, error);
 }
 
-static bool give_up(Driver *driver, const Subject *subject, Phase phase, const char *problem,
+static bool give_up(Driver *driver, const Subject *subject, BisectPhase phase, const char *problem,
                     GError **error)
 {
     if (subject->point >= 0)
@@ -243,8 +242,8 @@ static bool test_revert(Driver *driver, const Belief *belief, GError **error)
 {
     const CommitRange *commit_range = driver->bisection->commit_range;
     const BisectGraph *graph = driver->graph;
-    g_autofree char *name = answer_revert_name(commit_range_sha(commit_range, belief->best));
-    PointCounts before = answer_sum(driver->counts, name, driver->series);
+    g_autofree char *name = point_counts_revert_name(commit_range_sha(commit_range, belief->best));
+    PointCounts before = point_counts_sum(driver->counts, name, driver->series);
     BisectStep step = {.phase = PHASE_REVERT,
                        .runs =
                            (int64_t)ceil(revert_hits / belief->rate) - before.hits - before.passes,
@@ -265,16 +264,17 @@ static bool test_revert(Driver *driver, const Belief *belief, GError **error)
     return take_step(driver, &subject, &step, error);
 }
 
-static json_t *report(Driver *driver, const Belief *belief, const BisectStep *step, GError **error)
+static BisectionReport *save_report(Driver *driver, const Belief *belief, const BisectStep *step,
+                                    GError **error)
 {
     const Bisection *bisection = driver->bisection;
-    g_autoptr(json_t) made =
-        answer_report(bisection->commit_range, belief, step, driver->counts, driver->series);
-    if (bisection->about)
-        json_object_update(made, (json_t *)bisection->about);
+    g_autoptr(BisectionReport) report =
+        reporter_build(bisection->commit_range, belief, step, driver->counts, driver->series);
+    report->cluster = bisection->cluster;
+    report->cell = g_strdup(bisection->cell);
     driver->reported = clock_now();
-    return store_bisection_report(bisection->store, bisection->id, made, error)
-               ? g_steal_pointer(&made)
+    return store_bisection_save_report(bisection->store, bisection->id, report, error)
+               ? g_steal_pointer(&report)
                : NULL;
 }
 
@@ -283,7 +283,7 @@ static bool show_progress(Driver *driver, const Belief *belief, const BisectStep
 {
     const Bisection *bisection = driver->bisection;
     g_autofree char *name = point_name(driver, step->point);
-    g_autofree char *state = answer_progress(driver->graph, belief, step);
+    g_autofree char *state = reporter_progress(driver->graph, belief, step);
     g_autofree char *line = bisection->commit_range
                                 ? g_strdup_printf("Testing %.12s: %s", name, state)
                                 : g_strdup_printf("Narrowing the knob: %s", state);
@@ -297,7 +297,7 @@ static bool show_progress(Driver *driver, const Belief *belief, const BisectStep
         activity_report(bisection->activity, line, NULL);
     if (!bisection->commit_range || clock_now() < driver->reported + report_every)
         return true;
-    g_autoptr(json_t) saved = report(driver, belief, step, error);
+    g_autoptr(BisectionReport) saved = save_report(driver, belief, step, error);
     return saved != NULL;
 }
 
@@ -339,7 +339,7 @@ static bool conclude(Driver *driver, Conclusion *conclusion, GError **error)
         step.verdict = BISECT_FOUND;
     *conclusion = (Conclusion){step.verdict, belief->best, belief->probability[belief->best], NULL};
     return !driver->bisection->commit_range ||
-           (conclusion->report = report(driver, belief, &step, error));
+           (conclusion->report = save_report(driver, belief, &step, error));
 }
 
 bool bisection_run(const Bisection *bisection, Conclusion *conclusion, Cancel *cancel,

@@ -20,17 +20,18 @@ typedef struct {
     CommitRange *commit_range; /* NULL for a knob, whose points are named by their index. */
     Prober *prober;
     Budget budget;
-    const GArray *head_start; /* PointCounts from other runs; may be NULL. */
-    const json_t *about;      /* Members for every report; may be NULL. */
+    const GPtrArray *head_start; /* PointCounts from other runs; may be NULL. */
+    ClusterId cluster;           /* For the report, as is `cell`. */
+    const char *cell;
     bool quiet;
     Activity *activity; /* May be NULL. */
 } Bisection;
 
 typedef struct {
-    BisectVerdict verdict; /* BISECT_UNDECIDED if the budget ran out. */
+    BisectVerdict verdict; /* BISECT_UNFINISHED if the budget ran out. */
     int best;
     double confidence;
-    json_t *report; /* NULL without a course. */
+    BisectionReport *report; /* NULL without a course. */
 } Conclusion;
 
 /* The caller owns the report, which is set even if it was cancelled. */

@@ -189,7 +189,7 @@ BisectStep method_next(const BisectGraph *graph, const Belief *belief)
         return step;
     if (belief->probability[belief->best] >= graph->confidence) {
         if (is_outside(graph, belief->best))
-            return (BisectStep){.verdict = BISECT_ALWAYS};
+            return (BisectStep){.verdict = BISECT_NOT_IN_HISTORY};
         return confirm(graph, belief, &step) ? step : (BisectStep){.verdict = BISECT_FOUND};
     }
 

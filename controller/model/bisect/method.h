@@ -7,27 +7,12 @@
 #pragma once
 
 #include "controller/model/bisect/belief.h"
-
-/* Stored by value. */
-typedef enum {
-    PHASE_ENDS,
-    PHASE_SEARCH,
-    PHASE_CONFIRM, /* The answer is known, and is being checked against its parents. */
-    PHASE_REVERT,  /* Never the method's own step. */
-    PHASE_COUNT,
-} Phase;
-
-typedef enum {
-    BISECT_UNDECIDED, /* There is more to do. */
-    BISECT_FOUND,
-    BISECT_AMBIGUOUS, /* No point that can be tested tells the candidates apart. */
-    BISECT_ALWAYS,    /* It is in the oldest point already or, for a fix, in the newest still. */
-    BISECT_NOT_REPRODUCED, /* The failing end does not fail, or cannot be tested. */
-} BisectVerdict;
+#include "controller/model/bisect/counts.h"
+#include "controller/model/bisect/verdict.h"
 
 typedef struct {
-    BisectVerdict verdict; /* Unless it is BISECT_UNDECIDED, the rest is unset. */
-    Phase phase;
+    BisectVerdict verdict; /* Unless it is BISECT_UNFINISHED, the rest is unset. */
+    BisectPhase phase;
     int point;
     int64_t runs;
     int64_t enough_hits; /* Stop early after this many; 0 for never. */
