@@ -60,9 +60,10 @@ static void through_store(Store *store, const LogFormats *formats, int failures,
                         .finished = clock_wall(),
                         .spec = spec};
     for (int i = 0; i < failures; i++) {
-        g_autoptr(Report) report = report_new();
+        g_autoptr(RunReport) report = run_report_new();
         report->result.outcome = OUTCOME_CRASH;
-        report_add_failure(report, NULL, make_failure(formats, i % 2 ? 0 : i / 2 % bugs, &random));
+        run_report_add_failure(report, NULL,
+                               make_failure(formats, i % 2 ? 0 : i / 2 % bugs, &random));
         record.report = report;
         g_assert_true(store_record(store, &record, NULL, NULL, NULL));
     }

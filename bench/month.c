@@ -19,20 +19,20 @@ enum {
     BUGS = 3,
 };
 
-static void add_noise(Report *report, ArtifactKind kind, size_t words, Random *random)
+static void add_noise(RunReport *report, ArtifactKind kind, size_t words, Random *random)
 {
     int fd = memfd_create("noise", MFD_CLOEXEC);
     g_autofree uint64_t *noise = g_new(uint64_t, words);
     for (size_t i = 0; i < words; i++)
         noise[i] = random_next(random);
     g_assert_true(files_write_all(fd, noise, words * sizeof *noise));
-    report_add_artifact(report, kind, "noise", fd);
+    run_report_add_artifact(report, kind, "noise", fd);
 }
 
 static void record_run(Store *store, CommitId commit, Micros time, Random *random)
 {
     g_autoptr(RunSpec) spec = run_spec_new(NULL, PURPOSE_SEARCH, 1, SECOND);
-    g_autoptr(Report) report = report_new();
+    g_autoptr(RunReport) report = run_report_new();
 
     report->result.wall = SECOND;
     if (random_below(random, 200) == 0) {
@@ -40,7 +40,7 @@ static void record_run(Store *store, CommitId commit, Micros time, Random *rando
         evidence->test = g_strdup_printf("bug %c", (char)('a' + random_below(random, BUGS)));
         evidence->reason = g_strdup("exit status 3");
         report->result.outcome = OUTCOME_WRONG_EXIT;
-        report_add_failure(report, NULL, evidence);
+        run_report_add_failure(report, NULL, evidence);
         add_noise(report, ARTIFACT_LOG, 500, random);
         add_noise(report, ARTIFACT_CORE, 20000, random);
     }
@@ -81,7 +81,7 @@ int main(int argc, char **argv)
         store_cell(store, units_count(i).text, ARCH_ARM32, "normal", "default", NULL);
     printf("%4s %10s %10s %10s %10s\n", "day", "database", "its log", "blobs", "peak RSS");
     for (int day = 1; day <= DAYS; day++) {
-        Sweep sweep;
+        GcResult sweep;
         struct rusage usage;
         record_day(store, clock_wall() - (DAYS - day + 1) * DAY, &random);
         g_assert_true(gc_run(state, &(StorageSettings){.keep_passes = (DAYS - day + 7) * DAY},

@@ -195,16 +195,16 @@ static void record(Maker *maker, const Place *place, const Bug *bug, Micros fini
     g_autoptr(GBytes) plan = place->stalls ? g_bytes_new("", 0) : NULL;
     RunSpec spec = {
         .seed = random_below(&maker->random, 1U << 31), .timeout = MINUTE, .stalls = plan};
-    g_autoptr(Report) report = report_new();
+    g_autoptr(RunReport) report = run_report_new();
     report->result.wall = report->result.cpu = SECOND;
     if (bug) {
         g_autoptr(GString) log = g_string_new(NULL);
         report->result.outcome = bug->check ? OUTCOME_ASSERT : OUTCOME_CRASH;
         report->result.reason = g_strdup(bug->check ? "killed by SIGABRT" : "killed by SIGSEGV");
-        report_add_failure(report, NULL, make_evidence(bug, log));
+        run_report_add_failure(report, NULL, make_evidence(bug, log));
         int fd = bug - maker->bugs < 100 ? memfd_create("log", MFD_CLOEXEC) : -1;
         if (fd >= 0 && files_write_all(fd, log->str, log->len))
-            report_add_artifact(report, ARTIFACT_LOG, "output.log", fd);
+            run_report_add_artifact(report, ARTIFACT_LOG, "output.log", fd);
     }
     RunRecord run = {.cell = place->cell,
                      .arch = place->arch,

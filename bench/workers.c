@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "base/random.h"
-#include "workers/remote/link.h"
+#include "workers/remote/client.h"
 #include "workers/remote/wire.h"
 
 enum {
@@ -14,7 +14,7 @@ enum {
 };
 
 typedef struct {
-    Controller controller;
+    ControllerAddress controller;
     Micros deadline;
     atomic_int faults_left;
     atomic_llong marks;
@@ -46,7 +46,7 @@ static void answer_runs(Pretender *self, const json_t *runs)
 {
     for (size_t i = 0; i < json_array_size(runs); i++) {
         json_t *result = json_array_get(runs, i);
-        Report report = {
+        RunReport report = {
             .result = {.outcome = OUTCOME_PASS, .wall = SECOND, .cpu = ++self->crowd->marks}};
         json_object_set_new(result, "number", json_integer(++self->numbered));
         json_object_set_new(result, "report", wire_report(&report));
@@ -54,7 +54,7 @@ static void answer_runs(Pretender *self, const json_t *runs)
     }
 }
 
-static json_t *sync_once(Pretender *self, Link *link, bool wants)
+static json_t *sync_once(Pretender *self, ControllerClient *client, bool wants)
 {
     g_autoptr(json_t) request = json_pack(
         "{ss ss sI ss si s[iii] sI si sO}", "version", WIRE_VERSION, "instance", self->instance,
@@ -62,18 +62,19 @@ static json_t *sync_once(Pretender *self, Link *link, bool wants)
         (json_int_t)1 << 40, "want", wants ? SLOTS : 0, "results", self->results);
     char *text = json_dumps(request, JSON_COMPACT);
     g_autoptr(GBytes) body = g_bytes_new_take(text, strlen(text));
-    return link_call(link, &(LinkCall){.what = "sync", .body = body, .once = true}, NULL, NULL);
+    return client_call(client, &(ClientCall){.what = "sync", .body = body, .once = true}, NULL,
+                       NULL);
 }
 
 static void *pretend(void *data)
 {
     Pretender *self = data;
-    g_autoptr(Link) link = link_new(&self->crowd->controller, NULL);
+    g_autoptr(ControllerClient) client = client_new(&self->crowd->controller, NULL);
 
     start_afresh(self);
     for (bool wants = true; wants || json_array_size(self->results);) {
         wants = clock_now() < self->crowd->deadline;
-        g_autoptr(json_t) answer = sync_once(self, link, wants);
+        g_autoptr(json_t) answer = sync_once(self, client, wants);
         if (!answer || draw_fault(self)) {
             g_usleep(100 * MILLISECOND);
             continue;
@@ -86,7 +87,7 @@ static void *pretend(void *data)
 
         /* A sync without them gives their leases up, so that they then come late. */
         if (draw_fault(self))
-            json_decref(sync_once(self, link, false));
+            json_decref(sync_once(self, client, false));
         answer_runs(self, json_object_get(answer, "runs"));
         if (draw_fault(self))
             start_afresh(self);

@@ -48,7 +48,7 @@ typedef struct {
     bool has_core;
     bool complete;    /* Its results are. */
     char *no_results; /* Why it has no cases, though it should. */
-} Hearing;
+} JudgedRun;
 
 static bool compile_all(GStrv sources, GPtrArray *patterns, GError **error)
 {
@@ -86,12 +86,12 @@ void judge_free(Judge *judge)
     g_free(judge);
 }
 
-void verdict_clear(Verdict *verdict)
+void judgement_clear(Judgement *judgement)
 {
-    g_free(verdict->reason);
-    g_free(verdict->running_case);
-    g_clear_pointer(&verdict->cases, g_ptr_array_unref);
-    *verdict = (Verdict){0};
+    g_free(judgement->reason);
+    g_free(judgement->running_case);
+    g_clear_pointer(&judgement->cases, g_ptr_array_unref);
+    *judgement = (Judgement){0};
 }
 
 char *judge_signal_reason(int signal)
@@ -102,106 +102,105 @@ char *judge_signal_reason(int signal)
 }
 
 /* The line of output where PATTERN first matches; NULL if it does not. */
-static char *matching_line(const Hearing *hearing, const Pattern *pattern)
+static char *matching_line(const JudgedRun *run, const Pattern *pattern)
 {
     PatternMatch match;
-    if (!pattern_find(pattern, hearing->text, hearing->size, &match))
+    if (!pattern_find(pattern, run->text, run->size, &match))
         return NULL;
     const char *start = match.groups[0].start;
-    const char *earliest = start - MIN(start - hearing->text, QUOTED_WIDTH / 2);
+    const char *earliest = start - MIN(start - run->text, QUOTED_WIDTH / 2);
     while (start > earliest && start[-1] != '\n')
         start--;
     g_autofree char *line =
-        g_strndup(start, MIN((size_t)(hearing->text + hearing->size - start), 4 * QUOTED_WIDTH));
+        g_strndup(start, MIN((size_t)(run->text + run->size - start), 4 * QUOTED_WIDTH));
     line[strcspn(line, "\r\n")] = '\0';
     return text_one_line(g_strstrip(line), QUOTED_WIDTH);
 }
 
-static char *first_matching_line(const Hearing *hearing, const GPtrArray *patterns)
+static char *first_matching_line(const JudgedRun *run, const GPtrArray *patterns)
 {
     each_in (const Pattern, pattern, patterns) {
-        char *line = matching_line(hearing, pattern);
+        char *line = matching_line(run, pattern);
         if (line)
             return line;
     }
     return NULL;
 }
 
-static char *line_like(const Hearing *hearing, const char *source)
+static char *line_like(const JudgedRun *run, const char *source)
 {
     g_autoptr(Pattern) pattern = pattern_new(source, NULL);
-    return matching_line(hearing, pattern);
+    return matching_line(run, pattern);
 }
 
-static void take_results(Hearing *hearing, const char *name, const char *data, size_t size,
+static void take_results(JudgedRun *run, const char *name, const char *data, size_t size,
                          GPtrArray *cases)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Results) results = results_parse(name, data ? data : "", size, &error);
-    hearing->complete = hearing->complete && results && results->complete;
+    run->complete = run->complete && results && results->complete;
     if (results)
         g_ptr_array_extend_and_steal(cases, g_ptr_array_ref(results->cases));
-    else if (!hearing->no_results)
-        hearing->no_results = g_strdup(error->message);
+    else if (!run->no_results)
+        run->no_results = g_strdup(error->message);
 }
 
 /* Only files that this run wrote count: one left in the project is another run's. */
-static GPtrArray *read_cases(Hearing *hearing)
+static GPtrArray *read_cases(JudgedRun *run)
 {
-    const char *glob = hearing->judge->rules->results;
+    const char *glob = run->judge->rules->results;
     GPtrArray *cases = list_new(case_result_free);
     if (g_str_equal(glob, "-")) {
-        take_results(hearing, "its output", hearing->text, hearing->size, cases);
+        take_results(run, "its output", run->text, run->size, cases);
     } else {
-        g_autoptr(GPtrArray) paths = execution_find(hearing->execution, glob);
+        g_autoptr(GPtrArray) paths = execution_find(run->execution, glob);
         each_in (const char, path, paths) {
-            g_auto(Fd) fd = execution_open(hearing->execution, path);
+            g_auto(Fd) fd = execution_open(run->execution, path);
             g_autoptr(GMappedFile) file =
                 fd < 0 ? NULL : g_mapped_file_new_from_fd(fd, FALSE, NULL);
-            take_results(hearing, strrchr(path, '/') + 1,
+            take_results(run, strrchr(path, '/') + 1,
                          file ? g_mapped_file_get_contents(file) : NULL,
                          file ? g_mapped_file_get_length(file) : 0, cases);
         }
         if (paths->len == 0)
-            hearing->no_results = g_strdup_printf("it wrote no results file %s", glob);
+            run->no_results = g_strdup_printf("it wrote no results file %s", glob);
     }
-    if (cases->len == 0 && !hearing->no_results)
-        hearing->no_results = g_strdup("its results hold no cases");
-    hearing->complete = hearing->complete && cases->len > 0;
+    if (cases->len == 0 && !run->no_results)
+        run->no_results = g_strdup("its results hold no cases");
+    run->complete = run->complete && cases->len > 0;
     return cases;
 }
 
-static guint count_cases(const Verdict *verdict, Outcome outcome)
+static guint count_cases(const Judgement *judgement, Outcome outcome)
 {
     guint count = 0;
-    for (guint i = 0; verdict->cases && i < verdict->cases->len; i++)
-        count += ((const CaseResult *)verdict->cases->pdata[i])->outcome == outcome;
+    for (guint i = 0; judgement->cases && i < judgement->cases->len; i++)
+        count += ((const CaseResult *)judgement->cases->pdata[i])->outcome == outcome;
     return count;
 }
 
 /* The last case to start, unless the results show that it ended. */
-static void find_running_case(const Hearing *hearing, Verdict *verdict)
+static void find_running_case(const JudgedRun *run, Judgement *judgement)
 {
-    const Pattern *pattern = hearing->judge->case_start;
-    if (!pattern || (verdict->cases && hearing->complete))
+    const Pattern *pattern = run->judge->case_start;
+    if (!pattern || (judgement->cases && run->complete))
         return;
-    const char *end = hearing->text + hearing->size;
+    const char *end = run->text + run->size;
     PatternMatch last = {0};
     PatternMatch match;
-    for (const char *at = hearing->text;
-         at && pattern_find(pattern, at, (size_t)(end - at), &match);) {
+    for (const char *at = run->text; at && pattern_find(pattern, at, (size_t)(end - at), &match);) {
         last = match;
         at = memchr(match.groups[0].start, '\n', (size_t)(end - match.groups[0].start));
         at = at ? at + 1 : NULL;
     }
     g_autofree char *name = pattern_text(&last, 1);
-    for (guint i = 0; name && verdict->cases && i < verdict->cases->len; i++) {
-        const CaseResult *ended = verdict->cases->pdata[i];
+    for (guint i = 0; name && judgement->cases && i < judgement->cases->len; i++) {
+        const CaseResult *ended = judgement->cases->pdata[i];
         if (ended->outcome != OUTCOME_SKIP && g_str_equal(ended->name, name))
             return;
     }
-    verdict->running_case = name ? g_utf8_make_valid(name, -1) : NULL;
-    verdict->case_start = name ? (size_t)(last.groups[0].start - hearing->text) : 0;
+    judgement->running_case = name ? g_utf8_make_valid(name, -1) : NULL;
+    judgement->case_start = name ? (size_t)(last.groups[0].start - run->text) : 0;
 }
 
 static bool has_code(const GArray *codes, int code)
@@ -213,140 +212,140 @@ static bool has_code(const GArray *codes, int code)
 }
 
 /* Takes REASON. True, so that a rule can return it. */
-static bool decide(Verdict *verdict, Outcome outcome, char *reason)
+static bool decide(Judgement *judgement, Outcome outcome, char *reason)
 {
-    g_free(verdict->reason);
-    verdict->outcome = outcome;
-    verdict->reason = reason;
-    verdict->run_failed = outcome_is_failure(outcome);
+    g_free(judgement->reason);
+    judgement->outcome = outcome;
+    judgement->reason = reason;
+    judgement->run_failed = outcome_is_failure(outcome);
     return true;
 }
 
-static bool judge_ending(const Hearing *hearing, Verdict *verdict)
+static bool judge_ending(const JudgedRun *run, Judgement *judgement)
 {
     static const Outcome outcomes[] = {[FINISH_TIMEOUT] = OUTCOME_HANG,
                                        [FINISH_DEADLOCK] = OUTCOME_HANG,
                                        [FINISH_LIMIT] = OUTCOME_WRONG_EXIT,
                                        [FINISH_UNTESTED] = OUTCOME_SKIP};
-    const Execution *execution = hearing->execution;
+    const Execution *execution = run->execution;
     if (execution->finish != FINISH_EXITED)
-        return decide(verdict, outcomes[execution->finish], g_strdup(execution->reason));
+        return decide(judgement, outcomes[execution->finish], g_strdup(execution->reason));
     return execution->result.signal &&
-           decide(verdict, OUTCOME_CRASH, judge_signal_reason(execution->result.signal));
+           decide(judgement, OUTCOME_CRASH, judge_signal_reason(execution->result.signal));
 }
 
 /* A test that reports failed cases may well exit and print accordingly. */
-static bool judge_failed_cases(const Hearing *hearing, Verdict *verdict)
+static bool judge_failed_cases(const JudgedRun *run, Judgement *judgement)
 {
-    guint failed = count_cases(verdict, OUTCOME_WRONG_EXIT);
-    if (failed == 0 || !hearing->complete)
+    guint failed = count_cases(judgement, OUTCOME_WRONG_EXIT);
+    if (failed == 0 || !run->complete)
         return false;
-    decide(verdict, OUTCOME_WRONG_EXIT,
-           g_strdup_printf("%u of %u case%s failed", failed, verdict->cases->len,
-                           text_plural(verdict->cases->len)));
-    verdict->run_failed = false;
+    decide(judgement, OUTCOME_WRONG_EXIT,
+           g_strdup_printf("%u of %u case%s failed", failed, judgement->cases->len,
+                           text_plural(judgement->cases->len)));
+    judgement->run_failed = false;
     return true;
 }
 
-static bool judge_fail_patterns(const Hearing *hearing, Verdict *verdict)
+static bool judge_fail_patterns(const JudgedRun *run, Judgement *judgement)
 {
-    g_autofree char *line = first_matching_line(hearing, hearing->judge->fail);
-    return line && decide(verdict, OUTCOME_WRONG_EXIT, g_strconcat("printed: ", line, NULL));
+    g_autofree char *line = first_matching_line(run, run->judge->fail);
+    return line && decide(judgement, OUTCOME_WRONG_EXIT, g_strconcat("printed: ", line, NULL));
 }
 
 /* Among cases that ran, a line about skipping is some case's own. */
-static bool judge_skip(const Hearing *hearing, Verdict *verdict)
+static bool judge_skip(const JudgedRun *run, Judgement *judgement)
 {
-    int code = hearing->execution->result.exit_code;
-    if (hearing->has_core || count_cases(verdict, OUTCOME_WRONG_EXIT) > 0)
+    int code = run->execution->result.exit_code;
+    if (run->has_core || count_cases(judgement, OUTCOME_WRONG_EXIT) > 0)
         return false;
-    if (has_code(hearing->judge->rules->skip_codes, code))
-        return decide(verdict, OUTCOME_SKIP, g_strdup_printf("skipped, with exit status %d", code));
-    g_autofree char *line = count_cases(verdict, OUTCOME_PASS) > 0
+    if (has_code(run->judge->rules->skip_codes, code))
+        return decide(judgement, OUTCOME_SKIP,
+                      g_strdup_printf("skipped, with exit status %d", code));
+    g_autofree char *line = count_cases(judgement, OUTCOME_PASS) > 0
                                 ? NULL
-                                : first_matching_line(hearing, hearing->judge->skip);
-    return line && decide(verdict, OUTCOME_SKIP, g_strconcat("skipped: ", line, NULL));
+                                : first_matching_line(run, run->judge->skip);
+    return line && decide(judgement, OUTCOME_SKIP, g_strconcat("skipped: ", line, NULL));
 }
 
-static bool judge_exit_code(const Hearing *hearing, Verdict *verdict)
+static bool judge_exit_code(const JudgedRun *run, Judgement *judgement)
 {
-    int code = hearing->execution->result.exit_code;
-    return !has_code(hearing->judge->rules->pass_codes, code) &&
-           decide(verdict, OUTCOME_WRONG_EXIT, g_strdup_printf("exit status %d", code));
+    int code = run->execution->result.exit_code;
+    return !has_code(run->judge->rules->pass_codes, code) &&
+           decide(judgement, OUTCOME_WRONG_EXIT, g_strdup_printf("exit status %d", code));
 }
 
-static bool judge_pass_patterns(const Hearing *hearing, Verdict *verdict)
+static bool judge_pass_patterns(const JudgedRun *run, Judgement *judgement)
 {
-    const Judge *judge = hearing->judge;
+    const Judge *judge = run->judge;
     for (guint i = 0; i < judge->pass->len; i++)
-        if (!pattern_find(judge->pass->pdata[i], hearing->text, hearing->size, NULL))
-            return decide(verdict, OUTCOME_WRONG_EXIT,
+        if (!pattern_find(judge->pass->pdata[i], run->text, run->size, NULL))
+            return decide(judgement, OUTCOME_WRONG_EXIT,
                           g_strdup_printf("did not print '%s'", judge->rules->pass_patterns[i]));
     return false;
 }
 
-static bool judge_missing_cases(const Hearing *hearing, Verdict *verdict)
+static bool judge_missing_cases(const JudgedRun *run, Judgement *judgement)
 {
-    if (!verdict->cases)
+    if (!judgement->cases)
         return false;
-    if (!hearing->complete && (verdict->cases->len > 0 || hearing->has_core))
-        return decide(verdict, OUTCOME_WRONG_EXIT, g_strdup("ended before its last case"));
-    if (hearing->no_results)
-        return decide(verdict, OUTCOME_SKIP, g_strdup(hearing->no_results));
-    return count_cases(verdict, OUTCOME_PASS) == 0 &&
-           decide(verdict, OUTCOME_SKIP, g_strdup("every case was skipped"));
+    if (!run->complete && (judgement->cases->len > 0 || run->has_core))
+        return decide(judgement, OUTCOME_WRONG_EXIT, g_strdup("ended before its last case"));
+    if (run->no_results)
+        return decide(judgement, OUTCOME_SKIP, g_strdup(run->no_results));
+    return count_cases(judgement, OUTCOME_PASS) == 0 &&
+           decide(judgement, OUTCOME_SKIP, g_strdup("every case was skipped"));
 }
 
 /* The line of output which shows that the program never ran, or that QEMU went wrong. */
-static char *find_trouble(const Hearing *hearing)
+static char *find_trouble(const JudgedRun *run)
 {
-    const RunResult *result = &hearing->execution->result;
-    g_autofree char *line =
-        hearing->execution->emulated ? line_like(hearing, emulator_fault) : NULL;
+    const RunResult *result = &run->execution->result;
+    g_autofree char *line = run->execution->emulated ? line_like(run, emulator_fault) : NULL;
     if (line && strstr(line, "Could not open '"))
         return g_strconcat(line, "; is the image for this architecture?", NULL);
     if (!line && !result->signal)
-        line = line_like(hearing, load_failure);
+        line = line_like(run, load_failure);
     if (!line && !result->signal && geteuid() != 0)
-        line = line_like(hearing, overlay_failure);
+        line = line_like(run, overlay_failure);
     if (!line && (result->exit_code == 126 || result->exit_code == 127))
-        line = line_like(hearing, start_failure);
+        line = line_like(run, start_failure);
     return g_steal_pointer(&line);
 }
 
 /* Why a failure is not the test's own; NULL if it is. */
-static char *find_excuse(const Hearing *hearing, const Verdict *verdict)
+static char *find_excuse(const JudgedRun *run, const Judgement *judgement)
 {
-    const Execution *execution = hearing->execution;
+    const Execution *execution = run->execution;
     /* The engine may have seen only an effect, such as a plugin that never got to start. */
     if (execution->excuse)
-        return (execution->result.signal ? NULL : find_trouble(hearing))
-                   ?: g_strdup(execution->excuse);
+        return (execution->result.signal ? NULL : find_trouble(run)) ?: g_strdup(execution->excuse);
     bool may_have_one =
-        verdict->run_failed && !hearing->has_core && execution->finish == FINISH_EXITED;
-    return may_have_one ? find_trouble(hearing) : NULL;
+        judgement->run_failed && !run->has_core && execution->finish == FINISH_EXITED;
+    return may_have_one ? find_trouble(run) : NULL;
 }
 
-Verdict judge_decide(const Judge *judge, const Execution *execution, GBytes *output, bool has_core)
+Judgement judge_decide(const Judge *judge, const Execution *execution, GBytes *output,
+                       bool has_core)
 {
     /* The first that applies decides. */
-    static bool (*const rules[])(const Hearing *, Verdict *) = {
+    static bool (*const rules[])(const JudgedRun *, Judgement *) = {
         judge_ending,    judge_failed_cases,  judge_fail_patterns, judge_skip,
         judge_exit_code, judge_pass_patterns, judge_missing_cases,
     };
-    Hearing hearing = {judge, execution, .has_core = has_core, .complete = true};
-    hearing.text = g_bytes_get_data(output, &hearing.size) ?: "";
-    Verdict verdict = {OUTCOME_PASS, .cases = judge->rules->results ? read_cases(&hearing) : NULL};
-    for (size_t i = 0; i < G_N_ELEMENTS(rules) && !rules[i](&hearing, &verdict); i++)
+    JudgedRun run = {judge, execution, .has_core = has_core, .complete = true};
+    run.text = g_bytes_get_data(output, &run.size) ?: "";
+    Judgement judgement = {OUTCOME_PASS, .cases = judge->rules->results ? read_cases(&run) : NULL};
+    for (size_t i = 0; i < G_N_ELEMENTS(rules) && !rules[i](&run, &judgement); i++)
         continue;
 
-    char *excuse = verdict.outcome == OUTCOME_PASS ? NULL : find_excuse(&hearing, &verdict);
+    char *excuse = judgement.outcome == OUTCOME_PASS ? NULL : find_excuse(&run, &judgement);
     if (excuse) {
-        decide(&verdict, OUTCOME_INFRA, excuse);
-        g_clear_pointer(&verdict.cases, g_ptr_array_unref);
+        decide(&judgement, OUTCOME_INFRA, excuse);
+        g_clear_pointer(&judgement.cases, g_ptr_array_unref);
     }
-    if (verdict.run_failed)
-        find_running_case(&hearing, &verdict);
-    g_free(hearing.no_results);
-    return verdict;
+    if (judgement.run_failed)
+        find_running_case(&run, &judgement);
+    g_free(run.no_results);
+    return judgement;
 }

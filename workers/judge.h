@@ -1,7 +1,7 @@
 /* Decides from a job's rules what an execution comes to. */
 #pragma once
 
-#include "workers/engine.h"
+#include "workers/engine/execution.h"
 
 typedef struct Judge Judge;
 
@@ -19,13 +19,14 @@ typedef struct {
     bool run_failed;
     char *running_case; /* The one that it failed in, or NULL. */
     size_t case_start;  /* Where that starts in the output. */
-} Verdict;
+} Judgement;
 
-void verdict_clear(Verdict *verdict);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Verdict, verdict_clear)
+void judgement_clear(Judgement *judgement);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Judgement, judgement_clear)
 
 /* OUTPUT is the execution's. HAS_CORE says that one of its processes dumped core. */
-Verdict judge_decide(const Judge *judge, const Execution *execution, GBytes *output, bool has_core);
+Judgement judge_decide(const Judge *judge, const Execution *execution, GBytes *output,
+                       bool has_core);
 
 /* "killed by SIGSEGV" */
 char *judge_signal_reason(int signal);

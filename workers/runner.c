@@ -1,13 +1,13 @@
 #include "workers/runner.h"
 
 #include "base/error.h"
-#include "workers/gather.h"
+#include "workers/failure_evidence.h"
 #include "workers/libvirt/engine.h"
 #include "workers/sandbox/sandbox.h"
 
 enum {
     KEPT_SESSIONS = 8,
-    KEPT_TRUSTS = 4096,
+    KEPT_WARM_CHECKS = 4096,
     WARM_CHECKS = 3,
 };
 
@@ -17,21 +17,21 @@ typedef struct {
     Hash key;
     Job *job; /* The one that it was opened for. */
     char *scratch;
-} Session;
+} OpenSession;
 
 /* What is known of a job's warm runs that do not pass. */
 typedef enum {
-    TRUST_UNCHECKED,
-    TRUST_WARM,
-    TRUST_COLD_ONLY,
-} Trust;
+    WARM_UNCHECKED,
+    WARM_WORKS,
+    WARM_BROKEN,
+} WarmStartCheck;
 
 struct Runner {
     char *scratch;
     GQueue sessions; /* The latest first. */
     unsigned opened;
 
-    GHashTable *trust; /* From a job's key to its Trust. */
+    GHashTable *warm_checks; /* From a job's key to its WarmStartCheck. */
 
     Job *judged_job;
     Judge *judge;
@@ -49,10 +49,10 @@ static const Engine *engine_of(const Job *job)
     return engines[job->engine];
 }
 
-bool runner_probe(const Job *job, Abilities *abilities, Cancel *cancel, GError **error)
+bool runner_probe(const Job *job, EngineFeatures *features, Cancel *cancel, GError **error)
 {
-    *abilities = (Abilities){0};
-    return engine_of(job)->probe(job, abilities, cancel, error);
+    *features = (EngineFeatures){0};
+    return engine_of(job)->probe(job, features, cancel, error);
 }
 
 GStrv runner_command(const Job *job, uint64_t seed)
@@ -71,7 +71,7 @@ GStrv runner_command(const Job *job, uint64_t seed)
 
 static void session_free(void *data)
 {
-    Session *session = data;
+    OpenSession *session = data;
     if (session->state)
         session->engine->close(session->state);
     files_remove(session->scratch, NULL);
@@ -84,7 +84,7 @@ Runner *runner_new(const char *scratch)
 {
     Runner *runner = g_new0(Runner, 1);
     runner->scratch = g_canonicalize_filename(scratch, NULL);
-    runner->trust = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    runner->warm_checks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return runner;
 }
 
@@ -95,7 +95,7 @@ void runner_free(Runner *runner)
     g_queue_clear_full(&runner->sessions, session_free);
     files_remove(runner->scratch, NULL);
     g_free(runner->scratch);
-    g_hash_table_unref(runner->trust);
+    g_hash_table_unref(runner->warm_checks);
     judge_free(runner->judge);
     g_clear_pointer(&runner->judged_job, job_unref);
     g_clear_pointer(&runner->formats, log_formats_free);
@@ -104,12 +104,12 @@ void runner_free(Runner *runner)
 }
 
 /* Takes the job's session out of those that are kept, or opens one. */
-static Session *take_session(Runner *runner, Job *job, Cancel *cancel, GError **error)
+static OpenSession *take_session(Runner *runner, Job *job, Cancel *cancel, GError **error)
 {
     const Engine *engine = engine_of(job);
     Hash key = engine->session_key(job);
     for (GList *link = runner->sessions.head; link; link = link->next) {
-        Session *session = link->data;
+        OpenSession *session = link->data;
         if (session->engine == engine && g_str_equal(session->key.hex, key.hex)) {
             g_queue_delete_link(&runner->sessions, link);
             return session;
@@ -118,9 +118,9 @@ static Session *take_session(Runner *runner, Job *job, Cancel *cancel, GError **
     if (runner->sessions.length >= KEPT_SESSIONS)
         session_free(g_queue_pop_tail(&runner->sessions));
 
-    Session *session = g_new(Session, 1);
-    *session = (Session){engine, NULL, key, job_ref(job),
-                         g_strdup_printf("%s/%u", runner->scratch, runner->opened++)};
+    OpenSession *session = g_new(OpenSession, 1);
+    *session = (OpenSession){engine, NULL, key, job_ref(job),
+                             g_strdup_printf("%s/%u", runner->scratch, runner->opened++)};
     if (files_remove(session->scratch, error) && files_make_folder(session->scratch, error))
         session->state = engine->open(job, session->scratch, cancel, error);
     if (!session->state)
@@ -151,42 +151,43 @@ static bool prepare_formats(Runner *runner, const Job *job, GError **error)
     return runner->formats != NULL;
 }
 
-static Report *make_report(Runner *runner, const Job *job, Execution *execution, Cancel *cancel,
-                           GError **error)
+static RunReport *make_report(Runner *runner, const Job *job, Execution *execution, Cancel *cancel,
+                              GError **error)
 {
     g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(execution->output, FALSE, error);
     if (!file)
         return NULL;
     g_autoptr(GBytes) output = g_mapped_file_get_bytes(file);
-    const char *core = gather_find_core(execution);
-    g_auto(Verdict) verdict = judge_decide(runner->judge, execution, output, core != NULL);
-    bool failed = outcome_is_failure(verdict.outcome);
+    const char *core = failure_evidence_find_core(execution);
+    g_auto(Judgement) judgement = judge_decide(runner->judge, execution, output, core != NULL);
+    bool failed = outcome_is_failure(judgement.outcome);
     if (failed && !prepare_formats(runner, job, error))
         return NULL;
 
-    Report *report = report_new();
+    RunReport *report = run_report_new();
     report->result = execution->result;
     report->result.trace = g_steal_pointer(&execution->result.trace);
-    report->result.outcome = verdict.outcome;
-    report->result.reason = g_steal_pointer(&verdict.reason);
-    report->result.cases = g_steal_pointer(&verdict.cases);
-    if (verdict.outcome != OUTCOME_PASS)
-        gather_log(report, execution, output);
+    report->result.outcome = judgement.outcome;
+    report->result.reason = g_steal_pointer(&judgement.reason);
+    report->result.cases = g_steal_pointer(&judgement.cases);
+    if (judgement.outcome != OUTCOME_PASS)
+        failure_evidence_add_log(report, execution, output);
     if (failed)
-        gather_evidence(report, &(Remains){job, execution, output, core, runner->formats, cancel},
-                        &verdict);
+        failure_evidence_collect(
+            report, &(FailedRun){job, execution, output, core, runner->formats, cancel},
+            &judgement);
     return report;
 }
 
-static Report *try_run(Runner *runner, const RunSpec *spec, Cancel *cancel, GError **error)
+static RunReport *try_run(Runner *runner, const RunSpec *spec, Cancel *cancel, GError **error)
 {
-    Session *session = prepare_judge(runner, spec->job, error)
-                           ? take_session(runner, spec->job, cancel, error)
-                           : NULL;
+    OpenSession *session = prepare_judge(runner, spec->job, error)
+                               ? take_session(runner, spec->job, cancel, error)
+                               : NULL;
     if (!session)
         return NULL;
     Execution *execution = session->engine->run(session->state, spec, cancel, error);
-    Report *report = execution ? make_report(runner, spec->job, execution, cancel, error) : NULL;
+    RunReport *report = execution ? make_report(runner, spec->job, execution, cancel, error) : NULL;
     execution_free(execution);
 
     if (report && session->engine->tidy(session->state))
@@ -196,39 +197,39 @@ static Report *try_run(Runner *runner, const RunSpec *spec, Cancel *cancel, GErr
     return report;
 }
 
-static Report *run_once(Runner *runner, const RunSpec *asked, bool may_warm, Cancel *cancel)
+static RunReport *run_once(Runner *runner, const RunSpec *asked, bool may_warm, Cancel *cancel)
 {
     RunSpec spec = *asked;
     spec.may_warm = may_warm;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Report) report =
+    g_autoptr(RunReport) report =
         cancel_is_set(cancel) ? NULL : try_run(runner, &spec, cancel, &error);
     /* Whatever stopped the farm may have hit the run too, or cut its evidence short. */
     if (cancel_is_set(cancel))
         return NULL;
     if (!report) {
-        report = report_new();
+        report = run_report_new();
         report->result.outcome = OUTCOME_INFRA;
         report->result.reason = g_strdup(error->message);
     }
     return g_steal_pointer(&report);
 }
 
-static void set_trust(Runner *runner, const Job *job, Trust trust)
+static void set_warm_check(Runner *runner, const Job *job, WarmStartCheck check)
 {
-    if (g_hash_table_size(runner->trust) >= KEPT_TRUSTS)
-        g_hash_table_remove_all(runner->trust);
-    g_hash_table_insert(runner->trust, g_strdup(job->key.hex), GINT_TO_POINTER(trust));
+    if (g_hash_table_size(runner->warm_checks) >= KEPT_WARM_CHECKS)
+        g_hash_table_remove_all(runner->warm_checks);
+    g_hash_table_insert(runner->warm_checks, g_strdup(job->key.hex), GINT_TO_POINTER(check));
 }
 
-static bool passed(const Report *report)
+static bool passed(const RunReport *report)
 {
     return report && report->result.outcome == OUTCOME_PASS;
 }
 
 static bool passes(Runner *runner, const RunSpec *spec, bool warm, Cancel *cancel)
 {
-    g_autoptr(Report) report = run_once(runner, spec, warm, cancel);
+    g_autoptr(RunReport) report = run_once(runner, spec, warm, cancel);
     return passed(report);
 }
 
@@ -248,19 +249,20 @@ static bool fails_only_when_warm(Runner *runner, const RunSpec *failed, Cancel *
     return true;
 }
 
-Report *runner_run(Runner *runner, const RunSpec *spec, Cancel *cancel)
+RunReport *runner_run(Runner *runner, const RunSpec *spec, Cancel *cancel)
 {
-    Trust trust = GPOINTER_TO_INT(g_hash_table_lookup(runner->trust, spec->job->key.hex));
-    Report *report = run_once(runner, spec, spec->may_warm && trust != TRUST_COLD_ONLY, cancel);
-    if (!report || passed(report) || trust != TRUST_UNCHECKED ||
+    WarmStartCheck check =
+        GPOINTER_TO_INT(g_hash_table_lookup(runner->warm_checks, spec->job->key.hex));
+    RunReport *report = run_once(runner, spec, spec->may_warm && check != WARM_BROKEN, cancel);
+    if (!report || passed(report) || check != WARM_UNCHECKED ||
         (!report->result.warm && report->result.outcome == OUTCOME_INFRA))
         return report;
 
     bool ours = report->result.warm && fails_only_when_warm(runner, spec, cancel);
     if (!cancel_is_set(cancel))
-        set_trust(runner, spec->job, ours ? TRUST_COLD_ONLY : TRUST_WARM);
+        set_warm_check(runner, spec->job, ours ? WARM_BROKEN : WARM_WORKS);
     if (!ours)
         return report;
-    report_free(report);
+    run_report_free(report);
     return run_once(runner, spec, false, cancel);
 }

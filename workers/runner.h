@@ -2,8 +2,8 @@
  * jobs that come again, judges each run and gathers its evidence. One thread uses it. */
 #pragma once
 
-#include "base/cancel.h"
-#include "workers/report.h"
+#include "workers/engine/engine.h"
+#include "workers/run_report.h"
 
 typedef struct Runner Runner;
 
@@ -13,17 +13,11 @@ void runner_free(Runner *runner);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Runner, runner_free)
 
 /* A run that could not be made is a report too, with OUTCOME_INFRA. NULL means cancelled. */
-Report *runner_run(Runner *runner, const RunSpec *spec, Cancel *cancel);
-
-/* What this host can do with JOB's engine, architecture and emulator. */
-typedef struct {
-    bool stalls;
-    bool warm;
-} Abilities;
+RunReport *runner_run(Runner *runner, const RunSpec *spec, Cancel *cancel);
 
 /* Readies the engine (our QEMU may have to be built), or fails, saying what is missing. Says once,
  * as a notice, what is lost on this host. Any thread may call it. */
-bool runner_probe(const Job *job, Abilities *abilities, Cancel *cancel, GError **error);
+bool runner_probe(const Job *job, EngineFeatures *features, Cancel *cancel, GError **error);
 
 /* The words that a run amounts to, with its emulator if it has one. Builds and checks nothing. */
 GStrv runner_command(const Job *job, uint64_t seed);

@@ -19,7 +19,7 @@ static void *serve(void *data)
     Slot *slot = data;
     g_autoptr(Runner) runner = runner_new(slot->scratch);
     for (Work *work; (work = slot->source->take(slot->source, slot->index));) {
-        g_autoptr(Report) report = runner_run(runner, work->spec, work->cancel);
+        g_autoptr(RunReport) report = runner_run(runner, work->spec, work->cancel);
         slot->source->finish(slot->source, work, report);
     }
     return NULL;

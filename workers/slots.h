@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/cancel.h"
-#include "workers/report.h"
+#include "workers/run_report.h"
 
 /* The source may embed this in a larger record of its own. */
 typedef struct {
@@ -17,7 +17,7 @@ struct WorkSource {
     Work *(*take)(WorkSource *source, int slot);
 
     /* Takes WORK back. REPORT is only lent, and is NULL if the run was cancelled. */
-    void (*finish)(WorkSource *source, Work *work, const Report *report);
+    void (*finish)(WorkSource *source, Work *work, const RunReport *report);
 };
 
 typedef struct Slots Slots;

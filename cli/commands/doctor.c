@@ -6,8 +6,8 @@
 #include "cli/print.h"
 #include "images/emulator.h"
 #include "jobs/project/matrix.h"
-#include "workers/host.h"
-#include "workers/libvirt/machine.h"
+#include "workers/libvirt/vm.h"
+#include "workers/sandbox/host_features.h"
 
 #define INSTALL "sudo apt-get install "
 
@@ -100,11 +100,10 @@ static void check_compiler(json_t *checks, Arch arch)
 
 static void check_machine(json_t *checks, Arch arch)
 {
-    g_autofree char *install = machine_missing_packages(arch, NULL);
+    g_autofree char *install = vm_missing_packages(arch, NULL);
     bool ready = kernel_is_ready(arch);
-    g_autofree char *detail =
-        g_strconcat(machine_may_use_kvm(arch) ? "KVM, if it boots" : "emulated",
-                    ready ? "" : "; no kernel yet", NULL);
+    g_autofree char *detail = g_strconcat(vm_may_use_kvm(arch) ? "KVM, if it boots" : "emulated",
+                                          ready ? "" : "; no kernel yet", NULL);
     if (install)
         add(checks, "libvirt", arch, STATE_MISSING, "no virtual machines", install);
     else
@@ -114,7 +113,7 @@ static void check_machine(json_t *checks, Arch arch)
 
 static void check_sandbox(json_t *checks)
 {
-    const Host *host = host_get();
+    const HostFeatures *host = host_features_get();
     g_autofree char *loss = g_strdup_printf("%s: tests can use the network and %s your files",
                                             host->no_namespaces ? host->no_namespaces : "",
                                             host->landlock ? "read" : "read and change");

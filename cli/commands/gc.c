@@ -4,7 +4,7 @@
 #include "cli/cli.h"
 #include "cli/print.h"
 
-static void print_sweep(const Sweep *sweep, bool dry_run)
+static void print_sweep(const GcResult *sweep, bool dry_run)
 {
     Table *table = table_new(dry_run ? ">WOULD GO\t" : ">GONE\t");
     table_add(table, units_count(sweep->passes).text, "rows of passes, which stay in the counts");
@@ -29,7 +29,7 @@ static ExitStatus gc(Cli *cli, GError **error)
     g_autoptr(Project) project = NULL;
     g_autofree char *state = cli_state();
     StorageSettings settings;
-    Sweep sweep;
+    GcResult sweep;
 
     if (!cli_parse(cli, options, 0, 0, error) || !cli_optional_project(&project, error) ||
         !storage_settings_read(project ? project->document : NULL, &settings, error) ||

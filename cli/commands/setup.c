@@ -2,7 +2,7 @@
 #include "cli/print.h"
 #include "images/emulator.h"
 #include "images/image.h"
-#include "workers/libvirt/machine.h"
+#include "workers/libvirt/vm.h"
 
 typedef struct {
     Cancel *cancel;
@@ -18,7 +18,7 @@ static void *ready_images(void *data)
         g_autoptr(Image) image = image_get(&(ImageSpec){0}, arch, job->cancel, &job->error);
         job->roots[arch] = image ? g_strdup(image->root) : NULL;
         if (image && job->kernels)
-            kernel_free(machine_kernel(arch, job->cancel, &job->error));
+            kernel_free(vm_kernel(arch, job->cancel, &job->error));
     }
     return NULL;
 }

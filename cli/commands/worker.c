@@ -5,8 +5,8 @@
 #include "base/units.h"
 #include "cli/cli.h"
 #include "images/emulator.h"
-#include "workers/host.h"
 #include "workers/remote/wire.h"
+#include "workers/sandbox/host_features.h"
 
 #define DEFAULT_CACHE_SIZE "20G"
 
@@ -15,7 +15,7 @@ typedef struct {
     char *token_file;
     char *certificate;
     char *name;
-    char *patience;
+    char *give_up_after;
     char *cache_size;
     GStrv pass_env;
     GStrv archs;
@@ -30,7 +30,7 @@ static void options_clear(Options *options)
     g_free(options->token_file);
     g_free(options->certificate);
     g_free(options->name);
-    g_free(options->patience);
+    g_free(options->give_up_after);
     g_free(options->cache_size);
     g_strfreev(options->pass_env);
     g_strfreev(options->archs);
@@ -59,7 +59,7 @@ static bool parse(Cli *cli, Options *options, GError **error)
          "Give builds these variables of this machine's", "NAME,..."},
         {"cache", 0, 0, text, &options->cache_size,
          "Keep this much of what it fetches (default: " DEFAULT_CACHE_SIZE ")", "SIZE"},
-        {"patience", 0, 0, text, &options->patience,
+        {"patience", 0, 0, text, &options->give_up_after,
          "End when the controller has been out of reach this long", "TIME"},
         {0},
     };
@@ -133,7 +133,7 @@ static ExitStatus worker(Cli *cli, GError **error)
     g_auto(Options) options = {0};
     WorkerSpec spec = {0};
     if (!parse(cli, &options, error) || !choose_offer(&options, &spec, error) ||
-        !cli_time("--patience", options.patience, &spec.patience, error))
+        !cli_time("--patience", options.give_up_after, &spec.give_up_after, error))
         return EXIT_USAGE;
     if (!units_parse_size(options.cache_size ?: DEFAULT_CACHE_SIZE, &spec.cache_size, error)) {
         g_prefix_error(error, "--cache: ");
@@ -143,12 +143,12 @@ static ExitStatus worker(Cli *cli, GError **error)
     g_autofree char *token = read_token(options.token_file, error);
     g_auto(GStrv) pass_env = items_of(options.pass_env, "");
     spec.pass_env = pass_env;
-    spec.controller = (Controller){options.url, token, options.certificate};
+    spec.controller = (ControllerAddress){options.url, token, options.certificate};
     spec.name = options.name ? options.name : g_get_host_name();
     spec.slots = options.slots;
     spec.builds = options.builds;
-    g_autoptr(Link) link = token ? link_new(&spec.controller, error) : NULL;
-    if (!link || !ready_emulator(&spec, cli_cancel(cli), error))
+    g_autoptr(ControllerClient) client = token ? client_new(&spec.controller, error) : NULL;
+    if (!client || !ready_emulator(&spec, cli_cancel(cli), error))
         return EXIT_TROUBLE;
 
     /* By host, since a cluster's nodes may share a home folder but not its locks. */

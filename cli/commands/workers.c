@@ -1,7 +1,7 @@
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/print.h"
-#include "controller/store/sessions.h"
+#include "controller/store/worker_sessions.h"
 #include "workers/remote/wire.h"
 
 static char *describe_offer(const json_t *session)

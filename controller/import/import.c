@@ -54,24 +54,24 @@ static bool holds_results(const Import *import, const char *name, const Input *i
 }
 
 /* Takes EVIDENCE. */
-static void fail_run(Report *report, Evidence *evidence, const char *reason)
+static void fail_run(RunReport *report, Evidence *evidence, const char *reason)
 {
     report->result.outcome = examine_outcome(evidence, OUTCOME_WRONG_EXIT);
     if (!report->result.reason)
         report->result.reason = g_strdup(reason);
     if (!evidence->reason)
         evidence->reason = g_strdup(reason);
-    report_add_failure(report, NULL, evidence);
+    run_report_add_failure(report, NULL, evidence);
 }
 
-static void skip_run(Report *report, const char *reason)
+static void skip_run(RunReport *report, const char *reason)
 {
     report->result.outcome = OUTCOME_SKIP;
     report->result.reason = g_strdup(reason);
 }
 
-static bool read_results(const Import *import, const char *name, const char *path, Report *report,
-                         GError **error)
+static bool read_results(const Import *import, const char *name, const char *path,
+                         RunReport *report, GError **error)
 {
     size_t size = 0;
     g_autofree char *text = files_read(path, RESULTS_SIZE_LIMIT, &size, error);
@@ -83,8 +83,8 @@ static bool read_results(const Import *import, const char *name, const char *pat
     each_in (const CaseResult, result, results->cases) {
         tested |= outcome_tested(result->outcome);
         if (outcome_is_failure(result->outcome))
-            report_add_failure(report, result->name,
-                               examine_case(import->examiner->formats, result));
+            run_report_add_failure(report, result->name,
+                                   examine_case(import->examiner->formats, result));
     }
     if (report->failures->len) {
         report->result.outcome = OUTCOME_WRONG_EXIT;
@@ -100,7 +100,7 @@ static bool read_results(const Import *import, const char *name, const char *pat
     return true;
 }
 
-static bool read_log(const Import *import, Input *input, Report *report, GError **error)
+static bool read_log(const Import *import, Input *input, RunReport *report, GError **error)
 {
     ImportClaim claim = import->spec->claim;
     g_autoptr(Evidence) evidence = examine_input(import->examiner, input, error);
@@ -116,9 +116,9 @@ static bool read_log(const Import *import, Input *input, Report *report, GError 
     return true;
 }
 
-static Report *read_report(const Import *import, const char *name, Input *input, GError **error)
+static RunReport *read_report(const Import *import, const char *name, Input *input, GError **error)
 {
-    g_autoptr(Report) report = report_new();
+    g_autoptr(RunReport) report = run_report_new();
     const char *path = input_file(input, error);
     bool is_core = input_kind(input) == INPUT_CORE;
     if (!path || !(!is_core && holds_results(import, name, input)
@@ -133,7 +133,7 @@ static Report *read_report(const Import *import, const char *name, Input *input,
         return NULL;
     }
     g_autofree char *base = g_path_get_basename(name);
-    report_add_artifact(report, ARTIFACT_LOG, base, fd);
+    run_report_add_artifact(report, ARTIFACT_LOG, base, fd);
     return g_steal_pointer(&report);
 }
 
@@ -184,7 +184,7 @@ static void tally(json_t *object, const char *key)
 static void imported_run_free(ImportedRun *run)
 {
     g_free((char *)run->record.test);
-    report_free((Report *)run->record.report);
+    run_report_free((RunReport *)run->record.report);
     g_free(run);
 }
 
@@ -208,8 +208,8 @@ static bool store_batch(Import *import, GError **error)
     return true;
 }
 
-static bool add_run(Import *import, const char *name, Input *input, Arch arch, const Report *report,
-                    GError **error)
+static bool add_run(Import *import, const char *name, Input *input, Arch arch,
+                    const RunReport *report, GError **error)
 {
     const ImportSpec *spec = import->spec;
     ImportedRun *run = g_new(ImportedRun, 1);
@@ -221,7 +221,7 @@ static bool add_run(Import *import, const char *name, Input *input, Arch arch, c
                                     .finished = spec->time ?: input_time(input),
                                     .test = spec->test ? g_strdup(spec->test) : test_of_file(name),
                                     .spec = import->run,
-                                    .report = report_ref(report)}};
+                                    .report = run_report_ref(report)}};
     g_ptr_array_add(import->batch, run);
     if (!make_key(import, name, input, &run->record, &run->key, error))
         return false;
@@ -243,7 +243,7 @@ static bool visit(const char *name, Input *input, const GError *problem, void *d
 
     log_progress("Importing %s", name);
     g_autoptr(GError) failure = NULL;
-    g_autoptr(Report) report = input ? read_report(import, name, input, &failure) : NULL;
+    g_autoptr(RunReport) report = input ? read_report(import, name, input, &failure) : NULL;
     if (report)
         return add_run(import, name, input, arch, report, error);
     if (error_is(failure, ERROR_CANCELLED))

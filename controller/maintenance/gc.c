@@ -94,7 +94,7 @@ typedef struct {
     const char *state;
     Store *store;
     bool dry_run;
-    Sweep *sweep;
+    GcResult *sweep;
     Holdings held;
     Cancel *cancel;
     /* In a dry run, the bytes that earlier steps have taken off already, and later ones find again.
@@ -176,7 +176,7 @@ static bool fold_passes(Sweeper *sweeper, Micros age, GError **error)
 
 static bool drop_surplus(Sweeper *sweeper, const Retention *retention, GError **error)
 {
-    Sweep *sweep = sweeper->sweep;
+    GcResult *sweep = sweeper->sweep;
     g_autoptr(Surplus) surplus = store_surplus(sweeper->store, retention, error);
     if (!surplus)
         return false;
@@ -332,14 +332,14 @@ static bool relieve(Sweeper *sweeper, Micros keep_passes, GError **error)
            backup_snapshot(sweeper->state, sweeper->cancel, error);
 }
 
-bool gc_run(const char *state, const StorageSettings *settings, bool dry_run, Sweep *sweep,
+bool gc_run(const char *state, const StorageSettings *settings, bool dry_run, GcResult *sweep,
             Cancel *cancel, GError **error)
 {
     /* A connection of its own, so that a long query never holds up the farm's. */
     g_autoptr(Store) store = store_open(state, STORE_READ, error);
     Sweeper sweeper = {state, store, dry_run, sweep, measure(state), .cancel = cancel};
 
-    *sweep = (Sweep){.quota = quota_of(settings, state), .used = total(&sweeper.held)};
+    *sweep = (GcResult){.quota = quota_of(settings, state), .used = total(&sweeper.held)};
     if (!store || !sweep_as_usual(&sweeper, settings->keep_passes, error) ||
         (pressed(&sweeper, full_share) && !relieve(&sweeper, settings->keep_passes, error)))
         return false;
@@ -360,7 +360,7 @@ static char *largest_part(const char *state)
     return g_strdup(largest);
 }
 
-char *gc_excess(const char *state, const Sweep *sweep)
+char *gc_excess(const char *state, const GcResult *sweep)
 {
     int64_t left = sweep->used - sweep->freed;
     if (left <= sweep->quota)
@@ -395,7 +395,7 @@ static bool sweep_if_due(Keeper *keeper, Cancel *cancel, GError **error)
     Micros started = clock_now();
     Holdings held = measure(keeper->state);
     bool grown = total(&held) > MIN(keeper->left + quota / 50, quota);
-    Sweep sweep;
+    GcResult sweep;
 
     keeper->pause = pause_after(started);
     if (files_age(stamp) < HOUR && !(grown && exceeds(&held, quota, full_share)))

@@ -26,16 +26,16 @@ typedef struct {
     int64_t builds;
     int64_t checkouts;
     int64_t caches; /* The build cache, stall profiles and folders for the debugger. */
-} Sweep;
+} GcResult;
 
-bool gc_run(const char *state, const StorageSettings *settings, bool dry_run, Sweep *sweep,
+bool gc_run(const char *state, const StorageSettings *settings, bool dry_run, GcResult *sweep,
             Cancel *cancel, GError **error);
 
 /* For a disk that fills before the quota does. False if no build can go. */
 bool gc_drop_oldest_build(const char *state);
 
 /* A sentence that says what is left, if that is over the quota; otherwise NULL. */
-char *gc_excess(const char *state, const Sweep *sweep);
+char *gc_excess(const char *state, const GcResult *sweep);
 
 /* Until CANCEL: sweeps every hour and whenever the quota is near, and keeps the snapshot fresh. */
 bool gc_task(Farm *farm, Cancel *cancel, GError **error);

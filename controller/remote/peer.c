@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "controller/store/names.h"
-#include "controller/store/sessions.h"
+#include "controller/store/worker_sessions.h"
 
 enum {
     LONGEST_NAME = 100
@@ -111,7 +111,7 @@ void peer_free(Peer *peer)
 
 /* One result on its way in. */
 typedef struct {
-    Report *report;
+    RunReport *report;
     Ticket *ticket; /* NULL if no policy is waiting for it. */
     Target *target; /* These two stand in for a lease that is gone. */
     RunSpec *spec;
@@ -120,7 +120,7 @@ typedef struct {
 
 static void arrival_free(Arrival *arrival)
 {
-    report_free(arrival->report);
+    run_report_free(arrival->report);
     target_unref(arrival->target);
     run_spec_free(arrival->spec);
     g_array_unref(arrival->clusters);

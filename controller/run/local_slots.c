@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/host.h"
-#include "workers/host.h"
+#include "workers/sandbox/host_features.h"
 
 enum {
     SLOTS_PER_CORE = 4
@@ -59,7 +59,7 @@ static Work *take(WorkSource *source, int slot)
     return ticket_work(ticket);
 }
 
-static void finish(WorkSource *source, Work *work, const Report *report)
+static void finish(WorkSource *source, Work *work, const RunReport *report)
 {
     LocalSlots *local = (LocalSlots *)source;
     Ticket *ticket = (Ticket *)work;

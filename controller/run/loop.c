@@ -183,7 +183,7 @@ Work *ticket_work(Ticket *ticket)
     return &ticket->work;
 }
 
-RunRecord ticket_record(const Ticket *ticket, const Report *report)
+RunRecord ticket_record(const Ticket *ticket, const RunReport *report)
 {
     return target_record(ticket->order.target, ticket->order.spec, ticket->worker, report);
 }

@@ -24,8 +24,8 @@ typedef struct {
 } Order;
 
 typedef struct {
-    const Report *report;   /* NULL if the run was cancelled or lost: it does not count. */
-    const GArray *clusters; /* The ClusterId of each failure. */
+    const RunReport *report; /* NULL if the run was cancelled or lost: it does not count. */
+    const GArray *clusters;  /* The ClusterId of each failure. */
 } RunCompletion;
 
 bool completion_has_cluster(const RunCompletion *completion, ClusterId cluster);
@@ -86,7 +86,7 @@ bool loop_has_begun(Loop *loop);
 Work *ticket_work(Ticket *ticket);
 
 /* What to store for a ticket that ended with REPORT. */
-RunRecord ticket_record(const Ticket *ticket, const Report *report);
+RunRecord ticket_record(const Ticket *ticket, const RunReport *report);
 
 /* Ends a ticket whose report, if it has one, is stored. */
 void loop_finish(Loop *loop, Ticket *ticket, const RunCompletion *completion);

@@ -53,7 +53,7 @@ static bool set_job(Target *target, Job *job, Cancel *cancel, GError **error)
 
     /* Workers have our own QEMU. */
     bool ours = job->engine == ENGINE_QEMU_USER && !job->emulator;
-    target->abilities = (Abilities){.stalls = ours, .warm = ours};
+    target->abilities = (EngineFeatures){.stalls = ours, .warm = ours};
     return !wire_stays_local(job) ||
            error_fail(error, "workers cannot be sent this host's root: choose another image");
 }
@@ -75,7 +75,7 @@ Target *target_of_run(Farm *farm, CellId cell, CommitId commit, const char *job_
 }
 
 RunRecord target_record(const Target *target, const RunSpec *spec, WorkerId worker,
-                        const Report *report)
+                        const RunReport *report)
 {
     return (RunRecord){.cell = target->cell,
                        .arch = target->job->arch,

@@ -40,7 +40,7 @@ typedef struct {
     Job *job;
     Micros timeout;
     bool quarantined;
-    Abilities abilities;
+    EngineFeatures abilities;
     const Farm *farm;
     Product *product; /* Keeps the build from being cleaned away. May be NULL. */
     GPtrArray *held;  /* CacheEntry: does the same for a stored job. May be NULL. */
@@ -74,7 +74,7 @@ Target *target_of_run(Farm *farm, CellId cell, CommitId commit, const char *job_
 
 /* What to store for a run of it that has just ended. */
 RunRecord target_record(const Target *target, const RunSpec *spec, WorkerId worker,
-                        const Report *report);
+                        const RunReport *report);
 
 void target_unref(Target *target);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_unref)

@@ -131,10 +131,10 @@ static Target *make_target(CellQueue *queue, const Kit *kit, Outcome *outcome, G
     return target_untested(queue->farm, &seat->cell, kit->product, obstacle, error);
 }
 
-static Report *record_untested(CellQueue *queue, const Seat *seat, const Target *target,
-                               Outcome outcome, GError **error)
+static RunReport *record_untested(CellQueue *queue, const Seat *seat, const Target *target,
+                                  Outcome outcome, GError **error)
 {
-    g_autoptr(Report) report = report_new();
+    g_autoptr(RunReport) report = run_report_new();
     g_autoptr(RunSpec) spec = run_spec_new(NULL, PURPOSE_SEARCH, 0, target->timeout);
     report->result.outcome = outcome;
     report->result.reason = g_strdup(target->untested);
@@ -151,7 +151,7 @@ static Report *record_untested(CellQueue *queue, const Seat *seat, const Target 
                : NULL;
 }
 
-static void admit(CellQueue *queue, Kit *kit, const Report *untested)
+static void admit(CellQueue *queue, Kit *kit, const RunReport *untested)
 {
     int waiting = kit->waiting;
     kit->waiting = 0;
@@ -179,7 +179,7 @@ static void prepare(void *item, void *data)
         return;
     }
     g_autoptr(GError) error = NULL;
-    g_autoptr(Report) untested = NULL;
+    g_autoptr(RunReport) untested = NULL;
     Outcome outcome = OUTCOME_SKIP;
     Target *target = make_target(queue, kit, &outcome, &error);
     Steering *steering = NULL;

@@ -64,10 +64,10 @@ static bool keep_when_there_is_room(Store *store, RunId run, const Artifact *art
     }
 }
 
-bool store_keep_artifacts(Store *store, RunId run, const Report *report, Keep keep,
+bool store_keep_artifacts(Store *store, RunId run, const RunReport *report, Keep keep,
                           Cancel *patience, GError **error)
 {
-    g_autoptr(GPtrArray) kept = report_artifacts_to_keep(report, keep);
+    g_autoptr(GPtrArray) kept = run_report_artifacts_to_keep(report, keep);
 
     each_in (const Artifact, artifact, kept)
         if (!keep_when_there_is_room(store, run, artifact, patience, error))

@@ -9,7 +9,7 @@
 #include "controller/store/clusters.h"
 #include "controller/store/edits.h"
 #include "triage/log/text.h"
-#include "workers/report.h"
+#include "workers/run_report.h"
 
 enum {
     LONGEST_RULE = 2000,

@@ -232,7 +232,7 @@ static bool may_ask_for_core(Txn *txn, ClusterId cluster, Arch arch)
     return asked->count++ < FIRST_CORES;
 }
 
-static Keep worth_keeping(Txn *txn, const RunRecord *record, const Failure *failure,
+static Keep worth_keeping(Txn *txn, const RunRecord *record, const RunFailure *failure,
                           ClusterId cluster)
 {
     Rows *cores = txn_rows(txn,
@@ -248,7 +248,8 @@ static Keep worth_keeping(Txn *txn, const RunRecord *record, const Failure *fail
     return wanted ? KEEP_ALL : KEEP_LOGS;
 }
 
-static ClusterId write_failure(Txn *txn, const RunRecord *record, RunId run, const Failure *failure)
+static ClusterId write_failure(Txn *txn, const RunRecord *record, RunId run,
+                               const RunFailure *failure)
 {
     Evidence evidence = *failure->evidence;
     if (!evidence.test)
@@ -291,7 +292,7 @@ static void write_not_passed(Txn *txn, const RunRecord *record, const Run *run, 
         txn_run(txn, "INSERT INTO run_stalls VALUES (?, ?, ?)", recorded->run, spec->stalls,
                 result->trace);
 
-    each_in (const Failure, failure, record->report->failures) {
+    each_in (const RunFailure, failure, record->report->failures) {
         ClusterId cluster = write_failure(txn, record, recorded->run, failure);
         Keep keep = worth_keeping(txn, record, failure, cluster);
         recorded->keep = MAX(recorded->keep, keep);

@@ -3,7 +3,7 @@
 
 #include "base/cancel.h"
 #include "controller/store/store.h"
-#include "workers/report.h"
+#include "workers/run_report.h"
 
 /* A finished or imported run. */
 typedef struct {
@@ -14,7 +14,7 @@ typedef struct {
     Micros finished;
     const char *test;    /* Names a failure that left nothing better. May be NULL. */
     const RunSpec *spec; /* Its job is NULL for an imported result. */
-    const Report *report;
+    const RunReport *report;
 } RunRecord;
 
 /* Stores it, with the artifacts that are worth keeping, and appends each failure's ClusterId to
@@ -92,5 +92,5 @@ bool store_keep_packed(Store *store, RunId run, StoredArtifact *artifact, GBytes
                        GError **error);
 
 /* Keeps a report's files, as far as KEEP says. PATIENCE is as for store_record(). */
-bool store_keep_artifacts(Store *store, RunId run, const Report *report, Keep keep,
+bool store_keep_artifacts(Store *store, RunId run, const RunReport *report, Keep keep,
                           Cancel *patience, GError **error);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "jobs/run.h"
-#include "workers/report.h"
+#include "workers/run_report.h"
 
 #define SQL_OUTCOME_PASS "0"
 #define SQL_OUTCOME_SKIP "5"

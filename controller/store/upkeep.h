@@ -4,7 +4,7 @@
 #include "base/cancel.h"
 #include "base/files.h"
 #include "controller/store/store.h"
-#include "workers/report.h"
+#include "workers/run_report.h"
 
 /* In the state folder: the database as it was at most a day ago. */
 #define SNAPSHOT_NAME "snapshot.db"

@@ -69,14 +69,14 @@ Runner *rig_runner(void)
     return runner_new(g_mkdtemp(scratch));
 }
 
-Report *rig_run(Runner *runner, Job *job)
+RunReport *rig_run(Runner *runner, Job *job)
 {
     job_seal(job);
     g_autoptr(RunSpec) spec = run_spec_new(job, PURPOSE_SEARCH, 7, 4 * MINUTE);
     return runner_run(runner, spec, NULL);
 }
 
-Report *rig_run_warm(Runner *runner, Job *job, uint64_t seed)
+RunReport *rig_run_warm(Runner *runner, Job *job, uint64_t seed)
 {
     job_seal(job);
     g_autoptr(RunSpec) spec = run_spec_new(job, PURPOSE_SEARCH, seed, 4 * MINUTE);
@@ -84,19 +84,19 @@ Report *rig_run_warm(Runner *runner, Job *job, uint64_t seed)
     return runner_run(runner, spec, NULL);
 }
 
-Report *rig_run_once(Job *job)
+RunReport *rig_run_once(Job *job)
 {
     g_autoptr(Runner) runner = rig_runner();
     return rig_run(runner, job);
 }
 
-Report *rig_run_command(Arch arch, const char *command)
+RunReport *rig_run_command(Arch arch, const char *command)
 {
     g_autoptr(Job) job = rig_job(arch, command);
     return rig_run_once(job);
 }
 
-char *rig_artifact(const Report *report, ArtifactKind kind)
+char *rig_artifact(const RunReport *report, ArtifactKind kind)
 {
     each_in (const Artifact, artifact, report->artifacts) {
         g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", artifact->fd);
@@ -106,9 +106,9 @@ char *rig_artifact(const Report *report, ArtifactKind kind)
     return NULL;
 }
 
-const Thread *rig_thread_in(const Report *report, const char *function)
+const Thread *rig_thread_in(const RunReport *report, const char *function)
 {
-    const Failure *failure = report->failures->pdata[0];
+    const RunFailure *failure = report->failures->pdata[0];
     each_in (const Thread, thread, failure->evidence->threads) {
         each_in (const Frame, frame, thread->frames) {
             if (g_strcmp0(frame->function, function) == 0)
@@ -118,7 +118,7 @@ const Thread *rig_thread_in(const Report *report, const char *function)
     return NULL;
 }
 
-void rig_assert_at(const char *place, const Report *report, Outcome outcome, const char *reason)
+void rig_assert_at(const char *place, const RunReport *report, Outcome outcome, const char *reason)
 {
     const char *given = report->result.reason ? report->result.reason : "";
     if (report->result.outcome == outcome && (!reason || strstr(given, reason)) &&

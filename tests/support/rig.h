@@ -17,24 +17,24 @@ Job *rig_job(Arch arch, const char *command);
 Runner *rig_runner(void);
 
 /* Seals JOB and runs it cold with seed 7, with a timeout that only a hang reaches. */
-Report *rig_run(Runner *runner, Job *job);
+RunReport *rig_run(Runner *runner, Job *job);
 
 /* The same, with SEED, and warm if it can be. */
-Report *rig_run_warm(Runner *runner, Job *job, uint64_t seed);
+RunReport *rig_run_warm(Runner *runner, Job *job, uint64_t seed);
 
 /* Cold, with a runner of its own. */
-Report *rig_run_once(Job *job);
-Report *rig_run_command(Arch arch, const char *command);
+RunReport *rig_run_once(Job *job);
+RunReport *rig_run_command(Arch arch, const char *command);
 
 /* The text of the first artifact of this kind; NULL if there is none. */
-char *rig_artifact(const Report *report, ArtifactKind kind);
+char *rig_artifact(const RunReport *report, ArtifactKind kind);
 
 /* The thread of the first failure that has a frame in FUNCTION; NULL if there is none. */
-const Thread *rig_thread_in(const Report *report, const char *function);
+const Thread *rig_thread_in(const RunReport *report, const char *function);
 
 /* Asserts the outcome, and that the reason holds REASON unless that is NULL. */
 #define rig_assert(report, outcome, reason) rig_assert_at(G_STRLOC, report, outcome, reason)
-void rig_assert_at(const char *place, const Report *report, Outcome outcome, const char *reason);
+void rig_assert_at(const char *place, const RunReport *report, Outcome outcome, const char *reason);
 
 /* Adds the test NAME/ARCH for each architecture, which is its data. */
 void rig_add_for_each_arch(const char *name, GTestDataFunc test);

@@ -7,9 +7,9 @@
 #include "base/units.h"
 #include "tests/support/rig.h"
 #include "tests/support/support.h"
-#include "workers/host.h"
+#include "workers/sandbox/host_features.h"
 
-static Report *run_until(Job *job, Micros timeout)
+static RunReport *run_until(Job *job, Micros timeout)
 {
     job_seal(job);
     g_autoptr(Runner) runner = rig_runner();
@@ -20,13 +20,13 @@ static Report *run_until(Job *job, Micros timeout)
 static void test_pass_and_crash(const void *data)
 {
     Arch arch = GPOINTER_TO_INT(data);
-    g_autoptr(Report) passed = rig_run_command(arch, "@ pass");
+    g_autoptr(RunReport) passed = rig_run_command(arch, "@ pass");
     rig_assert(passed, OUTCOME_PASS, NULL);
     g_assert_cmpuint(passed->artifacts->len, ==, 0);
     g_assert_cmpint(passed->result.cpu, >, 0);
 
     /* Neither a wrapper, nor its ulimit, nor a folder that cannot be written loses the core. */
-    g_autoptr(Report) crashed =
+    g_autoptr(RunReport) crashed =
         rig_run_command(arch, "sh -c 'ulimit -c 0; \"$CONDUCT\" crash /usr; exit 1'");
     rig_assert(crashed, OUTCOME_CRASH, "SIGSEGV");
     g_assert_true(rig_thread_in(crashed, "fault_here")->signalled);
@@ -42,7 +42,7 @@ static void test_pass_and_crash(const void *data)
 
 static void test_untouched_memory_is_left_out(const void *data)
 {
-    g_autoptr(Report) report = rig_run_command(GPOINTER_TO_INT(data), "@ reserve_and_crash");
+    g_autoptr(RunReport) report = rig_run_command(GPOINTER_TO_INT(data), "@ reserve_and_crash");
     rig_assert(report, OUTCOME_CRASH, NULL);
     g_assert_nonnull(rig_thread_in(report, "fault_here"));
     each_in (const Artifact, artifact, report->artifacts) {
@@ -52,28 +52,28 @@ static void test_untouched_memory_is_left_out(const void *data)
 
 static void test_deadlock(const void *data)
 {
-    g_autoptr(Report) report =
+    g_autoptr(RunReport) report =
         rig_run_command(GPOINTER_TO_INT(data), "sh -c '\"$CONDUCT\" deadlock deaf; exit 0'");
     rig_assert(report, OUTCOME_HANG, "deadlock");
     g_assert_false(report->result.computing);
     g_assert_false(rig_thread_in(report, "wait_here")->running);
-    g_assert_cmpint(((Failure *)report->failures->pdata[0])->evidence->signal, ==, 0);
+    g_assert_cmpint(((RunFailure *)report->failures->pdata[0])->evidence->signal, ==, 0);
 }
 
 static void test_other_deadlocks(void)
 {
-    g_autoptr(Report) watched = rig_run_command(ARCH_ARM32, "@ deadlock_with_watchdog");
+    g_autoptr(RunReport) watched = rig_run_command(ARCH_ARM32, "@ deadlock_with_watchdog");
     rig_assert(watched, OUTCOME_HANG, "deadlock");
-    g_autoptr(Report) disarmed = rig_run_command(ARCH_AARCH64, "@ deadlock_after_alarm");
+    g_autoptr(RunReport) disarmed = rig_run_command(ARCH_AARCH64, "@ deadlock_after_alarm");
     rig_assert(disarmed, OUTCOME_HANG, "deadlock");
-    g_autoptr(Report) on_socket = rig_run_command(ARCH_X86_32, "@ wait_on_socket");
+    g_autoptr(RunReport) on_socket = rig_run_command(ARCH_X86_32, "@ wait_on_socket");
     rig_assert(on_socket, OUTCOME_HANG, "deadlock");
 }
 
 static void test_children_are_emulated(const void *data)
 {
     Arch arch = GPOINTER_TO_INT(data);
-    g_autoptr(Report) report = rig_run_command(arch, "sh -c 'env -i \"$CONDUCT\" machine'");
+    g_autoptr(RunReport) report = rig_run_command(arch, "sh -c 'env -i \"$CONDUCT\" machine'");
     g_autofree char *log = rig_artifact(report, ARTIFACT_LOG);
     g_assert_nonnull(strstr(log, " qemu-"));
 }
@@ -81,7 +81,7 @@ static void test_children_are_emulated(const void *data)
 static void test_spin(void)
 {
     g_autoptr(Job) job = rig_job(ARCH_ARM32, "@ spin deaf");
-    g_autoptr(Report) report = run_until(job, SECOND);
+    g_autoptr(RunReport) report = run_until(job, SECOND);
     rig_assert(report, OUTCOME_HANG, "timed out");
     g_assert_true(report->result.computing);
     g_assert_true(rig_thread_in(report, "spin_here")->running);
@@ -106,7 +106,7 @@ static void test_sleepers_are_not_deadlocked(void)
         g_ptr_array_add(threads, g_thread_new("sleeper", run_sleeper, job));
     }
     each_in (GThread, thread, threads) {
-        g_autoptr(Report) report = g_thread_join(thread);
+        g_autoptr(RunReport) report = g_thread_join(thread);
         rig_assert(report, OUTCOME_PASS, NULL);
     }
 }
@@ -123,9 +123,9 @@ static void test_native(void)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Job) job = rig_job(arch_host(), cases[i].command);
         job->engine = ENGINE_NATIVE;
-        g_autoptr(Report) report = rig_run_once(job);
+        g_autoptr(RunReport) report = rig_run_once(job);
         rig_assert(report, cases[i].outcome, NULL);
-        if (host_get()->cores != CORES_ELSEWHERE && host_get()->cores_allowed)
+        if (host_features_get()->cores != CORES_ELSEWHERE && host_features_get()->cores_allowed)
             g_assert_nonnull(rig_thread_in(report, cases[i].function));
     }
 }
@@ -135,7 +135,7 @@ static void test_environment(void)
     g_autoptr(Job) job = rig_job(ARCH_X86_64, "sh -c 'env; exit 1'");
     job->env = g_environ_setenv(job->env, "QEMU_STRACE", "a,b", TRUE);
     job->env = g_environ_setenv(job->env, "LD_LIBRARY_PATH", "/usr/lib", TRUE);
-    g_autoptr(Report) report = rig_run_once(job);
+    g_autoptr(RunReport) report = rig_run_once(job);
     g_autofree char *log = rig_artifact(report, ARTIFACT_LOG);
     g_assert_nonnull(strstr(log, "QEMU_STRACE=a,b\n"));
     g_assert_nonnull(strstr(log, "LD_LIBRARY_PATH=/usr/lib\n"));
@@ -156,16 +156,16 @@ static void test_infra_errors(void)
                                     {"./crlf", "CRLF"},           {"./nosh", "/bin/nosh"},
                                     {"./needs-f", "libf.so"},     {"sh -c absent", "not found"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(Report) report = rig_run_command(ARCH_AARCH64, cases[i][0]);
+        g_autoptr(RunReport) report = rig_run_command(ARCH_AARCH64, cases[i][0]);
         rig_assert(report, OUTCOME_INFRA, cases[i][1]);
     }
     g_autoptr(Job) job = rig_job(ARCH_AARCH64, "@ pass");
     job->cpu = g_strdup("no-such-model");
-    g_autoptr(Report) report = rig_run_once(job);
+    g_autoptr(RunReport) report = rig_run_once(job);
     rig_assert(report, OUTCOME_INFRA, "no-such-model");
 }
 
-static Report *run_script(const char *script, const char *results)
+static RunReport *run_script(const char *script, const char *results)
 {
     g_autoptr(Job) job = rig_job(ARCH_AARCH64, "sh -c SCRIPT");
     g_free(job->command[2]);
@@ -207,21 +207,21 @@ static void test_rules(void)
         {"printf '1..1\\nok 1\\n' >/tmp/a.tap", "/**/*.tap", OUTCOME_PASS, NULL},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(Report) report = run_script(cases[i].script, cases[i].results);
+        g_autoptr(RunReport) report = run_script(cases[i].script, cases[i].results);
         rig_assert_at(cases[i].script, report, cases[i].outcome, cases[i].reason);
     }
 }
 
 static void test_crash_belongs_to_running_case(void)
 {
-    g_autoptr(Report) report =
+    g_autoptr(RunReport) report =
         run_script("echo 1..3; echo start a; echo not ok 1 - a; echo start b;"
                    "echo last words >/tmp/report-1.txt; \"$CONDUCT\" crash",
                    "-");
     rig_assert(report, OUTCOME_CRASH, NULL);
     g_assert_cmpuint(report->failures->len, ==, 2);
-    g_assert_cmpstr(((Failure *)report->failures->pdata[0])->case_name, ==, "b");
-    g_assert_cmpstr(((Failure *)report->failures->pdata[1])->case_name, ==, "a");
+    g_assert_cmpstr(((RunFailure *)report->failures->pdata[0])->case_name, ==, "b");
+    g_assert_cmpstr(((RunFailure *)report->failures->pdata[1])->case_name, ==, "a");
     each_in (const CaseResult, result, report->result.cases) {
         g_assert_cmpint(result->outcome, !=, OUTCOME_PASS);
     }
@@ -249,7 +249,7 @@ static void test_debugger(void)
         "-ex 'set sysroot %s' -ex 'target remote socket' -ex continue -ex continue 2>&1",
         job->command[0], job->image.host);
     g_assert_nonnull(strstr(said, "fault_here"));
-    g_autoptr(Report) report = g_thread_join(thread);
+    g_autoptr(RunReport) report = g_thread_join(thread);
     rig_assert(report, OUTCOME_CRASH, "SIGSEGV");
 }
 

@@ -12,8 +12,8 @@
 #include "base/units.h"
 #include "tests/support/rig.h"
 #include "tests/support/support.h"
-#include "workers/engine.h"
-#include "workers/host.h"
+#include "workers/engine/engine.h"
+#include "workers/sandbox/host_features.h"
 
 static Job *script_job(const char *script)
 {
@@ -27,7 +27,7 @@ static void assert_passes_twice(Job *job)
 {
     g_autoptr(Runner) runner = rig_runner();
     for (int i = 0; i < 2; i++) {
-        g_autoptr(Report) report = rig_run_warm(runner, job, 7);
+        g_autoptr(RunReport) report = rig_run_warm(runner, job, 7);
         rig_assert(report, OUTCOME_PASS, NULL);
     }
 }
@@ -70,8 +70,8 @@ static void test_kept_files_take_no_room(void)
     g_autoptr(Job) job = script_job("head -c 3000000 /dev/zero >/tmp/report; exit 1");
     job->limits.disk = 4 * MIB;
     job->crash_files = g_strsplit("report", " ", -1);
-    g_autoptr(Report) first = rig_run(runner, job);
-    g_autoptr(Report) second = rig_run(runner, job);
+    g_autoptr(RunReport) first = rig_run(runner, job);
+    g_autoptr(RunReport) second = rig_run(runner, job);
     g_assert_cmpuint(first->artifacts->len, ==, 2);
     rig_assert(second, OUTCOME_WRONG_EXIT, "exit status 1");
 }
@@ -97,7 +97,7 @@ static void test_limits(void)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Job) job = rig_job(arch_host(), cases[i][0]);
         job->limits = (Limits){i == 2 ? 128 * MIB : 4 * GIB, 8 * MIB, 16 * MIB, 50};
-        g_autoptr(Report) report = rig_run_once(job);
+        g_autoptr(RunReport) report = rig_run_once(job);
         rig_assert(report, OUTCOME_WRONG_EXIT, cases[i][1]);
 
         g_autofree char *log = rig_artifact(report, ARTIFACT_LOG);
@@ -108,10 +108,12 @@ static void test_limits(void)
 
 static void test_signals_to_itself(void)
 {
-    g_autoptr(Report) stopped = rig_run_command(ARCH_ARM32, "@ self_signal " G_STRINGIFY(SIGSTOP));
+    g_autoptr(RunReport) stopped =
+        rig_run_command(ARCH_ARM32, "@ self_signal " G_STRINGIFY(SIGSTOP));
     rig_assert(stopped, OUTCOME_HANG, "stopped itself");
     g_assert_nonnull(rig_thread_in(stopped, "self_signal"));
-    g_autoptr(Report) killed = rig_run_command(ARCH_ARM32, "@ self_signal " G_STRINGIFY(SIGKILL));
+    g_autoptr(RunReport) killed =
+        rig_run_command(ARCH_ARM32, "@ self_signal " G_STRINGIFY(SIGKILL));
     rig_assert(killed, OUTCOME_CRASH, "SIGKILL");
 }
 
@@ -163,7 +165,7 @@ static void test_bare_image(void)
     mount->guest = g_strdup("/usr/project");
     job->folder = g_strdup(mount->guest);
 
-    g_autoptr(Report) report = rig_run_once(job);
+    g_autoptr(RunReport) report = rig_run_once(job);
     rig_assert(report, OUTCOME_CRASH, NULL);
     g_assert_nonnull(rig_thread_in(report, "fault_here"));
     g_autofree char *listing = support_shell(image, "find . | sort | xargs");
@@ -174,9 +176,9 @@ static void test_stock_qemu(void)
 {
     g_autoptr(Job) job = rig_job(ARCH_AARCH64, "sh -c 'cd /tmp; \"$CONDUCT\" deadlock; exit 1'");
     rig_use_stock_qemu(job);
-    g_autoptr(Report) report = rig_run_once(job);
-    rig_assert(report, host_get()->binfmt ? OUTCOME_HANG : OUTCOME_SKIP, NULL);
-    if (host_get()->binfmt)
+    g_autoptr(RunReport) report = rig_run_once(job);
+    rig_assert(report, host_features_get()->binfmt ? OUTCOME_HANG : OUTCOME_SKIP, NULL);
+    if (host_features_get()->binfmt)
         g_assert_nonnull(rig_thread_in(report, "wait_here"));
 }
 
@@ -199,17 +201,17 @@ static void deny(int number, int argument, uint32_t mask)
 /* What must hold where the kernel does not send programs to the emulator. */
 static void check_without_binfmt(void)
 {
-    g_assert_false(host_get()->binfmt);
+    g_assert_false(host_features_get()->binfmt);
     g_free(support_write(rig_folder(), "wrapper", "#!/bin/sh -e\nenv -i \"$CONDUCT\" \"$@\"\n"));
     g_free(support_shell(rig_folder(), "chmod +x wrapper"));
-    g_autoptr(Report) child = rig_run_command(ARCH_X86_32, "sh -c './wrapper machine; exit 1'");
+    g_autoptr(RunReport) child = rig_run_command(ARCH_X86_32, "sh -c './wrapper machine; exit 1'");
     g_autofree char *log = rig_artifact(child, ARTIFACT_LOG);
     g_assert_nonnull(strstr(log, "i686 qemu-i386"));
 
-    g_autoptr(Report) crash = rig_run_command(ARCH_AARCH64, "./wrapper crash /");
+    g_autoptr(RunReport) crash = rig_run_command(ARCH_AARCH64, "./wrapper crash /");
     rig_assert(crash, OUTCOME_CRASH, NULL);
     g_assert_nonnull(rig_thread_in(crash, "fault_here"));
-    g_autoptr(Report) hang = rig_run_command(ARCH_X86_64, "./wrapper deadlock");
+    g_autoptr(RunReport) hang = rig_run_command(ARCH_X86_64, "./wrapper deadlock");
     rig_assert(hang, OUTCOME_HANG, NULL);
     g_assert_nonnull(rig_thread_in(hang, "wait_here"));
 
@@ -218,7 +220,7 @@ static void check_without_binfmt(void)
     assert_passes_twice(alone);
     g_autoptr(Job) parent = rig_job(ARCH_X86_64, "sh -c '\"$CONDUCT\" pass; true'");
     rig_use_stock_qemu(parent);
-    g_autoptr(Report) report = rig_run_once(parent);
+    g_autoptr(RunReport) report = rig_run_once(parent);
     rig_assert(report, OUTCOME_SKIP, "starts another program");
     check_private_folder();
 }
@@ -239,8 +241,8 @@ static void test_no_binfmt_or_overlay(void)
         return;
     deny(SYS_fsopen, 1, UINT32_MAX);
     deny(SYS_mount, 3, MS_NOATIME);
-    g_assert_null(host_get()->no_namespaces);
-    g_assert_false(host_get()->overlay);
+    g_assert_null(host_features_get()->no_namespaces);
+    g_assert_false(host_features_get()->overlay);
     check_without_binfmt();
 }
 
@@ -254,11 +256,11 @@ static void test_no_namespaces(void)
         return;
     }
     deny(SYS_clone, 0, CLONE_NEWUSER);
-    g_assert_nonnull(host_get()->no_namespaces);
+    g_assert_nonnull(host_features_get()->no_namespaces);
     check_without_binfmt();
 
     g_autoptr(Job) daemon = rig_job(ARCH_ARM32, "sh -c '\"$CONDUCT\" leave_daemon; exit 1'");
-    g_autoptr(Report) report = rig_run_once(daemon);
+    g_autoptr(RunReport) report = rig_run_once(daemon);
     g_autofree char *left = support_shell(
         rig_folder(), "grep -ls '%s.*leave_[d]aemon' /proc/*/cmdline || true", rig_folder());
     rig_assert(report, OUTCOME_WRONG_EXIT, NULL);
@@ -267,8 +269,8 @@ static void test_no_namespaces(void)
     g_free(support_write(rig_folder(), "precious", "mine"));
     g_autoptr(Job) vandal = script_job("rm \"/$REAL/precious\"");
     vandal->env = g_environ_setenv(vandal->env, "REAL", rig_folder() + 1, TRUE);
-    g_autoptr(Report) refused = rig_run_once(vandal);
-    assert_holds("precious", host_get()->landlock ? "mine" : NULL);
+    g_autoptr(RunReport) refused = rig_run_once(vandal);
+    assert_holds("precious", host_features_get()->landlock ? "mine" : NULL);
 }
 
 int main(int argc, char **argv)

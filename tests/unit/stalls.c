@@ -181,7 +181,7 @@ static SteeredRun *run_plan(Job *job, StallPlan *plan)
     g_autoptr(RunSpec) spec = run_spec_new(job, PURPOSE_SEARCH, 1, MINUTE);
 
     spec->stalls = stall_plan_encode(plan);
-    g_autoptr(Report) report = runner_run(runner, spec, NULL);
+    g_autoptr(RunReport) report = runner_run(runner, spec, NULL);
     rig_assert(report, OUTCOME_PASS, NULL);
     return steered_run_new(spec, report->result.trace);
 }

@@ -24,17 +24,17 @@ static int64_t ask(Store *store, const char *sql)
     return answer;
 }
 
-static void add_file(Report *report, ArtifactKind kind, const char *name, const char *text)
+static void add_file(RunReport *report, ArtifactKind kind, const char *name, const char *text)
 {
     int fd = memfd_create(name, MFD_CLOEXEC);
     g_assert_true(files_write_all(fd, text, strlen(text)));
-    report_add_artifact(report, kind, name, fd);
+    run_report_add_artifact(report, kind, name, fd);
 }
 
 static void record(Store *store, CellId cell, Outcome outcome, uint64_t seed)
 {
     g_autoptr(RunSpec) spec = run_spec_new(NULL, PURPOSE_SEARCH, seed, SECOND);
-    g_autoptr(Report) report = report_new();
+    g_autoptr(RunReport) report = run_report_new();
     g_autoptr(GError) error = NULL;
 
     report->result.outcome = outcome;
@@ -42,7 +42,7 @@ static void record(Store *store, CellId cell, Outcome outcome, uint64_t seed)
     if (outcome_is_failure(outcome)) {
         Evidence *evidence = evidence_new();
         evidence->reason = g_strdup("exit status 3");
-        report_add_failure(report, NULL, evidence);
+        run_report_add_failure(report, NULL, evidence);
         add_file(report, ARTIFACT_LOG, "log", "the log");
         add_file(report, ARTIFACT_CORE, "core", "the core");
     }

@@ -67,11 +67,11 @@ static void add(Store *store, Batch batch)
         .spec = &(RunSpec){.stalls = plan, .purpose = batch.purpose},
     };
     for (int i = 0; i < batch.runs; i++) {
-        g_autoptr(Report) report = report_new();
+        g_autoptr(RunReport) report = run_report_new();
         report->result.outcome = i < batch.failed ? OUTCOME_ASSERT : OUTCOME_PASS;
         /* Two cases that fail alike are still one failed run. */
         for (int cases = 0; i < batch.failed && cases <= i % 2; cases++)
-            report_add_failure(report, NULL, assertion(batch.bug ?: "heap"));
+            run_report_add_failure(report, NULL, assertion(batch.bug ?: "heap"));
         record.report = report;
         store_record(store, &record, NULL, NULL, NULL);
     }

@@ -19,7 +19,7 @@ static void test_each_run_is_its_own(const void *data)
     g_autofree char *cold_ending = NULL;
 
     for (size_t i = 0; i < G_N_ELEMENTS(seeds); i++) {
-        g_autoptr(Report) report = rig_run_warm(runner, job, seeds[i]);
+        g_autoptr(RunReport) report = rig_run_warm(runner, job, seeds[i]);
         rig_assert(report, OUTCOME_WRONG_EXIT, "exit status 1");
         g_assert_cmpint(report->result.warm, ==, i > 0);
 
@@ -43,11 +43,11 @@ static void check_evidence(const char *command, Outcome outcome, const char *fun
     g_autoptr(Runner) runner = rig_runner();
     g_autoptr(Job) job = rig_job(ARCH_AARCH64, command);
     for (int i = 0; i < 3; i++) {
-        g_autoptr(Report) report = rig_run_warm(runner, job, 7);
+        g_autoptr(RunReport) report = rig_run_warm(runner, job, 7);
         rig_assert(report, outcome, NULL);
         g_assert_cmpint(report->result.warm, ==, i > 0);
         g_assert_nonnull(rig_thread_in(report, function));
-        g_assert_cmpuint(((Failure *)report->failures->pdata[0])->evidence->threads->len, ==, 2);
+        g_assert_cmpuint(((RunFailure *)report->failures->pdata[0])->evidence->threads->len, ==, 2);
     }
 }
 
@@ -62,7 +62,7 @@ static void test_run_that_kills_the_zygote(void)
     g_autoptr(Runner) runner = rig_runner();
     g_autoptr(Job) job = rig_job(ARCH_X86_32, "sh -c 'kill -STOP -1; kill -KILL -1; exit 5'");
     for (int i = 0; i < 5; i++) {
-        g_autoptr(Report) report = rig_run_warm(runner, job, 7);
+        g_autoptr(RunReport) report = rig_run_warm(runner, job, 7);
         rig_assert(report, OUTCOME_WRONG_EXIT, "exit status 5");
     }
 }
@@ -72,7 +72,7 @@ static void test_failure_only_when_warm_is_ours(void)
     g_autoptr(Runner) runner = rig_runner();
     g_autoptr(Job) job = rig_job(ARCH_ARM32, "@ fail_when_warm");
     for (int i = 0; i < 4; i++) {
-        g_autoptr(Report) report = rig_run_warm(runner, job, 7);
+        g_autoptr(RunReport) report = rig_run_warm(runner, job, 7);
         rig_assert(report, OUTCOME_PASS, NULL);
         g_assert_false(report->result.warm);
     }

@@ -1,7 +1,7 @@
 #include "base/stats.h"
 #include "controller/run/activity.h"
-#include "controller/store/sessions.h"
 #include "controller/store/views.h"
+#include "controller/store/worker_sessions.h"
 #include "web/layout.h"
 #include "web/views.h"
 #include "workers/remote/wire.h"

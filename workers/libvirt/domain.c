@@ -6,7 +6,7 @@
 
 /* The ARM boards use memory-mapped devices, since Debian's 32-bit kernel cannot claim their PCI. */
 static const struct {
-    const char *arch, *machine, *console, *cpu, *features, *address;
+    const char *arch, *vm, *console, *cpu, *features, *address;
     int64_t most_memory;
 } boards[ARCH_COUNT] = {
     [ARCH_ARM32] = {"armv7l", "virt", "ttyAMA0", "cortex-a15", "", "<address type='virtio-mmio'/>",
@@ -36,7 +36,7 @@ static void add(GString *xml, const char *format, ...)
     g_string_append(xml, text);
 }
 
-static void add_devices(GString *xml, const MachineSpec *spec, const char *folder)
+static void add_devices(GString *xml, const VmSpec *spec, const char *folder)
 {
     const char *address = boards[spec->arch].address;
     add(xml,
@@ -57,7 +57,7 @@ static void add_devices(GString *xml, const MachineSpec *spec, const char *folde
     add(xml, "</devices>");
 }
 
-char *domain_xml(const MachineSpec *spec, const Kernel *kernel, const char *folder, bool kvm)
+char *domain_xml(const VmSpec *spec, const Kernel *kernel, const char *folder, bool kvm)
 {
     Arch arch = spec->arch;
     g_autofree char *name = g_path_get_basename(folder);
@@ -73,7 +73,7 @@ char *domain_xml(const MachineSpec *spec, const Kernel *kernel, const char *fold
     add(xml,
         "<os><type arch='%s' machine='%s'>hvm</type><kernel>%s</kernel><initrd>%s</initrd>"
         "<cmdline>console=%s " KERNEL_OPTIONS "%s</cmdline></os>",
-        boards[arch].arch, boards[arch].machine, kernel->vmlinux, kernel->initramfs,
+        boards[arch].arch, boards[arch].vm, kernel->vmlinux, kernel->initramfs,
         boards[arch].console, kvm ? "" : EMULATED_OPTIONS);
     g_string_append_printf(xml, "<features>%s</features>", boards[arch].features);
     add_devices(xml, spec, folder);

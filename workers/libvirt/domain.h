@@ -13,8 +13,8 @@ typedef struct {
     const char *uri; /* NULL for the embedded driver. */
     int64_t memory;  /* For its runs, in bytes. */
     const char *const *exports;
-} MachineSpec;
+} VmSpec;
 
 /* The domain is named after FOLDER, writes its console to FOLDER/console, and connects its port to
  * the socket FOLDER/port. It has no disk and no network. */
-char *domain_xml(const MachineSpec *spec, const Kernel *kernel, const char *folder, bool kvm);
+char *domain_xml(const VmSpec *spec, const Kernel *kernel, const char *folder, bool kvm);

@@ -8,20 +8,20 @@
 #include "base/list.h"
 #include "base/process.h"
 #include "images/identity.h"
-#include "workers/libvirt/fetch.h"
-#include "workers/libvirt/keeping.h"
-#include "workers/libvirt/machine.h"
+#include "workers/libvirt/copy_out.h"
+#include "workers/libvirt/domain_guard.h"
+#include "workers/libvirt/vm.h"
 #include "workers/sandbox/sandbox.h"
 
 typedef struct {
-    Venue venue;
-    Machine *machine;
+    AgentHost agent_host;
+    Vm *vm;
     char *scratch;
     Job *job;               /* The sandbox's. */
     void *sandbox;          /* NULL if there is none. */
     GHashTable *identities; /* Of the files that commands have named, by path. */
     bool lost;
-} Session;
+} VmSession;
 
 static void add_export(GPtrArray *exports, const char *path)
 {
@@ -57,43 +57,43 @@ static Hash session_key(const Job *job)
                                 memory, hash_strings((const char *const *)exports->pdata).hex));
 }
 
-static bool probe(const Job *job, G_GNUC_UNUSED Abilities *abilities, Cancel *cancel,
+static bool probe(const Job *job, G_GNUC_UNUSED EngineFeatures *features, Cancel *cancel,
                   GError **error)
 {
-    g_autofree char *install = machine_missing_packages(job->arch, job->libvirt_uri);
+    g_autofree char *install = vm_missing_packages(job->arch, job->libvirt_uri);
     if (install)
         return error_fail(error, "the libvirt engine needs: %s", install);
-    keeping_clear_up(cancel);
+    domain_guard_end_abandoned(cancel);
     if (kernel_is_ready(job->arch))
         return true;
-    g_autoptr(Kernel) kernel = machine_kernel(job->arch, cancel, error);
+    g_autoptr(Kernel) kernel = vm_kernel(job->arch, cancel, error);
     return kernel != NULL;
 }
 
 static char *path_in_machine(const char *host)
 {
     g_autofree char *real = realpath(host, NULL);
-    return g_strconcat(MACHINE_EXPORTS, real ? real : host, NULL);
+    return g_strconcat(VM_EXPORTS, real ? real : host, NULL);
 }
 
-static double share(Venue *venue)
+static double share(AgentHost *agent_host)
 {
-    return machine_share(((Session *)venue)->machine);
+    return vm_cpu_share(((VmSession *)agent_host)->vm);
 }
 
-static bool fetch(Venue *venue, Execution *execution, const Ended *ended, Cancel *cancel,
+static bool fetch(AgentHost *agent_host, Execution *execution, const Ended *ended, Cancel *cancel,
                   GError **error)
 {
-    const Session *session = (Session *)venue;
+    const VmSession *session = (VmSession *)agent_host;
     g_autofree char *folder = g_build_filename(session->scratch, "files", NULL);
-    return fetch_files(venue->link, session->job, !ended->status && !ended->cut, execution, folder,
-                       cancel, error);
+    return copy_out_files(agent_host->link, session->job, !ended->status && !ended->cut, execution,
+                          folder, cancel, error);
 }
 
-static char *mourn(Venue *venue, const Execution *execution, const GError *cause)
+static char *explain_failure(AgentHost *agent_host, const Execution *execution, const GError *cause)
 {
-    Session *session = (Session *)venue;
-    g_autofree char *console = machine_console(session->machine);
+    VmSession *session = (VmSession *)agent_host;
+    g_autofree char *console = vm_console(session->vm);
     g_autofree char *text = g_strconcat("\n[farm: the machine's console]\n", console, NULL);
     files_write_all(execution->output, text, strlen(text));
     session->lost = true;
@@ -104,7 +104,7 @@ static char *mourn(Venue *venue, const Execution *execution, const GError *cause
     return g_strdup_printf("the machine froze or ended: %s", cause->message);
 }
 
-static void close_sandbox(Session *session)
+static void close_sandbox(VmSession *session)
 {
     g_clear_pointer(&session->sandbox, sandbox_engine.close);
     g_clear_pointer(&session->job, job_unref);
@@ -112,9 +112,9 @@ static void close_sandbox(Session *session)
 
 static void close_session(void *state)
 {
-    Session *session = state;
+    VmSession *session = state;
     close_sandbox(session);
-    machine_stop(session->machine);
+    vm_stop(session->vm);
     g_hash_table_unref(session->identities);
     g_free(session->scratch);
     g_free(session);
@@ -128,22 +128,22 @@ static void *open_session(const Job *job, const char *scratch, Cancel *cancel, G
                    exports->len, MOST_EXPORTS);
         return NULL;
     }
-    MachineSpec spec = {job->arch, job->cpu, job->libvirt_uri, job->limits.memory,
-                        (const char *const *)exports->pdata};
-    Machine *machine = machine_start(&spec, cancel, error);
-    if (!machine)
+    VmSpec spec = {job->arch, job->cpu, job->libvirt_uri, job->limits.memory,
+                   (const char *const *)exports->pdata};
+    Vm *vm = vm_start(&spec, cancel, error);
+    if (!vm)
         return NULL;
-    Session *session = g_new(Session, 1);
+    VmSession *session = g_new(VmSession, 1);
     *session =
-        (Session){{machine_link(machine), path_in_machine, share, fetch, mourn},
-                  machine,
-                  g_strdup(scratch),
-                  .identities = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+        (VmSession){{vm_link(vm), path_in_machine, share, fetch, explain_failure},
+                    vm,
+                    g_strdup(scratch),
+                    .identities = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     return session;
 }
 
 /* The guest caches the host's files for good. This notices when the user rebuilds a test. */
-static bool files_changed(Session *session, const Job *job)
+static bool files_changed(VmSession *session, const Job *job)
 {
     bool changed = false;
     for (char **word = job->command; *word; word++) {
@@ -160,25 +160,25 @@ static bool files_changed(Session *session, const Job *job)
 
 static Execution *run(void *state, const RunSpec *spec, Cancel *cancel, GError **error)
 {
-    Session *session = state;
+    VmSession *session = state;
     bool stale = files_changed(session, spec->job);
     if (stale || (session->job && !g_str_equal(session->job->key.hex, spec->job->key.hex)))
         close_sandbox(session);
     if (stale &&
-        !agent_link_send(session->venue.link, (MessageType)MACHINE_REFRESH, NULL, 0, NULL, error))
+        !agent_link_send(session->agent_host.link, (MessageType)VM_REFRESH, NULL, 0, NULL, error))
         return NULL;
 
     if (!session->sandbox) {
         session->job = job_ref(spec->job);
         session->sandbox =
-            sandbox_open_at(&session->venue, session->job, session->scratch, cancel, error);
+            sandbox_open_at(&session->agent_host, session->job, session->scratch, cancel, error);
     }
     return session->sandbox ? sandbox_engine.run(session->sandbox, spec, cancel, error) : NULL;
 }
 
 static bool tidy(void *state)
 {
-    Session *session = state;
+    VmSession *session = state;
     if (!session->lost && !sandbox_engine.tidy(session->sandbox))
         close_sandbox(session);
     return !session->lost;

@@ -1,6 +1,6 @@
 /* Runs jobs in full virtual machines. */
 #pragma once
 
-#include "workers/engine.h"
+#include "workers/engine/engine.h"
 
 extern const Engine libvirt_engine;

@@ -6,25 +6,25 @@
 #include "workers/agent/protocol.h"
 
 typedef enum {
-    MACHINE_HELLO = 1000, /* To the host: it has booted, and later that it is set up. */
-    MACHINE_SETUP,        /* MachineSetup, and the host's path of each export. */
-    MACHINE_REFRESH,      /* The exports have changed, so what is cached of them must go. */
-    MACHINE_FETCH,        /* An int64_t, the most bytes wanted, and the path of a file. */
-    MACHINE_EXTENT,       /* Extent, and the bytes there. One with none marks the file's end. */
-} MachineMessage;
+    VM_HELLO = 1000, /* To the host: it has booted, and later that it is set up. */
+    VM_SETUP,        /* VmSetup, and the host's path of each export. */
+    VM_REFRESH,      /* The exports have changed, so what is cached of them must go. */
+    VM_FETCH,        /* An int64_t, the most bytes wanted, and the path of a file. */
+    VM_EXTENT,       /* Extent, and the bytes there. One with none marks the file's end. */
+} VmMessage;
 
 typedef struct {
     int64_t time; /* Seconds since 1970. */
     uint32_t user;
     uint32_t group;
     uint8_t entropy[64];
-} MachineSetup;
+} VmSetup;
 
 typedef struct {
     int64_t offset;
     int64_t modified; /* The file's time, in microseconds. */
-} Extent;
+} FileExtent;
 
 /* Exports are folders of the host's, shared read-only by 9p with the tags e0, e1... Each is mounted
  * at its own path below this one. */
-#define MACHINE_EXPORTS "/host"
+#define VM_EXPORTS "/host"

@@ -5,8 +5,8 @@
 #include "base/files.h"
 #include "base/list.h"
 
-static bool upload(Link *link, int64_t run, const Artifact *artifact, const char *scratch,
-                   Cancel *cancel, GError **error)
+static bool upload(ControllerClient *client, int64_t run, const Artifact *artifact,
+                   const char *scratch, Cancel *cancel, GError **error)
 {
     Hash hash;
     if (!blobs_put_fd(scratch, artifact->fd, &hash, error))
@@ -20,20 +20,20 @@ static bool upload(Link *link, int64_t run, const Artifact *artifact, const char
     g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
     g_autoptr(json_t) answer =
         artifact->kind == ARTIFACT_EXE || artifact->kind == ARTIFACT_LIBRARY
-            ? link_call(link, &(LinkCall){.what = what, .body = nothing}, cancel, NULL)
+            ? client_call(client, &(ClientCall){.what = what, .body = nothing}, cancel, NULL)
             : NULL;
     if (!answer)
-        answer = link_send_file(link, what, path, cancel, error);
+        answer = client_send_file(client, what, path, cancel, error);
     files_remove(path, NULL);
     return answer != NULL;
 }
 
-bool upload_artifacts(Link *link, int64_t run, Keep keep, const Report *report, const char *scratch,
-                      Cancel *cancel, GError **error)
+bool upload_artifacts(ControllerClient *client, int64_t run, Keep keep, const RunReport *report,
+                      const char *scratch, Cancel *cancel, GError **error)
 {
-    g_autoptr(GPtrArray) wanted = report_artifacts_to_keep(report, keep);
+    g_autoptr(GPtrArray) wanted = run_report_artifacts_to_keep(report, keep);
     each_in (const Artifact, artifact, wanted) {
-        if (!upload(link, run, artifact, scratch, cancel, error))
+        if (!upload(client, run, artifact, scratch, cancel, error))
             return false;
     }
     return true;

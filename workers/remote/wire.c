@@ -51,7 +51,7 @@ RunSpec *wire_to_spec(const json_t *json, Job *job)
     return spec;
 }
 
-json_t *wire_report(const Report *report)
+json_t *wire_report(const RunReport *report)
 {
     const RunResult *result = &report->result;
     json_t *json =
@@ -68,7 +68,7 @@ json_t *wire_report(const Report *report)
         return json;
 
     json_t *failures = json_array();
-    each_in (const Failure, failure, report->failures)
+    each_in (const RunFailure, failure, report->failures)
         json_array_append_new(failures, json_pack("{so so}", "case", json_text(failure->case_name),
                                                   "evidence", evidence_to_json(failure->evidence)));
     json_object_update_new(json, json_pack("{so si si sb so}", "reason", json_text(result->reason),
@@ -93,7 +93,7 @@ static GPtrArray *to_cases(const json_t *array)
     return cases;
 }
 
-Report *wire_to_report(const json_t *json)
+RunReport *wire_to_report(const json_t *json)
 {
     const json_t *failures = json_object_get(json, "failures");
     uint64_t outcome = (uint64_t)json_get_int(json, "outcome");
@@ -101,7 +101,7 @@ Report *wire_to_report(const json_t *json)
         outcome_is_failure((Outcome)outcome) != (json_array_size(failures) > 0))
         return NULL;
 
-    Report *report = report_new();
+    RunReport *report = run_report_new();
     report->result = (RunResult){
         .outcome = (Outcome)outcome,
         .reason = json_dup_text(json, "reason"),
@@ -118,8 +118,8 @@ Report *wire_to_report(const json_t *json)
     };
     for (size_t i = 0; i < json_array_size(failures); i++) {
         const json_t *failure = json_array_get(failures, i);
-        report_add_failure(report, json_get_text(failure, "case"),
-                           evidence_from_json(json_object_get(failure, "evidence")));
+        run_report_add_failure(report, json_get_text(failure, "case"),
+                               evidence_from_json(json_object_get(failure, "evidence")));
     }
     return report;
 }

@@ -17,7 +17,7 @@
 #pragma once
 
 #include "base/units.h"
-#include "workers/report.h"
+#include "workers/run_report.h"
 
 #define WIRE_PREFIX "/worker/"
 /* Both ends must be one release, since they share the plugin's formats and the signatures. */
@@ -42,9 +42,9 @@ json_t *wire_spec(const RunSpec *spec);
 RunSpec *wire_to_spec(const json_t *json, Job *job);
 
 /* All but the artifacts. */
-json_t *wire_report(const Report *report);
+json_t *wire_report(const RunReport *report);
 /* NULL if it is not a report that a runner could have made. */
-Report *wire_to_report(const json_t *json);
+RunReport *wire_to_report(const json_t *json);
 
 /* Whether JOB can run only where it was made: the host's root does not travel. */
 bool wire_stays_local(const Job *job);

@@ -4,7 +4,7 @@
 #include "base/host.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "workers/remote/holdings.h"
+#include "workers/remote/leases.h"
 #include "workers/remote/wire.h"
 
 static const Micros retry_pause = 500 * MILLISECOND;
@@ -17,8 +17,8 @@ typedef enum {
 
 typedef struct {
     const WorkerSpec *spec;
-    Link *link;
-    Holdings *holdings;
+    ControllerClient *client;
+    Leases *leases;
     char *instance;
     int64_t serial;
     int64_t delivered;
@@ -43,12 +43,12 @@ static bool exchange(Worker *worker, const json_t *request, GError **error)
 {
     char *text = json_dumps(request, JSON_COMPACT);
     g_autoptr(GBytes) body = g_bytes_new_take(text, strlen(text));
-    g_autoptr(json_t) answer = link_call(
-        worker->link, &(LinkCall){.what = "sync", .body = body, .once = true}, NULL, error);
+    g_autoptr(json_t) answer = client_call(
+        worker->client, &(ClientCall){.what = "sync", .body = body, .once = true}, NULL, error);
     if (!answer)
         return false;
 
-    holdings_settle(worker->holdings, request, answer);
+    leases_settle(worker->leases, request, answer);
     worker->delivered += (int64_t)json_array_size(json_object_get(request, "results"));
     if (worker->contact != CONTACT_MADE)
         log_notice("Working for %s", worker->spec->controller.url);
@@ -62,16 +62,16 @@ static bool exchange(Worker *worker, const json_t *request, GError **error)
 static bool bear_with(Worker *worker, const GError *cause, bool leaving, GError **error)
 {
     const WorkerSpec *spec = worker->spec;
-    Micros patience = leaving ? WIRE_LEASE : spec->patience;
+    Micros give_up_after = leaving ? WIRE_LEASE : spec->give_up_after;
 
     if (error_is(cause, ERROR_USAGE) || error_is(cause, ERROR_NOT_FOUND))
         return error_fail(error, "%s", cause->message);
     /* No call takes longer to fail, unless this process was stopped meanwhile. */
     if (worker->contact == CONTACT_LOST)
-        worker->out_of_reach += MIN(clock_now() - worker->failed_at, LINK_PATIENCE + retry_pause);
-    if (patience && worker->out_of_reach > patience)
+        worker->out_of_reach += MIN(clock_now() - worker->failed_at, CLIENT_TIMEOUT + retry_pause);
+    if (give_up_after && worker->out_of_reach > give_up_after)
         return error_fail(error, "%s has been out of reach for %s: %s", spec->controller.url,
-                          units_time(patience).text, cause->message);
+                          units_time(give_up_after).text, cause->message);
     if (worker->contact != CONTACT_LOST)
         log_notice("Waiting for %s: %s", spec->controller.url, cause->message);
     worker->contact = CONTACT_LOST;
@@ -91,13 +91,13 @@ static bool converse(Worker *worker, Cancel *drain, GError **error)
         }
         g_autoptr(json_t) request = introduction(worker, leaving);
         g_autoptr(GError) cause = NULL;
-        bool idle = holdings_describe(worker->holdings, request, leaving);
+        bool idle = leases_describe(worker->leases, request, leaving);
         bool heard = exchange(worker, request, &cause);
 
         if (leaving && idle)
             return true;
         if (heard)
-            holdings_await(worker->holdings);
+            leases_await(worker->leases);
         else if (!bear_with(worker, cause, leaving, error))
             return false;
     }
@@ -106,9 +106,8 @@ static bool converse(Worker *worker, Cancel *drain, GError **error)
 bool worker_run(const WorkerSpec *spec, const char *scratch, Cancel *drain, GError **error)
 {
     g_autofree char *instance = g_uuid_string_random();
-    g_autoptr(Link) link = link_new(&spec->controller, error);
-    g_autoptr(Holdings) holdings = link ? holdings_new(spec, scratch, error) : NULL;
+    g_autoptr(ControllerClient) client = client_new(&spec->controller, error);
+    g_autoptr(Leases) leases = client ? leases_new(spec, scratch, error) : NULL;
 
-    return holdings &&
-           converse(&(Worker){spec, link, holdings, .instance = instance}, drain, error);
+    return leases && converse(&(Worker){spec, client, leases, .instance = instance}, drain, error);
 }

@@ -5,7 +5,7 @@
 
 #include "base/files.h"
 #include "base/list.h"
-#include "workers/host.h"
+#include "workers/sandbox/host_features.h"
 
 #define NOTES_FOLDER "/.farm-notes"
 /* What may stand beside a path in an argument or a variable. */
@@ -154,7 +154,7 @@ void layout_confined(AgentPlan *plan, const Job *job, const char *scratch)
     if (on_host)
         hide_private_folders(plan, job);
 
-    const char *cores = host_get()->core_folder;
+    const char *cores = host_features_get()->core_folder;
     if (job->engine == ENGINE_NATIVE && cores && !g_str_equal(cores, "/") &&
         !mount_holding(job, cores, NULL))
         agent_plan_add(plan, LAYER_EMPTY, NULL, cores);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "jobs/job.h"
-#include "workers/sandbox/link.h"
+#include "workers/sandbox/agent_link.h"
 
 /* Adds to PLAN the layers and the paths of a sandbox whose own files are in SCRATCH. */
 void layout_confined(AgentPlan *plan, const Job *job, const char *scratch);

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "workers/host.h"
-#include "workers/sandbox/toolset.h"
+#include "workers/sandbox/emulator_set.h"
+#include "workers/sandbox/host_features.h"
 
 /* Takes TEXT. A quark is GLib's record that this process has seen a string. */
 static void say_once(char *text)
@@ -17,7 +17,7 @@ static void say_once(char *text)
     g_free(text);
 }
 
-static bool probe_native(const Job *job, const Host *host, GError **error)
+static bool probe_native(const Job *job, const HostFeatures *host, GError **error)
 {
     if (!host_runs_natively(job->arch))
         return error_fail(error, "this %s host cannot run %s natively; use the qemu-user engine",
@@ -38,15 +38,15 @@ static bool probe_native(const Job *job, const Host *host, GError **error)
     return true;
 }
 
-static bool probe_emulated(const Job *job, const Host *host, Abilities *abilities, Cancel *cancel,
-                           GError **error)
+static bool probe_emulated(const Job *job, const HostFeatures *host, EngineFeatures *features,
+                           Cancel *cancel, GError **error)
 {
-    const Toolset *toolset = toolset_get(job, cancel, error);
-    if (!toolset)
+    const EmulatorSet *set = emulator_set_get(job, cancel, error);
+    if (!set)
         return false;
-    const Emulator *emulator = toolset->emulators[job->arch];
-    abilities->stalls = emulator->plugins;
-    abilities->warm = emulator->hooks;
+    const Emulator *emulator = set->emulators[job->arch];
+    features->stalls = emulator->plugins;
+    features->warm = emulator->hooks;
     if (!emulator->plugins)
         say_once(
             g_strdup_printf("%s loads no plugins, so its runs have no stalls", emulator->path));
@@ -57,11 +57,11 @@ static bool probe_emulated(const Job *job, const Host *host, Abilities *abilitie
     return true;
 }
 
-bool sandbox_probe(const Job *job, Abilities *abilities, Cancel *cancel, GError **error)
+bool sandbox_probe(const Job *job, EngineFeatures *features, Cancel *cancel, GError **error)
 {
-    const Host *host = host_get();
+    const HostFeatures *host = host_features_get();
     if (job->engine == ENGINE_NATIVE ? !probe_native(job, host, error)
-                                     : !probe_emulated(job, host, abilities, cancel, error))
+                                     : !probe_emulated(job, host, features, cancel, error))
         return false;
     if (host->no_namespaces)
         say_once(g_strdup_printf(

@@ -1,6 +1,6 @@
 /* Whether this host can run a job in the sandbox, and what is lost if so. */
 #pragma once
 
-#include "workers/runner.h"
+#include "workers/engine/engine.h"
 
-bool sandbox_probe(const Job *job, Abilities *abilities, Cancel *cancel, GError **error);
+bool sandbox_probe(const Job *job, EngineFeatures *features, Cancel *cancel, GError **error);

@@ -7,12 +7,12 @@
 
 #include "base/error.h"
 #include "base/list.h"
-#include "workers/host.h"
 #include "workers/launcher/settings.h"
-#include "workers/sandbox/attempt.h"
-#include "workers/sandbox/kit.h"
+#include "workers/sandbox/emulator_files.h"
+#include "workers/sandbox/host_features.h"
 #include "workers/sandbox/layout.h"
 #include "workers/sandbox/probe.h"
+#include "workers/sandbox/run_state.h"
 
 /* So that warm runs see other address layouts, and zygotes that are not needed go. */
 #define SESSION_LIFETIME MINUTE
@@ -22,19 +22,19 @@
 typedef struct {
     AgentPlan *plan;
     AgentLink *link;
-    Kit *kit;          /* NULL for the native engine. */
-    char *agent_files; /* Stands before a path of the agent's, to reach it from here. */
+    EmulatorFiles *emulator_files; /* NULL for the native engine. */
+    char *agent_files;             /* Stands before a path of the agent's, to reach it from here. */
     Micros opened;
     Ended last;
-    Venue *venue; /* NULL for this host. It owns the link. */
+    AgentHost *agent_host; /* NULL for this host. It owns the link. */
 } Sandbox;
 
 static void sandbox_close(void *session)
 {
     Sandbox *sandbox = session;
-    if (!sandbox->venue)
+    if (!sandbox->agent_host)
         agent_link_free(sandbox->link);
-    kit_free(sandbox->kit);
+    emulator_files_free(sandbox->emulator_files);
     agent_plan_free(sandbox->plan);
     g_free(sandbox->agent_files);
     g_free(sandbox);
@@ -63,9 +63,9 @@ static bool plan_files(AgentPlan *plan, const Job *job, const char *scratch, GEr
 
 static void *sandbox_open(const Job *job, const char *scratch, Cancel *cancel, GError **error)
 {
-    if (!sandbox_probe(job, &(Abilities){0}, cancel, error))
+    if (!sandbox_probe(job, &(EngineFeatures){0}, cancel, error))
         return NULL;
-    const Host *host = host_get();
+    const HostFeatures *host = host_features_get();
     g_autoptr(Sandbox) sandbox = g_new(Sandbox, 1);
     *sandbox =
         (Sandbox){plan_with_limits(&job->limits, !host->no_namespaces), .opened = clock_now()};
@@ -73,7 +73,8 @@ static void *sandbox_open(const Job *job, const char *scratch, Cancel *cancel, G
     sandbox->plan->setup.no_cores =
         native && (host->cores == CORES_ELSEWHERE || (host->core_folder && host->no_namespaces));
     if (!plan_files(sandbox->plan, job, scratch, error) ||
-        (!native && !(sandbox->kit = kit_new(job, sandbox->plan, scratch, cancel, error))))
+        (!native && !(sandbox->emulator_files =
+                          emulator_files_new(job, sandbox->plan, scratch, cancel, error))))
         return NULL;
 
     Ready ready = {0};
@@ -83,20 +84,20 @@ static void *sandbox_open(const Job *job, const char *scratch, Cancel *cancel, G
     return sandbox->link ? g_steal_pointer(&sandbox) : NULL;
 }
 
-void *sandbox_open_at(Venue *venue, const Job *job, const char *scratch, Cancel *cancel,
+void *sandbox_open_at(AgentHost *agent_host, const Job *job, const char *scratch, Cancel *cancel,
                       GError **error)
 {
     g_autoptr(Sandbox) sandbox = g_new(Sandbox, 1);
     AgentPlan *plan = plan_with_limits(&job->limits, true);
-    *sandbox = (Sandbox){plan, venue->link, .opened = clock_now(), .venue = venue};
+    *sandbox = (Sandbox){plan, agent_host->link, .opened = clock_now(), .agent_host = agent_host};
     layout_confined(plan, job, scratch);
-    g_autofree char *image = venue->path_of(job->image.host);
+    g_autofree char *image = agent_host->path_of(job->image.host);
     agent_plan_set(plan, SETUP_IMAGE, image);
     each_in (PlannedLayer, layer, plan->layers) {
         g_autofree char *host = layer->host;
-        layer->host = *host ? venue->path_of(host) : g_strdup("");
+        layer->host = *host ? agent_host->path_of(host) : g_strdup("");
     }
-    return agent_link_set_up(venue->link, plan, &(Ready){0}, cancel, error)
+    return agent_link_set_up(agent_host->link, plan, &(Ready){0}, cancel, error)
                ? g_steal_pointer(&sandbox)
                : NULL;
 }
@@ -140,37 +141,37 @@ static bool send_order(Sandbox *sandbox, const RunSpec *spec, GError **error)
                            (const char *const *)strings, error);
 }
 
-static bool take_sample(Sandbox *sandbox, Attempt *attempt, const Sample *taken, GError **error)
+static bool take_sample(Sandbox *sandbox, RunState *run, const Sample *taken, GError **error)
 {
-    if (attempt->state != PATIENCE_LEFT)
+    if (run->state != HANG_NONE)
         return true;
-    const StallBoard *board = attempt->board;
-    Venue *venue = sandbox->venue;
+    const StallBoard *board = run->board;
+    AgentHost *agent_host = sandbox->agent_host;
     Sample sample = *taken;
-    if (venue) {
-        double share = venue->share(venue);
+    if (agent_host) {
+        double share = agent_host->share(agent_host);
         sample.progress = (int64_t)((double)sample.progress * share);
         sample.cpu = (int64_t)((double)sample.cpu * share);
     }
-    attempt->stopped = sample.stopped;
-    attempt->state =
-        patience_sample(&attempt->patience, &sample, clock_now(),
-                        board ? stall_board_time(board) : 0, board && stall_board_stalling(board));
-    return attempt->state == PATIENCE_LEFT ||
+    run->stopped = sample.stopped;
+    run->state =
+        hang_timer_sample(&run->timer, &sample, clock_now(), board ? stall_board_time(board) : 0,
+                          board && stall_board_stalling(board));
+    return run->state == HANG_NONE ||
            agent_link_send(sandbox->link, MESSAGE_DUMP, NULL, 0, NULL, error);
 }
 
-static bool take_message(Sandbox *sandbox, Attempt *attempt, const AgentMessage *message,
+static bool take_message(Sandbox *sandbox, RunState *run, const AgentMessage *message,
                          GError **error)
 {
-    Execution *execution = attempt->execution;
+    Execution *execution = run->execution;
     switch (message->type) {
     case MESSAGE_OUTPUT:
-        patience_output(&attempt->patience);
+        hang_timer_output(&run->timer);
         return files_write_all(execution->output, message->data, message->size) ||
                error_errno(error, "cannot keep the run's output");
     case MESSAGE_SAMPLE:
-        return take_sample(sandbox, attempt, message->data, error);
+        return take_sample(sandbox, run, message->data, error);
     case MESSAGE_RUNNING:
         g_array_append_vals(execution->running, message->data, 1);
         return true;
@@ -188,7 +189,7 @@ static bool take_message(Sandbox *sandbox, Attempt *attempt, const AgentMessage 
 static Execution *start_execution(const Sandbox *sandbox, GError **error)
 {
     g_autoptr(Execution) execution = execution_new();
-    execution->emulated = sandbox->kit != NULL;
+    execution->emulated = sandbox->emulator_files != NULL;
     execution->folder = g_strdup(sandbox->plan->text[SETUP_FOLDER]);
     execution->view = g_strdup(sandbox->plan->text[SETUP_VIEW]);
     execution->output = memfd_create("output", MFD_CLOEXEC);
@@ -204,25 +205,25 @@ static char *path_from_here(const Sandbox *sandbox, const char *guest)
                        NULL);
 }
 
-static bool follow(Sandbox *sandbox, Attempt *attempt, Cancel *cancel, GError **error)
+static bool follow(Sandbox *sandbox, RunState *run, Cancel *cancel, GError **error)
 {
     AgentMessage message = {0};
     while (message.type != MESSAGE_ENDED)
         if (!agent_link_receive(sandbox->link, &message, cancel, error) ||
-            !take_message(sandbox, attempt, &message, error))
+            !take_message(sandbox, run, &message, error))
             return false;
-    Venue *venue = sandbox->venue;
-    if (venue)
-        return venue->fetch(venue, attempt->execution, &sandbox->last, cancel, error);
+    AgentHost *agent_host = sandbox->agent_host;
+    if (agent_host)
+        return agent_host->fetch(agent_host, run->execution, &sandbox->last, cancel, error);
     g_autofree char *root = path_from_here(sandbox, "/");
-    attempt->execution->root = open(root, O_PATH | O_CLOEXEC);
-    return attempt->execution->root >= 0 || error_errno(error, "cannot reach the run's files");
+    run->execution->root = open(root, O_PATH | O_CLOEXEC);
+    return run->execution->root >= 0 || error_errno(error, "cannot reach the run's files");
 }
 
 /* A debugger's socket is a link, which leads nowhere until QEMU listens. */
 static bool arm(Sandbox *sandbox, const RunSpec *spec, GError **error)
 {
-    if (!sandbox->kit)
+    if (!sandbox->emulator_files)
         return (!spec->stalls && !spec->debug_socket) ||
                error_fail(error, "only the qemu-user engine can stall threads or wait for gdb");
     if (spec->debug_socket) {
@@ -232,7 +233,7 @@ static bool arm(Sandbox *sandbox, const RunSpec *spec, GError **error)
         if (symlink(socket, spec->debug_socket) < 0)
             return error_errno(error, "cannot make %s", spec->debug_socket);
     }
-    return kit_arm(sandbox->kit, sandbox->agent_files, spec, error);
+    return emulator_files_prepare_run(sandbox->emulator_files, sandbox->agent_files, spec, error);
 }
 
 static Execution *sandbox_run(void *session, const RunSpec *spec, Cancel *cancel, GError **error)
@@ -242,14 +243,15 @@ static Execution *sandbox_run(void *session, const RunSpec *spec, Cancel *cancel
     if (!execution || !arm(sandbox, spec, error) || !send_order(sandbox, spec, error))
         return NULL;
 
-    Attempt attempt = {execution, sandbox->plan, &sandbox->last,
-                       spec->stalls ? kit_board(sandbox->kit) : NULL,
-                       .patience = patience_start(spec, clock_now())};
+    RunState run = {execution, sandbox->plan, &sandbox->last,
+                    spec->stalls ? emulator_files_board(sandbox->emulator_files) : NULL,
+                    .timer = hang_timer_start(spec, clock_now())};
     g_autoptr(GError) cause = NULL;
-    if (follow(sandbox, &attempt, cancel, sandbox->venue ? &cause : error))
-        attempt_conclude(&attempt);
-    else if (sandbox->venue)
-        execution_void(execution, sandbox->venue->mourn(sandbox->venue, execution, cause));
+    if (follow(sandbox, &run, cancel, sandbox->agent_host ? &cause : error))
+        run_state_conclude(&run);
+    else if (sandbox->agent_host)
+        execution_void(execution,
+                       sandbox->agent_host->explain_failure(sandbox->agent_host, execution, cause));
     else
         return NULL;
     return g_steal_pointer(&execution);

@@ -20,7 +20,7 @@ typedef struct {
     Runner *runner;
     RunSpec *spec;
     Cancel *cancel;
-    Report *report;
+    RunReport *report;
     _Atomic bool ended;
 } Debuggee;
 
@@ -144,7 +144,7 @@ static bool debug_once(const LiveSpec *live, Runner *runner, const char *folder,
     bool done = await_socket(&debuggee, error) && run_gdb(command, failed, error);
     cancel_trigger(cancel);
     g_thread_join(thread);
-    g_clear_pointer(&debuggee.report, report_free);
+    g_clear_pointer(&debuggee.report, run_report_free);
     steering_observe(live->steering, spec, &(RunCompletion){0});
     return done;
 }

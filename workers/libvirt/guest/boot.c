@@ -70,7 +70,7 @@ void boot_start(void)
 }
 
 /* An emulated machine gathers little entropy, and getrandom() would wait for it. */
-static void seed_kernel(const MachineSetup *setup)
+static void seed_kernel(const VmSetup *setup)
 {
     struct {
         int bits, size;
@@ -82,9 +82,9 @@ static void seed_kernel(const MachineSetup *setup)
     close(fd);
 }
 
-MachineSetup boot_set_up(const Message *message)
+VmSetup boot_set_up(const Message *message)
 {
-    MachineSetup setup;
+    VmSetup setup;
     memcpy(&setup, message->data, sizeof setup);
     clock_settime(CLOCK_REALTIME, &(struct timespec){.tv_sec = (time_t)setup.time});
     seed_kernel(&setup);
@@ -93,7 +93,7 @@ MachineSetup boot_set_up(const Message *message)
     char **exports = channel_strings(message, sizeof setup, &count);
     for (size_t i = 0; i < count; i++) {
         char *tag = formatted("e%zu", i);
-        char *place = formatted(MACHINE_EXPORTS "%s", exports[i]);
+        char *place = formatted(VM_EXPORTS "%s", exports[i]);
         mount_at(tag, place, "9p", MS_RDONLY | MS_NOSUID | MS_NODEV,
                  "trans=virtio,version=9p2000.L,msize=262144,cache=loose,access=any");
         free(tag);

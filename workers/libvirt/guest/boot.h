@@ -8,5 +8,5 @@
 /* Mounts the kernel's filesystems, loads the drivers, and opens the port as CHANNEL_FD. */
 void boot_start(void);
 
-/* Does what a MACHINE_SETUP says. */
-MachineSetup boot_set_up(const Message *message);
+/* Does what a VM_SETUP says. */
+VmSetup boot_set_up(const Message *message);

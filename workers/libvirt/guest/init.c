@@ -20,7 +20,7 @@ enum {
 };
 
 typedef struct {
-    MachineSetup setup;
+    VmSetup setup;
     int agent;  /* The stream to it; -1 if there is none. */
     pid_t root; /* A process in its namespaces. */
 } Init;
@@ -66,8 +66,8 @@ static int open_written(const Init *init, const char *path)
 static void send_file(const Init *init, const Message *request)
 {
     struct {
-        Extent at;
-        char bytes[PIECE - sizeof(Header) - sizeof(Extent)];
+        FileExtent at;
+        char bytes[PIECE - sizeof(Header) - sizeof(FileExtent)];
     } piece = {0};
     struct stat status = {0};
     int fd = open_written(init, request->data + sizeof(int64_t));
@@ -77,10 +77,10 @@ static void send_file(const Init *init, const Message *request)
     ssize_t got = 0;
     while (status.st_size && (piece.at.offset = lseek(fd, piece.at.offset + got, SEEK_DATA)) >= 0 &&
            (got = read(fd, piece.bytes, sizeof piece.bytes)) > 0)
-        channel_send((MessageType)MACHINE_EXTENT, &piece, sizeof piece.at + (size_t)got);
-    Extent end = {status.st_size,
-                  status.st_mtim.tv_sec * (int64_t)1000000 + status.st_mtim.tv_nsec / 1000};
-    channel_send((MessageType)MACHINE_EXTENT, &end, sizeof end);
+        channel_send((MessageType)VM_EXTENT, &piece, sizeof piece.at + (size_t)got);
+    FileExtent end = {status.st_size,
+                      status.st_mtim.tv_sec * (int64_t)1000000 + status.st_mtim.tv_nsec / 1000};
+    channel_send((MessageType)VM_EXTENT, &end, sizeof end);
     if (fd >= 0)
         close(fd);
 }
@@ -101,16 +101,16 @@ static bool hear_host(Init *init)
     Message message;
     if (!channel_receive(&message))
         return false;
-    switch ((MachineMessage)message.type) {
-    case MACHINE_SETUP:
+    switch ((VmMessage)message.type) {
+    case VM_SETUP:
         init->setup = boot_set_up(&message);
-        channel_send((MessageType)MACHINE_HELLO, NULL, 0);
+        channel_send((MessageType)VM_HELLO, NULL, 0);
         break;
-    case MACHINE_REFRESH:
+    case VM_REFRESH:
         end_agent(init);
         proc_write("/proc/sys/vm/drop_caches", "3");
         break;
-    case MACHINE_FETCH:
+    case VM_FETCH:
         send_file(init, &message);
         break;
     default:
@@ -142,7 +142,7 @@ int main(void)
     Init init = {.agent = -1};
     boot_start();
     /* A write waits for the host, whereas a read would take it to have gone. */
-    channel_send((MessageType)MACHINE_HELLO, NULL, 0);
+    channel_send((MessageType)VM_HELLO, NULL, 0);
     for (bool wanted = true; wanted;) {
         struct pollfd waits[] = {{CHANNEL_FD, POLLIN, 0}, {init.agent, POLLIN, 0}};
         poll(waits, 2, -1);

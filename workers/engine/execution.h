@@ -1,0 +1,55 @@
+/* The raw facts of one run, as an engine hands them back: how it ended, its output and its files.
+ */
+#pragma once
+
+#include "base/files.h"
+#include "jobs/run.h"
+
+typedef enum {
+    FINISH_EXITED,  /* By itself: see `exit_code` and `signal`. */
+    FINISH_TIMEOUT, /* These three are the test's own doing, and `reason` says more. */
+    FINISH_DEADLOCK,
+    FINISH_LIMIT,
+    FINISH_UNTESTED, /* It did something that this host cannot emulate. */
+} Finish;
+
+typedef struct {
+    Finish finish;
+    char *reason; /* NULL for FINISH_EXITED. */
+    char *excuse; /* If set, anything but a pass is an infra error, for this reason. */
+    /* The engine sets all but the outcome, reason and cases. */
+    RunResult result;
+
+    Fd output; /* A file with all that it printed, on both streams. */
+
+    /* The guest's files as the run left them. Its links are followed only within this folder. */
+    Fd root;
+    char *folder;       /* Where it started, as a path in `root`. */
+    GPtrArray *written; /* The paths, in `root`, of the files that it made or changed. */
+    char *view;         /* Without a sandbox: what stands before each of the job's paths. */
+    bool emulated;      /* By user-mode QEMU, whose own messages are in the output. */
+
+    int pid;         /* The process whose core tells most: the one that hung, or else the first. */
+    GArray *running; /* int: in a hang, its threads that were using the processor. */
+} Execution;
+
+Execution *execution_new(void);
+void execution_free(Execution *execution);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Execution, execution_free)
+
+/* Takes REASON. */
+void execution_end(Execution *execution, Finish finish, char *reason);
+
+/* Makes it an infra error, unless REASON is NULL. Takes REASON. */
+void execution_void(Execution *execution, char *reason);
+
+/* Opens a regular file of the guest's for reading; -1 if there is none. */
+Fd execution_open(const Execution *execution, const char *path);
+
+/* The members of `written` that GLOB matches, in order. A relative one starts at the run's folder,
+ * and ** crosses folders. They are not copies. */
+GPtrArray *execution_find(const Execution *execution, const char *glob);
+
+/* The same, for what a runtime writes wherever it happens to be: a bare name is sought everywhere.
+ */
+GPtrArray *execution_find_anywhere(const Execution *execution, const char *glob);

@@ -1,0 +1,295 @@
+#include "workers/failure_evidence.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/list.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "images/data/qemu/hooks.h"
+#include "triage/core/core.h"
+#include "triage/input/examine.h"
+
+enum {
+    LOG_HEAD = 1 << 20,
+    LOG_TAIL = 3 << 20,
+    LARGEST_CRASH_FILE = 64 << 20,
+    MOST_CRASH_FILES = 16,
+    MOST_CASE_FAILURES = 50,
+    MOST_WRITTEN_MAPPINGS = 1000,
+};
+
+static const char *name_of(const char *path)
+{
+    return strrchr(path, '/') + 1;
+}
+
+/* QEMU names a core qemu_PROGRAM_TIME_PID.core, and the kernel often core.PID. 0 if unknown. */
+static int pid_of_core(const char *path)
+{
+    const char *name = name_of(path);
+    const char *before = strrchr(name, g_str_has_prefix(name, "qemu_") ? '_' : '.');
+    return before ? (int)g_ascii_strtoll(before + 1, NULL, 10) : 0;
+}
+
+/* Under QEMU, a core by any other name is the emulator's own. */
+static bool is_core(const Execution *execution, const char *path, struct stat *status)
+{
+    const char *name = name_of(path);
+    if (execution->emulated &&
+        !(g_str_has_prefix(name, "qemu_") && g_str_has_suffix(name, ".core")))
+        return false;
+    char head[CORE_HEAD_SIZE];
+    Arch arch;
+    g_auto(Fd) fd = execution_open(execution, path);
+    return fd >= 0 && read(fd, head, sizeof head) == sizeof head &&
+           core_recognise(head, sizeof head, &arch) && fstat(fd, status) == 0;
+}
+
+/* That of the process in question, or else the first, since later crashes tend to follow from it.
+ * In a hang the last is the one that we asked for. */
+const char *failure_evidence_find_core(const Execution *execution)
+{
+    bool hang = execution->finish == FINISH_TIMEOUT || execution->finish == FINISH_DEADLOCK;
+    const char *best = NULL;
+    int64_t best_time = 0;
+    each_in (const char, path, execution->written) {
+        struct stat status;
+        if (!is_core(execution, path, &status))
+            continue;
+        if (pid_of_core(path) == execution->pid)
+            return path;
+        int64_t time = status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec / 1000;
+        if (!best || (hang ? time > best_time : time < best_time)) {
+            best = path;
+            best_time = time;
+        }
+    }
+    return best;
+}
+
+void failure_evidence_add_log(RunReport *report, const Execution *execution, GBytes *output)
+{
+    size_t size = 0;
+    const char *text = g_bytes_get_data(output, &size);
+    g_auto(Fd) log = -1;
+    if (size <= LOG_HEAD + LOG_TAIL) {
+        log = fcntl(execution->output, F_DUPFD_CLOEXEC, 0);
+    } else {
+        g_autofree char *gap =
+            g_strdup_printf("\n[farm: %s of output left out]\n",
+                            units_size((int64_t)size - LOG_HEAD - LOG_TAIL).text);
+        log = memfd_create("log", MFD_CLOEXEC);
+        if (!files_write_all(log, text, LOG_HEAD) || !files_write_all(log, gap, strlen(gap)) ||
+            !files_write_all(log, text + size - LOG_TAIL, LOG_TAIL))
+            return;
+    }
+    if (log >= 0 && lseek(log, 0, SEEK_SET) == 0)
+        run_report_add_artifact(report, ARTIFACT_LOG, "output.log", g_steal_fd(&log));
+}
+
+static bool has_artifact(const RunReport *report, ArtifactKind kind, const char *name)
+{
+    each_in (const Artifact, artifact, report->artifacts) {
+        if (artifact->kind == kind && g_str_equal(artifact->name, name))
+            return true;
+    }
+    return false;
+}
+
+/* Keeps the files in FOUND, which it takes, and unless EVIDENCE is NULL reads them as logs. */
+static void keep_files(RunReport *report, const FailedRun *run, GPtrArray *found,
+                       Evidence *evidence)
+{
+    g_autoptr(GPtrArray) paths = found;
+    for (guint i = 0; i < MIN(paths->len, MOST_CRASH_FILES); i++) {
+        const char *name = name_of(paths->pdata[i]);
+        g_auto(Fd) fd = execution_open(run->execution, paths->pdata[i]);
+        g_autoptr(GMappedFile) file = fd < 0 ? NULL : g_mapped_file_new_from_fd(fd, FALSE, NULL);
+        size_t size = file ? g_mapped_file_get_length(file) : 0;
+        if (size == 0 || size > LARGEST_CRASH_FILE ||
+            has_artifact(report, ARTIFACT_CRASH_FILE, name))
+            continue;
+        if (evidence)
+            log_scan_bytes(run->formats, g_mapped_file_get_contents(file), size, evidence);
+        run_report_add_artifact(report, ARTIFACT_CRASH_FILE, name, g_steal_fd(&fd));
+    }
+}
+
+static void read_crash_files(RunReport *report, const FailedRun *run, Evidence *evidence)
+{
+    for (char **glob = run->job->crash_files; glob && *glob; glob++)
+        keep_files(report, run, execution_find_anywhere(run->execution, *glob), evidence);
+}
+
+/* Where each file that the guest saw is now. STRINGS keeps the paths that are made here. */
+static GArray *map_guest_files(const FailedRun *run, GPtrArray *strings)
+{
+    const Job *job = run->job;
+    const Execution *execution = run->execution;
+    GArray *mappings = g_array_new(FALSE, FALSE, sizeof(PathMapping));
+    g_array_append_vals(mappings, &(PathMapping){"/", job->image.host}, 1);
+    each_in (const Mount, mount, job->mounts) {
+        g_array_append_vals(mappings, &(PathMapping){mount->guest, mount->host}, 1);
+    }
+    if (execution->view) {
+        g_array_append_vals(mappings, &(PathMapping){job->image.host, job->image.host}, 1);
+        each_in (const Mount, mount, job->mounts) {
+            char *copy = g_strconcat(execution->view, mount->guest, NULL);
+            g_ptr_array_add(strings, copy);
+            g_array_append_vals(
+                mappings, (PathMapping[]){{copy, mount->host}, {mount->host, mount->host}}, 2);
+        }
+    }
+    for (guint i = 0; i < MIN(execution->written->len, MOST_WRITTEN_MAPPINGS); i++) {
+        const char *path = execution->written->pdata[i];
+        char *host = g_strdup_printf("/proc/%d/fd/%d%s", getpid(), execution->root, path);
+        g_ptr_array_add(strings, host);
+        g_array_append_vals(mappings, &(PathMapping){path, host}, 1);
+    }
+    return mappings;
+}
+
+/* The folder that the process was in, where the emulator has noted it beside the core. */
+static char *folder_of_core(const FailedRun *run)
+{
+    const char *core = run->core;
+    g_autofree char *folder = g_path_get_dirname(core);
+    g_autofree char *path = g_strdup_printf("%s/" NOTE_CORE ".%d", folder, pid_of_core(core));
+    g_auto(Fd) note = execution_open(run->execution, path);
+    char text[PATH_MAX] = "";
+    if (note >= 0 && read(note, text, sizeof text - 1) > 0)
+        return g_strdup(text);
+    /* A core lands there, unless the engine has a hidden folder for it. */
+    return g_str_has_prefix(name_of(folder), ".farm") ? g_strdup(run->execution->folder)
+                                                      : g_steal_pointer(&folder);
+}
+
+static void keep_binary(RunReport *report, const FailedRun *run, ArtifactKind kind,
+                        const char *guest, const char *host)
+{
+    const Mount *image = &run->job->image;
+    if (!guest || !host || has_artifact(report, kind, guest) ||
+        (kind == ARTIFACT_LIBRARY && *image->hash.hex && files_is_within(host, image->host)))
+        return;
+    Fd fd = open(host, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0)
+        run_report_add_artifact(report, kind, guest, fd);
+}
+
+static void read_core(RunReport *report, const FailedRun *run, Evidence *evidence)
+{
+    g_auto(Fd) core = execution_open(run->execution, run->core);
+    g_autoptr(GPtrArray) strings = list_new(g_free);
+    g_autoptr(GArray) mappings = map_guest_files(run, strings);
+    g_autoptr(GPtrArray) modules = list_new(core_module_free);
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", getpid(), core);
+    g_autofree char *folder = folder_of_core(run);
+    g_autoptr(GError) error = NULL;
+
+    CoreSource source = {.core = path,
+                         .folder = folder,
+                         .mappings = (PathMapping *)mappings->data,
+                         .mapping_count = mappings->len};
+    if (!core_read(&source, evidence, modules, run->cancel, &error) && !cancel_is_set(run->cancel))
+        log_progress("cannot read a core: %s", error->message);
+
+    run_report_add_artifact(report, ARTIFACT_CORE, "core", g_steal_fd(&core));
+    each_in (const CoreModule, module, modules) {
+        keep_binary(report, run, module->is_exe ? ARTIFACT_EXE : ARTIFACT_LIBRARY, module->guest,
+                    module->host);
+        keep_binary(report, run, ARTIFACT_LIBRARY, module->debug_guest, module->debug_host);
+    }
+    keep_files(report, run, execution_find_anywhere(run->execution, "perf-*.map"), NULL);
+}
+
+/* The signal behind a hang's core was ours. */
+static void mark_hang(Evidence *evidence, const GArray *running)
+{
+    evidence->hang = true;
+    evidence->signal = 0;
+    each_in (Thread, thread, evidence->threads) {
+        thread->signalled = false;
+        for (guint i = 0; i < running->len; i++)
+            thread->running |= thread->id == g_array_index(running, int, i);
+    }
+}
+
+static void note_running_case(RunResult *result, const char *name)
+{
+    CaseResult *running = NULL;
+    each_in (CaseResult, listed, result->cases) {
+        if (g_str_equal(listed->name, name))
+            running = listed;
+    }
+    if (!running) {
+        running = g_new0(CaseResult, 1);
+        running->name = g_strdup(name);
+        g_ptr_array_add(result->cases, running);
+    }
+    running->outcome = result->outcome;
+    g_free(running->message);
+    running->message = g_strdup(result->reason);
+}
+
+static void add_run_failure(RunReport *report, const FailedRun *run, const Judgement *judgement)
+{
+    const Execution *execution = run->execution;
+    RunResult *result = &report->result;
+    Evidence *evidence = evidence_new();
+    size_t size = 0;
+    const char *text = g_bytes_get_data(run->output, &size) ?: "";
+    log_scan_bytes(run->formats, text + judgement->case_start, size - judgement->case_start,
+                   evidence);
+    read_crash_files(report, run, evidence);
+    if (run->core)
+        read_core(report, run, evidence);
+
+    if (result->outcome == OUTCOME_HANG) {
+        mark_hang(evidence, execution->running);
+    } else if (evidence->signal && !result->signal && execution->finish == FINISH_EXITED) {
+        /* Under a wrapper, the crash says more than what the wrapper made of it. */
+        g_free(result->reason);
+        result->reason = judge_signal_reason(evidence->signal);
+    } else if (!evidence->signal) {
+        evidence->signal = result->signal;
+    }
+    if (execution->finish == FINISH_EXITED)
+        result->outcome = examine_outcome(evidence, result->outcome);
+    g_free(evidence->reason);
+    evidence->reason = g_strdup(result->reason);
+    evidence->test = g_strdup(judgement->running_case);
+    run_report_add_failure(report, judgement->running_case, evidence);
+    if (result->cases && judgement->running_case)
+        note_running_case(result, judgement->running_case);
+}
+
+void failure_evidence_collect(RunReport *report, const FailedRun *run, const Judgement *judgement)
+{
+    g_autoptr(GPtrArray) failed = g_ptr_array_new();
+    for (guint i = 0; report->result.cases && i < report->result.cases->len; i++) {
+        CaseResult *result = report->result.cases->pdata[i];
+        if (outcome_is_failure(result->outcome) && failed->len < MOST_CASE_FAILURES)
+            g_ptr_array_add(failed, result);
+    }
+
+    if (judgement->run_failed)
+        add_run_failure(report, run, judgement);
+    each_in (const CaseResult, result, failed) {
+        Evidence *evidence = examine_case(run->formats, result);
+        /* A runner may start each case as a process. With one failed, the core is that one's. */
+        if (!judgement->run_failed && failed->len == 1 && run->core) {
+            read_core(report, run, evidence);
+            report->result.outcome = examine_outcome(evidence, report->result.outcome);
+        }
+        run_report_add_failure(report, result->name, evidence);
+    }
+    if (!judgement->run_failed)
+        read_crash_files(report, run, NULL);
+
+    const char *results = run->job->rules.results;
+    if (results && !g_str_equal(results, "-"))
+        keep_files(report, run, execution_find(run->execution, results), NULL);
+}

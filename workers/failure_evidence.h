@@ -1,0 +1,25 @@
+/* Turns what a failed run left behind into its report's failures and artifacts. */
+#pragma once
+
+#include "base/cancel.h"
+#include "triage/log/scan.h"
+#include "workers/judge.h"
+#include "workers/run_report.h"
+
+typedef struct {
+    const Job *job;
+    const Execution *execution;
+    GBytes *output;
+    const char *core; /* One of the execution's written files, or NULL. */
+    const LogFormats *formats;
+    Cancel *cancel;
+} FailedRun;
+
+/* The core that tells most, among the files that the run wrote; NULL if there is none. */
+const char *failure_evidence_find_core(const Execution *execution);
+
+/* Adds the output as an artifact: all of it, or its head and tail. */
+void failure_evidence_add_log(RunReport *report, const Execution *execution, GBytes *output);
+
+/* For a failure. REPORT's result starts as VERDICT says, and is refined by the evidence. */
+void failure_evidence_collect(RunReport *report, const FailedRun *run, const Judgement *judgement);

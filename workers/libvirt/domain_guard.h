@@ -1,0 +1,20 @@
+/* The life of a libvirt domain. Each has a folder in /tmp, whose path is short enough for sockets,
+ * and a farm-keeper process. The folder is locked for as long as either its farm or its keeper
+ * lives, which is how one that was left behind is known. */
+#pragma once
+
+#include "base/cancel.h"
+
+typedef struct DomainGuard DomainGuard;
+
+/* Makes the folder. URI is NULL for the embedded driver. */
+DomainGuard *domain_guard_new(const char *uri, GError **error);
+const char *domain_guard_folder(const DomainGuard *guard);
+
+bool domain_guard_start(DomainGuard *guard, const char *xml, Cancel *cancel, GError **error);
+
+/* Returns once the domain and the folder are gone. */
+void domain_guard_end(DomainGuard *guard);
+
+/* Ends this user's domains whose farm and keeper have both died. */
+void domain_guard_end_abandoned(Cancel *cancel);

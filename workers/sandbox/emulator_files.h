@@ -1,0 +1,22 @@
+/* What emulation takes into a sandbox: the launcher and its settings, QEMU with the host's
+ * libraries, and the stall plugin with its board. They are in a folder that no guest's loader
+ * searches, and QEMU's loader searches no other. */
+#pragma once
+
+#include "jobs/run.h"
+#include "workers/sandbox/agent_link.h"
+#include "workers/stalls/board.h"
+
+typedef struct EmulatorFiles EmulatorFiles;
+
+/* Makes its files in SCRATCH, and adds them to PLAN, whose layout must be there already. */
+EmulatorFiles *emulator_files_new(const Job *job, AgentPlan *plan, const char *scratch,
+                                  Cancel *cancel, GError **error);
+void emulator_files_free(EmulatorFiles *files);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(EmulatorFiles, emulator_files_free)
+
+/* Readies it for a run. AGENT_FILES stands before a path of the agent's, to reach it from here. */
+bool emulator_files_prepare_run(EmulatorFiles *files, const char *agent_files, const RunSpec *spec,
+                                GError **error);
+
+StallBoard *emulator_files_board(const EmulatorFiles *files);

@@ -1,0 +1,120 @@
+#include "workers/sandbox/run_state.h"
+
+#include <sys/wait.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "images/data/qemu/notes.h"
+
+enum {
+    NOTE_WIDTH = 500
+};
+
+/* NULL if the run left no such note. */
+static char *read_note(const RunState *run, const char *name, int pid)
+{
+    char path[PATH_MAX];
+    char text[PATH_MAX] = "";
+    if (!run->ended->changed || !note_path(path, run->plan->text[SETUP_NOTES], name, pid))
+        return NULL;
+    g_auto(Fd) fd = execution_open(run->execution, path);
+    /* It is empty if its writer was cut short. */
+    return fd < 0
+               ? NULL
+               : text_one_line(read(fd, text, sizeof text - 1) > 0 ? text : "the emulator failed",
+                               NOTE_WIDTH);
+}
+
+static void explain_hang(const RunState *run)
+{
+    bool deadlock = run->state == HANG_DEADLOCK;
+    const char *reason = deadlock ? "deadlock" : "timed out";
+    if (deadlock)
+        g_array_set_size(run->execution->running, 0); /* Whatever they did before. */
+    run->execution->result.computing = !deadlock && hang_timer_is_computing(&run->timer);
+    execution_end(run->execution, deadlock ? FINISH_DEADLOCK : FINISH_TIMEOUT,
+                  g_strdup(run->stopped ? "stopped itself" : reason));
+}
+
+static char *limit_reason(const Setup *limits, Cut cut)
+{
+    switch (cut) {
+    case CUT_MEMORY:
+        return g_strdup_printf("used more than its %s of memory", units_size(limits->memory).text);
+    case CUT_OUTPUT:
+        return g_strdup_printf("printed more than its %s of output",
+                               units_size(limits->output).text);
+    case CUT_DISK:
+        return g_strdup_printf("filled its %s of disk", units_size(limits->disk).text);
+    case CUT_FILES:
+        return g_strdup_printf("made more than its %s files", units_count(MOST_RUN_FILES).text);
+    default:
+        return g_strdup_printf("started more than its %d processes and threads", limits->processes);
+    }
+}
+
+static void explain_cut(const RunState *run, Cut cut)
+{
+    if (cut == CUT_DUMPED)
+        explain_hang(run);
+    else if (cut == CUT_EXEC)
+        execution_end(
+            run->execution, FINISH_UNTESTED,
+            g_strdup("it starts another program, which this QEMU cannot emulate on this host"));
+    else
+        execution_end(run->execution, FINISH_LIMIT, limit_reason(&run->plan->setup, cut));
+}
+
+/* Only our own QEMU tells which signals the test sent itself. */
+static bool was_killed_from_outside(const RunState *run)
+{
+    int signal = run->execution->result.signal;
+    if (!run->plan->setup.hooks)
+        return signal == SIGKILL;
+    g_autofree char *own = read_note(run, NOTE_KILLED, run->execution->pid);
+    g_autofree char *group = read_note(run, NOTE_KILLED, 0);
+    return hook_is_ending_signal(signal) && !own && !group;
+}
+
+static void collect_trace(const RunState *run)
+{
+    Execution *execution = run->execution;
+    g_autoptr(GError) error = NULL;
+    execution->result.stalled = MIN(stall_board_time(run->board), execution->result.wall);
+    execution->result.trace = stall_board_collect(run->board, &error);
+    if (error && execution->finish != FINISH_UNTESTED)
+        execution_void(execution, g_strdup(execution->excuse ? execution->excuse : error->message));
+}
+
+void run_state_conclude(const RunState *run)
+{
+    const Ended *ended = run->ended;
+    Execution *execution = run->execution;
+    execution->pid = ended->pid;
+    execution->result.wall = ended->wall;
+    execution->result.cpu = ended->cpu;
+    execution->result.warm = ended->warm;
+    execution->result.peak_memory = ended->peak_memory;
+    /* A crash whose core filled the disk is still a crash. */
+    bool crashed = (ended->cut == CUT_DISK || ended->cut == CUT_FILES) &&
+                   WIFSIGNALED(ended->status) && WTERMSIG(ended->status) != SIGKILL;
+    if (ended->cut == CUT_NONE || crashed) {
+        execution->result.exit_code = WIFEXITED(ended->status) ? WEXITSTATUS(ended->status) : 0;
+        execution->result.signal = WIFSIGNALED(ended->status) ? WTERMSIG(ended->status) : 0;
+    } else {
+        explain_cut(run, ended->cut);
+    }
+
+    if (execution->finish != FINISH_LIMIT) {
+        execution->excuse = read_note(run, NOTE_EXCUSE, NOTE_NO_PID);
+        char *untested = read_note(run, NOTE_UNTESTED, NOTE_NO_PID);
+        if (untested)
+            execution_end(execution, FINISH_UNTESTED, untested);
+        execution_void(execution, read_note(run, NOTE_FAULT, NOTE_NO_PID));
+    }
+    if (execution->result.signal && was_killed_from_outside(run))
+        execution_void(execution, g_strdup_printf("killed from outside by SIG%s",
+                                                  sigabbrev_np(execution->result.signal)));
+    if (run->board)
+        collect_trace(run);
+}
