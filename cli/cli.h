@@ -1,7 +1,7 @@
 /* What every command shares. A command is one file in cli/commands/ that ends with COMMAND(). */
 #pragma once
 
-#include "controller/run/farm.h"
+#include "controller/app/app.h"
 
 typedef enum {
     EXIT_DONE = 0,

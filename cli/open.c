@@ -7,7 +7,7 @@ static const char project_file[] = "farm.toml";
 Project *cli_project(GError **error)
 {
     if (g_file_test(project_file, G_FILE_TEST_EXISTS))
-        return farm_load_project(project_file, error);
+        return app_load_project(project_file, error);
     g_autofree char *folder = g_get_current_dir();
     error_usage(error, "there is no farm.toml in %s; `farm init` writes one", folder);
     return NULL;
@@ -35,7 +35,7 @@ Farm *cli_farm_for_workers(Cli *cli, Project *project, GError **error)
         return NULL;
     g_autofree char *state = cli_state();
     FarmOptions options = cli_run_options(cli);
-    return farm_open(state, project, &options, cli_cancel(cli), error);
+    return app_open_farm(state, project, &options, cli_cancel(cli), error);
 }
 
 Farm *cli_farm(Cli *cli, Project *project, GError **error)

@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "cli/search_options.h"
 #include "cli/summary.h"
+#include "controller/app/search_driver.h"
 #include "controller/investigate/shrink.h"
 
 /* Somebody is waiting, so shrinking goes by the hunt's own pace, within bounds. */
@@ -65,7 +66,7 @@ static ExitStatus hunt(Cli *cli, GError **error)
     if (!farm)
         return EXIT_TROUBLE;
     g_autoptr(Summary) summary = summary_new(farm);
-    if (!search_run(farm, &search.spec, summary, error))
+    if (!search_driver_run(farm, &search.spec, summary, error))
         return EXIT_TROUBLE;
     summary_end(summary);
     if (farm_uses_chaos(farm))

@@ -70,7 +70,7 @@ static ExitStatus repro(Cli *cli, GError **error)
     if (!farm || !store_cluster_find(farm->store, cli_arguments(cli)[0], &spec.cluster, error) ||
         !revision_options_resolve(&what, farm, false, &revision, error))
         return EXIT_TROUBLE;
-    g_autoptr(StoredFailure) failure = steering_origin(farm, spec.cluster, error);
+    g_autoptr(StoredFailure) failure = repro_source_failure(farm, spec.cluster, error);
     g_autoptr(Target) target =
         failure ? target_on_arch(farm, failure, revision, arch_text ? arch : failure->arch,
                                  farm->cancel, error)
@@ -82,7 +82,7 @@ static ExitStatus repro(Cli *cli, GError **error)
     if (gdb)
         return run_under_gdb(farm, &(LiveSpec){target, steering, failure, spec.runs, extra}, error);
     spec.target = target;
-    spec.steering = steering;
+    spec.planner = steering_planner(steering);
     return run_trials(cli, farm, &spec, error);
 }
 

@@ -3,6 +3,7 @@
 #include "cli/night.h"
 #include "cli/search_options.h"
 #include "cli/summary.h"
+#include "controller/app/search_driver.h"
 #include "controller/maintenance/backup.h"
 #include "controller/remote/slurm.h"
 #include "web/workers_endpoint.h"
@@ -120,7 +121,7 @@ static ExitStatus run(Cli *cli, GError **error)
         return EXIT_TROUBLE;
 
     g_autoptr(Summary) summary = summary_new(farm);
-    bool searched = search_run(farm, &options.search.spec, summary, error);
+    bool searched = search_driver_run(farm, &options.search.spec, summary, error);
     summary_end(summary);
     outside_close(&outside);
     ExitStatus status = searched ? cli_summary(cli, summary, error) : EXIT_TROUBLE;

@@ -20,7 +20,7 @@ static json_t *tally_to_json(const Tally *tally)
                      (json_int_t)tally->passes, "no_evidence", (json_int_t)tally->others);
 }
 
-static json_t *side_to_json(const Side *side)
+static json_t *side_to_json(const VerifyTallies *side)
 {
     return json_pack("{s:o, s:o}", "recipe", tally_to_json(&side->recipe), "search",
                      tally_to_json(&side->nearby));

@@ -12,7 +12,7 @@
 
 static const struct {
     const char *name;
-    BackgroundTask work;
+    BackgroundTask run;
     TaskSet set;
 } kinds[] = {
     {"tidying", gc_task, TASKS_UPKEEP},
@@ -27,7 +27,7 @@ typedef struct {
     BackgroundTasks *tasks;
     size_t kind;
     GThread *thread;
-} Hand;
+} TaskThread;
 
 struct BackgroundTasks {
     Farm *farm;
@@ -35,11 +35,11 @@ struct BackgroundTasks {
     GMutex lock;
     GCond woken;
     int64_t wakes;
-    Hand hands[G_N_ELEMENTS(kinds)];
+    TaskThread threads[G_N_ELEMENTS(kinds)];
 };
 
 /* False when it is time to stop. */
-static bool await_turn(BackgroundTasks *tasks, int64_t *wakes_seen)
+static bool await_wake(BackgroundTasks *tasks, int64_t *wakes_seen)
 {
     Micros deadline = clock_now() + MINUTE;
 
@@ -51,24 +51,24 @@ static bool await_turn(BackgroundTasks *tasks, int64_t *wakes_seen)
     return !cancel_is_set(tasks->cancel);
 }
 
-static void *work(void *data)
+static void *task_main(void *data)
 {
-    const Hand *hand = data;
-    BackgroundTasks *tasks = hand->tasks;
-    const char *name = kinds[hand->kind].name;
+    const TaskThread *own = data;
+    BackgroundTasks *tasks = own->tasks;
+    const char *name = kinds[own->kind].name;
     g_autofree char *lock_path = g_strdup_printf("%s/chores/%s.lock", tasks->farm->state, name);
-    g_autofree char *said = NULL;
+    g_autofree char *last_error = NULL;
 
-    for (int64_t wakes_seen = -1; await_turn(tasks, &wakes_seen);) {
-        /* Of two commands in one folder, only one does each chore at a time. */
+    for (int64_t wakes_seen = -1; await_wake(tasks, &wakes_seen);) {
+        /* Of two commands in one folder, only one does each task at a time. */
         g_auto(Fd) lock = lock_try(lock_path);
         g_autoptr(GError) error = NULL;
-        if (lock < 0 || kinds[hand->kind].work(tasks->farm, tasks->cancel, &error) ||
-            cancel_is_set(tasks->cancel) || g_strcmp0(said, error->message) == 0)
+        if (lock < 0 || kinds[own->kind].run(tasks->farm, tasks->cancel, &error) ||
+            cancel_is_set(tasks->cancel) || g_strcmp0(last_error, error->message) == 0)
             continue;
         log_notice("Trouble with %s: %s", name, error->message);
-        g_free(said);
-        said = g_strdup(error->message);
+        g_free(last_error);
+        last_error = g_strdup(error->message);
     }
     return NULL;
 }
@@ -81,9 +81,9 @@ BackgroundTasks *background_start(Farm *farm, TaskSet set)
     g_mutex_init(&tasks->lock);
     g_cond_init(&tasks->woken);
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        tasks->hands[i] = (Hand){.tasks = tasks, .kind = i};
+        tasks->threads[i] = (TaskThread){.tasks = tasks, .kind = i};
         if (kinds[i].set == set)
-            tasks->hands[i].thread = g_thread_new(kinds[i].name, work, &tasks->hands[i]);
+            tasks->threads[i].thread = g_thread_new(kinds[i].name, task_main, &tasks->threads[i]);
     }
     return tasks;
 }
@@ -101,7 +101,7 @@ void background_stop(BackgroundTasks *tasks)
     cancel_trigger(tasks->cancel);
     background_wake(tasks);
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-        g_clear_pointer(&tasks->hands[i].thread, g_thread_join);
+        g_clear_pointer(&tasks->threads[i].thread, g_thread_join);
     cancel_free(tasks->cancel);
     g_mutex_clear(&tasks->lock);
     g_cond_clear(&tasks->woken);

@@ -1,8 +1,11 @@
 /* Work that goes on beside a command's own. Each kind has a thread, and is called at the start,
- * when woken, and otherwise about once a minute. It finds in the store what is left to do. */
+ * when woken, and otherwise about once a minute. A task keeps no state between calls: it reads
+ * from the store what is left to do. */
 #pragma once
 
 #include "controller/run/farm.h"
+
+typedef struct BackgroundTasks BackgroundTasks;
 
 /* CANCEL is triggered by background_stop(). An error is shown, and the command goes on. */
 typedef bool (*BackgroundTask)(Farm *farm, Cancel *cancel, GError **error);

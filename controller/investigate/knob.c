@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "controller/investigate/bisect/driver.h"
+#include "controller/investigate/steering.h"
 #include "jobs/project/presets.h"
 
 enum {
@@ -141,7 +142,7 @@ static bool run(Prober *base, const TrialSpec *limits, Tally *tally, Cancel *can
     KnobProber *prober = (KnobProber *)base;
     TrialSpec spec = *limits;
     spec.target = prober->target;
-    spec.steering = prober->steering;
+    spec.planner = steering_planner(prober->steering);
     spec.cluster = prober->trial->cluster;
     spec.purpose = PURPOSE_SHRINK;
     Micros started = clock_now();

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "base/log.h"
+#include "controller/investigate/steering.h"
 #include "jobs/project/presets.h"
 
 enum {
@@ -127,7 +128,7 @@ static bool measure(const Narrowing *narrowing, Target *target, int64_t runs, in
     TrialSpec spec = {.target = target,
                       .purpose = PURPOSE_SHRINK,
                       .cluster = cluster,
-                      .steering = steering,
+                      .planner = steering_planner(steering),
                       .runs = runs,
                       .enough_hits = enough_hits,
                       .time = time_left(narrowing)};
@@ -263,7 +264,7 @@ static json_t *narrow(Narrowing *narrowing, const Knob *knob, GError **error)
 json_t *narrow_cluster(Farm *farm, ClusterId cluster, const NarrowOptions *options, Cancel *cancel,
                        GError **error)
 {
-    g_autoptr(StoredFailure) failure = steering_origin(farm, cluster, error);
+    g_autoptr(StoredFailure) failure = repro_source_failure(farm, cluster, error);
     Narrowing narrowing = {.farm = farm,
                            .failure = failure,
                            .target = failure ? first_target(farm, failure, cancel, error) : NULL,

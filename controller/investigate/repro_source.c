@@ -48,9 +48,10 @@ ReproSource *repro_source_load_latest(Farm *farm, ClusterId cluster, GError **er
     return load(farm, cluster, true, error);
 }
 
-char *repro_source_profile_path(const Farm *farm, const Target *target)
+StoredFailure *repro_source_failure(Farm *farm, ClusterId cluster, GError **error)
 {
-    return g_strdup_printf("%s/profiles/%" G_GINT64_FORMAT, farm->state, target->cell);
+    g_autoptr(ReproSource) source = repro_source_load(farm, cluster, error);
+    return source ? g_steal_pointer(&source->failure) : NULL;
 }
 
 static void add_functions(GPtrArray *names, const json_t *places)
@@ -64,11 +65,11 @@ static void add_functions(GPtrArray *names, const json_t *places)
                                 : json_get_text(place, "function"));
 }
 
-/* A stack holds the whole of a small program, so only its top is used when something sharper is
- * known. */
-Explorer *repro_source_explorer(const ReproSource *source, const Farm *farm, Target *target)
+/* In a small program a whole stack names nearly every function. So if the recipe names any, only
+ * the top two frames are added. */
+Explorer *repro_source_explorer(const ReproSource *source, Target *target)
 {
-    g_autofree char *path = repro_source_profile_path(farm, target);
+    g_autofree char *path = target_profile_path(target);
     Profile *profile = profile_load(path);
     g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, g_free, true);
 

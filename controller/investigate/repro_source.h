@@ -1,7 +1,8 @@
-/* What is known about bringing one cluster on. */
+/* What a cluster is reproduced from: one of its failures, and its recipe. */
 #pragma once
 
-#include "controller/investigate/attempt.h"
+#include "controller/run/target.h"
+#include "controller/stalls/explorer.h"
 #include "controller/store/recipes.h"
 
 typedef struct {
@@ -15,8 +16,9 @@ ReproSource *repro_source_load_latest(Farm *farm, ClusterId cluster, GError **er
 void repro_source_free(ReproSource *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ReproSource, repro_source_free)
 
-/* Where what has been learned about TARGET's cell is kept. */
-char *repro_source_profile_path(const Farm *farm, const Target *target);
+/* Only the failure of repro_source_load(). */
+StoredFailure *repro_source_failure(Farm *farm, ClusterId cluster, GError **error);
 
-/* An explorer of TARGET that starts from the cell's profile, and is aimed at the quarry. */
-Explorer *repro_source_explorer(const ReproSource *source, const Farm *farm, Target *target);
+/* An explorer of TARGET that starts from the cell's profile, and is aimed at the functions of the
+ * recipe and of the failure's stacks. */
+Explorer *repro_source_explorer(const ReproSource *source, Target *target);

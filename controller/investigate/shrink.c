@@ -11,11 +11,12 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "controller/investigate/repro_source.h"
+#include "controller/investigate/seeded_planner.h"
 #include "controller/investigate/source_lines.h"
 #include "controller/stalls/suspects.h"
 
 enum {
-    PROOF_RUNS = 10,
+    MEASURING_RUNS = 10,
     PLAIN_RUNS = 8,
     PLAIN_HANGS = 3, /* Each may take a whole timeout. */
     SEARCH_RUNS = 300,
@@ -24,34 +25,54 @@ enum {
     RULE_TRIES = 5,
     FEW_HOLDS = 6,
     CONTROL_RUNS = 4,
-    BRIEF_PATIENCE = MILLISECOND,
+    BRIEF_WAIT = MILLISECOND,
     BUSY_DELAY = 10 * MILLISECOND,
     LONG_HOLD = 200 * MILLISECOND,
 };
 
-static const ShrinkSpec chore = {.least = 5 * MINUTE, .most = 2 * HOUR, .share = 0.5};
+static const ShrinkSpec background_spec = {.least = 5 * MINUTE, .most = 2 * HOUR, .share = 0.5};
 
 /* A script that has failed, and a run in which it did. */
 typedef struct {
     Script *script;
-    SteeredRun *take;
+    SteeredRun *failed_run;
     int hits;
     int runs;
 } Candidate;
 
 typedef struct {
-    TrialContext context;
+    Farm *farm;
+    Cancel *cancel;
+    TrialSpec trials; /* What all its trials have in common. */
+    uint64_t seed;
     Micros start;
     Micros budget;
+    Micros deadline; /* Of the present stage. */
     Explorer *explorer;
     GPtrArray *candidates; /* Each is smaller or firmer than the one before. */
     GError *error;         /* The first. After it, nothing runs. */
 } Shrinker;
 
+/* Asks whether the cluster shows `enough_hits` times before `enough_misses` runs have missed it. */
+typedef struct {
+    int enough_hits;
+    int enough_misses;
+
+    int hits;
+    int misses;
+    SteeredRun *last_hit; /* NULL if there was none, or it had no stalls. */
+} Check;
+
+static void check_clear(Check *check)
+{
+    steered_run_free(check->last_hit);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Check, check_clear)
+
 static void candidate_free(Candidate *candidate)
 {
     script_free(candidate->script);
-    steered_run_free(candidate->take);
+    steered_run_free(candidate->failed_run);
     g_free(candidate);
 }
 
@@ -60,21 +81,44 @@ static Candidate *latest(const Shrinker *shrinker)
     return shrinker->candidates->pdata[shrinker->candidates->len - 1];
 }
 
-/* What follows may go on until this part of the budget is spent. */
-static void allow(Shrinker *shrinker, double part)
+/* The next stage may go on until PART of the whole budget is spent. */
+static void set_deadline(Shrinker *shrinker, double part)
 {
-    shrinker->context.deadline = shrinker->start + (Micros)(part * (double)shrinker->budget);
+    shrinker->deadline = shrinker->start + (Micros)(part * (double)shrinker->budget);
 }
 
 static bool has_time(const Shrinker *shrinker)
 {
-    return !shrinker->error && clock_now() < shrinker->context.deadline;
+    return !shrinker->error && clock_now() < shrinker->deadline;
 }
 
-static bool run(Shrinker *shrinker, Attempt *attempt)
+static TrialSpec trials_until_deadline(const Shrinker *shrinker)
 {
-    return has_time(shrinker) && attempt_run(&shrinker->context, attempt, &shrinker->error) &&
-           attempt->hits >= attempt->most_hits;
+    TrialSpec spec = shrinker->trials;
+    Micros left = shrinker->deadline - clock_now();
+    spec.time = MAX(left, 1);
+    return spec;
+}
+
+/* True if the check's hits come before its misses. With neither STALLS nor EXPLORER, runs are
+ * plain. */
+static bool run_check(Shrinker *shrinker, const StallPlan *stalls, Explorer *explorer, Check *check)
+{
+    g_auto(SeededPlanner) seeded = seeded_planner_make(shrinker->trials.cluster, shrinker->seed);
+    TrialSpec spec = trials_until_deadline(shrinker);
+    Tally tally = {0};
+
+    seeded.stalls = stalls;
+    seeded.explorer = explorer;
+    spec.planner = &seeded.planner;
+    spec.enough_hits = check->enough_hits;
+    spec.enough_misses = check->enough_misses;
+    bool ran = has_time(shrinker) &&
+               trials_run(shrinker->farm, &spec, &tally, shrinker->cancel, &shrinker->error);
+    check->hits = (int)tally.hits;
+    check->misses = (int)tally.misses;
+    check->last_hit = g_steal_pointer(&seeded.last_hit);
+    return ran && check->hits >= check->enough_hits;
 }
 
 static Place clock_place(void)
@@ -82,36 +126,34 @@ static Place clock_place(void)
     return place_make(MODULE_MOMENTS, MOMENT_CLOCK);
 }
 
-static bool run_script(Shrinker *shrinker, const Script *script, Attempt *attempt)
+static bool run_script(Shrinker *shrinker, const Script *script, Check *check)
 {
     g_autoptr(StallPlan) plan = script_plan(script);
 
     strategy_watch(plan, explorer_profile(shrinker->explorer));
     stall_plan_add(plan, (PlanPoint){clock_place(), .role = ROLE_WATCH});
-    attempt->plan = plan;
-    bool reached = run(shrinker, attempt);
-    attempt->plan = NULL;
-    return reached;
+    return run_check(shrinker, plan, NULL, check);
 }
 
-static void keep(Shrinker *shrinker, Script *script, SteeredRun *take, int hits, int runs)
+static void add_candidate(Shrinker *shrinker, Script *script, SteeredRun *failed_run, int hits,
+                          int runs)
 {
     Candidate *candidate = g_new(Candidate, 1);
-    *candidate = (Candidate){script, take, hits, runs};
+    *candidate = (Candidate){script, failed_run, hits, runs};
     g_ptr_array_add(shrinker->candidates, candidate);
 }
 
 /* Takes SCRIPT, and keeps it if it fails HITS times before it has passed MISSES times. */
 static bool try_script(Shrinker *shrinker, Script *script, int hits, int misses)
 {
-    g_auto(Attempt) attempt = {.most_hits = hits, .most_misses = misses};
+    g_auto(Check) check = {.enough_hits = hits, .enough_misses = misses};
 
-    if (!run_script(shrinker, script, &attempt) || !attempt.take) {
+    if (!run_script(shrinker, script, &check) || !check.last_hit) {
         script_free(script);
         return false;
     }
-    keep(shrinker, script, g_steal_pointer(&attempt.take), attempt.hits,
-         attempt.hits + attempt.misses);
+    add_candidate(shrinker, script, g_steal_pointer(&check.last_hit), check.hits,
+                  check.hits + check.misses);
     return true;
 }
 
@@ -175,8 +217,9 @@ static void cut_down(Shrinker *shrinker)
     }
 }
 
-/* A runtime's runs are slow, and hundreds of its holds have nothing to do with a user's library. */
-static bool try_added(Shrinker *shrinker, const Script *script)
+/* Tries only the holds in a library that the user has loaded into a runtime. Cutting the runtime's
+ * hundreds of holds one by one would take many slow runs. */
+static bool try_user_library(Shrinker *shrinker, const Script *script)
 {
     const Profile *profile = explorer_profile(shrinker->explorer);
     g_autoptr(Script) cut = script_copy(script);
@@ -187,58 +230,58 @@ static bool try_added(Shrinker *shrinker, const Script *script)
            try_script(shrinker, g_steal_pointer(&cut), 2, 1);
 }
 
-static bool try_replay(Shrinker *shrinker, const SteeredRun *take)
+static bool try_replay(Shrinker *shrinker, const SteeredRun *failed_run)
 {
-    g_autoptr(Script) holds = script_of_holds(take);
-    g_autoptr(Script) events = script_of_events(take);
+    g_autoptr(Script) holds = script_of_holds(failed_run);
+    g_autoptr(Script) events = script_of_events(failed_run);
     guint count = holds->holds->len;
 
-    if (try_added(shrinker, holds) ||
+    if (try_user_library(shrinker, holds) ||
         (count > 0 && try_script(shrinker, g_steal_pointer(&holds), 2, 2)))
         return true;
     return events->holds->len > count && try_script(shrinker, g_steal_pointer(&events), 2, 2);
 }
 
-static bool try_rules(Shrinker *shrinker, const SteeredRun *take)
+static bool try_rules(Shrinker *shrinker, const SteeredRun *failed_run)
 {
-    g_autoptr(Script) rules = script_of_rules(take);
+    g_autoptr(Script) rules = script_of_rules(failed_run);
 
     if (rules->holds->len == 0 || !try_script(shrinker, g_steal_pointer(&rules), 1, 2 * RULE_TRIES))
         return false;
     cut_down(shrinker);
     const Candidate *smallest = latest(shrinker);
-    if (!try_replay(shrinker, smallest->take))
+    if (!try_replay(shrinker, smallest->failed_run))
         try_script(shrinker, script_firmer(smallest->script), 2, 3);
     return true;
 }
 
-/* Takes TAKE, which may be NULL. False if no stalls were found that bring the failure on. */
-static bool find_script(Shrinker *shrinker, SteeredRun *take)
+/* Takes FAILED_RUN, which may be NULL. False if no stalls were found that bring the failure on. */
+static bool find_script(Shrinker *shrinker, SteeredRun *failed_run)
 {
     for (int i = 0; i < REPLAY_TRIES && has_time(shrinker); i++) {
-        g_autoptr(SteeredRun) failed = g_steal_pointer(&take);
-        g_auto(Attempt) search = {
-            .explorer = shrinker->explorer, .most_hits = 1, .most_misses = SEARCH_RUNS};
+        g_autoptr(SteeredRun) failed = g_steal_pointer(&failed_run);
+        g_auto(Check) search = {.enough_hits = 1, .enough_misses = SEARCH_RUNS};
 
         /* Where a search is quick, it is better to find a cleaner failure than to cut rules. */
         bool by_rule =
             i > 0 || strategy_count(explorer_profile(shrinker->explorer), 0) > LARGE_PROFILE;
         if (failed && (try_replay(shrinker, failed) || (by_rule && try_rules(shrinker, failed))))
             return true;
-        if (!run(shrinker, &search))
+        if (!run_check(shrinker, NULL, shrinker->explorer, &search))
             break;
-        take = g_steal_pointer(&search.take);
+        failed_run = g_steal_pointer(&search.last_hit);
     }
-    steered_run_free(take);
+    steered_run_free(failed_run);
     return false;
 }
 
-/* A script that is as small as can be leans on this host's timing. */
-static void make_firm(Shrinker *shrinker)
+/* The smallest script may work only with this host's timing, so holds are added that fix the order.
+ */
+static void make_robust(Shrinker *shrinker)
 {
     const Candidate *smallest = latest(shrinker);
     g_autoptr(Script) pinned =
-        script_pinned(smallest->script, smallest->take, explorer_profile(shrinker->explorer));
+        script_pinned(smallest->script, smallest->failed_run, explorer_profile(shrinker->explorer));
 
     if (!try_script(shrinker, script_firmer(pinned), 2, 1))
         try_script(shrinker, script_firmer(smallest->script), 2, 1);
@@ -246,7 +289,8 @@ static void make_firm(Shrinker *shrinker)
 
 static bool is_good(const Candidate *candidate)
 {
-    return candidate && candidate->runs - candidate->hits <= 1 && candidate->hits >= PROOF_RUNS / 2;
+    return candidate && candidate->runs - candidate->hits <= 1 &&
+           candidate->hits >= MEASURING_RUNS / 2;
 }
 
 static const Candidate *better(const Candidate *old, const Candidate *new)
@@ -256,54 +300,55 @@ static const Candidate *better(const Candidate *old, const Candidate *new)
 }
 
 /* The runs that got a candidate kept are not counted, since they were picked for having failed. */
-static const Candidate *prove(Shrinker *shrinker, guint first)
+static const Candidate *measure_candidates(Shrinker *shrinker, guint first)
 {
     const Candidate *best = NULL;
 
     for (guint i = shrinker->candidates->len; i-- > first && !is_good(best);) {
         Candidate *candidate = shrinker->candidates->pdata[i];
-        g_auto(Attempt) attempt = {.most_hits = PROOF_RUNS, .most_misses = 2};
+        g_auto(Check) check = {.enough_hits = MEASURING_RUNS, .enough_misses = 2};
 
-        run_script(shrinker, candidate->script, &attempt);
-        if (attempt.hits + attempt.misses == 0)
+        run_script(shrinker, candidate->script, &check);
+        if (check.hits + check.misses == 0)
             break;
-        candidate->hits = attempt.hits;
-        candidate->runs = attempt.hits + attempt.misses;
+        candidate->hits = check.hits;
+        candidate->runs = check.hits + check.misses;
         best = better(best, candidate);
     }
     return best ? best : latest(shrinker);
 }
 
-static bool consults_clock(const SteeredRun *take)
+static bool consults_clock(const SteeredRun *failed_run)
 {
-    each_record (StallEvent, event, take->trace->events)
-        if (steered_run_point(take, event).place == clock_place())
+    each_record (StallEvent, event, failed_run->trace->events)
+        if (steered_run_point(failed_run, event).place == clock_place())
             return true;
     return false;
 }
 
-static uint32_t longest_hold(const SteeredRun *take)
+static uint32_t longest_hold(const SteeredRun *failed_run)
 {
     uint32_t longest = 0;
-    each_record (StallEvent, event, take->trace->events)
+    each_record (StallEvent, event, failed_run->trace->events)
         longest = MAX(longest, event->time);
     return longest;
 }
 
 /* On a busy host even a brief hold can last long, and then its failing proves nothing. */
-static bool fails_briefly(Shrinker *shrinker, const Script *script, uint32_t lengthy)
+static bool fails_briefly(Shrinker *shrinker, const Script *script, uint32_t long_hold)
 {
     int hits = 0;
 
     for (int i = 0; i < CONTROL_RUNS && hits < 2; i++) {
-        g_auto(Attempt) brief = {.most_hits = 1, .most_misses = 1};
-        if (run_script(shrinker, script, &brief) && brief.take)
-            hits += longest_hold(brief.take) < MAX(lengthy / 4, BUSY_DELAY);
+        g_auto(Check) brief = {.enough_hits = 1, .enough_misses = 1};
+        if (run_script(shrinker, script, &brief) && brief.last_hit)
+            hits += longest_hold(brief.last_hit) < MAX(long_hold / 4, BUSY_DELAY);
     }
     return hits >= 2 || !has_time(shrinker);
 }
 
-/* Many brief holds can pass a deadline by themselves, so the longest stands for them all. */
+/* Replaces the holds with one as long as all of them, since many brief holds can add up to a missed
+ * deadline. */
 static void merge_holds(Script *script)
 {
     Hold longest = *records_at(script->holds, Hold, 0);
@@ -318,13 +363,14 @@ static void merge_holds(Script *script)
     g_array_append_val(script->holds, longest);
 }
 
-/* The holds are made brief, just long enough for threads whose waits have run out to notice. If it
- * then fails only when the whole process is also paused, time is the cause and not the order of
- * threads. A timer's signal comes during a pause too: that is a deadline only if it is slow to. */
+/* Whether the program fails because it misses a deadline of its own, and not from a race. The holds
+ * are made brief, and tried with and without a pause of the whole process. If it fails only with
+ * the pause, time is the cause and not the order of threads. A hold that a signal ended quickly
+ * rules this out, since a timer's signal would arrive during the pause too. */
 static bool is_own_deadline(Shrinker *shrinker, const Candidate *candidate)
 {
-    g_autoptr(Script) script = script_of_holds(candidate->take);
-    g_auto(Attempt) paused = {.most_hits = 3, .most_misses = 3};
+    g_autoptr(Script) script = script_of_holds(candidate->failed_run);
+    g_auto(Check) paused = {.enough_hits = 3, .enough_misses = 3};
 
     each_record (Hold, hold, script->holds) {
         if (hold->event.kind == EVENT_SIGNALLED && hold->event.time < LONG_HOLD)
@@ -332,116 +378,133 @@ static bool is_own_deadline(Shrinker *shrinker, const Candidate *candidate)
         if (hold->event.kind == EVENT_HELD)
             hold->event.time = script->header.linger + script->header.patience;
     }
-    uint32_t lengthy = MAX(longest_hold(candidate->take), script->header.linger);
+    uint32_t long_hold = MAX(longest_hold(candidate->failed_run), script->header.linger);
     if (script->holds->len > FEW_HOLDS) {
         merge_holds(script);
-        lengthy = MAX(lengthy, records_at(script->holds, Hold, 0)->event.time);
+        long_hold = MAX(long_hold, records_at(script->holds, Hold, 0)->event.time);
     }
     script->header.linger = 0;
-    script->header.patience = BRIEF_PATIENCE;
+    script->header.patience = BRIEF_WAIT;
     script->header.wall_limit = MIN(4 * (uint64_t)script->header.wall_limit, LONGEST_STALL);
     script->header.flags = PLAN_PAUSE;
-    if (!consults_clock(candidate->take) || !run_script(shrinker, script, &paused))
+    if (!consults_clock(candidate->failed_run) || !run_script(shrinker, script, &paused))
         return false;
     script->header.flags = 0;
-    return !fails_briefly(shrinker, script, lengthy);
+    return !fails_briefly(shrinker, script, long_hold);
 }
 
 static void write_recipe(Shrinker *shrinker, const Candidate *best, const StoredFailure *failure,
                          Recipe *recipe)
 {
-    Naming naming = {shrinker->context.target->job, explorer_profile(shrinker->explorer),
-                     best->take->trace->modules, NULL};
+    Naming naming = {shrinker->trials.target->job, explorer_profile(shrinker->explorer),
+                     best->failed_run->trace->modules, NULL};
     g_autoptr(StallPlan) plan = script_plan(best->script);
 
     recipe->plan = stall_plan_encode(plan);
     recipe->hits = best->hits;
     recipe->runs = best->runs;
     recipe->stalls = naming_script(&naming, best->script);
-    recipe->suspects = suspects_find(&naming, best->script, best->take, failure->evidence);
+    recipe->suspects = suspects_find(&naming, best->script, best->failed_run, failure->evidence);
     for (size_t i = 0; i < json_array_size(recipe->suspects); i++) {
         json_t *suspect = json_array_get(recipe->suspects, i);
         if (failure->sha)
-            source_from_commit(shrinker->context.farm->store, failure->sha, suspect);
+            source_from_commit(shrinker->farm->store, failure->sha, suspect);
         else
             source_from_disk(suspect);
     }
 }
 
-static void prepare(Shrinker *shrinker, const SteeredRun *take)
+static void prepare(Shrinker *shrinker, const SteeredRun *failed_run)
 {
     Profile *profile = explorer_profile(shrinker->explorer);
 
-    if (take && take->trace->sites->len > 0)
-        explorer_learn(shrinker->explorer, take->trace);
-    else if (!take || profile_is_stale(profile, take->trace))
-        attempt_learn(&shrinker->context, shrinker->explorer, &shrinker->error);
+    if (failed_run && failed_run->trace->sites->len > 0)
+        explorer_learn(shrinker->explorer, failed_run->trace);
+    else if (!failed_run || profile_is_stale(profile, failed_run->trace))
+        seeded_planner_learn(shrinker->farm, trials_until_deadline(shrinker), shrinker->seed,
+                             shrinker->explorer, shrinker->cancel, &shrinker->error);
     explorer_await_aim(shrinker->explorer);
 }
 
-/* Takes TAKE, which may be NULL. */
-static const Candidate *shrink_once(Shrinker *shrinker, SteeredRun *take)
+/* Takes FAILED_RUN, which may be NULL. */
+static const Candidate *shrink_once(Shrinker *shrinker, SteeredRun *failed_run)
 {
     guint first = shrinker->candidates->len;
 
-    allow(shrinker, 0.6);
-    if (!find_script(shrinker, take))
+    set_deadline(shrinker, 0.6);
+    if (!find_script(shrinker, failed_run))
         return NULL;
-    allow(shrinker, 0.7);
+    set_deadline(shrinker, 0.7);
     if (!latest(shrinker)->script->by_rule) {
         cut_down(shrinker);
-        allow(shrinker, 0.8);
-        make_firm(shrinker);
+        set_deadline(shrinker, 0.8);
+        make_robust(shrinker);
     }
-    allow(shrinker, 0.92);
-    return prove(shrinker, first);
+    set_deadline(shrinker, 0.92);
+    return measure_candidates(shrinker, first);
 }
 
 static void shrink(Shrinker *shrinker, const StoredFailure *failure, Recipe *recipe)
 {
-    g_autoptr(SteeredRun) take = steered_run_new(failure->spec, failure->trace);
-    g_auto(Attempt) plain = {.most_hits = shrinker->context.idles ? PLAIN_HANGS : PLAIN_RUNS,
-                             .most_misses = 1};
+    g_autoptr(SteeredRun) failed_run = steered_run_new(failure->spec, failure->trace);
+    g_auto(Check) plain = {.enough_hits = shrinker->trials.hits_are_idle ? PLAIN_HANGS : PLAIN_RUNS,
+                           .enough_misses = 1};
 
     log_progress("trying it without stalls");
-    allow(shrinker, 0.6);
-    run(shrinker, &plain);
+    set_deadline(shrinker, 0.6);
+    run_check(shrinker, NULL, NULL, &plain);
     recipe->hits = plain.hits;
     recipe->runs = plain.hits + plain.misses;
     if (plain.misses == 0)
         return;
-    prepare(shrinker, take);
+    prepare(shrinker, failed_run);
 
     const Candidate *best = NULL;
     for (int round = 0; round < ROUNDS && !is_good(best); round++) {
-        const Candidate *found = shrink_once(shrinker, g_steal_pointer(&take));
+        const Candidate *found = shrink_once(shrinker, g_steal_pointer(&failed_run));
         if (!found)
             break;
         best = better(best, found);
     }
     if (!best)
         return;
-    allow(shrinker, 1.5); /* A wrong label misleads more than a late one annoys. */
+    set_deadline(shrinker,
+                 1.5); /* Over the budget, since a check cut short could give a wrong label. */
     recipe->deadline = is_own_deadline(shrinker, best);
     write_recipe(shrinker, best, failure, recipe);
 }
 
-static bool shrink_on(const TrialContext *context, const ReproSource *source, Micros budget,
-                      Recipe *recipe, GError **error)
+static bool shrink_on(Farm *farm, Target *target, const ReproSource *source, ClusterId cluster,
+                      const ShrinkSpec *spec, Recipe *recipe, Cancel *cancel, GError **error)
 {
-    g_autoptr(Explorer) explorer = repro_source_explorer(source, context->farm, context->target);
+    const StoredFailure *failure = source->failure;
+    g_autoptr(Explorer) explorer = repro_source_explorer(source, target);
     g_autoptr(GPtrArray) candidates = list_new(candidate_free);
-    Shrinker shrinker = {*context, clock_now(), budget, explorer, candidates, NULL};
+    Shrinker shrinker = {
+        .farm = farm,
+        .cancel = cancel,
+        .trials = {.target = target,
+                   .purpose = PURPOSE_SHRINK,
+                   .cluster = cluster,
+                   .runs = INT64_MAX,
+                   .share = spec->share,
+                   .hits_are_idle = failure->outcome == OUTCOME_HANG},
+        .seed = recipe->seed,
+        .start = clock_now(),
+        .budget = CLAMP(failure->wall * SHRINK_RUNS, spec->least, spec->most),
+        .explorer = explorer,
+        .candidates = candidates,
+    };
 
-    shrink(&shrinker, source->failure, recipe);
+    shrink(&shrinker, failure, recipe);
     if (!shrinker.error)
         return true;
     g_propagate_error(error, shrinker.error);
     return false;
 }
 
-/* An attempt that comes to nothing is stored too, or the chore would make it again and again. One
- * that was stopped is stored only if it got somewhere. */
+/* A recipe is stored even if nothing was found, or the background task would try again and again.
+ * If the user stopped it, one is stored only if stalls were found. */
 bool shrink_cluster(Farm *farm, ClusterId cluster, const ShrinkSpec *spec, Cancel *cancel,
                     GError **error)
 {
@@ -455,24 +518,19 @@ bool shrink_cluster(Farm *farm, ClusterId cluster, const ShrinkSpec *spec, Cance
         return source != NULL;
 
     const StoredFailure *failure = source->failure;
-    g_autoptr(GError) trouble = NULL;
-    g_autoptr(Target) target = target_of_failure(farm, failure, NULL, cancel, &trouble);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(Target) target = target_of_failure(farm, failure, NULL, cancel, &cause);
     g_autoptr(Recipe) recipe = g_new(Recipe, 1);
 
     *recipe = (Recipe){failure->id, failure->cell, failure->commit, .seed = failure->spec->seed};
-    if (target && target->job && target->abilities.stalls && farm_uses_chaos(farm)) {
-        TrialContext context = {
-            farm,  target, cluster, recipe->seed, spec->share, 0, failure->outcome == OUTCOME_HANG,
-            cancel};
-        Micros budget = CLAMP(failure->wall * SHRINK_RUNS, spec->least, spec->most);
-        shrink_on(&context, source, budget, recipe, &trouble);
-    }
-    if ((recipe->plan || !error_is(trouble, ERROR_CANCELLED)) &&
+    if (target && target->job && target->abilities.stalls && farm_uses_chaos(farm))
+        shrink_on(farm, target, source, cluster, spec, recipe, cancel, &cause);
+    if ((recipe->plan || !error_is(cause, ERROR_CANCELLED)) &&
         !store_recipe_offer(farm->store, cluster, recipe, error))
         return false;
-    if (!trouble)
+    if (!cause)
         return true;
-    g_propagate_error(error, g_steal_pointer(&trouble));
+    g_propagate_error(error, g_steal_pointer(&cause));
     return false;
 }
 
@@ -485,7 +543,7 @@ bool shrink_task(Farm *farm, Cancel *cancel, GError **error)
             return false;
         if (!cluster)
             break;
-        if (!shrink_cluster(farm, cluster, &chore, cancel, error))
+        if (!shrink_cluster(farm, cluster, &background_spec, cancel, error))
             return false;
     }
     return true;

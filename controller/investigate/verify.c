@@ -10,14 +10,15 @@
 #include "base/files.h"
 #include "base/list.h"
 #include "base/log.h"
-#include "controller/investigate/repro_source.h"
+#include "controller/investigate/steering.h"
 
 enum {
     RECIPE_RUNS = 10,
     FIRST_ROUND = 40,
     CONTROL_HITS = 6,
     RECIPE_HITS = 4,
-    /* A wrong fix often narrows the window, so the candidate is taken to fail this much less. */
+    /* A wrong fix often narrows the window, so the candidate is assumed to fail this many times
+     * less often than the control. */
     NARROWING = 4,
 };
 
@@ -29,17 +30,17 @@ typedef struct {
     Steering *recipe;
     Steering *nearby;
     Summary *summary;
-    Side *side;
-} Subject;
+    VerifyTallies *tallies;
+} TestedBuild;
 
-static void subject_clear(Subject *subject)
+static void tested_build_clear(TestedBuild *tested)
 {
-    steering_free(subject->recipe);
-    steering_free(subject->nearby);
-    target_unref(subject->target);
-    summary_free(subject->summary);
+    steering_free(tested->recipe);
+    steering_free(tested->nearby);
+    target_unref(tested->target);
+    summary_free(tested->summary);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Subject, subject_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TestedBuild, tested_build_clear)
 
 void verification_clear(Verification *verification)
 {
@@ -58,7 +59,7 @@ static double chance_of_passes(const Tally *control, int64_t passes)
     return chance;
 }
 
-double verify_doubt(const Side *control, const Side *candidate, bool movable)
+double verify_doubt(const VerifyTallies *control, const VerifyTallies *candidate, bool movable)
 {
     double moved = movable ? chance_recipe_moved : 0;
     double recipe = chance_of_passes(&control->recipe, candidate->recipe.passes / 2);
@@ -67,7 +68,8 @@ double verify_doubt(const Side *control, const Side *candidate, bool movable)
            chance_of_passes(&control->nearby, candidate->nearby.passes / NARROWING);
 }
 
-/* A program that was hunted has usually been rebuilt in place since. Its core's copy has not. */
+/* A hunted program has usually been rebuilt in place since it failed. If so, this extracts the copy
+ * that was kept with its core, and sets PATH. */
 static bool restore_program(Farm *farm, const StoredFailure *failure, char **path, GError **error)
 {
     g_autoptr(StoredFailure) shown =
@@ -98,69 +100,71 @@ static bool restore_program(Farm *farm, const StoredFailure *failure, char **pat
     return true;
 }
 
-static bool open_subject(Farm *farm, const StoredFailure *failure, const Revision *revision,
-                         Subject *subject, GError **error)
+static bool open_build(Farm *farm, const StoredFailure *failure, const Revision *revision,
+                       TestedBuild *tested, GError **error)
 {
-    subject->summary = summary_new(farm);
-    subject->target = target_of_failure(farm, failure, revision, farm->cancel, error);
-    if (!subject->target)
+    tested->summary = summary_new(farm);
+    tested->target = target_of_failure(farm, failure, revision, farm->cancel, error);
+    if (!tested->target)
         return false;
-    if (!subject->target->job)
-        return error_fail(error, "%s cannot be tested: %s", subject->label,
-                          subject->target->untested);
-    subject->recipe =
-        steering_pursue(farm, subject->target, failure->cluster, PURSUE_RECIPE, error);
-    if (subject->recipe)
-        subject->nearby =
-            steering_pursue(farm, subject->target, failure->cluster, PURSUE_NEARBY, error);
-    return subject->nearby != NULL;
+    if (!tested->target->job)
+        return error_fail(error, "%s cannot be tested: %s", tested->label,
+                          tested->target->untested);
+    tested->recipe =
+        steering_by_method(farm, tested->target, failure->cluster, STEER_BY_RECIPE, error);
+    if (tested->recipe)
+        tested->nearby =
+            steering_by_method(farm, tested->target, failure->cluster, STEER_NEARBY, error);
+    return tested->nearby != NULL;
 }
 
 typedef struct {
     Farm *farm;
     ClusterId cluster;
     Micros deadline;
-} Bench;
+} Verifier;
 
 /* Brings one tally up to RUNS runs, or to HITS hits. */
-static bool run_until(const Bench *bench, Subject *subject, Pursuit pursuit, int64_t runs,
-                      int64_t hits, GError **error)
+static bool run_until(const Verifier *verifier, TestedBuild *tested, SteeringMethod method,
+                      int64_t runs, int64_t hits, GError **error)
 {
-    Tally *tally = pursuit == PURSUE_RECIPE ? &subject->side->recipe : &subject->side->nearby;
+    Tally *tally = method == STEER_BY_RECIPE ? &tested->tallies->recipe : &tested->tallies->nearby;
     TrialSpec spec = {
-        .target = subject->target,
+        .target = tested->target,
         .purpose = PURPOSE_VERIFY,
-        .cluster = bench->cluster,
-        .steering = pursuit == PURSUE_RECIPE ? subject->recipe : subject->nearby,
+        .cluster = verifier->cluster,
+        .planner = steering_planner(method == STEER_BY_RECIPE ? tested->recipe : tested->nearby),
         .runs = runs - tally->hits - tally->passes - tally->others,
         .enough_hits = hits - tally->hits,
-        .time = bench->deadline - clock_now(),
-        .summary = subject->summary,
+        .time = verifier->deadline - clock_now(),
+        .summary = tested->summary,
     };
     return spec.runs <= 0 || spec.enough_hits <= 0 || spec.time <= 0 ||
-           trials_run(bench->farm, &spec, tally, bench->farm->cancel, error);
+           trials_run(verifier->farm, &spec, tally, verifier->farm->cancel, error);
 }
 
-static int64_t hits_of(const Side *side)
+static int64_t hits_of(const VerifyTallies *tallies)
 {
-    return side->recipe.hits + side->nearby.hits;
+    return tallies->recipe.hits + tallies->nearby.hits;
 }
 
-static bool run_round(const Bench *bench, Subject *control, Subject *candidate, int64_t runs,
-                      GError **error)
+static bool run_round(const Verifier *verifier, TestedBuild *control, TestedBuild *candidate,
+                      int64_t runs, GError **error)
 {
     int64_t recipe_runs = MAX(RECIPE_RUNS, runs / 4);
 
-    if (!run_until(bench, candidate, PURSUE_RECIPE, recipe_runs, 1, error) ||
-        (!hits_of(candidate->side) && !run_until(bench, candidate, PURSUE_NEARBY, runs, 1, error)))
+    if (!run_until(verifier, candidate, STEER_BY_RECIPE, recipe_runs, 1, error) ||
+        (!hits_of(candidate->tallies) &&
+         !run_until(verifier, candidate, STEER_NEARBY, runs, 1, error)))
         return false;
-    return hits_of(candidate->side) ||
-           (run_until(bench, control, PURSUE_RECIPE, recipe_runs, RECIPE_HITS, error) &&
-            run_until(bench, control, PURSUE_NEARBY, runs, CONTROL_HITS, error));
+    return hits_of(candidate->tallies) ||
+           (run_until(verifier, control, STEER_BY_RECIPE, recipe_runs, RECIPE_HITS, error) &&
+            run_until(verifier, control, STEER_NEARBY, runs, CONTROL_HITS, error));
 }
 
 /* A bug that now fails in another way has not been fixed. */
-static GArray *new_failures(const Subject *control, const Subject *candidate, ClusterId cluster)
+static GArray *new_failures(const TestedBuild *control, const TestedBuild *candidate,
+                            ClusterId cluster)
 {
     GArray *others = records_new(ClusterId);
     g_autoptr(GList) keys = g_hash_table_get_keys(candidate->summary->clusters);
@@ -195,24 +199,24 @@ static void conclude(Verification *result, double wanted)
 
 bool verify_cluster(Farm *farm, const VerifySpec *spec, Verification *result, GError **error)
 {
-    g_auto(Subject) control = {"the build that failed", .side = &result->control};
-    g_auto(Subject) candidate = {"the revision to verify", .side = &result->candidate};
+    g_auto(TestedBuild) control = {"the build that failed", .tallies = &result->control};
+    g_auto(TestedBuild) candidate = {"the revision to verify", .tallies = &result->candidate};
     g_autoptr(ReproSource) source = repro_source_load(farm, spec->cluster, error);
     g_autofree char *program = NULL;
 
     if (!source)
         return false;
     const StoredFailure *failure = source->failure;
-    if (!open_subject(farm, failure, spec->revision, &candidate, error) ||
+    if (!open_build(farm, failure, spec->revision, &candidate, error) ||
         (failure->commit == COMMIT_NONE && !restore_program(farm, failure, &program, error)) ||
-        !open_subject(farm, failure, program ? &(Revision){.folder = program} : NULL, &control,
-                      error))
+        !open_build(farm, failure, program ? &(Revision){.folder = program} : NULL, &control,
+                    error))
         return false;
 
-    Bench bench = {farm, spec->cluster, clock_now() + spec->time};
+    Verifier verifier = {farm, spec->cluster, clock_now() + spec->time};
     bool movable = source->recipe ? source->recipe->plan != NULL : failure->trace != NULL;
-    for (int64_t runs = FIRST_ROUND; clock_now() < bench.deadline; runs += runs / 2) {
-        if (!run_round(&bench, &control, &candidate, runs, error))
+    for (int64_t runs = FIRST_ROUND; clock_now() < verifier.deadline; runs += runs / 2) {
+        if (!run_round(&verifier, &control, &candidate, runs, error))
             return false;
         result->confidence = 1 - verify_doubt(&result->control, &result->candidate, movable);
         g_clear_pointer(&result->others, g_array_unref);

@@ -12,22 +12,23 @@ typedef enum {
 typedef struct {
     ClusterId cluster;
     const Revision *revision; /* NULL for the existing binaries, as they are now. */
-    double confidence;        /* That it takes to say "fixed". */
+    double confidence;        /* The least that is needed to say "fixed". */
     Micros time;
 } VerifySpec;
 
+/* The runs of one build, by how they were steered. */
 typedef struct {
     Tally recipe;
     Tally nearby;
-} Side;
+} VerifyTallies;
 
 typedef struct {
     VerifyVerdict verdict;
     double confidence;
     char *reason;
     char *cell;
-    Side control; /* What it failed on. */
-    Side candidate;
+    VerifyTallies control; /* The build that it failed on. */
+    VerifyTallies candidate;
     GArray *others; /* ClusterId: failures of the candidate that the control did not show. */
 } Verification;
 
@@ -38,4 +39,4 @@ bool verify_cluster(Farm *farm, const VerifySpec *spec, Verification *result, GE
 
 /* The chance that a candidate which still has the bug would pass as it did. MOVABLE if the recipe
  * has stalls, which an edit may take out of the window without closing it. */
-double verify_doubt(const Side *control, const Side *candidate, bool movable);
+double verify_doubt(const VerifyTallies *control, const VerifyTallies *candidate, bool movable);

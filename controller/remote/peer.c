@@ -15,8 +15,8 @@ static const Micros note_interval = 5 * SECOND;
 
 typedef struct {
     LeaseId id;
-    Ticket *ticket; /* NULL for a build. */
-    int64_t seen;   /* The last sync in which the worker held it. */
+    Assignment *assignment; /* NULL for a build. */
+    int64_t seen;           /* The last sync in which the worker held it. */
 } Lease;
 
 struct Peer {
@@ -40,8 +40,8 @@ struct Peer {
 
 static void end_lease(Peer *peer, Lease *lease, const RunCompletion *ending)
 {
-    if (lease->ticket)
-        loop_finish(peer->context->farm->loop, lease->ticket, ending);
+    if (lease->assignment)
+        loop_finish(peer->context->farm->loop, lease->assignment, ending);
     else
         build_queue_release(peer->context->build_queue, lease->id);
 }
@@ -112,8 +112,8 @@ void peer_free(Peer *peer)
 /* One result on its way in. */
 typedef struct {
     RunReport *report;
-    Ticket *ticket; /* NULL if no policy is waiting for it. */
-    Target *target; /* These two stand in for a lease that is gone. */
+    Assignment *assignment; /* NULL if no policy is waiting for it. */
+    Target *target;         /* These two stand in for a lease that is gone. */
     RunSpec *spec;
     GArray *clusters;
 } Arrival;
@@ -142,10 +142,10 @@ static bool adopt(Peer *peer, const json_t *result, Arrival *arrival)
     arrival->spec = wire_to_spec(stub, arrival->target->job);
     if (arrival->spec->purpose != PURPOSE_SEARCH)
         return true;
-    arrival->ticket = loop_adopt(farm->loop, arrival->target, arrival->spec, peer->slot.worker);
-    if (arrival->ticket)
+    arrival->assignment = loop_adopt(farm->loop, arrival->target, arrival->spec, peer->slot.worker);
+    if (arrival->assignment)
         arrival->spec = NULL;
-    return arrival->ticket ||
+    return arrival->assignment ||
            g_strcmp0(json_get_text(result, "session"), peer->context->session) != 0;
 }
 
@@ -159,17 +159,18 @@ static void admit(Peer *peer, const json_t *result, GPtrArray *arrivals, GArray 
     arrival->clusters = g_array_new(FALSE, FALSE, sizeof(ClusterId));
     if (!(arrival->report = wire_to_report(json_object_get(result, "report"))))
         return;
-    if (lease && lease->ticket) {
-        arrival->ticket = lease->ticket;
+    if (lease && lease->assignment) {
+        arrival->assignment = lease->assignment;
         g_hash_table_remove(peer->leases, &id);
     } else if (!adopt(peer, result, arrival)) {
         return;
     }
-    Delivery delivery = {json_get_int(result, "number"),
-                         arrival->ticket ? ticket_record(arrival->ticket, arrival->report)
-                                         : target_record(arrival->target, arrival->spec,
-                                                         peer->slot.worker, arrival->report),
-                         {.clusters = arrival->clusters}};
+    Delivery delivery = {
+        json_get_int(result, "number"),
+        arrival->assignment
+            ? assignment_record(arrival->assignment, arrival->report)
+            : target_record(arrival->target, arrival->spec, peer->slot.worker, arrival->report),
+        {.clusters = arrival->clusters}};
     g_array_append_val(deliveries, delivery);
 }
 
@@ -197,8 +198,8 @@ static json_t *take_results(Peer *peer, const json_t *results, GError **error)
         peer->last_result = last;
     peer->owes_files |= json_array_size(wanted) > 0;
     each_in (const Arrival, arrival, arrivals) {
-        if (arrival->ticket)
-            loop_finish(farm->loop, arrival->ticket,
+        if (arrival->assignment)
+            loop_finish(farm->loop, arrival->assignment,
                         &(RunCompletion){wanted ? arrival->report : NULL, arrival->clusters});
     }
     return wanted;
@@ -227,10 +228,10 @@ static json_t *renew(Peer *peer, const json_t *holding)
     return drop;
 }
 
-static LeaseId grant(Peer *peer, Ticket *ticket)
+static LeaseId grant(Peer *peer, Assignment *assignment)
 {
     Lease *lease = g_new(Lease, 1);
-    *lease = (Lease){peer->next_lease++, ticket, peer->serial};
+    *lease = (Lease){peer->next_lease++, assignment, peer->serial};
     g_hash_table_insert(peer->leases, &lease->id, lease);
     return lease->id;
 }
@@ -247,15 +248,15 @@ static bool lease_runs(Peer *peer, const json_t *request, json_t *runs, GError *
     for (; want > 0; want--, patience = 0) {
         SlotRequest now = slot;
         now.memory = g_hash_table_size(peer->leases) ? slot.memory : peer->slot.memory;
-        Ticket *ticket = loop_take(context->farm->loop, &now, patience);
-        if (!ticket)
+        Assignment *assignment = loop_take(context->farm->loop, &now, patience);
+        if (!assignment)
             break;
-        RunRecord record = ticket_record(ticket, NULL);
+        RunRecord record = assignment_record(assignment, NULL);
         json_t *stub = wire_spec(record.spec);
         json_object_set_new_nocheck(stub, "cell", json_integer(record.cell));
         json_object_set_new_nocheck(stub, "commit", json_integer(record.commit));
         json_array_append_new(
-            runs, json_pack("{sI so}", "lease", (json_int_t)grant(peer, ticket), "stub", stub));
+            runs, json_pack("{sI so}", "lease", (json_int_t)grant(peer, assignment), "stub", stub));
         slot.last = peer->slot.last = record.cell;
         if (!context->offer(context->data, record.spec->job, error))
             return false;
@@ -311,8 +312,8 @@ static gboolean release_if_unwanted(void *id, void *item, void *data)
 {
     Peer *peer = data;
     const Lease *lease = item;
-    if (lease->ticket ? !cancel_is_set(ticket_work(lease->ticket)->cancel)
-                      : build_queue_is_wanted(peer->context->build_queue, lease->id))
+    if (lease->assignment ? !cancel_is_set(assignment_work(lease->assignment)->cancel)
+                          : build_queue_is_wanted(peer->context->build_queue, lease->id))
         return FALSE;
     g_array_append_val(peer->cancelled, lease->id);
     return release(id, item, peer);

@@ -1,4 +1,5 @@
-/* A project, its store and its machinery, as one command has them open. */
+/* What the parts of one command share: the project, the store and the loop. controller/app/ opens
+ * and closes it. */
 #pragma once
 
 #include "controller/run/activity.h"
@@ -6,7 +7,6 @@
 #include "jobs/build/builder.h"
 #include "jobs/build/remote_build.h"
 
-typedef struct BackgroundTasks BackgroundTasks;
 typedef struct Loop Loop;
 
 typedef struct {
@@ -27,27 +27,15 @@ typedef struct {
     FarmOptions options;
     Micros opened;
     Activity *activity;
-    BackgroundTasks *upkeep;
     const RemoteBuildRunner *workers; /* Set while remote workers may join. */
 } Farm;
-
-/* project_load(), which also checks the sections that the controller reads. */
-Project *farm_load_project(const char *path, GError **error);
-
-/* Opens the farm whose state is in STATE, an absolute path. Takes PROJECT, which may be NULL. */
-Farm *farm_open(const char *state, Project *project, const FarmOptions *options, Cancel *cancel,
-                GError **error);
-void farm_close(Farm *farm);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Farm, farm_close)
-
-/* Exchanges *PROJECT with the farm's, of which nothing may be in use, even if it then fails. */
-bool farm_swap_project(Farm *farm, Project **project, GError **error);
 
 /* clock_wall(), but never before the farm was opened: a clock that is set back must not put a run
  * outside its night. */
 Micros farm_now(const Farm *farm);
 
-/* Before anything runs, and with NULL after. */
+/* Lets remote workers take builds. Call it before anything runs, and with NULL when they are gone.
+ */
 void farm_set_workers(Farm *farm, const RemoteBuildRunner *workers);
 
 /* Whether this host's own slots take such runs. */

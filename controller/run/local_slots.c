@@ -2,75 +2,85 @@
 
 #include "base/error.h"
 #include "base/host.h"
-#include "workers/sandbox/host_features.h"
 
 enum {
     SLOTS_PER_CORE = 4
 };
+static const Micros adjust_interval = 200 * MILLISECOND;
 
 struct LocalSlots {
     WorkSource source;
-    Loop *loop;
-    Store *store;
+    const Farm *farm;
+    SlotRequest request; /* What all the slots have in common. */
     Slots *threads;
-    CellId *last; /* For each slot. */
+    GThread *adjuster;  /* NULL if the number of slots is fixed. */
+    CellId *last_cells; /* For each slot. */
     int least;
     int most;
-    CpuTicks ticks;
-    Micros adjusted;
+    Cancel *stop;
 
     GMutex lock;
     GCond changed;
-    int admitted;
-    bool stopping;
+    int enabled; /* Slots with a lower index take work. */
 };
 
-static bool await_admission(LocalSlots *local, int slot)
+/* False when the slots are being stopped. */
+static bool await_enabled(LocalSlots *local, int slot)
 {
-    g_mutex_lock(&local->lock);
-    while (slot >= local->admitted && !local->stopping)
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&local->lock);
+    while (slot >= local->enabled && !cancel_is_set(local->stop))
         g_cond_wait(&local->changed, &local->lock);
-    bool admitted = !local->stopping;
-    g_mutex_unlock(&local->lock);
-    return admitted;
-}
-
-unsigned local_slots_archs(EngineKind engine)
-{
-    unsigned archs = 0;
-    for (Arch arch = 0; arch < ARCH_COUNT; arch++)
-        archs |= (unsigned)(engine != ENGINE_NATIVE || host_runs_natively(arch)) << arch;
-    return archs;
+    return !cancel_is_set(local->stop);
 }
 
 static Work *take(WorkSource *source, int slot)
 {
     LocalSlots *local = (LocalSlots *)source;
-    SlotRequest request = {.worker = WORKER_LOCAL, .last = local->last[slot]};
-    Ticket *ticket = NULL;
+    SlotRequest request = local->request;
+    Assignment *assignment = NULL;
 
-    for (EngineKind engine = 0; engine < ENGINE_COUNT; engine++)
-        request.archs[engine] = local_slots_archs(engine);
-    while (!ticket && await_admission(local, slot))
-        ticket = loop_take(local->loop, &request, SECOND);
-    if (!ticket)
+    request.last = local->last_cells[slot];
+    while (!assignment && await_enabled(local, slot))
+        assignment = loop_take(local->farm->loop, &request, SECOND);
+    if (!assignment)
         return NULL;
-    local->last[slot] = ticket_record(ticket, NULL).cell;
-    return ticket_work(ticket);
+    local->last_cells[slot] = assignment_record(assignment, NULL).cell;
+    return assignment_work(assignment);
 }
 
+/* A pass is only queued in memory, so it never waits for the store. Any other result does. */
 static void finish(WorkSource *source, Work *work, const RunReport *report)
 {
-    LocalSlots *local = (LocalSlots *)source;
-    Ticket *ticket = (Ticket *)work;
+    const Farm *farm = ((LocalSlots *)source)->farm;
+    Assignment *assignment = (Assignment *)work;
     g_autoptr(GArray) clusters = g_array_new(FALSE, FALSE, sizeof(ClusterId));
-    RunRecord record = ticket_record(ticket, report);
+    RunRecord record = assignment_record(assignment, report);
     g_autoptr(GError) error = NULL;
 
-    bool stored = report && store_record(local->store, &record, clusters, work->cancel, &error);
+    bool recorded = report && store_record(farm->store, &record, clusters, work->cancel, &error);
     if (error && !error_is(error, ERROR_CANCELLED))
-        loop_fail(local->loop, g_steal_pointer(&error));
-    loop_finish(local->loop, ticket, &(RunCompletion){stored ? report : NULL, clusters});
+        loop_fail(farm->loop, g_steal_pointer(&error));
+    loop_finish(farm->loop, assignment, &(RunCompletion){recorded ? report : NULL, clusters});
+}
+
+/* Enables more slots while cores are idle, and one fewer while none is. */
+static void *adjust(void *data)
+{
+    LocalSlots *local = data;
+    CpuTicks ticks = {0};
+
+    host_idle_cores(&ticks);
+    while (cancel_sleep(local->stop, adjust_interval)) {
+        double idle = host_idle_cores(&ticks);
+        int step = idle > 0.05 * local->least ? MAX((int)idle, 1) : idle < 0.01 ? -1 : 0;
+        if (!loop_is_running(local->farm->loop))
+            continue;
+        g_mutex_lock(&local->lock);
+        local->enabled = CLAMP(local->enabled + step, local->least, local->most);
+        g_cond_broadcast(&local->changed);
+        g_mutex_unlock(&local->lock);
+    }
+    return NULL;
 }
 
 int local_slots_width(int jobs)
@@ -78,48 +88,44 @@ int local_slots_width(int jobs)
     return jobs < 0 ? host_cores() + 1 : jobs;
 }
 
-LocalSlots *local_slots_start(Loop *loop, Store *store, int jobs, const char *scratch)
+LocalSlots *local_slots_start(const Farm *farm)
 {
+    int jobs = farm->options.jobs;
     LocalSlots *local = g_new0(LocalSlots, 1);
+
     local->source = (WorkSource){take, finish};
-    local->loop = loop;
-    local->store = store;
-    local->admitted = local_slots_width(jobs);
+    local->farm = farm;
+    local->request.worker = WORKER_LOCAL;
+    for (EngineKind engine = 0; engine < ENGINE_COUNT; engine++)
+        for (Arch arch = 0; arch < ARCH_COUNT; arch++)
+            local->request.archs[engine] |= (unsigned)farm_runs_here(farm, engine, arch) << arch;
+    local->enabled = local_slots_width(jobs);
     local->least = jobs < 0 ? host_cores() : jobs;
     local->most = jobs < 0 ? host_cores() * SLOTS_PER_CORE : jobs;
-    local->last = g_new0(CellId, local->most);
-    local->adjusted = clock_now();
-    host_idle_cores(&local->ticks);
+    local->last_cells = g_new0(CellId, local->most);
+    local->stop = cancel_new(NULL);
     g_mutex_init(&local->lock);
     g_cond_init(&local->changed);
-    local->threads = slots_start(&local->source, local->most, scratch);
+
+    loop_add_slots(farm->loop, &local->request, local->enabled);
+    local->threads = slots_start(&local->source, local->most, farm->scratch);
+    if (local->least < local->most)
+        local->adjuster = g_thread_new("adjust slots", adjust, local);
     return local;
-}
-
-void local_slots_adjust(LocalSlots *local)
-{
-    if (local->least == local->most || clock_now() - local->adjusted < 150 * MILLISECOND)
-        return;
-    local->adjusted = clock_now();
-    double idle = host_idle_cores(&local->ticks);
-    int step = idle > 0.05 * local->least ? MAX((int)idle, 1) : idle < 0.01 ? -1 : 0;
-
-    g_mutex_lock(&local->lock);
-    local->admitted = CLAMP(local->admitted + step, local->least, local->most);
-    g_cond_broadcast(&local->changed);
-    g_mutex_unlock(&local->lock);
 }
 
 void local_slots_stop(LocalSlots *local)
 {
     g_mutex_lock(&local->lock);
-    local->stopping = true;
+    cancel_trigger(local->stop);
     g_cond_broadcast(&local->changed);
     g_mutex_unlock(&local->lock);
 
+    g_clear_pointer(&local->adjuster, g_thread_join);
     slots_join(local->threads);
+    cancel_free(local->stop);
     g_mutex_clear(&local->lock);
     g_cond_clear(&local->changed);
-    g_free(local->last);
+    g_free(local->last_cells);
     g_free(local);
 }

@@ -1,23 +1,19 @@
 /* This host's slots: takes their work from the loop, and stores their reports.
  *
  * Runs that sleep, in our stalls or by themselves, would leave cores idle. So unless the user fixes
- * the number, there are several slots for each core, and as many are let in as it takes to use the
- * processors. */
+ * the number with -j, there are several slots for each core, and as many of them are enabled as it
+ * takes to keep the cores busy. */
 #pragma once
 
 #include "controller/run/loop.h"
 
 typedef struct LocalSlots LocalSlots;
 
-LocalSlots *local_slots_start(Loop *loop, Store *store, int jobs, const char *scratch);
+/* Adds them to the farm's loop. The farm's `jobs` must not be 0. */
+LocalSlots *local_slots_start(const Farm *farm);
 
-/* Lets more slots in, or fewer. Called a few times a second, by one thread at a time. */
-void local_slots_adjust(LocalSlots *local);
-
-/* The slots that JOBS comes to at first. */
-int local_slots_width(int jobs);
-
-/* A bit for each architecture that this host runs with ENGINE. */
-unsigned local_slots_archs(EngineKind engine);
-
+/* Call loop_close() first, which wakes the slots that are waiting for work. */
 void local_slots_stop(LocalSlots *local);
+
+/* How many slots are enabled at first, for JOBS as in FarmOptions. */
+int local_slots_width(int jobs);

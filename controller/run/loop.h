@@ -1,6 +1,6 @@
-/* The one loop. A policy says what runs next and when to stop; the loop keeps the slots busy and
- * records every result. Several policies can run at once, each from a thread of its own, and divide
- * the machine by their shares. */
+/* The one loop. A policy says what runs next and when to stop; the loop hands its runs to the slots
+ * that ask for work. Several policies can run at once, each from a thread of its own, and divide
+ * the slots by their shares. */
 #pragma once
 
 #include "controller/run/target.h"
@@ -10,18 +10,19 @@
 typedef struct {
     WorkerId worker;
     unsigned archs[ENGINE_COUNT]; /* For each engine, a bit for each architecture that it runs. */
-    int64_t memory;               /* What its host has to spare; the loop knows ours. */
+    int64_t memory;               /* Free on its host. The loop fills this in for local slots. */
     CellId last;                  /* What it ran last, and is quickest to run again; or 0. */
 } SlotRequest;
 
 bool slot_can_run(const SlotRequest *slot, const Job *job);
 
+/* A run that a policy wants made. */
 typedef struct {
-    Target *target; /* Must live until the order is finished. */
-    RunSpec *spec;  /* The loop takes it. */
-    int64_t memory; /* What it is expected to need, if that is known. */
-    void *tag;      /* The policy's own. */
-} Order;
+    Target *target;    /* Must live until the run is finished. */
+    RunSpec *spec;     /* The loop takes it. */
+    int64_t memory;    /* What it is expected to need, if that is known. */
+    void *policy_data; /* For the policy's own use. */
+} PlannedRun;
 
 typedef struct {
     const RunReport *report; /* NULL if the run was cancelled or lost: it does not count. */
@@ -31,67 +32,82 @@ typedef struct {
 bool completion_has_cluster(const RunCompletion *completion, ClusterId cluster);
 
 typedef enum {
-    POLICY_RUN,  /* The order is filled in. */
+    POLICY_RUN,  /* Go on. From next(), the run is filled in. */
     POLICY_WAIT, /* Ask again after the next result, or loop_wake(). */
     POLICY_DONE, /* Start no more, and let those under way finish. */
     POLICY_STOP, /* Start no more, and cancel those under way. */
 } PolicyStep;
 
-/* Embed it first in the policy's own state. The loop calls one of its functions at a time, with
- * every slot waiting, so they must be quick, and must not call the loop. */
+/* Embed it first in the policy's own state. Only next() and finished() are required.
+ *
+ * For each run the calls are next(), plan(), observe() and finished(). A few times a second the
+ * loop calls tick(), stores every result so far, and calls stored(). */
 typedef struct Policy Policy;
 struct Policy {
-    PolicyStep (*next)(Policy *policy, const SlotRequest *slot, Order *order);
+    /* These four are called with the loop's lock held, which every slot needs. They must not wait
+     * for the store or a file, compute at length, or call the loop. */
 
-    /* Called once for every order, after it is recorded. Gives POLICY_RUN to go on, or ends the
-     * policy as next() can. */
-    PolicyStep (*finished)(Policy *policy, const Order *order, const RunCompletion *completion);
-
-    /* If set, called a few times a second, when all results so far are safely stored. */
+    PolicyStep (*next)(Policy *policy, const SlotRequest *slot, PlannedRun *run);
+    PolicyStep (*finished)(Policy *policy, const PlannedRun *run, const RunCompletion *completion);
     PolicyStep (*tick)(Policy *policy);
 
-    /* If set, asked to count a search run that it did not order, in place of one that it would. If
-     * it agrees, finished() is called with an order whose tag is NULL. */
+    /* Offers a search run that a worker made under a lease which has since lapsed. If the policy
+     * accepts it in place of a run of its own, observe() and finished() get no `policy_data`. */
     bool (*adopt)(Policy *policy);
+
+    /* These two are called without the lock, on the slot's thread, so several calls may be in
+     * progress at once. They may compute, but must not wait for the store. */
+
+    void (*plan)(Policy *policy, const PlannedRun *run); /* Completes the spec: its stalls, say. */
+    void (*observe)(Policy *policy, const PlannedRun *run, const RunCompletion *completion);
+
+    /* Called without the lock, on the thread that called loop_run(), once every result that tick()
+     * saw is stored. It may be slow: no slot waits for it. */
+    void (*stored)(Policy *policy);
 };
 
 /* Runs POLICY to its end. A share of 1 is ordinary; it only matters beside other policies. Fails
  * with ERROR_CANCELLED if CANCEL was triggered, and if results cannot be stored. */
 bool loop_run(Loop *loop, Policy *policy, double share, Cancel *cancel, GError **error);
 
-/* Has waiting policies asked again. */
+/* Has the slots that are idle ask the policies again. */
 void loop_wake(Loop *loop);
 
-/* How many runs can be under way at once, on all workers. Policies may call this one. */
+/* How many runs can be under way at once, on all workers. It takes no lock. */
 int loop_width(Loop *loop);
 
-/* JOBS is as in FarmOptions. The local slots start with the first policy. */
-Loop *loop_new(Store *store, int jobs, const char *scratch);
+/* A loop has no slots until loop_add_slots(). */
+Loop *loop_new(Store *store);
+
+/* From now on loop_take() gives NULL at once, so that the slots can be stopped. */
+void loop_close(Loop *loop);
 void loop_free(Loop *loop);
 
-/* The workers' side, for local slots and remote ones alike. */
+/* The rest is for slots, local and remote alike. */
 
-typedef struct Ticket Ticket;
+/* A run that has been handed to a slot. */
+typedef struct Assignment Assignment;
 
-/* The next run for ASKER, or NULL if none has come up within PATIENCE. */
-Ticket *loop_take(Loop *loop, const SlotRequest *slot, Micros patience);
+/* The next run for SLOT, or NULL if there has been none within TIMEOUT. */
+Assignment *loop_take(Loop *loop, const SlotRequest *slot, Micros timeout);
 
-/* A ticket for a search run that has been made already, which takes SPEC; or NULL. */
-Ticket *loop_adopt(Loop *loop, Target *target, RunSpec *spec, WorkerId worker);
+/* An assignment for a search run that has been made already, which takes SPEC; or NULL. */
+Assignment *loop_adopt(Loop *loop, Target *target, RunSpec *spec, WorkerId worker);
 
-/* Whether a policy has ever been run. */
+/* Whether a policy has ever been run, and whether one is running now. */
 bool loop_has_begun(Loop *loop);
+bool loop_is_running(Loop *loop);
 
-/* A ticket starts with its Work, so the one can be cast back to the other. */
-Work *ticket_work(Ticket *ticket);
+/* An Assignment starts with its Work, so the one can be cast back to the other. */
+Work *assignment_work(Assignment *assignment);
 
-/* What to store for a ticket that ended with REPORT. */
-RunRecord ticket_record(const Ticket *ticket, const RunReport *report);
+/* What to store for an assignment that ended with REPORT. */
+RunRecord assignment_record(const Assignment *assignment, const RunReport *report);
 
-/* Ends a ticket whose report, if it has one, is stored. */
-void loop_finish(Loop *loop, Ticket *ticket, const RunCompletion *completion);
+/* Ends an assignment whose report, if it has one, has been given to the store. */
+void loop_finish(Loop *loop, Assignment *assignment, const RunCompletion *completion);
 
-/* A remote worker has joined with this many SLOTS, or, if that is negative, left. */
+/* A worker has joined with this many SLOTS, or, if that is negative, left. */
 void loop_add_slots(Loop *loop, const SlotRequest *worker, int slots);
 
 /* A bit for each architecture that this host, or a worker that is here now, runs natively. */

@@ -32,6 +32,7 @@ Summary *summary_new(Farm *farm)
     summary->clusters = g_hash_table_new(NULL, NULL);
     summary->untested = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, untested_free);
     summary->unannounced = g_array_new(FALSE, FALSE, sizeof(ClusterId));
+    summary->snapshot.unannounced = g_array_new(FALSE, FALSE, sizeof(ClusterId));
     return summary;
 }
 
@@ -40,6 +41,7 @@ void summary_free(Summary *summary)
     g_hash_table_unref(summary->clusters);
     g_hash_table_unref(summary->untested);
     g_array_unref(summary->unannounced);
+    g_array_unref(summary->snapshot.unannounced);
     g_free(summary);
 }
 
@@ -97,21 +99,41 @@ static bool is_new(const Summary *summary, const json_t *cluster)
     return json_get_int(cluster, "first_seen") >= summary->farm->opened;
 }
 
+static SummarySnapshot totals(const Summary *summary)
+{
+    return (SummarySnapshot){summary->runs,
+                             summary->passed,
+                             summary->failed,
+                             summary->skipped,
+                             summary->infra_errors,
+                             g_hash_table_size(summary->clusters),
+                             summary->snapshot.unannounced};
+}
+
+void summary_snapshot(Summary *summary)
+{
+    summary->snapshot = totals(summary);
+    g_array_append_vals(summary->snapshot.unannounced, summary->unannounced->data,
+                        summary->unannounced->len);
+    g_array_set_size(summary->unannounced, 0);
+}
+
 static void announce(Summary *summary)
 {
-    for (guint i = 0; i < summary->unannounced->len; i++) {
+    for (guint i = 0; i < summary->snapshot.unannounced->len; i++) {
         g_autoptr(json_t) cluster = store_cluster(
-            summary->farm->store, g_array_index(summary->unannounced, ClusterId, i), NULL);
+            summary->farm->store, g_array_index(summary->snapshot.unannounced, ClusterId, i), NULL);
         if (cluster)
             log_notice("%s cluster %s: %s", is_new(summary, cluster) ? "New" : "Seen again:",
                        json_get_text(cluster, "id"), json_get_text(cluster, "title"));
     }
-    g_array_set_size(summary->unannounced, 0);
+    g_array_set_size(summary->snapshot.unannounced, 0);
 }
 
 void summary_end(Summary *summary)
 {
     summary->ended = clock_now();
+    summary_snapshot(summary);
     announce(summary);
 }
 
@@ -120,34 +142,34 @@ Micros summary_elapsed(const Summary *summary)
     return MAX((summary->ended ? summary->ended : clock_now()) - summary->started, 1);
 }
 
-static json_t *counts_json(const Summary *summary)
+static json_t *counts_json(const SummarySnapshot *counts)
 {
-    return json_pack("{sI sI sI sI sI}", "runs", (json_int_t)summary->runs, "passed",
-                     (json_int_t)summary->passed, "failed", (json_int_t)summary->failed, "skipped",
-                     (json_int_t)summary->skipped, "infra_errors",
-                     (json_int_t)summary->infra_errors);
+    return json_pack("{sI sI sI sI sI}", "runs", (json_int_t)counts->runs, "passed",
+                     (json_int_t)counts->passed, "failed", (json_int_t)counts->failed, "skipped",
+                     (json_int_t)counts->skipped, "infra_errors", (json_int_t)counts->infra_errors);
 }
 
 void summary_show_progress(Summary *summary, const char *more)
 {
     Micros elapsed = summary_elapsed(summary);
-    guint clusters = g_hash_table_size(summary->clusters);
+    const SummarySnapshot *counts = &summary->snapshot;
+    guint clusters = counts->clusters;
     g_autoptr(GString) line = g_string_new(NULL);
 
     announce(summary);
     g_string_printf(line, "%s: %s run%s (%.1f/s), %s failed", units_time(elapsed).text,
-                    units_count(summary->runs).text, text_plural(summary->runs),
-                    (double)summary->runs * SECOND / (double)elapsed,
-                    units_count(summary->failed).text);
+                    units_count(counts->runs).text, text_plural(counts->runs),
+                    (double)counts->runs * SECOND / (double)elapsed,
+                    units_count(counts->failed).text);
     if (clusters)
         g_string_append_printf(line, " in %u cluster%s", clusters, text_plural(clusters));
-    if (summary->skipped + summary->infra_errors)
+    if (counts->skipped + counts->infra_errors)
         g_string_append_printf(line, ", %s not tested",
-                               units_count(summary->skipped + summary->infra_errors).text);
+                               units_count(counts->skipped + counts->infra_errors).text);
     if (more)
         g_string_append_printf(line, "; %s", more);
     log_progress("%s", line->str);
-    activity_report(summary->farm->activity, line->str, counts_json(summary));
+    activity_report(summary->farm->activity, line->str, counts_json(counts));
 }
 
 static int most_frequent_first(const void *a, const void *b)
@@ -215,7 +237,8 @@ json_t *summary_to_json(const Summary *summary, GError **error)
     json_t *clusters = clusters_json(summary, error);
     if (!clusters)
         return NULL;
-    json_t *json = counts_json(summary);
+    SummarySnapshot counts = totals(summary);
+    json_t *json = counts_json(&counts);
     json_object_update_new(json, json_pack("{so so sf sf}", "clusters", clusters, "not_tested",
                                            untested_json(summary), "seconds",
                                            (double)summary_elapsed(summary) / SECOND, "cpu_seconds",

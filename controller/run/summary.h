@@ -1,7 +1,19 @@
-/* What one command's runs came to. Its calls are serialised by the caller. */
+/* The totals of one command's runs. The caller makes one call at a time, except that
+ * summary_show_progress() may overlap summary_add(). */
 #pragma once
 
 #include "controller/run/loop.h"
+
+/* The totals at one moment, kept until the runs in them are stored and may be shown. */
+typedef struct {
+    int64_t runs;
+    int64_t passed;
+    int64_t failed;
+    int64_t skipped;
+    int64_t infra_errors;
+    guint clusters;
+    GArray *unannounced; /* ClusterId */
+} SummarySnapshot;
 
 typedef struct {
     Farm *farm;
@@ -16,7 +28,8 @@ typedef struct {
     Micros cpu;
     GHashTable *clusters; /* The failures of each, by ClusterId. */
     GHashTable *untested; /* Each reason for which a run tested nothing, and where. */
-    GArray *unannounced;  /* ClusterId */
+    GArray *unannounced;  /* ClusterId: first seen since the last snapshot. */
+    SummarySnapshot snapshot;
 } Summary;
 
 Summary *summary_new(Farm *farm);
@@ -26,8 +39,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Summary, summary_free)
 /* True if the run showed a cluster for the first time in this summary. */
 bool summary_add(Summary *summary, const Target *target, const RunCompletion *completion);
 
-/* Announces clusters not yet announced, and shows the counts, followed by MORE unless it is NULL.
- */
+/* Notes the totals for summary_show_progress(). It is quick. */
+void summary_snapshot(Summary *summary);
+
+/* Announces the new clusters of the last snapshot, and shows its counts, followed by MORE unless
+ * that is NULL. It reads the store and writes a file. */
 void summary_show_progress(Summary *summary, const char *more);
 
 /* Stops its clock, and makes the last announcements. */

@@ -31,8 +31,13 @@ RunSpec *target_spec(const Target *target, Purpose purpose)
     return spec;
 }
 
-static Target *named(const Farm *farm, const char *test, Arch arch, const char *config,
-                     const char *flavour)
+char *target_profile_path(const Target *target)
+{
+    return g_strdup_printf("%s/profiles/%" G_GINT64_FORMAT, target->farm->state, target->cell);
+}
+
+static Target *new_named(const Farm *farm, const char *test, Arch arch, const char *config,
+                         const char *flavour)
 {
     Target *target = g_atomic_rc_box_new0(Target);
     target->farm = farm;
@@ -52,8 +57,8 @@ static bool set_job(Target *target, Job *job, Cancel *cancel, GError **error)
         return runner_probe(job, &target->abilities, cancel, error);
 
     /* Workers have our own QEMU. */
-    bool ours = job->engine == ENGINE_QEMU_USER && !job->emulator;
-    target->abilities = (EngineFeatures){.stalls = ours, .warm = ours};
+    bool own_qemu = job->engine == ENGINE_QEMU_USER && !job->emulator;
+    target->abilities = (EngineFeatures){.stalls = own_qemu, .warm = own_qemu};
     return !wire_stays_local(job) ||
            error_fail(error, "workers cannot be sent this host's root: choose another image");
 }
@@ -65,8 +70,8 @@ Target *target_of_run(Farm *farm, CellId cell, CommitId commit, const char *job_
     if (!job)
         return NULL;
 
-    Target *target = named(farm, json_get_text(names, "test"), job->arch,
-                           json_get_text(names, "config"), json_get_text(names, "flavour"));
+    Target *target = new_named(farm, json_get_text(names, "test"), job->arch,
+                               json_get_text(names, "config"), json_get_text(names, "flavour"));
     target->cell = cell;
     target->commit = commit;
     target->job = job;
@@ -92,7 +97,7 @@ Target *target_untested(Farm *farm, const Cell *cell, Product *product, const ch
 {
     const Test *test = cell->test;
     g_autoptr(Target) target =
-        named(farm, test->name, cell->arch, cell->config->name, cell->flavour->name);
+        new_named(farm, test->name, cell->arch, cell->config->name, cell->flavour->name);
 
     target->commit = product->commit;
     target->product = product_ref(product);
@@ -148,9 +153,10 @@ Target *target_vary(const Target *target, Job *job, Cancel *cancel, GError **err
     return set_job(varied, job, cancel, error) ? g_steal_pointer(&varied) : NULL;
 }
 
-static Target *like_failure(const Farm *farm, const StoredFailure *failure, CommitId commit)
+static Target *new_for_failure(const Farm *farm, const StoredFailure *failure, CommitId commit)
 {
-    Target *target = named(farm, failure->test, failure->arch, failure->config, failure->flavour);
+    Target *target =
+        new_named(farm, failure->test, failure->arch, failure->config, failure->flavour);
     target->cell = failure->cell;
     target->commit = commit;
     target->timeout = failure->spec->timeout;
@@ -172,7 +178,7 @@ Target *target_on_product(Farm *farm, const StoredFailure *failure, Product *pro
             target->timeout = MAX(target->timeout, failure->spec->timeout);
         return target;
     }
-    Target *target = like_failure(farm, failure, product->commit);
+    Target *target = new_for_failure(farm, failure, product->commit);
     target->untested = untested ? untested : g_strdup(missing->message);
     return target;
 }
@@ -226,7 +232,7 @@ static bool swap_program(Job *job, const char *path, GError **error)
 static Target *from_stored_job(Farm *farm, const StoredFailure *failure, const char *local_build,
                                Cancel *cancel, GError **error)
 {
-    g_autoptr(Target) target = like_failure(farm, failure, failure->commit);
+    g_autoptr(Target) target = new_for_failure(farm, failure, failure->commit);
     g_autoptr(Job) job = job_copy(failure->spec->job);
     if (!hold_builds(target, job, cancel, error))
         return NULL;

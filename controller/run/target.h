@@ -43,7 +43,7 @@ typedef struct {
     EngineFeatures abilities;
     const Farm *farm;
     Product *product; /* Keeps the build from being cleaned away. May be NULL. */
-    GPtrArray *held;  /* CacheEntry: does the same for a stored job. May be NULL. */
+    GPtrArray *held;  /* CacheEntry: keeps the builds of a stored job. May be NULL. */
 } Target;
 
 /* ENGINE overrides the cell's own, unless it is NULL. */
@@ -69,7 +69,8 @@ Target *target_on_arch(Farm *farm, const StoredFailure *failure, const Revision 
 /* TARGET with another job, which this takes and seals: another engine, fewer settings. */
 Target *target_vary(const Target *target, Job *job, Cancel *cancel, GError **error);
 
-/* What a run that a worker reports was of; NULL if the store does not know. It is not to be run. */
+/* The target of a run that a worker reports, for recording the result: it cannot be run. NULL if
+ * the store does not know the cell or the job. */
 Target *target_of_run(Farm *farm, CellId cell, CommitId commit, const char *job_key);
 
 /* What to store for a run of it that has just ended. */
@@ -78,6 +79,9 @@ RunRecord target_record(const Target *target, const RunSpec *spec, WorkerId work
 
 void target_unref(Target *target);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_unref)
+
+/* The file that holds what stalled runs have learned about its cell. */
+char *target_profile_path(const Target *target);
 
 /* A plain run of it, with a fresh seed. */
 RunSpec *target_spec(const Target *target, Purpose purpose);

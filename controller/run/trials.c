@@ -2,73 +2,143 @@
 
 #include "base/error.h"
 
+enum {
+    MOST_UNTESTED = 6 /* With `enough_misses`. */
+};
+
 typedef struct {
     Policy policy;
     const TrialSpec *spec;
-    Tally *tally;
     Micros deadline;
-    int64_t started;
+
+    /* Guarded by the loop's lock. */
+    int64_t under_way;
     int64_t finished;
     int64_t hits;
+    int64_t misses;
+
+    GMutex planner_lock; /* Also guards the tally, which counts by the planner's answers. */
+    Tally *tally;
 } Trials;
 
-static bool enough(const Trials *trials)
+static bool is_miss(const TrialSpec *spec, const RunCompletion *completion)
 {
-    const TrialSpec *spec = trials->spec;
-    return trials->finished >= spec->runs ||
-           (spec->enough_hits && trials->hits >= spec->enough_hits) ||
-           (spec->time && clock_now() >= trials->deadline);
+    return outcome_tested(completion->report->result.outcome) &&
+           !completion_has_cluster(completion, spec->cluster);
 }
 
-static PolicyStep next(Policy *policy, const SlotRequest *slot, Order *order)
+static PolicyStep check_limits(const Trials *trials)
+{
+    const TrialSpec *spec = trials->spec;
+    bool reached = trials->finished >= spec->runs ||
+                   (spec->enough_hits && trials->hits >= spec->enough_hits) ||
+                   (spec->time && clock_now() >= trials->deadline);
+
+    if (!spec->enough_misses)
+        return reached ? POLICY_DONE : POLICY_RUN;
+    int64_t untested = trials->finished - trials->hits - trials->misses;
+    return reached || trials->misses >= spec->enough_misses || untested >= MOST_UNTESTED
+               ? POLICY_STOP
+               : POLICY_RUN;
+}
+
+/* How many runs may be under way at once. With `enough_misses`, the results so far usually show
+ * which limit will be reached, and so how many more runs that will take. */
+static int64_t runs_needed(const Trials *trials)
+{
+    const TrialSpec *spec = trials->spec;
+    int64_t runs_left = spec->runs - trials->finished;
+    if (!spec->enough_misses)
+        return runs_left;
+
+    int64_t hits_left = spec->enough_hits - trials->hits;
+    int64_t misses_left = spec->enough_misses - trials->misses;
+    int64_t needed = MIN(hits_left, misses_left);
+    if (trials->hits > trials->misses || spec->hits_are_idle)
+        needed = MAX(hits_left, MIN(misses_left, 2));
+    else if (trials->misses > 0)
+        needed = MIN(misses_left, 4);
+    return MIN(needed, runs_left);
+}
+
+static PolicyStep next(Policy *policy, const SlotRequest *slot, PlannedRun *run)
 {
     Trials *trials = (Trials *)policy;
     const TrialSpec *spec = trials->spec;
+    PolicyStep step = check_limits(trials);
 
-    if (enough(trials))
-        return POLICY_DONE;
-    if (trials->started >= spec->runs || !slot_can_run(slot, spec->target->job))
+    if (step != POLICY_RUN)
+        return step;
+    if (trials->under_way >= runs_needed(trials) || !slot_can_run(slot, spec->target->job))
         return POLICY_WAIT;
 
-    *order = (Order){.target = spec->target, .spec = target_spec(spec->target, spec->purpose)};
-    if (spec->steering)
-        steering_next(spec->steering, order->spec);
-    order->spec->may_warm &= !spec->cold;
-    trials->started++;
+    *run = (PlannedRun){.target = spec->target, .spec = target_spec(spec->target, spec->purpose)};
+    run->spec->may_warm &= !spec->cold;
+    trials->under_way++;
     return POLICY_RUN;
 }
 
-static PolicyStep finished(Policy *policy, const Order *order, const RunCompletion *completion)
+static void plan(Policy *policy, const PlannedRun *run)
+{
+    Trials *trials = (Trials *)policy;
+    RunPlanner *planner = trials->spec->planner;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&trials->planner_lock);
+
+    if (planner)
+        planner->plan(planner, run->spec);
+}
+
+static void observe(Policy *policy, const PlannedRun *run, const RunCompletion *completion)
 {
     Trials *trials = (Trials *)policy;
     const TrialSpec *spec = trials->spec;
-    bool telling = !spec->steering || steering_observe(spec->steering, order->spec, completion);
-    if (!completion->report) {
-        trials->started--;
-        return POLICY_RUN;
-    }
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&trials->planner_lock);
+
+    bool is_evidence =
+        !spec->planner || spec->planner->observe(spec->planner, run->spec, completion);
+    if (!completion->report)
+        return;
 
     const RunResult *result = &completion->report->result;
     bool hit = completion_has_cluster(completion, spec->cluster);
-    bool pass = telling && result->outcome == OUTCOME_PASS;
-    trials->finished++;
-    trials->hits += hit;
+    bool pass = is_evidence && result->outcome == OUTCOME_PASS;
     trials->tally->hits += hit;
     trials->tally->passes += pass;
     trials->tally->others += !hit && !pass;
+    trials->tally->misses += is_miss(spec, completion);
     trials->tally->wall += result->wall;
     trials->tally->cpu += result->cpu;
-    if (spec->summary)
-        summary_add(spec->summary, order->target, completion);
-    return enough(trials) ? POLICY_DONE : POLICY_RUN;
+}
+
+static PolicyStep finished(Policy *policy, const PlannedRun *run, const RunCompletion *completion)
+{
+    Trials *trials = (Trials *)policy;
+    const TrialSpec *spec = trials->spec;
+
+    trials->under_way--;
+    if (completion->report) {
+        trials->finished++;
+        trials->hits += completion_has_cluster(completion, spec->cluster);
+        trials->misses += is_miss(spec, completion);
+        if (spec->summary)
+            summary_add(spec->summary, run->target, completion);
+    }
+    return check_limits(trials);
 }
 
 static PolicyStep tick(Policy *policy)
 {
-    Trials *trials = (Trials *)policy;
+    const Trials *trials = (Trials *)policy;
+    if (trials->spec->summary)
+        summary_snapshot(trials->spec->summary);
+    return check_limits(trials);
+}
+
+static void stored(Policy *policy)
+{
+    const Trials *trials = (Trials *)policy;
     if (trials->spec->summary)
         summary_show_progress(trials->spec->summary, NULL);
-    return enough(trials) ? POLICY_DONE : POLICY_RUN;
 }
 
 bool trials_run(Farm *farm, const TrialSpec *spec, Tally *tally, Cancel *cancel, GError **error)
@@ -76,7 +146,18 @@ bool trials_run(Farm *farm, const TrialSpec *spec, Tally *tally, Cancel *cancel,
     if (!spec->target->job)
         return error_fail(error, "%s cannot be tested: %s", spec->target->name,
                           spec->target->untested);
-    Trials trials = {
-        {next, finished, tick, NULL}, spec, tally, .deadline = clock_now() + spec->time};
-    return loop_run(farm->loop, &trials.policy, spec->share, cancel, error);
+    Trials trials = {.policy = {.next = next,
+                                .finished = finished,
+                                .tick = tick,
+                                .plan = plan,
+                                .observe = observe,
+                                .stored = stored},
+                     .spec = spec,
+                     .deadline = clock_now() + spec->time,
+                     .tally = tally};
+
+    g_mutex_init(&trials.planner_lock);
+    bool ran = loop_run(farm->loop, &trials.policy, spec->share, cancel, error);
+    g_mutex_clear(&trials.planner_lock);
+    return ran;
 }

@@ -1,20 +1,38 @@
-/* The commonest policy: run one target a number of times, and count how often a cluster shows. */
+/* The policy for "run this N times": runs one target, and counts how often a cluster shows. A run
+ * in which it shows is a *hit*; one that really tested and did not show it is a *miss*. */
 #pragma once
 
-#include "controller/investigate/steering.h"
 #include "controller/run/summary.h"
+
+/* Chooses the stalls and seed of each run. Embed it first in the planner's own state. trials_run()
+ * makes one call at a time, and never with the loop's lock held. */
+typedef struct RunPlanner RunPlanner;
+struct RunPlanner {
+    void (*plan)(RunPlanner *planner, RunSpec *spec);
+
+    /* Called once for each planned run. False if its passing would be no evidence that the bug is
+     * absent, for example because it never reached the stalled lines. */
+    bool (*observe)(RunPlanner *planner, const RunSpec *spec, const RunCompletion *completion);
+};
 
 typedef struct {
     Target *target;
     Purpose purpose;
     ClusterId cluster;
-    Steering *steering;  /* NULL for plain runs. */
+    RunPlanner *planner; /* NULL for plain runs. */
     int64_t runs;        /* At most this many. */
     int64_t enough_hits; /* Starts no more after this many; 0 for no such limit. */
     Micros time;         /* Starts no more after this long; 0 for no such limit. */
     double share;        /* 0 for the ordinary one. */
     bool cold;           /* No warm starts. */
     Summary *summary;    /* If set, the runs are added to it, and shown as progress. */
+
+    /* If not 0, the trials only decide which comes first: `enough_hits`, or this many misses. They
+     * start only runs that the answer is likely to need, cancel the rest at any limit, and give up
+     * after a few runs that tested nothing. Cancelling favours short runs, so this gives no rate.
+     */
+    int64_t enough_misses;
+    bool hits_are_idle; /* A hit takes time but no processor, as a deadlock does. */
 } TrialSpec;
 
 typedef struct {
@@ -23,6 +41,7 @@ typedef struct {
     int64_t others; /* Runs that say nothing: other failures, skips, faults, learning. */
     Micros wall;    /* Summed over the runs. */
     Micros cpu;
+    int64_t misses; /* Each is also in `passes` or `others`. */
 } Tally;
 
 /* Adds to TALLY, even when it fails. */

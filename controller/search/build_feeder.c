@@ -5,20 +5,20 @@
 #include "controller/maintenance/gc.h"
 #include "controller/store/history.h"
 
-/* Fetching takes about a twentieth of the time, within these bounds. */
+/* The pause between fetches is 20 times as long as the last fetch took, within these bounds. */
 static const Micros least_poll = 2 * SECOND;
 static const Micros most_poll = 2 * MINUTE;
 
 typedef struct {
     Variant variant;
     Micros age;
-} Aged;
+} VariantAge;
 
 struct BuildFeeder {
     Farm *farm;
     BuildFeederSpec spec;
     CellQueue *queue;
-    GArray *variants; /* Aged */
+    GArray *variants; /* VariantAge */
     Cancel *cancel;
     GThread *thread;
     size_t cells;
@@ -43,7 +43,7 @@ static Product *build(BuildFeeder *feeder, const Revision *revision, Variant var
                    revision->commit->sha, arch_name(variant.arch));
     set_state(feeder, &state);
 
-    for (bool said = false;; said = true) {
+    for (bool announced = false;; announced = true) {
         g_autoptr(GError) cause = NULL;
         Product *product = product_get(feeder->farm, revision, variant, feeder->cancel, &cause);
         if (!error_is(cause, ERROR_NO_SPACE)) {
@@ -51,7 +51,7 @@ static Product *build(BuildFeeder *feeder, const Revision *revision, Variant var
                 g_propagate_error(error, g_steal_pointer(&cause));
             return product;
         }
-        if (!said)
+        if (!announced)
             log_notice("The disk is full: the build is paused until there is room");
         gc_drop_oldest_build(feeder->farm->state);
         if (!cancel_sleep(feeder->cancel, 5 * SECOND)) {
@@ -61,8 +61,8 @@ static Product *build(BuildFeeder *feeder, const Revision *revision, Variant var
     }
 }
 
-static bool build_feeder_variant(BuildFeeder *feeder, const Revision *revision, Variant variant,
-                                 GError **error)
+static bool feed_variant(BuildFeeder *feeder, const Revision *revision, Variant variant,
+                         GError **error)
 {
     g_autoptr(Product) product = build(feeder, revision, variant, error);
     if (!product)
@@ -88,14 +88,14 @@ static bool build_feeder_variant(BuildFeeder *feeder, const Revision *revision, 
 
 static int oldest_first(const void *a, const void *b)
 {
-    Micros first = ((const Aged *)a)->age;
-    Micros second = ((const Aged *)b)->age;
+    Micros first = ((const VariantAge *)a)->age;
+    Micros second = ((const VariantAge *)b)->age;
     return (first > second) - (first < second);
 }
 
-static bool build_feeder_revision(BuildFeeder *feeder, const Revision *revision, GError **error)
+static bool feed_revision(BuildFeeder *feeder, const Revision *revision, GError **error)
 {
-    Aged *variants = (Aged *)(void *)feeder->variants->data;
+    VariantAge *variants = (VariantAge *)(void *)feeder->variants->data;
     for (guint i = 0; i < feeder->variants->len; i++)
         variants[i].age = store_variant_age(feeder->farm->store, variants[i].variant);
     g_array_sort(feeder->variants, oldest_first);
@@ -103,7 +103,7 @@ static bool build_feeder_revision(BuildFeeder *feeder, const Revision *revision,
     if (revision->commit)
         log_notice("Testing %.10s %s", revision->commit->sha, revision->commit->subject);
     for (guint i = 0; i < feeder->variants->len; i++)
-        if (!build_feeder_variant(feeder, revision, variants[i].variant, error))
+        if (!feed_variant(feeder, revision, variants[i].variant, error))
             return false;
     if (!feeder->cells && !feeder->build_failed)
         return error_usage(error, "no cell is left to run: `farm plan` lists them");
@@ -112,7 +112,7 @@ static bool build_feeder_revision(BuildFeeder *feeder, const Revision *revision,
 }
 
 /* Changes when COMMIT does, or the commit of another repository that goes with it. */
-static char *identify(Builder *builder, const Commit *commit)
+static char *revision_key(Builder *builder, const Commit *commit)
 {
     g_auto(GStrv) others = builder_revisions(builder, commit->sha, NULL);
     g_autofree char *joined = others ? g_strjoinv(" ", others) : NULL;
@@ -123,8 +123,8 @@ static char *identify(Builder *builder, const Commit *commit)
 static void follow(BuildFeeder *feeder)
 {
     Builder *builder = feeder->farm->builder;
-    g_autofree char *current = identify(builder, feeder->spec.revision.commit);
-    g_autofree char *said = NULL;
+    g_autofree char *current = revision_key(builder, feeder->spec.revision.commit);
+    g_autofree char *last_error = NULL;
 
     for (Micros pause = least_poll; cancel_sleep(feeder->cancel, pause);) {
         g_autoptr(GError) error = NULL;
@@ -134,25 +134,25 @@ static void follow(BuildFeeder *feeder)
         if (builder_fetch(builder, feeder->cancel, &error))
             tip = repo_resolve(builder_repo(builder), NULL, &error);
         pause = CLAMP((clock_now() - started) * 20, least_poll, most_poll);
-        g_autofree char *latest = tip ? identify(builder, tip) : NULL;
+        g_autofree char *latest = tip ? revision_key(builder, tip) : NULL;
         if (tip && !g_str_equal(latest, current) &&
-            build_feeder_revision(feeder, &(Revision){.commit = tip}, &error)) {
+            feed_revision(feeder, &(Revision){.commit = tip}, &error)) {
             g_free(current);
             current = g_steal_pointer(&latest);
         }
-        if (error && !cancel_is_set(feeder->cancel) && g_strcmp0(said, error->message) != 0)
+        if (error && !cancel_is_set(feeder->cancel) && g_strcmp0(last_error, error->message) != 0)
             log_notice("Staying on %.10s: %s", current, error->message);
-        g_free(said);
-        said = error ? g_strdup(error->message) : NULL;
+        g_free(last_error);
+        last_error = error ? g_strdup(error->message) : NULL;
     }
 }
 
-static void *build_feeder_main(void *data)
+static void *feeder_main(void *data)
 {
     BuildFeeder *feeder = data;
     GError *error = NULL;
 
-    if (!build_feeder_revision(feeder, &feeder->spec.revision, &error))
+    if (!feed_revision(feeder, &feeder->spec.revision, &error))
         set_state(feeder, &(BuildFeederState){.error = error});
     else if (feeder->spec.follow)
         follow(feeder);
@@ -167,12 +167,12 @@ BuildFeeder *build_feeder_start(Farm *farm, const BuildFeederSpec *spec, CellQue
         return NULL;
 
     BuildFeeder *feeder = g_new(BuildFeeder, 1);
-    *feeder = (BuildFeeder){farm, *spec, queue, g_array_new(FALSE, FALSE, sizeof(Aged)),
+    *feeder = (BuildFeeder){farm, *spec, queue, g_array_new(FALSE, FALSE, sizeof(VariantAge)),
                             .cancel = cancel_new(farm->cancel)};
     for (guint i = 0; i < variants->len; i++)
         g_array_append_val(feeder->variants,
-                           ((Aged){.variant = g_array_index(variants, Variant, i)}));
-    feeder->thread = g_thread_new("supply", build_feeder_main, feeder);
+                           ((VariantAge){.variant = g_array_index(variants, Variant, i)}));
+    feeder->thread = g_thread_new("build feeder", feeder_main, feeder);
     return feeder;
 }
 

@@ -1,4 +1,4 @@
-/* Keeps a roster supplied, from a thread of its own: builds each variant and hands over its cells
+/* Fills a cell queue, from a thread of its own: builds each variant and hands over its cells
  * as soon as it is built, and then, if asked to, does so again for each new commit. */
 #pragma once
 
@@ -24,5 +24,5 @@ typedef struct {
     const GError *error; /* What ends the search. */
 } BuildFeederState;
 
-/* With the roster's lock held. */
+/* With the cell queue's lock held. */
 BuildFeederState build_feeder_state(const BuildFeeder *feeder);

@@ -3,38 +3,43 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "base/log.h"
-#include "controller/investigate/steering.h"
 #include "controller/search/cell_tuning.h"
+#include "controller/search/search_steering.h"
+#include "controller/search/setup_faults.h"
 
 enum {
-    MOST_KEPT_TARGETS = 256,
+    MOST_PREPARED_CELLS = 256,
     PREPARERS = 4,
-    /* A lane for each engine and architecture, and those again for the host's root. */
+    /* The scheduler has a lane for each engine and architecture. Cells that use the host's root,
+     * which workers cannot run, have a second set of lanes that starts here. */
     LOCAL_LANES = ENGINE_COUNT * ARCH_COUNT,
 };
 
-typedef struct Kit Kit;
+typedef struct PreparedCell PreparedCell;
 
 typedef struct {
     CellId id;
-    Cell cell;
+    Cell spec;
     EngineKind engine;
     Arm *arm;
     Product *product; /* NULL once the cell has left the matrix. */
     CellTuning tuning;
-    Kit *kit;
-} Seat;
+    PreparedCell *prepared; /* NULL if it is not prepared. */
+    GSequenceIter *retry;   /* In `retries`; NULL unless it is waiting to be tried again. */
+    Micros retry_at;
+    bool fault_recorded; /* An infra error has been stored for it, on this product. */
+} QueuedCell;
 
-/* What running a cell on one build takes. */
-struct Kit {
-    Seat *seat;
+/* A cell on one build, with what it takes to run it. */
+struct PreparedCell {
+    QueuedCell *cell;
     Product *product;
-    Target *target; /* NULL while it is being made. */
-    Steering *steering;
-    int turns; /* Under way or waiting. */
-    int waiting;
-    bool discarded; /* Goes when its last turn ends. */
-    GList link;     /* In `recent`. */
+    Target *target;           /* NULL while it is being made. */
+    SearchSteering *steering; /* NULL if its runs get no stalls. */
+    int turns;                /* Under way or waiting. */
+    int waiting;              /* For the target to be made. */
+    bool discarded;           /* It is freed when its last turn ends. */
+    GList link;               /* In `recent`. */
 };
 
 struct CellQueue {
@@ -46,92 +51,88 @@ struct CellQueue {
 
     GMutex lock;
     Scheduler *scheduler;
-    GHashTable *seats; /* By id. */
-    GQueue recent;     /* Kits, the least recently used first. */
-    GQueue ready;      /* A kit for each turn that has waited for it. */
+    GHashTable *cells; /* By id. */
+    GQueue recent;     /* PreparedCell, the least recently used first. */
+    GQueue ready;      /* PreparedCell, once for each turn that was waiting for it. */
     int64_t turns;
     int64_t waiting;
-    GHashTable *obstacles; /* Why an image or engine is not to be had, so that it is tried once. */
+    SetupFaults *faults;
+    GSequence *retries; /* QueuedCell, the soonest first. */
+    GArray *newly_cold; /* CellId: not yet marked in the store. */
     bool closing;
     GError *error;
 };
 
-static void kit_free(Kit *kit)
+static void prepared_cell_free(PreparedCell *prepared)
 {
-    g_clear_pointer(&kit->steering, steering_free);
-    target_unref(kit->target);
-    product_unref(kit->product);
-    g_free(kit);
+    g_clear_pointer(&prepared->steering, search_steering_free);
+    target_unref(prepared->target);
+    product_unref(prepared->product);
+    g_free(prepared);
 }
 
-/* A steering saves its profile as it goes, so that is left to a preparer. */
-static void release_if_unused(CellQueue *queue, Kit *kit)
+/* Freeing a steering writes its profile to disk, so a preparer does it, outside the lock. */
+static void release_if_unused(CellQueue *queue, PreparedCell *prepared)
 {
-    if (!kit->discarded || kit->turns)
+    if (!prepared->discarded || prepared->turns)
         return;
-    if (kit->steering && !queue->closing)
-        g_thread_pool_push(queue->preparers, kit, NULL);
+    if (prepared->steering && !queue->closing)
+        g_thread_pool_push(queue->preparers, prepared, NULL);
     else
-        kit_free(kit);
+        prepared_cell_free(prepared);
 }
 
-static void discard(CellQueue *queue, Kit *kit)
+static void discard(CellQueue *queue, PreparedCell *prepared)
 {
-    if (kit->discarded)
+    if (prepared->discarded)
         return;
-    kit->discarded = true;
-    kit->seat->kit = NULL;
-    g_queue_unlink(&queue->recent, &kit->link);
-    release_if_unused(queue, kit);
+    prepared->discarded = true;
+    prepared->cell->prepared = NULL;
+    g_queue_unlink(&queue->recent, &prepared->link);
+    release_if_unused(queue, prepared);
 }
 
-static void end_turn(CellQueue *queue, Kit *kit, const RunResult *result, bool discovery)
+static void end_turn(CellQueue *queue, PreparedCell *prepared, const RunResult *result,
+                     bool discovery)
 {
-    scheduler_report(queue->scheduler, kit->seat->arm, result, discovery);
+    scheduler_report(queue->scheduler, prepared->cell->arm, result, discovery);
     queue->turns--;
-    kit->turns--;
-    release_if_unused(queue, kit);
+    prepared->turns--;
+    release_if_unused(queue, prepared);
 }
 
-static char *obstacle_key(const Seat *seat)
+static Setup setup_of(const QueuedCell *cell)
 {
-    return g_strdup_printf("%p %d %d", (const void *)cell_image(&seat->cell), seat->cell.arch,
-                           seat->engine);
+    return (Setup){cell_image(&cell->spec), cell->spec.arch, cell->engine};
 }
 
-/* A target that the farm itself cannot make is one too, with OUTCOME_INFRA. */
-static Target *make_target(CellQueue *queue, const Kit *kit, Outcome *outcome, GError **error)
+/* If the farm itself cannot make the target, this fills in FAULT and leaves ERROR alone.
+ * ERROR is for what ends the search. */
+static Target *make_target(CellQueue *queue, const PreparedCell *prepared, SetupFault *fault,
+                           GError **error)
 {
-    const Seat *seat = kit->seat;
-    g_autofree char *key = obstacle_key(seat);
-    g_mutex_lock(&queue->lock);
-    g_autofree char *obstacle = g_strdup(g_hash_table_lookup(queue->obstacles, key));
-    g_mutex_unlock(&queue->lock);
+    const QueuedCell *cell = prepared->cell;
+    if (setup_faults_find(queue->faults, setup_of(cell), clock_now(), fault))
+        return NULL;
 
-    if (!obstacle) {
-        g_autoptr(GError) cause = NULL;
-        Target *target = NULL;
-        do {
-            g_clear_error(&cause);
-            target = target_new(queue->farm, &seat->cell, kit->product, &seat->engine,
-                                queue->cancel, &cause);
-        } while (error_is(cause, ERROR_NO_SPACE) && cancel_sleep(queue->cancel, 5 * SECOND));
-        if (!cause)
-            return target;
-        if (error_is(cause, ERROR_USAGE) || cancel_is_set(queue->cancel)) {
-            g_propagate_error(error, g_steal_pointer(&cause));
-            return NULL;
-        }
-        obstacle = g_strdup(cause->message);
+    g_autoptr(GError) cause = NULL;
+    Target *target = NULL;
+    do {
+        g_clear_error(&cause);
+        target = target_new(queue->farm, &cell->spec, prepared->product, &cell->engine,
+                            queue->cancel, &cause);
+    } while (error_is(cause, ERROR_NO_SPACE) && cancel_sleep(queue->cancel, 5 * SECOND));
+    if (!cause)
+        return target;
+    if (error_is(cause, ERROR_USAGE) || cancel_is_set(queue->cancel)) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return NULL;
     }
-    g_mutex_lock(&queue->lock);
-    g_hash_table_insert(queue->obstacles, g_steal_pointer(&key), g_strdup(obstacle));
-    g_mutex_unlock(&queue->lock);
-    *outcome = OUTCOME_INFRA;
-    return target_untested(queue->farm, &seat->cell, kit->product, obstacle, error);
+    *fault = setup_faults_add(queue->faults, setup_of(cell), cause->message, clock_now());
+    return NULL;
 }
 
-static RunReport *record_untested(CellQueue *queue, const Seat *seat, const Target *target,
+static RunReport *record_untested(CellQueue *queue, const QueuedCell *cell, const Target *target,
                                   Outcome outcome, GError **error)
 {
     g_autoptr(RunReport) report = run_report_new();
@@ -140,7 +141,7 @@ static RunReport *record_untested(CellQueue *queue, const Seat *seat, const Targ
     report->result.reason = g_strdup(target->untested);
 
     RunRecord record = {.cell = target->cell,
-                        .arch = seat->cell.arch,
+                        .arch = cell->spec.arch,
                         .commit = target->commit,
                         .worker = WORKER_LOCAL,
                         .finished = farm_now(queue->farm),
@@ -151,59 +152,136 @@ static RunReport *record_untested(CellQueue *queue, const Seat *seat, const Targ
                : NULL;
 }
 
-static void admit(CellQueue *queue, Kit *kit, const RunReport *untested)
+static int by_retry_time(const void *a, const void *b, G_GNUC_UNUSED void *data)
 {
-    int waiting = kit->waiting;
-    kit->waiting = 0;
-    if (kit->target && kit->target->job) {
-        while (waiting--)
-            g_queue_push_tail(&queue->ready, kit);
-        return;
-    }
-    if (untested)
-        summary_add(queue->summary, kit->target, &(RunCompletion){.report = untested});
-    if (kit->product == kit->seat->product)
-        scheduler_retire(queue->scheduler, kit->seat->arm);
-    discard(queue, kit);
-    queue->waiting -= waiting;
-    while (waiting--)
-        end_turn(queue, kit, NULL, false);
+    Micros first = ((const QueuedCell *)a)->retry_at;
+    Micros second = ((const QueuedCell *)b)->retry_at;
+    return (first > second) - (first < second);
 }
 
-static void prepare(void *item, void *data)
+/* Takes a cell that cannot be tested out of the schedule: until RETRY_AT, or if that is 0, until
+ * its next build. */
+static void set_aside(CellQueue *queue, PreparedCell *prepared, Micros retry_at)
 {
-    CellQueue *queue = data;
-    Kit *kit = item;
-    if (kit->target) {
-        kit_free(kit);
-        return;
+    QueuedCell *cell = prepared->cell;
+    int waiting = prepared->waiting;
+
+    if (prepared->product == cell->product) {
+        scheduler_retire(queue->scheduler, cell->arm);
+        g_clear_pointer(&cell->retry, g_sequence_remove);
+        cell->retry_at = retry_at;
+        if (retry_at)
+            cell->retry = g_sequence_insert_sorted(queue->retries, cell, by_retry_time, NULL);
     }
+    discard(queue, prepared);
+    queue->waiting -= waiting;
+    while (waiting--)
+        end_turn(queue, prepared, NULL, false);
+}
+
+/* However often it is tried, a cell counts as one infra error on each build. */
+static bool is_first_fault(CellQueue *queue, const PreparedCell *prepared)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&queue->lock);
+    if (prepared->product != prepared->cell->product)
+        return true;
+    bool first = !prepared->cell->fault_recorded;
+    prepared->cell->fault_recorded = true;
+    return first;
+}
+
+static void prepare(CellQueue *queue, PreparedCell *prepared)
+{
     g_autoptr(GError) error = NULL;
     g_autoptr(RunReport) untested = NULL;
-    Outcome outcome = OUTCOME_SKIP;
-    Target *target = make_target(queue, kit, &outcome, &error);
-    Steering *steering = NULL;
+    g_auto(SetupFault) fault = {0};
+    Target *target = make_target(queue, prepared, &fault, &error);
+    SearchSteering *steering = NULL;
 
+    if (fault.reason && is_first_fault(queue, prepared))
+        target = target_untested(queue->farm, &prepared->cell->spec, prepared->product,
+                                 fault.reason, &error);
     if (target && !target->job)
-        untested = record_untested(queue, kit->seat, target, outcome, &error);
+        untested = record_untested(queue, prepared->cell, target,
+                                   fault.reason ? OUTCOME_INFRA : OUTCOME_SKIP, &error);
     else if (target && target->abilities.stalls && queue->options.stall_share > 0)
-        steering = steering_search(queue->farm, target, &error);
+        steering = search_steering_new(queue->farm, target, &error);
 
-    g_mutex_lock(&queue->lock);
-    kit->target = target;
-    kit->steering = steering;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&queue->lock);
+    prepared->target = target;
+    prepared->steering = steering;
     if (error && !queue->error && !cancel_is_set(queue->cancel))
         queue->error = g_steal_pointer(&error);
-    admit(queue, kit, untested);
-    g_mutex_unlock(&queue->lock);
+    if (untested)
+        summary_add(queue->summary, target, &(RunCompletion){.report = untested});
+    if (!target || !target->job) {
+        set_aside(queue, prepared, fault.retry_at);
+        return;
+    }
+    for (; prepared->waiting; prepared->waiting--)
+        g_queue_push_tail(&queue->ready, prepared);
+}
+
+/* A cell comes here twice: to be prepared, and, with its target, to be freed. */
+static void preparer_main(void *item, void *data)
+{
+    CellQueue *queue = data;
+    PreparedCell *prepared = item;
+    if (prepared->target) {
+        prepared_cell_free(prepared);
+        return;
+    }
+    prepare(queue, prepared);
     loop_wake(queue->farm->loop);
 }
 
-static void seat_free(void *data)
+/* True if it put any cell back in the schedule. */
+static bool retry_due_cells(CellQueue *queue)
 {
-    Seat *seat = data;
-    product_unref(seat->product);
-    g_free(seat);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&queue->lock);
+    Micros now = clock_now();
+    bool due = false;
+
+    for (GSequenceIter *at = g_sequence_get_begin_iter(queue->retries); !g_sequence_iter_is_end(at);
+         at = g_sequence_get_begin_iter(queue->retries)) {
+        QueuedCell *cell = g_sequence_get(at);
+        if (cell->retry_at > now)
+            break;
+        g_clear_pointer(&cell->retry, g_sequence_remove);
+        scheduler_renew(queue->scheduler, cell->arm);
+        due = true;
+    }
+    return due;
+}
+
+static void store_cold_cells(CellQueue *queue)
+{
+    g_mutex_lock(&queue->lock);
+    gsize count = 0;
+    g_autofree CellId *cells = g_array_steal(queue->newly_cold, &count);
+    g_mutex_unlock(&queue->lock);
+
+    for (gsize i = 0; i < count; i++) {
+        g_autoptr(GError) error = NULL;
+        if (!store_set_cold(queue->farm->store, cells[i], &error))
+            log_notice("It could not be stored that a cell stays cold, so a later search will "
+                       "start it warm: %s",
+                       error->message);
+    }
+}
+
+void cell_queue_maintain(CellQueue *queue)
+{
+    if (retry_due_cells(queue))
+        loop_wake(queue->farm->loop);
+    store_cold_cells(queue);
+}
+
+static void queued_cell_free(void *data)
+{
+    QueuedCell *cell = data;
+    product_unref(cell->product);
+    g_free(cell);
 }
 
 CellQueue *cell_queue_new(Farm *farm, const CellQueueOptions *options, Summary *summary,
@@ -214,10 +292,12 @@ CellQueue *cell_queue_new(Farm *farm, const CellQueueOptions *options, Summary *
     queue->options = *options;
     queue->summary = summary;
     queue->cancel = cancel_new(cancel);
-    queue->preparers = g_thread_pool_new(prepare, queue, PREPARERS, FALSE, NULL);
+    queue->preparers = g_thread_pool_new(preparer_main, queue, PREPARERS, FALSE, NULL);
     queue->scheduler = scheduler_new();
-    queue->seats = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, seat_free);
-    queue->obstacles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    queue->cells = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, queued_cell_free);
+    queue->faults = setup_faults_new();
+    queue->retries = g_sequence_new(NULL);
+    queue->newly_cold = g_array_new(FALSE, FALSE, sizeof(CellId));
     g_mutex_init(&queue->lock);
     return queue;
 }
@@ -229,14 +309,17 @@ void cell_queue_free(CellQueue *queue)
     queue->closing = true;
     g_mutex_unlock(&queue->lock);
     g_thread_pool_free(queue->preparers, FALSE, TRUE);
+    store_cold_cells(queue);
 
     while (queue->ready.length)
         end_turn(queue, g_queue_pop_head(&queue->ready), NULL, false);
     while (queue->recent.length)
         discard(queue, g_queue_peek_head(&queue->recent));
     scheduler_free(queue->scheduler);
-    g_hash_table_unref(queue->seats);
-    g_hash_table_unref(queue->obstacles);
+    g_hash_table_unref(queue->cells);
+    setup_faults_free(queue->faults);
+    g_sequence_free(queue->retries);
+    g_array_unref(queue->newly_cold);
     g_clear_error(&queue->error);
     g_mutex_clear(&queue->lock);
     cancel_free(queue->cancel);
@@ -248,48 +331,51 @@ GMutex *cell_queue_lock(CellQueue *queue)
     return &queue->lock;
 }
 
-static void vacate_variant(CellQueue *queue, Variant variant)
+static void remove_variant(CellQueue *queue, Variant variant)
 {
     GHashTableIter at;
-    Seat *seat = NULL;
+    QueuedCell *cell = NULL;
 
-    g_hash_table_iter_init(&at, queue->seats);
-    while (g_hash_table_iter_next(&at, NULL, (void **)&seat)) {
-        if (seat->cell.arch != variant.arch || seat->cell.flavour != variant.flavour)
+    g_hash_table_iter_init(&at, queue->cells);
+    while (g_hash_table_iter_next(&at, NULL, (void **)&cell)) {
+        if (cell->spec.arch != variant.arch || cell->spec.flavour != variant.flavour)
             continue;
-        scheduler_retire(queue->scheduler, seat->arm);
-        g_clear_pointer(&seat->product, product_unref);
-        if (seat->kit)
-            discard(queue, seat->kit);
+        scheduler_retire(queue->scheduler, cell->arm);
+        g_clear_pointer(&cell->product, product_unref);
+        g_clear_pointer(&cell->retry, g_sequence_remove);
+        cell->fault_recorded = false;
+        if (cell->prepared)
+            discard(queue, cell->prepared);
     }
 }
 
-static int lane_of(const Farm *farm, const Seat *seat)
+static int lane_of(const Farm *farm, const QueuedCell *cell)
 {
-    const ImageSpec *image = cell_image(&seat->cell);
+    const ImageSpec *image = cell_image(&cell->spec);
     bool local_only = image->kind == IMAGE_FOLDER && g_str_equal(image->path, "/");
-    Arch arch = seat->cell.arch;
+    Arch arch = cell->spec.arch;
 
-    /* A cell that nobody can run needs a turn too, in which making its target says why. */
-    if (!farm_runs_here(farm, seat->engine, arch) && (local_only || !farm->workers))
+    /* A cell that no slot can run goes in a lane that every slot asks for. It then gets a turn, and
+     * preparing it records why it cannot be tested. */
+    if (!farm_runs_here(farm, cell->engine, arch) && (local_only || !farm->workers))
         return (int)(ENGINE_QEMU_USER * ARCH_COUNT + arch);
-    return (int)(seat->engine * ARCH_COUNT + arch) + (local_only ? LOCAL_LANES : 0);
+    return (int)(cell->engine * ARCH_COUNT + arch) + (local_only ? LOCAL_LANES : 0);
 }
 
-static Seat *add_seat(CellQueue *queue, const Cell *cell, CellHistory *history)
+static QueuedCell *add_cell(CellQueue *queue, const Cell *spec, CellHistory *history)
 {
     const EngineKind *engine = queue->options.engine;
-    Seat *seat = g_new(Seat, 1);
+    QueuedCell *cell = g_new(QueuedCell, 1);
 
-    *seat = (Seat){.id = history->id,
-                   .cell = *cell,
-                   .engine = engine ? *engine : cell_engine(cell),
-                   .tuning = cell_tuning_from(history)};
-    history->arm.lane = lane_of(queue->farm, seat);
-    history->arm.data = seat;
-    seat->arm = scheduler_add(queue->scheduler, &history->arm);
-    g_hash_table_insert(queue->seats, &seat->id, seat);
-    return seat;
+    *cell = (QueuedCell){.id = history->id,
+                         .spec = *spec,
+                         .engine = engine ? *engine : cell_engine(spec),
+                         .tuning = cell_tuning_from(history)};
+    history->arm.lane = lane_of(queue->farm, cell);
+    history->arm.data = cell;
+    cell->arm = scheduler_add(queue->scheduler, &history->arm);
+    g_hash_table_insert(queue->cells, &cell->id, cell);
+    return cell;
 }
 
 bool cell_queue_set_cells(CellQueue *queue, Product *product, const GArray *cells, GError **error)
@@ -298,59 +384,60 @@ bool cell_queue_set_cells(CellQueue *queue, Product *product, const GArray *cell
     if (!histories || !store_enrol(queue->farm->store, cells, histories, error))
         return false;
 
+    setup_faults_forget(queue->faults);
     g_mutex_lock(&queue->lock);
-    g_hash_table_remove_all(queue->obstacles);
-    vacate_variant(queue, product->variant);
+    remove_variant(queue, product->variant);
     for (guint i = 0; i < cells->len; i++) {
         CellHistory *history = &g_array_index(histories, CellHistory, i);
-        Seat *seat = g_hash_table_lookup(queue->seats, &history->id);
-        if (seat)
-            scheduler_renew(queue->scheduler, seat->arm);
+        QueuedCell *cell = g_hash_table_lookup(queue->cells, &history->id);
+        if (cell)
+            scheduler_renew(queue->scheduler, cell->arm);
         else
-            seat = add_seat(queue, &g_array_index(cells, Cell, i), history);
-        product_unref(seat->product);
-        seat->product = product_ref(product);
+            cell = add_cell(queue, &g_array_index(cells, Cell, i), history);
+        product_unref(cell->product);
+        cell->product = product_ref(product);
     }
     g_mutex_unlock(&queue->lock);
     return true;
 }
 
-/* The kit for a turn that the scheduler has just given, which is made if need be. */
-static Kit *begin_turn(CellQueue *queue, Seat *seat)
+/* Starts a turn that the scheduler has just granted, and has the cell prepared if need be. */
+static PreparedCell *begin_turn(CellQueue *queue, QueuedCell *cell)
 {
-    Kit *kit = seat->kit;
-    if (kit) {
-        g_queue_unlink(&queue->recent, &kit->link);
+    PreparedCell *prepared = cell->prepared;
+    if (prepared) {
+        g_queue_unlink(&queue->recent, &prepared->link);
     } else {
-        kit = seat->kit = g_new(Kit, 1);
-        *kit = (Kit){.seat = seat, .product = product_ref(seat->product), .link.data = kit};
-        g_thread_pool_push(queue->preparers, kit, NULL);
+        prepared = cell->prepared = g_new(PreparedCell, 1);
+        *prepared = (PreparedCell){
+            .cell = cell, .product = product_ref(cell->product), .link.data = prepared};
+        g_thread_pool_push(queue->preparers, prepared, NULL);
     }
-    g_queue_push_tail_link(&queue->recent, &kit->link);
-    kit->turns++;
+    g_queue_push_tail_link(&queue->recent, &prepared->link);
+    prepared->turns++;
     queue->turns++;
-    if (queue->recent.length > (guint)(MOST_KEPT_TARGETS + loop_width(queue->farm->loop)))
+    if (queue->recent.length > (guint)(MOST_PREPARED_CELLS + loop_width(queue->farm->loop)))
         discard(queue, g_queue_peek_head(&queue->recent));
-    return kit;
+    return prepared;
 }
 
-static Kit *take_ready(CellQueue *queue, const SlotRequest *slot)
+static PreparedCell *take_ready(CellQueue *queue, const SlotRequest *slot)
 {
     for (GList *link = queue->ready.head; link; link = link->next) {
-        Kit *kit = link->data;
-        if (slot_can_run(slot, kit->target->job) &&
-            arm_spec(kit->seat->arm)->memory <= slot->memory) {
+        PreparedCell *prepared = link->data;
+        if (slot_can_run(slot, prepared->target->job) &&
+            arm_spec(prepared->cell->arm)->memory <= slot->memory) {
             g_queue_delete_link(&queue->ready, link);
             queue->waiting--;
-            return kit;
+            return prepared;
         }
     }
     return NULL;
 }
 
-static Kit *take_next(CellQueue *queue, const SlotRequest *slot, CellQueueLimits limits)
+static PreparedCell *take_next(CellQueue *queue, const SlotRequest *slot, CellQueueLimits limits)
 {
-    const Seat *last = g_hash_table_lookup(queue->seats, &slot->last);
+    const QueuedCell *last = g_hash_table_lookup(queue->cells, &slot->last);
     Request request = {0, slot->memory, last ? last->arm : NULL, limits.first_runs_only};
     for (EngineKind engine = 0; engine < ENGINE_COUNT; engine++)
         request.lanes |= (slot->archs[engine] & ((1U << ARCH_COUNT) - 1)) << (engine * ARCH_COUNT);
@@ -363,54 +450,69 @@ static Kit *take_next(CellQueue *queue, const SlotRequest *slot, CellQueueLimits
         Arm *arm = scheduler_next(queue->scheduler, &request);
         if (!arm)
             break;
-        Kit *kit = begin_turn(queue, arm_spec(arm)->data);
-        if (kit->target)
-            return kit;
-        kit->waiting++;
+        PreparedCell *prepared = begin_turn(queue, arm_spec(arm)->data);
+        if (prepared->target)
+            return prepared;
+        prepared->waiting++;
         queue->waiting++;
     }
     return NULL;
 }
 
-bool cell_queue_order(CellQueue *queue, const SlotRequest *slot, CellQueueLimits limits,
-                      Order *order)
+bool cell_queue_next(CellQueue *queue, const SlotRequest *slot, CellQueueLimits limits,
+                     PlannedRun *run)
 {
-    Kit *kit = take_ready(queue, slot) ?: take_next(queue, slot, limits);
-    if (!kit)
+    PreparedCell *prepared = take_ready(queue, slot) ?: take_next(queue, slot, limits);
+    if (!prepared)
         return false;
-
-    CellTuning *tuning = &kit->seat->tuning;
-    *order = (Order){.target = kit->target,
-                     .spec = target_spec(kit->target, PURPOSE_SEARCH),
-                     .memory = arm_spec(kit->seat->arm)->memory,
-                     .tag = kit};
-    if (kit->steering &&
-        cell_tuning_wants_stalls(tuning, queue->options.stall_share, !queue->options.hunt))
-        steering_next(kit->steering, order->spec);
-    cell_tuning_apply(tuning, order->spec, !queue->options.hunt);
+    *run = (PlannedRun){.target = prepared->target,
+                        .spec = target_spec(prepared->target, PURPOSE_SEARCH),
+                        .memory = arm_spec(prepared->cell->arm)->memory,
+                        .policy_data = prepared};
     return true;
 }
 
-bool cell_queue_finish(CellQueue *queue, const Order *order, const RunCompletion *completion)
+void cell_queue_plan(CellQueue *queue, const PlannedRun *run)
 {
-    Kit *kit = order->tag;
-    const RunResult *result = completion->report ? &completion->report->result : NULL;
-    bool first = result && summary_add(queue->summary, kit->target, completion);
+    const PreparedCell *prepared = run->policy_data;
+    CellTuning *tuning = &prepared->cell->tuning;
 
-    if (kit->steering)
-        steering_observe(kit->steering, order->spec, completion);
-    if (result && cell_tuning_learn(&kit->seat->tuning, order->spec, result)) {
+    g_mutex_lock(&queue->lock);
+    if (prepared->steering &&
+        cell_tuning_wants_stalls(tuning, queue->options.stall_share, !queue->options.hunt)) {
+        g_mutex_unlock(&queue->lock);
+        search_steering_plan(prepared->steering, run->spec);
+        g_mutex_lock(&queue->lock);
+    }
+    cell_tuning_apply(tuning, run->spec, !queue->options.hunt);
+    g_mutex_unlock(&queue->lock);
+}
+
+void cell_queue_observe(const PlannedRun *run, const RunCompletion *completion)
+{
+    const PreparedCell *prepared = run->policy_data;
+    if (prepared->steering)
+        search_steering_observe(prepared->steering, run->spec, completion);
+}
+
+void cell_queue_finish(CellQueue *queue, const PlannedRun *run, const RunCompletion *completion,
+                       bool new_cluster)
+{
+    PreparedCell *prepared = run->policy_data;
+    const RunResult *result = completion->report ? &completion->report->result : NULL;
+
+    if (result && cell_tuning_learn(&prepared->cell->tuning, run->spec, result)) {
         log_notice(
             "%s fails at different rates when started warm and cold: it stays cold from now on",
-            kit->target->name);
-        store_set_cold(queue->farm->store, kit->seat->id, NULL);
+            prepared->target->name);
+        g_array_append_val(queue->newly_cold, prepared->cell->id);
     }
-    end_turn(queue, kit, result, first);
-    return first;
+    end_turn(queue, prepared, result, new_cluster);
 }
 
 CellQueueState cell_queue_state(const CellQueue *queue)
 {
     return (CellQueueState){scheduler_size(queue->scheduler), scheduler_uncovered(queue->scheduler),
-                            queue->turns, queue->error};
+                            (size_t)g_sequence_get_length(queue->retries), queue->turns,
+                            queue->error};
 }

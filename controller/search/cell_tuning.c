@@ -5,12 +5,13 @@
 enum {
     HEADROOM = 3,        /* The timeout is at least this many times the longest pass... */
     MOST_STRETCH = 1000, /* ...but no more than this many times the user's. */
-    GRACE = 4, /* Timeouts more, for a run that is computing, until the cell first hangs. */
+    GRACE = 4, /* Until the cell first hangs, a run that is still computing gets this many more
+                  timeouts. */
     COLD_ONE_IN = 16,
-    COLD_ONE_IN_DOUBT = 2,
+    COLD_ONE_IN_IF_SUSPECT = 2,
 };
-/* Of the G statistic: one chance in 100,000 at each look. */
-static const double disagreement = 19.5;
+/* If warm and cold runs fail at the same rate, a G-test exceeds this once in 100,000 times. */
+static const double significant_g = 19.5;
 
 CellTuning cell_tuning_from(const CellHistory *history)
 {
@@ -21,7 +22,7 @@ CellTuning cell_tuning_from(const CellHistory *history)
 
 bool cell_tuning_wants_stalls(CellTuning *tuning, double share, bool plain_first)
 {
-    if (plain_first && !tuning->plain_turns)
+    if (plain_first && !tuning->plain_runs)
         return false;
     tuning->stall_credit += (float)share;
     if (tuning->stall_credit < 0.5F)
@@ -30,18 +31,19 @@ bool cell_tuning_wants_stalls(CellTuning *tuning, double share, bool plain_first
     return true;
 }
 
-void cell_tuning_apply(CellTuning *tuning, RunSpec *spec, bool patient)
+void cell_tuning_apply(CellTuning *tuning, RunSpec *spec, bool stretch_timeout)
 {
-    if (patient) {
+    if (stretch_timeout) {
         Micros wanted = tuning->longest_pass * HEADROOM;
         if (wanted > spec->timeout)
             spec->timeout = MIN(wanted, spec->timeout * MOST_STRETCH);
         spec->grace = tuning->has_hung ? 0 : spec->timeout * GRACE;
     }
-    bool in_doubt = (tuning->tries[0].failed > 0) != (tuning->tries[1].failed > 0);
-    bool cold_turn =
-        !spec->stalls && tuning->plain_turns++ % (in_doubt ? COLD_ONE_IN_DOUBT : COLD_ONE_IN) == 0;
-    spec->may_warm &= !tuning->cold && !cold_turn;
+    bool only_one_fails = (tuning->counts[0].failed > 0) != (tuning->counts[1].failed > 0);
+    bool starts_cold =
+        !spec->stalls &&
+        tuning->plain_runs++ % (only_one_fails ? COLD_ONE_IN_IF_SUSPECT : COLD_ONE_IN) == 0;
+    spec->may_warm &= !tuning->cold && !starts_cold;
 }
 
 static double log_likelihood(double failed, double runs)
@@ -50,11 +52,11 @@ static double log_likelihood(double failed, double runs)
     return (failed ? failed * log(failed / runs) : 0) + (passed ? passed * log(passed / runs) : 0);
 }
 
-static bool disagree(Tries a, Tries b)
+static bool disagree(RunCounts a, RunCounts b)
 {
     return 2 * (log_likelihood(a.failed, a.runs) + log_likelihood(b.failed, b.runs) -
                 log_likelihood(a.failed + b.failed, a.runs + b.runs)) >
-           disagreement;
+           significant_g;
 }
 
 bool cell_tuning_learn(CellTuning *tuning, const RunSpec *spec, const RunResult *result)
@@ -65,9 +67,9 @@ bool cell_tuning_learn(CellTuning *tuning, const RunSpec *spec, const RunResult 
     if (result->outcome == OUTCOME_PASS)
         tuning->longest_pass = MAX(tuning->longest_pass, result->wall);
 
-    tuning->tries[result->warm].runs++;
-    tuning->tries[result->warm].failed += outcome_is_failure(result->outcome);
-    if (tuning->cold || !disagree(tuning->tries[0], tuning->tries[1]))
+    tuning->counts[result->warm].runs++;
+    tuning->counts[result->warm].failed += outcome_is_failure(result->outcome);
+    if (tuning->cold || !disagree(tuning->counts[0], tuning->counts[1]))
         return false;
     tuning->cold = true;
     return true;

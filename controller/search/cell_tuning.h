@@ -7,15 +7,15 @@
 typedef struct {
     uint32_t runs;
     uint32_t failed;
-} Tries;
+} RunCounts;
 
 typedef struct {
     Micros longest_pass;
     bool has_hung;
     bool cold;
-    uint32_t plain_turns;
-    float stall_credit;
-    Tries tries[2]; /* Of plain runs that tested: cold, then warm. */
+    uint32_t plain_runs;
+    float stall_credit;  /* Grows by the share at each run, and falls by 1 at each stalled one. */
+    RunCounts counts[2]; /* Of plain runs that tested: cold, then warm. */
 } CellTuning;
 
 CellTuning cell_tuning_from(const CellHistory *history);
@@ -24,8 +24,9 @@ CellTuning cell_tuning_from(const CellHistory *history);
  */
 bool cell_tuning_wants_stalls(CellTuning *tuning, double share, bool plain_first);
 
-/* Sets SPEC's timeout, grace and warm start. PATIENT lets the timeout grow beyond the user's. */
-void cell_tuning_apply(CellTuning *tuning, RunSpec *spec, bool patient);
+/* Sets SPEC's timeout, grace and warm start. STRETCH_TIMEOUT lets the timeout grow beyond the
+ * user's. */
+void cell_tuning_apply(CellTuning *tuning, RunSpec *spec, bool stretch_timeout);
 
 /* True when it has just found that the cell's warm and cold runs disagree. */
 bool cell_tuning_learn(CellTuning *tuning, const RunSpec *spec, const RunResult *result);

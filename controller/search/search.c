@@ -1,80 +1,39 @@
 #include "controller/search/search.h"
 
-#include <sys/stat.h>
-
 #include "base/error.h"
-#include "base/log.h"
 #include "base/units.h"
-#include "controller/app/background.h"
-#include "controller/run/stall_settings.h"
+#include "controller/run/chaos_settings.h"
 #include "controller/search/build_feeder.h"
 
 enum {
-    /* With nothing ever tested, this many faults show that the host cannot do the job. */
-    HOPELESS_FAULTS = 100
+    /* If this many runs are made and all are infra errors, the host cannot do the job. */
+    MOST_INFRA_ERRORS = 100
 };
 static const double hunt_stall_share = 15.0 / 16;
 
-/* Notices that farm.toml has been saved. */
-typedef struct {
-    const char *path;
-    struct timespec loaded;
-    struct timespec seen;
-} Watch;
-
-typedef struct {
+struct Search {
     Policy policy;
     Farm *farm;
     const SearchSpec *spec;
-    Summary *summary;
+    const SearchHooks *hooks;
+    Commit *commit; /* The first to be tested; NULL if no commit is. */
     bool follow;
     CellQueue *queue;
     BuildFeeder *feeder;
-    BackgroundTasks *tasks;
-    Watch watch;
-    int64_t adopting;
-    Project *changed; /* The project to go on with, when the runs under way have ended. */
+
+    /* Guarded by the queue's lock. */
+    Summary *summary;
+    int64_t adopted; /* Adopted runs that are not yet in the summary. */
+    bool asked_to_end;
     GError *error;
-} Search;
+};
 
-static struct timespec modified(const char *path)
+static GMutexLocker *lock_queue(const Search *search)
 {
-    struct stat status = {0};
-    return path && stat(path, &status) == 0 ? status.st_mtim : (struct timespec){0};
+    return g_mutex_locker_new(cell_queue_lock(search->queue));
 }
 
-static bool same_time(struct timespec a, struct timespec b)
-{
-    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
-}
-
-static void refuse_change(const GError *error)
-{
-    log_notice("The changed farm.toml is refused, and the old one goes on: %s", error->message);
-}
-
-/* The new project, once the file has stood still between two looks: an editor may be half done. */
-static Project *look_for_change(Watch *watch, const CellFilter *filter)
-{
-    struct timespec now = modified(watch->path);
-    bool settled = same_time(now, watch->seen);
-    watch->seen = now;
-    if (!settled || same_time(now, watch->loaded))
-        return NULL;
-    watch->loaded = now;
-
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Project) project = farm_load_project(watch->path, &error);
-    g_autoptr(GArray) variants = project ? matrix_variants(project, filter, &error) : NULL;
-    if (!variants) {
-        refuse_change(error);
-        return NULL;
-    }
-    log_notice("farm.toml has changed: it takes effect when the runs under way have ended");
-    return g_steal_pointer(&project);
-}
-
-static PolicyStep judge(Search *search)
+static PolicyStep check_limits(Search *search)
 {
     const SearchSpec *spec = search->spec;
     const Summary *summary = search->summary;
@@ -86,80 +45,111 @@ static PolicyStep judge(Search *search)
     if (search->error || (spec->time && clock_now() - summary->started >= spec->time) ||
         (spec->stop_at_failure && summary->failed))
         return POLICY_STOP;
-
-    bool hopeless = summary->infra_errors >= HOPELESS_FAULTS &&
-                    summary->infra_errors == summary->runs && feeder.complete && !queue.uncovered;
-    bool nothing_left = feeder.complete && !queue.cells && !queue.turns && !search->follow;
-    if (search->changed || hopeless || nothing_left || (spec->runs && summary->runs >= spec->runs))
+    if (search->asked_to_end || (spec->runs && summary->runs >= spec->runs))
         return POLICY_DONE;
-    return POLICY_RUN;
+
+    /* A night's run should outlast a passing fault. Others end, since they might wait for ever. */
+    if (!feeder.complete || (queue.awaiting_retry && spec->time && !spec->hunt))
+        return POLICY_RUN;
+    bool only_infra_errors = summary->infra_errors >= MOST_INFRA_ERRORS &&
+                             summary->infra_errors == summary->runs && !queue.uncovered;
+    bool nothing_left = !queue.cells && !queue.turns && !search->follow;
+    return only_infra_errors || nothing_left ? POLICY_DONE : POLICY_RUN;
 }
 
-static PolicyStep next(Policy *policy, const SlotRequest *slot, Order *order)
+static PolicyStep next(Policy *policy, const SlotRequest *slot, PlannedRun *run)
 {
     Search *search = (Search *)policy;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(cell_queue_lock(search->queue));
-    PolicyStep step = judge(search);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = lock_queue(search);
+    PolicyStep step = check_limits(search);
     if (step != POLICY_RUN)
         return step;
 
-    /* A number of runs is shared among all the cells, so those that are built first must wait. */
+    /* With --runs, the cells that are built first must not use up the runs of the others. */
     int64_t runs = search->spec->runs;
-    CellQueueLimits limits = {runs ? runs - search->summary->runs - search->adopting : INT64_MAX,
+    CellQueueLimits limits = {runs ? runs - search->summary->runs - search->adopted : INT64_MAX,
                               runs && !build_feeder_state(search->feeder).complete};
-    return cell_queue_order(search->queue, slot, limits, order) ? POLICY_RUN : POLICY_WAIT;
+    return cell_queue_next(search->queue, slot, limits, run) ? POLICY_RUN : POLICY_WAIT;
 }
 
 static bool adopt(Policy *policy)
 {
     Search *search = (Search *)policy;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(cell_queue_lock(search->queue));
-    int64_t taken =
-        search->summary->runs + cell_queue_state(search->queue).turns + search->adopting;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = lock_queue(search);
+    int64_t taken = search->summary->runs + cell_queue_state(search->queue).turns + search->adopted;
     bool room = !search->spec->runs || taken < search->spec->runs;
-    search->adopting += room;
+    search->adopted += room;
     return room;
 }
 
-static PolicyStep finished(Policy *policy, const Order *order, const RunCompletion *completion)
+static void plan(Policy *policy, const PlannedRun *run)
 {
-    Search *search = (Search *)policy;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(cell_queue_lock(search->queue));
-    bool first =
-        order->tag ? cell_queue_finish(search->queue, order, completion)
-                   : completion->report && summary_add(search->summary, order->target, completion);
-    search->adopting -= !order->tag;
-    if (first && search->tasks)
-        background_wake(search->tasks);
-    return judge(search);
+    cell_queue_plan(((Search *)policy)->queue, run);
 }
 
-static void show_progress(Search *search)
+static void observe(G_GNUC_UNUSED Policy *policy, const PlannedRun *run,
+                    const RunCompletion *completion)
 {
-    CellQueueState queue = cell_queue_state(search->queue);
-    BuildFeederState feeder = build_feeder_state(search->feeder);
-    g_autoptr(GString) more = g_string_new(feeder.building);
+    if (run->policy_data)
+        cell_queue_observe(run, completion);
+}
 
-    if (!more->len && queue.uncovered && queue.cells > 1)
-        g_string_printf(more, "%s of %s cells yet to run",
-                        units_count((int64_t)queue.uncovered).text,
-                        units_count((int64_t)queue.cells).text);
-    else if (!more->len && !queue.cells && search->follow)
-        g_string_assign(more, "waiting for a commit that can be tested");
-    /* Until the first run, the line belongs to whatever is being made ready. */
-    if (search->summary->runs || more->len || clock_now() - search->summary->started > 10 * MINUTE)
-        summary_show_progress(search->summary, more->len ? more->str : NULL);
+static PolicyStep finished(Policy *policy, const PlannedRun *run, const RunCompletion *completion)
+{
+    Search *search = (Search *)policy;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = lock_queue(search);
+    bool new_cluster = completion->report && summary_add(search->summary, run->target, completion);
+
+    if (run->policy_data)
+        cell_queue_finish(search->queue, run, completion, new_cluster);
+    else
+        search->adopted--;
+    if (new_cluster)
+        search->hooks->found_cluster(search->hooks->data);
+    return check_limits(search);
 }
 
 static PolicyStep tick(Policy *policy)
 {
     Search *search = (Search *)policy;
-    if (!search->changed)
-        search->changed = look_for_change(&search->watch, &search->spec->filter);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = lock_queue(search);
+    summary_snapshot(search->summary);
+    return check_limits(search);
+}
 
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(cell_queue_lock(search->queue));
-    show_progress(search);
-    return judge(search);
+/* What the search is waiting for, if anything; otherwise NULL. */
+static char *describe_wait(const Search *search)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = lock_queue(search);
+    CellQueueState queue = cell_queue_state(search->queue);
+    BuildFeederState feeder = build_feeder_state(search->feeder);
+
+    if (feeder.building[0])
+        return g_strdup(feeder.building);
+    if (queue.uncovered && queue.cells > 1)
+        return g_strdup_printf("%s of %s cells yet to run",
+                               units_count((int64_t)queue.uncovered).text,
+                               units_count((int64_t)queue.cells).text);
+    if (!queue.cells && queue.awaiting_retry)
+        return g_strdup("waiting to try again");
+    return !queue.cells && search->follow ? g_strdup("waiting for a commit that can be tested")
+                                          : NULL;
+}
+
+static void stored(Policy *policy)
+{
+    Search *search = (Search *)policy;
+    Summary *summary = search->summary;
+    g_autofree char *wait = describe_wait(search);
+
+    /* Before the first run, the progress line is left to whatever is making an image or a QEMU. */
+    if (summary->snapshot.runs || wait || clock_now() - summary->started > 10 * MINUTE)
+        summary_show_progress(summary, wait);
+    cell_queue_maintain(search->queue);
+    if (search->hooks->should_end(search->hooks->data)) {
+        G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = lock_queue(search);
+        search->asked_to_end = true;
+    }
 }
 
 /* A revision that the branch does not contain is kept out of the branch's rates. */
@@ -178,82 +168,58 @@ static bool find_revision(Farm *farm, const char *name, Commit **commit, bool *l
     return true;
 }
 
-/* Searches with the farm's present project, on the commit that *PINNED names, which it pins. */
-static bool search_project(Search *search, char **pinned, GError **error)
+Search *search_new(Farm *farm, const SearchSpec *spec, Summary *summary, GError **error)
 {
-    Farm *farm = search->farm;
-    const SearchSpec *spec = search->spec;
-    g_autoptr(Commit) commit = NULL;
+    g_autoptr(Search) search = g_new(Search, 1);
     BuildFeederSpec feeder = {&spec->filter, {.folder = spec->build_folder}, false};
-
-    if (!spec->build_folder &&
-        !find_revision(farm, *pinned, &commit, &feeder.revision.local, error))
-        return false;
-    feeder.revision.commit = commit;
-    feeder.follow = search->follow = commit && !*pinned && !spec->runs && !spec->time;
-    if (commit && !*pinned && !search->follow)
-        *pinned = g_strdup(commit->sha);
-
     g_auto(ChaosSettings) chaos = {0};
-    if (!chaos_settings_read(farm->project, &chaos, error))
-        return false;
+
+    *search = (Search){.policy = {.next = next,
+                                  .finished = finished,
+                                  .tick = tick,
+                                  .adopt = adopt,
+                                  .plan = plan,
+                                  .observe = observe,
+                                  .stored = stored},
+                       .farm = farm,
+                       .spec = spec,
+                       .summary = summary};
+    if ((!spec->build_folder &&
+         !find_revision(farm, spec->revision, &search->commit, &feeder.revision.local, error)) ||
+        !chaos_settings_read(farm->project, &chaos, error))
+        return NULL;
+    feeder.revision.commit = search->commit;
+    feeder.follow = search->follow =
+        search->commit && !spec->revision && !spec->runs && !spec->time;
+
     double stall_share = spec->hunt ? hunt_stall_share : chaos.share;
     CellQueueOptions options = {spec->engine, farm_uses_chaos(farm) ? stall_share : 0, spec->hunt};
-    g_autoptr(CellQueue) queue = search->queue =
-        cell_queue_new(farm, &options, search->summary, farm->cancel);
-    g_autoptr(BuildFeeder) supplier = search->feeder =
-        build_feeder_start(farm, &feeder, queue, error);
-    if (!supplier)
-        return false;
+    search->queue = cell_queue_new(farm, &options, summary, farm->cancel);
+    search->feeder = build_feeder_start(farm, &feeder, search->queue, error);
+    return search->feeder ? g_steal_pointer(&search) : NULL;
+}
 
-    search->tasks = spec->hunt ? NULL : background_start(farm, TASKS_FOLLOW_UP);
-    bool ran = loop_run(farm->loop, &search->policy, 1, farm->cancel, error);
-    g_clear_pointer(&search->tasks, background_stop);
-    if (ran && search->error) {
-        g_propagate_error(error, g_steal_pointer(&search->error));
-        return false;
-    }
+void search_free(Search *search)
+{
+    g_clear_pointer(&search->feeder, build_feeder_stop);
+    g_clear_pointer(&search->queue, cell_queue_free);
+    g_clear_pointer(&search->commit, commit_free);
     g_clear_error(&search->error);
-    return ran;
+    g_free(search);
 }
 
-/* Goes on with the changed project. Some mistakes show only once it is tried, such as a branch that
- * does not exist, and then the search goes back to the one before. */
-static bool search_changed(Search *search, char **pinned, GError **error)
+const char *search_pinned_commit(const Search *search)
 {
-    Farm *farm = search->farm;
-    g_autoptr(Project) other = g_steal_pointer(&search->changed);
-    g_autoptr(GError) cause = NULL;
-    int64_t runs = search->summary->runs;
+    return search->commit && !search->follow ? search->commit->sha : NULL;
+}
 
-    if (farm_swap_project(farm, &other, &cause) && search_project(search, pinned, &cause))
-        return true;
-    if (cancel_is_set(farm->cancel) ||
-        (search->summary->runs > runs && !error_is(cause, ERROR_USAGE))) {
-        g_propagate_error(error, g_steal_pointer(&cause));
+bool search_run(Search *search, const SearchHooks *hooks, GError **error)
+{
+    search->hooks = hooks;
+    if (!loop_run(search->farm->loop, &search->policy, 1, search->farm->cancel, error))
         return false;
-    }
-    refuse_change(cause);
-    return farm_swap_project(farm, &other, error) && search_project(search, pinned, error);
-}
-
-bool search_run(Farm *farm, const SearchSpec *spec, Summary *summary, GError **error)
-{
-    g_autofree char *pinned = g_strdup(spec->revision);
-    g_autofree char *path = g_strdup(farm->project->path);
-    Search search = {.policy = {next, finished, tick, adopt},
-                     .farm = farm,
-                     .spec = spec,
-                     .summary = summary,
-                     .watch = {path, modified(path), modified(path)}};
-    g_autoptr(GError) cause = NULL;
-
-    for (bool sound = search_project(&search, &pinned, &cause); sound && search.changed;)
-        sound = search_changed(&search, &pinned, &cause);
-    g_clear_pointer(&search.changed, project_free);
-
-    if (!cause || cancel_is_set(farm->cancel))
+    if (!search->error)
         return true;
-    g_propagate_error(error, g_steal_pointer(&cause));
+    g_propagate_error(error, g_steal_pointer(&search->error));
     return false;
 }

@@ -14,6 +14,26 @@ typedef struct {
     bool stop_at_failure;
 } SearchSpec;
 
-/* Runs until a bound is reached or the user stops it, which is no error. With no bound and no
- * revision it follows the branch. A farm.toml that changes takes effect, if it is sound. */
-bool search_run(Farm *farm, const SearchSpec *spec, Summary *summary, GError **error);
+typedef struct {
+    /* A run has shown a cluster that the summary did not have. Called with the loop's lock held. */
+    void (*found_cluster)(void *data);
+
+    /* Asked a few times a second, with no lock held. True ends the search once the runs under way
+     * have finished. */
+    bool (*should_end)(void *data);
+    void *data;
+} SearchHooks;
+
+typedef struct Search Search;
+
+/* Starts to build the farm's present project. With no bound and no revision, the search follows the
+ * branch. Otherwise it stays on one commit, which search_pinned_commit() gives. */
+Search *search_new(Farm *farm, const SearchSpec *spec, Summary *summary, GError **error);
+void search_free(Search *search);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Search, search_free)
+
+/* NULL if it follows the branch, or tests no commit. */
+const char *search_pinned_commit(const Search *search);
+
+/* Runs until a bound is reached. Fails with ERROR_CANCELLED if the user stops it. */
+bool search_run(Search *search, const SearchHooks *hooks, GError **error);

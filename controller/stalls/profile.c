@@ -52,6 +52,14 @@ static Profile *profile_new(void)
     return profile;
 }
 
+Profile *profile_copy(const Profile *profile)
+{
+    Profile *copy = g_new(Profile, 1);
+    *copy = (Profile){g_array_copy(profile->modules), g_array_copy(profile->sites),
+                      g_array_copy(profile->members), g_array_copy(profile->records)};
+    return copy;
+}
+
 void profile_free(Profile *profile)
 {
     if (!profile)

@@ -48,6 +48,7 @@ typedef struct {
 /* Empty if PATH is NULL, missing or damaged: it can always be learned again. */
 Profile *profile_load(const char *path);
 bool profile_save(const Profile *profile, const char *path, GError **error);
+Profile *profile_copy(const Profile *profile);
 void profile_free(Profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 

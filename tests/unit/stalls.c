@@ -165,14 +165,15 @@ static void test_sweeps_cover_a_large_program(void)
 
 static void test_doubt(void)
 {
-    Side control = {.recipe = {.hits = 4}, .nearby = {.hits = 6, .passes = 24}};
-    Side recipe_only = {.recipe = {.passes = 1000}};
-    Side searched = {.recipe = {.passes = 10}, .nearby = {.passes = 100}};
+    VerifyTallies control = {.recipe = {.hits = 4}, .nearby = {.hits = 6, .passes = 24}};
+    VerifyTallies recipe_only = {.recipe = {.passes = 1000}};
+    VerifyTallies searched = {.recipe = {.passes = 10}, .nearby = {.passes = 100}};
 
     g_assert_cmpfloat(verify_doubt(&control, &recipe_only, true), >=, 0.2);
     g_assert_cmpfloat(verify_doubt(&control, &recipe_only, false), <, 0.01);
     g_assert_cmpfloat(verify_doubt(&control, &searched, true), <, 0.01);
-    g_assert_cmpfloat(verify_doubt(&(Side){.nearby = {.passes = 500}}, &searched, true), ==, 1);
+    g_assert_cmpfloat(verify_doubt(&(VerifyTallies){.nearby = {.passes = 500}}, &searched, true),
+                      ==, 1);
 }
 
 static SteeredRun *run_plan(Job *job, StallPlan *plan)

@@ -6,6 +6,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "controller/investigate/bisect/cluster_prober.h"
+#include "controller/investigate/repro_source.h"
 #include "controller/investigate/shrink.h"
 #include "controller/store/recipes.h"
 #include "jobs/project/build_spec.h"
@@ -113,7 +114,7 @@ static json_t *choose_setup(const Question *question, GError **error)
 {
     const Range *range = &question->options->range;
     Farm *farm = question->farm;
-    g_autoptr(StoredFailure) failure = steering_origin(farm, question->cluster, error);
+    g_autoptr(StoredFailure) failure = repro_source_failure(farm, question->cluster, error);
     g_auto(GStrv) failing = failure ? failing_commits(question, failure, error) : NULL;
     g_auto(GStrv) tips = failing ? commits_of(question, NULL, NULL, error) : NULL;
     int varying = question->varying;

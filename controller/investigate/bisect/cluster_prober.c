@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "controller/investigate/bisect/rewording.h"
+#include "controller/investigate/steering.h"
 #include "controller/store/recipes.h"
 #include "jobs/build/cache.h"
 #include "jobs/project/build_spec.h"
@@ -186,7 +187,7 @@ static bool run(Prober *base, const TrialSpec *limits, Tally *tally, Cancel *can
     double share = prober->spec.share;
     TrialSpec spec = *limits;
     spec.target = bench->target;
-    spec.steering = bench->steering;
+    spec.planner = steering_planner(bench->steering);
     spec.cluster = bench->cluster;
     spec.purpose = PURPOSE_BISECT;
     spec.share = share / (1 - share);

@@ -1,4 +1,4 @@
-#include "controller/run/stall_settings.h"
+#include "controller/run/chaos_settings.h"
 
 #include "base/process.h"
 #include "base/toml.h"
