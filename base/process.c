@@ -178,8 +178,9 @@ static void supervise(pid_t pid, Stream streams[2], Cancel *cancel, ProcessResul
 
         siginfo_t ended = {0};
         waitid(P_PID, (id_t)pid, &ended, WEXITED | WNOHANG | WNOWAIT);
-        result->timed_out = !ended.si_pid && ((spec->timeout && spent > spec->timeout) ||
-                                              (spec->silence && spent - spoke > spec->silence));
+        result->timed_out =
+            !ended.si_pid && ((spec->timeout && spent > spec->timeout) ||
+                              (spec->idle_timeout && spent - spoke > spec->idle_timeout));
         if (ended.si_pid || result->timed_out)
             break;
     }

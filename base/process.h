@@ -11,7 +11,7 @@ typedef struct {
     const char *input;       /* Its standard input; NULL for none. */
     const char *log;         /* A file that both outputs are appended to, instead of being kept. */
     Micros timeout;          /* 0 for none. */
-    Micros silence; /* It also times out if it prints nothing for this long; 0 for never. */
+    Micros idle_timeout; /* It also times out if it prints nothing for this long; 0 for never. */
     /* If set, gets each line of both outputs as it comes. */
     void (*on_line)(const char *line, void *data);
     void *data;

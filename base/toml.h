@@ -52,8 +52,6 @@ typedef struct {
     TomlPlace key_place;
 } Toml;
 
-/* NAME is what errors call the file. DATA is UTF-8, with or without a byte order mark. */
-Toml *toml_parse(const char *name, const char *data, size_t size, GError **error);
 void toml_free(Toml *root);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Toml, toml_free)
 

@@ -10,6 +10,7 @@
 #include "controller/store/clusters.h"
 #include "controller/store/names.h"
 #include "triage/log/scan.h"
+#include "triage/signature/from_evidence.h"
 
 static void lap(const char *what)
 {

@@ -1,6 +1,5 @@
 #include "cli/examiner.h"
 
-#include "jobs/project/definitions.h"
 
 static bool find_images(CliExaminer *state, GError **error)
 {

@@ -41,7 +41,7 @@ typedef struct {
     GStrv skip_patterns;
     char *results; /* An xUnit, JUnit or TAP file, as a glob from the folder; "-" for the output. */
     char *case_pattern; /* Its first group names the case that has just started. May be NULL. */
-} Rules;
+} OutcomeRules;
 
 typedef struct {
     Arch arch;
@@ -56,7 +56,7 @@ typedef struct {
     GStrv env;         /* NAME=value: the whole environment, likewise. */
     GStrv pass_env; /* Names of the host's variables that it also gets. Values are never stored. */
     Limits limits;
-    Rules rules;
+    OutcomeRules rules;
     GStrv crash_files; /* Globs, from the folder, for the runtime's own reports. */
     json_t *formats;   /* The user's log formats; NULL for none. */
     Hash key;          /* Of all the above: jobs with one key can share a session. */

@@ -32,7 +32,7 @@ static const char start_failure[] = "^(?!farm: ).*: (?:(?:command |required file
 static const char overlay_failure[] = "^.*Value too large for defined data type.*$";
 
 struct Judge {
-    const Rules *rules;
+    const OutcomeRules *rules;
     GPtrArray *pass; /* Pattern */
     GPtrArray *fail;
     GPtrArray *skip;
@@ -63,7 +63,7 @@ static bool compile_all(GStrv sources, GPtrArray *patterns, GError **error)
 
 Judge *judge_new(const Job *job, GError **error)
 {
-    const Rules *rules = &job->rules;
+    const OutcomeRules *rules = &job->rules;
     g_autoptr(Judge) judge = g_new0(Judge, 1);
     *judge = (Judge){rules, list_new(pattern_free), list_new(pattern_free), list_new(pattern_free),
                      NULL};

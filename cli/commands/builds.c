@@ -1,5 +1,5 @@
 #include "base/error.h"
-#include "base/json_items.h"
+#include "base/list.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
@@ -29,52 +29,50 @@ static void call_clear(Call *call)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Call, call_clear)
 
-static bool is_meant(const Call *call, const json_t *record)
+static bool is_meant(const Call *call, const BuildRecord *record)
 {
-    const char *arch = json_get_text(record, "arch");
-    if (!json_get_text(record, "kind") ||
-        (call->commit && g_strcmp0(call->commit->sha, json_get_text(record, "commit")) != 0))
+    if (record->kind == BUILD_KIND_UNFINISHED ||
+        (call->commit && !g_str_equal(call->commit->sha, record->commit)))
         return false;
-    for (unsigned i = 0; arch && i < call->variants->len; i++) {
-        const Variant *variant = &g_array_index(call->variants, Variant, i);
-        if (g_str_equal(arch, arch_name(variant->arch)) &&
-            g_strcmp0(json_get_text(record, "flavour"), variant->flavour->name) == 0)
+    for (unsigned i = 0; i < call->variants->len; i++)
+        if (build_record_is_for(record, g_array_index(call->variants, Variant, i)))
             return true;
-    }
-    return !arch;
+    return record->arch == ARCH_COUNT;
 }
 
-/* The cache's records for the commit and variants given, most recently used last. */
-static json_t *records_meant(const Call *call)
+/* The CachedBuilds of the commit and variants given, most recently used last. */
+static GPtrArray *builds_meant(const Call *call)
 {
-    g_autoptr(json_t) all = build_cache_list(call->state);
-    json_t *records = json_array();
-    for (size_t i = 0; i < json_array_size(all); i++)
-        if (is_meant(call, json_array_get(all, i)))
-            json_array_append(records, json_array_get(all, i));
-    return records;
+    GPtrArray *builds = build_cache_list(call->state);
+    for (guint i = builds->len; i-- > 0;)
+        if (!is_meant(call, ((const CachedBuild *)builds->pdata[i])->record))
+            g_ptr_array_remove_index(builds, i);
+    return builds;
 }
 
 static bool list(const Call *call, G_GNUC_UNUSED GError **error)
 {
-    g_autoptr(json_t) records = records_meant(call);
+    g_autoptr(GPtrArray) builds = builds_meant(call);
     if (cli_wants_json(call->cli)) {
-        print_json(records);
+        g_autoptr(json_t) json = json_array();
+        each_in (const CachedBuild, build, builds)
+            json_array_append_new(json, cached_build_to_json(build));
+        print_json(json);
         return true;
     }
-    if (!json_array_size(records)) {
+    if (!builds->len) {
         print_line("There are no builds.");
         return true;
     }
     Table *table = table_new("COMMIT\tARCH\tFLAVOUR\tSTEP\t>TOOK\tLAST USED\tRESULT");
-    each_item (record, records) {
-        g_autofree char *sha = g_strndup(json_get_text(record, "commit"), 12);
-        g_autofree char *used = clock_format(json_get_int(record, "used"));
-        g_autofree char *result = text_one_line(json_get_text(record, "problem") ?: "ready", 80);
-        table_add(table, sha, json_get_text(record, "arch") ?: "all",
-                  json_get_text(record, "flavour") ?: "all",
-                  json_get_text(record, "step") ?: json_get_text(record, "kind"),
-                  units_time(json_get_int(record, "time")).text, used, result);
+    each_in (const CachedBuild, build, builds) {
+        const BuildRecord *record = build->record;
+        g_autofree char *sha = g_strndup(record->commit, 12);
+        g_autofree char *used = clock_format(build->used);
+        g_autofree char *result = text_one_line(record->problem ?: "ready", 80);
+        table_add(table, sha, record->arch == ARCH_COUNT ? "all" : arch_name(record->arch),
+                  record->flavour ?: "all", record->step ?: build_kind_name(record->kind),
+                  units_time(record->time).text, used, result);
     }
     table_print(table);
     return true;
@@ -116,15 +114,14 @@ static bool add(const Call *call, GError **error)
            list(call, error);
 }
 
-/* Whether a later record, made with another command for instance, has taken this one's place. */
-static bool is_superseded(const json_t *records, size_t index)
+/* Whether a later build, made with another command for instance, has taken this one's place. */
+static bool is_superseded(const GPtrArray *builds, guint index)
 {
-    const json_t *record = json_array_get(records, index);
-    for (const json_t *later; (later = json_array_get(records, ++index));) {
-        bool same = true;
-        for (const char *const *key = STRINGS("arch", "flavour", "step"); *key; key++)
-            same = same && g_strcmp0(json_get_text(record, *key), json_get_text(later, *key)) == 0;
-        if (same)
+    const BuildRecord *record = ((const CachedBuild *)builds->pdata[index])->record;
+    while (++index < builds->len) {
+        const BuildRecord *later = ((const CachedBuild *)builds->pdata[index])->record;
+        if (record->arch == later->arch && g_strcmp0(record->flavour, later->flavour) == 0 &&
+            g_strcmp0(record->step, later->step) == 0)
             return true;
     }
     return false;
@@ -133,16 +130,18 @@ static bool is_superseded(const json_t *records, size_t index)
 /* Of a step that failed, if any did. */
 static bool show_log(const Call *call, GError **error)
 {
-    g_autoptr(json_t) records = records_meant(call);
-    const json_t *chosen = NULL;
-    each_item (record, records)
-        if (!is_superseded(records, record_index) &&
-            (!json_get_text(chosen, "problem") || json_get_text(record, "problem")))
-            chosen = record;
+    g_autoptr(GPtrArray) builds = builds_meant(call);
+    const CachedBuild *chosen = NULL;
+    for (guint i = 0; i < builds->len; i++) {
+        const CachedBuild *build = builds->pdata[i];
+        if (!is_superseded(builds, i) &&
+            (!chosen || !chosen->record->problem || build->record->problem))
+            chosen = build;
+    }
     if (!chosen)
         return error_fail(error, "there is no build of %.12s; `farm builds make` makes one",
                           call->commit->sha);
-    g_autofree char *text = files_read(json_get_text(chosen, "log"), LARGEST_LOG, NULL, error);
+    g_autofree char *text = files_read(chosen->log, LARGEST_LOG, NULL, error);
     if (text)
         print_line("%s", g_strchomp(text));
     return text != NULL;
@@ -150,11 +149,11 @@ static bool show_log(const Call *call, GError **error)
 
 static bool drop(const Call *call, bool only_failed)
 {
-    g_autoptr(json_t) records = records_meant(call);
+    g_autoptr(GPtrArray) builds = builds_meant(call);
     int dropped = 0, busy = 0;
-    each_item (record, records) {
-        if (!only_failed || json_get_text(record, "problem"))
-            ++*(build_cache_drop(call->state, json_get_text(record, "key")) ? &dropped : &busy);
+    each_in (const CachedBuild, build, builds) {
+        if (!only_failed || build->record->problem)
+            ++*(build_cache_drop(call->state, build->key) ? &dropped : &busy);
     }
     g_autoptr(json_t) counts = json_pack("{si si}", "dropped", dropped, "in_use", busy);
     if (cli_wants_json(call->cli))

@@ -4,6 +4,7 @@
 #include "cli/summary.h"
 #include "controller/app/search_driver.h"
 #include "controller/investigate/shrink.h"
+#include "jobs/project/single_program.h"
 
 /* Somebody is waiting, so shrinking goes by the hunt's own pace, within bounds. */
 static const Micros least_shrink_time = 20 * SECOND;

@@ -6,6 +6,7 @@
 #include "cli/examiner.h"
 #include "cli/print.h"
 #include "triage/signature/clusterer.h"
+#include "triage/signature/from_evidence.h"
 
 enum {
     PATHS_SHOWN = 5

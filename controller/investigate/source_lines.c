@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "jobs/git/mirror.h"
+#include "jobs/git/libgit2.h"
 
 enum {
     LINES_EACH_WAY = 3,

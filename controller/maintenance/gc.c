@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/host.h"
-#include "base/json_items.h"
+#include "base/list.h"
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/process.h"
@@ -209,31 +209,30 @@ static Fd claim_idle(const char *folder)
     return fd;
 }
 
-static bool can_be_remade(const json_t *build)
+static bool can_be_remade(const CachedBuild *build)
 {
-    return g_strcmp0(json_get_text(build, "kind"), "registered") != 0;
+    return build->record->kind != BUILD_KIND_REGISTERED;
 }
 
 bool gc_drop_oldest_build(const char *state)
 {
-    g_autoptr(json_t) builds = build_cache_list(state);
-    each_item (build, builds)
-        if (can_be_remade(build) && build_cache_drop(state, json_get_text(build, "key")))
+    g_autoptr(GPtrArray) builds = build_cache_list(state);
+    each_in (const CachedBuild, build, builds)
+        if (can_be_remade(build) && build_cache_drop(state, build->key))
             return true;
     return false;
 }
 
 static void drop_builds(Sweeper *sweeper)
 {
-    g_autoptr(json_t) builds = build_cache_list(sweeper->state);
-    each_item (build, builds) {
-        const char *folder = json_get_text(build, "folder");
+    g_autoptr(GPtrArray) builds = build_cache_list(sweeper->state);
+    each_in (const CachedBuild, build, builds) {
+        const char *folder = build->folder;
         if (!pressed(sweeper, builds_share) || !can_be_remade(build))
             continue;
         int64_t bytes = files_disk_use(folder);
         g_auto(Fd) idle = sweeper->dry_run ? claim_idle(folder) : -1;
-        if (sweeper->dry_run ? idle >= 0
-                             : build_cache_drop(sweeper->state, json_get_text(build, "key"))) {
+        if (sweeper->dry_run ? idle >= 0 : build_cache_drop(sweeper->state, build->key)) {
             sweeper->sweep->builds++;
             sweeper->held.rest -= bytes;
         }

@@ -9,6 +9,7 @@
 #include "controller/store/clusters.h"
 #include "controller/store/cross_checks.h"
 #include "controller/store/recipes.h"
+#include "triage/signature/primary.h"
 #include "triage/signature/trimmed_stack.h"
 #include "workers/runner.h"
 
@@ -50,7 +51,7 @@ static void mark_failing(json_t *jsons, const GPtrArray *threads, const Thread *
 
 static json_t *describe_evidence(const Evidence *evidence)
 {
-    const Thread *failing = signature_failing_thread(evidence);
+    const Thread *failing = primary_thread(evidence);
     json_t *json = evidence_to_json(evidence);
     json_object_set_new(json, "frames", failing_frames(evidence, failing));
     mark_failing(json_object_get(json, "threads"), evidence->threads, failing);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "controller/store/known.h"
+#include "triage/signature/from_evidence.h"
 #include "triage/signature/similarity.h"
 
 /* The clusterer, with every signature up to `newest` under its home. */

@@ -4,6 +4,7 @@
 #include "base/list.h"
 #include "base/log.h"
 #include "controller/store/clusters.h"
+#include "triage/signature/from_evidence.h"
 
 enum {
     BATCH = 2000

@@ -1,5 +1,5 @@
 /* Works out the key of each step, and has those run that the cache lacks. */
-#include "jobs/build/step.h"
+#include "jobs/build/builder.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,6 +8,7 @@
 #include "base/list.h"
 #include "base/paths.h"
 #include "base/process.h"
+#include "jobs/build/step.h"
 #include "jobs/git/history.h"
 
 enum {
@@ -179,7 +180,7 @@ static char *key_of(const char *const *parts)
 /* Names what an entry holds. A registered build can be replaced under the same key. */
 static const char *identity(const CacheEntry *entry)
 {
-    return json_get_text(entry->record, "content") ?: entry->key;
+    return entry->record->content_hash ?: entry->key;
 }
 
 /* Takes ENTRY into the build. */
@@ -188,8 +189,8 @@ static const CacheEntry *hold(Making *making, CacheEntry *entry)
     Build *build = making->build;
     cache_entry_share(entry);
     g_ptr_array_add(build->held, entry);
-    build->time += json_get_int(entry->record, "time");
-    build->problem = json_dup_text(entry->record, "problem");
+    build->time += entry->record->time;
+    build->problem = g_strdup(entry->record->problem);
     g_free(build->log);
     build->log = g_strdup(entry->log);
     return entry;
@@ -230,7 +231,7 @@ static bool add_sources(const StepRun *run, GStrvBuilder *parts, GError **error)
 {
     const BuildStep *step = run->step;
     Hash hash = {0};
-    if (*step->paths && !history_hash_paths(builder_repo(run->builder), run->shas[0],
+    if (*step->paths && !history_hash_paths(run->repos->pdata[0], run->shas[0],
                                             (const char *const *)step->paths, &hash, error))
         return false;
     for (unsigned i = 0; run->shas[i]; i++)
@@ -283,7 +284,7 @@ static GStrv step_inputs(const Making *making, const BuildStep *step)
 static StepRun step_run(const Making *making, const BuildStep *step, GStrv shas, GStrv inputs)
 {
     Builder *builder = making->builder;
-    return (StepRun){.builder = builder,
+    return (StepRun){.repos = builder->repos,
                      .recipe = builder->recipe,
                      .state = builder->state,
                      .step = step,
@@ -345,9 +346,9 @@ static bool merge_outputs(Making *making, GError **error)
             if (!files_link(part->out, entry->out, error) || !process_check(&append, NULL, error))
                 return false;
         }
-        json_t *record =
-            build_step_record("merged", making->request->sha, &making->request->variant);
-        if (!cache_entry_finish(entry, record, true, error))
+        BuildRecord *record =
+            build_record_new(BUILD_KIND_MERGED, making->request->sha, &making->request->variant);
+        if (!cache_entry_finish(entry, record, error))
             return false;
     }
     hold(making, g_steal_pointer(&entry));
@@ -445,8 +446,7 @@ Build *builder_request(Builder *builder, const BuildRequest *asked, Cancel *canc
     if (g_strv_equal(request.revisions, (const char *const *)usual) &&
         !open_prebuilt(builder, &request, &prebuilt, cancel, error))
         return NULL;
-    if (prebuilt &&
-        (!prebuilt->record || (buildable && json_get_text(prebuilt->record, "problem"))))
+    if (prebuilt && (!prebuilt->record || (buildable && prebuilt->record->problem)))
         g_clear_pointer(&prebuilt, cache_entry_free);
     if (!prebuilt && !buildable) {
         error_format(error, ERROR_NOT_FOUND, "there is no prebuilt build of %.12s", request.sha);
@@ -477,7 +477,7 @@ bool builder_register(Builder *builder, const char *sha, Variant variant, const 
                                                 : archive_unpack(path, entry->out, error)) ||
         !hash_tree(entry->out, NULL, &content, error))
         return false;
-    json_t *record = build_step_record("registered", sha, &variant);
-    json_object_set_new(record, "content", json_string(content.hex));
-    return cache_entry_finish(entry, record, true, error);
+    BuildRecord *record = build_record_new(BUILD_KIND_REGISTERED, sha, &variant);
+    record->content_hash = g_strdup(content.hex);
+    return cache_entry_finish(entry, record, error);
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/list.h"
 #include "base/lock.h"
 
 static char *entry_path(const char *state, const char *key, const char *rest)
@@ -19,17 +20,18 @@ static char *lock_path(const char *state, const char *key)
     return g_strdup_printf("%s/locks/build-%.3s", state, key);
 }
 
-static json_t *read_record(const char *state, const char *key)
+static BuildRecord *read_record(const char *state, const char *key)
 {
     g_autofree char *path = entry_path(state, key, "/record.json");
-    return json_load_file(path, 0, NULL);
+    g_autoptr(json_t) json = json_load_file(path, 0, NULL);
+    return build_record_from_json(json);
 }
 
 /* The record of a transient failure is only there to be shown. */
-static json_t *read_lasting_record(const char *state, const char *key)
+static BuildRecord *read_lasting_record(const char *state, const char *key)
 {
-    g_autoptr(json_t) record = read_record(state, key);
-    return json_get_bool(record, "transient") ? NULL : g_steal_pointer(&record);
+    g_autoptr(BuildRecord) record = read_record(state, key);
+    return record && record->transient ? NULL : g_steal_pointer(&record);
 }
 
 CacheEntry *cache_entry_open(const char *state, const char *key, Cancel *cancel, GError **error)
@@ -46,8 +48,8 @@ CacheEntry *cache_entry_open(const char *state, const char *key, Cancel *cancel,
                           .record = read_lasting_record(state, key),
                           .making = making,
                           .using = -1};
-    if (!json_get_text(entry->record, "problem") && !g_file_test(entry->out, G_FILE_TEST_IS_DIR))
-        g_clear_pointer(&entry->record, json_decref);
+    if (entry->record && !entry->record->problem && !g_file_test(entry->out, G_FILE_TEST_IS_DIR))
+        g_clear_pointer(&entry->record, build_record_free);
     return entry;
 }
 
@@ -57,7 +59,7 @@ void cache_entry_free(CacheEntry *entry)
         return;
     files_close(&entry->making);
     files_close(&entry->using);
-    json_decref(entry->record);
+    build_record_free(entry->record);
     g_free(entry->key);
     g_free(entry->folder);
     g_free(entry->out);
@@ -74,23 +76,22 @@ static bool remove_entry(const char *folder, GError **error)
 
 bool cache_entry_start(CacheEntry *entry, GError **error)
 {
-    g_clear_pointer(&entry->record, json_decref);
+    g_clear_pointer(&entry->record, build_record_free);
     return remove_entry(entry->folder, error) && files_make_folder(entry->out, error) &&
            files_write(entry->log, "", 0, error);
 }
 
-bool cache_entry_finish(CacheEntry *entry, json_t *record, bool lasting, GError **error)
+bool cache_entry_finish(CacheEntry *entry, BuildRecord *record, GError **error)
 {
     entry->record = record;
-    if (!lasting)
-        json_object_set_new(record, "transient", json_true());
-    if (json_get_text(record, "problem"))
+    if (record->problem)
         files_remove(entry->out, NULL);
     else if (syncfs(entry->making) < 0)
         return error_errno(error, "cannot finish %s", entry->out);
 
     g_autofree char *path = g_build_filename(entry->folder, "record.json", NULL);
-    g_autofree char *text = json_to_text(record);
+    g_autoptr(json_t) json = build_record_to_json(record);
+    g_autofree char *text = json_to_text(json);
     return files_write(path, text, strlen(text), error);
 }
 
@@ -106,40 +107,57 @@ void cache_entry_share(CacheEntry *entry)
 
 bool build_cache_has(const char *state, const char *key)
 {
-    g_autoptr(json_t) record = read_lasting_record(state, key);
+    g_autoptr(BuildRecord) record = read_lasting_record(state, key);
     return record != NULL;
+}
+
+static void cached_build_free(CachedBuild *build)
+{
+    g_free(build->key);
+    g_free(build->folder);
+    g_free(build->log);
+    build_record_free(build->record);
+    g_free(build);
 }
 
 static int by_use(const void *a, const void *b)
 {
-    int64_t first = json_get_int(*(json_t *const *)a, "used");
-    int64_t second = json_get_int(*(json_t *const *)b, "used");
+    Micros first = (*(const CachedBuild *const *)a)->used;
+    Micros second = (*(const CachedBuild *const *)b)->used;
     return (first > second) - (first < second);
 }
 
-json_t *build_cache_list(const char *state)
+GPtrArray *build_cache_list(const char *state)
 {
     g_autofree char *top = entry_path(state, "", "");
     g_auto(GStrv) keys = files_list(top, NULL);
-    g_autoptr(GPtrArray) records = g_ptr_array_new();
+    GPtrArray *builds = list_new(cached_build_free);
     for (char **key = keys; key && *key; key++) {
         g_autofree char *folder = entry_path(state, *key, "");
-        g_autofree char *log = entry_path(state, *key, "/log");
         struct stat status;
         if (stat(folder, &status) < 0)
             continue;
-        json_t *record = read_record(state, *key) ?: json_pack("{sn}", "kind");
-        Micros used = status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec / 1000;
-        json_object_update_new(record, json_pack("{so so so sI}", "key", json_text(*key), "folder",
-                                                 json_text(folder), "log", json_text(log), "used",
-                                                 (json_int_t)used));
-        g_ptr_array_add(records, record);
+        CachedBuild build = {
+            .key = g_strdup(*key),
+            .folder = g_steal_pointer(&folder),
+            .log = entry_path(state, *key, "/log"),
+            .used = status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec / 1000,
+            .record =
+                read_record(state, *key) ?: build_record_new(BUILD_KIND_UNFINISHED, NULL, NULL),
+        };
+        g_ptr_array_add(builds, g_memdup2(&build, sizeof build));
     }
-    g_ptr_array_sort(records, by_use);
-    json_t *list = json_array();
-    for (unsigned i = 0; i < records->len; i++)
-        json_array_append_new(list, records->pdata[i]);
-    return list;
+    g_ptr_array_sort(builds, by_use);
+    return builds;
+}
+
+json_t *cached_build_to_json(const CachedBuild *build)
+{
+    json_t *json = build_record_to_json(build->record);
+    json_object_update_new(json, json_pack("{so so so sI}", "key", json_text(build->key), "folder",
+                                           json_text(build->folder), "log", json_text(build->log),
+                                           "used", (json_int_t)build->used));
+    return json;
 }
 
 bool build_cache_drop(const char *state, const char *key)

@@ -7,14 +7,14 @@
 
 #include "base/cancel.h"
 #include "base/files.h"
-#include "base/json.h"
+#include "jobs/build/record.h"
 
 typedef struct {
     char *key;
     char *folder;
     char *out; /* What was built. */
     char *log;
-    json_t *record; /* NULL until it has been made. */
+    BuildRecord *record; /* NULL until it has been made. */
     Fd making;
     Fd using;
 } CacheEntry;
@@ -27,8 +27,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CacheEntry, cache_entry_free)
 /* Forgets what it held, and leaves `out` and `log` empty. */
 bool cache_entry_start(CacheEntry *entry, GError **error);
 
-/* Takes RECORD. Unless LASTING, the next to open the entry finds that it has not been made. */
-bool cache_entry_finish(CacheEntry *entry, json_t *record, bool lasting, GError **error);
+/* Takes RECORD and stores it. If it is transient, the entry is made again when next opened. */
+bool cache_entry_finish(CacheEntry *entry, BuildRecord *record, GError **error);
 
 /* Lets others in, marks it as used now, and keeps it from being dropped until it is freed. */
 void cache_entry_share(CacheEntry *entry);
@@ -36,11 +36,18 @@ void cache_entry_share(CacheEntry *entry);
 /* Whether it has been made, without waiting for whoever may be making it. */
 bool build_cache_has(const char *state, const char *key);
 
-/* Every entry's record, least recently used first, with "key", "folder", "log" and "used" added.
- * Records have "kind" ("step", "merged", "fetched" or "registered"; null if it was never finished),
- * "commit", "arch", "flavour", "step", "time" and "problem". Only registered ones cannot be made
- * again. */
-json_t *build_cache_list(const char *state);
+/* An entry, as build_cache_list() found it. It may be dropped at any time. */
+typedef struct {
+    char *key;
+    char *folder;
+    char *log;
+    Micros used;         /* When it was last used. */
+    BuildRecord *record; /* Never NULL. */
+} CachedBuild;
+
+/* A CachedBuild for every entry, least recently used first. */
+GPtrArray *build_cache_list(const char *state);
+json_t *cached_build_to_json(const CachedBuild *build);
 
 /* Removes an entry. False if it is in use. */
 bool build_cache_drop(const char *state, const char *key);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "base/hash.h"
 #include "base/host.h"
 #include "base/list.h"
 #include "base/lock.h"
@@ -10,6 +11,7 @@
 #include "base/process.h"
 #include "base/units.h"
 #include "jobs/git/checkout.h"
+#include "jobs/git/command.h"
 
 enum {
     LONGEST_PLAIN_FLAVOUR = 64
@@ -24,13 +26,6 @@ static const char host_faults[] =
     "Killed signal|out of memory|Cannot allocate memory|"
     "Could not resolve|Temporary failure in name resolution|Network is unreachable|"
     "Connection (refused|reset|timed out)|Cannot connect to the Docker daemon";
-
-json_t *build_step_record(const char *kind, const char *sha, const Variant *variant)
-{
-    return json_pack("{ss ss ss? ss?}", "kind", kind, "commit", sha, "arch",
-                     variant ? arch_name(variant->arch) : NULL, "flavour",
-                     variant ? variant->flavour->name : NULL);
-}
 
 /* A shared step serves every architecture, so what it compiles is for the host. */
 static char *tool_name(const StepRun *run, const char *tool)
@@ -53,12 +48,12 @@ static char *circumstances(const StepRun *run)
 
 bool build_step_is_due(const StepRun *run, const CacheEntry *entry)
 {
-    if (!json_get_text(entry->record, "problem"))
+    if (!entry->record || !entry->record->problem)
         return !entry->record;
     if (run->step == run->recipe->fetch)
-        return clock_wall() > json_get_int(entry->record, "finished") + ask_again_after;
+        return clock_wall() > entry->record->finished + ask_again_after;
     g_autofree char *now = circumstances(run);
-    return g_strcmp0(now, json_get_text(entry->record, "circumstances")) != 0;
+    return g_strcmp0(now, entry->record->conditions) != 0;
 }
 
 static char *lasting_cache(const StepRun *run)
@@ -142,7 +137,7 @@ static bool check_out(const StepRun *run, const char *tree, GStrv *env, Cancel *
                              .keep_untracked = run->step->incremental,
                              .submodules = run->recipe->submodules,
                              .spare = i ? NULL : (const char *const *)inner->pdata};
-        if (!checkout_update(builder_source(run->builder, i), &spec, cancel, error))
+        if (!checkout_update(run->repos->pdata[i], &spec, cancel, error))
             return false;
         g_autofree char *where = build_spec_variable("FARM_REPO_", source->name);
         g_autofree char *which = build_spec_variable("FARM_COMMIT_", source->name);
@@ -251,16 +246,18 @@ static bool is_hosts_fault(const ProcessResult *result)
 }
 
 static bool finish(const StepRun *run, CacheEntry *entry, Micros started, const char *problem,
-                   bool lasting, GError **error)
+                   bool transient, GError **error)
 {
-    json_t *record = build_step_record(run->step == run->recipe->fetch ? "fetched" : "step",
-                                       run->shas[0], run->step->shared ? NULL : &run->variant);
-    g_autofree char *now = circumstances(run);
-    json_object_update_new(record, json_pack("{ss sI sI so ss}", "step", run->step->name, "time",
-                                             (json_int_t)(clock_now() - started), "finished",
-                                             (json_int_t)clock_wall(), "problem",
-                                             json_text(problem), "circumstances", now));
-    return cache_entry_finish(entry, record, lasting, error);
+    BuildRecord *record =
+        build_record_new(run->step == run->recipe->fetch ? BUILD_KIND_FETCHED : BUILD_KIND_STEP,
+                         run->shas[0], run->step->shared ? NULL : &run->variant);
+    record->step = g_strdup(run->step->name);
+    record->time = clock_now() - started;
+    record->finished = clock_wall();
+    record->problem = problem ? g_utf8_make_valid(problem, -1) : NULL;
+    record->conditions = circumstances(run);
+    record->transient = transient;
+    return cache_entry_finish(entry, record, error);
 }
 
 static void announce(const StepRun *run)
@@ -291,14 +288,14 @@ bool build_step_run(const StepRun *run, CacheEntry *entry, Cancel *cancel, GErro
         if (!error_is(cause, ERROR_NOT_FOUND))
             return error_set(error, cause->code, "%s", cause->message);
         return files_write(entry->log, cause->message, strlen(cause->message), error) &&
-               finish(run, entry, started, cause->message, false, error);
+               finish(run, entry, started, cause->message, true, error);
     }
     g_autofree char *folder = g_build_filename(tree, "project", NULL);
     g_auto(ProcessResult) result = {0};
     if (!run_command(run, entry, folder, &env, &result, cancel, error))
         return false;
     g_autofree char *problem = result.status ? describe_failure(run, &result) : NULL;
-    return finish(run, entry, started, problem, !problem || !is_hosts_fault(&result), error);
+    return finish(run, entry, started, problem, problem && is_hosts_fault(&result), error);
 }
 
 bool build_step_fetch(const StepRun *run, CacheEntry *entry, Cancel *cancel, GError **error)
@@ -316,5 +313,5 @@ bool build_step_fetch(const StepRun *run, CacheEntry *entry, Cancel *cancel, GEr
     bool faulty = result.status && (result.timed_out || is_hosts_fault(&result));
     if (faulty)
         log_notice("The fetch command failed for %.12s; see %s", run->shas[0], entry->log);
-    return finish(run, entry, started, found ? NULL : "there is no prebuilt build", !faulty, error);
+    return finish(run, entry, started, found ? NULL : "there is no prebuilt build", faulty, error);
 }

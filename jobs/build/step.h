@@ -1,12 +1,13 @@
 /* Runs one step of a build, or the command that fetches one. */
 #pragma once
 
-#include "jobs/build/builder.h"
 #include "jobs/build/cache.h"
+#include "jobs/build/remote_build.h"
 #include "jobs/project/build_spec.h"
+#include "jobs/project/cell.h"
 
 typedef struct {
-    Builder *builder;
+    const GPtrArray *repos; /* A Repo for each RepoSpec. */
     const BuildSpec *recipe;
     const char *state;
     const BuildStep *step;
@@ -22,6 +23,3 @@ bool build_step_fetch(const StepRun *run, CacheEntry *entry, Cancel *cancel, GEr
 
 /* Whether ENTRY is still to be made: it never was, or it failed for a cause that has changed. */
 bool build_step_is_due(const StepRun *run, const CacheEntry *entry);
-
-/* The start of a cache record. */
-json_t *build_step_record(const char *kind, const char *sha, const Variant *variant);

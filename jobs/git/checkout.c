@@ -1,15 +1,17 @@
 #include "jobs/git/checkout.h"
 
 #include "base/files.h"
-#include "jobs/git/mirror.h"
+#include "base/process.h"
+#include "jobs/git/command.h"
+#include "jobs/git/libgit2.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_config, git_config_free)
 
 static bool borrow_objects(Repo *repo, const char *folder, GError **error)
 {
-    g_autofree char *objects = g_strconcat(repo->mirror, "/objects\n", NULL);
+    g_autofree char *objects = g_strconcat(repo_mirror(repo), "/objects\n", NULL);
     g_autofree char *alternates = g_build_filename(folder, ".git/objects/info/alternates", NULL);
-    g_autofree char *shallow = g_build_filename(repo->mirror, "shallow", NULL);
+    g_autofree char *shallow = g_build_filename(repo_mirror(repo), "shallow", NULL);
     g_autofree char *own_shallow = g_build_filename(folder, ".git", "shallow", NULL);
     return files_write(alternates, objects, strlen(objects), error) &&
            files_remove(own_shallow, error) &&
@@ -44,22 +46,23 @@ static bool clean(const CheckoutSpec *spec, Cancel *cancel, GError **error)
         g_strv_builder_add(words, option);
     }
     g_auto(GStrv) arguments = g_strv_builder_end(words);
-    return repo_git_check(spec->folder, (const char *const *)arguments, cancel, error);
+    return git_command_check(spec->folder, (const char *const *)arguments, cancel, error);
 }
 
 static bool update_own_files(Repo *repo, const CheckoutSpec *spec, Cancel *cancel, GError **error)
 {
     return write_files(repo, spec, error) && (spec->keep_untracked || clean(spec, cancel, error)) &&
-           repo_git_check(spec->folder,
-                          STRINGS("fetch", "--quiet", "--no-tags", "--no-recurse-submodules",
-                                  "--prune", repo->mirror, "+refs/tags/*:refs/tags/*"),
-                          cancel, error);
+           git_command_check(spec->folder,
+                             STRINGS("fetch", "--quiet", "--no-tags", "--no-recurse-submodules",
+                                     "--prune", repo_mirror(repo), "+refs/tags/*:refs/tags/*"),
+                             cancel, error);
 }
 
 /* Relative submodule URLs and the LFS server are found from the remote. */
 static bool set_remote(const CheckoutSpec *spec, const char *url, GError **error)
 {
-    return repo_git_check(spec->folder, STRINGS("config", "remote.origin.url", url), NULL, error);
+    return git_command_check(spec->folder, STRINGS("config", "remote.origin.url", url), NULL,
+                             error);
 }
 
 /* Points each submodule at the copy in the user's checkout, if there is one: that needs no network,
@@ -68,10 +71,10 @@ static void prefer_local_submodules(Repo *repo, const CheckoutSpec *spec)
 {
     g_autofree char *modules = repo_ask_origin(
         repo, STRINGS("rev-parse", "--path-format=absolute", "--git-path", "modules"));
-    g_autofree char *listed =
-        repo_git(spec->folder, NULL,
-                 STRINGS("config", "--file=.gitmodules", "--name-only", "--get-regexp", "\\.url$"),
-                 NULL, NULL);
+    g_autofree char *listed = git_command_output(
+        spec->folder, NULL,
+        STRINGS("config", "--file=.gitmodules", "--name-only", "--get-regexp", "\\.url$"), NULL,
+        NULL);
     g_auto(GStrv) keys = g_strsplit(modules && listed ? listed : "", "\n", -1);
     for (char **key = keys; *key; key++) {
         if (!g_str_has_prefix(*key, "submodule."))
@@ -80,7 +83,7 @@ static void prefer_local_submodules(Repo *repo, const CheckoutSpec *spec)
         g_autofree char *copy =
             g_strdup_printf("%s/%.*s", modules, (int)(strlen(name) - strlen(".url")), name);
         if (g_file_test(copy, G_FILE_TEST_IS_DIR))
-            repo_git_check(spec->folder, STRINGS("config", *key, copy), NULL, NULL);
+            git_command_check(spec->folder, STRINGS("config", *key, copy), NULL, NULL);
     }
 }
 
@@ -91,44 +94,46 @@ static bool update_submodules(Repo *repo, const CheckoutSpec *spec, Cancel *canc
         return true;
 
     /* Only a project that is itself on this host may name other folders of it. */
-    bool local = g_path_is_absolute(repo->origin) || g_str_has_prefix(repo->origin, "file://");
+    bool local =
+        g_path_is_absolute(repo_origin(repo)) || g_str_has_prefix(repo_origin(repo), "file://");
     const char *const *update =
         STRINGS("-c", local ? "protocol.file.allow=always" : "protocol.file.allow=user",
                 "submodule", "update", "--init", "--recursive", "--force", "--checkout");
     g_autofree char *upstream = repo_upstream(repo);
-    if (!set_remote(spec, upstream ?: repo->origin, error))
+    if (!set_remote(spec, upstream ?: repo_origin(repo), error))
         return false;
     prefer_local_submodules(repo, spec);
-    return (repo_git_check(spec->folder, update, cancel, NULL) ||
-            (repo_git_check(spec->folder, STRINGS("submodule", "sync", "--recursive"), cancel,
-                            error) &&
-             repo_git_check(spec->folder, update, cancel, error))) &&
+    return (git_command_check(spec->folder, update, cancel, NULL) ||
+            (git_command_check(spec->folder, STRINGS("submodule", "sync", "--recursive"), cancel,
+                               error) &&
+             git_command_check(spec->folder, update, cancel, error))) &&
            (spec->keep_untracked ||
-            repo_git_check(spec->folder,
-                           STRINGS("submodule", "foreach", "--recursive", "git clean -ffdxq"),
-                           cancel, error));
+            git_command_check(spec->folder,
+                              STRINGS("submodule", "foreach", "--recursive", "git clean -ffdxq"),
+                              cancel, error));
 }
 
 static bool pull_large_files(Repo *repo, const CheckoutSpec *spec, const char *url, Cancel *cancel,
                              GError **error)
 {
-    g_autofree char *storage = g_strdup_printf("%s/lfs", repo->mirror);
+    g_autofree char *storage = g_strdup_printf("%s/lfs", repo_mirror(repo));
     g_autofree char *remote = g_strconcat(g_path_is_absolute(url) ? "file://" : "", url, NULL);
     return set_remote(spec, remote, error) &&
-           repo_git_check(spec->folder, STRINGS("config", "lfs.storage", storage), cancel, error) &&
-           repo_git_check(spec->folder, STRINGS("lfs", "install", "--local", "--skip-repo"), cancel,
-                          error) &&
-           repo_git_check(spec->folder, STRINGS("lfs", "pull", "origin"), cancel, error);
+           git_command_check(spec->folder, STRINGS("config", "lfs.storage", storage), cancel,
+                             error) &&
+           git_command_check(spec->folder, STRINGS("lfs", "install", "--local", "--skip-repo"),
+                             cancel, error) &&
+           git_command_check(spec->folder, STRINGS("lfs", "pull", "origin"), cancel, error);
 }
 
 static bool update_large_files(Repo *repo, const CheckoutSpec *spec, Cancel *cancel, GError **error)
 {
-    g_autofree char *files =
-        repo_git(spec->folder, NULL, STRINGS("ls-files", ":(attr:filter=lfs)"), cancel, error);
+    g_autofree char *files = git_command_output(
+        spec->folder, NULL, STRINGS("ls-files", ":(attr:filter=lfs)"), cancel, error);
     if (!files || !*files)
         return files != NULL;
     g_autofree char *upstream = repo_upstream(repo);
-    return pull_large_files(repo, spec, repo->origin, cancel, upstream ? NULL : error) ||
+    return pull_large_files(repo, spec, repo_origin(repo), cancel, upstream ? NULL : error) ||
            (upstream && pull_large_files(repo, spec, upstream, cancel, error));
 }
 

@@ -1,7 +1,9 @@
 /* libgit2's own walk fails at the edge of a shallow clone, so parents are followed here. */
 #include "jobs/git/history.h"
 
-#include "jobs/git/mirror.h"
+#include "base/process.h"
+#include "jobs/git/command.h"
+#include "jobs/git/libgit2.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_pathspec, git_pathspec_free)
 
@@ -52,7 +54,7 @@ static void add_commit(History *history, const git_commit *commit, GArray *commi
 
 History *history_load(Repo *repo, const char *tip, GError **error)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&repo->lock);
+    g_autoptr(GMutexLocker) locked = repo_lock(repo);
     git_commit *first = repo_lookup(repo, tip, error);
     if (!first)
         return NULL;
@@ -82,7 +84,7 @@ History *history_load(Repo *repo, const char *tip, GError **error)
 
 Commit *history_at(Repo *repo, const char *tip, Micros time, GError **error)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&repo->lock);
+    g_autoptr(GMutexLocker) locked = repo_lock(repo);
     g_autoptr(git_commit) commit = repo_lookup(repo, tip, error);
     if (!commit)
         return NULL;
@@ -96,8 +98,8 @@ Commit *history_at(Repo *repo, const char *tip, Micros time, GError **error)
 
 Commit *history_merge_base(Repo *repo, const char *one, const char *other, GError **error)
 {
-    g_autofree char *base =
-        repo_git(repo->mirror, NULL, STRINGS("--git-dir=.", "merge-base", one, other), NULL, NULL);
+    g_autofree char *base = git_command_output(
+        repo_mirror(repo), NULL, STRINGS("--git-dir=.", "merge-base", one, other), NULL, NULL);
     if (!base) {
         error_usage(error, "%.12s and %.12s have no history in common", one, other);
         return NULL;
@@ -107,11 +109,11 @@ Commit *history_merge_base(Repo *repo, const char *one, const char *other, GErro
 
 Commit *history_find_rewritten(Repo *repo, const char *sha, const char *tip)
 {
-    g_autofree char *mark =
-        repo_git(repo->mirror, NULL,
-                 STRINGS("--git-dir=.", "log", "-1", "--format= %at %ae %s", sha), NULL, NULL);
-    g_autofree char *since = repo_git(
-        repo->mirror, NULL,
+    g_autofree char *mark = git_command_output(
+        repo_mirror(repo), NULL, STRINGS("--git-dir=.", "log", "-1", "--format= %at %ae %s", sha),
+        NULL, NULL);
+    g_autofree char *since = git_command_output(
+        repo_mirror(repo), NULL,
         STRINGS("--git-dir=.", "log", "--format=%H %at %ae %s", tip, "--not", sha), NULL, NULL);
     g_auto(GStrv) lines = g_strsplit(mark && since ? since : "", "\n", -1);
     for (char **line = lines; *line; line++) {
@@ -125,8 +127,8 @@ Commit *history_find_rewritten(Repo *repo, const char *sha, const char *tip)
 
 bool history_mentions(Repo *repo, const char *sha, const char *text)
 {
-    return repo_git_check(repo->mirror, STRINGS("--git-dir=.", "grep", "-qIF", "-e", text, sha),
-                          NULL, NULL);
+    return git_command_check(repo_mirror(repo),
+                             STRINGS("--git-dir=.", "grep", "-qIF", "-e", text, sha), NULL, NULL);
 }
 
 static git_strarray pathspec_of(const char *const *paths)
@@ -149,12 +151,12 @@ static git_diff *diff_trees(Repo *repo, git_tree *from, git_tree *to, const char
                                 .ignore_submodules = GIT_SUBMODULE_IGNORE_NONE,
                                 .pathspec = pathspec_of(paths)};
     git_diff *diff = NULL;
-    return git_diff_tree_to_tree(&diff, repo->git, from, to, &options) == 0 ? diff : NULL;
+    return git_diff_tree_to_tree(&diff, repo_libgit2(repo), from, to, &options) == 0 ? diff : NULL;
 }
 
 bool history_differs(Repo *repo, const char *from, const char *to, const char *const *paths)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&repo->lock);
+    g_autoptr(GMutexLocker) locked = repo_lock(repo);
     g_autoptr(git_tree) before = tree_of(repo, from, NULL);
     g_autoptr(git_tree) after = tree_of(repo, to, NULL);
     g_autoptr(git_diff) diff = before && after ? diff_trees(repo, before, after, paths) : NULL;
@@ -172,7 +174,7 @@ static bool matches_something(git_diff *files, const char *path)
 bool history_hash_paths(Repo *repo, const char *sha, const char *const *paths, Hash *hash,
                         GError **error)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&repo->lock);
+    g_autoptr(GMutexLocker) locked = repo_lock(repo);
     g_autoptr(git_tree) tree = tree_of(repo, sha, error);
     if (!tree)
         return false;

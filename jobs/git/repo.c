@@ -1,16 +1,30 @@
 /* The git program fetches, and reads the user's checkout, which may be shallow, partial or another
  * user's: libgit2 takes none of those. libgit2 reads the mirror. */
-#include "jobs/git/mirror.h"
+#include "jobs/git/repo.h"
 
 #include <git2/sys/repository.h>
 
 #include "base/lock.h"
 #include "base/log.h"
+#include "base/process.h"
 #include "base/units.h"
+#include "jobs/git/command.h"
+#include "jobs/git/libgit2.h"
 
-static const Micros git_timeout = 2 * HOUR;
-static const Micros usual_patience = 30 * SECOND;
-static const int patiences_in_a_transfer = 20;
+struct Repo {
+    char *origin;
+    char *label; /* The origin without any password, for messages. */
+    char *ref;
+    char *mirror;
+    GMutex lock; /* Over `git` and everything that is looked up in it. */
+    git_repository *git;
+    int out_of_reach; /* The last fetch failed, and that has been said. */
+};
+
+/* How long a server may take to answer a quick question, unless $FARM_GIT_PATIENCE says. */
+static const Micros default_reply_timeout = 30 * SECOND;
+/* A transfer may be silent for this many times as long. */
+static const int transfer_timeout_factor = 20;
 
 /* Tested commits must outlive their branches, so nothing is ever pruned; and objects arrive as
  * whole packs, so that a fetch which is killed leaves no commit without its files. */
@@ -24,102 +38,38 @@ static const char mirror_config[] = "[core]\nrepositoryformatversion = 0\nbare =
     "+HEAD*:refs/farm/HEAD*", "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*",            \
         "+refs/remotes/*:refs/remotes/*"
 
-void commit_free(Commit *commit)
-{
-    if (!commit)
-        return;
-    g_free(commit->sha);
-    g_free(commit->subject);
-    g_free(commit->author);
-    g_free(commit);
-}
-
-/* A commit may claim any date, even one that would overflow. */
-Micros commit_time(const git_commit *commit)
-{
-    return CLAMP(git_commit_time(commit), 0, G_MAXUINT32 * 16L) * SECOND;
-}
-
-Commit *commit_describe(git_commit *commit)
-{
-    const git_signature *author = git_commit_author(commit);
-    g_autofree char *name = g_strdup_printf("%s <%s>", author->name, author->email);
-    Commit *described = g_new(Commit, 1);
-    *described = (Commit){.sha = g_strdup(git_oid_tostr_s(git_commit_id(commit))),
-                          .subject = g_utf8_make_valid(git_commit_summary(commit) ?: "", -1),
-                          .author = g_utf8_make_valid(name, -1),
-                          .time = commit_time(commit)};
-    return described;
-}
-
-static ErrorCode code_of(const char *said)
-{
-    return strstr(said, "No space left") ? ERROR_NO_SPACE : ERROR_FAILED;
-}
-
 void repo_format_error(const Repo *repo, GError **error, const char *what)
 {
     const char *cause = git_error_last() ? git_error_last()->message : "unknown error";
-    error_format(error, code_of(cause), "cannot %s %s: %s", what, repo->label, cause);
+    error_format(error, git_command_error_code(cause), "cannot %s %s: %s", what, repo->label,
+                 cause);
 }
 
-/* What git said, on one line, less the progress that it reported before things went wrong. */
-static const char *complaint(char *said)
+const char *repo_origin(const Repo *repo)
 {
-    char *progress = strrchr(said, '\r');
-    bool was_line_end = progress && progress[1] == '\n'; /* As ssh writes them. */
-    return g_strstrip(g_strdelimit(progress && !was_line_end ? progress : said, "\r\n", ' '));
+    return repo->origin;
 }
 
-/* Gives up once git has printed nothing for SILENCE, unless that is 0. */
-static char *git_within(Micros silence, const char *folder, const char *const *env,
-                        const char *const *arguments, Cancel *cancel, GError **error)
+const char *repo_mirror(const Repo *repo)
 {
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add_many(words, WITHOUT_GIT_VARIABLES, "GIT_TERMINAL_PROMPT=0", "LC_ALL=C",
-                            NULL);
-    if (env)
-        g_strv_builder_addv(words, (const char **)env);
-    g_strv_builder_add_many(words, "git", "-C", folder, "-c", "safe.directory=*", "-c",
-                            "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c",
-                            "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=120", NULL);
-    g_strv_builder_addv(words, (const char **)arguments);
-    g_auto(GStrv) argv = g_strv_builder_end(words);
-
-    ProcessSpec spec = {
-        .argv = (const char *const *)argv, .timeout = git_timeout, .silence = silence};
-    g_auto(ProcessResult) result = {0};
-    if (!process_run(&spec, cancel, &result, error))
-        return NULL;
-    if (result.status == 0)
-        return g_strchomp(g_string_free(g_steal_pointer(&result.output), FALSE));
-
-    const char *said = complaint(result.errors->str);
-    if (result.timed_out)
-        error_fail(error, "git had no answer in %s", units_time(silence ?: git_timeout).text);
-    else
-        error_format(error, code_of(said), "git failed: %s", said);
-    return NULL;
+    return repo->mirror;
 }
 
-char *repo_git(const char *folder, const char *const *env, const char *const *arguments,
-               Cancel *cancel, GError **error)
+GMutexLocker *repo_lock(Repo *repo)
 {
-    return git_within(0, folder, env, arguments, cancel, error);
+    return g_mutex_locker_new(&repo->lock);
 }
 
-bool repo_git_check(const char *folder, const char *const *arguments, Cancel *cancel,
-                    GError **error)
+git_repository *repo_libgit2(const Repo *repo)
 {
-    g_autofree char *output = repo_git(folder, NULL, arguments, cancel, error);
-    return output != NULL;
+    return repo->git;
 }
 
 char *repo_ask_origin(const Repo *repo, const char *const *arguments)
 {
     if (!g_path_is_absolute(repo->origin))
         return NULL;
-    return repo_git(repo->origin, STRINGS("GIT_NO_LAZY_FETCH=1"), arguments, NULL, NULL);
+    return git_command_output(repo->origin, STRINGS("GIT_NO_LAZY_FETCH=1"), arguments, NULL, NULL);
 }
 
 /* The URLs of a checkout's remotes, "origin" first. */
@@ -204,17 +154,17 @@ static void close_packs(Repo *repo)
 
 /* A fetch may rightly take hours, and git waits for ever on a server that says nothing. So a server
  * is first asked a question that has a quick answer. */
-static bool answers(const Repo *repo, const char *from, Micros *patience, Cancel *cancel,
-                    GError **error)
+static bool server_replies(const Repo *repo, const char *from, Micros *reply_timeout,
+                           Cancel *cancel, GError **error)
 {
     const char *chosen = g_getenv("FARM_GIT_PATIENCE");
-    *patience = usual_patience;
-    if (chosen && !units_parse_time(chosen, patience, error)) {
+    *reply_timeout = default_reply_timeout;
+    if (chosen && !units_parse_time(chosen, reply_timeout, error)) {
         g_prefix_error(error, "FARM_GIT_PATIENCE: ");
         return false;
     }
-    g_autofree char *listed = git_within(
-        *patience, repo->mirror, NULL,
+    g_autofree char *listed = git_command_output_within(
+        *reply_timeout, repo->mirror, NULL,
         STRINGS("--git-dir=.", "ls-remote", "--heads", "--", from, "HEAD"), cancel, error);
     return listed != NULL;
 }
@@ -222,9 +172,9 @@ static bool answers(const Repo *repo, const char *from, Micros *patience, Cancel
 static bool fetch(Repo *repo, const char *from, const char *option, const char *const *refs,
                   Cancel *cancel, GError **error)
 {
-    Micros patience = 0;
+    Micros reply_timeout = 0;
     bool local = g_path_is_absolute(from);
-    if (!local && !answers(repo, from, &patience, cancel, error))
+    if (!local && !server_replies(repo, from, &reply_timeout, cancel, error))
         return false;
     g_autofree char *lock_path = g_strconcat(repo->mirror, ".fetching", NULL);
     g_auto(Fd) lock = lock_take(lock_path, cancel, error);
@@ -245,8 +195,9 @@ static bool fetch(Repo *repo, const char *from, const char *option, const char *
     g_strv_builder_add_many(words, "--", from, NULL);
     g_strv_builder_addv(words, (const char **)refs);
     g_auto(GStrv) arguments = g_strv_builder_end(words);
-    g_autofree char *fetched = git_within(patience * patiences_in_a_transfer, repo->mirror, NULL,
-                                          (const char *const *)arguments, cancel, error);
+    g_autofree char *fetched =
+        git_command_output_within(reply_timeout * transfer_timeout_factor, repo->mirror, NULL,
+                                  (const char *const *)arguments, cancel, error);
     close_packs(repo);
     return fetched != NULL;
 }
@@ -408,7 +359,7 @@ Commit *repo_fetch_pull(Repo *repo, int number, Cancel *cancel, GError **error)
 
 bool repo_contains(Repo *repo, const char *sha, const char *ancestor)
 {
-    return repo_git_check(
+    return git_command_check(
         repo->mirror, STRINGS("--git-dir=.", "merge-base", "--is-ancestor", "--", ancestor, sha),
         NULL, NULL);
 }
@@ -416,12 +367,12 @@ bool repo_contains(Repo *repo, const char *sha, const char *ancestor)
 GStrv repo_refs_containing(Repo *repo, const char *sha, RefKind kind, GError **error)
 {
     bool tags = kind == REFS_TAGS;
-    g_autofree char *listed = repo_git(repo->mirror, NULL,
-                                       STRINGS("--git-dir=.", "for-each-ref", "--sort=creatordate",
-                                               "--format=%(refname:lstrip=2)", "--contains", sha,
-                                               tags ? "refs/tags" : "refs/heads",
-                                               tags ? "refs/upstream-tags" : "refs/remotes"),
-                                       NULL, error);
+    g_autofree char *listed = git_command_output(
+        repo->mirror, NULL,
+        STRINGS("--git-dir=.", "for-each-ref", "--sort=creatordate", "--format=%(refname:lstrip=2)",
+                "--contains", sha, tags ? "refs/tags" : "refs/heads",
+                tags ? "refs/upstream-tags" : "refs/remotes"),
+        NULL, error);
     if (!listed)
         return NULL;
     g_auto(GStrv) names = g_strsplit(listed, "\n", -1);
@@ -435,7 +386,8 @@ GStrv repo_refs_containing(Repo *repo, const char *sha, RefKind kind, GError **e
 
 char *repo_top_of(const char *folder, GError **error)
 {
-    char *top = repo_git(folder, NULL, STRINGS("rev-parse", "--show-toplevel"), NULL, NULL);
+    char *top =
+        git_command_output(folder, NULL, STRINGS("rev-parse", "--show-toplevel"), NULL, NULL);
     if (!top)
         error_usage(error, "%s is not in a git checkout", folder);
     return top;
@@ -443,13 +395,13 @@ char *repo_top_of(const char *folder, GError **error)
 
 GStrv repo_untracked(const char *top, const char *path, GError **error)
 {
-    g_autofree char *others = repo_git(
+    g_autofree char *others = git_command_output(
         top, NULL, STRINGS("ls-files", "--others", "--exclude-standard", "--exclude=.farm"), NULL,
         error);
     if (!others)
         return NULL;
     g_autofree char *ignored =
-        repo_git(top, NULL, STRINGS("ls-files", "--others", "--", path), NULL, NULL);
+        git_command_output(top, NULL, STRINGS("ls-files", "--others", "--", path), NULL, NULL);
     g_autofree char *both = g_strconcat(others, "\n", ignored, NULL);
     GStrv files = g_strsplit(g_strstrip(both), "\n", -1);
     /* Git writes an unusual name as a C string. */

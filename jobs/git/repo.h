@@ -3,23 +3,10 @@
 #pragma once
 
 #include "base/cancel.h"
-
-/* Starts a command line. Under a git hook, these would point git at the user's repository. */
-#define WITHOUT_GIT_VARIABLES                                                                      \
-    "env", "-uGIT_DIR", "-uGIT_WORK_TREE", "-uGIT_INDEX_FILE", "-uGIT_COMMON_DIR",                 \
-        "-uGIT_OBJECT_DIRECTORY", "-uGIT_QUARANTINE_PATH", "-uGIT_ALTERNATE_OBJECT_DIRECTORIES"
+#include "base/error.h"
+#include "jobs/git/commit.h"
 
 typedef struct Repo Repo;
-
-typedef struct {
-    char *sha;
-    char *subject;
-    char *author;
-    Micros time; /* When it was committed. */
-} Commit;
-
-void commit_free(Commit *commit);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Commit, commit_free)
 
 /* ORIGIN is a URL, or the absolute path of any folder in a repository. Makes the folder MIRROR if
  * need be, but does not fetch. */
@@ -70,3 +57,27 @@ char *repo_top_of(const char *folder, GError **error);
 /* The files of the checkout at TOP that git neither tracks nor ignores, and PATH too if git ignores
  * it. All are given from TOP. */
 GStrv repo_untracked(const char *top, const char *path, GError **error);
+
+/* The rest is for the other modules of jobs/git/. */
+
+const char *repo_origin(const Repo *repo);
+const char *repo_mirror(const Repo *repo); /* Its folder. */
+
+/* libgit2 is not thread-safe. Hold the lock while using repo_libgit2(), repo_lookup() or any object
+ * that came from them. */
+GMutexLocker *repo_lock(Repo *repo);
+git_repository *repo_libgit2(const Repo *repo);
+
+/* NULL if the mirror lacks the commit. */
+git_commit *repo_lookup(Repo *repo, const char *sha, GError **error);
+
+/* Sets ERROR to "cannot WHAT ORIGIN: " and libgit2's last message, and yields false. */
+#define repo_fail(repo, error, what) (repo_format_error(repo, error, what), error_false())
+void repo_format_error(const Repo *repo, GError **error, const char *what);
+
+/* The output of a git command that is run in the origin; NULL if it fails, or the origin is a URL.
+ */
+char *repo_ask_origin(const Repo *repo, const char *const *arguments);
+
+/* Where the origin was cloned from; NULL if it is a URL, or has no remote. */
+char *repo_upstream(const Repo *repo);

@@ -1,7 +1,10 @@
 /* Commits of the farm's own making. They are on no branch, and exist only in the mirror. */
-#include "jobs/git/mirror.h"
+#include "jobs/git/repo.h"
 
 #include "base/files.h"
+#include "base/process.h"
+#include "jobs/git/command.h"
+#include "jobs/git/libgit2.h"
 
 enum {
     PATCH_SIZE_LIMIT = 64 << 20
@@ -15,10 +18,11 @@ static Commit *commit_tree(Repo *repo, const git_oid *tree_id, const git_commit 
     g_autoptr(git_signature) farm = NULL;
     g_autoptr(git_commit) made = NULL;
     git_oid id;
-    if (git_tree_lookup(&tree, repo->git, tree_id) < 0 ||
+    if (git_tree_lookup(&tree, repo_libgit2(repo), tree_id) < 0 ||
         git_signature_new(&farm, "farm", "farm@localhost", git_commit_time(parent), 0) < 0 ||
-        git_commit_create(&id, repo->git, NULL, farm, farm, NULL, message, tree, 1, &parent) < 0 ||
-        git_commit_lookup(&made, repo->git, &id) < 0) {
+        git_commit_create(&id, repo_libgit2(repo), NULL, farm, farm, NULL, message, tree, 1,
+                          &parent) < 0 ||
+        git_commit_lookup(&made, repo_libgit2(repo), &id) < 0) {
         repo_format_error(repo, error, "make a commit in the mirror of");
         return NULL;
     }
@@ -27,10 +31,10 @@ static Commit *commit_tree(Repo *repo, const git_oid *tree_id, const git_commit 
 
 static bool apply(Repo *repo, const char *const *env, const char *patch, GError **error)
 {
-    g_autofree char *output =
-        repo_git(repo->mirror, env,
-                 STRINGS("--git-dir=.", "apply", "--cached", "--whitespace=nowarn", "--", patch),
-                 NULL, error);
+    g_autofree char *output = git_command_output(
+        repo_mirror(repo), env,
+        STRINGS("--git-dir=.", "apply", "--cached", "--whitespace=nowarn", "--", patch), NULL,
+        error);
     return output != NULL;
 }
 
@@ -65,8 +69,8 @@ static char *patch_tree(Repo *repo, const char *base, const char *patch, const c
 {
     g_autofree char *index = g_strdup_printf("GIT_INDEX_FILE=%s/index", folder);
     const char *const *env = STRINGS(index);
-    g_autofree char *read =
-        repo_git(repo->mirror, env, STRINGS("--git-dir=.", "read-tree", base), NULL, error);
+    g_autofree char *read = git_command_output(
+        repo_mirror(repo), env, STRINGS("--git-dir=.", "read-tree", base), NULL, error);
     if (!read)
         return NULL;
 
@@ -75,7 +79,8 @@ static char *patch_tree(Repo *repo, const char *base, const char *patch, const c
         error_usage(error, "%s does not apply to %.12s: %s", patch, base, cause->message);
         return NULL;
     }
-    return repo_git(repo->mirror, env, STRINGS("--git-dir=.", "write-tree"), NULL, error);
+    return git_command_output(repo_mirror(repo), env, STRINGS("--git-dir=.", "write-tree"), NULL,
+                              error);
 }
 
 Commit *repo_apply_patch(Repo *repo, const char *base, const char *patch, GError **error)
@@ -88,7 +93,7 @@ Commit *repo_apply_patch(Repo *repo, const char *base, const char *patch, GError
     if (!tree)
         return NULL;
 
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&repo->lock);
+    g_autoptr(GMutexLocker) locked = repo_lock(repo);
     g_autoptr(git_commit) parent = repo_lookup(repo, base, error);
     g_autofree char *name = g_path_get_basename(patch);
     g_autofree char *message = g_strdup_printf("Apply %s\n", name);
@@ -100,7 +105,7 @@ Commit *repo_apply_patch(Repo *repo, const char *base, const char *patch, GError
 /* BASE with the commit SHA merged in, or undone. */
 static Commit *combine(Repo *repo, const char *base, const char *sha, bool undo, GError **error)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&repo->lock);
+    g_autoptr(GMutexLocker) locked = repo_lock(repo);
     g_autoptr(git_commit) other = repo_lookup(repo, sha, error);
     g_autoptr(git_commit) parent = other ? repo_lookup(repo, base, error) : NULL;
     if (!parent)
@@ -108,11 +113,11 @@ static Commit *combine(Repo *repo, const char *base, const char *sha, bool undo,
 
     g_autoptr(git_index) index = NULL;
     unsigned mainline = git_commit_parentcount(other) > 1;
-    int result = undo ? git_revert_commit(&index, repo->git, other, parent, mainline, NULL)
-                      : git_merge_commits(&index, repo->git, parent, other, NULL);
+    int result = undo ? git_revert_commit(&index, repo_libgit2(repo), other, parent, mainline, NULL)
+                      : git_merge_commits(&index, repo_libgit2(repo), parent, other, NULL);
     git_oid tree;
     if (result < 0 || git_index_has_conflicts(index) ||
-        git_index_write_tree_to(&tree, index, repo->git) < 0) {
+        git_index_write_tree_to(&tree, index, repo_libgit2(repo)) < 0) {
         error_usage(error, "%.12s does not %s cleanly on %.12s", sha, undo ? "revert" : "merge",
                     base);
         return NULL;

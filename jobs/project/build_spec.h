@@ -45,7 +45,7 @@ typedef struct {
 #define BISECT_DEFAULTS                                                                            \
     ((BisectSettings){.automatic = true, .share = 0.25, .confidence = 0.96, .budget = 12 * HOUR})
 
-typedef struct BuildSpec {
+typedef struct {
     char *folder;       /* Of farm.toml. */
     GPtrArray *sources; /* RepoSpec */
     GPtrArray *steps;   /* BuildStep */

@@ -4,7 +4,6 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "jobs/project/fields.h"
-#include "jobs/project/presets.h"
 
 enum {
     PART_LIMIT = 64, /* Definitions that go into one config. */

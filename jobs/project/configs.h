@@ -2,7 +2,8 @@
  * with _. Thread-safe. */
 #pragma once
 
-#include "jobs/project/project.h"
+#include "jobs/project/cell.h"
+#include "jobs/project/presets.h"
 
 typedef struct Configs Configs;
 

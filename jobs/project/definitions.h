@@ -1,47 +1,30 @@
-/* The inside of a project: what farm.toml says about its cells. For the jobs layer alone. */
+/* What farm.toml defines for all of its tests: the axes of the matrix, images and variables. */
 #pragma once
 
 #include "jobs/project/configs.h"
+#include "jobs/project/fields.h"
 #include "jobs/project/image_table.h"
-#include "jobs/project/matrix.h"
-#include "jobs/project/placeholders.h"
 #include "jobs/project/stress_check.h"
-#include "jobs/project/test_group.h"
 
-/* Cells that are left out. A NULL list of globs matches every name. */
 typedef struct {
-    ArchSet archs;
-    GStrv tests;
-    GStrv configs;
-    GStrv flavours;
-} Exclusion;
-
-struct Definitions {
-    ArchSet archs;          /* Empty if the matrix is silent. */
-    GPtrArray *listed;      /* Config: the matrix's. */
-    GPtrArray *flavours;    /* Flavour */
-    GPtrArray *exclusions;  /* Exclusion */
-    GPtrArray *entries;     /* Entry */
-    GStrv vars[ARCH_COUNT]; /* The user's placeholders. */
+    const char *folder; /* The project's. */
+    const Presets *presets;
+    ArchSet archs;             /* Empty if [matrix] names none. */
+    GPtrArray *matrix_configs; /* Config: those that a test runs under unless it names its own. */
+    GPtrArray *flavours;       /* Flavour */
+    GStrv vars[ARCH_COUNT];    /* The user's placeholders. */
     char *emulators[ARCH_COUNT];
     Configs *configs;
     ImageTable *images;
     StressChecker *checker;
-};
+} Definitions;
 
-/* A project in FOLDER with no tests or configs yet. */
-Project *project_new(const char *folder);
+/* PRESETS and FOLDER must outlive it. */
+Definitions *definitions_new(const Presets *presets, const char *folder);
+void definitions_free(Definitions *definitions);
 
 /* Reads [matrix], [config.*] and [flavour.*] of ROOT, which may be NULL for their defaults. */
-bool suite_read_axes(Project *project, const Toml *root, GError **error);
+bool definitions_read_axes(Definitions *definitions, const Toml *root, GError **error);
 
-/* Reads the matrix's excludes, once the tests are known. */
-bool suite_read_exclusions(Project *project, const Toml *root, GError **error);
-
-Definitions *suite_new(const Presets *presets, const char *folder);
-void suite_free(Definitions *definitions);
-
-Placeholders suite_placeholders(const Project *project, Variant variant, const char *build);
-
-/* Whether any of GLOBS matches NAME, in any case. */
-bool suite_matches(GStrv globs, const char *name);
+/* NAME is in any case. NULL if there is no such flavour. */
+const Flavour *definitions_flavour(const Definitions *definitions, const char *name);

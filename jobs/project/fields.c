@@ -1,5 +1,7 @@
 #include "jobs/project/fields.h"
 
+#include <fnmatch.h>
+
 #include "base/list.h"
 
 enum {
@@ -123,4 +125,12 @@ void fields_append(GStrv *list, GStrv more)
     for (guint i = 0; i < added; i++)
         (*list)[size + i] = g_strdup(more[i]);
     (*list)[size + added] = NULL;
+}
+
+bool fields_match_globs(GStrv globs, const char *name)
+{
+    for (; *globs; globs++)
+        if (g_str_equal(*globs, name) || fnmatch(*globs, name, FNM_CASEFOLD) == 0)
+            return true;
+    return false;
 }

@@ -37,3 +37,6 @@ bool fields_check_names(const Toml *table, GError **error);
 
 /* Either may be NULL. */
 void fields_append(GStrv *list, GStrv more);
+
+/* Whether any of GLOBS matches NAME, in any case. */
+bool fields_match_globs(GStrv globs, const char *name);

@@ -4,7 +4,8 @@
 #include "base/list.h"
 #include "base/text.h"
 #include "jobs/guest.h"
-#include "jobs/project/definitions.h"
+#include "jobs/project/exclusions.h"
+#include "jobs/project/test_group.h"
 
 enum {
     CELL_LIMIT = 4000000 /* For an architecture, over all flavours. */
@@ -39,16 +40,16 @@ static GStrv split_commas(GStrv names)
     return g_strsplit(joined, ",", -1);
 }
 
-static bool choose_configs(const Definitions *definitions, GStrv names, Choice *choice,
-                           GError **error)
+static bool choose_configs(const Project *project, GStrv names, Choice *choice, GError **error)
 {
+    const Definitions *definitions = project->definitions;
     for (; *names; names++) {
         const Config *config = configs_get(definitions->configs, *names, error);
         if (!config)
             return false;
-        bool listed = holds(definitions->listed, config) || holds(choice->configs, config);
-        each_in (const Entry, entry, definitions->entries)
-            listed = listed || holds(entry->configs, config);
+        bool listed = holds(definitions->matrix_configs, config) || holds(choice->configs, config);
+        each_in (const TestGroup, group, project->test_groups)
+            listed = listed || holds(group->configs, config);
         g_ptr_array_add(choice->configs, (Config *)config);
         if (!listed)
             g_ptr_array_add(choice->unlisted, (Config *)config);
@@ -88,31 +89,31 @@ static bool choose(const Project *project, const CellFilter *filter, Choice *cho
             return false;
         choice->archs |= ARCH_BIT(arch);
     }
-    return choose_configs(project->definitions, configs, choice, error) &&
+    return choose_configs(project, configs, choice, error) &&
            choose_flavours(project, flavours, choice, error);
 }
 
 /* Empty if nothing says, and each program's own architecture decides. */
-static ArchSet stated_archs(const Entry *entry)
+static ArchSet stated_archs(const Project *project, const TestGroup *group)
 {
-    ArchSet matrix = entry->project->definitions->archs;
-    return entry->archs ?: matrix ?: entry->project->build ? ALL_ARCHS : 0;
+    ArchSet matrix = group->definitions->archs;
+    return group->archs ?: matrix ?: project->build ? ALL_ARCHS : 0;
 }
 
-static bool entry_allows(const Entry *entry, Arch arch)
+static bool group_allows(const Project *project, const TestGroup *group, Arch arch)
 {
-    return (stated_archs(entry) ?: ALL_ARCHS) & (entry->project->definitions->archs ?: ALL_ARCHS) &
+    return (stated_archs(project, group) ?: ALL_ARCHS) & (group->definitions->archs ?: ALL_ARCHS) &
            ARCH_BIT(arch);
 }
 
 /* Whether ARCH is that of the test's program: of its file if it has one, else of its image's
  * shell, else the host's. */
-static bool is_own_arch(const Cell *cell, const char *build)
+static bool is_own_arch(const Project *project, const Cell *cell, const char *build)
 {
-    const Entry *entry = ((const EntryTest *)cell->test)->entry;
-    const ImageSpec *spec = &entry->images[cell->arch];
+    const TestGroup *group = ((const GroupTest *)cell->test)->group;
+    const ImageSpec *spec = &group->images[cell->arch];
     Image image = {.root = spec->kind == IMAGE_FOLDER ? spec->path : NULL};
-    g_autoptr(Job) job = matrix_job(entry->project, cell, image.root ? &image : NULL, build, NULL);
+    g_autoptr(Job) job = matrix_job(project, cell, image.root ? &image : NULL, build, NULL);
 
     const char *const programs[] = {job->command[0], "/bin/sh"};
     for (size_t i = 0; i < G_N_ELEMENTS(programs); i++) {
@@ -127,34 +128,36 @@ static bool is_own_arch(const Cell *cell, const char *build)
 static bool is_excluded(const GPtrArray *exclusions, const Config *config)
 {
     each_in (const Exclusion, exclusion, exclusions)
-        if (!exclusion->configs || suite_matches(exclusion->configs, config->name))
+        if (!exclusion->configs || fields_match_globs(exclusion->configs, config->name))
             return true;
     return false;
 }
 
 /* The exclusions that hold for CELL, whatever its config. */
-static void find_exclusions(const Definitions *definitions, const Cell *cell, GPtrArray *found)
+static void find_exclusions(const Project *project, const Cell *cell, GPtrArray *found)
 {
     g_ptr_array_set_size(found, 0);
-    each_in (Exclusion, exclusion, definitions->exclusions)
+    each_in (Exclusion, exclusion, project->exclusions)
         if ((exclusion->archs & ARCH_BIT(cell->arch)) &&
-            (!exclusion->flavours || suite_matches(exclusion->flavours, cell->flavour->name)) &&
-            (!exclusion->tests || suite_matches(exclusion->tests, cell->test->name)))
+            (!exclusion->flavours ||
+             fields_match_globs(exclusion->flavours, cell->flavour->name)) &&
+            (!exclusion->tests || fields_match_globs(exclusion->tests, cell->test->name)))
             g_ptr_array_add(found, exclusion);
 }
 
-static GPtrArray *entry_configs(const Entry *entry, const Choice *choice)
+static GPtrArray *group_configs(const TestGroup *group, const Choice *choice)
 {
     GPtrArray *configs = g_ptr_array_new();
-    each_in (Config, config, entry->configs ?: entry->project->definitions->listed)
+    each_in (Config, config, group->configs ?: group->definitions->matrix_configs)
         if (!choice->configs->len || holds(choice->configs, config))
             g_ptr_array_add(configs, config);
-    if (!entry->configs)
+    if (!group->configs)
         g_ptr_array_extend(configs, choice->unlisted, NULL, NULL);
     return configs;
 }
 
 typedef struct {
+    const Project *project;
     Variant variant;
     const char *build;
     const Choice *choice;
@@ -163,44 +166,44 @@ typedef struct {
     uint64_t most; /* The architecture's cells so far, if none were left out. */
 } Listing;
 
-static bool is_chosen(const Choice *choice, const EntryTest *test)
+static bool is_chosen(const Choice *choice, const GroupTest *test)
 {
     /* Until a build is made, any name may be among those that its globs will find. */
-    bool unknown = test->glob && !test->file && test->entry->needs_build;
-    return !choice->tests || suite_matches(choice->tests, test->test.name) ||
-           suite_matches(choice->tests, test->entry->name) || unknown;
+    bool unknown = test->glob && !test->file && test->group->needs_build;
+    return !choice->tests || fields_match_globs(choice->tests, test->test.name) ||
+           fields_match_globs(choice->tests, test->group->name) || unknown;
 }
 
-static bool list_entry(Listing *listing, Entry *entry, GError **error)
+static bool list_group(Listing *listing, TestGroup *group, GError **error)
 {
-    const Project *project = entry->project;
-    if (entry->needs_build && !project->build && !listing->build)
-        return toml_fail(entry->needs_build, error,
+    const Project *project = listing->project;
+    if (group->needs_build && !project->build && !listing->build)
+        return toml_fail(group->needs_build, error,
                          "{build} stands for nothing here; add a [build], or give --build DIR");
 
-    Placeholders values = suite_placeholders(project, listing->variant, listing->build);
-    g_autoptr(GPtrArray) tests = entry_tests(entry, &values, error);
-    g_autoptr(GPtrArray) configs = entry_configs(entry, listing->choice);
+    Placeholders values = test_group_placeholders(group, listing->variant, listing->build);
+    g_autoptr(GPtrArray) tests = test_group_tests(group, &values, error);
+    g_autoptr(GPtrArray) configs = group_configs(group, listing->choice);
     g_autoptr(GPtrArray) exclusions = g_ptr_array_new();
     if (!tests)
         return false;
     listing->most += (uint64_t)tests->len * configs->len * project->definitions->flavours->len;
     if (listing->most > CELL_LIMIT)
-        return toml_fail(entry->layers[LAYER_TEST], error,
+        return toml_fail(group->layers[LAYER_TEST], error,
                          "with this test, %s has more than %d cells; split the farm",
                          arch_name(listing->variant.arch), CELL_LIMIT);
 
-    each_in (const EntryTest, test, tests) {
-        Cell cell = {&test->test, listing->variant.arch, project->definitions->listed->pdata[0],
-                     listing->variant.flavour};
+    each_in (const GroupTest, test, tests) {
+        Cell cell = {&test->test, listing->variant.arch,
+                     project->definitions->matrix_configs->pdata[0], listing->variant.flavour};
         if (!is_chosen(listing->choice, test) ||
-            (!stated_archs(entry) && !is_own_arch(&cell, listing->build)))
+            (!stated_archs(project, group) && !is_own_arch(project, &cell, listing->build)))
             continue;
         if (!g_hash_table_add(listing->names, test->test.name))
-            return toml_fail(entry->layers[LAYER_TEST], error,
+            return toml_fail(group->layers[LAYER_TEST], error,
                              "two tests are named '%s'; give this [[test]] its own name",
                              test->test.name);
-        find_exclusions(project->definitions, &cell, exclusions);
+        find_exclusions(project, &cell, exclusions);
         each_in (const Config, config, configs) {
             cell.config = config;
             if (!is_excluded(exclusions, config))
@@ -215,9 +218,9 @@ static GArray *list_cells(const Project *project, Variant variant, const char *b
 {
     g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(Cell));
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    Listing listing = {variant, build, choice, names, cells, 0};
-    each_in (Entry, entry, project->definitions->entries)
-        if (entry_allows(entry, variant.arch) && !list_entry(&listing, entry, error))
+    Listing listing = {project, variant, build, choice, names, cells, 0};
+    each_in (TestGroup, group, project->test_groups)
+        if (group_allows(project, group, variant.arch) && !list_group(&listing, group, error))
             return NULL;
     return g_steal_pointer(&cells);
 }
@@ -241,8 +244,8 @@ static bool may_have_cells(const Project *project, Variant variant, const Choice
 static bool refuse_choice(const Project *project, const Choice *choice, GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, TRUE);
-    each_in (const Entry, entry, project->definitions->entries)
-        g_ptr_array_add(names, entry->name);
+    each_in (const TestGroup, group, project->test_groups)
+        g_ptr_array_add(names, group->name);
     const char *const *known = (const char *const *)names->pdata;
 
     if (choice->tests && text_index(choice->tests[0], known, names->len) < 0) {
@@ -280,12 +283,12 @@ GArray *matrix_variants(const Project *project, const CellFilter *filter, GError
                                                                    : NULL;
 }
 
-static const EntryTest *find_test(Entry *entry, const Placeholders *values, const char *name)
+static const GroupTest *find_test(TestGroup *group, const Placeholders *values, const char *name)
 {
-    if (entry->globs ? !g_str_has_prefix(name, entry->name) : !g_str_equal(name, entry->name))
+    if (group->globs ? !g_str_has_prefix(name, group->name) : !g_str_equal(name, group->name))
         return NULL;
-    const EntryTest *known = entry_recall(entry, values, name);
-    g_autoptr(GPtrArray) tests = known ? NULL : entry_tests(entry, values, NULL);
+    const GroupTest *known = test_group_find_known(group, values, name);
+    g_autoptr(GPtrArray) tests = known ? NULL : test_group_tests(group, values, NULL);
     for (guint i = 0; tests && i < tests->len; i++)
         if (g_str_equal(((const Test *)tests->pdata[i])->name, name))
             return tests->pdata[i];
@@ -302,9 +305,9 @@ bool matrix_find(Project *project, const char *test, Arch arch, const char *conf
     if (!cell->flavour)
         return error_set(error, ERROR_NOT_FOUND, "farm.toml has no flavour '%s'", flavour);
 
-    Placeholders values = suite_placeholders(project, (Variant){arch, cell->flavour}, build);
-    each_in (Entry, entry, project->definitions->entries) {
-        cell->test = (const Test *)find_test(entry, &values, test);
+    each_in (TestGroup, group, project->test_groups) {
+        Placeholders values = test_group_placeholders(group, (Variant){arch, cell->flavour}, build);
+        cell->test = (const Test *)find_test(group, &values, test);
         if (cell->test)
             return true;
     }
@@ -314,10 +317,7 @@ bool matrix_find(Project *project, const char *test, Arch arch, const char *conf
 
 const Flavour *matrix_flavour(const Project *project, const char *name)
 {
-    each_in (const Flavour, flavour, project->definitions->flavours)
-        if (g_ascii_strcasecmp(flavour->name, name) == 0)
-            return flavour;
-    return NULL;
+    return definitions_flavour(project->definitions, name);
 }
 
 const char *matrix_emulator(const Project *project, Arch arch)
@@ -327,10 +327,10 @@ const char *matrix_emulator(const Project *project, Arch arch)
 
 EngineKind cell_engine(const Cell *cell)
 {
-    return ((const EntryTest *)cell->test)->entry->engines[cell->arch];
+    return ((const GroupTest *)cell->test)->group->engines[cell->arch];
 }
 
 const ImageSpec *cell_image(const Cell *cell)
 {
-    return &((const EntryTest *)cell->test)->entry->images[cell->arch];
+    return &((const GroupTest *)cell->test)->group->images[cell->arch];
 }

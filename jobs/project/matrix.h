@@ -3,20 +3,6 @@
 
 #include "jobs/project/project.h"
 
-/* What its members point to lives as long as the project. */
-typedef struct {
-    const Test *test;
-    Arch arch;
-    const Config *config;
-    const Flavour *flavour;
-} Cell;
-
-/* What one build serves. */
-typedef struct {
-    Arch arch;
-    const Flavour *flavour;
-} Variant;
-
 /* As given on the command line. A NULL list keeps everything, and tests are globs. A config may be
  * any preset, even one that the matrix lacks. */
 typedef struct {

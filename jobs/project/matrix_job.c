@@ -1,12 +1,14 @@
 /* Turns a cell into a job, and says whether that job would really test it. */
+#include "jobs/project/matrix.h"
+
 #include <unistd.h>
 
 #include "base/list.h"
 #include "base/process.h"
 #include "jobs/file_glob.h"
 #include "jobs/guest.h"
-#include "jobs/project/definitions.h"
 #include "jobs/project/settings.h"
+#include "jobs/project/test_group.h"
 
 /* The index of the script in `sh -c SCRIPT`; 0 if COMMAND is not of that form. */
 static guint script_index(GStrv command)
@@ -40,21 +42,21 @@ static GStrv fill_words(const Placeholders *values, GStrv words)
 
 /* A config's arguments go right after the program unless {args} places them. At the end, a runtime
  * would hand them to the test, and the run would pass with no stress. */
-static GStrv fill_command(const Entry *entry, const Placeholders *values)
+static GStrv fill_command(const TestGroup *group, const Placeholders *values)
 {
-    if (entry->literal)
-        return g_strdupv(entry->command);
+    if (group->literal)
+        return g_strdupv(group->command);
 
     g_autoptr(GStrvBuilder) command = g_strv_builder_new();
-    guint script = script_index(entry->command);
-    for (guint i = 0; entry->command[i]; i++) {
-        const char *template = entry->command[i];
+    guint script = script_index(group->command);
+    for (guint i = 0; group->command[i]; i++) {
+        const char *template = group->command[i];
         g_autofree char *word = script && i == script ? placeholders_fill_shell(values, template)
                                                       : placeholders_fill(values, template);
         bool is_args = i > 0 && g_str_equal(template, "{args}");
         if (!is_args)
             g_strv_builder_add(command, word);
-        if (is_args || (i == 0 && !script && !places_args(entry->command)))
+        if (is_args || (i == 0 && !script && !places_args(group->command)))
             g_strv_builder_addv(command, (const char **)values->args);
     }
     return g_strv_builder_end(command);
@@ -66,7 +68,7 @@ static void add_env(Job *job, const Presets *presets, const Placeholders *values
     presets_merge(presets, &job->env, filled);
 }
 
-static void fill_env(Job *job, const Entry *entry, const Cell *cell, const Placeholders *values)
+static void fill_env(Job *job, const TestGroup *group, const Cell *cell, const Placeholders *values)
 {
     static const char *const base[] = {
         ("PATH=" GUEST_PATH),   "HOME=/tmp",
@@ -75,18 +77,18 @@ static void fill_env(Job *job, const Entry *entry, const Cell *cell, const Place
         "FARM_CONFIG={config}", "FARM_FLAVOUR={flavour}",
         "FARM_TEST={test}",     NULL,
     };
-    const Presets *presets = entry->project->presets;
+    const Presets *presets = group->definitions->presets;
     job->env = fill_words(values, (GStrv)base);
     if (values->build)
         job->env = g_environ_setenv(job->env, "FARM_OUT", values->build, TRUE);
     presets_merge(presets, &job->env, cell->flavour->env);
 
-    for (Layer layer = 0; layer < LAYER_COUNT; layer++) {
+    for (SettingsLayer layer = 0; layer < LAYER_COUNT; layer++) {
         g_auto(GStrv) own = NULL;
-        toml_env(entry->layers[layer], "env", &own, NULL);
+        toml_env(group->layers[layer], "env", &own, NULL);
         add_env(job, presets, values, own);
     }
-    presets_merge(presets, &job->env, entry->env);
+    presets_merge(presets, &job->env, group->env);
     g_auto(GStrv) stress = presets_with_old_names(presets, cell->config->env);
     add_env(job, presets, values, stress);
 }
@@ -135,11 +137,11 @@ static void mount_arguments(Job *job)
 }
 
 /* Makes the program's path absolute, if it is there to be found. */
-static void settle_program(Job *job, const Project *project)
+static void settle_program(Job *job, const char *project_folder)
 {
     char **program = &job->command[0];
     g_autofree char *here = g_canonicalize_filename(*program, job->folder);
-    g_autofree char *beside = g_canonicalize_filename(*program, project->folder);
+    g_autofree char *beside = g_canonicalize_filename(*program, project_folder);
     const char *path = g_file_test(here, G_FILE_TEST_EXISTS) ? here : beside;
 
     char *found = strchr(*program, '/') ? NULL : guest_find_program(job, *program);
@@ -153,7 +155,7 @@ static void settle_program(Job *job, const Project *project)
     }
 }
 
-static void fill_mounts(Job *job, const Entry *entry, const Placeholders *values)
+static void fill_mounts(Job *job, const TestGroup *group, const Placeholders *values)
 {
     if (!g_str_equal(values->project, "/"))
         job_add_mount(job, values->project);
@@ -161,15 +163,15 @@ static void fill_mounts(Job *job, const Entry *entry, const Placeholders *values
         job_add_mount(job, values->build);
 
     g_auto(GStrv) files = NULL;
-    for (Layer layer = 0; layer < LAYER_COUNT; layer++)
-        fields_more(entry->layers[layer], "files", &files, NULL);
+    for (SettingsLayer layer = 0; layer < LAYER_COUNT; layer++)
+        fields_more(group->layers[layer], "files", &files, NULL);
     for (char **file = files; *file; file++)
         mount_files(job, *file, values);
 
     guest_expose(job, job->folder);
     if (values->file)
         guest_expose(job, values->file);
-    settle_program(job, entry->project);
+    settle_program(job, values->project);
     mount_arguments(job);
 }
 
@@ -188,7 +190,7 @@ static void fill_paths(Job *job, const Placeholders *values)
 Job *matrix_job(const Project *project, const Cell *cell, const Image *image, const char *build,
                 GError **error)
 {
-    const EntryTest *test = (const EntryTest *)cell->test;
+    const GroupTest *test = (const GroupTest *)cell->test;
     g_autoptr(Job) job = job_new();
     job->arch = cell->arch;
     job->engine = cell_engine(cell);
@@ -198,23 +200,24 @@ Job *matrix_job(const Project *project, const Cell *cell, const Image *image, co
         job->image.host = g_strdup(image->root);
         job->image.hash = image->hash;
     }
-    fields_append(&job->pass_env, test->entry->pass_env);
-    for (Layer layer = 0; layer < LAYER_COUNT; layer++)
-        if (!settings_apply(test->entry->layers[layer], job, error))
+    fields_append(&job->pass_env, test->group->pass_env);
+    for (SettingsLayer layer = 0; layer < LAYER_COUNT; layer++)
+        if (!settings_apply(test->group->layers[layer], job, error))
             return NULL;
 
-    Placeholders values = suite_placeholders(project, (Variant){cell->arch, cell->flavour}, build);
-    g_autofree char *file = entry_test_file(test, &values);
+    Placeholders values =
+        test_group_placeholders(test->group, (Variant){cell->arch, cell->flavour}, build);
+    g_autofree char *file = test_group_file(test, &values);
     values.file = file;
     values.config = cell->config->name;
     values.test = cell->test->name;
     g_auto(GStrv) args = fill_words(&values, cell->config->args);
     values.args = args;
 
-    job->command = fill_command(test->entry, &values);
+    job->command = fill_command(test->group, &values);
     fill_paths(job, &values);
-    fill_env(job, test->entry, cell, &values);
-    fill_mounts(job, test->entry, &values);
+    fill_env(job, test->group, cell, &values);
+    fill_mounts(job, test->group, &values);
     return g_steal_pointer(&job);
 }
 
@@ -274,15 +277,14 @@ static char *why_cannot_start(const Job *job)
 
 char *matrix_why_untestable(const Cell *cell, const Job *job)
 {
-    const EntryTest *test = (const EntryTest *)cell->test;
-    const Entry *entry = test->entry;
+    const GroupTest *test = (const GroupTest *)cell->test;
+    const TestGroup *group = test->group;
     if (test->glob && !test->file)
         return g_strdup_printf("no file matches %s", test->glob);
-    if (cell->config->args && *cell->config->args && script_index(entry->command) &&
-        !places_args(entry->command))
+    if (cell->config->args && *cell->config->args && script_index(group->command) &&
+        !places_args(group->command))
         return g_strdup_printf("%s has arguments, and the shell command has no {args} to take them",
                                cell->config->name);
     return why_cannot_start(job)
-               ?: stress_checker_why_ignored(entry->project->definitions->checker, job,
-                                             entry->runtime);
+               ?: stress_checker_why_ignored(group->definitions->checker, job, group->runtime);
 }

@@ -29,7 +29,7 @@ typedef enum {
 
 static const struct {
     const char *text;
-    Scope scope;
+    PlaceholderScope scope;
     bool of_file;
 } names[NAME_COUNT] = {
     [NAME_PROJECT] = {"project", SCOPE_ARCH, false},
@@ -207,7 +207,7 @@ static bool refuse_unknown(const Toml *value, const char *word, GStrv vars, GErr
 }
 
 typedef struct {
-    Scope scope;
+    PlaceholderScope scope;
     bool has_file;
     GStrv vars;
     size_t growth;
@@ -251,7 +251,8 @@ static bool check_value(const Toml *value, Checking *checking, GError **error)
     return true;
 }
 
-bool placeholders_check(const Toml *value, Scope scope, bool has_file, GStrv vars, GError **error)
+bool placeholders_check(const Toml *value, PlaceholderScope scope, bool has_file, GStrv vars,
+                        GError **error)
 {
     return !value || check_value(value, &(Checking){scope, has_file, vars, 0}, error);
 }

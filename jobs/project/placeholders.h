@@ -14,7 +14,7 @@ typedef enum {
     SCOPE_CELL,
     SCOPE_RUN,
     SCOPE_COMMAND,
-} Scope;
+} PlaceholderScope;
 
 /* A placeholder whose member is NULL is left as it stands, and so is {seed}. */
 typedef struct {
@@ -38,7 +38,8 @@ char *placeholders_fill_path(const Placeholders *values, const char *text);
 char *placeholders_fill_shell(const Placeholders *values, const char *text);
 
 /* Refuses what is unknown or out of SCOPE in any text within VALUE, which may be NULL. */
-bool placeholders_check(const Toml *value, Scope scope, bool has_file, GStrv vars, GError **error);
+bool placeholders_check(const Toml *value, PlaceholderScope scope, bool has_file, GStrv vars,
+                        GError **error);
 
 /* Reads the [vars] table as it is for ARCH. */
 bool placeholders_read_vars(const Toml *root, Arch arch, GStrv *vars, GError **error);

@@ -2,6 +2,7 @@
 
 #include "base/list.h"
 #include "base/resources.h"
+#include "base/toml_parse.h"
 
 struct Presets {
     GPtrArray *files;

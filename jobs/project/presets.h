@@ -2,7 +2,9 @@
  * tests, and how its variables combine. */
 #pragma once
 
-#include "jobs/project/project.h"
+#include "base/toml.h"
+
+typedef struct Presets Presets;
 
 Presets *presets_new(void);
 void presets_free(Presets *presets);

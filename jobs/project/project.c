@@ -3,8 +3,9 @@
 #include "base/files.h"
 #include "base/list.h"
 #include "base/process.h"
-#include "jobs/project/build_spec.h"
-#include "jobs/project/definitions.h"
+#include "base/toml_parse.h"
+#include "jobs/project/exclusions.h"
+#include "jobs/project/test_group.h"
 
 Project *project_new(const char *folder)
 {
@@ -12,7 +13,9 @@ Project *project_new(const char *folder)
     project->folder = realpath(folder, NULL) ?: g_canonicalize_filename(folder, NULL);
     project->name = g_path_get_basename(project->folder);
     project->presets = presets_new();
-    project->definitions = suite_new(project->presets, project->folder);
+    project->definitions = definitions_new(project->presets, project->folder);
+    project->test_groups = list_new(test_group_free);
+    project->exclusions = list_new(exclusion_free);
     return project;
 }
 
@@ -20,7 +23,9 @@ void project_free(Project *project)
 {
     if (!project)
         return;
-    suite_free(project->definitions);
+    g_ptr_array_unref(project->exclusions);
+    g_ptr_array_unref(project->test_groups);
+    definitions_free(project->definitions);
     presets_free(project->presets);
     g_clear_pointer(&project->build, build_spec_free);
     g_clear_pointer(&project->document, toml_free);
@@ -82,9 +87,10 @@ static bool read_document(Project *project, const Toml *root, GError **error)
             !read_emulator(project, root, arch, error))
             return false;
 
-    return suite_read_axes(project, root, error) &&
+    return definitions_read_axes(definitions, root, error) &&
            image_table_read(definitions->images, root, definitions->vars, error) &&
-           entry_read_all(project, root, error) && suite_read_exclusions(project, root, error) &&
+           test_group_read_all(definitions, root, project->test_groups, error) &&
+           exclusions_read(definitions, project->test_groups, root, project->exclusions, error) &&
            read_formats(project, root, error);
 }
 

@@ -30,7 +30,7 @@ static bool read_optional(const Toml *layer, const char *key, char **text, GErro
     return true;
 }
 
-static bool read_rules(const Toml *layer, Rules *rules, GError **error)
+static bool read_rules(const Toml *layer, OutcomeRules *rules, GError **error)
 {
     return read_codes(layer, "pass_codes", rules->pass_codes, error) &&
            read_codes(layer, "skip_codes", rules->skip_codes, error) &&

@@ -1,7 +1,8 @@
 /* The keys of a test that go straight into its job. For the jobs layer alone. */
 #pragma once
 
-#include "jobs/project/project.h"
+#include "base/toml.h"
+#include "jobs/job.h"
 
 #define SETTINGS_KEYS                                                                              \
     "env", "pass_env", "folder", "files", "libvirt_uri", "cpu", "pass_codes", "skip_codes",        \

@@ -1,13 +1,14 @@
-/* The project of one cell that `farm hunt` loops. */
+#include "jobs/project/single_program.h"
+
 #include "jobs/guest.h"
 #include "jobs/linkage.h"
-#include "jobs/project/definitions.h"
+#include "jobs/project/test_group.h"
 
 /* A project with no tests, which has the images of the folder's farm.toml if one is named. */
 static Project *start_project(const SingleProgram *program, GError **error)
 {
     g_autoptr(Project) project = project_new(program->folder);
-    if (!suite_read_axes(project, NULL, error))
+    if (!definitions_read_axes(project->definitions, NULL, error))
         return NULL;
 
     g_autofree char *file = g_build_filename(program->folder, "farm.toml", NULL);
@@ -71,10 +72,10 @@ static bool is_system_program(const char *file)
 }
 
 /* Settles which file is meant, and from it the architecture and the image. */
-static bool place_program(Entry *entry, const SingleProgram *program, GError **error)
+static bool place_program(TestGroup *group, const SingleProgram *program, GError **error)
 {
     const char *name = program->command[0];
-    const ImageSpec *image = &entry->images[arch_host()];
+    const ImageSpec *image = &group->images[arch_host()];
     bool on_host_root = g_strcmp0(image->path, "/") == 0;
     g_autofree char *own = on_host_root ? NULL : find_in_image(image, name);
     g_autofree char *host = own ? NULL
@@ -88,15 +89,15 @@ static bool place_program(Entry *entry, const SingleProgram *program, GError **e
     if (program->arch ? !arch_parse(program->arch, &arch, error)
                       : !is_launcher && !arch_of_file(file, &arch, error))
         return false;
-    entry->archs = ARCH_BIT(arch);
+    group->archs = ARCH_BIT(arch);
     if (!program->image && host && is_launcher && arch == arch_host()) {
-        entry->images = image_table_find(entry->project->definitions->images, "/", NULL);
+        group->images = image_table_find(group->definitions->images, "/", NULL);
         on_host_root = true;
     }
 
     if (host && (!of_system || on_host_root)) {
-        g_free(entry->command[0]);
-        entry->command[0] = g_steal_pointer(&host);
+        g_free(group->command[0]);
+        group->command[0] = g_steal_pointer(&host);
         return true;
     }
     /* What an image that is not made yet holds is found out when it is. */
@@ -107,12 +108,12 @@ static bool place_program(Entry *entry, const SingleProgram *program, GError **e
                        program->image && !on_host_root ? " here or in the image" : "");
 }
 
-static bool read_env(Entry *entry, const char *const *env, GError **error)
+static bool read_env(TestGroup *group, const char *const *env, GError **error)
 {
     for (; env && *env; env++) {
         if (!**env || **env == '=')
             return error_usage(error, "'%s' names no variable; write NAME=value or NAME", *env);
-        fields_append(strchr(*env, '=') ? &entry->env : &entry->pass_env,
+        fields_append(strchr(*env, '=') ? &group->env : &group->pass_env,
                       (char *[]){(char *)*env, NULL});
     }
     return true;
@@ -120,20 +121,20 @@ static bool read_env(Entry *entry, const char *const *env, GError **error)
 
 /* A program with no run path, whose library lies beside it, is meant to be started with
  * LD_LIBRARY_PATH, which a run's clean environment lacks. */
-static void find_libraries_beside(Entry *entry)
+static void find_libraries_beside(TestGroup *group)
 {
-    const char *program = entry->command[0];
+    const char *program = group->command[0];
     if (*program != '/' || is_system_program(program) ||
-        g_environ_getenv(entry->env, "LD_LIBRARY_PATH") ||
-        (entry->pass_env &&
-         g_strv_contains((const char *const *)entry->pass_env, "LD_LIBRARY_PATH")))
+        g_environ_getenv(group->env, "LD_LIBRARY_PATH") ||
+        (group->pass_env &&
+         g_strv_contains((const char *const *)group->pass_env, "LD_LIBRARY_PATH")))
         return;
     g_auto(Linkage) linkage = linkage_read(program);
     g_autofree char *folder = g_path_get_dirname(program);
     for (char **name = linkage.needed; *name && !*linkage.folders; name++) {
         g_autofree char *path = g_build_filename(folder, *name, NULL);
         if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
-            entry->env = g_environ_setenv(entry->env, "LD_LIBRARY_PATH", folder, TRUE);
+            group->env = g_environ_setenv(group->env, "LD_LIBRARY_PATH", folder, TRUE);
     }
 }
 
@@ -143,18 +144,19 @@ Project *project_for_program(const SingleProgram *program, GError **error)
     if (!project)
         return NULL;
 
-    Entry *entry = entry_new(project);
+    TestGroup *group = test_group_new(project->definitions);
+    g_ptr_array_add(project->test_groups, group);
     g_autofree char *name = g_path_get_basename(program->command[0]);
-    entry->name = g_utf8_make_valid(name, -1);
-    entry->command = g_strdupv((GStrv)program->command);
-    entry->literal = true;
-    entry->common.timeout = program->timeout ?: entry->common.timeout;
-    entry->common.timeout_given = program->timeout != 0;
-    entry->images = image_table_find(project->definitions->images, program->image, error);
-    entry_set_runtime(entry, (Runtime){0});
-    if (!entry->images || !read_env(entry, program->env, error) ||
-        !place_program(entry, program, error))
+    group->name = g_utf8_make_valid(name, -1);
+    group->command = g_strdupv((GStrv)program->command);
+    group->literal = true;
+    group->common.timeout = program->timeout ?: group->common.timeout;
+    group->common.timeout_given = program->timeout != 0;
+    group->images = image_table_find(project->definitions->images, program->image, error);
+    test_group_set_runtime(group, (Runtime){0});
+    if (!group->images || !read_env(group, program->env, error) ||
+        !place_program(group, program, error))
         return NULL;
-    find_libraries_beside(entry);
+    find_libraries_beside(group);
     return g_steal_pointer(&project);
 }

@@ -3,6 +3,7 @@
  * Thread-safe, and reads each library once. */
 #pragma once
 
+#include "jobs/job.h"
 #include "jobs/project/presets.h"
 
 typedef struct StressChecker StressChecker;

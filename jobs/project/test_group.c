@@ -3,7 +3,6 @@
 #include "base/list.h"
 #include "base/process.h"
 #include "jobs/file_glob.h"
-#include "jobs/project/definitions.h"
 #include "jobs/project/settings.h"
 
 #define DEFAULT_TIMEOUT MINUTE
@@ -12,48 +11,56 @@
     "command", "runtime", "archs", "configs", "image", "timeout", "weight", "quarantine",          \
         "engine", SETTINGS_KEYS
 
-static void entry_test_free(EntryTest *test)
+static void group_test_free(GroupTest *test)
 {
     g_free(test->test.name);
     g_free(test->file);
     g_free(test);
 }
 
-Entry *entry_new(Project *project)
+TestGroup *test_group_new(const Definitions *definitions)
 {
-    Entry *entry = g_new0(Entry, 1);
-    entry->project = project;
-    entry->images = image_table_find(project->definitions->images, NULL, NULL);
-    entry->common = (Test){.timeout = DEFAULT_TIMEOUT, .weight = 1};
-    entry->tests =
-        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)entry_test_free);
-    g_mutex_init(&entry->lock);
-    g_ptr_array_add(project->definitions->entries, entry);
-    return entry;
+    TestGroup *group = g_new0(TestGroup, 1);
+    group->definitions = definitions;
+    group->images = image_table_find(definitions->images, NULL, NULL);
+    group->common = (Test){.timeout = DEFAULT_TIMEOUT, .weight = 1};
+    group->tests =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)group_test_free);
+    g_mutex_init(&group->lock);
+    return group;
 }
 
-void entry_free(Entry *entry)
+void test_group_free(TestGroup *group)
 {
-    g_free(entry->name);
-    g_strfreev(entry->command);
-    g_strfreev(entry->env);
-    g_strfreev(entry->pass_env);
-    g_strfreev(entry->globs);
-    g_strfreev(entry->ignore);
-    g_strfreev(entry->quarantine);
-    g_clear_pointer(&entry->configs, g_ptr_array_unref);
-    g_hash_table_unref(entry->tests);
-    g_mutex_clear(&entry->lock);
-    g_free(entry);
+    g_free(group->name);
+    g_strfreev(group->command);
+    g_strfreev(group->env);
+    g_strfreev(group->pass_env);
+    g_strfreev(group->globs);
+    g_strfreev(group->ignore);
+    g_strfreev(group->quarantine);
+    g_clear_pointer(&group->configs, g_ptr_array_unref);
+    g_hash_table_unref(group->tests);
+    g_mutex_clear(&group->lock);
+    g_free(group);
 }
 
-void entry_set_runtime(Entry *entry, Runtime runtime)
+void test_group_set_runtime(TestGroup *group, Runtime runtime)
 {
-    entry->runtime = runtime.family
+    group->runtime = runtime.family
                          ? runtime
-                         : presets_guess_runtime(entry->project->presets, entry->command[0]);
-    entry->layers[LAYER_FAMILY] = toml_get(entry->runtime.family, "defaults");
-    entry->layers[LAYER_RUNTIME] = entry->runtime.variant;
+                         : presets_guess_runtime(group->definitions->presets, group->command[0]);
+    group->layers[LAYER_FAMILY] = toml_get(group->runtime.family, "defaults");
+    group->layers[LAYER_RUNTIME] = group->runtime.variant;
+}
+
+Placeholders test_group_placeholders(const TestGroup *group, Variant variant, const char *build)
+{
+    return (Placeholders){.arch = variant.arch,
+                          .project = group->definitions->folder,
+                          .build = build,
+                          .flavour = variant.flavour->name,
+                          .vars = group->definitions->vars[variant.arch]};
 }
 
 /* Whether TEXT is more than a program and its arguments. */
@@ -66,39 +73,39 @@ static bool needs_shell(const char *text)
            g_strv_contains(built_in, first);
 }
 
-static bool read_command(Entry *entry, const Toml *layer, GError **error)
+static bool read_command(TestGroup *group, const Toml *layer, GError **error)
 {
     const Toml *value = toml_get(layer, "command");
     if (!value)
         return true;
     if (value->kind == TOML_STRING && needs_shell(value->text)) {
-        g_strfreev(entry->command);
-        entry->command = g_strdupv((GStrv)STRINGS("/bin/sh", "-c", value->text));
+        g_strfreev(group->command);
+        group->command = g_strdupv((GStrv)STRINGS("/bin/sh", "-c", value->text));
         return true;
     }
-    return fields_words(value, NULL, &entry->command, error) &&
-           ((entry->command[0] && *entry->command[0]) ||
+    return fields_words(value, NULL, &group->command, error) &&
+           ((group->command[0] && *group->command[0]) ||
             toml_fail(value, error, "'command' is empty; name a program"));
 }
 
-static bool read_quarantine(Entry *entry, const Toml *layer, GError **error)
+static bool read_quarantine(TestGroup *group, const Toml *layer, GError **error)
 {
     const Toml *value = toml_get(layer, "quarantine");
     if (value && value->kind == TOML_ARRAY)
-        return fields_more(value, NULL, &entry->quarantine, error);
-    return toml_bool(value, NULL, &entry->common.quarantined, error);
+        return fields_more(value, NULL, &group->quarantine, error);
+    return toml_bool(value, NULL, &group->common.quarantined, error);
 }
 
-static bool read_timeout(Entry *entry, const Toml *layer, GError **error)
+static bool read_timeout(TestGroup *group, const Toml *layer, GError **error)
 {
     const Toml *value = toml_get(layer, "timeout");
-    entry->common.timeout_given |= value != NULL;
-    return toml_time(value, NULL, &entry->common.timeout, error) &&
-           (!value || entry->common.timeout > 0 ||
+    group->common.timeout_given |= value != NULL;
+    return toml_time(value, NULL, &group->common.timeout, error) &&
+           (!value || group->common.timeout > 0 ||
             toml_fail(value, error, "'timeout' is zero; give a time such as \"30s\""));
 }
 
-static bool read_engines(Entry *entry, const Toml *layer, GError **error)
+static bool read_engines(TestGroup *group, const Toml *layer, GError **error)
 {
     for (Arch arch = 0; arch < ARCH_COUNT; arch++) {
         const Toml *value = NULL;
@@ -106,27 +113,27 @@ static bool read_engines(Entry *entry, const Toml *layer, GError **error)
         if (!fields_for_arch(layer, "engine", arch, &value, error) ||
             !toml_text(value, NULL, &name, error))
             return false;
-        if (name && !engine_kind_parse(name, &entry->engines[arch], error))
+        if (name && !engine_kind_parse(name, &group->engines[arch], error))
             return toml_locate(value, error);
     }
     return true;
 }
 
-static bool read_layer(Entry *entry, const Toml *layer, Runtime *runtime, GError **error)
+static bool read_layer(TestGroup *group, const Toml *layer, Runtime *runtime, GError **error)
 {
-    Definitions *definitions = entry->project->definitions;
+    const Definitions *definitions = group->definitions;
     g_autofree char *image = NULL;
     if (!toml_text(layer, "image", &image, error))
         return false;
-    if (image && !(entry->images = image_table_find(definitions->images, image, error)))
+    if (image && !(group->images = image_table_find(definitions->images, image, error)))
         return toml_locate(toml_get(layer, "image"), error);
 
-    return read_command(entry, layer, error) && read_engines(entry, layer, error) &&
-           presets_read_runtime(entry->project->presets, layer, runtime, error) &&
-           fields_archs(layer, "archs", &entry->archs, error) &&
-           configs_read_list(definitions->configs, layer, "configs", &entry->configs, error) &&
-           read_timeout(entry, layer, error) && read_quarantine(entry, layer, error) &&
-           fields_weight(layer, &entry->common.weight, error);
+    return read_command(group, layer, error) && read_engines(group, layer, error) &&
+           presets_read_runtime(group->definitions->presets, layer, runtime, error) &&
+           fields_archs(layer, "archs", &group->archs, error) &&
+           configs_read_list(definitions->configs, layer, "configs", &group->configs, error) &&
+           read_timeout(group, layer, error) && read_quarantine(group, layer, error) &&
+           fields_weight(layer, &group->common.weight, error);
 }
 
 /* The first text within VALUE that uses {build}, itself or through VARS. */
@@ -146,73 +153,74 @@ static const Toml *find_build_use(const Toml *value, GStrv vars)
     return NULL;
 }
 
-static bool check_placeholders(Entry *entry, const Toml *layer, GError **error)
+static bool check_placeholders(TestGroup *group, const Toml *layer, GError **error)
 {
     static const struct {
         const char *key;
-        Scope scope;
+        PlaceholderScope scope;
     } templates[] = {
         {"glob", SCOPE_VARIANT},     {"command", SCOPE_COMMAND}, {"env", SCOPE_RUN},
         {"folder", SCOPE_CELL},      {"files", SCOPE_CELL},      {"results", SCOPE_CELL},
         {"crash_files", SCOPE_CELL},
     };
-    GStrv vars = entry->project->definitions->vars[0];
+    GStrv vars = group->definitions->vars[0];
     for (size_t i = 0; i < G_N_ELEMENTS(templates); i++) {
         const Toml *value = toml_get(layer, templates[i].key);
         /* A default may be meant only for the tests that have a file. */
-        bool has_file = entry->globs || layer != entry->layers[LAYER_TEST];
+        bool has_file = group->globs || layer != group->layers[LAYER_TEST];
         if (!placeholders_check(value, templates[i].scope, has_file, vars, error))
             return false;
-        if (value && !entry->needs_build)
-            entry->needs_build = find_build_use(value, vars);
+        if (value && !group->needs_build)
+            group->needs_build = find_build_use(value, vars);
     }
     return true;
 }
 
-static bool read_identity(Entry *entry, const Toml *table, GError **error)
+static bool read_identity(TestGroup *group, const Toml *table, GError **error)
 {
-    if (!toml_text(table, "name", &entry->name, error) ||
-        (entry->name && !fields_check_name(toml_get(table, "name"), entry->name, error)))
+    if (!toml_text(table, "name", &group->name, error) ||
+        (group->name && !fields_check_name(toml_get(table, "name"), group->name, error)))
         return false;
-    if (!entry->name)
-        entry->name = entry->globs ? g_strdup("") : g_path_get_basename(entry->command[0]);
-    if (entry->ignore && !entry->globs)
+    if (!group->name)
+        group->name = group->globs ? g_strdup("") : g_path_get_basename(group->command[0]);
+    if (group->ignore && !group->globs)
         return toml_fail(toml_get(table, "ignore"), error, "'ignore' needs a 'glob'; add one");
-    if (entry->globs && !entry->globs[0])
+    if (group->globs && !group->globs[0])
         return toml_fail(toml_get(table, "glob"), error, "'glob' is empty; give a pattern");
     return true;
 }
 
-static bool read_entry(Project *project, const Toml *root, const Toml *table, GError **error)
+static bool read_group(TestGroup *group, const Toml *root, const Toml *table, GError **error)
 {
-    Entry *entry = entry_new(project);
     const Toml *defaults = toml_get(root, "defaults");
-    entry->layers[LAYER_MATRIX] = toml_get(root, "matrix");
-    entry->layers[LAYER_DEFAULTS] = defaults;
-    entry->layers[LAYER_TEST] = table;
+    group->layers[LAYER_MATRIX] = toml_get(root, "matrix");
+    group->layers[LAYER_DEFAULTS] = defaults;
+    group->layers[LAYER_TEST] = table;
 
     Runtime runtime = {0};
     if (!toml_only(table, STRINGS("name", "glob", "ignore", SHARED_KEYS), error) ||
-        !toml_texts(table, "glob", &entry->globs, error) ||
-        !toml_texts(table, "ignore", &entry->ignore, error) ||
-        !presets_read_runtime(project->presets, toml_get(root, "project"), &runtime, error) ||
-        !read_engines(entry, entry->layers[LAYER_MATRIX], error) ||
-        !read_layer(entry, defaults, &runtime, error) || !read_layer(entry, table, &runtime, error))
+        !toml_texts(table, "glob", &group->globs, error) ||
+        !toml_texts(table, "ignore", &group->ignore, error) ||
+        !presets_read_runtime(group->definitions->presets, toml_get(root, "project"), &runtime,
+                              error) ||
+        !read_engines(group, group->layers[LAYER_MATRIX], error) ||
+        !read_layer(group, defaults, &runtime, error) || !read_layer(group, table, &runtime, error))
         return false;
-    if (!entry->command && !entry->globs)
+    if (!group->command && !group->globs)
         return toml_require(table, "command", error);
-    if (!entry->command)
-        entry->command = g_strdupv((GStrv)STRINGS("{file}"));
-    entry_set_runtime(entry, runtime);
+    if (!group->command)
+        group->command = g_strdupv((GStrv)STRINGS("{file}"));
+    test_group_set_runtime(group, runtime);
 
-    return read_identity(entry, table, error) && check_placeholders(entry, table, error) &&
-           check_placeholders(entry, defaults, error) && settings_check(table, error) &&
+    return read_identity(group, table, error) && check_placeholders(group, table, error) &&
+           check_placeholders(group, defaults, error) && settings_check(table, error) &&
            (toml_get(table, "command") ||
-            placeholders_check(toml_get(defaults, "command"), SCOPE_COMMAND, entry->globs != NULL,
-                               project->definitions->vars[0], error));
+            placeholders_check(toml_get(defaults, "command"), SCOPE_COMMAND, group->globs != NULL,
+                               group->definitions->vars[0], error));
 }
 
-bool entry_read_all(Project *project, const Toml *root, GError **error)
+bool test_group_read_all(const Definitions *definitions, const Toml *root, GPtrArray *groups,
+                         GError **error)
 {
     const Toml *defaults = toml_get(root, "defaults");
     g_autoptr(GPtrArray) tables = NULL;
@@ -226,31 +234,31 @@ bool entry_read_all(Project *project, const Toml *root, GError **error)
 
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     each_in (const Toml, table, tables) {
-        if (!read_entry(project, root, table, error))
+        TestGroup *group = test_group_new(definitions);
+        g_ptr_array_add(groups, group);
+        if (!read_group(group, root, table, error))
             return false;
-        const Entry *entry =
-            project->definitions->entries->pdata[project->definitions->entries->len - 1];
-        if (!entry->globs && !g_hash_table_add(names, entry->name))
+        if (!group->globs && !g_hash_table_add(names, group->name))
             return toml_fail(toml_get(table, "name") ?: table, error,
-                             "two tests are named '%s'; give each its own name", entry->name);
+                             "two tests are named '%s'; give each its own name", group->name);
     }
     return true;
 }
 
-/* The one EntryTest called NAME, which this takes. */
-static EntryTest *intern(Entry *entry, char *name, const char *glob, const char *file)
+/* The one GroupTest called NAME, which this takes. */
+static GroupTest *intern(TestGroup *group, char *name, const char *glob, const char *file)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&entry->lock);
-    EntryTest *test = g_hash_table_lookup(entry->tests, name);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&group->lock);
+    GroupTest *test = g_hash_table_lookup(group->tests, name);
     if (test) {
         g_free(name);
         return test;
     }
-    test = g_new0(EntryTest, 1);
-    *test = (EntryTest){entry->common, entry, glob, g_strdup(file)};
+    test = g_new0(GroupTest, 1);
+    *test = (GroupTest){group->common, group, glob, g_strdup(file)};
     test->test.name = name;
-    test->test.quarantined |= entry->quarantine && suite_matches(entry->quarantine, name);
-    g_hash_table_insert(entry->tests, name, test);
+    test->test.quarantined |= group->quarantine && fields_match_globs(group->quarantine, name);
+    g_hash_table_insert(group->tests, name, test);
     return test;
 }
 
@@ -261,17 +269,17 @@ static char *glob_folder(const char *glob, const Placeholders *values)
 }
 
 /* Two globs may find one file, but not give one name to two files. */
-static bool check_overlap(const EntryTest *test, const char *folder, const Placeholders *values,
+static bool check_overlap(const GroupTest *test, const char *folder, const Placeholders *values,
                           GError **error)
 {
     g_autofree char *other = glob_folder(test->glob, values);
     return g_str_equal(other, folder) ||
-           toml_fail(toml_get(test->entry->layers[LAYER_TEST], "glob"), error,
+           toml_fail(toml_get(test->group->layers[LAYER_TEST], "glob"), error,
                      "two globs find a '%s'; give each a [[test]] with its own name",
                      test->test.name);
 }
 
-static bool add_matches(Entry *entry, const char *glob, const Placeholders *values,
+static bool add_matches(TestGroup *group, const char *glob, const Placeholders *values,
                         GPtrArray *tests, GError **error)
 {
     g_autofree char *folder = glob_folder(glob, values);
@@ -280,10 +288,10 @@ static bool add_matches(Entry *entry, const char *glob, const Placeholders *valu
 
     for (guint i = 0; i < files->len; i++) {
         const char *file = files->pdata[i];
-        if (entry->ignore && suite_matches(entry->ignore, file))
+        if (group->ignore && fields_match_globs(group->ignore, file))
             continue;
         g_autofree char *path = g_utf8_make_valid(file, -1);
-        EntryTest *test = intern(entry, g_build_path("/", entry->name, path, NULL), glob, file);
+        GroupTest *test = intern(group, g_build_path("/", group->name, path, NULL), glob, file);
         if (test->glob == glob)
             g_ptr_array_add(tests, test);
         else if (!check_overlap(test, folder, values, error))
@@ -292,31 +300,32 @@ static bool add_matches(Entry *entry, const char *glob, const Placeholders *valu
     return true;
 }
 
-GPtrArray *entry_tests(Entry *entry, const Placeholders *values, GError **error)
+GPtrArray *test_group_tests(TestGroup *group, const Placeholders *values, GError **error)
 {
     g_autoptr(GPtrArray) tests = g_ptr_array_new();
-    for (char **glob = entry->globs; glob && *glob; glob++)
-        if (!add_matches(entry, *glob, values, tests, error))
+    for (char **glob = group->globs; glob && *glob; glob++)
+        if (!add_matches(group, *glob, values, tests, error))
             return NULL;
     if (!tests->len) {
-        const char *glob = entry->globs ? entry->globs[0] : NULL;
+        const char *glob = group->globs ? group->globs[0] : NULL;
         g_ptr_array_add(tests,
-                        intern(entry, g_strdup(*entry->name ? entry->name : glob), glob, NULL));
+                        intern(group, g_strdup(*group->name ? group->name : glob), glob, NULL));
     }
     return g_steal_pointer(&tests);
 }
 
-const EntryTest *entry_recall(Entry *entry, const Placeholders *values, const char *name)
+const GroupTest *test_group_find_known(TestGroup *group, const Placeholders *values,
+                                       const char *name)
 {
-    g_mutex_lock(&entry->lock);
-    const EntryTest *test = g_hash_table_lookup(entry->tests, name);
-    g_mutex_unlock(&entry->lock);
+    g_mutex_lock(&group->lock);
+    const GroupTest *test = g_hash_table_lookup(group->tests, name);
+    g_mutex_unlock(&group->lock);
 
-    g_autofree char *file = test ? entry_test_file(test, values) : NULL;
+    g_autofree char *file = test ? test_group_file(test, values) : NULL;
     return file && g_file_test(file, G_FILE_TEST_EXISTS) ? test : NULL;
 }
 
-char *entry_test_file(const EntryTest *test, const Placeholders *values)
+char *test_group_file(const GroupTest *test, const Placeholders *values)
 {
     if (!test->file)
         return NULL;

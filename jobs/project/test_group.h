@@ -6,9 +6,8 @@
  * alone. */
 #pragma once
 
-#include "jobs/project/fields.h"
+#include "jobs/project/definitions.h"
 #include "jobs/project/placeholders.h"
-#include "jobs/project/presets.h"
 
 typedef enum {
     LAYER_FAMILY,
@@ -17,10 +16,10 @@ typedef enum {
     LAYER_DEFAULTS,
     LAYER_TEST,
     LAYER_COUNT,
-} Layer;
+} SettingsLayer;
 
 typedef struct {
-    const Project *project;
+    const Definitions *definitions;
     const Toml *layers[LAYER_COUNT]; /* Any may be NULL. */
     Runtime runtime;
     char *name; /* With globs, what its tests' names start with; it may then be empty. */
@@ -38,33 +37,38 @@ typedef struct {
     Test common;      /* What its tests share. */
     GStrv quarantine; /* Globs of the names of those that are quarantined. */
     GMutex lock;
-    GHashTable *tests; /* Name -> EntryTest: every one that any build has had. */
-} Entry;
+    GHashTable *tests; /* Name -> GroupTest: every one that any build has had. */
+} TestGroup;
 
 /* What each Test of a Cell really is. */
 typedef struct {
     Test test;
-    const Entry *entry;
+    const TestGroup *group;
     const char *glob; /* The one that found it. */
     char *file;       /* From that glob's fixed part. NULL if listed, or if no file was found. */
-} EntryTest;
+} GroupTest;
 
-/* With the default settings, and added to PROJECT. */
-Entry *entry_new(Project *project);
-void entry_free(Entry *entry);
+/* With the default settings. */
+TestGroup *test_group_new(const Definitions *definitions);
+void test_group_free(TestGroup *group);
 
 /* Takes the defaults of RUNTIME, or of the one that the command's program gives away. */
-void entry_set_runtime(Entry *entry, Runtime runtime);
+void test_group_set_runtime(TestGroup *group, Runtime runtime);
 
-/* Reads and checks [defaults] and every [[test]]. */
-bool entry_read_all(Project *project, const Toml *root, GError **error);
+/* The placeholders that are known before a test or config is chosen. BUILD may be NULL. */
+Placeholders test_group_placeholders(const TestGroup *group, Variant variant, const char *build);
+
+/* Reads and checks [defaults], and adds a TestGroup to GROUPS for every [[test]]. */
+bool test_group_read_all(const Definitions *definitions, const Toml *root, GPtrArray *groups,
+                         GError **error);
 
 /* Its EntryTests where VALUES are as given. Globs that find nothing give one with no file, so that
  * it is reported as not tested. */
-GPtrArray *entry_tests(Entry *entry, const Placeholders *values, GError **error);
+GPtrArray *test_group_tests(TestGroup *group, const Placeholders *values, GError **error);
 
 /* The test of this name, if an earlier search found it and its file is there now. */
-const EntryTest *entry_recall(Entry *entry, const Placeholders *values, const char *name);
+const GroupTest *test_group_find_known(TestGroup *group, const Placeholders *values,
+                                       const char *name);
 
 /* {file}; NULL if it has none. */
-char *entry_test_file(const EntryTest *test, const Placeholders *values);
+char *test_group_file(const GroupTest *test, const Placeholders *values);

@@ -1,15 +1,23 @@
-/* The readers behind jobs/results/results.h, for it alone. */
+/* The cases of a results file, which the reader of each format fills in. */
 #pragma once
 
-#include "jobs/results/results.h"
+#include "jobs/run.h"
 
 enum {
-    RESULTS_MESSAGE_LIMIT = 16 << 10
+    RESULTS_SIZE_LIMIT = 256 << 20,
+    RESULTS_DEPTH_LIMIT = 256,
+    RESULTS_CASE_LIMIT = 1000000,
+    RESULTS_MESSAGE_LIMIT = 16 << 10,
 };
 
-/* Each adds to RESULTS what it finds in TEXT, which is valid UTF-8 with no control characters. */
-bool results_read_xml(Results *results, const char *name, const GString *text, GError **error);
-bool results_read_tap(Results *results, const char *name, const GString *text, GError **error);
+typedef struct {
+    GPtrArray *cases; /* CaseResult: OUTCOME_PASS, OUTCOME_WRONG_EXIT or OUTCOME_SKIP. */
+    bool complete;    /* False if it is cut off, bails out, or has fewer cases than it planned. */
+} Results;
+
+Results *results_new(void);
+void results_free(Results *results);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Results, results_free)
 
 CaseResult *results_add(Results *results, const char *name, Outcome outcome);
 

@@ -1,31 +1,9 @@
-#include "jobs/results/cases.h"
+#include "jobs/results/results.h"
 
 #include "base/error.h"
-#include "base/list.h"
 #include "base/units.h"
-
-CaseResult *results_add(Results *results, const char *name, Outcome outcome)
-{
-    CaseResult *result = g_new0(CaseResult, 1);
-    result->name = g_utf8_normalize(name, -1, G_NORMALIZE_NFC);
-    result->outcome = outcome;
-    g_ptr_array_add(results->cases, result);
-    return result;
-}
-
-void results_explain(CaseResult *result, const char *text)
-{
-    g_autofree char *part =
-        g_strchomp(g_utf8_make_valid(text, (gssize)strnlen(text, RESULTS_MESSAGE_LIMIT)));
-    const char *start = part + strspn(part, "\r\n");
-    const char *before = result->message;
-    if (!*start || (before && (strlen(before) >= RESULTS_MESSAGE_LIMIT || strstr(before, start))))
-        return;
-
-    g_autofree char *old = g_steal_pointer(&result->message);
-    result->message =
-        old && !strstr(start, old) ? g_strconcat(old, "\n", start, NULL) : g_strdup(start);
-}
+#include "jobs/results/tap.h"
+#include "jobs/results/xml.h"
 
 /* The size of the colour code at AT, as bytes or as XML writes it; 0 if there is none. */
 static size_t colour_size(const char *at)
@@ -91,16 +69,9 @@ Results *results_parse(const char *name, const char *data, size_t size, GError *
         return NULL;
     }
     g_autoptr(GString) text = results_text(data ?: "", size);
-    g_autoptr(Results) results = g_new0(Results, 1);
-    results->cases = list_new(case_result_free);
+    g_autoptr(Results) results = results_new();
     char first = text->str[strspn(text->str, " \t\r\n")];
     if (first && !(first == '<' ? results_read_xml : results_read_tap)(results, name, text, error))
         return NULL;
     return g_steal_pointer(&results);
-}
-
-void results_free(Results *results)
-{
-    g_ptr_array_unref(results->cases);
-    g_free(results);
 }

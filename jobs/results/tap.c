@@ -1,8 +1,8 @@
-/* The Test Anything Protocol, versions 12 to 14. A subtest counts through its parent's line. */
+#include "jobs/results/tap.h"
+
 #include <inttypes.h>
 
 #include "base/error.h"
-#include "jobs/results/cases.h"
 
 typedef struct {
     Results *results;
@@ -12,7 +12,7 @@ typedef struct {
     uint64_t planned;
     uint64_t number;
     CaseResult *failed; /* The case that the lines now coming are about. */
-} Reader;
+} TapReader;
 
 /* What follows WORD, if LINE starts with that word. */
 static char *after_word(char *line, const char *word)
@@ -38,7 +38,7 @@ static char *cut_directive(char *text)
     return NULL;
 }
 
-static void read_case(Reader *reader, char *text, bool ok)
+static void read_case(TapReader *reader, char *text, bool ok)
 {
     const char *directive = cut_directive(text);
     char *rest = g_strstrip(text);
@@ -63,7 +63,7 @@ static void read_case(Reader *reader, char *text, bool ok)
     reader->failed = outcome == OUTCOME_WRONG_EXIT ? result : NULL;
 }
 
-static bool read_plan(Reader *reader, char *line)
+static bool read_plan(TapReader *reader, char *line)
 {
     if (!g_str_has_prefix(line, "1..") || !g_ascii_isdigit(line[3]))
         return false;
@@ -77,7 +77,7 @@ static bool read_plan(Reader *reader, char *line)
     return true;
 }
 
-static void read_detail(Reader *reader, char *line)
+static void read_detail(TapReader *reader, char *line)
 {
     const char *text = line + strspn(line, "# \t");
     if (g_str_equal(text, "...") || g_str_has_prefix(text, "Subtest:"))
@@ -86,7 +86,7 @@ static void read_detail(Reader *reader, char *line)
         results_explain(reader->failed, text);
 }
 
-static void read_line(Reader *reader, char *line)
+static void read_line(TapReader *reader, char *line)
 {
     char *passed = after_word(line, "ok");
     char *failed = after_word(line, "not ok");
@@ -121,7 +121,7 @@ static char *copy_line(GString *line, const char *text, size_t size)
 
 bool results_read_tap(Results *results, const char *name, const GString *text, GError **error)
 {
-    Reader reader = {.results = results};
+    TapReader reader = {.results = results};
     g_autoptr(GString) line = g_string_new(NULL);
     const char *at = text->str;
     for (unsigned number = 1; *at && !reader.bailed_out; number++) {

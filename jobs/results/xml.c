@@ -1,9 +1,9 @@
-/* xUnit v2 (<assemblies>, or the lone <assembly> of CoreCLR's temporary log) and JUnit. */
+#include "jobs/results/xml.h"
+
 #include <expat.h>
 
 #include "base/error.h"
 #include "base/process.h"
-#include "jobs/results/cases.h"
 
 typedef struct {
     XML_Parser parser;
@@ -19,7 +19,7 @@ typedef struct {
     bool has_parts;    /* That text is in child elements, as xUnit has it. */
     GString *message;
     char *problem;
-} Reader;
+} XmlReader;
 
 static const char *attribute(const char **attributes, const char *name)
 {
@@ -38,14 +38,14 @@ static bool is_among(const char *word, const char *const *words)
 }
 
 /* Takes PROBLEM. */
-static void refuse(Reader *reader, char *problem)
+static void refuse(XmlReader *reader, char *problem)
 {
     g_free(reader->problem);
     reader->problem = problem;
     XML_StopParser(reader->parser, XML_FALSE);
 }
 
-static void start_case(Reader *reader, const char *name, Outcome outcome)
+static void start_case(XmlReader *reader, const char *name, Outcome outcome)
 {
     if (reader->results->cases->len == RESULTS_CASE_LIMIT)
         refuse(reader, g_strdup_printf("there are more than %d cases", RESULTS_CASE_LIMIT));
@@ -82,7 +82,7 @@ static bool is_failure(const char *element)
                                      "rerunFailure", "rerunError"));
 }
 
-static void start_within_case(Reader *reader, const char *element, const char **attributes)
+static void start_within_case(XmlReader *reader, const char *element, const char **attributes)
 {
     CaseResult *result = reader->current;
     if (is_failure(element))
@@ -99,7 +99,7 @@ static void start_within_case(Reader *reader, const char *element, const char **
     reader->has_parts = *type;
 }
 
-static void start_outside_case(Reader *reader, const char *element, const char **attributes)
+static void start_outside_case(XmlReader *reader, const char *element, const char **attributes)
 {
     const char *name = attribute(attributes, "name");
     if (g_str_equal(element, "test")) {
@@ -128,7 +128,7 @@ static char *local_name(const char *element)
 
 static void on_start(void *data, const char *qualified, const char **attributes)
 {
-    Reader *reader = data;
+    XmlReader *reader = data;
     g_autofree char *element = local_name(qualified);
     if (reader->depth == RESULTS_DEPTH_LIMIT) {
         refuse(reader, g_strdup_printf("elements nest more than %d deep", RESULTS_DEPTH_LIMIT));
@@ -144,7 +144,7 @@ static void on_start(void *data, const char *qualified, const char **attributes)
         start_within_case(reader, element, attributes);
 }
 
-static void flush_message(Reader *reader)
+static void flush_message(XmlReader *reader)
 {
     if (reader->current)
         results_explain(reader->current, reader->message->str);
@@ -153,7 +153,7 @@ static void flush_message(Reader *reader)
 
 static void on_end(void *data, const char *element G_GNUC_UNUSED)
 {
-    Reader *reader = data;
+    XmlReader *reader = data;
     flush_message(reader);
     if (reader->depth == reader->message_depth)
         reader->message_depth = 0;
@@ -165,7 +165,7 @@ static void on_end(void *data, const char *element G_GNUC_UNUSED)
 
 static void on_text(void *data, const char *text, int size)
 {
-    Reader *reader = data;
+    XmlReader *reader = data;
     GString *message = reader->message;
     bool is_layout = reader->has_parts && reader->depth == reader->message_depth;
     if (reader->message_depth && message->len < RESULTS_MESSAGE_LIMIT && !is_layout)
@@ -182,7 +182,8 @@ static void on_doctype(void *data, const char *name G_GNUC_UNUSED, const char *s
 bool results_read_xml(Results *results, const char *name, const GString *text, GError **error)
 {
     g_autoptr(GString) message = g_string_new(NULL);
-    Reader reader = {XML_ParserCreate("UTF-8"), results, .suite = g_strdup(""), .message = message};
+    XmlReader reader = {XML_ParserCreate("UTF-8"), results, .suite = g_strdup(""),
+                        .message = message};
     XML_SetUserData(reader.parser, &reader);
     XML_SetElementHandler(reader.parser, on_start, on_end);
     XML_SetCharacterDataHandler(reader.parser, on_text);

@@ -1,4 +1,5 @@
 #include "jobs/build/builder.h"
+#include "base/toml_parse.h"
 #include "jobs/build/cache.h"
 #include "jobs/project/build_spec.h"
 #include "tests/support/support.h"
@@ -163,8 +164,8 @@ CASE(test_a_build_in_use_is_not_dropped)
 {
     configure(fixture, PROJECT STEP("vm", "cp src/a $FARM_OUT"));
     Build *built = build(fixture, AT("HEAD", arm));
-    g_autoptr(json_t) list = build_cache_list(fixture->state);
-    const char *key = json_get_text(json_array_get(list, 0), "key");
+    g_autoptr(GPtrArray) list = build_cache_list(fixture->state);
+    const char *key = ((const CachedBuild *)list->pdata[0])->key;
     g_assert_false(build_cache_drop(fixture->state, key));
     build_free(built);
     g_assert_true(build_cache_drop(fixture->state, key));

@@ -4,6 +4,7 @@
 #include "tests/support/support.h"
 #include "triage/log/scan.h"
 #include "triage/signature/clusterer.h"
+#include "triage/signature/from_evidence.h"
 #include "triage/signature/similarity.h"
 
 #define ASSERT_LINE "vm: src/gc.c:12: sweep: Assertion `live > 0' failed.\n"

@@ -1,6 +1,7 @@
 #include "jobs/project/matrix.h"
 #include "base/list.h"
 #include "base/process.h"
+#include "jobs/project/single_program.h"
 #include "tests/support/support.h"
 
 #define ONE_TEST "[[test]]\nname = 't'\ncommand = ['/bin/true']\n"

@@ -5,6 +5,7 @@
 #include "triage/log/scan.h"
 #include "triage/name.h"
 #include "triage/signature/clusterer.h"
+#include "triage/signature/from_evidence.h"
 #include "triage/signature/similarity.h"
 
 /* STACKS has threads between | and frames between spaces. "name:12" has a line, "name@" comes from

@@ -1,5 +1,6 @@
 #include "base/toml.h"
 #include "base/process.h"
+#include "base/toml_parse.h"
 #include "tests/support/support.h"
 
 static Toml *parse(const char *text)

@@ -3,6 +3,7 @@
 
 #include "base/cancel.h"
 #include "images/arch.h"
+#include "triage/core/source.h"
 #include "triage/evidence.h"
 
 enum {
@@ -12,27 +13,6 @@ enum {
 /* Whether a file that starts with the SIZE bytes at HEAD is a core. That takes CORE_HEAD_SIZE of
  * them. Sets ARCH, to ARCH_COUNT for a machine that core_read() refuses. */
 bool core_recognise(const void *head, size_t size, Arch *arch);
-
-/* Where the files that the guest saw under one path are on this host. */
-typedef struct {
-    const char *guest;
-    const char *host;
-} PathMapping;
-
-typedef struct {
-    const char *core;            /* May be compressed. */
-    const char *exe;             /* A host path. NULL to find it from the core. */
-    const char *folder;          /* The guest's working folder, for relative paths. May be NULL. */
-    const PathMapping *mappings; /* The longest match wins. The image is the one for "/". */
-    size_t mapping_count;
-    const char *perf_map; /* A host path that names generated code. May be NULL. */
-    /* The core was made elsewhere, and `mappings` are a guess. Files that they lack, or have in
-     * another build, are also sought beside the core and the program, on this host, and among the
-     * cross compiler's libraries. */
-    bool search;
-    /* Where the user has the core, if `core` is only a copy: for messages, and to search beside. */
-    const char *origin;
-} CoreSource;
 
 /* A program or library that the process had loaded. */
 typedef struct {

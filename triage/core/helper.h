@@ -1,7 +1,9 @@
 /* Speaks to triage/unwind/, the program that reads cores and debug information. */
 #pragma once
 
-#include "triage/core/core.h"
+#include "base/cancel.h"
+#include "base/json.h"
+#include "triage/core/source.h"
 
 typedef enum {
     CORE_HELPER_READ,

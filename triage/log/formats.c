@@ -5,106 +5,26 @@
 #include "base/resources.h"
 #include "base/text.h"
 #include "base/toml.h"
+#include "base/toml_parse.h"
 
 enum {
-    DEFAULT_PATIENCE = 60,
-    MOST_PATIENCE = 100000,
-};
-
-static const char *const group_names[GROUP_COUNT] = {
-    "kind",           "expression",  "message",  "detail",  "values",    "signal", "signal_hex",
-    "function",       "last_resort", "reporter", "file",    "line",      "column", "module",
-    "offset",         "address",     "thread",   "program", "compiling", "phase",  "stack",
-    "failing",        "peer",        "origin",   "cause",   "end",       "index",  "symbol_offset",
-    "symbol_decimal", "continues",   "first",
+    DEFAULT_UNKNOWN_LINES = 60,
+    UNKNOWN_LINES_LIMIT = 100000,
 };
 
 static const char *const role_names[] = {"failure", "death", "stack", "hint", NULL};
-static const char *const meaning_names[] = {"case passed", "suite passed", "step passed",
-                                            "run passed",  "step failed",  "failed",
-                                            "expected",    "no tests"};
+static const char *const harness_result_names[] = {"case passed", "suite passed", "step passed",
+                                                   "run passed",  "step failed",  "failed",
+                                                   "expected",    "no tests"};
 static const char *const format_keys[] = {
     "name",         "kind",        "role",     "trigger",      "start",
     "lines",        "frames",      "patience", "text_follows", "outermost_first",
     "from_handler", "needs_stack", NULL};
 
-struct Rule {
-    const char *source;
-    const char *trigger; /* A line without this text is not tried. May be NULL. */
-    Pattern *pattern;
-    int groups[GROUP_COUNT];
-};
-
-const char *group_name(Group group)
-{
-    return group_names[group];
-}
-
-static void rule_free(Rule *rule)
-{
-    pattern_free(rule->pattern);
-    g_free(rule);
-}
-
-static bool rule_compile(Rule *rule, GError **error)
-{
-    if (g_atomic_pointer_get(&rule->pattern))
-        return true;
-    Pattern *pattern = pattern_new(rule->source, error);
-    if (!pattern)
-        return false;
-    if (g_once_init_enter(&rule->pattern)) {
-        for (int i = 0; i < GROUP_COUNT; i++)
-            rule->groups[i] = pattern_group(pattern, group_names[i]);
-        g_once_init_leave(&rule->pattern, g_steal_pointer(&pattern));
-    }
-    pattern_free(pattern);
-    return true;
-}
-
-bool rules_match(const GPtrArray *rules, const char *line, RuleMatch *found)
-{
-    size_t size = rules->len ? strlen(line) : 0;
-    each_in (Rule, rule, rules) {
-        if (rule->trigger && !strstr(line, rule->trigger))
-            continue;
-        if (rule_compile(rule, NULL) && pattern_find(rule->pattern, line, size, &found->match)) {
-            found->rule = rule;
-            return true;
-        }
-    }
-    return false;
-}
-
-const char *rule_trigger(const Rule *rule)
-{
-    return rule->trigger;
-}
-
-bool match_has(const RuleMatch *found, Group group)
-{
-    int number = found->rule->groups[group];
-    return number >= 0 && found->match.groups[number].start;
-}
-
-char *match_text(const RuleMatch *found, Group group)
-{
-    char *text = pattern_text(&found->match, found->rule->groups[group]);
-    if (text && !*g_strstrip(text))
-        g_clear_pointer(&text, g_free);
-    return text;
-}
-
-uint64_t match_number(const RuleMatch *found, Group group, int base)
-{
-    g_autofree char *text = match_text(found, group);
-    return text ? g_ascii_strtoull(text, NULL, base) : 0;
-}
-
 bool log_formats_compile(const LogFormats *formats, GError **error)
 {
-    each_in (Rule, rule, formats->rules)
-        if (!rule_compile(rule, error))
+    each_in (LogRule, rule, formats->rules)
+        if (!log_rule_compile(rule, error))
             return false;
     return true;
 }
@@ -121,10 +41,9 @@ static GPtrArray *strings_of(const json_t *value)
     return strings;
 }
 
-static Rule *add_rule(LogFormats *formats, const char *source)
+static LogRule *add_rule(LogFormats *formats, const char *source, const char *trigger)
 {
-    Rule *rule = g_new0(Rule, 1);
-    rule->source = source;
+    LogRule *rule = log_rule_new(source, trigger);
     g_ptr_array_add(formats->rules, rule);
     return rule;
 }
@@ -134,7 +53,7 @@ static GPtrArray *add_rules(LogFormats *formats, const json_t *value)
     g_autoptr(GPtrArray) sources = strings_of(value);
     GPtrArray *rules = g_ptr_array_new();
     each_in (const char, source, sources)
-        g_ptr_array_add(rules, add_rule(formats, source));
+        g_ptr_array_add(rules, add_rule(formats, source, NULL));
     return rules;
 }
 
@@ -150,7 +69,7 @@ static GPtrArray *add_frame_rules(LogFormats *formats, GHashTable *groups, const
         if (group)
             g_ptr_array_extend(rules, group, NULL, NULL);
         else
-            g_ptr_array_add(rules, add_rule(formats, name));
+            g_ptr_array_add(rules, add_rule(formats, name, NULL));
     }
     return rules;
 }
@@ -163,8 +82,8 @@ static GHashTable *read_frame_groups(LogFormats *formats)
     size_t i;
     json_t *table;
     json_array_foreach (json_object_get(formats->built_in, "frame"), i, table) {
-        Rule *rule = add_rule(formats, json_get_text(table, "pattern"));
-        rule->trigger = json_get_text(table, "trigger");
+        LogRule *rule =
+            add_rule(formats, json_get_text(table, "pattern"), json_get_text(table, "trigger"));
         g_autoptr(GPtrArray) names = strings_of(json_object_get(table, "group"));
         each_in (char, name, names) {
             if (!g_hash_table_contains(groups, name))
@@ -182,8 +101,10 @@ static bool check_value(const char *key, const json_t *value, GError **error)
         return error_usage(error, "unknown key '%s'%s", key, hint);
     }
     if (g_str_equal(key, "patience"))
-        return (json_integer_value(value) > 0 && json_integer_value(value) <= MOST_PATIENCE) ||
-               error_usage(error, "'patience' is a number of lines, from 1 to %d", MOST_PATIENCE);
+        return (json_integer_value(value) > 0 &&
+                json_integer_value(value) <= UNKNOWN_LINES_LIMIT) ||
+               error_usage(error, "'patience' is a number of lines, from 1 to %d",
+                           UNKNOWN_LINES_LIMIT);
     if (strchr(key, '_'))
         return json_is_boolean(value) || error_usage(error, "'%s' is true or false", key);
     if (g_str_equal(key, "role"))
@@ -237,7 +158,7 @@ static bool check_formats(const json_t *tables, GError **error)
     return true;
 }
 
-static void format_free(Format *format)
+static void format_free(LogFormat *format)
 {
     g_ptr_array_unref(format->start);
     g_ptr_array_unref(format->lines);
@@ -246,13 +167,13 @@ static void format_free(Format *format)
 }
 
 /* Returns the bit that stands for TABLE. Past 64 tables they share bits, which only costs time. */
-static uint64_t add_triggers(LogFormats *formats, const json_t *table, Watch least)
+static uint64_t add_triggers(LogFormats *formats, const json_t *table, ScanLevel least)
 {
     g_autoptr(GPtrArray) triggers = strings_of(json_object_get(table, "trigger"));
-    uint64_t bit = (uint64_t)1 << (formats->bits_given++ % 64);
+    uint64_t bit = (uint64_t)1 << (formats->bits_used++ % 64);
     each_in (const char, trigger, triggers)
-        for (Watch watch = least; watch < WATCH_COUNT; watch++)
-            triggers_add(formats->triggers[watch], trigger, bit);
+        for (ScanLevel level = least; level < SCAN_LEVEL_COUNT; level++)
+            triggers_add(formats->triggers[level], trigger, bit);
     return triggers->len ? bit : 0;
 }
 
@@ -261,17 +182,17 @@ static void add_formats(LogFormats *formats, GHashTable *frame_groups, const jso
     size_t i;
     json_t *table;
     json_array_foreach (tables, i, table) {
-        Format *format = g_new(Format, 1);
-        *format = (Format){
+        LogFormat *format = g_new(LogFormat, 1);
+        *format = (LogFormat){
             .name = json_get_text(table, "name"),
             .kind = json_get_text(table, "kind"),
-            .role =
-                text_index(json_get_text(table, "role") ?: "failure", role_names, ROLE_HINT + 1),
-            .bit = add_triggers(formats, table, WATCH_FAILURES),
+            .role = text_index(json_get_text(table, "role") ?: "failure", role_names,
+                               LOG_ROLE_HINT + 1),
+            .bit = add_triggers(formats, table, SCAN_FAILURES),
             .start = add_rules(formats, json_object_get(table, "start")),
             .lines = add_rules(formats, json_object_get(table, "lines")),
             .frames = add_frame_rules(formats, frame_groups, json_object_get(table, "frames")),
-            .patience = json_get_int(table, "patience") ?: DEFAULT_PATIENCE,
+            .most_unknown_lines = json_get_int(table, "patience") ?: DEFAULT_UNKNOWN_LINES,
             .text_follows = json_get_bool(table, "text_follows"),
             .outermost_first = json_get_bool(table, "outermost_first"),
             .from_handler = json_get_bool(table, "from_handler"),
@@ -280,35 +201,35 @@ static void add_formats(LogFormats *formats, GHashTable *frame_groups, const jso
         g_ptr_array_add(formats->formats, format);
         formats->every_line |= !format->bit;
         formats->format_bits |= format->bit;
-        formats->telling_bits |= format->role == ROLE_STACK ? 0 : format->bit;
+        formats->decisive_bits |= format->role == LOG_ROLE_STACK ? 0 : format->bit;
     }
 }
 
-static void verdict_free(Verdict *verdict)
+static void harness_pattern_free(HarnessPattern *pattern)
 {
-    g_ptr_array_unref(verdict->rules);
-    g_free(verdict);
+    g_ptr_array_unref(pattern->rules);
+    g_free(pattern);
 }
 
-static Watch watch_for(Meaning means)
+static ScanLevel scan_level_for(HarnessResult result)
 {
-    if (means == VERDICT_CASE_PASSED || means == VERDICT_NO_TESTS)
-        return WATCH_CASES;
-    return means >= VERDICT_STEP_FAILED ? WATCH_FAILURES : WATCH_PASSES;
+    if (result == HARNESS_CASE_PASSED || result == HARNESS_NO_TESTS)
+        return SCAN_CASES;
+    return result >= HARNESS_STEP_FAILED ? SCAN_FAILURES : SCAN_PASSES;
 }
 
-static void add_verdicts(LogFormats *formats)
+static void add_harness_patterns(LogFormats *formats)
 {
     size_t i;
     json_t *table;
     json_array_foreach (json_object_get(formats->built_in, "verdict"), i, table) {
-        Meaning means =
-            text_index(json_get_text(table, "means"), meaning_names, G_N_ELEMENTS(meaning_names));
-        Verdict *verdict = g_new(Verdict, 1);
-        *verdict = (Verdict){means, add_triggers(formats, table, watch_for(means)),
-                             add_rules(formats, json_object_get(table, "pattern"))};
-        g_ptr_array_add(formats->verdicts, verdict);
-        formats->telling_bits |= verdict->bit;
+        HarnessResult result = text_index(json_get_text(table, "means"), harness_result_names,
+                                          G_N_ELEMENTS(harness_result_names));
+        HarnessPattern *pattern = g_new(HarnessPattern, 1);
+        *pattern = (HarnessPattern){result, add_triggers(formats, table, scan_level_for(result)),
+                                    add_rules(formats, json_object_get(table, "pattern"))};
+        g_ptr_array_add(formats->harness_patterns, pattern);
+        formats->decisive_bits |= pattern->bit;
     }
 }
 
@@ -324,16 +245,16 @@ LogFormats *log_formats_new(const json_t *extra, GError **error)
     LogFormats *formats = g_new(LogFormats, 1);
     *formats = (LogFormats){
         .formats = list_new(format_free),
-        .verdicts = list_new(verdict_free),
+        .harness_patterns = list_new(harness_pattern_free),
         .triggers = {triggers_new(), triggers_new(), triggers_new()},
-        .rules = list_new(rule_free),
+        .rules = list_new(log_rule_free),
         .built_in = toml_to_json(document),
         .extra = json_deep_copy(extra),
     };
     g_autoptr(GHashTable) frame_groups = read_frame_groups(formats);
     add_formats(formats, frame_groups, formats->extra);
     add_formats(formats, frame_groups, json_object_get(formats->built_in, "format"));
-    add_verdicts(formats);
+    add_harness_patterns(formats);
     return formats;
 }
 
@@ -342,10 +263,10 @@ void log_formats_free(LogFormats *formats)
     if (!formats)
         return;
     g_ptr_array_unref(formats->formats);
-    g_ptr_array_unref(formats->verdicts);
+    g_ptr_array_unref(formats->harness_patterns);
     g_ptr_array_unref(formats->rules);
-    for (Watch watch = 0; watch < WATCH_COUNT; watch++)
-        triggers_free(formats->triggers[watch]);
+    for (ScanLevel level = 0; level < SCAN_LEVEL_COUNT; level++)
+        triggers_free(formats->triggers[level]);
     json_decref(formats->built_in);
     json_decref(formats->extra);
     g_free(formats);

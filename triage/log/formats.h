@@ -2,124 +2,78 @@
  */
 #pragma once
 
-#include "base/pattern.h"
-#include "triage/log/scan.h"
+#include "base/json.h"
+#include "triage/log/rule.h"
 #include "triage/log/triggers.h"
 
-/* The named groups that a pattern may have. Those before GROUP_FACTS are kept as text. */
 typedef enum {
-    GROUP_KIND,
-    GROUP_EXPRESSION,
-    GROUP_MESSAGE,
-    GROUP_DETAIL,
-    GROUP_VALUES,
-    GROUP_SIGNAL,
-    GROUP_SIGNAL_HEX,
-    GROUP_FUNCTION,
-    GROUP_LAST_RESORT,
-    GROUP_REPORTER,
-    GROUP_FILE,
-    GROUP_LINE,
-    GROUP_COLUMN,
-    GROUP_MODULE,
-    GROUP_OFFSET,
-    GROUP_ADDRESS,
-    GROUP_THREAD,
-    GROUP_PROGRAM,
-    GROUP_COMPILING,
-    GROUP_PHASE,
-    GROUP_FACTS,
-    GROUP_STACK = GROUP_FACTS,
-    GROUP_FAILING,
-    GROUP_PEER,
-    GROUP_ORIGIN,
-    GROUP_CAUSE,
-    GROUP_END,
-    GROUP_INDEX,
-    GROUP_SYMBOL_OFFSET,
-    GROUP_SYMBOL_DECIMAL,
-    GROUP_CONTINUES,
-    GROUP_FIRST,
-    GROUP_COUNT,
-} Group;
-
-const char *group_name(Group group);
-
-/* A pattern that is compiled when it is first tried. */
-typedef struct Rule Rule;
-
-typedef struct {
-    const Rule *rule;
-    PatternMatch match;
-} RuleMatch;
-
-/* Tries each of RULES in turn. */
-bool rules_match(const GPtrArray *rules, const char *line, RuleMatch *found);
-/* Text that every line that RULE matches holds. May be NULL. */
-const char *rule_trigger(const Rule *rule);
-bool match_has(const RuleMatch *found, Group group);
-/* NULL if the group took no part, or is empty. */
-char *match_text(const RuleMatch *found, Group group);
-uint64_t match_number(const RuleMatch *found, Group group, int base);
-
-typedef enum {
-    ROLE_FAILURE,
-    ROLE_DEATH, /* Says how the process ended, so it belongs to the report before it, if any. */
-    ROLE_STACK, /* A stack with no heading: the same, but alone it is only a hint. */
-    ROLE_HINT,  /* Passing runs print it too. */
-} Role;
+    LOG_ROLE_FAILURE,
+    LOG_ROLE_DEATH, /* Says how the process ended, so it belongs to the report before it, if any. */
+    LOG_ROLE_STACK, /* A stack with no heading: the same, but alone it is only a hint. */
+    LOG_ROLE_HINT,  /* Passing runs print it too. */
+} LogRole;
 
 typedef struct {
     const char *name;
     const char *kind;
-    Role role;
+    LogRole role;
     uint64_t bit;      /* Among a line's owners if it holds a trigger. 0 to try every line. */
     GPtrArray *start;  /* Rule. */
     GPtrArray *lines;  /* Rule. */
     GPtrArray *frames; /* Rule. */
-    int patience;
+    int most_unknown_lines;
     bool text_follows;
     bool outermost_first;
     bool from_handler;
     bool needs_stack;
-} Format;
+} LogFormat;
 
 /* The passes are in order of how much they excuse. */
 typedef enum {
-    VERDICT_CASE_PASSED,
-    VERDICT_SUITE_PASSED,
-    VERDICT_STEP_PASSED,
-    VERDICT_RUN_PASSED,
-    VERDICT_STEP_FAILED,
-    VERDICT_FAILED,
+    HARNESS_CASE_PASSED,
+    HARNESS_SUITE_PASSED,
+    HARNESS_STEP_PASSED,
+    HARNESS_RUN_PASSED,
+    HARNESS_STEP_FAILED,
+    HARNESS_FAILED,
     /* These are remarks: a line that has one may say more. */
-    VERDICT_EXPECTED,
-    VERDICT_NO_TESTS,
-} Meaning;
+    HARNESS_EXPECTED,
+    HARNESS_NO_TESTS,
+} HarnessResult;
 
 typedef struct {
-    Meaning means;
+    HarnessResult result;
     uint64_t bit;
     GPtrArray *rules;
-} Verdict;
+} HarnessPattern;
 
 /* What the scanner looks out for. Each includes those before it. */
 typedef enum {
-    WATCH_FAILURES,
-    WATCH_PASSES,
-    WATCH_CASES,
-    WATCH_COUNT,
-} Watch;
+    SCAN_FAILURES,
+    SCAN_PASSES,
+    SCAN_CASES,
+    SCAN_LEVEL_COUNT,
+} ScanLevel;
 
-struct LogFormats {
-    GPtrArray *formats;  /* Format. */
-    GPtrArray *verdicts; /* Verdict. */
-    Triggers *triggers[WATCH_COUNT];
-    unsigned bits_given;
-    uint64_t format_bits;  /* Those of all the formats. */
-    uint64_t telling_bits; /* Those of the verdicts, and of the formats that are not bare stacks. */
-    bool every_line;       /* Some format has no trigger. */
+/* Immutable, and safe to share between threads. Only triage/log/ reads its members. */
+typedef struct {
+    GPtrArray *formats;          /* Format. */
+    GPtrArray *harness_patterns; /* Verdict. */
+    Triggers *triggers[SCAN_LEVEL_COUNT];
+    unsigned bits_used;
+    uint64_t format_bits; /* Those of all the formats. */
+    uint64_t
+        decisive_bits; /* Those of the verdicts, and of the formats that are not bare stacks. */
+    bool every_line;   /* Some format has no trigger. */
     GPtrArray *rules;
     json_t *built_in;
     json_t *extra;
-};
+} LogFormats;
+
+/* The built-in formats after the user's: EXTRA is farm.toml's [[format]] tables, or NULL. */
+LogFormats *log_formats_new(const json_t *extra, GError **error);
+void log_formats_free(LogFormats *formats);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(LogFormats, log_formats_free)
+
+/* Compiles every pattern now. Otherwise each is compiled when a log first needs it. */
+bool log_formats_compile(const LogFormats *formats, GError **error);

@@ -25,9 +25,9 @@ typedef enum {
 
 typedef struct {
     LogReport *report;
-    Meaning excused_by; /* The least pass that excuses it. */
+    HarnessResult excused_by; /* The least pass that excuses it. */
     Standing standing;
-    Role role;
+    LogRole role;
     bool is_hint; /* It counts only if a failure follows it closely, or the log ends. */
     bool is_followed;
 } Entry;
@@ -41,14 +41,14 @@ typedef struct {
     int64_t passed_until;   /* A log that ends by this line ends in a pass. */
 } Account;
 
-struct LogStory {
+struct LogParser {
     const LogFormats *formats;
     GPtrArray *entries;
     Entry *current;
     int64_t expected_until;
     Account account;
     bool is_near_end;
-    Watch watch;
+    ScanLevel level;
 };
 
 static void entry_free(Entry *entry)
@@ -57,75 +57,74 @@ static void entry_free(Entry *entry)
     g_free(entry);
 }
 
-LogStory *log_story_new(const LogFormats *formats)
+LogParser *log_parser_new(const LogFormats *formats)
 {
-    LogStory *story = g_new0(LogStory, 1);
-    story->formats = formats;
-    story->entries = list_new(entry_free);
-    return story;
+    LogParser *parser = g_new0(LogParser, 1);
+    parser->formats = formats;
+    parser->entries = list_new(entry_free);
+    return parser;
 }
 
-static bool is_reading(const LogStory *story, int64_t number)
+static bool is_reading(const LogParser *parser, int64_t number)
 {
-    return story->current && log_report_is_open(story->current->report, number);
+    return parser->current && log_report_is_open(parser->current->report, number);
 }
 
-bool log_story_wants_line(const LogStory *story, int64_t number)
+bool log_parser_wants_line(const LogParser *parser, int64_t number)
 {
-    return is_reading(story, number) || story->formats->every_line;
+    return is_reading(parser, number) || parser->formats->every_line;
 }
 
-const Triggers *log_story_triggers(const LogStory *story)
+const Triggers *log_parser_triggers(const LogParser *parser)
 {
-    return story->formats->triggers[story->watch];
+    return parser->formats->triggers[parser->level];
 }
 
 /* Passes are common, so they are sought only while they could change something. */
-static void choose_watch(LogStory *story)
+static void choose_scan_level(LogParser *parser)
 {
-    story->watch = story->is_near_end               ? WATCH_CASES
-                   : story->account.ends_in_failure ? WATCH_PASSES
-                                                    : WATCH_FAILURES;
-    each_in (const Entry, entry, story->entries)
+    parser->level = parser->is_near_end               ? SCAN_CASES
+                    : parser->account.ends_in_failure ? SCAN_PASSES
+                                                      : SCAN_FAILURES;
+    each_in (const Entry, entry, parser->entries)
         if (entry->standing == STANDING_OPEN)
-            story->watch =
-                MAX(story->watch,
-                    entry->excused_by == VERDICT_CASE_PASSED ? WATCH_CASES : WATCH_PASSES);
+            parser->level = MAX(
+                parser->level, entry->excused_by == HARNESS_CASE_PASSED ? SCAN_CASES : SCAN_PASSES);
 }
 
-void log_story_near_end(LogStory *story)
+void log_parser_near_end(LogParser *parser)
 {
-    story->is_near_end = true;
-    choose_watch(story);
+    parser->is_near_end = true;
+    choose_scan_level(parser);
 }
 
-static void expect(LogStory *story, const RuleMatch *found, int64_t number)
+static void expect(LogParser *parser, const LogMatch *found, int64_t number)
 {
-    g_autofree char *thread = match_text(found, GROUP_THREAD);
+    g_autofree char *thread = log_match_text(found, CAPTURE_THREAD);
     if (!thread)
-        story->expected_until = number + EXPECTED_REACH;
-    each_in (Entry, entry, story->entries)
+        parser->expected_until = number + EXPECTED_REACH;
+    each_in (Entry, entry, parser->entries)
         if (thread && !g_strcmp0(thread, log_report_thread(entry->report)))
             entry->standing = STANDING_EXPECTED;
 }
 
 /* A log that goes on to more cases after a pass, or far beyond one step's, may have been cut off.
  */
-static void take_account(LogStory *story, Meaning means, int64_t number)
+static void take_account(LogParser *parser, HarnessResult result, int64_t number)
 {
-    Account *account = &story->account;
-    if (means != VERDICT_CASE_PASSED)
-        account->ends_in_failure = means >= VERDICT_STEP_FAILED;
-    account->case_failed |= means == VERDICT_FAILED;
-    if (means == VERDICT_STEP_FAILED || means == VERDICT_RUN_PASSED)
-        account->step_failed = means == VERDICT_STEP_FAILED;
-    if (!story->is_near_end)
+    Account *account = &parser->account;
+    if (result != HARNESS_CASE_PASSED)
+        account->ends_in_failure = result >= HARNESS_STEP_FAILED;
+    account->case_failed |= result == HARNESS_FAILED;
+    if (result == HARNESS_STEP_FAILED || result == HARNESS_RUN_PASSED)
+        account->step_failed = result == HARNESS_STEP_FAILED;
+    if (!parser->is_near_end)
         return;
-    account->has_tested |= means <= VERDICT_SUITE_PASSED && number > account->no_tests_until;
-    if (means == VERDICT_STEP_PASSED)
+    account->has_tested |= result <= HARNESS_SUITE_PASSED && number > account->no_tests_until;
+    if (result == HARNESS_STEP_PASSED)
         account->passed_until = MAX(account->passed_until, number + ENDING);
     else
-        account->passed_until = means == VERDICT_CASE_PASSED ? 0 : INT64_MAX;
+        account->passed_until = result == HARNESS_CASE_PASSED ? 0 : INT64_MAX;
 }
 
 static LogEnding ending_of(const Account *account, int64_t line_count)
@@ -139,146 +138,147 @@ static LogEnding ending_of(const Account *account, int64_t line_count)
     return account->case_failed || account->step_failed ? ENDING_MIXED : ENDING_PASSED;
 }
 
-static void judge(LogStory *story, Meaning means, int64_t number)
+static void judge(LogParser *parser, HarnessResult result, int64_t number)
 {
-    bool is_failure = means >= VERDICT_STEP_FAILED;
-    take_account(story, means, number);
-    each_in (Entry, entry, story->entries) {
+    bool is_failure = result >= HARNESS_STEP_FAILED;
+    take_account(parser, result, number);
+    each_in (Entry, entry, parser->entries) {
         if (entry->standing != STANDING_OPEN)
             continue;
         entry->is_followed |=
             is_failure && number - log_report_last_line(entry->report) <= HINT_REACH;
-        if (means == VERDICT_FAILED)
+        if (result == HARNESS_FAILED)
             entry->standing = STANDING_CONFIRMED;
-        else if (means == VERDICT_STEP_FAILED)
-            entry->excused_by = VERDICT_RUN_PASSED;
-        else if (means >= entry->excused_by)
+        else if (result == HARNESS_STEP_FAILED)
+            entry->excused_by = HARNESS_RUN_PASSED;
+        else if (result >= entry->excused_by)
             entry->standing = STANDING_EXCUSED;
     }
 }
 
-static bool read_verdict(LogStory *story, const LogLine *line, bool remarks)
+static bool read_harness_line(LogParser *parser, const LogLine *line, bool remarks)
 {
-    each_in (Verdict, verdict, story->formats->verdicts) {
-        RuleMatch found;
-        if (!(line->owners & verdict->bit) || (verdict->means >= VERDICT_EXPECTED) != remarks ||
-            !rules_match(verdict->rules, line->text, &found))
+    each_in (HarnessPattern, pattern, parser->formats->harness_patterns) {
+        LogMatch found;
+        if (!(line->owners & pattern->bit) || (pattern->result >= HARNESS_EXPECTED) != remarks ||
+            !log_rules_match(pattern->rules, line->text, &found))
             continue;
-        if (verdict->means == VERDICT_EXPECTED)
-            expect(story, &found, line->number);
-        else if (verdict->means == VERDICT_NO_TESTS)
-            story->account.no_tests_until = line->number + NO_TESTS_REACH;
+        if (pattern->result == HARNESS_EXPECTED)
+            expect(parser, &found, line->number);
+        else if (pattern->result == HARNESS_NO_TESTS)
+            parser->account.no_tests_until = line->number + NO_TESTS_REACH;
         else
-            judge(story, verdict->means, line->number);
+            judge(parser, pattern->result, line->number);
         return true;
     }
     return false;
 }
 
-static void leave_current(LogStory *story)
+static void leave_current(LogParser *parser)
 {
-    if (story->current && !log_report_is_whole(story->current->report))
-        g_ptr_array_remove(story->entries, story->current);
-    story->current = NULL;
+    if (parser->current && !log_report_is_whole(parser->current->report))
+        g_ptr_array_remove(parser->entries, parser->current);
+    parser->current = NULL;
 }
 
 /* Drops the report that is least likely to be the cause: one that was excused, else the oldest hint
  * that no failure followed, else the newest hint. False if there is none. */
-static bool make_room(LogStory *story)
+static bool make_room(LogParser *parser)
 {
-    if (story->entries->len < MOST_REPORTS)
+    if (parser->entries->len < MOST_REPORTS)
         return true;
     Entry *idle = NULL, *newest = NULL;
-    each_in (Entry, entry, story->entries) {
+    each_in (Entry, entry, parser->entries) {
         if (entry->standing >= STANDING_EXCUSED)
-            return g_ptr_array_remove(story->entries, entry);
-        if (!entry->is_hint || entry == story->entries->pdata[0])
+            return g_ptr_array_remove(parser->entries, entry);
+        if (!entry->is_hint || entry == parser->entries->pdata[0])
             continue;
         newest = entry;
         idle = idle || entry->is_followed ? idle : entry;
     }
-    return g_ptr_array_remove(story->entries, idle ?: newest);
+    return g_ptr_array_remove(parser->entries, idle ?: newest);
 }
 
-static bool join_current(LogStory *story, const Format *format, const LogLine *line,
-                         const RuleMatch *found)
+static bool join_current(LogParser *parser, const LogFormat *format, const LogLine *line,
+                         const LogMatch *found)
 {
-    Entry *entry = story->current;
+    Entry *entry = parser->current;
     if (!entry || entry->standing == STANDING_EXCUSED)
         return false;
     bool is_whole = log_report_is_whole(entry->report);
     int64_t distance = line->number - log_report_last_line(entry->report);
-    if ((!is_whole && entry->role != ROLE_DEATH) ||
+    if ((!is_whole && entry->role != LOG_ROLE_DEATH) ||
         distance > (entry->is_hint || !is_whole ? ENDING : DEATH_REACH) ||
         !log_report_continue(entry->report, format, line->text, found, line->number))
         return false;
-    if (format->role == ROLE_DEATH) {
-        entry->excused_by = MAX(entry->excused_by, VERDICT_STEP_PASSED);
+    if (format->role == LOG_ROLE_DEATH) {
+        entry->excused_by = MAX(entry->excused_by, HARNESS_STEP_PASSED);
         entry->is_hint = false;
     }
     return true;
 }
 
-static void open_report(LogStory *story, const Format *format, const LogLine *line,
-                        const RuleMatch *found)
+static void open_report(LogParser *parser, const LogFormat *format, const LogLine *line,
+                        const LogMatch *found)
 {
-    bool is_hint = format->role == ROLE_STACK || format->role == ROLE_HINT;
-    bool follows = format->role == ROLE_DEATH || format->role == ROLE_STACK;
-    if (follows && join_current(story, format, line, found))
+    bool is_hint = format->role == LOG_ROLE_STACK || format->role == LOG_ROLE_HINT;
+    bool follows = format->role == LOG_ROLE_DEATH || format->role == LOG_ROLE_STACK;
+    if (follows && join_current(parser, format, line, found))
         return;
-    leave_current(story);
-    if (!make_room(story))
+    leave_current(parser);
+    if (!make_room(parser))
         return;
-    story->current = g_new(Entry, 1);
-    *story->current = (Entry){
+    parser->current = g_new(Entry, 1);
+    *parser->current = (Entry){
         .report = log_report_new(format, line, found),
-        .excused_by = is_hint ? VERDICT_CASE_PASSED : VERDICT_SUITE_PASSED,
-        .standing = line->number <= story->expected_until ? STANDING_EXPECTED : STANDING_OPEN,
+        .excused_by = is_hint ? HARNESS_CASE_PASSED : HARNESS_SUITE_PASSED,
+        .standing = line->number <= parser->expected_until ? STANDING_EXPECTED : STANDING_OPEN,
         .role = format->role,
         .is_hint = is_hint,
     };
-    story->expected_until = 0;
-    g_ptr_array_add(story->entries, story->current);
+    parser->expected_until = 0;
+    g_ptr_array_add(parser->entries, parser->current);
 }
 
-static bool read_start(LogStory *story, const LogLine *line)
+static bool read_start(LogParser *parser, const LogLine *line)
 {
-    if (!(line->owners & story->formats->format_bits) && !story->formats->every_line)
+    if (!(line->owners & parser->formats->format_bits) && !parser->formats->every_line)
         return false;
     /* A line that only may be a failure does not break into the report of one that is. */
-    bool is_busy = is_reading(story, line->number) && !story->current->is_hint &&
-                   story->current->standing == STANDING_OPEN &&
-                   log_report_is_whole(story->current->report);
-    each_in (Format, format, story->formats->formats) {
+    bool is_busy = is_reading(parser, line->number) && !parser->current->is_hint &&
+                   parser->current->standing == STANDING_OPEN &&
+                   log_report_is_whole(parser->current->report);
+    each_in (LogFormat, format, parser->formats->formats) {
         if (format->bit && !(line->owners & format->bit))
             continue;
-        RuleMatch found;
-        bool is_doubtful = format->role == ROLE_HINT ||
-                           (format->role == ROLE_FAILURE && format->needs_stack && is_busy &&
-                            line->number - log_report_last_line(story->current->report) <= ENDING);
-        if ((is_busy && is_doubtful) || !rules_match(format->start, line->text, &found))
+        LogMatch found;
+        bool is_doubtful = format->role == LOG_ROLE_HINT ||
+                           (format->role == LOG_ROLE_FAILURE && format->needs_stack && is_busy &&
+                            line->number - log_report_last_line(parser->current->report) <= ENDING);
+        if ((is_busy && is_doubtful) || !log_rules_match(format->start, line->text, &found))
             continue;
-        open_report(story, format, line, &found);
+        open_report(parser, format, line, &found);
         return true;
     }
     return false;
 }
 
-void log_story_read(LogStory *story, const LogLine *line)
+void log_parser_read(LogParser *parser, const LogLine *line)
 {
-    bool reading = is_reading(story, line->number);
-    bool is_plain = !(line->owners & story->formats->telling_bits) && !story->formats->every_line;
-    if (reading && log_report_read(story->current->report, line->text, line->number, is_plain))
+    bool reading = is_reading(parser, line->number);
+    bool is_plain =
+        !(line->owners & parser->formats->decisive_bits) && !parser->formats->every_line;
+    if (reading && log_report_read(parser->current->report, line->text, line->number, is_plain))
         return;
-    if (line->owners || story->formats->every_line) {
-        read_verdict(story, line, true);
-        if (read_start(story, line) || read_verdict(story, line, false)) {
-            choose_watch(story);
+    if (line->owners || parser->formats->every_line) {
+        read_harness_line(parser, line, true);
+        if (read_start(parser, line) || read_harness_line(parser, line, false)) {
+            choose_scan_level(parser);
             return;
         }
     }
     if (reading)
-        log_report_offer(story->current->report, line->text);
+        log_report_offer(parser->current->report, line->text);
 }
 
 static const Frame *top_frame(const Finding *finding)
@@ -320,28 +320,28 @@ static void add_finding(Evidence *evidence, Finding *finding)
 }
 
 /* From the surest kind of report down; 0 for one that does not count. */
-static int weight(const LogStory *story, const Entry *entry, int64_t line_count)
+static int weight(const LogParser *parser, const Entry *entry, int64_t line_count)
 {
     if (entry->standing == STANDING_EXPECTED)
         return 0;
     if (entry->standing == STANDING_EXCUSED)
-        return story->account.ends_in_failure && !entry->is_hint ? 1 : 0;
+        return parser->account.ends_in_failure && !entry->is_hint ? 1 : 0;
     if (!entry->is_hint)
         return 3;
     bool is_last = line_count - log_report_last_line(entry->report) <= ENDING;
     return entry->is_followed || is_last ? 2 : 0;
 }
 
-void log_story_finish(LogStory *story, int64_t line_count, Evidence *evidence)
+void log_parser_finish(LogParser *parser, int64_t line_count, Evidence *evidence)
 {
-    leave_current(story);
+    leave_current(parser);
     int most = 1;
-    each_in (Entry, entry, story->entries)
-        most = MAX(most, weight(story, entry, line_count));
-    each_in (Entry, entry, story->entries)
-        if (weight(story, entry, line_count) == most)
+    each_in (Entry, entry, parser->entries)
+        most = MAX(most, weight(parser, entry, line_count));
+    each_in (Entry, entry, parser->entries)
+        if (weight(parser, entry, line_count) == most)
             add_finding(evidence, log_report_finish(entry->report));
-    evidence->ending = ending_of(&story->account, line_count);
-    g_ptr_array_unref(story->entries);
-    g_free(story);
+    evidence->ending = ending_of(&parser->account, line_count);
+    g_ptr_array_unref(parser->entries);
+    g_free(parser);
 }

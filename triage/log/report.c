@@ -20,10 +20,10 @@ enum {
 };
 
 struct LogReport {
-    const Format *opener;        /* The format that named the failure. */
-    const Format *format;        /* The one being read now. */
+    const LogFormat *opener;     /* The format that named the failure. */
+    const LogFormat *format;     /* The one being read now. */
     char *prefix, *first_prefix; /* What stood before the first line in each of those. */
-    char *facts[GROUP_FACTS];
+    char *facts[CAPTURE_TEXT_COUNT];
     int64_t last_line, line_in_file;
     bool ended;
 
@@ -41,22 +41,23 @@ struct LogReport {
     char *before;      /* The text that led up to it, for the same. */
 };
 
-static char *bounded_text(const RuleMatch *found, Group group)
+static char *bounded_text(const LogMatch *found, Capture group)
 {
-    char *text = match_text(found, group);
+    char *text = log_match_text(found, group);
     if (text && strlen(text) > LONGEST_TEXT)
         text[LONGEST_TEXT] = '\0';
     return text;
 }
 
-static void take_facts(LogReport *report, const RuleMatch *found)
+static void take_facts(LogReport *report, const LogMatch *found)
 {
-    if (match_has(found, GROUP_CAUSE)) {
-        g_clear_pointer(&report->facts[GROUP_KIND], g_free);
-        g_clear_pointer(&report->facts[GROUP_MESSAGE], g_free);
+    if (log_match_has(found, CAPTURE_CAUSE)) {
+        g_clear_pointer(&report->facts[CAPTURE_KIND], g_free);
+        g_clear_pointer(&report->facts[CAPTURE_MESSAGE], g_free);
     }
-    for (Group group = 0; group < GROUP_FACTS; group++)
-        if (!report->facts[group] && !(group == GROUP_THREAD && match_has(found, GROUP_STACK)))
+    for (Capture group = 0; group < CAPTURE_TEXT_COUNT; group++)
+        if (!report->facts[group] &&
+            !(group == CAPTURE_THREAD && log_match_has(found, CAPTURE_STACK)))
             report->facts[group] = bounded_text(found, group);
 }
 
@@ -73,40 +74,40 @@ static void start_stack(LogReport *report)
     g_ptr_array_add(report->stacks, report->stack);
 }
 
-static void take_heading(LogReport *report, const RuleMatch *found)
+static void take_heading(LogReport *report, const LogMatch *found)
 {
     start_stack(report);
-    g_autofree char *name = bounded_text(found, GROUP_STACK);
+    g_autofree char *name = bounded_text(found, CAPTURE_STACK);
     if (name) {
-        const char *part = match_has(found, GROUP_PEER)     ? STACK_PEER
-                           : match_has(found, GROUP_ORIGIN) ? STACK_ORIGIN
-                                                            : "";
+        const char *part = log_match_has(found, CAPTURE_PEER)     ? STACK_PEER
+                           : log_match_has(found, CAPTURE_ORIGIN) ? STACK_ORIGIN
+                                                                  : "";
         g_free(report->stack->name);
         report->stack->name = g_strconcat(part, name, NULL);
     }
-    g_autofree char *thread = match_text(found, GROUP_THREAD);
-    bool is_named = thread && g_str_equal(thread, report->facts[GROUP_THREAD] ?: "1") &&
-                    report->format->role != ROLE_FAILURE && report->stacks->len > 1 &&
+    g_autofree char *thread = log_match_text(found, CAPTURE_THREAD);
+    bool is_named = thread && g_str_equal(thread, report->facts[CAPTURE_THREAD] ?: "1") &&
+                    report->format->role != LOG_ROLE_FAILURE && report->stacks->len > 1 &&
                     !((Thread *)report->stacks->pdata[0])->name;
-    is_named |= thread && !g_strcmp0(thread, report->facts[GROUP_THREAD]);
-    if (match_has(found, GROUP_CAUSE) ||
-        (!report->failing && (is_named || match_has(found, GROUP_FAILING))))
+    is_named |= thread && !g_strcmp0(thread, report->facts[CAPTURE_THREAD]);
+    if (log_match_has(found, CAPTURE_CAUSE) ||
+        (!report->failing && (is_named || log_match_has(found, CAPTURE_FAILING))))
         report->failing = report->stack;
 }
 
-static Frame *frame_from_match(const RuleMatch *found)
+static Frame *frame_from_match(const LogMatch *found)
 {
     Frame *frame = frame_new();
-    g_autofree char *function = bounded_text(found, GROUP_FUNCTION);
+    g_autofree char *function = bounded_text(found, CAPTURE_FUNCTION);
     if (function && name_is_known(function))
         frame->function = name_demangle(function);
-    frame->file = bounded_text(found, GROUP_FILE);
-    frame->line = (int)MIN(match_number(found, GROUP_LINE, 10), G_MAXINT);
-    frame->module = bounded_text(found, GROUP_MODULE);
-    frame->offset = match_number(found, GROUP_OFFSET, 16);
-    frame->symbol_offset = match_number(found, GROUP_SYMBOL_OFFSET, 16) +
-                           match_number(found, GROUP_SYMBOL_DECIMAL, 10);
-    frame->signal = match_has(found, GROUP_SIGNAL);
+    frame->file = bounded_text(found, CAPTURE_FILE);
+    frame->line = (int)MIN(log_match_number(found, CAPTURE_LINE, 10), G_MAXINT);
+    frame->module = bounded_text(found, CAPTURE_MODULE);
+    frame->offset = log_match_number(found, CAPTURE_OFFSET, 16);
+    frame->symbol_offset = log_match_number(found, CAPTURE_SYMBOL_OFFSET, 16) +
+                           log_match_number(found, CAPTURE_SYMBOL_DECIMAL, 10);
+    frame->signal = log_match_has(found, CAPTURE_SIGNAL);
     return frame;
 }
 
@@ -120,30 +121,30 @@ static void restart_stack(LogReport *report, const Frame *first)
         start_stack(report);
 }
 
-static void add_place(LogReport *report, const RuleMatch *found)
+static void add_place(LogReport *report, const LogMatch *found)
 {
     GPtrArray *frames = report->stack ? report->stack->frames : NULL;
     Frame *last = frames && frames->len ? frames->pdata[frames->len - 1] : NULL;
     if (last && !last->file) {
-        last->file = bounded_text(found, GROUP_FILE);
-        last->line = (int)MIN(match_number(found, GROUP_LINE, 10), G_MAXINT);
+        last->file = bounded_text(found, CAPTURE_FILE);
+        last->line = (int)MIN(log_match_number(found, CAPTURE_LINE, 10), G_MAXINT);
     }
 }
 
-static void add_frame(LogReport *report, const RuleMatch *found)
+static void add_frame(LogReport *report, const LogMatch *found)
 {
     Frame *frame = frame_from_match(found);
     if (!report->stack)
         start_stack(report);
-    if (match_has(found, GROUP_INDEX)) {
-        int64_t index = (int64_t)MIN(match_number(found, GROUP_INDEX, 10), G_MAXINT);
+    if (log_match_has(found, CAPTURE_INDEX)) {
+        int64_t index = (int64_t)MIN(log_match_number(found, CAPTURE_INDEX, 10), G_MAXINT);
         if (report->stack->frames->len && (index == 0 || index < report->last_index))
             restart_stack(report, frame);
         report->last_index = index;
     }
     /* A return address at a function's very start follows a call that ends the one before. */
     GPtrArray *frames = report->stack->frames;
-    if (frames->len && match_has(found, GROUP_SYMBOL_OFFSET) && frame->symbol_offset == 0 &&
+    if (frames->len && log_match_has(found, CAPTURE_SYMBOL_OFFSET) && frame->symbol_offset == 0 &&
         !((Frame *)frames->pdata[frames->len - 1])->signal)
         g_clear_pointer(&frame->function, g_free);
 
@@ -154,20 +155,20 @@ static void add_frame(LogReport *report, const RuleMatch *found)
         frames_mark_trampoline(frames);
 }
 
-static void take_frame(LogReport *report, const RuleMatch *found)
+static void take_frame(LogReport *report, const LogMatch *found)
 {
-    if (match_has(found, GROUP_CONTINUES))
+    if (log_match_has(found, CAPTURE_CONTINUES))
         add_place(report, found);
-    else if (!match_has(found, GROUP_FIRST) || !report->stack)
+    else if (!log_match_has(found, CAPTURE_FIRST) || !report->stack)
         add_frame(report, found);
 }
 
 static void take_put_by(LogReport *report)
 {
     const GString *lines = report->put_by;
-    RuleMatch found;
+    LogMatch found;
     for (const char *line = lines->str; line < lines->str + lines->len; line += strlen(line) + 1)
-        if (rules_match(report->format->frames, line, &found))
+        if (log_rules_match(report->format->frames, line, &found))
             take_frame(report, &found);
     g_string_truncate(report->put_by, 0);
 }
@@ -184,10 +185,11 @@ static void put_by(LogReport *report, const char *line)
         take_put_by(report);
 }
 
-static void read_frame(LogReport *report, const char *text, const RuleMatch *found)
+static void read_frame(LogReport *report, const char *text, const LogMatch *found)
 {
     report->frame_opening = log_text_opening(text);
-    report->frame_trigger = found->match.groups[0].start == text ? rule_trigger(found->rule) : NULL;
+    report->frame_trigger =
+        found->match.groups[0].start == text ? log_rule_trigger(found->rule) : NULL;
     if (log_report_has_stack(report))
         put_by(report, text);
     else
@@ -203,17 +205,17 @@ static bool is_another_frame(const LogReport *report, const char *text)
 bool log_report_read(LogReport *report, const char *line, int64_t number, bool is_plain)
 {
     const char *text = log_text_skip_prefix(line, report->prefix);
-    RuleMatch found;
+    LogMatch found;
     if (is_plain && is_another_frame(report, text)) {
         put_by(report, text);
-    } else if (rules_match(report->format->lines, text, &found)) {
+    } else if (log_rules_match(report->format->lines, text, &found)) {
         take_facts(report, &found);
-        if (match_has(&found, GROUP_STACK)) {
+        if (log_match_has(&found, CAPTURE_STACK)) {
             take_put_by(report);
             take_heading(report, &found);
         }
-        report->ended = match_has(&found, GROUP_END);
-    } else if (rules_match(report->format->frames, text, &found)) {
+        report->ended = log_match_has(&found, CAPTURE_END);
+    } else if (log_rules_match(report->format->frames, text, &found)) {
         read_frame(report, text, &found);
     } else {
         return false;
@@ -252,8 +254,8 @@ static char *choose_offer(LogReport *report)
     return NULL;
 }
 
-static void begin(LogReport *report, const Format *format, const char *line, const RuleMatch *first,
-                  int64_t number)
+static void begin(LogReport *report, const LogFormat *format, const char *line,
+                  const LogMatch *first, int64_t number)
 {
     take_put_by(report);
     report->frame_trigger = NULL;
@@ -263,11 +265,11 @@ static void begin(LogReport *report, const Format *format, const char *line, con
     report->stack = NULL;
     g_free(report->prefix);
     report->prefix = g_strndup(line, MIN(first->match.groups[0].start - line, LONGEST_PREFIX));
-    if (format->role == ROLE_STACK)
+    if (format->role == LOG_ROLE_STACK)
         log_report_read(report, line, number, false);
 }
 
-LogReport *log_report_new(const Format *format, const LogLine *line, const RuleMatch *first)
+LogReport *log_report_new(const LogFormat *format, const LogLine *line, const LogMatch *first)
 {
     LogReport *report = g_new0(LogReport, 1);
     report->opener = format;
@@ -287,7 +289,7 @@ LogReport *log_report_new(const Format *format, const LogLine *line, const RuleM
 
 void log_report_free(LogReport *report)
 {
-    for (Group group = 0; group < GROUP_FACTS; group++)
+    for (Capture group = 0; group < CAPTURE_TEXT_COUNT; group++)
         g_free(report->facts[group]);
     g_free(report->prefix);
     g_free(report->first_prefix);
@@ -307,19 +309,19 @@ bool log_report_has_stack(const LogReport *report)
     return false;
 }
 
-bool log_report_continue(LogReport *report, const Format *format, const char *line,
-                         const RuleMatch *first, int64_t number)
+bool log_report_continue(LogReport *report, const LogFormat *format, const char *line,
+                         const LogMatch *first, int64_t number)
 {
     /* A failed check ends in an abort or a trap, so a fault after one is a failure of its own. */
-    g_autofree char *signal = match_text(first, GROUP_SIGNAL);
-    bool was_signal = report->facts[GROUP_SIGNAL] || report->opener->role != ROLE_FAILURE;
+    g_autofree char *signal = log_match_text(first, CAPTURE_SIGNAL);
+    bool was_signal = report->facts[CAPTURE_SIGNAL] || report->opener->role != LOG_ROLE_FAILURE;
     if (!was_signal && signal && signal_is_fault(signal_parse(signal)) && format->lines->len)
         return false;
-    if (report->opener->role == ROLE_HINT && !report->facts[GROUP_EXPRESSION])
+    if (report->opener->role == LOG_ROLE_HINT && !report->facts[CAPTURE_EXPRESSION])
         return false;
     if (format == report->format && log_report_has_stack(report))
         return false;
-    g_clear_pointer(&report->facts[GROUP_THREAD], g_free);
+    g_clear_pointer(&report->facts[CAPTURE_THREAD], g_free);
     take_facts(report, first);
     begin(report, format, line, first, number);
     return true;
@@ -327,7 +329,7 @@ bool log_report_continue(LogReport *report, const Format *format, const char *li
 
 bool log_report_is_open(const LogReport *report, int64_t number)
 {
-    return !report->ended && number - report->last_line <= report->format->patience;
+    return !report->ended && number - report->last_line <= report->format->most_unknown_lines;
 }
 
 int64_t log_report_last_line(const LogReport *report)
@@ -337,30 +339,30 @@ int64_t log_report_last_line(const LogReport *report)
 
 const char *log_report_thread(const LogReport *report)
 {
-    return report->facts[GROUP_THREAD];
+    return report->facts[CAPTURE_THREAD];
 }
 
 bool log_report_is_whole(const LogReport *report)
 {
     if (report->opener->needs_stack && report->opener == report->format)
         return log_report_has_stack(report);
-    for (Group group = 0; group < GROUP_FACTS; group++)
+    for (Capture group = 0; group < CAPTURE_TEXT_COUNT; group++)
         if (report->facts[group])
             return true;
     return log_report_has_stack(report) || report->opener->lines->len == 0 ||
-           report->opener->role == ROLE_DEATH;
+           report->opener->role == LOG_ROLE_DEATH;
 }
 
 /* What the report says of the place, for when it has no stack. */
 static void add_only_frame(LogReport *report)
 {
     char **facts = report->facts;
-    if (log_report_has_stack(report) || !(facts[GROUP_LAST_RESORT] || facts[GROUP_OFFSET]))
+    if (log_report_has_stack(report) || !(facts[CAPTURE_LAST_RESORT] || facts[CAPTURE_OFFSET]))
         return;
     Frame *frame = frame_new();
-    frame->function = facts[GROUP_LAST_RESORT] ? name_demangle(facts[GROUP_LAST_RESORT]) : NULL;
-    frame->module = g_strdup(facts[GROUP_MODULE]);
-    frame->offset = g_ascii_strtoull(facts[GROUP_OFFSET] ?: "0", NULL, 16);
+    frame->function = facts[CAPTURE_LAST_RESORT] ? name_demangle(facts[CAPTURE_LAST_RESORT]) : NULL;
+    frame->module = g_strdup(facts[CAPTURE_MODULE]);
+    frame->offset = g_ascii_strtoull(facts[CAPTURE_OFFSET] ?: "0", NULL, 16);
     start_stack(report);
     g_ptr_array_add(report->stack->frames, frame);
 }
@@ -380,21 +382,21 @@ static void move_stacks(LogReport *report, Finding *finding)
 static void settle_facts(LogReport *report)
 {
     char **facts = report->facts;
-    if (!facts[GROUP_KIND])
-        facts[GROUP_KIND] = g_strdup(report->opener->kind);
-    if (!facts[GROUP_MESSAGE] && !facts[GROUP_EXPRESSION])
-        facts[GROUP_MESSAGE] = choose_offer(report);
-    if (facts[GROUP_EXPRESSION] && facts[GROUP_MESSAGE] && !facts[GROUP_DETAIL])
-        facts[GROUP_DETAIL] = g_steal_pointer(&facts[GROUP_MESSAGE]);
+    if (!facts[CAPTURE_KIND])
+        facts[CAPTURE_KIND] = g_strdup(report->opener->kind);
+    if (!facts[CAPTURE_MESSAGE] && !facts[CAPTURE_EXPRESSION])
+        facts[CAPTURE_MESSAGE] = choose_offer(report);
+    if (facts[CAPTURE_EXPRESSION] && facts[CAPTURE_MESSAGE] && !facts[CAPTURE_DETAIL])
+        facts[CAPTURE_DETAIL] = g_steal_pointer(&facts[CAPTURE_MESSAGE]);
 
-    int signal = facts[GROUP_SIGNAL]
-                     ? signal_parse(facts[GROUP_SIGNAL])
-                     : (int)g_ascii_strtoull(facts[GROUP_SIGNAL_HEX] ?: "", NULL, 16);
+    int signal = facts[CAPTURE_SIGNAL]
+                     ? signal_parse(facts[CAPTURE_SIGNAL])
+                     : (int)g_ascii_strtoull(facts[CAPTURE_SIGNAL_HEX] ?: "", NULL, 16);
     if (signal_name(signal)) {
-        g_free(facts[GROUP_SIGNAL]);
-        facts[GROUP_SIGNAL] = g_strdup(signal_name(signal));
+        g_free(facts[CAPTURE_SIGNAL]);
+        facts[CAPTURE_SIGNAL] = g_strdup(signal_name(signal));
     }
-    g_clear_pointer(&facts[GROUP_SIGNAL_HEX], g_free);
+    g_clear_pointer(&facts[CAPTURE_SIGNAL_HEX], g_free);
 }
 
 Finding *log_report_finish(LogReport *report)
@@ -406,23 +408,24 @@ Finding *log_report_finish(LogReport *report)
     move_stacks(report, finding);
     finding->format = g_strdup(report->opener->name);
     finding->log_line = report->line_in_file;
-    finding->asserted = facts[GROUP_EXPRESSION] != NULL;
-    finding->message = g_strdup(facts[GROUP_EXPRESSION] ?: facts[GROUP_MESSAGE]
-                                ?: facts[GROUP_KIND] ?: facts[GROUP_SIGNAL] ?: "");
-    if (!*finding->message && report->opener->role == ROLE_FAILURE) {
+    finding->asserted = facts[CAPTURE_EXPRESSION] != NULL;
+    finding->message = g_strdup(facts[CAPTURE_EXPRESSION] ?: facts[CAPTURE_MESSAGE]
+                                ?: facts[CAPTURE_KIND] ?: facts[CAPTURE_SIGNAL] ?: "");
+    if (!*finding->message && report->opener->role == LOG_ROLE_FAILURE) {
         g_free(finding->message);
         finding->message = g_strdup(report->opener->name);
     }
-    finding->function = g_steal_pointer(&facts[GROUP_FUNCTION]);
-    finding->file = g_steal_pointer(&facts[GROUP_FILE]);
-    finding->line = (int)MIN(g_ascii_strtoull(facts[GROUP_LINE] ?: "", NULL, 10), G_MAXINT);
+    finding->function = g_steal_pointer(&facts[CAPTURE_FUNCTION]);
+    finding->file = g_steal_pointer(&facts[CAPTURE_FILE]);
+    finding->line = (int)MIN(g_ascii_strtoull(facts[CAPTURE_LINE] ?: "", NULL, 10), G_MAXINT);
 
-    static const Group used[] = {GROUP_EXPRESSION, GROUP_MESSAGE, GROUP_LINE, GROUP_LAST_RESORT};
+    static const Capture used[] = {CAPTURE_EXPRESSION, CAPTURE_MESSAGE, CAPTURE_LINE,
+                                   CAPTURE_LAST_RESORT};
     for (size_t i = 0; i < G_N_ELEMENTS(used); i++)
         g_clear_pointer(&facts[used[i]], g_free);
-    for (Group group = 0; group < GROUP_FACTS; group++)
+    for (Capture group = 0; group < CAPTURE_TEXT_COUNT; group++)
         if (facts[group])
-            g_hash_table_insert(finding->fields, g_strdup(group_name(group)),
+            g_hash_table_insert(finding->fields, g_strdup(capture_name(group)),
                                 g_steal_pointer(&facts[group]));
     return finding;
 }

@@ -1,6 +1,7 @@
 /* Gathers the lines of one failure's report into a Finding. */
 #pragma once
 
+#include "triage/evidence.h"
 #include "triage/log/formats.h"
 
 typedef struct {
@@ -15,13 +16,13 @@ typedef struct {
 typedef struct LogReport LogReport;
 
 /* FIRST is where FORMAT's `start` matched LINE. */
-LogReport *log_report_new(const Format *format, const LogLine *line, const RuleMatch *first);
+LogReport *log_report_new(const LogFormat *format, const LogLine *line, const LogMatch *first);
 void log_report_free(LogReport *report);
 
 /* Goes on in another format, as when a debugger prints the stack of a failed assert. False if
  * FIRST tells of some other failure. */
-bool log_report_continue(LogReport *report, const Format *format, const char *line,
-                         const RuleMatch *first, int64_t number);
+bool log_report_continue(LogReport *report, const LogFormat *format, const char *line,
+                         const LogMatch *first, int64_t number);
 
 /* Whether line NUMBER may still be part of it. */
 bool log_report_is_open(const LogReport *report, int64_t number);

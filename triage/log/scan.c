@@ -16,7 +16,7 @@ enum {
 
 struct LogScan {
     Evidence *evidence;
-    LogStory *story;
+    LogParser *parser;
     EscapeState escape;
     int64_t number; /* Of the line at `next`. */
     int64_t pieces; /* Lines read that did not end in a newline. */
@@ -31,7 +31,7 @@ LogScan *log_scan_new(const LogFormats *formats, Evidence *evidence)
     LogScan *scan = g_malloc(sizeof *scan);
     memset(scan, 0, offsetof(LogScan, line));
     scan->evidence = evidence;
-    scan->story = log_story_new(formats);
+    scan->parser = log_parser_new(formats);
     scan->number = 1;
     return scan;
 }
@@ -52,15 +52,15 @@ static void move_to(LogScan *scan, const char *place)
 }
 
 /* TEXT is SIZE bytes, and has room for a newline and the triggers' padding. */
-static void tell_story(LogScan *scan, LogLine *line, char *text, size_t size)
+static void parse_line(LogScan *scan, LogLine *line, char *text, size_t size)
 {
     while (size && g_ascii_isspace(text[size - 1]))
         size--;
     memset(text + size, '\n', 1 + TRIGGER_PADDING);
-    line->owners = triggers_owners(log_story_triggers(scan->story), text, text + size + 1);
+    line->owners = triggers_owners(log_parser_triggers(scan->parser), text, text + size + 1);
     text[size] = '\0';
     line->text = text;
-    log_story_read(scan->story, line);
+    log_parser_read(scan->parser, line);
 }
 
 static void read_line(LogScan *scan, const char *start, const char *end)
@@ -74,13 +74,13 @@ static void read_line(LogScan *scan, const char *start, const char *end)
 
     g_autofree char *inner = log_text_unwrap(scan->line);
     if (!inner) {
-        tell_story(scan, &line, scan->line, end - start);
+        parse_line(scan, &line, scan->line, end - start);
         return;
     }
     char *rest = NULL;
     for (char *part = strtok_r(inner, "\r\n", &rest); part; part = strtok_r(NULL, "\r\n", &rest)) {
         g_strlcpy(scan->line, part, LONGEST_LINE);
-        tell_story(scan, &line, scan->line, strlen(scan->line));
+        parse_line(scan, &line, scan->line, strlen(scan->line));
     }
 }
 
@@ -121,10 +121,10 @@ static void read_next_line(LogScan *scan)
 static void read_up_to(LogScan *scan, const char *stop)
 {
     while (scan->buffer + scan->next < stop) {
-        if (log_story_wants_line(scan->story, scan->number + scan->pieces))
+        if (log_parser_wants_line(scan->parser, scan->number + scan->pieces))
             read_next_line(scan);
         else
-            read_to_trigger(scan, log_story_triggers(scan->story), stop);
+            read_to_trigger(scan, log_parser_triggers(scan->parser), stop);
     }
 }
 
@@ -159,9 +159,9 @@ void log_scan_finish(LogScan *scan)
     scan->buffer[scan->size++] = '\n';
     memset(scan->buffer + scan->size, 0, TRIGGER_PADDING);
     read_up_to(scan, scan->buffer + scan->size - MIN(scan->size, TAIL));
-    log_story_near_end(scan->story);
+    log_parser_near_end(scan->parser);
     read_up_to(scan, scan->buffer + scan->size);
-    log_story_finish(scan->story, scan->number + scan->pieces - 1, scan->evidence);
+    log_parser_finish(scan->parser, scan->number + scan->pieces - 1, scan->evidence);
     g_free(scan);
 }
 

@@ -2,17 +2,7 @@
 #pragma once
 
 #include "triage/evidence.h"
-
-/* The table of log formats. Immutable, and safe to share between threads. */
-typedef struct LogFormats LogFormats;
-
-/* The built-in formats after the user's: EXTRA is farm.toml's [[format]] tables, or NULL. */
-LogFormats *log_formats_new(const json_t *extra, GError **error);
-void log_formats_free(LogFormats *formats);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(LogFormats, log_formats_free)
-
-/* Compiles every pattern now. Otherwise each is compiled when a log first needs it. */
-bool log_formats_compile(const LogFormats *formats, GError **error);
+#include "triage/log/formats.h"
 
 typedef struct LogScan LogScan;
 

@@ -5,7 +5,6 @@
 
 #include "base/list.h"
 #include "triage/name.h"
-#include "triage/signature/parts.h"
 #include "triage/signature/similarity.h"
 
 enum {
@@ -104,10 +103,10 @@ typedef struct {
 static void consider(const Clusterer *clusterer, const Member *member, const Signature *signature,
                      Choice *choice)
 {
-    Similarity likeness = signature_similarity(member->signature, signature);
-    if (likeness == SIMILARITY_SAME && (!choice->same || member->cluster < choice->same))
+    Similarity similarity = signature_similarity(member->signature, signature);
+    if (similarity == SIMILARITY_SAME && (!choice->same || member->cluster < choice->same))
         choice->same = member->cluster;
-    if (likeness != SIMILARITY_PROBABLE || choice->is_ambiguous ||
+    if (similarity != SIMILARITY_PROBABLE || choice->is_ambiguous ||
         member->cluster == choice->probable ||
         is_contradicted(clusterer, member->cluster, signature))
         return;

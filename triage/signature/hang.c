@@ -34,13 +34,13 @@ static const char loop_words[] = "spin spinning spinner spinlock wait await loop
 
 static void stuck_thread_free(StuckThread *stuck)
 {
-    trimmed_stack_free(stuck->trail);
+    trimmed_stack_free(stuck->stack);
     g_free(stuck);
 }
 
-static bool looks_idle(const TrimmedStack *trail)
+static bool looks_idle(const TrimmedStack *stack)
 {
-    each_in (const TrimmedFrame, step, trail->steps)
+    each_in (const TrimmedFrame, step, stack->steps)
         if (step->name && (name_has_word(step->name, idle_words) ||
                            (name_has_word(step->name, work_words) &&
                             name_has_word(step->name, "wait next get take"))))
@@ -48,20 +48,20 @@ static bool looks_idle(const TrimmedStack *trail)
     return false;
 }
 
-static Stuck how_stuck(const Thread *thread, const TrimmedStack *trail, bool knows_running)
+static Stuck how_stuck(const Thread *thread, const TrimmedStack *stack, bool knows_running)
 {
-    if (!trail->steps->len)
+    if (!stack->steps->len)
         return STUCK_NOWHERE;
     Stuck stuck = STUCK_SPINNING;
     size_t row = 0;
-    while (row < G_N_ELEMENTS(blocking) && !trail_skipped(trail, blocking[row].calls))
+    while (row < G_N_ELEMENTS(blocking) && !trimmed_stack_skipped(stack, blocking[row].calls))
         row++;
     if (row < G_N_ELEMENTS(blocking))
         stuck = blocking[row].stuck;
-    else if (!thread->running && (knows_running || (trail->in_library && !trail->skipped->len)))
+    else if (!thread->running && (knows_running || (stack->in_library && !stack->skipped->len)))
         stuck = STUCK_WAITING;
     bool may_idle = stuck == STUCK_WAITING || stuck == STUCK_SLEEPING || stuck == STUCK_SPINNING;
-    return may_idle && looks_idle(trail) ? STUCK_IDLE : stuck;
+    return may_idle && looks_idle(stack) ? STUCK_IDLE : stuck;
 }
 
 /* Passes over the project's own wrappers of locks and waits. */
@@ -78,7 +78,7 @@ static bool is_wrapper(const TrimmedFrame *step)
 
 static void find_culprit(StuckThread *stuck, Stuck how)
 {
-    const GPtrArray *steps = stuck->trail->steps;
+    const GPtrArray *steps = stuck->stack->steps;
     guint first = 0;
     while (first + 1 < steps->len && is_wrapper(steps->pdata[first]))
         first++;
@@ -94,26 +94,26 @@ static void find_culprit(StuckThread *stuck, Stuck how)
     }
 }
 
-GPtrArray *hang_blame(const GPtrArray *threads, Stuck *how)
+GPtrArray *hang_find_stuck_threads(const GPtrArray *threads, Stuck *how)
 {
     bool knows_running = false;
     each_in (const Thread, thread, threads)
         knows_running |= thread->running;
 
-    GPtrArray *blamed = list_new(stuck_thread_free);
+    GPtrArray *suspects = list_new(stuck_thread_free);
     *how = STUCK_NOWHERE;
     each_in (const Thread, thread, threads) {
-        g_autoptr(TrimmedStack) trail = trimmed_stack_new(thread);
-        Stuck stuck = how_stuck(thread, trail, knows_running);
+        g_autoptr(TrimmedStack) stack = trimmed_stack_new(thread);
+        Stuck stuck = how_stuck(thread, stack, knows_running);
         if (stuck == STUCK_NOWHERE || stuck < *how)
             continue;
         if (stuck > *how)
-            g_ptr_array_set_size(blamed, 0);
+            g_ptr_array_set_size(suspects, 0);
         *how = stuck;
         StuckThread *entry = g_new(StuckThread, 1);
-        *entry = (StuckThread){.thread = thread, .trail = g_steal_pointer(&trail)};
+        *entry = (StuckThread){.thread = thread, .stack = g_steal_pointer(&stack)};
         find_culprit(entry, stuck);
-        g_ptr_array_add(blamed, entry);
+        g_ptr_array_add(suspects, entry);
     }
-    return blamed;
+    return suspects;
 }

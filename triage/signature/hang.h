@@ -16,10 +16,10 @@ typedef enum {
 
 typedef struct {
     const Thread *thread;
-    TrimmedStack *trail;
+    TrimmedStack *stack;
     guint culprit; /* Which of the trail's steps. */
     bool is_sure;  /* False for a spin whose loop may be in any of the first few steps. */
 } StuckThread;
 
 /* The StuckThreads most to blame, all stuck in the way that HOW gives. */
-GPtrArray *hang_blame(const GPtrArray *threads, Stuck *how);
+GPtrArray *hang_find_stuck_threads(const GPtrArray *threads, Stuck *how);

@@ -31,7 +31,7 @@ static bool is_value(const char *word, size_t size)
     return hex == size && size >= 8;
 }
 
-char *wording_of_message(const char *message)
+char *message_normalize(const char *message)
 {
     GString *words = g_string_new(NULL);
     int count = 0;
@@ -68,7 +68,7 @@ static bool is_bracketed(const GString *text)
     return false;
 }
 
-char *wording_of_expression(const char *expression)
+char *message_normalize_expression(const char *expression)
 {
     static const char *const nulls[] = {"((void*)0)", "nullptr", "__null", "NULL"};
     GString *plain = g_string_new(NULL);
@@ -82,7 +82,7 @@ char *wording_of_expression(const char *expression)
     return g_string_free(plain, false);
 }
 
-bool wording_is_empty_check(const char *expression)
+bool message_is_empty_check(const char *expression)
 {
     return !*expression || name_listed(expression, "0 false FALSE");
 }
@@ -95,9 +95,9 @@ static bool looks_like_value(char **words, guint index)
 }
 
 /* The words that do not look like values, each followed by a space. */
-static char *fixed_words(const char *wording)
+static char *fixed_words(const char *message)
 {
-    g_auto(GStrv) words = g_strsplit(wording, " ", -1);
+    g_auto(GStrv) words = g_strsplit(message, " ", -1);
     GString *fixed = g_string_new(NULL);
     for (guint i = 0; words[i]; i++)
         if (!looks_like_value(words, i))
@@ -105,10 +105,10 @@ static char *fixed_words(const char *wording)
     return g_string_free(fixed, false);
 }
 
-WordingMatch wording_compare(const char *a, const char *b)
+MessageMatch message_compare(const char *a, const char *b)
 {
     if (g_str_equal(a, b))
-        return WORDING_EQUAL;
+        return MESSAGE_EQUAL;
     g_auto(GStrv) words_a = g_strsplit(a, " ", -1);
     g_auto(GStrv) words_b = g_strsplit(b, " ", -1);
     guint count = g_strv_length(words_a), values = 0, others = 0;
@@ -122,10 +122,10 @@ WordingMatch wording_compare(const char *a, const char *b)
             others += i + 1 < count ? 2 : 1;
     }
     if (is_aligned && !others && values * 2 < count)
-        return WORDING_VALUES;
+        return MESSAGE_VALUES;
     g_autofree char *fixed_a = fixed_words(a), *fixed_b = fixed_words(b);
     bool is_close = (is_aligned && others <= 1) ||
                     (*fixed_a && g_str_has_prefix(fixed_b, fixed_a)) ||
                     (*fixed_b && g_str_has_prefix(fixed_a, fixed_b));
-    return is_close ? WORDING_CLOSE : WORDING_DIFFERENT;
+    return is_close ? MESSAGE_CLOSE : MESSAGE_DIFFERENT;
 }

@@ -5,7 +5,6 @@
 #include "base/list.h"
 #include "triage/name.h"
 #include "triage/signature/hang.h"
-#include "triage/signature/signature.h"
 
 /* How well a stack shows the culprit. */
 enum {
@@ -15,7 +14,7 @@ enum {
     CLEAR,
 };
 
-const Finding *witness_cause(const Evidence *evidence)
+const Finding *primary_finding(const Evidence *evidence)
 {
     each_in (const Finding, finding, evidence->findings)
         if (!evidence->hang || finding->asserted || finding_field(finding, "kind"))
@@ -31,7 +30,7 @@ static const Thread *signalled_thread(const Evidence *evidence)
     return evidence->threads->len ? evidence->threads->pdata[0] : NULL;
 }
 
-const GPtrArray *witness_hung(const Evidence *evidence)
+const GPtrArray *primary_hang_threads(const Evidence *evidence)
 {
     if (!evidence->threads->len)
         each_in (const Finding, finding, evidence->findings)
@@ -40,9 +39,9 @@ const GPtrArray *witness_hung(const Evidence *evidence)
     return evidence->threads;
 }
 
-bool witness_is_hang(const Evidence *evidence)
+bool primary_is_hang(const Evidence *evidence)
 {
-    if (witness_cause(evidence))
+    if (primary_finding(evidence))
         return false;
     const Thread *thread = signalled_thread(evidence);
     if (evidence->hang || !thread || evidence->signal == SIGQUIT)
@@ -51,24 +50,24 @@ bool witness_is_hang(const Evidence *evidence)
         return false;
     if (evidence->signal != SIGABRT && evidence->signal != SIGTRAP && evidence->signal != 0)
         return false;
-    g_autoptr(TrimmedStack) trail = trimmed_stack_new(thread);
-    if (trail->aborted || trail->handled || trail_skipped(trail, "*kill*"))
+    g_autoptr(TrimmedStack) stack = trimmed_stack_new(thread);
+    if (stack->aborted || stack->handled || trimmed_stack_skipped(stack, "*kill*"))
         return false;
-    if (trail->in_library)
-        return trail->skipped->len > 0;
-    return evidence->signal != SIGTRAP && trimmed_stack_culprit(trail);
+    if (stack->in_library)
+        return stack->skipped->len > 0;
+    return evidence->signal != SIGTRAP && trimmed_stack_culprit(stack);
 }
 
 static int clarity(const Thread *thread)
 {
-    g_autoptr(TrimmedStack) trail = trimmed_stack_new(thread);
-    const TrimmedFrame *culprit = trimmed_stack_culprit(trail);
+    g_autoptr(TrimmedStack) stack = trimmed_stack_new(thread);
+    const TrimmedFrame *culprit = trimmed_stack_culprit(stack);
     if (!culprit)
-        return trail->steps->len ? CLEAR_OF_PLACE : CLEAR_OF_NOTHING;
-    return culprit == trail->steps->pdata[0] ? CLEAR : CLEAR_BELOW_TOP;
+        return stack->steps->len ? CLEAR_OF_PLACE : CLEAR_OF_NOTHING;
+    return culprit == stack->steps->pdata[0] ? CLEAR : CLEAR_BELOW_TOP;
 }
 
-const Thread *witness_logged(const Finding *cause)
+const Thread *primary_logged_thread(const Finding *cause)
 {
     const Thread *logged = NULL;
     int best = -1;
@@ -86,9 +85,9 @@ const Thread *witness_logged(const Finding *cause)
     return logged;
 }
 
-const Thread *witness_crashed(const Evidence *evidence, const Finding *cause)
+const Thread *primary_crashed_thread(const Evidence *evidence, const Finding *cause)
 {
-    const Thread *core = signalled_thread(evidence), *logged = witness_logged(cause);
+    const Thread *core = signalled_thread(evidence), *logged = primary_logged_thread(cause);
     if (!core || !logged)
         return core ?: logged;
     /* A core has inlined and static functions, and the native code under a managed stack. But where
@@ -101,11 +100,11 @@ const Thread *witness_crashed(const Evidence *evidence, const Finding *cause)
     return in_core == CLEAR && (is_native || finding_is_signal(cause)) ? core : logged;
 }
 
-const Thread *signature_failing_thread(const Evidence *evidence)
+const Thread *primary_thread(const Evidence *evidence)
 {
-    if (!witness_is_hang(evidence))
-        return witness_crashed(evidence, witness_cause(evidence));
+    if (!primary_is_hang(evidence))
+        return primary_crashed_thread(evidence, primary_finding(evidence));
     Stuck how;
-    g_autoptr(GPtrArray) blamed = hang_blame(witness_hung(evidence), &how);
-    return blamed->len ? ((StuckThread *)blamed->pdata[0])->thread : signalled_thread(evidence);
+    g_autoptr(GPtrArray) suspects = hang_find_stuck_threads(primary_hang_threads(evidence), &how);
+    return suspects->len ? ((StuckThread *)suspects->pdata[0])->thread : signalled_thread(evidence);
 }

@@ -1,5 +1,6 @@
+#include "triage/signature/signature.h"
+
 #include "base/list.h"
-#include "triage/signature/parts.h"
 
 static const struct {
     const char *name;
@@ -7,7 +8,7 @@ static const struct {
     bool in_key;
     const char *fallback;
 } texts[] = {
-    {"kind", offsetof(Signature, kind), true, KIND_CRASH},
+    {"kind", offsetof(Signature, kind), true, SIGNATURE_KIND_CRASH},
     {"expression", offsetof(Signature, expression), true, NULL},
     {"message", offsetof(Signature, message), true, NULL},
     {"file", offsetof(Signature, file), true, NULL},
@@ -64,7 +65,8 @@ bool signature_is_vague(const Signature *signature)
 guint signature_first_named(const Signature *signature)
 {
     guint index = 0;
-    while (index < signature->frames->len && g_str_equal(signature->frames->pdata[index], UNNAMED))
+    while (index < signature->frames->len &&
+           g_str_equal(signature->frames->pdata[index], SIGNATURE_UNNAMED))
         index++;
     return index;
 }
@@ -105,13 +107,13 @@ static void names_from_json(GPtrArray *names, const json_t *array)
     size_t i;
     json_t *name;
     json_array_foreach (array, i, name)
-        g_ptr_array_add(names, g_strdup(json_string_value(name) ?: UNNAMED));
+        g_ptr_array_add(names, g_strdup(json_string_value(name) ?: SIGNATURE_UNNAMED));
 }
 
 json_t *signature_to_json(const Signature *signature)
 {
     json_t *lines = json_array();
-    for (int i = 0; i < LINES_KEPT; i++)
+    for (int i = 0; i < SIGNATURE_LINES; i++)
         json_array_append_new(lines, json_integer(signature->lines[i]));
     json_t *json = json_pack(
         "{so so so si si sb sb sb so so}", "frames", names_to_json(signature->frames), "lines",
@@ -132,7 +134,7 @@ Signature *signature_from_json(const json_t *json)
         *text_at(signature, i) = g_strdup(json_get_text(json, texts[i].name) ?: texts[i].fallback);
     names_from_json(signature->frames, json_object_get(json, "frames"));
     names_from_json(signature->peers, json_object_get(json, "peers"));
-    for (int i = 0; i < LINES_KEPT; i++)
+    for (int i = 0; i < SIGNATURE_LINES; i++)
         signature->lines[i] =
             (int)json_integer_value(json_array_get(json_object_get(json, "lines"), i));
     signature->own = (int)CLAMP(json_get_int(json, "own"), 0, signature->frames->len);

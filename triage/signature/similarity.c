@@ -3,7 +3,6 @@
 #include "base/list.h"
 #include "triage/name.h"
 #include "triage/signature/message.h"
-#include "triage/signature/parts.h"
 
 enum {
     MOST_HIDDEN = 2,  /* Frames that inlining or tail calls may take from one spot of a stack. */
@@ -28,11 +27,12 @@ static bool is_located(const Signature *signature)
 /* Whether VAGUE may be how PRECISE looks when only its core, or only its stack, is at hand. */
 static bool kind_covers(const Signature *vague, const Signature *precise)
 {
-    if (is_kind(vague, KIND_CRASH))
-        return !is_kind(precise, KIND_HANG);
-    if (is_kind(vague, KIND_FAULT))
-        return is_kind(precise, KIND_OVERFLOW) && vague->frames->len == 1;
-    return is_kind(vague, KIND_ABORT) && !is_signal(precise) && !is_kind(precise, KIND_HANG);
+    if (is_kind(vague, SIGNATURE_KIND_CRASH))
+        return !is_kind(precise, SIGNATURE_KIND_HANG);
+    if (is_kind(vague, SIGNATURE_KIND_FAULT))
+        return is_kind(precise, SIGNATURE_KIND_OVERFLOW) && vague->frames->len == 1;
+    return is_kind(vague, SIGNATURE_KIND_ABORT) && !is_signal(precise) &&
+           !is_kind(precise, SIGNATURE_KIND_HANG);
 }
 
 static Similarity compare_kinds(const Signature *a, const Signature *b)
@@ -45,7 +45,7 @@ static Similarity compare_kinds(const Signature *a, const Signature *b)
 static const char *frame_at(const Signature *signature, guint index)
 {
     const char *name = index < signature->frames->len ? signature->frames->pdata[index] : NULL;
-    return name && !g_str_equal(name, UNNAMED) ? name : NULL;
+    return name && !g_str_equal(name, SIGNATURE_UNNAMED) ? name : NULL;
 }
 
 /* How many frames after FROM the function NAME is; 0 if it is not within reach. */
@@ -77,7 +77,7 @@ static Similarity compare_callers(const Signature *a, guint i, const Signature *
  * track of small inlined functions. The callers' lines show how far the file has moved. */
 static bool fails_at_call(const Signature *shorter, const Signature *fuller, guint hidden)
 {
-    if (!is_signal(shorter) || !is_kind(shorter, fuller->kind) || hidden + 1 >= LINES_KEPT ||
+    if (!is_signal(shorter) || !is_kind(shorter, fuller->kind) || hidden + 1 >= SIGNATURE_LINES ||
         !shorter->lines[0] || !fuller->lines[hidden])
         return false;
     int shift = shorter->lines[0] - fuller->lines[hidden];
@@ -158,7 +158,7 @@ static Similarity compare_peers(const Signature *a, const Signature *b)
                : SIMILARITY_DIFFERENT;
 }
 
-static Similarity compare_places(const Place *a, const Place *b)
+static Similarity compare_places(const UnnamedCode *a, const UnnamedCode *b)
 {
     if (!g_str_equal(a->module, b->module))
         return SIMILARITY_DIFFERENT;
@@ -201,15 +201,15 @@ static Similarity compare_words(const Signature *a, const Signature *b, bool sam
         return SIMILARITY_DIFFERENT;
     bool checked = a->expression && b->expression;
     /* The allocator's complaint about one bug varies with the block's size and the heap's state. */
-    if (same_place && is_kind(a, KIND_HEAP))
+    if (same_place && is_kind(a, SIGNATURE_KIND_HEAP))
         return SIMILARITY_SAME;
     if (!a->message || !b->message)
         return checked ? SIMILARITY_SAME : SIMILARITY_UNKNOWN;
-    WordingMatch match = wording_compare(a->message, b->message);
-    if (match >= WORDING_VALUES)
+    MessageMatch match = message_compare(a->message, b->message);
+    if (match >= MESSAGE_VALUES)
         return SIMILARITY_SAME;
-    bool is_telling = checked && !wording_is_empty_check(a->expression);
-    if (match == WORDING_DIFFERENT)
+    bool is_telling = checked && !message_is_empty_check(a->expression);
+    if (match == MESSAGE_DIFFERENT)
         return SIMILARITY_DIFFERENT;
     return same_place || is_telling || (a->file && b->file) ? SIMILARITY_PROBABLE
                                                             : SIMILARITY_DIFFERENT;
@@ -222,9 +222,10 @@ static Similarity compare_unlocated(const Signature *a, const Signature *b, Simi
         return SIMILARITY_DIFFERENT;
     if (words == SIMILARITY_UNKNOWN) {
         bool same_file = a->file && b->file && is_kind(a, b->kind);
-        bool is_rare_kind = is_kind(a, b->kind) && !is_signal(a) && !is_kind(a, KIND_HANG) &&
-                            !is_kind(a, KIND_CRASH) && !is_kind(a, KIND_ASSERT) && !a->message &&
-                            !b->message && is_located(a) != is_located(b);
+        bool is_rare_kind = is_kind(a, b->kind) && !is_signal(a) &&
+                            !is_kind(a, SIGNATURE_KIND_HANG) && !is_kind(a, SIGNATURE_KIND_CRASH) &&
+                            !is_kind(a, SIGNATURE_KIND_ASSERT) && !a->message && !b->message &&
+                            is_located(a) != is_located(b);
         return same_file || is_rare_kind ? SIMILARITY_PROBABLE : SIMILARITY_UNKNOWN;
     }
     return is_located(a) || is_located(b) || !a->file != !b->file ? MIN(words, SIMILARITY_PROBABLE)
@@ -254,10 +255,10 @@ Similarity signature_similarity(const Signature *a, const Signature *b)
     if (words == SIMILARITY_DIFFERENT)
         return SIMILARITY_DIFFERENT;
     if (place == SIMILARITY_UNKNOWN) {
-        Similarity likeness = compare_unlocated(a, b, words);
+        Similarity similarity = compare_unlocated(a, b, words);
         bool has_check = a->expression && b->expression;
-        return is_located(a) && is_located(b) && !has_check ? MIN(likeness, SIMILARITY_UNKNOWN)
-                                                            : MIN(likeness, kinds);
+        return is_located(a) && is_located(b) && !has_check ? MIN(similarity, SIMILARITY_UNKNOWN)
+                                                            : MIN(similarity, kinds);
     }
     if (words == SIMILARITY_UNKNOWN) {
         bool either_speaks = a->expression || b->expression || a->message || b->message;
@@ -275,7 +276,7 @@ int signature_detail(const Signature *signature)
         return -(int)named; /* The shortest sample is the one nearest to the loop. */
     return 64 * (signature->expression || signature->message) +
            32 * (signature_culprit(signature) || signature->peers->len) +
-           16 * !is_kind(signature, KIND_CRASH) + 8 * !signature->lost_top * (named > 0) +
+           16 * !is_kind(signature, SIGNATURE_KIND_CRASH) + 8 * !signature->lost_top * (named > 0) +
            (int)MIN(named + signature->peers->len, 6) + (signature->file != NULL);
 }
 
@@ -288,17 +289,17 @@ bool signature_reworded(const Signature *a, const Signature *b)
         return true;
     if (place == SIMILARITY_UNKNOWN)
         return a->file && !g_strcmp0(a->file, b->file) && a->message && b->message &&
-               wording_compare(a->message, b->message) >= WORDING_CLOSE;
+               message_compare(a->message, b->message) >= MESSAGE_CLOSE;
     /* A renamed function keeps its check, or failing that its callers. */
     if (a->expression || b->expression)
         return compare_words(a, b, true) == SIMILARITY_SAME &&
-               !wording_is_empty_check(a->expression ?: "");
+               !message_is_empty_check(a->expression ?: "");
     return compare_words(a, b, true) != SIMILARITY_DIFFERENT && signature_culprit(a) &&
            signature_culprit(b) && !name_same(signature_culprit(a), signature_culprit(b)) &&
            compare_callers(a, 0, b, 0, 1) == SIMILARITY_SAME;
 }
 
-static GPtrArray *blamed_names(const Signature *signature)
+static GPtrArray *culprit_names(const Signature *signature)
 {
     GPtrArray *names = g_ptr_array_new();
     g_ptr_array_extend(names, signature->peers, NULL, NULL);
@@ -312,7 +313,7 @@ static GPtrArray *blamed_names(const Signature *signature)
 
 GPtrArray *signature_terms(const Signature *signature)
 {
-    GPtrArray *terms = blamed_names(signature);
+    GPtrArray *terms = culprit_names(signature);
     for (guint i = 0; i < terms->len; i++)
         terms->pdata[i] = (char *)name_last(terms->pdata[i]);
     char *others[] = {signature->expression, signature->file, signature->place.module};
@@ -328,11 +329,11 @@ char *signature_relation(const Signature *a, const Signature *b)
         return g_strdup("may be the same bug, seen in less detail");
     if (a->origin && !g_strcmp0(a->origin, b->origin))
         return g_strdup_printf("memory freed in %s", a->origin);
-    if (a->expression && is_kind(a, KIND_ASSERT) && !g_strcmp0(a->expression, b->expression) &&
-        !wording_is_empty_check(a->expression))
+    if (a->expression && is_kind(a, SIGNATURE_KIND_ASSERT) &&
+        !g_strcmp0(a->expression, b->expression) && !message_is_empty_check(a->expression))
         return g_strdup("the same check");
-    g_autoptr(GPtrArray) names_a = blamed_names(a);
-    g_autoptr(GPtrArray) names_b = blamed_names(b);
+    g_autoptr(GPtrArray) names_a = culprit_names(a);
+    g_autoptr(GPtrArray) names_b = culprit_names(b);
     each_in (const char, name, names_a)
         each_in (const char, other, names_b)
             if (name_same(name, other))
@@ -388,7 +389,7 @@ GStrv signature_common_traits(const GPtrArray *signatures)
     each_in (const Signature, signature, signatures)
         if (!fullest || signature_detail(signature) > signature_detail(fullest))
             fullest = signature;
-    g_autoptr(GPtrArray) names = fullest ? blamed_names(fullest) : g_ptr_array_new();
+    g_autoptr(GPtrArray) names = fullest ? culprit_names(fullest) : g_ptr_array_new();
     each_in (const char, name, names) {
         g_autofree char *phrase = g_strdup_printf("function %s", name);
         if (all_pass_through(signatures, name))

@@ -1,6 +1,7 @@
+#include "triage/signature/title.h"
+
 #include "base/text.h"
 #include "triage/frames.h"
-#include "triage/signature/draft.h"
 
 enum {
     MOST_TITLE_NAMES = 3,
@@ -11,7 +12,7 @@ enum {
 static void append_callers(GString *title, const GPtrArray *names, guint from, guint count)
 {
     for (guint i = from; i < MIN(names->len, from + count); i++)
-        if (!g_str_equal(names->pdata[i], UNNAMED))
+        if (!g_str_equal(names->pdata[i], SIGNATURE_UNNAMED))
             g_string_append_printf(title, "%s%s", i > from ? " < " : "", (char *)names->pdata[i]);
 }
 
@@ -24,10 +25,10 @@ static void append_peers(GString *title, const GPtrArray *names)
     }
 }
 
-char *diagnosis_title(const Diagnosis *diagnosis)
+char *title_of_draft(const SignatureDraft *draft)
 {
-    const Signature *signature = diagnosis->signature;
-    g_autoptr(GString) title = g_string_new(diagnosis->label);
+    const Signature *signature = draft->signature;
+    g_autoptr(GString) title = g_string_new(draft->label);
     guint first = signature_first_named(signature);
     if (signature->peers->len) {
         append_peers(title, signature->peers);
@@ -45,14 +46,13 @@ char *diagnosis_title(const Diagnosis *diagnosis)
                                signature->place.offset);
     } else if (signature->file || signature->scope) {
         g_string_append_printf(title, " in %s",
-                               signature->file ? path_last(diagnosis->cause->file)
-                                               : signature->scope);
+                               signature->file ? path_last(draft->cause->file) : signature->scope);
     }
     if (signature->origin)
         g_string_append_printf(title, ", freed in %s", signature->origin);
-    if (diagnosis->quote) {
+    if (draft->quote) {
         g_autofree char *quote =
-            text_one_line(diagnosis->quote, signature->expression ? TITLE_WIDTH : QUOTE_WIDTH);
+            text_one_line(draft->quote, signature->expression ? TITLE_WIDTH : QUOTE_WIDTH);
         g_string_append_printf(title, ": %s", quote);
     }
     return text_one_line(title->str, TITLE_WIDTH);

@@ -52,48 +52,48 @@ static bool handler_is_culprit(const GPtrArray *all, guint trampoline)
 }
 
 /* Where the failure itself starts: below the last frame that is known to be reporting it. */
-static guint skip_reporting(const GPtrArray *all, bool after_fault, TrimmedStack *trail)
+static guint skip_reporting(const GPtrArray *all, bool after_fault, TrimmedStack *stack)
 {
     guint start = 0;
     for (guint i = 0; i < MIN(all->len, DEEPEST_REPORT); i++) {
         const TrimmedFrame *step = all->pdata[i];
         if (frame_is_trampoline(step->frame, step->name)) {
-            if (!after_fault && !trail->handled && handler_is_culprit(all, i))
+            if (!after_fault && !stack->handled && handler_is_culprit(all, i))
                 break;
             start = i + 1;
-            trail->handled = true;
-            trail->aborted = false;
+            stack->handled = true;
+            stack->aborted = false;
         } else if (step->name && name_is_fatal(step->name)) {
             start = i + 1;
-            trail->aborted = true;
+            stack->aborted = true;
         }
     }
     return start;
 }
 
 /* A fault in a function is its own, whatever its name, unless dying is all that it is for. */
-static bool reports_for_caller(const TrimmedStack *trail, const TrimmedFrame *step)
+static bool reports_for_caller(const TrimmedStack *stack, const TrimmedFrame *step)
 {
     if (!step->name || name_is_test(step->name))
         return false;
-    return trail->aborted || trail->in_library
+    return stack->aborted || stack->in_library
                ? name_is_reporter(step->name)
                : name_has_word(step->name, "fatal panic die abort fail unreachable");
 }
 
-static void add_step(TrimmedStack *trail, const TrimmedFrame *step)
+static void add_step(TrimmedStack *stack, const TrimmedFrame *step)
 {
     /* Where the culprit's own file is among the tests, so may the whole program's be. */
-    const TrimmedFrame *culprit = trimmed_stack_culprit(trail);
+    const TrimmedFrame *culprit = trimmed_stack_culprit(stack);
     bool is_test = (step->name && name_is_test(step->name)) ||
                    (culprit && frame_in_tests(step->frame) && !frame_in_tests(culprit->frame));
     TrimmedFrame *kept = g_new(TrimmedFrame, 1);
     *kept = (TrimmedFrame){g_strdup(step->name), step->frame, is_test};
-    g_ptr_array_add(trail->steps, kept);
+    g_ptr_array_add(stack->steps, kept);
 }
 
 /* Passes over what stands between the failure and the project's own code. */
-static guint skip_to_culprit(const GPtrArray *all, guint start, TrimmedStack *trail)
+static guint skip_to_culprit(const GPtrArray *all, guint start, TrimmedStack *stack)
 {
     guint i = start;
     for (; i < all->len; i++) {
@@ -101,9 +101,9 @@ static guint skip_to_culprit(const GPtrArray *all, guint start, TrimmedStack *tr
         const Frame *frame = step->frame;
         bool is_bad_call = !frame->function && !frame->module && !frame->generated;
         if (frame_is_system(frame, step->name) || (start == 0 && frame_may_be_handler(frame)))
-            trail->in_library = true;
+            stack->in_library = true;
         else if (!is_bad_call && !frame->signal &&
-                 !(i + 1 < all->len && reports_for_caller(trail, step)))
+                 !(i + 1 < all->len && reports_for_caller(stack, step)))
             break;
     }
     return i;
@@ -111,10 +111,10 @@ static guint skip_to_culprit(const GPtrArray *all, guint start, TrimmedStack *tr
 
 TrimmedStack *trimmed_stack_new(const Thread *thread)
 {
-    return trail_after(thread, NULL);
+    return trimmed_stack_for_finding(thread, NULL);
 }
 
-TrimmedStack *trail_after(const Thread *thread, const Finding *cause)
+TrimmedStack *trimmed_stack_for_finding(const Thread *thread, const Finding *cause)
 {
     g_autoptr(GPtrArray) all = list_new(step_free);
     each_in (const Frame, frame, thread->frames) {
@@ -123,55 +123,55 @@ TrimmedStack *trail_after(const Thread *thread, const Finding *cause)
         g_ptr_array_add(all, step);
     }
     bool after_fault = signal_is_fault(signal_parse(finding_field(cause, "signal") ?: "0"));
-    TrimmedStack *trail = g_new(TrimmedStack, 1);
-    *trail = (TrimmedStack){.steps = list_new(step_free), .skipped = list_new(g_free)};
-    guint first = skip_to_culprit(all, skip_reporting(all, after_fault, trail), trail);
+    TrimmedStack *stack = g_new(TrimmedStack, 1);
+    *stack = (TrimmedStack){.steps = list_new(step_free), .skipped = list_new(g_free)};
+    guint first = skip_to_culprit(all, skip_reporting(all, after_fault, stack), stack);
     for (guint i = 0; i < all->len; i++) {
         const TrimmedFrame *step = all->pdata[i];
         if (i < first && step->name)
-            g_ptr_array_add(trail->skipped, g_strdup(step->name));
+            g_ptr_array_add(stack->skipped, g_strdup(step->name));
         if (i >= first && step->frame->signal)
             break; /* What a handler interrupted did not call it. */
         if (i >= first && !frame_is_system(step->frame, step->name))
-            add_step(trail, step);
+            add_step(stack, step);
     }
-    return trail;
+    return stack;
 }
 
-void trimmed_stack_free(TrimmedStack *trail)
+void trimmed_stack_free(TrimmedStack *stack)
 {
-    if (!trail)
+    if (!stack)
         return;
-    g_ptr_array_unref(trail->steps);
-    g_ptr_array_unref(trail->skipped);
-    g_free(trail);
+    g_ptr_array_unref(stack->steps);
+    g_ptr_array_unref(stack->skipped);
+    g_free(stack);
 }
 
-const TrimmedFrame *trimmed_stack_culprit(const TrimmedStack *trail)
+const TrimmedFrame *trimmed_stack_culprit(const TrimmedStack *stack)
 {
-    each_in (const TrimmedFrame, step, trail->steps)
+    each_in (const TrimmedFrame, step, stack->steps)
         if (step->name)
             return step;
     return NULL;
 }
 
-bool trail_skipped(const TrimmedStack *trail, const char *list)
+bool trimmed_stack_skipped(const TrimmedStack *stack, const char *list)
 {
-    each_in (const char, name, trail->skipped)
+    each_in (const char, name, stack->skipped)
         if (name_listed(name, list))
             return true;
     return false;
 }
 
-GPtrArray *trail_recursion(const TrimmedStack *trail, bool is_known)
+GPtrArray *trimmed_stack_recursion(const TrimmedStack *stack, bool is_known)
 {
-    guint depth = trail->steps->len;
+    guint depth = stack->steps->len;
     if (!is_known && depth < OVERFLOW_CUT_DEPTH)
         return NULL;
     g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) cycle = list_new(g_free);
     guint count = 0;
-    each_in (const TrimmedFrame, step, trail->steps) {
+    each_in (const TrimmedFrame, step, stack->steps) {
         if (!step->name)
             continue;
         count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, step->name)) + 1;
@@ -184,7 +184,7 @@ GPtrArray *trail_recursion(const TrimmedStack *trail, bool is_known)
         return NULL;
     /* Some runtimes print the cycle once, and say that it repeats. */
     for (guint i = 0, wanted = cycle->len ? 0 : MIN(depth, LONGEST_CYCLE); i < wanted; i++) {
-        const TrimmedFrame *step = trail->steps->pdata[i];
+        const TrimmedFrame *step = stack->steps->pdata[i];
         if (step->name && !step->is_test && g_hash_table_remove(counts, step->name))
             g_ptr_array_add(cycle, g_strdup(step->name));
     }

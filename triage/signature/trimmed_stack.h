@@ -20,16 +20,16 @@ typedef struct {
 /* THREAD must outlive it. */
 TrimmedStack *trimmed_stack_new(const Thread *thread);
 /* The same, knowing what the log says. CAUSE may be NULL. */
-TrimmedStack *trail_after(const Thread *thread, const Finding *cause);
-void trimmed_stack_free(TrimmedStack *trail);
+TrimmedStack *trimmed_stack_for_finding(const Thread *thread, const Finding *cause);
+void trimmed_stack_free(TrimmedStack *stack);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TrimmedStack, trimmed_stack_free)
 
 /* The first step that has a name, or NULL. */
-const TrimmedFrame *trimmed_stack_culprit(const TrimmedStack *trail);
+const TrimmedFrame *trimmed_stack_culprit(const TrimmedStack *stack);
 
 /* Whether a skipped frame's name is in LIST (see name_listed()). */
-bool trail_skipped(const TrimmedStack *trail, const char *list);
+bool trimmed_stack_skipped(const TrimmedStack *stack, const char *list);
 
 /* The functions that it recurses through, if it has run out of stack or IS_KNOWN says
  * so. Otherwise NULL. */
-GPtrArray *trail_recursion(const TrimmedStack *trail, bool is_known);
+GPtrArray *trimmed_stack_recursion(const TrimmedStack *stack, bool is_known);

@@ -6,15 +6,6 @@
 
 #include "triage/core/core.h"
 
-typedef struct {
-    uint64_t start;
-    uint64_t end;
-    const char *name; /* Mangled. */
-    bool sized;
-    bool is_resolver; /* Only chooses, at load time, the code that its name stands for. */
-    int rank;         /* Among aliases, the higher is the better name. */
-} Symbol;
-
 /* What is read only when it is first needed has a function, and no member that others may use. */
 typedef struct Binary {
     char *host;  /* NULL for one that was rebuilt from memory. */
@@ -71,14 +62,5 @@ bool binary_address_of(const Binary *binary, uint64_t offset, uint64_t *address)
 const uint8_t *binary_bytes(const Binary *binary, uint64_t address, uint64_t size);
 const uint8_t *binary_file_bytes(const Binary *binary, uint64_t offset, uint64_t size);
 
-/* False if it has no section of that name with anything in it. */
-bool binary_section(const Binary *binary, const char *name, GElf_Shdr *header);
-
-/* Its functions' Symbols, by address, from the fullest table that it or its debug file has. */
-GArray *binary_symbols(Binary *binary);
-
-/* The address of the variable NAME, or 0. */
-uint64_t binary_variable(const Binary *binary, const char *name);
-
-/* The function that holds ADDRESS, never merely the nearest one. May be NULL. */
-const Symbol *binary_symbol_at(Binary *binary, uint64_t address);
+/* Sets HEADER. NULL if it has no section of that name with anything in it. */
+Elf_Scn *binary_section(const Binary *binary, const char *name, GElf_Shdr *header);

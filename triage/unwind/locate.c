@@ -6,6 +6,7 @@
 #include "triage/core/symbols.h"
 #include "triage/unwind/debugfile.h"
 #include "triage/unwind/names.h"
+#include "triage/unwind/symtab.h"
 
 typedef struct {
     char *file;
@@ -181,7 +182,7 @@ GPtrArray *locate_code(Binary *binary, const char *const *names)
         g_ptr_array_add(answers, want(&search, *names));
 
     if (g_hash_table_size(search.functions))
-        search_symbols(&search, binary_symbols(binary));
+        search_symbols(&search, symtab_functions(binary));
     Dwarf *dwarf = debugfile_dwarf(binary);
     Dwarf_Die unit;
     for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;) {

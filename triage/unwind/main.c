@@ -12,6 +12,7 @@
 #include "triage/unwind/names.h"
 #include "triage/unwind/restore.h"
 #include "triage/unwind/stacks.h"
+#include "triage/unwind/symtab.h"
 
 /* Far more than the largest real file needs, so that a damaged one cannot take the host's memory.
  */
@@ -90,7 +91,7 @@ static bool wants_offsets(const json_t *request)
 static json_t *describe_place(Binary *binary, uint64_t address)
 {
     g_autoptr(GPtrArray) frames = names_at(binary, address);
-    const Symbol *symbol = binary_symbol_at(binary, address);
+    const Symbol *symbol = symtab_function_at(binary, address);
     json_t *list = json_array();
     each_in (Frame, frame, frames)
         json_array_append_new(list, frame_to_json(frame));

@@ -3,7 +3,7 @@ executable('farm-unwind',
   files(
     'arm.c', 'binary.c', 'calls.c', 'cfi.c', 'debugfile.c', 'dump.c', 'guest.c', 'inflate.c',
     'locate.c', 'machine.c', 'main.c', 'match.c', 'names.c', 'perfmap.c', 'restore.c', 'space.c',
-    'stacks.c', 'tails.c', 'walk.c',
+    'stacks.c', 'symtab.c', 'tails.c', 'walk.c',
   ),
   dependencies: [
     farm_dep,

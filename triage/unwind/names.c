@@ -6,6 +6,7 @@
 
 #include "base/list.h"
 #include "triage/unwind/debugfile.h"
+#include "triage/unwind/symtab.h"
 
 enum {
     DEEPEST_DIE = 200,
@@ -286,7 +287,7 @@ GPtrArray *names_at(Binary *binary, uint64_t address)
 {
     GPtrArray *frames = list_new(frame_free);
     Frame *real = frame_new();
-    const Symbol *symbol = binary_symbol_at(binary, address);
+    const Symbol *symbol = symtab_function_at(binary, address);
     Dwarf_Die unit;
     Dwarf_Die function;
     bool has_unit = find_unit(binary, address, &unit);

@@ -6,6 +6,7 @@
 #include "base/list.h"
 #include "triage/unwind/guest.h"
 #include "triage/unwind/match.h"
+#include "triage/unwind/symtab.h"
 
 enum {
     MOST_MODULES = 4096,
@@ -310,8 +311,9 @@ uint64_t space_number(const Space *space, uint64_t address, size_t size)
 bool space_function(const Space *space, uint64_t address, uint64_t *start, uint64_t *end)
 {
     const Module *module = space_module(space, address);
-    const Symbol *symbol =
-        module && module->binary ? binary_symbol_at(module->binary, address - module->bias) : NULL;
+    const Symbol *symbol = module && module->binary
+                               ? symtab_function_at(module->binary, address - module->bias)
+                               : NULL;
     if (!symbol)
         return false;
     *start = symbol->start + module->bias;

@@ -6,6 +6,7 @@
 #include "base/list.h"
 #include "triage/unwind/names.h"
 #include "triage/unwind/perfmap.h"
+#include "triage/unwind/symtab.h"
 #include "triage/unwind/tails.h"
 #include "triage/unwind/walk.h"
 
@@ -93,7 +94,7 @@ static char *read_abort_message(const Space *space)
     each_in (Module, module, space->modules) {
         bool may_be_libc = module == space->modules->pdata[0] || strstr(module->guest, "/libc.so");
         uint64_t variable =
-            may_be_libc && module->binary ? binary_variable(module->binary, "__abort_msg") : 0;
+            may_be_libc && module->binary ? symtab_variable(module->binary, "__abort_msg") : 0;
         uint64_t message = 0;
         if (variable && dump_word(space->dump, module->bias + variable, &message) && message) {
             char *text = g_strdup(dump_string(space->dump, message + sizeof(uint32_t)));

@@ -7,6 +7,7 @@
 #include <dwarf.h>
 
 #include "triage/unwind/names.h"
+#include "triage/unwind/symtab.h"
 
 enum {
     LONGEST_ROUTE = 8,
@@ -72,7 +73,7 @@ static bool target_of(Dwarf_Die *call, Dwarf_Die *target)
 static bool find_by_symbol(const Module *module, const char *name, Code *function)
 {
     const GArray *symbols =
-        name && module && module->binary ? binary_symbols(module->binary) : NULL;
+        name && module && module->binary ? symtab_functions(module->binary) : NULL;
     for (guint i = 0; symbols && i < symbols->len; i++) {
         const Symbol *symbol = &g_array_index(symbols, Symbol, i);
         if (g_str_equal(symbol->name, name)) {

@@ -1,5 +1,6 @@
 #include "controller/investigate/bisect/cluster_prober.h"
 
+#include "base/list.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "controller/investigate/bisect/rewording.h"
@@ -230,20 +231,17 @@ static const char *series(Prober *base)
 static void take_stock(ClusterProber *prober)
 {
     const ClusterProberSpec *spec = &prober->spec;
-    g_autoptr(json_t) records = build_cache_list(spec->farm->state);
-    size_t index = 0;
-    json_t *record = NULL;
-    json_array_foreach (records, index, record) {
-        const char *kind = json_get_text(record, "kind");
-        int point =
-            kind ? commit_range_find(spec->commit_range, json_get_text(record, "commit")) : -1;
-        if (point < 0 ||
-            g_strcmp0(json_get_text(record, "arch"), arch_name(spec->variant.arch)) != 0 ||
-            g_strcmp0(json_get_text(record, "flavour"), spec->variant.flavour->name) != 0)
+    g_autoptr(GPtrArray) builds = build_cache_list(spec->farm->state);
+    each_in (const CachedBuild, build, builds) {
+        const BuildRecord *record = build->record;
+        int point = build_record_is_for(record, spec->variant)
+                        ? commit_range_find(spec->commit_range, record->commit)
+                        : -1;
+        if (point < 0)
             continue;
-        bool failed = json_get_text(record, "problem") != NULL;
-        bool whole = !g_str_equal(kind, "step") || prober->recipe->steps->len == 1 || failed;
-        if (whole && !(failed && g_str_equal(kind, "fetched")))
+        bool whole =
+            record->kind != BUILD_KIND_STEP || prober->recipe->steps->len == 1 || record->problem;
+        if (whole && !(record->problem && record->kind == BUILD_KIND_FETCHED))
             prober->supply[point] = SUPPLY_AT_HAND;
     }
 }

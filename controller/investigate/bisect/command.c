@@ -9,6 +9,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "jobs/git/checkout.h"
+#include "jobs/git/command.h"
 #include "jobs/project/build_spec.h"
 
 enum {

@@ -4,6 +4,7 @@
 
 #include "controller/store/bisections.h"
 #include "jobs/git/history.h"
+#include "triage/signature/from_evidence.h"
 #include "triage/signature/similarity.h"
 
 /* Values are filled into a message as it is printed, so only a stretch without any is in the

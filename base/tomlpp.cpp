@@ -14,7 +14,7 @@
 
 extern "C" {
 #include "base/list.h"
-#include "base/toml_parser.h"
+#include "base/tomlpp.h"
 }
 
 static_assert(TOML_MAX_NESTED_VALUES == TOML_DEPTH_LIMIT);
@@ -126,7 +126,7 @@ class Converter
 
 } // namespace
 
-Toml *toml_parser_run(const char *file, const char *text, size_t size, GError **error)
+Toml *tomlpp_parse(const char *file, const char *text, size_t size, GError **error)
 {
     toml::parse_result result = toml::parse(std::string_view(text, size));
     if (result)

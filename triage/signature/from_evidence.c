@@ -1,0 +1,178 @@
+/* Finds the kind of failure and its message. culprit.c finds the functions at fault. */
+#include "triage/signature/from_evidence.h"
+
+#include <signal.h>
+
+#include "triage/frames.h"
+#include "triage/name.h"
+#include "triage/signals.h"
+#include "triage/signature/culprit.h"
+#include "triage/signature/message.h"
+#include "triage/signature/primary.h"
+#include "triage/signature/title.h"
+
+static const char *kind_of_signal(int signal)
+{
+    if (signal_is_fault(signal))
+        return SIGNATURE_KIND_FAULT;
+    return signal == SIGTRAP ? SIGNATURE_KIND_TRAP : signal_name(signal) ?: SIGNATURE_KIND_CRASH;
+}
+
+static void name_signal(SignatureDraft *draft, const TrimmedStack *stack)
+{
+    const char *logged = finding_field(draft->cause, "signal");
+    int signal = logged ? signal_parse(logged) : draft->evidence->signal;
+    if (stack && stack->handled && stack->aborted)
+        signal = SIGABRT; /* Whatever became of the handler, that came first. */
+    else if (stack && stack->handled && signal == SIGABRT &&
+             !trimmed_stack_skipped(stack, "sigabrt*"))
+        signal = SIGSEGV; /* The handler aborted, and a fault is nearly always why. */
+    draft->signature->kind = g_strdup(kind_of_signal(signal));
+    draft->label = signal_name(signal) ?: SIGNATURE_KIND_CRASH;
+}
+
+static bool says_overflow(const Finding *cause)
+{
+    const char *kind = finding_field(cause, "kind") ?: "";
+    return name_listed(kind, "*StackOverflow* RecursionError stack-overflow") ||
+           !g_ascii_strcasecmp(kind, SIGNATURE_KIND_OVERFLOW) ||
+           g_str_equal(cause->message, SIGNATURE_KIND_OVERFLOW) ||
+           (g_str_equal(cause->format, "rust") && g_str_equal(cause->message, "stack")) ||
+           strstr(cause->message, "Maximum call stack size");
+}
+
+/* "assertion failed: x > 0" is an assert, even where it comes as a panic's message. */
+static const char *expression_of(const Finding *cause)
+{
+    static const char spoken[] = "assertion failed: ";
+    if (g_str_has_prefix(cause->message, spoken) && cause->message[strlen(spoken)] != '`')
+        return cause->message + strlen(spoken);
+    return cause->asserted ? cause->message : NULL;
+}
+
+static void take_words(SignatureDraft *draft)
+{
+    const Finding *cause = draft->cause;
+    Signature *signature = draft->signature;
+    const char *kind = finding_field(cause, "kind"), *expression = expression_of(cause);
+    const char *message = finding_field(cause, "detail");
+    if (expression) {
+        signature->expression = message_normalize_expression(expression);
+        draft->quote = expression;
+        if (message_is_empty_check(signature->expression) && message)
+            draft->quote = message;
+    } else if (!message && g_strcmp0(cause->message, kind)) {
+        message = cause->message;
+    }
+    draft->quote = draft->quote ?: message;
+    draft->label = expression || !g_ascii_strcasecmp(kind ?: "", SIGNATURE_KIND_ASSERT) ? SIGNATURE_KIND_ASSERT : kind ?: cause->format;
+    signature->kind = g_strdup(draft->label);
+    /* Rust's versions word the comparison differently, but not the user's own text after it. */
+    const char *own =
+        message && g_str_has_prefix(message, "assertion `left ") ? strstr(message, ": ") : NULL;
+    message = own ?: message;
+    signature->column = g_strdup(finding_field(cause, "column"));
+    signature->message = message ? message_normalize(message) : NULL;
+    if (signature->message && !*signature->message)
+        g_clear_pointer(&signature->message, g_free);
+    if (cause->file && !strstr(cause->format, "sanitizer")) {
+        const char *file = path_last(cause->file);
+        signature->file = g_ascii_strdown(file + strspn(file, "."), -1);
+    }
+}
+
+static bool describe_overflow(SignatureDraft *draft, const TrimmedStack *stack)
+{
+    Signature *signature = draft->signature;
+    bool is_known = draft->cause && says_overflow(draft->cause);
+    if (!is_known && !g_str_equal(signature->kind, SIGNATURE_KIND_FAULT))
+        return false;
+    g_autoptr(GPtrArray) cycle = stack ? trimmed_stack_recursion(stack, is_known) : NULL;
+    if (!cycle && !is_known)
+        return false;
+    for (guint i = 0; cycle && i < cycle->len; i++)
+        culprit_add_peer(signature, cycle->pdata[i]);
+    signature->peers_vary = true;
+    g_free(signature->kind);
+    signature->kind = g_strdup(draft->label = SIGNATURE_KIND_OVERFLOW);
+    g_clear_pointer(&signature->message, g_free);
+    draft->quote = NULL;
+    return true;
+}
+
+/* Whom the log alone would have blamed, so that a sighting without a core still joins. */
+static void take_alias(Signature *signature, const Thread *logged)
+{
+    g_autoptr(TrimmedStack) stack = trimmed_stack_new(logged);
+    const TrimmedFrame *culprit = trimmed_stack_culprit(stack);
+    signature->alias = culprit ? g_strdup(culprit->name) : NULL;
+}
+
+static void describe_crash(SignatureDraft *draft)
+{
+    const Finding *cause = draft->cause;
+    const Thread *thread = primary_crashed_thread(draft->evidence, cause);
+    g_autoptr(TrimmedStack) stack = thread ? trimmed_stack_for_finding(thread, cause) : NULL;
+    if (!cause || finding_is_signal(cause))
+        name_signal(draft, stack);
+    else
+        take_words(draft);
+    if (describe_overflow(draft, stack))
+        return;
+    if (cause)
+        culprit_from_other_stacks(draft);
+    if (draft->signature->peers->len)
+        return;
+    if (cause && cause->function)
+        culprit_from_log(draft, stack);
+    else if (stack)
+        culprit_from_stack(draft, stack);
+    const Thread *logged = primary_logged_thread(cause);
+    if (logged && logged != thread)
+        take_alias(draft->signature, logged);
+}
+
+static void describe_reason(SignatureDraft *draft)
+{
+    draft->signature->kind = g_strdup("failure");
+    draft->label = draft->evidence->reason;
+    /* Exit status 1 and exit status 3 are different failures, but other numbers are values. */
+    const char *reason = draft->evidence->reason;
+    draft->signature->expression =
+        g_str_has_prefix(reason, "exit ") ? g_strdup(reason) : message_normalize(reason);
+}
+
+/* With no culprit and no words of its own, a failure is told from others only by its test. */
+static void take_scope(SignatureDraft *draft, bool is_reason)
+{
+    Signature *signature = draft->signature;
+    if (signature->frames->len || signature->peers->len || signature->place.module ||
+        (!is_reason && (signature->expression || signature->message || signature->file)))
+        return;
+    const char *command = finding_field(draft->cause, "program");
+    const char *last_word = command ? strrchr(command, ' ') ?: command : NULL;
+    signature->scope = g_strdup(draft->evidence->test ?: last_word ? path_last(last_word) : NULL);
+    if (signature->scope)
+        g_strstrip(signature->scope);
+}
+
+Signature *signature_new(const Evidence *evidence)
+{
+    SignatureDraft draft = {.evidence = evidence, .cause = primary_finding(evidence)};
+    bool hung = primary_is_hang(evidence);
+    bool crashed = draft.cause || evidence->signal || evidence->threads->len;
+    if (!hung && !crashed && !evidence->reason)
+        return NULL;
+
+    draft.signature = signature_alloc();
+    if (hung)
+        culprit_from_hang(&draft);
+    else if (crashed)
+        describe_crash(&draft);
+    else
+        describe_reason(&draft);
+    take_scope(&draft, !hung && !crashed);
+    draft.signature->title = title_of_draft(&draft);
+    signature_seal(draft.signature);
+    return draft.signature;
+}
