@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/json.h"
+#include "controller/search/forecast.h"
 
-/* Prints what forecast_make() gave. */
-void print_forecast(const json_t *forecast);
+void print_forecast(const Forecast *forecast);

@@ -1,7 +1,8 @@
 #include <unistd.h>
 
-#include "base/json_items.h"
+#include "base/list.h"
 #include "base/paths.h"
+#include "base/struct_type.h"
 #include "cli/cli.h"
 #include "cli/print.h"
 #include "images/emulator.h"
@@ -12,38 +13,85 @@
 #define INSTALL "sudo apt-get install "
 
 typedef enum {
-    STATE_OK,
-    STATE_LATER,   /* Is made at its first use. */
-    STATE_MISSING, /* The farm works, but loses something. */
-    STATE_BROKEN,  /* Is refused. */
-} State;
+    CHECK_OK,
+    CHECK_LATER,   /* It is made at its first use. */
+    CHECK_MISSING, /* The farm works, but loses something. */
+    CHECK_BROKEN,  /* The farm refuses to use it. */
+    CHECK_STATE_COUNT,
+} CheckState;
 
-static const char *const state_names[] = {"ok", "later", "missing", "broken"};
-
-/* ARCH is ARCH_COUNT for what is common to all. FIX says how to get it, unless it is STATE_OK. */
-static json_t *add(json_t *checks, const char *name, Arch arch, State state, const char *detail,
-                   const char *fix)
+static const char *check_state_name(CheckState state)
 {
-    json_t *check =
-        json_pack("{s:s, s:s?, s:s, s:o, s:o}", "name", name, "arch",
-                  arch == ARCH_COUNT ? NULL : arch_name(arch), "state", state_names[state],
-                  "detail", json_text(detail), "fix", json_text(state == STATE_OK ? NULL : fix));
-    json_array_append_new(checks, check);
+    static const char *const names[CHECK_STATE_COUNT] = {
+        [CHECK_OK] = "ok",
+        [CHECK_LATER] = "later",
+        [CHECK_MISSING] = "missing",
+        [CHECK_BROKEN] = "broken",
+    };
+    return names[state];
+}
+
+typedef struct {
+    char *path;
+    char *version;
+    bool plugins;
+    GStrv defects;
+} EmulatorFacts;
+DECLARE_STRUCT_TYPE(EmulatorFacts, emulator_facts)
+STRUCT_TYPE(EmulatorFacts, emulator_facts, FIELD(EmulatorFacts, path),
+            FIELD(EmulatorFacts, version), FIELD(EmulatorFacts, plugins),
+            FIELD(EmulatorFacts, defects));
+
+typedef struct {
+    char *name;
+    Arch arch; /* ARCH_COUNT for what is common to all. */
+    CheckState state;
+    char *detail;
+    char *fix;               /* How to get what is lacking; NULL if nothing is. */
+    EmulatorFacts *emulator; /* Only in the check of an emulator that was found. */
+} HostCheck;
+DECLARE_STRUCT_TYPE(HostCheck, host_check)
+STRUCT_TYPE(HostCheck, host_check, FIELD(HostCheck, name),
+            ENUM_FIELD(HostCheck, arch, arch_name, ARCH_COUNT),
+            ENUM_FIELD(HostCheck, state, check_state_name, CHECK_STATE_COUNT),
+            FIELD(HostCheck, detail), FIELD(HostCheck, fix),
+            STRUCT_FIELD(HostCheck, emulator, EmulatorFacts, emulator_facts_type, .flat = true,
+                         .omit_if_zero = true));
+
+typedef struct {
+    Arch host;
+    char *cache;
+    GPtrArray *checks; /* HostChecks. */
+} DoctorReport;
+DECLARE_STRUCT_TYPE(DoctorReport, doctor_report)
+STRUCT_TYPE(DoctorReport, doctor_report, ENUM_FIELD(DoctorReport, host, arch_name, ARCH_COUNT),
+            FIELD(DoctorReport, cache), LIST_FIELD(DoctorReport, checks, host_check_type));
+
+static HostCheck *add_check(GPtrArray *checks, const char *name, Arch arch, CheckState state,
+                            const char *detail, const char *fix)
+{
+    HostCheck *check = struct_list_add(&host_check_type, checks);
+    *check = (HostCheck){.name = g_strdup(name),
+                         .arch = arch,
+                         .state = state,
+                         .detail = g_strdup(detail),
+                         .fix = state == CHECK_OK ? NULL : g_strdup(fix)};
     return check;
 }
 
 /* LOSS is what the farm cannot do without it. */
-static void add_feature(json_t *checks, const char *name, bool present, const char *loss,
+static void add_feature(GPtrArray *checks, const char *name, bool present, const char *loss,
                         const char *fix)
 {
-    add(checks, name, ARCH_COUNT, present ? STATE_OK : STATE_MISSING, present ? NULL : loss, fix);
+    add_check(checks, name, ARCH_COUNT, present ? CHECK_OK : CHECK_MISSING, present ? NULL : loss,
+              fix);
 }
 
-static void check_program(json_t *checks, const char *name, Arch arch, const char *program,
+static void check_program(GPtrArray *checks, const char *name, Arch arch, const char *program,
                           const char *loss, const char *fix)
 {
     g_autofree char *path = g_find_program_in_path(program);
-    add(checks, name, arch, path ? STATE_OK : STATE_MISSING, path ? path : loss, fix);
+    add_check(checks, name, arch, path ? CHECK_OK : CHECK_MISSING, path ? path : loss, fix);
 }
 
 static char *describe_emulator(const Emulator *emulator)
@@ -59,10 +107,10 @@ static char *describe_emulator(const Emulator *emulator)
     return g_string_free(text, FALSE);
 }
 
-static void check_emulator(json_t *checks, Arch arch, const char *path)
+static void check_emulator(GPtrArray *checks, Arch arch, const char *path)
 {
     if (!path && !emulator_is_built()) {
-        add(checks, "emulator", arch, STATE_LATER, "not built yet", "farm setup");
+        add_check(checks, "emulator", arch, CHECK_LATER, "not built yet", "farm setup");
         return;
     }
     const char *fix = path ? "leave it out of farm.toml, to use farm's own QEMU"
@@ -70,26 +118,27 @@ static void check_emulator(json_t *checks, Arch arch, const char *path)
     g_autoptr(GError) error = NULL;
     g_autoptr(Emulator) emulator = emulator_get(arch, path, NULL, &error);
     if (!emulator) {
-        add(checks, "emulator", arch, STATE_BROKEN, error->message, fix);
+        add_check(checks, "emulator", arch, CHECK_BROKEN, error->message, fix);
         return;
     }
     g_autofree char *detail = describe_emulator(emulator);
-    State state = *emulator->defects ? STATE_BROKEN : emulator->plugins ? STATE_OK : STATE_MISSING;
-    json_object_update_new(add(checks, "emulator", arch, state, detail, fix),
-                           json_pack("{s:o, s:o, s:b, s:o}", "path", json_text(emulator->path),
-                                     "version", json_text(emulator->version), "plugins",
-                                     emulator->plugins, "defects",
-                                     json_texts((const char *const *)emulator->defects)));
+    CheckState state = *emulator->defects  ? CHECK_BROKEN
+                       : emulator->plugins ? CHECK_OK
+                                           : CHECK_MISSING;
+    HostCheck *check = add_check(checks, "emulator", arch, state, detail, fix);
+    check->emulator = g_new(EmulatorFacts, 1);
+    *check->emulator = (EmulatorFacts){g_strdup(emulator->path), g_strdup(emulator->version),
+                                       emulator->plugins, g_strdupv(emulator->defects)};
 }
 
-static void check_image(json_t *checks, Arch arch)
+static void check_image(GPtrArray *checks, Arch arch)
 {
     bool ready = image_is_ready(&(ImageSpec){0}, arch);
-    add(checks, "default image", arch, ready ? STATE_OK : STATE_LATER,
-        ready ? NULL : "not made yet", "farm setup");
+    add_check(checks, "default image", arch, ready ? CHECK_OK : CHECK_LATER,
+              ready ? NULL : "not made yet", "farm setup");
 }
 
-static void check_compiler(json_t *checks, Arch arch)
+static void check_compiler(GPtrArray *checks, Arch arch)
 {
     g_autofree char *program = g_strconcat(arch_info(arch)->triple, "-gcc", NULL);
     g_autofree char *package =
@@ -98,20 +147,20 @@ static void check_compiler(json_t *checks, Arch arch)
                   arch == arch_host() ? INSTALL "build-essential" : package);
 }
 
-static void check_machine(json_t *checks, Arch arch)
+static void check_machine(GPtrArray *checks, Arch arch)
 {
     g_autofree char *install = vm_missing_packages(arch, NULL);
     bool ready = kernel_is_ready(arch);
     g_autofree char *detail = g_strconcat(vm_may_use_kvm(arch) ? "KVM, if it boots" : "emulated",
                                           ready ? "" : "; no kernel yet", NULL);
     if (install)
-        add(checks, "libvirt", arch, STATE_MISSING, "no virtual machines", install);
+        add_check(checks, "libvirt", arch, CHECK_MISSING, "no virtual machines", install);
     else
-        add(checks, "libvirt", arch, ready ? STATE_OK : STATE_LATER, detail,
-            "farm setup --kernels");
+        add_check(checks, "libvirt", arch, ready ? CHECK_OK : CHECK_LATER, detail,
+                  "farm setup --kernels");
 }
 
-static void check_sandbox(json_t *checks)
+static void check_sandbox(GPtrArray *checks)
 {
     const HostFeatures *host = host_features_get();
     g_autofree char *loss = g_strdup_printf("%s: tests can use the network and %s your files",
@@ -133,21 +182,22 @@ static void check_sandbox(json_t *checks)
                 "sudo sysctl kernel.core_pattern=core");
 }
 
-static Project *check_project(json_t *checks)
+static Project *check_project(GPtrArray *checks)
 {
     if (access("farm.toml", F_OK) < 0)
         return NULL;
     g_autoptr(GError) error = NULL;
     Project *project = cli_project(&error);
-    add(checks, "farm.toml", ARCH_COUNT, error ? STATE_BROKEN : STATE_OK,
-        error ? error->message : NULL, NULL);
+    add_check(checks, "farm.toml", ARCH_COUNT, error ? CHECK_BROKEN : CHECK_OK,
+              error ? error->message : NULL, NULL);
     return project;
 }
 
-static json_t *examine(void)
+static GPtrArray *run_checks(void)
 {
-    static void (*const by_arch[])(json_t *, Arch) = {check_image, check_compiler, check_machine};
-    json_t *checks = json_array();
+    static void (*const by_arch[])(GPtrArray *, Arch) = {check_image, check_compiler,
+                                                         check_machine};
+    GPtrArray *checks = struct_list_new(&host_check_type);
     g_autoptr(Project) project = check_project(checks);
     for (Arch arch = 0; arch < ARCH_COUNT; arch++)
         check_emulator(checks, arch, project ? matrix_emulator(project, arch) : NULL);
@@ -163,14 +213,14 @@ static json_t *examine(void)
     return checks;
 }
 
-static void print_checks(const json_t *checks)
+static void print_checks(const GPtrArray *checks)
 {
     g_autoptr(GPtrArray) fixes = g_ptr_array_new();
     Table *table = table_new("CHECK\tARCH\tSTATE\tDETAIL");
-    each_item (check, checks) {
-        const char *fix = json_get_text(check, "fix");
-        table_add(table, json_get_text(check, "name"), json_get_text(check, "arch"),
-                  json_get_text(check, "state"), json_get_text(check, "detail"));
+    each_in (const HostCheck, check, checks) {
+        const char *fix = check->fix;
+        table_add(table, check->name, check->arch == ARCH_COUNT ? NULL : arch_name(check->arch),
+                  check_state_name(check->state), check->detail);
         if (fix && !g_ptr_array_find_with_equal_func(fixes, fix, g_str_equal, NULL))
             g_ptr_array_add(fixes, (void *)fix);
     }
@@ -187,17 +237,16 @@ static ExitStatus doctor(Cli *cli, GError **error)
 {
     if (!cli_parse(cli, NULL, 0, 0, error))
         return EXIT_USAGE;
-    g_autofree char *cache = paths_cache("");
-    g_autoptr(json_t) report = json_pack("{s:s, s:o, s:o}", "host", arch_name(arch_host()), "cache",
-                                         json_text(cache), "checks", examine());
+    g_auto(DoctorReport) report = {arch_host(), paths_cache(""), run_checks()};
     if (cli_wants_json(cli)) {
-        print_json(report);
+        g_autoptr(json_t) json = struct_to_json(&doctor_report_type, &report);
+        print_json(json);
         return EXIT_DONE;
     }
-    print_field("Host", arch_name(arch_host()));
-    print_field("Cache", cache);
+    print_field("Host", arch_name(report.host));
+    print_field("Cache", report.cache);
     print_blank();
-    print_checks(json_object_get(report, "checks"));
+    print_checks(report.checks);
     return EXIT_DONE;
 }
 

@@ -10,15 +10,15 @@
 
 static const char starters[] = "jobs/data/starters/";
 
-static const char *usual_name(const char *runtime)
+static const char *starter_name(const char *runtime)
 {
-    static const char *const others[][2] = {
+    static const char *const aliases[][2] = {
         {"c++", "c"},        {"cpp", "c"},           {"dotnet", "coreclr"}, {".net", "coreclr"},
         {"java", "openjdk"}, {"hotspot", "openjdk"}, {"golang", "go"},      {"python", "cpython"},
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
-        if (g_ascii_strcasecmp(runtime, others[i][0]) == 0)
-            return others[i][1];
+    for (size_t i = 0; i < G_N_ELEMENTS(aliases); i++)
+        if (g_ascii_strcasecmp(runtime, aliases[i][0]) == 0)
+            return aliases[i][1];
     return runtime;
 }
 
@@ -32,7 +32,7 @@ static const Resource *find_starter(const char *runtime, GError **error)
     }
 
     const char *const *known = (const char *const *)names->pdata;
-    int index = text_index(usual_name(runtime), known, names->len);
+    int index = text_index(starter_name(runtime), known, names->len);
     if (index >= 0)
         return files->pdata[index];
     g_autofree char *near = text_suggest(runtime, known);

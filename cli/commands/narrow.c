@@ -1,42 +1,36 @@
 #include "controller/investigate/narrow.h"
 
 #include "base/error.h"
+#include "base/list.h"
 #include "base/stats.h"
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/print.h"
 #include "controller/store/clusters.h"
 
-static void print_settings(const json_t *settings)
+static void print_settings(const GPtrArray *settings)
 {
-    if (!json_array_size(settings))
+    if (!settings->len)
         return;
     print_blank();
     Table *table = table_new("SETTING\tEFFECT\t>FAILED WITHOUT\t>RUNS");
-    size_t index = 0;
-    json_t *setting = NULL;
-    json_array_foreach (settings, index, setting)
-        table_add(table, json_get_text(setting, "setting"), json_get_text(setting, "effect"),
-                  units_count(json_get_int(setting, "hits")).text,
-                  units_count(json_get_int(setting, "runs")).text);
+    each_in (const SettingResult, result, settings)
+        table_add(table, result->setting, setting_effect_name(result->effect),
+                  units_count(result->hits).text, units_count(result->runs).text);
     table_print(table);
 }
 
-static void print_result(const json_t *result)
+static void print_result(const NarrowResult *result)
 {
-    int64_t hits = json_get_int(result, "hits");
-    int64_t runs = json_get_int(result, "runs");
-    print_line("Cluster %s %s%s in %s: %s of %s runs failed%s (%s).",
-               json_get_text(result, "cluster"), hits ? "is " : "did not come again",
-               hits ? json_get_text(result, "kind") : "", json_get_text(result, "cell"),
-               units_count(hits).text, units_count(runs).text,
-               json_is_true(json_object_get(result, "stalls")) ? " under stalls" : "",
-               stats_range(hits, runs).text);
-    print_settings(json_object_get(result, "settings"));
-    const json_t *knob = json_object_get(result, "knob");
-    if (knob) {
+    print_line("Cluster %" G_GINT64_FORMAT " %s%s in %s: %s of %s runs failed%s (%s).",
+               result->cluster, result->hits ? "is " : "did not come again",
+               result->hits ? repeatability_name(result->repeatability) : "", result->cell,
+               units_count(result->hits).text, units_count(result->runs).text,
+               result->stalls ? " under stalls" : "", stats_range(result->hits, result->runs).text);
+    print_settings(result->settings);
+    if (result->knob) {
         print_blank();
-        print_line("Knob: %s.", json_get_text(knob, "summary"));
+        print_line("Knob: %s.", result->knob->summary);
     }
 }
 
@@ -61,12 +55,17 @@ static ExitStatus narrow(Cli *cli, GError **error)
 
     ClusterId cluster = 0;
     g_autoptr(Farm) farm = cli_farm(cli, NULL, error);
-    g_autoptr(json_t) result = NULL;
+    g_autoptr(NarrowResult) result = NULL;
     if (!farm || !store_cluster_find(farm->store, cli_arguments(cli)[0], &cluster, error) ||
         !(result = narrow_cluster(farm, cluster, &options, farm->cancel, error)))
         return EXIT_TROUBLE;
-    (cli_wants_json(cli) ? print_json : print_result)(result);
-    return json_get_int(result, "hits") ? EXIT_DONE : EXIT_TROUBLE;
+    if (cli_wants_json(cli)) {
+        g_autoptr(json_t) json = narrow_result_to_json(result);
+        print_json(json);
+    } else {
+        print_result(result);
+    }
+    return result->hits ? EXIT_DONE : EXIT_TROUBLE;
 }
 
 COMMAND(narrow, .name = "narrow", .group = GROUP_INVESTIGATE, .arguments = "CLUSTER",

@@ -1,6 +1,6 @@
 /* Shows what `farm run` would do, from what is at hand: it builds, fetches and makes nothing. */
 #include "base/host.h"
-#include "base/json_items.h"
+#include "base/list.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
@@ -22,178 +22,238 @@ typedef struct {
     char *folder;
     gboolean all;
     int slots;
-} Options;
+} PlanOptions;
 
-static void options_clear(Options *options)
+static void plan_options_clear(PlanOptions *options)
 {
     search_options_clear(&options->search);
     g_free(options->revision);
     g_free(options->folder);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PlanOptions, plan_options_clear)
 
 typedef struct {
-    const Options *options;
+    Arch arch;
+    char *flavour;
+    int cells;
+    char *build;        /* Its state in words, or why it failed. */
+    bool build_missing; /* One is needed, but has failed or has not been made. */
+} PlannedVariant;
+DECLARE_STRUCT_TYPE(PlannedVariant, planned_variant)
+STRUCT_TYPE(PlannedVariant, planned_variant,
+            ENUM_FIELD(PlannedVariant, arch, arch_name, ARCH_COUNT), FIELD(PlannedVariant, flavour),
+            FIELD(PlannedVariant, cells), FIELD(PlannedVariant, build));
+
+typedef struct {
+    char *test;
+    Arch arch;
+    char *config;
+    char *flavour;
+    EngineKind engine;
+    bool quarantined;
+    char *untestable; /* Why it cannot be tested; NULL if it can. */
+    GStrv command;
+} PlannedCell;
+DECLARE_STRUCT_TYPE(PlannedCell, planned_cell)
+STRUCT_TYPE(PlannedCell, planned_cell, FIELD(PlannedCell, test),
+            ENUM_FIELD(PlannedCell, arch, arch_name, ARCH_COUNT), FIELD(PlannedCell, config),
+            FIELD(PlannedCell, flavour),
+            ENUM_FIELD(PlannedCell, engine, engine_kind_name, ENGINE_COUNT),
+            FIELD(PlannedCell, quarantined), FIELD(PlannedCell, untestable),
+            FIELD(PlannedCell, command));
+
+typedef struct {
+    char *cell;
+    char *image; /* NULL if it has not been made yet. */
+    GStrv mounts;
+    char *folder;
+    GStrv env;
+    GStrv pass_env;
+    GStrv command;
+    double timeout_seconds;
+} ExampleRun;
+DECLARE_STRUCT_TYPE(ExampleRun, example_run)
+STRUCT_TYPE(ExampleRun, example_run, FIELD(ExampleRun, cell), FIELD(ExampleRun, image),
+            FIELD(ExampleRun, mounts), FIELD(ExampleRun, folder), FIELD(ExampleRun, env),
+            FIELD(ExampleRun, pass_env), FIELD(ExampleRun, command),
+            FIELD(ExampleRun, timeout_seconds));
+
+typedef struct {
+    int64_t total;       /* The number of cells, which may be more than are listed. */
+    int64_t untestable;  /* Among those listed. */
+    GPtrArray *variants; /* PlannedVariants. */
+    GPtrArray *cells;    /* PlannedCells. */
+    ExampleRun *example; /* Of the first cell that can be tested; NULL if none can. */
+    Forecast *forecast;  /* NULL without --for. */
+} RunPlan;
+DECLARE_STRUCT_TYPE(RunPlan, run_plan)
+STRUCT_TYPE(RunPlan, run_plan, FIELD(RunPlan, total),
+            LIST_FIELD(RunPlan, variants, planned_variant_type),
+            LIST_FIELD(RunPlan, cells, planned_cell_type),
+            STRUCT_FIELD(RunPlan, example, ExampleRun, example_run_type, .key = "run"),
+            STRUCT_FIELD(RunPlan, forecast, Forecast, forecast_type, .omit_if_zero = true));
+
+/* What is open while PLAN is filled in. */
+typedef struct {
+    const PlanOptions *options;
+    RunPlan *plan;
     Project *project;
     Builder *builder; /* NULL unless something may have been built. */
     Commit *commit;
     Store *store;
-    Forecast *forecast; /* NULL without --for. */
-    json_t *variants;
-    json_t *cells;
-    json_t *example; /* The first run that would test anything. */
-    int64_t total;
-    int64_t untestable;
-} Plan;
+    Forecaster *forecaster; /* NULL without --for. */
+} Planner;
 
-static void plan_clear(Plan *plan)
+static void planner_clear(Planner *planner)
 {
-    g_clear_pointer(&plan->forecast, forecast_free);
-    store_close(plan->store);
-    g_clear_pointer(&plan->commit, commit_free);
-    g_clear_pointer(&plan->builder, builder_free);
-    g_clear_pointer(&plan->project, project_free);
-    json_decref(plan->variants);
-    json_decref(plan->cells);
-    json_decref(plan->example);
+    g_clear_pointer(&planner->forecaster, forecaster_free);
+    store_close(planner->store);
+    g_clear_pointer(&planner->commit, commit_free);
+    g_clear_pointer(&planner->builder, builder_free);
+    g_clear_pointer(&planner->project, project_free);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Plan, plan_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Planner, planner_clear)
 
-static json_t *describe_run(const Cell *cell, const Job *job)
+static ExampleRun *describe_run(const Cell *cell, const Job *job)
 {
-    g_auto(GStrv) command = runner_command(job, EXAMPLE_SEED);
-    g_auto(GStrv) env = job_with_seed(job->env, EXAMPLE_SEED);
-    json_t *mounts = json_array();
+    GStrv mounts = g_new0(char *, job->mounts->len + 1);
     for (guint i = 0; i < job->mounts->len; i++)
-        json_array_append_new(mounts, json_text(((const Mount *)job->mounts->pdata[i])->guest));
+        mounts[i] = g_strdup(((const Mount *)job->mounts->pdata[i])->guest);
 
-    g_autofree char *name =
-        g_strdup_printf("%s/%s/%s", cell->test->name, arch_name(cell->arch), cell->config->name);
-    return json_pack("{so so so so so so so sf}", "cell", json_text(name), "image",
-                     json_text(job->image.host), "mounts", mounts, "folder", json_text(job->folder),
-                     "env", json_texts((const char *const *)env), "pass_env",
-                     json_texts((const char *const *)job->pass_env), "command",
-                     json_texts((const char *const *)command), "timeout_seconds",
-                     (double)cell->test->timeout / SECOND);
+    ExampleRun *run = g_new(ExampleRun, 1);
+    *run = (ExampleRun){.cell = g_strdup_printf("%s/%s/%s", cell->test->name, arch_name(cell->arch),
+                                                cell->config->name),
+                        .image = g_strdup(job->image.host),
+                        .mounts = mounts,
+                        .folder = g_strdup(job->folder),
+                        .env = job_with_seed(job->env, EXAMPLE_SEED),
+                        .pass_env = g_strdupv(job->pass_env),
+                        .command = runner_command(job, EXAMPLE_SEED),
+                        .timeout_seconds = (double)cell->test->timeout / SECOND};
+    return run;
 }
 
 /* BUILD is NULL if there is none, or none yet. */
-static bool add_cell(Plan *plan, const Cell *cell, const char *build, GError **error)
+static bool add_cell(Planner *planner, const Cell *cell, const char *build, GError **error)
 {
     const ImageSpec *spec = cell_image(cell);
     g_autoptr(Image) image = NULL;
     if (image_is_ready(spec, cell->arch) && !(image = image_get(spec, cell->arch, NULL, error)))
         return false;
-    g_autoptr(Job) job = matrix_job(plan->project, cell, image, build, error);
+    g_autoptr(Job) job = matrix_job(planner->project, cell, image, build, error);
     if (!job)
         return false;
-    if (plan->options->search.spec.engine)
-        job->engine = *plan->options->search.spec.engine;
+    if (planner->options->search.spec.engine)
+        job->engine = *planner->options->search.spec.engine;
     job_seal(job);
 
-    bool known = build || !plan->project->build;
-    g_autofree char *reason = known ? matrix_why_untestable(cell, job) : NULL;
-    g_auto(GStrv) command = runner_command(job, EXAMPLE_SEED);
-    plan->untestable += reason != NULL;
-    if (!reason && !plan->example)
+    bool known = build || !planner->project->build;
+    RunPlan *plan = planner->plan;
+    PlannedCell *planned = struct_list_add(&planned_cell_type, plan->cells);
+    *planned = (PlannedCell){.test = g_strdup(cell->test->name),
+                             .arch = cell->arch,
+                             .config = g_strdup(cell->config->name),
+                             .flavour = g_strdup(cell->flavour->name),
+                             .engine = job->engine,
+                             .quarantined = cell->test->quarantined,
+                             .untestable = known ? matrix_why_untestable(cell, job) : NULL,
+                             .command = runner_command(job, EXAMPLE_SEED)};
+    plan->untestable += planned->untestable != NULL;
+    if (!planned->untestable && !plan->example)
         plan->example = describe_run(cell, job);
-    json_array_append_new(
-        plan->cells,
-        json_pack("{so ss so so ss sb so so}", "test", json_text(cell->test->name), "arch",
-                  arch_name(cell->arch), "config", json_text(cell->config->name), "flavour",
-                  json_text(cell->flavour->name), "engine", engine_kind_name(job->engine),
-                  "quarantined", cell->test->quarantined, "untestable", json_text(reason),
-                  "command", json_texts((const char *const *)command)));
     return true;
 }
 
-static bool add_variant(Plan *plan, Variant variant, GError **error)
+static bool add_variant(Planner *planner, Variant variant, GError **error)
 {
     g_autoptr(Build) build = NULL;
-    if (plan->commit) {
+    if (planner->commit) {
         BuildRequest request = {
-            .sha = plan->commit->sha, .variant = variant, .effort = EFFORT_LOOK};
-        build = builder_request(plan->builder, &request, NULL, NULL);
+            .sha = planner->commit->sha, .variant = variant, .effort = EFFORT_LOOK};
+        build = builder_request(planner->builder, &request, NULL, NULL);
     }
-    const char *folder = build ? build->folder : plan->options->folder;
-    g_autoptr(GArray) cells =
-        matrix_cells(plan->project, variant, folder, &plan->options->search.spec.filter, error);
+    const char *folder = build ? build->folder : planner->options->folder;
+    g_autoptr(GArray) cells = matrix_cells(planner->project, variant, folder,
+                                           &planner->options->search.spec.filter, error);
     if (!cells)
         return false;
-    bool needs_build = plan->project->build && !build && !folder;
-    if (plan->forecast && !forecast_add(plan->forecast, variant, cells, needs_build, error))
+    bool needs_build = planner->project->build && !build && !folder;
+    if (planner->forecaster &&
+        !forecaster_add(planner->forecaster, variant, cells, needs_build, error))
         return false;
 
     const Cell *list = (const Cell *)cells->data;
-    bool all = plan->options->all || cells->len <= DETAIL_LIMIT;
+    bool all = planner->options->all || cells->len <= DETAIL_LIMIT;
     for (guint i = 0; i < cells->len && (all || list[i].test == list[0].test); i++)
-        if (!add_cell(plan, &list[i], folder, error))
+        if (!add_cell(planner, &list[i], folder, error))
             return false;
 
-    const char *state = folder ? "ready" : plan->project->build ? "not built yet" : "not needed";
-    plan->total += cells->len;
-    json_array_append_new(plan->variants,
-                          json_pack("{ss so si so}", "arch", arch_name(variant.arch), "flavour",
-                                    json_text(variant.flavour->name), "cells", (int)cells->len,
-                                    "build",
-                                    json_text(build && build->problem ? build->problem : state)));
+    const char *state = folder ? "ready" : planner->project->build ? "not built yet" : "not needed";
+    const char *problem = build ? build->problem : NULL;
+    PlannedVariant *planned = struct_list_add(&planned_variant_type, planner->plan->variants);
+    *planned = (PlannedVariant){.arch = variant.arch,
+                                .flavour = g_strdup(variant.flavour->name),
+                                .cells = (int)cells->len,
+                                .build = g_strdup(problem ?: state),
+                                .build_missing = problem || (planner->project->build && !folder)};
+    planner->plan->total += cells->len;
     return true;
 }
 
 /* Finds the commit in the mirror as it stands, if there is a mirror. */
-static bool find_commit(Plan *plan, GError **error)
+static bool find_commit(Planner *planner, GError **error)
 {
-    const Options *options = plan->options;
-    if (options->revision && (options->folder || !plan->project->build))
+    const PlanOptions *options = planner->options;
+    if (options->revision && (options->folder || !planner->project->build))
         return error_usage(error, "--rev needs a [build] in farm.toml, and no --build");
     if (options->folder && !g_file_test(options->folder, G_FILE_TEST_IS_DIR))
         return error_usage(error, "--build: %s is not a folder", options->folder);
 
     g_autofree char *state = cli_state();
-    if (!plan->project->build || options->folder || !g_file_test(state, G_FILE_TEST_IS_DIR))
+    if (!planner->project->build || options->folder || !g_file_test(state, G_FILE_TEST_IS_DIR))
         return true;
-    plan->builder = builder_new(plan->project, state, error);
-    if (plan->builder)
-        plan->commit = repo_resolve(builder_repo(plan->builder), options->revision, NULL);
-    return plan->builder != NULL;
+    planner->builder = builder_new(planner->project, state, error);
+    if (planner->builder)
+        planner->commit = repo_resolve(builder_repo(planner->builder), options->revision, NULL);
+    return planner->builder != NULL;
 }
 
-static bool make_plan(Plan *plan, GError **error)
+static bool make_plan(Planner *planner, GError **error)
 {
-    if (!(plan->project = cli_project(error)) || !find_commit(plan, error))
+    if (!(planner->project = cli_project(error)) || !find_commit(planner, error))
         return false;
-    if (plan->options->search.spec.time) {
-        if (!(plan->store = cli_store(STORE_READ, error)))
+    if (planner->options->search.spec.time) {
+        if (!(planner->store = cli_store(STORE_READ, error)))
             return false;
-        plan->forecast = forecast_new(plan->store);
+        planner->forecaster = forecaster_new(planner->store);
     }
     g_autoptr(GArray) variants =
-        matrix_variants(plan->project, &plan->options->search.spec.filter, error);
+        matrix_variants(planner->project, &planner->options->search.spec.filter, error);
     for (guint i = 0; variants && i < variants->len; i++)
-        if (!add_variant(plan, g_array_index(variants, Variant, i), error))
+        if (!add_variant(planner, g_array_index(variants, Variant, i), error))
             return false;
+    if (variants && planner->forecaster)
+        planner->plan->forecast = forecaster_predict(
+            planner->forecaster, planner->options->search.spec.time, planner->options->slots);
     return variants != NULL;
 }
 
-static void print_cells(const Plan *plan)
+static void print_cells(const RunPlan *plan)
 {
     Table *table = table_new("TEST\tARCH\tCONFIG\tFLAVOUR\tENGINE\tNOTE");
-    each_item (cell, plan->cells) {
-        const char *reason = json_get_text(cell, "untestable");
-        bool quarantined = json_get_bool(cell, "quarantined");
-        g_autofree char *note = reason ? g_strconcat("not tested: ", reason, NULL)
-                                       : g_strdup(quarantined ? "quarantined" : NULL);
-        table_add(table, json_get_text(cell, "test"), json_get_text(cell, "arch"),
-                  json_get_text(cell, "config"), json_get_text(cell, "flavour"),
-                  json_get_text(cell, "engine"), note);
+    each_in (const PlannedCell, cell, plan->cells) {
+        g_autofree char *note = cell->untestable
+                                    ? g_strconcat("not tested: ", cell->untestable, NULL)
+                                    : g_strdup(cell->quarantined ? "quarantined" : NULL);
+        table_add(table, cell->test, arch_name(cell->arch), cell->config, cell->flavour,
+                  engine_kind_name(cell->engine), note);
     }
     table_print(table);
 }
 
-static void print_totals(const Plan *plan)
+static void print_totals(const RunPlan *plan)
 {
-    int64_t listed = (int64_t)json_array_size(plan->cells);
-    if (listed < plan->total)
+    if (plan->cells->len < plan->total)
         print_line(
             "%s cells. Those of one test for each architecture and flavour are listed; --all "
             "looks into every one.",
@@ -203,41 +263,48 @@ static void print_totals(const Plan *plan)
     if (plan->untestable)
         print_line("%s of those listed cannot be tested.", units_count(plan->untestable).text);
 
-    each_item (variant, plan->variants) {
-        const char *build = json_get_text(variant, "build");
-        if (!g_str_equal(build, "ready") && !g_str_equal(build, "not needed"))
+    each_in (const PlannedVariant, variant, plan->variants)
+        if (variant->build_missing)
             print_line("%s/%s: %s, so tests in its build were not looked at.",
-                       json_get_text(variant, "arch"), json_get_text(variant, "flavour"), build);
-    }
+                       arch_name(variant->arch), variant->flavour, variant->build);
 }
 
-static void print_words(const char *label, const json_t *run, const char *key)
+static void print_words(const char *label, GStrv words)
 {
-    g_auto(GStrv) words = json_to_strv(json_object_get(run, key));
-    g_autofree char *line = text_shell_join((const char *const *)words);
+    g_autofree char *line = words ? text_shell_join((const char *const *)words) : NULL;
     print_field(label, line);
 }
 
-static void print_plan(const Plan *plan)
+static void print_example(const ExampleRun *run)
 {
+    print_blank();
+    print_heading("A run of %s, with seed %d", run->cell, EXAMPLE_SEED);
+    print_field("Image", run->image ?: "not made yet");
+    print_words("Mounts", run->mounts);
+    print_field("Folder", run->folder);
+    print_words("Environment", run->env);
+    print_words("From the host", run->pass_env);
+    print_words("Command", run->command);
+}
+
+static void print_plan(const RunPlan *plan)
+{
+    if (plan->forecast) {
+        print_totals(plan);
+        print_blank();
+        print_forecast(plan->forecast);
+        return;
+    }
     print_cells(plan);
     print_blank();
     print_totals(plan);
-    if (!plan->example)
-        return;
-    print_blank();
-    print_heading("A run of %s, with seed %d", json_get_text(plan->example, "cell"), EXAMPLE_SEED);
-    print_field("Image", json_get_text(plan->example, "image") ?: "not made yet");
-    print_words("Mounts", plan->example, "mounts");
-    print_field("Folder", json_get_text(plan->example, "folder"));
-    print_words("Environment", plan->example, "env");
-    print_words("From the host", plan->example, "pass_env");
-    print_words("Command", plan->example, "command");
+    if (plan->example)
+        print_example(plan->example);
 }
 
 static ExitStatus plan_command(Cli *cli, GError **error)
 {
-    g_auto(Options) options = {.search.runs = G_MININT64, .slots = host_cores()};
+    g_auto(PlanOptions) options = {.search.runs = G_MININT64, .slots = host_cores()};
     const GOptionArg one = G_OPTION_ARG_FILENAME;
     const GOptionEntry entries[] = {
         {"rev", 0, 0, one, &options.revision, "Look at this commit's builds", "R"},
@@ -256,21 +323,14 @@ static ExitStatus plan_command(Cli *cli, GError **error)
     g_autofree char *given = g_steal_pointer(&options.folder);
     options.folder = given ? g_canonicalize_filename(given, NULL) : NULL;
 
-    g_auto(Plan) plan = {&options, .variants = json_array(), .cells = json_array()};
-    if (!make_plan(&plan, error))
+    g_auto(RunPlan) plan = {.variants = struct_list_new(&planned_variant_type),
+                            .cells = struct_list_new(&planned_cell_type)};
+    g_auto(Planner) planner = {.options = &options, .plan = &plan};
+    if (!make_plan(&planner, error))
         return EXIT_TROUBLE;
-    g_autoptr(json_t) forecast =
-        plan.forecast ? forecast_make(plan.forecast, options.search.spec.time, options.slots)
-                      : NULL;
     if (cli_wants_json(cli)) {
-        g_autoptr(json_t) json = json_pack("{sI sO sO sO? sO*}", "total", (json_int_t)plan.total,
-                                           "variants", plan.variants, "cells", plan.cells, "run",
-                                           plan.example, "forecast", forecast);
+        g_autoptr(json_t) json = struct_to_json(&run_plan_type, &plan);
         print_json(json);
-    } else if (forecast) {
-        print_totals(&plan);
-        print_blank();
-        print_forecast(forecast);
     } else {
         print_plan(&plan);
     }

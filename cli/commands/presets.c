@@ -1,32 +1,46 @@
 #include "jobs/project/presets.h"
+#include "base/list.h"
+#include "base/struct_type.h"
 #include "cli/cli.h"
 #include "cli/print.h"
 #include "jobs/project/configs.h"
 
-static json_t *describe(Configs *configs, const char *const *names, GError **error)
+typedef struct {
+    char *name;
+    GStrv env;
+    GStrv args;
+} PresetRow;
+DECLARE_STRUCT_TYPE(PresetRow, preset_row)
+STRUCT_TYPE(PresetRow, preset_row, FIELD(PresetRow, name), FIELD(PresetRow, env),
+            FIELD(PresetRow, args));
+
+static GPtrArray *look_up(Configs *configs, const char *const *names, GError **error)
 {
-    g_autoptr(json_t) list = json_array();
+    g_autoptr(GPtrArray) rows = struct_list_new(&preset_row_type);
     for (; *names; names++) {
         const Config *config = configs_get(configs, *names, error);
         if (!config)
             return NULL;
-        json_array_append_new(list, json_pack("{ss so so}", "name", config->name, "env",
-                                              json_texts((const char *const *)config->env), "args",
-                                              json_texts((const char *const *)config->args)));
+        PresetRow *row = struct_list_add(&preset_row_type, rows);
+        *row = (PresetRow){g_strdup(config->name), g_strdupv(config->env), g_strdupv(config->args)};
     }
-    return g_steal_pointer(&list);
+    return g_steal_pointer(&rows);
 }
 
-static void print_configs(json_t *list)
+static void append_words(GString *text, GStrv words)
+{
+    for (; words && *words; words++)
+        g_string_append_printf(text, "%s%s", text->len ? " " : "", *words);
+}
+
+static void print_presets(const GPtrArray *rows)
 {
     Table *table = table_new("PRESET\tSETS");
-    size_t index;
-    json_t *config;
-    json_array_foreach (list, index, config) {
-        json_array_extend(json_object_get(config, "env"), json_object_get(config, "args"));
-        g_auto(GStrv) words = json_to_strv(json_object_get(config, "env"));
-        g_autofree char *settings = g_strjoinv(" ", words);
-        table_add(table, json_get_text(config, "name"), settings);
+    each_in (const PresetRow, row, rows) {
+        g_autoptr(GString) settings = g_string_new(NULL);
+        append_words(settings, row->env);
+        append_words(settings, row->args);
+        table_add(table, row->name, settings->str);
     }
     table_print(table);
 }
@@ -40,15 +54,17 @@ static ExitStatus presets(Cli *cli, GError **error)
     Configs *configs = configs_new(known, NULL, NULL);
     g_auto(GStrv) names =
         *cli_arguments(cli) ? g_strdupv(cli_arguments(cli)) : presets_config_names(known);
-    g_autoptr(json_t) list = describe(configs, (const char *const *)names, error);
+    g_autoptr(GPtrArray) rows = look_up(configs, (const char *const *)names, error);
     configs_free(configs);
     presets_free(known);
-    if (!list)
+    if (!rows)
         return EXIT_USAGE;
-    if (cli_wants_json(cli))
-        print_json(list);
-    else
-        print_configs(list);
+    if (cli_wants_json(cli)) {
+        g_autoptr(json_t) json = struct_list_to_json(&preset_row_type, rows);
+        print_json(json);
+    } else {
+        print_presets(rows);
+    }
     return EXIT_DONE;
 }
 

@@ -7,11 +7,11 @@
 typedef struct {
     Cancel *cancel;
     gboolean kernels;
-    char *roots[ARCH_COUNT];
+    GStrv roots; /* For each architecture. */
     GError *error;
 } ImageJob;
 
-static void *ready_images(void *data)
+static void *prepare_images(void *data)
 {
     ImageJob *job = data;
     for (Arch arch = 0; arch < ARCH_COUNT && !job->error; arch++) {
@@ -23,15 +23,23 @@ static void *ready_images(void *data)
     return NULL;
 }
 
-static bool ready_emulators(json_t *paths, Cancel *cancel, GError **error)
+static bool prepare_emulators(GStrv paths, Cancel *cancel, GError **error)
 {
     for (Arch arch = 0; arch < ARCH_COUNT; arch++) {
         g_autoptr(Emulator) emulator = emulator_get(arch, NULL, cancel, error);
         if (!emulator)
             return false;
-        json_object_set_new(paths, arch_name(arch), json_text(emulator->path));
+        paths[arch] = g_strdup(emulator->path);
     }
     return true;
+}
+
+static json_t *paths_to_json(GStrv paths)
+{
+    json_t *json = json_object();
+    for (Arch arch = 0; arch < ARCH_COUNT; arch++)
+        json_object_set_new(json, arch_name(arch), json_text(paths[arch]));
+    return json;
 }
 
 static ExitStatus setup(Cli *cli, GError **error)
@@ -43,23 +51,23 @@ static ExitStatus setup(Cli *cli, GError **error)
     if (!cli_parse(cli, options, 0, 0, error))
         return EXIT_USAGE;
 
+    g_auto(GStrv) roots = g_new0(char *, ARCH_COUNT + 1);
+    g_auto(GStrv) emulators = g_new0(char *, ARCH_COUNT + 1);
     /* The images mostly wait for the network, and the emulator for the processor. */
-    ImageJob images = {.cancel = cli_cancel(cli), .kernels = kernels};
-    GThread *thread = g_thread_new("images", ready_images, &images);
-    g_autoptr(json_t) paths = json_pack("{s:{}, s:{}}", "emulators", "images");
-    bool ready = ready_emulators(json_object_get(paths, "emulators"), images.cancel, error);
+    ImageJob images = {.cancel = cli_cancel(cli), .kernels = kernels, .roots = roots};
+    GThread *thread = g_thread_new("images", prepare_images, &images);
+    bool ready = prepare_emulators(emulators, images.cancel, error);
     g_thread_join(thread);
 
-    for (Arch arch = 0; arch < ARCH_COUNT; arch++) {
-        g_autofree char *root = images.roots[arch];
-        json_object_set_new(json_object_get(paths, "images"), arch_name(arch), json_text(root));
-    }
     if (images.error)
         g_propagate_error(ready ? error : NULL, images.error);
     if (!ready || images.error)
         return EXIT_TROUBLE;
-    if (cli_wants_json(cli))
-        print_json(paths);
+    if (cli_wants_json(cli)) {
+        g_autoptr(json_t) json = json_pack("{so so}", "emulators", paths_to_json(emulators),
+                                           "images", paths_to_json(roots));
+        print_json(json);
+    }
     return EXIT_DONE;
 }
 

@@ -176,11 +176,10 @@ static bool search_round(KnobProber *prober, Conclusion *conclusion, Cancel *can
     g_autofree char *key =
         g_strdup_printf("knob %s %s %" PRId64 " %" PRId64 " %" PRId64, trial->target->job->key.hex,
                         prober->knob->pattern, prober->knob->from, prober->first, prober->last);
-    g_autoptr(json_t) setup = json_object();
     Bisection bisection = {
         .store = trial->farm->store,
         .id = store_bisection_open(trial->farm->store, &(BisectionKey){.key = key, .restart = true},
-                                   &setup, error),
+                                   NULL, error),
         .graph = &graph,
         .prober = &prober->prober,
         .budget.time = trial->deadline ? MAX(trial->deadline - clock_now(), 1) : 0};
@@ -200,16 +199,19 @@ static bool fails_alone(KnobProber *prober, int64_t value, bool *fails, Cancel *
     return ran;
 }
 
+STRUCT_TYPE(KnobResult, knob_result, FIELD(KnobResult, value), FIELD(KnobResult, setting),
+            FIELD(KnobResult, confidence), FIELD(KnobResult, summary));
+
 /* Takes SUMMARY. */
-static json_t *no_value(char *summary)
+static KnobResult *no_value(char *summary)
 {
-    g_autofree char *text = summary;
-    return json_pack("{sn sn sf so}", "value", "setting", "confidence", 0.0, "summary",
-                     json_text(text));
+    KnobResult *result = g_new0(KnobResult, 1);
+    result->summary = summary;
+    return result;
 }
 
-static json_t *describe_value(KnobProber *prober, int64_t value, double confidence, Cancel *cancel,
-                              GError **error)
+static KnobResult *describe_value(KnobProber *prober, int64_t value, double confidence,
+                                  Cancel *cancel, GError **error)
 {
     const Knob *knob = prober->knob;
     bool is_range = strstr(knob->pattern, "{lo") && strstr(knob->pattern, "{hi");
@@ -223,16 +225,16 @@ static json_t *describe_value(KnobProber *prober, int64_t value, double confiden
     if (is_range && !fails_alone(prober, value, &alone, cancel, error))
         return NULL;
 
-    g_autofree char *setting = knob_setting(knob, alone ? value : knob->from, value);
+    char *setting = knob_setting(knob, alone ? value : knob->from, value);
     const char *how = alone      ? "it fails with only"
                       : is_range ? "it needs more than one item, and first fails with"
                                  : "it first fails with";
-    g_autofree char *summary = g_strdup_printf("%s %s", how, setting);
-    return json_pack("{sI so sf so}", "value", (json_int_t)value, "setting", json_text(setting),
-                     "confidence", confidence, "summary", json_text(summary));
+    KnobResult *result = g_new(KnobResult, 1);
+    *result = (KnobResult){setting, value, confidence, g_strdup_printf("%s %s", how, setting)};
+    return result;
 }
 
-json_t *knob_search(const Knob *knob, const KnobTrial *trial, Cancel *cancel, GError **error)
+KnobResult *knob_search(const Knob *knob, const KnobTrial *trial, Cancel *cancel, GError **error)
 {
     g_auto(KnobProber) prober = {.prober = {price, prepare, run, NULL, MOST_SILENT},
                                  .knob = knob,

@@ -1,6 +1,7 @@
 /* Bisects a number in a test's environment or arguments, by the method that bisects commits. */
 #pragma once
 
+#include "base/struct_type.h"
 #include "controller/run/trials.h"
 
 typedef struct {
@@ -23,5 +24,12 @@ typedef struct {
     Micros deadline;     /* By clock_now(); 0 for none. */
 } KnobTrial;
 
-/* {"value": the first at which it fails, or null; "setting", "confidence", "summary"} */
-json_t *knob_search(const Knob *knob, const KnobTrial *trial, Cancel *cancel, GError **error);
+typedef struct {
+    char *setting; /* The pattern, filled in so that it fails; NULL if no value was found. */
+    int64_t value; /* The first at which it fails, if `setting` is set. */
+    double confidence;
+    char *summary;
+} KnobResult;
+DECLARE_STRUCT_TYPE(KnobResult, knob_result)
+
+KnobResult *knob_search(const Knob *knob, const KnobTrial *trial, Cancel *cancel, GError **error);

@@ -33,6 +33,48 @@ typedef struct {
     Cancel *cancel;
 } Narrowing;
 
+const char *repeatability_name(Repeatability repeatability)
+{
+    static const char *const names[REPEATABILITY_COUNT] = {
+        [REPEATS_ALWAYS] = "certain",
+        [REPEATS_SOMETIMES] = "flaky",
+        [REPEATS_NEVER] = "not-reproduced",
+    };
+    return names[repeatability];
+}
+
+const char *setting_effect_name(SettingEffect effect)
+{
+    static const char *const names[EFFECT_COUNT] = {
+        [EFFECT_NEEDED] = "needed",
+        [EFFECT_HELPS] = "helps",
+        [EFFECT_NONE] = "none",
+        [EFFECT_UNKNOWN] = "unknown",
+    };
+    return names[effect];
+}
+
+STRUCT_TYPE(SettingResult, setting_result, FIELD(SettingResult, setting),
+            ENUM_FIELD(SettingResult, effect, setting_effect_name, EFFECT_COUNT),
+            FIELD(SettingResult, hits), FIELD(SettingResult, runs));
+
+STRUCT_TYPE(NarrowResult, narrow_result, FIELD(NarrowResult, cluster, .as_id = true),
+            FIELD(NarrowResult, cell),
+            ENUM_FIELD(NarrowResult, repeatability, repeatability_name, REPEATABILITY_COUNT,
+                       .key = "kind"),
+            FIELD(NarrowResult, hits), FIELD(NarrowResult, runs), FIELD(NarrowResult, stalls),
+            LIST_FIELD(NarrowResult, settings, setting_result_type),
+            STRUCT_FIELD(NarrowResult, knob, KnobResult, knob_result_type, .omit_if_zero = true));
+
+json_t *narrow_result_to_json(const NarrowResult *result)
+{
+    json_t *json = struct_to_json(&narrow_result_type, result);
+    /* 0 is a value like any other, so the field's table cannot tell that none was found. */
+    if (result->knob && !result->knob->setting)
+        json_object_set_new(json_object_get(json, "knob"), "value", json_null());
+    return json;
+}
+
 static void setting_free(Setting *setting)
 {
     g_free(setting->variable);
@@ -151,17 +193,17 @@ static bool measure_baseline(Narrowing *narrowing, GError **error)
     return measure(narrowing, narrowing->target, PATIENCE, RATE_HITS - tally->hits, tally, error);
 }
 
-static const char *effect_of(const Tally *without, int64_t planned)
+static SettingEffect effect_of(const Tally *without, int64_t planned)
 {
     if (without->hits >= KEEP_HITS)
-        return "none";
+        return EFFECT_NONE;
     if (runs_of(without) < planned || !without->passes)
-        return "unknown";
-    return without->hits ? "helps" : "needed";
+        return EFFECT_UNKNOWN;
+    return without->hits ? EFFECT_HELPS : EFFECT_NEEDED;
 }
 
 static bool try_without(Narrowing *narrowing, Cell cell, const GPtrArray *settings,
-                        Setting *setting, json_t *results, GError **error)
+                        Setting *setting, GPtrArray *results, GError **error)
 {
     g_autofree char *text = setting_text(setting);
     log_progress("Trying without %s", text);
@@ -179,15 +221,14 @@ static bool try_without(Narrowing *narrowing, Cell cell, const GPtrArray *settin
         target_unref(narrowing->target);
         narrowing->target = g_steal_pointer(&target);
     }
-    json_array_append_new(results,
-                          json_pack("{so ss sI sI}", "setting", json_text(text), "effect",
-                                    effect_of(&tally, planned), "hits", (json_int_t)tally.hits,
-                                    "runs", (json_int_t)runs_of(&tally)));
+    SettingResult *result = struct_list_add(&setting_result_type, results);
+    *result = (SettingResult){g_steal_pointer(&text), effect_of(&tally, planned), tally.hits,
+                              runs_of(&tally)};
     return true;
 }
 
 /* Each setting that can go stays out while the next is tried. A hunted program has none. */
-static bool drop_settings(Narrowing *narrowing, json_t *results, GError **error)
+static bool drop_settings(Narrowing *narrowing, GPtrArray *results, GError **error)
 {
     const StoredFailure *failure = narrowing->failure;
     const Product *product = narrowing->target->product;
@@ -223,29 +264,32 @@ static Target *first_target(Farm *farm, const StoredFailure *failure, Cancel *ca
                                  : target_of_failure(farm, failure, NULL, cancel, error);
 }
 
-static json_t *describe_baseline(const Narrowing *narrowing)
+static NarrowResult *describe_baseline(const Narrowing *narrowing)
 {
     const Tally *tally = &narrowing->baseline;
     bool certain = !narrowing->steered && !tally->passes && tally->hits >= RATE_HITS;
-    g_autofree char *cluster = g_strdup_printf("%" G_GINT64_FORMAT, narrowing->failure->cluster);
-    return json_pack("{ss so ss sI sI sb s[]}", "cluster", cluster, "cell",
-                     json_text(narrowing->target->name), "kind",
-                     certain       ? "certain"
-                     : tally->hits ? "flaky"
-                                   : "not-reproduced",
-                     "hits", (json_int_t)tally->hits, "runs", (json_int_t)runs_of(tally), "stalls",
-                     narrowing->steered, "settings");
+    NarrowResult *result = g_new(NarrowResult, 1);
+    *result = (NarrowResult){.cluster = narrowing->failure->cluster,
+                             .cell = g_strdup(narrowing->target->name),
+                             .repeatability = certain       ? REPEATS_ALWAYS
+                                              : tally->hits ? REPEATS_SOMETIMES
+                                                            : REPEATS_NEVER,
+                             .hits = tally->hits,
+                             .runs = runs_of(tally),
+                             .stalls = narrowing->steered,
+                             .settings = struct_list_new(&setting_result_type)};
+    return result;
 }
 
-static json_t *narrow(Narrowing *narrowing, const Knob *knob, GError **error)
+static NarrowResult *narrow(Narrowing *narrowing, const Knob *knob, GError **error)
 {
     if (!measure_baseline(narrowing, error))
         return NULL;
-    g_autoptr(json_t) result = describe_baseline(narrowing);
+    g_autoptr(NarrowResult) result = describe_baseline(narrowing);
     const Tally *baseline = &narrowing->baseline;
     if (!baseline->hits)
         return g_steal_pointer(&result);
-    if (!drop_settings(narrowing, json_object_get(result, "settings"), error))
+    if (!drop_settings(narrowing, result->settings, error))
         return NULL;
     if (!knob)
         return g_steal_pointer(&result);
@@ -256,13 +300,12 @@ static json_t *narrow(Narrowing *narrowing, const Knob *knob, GError **error)
                        .steered = narrowing->steered,
                        .runs_per_hit = (double)runs_of(baseline) / baseline->hits,
                        .deadline = narrowing->deadline};
-    json_t *found = knob_search(knob, &trial, narrowing->cancel, error);
-    return found && json_object_set_new(result, "knob", found) == 0 ? g_steal_pointer(&result)
-                                                                    : NULL;
+    result->knob = knob_search(knob, &trial, narrowing->cancel, error);
+    return result->knob ? g_steal_pointer(&result) : NULL;
 }
 
-json_t *narrow_cluster(Farm *farm, ClusterId cluster, const NarrowOptions *options, Cancel *cancel,
-                       GError **error)
+NarrowResult *narrow_cluster(Farm *farm, ClusterId cluster, const NarrowOptions *options,
+                             Cancel *cancel, GError **error)
 {
     g_autoptr(StoredFailure) failure = repro_source_failure(farm, cluster, error);
     Narrowing narrowing = {.farm = farm,
@@ -270,7 +313,7 @@ json_t *narrow_cluster(Farm *farm, ClusterId cluster, const NarrowOptions *optio
                            .target = failure ? first_target(farm, failure, cancel, error) : NULL,
                            .deadline = options->budget ? clock_now() + options->budget : 0,
                            .cancel = cancel};
-    json_t *result = NULL;
+    NarrowResult *result = NULL;
     if (narrowing.target && !narrowing.target->job)
         error_fail(error, "%s cannot be run again: %s", narrowing.target->name,
                    narrowing.target->untested);

@@ -9,8 +9,46 @@ typedef struct {
     const Knob *knob; /* May be NULL. */
 } NarrowOptions;
 
-/* {"cluster", "cell", "kind": "certain", "flaky" or "not-reproduced", "hits", "runs", "stalls",
- *  "settings": [{"setting", "effect": "needed", "helps", "none" or "unknown", "hits", "runs"}],
- *  "knob": see knob_search()} */
-json_t *narrow_cluster(Farm *farm, ClusterId cluster, const NarrowOptions *options, Cancel *cancel,
-                       GError **error);
+typedef enum {
+    REPEATS_ALWAYS, /* Every run failed, with no stalls. */
+    REPEATS_SOMETIMES,
+    REPEATS_NEVER,
+    REPEATABILITY_COUNT,
+} Repeatability;
+
+/* What a stress setting does for the failure. */
+typedef enum {
+    EFFECT_NEEDED, /* No run failed without it. */
+    EFFECT_HELPS,  /* Fewer did. */
+    EFFECT_NONE,
+    EFFECT_UNKNOWN, /* There were too few runs to say. */
+    EFFECT_COUNT,
+} SettingEffect;
+
+const char *repeatability_name(Repeatability repeatability);
+const char *setting_effect_name(SettingEffect effect);
+
+typedef struct {
+    char *setting;
+    SettingEffect effect;
+    int64_t hits; /* Without the setting. */
+    int64_t runs;
+} SettingResult;
+DECLARE_STRUCT_TYPE(SettingResult, setting_result)
+
+typedef struct {
+    ClusterId cluster;
+    char *cell;
+    Repeatability repeatability;
+    int64_t hits; /* With every setting. */
+    int64_t runs;
+    bool stalls;         /* The runs were made with stalls. */
+    GPtrArray *settings; /* SettingResults. */
+    KnobResult *knob;    /* NULL if none was searched. */
+} NarrowResult;
+DECLARE_STRUCT_TYPE(NarrowResult, narrow_result)
+
+json_t *narrow_result_to_json(const NarrowResult *result);
+
+NarrowResult *narrow_cluster(Farm *farm, ClusterId cluster, const NarrowOptions *options,
+                             Cancel *cancel, GError **error);

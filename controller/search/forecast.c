@@ -13,71 +13,104 @@ enum {
 typedef struct {
     Cell cell;
     const Arm *arm;
-    double cost;
+    double cost; /* Of one run. */
     double promise;
-    double time; /* Its part of the forecast. */
-} Share;
+    double time; /* That it would get. */
+} CellTime;
 
-struct Forecast {
+const char *forecast_reason_name(ForecastReason reason)
+{
+    static const char *const names[FORECAST_REASON_COUNT] = {
+        [FORECAST_NEVER_RUN] = "never run",
+        [FORECAST_RECENT_CLUSTERS] = "recent clusters",
+        [FORECAST_NEEDS_EVIDENCE] = "a rare cluster needs more evidence",
+        [FORECAST_MOSTLY_FAILS] = "mostly fails or skips",
+        [FORECAST_QUARANTINED] = "quarantined",
+        [FORECAST_WEIGHTED] = "weighted",
+    };
+    return names[reason];
+}
+
+DECLARE_STRUCT_TYPE(ForecastRow, forecast_row)
+STRUCT_TYPE(ForecastRow, forecast_row, FIELD(ForecastRow, name), FIELD(ForecastRow, share),
+            FIELD(ForecastRow, runs),
+            ENUM_SET_FIELD(ForecastRow, reasons, forecast_reason_name, FORECAST_REASON_COUNT,
+                           .key = "why"));
+
+DECLARE_STRUCT_TYPE(ForecastSplit, forecast_split)
+STRUCT_TYPE(ForecastSplit, forecast_split, LIST_FIELD(ForecastSplit, arch, forecast_row_type),
+            LIST_FIELD(ForecastSplit, config, forecast_row_type),
+            LIST_FIELD(ForecastSplit, test, forecast_row_type));
+
+STRUCT_TYPE(Forecast, forecast, FIELD(Forecast, seconds), FIELD(Forecast, slots),
+            FIELD(Forecast, builds), FIELD(Forecast, builds_untimed),
+            FIELD(Forecast, build_seconds), FIELD(Forecast, cells), FIELD(Forecast, cells_untimed),
+            FIELD(Forecast, covered), FIELD(Forecast, first_runs_seconds), FIELD(Forecast, runs),
+            FIELD(Forecast, rounds_to_cover, .null_if_zero = true),
+            STRUCT_FIELD(Forecast, split, ForecastSplit, forecast_split_type));
+
+struct Forecaster {
     Store *store;
     Scheduler *scheduler;
-    GArray *shares;
+    GArray *cells; /* CellTimes. */
     int builds;
     int builds_untimed;
     Micros build_time;
 };
 
-Forecast *forecast_new(Store *store)
+Forecaster *forecaster_new(Store *store)
 {
-    Forecast *forecast = g_new(Forecast, 1);
-    *forecast =
-        (Forecast){store, scheduler_new(), .shares = g_array_new(FALSE, FALSE, sizeof(Share))};
-    return forecast;
+    Forecaster *forecaster = g_new(Forecaster, 1);
+    *forecaster =
+        (Forecaster){store, scheduler_new(), .cells = g_array_new(FALSE, FALSE, sizeof(CellTime))};
+    return forecaster;
 }
 
-void forecast_free(Forecast *forecast)
+void forecaster_free(Forecaster *forecaster)
 {
-    scheduler_free(forecast->scheduler);
-    g_array_unref(forecast->shares);
-    g_free(forecast);
+    scheduler_free(forecaster->scheduler);
+    g_array_unref(forecaster->cells);
+    g_free(forecaster);
 }
 
-bool forecast_add(Forecast *forecast, Variant variant, const GArray *cells, bool needs_build,
-                  GError **error)
+bool forecaster_add(Forecaster *forecaster, Variant variant, const GArray *cells, bool needs_build,
+                    GError **error)
 {
     g_autoptr(GArray) histories = store_history(
-        forecast->store, cells, needs_build ? HISTORY_NEW_COMMIT : HISTORY_SAME_COMMIT, error);
+        forecaster->store, cells, needs_build ? HISTORY_NEW_COMMIT : HISTORY_SAME_COMMIT, error);
     if (!histories)
         return false;
     for (guint i = 0; i < cells->len; i++) {
-        Share share = {.cell = g_array_index(cells, Cell, i),
-                       .arm = scheduler_add(forecast->scheduler,
-                                            &g_array_index(histories, CellHistory, i).arm)};
-        g_array_append_val(forecast->shares, share);
+        CellTime item = {.cell = g_array_index(cells, Cell, i),
+                         .arm = scheduler_add(forecaster->scheduler,
+                                              &g_array_index(histories, CellHistory, i).arm)};
+        g_array_append_val(forecaster->cells, item);
     }
     if (needs_build) {
-        Micros time = store_build_time(forecast->store, variant);
-        forecast->builds++;
-        forecast->builds_untimed += !time;
-        forecast->build_time += time;
+        Micros time = store_build_time(forecaster->store, variant);
+        forecaster->builds++;
+        forecaster->builds_untimed += !time;
+        forecaster->build_time += time;
     }
     return true;
 }
 
 static int oldest_first(const void *a, const void *b)
 {
-    Micros first = arm_spec(((const Share *)a)->arm)->last_run;
-    Micros second = arm_spec(((const Share *)b)->arm)->last_run;
+    Micros first = arm_spec(((const CellTime *)a)->arm)->last_run;
+    Micros second = arm_spec(((const CellTime *)b)->arm)->last_run;
     return (first > second) - (first < second);
 }
 
-/* The time that a cell gets while the least time spent for its promise rises to LEVEL. */
-static double time_at(const Share *share, double level)
+/* The scheduler always runs the cell whose time so far, divided by its promise, is lowest. So that
+ * ratio rises to a common LEVEL for all cells. This is the time that one needs to reach it. */
+static double time_at(const CellTime *item, double level)
 {
-    return MAX(level * share->promise - (double)arm_spec(share->arm)->spent - share->time, 0);
+    return MAX(level * item->promise - (double)arm_spec(item->arm)->spent - item->time, 0);
 }
 
-static void share_by_promise(Share *shares, size_t count, double time)
+/* Finds, by halving, the level that uses up TIME, and gives each cell its part. */
+static void divide_by_promise(CellTime *cells, size_t count, double time)
 {
     double low = 1;
     double high = 0x1p80;
@@ -85,11 +118,11 @@ static void share_by_promise(Share *shares, size_t count, double time)
         double level = sqrt(low * high);
         double total = 0;
         for (size_t i = 0; i < count; i++)
-            total += time_at(&shares[i], level);
+            total += time_at(&cells[i], level);
         *(total > time ? &high : &low) = level;
     }
     for (size_t i = 0; i < count; i++)
-        shares[i].time += time_at(&shares[i], low);
+        cells[i].time += time_at(&cells[i], low);
 }
 
 /* The cells of one architecture, config or test. */
@@ -98,52 +131,48 @@ typedef struct {
     double time;
     double runs;
     size_t cells;
-    size_t fresh;
-    size_t lacking;
+    size_t never_run;
+    size_t need_evidence;
     size_t failing;
     size_t quarantined;
     size_t weighted;
     int discoveries;
-} Part;
+} CellGroup;
 
-static void part_add(Part *part, const Share *share)
+static void group_add(CellGroup *group, const CellTime *item)
 {
-    const ArmSpec *spec = arm_spec(share->arm);
-    part->time += share->time;
-    part->runs += share->time / share->cost;
-    part->cells++;
-    part->fresh += !spec->runs;
-    part->lacking += spec->wanted;
-    part->failing += spec->passed * 2 < spec->runs;
-    part->quarantined += share->cell.test->quarantined;
-    part->weighted += share->cell.test->weight * share->cell.config->weight != 1;
-    part->discoveries += spec->discoveries;
+    const ArmSpec *spec = arm_spec(item->arm);
+    group->time += item->time;
+    group->runs += item->time / item->cost;
+    group->cells++;
+    group->never_run += !spec->runs;
+    group->need_evidence += spec->wanted;
+    group->failing += spec->passed * 2 < spec->runs;
+    group->quarantined += item->cell.test->quarantined;
+    group->weighted += item->cell.test->weight * item->cell.config->weight != 1;
+    group->discoveries += spec->discoveries;
 }
 
-static json_t *part_reasons(const Part *part)
+static unsigned group_reasons(const CellGroup *group)
 {
-    const struct {
-        bool holds;
-        const char *text;
-    } reasons[] = {
-        {part->fresh == part->cells, "never run"},
-        {part->discoveries > 0, "recent clusters"},
-        {part->lacking > 0, "a rare cluster needs more evidence"},
-        {part->failing * 2 > part->cells, "mostly fails or skips"},
-        {part->quarantined == part->cells, "quarantined"},
-        {part->weighted == part->cells, "weighted"},
+    const bool holds[FORECAST_REASON_COUNT] = {
+        [FORECAST_NEVER_RUN] = group->never_run == group->cells,
+        [FORECAST_RECENT_CLUSTERS] = group->discoveries > 0,
+        [FORECAST_NEEDS_EVIDENCE] = group->need_evidence > 0,
+        [FORECAST_MOSTLY_FAILS] = group->failing * 2 > group->cells,
+        [FORECAST_QUARANTINED] = group->quarantined == group->cells,
+        [FORECAST_WEIGHTED] = group->weighted == group->cells,
     };
-    json_t *list = json_array();
-    for (size_t i = 0; i < G_N_ELEMENTS(reasons); i++)
-        if (reasons[i].holds)
-            json_array_append_new(list, json_string(reasons[i].text));
-    return list;
+    unsigned reasons = 0;
+    for (ForecastReason reason = 0; reason < FORECAST_REASON_COUNT; reason++)
+        reasons |= (unsigned)holds[reason] << reason;
+    return reasons;
 }
 
 static int largest_first(const void *a, const void *b)
 {
-    const Part *first = *(const Part *const *)a;
-    const Part *second = *(const Part *const *)b;
+    const CellGroup *first = *(const CellGroup *const *)a;
+    const CellGroup *second = *(const CellGroup *const *)b;
     int order = (first->time < second->time) - (first->time > second->time);
     return order ? order : strcmp(first->name, second->name);
 }
@@ -154,70 +183,75 @@ typedef enum {
     BY_TEST,
 } Axis;
 
-static json_t *split(const Forecast *forecast, Axis axis)
+static GPtrArray *split_by(const Forecaster *forecaster, Axis axis)
 {
     g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
-    g_autoptr(GPtrArray) parts = list_new(g_free);
+    g_autoptr(GPtrArray) groups = list_new(g_free);
     double total = 0;
 
-    for (guint i = 0; i < forecast->shares->len; i++) {
-        const Share *share = &g_array_index(forecast->shares, Share, i);
-        const char *names[] = {arch_name(share->cell.arch), share->cell.config->name,
-                               share->cell.test->name};
-        Part *part = g_hash_table_lookup(by_name, names[axis]);
-        if (!part) {
-            g_ptr_array_add(parts, part = g_new0(Part, 1));
-            g_hash_table_insert(by_name, (void *)(part->name = names[axis]), part);
+    for (guint i = 0; i < forecaster->cells->len; i++) {
+        const CellTime *item = &g_array_index(forecaster->cells, CellTime, i);
+        const char *names[] = {arch_name(item->cell.arch), item->cell.config->name,
+                               item->cell.test->name};
+        CellGroup *group = g_hash_table_lookup(by_name, names[axis]);
+        if (!group) {
+            g_ptr_array_add(groups, group = g_new0(CellGroup, 1));
+            g_hash_table_insert(by_name, (void *)(group->name = names[axis]), group);
         }
-        part_add(part, share);
-        total += share->time;
+        group_add(group, item);
+        total += item->time;
     }
-    g_ptr_array_sort(parts, largest_first);
+    g_ptr_array_sort(groups, largest_first);
 
-    json_t *list = json_array();
-    for (guint i = 0; i < MIN(parts->len, MOST_LISTED); i++) {
-        const Part *part = parts->pdata[i];
-        json_array_append_new(list, json_pack("{so sf sI so}", "name", json_text(part->name),
-                                              "share", part->time / MAX(total, 1), "runs",
-                                              (json_int_t)llround(part->runs), "why",
-                                              part_reasons(part)));
+    GPtrArray *rows = struct_list_new(&forecast_row_type);
+    for (guint i = 0; i < MIN(groups->len, MOST_LISTED); i++) {
+        const CellGroup *group = groups->pdata[i];
+        ForecastRow *row = struct_list_add(&forecast_row_type, rows);
+        *row = (ForecastRow){g_strdup(group->name), group->time / MAX(total, 1),
+                             llround(group->runs), group_reasons(group)};
     }
-    return list;
+    return rows;
 }
 
-json_t *forecast_make(Forecast *forecast, Micros time, int slots)
+Forecast *forecaster_predict(Forecaster *forecaster, Micros time, int slots)
 {
-    g_array_sort(forecast->shares, oldest_first);
-    Share *shares = (Share *)(void *)forecast->shares->data;
-    size_t count = forecast->shares->len;
-    double budget = (double)MAX(time - forecast->build_time, 0) * slots;
-    double round = 0;
-    size_t covered = 0;
-    size_t untimed = 0;
+    g_array_sort(forecaster->cells, oldest_first);
+    CellTime *cells = (CellTime *)(void *)forecaster->cells->data;
+    size_t count = forecaster->cells->len;
+    double budget = (double)MAX(time - forecaster->build_time, 0) * slots;
+    double one_run_each = 0;
+    int64_t covered = 0;
+    int64_t untimed = 0;
 
     for (size_t i = 0; i < count; i++) {
-        shares[i].cost = (double)scheduler_cost(forecast->scheduler, shares[i].arm);
-        shares[i].promise = scheduler_promise(forecast->scheduler, shares[i].arm);
-        round += shares[i].cost;
-        shares[i].time = round <= budget ? shares[i].cost : 0;
-        covered += round <= budget;
-        untimed += !arm_spec(shares[i].arm)->wall;
+        cells[i].cost = (double)scheduler_cost(forecaster->scheduler, cells[i].arm);
+        cells[i].promise = scheduler_promise(forecaster->scheduler, cells[i].arm);
+        one_run_each += cells[i].cost;
+        cells[i].time = one_run_each <= budget ? cells[i].cost : 0;
+        covered += one_run_each <= budget;
+        untimed += !arm_spec(cells[i].arm)->wall;
     }
-    double rest = MAX(budget - round, 0);
+    double rest = MAX(budget - one_run_each, 0);
     for (size_t i = 0; i < count; i++)
-        shares[i].time += rest * SCHEDULER_FLOOR_SHARE * shares[i].cost / round;
-    share_by_promise(shares, count, rest * (1 - SCHEDULER_FLOOR_SHARE));
+        cells[i].time += rest * SCHEDULER_FLOOR_SHARE * cells[i].cost / one_run_each;
+    divide_by_promise(cells, count, rest * (1 - SCHEDULER_FLOOR_SHARE));
 
     double runs = 0;
     for (size_t i = 0; i < count; i++)
-        runs += shares[i].time / shares[i].cost;
-    return json_pack(
-        "{sf si si si sf sI sI sI sf sI so s{so so so}}", "seconds", (double)time / SECOND, "slots",
-        slots, "builds", forecast->builds, "builds_untimed", forecast->builds_untimed,
-        "build_seconds", (double)forecast->build_time / SECOND, "cells", (json_int_t)count,
-        "cells_untimed", (json_int_t)untimed, "covered", (json_int_t)covered, "first_runs_seconds",
-        round / slots / SECOND, "runs", (json_int_t)llround(runs), "rounds_to_cover",
-        budget > 0 ? json_integer((json_int_t)ceil(round / budget)) : json_null(), "split", "arch",
-        split(forecast, BY_ARCH), "config", split(forecast, BY_CONFIG), "test",
-        split(forecast, BY_TEST));
+        runs += cells[i].time / cells[i].cost;
+    Forecast *forecast = g_new(Forecast, 1);
+    *forecast = (Forecast){.seconds = (double)time / SECOND,
+                           .slots = slots,
+                           .builds = forecaster->builds,
+                           .builds_untimed = forecaster->builds_untimed,
+                           .build_seconds = (double)forecaster->build_time / SECOND,
+                           .cells = (int64_t)count,
+                           .cells_untimed = untimed,
+                           .covered = covered,
+                           .first_runs_seconds = one_run_each / slots / SECOND,
+                           .runs = llround(runs),
+                           .rounds_to_cover = budget > 0 ? (int64_t)ceil(one_run_each / budget) : 0,
+                           .split = {split_by(forecaster, BY_ARCH), split_by(forecaster, BY_CONFIG),
+                                     split_by(forecaster, BY_TEST)}};
+    return forecast;
 }

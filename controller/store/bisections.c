@@ -5,15 +5,38 @@
 #include "jobs/run.h"
 
 enum {
-    HEAD_START_COMMITS = 200
+    MOST_SEARCHED_COMMITS = 200
 };
 
-#define SPENT "(SELECT total(time) FROM bisection_counts WHERE bisection_id = b.id)"
+#define TIME_SPENT "(SELECT total(time) FROM bisection_counts WHERE bisection_id = b.id)"
 
-BisectionId store_bisection_open(Store *store, const BisectionKey *key, json_t **setup,
+STRUCT_TYPE(BisectionSetup, bisection_setup, FIELD(BisectionSetup, failure),
+            FIELD(BisectionSetup, older), FIELD(BisectionSetup, newer));
+
+STRUCT_TYPE(FailingCommit, failing_commit, FIELD(FailingCommit, sha),
+            FIELD(FailingCommit, revisions));
+
+STRUCT_TYPE(ClusterSighting, cluster_sighting, FIELD(ClusterSighting, cluster),
+            FIELD(ClusterSighting, runs), FIELD(ClusterSighting, failure));
+
+static void read_setup(Txn *txn, Rows *row, int column, BisectionSetup *setup)
+{
+    g_autoptr(json_t) json = rows_parse(row, column);
+    GError *error = NULL;
+    g_autofree BisectionSetup *stored = struct_from_json(&bisection_setup_type, json, &error);
+    if (!stored) {
+        txn_fail(txn, error);
+        return;
+    }
+    bisection_setup_clear(setup);
+    *setup = *stored;
+}
+
+BisectionId store_bisection_open(Store *store, const BisectionKey *key, BisectionSetup *setup,
                                  GError **error)
 {
-    g_autofree char *offered = json_to_text(*setup);
+    g_autoptr(json_t) json = setup ? struct_to_json(&bisection_setup_type, setup) : json_object();
+    g_autofree char *offered = json_to_text(json);
     Txn *txn = txn_write(store);
     BisectionId stale =
         txn_int(txn,
@@ -31,8 +54,8 @@ BisectionId store_bisection_open(Store *store, const BisectionKey *key, json_t *
     Rows *row = txn_rows(txn, "SELECT id, setup FROM bisections WHERE key = ?", key->key);
     while (rows_next(row)) {
         id = rows_int(row, 0);
-        json_decref(*setup);
-        *setup = rows_parse(row, 1);
+        if (setup)
+            read_setup(txn, row, 1, setup);
     }
     return txn_end(txn, error) ? id : 0;
 }
@@ -65,7 +88,8 @@ GPtrArray *store_bisection_counts(Store *store, BisectionId bisection, GError **
     return txn_end_with_list(txn, counts, error);
 }
 
-GPtrArray *store_bisection_head_start(Store *store, ClusterId cluster, CellId cell, GError **error)
+GPtrArray *store_bisection_search_counts(Store *store, ClusterId cluster, CellId cell,
+                                         GError **error)
 {
     Txn *txn = txn_read(store);
     GPtrArray *counts = txn_structs(
@@ -80,7 +104,7 @@ GPtrArray *store_bisection_head_start(Store *store, ClusterId cluster, CellId ce
         "  WHERE sha != '' AND folder = ''"
         "  ORDER BY hits.hits > 0 DESC, passes DESC LIMIT ?3)"
         " ORDER BY series",
-        cluster, cell, HEAD_START_COMMITS);
+        cluster, cell, MOST_SEARCHED_COMMITS);
     return txn_end_with_list(txn, counts, error);
 }
 
@@ -137,50 +161,59 @@ bool store_bisection_describe(Store *store, ClusterId cluster, json_t *into, GEr
     return true;
 }
 
-json_t *store_bisection_last_failing(Store *store, ClusterId cluster, CellId cell, GError **error)
+bool store_bisection_last_failing(Store *store, ClusterId cluster, CellId cell,
+                                  FailingCommit *found, GError **error)
 {
     Txn *txn = txn_read(store);
-    json_t *last = txn_object(
-        txn,
-        "SELECT sha AS 'commit', (SELECT revisions FROM builds JOIN cells USING (arch, flavour)"
-        "  WHERE commit_id = commits.id AND cells.id = ?2) AS revisions"
-        " FROM commits WHERE sha != '' AND id IN (SELECT commit_id FROM failures"
-        "  JOIN runs ON runs.id = run_id WHERE cluster_id = ?1 AND cell_id = ?2"
-        "  AND purpose IN (?3, ?4)) ORDER BY time DESC, id DESC LIMIT 1",
-        cluster, cell, PURPOSE_SEARCH, PURPOSE_REPRO);
-    return txn_end_with(txn, last ?: json_object(), error);
+    Rows *row =
+        txn_rows(txn,
+                 "SELECT sha, (SELECT revisions FROM builds JOIN cells USING (arch, flavour)"
+                 "  WHERE commit_id = commits.id AND cells.id = ?2) AS revisions"
+                 " FROM commits WHERE sha != '' AND id IN (SELECT commit_id FROM failures"
+                 "  JOIN runs ON runs.id = run_id WHERE cluster_id = ?1 AND cell_id = ?2"
+                 "  AND purpose IN (?3, ?4)) ORDER BY time DESC, id DESC LIMIT 1",
+                 cluster, cell, PURPOSE_SEARCH, PURPOSE_REPRO);
+    while (rows_next(row))
+        rows_read(row, &failing_commit_type, found);
+    return txn_end(txn, error);
 }
 
-json_t *store_bisection_sightings(Store *store, CellId cell, CommitId commit, Micros since,
-                                  GError **error)
+GPtrArray *store_bisection_sightings(Store *store, CellId cell, CommitId commit, Micros since,
+                                     GError **error)
 {
     Txn *txn = txn_read(store);
-    json_t *seen = txn_json(
-        txn,
+    GPtrArray *seen = txn_structs(
+        txn, &cluster_sighting_type,
         "SELECT cluster_id AS cluster, count(DISTINCT run_id) AS runs,"
         " max(failures.id) AS failure FROM runs JOIN failures ON run_id = runs.id"
         " WHERE outcome != " SQL_OUTCOME_PASS " AND finished >= ? AND cell_id = ? AND commit_id = ?"
         " GROUP BY 1",
         since, cell, commit);
-    return txn_end_with(txn, seen, error);
+    return txn_end_with_list(txn, seen, error);
 }
 
-json_t *store_bisections_due(Store *store, Micros budget, GError **error)
+GArray *store_bisections_due(Store *store, Micros budget, GError **error)
 {
     Txn *txn = txn_read(store);
-    json_t *due = txn_json(
+    Rows *rows = txn_rows(
         txn,
-        "SELECT id AS cluster FROM clusters c WHERE state = 'open' AND merged_into IS NULL"
+        "SELECT id FROM clusters c WHERE state = 'open' AND merged_into IS NULL"
         " AND EXISTS (SELECT 1 FROM rate_cluster_days JOIN commits ON commits.id = commit_id"
         "  WHERE cluster_id = c.id AND failed > 0 AND sha != '')"
         " AND NOT EXISTS (SELECT 1 FROM bisections b WHERE cluster_id = c.id AND NOT fix"
         "  AND updated > (SELECT coalesce(max(time), 0) FROM alerts"
         "   WHERE cluster_id = c.id AND kind = 'reopened')"
-        "  AND (finished OR " SPENT " >= ?))"
-        " ORDER BY (SELECT total(" SPENT ") FROM bisections b WHERE cluster_id = c.id), count DESC"
+        "  AND (finished OR " TIME_SPENT " >= ?))"
+        " ORDER BY (SELECT total(" TIME_SPENT
+        ") FROM bisections b WHERE cluster_id = c.id), count DESC"
         " LIMIT 100",
         budget);
-    return txn_end_with(txn, due, error);
+    g_autoptr(GArray) due = g_array_new(FALSE, FALSE, sizeof(ClusterId));
+    while (rows_next(rows)) {
+        ClusterId cluster = rows_int(rows, 0);
+        g_array_append_val(due, cluster);
+    }
+    return txn_end(txn, error) ? g_steal_pointer(&due) : NULL;
 }
 
 bool store_fix_search_is_over(Store *store, ClusterId cluster, const char *failing, Micros budget)
@@ -188,7 +221,7 @@ bool store_fix_search_is_over(Store *store, ClusterId cluster, const char *faili
     Txn *txn = txn_read(store);
     bool over = txn_int(txn,
                         "SELECT 1 FROM bisections b WHERE cluster_id = ? AND fix"
-                        " AND setup ->> 'older' = ? AND (finished OR " SPENT " >= ?)",
+                        " AND setup ->> 'older' = ? AND (finished OR " TIME_SPENT " >= ?)",
                         cluster, failing, budget);
     return !txn_end(txn, NULL) || over;
 }

@@ -6,19 +6,29 @@
 #include "controller/store/trends.h"
 #include "jobs/project/build_spec.h"
 
-static const Micros turn = 30 * MINUTE;
+static const Micros turn_length = 30 * MINUTE;
 
-/* Lets the search first show in which cell a new cluster comes most readily. */
+/* The wait before a round of turns. It lets the search find the cell in which a new cluster fails
+ * most often. */
 static const Micros settling_time = 5 * SECOND;
 
+/* A bisection that is waiting for its turn. */
+typedef struct {
+    ClusterId cluster;
+    char *failing; /* In a search for the fix, the last commit that failed. Otherwise NULL. */
+} DueBisection;
+DECLARE_STRUCT_TYPE(DueBisection, due_bisection)
+STRUCT_TYPE(DueBisection, due_bisection, FIELD(DueBisection, cluster),
+            FIELD(DueBisection, failing));
+
 /* Sets AGAIN if it was cut short by the end of its turn. */
-static bool take_turn(Farm *farm, const json_t *item, bool *again, Cancel *cancel, GError **error)
+static bool take_turn(Farm *farm, const DueBisection *due, bool *again, Cancel *cancel,
+                      GError **error)
 {
     const BisectSettings *settings = &farm->project->build->bisect;
-    ClusterId cluster = json_get_int(item, "cluster");
-    const char *failing = json_get_text(item, "failing");
-    BisectOptions options = {.range = {.bad = failing, .fix = failing != NULL},
-                             .budget.time = MIN(turn, settings->budget),
+    ClusterId cluster = due->cluster;
+    BisectOptions options = {.range = {.bad = due->failing, .fix = due->failing != NULL},
+                             .budget.time = MIN(turn_length, settings->budget),
                              .share = settings->share};
     g_autoptr(BisectionReport) report = NULL;
     if (!bisect_cluster(farm, cluster, &options, &report, cancel, error)) {
@@ -32,19 +42,32 @@ static bool take_turn(Farm *farm, const json_t *item, bool *again, Cancel *cance
     return true;
 }
 
-/* [{"cluster"}] for culprits, then [{"cluster", "failing", "passing"}] for fixes. */
-static json_t *find_work(Farm *farm, GError **error)
+static void add_due(GPtrArray *work, ClusterId cluster, const char *failing)
+{
+    DueBisection *due = struct_list_add(&due_bisection_type, work);
+    *due = (DueBisection){cluster, g_strdup(failing)};
+}
+
+/* DueBisections: the searches for culprits, and then those for fixes. */
+static GPtrArray *find_work(Farm *farm, GError **error)
 {
     Micros budget = farm->project->build->bisect.budget;
-    g_autoptr(json_t) work = store_bisections_due(farm->store, budget, error);
-    g_autoptr(json_t) stopped = work ? store_stopped_clusters(farm->store, error) : NULL;
+    g_autoptr(GArray) open = store_bisections_due(farm->store, budget, error);
+    g_autoptr(json_t) stopped = open ? store_stopped_clusters(farm->store, error) : NULL;
+    if (!stopped)
+        return NULL;
+    GPtrArray *work = struct_list_new(&due_bisection_type);
+    for (unsigned i = 0; i < open->len; i++)
+        add_due(work, g_array_index(open, ClusterId, i), NULL);
     size_t index = 0;
     json_t *item = NULL;
-    json_array_foreach (stopped, index, item)
-        if (!store_fix_search_is_over(farm->store, json_get_int(item, "cluster"),
-                                      json_get_text(item, "failing"), budget))
-            json_array_append(work, item);
-    return stopped ? g_steal_pointer(&work) : NULL;
+    json_array_foreach (stopped, index, item) {
+        ClusterId cluster = json_get_int(item, "cluster");
+        const char *failing = json_get_text(item, "failing");
+        if (!store_fix_search_is_over(farm->store, cluster, failing, budget))
+            add_due(work, cluster, failing);
+    }
+    return work;
 }
 
 bool bisect_task(Farm *farm, Cancel *cancel, GError **error)
@@ -55,13 +78,12 @@ bool bisect_task(Farm *farm, Cancel *cancel, GError **error)
     bool failed = false;
     for (bool again = true; again && !cancel_is_set(cancel);) {
         again = false;
-        g_autoptr(json_t) work = find_work(farm, failed ? NULL : error);
+        g_autoptr(GPtrArray) work = find_work(farm, failed ? NULL : error);
         if (!work)
             return false;
-        cancel_sleep(cancel, json_array_size(work) ? settling_time : 0);
-        for (size_t i = 0; i < json_array_size(work) && !cancel_is_set(cancel); i++)
-            failed |=
-                !take_turn(farm, json_array_get(work, i), &again, cancel, failed ? NULL : error);
+        cancel_sleep(cancel, work->len ? settling_time : 0);
+        for (size_t i = 0; i < work->len && !cancel_is_set(cancel); i++)
+            failed |= !take_turn(farm, work->pdata[i], &again, cancel, failed ? NULL : error);
     }
     return !failed;
 }

@@ -79,18 +79,17 @@ static GStrv commits_of(const Question *question, const char *sha, const char *r
 static GStrv failing_commits(const Question *question, const StoredFailure *failure, GError **error)
 {
     Farm *farm = question->farm;
-    g_autoptr(json_t) last =
-        store_bisection_last_failing(farm->store, question->cluster, failure->cell, error);
-    if (!last)
+    g_auto(FailingCommit) last = {0};
+    if (!store_bisection_last_failing(farm->store, question->cluster, failure->cell, &last, error))
         return NULL;
     Repo *repo = builder_repo(farm->builder);
-    const char *sha = json_get_text(last, "commit");
+    const char *sha = last.sha;
     g_autoptr(Commit) known = sha ? repo_resolve(repo, sha, NULL) : NULL;
     g_autoptr(Commit) tip = repo_resolve(repo, NULL, error);
     if (!tip)
         return NULL;
     if (known && is_reachable(repo, sha))
-        return commits_of(question, sha, json_get_text(last, "revisions"), error);
+        return commits_of(question, sha, last.revisions, error);
     g_autoptr(Commit) twin = known ? history_find_rewritten(repo, sha, tip->sha) : NULL;
     if (sha && !question->options->range.bad && !question->options->share)
         log_notice("%.12s, on which it failed, is on no branch now; using %.12s", sha,
@@ -109,8 +108,7 @@ static char *fix_before(const Question *question, const char *failing)
                                                                                   : NULL;
 }
 
-/* {"failure", "older", "newer": [a commit for each repository]} */
-static json_t *choose_setup(const Question *question, GError **error)
+static bool choose_setup(const Question *question, BisectionSetup *setup, GError **error)
 {
     const Range *range = &question->options->range;
     Farm *farm = question->farm;
@@ -122,7 +120,7 @@ static json_t *choose_setup(const Question *question, GError **error)
     g_autofree char *newer = NULL;
     if (!tips || !range_resolve(range, builder_source(farm->builder, varying), failing[varying],
                                 tips[varying], &older, &newer, error))
-        return NULL;
+        return false;
     older = older ?: fix_before(question, newer);
 
     /* The repositories that vary together with the main one are matched to its end. */
@@ -131,27 +129,26 @@ static json_t *choose_setup(const Question *question, GError **error)
                                 ? commits_of(question, newer, NULL, error)
                                 : g_strdupv(failing);
     if (!commits)
-        return NULL;
+        return false;
     g_free(commits[varying]);
     commits[varying] = g_steal_pointer(&newer);
-    return json_pack("{sI ss? so}", "failure", (json_int_t)failure->id, "older", older, "newer",
-                     json_texts((const char *const *)commits));
+    *setup = (BisectionSetup){failure->id, g_steal_pointer(&older), g_steal_pointer(&commits)};
+    return true;
 }
 
 /* Ends that the user left open do not count, so that a bisection is taken up again where it was
  * even though the branch has moved. But a cluster that has failed anew needs another fix. */
-static char *key_of(const Question *question, const json_t *setup)
+static char *key_of(const Question *question, const BisectionSetup *setup)
 {
     const BisectOptions *options = question->options;
     const Range *range = &options->range;
-    const char *newer =
-        json_string_value(json_array_get(json_object_get(setup, "newer"), question->varying));
+    const char *newer = setup->newer[question->varying];
     bool newer_given = range->fix ? range->good != NULL : range->bad != NULL;
     g_autofree char *paths = range->paths ? g_strjoinv("\n", (GStrv)range->paths) : NULL;
     g_autofree char *text =
         g_strdup_printf("%" G_GINT64_FORMAT " %d %d %s %s %s %s", question->cluster, range->fix,
-                        range->first_parent, json_get_text(setup, "older") ?: "",
-                        newer_given ? newer : "", options->repository ?: "", paths ?: "");
+                        range->first_parent, setup->older ?: "", newer_given ? newer : "",
+                        options->repository ?: "", paths ?: "");
     return g_strdup(hash_strings(STRINGS(text)).hex);
 }
 
@@ -173,13 +170,14 @@ static void filter(const Question *question, CommitRange *commit_range)
         commit_range_filter(commit_range, filters);
 }
 
-static Track *tracks_of(const Question *question, const json_t *setup)
+static Track *tracks_of(const Question *question, const BisectionSetup *setup)
 {
     const GPtrArray *sources = question->recipe->sources;
     Track *tracks = g_new(Track, sources->len);
     for (unsigned i = 0; i < sources->len; i++) {
         const RepoSpec *source = sources->pdata[i];
-        const char *newest = json_string_value(json_array_get(json_object_get(setup, "newer"), i));
+        /* farm.toml may have gained a repository since the set-up was stored. */
+        const char *newest = i < g_strv_length(setup->newer) ? setup->newer[i] : NULL;
         tracks[i] = (Track){
             builder_source(question->farm->builder, i), sources->len > 1 ? source->name : NULL,
             newest, question->options->repository ? (int)i == question->varying : !source->pinned};
@@ -224,7 +222,7 @@ static bool graph(const Question *question, BisectionId id, const StoredFailure 
     if (!variant.flavour)
         return error_usage(error, "farm.toml no longer has the flavour '%s'", failure->flavour);
     g_autoptr(GPtrArray) head_start =
-        store_bisection_head_start(farm->store, question->cluster, failure->cell, error);
+        store_bisection_search_counts(farm->store, question->cluster, failure->cell, error);
     if (!head_start || !find_recipe(question, failure, error))
         return false;
 
@@ -272,23 +270,22 @@ bool bisect_cluster(Farm *farm, ClusterId cluster, const BisectOptions *options,
                            "bisecting a cluster needs a farm.toml with a repo and a [build]; "
                            "`farm bisect --good A --bad B -- COMMAND` needs neither");
     Question question = {farm, cluster, options, farm->project->build, 0, cancel};
-    g_autoptr(json_t) setup = NULL;
+    g_auto(BisectionSetup) setup = {0};
     if (!find_varying(&question, error) || !update_mirrors(&question, error) ||
-        !(setup = choose_setup(&question, error)))
+        !choose_setup(&question, &setup, error))
         return false;
 
-    g_autofree char *key = key_of(&question, setup);
+    g_autofree char *key = key_of(&question, &setup);
     BisectionKey entry = {
         .key = key, .cluster = cluster, .fix = options->range.fix, .restart = options->restart};
     BisectionId id = store_bisection_open(farm->store, &entry, &setup, error);
-    g_autoptr(StoredFailure) failure =
-        id ? store_failure(farm->store, json_get_int(setup, "failure"), error) : NULL;
+    g_autoptr(StoredFailure) failure = id ? store_failure(farm->store, setup.failure, error) : NULL;
     if (!failure)
         return false;
     failure->cluster = cluster;
 
-    g_autofree Track *tracks = tracks_of(&question, setup);
-    const char *older = json_get_text(setup, "older");
+    g_autofree Track *tracks = tracks_of(&question, &setup);
+    const char *older = setup.older;
     CommitRangeSpec spec = {tracks, (int)question.recipe->sources->len, older, options->range.fix,
                             options->range.first_parent || question.recipe->bisect.first_parent};
     g_autoptr(CommitRange) commit_range = commit_range_new(&spec, error);

@@ -273,11 +273,10 @@ static bool graph(CommandProber *prober, Store *store, const BisectOptions *opti
         commit_range_filter(commit_range, filters);
 
     Hash key = key_of(prober->command, range, older, newer);
-    g_autoptr(json_t) setup = json_object();
     BisectionKey entry = {
         .key = key.hex, .fix = range->fix, .restart = options->restart, .restart_finished = true};
     Bisection bisection = {.store = store,
-                           .id = store_bisection_open(store, &entry, &setup, error),
+                           .id = store_bisection_open(store, &entry, NULL, error),
                            .graph = commit_range_graph(commit_range),
                            .commit_range = commit_range,
                            .prober = &prober->prober,

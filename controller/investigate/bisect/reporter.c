@@ -63,12 +63,6 @@ typedef struct {
     const char *series;
 } Reporter;
 
-/* Commit messages and build logs may be in any encoding. */
-static char *copy_as_utf8(const char *text)
-{
-    return text ? g_utf8_make_valid(text, -1) : NULL;
-}
-
 static BisectionCommit describe_point(const Reporter *reporter, int index)
 {
     const Point *point = &reporter->graph->points[index];
@@ -79,10 +73,10 @@ static BisectionCommit describe_point(const Reporter *reporter, int index)
         .counts = {point->hits, point_runs(point)},
         .commit = g_strdup(sha),
         .repository = g_strdup(track->name),
-        .subject = copy_as_utf8(commit ? commit->subject : ""),
-        .author = copy_as_utf8(commit ? commit->author : ""),
+        .subject = g_strdup(commit ? commit->subject : ""),
+        .author = g_strdup(commit ? commit->author : ""),
         .probability = reporter->belief->probability[index],
-        .problem = copy_as_utf8(point_counts_sum(reporter->counts, sha, reporter->series).problem)};
+        .problem = g_strdup(point_counts_sum(reporter->counts, sha, reporter->series).problem)};
 }
 
 static void list_point(const Reporter *reporter, int index, GPtrArray *commits)
@@ -167,7 +161,7 @@ static RevertCheck describe_revert(const Reporter *reporter, const char *sha)
                          .builds = cost.builds,
                          .seconds = cost.seconds,
                          .result = judge_revert(reporter, &sum),
-                         .problem = copy_as_utf8(sum.problem)};
+                         .problem = g_strdup(sum.problem)};
 }
 
 static GStrv refs_containing(Repo *repo, const char *sha, RefKind kind)
@@ -257,9 +251,7 @@ BisectionReport *reporter_build(CommitRange *range, const Belief *belief, const 
     if (step->verdict == BISECT_FOUND)
         add_culprit(&reporter, report);
 
-    g_autofree char *summary = report->culprit
-                                   ? explain_culprit(report)
-                                   : explain_no_culprit(&reporter, step, report->remaining);
-    report->summary = copy_as_utf8(summary);
+    report->summary = report->culprit ? explain_culprit(report)
+                                      : explain_no_culprit(&reporter, step, report->remaining);
     return report;
 }

@@ -2,6 +2,7 @@
  * really changed its words between the two commits, and the two never failed side by side. */
 #include "controller/investigate/bisect/rewording.h"
 
+#include "base/list.h"
 #include "controller/store/bisections.h"
 #include "jobs/git/history.h"
 #include "triage/signature/from_evidence.h"
@@ -29,10 +30,9 @@ static bool is_lost(Repo *repo, const char *text, const char *from, const char *
 static bool loses_words(Repo *repo, const Evidence *evidence, const Signature *signature,
                         const char *from, const char *to)
 {
-    g_autoptr(json_t) parts = signature_to_json(signature);
     const Finding *finding = evidence->findings->len ? evidence->findings->pdata[0] : NULL;
     const char *texts[] = {finding ? finding->message : NULL,
-                           json_string_value(json_array_get(json_object_get(parts, "frames"), 0))};
+                           signature->frames->len ? signature->frames->pdata[0] : NULL};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         g_autofree char *literal = texts[i] ? literal_part(texts[i]) : NULL;
         if (literal && (is_lost(repo, texts[i], from, to) || is_lost(repo, literal, from, to)))
@@ -41,10 +41,10 @@ static bool loses_words(Repo *repo, const Evidence *evidence, const Signature *s
     return false;
 }
 
-static bool is_among(const json_t *sightings, ClusterId cluster)
+static bool is_among(const GPtrArray *sightings, ClusterId cluster)
 {
-    for (size_t i = 0; i < json_array_size(sightings); i++)
-        if (json_get_int(json_array_get(sightings, i), "cluster") == cluster)
+    each_in (const ClusterSighting, sighting, sightings)
+        if (sighting->cluster == cluster)
             return true;
     return false;
 }
@@ -63,17 +63,18 @@ static bool is_rewording(Farm *farm, const StoredFailure *ours, FailureId other,
 bool rewording_find(Farm *farm, const StoredFailure *ours, const Target *target, const char *sha,
                     Micros since, Rewording *found, GError **error)
 {
-    g_autoptr(json_t) here =
+    g_autoptr(GPtrArray) here =
         store_bisection_sightings(farm->store, target->cell, target->commit, since, error);
-    g_autoptr(json_t) beside_ours =
+    g_autoptr(GPtrArray) beside_ours =
         here ? store_bisection_sightings(farm->store, ours->cell, ours->commit, 0, error) : NULL;
-    for (size_t i = 0; ours->sha && beside_ours && i < json_array_size(here) && !found->cluster;
-         i++) {
-        const json_t *sighting = json_array_get(here, i);
-        ClusterId cluster = json_get_int(sighting, "cluster");
-        if (!is_among(beside_ours, cluster) &&
-            is_rewording(farm, ours, json_get_int(sighting, "failure"), sha))
-            *found = (Rewording){cluster, json_get_int(sighting, "runs")};
+    if (!beside_ours)
+        return false;
+    each_in (const ClusterSighting, sighting, here) {
+        if (ours->sha && !is_among(beside_ours, sighting->cluster) &&
+            is_rewording(farm, ours, sighting->failure, sha)) {
+            *found = (Rewording){sighting->cluster, sighting->runs};
+            break;
+        }
     }
-    return beside_ours != NULL;
+    return true;
 }
