@@ -9,7 +9,7 @@
 #include "base/markdown.h"
 #include "base/text.h"
 #include "cli/print_cluster.h"
-#include "controller/investigate/debug/bundle.h"
+#include "controller/model/code_location.h"
 
 /* These keep a report inside the 65,536 characters that GitHub takes. */
 enum {
@@ -97,7 +97,7 @@ static void add_place(GString *text, const json_t *place)
                                                 ? "<signal handler called>"
                                                 : json_get_text(place, "function") ?: "??");
     if (file)
-        g_string_append_printf(whole, " at %s:%" PRId64, file + bundle_checkout_length(file),
+        g_string_append_printf(whole, " at %s:%" PRId64, file + checkout_prefix_length(file),
                                json_get_int(place, "line"));
     else if (module)
         g_string_append_printf(whole, " in %s+%s", module, json_get_text(place, "offset") ?: "0");

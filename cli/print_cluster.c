@@ -7,7 +7,7 @@
 #include "cli/print_bisection.h"
 #include "cli/print_rates.h"
 #include "cli/print_recipe.h"
-#include "controller/investigate/debug/bundle.h"
+#include "controller/model/code_location.h"
 
 enum {
     MOST_FRAMES = 32,
@@ -77,7 +77,7 @@ static void print_frame(const json_t *frame, size_t index)
     if (json_get_bool(frame, "tail_call"))
         g_string_append(text, " (tail call)");
     if (file)
-        g_string_append_printf(text, " at %s", file + bundle_checkout_length(file));
+        g_string_append_printf(text, " at %s", file + checkout_prefix_length(file));
     if (file && json_get_int(frame, "line"))
         g_string_append_printf(text, ":%" G_GINT64_FORMAT, json_get_int(frame, "line"));
     if (!file && (module || offset))

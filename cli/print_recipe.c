@@ -4,14 +4,14 @@
 
 #include "base/text.h"
 #include "cli/print.h"
-#include "controller/investigate/debug/bundle.h"
+#include "controller/model/code_location.h"
 #include "controller/store/recipes.h"
 
 static char *describe_place(const json_t *place)
 {
     const char *function = json_get_text(place, "function"), *file = json_get_text(place, "file");
     g_autofree char *where =
-        file ? g_strdup_printf("%s:%" G_GINT64_FORMAT, file + bundle_checkout_length(file),
+        file ? g_strdup_printf("%s:%" G_GINT64_FORMAT, file + checkout_prefix_length(file),
                                json_get_int(place, "line"))
              : g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", json_get_text(place, "module"),
                                json_get_int(place, "offset"));

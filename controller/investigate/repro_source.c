@@ -1,6 +1,7 @@
 #include "controller/investigate/repro_source.h"
 
 #include "base/error.h"
+#include "base/list.h"
 
 static const double aimed_share = 0.9;
 
@@ -54,15 +55,15 @@ StoredFailure *repro_source_failure(Farm *farm, ClusterId cluster, GError **erro
     return source ? g_steal_pointer(&source->failure) : NULL;
 }
 
-static void add_functions(GPtrArray *names, const json_t *places)
+static void add_functions(GPtrArray *names, const Recipe *recipe)
 {
-    size_t i;
-    const json_t *place;
-
-    json_array_foreach (places, i, place)
-        aim_add_name(names, json_get_int(place, "identity") == MODULE_GENERATED
-                                ? AIM_GENERATED
-                                : json_get_text(place, "function"));
+    each_in (const Suspect, suspect, recipe->suspects)
+        aim_add_name(names, suspect->location.function);
+    each_in (const RecipeStall, stall, recipe->stalls)
+        if (stall->instruction)
+            aim_add_name(names, stall->instruction->module_identity == MODULE_GENERATED
+                                    ? AIM_GENERATED
+                                    : stall->instruction->location.function);
 }
 
 /* In a small program a whole stack names nearly every function. So if the recipe names any, only
@@ -75,20 +76,18 @@ Explorer *repro_source_explorer(const ReproSource *source, Target *target)
 
     each_record (ProfileSite, site, profile->sites)
         site->tried = 0;
-    if (source->recipe) {
-        add_functions(names, source->recipe->suspects);
-        add_functions(names, source->recipe->stalls);
-    }
+    if (source->recipe)
+        add_functions(names, source->recipe);
     aim_names_of(source->failure->evidence, names->len ? 2 : 10, names);
 
     Explorer *explorer = explorer_new(profile, target->job);
     explorer_aim(explorer, aim_new(target->job, (const char *const *)names->pdata, false),
                  aimed_share);
-    const json_t *stalls = source->recipe ? source->recipe->stalls : NULL;
-    for (size_t i = 0; i < MIN(json_array_size(stalls), RECIPE_SHORT); i++) {
-        int64_t visit = json_get_int(json_array_get(stalls, i), "visit");
-        if (visit > 1)
-            explorer_favour_visit(explorer, (uint32_t)visit - 1);
+    const GPtrArray *stalls = source->recipe ? source->recipe->stalls : NULL;
+    for (guint i = 0; stalls && i < MIN(stalls->len, RECIPE_SHORT); i++) {
+        const StalledThread *thread = ((RecipeStall *)stalls->pdata[i])->thread;
+        if (thread && thread->visit > 1)
+            explorer_favour_visit(explorer, (uint32_t)thread->visit - 1);
     }
     return explorer;
 }

@@ -396,22 +396,19 @@ static bool is_own_deadline(Shrinker *shrinker, const Candidate *candidate)
 static void write_recipe(Shrinker *shrinker, const Candidate *best, const StoredFailure *failure,
                          Recipe *recipe)
 {
-    Naming naming = {shrinker->trials.target->job, explorer_profile(shrinker->explorer),
-                     best->failed_run->trace->modules, NULL};
+    Symbolizer symbolizer = {shrinker->trials.target->job, explorer_profile(shrinker->explorer),
+                             best->failed_run->trace->modules, NULL};
     g_autoptr(StallPlan) plan = script_plan(best->script);
 
     recipe->plan = stall_plan_encode(plan);
     recipe->hits = best->hits;
     recipe->runs = best->runs;
-    recipe->stalls = naming_script(&naming, best->script);
-    recipe->suspects = suspects_find(&naming, best->script, best->failed_run, failure->evidence);
-    for (size_t i = 0; i < json_array_size(recipe->suspects); i++) {
-        json_t *suspect = json_array_get(recipe->suspects, i);
-        if (failure->sha)
-            source_from_commit(shrinker->farm->store, failure->sha, suspect);
-        else
-            source_from_disk(suspect);
-    }
+    symbolize_script(&symbolizer, best->script, recipe->stalls);
+    suspects_find(&symbolizer, best->script, best->failed_run, failure->evidence, recipe->suspects);
+    each_in (Suspect, suspect, recipe->suspects)
+        suspect->source = failure->sha ? source_from_commit(shrinker->farm->store, failure->sha,
+                                                            &suspect->location)
+                                       : source_from_disk(&suspect->location);
 }
 
 static void prepare(Shrinker *shrinker, const SteeredRun *failed_run)
@@ -514,15 +511,15 @@ bool shrink_cluster(Farm *farm, ClusterId cluster, const ShrinkSpec *spec, Cance
     g_autoptr(ReproSource) source =
         lock < 0 ? NULL : repro_source_load_latest(farm, cluster, error);
     if (!source || (source->recipe && recipe_is_reliable(source->recipe) &&
-                    json_array_size(source->recipe->stalls) <= RECIPE_SHORT))
+                    source->recipe->stalls->len <= RECIPE_SHORT))
         return source != NULL;
 
     const StoredFailure *failure = source->failure;
     g_autoptr(GError) cause = NULL;
     g_autoptr(Target) target = target_of_failure(farm, failure, NULL, cancel, &cause);
-    g_autoptr(Recipe) recipe = g_new(Recipe, 1);
+    g_autoptr(Recipe) recipe =
+        recipe_new(failure->id, failure->cell, failure->commit, failure->spec->seed);
 
-    *recipe = (Recipe){failure->id, failure->cell, failure->commit, .seed = failure->spec->seed};
     if (target && target->job && target->abilities.stalls && farm_uses_chaos(farm))
         shrink_on(farm, target, source, cluster, spec, recipe, cancel, &cause);
     if ((recipe->plan || !error_is(cause, ERROR_CANCELLED)) &&

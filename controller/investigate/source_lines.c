@@ -10,24 +10,25 @@ enum {
     LONGEST_LINE = 240,
 };
 
-static void add_excerpt(json_t *place, const char *text, size_t size)
+static SourceExcerpt *excerpt_around(int64_t line, const char *text, size_t size)
 {
-    int64_t line = json_get_int(place, "line");
     int64_t first = MAX(line - LINES_EACH_WAY, 1);
     int64_t number = 1;
-    g_autoptr(json_t) lines = json_array();
+    g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
     for (const char *at = text, *end = text + size; at < end && number <= line + LINES_EACH_WAY;
          number++) {
         const char *stop = memchr(at, '\n', (size_t)(end - at)) ?: end;
         if (number >= first) {
             g_autofree char *content = g_strndup(at, MIN(stop - at, LONGEST_LINE));
-            json_array_append_new(lines, json_text(g_strchomp(content)));
+            g_strv_builder_add(lines, g_strchomp(content));
         }
         at = stop + 1;
     }
-    if (line > 0 && number > line)
-        json_object_set_new(place, "source",
-                            json_pack("{sI sO}", "first_line", (json_int_t)first, "lines", lines));
+    if (line <= 0 || number <= line)
+        return NULL;
+    SourceExcerpt *excerpt = g_new(SourceExcerpt, 1);
+    *excerpt = (SourceExcerpt){(int)first, g_strv_builder_end(lines)};
+    return excerpt;
 }
 
 static git_repository *open_mirror(Store *store)
@@ -53,31 +54,31 @@ GBytes *source_file(Store *store, const char *sha, const char *name)
     return git ? read_file(git, sha, name) : NULL;
 }
 
-void source_from_commit(Store *store, const char *sha, json_t *place)
+SourceExcerpt *source_from_commit(Store *store, const char *sha, const CodeLocation *location)
 {
-    const char *file = json_get_text(place, "file");
+    const char *file = location->file;
     g_autoptr(git_repository) git = sha && *sha && file ? open_mirror(store) : NULL;
     if (!git)
-        return;
+        return NULL;
     /* Wherever it was built, its path in the repository is the longest tail that is there. */
     g_autofree char *path = g_canonicalize_filename(file, "/");
     g_autoptr(GBytes) text = NULL;
     for (const char *slash = path; slash && !text; slash = strchr(slash + 1, '/'))
         text = read_file(git, sha, slash + 1);
-    if (text && g_bytes_get_size(text))
-        add_excerpt(place, g_bytes_get_data(text, NULL), g_bytes_get_size(text));
+    if (!text || !g_bytes_get_size(text))
+        return NULL;
+    return excerpt_around(location->line, g_bytes_get_data(text, NULL), g_bytes_get_size(text));
 }
 
-void source_from_disk(json_t *place)
+SourceExcerpt *source_from_disk(const CodeLocation *location)
 {
     static const char *const endings[] = {".c",   ".h",   ".cc", ".cpp", ".cxx", ".hh", ".hpp",
                                           ".hxx", ".inl", ".s",  ".rs",  ".go",  ".zig"};
-    const char *file = json_get_text(place, "file");
+    const char *file = location->file;
     if (!file || text_index(strrchr(file, '.'), endings, G_N_ELEMENTS(endings)) < 0 ||
         !g_file_test(file, G_FILE_TEST_IS_REGULAR) || g_file_test(file, G_FILE_TEST_IS_SYMLINK))
-        return;
+        return NULL;
     size_t size;
     g_autofree char *text = files_read(file, 16 * MIB, &size, NULL);
-    if (text)
-        add_excerpt(place, text, size);
+    return text ? excerpt_around(location->line, text, size) : NULL;
 }

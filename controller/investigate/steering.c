@@ -10,8 +10,9 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/list.h"
 #include "controller/investigate/seeded_planner.h"
-#include "controller/stalls/naming.h"
+#include "controller/stalls/relocate.h"
 
 enum {
     /* Values of `passes_per_evidence`, by how well the recipe's places were found again. */
@@ -77,14 +78,12 @@ static bool is_unchanged(const Job *job, const char *path, uint32_t identity)
 
 static bool recipe_fits(const Recipe *recipe, const Target *target)
 {
-    size_t i;
-    const json_t *stall;
-
-    json_array_foreach (recipe->stalls, i, stall)
-        if (json_get_int(stall, "identity") >= MODULE_FIRST_FILE &&
-            !is_unchanged(target->job, json_get_text(stall, "module"),
-                          json_get_int(stall, "identity")))
+    each_in (const RecipeStall, stall, recipe->stalls) {
+        const StallInstruction *at = stall->instruction;
+        if (at && at->module_identity >= MODULE_FIRST_FILE &&
+            !is_unchanged(target->job, at->location.module, at->module_identity))
             return false;
+    }
     return recipe->cell == target->cell && recipe->commit == target->commit;
 }
 
@@ -95,16 +94,17 @@ static GBytes *replay_of(const SteeredRun *steered)
     return script->holds->len > 0 ? stall_plan_encode(plan) : NULL;
 }
 
-static Carried relocate_recipe(Steering *steering, const Recipe *recipe, const Target *target)
+static Relocation relocate_recipe(Steering *steering, const Recipe *recipe, const Target *target)
 {
     g_autoptr(StallPlan) plan = stall_plan_decode(recipe->plan, NULL);
     Profile *profile = explorer_profile(steering->explorer);
-    Naming naming = {target->job, profile, profile->modules, target->farm->cancel};
-    Carried carried = plan ? naming_carry(&naming, recipe->stalls, plan) : CARRIED_NOT;
+    Symbolizer symbolizer = {target->job, profile, profile->modules, target->farm->cancel};
+    Relocation relocation =
+        plan ? relocate_plan(&symbolizer, recipe->stalls, plan) : RELOCATION_FAILED;
 
-    if (carried != CARRIED_NOT)
+    if (relocation != RELOCATION_FAILED)
         steering->replay = stall_plan_encode(plan);
-    return carried;
+    return relocation;
 }
 
 /* Learns this build, aims the explorer at the failure, and makes the replay if it can. */
@@ -122,12 +122,12 @@ static bool prepare_stalls(Steering *steering, const ReproSource *source, Farm *
     explorer_await_aim(steering->explorer);
 
     if (recipe && recipe->plan) {
-        Carried carried = relocate_recipe(steering, recipe, target);
+        Relocation relocation = relocate_recipe(steering, recipe, target);
         bool reliable = recipe_is_reliable(recipe);
-        steering->passes_per_evidence = carried == CARRIED_SURELY && reliable ? PASSES_IF_EXACT
-                                        : carried == CARRIED_NOT              ? PASSES_IF_LOST
-                                                                              : PASSES_IF_ROUGH;
-        steering->recipe_lost = carried == CARRIED_NOT;
+        steering->passes_per_evidence = relocation == RELOCATION_EXACT && reliable ? PASSES_IF_EXACT
+                                        : relocation == RELOCATION_FAILED          ? PASSES_IF_LOST
+                                                                          : PASSES_IF_ROUGH;
+        steering->recipe_lost = relocation == RELOCATION_FAILED;
         steering->replay_every = steering->recipe_lost ? 0
                                  : reliable            ? steering->passes_per_evidence
                                                        : 2;

@@ -84,7 +84,8 @@ void aim_free(Aim *aim)
     g_free(aim);
 }
 
-/* A failure's stacks end in the C library, but only the user aims there. */
+/* Nearly every stack has C library functions in it, so that library is searched only for names
+ * that the user gave. */
 static void search_module(Aim *aim, const StallModule *module, bool *matched)
 {
     if (!aim->warn && module_is_runtime(module->path))
@@ -104,7 +105,7 @@ static void search_module(Aim *aim, const StallModule *module, bool *matched)
     }
 }
 
-static void *search(void *data)
+static void *look_up_names(void *data)
 {
     Aim *aim = data;
     g_autofree bool *matched = g_new0(bool, g_strv_length(aim->names) + 1);
@@ -125,7 +126,7 @@ static void *search(void *data)
     return NULL;
 }
 
-static void start(Aim *aim, const Profile *profile)
+static void start_lookup(Aim *aim, const Profile *profile)
 {
     aim->first_new = aim->seen->len;
     each_record (StallModule, module, profile->modules)
@@ -133,10 +134,10 @@ static void start(Aim *aim, const Profile *profile)
             g_array_append_val(aim->seen, *module);
     aim->done = false;
     if (aim->seen->len > aim->first_new && aim->names[0])
-        aim->thread = g_thread_new("aim", search, aim);
+        aim->thread = g_thread_new("aim", look_up_names, aim);
 }
 
-static void finish(Aim *aim)
+static void finish_lookup(Aim *aim)
 {
     g_thread_join(g_steal_pointer(&aim->thread));
     g_array_append_vals(aim->spans, aim->found->data, aim->found->len);
@@ -144,7 +145,7 @@ static void finish(Aim *aim)
     g_array_sort(aim->spans, records_compare_places);
 }
 
-static void mark(const Aim *aim, Profile *profile)
+static void mark_sites(const Aim *aim, Profile *profile)
 {
     guint next = 0;
     Place end = 0;
@@ -161,14 +162,14 @@ static void mark(const Aim *aim, Profile *profile)
 void aim_update(Aim *aim, Profile *profile, bool changed, bool wait)
 {
     if (changed && !aim->thread)
-        start(aim, profile);
+        start_lookup(aim, profile);
     while (aim->thread && (wait || aim->done)) {
-        finish(aim);
-        start(aim, profile);
+        finish_lookup(aim);
+        start_lookup(aim, profile);
         changed = true;
     }
     if (changed)
-        mark(aim, profile);
+        mark_sites(aim, profile);
 }
 
 void aim_add_name(GPtrArray *names, const char *name)

@@ -17,7 +17,7 @@ void aim_free(Aim *aim);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Aim, aim_free)
 
 /* Starts looking in the profile's new modules, and sets SITE_AIMED by what has been found so far.
- * Call it with CHANGED after the profile has learned. With WAIT, finds everything first. */
+ * Call it with CHANGED after the profile has gained sites. With WAIT, finds everything first. */
 void aim_update(Aim *aim, Profile *profile, bool changed, bool wait);
 
 /* Adds a copy of NAME, unless it is NULL or there already. */

@@ -295,7 +295,7 @@ static void lay(StallPlan *plan, const Terrain *terrain, const Ambush *ambush)
     /* Just after a write is a window of its own only if no site follows to stand for it. */
     if (site && (site->flags & SITE_WRITES) &&
         one_in(terrain, has_sequel(terrain, ambush->victim) ? 16 : 3))
-        point = strategy_just_after(site, point);
+        point = plan_point_after_site(site, point);
 
     add_steps(plan, terrain, ahead, 0, start);
     if (start > 0)
@@ -348,7 +348,7 @@ static bool lay_for_busy_code(StallPlan *plan, const Terrain *terrain, const Sta
     PlanPoint point = {.place = busy->place};
     add_step(plan, steered_run_point(terrain->take, rare), rare);
     if (!one_in(terrain, 4)) /* Or else the window is the rare visit's own. */
-        stall_plan_add_step(plan, one_in(terrain, 3) ? strategy_just_after(busy, point) : point,
+        stall_plan_add_step(plan, one_in(terrain, 3) ? plan_point_after_site(busy, point) : point,
                             (PlanStep){.thread = ANY_THREAD, .cue = 0});
     return true;
 }

@@ -4,7 +4,7 @@
  * to go first. If the victim ends a window, that opens it at once. */
 #pragma once
 
-#include "controller/stalls/strategy.h"
+#include "controller/stalls/terrain.h"
 
 /* Adds the steps to PLAN. False if TERRAIN's take has no victim. */
 bool ambush_plan(StallPlan *plan, const Terrain *terrain);

@@ -2,12 +2,12 @@
 
 #include "base/list.h"
 #include "base/process.h"
-#include "controller/stalls/naming.h"
+#include "controller/stalls/symbolize.h"
 
 struct LibcFilter {
     Job *job;
     Cancel *cancel;
-    bool behind; /* The profile has learned since the thread was started. */
+    bool outdated; /* The profile has gained sites since the thread was started. */
 
     /* The thread has these to itself until it is done. */
     GThread *thread;
@@ -19,54 +19,54 @@ struct LibcFilter {
 
 LibcFilter *libc_filter_new(Job *job)
 {
-    LibcFilter *libc_filter = g_new0(LibcFilter, 1);
-    libc_filter->job = job_ref(job);
-    libc_filter->cancel = cancel_new(NULL);
-    libc_filter->offsets = records_new(uint64_t);
-    return libc_filter;
+    LibcFilter *filter = g_new0(LibcFilter, 1);
+    filter->job = job_ref(job);
+    filter->cancel = cancel_new(NULL);
+    filter->offsets = records_new(uint64_t);
+    return filter;
 }
 
-void libc_filter_free(LibcFilter *libc_filter)
+void libc_filter_free(LibcFilter *filter)
 {
-    if (!libc_filter)
+    if (!filter)
         return;
-    cancel_trigger(libc_filter->cancel);
-    if (libc_filter->thread)
-        g_thread_join(libc_filter->thread);
-    cancel_free(libc_filter->cancel);
-    job_unref(libc_filter->job);
-    g_array_unref(libc_filter->offsets);
-    g_clear_pointer(&libc_filter->places, g_ptr_array_unref);
-    g_free(libc_filter);
+    cancel_trigger(filter->cancel);
+    if (filter->thread)
+        g_thread_join(filter->thread);
+    cancel_free(filter->cancel);
+    job_unref(filter->job);
+    g_array_unref(filter->offsets);
+    g_clear_pointer(&filter->places, g_ptr_array_unref);
+    g_free(filter);
 }
 
-static void *describe(void *data)
+static void *look_up_symbols(void *data)
 {
-    LibcFilter *libc_filter = data;
-    libc_filter->places = aim_describe(libc_filter->job, &libc_filter->module, libc_filter->offsets,
-                                       libc_filter->cancel);
-    libc_filter->done = true;
+    LibcFilter *filter = data;
+    filter->places = aim_describe(filter->job, &filter->module, filter->offsets, filter->cancel);
+    filter->done = true;
     return NULL;
 }
 
-static void start(LibcFilter *libc_filter, const Profile *profile)
+static void start_lookup(LibcFilter *filter, const Profile *profile)
 {
-    libc_filter->behind = false;
-    libc_filter->done = false;
-    g_array_set_size(libc_filter->offsets, 0);
+    filter->outdated = false;
+    filter->done = false;
+    g_array_set_size(filter->offsets, 0);
     if (profile->modules->len != 1)
         return;
-    libc_filter->module = *records_at(profile->modules, StallModule, 0);
+    filter->module = *records_at(profile->modules, StallModule, 0);
     each_record (ProfileSite, site, profile->sites)
-        if (place_module(site->place) == libc_filter->module.identity &&
+        if (place_module(site->place) == filter->module.identity &&
             !(site->flags & SITE_LIBC_CHECKED))
-            records_add(libc_filter->offsets, uint64_t, place_offset(site->place));
-    if (libc_filter->offsets->len > 0)
-        libc_filter->thread = g_thread_new("sifter", describe, libc_filter);
+            records_add(filter->offsets, uint64_t, place_offset(site->place));
+    if (filter->offsets->len > 0)
+        filter->thread = g_thread_new("libc-filter", look_up_symbols, filter);
 }
 
-/* A line of the program's own settles it. Without one, the library is known by its names. */
-static bool is_runtime(const SymbolsPlace *place, const char *path)
+/* Code with a line in the program's own source is not the C library's. Other code is recognised by
+ * its function's name. */
+static bool is_libc(const SymbolsPlace *place, const char *path)
 {
     const char *const *prefixes = STRINGS(
         "pthread_", "start_thread", "thread_start", "create_thread", "clone", "malloc", "calloc",
@@ -74,7 +74,7 @@ static bool is_runtime(const SymbolsPlace *place, const char *path)
         "ptmalloc", "mem", "str", "sem_", "sig", "exit", "mmap", "munmap", "mprotect", "madvise");
 
     each_in (Frame, frame, place->frames)
-        if (naming_is_own(frame, path))
+        if (symbolize_is_own_source(frame, path))
             return false;
     if (!place->symbol)
         return false;
@@ -84,31 +84,33 @@ static bool is_runtime(const SymbolsPlace *place, const char *path)
     return place->symbol[0] == '_' && place->symbol[1] != 'Z';
 }
 
-/* A call into the library is the program's last word, however few others make it. */
-static void finish(LibcFilter *libc_filter, Profile *profile)
+/* A call that is the only way to reach a site normally counts for little (SITE_WRAPPER). Here the
+ * site may be in the C library, and then the call is the last instruction of the program's own
+ * before it. So that flag is cleared. */
+static void finish_lookup(LibcFilter *filter, Profile *profile)
 {
-    g_thread_join(g_steal_pointer(&libc_filter->thread));
-    g_autoptr(GPtrArray) places = g_steal_pointer(&libc_filter->places);
+    g_thread_join(g_steal_pointer(&filter->thread));
+    g_autoptr(GPtrArray) places = g_steal_pointer(&filter->places);
 
-    for (guint i = 0; i < libc_filter->offsets->len; i++) {
-        uint64_t offset = g_array_index(libc_filter->offsets, uint64_t, i);
-        ProfileSite *site = profile_site(profile, place_make(libc_filter->module.identity, offset));
+    for (guint i = 0; i < filter->offsets->len; i++) {
+        uint64_t offset = g_array_index(filter->offsets, uint64_t, i);
+        ProfileSite *site = profile_site(profile, place_make(filter->module.identity, offset));
         if (!site)
             continue;
         site->flags = (site->flags & ~SITE_WRAPPER) | SITE_LIBC_CHECKED;
-        if (places && is_runtime(places->pdata[i], libc_filter->module.path))
+        if (places && is_libc(places->pdata[i], filter->module.path))
             site->flags |= SITE_RUNTIME;
     }
     profile_weigh(profile);
 }
 
-void libc_filter_update(LibcFilter *libc_filter, Profile *profile, bool changed, bool wait)
+void libc_filter_update(LibcFilter *filter, Profile *profile, bool changed, bool wait)
 {
-    libc_filter->behind |= changed;
+    filter->outdated |= changed;
     do {
-        if (libc_filter->thread && (wait || libc_filter->done))
-            finish(libc_filter, profile);
-        if (!libc_filter->thread && libc_filter->behind)
-            start(libc_filter, profile);
-    } while (wait && libc_filter->thread);
+        if (filter->thread && (wait || filter->done))
+            finish_lookup(filter, profile);
+        if (!filter->thread && filter->outdated)
+            start_lookup(filter, profile);
+    } while (wait && filter->thread);
 }

@@ -8,8 +8,8 @@
 typedef struct LibcFilter LibcFilter;
 
 LibcFilter *libc_filter_new(Job *job);
-void libc_filter_free(LibcFilter *libc_filter);
+void libc_filter_free(LibcFilter *filter);
 
 /* Sets SITE_RUNTIME by what has been found so far. Call it with CHANGED after the profile has
- * learned. With WAIT, finds everything first. */
-void libc_filter_update(LibcFilter *libc_filter, Profile *profile, bool changed, bool wait);
+ * gained sites. With WAIT, finds everything first. */
+void libc_filter_update(LibcFilter *filter, Profile *profile, bool changed, bool wait);

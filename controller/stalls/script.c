@@ -29,6 +29,15 @@ PlanPoint steered_run_point(const SteeredRun *run, const StallEvent *event)
     return *records_at(run->plan->points, PlanPoint, event->point);
 }
 
+PlanPoint plan_point_after_site(const ProfileSite *site, PlanPoint point)
+{
+    if (place_module(site->place) != MODULE_GENERATED) {
+        point.place += site->size;
+        point.after = site->size;
+    }
+    return point;
+}
+
 uint32_t event_departure(const StallEvent *event)
 {
     return event->left ? event->left : UINT32_MAX;

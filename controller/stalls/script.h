@@ -18,6 +18,8 @@ void steered_run_free(SteeredRun *run);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SteeredRun, steered_run_free)
 
 PlanPoint steered_run_point(const SteeredRun *run, const StallEvent *event);
+/* POINT, which is at SITE, moved to the next instruction. */
+PlanPoint plan_point_after_site(const ProfileSite *site, PlanPoint point);
 /* When its thread went on; after all others if it never did. */
 uint32_t event_departure(const StallEvent *event);
 

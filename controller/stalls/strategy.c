@@ -101,22 +101,13 @@ static GPtrArray *choose_sites(const Draft *draft, guint count)
     return chosen;
 }
 
-PlanPoint strategy_just_after(const ProfileSite *site, PlanPoint point)
-{
-    if (place_module(site->place) != MODULE_GENERATED) {
-        point.place += site->size;
-        point.after = site->size;
-    }
-    return point;
-}
-
 static void add_site(const Draft *draft, const ProfileSite *site, PlanPoint point)
 {
     point.place = site->place;
     stall_plan_add(draft->plan, point);
     /* What follows a rare site may be a busy one, or may share nothing in the runs so far. */
     if (chance(draft, draft->afters) && !profile_site(draft->profile, site->place + site->size))
-        stall_plan_add(draft->plan, strategy_just_after(site, point));
+        stall_plan_add(draft->plan, plan_point_after_site(site, point));
 }
 
 /* Holds SITE at all its visits if it has no more than ALLOWED, and otherwise at a stretch of them.
@@ -241,7 +232,7 @@ static void hold_now_and_then(const Draft *draft, const ProfileSite *site, uint3
     PlanPoint point = {site->place, ROLE_LEAD, .period = period, .count = times};
 
     point.from = chance(draft, 0.2) ? 0 : random_below(draft->random, period);
-    stall_plan_add(draft->plan, chance(draft, 0.5) ? strategy_just_after(site, point) : point);
+    stall_plan_add(draft->plan, chance(draft, 0.5) ? plan_point_after_site(site, point) : point);
 }
 
 static void plan_delay(Draft *draft)

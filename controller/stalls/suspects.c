@@ -4,16 +4,18 @@
 
 enum {
     HOLDS_TO_EXPLAIN = 4,
-    STAND_INS = 8,
+    POINTS_PER_CANDIDATE = 8,
+    ENOUGH_SUSPECTS = 3,
     MOST_SUSPECTS = 8,
 };
 
-/* One suspect: the first of a few points that is on a line of the program's own. */
+/* A few points, of which one may become a suspect: the first that is in the program's own source.
+ */
 typedef struct {
-    const char *role;
+    SuspectRole role;
     guint start; /* In `points`. */
     guint end;
-} Lead;
+} Candidate;
 
 typedef struct {
     const Profile *profile;
@@ -21,65 +23,68 @@ typedef struct {
     const StallEvent *events;
     int count;
     GArray *points; /* PlanPoint */
-    GArray *leads;
-} Inquiry;
+    GArray *candidates;
+} TraceAnalysis;
 
-static const ProfileSite *site_of(const Inquiry *inquiry, int event)
+static const ProfileSite *site_of(const TraceAnalysis *analysis, int event)
 {
-    PlanPoint point = steered_run_point(inquiry->run, &inquiry->events[event]);
-    return profile_site(inquiry->profile, point.place - point.after);
+    PlanPoint point = steered_run_point(analysis->run, &analysis->events[event]);
+    return profile_site(analysis->profile, point.place - point.after);
 }
 
 /* The same thread's event before (STEP -1) or after (+1); -1 if there is none. */
-static int neighbour(const Inquiry *inquiry, int event, int step)
+static int neighbour(const TraceAnalysis *analysis, int event, int step)
 {
-    for (int i = event + step; event >= 0 && i >= 0 && i < inquiry->count; i += step)
-        if (inquiry->events[i].thread == inquiry->events[event].thread &&
-            steered_run_point(inquiry->run, &inquiry->events[i]).place !=
+    for (int i = event + step; event >= 0 && i >= 0 && i < analysis->count; i += step)
+        if (analysis->events[i].thread == analysis->events[event].thread &&
+            steered_run_point(analysis->run, &analysis->events[i]).place !=
                 place_make(MODULE_MOMENTS, MOMENT_CLOCK))
             return i;
     return -1;
 }
 
-/* An event in a library or the kernel is stood in for by the call that led there. */
-static void add_lead(Inquiry *inquiry, const char *role, int event)
+/* The event may be in a library or the kernel, so the thread's events just before it are added
+ * too: one of them is the program's call. */
+static void add_candidate(TraceAnalysis *analysis, SuspectRole role, int event)
 {
-    Lead lead = {role, inquiry->points->len, 0};
+    Candidate candidate = {role, analysis->points->len, 0};
 
     if (event < 0)
         return;
-    Place place = steered_run_point(inquiry->run, &inquiry->events[event]).place;
+    Place place = steered_run_point(analysis->run, &analysis->events[event]).place;
     int step = place == place_make(MODULE_MOMENTS, MOMENT_THREAD_START) ? 1 : -1;
-    for (int i = 0; i < STAND_INS && event >= 0; i++, event = neighbour(inquiry, event, step))
-        records_add(inquiry->points, PlanPoint,
-                    steered_run_point(inquiry->run, &inquiry->events[event]));
-    lead.end = inquiry->points->len;
-    g_array_append_val(inquiry->leads, lead);
+    for (int i = 0; i < POINTS_PER_CANDIDATE && event >= 0;
+         i++, event = neighbour(analysis, event, step))
+        records_add(analysis->points, PlanPoint,
+                    steered_run_point(analysis->run, &analysis->events[event]));
+    candidate.end = analysis->points->len;
+    g_array_append_val(analysis->candidates, candidate);
 }
 
-static GPtrArray *peers_around(const Inquiry *inquiry, int event)
+static GPtrArray *peers_around(const TraceAnalysis *analysis, int event)
 {
     GPtrArray *peers = g_ptr_array_new();
-    int before = neighbour(inquiry, event, -1);
-    const int around[] = {event, before, neighbour(inquiry, before, -1),
-                          neighbour(inquiry, event, 1)};
+    int before = neighbour(analysis, event, -1);
+    const int around[] = {event, before, neighbour(analysis, before, -1),
+                          neighbour(analysis, event, 1)};
 
     for (size_t i = 0; i < G_N_ELEMENTS(around); i++)
-        if (around[i] >= 0 && site_of(inquiry, around[i]))
-            profile_peers(inquiry->profile, site_of(inquiry, around[i]), NULL, peers);
+        if (around[i] >= 0 && site_of(analysis, around[i]))
+            profile_peers(analysis->profile, site_of(analysis, around[i]), NULL, peers);
     return peers;
 }
 
-/* Of what others did during a hold, the likeliest to matter: a rare write to the same memory. */
-static int find_intruder(const Inquiry *inquiry, int held)
+/* Of the events of other threads during a hold, the one most likely to be the other side of the
+ * race. A rare write to the same memory scores highest. -1 if there is none. */
+static int find_intervening_event(const TraceAnalysis *analysis, int held)
 {
-    g_autoptr(GPtrArray) peers = peers_around(inquiry, held);
-    const StallEvent *hold = &inquiry->events[held];
+    g_autoptr(GPtrArray) peers = peers_around(analysis, held);
+    const StallEvent *hold = &analysis->events[held];
     int best = -1, best_score = 0;
 
-    for (int i = 0; i < inquiry->count; i++) {
-        const StallEvent *event = &inquiry->events[i];
-        const ProfileSite *site = site_of(inquiry, i);
+    for (int i = 0; i < analysis->count; i++) {
+        const StallEvent *event = &analysis->events[i];
+        const ProfileSite *site = site_of(analysis, i);
         if (!site || event->left <= hold->arrived || i == held)
             continue;
         bool in_handler = hold->kind == EVENT_SIGNALLED && (site->flags & SITE_HANDLER);
@@ -96,156 +101,160 @@ static int find_intruder(const Inquiry *inquiry, int held)
     return best;
 }
 
-/* When a thread was held before it had done anything, what matters is what it had yet to do: the
- * rare writes to whatever was used last. */
-static void add_ending(Inquiry *inquiry)
+/* A thread that was held before it did anything has no events to point to. So this adds the run's
+ * last memory access, and the rare writes to the same memory, which that thread may have been
+ * about to make. */
+static void add_last_access(TraceAnalysis *analysis)
 {
     g_autoptr(GPtrArray) peers = g_ptr_array_new();
-    int last = inquiry->count - 1;
+    int last = analysis->count - 1;
 
-    while (last >= 0 && (inquiry->events[last].left == 0 || !site_of(inquiry, last)))
+    while (last >= 0 && (analysis->events[last].left == 0 || !site_of(analysis, last)))
         last--;
     if (last < 0)
         return;
-    add_lead(inquiry, "nearby", last);
-    profile_peers(inquiry->profile, site_of(inquiry, last), NULL, peers);
-    for (guint i = 0; i < MIN(peers->len, 4 * STAND_INS); i++) {
+    add_candidate(analysis, SUSPECT_NEARBY, last);
+    profile_peers(analysis->profile, site_of(analysis, last), NULL, peers);
+    for (guint i = 0; i < MIN(peers->len, 4 * POINTS_PER_CANDIDATE); i++) {
         const ProfileSite *site = peers->pdata[i];
         if ((site->flags & (SITE_WRITES | SITE_WRAPPER)) != SITE_WRITES || site->count > RARE_COUNT)
             continue;
-        records_add(inquiry->leads, Lead,
-                    {"nearby", inquiry->points->len, inquiry->points->len + 1});
-        records_add(inquiry->points, PlanPoint, {.place = site->place});
+        records_add(analysis->candidates, Candidate,
+                    {SUSPECT_NEARBY, analysis->points->len, analysis->points->len + 1});
+        records_add(analysis->points, PlanPoint, {.place = site->place});
     }
 }
 
-/* The holds that ended last, latest first. Pins are not the cause of anything. */
-static GArray *key_holds(const Inquiry *inquiry, const Script *script)
+/* The events of the holds that ended last, the latest first. A pinning hold only keeps the order of
+ * other events, so it is left out. */
+static GArray *last_holds(const TraceAnalysis *analysis, const Script *script)
 {
-    GArray *keys = records_new(int);
+    GArray *holds = records_new(int);
 
-    for (guint h = script->holds->len; h-- > 0 && keys->len < HOLDS_TO_EXPLAIN;) {
+    for (guint h = script->holds->len; h-- > 0 && holds->len < HOLDS_TO_EXPLAIN;) {
         const Hold *hold = records_at(script->holds, Hold, h);
-        for (int i = inquiry->count; !hold->pin && i-- > 0;) {
-            const StallEvent *event = &inquiry->events[i];
+        for (int i = analysis->count; !hold->pin && i-- > 0;) {
+            const StallEvent *event = &analysis->events[i];
             if (script->by_rule
                     ? event->kind != EVENT_PASSED &&
-                          steered_run_point(inquiry->run, event).place == hold->point.place
+                          steered_run_point(analysis->run, event).place == hold->point.place
                     : event->step == (int32_t)h) {
-                g_array_append_val(keys, i);
+                g_array_append_val(holds, i);
                 break;
             }
         }
     }
-    return keys;
+    return holds;
 }
 
-static const json_t *choose_name(const json_t *names, const Lead *lead, bool own)
+/* The first of CANDIDATE's points that is an instruction; with OWN, one in the program's own
+ * source. */
+static const StallInstruction *choose_instruction(const GPtrArray *symbolized,
+                                                  const Candidate *candidate, bool own)
 {
-    for (guint i = lead->start; i < lead->end; i++) {
-        const json_t *name = json_array_get(names, i);
-        if (json_get_text(name, "module") && (!own || json_is_true(json_object_get(name, "own"))))
-            return name;
+    for (guint i = candidate->start; i < candidate->end; i++) {
+        const StallInstruction *instruction = ((RecipeStall *)symbolized->pdata[i])->instruction;
+        if (instruction && (!own || (instruction->symbol && instruction->symbol->own)))
+            return instruction;
     }
     return NULL;
 }
 
-static bool is_listed(const json_t *suspects, const json_t *name)
+static bool is_listed(const GPtrArray *suspects, const CodeLocation *location)
 {
-    const char *position = json_get_int(name, "line") ? "line" : "offset";
-    size_t i;
-    const json_t *suspect;
-
-    json_array_foreach (suspects, i, suspect)
-        if (json_equal(json_object_get(suspect, "file"), json_object_get(name, "file")) &&
-            json_equal(json_object_get(suspect, position), json_object_get(name, position)))
+    each_in (const Suspect, suspect, suspects) {
+        const CodeLocation *listed = &suspect->location;
+        if (g_strcmp0(listed->file, location->file) == 0 &&
+            (location->line ? listed->line == location->line : listed->offset == location->offset))
             return true;
+    }
     return false;
 }
 
-static void add_suspect(json_t *suspects, const json_t *name, const char *role)
+static void add_suspect(GPtrArray *suspects, const CodeLocation *location, SuspectRole role)
 {
-    static const char *const keys[] = {"function", "file", "line", "module", "offset"};
-
-    if (!name || is_listed(suspects, name) || json_array_size(suspects) == MOST_SUSPECTS)
+    if (is_listed(suspects, location) || suspects->len == MOST_SUSPECTS)
         return;
-    json_t *suspect = json_pack("{s:s}", "role", role);
-    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
-        json_object_set(suspect, keys[i], json_object_get(name, keys[i]));
-    json_array_append_new(suspects, suspect);
+    Suspect *suspect = struct_list_add(&suspect_type, suspects);
+    *suspect = (Suspect){.role = role, .location = code_location_copy(location)};
 }
 
-/* A lock is often taken in a small function, while the window is in the one that calls it. */
-static void add_caller(json_t *suspects, const json_t *name)
+static void add_from_candidate(GPtrArray *suspects, const GPtrArray *symbolized,
+                               const Candidate *candidate, bool own)
 {
-    json_t *line = json_object_get(name, "inlined_at");
-
-    if (!line || !(json_get_int(name, "kind") & SITE_CALL))
-        return;
-    g_autoptr(json_t) caller = json_deep_copy(name);
-    json_object_update(caller, line);
-    add_suspect(suspects, caller, "nearby");
+    const StallInstruction *instruction = choose_instruction(symbolized, candidate, own);
+    if (instruction)
+        add_suspect(suspects, &instruction->location, candidate->role);
 }
 
-/* Code that only runs when things go wrong has never been learned, so no event names it. */
-static json_t *name_failing_line(const Evidence *evidence)
+/* A lock is often taken in a small inlined function, while the race is in its caller. */
+static void add_caller(GPtrArray *suspects, const StallInstruction *instruction)
+{
+    const InlineCaller *caller = instruction ? instruction->symbol->inlined_at : NULL;
+
+    if (caller && instruction->flags & SITE_CALL)
+        add_suspect(suspects,
+                    &(CodeLocation){caller->function, caller->file, caller->line,
+                                    instruction->location.module, instruction->location.offset},
+                    SUSPECT_NEARBY);
+}
+
+/* The profile comes from runs that passed, so it lacks code that runs only in a failure. That line
+ * has to come from the failing thread's stack. */
+static void add_failing_line(GPtrArray *suspects, const Evidence *evidence)
 {
     each_in (Thread, thread, evidence->threads)
         each_in (Frame, frame, thread->frames)
             if (thread->signalled && !evidence->hang && frame->module &&
-                naming_is_own(frame, frame->module))
-                return json_pack("{s:o, s:o, s:i, s:o, s:I}", "function",
-                                 json_text(frame->function), "file", json_text(frame->file), "line",
-                                 frame->line, "module", json_text(frame->module), "offset",
-                                 (json_int_t)frame->offset);
-    return NULL;
+                symbolize_is_own_source(frame, frame->module)) {
+                CodeLocation location = code_location_of_frame(frame);
+                add_suspect(suspects, &location, SUSPECT_FAILED);
+                return;
+            }
 }
 
-/* Places in libraries, or with no source, are given only when the program's own lines are few. */
-static json_t *name_leads(const Naming *naming, const Inquiry *inquiry, const Evidence *evidence)
+/* Locations in libraries, or with no source, are given only when the program's own lines are few.
+ */
+static void add_suspects(GPtrArray *suspects, const Symbolizer *symbolizer,
+                         const TraceAnalysis *analysis, const Evidence *evidence)
 {
-    g_autoptr(json_t) names = naming_points(naming, inquiry->points);
-    g_autoptr(json_t) failing = name_failing_line(evidence);
-    json_t *suspects = json_array();
+    g_autoptr(GPtrArray) symbolized = struct_list_new(&recipe_stall_type);
+    const Candidate *first = (const Candidate *)analysis->candidates->data;
 
-    const Lead *first = (const Lead *)inquiry->leads->data;
-
-    each_record (Lead, lead, inquiry->leads) {
-        add_suspect(suspects, choose_name(names, lead, true), lead->role);
-        if (json_array_size(suspects) >= 3 || lead == first + inquiry->leads->len - 1)
-            add_caller(suspects, choose_name(names, first, true));
+    symbolize_points(symbolizer, analysis->points, symbolized);
+    each_record (Candidate, candidate, analysis->candidates) {
+        add_from_candidate(suspects, symbolized, candidate, true);
+        if (suspects->len >= ENOUGH_SUSPECTS || candidate == first + analysis->candidates->len - 1)
+            add_caller(suspects, choose_instruction(symbolized, first, true));
     }
-    add_suspect(suspects, failing, "failed");
-    if (json_array_size(suspects) < 3)
-        each_record (Lead, lead, inquiry->leads)
-            add_suspect(suspects, choose_name(names, lead, false), lead->role);
-    return suspects;
+    add_failing_line(suspects, evidence);
+    if (suspects->len < ENOUGH_SUSPECTS)
+        each_record (Candidate, candidate, analysis->candidates)
+            add_from_candidate(suspects, symbolized, candidate, false);
 }
 
-json_t *suspects_find(const Naming *naming, const Script *script, const SteeredRun *run,
-                      const Evidence *evidence)
+void suspects_find(const Symbolizer *symbolizer, const Script *script, const SteeredRun *run,
+                   const Evidence *evidence, GPtrArray *suspects)
 {
     g_autoptr(GArray) points = records_new(PlanPoint);
-    g_autoptr(GArray) leads = records_new(Lead);
-    Inquiry inquiry = {naming->profile,
-                       run,
-                       (const StallEvent *)run->trace->events->data,
-                       (int)run->trace->events->len,
-                       points,
-                       leads};
-    g_autoptr(GArray) keys = key_holds(&inquiry, script);
+    g_autoptr(GArray) candidates = records_new(Candidate);
+    TraceAnalysis analysis = {
+        symbolizer->profile,          run,    (const StallEvent *)run->trace->events->data,
+        (int)run->trace->events->len, points, candidates};
+    g_autoptr(GArray) holds = last_holds(&analysis, script);
 
-    for (guint i = 0; i < keys->len; i++) {
-        add_lead(&inquiry, "stalled", g_array_index(keys, int, i));
+    for (guint i = 0; i < holds->len; i++) {
+        add_candidate(&analysis, SUSPECT_STALLED, g_array_index(holds, int, i));
         if (i == 0)
-            add_lead(&inquiry, "intervened", find_intruder(&inquiry, g_array_index(keys, int, 0)));
+            add_candidate(&analysis, SUSPECT_INTERVENED,
+                          find_intervening_event(&analysis, g_array_index(holds, int, 0)));
     }
-    for (guint i = 0; i < keys->len; i++) {
-        int key = g_array_index(keys, int, i);
-        add_lead(&inquiry, "nearby", neighbour(&inquiry, key, -1));
-        add_lead(&inquiry, "intervened", find_intruder(&inquiry, key));
+    for (guint i = 0; i < holds->len; i++) {
+        int held = g_array_index(holds, int, i);
+        add_candidate(&analysis, SUSPECT_NEARBY, neighbour(&analysis, held, -1));
+        add_candidate(&analysis, SUSPECT_INTERVENED, find_intervening_event(&analysis, held));
     }
-    if (keys->len > 0)
-        add_ending(&inquiry);
-    return name_leads(naming, &inquiry, evidence);
+    if (holds->len > 0)
+        add_last_access(&analysis);
+    add_suspects(suspects, symbolizer, &analysis, evidence);
 }

@@ -8,35 +8,15 @@ enum {
     CLUSTERS_TO_AIM_AT = 4,
 };
 
-void recipe_free(Recipe *recipe)
+/* Moves the items of LIST, which is NULL after ERROR, to INTO. */
+static void take_list(Txn *txn, GPtrArray *into, GPtrArray *list, GError **error)
 {
-    if (!recipe)
+    if (list) {
+        g_ptr_array_extend_and_steal(into, list);
         return;
-    g_clear_pointer(&recipe->plan, g_bytes_unref);
-    json_decref(recipe->stalls);
-    json_decref(recipe->suspects);
-    g_free(recipe);
-}
-
-bool recipe_is_reliable(const Recipe *recipe)
-{
-    return recipe->hits >= 3 && recipe->hits * 10 >= recipe->runs * 8;
-}
-
-/* The rule of succession: few trials prove little, either way. */
-static double expected_rate(const Recipe *recipe)
-{
-    return (recipe->hits + 1.0) / (recipe->runs + 2.0);
-}
-
-static bool is_better(const Recipe *old, const Recipe *new)
-{
-    size_t old_size = json_array_size(old->stalls), new_size = json_array_size(new->stalls);
-
-    if (recipe_is_reliable(old) && recipe_is_reliable(new) &&
-        MAX(old_size, new_size) > RECIPE_SHORT)
-        return old_size < new_size;
-    return expected_rate(old) > expected_rate(new);
+    }
+    g_prefix_error(error, "a stored recipe is damaged: ");
+    txn_fail(txn, g_steal_pointer(error));
 }
 
 static Recipe *read_recipe(Txn *txn, ClusterId cluster)
@@ -49,19 +29,17 @@ static Recipe *read_recipe(Txn *txn, ClusterId cluster)
                          " ORDER BY (hits + 1.0) / (runs + 2) DESC LIMIT 1",
                          cluster);
     while (rows_next(row)) {
-        recipe = g_new(Recipe, 1);
-        *recipe = (Recipe){
-            .failure = rows_int(row, 0),
-            .cell = rows_int(row, 1),
-            .commit = rows_int(row, 2),
-            .seed = rows_int(row, 3),
-            .plan = rows_bytes(row, 4),
-            .hits = (int)rows_int(row, 5),
-            .runs = (int)rows_int(row, 6),
-            .deadline = rows_int(row, 7),
-            .stalls = rows_parse(row, 8),
-            .suspects = rows_parse(row, 9),
-        };
+        g_autoptr(json_t) stalls = rows_parse(row, 8);
+        g_autoptr(json_t) suspects = rows_parse(row, 9);
+        GError *error = NULL;
+        recipe = recipe_new(rows_int(row, 0), rows_int(row, 1), rows_int(row, 2), rows_int(row, 3));
+        recipe->plan = rows_bytes(row, 4);
+        recipe->hits = (int)rows_int(row, 5);
+        recipe->runs = (int)rows_int(row, 6);
+        recipe->deadline = rows_int(row, 7);
+        take_list(txn, recipe->stalls, recipe_stalls_from_json(stalls, &error), &error);
+        take_list(txn, recipe->suspects, struct_list_from_json(&suspect_type, suspects, &error),
+                  &error);
     }
     return recipe;
 }
@@ -73,17 +51,19 @@ bool store_recipe(Store *store, ClusterId cluster, Recipe **recipe, GError **err
     return txn_end(txn, error);
 }
 
-static char *list_text(const json_t *list)
+static char *list_text(const StructType *type, const GPtrArray *list)
 {
-    return list ? json_to_text(list) : g_strdup("[]");
+    g_autoptr(json_t) json = struct_list_to_json(type, list);
+    return json_to_text(json);
 }
 
 bool store_recipe_offer(Store *store, ClusterId cluster, const Recipe *recipe, GError **error)
 {
     Txn *txn = txn_write(store);
     g_autoptr(Recipe) old = read_recipe(txn, cluster);
-    const Recipe *best = old && is_better(old, recipe) ? old : recipe;
-    g_autofree char *stalls = list_text(best->stalls), *suspects = list_text(best->suspects);
+    const Recipe *best = old && recipe_is_better(old, recipe) ? old : recipe;
+    g_autofree char *stalls = list_text(&recipe_stall_type, best->stalls);
+    g_autofree char *suspects = list_text(&suspect_type, best->suspects);
 
     txn_run(txn,
             "REPLACE INTO recipes VALUES (?1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
@@ -161,8 +141,9 @@ static json_t *recipe_to_json(const Recipe *recipe)
 {
     if (!recipe || recipe->hits == 0)
         return json_null();
-    return json_pack("{s:o, s:i, s:i, s:O?}", "seed", json_u64(recipe->seed), "hits", recipe->hits,
-                     "runs", recipe->runs, "stalls", recipe->stalls);
+    return json_pack("{s:o, s:i, s:i, s:o}", "seed", json_u64(recipe->seed), "hits", recipe->hits,
+                     "runs", recipe->runs, "stalls",
+                     struct_list_to_json(&recipe_stall_type, recipe->stalls));
 }
 
 bool store_recipe_describe(Store *store, ClusterId cluster, json_t *into, GError **error)
@@ -175,7 +156,7 @@ bool store_recipe_describe(Store *store, ClusterId cluster, json_t *into, GError
                          cluster);
 
     json_object_set_new(into, "suspects",
-                        recipe && recipe->suspects ? json_incref(recipe->suspects) : json_array());
+                        struct_list_to_json(&suspect_type, recipe ? recipe->suspects : NULL));
     json_object_set_new(into, "recipe", recipe_to_json(recipe));
     json_object_set_new(into, "seen_without_stalls", json_boolean(plain));
     json_object_set_new(into, "own_deadline", json_boolean(recipe && recipe->deadline));

@@ -1,30 +1,8 @@
-/* Each cluster's recipe: the run that brings it on again. */
+/* Each cluster's recipe: the run that makes it fail again. */
 #pragma once
 
+#include "controller/model/recipe.h"
 #include "controller/store/store.h"
-
-enum {
-    RECIPE_SHORT = 16 /* With more stalls, its shrinking ran out of time. */
-};
-
-typedef struct {
-    FailureId failure;
-    CellId cell;
-    CommitId commit;
-    uint64_t seed;
-    GBytes *plan; /* NULL for a plain run. */
-    int hits;     /* In `runs` trials of it. */
-    int runs;
-    bool deadline;
-    json_t *stalls; /* As controller/stalls/naming.h gives them. */
-    json_t *suspects;
-} Recipe;
-
-void recipe_free(Recipe *recipe);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recipe, recipe_free)
-
-/* It has failed at least 8 times in 10. */
-bool recipe_is_reliable(const Recipe *recipe);
 
 /* Sets RECIPE to the best of the cluster's and those of clusters merged into it, or to NULL. */
 bool store_recipe(Store *store, ClusterId cluster, Recipe **recipe, GError **error);

@@ -40,8 +40,14 @@ static json_t *read_cluster(const Question *question, GError **error)
     size_t i;
     json_t *frame;
     json_array_foreach (json_object_get(cluster, "frames"), i, frame)
-        if (json_get_bool(frame, "culprit"))
-            source_from_commit(store, json_get_text(example, "commit"), frame);
+        if (json_get_bool(frame, "culprit")) {
+            CodeLocation at = {.file = (char *)json_get_text(frame, "file"),
+                               .line = (int)json_get_int(frame, "line")};
+            g_autoptr(SourceExcerpt) source =
+                source_from_commit(store, json_get_text(example, "commit"), &at);
+            if (source)
+                json_object_set_new(frame, "source", struct_to_json(&source_excerpt_type, source));
+        }
     return g_steal_pointer(&cluster);
 }
 

@@ -162,19 +162,6 @@ static bool add_core(const Layout *layout, const GPtrArray *artifacts, const Sto
            add_modules(layout, modules, error);
 }
 
-size_t bundle_checkout_length(const char *path)
-{
-    /* Not "/.farm/trees/": builds reach a state folder whose path has spaces through a link. */
-    static const char trees[] = "/trees/";
-    static const char project[] = "/project/";
-    for (const char *tree = path; tree && (tree = strstr(tree, trees)); tree++) {
-        const char *rest = strchr(tree + strlen(trees), '/');
-        if (rest && g_str_has_prefix(rest, project))
-            return (size_t)(rest - path) + strlen(project);
-    }
-    return 0;
-}
-
 /* A file that the commit lacks, because the build made it, is left out. */
 static bool add_source(const Layout *layout, const char *name, GError **error)
 {
@@ -196,7 +183,7 @@ static bool add_sources(const Layout *layout, GError **error)
     g_autoptr(GPtrArray) names = list_new(g_free);
     each_in (Thread, thread, layout->failure->evidence->threads) {
         each_in (Frame, frame, thread->frames) {
-            size_t length = layout->failure->sha ? bundle_checkout_length(frame->file) : 0;
+            size_t length = layout->failure->sha ? checkout_prefix_length(frame->file) : 0;
             if (length == 0 || names->len >= MOST_SOURCE_FILES)
                 continue;
             g_autofree char *checkout = g_strndup(frame->file, length - 1);

@@ -41,7 +41,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Bundle, bundle_free)
 /* Opens the core of a bundle that is at FOLDER. GDB and EXTRA are as in DebuggerSpec. */
 GStrv bundle_command(const Bundle *bundle, const char *folder, const char *gdb,
                      const char *const *extra);
-
-/* The length of the part of PATH, which may be NULL, that is one of the farm's checkouts, with the
- * slash after it; or 0. */
-size_t bundle_checkout_length(const char *path);

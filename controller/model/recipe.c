@@ -1,0 +1,125 @@
+#include "controller/model/recipe.h"
+
+const char *suspect_role_name(SuspectRole role)
+{
+    static const char *const names[SUSPECT_ROLE_COUNT] = {
+        [SUSPECT_STALLED] = "stalled",
+        [SUSPECT_INTERVENED] = "intervened",
+        [SUSPECT_NEARBY] = "nearby",
+        [SUSPECT_FAILED] = "failed",
+    };
+    return names[role];
+}
+
+const char *stall_side_name(StallSide side)
+{
+    return side == STALL_AFTER ? "after" : "before";
+}
+
+const char *moment_phrase(Moment moment)
+{
+    static const char *const phrases[MOMENT_COUNT] = {
+        [MOMENT_THREAD_START] = "as it starts",
+        [MOMENT_SPAWNED] = "after starting a thread or process",
+        [MOMENT_THREAD_EXIT] = "as it ends",
+        [MOMENT_PROCESS_EXIT] = "as it ends the process",
+        [MOMENT_WAIT] = "before it waits",
+        [MOMENT_WOKEN] = "as it is woken",
+        [MOMENT_WOKE_ANOTHER] = "after waking another",
+        [MOMENT_SIGNAL] = "before it sends a signal",
+        [MOMENT_SYSCALL] = "before a system call",
+        [MOMENT_CLOCK] = "as it looks at the time",
+    };
+    return phrases[moment];
+}
+
+STRUCT_TYPE(Suspect, suspect, ENUM_FIELD(Suspect, role, suspect_role_name, SUSPECT_ROLE_COUNT),
+            STRUCT_FIELD(Suspect, location, CodeLocation, code_location_type, .flat = true),
+            STRUCT_FIELD(Suspect, source, SourceExcerpt, source_excerpt_type,
+                         .omit_if_zero = true));
+
+STRUCT_TYPE(InlineCaller, inline_caller, FIELD(InlineCaller, function), FIELD(InlineCaller, file),
+            FIELD(InlineCaller, line, .null_if_zero = true));
+
+STRUCT_TYPE(StallSymbol, stall_symbol, FIELD(StallSymbol, name, .key = "symbol"),
+            FIELD(StallSymbol, offset, .key = "symbol_offset"), FIELD(StallSymbol, own),
+            STRUCT_FIELD(StallSymbol, inlined_at, InlineCaller, inline_caller_type,
+                         .omit_if_zero = true));
+
+STRUCT_TYPE(StallInstruction, stall_instruction,
+            STRUCT_FIELD(StallInstruction, location, CodeLocation, code_location_type,
+                         .flat = true),
+            ENUM_FIELD(StallInstruction, side, stall_side_name, STALL_SIDE_COUNT, .key = "when"),
+            FIELD(StallInstruction, module_identity, .key = "identity"),
+            FIELD(StallInstruction, fingerprint, .key = "print"),
+            FIELD(StallInstruction, flags, .key = "kind"),
+            STRUCT_FIELD(StallInstruction, symbol, StallSymbol, stall_symbol_type, .flat = true,
+                         .omit_if_zero = true));
+
+STRUCT_TYPE(StalledThread, stalled_thread, FIELD(StalledThread, number, .key = "thread"),
+            FIELD(StalledThread, visit, .null_if_zero = true));
+
+STRUCT_TYPE(RecipeStall, recipe_stall,
+            STRUCT_FIELD(RecipeStall, instruction, StallInstruction, stall_instruction_type,
+                         .flat = true, .omit_if_zero = true),
+            ENUM_FIELD(RecipeStall, moment, moment_phrase, MOMENT_COUNT, .omit_if_zero = true),
+            STRUCT_FIELD(RecipeStall, thread, StalledThread, stalled_thread_type, .flat = true,
+                         .omit_if_zero = true));
+
+GPtrArray *recipe_stalls_from_json(const json_t *json, GError **error)
+{
+    GPtrArray *stalls = struct_list_from_json(&recipe_stall_type, json, error);
+
+    for (guint i = 0; stalls && i < stalls->len; i++) {
+        RecipeStall *stall = stalls->pdata[i];
+        const json_t *item = json_array_get(json, i);
+        if (!json_object_get(item, "own"))
+            g_clear_pointer(&stall->instruction->symbol, stall_symbol_free);
+        if (stall->moment != MOMENT_COUNT)
+            g_clear_pointer(&stall->instruction, stall_instruction_free);
+        if (!stall->thread->number)
+            g_clear_pointer(&stall->thread, stalled_thread_free);
+    }
+    return stalls;
+}
+
+Recipe *recipe_new(FailureId failure, CellId cell, CommitId commit, uint64_t seed)
+{
+    Recipe *recipe = g_new(Recipe, 1);
+    *recipe = (Recipe){.failure = failure,
+                       .cell = cell,
+                       .commit = commit,
+                       .seed = seed,
+                       .stalls = struct_list_new(&recipe_stall_type),
+                       .suspects = struct_list_new(&suspect_type)};
+    return recipe;
+}
+
+void recipe_free(Recipe *recipe)
+{
+    if (!recipe)
+        return;
+    g_clear_pointer(&recipe->plan, g_bytes_unref);
+    g_ptr_array_unref(recipe->stalls);
+    g_ptr_array_unref(recipe->suspects);
+    g_free(recipe);
+}
+
+bool recipe_is_reliable(const Recipe *recipe)
+{
+    return recipe->hits >= 3 && recipe->hits * 10 >= recipe->runs * 8;
+}
+
+/* Laplace's rule of succession, so that 1 failure in 1 trial ranks below 9 in 10. */
+static double expected_rate(const Recipe *recipe)
+{
+    return (recipe->hits + 1.0) / (recipe->runs + 2.0);
+}
+
+bool recipe_is_better(const Recipe *recipe, const Recipe *other)
+{
+    if (recipe_is_reliable(recipe) && recipe_is_reliable(other) &&
+        MAX(recipe->stalls->len, other->stalls->len) > RECIPE_SHORT)
+        return recipe->stalls->len < other->stalls->len;
+    return expected_rate(recipe) > expected_rate(other);
+}

@@ -1,0 +1,109 @@
+/* A cluster's recipe: the run that makes it fail again, and the lines that it points to.
+ * The JSON of a RecipeStall and of a Suspect is part of the stored format. */
+#pragma once
+
+#include "controller/model/code_location.h"
+#include "controller/model/ids.h"
+#include "workers/stalls/format.h"
+
+typedef enum {
+    SUSPECT_STALLED,    /* Where a thread was held. */
+    SUSPECT_INTERVENED, /* What another thread, or a signal handler, did meanwhile. */
+    SUSPECT_NEARBY,     /* Just before the stall, or another use of the same memory. */
+    SUSPECT_FAILED,     /* Where the failure showed. */
+    SUSPECT_ROLE_COUNT,
+} SuspectRole;
+
+const char *suspect_role_name(SuspectRole role);
+
+/* A line that probably takes part in a race. */
+typedef struct {
+    SuspectRole role;
+    CodeLocation location;
+    SourceExcerpt *source; /* May be NULL. */
+} Suspect;
+DECLARE_STRUCT_TYPE(Suspect, suspect)
+
+typedef enum {
+    STALL_BEFORE,
+    STALL_AFTER,
+    STALL_SIDE_COUNT,
+} StallSide;
+
+const char *stall_side_name(StallSide side);
+
+/* The line at which a function was inlined. */
+typedef struct {
+    char *function;
+    char *file;
+    int line;
+} InlineCaller;
+DECLARE_STRUCT_TYPE(InlineCaller, inline_caller)
+
+/* What a module's symbols say of an instruction, besides its location. */
+typedef struct {
+    char *name;               /* Of the real function, not an inlined one. May be NULL. */
+    uint64_t offset;          /* From the start of that function. */
+    bool own;                 /* The location is a line of the program's own source. */
+    InlineCaller *inlined_at; /* May be NULL. */
+} StallSymbol;
+DECLARE_STRUCT_TYPE(StallSymbol, stall_symbol)
+
+/* An instruction at which a thread can be held, with what it takes to find it in another build. */
+typedef struct {
+    CodeLocation location;
+    StallSide side;
+    uint32_t module_identity; /* As in a Place. */
+    uint32_t fingerprint;     /* Of the instructions there. */
+    unsigned flags;           /* SITE_CALL and SITE_WRITES. */
+    StallSymbol *symbol;      /* NULL if the module's symbols could not be read. */
+} StallInstruction;
+DECLARE_STRUCT_TYPE(StallInstruction, stall_instruction)
+
+/* Which thread is held, and when. */
+typedef struct {
+    int number; /* From 1, in the order of the recipe. */
+    int visit;  /* To the instruction, from 1. 0 if the stall does not count visits. */
+} StalledThread;
+DECLARE_STRUCT_TYPE(StalledThread, stalled_thread)
+
+typedef struct {
+    StallInstruction *instruction; /* NULL for a stall at a moment. */
+    Moment moment;                 /* MOMENT_COUNT for a stall at an instruction. */
+    StalledThread *thread;         /* NULL if any thread that comes there is held. */
+} RecipeStall;
+DECLARE_STRUCT_TYPE(RecipeStall, recipe_stall)
+
+/* Such as "as it starts". */
+const char *moment_phrase(Moment moment);
+
+/* Use this in place of struct_list_from_json(), which cannot tell that a flat member is absent. */
+GPtrArray *recipe_stalls_from_json(const json_t *json, GError **error);
+
+enum {
+    RECIPE_SHORT = 16 /* A recipe with more stalls than this ran out of time while shrinking. */
+};
+
+typedef struct {
+    FailureId failure;
+    CellId cell;
+    CommitId commit;
+    uint64_t seed;
+    GBytes *plan; /* NULL for a plain run. */
+    int hits;     /* In `runs` trials of it. */
+    int runs;
+    bool deadline;       /* It also fails when the whole process is paused for as long. */
+    GPtrArray *stalls;   /* RecipeStall */
+    GPtrArray *suspects; /* Suspect, the likeliest first. */
+} Recipe;
+
+/* A plain run that has not been tried. */
+Recipe *recipe_new(FailureId failure, CellId cell, CommitId commit, uint64_t seed);
+void recipe_free(Recipe *recipe);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recipe, recipe_free)
+
+/* It has failed at least 3 times, and in at least 8 of every 10 trials. */
+bool recipe_is_reliable(const Recipe *recipe);
+
+/* The more likely to fail is better, except that a reliable short one beats a long one. */
+bool recipe_is_better(const Recipe *recipe, const Recipe *other);

@@ -1,0 +1,20 @@
+/* What every strategy makes its plan from. */
+#pragma once
+
+#include "base/clock.h"
+#include "controller/stalls/script.h"
+
+enum {
+    LONG_RUN = SECOND / 2 /* Of processor time. */
+};
+
+typedef struct {
+    Profile *profile; /* The sites that are chosen are counted as tried. */
+    Random *random;
+    Micros cpu; /* Of an ordinary run. */
+    Micros wall;
+    uint16_t scope;         /* The flags that a site needs to be started from. Some have them. */
+    const SteeredRun *take; /* A recent run that passed, or NULL. */
+    GHashTable *victims;    /* How often each visit has been ambushed. */
+    GArray *visits;         /* uint32_t: those at which a known bug is held. */
+} Terrain;
