@@ -277,7 +277,10 @@ void print_cluster(const json_t *cluster, bool all)
     if (json_is_object(json_object_get(cluster, "example")))
         print_example(cluster, json_object_get(cluster, "example"), all);
     print_bisections(cluster);
-    print_cluster_rates(cluster);
+    g_autoptr(RateStudy) study =
+        struct_from_json(&rate_study_type, json_object_get(cluster, "rates"), NULL);
+    if (study)
+        print_cluster_rates(study);
     print_members(cluster, all);
     print_related(json_object_get(cluster, "related"));
     print_failures(json_object_get(cluster, "failures"), all);

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "base/json.h"
+#include "controller/model/rates/rows.h"
 
-/* Tables of ROWS, one of plain runs and one of those with stalls, each of at most LIMIT rows. BY
- * has the names of the members that tell rows apart. */
-void print_rate_rows(const json_t *rows, const char *const *by, size_t limit);
+/* One table for the RateRows of plain runs and one for those with stalls, each of at most LIMIT
+ * rows. BY has a bit for each Dimension that gets a column. */
+void print_rate_rows(const GPtrArray *rows, unsigned by, size_t limit);
 
-/* The section of `farm show` for what rates_describe() put in CLUSTER. */
-void print_cluster_rates(const json_t *cluster);
+/* The "Rates" section of `farm show`. */
+void print_cluster_rates(const RateStudy *study);

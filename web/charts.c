@@ -2,21 +2,13 @@
 
 #include <math.h>
 
+#include "base/list.h"
+#include "base/units.h"
 #include "web/layout.h"
 
-json_t *rows_with_stalls(const json_t *rows, bool stalls)
-{
-    json_t *chosen = json_array();
-    each_item (row, rows)
-        if (json_get_bool(row, "stalls") == stalls)
-            json_array_append(chosen, (json_t *)row);
-    return chosen;
-}
-
-static double number(const json_t *row, const char *key)
-{
-    return json_number_value(json_object_get(row, key));
-}
+enum {
+    AXIS_LABELS = 3
+};
 
 /* A round figure, no less than VALUE, whose half is round too. */
 static double round_up(double value)
@@ -40,14 +32,17 @@ static double y_of(double value, double top)
     return 100 * (1 - fmin(value / top, 1));
 }
 
-static const char *label_of(Page *page, const json_t *row, const char *label)
+static const char *short_sha(Page *page, const char *sha)
 {
-    const char *text = page_text(page, row, label);
-    return g_str_equal(label, "day") ? text : page_format(page, "%.8s", text);
+    return page_format(page, "%.8s", sha ?: "");
 }
 
-static void begin_plot(Page *page, const char *description, const json_t *rows, const char *label,
-                       double top)
+static const char *label_of(Page *page, const RateRow *row, Dimension axis)
+{
+    return axis == BY_DAY ? page_format(page, "%s", row->day) : short_sha(page, row->commit->sha);
+}
+
+static void begin_plot(Page *page, const char *description, double top)
 {
     html(page, "<div class=\"chart\"><svg role=\"img\" aria-label=\"%s\">", description);
     for (int line = 0; line <= 2; line++)
@@ -55,123 +50,135 @@ static void begin_plot(Page *page, const char *description, const json_t *rows, 
              "<line class=\"grid\" x2=\"100%%\" y1=\"%d%%\" y2=\"%d%%\"/>"
              "<text x=\"-8\" y=\"%d%%\" dy=\"4\" text-anchor=\"end\">%g%%</text>",
              50 * line, 50 * line, 50 * line, 50 * top * (2 - line));
-
-    size_t count = json_array_size(rows);
-    size_t marks = MIN(count, 3);
-    for (size_t i = 0; i < marks; i++) {
-        size_t index = marks > 1 ? i * (count - 1) / (marks - 1) : 0;
-        const char *anchor = count < 6 || i == 1 ? "middle" : i ? "end" : "start";
-        html(page, "<text x=\"%.1f%%\" y=\"100%%\" dy=\"20\" text-anchor=\"%s\">%s</text>",
-             x_of(index, count), anchor, label_of(page, json_array_get(rows, index), label));
-    }
 }
 
-static void add_points(Page *page, const json_t *rows, const char *key, double top, bool backwards)
+/* Labels the x axis if INDEX is the first, the middle or the last of COUNT points. */
+static void label_axis(Page *page, size_t index, size_t count, const char *label)
 {
-    size_t count = json_array_size(rows);
-    for (size_t i = 0; i < count; i++) {
-        size_t index = backwards ? count - 1 - i : i;
-        html(page, "%.1f,%.1f ", x_of(index, count),
-             y_of(number(json_array_get(rows, index), key), top));
+    size_t labels = MIN(count, AXIS_LABELS);
+    for (size_t i = 0; i < labels; i++) {
+        const char *anchor = count < 6 || i == 1 ? "middle" : i ? "end" : "start";
+        if (index == (labels > 1 ? i * (count - 1) / (labels - 1) : 0))
+            html(page, "<text x=\"%.1f%%\" y=\"100%%\" dy=\"20\" text-anchor=\"%s\">%s</text>",
+                 x_of(index, count), anchor, label);
     }
 }
 
-static void chart_rates(Page *page, const json_t *rows, const char *label, const char *description)
+static Interval interval_at(const GPtrArray *rows, size_t index)
+{
+    return ((const RateRow *)rows->pdata[index])->interval;
+}
+
+/* The rates as a line, on their intervals as a band. */
+static void draw_line(Page *page, const GPtrArray *rows, double top)
+{
+    size_t count = rows->len;
+    html(page, "<svg viewBox=\"0 0 100 100\" preserveAspectRatio=\"none\"><polygon class=\"band\" "
+               "points=\"");
+    for (size_t i = 0; i < count; i++)
+        html(page, "%.1f,%.1f ", x_of(i, count), y_of(interval_at(rows, i).high, top));
+    for (size_t i = count; i-- > 0;)
+        html(page, "%.1f,%.1f ", x_of(i, count), y_of(interval_at(rows, i).low, top));
+    html(page, "\"/><polyline class=\"line\" points=\"");
+    for (size_t i = 0; i < count; i++)
+        html(page, "%.1f,%.1f ", x_of(i, count), y_of(interval_at(rows, i).rate, top));
+    html(page, "\"/></svg>");
+}
+
+static void chart_rates(Page *page, const GPtrArray *rows, Dimension axis, const char *description)
 {
     /* One wide interval, from a few runs, should not flatten all the rest. */
     double highest = 0;
     double widest = 0;
-    each_item (row, rows) {
-        highest = fmax(highest, number(row, "rate"));
-        widest = fmax(widest, number(row, "high"));
+    each_in (const RateRow, row, rows) {
+        highest = fmax(highest, row->interval.rate);
+        widest = fmax(widest, row->interval.high);
     }
     double top = round_up(highest > 0 ? fmin(widest, 1.5 * highest) : widest);
 
-    begin_plot(page, description, rows, label, top);
-    html(page, "<svg viewBox=\"0 0 100 100\" preserveAspectRatio=\"none\"><polygon class=\"band\" "
-               "points=\"");
-    add_points(page, rows, "high", top, false);
-    add_points(page, rows, "low", top, true);
-    html(page, "\"/><polyline class=\"line\" points=\"");
-    add_points(page, rows, "rate", top, false);
-    html(page, "\"/></svg>");
-    size_t count = json_array_size(rows);
-    each_item (row, rows)
+    size_t count = rows->len;
+    begin_plot(page, description, top);
+    for (size_t i = 0; i < count; i++)
+        label_axis(page, i, count, label_of(page, rows->pdata[i], axis));
+    draw_line(page, rows, top);
+    for (size_t i = 0; i < count; i++) {
+        const RateRow *row = rows->pdata[i];
         html(page,
              "<circle cx=\"%.1f%%\" cy=\"%.1f%%\" r=\"%d\"><title>%s %s\n%s of %s runs: %s "
              "(%s)</title></circle>",
-             x_of(row_index, count), y_of(number(row, "rate"), top), count > 40 ? 2 : 3,
-             label_of(page, row, label), page_text(page, row, "subject"),
-             page_count(page, row, "failed"), page_count(page, row, "runs"),
-             stats_percent(number(row, "rate")).text,
-             stats_range(json_get_int(row, "failed"), json_get_int(row, "runs")).text);
+             x_of(i, count), y_of(row->interval.rate, top), count > 40 ? 2 : 3,
+             label_of(page, row, axis),
+             page_format(page, "%s", axis == BY_COMMIT ? row->commit->subject ?: "" : ""),
+             units_count(row->failed).text, units_count(row->runs).text,
+             stats_percent(row->interval.rate).text, stats_range(row->failed, row->runs).text);
+    }
     html(page, "</svg></div>");
 }
 
-void chart_rate_cards(Page *page, const json_t *rows, const char *label)
+void chart_rate_cards(Page *page, const GPtrArray *rows, Dimension axis)
 {
-    g_autoptr(json_t) plain = rows_with_stalls(rows, false);
-    g_autoptr(json_t) stalled = rows_with_stalls(rows, true);
     for (int stalls = 0; stalls <= 1; stalls++) {
-        if (!json_array_size(stalls ? stalled : plain))
+        g_autoptr(GPtrArray) chosen = rate_rows_with_stalls(rows, stalls);
+        if (!chosen->len)
             continue;
-        const char *title = page_format(page, "%s by %s",
-                                        stalls ? "Rate with stalls" : "Rate of plain runs", label);
-        const char *span = json_array_size(stalls ? plain : stalled) ? "half" : "wide";
+        const char *title =
+            page_format(page, "%s by %s", stalls ? "Rate with stalls" : "Rate of plain runs",
+                        dimension_name(axis));
+        const char *span = chosen->len < rows->len ? "half" : "wide";
         card_begin(page, page_format(page, "%s %s", span, stalls ? "stalled" : ""), title,
-                   json_array_size(stalls ? stalled : plain) > 1 ? "The band is the 95% interval."
-                                                                 : "Too early for a trend.");
-        chart_rates(page, stalls ? stalled : plain, label, title);
+                   chosen->len > 1 ? "The band is the 95% interval." : "Too early for a trend.");
+        chart_rates(page, chosen, axis, title);
         card_end(page);
     }
 }
 
-void chart_probabilities(Page *page, const json_t *candidates)
+void chart_probabilities(Page *page, const ProbabilityBar *bars, size_t count)
 {
-    double highest = 0;
-    each_item (row, candidates)
-        highest = fmax(highest, number(row, "probability"));
-    double top = round_up(highest);
-    size_t count = json_array_size(candidates);
+    size_t peak = 0;
+    for (size_t i = 0; i < count; i++)
+        peak = bars[i].probability > bars[peak].probability ? i : peak;
+    double top = round_up(count ? bars[peak].probability : 0);
     double width = fmin(70 / (double)count, 8);
 
-    int labelled = 0;
-    begin_plot(page, "The probability of each commit", candidates, "commit", top);
-    each_item (row, candidates) {
-        double y = fmin(y_of(number(row, "probability"), top), 99.3);
+    begin_plot(page, "The probability of each commit", top);
+    for (size_t i = 0; i < count; i++)
+        label_axis(page, i, count, short_sha(page, bars[i].commit));
+    for (size_t i = 0; i < count; i++) {
+        double y = fmin(y_of(bars[i].probability, top), 99.3);
+        const char *sha = short_sha(page, bars[i].commit);
         html(page,
              "<rect class=\"bar\" x=\"%.2f%%\" y=\"%.1f%%\" width=\"%.2f%%\" "
              "height=\"%.1f%%\"><title>%s %s\n%s</title></rect>",
-             x_of(row_index, count) - width / 2, y, width, 100 - y, label_of(page, row, "commit"),
-             page_text(page, row, "subject"), stats_percent(number(row, "probability")).text);
-        if (number(row, "probability") == highest && !labelled++)
+             x_of(i, count) - width / 2, y, width, 100 - y, sha,
+             page_format(page, "%s", bars[i].subject ?: ""),
+             stats_percent(bars[i].probability).text);
+        if (i == peak)
             html(page,
                  "<text class=\"peak\" x=\"%.2f%%\" y=\"%.1f%%\" dy=\"-6\" "
                  "text-anchor=\"middle\">%s</text>",
-                 x_of(row_index, count), y, label_of(page, row, "commit"));
+                 x_of(i, count), y, sha);
     }
     html(page, "</svg></div>");
 }
 
-void chart_sparkline(Page *page, const json_t *counts)
+void chart_sparkline(Page *page, const int64_t *counts, size_t days)
 {
     enum {
         STEP = 4,
         HEIGHT = 22
     };
     int64_t most = 0;
-    each_item (count, counts)
-        most = MAX(most, json_integer_value(count));
-    size_t days = json_array_size(counts);
+    for (size_t day = 0; day < days; day++)
+        most = MAX(most, counts[day]);
     html(page,
          "<svg class=\"spark\" width=\"%zu\" height=\"%d\" role=\"img\"><title>Up to "
          "%" G_GINT64_FORMAT
          " failures a day, over %zu days</title><path class=\"grid\" d=\"M0 %d.5h%zu\"/><path d=\"",
          days * STEP, HEIGHT + 1, most, days, HEIGHT, days * STEP);
-    each_item (count, counts)
-        if (json_integer_value(count) > 0)
-            html(page, "M%zu.5 %dv-%d", count_index * STEP + 1, HEIGHT,
-                 (int)MAX(2, HEIGHT * json_integer_value(count) / MAX(most, 3)));
+    for (size_t day = 0; day < days; day++)
+        if (counts[day] > 0)
+            html(page, "M%zu.5 %dv-%d", day * STEP + 1, HEIGHT,
+                 (int)MAX(2, HEIGHT * counts[day] / MAX(most, 3)));
     html(page, "\"/></svg>");
 }
 

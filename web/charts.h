@@ -1,21 +1,23 @@
 /* Charts, as inline SVG. They take any width, and their text keeps its size. */
 #pragma once
 
-#include "base/stats.h"
+#include "controller/model/rates/rows.h"
 #include "web/page.h"
 
-/* Those of ROWS that are of runs with stalls, or else of plain runs. */
-json_t *rows_with_stalls(const json_t *rows, bool stalls);
+/* Charts the RateRows over AXIS, which is BY_DAY or BY_COMMIT: one card for plain runs and one for
+ * runs with stalls, where there are any. ROWS has the oldest first. */
+void chart_rate_cards(Page *page, const GPtrArray *rows, Dimension axis);
 
-/* A card for plain runs and one for those with stalls, where ROWS has any: the rate and its
- * interval over LABEL, which is "day" or "commit". The oldest row comes first. */
-void chart_rate_cards(Page *page, const json_t *rows, const char *label);
+typedef struct {
+    const char *commit;
+    const char *subject; /* May be NULL. */
+    double probability;
+} ProbabilityBar;
 
-/* A bar for each of CANDIDATES, which have "commit", "subject" and "probability". */
-void chart_probabilities(Page *page, const json_t *candidates);
+void chart_probabilities(Page *page, const ProbabilityBar *bars, size_t count);
 
 /* A small bar for each of COUNTS, which are failures a day. */
-void chart_sparkline(Page *page, const json_t *counts);
+void chart_sparkline(Page *page, const int64_t *counts, size_t days);
 
 /* A rate and its interval, on an axis from 0 to SCALE. */
 void chart_interval(Page *page, Interval interval, double scale);

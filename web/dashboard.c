@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/resources.h"
-#include "controller/report/rates/rates.h"
+#include "controller/report/rates/export.h"
 #include "controller/store/runs.h"
 #include "controller/store/views.h"
 #include "web/layout.h"
@@ -156,8 +156,8 @@ static bool send_csv(const Call *call, GError **error)
     Question question = call->question;
     question.as_json = true;
     question.rows_only = true;
-    g_autoptr(json_t) answer = rates_view.read_json(&question, error);
-    g_autofree char *csv = answer ? rates_csv(answer) : NULL;
+    g_autoptr(RateTable) table = rates_view.read(&question, error);
+    g_autofree char *csv = table ? rates_csv(table) : NULL;
     if (csv)
         reply_text(call->request, HTTP_OK, "text/csv; charset=utf-8", csv);
     return csv;

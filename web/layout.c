@@ -1,6 +1,8 @@
 #include "web/layout.h"
 
+#include "base/list.h"
 #include "base/units.h"
+#include "controller/model/rates/rows.h"
 #include "controller/store/views.h"
 #include "images/arch.h"
 
@@ -159,13 +161,13 @@ void part_time(Page *page, Micros time)
              page_context(page)->files || age < -MINUTE ? exact : shown);
 }
 
-void part_sentences(Page *page, const json_t *sentences)
+void part_sentences(Page *page, GStrv sentences)
 {
-    if (!json_array_size(sentences))
+    if (!sentences || !*sentences)
         return;
     html(page, "<ul class=\"findings\">");
-    each_item (sentence, sentences) {
-        const char *text = page_format(page, "%s", json_string_value(sentence));
+    for (char **sentence = sentences; *sentence; sentence++) {
+        const char *text = page_format(page, "%s", *sentence);
         const char *figures = strstr(text, " (") ?: "";
         html(page, "<li><b>%s</b>%s</li>",
              page_format(page, "%.*s", (int)(strlen(text) - strlen(figures)), text), figures);
@@ -181,10 +183,9 @@ void part_cluster_link(Page *page, const json_t *cluster)
          page_text(page, cluster, "title"));
 }
 
-void part_test_link(Page *page, const json_t *row)
+void part_test_link(Page *page, const char *test)
 {
-    page_link(page, page_url(page, "/test", "name", json_get_text(row, "test"), NULL),
-              page_text(page, row, "test"));
+    page_link(page, page_url(page, "/test", "name", test, NULL), page_format(page, "%s", test));
 }
 
 void part_ticket(Page *page, const char *ticket)
@@ -195,12 +196,11 @@ void part_ticket(Page *page, const char *ticket)
         html(page, "%s", ticket);
 }
 
-void part_commit(Page *page, const json_t *row)
+void part_commit(Page *page, const char *sha, const char *subject)
 {
-    const char *sha = page_text(page, row, "commit");
-    if (*sha)
-        html(page, "<code title=\"%s\">%s</code> %s", sha, page_format(page, "%.10s", sha),
-             page_text(page, row, "subject"));
+    if (sha && *sha)
+        html(page, "<code title=\"%s\">%s</code> %s", page_format(page, "%s", sha),
+             page_format(page, "%.10s", sha), page_format(page, "%s", subject ?: ""));
     else
         html(page, "<span class=\"quiet\">none</span>");
 }
@@ -220,13 +220,13 @@ void part_news(Page *page, const json_t *items)
     html(page, "</ul>");
 }
 
-void part_flagged_workers(Page *page, const json_t *workers)
+void part_flagged_workers(Page *page, const GPtrArray *workers)
 {
-    each_item (worker, workers) {
+    each_in (const FlaggedWorker, flag, workers) {
         html(page, "<p class=\"warning wide\">Worker ");
-        page_link(page, "/workers", page_text(page, worker, "worker"));
+        page_link(page, "/workers", page_format(page, "%s", flag->worker));
         html(page, " %s. Its runs since %s are kept out of the rates.</p>",
-             page_text(page, worker, "reason"), page_text(page, worker, "since"));
+             page_format(page, "%s", flag->reason), page_format(page, "%s", flag->since));
     }
 }
 

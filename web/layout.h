@@ -27,16 +27,17 @@ void part_sign_in(Page *page, const char *text);
 /* A word with a shape and a colour: a state, an outcome, a kind of news. */
 void part_badge(Page *page, const char *word);
 void part_time(Page *page, Micros time);
-void part_sentences(Page *page, const json_t *sentences);
+void part_sentences(Page *page, GStrv sentences);
 void part_cluster_link(Page *page, const json_t *cluster);
-void part_test_link(Page *page, const json_t *row);
+void part_test_link(Page *page, const char *test);
 /* Only a web address becomes a link. */
 void part_ticket(Page *page, const char *ticket);
-/* ROW's "commit", shortened, and its "subject". */
-void part_commit(Page *page, const json_t *row);
+/* SHA, shortened, and SUBJECT. Either may be NULL. */
+void part_commit(Page *page, const char *sha, const char *subject);
 /* A list of clusters, each with its "news" as a badge, and its "text". */
 void part_news(Page *page, const json_t *items);
-void part_flagged_workers(Page *page, const json_t *workers);
+/* A warning for each FlaggedWorker. */
+void part_flagged_workers(Page *page, const GPtrArray *workers);
 
 /* A <select> that sets the URL's parameter NAME. CHOICES has values and labels, up to a NULL. */
 void part_select(Page *page, const char *label, const char *name, const char *const *choices);
@@ -44,13 +45,6 @@ void part_arch_select(Page *page);
 void part_input(Page *page, const char *label, const char *name, const char *example);
 /* Links to the pages before and after this one, of a list that shows SHOWN items here. */
 void part_pager(Page *page, size_t shown);
-
-/* Tables of rate rows: one for plain runs, one for those with stalls. BY names the members that
- * tell them apart. */
-void part_rate_tables(Page *page, const json_t *rows, const char *const *by, size_t limit);
-
-/* The cards for what rates_study() gives. */
-void part_study(Page *page, const json_t *study);
 
 /* A table of runs that did not pass. */
 void part_runs(Page *page, const json_t *runs);

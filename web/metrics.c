@@ -53,12 +53,13 @@ char *metrics_text(Store *store, GError **error)
 {
     g_autoptr(json_t) summary = store_view_summary(store, error);
     g_autoptr(json_t) states = summary ? store_view_cluster_states(store, error) : NULL;
-    g_autoptr(json_t) flagged = states ? store_flagged_workers(store, error) : NULL;
-    g_autoptr(json_t) rated =
+    g_autoptr(GPtrArray) flagged = states ? store_flagged_workers(store, error) : NULL;
+    g_autoptr(GPtrArray) rows =
         flagged ? store_rates(store, &(RateQuery){.by = 1U << BY_ARCH | 1U << BY_CONFIG}, error)
                 : NULL;
-    if (!rated)
+    if (!rows)
         return NULL;
+    g_autoptr(json_t) rated = struct_list_to_json(&rate_row_type, rows);
     g_autoptr(json_t) activity = activity_list(store_state(store));
 
     GString *text = g_string_new(NULL);
@@ -69,8 +70,7 @@ char *metrics_text(Store *store, GError **error)
     each_item (state, states)
         g_string_append_printf(text, "farm_clusters{state=\"%s\"} %" G_GINT64_FORMAT "\n",
                                json_get_text(state, "state"), json_get_int(state, "count"));
-    add_gauge(text, "flagged_workers", "Workers that fail where others pass.",
-              (int64_t)json_array_size(flagged));
+    add_gauge(text, "flagged_workers", "Workers that fail where others pass.", flagged->len);
     add_gauge(text, "broken_builds", "Failed builds of the latest commit.",
               (int64_t)json_array_size(json_object_get(summary, "broken_builds")));
     add_gauge(text, "commands_running", "Commands at work in this farm.",

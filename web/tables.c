@@ -1,6 +1,7 @@
-/* The parts of layout.h that show rates and runs. */
-#include "base/process.h"
-#include "base/stats.h"
+#include "web/tables.h"
+
+#include "base/list.h"
+#include "base/units.h"
 #include "web/charts.h"
 #include "web/layout.h"
 
@@ -8,92 +9,109 @@ enum {
     CELLS_TO_SHOW = 10
 };
 
-static void add_name(Page *page, const json_t *row, const char *member)
+static void add_label(Page *page, const RateRow *row, Dimension dimension)
 {
-    if (g_str_equal(member, "test"))
-        part_test_link(page, row);
-    else if (g_str_equal(member, "commit"))
-        part_commit(page, row);
+    if (dimension == BY_TEST)
+        part_test_link(page, row->test);
+    else if (dimension == BY_COMMIT)
+        part_commit(page, row->commit->sha, row->commit->subject);
     else
-        html(page, "%s ", page_text(page, row, member));
-    if (g_str_equal(member, "worker") && json_get_bool(row, "flagged"))
+        html(page, "%s ", page_format(page, "%s", rate_row_label(row, dimension) ?: ""));
+    if (dimension == BY_WORKER && row->worker->flagged)
         part_badge(page, "flagged");
 }
 
-/* On a phone the other names go under the first, and the interval under the rate. */
-static void add_rate_row(Page *page, const json_t *row, const char *const *by, double scale)
+/* A phone has room for one column of labels, so the others are repeated under the first. */
+static void add_labels(Page *page, const RateRow *row, unsigned by)
 {
-    int64_t failed = json_get_int(row, "failed");
-    int64_t runs = json_get_int(row, "runs");
-    html(page, "<tr><td class=\"%s\">", by[0]);
-    add_name(page, row, by[0]);
+    Dimension first = g_bit_nth_lsf(by, -1);
+    unsigned others = by & ~(1U << first);
+    const char *engine = row->engine < ENGINE_COUNT ? engine_kind_name(row->engine) : NULL;
+    html(page, "<td class=\"%s\">", dimension_name(first));
+    add_label(page, row, first);
     html(page, "<small class=\"phone\">");
-    for (const char *const *member = by + 1; *member; member++)
-        add_name(page, row, *member);
+    each_dimension (dimension, others)
+        add_label(page, row, dimension);
+    if (engine)
+        html(page, "%s ", engine);
     html(page, "</small></td>");
-    for (const char *const *member = by + 1; *member; member++) {
-        html(page, "<td class=\"%s extra\">", *member);
-        add_name(page, row, *member);
+    each_dimension (dimension, others) {
+        html(page, "<td class=\"%s extra\">", dimension_name(dimension));
+        add_label(page, row, dimension);
         html(page, "</td>");
     }
-    StatsText range = stats_range(failed, runs);
-    html(page, "<td class=\"n\">%s</td><td class=\"n\">%s</td>", page_count(page, row, "failed"),
-         page_count(page, row, "runs"));
+    if (engine)
+        html(page, "<td class=\"engine extra\">%s </td>", engine);
+}
+
+static void add_rate_row(Page *page, const RateRow *row, unsigned by, double scale)
+{
+    StatsText range = stats_range(row->failed, row->runs);
+    html(page, "<tr>");
+    add_labels(page, row, by);
+    html(page, "<td class=\"n\">%s</td><td class=\"n\">%s</td>", units_count(row->failed).text,
+         units_count(row->runs).text);
     html(page, "<td class=\"n\"><b>%s</b><small class=\"phone\">%s</small></td>",
-         stats_percent(stats_interval(failed, runs).rate).text, range.text);
+         stats_percent(row->interval.rate).text, range.text);
     html(page, "<td class=\"n quiet extra\">%s</td><td class=\"extra gauge\">", range.text);
-    chart_interval(page, stats_interval(failed, runs), scale);
+    chart_interval(page, row->interval, scale);
     html(page, "</td></tr>");
 }
 
-static void add_rate_table(Page *page, const json_t *rows, const char *const *by, bool stalls)
+static void add_rate_table(Page *page, const GPtrArray *rows, unsigned by)
 {
+    const RateRow *first = rows->pdata[0];
+    g_autoptr(GString) headings = g_string_new(NULL);
+    each_dimension (dimension, by)
+        g_string_append_printf(headings, "%s%s\t", headings->len ? "~" : "",
+                               dimension_name(dimension));
+    g_string_append_printf(headings, "%s>Failed\t>%s\t>Rate\t>~95%% interval\t~",
+                           first->engine < ENGINE_COUNT ? "~engine\t" : "",
+                           first->stalls ? "Runs with stalls" : "Plain runs");
     double scale = 0;
-    each_item (row, rows)
-        scale = MAX(scale, 1.5 * json_number_value(json_object_get(row, "rate")));
-    g_autofree char *names = g_strjoinv("\t~", (char **)by);
-    table_begin(page, page_format(page, "%s\t>Failed\t>%s\t>Rate\t>~95%% interval\t~", names,
-                                  stalls ? "Runs with stalls" : "Plain runs"));
-    each_item (row, rows)
+    each_in (const RateRow, row, rows)
+        scale = MAX(scale, 1.5 * row->interval.rate);
+
+    table_begin(page, headings->str);
+    each_in (const RateRow, row, rows)
         add_rate_row(page, row, by, scale);
     table_end(page);
 }
 
-void part_rate_tables(Page *page, const json_t *rows, const char *const *by, size_t limit)
+static void add_rate_tables(Page *page, const GPtrArray *rows, unsigned by, guint limit)
 {
     for (int stalls = 0; stalls <= 1; stalls++) {
-        g_autoptr(json_t) chosen = rows_with_stalls(rows, stalls);
-        while (json_array_size(chosen) > limit)
-            json_array_remove(chosen, json_array_size(chosen) - 1);
-        if (json_array_size(chosen))
-            add_rate_table(page, chosen, by, stalls);
+        g_autoptr(GPtrArray) chosen = rate_rows_with_stalls(rows, stalls);
+        g_ptr_array_set_size(chosen, (int)MIN(chosen->len, limit));
+        if (chosen->len)
+            add_rate_table(page, chosen, by);
     }
 }
 
-static bool spans_several(const json_t *rows, const char *key)
+void part_rate_tables(Page *page, const RateTable *table)
 {
-    return g_strcmp0(json_get_text(json_array_get(rows, 0), key),
-                     json_get_text(json_array_get(rows, json_array_size(rows) - 1), key)) != 0;
+    add_rate_tables(page, table->rows, table->by, G_MAXUINT);
 }
 
-void part_study(Page *page, const json_t *study)
+static bool spans_several(const GPtrArray *rows, Dimension dimension)
 {
-    const json_t *cells = json_object_get(study, "cells");
-    const json_t *commits = json_object_get(study, "commits");
-    const json_t *days = json_object_get(study, "days");
-    if (!json_array_size(cells))
+    return rows->len && g_strcmp0(rate_row_label(rows->pdata[0], dimension),
+                                  rate_row_label(rows->pdata[rows->len - 1], dimension)) != 0;
+}
+
+void part_study(Page *page, const RateStudy *study)
+{
+    if (!study->cells->len)
         return;
-    const char *scope = json_get_bool(study, "partial")
-                            ? page_format(page, "In the %s tests where it comes most.",
-                                          page_count(page, study, "tests"))
-                            : "";
-    if (spans_several(commits, "commit"))
-        chart_rate_cards(page, commits, "commit");
-    else if (spans_several(days, "day"))
-        chart_rate_cards(page, days, "day");
+    const char *scope = study->partial ? page_format(page, "In the %s tests where it comes most.",
+                                                     units_count(study->tests).text)
+                                       : "";
+    if (spans_several(study->commits, BY_COMMIT))
+        chart_rate_cards(page, study->commits, BY_COMMIT);
+    else if (spans_several(study->days, BY_DAY))
+        chart_rate_cards(page, study->days, BY_DAY);
     card_begin(page, "wide", "Rates by cell", page_format(page, "The worst first. %s", scope));
-    part_rate_tables(page, cells, STRINGS("test", "arch", "config", "flavour", "engine"),
-                     CELLS_TO_SHOW);
+    add_rate_tables(page, study->cells, BY_CELL_BITS, CELLS_TO_SHOW);
     card_end(page);
 }
 
@@ -107,7 +125,7 @@ void part_runs(Page *page, const json_t *runs)
         html(page, "</td><td>");
         part_badge(page, page_text(page, run, "outcome"));
         html(page, "</td><td class=\"test\">");
-        part_test_link(page, run);
+        part_test_link(page, json_get_text(run, "test"));
         html(page,
              "</td><td class=\"config\">%s · %s</td><td class=\"extra\"><code>%s</code></td><td "
              "class=\"extra\">%s%s</td><td class=\"n\">",

@@ -3,10 +3,10 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "base/json_items.h"
 #include "cli/cli.h"
 #include "cli/print.h"
 #include "cli/print_rates.h"
+#include "controller/report/rates/export.h"
 
 enum {
     TABLE_ROWS = 30
@@ -63,7 +63,7 @@ static bool read_query(const Options *options, Store *store, RateQuery *query, G
 {
     for (size_t i = 0; i < G_N_ELEMENTS(helps); i++) {
         for (char **value = options->values[i]; value && *value; value++) {
-            if (!rate_query_set(query, store, rate_query_options[i], *value, error)) {
+            if (!rates_set_option(store, query, rate_query_options[i], *value, error)) {
                 g_prefix_error(error, "--%s: ", rate_query_options[i]);
                 return false;
             }
@@ -73,33 +73,30 @@ static bool read_query(const Options *options, Store *store, RateQuery *query, G
     return true;
 }
 
-static void print_sentences(const char *heading, const json_t *sentences)
+static void print_sentences(const char *heading, GStrv sentences)
 {
-    each_item (sentence, sentences) {
-        if (sentence_index == 0)
-            print_blank();
-        if (sentence_index == 0 && heading)
-            print_heading("%s", heading);
-        print_line("%s%s", heading ? "- " : "", json_string_value(sentence));
-    }
+    if (*sentences)
+        print_blank();
+    if (*sentences && heading)
+        print_heading("%s", heading);
+    for (char **sentence = sentences; *sentence; sentence++)
+        print_line("%s%s", heading ? "- " : "", *sentence);
 }
 
 static bool print_table(Store *store, RateQuery *query, GError **error)
 {
-    /* One row more shows whether the table is whole. */
+    /* Asking for one row too many shows whether any are left out. */
     size_t limit = query->limit ? (size_t)query->limit++ : SIZE_MAX;
-    g_autoptr(json_t) answer = rates_answer(store, query, error);
-    if (!answer)
+    g_autoptr(RateTable) table = rates_table(store, query, error);
+    if (!table)
         return false;
 
-    const json_t *rows = json_object_get(answer, "rows");
-    g_auto(GStrv) by = json_to_strv(json_object_get(answer, "by"));
-    if (!json_array_size(rows))
+    if (!table->rows->len)
         print_line(
             "No runs match. Rates are of search runs on the branch, which `farm run` makes.");
-    print_rate_rows(rows, (const char *const *)by, limit);
-    print_sentences("Findings", json_object_get(answer, "findings"));
-    print_sentences(NULL, json_object_get(answer, "notes"));
+    print_rate_rows(table->rows, table->by, limit);
+    print_sentences("Findings", table->findings);
+    print_sentences(NULL, table->notes);
     return true;
 }
 

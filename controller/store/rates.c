@@ -3,7 +3,6 @@
 #include "controller/store/rate_sql.h"
 
 #define BIT(dimension) (1U << (dimension))
-#define CELL (BIT(BY_TEST) | BIT(BY_ARCH) | BIT(BY_CONFIG) | BIT(BY_FLAVOUR))
 #define PERIOD (BIT(BY_DAY) | BIT(BY_COMMIT))
 #define TEST_AND_WORKER (BIT(BY_TEST) | BIT(BY_WORKER))
 #define EVERYTHING (BIT(BY_COUNT) - 1)
@@ -21,33 +20,32 @@ typedef struct {
 
 /* The smallest first. */
 static const Source sources[] = {
-    {(CELL & ~BIT(BY_TEST)) | BIT(BY_DAY) | BIT(BY_COMMIT), false, "rate_days"},
+    {(BY_CELL_BITS & ~BIT(BY_TEST)) | BIT(BY_DAY) | BIT(BY_COMMIT), false, "rate_days"},
     {BIT(BY_WORKER) | BIT(BY_DAY), true, "rate_workers"},
     {EVERYTHING & ~BIT(BY_TEST), true, "rate_worker_places"},
     {BIT(BY_TEST), true, "rate_tests"},
     {TEST_AND_WORKER, true, "rate_worker_tests"},
     {BIT(BY_TEST) | BIT(BY_DAY), true, "rate_test_days"},
-    {CELL, true, "rate_cells JOIN cells ON cells.id = cell_id"},
-    {CELL, true, "cells CROSS JOIN rate_cells ON cells.id = cell_id"},
+    {BY_CELL_BITS, true, "rate_cells JOIN cells ON cells.id = cell_id"},
+    {BY_CELL_BITS, true, "cells CROSS JOIN rate_cells ON cells.id = cell_id"},
     {EVERYTHING, false, "search_counts"},
 };
 
 static const struct {
-    const char *column;
-    const char *shown;
+    const char *key;      /* What to group by. */
+    const char *selected; /* What read_row() reads. */
 } columns[BY_COUNT] = {
-    [BY_DAY] = {"day, ", "date(day * 86400, 'unixepoch') AS day, "},
-    [BY_COMMIT] = {"commit_id, ",
-                   "(SELECT nullif(sha, '') FROM commits WHERE id = commit_id) AS \"commit\","
-                   " (SELECT subject FROM commits WHERE id = commit_id) AS subject, "},
+    [BY_DAY] = {"day, ", "date(day * 86400, 'unixepoch'), "},
+    [BY_COMMIT] = {"commit_id, ", "(SELECT nullif(sha, '') FROM commits WHERE id = commit_id),"
+                                  " (SELECT subject FROM commits WHERE id = commit_id), "},
     [BY_TEST] = {"test, ", "test, "},
-    [BY_ARCH] = {"arch, ", "arch_name(arch) AS arch, "},
+    [BY_ARCH] = {"arch, ", "arch, "},
     [BY_CONFIG] = {"config, ", "config, "},
     [BY_FLAVOUR] = {"flavour, ", "flavour, "},
     [BY_WORKER] = {"worker_id, ",
-                   "(SELECT name FROM workers WHERE id = g.worker_id) AS worker,"
+                   "(SELECT name FROM workers WHERE id = g.worker_id),"
                    " EXISTS (SELECT 1 FROM worker_flags f WHERE f.worker_id = g.worker_id"
-                   "   AND last_day IS NULL) AS \"flagged:bool\", "},
+                   "   AND last_day IS NULL), "},
 };
 
 static const Source *choose_source(const RateQuery *query)
@@ -57,16 +55,16 @@ static const Source *choose_source(const RateQuery *query)
     while (needed & ~source->dimensions)
         source++;
     /* The same table is better entered by its cells, unless its order is the one wanted. */
-    if (source->dimensions == CELL && (query->by != CELL || query->filters[BY_TEST]))
+    if (source->dimensions == BY_CELL_BITS &&
+        (query->by != BY_CELL_BITS || query->filters[BY_TEST]))
         return source + 1;
     return source;
 }
 
-static void add_columns(Sql *sql, const RateQuery *query, bool shown)
+static void add_columns(Sql *sql, const RateQuery *query, bool selected)
 {
-    for (Dimension dimension = 0; dimension < BY_COUNT; dimension++)
-        if (query->by & BIT(dimension))
-            sql_add(sql, shown ? columns[dimension].shown : columns[dimension].column);
+    each_dimension (dimension, query->by)
+        sql_add(sql, selected ? columns[dimension].selected : columns[dimension].key);
 }
 
 /* For a source that has DIMENSIONS. */
@@ -118,9 +116,9 @@ static Rows *select_rows(Txn *txn, const RateQuery *query, bool stalls)
     const Source *source = choose_source(query);
     bool grouped = query->cluster || !source->keyed || query->by != source->dimensions;
 
-    g_auto(Sql) sql = sql_start("SELECT ");
+    g_auto(Sql) sql = sql_start("SELECT runs, failed, ");
     add_columns(&sql, query, true);
-    sql_add(&sql, "stalls AS \"stalls:bool\", runs, failed FROM (SELECT ");
+    sql_add(&sql, "stalls FROM (SELECT ");
     add_columns(&sql, query, false);
     sql_add(&sql, grouped ? "stalls, sum(runs) AS runs, sum(failed) AS failed FROM "
                           : "stalls, runs, failed FROM ");
@@ -141,9 +139,40 @@ static Rows *select_rows(Txn *txn, const RateQuery *query, bool stalls)
     return sql_rows(txn, &sql);
 }
 
-static json_t *read_rows(Txn *txn, const RateQuery *query, bool stalls)
+/* Reads a row of select_rows(). */
+static RateRow *read_row(Rows *rows, unsigned by, bool stalls)
 {
-    return rows_json(select_rows(txn, query, stalls));
+    RateRow *row = rate_row_new(stalls, rows_int(rows, 0), rows_int(rows, 1));
+    int column = 2;
+    if (by & BIT(BY_DAY))
+        row->day = g_strdup(rows_text(rows, column++));
+    if (by & BIT(BY_COMMIT)) {
+        row->commit = g_new(RateCommit, 1);
+        row->commit->sha = g_strdup(rows_text(rows, column++));
+        row->commit->subject = g_strdup(rows_text(rows, column++));
+    }
+    if (by & BIT(BY_TEST))
+        row->test = g_strdup(rows_text(rows, column++));
+    if (by & BIT(BY_ARCH))
+        row->arch = rows_int(rows, column++);
+    if (by & BIT(BY_CONFIG))
+        row->config = g_strdup(rows_text(rows, column++));
+    if (by & BIT(BY_FLAVOUR))
+        row->flavour = g_strdup(rows_text(rows, column++));
+    if (by & BIT(BY_WORKER)) {
+        row->worker = g_new(RateWorker, 1);
+        row->worker->name = g_strdup(rows_text(rows, column));
+        row->worker->flagged = rows_int(rows, column + 1);
+    }
+    return row;
+}
+
+static GPtrArray *read_rows(Txn *txn, const RateQuery *query, bool stalls)
+{
+    GPtrArray *list = struct_list_new(&rate_row_type);
+    for (Rows *rows = select_rows(txn, query, stalls); rows_next(rows);)
+        g_ptr_array_add(list, read_row(rows, query->by, stalls));
+    return list;
 }
 
 /* The cells that fail most, with any that tie. Ranking them by number spares looking up the rest.
@@ -165,11 +194,12 @@ static void add_worst_cells(Sql *sql, const RateQuery *query, bool stalls)
 static void add_failures(Sql *sql, const RateQuery *query, bool stalls, int64_t least)
 {
     unsigned dimensions = choose_source(query)->dimensions;
-    if (dimensions == EVERYTHING && query->by == CELL && !(sql_filtered(query) & CELL)) {
+    if (dimensions == EVERYTHING && query->by == BY_CELL_BITS &&
+        !(sql_filtered(query) & BY_CELL_BITS)) {
         add_worst_cells(sql, query, stalls);
         return;
     }
-    if (dimensions == CELL)
+    if (dimensions == BY_CELL_BITS)
         sql_add(sql,
                 "(SELECT test FROM rate_tests WHERE stalls = ? AND failed >= ?)"
                 " CROSS JOIN cells USING (test) CROSS JOIN rate_cells ON cells.id = cell_id",
@@ -202,7 +232,7 @@ static int64_t find_leaders(Txn *txn, const RateQuery *query, bool stalls, int64
 static GPtrArray *leading_tests(Txn *txn, const RateQuery *query, bool stalls)
 {
     GPtrArray *tests = g_ptr_array_new_with_free_func(g_free);
-    int64_t least = choose_source(query)->dimensions != CELL
+    int64_t least = choose_source(query)->dimensions != BY_CELL_BITS
                         ? 0
                         : txn_int(txn,
                                   "SELECT failed FROM rate_tests WHERE stalls = ?"
@@ -231,21 +261,21 @@ static bool lists_a_few_of_all_tests(const RateQuery *query)
 
 /* Failures are far fewer than runs, so a short list of tests is best chosen before it is summed.
  * QUERY's rows must all be of one period. */
-static json_t *read_worst_rows(Txn *txn, const RateQuery *query, bool stalls)
+static GPtrArray *read_worst_rows(Txn *txn, const RateQuery *query, bool stalls)
 {
     g_autoptr(GPtrArray) tests = leading_tests(txn, query, stalls);
     RateQuery narrow = *query;
     narrow.filters[BY_TEST] = tests;
     narrow.exact_test = true;
-    g_autoptr(json_t) rows = tests->len ? read_rows(txn, &narrow, stalls) : json_array();
-    return !tests->len || (int64_t)json_array_size(rows) == query->limit
-               ? g_steal_pointer(&rows)
-               : read_rows(txn, query, stalls);
+    g_autoptr(GPtrArray) rows =
+        tests->len ? read_rows(txn, &narrow, stalls) : struct_list_new(&rate_row_type);
+    return !tests->len || rows->len == query->limit ? g_steal_pointer(&rows)
+                                                    : read_rows(txn, query, stalls);
 }
 
 /* Rows come in order of their day or commit, so those are read one by one, until there are enough.
  */
-static json_t *read_latest_rows(Txn *txn, const RateQuery *query, bool stalls)
+static GPtrArray *read_latest_rows(Txn *txn, const RateQuery *query, bool stalls)
 {
     RateQuery periods = {.by = query->by & PERIOD};
     bool of_workers = (query->by | sql_filtered(query)) & BIT(BY_WORKER);
@@ -258,15 +288,15 @@ static json_t *read_latest_rows(Txn *txn, const RateQuery *query, bool stalls)
     sql_add(&sql, "stalls");
     add_order(&sql, query);
 
-    json_t *rows = json_array();
+    GPtrArray *rows = struct_list_new(&rate_row_type);
     RateQuery part = *query;
     for (Rows *period = sql_rows(txn, &sql); part.limit > 0 && rows_next(period);) {
         part.first_day = (int)rows_int(period, 0);
         part.last_day = (int)rows_int(period, 1);
         part.commit = query->by & BIT(BY_COMMIT) ? rows_int(period, 2) : 0;
-        g_autoptr(json_t) some = read_worst_rows(txn, &part, stalls);
-        json_array_extend(rows, some);
-        part.limit -= (int64_t)json_array_size(some);
+        GPtrArray *worst = read_worst_rows(txn, &part, stalls);
+        part.limit -= worst->len;
+        g_ptr_array_extend_and_steal(rows, worst);
     }
     return rows;
 }
@@ -277,16 +307,14 @@ static void visit_rows(Txn *txn, const RateQuery *query, bool stalls, RateVisito
     bool summed =
         (source->keyed && query->by == source->dimensions) || source->dimensions == TEST_AND_WORKER;
     if (summed || !lists_a_few_of_all_tests(query)) {
-        for (Rows *rows = select_rows(txn, query, stalls); rows_next(rows);) {
-            g_autoptr(json_t) row = rows_object(rows);
-            visit(row, data);
-        }
+        for (Rows *rows = select_rows(txn, query, stalls); rows_next(rows);)
+            visit(read_row(rows, query->by, stalls), data);
         return;
     }
-    g_autoptr(json_t) few =
+    g_autoptr(GPtrArray) few =
         (query->by & PERIOD ? read_latest_rows : read_worst_rows)(txn, query, stalls);
-    for (size_t i = 0; i < json_array_size(few); i++)
-        visit(json_array_get(few, i), data);
+    for (guint i = 0; i < few->len; i++)
+        visit(g_steal_pointer(&few->pdata[i]), data);
 }
 
 /* The counts are in order of days, so a filter by commit is helped by the days on which those ran.
@@ -315,14 +343,14 @@ bool store_each_rate(Store *store, const RateQuery *query, RateVisitor visit, vo
     return txn_end(txn, error);
 }
 
-static void collect(json_t *row, void *rows)
+static void collect(RateRow *row, void *rows)
 {
-    json_array_append(rows, row);
+    g_ptr_array_add(rows, row);
 }
 
-json_t *store_rates(Store *store, const RateQuery *query, GError **error)
+GPtrArray *store_rates(Store *store, const RateQuery *query, GError **error)
 {
-    g_autoptr(json_t) rows = json_array();
+    g_autoptr(GPtrArray) rows = struct_list_new(&rate_row_type);
     return store_each_rate(store, query, collect, rows, error) ? g_steal_pointer(&rows) : NULL;
 }
 

@@ -1,20 +1,22 @@
-/* Reads rates. Local builds and flagged workers are in none of them, but for a worker's own. */
+/* Reads rates. Local builds never count. A flagged worker's runs count only when the query groups
+ * or filters by worker. */
 #pragma once
 
-#include "controller/model/rates/query.h"
+#include "controller/model/rates/rows.h"
 #include "controller/model/rates/samples.h"
+#include "controller/store/store.h"
 
 enum {
     /* A cluster's rates are over the tests in which it has come most, at most this many. */
     RATES_CLUSTER_TESTS = 25
 };
 
-/* A row for each group, those of plain runs first: the members that QUERY groups by, "stalls",
- * "runs" and "failed". The latest days and commits come first, and then the most failures. */
-json_t *store_rates(Store *store, const RateQuery *query, GError **error);
+/* A RateRow for each group, those of plain runs first. The latest days and commits come first, and
+ * then the most failures. */
+GPtrArray *store_rates(Store *store, const RateQuery *query, GError **error);
 
-/* The same rows, one at a time. */
-typedef void (*RateVisitor)(json_t *row, void *data);
+/* The same rows, one at a time. The visitor frees each. */
+typedef void (*RateVisitor)(RateRow *row, void *data);
 bool store_each_rate(Store *store, const RateQuery *query, RateVisitor visit, void *data,
                      GError **error);
 

@@ -162,11 +162,12 @@ bool store_clear_recovered_workers(Store *store, GError **error)
     return txn_end(txn, error);
 }
 
-json_t *store_flagged_workers(Store *store, GError **error)
+GPtrArray *store_flagged_workers(Store *store, GError **error)
 {
     Txn *txn = txn_read(store);
-    g_autoptr(json_t) workers =
-        txn_json(txn, "SELECT name AS worker, date(first_day * 86400, 'unixepoch') AS since, reason"
-                      " FROM worker_flags JOIN workers ON id = worker_id WHERE last_day IS NULL");
-    return txn_end(txn, error) ? g_steal_pointer(&workers) : NULL;
+    GPtrArray *workers =
+        txn_structs(txn, &flagged_worker_type,
+                    "SELECT name AS worker, date(first_day * 86400, 'unixepoch') AS since, reason"
+                    " FROM worker_flags JOIN workers ON id = worker_id WHERE last_day IS NULL");
+    return txn_end_with_list(txn, workers, error);
 }

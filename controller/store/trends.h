@@ -1,7 +1,8 @@
 /* What reviews have found, about clusters and about workers. */
 #pragma once
 
-#include "controller/model/rates/analysis.h"
+#include "controller/model/rates/rows.h"
+#include "controller/model/rates/samples.h"
 #include "controller/store/store.h"
 
 /* The ClusterIds whose runs have changed since they were reviewed, if that was before BEFORE. Those
@@ -45,5 +46,5 @@ bool store_flag_worker(Store *store, WorkerId worker, int first_day, const char 
 /* Ends the flag of each worker that has had a day far better than those it was flagged for. */
 bool store_clear_recovered_workers(Store *store, GError **error);
 
-/* [{"worker", "since", "reason"}] for those that are flagged now. */
-json_t *store_flagged_workers(Store *store, GError **error);
+/* A FlaggedWorker for each that is flagged now. */
+GPtrArray *store_flagged_workers(Store *store, GError **error);

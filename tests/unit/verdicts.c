@@ -1,8 +1,10 @@
 /* Rates, findings, alerts and reports, from runs recorded in a real store. */
 #include "base/json_items.h"
+#include "base/list.h"
 #include "base/process.h"
 #include "base/random.h"
 #include "controller/report/night/night_report.h"
+#include "controller/report/rates/export.h"
 #include "controller/report/rates/rates.h"
 #include "controller/report/rates/review.h"
 #include "controller/store/names.h"
@@ -92,32 +94,38 @@ static int64_t sql(Store *store, const char *statement)
 }
 
 /* OPTIONS are names and values. */
-static json_t *ask(Store *store, const char *const *options)
+static RateTable *query_rates(Store *store, const char *const *options)
 {
     g_auto(RateQuery) query = {0};
     g_autoptr(GError) error = NULL;
     for (; *options; options += 2)
-        g_assert_true(rate_query_set(&query, store, options[0], options[1], NULL));
-    json_t *answer = rates_answer(store, &query, &error);
+        g_assert_true(rates_set_option(store, &query, options[0], options[1], NULL));
+    RateTable *table = rates_table(store, &query, &error);
     g_assert_no_error(error);
-    return answer;
+    return table;
 }
 
 static void assert_findings(Store *store, const char *expected)
 {
-    g_autoptr(json_t) answer = ask(store, STRINGS("by", "test", "cluster", "1"));
-    g_auto(GStrv) findings = json_to_strv(json_object_get(answer, "findings"));
-    g_autofree char *all = g_strjoinv("; ", findings);
+    g_autoptr(RateTable) table = query_rates(store, STRINGS("by", "test", "cluster", "1"));
+    g_autofree char *all = g_strjoinv("; ", table->findings);
     if (!g_pattern_match_simple(expected, all))
         g_assert_cmpstr(all, ==, expected);
 }
 
-static int64_t total(Store *store, const char *key, const char *const *options)
+typedef struct {
+    int64_t runs;
+    int64_t failed;
+} Totals;
+
+static Totals totals(Store *store, const char *const *options)
 {
-    g_autoptr(json_t) answer = ask(store, options);
-    int64_t sum = 0;
-    each_item (row, json_object_get(answer, "rows"))
-        sum += json_get_int(row, key);
+    g_autoptr(RateTable) table = query_rates(store, options);
+    Totals sum = {0};
+    each_in (const RateRow, row, table->rows) {
+        sum.runs += row->runs;
+        sum.failed += row->failed;
+    }
     return sum;
 }
 
@@ -142,9 +150,9 @@ static void only_search_runs_on_the_branch_count(void)
                                          "test,day", "worker,cell", "worker,arch");
          *by; by++) {
         for (const char *const *filter = STRINGS("limit", "cluster"); *filter; filter++) {
-            g_autoptr(json_t) answer = ask(store, STRINGS("by", *by, *filter, "1"));
-            g_autofree char *csv = rates_csv(answer);
-            g_assert_cmpuint(json_array_size(json_object_get(answer, "rows")), ==, 2);
+            g_autoptr(RateTable) table = query_rates(store, STRINGS("by", *by, *filter, "1"));
+            g_autofree char *csv = rates_csv(table);
+            g_assert_cmpuint(table->rows->len, ==, 2);
             g_assert_nonnull(strstr(csv, ",false,100,4,0.04,"));
             g_assert_nonnull(strstr(csv, ",true,10,9,0.9,"));
         }
@@ -157,22 +165,22 @@ static void filters_choose_runs(void)
     add(store, (Batch){0, 1, .test = "gc/a[1]"});
     add(store, (Batch){1, 2, .test = "gc/é", .arch = ARCH_AARCH64});
     add(store, (Batch){2, 4, .test = "jit", .config = "tiny", .worker = "far"});
-    g_assert_cmpint(total(store, "runs", STRINGS("by", "day", "test", "gc/*")), ==, 3);
-    g_assert_cmpint(total(store, "runs", STRINGS("by", "test", "test", "*[1]")), ==, 1);
-    g_assert_cmpint(total(store, "runs", STRINGS("by", "test", "arch", "ARM64")), ==, 2);
-    g_assert_cmpint(total(store, "runs", STRINGS("by", "arch", "config", "Tiny, other")), ==, 4);
-    g_assert_cmpint(total(store, "runs", STRINGS("by", "test", "worker", "far")), ==, 4);
+    g_assert_cmpint(totals(store, STRINGS("by", "day", "test", "gc/*")).runs, ==, 3);
+    g_assert_cmpint(totals(store, STRINGS("by", "test", "test", "*[1]")).runs, ==, 1);
+    g_assert_cmpint(totals(store, STRINGS("by", "test", "arch", "ARM64")).runs, ==, 2);
+    g_assert_cmpint(totals(store, STRINGS("by", "arch", "config", "Tiny, other")).runs, ==, 4);
+    g_assert_cmpint(totals(store, STRINGS("by", "test", "worker", "far")).runs, ==, 4);
     add(store, (Batch){2, 8, 1, .test = "z"});
     add(store, (Batch){2, 16, 2, .test = "y", .arch = ARCH_X86_32});
-    g_assert_cmpint(total(store, "runs", STRINGS("by", "test", "arch", "arm32", "limit", "1")), ==,
+    g_assert_cmpint(totals(store, STRINGS("by", "test", "arch", "arm32", "limit", "1")).runs, ==,
                     8);
-    g_assert_cmpint(
-        total(store, "runs", STRINGS("by", "cell", "since", "2024-10-06", "limit", "2")), ==, 24);
-    g_assert_cmpint(total(store, "runs", STRINGS("by", "test", "arch", "arm32", "limit", "9")), ==,
+    g_assert_cmpint(totals(store, STRINGS("by", "cell", "since", "2024-10-06", "limit", "2")).runs,
+                    ==, 24);
+    g_assert_cmpint(totals(store, STRINGS("by", "test", "arch", "arm32", "limit", "9")).runs, ==,
                     13);
-    g_assert_cmpint(total(store, "runs", STRINGS("by", "test", "commit", "ABC0000001")), ==, 2);
-    g_assert_cmpint(total(store, "runs", STRINGS("by", "test", "since", "2024-10-05")), ==, 30);
-    g_assert_cmpint(total(store, "runs", STRINGS("by", "arch", "until", "2024-10-05")), ==, 3);
+    g_assert_cmpint(totals(store, STRINGS("by", "test", "commit", "ABC0000001")).runs, ==, 2);
+    g_assert_cmpint(totals(store, STRINGS("by", "test", "since", "2024-10-05")).runs, ==, 30);
+    g_assert_cmpint(totals(store, STRINGS("by", "arch", "until", "2024-10-05")).runs, ==, 3);
 }
 
 static void says_where_it_comes(void)
@@ -255,12 +263,12 @@ static void a_bad_worker_is_left_out_while_it_is_bad(void)
         /* This one fails a lot, but at what no other runs. */
         add(store, (Batch){day, 20, 20, .worker = "unlucky", .test = "broken", .bug = "loader"});
         g_assert_cmpint(alerts(store, "regression"), ==, 0);
-        g_autoptr(json_t) flagged = store_flagged_workers(store, NULL);
-        g_assert_cmpuint(json_array_size(flagged), ==, day == 1 || day == 2);
+        g_autoptr(GPtrArray) flagged = store_flagged_workers(store, NULL);
+        g_assert_cmpuint(flagged->len, ==, day == 1 || day == 2);
     }
-    g_assert_cmpint(total(store, "runs", STRINGS("by", "test", "test", "alloc")), ==, 1200);
-    g_assert_cmpint(total(store, "failed", STRINGS("by", "day", "cluster", "1")), ==, 12);
-    g_assert_cmpint(total(store, "failed", STRINGS("by", "day", "worker", "rusty")), ==, 124);
+    g_assert_cmpint(totals(store, STRINGS("by", "test", "test", "alloc")).runs, ==, 1200);
+    g_assert_cmpint(totals(store, STRINGS("by", "day", "cluster", "1")).failed, ==, 12);
+    g_assert_cmpint(totals(store, STRINGS("by", "day", "worker", "rusty")).failed, ==, 124);
 }
 
 static void assert_sums_match_facts(Store *store)
@@ -314,12 +322,13 @@ static void sums_follow_every_change(void)
 static void assert_heads_the_whole_list(Store *store, const char *by, const char *filter,
                                         const char *value)
 {
-    g_autoptr(json_t) whole = ask(store, STRINGS("by", by, filter, value));
-    g_autoptr(json_t) head = ask(store, STRINGS("by", by, filter, value, "limit", "3"));
-    const json_t *rows = json_object_get(head, "rows");
-    g_assert_cmpuint(json_array_size(rows), ==, 3);
-    each_item (row, rows)
-        g_assert_true(json_equal(row, json_array_get(json_object_get(whole, "rows"), row_index)));
+    g_autoptr(RateTable) whole = query_rates(store, STRINGS("by", by, filter, value));
+    g_autoptr(RateTable) head = query_rates(store, STRINGS("by", by, filter, value, "limit", "3"));
+    g_assert_cmpuint(head->rows->len, ==, 3);
+    g_ptr_array_set_size(whole->rows, 3);
+    g_autoptr(json_t) expected = struct_list_to_json(&rate_row_type, whole->rows);
+    g_autoptr(json_t) actual = struct_list_to_json(&rate_row_type, head->rows);
+    g_assert_true(json_equal(actual, expected));
 }
 
 static void short_lists_miss_no_leader(void)

@@ -14,7 +14,7 @@ static void show_build(Page *page, const json_t *build)
     html(page, "<tr><td>");
     part_badge(page, *problem ? "failed" : "built");
     html(page, "</td><td class=\"commit\">");
-    part_commit(page, build);
+    part_commit(page, json_get_text(build, "commit"), json_get_text(build, "subject"));
     if (json_get_bool(build, "local"))
         html(page, " <span class=\"quiet\">(not on the branch)</span>");
     html(page,

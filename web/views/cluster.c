@@ -6,6 +6,7 @@
 #include "controller/store/views.h"
 #include "web/charts.h"
 #include "web/layout.h"
+#include "web/tables.h"
 #include "web/views.h"
 
 enum {
@@ -71,7 +72,9 @@ static void show_facts(Page *page, const json_t *cluster)
     card_begin(page, "major", "What happens", "");
     if (message)
         html(page, "<pre class=\"message\">%s</pre>", page_format(page, "%s", message));
-    part_sentences(page, json_object_get(json_object_get(cluster, "rates"), "findings"));
+    g_auto(GStrv) findings =
+        json_to_strv(json_object_get(json_object_get(cluster, "rates"), "findings"));
+    part_sentences(page, findings);
     html(page, "<dl>");
     part_fact(page, "Failures",
               page_format(page, "%s, on %s", page_count(page, cluster, "count"),
@@ -137,7 +140,8 @@ static void show_candidates(Page *page, const json_t *candidates)
             highest = MAX(highest, probability);
         }
         html(page, "<tr><td class=\"commit\">");
-        part_commit(page, json_array_get(left, best));
+        part_commit(page, json_get_text(json_array_get(left, best), "commit"),
+                    json_get_text(json_array_get(left, best), "subject"));
         html(page, "</td><td class=\"extra\">%s</td><td class=\"n\"><b>%s</b></td></tr>",
              page_text(page, json_array_get(left, best), "author"), stats_percent(highest).text);
         json_array_remove(left, best);
@@ -157,9 +161,14 @@ static void show_bisection(Page *page, const char *title, const json_t *bisectio
                            page_count(page, bisection, "runs"),
                            page_count(page, bisection, "builds")));
     html(page, "<p>%s</p>", page_text(page, bisection, "summary"));
-    chart_probabilities(page, json_array_size(candidates) == 1 && json_array_size(tested) > 1
-                                  ? tested
-                                  : candidates);
+    const json_t *drawn =
+        json_array_size(candidates) == 1 && json_array_size(tested) > 1 ? tested : candidates;
+    g_autofree ProbabilityBar *bars = g_new(ProbabilityBar, json_array_size(drawn));
+    each_item (commit, drawn)
+        bars[commit_index] =
+            (ProbabilityBar){json_get_text(commit, "commit"), json_get_text(commit, "subject"),
+                             json_number_value(json_object_get(commit, "probability"))};
+    chart_probabilities(page, bars, json_array_size(drawn));
     show_candidates(page, candidates);
     card_end(page);
 }
@@ -188,7 +197,9 @@ static void show_cluster(Page *page, const json_t *cluster)
     stacks_show_suspects(page, json_object_get(cluster, "suspects"));
     show_bisection(page, "Which commit brought it in", json_object_get(cluster, "bisection"));
     show_bisection(page, "Which commit ended it", json_object_get(cluster, "fix"));
-    part_study(page, json_object_get(cluster, "rates"));
+    g_autoptr(RateStudy) study =
+        struct_from_json(&rate_study_type, json_object_get(cluster, "rates"), NULL);
+    part_study(page, study);
     if (json_array_size(json_object_get(cluster, "related")))
         show_related(page, json_object_get(cluster, "related"));
     if (json_array_size(json_object_get(cluster, "runs"))) {

@@ -42,7 +42,10 @@ void clusters_show_table(Page *page, const json_t *clusters)
             part_badge(page, page_text(page, cluster, "trend"));
         html(page, "</td><td class=\"n\">%s</td><td class=\"extra\">",
              page_count(page, cluster, "count"));
-        chart_sparkline(page, json_object_get(cluster, "days"));
+        int64_t days[VIEW_SPARK_DAYS] = {0};
+        each_item (day, json_object_get(cluster, "days"))
+            days[day_index] = json_integer_value(day);
+        chart_sparkline(page, days, VIEW_SPARK_DAYS);
         html(page, "</td><td class=\"extra quiet arch\">%s</td><td class=\"n extra quiet\">",
              json_array_size(archs) == ARCH_COUNT ? "all" : page_list(page, archs));
         part_time(page, json_get_int(cluster, "first_seen"));

@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "base/units.h"
+#include "controller/model/rates/rows.h"
 #include "controller/report/rates/rates.h"
 #include "controller/run/activity.h"
 #include "controller/store/rates.h"
@@ -21,10 +22,24 @@ enum {
 
 static json_t *read_rates(Store *store, unsigned by, int first_day, GError **error)
 {
-    json_t *rows =
+    g_autoptr(GPtrArray) rows =
         store_rates(store, &(RateQuery){.by = by, .first_day = MAX(first_day, 1)}, error);
-    rates_add_intervals(rows);
-    return rows;
+    return rows ? struct_list_to_json(&rate_row_type, rows) : NULL;
+}
+
+static json_t *read_flagged(Store *store, GError **error)
+{
+    g_autoptr(GPtrArray) workers = store_flagged_workers(store, error);
+    return workers ? struct_list_to_json(&flagged_worker_type, workers) : NULL;
+}
+
+static json_t *rows_with_stalls(const json_t *rows, bool stalls)
+{
+    json_t *chosen = json_array();
+    each_item (row, rows)
+        if (json_get_bool(row, "stalls") == stalls)
+            json_array_append(chosen, (json_t *)row);
+    return chosen;
 }
 
 static json_t *read_overview(const Question *question, GError **error)
@@ -36,7 +51,7 @@ static json_t *read_overview(const Question *question, GError **error)
     bool read =
         data && json_put(data, "since", json_integer(MAX(first_day, 0) * DAY)) &&
         json_put(data, "activity", activity_list(store_state(store))) &&
-        json_put(data, "flagged_workers", store_flagged_workers(store, error)) &&
+        json_put(data, "flagged_workers", read_flagged(store, error)) &&
         json_put(data, "news", store_view_news(store, first_day * DAY, NEWS_OF_A_KIND, error)) &&
         json_put(data, "heat",
                  read_rates(store, 1U << BY_ARCH | 1U << BY_CONFIG, first_day, error)) &&
@@ -107,7 +122,9 @@ static void show_warnings(Page *page, const json_t *data)
                  page_text(page, build, "flavour"));
         html(page, ".</p>");
     }
-    part_flagged_workers(page, json_object_get(data, "flagged_workers"));
+    g_autoptr(GPtrArray) flagged =
+        struct_list_from_json(&flagged_worker_type, json_object_get(data, "flagged_workers"), NULL);
+    part_flagged_workers(page, flagged);
 }
 
 static void show_news(Page *page, const json_t *news)
@@ -240,7 +257,8 @@ static void show_overview(Page *page, const json_t *data)
     g_autoptr(json_t) days = json_array();
     each_item (day, json_object_get(data, "days"))
         json_array_insert(days, 0, (json_t *)day);
-    chart_rate_cards(page, days, "day");
+    g_autoptr(GPtrArray) rows = struct_list_from_json(&rate_row_type, days, NULL);
+    chart_rate_cards(page, rows, BY_DAY);
     if (json_array_size(json_object_get(data, "clusters"))) {
         card_begin(page, "wide", "Most frequent", "");
         clusters_show_table(page, json_object_get(data, "clusters"));

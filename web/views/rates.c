@@ -4,30 +4,31 @@
 #include "base/process.h"
 #include "controller/store/views.h"
 #include "web/layout.h"
+#include "web/tables.h"
 #include "web/views.h"
 
 enum {
     MOST_ROWS = 100000
 };
 
-static json_t *read_rates(const Question *question, GError **error)
+static void *read_rates(const Question *question, GError **error)
 {
     g_auto(RateQuery) query = {.limit = question->as_json ? 0 : VIEW_PAGE_SIZE};
     for (const char *const *option = rate_query_options; *option; option++) {
         const char *value = question_parameter(question, *option);
-        if (value && !rate_query_set(&query, question->store, *option, value, error))
+        if (value && !rates_set_option(question->store, &query, *option, value, error))
             return NULL;
     }
     query.by = query.by ?: 1U << BY_TEST;
     bool unbounded = !query.limit || query.limit > MOST_ROWS;
     query.limit = unbounded ? MOST_ROWS + 1 : query.limit;
-    g_autoptr(json_t) answer =
-        (question->rows_only ? rates_table : rates_answer)(question->store, &query, error);
-    if (unbounded && json_array_size(json_object_get(answer, "rows")) > MOST_ROWS) {
+    g_autoptr(RateTable) table =
+        (question->rows_only ? rates_rows : rates_table)(question->store, &query, error);
+    if (table && unbounded && table->rows->len > MOST_ROWS) {
         error_usage(error, "that is over %d rows; filter it, or ask `farm rates`", MOST_ROWS);
         return NULL;
     }
-    return g_steal_pointer(&answer);
+    return g_steal_pointer(&table);
 }
 
 static void show_filters(Page *page)
@@ -50,33 +51,31 @@ static void show_filters(Page *page)
     html(page, "<button>Show</button></form>");
 }
 
-static void show_rates(Page *page, const json_t *answer)
+static void show_rates(Page *page, const void *data)
 {
-    const json_t *rows = json_object_get(answer, "rows");
-    const json_t *findings = json_object_get(answer, "findings");
-    g_auto(GStrv) by = json_to_strv(json_object_get(answer, "by"));
+    const RateTable *table = data;
     layout_begin(page, "Rates", "/rates", false);
     html(page, "<h1>Rates</h1>");
     show_filters(page);
-    if (json_array_size(findings)) {
+    if (*table->findings) {
         card_begin(page, "wide", "Findings",
                    "Compared cell by cell, and corrected for the number of comparisons.");
-        part_sentences(page, findings);
+        part_sentences(page, table->findings);
         card_end(page);
     }
     html(page, "<section class=\"card wide\">");
-    if (!json_array_size(rows))
+    if (!table->rows->len)
         part_empty(page, "No runs match. Rates are of search runs on the branch.",
                    "farm run --for 10m");
-    part_rate_tables(page, rows, (const char *const *)by, SIZE_MAX);
+    part_rate_tables(page, table);
     html(page, "<p class=\"more\">");
-    if (json_array_size(rows) >= VIEW_PAGE_SIZE && !*page_parameter(page, "limit"))
+    if (table->rows->len >= VIEW_PAGE_SIZE && !*page_parameter(page, "limit"))
         html(page, "<span>Each table has at most %d rows.</span>", VIEW_PAGE_SIZE);
-    each_item (note, json_object_get(answer, "notes"))
-        html(page, "<span>%s</span>", page_format(page, "%s", json_string_value(note)));
+    for (char **note = table->notes; *note; note++)
+        html(page, "<span>%s</span>", page_format(page, "%s", *note));
     html(page, "<a href=\"%s\">All rows as CSV</a></p>",
          page_url_with(page, "/rates.csv", "limit", ""));
     card_end(page);
 }
 
-const View rates_view = {.read_json = read_rates, .show_json = show_rates};
+const View rates_view = {.type = &rate_table_type, .read = read_rates, .show = show_rates};

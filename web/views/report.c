@@ -1,4 +1,5 @@
 #include "controller/model/rates/query.h"
+#include "controller/model/rates/rows.h"
 #include "controller/report/night/night_report.h"
 #include "web/layout.h"
 #include "web/views.h"
@@ -34,7 +35,7 @@ static void show_quarantine(Page *page, const json_t *tests)
         html(page, "<li>");
         part_badge(page, json_get_bool(test, "fit") ? "fit" : "held");
         html(page, "<div>");
-        part_test_link(page, test);
+        part_test_link(page, json_get_text(test, "test"));
         html(page, "<p>%s</p></div></li>", page_text(page, test, "text"));
     }
     html(page, "</ul>");
@@ -70,7 +71,9 @@ static void show_report(Page *page, const json_t *digest)
     if (!json_get_int(digest, "passed") && !json_get_int(digest, "failed"))
         html(page, "<p class=\"warning\">Nothing was tested. A report covers the latest <code>farm "
                    "run</code>.</p>");
-    part_flagged_workers(page, json_object_get(digest, "flagged_workers"));
+    g_autoptr(GPtrArray) flagged = struct_list_from_json(
+        &flagged_worker_type, json_object_get(digest, "flagged_workers"), NULL);
+    part_flagged_workers(page, flagged);
 
     for (const NightSection *section = night_sections; section->key; section++)
         if (json_array_size(json_object_get(digest, section->key)))

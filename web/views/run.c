@@ -109,9 +109,9 @@ static void show_facts(Page *page, const json_t *run)
 {
     card_begin(page, "half", "What ran", "");
     html(page, "<dl><dt>Test</dt><dd>");
-    part_test_link(page, run);
+    part_test_link(page, json_get_text(run, "test"));
     html(page, "</dd><dt>Commit</dt><dd>");
-    part_commit(page, run);
+    part_commit(page, json_get_text(run, "commit"), json_get_text(run, "subject"));
     html(page, "</dd>");
     part_fact(page, "Cell",
               page_format(page, "%s · %s · %s", json_get_text(run, "arch"),

@@ -1,6 +1,7 @@
 #include "controller/report/rates/rates.h"
 #include "controller/store/views.h"
 #include "web/layout.h"
+#include "web/tables.h"
 #include "web/views.h"
 
 static json_t *read_test(const Question *question, GError **error)
@@ -12,7 +13,8 @@ static json_t *read_test(const Question *question, GError **error)
     ClusterListing listing = {.test = name, .state = "all", .limit = VIEW_PAGE_SIZE};
 
     g_autoptr(json_t) test = store_view_test(store, name, error);
-    bool read = test && json_put(test, "rates", rates_study(store, &query, error)) &&
+    g_autoptr(RateStudy) study = test ? rates_study(store, &query, error) : NULL;
+    bool read = study && json_put(test, "rates", struct_to_json(&rate_study_type, study)) &&
                 json_put(test, "clusters", store_view_clusters(store, &listing, error));
     return read ? g_steal_pointer(&test) : NULL;
 }
@@ -45,7 +47,8 @@ static void show_cases(Page *page, const json_t *cases)
 
 static void show_test(Page *page, const json_t *test)
 {
-    const json_t *rates = json_object_get(test, "rates");
+    g_autoptr(RateStudy) rates =
+        struct_from_json(&rate_study_type, json_object_get(test, "rates"), NULL);
     const json_t *clusters = json_object_get(test, "clusters");
     const char *name = page_text(page, test, "name");
     layout_begin(page, name, "/rates", false);
@@ -57,7 +60,7 @@ static void show_test(Page *page, const json_t *test)
          page_count(page, test, "cells"));
 
     card_begin(page, "wide", "How it fails", "");
-    part_sentences(page, json_object_get(rates, "findings"));
+    part_sentences(page, rates->findings);
     if (json_array_size(clusters))
         clusters_show_table(page, clusters);
     else

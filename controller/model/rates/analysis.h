@@ -43,17 +43,7 @@ char *silence_text(const Silence *silence);
 void analysis_factors(const RateSamples *samples, guint first, double bar, GPtrArray *texts);
 
 /* All of the above that stands, in words. */
-GPtrArray *analysis_findings(const RateSamples *samples, double bar);
-
-enum {
-    WORKER_DAYS = 7 /* How far back a worker is judged. */
-};
-
-/* A worker's runs of one cell on one commit and day, beside all the others'. */
-typedef struct {
-    int day;
-    Stratum stratum;
-} WorkerSample;
+GStrv analysis_findings(const RateSamples *samples, double bar);
 
 /* Whether it fails where others pass; if so, since which day. SAMPLES has WorkerSamples. */
 bool analysis_worker(const GArray *samples, double bar, int *first_day, Comparison *comparison);

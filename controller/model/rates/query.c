@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "controller/store/clusters.h"
+#include "images/arch.h"
 
 enum {
     MOST_VALUES = 200, /* Of one filter. */
@@ -84,9 +84,7 @@ static bool add_grouping(RateQuery *query, const char *name, GError **error)
         g_autofree char *all = g_strjoinv(", ", (char **)groupings);
         return error_usage(error, "cannot group by '%s', only by %s%s", name, all, hint);
     }
-    query->by |= index < BY_COUNT
-                     ? 1U << index
-                     : 1U << BY_TEST | 1U << BY_ARCH | 1U << BY_CONFIG | 1U << BY_FLAVOUR;
+    query->by |= index < BY_COUNT ? 1U << index : BY_CELL_BITS;
     return true;
 }
 
@@ -109,8 +107,7 @@ static bool add_item(RateQuery *query, const char *option, const char *item, GEr
     return true;
 }
 
-bool rate_query_set(RateQuery *query, Store *store, const char *option, const char *value,
-                    GError **error)
+bool rate_query_set(RateQuery *query, const char *option, const char *value, GError **error)
 {
     if (strlen(value) > LONGEST_VALUE)
         return error_usage(error, "a value has at most %d bytes", LONGEST_VALUE);
@@ -119,7 +116,7 @@ bool rate_query_set(RateQuery *query, Store *store, const char *option, const ch
     if (g_str_equal(option, "until"))
         return set_day(query, &query->last_day, value, error);
     if (g_str_equal(option, "cluster"))
-        return store_cluster_find(store, value, &query->cluster, error);
+        return true;
     if (g_str_equal(option, "limit"))
         return g_ascii_string_to_signed(value, 10, 0, G_MAXINT, &query->limit, NULL) ||
                error_usage(error, "'%s' is not a number of rows", value);

@@ -1,8 +1,8 @@
-/* A question about rates, as options or a URL put it. */
+/* Which runs to count and how to group them, as the options of `farm rates` or a URL say. */
 #pragma once
 
 #include "base/clock.h"
-#include "controller/store/store.h"
+#include "controller/model/ids.h"
 
 typedef enum {
     BY_DAY,
@@ -15,12 +15,22 @@ typedef enum {
     BY_COUNT,
 } Dimension;
 
+/* The dimensions that make up a cell. */
+#define BY_CELL_BITS (1U << BY_TEST | 1U << BY_ARCH | 1U << BY_CONFIG | 1U << BY_FLAVOUR)
+
+/* Visits each Dimension that has a bit in BITS. */
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define each_dimension(dimension, bits)                                                            \
+    for (Dimension dimension = 0; dimension < BY_COUNT; dimension++)                               \
+        if ((bits)&1U << dimension)
+// NOLINTEND(bugprone-macro-parentheses)
+
 const char *dimension_name(Dimension dimension);
 
 typedef struct {
     unsigned by; /* A bit for each Dimension. */
-    /* What each must be, or NULL: globs for tests, the starts of shas, and otherwise names. Days
-     * are filtered by the next two. */
+    /* The values to keep, or NULL for all: globs for tests, prefixes for commits' shas, and
+     * otherwise names. Days are filtered by first_day and last_day instead. */
     GPtrArray *filters[BY_COUNT];
     int first_day; /* 0 for no bound. */
     int last_day;
@@ -36,9 +46,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RateQuery, rate_query_clear)
 /* The names that rate_query_set() takes, ending in NULL. */
 extern const char *const rate_query_options[];
 
-/* Sets one option, or adds to it. A bad value is ERROR_USAGE. */
-bool rate_query_set(RateQuery *query, Store *store, const char *option, const char *value,
-                    GError **error);
+/* Sets one option, or adds to it. A bad value is ERROR_USAGE. It does not set the cluster, which
+ * needs the store: rates_set_option() does. */
+bool rate_query_set(RateQuery *query, const char *option, const char *value, GError **error);
 
 /* Keeps the test of exactly this name. */
 void rate_query_for_test(RateQuery *query, const char *test);

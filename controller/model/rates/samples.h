@@ -2,6 +2,8 @@
  * is a pure function of this, so that it can be simulated. */
 #pragma once
 
+#include "base/clock.h"
+#include "base/stats.h"
 #include "controller/model/ids.h"
 #include "jobs/job.h"
 
@@ -69,3 +71,13 @@ int period_compare(const Period *a, const Period *b);
                 *sample##_end = sample ? sample + (samples)->samples->len : NULL;                  \
          sample != sample##_end; sample++)
 // NOLINTEND(bugprone-macro-parentheses)
+
+enum {
+    WORKER_DAYS = 7 /* How far back a worker is judged. */
+};
+
+/* A worker's runs of one cell on one commit and day, beside all the others'. */
+typedef struct {
+    int day;
+    Stratum stratum;
+} WorkerSample;

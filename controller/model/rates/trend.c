@@ -25,8 +25,7 @@ double analysis_bar(int64_t subjects)
 static Stratum *split_at(const RateSamples *samples, bool stalls, guint first, guint split)
 {
     Stratum *strata = g_new0(Stratum, samples->cells->len + 1);
-    rate_samples_each(sample, samples)
-    {
+    rate_samples_each (sample, samples) {
         if (sample->stalls != stalls || sample->period < first)
             continue;
         Stratum *stratum = &strata[sample->cell];
@@ -49,8 +48,7 @@ static double *score_splits(const RateSamples *samples, guint first)
     g_autofree double *observed = g_new0(double, count + 1);
     g_autofree double *expected = g_new0(double, count + 1);
     double total = 0;
-    rate_samples_each(sample, samples)
-    {
+    rate_samples_each (sample, samples) {
         const Stratum *cell = &cells[sample->cell];
         if (sample->stalls || sample->period < first || !cell->runs)
             continue;
@@ -129,8 +127,7 @@ char *rise_text(const RateSamples *samples, const Rise *rise)
 Silence analysis_silence(const RateSamples *samples)
 {
     Silence silence = {.stalls = true};
-    rate_samples_each(sample, samples)
-    {
+    rate_samples_each (sample, samples) {
         if (sample->hits > 0) {
             silence.stalls &= sample->stalls;
             silence.last_hit = MAX(silence.last_hit, sample->period);
@@ -144,8 +141,9 @@ Silence analysis_silence(const RateSamples *samples)
     /* Only the cells where it has come can say that it has stopped. The rate that it stopped from
      * is that since it began. */
     guint first_hit = silence.last_hit;
-    rate_samples_each(sample, samples) if (sample->hits > 0) first_hit =
-        MIN(first_hit, sample->period);
+    rate_samples_each (sample, samples)
+        if (sample->hits > 0)
+            first_hit = MIN(first_hit, sample->period);
     guint count = samples->cells->len;
     g_autofree Stratum *after = split_at(samples, silence.stalls, first_hit, silence.last_hit + 1);
     g_autofree Stratum *before = g_new0(Stratum, count + 1);
@@ -159,8 +157,7 @@ Silence analysis_silence(const RateSamples *samples)
     silence.expected = comparison.expected;
 
     /* The first hit chose where to start, so it is no evidence. */
-    rate_samples_each(sample, samples)
-    {
+    rate_samples_each (sample, samples) {
         if (sample->hits > 0 && sample->period == first_hit && sample->stalls == silence.stalls) {
             before[sample->cell].hits--;
             before[sample->cell].runs--;
@@ -180,9 +177,9 @@ char *silence_text(const Silence *silence)
                            expected == 1 ? "was" : "were");
 }
 
-GPtrArray *analysis_findings(const RateSamples *samples, double bar)
+GStrv analysis_findings(const RateSamples *samples, double bar)
 {
-    GPtrArray *texts = g_ptr_array_new_null_terminated(0, g_free, true);
+    GPtrArray *texts = g_ptr_array_new();
     Rise rise = analysis_rise(samples, bar);
     Silence silence = analysis_silence(samples);
     if (silence.log_chance <= bar)
@@ -190,7 +187,8 @@ GPtrArray *analysis_findings(const RateSamples *samples, double bar)
     if (rise.found)
         g_ptr_array_add(texts, rise_text(samples, &rise));
     analysis_factors(samples, rise.found ? rise.likeliest : 0, bar, texts);
-    return texts;
+    g_ptr_array_add(texts, NULL);
+    return (GStrv)g_ptr_array_free(texts, false);
 }
 
 bool analysis_worker(const GArray *samples, double bar, int *first_day, Comparison *comparison)

@@ -98,8 +98,7 @@ static json_t *judge_quarantined(Store *store, const char *test, GError **error)
         return NULL;
     int64_t plain_runs = 0;
     bool failed = false;
-    rate_samples_each(sample, samples)
-    {
+    rate_samples_each (sample, samples) {
         plain_runs += sample->stalls ? 0 : sample->runs;
         failed |= sample->hits > 0;
     }
@@ -171,9 +170,10 @@ json_t *night_report_read(Store *store, const char *project, Micros since, GErro
     since = json_get_int(digest, "since");
     g_autoptr(json_t) clusters = digest ? store_night_clusters(store, since, error) : NULL;
     g_autoptr(json_t) news = clusters ? store_view_news(store, since, G_MAXINT, error) : NULL;
-    if (!news || !json_put(digest, "quarantine", read_quarantine(store, error)) ||
-        !json_put(digest, "flagged_workers", store_flagged_workers(store, error)))
+    g_autoptr(GPtrArray) flagged = news ? store_flagged_workers(store, error) : NULL;
+    if (!flagged || !json_put(digest, "quarantine", read_quarantine(store, error)))
         return NULL;
+    json_put(digest, "flagged_workers", struct_list_to_json(&flagged_worker_type, flagged));
 
     for (const NightSection *section = night_sections; section->key; section++)
         json_put(digest, section->key, json_array());

@@ -1,20 +1,20 @@
-/* Rates as text for other programs. */
-#include "base/json_items.h"
-#include "base/stats.h"
+#include "controller/report/rates/export.h"
+
+#include "base/list.h"
 #include "base/text.h"
 #include "controller/report/rates/rates.h"
 #include "controller/store/rates.h"
 
 typedef struct {
     GString *text;
-    const json_t *by;
+    unsigned by;
 } Csv;
 
-static Csv csv_start(const json_t *by)
+static Csv csv_start(unsigned by)
 {
     GString *text = g_string_new(NULL);
-    each_item (name, by)
-        g_string_append_printf(text, "%s,", json_string_value(name));
+    each_dimension (dimension, by)
+        g_string_append_printf(text, "%s,", dimension_name(dimension));
     return (Csv){g_string_append(text, "stalls,runs,failed,rate,low,high\n"), by};
 }
 
@@ -34,36 +34,36 @@ static void add_csv_name(GString *text, const char *name)
     g_string_append(text, quoted ? "\"," : ",");
 }
 
-static void add_csv_row(json_t *row, void *data)
+static void add_csv_row(const Csv *csv, const RateRow *row)
 {
-    const Csv *csv = data;
-    int64_t runs = json_get_int(row, "runs");
-    int64_t failed = json_get_int(row, "failed");
-    Interval interval = stats_interval(failed, runs);
     char figures[128];
-
-    each_item (name, csv->by)
-        add_csv_name(csv->text, json_get_text(row, json_string_value(name)));
+    each_dimension (dimension, csv->by)
+        add_csv_name(csv->text, rate_row_label(row, dimension));
     g_snprintf(figures, sizeof figures,
                "%s,%" G_GINT64_FORMAT ",%" G_GINT64_FORMAT ",%.6g,%.6g,%.6g\n",
-               json_get_bool(row, "stalls") ? "true" : "false", runs, failed, interval.rate,
-               interval.low, interval.high);
+               row->stalls ? "true" : "false", row->runs, row->failed, row->interval.rate,
+               row->interval.low, row->interval.high);
     g_string_append(csv->text, figures);
 }
 
-char *rates_csv(const json_t *answer)
+char *rates_csv(const RateTable *table)
 {
-    Csv csv = csv_start(json_object_get(answer, "by"));
-    each_item (row, json_object_get(answer, "rows"))
-        add_csv_row((json_t *)row, &csv);
+    Csv csv = csv_start(table->by);
+    each_in (const RateRow, row, table->rows)
+        add_csv_row(&csv, row);
     return g_string_free(csv.text, false);
+}
+
+static void export_csv_row(RateRow *row, void *csv)
+{
+    add_csv_row(csv, row);
+    rate_row_free(row);
 }
 
 char *rates_export_csv(Store *store, const RateQuery *query, GError **error)
 {
-    g_autoptr(json_t) by = rates_grouping(query);
-    Csv csv = csv_start(by);
-    bool done = store_each_rate(store, query, add_csv_row, &csv, error);
+    Csv csv = csv_start(query->by);
+    bool done = store_each_rate(store, query, export_csv_row, &csv, error);
     return g_string_free(csv.text, !done);
 }
 
@@ -73,24 +73,26 @@ static int append(const char *piece, size_t size, void *text)
     return 0;
 }
 
-static void add_json_row(json_t *row, void *data)
+static void export_json_row(RateRow *row, void *data)
 {
     GString *text = data;
-    rates_add_interval(row);
+    g_autoptr(json_t) json = struct_to_json(&rate_row_type, row);
     g_string_append(text, text->str[text->len - 1] == '[' ? "\n  " : ",\n  ");
-    json_dump_callback(row, append, text, JSON_REAL_PRECISION(9));
+    json_dump_callback(json, append, text, JSON_REAL_PRECISION(9));
+    rate_row_free(row);
 }
 
 char *rates_export_json(Store *store, const RateQuery *query, GError **error)
 {
-    g_autoptr(json_t) head = rates_remarks(store, query, error);
-    if (!head)
+    g_auto(RateTable) table = {.by = query->by};
+    if (!rates_add_findings(store, query, &table, error))
         return NULL;
-    json_put(head, "by", rates_grouping(query));
+    g_autoptr(json_t) head = struct_to_json(&rate_table_type, &table);
+    json_object_del(head, "rows"); /* They follow, one at a time. */
 
     GString *text = g_string_new("{");
     json_dump_callback(head, append, text, JSON_EMBED);
     g_string_append(text, ", \"rows\": [");
-    bool done = store_each_rate(store, query, add_json_row, text, error);
+    bool done = store_each_rate(store, query, export_json_row, text, error);
     return g_string_free(g_string_append(text, "\n]}\n"), !done);
 }

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "controller/model/rates/analysis.h"
 #include "controller/store/rates.h"
 #include "controller/store/trends.h"
 
