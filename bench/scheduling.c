@@ -33,7 +33,7 @@ typedef struct {
 typedef struct {
     Micros cost;
     GSList *bugs;
-    Arm *arm;
+    ScheduledCell *scheduled;
 } Spot;
 
 typedef struct {
@@ -126,22 +126,22 @@ static int scheduled(uint64_t seed, bool clustered, double share)
     Request request = {.lanes = ~0U, .memory = INT64_MAX};
 
     for (int i = 0; i < CELLS; i++)
-        world->spots[i].arm =
-            scheduler_add(scheduler, &(ArmSpec){.test = &world->spots[i - i % (CONFIGS * ARCHS)],
-                                                .config = &configs[i / ARCHS % CONFIGS],
-                                                .lane = i % ARCHS,
-                                                .weight = 1,
-                                                .data = &world->spots[i]});
+        world->spots[i].scheduled = scheduler_add(
+            scheduler, &(ScheduledCellSpec){.test = &world->spots[i - i % (CONFIGS * ARCHS)],
+                                            .config = &configs[i / ARCHS % CONFIGS],
+                                            .lane = i % ARCHS,
+                                            .weight = 1,
+                                            .data = &world->spots[i]});
     for (int commit = 0; commit < COMMITS; commit++) {
         for (int i = 0; i < CELLS; i++)
-            scheduler_renew(scheduler, world->spots[i].arm);
+            scheduler_renew(scheduler, world->spots[i].scheduled);
         for (double left = share * ROUNDS * (double)world->round_time; left > 0;) {
-            Arm *arm = scheduler_next(scheduler, &request);
-            const Spot *spot = arm_spec(arm)->data;
+            ScheduledCell *scheduled = scheduler_next(scheduler, &request);
+            const Spot *spot = scheduled_cell_spec(scheduled)->data;
             int before = world->found;
             RunResult result = {.outcome = run(world, spot, commit), .wall = spot->cost};
-            scheduler_report(scheduler, arm, &result, world->found > before);
-            request.last = arm;
+            scheduler_report(scheduler, scheduled, &result, world->found > before);
+            request.last = scheduled;
             left -= (double)spot->cost;
         }
     }

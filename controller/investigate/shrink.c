@@ -520,7 +520,7 @@ bool shrink_cluster(Farm *farm, ClusterId cluster, const ShrinkSpec *spec, Cance
     g_autoptr(Recipe) recipe =
         recipe_new(failure->id, failure->cell, failure->commit, failure->spec->seed);
 
-    if (target && target->job && target->abilities.stalls && farm_uses_chaos(farm))
+    if (target && target->job && target->features.stalls && farm_uses_chaos(farm))
         shrink_on(farm, target, source, cluster, spec, recipe, cancel, &cause);
     if ((recipe->plan || !error_is(cause, ERROR_CANCELLED)) &&
         !store_recipe_offer(farm->store, cluster, recipe, error))

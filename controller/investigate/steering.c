@@ -171,7 +171,7 @@ static Steering *steering_new(Farm *farm, Target *target, ClusterId cluster, boo
     steering->passes_per_evidence = 1;
     steering->seed = recipe ? recipe->seed : source->failure->spec->seed;
     steering->replay_every = 1;
-    if (plain || !target->job || !target->abilities.stalls || !farm_uses_chaos(farm))
+    if (plain || !target->job || !target->features.stalls || !farm_uses_chaos(farm))
         return g_steal_pointer(&steering);
     if (!must_search && recipe && recipe_is_reliable(recipe) && recipe_fits(recipe, target)) {
         steering->replay = g_bytes_ref(recipe->plan);

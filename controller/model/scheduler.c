@@ -21,8 +21,8 @@ typedef struct {
     int discoveries;
 } Group;
 
-struct Arm {
-    ArmSpec spec;
+struct ScheduledCell {
+    ScheduledCellSpec spec;
     Group *test;
     Group *config;
     int under_way;
@@ -41,7 +41,7 @@ typedef struct {
 
 struct Scheduler {
     Lane lanes[LANES];
-    GPtrArray *arms;
+    GPtrArray *cells;
     GHashTable *groups;
     size_t size;
     size_t uncovered;
@@ -57,7 +57,7 @@ struct Scheduler {
 Scheduler *scheduler_new(void)
 {
     Scheduler *scheduler = g_new0(Scheduler, 1);
-    scheduler->arms = list_new(g_free);
+    scheduler->cells = list_new(g_free);
     scheduler->groups = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return scheduler;
 }
@@ -68,15 +68,15 @@ void scheduler_free(Scheduler *scheduler)
         g_clear_pointer(&scheduler->lanes[i].by_age, g_sequence_free);
         g_clear_pointer(&scheduler->lanes[i].by_rank, g_sequence_free);
     }
-    g_ptr_array_unref(scheduler->arms);
+    g_ptr_array_unref(scheduler->cells);
     g_hash_table_unref(scheduler->groups);
     g_free(scheduler);
 }
 
-Micros scheduler_cost(const Scheduler *scheduler, const Arm *arm)
+Micros scheduler_cost(const Scheduler *scheduler, const ScheduledCell *cell)
 {
-    if (arm->spec.runs && arm->spec.wall)
-        return MAX(arm->spec.wall / arm->spec.runs, 1);
+    if (cell->spec.runs && cell->spec.wall)
+        return MAX(cell->spec.wall / cell->spec.runs, 1);
     return scheduler->timed_runs ? MAX(scheduler->timed_wall / scheduler->timed_runs, 1)
                                  : unknown_cost;
 }
@@ -85,22 +85,22 @@ Micros scheduler_cost(const Scheduler *scheduler, const Arm *arm)
  * cell had to be first. */
 static double group_factor(const Scheduler *scheduler, const Group *group)
 {
-    double expected = scheduler->discoveries * (double)group->cells / scheduler->arms->len;
+    double expected = scheduler->discoveries * (double)group->cells / scheduler->cells->len;
     return MIN((even_belief + group->discoveries) / (even_belief + expected), most_group_factor);
 }
 
-double scheduler_promise(const Scheduler *scheduler, const Arm *arm)
+double scheduler_promise(const Scheduler *scheduler, const ScheduledCell *cell)
 {
-    double usefulness = (double)(arm->spec.passed + 2) / (double)(arm->spec.runs + 2);
-    return arm->spec.weight * MAX(usefulness, least_usefulness) *
-           group_factor(scheduler, arm->test) * group_factor(scheduler, arm->config) *
-           (arm->spec.wanted ? wanted_boost : 1);
+    double usefulness = (double)(cell->spec.passed + 2) / (double)(cell->spec.runs + 2);
+    return cell->spec.weight * MAX(usefulness, least_usefulness) *
+           group_factor(scheduler, cell->test) * group_factor(scheduler, cell->config) *
+           (cell->spec.wanted ? wanted_boost : 1);
 }
 
 static int compare_ages(const void *a, const void *b, G_GNUC_UNUSED void *data)
 {
-    const Arm *first = a;
-    const Arm *second = b;
+    const ScheduledCell *first = a;
+    const ScheduledCell *second = b;
     if (first->covered != second->covered)
         return first->covered - second->covered;
     return (first->spec.last_run > second->spec.last_run) -
@@ -109,42 +109,42 @@ static int compare_ages(const void *a, const void *b, G_GNUC_UNUSED void *data)
 
 static int compare_ranks(const void *a, const void *b, G_GNUC_UNUSED void *data)
 {
-    double first = ((const Arm *)a)->rank;
-    double second = ((const Arm *)b)->rank;
+    double first = ((const ScheduledCell *)a)->rank;
+    double second = ((const ScheduledCell *)b)->rank;
     return (first > second) - (first < second);
 }
 
-static double rank_of(const Scheduler *scheduler, const Arm *arm)
+static double rank_of(const Scheduler *scheduler, const ScheduledCell *cell)
 {
-    return (double)(arm->spec.spent + scheduler_cost(scheduler, arm)) /
-           scheduler_promise(scheduler, arm);
+    return (double)(cell->spec.spent + scheduler_cost(scheduler, cell)) /
+           scheduler_promise(scheduler, cell);
 }
 
-static void leave_queues(Scheduler *scheduler, Arm *arm)
+static void leave_queues(Scheduler *scheduler, ScheduledCell *cell)
 {
-    if (!arm->by_age)
+    if (!cell->by_age)
         return;
-    g_clear_pointer(&arm->by_age, g_sequence_remove);
-    g_clear_pointer(&arm->by_rank, g_sequence_remove);
+    g_clear_pointer(&cell->by_age, g_sequence_remove);
+    g_clear_pointer(&cell->by_rank, g_sequence_remove);
     scheduler->size--;
-    scheduler->uncovered -= !arm->covered;
+    scheduler->uncovered -= !cell->covered;
 }
 
-static void join_queues(Scheduler *scheduler, Arm *arm)
+static void join_queues(Scheduler *scheduler, ScheduledCell *cell)
 {
-    Lane *lane = &scheduler->lanes[arm->spec.lane];
-    if (arm->retired)
+    Lane *lane = &scheduler->lanes[cell->spec.lane];
+    if (cell->retired)
         return;
     if (!lane->by_age)
         *lane = (Lane){g_sequence_new(NULL), g_sequence_new(NULL)};
 
-    arm->by_age = g_sequence_insert_sorted(lane->by_age, arm, compare_ages, NULL);
-    if (arm->covered) {
-        arm->rank = rank_of(scheduler, arm);
-        arm->by_rank = g_sequence_insert_sorted(lane->by_rank, arm, compare_ranks, NULL);
+    cell->by_age = g_sequence_insert_sorted(lane->by_age, cell, compare_ages, NULL);
+    if (cell->covered) {
+        cell->rank = rank_of(scheduler, cell);
+        cell->by_rank = g_sequence_insert_sorted(lane->by_rank, cell, compare_ranks, NULL);
     }
     scheduler->size++;
-    scheduler->uncovered += !arm->covered;
+    scheduler->uncovered += !cell->covered;
 }
 
 static Group *join_group(Scheduler *scheduler, const void *key)
@@ -156,45 +156,45 @@ static Group *join_group(Scheduler *scheduler, const void *key)
     return group;
 }
 
-static void note_discoveries(Scheduler *scheduler, Arm *arm, int count)
+static void note_discoveries(Scheduler *scheduler, ScheduledCell *cell, int count)
 {
     scheduler->discoveries += count;
-    arm->test->discoveries += count;
-    arm->config->discoveries += count;
+    cell->test->discoveries += count;
+    cell->config->discoveries += count;
     scheduler->ranks_stale |= count > 0;
 }
 
-Arm *scheduler_add(Scheduler *scheduler, const ArmSpec *spec)
+ScheduledCell *scheduler_add(Scheduler *scheduler, const ScheduledCellSpec *spec)
 {
-    Arm *arm = g_new0(Arm, 1);
-    arm->spec = *spec;
-    arm->test = join_group(scheduler, spec->test);
-    arm->config = join_group(scheduler, spec->config);
-    g_ptr_array_add(scheduler->arms, arm);
+    ScheduledCell *cell = g_new0(ScheduledCell, 1);
+    cell->spec = *spec;
+    cell->test = join_group(scheduler, spec->test);
+    cell->config = join_group(scheduler, spec->config);
+    g_ptr_array_add(scheduler->cells, cell);
 
-    note_discoveries(scheduler, arm, spec->discoveries);
+    note_discoveries(scheduler, cell, spec->discoveries);
     scheduler->clock = MAX(scheduler->clock, spec->last_run);
     if (spec->runs && spec->wall) {
         scheduler->timed_wall += spec->wall / spec->runs;
         scheduler->timed_runs++;
     }
-    join_queues(scheduler, arm);
-    return arm;
+    join_queues(scheduler, cell);
+    return cell;
 }
 
-void scheduler_retire(Scheduler *scheduler, Arm *arm)
+void scheduler_retire(Scheduler *scheduler, ScheduledCell *cell)
 {
-    leave_queues(scheduler, arm);
-    arm->retired = true;
+    leave_queues(scheduler, cell);
+    cell->retired = true;
 }
 
-void scheduler_renew(Scheduler *scheduler, Arm *arm)
+void scheduler_renew(Scheduler *scheduler, ScheduledCell *cell)
 {
-    leave_queues(scheduler, arm);
-    arm->retired = arm->covered = false;
-    arm->spec.spent =
-        arm->charged + (Micros)((double)(arm->spec.spent - arm->charged) * SCHEDULER_CARRY_OVER);
-    join_queues(scheduler, arm);
+    leave_queues(scheduler, cell);
+    cell->retired = cell->covered = false;
+    cell->spec.spent =
+        cell->charged + (Micros)((double)(cell->spec.spent - cell->charged) * SCHEDULER_CARRY_OVER);
+    join_queues(scheduler, cell);
 }
 
 /* A discovery changes every rank, so on a large farm several may share one reordering. */
@@ -204,8 +204,8 @@ static void reorder(Scheduler *scheduler)
     if (!scheduler->ranks_stale ||
         scheduler->turns_since_reorder < scheduler->size / 64 * REORDER_COST)
         return;
-    each_in (Arm, arm, scheduler->arms)
-        arm->rank = rank_of(scheduler, arm);
+    each_in (ScheduledCell, cell, scheduler->cells)
+        cell->rank = rank_of(scheduler, cell);
     for (int i = 0; i < LANES; i++)
         if (scheduler->lanes[i].by_rank)
             g_sequence_sort(scheduler->lanes[i].by_rank, compare_ranks, NULL);
@@ -213,13 +213,13 @@ static void reorder(Scheduler *scheduler)
     scheduler->turns_since_reorder = 0;
 }
 
-static bool fits(const Arm *arm, const Request *request)
+static bool fits(const ScheduledCell *cell, const Request *request)
 {
-    return !arm->retired && (request->lanes >> arm->spec.lane & 1) &&
-           arm->spec.memory <= request->memory;
+    return !cell->retired && (request->lanes >> cell->spec.lane & 1) &&
+           cell->spec.memory <= request->memory;
 }
 
-static Arm *first_that_fits(GSequence *queue, const Request *request)
+static ScheduledCell *first_that_fits(GSequence *queue, const Request *request)
 {
     GSequenceIter *at = g_sequence_get_begin_iter(queue);
     for (int i = 0; i < MOST_PASSED_OVER && !g_sequence_iter_is_end(at); i++) {
@@ -230,32 +230,33 @@ static Arm *first_that_fits(GSequence *queue, const Request *request)
     return NULL;
 }
 
-static Arm *front(const Scheduler *scheduler, const Request *request, bool by_age)
+static ScheduledCell *front(const Scheduler *scheduler, const Request *request, bool by_age)
 {
     GCompareDataFunc compare = by_age ? compare_ages : compare_ranks;
-    Arm *best = NULL;
+    ScheduledCell *best = NULL;
 
     for (int i = 0; i < LANES; i++) {
         const Lane *lane = &scheduler->lanes[i];
         if (!lane->by_age || !(request->lanes >> i & 1))
             continue;
-        Arm *arm = first_that_fits(by_age ? lane->by_age : lane->by_rank, request);
-        if (arm && (!best || compare(arm, best, NULL) < 0))
-            best = arm;
+        ScheduledCell *cell = first_that_fits(by_age ? lane->by_age : lane->by_rank, request);
+        if (cell && (!best || compare(cell, best, NULL) < 0))
+            best = cell;
     }
     return best;
 }
 
-static bool nearly_as_good(const Scheduler *scheduler, const Arm *last, const Arm *best)
+static bool nearly_as_good(const Scheduler *scheduler, const ScheduledCell *last,
+                           const ScheduledCell *best)
 {
     double lead = last->rank - best->rank;
     return lead < best->rank / 8 &&
            lead * scheduler_promise(scheduler, last) < (double)longest_slice;
 }
 
-static Arm *choose(Scheduler *scheduler, const Request *request)
+static ScheduledCell *choose(Scheduler *scheduler, const Request *request)
 {
-    Arm *oldest = front(scheduler, request, true);
+    ScheduledCell *oldest = front(scheduler, request, true);
     if (!oldest || !oldest->covered)
         return oldest;
     if (request->first_runs_only)
@@ -267,8 +268,8 @@ static Arm *choose(Scheduler *scheduler, const Request *request)
         return oldest;
     }
     reorder(scheduler);
-    Arm *best = front(scheduler, request, false) ?: oldest;
-    Arm *last = (Arm *)request->last;
+    ScheduledCell *best = front(scheduler, request, false) ?: oldest;
+    ScheduledCell *last = (ScheduledCell *)request->last;
     if (last && last->covered && fits(last, request) && nearly_as_good(scheduler, last, best))
         best = last;
     scheduler->floor_credit += (double)scheduler_cost(scheduler, best) * SCHEDULER_FLOOR_SHARE /
@@ -276,47 +277,48 @@ static Arm *choose(Scheduler *scheduler, const Request *request)
     return best;
 }
 
-Arm *scheduler_next(Scheduler *scheduler, const Request *request)
+ScheduledCell *scheduler_next(Scheduler *scheduler, const Request *request)
 {
-    Arm *arm = choose(scheduler, request);
-    if (!arm)
+    ScheduledCell *cell = choose(scheduler, request);
+    if (!cell)
         return NULL;
 
     /* Charged in advance, so that slots which ask at once spread out. */
-    Micros cost = scheduler_cost(scheduler, arm);
-    leave_queues(scheduler, arm);
-    arm->covered = true;
-    arm->under_way++;
-    arm->charged += cost;
-    arm->spec.spent += cost;
-    arm->spec.last_run = ++scheduler->clock;
-    join_queues(scheduler, arm);
-    return arm;
+    Micros cost = scheduler_cost(scheduler, cell);
+    leave_queues(scheduler, cell);
+    cell->covered = true;
+    cell->under_way++;
+    cell->charged += cost;
+    cell->spec.spent += cost;
+    cell->spec.last_run = ++scheduler->clock;
+    join_queues(scheduler, cell);
+    return cell;
 }
 
-void scheduler_report(Scheduler *scheduler, Arm *arm, const RunResult *result, bool discovery)
+void scheduler_report(Scheduler *scheduler, ScheduledCell *cell, const RunResult *result,
+                      bool discovery)
 {
-    Micros refund = arm->charged / arm->under_way--;
+    Micros refund = cell->charged / cell->under_way--;
 
-    leave_queues(scheduler, arm);
-    arm->charged -= refund;
-    arm->spec.spent -= refund;
+    leave_queues(scheduler, cell);
+    cell->charged -= refund;
+    cell->spec.spent -= refund;
     if (result) {
         /* Even a run that ends at once takes a slot's time. */
         Micros wall = MAX(result->wall, MILLISECOND);
-        if (!arm->spec.runs++) {
+        if (!cell->spec.runs++) {
             scheduler->timed_wall += wall;
             scheduler->timed_runs++;
         }
-        arm->spec.passed += result->outcome == OUTCOME_PASS;
-        arm->spec.wall += wall;
-        arm->spec.spent += wall;
-        arm->spec.memory = MAX(arm->spec.memory, result->peak_memory);
-        note_discoveries(scheduler, arm, discovery);
-    } else if (!arm->under_way) {
-        arm->covered = false;
+        cell->spec.passed += result->outcome == OUTCOME_PASS;
+        cell->spec.wall += wall;
+        cell->spec.spent += wall;
+        cell->spec.memory = MAX(cell->spec.memory, result->peak_memory);
+        note_discoveries(scheduler, cell, discovery);
+    } else if (!cell->under_way) {
+        cell->covered = false;
     }
-    join_queues(scheduler, arm);
+    join_queues(scheduler, cell);
 }
 
 size_t scheduler_size(const Scheduler *scheduler)
@@ -329,7 +331,7 @@ size_t scheduler_uncovered(const Scheduler *scheduler)
     return scheduler->uncovered;
 }
 
-const ArmSpec *arm_spec(const Arm *arm)
+const ScheduledCellSpec *scheduled_cell_spec(const ScheduledCell *cell)
 {
-    return &arm->spec;
+    return &cell->spec;
 }

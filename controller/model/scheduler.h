@@ -19,7 +19,7 @@
 #define SCHEDULER_FLOOR_SHARE 0.1
 
 /* The scheduler's record of one cell. */
-typedef struct Arm Arm;
+typedef struct ScheduledCell ScheduledCell;
 
 typedef struct {
     const void *test; /* Cells of one test, or of one config, have the same pointer here. */
@@ -36,7 +36,7 @@ typedef struct {
     int discoveries; /* Clusters that were first seen here, lately. */
     bool wanted;     /* A rare cluster of its own lacks a core or a recipe. */
     void *data;
-} ArmSpec;
+} ScheduledCellSpec;
 
 typedef struct Scheduler Scheduler;
 
@@ -44,34 +44,36 @@ Scheduler *scheduler_new(void);
 void scheduler_free(Scheduler *scheduler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scheduler, scheduler_free)
 
-Arm *scheduler_add(Scheduler *scheduler, const ArmSpec *spec);
+ScheduledCell *scheduler_add(Scheduler *scheduler, const ScheduledCellSpec *spec);
 
 /* It gets no more turns. Those under way may still be reported. */
-void scheduler_retire(Scheduler *scheduler, Arm *arm);
+void scheduler_retire(Scheduler *scheduler, ScheduledCell *cell);
 
 /* Its cell has a new build, and is due a first run again, even if it was retired. */
-void scheduler_renew(Scheduler *scheduler, Arm *arm);
+void scheduler_renew(Scheduler *scheduler, ScheduledCell *cell);
 
 typedef struct {
-    uint32_t lanes;  /* A bit for each that the slot can run. */
-    int64_t memory;  /* What it has free. */
-    const Arm *last; /* Preferred when it is nearly the best, since its session is open. */
+    uint32_t lanes; /* A bit for each that the slot can run. */
+    int64_t memory; /* What it has free. */
+    /* Preferred when it is nearly the best, since its session is open. */
+    const ScheduledCell *last;
     bool first_runs_only;
 } Request;
 
 /* Gives a cell a turn; NULL if none can have one now. */
-Arm *scheduler_next(Scheduler *scheduler, const Request *request);
+ScheduledCell *scheduler_next(Scheduler *scheduler, const Request *request);
 
 /* Ends a turn. RESULT is NULL if the run never took place. */
-void scheduler_report(Scheduler *scheduler, Arm *arm, const RunResult *result, bool discovery);
+void scheduler_report(Scheduler *scheduler, ScheduledCell *cell, const RunResult *result,
+                      bool discovery);
 
 /* How many cells are not retired, and how many of those have yet to run. */
 size_t scheduler_size(const Scheduler *scheduler);
 size_t scheduler_uncovered(const Scheduler *scheduler);
 
 /* Brought up to date by each report. */
-const ArmSpec *arm_spec(const Arm *arm);
+const ScheduledCellSpec *scheduled_cell_spec(const ScheduledCell *cell);
 
 /* Its expected time for a run, and its relative claim on the time after the first runs. */
-Micros scheduler_cost(const Scheduler *scheduler, const Arm *arm);
-double scheduler_promise(const Scheduler *scheduler, const Arm *arm);
+Micros scheduler_cost(const Scheduler *scheduler, const ScheduledCell *cell);
+double scheduler_promise(const Scheduler *scheduler, const ScheduledCell *cell);

@@ -27,7 +27,7 @@ RunSpec *target_spec(const Target *target, Purpose purpose)
 {
     RunSpec *spec = run_spec_new(target->job, purpose, (uint64_t)g_random_int_range(1, G_MAXINT32),
                                  target->timeout);
-    spec->may_warm = target->abilities.warm && !target->farm->options.cold;
+    spec->may_warm = target->features.warm && !target->farm->options.cold;
     return spec;
 }
 
@@ -54,11 +54,11 @@ static bool set_job(Target *target, Job *job, Cancel *cancel, GError **error)
     job_seal(job);
     bool here = farm_runs_here(target->farm, job->engine, job->arch);
     if (here || !target->farm->workers)
-        return runner_probe(job, &target->abilities, cancel, error);
+        return runner_probe(job, &target->features, cancel, error);
 
     /* Workers have our own QEMU. */
     bool own_qemu = job->engine == ENGINE_QEMU_USER && !job->emulator;
-    target->abilities = (EngineFeatures){.stalls = own_qemu, .warm = own_qemu};
+    target->features = (EngineFeatures){.stalls = own_qemu, .warm = own_qemu};
     return !wire_stays_local(job) ||
            error_fail(error, "workers cannot be sent this host's root: choose another image");
 }

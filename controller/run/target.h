@@ -40,7 +40,7 @@ typedef struct {
     Job *job;
     Micros timeout;
     bool quarantined;
-    EngineFeatures abilities;
+    EngineFeatures features;
     const Farm *farm;
     Product *product; /* Keeps the build from being cleaned away. May be NULL. */
     GPtrArray *held;  /* CacheEntry: keeps the builds of a stored job. May be NULL. */

@@ -21,7 +21,7 @@ typedef struct {
     CellId id;
     Cell spec;
     EngineKind engine;
-    Arm *arm;
+    ScheduledCell *scheduled;
     Product *product; /* NULL once the cell has left the matrix. */
     CellTuning tuning;
     PreparedCell *prepared; /* NULL if it is not prepared. */
@@ -95,7 +95,7 @@ static void discard(CellQueue *queue, PreparedCell *prepared)
 static void end_turn(CellQueue *queue, PreparedCell *prepared, const RunResult *result,
                      bool discovery)
 {
-    scheduler_report(queue->scheduler, prepared->cell->arm, result, discovery);
+    scheduler_report(queue->scheduler, prepared->cell->scheduled, result, discovery);
     queue->turns--;
     prepared->turns--;
     release_if_unused(queue, prepared);
@@ -167,7 +167,7 @@ static void set_aside(CellQueue *queue, PreparedCell *prepared, Micros retry_at)
     int waiting = prepared->waiting;
 
     if (prepared->product == cell->product) {
-        scheduler_retire(queue->scheduler, cell->arm);
+        scheduler_retire(queue->scheduler, cell->scheduled);
         g_clear_pointer(&cell->retry, g_sequence_remove);
         cell->retry_at = retry_at;
         if (retry_at)
@@ -204,7 +204,7 @@ static void prepare(CellQueue *queue, PreparedCell *prepared)
     if (target && !target->job)
         untested = record_untested(queue, prepared->cell, target,
                                    fault.reason ? OUTCOME_INFRA : OUTCOME_SKIP, &error);
-    else if (target && target->abilities.stalls && queue->options.stall_share > 0)
+    else if (target && target->features.stalls && queue->options.stall_share > 0)
         steering = search_steering_new(queue->farm, target, &error);
 
     G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&queue->lock);
@@ -248,7 +248,7 @@ static bool retry_due_cells(CellQueue *queue)
         if (cell->retry_at > now)
             break;
         g_clear_pointer(&cell->retry, g_sequence_remove);
-        scheduler_renew(queue->scheduler, cell->arm);
+        scheduler_renew(queue->scheduler, cell->scheduled);
         due = true;
     }
     return due;
@@ -340,7 +340,7 @@ static void remove_variant(CellQueue *queue, Variant variant)
     while (g_hash_table_iter_next(&at, NULL, (void **)&cell)) {
         if (cell->spec.arch != variant.arch || cell->spec.flavour != variant.flavour)
             continue;
-        scheduler_retire(queue->scheduler, cell->arm);
+        scheduler_retire(queue->scheduler, cell->scheduled);
         g_clear_pointer(&cell->product, product_unref);
         g_clear_pointer(&cell->retry, g_sequence_remove);
         cell->fault_recorded = false;
@@ -371,9 +371,9 @@ static QueuedCell *add_cell(CellQueue *queue, const Cell *spec, CellHistory *his
                          .spec = *spec,
                          .engine = engine ? *engine : cell_engine(spec),
                          .tuning = cell_tuning_from(history)};
-    history->arm.lane = lane_of(queue->farm, cell);
-    history->arm.data = cell;
-    cell->arm = scheduler_add(queue->scheduler, &history->arm);
+    history->scheduled.lane = lane_of(queue->farm, cell);
+    history->scheduled.data = cell;
+    cell->scheduled = scheduler_add(queue->scheduler, &history->scheduled);
     g_hash_table_insert(queue->cells, &cell->id, cell);
     return cell;
 }
@@ -391,7 +391,7 @@ bool cell_queue_set_cells(CellQueue *queue, Product *product, const GArray *cell
         CellHistory *history = &g_array_index(histories, CellHistory, i);
         QueuedCell *cell = g_hash_table_lookup(queue->cells, &history->id);
         if (cell)
-            scheduler_renew(queue->scheduler, cell->arm);
+            scheduler_renew(queue->scheduler, cell->scheduled);
         else
             cell = add_cell(queue, &g_array_index(cells, Cell, i), history);
         product_unref(cell->product);
@@ -426,7 +426,7 @@ static PreparedCell *take_ready(CellQueue *queue, const SlotRequest *slot)
     for (GList *link = queue->ready.head; link; link = link->next) {
         PreparedCell *prepared = link->data;
         if (slot_can_run(slot, prepared->target->job) &&
-            arm_spec(prepared->cell->arm)->memory <= slot->memory) {
+            scheduled_cell_spec(prepared->cell->scheduled)->memory <= slot->memory) {
             g_queue_delete_link(&queue->ready, link);
             queue->waiting--;
             return prepared;
@@ -438,7 +438,7 @@ static PreparedCell *take_ready(CellQueue *queue, const SlotRequest *slot)
 static PreparedCell *take_next(CellQueue *queue, const SlotRequest *slot, CellQueueLimits limits)
 {
     const QueuedCell *last = g_hash_table_lookup(queue->cells, &slot->last);
-    Request request = {0, slot->memory, last ? last->arm : NULL, limits.first_runs_only};
+    Request request = {0, slot->memory, last ? last->scheduled : NULL, limits.first_runs_only};
     for (EngineKind engine = 0; engine < ENGINE_COUNT; engine++)
         request.lanes |= (slot->archs[engine] & ((1U << ARCH_COUNT) - 1)) << (engine * ARCH_COUNT);
     if (slot->worker == WORKER_LOCAL)
@@ -447,10 +447,10 @@ static PreparedCell *take_next(CellQueue *queue, const SlotRequest *slot, CellQu
     while (queue->turns < limits.most_turns && queue->waiting < loop_width(queue->farm->loop)) {
         /* No cell gets a second turn while one has yet to start its first. */
         request.first_runs_only |= queue->waiting && limits.most_turns < INT64_MAX;
-        Arm *arm = scheduler_next(queue->scheduler, &request);
-        if (!arm)
+        ScheduledCell *scheduled = scheduler_next(queue->scheduler, &request);
+        if (!scheduled)
             break;
-        PreparedCell *prepared = begin_turn(queue, arm_spec(arm)->data);
+        PreparedCell *prepared = begin_turn(queue, scheduled_cell_spec(scheduled)->data);
         if (prepared->target)
             return prepared;
         prepared->waiting++;
@@ -467,7 +467,7 @@ bool cell_queue_next(CellQueue *queue, const SlotRequest *slot, CellQueueLimits 
         return false;
     *run = (PlannedRun){.target = prepared->target,
                         .spec = target_spec(prepared->target, PURPOSE_SEARCH),
-                        .memory = arm_spec(prepared->cell->arm)->memory,
+                        .memory = scheduled_cell_spec(prepared->cell->scheduled)->memory,
                         .policy_data = prepared};
     return true;
 }

@@ -12,7 +12,7 @@ enum {
 
 typedef struct {
     Cell cell;
-    const Arm *arm;
+    const ScheduledCell *scheduled;
     double cost; /* Of one run. */
     double promise;
     double time; /* That it would get. */
@@ -82,8 +82,9 @@ bool forecaster_add(Forecaster *forecaster, Variant variant, const GArray *cells
         return false;
     for (guint i = 0; i < cells->len; i++) {
         CellTime item = {.cell = g_array_index(cells, Cell, i),
-                         .arm = scheduler_add(forecaster->scheduler,
-                                              &g_array_index(histories, CellHistory, i).arm)};
+                         .scheduled =
+                             scheduler_add(forecaster->scheduler,
+                                           &g_array_index(histories, CellHistory, i).scheduled)};
         g_array_append_val(forecaster->cells, item);
     }
     if (needs_build) {
@@ -97,8 +98,8 @@ bool forecaster_add(Forecaster *forecaster, Variant variant, const GArray *cells
 
 static int oldest_first(const void *a, const void *b)
 {
-    Micros first = arm_spec(((const CellTime *)a)->arm)->last_run;
-    Micros second = arm_spec(((const CellTime *)b)->arm)->last_run;
+    Micros first = scheduled_cell_spec(((const CellTime *)a)->scheduled)->last_run;
+    Micros second = scheduled_cell_spec(((const CellTime *)b)->scheduled)->last_run;
     return (first > second) - (first < second);
 }
 
@@ -106,7 +107,9 @@ static int oldest_first(const void *a, const void *b)
  * ratio rises to a common LEVEL for all cells. This is the time that one needs to reach it. */
 static double time_at(const CellTime *item, double level)
 {
-    return MAX(level * item->promise - (double)arm_spec(item->arm)->spent - item->time, 0);
+    return MAX(level * item->promise - (double)scheduled_cell_spec(item->scheduled)->spent -
+                   item->time,
+               0);
 }
 
 /* Finds, by halving, the level that uses up TIME, and gives each cell its part. */
@@ -141,7 +144,7 @@ typedef struct {
 
 static void group_add(CellGroup *group, const CellTime *item)
 {
-    const ArmSpec *spec = arm_spec(item->arm);
+    const ScheduledCellSpec *spec = scheduled_cell_spec(item->scheduled);
     group->time += item->time;
     group->runs += item->time / item->cost;
     group->cells++;
@@ -224,12 +227,12 @@ Forecast *forecaster_predict(Forecaster *forecaster, Micros time, int slots)
     int64_t untimed = 0;
 
     for (size_t i = 0; i < count; i++) {
-        cells[i].cost = (double)scheduler_cost(forecaster->scheduler, cells[i].arm);
-        cells[i].promise = scheduler_promise(forecaster->scheduler, cells[i].arm);
+        cells[i].cost = (double)scheduler_cost(forecaster->scheduler, cells[i].scheduled);
+        cells[i].promise = scheduler_promise(forecaster->scheduler, cells[i].scheduled);
         one_run_each += cells[i].cost;
         cells[i].time = one_run_each <= budget ? cells[i].cost : 0;
         covered += one_run_each <= budget;
-        untimed += !arm_spec(cells[i].arm)->wall;
+        untimed += !scheduled_cell_spec(cells[i].scheduled)->wall;
     }
     double rest = MAX(budget - one_run_each, 0);
     for (size_t i = 0; i < count; i++)

@@ -8,9 +8,9 @@ enum {
     MOST_ORDERS = 1 << 16,
     LEAST_LEARNING = 10 * SECOND, /* Of processor time, unless the timeout is less. */
     LEARNING_SLOWDOWN = 5,
-    TAKES = 3,
-    NEWS_REWARD = 8, /* Against 1 for a new order. */
-    MEMORY = 40,     /* Runs. */
+    RECENT_PASSES = 3,
+    NEW_FAILURE_REWARD = 8, /* Against 1 for a new order. */
+    MEAN_WINDOW = 40,       /* The records are means of about this many runs. */
     /* The profile's records: one for each strategy, and then these. */
     RECORD_ORDINARY = STRATEGY_COUNT,
     RECORD_LEARNING,
@@ -30,7 +30,7 @@ struct Explorer {
     GHashTable *orders; /* Pairs of places at which one thread followed another. */
     GHashTable *victims;
     GArray *visits;
-    SteeredRun *takes[TAKES]; /* Recent runs that passed. */
+    SteeredRun *recent_passes[RECENT_PASSES];
     int64_t runs;
     int64_t learn_at; /* A count of runs. */
     int64_t learn_added_at;
@@ -57,7 +57,7 @@ Explorer *explorer_new(Profile *profile, Job *job)
     g_array_set_size(profile->records, RECORD_COUNT);
     explorer->learn_gap = 1;
     if (record_of(explorer, RECORD_LEARNING)->runs >= 3)
-        explorer->learn_at = explorer->learn_gap = MEMORY;
+        explorer->learn_at = explorer->learn_gap = MEAN_WINDOW;
     return explorer;
 }
 
@@ -71,8 +71,8 @@ void explorer_free(Explorer *explorer)
     g_hash_table_unref(explorer->orders);
     g_hash_table_unref(explorer->victims);
     g_array_unref(explorer->visits);
-    for (int i = 0; i < TAKES; i++)
-        steered_run_free(explorer->takes[i]);
+    for (int i = 0; i < RECENT_PASSES; i++)
+        steered_run_free(explorer->recent_passes[i]);
     g_free(explorer);
 }
 
@@ -93,7 +93,7 @@ void explorer_favour_visit(Explorer *explorer, uint32_t visit)
     g_array_append_val(explorer->visits, visit);
 }
 
-static void look_up(Explorer *explorer, bool changed, bool wait)
+static void update_lookups(Explorer *explorer, bool changed, bool wait)
 {
     libc_filter_update(explorer->libc_filter, explorer->profile, changed, wait);
     if (explorer->aim)
@@ -102,7 +102,7 @@ static void look_up(Explorer *explorer, bool changed, bool wait)
 
 void explorer_await_aim(Explorer *explorer)
 {
-    look_up(explorer, false, true);
+    update_lookups(explorer, false, true);
 }
 
 static uint16_t choose_scope(Explorer *explorer)
@@ -122,15 +122,15 @@ static Terrain survey(Explorer *explorer)
     const Record *known = ordinary->runs > 0 ? ordinary : record_of(explorer, RECORD_LEARNING);
     double scale = known == ordinary ? 1 : 0.5;
 
-    look_up(explorer, false, false);
-    const SteeredRun *take = explorer->takes[random_below(&explorer->random, TAKES)];
+    update_lookups(explorer, false, false);
+    const SteeredRun *run = explorer->recent_passes[random_below(&explorer->random, RECENT_PASSES)];
     return (Terrain){
         .profile = explorer->profile,
         .random = &explorer->random,
         .cpu = (Micros)(known->cpu * scale),
         .wall = (Micros)(known->wall * scale),
         .scope = choose_scope(explorer),
-        .take = take ? take : explorer->takes[0],
+        .take = run ? run : explorer->recent_passes[0],
         .victims = explorer->victims,
         .visits = explorer->visits,
     };
@@ -179,7 +179,7 @@ static void mark_added(StallPlan *plan, const Profile *profile)
             mark_module(plan, marked = place_module(site->place));
 }
 
-static void hand_out(Explorer *explorer, RunSpec *spec, bool learns, bool steers)
+static void plan_run(Explorer *explorer, RunSpec *spec, bool learns, bool steers)
 {
     Terrain terrain = survey(explorer);
     Strategy strategy = choose_strategy(explorer, &terrain);
@@ -205,7 +205,7 @@ static void hand_out(Explorer *explorer, RunSpec *spec, bool learns, bool steers
 
 void explorer_next_learning(Explorer *explorer, RunSpec *spec)
 {
-    hand_out(explorer, spec, true, explorer->profile->sites->len > 0);
+    plan_run(explorer, spec, true, explorer->profile->sites->len > 0);
 }
 
 /* Later learning runs are steered too, since odd orders reach code that ordinary ones do not. */
@@ -214,34 +214,34 @@ void explorer_next(Explorer *explorer, RunSpec *spec)
     if (explorer->learning == 0 && explorer->runs >= explorer->learn_at)
         explorer_next_learning(explorer, spec);
     else
-        hand_out(explorer, spec, false, true);
+        plan_run(explorer, spec, false, true);
 }
 
-static void remember(Record *record, const RunResult *result, double reward)
+static void add_to_means(Record *record, const RunResult *result, double reward)
 {
-    record->runs = MIN(record->runs + 1, MEMORY);
+    record->runs = MIN(record->runs + 1, MEAN_WINDOW);
     record->cpu += ((double)result->cpu - record->cpu) / record->runs;
     record->wall += ((double)MAX(result->wall - result->stalled, result->cpu / 2) - record->wall) /
                     record->runs;
     record->reward += (reward - record->reward) / record->runs;
 }
 
-static bool has_new_order(Explorer *explorer, const SteeredRun *take)
+static bool has_new_order(Explorer *explorer, const SteeredRun *run)
 {
-    g_autoptr(Script) script = script_of_holds(take);
+    g_autoptr(Script) script = script_of_holds(run);
     const Hold *before = NULL;
-    bool news = false;
+    bool any_new = false;
 
     if (g_hash_table_size(explorer->orders) > MOST_ORDERS)
         g_hash_table_remove_all(explorer->orders);
     each_record (Hold, hold, script->holds) {
         if (before && before->event.thread != hold->event.thread) {
             uint64_t pair = random_mix(before->point.place) ^ hold->point.place;
-            news |= g_hash_table_add(explorer->orders, GSIZE_TO_POINTER(pair));
+            any_new |= g_hash_table_add(explorer->orders, GSIZE_TO_POINTER(pair));
         }
         before = hold;
     }
-    return news;
+    return any_new;
 }
 
 void explorer_learn(Explorer *explorer, const StallTrace *trace)
@@ -249,18 +249,18 @@ void explorer_learn(Explorer *explorer, const StallTrace *trace)
     bool fruitful = profile_learn(explorer->profile, trace) > explorer->profile->sites->len / 400;
 
     explorer->learn_gap = MIN(fruitful ? explorer->learn_gap + 1 : explorer->learn_gap * 2, 1000);
-    look_up(explorer, true, false);
+    update_lookups(explorer, true, false);
 }
 
-/* Learning goes on while it finds more, but never takes more than a small part of the time. A large
- * or slow program always has more to find, so there the part shrinks. */
+/* Learning goes on while it finds more, but never takes more than a small part of the time.
+ * A large or slow program always has more to find, so there the part shrinks. */
 static void learn(Explorer *explorer, const StallTrace *trace, const RunResult *result)
 {
     Record *learning = record_of(explorer, RECORD_LEARNING);
     const Record *ordinary = record_of(explorer, RECORD_ORDINARY);
 
     explorer_learn(explorer, trace);
-    remember(learning, result, 0);
+    add_to_means(learning, result, 0);
     double extra = ordinary->runs > 0 ? learning->cpu / (ordinary->cpu + 1) - 1 : 0;
     if (strategy_count(explorer->profile, 0) > LARGE_PROFILE || learning->cpu > 4 * LONG_RUN)
         extra = MAX(extra, 4) * MIN(learning->runs, 3);
@@ -268,40 +268,44 @@ static void learn(Explorer *explorer, const StallTrace *trace, const RunResult *
 }
 
 /* A failure is cut short or hangs, so its times say nothing about its strategy. */
-static void score(Explorer *explorer, const SteeredRun *take, const RunResult *result, bool news)
+static void score(Explorer *explorer, const SteeredRun *run, const RunResult *result,
+                  bool new_failure)
 {
     Record *ordinary = record_of(explorer, RECORD_ORDINARY);
     Record *own =
-        record_of(explorer, (int)(take->plan->header.seed & STRATEGY_MASK) % STRATEGY_COUNT);
-    double reward = (news ? NEWS_REWARD : 0) + has_new_order(explorer, take);
+        record_of(explorer, (int)(run->plan->header.seed & STRATEGY_MASK) % STRATEGY_COUNT);
+    double reward = (new_failure ? NEW_FAILURE_REWARD : 0) + has_new_order(explorer, run);
 
     if (result->outcome == OUTCOME_PASS) {
-        remember(own, result, reward);
-        remember(ordinary, result, reward);
-    } else if (news) {
-        remember(own, &(RunResult){.cpu = (Micros)ordinary->cpu, .wall = (Micros)ordinary->wall},
-                 reward);
+        add_to_means(own, result, reward);
+        add_to_means(ordinary, result, reward);
+    } else if (new_failure) {
+        add_to_means(own,
+                     &(RunResult){.cpu = (Micros)ordinary->cpu, .wall = (Micros)ordinary->wall},
+                     reward);
     }
 }
 
-static void keep_take(Explorer *explorer, SteeredRun *take)
+static void keep_pass(Explorer *explorer, SteeredRun *run)
 {
-    steered_run_free(explorer->takes[TAKES - 1]);
-    memmove(explorer->takes + 1, explorer->takes, (TAKES - 1) * sizeof *explorer->takes);
-    explorer->takes[0] = take;
+    steered_run_free(explorer->recent_passes[RECENT_PASSES - 1]);
+    memmove(explorer->recent_passes + 1, explorer->recent_passes,
+            (RECENT_PASSES - 1) * sizeof *explorer->recent_passes);
+    explorer->recent_passes[0] = run;
 }
 
-bool explorer_observe(Explorer *explorer, const RunSpec *spec, const RunResult *result, bool news)
+bool explorer_observe(Explorer *explorer, const RunSpec *spec, const RunResult *result,
+                      bool new_failure)
 {
     g_autoptr(StallPlan) plan = spec->stalls ? stall_plan_decode(spec->stalls, NULL) : NULL;
     bool learned = plan && (plan->header.flags & (PLAN_LEARN | PLAN_MARKED)) == PLAN_LEARN;
-    g_autoptr(SteeredRun) take =
+    g_autoptr(SteeredRun) run =
         result && outcome_tested(result->outcome) ? steered_run_new(spec, result->trace) : NULL;
 
     explorer->learning -= learned && explorer->learning > 0;
-    if (!take)
+    if (!run)
         return false;
-    bool stale = !learned && profile_is_stale(explorer->profile, take->trace);
+    bool stale = !learned && profile_is_stale(explorer->profile, run->trace);
     if (stale && explorer->learning == 0 &&
         explorer->learn_at > explorer->runs + explorer->stale_gap) {
         explorer->learn_at = explorer->runs + explorer->stale_gap;
@@ -311,15 +315,15 @@ bool explorer_observe(Explorer *explorer, const RunSpec *spec, const RunResult *
     if (stale && explorer->stale_gap <= 1)
         return false;
     if (learned)
-        learn(explorer, take->trace, result);
+        learn(explorer, run->trace, result);
     else
-        score(explorer, take, result, news);
+        score(explorer, run, result, new_failure);
     if ((plan->header.flags & PLAN_MARKED) && !stale) {
-        profile_learn(explorer->profile, take->trace);
-        look_up(explorer, true, false);
+        profile_learn(explorer->profile, run->trace);
+        update_lookups(explorer, true, false);
     }
-    bool steered = take->plan->points->len > 0;
-    if (result->outcome == OUTCOME_PASS && take->trace->events->len > 0)
-        keep_take(explorer, g_steal_pointer(&take));
+    bool steered = run->plan->points->len > 0;
+    if (result->outcome == OUTCOME_PASS && run->trace->events->len > 0)
+        keep_pass(explorer, g_steal_pointer(&run));
     return steered;
 }

@@ -1,5 +1,6 @@
-/* The search: when to learn, and which strategy each run gets. Effort moves to the strategies that
- * bring failures, or at least orders of events that have not been seen. */
+/* Searches for stalls that make a program fail. It decides when to make a learning run, and which
+ * strategy each other run gets. Strategies get more runs if they bring new failures, or at least
+ * orders of events that have not been seen. The caller makes one call at a time. */
 #pragma once
 
 #include "controller/stalls/aim.h"
@@ -18,10 +19,10 @@ Profile *explorer_profile(Explorer *explorer);
 /* Takes AIM, which then gets SHARE of the runs. */
 void explorer_aim(Explorer *explorer, Aim *aim, double share);
 
-/* A bug is known to need a hold at that visit to a site, counted from 0. */
+/* Makes holds likelier at the VISITth time that a site is reached, counted from 0. */
 void explorer_favour_visit(Explorer *explorer, uint32_t visit);
 
-/* Waits for what is being looked up in the background. */
+/* Waits until the aimed names have been looked up, which is done in the background. */
 void explorer_await_aim(Explorer *explorer);
 
 /* These set SPEC's stalls. */
@@ -31,6 +32,7 @@ void explorer_next_learning(Explorer *explorer, RunSpec *spec);
 /* From a learning run that this explorer did not hand out. */
 void explorer_learn(Explorer *explorer, const StallTrace *trace);
 
-/* RESULT is NULL for a run that was lost. NEWS says that it failed in a way that was not yet known.
- * False if the run held no thread for want of a profile. */
-bool explorer_observe(Explorer *explorer, const RunSpec *spec, const RunResult *result, bool news);
+/* RESULT is NULL for a run that was lost. NEW_FAILURE says that it failed in a way that was not yet
+ * known. False if the run held no thread for want of a profile. */
+bool explorer_observe(Explorer *explorer, const RunSpec *spec, const RunResult *result,
+                      bool new_failure);

@@ -46,13 +46,13 @@ static void read_runs(Txn *txn, const Cell *any, CommitId commit, GHashTable *in
             continue;
         bool same_commit = commit == HISTORY_SAME_COMMIT || rows_int(rows, 7) == commit;
         history->id = rows_int(rows, 2);
-        history->arm.runs = rows_int(rows, 3);
-        history->arm.passed = rows_int(rows, 4);
-        history->arm.wall = rows_int(rows, 5);
-        history->arm.spent =
+        history->scheduled.runs = rows_int(rows, 3);
+        history->scheduled.passed = rows_int(rows, 4);
+        history->scheduled.wall = rows_int(rows, 5);
+        history->scheduled.spent =
             (Micros)(rows_double(rows, 6) * (same_commit ? 1 : SCHEDULER_CARRY_OVER));
-        history->arm.last_run = rows_int(rows, 8);
-        history->arm.memory = rows_int(rows, 9);
+        history->scheduled.last_run = rows_int(rows, 8);
+        history->scheduled.memory = rows_int(rows, 9);
         history->longest_pass = rows_int(rows, 10);
         history->has_hung = rows_int(rows, 11);
         history->cold = rows_int(rows, 12);
@@ -74,8 +74,8 @@ static void read_discoveries(Txn *txn, const Cell *any, GHashTable *index)
     while (rows_next(rows)) {
         CellHistory *history = history_of(rows, index);
         if (history) {
-            history->arm.discoveries++;
-            history->arm.wanted |= rows_int(rows, 2);
+            history->scheduled.discoveries++;
+            history->scheduled.wanted |= rows_int(rows, 2);
         }
     }
 }
@@ -89,10 +89,10 @@ GArray *store_history(Store *store, const GArray *cells, CommitId commit, GError
     for (guint i = 0; i < cells->len; i++) {
         Cell *cell = &g_array_index(cells, Cell, i);
         CellHistory *history = &g_array_index(histories, CellHistory, i);
-        history->arm.test = cell->test;
-        history->arm.config = cell->config;
-        history->arm.weight = cell->test->weight * cell->config->weight *
-                              (cell->test->quarantined ? quarantine_weight : 1);
+        history->scheduled.test = cell->test;
+        history->scheduled.config = cell->config;
+        history->scheduled.weight = cell->test->weight * cell->config->weight *
+                                    (cell->test->quarantined ? quarantine_weight : 1);
         g_hash_table_insert(index, cell, history);
     }
     Txn *txn = txn_read(store);

@@ -7,7 +7,7 @@
 
 typedef struct {
     CellId id;
-    ArmSpec arm; /* All but its `data`. */
+    ScheduledCellSpec scheduled; /* All but its `data`. */
     Micros longest_pass;
     bool has_hung;
     bool cold;

@@ -120,6 +120,74 @@ test_other_commands_share_a_folder_with_a_run() {
     expect 0 farm check
 }
 
+# Adds the seeds of the runs that are under way to ./seeds, and succeeds once that holds COUNT.
+has_seen_seeds() {
+    pgrep -af -- "$PWD/" | grep -oE -- '--seed [0-9]+$' >>seeds || true
+    [ "$(sort -u seeds | wc -l)" -ge "$1" ]
+}
+
+# The lock passes from one writer to the next, so that it is also taken just after the farm's write.
+test_runs_go_on_while_the_store_is_locked() {
+    local lock next stored round
+    toy_commit one 'usleep(200000);'
+    toy_farm '["aarch64"]'
+    start_farm run -j 2 --cold --json
+    eventually is_true 'SELECT sum(passed) FROM totals'
+
+    exec {lock}<.farm/farm.db.lock
+    flock "$lock"
+    for ((round = 0; round < 6; round++)); do
+        stored=$(ask 'SELECT sum(passed) FROM totals')
+        : >seeds
+        eventually has_seen_seeds 12
+        equal "$(ask 'SELECT sum(passed) FROM totals')" "$stored"
+        expect 0 farm status --json
+        holds "(.running[0].runs // 0) <= $stored"
+
+        exec {next}<.farm/farm.db.lock
+        flock "$next" &
+        eventually grep -q -- "-> FLOCK .* $! " /proc/locks
+        flock -u "$lock"
+        wait "$!"
+        lock=$next
+    done
+    flock -u "$lock"
+
+    stop_farm INT 0
+    holds ".passed >= 50 and .passed == $(ask 'SELECT sum(passed) FROM totals')" run.out
+}
+
+test_cell_that_cannot_be_prepared_is_tried_again() {
+    local working
+    toy_commit one
+    toy_farm '["aarch64"]' '["normal", "tiny-heap"]'
+    expect 0 farm setup --json
+    printf '#!/bin/sh\necho qemu-aarch64 version 7.2.0\n' >qemu # It cannot run anything.
+    chmod +x qemu
+    printf '[qemu]\naarch64 = "%s/qemu"\n' "$PWD" >>farm.toml
+    working=$(jq -r .emulators.aarch64 out)
+    expect 3 farm run --runs 5 --json
+    holds '.infra_errors == 2 and .runs == 2'
+
+    start_farm run -j 1 --no-chaos --for 1h --json
+    eventually is_true 'SELECT sum(infra) = 4 FROM totals'
+    ln -sf "$working" qemu
+    eventually is_true 'SELECT count(*) = 2 FROM cell_history WHERE passed'
+    stop_farm INT 0
+    holds '.infra_errors == 2 and .passed >= 2' run.out
+}
+
+test_failure_to_mark_a_cell_cold_is_reported() {
+    toy_commit one 'if (getppid() == 1) return 1; /* Only a cold run has that parent. */'
+    toy_farm '["aarch64"]'
+    expect 1 farm run --runs 1 --no-chaos
+    sqlite3 .farm/farm.db "CREATE TRIGGER refuse BEFORE UPDATE OF cold ON cell_history
+        BEGIN SELECT raise(ABORT, 'refused by the test'); END"
+    expect 1 farm run --runs 60 -j 1 --no-chaos
+    contains err 'it stays cold from now on'
+    contains err 'refused by the test'
+}
+
 test_quarantine_does_not_fail_the_run() {
     toy_commit one 'abort();'
     toy_farm '["aarch64"]'

@@ -5,14 +5,14 @@
 #include "base/list.h"
 #include "base/process.h"
 #include "base/units.h"
-#include "tests/support/rig.h"
+#include "tests/support/runner_fixture.h"
 #include "tests/support/support.h"
 #include "workers/sandbox/host_features.h"
 
 static RunReport *run_until(Job *job, Micros timeout)
 {
     job_seal(job);
-    g_autoptr(Runner) runner = rig_runner();
+    g_autoptr(Runner) runner = fixture_runner();
     g_autoptr(RunSpec) spec = run_spec_new(job, PURPOSE_SEARCH, 7, timeout);
     return runner_run(runner, spec, NULL);
 }
@@ -20,17 +20,17 @@ static RunReport *run_until(Job *job, Micros timeout)
 static void test_pass_and_crash(const void *data)
 {
     Arch arch = GPOINTER_TO_INT(data);
-    g_autoptr(RunReport) passed = rig_run_command(arch, "@ pass");
-    rig_assert(passed, OUTCOME_PASS, NULL);
+    g_autoptr(RunReport) passed = fixture_run_command(arch, "@ pass");
+    fixture_assert(passed, OUTCOME_PASS, NULL);
     g_assert_cmpuint(passed->artifacts->len, ==, 0);
     g_assert_cmpint(passed->result.cpu, >, 0);
 
     /* Neither a wrapper, nor its ulimit, nor a folder that cannot be written loses the core. */
     g_autoptr(RunReport) crashed =
-        rig_run_command(arch, "sh -c 'ulimit -c 0; \"$CONDUCT\" crash /usr; exit 1'");
-    rig_assert(crashed, OUTCOME_CRASH, "SIGSEGV");
-    g_assert_true(rig_thread_in(crashed, "fault_here")->signalled);
-    g_autofree char *exe = rig_artifact(crashed, ARTIFACT_EXE);
+        fixture_run_command(arch, "sh -c 'ulimit -c 0; \"$CONDUCT\" crash /usr; exit 1'");
+    fixture_assert(crashed, OUTCOME_CRASH, "SIGSEGV");
+    g_assert_true(fixture_thread_in(crashed, "fault_here")->signalled);
+    g_autofree char *exe = fixture_artifact(crashed, ARTIFACT_EXE);
     g_assert_nonnull(exe);
     each_in (const Artifact, artifact, crashed->artifacts) {
         struct stat status;
@@ -42,9 +42,9 @@ static void test_pass_and_crash(const void *data)
 
 static void test_untouched_memory_is_left_out(const void *data)
 {
-    g_autoptr(RunReport) report = rig_run_command(GPOINTER_TO_INT(data), "@ reserve_and_crash");
-    rig_assert(report, OUTCOME_CRASH, NULL);
-    g_assert_nonnull(rig_thread_in(report, "fault_here"));
+    g_autoptr(RunReport) report = fixture_run_command(GPOINTER_TO_INT(data), "@ reserve_and_crash");
+    fixture_assert(report, OUTCOME_CRASH, NULL);
+    g_assert_nonnull(fixture_thread_in(report, "fault_here"));
     each_in (const Artifact, artifact, report->artifacts) {
         g_assert_cmpint(lseek(artifact->fd, 0, SEEK_END), <, 128 * MIB);
     }
@@ -53,44 +53,44 @@ static void test_untouched_memory_is_left_out(const void *data)
 static void test_deadlock(const void *data)
 {
     g_autoptr(RunReport) report =
-        rig_run_command(GPOINTER_TO_INT(data), "sh -c '\"$CONDUCT\" deadlock deaf; exit 0'");
-    rig_assert(report, OUTCOME_HANG, "deadlock");
+        fixture_run_command(GPOINTER_TO_INT(data), "sh -c '\"$CONDUCT\" deadlock deaf; exit 0'");
+    fixture_assert(report, OUTCOME_HANG, "deadlock");
     g_assert_false(report->result.computing);
-    g_assert_false(rig_thread_in(report, "wait_here")->running);
+    g_assert_false(fixture_thread_in(report, "wait_here")->running);
     g_assert_cmpint(((RunFailure *)report->failures->pdata[0])->evidence->signal, ==, 0);
 }
 
 static void test_other_deadlocks(void)
 {
-    g_autoptr(RunReport) watched = rig_run_command(ARCH_ARM32, "@ deadlock_with_watchdog");
-    rig_assert(watched, OUTCOME_HANG, "deadlock");
-    g_autoptr(RunReport) disarmed = rig_run_command(ARCH_AARCH64, "@ deadlock_after_alarm");
-    rig_assert(disarmed, OUTCOME_HANG, "deadlock");
-    g_autoptr(RunReport) on_socket = rig_run_command(ARCH_X86_32, "@ wait_on_socket");
-    rig_assert(on_socket, OUTCOME_HANG, "deadlock");
+    g_autoptr(RunReport) watched = fixture_run_command(ARCH_ARM32, "@ deadlock_with_watchdog");
+    fixture_assert(watched, OUTCOME_HANG, "deadlock");
+    g_autoptr(RunReport) disarmed = fixture_run_command(ARCH_AARCH64, "@ deadlock_after_alarm");
+    fixture_assert(disarmed, OUTCOME_HANG, "deadlock");
+    g_autoptr(RunReport) on_socket = fixture_run_command(ARCH_X86_32, "@ wait_on_socket");
+    fixture_assert(on_socket, OUTCOME_HANG, "deadlock");
 }
 
 static void test_children_are_emulated(const void *data)
 {
     Arch arch = GPOINTER_TO_INT(data);
-    g_autoptr(RunReport) report = rig_run_command(arch, "sh -c 'env -i \"$CONDUCT\" machine'");
-    g_autofree char *log = rig_artifact(report, ARTIFACT_LOG);
+    g_autoptr(RunReport) report = fixture_run_command(arch, "sh -c 'env -i \"$CONDUCT\" machine'");
+    g_autofree char *log = fixture_artifact(report, ARTIFACT_LOG);
     g_assert_nonnull(strstr(log, " qemu-"));
 }
 
 static void test_spin(void)
 {
-    g_autoptr(Job) job = rig_job(ARCH_ARM32, "@ spin deaf");
+    g_autoptr(Job) job = fixture_job(ARCH_ARM32, "@ spin deaf");
     g_autoptr(RunReport) report = run_until(job, SECOND);
-    rig_assert(report, OUTCOME_HANG, "timed out");
+    fixture_assert(report, OUTCOME_HANG, "timed out");
     g_assert_true(report->result.computing);
-    g_assert_true(rig_thread_in(report, "spin_here")->running);
-    g_assert_false(rig_thread_in(report, "in_thread")->running);
+    g_assert_true(fixture_thread_in(report, "spin_here")->running);
+    g_assert_false(fixture_thread_in(report, "in_thread")->running);
 }
 
 static void *run_sleeper(void *job)
 {
-    return rig_run_once(job);
+    return fixture_run_once(job);
 }
 
 static void test_sleepers_are_not_deadlocked(void)
@@ -100,14 +100,14 @@ static void test_sleepers_are_not_deadlocked(void)
     g_autoptr(GPtrArray) jobs = list_new(job_unref);
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
     for (size_t i = 0; i < 2 * G_N_ELEMENTS(commands); i++) {
-        Job *job = rig_job(arch_host(), commands[i / 2]);
+        Job *job = fixture_job(arch_host(), commands[i / 2]);
         job->engine = i % 2 ? ENGINE_NATIVE : ENGINE_QEMU_USER;
         g_ptr_array_add(jobs, job);
         g_ptr_array_add(threads, g_thread_new("sleeper", run_sleeper, job));
     }
     each_in (GThread, thread, threads) {
         g_autoptr(RunReport) report = g_thread_join(thread);
-        rig_assert(report, OUTCOME_PASS, NULL);
+        fixture_assert(report, OUTCOME_PASS, NULL);
     }
 }
 
@@ -121,22 +121,22 @@ static void test_native(void)
                  {"@ check", OUTCOME_ASSERT, "check"},
                  {"@ deadlock deaf", OUTCOME_HANG, "wait_here"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(Job) job = rig_job(arch_host(), cases[i].command);
+        g_autoptr(Job) job = fixture_job(arch_host(), cases[i].command);
         job->engine = ENGINE_NATIVE;
-        g_autoptr(RunReport) report = rig_run_once(job);
-        rig_assert(report, cases[i].outcome, NULL);
+        g_autoptr(RunReport) report = fixture_run_once(job);
+        fixture_assert(report, cases[i].outcome, NULL);
         if (host_features_get()->cores != CORES_ELSEWHERE && host_features_get()->cores_allowed)
-            g_assert_nonnull(rig_thread_in(report, cases[i].function));
+            g_assert_nonnull(fixture_thread_in(report, cases[i].function));
     }
 }
 
 static void test_environment(void)
 {
-    g_autoptr(Job) job = rig_job(ARCH_X86_64, "sh -c 'env; exit 1'");
+    g_autoptr(Job) job = fixture_job(ARCH_X86_64, "sh -c 'env; exit 1'");
     job->env = g_environ_setenv(job->env, "QEMU_STRACE", "a,b", TRUE);
     job->env = g_environ_setenv(job->env, "LD_LIBRARY_PATH", "/usr/lib", TRUE);
-    g_autoptr(RunReport) report = rig_run_once(job);
-    g_autofree char *log = rig_artifact(report, ARTIFACT_LOG);
+    g_autoptr(RunReport) report = fixture_run_once(job);
+    g_autofree char *log = fixture_artifact(report, ARTIFACT_LOG);
     g_assert_nonnull(strstr(log, "QEMU_STRACE=a,b\n"));
     g_assert_nonnull(strstr(log, "LD_LIBRARY_PATH=/usr/lib\n"));
     g_assert_nonnull(strstr(log, "SEED=s7s\n"));
@@ -146,7 +146,7 @@ static void test_environment(void)
 
 static void test_infra_errors(void)
 {
-    g_free(support_shell(rig_folder(),
+    g_free(support_shell(fixture_folder(),
                          "printf '#!/bin/sh\\r\\ntrue\\r\\n' >crlf; printf '#!/bin/nosh\\n' >nosh;"
                          "chmod +x crlf nosh; echo 'int f(void){return 0;}' >f.c;"
                          "echo 'int f(void); int main(void){return f();}' >m.c;"
@@ -156,18 +156,18 @@ static void test_infra_errors(void)
                                     {"./crlf", "CRLF"},           {"./nosh", "/bin/nosh"},
                                     {"./needs-f", "libf.so"},     {"sh -c absent", "not found"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(RunReport) report = rig_run_command(ARCH_AARCH64, cases[i][0]);
-        rig_assert(report, OUTCOME_INFRA, cases[i][1]);
+        g_autoptr(RunReport) report = fixture_run_command(ARCH_AARCH64, cases[i][0]);
+        fixture_assert(report, OUTCOME_INFRA, cases[i][1]);
     }
-    g_autoptr(Job) job = rig_job(ARCH_AARCH64, "@ pass");
+    g_autoptr(Job) job = fixture_job(ARCH_AARCH64, "@ pass");
     job->cpu = g_strdup("no-such-model");
-    g_autoptr(RunReport) report = rig_run_once(job);
-    rig_assert(report, OUTCOME_INFRA, "no-such-model");
+    g_autoptr(RunReport) report = fixture_run_once(job);
+    fixture_assert(report, OUTCOME_INFRA, "no-such-model");
 }
 
 static RunReport *run_script(const char *script, const char *results)
 {
-    g_autoptr(Job) job = rig_job(ARCH_AARCH64, "sh -c SCRIPT");
+    g_autoptr(Job) job = fixture_job(ARCH_AARCH64, "sh -c SCRIPT");
     g_free(job->command[2]);
     job->command[2] = g_strdup(script);
     job->rules.results = g_strdup(results);
@@ -177,12 +177,12 @@ static RunReport *run_script(const char *script, const char *results)
     job->rules.skip_patterns = g_strdupv((GStrv)STRINGS("SKIPPING"));
     job->rules.pass_patterns = g_strdupv((GStrv)(results ? NULL : STRINGS("^done$")));
     g_array_append_vals(job->rules.skip_codes, &(int){77}, 1);
-    return rig_run_once(job);
+    return fixture_run_once(job);
 }
 
 static void test_rules(void)
 {
-    g_free(support_write(rig_folder(), "stale.tap", "1..1\nok 1 - a\n"));
+    g_free(support_write(fixture_folder(), "stale.tap", "1..1\nok 1 - a\n"));
     const struct {
         const char *script;
         const char *results;
@@ -208,7 +208,7 @@ static void test_rules(void)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(RunReport) report = run_script(cases[i].script, cases[i].results);
-        rig_assert_at(cases[i].script, report, cases[i].outcome, cases[i].reason);
+        fixture_assert_at(cases[i].script, report, cases[i].outcome, cases[i].reason);
     }
 }
 
@@ -218,26 +218,26 @@ static void test_crash_belongs_to_running_case(void)
         run_script("echo 1..3; echo start a; echo not ok 1 - a; echo start b;"
                    "echo last words >/tmp/report-1.txt; \"$CONDUCT\" crash",
                    "-");
-    rig_assert(report, OUTCOME_CRASH, NULL);
+    fixture_assert(report, OUTCOME_CRASH, NULL);
     g_assert_cmpuint(report->failures->len, ==, 2);
     g_assert_cmpstr(((RunFailure *)report->failures->pdata[0])->case_name, ==, "b");
     g_assert_cmpstr(((RunFailure *)report->failures->pdata[1])->case_name, ==, "a");
     each_in (const CaseResult, result, report->result.cases) {
         g_assert_cmpint(result->outcome, !=, OUTCOME_PASS);
     }
-    g_autofree char *kept = rig_artifact(report, ARTIFACT_CRASH_FILE);
+    g_autofree char *kept = fixture_artifact(report, ARTIFACT_CRASH_FILE);
     g_assert_cmpstr(kept, ==, "last words\n");
 }
 
 static void *run_debugged(void *spec)
 {
-    g_autoptr(Runner) runner = rig_runner();
+    g_autoptr(Runner) runner = fixture_runner();
     return runner_run(runner, spec, NULL);
 }
 
 static void test_debugger(void)
 {
-    g_autoptr(Job) job = rig_job(ARCH_AARCH64, "@ crash");
+    g_autoptr(Job) job = fixture_job(ARCH_AARCH64, "@ crash");
     job_seal(job);
     g_autofree char *folder = support_folder();
     g_autofree char *socket = g_build_filename(folder, "socket", NULL);
@@ -250,16 +250,16 @@ static void test_debugger(void)
         job->command[0], job->image.host);
     g_assert_nonnull(strstr(said, "fault_here"));
     g_autoptr(RunReport) report = g_thread_join(thread);
-    rig_assert(report, OUTCOME_CRASH, "SIGSEGV");
+    fixture_assert(report, OUTCOME_CRASH, "SIGSEGV");
 }
 
 int main(int argc, char **argv)
 {
     support_init(&argc, &argv);
-    rig_add_for_each_arch("/runner/pass-and-crash", test_pass_and_crash);
-    rig_add_for_each_arch("/runner/untouched", test_untouched_memory_is_left_out);
-    rig_add_for_each_arch("/runner/deadlock", test_deadlock);
-    rig_add_for_each_arch("/runner/children", test_children_are_emulated);
+    fixture_add_for_each_arch("/runner/pass-and-crash", test_pass_and_crash);
+    fixture_add_for_each_arch("/runner/untouched", test_untouched_memory_is_left_out);
+    fixture_add_for_each_arch("/runner/deadlock", test_deadlock);
+    fixture_add_for_each_arch("/runner/children", test_children_are_emulated);
     g_test_add_func("/runner/spin", test_spin);
     g_test_add_func("/runner/other-deadlocks", test_other_deadlocks);
     g_test_add_func("/runner/sleepers", test_sleepers_are_not_deadlocked);

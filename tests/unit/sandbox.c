@@ -10,14 +10,14 @@
 
 #include "base/files.h"
 #include "base/units.h"
-#include "tests/support/rig.h"
+#include "tests/support/runner_fixture.h"
 #include "tests/support/support.h"
 #include "workers/engine/engine.h"
 #include "workers/sandbox/host_features.h"
 
 static Job *script_job(const char *script)
 {
-    Job *job = rig_job(ARCH_AARCH64, "sh -ec SCRIPT");
+    Job *job = fixture_job(ARCH_AARCH64, "sh -ec SCRIPT");
     g_free(job->command[2]);
     job->command[2] = g_strdup(script);
     return job;
@@ -25,16 +25,16 @@ static Job *script_job(const char *script)
 
 static void assert_passes_twice(Job *job)
 {
-    g_autoptr(Runner) runner = rig_runner();
+    g_autoptr(Runner) runner = fixture_runner();
     for (int i = 0; i < 2; i++) {
-        g_autoptr(RunReport) report = rig_run_warm(runner, job, 7);
-        rig_assert(report, OUTCOME_PASS, NULL);
+        g_autoptr(RunReport) report = fixture_run_warm(runner, job, 7);
+        fixture_assert(report, OUTCOME_PASS, NULL);
     }
 }
 
 static void assert_holds(const char *name, const char *text)
 {
-    g_autofree char *path = g_build_filename(rig_folder(), name, NULL);
+    g_autofree char *path = g_build_filename(fixture_folder(), name, NULL);
     g_autofree char *found = files_read(path, KIB, NULL, NULL);
     g_assert_cmpstr(found, ==, text);
 }
@@ -42,7 +42,7 @@ static void assert_holds(const char *name, const char *text)
 /* Each run finds the files as they were, whatever the last did to them. */
 static void check_private_folder(void)
 {
-    g_free(support_write(rig_folder(), "data/kept", "mine"));
+    g_free(support_write(fixture_folder(), "data/kept", "mine"));
     g_autoptr(Job) job = script_job("[ \"$(cat data/kept)\" = mine ]; [ ! -e new ];"
                                     "[ ! -e .farm/secret ]; echo x >>data/kept; echo x >new;"
                                     "rm -r data");
@@ -54,7 +54,7 @@ static void check_private_folder(void)
 /* What was only added is taken away again, without building the sandbox anew. */
 static void test_new_files_go(void)
 {
-    g_free(support_write(rig_folder(), "data/kept", "mine"));
+    g_free(support_write(fixture_folder(), "data/kept", "mine"));
     g_autoptr(Job) job =
         script_job("[ -e data/kept ]; mkdir new /tmp/new; ln -s ../data new/link;"
                    "set -C; echo x >new/file; echo x >/tmp/new/file; echo x >file");
@@ -66,14 +66,14 @@ static void test_new_files_go(void)
 /* A worker's report keeps its files open until they are sent. */
 static void test_kept_files_take_no_room(void)
 {
-    g_autoptr(Runner) runner = rig_runner();
+    g_autoptr(Runner) runner = fixture_runner();
     g_autoptr(Job) job = script_job("head -c 3000000 /dev/zero >/tmp/report; exit 1");
     job->limits.disk = 4 * MIB;
     job->crash_files = g_strsplit("report", " ", -1);
-    g_autoptr(RunReport) first = rig_run(runner, job);
-    g_autoptr(RunReport) second = rig_run(runner, job);
+    g_autoptr(RunReport) first = fixture_run(runner, job);
+    g_autoptr(RunReport) second = fixture_run(runner, job);
     g_assert_cmpuint(first->artifacts->len, ==, 2);
-    rig_assert(second, OUTCOME_WRONG_EXIT, "exit status 1");
+    fixture_assert(second, OUTCOME_WRONG_EXIT, "exit status 1");
 }
 
 static void test_globs(void)
@@ -95,12 +95,12 @@ static void test_limits(void)
                                     {"@ eat", "MiB of memory"},
                                     {"sh -c 'cat /dev/zero >/tmp/full'", "MiB of disk"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(Job) job = rig_job(arch_host(), cases[i][0]);
+        g_autoptr(Job) job = fixture_job(arch_host(), cases[i][0]);
         job->limits = (Limits){i == 2 ? 128 * MIB : 4 * GIB, 8 * MIB, 16 * MIB, 50};
-        g_autoptr(RunReport) report = rig_run_once(job);
-        rig_assert(report, OUTCOME_WRONG_EXIT, cases[i][1]);
+        g_autoptr(RunReport) report = fixture_run_once(job);
+        fixture_assert(report, OUTCOME_WRONG_EXIT, cases[i][1]);
 
-        g_autofree char *log = rig_artifact(report, ARTIFACT_LOG);
+        g_autofree char *log = fixture_artifact(report, ARTIFACT_LOG);
         g_assert_cmpuint(strlen(log), <, 5 * MIB);
         g_assert_true(i > 0 || (g_str_has_prefix(log, "first line") && strstr(log, "left out")));
     }
@@ -109,12 +109,12 @@ static void test_limits(void)
 static void test_signals_to_itself(void)
 {
     g_autoptr(RunReport) stopped =
-        rig_run_command(ARCH_ARM32, "@ self_signal " G_STRINGIFY(SIGSTOP));
-    rig_assert(stopped, OUTCOME_HANG, "stopped itself");
-    g_assert_nonnull(rig_thread_in(stopped, "self_signal"));
+        fixture_run_command(ARCH_ARM32, "@ self_signal " G_STRINGIFY(SIGSTOP));
+    fixture_assert(stopped, OUTCOME_HANG, "stopped itself");
+    g_assert_nonnull(fixture_thread_in(stopped, "self_signal"));
     g_autoptr(RunReport) killed =
-        rig_run_command(ARCH_ARM32, "@ self_signal " G_STRINGIFY(SIGKILL));
-    rig_assert(killed, OUTCOME_CRASH, "SIGKILL");
+        fixture_run_command(ARCH_ARM32, "@ self_signal " G_STRINGIFY(SIGKILL));
+    fixture_assert(killed, OUTCOME_CRASH, "SIGKILL");
 }
 
 static void test_nothing_is_left(void)
@@ -123,9 +123,9 @@ static void test_nothing_is_left(void)
         script_job("if grep -qs 'leave_[d]aemon$' /proc/*/cmdline; then exit 1; fi;"
                    "\"$CONDUCT\" leave_\"\"daemon");
     assert_passes_twice(daemon);
-    g_autoptr(Job) port = rig_job(ARCH_X86_64, "@ claim");
+    g_autoptr(Job) port = fixture_job(ARCH_X86_64, "@ claim");
     assert_passes_twice(port);
-    g_autoptr(Job) segment = rig_job(ARCH_X86_64, "@ claim segment");
+    g_autoptr(Job) segment = fixture_job(ARCH_X86_64, "@ claim segment");
     assert_passes_twice(segment);
 }
 
@@ -156,7 +156,7 @@ static void test_bare_image(void)
                          "mkdir usr && aarch64-linux-gnu-gcc -g -static '%s' -o usr/conduct &&"
                          "chmod -R a-w .",
                          source));
-    g_autoptr(Job) job = rig_job(ARCH_AARCH64, "../conduct crash");
+    g_autoptr(Job) job = fixture_job(ARCH_AARCH64, "../conduct crash");
     g_free(job->image.host);
     job->image = (Mount){job->image.guest, g_strdup(image), {""}};
     Mount *mount = job->mounts->pdata[0];
@@ -165,21 +165,22 @@ static void test_bare_image(void)
     mount->guest = g_strdup("/usr/project");
     job->folder = g_strdup(mount->guest);
 
-    g_autoptr(RunReport) report = rig_run_once(job);
-    rig_assert(report, OUTCOME_CRASH, NULL);
-    g_assert_nonnull(rig_thread_in(report, "fault_here"));
+    g_autoptr(RunReport) report = fixture_run_once(job);
+    fixture_assert(report, OUTCOME_CRASH, NULL);
+    g_assert_nonnull(fixture_thread_in(report, "fault_here"));
     g_autofree char *listing = support_shell(image, "find . | sort | xargs");
     g_assert_cmpstr(listing, ==, ". ./usr ./usr/conduct");
 }
 
 static void test_stock_qemu(void)
 {
-    g_autoptr(Job) job = rig_job(ARCH_AARCH64, "sh -c 'cd /tmp; \"$CONDUCT\" deadlock; exit 1'");
-    rig_use_stock_qemu(job);
-    g_autoptr(RunReport) report = rig_run_once(job);
-    rig_assert(report, host_features_get()->binfmt ? OUTCOME_HANG : OUTCOME_SKIP, NULL);
+    g_autoptr(Job) job =
+        fixture_job(ARCH_AARCH64, "sh -c 'cd /tmp; \"$CONDUCT\" deadlock; exit 1'");
+    fixture_use_stock_qemu(job);
+    g_autoptr(RunReport) report = fixture_run_once(job);
+    fixture_assert(report, host_features_get()->binfmt ? OUTCOME_HANG : OUTCOME_SKIP, NULL);
     if (host_features_get()->binfmt)
-        g_assert_nonnull(rig_thread_in(report, "wait_here"));
+        g_assert_nonnull(fixture_thread_in(report, "wait_here"));
 }
 
 /* Makes a system call fail for this process and its children, if ARGUMENT has any bit of MASK. */
@@ -202,26 +203,28 @@ static void deny(int number, int argument, uint32_t mask)
 static void check_without_binfmt(void)
 {
     g_assert_false(host_features_get()->binfmt);
-    g_free(support_write(rig_folder(), "wrapper", "#!/bin/sh -e\nenv -i \"$CONDUCT\" \"$@\"\n"));
-    g_free(support_shell(rig_folder(), "chmod +x wrapper"));
-    g_autoptr(RunReport) child = rig_run_command(ARCH_X86_32, "sh -c './wrapper machine; exit 1'");
-    g_autofree char *log = rig_artifact(child, ARTIFACT_LOG);
+    g_free(
+        support_write(fixture_folder(), "wrapper", "#!/bin/sh -e\nenv -i \"$CONDUCT\" \"$@\"\n"));
+    g_free(support_shell(fixture_folder(), "chmod +x wrapper"));
+    g_autoptr(RunReport) child =
+        fixture_run_command(ARCH_X86_32, "sh -c './wrapper machine; exit 1'");
+    g_autofree char *log = fixture_artifact(child, ARTIFACT_LOG);
     g_assert_nonnull(strstr(log, "i686 qemu-i386"));
 
-    g_autoptr(RunReport) crash = rig_run_command(ARCH_AARCH64, "./wrapper crash /");
-    rig_assert(crash, OUTCOME_CRASH, NULL);
-    g_assert_nonnull(rig_thread_in(crash, "fault_here"));
-    g_autoptr(RunReport) hang = rig_run_command(ARCH_X86_64, "./wrapper deadlock");
-    rig_assert(hang, OUTCOME_HANG, NULL);
-    g_assert_nonnull(rig_thread_in(hang, "wait_here"));
+    g_autoptr(RunReport) crash = fixture_run_command(ARCH_AARCH64, "./wrapper crash /");
+    fixture_assert(crash, OUTCOME_CRASH, NULL);
+    g_assert_nonnull(fixture_thread_in(crash, "fault_here"));
+    g_autoptr(RunReport) hang = fixture_run_command(ARCH_X86_64, "./wrapper deadlock");
+    fixture_assert(hang, OUTCOME_HANG, NULL);
+    g_assert_nonnull(fixture_thread_in(hang, "wait_here"));
 
-    g_autoptr(Job) alone = rig_job(ARCH_X86_64, "@ pass");
-    rig_use_stock_qemu(alone);
+    g_autoptr(Job) alone = fixture_job(ARCH_X86_64, "@ pass");
+    fixture_use_stock_qemu(alone);
     assert_passes_twice(alone);
-    g_autoptr(Job) parent = rig_job(ARCH_X86_64, "sh -c '\"$CONDUCT\" pass; true'");
-    rig_use_stock_qemu(parent);
-    g_autoptr(RunReport) report = rig_run_once(parent);
-    rig_assert(report, OUTCOME_SKIP, "starts another program");
+    g_autoptr(Job) parent = fixture_job(ARCH_X86_64, "sh -c '\"$CONDUCT\" pass; true'");
+    fixture_use_stock_qemu(parent);
+    g_autoptr(RunReport) report = fixture_run_once(parent);
+    fixture_assert(report, OUTCOME_SKIP, "starts another program");
     check_private_folder();
 }
 
@@ -259,17 +262,18 @@ static void test_no_namespaces(void)
     g_assert_nonnull(host_features_get()->no_namespaces);
     check_without_binfmt();
 
-    g_autoptr(Job) daemon = rig_job(ARCH_ARM32, "sh -c '\"$CONDUCT\" leave_daemon; exit 1'");
-    g_autoptr(RunReport) report = rig_run_once(daemon);
-    g_autofree char *left = support_shell(
-        rig_folder(), "grep -ls '%s.*leave_[d]aemon' /proc/*/cmdline || true", rig_folder());
-    rig_assert(report, OUTCOME_WRONG_EXIT, NULL);
+    g_autoptr(Job) daemon = fixture_job(ARCH_ARM32, "sh -c '\"$CONDUCT\" leave_daemon; exit 1'");
+    g_autoptr(RunReport) report = fixture_run_once(daemon);
+    g_autofree char *left =
+        support_shell(fixture_folder(), "grep -ls '%s.*leave_[d]aemon' /proc/*/cmdline || true",
+                      fixture_folder());
+    fixture_assert(report, OUTCOME_WRONG_EXIT, NULL);
     g_assert_cmpstr(left, ==, "");
 
-    g_free(support_write(rig_folder(), "precious", "mine"));
+    g_free(support_write(fixture_folder(), "precious", "mine"));
     g_autoptr(Job) vandal = script_job("rm \"/$REAL/precious\"");
-    vandal->env = g_environ_setenv(vandal->env, "REAL", rig_folder() + 1, TRUE);
-    g_autoptr(RunReport) refused = rig_run_once(vandal);
+    vandal->env = g_environ_setenv(vandal->env, "REAL", fixture_folder() + 1, TRUE);
+    g_autoptr(RunReport) refused = fixture_run_once(vandal);
     assert_holds("precious", host_features_get()->landlock ? "mine" : NULL);
 }
 

@@ -11,7 +11,7 @@ typedef struct {
 
 static const Request anything = {.lanes = ~0U, .memory = INT64_MAX};
 
-static Arm *add(Scheduler *scheduler, Fake *fake, ArmSpec spec)
+static ScheduledCell *add(Scheduler *scheduler, Fake *fake, ScheduledCellSpec spec)
 {
     spec.test = spec.test ? spec.test : fake;
     spec.config = &anything;
@@ -22,13 +22,13 @@ static Arm *add(Scheduler *scheduler, Fake *fake, ArmSpec spec)
 
 static Fake *turn(Scheduler *scheduler, const Request *request)
 {
-    Arm *arm = scheduler_next(scheduler, request);
-    if (!arm)
+    ScheduledCell *scheduled = scheduler_next(scheduler, request);
+    if (!scheduled)
         return NULL;
-    Fake *fake = arm_spec(arm)->data;
+    Fake *fake = scheduled_cell_spec(scheduled)->data;
     fake->runs++;
-    scheduler_report(scheduler, arm, &(RunResult){.outcome = fake->outcome, .wall = fake->cost},
-                     false);
+    scheduler_report(scheduler, scheduled,
+                     &(RunResult){.outcome = fake->outcome, .wall = fake->cost}, false);
     return fake;
 }
 
@@ -48,9 +48,9 @@ static void test_every_cell_runs_once_first_oldest_first(void)
             fakes[i].cost = (Micros)(1 + random_below(&random, 1000)) * MILLISECOND;
             ages[i] = (Micros)random_below(&random, 1000);
             add(scheduler, &fakes[i],
-                (ArmSpec){.lane = (int)random_below(&random, 12),
-                          .last_run = ages[i],
-                          .weight = 0.01 + random_unit(&random) * 9});
+                (ScheduledCellSpec){.lane = (int)random_below(&random, 12),
+                                    .last_run = ages[i],
+                                    .weight = 0.01 + random_unit(&random) * 9});
         }
         for (Micros i = 0, previous = 0; i < 40; i++) {
             const Fake *fake = turn(scheduler, &anything);
@@ -72,15 +72,15 @@ static void test_time_follows_promise_above_a_floor(void)
     Fake heavy = {.cost = SECOND};
     Fake broken = {.cost = SECOND, .outcome = OUTCOME_CRASH};
     Fake worn = {.cost = SECOND};
-    add(scheduler, &quick, (ArmSpec){0});
-    add(scheduler, &slow, (ArmSpec){0});
-    add(scheduler, &heavy, (ArmSpec){.weight = 3});
-    add(scheduler, &broken, (ArmSpec){0});
+    add(scheduler, &quick, (ScheduledCellSpec){0});
+    add(scheduler, &slow, (ScheduledCellSpec){0});
+    add(scheduler, &heavy, (ScheduledCellSpec){.weight = 3});
+    add(scheduler, &broken, (ScheduledCellSpec){0});
     add(scheduler, &worn,
-        (ArmSpec){.runs = 1000000,
-                  .passed = 1000000,
-                  .wall = 1000000 * SECOND,
-                  .spent = 1000000 * SECOND});
+        (ScheduledCellSpec){.runs = 1000000,
+                            .passed = 1000000,
+                            .wall = 1000000 * SECOND,
+                            .spent = 1000000 * SECOND});
 
     for (int i = 0; i < 50000; i++)
         turn(scheduler, &anything);
@@ -97,16 +97,16 @@ static void test_slots_get_only_what_they_can_run(void)
     Fake large = {.cost = SECOND};
     Fake foreign = {.cost = SECOND};
     Fake small = {.cost = SECOND};
-    add(scheduler, &large, (ArmSpec){.memory = 100});
-    add(scheduler, &foreign, (ArmSpec){.lane = 1});
-    Arm *arm = add(scheduler, &small, (ArmSpec){.memory = 10});
+    add(scheduler, &large, (ScheduledCellSpec){.memory = 100});
+    add(scheduler, &foreign, (ScheduledCellSpec){.lane = 1});
+    ScheduledCell *scheduled = add(scheduler, &small, (ScheduledCellSpec){.memory = 10});
 
     Request request = {.lanes = 1, .memory = 50};
     for (int i = 0; i < 100; i++)
         g_assert_true(turn(scheduler, &request) == &small);
-    scheduler_retire(scheduler, arm);
+    scheduler_retire(scheduler, scheduled);
     g_assert_null(turn(scheduler, &request));
-    scheduler_renew(scheduler, arm);
+    scheduler_renew(scheduler, scheduled);
     g_assert_true(turn(scheduler, &request) == &small);
 }
 

@@ -5,7 +5,7 @@
 #include "controller/investigate/verify.h"
 #include "controller/stalls/script.h"
 #include "controller/stalls/strategy.h"
-#include "tests/support/rig.h"
+#include "tests/support/runner_fixture.h"
 #include "tests/support/support.h"
 #include "triage/core/symbols.h"
 
@@ -178,12 +178,12 @@ static void test_doubt(void)
 
 static SteeredRun *run_plan(Job *job, StallPlan *plan)
 {
-    g_autoptr(Runner) runner = rig_runner();
+    g_autoptr(Runner) runner = fixture_runner();
     g_autoptr(RunSpec) spec = run_spec_new(job, PURPOSE_SEARCH, 1, MINUTE);
 
     spec->stalls = stall_plan_encode(plan);
     g_autoptr(RunReport) report = runner_run(runner, spec, NULL);
-    rig_assert(report, OUTCOME_PASS, NULL);
+    fixture_assert(report, OUTCOME_PASS, NULL);
     return steered_run_new(spec, report->result.trace);
 }
 
@@ -199,11 +199,11 @@ static void test_no_hold_in_an_exclusive_pair(const void *data)
 {
     Arch arch = (Arch)GPOINTER_TO_INT(data);
     g_autofree char *source = support_source("tests/races/other/exclusive_pair.c");
-    g_autofree char *program = g_strdup_printf("%s/pair-%s", rig_folder(), arch_name(arch));
+    g_autofree char *program = g_strdup_printf("%s/pair-%s", fixture_folder(), arch_name(arch));
     g_autofree char *quoted = g_shell_quote(program);
-    g_free(support_shell(rig_folder(), "%s-gcc -O2 -g -pthread '%s' -o %s", arch_info(arch)->triple,
-                         source, quoted));
-    g_autoptr(Job) job = rig_job(arch, quoted);
+    g_free(support_shell(fixture_folder(), "%s-gcc -O2 -g -pthread '%s' -o %s",
+                         arch_info(arch)->triple, source, quoted));
+    g_autoptr(Job) job = fixture_job(arch, quoted);
     g_autoptr(StallPlan) plan = plan_with_limits();
 
     job_seal(job);

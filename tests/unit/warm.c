@@ -1,5 +1,5 @@
 /* Warm starts cannot be told from cold ones. */
-#include "tests/support/rig.h"
+#include "tests/support/runner_fixture.h"
 #include "tests/support/support.h"
 
 static char *field(const char *log, const char *name)
@@ -13,17 +13,17 @@ static void test_each_run_is_its_own(const void *data)
 {
     const uint64_t seeds[] = {1, 2147483647, 22, 333, 0};
     const char *const differing[] = {"pid=", "tid=", "random="};
-    g_autoptr(Runner) runner = rig_runner();
-    g_autoptr(Job) job = rig_job(GPOINTER_TO_INT(data), "@ identity {seed}-{seed_hex}");
+    g_autoptr(Runner) runner = fixture_runner();
+    g_autoptr(Job) job = fixture_job(GPOINTER_TO_INT(data), "@ identity {seed}-{seed_hex}");
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree char *cold_ending = NULL;
 
     for (size_t i = 0; i < G_N_ELEMENTS(seeds); i++) {
-        g_autoptr(RunReport) report = rig_run_warm(runner, job, seeds[i]);
-        rig_assert(report, OUTCOME_WRONG_EXIT, "exit status 1");
+        g_autoptr(RunReport) report = fixture_run_warm(runner, job, seeds[i]);
+        fixture_assert(report, OUTCOME_WRONG_EXIT, "exit status 1");
         g_assert_cmpint(report->result.warm, ==, i > 0);
 
-        g_autofree char *log = rig_artifact(report, ARTIFACT_LOG);
+        g_autofree char *log = fixture_artifact(report, ARTIFACT_LOG);
         unsigned seed = (unsigned)seeds[i];
         g_autofree char *start = g_strdup_printf("arg=%u-%x\nenv=s%us\n", seed, seed, seed);
         g_assert_true(g_str_has_prefix(log, start));
@@ -40,13 +40,13 @@ static void test_each_run_is_its_own(const void *data)
 
 static void check_evidence(const char *command, Outcome outcome, const char *function)
 {
-    g_autoptr(Runner) runner = rig_runner();
-    g_autoptr(Job) job = rig_job(ARCH_AARCH64, command);
+    g_autoptr(Runner) runner = fixture_runner();
+    g_autoptr(Job) job = fixture_job(ARCH_AARCH64, command);
     for (int i = 0; i < 3; i++) {
-        g_autoptr(RunReport) report = rig_run_warm(runner, job, 7);
-        rig_assert(report, outcome, NULL);
+        g_autoptr(RunReport) report = fixture_run_warm(runner, job, 7);
+        fixture_assert(report, outcome, NULL);
         g_assert_cmpint(report->result.warm, ==, i > 0);
-        g_assert_nonnull(rig_thread_in(report, function));
+        g_assert_nonnull(fixture_thread_in(report, function));
         g_assert_cmpuint(((RunFailure *)report->failures->pdata[0])->evidence->threads->len, ==, 2);
     }
 }
@@ -59,21 +59,21 @@ static void test_evidence(void)
 
 static void test_run_that_kills_the_zygote(void)
 {
-    g_autoptr(Runner) runner = rig_runner();
-    g_autoptr(Job) job = rig_job(ARCH_X86_32, "sh -c 'kill -STOP -1; kill -KILL -1; exit 5'");
+    g_autoptr(Runner) runner = fixture_runner();
+    g_autoptr(Job) job = fixture_job(ARCH_X86_32, "sh -c 'kill -STOP -1; kill -KILL -1; exit 5'");
     for (int i = 0; i < 5; i++) {
-        g_autoptr(RunReport) report = rig_run_warm(runner, job, 7);
-        rig_assert(report, OUTCOME_WRONG_EXIT, "exit status 5");
+        g_autoptr(RunReport) report = fixture_run_warm(runner, job, 7);
+        fixture_assert(report, OUTCOME_WRONG_EXIT, "exit status 5");
     }
 }
 
 static void test_failure_only_when_warm_is_ours(void)
 {
-    g_autoptr(Runner) runner = rig_runner();
-    g_autoptr(Job) job = rig_job(ARCH_ARM32, "@ fail_when_warm");
+    g_autoptr(Runner) runner = fixture_runner();
+    g_autoptr(Job) job = fixture_job(ARCH_ARM32, "@ fail_when_warm");
     for (int i = 0; i < 4; i++) {
-        g_autoptr(RunReport) report = rig_run_warm(runner, job, 7);
-        rig_assert(report, OUTCOME_PASS, NULL);
+        g_autoptr(RunReport) report = fixture_run_warm(runner, job, 7);
+        fixture_assert(report, OUTCOME_PASS, NULL);
         g_assert_false(report->result.warm);
     }
 }
@@ -81,7 +81,7 @@ static void test_failure_only_when_warm_is_ours(void)
 int main(int argc, char **argv)
 {
     support_init(&argc, &argv);
-    rig_add_for_each_arch("/warm/own", test_each_run_is_its_own);
+    fixture_add_for_each_arch("/warm/own", test_each_run_is_its_own);
     g_test_add_func("/warm/evidence", test_evidence);
     g_test_add_func("/warm/zygote-killed", test_run_that_kills_the_zygote);
     g_test_add_func("/warm/only-when-warm", test_failure_only_when_warm_is_ours);

@@ -1,4 +1,4 @@
-#include "tests/support/rig.h"
+#include "tests/support/runner_fixture.h"
 
 #include "base/files.h"
 #include "base/list.h"
@@ -15,7 +15,7 @@ static void *make_folder(void *unused G_GNUC_UNUSED)
     return folder;
 }
 
-const char *rig_folder(void)
+const char *fixture_folder(void)
 {
     static GOnce once = G_ONCE_INIT;
     return g_once(&once, make_folder, NULL);
@@ -23,15 +23,15 @@ const char *rig_folder(void)
 
 static char *conduct_for(Arch arch)
 {
-    char *path = g_strdup_printf("%s/conduct-%s", rig_folder(), arch_name(arch));
+    char *path = g_strdup_printf("%s/conduct-%s", fixture_folder(), arch_name(arch));
     g_autofree char *source = support_source("tests/programs/conduct.c");
     if (!g_file_test(path, G_FILE_TEST_EXISTS))
-        g_free(support_shell(rig_folder(), "%s-gcc -O1 -g -pthread '%s' -o '%s'",
+        g_free(support_shell(fixture_folder(), "%s-gcc -O1 -g -pthread '%s' -o '%s'",
                              arch_info(arch)->triple, source, path));
     return path;
 }
 
-Job *rig_job(Arch arch, const char *command)
+Job *fixture_job(Arch arch, const char *command)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Image) image = image_get(&(ImageSpec){0}, arch, NULL, &error);
@@ -42,8 +42,8 @@ Job *rig_job(Arch arch, const char *command)
     job->arch = arch;
     job->image.host = g_strdup(image->root);
     job->image.hash = image->hash;
-    job->folder = g_strdup(rig_folder());
-    job_add_mount(job, rig_folder());
+    job->folder = g_strdup(fixture_folder());
+    job_add_mount(job, fixture_folder());
     g_assert_true(g_shell_parse_argv(command, NULL, &job->command, NULL));
     for (char **word = job->command; *word; word++) {
         if (g_str_equal(*word, "@")) {
@@ -57,26 +57,26 @@ Job *rig_job(Arch arch, const char *command)
     return job;
 }
 
-void rig_use_stock_qemu(Job *job)
+void fixture_use_stock_qemu(Job *job)
 {
     g_autoptr(Emulator) own = emulator_get(job->arch, NULL, NULL, NULL);
     job->emulator = g_strdup(own->path);
 }
 
-Runner *rig_runner(void)
+Runner *fixture_runner(void)
 {
-    g_autofree char *scratch = g_strdup_printf("%s/.farm/work-XXXXXX", rig_folder());
+    g_autofree char *scratch = g_strdup_printf("%s/.farm/work-XXXXXX", fixture_folder());
     return runner_new(g_mkdtemp(scratch));
 }
 
-RunReport *rig_run(Runner *runner, Job *job)
+RunReport *fixture_run(Runner *runner, Job *job)
 {
     job_seal(job);
     g_autoptr(RunSpec) spec = run_spec_new(job, PURPOSE_SEARCH, 7, 4 * MINUTE);
     return runner_run(runner, spec, NULL);
 }
 
-RunReport *rig_run_warm(Runner *runner, Job *job, uint64_t seed)
+RunReport *fixture_run_warm(Runner *runner, Job *job, uint64_t seed)
 {
     job_seal(job);
     g_autoptr(RunSpec) spec = run_spec_new(job, PURPOSE_SEARCH, seed, 4 * MINUTE);
@@ -84,19 +84,19 @@ RunReport *rig_run_warm(Runner *runner, Job *job, uint64_t seed)
     return runner_run(runner, spec, NULL);
 }
 
-RunReport *rig_run_once(Job *job)
+RunReport *fixture_run_once(Job *job)
 {
-    g_autoptr(Runner) runner = rig_runner();
-    return rig_run(runner, job);
+    g_autoptr(Runner) runner = fixture_runner();
+    return fixture_run(runner, job);
 }
 
-RunReport *rig_run_command(Arch arch, const char *command)
+RunReport *fixture_run_command(Arch arch, const char *command)
 {
-    g_autoptr(Job) job = rig_job(arch, command);
-    return rig_run_once(job);
+    g_autoptr(Job) job = fixture_job(arch, command);
+    return fixture_run_once(job);
 }
 
-char *rig_artifact(const RunReport *report, ArtifactKind kind)
+char *fixture_artifact(const RunReport *report, ArtifactKind kind)
 {
     each_in (const Artifact, artifact, report->artifacts) {
         g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", artifact->fd);
@@ -106,7 +106,7 @@ char *rig_artifact(const RunReport *report, ArtifactKind kind)
     return NULL;
 }
 
-const Thread *rig_thread_in(const RunReport *report, const char *function)
+const Thread *fixture_thread_in(const RunReport *report, const char *function)
 {
     const RunFailure *failure = report->failures->pdata[0];
     each_in (const Thread, thread, failure->evidence->threads) {
@@ -118,19 +118,20 @@ const Thread *rig_thread_in(const RunReport *report, const char *function)
     return NULL;
 }
 
-void rig_assert_at(const char *place, const RunReport *report, Outcome outcome, const char *reason)
+void fixture_assert_at(const char *place, const RunReport *report, Outcome outcome,
+                       const char *reason)
 {
     const char *given = report->result.reason ? report->result.reason : "";
     if (report->result.outcome == outcome && (!reason || strstr(given, reason)) &&
         (report->failures->len > 0) == outcome_is_failure(outcome))
         return;
-    g_autofree char *log = rig_artifact(report, ARTIFACT_LOG);
+    g_autofree char *log = fixture_artifact(report, ARTIFACT_LOG);
     g_error("%s: got %s (%s), not %s (%s), after:\n%.600s", place,
             outcome_name(report->result.outcome), given, outcome_name(outcome),
             reason ? reason : "", log ? log : "");
 }
 
-void rig_add_for_each_arch(const char *name, GTestDataFunc test)
+void fixture_add_for_each_arch(const char *name, GTestDataFunc test)
 {
     for (Arch arch = 0; arch < ARCH_COUNT; arch++) {
         g_autofree char *path = g_strdup_printf("%s/%s", name, arch_name(arch));
