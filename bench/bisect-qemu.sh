@@ -22,7 +22,7 @@ history() {
 find_and_bisect() {
     local cluster=
     while [ -z "$cluster" ]; do
-        farm run --runs 40 --json "${@:3}" >out 2>err || equal $? 1
+        expect '[01]' farm run --runs 40 --json "${@:3}"
         cluster=$(jq -r --arg name "$1" 'first(.clusters[] | select(.title | contains($name)).id)' out)
     done
     FARM_TEST_TIMEOUT=1800 expect 0 farm bisect "$cluster" --good "HEAD~$((COMMITS - 1))" --json

@@ -12,6 +12,7 @@ PATH=$(dirname "$FARM"):$PATH
 # measure RUNS COMMAND [HYPERFINE-OPTION...]
 measure() {
     hyperfine -i --runs "$1" --export-json "$folder/times" "${@:3}" "$2" >/dev/null 2>&1
+    holds '.results[0].exit_codes | all(IN(0, 1))' "$folder/times" # 1 is a test that failed.
     local wall cpu
     read -r wall cpu < <(jq -r '.results[0] | [.median, .user + .system | . * 1000 | round] | @tsv' "$folder/times")
     printf '%-64.64s %8s %8s\n' "$2" "$wall" "$cpu"
@@ -29,7 +30,7 @@ for ((i = 0; i < 32; i++)); do
     toy_commit "c$i" "/* $i */ assert($i < 21 || seed < 0);"
 done
 toy_farm '["aarch64"]'
-farm run --runs 20 --no-chaos >/dev/null 2>&1 || true
+expect 1 farm run --runs 20 --no-chaos
 reading_commands
 for command in --version doctor presets plan builds check 'gc --dry-run' 'note 1 text' recluster \
     'repro 1 --runs 1' 'debug 1 -- -batch -ex bt'; do

@@ -28,9 +28,11 @@ for arch in "${ARCHS[@]}"; do
 
     gdb=$(milliseconds "$(jq -r '.command + ["-nx", "-batch", "-ex", "thread apply all bt"] | @sh' \
         layout.json)")
+    unwinding=$(milliseconds "$unwinder <request.json")
+    cached=$(milliseconds "$triage")
+    uncached=$(FARM_CACHE=$PWD/cache milliseconds --prepare 'rm -rf cache' "$triage")
     printf '%-8s %6.0f ms' "$arch" "$gdb"
-    for time in "$(milliseconds "$unwinder <request.json")" "$(milliseconds "$triage")" \
-        "$(FARM_CACHE=$PWD/cache milliseconds --prepare 'rm -rf cache' "$triage")"; do
+    for time in "$unwinding" "$cached" "$uncached"; do
         printf ' %6.1f ms %6.3fx' "$time" "$(jq -n "$time / $gdb")"
     done
     echo

@@ -31,7 +31,8 @@ printf '%-8s %-14s %9s %9s %9s %6s\n' arch test 'own time' 'a run' added ratio
 for arch in $MACHINES; do
     compile "$arch" t.c -o t
     for file in '' file; do
-        { read -r own && read -r whole; } < <(measure "$arch" "$file")
+        measure "$arch" "$file" >measured
+        read -r own whole < <(xargs <measured)
         printf '%-8s %-14s %6.1f ms %6.1f ms %6.1f ms %5.1fx\n' "$arch" "${file:+writes a file}" \
             "$own" "$whole" "$(jq -n "$whole - $own")" "$(jq -n "$whole / $own")"
     done

@@ -29,8 +29,7 @@ build() {
 # hunt LABEL OPTION...
 hunt() {
     rm -rf .farm
-    farm hunt --json -j 1 --timeout 5m -e GC_FREE_SPACE_DIVISOR "${@:2}" -- ./collect >out 2>err ||
-        [ $? = 1 ] || fail "$1"
+    expect '[01]' farm hunt --json -j 1 --timeout 5m -e GC_FREE_SPACE_DIVISOR "${@:2}" -- ./collect
     jq -r --arg name "$1" '"\($name): \(.failed) failures in \(.runs) runs, \(.cpu_seconds | round) s of CPU"' out
 }
 
@@ -49,12 +48,14 @@ build
 sed -i '/^    d -> client_data = (d -> fn)(d -> client_data);$/a\
     if (!GC_world_is_stopped) { do_blocking_leave(me, topOfStackUnset); return; } /* planted */' \
     gc/pthread_support.c
+contains gc/pthread_support.c '/* planted */'
 echo "planted at $(grep -n planted gc/pthread_support.c | cut -d: -f1) of pthread_support.c"
 build
 TIMEFORMAT='%U %S' && { time (native_loop); } 2>took
 awk '{ printf "%d s of CPU\n", $1 + $2 }' took
 for _ in $(seq "$HUNTS"); do
     hunt steered --for "$FOR"
-    farm show --json 1 2>/dev/null |
-        jq -r '.suspects[:3][] | "  \(.role) \(.function) \(.file // "" | split("/")[-1]):\(.line)"' || true
+    json_is_true '.failed > 0' || continue
+    farm show --json 1 |
+        jq -r '.suspects[:3][] | "  \(.role) \(.function) \(.file // "" | split("/")[-1]):\(.line)"'
 done

@@ -43,9 +43,8 @@ prepare() {
 # hunt OPTION... -- COMMAND...: leaves a fresh hunt's summary in ./out.
 hunt() {
     rm -rf .farm
-    farm hunt --json -j "${JOBS:-1}" --image / --timeout 2m -e LD_LIBRARY_PATH=. \
-        -e DOTNET_EnableDiagnostics=0 -e DOTNET_GCHeapHardLimit=0x10000000 "$@" >out 2>err ||
-        [ $? = 1 ] || fail "$*"
+    expect '[01]' farm hunt --json -j "${JOBS:-1}" --image / --timeout 2m -e LD_LIBRARY_PATH=. \
+        -e DOTNET_EnableDiagnostics=0 -e DOTNET_GCHeapHardLimit=0x10000000 "$@"
 }
 
 for runtime in $RUNTIMES; do
@@ -61,12 +60,14 @@ for runtime in $RUNTIMES; do
         fi
         jq -r --arg name "$runtime, $name" \
             '"\($name): \(.failed) failed in \(.runs) runs, \(.cpu_seconds | round) s of CPU"' out
-        farm show --json 1 2>/dev/null | jq -r '"  recipe: \(.recipe.hits) of \(.recipe.runs); suspects: \(
-            .suspects[:3] | map("\(.function // .module):\(.line // "")") | join(", "))"' || true
+        json_is_true '.failed > 0' || continue
+        farm show --json 1 | jq -r '"  recipe: \(.recipe.hits) of \(.recipe.runs); suspects: \(
+            .suspects[:3] | map("\(.function // .module):\(.line // "")") | join(", "))"'
     done
     [ "$COST" -gt 0 ] || continue
     library double_fetch -DFIXED
-    hunt --runs "$COST" --no-chaos -- "${command[@]}" && mv out plain
+    hunt --runs "$COST" --no-chaos -- "${command[@]}"
+    mv out plain
     hunt --runs "$COST" -- "${command[@]}"
     jq -rs --arg name "$runtime" '"\($name), correct: \(.[1].failed) failed in \(.[1].runs) runs; a run costs \(
         .[1].cpu_seconds / .[1].runs / (.[0].cpu_seconds / .[0].runs) * 100 | round / 100)x a plain one"' plain out

@@ -27,8 +27,8 @@ plain_runs() {
     echo "$failed"
 }
 
-# sound OPTION...: the summary of a hunt in the correct build.
-sound() {
+# hunt_fixed OPTION...: the summary of a hunt in the correct build.
+hunt_fixed() {
     rm -rf .farm
     farm hunt --json --timeout 20s "$@" -- ./fixed 2>err || [ $? = 1 ] || fail "the correct build"
 }
@@ -42,7 +42,7 @@ first_failure() {
     start_farm hunt --json -j "${JOBS:-1}" --timeout 20s --runs "$MOST_RUNS" -- ./racy
     eventually search_has_ended
     own=$(awk '{ print $14 + $15 + $16 + $17 }' "/proc/$farm_pid/stat" 2>/dev/null || echo 0)
-    wait "$farm_pid" || [ $? = 1 ] || fail "$(cat run.err)"
+    expect_exit '[01]' "$farm_pid" run.err
 }
 
 # measure SOURCE: one hunt, its recipe and its suspects, as a JSON object.
@@ -54,7 +54,8 @@ measure() {
     echo '{}' | tee shown >again
     if [ -n "$id" ]; then
         farm show --json "$id" >shown
-        farm repro --json --runs 10 "$id" >again 2>err || true
+        expect '[01]' farm repro --json --runs 10 "$id"
+        mv out again
     fi
     windows=$(grep -n '/\* window \*/' "$1" | cut -d: -f1 | jq -s .)
     jq -cs --argjson windows "$windows" '{found: (.[0].failed > 0), runs: .[0].runs,
@@ -73,13 +74,16 @@ for source in $(cd "$FARM_SOURCE" && eval "echo $RACES"); do
     awk -v runs="$PLAIN" -v failed="$(<failures)" \
         '{ printf "{\"runs\": %d, \"failed\": %d, \"cpu_seconds\": %f}", runs, failed, $1 + $2 }' took >plain
     echo '{"runs": 0, "failed": 0, "cpu_seconds": 0}' | tee stalled >unstalled
-    [ "$FIXED" = 0 ] || { sound --runs "$FIXED" >stalled && sound --runs "$FIXED" --no-chaos >unstalled; }
-    jq -cn --slurpfile hunts hunts --slurpfile plain plain --slurpfile sound stalled \
+    if [ "$FIXED" != 0 ]; then
+        hunt_fixed --runs "$FIXED" >stalled
+        hunt_fixed --runs "$FIXED" --no-chaos >unstalled
+    fi
+    jq -cn --slurpfile hunts hunts --slurpfile plain plain --slurpfile stalled stalled \
         --slurpfile unstalled unstalled \
-        '{hunts: $hunts, plain: $plain[0], sound: $sound[0], unstalled: $unstalled[0]}' | tee -a results |
+        '{hunts: $hunts, plain: $plain[0], stalled: $stalled[0], unstalled: $unstalled[0]}' | tee -a results |
         jq -r '[(.hunts | map("\(.runs)\(if .found then "" else "+" end)") | join(",")),
             (.hunts | map(.again) | join(",")), "\(.hunts | map(select(.named)) | length)/\(.hunts | length)",
-            "\(.plain.failed)/\(.plain.runs)", "\(.sound.failed)/\(.sound.runs)"] | join(" ")' |
+            "\(.plain.failed)/\(.plain.runs)", "\(.stalled.failed)/\(.stalled.runs)"] | join(" ")' |
         xargs printf '%-22s %-16s %-10s %-6s %-12s %s\n' "$(basename "$source" .c)"
 done
 
@@ -93,6 +97,6 @@ jq -rs 'def ratio(a; b): if b > 0 then a / b * 100 | round / 100 else "-" end;
         (map(.plain.cpu_seconds) | add) / ([(map(.plain.failed) | add), 1] | max);
         ($all | map(.cpu) | add) / ([($found | length), 1] | max)))x",
     "CPU of a run in farm, with stalls over without: \(ratio(
-        ratio(map(.sound.cpu_seconds) | add * 1000; map(.sound.runs) | add) | numbers;
+        ratio(map(.stalled.cpu_seconds) | add * 1000; map(.stalled.runs) | add) | numbers;
         ratio(map(.unstalled.cpu_seconds) | add * 1000; map(.unstalled.runs) | add) | numbers))x",
-    "-DFIXED builds: \(map(.sound.failed) | add) failures in \(map(.sound.runs) | add) runs"' results
+    "-DFIXED builds: \(map(.stalled.failed) | add) failures in \(map(.stalled.runs) | add) runs"' results

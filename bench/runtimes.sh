@@ -26,12 +26,13 @@ test_mono() { check_debian_runtime mono; }
 test_openjdk() { check_debian_runtime openjdk; }
 
 test_coreclr() {
-    if ! command -v micromamba >/dev/null; then
-        echo "coreclr: not run, since micromamba is missing"
-        return
-    fi
     run_example coreclr 26
     holds '.passed == 15 and .failed == 2 and .skipped == 9 and (.clusters | length) == 2'
 }
+
+if ! command -v micromamba >/dev/null; then
+    echo "coreclr: not run, since micromamba is missing"
+    unset -f test_coreclr
+fi
 
 run_cases

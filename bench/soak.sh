@@ -17,7 +17,7 @@ start_farm run -j "${JOBS:-2}" --listen 127.0.0.1:0
 
 descendants() {
     local child
-    for child in $(pgrep -P "$1"); do
+    for child in $(find_processes -P "$1"); do
         echo "$child"
         descendants "$child"
     done
@@ -31,7 +31,8 @@ while ((SECONDS < seconds)); do
     toy_commit "at $SECONDS" "$bugs /* $SECONDS */"
     ((SECONDS >= next)) || continue
     next=$((next + seconds / 12))
-    row "$SECONDS" "$(farm status --json | jq .runs)" \
+    expect 0 farm status --json
+    row "$SECONDS" "$(field .runs)" \
         "$(awk '/VmRSS/ { print $2 }' "/proc/$farm_pid/status")" \
         "$(find "/proc/$farm_pid/fd" | wc -l)" "$(awk '/Threads/ { print $2 }' "/proc/$farm_pid/status")" \
         "$(descendants "$farm_pid" | wc -l)" "$(wc -l </proc/self/mountinfo)" \

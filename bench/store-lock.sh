@@ -25,7 +25,7 @@ period() {
 rate() {
     local start end
     while read -r start end; do
-        echo "$(ask "SELECT count(*) FROM runs WHERE finished BETWEEN $start AND $end") $((end - start))"
+        echo "$(query "SELECT count(*) FROM runs WHERE finished BETWEEN $start AND $end") $((end - start))"
     done <"$1.periods" | awk '{runs += $1; time += $2} END {print runs * 1e6 / time}'
 }
 

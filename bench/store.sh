@@ -3,6 +3,7 @@
 # another process records results as fast as it can. SCALE=10 makes all three ten times as many.
 # STORE=FOLDER keeps the store there, for the next time.
 set -euo pipefail
+shopt -s inherit_errexit
 scale=${SCALE:-1}
 tries=10
 maker=$FARM_HELPERS/bench/store
@@ -12,16 +13,16 @@ trap 'jobs -p | xargs -r kill; wait; rm -rf "$scratch"' EXIT
 
 [ -e "$folder/.farm" ] || "$maker" "$folder" $((10000 * scale)) $((5000 * scale)) $((10000000 * scale))
 cd "$folder"
-ask() { sqlite3 .farm/farm.db "$1"; }
+query() { sqlite3 .farm/farm.db "$1"; }
 # A farm that has been running has had its clusters reviewed.
-until [ "$(ask 'SELECT max(reviewed) FROM trends')" = "${reviewed:-never}" ]; do
-    reviewed=$(ask 'SELECT max(reviewed) FROM trends')
+until [ "$(query 'SELECT max(reviewed) FROM trends')" = "${reviewed:-never}" ]; do
+    reviewed=$(query 'SELECT max(reviewed) FROM trends')
     "$FARM" report >/dev/null
 done
-largest=$(ask 'SELECT id FROM clusters ORDER BY count DESC LIMIT 1')
-test=$(ask 'SELECT test FROM rate_tests ORDER BY failed DESC LIMIT 1')
-run=$(ask 'SELECT max(run_id) FROM artifacts')
-echo "$(ask 'SELECT sum(passed + failed) FROM totals') runs in $(du -h .farm/farm.db | cut -f1)"
+largest=$(query 'SELECT id FROM clusters ORDER BY count DESC LIMIT 1')
+test=$(query 'SELECT test FROM rate_tests ORDER BY failed DESC LIMIT 1')
+run=$(query 'SELECT max(run_id) FROM artifacts')
+echo "$(query 'SELECT sum(passed + failed) FROM totals') runs in $(du -h .farm/farm.db | cut -f1)"
 
 row() { printf '%-52s %8s %8s %8s\n' "$@"; }
 median() { sort -n | awk '{ all[NR] = $1 } END { printf "%.0f", all[int((NR + 1) / 2)] * 1000 }'; }
@@ -64,4 +65,5 @@ for options in '' '--by cell' '--by arch,config' '--by day' '--by commit' '--by 
     time_command rates "$options"
 done
 kill "$writer"
-echo "recording: $("$maker" . 5)"
+printf 'recording: '
+"$maker" . 5

@@ -19,7 +19,7 @@ measure() {
     for _ in $(seq "$megabytes"); do cat unit; done >log
     echo "vm: gc.c:1: sweep: Assertion \`live' failed." >>log
     command time -o times -f '%U %S %M' "$FARM" triage --json log >out
-    holds '.[0].cluster'
+    holds '.[0].cluster != null'
     read -r ours memory < <(awk '{ print $1 + $2, $3 }' times)
     LC_ALL=C command time -o times -f '%U %S' grep -acFf literals log >count
     theirs=$(awk '{ print $1 + $2 }' times)

@@ -4,7 +4,7 @@
 source "$(dirname "$0")/../tests/support/lib.sh"
 source "$(dirname "$0")/../tests/support/toy.sh"
 
-crowd=$(dirname "$FARM")/bench/workers
+simulator=$(dirname "$FARM")/bench/workers
 folder=$(mktemp -d)
 trap 'end_jobs; rm -rf "$folder"' EXIT
 cd "$folder"
@@ -25,17 +25,22 @@ start_controller() {
     address=127.0.0.1:${url##*:}
 }
 
-# The acknowledged marks that are not stored, and the marks that are stored twice.
+# Each simulated result has a unique number in place of its CPU time. Every number that the controller
+# acknowledged must be stored, and only once.
 audit() {
-    ask 'SELECT cpu FROM runs WHERE worker_id != 1' | sort >stored
-    echo "  $(wc -l <acknowledged) acknowledged, $(sort acknowledged | comm -23 - stored | wc -l) lost," \
-        "$(uniq -d stored | wc -l) counted twice"
+    query 'SELECT cpu FROM runs WHERE worker_id != 1' | sort >stored
+    local lost twice
+    lost=$(sort acknowledged | comm -23 - stored | wc -l)
+    twice=$(uniq -d stored | wc -l)
+    echo "  $(wc -l <acknowledged) acknowledged, $lost lost, $twice counted twice"
+    [ -s acknowledged ] || fail 'no result was acknowledged'
+    equal "$lost $twice" '0 0'
     sqlite3 .farm/farm.db 'DELETE FROM runs WHERE worker_id != 1'
 }
 
 start_controller
 started=$EPOCHREALTIME
-"$crowd" "$url" "$(cat .farm/token)" 200 8 0 >acknowledged
+"$simulator" "$url" "$(cat .farm/token)" 200 8 0 >acknowledged
 awk -v results="$(wc -l <acknowledged)" -v from="$started" -v to="$EPOCHREALTIME" \
     -v hertz="$(getconf CLK_TCK)" '{ printf "200 workers of 50 slots: %d results a second, %d for each" \
     " second of the controller'\''s CPU\n", results / (to - from), results * hertz / ($14 + $15) }' "/proc/$farm_pid/stat"
@@ -44,14 +49,14 @@ stop_farm TERM 0
 audit
 
 start_controller
-"$crowd" "$url" "$(cat .farm/token)" 8 25 90 >acknowledged &
-crowd_pid=$!
+"$simulator" "$url" "$(cat .farm/token)" 8 25 90 >acknowledged &
+simulator_pid=$!
 for ((kills = 0; kills < 10; kills++)); do
     sleep "1.$((RANDOM % 10))"
     stop_farm KILL 137 2>/dev/null
     start_controller
 done
-wait "$crowd_pid"
+wait "$simulator_pid"
 stop_farm TERM 0
 echo "90 lost answers, late results and dead workers, and 10 killed controllers:"
 audit

@@ -51,15 +51,16 @@ commits() {
 }
 
 sha() { git -C vm rev-parse "$1"; }
-names() { holds ".culprit == \"$(sha "$1")\""; }
+culprit_is() { holds ".culprit == \"$(sha "$1")\""; }
 
 # Runs until the assert has been seen, and sets $cluster.
 find_cluster() {
-    cluster=
-    while [ -z "$cluster" ]; do
-        farm run --no-chaos --runs "${1:-4}" --json >out 2>err || equal $? 1
+    for _ in {1..20}; do
+        expect '[01]' farm run --no-chaos --runs "${1:-4}" --json
         cluster=$(jq -r 'first(.clusters[] | select(.title | contains("check_heap")).id)' out)
+        [ -z "$cluster" ] || return 0
     done
+    fail 'the assert was never seen'
 }
 
 test_a_flaky_assert_among_another_crash_and_broken_commits() {
@@ -74,15 +75,15 @@ test_a_flaky_assert_among_another_crash_and_broken_commits() {
     commits c7 c8 c9
     find_cluster
     expect 0 farm bisect "$cluster" --good c1 --json
-    names c7
+    culprit_is c7
     holds '.revert.result == "confirms" and .without.hits == 0 and .runs > 0 and .builds > 0'
     expect 0 farm show "$cluster"
     contains out "Brought in by $(sha c7 | cut -c-12)"
 
-    # Asked again, it has its answer.
+    # A second bisection reuses the stored results, and builds nothing.
     before=$(cat built)
     expect 0 farm bisect "$cluster" --good c1 --json
-    names c7
+    culprit_is c7
     equal "$(cat built)" "$before"
 }
 
@@ -97,19 +98,19 @@ test_a_reworded_assert_in_rewritten_history_and_its_fix() {
     git -C vm tag -d c3 c4 c5 c6 >/dev/null
     GIT_COMMITTER_DATE=2040-01-01T00:00Z git -C vm rebase -q --force-rebase c2
     expect 0 farm bisect "$cluster" --json
-    names HEAD~3
+    culprit_is HEAD~3
 
     commits c7
     define RATE 0
     commits c8 c9
     expect 0 farm bisect "$cluster" --fix --json
-    names c8
+    culprit_is c8
 
     define RATE 100
     commits c10 c11
     find_cluster 1
     expect 0 farm bisect "$cluster" --json
-    names c10
+    culprit_is c10
 }
 
 test_prebuilt_builds_come_first() {
@@ -128,7 +129,7 @@ END
     expect 0 farm builds add c4 four
     find_cluster 1
     expect 0 farm bisect "$cluster" --good c1 --json
-    names c4
+    culprit_is c4
     holds '.builds == 1'
     equal "$(head -1 built)" "$(sha c3)"
 }
@@ -152,7 +153,7 @@ test_the_culprit_is_in_another_repository() {
     holds '.subject == "Day 2"'
 }
 
-has_culprit() { farm show 1 --json | jq -e .bisection.culprit; }
+has_culprit() { farm show 1 --json >out && json_is_true '.bisection.culprit != null'; }
 
 test_a_new_cluster_is_bisected_unattended() {
     project
@@ -160,9 +161,9 @@ test_a_new_cluster_is_bisected_unattended() {
     commits c1
     define RATE 100
     commits c2 c3
-    "$FARM" run --no-chaos -j 1 >out 2>err &
+    background "$FARM" run --no-chaos -j 1 >run.out 2>err
     eventually has_culprit
-    equal "$(has_culprit)" "\"$(sha c2)\""
+    equal "$(field .bisection.culprit)" "$(sha c2)"
 }
 
 test_builds_are_listed_explained_and_retried() {

@@ -20,7 +20,7 @@ history() {
     for n in $(seq "$1"); do commit "c$n"; done
 }
 
-names() { holds ".culprit == \"$(git rev-parse "$1")\" and .confidence >= 0.96"; }
+culprit_is() { holds ".culprit == \"$(git rev-parse "$1")\" and .confidence >= 0.96"; }
 
 # The failure comes on every fourth run of a commit, so that the test is flaky but the same every time.
 flaky_script() {
@@ -38,35 +38,35 @@ test_a_flaky_failure_with_the_checkout_untouched() {
     echo edited >c2
     before=$(find .git c2 -type f -printf '%p %T@\n' | sort | cksum)
     expect 0 farm bisect --json --good c1 --bad HEAD -- ./check.sh
-    names c11
+    culprit_is c11
     holds '.revert.result == "confirms" and .without.hits == 0 and .parent.runs > 0'
     holds '.branches == ["main"] and (.tags | length) == 6'
     equal "$(find .git c2 -type f -printf '%p %T@\n' | sort | cksum)" "$before"
     [ ! -e .farm ] || fail "it left a .farm"
 }
 
-test_it_pauses_and_goes_on() {
+test_it_pauses_and_resumes() {
     history 16
     flaky_script c5
     expect 0 farm bisect --json --good c1 --builds 3 -- ./check.sh
     holds '.culprit == null and .verdict == "unfinished" and (.candidates | length) > 1'
-    ends=$(jq .ends.runs out)
+    ends=$(field .ends.runs)
     expect 0 farm bisect --json --good c1 -- ./check.sh
-    names c5
-    holds ".ends.runs < 2 * $ends"
+    culprit_is c5
+    holds "(.ends.runs | numbers) < 2 * $ends"
 }
 
 test_commits_that_cannot_be_tested_leave_candidates() {
     history 10
     expect 0 farm bisect --json --good c1 -- sh -c '[ ! -e c5 ] || [ -e c7 ] || exit 125; [ ! -e c6 ]'
-    holds '.culprit == null and .verdict == "ambiguous" and .confidence < 0.5'
+    holds '.culprit == null and .verdict == "ambiguous" and (.confidence | numbers) < 0.5'
     holds '[.candidates[].subject] == ["Add c5", "Add c6", "Add c7"]'
 }
 
 test_wrong_and_missing_ends() {
     history 12
     expect 0 farm bisect --json --good c8 -- test ! -e c3
-    names c3
+    culprit_is c3
     expect 0 farm bisect -j 2 -- sh -c '[ ! -e c9 ] || kill -SEGV $$'
     contains out "Brought in by $(git rev-parse --short=12 c9) (Add c9)"
     expect 0 farm bisect --json -- false
@@ -74,6 +74,7 @@ test_wrong_and_missing_ends() {
     expect 2 farm bisect --good c8 --bad c2 -- false
     contains err --fix
     expect 2 farm bisect --good c1 -- ./missing
+    contains err missing
     expect 3 farm bisect --good c1 -- sh -c 'exit 255'
 }
 
@@ -85,14 +86,14 @@ test_side_branches() {
     git merge -q side -m Merge
     commit c5
     expect 0 farm bisect --json --good c2 -- test ! -e s2
-    names s2
+    culprit_is s2
     expect 0 farm bisect --json --good c2 --first-parent -- test ! -e s2
-    names HEAD~
+    culprit_is HEAD~
     # The side branch never had the bug of c2, but one of its commits is the fix.
     expect 0 farm bisect --json --fix --bad c3 -- sh -c '[ ! -e c2 ] || [ -e s2 ]'
-    names s2
+    culprit_is s2
     expect 0 farm bisect --json --fix --first-parent --bad s1 -- sh -c '[ ! -e s1 ] || [ -e c5 ]'
-    names c5
+    culprit_is c5
     holds ".bad == \"$(git rev-parse HEAD~)\""
     expect 0 farm bisect --json --fix --bad c3 -- false
     holds '.culprit == null and (.summary | startswith("not fixed"))'
@@ -101,10 +102,10 @@ test_side_branches() {
 test_a_path_filter_saves_builds_and_may_be_wrong() {
     history 16
     expect 0 farm bisect --json --good c1 --path c7 -- test ! -e c7
-    names c7
-    holds '.builds <= 2'
+    culprit_is c7
+    holds '(.builds | numbers) <= 2'
     expect 0 farm bisect --json --good c1 --path c7 -- test ! -e c12
-    names c12
+    culprit_is c12
 }
 
 run_cases

@@ -8,11 +8,14 @@
 . "$(dirname "$0")/../support/browser.sh"
 
 shows() { page_holds "document.body.innerText.includes($(jq -n --arg text "$1" '$text'))"; }
-is_dark() { page_holds 'getComputedStyle(document.body).backgroundColor.match(/\d+/)[0] < 64'; }
+background_red='getComputedStyle(document.body).backgroundColor.match(/\d+/)[0]'
+is_dark() { page_holds "$background_red < 64"; }
+is_light() { page_holds "$background_red > 192"; }
 
 pages_fit_a_phone() {
     screen 360 740 light
     for page in / /clusters /clusters/1 /rates /test?name=steady /report /builds /workers; do
+        answers 200 "$page"
         visit "$url$page"
         page_holds 'document.documentElement.scrollWidth <= innerWidth' || fail "$page is too wide"
         page_holds '!document.querySelector("main img")' || fail "$page ran a test's text"
@@ -20,12 +23,12 @@ pages_fit_a_phone() {
 }
 
 themes_follow_the_system_and_the_button() {
-    ! is_dark || fail 'not light'
+    is_light || fail 'not light'
     screen 1280 800 dark
     is_dark || fail 'not dark'
     evaluate 'document.getElementById("theme").click()' >/dev/null
     visit "$url/clusters"
-    ! is_dark || fail 'the choice was forgotten'
+    is_light || fail 'the choice was forgotten'
 }
 
 triage_by_keyboard() {
@@ -63,7 +66,7 @@ report_needs_no_server() {
     page_holds 'getComputedStyle(document.querySelector("main")).display == "grid"' || fail 'no style'
 }
 
-test_a_morning() {
+test_triage_in_a_browser() {
     make_farm
     expect 1 farm run --runs 4 --no-chaos
     serve 0

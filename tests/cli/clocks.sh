@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# A wall clock that jumps, and a host that stands still, change no result.
+# No result changes when the wall clock jumps or the host is suspended.
 source "$(dirname "$0")/../support/lib.sh"
 source "$(dirname "$0")/../support/toy.sh"
 source "$(dirname "$0")/../support/remote.sh"
 
 # Each run sleeps, so that one is always under way.
-sleepy_farm() {
+slow_farm() {
     toy_commit one 'usleep(100000);'
     toy_farm '["x86-64"]'
     sed -i 's/"30s"/"2s"/' farm.toml
@@ -27,41 +27,43 @@ END
     FARM=$PWD-farm
 }
 
-passes() { ask 'SELECT ifnull(sum(passed), 0) FROM counts'; }
+passes() { query 'SELECT ifnull(sum(passed), 0) FROM counts'; }
 
-goes_on() {
+wait_for_more_passes() {
     eventually passes
     eventually is_true "SELECT sum(passed) > $(passes) + 1 FROM counts"
 }
 
-# Past every age that clean-up goes by, but for that of the emulator, which is in the real cache.
-jump_about() {
+# jump_clock [COMMAND...]: runs the command after each jump. Twenty days is more than every age limit of
+# garbage collection except the emulator's, which must survive because it is in the real cache.
+jump_clock() {
     local offset
-    goes_on
+    wait_for_more_passes
     for offset in +20d -20d +0; do
         echo "$offset" >"$PWD-next"
         mv "$PWD-next" "$PWD-offset"
-        goes_on
+        wait_for_more_passes
         [ $# = 0 ] || "$@"
     done
+    is_true 'SELECT max(day) - min(day) >= 19 FROM counts' || fail 'the clock did not jump'
 }
 
-family() {
+process_tree() {
     local child
     echo "$1"
-    for child in $(pgrep -P "$1"); do family "$child"; done
+    for child in $(find_processes -P "$1"); do process_tree "$child"; done
 }
 
 # suspend_all PID...: for longer than the timeout. SUSPEND=35 is longer than a lease too.
 suspend_all() {
     local pid all=()
-    goes_on
+    wait_for_more_passes
     kill -STOP "$@"
-    for pid; do mapfile -t -O "${#all[@]}" all < <(family "$pid"); done
+    for pid; do mapfile -t -O "${#all[@]}" all < <(process_tree "$pid"); done
     kill -STOP "${all[@]}" 2>/dev/null || true # Some may have just ended.
     sleep "${SUSPEND:-3}"
     kill -CONT "${all[@]}" 2>/dev/null || true
-    goes_on
+    wait_for_more_passes
 }
 
 all_passed() {
@@ -73,15 +75,14 @@ all_passed() {
 }
 
 test_clock_jumps() {
-    sleepy_farm
+    slow_farm
     fake_the_clock
     start_farm run -j 1 --no-chaos --json
-    jump_about
+    jump_clock
     all_passed
-    is_true 'SELECT max(day) - min(day) >= 19 FROM counts' || fail 'the clock did not jump'
 }
 
-# It sweeps its cache as it starts, and all there seems long unused.
+# A worker that starts deletes what looks long unused from the cache, which it shares with the other one.
 another_worker_comes_and_goes() {
     local worker_pid
     rm -rf "$PWD-other"
@@ -91,19 +92,19 @@ another_worker_comes_and_goes() {
 }
 
 test_clock_jumps_with_workers() {
-    sleepy_farm
+    slow_farm
     fake_the_clock
     give_workers_a_cache
     start_controller --no-chaos
     start_worker steady
-    jump_about another_worker_comes_and_goes
+    jump_clock another_worker_comes_and_goes
     stop_worker
     all_passed
     each_result_counts_once
 }
 
 test_suspend() {
-    sleepy_farm
+    slow_farm
     cat >>farm.toml <<END
 [[test]]
 name = "native"
@@ -118,7 +119,7 @@ END
 }
 
 test_suspend_with_a_worker() {
-    sleepy_farm
+    slow_farm
     give_workers_a_cache
     start_controller --no-chaos
     start_worker steady --patience 20s

@@ -5,8 +5,8 @@ source "$(dirname "$0")/../support/lib.sh"
 logs=$FARM_SOURCE/tests/logs
 imports=0
 
-# bring FOLDER/N...: imports those logs as new runs.
-bring() {
+# import_logs FOLDER/N...: imports those logs as new runs.
+import_logs() {
     local name
     for name; do
         imports=$((imports + 1))
@@ -14,7 +14,7 @@ bring() {
     done
 }
 counts() { farm clusters --json | jq -r 'sort_by(.id) | map("\(.id)=\(.count)") | join(" ")'; }
-rated() { farm show "$1" --json | jq '[.rates | .. | .failed? // empty] | first'; }
+failures_in_rates() { farm show "$1" --json | jq '[.rates | .. | .failed? // empty] | first'; }
 sql() { sqlite3 .farm/farm.db "$1"; }
 
 test_import_counts_each_run_once() {
@@ -84,23 +84,23 @@ test_import_keeps_every_log_of_several_batches() {
 }
 
 test_merge_and_split_undo_with_later_failures() {
-    bring c-dfree-symtab/1 c-dfree-codecache/1 c-region-top/1
+    import_logs c-dfree-symtab/1 c-dfree-codecache/1 c-region-top/1
     expect 0 farm show 1 --json
     holds '.related[0] | .id == "2" and .why == "also in vm_free"'
     expect 0 farm merge 1 2
     expect 0 farm merge 3 2
-    bring c-dfree-codecache/4
+    import_logs c-dfree-codecache/4
     equal "$(counts)" 3=4
-    equal "$(rated 2)" 4
+    equal "$(failures_in_rates 2)" 4
     expect 0 farm undo 1
     equal "$(counts)" "2=2 3=2"
-    equal "$(rated 2)" 2
+    equal "$(failures_in_rates 2)" 2
     expect 2 farm undo 1
     expect 2 farm merge 1 3
 
     expect 2 farm split 2 2
     expect 0 farm split 3 1
-    bring c-dfree-symtab/2
+    import_logs c-dfree-symtab/2
     equal "$(counts)" "2=2 3=1 4=2"
     expect 0 farm split 2 --failure 2
     equal "$(counts)" "2=1 3=1 4=2 5=1"
@@ -112,8 +112,9 @@ test_merge_and_split_undo_with_later_failures() {
 }
 
 test_fields_are_set_and_undone() {
-    bring c-region-top/1
+    import_logs c-region-top/1
     farm clusters --json >before
+    holds 'length == 1' before
     expect 0 farm rename 1 $'mine \e[31m<b>'
     expect 0 farm note 1 first
     expect 0 farm note 1 second
@@ -130,7 +131,7 @@ test_fields_are_set_and_undone() {
 }
 
 test_known_rules_mark_old_and_new_failures() {
-    bring c-region-top/1 go-nil-scope/1
+    import_logs c-region-top/1 go-nil-scope/1
     printf 'Connection \e[1mreset\r\nFAIL: t\r\n' | iconv -t utf-16 >net.log
     printf 'wrong sum\nFAIL: t\n' >sum.log
     expect 0 farm import --arch x64 --test t net.log sum.log
@@ -139,7 +140,7 @@ test_known_rules_mark_old_and_new_failures() {
     expect 2 farm known --pattern '.*'
     expect 0 farm known --pattern 'region_\w+' --ticket VM-2
     expect 0 farm known 'Connection reset'
-    bring c-region-pinned/1
+    import_logs c-region-pinned/1
     expect 0 farm import --arch arm --test t net.log
     expect 0 farm clusters --state known --json
     holds 'map([.id, .count, .ticket]) == [["4", 2, null], ["1", 1, "VM-2"], ["5", 1, "VM-2"]]'
@@ -154,10 +155,10 @@ test_known_rules_mark_old_and_new_failures() {
 }
 
 test_recluster_regroups_all_but_what_people_edited() {
-    bring c-region-top/1 c-region-pinned/1 go-nil-scope/1 go-nil-proto/1 rust-spill-slots/1
+    import_logs c-region-top/1 c-region-pinned/1 go-nil-scope/1 go-nil-proto/1 rust-spill-slots/1
     expect 0 farm merge 1 2
     expect 0 farm rename 1 regions
-    # As an older version would have left it, which took the two Go bugs for one.
+    # Make the store look as if an older version had put the two Go bugs in one cluster.
     sql "UPDATE failures SET cluster_id = 3, signature_id = 3 WHERE id = 4;
         DELETE FROM signatures WHERE id = 4; DELETE FROM clusters WHERE id = 4;
         UPDATE signatures SET version = 0, key = 'old ' || key"
@@ -166,7 +167,7 @@ test_recluster_regroups_all_but_what_people_edited() {
     expect 0 farm recluster --json
     holds '.moved == 1 and .clusters == 4'
     equal "$(counts)" "1=2 3=1 5=1 6=1"
-    bring c-region-pinned/2
+    import_logs c-region-pinned/2
     expect 0 farm clusters --json
     holds '.[0] | .title == "regions" and .count == 3'
     expect 0 farm undo 1

@@ -28,7 +28,7 @@ test_a_real_bug_is_confirmed_by_its_seed() {
     expect 0 farm confirm 1 --runs 1 --json
     holds '.verdict == "confirmed" and .engine == "native"'
     expect 0 farm status --json
-    holds ".runs == $(jq .runs before)"
+    holds ".runs == $(field .runs before)"
 }
 
 test_only_enough_passes_blame_the_emulator() {
@@ -37,23 +37,25 @@ test_only_enough_passes_blame_the_emulator() {
     expect 0 farm confirm 1 --runs 10 --json
     holds '.verdict == "unknown" and .passes == 10'
     expect 0 farm confirm 1 --runs 100 --for 4m --json
-    holds '.verdict == "emulation-only" and .passes == 110 and .control_hits == .control_runs'
+    holds '.verdict == "emulation-only" and .passes == 110 and .control_runs > 0 and .control_hits == .control_runs'
     expect 0 farm show 1
     contains out "seen only under emulation: 110 runs passed natively"
 }
 
-is_confirmed() { farm show 1 --json | jq -e '.cross_check.verdict == "confirmed"'; }
+is_confirmed() { farm show 1 --json >out && json_is_true '.cross_check.verdict == "confirmed"'; }
 
 test_run_checks_new_clusters_itself() {
     make_farm 1
-    "$FARM" run --no-chaos -j 1 >out 2>err &
+    background "$FARM" run --no-chaos -j 1 >run.out 2>err
     eventually is_confirmed
 }
 
 test_mistakes() {
     make_farm 1
     expect 2 farm confirm 7
+    contains err "no cluster '7'"
     expect 2 farm confirm 1 --engine nativ
+    contains err "unknown engine 'nativ'"
     printf '[crosscheck]\nbudgt = "1m"\n' >>farm.toml
     expect 2 farm run --runs 1
     contains err "did you mean 'budget'"

@@ -11,8 +11,8 @@ served_farm() {
     make_farm
     expect 1 farm run --runs 4 --no-chaos
     serve 0
-    signed 200 /api/clusters/1
-    run=/runs/$(jq -r .example.run out)
+    authorized 200 /api/clusters/1
+    run=/runs/$(field .example.run)
 }
 
 test_an_empty_farm_has_every_page() {
@@ -39,12 +39,12 @@ test_pages_and_their_json() {
     local name
     name=$(jq -rn --arg name "=1+1 $MARKUP" '$name | @uri')
     for page in "${PAGES[@]}" /clusters/1 "$run" "/test?name=$name" "/clusters?q=$name" '/rates?by=cell'; do
-        signed 200 "$page"
+        authorized 200 "$page"
         lacks out '<img src=x'
         lacks out 'vm <b>'
         lacks out $'\033'
-        signed 200 "/api$page"
-        holds .
+        authorized 200 "/api$page"
+        holds 'type | IN("object", "array")'
     done
     answers 200 '/api/clusters?q=HEAP_check'
     holds 'length == 1 and (.[0].days | add) == .[0].count'
@@ -55,7 +55,7 @@ test_pages_and_their_json() {
     answers 200 /metrics
     contains out 'farm_clusters{state="open"} 1'
     for page in /clusters/9 /runs/999 /test /nowhere /clusters/1x "$run/files/9" /builds/1/log; do
-        signed 404 "$page"
+        authorized 404 "$page"
     done
     answers 400 '/api/rates?by=tset'
     holds '.error | contains("did you mean")'
@@ -71,10 +71,10 @@ test_logs_and_edits_need_the_token() {
     answers 401 "$run/files/1" -H 'Authorization: Bearer wrong'
     answers 401 '/?token=wrong'
     answers 401 /clusters/1 -d state=known
-    signed 200 "$run/files/1"
+    authorized 200 "$run/files/1"
     contains out hunter2
     contains headers 'Content-Type: text/plain'
-    signed 200 "/api$run"
+    authorized 200 "/api$run"
     holds '.failures[0].line == 602 and (.log | .lines[602 - .first_line] | contains("Assertion"))'
 
     answers 303 "/clusters?q=a&token=$token" -c cookies
@@ -84,7 +84,7 @@ test_logs_and_edits_need_the_token() {
     answers 303 "//example.invalid/?token=$token" --path-as-is
     contains headers 'Location: /example.invalid/'
     for path in /../token /%2e%2e/token "$run/files/../../../token" /.farm/token; do
-        signed 404 "$path" --path-as-is
+        authorized 404 "$path" --path-as-is
     done
 }
 
@@ -92,7 +92,7 @@ test_other_pages_are_refused() {
     served_farm
     answers 303 "/?token=$token" -c cookies
     for host in example.invalid 127.0.0.1.example.invalid localhost.example.invalid:80 x@localhost; do
-        signed 403 /api/clusters -H "Host: $host"
+        authorized 403 /api/clusters -H "Host: $host"
     done
     answers 200 /api/clusters -H 'Host: localhost:9000'
     for origin in http://example.invalid null http://127.0.0.1:1; do
@@ -112,19 +112,19 @@ test_edits() {
     served_farm
     echo card_check >bug
     expect 1 farm run --runs 4 --no-chaos
-    signed 200 /api/clusters/1 -d title=Renamed -d 'ticket=javascript:alert(1)'
+    authorized 200 /api/clusters/1 -d title=Renamed -d 'ticket=javascript:alert(1)'
     holds '.title == "Renamed"'
-    signed 200 /clusters/1
+    authorized 200 /clusters/1
     lacks out 'href="javascript'
-    signed 200 /api/clusters/2 -d into=1
+    authorized 200 /api/clusters/2 -d into=1
     holds '.id == "1" and (.signatures | length) == 2 and .count == (.rates.cells | map(.failed) | add)'
-    signed 200 /api/clusters/1 -d "undo=$(jq -r '.edits[0].id' out)"
+    authorized 200 /api/clusters/1 -d "undo=$(field '.edits[0].id')"
     holds '(.signatures | length) == 1 and .count == (.rates.cells | map(.failed) | add)'
-    signed 400 /api/clusters/1 -d state=lost
-    signed 400 /api/clusters/1 -d colour=red
-    signed 405 /api/clusters -d state=known
+    authorized 400 /api/clusters/1 -d state=lost
+    authorized 400 /api/clusters/1 -d colour=red
+    authorized 405 /api/clusters -d state=known
     head -c 2000000 /dev/zero >large
-    signed 413 /api/clusters/1 --data-binary @large
+    authorized 413 /api/clusters/1 --data-binary @large
 }
 
 test_beyond_loopback_everything_needs_the_token() {
@@ -133,7 +133,7 @@ test_beyond_loopback_everything_needs_the_token() {
     for page in / /api/clusters /metrics /nowhere; do
         answers 401 "$page" --cacert .farm/tls.crt
     done
-    signed 200 /api/clusters --cacert .farm/tls.crt
+    authorized 200 /api/clusters --cacert .farm/tls.crt
     answers 303 "/?token=$token" --cacert .farm/tls.crt
     contains headers Secure
     url=${url/https/http}
@@ -143,26 +143,26 @@ test_beyond_loopback_everything_needs_the_token() {
 }
 
 # In a network of its own, where a second address stands for another machine.
-from_afar() {
+connect_from_another_address() {
     ip link set lo up
     ip address add 192.0.2.1/32 dev lo
     ip address add 192.0.2.2/32 dev lo
     serve 192.0.2.1:0
-    signed 200 /api/clusters --interface 192.0.2.2 --cacert .farm/tls.crt
+    authorized 200 /api/clusters --interface 192.0.2.2 --cacert .farm/tls.crt
     url=${url/https/http}
-    signed 200 /api/clusters
-    signed 401 /api/clusters --interface 192.0.2.2
+    authorized 200 /api/clusters
+    authorized 401 /api/clusters --interface 192.0.2.2
     contains out 'use https://'
     answers 303 / --interface 192.0.2.2 -H 'Accept: text/html'
 }
 
 test_other_machines_must_use_tls() {
-    FARM=$FARM unshare --user --map-root-user --net bash -euc "$(declare -f); trap end_jobs EXIT; from_afar"
+    in_namespace connect_from_another_address --map-root-user --net
 }
 
 test_a_run_serves_the_same_pages() {
     make_farm
-    "$FARM" run --no-chaos -j 1 --listen 0 >/dev/null 2>run.log &
+    background "$FARM" run --no-chaos -j 1 --listen 0 >/dev/null 2>run.log
     eventually grep -q http://127 run.log
     url=$(grep -om1 'http://127[0-9.:]*' run.log)
     lacks run.log "$(cat .farm/token)"

@@ -99,6 +99,9 @@ test_mistakes() {
     contains err "install gdb-multiarch"
     expect 2 farm export 1 -o bug.rar
     expect 3 farm export 1 -o missing/bug.zip
+    expect 0 farm export 1
+    tar -tf cluster-1.tar.gz >listed
+    contains listed /core
     expect 0 farm export 1 --no-core
     tar -tf cluster-1.tar.gz >listed
     lacks listed /core

@@ -32,7 +32,7 @@ test_installed_farm_does_its_job() {
 
 completions() {
     COMP_WORDS=("$FARM" "$@") COMP_CWORD=$#
-    _farm
+    _farm || [ $? = 1 ] # It gives 1 when nothing matches.
     echo "${COMPREPLY[*]}"
 }
 
@@ -40,7 +40,9 @@ test_every_command_has_help_with_examples() {
     expect 0 farm --version
     grep -qE '^farm [0-9]+\.[0-9]+\.[0-9]+$' out
     local command
-    for command in $(farm help | awk '/^  [a-z]/ { print $1 }'); do
+    farm help | awk '/^  [a-z]/ { print $1 }' >commands
+    contains commands bisect
+    for command in $(<commands); do
         expect 0 farm "$command" --help
         grep -A9 '^Examples:' out | grep -q "farm .*$command" || fail "$command has no example"
         contains "$FARM_SOURCE/docs/commands.md" "\`$command\`"

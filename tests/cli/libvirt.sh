@@ -28,8 +28,8 @@ END
     compile aarch64 t.c -o t
 }
 
-# The processes of the machines that were shown this folder.
-emulators() { pgrep -f "^[^ ]*qemu-system-.*path=$PWD," || true; }
+# The QEMU processes of the virtual machines that share this folder.
+emulators() { find_processes -f "^[^ ]*qemu-system-.*path=$PWD,"; }
 has_emulator() { [ -n "$(emulators)" ]; }
 no_emulator() { [ -z "$(emulators)" ]; }
 folder_of() { grep -aoE -m 1 '/tmp/farm-machine-[A-Za-z0-9]{6}' "/proc/$1/cmdline" | sed -n 1p; }
@@ -68,7 +68,7 @@ END
 
 # Sets pid, keeper, emulator and folder.
 start_sleeper() {
-    "$FARM" hunt --engine libvirt -j 1 --timeout 10m -- ./t sleep 2>/dev/null &
+    background "$FARM" hunt --engine libvirt -j 1 --timeout 10m -- ./t sleep 2>/dev/null
     pid=$!
     eventually has_emulator
     emulator=$(emulators)
@@ -81,7 +81,7 @@ start_and_stop_another() (
     cp ../t .
     start_sleeper
     kill "$pid"
-    wait "$pid" || true
+    expect_exit 3 "$pid" # It tested nothing.
 )
 
 has_no_keeper() { flock -n "$folder" true; }
@@ -109,11 +109,11 @@ test_no_machine_outlives_the_farm() {
 test_a_lost_machine_is_replaced() {
     local pid
     make_program
-    farm hunt --engine libvirt -j 1 --runs 5 --json -- ./t real >out 2>err &
+    background "$FARM" hunt --engine libvirt -j 1 --runs 5 --json -- ./t real >out 2>err
     pid=$!
     eventually has_emulator
     kill -KILL "$(emulators)"
-    wait "$pid" || true
+    expect_exit 0 "$pid"
     holds '.infra_errors == 1 and .passed >= 4 and .failed == 0'
 }
 

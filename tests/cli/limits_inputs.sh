@@ -7,7 +7,7 @@
 repeat() { seq -f "$2" -s '' "$1"; }
 copies() { head -n "$1" <(yes -- "$2") | tr -d '\n'; }
 
-# refused MESSAGE: farm.toml is standard input, and a test.
+# refused MESSAGE: a farm.toml made of standard input and one test is refused with that message.
 refused() {
     cat - <(printf '\n[[test]]\ncommand = "true"\n') >farm.toml
     expect 2 capped farm plan
@@ -21,6 +21,7 @@ test_size_and_nesting_of_farm_toml() {
     contains err "farm.toml is larger than the limit of 4.0 MiB"
     ln -sf /dev/zero farm.toml
     expect 2 capped farm plan
+    contains err "farm.toml is larger than the limit"
     rm farm.toml
     refused "a key may have at most 32 parts" <<<"$(copies 32 a.)a = 1"
     refused "maximum nested value depth of 32" <<<"a = $(copies 33 '[')$(copies 33 ']')"
@@ -69,7 +70,7 @@ END
 
 # not_imported FILE MESSAGE
 not_imported() {
-    capped farm import --arch x86-64 "$1" >out 2>&1 && fail "$1 was imported"
+    expect 3 capped farm import --arch x86-64 "$1"
     contains out "$2"
 }
 

@@ -69,7 +69,7 @@ test_what_people_type() {
     contains err 'from 0.6 to 0.9999'
 }
 
-test_a_formats_patience() {
+test_a_formats_line_limit() {
     printf '[[test]]\nname = "t"\ncommand = ["/bin/true"]\n' >farm.toml
     printf '[[format]]\nname = "mote"\nstart = "BUG"\npatience = 100001\n' >>farm.toml
     expect 2 capped farm triage /dev/null

@@ -1,24 +1,27 @@
 #!/usr/bin/env bash
-# Just past each limit on requests and on workers. Those of a run are in unruly.sh.
+# Just past each limit on requests and on workers. Those of a run are in misbehaving_tests.sh.
 source "$(dirname "$0")/../support/lib.sh"
 source "$(dirname "$0")/../support/toy.sh"
 source "$(dirname "$0")/../support/remote.sh"
 source "$(dirname "$0")/../support/served.sh"
 
+exec_capped() {
+    cap_resources
+    exec "$@"
+}
+
 # Sets url and token.
 start_capped_controller() {
     printf '[[test]]\nname = "t"\ncommand = ["/bin/true"]\nimage = "/"\nengine = "native"\n' >farm.toml
-    # shellcheck disable=SC2016
-    capped sh -c 'echo $$ >pid; exec "$@"' sh "$FARM" run -j 0 --listen 0 >run.out 2>run.err &
-    trap 'kill "$(cat pid)"; end_jobs' EXIT
+    background exec_capped "$FARM" run -j 0 --listen 0 >run.out 2>run.err
     eventually grep -q 'Listening at' run.err
     url=$(sed -n 's/Listening at //p' run.err)
     token=$(cat .farm/token)
 }
 
-# refused PATH BYTES TEXT: at the header that announces so large a body.
+# refused PATH BYTES TEXT: the request is refused for its Content-Length, before any body is sent.
 refused() {
-    signed 413 "$1" -d '' -H "Content-Length: $2"
+    authorized 413 "$1" -d '' -H "Content-Length: $2"
     holds ".error == \"the body of a request for $1 may have at most $3\""
 }
 
@@ -29,15 +32,15 @@ test_requests() {
     refused /worker/artifact $((2 ** 36 + 1)) '64.0 GiB'
     refused /worker/built $((2 ** 36 + 1)) '64.0 GiB'
     head -c $((2 ** 20 + 1)) /dev/zero >body
-    signed 413 /api/clusters/1 --data-binary @body -H 'Transfer-Encoding: chunked'
+    authorized 413 /api/clusters/1 --data-binary @body -H 'Transfer-Encoding: chunked'
     contains out 'at most 1.0 MiB'
 
     head -c 2049 /dev/zero | tr '\0' '[' >body
-    signed 400 /worker/sync --data-binary @body
+    authorized 400 /worker/sync --data-binary @body
     contains out 'maximum parsing depth'
-    signed 431 /api/clusters -H "X-Long: $(printf '%033000d' 0)"
-    signed 414 "/api/clusters?q=$(printf '%033000d' 0)"
-    signed 200 '/clusters?page=99999999999999999999'
+    authorized 431 /api/clusters -H "X-Long: $(printf '%033000d' 0)"
+    authorized 414 "/api/clusters?q=$(printf '%033000d' 0)"
+    authorized 200 '/clusters?page=99999999999999999999'
 }
 
 test_silent_connections_keep_nobody_out() {
@@ -48,7 +51,7 @@ test_silent_connections_keep_nobody_out() {
     for _ in {1..512}; do exec {other}<>"/dev/tcp/127.0.0.1/${url##*:}"; done
     read -r -t 120 -u "$first" || status=$?
     equal "$status" 1 # Closed, and not timed out.
-    signed 200 /api/clusters
+    authorized 200 /api/clusters
 }
 
 test_worker_options() {
@@ -82,7 +85,7 @@ test_result_too_large_to_send() {
     start_controller --no-chaos --runs 1
     start_worker small
     await_farm 3
-    equal "$(ask 'SELECT DISTINCT reason FROM runs')" 'its cases and evidence are over the 48.0 MiB that a worker can send'
+    equal "$(query 'SELECT DISTINCT reason FROM runs')" 'its cases and evidence are over the 48.0 MiB that a worker can send'
     stop_worker
 }
 

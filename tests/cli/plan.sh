@@ -66,11 +66,12 @@ END
 test_the_log_shown_is_that_of_the_last_try() {
     git init -q .
     git commit -q --allow-empty -m first
-    local try
+    local try status
     for try in 'echo first; exit 1' 'echo second; exit 127' 'echo third'; do
+        if [[ $try == *exit* ]]; then status=3; else status=0; fi
         printf '%s\n' 'project.repo = "."' "build.command = '$try'" 'matrix.archs = "x86-64"' \
             'test.command = "true"' >farm.toml
-        farm builds make >/dev/null 2>&1 || true
+        expect "$status" farm builds make
         expect 0 farm builds log
         equal "echo $(cat out)" "${try%;*}"
     done
@@ -82,6 +83,7 @@ test_a_mistake_is_status_2_with_its_place() {
     contains err "farm.toml:3:1: unknown key 'timout'; did you mean 'timeout'?"
     truncate -s 1G farm.toml
     expect 2 farm plan
+    contains err "larger than the limit"
 }
 
 test_a_large_matrix_is_counted_and_sampled() {

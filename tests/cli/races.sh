@@ -7,25 +7,26 @@
 . "$(dirname "$0")/../support/toy.sh"
 races=$FARM_SOURCE/tests/races
 
-# finds PROGRAM...: leaves what `show` says of its cluster in ./out, and the cluster's id in $id.
-finds() {
+# hunt_until_failure PROGRAM...: leaves what `show` says of its cluster in ./out, and the cluster's id in $id.
+hunt_until_failure() {
     expect 1 farm hunt --json --runs 3000 -- "$@"
-    id=$(jq -r '.clusters[0].id' out)
+    id=$(field '.clusters[0].id')
     expect 0 farm show --json "$id"
 }
 
-# names_window SOURCE: a line that is marked there is among the suspects.
-names_window() {
+# suspects_include_window SOURCE: one of the suspects is a line that SOURCE marks with /* window */.
+suspects_include_window() {
     holds "any(.suspects[].line; IN($(grep -n '/\* window \*/' "$1" | cut -d: -f1 | paste -sd,)))"
 }
 
 test_each_architecture() {
     local arch
     for arch in "${ARCHS[@]}"; do
-        mkdir "$arch" && cd "$arch"
+        mkdir "$arch"
+        cd "$arch"
         compile "$arch" "$races/precomputed_flag.c" -o racy
-        finds ./racy
-        names_window "$races/precomputed_flag.c"
+        hunt_until_failure ./racy
+        suspects_include_window "$races/precomputed_flag.c"
         holds '.own_deadline == false and (.recipe.stalls | length) > 0'
         expect 1 farm repro --json --runs 6 "$id"
         holds '.runs == 6 and .failed >= 3'
@@ -35,16 +36,16 @@ test_each_architecture() {
 
 test_signal_within_a_block() {
     compile aarch64 -static "$races/more/signal_window.c" -o racy
-    finds ./racy
-    names_window "$races/more/signal_window.c"
+    hunt_until_failure ./racy
+    suspects_include_window "$races/more/signal_window.c"
     holds '.own_deadline == false'
 }
 
 test_library_loaded_late_in_a_child() {
     compile x86-64 "$races/other/loader.c" -o loader
     compile x86-64 -shared -fPIC "$races/double_fetch.c" -o libracy.so
-    finds ./loader ./libracy.so
-    names_window "$races/double_fetch.c"
+    hunt_until_failure ./loader ./libracy.so
+    suspects_include_window "$races/double_fetch.c"
 }
 
 test_generated_code() {
@@ -52,7 +53,7 @@ test_generated_code() {
     for arch in "${ARCHS[@]}"; do
         rm -rf .farm
         compile "$arch" -O0 -fno-pie -no-pie "$races/other/generated.c" -o racy
-        finds ./racy
+        hunt_until_failure ./racy
         holds 'any(.recipe.stalls[]; .module == "(generated code)")'
     done
 }
@@ -67,12 +68,12 @@ test_correct_programs_pass() {
 }
 
 test_own_deadline_is_labelled() {
-    compile x86-64 "$races/other/deadline.c" -o hasty
-    # A host so busy that it makes the deadline pass by itself spoils the experiment.
+    compile x86-64 "$races/other/deadline.c" -o deadline
+    # On a busy host the program can miss its deadline with no stall at all, so try a few times.
     for _ in 1 2 3 4 5; do
         rm -rf .farm
-        finds ./hasty
-        ! jq -e .own_deadline out >/dev/null || break
+        hunt_until_failure ./deadline
+        if json_is_true .own_deadline; then break; fi
     done
     holds '.own_deadline'
     expect 0 farm show "$id"
@@ -81,7 +82,7 @@ test_own_deadline_is_labelled() {
 
 test_debug_then_verify_a_program_rebuilt_in_place() {
     compile x86-64 "$races/double_fetch.c" -o racy
-    finds ./racy
+    hunt_until_failure ./racy
     expect 1 farm repro "$id" --gdb --runs 50 -- -batch -ex 'print profiler'
     contains out "SIGSEGV"
     contains out "in report"
@@ -93,20 +94,23 @@ test_debug_then_verify_a_program_rebuilt_in_place() {
 test_verify_patches() {
     git init -q -b main vm
     cp "$races/double_fetch.c" vm/main.c
-    git -C vm add main.c && git -C vm commit -qm first
+    git -C vm add main.c
+    git -C vm commit -qm first
     toy_farm '["aarch64"]'
     printf '[chaos]\nshare = 1\naim = ["report"]\n' >>farm.toml
     expect 1 farm run --runs 150
 
     # This one moves the window to a function of its own, and leaves it open.
     sed -i 's/report(/report_sample(/; 1i /* Moved. */' vm/main.c
-    git -C vm diff >rename.diff && git -C vm checkout -q .
+    git -C vm diff >rename.diff
+    git -C vm checkout -q .
     sed -i '1i #define FIXED' vm/main.c
-    git -C vm commit -qam fix && git -C vm update-ref refs/pull/7/head HEAD
+    git -C vm commit -qam fix
+    git -C vm update-ref refs/pull/7/head HEAD
     git -C vm reset -q --hard HEAD~
 
-    farm verify --json 1 --patch rename.diff --confidence 0.99999 --for 1m >out 2>err || true
-    holds '.verdict != "fixed"'
+    expect '[13]' farm verify --json 1 --patch rename.diff --confidence 0.99999 --for 1m
+    holds '.verdict | IN("not fixed", "inconclusive")'
     expect 0 farm verify --json 1 --pull 7
     holds '.verdict == "fixed"'
     expect 1 farm verify 1 --rev HEAD
@@ -133,8 +137,11 @@ test_mistakes() {
     contains err "did you mean 'share'"
     rm farm.toml
     expect 2 farm repro 1
+    contains err "no cluster '1'"
     expect 2 farm repro 1 --runs 0
+    contains err '--runs must be at least 1'
     expect 2 farm verify 1 --confidence 1
+    contains err '--confidence must be'
 }
 
 run_cases

@@ -23,7 +23,8 @@ answer_http() {
         GIT_PROJECT_ROOT=$PWD GIT_HTTP_EXPORT_ALL=1 exec git http-backend
 }
 
-# The server accepts and says nothing while ./silent exists, as it will after ./last-answer.
+# While ./silent exists, the server accepts connections but never answers. If ./last-answer exists,
+# it answers once and then falls silent.
 answer() {
     [ ! -e silent ] || exec cat 3>&1 >/dev/null
     [ ! -e last-answer ] || touch silent
@@ -94,7 +95,7 @@ survives_its_server() {
     contains err "Going on with the last fetch"
     lacks err secret
 
-    # What was fetched from one place does not stand in for another.
+    # The last fetch is not used for a different URL.
     point_at "$url-other"
     expect 3 farm builds make
     contains err "cannot fetch"

@@ -10,7 +10,7 @@ test_matrix_to_clusters() {
     toy_farm "$all" '["normal", "gcstress0xc", "tiny-heap"]'
     expect 1 farm run --runs 12 --json
     holds '.runs == 12 and .passed == 4 and .failed == 8 and (.clusters | map(.count)) == [4, 4]'
-    equal "$(ask 'SELECT count(*), max(runs) FROM cell_history')" '12|1'
+    equal "$(query 'SELECT count(*), max(runs) FROM cell_history')" '12|1'
     expect 0 farm clusters --json
     holds 'map(select(.title | contains("seed < 0")).archs | length) == [4]'
     holds 'map(select(.title | contains("SIGSEGV")).archs) == [["arm32", "x86-32"]]'
@@ -31,7 +31,7 @@ test_short_runs_take_turns_at_the_cells() {
     toy_farm '["arm32", "aarch64"]' '["normal", "tiny-heap"]'
     expect 0 farm run --runs 2 -j 1
     expect 0 farm run --runs 2 -j 1
-    equal "$(ask 'SELECT count(*), max(runs) FROM cell_history')" '4|1'
+    equal "$(query 'SELECT count(*), max(runs) FROM cell_history')" '4|1'
 }
 
 test_failed_build_is_no_pass_and_others_go_on() {
@@ -51,8 +51,8 @@ test_local_build_stays_out_of_the_rates() {
     mkdir 'my build'
     compile aarch64 vm/main.c -o 'my build/vm'
     expect 1 farm run --build 'my build' --runs 2
-    equal "$(ask 'SELECT count(*) FROM builds')" 0
-    equal "$(ask 'SELECT sum(failed) FROM counts JOIN commits ON id = commit_id WHERE local AND purpose = 0')" 2
+    equal "$(query 'SELECT count(*) FROM builds')" 0
+    equal "$(query 'SELECT sum(failed) FROM counts JOIN commits ON id = commit_id WHERE local AND purpose = 0')" 2
 }
 
 test_unbounded_run_follows_the_branch_through_trouble() {
@@ -73,7 +73,7 @@ test_unbounded_run_follows_the_branch_through_trouble() {
     eventually grep -q 'Staying on' run.err
     git -C vm checkout -q -b main
 
-    # This mistake shows only when it is tried.
+    # This farm.toml is valid, so the mistake shows only when farm looks for the branch.
     sed -i 's/^ref = "main"/ref = "mian"/' farm.toml
     eventually grep -q 'refused.*mian' run.err
     toy_commit two 'assert(seed < 0);'
@@ -82,7 +82,7 @@ test_unbounded_run_follows_the_branch_through_trouble() {
     stop_farm INT 1
     no_strays
     expect 0 farm status --json
-    holds ".runs == $(jq .runs run.out) and .commit.subject == \"two\""
+    holds ".runs == $(field .runs run.out) and .commit.subject == \"two\""
 }
 
 test_changed_farm_toml_is_taken_unless_broken() {
@@ -104,7 +104,7 @@ test_other_commands_share_a_folder_with_a_run() {
     toy_commit two 'assert(seed % 2);'
     toy_farm '["aarch64"]'
     start_farm run -j 1 --no-chaos --json
-    "$FARM" serve --listen 127.0.0.1:0 >serve.out 2>/dev/null &
+    background "$FARM" serve --listen 127.0.0.1:0 >serve.out 2>/dev/null
     eventually grep -q 'New cluster' run.err
     expect 1 farm run --runs 40 --no-chaos --json
     holds '.runs == 40 and (.clusters | map(.id)) == ["1"]'
@@ -116,7 +116,7 @@ test_other_commands_share_a_folder_with_a_run() {
     holds ".culprit == \"$(git -C vm rev-parse HEAD)\""
     stop_farm INT 1
     expect 0 farm status --json
-    holds ".runs == 40 + $(jq .runs run.out)"
+    holds ".runs == 40 + $(field .runs run.out)"
     expect 0 farm check
 }
 
@@ -137,10 +137,10 @@ test_runs_go_on_while_the_store_is_locked() {
     exec {lock}<.farm/farm.db.lock
     flock "$lock"
     for ((round = 0; round < 6; round++)); do
-        stored=$(ask 'SELECT sum(passed) FROM totals')
+        stored=$(query 'SELECT sum(passed) FROM totals')
         : >seeds
         eventually has_seen_seeds 12
-        equal "$(ask 'SELECT sum(passed) FROM totals')" "$stored"
+        equal "$(query 'SELECT sum(passed) FROM totals')" "$stored"
         expect 0 farm status --json
         holds "(.running[0].runs // 0) <= $stored"
 
@@ -154,7 +154,7 @@ test_runs_go_on_while_the_store_is_locked() {
     flock -u "$lock"
 
     stop_farm INT 0
-    holds ".passed >= 50 and .passed == $(ask 'SELECT sum(passed) FROM totals')" run.out
+    holds ".passed >= 50 and .passed == $(query 'SELECT sum(passed) FROM totals')" run.out
 }
 
 test_cell_that_cannot_be_prepared_is_tried_again() {

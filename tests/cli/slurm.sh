@@ -42,9 +42,13 @@ END
     eventually sh -c 'sinfo -h -o %T | grep -q idle'
 }
 
-jobs_are() { [ "$(squeue -h -t PENDING,RUNNING -o '%T %P %l' | xargs)" = "$1" ]; }
+jobs_are() {
+    local jobs
+    jobs=$(squeue -h -t PENDING,RUNNING -o '%T %P %l' | xargs) && [ "$jobs" = "$1" ]
+}
 
 run_on_slurm() {
+    trap - EXIT # end_jobs would wait for slurmd, which does not stop once munged has gone.
     start_slurm
     printf '[slurm]\npartition = "nightly"\ntime = "30m"\n' >>farm.toml
     start_farm run -j 0 --slurm 2 --no-chaos --listen 127.0.0.1:0 --json
@@ -68,8 +72,7 @@ test_workers_are_kept_alive_and_cancelled() {
     local user=()
     [ "$(id -u)" = 0 ] || user=(--map-current-user --keep-caps)
     # All of Slurm ends with the namespace's first process.
-    unshare "${user[@]}" --net --uts --pid --fork --kill-child --mount-proc bash "$script" run_on_slurm
+    in_namespace run_on_slurm "${user[@]}" --net --uts --pid --fork --kill-child --mount-proc
 }
 
-script=$(realpath "$0")
-if [ $# -gt 0 ]; then "$1"; else run_cases; fi
+run_cases

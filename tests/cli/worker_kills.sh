@@ -6,9 +6,8 @@ source "$(dirname "$0")/../support/remote.sh"
 
 DATA_SIZE=$((4 << 20))
 
-# A commit and a data file that the worker lacks, and a failure whose core the controller lacks. The
-# data does not compress, so it and the core take a while to travel. A run that finds it cut short
-# fails in another way.
+# Makes a new commit and data file for the worker to download, with a new assert whose core it will upload.
+# The data is random, so neither transfer compresses. A run that reads truncated data exits with 9.
 next_round() {
     head -c "$DATA_SIZE" /dev/urandom >data
     toy_commit "round $1" "static char data[$DATA_SIZE + 1];
@@ -20,22 +19,24 @@ next_round() {
 
 download() { compgen -G "$worker_cache/depot/*.partial"; }
 upload() { compgen -G "$worker_cache/workers/*/live/*/upload/??/*"; }
-progress() { grep ': [1-9][0-9,]* runs' run.err; }
+progress() { [ "$(runs_reported)" -gt 0 ]; }
 
-# Waits for one of those, or gives up, since any moment will do for a kill.
+# await_moment download|upload|progress: a transfer can be too brief to see, and then the kill comes at
+# whatever moment the wait ends. Progress must always appear.
 await_moment() {
+    [ "$1" != progress ] || eventually progress
     local deadline=$((SECONDS + 10))
     until "$1" >/dev/null; do
         [ "$SECONDS" -lt "$deadline" ] || return 0
         sleep 0.005
     done
     sleep "0.00$((RANDOM % 10))"
-    aimed=$((aimed + 1))
+    well_timed=$((well_timed + 1))
 }
 
 kill_worker() {
     kill -KILL "$worker_pid"
-    wait "$worker_pid" 2>/dev/null || true
+    expect_exit 137 "$worker_pid"
     eventually no_strays
     start_worker victim --builds --engine qemu-user
     sleep "0.$((RANDOM % 5))"
@@ -43,17 +44,16 @@ kill_worker() {
 }
 
 kill_controller() {
-    kill -KILL "$farm_pid"
-    wait "$farm_pid" 2>/dev/null || equal $? 137
-    kept_what_was_shown "$stored"
-    stored=$(jq .runs out)
+    stop_farm KILL 137
+    reported_runs_are_stored "$stored"
+    stored=$(field .runs)
     each_result_counts_once
     kills=$((kills + 1))
 }
 
-# KILLS=60 is the full round. IMAGE=default sends the default image, and not a small one.
+# KILLS=60 makes it a thorough test. IMAGE=default sends the default image, and not a small one.
 test_kills_during_transfers_lose_nothing() {
-    local round kills=0 aimed=0 stored=0 moments=(download upload progress)
+    local round kills=0 well_timed=0 stored=0 moments=(download upload progress)
     toy_farm '["aarch64"]'
     build_on_workers true
     [ -n "${IMAGE:-}" ] || use_bare_image
@@ -68,7 +68,7 @@ test_kills_during_transfers_lose_nothing() {
         ((round % 2)) || kill_worker
         kill_controller
     done
-    echo "$kills kills in $round rounds, $aimed of them at the moment meant; $stored runs"
+    echo "$kills kills in $round rounds, $well_timed of them at the intended moment; $stored runs"
 
     next_round "$round"
     start_controller --no-chaos --runs 30

@@ -13,8 +13,8 @@ test_workers_share_a_run_and_send_its_evidence() {
     start_worker large --arch arm64
     await_farm 1
     holds '.runs == 16 and .passed > 0 and .passed + .failed == 16 and (.clusters | length) == 1' run.out
-    equal "$(ask 'SELECT DISTINCT name FROM counts JOIN workers ON id = worker_id WHERE failed AND purpose = 0')" small
-    equal "$(ask 'SELECT count(*) FROM kept_cores')" "$(ask 'SELECT min(count(*), 2) FROM failures')"
+    equal "$(query 'SELECT DISTINCT name FROM counts JOIN workers ON id = worker_id WHERE failed AND purpose = 0')" small
+    equal "$(query 'SELECT count(*) FROM kept_cores')" "$(query 'SELECT min(count(*), 2) FROM failures')"
     expect 0 farm check
     expect 0 farm debug 1 -- -batch -ex bt
     contains out 'main.c:7'
@@ -33,13 +33,14 @@ test_results_outlive_the_controller() {
     stop_farm KILL 137
     eventually grep -q 'Waiting for' "$PWD-steady/err"
     local before
-    before=$(farm status --json | jq .runs)
+    expect 0 farm status --json
+    before=$(field .runs)
 
     start_controller --no-chaos --runs 3
     await_farm 0
     expect 0 farm status --json
     holds ".runs == $before + 3"
-    equal "$(ask 'SELECT count(DISTINCT seed) = count(*) FROM runs')" 1
+    equal "$(query 'SELECT count(DISTINCT seed) = count(*) FROM runs')" 1
     expect 0 farm check
 }
 
@@ -60,7 +61,7 @@ test_worker_drains_and_builds() {
     give_workers_a_cache
     ln -s "$usual_cache/images" "$worker_cache"
     mkdir "$worker_cache/build-cache"
-    head -c 2M /dev/urandom >"$worker_cache/build-cache/ballast"
+    head -c 2M /dev/urandom >"$worker_cache/build-cache/filler"
     start_controller --no-chaos
     start_worker builder --builds --cache 1M
     eventually is_true 'SELECT count(*) FROM runs'
@@ -68,10 +69,10 @@ test_worker_drains_and_builds() {
     expect 0 farm workers --json
     holds '.[0].state == "left"'
     stop_farm INT 0
-    holds ".runs == $(jq '.[0].results' out) and .passed == .runs" run.out
+    holds ".runs == $(field '.[0].results') and .runs > 0 and .passed == .runs" run.out
     cat .farm/builds/*/out/where >where
     lacks where "$PWD/"
-    lacks where ballast
+    lacks where filler
 }
 
 test_new_cluster_is_confirmed_natively_on_a_worker() {

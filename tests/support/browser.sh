@@ -1,10 +1,14 @@
 # shellcheck shell=bash
 # Drives headless Chromium through ChromeDriver. Sourced after lib.sh.
 
-# webdriver PATH JSON: posts a command, and prints its value.
+# webdriver PATH JSON: posts a command, and prints its value. An error is only a status, so that
+# `eventually` can try again while a page loads.
 webdriver() {
     curl -sS --noproxy '*' --max-time 120 --fail-with-body -H 'Content-Type: application/json' \
-        -d "$2" "$browser$1" >webdriver.json || fail "$1: $(cat webdriver.json)"
+        -d "$2" "$browser$1" >webdriver.json || {
+        echo "$1: $(cat webdriver.json)" >&2
+        return 1
+    }
     jq -rc .value webdriver.json
 }
 
@@ -44,4 +48,4 @@ press() {
         split("")[] | {"\n": "\ue007", "\t": "\ue004"}[.] // . | {type: ("keyDown", "keyUp"), value: .}]}]}')" >/dev/null
 }
 
-screenshot() { curl -sS --noproxy '*' "$browser/screenshot" | jq -r .value | base64 -d >"$1"; }
+screenshot() { curl -sS --noproxy '*' --fail "$browser/screenshot" | jq -r .value | base64 -d >"$1"; }

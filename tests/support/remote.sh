@@ -1,9 +1,8 @@
 # shellcheck shell=bash
 # A controller and its workers, on loopback. Sourced after toy.sh.
 
-# start_controller ARGS...: sets $url. A later one takes the same port.
+# start_controller ARGS...: sets $url. A restarted controller listens on the same port.
 start_controller() {
-    : >run.err
     start_farm run -j 0 --json --listen "${address:-127.0.0.1:0}" "$@"
     eventually grep -q 'Listening at' run.err
     url=$(sed -n 's/Listening at //p' run.err)
@@ -13,22 +12,19 @@ start_controller() {
 # start_worker NAME ARGS...: with its id in $worker_pid, and its messages in $PWD-NAME/err.
 start_worker() {
     mkdir -p "$PWD-$1"
-    FARM_CACHE=${worker_cache:-$usual_cache} "$FARM" -C "$PWD-$1" worker --name "$1" \
-        --controller "$url" --token-file "$PWD/.farm/token" -j 1 "${@:2}" 2>>"$PWD-$1/err" &
+    FARM_CACHE=${worker_cache:-$usual_cache} background "$FARM" -C "$PWD-$1" worker --name "$1" \
+        --controller "$url" --token-file "$PWD/.farm/token" -j 1 "${@:2}" 2>>"$PWD-$1/err"
     worker_pid=$!
 }
 
 stop_worker() {
     kill -TERM "$worker_pid"
-    wait "$worker_pid" || fail "the worker ended with $?: $(cat "$PWD"-*/err)"
+    expect_exit 0 "$worker_pid" "$PWD"-*/err
 }
 
+# await_farm STATUS
 # shellcheck disable=SC2154
-await_farm() {
-    local status=0
-    wait "$farm_pid" || status=$?
-    [ "$status" = "$1" ] || fail "the farm ended with $status: $(cat run.err "$PWD"-*/err)"
-}
+await_farm() { expect_exit "$1" "$farm_pid" run.err "$PWD"-*/err; }
 
 usual_cache=${FARM_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/farm}
 
@@ -51,8 +47,8 @@ use_bare_image() {
     echo "image = '$PWD-root'" >>farm.toml
 }
 
-# Every result that a worker was told had arrived is counted, and no other.
+# The store counts exactly as many results as the controller has acknowledged to its workers.
 each_result_counts_once() {
-    equal "$(ask 'SELECT total(passed + failed + skipped + infra) FROM counts')" \
-        "$(ask 'SELECT total(last_result) FROM worker_sessions')"
+    equal "$(query 'SELECT total(passed + failed + skipped + infra) FROM counts')" \
+        "$(query 'SELECT total(last_result) FROM worker_sessions')"
 }

@@ -36,7 +36,7 @@ END
 
 # serve ADDRESS: sets url and token.
 serve() {
-    "$FARM" serve --listen "$1" >serve.out 2>serve.log &
+    background "$FARM" serve --listen "$1" >serve.out 2>serve.log
     eventually test -s serve.out
     url=$(sed 's|/?.*||' serve.out)
     token=$(cat .farm/token)
@@ -44,8 +44,10 @@ serve() {
 
 # answers STATUS PATH [CURL-OPTION...]: leaves the body in ./out and the headers in ./headers.
 answers() {
+    rm -f out headers
     equal "$1 $2" "$(curl -s --noproxy '*' --max-time 60 -o out -D headers -w '%{http_code}' \
         "${@:3}" "$url$2") $2"
 }
 
-signed() { answers "$@" -H "Authorization: Bearer $token"; }
+# The same, with the token.
+authorized() { answers "$@" -H "Authorization: Bearer $token"; }

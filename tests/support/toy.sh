@@ -44,34 +44,34 @@ timeout = "30s"
 END
 }
 
-ask() { sqlite3 -readonly -cmd '.timeout 10000' .farm/farm.db "$1"; }
-is_true() { [ "$(ask "SELECT ($1) > 0")" = 1 ]; }
+# query SQL: prints what the store answers. is_true SQL: the answer is a number above 0.
+query() { sqlite3 -readonly -cmd '.timeout 10000' .farm/farm.db "$1"; }
+is_true() { [ "$(query "SELECT ($1) > 0")" = 1 ]; }
 
 # start_farm ARGS...: in the background, with its id in $farm_pid and its output in run.out and
 # run.err. It may be sent SIGINT, which a shell's background jobs otherwise ignore.
 start_farm() {
-    env --default-signal=INT "$FARM" "$@" >run.out 2>run.err &
+    background env --default-signal=INT "$FARM" "$@" >run.out 2>run.err
     farm_pid=$!
 }
 
 # stop_farm SIGNAL STATUS
 stop_farm() {
-    local status=0
     kill "-$1" "$farm_pid"
-    wait "$farm_pid" || status=$?
-    [ "$status" = "$2" ] || fail "the farm ended with $status, not $2: $(cat run.err)"
+    expect_exit "$2" "$farm_pid" run.err
 }
 
-# kept_what_was_shown BEFORE: a farm that was killed left a sound store, with BEFORE runs and all that
-# its progress in run.err had shown. Leaves its status in ./out.
-kept_what_was_shown() {
-    local shown
-    shown=$(sed -n 's/^[^ ]*: \([0-9,]*\) runs\? .*/\1/p' run.err | tr -d , | tail -n 1)
+# The number of runs in the last progress line of run.err, or 0 if there is none yet.
+runs_reported() { sed -n 's/^[^ ]*: \([0-9,]*\) runs\? .*/\1/p' run.err | tr -d , | awk '{ n = $1 } END { print n + 0 }'; }
+
+# reported_runs_are_stored BEFORE: after a farm is killed, its store is undamaged, and has the BEFORE runs
+# from earlier as well as those that the farm reported. Leaves `farm status --json` in ./out.
+reported_runs_are_stored() {
     expect 0 farm check
     expect 0 farm status --json
-    holds ".runs >= $1 + ${shown:-0} and .skipped + .infra_errors == 0"
+    holds ".runs >= $1 + $(runs_reported) and [.skipped, .infra_errors] == [0, 0]"
 }
 
 # The ids of the processes whose command line names this folder.
-strays() { pgrep -f -- "$PWD/" || true; }
+strays() { find_processes -f -- "$PWD/"; }
 no_strays() { [ -z "$(strays)" ]; }

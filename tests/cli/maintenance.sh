@@ -7,8 +7,8 @@ source "$(dirname "$0")/../support/toy.sh"
 state_kib() { du -sk .farm 2>/dev/null | cut -f1; }
 state_is_under() { (($(state_kib) <= $1)); }
 
-# What must read the same after any clean-up.
-figures() {
+# The reports that garbage collection must not change.
+reports() {
     farm rates --by cell,commit,day,worker --json
     farm status --json
     farm report --format junit
@@ -21,9 +21,9 @@ test_gc_keeps_first_cores_and_every_count() {
     sed -i 's|^command = "\$FARM_CC|command = "seq 9999 >$FARM_BUILD_CACHE/numbers; $FARM_CC|' farm.toml
     expect 1 farm run --runs 70 --no-chaos
     expect 1 farm run --runs 40 --no-chaos
-    figures >before
+    reports >before
     expect 0 farm gc --json
-    holds '.passes + .builds + .checkouts + .caches + .logs == 0 and (.over_quota | not)'
+    holds 'all(.passes, .builds, .checkouts, .caches, .logs; . == 0) and .over_quota == false'
     holds "(.used / 1024 - $(state_kib) | fabs) < 100"
 
     printf '[storage]\nquota = "1k"\n' >>farm.toml
@@ -31,16 +31,16 @@ test_gc_keeps_first_cores_and_every_count() {
     expect 0 farm gc --dry-run --json
     holds '.passes > 0 and .logs > 0 and [.builds, .checkouts, .caches] == [1, 1, 1] and .freed > 0'
     find .farm -type f | sort | cmp - files
-    mv out foreseen
+    mv out predicted
 
     expect 0 farm gc --json
-    equal "$(jq 'del(.dry_run, .used, .freed)' out)" "$(jq 'del(.dry_run, .used, .freed)' foreseen)"
+    equal "$(jq 'del(.dry_run, .used, .freed)' out)" "$(jq 'del(.dry_run, .used, .freed)' predicted)"
     contains err 'must be kept or is in use, which is over its quota of 1.0 KiB'
     is_true 'SELECT count(*) <= 1 FROM runs WHERE outcome = 0'
-    equal "$(ask 'PRAGMA freelist_count')" 0
-    equal "$(ask 'SELECT min(failure_id), count(*) FROM kept_cores')" '1|2'
-    is_true 'SELECT count(*) <= 13 FROM artifacts WHERE kind = 0'
-    figures | diff - before
+    equal "$(query 'PRAGMA freelist_count')" 0
+    equal "$(query 'SELECT min(failure_id), count(*) FROM kept_cores')" '1|2'
+    is_true 'SELECT count(*) BETWEEN 1 AND 13 FROM artifacts WHERE kind = 0'
+    reports | diff - before
     expect 0 farm check
     expect 1 farm repro 1 --runs 1 # Its build is made again.
 }
@@ -49,7 +49,7 @@ test_gc_keeps_first_cores_and_every_count() {
 test_a_running_farm_keeps_to_its_quota() {
     toy_commit one
     toy_farm '["aarch64"]'
-    local fill='head -c 2M /dev/urandom >$FARM_OUT/ballast; head -c 1M /dev/urandom >$FARM_BUILD_CACHE/$FARM_COMMIT'
+    local fill='head -c 2M /dev/urandom >$FARM_OUT/filler; head -c 1M /dev/urandom >$FARM_BUILD_CACHE/$FARM_COMMIT'
     sed -i "s|^command = \"\\\$FARM_CC|command = \"$fill; \$FARM_CC|" farm.toml
     local commit
     for commit in 1 2 3 4 5 6; do
@@ -63,13 +63,13 @@ test_a_running_farm_keeps_to_its_quota() {
     printf '[storage]\nquota = "12M"\n' >>farm.toml
     eventually state_is_under $((12 * 1024))
     stop_farm INT 0
-    holds '.passed == .runs' run.out
+    holds '.passed > 0 and .passed == .runs' run.out
     lacks run.err 'over its quota'
     expect 0 farm report --json
-    holds ".passed == $(jq .passed run.out)"
+    holds ".passed == $(field .passed run.out)"
 }
 
-test_damage_has_a_way_back() {
+test_damage_is_repaired_or_restored() {
     toy_commit one 'assert(seed < 0);'
     toy_farm '["aarch64"]'
     start_farm run -j 1 --no-chaos
@@ -81,7 +81,7 @@ test_damage_has_a_way_back() {
     stop_farm TERM 1
 
     local core
-    core=$(ask 'SELECT hash FROM artifacts WHERE kind = 1 ORDER BY run_id LIMIT 1')
+    core=$(query 'SELECT hash FROM artifacts WHERE kind = 1 ORDER BY run_id LIMIT 1')
     truncate -s 100 ".farm/blobs/${core:0:2}/$core.zst"
     expect 3 farm check
     contains out damaged
@@ -104,7 +104,8 @@ test_damage_has_a_way_back() {
     contains out 'seed < 0'
 }
 
-# An empty database in its place would have the files swept and the snapshot replaced.
+# If farm made an empty database in its place, it would then delete every stored file as unused, and
+# overwrite the snapshot.
 test_a_lost_or_newer_database_is_left_alone() {
     toy_commit one 'abort();'
     toy_farm '["aarch64"]'
@@ -162,25 +163,24 @@ test_a_hunt_keeps_to_the_quota_too() {
 fill_disk_while_running() {
     mkdir .farm
     mount -t tmpfs -o size=64m tmpfs .farm
-    trap end_jobs EXIT
     start_farm run -j 2 --no-chaos --json
     eventually grep -q 'New cluster' run.err
-    cat /dev/zero >.farm/ballast 2>/dev/null || true
+    cat /dev/zero >.farm/filler 2>/dev/null || true
     eventually grep -q 'is full' run.err
-    rm .farm/ballast
+    rm .farm/filler
     eventually grep -q 'room on the disk again' run.err
-    eventually is_true "SELECT count(*) > $(ask 'SELECT count(*) FROM runs') + 5 FROM runs"
+    eventually is_true "SELECT count(*) > $(query 'SELECT count(*) FROM runs') + 5 FROM runs"
     stop_farm INT 1
     holds '.infra_errors == 0 and (.clusters | length) == 1' run.out
     expect 0 farm status --json
-    holds ".runs == $(jq .runs run.out)"
+    holds ".runs == $(field .runs run.out)"
     expect 0 farm check
 }
 
 test_full_disk_pauses_the_farm() {
     toy_commit one 'assert(seed % 2);'
     toy_farm '["aarch64"]'
-    unshare -Urm bash "$script" fill_disk_while_running
+    in_namespace fill_disk_while_running -Urm
 }
 
 # Every slot dumps a core that does not compress, and is larger than the disk.
@@ -193,57 +193,54 @@ dump_cores_on_a_small_disk() {
     expect 0 farm check
 }
 
-has_core() { farm show 1 | grep -q '^Kept.*core'; }
-
-# The same cores would fit, but for somebody else's file.
+# The disk is large enough for the same cores, but another file takes up most of it.
 dump_cores_on_a_crowded_disk() {
     mkdir crowded
     mount -t tmpfs -o size=300m tmpfs crowded
     cp -r farm.toml vm crowded
     cd crowded
-    head -c 266M /dev/zero >ballast
-    trap end_jobs EXIT
+    head -c 266M /dev/zero >filler
     start_farm run -j 2 --runs 2 --no-chaos --json
     eventually grep -q 'paused until there is room' run.err
-    rm ballast
-    wait "$farm_pid" || equal $? 1
+    rm filler
+    expect_exit 1 "$farm_pid" run.err
     lacks run.err 'Not all files'
-    has_core || fail "the core was lost"
+    expect 0 farm show 1
+    grep -q '^Kept.*core' out || fail "the core was lost"
     expect 0 farm check
 }
 
 test_large_cores_on_a_small_disk() {
     toy_commit one 'int size = 37 << 20; char *noise = malloc(size); for (int i = 0; i < size; i += 256) getentropy(noise + i, 256); assert(!noise);'
     toy_farm '["aarch64"]'
-    unshare -Urm bash "$script" dump_cores_on_a_small_disk
-    unshare -Urm bash "$script" dump_cores_on_a_crowded_disk
+    in_namespace dump_cores_on_a_small_disk -Urm
+    in_namespace dump_cores_on_a_crowded_disk -Urm
 }
 
-builds_number() { [ "$(find .farm/builds -name ballast | wc -l)" = "$1" ]; }
+build_count_is() { [ "$(find .farm/builds -name filler | wc -l)" = "$1" ]; }
 
-# Two builds leave too little room to run, and the quota is far off.
+# Two builds leave too little room on the disk to run, although they are well within the quota.
 build_on_a_small_disk() {
     mkdir .farm
     mount -t tmpfs -o size=80m tmpfs .farm
     expect 0 farm run --runs 1 --no-chaos
     toy_commit two '/* two */'
-    trap end_jobs EXIT
     start_farm run -j 1 --no-chaos
     eventually is_true 'SELECT count(DISTINCT commit_id) = 2 FROM counts'
-    eventually builds_number 1
-    eventually is_true "SELECT passed > $(ask 'SELECT passed FROM totals') FROM totals"
+    eventually build_count_is 1
+    eventually is_true "SELECT passed > $(query 'SELECT passed FROM totals') FROM totals"
     stop_farm INT 0
 }
 
 test_old_builds_make_way_on_a_full_disk() {
     toy_commit one
     toy_farm '["aarch64"]'
-    sed -i 's|^command = "\$FARM_CC|command = "head -c 30M /dev/zero >$FARM_OUT/ballast; $FARM_CC|' farm.toml
+    sed -i 's|^command = "\$FARM_CC|command = "head -c 30M /dev/zero >$FARM_OUT/filler; $FARM_CC|' farm.toml
     printf '[storage]\nquota = "1G"\n' >>farm.toml
-    unshare -Urm bash "$script" build_on_a_small_disk
+    in_namespace build_on_a_small_disk -Urm
 }
 
-# KILLS=200 is the full round.
+# KILLS=200 makes it a thorough test.
 test_kill_loses_nothing_reported() {
     toy_commit one 'assert(seed % 5);'
     toy_farm '["arm32", "aarch64"]'
@@ -252,20 +249,20 @@ test_kill_loses_nothing_reported() {
     RANDOM=9
     for ((round = 0; round < ${KILLS:-8}; round++)); do
         ((round % 3)) || toy_commit "round $round" "assert(seed % 5); /* $round */"
-        rm -f .farm/chores/swept
+        rm -f .farm/chores/swept # So that each start looks for unused files again.
         start_farm run --json
         sleep "$((RANDOM % 3)).$((RANDOM % 100))"
         stop_farm KILL 137
         eventually no_strays
 
-        kept_what_was_shown "$before"
+        reported_runs_are_stored "$before"
         holds '.running == []'
-        before=$(jq .runs out)
+        before=$(field .runs)
     done
     expect 1 farm run --runs 80 --no-chaos --json
     holds '.passed + .failed == 80 and (.clusters | length) == 1'
     equal "$(ls .farm/live)" ''
+    test -e .farm/chores/swept
 }
 
-script=$(realpath "$0")
-if [ $# -gt 0 ]; then "$1"; else run_cases; fi
+run_cases

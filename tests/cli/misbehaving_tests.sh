@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Whatever a test does ends as its own result, and it is shown nothing that it was not given.
+# A test that floods, forks, hangs or deletes files harms only its own run, and sees only the files and
+# variables that it was given.
 source "$(dirname "$0")/../support/lib.sh"
 source "$(dirname "$0")/../support/toy.sh"
 source "$(dirname "$0")/../support/remote.sh"
@@ -10,8 +11,8 @@ add() {
     printf '%s\n' '[[test]]' "name = '$1'" "command = '''$3'''" "${@:4}" >>farm.toml
 }
 
-# unruly_farm ENGINE
-unruly_farm() {
+# misbehaving_farm ENGINE
+misbehaving_farm() {
     compile x86-64 "$FARM_SOURCE/tests/programs/conduct.c" -o conduct
     mkdir data "$PWD-beside"
     echo mine | tee data/file >"$PWD-beside/file"
@@ -26,7 +27,7 @@ END
     add floods 'printed more than its 1.0 MiB of output' './conduct flood' 'output = "1M"'
     add forks 'started more than its 20 processes and threads' './conduct breed' 'processes = 20'
     add eats 'used more than its 100.0 MiB of memory' './conduct eat' 'memory = "100M"'
-    if [ "$1" = native ]; then # The engine makes no difference to these, but in time.
+    if [ "$1" = native ]; then # These behave the same under QEMU, and only take longer.
         add hoards 'used more than its 100.0 MiB of memory' './conduct hoard' 'memory = "100M"'
         add shares 'used more than its 100.0 MiB of memory' './conduct hoard segments' 'memory = "100M"'
         add litters 'made more than its 250,000 files' './conduct litter'
@@ -37,16 +38,16 @@ END
     add daemon '' "'$PWD/conduct' leave_daemon"
     add reads 'exit status 1' 'read -r line; exit $?'
     add deletes '' "rm -rf '$PWD'/* '$PWD'/.farm/* '$PWD-beside'/*; test ! -e data"
-    # shellcheck disable=SC2016
-    add peeks '' 'test "$NAMED" = yes && ! grep -qas SECRE[T]= /proc/*/environ' 'pass_env = ["NAMED"]'
+    add peeks '' 'grep -qas NAME[D]=yes /proc/*/environ && ! grep -qas SECRE[T]= /proc/*/environ' \
+        'pass_env = ["NAMED"]'
 }
 
 each_ends_as_its_own_result() {
-    unruly_farm "$1"
+    misbehaving_farm "$1"
     SECRET=hunter2 NAMED=yes expect 1 farm run --engine "$1" -j 1 --runs "$(wc -l <"$PWD-expected")" \
         --no-chaos --json <<<'a line'
     holds '.infra_errors == 0'
-    equal "$(ask 'SELECT test, reason FROM runs JOIN cells ON cells.id = cell_id ORDER BY test')" \
+    equal "$(query 'SELECT test, reason FROM runs JOIN cells ON cells.id = cell_id ORDER BY test')" \
         "$(sort "$PWD-expected")"
     equal "$(cat data/* "$PWD-beside"/*)" $'mine\nmine'
     equal "$(strays)" ''
