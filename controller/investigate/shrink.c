@@ -1,7 +1,7 @@
 /* A failing run's trace is turned into a script of its holds, in the order in which they ended.
  * Running that again gives the same order on any host, so holds can be taken away as in delta
  * debugging. A program that never runs the same way twice has its rules cut down instead, and is
- * then tried as a script again. A cut can pass by luck, so every script that passed is kept, and
+ * then tried as a script again. A cut can work by luck, so every script that worked is kept, and
  * the smallest that proves reliable is the recipe. */
 #include "controller/investigate/shrink.h"
 
@@ -10,8 +10,8 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "controller/investigate/own_deadline.h"
 #include "controller/investigate/repro_source.h"
-#include "controller/investigate/seeded_planner.h"
 #include "controller/investigate/source_lines.h"
 #include "controller/stalls/suspects.h"
 
@@ -24,10 +24,6 @@ enum {
     REPLAY_TRIES = 3,
     RULE_TRIES = 5,
     FEW_HOLDS = 6,
-    CONTROL_RUNS = 4,
-    BRIEF_WAIT = MILLISECOND,
-    BUSY_DELAY = 10 * MILLISECOND,
-    LONG_HOLD = 200 * MILLISECOND,
 };
 
 static const ShrinkSpec background_spec = {.least = 5 * MINUTE, .most = 2 * HOUR, .share = 0.5};
@@ -41,33 +37,11 @@ typedef struct {
 } Candidate;
 
 typedef struct {
-    Farm *farm;
-    Cancel *cancel;
-    TrialSpec trials; /* What all its trials have in common. */
-    uint64_t seed;
+    Checker checker;
     Micros start;
     Micros budget;
-    Micros deadline; /* Of the present stage. */
-    Explorer *explorer;
     GPtrArray *candidates; /* Each is smaller or firmer than the one before. */
-    GError *error;         /* The first. After it, nothing runs. */
 } Shrinker;
-
-/* Asks whether the cluster shows `enough_hits` times before `enough_misses` runs have missed it. */
-typedef struct {
-    int enough_hits;
-    int enough_misses;
-
-    int hits;
-    int misses;
-    SteeredRun *last_hit; /* NULL if there was none, or it had no stalls. */
-} Check;
-
-static void check_clear(Check *check)
-{
-    steered_run_free(check->last_hit);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Check, check_clear)
 
 static void candidate_free(Candidate *candidate)
 {
@@ -84,55 +58,7 @@ static Candidate *latest(const Shrinker *shrinker)
 /* The next stage may go on until PART of the whole budget is spent. */
 static void set_deadline(Shrinker *shrinker, double part)
 {
-    shrinker->deadline = shrinker->start + (Micros)(part * (double)shrinker->budget);
-}
-
-static bool has_time(const Shrinker *shrinker)
-{
-    return !shrinker->error && clock_now() < shrinker->deadline;
-}
-
-static TrialSpec trials_until_deadline(const Shrinker *shrinker)
-{
-    TrialSpec spec = shrinker->trials;
-    Micros left = shrinker->deadline - clock_now();
-    spec.time = MAX(left, 1);
-    return spec;
-}
-
-/* True if the check's hits come before its misses. With neither STALLS nor EXPLORER, runs are
- * plain. */
-static bool run_check(Shrinker *shrinker, const StallPlan *stalls, Explorer *explorer, Check *check)
-{
-    g_auto(SeededPlanner) seeded = seeded_planner_make(shrinker->trials.cluster, shrinker->seed);
-    TrialSpec spec = trials_until_deadline(shrinker);
-    Tally tally = {0};
-
-    seeded.stalls = stalls;
-    seeded.explorer = explorer;
-    spec.planner = &seeded.planner;
-    spec.enough_hits = check->enough_hits;
-    spec.enough_misses = check->enough_misses;
-    bool ran = has_time(shrinker) &&
-               trials_run(shrinker->farm, &spec, &tally, shrinker->cancel, &shrinker->error);
-    check->hits = (int)tally.hits;
-    check->misses = (int)tally.misses;
-    check->last_hit = g_steal_pointer(&seeded.last_hit);
-    return ran && check->hits >= check->enough_hits;
-}
-
-static Place clock_place(void)
-{
-    return place_make(MODULE_MOMENTS, MOMENT_CLOCK);
-}
-
-static bool run_script(Shrinker *shrinker, const Script *script, Check *check)
-{
-    g_autoptr(StallPlan) plan = script_plan(script);
-
-    strategy_watch(plan, explorer_profile(shrinker->explorer));
-    stall_plan_add(plan, (PlanPoint){clock_place(), .role = ROLE_WATCH});
-    return run_check(shrinker, plan, NULL, check);
+    shrinker->checker.deadline = shrinker->start + (Micros)(part * (double)shrinker->budget);
 }
 
 static void add_candidate(Shrinker *shrinker, Script *script, SteeredRun *failed_run, int hits,
@@ -148,7 +74,7 @@ static bool try_script(Shrinker *shrinker, Script *script, int hits, int misses)
 {
     g_auto(Check) check = {.enough_hits = hits, .enough_misses = misses};
 
-    if (!run_script(shrinker, script, &check) || !check.last_hit) {
+    if (!checker_run_script(&shrinker->checker, script, &check) || !check.last_hit) {
         script_free(script);
         return false;
     }
@@ -179,7 +105,7 @@ static const ProfileSite *site_of(const Profile *profile, const Hold *hold)
 /* The holds in the functions of the failure's stacks, and at what shares memory with them. */
 static Script *near_the_failure(const Shrinker *shrinker, const Script *script)
 {
-    const Profile *profile = explorer_profile(shrinker->explorer);
+    const Profile *profile = explorer_profile(shrinker->checker.explorer);
     g_autoptr(GPtrArray) near = g_ptr_array_new();
     Script *cut = script_copy(script);
 
@@ -205,9 +131,11 @@ static void cut_down(Shrinker *shrinker)
     if (script->holds->len > 2 * FEW_HOLDS)
         try_cut(shrinker, script_without(script, 0, script->holds->len - FEW_HOLDS));
 
-    for (guint size = latest(shrinker)->script->holds->len; size > 1 && has_time(shrinker);) {
+    for (guint size = latest(shrinker)->script->holds->len;
+         size > 1 && checker_has_time(&shrinker->checker);) {
         size = (MIN(size, latest(shrinker)->script->holds->len) + 1) / 2;
-        for (guint at = 0; at < latest(shrinker)->script->holds->len && has_time(shrinker);) {
+        for (guint at = 0;
+             at < latest(shrinker)->script->holds->len && checker_has_time(&shrinker->checker);) {
             script = latest(shrinker)->script;
             log_progress("shrinking: %u stall%s left", script->holds->len,
                          text_plural(script->holds->len));
@@ -221,7 +149,7 @@ static void cut_down(Shrinker *shrinker)
  * hundreds of holds one by one would take many slow runs. */
 static bool try_user_library(Shrinker *shrinker, const Script *script)
 {
-    const Profile *profile = explorer_profile(shrinker->explorer);
+    const Profile *profile = explorer_profile(shrinker->checker.explorer);
     g_autoptr(Script) cut = script_copy(script);
 
     records_keep(Hold, hold, cut->holds,
@@ -258,16 +186,16 @@ static bool try_rules(Shrinker *shrinker, const SteeredRun *failed_run)
 /* Takes FAILED_RUN, which may be NULL. False if no stalls were found that bring the failure on. */
 static bool find_script(Shrinker *shrinker, SteeredRun *failed_run)
 {
-    for (int i = 0; i < REPLAY_TRIES && has_time(shrinker); i++) {
+    for (int i = 0; i < REPLAY_TRIES && checker_has_time(&shrinker->checker); i++) {
         g_autoptr(SteeredRun) failed = g_steal_pointer(&failed_run);
         g_auto(Check) search = {.enough_hits = 1, .enough_misses = SEARCH_RUNS};
 
         /* Where a search is quick, it is better to find a cleaner failure than to cut rules. */
-        bool by_rule =
-            i > 0 || strategy_count(explorer_profile(shrinker->explorer), 0) > LARGE_PROFILE;
+        bool by_rule = i > 0 || strategy_count(explorer_profile(shrinker->checker.explorer), 0) >
+                                    LARGE_PROFILE;
         if (failed && (try_replay(shrinker, failed) || (by_rule && try_rules(shrinker, failed))))
             return true;
-        if (!run_check(shrinker, NULL, shrinker->explorer, &search))
+        if (!checker_run_search(&shrinker->checker, &search))
             break;
         failed_run = g_steal_pointer(&search.last_hit);
     }
@@ -275,13 +203,12 @@ static bool find_script(Shrinker *shrinker, SteeredRun *failed_run)
     return false;
 }
 
-/* The smallest script may work only with this host's timing, so holds are added that fix the order.
- */
+/* The smallest script may work only with this host's timing, so a firmer one is tried. */
 static void make_robust(Shrinker *shrinker)
 {
     const Candidate *smallest = latest(shrinker);
-    g_autoptr(Script) pinned =
-        script_pinned(smallest->script, smallest->failed_run, explorer_profile(shrinker->explorer));
+    g_autoptr(Script) pinned = script_pinned(smallest->script, smallest->failed_run,
+                                             explorer_profile(shrinker->checker.explorer));
 
     if (!try_script(shrinker, script_firmer(pinned), 2, 1))
         try_script(shrinker, script_firmer(smallest->script), 2, 1);
@@ -308,7 +235,7 @@ static const Candidate *measure_candidates(Shrinker *shrinker, guint first)
         Candidate *candidate = shrinker->candidates->pdata[i];
         g_auto(Check) check = {.enough_hits = MEASURING_RUNS, .enough_misses = 2};
 
-        run_script(shrinker, candidate->script, &check);
+        checker_run_script(&shrinker->checker, candidate->script, &check);
         if (check.hits + check.misses == 0)
             break;
         candidate->hits = check.hits;
@@ -318,85 +245,11 @@ static const Candidate *measure_candidates(Shrinker *shrinker, guint first)
     return best ? best : latest(shrinker);
 }
 
-static bool consults_clock(const SteeredRun *failed_run)
-{
-    each_record (StallEvent, event, failed_run->trace->events)
-        if (steered_run_point(failed_run, event).place == clock_place())
-            return true;
-    return false;
-}
-
-static uint32_t longest_hold(const SteeredRun *failed_run)
-{
-    uint32_t longest = 0;
-    each_record (StallEvent, event, failed_run->trace->events)
-        longest = MAX(longest, event->time);
-    return longest;
-}
-
-/* On a busy host even a brief hold can last long, and then its failing proves nothing. */
-static bool fails_briefly(Shrinker *shrinker, const Script *script, uint32_t long_hold)
-{
-    int hits = 0;
-
-    for (int i = 0; i < CONTROL_RUNS && hits < 2; i++) {
-        g_auto(Check) brief = {.enough_hits = 1, .enough_misses = 1};
-        if (run_script(shrinker, script, &brief) && brief.last_hit)
-            hits += longest_hold(brief.last_hit) < MAX(long_hold / 4, BUSY_DELAY);
-    }
-    return hits >= 2 || !has_time(shrinker);
-}
-
-/* Replaces the holds with one as long as all of them, since many brief holds can add up to a missed
- * deadline. */
-static void merge_holds(Script *script)
-{
-    Hold longest = *records_at(script->holds, Hold, 0);
-    uint64_t total = 0;
-
-    each_record (Hold, hold, script->holds) {
-        total += hold->event.time;
-        longest = hold->event.time > longest.event.time ? *hold : longest;
-    }
-    longest.event.time = MIN(total, LONGEST_STALL);
-    g_array_set_size(script->holds, 0);
-    g_array_append_val(script->holds, longest);
-}
-
-/* Whether the program fails because it misses a deadline of its own, and not from a race. The holds
- * are made brief, and tried with and without a pause of the whole process. If it fails only with
- * the pause, time is the cause and not the order of threads. A hold that a signal ended quickly
- * rules this out, since a timer's signal would arrive during the pause too. */
-static bool is_own_deadline(Shrinker *shrinker, const Candidate *candidate)
-{
-    g_autoptr(Script) script = script_of_holds(candidate->failed_run);
-    g_auto(Check) paused = {.enough_hits = 3, .enough_misses = 3};
-
-    each_record (Hold, hold, script->holds) {
-        if (hold->event.kind == EVENT_SIGNALLED && hold->event.time < LONG_HOLD)
-            return false;
-        if (hold->event.kind == EVENT_HELD)
-            hold->event.time = script->header.linger + script->header.patience;
-    }
-    uint32_t long_hold = MAX(longest_hold(candidate->failed_run), script->header.linger);
-    if (script->holds->len > FEW_HOLDS) {
-        merge_holds(script);
-        long_hold = MAX(long_hold, records_at(script->holds, Hold, 0)->event.time);
-    }
-    script->header.linger = 0;
-    script->header.patience = BRIEF_WAIT;
-    script->header.wall_limit = MIN(4 * (uint64_t)script->header.wall_limit, LONGEST_STALL);
-    script->header.flags = PLAN_PAUSE;
-    if (!consults_clock(candidate->failed_run) || !run_script(shrinker, script, &paused))
-        return false;
-    script->header.flags = 0;
-    return !fails_briefly(shrinker, script, long_hold);
-}
-
 static void write_recipe(Shrinker *shrinker, const Candidate *best, const StoredFailure *failure,
                          Recipe *recipe)
 {
-    Symbolizer symbolizer = {shrinker->trials.target->job, explorer_profile(shrinker->explorer),
+    Symbolizer symbolizer = {shrinker->checker.trials.target->job,
+                             explorer_profile(shrinker->checker.explorer),
                              best->failed_run->trace->modules, NULL};
     g_autoptr(StallPlan) plan = script_plan(best->script);
 
@@ -406,21 +259,20 @@ static void write_recipe(Shrinker *shrinker, const Candidate *best, const Stored
     symbolize_script(&symbolizer, best->script, recipe->stalls);
     suspects_find(&symbolizer, best->script, best->failed_run, failure->evidence, recipe->suspects);
     each_in (Suspect, suspect, recipe->suspects)
-        suspect->source = failure->sha ? source_from_commit(shrinker->farm->store, failure->sha,
-                                                            &suspect->location)
+        suspect->source = failure->sha ? source_from_commit(shrinker->checker.farm->store,
+                                                            failure->sha, &suspect->location)
                                        : source_from_disk(&suspect->location);
 }
 
 static void prepare(Shrinker *shrinker, const SteeredRun *failed_run)
 {
-    Profile *profile = explorer_profile(shrinker->explorer);
+    Profile *profile = explorer_profile(shrinker->checker.explorer);
 
     if (failed_run && failed_run->trace->sites->len > 0)
-        explorer_learn(shrinker->explorer, failed_run->trace);
+        explorer_learn(shrinker->checker.explorer, failed_run->trace);
     else if (!failed_run || profile_is_stale(profile, failed_run->trace))
-        seeded_planner_learn(shrinker->farm, trials_until_deadline(shrinker), shrinker->seed,
-                             shrinker->explorer, shrinker->cancel, &shrinker->error);
-    explorer_await_aim(shrinker->explorer);
+        checker_learn(&shrinker->checker);
+    explorer_await_aim(shrinker->checker.explorer);
 }
 
 /* Takes FAILED_RUN, which may be NULL. */
@@ -444,12 +296,13 @@ static const Candidate *shrink_once(Shrinker *shrinker, SteeredRun *failed_run)
 static void shrink(Shrinker *shrinker, const StoredFailure *failure, Recipe *recipe)
 {
     g_autoptr(SteeredRun) failed_run = steered_run_new(failure->spec, failure->trace);
-    g_auto(Check) plain = {.enough_hits = shrinker->trials.hits_are_idle ? PLAIN_HANGS : PLAIN_RUNS,
+    g_auto(Check) plain = {.enough_hits =
+                               shrinker->checker.trials.hits_are_idle ? PLAIN_HANGS : PLAIN_RUNS,
                            .enough_misses = 1};
 
     log_progress("trying it without stalls");
     set_deadline(shrinker, 0.6);
-    run_check(shrinker, NULL, NULL, &plain);
+    checker_run_plain(&shrinker->checker, &plain);
     recipe->hits = plain.hits;
     recipe->runs = plain.hits + plain.misses;
     if (plain.misses == 0)
@@ -465,9 +318,9 @@ static void shrink(Shrinker *shrinker, const StoredFailure *failure, Recipe *rec
     }
     if (!best)
         return;
-    set_deadline(shrinker,
-                 1.5); /* Over the budget, since a check cut short could give a wrong label. */
-    recipe->deadline = is_own_deadline(shrinker, best);
+    /* This may go over the budget, since a check that is cut short could give a wrong label. */
+    set_deadline(shrinker, 1.5);
+    recipe->deadline = own_deadline_is_cause(&shrinker->checker, best->failed_run);
     write_recipe(shrinker, best, failure, recipe);
 }
 
@@ -477,26 +330,22 @@ static bool shrink_on(Farm *farm, Target *target, const ReproSource *source, Clu
     const StoredFailure *failure = source->failure;
     g_autoptr(Explorer) explorer = repro_source_explorer(source, target);
     g_autoptr(GPtrArray) candidates = list_new(candidate_free);
+    TrialSpec trials = {.target = target,
+                        .purpose = PURPOSE_SHRINK,
+                        .cluster = cluster,
+                        .share = spec->share,
+                        .hits_are_idle = failure->outcome == OUTCOME_HANG};
     Shrinker shrinker = {
-        .farm = farm,
-        .cancel = cancel,
-        .trials = {.target = target,
-                   .purpose = PURPOSE_SHRINK,
-                   .cluster = cluster,
-                   .runs = INT64_MAX,
-                   .share = spec->share,
-                   .hits_are_idle = failure->outcome == OUTCOME_HANG},
-        .seed = recipe->seed,
+        .checker = {farm, cancel, trials, recipe->seed, .explorer = explorer},
         .start = clock_now(),
         .budget = CLAMP(failure->wall * SHRINK_RUNS, spec->least, spec->most),
-        .explorer = explorer,
         .candidates = candidates,
     };
 
     shrink(&shrinker, failure, recipe);
-    if (!shrinker.error)
+    if (!shrinker.checker.error)
         return true;
-    g_propagate_error(error, shrinker.error);
+    g_propagate_error(error, shrinker.checker.error);
     return false;
 }
 

@@ -11,7 +11,7 @@
 
 #include "base/files.h"
 #include "base/list.h"
-#include "controller/investigate/seeded_planner.h"
+#include "controller/investigate/checker.h"
 #include "controller/stalls/relocate.h"
 
 enum {
@@ -112,13 +112,16 @@ static bool prepare_stalls(Steering *steering, const ReproSource *source, Farm *
                            Target *target, GError **error)
 {
     const Recipe *recipe = source->recipe;
-    TrialSpec learning = {.target = target, .cluster = steering->cluster};
 
     steering->explorer = repro_source_explorer(source, target);
+    TrialSpec trials = {.target = target, .purpose = PURPOSE_SHRINK, .cluster = steering->cluster};
+    Checker checker = {farm, farm->cancel, trials, steering->seed, .explorer = steering->explorer};
     for (int i = 0; i < LEARNING_RUNS; i++)
-        if (!seeded_planner_learn(farm, learning, steering->seed, steering->explorer, farm->cancel,
-                                  error))
-            return false;
+        checker_learn(&checker);
+    if (checker.error) {
+        g_propagate_error(error, checker.error);
+        return false;
+    }
     explorer_await_aim(steering->explorer);
 
     if (recipe && recipe->plan) {

@@ -58,6 +58,7 @@ struct CellQueue {
     int64_t waiting;
     SetupFaults *faults;
     GSequence *retries; /* QueuedCell, the soonest first. */
+    int64_t setup_errors;
     GArray *newly_cold; /* CellId: not yet marked in the store. */
     bool closing;
     GError *error;
@@ -214,6 +215,7 @@ static void prepare(CellQueue *queue, PreparedCell *prepared)
         queue->error = g_steal_pointer(&error);
     if (untested)
         summary_add(queue->summary, target, &(RunCompletion){.report = untested});
+    queue->setup_errors += untested && fault.reason;
     if (!target || !target->job) {
         set_aside(queue, prepared, fault.retry_at);
         return;
@@ -512,7 +514,10 @@ void cell_queue_finish(CellQueue *queue, const PlannedRun *run, const RunComplet
 
 CellQueueState cell_queue_state(const CellQueue *queue)
 {
-    return (CellQueueState){scheduler_size(queue->scheduler), scheduler_uncovered(queue->scheduler),
-                            (size_t)g_sequence_get_length(queue->retries), queue->turns,
+    return (CellQueueState){scheduler_size(queue->scheduler),
+                            scheduler_uncovered(queue->scheduler),
+                            (size_t)g_sequence_get_length(queue->retries),
+                            queue->setup_errors,
+                            queue->turns,
                             queue->error};
 }

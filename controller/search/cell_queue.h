@@ -55,6 +55,7 @@ typedef struct {
     size_t cells;          /* That can be tested, as far as is known. */
     size_t uncovered;      /* Those of them that have yet to run. */
     size_t awaiting_retry; /* Cells that could not be prepared, and will be tried again. */
+    int64_t setup_errors;  /* The infra errors in the summary that such cells account for. */
     int64_t turns;
     const GError *error; /* What ends the search. */
 } CellQueueState;

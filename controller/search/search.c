@@ -51,7 +51,7 @@ static PolicyStep check_limits(Search *search)
     /* A night's run should outlast a passing fault. Others end, since they might wait for ever. */
     if (!feeder.complete || (queue.awaiting_retry && spec->time && !spec->hunt))
         return POLICY_RUN;
-    bool only_infra_errors = summary->infra_errors >= MOST_INFRA_ERRORS &&
+    bool only_infra_errors = summary->infra_errors - queue.setup_errors >= MOST_INFRA_ERRORS &&
                              summary->infra_errors == summary->runs && !queue.uncovered;
     bool nothing_left = !queue.cells && !queue.turns && !search->follow;
     return only_infra_errors || nothing_left ? POLICY_DONE : POLICY_RUN;
