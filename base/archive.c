@@ -38,7 +38,7 @@ enum {
 static const int64_t most_unpacked = 256 * GIB;
 
 typedef struct archive Archive;
-typedef struct archive_entry Entry;
+typedef struct archive_entry ArchiveEntry;
 
 static void release(Archive *archive)
 {
@@ -92,8 +92,8 @@ static Archive *open_to_read(const char *path, bool raw, GError **error)
     return NULL;
 }
 
-/* Aims ENTRY at ROOT, and makes it something that its owner can read and remove. */
-static void place_entry(Entry *entry, const char *root)
+/* Puts ROOT before ENTRY's paths, and makes it something that its owner can read and remove. */
+static void rebase_entry(ArchiveEntry *entry, const char *root)
 {
     g_autofree char *name = g_build_filename(root, lib.archive_entry_pathname(entry), NULL);
     lib.archive_entry_copy_pathname(entry, name);
@@ -105,7 +105,7 @@ static void place_entry(Entry *entry, const char *root)
     lib.archive_entry_set_perm(entry, (lib.archive_entry_perm(entry) & 0755) | owner);
 }
 
-static bool is_wanted(Entry *entry)
+static bool is_wanted(ArchiveEntry *entry)
 {
     mode_t type = lib.archive_entry_filetype(entry);
     return type == AE_IFREG || type == AE_IFDIR || type == AE_IFLNK ||
@@ -126,7 +126,7 @@ bool archive_unpack(const char *path, const char *folder, GError **error)
     lib.archive_write_disk_set_options(disk, ARCHIVE_EXTRACT_PERM | ARCHIVE_EXTRACT_TIME |
                                                  ARCHIVE_EXTRACT_SECURE_SYMLINKS |
                                                  ARCHIVE_EXTRACT_SECURE_NODOTDOT);
-    Entry *entry = NULL;
+    ArchiveEntry *entry = NULL;
     int64_t room = most_unpacked;
     for (int status; (status = lib.archive_read_next_header(archive, &entry)) != ARCHIVE_EOF;) {
         if (status < ARCHIVE_WARN || !lib.archive_entry_pathname(entry))
@@ -136,7 +136,7 @@ bool archive_unpack(const char *path, const char *folder, GError **error)
         if ((room -= lib.archive_entry_size(entry)) < 0)
             return error_usage(error, "%s unpacks to more than the limit of %s, at %s", path,
                                units_size(most_unpacked).text, lib.archive_entry_pathname(entry));
-        place_entry(entry, root);
+        rebase_entry(entry, root);
         if (lib.archive_read_extract2(archive, entry, disk) != ARCHIVE_OK)
             return fail(archive, "unpack", path, error);
     }
@@ -168,7 +168,7 @@ static Archive *open_to_write(const char *path, GError **error)
     return NULL;
 }
 
-static bool pack_entry(Archive *disk, Entry *entry, Archive *archive, const char *path,
+static bool pack_entry(Archive *disk, ArchiveEntry *entry, Archive *archive, const char *path,
                        GError **error)
 {
     lib.archive_entry_set_uid(entry, 0);
@@ -196,7 +196,7 @@ static bool pack_tree(const char *root, const char *const *skip, Archive *archiv
         return fail(disk, "read", root, error);
 
     g_autoptr(GString) name = g_string_new(NULL);
-    Entry *entry = NULL;
+    ArchiveEntry *entry = NULL;
     for (int status; (status = lib.archive_read_next_header(disk, &entry)) != ARCHIVE_EOF;) {
         if (status != ARCHIVE_OK)
             return fail(disk, "read", root, error);
@@ -250,7 +250,7 @@ void archive_reader_free(ArchiveReader *reader)
 bool archive_reader_next(ArchiveReader *reader, const char **name, GError **error)
 {
     G_GNUC_UNUSED g_auto(Utf8Scope) scope = utf8_enter();
-    Entry *entry = NULL;
+    ArchiveEntry *entry = NULL;
     *name = NULL;
     while (!*name) {
         int status = lib.archive_read_next_header(reader->archive, &entry);

@@ -118,11 +118,11 @@ bool blobs_stream(const char *folder, const Hash *hash, BlobSink sink, void *dat
 typedef struct {
     const char *path;
     int fd;
-} Extraction;
+} OutputFile;
 
 static bool write_sparse(const void *piece, size_t size, void *data, GError **error)
 {
-    const Extraction *to = data;
+    const OutputFile *to = data;
     return files_write_sparse(to->fd, piece, size) ||
            error_errno(error, "cannot write %s", to->path);
 }
@@ -132,7 +132,7 @@ bool blobs_extract(const char *folder, const Hash *hash, const char *path, GErro
     g_auto(Fd) fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (fd < 0)
         return error_errno(error, "cannot write %s", path);
-    return blobs_stream(folder, hash, write_sparse, &(Extraction){path, fd}, error) &&
+    return blobs_stream(folder, hash, write_sparse, &(OutputFile){path, fd}, error) &&
            (ftruncate(fd, lseek(fd, 0, SEEK_CUR)) == 0 ||
             error_errno(error, "cannot write %s", path));
 }

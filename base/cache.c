@@ -23,7 +23,8 @@ static char *stamp_path(const char *folder)
     return g_build_filename(parent, USES, name, NULL);
 }
 
-/* A folder that had none counts as used now. -1 in a read-only cache, where nothing is dropped. */
+/* Makes the stamp file if it is missing, so the folder then counts as used now. -1 in a read-only
+ * cache, where nothing is dropped. */
 static Fd open_stamp(const char *path)
 {
     g_autofree char *uses = g_path_get_dirname(path);
@@ -115,7 +116,7 @@ static void drop_if_unused(const char *folder)
     }
 }
 
-/* A folder that is being made is held by nobody, but its maker has the lock file beside it. */
+/* A folder that is still being made has no stamp. It is in use if its lock file is locked. */
 static void drop_if_abandoned(const char *partial)
 {
     int stem = (int)(strlen(partial) - strlen(PARTIAL));

@@ -1,7 +1,8 @@
 /* The folders of the per-user cache, which any number of processes share.
  *
- * The cache only grows when a folder is added, so that is when its neighbours are looked over. One
- * goes if it has not been used for CACHE_LIFE, no process holds it, and nothing has pinned it. */
+ * The cache only grows when a folder is added, so that is when the folders beside it are checked.
+ * One is removed if it has not been used for CACHE_LIFE, no process holds it, and nothing has
+ * pinned it. */
 #pragma once
 
 #include "base/lock.h"

@@ -11,7 +11,7 @@ typedef struct {
 
 Hash hash_bytes(const void *data, size_t size);
 
-/* Of a list of strings, ending in NULL. No two lists run together into one hash. */
+/* Of a list of strings, ending in NULL. {"ab", "c"} and {"a", "bc"} differ. */
 Hash hash_strings(const char *const *strings);
 
 bool hash_file(const char *path, Hash *hash, GError **error);

@@ -15,7 +15,8 @@ static int usable_cores(cpu_set_t *set)
                                                        : (int)g_get_num_processors();
 }
 
-/* The first number in one of our cgroup's files, over its second if it has one; 0 for no limit. */
+/* The first number in one of our cgroup's files, divided by the second if there is one; 0 for no
+ * limit. */
 static double cgroup_limit(const char *name)
 {
     g_autofree char *groups = files_read("/proc/self/cgroup", 1 << 16, NULL, NULL);

@@ -18,7 +18,7 @@ typedef struct {
     int64_t total;
 } CpuTicks;
 
-/* How many of our processors have been idle, on average, since *SINCE, which it brings up to now.
+/* How many of our processors have been idle, on average, since *SINCE. Sets *SINCE to now.
  */
 double host_idle_cores(CpuTicks *since);
 

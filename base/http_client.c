@@ -49,7 +49,7 @@ typedef struct {
     CURL *handle;
     GByteArray *kept;
     int output;
-} Answer;
+} Response;
 
 static int status_of(CURL *handle)
 {
@@ -60,11 +60,11 @@ static int status_of(CURL *handle)
 
 static size_t receive(char *piece, G_GNUC_UNUSED size_t one, size_t size, void *data)
 {
-    Answer *answer = data;
-    if (answer->output >= 0 && status_of(answer->handle) / 100 == 2)
-        return files_write_all(answer->output, piece, size) ? size : 0;
-    g_byte_array_append(answer->kept, (const guint8 *)piece, (guint)size);
-    return answer->kept->len <= LARGEST_IN_MEMORY ? size : 0;
+    Response *response = data;
+    if (response->output >= 0 && status_of(response->handle) / 100 == 2)
+        return files_write_all(response->output, piece, size) ? size : 0;
+    g_byte_array_append(response->kept, (const guint8 *)piece, (guint)size);
+    return response->kept->len <= LARGEST_IN_MEMORY ? size : 0;
 }
 
 static int is_cancelled(void *cancel, G_GNUC_UNUSED curl_off_t to_get, G_GNUC_UNUSED curl_off_t got,
@@ -116,13 +116,13 @@ GBytes *http_call(HttpClient *client, const HttpCall *call, int *status, Cancel 
     g_autofree char *type =
         g_strconcat("Content-Type: ", call->type ? call->type : "application/json", NULL);
     struct curl_slist headers[] = {{type, &headers[1]}, {client->authorization, NULL}};
-    Answer answer = {client->handle, kept, output};
+    Response response = {client->handle, kept, output};
     char detail[CURL_ERROR_SIZE] = "";
 
     set_options(client, call, cancel);
     curl.curl_easy_setopt(client->handle, CURLOPT_HTTPHEADER, headers);
     curl.curl_easy_setopt(client->handle, CURLOPT_WRITEFUNCTION, receive);
-    curl.curl_easy_setopt(client->handle, CURLOPT_WRITEDATA, &answer);
+    curl.curl_easy_setopt(client->handle, CURLOPT_WRITEDATA, &response);
     curl.curl_easy_setopt(client->handle, CURLOPT_ERRORBUFFER, detail);
     CURLcode result = curl.curl_easy_perform(client->handle);
     curl.curl_easy_setopt(client->handle, CURLOPT_ERRORBUFFER, NULL);

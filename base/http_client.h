@@ -5,7 +5,7 @@
 
 typedef struct HttpClient HttpClient;
 
-/* TOKEN is sent as a bearer's, and CERTIFICATE is a PEM file to trust in place of the system's
+/* TOKEN is sent as a bearer token, and CERTIFICATE is a PEM file to trust in place of the system's
  * authorities. Either may be NULL. */
 HttpClient *http_client_new(const char *token, const char *certificate, GError **error);
 void http_client_free(HttpClient *client);

@@ -9,7 +9,8 @@
 
 #include "base/error.h"
 
-/* Sets errno on failure. A lock file that its last holder has removed excludes nobody. */
+/* Sets errno on failure. If the last holder removed the file after we opened it, our lock on it
+ * would exclude nobody, so we try again. */
 Fd lock_try(const char *path)
 {
     g_autofree char *folder = g_path_get_dirname(path);

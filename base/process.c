@@ -20,8 +20,8 @@ enum {
     LONGEST_LOG = 64 << 20,
 };
 
-/* The program leads a session of its own, with a watcher that ends the process group when the
- * lifeline closes, as it does even when this process is killed. */
+/* The program runs in its own session, beside a shell that reads from a pipe, the "lifeline". If
+ * this process ends, even by SIGKILL, the pipe closes and that shell kills the process group. */
 static const char guard[] = "( (read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 & ); exec \"$@\" 3<&-";
 
 typedef struct {
@@ -120,7 +120,7 @@ static void write_log(Stream *stream, const char *data, size_t size)
         stream->log_errno = errno;
 }
 
-/* A log that was cut short still ends with the last words. */
+/* A log that was cut short still ends with the last of the output. */
 static void finish_log(Stream *stream)
 {
     if (stream->total <= LONGEST_LOG)
@@ -157,7 +157,7 @@ static void supervise(pid_t pid, Stream streams[2], Cancel *cancel, ProcessResul
 {
     const ProcessSpec *spec = streams[0].spec;
     Micros spent = 0;
-    Micros spoke = 0;
+    Micros last_output = 0;
     Micros last = clock_now();
     g_auto(Fd) child = pidfd_open(pid, 0);
 
@@ -170,17 +170,18 @@ static void supervise(pid_t pid, Stream streams[2], Cancel *cancel, ProcessResul
         bool output = stream_read(&streams[0]);
         bool errors = stream_read(&streams[1]);
 
-        /* A long gap is time in which we were stopped, and most likely the child too. */
+        /* A gap of over a second means that we were suspended, and most likely the child too, so it
+         * does not count towards the timeout. */
         Micros now = clock_now();
         spent += MIN(now - last, SECOND);
-        spoke = output || errors ? spent : spoke;
+        last_output = output || errors ? spent : last_output;
         last = now;
 
         siginfo_t ended = {0};
         waitid(P_PID, (id_t)pid, &ended, WEXITED | WNOHANG | WNOWAIT);
         result->timed_out =
             !ended.si_pid && ((spec->timeout && spent > spec->timeout) ||
-                              (spec->idle_timeout && spent - spoke > spec->idle_timeout));
+                              (spec->idle_timeout && spent - last_output > spec->idle_timeout));
         if (ended.si_pid || result->timed_out)
             break;
     }

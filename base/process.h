@@ -1,5 +1,5 @@
-/* Runs the host's programs. Whatever one starts ends with it, and with this process however that
- * ends. */
+/* Runs the host's programs. A program's children are killed when it exits, and all are killed if
+ * this process dies. */
 #pragma once
 
 #include "base/cancel.h"

@@ -134,7 +134,7 @@ double stats_log_chance(const Stratum *strata, size_t count)
     return exact > 0 ? fmin(log(exact), 0) : bounded_log_tail(strata, count);
 }
 
-/* Two figures that matter, but never rounded to 0 or 100 unless it is that. */
+/* Two significant figures, but never rounded to 0 or 100 unless it is that. */
 static StatsText percent_number(double rate)
 {
     StatsText result;

@@ -13,7 +13,8 @@ typedef struct {
 /* HITS over RUNS, with Wilson's 95% interval. */
 Interval stats_interval(int64_t hits, int64_t runs);
 
-/* Runs that are alike but for the one thing in question, which puts each on one of two sides. */
+/* Two sets of runs ("sides") that differ in one thing only, such as one test and config on arm32
+ * and on x86-64. Hits are the runs in which the event happened. */
 typedef struct {
     int64_t hits;
     int64_t runs;
@@ -29,8 +30,9 @@ typedef struct {
 
 Comparison stats_compare(const Stratum *strata, size_t count);
 
-/* The log of the chance that the first side has this many hits or more, if sides make no difference
- * and given each stratum's total. Exact for few hits, and an upper bound for many. */
+/* The log of a one-sided p-value: the chance that the first side would have this many hits or more
+ * if both sides had the same rate, given each stratum's total. Exact for few hits, and an upper
+ * bound for many. */
 double stats_log_chance(const Stratum *strata, size_t count);
 
 /* The log of the number of ways to choose K of N. */

@@ -67,7 +67,7 @@ static bool wrong_kind(const Toml *value, const char *wanted, GError **error)
 }
 
 /* A suggestion if one is near, or else all the choices. */
-static char *offer(const char *word, const char *const *choices)
+static char *suggest_choice(const char *word, const char *const *choices)
 {
     g_autofree char *near = text_suggest(word, choices);
     g_autofree char *all = g_strjoinv(", ", (GStrv)choices);
@@ -87,7 +87,7 @@ bool toml_only(const Toml *table, const char *const *keys, GError **error)
         while (*key && !same_key(*key, member->key))
             key++;
         if (!*key) {
-            g_autofree char *advice = offer(member->key, keys);
+            g_autofree char *advice = suggest_choice(member->key, keys);
             return toml_fail(&at_key, error, "unknown key '%s'%s", member->key, advice);
         }
         if (toml_get(table, *key) != member)
@@ -228,7 +228,7 @@ bool toml_choice(const Toml *table, const char *key, const char *const *choices,
             return true;
         }
     }
-    g_autofree char *advice = offer(value->text, choices);
+    g_autofree char *advice = suggest_choice(value->text, choices);
     return toml_fail(value, error, "unknown %s '%s'%s", value->key, value->text, advice);
 }
 

@@ -56,7 +56,7 @@ static bool check_encoding(const char *name, const GString *text, GError **error
                        line_of(text->str, bad));
 }
 
-/* Advice on the slips that toml++ describes only in its own terms. */
+/* Adds advice on common mistakes, which toml++ describes only in a parser's terms. */
 static void add_advice(GError **error)
 {
     static const char *const advice[][2] = {

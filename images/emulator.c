@@ -13,8 +13,8 @@
 #include "images/identity.h"
 
 /* Changes with what images/probe/ looks for, so that old answers are not used. */
-#define CHECK_RECIPE "emulator check 3"
-#define CHECK_TIMEOUT (2 * MINUTE)
+#define PROBE_VERSION "emulator check 3"
+#define PROBE_TIMEOUT (2 * MINUTE)
 
 /* By the names that images/probe/guest.c prints. */
 static const struct {
@@ -38,7 +38,7 @@ static const struct {
 static char *read_version(const char *path, Arch arch, Cancel *cancel, GError **error)
 {
     g_auto(ProcessResult) result = {0};
-    ProcessSpec spec = {.argv = STRINGS(path, "--version"), .timeout = CHECK_TIMEOUT / 4};
+    ProcessSpec spec = {.argv = STRINGS(path, "--version"), .timeout = PROBE_TIMEOUT / 4};
     if (!process_run(&spec, cancel, &result, error))
         return NULL;
 
@@ -74,7 +74,7 @@ static char *run_probe(const char *path, Arch arch, bool with_plugin, Cancel *ca
     ProcessSpec spec = {.argv = STRINGS("env", "-i", "PATH=/usr/bin:/bin", loading, "sh", "-c",
                                         "ulimit -c 0; exec \"$@\"", "sh", path, guest),
                         .folder = folder,
-                        .timeout = CHECK_TIMEOUT};
+                        .timeout = PROBE_TIMEOUT};
     g_auto(ProcessResult) result = {0};
     if (!process_run(&spec, cancel, &result, error))
         return NULL;
@@ -88,37 +88,63 @@ static char *run_probe(const char *path, Arch arch, bool with_plugin, Cancel *ca
     return g_strdup(result.output->str);
 }
 
-static json_t *check(const char *path, Arch arch, Cancel *cancel, GError **error)
+/* What a QEMU was found to be and do. It is cached as JSON. */
+typedef struct {
+    char *version;
+    char *faults; /* The probe's output, which names those that it met. */
+    bool plugins;
+} ProbeResult;
+
+static void probe_result_clear(ProbeResult *result)
 {
-    g_autofree char *version = read_version(path, arch, cancel, error);
-    g_autofree char *plain = version ? run_probe(path, arch, false, cancel, error) : NULL;
-    g_autofree char *loaded = plain ? run_probe(path, arch, true, cancel, error) : NULL;
-    if (!loaded)
-        return NULL;
-    return json_pack("{s:o, s:o, s:b}", "version", json_text(version), "found", json_text(plain),
-                     "plugins", strstr(loaded, "plugin\n") && strstr(loaded, "done\n"));
+    g_free(result->version);
+    g_free(result->faults);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ProbeResult, probe_result_clear)
+
+static bool probe(const char *path, Arch arch, ProbeResult *result, Cancel *cancel, GError **error)
+{
+    result->version = read_version(path, arch, cancel, error);
+    result->faults = result->version ? run_probe(path, arch, false, cancel, error) : NULL;
+    g_autofree char *loaded = result->faults ? run_probe(path, arch, true, cancel, error) : NULL;
+    result->plugins = loaded && strstr(loaded, "plugin\n") && strstr(loaded, "done\n");
+    return loaded != NULL;
 }
 
-static json_t *check_once(const char *path, Arch arch, Cancel *cancel, GError **error)
+static bool load_probe_result(const char *file, ProbeResult *result)
+{
+    size_t size = 0;
+    g_autofree char *text = files_read(file, MIB, &size, NULL);
+    g_autoptr(json_t) json = text ? json_parse(text, size, NULL) : NULL;
+    if (!json_get_text(json, "found"))
+        return false;
+    *result = (ProbeResult){json_dup_text(json, "version"), json_dup_text(json, "found"),
+                            json_get_bool(json, "plugins")};
+    return true;
+}
+
+static void save_probe_result(const char *file, const ProbeResult *result)
+{
+    g_autoptr(json_t) json = json_pack("{so so sb}", "version", json_text(result->version), "found",
+                                       json_text(result->faults), "plugins", result->plugins);
+    g_autofree char *text = json_to_text(json);
+    files_write(file, text, strlen(text), NULL); /* A read-only cache only costs time. */
+}
+
+static bool probe_once(const char *path, Arch arch, ProbeResult *result, Cancel *cancel,
+                       GError **error)
 {
     Hash identity;
-    if (!identity_of_file(path, CHECK_RECIPE, &identity, error))
-        return NULL;
+    if (!identity_of_file(path, PROBE_VERSION, &identity, error))
+        return false;
     g_autofree char *name = g_strdup_printf("qemu/checks/%s-%s", arch_name(arch), identity.hex);
-    g_autofree char *memo = paths_cache(name);
-    size_t size = 0;
-    g_autofree char *known = files_read(memo, MIB, &size, NULL);
-    json_t *answer = known ? json_parse(known, size, NULL) : NULL;
-    if (json_get_text(answer, "found"))
-        return answer;
-    json_decref(answer);
-
-    answer = check(path, arch, cancel, error);
-    if (answer) {
-        g_autofree char *text = json_to_text(answer);
-        files_write(memo, text, strlen(text), NULL); /* A read-only cache only costs time. */
-    }
-    return answer;
+    g_autofree char *file = paths_cache(name);
+    if (load_probe_result(file, result))
+        return true;
+    if (!probe(path, arch, result, cancel, error))
+        return false;
+    save_probe_result(file, result);
+    return true;
 }
 
 static GStrv describe_faults(const char *found, bool tolerated)
@@ -144,18 +170,18 @@ static char *locate(Arch arch, const char *path, Cancel *cancel, GError **error)
 Emulator *emulator_get(Arch arch, const char *path, Cancel *cancel, GError **error)
 {
     g_autofree char *program = locate(arch, path, cancel, error);
-    g_autoptr(json_t) answer = program ? check_once(program, arch, cancel, error) : NULL;
-    if (!answer)
+    g_auto(ProbeResult) result = {0};
+    if (!program || !probe_once(program, arch, &result, cancel, error))
         return NULL;
 
     Emulator *emulator = g_new(Emulator, 1);
     *emulator = (Emulator){
         .path = g_steal_pointer(&program),
-        .version = json_dup_text(answer, "version"),
-        .plugins = json_get_bool(answer, "plugins"),
+        .version = g_steal_pointer(&result.version),
+        .plugins = result.plugins,
         .hooks = !path,
-        .defects = describe_faults(json_get_text(answer, "found"), false),
-        .quirks = describe_faults(json_get_text(answer, "found"), true),
+        .defects = describe_faults(result.faults, false),
+        .quirks = describe_faults(result.faults, true),
     };
     return emulator;
 }

@@ -10,7 +10,7 @@ typedef struct {
     bool plugins;  /* Loads our plugins, which use version 4 of its interface. */
     bool hooks;    /* Is our own build, with images/data/qemu/ linked in. */
     GStrv defects; /* A sentence for each defect that fails correct programs. */
-    GStrv quirks;  /* And for each that runtimes get by with. */
+    GStrv quirks;  /* And for each defect that runtimes tolerate. */
 } Emulator;
 
 /* The QEMU at PATH (a bare name is looked up in $PATH) or, if that is NULL, our own, which is built

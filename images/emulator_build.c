@@ -8,8 +8,8 @@
 #include "base/resources.h"
 #include "images/script.h"
 
-#define OBJECTS_RECIPE "1"
-#define OBJECTS "qemu/objects-" OBJECTS_RECIPE
+#define OBJECTS_VERSION "1"
+#define OBJECTS "qemu/objects-" OBJECTS_VERSION
 #define HOOKS "images/data/qemu/"
 
 static char *linked_folder(void)
@@ -21,7 +21,7 @@ static char *linked_folder(void)
     each_in (const Resource, input, inputs)
         hasher_add(&hasher, input->data, input->size + 1);
     g_autofree char *name =
-        g_strdup_printf("qemu/linked-" OBJECTS_RECIPE "-%.16s", hasher_end(&hasher).hex);
+        g_strdup_printf("qemu/linked-" OBJECTS_VERSION "-%.16s", hasher_end(&hasher).hex);
     return paths_cache(name);
 }
 

@@ -1,5 +1,6 @@
-/* The cache holds each image in a folder named by the hash of its content. Beside them, recipes/
- * has a small file for each package list or tarball seen, which names the image that it gave. */
+/* The cache holds each image in a folder named by the hash of its content. Beside them, recipes/ is
+ * an index: for each package list or tarball seen, a small file there holds the hash of its image.
+ */
 #include "images/image.h"
 
 #include <errno.h>
@@ -18,7 +19,7 @@
 #include "images/script.h"
 
 /* Changes with make-image.sh and rootfs.c, so that images are made anew. */
-#define IMAGE_RECIPE "image 2"
+#define IMAGE_VERSION "image 2"
 #define DEFAULT_SUITE "bookworm"
 
 static const char *const default_packages[] = {
@@ -46,7 +47,7 @@ static int compare_names(const void *a, const void *b)
 }
 
 /* What make-image.sh takes; the same for any order of packages. */
-static GStrv package_recipe(const ImageSpec *spec, Arch arch, GError **error)
+static GStrv script_arguments(const ImageSpec *spec, Arch arch, GError **error)
 {
     const char *suite = spec->suite ? spec->suite : DEFAULT_SUITE;
     if (!is_debian_name(suite)) {
@@ -70,17 +71,18 @@ static GStrv package_recipe(const ImageSpec *spec, Arch arch, GError **error)
     return g_strv_builder_end(words);
 }
 
-static char *recipe_path(const ImageSpec *spec, Arch arch, GError **error)
+static char *index_file_path(const ImageSpec *spec, Arch arch, GError **error)
 {
     Hash key;
     if (spec->kind == IMAGE_TARBALL) {
-        if (!identity_of_file(spec->path, IMAGE_RECIPE, &key, error))
+        if (!identity_of_file(spec->path, IMAGE_VERSION, &key, error))
             return NULL;
     } else {
-        g_auto(GStrv) recipe = package_recipe(spec, arch, error);
-        if (!recipe)
+        g_auto(GStrv) arguments = script_arguments(spec, arch, error);
+        if (!arguments)
             return NULL;
-        key = hash_strings(STRINGS(IMAGE_RECIPE, hash_strings((const char *const *)recipe).hex));
+        key =
+            hash_strings(STRINGS(IMAGE_VERSION, hash_strings((const char *const *)arguments).hex));
     }
     g_autofree char *name = g_strconcat("images/recipes/", key.hex, NULL);
     return paths_cache(name);
@@ -92,10 +94,10 @@ char *image_cached_root(const Hash *hash)
     return paths_cache(name);
 }
 
-static Image *find_cached(const char *recipe)
+static Image *find_cached(const char *index_file)
 {
     g_autoptr(Image) image = g_new0(Image, 1);
-    g_autofree char *hex = files_read(recipe, sizeof image->hash, NULL, NULL);
+    g_autofree char *hex = files_read(index_file, sizeof image->hash, NULL, NULL);
     if (!hex || !hash_parse(hex, &image->hash))
         return NULL;
     image->root = image_cached_root(&image->hash);
@@ -124,16 +126,16 @@ static char *unpack_tarball(const char *path, const char *work, GError **error)
 static char *extract_packages(const ImageSpec *spec, Arch arch, const char *work, Cancel *cancel,
                               GError **error)
 {
-    g_auto(GStrv) recipe = package_recipe(spec, arch, error);
+    g_auto(GStrv) arguments = script_arguments(spec, arch, error);
     g_autofree char *label = g_strdup_printf("making an image for %s", arch_name(arch));
-    if (!script_run("make-image", (const char *const *)recipe, work, label, cancel, error))
+    if (!script_run("make-image", (const char *const *)arguments, work, label, cancel, error))
         return NULL;
     return g_build_filename(work, "root", NULL);
 }
 
-/* Makes the image in WORK, moves it into the cache, and notes it in RECIPE. */
-static bool make(const ImageSpec *spec, Arch arch, const char *recipe, const char *work, Fd lock,
-                 Cancel *cancel, GError **error)
+/* Makes the image in WORK, moves it into the cache, and writes its hash to INDEX_FILE. */
+static bool make(const ImageSpec *spec, Arch arch, const char *index_file, const char *work,
+                 Fd lock, Cancel *cancel, GError **error)
 {
     if (!files_remove(work, error) || !files_make_folder(work, error))
         return false;
@@ -147,18 +149,19 @@ static bool make(const ImageSpec *spec, Arch arch, const char *recipe, const cha
     g_autofree char *root = image_cached_root(&hash);
     if (syncfs(lock) < 0 || (rename(made, root) < 0 && errno != ENOTEMPTY && errno != EEXIST))
         return error_errno(error, "cannot finish %s", root);
-    return files_write(recipe, hash.hex, strlen(hash.hex), error);
+    return files_write(index_file, hash.hex, strlen(hash.hex), error);
 }
 
-/* The recipes lie beside the images, and stay for good. */
-static void drop_outdated(const char *recipe)
+/* Drops unused images and abandoned work folders. The index lies among the images, so it is pinned
+ * first. */
+static void drop_outdated(const char *index_file)
 {
-    g_autofree char *recipes = g_path_get_dirname(recipe);
-    g_autofree char *images = g_path_get_dirname(recipes);
-    cache_hold(recipes);
-    cache_pin(recipes, images);
-    cache_drop_beside(recipes);
-    cache_drop_beside(recipe);
+    g_autofree char *index_folder = g_path_get_dirname(index_file);
+    g_autofree char *images = g_path_get_dirname(index_folder);
+    cache_hold(index_folder);
+    cache_pin(index_folder, images);
+    cache_drop_beside(index_folder);
+    cache_drop_beside(index_file);
 }
 
 static Image *use_folder(const char *path, GError **error)
@@ -175,26 +178,26 @@ Image *image_get(const ImageSpec *spec, Arch arch, Cancel *cancel, GError **erro
 {
     if (spec->kind == IMAGE_FOLDER)
         return use_folder(spec->path, error);
-    g_autofree char *recipe = recipe_path(spec, arch, error);
-    Image *image = recipe ? find_cached(recipe) : NULL;
-    if (image || !recipe)
+    g_autofree char *index_file = index_file_path(spec, arch, error);
+    Image *image = index_file ? find_cached(index_file) : NULL;
+    if (image || !index_file)
         return image;
 
-    g_autofree char *lock_path = g_strconcat(recipe, ".lock", NULL);
+    g_autofree char *lock_path = g_strconcat(index_file, ".lock", NULL);
     g_auto(Fd) lock = lock_take(lock_path, cancel, error);
     if (lock < 0)
         return NULL;
-    image = find_cached(recipe);
+    image = find_cached(index_file);
     if (image)
         return image;
 
-    g_autofree char *work = g_strconcat(recipe, ".partial", NULL);
-    bool made = make(spec, arch, recipe, work, lock, cancel, error);
+    g_autofree char *work = g_strconcat(index_file, ".partial", NULL);
+    bool made = make(spec, arch, index_file, work, lock, cancel, error);
     files_remove(work, NULL);
-    image = made ? find_cached(recipe) : NULL;
+    image = made ? find_cached(index_file) : NULL;
     if (made && !image)
-        error_fail(error, "the image of %s was removed as it was made", recipe);
-    drop_outdated(recipe);
+        error_fail(error, "the image of %s was removed as it was made", index_file);
+    drop_outdated(index_file);
     return image;
 }
 
@@ -208,8 +211,8 @@ bool image_is_ready(const ImageSpec *spec, Arch arch)
 {
     if (spec->kind == IMAGE_FOLDER)
         return g_file_test(spec->path, G_FILE_TEST_IS_DIR);
-    g_autofree char *recipe = recipe_path(spec, arch, NULL);
-    g_autoptr(Image) image = recipe ? find_cached(recipe) : NULL;
+    g_autofree char *index_file = index_file_path(spec, arch, NULL);
+    g_autoptr(Image) image = index_file ? find_cached(index_file) : NULL;
     return image != NULL;
 }
 

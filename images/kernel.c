@@ -8,7 +8,7 @@
 #include "images/script.h"
 
 /* Changes with make-kernel.sh. */
-#define KERNEL_RECIPE "2"
+#define KERNEL_VERSION "2"
 
 static const char *const flavours[ARCH_COUNT] = {
     [ARCH_ARM32] = "armmp",
@@ -22,28 +22,28 @@ typedef struct {
     const char *init;
     const char *agent;
     Cancel *cancel;
-} Wanted;
+} KernelRequest;
 
 static char *kernel_folder(Arch arch)
 {
-    g_autofree char *name = g_strdup_printf("kernels/%s-" KERNEL_RECIPE, arch_name(arch));
+    g_autofree char *name = g_strdup_printf("kernels/%s-" KERNEL_VERSION, arch_name(arch));
     return paths_cache(name);
 }
 
 static bool download(const char *folder, void *data, GError **error)
 {
-    const Wanted *wanted = data;
-    g_autofree char *label = g_strdup_printf("getting a kernel for %s", arch_name(wanted->arch));
+    const KernelRequest *request = data;
+    g_autofree char *label = g_strdup_printf("getting a kernel for %s", arch_name(request->arch));
     return script_run("make-kernel",
-                      STRINGS(arch_info(wanted->arch)->debian, flavours[wanted->arch]), folder,
-                      label, wanted->cancel, error);
+                      STRINGS(arch_info(request->arch)->debian, flavours[request->arch]), folder,
+                      label, request->cancel, error);
 }
 
 /* It is not compressed: unpacking it would cost an emulated machine more than reading it. */
 static bool pack_initramfs(const char *folder, void *data, GError **error)
 {
-    const Wanted *wanted = data;
-    g_autofree char *kernel = kernel_folder(wanted->arch);
+    const KernelRequest *request = data;
+    g_autofree char *kernel = kernel_folder(request->arch);
     g_autofree char *modules = g_build_filename(kernel, "modules", NULL);
     g_autofree char *tree = g_build_filename(folder, "tree", NULL);
     g_autofree char *tree_modules = g_build_filename(tree, "modules", NULL);
@@ -51,23 +51,23 @@ static bool pack_initramfs(const char *folder, void *data, GError **error)
     g_autofree char *tree_agent = g_build_filename(tree, "agent", NULL);
     g_autofree char *archive = g_build_filename(folder, "initramfs.cpio", NULL);
     return files_make_folder(tree, error) && files_copy(modules, tree_modules, error) &&
-           files_copy(wanted->init, tree_init, error) &&
-           files_copy(wanted->agent, tree_agent, error) &&
+           files_copy(request->init, tree_init, error) &&
+           files_copy(request->agent, tree_agent, error) &&
            archive_pack(tree, NULL, archive, error) && files_remove(tree, error);
 }
 
 Kernel *kernel_get(Arch arch, const char *init, const char *agent, Cancel *cancel, GError **error)
 {
-    Wanted wanted = {arch, init, agent, cancel};
+    KernelRequest request = {arch, init, agent, cancel};
     g_autofree char *folder = kernel_folder(arch);
     Hash of_init;
     Hash of_agent;
     if (!hash_file(init, &of_init, error) || !hash_file(agent, &of_agent, error) ||
-        !cache_make(folder, download, &wanted, cancel, error))
+        !cache_make(folder, download, &request, cancel, error))
         return NULL;
     g_autofree char *packed =
         g_strdup_printf("%s/init/%.12s-%.12s", folder, of_init.hex, of_agent.hex);
-    if (!cache_make(packed, pack_initramfs, &wanted, cancel, error))
+    if (!cache_make(packed, pack_initramfs, &request, cancel, error))
         return NULL;
 
     Kernel *kernel = g_new(Kernel, 1);

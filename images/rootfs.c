@@ -55,7 +55,7 @@ static bool confine_links(const char *root, const char *folder, int depth, GErro
 }
 
 /* NAME's path, if it is missing and its folder really lies in ROOT. */
-static char *vacancy(const char *root, const char *name)
+static char *path_if_missing(const char *root, const char *name)
 {
     g_autofree char *path = g_build_filename(root, name, NULL);
     g_autofree char *folder = g_path_get_dirname(path);
@@ -82,7 +82,7 @@ static bool add_what_is_missing(const char *root, GError **error)
         {"etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(basics); i++) {
-        g_autofree char *path = vacancy(root, basics[i].name);
+        g_autofree char *path = path_if_missing(root, basics[i].name);
         const char *text = basics[i].text;
         if (path &&
             !(text ? files_write(path, text, strlen(text), error) : files_make_folder(path, error)))
@@ -94,7 +94,7 @@ static bool add_what_is_missing(const char *root, GError **error)
 static bool add_shell(const char *root, GError **error)
 {
     static const char *const shells[] = {"dash", "bash", "busybox"};
-    g_autofree char *sh = vacancy(root, "bin/sh");
+    g_autofree char *sh = path_if_missing(root, "bin/sh");
     for (size_t i = 0; sh && i < G_N_ELEMENTS(shells); i++) {
         g_autofree char *shell = g_build_filename(root, "bin", shells[i], NULL);
         if (access(shell, X_OK) == 0)

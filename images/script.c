@@ -12,18 +12,18 @@ enum {
 typedef struct {
     const char *label;
     GPtrArray *last_lines;
-} Listener;
+} ScriptOutput;
 
-static void hear(const char *line, void *data)
+static void on_line(const char *line, void *data)
 {
     static const char mark[] = "progress: ";
-    Listener *listener = data;
+    ScriptOutput *output = data;
     if (g_str_has_prefix(line, mark)) {
-        log_progress("%s: %s", listener->label, line + strlen(mark));
+        log_progress("%s: %s", output->label, line + strlen(mark));
     } else if (*line) {
-        g_ptr_array_add(listener->last_lines, g_strdup(line));
-        if (listener->last_lines->len > KEPT_LINES)
-            g_ptr_array_remove_index(listener->last_lines, 0);
+        g_ptr_array_add(output->last_lines, g_strdup(line));
+        if (output->last_lines->len > KEPT_LINES)
+            g_ptr_array_remove_index(output->last_lines, 0);
     }
 }
 
@@ -41,8 +41,8 @@ bool script_run(const char *name, const char *const *arguments, const char *fold
     g_autoptr(GPtrArray) last_lines = g_ptr_array_new_null_terminated(1, g_free, TRUE);
     ProcessSpec spec = {.argv = (const char *const *)argv,
                         .folder = folder,
-                        .on_line = hear,
-                        .data = &(Listener){label, last_lines}};
+                        .on_line = on_line,
+                        .data = &(ScriptOutput){label, last_lines}};
     g_auto(ProcessResult) result = {0};
     log_progress("%s", label);
     if (!process_run(&spec, cancel, &result, error))

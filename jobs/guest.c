@@ -129,8 +129,8 @@ static bool is_in_image(const Job *job, const char *path)
     return host != NULL;
 }
 
-/* The first place on the way to PATH that the mounts lack; NULL if they have it. */
-static char *find_gap(const Job *job, const char *path)
+/* Where PATH leads after following the links in mounts; NULL if that is mounted already. */
+static char *find_unmounted(const Job *job, const char *path)
 {
     g_autofree char *place = follow_links(&(Job){.mounts = job->mounts}, path);
     return find_mount(job, place) || g_str_equal(place, "/") ? NULL : g_steal_pointer(&place);
@@ -138,21 +138,22 @@ static char *find_gap(const Job *job, const char *path)
 
 void guest_mount(Job *job, const char *path)
 {
-    g_autofree char *gap = find_gap(job, path);
-    if (gap)
-        job_add_mount(job, gap);
+    g_autofree char *unmounted = find_unmounted(job, path);
+    if (unmounted)
+        job_add_mount(job, unmounted);
 }
 
 void guest_expose(Job *job, const char *path)
 {
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR))
         return;
-    g_autofree char *gap = find_gap(job, path);
-    if (gap && !guest_is_system_path(gap) && !is_too_wide(gap) && !is_in_image(job, gap))
-        job_add_mount(job, gap);
+    g_autofree char *unmounted = find_unmounted(job, path);
+    if (unmounted && !guest_is_system_path(unmounted) && !is_too_wide(unmounted) &&
+        !is_in_image(job, unmounted))
+        job_add_mount(job, unmounted);
 }
 
-/* Of a folder that is too wide, only the libraries. */
+/* Mounts FOLDER or, if is_too_wide() forbids that, only the libraries in it. */
 static void expose_library_folder(Job *job, const char *folder)
 {
     guest_expose(job, folder);

@@ -18,8 +18,8 @@ bool guest_is_system_path(const char *path);
 /* Mounts the host's PATH or, if that is a link within a mount, where it leads. */
 void guest_mount(Job *job, const char *path);
 
-/* The same for a word that may be a path: only if it exists, the image has nothing of that name,
- * and it is not a whole home or system folder. */
+/* The same for a word of a command that may be a path. It is mounted only if it exists, the image
+ * has nothing of that name, and it is not a whole home or system folder. */
 void guest_expose(Job *job, const char *path);
 
 /* The same for a program, with what it may load from beside itself, its run path and the job's

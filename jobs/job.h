@@ -62,7 +62,8 @@ typedef struct {
     Hash key;          /* Of all the above: jobs with one key can share a session. */
 } Job;
 
-/* With empty lists and default limits and rules. Fill it in, then seal it. */
+/* With empty lists and default limits and rules. Fill it in, then call job_seal(), which sets its
+ * key. */
 Job *job_new(void);
 void job_add_mount(Job *job, const char *path);
 void job_seal(Job *job);

@@ -32,7 +32,8 @@ typedef struct {
     GPtrArray *frames; /* Frame, innermost first. */
 } Thread;
 
-/* How the name of a logged stack starts, if it is one side of a race or tells who freed memory. */
+/* How the name of a logged stack starts, if it is one side of a race, or is where memory was freed.
+ */
 #define STACK_PEER "racing: "
 #define STACK_ORIGIN "earlier: "
 
@@ -63,7 +64,7 @@ bool finding_is_signal(const Finding *finding);
 typedef enum {
     ENDING_OPEN, /* Nothing: the log is silent, or cut off. */
     ENDING_NO_TESTS,
-    ENDING_MIXED, /* A pass, but after a failure that it does not answer for. */
+    ENDING_MIXED, /* It ends in a pass, but an earlier case or step failed. */
     ENDING_PASSED,
     ENDING_FAILED,
 } LogEnding;

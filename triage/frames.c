@@ -195,7 +195,8 @@ void frames_mark_trampoline(GPtrArray *frames)
     each_in (Frame, earlier, frames)
         if (earlier->signal)
             return;
-    /* Below main() are the C library's frames too, and those are not what is sought. */
+    /* The C library's frames below main() look the same, so the frame above must look like a
+     * handler. */
     Frame *frame = frames->pdata[frames->len - 1];
     const Frame *callee = frames->pdata[frames->len - 2];
     g_autofree char *name = frame_name(callee);

@@ -1,10 +1,10 @@
-/* What part a frame plays, told from its name, file and library. NAME is always a plain name (see
+/* Classifies a frame by its name, file and library. NAME is always a plain name (see
  * name.h). */
 #pragma once
 
 #include "triage/evidence.h"
 
-/* Its plain name. NULL if it has none, or only a distant export's. */
+/* Its plain name. NULL if it has none, or is named only after an exported symbol far before it. */
 char *frame_name(const Frame *frame);
 
 /* The last part of a Unix or Windows path. */

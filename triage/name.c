@@ -16,18 +16,18 @@ enum {
 typedef struct {
     GString *text;
     jmp_buf too_long;
-} Demangling;
+} DemangleState;
 
 static void add_demangled(const char *piece, size_t size, void *data)
 {
-    Demangling *state = data;
+    DemangleState *state = data;
     if (g_string_append_len(state->text, piece, (gssize)size)->len > LONGEST_DEMANGLED)
         longjmp(state->too_long, 1);
 }
 
 static bool demangle(const char *mangled, GString *text)
 {
-    Demangling state = {.text = text};
+    DemangleState state = {.text = text};
     if (setjmp(state.too_long))
         return false;
     return __gcclibcxx_demangle_callback(mangled, add_demangled, &state) == 0;

@@ -14,7 +14,7 @@ static __thread volatile int me;
 static volatile uintptr_t handler_local;
 static pthread_barrier_t steps;
 
-/* The compiler takes the stack's alignment on trust, so the variable is only as aligned as it is.
+/* The compiler assumes that the stack is aligned, so this variable is misaligned if the stack is.
  */
 static void handle(int signal)
 {
@@ -42,7 +42,7 @@ static bool ignores_map_32bit(void)
 
 static void *volatile expected_caller;
 
-static void look_back(int signal)
+static void exit_if_caller_found(int signal)
 {
     void *frames[16];
     for (int i = backtrace(frames, 16); i-- > 0;) // NOLINT(bugprone-signal-handler,cert-sig30-c)
@@ -54,7 +54,7 @@ static void look_back(int signal)
 static __attribute__((noinline)) void interrupt_self(void)
 {
     expected_caller = __builtin_return_address(0);
-    signal(SIGUSR2, look_back);
+    signal(SIGUSR2, exit_if_caller_found);
     if (kill(getpid(), SIGUSR2) < 0)
         _exit(1);
 }
@@ -82,7 +82,7 @@ static void return_to_thumb(void)
 #endif
 
 /* Prints FAULT unless TRIAL exits with 0. It runs in a child, since it may crash. */
-static void try_apart(void (*trial)(void), const char *fault)
+static void try_in_child(void (*trial)(void), const char *fault)
 {
     int status = 1;
     if (fork() == 0) {
@@ -95,9 +95,9 @@ static void try_apart(void (*trial)(void), const char *fault)
 
 int main(void)
 {
-    try_apart(interrupt_self, "signal-frame-unwinding");
+    try_in_child(interrupt_self, "signal-frame-unwinding");
 #ifdef __arm__
-    try_apart(return_to_thumb, "thumb-signal-return");
+    try_in_child(return_to_thumb, "thumb-signal-return");
 #endif
 
     pthread_t other;

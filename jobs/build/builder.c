@@ -16,8 +16,8 @@ enum {
 };
 
 struct Builder {
-    const BuildSpec *recipe;
-    char *state; /* As builds see it. */
+    const BuildSpec *build_spec;
+    char *state; /* The state folder, as given to builds: see plain_path(). */
     GPtrArray *repos;
     const RemoteBuildRunner *runner;
 };
@@ -123,7 +123,7 @@ static GStrv revisions_at(Builder *builder, Micros time, GError **error)
 {
     g_autoptr(GStrvBuilder) revisions = g_strv_builder_new();
     for (unsigned i = 1; i < builder->repos->len; i++) {
-        const RepoSpec *source = builder->recipe->sources->pdata[i];
+        const RepoSpec *source = builder->build_spec->sources->pdata[i];
         Repo *repo = builder_source(builder, i);
         g_autoptr(Commit) tip = repo_resolve(repo, NULL, error);
         g_autoptr(Commit) matched =
@@ -162,7 +162,7 @@ void build_free(Build *build)
     g_free(build);
 }
 
-/* One request, under way. */
+/* A BuildRequest that is being carried out. */
 typedef struct {
     Builder *builder;
     const BuildRequest *request;
@@ -170,23 +170,24 @@ typedef struct {
     Build *build;
     const CacheEntry **outputs; /* Of each step so far. */
     unsigned done;
-} Making;
+} BuildState;
 
 static char *key_of(const char *const *parts)
 {
     return g_strndup(hash_strings(parts).hex, KEY_DIGITS);
 }
 
-/* Names what an entry holds. A registered build can be replaced under the same key. */
+/* What stands for ENTRY in the keys of later steps. A registered build can be replaced under the
+ * same key, so it goes by the hash of its content. */
 static const char *identity(const CacheEntry *entry)
 {
     return entry->record->content_hash ?: entry->key;
 }
 
-/* Takes ENTRY into the build. */
-static const CacheEntry *hold(Making *making, CacheEntry *entry)
+/* Takes ENTRY, and keeps it in the cache for as long as the build lives. */
+static const CacheEntry *add_to_build(BuildState *progress, CacheEntry *entry)
 {
-    Build *build = making->build;
+    Build *build = progress->build;
     cache_entry_share(entry);
     g_ptr_array_add(build->held, entry);
     build->time += entry->record->time;
@@ -197,9 +198,9 @@ static const CacheEntry *hold(Making *making, CacheEntry *entry)
 }
 
 /* The commit of each RepoSpec. */
-static GStrv shas_of(const Making *making, const char *sha, GStrv revisions)
+static GStrv shas_of(const BuildState *progress, const char *sha, GStrv revisions)
 {
-    const GPtrArray *sources = making->builder->recipe->sources;
+    const GPtrArray *sources = progress->builder->build_spec->sources;
     GStrv shas = g_new0(char *, sources->len + 1);
     for (unsigned i = 0; i < sources->len; i++) {
         const RepoSpec *source = sources->pdata[i];
@@ -208,15 +209,15 @@ static GStrv shas_of(const Making *making, const char *sha, GStrv revisions)
     return shas;
 }
 
-static GStrv step_shas(const Making *making, const BuildStep *step, GError **error)
+static GStrv step_shas(const BuildState *progress, const BuildStep *step, GError **error)
 {
-    const char *held = step->revision ?: step->tests ? making->request->tests_at : NULL;
+    const char *held = step->revision ?: step->tests ? progress->request->tests_at : NULL;
     if (!held)
-        return shas_of(making, making->request->sha, making->build->revisions);
-    g_autoptr(Commit) commit = repo_resolve(builder_repo(making->builder), held, error);
+        return shas_of(progress, progress->request->sha, progress->build->revisions);
+    g_autoptr(Commit) commit = repo_resolve(builder_repo(progress->builder), held, error);
     g_auto(GStrv) revisions =
-        commit ? builder_revisions(making->builder, commit->sha, error) : NULL;
-    return revisions ? shas_of(making, commit->sha, revisions) : NULL;
+        commit ? builder_revisions(progress->builder, commit->sha, error) : NULL;
+    return revisions ? shas_of(progress, commit->sha, revisions) : NULL;
 }
 
 static void add_list(GStrvBuilder *parts, const char *label, GStrv list)
@@ -226,7 +227,8 @@ static void add_list(GStrvBuilder *parts, const char *label, GStrv list)
         g_strv_builder_addv(parts, (const char **)list);
 }
 
-/* A path that matches nothing may be a slip, and then the whole commit is the only safe key. */
+/* Adds to a step's key what it reads. If one of its `paths` matches nothing, that may be a typing
+ * mistake, so the whole commit is used instead. */
 static bool add_sources(const StepRun *run, GStrvBuilder *parts, GError **error)
 {
     const BuildStep *step = run->step;
@@ -245,12 +247,12 @@ static bool add_sources(const StepRun *run, GStrvBuilder *parts, GError **error)
     return true;
 }
 
-static char *step_key(const Making *making, const StepRun *run, GError **error)
+static char *step_key(const BuildState *progress, const StepRun *run, GError **error)
 {
     const BuildStep *step = run->step;
     g_autoptr(GStrvBuilder) parts = g_strv_builder_new();
     /* The state folder counts because programs remember where they were built. */
-    g_strv_builder_add_many(parts, run->state, step->name, run->recipe->submodules ? "+" : "-",
+    g_strv_builder_add_many(parts, run->state, step->name, run->build_spec->submodules ? "+" : "-",
                             NULL);
     add_list(parts, "command", step->command);
     add_list(parts, "container", step->container);
@@ -259,71 +261,71 @@ static char *step_key(const Making *making, const StepRun *run, GError **error)
         g_strv_builder_add(parts, arch_name(run->variant.arch));
         add_list(parts, run->variant.flavour->name, run->variant.flavour->env);
     }
-    for (unsigned i = 0; i < making->done; i++)
+    for (unsigned i = 0; i < progress->done; i++)
         if (step->needs >> i & 1)
-            g_strv_builder_add(parts, identity(making->outputs[i]));
+            g_strv_builder_add(parts, identity(progress->outputs[i]));
     if (!add_sources(run, parts, error))
         return NULL;
     g_auto(GStrv) all = g_strv_builder_end(parts);
     return key_of((const char *const *)all);
 }
 
-static GStrv step_inputs(const Making *making, const BuildStep *step)
+static GStrv step_inputs(const BuildState *progress, const BuildStep *step)
 {
     GStrv inputs = g_new0(char *, 1);
-    for (unsigned i = 0; i < making->done; i++) {
+    for (unsigned i = 0; i < progress->done; i++) {
         if (!(step->needs >> i & 1))
             continue;
-        const BuildStep *needed = making->builder->recipe->steps->pdata[i];
+        const BuildStep *needed = progress->builder->build_spec->steps->pdata[i];
         g_autofree char *name = build_spec_variable("FARM_OUT_", needed->name);
-        inputs = g_environ_setenv(inputs, name, making->outputs[i]->out, TRUE);
+        inputs = g_environ_setenv(inputs, name, progress->outputs[i]->out, TRUE);
     }
     return inputs;
 }
 
-static StepRun step_run(const Making *making, const BuildStep *step, GStrv shas, GStrv inputs)
+static StepRun step_run(const BuildState *progress, const BuildStep *step, GStrv shas, GStrv inputs)
 {
-    Builder *builder = making->builder;
+    Builder *builder = progress->builder;
     return (StepRun){.repos = builder->repos,
-                     .recipe = builder->recipe,
+                     .build_spec = builder->build_spec,
                      .state = builder->state,
                      .step = step,
                      .runner = step->on_workers ? g_atomic_pointer_get(&builder->runner) : NULL,
-                     .variant = making->request->variant,
+                     .variant = progress->request->variant,
                      .shas = (const char *const *)shas,
                      .inputs = (const char *const *)inputs};
 }
 
-static const CacheEntry *make_step(Making *making, const BuildStep *step, bool may_run,
+static const CacheEntry *make_step(BuildState *progress, const BuildStep *step, bool may_run,
                                    GError **error)
 {
-    g_auto(GStrv) shas = step_shas(making, step, error);
-    g_auto(GStrv) inputs = step_inputs(making, step);
-    StepRun run = step_run(making, step, shas, inputs);
-    g_autofree char *key = shas ? step_key(making, &run, error) : NULL;
+    g_auto(GStrv) shas = step_shas(progress, step, error);
+    g_auto(GStrv) inputs = step_inputs(progress, step);
+    StepRun run = step_run(progress, step, shas, inputs);
+    g_autofree char *key = shas ? step_key(progress, &run, error) : NULL;
     if (!key)
         return NULL;
 
     g_autoptr(CacheEntry) entry = NULL;
     if ((may_run || build_cache_has(run.state, key)) &&
-        !(entry = cache_entry_open(run.state, key, making->cancel, error)))
+        !(entry = cache_entry_open(run.state, key, progress->cancel, error)))
         return NULL;
     if (!entry || build_step_is_due(&run, entry)) {
         if (!may_run) {
             error_format(error, ERROR_NOT_FOUND, "%.12s has not been built", shas[0]);
             return NULL;
         }
-        making->build->cached = false;
-        if (!build_step_run(&run, entry, making->cancel, error))
+        progress->build->cached = false;
+        if (!build_step_run(&run, entry, progress->cancel, error))
             return NULL;
     }
-    return hold(making, g_steal_pointer(&entry));
+    return add_to_build(progress, g_steal_pointer(&entry));
 }
 
 /* {build} of several steps is their outputs laid over one another, in order. */
-static bool merge_outputs(Making *making, GError **error)
+static bool merge_outputs(BuildState *progress, GError **error)
 {
-    Build *build = making->build;
+    Build *build = progress->build;
     g_autoptr(GStrvBuilder) folders = g_strv_builder_new();
     g_autoptr(GStrvBuilder) parts = g_strv_builder_new();
     each_in (CacheEntry, part, build->held) {
@@ -334,7 +336,7 @@ static bool merge_outputs(Making *making, GError **error)
     g_auto(GStrv) identities = g_strv_builder_end(parts);
     g_autofree char *key = key_of((const char *const *)identities);
     g_autoptr(CacheEntry) entry =
-        cache_entry_open(making->builder->state, key, making->cancel, error);
+        cache_entry_open(progress->builder->state, key, progress->cancel, error);
     if (!entry)
         return false;
 
@@ -346,16 +348,17 @@ static bool merge_outputs(Making *making, GError **error)
             if (!files_link(part->out, entry->out, error) || !process_check(&append, NULL, error))
                 return false;
         }
-        BuildRecord *record =
-            build_record_new(BUILD_KIND_MERGED, making->request->sha, &making->request->variant);
+        BuildRecord *record = build_record_new(BUILD_KIND_MERGED, progress->request->sha,
+                                               &progress->request->variant);
         if (!cache_entry_finish(entry, record, error))
             return false;
     }
-    hold(making, g_steal_pointer(&entry));
+    add_to_build(progress, g_steal_pointer(&entry));
     return true;
 }
 
-/* Takes PREBUILT, which may be NULL, to stand for the product's steps. */
+/* Takes PREBUILT, which may be NULL. It replaces the steps for which build_step_is_product() holds.
+ */
 static Build *make(Builder *builder, const BuildRequest *request, CacheEntry *prebuilt,
                    BuildEffort effort, Cancel *cancel, GError **error)
 {
@@ -365,20 +368,20 @@ static Build *make(Builder *builder, const BuildRequest *request, CacheEntry *pr
                      .prebuilt = prebuilt != NULL,
                      .held = list_new(cache_entry_free)};
     const CacheEntry *outputs[BUILD_MOST_STEPS];
-    Making making = {builder, request, cancel, build, outputs, 0};
+    BuildState progress = {builder, request, cancel, build, outputs, 0};
     if (prebuilt)
-        hold(&making, prebuilt);
+        add_to_build(&progress, prebuilt);
 
-    const GPtrArray *steps = builder->recipe->steps;
-    for (unsigned i = 0; i < steps->len && !build->problem; making.done = ++i) {
+    const GPtrArray *steps = builder->build_spec->steps;
+    for (unsigned i = 0; i < steps->len && !build->problem; progress.done = ++i) {
         bool product = build_step_is_product(steps->pdata[i]);
         bool may_run = effort == EFFORT_BUILD || (effort == EFFORT_FETCH && !product);
-        making.outputs[i] =
-            prebuilt && product ? prebuilt : make_step(&making, steps->pdata[i], may_run, error);
-        if (!making.outputs[i])
+        progress.outputs[i] =
+            prebuilt && product ? prebuilt : make_step(&progress, steps->pdata[i], may_run, error);
+        if (!progress.outputs[i])
             return NULL;
     }
-    if (!build->problem && build->held->len > 1 && !merge_outputs(&making, error))
+    if (!build->problem && build->held->len > 1 && !merge_outputs(&progress, error))
         return NULL;
     if (!build->problem)
         build->folder = g_strdup(((CacheEntry *)build->held->pdata[build->held->len - 1])->out);
@@ -391,14 +394,15 @@ static char *registered_key(const char *sha, Variant variant)
     return key_of(STRINGS("registered", sha, arch_name(variant.arch), variant.flavour->name));
 }
 
-/* What the fetch command gave for the request, asking it if need be and allowed. */
+/* Sets FOUND to the fetch command's result for REQUEST. Runs the command if the cache lacks one and
+ * the effort allows. */
 static bool open_fetched(Builder *builder, const BuildRequest *request, CacheEntry **found,
                          Cancel *cancel, GError **error)
 {
-    const BuildStep *fetch = builder->recipe->fetch;
-    Making making = {.builder = builder, .request = request};
-    StepRun run = step_run(&making, fetch, (GStrv)STRINGS(request->sha), NULL);
-    g_autofree char *key = step_key(&making, &run, error);
+    const BuildStep *fetch = builder->build_spec->fetch;
+    BuildState progress = {.builder = builder, .request = request};
+    StepRun run = step_run(&progress, fetch, (GStrv)STRINGS(request->sha), NULL);
+    g_autofree char *key = step_key(&progress, &run, error);
     bool may_ask = request->effort != EFFORT_LOOK;
     if (!key || (!may_ask && !build_cache_has(builder->state, key)))
         return key != NULL;
@@ -413,15 +417,15 @@ static bool open_prebuilt(Builder *builder, const BuildRequest *request, CacheEn
     g_autofree char *key = registered_key(request->sha, request->variant);
     if (build_cache_has(builder->state, key))
         return (*found = cache_entry_open(builder->state, key, cancel, error)) != NULL;
-    return !builder->recipe->fetch || open_fetched(builder, request, found, cancel, error);
+    return !builder->build_spec->fetch || open_fetched(builder, request, found, cancel, error);
 }
 
-static bool can_build(const BuildSpec *recipe)
+static bool can_build(const BuildSpec *build_spec)
 {
-    each_in (BuildStep, step, recipe->steps)
+    each_in (BuildStep, step, build_spec->steps)
         if (build_step_is_product(step))
             return true;
-    return !recipe->fetch;
+    return !build_spec->fetch;
 }
 
 Build *builder_request(Builder *builder, const BuildRequest *asked, Cancel *cancel, GError **error)
@@ -434,14 +438,15 @@ Build *builder_request(Builder *builder, const BuildRequest *asked, Cancel *canc
     request.sha = commit->sha;
     request.revisions = asked->revisions ?: (const char *const *)usual;
 
-    /* What we built ourselves comes first: it is there, and its debug information is ours. */
-    bool buildable = can_build(builder->recipe);
+    /* Our own cached build is preferred to a prebuilt one: it needs no download, and its debug
+     * information matches our checkout. */
+    bool buildable = can_build(builder->build_spec);
     g_autoptr(Build) own =
         buildable ? make(builder, &request, NULL, EFFORT_LOOK, cancel, NULL) : NULL;
     if (own && own->folder)
         return g_steal_pointer(&own);
 
-    /* A prebuilt build stands for a commit with the usual revisions of the other repositories. */
+    /* A prebuilt build is used only if the other repositories are at their default revisions. */
     g_autoptr(CacheEntry) prebuilt = NULL;
     if (g_strv_equal(request.revisions, (const char *const *)usual) &&
         !open_prebuilt(builder, &request, &prebuilt, cancel, error))

@@ -7,7 +7,7 @@
 
 typedef struct Builder Builder;
 
-/* PROJECT must have a build recipe, and outlive the builder. Mirrors, checkouts and builds go in
+/* PROJECT must have a [build], and outlive the builder. Mirrors, checkouts and builds go in
  * STATE, the project's .farm. Does not fetch. */
 Builder *builder_new(const Project *project, const char *state, GError **error);
 void builder_free(Builder *builder);
@@ -19,17 +19,18 @@ void builder_set_remote_runner(Builder *builder, const RemoteBuildRunner *runner
 /* The project's main repository. */
 Repo *builder_repo(Builder *builder);
 
-/* The repository of the recipe's RepoSpec with this index. */
+/* The repository of the RepoSpec with this index. */
 Repo *builder_source(Builder *builder, unsigned index);
 
 /* repo_fetch(), for every repository. */
 bool builder_fetch(Builder *builder, Cancel *cancel, GError **error);
 
-/* NAME=sha for each other repository that goes with the commit SHA: their tips for the tip of the
- * project's ref and what is based on it, and for an older commit what they were at its date. */
+/* NAME=sha for each of the other repositories, to build with the commit SHA. If SHA is the tip of
+ * the project's ref or descends from it, these are their tips. Otherwise they are the commits that
+ * were current on SHA's date. */
 GStrv builder_revisions(Builder *builder, const char *sha, GError **error);
 
-/* Its folders are not cleaned away while it lives. */
+/* The cache keeps its folders until it is freed. */
 typedef struct {
     char *folder;    /* {build}; NULL if the build failed. */
     GStrv also;      /* Other folders that its files may name: each step's own output. */
@@ -39,7 +40,7 @@ typedef struct {
     Micros time;     /* What it took when it was built. */
     bool cached;     /* Nothing had to be built this time. */
     bool prebuilt;   /* It was registered or fetched. */
-    GPtrArray *held;
+    GPtrArray *held; /* CacheEntry */
 } Build;
 
 void build_free(Build *build);
@@ -65,6 +66,6 @@ typedef struct {
 
 Build *builder_request(Builder *builder, const BuildRequest *asked, Cancel *cancel, GError **error);
 
-/* Copies the folder or archive at PATH into the cache, to stand for a commit's build. */
+/* Copies the folder or archive at PATH into the cache, to be used as the build of a commit. */
 bool builder_register(Builder *builder, const char *sha, Variant variant, const char *path,
                       GError **error);

@@ -28,7 +28,7 @@ static BuildRecord *read_record(const char *state, const char *key)
 }
 
 /* The record of a transient failure is only there to be shown. */
-static BuildRecord *read_lasting_record(const char *state, const char *key)
+static BuildRecord *read_permanent_record(const char *state, const char *key)
 {
     g_autoptr(BuildRecord) record = read_record(state, key);
     return record && record->transient ? NULL : g_steal_pointer(&record);
@@ -37,17 +37,17 @@ static BuildRecord *read_lasting_record(const char *state, const char *key)
 CacheEntry *cache_entry_open(const char *state, const char *key, Cancel *cancel, GError **error)
 {
     g_autofree char *lock = lock_path(state, key);
-    Fd making = lock_take(lock, cancel, error);
-    if (making < 0)
+    Fd maker_lock = lock_take(lock, cancel, error);
+    if (maker_lock < 0)
         return NULL;
     CacheEntry *entry = g_new(CacheEntry, 1);
     *entry = (CacheEntry){.key = g_strdup(key),
                           .folder = entry_path(state, key, ""),
                           .out = entry_path(state, key, "/out"),
                           .log = entry_path(state, key, "/log"),
-                          .record = read_lasting_record(state, key),
-                          .making = making,
-                          .using = -1};
+                          .record = read_permanent_record(state, key),
+                          .maker_lock = maker_lock,
+                          .user_lock = -1};
     if (entry->record && !entry->record->problem && !g_file_test(entry->out, G_FILE_TEST_IS_DIR))
         g_clear_pointer(&entry->record, build_record_free);
     return entry;
@@ -57,8 +57,8 @@ void cache_entry_free(CacheEntry *entry)
 {
     if (!entry)
         return;
-    files_close(&entry->making);
-    files_close(&entry->using);
+    files_close(&entry->maker_lock);
+    files_close(&entry->user_lock);
     build_record_free(entry->record);
     g_free(entry->key);
     g_free(entry->folder);
@@ -86,7 +86,7 @@ bool cache_entry_finish(CacheEntry *entry, BuildRecord *record, GError **error)
     entry->record = record;
     if (record->problem)
         files_remove(entry->out, NULL);
-    else if (syncfs(entry->making) < 0)
+    else if (syncfs(entry->maker_lock) < 0)
         return error_errno(error, "cannot finish %s", entry->out);
 
     g_autofree char *path = g_build_filename(entry->folder, "record.json", NULL);
@@ -97,17 +97,17 @@ bool cache_entry_finish(CacheEntry *entry, BuildRecord *record, GError **error)
 
 void cache_entry_share(CacheEntry *entry)
 {
-    entry->using = open(entry->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (entry->using >= 0) {
-        flock(entry->using, LOCK_SH);
-        futimens(entry->using, NULL);
+    entry->user_lock = open(entry->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (entry->user_lock >= 0) {
+        flock(entry->user_lock, LOCK_SH);
+        futimens(entry->user_lock, NULL);
     }
-    files_close(&entry->making);
+    files_close(&entry->maker_lock);
 }
 
 bool build_cache_has(const char *state, const char *key)
 {
-    g_autoptr(BuildRecord) record = read_lasting_record(state, key);
+    g_autoptr(BuildRecord) record = read_permanent_record(state, key);
     return record != NULL;
 }
 
@@ -164,7 +164,7 @@ bool build_cache_drop(const char *state, const char *key)
 {
     g_autofree char *lock = lock_path(state, key);
     g_autofree char *folder = entry_path(state, key, "");
-    g_auto(Fd) making = lock_try(lock);
-    g_auto(Fd) using = making < 0 ? -1 : open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return using >= 0 && flock(using, LOCK_EX | LOCK_NB) == 0 && remove_entry(folder, NULL);
+    g_auto(Fd) maker_lock = lock_try(lock);
+    g_auto(Fd) user_lock = maker_lock < 0 ? -1 : open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return user_lock >= 0 && flock(user_lock, LOCK_EX | LOCK_NB) == 0 && remove_entry(folder, NULL);
 }

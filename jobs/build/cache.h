@@ -15,8 +15,8 @@ typedef struct {
     char *out; /* What was built. */
     char *log;
     BuildRecord *record; /* NULL until it has been made. */
-    Fd making;
-    Fd using;
+    Fd maker_lock;       /* Exclusive, on its lock file. */
+    Fd user_lock;        /* Shared, on its folder. */
 } CacheEntry;
 
 /* Waits until nobody else is making it, and keeps others out until it is shared or freed. */
@@ -24,13 +24,13 @@ CacheEntry *cache_entry_open(const char *state, const char *key, Cancel *cancel,
 void cache_entry_free(CacheEntry *entry);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CacheEntry, cache_entry_free)
 
-/* Forgets what it held, and leaves `out` and `log` empty. */
+/* Removes what it held, and leaves `out` and `log` empty. */
 bool cache_entry_start(CacheEntry *entry, GError **error);
 
 /* Takes RECORD and stores it. If it is transient, the entry is made again when next opened. */
 bool cache_entry_finish(CacheEntry *entry, BuildRecord *record, GError **error);
 
-/* Lets others in, marks it as used now, and keeps it from being dropped until it is freed. */
+/* Lets others open it, marks it as used now, and keeps it from being dropped until it is freed. */
 void cache_entry_share(CacheEntry *entry);
 
 /* Whether it has been made, without waiting for whoever may be making it. */

@@ -7,7 +7,7 @@ typedef struct {
     const ProcessSpec *process; /* With a log. */
     const char *const *inputs;  /* The folders that it reads; its own folder is in one of them. */
     const char *out;            /* The folder that it fills. */
-    const char *cache;          /* Stands for a lasting folder of whichever machine runs it. */
+    const char *cache;          /* $FARM_BUILD_CACHE. A worker puts its own folder there. */
 } RemoteBuild;
 
 /* Has process_run()'s contract. */

@@ -18,7 +18,7 @@ enum {
 };
 
 /* CI may finish a build after we first asked for it. */
-static const Micros ask_again_after = HOUR;
+static const Micros fetch_retry_delay = HOUR;
 
 /* What a log ends with when the host, not the commit, is at fault. */
 static const char host_faults[] =
@@ -34,8 +34,9 @@ static char *tool_name(const StepRun *run, const char *tool)
     return g_strconcat(arch_info(arch)->triple, "-", tool, NULL);
 }
 
-/* What may cure a failure without changing the step's key. */
-static char *circumstances(const StepRun *run)
+/* The facts that are not in a step's key but may cure its failure, such as a longer timeout or a
+ * compiler that has since been installed. */
+static char *describe_conditions(const StepRun *run)
 {
     g_autofree char *cc = tool_name(run, "gcc");
     g_autofree char *cxx = tool_name(run, "g++");
@@ -43,20 +44,20 @@ static char *circumstances(const StepRun *run)
     g_autofree char *cxx_path = g_find_program_in_path(cxx);
     return g_strdup_printf("timeout %s, cc %d, c++ %d, submodules %d",
                            units_time(run->step->timeout).text, cc_path != NULL, cxx_path != NULL,
-                           run->recipe->submodules);
+                           run->build_spec->submodules);
 }
 
 bool build_step_is_due(const StepRun *run, const CacheEntry *entry)
 {
     if (!entry->record || !entry->record->problem)
         return !entry->record;
-    if (run->step == run->recipe->fetch)
-        return clock_wall() > entry->record->finished + ask_again_after;
-    g_autofree char *now = circumstances(run);
+    if (run->step == run->build_spec->fetch)
+        return clock_wall() > entry->record->finished + fetch_retry_delay;
+    g_autofree char *now = describe_conditions(run);
     return g_strcmp0(now, entry->record->conditions) != 0;
 }
 
-static char *lasting_cache(const StepRun *run)
+static char *build_cache_folder(const StepRun *run)
 {
     return g_build_filename(run->state, "build-cache", NULL);
 }
@@ -76,7 +77,7 @@ static void set_all(GStrv *env, const char *const *settings)
 
 static GStrv environment(const StepRun *run, const CacheEntry *entry)
 {
-    g_autofree char *cache = lasting_cache(run);
+    g_autofree char *cache = build_cache_folder(run);
     g_autofree char *cc = tool_name(run, "gcc");
     g_autofree char *cxx = tool_name(run, "g++");
     g_autofree char *jobs = g_strdup_printf("%d", host_cores());
@@ -87,7 +88,7 @@ static GStrv environment(const StepRun *run, const CacheEntry *entry)
     set(&env, "FARM_CXX", cxx);
     set(&env, "FARM_JOBS", jobs);
     set(&env, "FARM_BUILD_CACHE", cache);
-    set(&env, "FARM_PROJECT", run->recipe->folder);
+    set(&env, "FARM_PROJECT", run->build_spec->folder);
     set_all(&env, run->inputs);
     set_all(&env, (const char *const *)run->step->env);
     if (!run->step->shared) {
@@ -99,7 +100,7 @@ static GStrv environment(const StepRun *run, const CacheEntry *entry)
     return env;
 }
 
-/* Steps take turns at one tree for each variant, but an incremental step has its own. */
+/* The steps of a variant share one work tree, one at a time. An incremental step has its own. */
 static char *tree_name(const StepRun *run)
 {
     const BuildStep *step = run->step;
@@ -119,7 +120,7 @@ static char *tree_name(const StepRun *run)
 static bool check_out(const StepRun *run, const char *tree, GStrv *env, Cancel *cancel,
                       GError **error)
 {
-    const GPtrArray *sources = run->recipe->sources;
+    const GPtrArray *sources = run->build_spec->sources;
     g_autoptr(GPtrArray) inner = g_ptr_array_new_null_terminated(1, NULL, TRUE);
     for (unsigned i = 1; i < sources->len; i++)
         if (((RepoSpec *)sources->pdata[i])->path && run->step->reads >> i & 1)
@@ -135,8 +136,8 @@ static bool check_out(const StepRun *run, const char *tree, GStrv *env, Cancel *
         CheckoutSpec spec = {.folder = folder,
                              .sha = run->shas[i],
                              .keep_untracked = run->step->incremental,
-                             .submodules = run->recipe->submodules,
-                             .spare = i ? NULL : (const char *const *)inner->pdata};
+                             .submodules = run->build_spec->submodules,
+                             .nested = i ? NULL : (const char *const *)inner->pdata};
         if (!checkout_update(run->repos->pdata[i], &spec, cancel, error))
             return false;
         g_autofree char *where = build_spec_variable("FARM_REPO_", source->name);
@@ -156,7 +157,7 @@ static GStrv command_line(const StepRun *run, const char *folder, GStrv env)
         g_autoptr(GString) filled = g_string_new(*word);
         g_string_replace(filled, "{state}", run->state, 0);
         g_string_replace(filled, "{checkout}", folder, 0);
-        g_string_replace(filled, "{project}", run->recipe->folder, 0);
+        g_string_replace(filled, "{project}", run->build_spec->folder, 0);
         g_string_replace(filled, "{arch}", arch_name(run->variant.arch), 0);
         g_string_replace(filled, "{flavour}", run->variant.flavour->name, 0);
         g_strv_builder_add(words, filled->str);
@@ -169,19 +170,19 @@ static GStrv command_line(const StepRun *run, const char *folder, GStrv env)
     return g_strv_builder_end(words);
 }
 
-static bool send_errand(const StepRun *run, const ProcessSpec *spec, const CacheEntry *entry,
-                        ProcessResult *result, Cancel *cancel, GError **error)
+static bool run_remotely(const StepRun *run, const ProcessSpec *spec, const CacheEntry *entry,
+                         ProcessResult *result, Cancel *cancel, GError **error)
 {
     g_autofree char *tree = g_path_get_dirname(spec->folder);
     g_autoptr(GStrvBuilder) folders = g_strv_builder_new();
-    g_strv_builder_add_many(folders, tree, run->recipe->folder, NULL);
+    g_strv_builder_add_many(folders, tree, run->build_spec->folder, NULL);
     for (const char *const *input = run->inputs; *input; input++)
         g_strv_builder_add(folders, strchr(*input, '=') + 1);
     for (char **file = run->step->files; *file; file++)
         if (g_file_test(*file, G_FILE_TEST_IS_DIR))
             g_strv_builder_add(folders, *file);
     g_auto(GStrv) inputs = g_strv_builder_end(folders);
-    g_autofree char *cache = lasting_cache(run);
+    g_autofree char *cache = build_cache_folder(run);
     RemoteBuild remote_build = {spec, (const char *const *)inputs, entry->out, cache};
     return run->runner->run(run->runner->data, &remote_build, cancel, result, error);
 }
@@ -189,12 +190,12 @@ static bool send_errand(const StepRun *run, const ProcessSpec *spec, const Cache
 static bool run_command(const StepRun *run, const CacheEntry *entry, const char *folder, GStrv *env,
                         ProcessResult *result, Cancel *cancel, GError **error)
 {
-    g_autofree char *cache = lasting_cache(run);
+    g_autofree char *cache = build_cache_folder(run);
     if (!files_make_folder(cache, error))
         return false;
     g_auto(Fd) using = open(cache, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (using >= 0)
-        flock(using, LOCK_SH); /* It is not emptied meanwhile. */
+        flock(using, LOCK_SH); /* Keeps `farm gc` from emptying it. */
 
     set(env, "PWD", folder);
     g_auto(GStrv) argv = command_line(run, folder, *env);
@@ -203,7 +204,7 @@ static bool run_command(const StepRun *run, const CacheEntry *entry, const char 
                         .folder = folder,
                         .log = entry->log,
                         .timeout = run->step->timeout};
-    if (!(run->runner ? send_errand(run, &spec, entry, result, cancel, error)
+    if (!(run->runner ? run_remotely(run, &spec, entry, result, cancel, error)
                       : process_run(&spec, cancel, result, error)))
         return false;
     if (result->status && (strstr(result->errors->str, "No space left on device") ||
@@ -214,7 +215,7 @@ static bool run_command(const StepRun *run, const CacheEntry *entry, const char 
 }
 
 /* The line of a log that best says what went wrong: the first error, or else the last line. */
-static char *telling_line(const GString *log)
+static char *error_line(const GString *log)
 {
     g_autofree char *valid = g_utf8_make_valid(log->str, (gssize)log->len);
     g_auto(GStrv) lines = g_strsplit(g_strstrip(valid), "\n", -1);
@@ -226,12 +227,12 @@ static char *telling_line(const GString *log)
 
 static char *describe_failure(const StepRun *run, const ProcessResult *result)
 {
-    g_autofree char *what = run->recipe->steps->len > 1
+    g_autofree char *what = run->build_spec->steps->len > 1
                                 ? g_strdup_printf("build step '%s'", run->step->name)
                                 : g_strdup("the build");
     if (result->timed_out)
         return g_strdup_printf("%s timed out after %s", what, units_time(run->step->timeout).text);
-    g_autofree char *line = telling_line(result->errors);
+    g_autofree char *line = error_line(result->errors);
     return g_strdup_printf("%s failed with status %d%s%s", what, result->status, *line ? ": " : "",
                            line);
 }
@@ -249,13 +250,13 @@ static bool finish(const StepRun *run, CacheEntry *entry, Micros started, const 
                    bool transient, GError **error)
 {
     BuildRecord *record =
-        build_record_new(run->step == run->recipe->fetch ? BUILD_KIND_FETCHED : BUILD_KIND_STEP,
+        build_record_new(run->step == run->build_spec->fetch ? BUILD_KIND_FETCHED : BUILD_KIND_STEP,
                          run->shas[0], run->step->shared ? NULL : &run->variant);
     record->step = g_strdup(run->step->name);
     record->time = clock_now() - started;
     record->finished = clock_wall();
     record->problem = problem ? g_utf8_make_valid(problem, -1) : NULL;
-    record->conditions = circumstances(run);
+    record->conditions = describe_conditions(run);
     record->transient = transient;
     return cache_entry_finish(entry, record, error);
 }
@@ -266,7 +267,7 @@ static void announce(const StepRun *run)
     if (!run->step->shared)
         g_string_printf(line, " for %s-%s", arch_name(run->variant.arch),
                         run->variant.flavour->name);
-    if (run->recipe->steps->len > 1)
+    if (run->build_spec->steps->len > 1)
         g_string_append_printf(line, ": %s", run->step->name);
     log_progress("Building %.12s%s", run->shas[0], line->str);
 }
@@ -305,7 +306,7 @@ bool build_step_fetch(const StepRun *run, CacheEntry *entry, Cancel *cancel, GEr
     Micros started = clock_now();
     log_progress("Asking for a prebuilt %.12s for %s", run->shas[0], arch_name(run->variant.arch));
     if (!cache_entry_start(entry, error) ||
-        !run_command(run, entry, run->recipe->folder, &env, &result, cancel, error))
+        !run_command(run, entry, run->build_spec->folder, &env, &result, cancel, error))
         return false;
 
     g_auto(GStrv) files = files_list(entry->out, NULL);

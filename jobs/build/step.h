@@ -8,7 +8,7 @@
 
 typedef struct {
     const GPtrArray *repos; /* A Repo for each RepoSpec. */
-    const BuildSpec *recipe;
+    const BuildSpec *build_spec;
     const char *state;
     const BuildStep *step;
     const RemoteBuildRunner *runner; /* NULL to run it here. */
@@ -21,5 +21,5 @@ typedef struct {
 bool build_step_run(const StepRun *run, CacheEntry *entry, Cancel *cancel, GError **error);
 bool build_step_fetch(const StepRun *run, CacheEntry *entry, Cancel *cancel, GError **error);
 
-/* Whether ENTRY is still to be made: it never was, or it failed for a cause that has changed. */
+/* Whether ENTRY must be made: it never was, or it failed and is worth another try. */
 bool build_step_is_due(const StepRun *run, const CacheEntry *entry);

@@ -41,7 +41,7 @@ static bool clean(const CheckoutSpec *spec, Cancel *cancel, GError **error)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add_many(words, "clean", "-ffdxq", NULL);
-    for (const char *const *path = spec->spare; path && *path; path++) {
+    for (const char *const *path = spec->nested; path && *path; path++) {
         g_autofree char *option = g_strconcat("--exclude=/", *path, NULL);
         g_strv_builder_add(words, option);
     }
@@ -151,7 +151,8 @@ static bool update_once(Repo *repo, const CheckoutSpec *spec, Cancel *cancel, GE
 
 bool checkout_update(Repo *repo, const CheckoutSpec *spec, Cancel *cancel, GError **error)
 {
-    /* A build or a crash can leave a tree in any state, so one that resists is made anew. */
+    /* A build or a crash can leave a tree in any state, so one that cannot be updated is made anew.
+     */
     if (g_file_test(spec->folder, G_FILE_TEST_EXISTS) && update_once(repo, spec, cancel, NULL))
         return true;
     if (cancel_is_set(cancel))

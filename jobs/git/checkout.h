@@ -5,11 +5,11 @@
 #include "jobs/git/repo.h"
 
 typedef struct {
-    const char *folder; /* The caller sees to it that nobody else is using it. */
+    const char *folder; /* The caller ensures that nobody else is using it. */
     const char *sha;
     bool keep_untracked;
     bool submodules;
-    const char *const *spare; /* Paths that hold other checkouts; may be NULL. */
+    const char *const *nested; /* Paths of other checkouts in it, which are kept. May be NULL. */
 } CheckoutSpec;
 
 /* Makes the folder hold the commit, with its submodules and LFS files. Fails with ERROR_NOT_FOUND

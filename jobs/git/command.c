@@ -11,11 +11,11 @@ ErrorCode git_command_error_code(const char *message)
 }
 
 /* What git said, on one line, less the progress that it reported before things went wrong. */
-static const char *complaint(char *said)
+static const char *error_message(char *errors)
 {
-    char *progress = strrchr(said, '\r');
+    char *progress = strrchr(errors, '\r');
     bool was_line_end = progress && progress[1] == '\n'; /* As ssh writes them. */
-    return g_strstrip(g_strdelimit(progress && !was_line_end ? progress : said, "\r\n", ' '));
+    return g_strstrip(g_strdelimit(progress && !was_line_end ? progress : errors, "\r\n", ' '));
 }
 
 char *git_command_output_within(Micros idle_timeout, const char *folder, const char *const *env,
@@ -40,11 +40,11 @@ char *git_command_output_within(Micros idle_timeout, const char *folder, const c
     if (result.status == 0)
         return g_strchomp(g_string_free(g_steal_pointer(&result.output), FALSE));
 
-    const char *said = complaint(result.errors->str);
+    const char *errors = error_message(result.errors->str);
     if (result.timed_out)
         error_fail(error, "git had no answer in %s", units_time(idle_timeout ?: git_timeout).text);
     else
-        error_format(error, git_command_error_code(said), "git failed: %s", said);
+        error_format(error, git_command_error_code(errors), "git failed: %s", errors);
     return NULL;
 }
 

@@ -43,6 +43,7 @@ bool history_mentions(Repo *repo, const char *sha, const char *text);
 /* Whether the commits FROM and TO differ in what the pathspecs PATHS match. True if unknown. */
 bool history_differs(Repo *repo, const char *from, const char *to, const char *const *paths);
 
-/* Of the files that the pathspecs PATHS match in a commit. Left empty if one matches nothing. */
+/* The hash of the files that the pathspecs PATHS match in a commit. Left empty if one matches
+ * nothing. */
 bool history_hash_paths(Repo *repo, const char *sha, const char *const *paths, Hash *hash,
                         GError **error);

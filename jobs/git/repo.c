@@ -18,7 +18,7 @@ struct Repo {
     char *mirror;
     GMutex lock; /* Over `git` and everything that is looked up in it. */
     git_repository *git;
-    int out_of_reach; /* The last fetch failed, and that has been said. */
+    int unreachable; /* The last fetch failed, and the user has been told. */
 };
 
 /* How long a server may take to answer a quick question, unless $FARM_GIT_PATIENCE says. */
@@ -152,8 +152,9 @@ static void close_packs(Repo *repo)
     g_mutex_unlock(&repo->lock);
 }
 
-/* A fetch may rightly take hours, and git waits for ever on a server that says nothing. So a server
- * is first asked a question that has a quick answer. */
+/* A fetch may take hours, so it cannot have a short timeout, yet git waits for ever on a silent
+ * server. So `git ls-remote`, which is quick, first checks that the server replies. Sets
+ * REPLY_TIMEOUT. */
 static bool server_replies(const Repo *repo, const char *from, Micros *reply_timeout,
                            Cancel *cancel, GError **error)
 {
@@ -178,7 +179,8 @@ static bool fetch(Repo *repo, const char *from, const char *option, const char *
         return false;
     g_autofree char *lock_path = g_strconcat(repo->mirror, ".fetching", NULL);
     g_auto(Fd) lock = lock_take(lock_path, cancel, error);
-    /* With ours held, any lock or temporary pack of git's was left by a fetch that was killed. */
+    /* While we hold our lock, any lock or temporary pack of git's was left by a fetch that was
+     * killed. */
     ProcessSpec unlock = {.argv = STRINGS("find", "-H", repo->mirror, "(", "-name", "*.lock", "-o",
                                           "-path", "*/objects/pack/tmp_*", "-o", "-path",
                                           "*/objects/pack/.tmp-*", ")", "-delete")};
@@ -232,8 +234,8 @@ static Commit *resolve_in_mirror(Repo *repo, const char *revision)
     return commit_describe((git_commit *)peeled);
 }
 
-/* Takes CAUSE. Only the origin's being out of reach can be lived with. */
-static bool go_on_without(GError *cause, const char *doing, GError **error)
+/* Takes CAUSE. An origin that cannot be reached only gets a notice; any other cause is an error. */
+static bool tolerate_unreachable(GError *cause, const char *doing, GError **error)
 {
     if (!error_is(cause, ERROR_FAILED)) {
         g_propagate_error(error, cause);
@@ -245,7 +247,7 @@ static bool go_on_without(GError *cause, const char *doing, GError **error)
 }
 
 /* Takes CAUSE, the failure of a first fetch. */
-static bool refuse_origin(const Repo *repo, GError *cause, GError **error)
+static bool explain_failed_fetch(const Repo *repo, GError *cause, GError **error)
 {
     g_autoptr(GError) taken = cause;
     g_autofree char *format = repo_ask_origin(repo, STRINGS("rev-parse", "--show-object-format"));
@@ -263,9 +265,10 @@ bool repo_fetch(Repo *repo, Cancel *cancel, GError **error)
 {
     GError *cause = NULL;
     bool fetched = fetch_origin(repo, STRINGS(ALL_REFS), cancel, &cause);
-    bool said = g_atomic_int_exchange(&repo->out_of_reach, !fetched);
+    bool was_reported = g_atomic_int_exchange(&repo->unreachable, !fetched);
 
-    /* The mirror outlives a change of origin, and must not then stand in for the new one. */
+    /* If `repo` was changed in farm.toml, the mirror holds the old origin's commits, so it must not
+     * be used when the fetch fails. */
     g_autofree char *note = g_build_filename(repo->mirror, "fetched-from", NULL);
     g_autofree char *noted = files_read(note, MIB, NULL, NULL);
     bool same = g_strcmp0(noted, repo->label) == 0;
@@ -273,15 +276,15 @@ bool repo_fetch(Repo *repo, Cancel *cancel, GError **error)
         return same || files_write(note, repo->label, strlen(repo->label), error);
 
     g_autoptr(Commit) known = same ? resolve_in_mirror(repo, repo->ref) : NULL;
-    if (known && said && error_is(cause, ERROR_FAILED)) {
+    if (known && was_reported && error_is(cause, ERROR_FAILED)) {
         g_error_free(cause);
         return true;
     }
     if (known) {
         g_autofree char *doing = g_strdup_printf("Going on with the last fetch of %s", repo->label);
-        return go_on_without(cause, doing, error);
+        return tolerate_unreachable(cause, doing, error);
     }
-    return refuse_origin(repo, cause, error);
+    return explain_failed_fetch(repo, cause, error);
 }
 
 bool repo_deepen(Repo *repo, Cancel *cancel, GError **error)
@@ -292,7 +295,7 @@ bool repo_deepen(Repo *repo, Cancel *cancel, GError **error)
         return true;
     log_progress("Fetching the history that the shallow clone %s lacks", repo->label);
     return fetch_upstream(repo, "--unshallow", cancel, &cause) ||
-           go_on_without(cause, "Going on with a shallow history", error);
+           tolerate_unreachable(cause, "Going on with a shallow history", error);
 }
 
 /* The mirror lags behind a checkout, and has no reflog, so the checkout is asked first. */

@@ -18,8 +18,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Repo, repo_free)
  * and succeeds. */
 bool repo_fetch(Repo *repo, Cancel *cancel, GError **error);
 
-/* If the origin is a shallow clone, fetches the rest of its history from where it was cloned. Goes
- * on without, as repo_fetch() does. */
+/* If the origin is a shallow clone, fetches the rest of its history from where it was cloned. Like
+ * repo_fetch(), it succeeds with a notice if that is out of reach. */
 bool repo_deepen(Repo *repo, Cancel *cancel, GError **error);
 
 /* REVISION is anything that git would take in the origin; NULL means the project's ref.

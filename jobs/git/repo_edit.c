@@ -1,4 +1,4 @@
-/* Commits of the farm's own making. They are on no branch, and exist only in the mirror. */
+/* Commits that farm makes itself. They are on no branch, and exist only in the mirror. */
 #include "jobs/git/repo.h"
 
 #include "base/files.h"
@@ -10,7 +10,8 @@ enum {
     PATCH_SIZE_LIMIT = 64 << 20
 };
 
-/* Dated as its parent, so that it is the same every time and matches other repositories alike. */
+/* It gets its parent's date, so that its id is the same every time, and so that the same revisions
+ * of other repositories are built with it. */
 static Commit *commit_tree(Repo *repo, const git_oid *tree_id, const git_commit *parent,
                            const char *message, GError **error)
 {
@@ -48,7 +49,8 @@ static GString *with_plain_lines(const char *text, size_t size)
     return size && text[size - 1] == '\n' ? plain : g_string_append_c(plain, '\n');
 }
 
-/* A patch's CRLFs are those of its files, or else of the editor that saved it. */
+/* CRLFs in a patch may belong to the patched files, or come from the editor that saved it. So it is
+ * tried as it is, and then with LFs. */
 static bool apply_either_way(Repo *repo, const char *const *env, const char *patch,
                              const char *folder, GError **error)
 {

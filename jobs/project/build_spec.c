@@ -29,15 +29,15 @@ static void step_free(BuildStep *step)
     g_free(step);
 }
 
-void build_spec_free(BuildSpec *recipe)
+void build_spec_free(BuildSpec *build_spec)
 {
-    if (!recipe)
+    if (!build_spec)
         return;
-    g_free(recipe->folder);
-    g_ptr_array_unref(recipe->sources);
-    g_ptr_array_unref(recipe->steps);
-    g_clear_pointer(&recipe->fetch, step_free);
-    g_free(recipe);
+    g_free(build_spec->folder);
+    g_ptr_array_unref(build_spec->sources);
+    g_ptr_array_unref(build_spec->steps);
+    g_clear_pointer(&build_spec->fetch, step_free);
+    g_free(build_spec);
 }
 
 bool build_step_is_product(const BuildStep *step)
@@ -111,11 +111,11 @@ static bool read_origin(const Toml *table, const char *folder, RepoSpec *source,
            toml_path(table, "repo", folder, &source->origin, error);
 }
 
-static RepoSpec *add_source(BuildSpec *recipe)
+static RepoSpec *add_source(BuildSpec *build_spec)
 {
     RepoSpec *source = g_new0(RepoSpec, 1);
     source->ref = g_strdup("HEAD");
-    g_ptr_array_add(recipe->sources, source);
+    g_ptr_array_add(build_spec->sources, source);
     return source;
 }
 
@@ -130,15 +130,15 @@ static bool tidy_inner_path(char **path)
     return true;
 }
 
-static bool read_other_source(BuildSpec *recipe, const Toml *table, GPtrArray *names,
+static bool read_other_source(BuildSpec *build_spec, const Toml *table, GPtrArray *names,
                               GError **error)
 {
-    RepoSpec *source = add_source(recipe);
-    if (recipe->sources->len > BUILD_MOST_SOURCES)
+    RepoSpec *source = add_source(build_spec);
+    if (build_spec->sources->len > BUILD_MOST_SOURCES)
         return toml_fail(table, error, "the limit is %d repositories", BUILD_MOST_SOURCES);
     if (!toml_only(table, STRINGS("name", "repo", "ref", "pinned", "path"), error) ||
         !read_name(table, names, &source->name, error) ||
-        !read_origin(table, recipe->folder, source, error) ||
+        !read_origin(table, build_spec->folder, source, error) ||
         !toml_bool(table, "pinned", &source->pinned, error) ||
         !toml_text(table, "path", &source->path, error))
         return false;
@@ -146,18 +146,18 @@ static bool read_other_source(BuildSpec *recipe, const Toml *table, GPtrArray *n
            toml_fail(toml_get(table, "path"), error, "path must be a folder inside the checkout");
 }
 
-static bool read_sources(BuildSpec *recipe, const Toml *root, GPtrArray *names, GError **error)
+static bool read_sources(BuildSpec *build_spec, const Toml *root, GPtrArray *names, GError **error)
 {
-    RepoSpec *own = add_source(recipe);
+    RepoSpec *own = add_source(build_spec);
     own->name = g_strdup("project");
     g_ptr_array_add(names, own->name);
 
     g_autoptr(GPtrArray) others = NULL;
-    if (!read_origin(toml_get(root, "project"), recipe->folder, own, error) ||
+    if (!read_origin(toml_get(root, "project"), build_spec->folder, own, error) ||
         !toml_tables(root, "repo", &others, error))
         return false;
     each_in (Toml, table, others)
-        if (!read_other_source(recipe, table, names, error))
+        if (!read_other_source(build_spec, table, names, error))
             return false;
     return true;
 }
@@ -246,12 +246,12 @@ static BuildStep *step_new(const char *name)
 }
 
 /* A step reads every earlier one unless it says otherwise; a shared one, every shared one. */
-static bool read_needs(const BuildSpec *recipe, const Toml *table, const GPtrArray *earlier,
+static bool read_needs(const BuildSpec *build_spec, const Toml *table, const GPtrArray *earlier,
                        BuildStep *step, GError **error)
 {
     uint64_t allowed = 0;
     for (unsigned i = 0; i < earlier->len; i++)
-        if (!step->shared || ((BuildStep *)recipe->steps->pdata[i])->shared)
+        if (!step->shared || ((BuildStep *)build_spec->steps->pdata[i])->shared)
             allowed |= (uint64_t)1 << i;
     step->needs = allowed;
     return read_set(table, "needs", earlier, "earlier step", &step->needs, error) &&
@@ -259,7 +259,7 @@ static bool read_needs(const BuildSpec *recipe, const Toml *table, const GPtrArr
             toml_fail(toml_get(table, "needs"), error, "a shared step can only need shared steps"));
 }
 
-static bool read_steps(BuildSpec *recipe, const Toml *build, const GPtrArray *sources,
+static bool read_steps(BuildSpec *build_spec, const Toml *build, const GPtrArray *sources,
                        GError **error)
 {
     g_autoptr(GPtrArray) tables = NULL;
@@ -271,58 +271,58 @@ static bool read_steps(BuildSpec *recipe, const Toml *build, const GPtrArray *so
 
     each_in (Toml, table, tables) {
         BuildStep *step = step_new(NULL);
-        g_ptr_array_add(recipe->steps, step);
+        g_ptr_array_add(build_spec->steps, step);
         if (!toml_only(table,
                        STRINGS("name", "command", "paths", "needs", "repos", "shared", "revision",
                                "tests", COMMON_KEYS),
                        error) ||
             !read_command(table, "command", &step->command, error) ||
-            !read_common(build, recipe->folder, step, error) ||
-            !read_common(table, recipe->folder, step, error) || !read_paths(table, step, error) ||
-            !toml_bool(table, "shared", &step->shared, error) ||
+            !read_common(build, build_spec->folder, step, error) ||
+            !read_common(table, build_spec->folder, step, error) ||
+            !read_paths(table, step, error) || !toml_bool(table, "shared", &step->shared, error) ||
             !toml_bool(table, "tests", &step->tests, error) ||
             !read_revision(table, "revision", &step->revision, error) ||
             !read_set(table, "repos", sources, "repository", &step->reads, error) ||
-            !read_needs(recipe, table, names, step, error) ||
+            !read_needs(build_spec, table, names, step, error) ||
             !read_name(table, names, &step->name, error))
             return false;
     }
     return true;
 }
 
-static bool read_short_form(BuildSpec *recipe, const Toml *build, GError **error)
+static bool read_short_form(BuildSpec *build_spec, const Toml *build, GError **error)
 {
     BuildStep *step = step_new("build");
-    g_ptr_array_add(recipe->steps, step);
+    g_ptr_array_add(build_spec->steps, step);
     return read_command(build, "command", &step->command, error) &&
-           read_common(build, recipe->folder, step, error) && read_paths(build, step, error);
+           read_common(build, build_spec->folder, step, error) && read_paths(build, step, error);
 }
 
-static bool read_fetch(BuildSpec *recipe, const Toml *build, GError **error)
+static bool read_fetch(BuildSpec *build_spec, const Toml *build, GError **error)
 {
-    BuildStep *step = recipe->fetch = step_new("fetch");
+    BuildStep *step = build_spec->fetch = step_new("fetch");
     return read_command(build, "fetch", &step->command, error) &&
            toml_env(build, "env", &step->env, error) &&
            toml_time(build, "timeout", &step->timeout, error);
 }
 
-static bool read_build(BuildSpec *recipe, const Toml *build, const GPtrArray *sources,
+static bool read_build(BuildSpec *build_spec, const Toml *build, const GPtrArray *sources,
                        GError **error)
 {
     if (!toml_only(build, STRINGS("command", "step", "paths", "fetch", "submodules", COMMON_KEYS),
                    error) ||
-        !toml_bool(build, "submodules", &recipe->submodules, error) ||
-        (toml_get(build, "fetch") && !read_fetch(recipe, build, error)) ||
-        !read_steps(recipe, build, sources, error))
+        !toml_bool(build, "submodules", &build_spec->submodules, error) ||
+        (toml_get(build, "fetch") && !read_fetch(build_spec, build, error)) ||
+        !read_steps(build_spec, build, sources, error))
         return false;
 
     const Toml *short_form = toml_get(build, "command") ?: toml_get(build, "paths");
-    if (short_form && recipe->steps->len)
+    if (short_form && build_spec->steps->len)
         return toml_fail(short_form, error, "with [[build.step]], '%s' belongs in a step",
                          short_form->key);
-    if (recipe->steps->len || (recipe->fetch && !short_form))
+    if (build_spec->steps->len || (build_spec->fetch && !short_form))
         return true;
-    return read_short_form(recipe, build, error);
+    return read_short_form(build_spec, build, error);
 }
 
 static bool read_bisect(const Toml *root, BisectSettings *settings, GError **error)
@@ -338,7 +338,7 @@ static bool read_bisect(const Toml *root, BisectSettings *settings, GError **err
            toml_bool(table, "first_parent", &settings->first_parent, error);
 }
 
-bool build_spec_read(const Toml *root, const char *folder, BuildSpec **recipe, GError **error)
+bool build_spec_read(const Toml *root, const char *folder, BuildSpec **build_spec, GError **error)
 {
     const Toml *project = NULL;
     const Toml *build = NULL;
@@ -366,6 +366,6 @@ bool build_spec_read(const Toml *root, const char *folder, BuildSpec **recipe, G
     g_autoptr(GPtrArray) sources = g_ptr_array_new_null_terminated(1, NULL, TRUE);
     if (!read_sources(made, root, sources, error) || !read_build(made, build, sources, error))
         return false;
-    *recipe = g_steal_pointer(&made);
+    *build_spec = g_steal_pointer(&made);
     return true;
 }

@@ -13,7 +13,7 @@ typedef struct {
     char *name;
     char *origin; /* An absolute path, or a URL. */
     char *ref;
-    bool pinned; /* Always at `ref`, instead of keeping up with the first by date. */
+    bool pinned; /* Always at `ref`, not at the date of the project's commit. */
     char *path;  /* Where it goes in the first one's checkout; NULL for beside it. */
 } RepoSpec;
 
@@ -55,12 +55,12 @@ typedef struct {
 } BuildSpec;
 
 /* Reads [project] repo and ref, [build], [[repo]] and [bisect]. FOLDER is that of farm.toml.
- * RECIPE is left NULL for a project that tests existing binaries. */
-bool build_spec_read(const Toml *root, const char *folder, BuildSpec **recipe, GError **error);
-void build_spec_free(BuildSpec *recipe);
+ * BUILD_SPEC is left NULL for a project that tests existing binaries. */
+bool build_spec_read(const Toml *root, const char *folder, BuildSpec **build_spec, GError **error);
+void build_spec_free(BuildSpec *build_spec);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BuildSpec, build_spec_free)
 
-/* Whether STEP builds what is being tested, and so is what a prebuilt build stands for. */
+/* Whether STEP builds what is being tested, and so is replaced by a prebuilt build. */
 bool build_step_is_product(const BuildStep *step);
 
 /* PREFIX, then NAME as it is spelled in the name of a variable. */

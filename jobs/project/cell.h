@@ -34,7 +34,7 @@ typedef struct {
     const Flavour *flavour;
 } Cell;
 
-/* What one build serves. */
+/* An architecture and a flavour. Each variant needs its own build of a commit. */
 typedef struct {
     Arch arch;
     const Flavour *flavour;

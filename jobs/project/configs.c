@@ -20,22 +20,22 @@ struct Configs {
 typedef struct {
     const Configs *configs;
     GStrv env;
-    GStrv implied; /* Holds unless something sets the variable outright. */
+    GStrv default_env; /* From `default_env`: used unless some `env` sets the variable. */
     GStrv args;
     double weight;
-    GPtrArray *used; /* Toml: the definitions that have gone in, or are going in. */
-    GPtrArray *open; /* Toml: those that are going in. */
-} Mix;
+    GPtrArray *used;      /* Toml: the definitions added so far. */
+    GPtrArray *extending; /* Toml: those whose `extends` is being read. */
+} ConfigDraft;
 
-static void mix_clear(Mix *mix)
+static void draft_clear(ConfigDraft *draft)
 {
-    g_strfreev(mix->env);
-    g_strfreev(mix->implied);
-    g_strfreev(mix->args);
-    g_ptr_array_unref(mix->used);
-    g_ptr_array_unref(mix->open);
+    g_strfreev(draft->env);
+    g_strfreev(draft->default_env);
+    g_strfreev(draft->args);
+    g_ptr_array_unref(draft->used);
+    g_ptr_array_unref(draft->extending);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Mix, mix_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ConfigDraft, draft_clear)
 
 static void config_free(Config *config)
 {
@@ -45,31 +45,36 @@ static void config_free(Config *config)
     g_free(config);
 }
 
-/* The definition with the longest name that starts NAME, since names hold _ too. One that is open
- * is passed over, which lets [config.jitstress2] extend the preset that it replaces. */
-static const Toml *find_part(const Mix *mix, const char *name)
+/* The definition with the longest name that starts NAME, since names may hold _ too. One whose
+ * `extends` is being read is skipped, which lets [config.jitstress2] extend the preset that it
+ * replaces. */
+static const Toml *find_part(const ConfigDraft *draft, const char *name)
 {
     const Toml *best = NULL;
-    each_in (const Toml, definition, mix->configs->definitions) {
+    each_in (const Toml, definition, draft->configs->definitions) {
         size_t size = strlen(definition->key);
         if (g_ascii_strncasecmp(name, definition->key, size) == 0 &&
             (!name[size] || (name[size] == '_' && name[size + 1])) &&
-            (!best || size > strlen(best->key)) && !g_ptr_array_find(mix->open, definition, NULL))
+            (!best || size > strlen(best->key)) &&
+            !g_ptr_array_find(draft->extending, definition, NULL))
             best = definition;
     }
     return best;
 }
 
-static bool refuse_part(const Mix *mix, const char *name, const char *rest, GError **error)
+static bool refuse_part(const ConfigDraft *draft, const char *name, const char *rest,
+                        GError **error)
 {
     g_autoptr(GPtrArray) known = g_ptr_array_new_null_terminated(0, NULL, TRUE);
-    each_in (const Toml, definition, mix->configs->definitions)
+    each_in (const Toml, definition, draft->configs->definitions)
         g_ptr_array_add(known, definition->key);
 
     g_autofree char *part = g_strndup(rest, strcspn(rest, "_"));
-    each_in (const Toml, open, mix->open)
-        if (g_ascii_strcasecmp(open->key, rest) == 0 || g_ascii_strcasecmp(open->key, part) == 0)
-            return error_usage(error, "config '%s' extends itself; break the circle", open->key);
+    each_in (const Toml, extending, draft->extending)
+        if (g_ascii_strcasecmp(extending->key, rest) == 0 ||
+            g_ascii_strcasecmp(extending->key, part) == 0)
+            return error_usage(error, "config '%s' extends itself; break the circle",
+                               extending->key);
 
     g_autofree char *near = text_suggest(rest, (const char *const *)known->pdata);
     g_autofree char *near_part = text_suggest(part, (const char *const *)known->pdata);
@@ -82,7 +87,7 @@ static bool refuse_part(const Mix *mix, const char *name, const char *rest, GErr
     return error_usage(error, "unknown config '%s' in '%s'%s", word, name, advice);
 }
 
-static bool read_env(const Mix *mix, const Toml *definition, const char *key, GStrv *env,
+static bool read_env(const ConfigDraft *draft, const Toml *definition, const char *key, GStrv *env,
                      GError **error)
 {
     g_auto(GStrv) given = NULL;
@@ -91,51 +96,53 @@ static bool read_env(const Mix *mix, const Toml *definition, const char *key, GS
     g_auto(GStrv) modern = NULL;
     for (char **setting = given; setting && *setting; setting++) {
         g_auto(GStrv) pair = g_strsplit(*setting, "=", 2);
-        g_autofree char *name = presets_modern_name(mix->configs->presets, pair[0]);
+        g_autofree char *name = presets_modern_name(draft->configs->presets, pair[0]);
         modern = g_environ_setenv(modern, name, pair[1], TRUE);
     }
-    presets_merge(mix->configs->presets, env, modern);
+    presets_merge(draft->configs->presets, env, modern);
     return true;
 }
 
-static bool mix_name(Mix *mix, const char *name, const Toml *place, GError **error);
+static bool add_by_name(ConfigDraft *draft, const char *name, const Toml *place, GError **error);
 
-static bool mix_definition(Mix *mix, const Toml *definition, GError **error)
+static bool add_definition(ConfigDraft *draft, const Toml *definition, GError **error)
 {
-    if (g_ptr_array_find(mix->used, definition, NULL))
+    if (g_ptr_array_find(draft->used, definition, NULL))
         return true;
-    if (mix->used->len == PART_LIMIT)
+    if (draft->used->len == PART_LIMIT)
         return toml_fail(definition, error, "a config may be made of at most %d others",
                          PART_LIMIT);
-    g_ptr_array_add(mix->used, (Toml *)definition);
+    g_ptr_array_add(draft->used, (Toml *)definition);
 
     g_autoptr(GPtrArray) bases = NULL;
     if (!toml_only(definition, STRINGS("env", "default_env", "args", "extends", "weight"), error) ||
         !toml_items(definition, "extends", &bases, error))
         return false;
-    g_ptr_array_add(mix->open, (Toml *)definition);
+    g_ptr_array_add(draft->extending, (Toml *)definition);
     each_in (const Toml, base, bases)
-        if (!mix_name(mix, base->text, base, error))
+        if (!add_by_name(draft, base->text, base, error))
             return false;
-    g_ptr_array_remove(mix->open, (Toml *)definition);
+    g_ptr_array_remove(draft->extending, (Toml *)definition);
 
     g_auto(GStrv) args = NULL;
-    if (!read_env(mix, definition, "env", &mix->env, error) ||
-        !read_env(mix, definition, "default_env", &mix->implied, error) ||
+    if (!read_env(draft, definition, "env", &draft->env, error) ||
+        !read_env(draft, definition, "default_env", &draft->default_env, error) ||
         !fields_words(definition, "args", &args, error) ||
-        !fields_weight(definition, &mix->weight, error))
+        !fields_weight(definition, &draft->weight, error))
         return false;
-    fields_append(&mix->args, args);
+    fields_append(&draft->args, args);
     return true;
 }
 
-/* Of two joined modes that set one variable, one would be ignored, and still be named as tested. */
-static bool check_agreement(const Mix *mix, GStrv before, const char *name, GError **error)
+/* Refuses a joined name whose parts set one variable differently. One part would have no effect,
+ * yet be reported as tested. */
+static bool check_conflicts(const ConfigDraft *draft, GStrv before, const char *name,
+                            GError **error)
 {
     for (; before && *before; before++) {
         g_auto(GStrv) pair = g_strsplit(*before, "=", 2);
-        const char *now = g_environ_getenv(mix->env, pair[0]);
-        if (!presets_separator(mix->configs->presets, pair[0]) && !g_str_equal(now, pair[1]))
+        const char *now = g_environ_getenv(draft->env, pair[0]);
+        if (!presets_separator(draft->configs->presets, pair[0]) && !g_str_equal(now, pair[1]))
             return error_usage(error, "'%s' sets %s to both %s and %s; list its parts separately",
                                name, pair[0], pair[1], now);
     }
@@ -143,16 +150,16 @@ static bool check_agreement(const Mix *mix, GStrv before, const char *name, GErr
 }
 
 /* PLACE is where NAME was written, or NULL. */
-static bool mix_name(Mix *mix, const char *name, const Toml *place, GError **error)
+static bool add_by_name(ConfigDraft *draft, const char *name, const Toml *place, GError **error)
 {
     const char *rest = name;
     do {
-        const Toml *part = find_part(mix, rest);
-        g_auto(GStrv) before = rest == name ? NULL : g_strdupv(mix->env);
-        if (part && !mix_definition(mix, part, error))
+        const Toml *part = find_part(draft, rest);
+        g_auto(GStrv) before = rest == name ? NULL : g_strdupv(draft->env);
+        if (part && !add_definition(draft, part, error))
             return false;
-        if (part ? !check_agreement(mix, before, name, error)
-                 : !refuse_part(mix, name, rest, error))
+        if (part ? !check_conflicts(draft, before, name, error)
+                 : !refuse_part(draft, name, rest, error))
             return place && toml_locate(place, error);
         rest += strlen(part->key);
     } while (*rest++);
@@ -160,11 +167,11 @@ static bool mix_name(Mix *mix, const char *name, const Toml *place, GError **err
 }
 
 /* NAME as its definitions spell it. */
-static char *spell(const Mix *mix, const char *name)
+static char *canonical_name(const ConfigDraft *draft, const char *name)
 {
     char *spelled = g_strdup(name);
     for (char *rest = spelled; *rest; rest += *rest == '_') {
-        const char *part = find_part(mix, rest)->key;
+        const char *part = find_part(draft, rest)->key;
         rest = mempcpy(rest, part, strlen(part));
     }
     return spelled;
@@ -172,16 +179,17 @@ static char *spell(const Mix *mix, const char *name)
 
 static Config *make(const Configs *configs, const char *name, const Toml *place, GError **error)
 {
-    g_auto(Mix) mix = {configs, .weight = 1, .used = g_ptr_array_new(), .open = g_ptr_array_new()};
-    if (!mix_name(&mix, name, place, error))
+    g_auto(ConfigDraft) draft = {configs, .weight = 1, .used = g_ptr_array_new(),
+                                 .extending = g_ptr_array_new()};
+    if (!add_by_name(&draft, name, place, error))
         return NULL;
 
     Config *config = g_new0(Config, 1);
-    config->name = spell(&mix, name);
-    config->env = g_strdupv(mix.env) ?: g_new0(char *, 1);
-    config->args = g_strdupv(mix.args) ?: g_new0(char *, 1);
-    config->weight = mix.weight;
-    for (char **setting = mix.implied; setting && *setting; setting++) {
+    config->name = canonical_name(&draft, name);
+    config->env = g_strdupv(draft.env) ?: g_new0(char *, 1);
+    config->args = g_strdupv(draft.args) ?: g_new0(char *, 1);
+    config->weight = draft.weight;
+    for (char **setting = draft.default_env; setting && *setting; setting++) {
         g_auto(GStrv) pair = g_strsplit(*setting, "=", 2);
         config->env = g_environ_setenv(config->env, pair[0], pair[1], FALSE);
     }

@@ -68,7 +68,7 @@ bool fields_words(const Toml *table, const char *key, GStrv *words, GError **err
            toml_fail(value, error, "'%s' is empty or has an unclosed quote", value->key);
 }
 
-bool fields_more(const Toml *table, const char *key, GStrv *list, GError **error)
+bool fields_extend_list(const Toml *table, const char *key, GStrv *list, GError **error)
 {
     g_auto(GStrv) more = NULL;
     if (!toml_texts(table, key, &more, error))

@@ -21,15 +21,15 @@ bool fields_for_arch(const Toml *table, const char *key, Arch arch, const Toml *
 /* A list of words, or a string that is split as a shell would split it. */
 bool fields_words(const Toml *table, const char *key, GStrv *words, GError **error);
 
-/* A list that is added to LIST, unless it is empty: that clears it. */
-bool fields_more(const Toml *table, const char *key, GStrv *list, GError **error);
+/* Appends a list of texts to LIST. An empty list clears LIST instead. */
+bool fields_extend_list(const Toml *table, const char *key, GStrv *list, GError **error);
 
 bool fields_weight(const Toml *table, double *weight, GError **error);
 
 /* Checks the name that VALUE gives to a test, config or flavour. */
 bool fields_check_name(const Toml *value, const char *name, GError **error);
 
-/* Refuses a list or table, which may be NULL, with more members than anyone means to give. */
+/* Refuses a list or table, which may be NULL, that is over the limit on members. */
 bool fields_check_count(const Toml *value, GError **error);
 
 /* Checks the names of TABLE's members, and that no two differ only in letter case. */

@@ -18,17 +18,17 @@ typedef struct {
     GPtrArray *configs;  /* Config; empty for all. */
     GPtrArray *unlisted; /* Config: those of `configs` that the project does not list. */
     GStrv tests;         /* NULL for all. */
-} Choice;
+} ResolvedFilter;
 
-static void choice_clear(Choice *choice)
+static void resolved_filter_clear(ResolvedFilter *resolved)
 {
-    g_ptr_array_unref(choice->flavours);
-    g_ptr_array_unref(choice->configs);
-    g_ptr_array_unref(choice->unlisted);
+    g_ptr_array_unref(resolved->flavours);
+    g_ptr_array_unref(resolved->configs);
+    g_ptr_array_unref(resolved->unlisted);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Choice, choice_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ResolvedFilter, resolved_filter_clear)
 
-static bool holds(GPtrArray *list, const void *item)
+static bool contains(GPtrArray *list, const void *item)
 {
     return list && g_ptr_array_find(list, item, NULL);
 }
@@ -40,24 +40,27 @@ static GStrv split_commas(GStrv names)
     return g_strsplit(joined, ",", -1);
 }
 
-static bool choose_configs(const Project *project, GStrv names, Choice *choice, GError **error)
+static bool resolve_configs(const Project *project, GStrv names, ResolvedFilter *resolved,
+                            GError **error)
 {
     const Definitions *definitions = project->definitions;
     for (; *names; names++) {
         const Config *config = configs_get(definitions->configs, *names, error);
         if (!config)
             return false;
-        bool listed = holds(definitions->matrix_configs, config) || holds(choice->configs, config);
+        bool listed =
+            contains(definitions->matrix_configs, config) || contains(resolved->configs, config);
         each_in (const TestGroup, group, project->test_groups)
-            listed = listed || holds(group->configs, config);
-        g_ptr_array_add(choice->configs, (Config *)config);
+            listed = listed || contains(group->configs, config);
+        g_ptr_array_add(resolved->configs, (Config *)config);
         if (!listed)
-            g_ptr_array_add(choice->unlisted, (Config *)config);
+            g_ptr_array_add(resolved->unlisted, (Config *)config);
     }
     return true;
 }
 
-static bool choose_flavours(const Project *project, GStrv names, Choice *choice, GError **error)
+static bool resolve_flavours(const Project *project, GStrv names, ResolvedFilter *resolved,
+                             GError **error)
 {
     g_autoptr(GPtrArray) known = g_ptr_array_new_null_terminated(1, NULL, TRUE);
     each_in (const Flavour, flavour, project->definitions->flavours)
@@ -69,16 +72,17 @@ static bool choose_flavours(const Project *project, GStrv names, Choice *choice,
             g_autofree char *all = g_strjoinv(", ", (GStrv)known->pdata);
             return error_usage(error, "unknown flavour '%s'; choose from %s", *names, all);
         }
-        g_ptr_array_add(choice->flavours, (Flavour *)flavour);
+        g_ptr_array_add(resolved->flavours, (Flavour *)flavour);
     }
     return true;
 }
 
-static bool choose(const Project *project, const CellFilter *filter, Choice *choice, GError **error)
+static bool resolve_filter(const Project *project, const CellFilter *filter,
+                           ResolvedFilter *resolved, GError **error)
 {
     filter = filter ?: &(CellFilter){0};
-    *choice = (Choice){0, g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(),
-                       filter->tests && *filter->tests ? filter->tests : NULL};
+    *resolved = (ResolvedFilter){0, g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(),
+                                 filter->tests && *filter->tests ? filter->tests : NULL};
     g_auto(GStrv) archs = split_commas(filter->archs);
     g_auto(GStrv) configs = split_commas(filter->configs);
     g_auto(GStrv) flavours = split_commas(filter->flavours);
@@ -87,13 +91,14 @@ static bool choose(const Project *project, const CellFilter *filter, Choice *cho
         Arch arch;
         if (!arch_parse(*name, &arch, error))
             return false;
-        choice->archs |= ARCH_BIT(arch);
+        resolved->archs |= ARCH_BIT(arch);
     }
-    return choose_configs(project, configs, choice, error) &&
-           choose_flavours(project, flavours, choice, error);
+    return resolve_configs(project, configs, resolved, error) &&
+           resolve_flavours(project, flavours, resolved, error);
 }
 
-/* Empty if nothing says, and each program's own architecture decides. */
+/* Empty if farm.toml names none and builds nothing. Each test then runs on its program's
+ * architecture. */
 static ArchSet stated_archs(const Project *project, const TestGroup *group)
 {
     ArchSet matrix = group->definitions->archs;
@@ -145,14 +150,14 @@ static void find_exclusions(const Project *project, const Cell *cell, GPtrArray 
             g_ptr_array_add(found, exclusion);
 }
 
-static GPtrArray *group_configs(const TestGroup *group, const Choice *choice)
+static GPtrArray *group_configs(const TestGroup *group, const ResolvedFilter *resolved)
 {
     GPtrArray *configs = g_ptr_array_new();
     each_in (Config, config, group->configs ?: group->definitions->matrix_configs)
-        if (!choice->configs->len || holds(choice->configs, config))
+        if (!resolved->configs->len || contains(resolved->configs, config))
             g_ptr_array_add(configs, config);
     if (!group->configs)
-        g_ptr_array_extend(configs, choice->unlisted, NULL, NULL);
+        g_ptr_array_extend(configs, resolved->unlisted, NULL, NULL);
     return configs;
 }
 
@@ -160,21 +165,21 @@ typedef struct {
     const Project *project;
     Variant variant;
     const char *build;
-    const Choice *choice;
+    const ResolvedFilter *resolved;
     GHashTable *names; /* Of the tests so far. */
     GArray *cells;
-    uint64_t most; /* The architecture's cells so far, if none were left out. */
-} Listing;
+    uint64_t upper_count; /* Counted for CELL_LIMIT, with excluded cells and all flavours. */
+} CellList;
 
-static bool is_chosen(const Choice *choice, const GroupTest *test)
+static bool is_chosen(const ResolvedFilter *resolved, const GroupTest *test)
 {
     /* Until a build is made, any name may be among those that its globs will find. */
     bool unknown = test->glob && !test->file && test->group->needs_build;
-    return !choice->tests || fields_match_globs(choice->tests, test->test.name) ||
-           fields_match_globs(choice->tests, test->group->name) || unknown;
+    return !resolved->tests || fields_match_globs(resolved->tests, test->test.name) ||
+           fields_match_globs(resolved->tests, test->group->name) || unknown;
 }
 
-static bool list_group(Listing *listing, TestGroup *group, GError **error)
+static bool list_group(CellList *listing, TestGroup *group, GError **error)
 {
     const Project *project = listing->project;
     if (group->needs_build && !project->build && !listing->build)
@@ -183,12 +188,13 @@ static bool list_group(Listing *listing, TestGroup *group, GError **error)
 
     Placeholders values = test_group_placeholders(group, listing->variant, listing->build);
     g_autoptr(GPtrArray) tests = test_group_tests(group, &values, error);
-    g_autoptr(GPtrArray) configs = group_configs(group, listing->choice);
+    g_autoptr(GPtrArray) configs = group_configs(group, listing->resolved);
     g_autoptr(GPtrArray) exclusions = g_ptr_array_new();
     if (!tests)
         return false;
-    listing->most += (uint64_t)tests->len * configs->len * project->definitions->flavours->len;
-    if (listing->most > CELL_LIMIT)
+    listing->upper_count +=
+        (uint64_t)tests->len * configs->len * project->definitions->flavours->len;
+    if (listing->upper_count > CELL_LIMIT)
         return toml_fail(group->layers[LAYER_TEST], error,
                          "with this test, %s has more than %d cells; split the farm",
                          arch_name(listing->variant.arch), CELL_LIMIT);
@@ -196,7 +202,7 @@ static bool list_group(Listing *listing, TestGroup *group, GError **error)
     each_in (const GroupTest, test, tests) {
         Cell cell = {&test->test, listing->variant.arch,
                      project->definitions->matrix_configs->pdata[0], listing->variant.flavour};
-        if (!is_chosen(listing->choice, test) ||
+        if (!is_chosen(listing->resolved, test) ||
             (!stated_archs(project, group) && !is_own_arch(project, &cell, listing->build)))
             continue;
         if (!g_hash_table_add(listing->names, test->test.name))
@@ -214,11 +220,11 @@ static bool list_group(Listing *listing, TestGroup *group, GError **error)
 }
 
 static GArray *list_cells(const Project *project, Variant variant, const char *build,
-                          const Choice *choice, GError **error)
+                          const ResolvedFilter *resolved, GError **error)
 {
     g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(Cell));
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    Listing listing = {project, variant, build, choice, names, cells, 0};
+    CellList listing = {project, variant, build, resolved, names, cells, 0};
     each_in (TestGroup, group, project->test_groups)
         if (group_allows(project, group, variant.arch) && !list_group(&listing, group, error))
             return NULL;
@@ -228,29 +234,29 @@ static GArray *list_cells(const Project *project, Variant variant, const char *b
 GArray *matrix_cells(Project *project, Variant variant, const char *build, const CellFilter *filter,
                      GError **error)
 {
-    g_auto(Choice) choice = {0};
-    return choose(project, filter, &choice, error)
-               ? list_cells(project, variant, build, &choice, error)
+    g_auto(ResolvedFilter) resolved = {0};
+    return resolve_filter(project, filter, &resolved, error)
+               ? list_cells(project, variant, build, &resolved, error)
                : NULL;
 }
 
 /* Whether it is worth a build. A mistake is left for matrix_cells() to report. */
-static bool may_have_cells(const Project *project, Variant variant, const Choice *choice)
+static bool may_have_cells(const Project *project, Variant variant, const ResolvedFilter *resolved)
 {
-    g_autoptr(GArray) cells = list_cells(project, variant, NULL, choice, NULL);
+    g_autoptr(GArray) cells = list_cells(project, variant, NULL, resolved, NULL);
     return !cells || cells->len;
 }
 
-static bool refuse_choice(const Project *project, const Choice *choice, GError **error)
+static bool refuse_filter(const Project *project, const ResolvedFilter *resolved, GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, TRUE);
     each_in (const TestGroup, group, project->test_groups)
         g_ptr_array_add(names, group->name);
     const char *const *known = (const char *const *)names->pdata;
 
-    if (choice->tests && text_index(choice->tests[0], known, names->len) < 0) {
-        g_autofree char *near = text_suggest(choice->tests[0], known);
-        return error_usage(error, "no cell has a test that matches '%s'%s", choice->tests[0],
+    if (resolved->tests && text_index(resolved->tests[0], known, names->len) < 0) {
+        g_autofree char *near = text_suggest(resolved->tests[0], known);
+        return error_usage(error, "no cell has a test that matches '%s'%s", resolved->tests[0],
                            *near ? near : "; `farm plan` lists the cells");
     }
     return error_usage(error, "the matrix has no cell that is chosen and not excluded; `farm plan` "
@@ -259,28 +265,28 @@ static bool refuse_choice(const Project *project, const Choice *choice, GError *
 
 GArray *matrix_variants(const Project *project, const CellFilter *filter, GError **error)
 {
-    g_auto(Choice) choice = {0};
-    if (!choose(project, filter, &choice, error))
+    g_auto(ResolvedFilter) resolved = {0};
+    if (!resolve_filter(project, filter, &resolved, error))
         return NULL;
 
     g_autoptr(GArray) variants = g_array_new(FALSE, FALSE, sizeof(Variant));
     for (Arch arch = 0; arch < ARCH_COUNT; arch++) {
-        if (choice.archs && !(choice.archs & ARCH_BIT(arch)))
+        if (resolved.archs && !(resolved.archs & ARCH_BIT(arch)))
             continue;
-        if (choice.archs && !((project->definitions->archs ?: ALL_ARCHS) & ARCH_BIT(arch))) {
+        if (resolved.archs && !((project->definitions->archs ?: ALL_ARCHS) & ARCH_BIT(arch))) {
             error_format(error, ERROR_USAGE, "the matrix lacks %s; add it to 'archs' in farm.toml",
                          arch_name(arch));
             return NULL;
         }
         each_in (const Flavour, flavour, project->definitions->flavours) {
             Variant variant = {arch, flavour};
-            if ((!choice.flavours->len || holds(choice.flavours, flavour)) &&
-                may_have_cells(project, variant, &choice))
+            if ((!resolved.flavours->len || contains(resolved.flavours, flavour)) &&
+                may_have_cells(project, variant, &resolved))
                 g_array_append_val(variants, variant);
         }
     }
-    return variants->len || refuse_choice(project, &choice, error) ? g_steal_pointer(&variants)
-                                                                   : NULL;
+    return variants->len || refuse_filter(project, &resolved, error) ? g_steal_pointer(&variants)
+                                                                     : NULL;
 }
 
 static const GroupTest *find_test(TestGroup *group, const Placeholders *values, const char *name)

@@ -1,4 +1,4 @@
-/* A project's cells, and the job that each comes to on a build. Thread-safe. */
+/* A project's cells, and the job that runs each of them on a build. Thread-safe. */
 #pragma once
 
 #include "jobs/project/project.h"

@@ -127,7 +127,7 @@ static void mount_arguments(Job *job)
             guest_expose(job, path);
     }
 
-    /* Of a script, only the program that it starts with. */
+    /* A shell script's words cannot be told from paths, so only its first program is mounted. */
     g_auto(GStrv) words = NULL;
     if (script && g_shell_parse_argv(job->command[script], NULL, &words, NULL)) {
         const char *name = g_str_equal(words[0], "exec") && words[1] ? words[1] : words[0];
@@ -137,7 +137,7 @@ static void mount_arguments(Job *job)
 }
 
 /* Makes the program's path absolute, if it is there to be found. */
-static void settle_program(Job *job, const char *project_folder)
+static void resolve_program(Job *job, const char *project_folder)
 {
     char **program = &job->command[0];
     g_autofree char *here = g_canonicalize_filename(*program, job->folder);
@@ -164,14 +164,14 @@ static void fill_mounts(Job *job, const TestGroup *group, const Placeholders *va
 
     g_auto(GStrv) files = NULL;
     for (SettingsLayer layer = 0; layer < LAYER_COUNT; layer++)
-        fields_more(group->layers[layer], "files", &files, NULL);
+        fields_extend_list(group->layers[layer], "files", &files, NULL);
     for (char **file = files; *file; file++)
         mount_files(job, *file, values);
 
     guest_expose(job, job->folder);
     if (values->file)
         guest_expose(job, values->file);
-    settle_program(job, values->project);
+    resolve_program(job, values->project);
     mount_arguments(job);
 }
 

@@ -25,7 +25,7 @@ typedef enum {
     NAME_SEED_HEX,
     NAME_ARGS,
     NAME_COUNT,
-} Name;
+} BuiltInName;
 
 static const struct {
     const char *text;
@@ -51,9 +51,9 @@ static const struct {
 static const char word_letters[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_";
 
 /* NAME_COUNT if it is not built in. */
-static Name name_of(const char *word)
+static BuiltInName name_of(const char *word)
 {
-    Name name = 0;
+    BuiltInName name = 0;
     while (name < NAME_COUNT && !g_str_equal(names[name].text, word))
         name++;
     return name;
@@ -91,7 +91,7 @@ static char *value_of(const Placeholders *values, const char *word)
         return placeholders_fill(&built_in, var);
     }
 
-    Name name = name_of(word);
+    BuiltInName name = name_of(word);
     if (name == NAME_DIR && values->file)
         return g_path_get_dirname(values->file);
     if (name == NAME_STEM && values->file)
@@ -190,7 +190,7 @@ static bool is_foreign(const char *text, const char *at, const char *word)
 static bool refuse_unknown(const Toml *value, const char *word, GStrv vars, GError **error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    for (Name name = 0; name < NAME_COUNT; name++)
+    for (BuiltInName name = 0; name < NAME_COUNT; name++)
         g_strv_builder_add(builder, names[name].text);
     for (char **var = vars; var && *var; var++) {
         g_autofree char *name = g_strndup(*var, strcspn(*var, "="));
@@ -211,42 +211,42 @@ typedef struct {
     bool has_file;
     GStrv vars;
     size_t growth;
-} Checking;
+} PlaceholderCheck;
 
-static bool check_text(const Toml *value, Checking *checking, GError **error)
+static bool check_text(const Toml *value, PlaceholderCheck *check, GError **error)
 {
     const char *text = value->text;
     for (const char *at = text; (at = strchr(at, '{')); at++) {
         g_autofree char *word = word_at(text, at);
         if (!word || is_doubled(text, at, word))
             continue;
-        const char *var = g_environ_getenv(checking->vars, word);
-        if (var && (checking->growth += strlen(var)) > GROWTH_LIMIT)
+        const char *var = g_environ_getenv(check->vars, word);
+        if (var && (check->growth += strlen(var)) > GROWTH_LIMIT)
             return toml_fail(value, error, "placeholders add more than %d bytes to '%s'",
                              GROWTH_LIMIT, value->key);
         if (var)
             continue;
-        Name name = name_of(word);
+        BuiltInName name = name_of(word);
         if (name == NAME_COUNT && is_foreign(text, at, word))
             continue;
         if (name == NAME_COUNT)
-            return refuse_unknown(value, word, checking->vars, error);
-        if (names[name].scope > checking->scope)
+            return refuse_unknown(value, word, check->vars, error);
+        if (names[name].scope > check->scope)
             return toml_fail(value, error, "{%s} is not known yet where '%s' is used; take it out",
                              word, value->key);
-        if (names[name].of_file && !checking->has_file)
+        if (names[name].of_file && !check->has_file)
             return toml_fail(value, error, "{%s} is for tests found by a pattern; add a 'glob'",
                              word);
     }
     return true;
 }
 
-static bool check_value(const Toml *value, Checking *checking, GError **error)
+static bool check_value(const Toml *value, PlaceholderCheck *check, GError **error)
 {
     if (value->text)
-        return check_text(value, checking, error);
+        return check_text(value, check, error);
     each_in (const Toml, item, value->items)
-        if (!check_value(item, checking, error))
+        if (!check_value(item, check, error))
             return false;
     return true;
 }
@@ -254,7 +254,7 @@ static bool check_value(const Toml *value, Checking *checking, GError **error)
 bool placeholders_check(const Toml *value, PlaceholderScope scope, bool has_file, GStrv vars,
                         GError **error)
 {
-    return !value || check_value(value, &(Checking){scope, has_file, vars, 0}, error);
+    return !value || check_value(value, &(PlaceholderCheck){scope, has_file, vars, 0}, error);
 }
 
 static bool read_var(const Toml *var, Arch arch, GStrv *vars, GError **error)

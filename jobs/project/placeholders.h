@@ -7,7 +7,8 @@
 #include "base/toml.h"
 #include "images/arch.h"
 
-/* How much is known where a text is used. Each has the placeholders of those before it. */
+/* Which placeholders a text may use. Each scope includes those before it: an image's path may use
+ * {arch} but not {test}. */
 typedef enum {
     SCOPE_ARCH,
     SCOPE_VARIANT,

@@ -36,5 +36,5 @@ typedef struct {
 bool presets_read_runtime(const Presets *presets, const Toml *table, Runtime *runtime,
                           GError **error);
 
-/* The runtime that PROGRAM's name gives away, if any. */
+/* The runtime that PROGRAM's name implies, if any. */
 Runtime presets_guess_runtime(const Presets *presets, const char *program);

@@ -9,11 +9,11 @@
 
 typedef struct {
     char *name;
-    char *path;       /* Of farm.toml; absolute. NULL for a lone program. */
+    char *path;       /* Of farm.toml; absolute. NULL for a SingleProgram. */
     char *folder;     /* Of farm.toml; absolute. */
     BuildSpec *build; /* The repositories and steps; NULL if it tests existing binaries. */
     json_t *formats;  /* The [[format]] tables, or NULL. */
-    Toml *document;   /* For the sections that higher layers read; NULL for a lone program. */
+    Toml *document;   /* For the sections that higher layers read; NULL for a SingleProgram. */
     Presets *presets;
     Definitions *definitions;
     GPtrArray *test_groups; /* TestGroup */

@@ -20,7 +20,7 @@ static bool read_codes(const Toml *layer, const char *key, GArray *codes, GError
     return true;
 }
 
-/* An empty text takes back what an earlier layer said. */
+/* An empty text clears the value of an earlier layer. */
 static bool read_optional(const Toml *layer, const char *key, char **text, GError **error)
 {
     if (!toml_text(layer, key, text, error))
@@ -34,9 +34,9 @@ static bool read_rules(const Toml *layer, OutcomeRules *rules, GError **error)
 {
     return read_codes(layer, "pass_codes", rules->pass_codes, error) &&
            read_codes(layer, "skip_codes", rules->skip_codes, error) &&
-           fields_more(layer, "pass_patterns", &rules->pass_patterns, error) &&
-           fields_more(layer, "fail_patterns", &rules->fail_patterns, error) &&
-           fields_more(layer, "skip_patterns", &rules->skip_patterns, error) &&
+           fields_extend_list(layer, "pass_patterns", &rules->pass_patterns, error) &&
+           fields_extend_list(layer, "fail_patterns", &rules->fail_patterns, error) &&
+           fields_extend_list(layer, "skip_patterns", &rules->skip_patterns, error) &&
            read_optional(layer, "results", &rules->results, error) &&
            read_optional(layer, "case_pattern", &rules->case_pattern, error);
 }
@@ -73,8 +73,8 @@ bool settings_apply(const Toml *layer, Job *job, GError **error)
             read_by_arch(layer, "libvirt_uri", job->arch, &job->libvirt_uri, error) &&
             read_rules(layer, &job->rules, error) && read_limits(layer, &job->limits, error) &&
             toml_text(layer, "folder", &job->folder, error) &&
-            fields_more(layer, "pass_env", &job->pass_env, error) &&
-            fields_more(layer, "crash_files", &job->crash_files, error));
+            fields_extend_list(layer, "pass_env", &job->pass_env, error) &&
+            fields_extend_list(layer, "crash_files", &job->crash_files, error));
 }
 
 static bool check_patterns(const Toml *layer, const char *key, GError **error)

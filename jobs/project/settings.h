@@ -1,4 +1,4 @@
-/* The keys of a test that go straight into its job. For the jobs layer alone. */
+/* The keys of a test that go straight into its job.  */
 #pragma once
 
 #include "base/toml.h"
@@ -9,8 +9,8 @@
         "pass_patterns", "fail_patterns", "skip_patterns", "results", "case_pattern",              \
         "crash_files", "memory", "output", "disk", "processes"
 
-/* Lays what LAYER says over JOB, with placeholders as they stand. LAYER may be NULL. `files` and
- * `env` are left to the caller. */
+/* Sets in JOB the keys that LAYER has, without filling in placeholders. LAYER may be NULL. `files`
+ * and `env` are left to the caller. */
 bool settings_apply(const Toml *layer, Job *job, GError **error);
 
 /* Finds any mistake that applying LAYER, or running with it, would meet. */

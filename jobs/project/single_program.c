@@ -71,8 +71,8 @@ static bool is_system_program(const char *file)
     return real && guest_is_system_path(real);
 }
 
-/* Settles which file is meant, and from it the architecture and the image. */
-static bool place_program(TestGroup *group, const SingleProgram *program, GError **error)
+/* Finds which file is meant, and from it the architecture and the image. */
+static bool resolve_program(TestGroup *group, const SingleProgram *program, GError **error)
 {
     const char *name = program->command[0];
     const ImageSpec *image = &group->images[arch_host()];
@@ -100,7 +100,7 @@ static bool place_program(TestGroup *group, const SingleProgram *program, GError
         group->command[0] = g_steal_pointer(&host);
         return true;
     }
-    /* What an image that is not made yet holds is found out when it is. */
+    /* The image has not been made yet, so it may turn out to have the program. */
     bool may_be_in_image = (program->image || program->arch || of_system) &&
                            image->kind != IMAGE_FOLDER && (*name == '/' || !strchr(name, '/'));
     return own || may_be_in_image ||
@@ -155,7 +155,7 @@ Project *project_for_program(const SingleProgram *program, GError **error)
     group->images = image_table_find(project->definitions->images, program->image, error);
     test_group_set_runtime(group, (Runtime){0});
     if (!group->images || !read_env(group, program->env, error) ||
-        !place_program(group, program, error))
+        !resolve_program(group, program, error))
         return NULL;
     find_libraries_beside(group);
     return g_steal_pointer(&project);

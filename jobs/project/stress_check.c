@@ -17,16 +17,16 @@ typedef struct {
     GStrv variables; /* Those that name the runtime's folder. */
     GStrv folders;   /* Where images have it. */
     char *needs;
-} Check;
+} StressCheck;
 
 struct StressChecker {
     GPtrArray *checks;
     GMutex lock;
-    GHashTable *searches; /* A host folder and a library's name -> GPtrArray of paths */
-    GHashTable *verdicts; /* A file's identity and a marker -> whether it has it */
+    GHashTable *searches;     /* A host folder and a library's name -> GPtrArray of paths */
+    GHashTable *marker_cache; /* A file's identity and a marker -> whether it has it */
 };
 
-static void check_free(Check *check)
+static void check_free(StressCheck *check)
 {
     g_free(check->source);
     g_clear_pointer(&check->pattern, pattern_free);
@@ -38,9 +38,9 @@ static void check_free(Check *check)
     g_free(check);
 }
 
-static Check *read_check(const Toml *family, const Toml *table)
+static StressCheck *read_check(const Toml *family, const Toml *table)
 {
-    Check *check = g_new0(Check, 1);
+    StressCheck *check = g_new0(StressCheck, 1);
     g_autoptr(GError) error = NULL;
     check->family = family;
     if (!toml_text(table, "settings", &check->source, &error) ||
@@ -59,7 +59,7 @@ StressChecker *stress_checker_new(const Presets *presets)
     checker->checks = list_new(check_free);
     checker->searches =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
-    checker->verdicts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    checker->marker_cache = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_mutex_init(&checker->lock);
 
     each_in (const Toml, family, presets_files(presets)) {
@@ -75,7 +75,7 @@ void stress_checker_free(StressChecker *checker)
 {
     g_ptr_array_unref(checker->checks);
     g_hash_table_unref(checker->searches);
-    g_hash_table_unref(checker->verdicts);
+    g_hash_table_unref(checker->marker_cache);
     g_mutex_clear(&checker->lock);
     g_free(checker);
 }
@@ -93,23 +93,24 @@ static bool file_has_string(const char *path, const char *text)
     return memmem(data, size, text, count) || memmem(data, size, wide, count * sizeof *wide);
 }
 
-static bool has_marker(StressChecker *checker, const Check *check, const char *path)
+static bool has_marker(StressChecker *checker, const StressCheck *check, const char *path)
 {
     struct stat status = {0};
     stat(path, &status);
     g_autofree char *key =
         g_strdup_printf("%s %s %jd %jd.%ld", check->marker, path, (intmax_t)status.st_size,
                         (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
-    void *verdict = NULL;
-    if (!g_hash_table_lookup_extended(checker->verdicts, key, NULL, &verdict)) {
-        verdict = GINT_TO_POINTER(file_has_string(path, check->marker));
-        g_hash_table_insert(checker->verdicts, g_steal_pointer(&key), verdict);
+    void *found = NULL;
+    if (!g_hash_table_lookup_extended(checker->marker_cache, key, NULL, &found)) {
+        found = GINT_TO_POINTER(file_has_string(path, check->marker));
+        g_hash_table_insert(checker->marker_cache, g_steal_pointer(&key), found);
     }
-    return verdict != NULL;
+    return found != NULL;
 }
 
 /* Adds the library that lies in the host's FOLDER or, failing that, every one beneath it. */
-static void search(StressChecker *checker, const Check *check, const char *folder, GPtrArray *found)
+static void search(StressChecker *checker, const StressCheck *check, const char *folder,
+                   GPtrArray *found)
 {
     if (!folder)
         return;
@@ -131,7 +132,7 @@ static void search(StressChecker *checker, const Check *check, const char *folde
 
 /* The copies of the library that the job may load, from the likeliest place that has any: beside
  * its program, where its variables point, anywhere in its mounts, or in its image. */
-static GPtrArray *find_libraries(StressChecker *checker, const Check *check, const Job *job)
+static GPtrArray *find_libraries(StressChecker *checker, const StressCheck *check, const Job *job)
 {
     GPtrArray *found = list_new(g_free);
     g_autofree char *program = guest_to_host(job, job->command[0]);
@@ -158,7 +159,7 @@ static GPtrArray *find_libraries(StressChecker *checker, const Check *check, con
     return found;
 }
 
-static const char *find_setting(Check *check, const Job *job)
+static const char *find_setting(StressCheck *check, const Job *job)
 {
     check->pattern = check->pattern ?: pattern_new(check->source, NULL);
     for (char **setting = job->env; *setting; setting++)
@@ -167,7 +168,7 @@ static const char *find_setting(Check *check, const Job *job)
     return NULL;
 }
 
-static char *apply(StressChecker *checker, Check *check, const Job *job, Runtime runtime)
+static char *apply(StressChecker *checker, StressCheck *check, const Job *job, Runtime runtime)
 {
     const char *setting = find_setting(check, job);
     if (!setting)
@@ -189,7 +190,7 @@ static char *apply(StressChecker *checker, Check *check, const Job *job, Runtime
 char *stress_checker_why_ignored(StressChecker *checker, const Job *job, Runtime runtime)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&checker->lock);
-    each_in (Check, check, checker->checks) {
+    each_in (StressCheck, check, checker->checks) {
         char *reason = apply(checker, check, job, runtime);
         if (reason)
             return reason;

@@ -11,6 +11,7 @@ typedef struct StressChecker StressChecker;
 StressChecker *stress_checker_new(const Presets *presets);
 void stress_checker_free(StressChecker *checker);
 
-/* NULL if nothing is ignored. A test of RUNTIME whose library cannot be found gets a reason too;
- * any other program may give the variables a meaning of its own. */
+/* Why JOB's settings would be ignored; NULL if they would not. If the runtime's library cannot be
+ * found, that is a reason only for a test of that RUNTIME, since another program may use the
+ * variables in its own way. */
 char *stress_checker_why_ignored(StressChecker *checker, const Job *job, Runtime runtime);

@@ -92,7 +92,7 @@ static bool read_quarantine(TestGroup *group, const Toml *layer, GError **error)
 {
     const Toml *value = toml_get(layer, "quarantine");
     if (value && value->kind == TOML_ARRAY)
-        return fields_more(value, NULL, &group->quarantine, error);
+        return fields_extend_list(value, NULL, &group->quarantine, error);
     return toml_bool(value, NULL, &group->common.quarantined, error);
 }
 
@@ -245,7 +245,7 @@ bool test_group_read_all(const Definitions *definitions, const Toml *root, GPtrA
     return true;
 }
 
-/* The one GroupTest called NAME, which this takes. */
+/* Finds or makes the GroupTest called NAME. Takes NAME. */
 static GroupTest *intern(TestGroup *group, char *name, const char *glob, const char *file)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&group->lock);

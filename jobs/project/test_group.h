@@ -1,9 +1,9 @@
 /* One [[test]] table, which stands for a test or for each file that its globs find.
  *
- * Its settings come in layers, each over the one before: its runtime's family, the runtime,
- * [matrix], [defaults] and the table itself. What picks cells is read once, into the Entry; the
- * rest stays in the document until jobs/project/settings.h makes a job of it. For the jobs layer
- * alone. */
+ * Its settings come from several tables, each overriding the one before: the preset file of its
+ * runtime, the runtime's own table there, [matrix], [defaults] and the [[test]] itself. The
+ * settings that decide which cells exist are read once, into the TestGroup. The rest stay in the
+ * document until settings.h puts them in a job. */
 #pragma once
 
 #include "jobs/project/definitions.h"
@@ -25,9 +25,9 @@ typedef struct {
     char *name; /* With globs, what its tests' names start with; it may then be empty. */
     GStrv command;
     bool literal; /* The command has no placeholders but {seed}. */
-    GStrv env;    /* These two are a lone program's. */
+    GStrv env;    /* These two are only for a SingleProgram. */
     GStrv pass_env;
-    GStrv globs; /* NULL for a listed test. */
+    GStrv globs; /* NULL if it is a single test. */
     GStrv ignore;
     const Toml *needs_build; /* A value that uses {build}, if any does. */
     ArchSet archs;           /* Empty for the matrix's. */
@@ -40,19 +40,19 @@ typedef struct {
     GHashTable *tests; /* Name -> GroupTest: every one that any build has had. */
 } TestGroup;
 
-/* What each Test of a Cell really is. */
+/* A Cell's Test is the first member of one of these, so the pointer can be cast. */
 typedef struct {
     Test test;
     const TestGroup *group;
     const char *glob; /* The one that found it. */
-    char *file;       /* From that glob's fixed part. NULL if listed, or if no file was found. */
+    char *file;       /* Relative to the folders that start the glob. NULL if it has no file. */
 } GroupTest;
 
 /* With the default settings. */
 TestGroup *test_group_new(const Definitions *definitions);
 void test_group_free(TestGroup *group);
 
-/* Takes the defaults of RUNTIME, or of the one that the command's program gives away. */
+/* Takes the defaults of RUNTIME, or of the one that the name of the command's program implies. */
 void test_group_set_runtime(TestGroup *group, Runtime runtime);
 
 /* The placeholders that are known before a test or config is chosen. BUILD may be NULL. */
@@ -62,8 +62,8 @@ Placeholders test_group_placeholders(const TestGroup *group, Variant variant, co
 bool test_group_read_all(const Definitions *definitions, const Toml *root, GPtrArray *groups,
                          GError **error);
 
-/* Its EntryTests where VALUES are as given. Globs that find nothing give one with no file, so that
- * it is reported as not tested. */
+/* Its GroupTests, with VALUES for the placeholders in its globs. Globs that find nothing give one
+ * with no file, so that it is reported as not tested. */
 GPtrArray *test_group_tests(TestGroup *group, const Placeholders *values, GError **error);
 
 /* The test of this name, if an earlier search found it and its file is there now. */

@@ -24,7 +24,7 @@ CaseResult *results_add(Results *results, const char *name, Outcome outcome)
     return result;
 }
 
-void results_explain(CaseResult *result, const char *text)
+void results_add_message(CaseResult *result, const char *text)
 {
     g_autofree char *part =
         g_strchomp(g_utf8_make_valid(text, (gssize)strnlen(text, RESULTS_MESSAGE_LIMIT)));

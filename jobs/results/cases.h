@@ -22,4 +22,4 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Results, results_free)
 CaseResult *results_add(Results *results, const char *name, Outcome outcome);
 
 /* Adds TEXT to the case's message on a line of its own, unless it is blank or there already. */
-void results_explain(CaseResult *result, const char *text);
+void results_add_message(CaseResult *result, const char *text);

@@ -59,7 +59,7 @@ static void read_case(TapReader *reader, char *text, bool ok)
 
     CaseResult *result = results_add(reader->results, name->str, outcome);
     if (outcome == OUTCOME_SKIP)
-        results_explain(result, directive);
+        results_add_message(result, directive);
     reader->failed = outcome == OUTCOME_WRONG_EXIT ? result : NULL;
 }
 
@@ -83,7 +83,7 @@ static void read_detail(TapReader *reader, char *line)
     if (g_str_equal(text, "...") || g_str_has_prefix(text, "Subtest:"))
         reader->failed = NULL;
     else if (!g_str_equal(text, "---"))
-        results_explain(reader->failed, text);
+        results_add_message(reader->failed, text);
 }
 
 static void read_line(TapReader *reader, char *line)

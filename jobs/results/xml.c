@@ -9,9 +9,10 @@ typedef struct {
     XML_Parser parser;
     Results *results;
     int depth;
-    bool closed;                                /* The root element has ended. */
-    bool short_of_plan;                         /* A suite has fewer cases than it counted. */
-    uint64_t promised[RESULTS_DEPTH_LIMIT + 1]; /* The cases due by each open element's end. */
+    bool closed;        /* The root element has ended. */
+    bool cases_missing; /* A suite has fewer cases than it counted. */
+    uint64_t
+        expected_cases[RESULTS_DEPTH_LIMIT + 1]; /* The cases due by each open element's end. */
     char *suite;
     CaseResult *current;
     int case_depth;
@@ -94,7 +95,7 @@ static void start_within_case(XmlReader *reader, const char *element, const char
 
     const char *type = attribute(attributes, "exception-type");
     g_string_printf(reader->message, "%s%s", type, *type ? ": " : "");
-    results_explain(result, attribute(attributes, "message"));
+    results_add_message(result, attribute(attributes, "message"));
     reader->message_depth = reader->depth;
     reader->has_parts = *type;
 }
@@ -113,7 +114,8 @@ static void start_outside_case(XmlReader *reader, const char *element, const cha
         start_within_case(reader, element, attributes);
     } else if (is_among(element, STRINGS("testsuite", "assembly"))) {
         const char *count = attribute(attributes, *element == 't' ? "tests" : "total");
-        reader->promised[reader->depth] = reader->results->cases->len + strtoull(count, NULL, 10);
+        reader->expected_cases[reader->depth] =
+            reader->results->cases->len + strtoull(count, NULL, 10);
         g_free(reader->suite);
         reader->suite = g_strdup(name);
     }
@@ -134,7 +136,7 @@ static void on_start(void *data, const char *qualified, const char **attributes)
         refuse(reader, g_strdup_printf("elements nest more than %d deep", RESULTS_DEPTH_LIMIT));
         return;
     }
-    reader->promised[++reader->depth] = 0;
+    reader->expected_cases[++reader->depth] = 0;
     if (reader->depth == 1 &&
         !is_among(element, STRINGS("assemblies", "assembly", "testsuites", "testsuite")))
         refuse(reader, g_strdup_printf("<%s> does not start xUnit or JUnit results", element));
@@ -147,7 +149,7 @@ static void on_start(void *data, const char *qualified, const char **attributes)
 static void flush_message(XmlReader *reader)
 {
     if (reader->current)
-        results_explain(reader->current, reader->message->str);
+        results_add_message(reader->current, reader->message->str);
     g_string_truncate(reader->message, 0);
 }
 
@@ -159,7 +161,7 @@ static void on_end(void *data, const char *element G_GNUC_UNUSED)
         reader->message_depth = 0;
     if (reader->depth == reader->case_depth)
         reader->current = NULL;
-    reader->short_of_plan |= reader->results->cases->len < reader->promised[reader->depth];
+    reader->cases_missing |= reader->results->cases->len < reader->expected_cases[reader->depth];
     reader->closed = --reader->depth == 0;
 }
 
@@ -205,7 +207,7 @@ bool results_read_xml(Results *results, const char *name, const GString *text, G
     flush_message(&reader);
     if (reader.current && reader.current->outcome == OUTCOME_PASS)
         reader.current->outcome = OUTCOME_SKIP; /* Its failure may be in the part that is lost. */
-    results->complete = reader.closed && !reader.short_of_plan;
+    results->complete = reader.closed && !reader.cases_missing;
     XML_ParserFree(reader.parser);
     g_free(reader.suite);
     g_free(reader.problem);

@@ -187,8 +187,8 @@ static void test_mistakes_name_their_place(void)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GError) error = NULL;
         g_autoptr(Toml) root = toml_parse("farm.toml", cases[i][0], strlen(cases[i][0]), NULL);
-        BuildSpec *recipe = NULL;
-        g_assert_false(build_spec_read(root, "/", &recipe, &error));
+        BuildSpec *build_spec = NULL;
+        g_assert_false(build_spec_read(root, "/", &build_spec, &error));
         if (!g_pattern_match_simple(cases[i][1], error->message))
             g_error("case %zu: %s", i, error->message);
     }

@@ -1,4 +1,4 @@
-/* Gets the evidence out of a log or a core that a user brought. */
+/* Gets the evidence out of a log or a core that did not come from one of our runs. */
 #pragma once
 
 #include "images/image.h"

@@ -186,7 +186,7 @@ static bool walk_archive(Walk *walk, Input *outer, int depth, GError **error)
 }
 
 /* What macOS leaves beside files, in folders and archives. */
-static bool is_litter(const Input *input)
+static bool is_macos_metadata(const Input *input)
 {
     return input->head_size >= 8 && (!memcmp(input->head, "\0\5\26\7\0\2\0\0", 8) ||
                                      !memcmp(input->head, "\0\0\0\1Bud1", 8));
@@ -201,7 +201,7 @@ static bool walk_input(Walk *walk, Input *input, int depth, GError **error)
     input->spool = -1;
     if (!read_head(input, &problem))
         return report(walk, input->name, problem, error);
-    if (is_litter(input))
+    if (is_macos_metadata(input))
         return true;
     bool ok = is_archive(input) ? walk_archive(walk, input, depth, error)
                                 : walk->visit(input->name, input, NULL, walk->data, error);

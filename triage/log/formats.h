@@ -17,18 +17,19 @@ typedef struct {
     const char *name;
     const char *kind;
     LogRole role;
-    uint64_t bit;      /* Among a line's owners if it holds a trigger. 0 to try every line. */
-    GPtrArray *start;  /* Rule. */
-    GPtrArray *lines;  /* Rule. */
-    GPtrArray *frames; /* Rule. */
-    int most_unknown_lines;
+    uint64_t bit;           /* Set in LogLine.trigger_bits by its triggers. 0 if it has none. */
+    GPtrArray *start;       /* LogRule */
+    GPtrArray *lines;       /* LogRule */
+    GPtrArray *frames;      /* LogRule */
+    int most_unknown_lines; /* In a row, before a report ends: the key `patience`. */
     bool text_follows;
     bool outermost_first;
     bool from_handler;
     bool needs_stack;
 } LogFormat;
 
-/* The passes are in order of how much they excuse. */
+/* What a line from a test harness says. Each kind of pass excuses more than the one before: see
+ * parser.c. */
 typedef enum {
     HARNESS_CASE_PASSED,
     HARNESS_SUITE_PASSED,
@@ -36,36 +37,38 @@ typedef enum {
     HARNESS_RUN_PASSED,
     HARNESS_STEP_FAILED,
     HARNESS_FAILED,
-    /* These are remarks: a line that has one may say more. */
-    HARNESS_EXPECTED,
+    /* A line that says one of these two may also give a result, or start a report. */
+    HARNESS_EXPECTED, /* The next failure is deliberate, as after "should panic". */
     HARNESS_NO_TESTS,
 } HarnessResult;
 
+/* A [[verdict]] table of the built-in formats. */
 typedef struct {
     HarnessResult result;
     uint64_t bit;
     GPtrArray *rules;
 } HarnessPattern;
 
-/* What the scanner looks out for. Each includes those before it. */
+/* Which triggers the scanner searches for. Each level includes those before it, and is slower. */
 typedef enum {
     SCAN_FAILURES,
-    SCAN_PASSES,
-    SCAN_CASES,
+    SCAN_PASSES, /* Of suites, steps and whole runs. */
+    SCAN_CASES,  /* The passes of single cases. */
     SCAN_LEVEL_COUNT,
 } ScanLevel;
 
 /* Immutable, and safe to share between threads. Only triage/log/ reads its members. */
 typedef struct {
-    GPtrArray *formats;          /* Format. */
-    GPtrArray *harness_patterns; /* Verdict. */
+    GPtrArray *formats;          /* LogFormat */
+    GPtrArray *harness_patterns; /* HarnessPattern */
     Triggers *triggers[SCAN_LEVEL_COUNT];
     unsigned bits_used;
     uint64_t format_bits; /* Those of all the formats. */
-    uint64_t
-        decisive_bits; /* Those of the verdicts, and of the formats that are not bare stacks. */
-    bool every_line;   /* Some format has no trigger. */
-    GPtrArray *rules;
+    /* Those of the harness patterns, and of the formats that are more than a stack. */
+    uint64_t decisive_bits;
+    bool every_line;  /* Some format has no trigger. */
+    GPtrArray *rules; /* Owns every LogRule. */
+    /* These are kept only because they own the strings above. */
     json_t *built_in;
     json_t *extra;
 } LogFormats;

@@ -1,4 +1,5 @@
-/* Follows a log's lines: which start a report, and which reports the harness went on to excuse. */
+/* Reads the lines that the scanner picks out. It collects the reports of failures, and drops those
+ * that the test harness later says were harmless. */
 #pragma once
 
 #include "triage/evidence.h"
@@ -8,13 +9,13 @@ typedef struct LogParser LogParser;
 
 LogParser *log_parser_new(const LogFormats *formats);
 
-/* The literals of which a line must hold one in order to matter now, unless it is wanted anyway. */
+/* A line matters only if it holds one of these triggers, or if log_parser_wants_line() says so. */
 const Triggers *log_parser_triggers(const LogParser *parser);
 bool log_parser_wants_line(const LogParser *parser, int64_t number);
 
 void log_parser_read(LogParser *parser, const LogLine *line);
 
-/* From here on, every verdict is watched for. */
+/* Says that the log's last lines are coming. From here on, every harness result is searched for. */
 void log_parser_near_end(LogParser *parser);
 
 /* Adds the failures and the ending to EVIDENCE, and frees STORY. */

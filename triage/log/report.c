@@ -1,5 +1,5 @@
 /* Most reports in a long log are excused or dropped, and most frames of a huge one are past its
- * limits. So the lines of a stack are only put by, and are taken apart when something needs them.
+ * limits. So the lines of a stack are buffered as text, and parsed only when something needs them.
  */
 #include "triage/log/report.h"
 
@@ -12,18 +12,18 @@
 enum {
     MOST_FRAMES = 256,
     MOST_STACKS = 64,
-    MOST_OFFERS = 6,
+    MOST_UNKNOWN_LINES = 6,
     MOST_SHAPES = 256,
     LONGEST_PREFIX = 256,
     LONGEST_TEXT = 2048,
-    MOST_PUT_BY = 64 * 1024,
+    MOST_BUFFERED = 64 * 1024,
 };
 
 struct LogReport {
-    const LogFormat *opener;     /* The format that named the failure. */
-    const LogFormat *format;     /* The one being read now. */
-    char *prefix, *first_prefix; /* What stood before the first line in each of those. */
-    char *facts[CAPTURE_TEXT_COUNT];
+    const LogFormat *first_format; /* The format that named the failure. */
+    const LogFormat *format;       /* The one being read now. */
+    char *prefix, *first_prefix;   /* What stood before the first line in each of those. */
+    char *captures[CAPTURE_TEXT_COUNT];
     int64_t last_line, line_in_file;
     bool ended;
 
@@ -31,14 +31,15 @@ struct LogReport {
     Thread *stack;     /* The one that frames go to; NULL if the next frame starts one. */
     Thread *failing;
     int64_t last_index;
-    GString *put_by; /* Lines of frames, each ending in a NUL. */
-    /* A line that opens as the last frame did, and has its rule's trigger, is taken for another. */
+    GString *buffered_frames; /* Lines of frames, each ending in a NUL. */
+    /* To save matching patterns, a line counts as a frame if it starts as the last frame did and
+     * holds that rule's trigger. */
     guint frame_opening;
     const char *frame_trigger;
 
-    GPtrArray *offers; /* Lines that may be the message. */
-    GArray *shapes;    /* Of the lines around, to tell the message from other threads' chatter. */
-    char *before;      /* The text that led up to it, for the same. */
+    GPtrArray *unknown_lines; /* Lines that may be the message. */
+    GArray *shapes;           /* Of nearby lines. One whose shape recurs is routine output. */
+    char *before;             /* The text before the report, for more shapes. */
 };
 
 static char *bounded_text(const LogMatch *found, Capture group)
@@ -49,16 +50,16 @@ static char *bounded_text(const LogMatch *found, Capture group)
     return text;
 }
 
-static void take_facts(LogReport *report, const LogMatch *found)
+static void keep_captures(LogReport *report, const LogMatch *found)
 {
     if (log_match_has(found, CAPTURE_CAUSE)) {
-        g_clear_pointer(&report->facts[CAPTURE_KIND], g_free);
-        g_clear_pointer(&report->facts[CAPTURE_MESSAGE], g_free);
+        g_clear_pointer(&report->captures[CAPTURE_KIND], g_free);
+        g_clear_pointer(&report->captures[CAPTURE_MESSAGE], g_free);
     }
     for (Capture group = 0; group < CAPTURE_TEXT_COUNT; group++)
-        if (!report->facts[group] &&
+        if (!report->captures[group] &&
             !(group == CAPTURE_THREAD && log_match_has(found, CAPTURE_STACK)))
-            report->facts[group] = bounded_text(found, group);
+            report->captures[group] = bounded_text(found, group);
 }
 
 static void start_stack(LogReport *report)
@@ -86,10 +87,10 @@ static void take_heading(LogReport *report, const LogMatch *found)
         report->stack->name = g_strconcat(part, name, NULL);
     }
     g_autofree char *thread = log_match_text(found, CAPTURE_THREAD);
-    bool is_named = thread && g_str_equal(thread, report->facts[CAPTURE_THREAD] ?: "1") &&
+    bool is_named = thread && g_str_equal(thread, report->captures[CAPTURE_THREAD] ?: "1") &&
                     report->format->role != LOG_ROLE_FAILURE && report->stacks->len > 1 &&
                     !((Thread *)report->stacks->pdata[0])->name;
-    is_named |= thread && !g_strcmp0(thread, report->facts[CAPTURE_THREAD]);
+    is_named |= thread && !g_strcmp0(thread, report->captures[CAPTURE_THREAD]);
     if (log_match_has(found, CAPTURE_CAUSE) ||
         (!report->failing && (is_named || log_match_has(found, CAPTURE_FAILING))))
         report->failing = report->stack;
@@ -121,7 +122,7 @@ static void restart_stack(LogReport *report, const Frame *first)
         start_stack(report);
 }
 
-static void add_place(LogReport *report, const LogMatch *found)
+static void add_source_line(LogReport *report, const LogMatch *found)
 {
     GPtrArray *frames = report->stack ? report->stack->frames : NULL;
     Frame *last = frames && frames->len ? frames->pdata[frames->len - 1] : NULL;
@@ -142,7 +143,8 @@ static void add_frame(LogReport *report, const LogMatch *found)
             restart_stack(report, frame);
         report->last_index = index;
     }
-    /* A return address at a function's very start follows a call that ends the one before. */
+    /* A return address of NAME+0 really belongs to the function before NAME, which ended in a call.
+     */
     GPtrArray *frames = report->stack->frames;
     if (frames->len && log_match_has(found, CAPTURE_SYMBOL_OFFSET) && frame->symbol_offset == 0 &&
         !((Frame *)frames->pdata[frames->len - 1])->signal)
@@ -158,31 +160,31 @@ static void add_frame(LogReport *report, const LogMatch *found)
 static void take_frame(LogReport *report, const LogMatch *found)
 {
     if (log_match_has(found, CAPTURE_CONTINUES))
-        add_place(report, found);
+        add_source_line(report, found);
     else if (!log_match_has(found, CAPTURE_FIRST) || !report->stack)
         add_frame(report, found);
 }
 
-static void take_put_by(LogReport *report)
+static void parse_buffered_frames(LogReport *report)
 {
-    const GString *lines = report->put_by;
+    const GString *lines = report->buffered_frames;
     LogMatch found;
     for (const char *line = lines->str; line < lines->str + lines->len; line += strlen(line) + 1)
         if (log_rules_match(report->format->frames, line, &found))
             take_frame(report, &found);
-    g_string_truncate(report->put_by, 0);
+    g_string_truncate(report->buffered_frames, 0);
 }
 
-static void put_by(LogReport *report, const char *line)
+static void buffer_frame(LogReport *report, const char *line)
 {
     const Thread *stack = report->stack;
     bool is_surplus = stack && report->stacks->len >= MOST_STACKS && stack != report->failing;
     bool is_full = stack && stack->frames->len >= MOST_FRAMES && !report->format->outermost_first;
     if (is_surplus || is_full)
         return;
-    g_string_append_len(report->put_by, line, (gssize)strlen(line) + 1);
-    if (report->put_by->len > MOST_PUT_BY)
-        take_put_by(report);
+    g_string_append_len(report->buffered_frames, line, (gssize)strlen(line) + 1);
+    if (report->buffered_frames->len > MOST_BUFFERED)
+        parse_buffered_frames(report);
 }
 
 static void read_frame(LogReport *report, const char *text, const LogMatch *found)
@@ -191,7 +193,7 @@ static void read_frame(LogReport *report, const char *text, const LogMatch *foun
     report->frame_trigger =
         found->match.groups[0].start == text ? log_rule_trigger(found->rule) : NULL;
     if (log_report_has_stack(report))
-        put_by(report, text);
+        buffer_frame(report, text);
     else
         take_frame(report, found);
 }
@@ -207,11 +209,11 @@ bool log_report_read(LogReport *report, const char *line, int64_t number, bool i
     const char *text = log_text_skip_prefix(line, report->prefix);
     LogMatch found;
     if (is_plain && is_another_frame(report, text)) {
-        put_by(report, text);
+        buffer_frame(report, text);
     } else if (log_rules_match(report->format->lines, text, &found)) {
-        take_facts(report, &found);
+        keep_captures(report, &found);
         if (log_match_has(&found, CAPTURE_STACK)) {
-            take_put_by(report);
+            parse_buffered_frames(report);
             take_heading(report, &found);
         }
         report->ended = log_match_has(&found, CAPTURE_END);
@@ -224,7 +226,7 @@ bool log_report_read(LogReport *report, const char *line, int64_t number, bool i
     return true;
 }
 
-void log_report_offer(LogReport *report, const char *line)
+void log_report_add_unknown_line(LogReport *report, const char *line)
 {
     if (!report->format->text_follows)
         return;
@@ -232,24 +234,25 @@ void log_report_offer(LogReport *report, const char *line)
     text += strspn(text, "# ");
     if (report->shapes->len < MOST_SHAPES / 2)
         g_array_append_vals(report->shapes, &(guint){log_text_shape(text)}, 1);
-    if (*text && report->offers->len < MOST_OFFERS && report->stacks->len == 0)
-        g_ptr_array_add(report->offers, g_strndup(text, LONGEST_TEXT));
+    if (*text && report->unknown_lines->len < MOST_UNKNOWN_LINES && report->stacks->len == 0)
+        g_ptr_array_add(report->unknown_lines, g_strndup(text, LONGEST_TEXT));
 }
 
-/* The first line offered that is not like those around it, and carries no logger's tag. */
-static char *choose_offer(LogReport *report)
+/* The first unknown line that is unlike its neighbours and has no logger's tag, such as "[INFO]".
+ */
+static char *choose_message(LogReport *report)
 {
     g_auto(GStrv) lines = g_strsplit(report->before ?: "", "\n", MOST_SHAPES / 2);
     for (char **earlier = lines; *earlier; earlier++) {
         guint shape = log_text_shape(log_text_skip_prefix(*earlier, report->first_prefix));
         g_array_append_val(report->shapes, shape);
     }
-    each_in (const char, offer, report->offers) {
-        guint shape = log_text_shape(offer), alike = 0;
+    each_in (const char, unknown, report->unknown_lines) {
+        guint shape = log_text_shape(unknown), alike = 0;
         for (guint i = 0; i < report->shapes->len; i++)
             alike += g_array_index(report->shapes, guint, i) == shape;
-        if (alike <= 1 && *offer != '[' && *offer != '{')
-            return g_strdup(offer);
+        if (alike <= 1 && *unknown != '[' && *unknown != '{')
+            return g_strdup(unknown);
     }
     return NULL;
 }
@@ -257,7 +260,7 @@ static char *choose_offer(LogReport *report)
 static void begin(LogReport *report, const LogFormat *format, const char *line,
                   const LogMatch *first, int64_t number)
 {
-    take_put_by(report);
+    parse_buffered_frames(report);
     report->frame_trigger = NULL;
     report->format = format;
     report->last_line = number;
@@ -272,13 +275,13 @@ static void begin(LogReport *report, const LogFormat *format, const char *line,
 LogReport *log_report_new(const LogFormat *format, const LogLine *line, const LogMatch *first)
 {
     LogReport *report = g_new0(LogReport, 1);
-    report->opener = format;
+    report->first_format = format;
     report->line_in_file = line->number_in_file;
     report->stacks = list_new(thread_free);
-    report->put_by = g_string_new(NULL);
-    report->offers = list_new(g_free);
+    report->buffered_frames = g_string_new(NULL);
+    report->unknown_lines = list_new(g_free);
     report->shapes = g_array_new(false, false, sizeof(guint));
-    take_facts(report, first);
+    keep_captures(report, first);
     begin(report, format, line->text, first, line->number);
     if (format->text_follows) {
         report->before = g_strndup(line->before, line->before_size);
@@ -290,13 +293,13 @@ LogReport *log_report_new(const LogFormat *format, const LogLine *line, const Lo
 void log_report_free(LogReport *report)
 {
     for (Capture group = 0; group < CAPTURE_TEXT_COUNT; group++)
-        g_free(report->facts[group]);
+        g_free(report->captures[group]);
     g_free(report->prefix);
     g_free(report->first_prefix);
     g_free(report->before);
-    g_string_free(report->put_by, true);
+    g_string_free(report->buffered_frames, true);
     g_ptr_array_unref(report->stacks);
-    g_ptr_array_unref(report->offers);
+    g_ptr_array_unref(report->unknown_lines);
     g_array_unref(report->shapes);
     g_free(report);
 }
@@ -314,15 +317,16 @@ bool log_report_continue(LogReport *report, const LogFormat *format, const char 
 {
     /* A failed check ends in an abort or a trap, so a fault after one is a failure of its own. */
     g_autofree char *signal = log_match_text(first, CAPTURE_SIGNAL);
-    bool was_signal = report->facts[CAPTURE_SIGNAL] || report->opener->role != LOG_ROLE_FAILURE;
+    bool was_signal =
+        report->captures[CAPTURE_SIGNAL] || report->first_format->role != LOG_ROLE_FAILURE;
     if (!was_signal && signal && signal_is_fault(signal_parse(signal)) && format->lines->len)
         return false;
-    if (report->opener->role == LOG_ROLE_HINT && !report->facts[CAPTURE_EXPRESSION])
+    if (report->first_format->role == LOG_ROLE_HINT && !report->captures[CAPTURE_EXPRESSION])
         return false;
     if (format == report->format && log_report_has_stack(report))
         return false;
-    g_clear_pointer(&report->facts[CAPTURE_THREAD], g_free);
-    take_facts(report, first);
+    g_clear_pointer(&report->captures[CAPTURE_THREAD], g_free);
+    keep_captures(report, first);
     begin(report, format, line, first, number);
     return true;
 }
@@ -339,30 +343,32 @@ int64_t log_report_last_line(const LogReport *report)
 
 const char *log_report_thread(const LogReport *report)
 {
-    return report->facts[CAPTURE_THREAD];
+    return report->captures[CAPTURE_THREAD];
 }
 
-bool log_report_is_whole(const LogReport *report)
+bool log_report_is_complete(const LogReport *report)
 {
-    if (report->opener->needs_stack && report->opener == report->format)
+    if (report->first_format->needs_stack && report->first_format == report->format)
         return log_report_has_stack(report);
     for (Capture group = 0; group < CAPTURE_TEXT_COUNT; group++)
-        if (report->facts[group])
+        if (report->captures[group])
             return true;
-    return log_report_has_stack(report) || report->opener->lines->len == 0 ||
-           report->opener->role == LOG_ROLE_DEATH;
+    return log_report_has_stack(report) || report->first_format->lines->len == 0 ||
+           report->first_format->role == LOG_ROLE_DEATH;
 }
 
-/* What the report says of the place, for when it has no stack. */
+/* For a report with no stack, makes one frame of the function or offset that it names. */
 static void add_only_frame(LogReport *report)
 {
-    char **facts = report->facts;
-    if (log_report_has_stack(report) || !(facts[CAPTURE_LAST_RESORT] || facts[CAPTURE_OFFSET]))
+    char **captures = report->captures;
+    if (log_report_has_stack(report) ||
+        !(captures[CAPTURE_LAST_RESORT] || captures[CAPTURE_OFFSET]))
         return;
     Frame *frame = frame_new();
-    frame->function = facts[CAPTURE_LAST_RESORT] ? name_demangle(facts[CAPTURE_LAST_RESORT]) : NULL;
-    frame->module = g_strdup(facts[CAPTURE_MODULE]);
-    frame->offset = g_ascii_strtoull(facts[CAPTURE_OFFSET] ?: "0", NULL, 16);
+    frame->function =
+        captures[CAPTURE_LAST_RESORT] ? name_demangle(captures[CAPTURE_LAST_RESORT]) : NULL;
+    frame->module = g_strdup(captures[CAPTURE_MODULE]);
+    frame->offset = g_ascii_strtoull(captures[CAPTURE_OFFSET] ?: "0", NULL, 16);
     start_stack(report);
     g_ptr_array_add(report->stack->frames, frame);
 }
@@ -379,53 +385,53 @@ static void move_stacks(LogReport *report, Finding *finding)
     }
 }
 
-static void settle_facts(LogReport *report)
+static void normalize_captures(LogReport *report)
 {
-    char **facts = report->facts;
-    if (!facts[CAPTURE_KIND])
-        facts[CAPTURE_KIND] = g_strdup(report->opener->kind);
-    if (!facts[CAPTURE_MESSAGE] && !facts[CAPTURE_EXPRESSION])
-        facts[CAPTURE_MESSAGE] = choose_offer(report);
-    if (facts[CAPTURE_EXPRESSION] && facts[CAPTURE_MESSAGE] && !facts[CAPTURE_DETAIL])
-        facts[CAPTURE_DETAIL] = g_steal_pointer(&facts[CAPTURE_MESSAGE]);
+    char **captures = report->captures;
+    if (!captures[CAPTURE_KIND])
+        captures[CAPTURE_KIND] = g_strdup(report->first_format->kind);
+    if (!captures[CAPTURE_MESSAGE] && !captures[CAPTURE_EXPRESSION])
+        captures[CAPTURE_MESSAGE] = choose_message(report);
+    if (captures[CAPTURE_EXPRESSION] && captures[CAPTURE_MESSAGE] && !captures[CAPTURE_DETAIL])
+        captures[CAPTURE_DETAIL] = g_steal_pointer(&captures[CAPTURE_MESSAGE]);
 
-    int signal = facts[CAPTURE_SIGNAL]
-                     ? signal_parse(facts[CAPTURE_SIGNAL])
-                     : (int)g_ascii_strtoull(facts[CAPTURE_SIGNAL_HEX] ?: "", NULL, 16);
+    int signal = captures[CAPTURE_SIGNAL]
+                     ? signal_parse(captures[CAPTURE_SIGNAL])
+                     : (int)g_ascii_strtoull(captures[CAPTURE_SIGNAL_HEX] ?: "", NULL, 16);
     if (signal_name(signal)) {
-        g_free(facts[CAPTURE_SIGNAL]);
-        facts[CAPTURE_SIGNAL] = g_strdup(signal_name(signal));
+        g_free(captures[CAPTURE_SIGNAL]);
+        captures[CAPTURE_SIGNAL] = g_strdup(signal_name(signal));
     }
-    g_clear_pointer(&facts[CAPTURE_SIGNAL_HEX], g_free);
+    g_clear_pointer(&captures[CAPTURE_SIGNAL_HEX], g_free);
 }
 
 Finding *log_report_finish(LogReport *report)
 {
-    char **facts = report->facts;
+    char **captures = report->captures;
     Finding *finding = finding_new();
-    take_put_by(report);
-    settle_facts(report);
+    parse_buffered_frames(report);
+    normalize_captures(report);
     move_stacks(report, finding);
-    finding->format = g_strdup(report->opener->name);
+    finding->format = g_strdup(report->first_format->name);
     finding->log_line = report->line_in_file;
-    finding->asserted = facts[CAPTURE_EXPRESSION] != NULL;
-    finding->message = g_strdup(facts[CAPTURE_EXPRESSION] ?: facts[CAPTURE_MESSAGE]
-                                ?: facts[CAPTURE_KIND] ?: facts[CAPTURE_SIGNAL] ?: "");
-    if (!*finding->message && report->opener->role == LOG_ROLE_FAILURE) {
+    finding->asserted = captures[CAPTURE_EXPRESSION] != NULL;
+    finding->message = g_strdup(captures[CAPTURE_EXPRESSION] ?: captures[CAPTURE_MESSAGE]
+                                ?: captures[CAPTURE_KIND] ?: captures[CAPTURE_SIGNAL] ?: "");
+    if (!*finding->message && report->first_format->role == LOG_ROLE_FAILURE) {
         g_free(finding->message);
-        finding->message = g_strdup(report->opener->name);
+        finding->message = g_strdup(report->first_format->name);
     }
-    finding->function = g_steal_pointer(&facts[CAPTURE_FUNCTION]);
-    finding->file = g_steal_pointer(&facts[CAPTURE_FILE]);
-    finding->line = (int)MIN(g_ascii_strtoull(facts[CAPTURE_LINE] ?: "", NULL, 10), G_MAXINT);
+    finding->function = g_steal_pointer(&captures[CAPTURE_FUNCTION]);
+    finding->file = g_steal_pointer(&captures[CAPTURE_FILE]);
+    finding->line = (int)MIN(g_ascii_strtoull(captures[CAPTURE_LINE] ?: "", NULL, 10), G_MAXINT);
 
     static const Capture used[] = {CAPTURE_EXPRESSION, CAPTURE_MESSAGE, CAPTURE_LINE,
                                    CAPTURE_LAST_RESORT};
     for (size_t i = 0; i < G_N_ELEMENTS(used); i++)
-        g_clear_pointer(&facts[used[i]], g_free);
+        g_clear_pointer(&captures[used[i]], g_free);
     for (Capture group = 0; group < CAPTURE_TEXT_COUNT; group++)
-        if (facts[group])
+        if (captures[group])
             g_hash_table_insert(finding->fields, g_strdup(capture_name(group)),
-                                g_steal_pointer(&facts[group]));
+                                g_steal_pointer(&captures[group]));
     return finding;
 }

@@ -8,8 +8,8 @@ typedef struct {
     const char *text; /* Ends in a NUL, with no newline. */
     int64_t number; /* For distances: counts a lone CR, and each piece of a long line, as a line. */
     int64_t number_in_file;
-    uint64_t owners;    /* Of the triggers that it holds. */
-    const char *before; /* Some of the text that led up to it. */
+    uint64_t trigger_bits; /* Of the triggers that it holds. */
+    const char *before;    /* Some of the text that led up to it. */
     size_t before_size;
 } LogLine;
 
@@ -19,7 +19,7 @@ typedef struct LogReport LogReport;
 LogReport *log_report_new(const LogFormat *format, const LogLine *line, const LogMatch *first);
 void log_report_free(LogReport *report);
 
-/* Goes on in another format, as when a debugger prints the stack of a failed assert. False if
+/* Continues in another format, as when a debugger prints the stack of a failed assert. False if
  * FIRST tells of some other failure. */
 bool log_report_continue(LogReport *report, const LogFormat *format, const char *line,
                          const LogMatch *first, int64_t number);
@@ -27,19 +27,19 @@ bool log_report_continue(LogReport *report, const LogFormat *format, const char 
 /* Whether line NUMBER may still be part of it. */
 bool log_report_is_open(const LogReport *report, int64_t number);
 
-/* False if LINE is nothing that the format knows. IS_PLAIN says that it cannot be a verdict or the
- * start of a failure. */
+/* False if LINE is nothing that the format knows. IS_PLAIN says that it cannot be a harness result
+ * or the start of a failure. */
 bool log_report_read(LogReport *report, const char *line, int64_t number, bool is_plain);
 
-/* Offers a line that nothing knows, which may be the failure's message. */
-void log_report_offer(LogReport *report, const char *line);
+/* Adds a line that no pattern matched, which may be the failure's message. */
+void log_report_add_unknown_line(LogReport *report, const char *line);
 
 int64_t log_report_last_line(const LogReport *report);
 const char *log_report_thread(const LogReport *report);
 bool log_report_has_stack(const LogReport *report);
 
-/* False while it lacks what its format needs in order to count. */
-bool log_report_is_whole(const LogReport *report);
+/* False until it has enough to count as a failure: a stack, for a format with `needs_stack`. */
+bool log_report_is_complete(const LogReport *report);
 
 /* Call it once. */
 Finding *log_report_finish(LogReport *report);

@@ -5,7 +5,8 @@
 
 #include "base/pattern.h"
 
-/* The named groups that a pattern may have. Those before CAPTURE_TEXT_COUNT are kept as text. */
+/* The named groups that a pattern may have. The text of those before CAPTURE_TEXT_COUNT goes into
+ * the Finding; the others only steer the reading. */
 typedef enum {
     CAPTURE_KIND,
     CAPTURE_EXPRESSION,

@@ -57,7 +57,7 @@ static void parse_line(LogScan *scan, LogLine *line, char *text, size_t size)
     while (size && g_ascii_isspace(text[size - 1]))
         size--;
     memset(text + size, '\n', 1 + TRIGGER_PADDING);
-    line->owners = triggers_owners(log_parser_triggers(scan->parser), text, text + size + 1);
+    line->trigger_bits = triggers_bits(log_parser_triggers(scan->parser), text, text + size + 1);
     text[size] = '\0';
     line->text = text;
     log_parser_read(scan->parser, line);
@@ -68,7 +68,7 @@ static void read_line(LogScan *scan, const char *start, const char *end)
     scan->pieces += end[end[0] == '\r'] != '\n';
     size_t context = MIN(start - scan->buffer, CONTEXT);
     LogLine line = {NULL, scan->number + scan->pieces, scan->number, 0, start - context, context};
-    start += MIN(log_text_mark(start), (size_t)(end - start));
+    start += MIN(log_text_bom_size(start), (size_t)(end - start));
     memcpy(scan->line, start, end - start);
     scan->line[end - start] = '\0';
 
@@ -128,7 +128,8 @@ static void read_up_to(LogScan *scan, const char *stop)
     }
 }
 
-/* Leaves the tail unread, which is also as much of a long line as a pattern may need. */
+/* Reads the buffer except for its last TAIL bytes, which may be the end of the log or the start of
+ * a long line. */
 static void drain(LogScan *scan)
 {
     read_up_to(scan, scan->buffer + scan->size - TAIL);

@@ -63,7 +63,7 @@ size_t log_text_plain_spaces(char *text, size_t size)
     return out - text;
 }
 
-size_t log_text_mark(const char *line)
+size_t log_text_bom_size(const char *line)
 {
     if (!strncmp(line, "\xef\xbb\xbf", 3))
         return 3;

@@ -20,17 +20,17 @@ size_t log_text_clean(char *to, const char *from, size_t size, EscapeState *stat
 size_t log_text_plain_spaces(char *text, size_t size);
 
 /* The length of the byte order mark at LINE, or 0. Logs that were joined have one each. */
-size_t log_text_mark(const char *line);
+size_t log_text_bom_size(const char *line);
 
 /* The program's own line, if LINE is a JSON record around one; otherwise NULL. */
 char *log_text_unwrap(const char *line);
 
-/* LINE without as much of its start as has the shape of SAMPLE, the text that stood before a
- * report's first line. Times and counters may differ. */
+/* LINE without its prefix, such as a CI system's timestamp. SAMPLE is the prefix of the report's
+ * first line; times and counters may differ from it. */
 const char *log_text_skip_prefix(const char *line, const char *sample);
 
-/* Equal for lines that start with the same two words, numbers aside. */
+/* A hash of the line as far as its second word, ignoring numbers. */
 guint log_text_shape(const char *line);
 
-/* Equal for lines that start with the same two words, spaces or signs, numbers aside. */
+/* A hash of the line's first two tokens (words, spaces or signs), ignoring numbers. */
 guint log_text_opening(const char *line);

@@ -12,7 +12,7 @@ enum {
 
 typedef struct {
     const char *text;
-    uint64_t owners;
+    uint64_t trigger_bits;
 } Literal;
 
 struct Triggers {
@@ -55,8 +55,9 @@ static bool may_stand_for(char wanted, int byte)
     return wanted == '\n' ? byte && strchr("\n\r \t", byte) : !wanted || (uint8_t)wanted == byte;
 }
 
-/* A literal takes the slot of every four bytes that it may start with. */
-void triggers_add(Triggers *triggers, const char *literal, uint64_t owners)
+/* A short literal, or one with a line end, can start with many different four bytes, and is entered
+ * in the slot of each. */
+void triggers_add(Triggers *triggers, const char *literal, uint64_t trigger_bits)
 {
     uint8_t fresh = triggers->chains_made++ % CHAINS + 1;
     for (int third = 0; third < 256; third++) {
@@ -67,7 +68,7 @@ void triggers_add(Triggers *triggers, const char *literal, uint64_t owners)
             uint8_t *slot = &triggers->slots[slot_at(head)];
             if (!*slot)
                 *slot = fresh;
-            add_to_chain(&triggers->chains[*slot - 1], (Literal){literal, owners});
+            add_to_chain(&triggers->chains[*slot - 1], (Literal){literal, trigger_bits});
         }
     }
 }
@@ -79,20 +80,20 @@ static bool is_line_end(const char *text, const char *end)
     return text < end && (*text == '\n' || *text == '\r');
 }
 
-static uint64_t owners_at(const Triggers *triggers, const char *at, const char *end)
+static uint64_t bits_at(const Triggers *triggers, const char *at, const char *end)
 {
     uint8_t number = triggers->slots[slot_at(at)];
     const GArray *chain = number ? triggers->chains[number - 1] : NULL;
-    uint64_t owners = 0;
+    uint64_t trigger_bits = 0;
     for (guint i = 0; chain && i < chain->len; i++) {
         const Literal *literal = &g_array_index(chain, Literal, i);
         const char *wanted = literal->text, *text = at;
         while (*wanted && text < end && *wanted == *text)
             wanted++, text++;
         if (!*wanted || (*wanted == '\n' && is_line_end(text, end)))
-            owners |= literal->owners;
+            trigger_bits |= literal->trigger_bits;
     }
-    return owners;
+    return trigger_bits;
 }
 
 const char *triggers_find(const Triggers *triggers, const char *start, const char *end)
@@ -103,16 +104,16 @@ const char *triggers_find(const Triggers *triggers, const char *start, const cha
                                  slots[slot_at(at + 2)] | slots[slot_at(at + 3)]))
             at += 4;
         for (const char *stop = MIN(at + 4, end); at < stop; at++)
-            if (slots[slot_at(at)] && owners_at(triggers, at, end))
+            if (slots[slot_at(at)] && bits_at(triggers, at, end))
                 return at;
     }
     return NULL;
 }
 
-uint64_t triggers_owners(const Triggers *triggers, const char *start, const char *end)
+uint64_t triggers_bits(const Triggers *triggers, const char *start, const char *end)
 {
-    uint64_t owners = 0;
+    uint64_t trigger_bits = 0;
     for (const char *at = start; (at = triggers_find(triggers, at, end)); at++)
-        owners |= owners_at(triggers, at, end);
-    return owners;
+        trigger_bits |= bits_at(triggers, at, end);
+    return trigger_bits;
 }

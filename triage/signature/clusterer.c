@@ -1,6 +1,7 @@
 /* A signature joins the cluster of a member that is surely the same bug. Failing that, it joins the
- * one cluster that has a probable match and no member that contradicts it. So a log that says too
- * little to tell two twins apart joins neither, and one that came first cannot draw both to it. */
+ * one cluster that has a probable match and no member that contradicts it. So a vague log that fits
+ * two similar bugs joins neither. If the vague log came first, the second of those bugs is
+ * contradicted by the first, and gets its own cluster. */
 #include "triage/signature/clusterer.h"
 
 #include "base/list.h"
@@ -9,7 +10,7 @@
 
 enum {
     INDEXED_FRAMES = 3,
-    /* Only so many of a shelf's members are compared, which keeps the work linear. */
+    /* Only so many members of a bucket or cluster are compared, which keeps the work linear. */
     MOST_COMPARED = 200,
 };
 
@@ -21,7 +22,7 @@ typedef struct {
 struct Clusterer {
     GPtrArray *owned;    /* Signature. */
     GHashTable *by_key;  /* To its Member. */
-    GHashTable *shelves; /* From a label to the Members that are filed under it. */
+    GHashTable *buckets; /* From a label to the Members that are filed under it. */
     GHashTable *members; /* From a ClusterId to its Members. */
 };
 
@@ -42,14 +43,16 @@ void clusterer_free(Clusterer *clusterer)
     if (!clusterer)
         return;
     g_hash_table_unref(clusterer->members);
-    g_hash_table_unref(clusterer->shelves);
+    g_hash_table_unref(clusterer->buckets);
     g_hash_table_unref(clusterer->by_key);
     g_ptr_array_unref(clusterer->owned);
     g_free(clusterer);
 }
 
-/* Adds a label for something that two signatures may share. Where it is weak, as a caller or a
- * common message is, it brings them together only if it is the best that one of them has. */
+/* Signatures are indexed by labels, and only those that share one are compared. A label is either a
+ * signature's best, such as its culprit, or a weak one, such as a caller. Two weak labels must not
+ * meet, or everything under main() would be compared. So a search for a best label looks in both
+ * buckets, "best X" and "also X", and a search for a weak one only in "best X". */
 static void add_label(GPtrArray *labels, const char *text, bool is_best, bool is_search)
 {
     if (!text)
@@ -66,19 +69,18 @@ static GPtrArray *labels_of(const Signature *signature, bool is_search)
     const GPtrArray *frames = signature->frames;
     guint first = signature_first_named(signature);
     for (guint i = first; i < MIN(frames->len, first + INDEXED_FRAMES); i++)
-        add_label(labels, name_last(frames->pdata[i]), i == first || signature->wandering,
-                  is_search);
+        add_label(labels, name_last(frames->pdata[i]), i == first || signature->is_spin, is_search);
     each_in (const char, peer, signature->peers)
         add_label(labels, name_last(peer), true, is_search);
-    if (signature->alias)
-        add_label(labels, name_last(signature->alias), false, is_search);
-    add_label(labels, signature->place.module, true, is_search);
+    if (signature->logged_culprit)
+        add_label(labels, name_last(signature->logged_culprit), false, is_search);
+    add_label(labels, signature->unnamed_code.module, true, is_search);
 
-    bool is_lost = labels->len == 0;
-    add_label(labels, signature->expression, is_lost || first > 0, is_search);
+    bool has_no_location = labels->len == 0;
+    add_label(labels, signature->expression, has_no_location || first > 0, is_search);
     if (!signature->expression) {
-        add_label(labels, signature->file, is_lost, is_search);
-        add_label(labels, signature->message ?: signature->kind, is_lost, is_search);
+        add_label(labels, signature->file, has_no_location, is_search);
+        add_label(labels, signature->message ?: signature->kind, has_no_location, is_search);
     }
     return labels;
 }
@@ -98,20 +100,19 @@ typedef struct {
     ClusterId same;
     ClusterId probable;
     bool is_ambiguous;
-} Choice;
+} BestMatch;
 
 static void consider(const Clusterer *clusterer, const Member *member, const Signature *signature,
-                     Choice *choice)
+                     BestMatch *best)
 {
     Similarity similarity = signature_similarity(member->signature, signature);
-    if (similarity == SIMILARITY_SAME && (!choice->same || member->cluster < choice->same))
-        choice->same = member->cluster;
-    if (similarity != SIMILARITY_PROBABLE || choice->is_ambiguous ||
-        member->cluster == choice->probable ||
-        is_contradicted(clusterer, member->cluster, signature))
+    if (similarity == SIMILARITY_SAME && (!best->same || member->cluster < best->same))
+        best->same = member->cluster;
+    if (similarity != SIMILARITY_PROBABLE || best->is_ambiguous ||
+        member->cluster == best->probable || is_contradicted(clusterer, member->cluster, signature))
         return;
-    choice->is_ambiguous = choice->probable != 0;
-    choice->probable = member->cluster;
+    best->is_ambiguous = best->probable != 0;
+    best->probable = member->cluster;
 }
 
 ClusterId clusterer_match(const Clusterer *clusterer, const Signature *signature)
@@ -119,17 +120,17 @@ ClusterId clusterer_match(const Clusterer *clusterer, const Signature *signature
     const Member *known = g_hash_table_lookup(clusterer->by_key, signature->key);
     if (known)
         return known->cluster;
-    Choice choice = {0};
+    BestMatch best = {0};
     g_autoptr(GPtrArray) labels = labels_of(signature, true);
     each_in (const char, label, labels) {
-        const GPtrArray *shelf = g_hash_table_lookup(clusterer->shelves, label);
-        for (guint i = 0; shelf && i < MIN(shelf->len, MOST_COMPARED); i++)
-            consider(clusterer, shelf->pdata[shelf->len - 1 - i], signature, &choice);
+        const GPtrArray *bucket = g_hash_table_lookup(clusterer->buckets, label);
+        for (guint i = 0; bucket && i < MIN(bucket->len, MOST_COMPARED); i++)
+            consider(clusterer, bucket->pdata[bucket->len - 1 - i], signature, &best);
     }
-    return choice.same ?: choice.is_ambiguous ? 0 : choice.probable;
+    return best.same ?: best.is_ambiguous ? 0 : best.probable;
 }
 
-static void file_member(Clusterer *clusterer, const Signature *signature, ClusterId cluster)
+static void index_member(Clusterer *clusterer, const Signature *signature, ClusterId cluster)
 {
     if (g_hash_table_contains(clusterer->by_key, signature->key))
         return;
@@ -142,9 +143,9 @@ static void file_member(Clusterer *clusterer, const Signature *signature, Cluste
 
     g_autoptr(GPtrArray) labels = labels_of(signature, false);
     each_in (const char, label, labels) {
-        if (!g_hash_table_contains(clusterer->shelves, label))
-            g_hash_table_insert(clusterer->shelves, g_strdup(label), g_ptr_array_new());
-        g_ptr_array_add(g_hash_table_lookup(clusterer->shelves, label), member);
+        if (!g_hash_table_contains(clusterer->buckets, label))
+            g_hash_table_insert(clusterer->buckets, g_strdup(label), g_ptr_array_new());
+        g_ptr_array_add(g_hash_table_lookup(clusterer->buckets, label), member);
     }
 }
 
@@ -155,7 +156,7 @@ void clusterer_add(Clusterer *clusterer, Signature *signature, ClusterId cluster
         return;
     }
     g_ptr_array_add(clusterer->owned, signature);
-    file_member(clusterer, signature, cluster);
+    index_member(clusterer, signature, cluster);
 }
 
 int clusterer_order(const Signature *a, const Signature *b)
@@ -179,7 +180,7 @@ ClusterId *clusterer_group(const GPtrArray *signatures)
     g_autoptr(Clusterer) clusterer = clusterer_new();
     ClusterId count = 0;
     each_in (const Signature, signature, sorted)
-        file_member(clusterer, signature, clusterer_match(clusterer, signature) ?: ++count);
+        index_member(clusterer, signature, clusterer_match(clusterer, signature) ?: ++count);
 
     g_autofree ClusterId *numbers = g_new0(ClusterId, count + 1);
     ClusterId *clusters = g_new0(ClusterId, signatures->len + 1), numbered = 0;

@@ -22,5 +22,5 @@ void clusterer_add(Clusterer *clusterer, Signature *signature, ClusterId cluster
  * from 1 as they first appear. Freed with g_free(). */
 ClusterId *clusterer_group(const GPtrArray *signatures);
 
-/* For sorting: the order in which to add signatures, so that those which tell most come first. */
+/* For sorting: the order in which to add signatures, with the most detailed first. */
 int clusterer_order(const Signature *a, const Signature *b);

@@ -10,7 +10,7 @@
 
 enum {
     MOST_FRAMES = 8,
-    MOST_UNNAMED = 2, /* Below more unnamed frames than this, a name says little of the culprit. */
+    MOST_UNNAMED = 2, /* With more unnamed frames above it, a named one is no culprit. */
     NEAR_NULL = 0x10000,
     ABORT_FRAMES = 4, /* From abort() to the kernel, on arm32; one fewer elsewhere. */
 };
@@ -24,73 +24,77 @@ static void add_frame(Signature *signature, const char *name, int line)
     if (frames->len < SIGNATURE_LINES)
         signature->lines[frames->len] = line;
     g_ptr_array_add(frames, g_strdup(name ?: SIGNATURE_UNNAMED));
-    signature->own = (int)frames->len;
+    signature->own_frames = (int)frames->len;
 }
 
-/* Whether the steps from INDEX on belong to whichever test happened to run. */
-static bool is_driver(const GPtrArray *steps, guint index, bool after_helper)
+/* Whether the frames from INDEX on are the test's own code, which differs between tests that hit
+ * one bug. */
+static bool is_test_code(const GPtrArray *frames, guint index, bool after_helper)
 {
-    const TrimmedFrame *step = steps->pdata[index];
-    const TrimmedFrame *caller = index + 1 < steps->len ? steps->pdata[index + 1] : NULL;
-    if (step->name && name_is_main(step->name))
+    const TrimmedFrame *trimmed = frames->pdata[index];
+    const TrimmedFrame *caller = index + 1 < frames->len ? frames->pdata[index + 1] : NULL;
+    if (trimmed->name && name_is_main(trimmed->name))
         return true;
     if (after_helper)
-        return step->is_test && !(((TrimmedFrame *)steps->pdata[index - 1])->is_test);
-    return step->is_test || (caller && caller->name && name_is_main(caller->name));
+        return trimmed->is_test && !(((TrimmedFrame *)frames->pdata[index - 1])->is_test);
+    return trimmed->is_test || (caller && caller->name && name_is_main(caller->name));
 }
 
-/* Takes the culprit at FIRST and its callers. A helper is blamed together with its caller. */
-static void take_frames(Signature *signature, const TrimmedStack *stack, guint first)
+/* Adds the culprit at FIRST and its callers. A small helper, such as xfree(), fails for many
+ * causes, so its caller must match too. */
+static void add_frames(Signature *signature, const TrimmedStack *stack, guint first)
 {
-    const GPtrArray *steps = stack->steps;
+    const GPtrArray *frames = stack->frames;
     bool is_wrapper = stack->in_library || stack->aborted, after_helper = false;
-    signature->decisive = 1;
+    signature->frames_to_match = 1;
     guint i = first;
-    for (; i < steps->len; i++) {
-        const TrimmedFrame *step = steps->pdata[i];
+    for (; i < frames->len; i++) {
+        const TrimmedFrame *trimmed = frames->pdata[i];
         bool has_name = signature_first_named(signature) < signature->frames->len;
         bool test_is_culprit =
-            after_helper && is_wrapper && !signature->expression && step->is_test;
-        if (has_name && !test_is_culprit && is_driver(steps, i, after_helper))
+            after_helper && is_wrapper && !signature->expression && trimmed->is_test;
+        if (has_name && !test_is_culprit && is_test_code(frames, i, after_helper))
             break;
-        add_frame(signature, step->name, step->frame->line);
-        after_helper = (after_helper || !has_name) && step->name && name_is_helper(step->name) &&
-                       signature->decisive < 3;
-        signature->decisive += after_helper;
+        add_frame(signature, trimmed->name, trimmed->frame->line);
+        after_helper = (after_helper || !has_name) && trimmed->name &&
+                       name_is_helper(trimmed->name) && signature->frames_to_match < 3;
+        signature->frames_to_match += after_helper;
     }
-    int own = signature->own;
-    for (; i < steps->len; i++) {
-        const TrimmedFrame *step = steps->pdata[i];
-        add_frame(signature, step->name, step->frame->line);
+    int own = signature->own_frames;
+    for (; i < frames->len; i++) {
+        const TrimmedFrame *trimmed = frames->pdata[i];
+        add_frame(signature, trimmed->name, trimmed->frame->line);
     }
-    signature->own = own;
-    /* With nothing but a function's name to go by, its caller counts too. */
+    signature->own_frames = own;
+    /* With no assert expression or file, one name is weak evidence, so the caller must match too.
+     */
     if (!signature->expression && !signature->file)
-        signature->decisive = MAX(signature->decisive, 2);
+        signature->frames_to_match = MAX(signature->frames_to_match, 2);
 }
 
-/* In a stripped static program, every abort() ends in the same few frames, and none is named. */
-static guint first_own_step(const SignatureDraft *draft, const TrimmedStack *stack)
+/* In a stripped static program, the frames inside abort() have no names and are the same for every
+ * bug, so they are skipped by count. */
+static guint first_own_frame(const SignatureDraft *draft, const TrimmedStack *stack)
 {
     bool hidden = draft->evidence->signal == SIGABRT && !stack->aborted && !stack->handled &&
                   !trimmed_stack_culprit(stack);
-    return hidden && stack->steps->len > ABORT_FRAMES ? ABORT_FRAMES : 0;
+    return hidden && stack->frames->len > ABORT_FRAMES ? ABORT_FRAMES : 0;
 }
 
-static void take_place(SignatureDraft *draft, const TrimmedStack *stack)
+static void set_unnamed_code(SignatureDraft *draft, const TrimmedStack *stack)
 {
-    guint first = first_own_step(draft, stack);
-    const Frame *top = ((TrimmedFrame *)stack->steps->pdata[first])->frame;
-    UnnamedCode *place = &draft->signature->place;
+    guint first = first_own_frame(draft, stack);
+    const Frame *top = ((TrimmedFrame *)stack->frames->pdata[first])->frame;
+    UnnamedCode *place = &draft->signature->unnamed_code;
     if (!top->module || !(top->offset || top->symbol_offset))
         return;
     place->module = g_ascii_strdown(path_last(top->module), -1);
     if (g_str_has_suffix(place->module, ".dll"))
         place->module[strlen(place->module) - strlen(".dll")] = '\0';
     place->offset = top->offset ?: top->symbol_offset;
-    if (stack->steps->len > first + 1)
+    if (stack->frames->len > first + 1)
         place->caller_offset =
-            ((TrimmedFrame *)stack->steps->pdata[first + 1])->frame->symbol_offset;
+            ((TrimmedFrame *)stack->frames->pdata[first + 1])->frame->symbol_offset;
 
     const char *address = finding_field(draft->cause, "address");
     uint64_t value = address ? g_ascii_strtoull(address, NULL, 16) : NEAR_NULL;
@@ -100,11 +104,11 @@ static void take_place(SignatureDraft *draft, const TrimmedStack *stack)
 }
 
 /* Where the function that the failure names is in its stack. */
-static bool find_step(const TrimmedStack *stack, const char *name, guint *index)
+static bool find_frame(const TrimmedStack *stack, const char *name, guint *index)
 {
-    for (*index = 0; *index < stack->steps->len; ++*index) {
-        const TrimmedFrame *step = stack->steps->pdata[*index];
-        if (step->name && name_same(step->name, name))
+    for (*index = 0; *index < stack->frames->len; ++*index) {
+        const TrimmedFrame *trimmed = stack->frames->pdata[*index];
+        if (trimmed->name && name_same(trimmed->name, name))
             return true;
     }
     return false;
@@ -115,13 +119,14 @@ void culprit_from_log(SignatureDraft *draft, const TrimmedStack *stack)
     Signature *signature = draft->signature;
     g_autofree char *name = name_plain(draft->cause->function);
     guint index;
-    if (stack && find_step(stack, name, &index)) {
-        take_frames(signature, stack, index);
+    if (stack && find_frame(stack, name, &index)) {
+        add_frames(signature, stack, index);
         return;
     }
-    /* It was inlined, has no symbol, or was passed over as a reporter: the trail has its caller. */
+    /* The stack lacks it, because it was inlined, has no symbol or was trimmed. So the stack starts
+     * at its caller. */
     add_frame(signature, name, 0);
-    signature->decisive = 1 + (name_is_helper(name) || name_is_reporter(name));
+    signature->frames_to_match = 1 + (name_is_helper(name) || name_is_reporter(name));
     const TrimmedFrame *caller = stack && stack->aborted ? trimmed_stack_culprit(stack) : NULL;
     if (caller && !caller->is_test && !name_is_main(caller->name))
         add_frame(signature, caller->name, 0);
@@ -130,30 +135,30 @@ void culprit_from_log(SignatureDraft *draft, const TrimmedStack *stack)
 void culprit_from_stack(SignatureDraft *draft, const TrimmedStack *stack)
 {
     Signature *signature = draft->signature;
-    if (!stack->steps->len) {
+    if (!stack->frames->len) {
         /* It all happened in a standard library, which may be the very runtime under test. */
         each_in (const char, name, stack->skipped)
             if (name_is_fatal(name) || g_str_equal(name, "runtime.sigpanic"))
-                g_ptr_array_set_size(signature->frames, signature->own = 0);
+                g_ptr_array_set_size(signature->frames, signature->own_frames = 0);
             else if (strpbrk(name, ".:") && !name_is_reporter(name))
                 add_frame(signature, name, 0);
-        signature->decisive = 2;
+        signature->frames_to_match = 2;
         return;
     }
-    const TrimmedFrame *top = stack->steps->pdata[0];
-    take_frames(signature, stack, 0);
+    const TrimmedFrame *top = stack->frames->pdata[0];
+    add_frames(signature, stack, 0);
     guint unnamed = signature_first_named(signature);
     const TrimmedFrame *culprit = trimmed_stack_culprit(stack);
-    bool only_driver = unnamed && culprit && (culprit->is_test || name_is_main(culprit->name));
-    if (unnamed == signature->frames->len || unnamed > MOST_UNNAMED || only_driver) {
-        g_ptr_array_set_size(signature->frames, signature->own = 0);
+    bool only_test_code = unnamed && culprit && (culprit->is_test || name_is_main(culprit->name));
+    if (unnamed == signature->frames->len || unnamed > MOST_UNNAMED || only_test_code) {
+        g_ptr_array_set_size(signature->frames, signature->own_frames = 0);
         if (!signature->expression)
-            take_place(draft, stack);
+            set_unnamed_code(draft, stack);
         return;
     }
     bool may_be_tail_call = stack->in_library && top->frame->module != NULL;
     bool may_be_inlined = top->frame->module && !top->frame->file;
-    signature->lost_top =
+    signature->top_may_be_missing =
         may_be_tail_call || may_be_inlined ||
         (stack->in_library && trimmed_stack_skipped(stack, "*free *alloc __mem* __str*"));
 }
@@ -171,14 +176,15 @@ void culprit_add_peer(Signature *signature, const char *name)
     g_ptr_array_sort(signature->peers, compare_names);
 }
 
-/* The first step that is not a mere wrapper of the library call; failing that, the first. */
-static guint owner_of(const TrimmedStack *stack)
+/* The index of the first frame that is more than a wrapper of a library call; 0 if there is none.
+ */
+static guint first_non_wrapper(const TrimmedStack *stack)
 {
-    for (guint i = 0; i < stack->steps->len; i++) {
-        const TrimmedFrame *step = stack->steps->pdata[i];
-        if (step->name && (step->is_test || name_is_main(step->name)))
+    for (guint i = 0; i < stack->frames->len; i++) {
+        const TrimmedFrame *trimmed = stack->frames->pdata[i];
+        if (trimmed->name && (trimmed->is_test || name_is_main(trimmed->name)))
             break;
-        if (step->name && !(stack->in_library && name_is_helper(step->name)))
+        if (trimmed->name && !(stack->in_library && name_is_helper(trimmed->name)))
             return i;
     }
     return 0;
@@ -186,7 +192,7 @@ static guint owner_of(const TrimmedStack *stack)
 
 static const char *name_at(const TrimmedStack *stack, guint index)
 {
-    return index < stack->steps->len ? ((TrimmedFrame *)stack->steps->pdata[index])->name : NULL;
+    return index < stack->frames->len ? ((TrimmedFrame *)stack->frames->pdata[index])->name : NULL;
 }
 
 void culprit_from_other_stacks(SignatureDraft *draft)
@@ -196,14 +202,14 @@ void culprit_from_other_stacks(SignatureDraft *draft)
         bool is_peer = thread->name && g_str_has_prefix(thread->name, STACK_PEER);
         bool is_origin = thread->name && g_str_has_prefix(thread->name, STACK_ORIGIN);
         g_autoptr(TrimmedStack) stack = is_peer || is_origin ? trimmed_stack_new(thread) : NULL;
-        guint owner = stack ? owner_of(stack) : 0;
+        guint owner = stack ? first_non_wrapper(stack) : 0;
         if (!stack || !name_at(stack, owner))
             continue;
         if (is_peer) {
             culprit_add_peer(signature, name_at(stack, owner));
-        } else if (!signature->origin) {
-            signature->origin = g_strdup(name_at(stack, owner));
-            signature->origin_caller = g_strdup(name_at(stack, owner + 1));
+        } else if (!signature->freed_in) {
+            signature->freed_in = g_strdup(name_at(stack, owner));
+            signature->freed_in_caller = g_strdup(name_at(stack, owner + 1));
         }
     }
 }
@@ -220,7 +226,7 @@ void culprit_from_hang(SignatureDraft *draft)
         [STUCK_SPINNING] = "hang, spinning",
     };
     Signature *signature = draft->signature;
-    Stuck how;
+    StuckKind how;
     g_autoptr(GPtrArray) suspects =
         hang_find_stuck_threads(primary_hang_threads(draft->evidence), &how);
     signature->kind = g_strdup(SIGNATURE_KIND_HANG);
@@ -228,19 +234,20 @@ void culprit_from_hang(SignatureDraft *draft)
     signature->peers_vary = how == STUCK_LOCKING;
     const StuckThread *unsure = NULL;
     each_in (const StuckThread, stuck, suspects) {
-        const TrimmedFrame *step = stuck->stack->steps->pdata[stuck->culprit];
-        if (step->name && stuck->is_sure)
-            culprit_add_peer(signature, step->name);
-        else if (step->name && (!unsure || stuck->stack->steps->len < unsure->stack->steps->len))
+        const TrimmedFrame *trimmed = stuck->stack->frames->pdata[stuck->culprit];
+        if (trimmed->name && stuck->is_sure)
+            culprit_add_peer(signature, trimmed->name);
+        else if (trimmed->name &&
+                 (!unsure || stuck->stack->frames->len < unsure->stack->frames->len))
             unsure = stuck;
     }
     if (signature->peers->len || !unsure)
         return;
-    for (guint i = unsure->culprit; i < unsure->stack->steps->len; i++) {
-        const TrimmedFrame *step = unsure->stack->steps->pdata[i];
-        if (step->name && (i == unsure->culprit || !name_is_main(step->name)))
-            add_frame(signature, step->name, step->frame->line);
+    for (guint i = unsure->culprit; i < unsure->stack->frames->len; i++) {
+        const TrimmedFrame *trimmed = unsure->stack->frames->pdata[i];
+        if (trimmed->name && (i == unsure->culprit || !name_is_main(trimmed->name)))
+            add_frame(signature, trimmed->name, trimmed->frame->line);
     }
-    signature->decisive = 1;
-    signature->wandering = true;
+    signature->frames_to_match = 1;
+    signature->is_spin = true;
 }

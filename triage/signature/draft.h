@@ -5,8 +5,8 @@
 
 typedef struct {
     const Evidence *evidence;
-    const Finding *cause; /* NULL if the log told nothing. */
+    const Finding *cause; /* NULL if the log reported no failure. */
     Signature *signature;
     const char *label; /* The kind, as the title gives it. */
-    const char *quote; /* What the failure said, as the title gives it. */
+    const char *quote; /* The failure's message, as the title gives it. */
 } SignatureDraft;

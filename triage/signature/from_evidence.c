@@ -18,12 +18,12 @@ static const char *kind_of_signal(int signal)
     return signal == SIGTRAP ? SIGNATURE_KIND_TRAP : signal_name(signal) ?: SIGNATURE_KIND_CRASH;
 }
 
-static void name_signal(SignatureDraft *draft, const TrimmedStack *stack)
+static void describe_signal(SignatureDraft *draft, const TrimmedStack *stack)
 {
     const char *logged = finding_field(draft->cause, "signal");
     int signal = logged ? signal_parse(logged) : draft->evidence->signal;
     if (stack && stack->handled && stack->aborted)
-        signal = SIGABRT; /* Whatever became of the handler, that came first. */
+        signal = SIGABRT; /* The code that was interrupted had aborted. */
     else if (stack && stack->handled && signal == SIGABRT &&
              !trimmed_stack_skipped(stack, "sigabrt*"))
         signal = SIGSEGV; /* The handler aborted, and a fault is nearly always why. */
@@ -44,13 +44,13 @@ static bool says_overflow(const Finding *cause)
 /* "assertion failed: x > 0" is an assert, even where it comes as a panic's message. */
 static const char *expression_of(const Finding *cause)
 {
-    static const char spoken[] = "assertion failed: ";
-    if (g_str_has_prefix(cause->message, spoken) && cause->message[strlen(spoken)] != '`')
-        return cause->message + strlen(spoken);
+    static const char prefix[] = "assertion failed: ";
+    if (g_str_has_prefix(cause->message, prefix) && cause->message[strlen(prefix)] != '`')
+        return cause->message + strlen(prefix);
     return cause->asserted ? cause->message : NULL;
 }
 
-static void take_words(SignatureDraft *draft)
+static void describe_message(SignatureDraft *draft)
 {
     const Finding *cause = draft->cause;
     Signature *signature = draft->signature;
@@ -67,7 +67,8 @@ static void take_words(SignatureDraft *draft)
     draft->quote = draft->quote ?: message;
     draft->label = expression || !g_ascii_strcasecmp(kind ?: "", SIGNATURE_KIND_ASSERT) ? SIGNATURE_KIND_ASSERT : kind ?: cause->format;
     signature->kind = g_strdup(draft->label);
-    /* Rust's versions word the comparison differently, but not the user's own text after it. */
+    /* Versions of Rust word assert_eq! differently, so only the user's own text after it is kept.
+     */
     const char *own =
         message && g_str_has_prefix(message, "assertion `left ") ? strstr(message, ": ") : NULL;
     message = own ?: message;
@@ -100,12 +101,13 @@ static bool describe_overflow(SignatureDraft *draft, const TrimmedStack *stack)
     return true;
 }
 
-/* Whom the log alone would have blamed, so that a sighting without a core still joins. */
-static void take_alias(Signature *signature, const Thread *logged)
+/* Notes the culprit that the log alone gives, so that the same failure without a core still joins
+ * the cluster. */
+static void set_logged_culprit(Signature *signature, const Thread *logged)
 {
     g_autoptr(TrimmedStack) stack = trimmed_stack_new(logged);
     const TrimmedFrame *culprit = trimmed_stack_culprit(stack);
-    signature->alias = culprit ? g_strdup(culprit->name) : NULL;
+    signature->logged_culprit = culprit ? g_strdup(culprit->name) : NULL;
 }
 
 static void describe_crash(SignatureDraft *draft)
@@ -114,9 +116,9 @@ static void describe_crash(SignatureDraft *draft)
     const Thread *thread = primary_crashed_thread(draft->evidence, cause);
     g_autoptr(TrimmedStack) stack = thread ? trimmed_stack_for_finding(thread, cause) : NULL;
     if (!cause || finding_is_signal(cause))
-        name_signal(draft, stack);
+        describe_signal(draft, stack);
     else
-        take_words(draft);
+        describe_message(draft);
     if (describe_overflow(draft, stack))
         return;
     if (cause)
@@ -129,7 +131,7 @@ static void describe_crash(SignatureDraft *draft)
         culprit_from_stack(draft, stack);
     const Thread *logged = primary_logged_thread(cause);
     if (logged && logged != thread)
-        take_alias(draft->signature, logged);
+        set_logged_culprit(draft->signature, logged);
 }
 
 static void describe_reason(SignatureDraft *draft)
@@ -142,18 +144,18 @@ static void describe_reason(SignatureDraft *draft)
         g_str_has_prefix(reason, "exit ") ? g_strdup(reason) : message_normalize(reason);
 }
 
-/* With no culprit and no words of its own, a failure is told from others only by its test. */
-static void take_scope(SignatureDraft *draft, bool is_reason)
+/* A failure with no culprit and no message can be told from others only by its test. */
+static void set_test(SignatureDraft *draft, bool is_reason)
 {
     Signature *signature = draft->signature;
-    if (signature->frames->len || signature->peers->len || signature->place.module ||
+    if (signature->frames->len || signature->peers->len || signature->unnamed_code.module ||
         (!is_reason && (signature->expression || signature->message || signature->file)))
         return;
     const char *command = finding_field(draft->cause, "program");
     const char *last_word = command ? strrchr(command, ' ') ?: command : NULL;
-    signature->scope = g_strdup(draft->evidence->test ?: last_word ? path_last(last_word) : NULL);
-    if (signature->scope)
-        g_strstrip(signature->scope);
+    signature->test = g_strdup(draft->evidence->test ?: last_word ? path_last(last_word) : NULL);
+    if (signature->test)
+        g_strstrip(signature->test);
 }
 
 Signature *signature_new(const Evidence *evidence)
@@ -171,7 +173,7 @@ Signature *signature_new(const Evidence *evidence)
         describe_crash(&draft);
     else
         describe_reason(&draft);
-    take_scope(&draft, !hung && !crashed);
+    set_test(&draft, !hung && !crashed);
     draft.signature->title = title_of_draft(&draft);
     signature_seal(draft.signature);
     return draft.signature;

@@ -1,6 +1,6 @@
 /* A thread that spins keeps those that want its lock waiting; threads that wait for a lock keep
- * those that wait for work idle; and the main thread waits for them all. So the blame goes to the
- * first of these kinds that is present. */
+ * those that wait for work idle; and the main thread waits for them all. So the first of these
+ * kinds that is present is taken as the cause. */
 #include "triage/signature/hang.h"
 
 #include "base/list.h"
@@ -13,7 +13,7 @@ enum {
 
 static const struct {
     const char *calls;
-    Stuck stuck;
+    StuckKind stuck;
 } blocking[] = {
     {"*pthread_join* *pthread_clockjoin* *thread::join *wait4 *waitpid *waitid", STUCK_JOINING},
     {"*pthread_cond_* *condition_variable* *sem_wait* *sem_timedwait* *barrier_wait",
@@ -40,19 +40,19 @@ static void stuck_thread_free(StuckThread *stuck)
 
 static bool looks_idle(const TrimmedStack *stack)
 {
-    each_in (const TrimmedFrame, step, stack->steps)
-        if (step->name && (name_has_word(step->name, idle_words) ||
-                           (name_has_word(step->name, work_words) &&
-                            name_has_word(step->name, "wait next get take"))))
+    each_in (const TrimmedFrame, trimmed, stack->frames)
+        if (trimmed->name && (name_has_word(trimmed->name, idle_words) ||
+                              (name_has_word(trimmed->name, work_words) &&
+                               name_has_word(trimmed->name, "wait next get take"))))
             return true;
     return false;
 }
 
-static Stuck how_stuck(const Thread *thread, const TrimmedStack *stack, bool knows_running)
+static StuckKind how_stuck(const Thread *thread, const TrimmedStack *stack, bool knows_running)
 {
-    if (!stack->steps->len)
+    if (!stack->frames->len)
         return STUCK_NOWHERE;
-    Stuck stuck = STUCK_SPINNING;
+    StuckKind stuck = STUCK_SPINNING;
     size_t row = 0;
     while (row < G_N_ELEMENTS(blocking) && !trimmed_stack_skipped(stack, blocking[row].calls))
         row++;
@@ -65,36 +65,36 @@ static Stuck how_stuck(const Thread *thread, const TrimmedStack *stack, bool kno
 }
 
 /* Passes over the project's own wrappers of locks and waits. */
-static bool is_wrapper(const TrimmedFrame *step)
+static bool is_wrapper(const TrimmedFrame *trimmed)
 {
-    if (!step->name)
+    if (!trimmed->name)
         return true;
-    g_auto(GStrv) words = name_words(step->name);
-    return (name_is_helper(step->name) && name_has_word(step->name, "lock load get read")) ||
+    g_auto(GStrv) words = name_words(trimmed->name);
+    return (name_is_helper(trimmed->name) && name_has_word(trimmed->name, "lock load get read")) ||
            (g_strv_length(words) <= 3 &&
-            name_has_word(step->name, "mutex futex cond condvar sem rwlock spinlock relax pause "
-                                      "yield backoff sleep nap park"));
+            name_has_word(trimmed->name, "mutex futex cond condvar sem rwlock spinlock relax pause "
+                                         "yield backoff sleep nap park"));
 }
 
-static void find_culprit(StuckThread *stuck, Stuck how)
+static void find_culprit(StuckThread *stuck, StuckKind how)
 {
-    const GPtrArray *steps = stuck->stack->steps;
+    const GPtrArray *frames = stuck->stack->frames;
     guint first = 0;
-    while (first + 1 < steps->len && is_wrapper(steps->pdata[first]))
+    while (first + 1 < frames->len && is_wrapper(frames->pdata[first]))
         first++;
-    stuck->culprit = ((TrimmedFrame *)steps->pdata[first])->name ? first : 0;
+    stuck->culprit = ((TrimmedFrame *)frames->pdata[first])->name ? first : 0;
     stuck->is_sure = how != STUCK_SPINNING;
-    for (guint i = first; !stuck->is_sure && i < MIN(steps->len, first + DEEPEST_SPIN_CALL); i++) {
-        const TrimmedFrame *step = steps->pdata[i];
-        if (step->name && name_has_word(step->name, loop_words) &&
-            !name_has_word(step->name, "main worker event thread run")) {
+    for (guint i = first; !stuck->is_sure && i < MIN(frames->len, first + DEEPEST_SPIN_CALL); i++) {
+        const TrimmedFrame *trimmed = frames->pdata[i];
+        if (trimmed->name && name_has_word(trimmed->name, loop_words) &&
+            !name_has_word(trimmed->name, "main worker event thread run")) {
             stuck->culprit = i;
             stuck->is_sure = true;
         }
     }
 }
 
-GPtrArray *hang_find_stuck_threads(const GPtrArray *threads, Stuck *how)
+GPtrArray *hang_find_stuck_threads(const GPtrArray *threads, StuckKind *how)
 {
     bool knows_running = false;
     each_in (const Thread, thread, threads)
@@ -104,7 +104,7 @@ GPtrArray *hang_find_stuck_threads(const GPtrArray *threads, Stuck *how)
     *how = STUCK_NOWHERE;
     each_in (const Thread, thread, threads) {
         g_autoptr(TrimmedStack) stack = trimmed_stack_new(thread);
-        Stuck stuck = how_stuck(thread, stack, knows_running);
+        StuckKind stuck = how_stuck(thread, stack, knows_running);
         if (stuck == STUCK_NOWHERE || stuck < *how)
             continue;
         if (stuck > *how)

@@ -15,7 +15,7 @@ bool message_is_empty_check(const char *expression);
 
 typedef enum {
     MESSAGE_DIFFERENT,
-    MESSAGE_CLOSE,  /* They differ in their last word, or one goes on. */
+    MESSAGE_CLOSE,  /* They differ in their last word, or one is the start of the other. */
     MESSAGE_VALUES, /* They differ only in words that look like values. */
     MESSAGE_EQUAL,
 } MessageMatch;

@@ -7,12 +7,12 @@
 #include "triage/signature/hang.h"
 
 /* How well a stack shows the culprit. */
-enum {
-    CLEAR_OF_NOTHING,
-    CLEAR_OF_PLACE,
-    CLEAR_BELOW_TOP,
-    CLEAR,
-};
+typedef enum {
+    STACK_EMPTY,
+    STACK_UNNAMED,
+    STACK_TOP_UNNAMED,
+    STACK_NAMED,
+} StackQuality;
 
 const Finding *primary_finding(const Evidence *evidence)
 {
@@ -58,26 +58,27 @@ bool primary_is_hang(const Evidence *evidence)
     return evidence->signal != SIGTRAP && trimmed_stack_culprit(stack);
 }
 
-static int clarity(const Thread *thread)
+static StackQuality stack_quality(const Thread *thread)
 {
     g_autoptr(TrimmedStack) stack = trimmed_stack_new(thread);
     const TrimmedFrame *culprit = trimmed_stack_culprit(stack);
     if (!culprit)
-        return stack->steps->len ? CLEAR_OF_PLACE : CLEAR_OF_NOTHING;
-    return culprit == stack->steps->pdata[0] ? CLEAR : CLEAR_BELOW_TOP;
+        return stack->frames->len ? STACK_UNNAMED : STACK_EMPTY;
+    return culprit == stack->frames->pdata[0] ? STACK_NAMED : STACK_TOP_UNNAMED;
 }
 
 const Thread *primary_logged_thread(const Finding *cause)
 {
     const Thread *logged = NULL;
     int best = -1;
-    for (guint i = 0; cause && i < cause->stacks->len && best < CLEAR_BELOW_TOP; i++) {
-        /* Other stacks are other threads', unless they say that they are another view of this. */
+    for (guint i = 0; cause && i < cause->stacks->len && best < STACK_TOP_UNNAMED; i++) {
+        /* Later stacks are of other threads, unless a heading such as "Native stacktrace" marks
+         * them as another view of this one. */
         const Thread *stack = cause->stacks->pdata[i];
         if (i > 0 && stack->name && !name_listed(stack->name, "*tacktrace *Backtrace *frames"))
             continue;
-        int score = clarity(stack);
-        if (score > best && (i == 0 || score >= CLEAR_BELOW_TOP)) {
+        int score = (int)stack_quality(stack);
+        if (score > best && (i == 0 || score >= STACK_TOP_UNNAMED)) {
             best = score;
             logged = stack;
         }
@@ -94,17 +95,17 @@ const Thread *primary_crashed_thread(const Evidence *evidence, const Finding *ca
      * a runtime or sanitizer reported the failure itself, the core shows only how it shut down. */
     const Frame *top = logged->frames->len ? logged->frames->pdata[0] : NULL;
     bool is_native = top && top->module && !top->file && !strstr(cause->format, "sanitizer");
-    int in_log = clarity(logged), in_core = clarity(core);
-    if (in_log < CLEAR_BELOW_TOP)
+    StackQuality in_log = stack_quality(logged), in_core = stack_quality(core);
+    if (in_log < STACK_TOP_UNNAMED)
         return in_core >= in_log ? core : logged;
-    return in_core == CLEAR && (is_native || finding_is_signal(cause)) ? core : logged;
+    return in_core == STACK_NAMED && (is_native || finding_is_signal(cause)) ? core : logged;
 }
 
 const Thread *primary_thread(const Evidence *evidence)
 {
     if (!primary_is_hang(evidence))
         return primary_crashed_thread(evidence, primary_finding(evidence));
-    Stuck how;
+    StuckKind how;
     g_autoptr(GPtrArray) suspects = hang_find_stuck_threads(primary_hang_threads(evidence), &how);
     return suspects->len ? ((StuckThread *)suspects->pdata[0])->thread : signalled_thread(evidence);
 }

@@ -1,20 +1,21 @@
-/* Chooses, among all that a failure left, what speaks for it. */
+/* A failure may leave several findings and many threads. This chooses the one of each that
+ * describes it. */
 #pragma once
 
 #include "triage/evidence.h"
 
-/* The finding that names the cause; NULL if the log tells nothing. In a hang, the notice of a death
- * by signal is only of the signal that ended the wait. */
+/* The finding that names the cause; NULL if there is none. In a hang, a report of a fatal signal
+ * does not count, since that signal only ended the hung process. */
 const Finding *primary_finding(const Evidence *evidence);
 
-/* Also true of a core taken of a live process, whose signalled thread was not dying. */
+/* Also true for a core that was taken of a live process, as gcore does. */
 bool primary_is_hang(const Evidence *evidence);
 
 /* The threads to judge a hang by: the core's, or else those that the runtime printed. */
 const GPtrArray *primary_hang_threads(const Evidence *evidence);
 
-/* The failing thread as the log shows it best, and as anything does. CAUSE and both results may be
- * NULL. */
+/* The failing thread's best stack: from the log alone, or from the log or the core. CAUSE and both
+ * results may be NULL. */
 const Thread *primary_logged_thread(const Finding *cause);
 const Thread *primary_crashed_thread(const Evidence *evidence, const Finding *cause);
 

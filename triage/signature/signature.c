@@ -13,12 +13,12 @@ static const struct {
     {"message", offsetof(Signature, message), true, NULL},
     {"file", offsetof(Signature, file), true, NULL},
     {"column", offsetof(Signature, column), true, NULL},
-    {"origin_caller", offsetof(Signature, origin_caller), false, NULL},
-    {"origin", offsetof(Signature, origin), true, NULL},
-    {"module", offsetof(Signature, place.module), true, NULL},
-    {"address", offsetof(Signature, place.address), true, NULL},
-    {"scope", offsetof(Signature, scope), true, NULL},
-    {"alias", offsetof(Signature, alias), true, NULL},
+    {"origin_caller", offsetof(Signature, freed_in_caller), false, NULL},
+    {"origin", offsetof(Signature, freed_in), true, NULL},
+    {"module", offsetof(Signature, unnamed_code.module), true, NULL},
+    {"address", offsetof(Signature, unnamed_code.address), true, NULL},
+    {"scope", offsetof(Signature, test), true, NULL},
+    {"alias", offsetof(Signature, logged_culprit), true, NULL},
     {"key", offsetof(Signature, key), false, ""},
     {"title", offsetof(Signature, title), false, ""},
 };
@@ -59,7 +59,7 @@ const char *signature_title(const Signature *signature)
 
 bool signature_is_vague(const Signature *signature)
 {
-    return signature->scope != NULL;
+    return signature->test != NULL;
 }
 
 guint signature_first_named(const Signature *signature)
@@ -84,9 +84,10 @@ void signature_seal(Signature *signature)
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         if (texts[i].in_key)
             g_string_append_printf(key, "%s|", *text_at(signature, i) ?: "");
-    g_string_append_printf(key, "%" G_GINT64_MODIFIER "x|", signature->place.offset);
-    guint depth = signature_first_named(signature) + signature->decisive + signature->wandering * 2;
-    for (guint i = 0; i < MIN((guint)signature->own, depth); i++)
+    g_string_append_printf(key, "%" G_GINT64_MODIFIER "x|", signature->unnamed_code.offset);
+    guint depth =
+        signature_first_named(signature) + signature->frames_to_match + signature->is_spin * 2;
+    for (guint i = 0; i < MIN((guint)signature->own_frames, depth); i++)
         g_string_append_printf(key, "<%s", (char *)signature->frames->pdata[i]);
     each_in (const char, peer, signature->peers)
         g_string_append_printf(key, "&%s", peer);
@@ -115,12 +116,13 @@ json_t *signature_to_json(const Signature *signature)
     json_t *lines = json_array();
     for (int i = 0; i < SIGNATURE_LINES; i++)
         json_array_append_new(lines, json_integer(signature->lines[i]));
-    json_t *json = json_pack(
-        "{so so so si si sb sb sb so so}", "frames", names_to_json(signature->frames), "lines",
-        lines, "peers", names_to_json(signature->peers), "own", signature->own, "decisive",
-        signature->decisive, "lost_top", signature->lost_top, "wandering", signature->wandering,
-        "peers_vary", signature->peers_vary, "offset", json_u64(signature->place.offset),
-        "caller_offset", json_u64(signature->place.caller_offset));
+    json_t *json =
+        json_pack("{so so so si si sb sb sb so so}", "frames", names_to_json(signature->frames),
+                  "lines", lines, "peers", names_to_json(signature->peers), "own",
+                  signature->own_frames, "decisive", signature->frames_to_match, "lost_top",
+                  signature->top_may_be_missing, "wandering", signature->is_spin, "peers_vary",
+                  signature->peers_vary, "offset", json_u64(signature->unnamed_code.offset),
+                  "caller_offset", json_u64(signature->unnamed_code.caller_offset));
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         if (*text_at(signature, i))
             json_object_set_new(json, texts[i].name, json_text(*text_at(signature, i)));
@@ -137,12 +139,12 @@ Signature *signature_from_json(const json_t *json)
     for (int i = 0; i < SIGNATURE_LINES; i++)
         signature->lines[i] =
             (int)json_integer_value(json_array_get(json_object_get(json, "lines"), i));
-    signature->own = (int)CLAMP(json_get_int(json, "own"), 0, signature->frames->len);
-    signature->decisive = (int)json_get_int(json, "decisive");
-    signature->lost_top = json_get_bool(json, "lost_top");
-    signature->wandering = json_get_bool(json, "wandering");
+    signature->own_frames = (int)CLAMP(json_get_int(json, "own"), 0, signature->frames->len);
+    signature->frames_to_match = (int)json_get_int(json, "decisive");
+    signature->top_may_be_missing = json_get_bool(json, "lost_top");
+    signature->is_spin = json_get_bool(json, "wandering");
     signature->peers_vary = json_get_bool(json, "peers_vary");
-    signature->place.offset = json_to_u64(json_object_get(json, "offset"));
-    signature->place.caller_offset = json_to_u64(json_object_get(json, "caller_offset"));
+    signature->unnamed_code.offset = json_to_u64(json_object_get(json, "offset"));
+    signature->unnamed_code.caller_offset = json_to_u64(json_object_get(json, "caller_offset"));
     return signature;
 }

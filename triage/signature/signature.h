@@ -1,5 +1,5 @@
-/* What identifies a bug, whatever the test, architecture, build or run. A pure function of the
- * evidence. */
+/* What identifies a bug, whatever the test, architecture, build or run. It is made from the
+ * evidence alone. */
 #pragma once
 
 #include "triage/evidence.h"
@@ -8,11 +8,13 @@ enum {
     SIGNATURE_VERSION = 1
 };
 
-/* Kinds that the comparison knows. Any other is an exception's type or a sanitizer's finding. */
+/* The kinds that comparisons treat specially. Any other kind is an exception's type or the name of
+ * a sanitizer's finding. */
 #define SIGNATURE_KIND_ASSERT "assert"
-#define SIGNATURE_KIND_FAULT                                                                       \
-    "SIGSEGV" /* SIGBUS too: which one a wild pointer gives depends on the machine. */
-#define SIGNATURE_KIND_TRAP "SIGILL" /* SIGTRAP too: __builtin_trap() gives either. */
+/* Stands for SIGBUS too, since a wild pointer gives either, depending on the machine. */
+#define SIGNATURE_KIND_FAULT "SIGSEGV"
+/* Stands for SIGTRAP too, since __builtin_trap() gives either. */
+#define SIGNATURE_KIND_TRAP "SIGILL"
 #define SIGNATURE_KIND_ABORT "SIGABRT"
 #define SIGNATURE_KIND_CRASH "crash" /* By a signal that is not known. */
 #define SIGNATURE_KIND_HEAP "heap corruption"
@@ -26,37 +28,43 @@ enum {
     SIGNATURE_LINES = 4
 };
 
-/* Code that has no name: where it is in its module, and how it was reached. */
+/* Identifies a crash in code that has no symbols. */
 typedef struct {
     char *module;
     uint64_t offset;
     uint64_t caller_offset; /* From the caller's nearest symbol. */
-    char *address;          /* The bad address, where it is near null and so says which field. */
+    /* The faulting address, if it is near 0: it then says which member of a null struct was used.
+     */
+    char *address;
 } UnnamedCode;
 
-/* Any string but `kind`, `key` and `title` may be NULL. */
+/* The "culprit" is the function that a failure is attributed to. Any string but `kind`, `key` and
+ * `title` may be NULL. Only triage/signature/ reads the members. */
 typedef struct {
     char *kind;
     char *expression;
     char *message;
-    char *file;   /* Of the check, without its folder. */
-    char *column; /* Unlike a line, it stays put. Only some runtimes give one that does. */
+    char *file;   /* Of the failed check, without its folder. */
+    char *column; /* Of the check, for runtimes that give one. Edits seldom change it. */
 
-    GPtrArray *frames; /* Names, the culprit first. */
-    int own;           /* How many of them come before the code of whichever test was running. */
-    int decisive;      /* How many of them must agree. */
-    bool lost_top;     /* Inlining or a tail call may have hidden the true culprit. */
-    bool wandering;    /* A spin, sampled in its loop or in anything that the loop calls. */
-    /* Of the first frames. They move, so they only ever confirm a match that names leave open. */
+    GPtrArray *frames;   /* Function names: the culprit, then its callers. */
+    int own_frames;      /* How many of them come before the code of the test that was running. */
+    int frames_to_match; /* How many of them must agree for two failures to be one bug. */
+    bool top_may_be_missing; /* Inlining or a tail call may have hidden the real culprit. */
+    bool is_spin; /* A busy loop, so the top frames may be of anything that the loop calls. */
+    /* The line numbers of the first frames. Edits change them, so they can confirm a match but
+     * never rule one out. */
     int lines[SIGNATURE_LINES];
-    char *alias; /* The culprit by the log, where `frames` are the core's. */
+    char *logged_culprit; /* The culprit according to the log, if `frames` came from a core. */
 
-    bool peers_vary;  /* Some may be bystanders, or inlined. */
-    GPtrArray *peers; /* Sorted names, where several are equally to blame. */
-    char *origin;     /* Who freed the memory. */
-    char *origin_caller;
-    UnnamedCode place;
-    char *scope; /* The test or program, when nothing else is known. */
+    /* Sorted names, in place of `frames`, if several functions are equally at fault: the sides of a
+     * race or deadlock, or the cycle of a stack overflow. */
+    GPtrArray *peers;
+    bool peers_vary; /* The list may differ between runs of one bug. */
+    char *freed_in;  /* For a use after free, the function that freed the memory. */
+    char *freed_in_caller;
+    UnnamedCode unnamed_code;
+    char *test; /* The test or program, set only if nothing else is known. */
 
     char *key;
     char *title;
@@ -67,7 +75,7 @@ Signature *signature_alloc(void);
 void signature_free(Signature *signature);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Signature, signature_free)
 
-/* Equal keys are one bug. Unequal ones may be too: see clusterer.h. */
+/* Signatures with equal keys are one bug. Others may be too: see clusterer.h. */
 const char *signature_key(const Signature *signature);
 
 /* One line, with the culprit function and any assert expression. */

@@ -5,8 +5,8 @@
 #include "triage/signature/message.h"
 
 enum {
-    MOST_HIDDEN = 2,  /* Frames that inlining or tail calls may take from one spot of a stack. */
-    DRIFT_SHARE = 32, /* Code moves by at most this part of its offset, from build to build. */
+    MOST_HIDDEN = 2,    /* Frames that inlining or tail calls may take from one spot of a stack. */
+    DRIFT_DIVISOR = 32, /* Between builds, code moves by at most its offset / this. */
 };
 
 static bool is_kind(const Signature *signature, const char *kind)
@@ -21,10 +21,11 @@ static bool is_signal(const Signature *signature)
 
 static bool is_located(const Signature *signature)
 {
-    return signature->frames->len || signature->peers->len || signature->place.module;
+    return signature->frames->len || signature->peers->len || signature->unnamed_code.module;
 }
 
-/* Whether VAGUE may be how PRECISE looks when only its core, or only its stack, is at hand. */
+/* Whether VAGUE's kind may be PRECISE's with less evidence: a failed assert is only a SIGABRT in a
+ * core. */
 static bool kind_covers(const Signature *vague, const Signature *precise)
 {
     if (is_kind(vague, SIGNATURE_KIND_CRASH))
@@ -63,7 +64,7 @@ static Similarity compare_callers(const Signature *a, guint i, const Signature *
 {
     for (; count > 0; count--) {
         const char *caller_a = frame_at(a, ++i), *caller_b = frame_at(b, ++j);
-        if (!caller_a || !caller_b || i >= (guint)a->own || j >= (guint)b->own)
+        if (!caller_a || !caller_b || i >= (guint)a->own_frames || j >= (guint)b->own_frames)
             return SIMILARITY_PROBABLE;
         if (!name_same(caller_a, caller_b))
             return distance_to(a, i, caller_b) || distance_to(b, j, caller_a)
@@ -90,14 +91,15 @@ static bool lacks_top_of(const Signature *shorter, const Signature *fuller)
 {
     guint i = signature_first_named(shorter), j = signature_first_named(fuller);
     guint hidden = distance_to(fuller, j, frame_at(shorter, i));
-    return hidden && (shorter->lost_top || i > 0 || fails_at_call(shorter, fuller, j + hidden)) &&
+    return hidden &&
+           (shorter->top_may_be_missing || i > 0 || fails_at_call(shorter, fuller, j + hidden)) &&
            compare_callers(shorter, i, fuller, j + hidden, 1) != SIMILARITY_DIFFERENT;
 }
 
-static bool is_alias_of(const Signature *logged, const Signature *cored)
+static bool is_logged_culprit_of(const Signature *logged, const Signature *cored)
 {
-    return cored->alias && !logged->alias &&
-           name_same(cored->alias, frame_at(logged, signature_first_named(logged)));
+    return cored->logged_culprit && !logged->logged_culprit &&
+           name_same(cored->logged_culprit, frame_at(logged, signature_first_named(logged)));
 }
 
 /* Two samples of one spin share the loop and all that called it, but not what the loop calls. */
@@ -118,21 +120,23 @@ static Similarity compare_spins(const Signature *a, const Signature *b)
 
 static Similarity compare_frames(const Signature *a, const Signature *b)
 {
-    if (a->wandering && b->wandering)
+    if (a->is_spin && b->is_spin)
         return compare_spins(a, b);
     guint i = signature_first_named(a), j = signature_first_named(b);
     if (!frame_at(a, i) || !frame_at(b, j))
         return SIMILARITY_UNKNOWN;
     if (name_same(frame_at(a, i), frame_at(b, j))) {
-        Similarity callers = compare_callers(a, i, b, j, MIN(a->decisive, b->decisive) - 1);
+        Similarity callers =
+            compare_callers(a, i, b, j, MIN(a->frames_to_match, b->frames_to_match) - 1);
         return i || j ? MIN(callers, SIMILARITY_PROBABLE) : callers;
     }
-    if (lacks_top_of(a, b) || lacks_top_of(b, a) || is_alias_of(a, b) || is_alias_of(b, a))
+    if (lacks_top_of(a, b) || lacks_top_of(b, a) || is_logged_culprit_of(a, b) ||
+        is_logged_culprit_of(b, a))
         return SIMILARITY_PROBABLE;
     if ((i || j) && a->expression && b->expression)
         return SIMILARITY_UNKNOWN;
-    /* Where one has no name, the other's function may be that very one. */
-    return (i > 0 && j + 1 >= (guint)b->own) || (j > 0 && i + 1 >= (guint)a->own)
+    /* If one's top frame has no name, it may be the function that the other names. */
+    return (i > 0 && j + 1 >= (guint)b->own_frames) || (j > 0 && i + 1 >= (guint)a->own_frames)
                ? SIMILARITY_UNKNOWN
                : SIMILARITY_DIFFERENT;
 }
@@ -158,7 +162,7 @@ static Similarity compare_peers(const Signature *a, const Signature *b)
                : SIMILARITY_DIFFERENT;
 }
 
-static Similarity compare_places(const UnnamedCode *a, const UnnamedCode *b)
+static Similarity compare_unnamed_code(const UnnamedCode *a, const UnnamedCode *b)
 {
     if (!g_str_equal(a->module, b->module))
         return SIMILARITY_DIFFERENT;
@@ -166,7 +170,8 @@ static Similarity compare_places(const UnnamedCode *a, const UnnamedCode *b)
         return SIMILARITY_SAME;
     uint64_t drift = MAX(a->offset, b->offset) - MIN(a->offset, b->offset);
     bool has_addresses = a->address && b->address;
-    if (drift > a->offset / DRIFT_SHARE || (has_addresses && !g_str_equal(a->address, b->address)))
+    if (drift > a->offset / DRIFT_DIVISOR ||
+        (has_addresses && !g_str_equal(a->address, b->address)))
         return SIMILARITY_DIFFERENT;
     bool same_caller = a->caller_offset && a->caller_offset == b->caller_offset;
     bool same_field = has_addresses && !g_str_equal(a->address, "0");
@@ -180,8 +185,8 @@ static Similarity compare_locations(const Signature *a, const Signature *b)
 {
     if (a->peers->len && b->peers->len)
         return compare_peers(a, b);
-    if (a->place.module && b->place.module)
-        return compare_places(&a->place, &b->place);
+    if (a->unnamed_code.module && b->unnamed_code.module)
+        return compare_unnamed_code(&a->unnamed_code, &b->unnamed_code);
     if (a->peers->len || b->peers->len) {
         bool shares = count_shared(a->peers, b->frames) || count_shared(b->peers, a->frames);
         return shares ? SIMILARITY_PROBABLE : SIMILARITY_UNKNOWN;
@@ -194,8 +199,8 @@ static bool differ(const char *a, const char *b)
     return a && b && !g_str_equal(a, b);
 }
 
-/* SIMILARITY_UNKNOWN if either says nothing. */
-static Similarity compare_words(const Signature *a, const Signature *b, bool same_place)
+/* SIMILARITY_UNKNOWN if either has no message or expression. */
+static Similarity compare_messages(const Signature *a, const Signature *b, bool same_place)
 {
     if (differ(a->expression, b->expression))
         return SIMILARITY_DIFFERENT;
@@ -208,19 +213,19 @@ static Similarity compare_words(const Signature *a, const Signature *b, bool sam
     MessageMatch match = message_compare(a->message, b->message);
     if (match >= MESSAGE_VALUES)
         return SIMILARITY_SAME;
-    bool is_telling = checked && !message_is_empty_check(a->expression);
+    bool is_specific = checked && !message_is_empty_check(a->expression);
     if (match == MESSAGE_DIFFERENT)
         return SIMILARITY_DIFFERENT;
-    return same_place || is_telling || (a->file && b->file) ? SIMILARITY_PROBABLE
-                                                            : SIMILARITY_DIFFERENT;
+    return same_place || is_specific || (a->file && b->file) ? SIMILARITY_PROBABLE
+                                                             : SIMILARITY_DIFFERENT;
 }
 
-/* At least one has no stack, so the words must carry it. */
-static Similarity compare_unlocated(const Signature *a, const Signature *b, Similarity words)
+/* At least one has no stack, so the messages decide. */
+static Similarity compare_unlocated(const Signature *a, const Signature *b, Similarity messages)
 {
-    if (differ(a->scope, b->scope) || differ(a->column, b->column))
+    if (differ(a->test, b->test) || differ(a->column, b->column))
         return SIMILARITY_DIFFERENT;
-    if (words == SIMILARITY_UNKNOWN) {
+    if (messages == SIMILARITY_UNKNOWN) {
         bool same_file = a->file && b->file && is_kind(a, b->kind);
         bool is_rare_kind = is_kind(a, b->kind) && !is_signal(a) &&
                             !is_kind(a, SIGNATURE_KIND_HANG) && !is_kind(a, SIGNATURE_KIND_CRASH) &&
@@ -228,55 +233,58 @@ static Similarity compare_unlocated(const Signature *a, const Signature *b, Simi
                             is_located(a) != is_located(b);
         return same_file || is_rare_kind ? SIMILARITY_PROBABLE : SIMILARITY_UNKNOWN;
     }
-    return is_located(a) || is_located(b) || !a->file != !b->file ? MIN(words, SIMILARITY_PROBABLE)
-                                                                  : words;
+    return is_located(a) || is_located(b) || !a->file != !b->file
+               ? MIN(messages, SIMILARITY_PROBABLE)
+               : messages;
 }
 
-/* A function that ends by freeing the memory may have left the stack by then. */
-static Similarity compare_origins(const Signature *a, const Signature *b)
+/* If free() was a tail call, the function that made it is missing, and its caller is named instead.
+ */
+static Similarity compare_freed_in(const Signature *a, const Signature *b)
 {
-    if (!g_strcmp0(a->origin, b->origin))
+    if (!g_strcmp0(a->freed_in, b->freed_in))
         return SIMILARITY_SAME;
-    return !a->origin || !b->origin || !g_strcmp0(a->origin, b->origin_caller) ||
-                   !g_strcmp0(b->origin, a->origin_caller)
+    return !a->freed_in || !b->freed_in || !g_strcmp0(a->freed_in, b->freed_in_caller) ||
+                   !g_strcmp0(b->freed_in, a->freed_in_caller)
                ? SIMILARITY_PROBABLE
                : SIMILARITY_DIFFERENT;
 }
 
 Similarity signature_similarity(const Signature *a, const Signature *b)
 {
-    Similarity kinds = MIN(compare_kinds(a, b), compare_origins(a, b));
+    Similarity kinds = MIN(compare_kinds(a, b), compare_freed_in(a, b));
     if (kinds == SIMILARITY_DIFFERENT)
         return SIMILARITY_DIFFERENT;
     Similarity place = compare_locations(a, b);
     if (place == SIMILARITY_DIFFERENT || (place != SIMILARITY_SAME && differ(a->file, b->file)))
         return SIMILARITY_DIFFERENT;
-    Similarity words = compare_words(a, b, place >= SIMILARITY_PROBABLE);
-    if (words == SIMILARITY_DIFFERENT)
+    Similarity messages = compare_messages(a, b, place >= SIMILARITY_PROBABLE);
+    if (messages == SIMILARITY_DIFFERENT)
         return SIMILARITY_DIFFERENT;
     if (place == SIMILARITY_UNKNOWN) {
-        Similarity similarity = compare_unlocated(a, b, words);
+        Similarity similarity = compare_unlocated(a, b, messages);
         bool has_check = a->expression && b->expression;
         return is_located(a) && is_located(b) && !has_check ? MIN(similarity, SIMILARITY_UNKNOWN)
                                                             : MIN(similarity, kinds);
     }
-    if (words == SIMILARITY_UNKNOWN) {
-        bool either_speaks = a->expression || b->expression || a->message || b->message;
-        words = either_speaks ? SIMILARITY_PROBABLE : SIMILARITY_SAME;
+    if (messages == SIMILARITY_UNKNOWN) {
+        bool either_has_message = a->expression || b->expression || a->message || b->message;
+        messages = either_has_message ? SIMILARITY_PROBABLE : SIMILARITY_SAME;
     }
     if (differ(a->file, b->file))
-        words = MIN(words, SIMILARITY_PROBABLE);
-    return MIN(MIN(kinds, place), words);
+        messages = MIN(messages, SIMILARITY_PROBABLE);
+    return MIN(MIN(kinds, place), messages);
 }
 
 int signature_detail(const Signature *signature)
 {
-    guint named = signature->own - signature_first_named(signature);
-    if (signature->wandering)
+    guint named = signature->own_frames - signature_first_named(signature);
+    if (signature->is_spin)
         return -(int)named; /* The shortest sample is the one nearest to the loop. */
     return 64 * (signature->expression || signature->message) +
            32 * (signature_culprit(signature) || signature->peers->len) +
-           16 * !is_kind(signature, SIGNATURE_KIND_CRASH) + 8 * !signature->lost_top * (named > 0) +
+           16 * !is_kind(signature, SIGNATURE_KIND_CRASH) +
+           8 * !signature->top_may_be_missing * (named > 0) +
            (int)MIN(named + signature->peers->len, 6) + (signature->file != NULL);
 }
 
@@ -290,11 +298,11 @@ bool signature_reworded(const Signature *a, const Signature *b)
     if (place == SIMILARITY_UNKNOWN)
         return a->file && !g_strcmp0(a->file, b->file) && a->message && b->message &&
                message_compare(a->message, b->message) >= MESSAGE_CLOSE;
-    /* A renamed function keeps its check, or failing that its callers. */
+    /* A function that was renamed still has the same assert or, if it has none, the same caller. */
     if (a->expression || b->expression)
-        return compare_words(a, b, true) == SIMILARITY_SAME &&
+        return compare_messages(a, b, true) == SIMILARITY_SAME &&
                !message_is_empty_check(a->expression ?: "");
-    return compare_words(a, b, true) != SIMILARITY_DIFFERENT && signature_culprit(a) &&
+    return compare_messages(a, b, true) != SIMILARITY_DIFFERENT && signature_culprit(a) &&
            signature_culprit(b) && !name_same(signature_culprit(a), signature_culprit(b)) &&
            compare_callers(a, 0, b, 0, 1) == SIMILARITY_SAME;
 }
@@ -303,11 +311,11 @@ static GPtrArray *culprit_names(const Signature *signature)
 {
     GPtrArray *names = g_ptr_array_new();
     g_ptr_array_extend(names, signature->peers, NULL, NULL);
-    for (int i = 0; i < MIN(signature->own, 2); i++)
+    for (int i = 0; i < MIN(signature->own_frames, 2); i++)
         if (frame_at(signature, i))
             g_ptr_array_add(names, signature->frames->pdata[i]);
-    if (signature->origin)
-        g_ptr_array_add(names, signature->origin);
+    if (signature->freed_in)
+        g_ptr_array_add(names, signature->freed_in);
     return names;
 }
 
@@ -316,7 +324,7 @@ GPtrArray *signature_terms(const Signature *signature)
     GPtrArray *terms = culprit_names(signature);
     for (guint i = 0; i < terms->len; i++)
         terms->pdata[i] = (char *)name_last(terms->pdata[i]);
-    char *others[] = {signature->expression, signature->file, signature->place.module};
+    char *others[] = {signature->expression, signature->file, signature->unnamed_code.module};
     for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
         if (others[i])
             g_ptr_array_add(terms, others[i]);
@@ -327,8 +335,8 @@ char *signature_relation(const Signature *a, const Signature *b)
 {
     if (signature_similarity(a, b) >= SIMILARITY_PROBABLE)
         return g_strdup("may be the same bug, seen in less detail");
-    if (a->origin && !g_strcmp0(a->origin, b->origin))
-        return g_strdup_printf("memory freed in %s", a->origin);
+    if (a->freed_in && !g_strcmp0(a->freed_in, b->freed_in))
+        return g_strdup_printf("memory freed in %s", a->freed_in);
     if (a->expression && is_kind(a, SIGNATURE_KIND_ASSERT) &&
         !g_strcmp0(a->expression, b->expression) && !message_is_empty_check(a->expression))
         return g_strdup("the same check");
@@ -380,10 +388,10 @@ GStrv signature_common_traits(const GPtrArray *signatures)
     add_common(phrases, signatures, "check", offsetof(Signature, expression));
     add_common(phrases, signatures, "message", offsetof(Signature, message));
     add_common(phrases, signatures, "file", offsetof(Signature, file));
-    add_common(phrases, signatures, "freed in", offsetof(Signature, origin));
-    add_common(phrases, signatures, "module", offsetof(Signature, place.module));
-    add_common(phrases, signatures, "bad address", offsetof(Signature, place.address));
-    add_common(phrases, signatures, "nothing known but the test", offsetof(Signature, scope));
+    add_common(phrases, signatures, "freed in", offsetof(Signature, freed_in));
+    add_common(phrases, signatures, "module", offsetof(Signature, unnamed_code.module));
+    add_common(phrases, signatures, "bad address", offsetof(Signature, unnamed_code.address));
+    add_common(phrases, signatures, "nothing known but the test", offsetof(Signature, test));
 
     const Signature *fullest = NULL;
     each_in (const Signature, signature, signatures)

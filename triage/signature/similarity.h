@@ -7,17 +7,17 @@
 typedef enum {
     SIMILARITY_DIFFERENT, /* Something that both know differs. */
     SIMILARITY_UNKNOWN,   /* Nothing differs, but too little is shared to tell. */
-    SIMILARITY_PROBABLE,  /* One knows less, and what it knows agrees. It may fit a twin as well. */
+    SIMILARITY_PROBABLE,  /* One has less detail, so it may also fit a similar bug. */
     SIMILARITY_SAME,
 } Similarity;
 
 Similarity signature_similarity(const Signature *a, const Signature *b);
 
-/* Larger for one that tells more. */
+/* A score that is larger for a signature with more detail. */
 int signature_detail(const Signature *signature);
 
 /* Whether B may be A's bug after an edit to the source: the same kind of failure, with either its
- * words or its function's name changed but not both. */
+ * message or its function's name changed but not both. */
 bool signature_reworded(const Signature *a, const Signature *b);
 
 /* Why A and B, as different bugs, may have one cause, in a few words. NULL if they seem not to. */

@@ -33,23 +33,23 @@ char *title_of_draft(const SignatureDraft *draft)
     if (signature->peers->len) {
         append_peers(title, signature->peers);
     } else if (first < signature->frames->len) {
-        guint count = signature->wandering
+        guint count = signature->is_spin
                           ? MOST_TITLE_NAMES
-                          : MIN((guint)signature->decisive, signature->own - first);
+                          : MIN((guint)signature->frames_to_match, signature->own_frames - first);
         const char *culprit = signature->frames->pdata[first];
-        if (!signature->wandering && !name_is_helper(culprit) && !name_is_reporter(culprit))
+        if (!signature->is_spin && !name_is_helper(culprit) && !name_is_reporter(culprit))
             count = 1;
         g_string_append(title, first ? " under " : " in ");
         append_callers(title, signature->frames, first, count);
-    } else if (signature->place.module) {
-        g_string_append_printf(title, " at %s+0x%" G_GINT64_MODIFIER "x", signature->place.module,
-                               signature->place.offset);
-    } else if (signature->file || signature->scope) {
+    } else if (signature->unnamed_code.module) {
+        g_string_append_printf(title, " at %s+0x%" G_GINT64_MODIFIER "x",
+                               signature->unnamed_code.module, signature->unnamed_code.offset);
+    } else if (signature->file || signature->test) {
         g_string_append_printf(title, " in %s",
-                               signature->file ? path_last(draft->cause->file) : signature->scope);
+                               signature->file ? path_last(draft->cause->file) : signature->test);
     }
-    if (signature->origin)
-        g_string_append_printf(title, ", freed in %s", signature->origin);
+    if (signature->freed_in)
+        g_string_append_printf(title, ", freed in %s", signature->freed_in);
     if (draft->quote) {
         g_autofree char *quote =
             text_one_line(draft->quote, signature->expression ? TITLE_WIDTH : QUOTE_WIDTH);

@@ -6,7 +6,7 @@
 #include "triage/signals.h"
 
 enum {
-    DEEPEST_REPORT = 64, /* Frames that reporting a failure may take. */
+    DEEPEST_REPORT = 64, /* The most frames that reporting a failure may add. */
     /* A stack that ends in mid-recursion after this many frames was cut short by its printer. */
     OVERFLOW_CUT_DEPTH = 28,
     OVERFLOW_DEPTH = 200,
@@ -14,8 +14,9 @@ enum {
     LONGEST_CYCLE = 8,
 };
 
-/* In the names of handlers for signals that come at any time, and are no sign of failure. */
-static const char timely_words[] =
+/* Words in the names of handlers for routine signals, such as timers, which are no sign of failure.
+ */
+static const char routine_signal_words[] =
     "alarm alrm sigalrm timer tick prof sigprof profiler profile sample "
     "sampler usr sigusr suspend resume preempt interrupt safepoint child chld sigchld int sigint "
     "term io async";
@@ -23,10 +24,10 @@ static const char crash_words[] = "crash crashed segv sigsegv segfault sigbus fa
                                   "exception abrt sigabrt backtrace death report";
 static const char handler_words[] = "handler handle signal sig sighandler sigaction trap catch";
 
-static void step_free(TrimmedFrame *step)
+static void trimmed_frame_free(TrimmedFrame *trimmed)
 {
-    g_free(step->name);
-    g_free(step);
+    g_free(trimmed->name);
+    g_free(trimmed);
 }
 
 /* Whether the handler whose frames come before TRAMPOLINE went wrong itself, as a profiler's or a
@@ -45,25 +46,26 @@ static bool handler_is_culprit(const GPtrArray *all, guint trampoline)
     if (!trampoline || !handler->name)
         return false;
     if (aborted)
-        return name_has_word(handler->name, timely_words) ||
+        return name_has_word(handler->name, routine_signal_words) ||
                !name_has_word(handler->name, handler_words);
     return top->frame->line && top->name && !frame_is_system(top->frame, top->name) &&
            !name_is_fatal(top->name) && !name_is_reporter(top->name);
 }
 
-/* Where the failure itself starts: below the last frame that is known to be reporting it. */
+/* The index of the first frame below those that only report the failure, such as abort() or a crash
+ * handler. */
 static guint skip_reporting(const GPtrArray *all, bool after_fault, TrimmedStack *stack)
 {
     guint start = 0;
     for (guint i = 0; i < MIN(all->len, DEEPEST_REPORT); i++) {
-        const TrimmedFrame *step = all->pdata[i];
-        if (frame_is_trampoline(step->frame, step->name)) {
+        const TrimmedFrame *trimmed = all->pdata[i];
+        if (frame_is_trampoline(trimmed->frame, trimmed->name)) {
             if (!after_fault && !stack->handled && handler_is_culprit(all, i))
                 break;
             start = i + 1;
             stack->handled = true;
             stack->aborted = false;
-        } else if (step->name && name_is_fatal(step->name)) {
+        } else if (trimmed->name && name_is_fatal(trimmed->name)) {
             start = i + 1;
             stack->aborted = true;
         }
@@ -71,25 +73,27 @@ static guint skip_reporting(const GPtrArray *all, bool after_fault, TrimmedStack
     return start;
 }
 
-/* A fault in a function is its own, whatever its name, unless dying is all that it is for. */
-static bool reports_for_caller(const TrimmedStack *stack, const TrimmedFrame *step)
+/* Whether the frame only reports a failure that its caller found. If it crashed by itself, and not
+ * through abort() or a library, only a name such as fatal_error() counts. */
+static bool reports_for_caller(const TrimmedStack *stack, const TrimmedFrame *trimmed)
 {
-    if (!step->name || name_is_test(step->name))
+    if (!trimmed->name || name_is_test(trimmed->name))
         return false;
     return stack->aborted || stack->in_library
-               ? name_is_reporter(step->name)
-               : name_has_word(step->name, "fatal panic die abort fail unreachable");
+               ? name_is_reporter(trimmed->name)
+               : name_has_word(trimmed->name, "fatal panic die abort fail unreachable");
 }
 
-static void add_step(TrimmedStack *stack, const TrimmedFrame *step)
+static void keep_frame(TrimmedStack *stack, const TrimmedFrame *trimmed)
 {
-    /* Where the culprit's own file is among the tests, so may the whole program's be. */
+    /* If the culprit itself is in a tests folder, the whole program may be, so the folder proves
+     * nothing. */
     const TrimmedFrame *culprit = trimmed_stack_culprit(stack);
-    bool is_test = (step->name && name_is_test(step->name)) ||
-                   (culprit && frame_in_tests(step->frame) && !frame_in_tests(culprit->frame));
+    bool is_test = (trimmed->name && name_is_test(trimmed->name)) ||
+                   (culprit && frame_in_tests(trimmed->frame) && !frame_in_tests(culprit->frame));
     TrimmedFrame *kept = g_new(TrimmedFrame, 1);
-    *kept = (TrimmedFrame){g_strdup(step->name), step->frame, is_test};
-    g_ptr_array_add(stack->steps, kept);
+    *kept = (TrimmedFrame){g_strdup(trimmed->name), trimmed->frame, is_test};
+    g_ptr_array_add(stack->frames, kept);
 }
 
 /* Passes over what stands between the failure and the project's own code. */
@@ -97,13 +101,13 @@ static guint skip_to_culprit(const GPtrArray *all, guint start, TrimmedStack *st
 {
     guint i = start;
     for (; i < all->len; i++) {
-        const TrimmedFrame *step = all->pdata[i];
-        const Frame *frame = step->frame;
+        const TrimmedFrame *trimmed = all->pdata[i];
+        const Frame *frame = trimmed->frame;
         bool is_bad_call = !frame->function && !frame->module && !frame->generated;
-        if (frame_is_system(frame, step->name) || (start == 0 && frame_may_be_handler(frame)))
+        if (frame_is_system(frame, trimmed->name) || (start == 0 && frame_may_be_handler(frame)))
             stack->in_library = true;
         else if (!is_bad_call && !frame->signal &&
-                 !(i + 1 < all->len && reports_for_caller(stack, step)))
+                 !(i + 1 < all->len && reports_for_caller(stack, trimmed)))
             break;
     }
     return i;
@@ -116,24 +120,24 @@ TrimmedStack *trimmed_stack_new(const Thread *thread)
 
 TrimmedStack *trimmed_stack_for_finding(const Thread *thread, const Finding *cause)
 {
-    g_autoptr(GPtrArray) all = list_new(step_free);
+    g_autoptr(GPtrArray) all = list_new(trimmed_frame_free);
     each_in (const Frame, frame, thread->frames) {
-        TrimmedFrame *step = g_new(TrimmedFrame, 1);
-        *step = (TrimmedFrame){frame_name(frame), frame, false};
-        g_ptr_array_add(all, step);
+        TrimmedFrame *trimmed = g_new(TrimmedFrame, 1);
+        *trimmed = (TrimmedFrame){frame_name(frame), frame, false};
+        g_ptr_array_add(all, trimmed);
     }
     bool after_fault = signal_is_fault(signal_parse(finding_field(cause, "signal") ?: "0"));
     TrimmedStack *stack = g_new(TrimmedStack, 1);
-    *stack = (TrimmedStack){.steps = list_new(step_free), .skipped = list_new(g_free)};
+    *stack = (TrimmedStack){.frames = list_new(trimmed_frame_free), .skipped = list_new(g_free)};
     guint first = skip_to_culprit(all, skip_reporting(all, after_fault, stack), stack);
     for (guint i = 0; i < all->len; i++) {
-        const TrimmedFrame *step = all->pdata[i];
-        if (i < first && step->name)
-            g_ptr_array_add(stack->skipped, g_strdup(step->name));
-        if (i >= first && step->frame->signal)
-            break; /* What a handler interrupted did not call it. */
-        if (i >= first && !frame_is_system(step->frame, step->name))
-            add_step(stack, step);
+        const TrimmedFrame *trimmed = all->pdata[i];
+        if (i < first && trimmed->name)
+            g_ptr_array_add(stack->skipped, g_strdup(trimmed->name));
+        if (i >= first && trimmed->frame->signal)
+            break; /* The interrupted code is not a caller of the handler. */
+        if (i >= first && !frame_is_system(trimmed->frame, trimmed->name))
+            keep_frame(stack, trimmed);
     }
     return stack;
 }
@@ -142,16 +146,16 @@ void trimmed_stack_free(TrimmedStack *stack)
 {
     if (!stack)
         return;
-    g_ptr_array_unref(stack->steps);
+    g_ptr_array_unref(stack->frames);
     g_ptr_array_unref(stack->skipped);
     g_free(stack);
 }
 
 const TrimmedFrame *trimmed_stack_culprit(const TrimmedStack *stack)
 {
-    each_in (const TrimmedFrame, step, stack->steps)
-        if (step->name)
-            return step;
+    each_in (const TrimmedFrame, trimmed, stack->frames)
+        if (trimmed->name)
+            return trimmed;
     return NULL;
 }
 
@@ -165,28 +169,28 @@ bool trimmed_stack_skipped(const TrimmedStack *stack, const char *list)
 
 GPtrArray *trimmed_stack_recursion(const TrimmedStack *stack, bool is_known)
 {
-    guint depth = stack->steps->len;
+    guint depth = stack->frames->len;
     if (!is_known && depth < OVERFLOW_CUT_DEPTH)
         return NULL;
     g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) cycle = list_new(g_free);
     guint count = 0;
-    each_in (const TrimmedFrame, step, stack->steps) {
-        if (!step->name)
+    each_in (const TrimmedFrame, trimmed, stack->frames) {
+        if (!trimmed->name)
             continue;
-        count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, step->name)) + 1;
-        g_hash_table_insert(counts, step->name, GUINT_TO_POINTER(count));
+        count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, trimmed->name)) + 1;
+        g_hash_table_insert(counts, trimmed->name, GUINT_TO_POINTER(count));
         if (count == LEAST_REPEATS)
-            g_ptr_array_add(cycle, g_strdup(step->name));
+            g_ptr_array_add(cycle, g_strdup(trimmed->name));
     }
     bool ends_in_cycle = count >= LEAST_REPEATS;
     if (!is_known && (!cycle->len || (depth < OVERFLOW_DEPTH && !ends_in_cycle)))
         return NULL;
     /* Some runtimes print the cycle once, and say that it repeats. */
     for (guint i = 0, wanted = cycle->len ? 0 : MIN(depth, LONGEST_CYCLE); i < wanted; i++) {
-        const TrimmedFrame *step = stack->steps->pdata[i];
-        if (step->name && !step->is_test && g_hash_table_remove(counts, step->name))
-            g_ptr_array_add(cycle, g_strdup(step->name));
+        const TrimmedFrame *trimmed = stack->frames->pdata[i];
+        if (trimmed->name && !trimmed->is_test && g_hash_table_remove(counts, trimmed->name))
+            g_ptr_array_add(cycle, g_strdup(trimmed->name));
     }
     return g_steal_pointer(&cycle);
 }

@@ -26,16 +26,16 @@ typedef struct {
 } Opcodes;
 
 /* The address that the 31-bit offset at PLACE leads to. */
-static uint32_t follow_offset(const Space *space, uint64_t place)
+static uint32_t follow_offset(const AddressSpace *space, uint64_t place)
 {
-    uint32_t word = (uint32_t)space_number(space, place, 4) & 0x7fffffff;
+    uint32_t word = (uint32_t)address_space_number(space, place, 4) & 0x7fffffff;
     return (uint32_t)place + (word | (word & 0x40000000) << 1);
 }
 
 /* The address of the index entry that covers ADDRESS, or 0. */
-static uint64_t find_entry(const Space *space, uint64_t address)
+static uint64_t find_entry(const AddressSpace *space, uint64_t address)
 {
-    const Module *module = space_module(space, address);
+    const Module *module = address_space_module(space, address);
     const GElf_Phdr *index =
         module && module->binary ? binary_segment(module->binary, PT_ARM_EXIDX) : NULL;
     uint64_t found = 0;
@@ -58,20 +58,20 @@ static void add_opcodes(Opcodes *opcodes, uint64_t word, unsigned count)
         opcodes->bytes[opcodes->count++] = (uint8_t)(word >> 8 * count);
 }
 
-static bool read_opcodes(const Space *space, uint64_t entry, Opcodes *opcodes)
+static bool read_opcodes(const AddressSpace *space, uint64_t entry, Opcodes *opcodes)
 {
     uint64_t place = entry + 4;
-    uint64_t word = space_number(space, place, 4);
+    uint64_t word = address_space_number(space, place, 4);
     if (word == CANNOT_UNWIND)
         return false;
     if (!(word >> 31)) {
         place = follow_offset(space, place);
-        word = space_number(space, place, 4);
+        word = address_space_number(space, place, 4);
     }
     unsigned more = 0;
     if (!(word >> 31)) { /* GCC's personality routines, with the opcodes after their address. */
         place += 4;
-        word = space_number(space, place, 4);
+        word = address_space_number(space, place, 4);
         more = word >> 24;
         add_opcodes(opcodes, word, 3);
     } else if (word >> 24 == 0x80) {
@@ -81,7 +81,7 @@ static bool read_opcodes(const Space *space, uint64_t entry, Opcodes *opcodes)
         add_opcodes(opcodes, word, 2);
     }
     for (unsigned i = 1; i <= more; i++)
-        add_opcodes(opcodes, space_number(space, place + 4 * i, 4), 4);
+        add_opcodes(opcodes, address_space_number(space, place + 4 * i, 4), 4);
     return true;
 }
 
@@ -90,14 +90,14 @@ static unsigned next_opcode(Opcodes *opcodes)
     return opcodes->next < opcodes->count ? opcodes->bytes[opcodes->next++] : FINISH;
 }
 
-static bool pop(const Space *space, Registers *registers, unsigned mask)
+static bool pop(const AddressSpace *space, Registers *registers, unsigned mask)
 {
     uint64_t at = registers->r[SP];
     registers->r[SP] += 4 * (unsigned)__builtin_popcount(mask);
     for (int number = 0; number <= PC; number++) {
         if (!(mask >> number & 1))
             continue;
-        if (!dump_word(space->dump, at, &registers->r[number]))
+        if (!corefile_word(space->core, at, &registers->r[number]))
             return false;
         at += 4;
     }
@@ -115,7 +115,8 @@ static uint64_t read_uleb(Opcodes *opcodes)
     return value;
 }
 
-static bool run_opcode(const Space *space, unsigned op, Opcodes *opcodes, Registers *registers)
+static bool run_opcode(const AddressSpace *space, unsigned op, Opcodes *opcodes,
+                       Registers *registers)
 {
     uint64_t *sp = &registers->r[SP];
     if (op < 0x40)
@@ -141,7 +142,7 @@ static bool run_opcode(const Space *space, unsigned op, Opcodes *opcodes, Regist
     return true;
 }
 
-bool arm_table_step(const Space *space, Cursor *frame)
+bool arm_table_step(const AddressSpace *space, Cursor *frame)
 {
     uint64_t entry = find_entry(space, cursor_address(space, frame));
     Opcodes opcodes = {0};
@@ -168,16 +169,16 @@ typedef struct {
     bool sets_fp;
     uint32_t fp_offset; /* From the stack pointer. */
     bool calls;
-} Effect;
+} StackEffect;
 
 static uint32_t rotate_right(uint32_t value, unsigned count)
 {
     return count ? value >> count | value << (32 - count) : value;
 }
 
-static Effect decode_wide_thumb(uint32_t first, uint32_t second)
+static StackEffect decode_wide_thumb(uint32_t first, uint32_t second)
 {
-    Effect effect = {.length = 4};
+    StackEffect effect = {.length = 4};
     uint32_t constant = (first & 0x400) << 1 | (second & 0x7000) >> 4 | (second & 0xff);
     bool to_sp = (second & 0x8f00) == 0x0d00;
     if (first == 0xe92d)
@@ -196,28 +197,28 @@ static Effect decode_wide_thumb(uint32_t first, uint32_t second)
     return effect;
 }
 
-static Effect decode_thumb(const Space *space, uint64_t address)
+static StackEffect decode_thumb(const AddressSpace *space, uint64_t address)
 {
-    uint32_t code = (uint32_t)space_number(space, address, 2);
-    Effect effect = {.length = 2};
+    uint32_t code = (uint32_t)address_space_number(space, address, 2);
+    StackEffect effect = {.length = 2};
     if (code >= 0xe800)
-        return decode_wide_thumb(code, (uint32_t)space_number(space, address + 2, 2));
+        return decode_wide_thumb(code, (uint32_t)address_space_number(space, address + 2, 2));
     if ((code & 0xfe00) == 0xb400)
         effect.pushed = (code & 0xff) | (code & 0x100 ? 1U << LR : 0);
     else if ((code & 0xff80) == 0xb080) /* sub sp */
         effect.reserved = (code & 0x7f) * 4;
     else if ((code & 0xff00) == 0xaf00) /* add r7, sp */
-        effect = (Effect){.length = 2, .sets_fp = true, .fp_offset = (code & 0xff) * 4};
+        effect = (StackEffect){.length = 2, .sets_fp = true, .fp_offset = (code & 0xff) * 4};
     else
         effect.calls = (code & 0xff87) == 0x4780;
     return effect;
 }
 
-static Effect decode_arm(const Space *space, uint64_t address)
+static StackEffect decode_arm(const AddressSpace *space, uint64_t address)
 {
-    uint32_t code = (uint32_t)space_number(space, address, 4);
+    uint32_t code = (uint32_t)address_space_number(space, address, 4);
     uint32_t constant = rotate_right(code & 0xff, (code >> 8 & 15) * 2);
-    Effect effect = {.length = 4};
+    StackEffect effect = {.length = 4};
     if (code >> 16 == 0xe92d)
         effect.pushed = code & 0xffff;
     else if ((code & 0xffff0fff) == 0xe52d0004) /* str rN, [sp, #-4]! */
@@ -227,13 +228,13 @@ static Effect decode_arm(const Space *space, uint64_t address)
     else if (code >> 12 == 0xe24dd) /* sub sp */
         effect.reserved = constant;
     else if (code >> 12 == 0xe28db || code == 0xe1a0b00d) /* add fp, sp; mov fp, sp */
-        effect = (Effect){4, .sets_fp = true, .fp_offset = code == 0xe1a0b00d ? 0 : constant};
+        effect = (StackEffect){4, .sets_fp = true, .fp_offset = code == 0xe1a0b00d ? 0 : constant};
     else
         effect.calls = (code & 0x0f000000) == 0x0b000000 || (code & 0x0ffffff0) == 0x012fff30;
     return effect;
 }
 
-static Effect decode(const Space *space, uint64_t address, bool thumb)
+static StackEffect decode(const AddressSpace *space, uint64_t address, bool thumb)
 {
     return thumb ? decode_thumb(space, address) : decode_arm(space, address);
 }
@@ -243,13 +244,13 @@ typedef struct {
     uint32_t size;
     uint32_t saved[PC + 1];
     uint32_t fp_depth;
-} Layout;
+} FrameLayout;
 
-static Layout read_prologue(const Space *space, uint64_t start, uint64_t pc)
+static FrameLayout read_prologue(const AddressSpace *space, uint64_t start, uint64_t pc)
 {
-    Layout layout = {0};
+    FrameLayout layout = {0};
     uint64_t end = MIN(pc & ~UINT64_C(1), start + LONGEST_PROLOGUE);
-    Effect effect = {0};
+    StackEffect effect = {0};
     for (uint64_t at = start; at < end && !effect.calls; at += effect.length) {
         effect = decode(space, at, pc & 1);
         for (int number = PC; number >= 0; number--) {
@@ -266,12 +267,13 @@ static Layout read_prologue(const Space *space, uint64_t start, uint64_t pc)
 }
 
 /* Steps as if the caller's stack pointer is TOP. */
-static bool try_layout(const Space *space, const Layout *layout, uint64_t top, Cursor *frame)
+static bool try_layout(const AddressSpace *space, const FrameLayout *layout, uint64_t top,
+                       Cursor *frame)
 {
     Registers caller = frame->registers;
     for (int number = 4; number <= LR; number++)
         if (layout->saved[number] &&
-            !dump_word(space->dump, top - layout->saved[number], &caller.r[number]))
+            !corefile_word(space->core, top - layout->saved[number], &caller.r[number]))
             return false;
     caller.r[SP] = top;
     caller.pc = caller.r[LR];
@@ -282,10 +284,10 @@ static bool try_layout(const Space *space, const Layout *layout, uint64_t top, C
     return true;
 }
 
-static bool try_start(const Space *space, uint64_t start, Cursor *frame)
+static bool try_start(const AddressSpace *space, uint64_t start, Cursor *frame)
 {
     const Registers *own = &frame->registers;
-    Layout layout = read_prologue(space, start, own->pc);
+    FrameLayout layout = read_prologue(space, start, own->pc);
     uint64_t fp = own->r[own->pc & 1 ? THUMB_FP : ARM_FP];
     /* A function that calls alloca() keeps a frame pointer, but r7 may also be any variable. */
     return (layout.fp_depth && fp >= own->r[SP] &&
@@ -294,10 +296,11 @@ static bool try_start(const Space *space, uint64_t start, Cursor *frame)
 }
 
 /* The nearest instruction before BEFORE, and not before LIMIT, that saves the return address. */
-static uint64_t find_push(const Space *space, uint64_t before, uint64_t limit, bool thumb)
+static uint64_t find_push(const AddressSpace *space, uint64_t before, uint64_t limit, bool thumb)
 {
     unsigned stride = thumb ? 2 : 4;
-    for (uint64_t at = before - stride; at >= limit && space_is_code(space, at); at -= stride) {
+    for (uint64_t at = before - stride; at >= limit && address_space_is_code(space, at);
+         at -= stride) {
         if (!(decode(space, at, thumb).pushed >> LR & 1))
             continue;
         /* A variadic function first pushes its arguments, which end with r3. */
@@ -308,7 +311,8 @@ static uint64_t find_push(const Space *space, uint64_t before, uint64_t limit, b
 }
 
 /* Whether FRAME was interrupted in a function that has not saved lr; if so, where that starts. */
-static bool find_leaf_start(const Space *space, const Cursor *frame, uint64_t push, uint64_t *start)
+static bool find_leaf_start(const AddressSpace *space, const Cursor *frame, uint64_t push,
+                            uint64_t *start)
 {
     uint64_t pc = frame->registers.pc & ~UINT64_C(1);
     uint64_t lr = frame->registers.r[LR];
@@ -322,19 +326,19 @@ static bool find_leaf_start(const Space *space, const Cursor *frame, uint64_t pu
         return true;
     }
     /* It was reached through a pointer. If the push was its own, lr is still in the frame. */
-    Layout layout = push ? read_prologue(space, push, frame->registers.pc) : (Layout){0};
+    FrameLayout layout = push ? read_prologue(space, push, frame->registers.pc) : (FrameLayout){0};
     uint64_t slot = frame->registers.r[SP] + layout.size - layout.saved[LR];
     *start = pc;
-    return !push || space_number(space, slot, 4) != lr;
+    return !push || address_space_number(space, slot, 4) != lr;
 }
 
-bool arm_prologue_step(const Space *space, Cursor *frame)
+bool arm_prologue_step(const AddressSpace *space, Cursor *frame)
 {
     uint64_t pc = frame->registers.pc & ~UINT64_C(1);
     bool thumb = frame->registers.pc & 1;
     uint64_t start = 0;
     uint64_t end = 0;
-    if (space_function(space, cursor_address(space, frame), &start, &end) &&
+    if (address_space_function(space, cursor_address(space, frame), &start, &end) &&
         try_start(space, start, frame))
         return true;
 

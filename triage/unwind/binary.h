@@ -6,7 +6,7 @@
 
 #include "triage/core/core.h"
 
-/* What is read only when it is first needed has a function, and no member that others may use. */
+/* The members of `lazy` are caches. Each is filled and read by one module, such as symtab.c. */
 typedef struct Binary {
     char *host;  /* NULL for one that was rebuilt from memory. */
     char *guest; /* NULL where it is not known. */
@@ -25,7 +25,7 @@ typedef struct Binary {
         Dwarf *dwarf;
         Dwarf_CFI *eh_frame;
         GArray *symbols;
-        struct Names *names;
+        struct DieIndex *names;
     } lazy;
 } Binary;
 

@@ -8,24 +8,24 @@ enum {
 };
 
 typedef struct {
-    const Space *space;
+    const AddressSpace *space;
     const Registers *registers;
     uint64_t cfa;
     uint64_t stack[DEEPEST_EXPRESSION];
     int depth;
-} Evaluation;
+} DwarfEvaluator;
 
-static bool push(Evaluation *state, uint64_t value)
+static bool push(DwarfEvaluator *state, uint64_t value)
 {
     if (state->depth == DEEPEST_EXPRESSION)
         return false;
-    state->stack[state->depth++] = machine_wrap(state->space->machine, value);
+    state->stack[state->depth++] = abi_wrap(state->space->abi, value);
     return true;
 }
 
-static bool push_register(Evaluation *state, uint64_t number, uint64_t offset)
+static bool push_register(DwarfEvaluator *state, uint64_t number, uint64_t offset)
 {
-    int count = state->space->machine->register_count;
+    int count = state->space->abi->register_count;
     /* On all but AArch64, the program counter has the number after the last register's. */
     if (number > (uint64_t)count)
         return false;
@@ -33,7 +33,7 @@ static bool push_register(Evaluation *state, uint64_t number, uint64_t offset)
     return push(state, (number < (uint64_t)count ? registers->r[number] : registers->pc) + offset);
 }
 
-static bool apply_binary(Evaluation *state, unsigned operation)
+static bool apply_binary(DwarfEvaluator *state, unsigned operation)
 {
     if (state->depth < 2)
         return false;
@@ -60,7 +60,7 @@ static bool apply_binary(Evaluation *state, unsigned operation)
 }
 
 /* Knows the operations that compilers and linkers put in unwind tables. */
-static bool apply(Evaluation *state, const Dwarf_Op *op)
+static bool apply(DwarfEvaluator *state, const Dwarf_Op *op)
 {
     uint64_t value = 0;
     if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
@@ -80,7 +80,7 @@ static bool apply(Evaluation *state, const Dwarf_Op *op)
         return push(state, op->number) && apply_binary(state, DW_OP_plus);
     case DW_OP_deref:
         return state->depth > 0 &&
-               dump_word(state->space->dump, state->stack[--state->depth], &value) &&
+               corefile_word(state->space->core, state->stack[--state->depth], &value) &&
                push(state, value);
     case DW_OP_drop:
         return state->depth-- > 0;
@@ -91,7 +91,7 @@ static bool apply(Evaluation *state, const Dwarf_Op *op)
     }
 }
 
-static bool evaluate(Evaluation *state, const Dwarf_Op *ops, size_t count, uint64_t *value)
+static bool evaluate(DwarfEvaluator *state, const Dwarf_Op *ops, size_t count, uint64_t *value)
 {
     state->depth = 0;
     for (size_t i = 0; i < count; i++)
@@ -108,10 +108,10 @@ typedef enum {
     RULE_SAME,
     RULE_UNDEFINED,
     RULE_FAILED,
-} Rule;
+} RegisterRule;
 
 /* Sets VALUE to what the caller had in a register, if the table says where that is. */
-static Rule recover(Evaluation *state, Dwarf_Frame *row, int number, uint64_t *value)
+static RegisterRule recover(DwarfEvaluator *state, Dwarf_Frame *row, int number, uint64_t *value)
 {
     Dwarf_Op space[3];
     Dwarf_Op *ops = NULL;
@@ -123,7 +123,7 @@ static Rule recover(Evaluation *state, Dwarf_Frame *row, int number, uint64_t *v
         return ops ? RULE_UNDEFINED : RULE_SAME;
     bool is_value = ops[count - 1].atom == DW_OP_stack_value || ops[0].atom == DW_OP_regx;
     if (!evaluate(state, ops, count, &result) ||
-        (!is_value && !dump_word(state->space->dump, result, &result)))
+        (!is_value && !corefile_word(state->space->core, result, &result)))
         return RULE_FAILED;
     *value = result;
     return RULE_APPLIED;
@@ -131,15 +131,15 @@ static Rule recover(Evaluation *state, Dwarf_Frame *row, int number, uint64_t *v
 
 /* On AArch64 a frame record may lie anywhere in its frame, so following one does not give the stack
  * pointer. But the table says how far the next record is from the frame's end. */
-static bool cfa_from_frame_record(Evaluation *state, Dwarf_Frame *row)
+static bool cfa_from_frame_record(DwarfEvaluator *state, Dwarf_Frame *row)
 {
-    const Machine *machine = state->space->machine;
-    uint64_t record = state->registers->r[machine->fp];
+    const Abi *abi = state->space->abi;
+    uint64_t record = state->registers->r[abi->fp];
     Dwarf_Op space[3];
     Dwarf_Op *ops = NULL;
     size_t count = 0;
-    if (machine->arch != ARCH_AARCH64 || record < state->registers->r[machine->sp] ||
-        dwarf_frame_register(row, machine->fp, space, &ops, &count) != 0 || count != 2 ||
+    if (abi->arch != ARCH_AARCH64 || record < state->registers->r[abi->sp] ||
+        dwarf_frame_register(row, abi->fp, space, &ops, &count) != 0 || count != 2 ||
         ops[1].atom != DW_OP_plus_uconst)
         return false;
     state->cfa = record - ops[1].number;
@@ -158,10 +158,10 @@ static Dwarf_Frame *find_row(Binary *binary, uint64_t address)
     return NULL;
 }
 
-static Step apply_row(const Space *space, Dwarf_Frame *row, Cursor *frame)
+static StepResult apply_row(const AddressSpace *space, Dwarf_Frame *row, Cursor *frame)
 {
-    const Machine *machine = space->machine;
-    Evaluation state = {.space = space, .registers = &frame->registers};
+    const Abi *abi = space->abi;
+    DwarfEvaluator state = {.space = space, .registers = &frame->registers};
     Cursor caller = {.registers = frame->registers};
     int link = dwarf_frame_info(row, NULL, NULL, &caller.interrupted);
     Dwarf_Op *ops = NULL;
@@ -170,14 +170,14 @@ static Step apply_row(const Space *space, Dwarf_Frame *row, Cursor *frame)
     if (!(frame->guessed && cfa_from_frame_record(&state, row)) &&
         (dwarf_frame_cfa(row, &ops, &count) != 0 || !evaluate(&state, ops, count, &state.cfa)))
         return STEP_FAILED;
-    caller.registers.r[machine->sp] = state.cfa;
-    for (int number = 0; number < machine->register_count; number++)
+    caller.registers.r[abi->sp] = state.cfa;
+    for (int number = 0; number < abi->register_count; number++)
         recover(&state, row, number, &caller.registers.r[number]);
 
-    Rule rule = recover(&state, row, link, &caller.registers.pc);
+    RegisterRule rule = recover(&state, row, link, &caller.registers.pc);
     if (rule == RULE_UNDEFINED)
         return STEP_OUTERMOST;
-    if (rule == RULE_FAILED || (rule == RULE_SAME && link >= machine->register_count))
+    if (rule == RULE_FAILED || (rule == RULE_SAME && link >= abi->register_count))
         return STEP_FAILED;
     if (rule == RULE_SAME)
         caller.registers.pc = frame->registers.r[link];
@@ -185,10 +185,10 @@ static Step apply_row(const Space *space, Dwarf_Frame *row, Cursor *frame)
     return STEP_MADE;
 }
 
-Step cfi_step(const Space *space, Cursor *frame)
+StepResult cfi_step(const AddressSpace *space, Cursor *frame)
 {
     uint64_t address = cursor_address(space, frame);
-    const Module *module = space_module(space, address);
+    const Module *module = address_space_module(space, address);
     g_autofree Dwarf_Frame *row =
         module && module->binary ? find_row(module->binary, address - module->bias) : NULL;
     return row ? apply_row(space, row, frame) : STEP_UNKNOWN;

@@ -15,9 +15,9 @@ typedef struct {
     const uint8_t *build_id;
     size_t build_id_size;
     uint32_t crc; /* Counts only without a build ID. */
-} Wanted;
+} DebugFileQuery;
 
-static Binary *try_host(const Wanted *wanted, const char *host, const char *guest)
+static Binary *try_host(const DebugFileQuery *wanted, const char *host, const char *guest)
 {
     g_autoptr(Binary) file = host ? binary_open(host, guest, wanted->owner->source, NULL) : NULL;
     if (!file || g_strcmp0(file->host, wanted->owner->host) == 0)
@@ -29,7 +29,7 @@ static Binary *try_host(const Wanted *wanted, const char *host, const char *gues
     return belongs ? g_steal_pointer(&file) : NULL;
 }
 
-static Binary *try_guest(const Wanted *wanted, const char *guest)
+static Binary *try_guest(const DebugFileQuery *wanted, const char *guest)
 {
     const CoreSource *source = wanted->owner->source;
     g_autofree char *host = guest_resolve(source, guest);
@@ -37,7 +37,7 @@ static Binary *try_guest(const Wanted *wanted, const char *guest)
     return file || !source->search ? file : try_host(wanted, guest, guest);
 }
 
-static Binary *try_build_id(const Wanted *wanted)
+static Binary *try_build_id(const DebugFileQuery *wanted)
 {
     if (wanted->build_id_size < 2)
         return NULL;
@@ -48,7 +48,7 @@ static Binary *try_build_id(const Wanted *wanted)
 }
 
 /* Looks for NAME where gdb would: beside the owner, in .debug there, and under the debug folder. */
-static Binary *try_name(const Wanted *wanted, const char *name)
+static Binary *try_name(const DebugFileQuery *wanted, const char *name)
 {
     static const char *const folders[] = {"", ".debug"};
     const Binary *owner = wanted->owner;
@@ -68,7 +68,7 @@ static Binary *try_name(const Wanted *wanted, const char *name)
 
 static Binary *seek_debug_file(const Binary *binary)
 {
-    Wanted wanted = {binary, binary->build_id, binary->build_id_size, 0};
+    DebugFileQuery wanted = {binary, binary->build_id, binary->build_id_size, 0};
     Binary *file = try_build_id(&wanted);
     if (file || !binary->host)
         return file;
@@ -107,7 +107,7 @@ static void attach_shared_part(Dwarf *dwarf, const Binary *file)
     ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &path, &id);
     if (size <= 0)
         return;
-    Wanted wanted = {file, id, (size_t)size, 0};
+    DebugFileQuery wanted = {file, id, (size_t)size, 0};
     Binary *shared = try_build_id(&wanted);
     if (!shared && file->host)
         shared = g_path_is_absolute(path) ? try_guest(&wanted, path) : try_name(&wanted, path);

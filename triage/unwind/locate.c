@@ -18,7 +18,7 @@ typedef struct {
     GHashTable *functions; /* From a name to its GArray of SymbolsRange. */
     GArray *lines;         /* WantedLine */
     GHashTable *origins;   /* From an inlined function's DIE to its name. */
-} Search;
+} CodeSearch;
 
 static void add_range(uint64_t start, uint64_t end, G_GNUC_UNUSED Dwarf_Die *die, void *ranges)
 {
@@ -28,7 +28,7 @@ static void add_range(uint64_t start, uint64_t end, G_GNUC_UNUSED Dwarf_Die *die
 }
 
 /* Adds to FOUND the ranges of each wanted name that NAME is, with or without its outer scopes. */
-static void match_function(const Search *search, const char *name, GPtrArray *found)
+static void match_function(const CodeSearch *search, const char *name, GPtrArray *found)
 {
     while (name) {
         GArray *ranges = g_hash_table_lookup(search->functions, name);
@@ -39,7 +39,7 @@ static void match_function(const Search *search, const char *name, GPtrArray *fo
     }
 }
 
-static void match_line(const Search *search, const char *path, int line, GPtrArray *found)
+static void match_line(const CodeSearch *search, const char *path, int line, GPtrArray *found)
 {
     for (guint i = 0; path && i < search->lines->len; i++) {
         const WantedLine *wanted = &g_array_index(search->lines, WantedLine, i);
@@ -51,7 +51,7 @@ static void match_line(const Search *search, const char *path, int line, GPtrArr
     }
 }
 
-static bool wants_line(const Search *search, int line)
+static bool wants_line(const CodeSearch *search, int line)
 {
     for (guint i = 0; i < search->lines->len; i++)
         if (g_array_index(search->lines, WantedLine, i).line == line)
@@ -59,7 +59,7 @@ static bool wants_line(const Search *search, int line)
     return false;
 }
 
-static void search_symbols(const Search *search, const GArray *symbols)
+static void search_symbols(const CodeSearch *search, const GArray *symbols)
 {
     for (guint i = 0; i < symbols->len; i++) {
         const Symbol *symbol = &g_array_index(symbols, Symbol, i);
@@ -77,7 +77,7 @@ static void search_symbols(const Search *search, const GArray *symbols)
     }
 }
 
-static const char *inlined_name(const Search *search, Dwarf_Die *call)
+static const char *inlined_name(const CodeSearch *search, Dwarf_Die *call)
 {
     Dwarf_Attribute link;
     Dwarf_Die origin;
@@ -90,7 +90,7 @@ static const char *inlined_name(const Search *search, Dwarf_Die *call)
 
 static void search_inlined_call(Dwarf_Die *call, void *data)
 {
-    const Search *search = data;
+    const CodeSearch *search = data;
     g_autoptr(GPtrArray) found = g_ptr_array_new();
     int line = 0;
     g_autofree char *path = search->lines->len ? names_call_site(call, &line) : NULL;
@@ -102,7 +102,7 @@ static void search_inlined_call(Dwarf_Die *call, void *data)
         names_each_range(call, add_range, ranges);
 }
 
-static void search_lines(const Search *search, Dwarf_Die *unit)
+static void search_lines(const CodeSearch *search, Dwarf_Die *unit)
 {
     Dwarf_Lines *rows = NULL;
     size_t count = 0;
@@ -154,7 +154,7 @@ static void tidy(GArray *ranges, const Binary *binary)
 }
 
 /* The array that NAME's ranges will be added to. */
-static GArray *want(Search *search, const char *name)
+static GArray *want(CodeSearch *search, const char *name)
 {
     GArray *ranges = g_hash_table_lookup(search->functions, name);
     if (ranges)
@@ -176,8 +176,9 @@ static GArray *want(Search *search, const char *name)
 GPtrArray *locate_code(Binary *binary, const char *const *names)
 {
     GPtrArray *answers = list_new(g_array_unref);
-    Search search = {g_hash_table_new(g_str_hash, g_str_equal),
-                     g_array_new(FALSE, FALSE, sizeof(WantedLine)), g_hash_table_new(NULL, NULL)};
+    CodeSearch search = {g_hash_table_new(g_str_hash, g_str_equal),
+                         g_array_new(FALSE, FALSE, sizeof(WantedLine)),
+                         g_hash_table_new(NULL, NULL)};
     for (; *names; names++)
         g_ptr_array_add(answers, want(&search, *names));
 

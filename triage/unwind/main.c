@@ -39,7 +39,7 @@ static const CoreSource *read_source(const json_t *request)
     return g_memdup2(&source, sizeof source);
 }
 
-static json_t *list_modules(const Space *space)
+static json_t *list_modules(const AddressSpace *space)
 {
     json_t *list = json_array();
     each_in (Module, module, space->modules) {
@@ -58,19 +58,20 @@ static json_t *list_modules(const Space *space)
 
 static json_t *answer_read(const json_t *request, GError **error)
 {
-    const Space *space = space_open(read_source(request), error);
+    const AddressSpace *space = address_space_open(read_source(request), error);
     if (!space)
         return NULL;
     g_autoptr(Evidence) evidence = evidence_new();
-    json_t *missing = json_array();
-    stacks_read(space, evidence, missing);
-    return json_pack("{so so so}", "evidence", evidence_to_json(evidence), "missing", missing,
-                     "modules", list_modules(space));
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    stacks_read(space, evidence, builder);
+    g_auto(GStrv) missing = g_strv_builder_end(builder);
+    return json_pack("{so so so}", "evidence", evidence_to_json(evidence), "missing",
+                     json_texts((const char *const *)missing), "modules", list_modules(space));
 }
 
 static json_t *answer_restore(const json_t *request, GError **error)
 {
-    const Space *space = space_open(read_source(request), error);
+    const AddressSpace *space = address_space_open(read_source(request), error);
     g_autofree char *path = core_helper_get_path(request, "to");
     if (!space || !restore_core(space, path, error))
         return NULL;

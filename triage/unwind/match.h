@@ -3,10 +3,10 @@
 #pragma once
 
 #include "triage/unwind/binary.h"
-#include "triage/unwind/dump.h"
+#include "triage/unwind/corefile.h"
 
 /* Whether what DUMP holds agrees with BINARY being loaded at BIAS. */
-bool match_binary(const Dump *dump, const Binary *binary, uint64_t bias);
+bool match_binary(const CoreFile *core, const Binary *binary, uint64_t bias);
 
 /* The same for the main program, whose BIAS this finds. */
-bool match_program(const Dump *dump, const Binary *binary, uint64_t *bias);
+bool match_program(const CoreFile *core, const Binary *binary, uint64_t *bias);

@@ -1,9 +1,9 @@
 # The only program that parses cores and debug information, so that a damaged file can harm no other.
 executable('farm-unwind',
   files(
-    'arm.c', 'binary.c', 'calls.c', 'cfi.c', 'debugfile.c', 'dump.c', 'guest.c', 'inflate.c',
-    'locate.c', 'machine.c', 'main.c', 'match.c', 'names.c', 'perfmap.c', 'restore.c', 'space.c',
-    'stacks.c', 'symtab.c', 'tails.c', 'walk.c',
+    'abi.c', 'address_space.c', 'arm.c', 'binary.c', 'calls.c', 'cfi.c', 'corefile.c',
+    'debugfile.c', 'guest.c', 'inflate.c', 'locate.c', 'main.c', 'match.c', 'names.c', 'perfmap.c',
+    'restore.c', 'stacks.c', 'symtab.c', 'tail_calls.c', 'walk.c',
   ),
   dependencies: [
     farm_dep,

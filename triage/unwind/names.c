@@ -17,17 +17,18 @@ typedef struct {
     uint64_t start;
     uint64_t end;
     Dwarf_Die die;
-} Extent;
+} DieRange;
 
-typedef struct Names {
-    GArray *units;         /* Extent; only made if .debug_aranges does not do. */
-    GHashTable *functions; /* From a unit's Dwarf_CU to an array of Extent. */
-} Names;
+typedef struct DieIndex {
+    GArray *units;         /* DieRange; only made if .debug_aranges does not do. */
+    GHashTable *functions; /* From a unit's Dwarf_CU to an array of DieRange. */
+} DieIndex;
 
-static Names *names_of(Binary *binary)
+static DieIndex *names_of(Binary *binary)
 {
     if (!binary->lazy.names)
-        binary->lazy.names = g_memdup2(&(Names){NULL, g_hash_table_new(NULL, NULL)}, sizeof(Names));
+        binary->lazy.names =
+            g_memdup2(&(DieIndex){NULL, g_hash_table_new(NULL, NULL)}, sizeof(DieIndex));
     return binary->lazy.names;
 }
 
@@ -101,23 +102,23 @@ Dwarf_Die names_unit_body(Dwarf_Die *unit)
     return type == DW_UT_skeleton && body.addr ? body : *unit;
 }
 
-static void add_extent(uint64_t start, uint64_t end, Dwarf_Die *die, void *extents)
+static void add_die_range(uint64_t start, uint64_t end, Dwarf_Die *die, void *ranges)
 {
-    Extent extent = {start, end, *die};
-    g_array_append_val(extents, extent);
+    DieRange range = {start, end, *die};
+    g_array_append_val(ranges, range);
 }
 
-static void add_extents(Dwarf_Die *die, void *extents)
+static void add_die_ranges(Dwarf_Die *die, void *ranges)
 {
-    names_each_range(die, add_extent, extents);
+    names_each_range(die, add_die_range, ranges);
 }
 
-static bool find_extent(const GArray *extents, uint64_t address, Dwarf_Die *die)
+static bool find_die_range(const GArray *ranges, uint64_t address, Dwarf_Die *die)
 {
-    for (guint i = 0; i < extents->len; i++) {
-        const Extent *extent = &g_array_index(extents, Extent, i);
-        if (address >= extent->start && address < extent->end) {
-            *die = extent->die;
+    for (guint i = 0; i < ranges->len; i++) {
+        const DieRange *range = &g_array_index(ranges, DieRange, i);
+        if (address >= range->start && address < range->end) {
+            *die = range->die;
             return true;
         }
     }
@@ -126,30 +127,30 @@ static bool find_extent(const GArray *extents, uint64_t address, Dwarf_Die *die)
 
 static bool find_unit(Binary *binary, uint64_t address, Dwarf_Die *unit)
 {
-    Names *names = names_of(binary);
+    DieIndex *names = names_of(binary);
     Dwarf *dwarf = debugfile_dwarf(binary);
     if (!dwarf)
         return false;
     if (dwarf_addrdie(dwarf, address, unit))
         return true;
     if (!names->units) {
-        names->units = g_array_new(FALSE, FALSE, sizeof(Extent));
+        names->units = g_array_new(FALSE, FALSE, sizeof(DieRange));
         for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, NULL, unit, NULL) == 0;)
-            add_extents(unit, names->units);
+            add_die_ranges(unit, names->units);
     }
-    return find_extent(names->units, address, unit);
+    return find_die_range(names->units, address, unit);
 }
 
-static bool find_function(Names *names, Dwarf_Die *unit, uint64_t address, Dwarf_Die *function)
+static bool find_function(DieIndex *names, Dwarf_Die *unit, uint64_t address, Dwarf_Die *function)
 {
-    GArray *extents = g_hash_table_lookup(names->functions, unit->cu);
-    if (!extents) {
+    GArray *ranges = g_hash_table_lookup(names->functions, unit->cu);
+    if (!ranges) {
         Dwarf_Die body = names_unit_body(unit);
-        extents = g_array_new(FALSE, FALSE, sizeof(Extent));
-        names_each_die(&body, DW_TAG_subprogram, add_extents, extents);
-        g_hash_table_insert(names->functions, unit->cu, extents);
+        ranges = g_array_new(FALSE, FALSE, sizeof(DieRange));
+        names_each_die(&body, DW_TAG_subprogram, add_die_ranges, ranges);
+        g_hash_table_insert(names->functions, unit->cu, ranges);
     }
-    return find_extent(extents, address, function);
+    return find_die_range(ranges, address, function);
 }
 
 bool names_function_at(Binary *binary, uint64_t address, Dwarf_Die *function)

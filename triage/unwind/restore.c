@@ -27,9 +27,9 @@ static uint64_t page_end(uint64_t address)
     return address + -address % PAGE;
 }
 
-static void append_word(GByteArray *bytes, const Space *space, uint64_t value)
+static void append_word(GByteArray *bytes, const AddressSpace *space, uint64_t value)
 {
-    g_byte_array_append(bytes, (const uint8_t *)&value, space->machine->word);
+    g_byte_array_append(bytes, (const uint8_t *)&value, space->abi->word);
 }
 
 static int compare_modules(const void *a, const void *b)
@@ -39,7 +39,7 @@ static int compare_modules(const void *a, const void *b)
     return (first->start > second->start) - (first->start < second->start);
 }
 
-static void append_file_note(GByteArray *notes, const Space *space)
+static void append_file_note(GByteArray *notes, const AddressSpace *space)
 {
     g_autoptr(GByteArray) body = g_byte_array_new();
     g_autoptr(GByteArray) paths = g_byte_array_new();
@@ -64,7 +64,7 @@ static void append_file_note(GByteArray *notes, const Space *space)
             count++;
         }
     }
-    memcpy(body->data, &count, space->machine->word);
+    memcpy(body->data, &count, space->abi->word);
     g_byte_array_append(body, paths->data, paths->len);
 
     Elf32_Nhdr header = {sizeof "CORE", body->len, NT_FILE};
@@ -80,31 +80,31 @@ typedef enum {
     OF_OTHER_THREADS,
 } NoteGroup;
 
-static GByteArray *gather_notes(const Space *space)
+static GByteArray *gather_notes(const AddressSpace *space)
 {
-    const Dump *dump = space->dump;
+    const CoreFile *core = space->core;
     GByteArray *notes = g_byte_array_new();
     for (NoteGroup group = OF_FAILING_THREAD; group <= OF_OTHER_THREADS; group++) {
-        for (guint i = 0; i < dump->notes->len; i++) {
-            const Note *note = &g_array_index(dump->notes, Note, i);
+        for (guint i = 0; i < core->notes->len; i++) {
+            const Note *note = &g_array_index(core->notes, Note, i);
             NoteGroup own = note->thread < 0                     ? OF_PROCESS
-                            : note->thread == (int)dump->failing ? OF_FAILING_THREAD
+                            : note->thread == (int)core->failing ? OF_FAILING_THREAD
                                                                  : OF_OTHER_THREADS;
             if (own == group)
                 g_byte_array_append(notes, note->bytes, (guint)note->size);
         }
-        if (group == OF_PROCESS && dump->files->len == 0)
+        if (group == OF_PROCESS && core->files->len == 0)
             append_file_note(notes, space);
     }
     return notes;
 }
 
-static GArray *find_signal_frames(const Space *space)
+static GArray *find_signal_frames(const AddressSpace *space)
 {
     GArray *found = g_array_new(FALSE, FALSE, sizeof(RawFrame));
-    for (guint i = 0; i < space->dump->threads->len; i++) {
+    for (guint i = 0; i < space->core->threads->len; i++) {
         g_autoptr(GArray) frames =
-            walk_thread(space, &g_array_index(space->dump->threads, DumpThread, i));
+            walk_thread(space, &g_array_index(space->core->threads, CoreThread, i));
         for (guint j = 0; j < frames->len; j++)
             if (g_array_index(frames, RawFrame, j).context)
                 g_array_append_vals(found, &g_array_index(frames, RawFrame, j), 1);
@@ -113,14 +113,14 @@ static GArray *find_signal_frames(const Space *space)
 }
 
 /* Debuggers know a signal frame by its trampoline's code, so that is put back where it was used. */
-static void add_trampolines(GArray *segments, const Space *space, const GArray *signals,
+static void add_trampolines(GArray *segments, const AddressSpace *space, const GArray *signals,
                             const Segment *vdso)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < signals->len; i++) {
         const RawFrame *frame = &g_array_index(signals, RawFrame, i);
-        const Trampoline *known = space->machine->trampolines;
-        if (dump_segment(space->dump, frame->pc) != vdso ||
+        const Trampoline *known = space->abi->trampolines;
+        if (corefile_segment(space->core, frame->pc) != vdso ||
             !g_hash_table_add(seen, GSIZE_TO_POINTER(frame->pc)))
             continue;
         while (known->with_info != frame->with_info)
@@ -132,15 +132,15 @@ static void add_trampolines(GArray *segments, const Space *space, const GArray *
 }
 
 /* The address of the record of SVE registers in an AArch64 signal frame, or 0. */
-static uint64_t find_sve_record(const Space *space, const RawFrame *frame)
+static uint64_t find_sve_record(const AddressSpace *space, const RawFrame *frame)
 {
     uint64_t record = frame->context + RECORDS_AFTER_REGISTERS;
     for (int i = 0; i < MOST_RECORDS; i++) {
-        uint64_t magic = space_number(space, record, 4);
+        uint64_t magic = address_space_number(space, record, 4);
         if (magic == SVE_RECORD || magic == 0)
             return magic ? record : 0;
-        record = magic == LINK_RECORD ? space_number(space, record + 8, 8)
-                                      : record + space_number(space, record + 4, 4);
+        record = magic == LINK_RECORD ? address_space_number(space, record + 8, 8)
+                                      : record + address_space_number(space, record + 4, 4);
     }
     return 0;
 }
@@ -148,24 +148,24 @@ static uint64_t find_sve_record(const Space *space, const RawFrame *frame)
 /* The address of a word that must change for gdb to get through one of QEMU's signal frames, or 0.
  * On arm32 it knows the layout by a mark that QEMU omits. On AArch64 it loops for ever on an SVE
  * record if the core has no SVE notes, but skips one of another name. */
-static uint64_t find_repair(const Space *space, const RawFrame *frame, uint32_t *word)
+static uint64_t find_gdb_fix(const AddressSpace *space, const RawFrame *frame, uint32_t *word)
 {
-    if (space->machine->arch == ARCH_ARM32 && !frame->with_info) {
+    if (space->abi->arch == ARCH_ARM32 && !frame->with_info) {
         *word = ARM_FRAME_MARK;
         return frame->context - ARM_WORDS_BEFORE_REGISTERS * 4;
     }
     *word = ~(uint32_t)SVE_RECORD;
-    return space->machine->arch == ARCH_AARCH64 ? find_sve_record(space, frame) : 0;
+    return space->abi->arch == ARCH_AARCH64 ? find_sve_record(space, frame) : 0;
 }
 
 /* SEGMENT has been written at OFFSET. */
-static bool repair_signal_frames(int fd, const Space *space, const GArray *signals,
+static bool repair_signal_frames(int fd, const AddressSpace *space, const GArray *signals,
                                  const Segment *segment, uint64_t offset)
 {
-    bool from_qemu = space->dump->files->len == 0;
+    bool from_qemu = space->core->files->len == 0;
     for (guint i = 0; from_qemu && i < signals->len; i++) {
         uint32_t word = 0;
-        uint64_t address = find_repair(space, &g_array_index(signals, RawFrame, i), &word);
+        uint64_t address = find_gdb_fix(space, &g_array_index(signals, RawFrame, i), &word);
         uint64_t at = address - segment->start;
         if (address && at < segment->size && pwrite(fd, &word, 4, (off_t)(offset + at)) != 4)
             return false;
@@ -184,12 +184,12 @@ static void refill(Segment *segment, const Module *module)
                         page_end(first->p_offset + first->p_filesz));
 }
 
-static GArray *gather_segments(const Space *space, const GArray *signals)
+static GArray *gather_segments(const AddressSpace *space, const GArray *signals)
 {
     GArray *segments = g_array_new(FALSE, FALSE, sizeof(Segment));
-    for (guint i = 0; i < space->dump->segments->len; i++) {
-        const Segment *dumped = &g_array_index(space->dump->segments, Segment, i);
-        const Module *module = space_module(space, dumped->start);
+    for (guint i = 0; i < space->core->segments->len; i++) {
+        const Segment *dumped = &g_array_index(space->core->segments, Segment, i);
+        const Module *module = address_space_module(space, dumped->start);
         Segment segment = *dumped;
         /* gdb reads an empty segment as zeros and is misled, but gets past one that is absent. */
         if (module && module->is_vdso && !module->binary) {
@@ -203,7 +203,7 @@ static GArray *gather_segments(const Space *space, const GArray *signals)
     return segments;
 }
 
-static void append_program_header(GByteArray *head, const Space *space, Elf64_Phdr wide)
+static void append_program_header(GByteArray *head, const AddressSpace *space, Elf64_Phdr wide)
 {
     Elf32_Phdr narrow = {wide.p_type,
                          (uint32_t)wide.p_offset,
@@ -213,7 +213,7 @@ static void append_program_header(GByteArray *head, const Space *space, Elf64_Ph
                          (uint32_t)wide.p_memsz,
                          wide.p_flags,
                          (uint32_t)wide.p_align};
-    if (space->machine->word == 8)
+    if (space->abi->word == 8)
         g_byte_array_append(head, (const uint8_t *)&wide, sizeof wide);
     else
         g_byte_array_append(head, (const uint8_t *)&narrow, sizeof narrow);
@@ -234,15 +234,15 @@ static void append_program_header(GByteArray *head, const Space *space, Elf64_Ph
     } while (0)
 
 /* All that comes before the first segment's bytes. Each segment starts on a page of the file. */
-static GByteArray *make_head(const Space *space, const GArray *segments)
+static GByteArray *make_head(const AddressSpace *space, const GArray *segments)
 {
     g_autoptr(GByteArray) notes = gather_notes(space);
     GByteArray *head = g_byte_array_new();
-    Elf *elf = space->dump->elf;
+    Elf *elf = space->core->elf;
     GElf_Ehdr old = {0};
 
     gelf_getehdr(elf, &old);
-    if (space->machine->word == 8)
+    if (space->abi->word == 8)
         APPEND_FILE_HEADER(64, head, old, segments->len + 1);
     else
         APPEND_FILE_HEADER(32, head, old, segments->len + 1);
@@ -261,12 +261,12 @@ static GByteArray *make_head(const Space *space, const GArray *segments)
     return g_byte_array_append(head, notes->data, notes->len);
 }
 
-bool restore_core(const Space *space, const char *path, GError **error)
+bool restore_core(const AddressSpace *space, const char *path, GError **error)
 {
     g_autoptr(GArray) signals = find_signal_frames(space);
     g_autoptr(GArray) segments = gather_segments(space, signals);
     if (segments->len + 1 >= PN_XNUM)
-        return error_fail(error, "%s has more than %d mappings", space->dump->path, PN_XNUM - 2);
+        return error_fail(error, "%s has more than %d mappings", space->core->path, PN_XNUM - 2);
     g_autoptr(GByteArray) head = make_head(space, segments);
     g_auto(Fd) fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     bool written = fd >= 0 && files_write_all(fd, head->data, head->len);

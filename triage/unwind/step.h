@@ -1,7 +1,7 @@
 /* The ways of getting from a frame to its caller's. Each changes FRAME only if it succeeds. */
 #pragma once
 
-#include "triage/unwind/space.h"
+#include "triage/unwind/address_space.h"
 
 typedef struct {
     Registers registers;
@@ -10,9 +10,9 @@ typedef struct {
 } Cursor;
 
 /* An address inside the instruction that FRAME is at. */
-static inline uint64_t cursor_address(const Space *space, const Cursor *frame)
+static inline uint64_t cursor_address(const AddressSpace *space, const Cursor *frame)
 {
-    return machine_code_address(space->machine, frame->registers.pc) - !frame->interrupted;
+    return abi_code_address(space->abi, frame->registers.pc) - !frame->interrupted;
 }
 
 typedef enum {
@@ -20,13 +20,13 @@ typedef enum {
     STEP_OUTERMOST,
     STEP_UNKNOWN, /* No table covers it. */
     STEP_FAILED,  /* One does, but the stack is missing or corrupt. */
-} Step;
+} StepResult;
 
 /* By .eh_frame or .debug_frame. */
-Step cfi_step(const Space *space, Cursor *frame);
+StepResult cfi_step(const AddressSpace *space, Cursor *frame);
 
 /* By .ARM.exidx. */
-bool arm_table_step(const Space *space, Cursor *frame);
+bool arm_table_step(const AddressSpace *space, Cursor *frame);
 
 /* By working out what the function's first instructions pushed. */
-bool arm_prologue_step(const Space *space, Cursor *frame);
+bool arm_prologue_step(const AddressSpace *space, Cursor *frame);

@@ -1,7 +1,7 @@
 /* Unwinds one thread. */
 #pragma once
 
-#include "triage/unwind/space.h"
+#include "triage/unwind/address_space.h"
 
 typedef struct {
     uint64_t pc;      /* As a plain address. */
@@ -12,4 +12,4 @@ typedef struct {
 } RawFrame;
 
 /* RawFrames, innermost first; never empty. */
-GArray *walk_thread(const Space *space, const DumpThread *thread);
+GArray *walk_thread(const AddressSpace *space, const CoreThread *thread);

@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # compile-qemu TARGET...: compiles user-mode QEMU from Debian 13's source package, and leaves what
-# link-qemu.sh needs. Raise OBJECTS_RECIPE in emulator_build.c when that changes.
+# link-qemu.sh needs. Raise OBJECTS_VERSION in emulator_build.c when that changes.
 out=$PWD
 targets=("$@")
 need build-essential command -v cc

@@ -3,7 +3,7 @@
 
 #include <gelf.h>
 
-#include "triage/unwind/machine.h"
+#include "triage/unwind/abi.h"
 
 enum {
     PAGE = 4096
@@ -27,7 +27,7 @@ typedef struct {
     int id;
     int signal;
     Registers registers;
-} DumpThread;
+} CoreThread;
 
 /* An entry of NT_FILE, which only the kernel writes. */
 typedef struct {
@@ -40,11 +40,11 @@ typedef struct {
 typedef struct {
     const char *path;
     Elf *elf;
-    const Machine *machine;
+    const Abi *abi;
     bool cut_off;
     GArray *segments; /* Segment, by address. */
     GArray *notes;    /* Note */
-    GArray *threads;  /* DumpThread, never empty. */
+    GArray *threads;  /* CoreThread, never empty. */
     GArray *files;    /* MappedFile */
     guint failing;    /* The thread that took the signal; failing that, 0. */
     int pid;
@@ -52,21 +52,21 @@ typedef struct {
     char *command; /* The start of the command line. May be NULL. */
     const uint8_t *auxv;
     size_t auxv_size;
-} Dump;
+} CoreFile;
 
 /* PATH may be compressed; errors call it ORIGIN. Like all that this program opens, it stays open to
  * the end. */
-Dump *dump_open(const char *path, const char *origin, GError **error);
+CoreFile *corefile_open(const char *path, const char *origin, GError **error);
 
 /* The value of an AT_ entry, or 0. */
-uint64_t dump_auxv(const Dump *dump, uint64_t type);
+uint64_t corefile_auxv(const CoreFile *core, uint64_t type);
 
-const Segment *dump_segment(const Dump *dump, uint64_t address);
+const Segment *corefile_segment(const CoreFile *core, uint64_t address);
 
 /* NULL unless the core holds all SIZE bytes in one segment. */
-const uint8_t *dump_bytes(const Dump *dump, uint64_t address, uint64_t size);
+const uint8_t *corefile_bytes(const CoreFile *core, uint64_t address, uint64_t size);
 
-bool dump_word(const Dump *dump, uint64_t address, uint64_t *value);
+bool corefile_word(const CoreFile *core, uint64_t address, uint64_t *value);
 
 /* NULL unless there is a whole path's worth or less of text at ADDRESS. */
-const char *dump_string(const Dump *dump, uint64_t address);
+const char *corefile_string(const CoreFile *core, uint64_t address);

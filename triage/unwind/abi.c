@@ -1,4 +1,4 @@
-#include "triage/unwind/machine.h"
+#include "triage/unwind/abi.h"
 
 #include <string.h>
 
@@ -24,7 +24,7 @@ static const int aarch64_order[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
 
 /* Each trampoline loads the number of sigreturn or rt_sigreturn and makes a system call. */
 // clang-format off
-static const Machine machines[ARCH_COUNT] = {
+static const Abi abis[ARCH_COUNT] = {
     [ARCH_ARM32] = {ARCH_ARM32, 4, 13, 11, 14, 15, ORDERS(arm32_order, arm32_order), {
         {CODE("\x77\x27\x00\xdf"), false},
         {CODE("\xad\x27\x00\xdf"), true},
@@ -45,52 +45,52 @@ static const Machine machines[ARCH_COUNT] = {
 };
 // clang-format on
 
-const Machine *machine_get(Arch arch)
+const Abi *abi_get(Arch arch)
 {
-    return &machines[arch];
+    return &abis[arch];
 }
 
-uint64_t machine_number(const void *bytes, size_t size)
+uint64_t abi_read_number(const void *bytes, size_t size)
 {
     uint64_t number = 0;
     memcpy(&number, bytes, size);
     return number;
 }
 
-static Registers take_registers(const Machine *machine, const int *order, unsigned count,
+static Registers take_registers(const Abi *abi, const int *order, unsigned count,
                                 const uint8_t *words)
 {
     Registers registers = {0};
     for (unsigned i = 0; i < count; i++) {
-        uint64_t value = machine_number(words + i * machine->word, machine->word);
+        uint64_t value = abi_read_number(words + i * abi->word, abi->word);
         if (order[i] == PC)
             registers.pc = value;
         else if (order[i] != NO)
             registers.r[order[i]] = value;
-        else if (machine->arch == ARCH_ARM32 && i == ARM_STATUS_WORD && (value & ARM_THUMB_FLAG))
+        else if (abi->arch == ARCH_ARM32 && i == ARM_STATUS_WORD && (value & ARM_THUMB_FLAG))
             registers.pc |= 1;
     }
     return registers;
 }
 
-Registers machine_status_registers(const Machine *machine, const uint8_t *words)
+Registers abi_status_registers(const Abi *abi, const uint8_t *words)
 {
-    return take_registers(machine, machine->status_order, machine->status_words, words);
+    return take_registers(abi, abi->status_order, abi->status_words, words);
 }
 
-Registers machine_context_registers(const Machine *machine, const uint8_t *words)
+Registers abi_context_registers(const Abi *abi, const uint8_t *words)
 {
-    return take_registers(machine, machine->context_order, machine->context_words, words);
+    return take_registers(abi, abi->context_order, abi->context_words, words);
 }
 
-uint64_t machine_code_address(const Machine *machine, uint64_t pc)
+uint64_t abi_code_address(const Abi *abi, uint64_t pc)
 {
-    if (machine->arch == ARCH_AARCH64)
+    if (abi->arch == ARCH_AARCH64)
         return pc & ((UINT64_C(1) << 48) - 1);
-    return machine->arch == ARCH_ARM32 ? pc & ~UINT64_C(1) : pc;
+    return abi->arch == ARCH_ARM32 ? pc & ~UINT64_C(1) : pc;
 }
 
-uint64_t machine_wrap(const Machine *machine, uint64_t address)
+uint64_t abi_wrap(const Abi *abi, uint64_t address)
 {
-    return machine->word == 4 ? (uint32_t)address : address;
+    return abi->word == 4 ? (uint32_t)address : address;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "triage/unwind/binary.h"
-#include "triage/unwind/dump.h"
+#include "triage/unwind/corefile.h"
 
 typedef struct {
     char *guest;
@@ -15,24 +15,25 @@ typedef struct {
 
 typedef struct {
     const CoreSource *source;
-    const Dump *dump;
-    const Machine *machine;
+    const CoreFile *core;
+    const Abi *abi;
     GPtrArray *modules; /* Module: the program first. */
-} Space;
+} AddressSpace;
 
-Space *space_open(const CoreSource *source, GError **error);
+AddressSpace *address_space_open(const CoreSource *source, GError **error);
 
 /* NULL in generated code, and in data that no file holds. */
-Module *space_module(const Space *space, uint64_t address);
+Module *address_space_module(const AddressSpace *space, uint64_t address);
 
-bool space_is_code(const Space *space, uint64_t address);
+bool address_space_is_code(const AddressSpace *space, uint64_t address);
 
 /* From the core or, for what it leaves out, from the files. NULL unless all SIZE bytes are there.
  */
-const uint8_t *space_bytes(const Space *space, uint64_t address, uint64_t size);
+const uint8_t *address_space_bytes(const AddressSpace *space, uint64_t address, uint64_t size);
 
 /* The number of SIZE bytes there; 0 if they are missing. */
-uint64_t space_number(const Space *space, uint64_t address, size_t size);
+uint64_t address_space_number(const AddressSpace *space, uint64_t address, size_t size);
 
 /* The bounds of the function that holds ADDRESS, if a symbol gives them. */
-bool space_function(const Space *space, uint64_t address, uint64_t *start, uint64_t *end);
+bool address_space_function(const AddressSpace *space, uint64_t address, uint64_t *start,
+                            uint64_t *end);

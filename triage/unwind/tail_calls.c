@@ -1,8 +1,8 @@
 /* An optimised build lacks frames that a debug build has, which would make two clusters of one bug,
- * or one of two. DWARF says whom each call is to, and which calls are jumps. Where a call is not to
- * the function in the next frame, every route of jumps from there is followed, and as much is taken
- * as all the possible routes have in common. */
-#include "triage/unwind/tails.h"
+ * or one of two. DWARF gives the target of each call, and says which calls are jumps. If a call's
+ * target is not the function in the next frame, tail calls came between them. Every possible chain
+ * of them is followed, and the start that all chains share is put back on the stack. */
+#include "triage/unwind/tail_calls.h"
 
 #include <dwarf.h>
 
@@ -17,7 +17,7 @@ enum {
 typedef struct {
     const Module *module;
     Dwarf_Die die;
-} Code;
+} Function;
 
 typedef struct {
     const Module *callee_module; /* May be NULL. */
@@ -27,7 +27,7 @@ typedef struct {
     guint length;
     bool has_route;
     GArray *common; /* TailCall */
-} Trace;
+} RouteSearch;
 
 static void add_die(Dwarf_Die *die, void *dies)
 {
@@ -70,7 +70,7 @@ static bool target_of(Dwarf_Die *call, Dwarf_Die *target)
            dwarf_formref_die(&link, target) && dwarf_tag(target) == DW_TAG_subprogram;
 }
 
-static bool find_by_symbol(const Module *module, const char *name, Code *function)
+static bool find_by_symbol(const Module *module, const char *name, Function *function)
 {
     const GArray *symbols =
         name && module && module->binary ? symtab_functions(module->binary) : NULL;
@@ -86,38 +86,39 @@ static bool find_by_symbol(const Module *module, const char *name, Code *functio
 }
 
 /* Moves FUNCTION from a declaration to its body. */
-static bool find_body(const Trace *trace, Code *function)
+static bool find_body(const RouteSearch *search, Function *function)
 {
     const char *name = names_symbol_of(&function->die);
     const Module *own = function->module;
     return dwarf_hasattr(&function->die, DW_AT_low_pc) ||
            dwarf_hasattr(&function->die, DW_AT_ranges) || find_by_symbol(own, name, function) ||
-           (own != trace->callee_module && find_by_symbol(trace->callee_module, name, function));
+           (own != search->callee_module && find_by_symbol(search->callee_module, name, function));
 }
 
-static bool is_callee(const Trace *trace, Dwarf_Die *function)
+static bool is_callee(const RouteSearch *search, Dwarf_Die *function)
 {
     g_autofree char *name = names_of_function(function);
-    return name && !g_strcmp0(name, trace->callee);
+    return name && !g_strcmp0(name, search->callee);
 }
 
-static void add_route(Trace *trace)
+static void add_route(RouteSearch *search)
 {
-    GArray *common = trace->common;
-    if (!trace->has_route)
-        g_array_append_vals(common, trace->route, trace->length);
-    trace->has_route = true;
-    g_array_set_size(common, MIN(common->len, trace->length));
+    GArray *common = search->common;
+    if (!search->has_route)
+        g_array_append_vals(common, search->route, search->length);
+    search->has_route = true;
+    g_array_set_size(common, MIN(common->len, search->length));
     for (guint i = 0; i < common->len; i++) {
         TailCall *call = &g_array_index(common, TailCall, i);
-        if (call->address != trace->route[i].address) {
+        if (call->address != search->route[i].address) {
             call->is_exact = false;
             g_array_set_size(common, i + 1);
         }
     }
 }
 
-/* GCC leaves out a jump through a table of virtual functions, but then does not say this. */
+/* GCC leaves out a jump through a table of virtual functions, and then does not set these
+ * attributes. */
 static bool lists_every_jump(Dwarf_Die *function)
 {
     static const unsigned marks[] = {DW_AT_call_all_calls, DW_AT_call_all_tail_calls,
@@ -128,61 +129,62 @@ static bool lists_every_jump(Dwarf_Die *function)
     return false;
 }
 
-static void add_unlisted_jump(Trace *trace, Code *function)
+static void add_unlisted_jump(RouteSearch *search, Function *function)
 {
     Dwarf_Addr base, start, end;
     if (lists_every_jump(&function->die) ||
         dwarf_ranges(&function->die, 0, &base, &start, &end) <= 0)
         return;
-    trace->route[trace->length++] = (TailCall){function->module->bias + start, false};
-    add_route(trace);
-    trace->length--;
+    search->route[search->length++] = (TailCall){function->module->bias + start, false};
+    add_route(search);
+    search->length--;
 }
 
-/* A call whose way on is not known may lead anywhere, and so ends a possible route. */
-static void follow(Trace *trace, const Module *module, Dwarf_Die *call)
+/* A call whose target is unknown might lead to the callee, so the route so far counts as a possible
+ * one. */
+static void follow(RouteSearch *search, const Module *module, Dwarf_Die *call)
 {
-    Code target = {.module = module};
-    if (trace->length == LONGEST_ROUTE || ++trace->visits > MOST_VISITS ||
-        !target_of(call, &target.die) || is_callee(trace, &target.die) ||
-        !find_body(trace, &target) || is_callee(trace, &target.die)) {
-        add_route(trace);
+    Function target = {.module = module};
+    if (search->length == LONGEST_ROUTE || ++search->visits > MOST_VISITS ||
+        !target_of(call, &target.die) || is_callee(search, &target.die) ||
+        !find_body(search, &target) || is_callee(search, &target.die)) {
+        add_route(search);
         return;
     }
-    add_unlisted_jump(trace, &target);
+    add_unlisted_jump(search, &target);
     g_autoptr(GArray) calls = calls_of(&target.die);
     for (guint i = 0; i < calls->len; i++) {
         Dwarf_Die *next = &g_array_index(calls, Dwarf_Die, i);
         uint64_t address = is_jump(next) ? call_address(target.module, next) : 0;
         if (!address)
             continue;
-        trace->route[trace->length++] = (TailCall){address, true};
-        follow(trace, target.module, next);
-        trace->length--;
+        search->route[search->length++] = (TailCall){address, true};
+        follow(search, target.module, next);
+        search->length--;
     }
 }
 
-static bool function_at(const Space *space, uint64_t address, Code *function)
+static bool function_at(const AddressSpace *space, uint64_t address, Function *function)
 {
-    const Module *module = function->module = space_module(space, address);
+    const Module *module = function->module = address_space_module(space, address);
     return module && module->binary &&
            names_function_at(module->binary, address - module->bias, &function->die);
 }
 
-GArray *tails_between(const Space *space, uint64_t pc, uint64_t callee)
+GArray *tail_calls_between(const AddressSpace *space, uint64_t pc, uint64_t callee)
 {
     GArray *found = g_array_new(FALSE, FALSE, sizeof(TailCall));
-    Code outer, inner;
+    Function outer, inner;
     if (!function_at(space, pc - 1, &outer))
         return found;
     g_autofree char *name =
         function_at(space, callee, &inner) ? names_of_function(&inner.die) : NULL;
-    Trace trace = {.callee_module = inner.module, .callee = name, .common = found};
+    RouteSearch search = {.callee_module = inner.module, .callee = name, .common = found};
     g_autoptr(GArray) calls = calls_of(&outer.die);
     for (guint i = 0; i < calls->len; i++) {
         Dwarf_Die *call = &g_array_index(calls, Dwarf_Die, i);
         if (call_address(outer.module, call) == pc - 1)
-            follow(&trace, outer.module, call);
+            follow(&search, outer.module, call);
     }
     return found;
 }

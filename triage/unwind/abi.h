@@ -36,21 +36,21 @@ typedef struct {
     unsigned status_words;
     unsigned context_words;
     Trampoline trampolines[9]; /* Ends with a NULL code. */
-} Machine;
+} Abi;
 
-const Machine *machine_get(Arch arch);
+const Abi *abi_get(Arch arch);
 
 /* The little-endian number of SIZE bytes at BYTES. */
-uint64_t machine_number(const void *bytes, size_t size);
+uint64_t abi_read_number(const void *bytes, size_t size);
 
 /* From `status_words` words. */
-Registers machine_status_registers(const Machine *machine, const uint8_t *words);
+Registers abi_status_registers(const Abi *abi, const uint8_t *words);
 
 /* From `context_words` words. */
-Registers machine_context_registers(const Machine *machine, const uint8_t *words);
+Registers abi_context_registers(const Abi *abi, const uint8_t *words);
 
 /* The address that PC points at, less any Thumb bit or pointer signature. */
-uint64_t machine_code_address(const Machine *machine, uint64_t pc);
+uint64_t abi_code_address(const Abi *abi, uint64_t pc);
 
 /* ADDRESS, wrapped as the machine's own arithmetic would. */
-uint64_t machine_wrap(const Machine *machine, uint64_t address);
+uint64_t abi_wrap(const Abi *abi, uint64_t address);

@@ -1,7 +1,7 @@
 /* Finds the functions that left a stack by ending with a jump to another. */
 #pragma once
 
-#include "triage/unwind/space.h"
+#include "triage/unwind/address_space.h"
 
 typedef struct {
     uint64_t address; /* Inside the jump. */
@@ -10,4 +10,4 @@ typedef struct {
 
 /* The TailCalls that led from the call that returns to PC to the function that holds CALLEE,
  * outermost first. Only those that are certain. */
-GArray *tails_between(const Space *space, uint64_t pc, uint64_t callee);
+GArray *tail_calls_between(const AddressSpace *space, uint64_t pc, uint64_t callee);
