@@ -6,53 +6,53 @@
 
 #include "tests/support/bisect_world.h"
 
-#define WORLD(...)                                                                                 \
+#define HISTORY(...)                                                                               \
     {                                                                                              \
         .commits = 256, .build_cost = 50, .rate = __VA_ARGS__                                      \
     }
 
 static const struct {
     const char *name;
-    World world;
-    int part; /* Runs one in so many of the trials. */
+    SimulatedHistory history;
+    int trials_divisor; /* Slow rows run fewer trials. */
 } rows[] = {
-    {"30%", WORLD(0.3), 1},
-    {"5%", WORLD(0.05), 1},
-    {"1%", WORLD(0.01), 1},
-    {"certain", WORLD(1), 1},
+    {"30%", HISTORY(0.3), 1},
+    {"5%", HISTORY(0.05), 1},
+    {"1%", HISTORY(0.01), 1},
+    {"certain", HISTORY(1), 1},
     {"certain, free builds", {.commits = 256, .build_cost = 0.1, .rate = 1}, 1},
-    {"5%, merges", WORLD(0.05, .merges = 0.3), 4},
-    {"5%, 10% broken", WORLD(0.05, .broken = 0.1), 4},
-    {"5%, 1 in 8 prebuilt", WORLD(0.05, .prebuilt = 8), 4},
-    {"30%, up from 3%", WORLD(0.3, .base_rate = 0.03), 4},
-    {"30%, up from 10%", WORLD(0.3, .base_rate = 0.1), 4},
-    {"5%, up from 0.5%", WORLD(0.05, .base_rate = 0.005), 4},
-    {"uneven, 5 to 40%", WORLD(0.4, .uneven = 8), 4},
-    {"5%, good end is bad", WORLD(0.05, .older = 100), 4},
-    {"5%, no good end", WORLD(0.05, .no_good_end = true), 4},
-    {"5%, a fix", WORLD(0.05, .fix = true), 4},
+    {"5%, merges", HISTORY(0.05, .merges = 0.3), 4},
+    {"5%, 10% broken", HISTORY(0.05, .broken = 0.1), 4},
+    {"5%, 1 in 8 prebuilt", HISTORY(0.05, .prebuilt = 8), 4},
+    {"30%, up from 3%", HISTORY(0.3, .base_rate = 0.03), 4},
+    {"30%, up from 10%", HISTORY(0.3, .base_rate = 0.1), 4},
+    {"5%, up from 0.5%", HISTORY(0.05, .base_rate = 0.005), 4},
+    {"uneven, 5 to 40%", HISTORY(0.4, .uneven = 8), 4},
+    {"5%, good end is bad", HISTORY(0.05, .older = 100), 4},
+    {"5%, no good end", HISTORY(0.05, .no_good_end = true), 4},
+    {"5%, a fix", HISTORY(0.05, .fix = true), 4},
 };
 
-static void measure(const char *name, const World *world, int trials)
+static void measure(const char *name, const SimulatedHistory *history, int trials)
 {
     double runs = 0, builds = 0, end_runs = 0, stated = 0;
     int named = 0, right = 0, most_builds = 0;
     for (int seed = 1; seed <= trials; seed++) {
-        Trial trial = world_trial(world, seed);
-        int built = trial.builds[PHASE_SEARCH] + trial.builds[PHASE_CONFIRM];
-        runs += (double)(trial.runs[PHASE_SEARCH] + trial.runs[PHASE_CONFIRM]) / trials;
-        end_runs += (double)trial.runs[PHASE_ENDS] / trials;
+        SimulationResult result = bisect_world_simulate(history, seed);
+        int built = result.builds[PHASE_SEARCH] + result.builds[PHASE_CONFIRM];
+        runs += (double)(result.runs[PHASE_SEARCH] + result.runs[PHASE_CONFIRM]) / trials;
+        end_runs += (double)result.runs[PHASE_ENDS] / trials;
         builds += (double)built / trials;
         most_builds = MAX(most_builds, built);
-        if (trial.verdict == BISECT_FOUND) {
+        if (result.verdict == BISECT_FOUND) {
             named++;
-            right += trial.right;
-            stated += trial.confidence;
+            right += result.right;
+            stated += result.confidence;
         }
     }
     printf("%-20s %6d %5.1f%% %5.1f%% %5.1f%% %6.0f %6.1f %4d %6.0f %11.0f\n", name, trials,
            100.0 * named / trials, 100.0 * right / named, 100 * stated / named, runs, builds,
-           most_builds, runs + world->build_cost * builds, end_runs);
+           most_builds, runs + history->build_cost * builds, end_runs);
     fflush(stdout);
 }
 
@@ -61,11 +61,11 @@ int main(int argc, char **argv)
     int trials = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 1000;
     puts("failure rate         trials  named  right stated   runs builds most   cost runs at ends");
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
-        measure(rows[i].name, &rows[i].world, MAX(trials / rows[i].part, 1));
+        measure(rows[i].name, &rows[i].history, MAX(trials / rows[i].trials_divisor, 1));
 
     clock_t started = clock();
-    Trial large =
-        world_trial(&(World){.commits = 100000, .rate = 0.05, .build_cost = 50, .merges = 0.3}, 1);
+    SimulationResult large = bisect_world_simulate(
+        &(SimulatedHistory){.commits = 100000, .rate = 0.05, .build_cost = 50, .merges = 0.3}, 1);
     printf("100,000 commits with merges: %s, %.0f ms of CPU for each of %d steps\n",
            large.right ? "right" : "wrong",
            1e3 * (clock() - started) / CLOCKS_PER_SEC / large.steps, large.steps);

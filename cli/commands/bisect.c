@@ -7,8 +7,8 @@
 #include "controller/investigate/bisect/bisect.h"
 #include "controller/store/clusters.h"
 
-static bool bisect_here(Cli *cli, const BisectOptions *options, Micros timeout,
-                        BisectionReport **report, GError **error)
+static bool bisect_given_command(Cli *cli, const BisectOptions *options, Micros timeout,
+                                 BisectionReport **report, GError **error)
 {
     if (options->repository)
         return error_usage(error,
@@ -21,8 +21,8 @@ static bool bisect_here(Cli *cli, const BisectOptions *options, Micros timeout,
     return bisect_command(&command, options, report, cli_cancel(cli), error);
 }
 
-static bool bisect_stored(Cli *cli, const BisectOptions *options, Micros timeout,
-                          BisectionReport **report, GError **error)
+static bool bisect_given_cluster(Cli *cli, const BisectOptions *options, Micros timeout,
+                                 BisectionReport **report, GError **error)
 {
     char **arguments = cli_arguments(cli);
     if (arguments[1])
@@ -96,13 +96,13 @@ static ExitStatus bisect(Cli *cli, GError **error)
         !cli_time("--for", time, &options.budget.time, error) ||
         !cli_time("--timeout", timeout_text, &timeout, error))
         return EXIT_USAGE;
-    options.range = (Range){good, bad, fix, first_parent, (const char *const *)paths};
+    options.range = (RangeOptions){good, bad, fix, first_parent, (const char *const *)paths};
     options.repository = repository;
     options.restart = restart;
 
     g_autoptr(BisectionReport) report = NULL;
-    bool ended = (cli_dashes_at(cli) == 0 ? bisect_here : bisect_stored)(cli, &options, timeout,
-                                                                         &report, error);
+    bool ended = (cli_dashes_at(cli) == 0 ? bisect_given_command : bisect_given_cluster)(
+        cli, &options, timeout, &report, error);
     if (!ended && !(report && error_is(*error, ERROR_CANCELLED)))
         return EXIT_TROUBLE;
     print_report(cli, report);

@@ -18,42 +18,42 @@ typedef struct {
     GArray *variants;
     Commit *commit; /* NULL for all. */
     const char *path;
-} Call;
+} BuildsContext;
 
-static void call_clear(Call *call)
+static void context_clear(BuildsContext *context)
 {
-    commit_free(call->commit);
-    g_clear_pointer(&call->variants, g_array_unref);
-    builder_free(call->builder);
-    project_free(call->project);
+    commit_free(context->commit);
+    g_clear_pointer(&context->variants, g_array_unref);
+    builder_free(context->builder);
+    project_free(context->project);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Call, call_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BuildsContext, context_clear)
 
-static bool is_meant(const Call *call, const BuildRecord *record)
+static bool is_selected(const BuildsContext *context, const BuildRecord *record)
 {
     if (record->kind == BUILD_KIND_UNFINISHED ||
-        (call->commit && !g_str_equal(call->commit->sha, record->commit)))
+        (context->commit && !g_str_equal(context->commit->sha, record->commit)))
         return false;
-    for (unsigned i = 0; i < call->variants->len; i++)
-        if (build_record_is_for(record, g_array_index(call->variants, Variant, i)))
+    for (unsigned i = 0; i < context->variants->len; i++)
+        if (build_record_is_for(record, g_array_index(context->variants, Variant, i)))
             return true;
     return record->arch == ARCH_COUNT;
 }
 
 /* The CachedBuilds of the commit and variants given, most recently used last. */
-static GPtrArray *builds_meant(const Call *call)
+static GPtrArray *selected_builds(const BuildsContext *context)
 {
-    GPtrArray *builds = build_cache_list(call->state);
+    GPtrArray *builds = build_cache_list(context->state);
     for (guint i = builds->len; i-- > 0;)
-        if (!is_meant(call, ((const CachedBuild *)builds->pdata[i])->record))
+        if (!is_selected(context, ((const CachedBuild *)builds->pdata[i])->record))
             g_ptr_array_remove_index(builds, i);
     return builds;
 }
 
-static bool list(const Call *call, G_GNUC_UNUSED GError **error)
+static bool list_builds(const BuildsContext *context, G_GNUC_UNUSED GError **error)
 {
-    g_autoptr(GPtrArray) builds = builds_meant(call);
-    if (cli_wants_json(call->cli)) {
+    g_autoptr(GPtrArray) builds = selected_builds(context);
+    if (cli_wants_json(context->cli)) {
         g_autoptr(json_t) json = json_array();
         each_in (const CachedBuild, build, builds)
             json_array_append_new(json, cached_build_to_json(build));
@@ -78,40 +78,40 @@ static bool list(const Call *call, G_GNUC_UNUSED GError **error)
     return true;
 }
 
-static bool make(const Call *call, GError **error)
+static bool make_builds(const BuildsContext *context, GError **error)
 {
     g_autoptr(json_t) made = json_array();
     unsigned failed = 0;
-    for (unsigned i = 0; i < call->variants->len; i++) {
-        Variant variant = g_array_index(call->variants, Variant, i);
-        g_autoptr(Build) build =
-            builder_build(call->builder, call->commit->sha, variant, cli_cancel(call->cli), error);
+    for (unsigned i = 0; i < context->variants->len; i++) {
+        Variant variant = g_array_index(context->variants, Variant, i);
+        g_autoptr(Build) build = builder_build(context->builder, context->commit->sha, variant,
+                                               cli_cancel(context->cli), error);
         if (!build)
             return false;
         failed += !build->folder;
         json_array_append_new(
-            made, json_pack("{ss ss so so so so}", "commit", call->commit->sha, "arch",
+            made, json_pack("{ss ss so so so so}", "commit", context->commit->sha, "arch",
                             arch_name(variant.arch), "flavour", json_text(variant.flavour->name),
                             "folder", json_text(build->folder), "problem",
                             json_text(build->problem), "log", json_text(build->log)));
-        if (!cli_wants_json(call->cli))
+        if (!cli_wants_json(context->cli))
             print_line("%s %s: %s%s%s", arch_name(variant.arch), variant.flavour->name,
                        build->folder ?: build->problem, build->folder ? "" : "; see ",
                        build->folder ? "" : build->log);
     }
-    if (cli_wants_json(call->cli))
+    if (cli_wants_json(context->cli))
         print_json(made);
     return !failed || error_fail(error, "%u build%s failed", failed, text_plural(failed));
 }
 
-static bool add(const Call *call, GError **error)
+static bool add_build(const BuildsContext *context, GError **error)
 {
-    if (call->variants->len != 1)
+    if (context->variants->len != 1)
         return error_usage(error, "say with --arch and --flavour which one build %s is",
-                           call->path);
-    return builder_register(call->builder, call->commit->sha,
-                            g_array_index(call->variants, Variant, 0), call->path, error) &&
-           list(call, error);
+                           context->path);
+    return builder_register(context->builder, context->commit->sha,
+                            g_array_index(context->variants, Variant, 0), context->path, error) &&
+           list_builds(context, error);
 }
 
 /* Whether a later build, made with another command for instance, has taken this one's place. */
@@ -127,10 +127,10 @@ static bool is_superseded(const GPtrArray *builds, guint index)
     return false;
 }
 
-/* Of a step that failed, if any did. */
-static bool show_log(const Call *call, GError **error)
+/* Shows the log of a step that failed, or else that of the build that was used last. */
+static bool show_log(const BuildsContext *context, GError **error)
 {
-    g_autoptr(GPtrArray) builds = builds_meant(call);
+    g_autoptr(GPtrArray) builds = selected_builds(context);
     const CachedBuild *chosen = NULL;
     for (guint i = 0; i < builds->len; i++) {
         const CachedBuild *build = builds->pdata[i];
@@ -140,23 +140,23 @@ static bool show_log(const Call *call, GError **error)
     }
     if (!chosen)
         return error_fail(error, "there is no build of %.12s; `farm builds make` makes one",
-                          call->commit->sha);
+                          context->commit->sha);
     g_autofree char *text = files_read(chosen->log, LARGEST_LOG, NULL, error);
     if (text)
         print_line("%s", g_strchomp(text));
     return text != NULL;
 }
 
-static bool drop(const Call *call, bool only_failed)
+static bool drop_builds(const BuildsContext *context, bool only_failed)
 {
-    g_autoptr(GPtrArray) builds = builds_meant(call);
+    g_autoptr(GPtrArray) builds = selected_builds(context);
     int dropped = 0, busy = 0;
     each_in (const CachedBuild, build, builds) {
         if (!only_failed || build->record->problem)
-            ++*(build_cache_drop(call->state, build->key) ? &dropped : &busy);
+            ++*(build_cache_drop(context->state, build->key) ? &dropped : &busy);
     }
     g_autoptr(json_t) counts = json_pack("{si si}", "dropped", dropped, "in_use", busy);
-    if (cli_wants_json(call->cli))
+    if (cli_wants_json(context->cli))
         print_json(counts);
     else
         print_line("Forgot %d build%s%s.", dropped, text_plural(dropped),
@@ -164,41 +164,41 @@ static bool drop(const Call *call, bool only_failed)
     return true;
 }
 
-static bool retry(const Call *call, G_GNUC_UNUSED GError **error)
+static bool retry_builds(const BuildsContext *context, G_GNUC_UNUSED GError **error)
 {
-    return drop(call, true);
+    return drop_builds(context, true);
 }
 
-static bool remove_builds(const Call *call, G_GNUC_UNUSED GError **error)
+static bool remove_builds(const BuildsContext *context, G_GNUC_UNUSED GError **error)
 {
-    return drop(call, false);
+    return drop_builds(context, false);
 }
 
 static const struct {
     const char *name;
     const char *arguments;
-    unsigned least, most;
-    bool on_ref; /* With no revision, it means the project's ref, not every commit. */
-    bool (*run)(const Call *call, GError **error);
+    unsigned min_arguments, max_arguments;
+    bool defaults_to_ref; /* With no revision, it means the project's ref, not every commit. */
+    bool (*run)(const BuildsContext *context, GError **error);
 } actions[] = {
-    {"list", "[REV]", 0, 1, false, list},   {"make", "[REV]", 0, 1, true, make},
-    {"log", "[REV]", 0, 1, true, show_log}, {"add", "REV PATH", 2, 2, false, add},
-    {"retry", "[REV]", 0, 1, false, retry}, {"remove", "REV", 1, 1, false, remove_builds},
+    {"list", "[REV]", 0, 1, false, list_builds},   {"make", "[REV]", 0, 1, true, make_builds},
+    {"log", "[REV]", 0, 1, true, show_log},        {"add", "REV PATH", 2, 2, false, add_build},
+    {"retry", "[REV]", 0, 1, false, retry_builds}, {"remove", "REV", 1, 1, false, remove_builds},
 };
 
-static bool open_call(Call *call, const CellFilter *filter, const char *revision, bool on_ref,
-                      GError **error)
+static bool open_context(BuildsContext *context, const CellFilter *filter, const char *revision,
+                         bool defaults_to_ref, GError **error)
 {
-    if (!(call->project = cli_project(error)))
+    if (!(context->project = cli_project(error)))
         return false;
-    if (!call->project->build)
+    if (!context->project->build)
         return error_usage(error, "farm.toml has no [build]");
-    if (!(call->variants = matrix_variants(call->project, filter, error)))
+    if (!(context->variants = matrix_variants(context->project, filter, error)))
         return false;
-    return (!revision && !on_ref) ||
-           ((call->builder = builder_new(call->project, call->state, error)) &&
-            builder_fetch(call->builder, cli_cancel(call->cli), error) &&
-            (call->commit = repo_resolve(builder_repo(call->builder), revision, error)));
+    return (!revision && !defaults_to_ref) ||
+           ((context->builder = builder_new(context->project, context->state, error)) &&
+            builder_fetch(context->builder, cli_cancel(context->cli), error) &&
+            (context->commit = repo_resolve(builder_repo(context->builder), revision, error)));
 }
 
 static ExitStatus builds(Cli *cli, GError **error)
@@ -221,15 +221,16 @@ static ExitStatus builds(Cli *cli, GError **error)
         return EXIT_USAGE;
     }
     unsigned count = g_strv_length(words);
-    if (count < actions[chosen].least || count > actions[chosen].most) {
+    if (count < actions[chosen].min_arguments || count > actions[chosen].max_arguments) {
         error_usage(error, "usage: farm builds %s %s", name, actions[chosen].arguments);
         return EXIT_USAGE;
     }
     g_autofree char *state = cli_state();
-    g_auto(Call) call = {.cli = cli, .state = state, .path = count > 1 ? words[1] : NULL};
+    g_auto(BuildsContext) context = {
+        .cli = cli, .state = state, .path = count > 1 ? words[1] : NULL};
     CellFilter filter = {.archs = archs, .flavours = flavours};
-    return open_call(&call, &filter, words[0], actions[chosen].on_ref, error) &&
-                   actions[chosen].run(&call, error)
+    return open_context(&context, &filter, words[0], actions[chosen].defaults_to_ref, error) &&
+                   actions[chosen].run(&context, error)
                ? EXIT_DONE
                : EXIT_TROUBLE;
 }

@@ -1,5 +1,6 @@
-/* A range is searched as the growing prefixes FROM..n. One too long to have a point for each value,
- * such as that of 32-bit method hashes, is searched in rounds, each within one step of the last. */
+/* Each value n of the knob is a point, and stands for the range FROM..n. A range with too many
+ * values for that, such as that of 32-bit method hashes, is searched in rounds: each round tests
+ * evenly spaced values, and the next searches the gap in which the failure starts. */
 #include "controller/investigate/knob.h"
 
 #include <inttypes.h>
@@ -10,15 +11,16 @@
 #include "jobs/project/presets.h"
 
 enum {
-    MOST_STEPS = 4096,
-    MOST_SILENT = 40,
+    MAX_POINTS_PER_ROUND = 4096,
+    MAX_INCONCLUSIVE = 40,
 };
 static const int64_t largest_value = (int64_t)1 << 61;
 static const double round_confidence = 0.995;
 
-/* Runs are planned in the number of hits that they would give without the knob. */
-static const double patience_in_hits = 30;
-static const double check_in_hits = 8;
+/* The runs for reproducing the failure, and for checking one value alone: as many as would give
+ * this many hits without the knob. */
+static const double reproduce_in_hits = 30;
+static const double check_alone_in_hits = 8;
 
 static bool parse_number(const char *text, int64_t *number)
 {
@@ -62,14 +64,14 @@ bool knob_parse(const char *pattern, const char *range, Knob *knob, GError **err
 typedef struct {
     Prober prober;
     const Knob *knob;
-    const KnobTrial *trial;
+    const KnobContext *context;
     int64_t first; /* This round's points go from here to `last` in equal strides. */
     int64_t last;
     int64_t stride;
     Target *target;
     Steering *steering;
-    int point; /* What those two are for. */
-    Mean run;
+    int point; /* The one that `target` and `steering` are for. */
+    RunningMean run;
 } KnobProber;
 
 static void unload(KnobProber *prober)
@@ -104,36 +106,37 @@ static void apply_setting(const Project *project, Job *job, char *setting)
     }
 }
 
-static bool load(KnobProber *prober, int64_t start, int64_t value, Cancel *cancel, GError **error)
+static bool load_value(KnobProber *prober, int64_t start, int64_t value, Cancel *cancel,
+                       GError **error)
 {
-    const KnobTrial *trial = prober->trial;
+    const KnobContext *context = prober->context;
     g_autofree char *setting = knob_setting(prober->knob, start, value);
-    Job *job = job_copy(trial->target->job);
-    apply_setting(trial->farm->project, job, setting);
+    Job *job = job_copy(context->target->job);
+    apply_setting(context->farm->project, job, setting);
     unload(prober);
-    return (prober->target = target_vary(trial->target, job, cancel, error)) &&
-           (!trial->steered || (prober->steering = steering_for_cluster(trial->farm, prober->target,
-                                                                        trial->cluster, error)));
+    return (prober->target = target_vary(context->target, job, cancel, error)) &&
+           (!context->steered || (prober->steering = steering_for_cluster(
+                                      context->farm, prober->target, context->cluster, error)));
 }
 
 /* Another value needs another session, which costs about as much as a run or two. */
-static void price(Prober *base, BisectGraph *graph)
+static void estimate_costs(Prober *base, BisectGraph *graph)
 {
     const KnobProber *prober = (KnobProber *)base;
-    graph->run_cost = mean_or(&prober->run, 1);
-    graph->least_runs = MAX(loop_width(prober->trial->farm->loop), 1);
+    graph->run_cost = running_mean_or(&prober->run, 1);
+    graph->min_runs = MAX(loop_width(prober->context->farm->loop), 1);
     for (int i = 0; i < graph->count; i++)
-        graph->points[i].cost = i == prober->point ? 0 : 2 * graph->least_runs * graph->run_cost;
+        graph->points[i].cost = i == prober->point ? 0 : 2 * graph->min_runs * graph->run_cost;
 }
 
-static bool prepare(Prober *base, const Subject *subject, G_GNUC_UNUSED Readiness *readiness,
+static bool prepare(Prober *base, const ProbeTarget *probe, G_GNUC_UNUSED PrepareResult *prepared,
                     Cancel *cancel, GError **error)
 {
     KnobProber *prober = (KnobProber *)base;
-    if (subject->point != prober->point &&
-        !load(prober, prober->knob->from, value_at(prober, subject->point), cancel, error))
+    if (probe->point != prober->point &&
+        !load_value(prober, prober->knob->from, value_at(prober, probe->point), cancel, error))
         return false;
-    prober->point = subject->point;
+    prober->point = probe->point;
     return true;
 }
 
@@ -143,57 +146,58 @@ static bool run(Prober *base, const TrialSpec *limits, Tally *tally, Cancel *can
     TrialSpec spec = *limits;
     spec.target = prober->target;
     spec.planner = steering_planner(prober->steering);
-    spec.cluster = prober->trial->cluster;
+    spec.cluster = prober->context->cluster;
     spec.purpose = PURPOSE_SHRINK;
     Micros started = clock_now();
-    bool ran = trials_run(prober->trial->farm, &spec, tally, cancel, error);
-    mean_add(&prober->run, clock_now() - started, tally->hits + tally->passes);
+    bool ran = trials_run(prober->context->farm, &spec, tally, cancel, error);
+    running_mean_add(&prober->run, clock_now() - started, tally->hits + tally->passes);
     return ran;
 }
 
-static bool search_round(KnobProber *prober, Conclusion *conclusion, Cancel *cancel, GError **error)
+static bool search_round(KnobProber *prober, BisectResult *result, Cancel *cancel, GError **error)
 {
-    const KnobTrial *trial = prober->trial;
+    const KnobContext *context = prober->context;
     int64_t length = ABS(prober->last - prober->first);
-    int64_t stride = (length + MOST_STEPS - 1) / MOST_STEPS;
+    int64_t stride = (length + MAX_POINTS_PER_ROUND - 1) / MAX_POINTS_PER_ROUND;
     int count = (int)((length + stride - 1) / stride) + 1;
     prober->stride = prober->last > prober->first ? stride : -stride;
     unload(prober);
 
-    g_autofree int *line = g_new(int, count);
-    g_autofree Point *points = g_new(Point, count);
+    g_autofree int *parents = g_new(int, count);
+    g_autofree BisectPoint *points = g_new(BisectPoint, count);
     for (int i = 0; i < count; i++) {
-        line[i] = i - 1;
-        points[i] = (Point){.parents = &line[i], .parent_count = i > 0};
+        parents[i] = i - 1;
+        points[i] = (BisectPoint){.parents = &parents[i], .parent_count = i > 0};
     }
     BisectGraph graph = {.points = points,
                          .count = count,
                          .failing_end = count - 1,
-                         .patience = (int64_t)(patience_in_hits * trial->runs_per_hit),
+                         .max_runs_to_reproduce =
+                             (int64_t)(reproduce_in_hits * context->runs_per_hit),
                          .confidence = round_confidence};
     bisect_graph_set_priors(&graph);
 
-    g_autofree char *key =
-        g_strdup_printf("knob %s %s %" PRId64 " %" PRId64 " %" PRId64, trial->target->job->key.hex,
-                        prober->knob->pattern, prober->knob->from, prober->first, prober->last);
+    g_autofree char *key = g_strdup_printf("knob %s %s %" PRId64 " %" PRId64 " %" PRId64,
+                                           context->target->job->key.hex, prober->knob->pattern,
+                                           prober->knob->from, prober->first, prober->last);
     Bisection bisection = {
-        .store = trial->farm->store,
-        .id = store_bisection_open(trial->farm->store, &(BisectionKey){.key = key, .restart = true},
-                                   NULL, error),
+        .store = context->farm->store,
+        .id = store_bisection_open(context->farm->store,
+                                   &(BisectionKey){.key = key, .restart = true}, NULL, error),
         .graph = &graph,
         .prober = &prober->prober,
-        .budget.time = trial->deadline ? MAX(trial->deadline - clock_now(), 1) : 0};
-    return bisection.id && bisection_run(&bisection, conclusion, cancel, error);
+        .budget.time = context->deadline ? MAX(context->deadline - clock_now(), 1) : 0};
+    return bisection.id && bisection_run(&bisection, result, cancel, error);
 }
 
 /* Whether the failure comes with the range cut down to VALUE alone. */
 static bool fails_alone(KnobProber *prober, int64_t value, bool *fails, Cancel *cancel,
                         GError **error)
 {
-    TrialSpec limits = {.runs = (int64_t)(check_in_hits * prober->trial->runs_per_hit),
+    TrialSpec limits = {.runs = (int64_t)(check_alone_in_hits * prober->context->runs_per_hit),
                         .enough_hits = 1};
     Tally tally = {0};
-    bool ran = load(prober, value, value, cancel, error) &&
+    bool ran = load_value(prober, value, value, cancel, error) &&
                run(&prober->prober, &limits, &tally, cancel, error);
     *fails = tally.hits > 0;
     return ran;
@@ -216,8 +220,8 @@ static KnobResult *describe_value(KnobProber *prober, int64_t value, double conf
     const Knob *knob = prober->knob;
     bool is_range = strstr(knob->pattern, "{lo") && strstr(knob->pattern, "{hi");
     bool alone = false;
-    /* Failing from the very start, it is the first item's doing only if the last alone is harmless.
-     */
+    /* It fails at the first value already. That value is to blame only if the last value alone does
+     * not fail too. */
     if (value == knob->from && is_range && !fails_alone(prober, knob->to, &alone, cancel, error))
         return NULL;
     if (value == knob->from && (alone || !is_range))
@@ -234,15 +238,16 @@ static KnobResult *describe_value(KnobProber *prober, int64_t value, double conf
     return result;
 }
 
-KnobResult *knob_search(const Knob *knob, const KnobTrial *trial, Cancel *cancel, GError **error)
+KnobResult *knob_search(const Knob *knob, const KnobContext *context, Cancel *cancel,
+                        GError **error)
 {
-    g_auto(KnobProber) prober = {.prober = {price, prepare, run, NULL, MOST_SILENT},
+    g_auto(KnobProber) prober = {.prober = {estimate_costs, prepare, run, NULL, MAX_INCONCLUSIVE},
                                  .knob = knob,
-                                 .trial = trial,
+                                 .context = context,
                                  .first = knob->from,
                                  .last = knob->to};
     for (double confidence = 1;;) {
-        Conclusion round = {0};
+        BisectResult round = {0};
         if (!search_round(&prober, &round, cancel, error))
             return NULL;
         confidence *= round.confidence;

@@ -22,7 +22,7 @@ typedef struct {
     bool steered;
     double runs_per_hit; /* Without the knob. */
     Micros deadline;     /* By clock_now(); 0 for none. */
-} KnobTrial;
+} KnobContext;
 
 typedef struct {
     char *setting; /* The pattern, filled in so that it fails; NULL if no value was found. */
@@ -32,4 +32,5 @@ typedef struct {
 } KnobResult;
 DECLARE_STRUCT_TYPE(KnobResult, knob_result)
 
-KnobResult *knob_search(const Knob *knob, const KnobTrial *trial, Cancel *cancel, GError **error);
+KnobResult *knob_search(const Knob *knob, const KnobContext *context, Cancel *cancel,
+                        GError **error);

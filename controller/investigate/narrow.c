@@ -7,12 +7,12 @@
 #include "jobs/project/presets.h"
 
 enum {
-    CERTAIN_RUNS = 20, /* All of these failing is called certain. */
-    RATE_HITS = 10,
-    PATIENCE = 3000,
-    /* A setting can go if, without it, these hits come in the runs that had given that many: which
-     * all but never fails for one that makes no difference. */
-    KEEP_HITS = 4,
+    CERTAIN_RUNS = 20, /* If all of these fail, the failure is called certain. */
+    BASELINE_HITS = 10,
+    MAX_BASELINE_RUNS = 3000,
+    /* Without each setting, the test gets the runs that should give EXPECTED_HITS. The setting is
+     * dropped if HITS_TO_DROP come, as they nearly always do if it makes no difference. */
+    HITS_TO_DROP = 4,
     EXPECTED_HITS = 14,
 };
 
@@ -184,18 +184,19 @@ static bool measure_baseline(Narrowing *narrowing, GError **error)
     log_progress("Measuring how often it fails");
     if (!measure(narrowing, narrowing->target, CERTAIN_RUNS, 0, tally, error))
         return false;
-    if (tally->hits >= RATE_HITS)
+    if (tally->hits >= BASELINE_HITS)
         return true;
     narrowing->steered =
         narrowing->failure->spec->stalls && farm_uses_chaos(narrowing->farm) && !tally->hits;
     if (narrowing->steered)
         *tally = (Tally){0};
-    return measure(narrowing, narrowing->target, PATIENCE, RATE_HITS - tally->hits, tally, error);
+    return measure(narrowing, narrowing->target, MAX_BASELINE_RUNS, BASELINE_HITS - tally->hits,
+                   tally, error);
 }
 
 static SettingEffect effect_of(const Tally *without, int64_t planned)
 {
-    if (without->hits >= KEEP_HITS)
+    if (without->hits >= HITS_TO_DROP)
         return EFFECT_NONE;
     if (runs_of(without) < planned || !without->passes)
         return EFFECT_UNKNOWN;
@@ -213,10 +214,10 @@ static bool try_without(Narrowing *narrowing, Cell cell, const GPtrArray *settin
     int64_t planned = EXPECTED_HITS * runs_of(baseline) / baseline->hits;
     Tally tally = {0};
     if (!target || (target->job && has_time(narrowing) &&
-                    !measure(narrowing, target, planned, KEEP_HITS, &tally, error)))
+                    !measure(narrowing, target, planned, HITS_TO_DROP, &tally, error)))
         return false;
 
-    setting->dropped = tally.hits >= KEEP_HITS;
+    setting->dropped = tally.hits >= HITS_TO_DROP;
     if (setting->dropped) {
         target_unref(narrowing->target);
         narrowing->target = g_steal_pointer(&target);
@@ -227,7 +228,8 @@ static bool try_without(Narrowing *narrowing, Cell cell, const GPtrArray *settin
     return true;
 }
 
-/* Each setting that can go stays out while the next is tried. A hunted program has none. */
+/* A setting that is dropped stays out while the next ones are tried. A program from `farm hunt` has
+ * no settings. */
 static bool drop_settings(Narrowing *narrowing, GPtrArray *results, GError **error)
 {
     const StoredFailure *failure = narrowing->failure;
@@ -244,7 +246,8 @@ static bool drop_settings(Narrowing *narrowing, GPtrArray *results, GError **err
     return true;
 }
 
-/* From farm.toml where it has the cell, since only there are settings told from the rest. */
+/* The target is made from farm.toml if that still has the cell, because a stored job does not say
+ * which of its variables and options are stress settings. */
 static Target *first_target(Farm *farm, const StoredFailure *failure, Cancel *cancel,
                             GError **error)
 {
@@ -267,7 +270,7 @@ static Target *first_target(Farm *farm, const StoredFailure *failure, Cancel *ca
 static NarrowResult *describe_baseline(const Narrowing *narrowing)
 {
     const Tally *tally = &narrowing->baseline;
-    bool certain = !narrowing->steered && !tally->passes && tally->hits >= RATE_HITS;
+    bool certain = !narrowing->steered && !tally->passes && tally->hits >= BASELINE_HITS;
     NarrowResult *result = g_new(NarrowResult, 1);
     *result = (NarrowResult){.cluster = narrowing->failure->cluster,
                              .cell = g_strdup(narrowing->target->name),
@@ -294,13 +297,13 @@ static NarrowResult *narrow(Narrowing *narrowing, const Knob *knob, GError **err
     if (!knob)
         return g_steal_pointer(&result);
 
-    KnobTrial trial = {.farm = narrowing->farm,
-                       .target = narrowing->target,
-                       .cluster = narrowing->failure->cluster,
-                       .steered = narrowing->steered,
-                       .runs_per_hit = (double)runs_of(baseline) / baseline->hits,
-                       .deadline = narrowing->deadline};
-    result->knob = knob_search(knob, &trial, narrowing->cancel, error);
+    KnobContext context = {.farm = narrowing->farm,
+                           .target = narrowing->target,
+                           .cluster = narrowing->failure->cluster,
+                           .steered = narrowing->steered,
+                           .runs_per_hit = (double)runs_of(baseline) / baseline->hits,
+                           .deadline = narrowing->deadline};
+    result->knob = knob_search(knob, &context, narrowing->cancel, error);
     return result->knob ? g_steal_pointer(&result) : NULL;
 }
 

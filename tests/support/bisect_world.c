@@ -5,13 +5,14 @@
 #include "jobs/project/build_spec.h"
 
 /* A main line, with side branches that fork from any earlier point of it. */
-static void lay_graph(const World *world, BisectGraph *graph, int *edges, Random *random)
+static void make_graph(const SimulatedHistory *history, BisectGraph *graph, int *edges,
+                       Random *random)
 {
-    int last = world->older + world->commits;
+    int last = history->older + history->commits;
     for (int i = 1, main_line = 0; i < graph->count; i++) {
         int *parents = edges + 2 * (size_t)i;
-        Point *point = &graph->points[i];
-        *point = (Point){.parents = parents, .parent_count = 1};
+        BisectPoint *point = &graph->points[i];
+        *point = (BisectPoint){.parents = parents, .parent_count = 1};
         parents[0] = i - 1;
         bool on_side = main_line != i - 1;
         if (on_side && (i == last || random_unit(random) < 0.3)) {
@@ -19,7 +20,7 @@ static void lay_graph(const World *world, BisectGraph *graph, int *edges, Random
             parents[point->parent_count++] = i - 1;
         } else if (on_side) {
             continue;
-        } else if (i > world->older && i < last && random_unit(random) < world->merges) {
+        } else if (i > history->older && i < last && random_unit(random) < history->merges) {
             for (uint64_t back = random_below(random, 20); back && parents[0] > 0; back--)
                 parents[0] = graph->points[parents[0]].parents[0];
             continue;
@@ -29,75 +30,76 @@ static void lay_graph(const World *world, BisectGraph *graph, int *edges, Random
 }
 
 /* The true rate of each point; negative if it is broken. */
-static double *lay_rates(const World *world, const BisectGraph *graph, int change, Random *random)
+static double *make_rates(const SimulatedHistory *history, const BisectGraph *graph, int change,
+                          Random *random)
 {
     g_autofree bool *after = bisect_graph_descendants(graph, change);
     double *rates = g_new(double, graph->count);
     for (int i = 0; i < graph->count; i++) {
-        rates[i] = after[i] != world->fix ? world->rate : world->base_rate;
-        if (world->uneven)
-            rates[i] /= pow(world->uneven, random_unit(random));
-        if (random_unit(random) < world->broken && i != graph->failing_end)
+        rates[i] = after[i] != history->fix ? history->rate : history->base_rate;
+        if (history->uneven)
+            rates[i] /= pow(history->uneven, random_unit(random));
+        if (random_unit(random) < history->broken && i != graph->failing_end)
             rates[i] = -1;
     }
     return rates;
 }
 
 static void take_step(BisectGraph *graph, const BisectStep *step, double rate, Random *random,
-                      Trial *trial)
+                      SimulationResult *result)
 {
-    Point *point = &graph->points[step->point];
-    trial->builds[step->phase] += point->cost > 0;
-    trial->steps++;
+    BisectPoint *point = &graph->points[step->point];
+    result->builds[step->phase] += point->cost > 0;
+    result->steps++;
     point->cost = 0;
     point->untestable = rate < 0;
     for (int64_t run = 0, hits = 0; rate >= 0 && run < step->runs; run++) {
         bool hit = random_unit(random) < rate;
         point->hits += hit;
         point->passes += !hit;
-        trial->runs[step->phase]++;
+        result->runs[step->phase]++;
         if (hit && ++hits == step->enough_hits)
             break;
     }
 }
 
-Trial world_trial(const World *world, uint64_t seed)
+SimulationResult bisect_world_simulate(const SimulatedHistory *history, uint64_t seed)
 {
     Random random = {random_mix(seed)};
-    int new_end = world->older + world->commits;
-    int count = new_end + 1 + world->fix;
-    g_autofree Point *points = g_new0(Point, count);
+    int new_end = history->older + history->commits;
+    int count = new_end + 1 + history->fix;
+    g_autofree BisectPoint *points = g_new0(BisectPoint, count);
     g_autofree int *edges = g_new(int, 2 * (size_t)count);
     BisectGraph graph = {.points = points,
                          .count = count,
-                         .fix = world->fix,
-                         .failing_end = world->fix ? world->older : new_end,
-                         .passing_end = world->fix           ? new_end
-                                        : world->no_good_end ? -1
-                                                             : world->older,
+                         .fix = history->fix,
+                         .failing_end = history->fix ? history->older : new_end,
+                         .passing_end = history->fix           ? new_end
+                                        : history->no_good_end ? -1
+                                                               : history->older,
                          .run_cost = 1,
-                         .least_runs = 1,
-                         .patience = 100000,
+                         .min_runs = 1,
+                         .max_runs_to_reproduce = 100000,
                          .confidence = BISECT_DEFAULTS.confidence};
-    lay_graph(world, &graph, edges, &random);
+    make_graph(history, &graph, edges, &random);
     bisect_graph_set_priors(&graph);
     for (int i = 0; i < count; i++)
-        points[i].cost = world->prebuilt && i % world->prebuilt == 0 ? 0 : world->build_cost;
-    points[count - 1].untestable = world->fix;
+        points[i].cost = history->prebuilt && i % history->prebuilt == 0 ? 0 : history->build_cost;
+    points[count - 1].untestable = history->fix;
 
-    int change = 1 + (int)random_below(&random, world->older ?: world->commits);
-    g_autofree double *rates = lay_rates(world, &graph, change, &random);
-    Trial trial = {0};
-    while (!trial.verdict) {
-        graph.spare = world->build_cost - trial.runs[PHASE_CONFIRM];
+    int change = 1 + (int)random_below(&random, history->older ?: history->commits);
+    g_autofree double *rates = make_rates(history, &graph, change, &random);
+    SimulationResult result = {0};
+    while (!result.verdict) {
+        graph.confirm_budget = history->build_cost - result.runs[PHASE_CONFIRM];
         g_autoptr(Belief) belief = belief_new(&graph);
         BisectStep step = method_next(&graph, belief);
-        trial.verdict = step.verdict;
-        trial.right = belief->best == change;
-        trial.confidence = belief->probability[belief->best];
-        trial.on_truth = belief->probability[change];
+        result.verdict = step.verdict;
+        result.right = belief->best == change;
+        result.confidence = belief->probability[belief->best];
+        result.true_change_probability = belief->probability[change];
         if (!step.verdict)
-            take_step(&graph, &step, rates[step.point], &random, &trial);
+            take_step(&graph, &step, rates[step.point], &random, &result);
     }
-    return trial;
+    return result;
 }

@@ -16,16 +16,16 @@ typedef struct {
     int prebuilt;      /* Every so many commits has a build already; 0 for none. */
     bool no_good_end;
     bool fix;
-} World;
+} SimulatedHistory;
 
 typedef struct {
     BisectVerdict verdict;
     bool right;
     double confidence;
-    double on_truth; /* The probability that the true change was left with. */
+    double true_change_probability; /* At the end. */
     int64_t runs[PHASE_COUNT];
     int builds[PHASE_COUNT];
     int steps;
-} Trial;
+} SimulationResult;
 
-Trial world_trial(const World *world, uint64_t seed);
+SimulationResult bisect_world_simulate(const SimulatedHistory *history, uint64_t seed);

@@ -4,12 +4,12 @@
 #include "controller/investigate/bisect/driver.h"
 
 typedef struct {
-    Range range;
-    Budget budget;
+    RangeOptions range;
+    BisectBudget budget;
     double confidence; /* 0 for farm.toml's, or the default. */
     bool restart;
     const char *repository; /* The one that varies while the others are held; NULL for all. */
-    double share;           /* Of the machine, for an unattended one; otherwise 0. */
+    double share;           /* Of the machine, for an automatic bisection; otherwise 0. */
 } BisectOptions;
 
 /* Each sets REPORT if it got as far as searching, even when it is cancelled. */

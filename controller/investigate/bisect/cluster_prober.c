@@ -14,81 +14,83 @@ static const double build_guess = 600;
 static const double fetch_guess = 1;
 
 enum {
-    MOST_SILENT = 40
+    MAX_INCONCLUSIVE = 40
 };
 
 typedef enum {
-    SUPPLY_UNKNOWN,
-    SUPPLY_AT_HAND,
-    SUPPLY_BUILD, /* The fetch command has none. */
-} Supply;
+    AVAILABILITY_UNKNOWN,
+    AVAILABILITY_CACHED,
+    AVAILABILITY_MUST_BUILD, /* It is not cached, and cannot be fetched. */
+} BuildAvailability;
 
-/* A subject that has been prepared. */
+/* A ProbeTarget that is ready to run. */
 typedef struct {
     Target *target;
     Steering *steering;
     char *sha;
     ClusterId cluster; /* What the failure is filed under on this commit. */
-} Bench;
+} PreparedCommit;
 
 typedef struct {
     Prober prober;
     ClusterProberSpec spec;
-    const BuildSpec *recipe;
-    Supply *supply; /* For each point. */
-    GHashTable *benches;
-    Bench *current;
+    const BuildSpec *build_spec;
+    BuildAvailability *availability; /* For each point. */
+    GHashTable *prepared_by_name;
+    PreparedCommit *current;
     char *series;
-    Mean build, run, fetch, found;
-    Micros rest_until;
+    RunningMean build_time, run_time, fetch_time;
+    RunningMean fetch_success; /* Each fetch counts as 1 second if it found a build, or else 0. */
+    Micros next_build_time;
 } ClusterProber;
 
-static void bench_free(void *data)
+static void prepared_commit_free(void *data)
 {
-    Bench *bench = data;
-    g_clear_pointer(&bench->steering, steering_free);
-    target_unref(bench->target);
-    g_free(bench->sha);
-    g_free(bench);
+    PreparedCommit *ready = data;
+    g_clear_pointer(&ready->steering, steering_free);
+    target_unref(ready->target);
+    g_free(ready->sha);
+    g_free(ready);
 }
 
-static void price(Prober *base, BisectGraph *graph)
+static void estimate_costs(Prober *base, BisectGraph *graph)
 {
     const ClusterProber *prober = (ClusterProber *)base;
-    double build = mean_or(&prober->build, build_guess);
+    double build = running_mean_or(&prober->build_time, build_guess);
     double unknown = build;
-    if (prober->recipe->fetch) {
-        double chance = (prober->found.sum + 1) / (prober->found.count + 2);
-        unknown = MIN(mean_or(&prober->fetch, fetch_guess) / chance, build);
+    if (prober->build_spec->fetch) {
+        double chance = (prober->fetch_success.sum + 1) / (prober->fetch_success.count + 2);
+        unknown = MIN(running_mean_or(&prober->fetch_time, fetch_guess) / chance, build);
     }
     for (int i = 0; i < graph->count; i++)
-        graph->points[i].cost = prober->supply[i] == SUPPLY_AT_HAND ? 0
-                                : prober->supply[i] == SUPPLY_BUILD ? build
-                                                                    : unknown;
-    graph->run_cost = mean_or(&prober->run, 1);
-    graph->least_runs = MAX(loop_width(prober->spec.farm->loop) * (prober->spec.share ?: 1), 1);
+        graph->points[i].cost = prober->availability[i] == AVAILABILITY_CACHED       ? 0
+                                : prober->availability[i] == AVAILABILITY_MUST_BUILD ? build
+                                                                                     : unknown;
+    graph->run_cost = running_mean_or(&prober->run_time, 1);
+    graph->min_runs = MAX(loop_width(prober->spec.farm->loop) * (prober->spec.share ?: 1), 1);
 }
 
-static GStrv revisions_of(const ClusterProber *prober, const Subject *subject)
+static GStrv revisions_of(const ClusterProber *prober, const ProbeTarget *probe)
 {
     GStrv revisions = g_new0(char *, 1);
-    for (unsigned i = 1; i < prober->recipe->sources->len; i++) {
-        const RepoSpec *source = prober->recipe->sources->pdata[i];
-        revisions = g_environ_setenv(revisions, source->name, subject->commits[i], TRUE);
+    for (unsigned i = 1; i < prober->build_spec->sources->len; i++) {
+        const RepoSpec *source = prober->build_spec->sources->pdata[i];
+        revisions = g_environ_setenv(revisions, source->name, probe->commits[i], TRUE);
     }
     return revisions;
 }
 
-/* A build takes the whole machine, so a bisection with a share rests in proportion after each. */
-static Build *obtain(ClusterProber *prober, const Subject *subject, bool fetch_only, Cancel *cancel,
-                     GError **error)
+/* A build takes the whole machine, so a bisection that has only a share of it waits between builds.
+ * With a share of 0.25, a build of 10 minutes is followed by 30 with none. */
+static Build *get_build(ClusterProber *prober, const ProbeTarget *probe, bool fetch_only,
+                        Cancel *cancel, GError **error)
 {
     const ClusterProberSpec *spec = &prober->spec;
-    g_auto(GStrv) revisions = revisions_of(prober, subject);
-    BuildRequest request = {subject->commits[0], spec->variant, (const char *const *)revisions,
+    g_auto(GStrv) revisions = revisions_of(prober, probe);
+    BuildRequest request = {probe->commits[0], spec->variant, (const char *const *)revisions,
                             spec->tests_at, fetch_only ? EFFORT_FETCH : EFFORT_BUILD};
-    if (!fetch_only && prober->rest_until > clock_now() &&
-        !cancel_sleep(cancel, prober->rest_until - clock_now())) {
+    if (!fetch_only && prober->next_build_time > clock_now() &&
+        !cancel_sleep(cancel, prober->next_build_time - clock_now())) {
         error_cancelled(error);
         return NULL;
     }
@@ -96,24 +98,23 @@ static Build *obtain(ClusterProber *prober, const Subject *subject, bool fetch_o
     Build *build = builder_request(spec->farm->builder, &request, cancel, error);
     Micros took = clock_now() - started;
     if (fetch_only) {
-        mean_add(&prober->fetch, took, 1);
-        mean_add(&prober->found, build ? SECOND : 0, 1);
+        running_mean_add(&prober->fetch_time, took, 1);
+        running_mean_add(&prober->fetch_success, build ? SECOND : 0, 1);
     }
-    if (build && build->folder && !build->prebuilt && (!build->cached || !prober->build.count))
-        mean_add(&prober->build, build->cached ? build->time : took, 1);
+    if (build && build->folder && !build->prebuilt && (!build->cached || !prober->build_time.count))
+        running_mean_add(&prober->build_time, build->cached ? build->time : took, 1);
     if (build && !build->cached && spec->share)
-        prober->rest_until = clock_now() + (Micros)(took * (1 / spec->share - 1));
+        prober->next_build_time = clock_now() + (Micros)(took * (1 / spec->share - 1));
     return build;
 }
 
 /* Takes BUILD. */
-static Bench *bench_new(ClusterProber *prober, const Subject *subject, Build *build, Cancel *cancel,
-                        GError **error)
+static PreparedCommit *prepared_commit_new(ClusterProber *prober, const ProbeTarget *probe,
+                                           Build *build, Cancel *cancel, GError **error)
 {
     Farm *farm = prober->spec.farm;
     const StoredFailure *failure = prober->spec.failure;
-    g_autoptr(Commit) commit =
-        repo_resolve(builder_repo(farm->builder), subject->commits[0], error);
+    g_autoptr(Commit) commit = repo_resolve(builder_repo(farm->builder), probe->commits[0], error);
     if (!commit) {
         build_free(build);
         return NULL;
@@ -126,86 +127,89 @@ static Bench *bench_new(ClusterProber *prober, const Subject *subject, Build *bu
     if (!target ||
         (target->job && !(steering = steering_for_cluster(farm, target, failure->cluster, error))))
         return NULL;
-    Bench *bench = g_new(Bench, 1);
-    *bench = (Bench){g_steal_pointer(&target), steering, g_strdup(commit->sha), failure->cluster};
-    g_hash_table_insert(prober->benches, g_strdup(subject->name), bench);
-    return bench;
+    PreparedCommit *ready = g_new(PreparedCommit, 1);
+    *ready = (PreparedCommit){g_steal_pointer(&target), steering, g_strdup(commit->sha),
+                              failure->cluster};
+    g_hash_table_insert(prober->prepared_by_name, g_strdup(probe->name), ready);
+    return ready;
 }
 
-static bool prepare(Prober *base, const Subject *subject, Readiness *readiness, Cancel *cancel,
+static bool prepare(Prober *base, const ProbeTarget *probe, PrepareResult *prepared, Cancel *cancel,
                     GError **error)
 {
     ClusterProber *prober = (ClusterProber *)base;
-    if ((prober->current = g_hash_table_lookup(prober->benches, subject->name)))
+    if ((prober->current = g_hash_table_lookup(prober->prepared_by_name, probe->name)))
         return true;
 
-    Supply revert = SUPPLY_BUILD;
-    Supply *supply = subject->point < 0 ? &revert : &prober->supply[subject->point];
-    bool fetch_only = *supply == SUPPLY_UNKNOWN && prober->recipe->fetch;
+    BuildAvailability revert = AVAILABILITY_MUST_BUILD;
+    BuildAvailability *availability =
+        probe->point < 0 ? &revert : &prober->availability[probe->point];
+    bool fetch_only = *availability == AVAILABILITY_UNKNOWN && prober->build_spec->fetch;
     g_autoptr(GError) cause = NULL;
-    Build *build = obtain(prober, subject, fetch_only, cancel, &cause);
+    Build *build = get_build(prober, probe, fetch_only, cancel, &cause);
     if (!build && !error_is(cause, ERROR_NOT_FOUND)) {
         g_propagate_error(error, g_steal_pointer(&cause));
         return false;
     }
-    *supply = build ? SUPPLY_AT_HAND : SUPPLY_BUILD;
+    *availability = build ? AVAILABILITY_CACHED : AVAILABILITY_MUST_BUILD;
     if (!build) {
-        readiness->dearer = fetch_only;
-        readiness->problem = fetch_only ? NULL : g_strdup(cause->message);
+        prepared->cost_rose = fetch_only;
+        prepared->problem = fetch_only ? NULL : g_strdup(cause->message);
         return true;
     }
-    readiness->built = !build->cached && !build->prebuilt;
-    g_autofree char *unbuilt = g_strdup(build->problem);
-    if (!(prober->current = bench_new(prober, subject, build, cancel, error)))
+    prepared->built = !build->cached && !build->prebuilt;
+    g_autofree char *build_problem = g_strdup(build->problem);
+    if (!(prober->current = prepared_commit_new(prober, probe, build, cancel, error)))
         return false;
-    readiness->problem = g_strdup(unbuilt ?: prober->current->target->untested);
+    prepared->problem = g_strdup(build_problem ?: prober->current->target->untested);
     return true;
 }
 
-/* Counts as hits the runs since SINCE that showed the cluster in other words. */
+/* Counts as hits the runs since SINCE that showed the same bug under another message or function
+ * name. */
 static bool count_rewordings(ClusterProber *prober, Micros since, Tally *tally, GError **error)
 {
-    Bench *bench = prober->current;
+    PreparedCommit *ready = prober->current;
     Rewording found = {0};
-    if (!rewording_find(prober->spec.farm, prober->spec.failure, bench->target, bench->sha, since,
+    if (!rewording_find(prober->spec.farm, prober->spec.failure, ready->target, ready->sha, since,
                         &found, error))
         return false;
     if (!found.cluster)
         return true;
-    bench->cluster = found.cluster;
+    ready->cluster = found.cluster;
     tally->hits = MIN(found.runs, tally->others);
     tally->others -= tally->hits;
     if (!prober->spec.share)
-        log_notice("On %.12s the failure is worded as cluster %" G_GINT64_FORMAT, bench->sha,
-                   bench->cluster);
+        log_notice("On %.12s the failure is worded as cluster %" G_GINT64_FORMAT, ready->sha,
+                   ready->cluster);
     return true;
 }
 
 static bool run(Prober *base, const TrialSpec *limits, Tally *tally, Cancel *cancel, GError **error)
 {
     ClusterProber *prober = (ClusterProber *)base;
-    const Bench *bench = prober->current;
+    const PreparedCommit *ready = prober->current;
     double share = prober->spec.share;
     TrialSpec spec = *limits;
-    spec.target = bench->target;
-    spec.planner = steering_planner(bench->steering);
-    spec.cluster = bench->cluster;
+    spec.target = ready->target;
+    spec.planner = steering_planner(ready->steering);
+    spec.cluster = ready->cluster;
     spec.purpose = PURPOSE_BISECT;
     spec.share = share / (1 - share);
 
     Micros since = clock_wall();
     Micros started = clock_now();
     if (!trials_run(prober->spec.farm, &spec, tally, cancel, error) ||
-        (tally->others && !tally->hits && bench->cluster == prober->spec.failure->cluster &&
+        (tally->others && !tally->hits && ready->cluster == prober->spec.failure->cluster &&
          !count_rewordings(prober, since, tally, error)))
         return false;
     if (tally->hits + tally->passes)
-        mean_add(&prober->run, (Micros)((clock_now() - started) * (share ?: 1)),
-                 tally->hits + tally->passes);
+        running_mean_add(&prober->run_time, (Micros)((clock_now() - started) * (share ?: 1)),
+                         tally->hits + tally->passes);
     return true;
 }
 
-/* Runs are alike while the stall recipe and farm.toml stay as they are. */
+/* Runs are of one series as long as the stall recipe and farm.toml stay the same. */
 static const char *series(Prober *base)
 {
     ClusterProber *prober = (ClusterProber *)base;
@@ -222,13 +226,13 @@ static const char *series(Prober *base)
     if (g_strcmp0(hash.hex, prober->series) != 0) {
         g_free(prober->series);
         prober->series = g_strdup(hash.hex);
-        g_hash_table_remove_all(prober->benches);
+        g_hash_table_remove_all(prober->prepared_by_name);
     }
     return prober->series;
 }
 
 /* Marks the points whose builds, or failures to build, the cache already holds. */
-static void take_stock(ClusterProber *prober)
+static void mark_cached_builds(ClusterProber *prober)
 {
     const ClusterProberSpec *spec = &prober->spec;
     g_autoptr(GPtrArray) builds = build_cache_list(spec->farm->state);
@@ -239,10 +243,10 @@ static void take_stock(ClusterProber *prober)
                         : -1;
         if (point < 0)
             continue;
-        bool whole =
-            record->kind != BUILD_KIND_STEP || prober->recipe->steps->len == 1 || record->problem;
-        if (whole && !(record->problem && record->kind == BUILD_KIND_FETCHED))
-            prober->supply[point] = SUPPLY_AT_HAND;
+        bool complete = record->kind != BUILD_KIND_STEP || prober->build_spec->steps->len == 1 ||
+                        record->problem;
+        if (complete && !(record->problem && record->kind == BUILD_KIND_FETCHED))
+            prober->availability[point] = AVAILABILITY_CACHED;
     }
 }
 
@@ -250,20 +254,21 @@ Prober *cluster_prober_new(const ClusterProberSpec *spec)
 {
     ClusterProber *prober = g_new(ClusterProber, 1);
     *prober = (ClusterProber){
-        .prober = {price, prepare, run, series, MOST_SILENT},
+        .prober = {estimate_costs, prepare, run, series, MAX_INCONCLUSIVE},
         .spec = *spec,
-        .recipe = spec->farm->project->build,
-        .supply = g_new0(Supply, commit_range_graph(spec->commit_range)->count),
-        .benches = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, bench_free)};
-    take_stock(prober);
+        .build_spec = spec->farm->project->build,
+        .availability = g_new0(BuildAvailability, commit_range_graph(spec->commit_range)->count),
+        .prepared_by_name =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, prepared_commit_free)};
+    mark_cached_builds(prober);
     return &prober->prober;
 }
 
 void cluster_prober_free(Prober *base)
 {
     ClusterProber *prober = (ClusterProber *)base;
-    g_hash_table_unref(prober->benches);
-    g_free(prober->supply);
+    g_hash_table_unref(prober->prepared_by_name);
+    g_free(prober->availability);
     g_free(prober->series);
     g_free(prober);
 }

@@ -15,8 +15,8 @@
 enum {
     STATUS_SKIP = 125,
     STATUS_NOT_FOUND = 127,
-    PATIENCE = 1000,
-    MOST_SILENT = 3,
+    RUNS_TO_REPRODUCE = 1000,
+    MAX_INCONCLUSIVE = 3,
 };
 
 typedef struct CommandProber CommandProber;
@@ -24,11 +24,11 @@ typedef struct CommandProber CommandProber;
 /* A copy of the checkout, and the thread that runs the command in it. */
 typedef struct {
     CommandProber *prober;
-    char *tree;
-    char *sha;  /* What it holds. */
-    bool fresh; /* Nothing has run since it changed, so the next run may have to build. */
+    char *folder;
+    char *sha;         /* The commit that is checked out. */
+    bool just_updated; /* Nothing has run on this commit yet, so the next run may build. */
     GError *error;
-} Lane;
+} WorkTree;
 
 struct CommandProber {
     Prober prober;
@@ -36,36 +36,37 @@ struct CommandProber {
     Repo *repo;
     char *top; /* Of the user's checkout. */
     GStrv words;
-    Lane *lanes;
+    WorkTree *trees;
     GHashTable *visited;
-    int point; /* What the lanes hold. */
+    int point; /* The one that is checked out. */
     const BisectGraph *graph;
 
-    GMutex lock; /* Over the rest. */
+    GMutex lock; /* Guards the members below. */
     const TrialSpec *limits;
     Tally *tally;
     Cancel *cancel;
     int64_t started;
     Micros deadline;
-    Mean checkout, first_run, run;
+    RunningMean checkout, first_run, run;
 };
 
-static void price(Prober *base, BisectGraph *graph)
+static void estimate_costs(Prober *base, BisectGraph *graph)
 {
     const CommandProber *prober = (CommandProber *)base;
-    double run = mean_or(&prober->run, mean_or(&prober->first_run, 1));
-    double change = mean_or(&prober->checkout, 1) + MAX(mean_or(&prober->first_run, 1) - run, 0);
+    double run = running_mean_or(&prober->run, running_mean_or(&prober->first_run, 1));
+    double switch_cost = running_mean_or(&prober->checkout, 1) +
+                         MAX(running_mean_or(&prober->first_run, 1) - run, 0);
     for (int i = 0; i < graph->count; i++)
-        graph->points[i].cost = i == prober->point ? 0 : change;
+        graph->points[i].cost = i == prober->point ? 0 : switch_cost;
     graph->run_cost = run / prober->command->jobs;
-    graph->least_runs = prober->command->jobs;
+    graph->min_runs = prober->command->jobs;
 }
 
-static bool copy_in(const CommandProber *prober, const Lane *lane, const char *relative,
+static bool copy_in(const CommandProber *prober, const WorkTree *tree, const char *relative,
                     GError **error)
 {
     g_autofree char *from = g_build_filename(prober->top, relative, NULL);
-    g_autofree char *to = g_build_filename(lane->tree, relative, NULL);
+    g_autofree char *to = g_build_filename(tree->folder, relative, NULL);
     g_autofree char *folder = g_path_get_dirname(to);
     return !g_file_test(from, G_FILE_TEST_IS_REGULAR) || g_file_test(to, G_FILE_TEST_EXISTS) ||
            (files_make_folder(folder, error) && files_copy(from, to, error));
@@ -73,42 +74,42 @@ static bool copy_in(const CommandProber *prober, const Lane *lane, const char *r
 
 /* Under `git bisect` the user's untracked files would be there, the test script among them. Ignored
  * ones are mostly stale build outputs, so of those only the program itself is taken. */
-static bool copy_untracked(const CommandProber *prober, const Lane *lane, GError **error)
+static bool copy_untracked(const CommandProber *prober, const WorkTree *tree, GError **error)
 {
     g_autofree char *program =
         g_canonicalize_filename(prober->command->words[0], prober->command->folder);
     g_auto(GStrv) files = repo_untracked(prober->top, program, error);
     for (char **file = files; file && *file; file++)
-        if (!copy_in(prober, lane, *file, error))
+        if (!copy_in(prober, tree, *file, error))
             return false;
     return files != NULL;
 }
 
-static bool prepare(Prober *base, const Subject *subject, Readiness *readiness, Cancel *cancel,
+static bool prepare(Prober *base, const ProbeTarget *probe, PrepareResult *prepared, Cancel *cancel,
                     GError **error)
 {
     CommandProber *prober = (CommandProber *)base;
-    const char *sha = subject->commits[0];
-    prober->point = subject->point;
-    readiness->built = g_hash_table_add(prober->visited, g_strdup(sha));
-    for (Lane *lane = prober->lanes; lane < prober->lanes + prober->command->jobs; lane++) {
-        if (g_strcmp0(lane->sha, sha) == 0)
+    const char *sha = probe->commits[0];
+    prober->point = probe->point;
+    prepared->built = g_hash_table_add(prober->visited, g_strdup(sha));
+    for (WorkTree *tree = prober->trees; tree < prober->trees + prober->command->jobs; tree++) {
+        if (g_strcmp0(tree->sha, sha) == 0)
             continue;
         Micros started = clock_now();
         g_autoptr(GError) cause = NULL;
         CheckoutSpec spec = {
-            .folder = lane->tree, .sha = sha, .keep_untracked = true, .submodules = true};
-        g_clear_pointer(&lane->sha, g_free);
+            .folder = tree->folder, .sha = sha, .keep_untracked = true, .submodules = true};
+        g_clear_pointer(&tree->sha, g_free);
         if (!checkout_update(prober->repo, &spec, cancel, &cause)) {
-            readiness->problem = g_strdup(cause->message);
+            prepared->problem = g_strdup(cause->message);
             return error_is(cause, ERROR_NOT_FOUND) ||
                    error_set(error, cause->code, "%s", cause->message);
         }
-        if (!copy_untracked(prober, lane, error))
+        if (!copy_untracked(prober, tree, error))
             return false;
-        lane->sha = g_strdup(sha);
-        lane->fresh = true;
-        mean_add(&prober->checkout, clock_now() - started, lane == prober->lanes);
+        tree->sha = g_strdup(sha);
+        tree->just_updated = true;
+        running_mean_add(&prober->checkout, clock_now() - started, tree == prober->trees);
     }
     return true;
 }
@@ -123,17 +124,17 @@ static bool is_crash(int status)
     return false;
 }
 
-/* Unlike git, this takes a crash as the failure, and a command that is not there as no answer. */
-static bool count(CommandProber *prober, const ProcessResult *result, GError **error)
+/* Unlike `git bisect run`, this counts a crash as a hit, and a missing command as a skip. */
+static bool count_result(CommandProber *prober, const ProcessResult *result, GError **error)
 {
     int status = result->timed_out ? 1 : result->status;
     bool missing = status > STATUS_SKIP && status <= STATUS_NOT_FOUND;
-    g_autofree char *said = text_one_line(g_strstrip(result->errors->str), 300);
+    g_autofree char *message = text_one_line(g_strstrip(result->errors->str), 300);
     if (missing && prober->point == prober->graph->failing_end)
-        return error_usage(error, "cannot run %s: %s", prober->command->words[0], said);
+        return error_usage(error, "cannot run %s: %s", prober->command->words[0], message);
     if (status > STATUS_NOT_FOUND && !is_crash(status))
         return error_fail(error, "the command ended with status %d, which stops a bisection%s%s",
-                          status, *said ? ": " : "", said);
+                          status, *message ? ": " : "", message);
     if (status == STATUS_SKIP || missing)
         prober->tally->others++;
     else if (status)
@@ -151,30 +152,31 @@ static bool may_start(CommandProber *prober)
            clock_now() < prober->deadline && prober->started++ < limits->runs;
 }
 
-static void *run_lane(void *data)
+static void *run_in_tree(void *data)
 {
-    Lane *lane = data;
-    CommandProber *prober = lane->prober;
+    WorkTree *tree = data;
+    CommandProber *prober = tree->prober;
     g_autofree char *folder =
-        g_strconcat(lane->tree, prober->command->folder + strlen(prober->top), NULL);
-    g_autofree char *log = g_strconcat(lane->tree, ".log", NULL);
-    g_autofree char *commit = g_strconcat("FARM_COMMIT=", lane->sha, NULL);
+        g_strconcat(tree->folder, prober->command->folder + strlen(prober->top), NULL);
+    g_autofree char *log = g_strconcat(tree->folder, ".log", NULL);
+    g_autofree char *commit = g_strconcat("FARM_COMMIT=", tree->sha, NULL);
     g_autofree char *here = g_strconcat("PWD=", folder, NULL);
     ProcessSpec spec = {.argv = (const char *const *)prober->words,
                         .env = STRINGS(commit, here),
                         .folder = folder,
                         .log = log,
                         .timeout = prober->command->timeout};
-    while (!lane->error && may_start(prober)) {
+    while (!tree->error && may_start(prober)) {
         g_auto(ProcessResult) result = {0};
         Micros started = clock_now();
-        bool ran = files_make_folder(folder, &lane->error) && files_remove(log, &lane->error) &&
-                   process_run(&spec, prober->cancel, &result, &lane->error);
+        bool ran = files_make_folder(folder, &tree->error) && files_remove(log, &tree->error) &&
+                   process_run(&spec, prober->cancel, &result, &tree->error);
         g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&prober->lock);
-        if (!ran || !count(prober, &result, &lane->error))
+        if (!ran || !count_result(prober, &result, &tree->error))
             prober->deadline = 0;
-        mean_add(lane->fresh ? &prober->first_run : &prober->run, clock_now() - started, 1);
-        lane->fresh = false;
+        running_mean_add(tree->just_updated ? &prober->first_run : &prober->run,
+                         clock_now() - started, 1);
+        tree->just_updated = false;
     }
     return NULL;
 }
@@ -191,12 +193,12 @@ static bool run(Prober *base, const TrialSpec *limits, Tally *tally, Cancel *can
     int jobs = prober->command->jobs;
     g_autofree GThread **threads = g_new(GThread *, jobs);
     for (int i = 0; i < jobs; i++)
-        threads[i] = g_thread_new("lane", run_lane, &prober->lanes[i]);
+        threads[i] = g_thread_new("bisect", run_in_tree, &prober->trees[i]);
     bool failed = false;
     for (int i = 0; i < jobs; i++) {
         g_thread_join(threads[i]);
-        if (prober->lanes[i].error) {
-            g_propagate_error(failed ? NULL : error, g_steal_pointer(&prober->lanes[i].error));
+        if (prober->trees[i].error) {
+            g_propagate_error(failed ? NULL : error, g_steal_pointer(&prober->trees[i].error));
             failed = true;
         }
     }
@@ -223,11 +225,11 @@ static GStrv words_for_copies(const BisectCommand *command, const char *top)
 
 static void prober_clear(CommandProber *prober)
 {
-    for (int i = 0; prober->lanes && i < prober->command->jobs; i++) {
-        g_free(prober->lanes[i].tree);
-        g_free(prober->lanes[i].sha);
+    for (int i = 0; prober->trees && i < prober->command->jobs; i++) {
+        g_free(prober->trees[i].folder);
+        g_free(prober->trees[i].sha);
     }
-    g_free(prober->lanes);
+    g_free(prober->trees);
     g_free(prober->top);
     g_strfreev(prober->words);
     g_hash_table_unref(prober->visited);
@@ -236,8 +238,9 @@ static void prober_clear(CommandProber *prober)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CommandProber, prober_clear)
 
-/* The files that the command names count, so that a corrected script starts afresh. */
-static Hash key_of(const BisectCommand *command, const Range *range, const char *older,
+/* The contents of the files that the command names are part of the key, so that a corrected script
+ * starts a new bisection. */
+static Hash key_of(const BisectCommand *command, const RangeOptions *range, const char *older,
                    const char *newer)
 {
     g_autoptr(GString) text = g_string_new(NULL);
@@ -252,41 +255,41 @@ static Hash key_of(const BisectCommand *command, const Range *range, const char 
     return hash_bytes(text->str, text->len);
 }
 
-static bool graph(CommandProber *prober, Store *store, const BisectOptions *options,
-                  BisectionReport **report, Cancel *cancel, GError **error)
+static bool run_bisection(CommandProber *prober, Store *store, const BisectOptions *options,
+                          BisectionReport **report, Cancel *cancel, GError **error)
 {
-    const Range *range = &options->range;
+    const RangeOptions *range = &options->range;
     g_autofree char *older = NULL;
     g_autofree char *newer = NULL;
     if (range->fix && !range->bad)
         return error_usage(error, "--fix needs --bad, a commit on which the command fails");
-    if (!range_resolve(range, prober->repo, "HEAD", "HEAD", &older, &newer, error))
+    if (!commit_range_resolve_ends(range, prober->repo, "HEAD", "HEAD", &older, &newer, error))
         return false;
-    Track track = {.repo = prober->repo, .newest = newer, .varies = true};
+    RangeSource source = {.repo = prober->repo, .newest = newer, .varies = true};
     g_autoptr(CommitRange) commit_range = commit_range_new(
-        &(CommitRangeSpec){&track, 1, older, range->fix, range->first_parent}, error);
+        &(CommitRangeSpec){&source, 1, older, range->fix, range->first_parent}, error);
     if (!commit_range)
         return false;
     g_autoptr(GPtrArray) filters = g_ptr_array_new();
     g_ptr_array_add(filters, (void *)range->paths);
     if (range->paths)
-        commit_range_filter(commit_range, filters);
+        commit_range_favour_paths(commit_range, filters);
 
     Hash key = key_of(prober->command, range, older, newer);
-    BisectionKey entry = {
+    BisectionKey lookup = {
         .key = key.hex, .fix = range->fix, .restart = options->restart, .restart_finished = true};
     Bisection bisection = {.store = store,
-                           .id = store_bisection_open(store, &entry, NULL, error),
+                           .id = store_bisection_open(store, &lookup, NULL, error),
                            .graph = commit_range_graph(commit_range),
                            .commit_range = commit_range,
                            .prober = &prober->prober,
                            .budget = options->budget};
     bisection.graph->confidence = options->confidence ?: BISECT_DEFAULTS.confidence;
-    bisection.graph->patience = PATIENCE;
+    bisection.graph->max_runs_to_reproduce = RUNS_TO_REPRODUCE;
     prober->graph = bisection.graph;
-    Conclusion conclusion = {0};
-    bool ended = bisection.id && bisection_run(&bisection, &conclusion, cancel, error);
-    *report = conclusion.report;
+    BisectResult result = {0};
+    bool ended = bisection.id && bisection_run(&bisection, &result, cancel, error);
+    *report = result.report;
     return ended;
 }
 
@@ -294,7 +297,7 @@ bool bisect_command(const BisectCommand *command, const BisectOptions *options,
                     BisectionReport **report, Cancel *cancel, GError **error)
 {
     g_auto(CommandProber) prober = {
-        .prober = {price, prepare, run, NULL, MOST_SILENT},
+        .prober = {estimate_costs, prepare, run, NULL, MAX_INCONCLUSIVE},
         .command = command,
         .top = repo_top_of(command->folder, error),
         .visited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
@@ -313,16 +316,17 @@ bool bisect_command(const BisectCommand *command, const BisectOptions *options,
         !repo_fetch(prober.repo, cancel, error) || !repo_deepen(prober.repo, cancel, error))
         return false;
 
-    /* Its folder goes when it ends or, after a kill, when the next one starts. */
+    /* The activity's folder holds the copies. It is removed when this bisection ends or, after a
+     * kill, when the next one starts. */
     Activity *activity = activity_start(state, error);
     if (!activity)
         return false;
     prober.words = words_for_copies(command, prober.top);
-    prober.lanes = g_new0(Lane, command->jobs);
+    prober.trees = g_new0(WorkTree, command->jobs);
     for (int i = 0; i < command->jobs; i++)
-        prober.lanes[i] = (Lane){.prober = &prober,
-                                 .tree = g_strdup_printf("%s/%d", activity_folder(activity), i)};
-    bool ended = graph(&prober, store, options, report, cancel, error);
+        prober.trees[i] = (WorkTree){
+            .prober = &prober, .folder = g_strdup_printf("%s/%d", activity_folder(activity), i)};
+    bool ended = run_bisection(&prober, store, options, report, cancel, error);
     activity_end(activity);
     return ended;
 }

@@ -3,68 +3,70 @@
 #include "base/error.h"
 #include "base/list.h"
 
-/* A filter can be wrong, so the commits that it leaves out keep a little of their chance. */
-static const double filtered_out = 0.001;
+/* A path filter can be wrong, so the commits that it leaves out keep this much of their prior. */
+static const double filtered_out_factor = 0.001;
 
+/* With no older end, only this many of the newest commits are compared with a path filter. */
 enum {
-    MOST_FILTERED =
-        5000 /* Commits that are compared with their parents, when no end bounds them. */
+    MOST_FILTERED = 5000
 };
 
+/* The commit that a point adds. */
 typedef struct {
-    int track;
+    int source;
     const HistoryCommit *commit;
-} Stop;
+} PointCommit;
 
 struct CommitRange {
     CommitRangeSpec spec;
-    GPtrArray *histories; /* For each track; NULL for one that is held. */
-    GArray *stops;        /* For each point. */
+    GPtrArray *histories;  /* For each source; NULL for one that is held. */
+    GArray *point_commits; /* A PointCommit for each point. */
     GHashTable *by_sha;
     bool timeline;
-    const char **starts; /* In a timeline, each track's commit at the first point. */
-    int *line;           /* The parents of points that are in a line. */
-    bool *after_failing; /* For a fix: whether each point descends from the failing end. */
+    const char **first_shas; /* In a timeline, each source's commit at the first point. */
+    int *linear_parents;     /* Point i has the parent i - 1, if the graph is a line. */
+    bool *after_failing;     /* For a fix: whether each point descends from the failing end. */
     BisectGraph graph;
 };
 
-void commit_range_free(CommitRange *commit_range)
+void commit_range_free(CommitRange *range)
 {
-    if (!commit_range)
+    if (!range)
         return;
-    g_ptr_array_unref(commit_range->histories);
-    g_array_unref(commit_range->stops);
-    g_hash_table_unref(commit_range->by_sha);
-    g_free(commit_range->starts);
-    g_free(commit_range->line);
-    g_free(commit_range->after_failing);
-    g_free(commit_range->graph.points);
-    g_free(commit_range);
+    g_ptr_array_unref(range->histories);
+    g_array_unref(range->point_commits);
+    g_hash_table_unref(range->by_sha);
+    g_free(range->first_shas);
+    g_free(range->linear_parents);
+    g_free(range->after_failing);
+    g_free(range->graph.points);
+    g_free(range);
 }
 
-BisectGraph *commit_range_graph(CommitRange *commit_range)
+BisectGraph *commit_range_graph(CommitRange *range)
 {
-    return &commit_range->graph;
+    return &range->graph;
 }
 
-static const Stop *stop_at(const CommitRange *commit_range, int point)
+static const PointCommit *point_commit_at(const CommitRange *range, int point)
 {
-    return &g_array_index(commit_range->stops, Stop, point);
+    return &g_array_index(range->point_commits, PointCommit, point);
 }
 
-const char *commit_range_sha(const CommitRange *commit_range, int point)
+const char *commit_range_sha(const CommitRange *range, int point)
 {
-    return point < (int)commit_range->stops->len ? stop_at(commit_range, point)->commit->sha : NULL;
+    return point < (int)range->point_commits->len ? point_commit_at(range, point)->commit->sha
+                                                  : NULL;
 }
 
-const Track *commit_range_track(const CommitRange *commit_range, int point)
+const RangeSource *commit_range_source(const CommitRange *range, int point)
 {
-    return &commit_range->spec.tracks[stop_at(commit_range, point)->track];
+    return &range->spec.sources[point_commit_at(range, point)->source];
 }
 
-int commit_range_find(const CommitRange *commit_range, const char *sha)
+int commit_range_find(const CommitRange *range, const char *sha)
 {
-    return GPOINTER_TO_INT(g_hash_table_lookup(commit_range->by_sha, sha)) - 1;
+    return GPOINTER_TO_INT(g_hash_table_lookup(range->by_sha, sha)) - 1;
 }
 
 static const HistoryCommit *first_parent(const History *history, const HistoryCommit *commit)
@@ -72,71 +74,73 @@ static const HistoryCommit *first_parent(const History *history, const HistoryCo
     return commit->parent_count ? &history->commits[commit->parents[0]] : NULL;
 }
 
-/* Walks back along first parents, always undoing the newest commit of any track, until one of them
- * would be left with none. The first track wins ties, as it does when builds match by date. */
-static void lay_line(CommitRange *commit_range)
+/* Makes the points a single line. It walks back along first parents, each time undoing the newest
+ * commit of any source, until the first source has no more. On equal dates the first source goes
+ * first, as it does when a build matches repositories by date. */
+static void list_first_parent_commits(CommitRange *range)
 {
-    int tracks = commit_range->spec.track_count;
-    g_autofree const HistoryCommit **at = g_new0(const HistoryCommit *, tracks);
-    for (int t = 0; t < tracks; t++) {
-        const History *history = commit_range->histories->pdata[t];
-        at[t] = history ? &history->commits[history->count - 1] : NULL;
+    int sources = range->spec.source_count;
+    g_autofree const HistoryCommit **current = g_new0(const HistoryCommit *, sources);
+    for (int s = 0; s < sources; s++) {
+        const History *history = range->histories->pdata[s];
+        current[s] = history ? &history->commits[history->count - 1] : NULL;
     }
-    g_autoptr(GArray) backwards = g_array_new(FALSE, FALSE, sizeof(Stop));
-    for (Stop stop = {0};; stop = (Stop){0}) {
-        for (int t = 0; t < tracks; t++) {
-            /* The main track goes back to its first commit; the others stop at theirs. */
-            bool movable = at[t] && (!stop.commit || at[t]->parent_count);
-            if (movable && (!stop.commit || at[t]->time > stop.commit->time))
-                stop = (Stop){t, at[t]};
+    g_autoptr(GArray) backwards = g_array_new(FALSE, FALSE, sizeof(PointCommit));
+    for (PointCommit added = {0};; added = (PointCommit){0}) {
+        for (int s = 0; s < sources; s++) {
+            /* Only the first source has its root commit as a point. */
+            bool movable = current[s] && (!added.commit || current[s]->parent_count);
+            if (movable && (!added.commit || current[s]->time > added.commit->time))
+                added = (PointCommit){s, current[s]};
         }
-        g_array_append_val(backwards, stop);
-        if (!stop.commit || !stop.commit->parent_count)
+        g_array_append_val(backwards, added);
+        if (!added.commit || !added.commit->parent_count)
             break;
-        at[stop.track] = first_parent(commit_range->histories->pdata[stop.track], stop.commit);
+        current[added.source] = first_parent(range->histories->pdata[added.source], added.commit);
     }
-    for (int t = 0; t < tracks; t++)
-        commit_range->starts[t] = at[t] ? at[t]->sha : commit_range->starts[t];
+    for (int s = 0; s < sources; s++)
+        range->first_shas[s] = current[s] ? current[s]->sha : range->first_shas[s];
     for (unsigned i = backwards->len; i--;)
-        g_array_append_val(commit_range->stops, g_array_index(backwards, Stop, i));
+        g_array_append_val(range->point_commits, g_array_index(backwards, PointCommit, i));
 }
 
-static void lay_points(CommitRange *commit_range, int varying)
+static void make_points(CommitRange *range, int varying)
 {
-    const History *history = commit_range->histories->pdata[varying];
-    bool in_line = commit_range->timeline || commit_range->spec.first_parent;
-    if (in_line)
-        lay_line(commit_range);
-    for (int i = 0; !in_line && i < history->count; i++)
-        g_array_append_vals(commit_range->stops, &(Stop){varying, &history->commits[i]}, 1);
+    const History *history = range->histories->pdata[varying];
+    bool linear = range->timeline || range->spec.first_parent;
+    if (linear)
+        list_first_parent_commits(range);
+    for (int i = 0; !linear && i < history->count; i++)
+        g_array_append_vals(range->point_commits, &(PointCommit){varying, &history->commits[i]}, 1);
 
-    BisectGraph *graph = &commit_range->graph;
-    int stops = (int)commit_range->stops->len;
-    graph->count = stops + graph->fix;
-    graph->points = g_new0(Point, graph->count);
-    commit_range->line = g_new(int, graph->count);
+    BisectGraph *graph = &range->graph;
+    int commit_count = (int)range->point_commits->len;
+    graph->count = commit_count + graph->fix;
+    graph->points = g_new0(BisectPoint, graph->count);
+    range->linear_parents = g_new(int, graph->count);
     for (int i = 0; i < graph->count; i++) {
-        commit_range->line[i] = i - 1;
-        Point *point = &graph->points[i];
-        *point = (Point){
-            .parents = &commit_range->line[i], .parent_count = i > 0, .untestable = i == stops};
-        if (i < stops)
-            g_hash_table_insert(commit_range->by_sha, (char *)commit_range_sha(commit_range, i),
+        range->linear_parents[i] = i - 1;
+        BisectPoint *point = &graph->points[i];
+        *point = (BisectPoint){.parents = &range->linear_parents[i],
+                               .parent_count = i > 0,
+                               .untestable = i == commit_count};
+        if (i < commit_count)
+            g_hash_table_insert(range->by_sha, (char *)commit_range_sha(range, i),
                                 GINT_TO_POINTER(i + 1));
-        if (i < stops && !in_line) {
+        if (i < commit_count && !linear) {
             point->parents = history->commits[i].parents;
             point->parent_count = history->commits[i].parent_count;
         }
     }
 }
 
-/* The first commit on the line that is the one at INDEX or descends from it. */
-static int find_merge(const CommitRange *commit_range, const History *history, int index)
+/* The index of the oldest commit that is a point and contains the commit at INDEX. */
+static int find_merge(const CommitRange *range, const History *history, int index)
 {
     g_autofree bool *contains = g_new0(bool, history->count);
     contains[index] = true;
     while (index + 1 < history->count &&
-           (!contains[index] || commit_range_find(commit_range, history->commits[index].sha) < 0)) {
+           (!contains[index] || commit_range_find(range, history->commits[index].sha) < 0)) {
         const HistoryCommit *next = &history->commits[++index];
         for (int p = 0; p < next->parent_count; p++)
             contains[index] |= contains[next->parents[p]];
@@ -144,31 +148,32 @@ static int find_merge(const CommitRange *commit_range, const History *history, i
     return index;
 }
 
-/* The point of the commit SHA. One that is off the line gives way to the nearest that is on it: the
- * point it forked from if it passes, and the point that merged it if it fails. */
-static int find_end(const CommitRange *commit_range, int varying, const char *sha)
+/* The point of the older end, SHA. With first parents only, a commit on a side branch is not a
+ * point. A passing one is then replaced by the point that it forked from, and a failing one by the
+ * point that merged it. */
+static int find_end(const CommitRange *range, int varying, const char *sha)
 {
-    const History *history = commit_range->histories->pdata[varying];
+    const History *history = range->histories->pdata[varying];
     int index = history_find(history, sha);
     if (index < 0)
         return -1;
-    if (commit_range->spec.fix)
-        index = find_merge(commit_range, history, index);
+    if (range->spec.fix)
+        index = find_merge(range, history, index);
     const HistoryCommit *commit = &history->commits[index];
-    while (commit && commit_range_find(commit_range, commit->sha) < 0)
+    while (commit && commit_range_find(range, commit->sha) < 0)
         commit = first_parent(history, commit);
-    return commit ? commit_range_find(commit_range, commit->sha) : 0;
+    return commit ? commit_range_find(range, commit->sha) : 0;
 }
 
-static bool set_ends(CommitRange *commit_range, int varying, GError **error)
+static bool set_ends(CommitRange *range, int varying, GError **error)
 {
-    BisectGraph *graph = &commit_range->graph;
-    const char *oldest = commit_range->spec.oldest;
-    int older = oldest ? find_end(commit_range, varying, oldest) : -1;
-    int newer = (int)commit_range->stops->len - 1;
+    BisectGraph *graph = &range->graph;
+    const char *oldest = range->spec.oldest;
+    int older = oldest ? find_end(range, varying, oldest) : -1;
+    int newer = (int)range->point_commits->len - 1;
     if (oldest && older < 0)
         return error_usage(error, "%.12s is not in the history of %.12s", oldest,
-                           commit_range->spec.tracks[varying].newest);
+                           range->spec.sources[varying].newest);
     if (older == newer)
         return error_usage(error, "both ends are %.12s, so there is nothing to search; %s", oldest,
                            graph->fix ? "--good names a later commit that no longer fails"
@@ -177,116 +182,118 @@ static bool set_ends(CommitRange *commit_range, int varying, GError **error)
     graph->passing_end = graph->fix ? newer : older;
     bisect_graph_set_priors(graph);
     if (graph->fix)
-        commit_range->after_failing = bisect_graph_descendants(graph, older);
+        range->after_failing = bisect_graph_descendants(graph, older);
     return true;
 }
 
 CommitRange *commit_range_new(const CommitRangeSpec *spec, GError **error)
 {
-    g_autoptr(CommitRange) commit_range = g_new(CommitRange, 1);
-    *commit_range = (CommitRange){.spec = *spec,
-                                  .histories = list_new(history_free),
-                                  .stops = g_array_new(FALSE, FALSE, sizeof(Stop)),
-                                  .by_sha = g_hash_table_new(g_str_hash, g_str_equal),
-                                  .starts = g_new0(const char *, spec->track_count),
-                                  .graph.fix = spec->fix};
+    g_autoptr(CommitRange) range = g_new(CommitRange, 1);
+    *range = (CommitRange){.spec = *spec,
+                           .histories = list_new(history_free),
+                           .point_commits = g_array_new(FALSE, FALSE, sizeof(PointCommit)),
+                           .by_sha = g_hash_table_new(g_str_hash, g_str_equal),
+                           .first_shas = g_new0(const char *, spec->source_count),
+                           .graph.fix = spec->fix};
     int varying = -1;
-    for (int t = 0; t < spec->track_count; t++) {
-        const Track *track = &spec->tracks[t];
+    for (int s = 0; s < spec->source_count; s++) {
+        const RangeSource *source = &spec->sources[s];
         History *history = NULL;
-        if (track->varies && !(history = history_load(track->repo, track->newest, error)))
+        if (source->varies && !(history = history_load(source->repo, source->newest, error)))
             return NULL;
-        g_ptr_array_add(commit_range->histories, history);
-        commit_range->starts[t] = track->newest;
-        commit_range->timeline |= history && varying >= 0;
-        varying = history && varying < 0 ? t : varying;
+        g_ptr_array_add(range->histories, history);
+        range->first_shas[s] = source->newest;
+        range->timeline |= history && varying >= 0;
+        varying = history && varying < 0 ? s : varying;
     }
-    lay_points(commit_range, varying);
-    return set_ends(commit_range, varying, error) ? g_steal_pointer(&commit_range) : NULL;
+    make_points(range, varying);
+    return set_ends(range, varying, error) ? g_steal_pointer(&range) : NULL;
 }
 
-static bool touches(const CommitRange *commit_range, int point, const GPtrArray *filters)
+static bool touches(const CommitRange *range, int point, const GPtrArray *filters)
 {
-    const Stop *stop = stop_at(commit_range, point);
+    const PointCommit *added = point_commit_at(range, point);
     const HistoryCommit *parent =
-        first_parent(commit_range->histories->pdata[stop->track], stop->commit);
-    if (!parent || (commit_range->timeline && stop->track > 0))
+        first_parent(range->histories->pdata[added->source], added->commit);
+    if (!parent || (range->timeline && added->source > 0))
         return true;
     each_in (void, paths, filters)
-        if (history_differs(commit_range_track(commit_range, point)->repo, parent->sha,
-                            stop->commit->sha, paths))
+        if (history_differs(commit_range_source(range, point)->repo, parent->sha,
+                            added->commit->sha, paths))
             return true;
     return false;
 }
 
-void commit_range_filter(CommitRange *commit_range, const GPtrArray *filters)
+void commit_range_favour_paths(CommitRange *range, const GPtrArray *filters)
 {
-    BisectGraph *graph = &commit_range->graph;
+    BisectGraph *graph = &range->graph;
     int older = graph->fix ? graph->failing_end : graph->passing_end;
     g_autofree bool *outside =
         older < 0 ? g_new0(bool, graph->count) : bisect_graph_ancestors(graph, older);
-    int first = older < 0 ? MAX((int)commit_range->stops->len - MOST_FILTERED, 0) : 0;
+    int first = older < 0 ? MAX((int)range->point_commits->len - MOST_FILTERED, 0) : 0;
 
     double before = 0, after = 0;
-    for (int i = first; i < (int)commit_range->stops->len; i++) {
+    for (int i = first; i < (int)range->point_commits->len; i++) {
         if (outside[i])
             continue;
         before += graph->points[i].prior;
-        after += graph->points[i].prior *= touches(commit_range, i, filters) ? 1 : filtered_out;
+        after += graph->points[i].prior *= touches(range, i, filters) ? 1 : filtered_out_factor;
     }
-    for (int i = first; i < (int)commit_range->stops->len; i++)
+    for (int i = first; i < (int)range->point_commits->len; i++)
         graph->points[i].prior *= outside[i] ? 1 : before / after;
 }
 
-static GStrv commits_at(const CommitRange *commit_range, int point)
+static GStrv commits_at(const CommitRange *range, int point)
 {
-    GStrv commits = g_new0(char *, commit_range->spec.track_count + 1);
-    for (int i = point; i >= (commit_range->timeline ? 0 : point); i--)
-        if (!commits[stop_at(commit_range, i)->track])
-            commits[stop_at(commit_range, i)->track] = g_strdup(commit_range_sha(commit_range, i));
-    for (int t = 0; t < commit_range->spec.track_count; t++)
-        commits[t] = commits[t] ?: g_strdup(commit_range->starts[t]);
+    GStrv commits = g_new0(char *, range->spec.source_count + 1);
+    for (int i = point; i >= (range->timeline ? 0 : point); i--)
+        if (!commits[point_commit_at(range, i)->source])
+            commits[point_commit_at(range, i)->source] = g_strdup(commit_range_sha(range, i));
+    for (int s = 0; s < range->spec.source_count; s++)
+        commits[s] = commits[s] ?: g_strdup(range->first_shas[s]);
     return commits;
 }
 
-/* Takes MADE, which may be NULL, for the commit of POINT's track. */
-static GStrv with_commit(const CommitRange *commit_range, int base, int point, Commit *made)
+/* The commits of the point BASE, with REPLACEMENT for that of POINT's source. Takes REPLACEMENT,
+ * and is NULL if that is. */
+static GStrv with_commit(const CommitRange *range, int base, int point, Commit *replacement)
 {
-    g_autoptr(Commit) commit = made;
+    g_autoptr(Commit) commit = replacement;
     if (!commit)
         return NULL;
-    GStrv commits = commits_at(commit_range, base);
-    int track = stop_at(commit_range, point)->track;
-    g_free(commits[track]);
-    commits[track] = g_strdup(commit->sha);
+    GStrv commits = commits_at(range, base);
+    int source = point_commit_at(range, point)->source;
+    g_free(commits[source]);
+    commits[source] = g_strdup(commit->sha);
     return commits;
 }
 
-/* A side branch that forked before the failing end may pass for want of the bug, not thanks to the
- * fix. So it is tested merged with that end. */
-GStrv commit_range_commits(const CommitRange *commit_range, int point, GError **error)
+/* In a search for a fix, a side branch that forked before the failing end may pass because it never
+ * had the bug, not because it has the fix. So it is merged with the failing end, and that is
+ * tested. */
+GStrv commit_range_commits(const CommitRange *range, int point, GError **error)
 {
-    if (!commit_range->graph.fix || commit_range->after_failing[point])
-        return commits_at(commit_range, point);
-    return with_commit(commit_range, point, point,
-                       repo_merge(commit_range_track(commit_range, point)->repo,
-                                  commit_range_sha(commit_range, commit_range->graph.failing_end),
-                                  commit_range_sha(commit_range, point), error));
+    if (!range->graph.fix || range->after_failing[point])
+        return commits_at(range, point);
+    return with_commit(range, point, point,
+                       repo_merge(commit_range_source(range, point)->repo,
+                                  commit_range_sha(range, range->graph.failing_end),
+                                  commit_range_sha(range, point), error));
 }
 
-GStrv commit_range_commits_without(const CommitRange *commit_range, int point, GError **error)
+GStrv commit_range_commits_reverted(const CommitRange *range, int point, GError **error)
 {
-    const Track *track = commit_range_track(commit_range, point);
+    const RangeSource *source = commit_range_source(range, point);
     return with_commit(
-        commit_range, (int)commit_range->stops->len - 1, point,
-        repo_revert(track->repo, commit_range_sha(commit_range, point), track->newest, error));
+        range, (int)range->point_commits->len - 1, point,
+        repo_revert(source->repo, commit_range_sha(range, point), source->newest, error));
 }
 
-bool range_resolve(const Range *range, Repo *repo, const char *failing, const char *tip,
-                   char **older, char **newer, GError **error)
+bool commit_range_resolve_ends(const RangeOptions *options, Repo *repo, const char *failing,
+                               const char *tip, char **older, char **newer, GError **error)
 {
-    const char *good_name = range->good ?: range->fix ? tip : NULL;
-    g_autoptr(Commit) bad = repo_resolve(repo, range->bad ?: failing, error);
+    const char *good_name = options->good ?: options->fix ? tip : NULL;
+    g_autoptr(Commit) bad = repo_resolve(repo, options->bad ?: failing, error);
     g_autoptr(Commit) good = bad && good_name ? repo_resolve(repo, good_name, error) : NULL;
     if (!bad || (good_name && !good))
         return false;
@@ -298,15 +305,16 @@ bool range_resolve(const Range *range, Repo *repo, const char *failing, const ch
     if (!base)
         return false;
     bool good_is_newer = g_str_equal(base->sha, bad->sha) && !g_str_equal(good->sha, bad->sha);
-    if (good_is_newer && !range->fix)
+    if (good_is_newer && !options->fix)
         return error_usage(error,
                            "the good commit %.12s comes after the bad one %.12s; --fix looks for "
                            "the commit that ended a failure",
                            good->sha, bad->sha);
 
     /* A fix lies between the two, whichever of them the user called good. */
-    bool swapped = range->fix && range->good && range->bad && g_str_equal(base->sha, good->sha);
+    bool swapped =
+        options->fix && options->good && options->bad && g_str_equal(base->sha, good->sha);
     *older = g_strdup(base->sha);
-    *newer = g_strdup(range->fix && !swapped ? good->sha : bad->sha);
+    *newer = g_strdup(options->fix && !swapped ? good->sha : bad->sha);
     return true;
 }

@@ -1,8 +1,8 @@
-/* The commits that a bisection searches, as the points of a Search.
+/* The commits that a bisection searches, as the points of a BisectGraph.
  *
- * With one repository, or one that varies while the others are held, that is its commit graph. With
- * several it is a timeline: their first-parent histories interleaved by date, so that each point
- * differs from the one before it by one commit of one repository. */
+ * If only one repository varies, the graph is its commit graph. If several do, it is a timeline:
+ * their first-parent histories interleaved by date, so that each point differs from the one before
+ * it by one commit of one repository. */
 #pragma once
 
 #include "controller/model/bisect/graph.h"
@@ -15,19 +15,20 @@ typedef struct {
     bool fix;
     bool first_parent;
     const char *const *paths; /* Commits that touch none of these are unlikely. May be NULL. */
-} Range;
+} RangeOptions;
 
+/* One of the project's repositories. */
 typedef struct {
     Repo *repo;
     const char *name;
     const char *newest; /* Its commit at the newer end. */
-    bool varies;
-} Track;
+    bool varies;        /* Otherwise it is held at `newest`. */
+} RangeSource;
 
 typedef struct {
-    const Track *tracks; /* Must outlive the course. */
-    int track_count;
-    const char *oldest; /* The older end, in the first track that varies; NULL if none is known. */
+    const RangeSource *sources; /* Must outlive the range. */
+    int source_count;
+    const char *oldest; /* The older end, in the first source that varies; NULL if unknown. */
     bool fix;
     bool first_parent;
 } CommitRangeSpec;
@@ -35,29 +36,30 @@ typedef struct {
 typedef struct CommitRange CommitRange;
 
 CommitRange *commit_range_new(const CommitRangeSpec *spec, GError **error);
-void commit_range_free(CommitRange *commit_range);
+void commit_range_free(CommitRange *range);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CommitRange, commit_range_free)
 
-/* With its graph, ends and priors set. */
-BisectGraph *commit_range_graph(CommitRange *commit_range);
+/* Its ends and priors are set. RANGE owns it. */
+BisectGraph *commit_range_graph(CommitRange *range);
 
-/* Makes the commits unlikely that match no list of pathspecs in FILTERS. */
-void commit_range_filter(CommitRange *commit_range, const GPtrArray *filters);
+/* FILTERS holds lists of pathspecs. Makes the commits unlikely that touch none of them. */
+void commit_range_favour_paths(CommitRange *range, const GPtrArray *filters);
 
-/* The commit that a point adds, and its track; NULL for the point that stands for "not fixed". */
-const char *commit_range_sha(const CommitRange *commit_range, int point);
-const Track *commit_range_track(const CommitRange *commit_range, int point);
+/* The commit that a point adds, and its repository. The sha is NULL for the point that stands for
+ * "not fixed". */
+const char *commit_range_sha(const CommitRange *range, int point);
+const RangeSource *commit_range_source(const CommitRange *range, int point);
 
 /* The point that adds the commit SHA, or -1. */
-int commit_range_find(const CommitRange *commit_range, const char *sha);
+int commit_range_find(const CommitRange *range, const char *sha);
 
-/* The commit of each track to test for a point. ERROR_USAGE if there is none. */
-GStrv commit_range_commits(const CommitRange *commit_range, int point, GError **error);
+/* The commit of each repository to test for a point. ERROR_USAGE if there is none. */
+GStrv commit_range_commits(const CommitRange *range, int point, GError **error);
 
 /* The same for the newer end with the point's commit reverted. */
-GStrv commit_range_commits_without(const CommitRange *commit_range, int point, GError **error);
+GStrv commit_range_commits_reverted(const CommitRange *range, int point, GError **error);
 
-/* Puts the ends of RANGE, which are resolved in REPO, in order of age. OLDER is left NULL if there
- * is none. FAILING and TIP stand in for ends that are not given. */
-bool range_resolve(const Range *range, Repo *repo, const char *failing, const char *tip,
-                   char **older, char **newer, GError **error);
+/* Resolves the ends in OPTIONS, and puts them in order of age. OLDER is left NULL if there is none.
+ * FAILING and TIP stand in for ends that are not given. */
+bool commit_range_resolve_ends(const RangeOptions *options, Repo *repo, const char *failing,
+                               const char *tip, char **older, char **newer, GError **error);

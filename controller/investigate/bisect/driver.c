@@ -11,35 +11,36 @@
 static const Micros save_every = 20 * SECOND;
 static const Micros report_every = 2 * SECOND;
 
-/* Making surer may take as long as a build, and always this many seconds. */
-static const double least_spare = 10;
+/* Confirming the answer may take as long as one build, or this many seconds if that is longer. */
+static const double min_confirm_budget = 10;
 
-/* Earlier runs may be of a test that has changed since, so they never rule a point out by more. */
-static const double least_weight = 1e-3;
+/* Runs of another series may be of a test that has since changed. So they can lower a point's prior
+ * to this fraction, but no further. */
+static const double min_prior_factor = 1e-3;
 
-/* Passes on a revert count as confirmation after this many hits were to be expected. */
+/* A revert gets the runs that would give this many hits at the failing rate. */
 static const double revert_hits = 6;
 
 typedef struct {
     const Bisection *bisection;
     BisectGraph *graph;
     Cancel *cancel;
-    double *priors; /* Before any runs are weighed in. */
+    double *initial_priors; /* Before other series are folded in. */
     char *series;
     GPtrArray *counts;
-    GHashTable *silent; /* For each name, the Tally of this call. */
-    Budget spent;
+    GHashTable *tallies; /* By ProbeTarget name: the Tally of its runs in this call. */
+    BisectBudget spent;
     Micros started;
-    Micros reported;
+    Micros last_report_time;
     int last_point;
 } Driver;
 
 static void driver_clear(Driver *driver)
 {
-    g_free(driver->priors);
+    g_free(driver->initial_priors);
     g_free(driver->series);
     g_clear_pointer(&driver->counts, g_ptr_array_unref);
-    g_hash_table_unref(driver->silent);
+    g_hash_table_unref(driver->tallies);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Driver, driver_clear)
 
@@ -60,7 +61,7 @@ static int find_point(const Driver *driver, const char *name)
 /* Makes the points' hits and passes those of one series of COUNTS. */
 static void load_series(Driver *driver, const GPtrArray *counts, const char *series)
 {
-    Point *points = driver->graph->points;
+    BisectPoint *points = driver->graph->points;
     for (int i = 0; i < driver->graph->count; i++)
         points[i].hits = points[i].passes = 0;
     each_in (const PointCounts, row, counts) {
@@ -72,29 +73,33 @@ static void load_series(Driver *driver, const GPtrArray *counts, const char *ser
     }
 }
 
-/* Every series but the present one has a rate of its own, so each is weighed into the priors. */
-static void weigh_in(Driver *driver, const GPtrArray *counts)
+/* Each series has its own failure rate, so the runs of other series cannot be added to the current
+ * one's. Instead, the probabilities that each gives become the priors for the next. COUNTS, which
+ * may be NULL, are sorted by series. */
+static void fold_other_series_into_priors(Driver *driver, const GPtrArray *counts)
 {
     BisectGraph *graph = driver->graph;
-    const char *last = "\n";
+    const char *last_series = "\n";
     for (unsigned i = 0; counts && i < counts->len; i++) {
-        const char *series = (*(PointCounts *)counts->pdata[i]).series;
-        if (g_str_equal(series, last) || g_str_equal(series, driver->series))
+        const char *series = ((const PointCounts *)counts->pdata[i])->series;
+        if (g_str_equal(series, last_series) || g_str_equal(series, driver->series))
             continue;
-        last = series;
+        last_series = series;
         load_series(driver, counts, series);
         g_autoptr(Belief) belief = belief_new(graph);
-        double greatest = 0;
+        double greatest_ratio = 0;
         for (int p = 0; p < graph->count; p++)
             if (graph->points[p].prior > 0)
-                greatest = MAX(greatest, belief->probability[p] / graph->points[p].prior);
+                greatest_ratio =
+                    MAX(greatest_ratio, belief->probability[p] / graph->points[p].prior);
         for (int p = 0; p < graph->count; p++)
-            graph->points[p].prior =
-                MAX(belief->probability[p] / greatest, graph->points[p].prior * least_weight);
+            graph->points[p].prior = MAX(belief->probability[p] / greatest_ratio,
+                                         graph->points[p].prior * min_prior_factor);
     }
 }
 
-static bool refresh(Driver *driver, GError **error)
+/* Reloads the counts, to which other processes may also add, and estimates the costs again. */
+static bool update_graph(Driver *driver, GError **error)
 {
     const Bisection *bisection = driver->bisection;
     BisectGraph *graph = driver->graph;
@@ -108,59 +113,63 @@ static bool refresh(Driver *driver, GError **error)
         g_free(driver->series);
         driver->series = g_strdup(series);
         for (int i = 0; i < graph->count; i++)
-            graph->points[i].prior = driver->priors[i];
-        weigh_in(driver, bisection->head_start);
-        weigh_in(driver, driver->counts);
+            graph->points[i].prior = driver->initial_priors[i];
+        fold_other_series_into_priors(driver, bisection->search_counts);
+        fold_other_series_into_priors(driver, driver->counts);
     }
     load_series(driver, driver->counts, series);
-    prober->price(prober, graph);
+    prober->estimate_costs(prober, graph);
 
-    graph->spare = least_spare;
+    graph->confirm_budget = min_confirm_budget;
     for (int i = 0; i < graph->count; i++)
-        graph->spare = MAX(graph->spare, graph->points[i].cost);
+        graph->confirm_budget = MAX(graph->confirm_budget, graph->points[i].cost);
     each_in (const PointCounts, row, driver->counts) {
-        graph->spare -= row->phase == PHASE_CONFIRM ? (double)row->time / SECOND : 0;
+        graph->confirm_budget -= row->phase == PHASE_CONFIRM ? (double)row->time / SECOND : 0;
     }
     return true;
 }
 
 static bool within_budget(const Driver *driver)
 {
-    const Budget *budget = &driver->bisection->budget;
+    const BisectBudget *budget = &driver->bisection->budget;
     return (!budget->time || clock_now() - driver->started < budget->time) &&
            (!budget->runs || driver->spent.runs < budget->runs);
 }
 
-static bool save(Driver *driver, const Subject *subject, PointCounts counts, GError **error)
+static bool save_counts(Driver *driver, const ProbeTarget *probe, PointCounts counts,
+                        GError **error)
 {
-    counts.point = (char *)subject->name;
+    counts.point = (char *)probe->name;
     counts.series = driver->series;
     driver->spent.runs += counts.hits + counts.passes + counts.others;
     driver->spent.builds += counts.builds;
     return store_bisection_add(driver->bisection->store, driver->bisection->id, &counts, error);
 }
 
-static bool give_up(Driver *driver, const Subject *subject, BisectPhase phase, const char *problem,
-                    GError **error)
+static bool mark_untestable(Driver *driver, const ProbeTarget *probe, BisectPhase phase,
+                            const char *problem, GError **error)
 {
-    if (subject->point >= 0)
-        driver->graph->points[subject->point].untestable = true;
+    if (probe->point >= 0)
+        driver->graph->points[probe->point].untestable = true;
     if (!driver->bisection->quiet)
-        log_notice("Skipping %.12s: %s", subject->name, problem);
-    return save(driver, subject, (PointCounts){.phase = phase, .problem = (char *)problem}, error);
+        log_notice("Skipping %.12s: %s", probe->name, problem);
+    return save_counts(driver, probe, (PointCounts){.phase = phase, .problem = (char *)problem},
+                       error);
 }
 
-static TrialSpec limits_of(const Driver *driver, const BisectStep *step, const Tally *done,
-                           const Tally *ever)
+/* A step is run in batches, so that its counts are saved often. The number of runs is raised to
+ * allow for the share that has been inconclusive so far. */
+static TrialSpec next_batch_limits(const Driver *driver, const BisectStep *step,
+                                   const Tally *in_step, const Tally *in_all)
 {
-    const Budget *budget = &driver->bisection->budget;
-    TrialSpec limits = {.runs = step->runs - done->hits - done->passes,
-                        .enough_hits = step->enough_hits ? step->enough_hits - done->hits : 0,
+    const BisectBudget *budget = &driver->bisection->budget;
+    TrialSpec limits = {.runs = step->runs - in_step->hits - in_step->passes,
+                        .enough_hits = step->enough_hits ? step->enough_hits - in_step->hits : 0,
                         .time = save_every};
-    if (!ever->hits && !ever->passes)
-        limits.runs = MIN(limits.runs, driver->bisection->prober->most_silent);
+    if (!in_all->hits && !in_all->passes)
+        limits.runs = MIN(limits.runs, driver->bisection->prober->max_inconclusive);
     else
-        limits.runs += limits.runs * ever->others / (ever->hits + ever->passes);
+        limits.runs += limits.runs * in_all->others / (in_all->hits + in_all->passes);
     if (budget->runs)
         limits.runs = MIN(limits.runs, budget->runs - driver->spent.runs);
     if (budget->time)
@@ -175,19 +184,20 @@ static void tally_add(Tally *sum, const Tally *part)
     sum->others += part->others;
 }
 
-/* Runs what was prepared until the step has had its runs that say something. */
-static bool run_step(Driver *driver, const Subject *subject, const BisectStep *step, GError **error)
+/* Runs what was prepared until the step has its hits and passes. Inconclusive runs do not count. */
+static bool run_step(Driver *driver, const ProbeTarget *probe, const BisectStep *step,
+                     GError **error)
 {
     Prober *prober = driver->bisection->prober;
-    Tally *ever = g_hash_table_lookup(driver->silent, subject->name);
-    if (!ever)
-        g_hash_table_insert(driver->silent, g_strdup(subject->name), ever = g_new0(Tally, 1));
+    Tally *in_all = g_hash_table_lookup(driver->tallies, probe->name);
+    if (!in_all)
+        g_hash_table_insert(driver->tallies, g_strdup(probe->name), in_all = g_new0(Tally, 1));
 
-    Tally done = {0};
-    while (done.hits + done.passes < step->runs && within_budget(driver) &&
-           (!step->enough_hits || done.hits < step->enough_hits)) {
+    Tally in_step = {0};
+    while (in_step.hits + in_step.passes < step->runs && within_budget(driver) &&
+           (!step->enough_hits || in_step.hits < step->enough_hits)) {
         Tally tally = {0};
-        TrialSpec limits = limits_of(driver, step, &done, ever);
+        TrialSpec limits = next_batch_limits(driver, step, &in_step, in_all);
         Micros started = clock_now();
         bool ran = prober->run(prober, &limits, &tally, driver->cancel, error);
         PointCounts counts = {.phase = step->phase,
@@ -195,34 +205,34 @@ static bool run_step(Driver *driver, const Subject *subject, const BisectStep *s
                               .passes = tally.passes,
                               .others = tally.others,
                               .time = clock_now() - started};
-        if (!save(driver, subject, counts, ran ? error : NULL) || !ran)
+        if (!save_counts(driver, probe, counts, ran ? error : NULL) || !ran)
             return false;
-        tally_add(&done, &tally);
-        tally_add(ever, &tally);
-        if (ever->others >= prober->most_silent * (1 + ever->hits + ever->passes))
-            return give_up(driver, subject, step->phase,
-                           "its runs are skipped, or end in some other way", error);
+        tally_add(&in_step, &tally);
+        tally_add(in_all, &tally);
+        if (in_all->others >= prober->max_inconclusive * (1 + in_all->hits + in_all->passes))
+            return mark_untestable(driver, probe, step->phase,
+                                   "its runs are skipped, or end in some other way", error);
     }
     return true;
 }
 
-static bool take_step(Driver *driver, const Subject *subject, const BisectStep *step,
+static bool take_step(Driver *driver, const ProbeTarget *probe, const BisectStep *step,
                       GError **error)
 {
     Prober *prober = driver->bisection->prober;
-    Readiness readiness = {0};
+    PrepareResult prepared = {0};
     Micros started = clock_now();
-    bool prepared = prober->prepare(prober, subject, &readiness, driver->cancel, error);
-    g_autofree char *problem = readiness.problem;
-    if (!prepared || readiness.dearer)
-        return prepared;
+    bool succeeded = prober->prepare(prober, probe, &prepared, driver->cancel, error);
+    g_autofree char *problem = prepared.problem;
+    if (!succeeded || prepared.cost_rose)
+        return succeeded;
 
     PointCounts counts = {
-        .phase = step->phase, .builds = readiness.built, .time = clock_now() - started};
-    if (readiness.built && !save(driver, subject, counts, error))
+        .phase = step->phase, .builds = prepared.built, .time = clock_now() - started};
+    if (prepared.built && !save_counts(driver, probe, counts, error))
         return false;
-    return problem ? give_up(driver, subject, step->phase, problem, error)
-                   : run_step(driver, subject, step, error);
+    return problem ? mark_untestable(driver, probe, step->phase, problem, error)
+                   : run_step(driver, probe, step, error);
 }
 
 static bool test_point(Driver *driver, const BisectStep *step, GError **error)
@@ -232,12 +242,12 @@ static bool test_point(Driver *driver, const BisectStep *step, GError **error)
     g_autoptr(GError) cause = NULL;
     g_auto(GStrv) commits =
         commit_range ? commit_range_commits(commit_range, step->point, &cause) : NULL;
-    Subject subject = {name, step->point, (const char *const *)commits};
-    return cause ? give_up(driver, &subject, step->phase, cause->message, error)
-                 : take_step(driver, &subject, step, error);
+    ProbeTarget probe = {name, step->point, (const char *const *)commits};
+    return cause ? mark_untestable(driver, &probe, step->phase, cause->message, error)
+                 : take_step(driver, &probe, step, error);
 }
 
-/* Undoes the change on the newer end, and sees whether that undoes what it did. */
+/* Reverts the change on the newer end, to see whether its effect goes away too. */
 static bool test_revert(Driver *driver, const Belief *belief, GError **error)
 {
     const CommitRange *commit_range = driver->bisection->commit_range;
@@ -253,15 +263,15 @@ static bool test_revert(Driver *driver, const Belief *belief, GError **error)
         return true;
 
     g_autoptr(GError) cause = NULL;
-    g_auto(GStrv) commits = commit_range_commits_without(commit_range, belief->best, &cause);
-    Subject subject = {name, -1, (const char *const *)commits};
+    g_auto(GStrv) commits = commit_range_commits_reverted(commit_range, belief->best, &cause);
+    ProbeTarget probe = {name, -1, (const char *const *)commits};
     if (!commits)
-        return save(driver, &subject, (PointCounts){.phase = step.phase, .problem = cause->message},
-                    error);
+        return save_counts(driver, &probe,
+                           (PointCounts){.phase = step.phase, .problem = cause->message}, error);
     if (!driver->bisection->quiet)
         log_progress("Reverting %.12s on the newer end",
                      commit_range_sha(commit_range, belief->best));
-    return take_step(driver, &subject, &step, error);
+    return take_step(driver, &probe, &step, error);
 }
 
 static BisectionReport *save_report(Driver *driver, const Belief *belief, const BisectStep *step,
@@ -272,7 +282,7 @@ static BisectionReport *save_report(Driver *driver, const Belief *belief, const 
         reporter_build(bisection->commit_range, belief, step, driver->counts, driver->series);
     report->cluster = bisection->cluster;
     report->cell = g_strdup(bisection->cell);
-    driver->reported = clock_now();
+    driver->last_report_time = clock_now();
     return store_bisection_save_report(bisection->store, bisection->id, report, error)
                ? g_steal_pointer(&report)
                : NULL;
@@ -295,7 +305,7 @@ static bool show_progress(Driver *driver, const Belief *belief, const BisectStep
     driver->last_point = step->point;
     if (bisection->activity)
         activity_report(bisection->activity, line, NULL);
-    if (!bisection->commit_range || clock_now() < driver->reported + report_every)
+    if (!bisection->commit_range || clock_now() < driver->last_report_time + report_every)
         return true;
     g_autoptr(BisectionReport) saved = save_report(driver, belief, step, error);
     return saved != NULL;
@@ -312,7 +322,7 @@ static bool can_afford(const Driver *driver, int point)
 static bool search_to_the_end(Driver *driver, GError **error)
 {
     for (;;) {
-        if (!refresh(driver, error))
+        if (!update_graph(driver, error))
             return false;
         g_autoptr(Belief) belief = belief_new(driver->graph);
         BisectStep step = method_next(driver->graph, belief);
@@ -328,34 +338,33 @@ static bool search_to_the_end(Driver *driver, GError **error)
     }
 }
 
-static bool conclude(Driver *driver, Conclusion *conclusion, GError **error)
+static bool make_result(Driver *driver, BisectResult *result, GError **error)
 {
-    if (!refresh(driver, error))
+    if (!update_graph(driver, error))
         return false;
     g_autoptr(Belief) belief = belief_new(driver->graph);
     BisectStep step = method_next(driver->graph, belief);
-    /* With the budget gone, an answer that lacks only the last polish is still the answer. */
+    /* If only optional confirmation is left when the budget runs out, the answer stands. */
     if (!step.verdict && step.optional)
         step.verdict = BISECT_FOUND;
-    *conclusion = (Conclusion){step.verdict, belief->best, belief->probability[belief->best], NULL};
+    *result = (BisectResult){step.verdict, belief->best, belief->probability[belief->best], NULL};
     return !driver->bisection->commit_range ||
-           (conclusion->report = save_report(driver, belief, &step, error));
+           (result->report = save_report(driver, belief, &step, error));
 }
 
-bool bisection_run(const Bisection *bisection, Conclusion *conclusion, Cancel *cancel,
-                   GError **error)
+bool bisection_run(const Bisection *bisection, BisectResult *result, Cancel *cancel, GError **error)
 {
     BisectGraph *graph = bisection->graph;
     g_auto(Driver) driver = {.bisection = bisection,
                              .graph = graph,
                              .cancel = cancel,
-                             .priors = g_new(double, graph->count),
-                             .silent =
+                             .initial_priors = g_new(double, graph->count),
+                             .tallies =
                                  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                              .started = clock_now(),
                              .last_point = -1};
     for (int i = 0; i < graph->count; i++)
-        driver.priors[i] = graph->points[i].prior;
+        driver.initial_priors[i] = graph->points[i].prior;
     bool searched = search_to_the_end(&driver, error);
-    return conclude(&driver, conclusion, searched ? error : NULL) && searched;
+    return make_result(&driver, result, searched ? error : NULL) && searched;
 }

@@ -1,5 +1,5 @@
-/* Carries out the method's steps with a prober. Counts go through the store after every step, so a
- * bisection loses little when it is killed, and goes on from where it was. */
+/* Carries out the method's steps with a prober. The counts are stored after every step, so a
+ * bisection that is killed loses little, and can be resumed. */
 #pragma once
 
 #include "controller/investigate/bisect/commit_range.h"
@@ -11,7 +11,7 @@ typedef struct {
     Micros time;
     int64_t runs;
     int64_t builds;
-} Budget;
+} BisectBudget;
 
 typedef struct {
     Store *store;
@@ -19,9 +19,9 @@ typedef struct {
     BisectGraph *graph;
     CommitRange *commit_range; /* NULL for a knob, whose points are named by their index. */
     Prober *prober;
-    Budget budget;
-    const GPtrArray *head_start; /* PointCounts from other runs; may be NULL. */
-    ClusterId cluster;           /* For the report, as is `cell`. */
+    BisectBudget budget;
+    const GPtrArray *search_counts; /* PointCounts from the search; may be NULL. */
+    ClusterId cluster;              /* For the report, as is `cell`. */
     const char *cell;
     bool quiet;
     Activity *activity; /* May be NULL. */
@@ -29,11 +29,11 @@ typedef struct {
 
 typedef struct {
     BisectVerdict verdict; /* BISECT_UNFINISHED if the budget ran out. */
-    int best;
+    int best;              /* The likeliest point. */
     double confidence;
-    BisectionReport *report; /* NULL without a course. */
-} Conclusion;
+    BisectionReport *report; /* NULL for a knob. */
+} BisectResult;
 
 /* The caller owns the report, which is set even if it was cancelled. */
-bool bisection_run(const Bisection *bisection, Conclusion *conclusion, Cancel *cancel,
+bool bisection_run(const Bisection *bisection, BisectResult *result, Cancel *cancel,
                    GError **error);

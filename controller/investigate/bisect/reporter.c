@@ -65,14 +65,14 @@ typedef struct {
 
 static BisectionCommit describe_point(const Reporter *reporter, int index)
 {
-    const Point *point = &reporter->graph->points[index];
-    const Track *track = commit_range_track(reporter->range, index);
+    const BisectPoint *point = &reporter->graph->points[index];
+    const RangeSource *source = commit_range_source(reporter->range, index);
     const char *sha = commit_range_sha(reporter->range, index);
-    g_autoptr(Commit) commit = repo_resolve(track->repo, sha, NULL);
+    g_autoptr(Commit) commit = repo_resolve(source->repo, sha, NULL);
     return (BisectionCommit){
         .counts = {point->hits, point_runs(point)},
         .commit = g_strdup(sha),
-        .repository = g_strdup(track->name),
+        .repository = g_strdup(source->name),
         .subject = g_strdup(commit ? commit->subject : ""),
         .author = g_strdup(commit ? commit->author : ""),
         .probability = reporter->belief->probability[index],
@@ -172,7 +172,7 @@ static GStrv refs_containing(Repo *repo, const char *sha, RefKind kind)
 static void add_culprit(const Reporter *reporter, BisectionReport *report)
 {
     int best = reporter->belief->best;
-    Repo *repo = commit_range_track(reporter->range, best)->repo;
+    Repo *repo = commit_range_source(reporter->range, best)->repo;
     g_auto(BisectionCommit) culprit = describe_point(reporter, best);
     report->culprit = g_strdup(culprit.commit);
     report->details = g_new(CulpritDetails, 1);

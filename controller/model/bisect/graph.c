@@ -2,9 +2,12 @@
 
 #include <math.h>
 
-/* How often the passing end is wrong, or the failure was there in the first commit. */
-static const double wrong_end = 0.02;
-static const double always_there = 0.1;
+/* The prior chance that the end which is said to pass has the bug after all. */
+static const double wrong_end_chance = 0.02;
+
+/* The prior chance that no commit is the change: the first one has the bug already or, in a search
+ * for a fix, the last one has it still. */
+static const double no_change_chance = 0.1;
 
 bool *bisect_graph_ancestors(const BisectGraph *graph, int from)
 {
@@ -26,8 +29,9 @@ bool *bisect_graph_descendants(const BisectGraph *graph, int from)
     return marked;
 }
 
-/* Divides MASS among FROM and its ancestors. Three quarters of it lie within the first 120. */
-static void spread_by_age(BisectGraph *graph, int from, double mass)
+/* Divides the prior TOTAL among FROM and its ancestors, less to each older one. About three
+ * quarters of it goes to the newest 120. */
+static void spread_by_age(BisectGraph *graph, int from, double total)
 {
     g_autofree bool *older = bisect_graph_ancestors(graph, from);
     double sum = 0;
@@ -40,8 +44,8 @@ static void spread_by_age(BisectGraph *graph, int from, double mass)
     }
     for (int i = 0; i <= from; i++)
         if (older[i])
-            graph->points[i].prior *= mass * (1 - always_there) / sum;
-    graph->points[oldest].prior += mass * always_there;
+            graph->points[i].prior *= total * (1 - no_change_chance) / sum;
+    graph->points[oldest].prior += total * no_change_chance;
 }
 
 void bisect_graph_set_priors(BisectGraph *graph)
@@ -56,11 +60,11 @@ void bisect_graph_set_priors(BisectGraph *graph)
     }
     g_autofree bool *before = bisect_graph_ancestors(graph, old_end);
     g_autofree bool *within = bisect_graph_ancestors(graph, new_end);
-    double range = 0;
+    double between_ends = 0;
     for (int i = 0; i < graph->count; i++)
-        range += graph->points[i].prior = within[i] && !before[i];
+        between_ends += graph->points[i].prior = within[i] && !before[i];
     if (graph->fix)
-        graph->points[graph->count - 1].prior = MAX(range, 1) * always_there;
+        graph->points[graph->count - 1].prior = MAX(between_ends, 1) * no_change_chance;
     else
-        spread_by_age(graph, old_end, MAX(range, 1) * wrong_end);
+        spread_by_age(graph, old_end, MAX(between_ends, 1) * wrong_end_chance);
 }

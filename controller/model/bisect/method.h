@@ -1,9 +1,13 @@
-/* Chooses a bisection's next step: whichever is expected to tell the most for what it costs.
+/* Chooses a bisection's next step: the one that is expected to give the most information for its
+ * cost.
  *
- * A hit is near proof and a pass is weak evidence, so no commit is ever declared good. It is run
- * until a new build would tell more for the time, and is come back to, for no build at all, if the
- * answer turns out to rest on it. Dear builds thus give nearly the halving of `git bisect`; dear
- * runs give more builds, placed where a hit is likelier. */
+ * A hit nearly proves that a commit has the bug, but a pass is weak evidence that it does not. So
+ * no commit is ever declared good. One is run until building another would give more information
+ * for the time. If the answer later turns out to depend on it, it is run again, which needs no
+ * build.
+ *
+ * When builds are slow, this comes close to the halving of `git bisect`. When runs are slow, it
+ * makes more builds, and picks commits on which a hit is likelier. */
 #pragma once
 
 #include "controller/model/bisect/belief.h"
@@ -17,7 +21,7 @@ typedef struct {
     int64_t runs;
     int64_t enough_hits; /* Stop early after this many; 0 for never. */
     bool optional;       /* The answer stands without this step. */
-    double cost_left;    /* A rough guess at what the whole search will still take. */
+    double cost_left;    /* A rough estimate of the cost of the rest of the search. */
 } BisectStep;
 
 BisectStep method_next(const BisectGraph *graph, const Belief *belief);
