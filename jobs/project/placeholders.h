@@ -1,6 +1,7 @@
 /* The {names} that farm.toml's texts may hold.
  *
- * Only a lone word in braces is one, and not after a $, so ${HOME} and '{print $1}' need no care.
+ * A placeholder is a single word in braces that does not follow a $. So ${HOME} and '{print $1}'
+ * need no escaping.
  * {{word}} stands for the text {word}. */
 #pragma once
 

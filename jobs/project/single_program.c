@@ -23,7 +23,7 @@ static Project *start_project(const SingleProgram *program, GError **error)
     return g_steal_pointer(&project);
 }
 
-/* The file that NAME starts on this host: from its PATH if that is to be used, or else the folder.
+/* The host's file for the program NAME: found in $PATH if USE_PATH, or else in FOLDER.
  */
 static char *find_on_host(const char *name, const char *folder, bool use_path)
 {

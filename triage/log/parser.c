@@ -112,7 +112,8 @@ static void mark_expected(LogParser *parser, const LogMatch *found, int64_t numb
             candidate->state = REPORT_EXPECTED;
 }
 
-/* A log that goes on to more cases after a pass, or far beyond one step's, may have been cut off.
+/* A pass ends the log only if no more cases follow it, nor many lines after a step's pass.
+ * Otherwise the log may have been cut off.
  */
 static void update_summary(LogParser *parser, HarnessResult result, int64_t number)
 {

@@ -18,5 +18,5 @@ void log_parser_read(LogParser *parser, const LogLine *line);
 /* Says that the log's last lines are coming. From here on, every harness result is searched for. */
 void log_parser_near_end(LogParser *parser);
 
-/* Adds the failures and the ending to EVIDENCE, and frees STORY. */
+/* Adds the failures and the ending to EVIDENCE, and frees PARSER. */
 void log_parser_finish(LogParser *parser, int64_t line_count, Evidence *evidence);

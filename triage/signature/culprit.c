@@ -66,7 +66,7 @@ static void add_frames(Signature *signature, const TrimmedStack *stack, guint fi
         add_frame(signature, trimmed->name, trimmed->frame->line);
     }
     signature->own_frames = own;
-    /* With no assert expression or file, one name is weak evidence, so the caller must match too.
+    /* With no assert or file, one name is weak evidence, so the caller must match too.
      */
     if (!signature->expression && !signature->file)
         signature->frames_to_match = MAX(signature->frames_to_match, 2);
@@ -85,22 +85,22 @@ static void set_unnamed_code(SignatureDraft *draft, const TrimmedStack *stack)
 {
     guint first = first_own_frame(draft, stack);
     const Frame *top = ((TrimmedFrame *)stack->frames->pdata[first])->frame;
-    UnnamedCode *place = &draft->signature->unnamed_code;
+    UnnamedCode *code = &draft->signature->unnamed_code;
     if (!top->module || !(top->offset || top->symbol_offset))
         return;
-    place->module = g_ascii_strdown(path_last(top->module), -1);
-    if (g_str_has_suffix(place->module, ".dll"))
-        place->module[strlen(place->module) - strlen(".dll")] = '\0';
-    place->offset = top->offset ?: top->symbol_offset;
+    code->module = g_ascii_strdown(path_last(top->module), -1);
+    if (g_str_has_suffix(code->module, ".dll"))
+        code->module[strlen(code->module) - strlen(".dll")] = '\0';
+    code->offset = top->offset ?: top->symbol_offset;
     if (stack->frames->len > first + 1)
-        place->caller_offset =
+        code->caller_offset =
             ((TrimmedFrame *)stack->frames->pdata[first + 1])->frame->symbol_offset;
 
     const char *address = finding_field(draft->cause, "address");
     uint64_t value = address ? g_ascii_strtoull(address, NULL, 16) : NEAR_NULL;
     int64_t distance = value >> 32 ? (int64_t)value : (int32_t)value;
     if (distance > -NEAR_NULL && distance < NEAR_NULL)
-        place->address = g_strdup_printf("%" G_GINT64_FORMAT, distance);
+        code->address = g_strdup_printf("%" G_GINT64_FORMAT, distance);
 }
 
 /* Where the function that the failure names is in its stack. */

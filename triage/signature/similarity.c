@@ -200,13 +200,13 @@ static bool differ(const char *a, const char *b)
 }
 
 /* SIMILARITY_UNKNOWN if either has no message or expression. */
-static Similarity compare_messages(const Signature *a, const Signature *b, bool same_place)
+static Similarity compare_messages(const Signature *a, const Signature *b, bool same_location)
 {
     if (differ(a->expression, b->expression))
         return SIMILARITY_DIFFERENT;
     bool checked = a->expression && b->expression;
     /* The allocator's complaint about one bug varies with the block's size and the heap's state. */
-    if (same_place && is_kind(a, SIGNATURE_KIND_HEAP))
+    if (same_location && is_kind(a, SIGNATURE_KIND_HEAP))
         return SIMILARITY_SAME;
     if (!a->message || !b->message)
         return checked ? SIMILARITY_SAME : SIMILARITY_UNKNOWN;
@@ -216,8 +216,8 @@ static Similarity compare_messages(const Signature *a, const Signature *b, bool 
     bool is_specific = checked && !message_is_empty_check(a->expression);
     if (match == MESSAGE_DIFFERENT)
         return SIMILARITY_DIFFERENT;
-    return same_place || is_specific || (a->file && b->file) ? SIMILARITY_PROBABLE
-                                                             : SIMILARITY_DIFFERENT;
+    return same_location || is_specific || (a->file && b->file) ? SIMILARITY_PROBABLE
+                                                                : SIMILARITY_DIFFERENT;
 }
 
 /* At least one has no stack, so the messages decide. */
@@ -255,13 +255,14 @@ Similarity signature_similarity(const Signature *a, const Signature *b)
     Similarity kinds = MIN(compare_kinds(a, b), compare_freed_in(a, b));
     if (kinds == SIMILARITY_DIFFERENT)
         return SIMILARITY_DIFFERENT;
-    Similarity place = compare_locations(a, b);
-    if (place == SIMILARITY_DIFFERENT || (place != SIMILARITY_SAME && differ(a->file, b->file)))
+    Similarity location = compare_locations(a, b);
+    if (location == SIMILARITY_DIFFERENT ||
+        (location != SIMILARITY_SAME && differ(a->file, b->file)))
         return SIMILARITY_DIFFERENT;
-    Similarity messages = compare_messages(a, b, place >= SIMILARITY_PROBABLE);
+    Similarity messages = compare_messages(a, b, location >= SIMILARITY_PROBABLE);
     if (messages == SIMILARITY_DIFFERENT)
         return SIMILARITY_DIFFERENT;
-    if (place == SIMILARITY_UNKNOWN) {
+    if (location == SIMILARITY_UNKNOWN) {
         Similarity similarity = compare_unlocated(a, b, messages);
         bool has_check = a->expression && b->expression;
         return is_located(a) && is_located(b) && !has_check ? MIN(similarity, SIMILARITY_UNKNOWN)
@@ -273,7 +274,7 @@ Similarity signature_similarity(const Signature *a, const Signature *b)
     }
     if (differ(a->file, b->file))
         messages = MIN(messages, SIMILARITY_PROBABLE);
-    return MIN(MIN(kinds, place), messages);
+    return MIN(MIN(kinds, location), messages);
 }
 
 int signature_detail(const Signature *signature)
@@ -292,10 +293,10 @@ bool signature_reworded(const Signature *a, const Signature *b)
 {
     if (compare_kinds(a, b) == SIMILARITY_DIFFERENT)
         return false;
-    Similarity place = compare_locations(a, b);
-    if (place >= SIMILARITY_PROBABLE)
+    Similarity location = compare_locations(a, b);
+    if (location >= SIMILARITY_PROBABLE)
         return true;
-    if (place == SIMILARITY_UNKNOWN)
+    if (location == SIMILARITY_UNKNOWN)
         return a->file && !g_strcmp0(a->file, b->file) && a->message && b->message &&
                message_compare(a->message, b->message) >= MESSAGE_CLOSE;
     /* A function that was renamed still has the same assert or, if it has none, the same caller. */

@@ -5,7 +5,7 @@
 #include "triage/unwind/binary.h"
 #include "triage/unwind/corefile.h"
 
-/* Whether what DUMP holds agrees with BINARY being loaded at BIAS. */
+/* Whether what CORE holds agrees with BINARY being loaded at BIAS. */
 bool match_binary(const CoreFile *core, const Binary *binary, uint64_t bias);
 
 /* The same for the main program, whose BIAS this finds. */
