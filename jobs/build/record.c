@@ -52,16 +52,16 @@ json_t *build_record_to_json(const BuildRecord *record)
 {
     if (record->kind == BUILD_KIND_UNFINISHED)
         return json_pack("{sn}", "kind");
-    json_t *json = json_pack("{ss ss ss? ss? ss*}", "kind", build_kind_name(record->kind), "commit",
-                             record->commit, "arch",
-                             record->arch == ARCH_COUNT ? NULL : arch_name(record->arch), "flavour",
-                             record->flavour, "content", record->content_hash);
-    if (record->step)
-        json_object_update_new(json, json_pack("{ss sI sI so so}", "step", record->step, "time",
-                                               (json_int_t)record->time, "finished",
-                                               (json_int_t)record->finished, "problem",
-                                               json_text(record->problem), "circumstances",
-                                               json_text(record->conditions)));
+    /* The members are in alphabetical order, as in record.json. "o*" leaves out a NULL. */
+    bool ran = record->step != NULL;
+    json_t *json =
+        json_pack("{ss? so* ss ss* so* ss? ss so* ss* so*}", "arch",
+                  record->arch == ARCH_COUNT ? NULL : arch_name(record->arch), "circumstances",
+                  ran ? json_text(record->conditions) : NULL, "commit", record->commit, "content",
+                  record->content_hash, "finished", ran ? json_integer(record->finished) : NULL,
+                  "flavour", record->flavour, "kind", build_kind_name(record->kind), "problem",
+                  ran ? json_text(record->problem) : NULL, "step", record->step, "time",
+                  ran ? json_integer(record->time) : NULL);
     if (record->transient)
         json_object_set_new(json, "transient", json_true());
     return json;
