@@ -108,6 +108,13 @@ UnitText units_size(int64_t bytes)
     return parts[1] ? unit_text("%s %s", parts[0], parts[1]) : unit_text("%s", size);
 }
 
+UnitText units_id(int64_t id)
+{
+    UnitText unit;
+    g_snprintf(unit.text, sizeof unit.text, "%" G_GINT64_FORMAT, id);
+    return unit;
+}
+
 UnitText units_count(int64_t count)
 {
     if (count < 1000)

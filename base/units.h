@@ -23,4 +23,7 @@ typedef struct {
 
 UnitText units_time(Micros time);
 UnitText units_size(int64_t bytes);
+/* "1234": for ids, which have no separators. */
+UnitText units_id(int64_t id);
+
 UnitText units_count(int64_t count); /* 12,345 */

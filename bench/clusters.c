@@ -69,7 +69,7 @@ static void through_store(Store *store, const LogFormats *formats, int failures,
         g_assert_true(store_record(store, &record, NULL, NULL, NULL));
     }
     lap("scan, sign, cluster and store");
-    g_autoptr(json_t) list = store_clusters(store, NULL);
+    g_autoptr(GPtrArray) list = store_clusters(store, NULL);
     lap("list the clusters");
     g_autoptr(json_t) report = cluster_report(store, 1, 0, NULL);
     g_assert_cmpint(json_get_int(report, "count"), >=, failures / 2);

@@ -1,5 +1,6 @@
 #include "cli/editing.h"
 
+#include "base/units.h"
 #include "cli/print.h"
 
 ExitStatus editing_set(Cli *cli, ClusterField field, GError **error)
@@ -14,26 +15,24 @@ ExitStatus editing_set(Cli *cli, ClusterField field, GError **error)
     return editing_report(cli, store_edit_set(store, cluster, field, value, error));
 }
 
-static void print_record(const json_t *record)
+void editing_print(const ClusterEdit *edit)
 {
-    const char *id = json_get_text(record, "id"), *text = json_get_text(record, "text");
-    if (json_get_bool(record, "undone"))
-        print_line("Undid edit %s, which %s.", id, text);
+    UnitText id = units_id(edit->id);
+    if (edit->undone)
+        print_line("Undid edit %s, which %s.", id.text, edit->text);
     else
-        print_line("%c%s. `farm undo %s` takes it back.", g_ascii_toupper(*text), text + 1, id);
+        print_line("%c%s. `farm undo %s` takes it back.", g_ascii_toupper(*edit->text),
+                   edit->text + 1, id.text);
 }
 
-ExitStatus editing_report(const Cli *cli, json_t *records)
+ExitStatus editing_report(const Cli *cli, ClusterEdit *edit)
 {
-    g_autoptr(json_t) taken = records;
+    g_autoptr(ClusterEdit) taken = edit;
     if (!taken)
         return EXIT_TROUBLE;
     if (cli_wants_json(cli))
-        print_json(taken);
-    else if (json_is_object(taken))
-        print_record(taken);
+        print_struct(&cluster_edit_type, taken);
     else
-        for (size_t i = 0; i < json_array_size(taken); i++)
-            print_record(json_array_get(taken, i));
+        editing_print(taken);
     return EXIT_DONE;
 }

@@ -9,5 +9,8 @@
 /* The whole of a command that takes a cluster and a value for FIELD. */
 ExitStatus editing_set(Cli *cli, ClusterField field, GError **error);
 
-/* Prints and frees an edit's record, or a list of them. RECORDS is NULL after an error. */
-ExitStatus editing_report(const Cli *cli, json_t *records);
+/* Says what EDIT did, in words. */
+void editing_print(const ClusterEdit *edit);
+
+/* Prints EDIT as the user asked, and frees it. It is NULL after an error. */
+ExitStatus editing_report(const Cli *cli, ClusterEdit *edit);

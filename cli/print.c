@@ -28,6 +28,18 @@ static void print_styled(bool bold, const char *format, va_list arguments)
     printf(bold ? "\033[1m%s\033[0m\n" : "%s\n", line);
 }
 
+void print_struct(const StructType *type, const void *value)
+{
+    g_autoptr(json_t) json = struct_to_json(type, value);
+    print_json(json);
+}
+
+void print_struct_list(const StructType *type, const GPtrArray *list)
+{
+    g_autoptr(json_t) json = struct_list_to_json(type, list);
+    print_json(json);
+}
+
 void print_line(const char *format, ...)
 {
     va_list arguments;

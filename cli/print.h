@@ -1,9 +1,12 @@
 /* Standard output. All text passes through text_printable(), so a log cannot drive the terminal. */
 #pragma once
 
-#include "base/json.h"
+#include "base/struct_type.h"
 
 void print_json(const json_t *value);
+/* The same for a struct of TYPE, and for a list of them. */
+void print_struct(const StructType *type, const void *value);
+void print_struct_list(const StructType *type, const GPtrArray *list);
 
 /* Each adds a newline. */
 void print_line(const char *format, ...) G_GNUC_PRINTF(1, 2);

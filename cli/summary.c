@@ -1,6 +1,7 @@
 #include "cli/summary.h"
 
 #include "base/error.h"
+#include "base/list.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/print.h"
@@ -10,72 +11,68 @@ enum {
     MOST_CELLS_SHOWN = 4,
 };
 
-static void print_clusters(const json_t *clusters)
+static void print_clusters(const GPtrArray *clusters)
 {
-    if (!json_array_size(clusters))
+    if (!clusters->len)
         return;
     Table *table = table_new(">ID\t>FAILURES\t\tTITLE");
-    for (size_t i = 0; i < json_array_size(clusters); i++) {
-        const json_t *cluster = json_array_get(clusters, i);
-        table_add(table, json_get_text(cluster, "id"),
-                  units_count(json_get_int(cluster, "count")).text,
-                  json_is_true(json_object_get(cluster, "new")) ? "new" : "",
-                  json_get_text(cluster, "title"));
-    }
+    each_in (const SeenCluster, seen, clusters)
+        table_add(table, units_id(seen->cluster.id).text, units_count(seen->cluster.count).text,
+                  seen->is_new ? "new" : "", seen->cluster.title);
     print_blank();
     table_print(table);
-    const char *first = json_get_text(json_array_get(clusters, 0), "id");
-    print_line("\n`farm show %s` gives the stacks; `farm repro %s` makes it happen again.", first,
-               first);
+    UnitText first = units_id(((const SeenCluster *)clusters->pdata[0])->cluster.id);
+    print_line("\n`farm show %s` gives the stacks; `farm repro %s` makes it happen again.",
+               first.text, first.text);
 }
 
-static void print_untested(const json_t *reasons)
+static void print_untested(const GPtrArray *reasons)
 {
-    for (size_t i = 0; i < MIN(json_array_size(reasons), MOST_REASONS_SHOWN); i++) {
-        const json_t *reason = json_array_get(reasons, i);
-        const json_t *cells = json_object_get(reason, "cells");
+    for (guint i = 0; i < MIN(reasons->len, MOST_REASONS_SHOWN); i++) {
+        const UntestedRuns *untested = reasons->pdata[i];
+        guint cells = g_strv_length(untested->cells);
 
-        print_heading("\nNot tested (%s): %s", json_get_text(reason, "outcome"),
-                      json_get_text(reason, "reason"));
-        for (size_t j = 0; j < MIN(json_array_size(cells), MOST_CELLS_SHOWN); j++)
-            print_line("  %s", json_string_value(json_array_get(cells, j)));
-        if (json_array_size(cells) > MOST_CELLS_SHOWN)
-            print_line("  and %zu more", json_array_size(cells) - MOST_CELLS_SHOWN);
+        print_heading("\nNot tested (%s): %s", outcome_name(untested->outcome), untested->reason);
+        for (guint j = 0; j < MIN(cells, MOST_CELLS_SHOWN); j++)
+            print_line("  %s", untested->cells[j]);
+        if (cells > MOST_CELLS_SHOWN)
+            print_line("  and %u more", cells - MOST_CELLS_SHOWN);
     }
-    if (json_array_size(reasons) > MOST_REASONS_SHOWN)
-        print_line("\n--json lists %zu more reasons.",
-                   json_array_size(reasons) - MOST_REASONS_SHOWN);
+    if (reasons->len > MOST_REASONS_SHOWN)
+        print_line("\n--json lists %u more reasons.", reasons->len - MOST_REASONS_SHOWN);
 }
 
 static void print_counts(const Summary *summary)
 {
     g_autoptr(GString) line = g_string_new(NULL);
-    g_string_printf(line, "%s run%s in %s: %s passed, %s failed", units_count(summary->runs).text,
-                    text_plural(summary->runs), units_time(summary_elapsed(summary)).text,
-                    units_count(summary->passed).text, units_count(summary->failed).text);
-    if (summary->excused)
-        g_string_append_printf(line, " (%s in quarantine)", units_count(summary->excused).text);
-    if (summary->skipped)
-        g_string_append_printf(line, ", %s skipped", units_count(summary->skipped).text);
-    if (summary->infra_errors)
-        g_string_append_printf(line, ", %s infra error%s", units_count(summary->infra_errors).text,
-                               text_plural(summary->infra_errors));
+    g_string_printf(
+        line, "%s run%s in %s: %s passed, %s failed", units_count(summary->counts.runs).text,
+        text_plural(summary->counts.runs), units_time(summary_elapsed(summary)).text,
+        units_count(summary->counts.passed).text, units_count(summary->counts.failed).text);
+    if (summary->quarantined)
+        g_string_append_printf(line, " (%s in quarantine)", units_count(summary->quarantined).text);
+    if (summary->counts.skipped)
+        g_string_append_printf(line, ", %s skipped", units_count(summary->counts.skipped).text);
+    if (summary->counts.infra_errors)
+        g_string_append_printf(line, ", %s infra error%s",
+                               units_count(summary->counts.infra_errors).text,
+                               text_plural(summary->counts.infra_errors));
     print_heading("%s", line->str);
 }
 
 ExitStatus cli_summary(const Cli *cli, const Summary *summary, GError **error)
 {
-    g_autoptr(json_t) json = summary_to_json(summary, error);
-    if (!json)
+    g_autoptr(SummaryReport) report = summary_report(summary, error);
+    if (!report)
         return EXIT_TROUBLE;
     if (cli_wants_json(cli)) {
-        print_json(json);
+        print_struct(&summary_report_type, report);
     } else {
         print_counts(summary);
-        print_untested(json_object_get(json, "not_tested"));
-        print_clusters(json_object_get(json, "clusters"));
+        print_untested(report->not_tested);
+        print_clusters(report->clusters);
     }
-    if (!summary->passed && !summary->failed)
+    if (!summary->counts.passed && !summary->counts.failed)
         error_fail(error, "no run really tested anything");
-    return summary->failed > summary->excused ? EXIT_TEST_FAILED : EXIT_DONE;
+    return summary->counts.failed > summary->quarantined ? EXIT_TEST_FAILED : EXIT_DONE;
 }

@@ -97,3 +97,12 @@ Arch arch_host(void)
 #error "farm runs on x86-64 and AArch64 hosts"
 #endif
 }
+
+char *arch_list(unsigned set, const char *separator)
+{
+    GString *list = g_string_new(NULL);
+    for (Arch arch = 0; arch < ARCH_COUNT; arch++)
+        if (set >> arch & 1)
+            g_string_append_printf(list, "%s%s", list->len ? separator : "", arch_name(arch));
+    return g_string_free(list, FALSE);
+}

@@ -31,3 +31,9 @@ bool arch_parse(const char *text, Arch *arch, GError **error);
 bool arch_of_file(const char *path, Arch *arch, GError **error);
 
 Arch arch_host(void);
+
+/* A set of architectures has a bit for each. */
+#define ARCHS_ALL ((1U << ARCH_COUNT) - 1)
+
+/* The names of those in SET, with SEPARATOR between them. */
+char *arch_list(unsigned set, const char *separator);

@@ -60,7 +60,7 @@ char *metrics_text(Store *store, GError **error)
     if (!rows)
         return NULL;
     g_autoptr(json_t) rated = struct_list_to_json(&rate_row_type, rows);
-    g_autoptr(json_t) activity = activity_list(store_state(store));
+    g_autoptr(GPtrArray) activity = activity_list(store_state(store));
 
     GString *text = g_string_new(NULL);
     add_totals(text, json_object_get(summary, "totals"));
@@ -73,8 +73,7 @@ char *metrics_text(Store *store, GError **error)
     add_gauge(text, "flagged_workers", "Workers that fail where others pass.", flagged->len);
     add_gauge(text, "broken_builds", "Failed builds of the latest commit.",
               (int64_t)json_array_size(json_object_get(summary, "broken_builds")));
-    add_gauge(text, "commands_running", "Commands at work in this farm.",
-              (int64_t)json_array_size(activity));
+    add_gauge(text, "commands_running", "Commands at work in this farm.", activity->len);
     add_gauge(text, "last_run_timestamp_seconds", "When the latest run finished.",
               json_get_int(summary, "last_run") / SECOND);
     return g_string_free(text, false);

@@ -1,89 +1,82 @@
 #include "controller/store/clusters.h"
 #include "base/error.h"
+#include "base/list.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/print.h"
-#include "cli/print_cluster.h"
-#include "controller/store/edits.h"
 #include "controller/store/recluster.h"
 
 typedef struct {
-    const char *state;
-    const char *arch;
+    ClusterState state; /* CLUSTER_STATE_COUNT for any. */
+    Arch arch;          /* ARCH_COUNT for any. */
     const char *words;
     Micros since;
-} Filter;
+} ClusterFilter;
 
-static bool passes(const json_t *cluster, const Filter *filter)
+static bool passes(const ClusterSummary *cluster, const ClusterFilter *filter)
 {
-    g_auto(GStrv) archs = filter->arch ? json_to_strv(json_object_get(cluster, "archs")) : NULL;
-    return (!filter->state ||
-            !g_ascii_strcasecmp(json_get_text(cluster, "state"), filter->state)) &&
-           (!archs || g_strv_contains((const char *const *)archs, filter->arch)) &&
-           (!filter->words || strcasestr(json_get_text(cluster, "title"), filter->words)) &&
-           json_get_int(cluster, "last_seen") >= filter->since;
+    return (filter->state == CLUSTER_STATE_COUNT || cluster->state == filter->state) &&
+           (filter->arch == ARCH_COUNT || cluster->archs >> filter->arch & 1) &&
+           (!filter->words || strcasestr(cluster->title, filter->words)) &&
+           cluster->last_seen >= filter->since;
 }
 
-static void print_clusters(const json_t *clusters, size_t total)
+static void print_clusters(const GPtrArray *clusters, size_t total)
 {
-    if (!json_array_size(clusters)) {
+    if (!clusters->len) {
         print_line(total
                        ? "No cluster is like that."
                        : "No failures yet. `farm run`, `farm hunt` and `farm import` record them.");
         return;
     }
     Table *table = table_new(">Id\t>Failures\tLast seen\tState\tOn\tTitle");
-    size_t i;
-    json_t *cluster;
-    json_array_foreach (clusters, i, cluster) {
-        const json_t *archs = json_object_get(cluster, "archs");
-        g_autofree char *last = clock_format(json_get_int(cluster, "last_seen"));
-        g_autofree char *names = print_join(archs, " ");
-        table_add(table, json_get_text(cluster, "id"),
-                  units_count(json_get_int(cluster, "count")).text, last,
-                  json_get_text(cluster, "state"),
-                  json_array_size(archs) == ARCH_COUNT ? "all four" : names,
-                  json_get_text(cluster, "title"));
+    each_in (const ClusterSummary, cluster, clusters) {
+        g_autofree char *last = clock_format(cluster->last_seen);
+        g_autofree char *names = arch_list(cluster->archs, " ");
+        table_add(table, units_id(cluster->id).text, units_count(cluster->count).text, last,
+                  cluster_state_name(cluster->state),
+                  cluster->archs == ARCHS_ALL ? "all four" : names, cluster->title);
     }
     table_print(table);
 }
 
 static ExitStatus clusters(Cli *cli, GError **error)
 {
-    g_autofree char *state = NULL, *arch_text = NULL, *since_text = NULL;
+    g_autofree char *state_text = NULL, *arch_text = NULL, *since_text = NULL;
     const GOptionEntry options[] = {
-        {"state", 0, 0, G_OPTION_ARG_FILENAME, &state,
+        {"state", 0, 0, G_OPTION_ARG_FILENAME, &state_text,
          "Only those that are open, known, ignored or fixed", "STATE"},
         {"arch", 0, 0, G_OPTION_ARG_FILENAME, &arch_text, "Only those seen on this", "ARCH"},
         {"since", 0, 0, G_OPTION_ARG_FILENAME, &since_text, "Only those seen in the last", "TIME"},
         {0},
     };
     Arch arch = ARCH_COUNT;
+    ClusterState state = CLUSTER_STATE_COUNT;
     Micros since = 0;
     if (!cli_parse(cli, options, 0, 1, error) || !cli_time("--since", since_text, &since, error) ||
         (arch_text && !arch_parse(arch_text, &arch, error)) ||
-        (state && !cluster_state_check(state, error)))
+        (state_text && !cluster_state_parse(state_text, &state, error)))
         return EXIT_USAGE;
 
     bool is_stale = false;
     g_autoptr(Store) store = cli_store(STORE_READ, error);
-    g_autoptr(json_t) all = store ? store_clusters(store, error) : NULL;
+    g_autoptr(GPtrArray) all = store ? store_clusters(store, error) : NULL;
     if (!all || !store_signatures_stale(store, &is_stale, error))
         return EXIT_TROUBLE;
-    Filter filter = {state, arch_text ? arch_name(arch) : NULL, cli_arguments(cli)[0],
-                     since ? clock_wall() - since : G_MININT64};
-    g_autoptr(json_t) chosen = json_array();
-    for (size_t i = 0; i < json_array_size(all); i++)
-        if (passes(json_array_get(all, i), &filter))
-            json_array_append(chosen, json_array_get(all, i));
+    ClusterFilter filter = {state, arch, cli_arguments(cli)[0],
+                            since ? clock_wall() - since : G_MININT64};
+    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+    each_in (ClusterSummary, cluster, all)
+        if (passes(cluster, &filter))
+            g_ptr_array_add(chosen, cluster);
 
     if (is_stale)
         log_notice("These signatures are from another version; `farm recluster` makes them again.");
     if (cli_wants_json(cli))
-        print_json(chosen);
+        print_struct_list(&cluster_summary_type, chosen);
     else
-        print_clusters(chosen, json_array_size(all));
+        print_clusters(chosen, all->len);
     return EXIT_DONE;
 }
 

@@ -1,15 +1,14 @@
+#include "base/list.h"
+#include "base/units.h"
 #include "cli/editing.h"
 #include "cli/print.h"
 
-static void print_edits(const json_t *edits)
+static void print_edits(const GPtrArray *edits)
 {
     Table *table = table_new(">Edit\tWhen\tWhat\t");
-    size_t i;
-    json_t *edit;
-    json_array_foreach (edits, i, edit) {
-        g_autofree char *time = clock_format(json_get_int(edit, "time"));
-        table_add(table, json_get_text(edit, "id"), time, json_get_text(edit, "text"),
-                  json_get_bool(edit, "undone") ? "undone" : NULL);
+    each_in (const ClusterEdit, edit, edits) {
+        g_autofree char *time = clock_format(edit->time);
+        table_add(table, units_id(edit->id).text, time, edit->text, edit->undone ? "undone" : NULL);
     }
     table_print(table);
 }
@@ -23,12 +22,12 @@ static ExitStatus run_edits(Cli *cli, GError **error)
     g_autoptr(Store) store = cli_store(STORE_READ, error);
     if (!store || (id && !store_cluster_find(store, id, &cluster, error)))
         return EXIT_TROUBLE;
-    g_autoptr(json_t) edits = store_edits(store, cluster, error);
+    g_autoptr(GPtrArray) edits = store_edits(store, cluster, error);
     if (!edits)
         return EXIT_TROUBLE;
     if (cli_wants_json(cli))
-        print_json(edits);
-    else if (json_array_size(edits))
+        print_struct_list(&cluster_edit_type, edits);
+    else if (edits->len)
         print_edits(edits);
     else
         print_line("No edits yet.");

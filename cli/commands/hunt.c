@@ -13,7 +13,7 @@ static const Micros most_shrink_time = 10 * MINUTE;
 static void shrink_found(Farm *farm, const Summary *summary)
 {
     g_autoptr(GList) clusters = g_hash_table_get_keys(summary->clusters);
-    Micros run_time = summary_elapsed(summary) / MAX(summary->runs, 1);
+    Micros run_time = summary_elapsed(summary) / MAX(summary->counts.runs, 1);
     Micros budget = CLAMP(run_time * SHRINK_RUNS, least_shrink_time, most_shrink_time) /
                     MAX(g_hash_table_size(summary->clusters), 1);
 

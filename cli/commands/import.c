@@ -1,4 +1,5 @@
 #include "controller/import/import.h"
+#include "base/list.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/examiner.h"
@@ -34,30 +35,27 @@ static Commit *find_commit(const Project *project, const Store *store, const cha
                      sizeof(Commit));
 }
 
-static void print_summary(const json_t *summary)
+static void print_summary(const ImportResult *summary)
 {
-    int64_t runs = json_get_int(summary, "runs"), repeats = json_get_int(summary, "repeats");
+    int64_t runs = summary->runs, repeats = summary->repeats;
     print_line("Imported %s run%s: %s passed, %s failed, %s skipped.", units_count(runs).text,
-               text_plural(runs), units_count(json_get_int(summary, "passed")).text,
-               units_count(json_get_int(summary, "failed")).text,
-               units_count(json_get_int(summary, "skipped")).text);
-    if (json_get_int(summary, "undecided"))
+               text_plural(runs), units_count(summary->passed).text,
+               units_count(summary->failed).text, units_count(summary->skipped).text);
+    if (summary->undecided)
         print_line("Of the skipped, %s did not end in a clear verdict. If you know how they ended, "
                    "import them with --passed or --failed.",
-                   units_count(json_get_int(summary, "undecided")).text);
+                   units_count(summary->undecided).text);
     if (repeats)
         print_line("Left out %s that had been imported before.", units_count(repeats).text);
-    size_t i;
-    json_t *item;
-    json_array_foreach (json_object_get(summary, "problems"), i, item)
-        print_line("Not read: %s: %s", json_get_text(item, "path"), json_get_text(item, "error"));
-    if (!json_array_size(json_object_get(summary, "clusters")))
+    each_in (const ImportProblem, problem, summary->problems)
+        print_line("Not read: %s: %s", problem->path, problem->error);
+    if (!summary->clusters->len)
         return;
     print_blank();
     Table *table = table_new(">Cluster\t>Failures\tTitle");
-    json_array_foreach (json_object_get(summary, "clusters"), i, item)
-        table_add(table, json_get_text(item, "id"), units_count(json_get_int(item, "count")).text,
-                  json_get_text(item, "title"));
+    each_in (const ImportedCluster, cluster, summary->clusters)
+        table_add(table, units_id(cluster->id).text, units_count(cluster->count).text,
+                  cluster->title);
     table_print(table);
 }
 
@@ -70,12 +68,15 @@ static ExitStatus import_all(Cli *cli, const CliExaminer *reader, ImportSpec *sp
                                                       reader->examiner.cancel, error))))
         return EXIT_TROUBLE;
     spec->commit = commit;
-    g_autoptr(json_t) summary = import_paths(store, &reader->examiner, spec,
-                                             (const char *const *)cli_arguments(cli), error);
+    g_autoptr(ImportResult) summary = import_paths(store, &reader->examiner, spec,
+                                                   (const char *const *)cli_arguments(cli), error);
     if (!summary)
         return EXIT_TROUBLE;
-    (cli_wants_json(cli) ? print_json : print_summary)(summary);
-    size_t problems = json_array_size(json_object_get(summary, "problems"));
+    if (cli_wants_json(cli))
+        print_struct(&import_result_type, summary);
+    else
+        print_summary(summary);
+    size_t problems = summary->problems->len;
     if (problems)
         error_fail(error, "%zu file%s could not be read", problems, text_plural((gint64)problems));
     return EXIT_DONE;

@@ -1,50 +1,63 @@
 #include "controller/store/known.h"
+#include "base/list.h"
 #include "base/units.h"
 #include "cli/editing.h"
 #include "cli/print.h"
 
-static void print_rules(const json_t *rules)
+static void print_rules(const GPtrArray *rules)
 {
-    if (!json_array_size(rules)) {
+    if (!rules->len) {
         print_line("No rules yet. `farm known TEXT` adds one.");
         return;
     }
     Table *table = table_new(">Rule\tMarks as\t>Clusters\t>Failures\tTicket\tKind\tText");
-    size_t i;
-    json_t *rule;
-    json_array_foreach (rules, i, rule)
-        table_add(table, json_get_text(rule, "id"), json_get_text(rule, "state"),
-                  units_count(json_get_int(rule, "clusters")).text,
-                  units_count(json_get_int(rule, "failures")).text, json_get_text(rule, "ticket"),
-                  json_get_bool(rule, "is_pattern") ? "pattern" : "text",
-                  json_get_text(rule, "text"));
+    each_in (const StoredRule, rule, rules)
+        table_add(table, units_id(rule->id).text, cluster_state_name(rule->state),
+                  units_count(rule->clusters).text, units_count(rule->failures).text, rule->ticket,
+                  rule->is_pattern ? "pattern" : "text", rule->text);
     table_print(table);
 }
 
-static void print_matches(const json_t *matches)
+static void print_matches(const GPtrArray *matches)
 {
-    if (!json_array_size(matches)) {
+    if (!matches->len) {
         print_line("It matches no stored failure.");
         return;
     }
     Table *table = table_new(">Cluster\t>Matched\t>Of\tState\tTitle");
-    size_t i;
-    json_t *match;
-    json_array_foreach (matches, i, match)
-        table_add(table, json_get_text(match, "id"),
-                  units_count(json_get_int(match, "matched")).text,
-                  units_count(json_get_int(match, "failures")).text, json_get_text(match, "state"),
-                  json_get_text(match, "title"));
+    each_in (const RuleMatchCount, match, matches)
+        table_add(table, units_id(match->id).text, units_count(match->matched).text,
+                  units_count(match->failures).text, cluster_state_name(match->state),
+                  match->title);
     table_print(table);
 }
 
-/* Takes RESULT, which is NULL after an error. */
-static ExitStatus print_result(const Cli *cli, json_t *result, void (*print)(const json_t *))
+/* Takes LIST, which is NULL after an error. */
+static ExitStatus print_list(const Cli *cli, const StructType *type, GPtrArray *list,
+                             void (*print)(const GPtrArray *))
 {
-    g_autoptr(json_t) taken = result;
-    if (taken)
-        (cli_wants_json(cli) ? print_json : print)(taken);
-    return taken ? EXIT_DONE : EXIT_TROUBLE;
+    g_autoptr(GPtrArray) taken = list;
+    if (!taken)
+        return EXIT_TROUBLE;
+    if (cli_wants_json(cli))
+        print_struct_list(type, taken);
+    else
+        print(taken);
+    return EXIT_DONE;
+}
+
+static ExitStatus add_rule(Cli *cli, Store *store, const KnownRule *rule, GError **error)
+{
+    g_autoptr(AddedRule) added = store_known_add(store, rule, cli_cancel(cli), error);
+    if (!added)
+        return EXIT_TROUBLE;
+    if (cli_wants_json(cli)) {
+        print_struct(&added_rule_type, added);
+    } else {
+        print_matches(added->matches);
+        editing_print(added->edit);
+    }
+    return EXIT_DONE;
 }
 
 static ExitStatus run_known(Cli *cli, GError **error)
@@ -72,14 +85,11 @@ static ExitStatus run_known(Cli *cli, GError **error)
     if (removed)
         return editing_report(cli, store_known_remove(store, removed, error));
     if (!rule.text)
-        return print_result(cli, store_known_rules(store, error), print_rules);
+        return print_list(cli, &stored_rule_type, store_known_rules(store, error), print_rules);
     if (only_try)
-        return print_result(cli, store_known_try(store, &rule, cli_cancel(cli), error),
-                            print_matches);
-    json_t *record = store_known_add(store, &rule, cli_cancel(cli), error);
-    if (record && !cli_wants_json(cli))
-        print_matches(json_object_get(record, "matches"));
-    return editing_report(cli, record);
+        return print_list(cli, &rule_match_count_type,
+                          store_known_try(store, &rule, cli_cancel(cli), error), print_matches);
+    return add_rule(cli, store, &rule, error);
 }
 
 COMMAND(known, .name = "known", .group = GROUP_EDIT, .arguments = "[TEXT]",

@@ -1,4 +1,5 @@
 #include "cli/editing.h"
+#include "cli/print.h"
 
 static ExitStatus run_merge(Cli *cli, GError **error)
 {
@@ -19,14 +20,18 @@ static ExitStatus run_merge(Cli *cli, GError **error)
         }
     }
 
-    g_autoptr(json_t) records = json_array();
+    g_autoptr(GPtrArray) edits = struct_list_new(&cluster_edit_type);
     for (guint i = 1; i < count; i++) {
-        json_t *record = store_edit_merge(store, clusters[i], clusters[0], error);
-        if (!record)
+        ClusterEdit *edit = store_edit_merge(store, clusters[i], clusters[0], error);
+        if (!edit)
             return EXIT_TROUBLE;
-        json_array_append_new(records, record);
+        g_ptr_array_add(edits, edit);
+        if (!cli_wants_json(cli))
+            editing_print(edit);
     }
-    return editing_report(cli, g_steal_pointer(&records));
+    if (cli_wants_json(cli))
+        print_struct_list(&cluster_edit_type, edits);
+    return EXIT_DONE;
 }
 
 COMMAND(merge, .name = "merge", .group = GROUP_EDIT, .arguments = "INTO CLUSTER...",

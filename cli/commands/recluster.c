@@ -8,17 +8,15 @@ static ExitStatus run_recluster(Cli *cli, GError **error)
     if (!cli_parse(cli, NULL, 0, 0, error))
         return EXIT_USAGE;
     g_autoptr(Store) store = cli_store(STORE_READ, error);
-    g_autoptr(json_t) done = store ? store_recluster(store, cli_cancel(cli), error) : NULL;
+    g_autoptr(ReclusterResult) done = store ? store_recluster(store, cli_cancel(cli), error) : NULL;
     if (!done)
         return EXIT_TROUBLE;
     if (cli_wants_json(cli))
-        print_json(done);
+        print_struct(&recluster_result_type, done);
     else
         print_line("Failures: %s, of which %s moved. Signatures: %s. Clusters: %s.",
-                   units_count(json_get_int(done, "failures")).text,
-                   units_count(json_get_int(done, "moved")).text,
-                   units_count(json_get_int(done, "signatures")).text,
-                   units_count(json_get_int(done, "clusters")).text);
+                   units_count(done->failures).text, units_count(done->moved).text,
+                   units_count(done->signatures).text, units_count(done->clusters).text);
     return EXIT_DONE;
 }
 

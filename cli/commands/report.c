@@ -42,9 +42,9 @@ static bool print_digest(Store *store, const json_t *digest, Format format, Fail
 static bool bring_up_to_date(Store *store, bool thorough, GError **error)
 {
     g_autoptr(json_t) night = store_last_night(store, error);
-    g_autoptr(json_t) commands = activity_list(store_state(store));
-    if (!night || (json_get_int(night, "started") && !json_get_int(night, "ended") &&
-                   json_array_size(commands)))
+    g_autoptr(GPtrArray) commands = activity_list(store_state(store));
+    if (!night ||
+        (json_get_int(night, "started") && !json_get_int(night, "ended") && commands->len))
         return night;
     if (thorough)
         return rates_review_for(store, HOUR, error);

@@ -1,73 +1,68 @@
+#include "controller/store/status.h"
+#include "base/list.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/print.h"
-#include "controller/store/history.h"
+#include "controller/model/cluster.h"
+#include "controller/run/activity.h"
 
-static UnitText count_of(const json_t *object, const char *key)
+static void print_totals(const StoreStatus *status)
 {
-    return units_count(json_get_int(object, key));
-}
-
-static void print_totals(const json_t *status)
-{
-    g_autofree char *runs =
-        g_strdup_printf("%s in %s cell%s: %s passed, %s failed, %s skipped, %s infra errors",
-                        count_of(status, "runs").text, count_of(status, "cells").text,
-                        text_plural(json_get_int(status, "cells")), count_of(status, "passed").text,
-                        count_of(status, "failed").text, count_of(status, "skipped").text,
-                        count_of(status, "infra_errors").text);
+    const RunCounts *counts = &status->counts;
+    g_autofree char *runs = g_strdup_printf(
+        "%s in %s cell%s: %s passed, %s failed, %s skipped, %s infra errors",
+        units_count(counts->runs).text, units_count(status->cells).text, text_plural(status->cells),
+        units_count(counts->passed).text, units_count(counts->failed).text,
+        units_count(counts->skipped).text, units_count(counts->infra_errors).text);
     print_field("Runs", runs);
-    if (json_get_int(status, "follow_up_runs"))
-        print_field("Follow-up", count_of(status, "follow_up_runs").text);
-    print_field(
-        "CPU time",
-        units_time((Micros)(json_number_value(json_object_get(status, "cpu_seconds")) * SECOND))
-            .text);
+    if (status->follow_up_runs)
+        print_field("Follow-up", units_count(status->follow_up_runs).text);
+    print_field("CPU time", units_time((Micros)(status->cpu_seconds * SECOND)).text);
 
     g_autoptr(GString) clusters = g_string_new(NULL);
-    const char *state = NULL;
-    json_t *count = NULL;
-    json_object_foreach (json_object_get(status, "clusters"), state, count)
+    each_in (const StateCount, each, status->states)
         g_string_append_printf(clusters, "%s%s %s", clusters->len ? ", " : "",
-                               units_count(json_integer_value(count)).text, state);
+                               units_count(each->count).text, cluster_state_name(each->state));
     print_field("Clusters", clusters->len ? clusters->str : "none");
 
-    const json_t *commit = json_object_get(status, "commit");
-    if (json_is_object(commit))
-        print_line("%-13s %.10s %s", "Commit", json_get_text(commit, "sha"),
-                   json_get_text(commit, "subject") ?: "");
-    if (json_get_int(status, "last_run"))
+    if (status->commit)
+        print_line("%-13s %.10s %s", "Commit", status->commit->sha, status->commit->subject ?: "");
+    if (status->last_run)
         print_line("%-13s %s ago", "Last run",
-                   units_time(MAX(clock_wall() - json_get_int(status, "last_run"), 0)).text);
+                   units_time(MAX(clock_wall() - status->last_run, 0)).text);
 }
 
-static void print_status(const json_t *status)
+static void print_text(const StoreStatus *status, const GPtrArray *running)
 {
-    const json_t *running = json_object_get(status, "running");
-    const json_t *untested = json_object_get(status, "not_tested");
-    size_t i = 0;
-    const json_t *item = NULL;
-
-    if (!json_get_int(status, "runs") && !json_array_size(running)) {
+    if (!status->counts.runs && !running->len) {
         print_line("Nothing has run here yet. `farm run` or `farm hunt` starts.");
         return;
     }
     print_totals(status);
-    if (!json_array_size(running))
+    if (!running->len)
         print_field("Running", "nothing");
-    json_array_foreach (running, i, item)
-        print_line("%-13s %s (pid %d), %s", "Running", json_get_text(item, "command"),
-                   (int)json_get_int(item, "pid"), json_get_text(item, "progress"));
-    if (!json_array_size(untested))
+    each_in (const ActivityNote, note, running)
+        print_line("%-13s %s (pid %d), %s", "Running", note->command, note->pid, note->progress);
+    if (!status->not_tested->len)
         return;
 
     Table *table = table_new(">CELLS\tSUCH AS\tNOT TESTED BECAUSE");
-    json_array_foreach (untested, i, item)
-        table_add(table, count_of(item, "cells").text, json_get_text(item, "example"),
-                  json_get_text(item, "reason"));
+    each_in (const UntestedCells, untested, status->not_tested)
+        table_add(table, units_count(untested->cells).text, untested->example, untested->reason);
     print_blank();
     table_print(table);
+}
+
+static void print_as_json(const StoreStatus *status, const GPtrArray *running)
+{
+    g_autoptr(json_t) json = struct_to_json(&store_status_type, status);
+    json_t *clusters = json_object();
+    each_in (const StateCount, each, status->states)
+        json_object_set_new(clusters, cluster_state_name(each->state), json_integer(each->count));
+    json_object_set_new(json, "clusters", clusters);
+    json_object_set_new(json, "running", struct_list_to_json(&activity_note_type, running));
+    print_json(json);
 }
 
 static ExitStatus status(Cli *cli, GError **error)
@@ -75,12 +70,12 @@ static ExitStatus status(Cli *cli, GError **error)
     if (!cli_parse(cli, NULL, 0, 0, error))
         return EXIT_USAGE;
     g_autoptr(Store) store = cli_store(STORE_READ, error);
-    g_autoptr(json_t) json = store ? store_status(store, error) : NULL;
-    if (!json)
+    g_autoptr(StoreStatus) totals = store ? store_status(store, error) : NULL;
+    if (!totals)
         return EXIT_TROUBLE;
 
-    json_object_set_new(json, "running", activity_list(store_state(store)));
-    (cli_wants_json(cli) ? print_json : print_status)(json);
+    g_autoptr(GPtrArray) running = activity_list(store_state(store));
+    (cli_wants_json(cli) ? print_as_json : print_text)(totals, running);
     return EXIT_DONE;
 }
 

@@ -29,9 +29,11 @@ static json_t *side_to_json(const VerifyTallies *side)
 static json_t *others_to_json(Store *store, const Verification *result)
 {
     json_t *others = json_array();
-    for (guint i = 0; i < result->others->len; i++)
-        json_array_append_new(
-            others, store_cluster(store, g_array_index(result->others, ClusterId, i), NULL));
+    for (guint i = 0; i < result->others->len; i++) {
+        g_auto(ClusterSummary) other = {0};
+        if (store_cluster(store, g_array_index(result->others, ClusterId, i), &other, NULL))
+            json_array_append_new(others, struct_to_json(&cluster_summary_type, &other));
+    }
     return others;
 }
 

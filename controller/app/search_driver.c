@@ -94,12 +94,12 @@ static bool search_changed_project(SearchDriver *driver, GError **error)
     Farm *farm = driver->farm;
     g_autoptr(Project) other = g_steal_pointer(&driver->changed);
     g_autoptr(GError) cause = NULL;
-    int64_t runs = driver->summary->runs;
+    int64_t runs = driver->summary->counts.runs;
 
     if (app_swap_project(farm, &other, &cause) && search_present_project(driver, &cause))
         return true;
     if (cancel_is_set(farm->cancel) ||
-        (driver->summary->runs > runs && !error_is(cause, ERROR_USAGE))) {
+        (driver->summary->counts.runs > runs && !error_is(cause, ERROR_USAGE))) {
         g_propagate_error(error, g_steal_pointer(&cause));
         return false;
     }

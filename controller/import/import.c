@@ -15,6 +15,17 @@
 #include "controller/store/names.h"
 #include "jobs/results/results.h"
 
+STRUCT_TYPE(ImportedCluster, imported_cluster, FIELD(ImportedCluster, id, .as_id = true),
+            FIELD(ImportedCluster, title), FIELD(ImportedCluster, count));
+
+STRUCT_TYPE(ImportProblem, import_problem, FIELD(ImportProblem, path), FIELD(ImportProblem, error));
+
+STRUCT_TYPE(ImportResult, import_result, FIELD(ImportResult, runs), FIELD(ImportResult, passed),
+            FIELD(ImportResult, failed), FIELD(ImportResult, skipped),
+            FIELD(ImportResult, undecided), FIELD(ImportResult, repeats),
+            LIST_FIELD(ImportResult, clusters, imported_cluster_type),
+            LIST_FIELD(ImportResult, problems, import_problem_type));
+
 /* A batch holds its logs open, and its cases in memory. */
 enum {
     BATCH_RUNS = 256,
@@ -34,7 +45,7 @@ typedef struct {
     GPtrArray *batch;   /* ImportedRun. */
     int64_t batch_bytes;
     GArray *clusters;
-    json_t *summary;
+    ImportResult *summary;
 } Import;
 
 static const char undecided[] = "its log does not say how it ended";
@@ -176,11 +187,6 @@ static bool make_key(const Import *import, const char *name, Input *input, const
     return true;
 }
 
-static void tally(json_t *object, const char *key)
-{
-    json_object_set_new(object, key, json_integer(json_get_int(object, key) + 1));
-}
-
 static void imported_run_free(ImportedRun *run)
 {
     g_free((char *)run->record.test);
@@ -194,14 +200,15 @@ static bool store_batch(Import *import, GError **error)
         return false;
     each_in (const ImportedRun, run, import->batch) {
         const RunResult *result = &run->record.report->result;
-        tally(import->summary, run->is_new ? "runs" : "repeats");
+        ImportResult *summary = import->summary;
+        summary->repeats += !run->is_new;
         if (!run->is_new)
             continue;
-        tally(import->summary, result->outcome == OUTCOME_PASS   ? "passed"
-                               : result->outcome == OUTCOME_SKIP ? "skipped"
-                                                                 : "failed");
-        if (!g_strcmp0(result->reason, undecided))
-            tally(import->summary, "undecided");
+        summary->runs++;
+        summary->passed += result->outcome == OUTCOME_PASS;
+        summary->failed += outcome_is_failure(result->outcome);
+        summary->skipped += !outcome_tested(result->outcome);
+        summary->undecided += !g_strcmp0(result->reason, undecided);
     }
     g_ptr_array_set_size(import->batch, 0);
     import->batch_bytes = 0;
@@ -249,34 +256,32 @@ static bool visit(const char *name, Input *input, const GError *problem, void *d
     if (error_is(failure, ERROR_CANCELLED))
         return error_cancelled(error);
     problem = problem ?: failure;
-    json_array_append_new(json_object_get(import->summary, "problems"),
-                          json_pack("{so so}", "path", json_text(name), "error",
-                                    json_text(problem ? problem->message : NULL)));
+    ImportProblem *item = struct_list_add(&import_problem_type, import->summary->problems);
+    *item = (ImportProblem){g_strdup(name), g_strdup(problem ? problem->message : NULL)};
     return true;
 }
 
 static bool list_clusters(const Import *import, GError **error)
 {
-    g_autoptr(json_t) by_id = json_object();
+    g_autoptr(GHashTable) by_id = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < import->clusters->len; i++) {
-        ClusterId cluster = g_array_index(import->clusters, ClusterId, i);
-        g_autofree char *id = g_strdup_printf("%" G_GINT64_FORMAT, cluster);
-        if (!json_object_get(by_id, id)) {
-            g_autoptr(json_t) stored = store_cluster(import->store, cluster, error);
-            if (!stored)
+        ClusterId id = g_array_index(import->clusters, ClusterId, i);
+        ImportedCluster *item = g_hash_table_lookup(by_id, GSIZE_TO_POINTER(id));
+        if (!item) {
+            g_auto(ClusterSummary) stored = {0};
+            if (!store_cluster(import->store, id, &stored, error))
                 return false;
-            json_t *item =
-                json_pack("{ss sO}", "id", id, "title", json_object_get(stored, "title"));
-            json_object_set_new(by_id, id, item);
-            json_array_append(json_object_get(import->summary, "clusters"), item);
+            item = struct_list_add(&imported_cluster_type, import->summary->clusters);
+            *item = (ImportedCluster){id, g_steal_pointer(&stored.title), 0};
+            g_hash_table_insert(by_id, GSIZE_TO_POINTER(id), item);
         }
-        tally(json_object_get(by_id, id), "count");
+        item->count++;
     }
     return true;
 }
 
-json_t *import_paths(Store *store, const Examiner *examiner, const ImportSpec *spec,
-                     const char *const *paths, GError **error)
+ImportResult *import_paths(Store *store, const Examiner *examiner, const ImportSpec *spec,
+                           const char *const *paths, GError **error)
 {
     g_autoptr(Pattern) pattern = pattern_new(results_start, NULL);
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -284,9 +289,9 @@ json_t *import_paths(Store *store, const Examiner *examiner, const ImportSpec *s
     g_autoptr(GArray) clusters = g_array_new(false, false, sizeof(ClusterId));
     g_autoptr(RunSpec) run = run_spec_new(NULL, PURPOSE_SEARCH, 0, 0);
     g_autoptr(GPtrArray) batch = list_new(imported_run_free);
-    g_autoptr(json_t) summary =
-        json_pack("{si si si si si si s[] s[]}", "runs", 0, "passed", 0, "failed", 0, "skipped", 0,
-                  "undecided", 0, "repeats", 0, "clusters", "problems");
+    g_autoptr(ImportResult) summary = g_new0(ImportResult, 1);
+    summary->clusters = struct_list_new(&imported_cluster_type);
+    summary->problems = struct_list_new(&import_problem_type);
     Import import = {.store = store,
                      .examiner = examiner,
                      .spec = spec,

@@ -1,6 +1,7 @@
 /* Stores results that were made elsewhere. Each log, core or results file is one run. */
 #pragma once
 
+#include "base/struct_type.h"
 #include "controller/store/store.h"
 #include "jobs/git/repo.h"
 #include "triage/input/examine.h"
@@ -23,8 +24,32 @@ typedef struct {
     ImportClaim claim;
 } ImportSpec;
 
-/* Returns {"runs", "passed", "failed", "skipped", "undecided", "repeats", "clusters": [{"id",
- * "title", "count"}], "problems": [{"path", "error"}]}. A file that cannot be read is a problem,
- * not an error. The undecided are those of the skipped that a claim would settle. */
-json_t *import_paths(Store *store, const Examiner *examiner, const ImportSpec *spec,
-                     const char *const *paths, GError **error);
+typedef struct {
+    ClusterId id;
+    char *title;
+    int64_t count; /* Its failures in this import. */
+} ImportedCluster;
+DECLARE_STRUCT_TYPE(ImportedCluster, imported_cluster)
+
+/* A file that could not be read. */
+typedef struct {
+    char *path;
+    char *error;
+} ImportProblem;
+DECLARE_STRUCT_TYPE(ImportProblem, import_problem)
+
+typedef struct {
+    int64_t runs;
+    int64_t passed;
+    int64_t failed;
+    int64_t skipped;
+    int64_t undecided;   /* Those of the skipped that an ImportClaim would settle. */
+    int64_t repeats;     /* Left out, since they had been imported before. */
+    GPtrArray *clusters; /* ImportedCluster */
+    GPtrArray *problems; /* ImportProblem */
+} ImportResult;
+DECLARE_STRUCT_TYPE(ImportResult, import_result)
+
+/* A file that cannot be read is listed in the result, and is no error. */
+ImportResult *import_paths(Store *store, const Examiner *examiner, const ImportSpec *spec,
+                           const char *const *paths, GError **error);

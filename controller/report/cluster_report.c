@@ -132,9 +132,10 @@ static void add_reproduction(json_t *report)
 
 json_t *cluster_report(Store *store, ClusterId cluster, FailureId failure, GError **error)
 {
-    g_autoptr(json_t) report = store_cluster(store, cluster, error);
-    if (!report)
+    g_auto(ClusterSummary) summary = {0};
+    if (!store_cluster(store, cluster, &summary, error))
         return NULL;
+    g_autoptr(json_t) report = struct_to_json(&cluster_summary_type, &summary);
     json_object_update_new(report, json_pack("{s[] s[] sn}", "frames", "suspects", "example"));
     if (!add_example(store, cluster, failure, report, error))
         return NULL;

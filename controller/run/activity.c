@@ -9,6 +9,10 @@
 #include "base/error.h"
 #include "base/lock.h"
 
+STRUCT_TYPE(ActivityNote, activity_note, FIELD(ActivityNote, command), FIELD(ActivityNote, pid),
+            FIELD(ActivityNote, started), FIELD(ActivityNote, progress),
+            STRUCT_FIELD(ActivityNote, counts, RunCounts, run_counts_type, .flat = true));
+
 struct Activity {
     char *folder;
     Fd lock;
@@ -85,36 +89,36 @@ const char *activity_folder(const Activity *activity)
     return activity->folder;
 }
 
-void activity_report(Activity *activity, const char *progress, json_t *details)
+void activity_report(Activity *activity, const char *progress, const RunCounts *counts)
 {
-    g_autoptr(json_t) note = details ? details : json_object();
     Micros now = clock_now();
     Micros last = activity->reported;
     if (now - last < SECOND || !atomic_compare_exchange_strong(&activity->reported, &last, now))
         return;
 
-    json_object_update_new(
-        note, json_pack("{so si sI so}", "command", json_text(g_get_prgname()), "pid", getpid(),
-                        "started", (json_int_t)activity->started, "progress", json_text(progress)));
+    ActivityNote fields = {(char *)g_get_prgname(), getpid(), activity->started, (char *)progress,
+                           (RunCounts *)counts};
+    g_autoptr(json_t) note = struct_to_json(&activity_note_type, &fields);
     g_autofree char *path = g_build_filename(activity->folder, "note.json", NULL);
     g_autofree char *fresh = g_strconcat(path, ".new", NULL);
     if (json_dump_file(note, fresh, JSON_COMPACT) == 0)
         rename(fresh, path);
 }
 
-json_t *activity_list(const char *state)
+GPtrArray *activity_list(const char *state)
 {
     g_autofree char *live = g_build_filename(state, "live", NULL);
     g_auto(GStrv) names = files_list(live, NULL);
-    json_t *list = json_array();
+    GPtrArray *list = struct_list_new(&activity_note_type);
 
     for (char **name = names; name && *name; name++) {
         g_autofree char *folder = g_build_filename(live, *name, NULL);
         g_autofree char *path = g_build_filename(folder, "note.json", NULL);
         g_auto(Fd) abandoned = claim(folder);
-        json_t *note = abandoned < 0 ? json_load_file(path, 0, NULL) : NULL;
+        g_autoptr(json_t) json = abandoned < 0 ? json_load_file(path, 0, NULL) : NULL;
+        ActivityNote *note = struct_from_json(&activity_note_type, json, NULL);
         if (note)
-            json_array_append_new(list, note);
+            g_ptr_array_add(list, note);
     }
     return list;
 }

@@ -2,7 +2,7 @@
  * as it lives, that holds its scratch files and a note of what it is doing. */
 #pragma once
 
-#include "base/json.h"
+#include "controller/model/run_counts.h"
 
 typedef struct Activity Activity;
 
@@ -15,9 +15,18 @@ void activity_end(Activity *activity);
 
 const char *activity_folder(const Activity *activity);
 
-/* Sets the note to PROGRESS, a line of text, and DETAILS' members (it takes DETAILS, which may be
- * NULL). It is written at most once a second. */
-void activity_report(Activity *activity, const char *progress, json_t *details);
+/* Sets the note to PROGRESS, a line of text, and COUNTS, which may be NULL. It is written at most
+ * once a second. */
+void activity_report(Activity *activity, const char *progress, const RunCounts *counts);
 
-/* [{"command", "pid", "started", "progress", ...}], for each command that is alive. */
-json_t *activity_list(const char *state);
+typedef struct {
+    char *command;
+    int pid;
+    Micros started;
+    char *progress;
+    RunCounts *counts; /* NULL if the command has given none. */
+} ActivityNote;
+DECLARE_STRUCT_TYPE(ActivityNote, activity_note)
+
+/* The ActivityNote of each command that is alive. */
+GPtrArray *activity_list(const char *state);

@@ -1,6 +1,5 @@
 #include "controller/run/summary.h"
 
-#include "base/list.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -10,6 +9,20 @@ enum {
     MOST_REASONS = 1000, /* Reasons can hold a seed or a path, and so be without number. */
     MOST_ANNOUNCED_REASONS = 20,
 };
+
+STRUCT_TYPE(SeenCluster, seen_cluster,
+            STRUCT_FIELD(SeenCluster, cluster, ClusterSummary, cluster_summary_type, .flat = true),
+            FIELD(SeenCluster, is_new, .key = "new"));
+
+STRUCT_TYPE(UntestedRuns, untested_runs, FIELD(UntestedRuns, reason),
+            ENUM_FIELD(UntestedRuns, outcome, outcome_name, OUTCOME_COUNT),
+            FIELD(UntestedRuns, runs), FIELD(UntestedRuns, cells));
+
+STRUCT_TYPE(SummaryReport, summary_report,
+            STRUCT_FIELD(SummaryReport, counts, RunCounts, run_counts_type, .flat = true),
+            LIST_FIELD(SummaryReport, clusters, seen_cluster_type),
+            LIST_FIELD(SummaryReport, not_tested, untested_runs_type),
+            FIELD(SummaryReport, seconds), FIELD(SummaryReport, cpu_seconds));
 
 typedef struct {
     Outcome outcome;
@@ -71,12 +84,8 @@ bool summary_add(Summary *summary, const Target *target, const RunCompletion *co
     bool failed = outcome_is_failure(result->outcome);
     bool first = false;
 
-    summary->runs++;
-    summary->passed += result->outcome == OUTCOME_PASS;
-    summary->failed += failed;
-    summary->excused += failed && target->quarantined;
-    summary->skipped += result->outcome == OUTCOME_SKIP;
-    summary->infra_errors += result->outcome == OUTCOME_INFRA;
+    run_counts_add(&summary->counts, result->outcome);
+    summary->quarantined += failed && target->quarantined;
     summary->cpu += result->cpu;
     if (!outcome_tested(result->outcome))
         add_untested(summary, target->name, result);
@@ -94,25 +103,15 @@ bool summary_add(Summary *summary, const Target *target, const RunCompletion *co
     return first;
 }
 
-static bool is_new(const Summary *summary, const json_t *cluster)
+static bool is_new(const Summary *summary, const ClusterSummary *cluster)
 {
-    return json_get_int(cluster, "first_seen") >= summary->farm->opened;
-}
-
-static SummarySnapshot totals(const Summary *summary)
-{
-    return (SummarySnapshot){summary->runs,
-                             summary->passed,
-                             summary->failed,
-                             summary->skipped,
-                             summary->infra_errors,
-                             g_hash_table_size(summary->clusters),
-                             summary->snapshot.unannounced};
+    return cluster->first_seen >= summary->farm->opened;
 }
 
 void summary_snapshot(Summary *summary)
 {
-    summary->snapshot = totals(summary);
+    summary->snapshot.counts = summary->counts;
+    summary->snapshot.clusters = g_hash_table_size(summary->clusters);
     g_array_append_vals(summary->snapshot.unannounced, summary->unannounced->data,
                         summary->unannounced->len);
     g_array_set_size(summary->unannounced, 0);
@@ -121,11 +120,12 @@ void summary_snapshot(Summary *summary)
 static void announce(Summary *summary)
 {
     for (guint i = 0; i < summary->snapshot.unannounced->len; i++) {
-        g_autoptr(json_t) cluster = store_cluster(
-            summary->farm->store, g_array_index(summary->snapshot.unannounced, ClusterId, i), NULL);
-        if (cluster)
-            log_notice("%s cluster %s: %s", is_new(summary, cluster) ? "New" : "Seen again:",
-                       json_get_text(cluster, "id"), json_get_text(cluster, "title"));
+        ClusterId id = g_array_index(summary->snapshot.unannounced, ClusterId, i);
+        g_auto(ClusterSummary) cluster = {0};
+        if (store_cluster(summary->farm->store, id, &cluster, NULL))
+            log_notice("%s cluster %s: %s",
+                       is_new(summary, &cluster) ? "New" : "Seen again:", units_id(id).text,
+                       cluster.title);
     }
     g_array_set_size(summary->snapshot.unannounced, 0);
 }
@@ -142,18 +142,11 @@ Micros summary_elapsed(const Summary *summary)
     return MAX((summary->ended ? summary->ended : clock_now()) - summary->started, 1);
 }
 
-static json_t *counts_json(const SummarySnapshot *counts)
-{
-    return json_pack("{sI sI sI sI sI}", "runs", (json_int_t)counts->runs, "passed",
-                     (json_int_t)counts->passed, "failed", (json_int_t)counts->failed, "skipped",
-                     (json_int_t)counts->skipped, "infra_errors", (json_int_t)counts->infra_errors);
-}
-
 void summary_show_progress(Summary *summary, const char *more)
 {
     Micros elapsed = summary_elapsed(summary);
-    const SummarySnapshot *counts = &summary->snapshot;
-    guint clusters = counts->clusters;
+    const RunCounts *counts = &summary->snapshot.counts;
+    guint clusters = summary->snapshot.clusters;
     g_autoptr(GString) line = g_string_new(NULL);
 
     announce(summary);
@@ -169,79 +162,68 @@ void summary_show_progress(Summary *summary, const char *more)
     if (more)
         g_string_append_printf(line, "; %s", more);
     log_progress("%s", line->str);
-    activity_report(summary->farm->activity, line->str, counts_json(counts));
+    activity_report(summary->farm->activity, line->str, counts);
 }
 
 static int most_frequent_first(const void *a, const void *b)
 {
-    const json_t *first = *(json_t *const *)a;
-    const json_t *second = *(json_t *const *)b;
-    int64_t order = json_get_int(second, "count") - json_get_int(first, "count");
-    if (!order)
-        order = json_get_int(first, "first_seen") - json_get_int(second, "first_seen");
+    const ClusterSummary *first = &(*(SeenCluster *const *)a)->cluster;
+    const ClusterSummary *second = &(*(SeenCluster *const *)b)->cluster;
+    int64_t order = second->count - first->count ?: first->first_seen - second->first_seen;
     return (order > 0) - (order < 0);
 }
 
-static json_t *clusters_json(const Summary *summary, GError **error)
+static GPtrArray *list_clusters(const Summary *summary, GError **error)
 {
-    g_autoptr(GPtrArray) found = list_new(json_decref);
+    g_autoptr(GPtrArray) list = struct_list_new(&seen_cluster_type);
     GHashTableIter at;
     void *id = NULL;
     void *count = NULL;
 
     g_hash_table_iter_init(&at, summary->clusters);
     while (g_hash_table_iter_next(&at, &id, &count)) {
-        json_t *cluster =
-            store_cluster(summary->farm->store, (ClusterId)GPOINTER_TO_SIZE(id), error);
-        if (!cluster)
+        SeenCluster *seen = struct_list_add(&seen_cluster_type, list);
+        if (!store_cluster(summary->farm->store, (ClusterId)GPOINTER_TO_SIZE(id), &seen->cluster,
+                           error))
             return NULL;
-        json_object_set_new(cluster, "count", json_integer((json_int_t)GPOINTER_TO_SIZE(count)));
-        json_object_set_new(cluster, "new", json_boolean(is_new(summary, cluster)));
-        g_ptr_array_add(found, cluster);
+        seen->cluster.count = (int64_t)GPOINTER_TO_SIZE(count);
+        seen->is_new = is_new(summary, &seen->cluster);
     }
-    g_ptr_array_sort(found, most_frequent_first);
-
-    json_t *list = json_array();
-    each_in (json_t, cluster, found)
-        json_array_append(list, cluster);
-    return list;
+    g_ptr_array_sort(list, most_frequent_first);
+    return g_steal_pointer(&list);
 }
 
-static json_t *sorted_texts(GHashTable *set)
+static GStrv sorted_keys(GHashTable *table)
 {
-    g_autoptr(GList) texts = g_list_sort(g_hash_table_get_keys(set), (GCompareFunc)strcmp);
-    json_t *list = json_array();
-    for (const GList *text = texts; text; text = text->next)
-        json_array_append_new(list, json_text(text->data));
-    return list;
+    g_autoptr(GList) keys = g_list_sort(g_hash_table_get_keys(table), (GCompareFunc)strcmp);
+    g_autoptr(GStrvBuilder) sorted = g_strv_builder_new();
+    for (const GList *key = keys; key; key = key->next)
+        g_strv_builder_add(sorted, key->data);
+    return g_strv_builder_end(sorted);
 }
 
-static json_t *untested_json(const Summary *summary)
+static GPtrArray *list_untested(const Summary *summary)
 {
-    g_autoptr(GList) reasons =
-        g_list_sort(g_hash_table_get_keys(summary->untested), (GCompareFunc)strcmp);
-    json_t *list = json_array();
+    g_auto(GStrv) reasons = sorted_keys(summary->untested);
+    GPtrArray *list = struct_list_new(&untested_runs_type);
 
-    for (const GList *reason = reasons; reason; reason = reason->next) {
-        const Untested *untested = g_hash_table_lookup(summary->untested, reason->data);
-        json_array_append_new(list, json_pack("{so ss sI so}", "reason", json_text(reason->data),
-                                              "outcome", outcome_name(untested->outcome), "runs",
-                                              (json_int_t)untested->runs, "cells",
-                                              sorted_texts(untested->cells)));
+    for (char **reason = reasons; *reason; reason++) {
+        const Untested *untested = g_hash_table_lookup(summary->untested, *reason);
+        UntestedRuns *item = struct_list_add(&untested_runs_type, list);
+        *item = (UntestedRuns){g_strdup(*reason), untested->outcome, untested->runs,
+                               sorted_keys(untested->cells)};
     }
     return list;
 }
 
-json_t *summary_to_json(const Summary *summary, GError **error)
+SummaryReport *summary_report(const Summary *summary, GError **error)
 {
-    json_t *clusters = clusters_json(summary, error);
+    GPtrArray *clusters = list_clusters(summary, error);
     if (!clusters)
         return NULL;
-    SummarySnapshot counts = totals(summary);
-    json_t *json = counts_json(&counts);
-    json_object_update_new(json, json_pack("{so so sf sf}", "clusters", clusters, "not_tested",
-                                           untested_json(summary), "seconds",
-                                           (double)summary_elapsed(summary) / SECOND, "cpu_seconds",
-                                           (double)summary->cpu / SECOND));
-    return json;
+    SummaryReport *report = g_new(SummaryReport, 1);
+    *report =
+        (SummaryReport){summary->counts, clusters, list_untested(summary),
+                        (double)summary_elapsed(summary) / SECOND, (double)summary->cpu / SECOND};
+    return report;
 }

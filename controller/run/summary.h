@@ -2,15 +2,12 @@
  * summary_show_progress() may overlap summary_add(). */
 #pragma once
 
+#include "controller/model/cluster.h"
 #include "controller/run/loop.h"
 
 /* The totals at one moment, kept until the runs in them are stored and may be shown. */
 typedef struct {
-    int64_t runs;
-    int64_t passed;
-    int64_t failed;
-    int64_t skipped;
-    int64_t infra_errors;
+    RunCounts counts;
     guint clusters;
     GArray *unannounced; /* ClusterId */
 } SummarySnapshot;
@@ -19,12 +16,8 @@ typedef struct {
     Farm *farm;
     Micros started; /* By clock_now(). */
     Micros ended;   /* 0 while it goes on. */
-    int64_t runs;
-    int64_t passed;
-    int64_t failed;
-    int64_t skipped;
-    int64_t infra_errors;
-    int64_t excused; /* Failures of quarantined tests; they are in `failed` too. */
+    RunCounts counts;
+    int64_t quarantined; /* Failures of quarantined tests; they are in `failed` too. */
     Micros cpu;
     GHashTable *clusters; /* The failures of each, by ClusterId. */
     GHashTable *untested; /* Each reason for which a run tested nothing, and where. */
@@ -50,6 +43,29 @@ void summary_show_progress(Summary *summary, const char *more);
 void summary_end(Summary *summary);
 Micros summary_elapsed(const Summary *summary);
 
-/* {"runs", "passed", "failed", "skipped", "infra_errors", "clusters": [{"id", "title", "count"}],
- * "not_tested": [{"reason", "outcome", "runs", "cells"}], "seconds", "cpu_seconds"} */
-json_t *summary_to_json(const Summary *summary, GError **error);
+typedef struct {
+    ClusterSummary cluster; /* Its count is of this command's failures alone. */
+    bool is_new;
+} SeenCluster;
+DECLARE_STRUCT_TYPE(SeenCluster, seen_cluster)
+
+/* Runs that tested nothing, all for one reason. */
+typedef struct {
+    char *reason;
+    Outcome outcome;
+    int64_t runs;
+    GStrv cells;
+} UntestedRuns;
+DECLARE_STRUCT_TYPE(UntestedRuns, untested_runs)
+
+/* What run, hunt and repro end with. */
+typedef struct {
+    RunCounts counts;
+    GPtrArray *clusters;   /* SeenCluster, the most frequent first. */
+    GPtrArray *not_tested; /* UntestedRuns */
+    double seconds;
+    double cpu_seconds;
+} SummaryReport;
+DECLARE_STRUCT_TYPE(SummaryReport, summary_report)
+
+SummaryReport *summary_report(const Summary *summary, GError **error);

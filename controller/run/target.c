@@ -65,17 +65,16 @@ static bool set_job(Target *target, Job *job, Cancel *cancel, GError **error)
 
 Target *target_of_run(Farm *farm, CellId cell, CommitId commit, const char *job_key)
 {
-    g_autoptr(json_t) names = store_describe_cell(farm->store, cell, commit);
+    g_autoptr(StoredCell) names = store_find_cell(farm->store, cell, commit);
     Job *job = names ? store_find_job(farm->store, job_key) : NULL;
     if (!job)
         return NULL;
 
-    Target *target = new_named(farm, json_get_text(names, "test"), job->arch,
-                               json_get_text(names, "config"), json_get_text(names, "flavour"));
+    Target *target = new_named(farm, names->test, job->arch, names->config, names->flavour);
     target->cell = cell;
     target->commit = commit;
     target->job = job;
-    target->quarantined = json_get_int(names, "quarantined");
+    target->quarantined = names->quarantined;
     return target;
 }
 

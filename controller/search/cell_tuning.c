@@ -52,7 +52,7 @@ static double log_likelihood(double failed, double runs)
     return (failed ? failed * log(failed / runs) : 0) + (passed ? passed * log(passed / runs) : 0);
 }
 
-static bool disagree(RunCounts a, RunCounts b)
+static bool disagree(FailureCount a, FailureCount b)
 {
     return 2 * (log_likelihood(a.failed, a.runs) + log_likelihood(b.failed, b.runs) -
                 log_likelihood(a.failed + b.failed, a.runs + b.runs)) >

@@ -7,15 +7,15 @@
 typedef struct {
     uint32_t runs;
     uint32_t failed;
-} RunCounts;
+} FailureCount;
 
 typedef struct {
     Micros longest_pass;
     bool has_hung;
     bool cold;
     uint32_t plain_runs;
-    float stall_credit;  /* Grows by the share at each run, and falls by 1 at each stalled one. */
-    RunCounts counts[2]; /* Of plain runs that tested: cold, then warm. */
+    float stall_credit; /* Grows by the share at each run, and falls by 1 at each stalled one. */
+    FailureCount counts[2]; /* Of plain runs that tested: cold, then warm. */
 } CellTuning;
 
 CellTuning cell_tuning_from(const CellHistory *history);

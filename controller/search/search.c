@@ -43,16 +43,17 @@ static PolicyStep check_limits(Search *search)
     if ((queue.error || feeder.error) && !search->error)
         search->error = g_error_copy(queue.error ? queue.error : feeder.error);
     if (search->error || (spec->time && clock_now() - summary->started >= spec->time) ||
-        (spec->stop_at_failure && summary->failed))
+        (spec->stop_at_failure && summary->counts.failed))
         return POLICY_STOP;
-    if (search->asked_to_end || (spec->runs && summary->runs >= spec->runs))
+    if (search->asked_to_end || (spec->runs && summary->counts.runs >= spec->runs))
         return POLICY_DONE;
 
     /* A night's run should outlast a passing fault. Others end, since they might wait for ever. */
     if (!feeder.complete || (queue.awaiting_retry && spec->time && !spec->hunt))
         return POLICY_RUN;
-    bool only_infra_errors = summary->infra_errors - queue.setup_errors >= MOST_INFRA_ERRORS &&
-                             summary->infra_errors == summary->runs && !queue.uncovered;
+    bool only_infra_errors =
+        summary->counts.infra_errors - queue.setup_errors >= MOST_INFRA_ERRORS &&
+        summary->counts.infra_errors == summary->counts.runs && !queue.uncovered;
     bool nothing_left = !queue.cells && !queue.turns && !search->follow;
     return only_infra_errors || nothing_left ? POLICY_DONE : POLICY_RUN;
 }
@@ -67,7 +68,8 @@ static PolicyStep next(Policy *policy, const SlotRequest *slot, PlannedRun *run)
 
     /* With --runs, the cells that are built first must not use up the runs of the others. */
     int64_t runs = search->spec->runs;
-    CellQueueLimits limits = {runs ? runs - search->summary->runs - search->adopted : INT64_MAX,
+    CellQueueLimits limits = {runs ? runs - search->summary->counts.runs - search->adopted
+                                   : INT64_MAX,
                               runs && !build_feeder_state(search->feeder).complete};
     return cell_queue_next(search->queue, slot, limits, run) ? POLICY_RUN : POLICY_WAIT;
 }
@@ -76,7 +78,8 @@ static bool adopt(Policy *policy)
 {
     Search *search = (Search *)policy;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = lock_queue(search);
-    int64_t taken = search->summary->runs + cell_queue_state(search->queue).turns + search->adopted;
+    int64_t taken =
+        search->summary->counts.runs + cell_queue_state(search->queue).turns + search->adopted;
     bool room = !search->spec->runs || taken < search->spec->runs;
     search->adopted += room;
     return room;
@@ -143,7 +146,7 @@ static void stored(Policy *policy)
     g_autofree char *wait = describe_wait(search);
 
     /* Before the first run, the progress line is left to whatever is making an image or a QEMU. */
-    if (summary->snapshot.runs || wait || clock_now() - summary->started > 10 * MINUTE)
+    if (summary->snapshot.counts.runs || wait || clock_now() - summary->started > 10 * MINUTE)
         summary_show_progress(summary, wait);
     cell_queue_maintain(search->queue);
     if (search->hooks->should_end(search->hooks->data)) {

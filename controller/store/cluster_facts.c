@@ -4,6 +4,7 @@
 #include "controller/store/clusters.h"
 #include "controller/store/edits.h"
 #include "controller/store/sql_enums.h"
+#include "controller/store/txn.h"
 #include "triage/signature/similarity.h"
 
 enum {
@@ -76,7 +77,8 @@ bool store_cluster_describe(Store *store, ClusterId cluster, json_t *into, GErro
                  " (cluster_id = ?1 OR EXISTS (SELECT 1 FROM known_marks m"
                  "  WHERE rule_id = id AND m.cluster_id = ?1))",
                  cluster));
-    put(into, "edits", store_edits(store, cluster, NULL));
+    g_autoptr(GPtrArray) edits = store_edits(store, cluster, NULL);
+    put(into, "edits", struct_list_to_json(&cluster_edit_type, edits));
     g_autoptr(GPtrArray) signatures = store_cluster_signatures(store, cluster, NULL);
     g_auto(GStrv) common = signatures ? signature_common_traits(signatures) : NULL;
     put(into, "common", json_texts((const char *const *)common));

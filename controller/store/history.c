@@ -5,7 +5,6 @@
 
 enum {
     RARE_COUNT = 3,
-    MOST_LISTED = 50,
 };
 static const double quarantine_weight = 0.1;
 static const Micros lately = 30 * DAY;
@@ -147,33 +146,4 @@ bool store_set_cold(Store *store, CellId cell, GError **error)
     Txn *txn = txn_write(store);
     txn_run(txn, "UPDATE cell_history SET cold = 1 WHERE cell_id = ?", cell);
     return txn_end(txn, error);
-}
-
-json_t *store_status(Store *store, GError **error)
-{
-    Txn *txn = txn_read(store);
-    g_autoptr(json_t) status = txn_object(
-        txn,
-        "SELECT coalesce(sum(passed + failed + skipped + infra), 0) AS runs,"
-        " coalesce(sum(passed), 0) AS passed, coalesce(sum(failed), 0) AS failed,"
-        " coalesce(sum(skipped), 0) AS skipped, coalesce(sum(infra), 0) AS infra_errors,"
-        " total(cpu) / 1e6 AS cpu_seconds,"
-        " (SELECT coalesce(sum(passed + failed + skipped + infra), 0) FROM totals"
-        "  WHERE purpose NOT IN (?1, ?2)) AS follow_up_runs,"
-        " (SELECT count(*) FROM cells) AS cells,"
-        " (SELECT json_group_object(state, n) FROM (SELECT state, count(*) AS n FROM clusters"
-        "  WHERE merged_into IS NULL AND count > 0 GROUP BY state)) AS 'clusters:json',"
-        " (SELECT finished FROM runs ORDER BY id DESC LIMIT 1) AS last_run,"
-        " (SELECT json_object('sha', sha, 'subject', subject) FROM commits"
-        "  WHERE sha != '' AND NOT local ORDER BY time DESC, id LIMIT 1) AS 'commit:json'"
-        " FROM totals WHERE purpose IN (?1, ?2)",
-        PURPOSE_SEARCH, PURPOSE_REPRO);
-    json_object_set_new(status, "not_tested",
-                        txn_json(txn,
-                                 "SELECT untested AS reason, count(*) AS cells,"
-                                 " test || '/' || arch_name(arch) || '/' || config AS example"
-                                 " FROM cells WHERE untested IS NOT NULL"
-                                 " GROUP BY untested ORDER BY cells DESC LIMIT ?",
-                                 MOST_LISTED));
-    return txn_end(txn, error) ? g_steal_pointer(&status) : NULL;
 }

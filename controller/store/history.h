@@ -34,7 +34,3 @@ Micros store_build_time(Store *store, Variant variant);
 
 /* No more warm starts for this cell. */
 bool store_set_cold(Store *store, CellId cell, GError **error);
-
-/* {"runs", "passed", "failed", "skipped", "infra_errors", "cpu_seconds", "follow_up_runs", "cells",
- * "clusters": {state: n}, "last_run", "commit", "not_tested": [...]} */
-json_t *store_status(Store *store, GError **error);

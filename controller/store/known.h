@@ -4,8 +4,8 @@
 #pragma once
 
 #include "base/cancel.h"
-#include "controller/store/txn.h"
-#include "triage/signature/signature.h"
+#include "controller/model/cluster.h"
+#include "controller/store/store.h"
 
 typedef struct {
     const char *text;
@@ -14,23 +14,45 @@ typedef struct {
     const char *ticket; /* May be NULL. */
 } KnownRule;
 
-/* What RULE matches among the stored failures, changing nothing:
- * [{"id", "title", "state", "matched", "failures"}], one for each cluster. */
-json_t *store_known_try(Store *store, const KnownRule *rule, Cancel *cancel, GError **error);
+/* How many of one cluster's failures a rule matches. */
+typedef struct {
+    ClusterId id;
+    char *title;
+    ClusterState state;
+    int64_t matched;
+    int64_t failures;
+} RuleMatchCount;
+DECLARE_STRUCT_TYPE(RuleMatchCount, rule_match_count)
 
-/* Saves and applies it. Returns the record of store/edits.h, with "rule" and "matches" added. */
-json_t *store_known_add(Store *store, const KnownRule *rule, Cancel *cancel, GError **error);
+/* A RuleMatchCount for each cluster in which RULE matches a stored failure. Changes nothing. */
+GPtrArray *store_known_try(Store *store, const KnownRule *rule, Cancel *cancel, GError **error);
 
-/* Takes back the rule with this ID, and its marks. Returns the edit's record. */
-json_t *store_known_remove(Store *store, const char *id, GError **error);
+typedef struct {
+    ClusterEdit *edit;
+    int64_t rule;
+    GPtrArray *matches; /* RuleMatchCount */
+} AddedRule;
+DECLARE_STRUCT_TYPE(AddedRule, added_rule)
 
-/* [{"id", "text", "is_pattern", "state", "ticket", "clusters", "failures"}] */
-json_t *store_known_rules(Store *store, GError **error);
+/* Saves and applies it. */
+AddedRule *store_known_add(Store *store, const KnownRule *rule, Cancel *cancel, GError **error);
+
+/* Takes back the rule with this ID, and its marks. */
+ClusterEdit *store_known_remove(Store *store, const char *id, GError **error);
+
+typedef struct {
+    int64_t id;
+    char *text;
+    bool is_pattern;
+    ClusterState state; /* What it marks clusters as. */
+    char *ticket;
+    int64_t clusters; /* That it has marked. */
+    int64_t failures; /* In those. */
+} StoredRule;
+DECLARE_STRUCT_TYPE(StoredRule, stored_rule)
+
+/* The StoredRules that are in force. */
+GPtrArray *store_known_rules(Store *store, GError **error);
 
 /* Applies the rules to the failures of RUN, once its log has been kept. */
 bool store_known_check_run(Store *store, RunId run, GError **error);
-
-/* For the store's own files. */
-void known_check_evidence(Txn *txn, const Evidence *evidence, const Signature *signature,
-                          ClusterId cluster);
-void known_undo(Txn *txn, const json_t *before);

@@ -43,15 +43,17 @@ CommitId store_local_build(Store *store, const char *folder, GError **error)
     return txn_end(txn, error) ? id : 0;
 }
 
-json_t *store_describe_cell(Store *store, CellId cell, CommitId commit)
+STRUCT_TYPE(StoredCell, stored_cell, FIELD(StoredCell, test), FIELD(StoredCell, config),
+            FIELD(StoredCell, flavour), FIELD(StoredCell, quarantined));
+
+StoredCell *store_find_cell(Store *store, CellId cell, CommitId commit)
 {
     Txn *txn = txn_read(store);
-    g_autoptr(json_t) names =
-        txn_object(txn,
-                   "SELECT test, config, flavour, quarantined"
-                   " FROM cells, commits WHERE cells.id = ? AND commits.id = ?",
-                   cell, commit);
-    return txn_end(txn, NULL) ? g_steal_pointer(&names) : NULL;
+    StoredCell *found = txn_struct(txn, &stored_cell_type,
+                                   "SELECT test, config, flavour, quarantined"
+                                   " FROM cells, commits WHERE cells.id = ? AND commits.id = ?",
+                                   cell, commit);
+    return txn_end_with_struct(txn, &stored_cell_type, found, NULL);
 }
 
 WorkerId store_worker(Store *store, const char *name, GError **error)

@@ -1,6 +1,7 @@
 /* Gives ids to the things that runs refer to. Each makes the row if it is new; 0 is an error. */
 #pragma once
 
+#include "base/struct_type.h"
 #include "controller/store/store.h"
 #include "jobs/build/builder.h"
 
@@ -11,8 +12,16 @@ CellId store_cell(Store *store, const char *test, Arch arch, const char *config,
 CommitId store_commit(Store *store, const Commit *commit, bool local, GError **error);
 CommitId store_local_build(Store *store, const char *folder, GError **error);
 
-/* The cell's {"test", "config", "flavour", "quarantined"}; NULL unless both ids exist. */
-json_t *store_describe_cell(Store *store, CellId cell, CommitId commit);
+typedef struct {
+    char *test;
+    char *config;
+    char *flavour;
+    bool quarantined;
+} StoredCell;
+DECLARE_STRUCT_TYPE(StoredCell, stored_cell)
+
+/* NULL unless both ids exist. */
+StoredCell *store_find_cell(Store *store, CellId cell, CommitId commit);
 
 WorkerId store_worker(Store *store, const char *name, GError **error);
 

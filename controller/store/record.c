@@ -4,9 +4,10 @@
 #include "base/list.h"
 #include "base/log.h"
 #include "controller/model/scheduler.h"
-#include "controller/store/clusters.h"
+#include "controller/store/clustering.h"
 #include "controller/store/private.h"
 #include "controller/store/runs.h"
+#include "controller/store/txn.h"
 
 /* Each cluster keeps its first cores on each architecture, and then one now and again. */
 enum {
@@ -134,7 +135,7 @@ static RunId write_run(Txn *txn, const Run *run)
             " finished, seed, outcome, wall, cpu) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             key->cell, key->commit, key->worker, key->engine, key->purpose, key->stalls, key->warm,
             run->finished, run->seed, run->outcome, run->wall, run->cpu);
-    return sqlite3_last_insert_rowid(txn_store(txn)->db);
+    return sqlite3_last_insert_rowid(txn->connection->db);
 }
 
 static int by_key(const void *a, const void *b)
@@ -171,7 +172,7 @@ static void add_waiting(Store *store, Run *pass)
 bool store_flush(Store *store, GError **error)
 {
     /* With the turn held, a flush cannot return while another still has its passes in hand. */
-    G_GNUC_UNUSED g_autoptr(GRecMutexLocker) turn = g_rec_mutex_locker_new(&store->turn);
+    G_GNUC_UNUSED g_autoptr(GRecMutexLocker) turn = g_rec_mutex_locker_new(&store->connection.lock);
     g_mutex_lock(&store->waiting_lock);
     g_autoptr(GPtrArray) passes = g_steal_pointer(&store->waiting);
     g_mutex_unlock(&store->waiting_lock);
@@ -256,7 +257,7 @@ static ClusterId write_failure(Txn *txn, const RunRecord *record, RunId run,
         evidence.test = failure->case_name ? failure->case_name : (char *)record->test;
 
     Purpose purpose = record->spec->purpose;
-    Placing placing = store_cluster_place(
+    Placement placement = clustering_place(
         txn, &(Sighting){.evidence = &evidence,
                          .outcome = record->report->result.outcome,
                          .arch = record->arch,
@@ -265,9 +266,9 @@ static ClusterId write_failure(Txn *txn, const RunRecord *record, RunId run,
     txn_run(txn,
             "INSERT INTO failures (run_id, signature_id, cluster_id, case_name, evidence_id)"
             " VALUES (?, ?, ?, ?, ?)",
-            run, placing.signature, placing.cluster, failure->case_name,
+            run, placement.signature, placement.cluster, failure->case_name,
             write_evidence(txn, &evidence));
-    return placing.cluster;
+    return placement.cluster;
 }
 
 static void write_not_passed(Txn *txn, const RunRecord *record, const Run *run, Recorded *recorded)

@@ -2,6 +2,7 @@
  * open. A Store is one connection, which threads take turns at. */
 #pragma once
 
+#include "base/files.h"
 #include "base/json.h"
 #include "controller/model/ids.h"
 
@@ -13,6 +14,7 @@ typedef enum {
 } StoreMode;
 
 Store *store_open(const char *state, StoreMode mode, GError **error);
+/* Passes that store_flush() has not written are lost. */
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 
@@ -20,6 +22,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
  * next, the first from version 1. All are applied, or none. store_open() does it with the files of
  * controller/data/migrations/. */
 bool store_upgrade(Store *store, const char *const *steps, GError **error);
+
+/* In the state folder: the database as it was at most a day ago. */
+#define SNAPSHOT_NAME "snapshot.db"
+
+/* Keeps the store from being opened until it is closed. -1 if it is open now. */
+Fd store_claim_state(const char *state, GError **error);
 
 /* The .farm folder, and the folder in it for base/blobs.h. */
 const char *store_state(const Store *store);

@@ -8,19 +8,19 @@
 #include "base/lock.h"
 #include "controller/store/private.h"
 #include "controller/store/sql_enums.h"
+#include "controller/store/txn.h"
 
 enum {
     ROWS_AT_ONCE = 2000,
     PAGES_AT_ONCE = 2000,
     PASS_BYTES = 64, /* A row of `runs`, with its index. */
-    CHECKPOINT_MILLISECONDS = 200,
 };
 /* flock() is not fair, so a writer that comes straight back could starve the farm. */
-static const Micros breath = 2 * MILLISECOND;
+static const Micros pause_between_writes = 2 * MILLISECOND;
 
 Fd store_hold_blobs(Store *store)
 {
-    g_autofree char *path = g_strconcat(store->blobs, ".lock", NULL);
+    g_autofree char *path = g_strconcat(store_blobs(store), ".lock", NULL);
     Fd fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     TEMP_FAILURE_RETRY(flock(fd, LOCK_SH));
     return fd;
@@ -28,7 +28,7 @@ Fd store_hold_blobs(Store *store)
 
 Fd store_claim_blobs(Store *store, Cancel *cancel)
 {
-    g_autofree char *path = g_strconcat(store->blobs, ".lock", NULL);
+    g_autofree char *path = g_strconcat(store_blobs(store), ".lock", NULL);
     return lock_take(path, cancel, NULL);
 }
 
@@ -104,7 +104,8 @@ void surplus_free(Surplus *surplus)
 /* Ends one of a series of writes. */
 static bool end_and_pause(Txn *txn, Cancel *cancel, GError **error)
 {
-    return txn_end(txn, error) && (cancel_sleep(cancel, breath) || error_cancelled(error));
+    return txn_end(txn, error) &&
+           (cancel_sleep(cancel, pause_between_writes) || error_cancelled(error));
 }
 
 /* Runs SQL for each entry of TABLE, with its key as ?1 and its value as ?2. */
@@ -243,16 +244,6 @@ bool store_fold_passes(Store *store, const OldPasses *passes, Cancel *cancel, GE
     return true;
 }
 
-/* The file shrinks only at a checkpoint, which must not keep the farm waiting for a long reader. */
-static void checkpoint(Store *store)
-{
-    TEMP_FAILURE_RETRY(flock(store->writers, LOCK_EX));
-    sqlite3_busy_timeout(store->db, CHECKPOINT_MILLISECONDS);
-    sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
-    sqlite3_busy_timeout(store->db, STORE_BUSY_MILLISECONDS);
-    flock(store->writers, LOCK_UN);
-}
-
 bool store_compact(Store *store, Cancel *cancel, GError **error)
 {
     for (int64_t left = INT64_MAX - 1, before = INT64_MAX; left && left < before;) {
@@ -263,7 +254,7 @@ bool store_compact(Store *store, Cancel *cancel, GError **error)
         if (!end_and_pause(txn, cancel, error))
             return false;
     }
-    checkpoint(store);
+    connection_checkpoint(&store->connection); /* The file shrinks only then. */
     return true;
 }
 
@@ -330,11 +321,11 @@ bool store_verify(Store *store, GPtrArray *problems, Cancel *cancel, GError **er
         "  (SELECT count(DISTINCT run_id) FROM failures) AS stored) WHERE counted != stored",
     };
     Txn *txn = txn_read(store);
-    sqlite3_progress_handler(store->db, 10000, is_cancelled, cancel);
+    sqlite3_progress_handler(txn->connection->db, 10000, is_cancelled, cancel);
     for (size_t i = 0; i < G_N_ELEMENTS(checks); i++)
         for (Rows *rows = txn_rows(txn, checks[i]); rows_next(rows);)
             g_ptr_array_add(problems, g_strdup(rows_text(rows, 0)));
-    sqlite3_progress_handler(store->db, 0, NULL, NULL);
+    sqlite3_progress_handler(txn->connection->db, 0, NULL, NULL);
     return txn_end(txn, error);
 }
 
@@ -346,7 +337,7 @@ bool store_copy(Store *store, const char *path, Cancel *cancel, GError **error)
 
     int status = sqlite3_open(path, &copy);
     sqlite3_backup *backup =
-        status == SQLITE_OK ? sqlite3_backup_init(copy, "main", store->db, "main") : NULL;
+        status == SQLITE_OK ? sqlite3_backup_init(copy, "main", txn->connection->db, "main") : NULL;
     while (backup && status == SQLITE_OK && !cancel_is_set(cancel))
         status = sqlite3_backup_step(backup, PAGES_AT_ONCE);
     sqlite3_backup_finish(backup);

@@ -6,12 +6,6 @@
 #include "controller/store/store.h"
 #include "workers/run_report.h"
 
-/* In the state folder: the database as it was at most a day ago. */
-#define SNAPSHOT_NAME "snapshot.db"
-
-/* Keeps the store from being opened until it is closed. -1 if it is open now. */
-Fd store_claim_state(const char *state, GError **error);
-
 /* Keeps blobs from being swept until it is closed: held from storing a blob to referring to it. */
 Fd store_hold_blobs(Store *store);
 

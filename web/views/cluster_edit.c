@@ -12,10 +12,10 @@ static const char *const fields[] = {[FIELD_TITLE] = "title",
                                      [FIELD_STATE] = "state"};
 
 /* Takes RECORD, which is NULL if the edit failed. */
-static bool was_made(json_t *record)
+static bool was_made(ClusterEdit *record)
 {
-    json_decref(record);
-    return record != NULL;
+    g_autoptr(ClusterEdit) taken = record;
+    return taken != NULL;
 }
 
 static bool set_fields(Store *store, ClusterId cluster, const json_t *form, GError **error)
@@ -53,8 +53,9 @@ bool cluster_edit_apply(Store *store, ClusterId *cluster, const json_t *form, GE
                was_made(store_edit_merge(store, *cluster, other, error));
     if (!signature)
         return set_fields(store, *cluster, form, error);
-    g_autoptr(json_t) record = store_edit_split(store, *cluster, STRINGS(signature), NULL, error);
-    *cluster = (ClusterId)json_to_u64(json_object_get(record, "cluster"));
+    g_autoptr(ClusterEdit) record =
+        store_edit_split(store, *cluster, STRINGS(signature), NULL, error);
+    *cluster = record ? record->cluster : 0;
     return record;
 }
 

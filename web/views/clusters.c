@@ -8,8 +8,10 @@
 
 static json_t *read_clusters(const Question *question, GError **error)
 {
-    if (question->as_json && !json_object_size(question->context->parameters))
-        return store_clusters(question->store, error);
+    if (question->as_json && !json_object_size(question->context->parameters)) {
+        g_autoptr(GPtrArray) all = store_clusters(question->store, error);
+        return all ? struct_list_to_json(&cluster_summary_type, all) : NULL;
+    }
     const char *arch_text = question_parameter(question, "arch");
     Arch arch = 0;
     if (arch_text && !arch_parse(arch_text, &arch, error))

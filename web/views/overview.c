@@ -45,12 +45,13 @@ static json_t *rows_with_stalls(const json_t *rows, bool stalls)
 static json_t *read_overview(const Question *question, GError **error)
 {
     Store *store = question->store;
+    g_autoptr(GPtrArray) activity = activity_list(store_state(store));
     g_autoptr(json_t) data = store_view_summary(store, error);
     int today = (int)json_get_int(data, "day");
     int first_day = today - RECENT_DAYS + 1;
     bool read =
         data && json_put(data, "since", json_integer(MAX(first_day, 0) * DAY)) &&
-        json_put(data, "activity", activity_list(store_state(store))) &&
+        json_put(data, "activity", struct_list_to_json(&activity_note_type, activity)) &&
         json_put(data, "flagged_workers", read_flagged(store, error)) &&
         json_put(data, "news", store_view_news(store, first_day * DAY, NEWS_OF_A_KIND, error)) &&
         json_put(data, "heat",

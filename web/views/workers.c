@@ -14,7 +14,9 @@ static json_t *read_workers(const Question *question, GError **error)
 {
     int first_day = (int)(clock_wall() / DAY) - RECENT_DAYS + 1;
     Store *store = question->store;
-    g_autoptr(json_t) data = json_pack("{so}", "activity", activity_list(store_state(store)));
+    g_autoptr(GPtrArray) activity = activity_list(store_state(store));
+    g_autoptr(json_t) data =
+        json_pack("{so}", "activity", struct_list_to_json(&activity_note_type, activity));
     bool read =
         json_put(data, "workers",
                  store_view_workers(store, first_day, page_number(question->context), error)) &&
