@@ -51,8 +51,7 @@ static bool check_numbers(BisectOptions *options, GError **error)
 static void print_report(Cli *cli, const BisectionReport *report)
 {
     if (cli_wants_json(cli)) {
-        g_autoptr(json_t) json = struct_to_json(&bisection_report_type, report);
-        print_json(json);
+        print_struct(&bisection_report_type, report);
         return;
     }
     print_bisection(report);

@@ -239,8 +239,7 @@ static ExitStatus doctor(Cli *cli, GError **error)
         return EXIT_USAGE;
     g_auto(DoctorReport) report = {arch_host(), paths_cache(""), run_checks()};
     if (cli_wants_json(cli)) {
-        g_autoptr(json_t) json = struct_to_json(&doctor_report_type, &report);
-        print_json(json);
+        print_struct(&doctor_report_type, &report);
         return EXIT_DONE;
     }
     print_field("Host", arch_name(report.host));

@@ -1,4 +1,4 @@
-#include "controller/investigate/narrow.h"
+#include "controller/investigate/narrow/narrow.h"
 
 #include "base/error.h"
 #include "base/list.h"

@@ -328,12 +328,10 @@ static ExitStatus plan_command(Cli *cli, GError **error)
     g_auto(Planner) planner = {.options = &options, .plan = &plan};
     if (!make_plan(&planner, error))
         return EXIT_TROUBLE;
-    if (cli_wants_json(cli)) {
-        g_autoptr(json_t) json = struct_to_json(&run_plan_type, &plan);
-        print_json(json);
-    } else {
+    if (cli_wants_json(cli))
+        print_struct(&run_plan_type, &plan);
+    else
         print_plan(&plan);
-    }
     return EXIT_DONE;
 }
 

@@ -59,12 +59,10 @@ static ExitStatus presets(Cli *cli, GError **error)
     presets_free(known);
     if (!rows)
         return EXIT_USAGE;
-    if (cli_wants_json(cli)) {
-        g_autoptr(json_t) json = struct_list_to_json(&preset_row_type, rows);
-        print_json(json);
-    } else {
+    if (cli_wants_json(cli))
+        print_struct_list(&preset_row_type, rows);
+    else
         print_presets(rows);
-    }
     return EXIT_DONE;
 }
 

@@ -1,7 +1,7 @@
 /* Each value n of the knob is a point, and stands for the range FROM..n. A range with too many
  * values for that, such as that of 32-bit method hashes, is searched in rounds: each round tests
  * evenly spaced values, and the next searches the gap in which the failure starts. */
-#include "controller/investigate/knob.h"
+#include "controller/investigate/narrow/knob.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
  * stress settings matter, and at which value of a numeric knob it starts. */
 #pragma once
 
-#include "controller/investigate/knob.h"
+#include "controller/investigate/narrow/knob.h"
 
 typedef struct {
     Micros budget;    /* 0 for no limit. */
