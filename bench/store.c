@@ -324,7 +324,7 @@ static void make_store(Maker *maker)
         "max(wall),"
         " 0, max(finished), ?, sum(wall) FROM runs GROUP BY cell_id",
         maker->commit);
-    g_autoptr(json_t) coverage = store_night_coverage(maker->store, maker->start, NULL);
+    g_autoptr(NightCoverage) coverage = store_night_coverage(maker->store, maker->start, NULL);
     store_end_night(maker->store, NIGHTS, coverage, NULL);
     check(txn_end(txn, &error), &error);
 }

@@ -2,6 +2,8 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "controller/report/night/junit.h"
+#include "controller/report/night/text.h"
 #include "controller/report/notify.h"
 #include "controller/report/rates/review.h"
 #include "controller/store/runs.h"
@@ -16,32 +18,33 @@ bool night_begin(Night *night, Farm *farm, const char *folder, const char *fail_
            (night->id = store_begin_night(farm->store, night->started, error));
 }
 
-/* Takes TEXT, and fails if it is NULL. */
+/* Takes TEXT. */
 static bool write_file(const char *folder, const char *name, char *text, GError **error)
 {
     g_autofree char *taken = text;
     g_autofree char *path = g_build_filename(folder, name, NULL);
-    return taken && files_write(path, taken, strlen(taken), error);
+    return files_write(path, taken, strlen(taken), error);
 }
 
-bool night_write_report(Store *store, const json_t *digest, FailOn fail_on, const char *folder,
+bool night_write_report(Store *store, NightReport *report, FailOn fail_on, const char *folder,
                         GError **error)
 {
-    return write_file(folder, "report.txt", night_report_text(digest), error) &&
-           write_file(folder, "report.md", night_report_markdown(digest), error) &&
-           write_file(folder, "report.json", json_to_text(digest), error) &&
-           write_file(folder, "junit.xml", night_report_junit(store, digest, fail_on, error),
-                      error) &&
-           folder_write(store, digest, folder, error);
+    g_autoptr(json_t) json = struct_to_json(&night_report_type, report);
+    return write_file(folder, "report.txt", night_report_text(report), error) &&
+           write_file(folder, "report.md", night_report_markdown(report), error) &&
+           write_file(folder, "report.json", json_to_text(json), error) &&
+           night_report_read_tests(store, report, error) &&
+           write_file(folder, "junit.xml", night_report_junit(report, fail_on), error) &&
+           folder_write(store, report, folder, error);
 }
 
-ExitStatus night_verdict(const json_t *digest, FailOn fail_on)
+ExitStatus night_exit_status(const NightReport *report, FailOn fail_on)
 {
-    g_autoptr(json_t) offenders = night_report_offenders(digest, fail_on);
-    return json_object_size(offenders) ? EXIT_TEST_FAILED : EXIT_DONE;
+    g_autoptr(GHashTable) failing = night_report_failing_clusters(report, fail_on);
+    return g_hash_table_size(failing) ? EXIT_TEST_FAILED : EXIT_DONE;
 }
 
-/* A long night's verdict is worth a wait, but somebody who has said stop is not kept waiting. */
+/* The final review may take 1% of the night's length, or only the minimum after Ctrl-C. */
 static Micros review_time(const Night *night, const Farm *farm)
 {
     Micros length = cancel_is_set(farm->cancel) ? 0 : farm_now(farm) - night->started;
@@ -51,22 +54,23 @@ static Micros review_time(const Night *night, const Farm *farm)
 bool night_end(const Night *night, Farm *farm, ExitStatus *status, GError **error)
 {
     Store *store = farm->store;
-    g_autoptr(json_t) coverage = NULL;
+    g_autoptr(NightCoverage) coverage = NULL;
     if (!store_flush(store, error) ||
         !(coverage = store_night_coverage(store, night->started, error)) ||
         !store_end_night(store, night->id, coverage, error) ||
         !rates_review_for(store, review_time(night, farm), error) || !notify_flush(farm, error))
         return false;
-    if (!night->folder && !night->judged)
+    if (!night->folder && !night->has_fail_on)
         return true;
 
-    g_autoptr(json_t) digest = night_report_read(store, farm->project->name, night->started, error);
-    if (!digest ||
-        (night->folder && !night_write_report(store, digest, night->fail_on, night->folder, error)))
+    g_autoptr(NightReport) report =
+        night_report_read(store, farm->project->name, night->started, error);
+    if (!report ||
+        (night->folder && !night_write_report(store, report, night->fail_on, night->folder, error)))
         return false;
-    log_notice("%s%s%s", json_get_text(digest, "headline"),
-               night->folder ? "; the report is in " : "", night->folder ?: "");
-    if (night->judged && *status <= EXIT_TEST_FAILED)
-        *status = night_verdict(digest, night->fail_on);
+    log_notice("%s%s%s", report->headline, night->folder ? "; the report is in " : "",
+               night->folder ?: "");
+    if (night->has_fail_on && *status <= EXIT_TEST_FAILED)
+        *status = night_exit_status(report, night->fail_on);
     return true;
 }

@@ -1,13 +1,14 @@
-/* What makes `farm run` a night: its report, its notifications and its verdict. */
+/* A night is one `farm run`. This records it, sends its alerts, writes its report and chooses its
+ * exit status. */
 #pragma once
 
 #include "cli/cli.h"
-#include "controller/report/night/night_report.h"
+#include "controller/report/night/read.h"
 #include "controller/store/nights.h"
 
 typedef struct {
     const char *folder; /* For the report's files, or NULL. */
-    bool judged;        /* The user chose what fails it. */
+    bool has_fail_on;   /* --fail-on was given. */
     FailOn fail_on;
     Micros started;
     NightId id;
@@ -18,12 +19,12 @@ typedef struct {
 /* Before anything runs. FOLDER and FAIL_ON are the options' values, or NULL. */
 bool night_begin(Night *night, Farm *farm, const char *folder, const char *fail_on, GError **error);
 
-/* After the search and the chores have ended. STATUS is what the run would exit with, and becomes
- * what it should. */
+/* After the search and the background tasks have ended. With --fail-on, it replaces STATUS,
+ * unless that says that the farm itself had trouble. */
 bool night_end(const Night *night, Farm *farm, ExitStatus *status, GError **error);
 
 /* Writes report.txt, report.md, report.json, junit.xml, and index.html with its pages. */
-bool night_write_report(Store *store, const json_t *digest, FailOn fail_on, const char *folder,
+bool night_write_report(Store *store, NightReport *report, FailOn fail_on, const char *folder,
                         GError **error);
 
-ExitStatus night_verdict(const json_t *digest, FailOn fail_on);
+ExitStatus night_exit_status(const NightReport *report, FailOn fail_on);

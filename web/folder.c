@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 #include "base/resources.h"
-#include "controller/report/night/night_report.h"
 #include "web/layout.h"
 #include "web/views.h"
 
@@ -12,11 +11,14 @@ static bool write_file(const char *folder, const char *name, const char *text, G
     return files_write(path, text, strlen(text), error);
 }
 
-static bool write_page(const PageContext *context, const View *view, const json_t *data,
+static bool write_page(const PageContext *context, const View *view, const void *data,
                        const char *folder, GError **error)
 {
     g_autoptr(Page) page = page_new(context);
-    view->show_json(page, data);
+    if (view->show)
+        view->show(page, data);
+    else
+        view->show_json(page, data);
     layout_end(page);
     return write_file(folder, g_hash_table_lookup(context->files, context->path), page_markup(page),
                       error);
@@ -33,24 +35,25 @@ static bool write_cluster(Store *store, PageContext context, const char *path, c
     return cluster && write_page(&context, &cluster_view, cluster, folder, error);
 }
 
-bool folder_write(Store *store, const json_t *digest, const char *folder, GError **error)
+bool folder_write(Store *store, const NightReport *report, const char *folder, GError **error)
 {
     g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    for (const NightSection *section = night_sections; section->key; section++)
-        each_item (item, json_object_get(digest, section->key))
-            if (item_index < NIGHT_LISTED)
-                g_hash_table_insert(
-                    files, g_strconcat("/clusters/", json_get_text(item, "id"), NULL),
-                    g_strconcat("cluster-", json_get_text(item, "id"), ".html", NULL));
+    for (NightSection section = 0; section < NIGHT_SECTION_COUNT; section++) {
+        const GPtrArray *items = report->sections[section];
+        for (guint i = 0; i < MIN(items->len, NIGHT_LISTED); i++) {
+            const NewsItem *item = items->pdata[i];
+            g_hash_table_insert(files, g_strdup_printf("/clusters/%" G_GINT64_FORMAT, item->id),
+                                g_strdup_printf("cluster-%" G_GINT64_FORMAT ".html", item->id));
+        }
+    }
     g_autofree const char **clusters = (const char **)g_hash_table_get_keys_as_array(files, NULL);
     g_hash_table_insert(files, g_strdup("/report"), g_strdup("index.html"));
 
-    PageContext context = {
-        .project = json_get_text(digest, "project"), .path = "/report", .files = files};
+    PageContext context = {.project = report->project, .path = "/report", .files = files};
     for (const char **path = clusters; *path; path++)
         if (!write_cluster(store, context, *path, folder, error))
             return false;
     return write_file(folder, "style.css", resources_find("web/data/style.css")->data, error) &&
            write_file(folder, "icon.svg", resources_find("web/data/icon.svg")->data, error) &&
-           write_page(&context, &report_view, digest, folder, error);
+           write_page(&context, &report_view, report, folder, error);
 }

@@ -2,6 +2,7 @@
 
 #include "base/list.h"
 #include "base/units.h"
+#include "controller/model/news.h"
 #include "controller/model/rates/rows.h"
 #include "controller/store/views.h"
 #include "images/arch.h"
@@ -205,16 +206,18 @@ void part_commit(Page *page, const char *sha, const char *subject)
         html(page, "<span class=\"quiet\">none</span>");
 }
 
-void part_news(Page *page, const json_t *items)
+void part_news(Page *page, const GPtrArray *items, guint limit)
 {
     html(page, "<ul class=\"news\">");
-    each_item (item, items) {
+    for (guint i = 0; i < MIN(items->len, limit); i++) {
+        const NewsItem *item = items->pdata[i];
         html(page, "<li>");
-        part_badge(page, page_text(page, item, "news"));
+        part_badge(page, news_kind_name(item->kind));
         html(page, "<div>");
-        part_cluster_link(page, item);
-        html(page, "<p>%s</p></div><span class=\"quiet\">", page_text(page, item, "text"));
-        part_time(page, json_get_int(item, "time"));
+        g_autoptr(json_t) cluster = struct_to_json(&news_item_type, item);
+        part_cluster_link(page, cluster);
+        html(page, "<p>%s</p></div><span class=\"quiet\">", page_format(page, "%s", item->text));
+        part_time(page, item->time);
         html(page, "</span></li>");
     }
     html(page, "</ul>");

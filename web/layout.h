@@ -34,8 +34,8 @@ void part_test_link(Page *page, const char *test);
 void part_ticket(Page *page, const char *ticket);
 /* SHA, shortened, and SUBJECT. Either may be NULL. */
 void part_commit(Page *page, const char *sha, const char *subject);
-/* A list of clusters, each with its "news" as a badge, and its "text". */
-void part_news(Page *page, const json_t *items);
+/* The first LIMIT of the NewsItems. */
+void part_news(Page *page, const GPtrArray *items, guint limit);
 /* A warning for each FlaggedWorker. */
 void part_flagged_workers(Page *page, const GPtrArray *workers);
 

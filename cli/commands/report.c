@@ -5,6 +5,8 @@
 #include "cli/night.h"
 #include "cli/print.h"
 #include "controller/model/rates/query.h"
+#include "controller/report/night/junit.h"
+#include "controller/report/night/text.h"
 #include "controller/report/rates/review.h"
 #include "controller/run/activity.h"
 
@@ -25,26 +27,26 @@ static bool parse_format(const char *text, Format *format, GError **error)
     return true;
 }
 
-static bool print_digest(Store *store, const json_t *digest, Format format, FailOn fail_on,
+static bool print_report(Store *store, NightReport *report, Format format, FailOn fail_on,
                          GError **error)
 {
-    g_autofree char *text = format == FORMAT_TEXT ? night_report_text(digest)
-                            : format == FORMAT_MARKDOWN
-                                ? night_report_markdown(digest)
-                                : night_report_junit(store, digest, fail_on, error);
-    if (text)
-        print_line("%s", g_strchomp(text));
-    return text;
+    if (format == FORMAT_JUNIT && !night_report_read_tests(store, report, error))
+        return false;
+    g_autofree char *text = format == FORMAT_TEXT       ? night_report_text(report)
+                            : format == FORMAT_MARKDOWN ? night_report_markdown(report)
+                                                        : night_report_junit(report, fail_on);
+    print_line("%s", g_strchomp(text));
+    return true;
 }
 
-/* A run that is under way keeps the verdicts current itself, and one that ends leaves them so. What
- * a kill or an edit has left is worth a wait only if the report is THOROUGH: kept, or acted on. */
-static bool bring_up_to_date(Store *store, bool thorough, GError **error)
+/* `farm run` reviews trends as it goes and when it ends, so reviews are due only after a kill or an
+ * edit. A THOROUGH report, one that is saved or that sets the exit status, waits for all of them.
+ */
+static bool review_trends(Store *store, bool thorough, GError **error)
 {
-    g_autoptr(json_t) night = store_last_night(store, error);
+    g_autoptr(StoredNight) night = store_last_night(store, error);
     g_autoptr(GPtrArray) commands = activity_list(store_state(store));
-    if (!night ||
-        (json_get_int(night, "started") && !json_get_int(night, "ended") && commands->len))
+    if (!night || (night->started && !night->ended && commands->len))
         return night;
     if (thorough)
         return rates_review_for(store, HOUR, error);
@@ -57,7 +59,7 @@ static bool bring_up_to_date(Store *store, bool thorough, GError **error)
     return left >= 0;
 }
 
-static ExitStatus report(Cli *cli, GError **error)
+static ExitStatus report_command(Cli *cli, GError **error)
 {
     g_autofree char *since_text = NULL;
     g_autofree char *format_text = NULL;
@@ -84,23 +86,25 @@ static ExitStatus report(Cli *cli, GError **error)
 
     g_autoptr(Project) project = cli_project(NULL);
     g_autoptr(Store) store = cli_store(STORE_READ, error);
-    g_autoptr(json_t) digest =
-        store && bring_up_to_date(store, folder || fail_on_text, error)
+    g_autoptr(NightReport) report =
+        store && review_trends(store, folder || fail_on_text, error)
             ? night_report_read(store, project ? project->name : NULL, since, error)
             : NULL;
-    if (!digest || (folder && !night_write_report(store, digest, fail_on, folder, error)))
+    if (!report || (folder && !night_write_report(store, report, fail_on, folder, error)))
         return EXIT_TROUBLE;
-    if (cli_wants_json(cli))
-        print_json(digest);
-    else if (!print_digest(store, digest, format, fail_on, error))
+    if (cli_wants_json(cli)) {
+        g_autoptr(json_t) json = struct_to_json(&night_report_type, report);
+        print_json(json);
+    } else if (!print_report(store, report, format, fail_on, error)) {
         return EXIT_TROUBLE;
-    if (fail_on_text && !json_get_int(digest, "passed") && !json_get_int(digest, "failed"))
+    }
+    if (fail_on_text && !night_report_tested_anything(report))
         error_fail(error, "no run really tested anything");
-    return fail_on_text ? night_verdict(digest, fail_on) : EXIT_DONE;
+    return fail_on_text ? night_exit_status(report, fail_on) : EXIT_DONE;
 }
 
 COMMAND(
     report, .name = "report", .group = GROUP_LOOK, .arguments = "",
     .summary = "Say what is new, worse and gone after the latest run",
     .examples = "farm report\nfarm report --since 7d --format markdown\nfarm report --out report",
-    .run = report);
+    .run = report_command);

@@ -1,7 +1,6 @@
 #include "controller/report/notify.h"
 
 #include "base/http_client.h"
-#include "base/json_items.h"
 #include "base/list.h"
 #include "base/lock.h"
 #include "base/log.h"
@@ -15,16 +14,15 @@ static const Micros flush_time = 5 * SECOND;
 /* With waits that double from a second up to the longest, this is about a week of trying. */
 static const int64_t most_attempts = 180;
 
-static const char *const events[] = {"new", "regression", "reopened", "culprit", "gone", NULL};
-static const char *const headlines[] = {"new cluster", "regression in", "reopened", "culprit for",
-                                        "gone:"};
+static const unsigned default_kinds =
+    1U << NEWS_NEW | 1U << NEWS_REGRESSION | 1U << NEWS_REOPENED | 1U << NEWS_CULPRIT;
 
 typedef struct {
     Farm *farm;
     char *command;
     char *webhook;
     char *dashboard;
-    json_t *events;
+    unsigned kinds; /* A bit for each NewsKind to send. */
     Micros timeout;
 } Notifier;
 
@@ -33,23 +31,23 @@ static void notifier_clear(Notifier *notifier)
     g_free(notifier->command);
     g_free(notifier->webhook);
     g_free(notifier->dashboard);
-    json_decref(notifier->events);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Notifier, notifier_clear)
 
-static bool read_events(Notifier *notifier, const Toml *table, GError **error)
+static bool read_kinds(Notifier *notifier, const Toml *table, GError **error)
 {
     g_autoptr(GPtrArray) items = NULL;
     if (!toml_items(table, "on", &items, error))
         return false;
-    notifier->events = toml_get(table, "on")
-                           ? json_array()
-                           : json_texts(STRINGS("new", "regression", "reopened", "culprit"));
+    const char *names[ALERT_KIND_COUNT + 1] = {0};
+    for (NewsKind kind = 0; kind < ALERT_KIND_COUNT; kind++)
+        names[kind] = news_kind_name(kind);
+    notifier->kinds = toml_get(table, "on") ? 0 : default_kinds;
     each_in (const Toml, item, items) {
-        int event;
-        if (!toml_choice(item, NULL, events, &event, error))
+        int kind;
+        if (!toml_choice(item, NULL, names, &kind, error))
             return false;
-        json_array_append_new(notifier->events, json_string(events[event]));
+        notifier->kinds |= 1U << kind;
     }
     return true;
 }
@@ -81,39 +79,52 @@ static bool notifier_read(Notifier *notifier, Farm *farm, GError **error)
            toml_text(table, "command", &notifier->command, error) &&
            toml_text(table, "dashboard", &notifier->dashboard, error) &&
            toml_time(table, "timeout", &notifier->timeout, error) &&
-           read_webhook(notifier, table, error) && read_events(notifier, table, error);
+           read_webhook(notifier, table, error) && read_kinds(notifier, table, error);
 }
 
-static json_t *make_message(const Notifier *notifier, const json_t *entry)
+/* NULL if no dashboard is set. */
+static char *alert_url(const Notifier *notifier, const QueuedAlert *alert)
 {
-    const json_t *cluster = json_object_get(entry, "cluster");
-    const char *id = json_get_text(cluster, "id");
-    const char *event = json_get_text(entry, "event");
-    const char *project = notifier->farm->project->name;
     const char *base = notifier->dashboard;
-    g_autofree char *url =
-        base ? g_strconcat(base, g_str_has_suffix(base, "/") ? "" : "/", "clusters/", id, NULL)
-             : NULL;
-    g_autofree char *words =
-        g_strdup_printf("%s: %s #%s %s: %s %s", project,
-                        headlines[text_index(event, events, G_N_ELEMENTS(headlines))], id,
-                        json_get_text(cluster, "title"), json_get_text(entry, "detail"), url ?: "");
-    g_autofree char *line = text_one_line(g_strchomp(words), 2000);
-    return json_pack("{so ss so sO sO sO so so}", "id",
-                     json_u64((uint64_t)json_get_int(entry, "alert")), "event", event, "project",
-                     json_text(project), "time", json_object_get(entry, "time"), "cluster", cluster,
-                     "detail", json_object_get(entry, "detail"), "url", json_text(url), "text",
-                     json_text(line));
+    return base ? g_strdup_printf("%s%sclusters/%" G_GINT64_FORMAT, base,
+                                  g_str_has_suffix(base, "/") ? "" : "/", alert->cluster.id)
+                : NULL;
 }
 
-static bool run_command(const Notifier *notifier, json_t *message, GError **error)
+/* The alert in one line, for people. */
+static char *alert_text(const Notifier *notifier, const QueuedAlert *alert)
 {
-    const json_t *cluster = json_object_get(message, "cluster");
-    g_autofree char *json = json_to_text(message);
+    static const char *const headlines[ALERT_KIND_COUNT] = {[NEWS_NEW] = "new cluster",
+                                                            [NEWS_REGRESSION] = "regression in",
+                                                            [NEWS_REOPENED] = "reopened",
+                                                            [NEWS_CULPRIT] = "culprit for",
+                                                            [NEWS_GONE] = "gone:"};
+    g_autofree char *url = alert_url(notifier, alert);
+    g_autofree char *text = g_strdup_printf(
+        "%s: %s #%" G_GINT64_FORMAT " %s: %s %s", notifier->farm->project->name,
+        headlines[alert->kind], alert->cluster.id, alert->cluster.title, alert->detail, url ?: "");
+    return text_one_line(g_strchomp(text), 2000);
+}
+
+static char *alert_json(const Notifier *notifier, const QueuedAlert *alert, const char *text)
+{
+    g_autofree char *url = alert_url(notifier, alert);
+    g_autoptr(json_t) message = struct_to_json(&queued_alert_type, alert);
+    json_object_set_new(message, "project", json_text(notifier->farm->project->name));
+    json_object_set_new(message, "url", json_text(url));
+    json_object_set_new(message, "text", json_text(text));
+    return json_to_text(message);
+}
+
+static bool run_command(const Notifier *notifier, const QueuedAlert *alert, GError **error)
+{
+    g_autofree char *text = alert_text(notifier, alert);
+    g_autofree char *json = alert_json(notifier, alert, text);
     g_autofree char *input = g_strconcat(json, "\n", NULL);
-    g_auto(GStrv) env = g_environ_setenv(NULL, "FARM_EVENT", json_get_text(message, "event"), true);
-    env = g_environ_setenv(env, "FARM_CLUSTER", json_get_text(cluster, "id"), true);
-    env = g_environ_setenv(env, "FARM_TEXT", json_get_text(message, "text"), true);
+    g_autofree char *cluster = g_strdup_printf("%" G_GINT64_FORMAT, alert->cluster.id);
+    g_auto(GStrv) env = g_environ_setenv(NULL, "FARM_EVENT", news_kind_name(alert->kind), true);
+    env = g_environ_setenv(env, "FARM_CLUSTER", cluster, true);
+    env = g_environ_setenv(env, "FARM_TEXT", text, true);
     return process_check(&(ProcessSpec){.argv = STRINGS("sh", "-c", notifier->command),
                                         .env = (const char *const *)env,
                                         .folder = notifier->farm->project->folder,
@@ -122,17 +133,17 @@ static bool run_command(const Notifier *notifier, json_t *message, GError **erro
                          NULL, error);
 }
 
-static bool call_webhook(const Notifier *notifier, json_t *message, GError **error)
+static bool call_webhook(const Notifier *notifier, const QueuedAlert *alert, GError **error)
 {
-    /* Chat services read "text" as markup, in which a log could page a whole channel. */
-    g_autoptr(GString) text = g_string_new(json_get_text(message, "text"));
+    /* Chat services read "text" as markup, so "@channel" in a log would notify everyone. */
+    g_autofree char *plain = alert_text(notifier, alert);
+    g_autoptr(GString) text = g_string_new(plain);
     g_string_replace(text, "&", "&amp;", 0);
     g_string_replace(text, "<", "&lt;", 0);
     g_string_replace(text, ">", "&gt;", 0);
     g_string_replace(text, "@", "@\u200b", 0);
-    json_object_set_new(message, "text", json_string(text->str));
 
-    g_autofree char *json = json_to_text(message);
+    g_autofree char *json = alert_json(notifier, alert, text->str);
     g_autoptr(GBytes) body = g_bytes_new_static(json, strlen(json));
     HttpCall call = {.url = notifier->webhook,
                      .body = body,
@@ -147,71 +158,69 @@ static bool call_webhook(const Notifier *notifier, json_t *message, GError **err
 typedef struct {
     const char *name;
     const char *target; /* NULL if it is not set up. */
-    bool (*send)(const Notifier *notifier, json_t *message, GError **error);
+    bool (*send)(const Notifier *notifier, const QueuedAlert *alert, GError **error);
 } Channel;
 
 /* One pass over the queues. */
 typedef struct {
-    Micros due;      /* Entries whose next try is later are left. */
+    Micros due;      /* Alerts whose next try is later than this stay queued. */
     Micros deadline; /* By clock_now(). */
     Cancel *cancel;
-    Micros soonest; /* Becomes the next try of those that are left. */
-} Round;
+    Micros soonest; /* Set to the earliest next try of those that stay queued. */
+} DeliveryPass;
 
-/* A try that has begun is never cut short, since it may have had its effect. */
-static bool try_entry(const Notifier *notifier, const Channel *channel, const json_t *entry,
-                      Round *round, GError **error)
+/* A try that has begun is never cut short, since the receiver may already have acted on it. */
+static bool try_alert(const Notifier *notifier, const Channel *channel, const QueuedAlert *alert,
+                      DeliveryPass *pass, GError **error)
 {
     Store *store = notifier->farm->store;
-    int64_t alert = json_get_int(entry, "alert");
-    int64_t attempts = json_get_int(entry, "attempts");
-    g_autoptr(json_t) message = make_message(notifier, entry);
     g_autoptr(GError) problem = NULL;
-    if (channel->send(notifier, message, &problem))
-        return store_outbox_remove(store, channel->name, alert, error);
+    if (channel->send(notifier, alert, &problem))
+        return store_outbox_remove(store, channel->name, alert->id, error);
 
-    bool last = attempts + 1 >= most_attempts;
-    if (!attempts || last)
+    bool last = alert->attempts + 1 >= most_attempts;
+    if (!alert->attempts || last)
         log_notice("The [notify] %s failed, and is %s: %s", channel->name,
                    last ? "given up" : "tried again later", problem->message);
     if (last)
-        return store_outbox_remove(store, channel->name, alert, error);
-    Micros next_try = clock_wall() + MIN(SECOND << MIN(attempts, 20), longest_wait);
-    round->soonest = MIN(round->soonest, next_try);
-    return store_outbox_postpone(store, channel->name, alert, next_try, error);
+        return store_outbox_remove(store, channel->name, alert->id, error);
+    Micros next_try = clock_wall() + MIN(SECOND << MIN(alert->attempts, 20), longest_wait);
+    pass->soonest = MIN(pass->soonest, next_try);
+    return store_outbox_postpone(store, channel->name, alert->id, next_try, error);
 }
 
-static bool deliver_by(const Notifier *notifier, const Channel *channel, Round *round,
+static bool deliver_by(const Notifier *notifier, const Channel *channel, DeliveryPass *pass,
                        GError **error)
 {
     Store *store = notifier->farm->store;
     if (!channel->target)
         return true;
-    if (!store_outbox_fill(store, channel->name, notifier->events, error))
+    if (!store_outbox_fill(store, channel->name, notifier->kinds, error))
         return false;
-    g_autoptr(json_t) queue = store_outbox(store, channel->name, error);
-    each_item (entry, queue) {
+    g_autoptr(GPtrArray) queue = store_outbox(store, channel->name, error);
+    if (!queue)
+        return false;
+    each_in (const QueuedAlert, alert, queue) {
         /* A try that is too far off was planned before the clock was set back. */
-        Micros next_try = json_get_int(entry, "next_try");
-        next_try = next_try > clock_wall() + longest_wait ? 0 : next_try;
-        if (next_try > round->due || clock_now() > round->deadline || cancel_is_set(round->cancel))
-            round->soonest = MIN(round->soonest, next_try);
-        else if (!try_entry(notifier, channel, entry, round, error))
+        Micros next_try = alert->next_try > clock_wall() + longest_wait ? 0 : alert->next_try;
+        if (next_try > pass->due || clock_now() > pass->deadline || cancel_is_set(pass->cancel))
+            pass->soonest = MIN(pass->soonest, next_try);
+        else if (!try_alert(notifier, channel, alert, pass, error))
             return false;
     }
-    return queue;
+    return true;
 }
 
-static bool deliver(const Notifier *notifier, Round *round, GError **error)
+static bool deliver(const Notifier *notifier, DeliveryPass *pass, GError **error)
 {
     const Channel command = {"command", notifier->command, run_command};
     const Channel webhook = {"webhook", notifier->webhook, call_webhook};
     g_autofree char *path = g_build_filename(notifier->farm->state, "notify.lock", NULL);
     g_auto(Fd) lock = notifier->command || notifier->webhook ? lock_try(path) : -1;
 
-    round->soonest = G_MAXINT64;
-    return lock < 0 || (deliver_by(notifier, &command, round, error) &&
-                        deliver_by(notifier, &webhook, round, error));
+    pass->soonest = G_MAXINT64;
+    return lock < 0 || (deliver_by(notifier, &command, pass, error) &&
+                        deliver_by(notifier, &webhook, pass, error));
 }
 
 bool notify_check_settings(const Project *project, GError **error)
@@ -223,7 +232,8 @@ bool notify_check_settings(const Project *project, GError **error)
 bool notify_start(Farm *farm, GError **error)
 {
     g_auto(Notifier) notifier = {0};
-    return notifier_read(&notifier, farm, error) && deliver(&notifier, &(Round){.due = -1}, error);
+    return notifier_read(&notifier, farm, error) &&
+           deliver(&notifier, &(DeliveryPass){.due = -1}, error);
 }
 
 bool notify_task(Farm *farm, Cancel *cancel, GError **error)
@@ -231,27 +241,27 @@ bool notify_task(Farm *farm, Cancel *cancel, GError **error)
     g_auto(Notifier) notifier = {0};
     if (!notifier_read(&notifier, farm, error))
         return false;
-    Round round;
+    DeliveryPass pass;
     do {
-        round = (Round){.due = clock_wall(), .deadline = G_MAXINT64, .cancel = cancel};
-        if (!deliver(&notifier, &round, error))
+        pass = (DeliveryPass){.due = clock_wall(), .deadline = G_MAXINT64, .cancel = cancel};
+        if (!deliver(&notifier, &pass, error))
             return false;
-    } while (round.soonest - clock_wall() < 10 * SECOND &&
-             cancel_sleep(cancel, MAX(round.soonest - clock_wall(), 1)));
+    } while (pass.soonest - clock_wall() < 10 * SECOND &&
+             cancel_sleep(cancel, MAX(pass.soonest - clock_wall(), 1)));
     return true;
 }
 
 bool notify_flush(Farm *farm, GError **error)
 {
     g_auto(Notifier) notifier = {0};
-    Round round = {.due = G_MAXINT64, .deadline = clock_now() + flush_time};
+    DeliveryPass pass = {.due = G_MAXINT64, .deadline = clock_now() + flush_time};
     if (!notifier_read(&notifier, farm, error))
         return false;
-    for (int tries = 0; tries < 3 && round.soonest != G_MAXINT64 && clock_now() < round.deadline;
+    for (int tries = 0; tries < 3 && pass.soonest != G_MAXINT64 && clock_now() < pass.deadline;
          tries++)
-        if (cancel_sleep(NULL, tries * SECOND / 2) && !deliver(&notifier, &round, error))
+        if (cancel_sleep(NULL, tries * SECOND / 2) && !deliver(&notifier, &pass, error))
             return false;
-    if (round.soonest != G_MAXINT64)
+    if (pass.soonest != G_MAXINT64)
         log_notice("Some alerts are not delivered yet; the next run will try again");
     return true;
 }

@@ -1,5 +1,5 @@
 /* Tells a command or a webhook of each alert, as [notify] in farm.toml says. An alert waits in the
- * store until it has been delivered, so it outlives an outage, and the run. */
+ * store until it has been delivered, so neither an outage nor the end of the run loses it. */
 #pragma once
 
 #include "controller/run/farm.h"
@@ -11,5 +11,5 @@ bool notify_start(Farm *farm, GError **error);
 
 bool notify_task(Farm *farm, Cancel *cancel, GError **error);
 
-/* Tries all that is waiting, a few times, and starts no try after a few seconds. */
+/* Tries each waiting alert up to three times. It starts no try after five seconds. */
 bool notify_flush(Farm *farm, GError **error);

@@ -25,6 +25,13 @@ enum {
 #define PLANNED                                                                                    \
     " FROM cells LEFT JOIN cell_history ON cell_id = id WHERE (planned >= ?1 OR last_run >= ?1)"
 
+STRUCT_TYPE(StoredNight, stored_night, FIELD(StoredNight, started), FIELD(StoredNight, ended),
+            STRUCT_FIELD(StoredNight, coverage, NightCoverage, night_coverage_type));
+
+STRUCT_TYPE(NightCluster, night_cluster, FIELD(NightCluster, id), FIELD(NightCluster, title),
+            FIELD(NightCluster, is_new),
+            STRUCT_FIELD(NightCluster, failures, NightFailures, night_failures_type, .flat = true));
+
 NightId store_begin_night(Store *store, Micros started, GError **error)
 {
     Txn *txn = txn_write(store);
@@ -32,9 +39,10 @@ NightId store_begin_night(Store *store, Micros started, GError **error)
     return txn_end(txn, error) ? night : 0;
 }
 
-bool store_end_night(Store *store, NightId night, const json_t *coverage, GError **error)
+bool store_end_night(Store *store, NightId night, const NightCoverage *coverage, GError **error)
 {
-    g_autofree char *text = json_to_text(coverage);
+    g_autoptr(json_t) json = struct_to_json(&night_coverage_type, coverage);
+    g_autofree char *text = json_to_text(json);
     Txn *txn = txn_write(store);
     txn_run(txn, "UPDATE nights SET ended = ?, coverage = ? WHERE id = ?", clock_wall(), text,
             night);
@@ -42,13 +50,14 @@ bool store_end_night(Store *store, NightId night, const json_t *coverage, GError
     return txn_end(txn, error);
 }
 
-json_t *store_last_night(Store *store, GError **error)
+StoredNight *store_last_night(Store *store, GError **error)
 {
     Txn *txn = txn_read(store);
-    g_autoptr(json_t) night =
-        txn_object(txn, "SELECT started, ended, coverage AS 'coverage:json'"
-                        " FROM (SELECT max(id) AS id FROM nights) LEFT JOIN nights USING (id)");
-    return txn_end(txn, error) ? g_steal_pointer(&night) : NULL;
+    StoredNight *night =
+        txn_struct(txn, &stored_night_type,
+                   "SELECT started, ended, coverage"
+                   " FROM (SELECT max(id) AS id FROM nights) LEFT JOIN nights USING (id)");
+    return txn_end_with_struct(txn, &stored_night_type, night, error);
 }
 
 Micros store_night_start(Store *store, Micros since)
@@ -61,21 +70,23 @@ Micros store_night_start(Store *store, Micros since)
     return txn_end(txn, NULL) ? start : since;
 }
 
-/* Passes are counted from an index alone, as what is left of all the runs. */
+/* Passes are all the runs minus those that did not pass, since both of those come from an index. */
 static const char night_counts[] =
     "SELECT passed + failed + skipped + infra AS runs, passed, failed, skipped,"
     " infra AS infra_errors FROM (SELECT sum(passed) AS passed, sum(failed) AS failed,"
     "  sum(skipped) AS skipped, sum(infra) AS infra FROM ("
     "   SELECT (SELECT count(*) FROM runs WHERE finished >= ?1 AND purpose = " SQL_PURPOSE_SEARCH
-    ") - count(*) AS "
-    "passed,"
-    "    count(*) FILTER (WHERE outcome < ?2) AS failed,"
-    "    count(*) FILTER (WHERE outcome = ?2) AS skipped,"
-    "    count(*) FILTER (WHERE outcome > ?2) AS infra FROM runs INDEXED BY runs_not_passed_by_time"
+    ")"
+    "     - count(*) AS passed,"
+    "    count(*) FILTER (WHERE outcome < " SQL_OUTCOME_SKIP ") AS failed,"
+    "    count(*) FILTER (WHERE outcome = " SQL_OUTCOME_SKIP ") AS skipped,"
+    "    count(*) FILTER (WHERE outcome = " SQL_OUTCOME_INFRA ") AS infra"
+    "   FROM runs INDEXED BY runs_not_passed_by_time"
     "   WHERE outcome != " SQL_OUTCOME_PASS " AND finished >= ?1 AND purpose = " SQL_PURPOSE_SEARCH
     "   UNION ALL SELECT passed, 0, skipped, infra FROM folded_runs WHERE span >= ?1))";
 
-/* Those that had no turn are what is left of the planned ones, which spares looking each up. */
+/* The cells that had no turn are the planned ones minus those that ran, which is faster than
+ * looking up each one's history. */
 static const char untested_counts[] =
     "SELECT * FROM (SELECT untested AS reason, count(*) AS count" PLANNED
     "  AND untested IS NOT NULL GROUP BY untested"
@@ -85,64 +96,72 @@ static const char untested_counts[] =
     "     WHERE last_run >= ?1 AND planned >= ?1 AND untested IS NULL))"
     " WHERE count > 0 ORDER BY count DESC LIMIT ?2";
 
-static json_t *read_untested(Txn *txn, Micros since)
+/* REASON is NULL for the cells that had no turn. */
+static GStrv name_untested_cells(Txn *txn, Micros since, const char *reason)
 {
-    json_t *groups = json_array();
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    Rows *cells = txn_rows(txn,
+                           reason ? "SELECT " CELL_NAME PLANNED " AND untested = ?2 LIMIT ?3"
+                                  : "SELECT " CELL_NAME PLANNED " AND untested IS ?2"
+                                    " AND ifnull(last_run, 0) < ?1 LIMIT ?3",
+                           since, reason, CELLS_NAMED);
+    while (rows_next(cells))
+        g_strv_builder_add(names, rows_text(cells, 0));
+    return g_strv_builder_end(names);
+}
+
+static GPtrArray *read_untested(Txn *txn, Micros since)
+{
+    GPtrArray *groups = struct_list_new(&untested_group_type);
     for (Rows *rows = txn_rows(txn, untested_counts, since, MOST_REASONS); rows_next(rows);) {
         const char *reason = rows_text(rows, 0);
-        json_t *names = json_array();
-        Rows *cells = txn_rows(txn,
-                               reason ? "SELECT " CELL_NAME PLANNED " AND untested = ?2 LIMIT ?3"
-                                      : "SELECT " CELL_NAME PLANNED " AND untested IS ?2"
-                                        " AND ifnull(last_run, 0) < ?1 LIMIT ?3",
-                               since, reason, CELLS_NAMED);
-        while (rows_next(cells))
-            json_array_append_new(names, json_text(rows_text(cells, 0)));
-        json_array_append_new(groups,
-                              json_pack("{so sI so}", "reason",
-                                        json_text(reason ?: "the run ended before its turn"),
-                                        "count", (json_int_t)rows_int(rows, 1), "cells", names));
+        UntestedGroup *group = struct_list_add(&untested_group_type, groups);
+        group->reason = g_strdup(reason ?: NIGHT_NO_TURN);
+        group->count = rows_int(rows, 1);
+        group->cells = name_untested_cells(txn, since, reason);
     }
     return groups;
 }
 
-json_t *store_night_coverage(Store *store, Micros since, GError **error)
+NightCoverage *store_night_coverage(Store *store, Micros since, GError **error)
 {
     Txn *txn = txn_read(store);
-    json_t *coverage = txn_object(txn, night_counts, since, OUTCOME_SKIP);
-    json_object_set_new(coverage, "untested", read_untested(txn, since));
-    return txn_end_with(txn, coverage, error);
+    NightCoverage *coverage = txn_struct(txn, &night_coverage_type, night_counts, since);
+    if (coverage)
+        coverage->untested = read_untested(txn, since);
+    return txn_end_with_struct(txn, &night_coverage_type, coverage, error);
 }
 
-/* New means that the branch had not shown it before. So one that only a patch brings on stays new,
- * however often the patch is tried. */
+/* A cluster is new if it had not failed on the branch before. So one that fails only with a local
+ * patch stays new, however often the patch is tried. */
 static const char night_clusters[] =
-    "SELECT CAST(c.id AS TEXT) AS id, title, state, ticket, seen.count,"
-    " arch_names(seen.archs) AS 'archs:json', test, tests, quarantined AS 'quarantined:bool',"
+    "SELECT c.id, title, state, ticket, seen.count,"
+    " seen.archs, test, tests, quarantined,"
     " state = 'open' AND (first_seen >= ?1 OR ifnull("
     "   (SELECT time >= ?1 FROM alerts WHERE cluster_id = c.id AND kind = 'new'),"
     "   NOT EXISTS (SELECT 1 FROM rate_cluster_days WHERE cluster_id = c.id AND failed > 0))"
     "   AND NOT EXISTS (SELECT 1 FROM rate_cluster_days"
-    "     WHERE cluster_id = c.id AND failed > 0 AND day < ?1 / 86400000000)) AS 'new:bool'"
+    "     WHERE cluster_id = c.id AND failed > 0 AND day < ?1 / 86400000000)) AS is_new"
     " FROM (SELECT cluster_id, count(DISTINCT r.id) AS count, sum(DISTINCT 1 << arch) AS archs,"
     "   min(test) AS test, count(DISTINCT test) AS tests,"
     "   min(quarantined) AS quarantined" NIGHT_FAILURES " GROUP BY cluster_id) seen"
     " JOIN clusters c ON c.id = cluster_id ORDER BY seen.count DESC, c.id";
 
-json_t *store_night_clusters(Store *store, Micros since, GError **error)
+GPtrArray *store_night_clusters(Store *store, Micros since, GError **error)
 {
     Txn *txn = txn_read(store);
-    g_autoptr(json_t) clusters = txn_json(txn, night_clusters, since);
-    return txn_end(txn, error) ? g_steal_pointer(&clusters) : NULL;
+    return txn_end_with_list(txn, txn_structs(txn, &night_cluster_type, night_clusters, since),
+                             error);
 }
 
 static const char night_tests[] =
     "SELECT test, ifnull(runs, 0) AS runs, ifnull(seconds, 0.0) AS seconds,"
-    " quarantined AS 'quarantined:bool', untested, clusters AS 'clusters:json'"
+    " quarantined, untested, clusters"
     " FROM (SELECT test, max(quarantined) AS quarantined, max(untested) AS untested" PLANNED
     "  GROUP BY test)"
     " LEFT JOIN (SELECT test, sum(runs) AS runs, total(wall) / 1e6 AS seconds FROM ("
-    "   SELECT test, outcome < ?2 AS runs, wall FROM runs JOIN cells ON cells.id = cell_id"
+    "   SELECT test, outcome < " SQL_OUTCOME_SKIP
+    " AS runs, wall FROM runs JOIN cells ON cells.id = cell_id"
     "   WHERE finished >= ?1 AND purpose = " SQL_PURPOSE_SEARCH
     "   UNION ALL SELECT test, passed, wall FROM folded_runs WHERE span >= ?1)"
     "  GROUP BY test) USING (test)"
@@ -150,11 +169,10 @@ static const char night_tests[] =
     "  json_group_array(DISTINCT CAST(cluster_id AS TEXT)) AS clusters" NIGHT_FAILURES
     "  GROUP BY test) USING (test) ORDER BY test";
 
-json_t *store_night_tests(Store *store, Micros since, GError **error)
+GPtrArray *store_night_tests(Store *store, Micros since, GError **error)
 {
     Txn *txn = txn_read(store);
-    g_autoptr(json_t) tests = txn_json(txn, night_tests, since, OUTCOME_SKIP);
-    return txn_end(txn, error) ? g_steal_pointer(&tests) : NULL;
+    return txn_end_with_list(txn, txn_structs(txn, &night_test_type, night_tests, since), error);
 }
 
 GStrv store_quarantined_tests(Store *store, GError **error)

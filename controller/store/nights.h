@@ -1,33 +1,45 @@
-/* What a report is made of. Each reads the search runs that finished at or after SINCE. */
+/* The queries behind a report. Each reads the search runs that finished at or after SINCE. */
 #pragma once
 
-#include "base/clock.h"
+#include "controller/model/night.h"
 #include "controller/store/store.h"
 
 typedef int64_t NightId;
 
 /* 0 is an error. */
 NightId store_begin_night(Store *store, Micros started, GError **error);
-bool store_end_night(Store *store, NightId night, const json_t *coverage, GError **error);
+bool store_end_night(Store *store, NightId night, const NightCoverage *coverage, GError **error);
 
-/* {"started", "ended", "coverage"} of the latest. Without one, all are null. */
-json_t *store_last_night(Store *store, GError **error);
+typedef struct {
+    Micros started;
+    Micros ended;            /* 0 if it is under way, or was killed. */
+    NightCoverage *coverage; /* As it was at the end; NULL before. */
+} StoredNight;
+DECLARE_STRUCT_TYPE(StoredNight, stored_night)
 
-/* SINCE, or, if the passes around it have been folded, the start of the day or night that holds it.
- * The functions below are exact from such a moment. */
+/* All zero if there has been no night. */
+StoredNight *store_last_night(Store *store, GError **error);
+
+/* Old passes are kept only as a total for each day or night. If SINCE falls within such a total,
+ * this gives the total's start, and otherwise SINCE. The counts below are exact from that moment.
+ */
 Micros store_night_start(Store *store, Micros since);
 
-/* {"runs", "passed", "failed", "skipped", "infra_errors", "untested": [{"reason", "count", "cells":
- * a few of their names}]} */
-json_t *store_night_coverage(Store *store, Micros since, GError **error);
+NightCoverage *store_night_coverage(Store *store, Micros since, GError **error);
 
-/* The clusters that good workers saw, the most frequent first: [{"id", "title", "state", "ticket",
- * "count", "archs", "test": one of them, "tests": how many, "new", "quarantined": only there}]. */
-json_t *store_night_clusters(Store *store, Micros since, GError **error);
+typedef struct {
+    ClusterId id;
+    char *title;
+    bool is_new; /* It is open, and had not failed on the branch before. */
+    NightFailures failures;
+} NightCluster;
+DECLARE_STRUCT_TYPE(NightCluster, night_cluster)
 
-/* [{"test", "runs": that tested, "seconds", "quarantined", "untested": a reason, "clusters":
- * [ids]}] */
-json_t *store_night_tests(Store *store, Micros since, GError **error);
+/* A NightCluster for each that failed on a worker that is not flagged, the most frequent first. */
+GPtrArray *store_night_clusters(Store *store, Micros since, GError **error);
+
+/* A NightTest for each test that was planned or run, by name. */
+GPtrArray *store_night_tests(Store *store, Micros since, GError **error);
 
 /* The names of the quarantined tests. */
 GStrv store_quarantined_tests(Store *store, GError **error);

@@ -1,5 +1,6 @@
 #include "controller/store/trends.h"
 
+#include "controller/model/news.h"
 #include "controller/store/sql_enums.h"
 #include "controller/store/txn.h"
 
@@ -52,7 +53,6 @@ static int64_t moment_of(const Period *period)
 bool store_set_trend(Store *store, const Trend *trend, GError **error)
 {
     static const char *const directions[] = {NULL, "rose", "stopped"};
-    static const char *const alerts[] = {NULL, "regression", "gone"};
     Txn *txn = txn_write(store);
     /* A failure that came during the review would have ended the silence. */
     bool outdated = trend->direction == TREND_STOPPED &&
@@ -67,22 +67,25 @@ bool store_set_trend(Store *store, const Trend *trend, GError **error)
                 "INSERT INTO alerts (kind, cluster_id, key, time, text) SELECT ?1, ?2, ?3, ?4, ?5"
                 " WHERE NOT EXISTS (SELECT 1 FROM alerts"
                 "   WHERE cluster_id = ?2 AND kind = ?1 AND key >= ?6) ON CONFLICT DO NOTHING",
-                alerts[direction], trend->cluster,
-                moment_of(direction == TREND_ROSE ? &trend->to : &trend->from), clock_wall(),
-                trend->text, moment_of(&trend->from));
+                news_kind_name(direction == TREND_ROSE ? NEWS_REGRESSION : NEWS_GONE),
+                trend->cluster, moment_of(direction == TREND_ROSE ? &trend->to : &trend->from),
+                clock_wall(), trend->text, moment_of(&trend->from));
     return txn_end(txn, error);
 }
 
-json_t *store_stopped_clusters(Store *store, GError **error)
+STRUCT_TYPE(StoppedCluster, stopped_cluster, FIELD(StoppedCluster, cluster),
+            FIELD(StoppedCluster, failing), FIELD(StoppedCluster, passing));
+
+GPtrArray *store_stopped_clusters(Store *store, GError **error)
 {
     Txn *txn = txn_read(store);
-    g_autoptr(json_t) clusters = txn_json(
-        txn,
-        "SELECT c.id AS cluster, f.sha AS failing, p.sha AS passing, text FROM trends"
+    GPtrArray *clusters = txn_structs(
+        txn, &stopped_cluster_type,
+        "SELECT c.id AS cluster, f.sha AS failing, p.sha AS passing FROM trends"
         " JOIN clusters c ON c.id = cluster_id JOIN commits f ON f.id = from_commit"
         " JOIN commits p ON p.id = to_commit WHERE direction = 'stopped' AND state != 'ignored'"
         " AND merged_into IS NULL AND f.sha != '' AND p.sha NOT IN ('', f.sha)");
-    return txn_end(txn, error) ? g_steal_pointer(&clusters) : NULL;
+    return txn_end_with_list(txn, clusters, error);
 }
 
 bool store_claim_worker_review(Store *store)

@@ -29,9 +29,16 @@ int64_t store_cluster_failure_count(Store *store, ClusterId cluster);
 /* Saves it, with an alert unless the same change has had one. */
 bool store_set_trend(Store *store, const Trend *trend, GError **error);
 
-/* The clusters that have stopped on a later commit than their last failure, not counting ignored
- * ones: [{"cluster": a number, "failing": sha, "passing": sha, "text"}]. */
-json_t *store_stopped_clusters(Store *store, GError **error);
+typedef struct {
+    ClusterId cluster;
+    char *failing; /* The sha of the commit of its last failure. */
+    char *passing; /* The sha of the latest commit tested since. */
+} StoppedCluster;
+DECLARE_STRUCT_TYPE(StoppedCluster, stopped_cluster)
+
+/* The clusters that have stopped failing, and have been tested on a later commit than that of their
+ * last failure. Ignored ones are left out. */
+GPtrArray *store_stopped_clusters(Store *store, GError **error);
 
 /* True once for each change in the runs. */
 bool store_claim_worker_review(Store *store);

@@ -38,34 +38,6 @@ json_t *store_view_summary(Store *store, GError **error)
     return txn_end_with(txn, summary, error);
 }
 
-#define NEWS                                                                                       \
-    " FROM alerts a INDEXED BY alerts_by_time CROSS JOIN clusters c ON c.id = cluster_id"          \
-    " WHERE time >= ?1 AND merged_into IS NULL AND count > 0 AND state != 'ignored' AND CASE kind" \
-    "   WHEN 'gone' THEN (SELECT direction FROM trends WHERE cluster_id = c.id) = 'stopped'"       \
-    "   WHEN 'new' THEN state = 'open' ELSE state != 'fixed' END"
-
-json_t *store_view_news(Store *store, Micros since, int each, GError **error)
-{
-    static const char *const kinds[] = {"new", "reopened", "regression", "culprit", "gone"};
-    json_t *counts = json_object();
-    json_t *items = json_array();
-    Txn *txn = txn_read(store);
-    Rows *rows = txn_rows(txn, "SELECT kind, count(*)" NEWS " GROUP BY kind", since);
-    while (rows_next(rows))
-        json_object_set_new(counts, rows_text(rows, 0), json_integer(rows_int(rows, 1)));
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        if (!json_get_int(counts, kinds[i]))
-            continue;
-        g_autoptr(json_t) some =
-            txn_json(txn,
-                     "SELECT kind AS news, CAST(c.id AS TEXT) AS id, title, text, time" NEWS
-                     " AND kind = ?2 ORDER BY time DESC LIMIT ?3",
-                     since, kinds[i], each);
-        json_array_extend(items, some);
-    }
-    return txn_end_with(txn, json_pack("{so so}", "counts", counts, "items", items), error);
-}
-
 static void add_listing_filters(Sql *sql, const ClusterListing *listing)
 {
     if (!listing->state)

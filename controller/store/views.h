@@ -14,10 +14,6 @@ enum {
  * latest commit, "totals": [] for each purpose} */
 json_t *store_view_summary(Store *store, GError **error);
 
-/* {"counts": {kind: n}, "items": [{"news", "id", "title", "text", "time"}]}: what has happened to
- * clusters since SINCE and still matters, with at most EACH items of a kind, the urgent first. */
-json_t *store_view_news(Store *store, Micros since, int each, GError **error);
-
 /* Any string may be NULL. */
 typedef struct {
     const char *search; /* In the title, note or ticket; or an id. */

@@ -1,9 +1,8 @@
 /* Rates, findings, alerts and reports, from runs recorded in a real store. */
-#include "base/json_items.h"
 #include "base/list.h"
 #include "base/process.h"
 #include "base/random.h"
-#include "controller/report/night/night_report.h"
+#include "controller/report/night/read.h"
 #include "controller/report/rates/export.h"
 #include "controller/report/rates/rates.h"
 #include "controller/report/rates/review.h"
@@ -229,9 +228,11 @@ static void each_change_is_told_once(void)
         g_assert_cmpint(alerts(store, "gone"), ==, 1);
     }
     assert_findings(store, "no failure in 1,000 runs where 95 were expected*");
-    g_autoptr(json_t) stopped = store_stopped_clusters(store, NULL);
-    g_assert_cmpstr(json_get_text(json_array_get(stopped, 0), "failing"), ==, "abc0000009");
-    g_assert_cmpstr(json_get_text(json_array_get(stopped, 0), "passing"), ==, "abc0000011");
+    g_autoptr(GPtrArray) stopped = store_stopped_clusters(store, NULL);
+    g_assert_cmpuint(stopped->len, ==, 1);
+    const StoppedCluster *cluster = stopped->pdata[0];
+    g_assert_cmpstr(cluster->failing, ==, "abc0000009");
+    g_assert_cmpstr(cluster->passing, ==, "abc0000011");
 
     add(store, (Batch){day, 1, .failed = 1});
     g_assert_cmpint(sql(store, "SELECT count(*) FROM trends WHERE direction = 'stopped'"), ==, 0);
@@ -384,9 +385,9 @@ static void folded_passes_stay_in_reports(void)
         {start + 2 * DAY, start + 2 * DAY, 0},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(json_t) digest = night_report_read(store, NULL, cases[i].asked, NULL);
-        g_assert_cmpint(json_get_int(digest, "since"), ==, cases[i].since);
-        g_assert_cmpint(json_get_int(digest, "passed"), ==, cases[i].passed);
+        g_autoptr(NightReport) report = night_report_read(store, NULL, cases[i].asked, NULL);
+        g_assert_cmpint(report->since, ==, cases[i].since);
+        g_assert_cmpint(report->coverage->passed, ==, cases[i].passed);
     }
 }
 
@@ -402,18 +403,18 @@ static void brief_reviews_end_by_doing_them_all(void)
     g_assert_cmpint(sql(store, "SELECT count(*) FROM trends"), ==, 160);
 }
 
-static json_t *report_of_day(Store *store, int day)
+static NightReport *report_of_day(Store *store, int day)
 {
     g_autoptr(GError) error = NULL;
-    json_t *digest = night_report_read(store, "vm", (FIRST_DAY + day) * DAY, &error);
+    NightReport *report = night_report_read(store, "vm", (FIRST_DAY + day) * DAY, &error);
     g_assert_no_error(error);
-    return digest;
+    return report;
 }
 
-static size_t offenders(const json_t *digest, FailOn fail_on)
+static size_t count_failing(const NightReport *report, FailOn fail_on)
 {
-    g_autoptr(json_t) all = night_report_offenders(digest, fail_on);
-    return json_object_size(all);
+    g_autoptr(GHashTable) all = night_report_failing_clusters(report, fail_on);
+    return g_hash_table_size(all);
 }
 
 static void only_what_the_branch_had_not_shown_is_new(void)
@@ -428,28 +429,27 @@ static void only_what_the_branch_had_not_shown_is_new(void)
     add(store, (Batch){1, 2, 1, .bug = "excused", .test = "shaky"});
     sql(store, "UPDATE cells SET quarantined = test = 'shaky'");
 
-    g_autoptr(json_t) digest = report_of_day(store, 1);
-    g_assert_cmpstr(json_get_text(digest, "headline"), ==,
-                    "4 new, 0 worse, 0 gone, 1 known, 0 culprits");
-    g_assert_cmpuint(offenders(digest, FAIL_ON_NEW), ==, 3);
-    g_assert_cmpuint(offenders(digest, FAIL_ON_ANY), ==, 4);
-    g_assert_cmpuint(offenders(digest, FAIL_ON_NEVER), ==, 0);
+    g_autoptr(NightReport) report = report_of_day(store, 1);
+    g_assert_cmpstr(report->headline, ==, "4 new, 0 worse, 0 gone, 1 known, 0 culprits");
+    g_assert_cmpuint(count_failing(report, FAIL_ON_NEW), ==, 3);
+    g_assert_cmpuint(count_failing(report, FAIL_ON_ANY), ==, 4);
+    g_assert_cmpuint(count_failing(report, FAIL_ON_NEVER), ==, 0);
 }
 
 static void quarantine_ends_on_evidence(void)
 {
     g_autoptr(Store) store = new_store();
     const Batch days[] = {{0, 200, .failed = 10}, {1, .runs = 100}, {2, .runs = 300}};
-    const char *const verdicts[] = {"not yet: it failed on the latest commit and day",
+    const char *const expected[] = {"not yet: it failed on the latest commit and day",
                                     "not yet: no failure in 100 runs where 5 were expected",
                                     "fit to return: no failure in 400 runs where 20 were expected"};
     for (size_t i = 0; i < G_N_ELEMENTS(days); i++) {
         add(store, days[i]);
         sql(store, "UPDATE cells SET quarantined = 1");
-        g_autoptr(json_t) digest = report_of_day(store, 0);
-        g_assert_cmpstr(
-            json_get_text(json_array_get(json_object_get(digest, "quarantine"), 0), "text"), ==,
-            verdicts[i]);
+        g_autoptr(NightReport) report = report_of_day(store, 0);
+        g_assert_cmpuint(report->quarantine->len, ==, 1);
+        const QuarantinedTest *test = report->quarantine->pdata[0];
+        g_assert_cmpstr(test->text, ==, expected[i]);
     }
 }
 

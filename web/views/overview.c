@@ -4,6 +4,7 @@
 #include "controller/model/rates/rows.h"
 #include "controller/report/rates/rates.h"
 #include "controller/run/activity.h"
+#include "controller/store/news.h"
 #include "controller/store/rates.h"
 #include "controller/store/trends.h"
 #include "controller/store/views.h"
@@ -42,6 +43,12 @@ static json_t *rows_with_stalls(const json_t *rows, bool stalls)
     return chosen;
 }
 
+static json_t *read_news(Store *store, Micros since, int per_kind, GError **error)
+{
+    g_autoptr(News) news = store_news(store, since, per_kind, error);
+    return news ? struct_to_json(&news_type, news) : NULL;
+}
+
 static json_t *read_overview(const Question *question, GError **error)
 {
     Store *store = question->store;
@@ -53,7 +60,7 @@ static json_t *read_overview(const Question *question, GError **error)
         data && json_put(data, "since", json_integer(MAX(first_day, 0) * DAY)) &&
         json_put(data, "activity", struct_list_to_json(&activity_note_type, activity)) &&
         json_put(data, "flagged_workers", read_flagged(store, error)) &&
-        json_put(data, "news", store_view_news(store, first_day * DAY, NEWS_OF_A_KIND, error)) &&
+        json_put(data, "news", read_news(store, first_day * DAY, NEWS_OF_A_KIND, error)) &&
         json_put(data, "heat",
                  read_rates(store, 1U << BY_ARCH | 1U << BY_CONFIG, first_day, error)) &&
         json_put(data, "days",
@@ -139,8 +146,9 @@ static void show_news(Page *page, const json_t *news)
                 json_array_remove(items, i);
 
     card_begin(page, "major", "Needs attention", "The latest of each kind.");
-    if (json_array_size(items))
-        part_news(page, items);
+    g_autoptr(GPtrArray) list = struct_list_from_json(&news_item_type, items, NULL);
+    if (list->len)
+        part_news(page, list, list->len);
     else
         part_empty(page, "Nothing is new, and nothing has got worse.", NULL);
     html(page, "<p class=\"more\"><a href=\"/clusters?sort=first&amp;state=open\">Newest</a>"

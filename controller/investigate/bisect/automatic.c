@@ -2,6 +2,7 @@
  * the rest. */
 #include "controller/investigate/bisect/bisect.h"
 
+#include "base/list.h"
 #include "base/log.h"
 #include "controller/store/trends.h"
 #include "jobs/project/build_spec.h"
@@ -53,20 +54,15 @@ static GPtrArray *find_work(Farm *farm, GError **error)
 {
     Micros budget = farm->project->build->bisect.budget;
     g_autoptr(GArray) open = store_bisections_due(farm->store, budget, error);
-    g_autoptr(json_t) stopped = open ? store_stopped_clusters(farm->store, error) : NULL;
+    g_autoptr(GPtrArray) stopped = open ? store_stopped_clusters(farm->store, error) : NULL;
     if (!stopped)
         return NULL;
     GPtrArray *work = struct_list_new(&due_bisection_type);
     for (unsigned i = 0; i < open->len; i++)
         add_due(work, g_array_index(open, ClusterId, i), NULL);
-    size_t index = 0;
-    json_t *item = NULL;
-    json_array_foreach (stopped, index, item) {
-        ClusterId cluster = json_get_int(item, "cluster");
-        const char *failing = json_get_text(item, "failing");
-        if (!store_fix_search_is_over(farm->store, cluster, failing, budget))
-            add_due(work, cluster, failing);
-    }
+    each_in (const StoppedCluster, item, stopped)
+        if (!store_fix_search_is_over(farm->store, item->cluster, item->failing, budget))
+            add_due(work, item->cluster, item->failing);
     return work;
 }
 

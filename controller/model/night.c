@@ -1,0 +1,68 @@
+#include "controller/model/night.h"
+
+#include "base/error.h"
+#include "base/list.h"
+#include "base/text.h"
+#include "controller/model/rates/rows.h"
+
+STRUCT_TYPE(UntestedGroup, untested_group, FIELD(UntestedGroup, reason),
+            FIELD(UntestedGroup, count), FIELD(UntestedGroup, cells));
+
+STRUCT_TYPE(NightCoverage, night_coverage, FIELD(NightCoverage, runs), FIELD(NightCoverage, passed),
+            FIELD(NightCoverage, failed), FIELD(NightCoverage, skipped),
+            FIELD(NightCoverage, infra_errors),
+            LIST_FIELD(NightCoverage, untested, untested_group_type));
+
+STRUCT_TYPE(NightTest, night_test, FIELD(NightTest, test), FIELD(NightTest, runs),
+            FIELD(NightTest, seconds), FIELD(NightTest, quarantined), FIELD(NightTest, untested),
+            FIELD(NightTest, clusters));
+
+STRUCT_TYPE(QuarantinedTest, quarantined_test, FIELD(QuarantinedTest, test),
+            FIELD(QuarantinedTest, fit), FIELD(QuarantinedTest, text));
+
+STRUCT_TYPE(NightReport, night_report,
+            STRUCT_FIELD(NightReport, coverage, NightCoverage, night_coverage_type, .flat = true),
+            FIELD(NightReport, since), FIELD(NightReport, until),
+            LIST_FIELD(NightReport, quarantine, quarantined_test_type),
+            LIST_FIELD(NightReport, flagged_workers, flagged_worker_type),
+            LIST_FIELD(NightReport, sections[NIGHT_NEW], news_item_type, .key = "new"),
+            LIST_FIELD(NightReport, sections[NIGHT_WORSE], news_item_type, .key = "worse"),
+            LIST_FIELD(NightReport, sections[NIGHT_CULPRITS], news_item_type, .key = "culprits"),
+            LIST_FIELD(NightReport, sections[NIGHT_GONE], news_item_type, .key = "gone"),
+            LIST_FIELD(NightReport, sections[NIGHT_KNOWN], news_item_type, .key = "known"),
+            FIELD(NightReport, project), FIELD(NightReport, headline),
+            LIST_FIELD(NightReport, tests, night_test_type, .hidden = true));
+
+const char *night_section_title(NightSection section)
+{
+    static const char *const titles[NIGHT_SECTION_COUNT] = {"New", "Worse", "Culprits", "Gone",
+                                                            "Known"};
+    return titles[section];
+}
+
+bool night_report_tested_anything(const NightReport *report)
+{
+    return report->coverage->passed || report->coverage->failed;
+}
+
+bool fail_on_parse(const char *text, FailOn *fail_on, GError **error)
+{
+    static const char *const names[] = {"never", "new", "worse", "any"};
+    int index = text_index(text, names, G_N_ELEMENTS(names));
+    if (index < 0)
+        return error_usage(error, "--fail-on takes any, worse, new or never, not '%s'", text);
+    *fail_on = index;
+    return true;
+}
+
+GHashTable *night_report_failing_clusters(const NightReport *report, FailOn fail_on)
+{
+    static const NightSection added_by[] = {
+        [FAIL_ON_NEW] = NIGHT_NEW, [FAIL_ON_WORSE] = NIGHT_WORSE, [FAIL_ON_ANY] = NIGHT_KNOWN};
+    GHashTable *failing = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (FailOn level = FAIL_ON_NEW; level <= fail_on; level++)
+        each_in (NewsItem, item, report->sections[added_by[level]])
+            if (!item->failures || !item->failures->quarantined)
+                g_hash_table_insert(failing, &item->id, item);
+    return failing;
+}

@@ -1,0 +1,89 @@
+/* What the search runs of one night, or of any span of time, came to. */
+#pragma once
+
+#include "controller/model/news.h"
+
+/* The cells that went untested for one reason. */
+typedef struct {
+    char *reason;
+    int64_t count;
+    GStrv cells; /* The names of a few. */
+} UntestedGroup;
+DECLARE_STRUCT_TYPE(UntestedGroup, untested_group)
+
+/* Its JSON is also the stored form of the latest night's coverage. */
+typedef struct {
+    int64_t runs;
+    int64_t passed;
+    int64_t failed;
+    int64_t skipped;
+    int64_t infra_errors;
+    GPtrArray *untested; /* UntestedGroup */
+} NightCoverage;
+DECLARE_STRUCT_TYPE(NightCoverage, night_coverage)
+
+#define NIGHT_NO_TURN "the run ended before its turn"
+
+typedef struct {
+    char *test;
+    int64_t runs; /* Those that passed or failed. */
+    double seconds;
+    bool quarantined;
+    char *untested; /* Why one of its cells could not be tested, or NULL. */
+    GStrv clusters; /* The ids of those that it failed with. */
+} NightTest;
+DECLARE_STRUCT_TYPE(NightTest, night_test)
+
+typedef struct {
+    char *test;
+    bool fit; /* It has passed often enough to leave quarantine. */
+    char *text;
+} QuarantinedTest;
+DECLARE_STRUCT_TYPE(QuarantinedTest, quarantined_test)
+
+/* The report's lists of clusters, in the order that they are shown. */
+typedef enum {
+    NIGHT_NEW,
+    NIGHT_WORSE,
+    NIGHT_CULPRITS,
+    NIGHT_GONE,
+    NIGHT_KNOWN,
+    NIGHT_SECTION_COUNT,
+} NightSection;
+
+const char *night_section_title(NightSection section);
+
+enum {
+    NIGHT_LISTED = 25 /* How many clusters of one section are shown to people. */
+};
+
+/* Text, Markdown, HTML, JUnit and JSON are all made from this. */
+typedef struct {
+    char *project; /* May be NULL. */
+    Micros since;
+    Micros until;
+    char *headline;
+    NightCoverage *coverage;
+    GPtrArray *sections[NIGHT_SECTION_COUNT]; /* NewsItem */
+    GPtrArray *quarantine;                    /* QuarantinedTest, those that are fit first. */
+    GPtrArray *flagged_workers;               /* FlaggedWorker */
+    GPtrArray *tests; /* NightTest. Only JUnit lists them, so they are read on demand. */
+} NightReport;
+DECLARE_STRUCT_TYPE(NightReport, night_report)
+
+/* Whether any run passed or failed. */
+bool night_report_tested_anything(const NightReport *report);
+
+/* Which clusters make a night a failed one. Each choice includes those before it. Ignored clusters,
+ * quarantined tests and flagged workers never fail a night. */
+typedef enum {
+    FAIL_ON_NEVER,
+    FAIL_ON_NEW,
+    FAIL_ON_WORSE,
+    FAIL_ON_ANY,
+} FailOn;
+
+bool fail_on_parse(const char *text, FailOn *fail_on, GError **error);
+
+/* The NewsItems that fail the night, keyed by a pointer to their ClusterId. It borrows them. */
+GHashTable *night_report_failing_clusters(const NightReport *report, FailOn fail_on);

@@ -1,0 +1,34 @@
+#include "controller/store/news.h"
+
+#include "controller/store/txn.h"
+
+/* The alerts since ?1, without those that events have overtaken: a cluster that was gone but has
+ * failed again, a new one that has been triaged, or one that has been marked fixed. */
+#define CURRENT_ALERTS                                                                             \
+    " FROM alerts a INDEXED BY alerts_by_time CROSS JOIN clusters c ON c.id = cluster_id"          \
+    " WHERE time >= ?1 AND merged_into IS NULL AND count > 0 AND state != 'ignored' AND CASE kind" \
+    "   WHEN 'gone' THEN (SELECT direction FROM trends WHERE cluster_id = c.id) = 'stopped'"       \
+    "   WHEN 'new' THEN state = 'open' ELSE state != 'fixed' END"
+
+static const NewsKind by_urgency[] = {NEWS_NEW, NEWS_REOPENED, NEWS_REGRESSION, NEWS_CULPRIT,
+                                      NEWS_GONE};
+
+News *store_news(Store *store, Micros since, int per_kind, GError **error)
+{
+    News *news = g_new0(News, 1);
+    news->items = struct_list_new(&news_item_type);
+    Txn *txn = txn_read(store);
+    Rows *rows = txn_rows(txn, "SELECT kind, count(*)" CURRENT_ALERTS " GROUP BY kind", since);
+    while (rows_next(rows))
+        for (NewsKind kind = 0; kind < ALERT_KIND_COUNT; kind++)
+            if (g_str_equal(rows_text(rows, 0), news_kind_name(kind)))
+                news->counts.of[kind] = rows_int(rows, 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(by_urgency); i++)
+        if (news->counts.of[by_urgency[i]])
+            g_ptr_array_extend_and_steal(
+                news->items, txn_structs(txn, &news_item_type,
+                                         "SELECT kind, c.id, title, text, time" CURRENT_ALERTS
+                                         " AND kind = ?2 ORDER BY time DESC LIMIT ?3",
+                                         since, news_kind_name(by_urgency[i]), per_kind));
+    return txn_end_with_struct(txn, &news_type, news, error);
+}

@@ -1,0 +1,8 @@
+#pragma once
+
+#include "controller/model/news.h"
+#include "controller/store/store.h"
+
+/* The alerts since SINCE that still matter, the most urgent kinds first. It lists the latest
+ * PER_KIND of each kind. */
+News *store_news(Store *store, Micros since, int per_kind, GError **error);
