@@ -1,13 +1,13 @@
 /* workers URL TOKEN COUNT SECONDS FAULTS: that many simulated workers, which answer every run at
  * once. With FAULTS, each loses answers, repeats results, sends them late or dies, that many times
- * in all. Prints the mark of every result that was acknowledged; a mark is the result's CPU time.
- */
+ * in all. Each result is given a different CPU time, and that of every acknowledged result is
+ * printed, so that the caller can check that each was stored exactly once. */
 #include <stdatomic.h>
 #include <stdio.h>
 
+#include "base/list.h"
 #include "base/random.h"
 #include "workers/remote/client.h"
-#include "workers/remote/wire.h"
 
 enum {
     SLOTS = 50
@@ -17,80 +17,81 @@ typedef struct {
     ControllerAddress controller;
     Micros deadline;
     atomic_int faults_left;
-    atomic_llong marks;
-} Crowd;
+    atomic_llong last_cpu_time;
+} Simulation;
 
 typedef struct {
-    Crowd *crowd;
+    Simulation *simulation;
     Random random;
     char *instance;
     int64_t serial;
     int64_t numbered;
-    json_t *results; /* Not yet acknowledged. */
-} Pretender;
+    GPtrArray *results; /* WireResult: not yet acknowledged. */
+} SimulatedWorker;
 
-static bool draw_fault(Pretender *self)
+static bool draw_fault(SimulatedWorker *self)
 {
-    return random_below(&self->random, 12) == 0 && self->crowd->faults_left-- > 0;
+    return random_below(&self->random, 12) == 0 && self->simulation->faults_left-- > 0;
 }
 
-static void start_afresh(Pretender *self)
+static void restart(SimulatedWorker *self)
 {
     g_free(self->instance);
     self->instance = g_uuid_string_random();
     self->serial = self->numbered = 0;
-    json_array_clear(self->results);
+    g_ptr_array_set_size(self->results, 0);
 }
 
-static void answer_runs(Pretender *self, const json_t *runs)
+static void answer_runs(SimulatedWorker *self, SyncAnswer *answer)
 {
-    for (size_t i = 0; i < json_array_size(runs); i++) {
-        json_t *result = json_array_get(runs, i);
-        RunReport report = {
-            .result = {.outcome = OUTCOME_PASS, .wall = SECOND, .cpu = ++self->crowd->marks}};
-        json_object_set_new(result, "number", json_integer(++self->numbered));
-        json_object_set_new(result, "report", wire_report(&report));
-        json_array_append(self->results, result);
+    for (guint i = 0; i < answer->runs->len; i++) {
+        RunReport *report = run_report_new();
+        report->result = (RunResult){
+            .outcome = OUTCOME_PASS, .wall = SECOND, .cpu = ++self->simulation->last_cpu_time};
+        g_ptr_array_add(self->results,
+                        wire_result_new(++self->numbered, g_steal_pointer(&answer->runs->pdata[i]),
+                                        NULL, report));
     }
 }
 
-static json_t *sync_once(Pretender *self, ControllerClient *client, bool wants)
+static SyncAnswer *sync_once(SimulatedWorker *self, ControllerClient *client, bool wants)
 {
-    g_autoptr(json_t) request = json_pack(
-        "{ss ss sI ss si s[iii] sI si sO}", "version", WIRE_VERSION, "instance", self->instance,
-        "serial", ++self->serial, "name", "simulated", "slots", SLOTS, "archs", 15, 0, 0, "memory",
-        (json_int_t)1 << 40, "want", wants ? SLOTS : 0, "results", self->results);
-    char *text = json_dumps(request, JSON_COMPACT);
-    g_autoptr(GBytes) body = g_bytes_new_take(text, strlen(text));
-    return client_call(client, &(ClientCall){.what = "sync", .body = body, .once = true}, NULL,
-                       NULL);
+    g_autoptr(SyncRequest) request = sync_request_new();
+    request->instance = g_strdup(self->instance);
+    request->serial = ++self->serial;
+    request->name = g_strdup("simulated");
+    request->slots = SLOTS;
+    request->archs[ENGINE_QEMU_USER] = (1U << ARCH_COUNT) - 1;
+    request->memory = 1024 * GIB;
+    request->runs_wanted = wants ? SLOTS : 0;
+    g_ptr_array_extend(request->results, self->results, NULL, NULL);
+    return client_sync(client, request, NULL);
 }
 
-static void *pretend(void *data)
+static void *simulate(void *data)
 {
-    Pretender *self = data;
-    g_autoptr(ControllerClient) client = client_new(&self->crowd->controller, NULL);
+    SimulatedWorker *self = data;
+    g_autoptr(ControllerClient) client = client_new(&self->simulation->controller, NULL);
 
-    start_afresh(self);
-    for (bool wants = true; wants || json_array_size(self->results);) {
-        wants = clock_now() < self->crowd->deadline;
-        g_autoptr(json_t) answer = sync_once(self, client, wants);
+    restart(self);
+    for (bool wants = true; wants || self->results->len;) {
+        wants = clock_now() < self->simulation->deadline;
+        g_autoptr(SyncAnswer) answer = sync_once(self, client, wants);
         if (!answer || draw_fault(self)) {
             g_usleep(100 * MILLISECOND);
             continue;
         }
-        for (size_t i = 0; i < json_array_size(self->results); i++)
-            printf(
-                "%" G_GINT64_FORMAT "\n",
-                json_get_int(json_object_get(json_array_get(self->results, i), "report"), "cpu"));
-        json_array_clear(self->results);
+        each_in (const WireResult, result, self->results)
+            printf("%" G_GINT64_FORMAT "\n", result->report->result.cpu);
+        g_ptr_array_set_size(self->results, 0);
 
-        /* A sync without them gives their leases up, so that they then come late. */
+        /* A sync that does not list the new runs gives up their leases, so their results come late.
+         */
         if (draw_fault(self))
-            json_decref(sync_once(self, client, false));
-        answer_runs(self, json_object_get(answer, "runs"));
+            sync_answer_free(sync_once(self, client, false));
+        answer_runs(self, answer);
         if (draw_fault(self))
-            start_afresh(self);
+            restart(self);
     }
     return NULL;
 }
@@ -99,21 +100,22 @@ int main(int argc, char **argv)
 {
     g_assert(argc == 6);
     int count = (int)g_ascii_strtoll(argv[3], NULL, 10);
-    Crowd crowd = {{argv[1], argv[2], NULL},
-                   clock_now() + g_ascii_strtoll(argv[4], NULL, 10) * SECOND,
-                   (int)g_ascii_strtoll(argv[5], NULL, 10),
-                   0};
-    g_autofree Pretender *all = g_new(Pretender, count);
+    Simulation simulation = {{argv[1], argv[2], NULL},
+                             clock_now() + g_ascii_strtoll(argv[4], NULL, 10) * SECOND,
+                             (int)g_ascii_strtoll(argv[5], NULL, 10),
+                             0};
+    g_autofree SimulatedWorker *all = g_new(SimulatedWorker, count);
     g_autofree GThread **threads = g_new(GThread *, count);
 
     for (int i = 0; i < count; i++) {
-        all[i] = (Pretender){&crowd, {(uint64_t)i}, .results = json_array()};
-        threads[i] = g_thread_new("worker", pretend, &all[i]);
+        all[i] =
+            (SimulatedWorker){&simulation, {(uint64_t)i}, .results = list_new(wire_result_free)};
+        threads[i] = g_thread_new("worker", simulate, &all[i]);
     }
     for (int i = 0; i < count; i++) {
         g_thread_join(threads[i]);
-        json_decref(all[i].results);
+        g_ptr_array_unref(all[i].results);
         g_free(all[i].instance);
     }
-    return crowd.faults_left > 0;
+    return simulation.faults_left > 0;
 }

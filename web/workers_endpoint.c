@@ -3,52 +3,35 @@
 #include "base/error.h"
 #include "controller/store/runs.h"
 
-static const char *text_parameter(const Request *request, const char *name)
-{
-    return json_get_text(request_parameters(request), name) ?: "";
-}
-
-static int64_t number_parameter(const Request *request, const char *name)
-{
-    return g_ascii_strtoll(text_parameter(request, name), NULL, 10);
-}
-
-static bool hash_parameter(const Request *request, Hash *hash, GError **error)
-{
-    return hash_parse(text_parameter(request, "hash"), hash) ||
-           error_usage(error, "that is not a hash");
-}
-
-/* Takes ANSWER, which is NULL after an error. */
+/* Takes ANSWER. True, so that a handler can return it. */
 static bool reply(Request *request, json_t *answer)
 {
-    if (answer)
-        reply_json(request, HTTP_OK, answer);
+    reply_json(request, HTTP_OK, answer);
     json_decref(answer);
-    return answer != NULL;
+    return true;
 }
 
 static bool synchronise(Hub *hub, Request *request, GBytes *body, GError **error)
 {
-    g_autoptr(json_t) asked =
-        json_parse(g_bytes_get_data(body, NULL) ?: "", g_bytes_get_size(body), error);
-    if (asked)
-        return reply(request, hub_sync(hub, asked, error));
-    (*error)->code = ERROR_USAGE;
-    g_prefix_error(error, "the sync: ");
-    return false;
+    g_autoptr(SyncRequest) asked = sync_request_decode(body, error);
+    g_autoptr(SyncAnswer) answer = asked ? hub_sync(hub, asked, error) : NULL;
+    return answer && reply(request, sync_answer_to_json(answer));
 }
 
 static bool send_job(Hub *hub, Request *request, G_GNUC_UNUSED GBytes *body, GError **error)
 {
-    return reply(request, hub_job(hub, text_parameter(request, "key"), error));
+    bool cached_image = false;
+    g_autoptr(Job) job =
+        hub_job(hub, wire_job_parse(request_parameters(request)), &cached_image, error);
+    return job && reply(request, wire_job_to_json(job, cached_image));
 }
 
 static bool send_content(Hub *hub, Request *request, G_GNUC_UNUSED GBytes *body, GError **error)
 {
     Hash hash;
-    Fd tarball =
-        hash_parameter(request, &hash, error) ? packer_open(hub_packer(hub), &hash, error) : -1;
+    Fd tarball = wire_content_parse(request_parameters(request), &hash, error)
+                     ? packer_open(hub_packer(hub), &hash, error)
+                     : -1;
     if (tarball >= 0)
         reply_file(request, "application/zstd", tarball);
     return tarball >= 0;
@@ -56,23 +39,18 @@ static bool send_content(Hub *hub, Request *request, G_GNUC_UNUSED GBytes *body,
 
 static bool take_artifact(Hub *hub, Request *request, GBytes *body, GError **error)
 {
-    int64_t kind = number_parameter(request, "kind");
-    StoredArtifact artifact = {.kind = (ArtifactKind)kind,
-                               .name = (char *)text_parameter(request, "name")};
-
-    if (kind < ARTIFACT_LOG || kind > ARTIFACT_LIBRARY || !*artifact.name)
-        return error_usage(error, "a file needs a kind and a name");
-    return hash_parameter(request, &artifact.hash, error) &&
-           store_keep_packed(hub_store(hub), number_parameter(request, "run"), &artifact, body,
-                             error) &&
+    WireArtifact sent;
+    if (!wire_artifact_parse(request_parameters(request), &sent, error))
+        return false;
+    StoredArtifact artifact = {.kind = sent.kind, .name = (char *)sent.name, .hash = sent.hash};
+    return store_keep_packed(hub_store(hub), sent.run, &artifact, body, error) &&
            reply(request, json_true());
 }
 
 static bool take_build(Hub *hub, Request *request, GBytes *body, GError **error)
 {
-    return build_queue_deliver(hub_build_queue(hub), (LeaseId)number_parameter(request, "lease"),
-                               (int)number_parameter(request, "status"),
-                               number_parameter(request, "timed_out"), body, error) &&
+    WireBuildResult result = wire_build_result_parse(request_parameters(request));
+    return build_queue_deliver(hub_build_queue(hub), &result, body, error) &&
            reply(request, json_true());
 }
 
@@ -80,11 +58,11 @@ typedef struct {
     const char *path;
     bool (*answer)(Hub *hub, Request *request, GBytes *body, GError **error);
     int64_t largest_body;
-} Route;
+} WorkerRoute;
 
-static const Route *find_route(const Request *request)
+static const WorkerRoute *find_route(const Request *request)
 {
-    static const Route routes[] = {
+    static const WorkerRoute routes[] = {
         {WIRE_PREFIX "sync", synchronise, WIRE_LARGEST_SYNC},
         {WIRE_PREFIX "job", send_job, 0},
         {WIRE_PREFIX "content", send_content, 0},
@@ -99,13 +77,13 @@ static const Route *find_route(const Request *request)
 
 static int64_t largest_body(const Request *request)
 {
-    const Route *route = find_route(request);
+    const WorkerRoute *route = find_route(request);
     return route ? route->largest_body : 0;
 }
 
 static bool answer_worker(Request *request, void *hub, GError **error)
 {
-    const Route *route = find_route(request);
+    const WorkerRoute *route = find_route(request);
     if (!route)
         return error_set(error, ERROR_NOT_FOUND, "there is no such request");
     g_autoptr(GBytes) body = request_body(request, error);

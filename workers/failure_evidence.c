@@ -48,8 +48,8 @@ static bool is_core(const Execution *execution, const char *path, struct stat *s
            core_recognise(head, sizeof head, &arch) && fstat(fd, status) == 0;
 }
 
-/* That of the process in question, or else the first, since later crashes tend to follow from it.
- * In a hang the last is the one that we asked for. */
+/* Prefers the core of `execution->pid`. Otherwise it takes the earliest, since later crashes tend
+ * to follow from the first, or in a hang the latest, which is the one that we asked for. */
 const char *failure_evidence_find_core(const Execution *execution)
 {
     bool hang = execution->finish == FINISH_TIMEOUT || execution->finish == FINISH_DEADLOCK;
@@ -162,7 +162,7 @@ static char *folder_of_core(const FailedRun *run)
     char text[PATH_MAX] = "";
     if (note >= 0 && read(note, text, sizeof text - 1) > 0)
         return g_strdup(text);
-    /* A core lands there, unless the engine has a hidden folder for it. */
+    /* A core is written in the process's folder, unless the engine has a hidden folder for it. */
     return g_str_has_prefix(name_of(folder), ".farm") ? g_strdup(run->execution->folder)
                                                       : g_steal_pointer(&folder);
 }
@@ -205,7 +205,7 @@ static void read_core(RunReport *report, const FailedRun *run, Evidence *evidenc
     keep_files(report, run, execution_find_anywhere(run->execution, "perf-*.map"), NULL);
 }
 
-/* The signal behind a hang's core was ours. */
+/* We sent the signal that made a hang's core, so it is removed from the evidence. */
 static void mark_hang(Evidence *evidence, const GArray *running)
 {
     evidence->hang = true;
@@ -250,7 +250,8 @@ static void add_run_failure(RunReport *report, const FailedRun *run, const Judge
     if (result->outcome == OUTCOME_HANG) {
         mark_hang(evidence, execution->running);
     } else if (evidence->signal && !result->signal && execution->finish == FINISH_EXITED) {
-        /* Under a wrapper, the crash says more than what the wrapper made of it. */
+        /* A wrapper script turned the crash into an exit status. The signal is the better reason.
+         */
         g_free(result->reason);
         result->reason = judge_signal_reason(evidence->signal);
     } else if (!evidence->signal) {
@@ -279,7 +280,8 @@ void failure_evidence_collect(RunReport *report, const FailedRun *run, const Jud
         add_run_failure(report, run, judgement);
     each_in (const CaseResult, result, failed) {
         Evidence *evidence = examine_case(run->formats, result);
-        /* A runner may start each case as a process. With one failed, the core is that one's. */
+        /* A harness may run each case as a process. If just one case failed, the core must be from
+         * it. */
         if (!judgement->run_failed && failed->len == 1 && run->core) {
             read_core(report, run, evidence);
             report->result.outcome = examine_outcome(evidence, report->result.outcome);

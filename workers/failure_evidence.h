@@ -15,11 +15,12 @@ typedef struct {
     Cancel *cancel;
 } FailedRun;
 
-/* The core that tells most, among the files that the run wrote; NULL if there is none. */
+/* The most useful core among the files that the run wrote; NULL if there is none. */
 const char *failure_evidence_find_core(const Execution *execution);
 
 /* Adds the output as an artifact: all of it, or its head and tail. */
 void failure_evidence_add_log(RunReport *report, const Execution *execution, GBytes *output);
 
-/* For a failure. REPORT's result starts as VERDICT says, and is refined by the evidence. */
+/* Adds the failures and their files to REPORT. The evidence may refine its outcome, for example
+ * from a wrong exit status to an assertion. */
 void failure_evidence_collect(RunReport *report, const FailedRun *run, const Judgement *judgement);

@@ -46,7 +46,7 @@ typedef struct {
     const char *text;
     size_t size;
     bool has_core;
-    bool complete;    /* Its results are. */
+    bool complete;    /* Its results files cover all of its cases. */
     char *no_results; /* Why it has no cases, though it should. */
 } JudgedRun;
 
@@ -145,7 +145,8 @@ static void take_results(JudgedRun *run, const char *name, const char *data, siz
         run->no_results = g_strdup(error->message);
 }
 
-/* Only files that this run wrote count: one left in the project is another run's. */
+/* Only files that this run wrote count. One that was already in the project is from an earlier run.
+ */
 static GPtrArray *read_cases(JudgedRun *run)
 {
     const char *glob = run->judge->rules->results;
@@ -179,7 +180,7 @@ static guint count_cases(const Judgement *judgement, Outcome outcome)
     return count;
 }
 
-/* The last case to start, unless the results show that it ended. */
+/* Finds the case that was running: the last to start, unless the results show that it ended. */
 static void find_running_case(const JudgedRun *run, Judgement *judgement)
 {
     const Pattern *pattern = run->judge->case_start;
@@ -234,7 +235,8 @@ static bool judge_ending(const JudgedRun *run, Judgement *judgement)
            decide(judgement, OUTCOME_CRASH, judge_signal_reason(execution->result.signal));
 }
 
-/* A test that reports failed cases may well exit and print accordingly. */
+/* A test with failed cases usually exits non-zero and prints failures too. That does not count as a
+ * further failure of the whole run. */
 static bool judge_failed_cases(const JudgedRun *run, Judgement *judgement)
 {
     guint failed = count_cases(judgement, OUTCOME_WRONG_EXIT);
@@ -253,7 +255,8 @@ static bool judge_fail_patterns(const JudgedRun *run, Judgement *judgement)
     return line && decide(judgement, OUTCOME_WRONG_EXIT, g_strconcat("printed: ", line, NULL));
 }
 
-/* Among cases that ran, a line about skipping is some case's own. */
+/* If some cases passed, a line that matches a skip pattern is about one case, and not the whole
+ * run. */
 static bool judge_skip(const JudgedRun *run, Judgement *judgement)
 {
     int code = run->execution->result.exit_code;
@@ -298,7 +301,7 @@ static bool judge_missing_cases(const JudgedRun *run, Judgement *judgement)
 }
 
 /* The line of output which shows that the program never ran, or that QEMU went wrong. */
-static char *find_trouble(const JudgedRun *run)
+static char *find_infra_line(const JudgedRun *run)
 {
     const RunResult *result = &run->execution->result;
     g_autofree char *line = run->execution->emulated ? line_like(run, emulator_fault) : NULL;
@@ -313,16 +316,18 @@ static char *find_trouble(const JudgedRun *run)
     return g_steal_pointer(&line);
 }
 
-/* Why a failure is not the test's own; NULL if it is. */
-static char *find_excuse(const JudgedRun *run, const Judgement *judgement)
+/* Why a failure is the fault of the emulator or the host; NULL if it is the test's. */
+static char *find_infra_reason(const JudgedRun *run, const Judgement *judgement)
 {
     const Execution *execution = run->execution;
-    /* The engine may have seen only an effect, such as a plugin that never got to start. */
-    if (execution->excuse)
-        return (execution->result.signal ? NULL : find_trouble(run)) ?: g_strdup(execution->excuse);
+    /* The output may name the real cause, where the engine saw only its effect, such as a plugin
+     * that never started. */
+    if (execution->infra_reason)
+        return (execution->result.signal ? NULL : find_infra_line(run))
+                   ?: g_strdup(execution->infra_reason);
     bool may_have_one =
         judgement->run_failed && !run->has_core && execution->finish == FINISH_EXITED;
-    return may_have_one ? find_trouble(run) : NULL;
+    return may_have_one ? find_infra_line(run) : NULL;
 }
 
 Judgement judge_decide(const Judge *judge, const Execution *execution, GBytes *output,
@@ -339,9 +344,10 @@ Judgement judge_decide(const Judge *judge, const Execution *execution, GBytes *o
     for (size_t i = 0; i < G_N_ELEMENTS(rules) && !rules[i](&run, &judgement); i++)
         continue;
 
-    char *excuse = judgement.outcome == OUTCOME_PASS ? NULL : find_excuse(&run, &judgement);
-    if (excuse) {
-        decide(&judgement, OUTCOME_INFRA, excuse);
+    char *infra_reason =
+        judgement.outcome == OUTCOME_PASS ? NULL : find_infra_reason(&run, &judgement);
+    if (infra_reason) {
+        decide(&judgement, OUTCOME_INFRA, infra_reason);
         g_clear_pointer(&judgement.cases, g_ptr_array_unref);
     }
     if (judgement.run_failed)

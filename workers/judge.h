@@ -1,4 +1,4 @@
-/* Decides from a job's rules what an execution comes to. */
+/* Decides an execution's outcome by its job's rules. */
 #pragma once
 
 #include "workers/engine/execution.h"
@@ -17,8 +17,8 @@ typedef struct {
     GPtrArray *cases; /* CaseResult; NULL without a results file. */
     /* The run as a whole failed, over and above any failed cases. */
     bool run_failed;
-    char *running_case; /* The one that it failed in, or NULL. */
-    size_t case_start;  /* Where that starts in the output. */
+    char *running_case; /* The case that was running when it failed, or NULL. */
+    size_t case_start;  /* Where that case starts in the output. */
 } Judgement;
 
 void judgement_clear(Judgement *judgement);

@@ -37,18 +37,18 @@ RunReport *run_report_new(void);
 void run_report_add_artifact(RunReport *report, ArtifactKind kind, const char *name, int fd);
 /* Takes EVIDENCE. */
 void run_report_add_failure(RunReport *report, const char *case_name, Evidence *evidence);
-/* Reports are counted: each reference is given up with run_report_free(). */
+/* Reports are reference-counted: run_report_free() drops one reference. */
 RunReport *run_report_ref(const RunReport *report);
 void run_report_free(RunReport *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RunReport, run_report_free)
 
-/* How much of a run's files is worth the disk and the time. */
+/* Which of a run's files to keep. */
 typedef enum {
     KEEP_NOTHING,
     KEEP_LOGS,
     KEEP_ALL,
 } Keep;
 
-/* The Artifacts that KEEP covers. The core comes last, so that one which is kept has its binaries.
- */
+/* The Artifacts that KEEP covers. The core comes last, so that it is never stored without the
+ * binaries that are needed to read it. */
 GPtrArray *run_report_artifacts_to_keep(const RunReport *report, Keep keep);

@@ -19,7 +19,8 @@ typedef struct {
     char *scratch;
 } OpenSession;
 
-/* What is known of a job's warm runs that do not pass. */
+/* Whether warm starts themselves make a job fail. That is checked once, at its first run that does
+ * not pass. */
 typedef enum {
     WARM_UNCHECKED,
     WARM_WORKS,

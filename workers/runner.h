@@ -19,5 +19,6 @@ RunReport *runner_run(Runner *runner, const RunSpec *spec, Cancel *cancel);
  * as a notice, what is lost on this host. Any thread may call it. */
 bool runner_probe(const Job *job, EngineFeatures *features, Cancel *cancel, GError **error);
 
-/* The words that a run amounts to, with its emulator if it has one. Builds and checks nothing. */
+/* The run's command line, with its emulator if it has one, for showing to a user. Builds and checks
+ * nothing. */
 GStrv runner_command(const Job *job, uint64_t seed);

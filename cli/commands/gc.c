@@ -4,19 +4,19 @@
 #include "cli/cli.h"
 #include "cli/print.h"
 
-static void print_sweep(const GcResult *sweep, bool dry_run)
+static void print_result(const GcResult *result, bool dry_run)
 {
     Table *table = table_new(dry_run ? ">WOULD GO\t" : ">GONE\t");
-    table_add(table, units_count(sweep->passes).text, "rows of passes, which stay in the counts");
-    table_add(table, units_count(sweep->builds).text, "builds, the longest unused first");
-    table_add(table, units_count(sweep->checkouts).text, "idle checkouts");
-    table_add(table, units_count(sweep->caches).text, "cached files and folders");
-    table_add(table, units_count(sweep->cores).text, "surplus cores, with their binaries");
-    table_add(table, units_count(sweep->logs).text, "surplus logs");
+    table_add(table, units_count(result->passes).text, "rows of passes, which stay in the counts");
+    table_add(table, units_count(result->builds).text, "builds, the longest unused first");
+    table_add(table, units_count(result->checkouts).text, "idle checkouts");
+    table_add(table, units_count(result->caches).text, "cached files and folders");
+    table_add(table, units_count(result->cores).text, "surplus cores, with their binaries");
+    table_add(table, units_count(result->logs).text, "surplus logs");
     table_print(table);
     print_line("\nThat %s %s of %s; the quota is %s.", dry_run ? "would free about" : "freed",
-               units_size(sweep->freed).text, units_size(sweep->used).text,
-               units_size(sweep->quota).text);
+               units_size(result->freed).text, units_size(result->used).text,
+               units_size(result->quota).text);
 }
 
 static ExitStatus gc(Cli *cli, GError **error)
@@ -29,23 +29,23 @@ static ExitStatus gc(Cli *cli, GError **error)
     g_autoptr(Project) project = NULL;
     g_autofree char *state = cli_state();
     StorageSettings settings;
-    GcResult sweep;
+    GcResult result;
 
     if (!cli_parse(cli, options, 0, 0, error) || !cli_optional_project(&project, error) ||
         !storage_settings_read(project ? project->document : NULL, &settings, error) ||
-        !gc_run(state, &settings, dry_run, &sweep, cli_cancel(cli), error))
+        !gc_run(state, &settings, dry_run, &result, cli_cancel(cli), error))
         return EXIT_TROUBLE;
 
-    g_autofree char *excess = gc_excess(state, &sweep);
+    g_autofree char *excess = gc_excess(state, &result);
     g_autoptr(json_t) json =
-        json_pack("{sb sI sI sI sb sI sI sI sI sI sI}", "dry_run", dry_run, "quota", sweep.quota,
-                  "used", sweep.used, "freed", sweep.freed, "over_quota", excess != NULL, "cores",
-                  sweep.cores, "logs", sweep.logs, "builds", sweep.builds, "checkouts",
-                  sweep.checkouts, "caches", sweep.caches, "passes", sweep.passes);
+        json_pack("{sb sI sI sI sb sI sI sI sI sI sI}", "dry_run", dry_run, "quota", result.quota,
+                  "used", result.used, "freed", result.freed, "over_quota", excess != NULL, "cores",
+                  result.cores, "logs", result.logs, "builds", result.builds, "checkouts",
+                  result.checkouts, "caches", result.caches, "passes", result.passes);
     if (cli_wants_json(cli))
         print_json(json);
     else
-        print_sweep(&sweep, dry_run);
+        print_result(&result, dry_run);
     if (excess)
         log_notice("%s%s", dry_run ? "Even then, " : "", excess);
     return EXIT_DONE;

@@ -10,7 +10,7 @@ static ExitStatus restore(Cli *cli, GError **error)
     g_autofree char *set_aside = NULL;
     g_auto(CheckResult) result = {0};
 
-    /* A snapshot may refer to files that have been swept since. */
+    /* A snapshot may refer to files that have been removed since, so the store is then repaired. */
     if (!cli_parse(cli, NULL, 0, 1, error) ||
         !backup_restore(state, cli_arguments(cli)[0], &set_aside, cli_cancel(cli), error) ||
         !check_state(state, true, &result, cli_cancel(cli), error))

@@ -22,9 +22,9 @@ typedef struct {
     GStrv engines;
     int slots;
     gboolean builds;
-} Options;
+} WorkerOptions;
 
-static void options_clear(Options *options)
+static void options_clear(WorkerOptions *options)
 {
     g_free(options->url);
     g_free(options->token_file);
@@ -36,9 +36,9 @@ static void options_clear(Options *options)
     g_strfreev(options->archs);
     g_strfreev(options->engines);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WorkerOptions, options_clear)
 
-static bool parse(Cli *cli, Options *options, GError **error)
+static bool parse(Cli *cli, WorkerOptions *options, GError **error)
 {
     const GOptionArg text = G_OPTION_ARG_FILENAME;
     const GOptionArg list = G_OPTION_ARG_FILENAME_ARRAY;
@@ -86,7 +86,7 @@ static GStrv items_of(GStrv lists, const char *otherwise)
     return g_strsplit(joined, ",", -1);
 }
 
-static bool choose_offer(const Options *options, WorkerSpec *spec, GError **error)
+static bool choose_offer(const WorkerOptions *options, WorkerSpec *spec, GError **error)
 {
     g_auto(GStrv) archs = items_of(options->archs, "arm32,x86-32,x86-64,aarch64");
     g_auto(GStrv) engines = items_of(options->engines, "qemu-user,native");
@@ -130,7 +130,7 @@ static bool ready_emulator(const WorkerSpec *spec, Cancel *cancel, GError **erro
 
 static ExitStatus worker(Cli *cli, GError **error)
 {
-    g_auto(Options) options = {0};
+    g_auto(WorkerOptions) options = {0};
     WorkerSpec spec = {0};
     if (!parse(cli, &options, error) || !choose_offer(&options, &spec, error) ||
         !cli_time("--patience", options.give_up_after, &spec.give_up_after, error))

@@ -1,42 +1,38 @@
+#include "base/list.h"
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/print.h"
 #include "controller/store/worker_sessions.h"
-#include "workers/remote/wire.h"
 
-static char *describe_offer(const json_t *session)
+static char *describe_offer(const WorkerSession *session)
 {
     GString *offer = g_string_new(NULL);
-    const char *engine = NULL;
-    json_t *list = NULL;
-
-    json_object_foreach (json_object_get(session, "engines"), engine, list) {
-        g_auto(GStrv) archs = json_to_strv(list);
+    for (EngineKind engine = 0; engine < ENGINE_COUNT; engine++) {
+        unsigned archs = session->engines.archs[engine];
         g_autofree char *names =
-            json_array_size(list) == ARCH_COUNT ? g_strdup("all") : g_strjoinv(" ", archs);
-        if (*archs)
-            g_string_append_printf(offer, "%s%s (%s)", offer->len ? ", " : "", engine, names);
+            archs == (1U << ARCH_COUNT) - 1 ? g_strdup("all") : arch_list(archs, " ");
+        if (archs)
+            g_string_append_printf(offer, "%s%s (%s)", offer->len ? ", " : "",
+                                   engine_kind_name(engine), names);
     }
-    if (json_get_bool(session, "builds"))
+    if (session->builds)
         g_string_append(offer, offer->len ? ", builds" : "builds");
     return g_string_free(offer, FALSE);
 }
 
-static void print_sessions(const json_t *sessions)
+static void print_sessions(const GPtrArray *sessions)
 {
-    if (!json_array_size(sessions)) {
+    if (!sessions->len) {
         print_line("No worker has been here this week. `farm help worker` says how to add one.");
         return;
     }
     Table *table = table_new("NAME\tSTATE\t>SLOTS\t>RESULTS\t>SILENT\tOFFERS\tFLAGGED");
-    for (size_t i = 0; i < json_array_size(sessions); i++) {
-        const json_t *session = json_array_get(sessions, i);
+    each_in (const WorkerSession, session, sessions) {
         g_autofree char *offer = describe_offer(session);
-        table_add(table, json_get_text(session, "name"), json_get_text(session, "state"),
-                  units_count(json_get_int(session, "slots")).text,
-                  units_count(json_get_int(session, "results")).text,
-                  units_time(MAX(clock_wall() - json_get_int(session, "last_seen"), 0)).text, offer,
-                  json_get_text(session, "flagged"));
+        table_add(table, session->name, worker_state_name(session->state),
+                  units_count(session->slots).text, units_count(session->results).text,
+                  units_time(MAX(clock_wall() - session->last_seen, 0)).text, offer,
+                  session->flagged);
     }
     table_print(table);
 }
@@ -46,9 +42,14 @@ static ExitStatus workers(Cli *cli, GError **error)
     if (!cli_parse(cli, NULL, 0, 0, error))
         return EXIT_USAGE;
     g_autoptr(Store) store = cli_store(STORE_READ, error);
-    g_autoptr(json_t) sessions = store ? store_worker_sessions(store, WIRE_LEASE, error) : NULL;
-    if (sessions)
-        (cli_wants_json(cli) ? print_json : print_sessions)(sessions);
+    g_autoptr(GPtrArray) sessions = store ? store_worker_sessions(store, error) : NULL;
+    if (!sessions)
+        return EXIT_TROUBLE;
+    g_autoptr(json_t) json = struct_list_to_json(&worker_session_type, sessions);
+    if (cli_wants_json(cli))
+        print_json(json);
+    else
+        print_sessions(sessions);
     return EXIT_DONE;
 }
 

@@ -15,18 +15,18 @@ typedef struct {
     const char *from; /* Folders of blobs. */
     const char *to;
     Cancel *cancel;
-} Transfer;
+} BlobCopy;
 
 static bool copy_blob(const Hash *hash, const char *what, void *data, GError **error)
 {
-    const Transfer *transfer = data;
-    g_autofree char *from = blobs_path(transfer->from, hash);
-    g_autofree char *to = blobs_path(transfer->to, hash);
+    const BlobCopy *copy = data;
+    g_autofree char *from = blobs_path(copy->from, hash);
+    g_autofree char *to = blobs_path(copy->to, hash);
     g_autofree char *shard = g_path_get_dirname(to);
 
-    if (cancel_is_set(transfer->cancel))
+    if (cancel_is_set(copy->cancel))
         return error_cancelled(error);
-    if (!blobs_has(transfer->from, hash)) {
+    if (!blobs_has(copy->from, hash)) {
         log_notice("%s is missing", what);
         return true;
     }
@@ -36,11 +36,11 @@ static bool copy_blob(const Hash *hash, const char *what, void *data, GError **e
 typedef struct {
     Store *store;
     Cancel *cancel;
-} Source;
+} BackupSource;
 
 static bool fill_backup(const char *folder, void *data, GError **error)
 {
-    const Source *source = data;
+    const BackupSource *source = data;
     G_GNUC_UNUSED g_auto(Fd) hold = store_hold_blobs(source->store);
     g_autofree char *database = g_build_filename(folder, "farm.db", NULL);
 
@@ -52,7 +52,7 @@ static bool fill_backup(const char *folder, void *data, GError **error)
     return copy &&
            store_each_blob(
                copy, copy_blob,
-               &(Transfer){store_blobs(source->store), store_blobs(copy), source->cancel}, error);
+               &(BlobCopy){store_blobs(source->store), store_blobs(copy), source->cancel}, error);
 }
 
 static bool has_database(const char *folder)
@@ -68,11 +68,12 @@ bool backup_write(const char *state, const char *folder, Cancel *cancel, GError 
     if (g_file_test(folder, G_FILE_TEST_EXISTS))
         return error_usage(error, "%s exists already; name a new folder", folder);
     g_autoptr(Store) store = store_open(state, STORE_READ, error);
-    return store && lock_make_once(folder, fill_backup, &(Source){store, cancel}, cancel, error);
+    return store &&
+           lock_make_once(folder, fill_backup, &(BackupSource){store, cancel}, cancel, error);
 }
 
 /* Opens the database in FOLDER only if it is sound. */
-static Store *open_sound(const char *folder, Cancel *cancel, GError **error)
+static Store *open_verified(const char *folder, Cancel *cancel, GError **error)
 {
     g_autoptr(Store) store = store_open(folder, STORE_READ, error);
     g_autoptr(GPtrArray) problems = g_ptr_array_new_with_free_func(g_free);
@@ -101,7 +102,7 @@ bool backup_snapshot(const char *state, Cancel *cancel, GError **error)
 
     bool copied = store && files_remove(work, error) && files_make_folder(work, error) &&
                   store_copy(store, copy, cancel, error);
-    Store *sound = copied ? open_sound(work, cancel, error) : NULL;
+    Store *sound = copied ? open_verified(work, cancel, error) : NULL;
     store_close(sound);
     bool done =
         sound && (rename(copy, snapshot) == 0 || error_errno(error, "cannot write %s", snapshot));
@@ -139,8 +140,8 @@ static bool set_database_aside(const char *state, char **folder, GError **error)
     return true;
 }
 
-/* Copies the database at SOURCE into WORK, checks it, and brings over its files from FOLDER. A
- * plain copy of a state folder has its latest results in the journal. */
+/* Copies the database at SOURCE into WORK, checks it, and brings over its files from FOLDER. Its
+ * journal is copied too, since in a plain copy of a state folder that holds the latest results. */
 static bool stage(const char *source, const char *folder, const char *state, const char *work,
                   Cancel *cancel, GError **error)
 {
@@ -154,9 +155,9 @@ static bool stage(const char *source, const char *folder, const char *state, con
         return error_errno(error, "cannot make %s", work);
     bool copied = files_copy(source, staged, error) && (!g_file_test(journal, G_FILE_TEST_EXISTS) ||
                                                         files_copy(journal, staged_journal, error));
-    g_autoptr(Store) store = copied ? open_sound(work, cancel, error) : NULL;
+    g_autoptr(Store) store = copied ? open_verified(work, cancel, error) : NULL;
     return store &&
-           (!folder || store_each_blob(store, copy_blob, &(Transfer){from, to, cancel}, error));
+           (!folder || store_each_blob(store, copy_blob, &(BlobCopy){from, to, cancel}, error));
 }
 
 bool backup_restore(const char *state, const char *folder, char **set_aside, Cancel *cancel,

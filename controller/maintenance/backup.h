@@ -1,4 +1,5 @@
-/* Copies of the store, and the way back from one. A backup is laid out as a state folder is. */
+/* Backs up and restores the store. A backup has the same layout as a state folder. The snapshot is
+ * a copy of the database alone, kept in the state folder. */
 #pragma once
 
 #include "base/cancel.h"
@@ -9,7 +10,7 @@ bool backup_write(const char *state, const char *folder, Cancel *cancel, GError 
 /* Replaces the snapshot, unless the database is damaged. */
 bool backup_snapshot(const char *state, Cancel *cancel, GError **error);
 
-/* Does so if that is due: after a day, or after a minute while the database is small. */
+/* Replaces the snapshot if it is older than a day, or than a minute while the database is small. */
 bool backup_keep_snapshot(const char *state, Cancel *cancel, GError **error);
 
 /* Whether a snapshot takes only a moment. */

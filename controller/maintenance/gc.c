@@ -21,16 +21,17 @@ static const int64_t usual_journal = 4 * MIB; /* SQLite empties it at this size.
 static const int64_t least_free_disk = 64 * MIB;
 static const Micros default_keep_passes = 7 * DAY;
 
-static const Retention usual = {.first_logs = 20,
-                                .latest_logs = 500,
-                                .first_cores = 2,
-                                .closed_cores = true,
-                                .own_evidence = true,
-                                .build_logs = 500};
-static const Retention tight = {
+static const Retention usual_retention = {.first_logs = 20,
+                                          .latest_logs = 500,
+                                          .first_cores = 2,
+                                          .closed_cores = true,
+                                          .own_evidence = true,
+                                          .build_logs = 500};
+static const Retention tight_retention = {
     .first_logs = 2, .latest_logs = 10, .first_cores = 1, .build_logs = 20};
 
-/* Shares of the quota. Builds come in large pieces, so they leave more room. */
+/* The shares of the quota above which more than the surplus is removed. Builds are large, so they
+ * are removed down to a lower share. */
 static const double full_share = 0.9;
 static const double builds_share = 0.75;
 
@@ -60,33 +61,33 @@ static int64_t size_of(const char *state, const char *name)
     return files_disk_use(path);
 }
 
-/* What a state folder holds. */
+/* The bytes in a state folder. */
 typedef struct {
     int64_t database;
     int64_t journal;
     int64_t snapshot;
     int64_t rest;
-} Holdings;
+} DiskUse;
 
-static Holdings measure(const char *state)
+static DiskUse measure(const char *state)
 {
-    Holdings held = {size_of(state, "farm.db"), size_of(state, "farm.db-wal"),
-                     size_of(state, SNAPSHOT_NAME), files_disk_use(state)};
-    held.rest -= held.database + held.journal + held.snapshot;
-    return held;
+    DiskUse disk_use = {size_of(state, "farm.db"), size_of(state, "farm.db-wal"),
+                        size_of(state, SNAPSHOT_NAME), files_disk_use(state)};
+    disk_use.rest -= disk_use.database + disk_use.journal + disk_use.snapshot;
+    return disk_use;
 }
 
-static int64_t total(const Holdings *held)
+static int64_t total(const DiskUse *disk_use)
 {
-    return held->database + held->journal + held->snapshot + held->rest;
+    return disk_use->database + disk_use->journal + disk_use->snapshot + disk_use->rest;
 }
 
-/* At its peak the folder has the database with its journal, the snapshot, and the next one being
- * written. */
-static bool exceeds(const Holdings *held, int64_t quota, double share)
+/* Whether the folder's peak size would be over SHARE of QUOTA. At its peak it holds the database
+ * with its journal, the snapshot, and the next snapshot as that is written. */
+static bool exceeds(const DiskUse *disk_use, int64_t quota, double share)
 {
-    int64_t peak = held->rest + MAX(held->journal, usual_journal) + 2 * held->database +
-                   MAX(held->snapshot, held->database);
+    int64_t peak = disk_use->rest + MAX(disk_use->journal, usual_journal) + 2 * disk_use->database +
+                   MAX(disk_use->snapshot, disk_use->database);
     return (double)peak > (double)quota * share;
 }
 
@@ -94,35 +95,35 @@ typedef struct {
     const char *state;
     Store *store;
     bool dry_run;
-    GcResult *sweep;
-    Holdings held;
+    GcResult *result;
+    DiskUse disk_use;
     Cancel *cancel;
-    /* In a dry run, the bytes that earlier steps have taken off already, and later ones find again.
-     */
+    /* A dry run removes nothing, so a later step finds the same bytes again. These are the bytes
+     * that have been subtracted already. */
     int64_t pass_bytes;
     int64_t surplus_bytes;
     int64_t blob_bytes;
-} Sweeper;
+} Collector;
 
-static bool pressed(const Sweeper *sweeper, double share)
+static bool short_of_room(const Collector *gc, double share)
 {
-    return exceeds(&sweeper->held, sweeper->sweep->quota, share) && !cancel_is_set(sweeper->cancel);
+    return exceeds(&gc->disk_use, gc->result->quota, share) && !cancel_is_set(gc->cancel);
 }
 
-static int64_t discard(const Sweeper *sweeper, const char *path)
+static int64_t discard(const Collector *gc, const char *path)
 {
     int64_t bytes = files_disk_use(path);
-    return sweeper->dry_run || files_remove(path, NULL) ? bytes : 0;
+    return gc->dry_run || files_remove(path, NULL) ? bytes : 0;
 }
 
 /* PATH is one of the folders that blobs are spread over, or a blob that was never finished. */
-static int64_t sweep_shard(const Sweeper *sweeper, const char *path, const Surplus *surplus)
+static int64_t collect_shard(const Collector *gc, const char *path, const Surplus *surplus)
 {
-    g_auto(Fd) claim = store_claim_blobs(sweeper->store, sweeper->cancel);
+    g_auto(Fd) claim = store_claim_blobs(gc->store, gc->cancel);
     if (claim < 0)
         return 0;
     if (g_str_has_prefix(strrchr(path, '/'), "/partial-"))
-        return discard(sweeper, path);
+        return discard(gc, path);
 
     g_auto(GStrv) names = files_list(path, NULL);
     int64_t bytes = 0;
@@ -130,77 +131,77 @@ static int64_t sweep_shard(const Sweeper *sweeper, const char *path, const Surpl
         g_autofree char *blob = g_build_filename(path, *name, NULL);
         Hash hash;
         *strchrnul(*name, '.') = '\0';
-        if (hash_parse(*name, &hash) && !store_needs_blob(sweeper->store, &hash, surplus))
-            bytes += discard(sweeper, blob);
+        if (hash_parse(*name, &hash) && !store_needs_blob(gc->store, &hash, surplus))
+            bytes += discard(gc, blob);
     }
     return bytes;
 }
 
-static int64_t sweep_blobs(const Sweeper *sweeper, const Surplus *surplus)
+static int64_t collect_blobs(const Collector *gc, const Surplus *surplus)
 {
-    const char *folder = store_blobs(sweeper->store);
+    const char *folder = store_blobs(gc->store);
     g_auto(GStrv) names = files_list(folder, NULL);
     int64_t bytes = 0;
 
-    for (char **name = names; name && *name && !cancel_is_set(sweeper->cancel); name++) {
+    for (char **name = names; name && *name && !cancel_is_set(gc->cancel); name++) {
         g_autofree char *path = g_build_filename(folder, *name, NULL);
-        bytes += sweep_shard(sweeper, path, surplus);
+        bytes += collect_shard(gc, path, surplus);
     }
     return bytes;
 }
 
-static bool compact(Sweeper *sweeper, GError **error)
+static bool compact(Collector *gc, GError **error)
 {
-    if (!store_compact(sweeper->store, sweeper->cancel, error))
+    if (!store_compact(gc->store, gc->cancel, error))
         return false;
-    sweeper->held.database = size_of(sweeper->state, "farm.db");
-    sweeper->held.journal = size_of(sweeper->state, "farm.db-wal");
+    gc->disk_use.database = size_of(gc->state, "farm.db");
+    gc->disk_use.journal = size_of(gc->state, "farm.db-wal");
     return true;
 }
 
-static bool fold_passes(Sweeper *sweeper, Micros age, GError **error)
+static bool fold_passes(Collector *gc, Micros age, GError **error)
 {
     OldPasses passes;
-    if (!store_old_passes(sweeper->store, clock_wall() - age, &passes, error))
+    if (!store_old_passes(gc->store, clock_wall() - age, &passes, error))
         return false;
-    if (sweeper->dry_run) {
-        sweeper->held.database -= passes.bytes - sweeper->pass_bytes;
-        sweeper->pass_bytes = passes.bytes;
-        sweeper->sweep->passes = passes.count;
+    if (gc->dry_run) {
+        gc->disk_use.database -= passes.bytes - gc->pass_bytes;
+        gc->pass_bytes = passes.bytes;
+        gc->result->passes = passes.count;
         return true;
     }
-    sweeper->sweep->passes += passes.count;
-    return !passes.count || (store_fold_passes(sweeper->store, &passes, sweeper->cancel, error) &&
-                             compact(sweeper, error));
+    gc->result->passes += passes.count;
+    return !passes.count ||
+           (store_fold_passes(gc->store, &passes, gc->cancel, error) && compact(gc, error));
 }
 
-static bool drop_surplus(Sweeper *sweeper, const Retention *retention, GError **error)
+static bool drop_surplus(Collector *gc, const Retention *retention, GError **error)
 {
-    GcResult *sweep = sweeper->sweep;
-    g_autoptr(Surplus) surplus = store_surplus(sweeper->store, retention, error);
+    GcResult *result = gc->result;
+    g_autoptr(Surplus) surplus = store_surplus(gc->store, retention, error);
     if (!surplus)
         return false;
 
-    if (sweeper->dry_run) {
-        int64_t blob_bytes = sweep_blobs(sweeper, surplus);
-        sweeper->held.rest -= blob_bytes - sweeper->blob_bytes;
-        sweeper->held.database -= surplus->bytes - sweeper->surplus_bytes;
-        sweeper->blob_bytes = blob_bytes;
-        sweeper->surplus_bytes = surplus->bytes;
-        sweep->cores = sweep->logs = 0;
-    } else if (store_drop_surplus(sweeper->store, retention, surplus, sweeper->cancel, error) &&
-               compact(sweeper, error)) {
-        sweeper->held.rest -= sweep_blobs(sweeper, NULL);
+    if (gc->dry_run) {
+        int64_t blob_bytes = collect_blobs(gc, surplus);
+        gc->disk_use.rest -= blob_bytes - gc->blob_bytes;
+        gc->disk_use.database -= surplus->bytes - gc->surplus_bytes;
+        gc->blob_bytes = blob_bytes;
+        gc->surplus_bytes = surplus->bytes;
+        result->cores = result->logs = 0;
+    } else if (store_drop_surplus(gc->store, retention, surplus, gc->cancel, error) &&
+               compact(gc, error)) {
+        gc->disk_use.rest -= collect_blobs(gc, NULL);
     } else {
         return false;
     }
-    sweep->cores += g_hash_table_size(surplus->core_runs);
-    sweep->logs += g_hash_table_size(surplus->log_runs) + surplus->build_logs;
+    result->cores += g_hash_table_size(surplus->core_runs);
+    result->logs += g_hash_table_size(surplus->log_runs) + surplus->build_logs;
     return true;
 }
 
-/* Whoever uses a build or the build cache holds a shared lock on its folder. -1 if somebody does.
- */
+/* Locks a build's folder or the build cache. -1 if it is in use, since each user holds a shared
+ * lock. */
 static Fd claim_idle(const char *folder)
 {
     Fd fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -223,126 +224,129 @@ bool gc_drop_oldest_build(const char *state)
     return false;
 }
 
-static void drop_builds(Sweeper *sweeper)
+static void drop_builds(Collector *gc)
 {
-    g_autoptr(GPtrArray) builds = build_cache_list(sweeper->state);
+    g_autoptr(GPtrArray) builds = build_cache_list(gc->state);
     each_in (const CachedBuild, build, builds) {
         const char *folder = build->folder;
-        if (!pressed(sweeper, builds_share) || !can_be_remade(build))
+        if (!short_of_room(gc, builds_share) || !can_be_remade(build))
             continue;
         int64_t bytes = files_disk_use(folder);
-        g_auto(Fd) idle = sweeper->dry_run ? claim_idle(folder) : -1;
-        if (sweeper->dry_run ? idle >= 0 : build_cache_drop(sweeper->state, build->key)) {
-            sweeper->sweep->builds++;
-            sweeper->held.rest -= bytes;
+        g_auto(Fd) idle = gc->dry_run ? claim_idle(folder) : -1;
+        if (gc->dry_run ? idle >= 0 : build_cache_drop(gc->state, build->key)) {
+            gc->result->builds++;
+            gc->disk_use.rest -= bytes;
         }
     }
 }
 
-/* Drops what a build might use again. It is moved first, so that no build finds half of it. */
-static bool drop_whole(Sweeper *sweeper, const char *path)
+/* Removes a checkout or an entry of the build cache. It is moved first, so that no build finds half
+ * of it. */
+static bool drop_whole(Collector *gc, const char *path)
 {
-    g_autofree char *trash = g_build_filename(sweeper->state, "trash", NULL);
+    g_autofree char *trash = g_build_filename(gc->state, "trash", NULL);
     g_autofree char *name = g_uuid_string_random();
     g_autofree char *moved = g_build_filename(trash, name, NULL);
-    if (!sweeper->dry_run && (!files_make_folder(trash, NULL) || rename(path, moved) < 0))
+    if (!gc->dry_run && (!files_make_folder(trash, NULL) || rename(path, moved) < 0))
         return false;
-    sweeper->held.rest -= discard(sweeper, sweeper->dry_run ? path : moved);
+    gc->disk_use.rest -= discard(gc, gc->dry_run ? path : moved);
     return true;
 }
 
-static void drop_checkouts(Sweeper *sweeper)
+static void drop_checkouts(Collector *gc)
 {
-    g_autofree char *folder = g_build_filename(sweeper->state, "trees", NULL);
+    g_autofree char *folder = g_build_filename(gc->state, "trees", NULL);
     g_auto(GStrv) names = files_list(folder, NULL);
 
-    for (char **name = names; name && *name && pressed(sweeper, full_share); name++) {
+    for (char **name = names; name && *name && short_of_room(gc, full_share); name++) {
         g_autofree char *tree = g_build_filename(folder, *name, NULL);
         g_autofree char *lock_path = g_strconcat(tree, ".lock", NULL);
         g_auto(Fd) lock = g_file_test(tree, G_FILE_TEST_IS_DIR) ? lock_try(lock_path) : -1;
-        sweeper->sweep->checkouts += lock >= 0 && drop_whole(sweeper, tree);
+        gc->result->checkouts += lock >= 0 && drop_whole(gc, tree);
     }
 }
 
-static void empty_build_cache(Sweeper *sweeper)
+static void empty_build_cache(Collector *gc)
 {
-    g_autofree char *folder = g_build_filename(sweeper->state, "build-cache", NULL);
+    g_autofree char *folder = g_build_filename(gc->state, "build-cache", NULL);
     g_auto(Fd) idle = claim_idle(folder);
     g_auto(GStrv) names = idle < 0 ? NULL : files_list(folder, NULL);
 
     for (char **name = names; name && *name; name++) {
         g_autofree char *path = g_build_filename(folder, *name, NULL);
-        sweeper->sweep->caches += drop_whole(sweeper, path);
+        gc->result->caches += drop_whole(gc, path);
     }
 }
 
 /* Drops what the folder NAME holds that has been unused for more than LEAST, and at most MOST. */
-static void drop_stale(Sweeper *sweeper, const char *name, Micros least, Micros most)
+static void drop_stale(Collector *gc, const char *name, Micros least, Micros most)
 {
-    g_autofree char *folder = g_build_filename(sweeper->state, name, NULL);
+    g_autofree char *folder = g_build_filename(gc->state, name, NULL);
     g_auto(GStrv) names = files_list(folder, NULL);
 
     for (char **each = names; each && *each; each++) {
         g_autofree char *path = g_build_filename(folder, *each, NULL);
         Micros age = files_age(path);
         if (age > least && age <= most) {
-            sweeper->held.rest -= discard(sweeper, path);
-            sweeper->sweep->caches++;
+            gc->disk_use.rest -= discard(gc, path);
+            gc->result->caches++;
         }
     }
 }
 
-static bool sweep_as_usual(Sweeper *sweeper, Micros keep_passes, GError **error)
+static bool collect_routine(Collector *gc, Micros keep_passes, GError **error)
 {
-    sweeper->held.rest -= activity_clear_abandoned(sweeper->state, sweeper->dry_run);
-    drop_stale(sweeper, "trash", -1, INT64_MAX);
-    drop_stale(sweeper, "debug", 2 * DAY, INT64_MAX);
-    drop_stale(sweeper, "profiles", 90 * DAY, INT64_MAX);
-    return fold_passes(sweeper, keep_passes, error) && drop_surplus(sweeper, &usual, error);
+    gc->disk_use.rest -= activity_clear_abandoned(gc->state, gc->dry_run);
+    drop_stale(gc, "trash", -1, INT64_MAX);
+    drop_stale(gc, "debug", 2 * DAY, INT64_MAX);
+    drop_stale(gc, "profiles", 90 * DAY, INT64_MAX);
+    return fold_passes(gc, keep_passes, error) && drop_surplus(gc, &usual_retention, error);
 }
 
-static bool make_room(Sweeper *sweeper, Micros keep_passes, GError **error)
+static bool make_room(Collector *gc, Micros keep_passes, GError **error)
 {
-    if (!fold_passes(sweeper, MIN(keep_passes, DAY), error))
+    if (!fold_passes(gc, MIN(keep_passes, DAY), error))
         return false;
-    drop_builds(sweeper);
-    if (pressed(sweeper, full_share) && !fold_passes(sweeper, 0, error))
+    drop_builds(gc);
+    if (short_of_room(gc, full_share) && !fold_passes(gc, 0, error))
         return false;
-    if (pressed(sweeper, full_share)) {
-        drop_stale(sweeper, "debug", HOUR, 2 * DAY);
-        drop_stale(sweeper, "profiles", HOUR, 90 * DAY);
+    if (short_of_room(gc, full_share)) {
+        drop_stale(gc, "debug", HOUR, 2 * DAY);
+        drop_stale(gc, "profiles", HOUR, 90 * DAY);
     }
-    drop_checkouts(sweeper);
-    if (pressed(sweeper, full_share))
-        empty_build_cache(sweeper);
-    return !pressed(sweeper, full_share) || drop_surplus(sweeper, &tight, error);
+    drop_checkouts(gc);
+    if (short_of_room(gc, full_share))
+        empty_build_cache(gc);
+    return !short_of_room(gc, full_share) || drop_surplus(gc, &tight_retention, error);
 }
 
-/* The snapshot will shrink with the database, so nothing else goes for its sake. */
-static bool relieve(Sweeper *sweeper, Micros keep_passes, GError **error)
+/* The snapshot is left out of the total while room is made, since it is then rewritten from the
+ * smaller database. */
+static bool make_room_and_snapshot(Collector *gc, Micros keep_passes, GError **error)
 {
-    Holdings *held = &sweeper->held;
-    int64_t snapshot = held->snapshot;
-    held->snapshot = 0;
-    if (!make_room(sweeper, keep_passes, error))
+    DiskUse *disk_use = &gc->disk_use;
+    int64_t snapshot = disk_use->snapshot;
+    disk_use->snapshot = 0;
+    if (!make_room(gc, keep_passes, error))
         return false;
-    held->snapshot = MIN(snapshot, held->database);
-    return held->snapshot == snapshot || sweeper->dry_run ||
-           backup_snapshot(sweeper->state, sweeper->cancel, error);
+    disk_use->snapshot = MIN(snapshot, disk_use->database);
+    return disk_use->snapshot == snapshot || gc->dry_run ||
+           backup_snapshot(gc->state, gc->cancel, error);
 }
 
-bool gc_run(const char *state, const StorageSettings *settings, bool dry_run, GcResult *sweep,
+bool gc_run(const char *state, const StorageSettings *settings, bool dry_run, GcResult *result,
             Cancel *cancel, GError **error)
 {
     /* A connection of its own, so that a long query never holds up the farm's. */
     g_autoptr(Store) store = store_open(state, STORE_READ, error);
-    Sweeper sweeper = {state, store, dry_run, sweep, measure(state), .cancel = cancel};
+    Collector gc = {state, store, dry_run, result, measure(state), .cancel = cancel};
 
-    *sweep = (GcResult){.quota = quota_of(settings, state), .used = total(&sweeper.held)};
-    if (!store || !sweep_as_usual(&sweeper, settings->keep_passes, error) ||
-        (pressed(&sweeper, full_share) && !relieve(&sweeper, settings->keep_passes, error)))
+    *result = (GcResult){.quota = quota_of(settings, state), .used = total(&gc.disk_use)};
+    if (!store || !collect_routine(&gc, settings->keep_passes, error) ||
+        (short_of_room(&gc, full_share) &&
+         !make_room_and_snapshot(&gc, settings->keep_passes, error)))
         return false;
-    sweep->freed = MAX(sweep->used - total(&sweeper.held), 0);
+    result->freed = MAX(result->used - total(&gc.disk_use), 0);
     return !cancel_is_set(cancel) || error_cancelled(error);
 }
 
@@ -359,55 +363,55 @@ static char *largest_part(const char *state)
     return g_strdup(largest);
 }
 
-char *gc_excess(const char *state, const GcResult *sweep)
+char *gc_excess(const char *state, const GcResult *result)
 {
-    int64_t left = sweep->used - sweep->freed;
-    if (left <= sweep->quota)
+    int64_t left = result->used - result->freed;
+    if (left <= result->quota)
         return NULL;
     g_autofree char *largest = largest_part(state);
     return g_strdup_printf(
         "%s holds %s that must be kept or is in use, which is over its quota of "
         "%s. Its largest part is now %s; [storage] quota in farm.toml gives it more room",
-        state, units_size(left).text, units_size(sweep->quota).text, largest);
+        state, units_size(left).text, units_size(result->quota).text, largest);
 }
 
-/* What the chore remembers from one look at the folder to the next. */
+/* What gc_task() remembers between its checks of the folder. */
 typedef struct {
     const char *state;
     StorageSettings settings;
-    int64_t left; /* By the last sweep. */
-    Micros pause; /* Until the next look. */
-} Keeper;
+    int64_t left; /* The bytes left by the last collection. */
+    Micros pause; /* Until the next check. */
+} GcSchedule;
 
-/* Large checkouts take long to measure, and the chore may have a fiftieth of the time. */
+/* Large checkouts take long to measure, so the pause is 50 times as long as the check took. */
 static Micros pause_after(Micros started)
 {
     Micros pause = (clock_now() - started) * 50;
     return CLAMP(pause, SECOND, MINUTE);
 }
 
-/* A folder that stays near its quota is swept again only once it has grown. */
-static bool sweep_if_due(Keeper *keeper, Cancel *cancel, GError **error)
+/* A folder that stays near its quota is collected again only once it has grown. */
+static bool collect_if_due(GcSchedule *schedule, Cancel *cancel, GError **error)
 {
-    g_autofree char *stamp = g_build_filename(keeper->state, "chores", "swept", NULL);
-    int64_t quota = quota_of(&keeper->settings, keeper->state);
+    g_autofree char *stamp = g_build_filename(schedule->state, "chores", "swept", NULL);
+    int64_t quota = quota_of(&schedule->settings, schedule->state);
     Micros started = clock_now();
-    Holdings held = measure(keeper->state);
-    bool grown = total(&held) > MIN(keeper->left + quota / 50, quota);
-    GcResult sweep;
+    DiskUse disk_use = measure(schedule->state);
+    bool grown = total(&disk_use) > MIN(schedule->left + quota / 50, quota);
+    GcResult result;
 
-    keeper->pause = pause_after(started);
-    if (files_age(stamp) < HOUR && !(grown && exceeds(&held, quota, full_share)))
+    schedule->pause = pause_after(started);
+    if (files_age(stamp) < HOUR && !(grown && exceeds(&disk_use, quota, full_share)))
         return true;
-    if (!gc_run(keeper->state, &keeper->settings, false, &sweep, cancel, error))
+    if (!gc_run(schedule->state, &schedule->settings, false, &result, cancel, error))
         return false;
 
-    g_autofree char *excess = keeper->left > quota ? NULL : gc_excess(keeper->state, &sweep);
+    g_autofree char *excess = schedule->left > quota ? NULL : gc_excess(schedule->state, &result);
     if (excess)
         log_notice("%s", excess);
-    keeper->left = sweep.used - sweep.freed;
-    if (keeper->left > quota) /* Then every look is a sweep. */
-        keeper->pause = pause_after(started);
+    schedule->left = result.used - result.freed;
+    if (schedule->left > quota) /* Every check will collect, so that counts towards the pause. */
+        schedule->pause = pause_after(started);
     return files_write(stamp, "", 0, error);
 }
 
@@ -425,16 +429,16 @@ static bool read_settings(const Farm *farm, StorageSettings *settings, GError **
 
 bool gc_task(Farm *farm, Cancel *cancel, GError **error)
 {
-    Keeper keeper = {.state = farm->state};
-    if (!cancel_sleep(cancel, SECOND)) /* A brief command is not troubled. */
+    GcSchedule schedule = {.state = farm->state};
+    if (!cancel_sleep(cancel, SECOND)) /* A command that ends within a second skips all this. */
         return true;
-    if (!read_settings(farm, &keeper.settings, error))
+    if (!read_settings(farm, &schedule.settings, error))
         return false;
 
-    while (cancel_sleep(cancel, keeper.pause)) {
+    while (cancel_sleep(cancel, schedule.pause)) {
         while (host_free_disk(farm->state) < least_free_disk && gc_drop_oldest_build(farm->state))
             continue;
-        if (!sweep_if_due(&keeper, cancel, error) ||
+        if (!collect_if_due(&schedule, cancel, error) ||
             !backup_keep_snapshot(farm->state, cancel, error))
             return false;
     }

@@ -1,8 +1,8 @@
-/* Keeps all of the state folder within its quota.
+/* Keeps the state folder within its quota.
  *
- * Surplus always goes: cores but each cluster's first and latest on each architecture, logs but its
- * first and latest, and the rows of old passes. Near the quota more goes, step by step until there
- * is room: first what loses nothing or can be made again, and last the evidence of failures. */
+ * Every collection removes the surplus: the rows of old passes, and each cluster's cores and logs
+ * other than its first and latest few. Near the quota it removes more, step by step until there is
+ * room: first what can be made again, and last the evidence of failures. */
 #pragma once
 
 #include "controller/run/farm.h"
@@ -18,7 +18,7 @@ bool storage_settings_read(const Toml *document, StorageSettings *settings, GErr
 
 typedef struct {
     int64_t quota;
-    int64_t used;  /* Before. */
+    int64_t used;  /* Before the collection. */
     int64_t freed; /* In a dry run, the database's part of this is an estimate. */
     int64_t cores;
     int64_t logs;
@@ -28,14 +28,15 @@ typedef struct {
     int64_t caches; /* The build cache, stall profiles and folders for the debugger. */
 } GcResult;
 
-bool gc_run(const char *state, const StorageSettings *settings, bool dry_run, GcResult *sweep,
+bool gc_run(const char *state, const StorageSettings *settings, bool dry_run, GcResult *result,
             Cancel *cancel, GError **error);
 
-/* For a disk that fills before the quota does. False if no build can go. */
+/* For a disk that fills before the quota is reached. False if no build can be removed. */
 bool gc_drop_oldest_build(const char *state);
 
 /* A sentence that says what is left, if that is over the quota; otherwise NULL. */
-char *gc_excess(const char *state, const GcResult *sweep);
+char *gc_excess(const char *state, const GcResult *result);
 
-/* Until CANCEL: sweeps every hour and whenever the quota is near, and keeps the snapshot fresh. */
+/* Until CANCEL, collects every hour and whenever the quota is near, and keeps the snapshot fresh.
+ */
 bool gc_task(Farm *farm, Cancel *cancel, GError **error);

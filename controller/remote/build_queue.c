@@ -11,11 +11,12 @@ enum {
 };
 
 typedef struct {
-    json_t *description;
-    LeaseId lease; /* 0 while it waits for a worker. */
-    char *tarball; /* Set once it is delivered. */
+    const RemoteBuild *build;
+    const GArray *hashes; /* Hash: one for each of its inputs. */
+    LeaseId lease;        /* 0 while it waits for a worker. */
+    char *tarball;        /* Set once it is delivered. */
     ProcessResult *result;
-} Pending;
+} PendingBuild;
 
 struct BuildQueue {
     RemoteBuildRunner runner;
@@ -25,26 +26,42 @@ struct BuildQueue {
     GList *pending;
 };
 
-/* Adds the Hash of each input to HELD, since a worker may be hours in coming. */
-static json_t *describe(BuildQueue *build_queue, const RemoteBuild *remote_build, GArray *held,
+/* Adds the Hash of each input to HELD. The packer keeps their tarballs until they are released,
+ * since it may be hours before a worker takes the build. */
+static bool pack_inputs(BuildQueue *build_queue, const RemoteBuild *remote_build, GArray *held,
                         GError **error)
 {
-    g_autoptr(json_t) inputs = json_object();
     for (const char *const *input = remote_build->inputs; *input; input++) {
         Hash hash;
         if (!packer_hold(build_queue->packer, *input, &hash, error))
-            return NULL;
+            return false;
         g_array_append_val(held, hash);
-        json_object_set_new(inputs, *input, json_string(hash.hex));
     }
-    const ProcessSpec *process = remote_build->process;
-    return json_pack("{so so so sI sO so so}", "argv", json_texts(process->argv), "env",
-                     json_texts(process->env), "folder", json_text(process->folder), "timeout",
-                     process->timeout, "inputs", inputs, "out", json_text(remote_build->out),
-                     "cache", json_text(remote_build->cache));
+    return true;
 }
 
-static bool take_in(const RemoteBuild *remote_build, const Pending *pending, GError **error)
+static WireBuild *describe(const PendingBuild *pending)
+{
+    const RemoteBuild *build = pending->build;
+    WireBuild *described = g_new(WireBuild, 1);
+    *described = (WireBuild){.lease = pending->lease,
+                             .argv = g_strdupv((GStrv)build->process->argv),
+                             .env = g_strdupv((GStrv)build->process->env),
+                             .folder = g_strdup(build->process->folder),
+                             .timeout = build->process->timeout,
+                             .inputs = struct_list_new(&wire_build_input_type),
+                             .out = g_strdup(build->out),
+                             .cache = g_strdup(build->cache)};
+    for (guint i = 0; i < pending->hashes->len; i++) {
+        WireBuildInput *input = struct_list_add(&wire_build_input_type, described->inputs);
+        *input =
+            (WireBuildInput){g_strdup(build->inputs[i]), g_array_index(pending->hashes, Hash, i)};
+    }
+    return described;
+}
+
+static bool unpack_output(const RemoteBuild *remote_build, const PendingBuild *pending,
+                          GError **error)
 {
     g_autofree char *folder = g_strconcat(pending->tarball, ".unpacked", NULL);
     g_autofree char *out = g_build_filename(folder, "out", NULL);
@@ -69,7 +86,7 @@ static bool take_in(const RemoteBuild *remote_build, const Pending *pending, GEr
 }
 
 /* False if it is cancelled first. */
-static bool await_delivery(BuildQueue *build_queue, Pending *pending, Cancel *cancel)
+static bool await_delivery(BuildQueue *build_queue, PendingBuild *pending, Cancel *cancel)
 {
     Micros started = clock_now();
     g_mutex_lock(&build_queue->lock);
@@ -93,13 +110,12 @@ static bool run(void *data, const RemoteBuild *remote_build, Cancel *cancel, Pro
 {
     BuildQueue *build_queue = data;
     g_autoptr(GArray) held = g_array_new(FALSE, FALSE, sizeof(Hash));
-    g_autoptr(json_t) description = describe(build_queue, remote_build, held, error);
-    Pending pending = {.description = description, .result = result};
+    PendingBuild pending = {.build = remote_build, .hashes = held, .result = result};
 
     *result = (ProcessResult){.output = g_string_new(NULL), .errors = g_string_new(NULL)};
-    bool done = description &&
+    bool done = pack_inputs(build_queue, remote_build, held, error) &&
                 (await_delivery(build_queue, &pending, cancel) || error_cancelled(error)) &&
-                take_in(remote_build, &pending, error);
+                unpack_output(remote_build, &pending, error);
     for (guint i = 0; i < held->len; i++)
         packer_release(build_queue->packer, &g_array_index(held, Hash, i));
     g_free(pending.tarball);
@@ -126,26 +142,24 @@ const RemoteBuildRunner *build_queue_runner(BuildQueue *build_queue)
     return &build_queue->runner;
 }
 
-static Pending *find(const BuildQueue *build_queue, LeaseId lease)
+static PendingBuild *find(const BuildQueue *build_queue, LeaseId lease)
 {
     for (const GList *link = build_queue->pending; link; link = link->next) {
-        Pending *pending = link->data;
+        PendingBuild *pending = link->data;
         if (pending->lease == lease && !pending->tarball)
             return pending;
     }
     return NULL;
 }
 
-json_t *build_queue_take(BuildQueue *build_queue, LeaseId lease)
+WireBuild *build_queue_take(BuildQueue *build_queue, LeaseId lease)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&build_queue->lock);
-    Pending *pending = find(build_queue, 0);
+    PendingBuild *pending = find(build_queue, 0);
     if (!pending)
         return NULL;
     pending->lease = lease;
-    json_t *description = json_deep_copy(pending->description);
-    json_object_set_new(description, "lease", json_integer((json_int_t)lease));
-    return description;
+    return describe(pending);
 }
 
 bool build_queue_is_wanted(BuildQueue *build_queue, LeaseId lease)
@@ -157,25 +171,26 @@ bool build_queue_is_wanted(BuildQueue *build_queue, LeaseId lease)
 void build_queue_release(BuildQueue *build_queue, LeaseId lease)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&build_queue->lock);
-    Pending *pending = find(build_queue, lease);
+    PendingBuild *pending = find(build_queue, lease);
     if (pending)
         pending->lease = 0;
 }
 
-bool build_queue_deliver(BuildQueue *build_queue, LeaseId lease, int status, bool timed_out,
-                         GBytes *tarball, GError **error)
+bool build_queue_deliver(BuildQueue *build_queue, const WireBuildResult *result, GBytes *tarball,
+                         GError **error)
 {
+    LeaseId lease = result->lease;
     g_autofree char *path =
         g_strdup_printf("%s/built-%" PRIu64 "-%u", build_queue->scratch, lease, g_random_int());
     if (!files_write(path, g_bytes_get_data(tarball, NULL), g_bytes_get_size(tarball), error))
         return false;
 
     G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&build_queue->lock);
-    Pending *pending = lease ? find(build_queue, lease) : NULL;
+    PendingBuild *pending = lease ? find(build_queue, lease) : NULL;
     if (!pending)
         return files_remove(path, error); /* Sent twice, or too late. */
-    pending->result->status = status;
-    pending->result->timed_out = timed_out;
+    pending->result->status = result->status;
+    pending->result->timed_out = result->timed_out;
     pending->tarball = g_steal_pointer(&path);
     return true;
 }

@@ -5,39 +5,40 @@
 
 /* Well within the day for which the store keeps a job that was offered. */
 static const Micros offer_life = HOUR;
-static const Micros tending_interval = 100 * MILLISECOND;
+static const Micros check_interval = 100 * MILLISECOND;
 
-/* Outlives its peer for as long as a request is waiting at it. */
+/* A peer, with the lock that lets one request use it at a time. It is not removed while a request
+ * holds that lock or waits for it. */
 typedef struct {
     GMutex lock;
     Peer *peer; /* NULL until its first request is in. */
     /* Under the hub's lock: */
     int users;
     bool owes_files;
-} Booth;
+} PeerEntry;
 
 struct Hub {
     PeerContext context;
-    char *session;
+    char *instance;
     Packer *packer;
     Cancel *stopping;
-    GThread *tender;
+    GThread *checker;
 
     GMutex lock;
-    GHashTable *booths;  /* By the worker's instance. */
+    GHashTable *peers;   /* By the worker's instance. */
     GHashTable *offered; /* The keys of jobs that are known to be in the store. */
     Micros offered_since;
 };
 
-static void booth_free(void *data)
+static void peer_entry_free(void *data)
 {
-    Booth *booth = data;
-    g_clear_pointer(&booth->peer, peer_free);
-    g_mutex_clear(&booth->lock);
-    g_free(booth);
+    PeerEntry *entry = data;
+    g_clear_pointer(&entry->peer, peer_free);
+    g_mutex_clear(&entry->lock);
+    g_free(entry);
 }
 
-/* A job goes in the store, so that a result can be taken in even after a restart. */
+/* A job goes in the store, so that its results can be stored even after a restart. */
 static bool offer(void *data, Job *job, GError **error)
 {
     Hub *hub = data;
@@ -57,18 +58,18 @@ static bool offer(void *data, Job *job, GError **error)
     return true;
 }
 
-static gboolean tend_booth(G_GNUC_UNUSED void *instance, void *item, G_GNUC_UNUSED void *data)
+static gboolean is_gone(G_GNUC_UNUSED void *instance, void *item, G_GNUC_UNUSED void *data)
 {
-    Booth *booth = item;
-    return !booth->users && !(booth->peer && peer_tend(booth->peer));
+    PeerEntry *entry = item;
+    return !entry->users && !(entry->peer && peer_check(entry->peer));
 }
 
-static void *tend(void *data)
+static void *check_peers(void *data)
 {
     Hub *hub = data;
-    while (cancel_sleep(hub->stopping, tending_interval)) {
+    while (cancel_sleep(hub->stopping, check_interval)) {
         g_mutex_lock(&hub->lock);
-        g_hash_table_foreach_remove(hub->booths, tend_booth, NULL);
+        g_hash_table_foreach_remove(hub->peers, is_gone, NULL);
         g_mutex_unlock(&hub->lock);
     }
     return NULL;
@@ -79,23 +80,23 @@ Hub *hub_start(Farm *farm)
     g_autofree char *tarballs = g_build_filename(farm->scratch, "shipping", NULL);
     Hub *hub = g_new0(Hub, 1);
 
-    hub->session = g_uuid_string_random();
+    hub->instance = g_uuid_string_random();
     hub->packer = packer_new(tarballs);
     hub->context =
-        (PeerContext){farm, build_queue_new(hub->packer, farm->scratch), hub->session, offer, hub};
+        (PeerContext){farm, build_queue_new(hub->packer, farm->scratch), hub->instance, offer, hub};
     hub->stopping = cancel_new(NULL);
-    hub->booths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, booth_free);
+    hub->peers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, peer_entry_free);
     hub->offered = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_mutex_init(&hub->lock);
-    hub->tender = g_thread_new("leases", tend, hub);
+    hub->checker = g_thread_new("leases", check_peers, hub);
     farm_set_workers(farm, build_queue_runner(hub->context.build_queue));
     return hub;
 }
 
 static gboolean owes_files(G_GNUC_UNUSED void *instance, void *item, G_GNUC_UNUSED void *data)
 {
-    Booth *booth = item;
-    return booth->owes_files;
+    PeerEntry *entry = item;
+    return entry->owes_files;
 }
 
 void hub_await_files(Hub *hub)
@@ -103,7 +104,7 @@ void hub_await_files(Hub *hub)
     for (Micros deadline = clock_now() + 2 * WIRE_LEASE; clock_now() < deadline;
          g_usleep(20 * MILLISECOND)) {
         G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&hub->lock);
-        if (!g_hash_table_find(hub->booths, owes_files, NULL))
+        if (!g_hash_table_find(hub->peers, owes_files, NULL))
             break;
     }
 }
@@ -112,78 +113,68 @@ void hub_stop(Hub *hub)
 {
     farm_set_workers(hub->context.farm, NULL);
     cancel_trigger(hub->stopping);
-    g_thread_join(hub->tender);
-    g_hash_table_unref(hub->booths);
+    g_thread_join(hub->checker);
+    g_hash_table_unref(hub->peers);
     g_hash_table_unref(hub->offered);
     build_queue_free(hub->context.build_queue);
     packer_free(hub->packer);
     cancel_free(hub->stopping);
     g_mutex_clear(&hub->lock);
-    g_free(hub->session);
+    g_free(hub->instance);
     g_free(hub);
 }
 
-static Booth *enter(Hub *hub, const char *instance, bool brings_results)
+static PeerEntry *lock_peer(Hub *hub, const char *instance, bool brings_results)
 {
     g_mutex_lock(&hub->lock);
-    Booth *booth = g_hash_table_lookup(hub->booths, instance);
-    if (!booth) {
-        g_hash_table_insert(hub->booths, g_strdup(instance), booth = g_new0(Booth, 1));
-        g_mutex_init(&booth->lock);
+    PeerEntry *entry = g_hash_table_lookup(hub->peers, instance);
+    if (!entry) {
+        g_hash_table_insert(hub->peers, g_strdup(instance), entry = g_new0(PeerEntry, 1));
+        g_mutex_init(&entry->lock);
     }
-    booth->users++;
-    booth->owes_files |= brings_results; /* The search may end on them before we know. */
+    entry->users++;
+    /* These results may end the search before we know whether their files are wanted. */
+    entry->owes_files |= brings_results;
     g_mutex_unlock(&hub->lock);
-    g_mutex_lock(&booth->lock);
-    return booth;
+    g_mutex_lock(&entry->lock);
+    return entry;
 }
 
-static void leave(Hub *hub, Booth *booth)
+static void unlock_peer(Hub *hub, PeerEntry *entry)
 {
     g_mutex_lock(&hub->lock);
-    booth->owes_files = booth->peer && peer_owes_files(booth->peer);
-    booth->users--;
-    g_mutex_unlock(&booth->lock);
+    entry->owes_files = entry->peer && peer_owes_files(entry->peer);
+    entry->users--;
+    g_mutex_unlock(&entry->lock);
     g_mutex_unlock(&hub->lock);
 }
 
-json_t *hub_sync(Hub *hub, const json_t *request, GError **error)
+SyncAnswer *hub_sync(Hub *hub, const SyncRequest *request, GError **error)
 {
-    const char *version = json_get_text(request, "version");
-    const char *instance = json_get_text(request, "instance");
-    bool brings_results = json_array_size(json_object_get(request, "results"));
+    bool brings_results = request->results->len > 0;
 
-    if (g_strcmp0(version, WIRE_VERSION) != 0 || !instance) {
-        error_usage(error,
-                    "the worker is version %s and the controller " WIRE_VERSION
-                    "; they must be the same",
-                    version ? version : "unknown");
-        return NULL;
-    }
-    if (!g_uuid_string_is_valid(instance)) {
-        error_usage(error, "a worker's instance is a UUID");
-        return NULL;
-    }
-    /* Results from before a restart are kept back until there is a search to count them in. */
+    /* A worker must keep results from before a restart until there is a search to count them in. */
     if (brings_results && !loop_has_begun(hub->context.farm->loop)) {
         error_set(error, ERROR_CANCELLED, "the controller is still starting");
         return NULL;
     }
-    Booth *booth = enter(hub, instance, brings_results);
-    if (!booth->peer)
-        booth->peer = peer_new(&hub->context, request, error);
-    json_t *answer = booth->peer ? peer_sync(booth->peer, request, error) : NULL;
-    leave(hub, booth);
+    PeerEntry *entry = lock_peer(hub, request->instance, brings_results);
+    if (!entry->peer)
+        entry->peer = peer_new(&hub->context, request, error);
+    SyncAnswer *answer = entry->peer ? peer_sync(entry->peer, request, error) : NULL;
+    unlock_peer(hub, entry);
     return answer;
 }
 
-json_t *hub_job(Hub *hub, const char *key, GError **error)
+Job *hub_job(Hub *hub, const char *key, bool *cached_image, GError **error)
 {
     g_autoptr(Job) job = store_find_job(hub_store(hub), key);
-    if (job && !wire_stays_local(job))
-        return packer_job(hub->packer, job, error);
-    error_set(error, ERROR_NOT_FOUND, "there is no such job");
-    return NULL;
+    if (!job || wire_stays_local(job)) {
+        error_set(error, ERROR_NOT_FOUND, "there is no such job");
+        return NULL;
+    }
+    *cached_image = job->image.hash.hex[0];
+    return packer_job(hub->packer, job, error);
 }
 
 Packer *hub_packer(Hub *hub)

@@ -1,4 +1,5 @@
-/* The controller's side of workers/remote/wire.h. Any thread may call it. */
+/* The controller's side of the worker protocol (workers/remote/wire.h). It has a Peer for each
+ * connected worker. Any thread may call it. */
 #pragma once
 
 #include "controller/remote/build_queue.h"
@@ -17,10 +18,11 @@ void hub_await_files(Hub *hub);
 void hub_stop(Hub *hub);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Hub, hub_stop)
 
-json_t *hub_sync(Hub *hub, const json_t *request, GError **error);
+SyncAnswer *hub_sync(Hub *hub, const SyncRequest *request, GError **error);
 
-/* ERROR_NOT_FOUND unless a run of it has been handed out. */
-json_t *hub_job(Hub *hub, const char *key, GError **error);
+/* The job with KEY, ready for wire_job_to_json(). ERROR_NOT_FOUND unless a run of it has been
+ * handed out. */
+Job *hub_job(Hub *hub, const char *key, bool *cached_image, GError **error);
 
 Packer *hub_packer(Hub *hub);
 BuildQueue *hub_build_queue(Hub *hub);

@@ -75,7 +75,7 @@ static Tarball *use(Packer *packer, const Hash *hash)
     return tarball;
 }
 
-/* Names the tarball by *HASH, or sets that from the tarball if it is empty. */
+/* Packs PATH into a tarball named *HASH. If *HASH is empty, it is set to the tarball's hash. */
 static bool pack(Packer *packer, const char *path, Hash *hash, GError **error)
 {
     g_autofree char *source = realpath(path, NULL);
@@ -113,7 +113,7 @@ void packer_release(Packer *packer, const Hash *hash)
     use(packer, hash)->holds--;
 }
 
-/* A recent one will do. */
+/* The hash of a tarball of PATH. One that was packed within `snapshot_life` is used again. */
 static bool snapshot(Packer *packer, const char *path, Hash *hash, GError **error)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&packer->lock);
@@ -130,7 +130,7 @@ static bool snapshot(Packer *packer, const char *path, Hash *hash, GError **erro
     return true;
 }
 
-json_t *packer_job(Packer *packer, const Job *job, GError **error)
+Job *packer_job(Packer *packer, const Job *job, GError **error)
 {
     g_autoptr(Job) portable = job_copy(job);
     bool cached_image = job->image.hash.hex[0];
@@ -141,9 +141,7 @@ json_t *packer_job(Packer *packer, const Job *job, GError **error)
         if (!snapshot(packer, mount->host, &mount->hash, error))
             return NULL;
     }
-    json_t *json = job_to_json(portable);
-    json_object_set_new(json, "cached_image", json_boolean(cached_image));
-    return json;
+    return g_steal_pointer(&portable);
 }
 
 Fd packer_open(Packer *packer, const Hash *hash, GError **error)

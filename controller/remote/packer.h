@@ -1,5 +1,5 @@
-/* Packs jobs' files for workers. A folder is named by the hash of its tarball, which is a snapshot,
- * and a cached image by the hash that it has already. Thread-safe. */
+/* Packs jobs' files for workers. A folder is packed as it is at that moment, and named by the hash
+ * of its tarball. A cached image keeps the hash that it has. Thread-safe. */
 #pragma once
 
 #include "base/files.h"
@@ -11,11 +11,11 @@ typedef struct Packer Packer;
 Packer *packer_new(const char *folder);
 void packer_free(Packer *packer);
 
-/* JOB as JSON, with a hash for every mount, and "cached_image". */
-json_t *packer_job(Packer *packer, const Job *job, GError **error);
+/* Packs JOB's files, and gives a copy of it with the hash of its image and of every mount. */
+Job *packer_job(Packer *packer, const Job *job, GError **error);
 
-/* Packs a file or folder as it is now, less any .farm or .git in it, and keeps the tarball until it
- * is released. */
+/* Packs a file or folder as it is now, without any .farm or .git in it, and keeps the tarball until
+ * it is released. */
 bool packer_hold(Packer *packer, const char *path, Hash *hash, GError **error);
 void packer_release(Packer *packer, const Hash *hash);
 

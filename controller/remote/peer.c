@@ -11,7 +11,7 @@ enum {
     LONGEST_NAME = 100
 };
 static const Micros longest_wait = SECOND;
-static const Micros note_interval = 5 * SECOND;
+static const Micros save_interval = 5 * SECOND;
 
 typedef struct {
     LeaseId id;
@@ -33,15 +33,15 @@ struct Peer {
     int64_t last_result;
     Micros silent; /* For how long, as of `counted`. */
     Micros counted;
-    Micros noted;
-    const char *state;
+    Micros saved; /* When its state was last stored; 0 for never. */
+    WorkerState state;
     bool owes_files;
 };
 
-static void end_lease(Peer *peer, Lease *lease, const RunCompletion *ending)
+static void end_lease(Peer *peer, Lease *lease, const RunCompletion *completion)
 {
     if (lease->assignment)
-        loop_finish(peer->context->farm->loop, lease->assignment, ending);
+        loop_finish(peer->context->farm->loop, lease->assignment, completion);
     else
         build_queue_release(peer->context->build_queue, lease->id);
 }
@@ -52,43 +52,43 @@ static gboolean release(G_GNUC_UNUSED void *id, void *lease, void *peer)
     return TRUE;
 }
 
-static bool note(Peer *peer, const char *state, GError **error)
+/* Stores the worker's state and when it was last heard, but an unchanged state only now and then.
+ */
+static bool save_state(Peer *peer, WorkerState state, GError **error)
 {
-    if (state == peer->state && clock_now() - peer->noted < note_interval)
+    if (peer->saved && state == peer->state && clock_now() - peer->saved < save_interval)
         return true;
     peer->state = state;
-    peer->noted = clock_now();
-    return store_note_session(peer->context->farm->store,
-                              &(SessionNote){peer->instance, peer->slot.worker, peer->slots,
-                                             peer->slot.archs, peer->builds, state},
-                              error);
+    peer->saved = clock_now();
+    WorkerHeartbeat heartbeat = {peer->instance, peer->slot.worker, peer->slots,
+                                 .builds = peer->builds, .state = state};
+    memcpy(heartbeat.engines.archs, peer->slot.archs, sizeof heartbeat.engines.archs);
+    return store_worker_heartbeat(peer->context->farm->store, &heartbeat, error);
 }
 
-Peer *peer_new(const PeerContext *context, const json_t *request, GError **error)
+Peer *peer_new(const PeerContext *context, const SyncRequest *request, GError **error)
 {
     Store *store = context->farm->store;
-    const char *given = json_get_text(request, "name") ?: "worker";
+    const char *given = request->name ?: "worker";
     Peer *peer = g_new(Peer, 1);
 
     *peer = (Peer){
         .context = context,
-        .instance = json_dup_text(request, "instance"),
+        .instance = g_strdup(request->instance),
         .name = text_one_line(g_str_equal(given, "local") ? "local worker" : given, LONGEST_NAME),
-        .slot.memory = json_get_int(request, "memory"),
-        .slots = (int)CLAMP(json_get_int(request, "slots"), 0, WIRE_MOST_SLOTS),
-        .builds = json_get_bool(request, "builds"),
+        .slot.memory = request->memory,
+        .slots = (int)CLAMP(request->slots, 0, WIRE_MOST_SLOTS),
+        .builds = request->builds,
         .leases = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
         .cancelled = g_array_new(FALSE, FALSE, sizeof(LeaseId)),
-        /* Far from any that another peer or controller has given. */
+        /* A random start, so that ids do not clash with those of other peers or controllers. */
         .next_lease = (LeaseId)g_random_int_range(1, G_MAXINT32) << 31,
         .counted = clock_now()};
-    for (EngineKind engine = 0; engine < ENGINE_COUNT; engine++)
-        peer->slot.archs[engine] =
-            (unsigned)json_integer_value(json_array_get(json_object_get(request, "archs"), engine));
+    memcpy(peer->slot.archs, request->archs, sizeof peer->slot.archs);
     loop_add_slots(context->farm->loop, &peer->slot, peer->slots);
 
     if (!(peer->slot.worker = store_worker(store, peer->name, error)) ||
-        !note(peer, "idle", error) ||
+        !save_state(peer, WORKER_IDLE, error) ||
         !store_last_result(store, peer->instance, &peer->last_result, error)) {
         peer_free(peer);
         return NULL;
@@ -111,96 +111,96 @@ void peer_free(Peer *peer)
 
 /* One result on its way in. */
 typedef struct {
-    RunReport *report;
+    const RunReport *report;
     Assignment *assignment; /* NULL if no policy is waiting for it. */
-    Target *target;         /* These two stand in for a lease that is gone. */
+    Target *target;         /* This and `spec` describe the run if its lease is gone. */
     RunSpec *spec;
     GArray *clusters;
-} Arrival;
+} IncomingResult;
 
-static void arrival_free(Arrival *arrival)
+static void incoming_result_free(IncomingResult *incoming)
 {
-    run_report_free(arrival->report);
-    target_unref(arrival->target);
-    run_spec_free(arrival->spec);
-    g_array_unref(arrival->clusters);
-    g_free(arrival);
+    target_unref(incoming->target);
+    run_spec_free(incoming->spec);
+    g_array_unref(incoming->clusters);
+    g_free(incoming);
 }
 
-/* A result whose lease has lapsed, or was given by the controller before this one. It takes the
- * place of a run that is yet to start. False if a search of this controller's has had all its runs:
- * the run that was handed out in its place counts instead. */
-static bool adopt(Peer *peer, const json_t *result, Arrival *arrival)
+/* Finds the run of a result whose lease has lapsed, or was given before the controller restarted.
+ * The result is counted in place of a run that has not yet been handed out. False if it is to be
+ * dropped: its job is unknown, or we have handed out the search's last run, and so have already
+ * replaced this one. */
+static bool adopt(Peer *peer, const WireResult *result, IncomingResult *incoming)
 {
-    const json_t *stub = json_object_get(result, "stub");
+    const WireRunSpec *sent = &result->run.spec;
     Farm *farm = peer->context->farm;
 
-    arrival->target = target_of_run(farm, json_get_int(stub, "cell"), json_get_int(stub, "commit"),
-                                    json_get_text(stub, "job"));
-    if (!arrival->target)
+    incoming->target = target_of_run(farm, sent->cell, sent->commit, sent->job);
+    if (!incoming->target)
         return false;
-    arrival->spec = wire_to_spec(stub, arrival->target->job);
-    if (arrival->spec->purpose != PURPOSE_SEARCH)
+    incoming->spec = wire_run_to_spec(&result->run, incoming->target->job);
+    if (incoming->spec->purpose != PURPOSE_SEARCH)
         return true;
-    arrival->assignment = loop_adopt(farm->loop, arrival->target, arrival->spec, peer->slot.worker);
-    if (arrival->assignment)
-        arrival->spec = NULL;
-    return arrival->assignment ||
-           g_strcmp0(json_get_text(result, "session"), peer->context->session) != 0;
+    incoming->assignment =
+        loop_adopt(farm->loop, incoming->target, incoming->spec, peer->slot.worker);
+    if (incoming->assignment)
+        incoming->spec = NULL;
+    return incoming->assignment || g_strcmp0(result->controller, peer->context->instance) != 0;
 }
 
-static void admit(Peer *peer, const json_t *result, GPtrArray *arrivals, GArray *deliveries)
+static void accept_result(Peer *peer, const WireResult *result, GPtrArray *all_incoming,
+                          GArray *deliveries)
 {
-    LeaseId id = (LeaseId)json_get_int(result, "lease");
+    LeaseId id = result->run.lease;
     const Lease *lease = g_hash_table_lookup(peer->leases, &id);
-    Arrival *arrival = g_new0(Arrival, 1);
+    IncomingResult *incoming = g_new0(IncomingResult, 1);
 
-    g_ptr_array_add(arrivals, arrival);
-    arrival->clusters = g_array_new(FALSE, FALSE, sizeof(ClusterId));
-    if (!(arrival->report = wire_to_report(json_object_get(result, "report"))))
+    g_ptr_array_add(all_incoming, incoming);
+    incoming->clusters = g_array_new(FALSE, FALSE, sizeof(ClusterId));
+    incoming->report = result->report;
+    if (!incoming->report)
         return;
     if (lease && lease->assignment) {
-        arrival->assignment = lease->assignment;
+        incoming->assignment = lease->assignment;
         g_hash_table_remove(peer->leases, &id);
-    } else if (!adopt(peer, result, arrival)) {
+    } else if (!adopt(peer, result, incoming)) {
         return;
     }
-    Delivery delivery = {
-        json_get_int(result, "number"),
-        arrival->assignment
-            ? assignment_record(arrival->assignment, arrival->report)
-            : target_record(arrival->target, arrival->spec, peer->slot.worker, arrival->report),
-        {.clusters = arrival->clusters}};
+    DeliveredResult delivery = {
+        result->number,
+        incoming->assignment
+            ? assignment_record(incoming->assignment, incoming->report)
+            : target_record(incoming->target, incoming->spec, peer->slot.worker, incoming->report),
+        {.clusters = incoming->clusters}};
     g_array_append_val(deliveries, delivery);
 }
 
 /* Stores the results that are new, and gives the files that are wanted. */
-static json_t *take_results(Peer *peer, const json_t *results, GError **error)
+static GPtrArray *take_results(Peer *peer, const GPtrArray *results, GError **error)
 {
-    size_t count = json_array_size(results);
-    if (!count)
-        return json_array();
+    if (!results->len)
+        return struct_list_new(&wanted_files_type);
 
-    g_autoptr(GPtrArray) arrivals = list_new(arrival_free);
-    g_autoptr(GArray) deliveries = g_array_sized_new(FALSE, FALSE, sizeof(Delivery), (guint)count);
+    g_autoptr(GPtrArray) all_incoming = list_new(incoming_result_free);
+    g_autoptr(GArray) deliveries =
+        g_array_sized_new(FALSE, FALSE, sizeof(DeliveredResult), results->len);
+    int64_t first = ((const WireResult *)results->pdata[0])->number;
     int64_t last = peer->last_result;
-    for (size_t i = 0; i < count; i++) {
-        int64_t number = json_get_int(json_array_get(results, i), "number");
-        if (number > last)
-            admit(peer, json_array_get(results, i), arrivals, deliveries);
-        last = MAX(last, number);
+    each_in (const WireResult, result, results) {
+        if (result->number > last)
+            accept_result(peer, result, all_incoming, deliveries);
+        last = MAX(last, result->number);
     }
 
     Farm *farm = peer->context->farm;
-    json_t *wanted = store_deliver(farm->store, peer->instance, deliveries,
-                                   json_get_int(json_array_get(results, 0), "number"), last, error);
+    GPtrArray *wanted = store_deliver(farm->store, peer->instance, deliveries, first, last, error);
     if (wanted)
         peer->last_result = last;
-    peer->owes_files |= json_array_size(wanted) > 0;
-    each_in (const Arrival, arrival, arrivals) {
-        if (arrival->assignment)
-            loop_finish(farm->loop, arrival->assignment,
-                        &(RunCompletion){wanted ? arrival->report : NULL, arrival->clusters});
+    peer->owes_files |= wanted && wanted->len;
+    each_in (const IncomingResult, incoming, all_incoming) {
+        if (incoming->assignment)
+            loop_finish(farm->loop, incoming->assignment,
+                        &(RunCompletion){wanted ? incoming->report : NULL, incoming->clusters});
     }
     return wanted;
 }
@@ -210,22 +210,16 @@ static gboolean release_if_unseen(void *id, void *lease, void *peer)
     return ((const Lease *)lease)->seen != ((const Peer *)peer)->serial && release(id, lease, peer);
 }
 
-/* A lease that we do not know goes on, since its result can be adopted. */
-static json_t *renew(Peer *peer, const json_t *holding)
+/* Ends the leases that are not in HELD. One in HELD that we do not know is left to run, since its
+ * result can be adopted. */
+static void renew(Peer *peer, const GArray *held)
 {
-    json_t *drop = json_array();
-    for (size_t i = 0; i < json_array_size(holding); i++) {
-        LeaseId id = (LeaseId)json_integer_value(json_array_get(holding, i));
-        Lease *lease = g_hash_table_lookup(peer->leases, &id);
+    for (guint i = 0; i < held->len; i++) {
+        Lease *lease = g_hash_table_lookup(peer->leases, &g_array_index(held, LeaseId, i));
         if (lease)
             lease->seen = peer->serial;
     }
     g_hash_table_foreach_remove(peer->leases, release_if_unseen, peer);
-    for (guint i = 0; i < peer->cancelled->len; i++)
-        json_array_append_new(drop,
-                              json_integer((json_int_t)g_array_index(peer->cancelled, LeaseId, i)));
-    g_array_set_size(peer->cancelled, 0);
-    return drop;
 }
 
 static LeaseId grant(Peer *peer, Assignment *assignment)
@@ -236,27 +230,24 @@ static LeaseId grant(Peer *peer, Assignment *assignment)
     return lease->id;
 }
 
-static bool lease_runs(Peer *peer, const json_t *request, json_t *runs, GError **error)
+static bool lease_runs(Peer *peer, const SyncRequest *request, GPtrArray *runs, GError **error)
 {
     const PeerContext *context = peer->context;
-    Micros patience = json_get_bool(request, "wait") ? longest_wait : 0;
-    int64_t want = MIN(json_get_int(request, "want"), (int64_t)peer->slots * 64);
+    Micros wait = request->wait ? longest_wait : 0;
+    int64_t want = MIN(request->runs_wanted, (int64_t)peer->slots * 64);
     SlotRequest slot = peer->slot;
 
-    /* Every slot may hold such a run at once, but a worker with none in hand may take a larger. */
+    /* A run may need at most one slot's share of the memory, or all of it if the worker is idle. */
     slot.memory /= MAX(peer->slots, 1);
-    for (; want > 0; want--, patience = 0) {
+    for (; want > 0; want--, wait = 0) {
         SlotRequest now = slot;
         now.memory = g_hash_table_size(peer->leases) ? slot.memory : peer->slot.memory;
-        Assignment *assignment = loop_take(context->farm->loop, &now, patience);
+        Assignment *assignment = loop_take(context->farm->loop, &now, wait);
         if (!assignment)
             break;
         RunRecord record = assignment_record(assignment, NULL);
-        json_t *stub = wire_spec(record.spec);
-        json_object_set_new_nocheck(stub, "cell", json_integer(record.cell));
-        json_object_set_new_nocheck(stub, "commit", json_integer(record.commit));
-        json_array_append_new(
-            runs, json_pack("{sI so}", "lease", (json_int_t)grant(peer, assignment), "stub", stub));
+        g_ptr_array_add(
+            runs, wire_run_new(grant(peer, assignment), record.spec, record.cell, record.commit));
         slot.last = peer->slot.last = record.cell;
         if (!context->offer(context->data, record.spec->job, error))
             return false;
@@ -264,48 +255,48 @@ static bool lease_runs(Peer *peer, const json_t *request, json_t *runs, GError *
     return true;
 }
 
-static json_t *lease_builds(Peer *peer, const json_t *request)
+static void lease_build(Peer *peer, GPtrArray *builds)
 {
-    json_t *build_queue = json_array();
-    json_t *remote_build = peer->builds && json_get_bool(request, "want_build")
-                               ? build_queue_take(peer->context->build_queue, peer->next_lease)
-                               : NULL;
-    if (remote_build) {
+    WireBuild *build = build_queue_take(peer->context->build_queue, peer->next_lease);
+    if (build) {
         grant(peer, NULL);
-        json_array_append_new(build_queue, remote_build);
+        g_ptr_array_add(builds, build);
     }
-    return build_queue;
 }
 
-json_t *peer_sync(Peer *peer, const json_t *request, GError **error)
+static WorkerState state_after(const Peer *peer, const SyncRequest *request)
 {
-    int64_t serial = json_get_int(request, "serial");
-    if (serial <= peer->serial) {
+    bool busy = g_hash_table_size(peer->leases) || request->results->len || peer->owes_files;
+    if (request->leaving)
+        return busy ? WORKER_DRAINING : WORKER_LEFT;
+    return busy ? WORKER_WORKING : WORKER_IDLE;
+}
+
+SyncAnswer *peer_sync(Peer *peer, const SyncRequest *request, GError **error)
+{
+    if (request->serial <= peer->serial) {
         error_set(error, ERROR_CANCELLED, "a later request has overtaken this one");
         return NULL;
     }
-    peer->serial = serial;
+    peer->serial = request->serial;
     peer->silent = 0;
     peer->counted = clock_now();
-    peer->owes_files = json_get_bool(request, "uploading");
+    peer->owes_files = request->uploading;
 
-    const json_t *results = json_object_get(request, "results");
-    json_t *wanted = take_results(peer, results, error);
+    GPtrArray *wanted = take_results(peer, request->results, error);
     if (!wanted)
         return NULL;
-    json_t *runs = json_array();
-    json_t *drop = renew(peer, json_object_get(request, "holding"));
-    g_autoptr(json_t) answer =
-        json_pack("{ss so so so so}", "session", peer->context->session, "wanted", wanted, "drop",
-                  drop, "errands", lease_builds(peer, request), "runs", runs);
-    if (!lease_runs(peer, request, runs, error))
-        return NULL;
+    g_autoptr(SyncAnswer) answer = sync_answer_new(peer->context->instance);
+    g_ptr_array_extend_and_steal(answer->wanted, wanted);
+    renew(peer, request->held);
+    g_array_append_vals(answer->cancelled, peer->cancelled->data, peer->cancelled->len);
+    g_array_set_size(peer->cancelled, 0);
+    if (peer->builds && request->build_wanted)
+        lease_build(peer, answer->builds);
 
-    bool busy = g_hash_table_size(peer->leases) || json_array_size(results) || peer->owes_files;
-    const char *state = json_get_bool(request, "leaving") ? busy ? "draining" : "left"
-                        : busy                            ? "working"
-                                                          : "idle";
-    return note(peer, state, error) ? g_steal_pointer(&answer) : NULL;
+    bool done = lease_runs(peer, request, answer->runs, error) &&
+                save_state(peer, state_after(peer, request), error);
+    return done ? g_steal_pointer(&answer) : NULL;
 }
 
 static gboolean release_if_unwanted(void *id, void *item, void *data)
@@ -319,14 +310,15 @@ static gboolean release_if_unwanted(void *id, void *item, void *data)
     return release(id, item, peer);
 }
 
-bool peer_tend(Peer *peer)
+bool peer_check(Peer *peer)
 {
     g_hash_table_foreach_remove(peer->leases, release_if_unwanted, peer);
-    if (g_str_equal(peer->state, "left")) {
+    if (peer->state == WORKER_LEFT) {
         log_notice("Worker %s has left", peer->name);
         return false;
     }
-    /* In short steps, since a worker cannot be heard while this process is stopped. */
+    /* Capped, so that time in which this process was stopped is not taken for the worker's silence.
+     */
     peer->silent += MIN(clock_now() - peer->counted, SECOND);
     peer->counted = clock_now();
     if (peer->silent <= WIRE_LEASE)

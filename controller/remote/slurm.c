@@ -22,7 +22,7 @@ struct Slurm {
     char *script;
     Fd lock;
     Cancel *stopping;
-    GThread *keeper;
+    GThread *thread;
 };
 
 bool slurm_settings_read(const Project *project, SlurmSettings *settings, GError **error)
@@ -68,7 +68,8 @@ static GStrv submit_command(const Slurm *slurm, const SlurmSettings *settings, c
         g_strv_builder_add_many(words, "--partition", settings->partition, NULL);
     if (settings->time_limit)
         g_strv_builder_add_many(words, "--time", minutes, NULL);
-    /* So that it drains before its time is up. Slurm may send it a minute early. */
+    /* So that the worker finishes its runs before its time is up. Slurm may send the signal a
+     * minute early. */
     if (settings->time_limit >= 10 * MINUTE)
         g_strv_builder_add(words, "--signal=B:TERM@120");
     if (settings->options)
@@ -114,7 +115,7 @@ static int top_up(const Slurm *slurm, GError **error)
     for (const char *at = jobs; (at = strchr(at, '\n')); at++)
         missing--;
 
-    /* Never cut short: a job might be submitted after we have cancelled ours. */
+    /* sbatch is never interrupted, or its job might appear after we have cancelled all of ours. */
     ProcessSpec submit = {
         .argv = (const char *const *)slurm->submit, .input = slurm->script, .timeout = MINUTE};
     for (int i = 0; i < missing && !cancel_is_set(slurm->stopping); i++)
@@ -123,16 +124,16 @@ static int top_up(const Slurm *slurm, GError **error)
     return MAX(missing, 0);
 }
 
-static void *keep(void *data)
+static void *replace_ended_jobs(void *data)
 {
     const Slurm *slurm = data;
-    int troubles = 0;
+    int failed_rounds = 0;
 
     /* Jobs that keep dying are replaced more and more slowly. */
-    while (cancel_sleep(slurm->stopping, MIN(least_poll << MIN(troubles, 8), most_poll))) {
+    while (cancel_sleep(slurm->stopping, MIN(least_poll << MIN(failed_rounds, 8), most_poll))) {
         g_autoptr(GError) error = NULL;
         int submitted = top_up(slurm, &error);
-        troubles = submitted ? troubles + 1 : 0;
+        failed_rounds = submitted ? failed_rounds + 1 : 0;
         if (error && !cancel_is_set(slurm->stopping))
             log_notice("Slurm: %s", error->message);
         if (submitted > 0) {
@@ -170,7 +171,7 @@ Slurm *slurm_start(Farm *farm, int workers, const char *url, GError **error)
         top_up(slurm, error) < 0)
         return NULL;
     log_notice("Slurm: submitted %d worker%s, named %s", workers, text_plural(workers), name);
-    slurm->keeper = g_thread_new("slurm", keep, slurm);
+    slurm->thread = g_thread_new("slurm", replace_ended_jobs, slurm);
     return g_steal_pointer(&slurm);
 }
 
@@ -178,9 +179,9 @@ void slurm_stop(Slurm *slurm)
 {
     g_autoptr(GError) error = NULL;
     cancel_trigger(slurm->stopping);
-    if (slurm->keeper)
-        g_thread_join(slurm->keeper);
-    if (slurm->lock >= 0 && !cancel_jobs(slurm, &error) && slurm->keeper)
+    if (slurm->thread)
+        g_thread_join(slurm->thread);
+    if (slurm->lock >= 0 && !cancel_jobs(slurm, &error) && slurm->thread)
         log_notice("Slurm: the workers will end by themselves in two minutes: %s", error->message);
 
     files_close(&slurm->lock);

@@ -221,27 +221,6 @@ bool store_build_log(Store *store, int64_t build, Hash *log, GError **error)
             error_set(error, ERROR_NOT_FOUND, "no log is kept of that build"));
 }
 
-json_t *store_view_workers(Store *store, int first_day, int page, GError **error)
-{
-    Txn *txn = txn_read(store);
-    return txn_end_with(
-        txn,
-        txn_json(txn,
-                 "SELECT name AS worker,"
-                 " (SELECT reason FROM worker_flags"
-                 "   WHERE worker_id = id AND last_day IS NULL) AS flag,"
-                 " (SELECT date(max(day) * 86400, 'unixepoch') FROM rate_workers"
-                 "   WHERE worker_id = id) AS last_day,"
-                 " ifnull(sum(runs) FILTER (WHERE NOT stalls), 0) AS runs,"
-                 " ifnull(sum(failed) FILTER (WHERE NOT stalls), 0) AS failed,"
-                 " ifnull(sum(runs) FILTER (WHERE stalls), 0) AS stalled_runs,"
-                 " ifnull(sum(failed) FILTER (WHERE stalls), 0) AS stalled_failed"
-                 " FROM workers LEFT JOIN rate_workers ON worker_id = id AND day >= ?"
-                 " GROUP BY id ORDER BY flag IS NULL, last_day DESC, name LIMIT ? OFFSET ?",
-                 first_day, VIEW_PAGE_SIZE, (int64_t)page * VIEW_PAGE_SIZE),
-        error);
-}
-
 json_t *store_view_cluster_states(Store *store, GError **error)
 {
     Txn *txn = txn_read(store);

@@ -44,8 +44,5 @@ json_t *store_view_files(Store *store, RunId run, GError **error);
 json_t *store_view_builds(Store *store, int page, GError **error);
 bool store_build_log(Store *store, int64_t build, Hash *log, GError **error);
 
-/* Each with its runs since FIRST_DAY, and its "flag". */
-json_t *store_view_workers(Store *store, int first_day, int page, GError **error);
-
 /* [{"state", "count"}] */
 json_t *store_view_cluster_states(Store *store, GError **error);

@@ -18,8 +18,8 @@ static bool fill(const char *folder, G_GNUC_UNUSED void *data, GError **error)
     return files_write(path, text, MIB, error);
 }
 
-/* Puts a mebibyte on the shelf, last used AGE ago. */
-static CachePins *stock(const char *name, Micros age)
+/* Puts a mebibyte in the cache, last used AGE ago. */
+static CachePins *add_entry(const char *name, Micros age)
 {
     Hash hash = hash_of(name);
     CachePins *pins = cache_pins_new();
@@ -38,13 +38,13 @@ static bool has(const char *name)
     return g_file_test(files, G_FILE_TEST_IS_DIR);
 }
 
-static void test_sweep(void)
+static void test_eviction(void)
 {
-    g_autoptr(CachePins) running = stock("held", 9 * DAY);
-    cache_pins_free(stock("forgotten", 3 * DAY));
-    cache_pins_free(stock("older", 2 * HOUR));
-    cache_pins_free(stock("newer", HOUR));
-    cache_pins_free(stock("used again", DAY));
+    g_autoptr(CachePins) running = add_entry("held", 9 * DAY);
+    cache_pins_free(add_entry("forgotten", 3 * DAY));
+    cache_pins_free(add_entry("older", 2 * HOUR));
+    cache_pins_free(add_entry("newer", HOUR));
+    cache_pins_free(add_entry("used again", DAY));
     Hash again = hash_of("used again");
     g_autoptr(CachePins) brief = cache_pins_new();
     g_assert_true(content_cache_pin(&again, brief));
@@ -65,10 +65,10 @@ static void test_sweep(void)
 
 static void test_leftovers(void)
 {
-    g_autofree char *shelf = paths_cache("depot");
-    g_autofree char *dead = support_write(shelf, "dead.partial/files/half", "");
-    g_autofree char *alive = support_write(shelf, "alive.partial/files/half", "");
-    g_autofree char *lock_path = g_build_filename(shelf, "alive.lock", NULL);
+    g_autofree char *cache = paths_cache("depot");
+    g_autofree char *dead = support_write(cache, "dead.partial/files/half", "");
+    g_autofree char *alive = support_write(cache, "alive.partial/files/half", "");
+    g_autofree char *lock_path = g_build_filename(cache, "alive.lock", NULL);
     g_auto(Fd) lock = lock_try(lock_path);
     g_assert_cmpint(lock, >=, 0);
 
@@ -82,7 +82,7 @@ int main(int argc, char **argv)
     support_init(&argc, &argv);
     g_autofree char *cache = support_folder();
     g_setenv("FARM_CACHE", cache, TRUE);
-    g_test_add_func("/shelf/sweep", test_sweep);
-    g_test_add_func("/shelf/leftovers", test_leftovers);
+    g_test_add_func("/content-cache/eviction", test_eviction);
+    g_test_add_func("/content-cache/leftovers", test_leftovers);
     return g_test_run();
 }

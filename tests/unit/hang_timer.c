@@ -6,7 +6,7 @@
 #define TICK ((Micros)SAMPLE_INTERVAL)
 
 typedef struct {
-    Sample sample;
+    ProgressSample sample;
     Micros gap; /* Between samples, as the farm sees it. */
     Micros grace;
     Micros stall; /* In each. */
@@ -46,7 +46,7 @@ static void test_cases(void)
 
 static void test_stall_under_way(void)
 {
-    const Sample stuck = {TICK, TICK, 0, .stuck = true};
+    const ProgressSample stuck = {TICK, TICK, 0, .stuck = true};
     HangTimer timer = hang_timer_start(&(RunSpec){.timeout = SECOND}, 0);
     for (int i = 1; i < 100; i++)
         g_assert_cmpint(hang_timer_sample(&timer, &stuck, i * TICK, 0, true), ==, HANG_NONE);
@@ -55,7 +55,7 @@ static void test_stall_under_way(void)
 int main(int argc, char **argv)
 {
     support_init(&argc, &argv);
-    g_test_add_func("/patience/cases", test_cases);
-    g_test_add_func("/patience/stall-under-way", test_stall_under_way);
+    g_test_add_func("/hang-timer/cases", test_cases);
+    g_test_add_func("/hang-timer/stall-under-way", test_stall_under_way);
     return g_test_run();
 }

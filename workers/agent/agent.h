@@ -15,9 +15,9 @@ typedef struct {
     LayerKind kind;
     const char *host;
     const char *guest;
-} Layer;
+} FileLayer;
 
-/* An emulator that waits to be forked. */
+/* An emulator that has loaded the test once, and is forked for each warm run. */
 typedef struct {
     uint64_t kind; /* Of the runs that it is for; 0 if it is unused. */
     pid_t pid;     /* 0 until it is started. */
@@ -27,12 +27,12 @@ typedef struct {
 } Zygote;
 
 typedef struct {
-    Setup setup;
+    AgentSetup setup;
     const char *text[SETUP_TEXTS];
-    Layer *layers;
+    FileLayer *layers;
     size_t layer_count;
 
-    struct View *view;
+    struct FileView *view;
     Zygote zygotes[16]; /* The latest first. */
     int child_signals;  /* Readable when a child has ended. */
     int exec_listener;  /* Readable when a run tries a forbidden execve; otherwise -1. */
@@ -44,7 +44,7 @@ static inline bool agent_emulates(const Agent *agent)
     return *agent->text[SETUP_LAUNCHER] != '\0';
 }
 
-/* Whether PID is no part of any run. */
+/* Whether PID is one of the agent's zygotes, and so not part of any run. */
 static inline bool agent_owns(const Agent *agent, pid_t pid)
 {
     for (size_t i = 0; i < COUNT(agent->zygotes); i++)

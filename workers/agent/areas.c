@@ -32,17 +32,17 @@ typedef struct {
     Area *area;
     bool snapshot;
     void (*report)(const char *guest);
-    void (*take_away)(const char *guest, bool folder, void *data);
+    void (*remove_entry)(const char *guest, bool folder, void *data);
     void *data;
     size_t known;
     size_t unknown;
     int64_t bytes;
     char path[PATH_MAX];
-} Walk;
+} AreaWalk;
 
 Areas *areas_new(void)
 {
-    return memset(with_room(NULL, 0, sizeof(Areas)), 0, sizeof(Areas));
+    return memset(array_grow(NULL, 0, sizeof(Areas)), 0, sizeof(Areas));
 }
 
 void areas_free(Areas *areas)
@@ -58,7 +58,7 @@ void areas_free(Areas *areas)
 
 void areas_add(Areas *areas, int folder, const char *guest)
 {
-    areas->all = with_room(areas->all, areas->count, sizeof(Area));
+    areas->all = array_grow(areas->all, areas->count, sizeof(Area));
     areas->all[areas->count++] = (Area){folder, .guest = formatted("%s", guest)};
 }
 
@@ -69,7 +69,7 @@ static int compare_stamps(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-/* A folder's times are left out: a file that came and went has left nothing to undo. */
+/* A folder's times are ignored, because a file that was made and removed again changes them. */
 static uint64_t stamp_of(const char *path, const struct stat *status)
 {
     uint64_t stamp = random_mix(status->st_ino) ^ status->st_mode;
@@ -83,12 +83,12 @@ static uint64_t stamp_of(const char *path, const struct stat *status)
 }
 
 /* True if it is new or changed. */
-static bool visit(Walk *walk, const struct stat *status)
+static bool visit(AreaWalk *walk, const struct stat *status)
 {
     Area *area = walk->area;
     uint64_t stamp = stamp_of(walk->path, status);
     if (walk->snapshot) {
-        area->stamps = with_room(area->stamps, area->stamp_count, sizeof stamp);
+        area->stamps = array_grow(area->stamps, area->stamp_count, sizeof stamp);
         area->stamps[area->stamp_count++] = stamp;
     } else if (bsearch(&stamp, area->stamps, area->stamp_count, sizeof stamp, compare_stamps)) {
         walk->known++;
@@ -116,7 +116,7 @@ const char *areas_next_name(DIR *folder)
     return NULL;
 }
 
-static void walk_entry(Walk *walk, int parent, const char *name, int depth)
+static void walk_entry(AreaWalk *walk, int parent, const char *name, int depth)
 {
     struct stat status;
     if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
@@ -133,12 +133,12 @@ static void walk_entry(Walk *walk, int parent, const char *name, int depth)
         walk->path[end] = '\0';
         closedir(folder);
     }
-    if (changed && depth > 0 && walk->take_away)
-        walk->take_away(walk->path, S_ISDIR(status.st_mode), walk->data);
+    if (changed && depth > 0 && walk->remove_entry)
+        walk->remove_entry(walk->path, S_ISDIR(status.st_mode), walk->data);
 }
 
 /* Gives the bytes in what is new or changed. */
-static int64_t walk_area(Area *area, Walk walk)
+static int64_t walk_area(Area *area, AreaWalk walk)
 {
     walk.area = area;
     snprintf(walk.path, sizeof walk.path, "%s", area->guest);
@@ -150,7 +150,7 @@ static int64_t walk_area(Area *area, Walk walk)
 void areas_snapshot(Areas *areas)
 {
     for (Area *area = areas->all; area < areas->all + areas->count; area++) {
-        walk_area(area, (Walk){.snapshot = true});
+        walk_area(area, (AreaWalk){.snapshot = true});
         qsort(area->stamps, area->stamp_count, sizeof *area->stamps, compare_stamps);
     }
 }
@@ -159,20 +159,20 @@ bool areas_changed(Areas *areas, void (*report)(const char *guest))
 {
     bool changed = false;
     for (Area *area = areas->all; area < areas->all + areas->count; area++) {
-        walk_area(area, (Walk){.report = report});
+        walk_area(area, (AreaWalk){.report = report});
         changed |= area->changed;
     }
     return changed;
 }
 
-bool areas_undo(Areas *areas, void (*take_away)(const char *guest, bool folder, void *data),
+bool areas_undo(Areas *areas, void (*remove_entry)(const char *guest, bool folder, void *data),
                 void *data)
 {
     for (Area *area = areas->all; area < areas->all + areas->count; area++) {
         if (!area->changed)
             continue;
-        walk_area(area, (Walk){.take_away = take_away, .data = data});
-        walk_area(area, (Walk){0});
+        walk_area(area, (AreaWalk){.remove_entry = remove_entry, .data = data});
+        walk_area(area, (AreaWalk){0});
         if (area->changed)
             return false;
     }
@@ -183,7 +183,7 @@ int64_t areas_written(Areas *areas)
 {
     int64_t bytes = 0;
     for (Area *area = areas->all; area < areas->all + areas->count; area++)
-        bytes += walk_area(area, (Walk){0});
+        bytes += walk_area(area, (AreaWalk){0});
     return bytes;
 }
 

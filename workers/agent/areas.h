@@ -1,4 +1,5 @@
-/* The folders that hold whatever a run writes, and what has changed in them. */
+/* Tracks what a run changes. An area is a folder that receives a run's writes, such as the upper
+ * folder of an overlay. */
 #pragma once
 
 #include <dirent.h>
@@ -13,16 +14,16 @@ void areas_free(Areas *areas);
 /* Takes FOLDER, a descriptor. GUEST is where a run sees it, with "" for "/". */
 void areas_add(Areas *areas, int folder, const char *guest);
 
-/* Remembers what they hold now. */
+/* Records what the areas hold now. */
 void areas_snapshot(Areas *areas);
 
-/* Whether they differ from that. REPORT gets each regular file that is new or
+/* Whether they differ from the snapshot. REPORT is called for each regular file that is new or
  * changed. */
 bool areas_changed(Areas *areas, void (*report)(const char *guest));
 
-/* Calls TAKE_AWAY for each entry that areas_changed() has found new or changed, with a folder after
- * all that it holds. True if they are then as they were. */
-bool areas_undo(Areas *areas, void (*take_away)(const char *guest, bool folder, void *data),
+/* Calls REMOVE_ENTRY for each entry that areas_changed() found new or changed, and for a folder
+ * after its contents. True if the areas then match the snapshot. */
+bool areas_undo(Areas *areas, void (*remove_entry)(const char *guest, bool folder, void *data),
                 void *data);
 
 /* Bytes in files that are new or changed. */

@@ -22,7 +22,7 @@ static bool read_all(void *into, size_t size)
 
 bool channel_receive(Message *message)
 {
-    Header header;
+    MessageHeader header;
     if (!read_all(&header, sizeof header) || header.size > MESSAGE_LIMIT)
         return false;
     *message = (Message){header.type, calloc(header.size + 1, 1), header.size};
@@ -35,7 +35,7 @@ bool channel_receive(Message *message)
 /* A failure means that the farm has gone, which the next read shows. */
 void channel_send(MessageType type, const void *data, size_t size)
 {
-    Header header = {type, (uint32_t)size};
+    MessageHeader header = {type, (uint32_t)size};
     struct iovec parts[] = {{&header, sizeof header}, {(void *)data, size}};
     while (parts[0].iov_len + parts[1].iov_len > 0) {
         ssize_t sent = TEMP_FAILURE_RETRY(writev(CHANNEL_FD, parts, 2));
@@ -51,11 +51,11 @@ void channel_send(MessageType type, const void *data, size_t size)
 
 char **channel_strings(const Message *message, size_t skip, size_t *count)
 {
-    char **strings = with_room(NULL, 0, sizeof *strings);
+    char **strings = array_grow(NULL, 0, sizeof *strings);
     *count = 0;
     for (size_t at = skip; at < message->size; at += strlen(message->data + at) + 1) {
         strings[(*count)++] = message->data + at;
-        strings = with_room(strings, *count, sizeof *strings);
+        strings = array_grow(strings, *count, sizeof *strings);
     }
     strings[*count] = NULL;
     return strings;
@@ -76,7 +76,7 @@ void channel_fail(const char *format, ...)
 }
 
 /* The capacity is implied: the least power of two above COUNT. */
-void *with_room(void *items, size_t count, size_t item_size)
+void *array_grow(void *items, size_t count, size_t item_size)
 {
     if (items && (count & (count - 1)) != 0)
         return items;

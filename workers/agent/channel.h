@@ -1,4 +1,4 @@
-/* The agent's end of its stream to the farm, and the little that it needs beside the C library. */
+/* The agent's end of its stream to the farm, and a few helpers that stand in for GLib. */
 #pragma once
 
 #include <stdbool.h>
@@ -35,10 +35,10 @@ _Noreturn void channel_fail(const char *format, ...) __attribute__((format(print
         result_;                                                                                   \
     })
 
-/* ITEMS, with room for one more after the first COUNT. */
-void *with_room(void *items, size_t count, size_t item_size);
+/* Gives ITEMS, reallocated if need be so that there is room for an item at index COUNT. */
+void *array_grow(void *items, size_t count, size_t item_size);
 
-/* A new string. */
+/* Like asprintf(). The caller frees the result. */
 char *formatted(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 int64_t time_now(void);

@@ -32,7 +32,7 @@
 typedef struct {
     unsigned user;
     unsigned group;
-} Ids;
+} UserIds;
 
 /* Root maps every id, so that it can reach all users' folders; others can map only their own. */
 static void map_id(pid_t pid, const char *file, unsigned inside, unsigned outside)
@@ -45,7 +45,7 @@ static void map_id(pid_t pid, const char *file, unsigned inside, unsigned outsid
         channel_fail("cannot map users into a user namespace");
 }
 
-static void map_ids(pid_t pid, Ids inside, Ids outside)
+static void map_ids(pid_t pid, UserIds inside, UserIds outside)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/setgroups", pid);
@@ -54,10 +54,11 @@ static void map_ids(pid_t pid, Ids inside, Ids outside)
     map_id(pid, "gid_map", inside.group, outside.group);
 }
 
-/* Users can only be mapped in from outside. This process stays there as the farm's handle. */
-static _Noreturn void stand_by(pid_t agent, Ids user, int mapped)
+/* Only a process outside a user namespace can write its id maps. This one does so, and then waits
+ * for the agent, so that the farm has a child to wait for. */
+static _Noreturn void map_ids_and_wait(pid_t agent, UserIds user, int mapped)
 {
-    map_ids(agent, user, (Ids){geteuid(), getegid()});
+    map_ids(agent, user, (UserIds){geteuid(), getegid()});
     must(write(mapped, &agent, sizeof agent), "cannot start the sandbox");
     close(CHANNEL_FD);
     TEMP_FAILURE_RETRY(waitpid(agent, NULL, 0));
@@ -70,17 +71,19 @@ static void start_network(void)
     int fd = must(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "cannot make a socket");
     must(ioctl(fd, SIOCSIFFLAGS, &loopback), "cannot bring up the loopback interface");
     close(fd);
-    /* A port in TIME_WAIT would be the next run's failure. */
+    /* A port left in TIME_WAIT would make the next run's bind() fail. */
     proc_write("/proc/sys/net/ipv4/tcp_max_tw_buckets", "0");
 }
 
-/* The watcher enforces the limit; this bounds what a run can do between two of its looks. */
+/* monitor_check_limits() enforces the limit, but only at each sample. This cap stops a fork bomb in
+ * between. */
 static void cap_processes(int limit)
 {
     rlim_t cap = 2 * (rlim_t)limit + 1000;
     setrlimit(RLIMIT_NPROC, &(struct rlimit){cap, cap});
 
-    /* Root is exempt from that. Before Linux 6.14, pid_max was the whole host's. */
+    /* RLIMIT_NPROC does not bind root, so pid_max is lowered too. That is private to the namespace
+     * only since Linux 6.14. */
     struct utsname system;
     char text[32];
     snprintf(text, sizeof text, "%lu", (unsigned long)cap);
@@ -95,7 +98,7 @@ static bool mount_binfmt(const Agent *agent)
     int context = fsopen("binfmt_misc", FSOPEN_CLOEXEC);
     if (context < 0)
         return false;
-    /* It lasts for as long as this stays open. */
+    /* The mount lasts for as long as this descriptor stays open. */
     int mounted = fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0
                       ? -1
                       : fsmount(context, FSMOUNT_CLOEXEC, 0);
@@ -103,7 +106,7 @@ static bool mount_binfmt(const Agent *agent)
     if (mounted < 0 || !agent->setup.binfmt)
         return mounted >= 0;
 
-        /* Every ELF file that lacks the mark. */
+        /* The rule matches every ELF file whose byte at LAUNCH_MARK_OFFSET is zero. */
 #define ZEROS "\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00"
     _Static_assert(LAUNCH_MARK_OFFSET == 15, "the rule below has the mark last");
     char *rule =
@@ -117,18 +120,18 @@ static bool mount_binfmt(const Agent *agent)
     return true;
 }
 
-/* Only a namespace's root may write to its binfmt_misc, but a run is to have the user's own id. So
- * for others than root, that is mounted one namespace further out. */
-static bool mount_binfmt_as_root(const Agent *agent, Ids user)
+/* Only a namespace's root may write to its binfmt_misc, but a run must have the user's own id. So
+ * for an ordinary user it is mounted in an extra, outer namespace in which that user is root. */
+static bool mount_binfmt_as_root(const Agent *agent, UserIds user)
 {
     must(unshare(CLONE_NEWUSER | CLONE_NEWNS), "cannot make user namespaces");
-    map_ids(getpid(), (Ids){0, 0}, user);
+    map_ids(getpid(), (UserIds){0, 0}, user);
     return mount_binfmt(agent);
 }
 
-void confine_enter(const Agent *agent, Ready *ready)
+void confine_enter(const Agent *agent, AgentReady *ready)
 {
-    const Ids user = {geteuid(), getegid()};
+    const UserIds user = {geteuid(), getegid()};
     if (user.user != 0)
         ready->binfmt = mount_binfmt_as_root(agent, user);
 
@@ -139,7 +142,7 @@ void confine_enter(const Agent *agent, Ready *ready)
     pid_t pid = must((pid_t)syscall(SYS_clone, namespaces | SIGCHLD, 0, 0, 0, 0),
                      "cannot make user namespaces");
     if (pid > 0)
-        stand_by(pid, user, mapped[1]);
+        map_ids_and_wait(pid, user, mapped[1]);
 
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     close(mapped[1]);

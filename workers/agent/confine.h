@@ -1,10 +1,12 @@
-/* What keeps a run from the host: namespaces where they can be had, and Landlock where not. */
+/* Isolates a run from the host: with namespaces if they are available, and otherwise with Landlock.
+ */
 #pragma once
 
 #include "workers/agent/agent.h"
 
-/* Returns in a new process, the first of new namespaces. Sets READY's pid and binfmt. */
-void confine_enter(const Agent *agent, Ready *ready);
+/* Forks into new namespaces, and returns only in the child, their first process. Sets READY's pid
+ * and binfmt. */
+void confine_enter(const Agent *agent, AgentReady *ready);
 
 /* Whether a run has left System V objects behind. */
 bool confine_ipc_in_use(void);
@@ -12,7 +14,8 @@ bool confine_ipc_in_use(void);
 /* Landlock rules that keep writes within the view; -1 if the kernel has no Landlock. */
 int confine_write_rules(const Agent *agent);
 
-/* From now on, an execve without LAUNCH_PASS blocks, and makes the result readable. */
+/* Makes every later execve without LAUNCH_PASS block. Gives a descriptor that becomes readable when
+ * one does. */
 int confine_forbid_exec(void);
 
 /* In a run's first process. KEPT is a mask of the capabilities to keep. */

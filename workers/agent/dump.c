@@ -20,38 +20,40 @@ enum {
  * gives no core under QEMU 10, and comes twice because CoreCLR survives the first. */
 static const int signals[] = {SIGTRAP, SIGQUIT, SIGFPE, SIGILL, SIGBUS, SIGSEGV, SIGABRT, SIGABRT};
 
-/* A wrapper waits for its child, and a helper such as tee has one thread and is idle. */
-static int interest(const Watch *watch, const Process *process)
+/* Higher for a likelier cause of the hang. A wrapper only waits for its child, and a helper such as
+ * tee is one idle thread. So a busy or stopped process comes first, then the one with most threads,
+ * then one with no children. */
+static int hang_score(const Monitor *monitor, const Process *process)
 {
     bool busy = false;
     bool leaf = true;
-    for (size_t i = 0; i < watch->task_count; i++)
-        busy |= watch->tasks[i].pid == process->pid && watch_is_busy(&watch->tasks[i]);
-    for (size_t i = 0; i < watch->process_count; i++)
-        leaf &= watch->processes[i].parent != process->pid || watch->processes[i].state == 'Z';
+    for (size_t i = 0; i < monitor->task_count; i++)
+        busy |= monitor->tasks[i].pid == process->pid && monitor_is_busy(&monitor->tasks[i]);
+    for (size_t i = 0; i < monitor->process_count; i++)
+        leaf &= monitor->processes[i].parent != process->pid || monitor->processes[i].state == 'Z';
     if (process->state == 'Z' && process->threads == 1)
         return -1;
     return (busy || process->state == 'T') << 24 | process->threads << 1 | leaf;
 }
 
-void dump_start(Dump *dump, const Watch *watch)
+void dump_start(HangDump *dump, const Monitor *monitor)
 {
-    *dump = (Dump){.pid = watch->first, .started = time_now()};
+    *dump = (HangDump){.pid = monitor->first, .started = time_now()};
     const Process *best = NULL;
     int most = -1;
-    for (size_t i = 0; i < watch->process_count; i++) {
-        const Process *process = &watch->processes[i];
-        int score = interest(watch, process);
+    for (size_t i = 0; i < monitor->process_count; i++) {
+        const Process *process = &monitor->processes[i];
+        int score = hang_score(monitor, process);
         if (score > most || (best && score == most && process->started < best->started)) {
             best = process;
             most = score;
             dump->pid = process->pid;
         }
     }
-    for (size_t i = 0; i < watch->task_count; i++)
-        if (watch->tasks[i].pid == dump->pid && watch_is_busy(&watch->tasks[i]))
-            channel_send(MESSAGE_RUNNING, &(int32_t){watch->tasks[i].tid}, sizeof(int32_t));
-    dump->written = view_written(watch->agent->view);
+    for (size_t i = 0; i < monitor->task_count; i++)
+        if (monitor->tasks[i].pid == dump->pid && monitor_is_busy(&monitor->tasks[i]))
+            channel_send(MESSAGE_RUNNING, &(int32_t){monitor->tasks[i].tid}, sizeof(int32_t));
+    dump->written = view_written(monitor->agent->view);
 }
 
 /* The signal of a traced thread's next stop; 0 if none comes. */
@@ -74,7 +76,7 @@ static bool force_trap(pid_t pid)
 {
     size_t count = 0;
     int *tids = proc_list(&count, "%d/task", pid);
-    pid_t tid = count ? tids[count - 1] : pid; /* The first may have ended. */
+    pid_t tid = count ? tids[count - 1] : pid; /* The main thread may have ended. */
     free(tids);
     if (ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACESYSGOOD) < 0)
         return false;
@@ -91,7 +93,7 @@ static bool force_trap(pid_t pid)
     return ptrace(PTRACE_DETACH, tid, 0, stop == SIGTRAP ? SIGTRAP : 0) == 0 && stop == SIGTRAP;
 }
 
-bool dump_continue(Dump *dump, const Agent *agent)
+bool dump_continue(HangDump *dump, const Agent *agent)
 {
     Process process;
     if (!proc_stat(dump->pid, 0, &process) || (process.state == 'Z' && process.threads == 1) ||
@@ -106,7 +108,7 @@ bool dump_continue(Dump *dump, const Agent *agent)
         return dump->attempts++ < STEPS_WITH_HOOKS;
     }
 
-    /* A core shows as it grows. */
+    /* If the run's files are growing, the core is being written. */
     int64_t before = dump->written;
     dump->written = view_written(agent->view);
     if (dump->attempts > 0 && dump->written > before)

@@ -18,28 +18,30 @@
 static void read_setup(Agent *agent)
 {
     Message message;
-    if (!channel_receive(&message) || message.type != MESSAGE_SETUP || message.size < sizeof(Setup))
+    if (!channel_receive(&message) || message.type != MESSAGE_SETUP ||
+        message.size < sizeof(AgentSetup))
         exit(2);
-    memcpy(&agent->setup, message.data, sizeof(Setup));
+    memcpy(&agent->setup, message.data, sizeof(AgentSetup));
 
     size_t count = 0;
-    char **strings = channel_strings(&message, sizeof(Setup), &count);
+    char **strings = channel_strings(&message, sizeof(AgentSetup), &count);
     if (count < SETUP_TEXTS)
         exit(2);
     memcpy(agent->text, strings, sizeof agent->text);
     for (size_t i = SETUP_TEXTS; i + 1 < count; i += 2) {
-        agent->layers = with_room(agent->layers, agent->layer_count, sizeof(Layer));
-        agent->layers[agent->layer_count++] = (Layer){*strings[i], strings[i] + 1, strings[i + 1]};
+        agent->layers = array_grow(agent->layers, agent->layer_count, sizeof(FileLayer));
+        agent->layers[agent->layer_count++] =
+            (FileLayer){*strings[i], strings[i] + 1, strings[i + 1]};
     }
     free(strings);
 }
 
-/* What runs inherit. */
+/* Sets the process state that runs inherit. */
 static void prepare_process(const Agent *agent)
 {
     struct rlimit cores;
     getrlimit(RLIMIT_CORE, &cores);
-    /* The kernel takes 1 to mean that not even a piped core_pattern gets one. */
+    /* A core limit of 1 is special: it also stops cores that core_pattern pipes to a program. */
     cores.rlim_cur = agent->setup.no_cores && cores.rlim_max > 0 ? 1 : cores.rlim_max;
     setrlimit(RLIMIT_CORE, &cores);
     if (agent_emulates(agent))
@@ -60,9 +62,9 @@ static int listen_to_children(void)
     return must(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC), "cannot watch for children");
 }
 
-static Ready prepare(Agent *agent)
+static AgentReady prepare(Agent *agent)
 {
-    Ready ready = {.pid = getpid()};
+    AgentReady ready = {.pid = getpid()};
     prepare_process(agent);
     agent->child_signals = listen_to_children();
     if (agent->setup.confined) {
@@ -83,7 +85,7 @@ int main(void)
 {
     Agent agent = {.exec_listener = -1, .write_rules = -1};
     read_setup(&agent);
-    Ready ready = prepare(&agent);
+    AgentReady ready = prepare(&agent);
     channel_send(MESSAGE_READY, &ready, sizeof ready);
 
     Message message;
@@ -95,7 +97,7 @@ int main(void)
             view_tidy(agent.view);
         free(message.data);
     }
-    /* Waited for, so that the time of their runs counts as the farm's. */
+    /* The zygotes are waited for, so that their runs' CPU time is added to the farm's own. */
     for (size_t i = 0; i < COUNT(agent.zygotes); i++)
         if (agent.zygotes[i].pid)
             zygote_end(&agent.zygotes[i]);

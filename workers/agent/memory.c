@@ -37,14 +37,14 @@ static int compare_inodes(const void *a, const void *b)
 
 static int64_t in_memfds(const Process *processes, size_t count)
 {
-    Memfd *found = with_room(NULL, 0, sizeof *found);
+    Memfd *found = array_grow(NULL, 0, sizeof *found);
     size_t known = 0;
     for (size_t i = 0; i < count; i++) {
         size_t listed = 0;
         int *fds = proc_list(&listed, "%d/fd", processes[i].pid);
         for (size_t f = 0; f < listed; f++)
             if (read_memfd(processes[i].pid, fds[f], &found[known]))
-                found = with_room(found, ++known, sizeof *found);
+                found = array_grow(found, ++known, sizeof *found);
         free(fds);
     }
     qsort(found, known, sizeof *found, compare_inodes);
@@ -58,7 +58,7 @@ static int64_t in_memfds(const Process *processes, size_t count)
 int64_t memory_held(const Agent *agent, const Process *processes, size_t count)
 {
     struct shm_info segments = {0};
-    if (agent->setup.confined) /* Otherwise they are the whole host's. */
+    if (agent->setup.confined) /* Without namespaces, the list has all the host's segments. */
         shmctl(0, SHM_INFO, (struct shmid_ds *)&segments);
     return (int64_t)segments.shm_rss * getpagesize() + in_memfds(processes, count);
 }

@@ -7,6 +7,6 @@
  * process's size. Slow if they have many files open. */
 int64_t memory_held(const Agent *agent, const Process *processes, size_t count);
 
-/* All of it, given that. Only a figure over the run's limit is worked out with care, so that pages
- * which are shared count once. */
+/* Their total, including HELD from memory_held(). A quick sum counts shared pages more than once,
+ * so a result over the run's limit is measured again, exactly. */
 int64_t memory_in_use(const Agent *agent, const Process *processes, size_t count, int64_t held);

@@ -61,14 +61,14 @@ int *proc_list(size_t *count, const char *format, ...)
     DIR *folder = areas_open_folder(AT_FDCWD, path_of(format, arguments).text);
     va_end(arguments);
 
-    int *numbers = with_room(NULL, 0, sizeof *numbers);
+    int *numbers = array_grow(NULL, 0, sizeof *numbers);
     *count = 0;
     if (!folder)
         return numbers;
     for (const char *name; (name = areas_next_name(folder));) {
         if (*name < '0' || *name > '9')
             continue;
-        numbers = with_room(numbers, *count, sizeof *numbers);
+        numbers = array_grow(numbers, *count, sizeof *numbers);
         numbers[(*count)++] = (int)strtol(name, NULL, 10);
     }
     closedir(folder);
@@ -116,8 +116,8 @@ Process *proc_descendants(const Agent *agent, size_t *count)
     size_t listed = 0;
     size_t known = 0;
     int *pids = proc_list(&listed, ".");
-    Process *all = with_room(NULL, 0, (listed + 1) * sizeof *all);
-    Process *found = with_room(NULL, 0, (listed + 1) * sizeof *all);
+    Process *all = array_grow(NULL, 0, (listed + 1) * sizeof *all);
+    Process *found = array_grow(NULL, 0, (listed + 1) * sizeof *all);
 
     /* The first process of a namespace has all the others below it. */
     for (size_t i = 0; i < listed; i++)

@@ -24,7 +24,7 @@ typedef enum {
 typedef struct {
     uint32_t type;
     uint32_t size; /* Of what follows. */
-} Header;
+} MessageHeader;
 
 enum {
     MESSAGE_LIMIT = 16 << 20,
@@ -32,11 +32,11 @@ enum {
     SAMPLE_INTERVAL = 100 * 1000,
 };
 
-/* Where a confined agent mounts what runs may write, and the guest's root within that. Nothing
- * that a guest is shown lies above it, so no bind takes it along. */
+/* Where a confined agent mounts the tmpfs for runs' writes, and the guest's root within that. No
+ * folder that is bound into the guest contains this path, so no recursive bind exposes it. */
 #define AGENT_STORAGE "/dev/pts"
 #define AGENT_ROOT AGENT_STORAGE "/root"
-/* Likewise, for what outlasts a view. */
+/* The same, for files that are kept when the view is rebuilt. */
 #define AGENT_LASTING "/proc/fs"
 #define AGENT_SHARED AGENT_LASTING "/shared"
 
@@ -51,7 +51,7 @@ typedef struct {
     uint8_t forbid_exec; /* A program that the guest starts would not be emulated. */
     uint8_t no_cores;    /* The kernel's cores would go to the host's crash collector. */
     uint8_t unused[7];
-} Setup;
+} AgentSetup;
 
 typedef enum {
     SETUP_IMAGE,
@@ -66,12 +66,13 @@ typedef enum {
 /* Layers are laid over the image in order. The kind is one character before the host path. */
 typedef enum {
     LAYER_READ_ONLY = 'r',
-    LAYER_WRITABLE = 'w', /* Privately. With no host path, over whatever is already there. */
-    LAYER_COPIED = 'c',   /* The same, where an overlay would mount but not work. */
-    LAYER_SHARED = 's',   /* The one file that the farm shares: AGENT_SHARED, if confined. */
-    LAYER_MARKED = 'm',   /* A copy of a program, which binfmt_misc leaves alone. */
-    LAYER_EMPTY = 'e',    /* A private folder. */
-    LAYER_HIDDEN = 'h',   /* The same, but only if something is there to hide. */
+    LAYER_WRITABLE =
+        'w', /* Writes are private. With no host path, it covers what is already there. */
+    LAYER_COPIED = 'c', /* Writable, but copied, for a folder where an overlay would not work. */
+    LAYER_SHARED = 's', /* The one file that the farm shares: AGENT_SHARED, if confined. */
+    LAYER_MARKED = 'm', /* A copy of a program, which binfmt_misc leaves alone. */
+    LAYER_EMPTY = 'e',  /* A private folder. */
+    LAYER_HIDDEN = 'h', /* An empty folder, added only if something is there to hide. */
 } LayerKind;
 
 typedef struct {
@@ -79,44 +80,46 @@ typedef struct {
     uint8_t binfmt;  /* A private binfmt_misc can be had. */
     uint8_t overlay; /* No writable layer had to be copied. */
     uint8_t unused[2];
-} Ready;
+} AgentReady;
 
-/* A run that may be warm has its strings twice, the second time with the longest seed there is. */
+/* If the run may start warm, its command and environment are sent twice. The second copy has the
+ * longest possible seed, and is what the zygote is started with, so that any later seed fits in its
+ * place. */
 typedef struct {
-    uint32_t words;     /* How many strings the command is, */
-    uint32_t variables; /* and the environment. */
+    uint32_t words;     /* The number of strings in the command. */
+    uint32_t variables; /* The number of strings in the environment. */
     uint64_t kind;      /* Runs of one kind may share a zygote. 0 for one that must be cold. */
 } RunOrder;
 
 typedef struct {
     int64_t elapsed;  /* Since the last sample. */
-    int64_t progress; /* How long the same would have taken with the host to itself. */
+    int64_t progress; /* How long the same work would have taken on an idle host. */
     int64_t cpu;
-    uint8_t stuck;   /* No thread has run, and each waits for something that nothing will bring. */
+    uint8_t stuck; /* No thread has run, and each is blocked with no timeout or timer to wake it. */
     uint8_t stopped; /* One of its processes is stopped. */
     uint8_t unused[6];
-} Sample;
+} ProgressSample;
 
 typedef enum {
-    CUT_NONE,
-    CUT_DUMPED,
-    CUT_MEMORY,
-    CUT_OUTPUT,
-    CUT_DISK,
-    CUT_FILES,
-    CUT_PROCESSES,
-    CUT_EXEC,
-} Cut;
+    KILL_NONE,
+    KILL_DUMPED,
+    KILL_MEMORY,
+    KILL_OUTPUT,
+    KILL_DISK,
+    KILL_FILES,
+    KILL_PROCESSES,
+    KILL_EXEC,
+} KillReason;
 
 typedef struct {
     int64_t wall;
     int64_t cpu;
     int64_t peak_memory;
-    int32_t status;  /* As from wait(). */
-    int32_t pid;     /* Of the process that was dumped, or else the first. */
-    uint8_t cut;     /* Cut: why the agent ended it. */
-    uint8_t changed; /* It left something for MESSAGE_TIDY. */
-    uint8_t spoiled; /* It left something that only a new agent is rid of. */
+    int32_t status;          /* As from wait(). */
+    int32_t pid;             /* Of the process that was dumped, or else the first. */
+    uint8_t kill_reason;     /* KillReason: why the agent ended it. */
+    uint8_t changed;         /* It changed files, which MESSAGE_TIDY can undo. */
+    uint8_t needs_new_agent; /* It left System V objects, so the next run needs a new agent. */
     uint8_t warm;
     uint8_t unused[4];
-} Ended;
+} RunEnded;

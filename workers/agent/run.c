@@ -15,41 +15,42 @@
 #include "workers/agent/zygote.h"
 
 enum {
-    /* A look that comes this much too late shows that the farm, or the whole host, stood still. */
-    STANDSTILL = 1000 * 1000
+    /* A sample that is this much overdue shows that the farm, or the whole host, was paused. */
+    LONGEST_DELAY = 1000 * 1000
 };
 
 typedef struct {
     Agent *agent;
-    Watch watch;
-    Dump dump;
-    Ended ended;
-    Zygote *zygote; /* The first process's parent, until it has told how that ended. */
+    Monitor monitor;
+    HangDump dump;
+    RunEnded ended;
+    Zygote *zygote; /* The first process's parent, until it reports that process's exit. */
     int output;
     int64_t output_size;
-    int64_t stood_still; /* Before any dump. The scheduler would take it for the test's cost. */
+    int64_t
+        paused; /* Left out of the wall time, or the scheduler would count it as the test's cost. */
     bool first_ended;
     bool farm_gone;
-} Run;
+} SupervisedRun;
 
 static int64_t micros(struct timeval time)
 {
     return (int64_t)time.tv_sec * 1000000 + time.tv_usec;
 }
 
-static void account(Run *run, const WarmReply *process)
+static void account(SupervisedRun *run, const WarmReply *process)
 {
     run->ended.cpu += process->cpu;
-    if (process->peak_memory > run->watch.peak_memory)
-        run->watch.peak_memory = process->peak_memory;
-    if (process->pid == run->watch.first && !run->first_ended) {
+    if (process->peak_memory > run->monitor.peak_memory)
+        run->monitor.peak_memory = process->peak_memory;
+    if (process->pid == run->monitor.first && !run->first_ended) {
         run->first_ended = true;
         run->ended.status = process->status;
     }
 }
 
 /* If the run has killed the zygote, its first process has become the agent's own child. */
-static void hear_zygote(Run *run)
+static void read_zygote_reply(SupervisedRun *run)
 {
     WarmReply reply;
     if (zygote_collect(run->zygote, &reply))
@@ -57,13 +58,13 @@ static void hear_zygote(Run *run)
     run->zygote = NULL;
 }
 
-static int zygote_socket(const Run *run)
+static int zygote_socket(const SupervisedRun *run)
 {
     return run->zygote ? run->zygote->socket : -1;
 }
 
 /* False if the agent has no child left. */
-static bool reap(Run *run)
+static bool reap(SupervisedRun *run)
 {
     struct signalfd_siginfo signal;
     while (read(run->agent->child_signals, &signal, sizeof signal) > 0)
@@ -79,8 +80,9 @@ static bool reap(Run *run)
     return pid == 0;
 }
 
-/* False when there is nothing more just now. What a run says while it is dumped is our doing. */
-static bool forward_output(Run *run)
+/* False when there is no more output for now. Output during a dump is caused by our signals, so it
+ * is dropped. */
+static bool forward_output(SupervisedRun *run)
 {
     char piece[65536];
     ssize_t got = run->output < 0 ? -1 : read(run->output, piece, sizeof piece);
@@ -93,75 +95,76 @@ static bool forward_output(Run *run)
 
     channel_send(MESSAGE_OUTPUT, piece, (size_t)got);
     run->output_size += got;
-    if (run->output_size > run->agent->setup.output && !run->ended.cut)
-        run->ended.cut = CUT_OUTPUT;
+    if (run->output_size > run->agent->setup.output && !run->ended.kill_reason)
+        run->ended.kill_reason = KILL_OUTPUT;
     return true;
 }
 
-static void take_order(Run *run)
+static void take_order(SupervisedRun *run)
 {
     Message message;
     run->farm_gone = !channel_receive(&message);
     if (run->farm_gone)
         return;
     if (message.type == MESSAGE_DUMP && !run->dump.pid)
-        dump_start(&run->dump, &run->watch);
+        dump_start(&run->dump, &run->monitor);
     free(message.data);
 }
 
-static void look(Run *run)
+static void take_sample(SupervisedRun *run)
 {
     if (run->zygote)
         kill(run->zygote->pid, SIGCONT); /* The run may have stopped its parent. */
-    run->ended.cut = watch_limits(&run->watch);
-    if (run->ended.cut)
+    run->ended.kill_reason = monitor_check_limits(&run->monitor);
+    if (run->ended.kill_reason)
         return;
-    Sample sample = watch_sample(&run->watch);
-    /* A farm that is stopped must not stop the watching. */
+    ProgressSample sample = monitor_sample(&run->monitor);
+    /* If the farm is not reading, the sample is dropped: blocking here would leave the limits
+     * unenforced. */
     if (poll(&(struct pollfd){CHANNEL_FD, POLLOUT, 0}, 1, 0) > 0)
         channel_send(MESSAGE_SAMPLE, &sample, sizeof sample);
 }
 
-static void supervise(Run *run)
+static void supervise(SupervisedRun *run)
 {
-    int64_t next_look = time_now() + SAMPLE_INTERVAL;
-    while (!run->ended.cut && !run->farm_gone && (run->dump.pid || !run->first_ended)) {
+    int64_t next_sample = time_now() + SAMPLE_INTERVAL;
+    while (!run->ended.kill_reason && !run->farm_gone && (run->dump.pid || !run->first_ended)) {
         struct pollfd waits[] = {{run->output, POLLIN, 0},
                                  {run->agent->child_signals, POLLIN, 0},
                                  {CHANNEL_FD, POLLIN, 0},
                                  {run->agent->exec_listener, POLLIN, 0},
                                  {zygote_socket(run), POLLIN, 0}};
-        int64_t left = next_look - time_now();
+        int64_t left = next_sample - time_now();
         poll(waits, COUNT(waits), left > 0 ? (int)(left / 1000) + 1 : 0);
         if (waits[0].revents)
             forward_output(run);
         if (waits[1].revents)
             reap(run);
         if (waits[4].revents)
-            hear_zygote(run);
+            read_zygote_reply(run);
         if (waits[2].revents && (run->dump.pid || !run->first_ended))
             take_order(run);
         if (waits[3].revents && !run->dump.pid)
-            run->ended.cut = CUT_EXEC;
+            run->ended.kill_reason = KILL_EXEC;
 
-        int64_t late = time_now() - next_look;
+        int64_t late = time_now() - next_sample;
         bool due = late >= 0;
-        if (late > STANDSTILL && !run->dump.pid)
-            run->stood_still += late;
+        if (late > LONGEST_DELAY && !run->dump.pid)
+            run->paused += late;
         if (run->dump.pid && (due || waits[1].revents || waits[2].revents || waits[4].revents)) {
             if (!dump_continue(&run->dump, run->agent))
-                run->ended.cut = CUT_DUMPED;
-        } else if (due && !run->first_ended && !run->ended.cut) {
-            look(run);
+                run->ended.kill_reason = KILL_DUMPED;
+        } else if (due && !run->first_ended && !run->ended.kill_reason) {
+            take_sample(run);
         }
         if (due)
-            next_look = time_now() + SAMPLE_INTERVAL;
+            next_sample = time_now() + SAMPLE_INTERVAL;
     }
 }
 
 /* All are stopped first, so that none sees another die, or forks faster than they are killed.
  * False if there were none. */
-static bool kill_processes(const Run *run)
+static bool kill_processes(const SupervisedRun *run)
 {
     size_t count = 0;
     Process *left = proc_descendants(run->agent, &count);
@@ -178,7 +181,7 @@ static bool kill_processes(const Run *run)
     return count > 0;
 }
 
-static void end_processes(Run *run)
+static void end_processes(SupervisedRun *run)
 {
     while (reap(run) && (kill_processes(run) || run->zygote)) {
         if (run->zygote)
@@ -186,33 +189,34 @@ static void end_processes(Run *run)
         struct pollfd waits[] = {{run->agent->child_signals, POLLIN, 0},
                                  {zygote_socket(run), POLLIN, 0}};
         if (poll(waits, COUNT(waits), 10) > 0 && waits[1].revents)
-            hear_zygote(run);
+            read_zygote_reply(run);
     }
 }
 
-/* Ends each of the two lists where its empty string was. */
-static Start take_start(char **strings, const RunOrder *order, int output)
+/* Splits STRINGS into a command and an environment, by replacing the empty string after each with
+ * NULL. */
+static GuestCommand take_start(char **strings, const RunOrder *order, int output)
 {
     char **env = strings + order->words + 1;
     strings[order->words] = NULL;
     env[order->variables] = NULL;
-    return (Start){strings, env, output};
+    return (GuestCommand){strings, env, output};
 }
 
-static bool start_warm(Run *run, const RunOrder *order, const Start *actual)
+static bool start_warm(SupervisedRun *run, const RunOrder *order, const GuestCommand *actual)
 {
     Zygote *zygote = zygote_for(run->agent, order->kind);
-    Start pattern = take_start(actual->env + order->variables + 1, order, -1);
+    GuestCommand pattern = take_start(actual->env + order->variables + 1, order, -1);
     WarmReply started;
     if (!zygote || !zygote_spawn(zygote, run->agent, actual, &pattern, &started))
         return false;
     run->zygote = zygote;
-    run->watch.first = started.pid;
+    run->monitor.first = started.pid;
     run->ended.cpu = started.cpu;
     return true;
 }
 
-static void start(Run *run, const Message *message)
+static void start(SupervisedRun *run, const Message *message)
 {
     const RunOrder *order = (const RunOrder *)message->data;
     size_t count = 0;
@@ -222,10 +226,10 @@ static void start(Run *run, const Message *message)
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
     run->output = ends[0];
 
-    Start actual = take_start(strings, order, ends[1]);
+    GuestCommand actual = take_start(strings, order, ends[1]);
     run->ended.warm = order->kind && start_warm(run, order, &actual);
     if (!run->ended.warm)
-        run->watch.first = spawn_guest(run->agent, &actual);
+        run->monitor.first = spawn_guest(run->agent, &actual);
     close(ends[1]);
     free(strings);
 }
@@ -234,23 +238,23 @@ bool run_serve(Agent *agent, const Message *order)
 {
     view_tidy(agent->view);
     int64_t started = time_now();
-    Run run = {.agent = agent, .watch = {.agent = agent, .sampled_at = started}};
+    SupervisedRun run = {.agent = agent, .monitor = {.agent = agent, .sampled_at = started}};
     start(&run, order);
     supervise(&run);
-    run.ended.wall = (run.dump.pid ? run.dump.started : time_now()) - started - run.stood_still;
+    run.ended.wall = (run.dump.pid ? run.dump.started : time_now()) - started - run.paused;
     end_processes(&run);
     while (forward_output(&run))
         continue;
     if (run.output >= 0)
         close(run.output);
 
-    run.ended.pid = run.dump.pid ? run.dump.pid : run.watch.first;
-    run.ended.peak_memory = run.watch.peak_memory;
+    run.ended.pid = run.dump.pid ? run.dump.pid : run.monitor.first;
+    run.ended.peak_memory = run.monitor.peak_memory;
     run.ended.changed = view_report(agent->view);
-    if (run.ended.changed && !run.ended.cut)
-        run.ended.cut = view_limit_reached(agent->view);
-    run.ended.spoiled = agent->setup.confined && confine_ipc_in_use();
+    if (run.ended.changed && !run.ended.kill_reason)
+        run.ended.kill_reason = view_limit_reached(agent->view);
+    run.ended.needs_new_agent = agent->setup.confined && confine_ipc_in_use();
     channel_send(MESSAGE_ENDED, &run.ended, sizeof run.ended);
-    watch_clear(&run.watch);
+    monitor_clear(&run.monitor);
     return !run.farm_gone;
 }

@@ -37,7 +37,8 @@ static bool is_program(const char *root, const char *path)
     return found;
 }
 
-/* As a shell would, by the run's own PATH. Unconfined, the launcher looks in the image. */
+/* Finds the program in the run's own PATH, as a shell would. Without namespaces, the launcher looks
+ * in the image. */
 static const char *find_program(const Agent *agent, const char *name, char **env)
 {
     if (strchr(name, '/'))
@@ -59,7 +60,7 @@ static const char *find_program(const Agent *agent, const char *name, char **env
     return name;
 }
 
-static _Noreturn void execute(const Agent *agent, const Start *start)
+static _Noreturn void execute(const Agent *agent, const GuestCommand *start)
 {
     const char *program = find_program(agent, start->argv[0], start->env);
     if (!agent_emulates(agent)) {
@@ -69,7 +70,7 @@ static _Noreturn void execute(const Agent *agent, const Start *start)
                 program);
     }
     size_t count = count_strings(start->argv);
-    const char **words = with_room(NULL, 0, (count + 3) * sizeof *words);
+    const char **words = array_grow(NULL, 0, (count + 3) * sizeof *words);
     words[0] = agent->text[SETUP_LAUNCHER];
     words[1] = program;
     memcpy(words + 2, start->argv, (count + 1) * sizeof *words);
@@ -92,7 +93,7 @@ static void enter(const Agent *agent, int output, uint32_t capabilities)
     if (!confine_drop_rights(agent, capabilities))
         channel_fail("cannot drop the run's privileges");
 
-    /* This is the last of the channel. */
+    /* This replaces the channel to the farm, which the run must not have. */
     close(STDIN_FILENO);
     if (open("/dev/null", O_RDONLY) != STDIN_FILENO)
         give_up(agent, "open", "/dev/null");
@@ -102,7 +103,7 @@ static void enter(const Agent *agent, int output, uint32_t capabilities)
         give_up(agent, "enter", agent->text[SETUP_FOLDER]);
 }
 
-pid_t spawn_guest(const Agent *agent, const Start *start)
+pid_t spawn_guest(const Agent *agent, const GuestCommand *start)
 {
     pid_t pid = must(fork(), "cannot start a process");
     if (pid > 0)
@@ -111,8 +112,9 @@ pid_t spawn_guest(const Agent *agent, const Start *start)
     execute(agent, start);
 }
 
-/* It keeps the right to enter each new view, which also keeps runs from reaching into it. */
-pid_t spawn_zygote(const Agent *agent, const Start *start, int socket)
+/* A zygote keeps the capability to enter each new view. That also stops runs, which lack it, from
+ * tracing the zygote. */
+pid_t spawn_zygote(const Agent *agent, const GuestCommand *start, int socket)
 {
     pid_t pid = must(fork(), "cannot start a process");
     if (pid > 0)
@@ -122,8 +124,8 @@ pid_t spawn_zygote(const Agent *agent, const Start *start, int socket)
     fcntl(WARM_SOCKET, F_SETFD, 0);
 
     size_t count = count_strings(start->env);
-    char **env = with_room(NULL, 0, (count + 2) * sizeof *env);
+    char **env = array_grow(NULL, 0, (count + 2) * sizeof *env);
     env[0] = formatted(HOOK_ZYGOTE "=1");
     memcpy(env + 1, start->env, (count + 1) * sizeof *env);
-    execute(agent, &(Start){start->argv, env, -1});
+    execute(agent, &(GuestCommand){start->argv, env, -1});
 }

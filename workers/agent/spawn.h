@@ -7,10 +7,10 @@ typedef struct {
     char **argv;
     char **env;
     int output;
-} Start;
+} GuestCommand;
 
 /* A program that cannot be started leaves NOTE_FAULT, and exits. */
-pid_t spawn_guest(const Agent *agent, const Start *start);
+pid_t spawn_guest(const Agent *agent, const GuestCommand *start);
 
 /* Starts the emulator as a zygote that takes its orders from SOCKET. START's output is unused. */
-pid_t spawn_zygote(const Agent *agent, const Start *start, int socket);
+pid_t spawn_zygote(const Agent *agent, const GuestCommand *start, int socket);

@@ -1,7 +1,8 @@
 /* Confined, the root is a folder on a size-limited tmpfs that holds a read-only bind of each entry
- * of the image. The image is never written to: where a mount point is missing, its parent is split
- * in the same way. A writable layer is an overlay. The kernel refuses one over a folder that has
- * mounts beneath it, so such a folder is split too, with its small files copied.
+ * of the image. The image is never written to. Where a mount point is missing, its parent is
+ * split: replaced by a folder of our own, with a bind of each entry. A writable layer is an
+ * overlay. The kernel refuses one over a folder that has mounts beneath it, so such a folder is
+ * split too, with its small files copied.
  *
  * Unconfined, there are no mounts: layers are copied, and links stand in for binds. */
 #include "workers/agent/tree.h"
@@ -268,7 +269,7 @@ static void show_host(Tree *tree, const char *host, const char *guest, LayerKind
 }
 
 /* Each is copied only once, to a tmpfs that outlasts the view. */
-static void show_marked(Tree *tree, const Layer *layer)
+static void show_marked(Tree *tree, const FileLayer *layer)
 {
     struct stat status;
     must(stat(layer->host, &status), "cannot open %s", layer->host);
@@ -285,7 +286,7 @@ static void show_marked(Tree *tree, const Layer *layer)
     free(path);
 }
 
-static void add_layer(Tree *tree, const Layer *layer)
+static void add_layer(Tree *tree, const FileLayer *layer)
 {
     if (layer->kind == LAYER_MARKED) {
         show_marked(tree, layer);
@@ -307,7 +308,7 @@ static void add_layer(Tree *tree, const Layer *layer)
         close(there);
 }
 
-static void copy_layer(Tree *tree, const Layer *layer)
+static void copy_layer(Tree *tree, const FileLayer *layer)
 {
     bool folder = false;
     int source = open_host(layer->host, &folder);
@@ -330,7 +331,7 @@ static Tree empty_tree(int storage)
 
 static void add_proc(Tree *tree)
 {
-    /* Root owns these even without capabilities, and they are the whole host's. */
+    /* These settings are the whole host's, and root could change them even without capabilities. */
     static const char *const guarded[] = {
         "/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus", "/proc/fs", "/proc/acpi"};
     if (!mount_new(tree, "proc", "/proc", 0, NULL))
@@ -359,7 +360,7 @@ static void add_devices(Tree *tree)
     for (size_t i = 0; i < COUNT(links); i++)
         must(symlinkat(links[i][1], tree->root, links[i][0]), "cannot link /%s", links[i][0]);
     mount_new(tree, "devpts", "/dev/pts", 0, "ptmxmode=0666");
-    /* As an area, so that a queue that is left behind is noticed. */
+    /* Tracked as an area, so that a message queue which a run leaves behind is noticed. */
     if (mount_new(tree, "mqueue", "/dev/mqueue", 0, NULL)) {
         int queues = resolve_existing(tree, "/dev/mqueue");
         areas_empty_folder(queues, ".");
@@ -411,8 +412,8 @@ Tree tree_copy(const Agent *agent)
     return tree;
 }
 
-/* Through the mounts, since an overlay's folders must not be changed behind its back. If
- * unconfined, GUEST is a path of the host's, in the view and through no link. */
+/* Removes through the overlay, since its upper folder must not be changed directly. If unconfined,
+ * GUEST is a host path inside the view, with no link in it. */
 static void remove_entry(const char *guest, bool folder, void *data)
 {
     const Tree *tree = data;

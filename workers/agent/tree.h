@@ -5,7 +5,7 @@
 #include "workers/agent/areas.h"
 
 enum {
-    /* Past these, what would be copied is shown read-only. */
+    /* Files beyond these limits are shown read-only instead of being copied. */
     LARGEST_COPY = 16 << 20,
     COPIED_BYTES = 64 << 20,
     COPIED_ENTRIES = 2000,
@@ -23,10 +23,10 @@ typedef struct {
     bool overlaid;
 } Tree;
 
-/* In STORAGE, the folder at AGENT_STORAGE, which it takes. */
+/* Builds the tree with mounts in STORAGE, the folder at AGENT_STORAGE, which it takes. */
 Tree tree_mount(const Agent *agent, int storage);
 
-/* In the folder that the setup names. */
+/* Builds the tree by copying, in the folder that SETUP_VIEW names. */
 Tree tree_copy(const Agent *agent);
 
 /* Removes what is new in it, as a run could. False if that does not put it back, because the run

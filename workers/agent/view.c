@@ -15,7 +15,7 @@ enum {
     LIFETIME = 5 * 1000 * 1000,
 };
 
-struct View {
+struct FileView {
     const Agent *agent;
     char *notes; /* As the agent sees it. */
     Tree tree;
@@ -25,14 +25,14 @@ struct View {
     bool changed;
 };
 
-static struct statfs measure(const View *view)
+static struct statfs measure(const FileView *view)
 {
     struct statfs space;
     must(fstatfs(view->tree.storage, &space), "cannot measure the run's folder");
     return space;
 }
 
-static int64_t bytes_in_use(const View *view)
+static int64_t bytes_in_use(const FileView *view)
 {
     struct statfs space = measure(view);
     return (int64_t)(space.f_blocks - space.f_bfree) * space.f_bsize;
@@ -46,7 +46,7 @@ static void mount_storage(int64_t size, unsigned long flags)
     free(options);
 }
 
-static void build(View *view)
+static void build(FileView *view)
 {
     const Agent *agent = view->agent;
     if (agent->setup.confined) {
@@ -63,11 +63,11 @@ static void build(View *view)
     view->built_at = time_now();
 }
 
-View *view_new(const Agent *agent)
+FileView *view_new(const Agent *agent)
 {
-    View *view = with_room(NULL, 0, sizeof *view);
+    FileView *view = array_grow(NULL, 0, sizeof *view);
     bool confined = agent->setup.confined;
-    *view = (View){
+    *view = (FileView){
         agent, .notes = formatted("%s%s", confined ? AGENT_ROOT : "", agent->text[SETUP_NOTES])};
     if (confined && agent_emulates(agent)) {
         must(mount("farm", AGENT_LASTING, "tmpfs", MS_NOSUID, "size=256m"), "cannot mount a tmpfs");
@@ -77,33 +77,33 @@ View *view_new(const Agent *agent)
     return view;
 }
 
-int view_root(const View *view)
+int view_root(const FileView *view)
 {
     return view->tree.root;
 }
 
-unsigned view_generation(const View *view)
+unsigned view_generation(const FileView *view)
 {
     return view->generation;
 }
 
-bool view_overlaid(const View *view)
+bool view_overlaid(const FileView *view)
 {
     return view->tree.overlaid;
 }
 
-int64_t view_written(const View *view)
+int64_t view_written(const FileView *view)
 {
     return view->tree.confined ? bytes_in_use(view) - view->baseline
                                : areas_written(view->tree.areas);
 }
 
 /* The storage's size is rounded up to pages, so one that is full has reached the limit. */
-Cut view_limit_reached(const View *view)
+KillReason view_limit_reached(const FileView *view)
 {
     if (view->tree.confined && measure(view).f_ffree == 0)
-        return CUT_FILES;
-    return view_written(view) >= view->agent->setup.disk ? CUT_DISK : CUT_NONE;
+        return KILL_FILES;
+    return view_written(view) >= view->agent->setup.disk ? KILL_DISK : KILL_NONE;
 }
 
 static void send_written(const char *guest)
@@ -111,16 +111,16 @@ static void send_written(const char *guest)
     channel_send(MESSAGE_WRITTEN, guest, strlen(guest));
 }
 
-bool view_report(View *view)
+bool view_report(FileView *view)
 {
     view->changed = areas_changed(view->tree.areas, send_written);
     return view->changed;
 }
 
-void view_tidy(View *view)
+void view_tidy(FileView *view)
 {
-    /* Removing is far quicker than building anew. But a file that the farm still has open would go
-     * on taking the next run's room. */
+    /* Removing new files is far quicker than rebuilding the view. But a removed file that the farm
+     * still has open would count against the next run's disk limit, so then the view is rebuilt. */
     bool sound = time_now() - view->built_at <= LIFETIME &&
                  (!view->changed || (tree_remove_new(&view->tree) && view_written(view) == 0));
     view->changed = false;
@@ -137,7 +137,7 @@ void view_tidy(View *view)
     build(view);
 }
 
-bool view_has_note(const View *view, const char *name, int pid)
+bool view_has_note(const FileView *view, const char *name, int pid)
 {
     return note_exists(view->notes, name, pid);
 }

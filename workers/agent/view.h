@@ -4,30 +4,30 @@
 
 #include "workers/agent/agent.h"
 
-typedef struct View View;
+typedef struct FileView FileView;
 
-View *view_new(const Agent *agent);
+FileView *view_new(const Agent *agent);
 
 /* The folder that is a run's "/". */
-int view_root(const View *view);
+int view_root(const FileView *view);
 
 /* Changes each time that the view is built anew. */
-unsigned view_generation(const View *view);
+unsigned view_generation(const FileView *view);
 
 /* False if a writable layer had to be copied. */
-bool view_overlaid(const View *view);
+bool view_overlaid(const FileView *view);
 
 /* The bytes that the run has written. */
-int64_t view_written(const View *view);
+int64_t view_written(const FileView *view);
 
 /* The limit that its files have reached, if any. */
-Cut view_limit_reached(const View *view);
+KillReason view_limit_reached(const FileView *view);
 
 /* Sends the farm the path of each file that the run wrote. True if anything has changed. */
-bool view_report(View *view);
+bool view_report(FileView *view);
 
-/* Puts it back as it was. */
-void view_tidy(View *view);
+/* Undoes all that the last run wrote. */
+void view_tidy(FileView *view);
 
 /* Whether the run has left this note (images/data/qemu/hooks.h). */
-bool view_has_note(const View *view, const char *name, int pid);
+bool view_has_note(const FileView *view, const char *name, int pid);

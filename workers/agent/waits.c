@@ -18,18 +18,18 @@ typedef enum {
     WAIT_CHILD,
     WAIT_ALWAYS,
     WAIT_ON_PEER,     /* Depends on the descriptor: a device may answer by itself. */
-    WAIT_IF_NULL,     /* `timeout` points to one. */
-    WAIT_SIGNAL,      /* Likewise. The signals that it waits for show as unblocked. */
-    WAIT_IF_NEGATIVE, /* `timeout` is one. */
+    WAIT_IF_NULL,     /* Waits for ever if its timeout argument is NULL. */
+    WAIT_SIGNAL,      /* The same, and /proc shows the signals that it waits for as unblocked. */
+    WAIT_IF_NEGATIVE, /* Waits for ever if its timeout argument is negative. */
 } WaitKind;
 
 typedef struct {
     long number;
     WaitKind kind;
-    int timeout; /* Which argument. */
-} Call;
+    int timeout; /* The index of its timeout argument. */
+} BlockingCall;
 
-static const Call own_calls[] = {
+static const BlockingCall own_calls[] = {
     {SYS_futex, WAIT_IF_NULL, 3},
     {SYS_wait4, WAIT_CHILD, 0},
     {SYS_waitid, WAIT_CHILD, 0},
@@ -57,7 +57,7 @@ static const Call own_calls[] = {
 };
 
 /* For a 32-bit program run natively: the numbers that x86 and ARM share. */
-static const Call narrow_calls[] = {
+static const BlockingCall narrow_calls[] = {
     {240, WAIT_IF_NULL, 3},     /* futex */
     {422, WAIT_IF_NULL, 3},     /* futex_time64 */
     {114, WAIT_CHILD, 0},       /* wait4 */
@@ -69,7 +69,7 @@ static const Call narrow_calls[] = {
     {0},
 };
 
-static const Call *call_of(pid_t pid, pid_t tid, uint64_t arguments[6])
+static const BlockingCall *call_of(pid_t pid, pid_t tid, uint64_t arguments[6])
 {
     long number = -1;
     sscanf(proc_read("%d/task/%d/syscall", pid, tid).text,
@@ -77,7 +77,7 @@ static const Call *call_of(pid_t pid, pid_t tid, uint64_t arguments[6])
            arguments, arguments + 1, arguments + 2, arguments + 3, arguments + 4, arguments + 5);
     ProcText program = proc_read("%d/task/%d/exe", pid, tid);
     bool narrow = *program.text && program.text[EI_CLASS] == ELFCLASS32;
-    const Call *call = narrow ? narrow_calls : own_calls;
+    const BlockingCall *call = narrow ? narrow_calls : own_calls;
     while (call->kind != WAIT_UNKNOWN && call->number != number)
         call++;
     return call;
@@ -118,7 +118,7 @@ static bool is_patient_socket(pid_t pid, int fd)
 bool waits_forever(pid_t pid, pid_t tid)
 {
     uint64_t arguments[6] = {0};
-    const Call *call = call_of(pid, tid, arguments);
+    const BlockingCall *call = call_of(pid, tid, arguments);
     switch (call->kind) {
     case WAIT_CHILD:
     case WAIT_ALWAYS:
@@ -140,7 +140,7 @@ static bool has_alarm_bit(const ProcText *text, const char *mask)
     return proc_field(text, mask, 16) >> (SIGALRM - 1) & 1;
 }
 
-/* An armed timerfd or, with ALARMS, a signalfd that takes them. */
+/* Whether it has an armed timerfd or, with ALARMS, a signalfd that accepts SIGALRM. */
 static bool has_timed_descriptor(pid_t pid, bool alarms)
 {
     size_t count = 0;
@@ -155,8 +155,8 @@ static bool has_timed_descriptor(pid_t pid, bool alarms)
     return found;
 }
 
-/* Whether an alarm could do more than end a run that has failed anyway: a thread would take it, or
- * it would end a child whose parent may expect that. */
+/* Whether SIGALRM could let the run go on, and not merely kill it: a thread handles or waits for
+ * it, or it would kill a child whose parent may expect that. */
 static bool would_notice_alarm(const Agent *agent, const Process *process, pid_t first)
 {
     /* QEMU has a thread of its own. */
@@ -176,7 +176,8 @@ static bool would_notice_alarm(const Agent *agent, const Process *process, pid_t
     return noticed;
 }
 
-/* Nothing in /proc shows alarm(). Our QEMU tells; otherwise one is assumed wherever it matters. */
+/* Nothing in /proc shows a pending alarm(). Our QEMU leaves a note of it. Without our QEMU, one is
+ * assumed if the process would notice it. */
 bool waits_has_timer(const Agent *agent, const Process *process, pid_t first)
 {
     bool hooks = agent->setup.hooks;

@@ -1,5 +1,5 @@
-/* Tells a wait that only another thread can end from one that time will end. When in doubt it is
- * the second, which costs only the wait for the timeout. */
+/* Deadlock detection: tells a wait that only another thread can end from one that will time out. In
+ * doubt it assumes the second, since the run's own timeout then still catches the hang. */
 #pragma once
 
 #include "workers/agent/agent.h"

@@ -18,9 +18,9 @@ enum {
 typedef struct {
     char text[WARM_ORDER_LIMIT];
     size_t size;
-} Strings;
+} StringBuffer;
 
-static bool add_string(Strings *strings, const char *text)
+static bool add_string(StringBuffer *strings, const char *text)
 {
     size_t size = strlen(text) + 1;
     if (size > sizeof strings->text - strings->size)
@@ -30,7 +30,8 @@ static bool add_string(Strings *strings, const char *text)
     return true;
 }
 
-/* The zygote finds what to change by its text, so one text must not stand for two. */
+/* The zygote replaces arguments by matching their text, so equal arguments must get equal
+ * replacements. */
 static bool is_ambiguous(const char *old, const char *new, char **patterns, char **words)
 {
     for (; *patterns; patterns++, words++)
@@ -39,8 +40,8 @@ static bool is_ambiguous(const char *old, const char *new, char **patterns, char
     return false;
 }
 
-static bool add_changes(Strings *strings, char **patterns, char **words, const Start *actual,
-                        const Start *pattern)
+static bool add_changes(StringBuffer *strings, char **patterns, char **words,
+                        const GuestCommand *actual, const GuestCommand *pattern)
 {
     for (; *patterns; patterns++, words++) {
         if (strcmp(*patterns, *words) == 0)
@@ -70,7 +71,7 @@ Zygote *zygote_for(Agent *agent, uint64_t kind)
     return known ? all : NULL;
 }
 
-static void start(Zygote *zygote, const Agent *agent, const Start *pattern)
+static void start(Zygote *zygote, const Agent *agent, const GuestCommand *pattern)
 {
     int ends[2];
     must(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends), "cannot make a socket");
@@ -80,7 +81,7 @@ static void start(Zygote *zygote, const Agent *agent, const Start *pattern)
     close(ends[1]);
 }
 
-static bool send_order(Zygote *zygote, const Agent *agent, Strings *strings, int output)
+static bool send_order(Zygote *zygote, const Agent *agent, StringBuffer *strings, int output)
 {
     WarmOrder order = {.new_root = zygote->view != view_generation(agent->view)};
     int fds[WARM_FDS] = {[WARM_OUTPUT] = output, [WARM_ROOT] = view_root(agent->view)};
@@ -97,14 +98,15 @@ static bool send_order(Zygote *zygote, const Agent *agent, Strings *strings, int
                              .msg_control = &control,
                              .msg_controllen = CMSG_SPACE(fds_size)};
     zygote->view = view_generation(agent->view);
-    kill(zygote->pid, SIGCONT); /* It was stopped with the last run's leftovers. */
+    kill(zygote->pid,
+         SIGCONT); /* kill_processes() stopped it along with the last run's processes. */
     return sendmsg(zygote->socket, &message, MSG_NOSIGNAL) >= 0;
 }
 
-bool zygote_spawn(Zygote *zygote, const Agent *agent, const Start *actual, const Start *pattern,
-                  WarmReply *started)
+bool zygote_spawn(Zygote *zygote, const Agent *agent, const GuestCommand *actual,
+                  const GuestCommand *pattern, WarmReply *started)
 {
-    Strings strings;
+    StringBuffer strings;
     strings.size = 0;
     if (zygote->failures >= MOST_FAILURES || strcmp(*actual->argv, *pattern->argv) != 0 ||
         !add_string(&strings, agent->text[SETUP_FOLDER]) ||

@@ -15,11 +15,11 @@ typedef struct {
     /* Fails, saying what is missing, if this host cannot run JOB this way. */
     bool (*probe)(const Job *job, EngineFeatures *features, Cancel *cancel, GError **error);
 
-    /* Jobs with one key share a session. */
+    /* Jobs with the same key can share a session. */
     Hash (*session_key)(const Job *job);
 
-    /* Sets up a session: what the runs of one job share. SCRATCH is an empty folder that is the
-     * session's alone. It and JOB outlive the session. */
+    /* Sets up a session: the sandbox or virtual machine that successive runs share. SCRATCH is an
+     * empty folder for it alone. SCRATCH and JOB outlive the session. */
     void *(*open)(const Job *job, const char *scratch, Cancel *cancel, GError **error);
 
     /* A test that fails is an execution too. NULL means that the farm failed or the run was

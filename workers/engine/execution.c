@@ -25,7 +25,7 @@ void execution_free(Execution *execution)
     if (!execution)
         return;
     g_free(execution->reason);
-    g_free(execution->excuse);
+    g_free(execution->infra_reason);
     run_result_clear(&execution->result);
     files_close(&execution->output);
     files_close(&execution->root);
@@ -36,20 +36,20 @@ void execution_free(Execution *execution)
     g_free(execution);
 }
 
-void execution_end(Execution *execution, Finish finish, char *reason)
+void execution_end(Execution *execution, FinishKind finish, char *reason)
 {
     g_free(execution->reason);
     execution->finish = finish;
     execution->reason = reason;
 }
 
-void execution_void(Execution *execution, char *reason)
+void execution_set_infra_error(Execution *execution, char *reason)
 {
     if (!reason)
         return;
     execution_end(execution, FINISH_UNTESTED, g_strdup(reason));
-    g_free(execution->excuse);
-    execution->excuse = reason;
+    g_free(execution->infra_reason);
+    execution->infra_reason = reason;
 }
 
 Fd execution_open(const Execution *execution, const char *path)

@@ -6,17 +6,18 @@
 #include "jobs/run.h"
 
 typedef enum {
-    FINISH_EXITED,  /* By itself: see `exit_code` and `signal`. */
-    FINISH_TIMEOUT, /* These three are the test's own doing, and `reason` says more. */
+    FINISH_EXITED,  /* It ended by itself: see `exit_code` and `signal`. */
+    FINISH_TIMEOUT, /* This and the next two are the test's fault, and `reason` says more. */
     FINISH_DEADLOCK,
     FINISH_LIMIT,
     FINISH_UNTESTED, /* It did something that this host cannot emulate. */
-} Finish;
+} FinishKind;
 
 typedef struct {
-    Finish finish;
+    FinishKind finish;
     char *reason; /* NULL for FINISH_EXITED. */
-    char *excuse; /* If set, anything but a pass is an infra error, for this reason. */
+    char
+        *infra_reason; /* If set, any outcome but a pass becomes an infra error with this reason. */
     /* The engine sets all but the outcome, reason and cases. */
     RunResult result;
 
@@ -26,10 +27,10 @@ typedef struct {
     Fd root;
     char *folder;       /* Where it started, as a path in `root`. */
     GPtrArray *written; /* The paths, in `root`, of the files that it made or changed. */
-    char *view;         /* Without a sandbox: what stands before each of the job's paths. */
-    bool emulated;      /* By user-mode QEMU, whose own messages are in the output. */
+    char *view;    /* Without a sandbox: the folder that holds the copies of the job's files. */
+    bool emulated; /* By user-mode QEMU, whose own messages are in the output. */
 
-    int pid;         /* The process whose core tells most: the one that hung, or else the first. */
+    int pid;         /* The process whose core is wanted: the one that hung, or else the first. */
     GArray *running; /* int: in a hang, its threads that were using the processor. */
 } Execution;
 
@@ -38,10 +39,10 @@ void execution_free(Execution *execution);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Execution, execution_free)
 
 /* Takes REASON. */
-void execution_end(Execution *execution, Finish finish, char *reason);
+void execution_end(Execution *execution, FinishKind finish, char *reason);
 
 /* Makes it an infra error, unless REASON is NULL. Takes REASON. */
-void execution_void(Execution *execution, char *reason);
+void execution_set_infra_error(Execution *execution, char *reason);
 
 /* Opens a regular file of the guest's for reading; -1 if there is none. */
 Fd execution_open(const Execution *execution, const char *path);
@@ -50,6 +51,5 @@ Fd execution_open(const Execution *execution, const char *path);
  * and ** crosses folders. They are not copies. */
 GPtrArray *execution_find(const Execution *execution, const char *glob);
 
-/* The same, for what a runtime writes wherever it happens to be: a bare name is sought everywhere.
- */
+/* The same, except that a GLOB with no slash matches in any folder. */
 GPtrArray *execution_find_anywhere(const Execution *execution, const char *glob);

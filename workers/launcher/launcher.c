@@ -8,7 +8,7 @@
 
 enum {
     HEAD = 256,          /* As much of a script's first line as the kernel reads. */
-    DEEPEST_SCRIPTS = 4, /* Likewise. */
+    DEEPEST_SCRIPTS = 4, /* As many nested interpreters as the kernel follows. */
     OWN_WORDS = 32,
 };
 
@@ -192,8 +192,8 @@ static void add_option(const char ***words, const char *name, const char *value)
     }
 }
 
-/* Empty for all but a debugged run's first process. It goes through a descriptor, because a
- * socket's path must be short. */
+/* The path of the debugger's socket; empty except in a debugged run's first process. It goes
+ * through a descriptor, because a socket's path must be short. */
 static const char *debug_socket(const LaunchSettings *settings)
 {
     static const char note[] = "debugged";

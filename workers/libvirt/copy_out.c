@@ -38,7 +38,7 @@ static bool receive_file(const CopyOut *out, Fd file, GError **error)
     return false;
 }
 
-/* One that is there already, or whose name this host cannot hold, is passed over. */
+/* Skips a file that has been copied already, or whose name is too long for this host. */
 static bool fetch_one(const CopyOut *out, const char *path, int64_t largest, GError **error)
 {
     g_autofree char *plain = g_canonicalize_filename(path, "/");

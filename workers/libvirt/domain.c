@@ -23,7 +23,8 @@ static const struct {
     "cryptomgr.notests init_on_alloc=0 transparent_hugepage=madvise "                              \
     "sysctl.debug.exception-trace=0"
 
-/* Emulated, time is uneven, and code that moves to another address must be translated again. */
+/* Kernel options for an emulated machine, where time is uneven, and where code at a randomised
+ * address must be translated again. */
 #define EMULATED_OPTIONS " nokaslr norandmaps no5lvl no_timer_check tsc=reliable lpj=1000000"
 
 static void add(GString *xml, const char *format, ...) G_GNUC_PRINTF(2, 3);

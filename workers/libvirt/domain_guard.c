@@ -30,8 +30,8 @@ static bool write_part(const DomainGuard *guard, const char *name, const char *t
     return files_write(path, text, strlen(text), error);
 }
 
-/* The driver runs QEMU as we are, with no daemon to log for it. What it learns of each QEMU takes
- * seconds, and so is kept. */
+/* Configures the embedded driver to run QEMU as this user, without a logging daemon. Probing each
+ * QEMU's capabilities takes it seconds, so those are cached between runs. */
 static bool prepare_embedded(const DomainGuard *guard, GError **error)
 {
     g_autofree char *settings = g_strdup_printf(

@@ -1,6 +1,6 @@
-/* The life of a libvirt domain. Each has a folder in /tmp, whose path is short enough for sockets,
- * and a farm-keeper process. The folder is locked for as long as either its farm or its keeper
- * lives, which is how one that was left behind is known. */
+/* Makes sure that a libvirt domain ends when its farm does. Each domain has a farm-keeper process,
+ * and a folder in /tmp, whose path is short enough for sockets. The farm and the keeper both hold a
+ * lock on the folder, so an unlocked one has been abandoned. */
 #pragma once
 
 #include "base/cancel.h"

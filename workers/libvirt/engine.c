@@ -17,7 +17,7 @@ typedef struct {
     AgentHost agent_host;
     Vm *vm;
     char *scratch;
-    Job *job;               /* The sandbox's. */
+    Job *job;               /* The job that the sandbox was opened for. */
     void *sandbox;          /* NULL if there is none. */
     GHashTable *identities; /* Of the files that commands have named, by path. */
     bool lost;
@@ -81,13 +81,13 @@ static double share(AgentHost *agent_host)
     return vm_cpu_share(((VmSession *)agent_host)->vm);
 }
 
-static bool fetch(AgentHost *agent_host, Execution *execution, const Ended *ended, Cancel *cancel,
-                  GError **error)
+static bool fetch(AgentHost *agent_host, Execution *execution, const RunEnded *ended,
+                  Cancel *cancel, GError **error)
 {
     const VmSession *session = (VmSession *)agent_host;
     g_autofree char *folder = g_build_filename(session->scratch, "files", NULL);
-    return copy_out_files(agent_host->link, session->job, !ended->status && !ended->cut, execution,
-                          folder, cancel, error);
+    return copy_out_files(agent_host->link, session->job, !ended->status && !ended->kill_reason,
+                          execution, folder, cancel, error);
 }
 
 static char *explain_failure(AgentHost *agent_host, const Execution *execution, const GError *cause)
@@ -142,7 +142,8 @@ static void *open_session(const Job *job, const char *scratch, Cancel *cancel, G
     return session;
 }
 
-/* The guest caches the host's files for good. This notices when the user rebuilds a test. */
+/* The guest never re-reads a host file that it has cached. This notices when the user rebuilds a
+ * test, so that the cache can be dropped. */
 static bool files_changed(VmSession *session, const Job *job)
 {
     bool changed = false;

@@ -30,8 +30,8 @@ struct Vm {
     AgentLink *link;
     pid_t pid; /* Of its QEMU. */
     Fd process;
-    int64_t ran;    /* Nanoseconds on a processor, */
-    int64_t queued; /* and waiting for one. */
+    int64_t ran;    /* Nanoseconds on a processor. */
+    int64_t queued; /* Nanoseconds spent waiting for one. */
 };
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Vm, vm_stop)
 
@@ -165,7 +165,8 @@ Vm *vm_start(const VmSpec *spec, Cancel *cancel, GError **error)
     return vm;
 }
 
-/* It holds nothing worth a clean shutdown, and libvirt would wait for one. */
+/* QEMU is killed, since the machine has no state to save and libvirt would wait for a clean
+ * shutdown. */
 void vm_stop(Vm *vm)
 {
     if (!vm)

@@ -7,10 +7,10 @@
 
 typedef struct Vm Vm;
 
-/* The command that installs what this host lacks to start one; NULL if it lacks nothing. */
+/* The command that installs what this host lacks to start a machine; NULL if it lacks nothing. */
 char *vm_missing_packages(Arch arch, const char *uri);
 
-/* Gets what one boots, which may mean a download. */
+/* Gets the kernel and initial files that a machine boots, which may mean a download. */
 Kernel *vm_kernel(Arch arch, Cancel *cancel, GError **error);
 
 /* Whether KVM is there for ARCH, and has not failed us since the host started. */

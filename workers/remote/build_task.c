@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/host.h"
+#include "base/list.h"
 #include "base/lock.h"
 #include "base/paths.h"
 #include "base/process.h"
@@ -22,21 +23,19 @@ static bool starts_with_path(const char *text, const char *path)
     return !g_ascii_isalnum(next) && next != '-' && next != '_' && next != '.';
 }
 
-/* TEXT with each of the controller's paths in PLACES put where it is here. The longest match wins,
- * since a checkout lies within the project's folder. */
-static char *relocate(const char *text, json_t *places)
+/* TEXT with each of the controller's paths replaced by ours, as PLACES maps them. The longest match
+ * wins, since a checkout lies within the project's folder. */
+static char *relocate(const char *text, GHashTable *places)
 {
+    g_autofree const char **paths = (const char **)g_hash_table_get_keys_as_array(places, NULL);
     GString *moved = g_string_new(NULL);
     while (*text) {
         const char *best = "";
-        const char *there = NULL;
-        json_t *here = NULL;
-        json_object_foreach (places, there, here) {
-            if (strlen(there) > strlen(best) && starts_with_path(text, there))
-                best = there;
-        }
+        for (const char **path = paths; *path; path++)
+            if (strlen(*path) > strlen(best) && starts_with_path(text, *path))
+                best = *path;
         if (*best)
-            g_string_append(moved, json_get_text(places, best));
+            g_string_append(moved, g_hash_table_lookup(places, best));
         else
             g_string_append_c(moved, *text);
         text += MAX(strlen(best), 1);
@@ -44,9 +43,9 @@ static char *relocate(const char *text, json_t *places)
     return g_string_free(moved, FALSE);
 }
 
-static GStrv relocate_all(const json_t *task, const char *key, json_t *places)
+static GStrv relocate_all(GStrv originals, GHashTable *places)
 {
-    GStrv words = json_to_strv(json_object_get(task, key));
+    GStrv words = g_strdupv(originals);
     for (char **word = words; *word; word++) {
         g_autofree char *original = *word;
         *word = relocate(original, places);
@@ -54,27 +53,24 @@ static GStrv relocate_all(const json_t *task, const char *key, json_t *places)
     return words;
 }
 
-static bool copy_inputs(const json_t *task, const BuildHost *host, json_t *places, Cancel *cancel,
-                        GError **error)
+static bool copy_inputs(const WireBuild *build, const BuildHost *host, GHashTable *places,
+                        Cancel *cancel, GError **error)
 {
     g_autoptr(CachePins) pins = cache_pins_new();
-    const char *there = NULL;
-    json_t *named = NULL;
-    json_object_foreach (json_object_get(task, "inputs"), there, named) {
-        Hash hash = {0};
-        hash_parse(json_string_value(named), &hash);
-        g_autofree char *original = fetcher_content(host->fetcher, &hash, pins, cancel, error);
+    each_in (const WireBuildInput, input, build->inputs) {
+        g_autofree char *original =
+            fetcher_content(host->fetcher, &input->hash, pins, cancel, error);
         g_autofree char *copy =
-            g_strdup_printf("%s/input-%zu", host->scratch, json_object_size(places));
+            g_strdup_printf("%s/input-%u", host->scratch, g_hash_table_size(places));
         if (!original || !files_copy(original, copy, error))
             return false;
-        json_object_set_new(places, there, json_text(copy));
+        g_hash_table_insert(places, input->path, g_steal_pointer(&copy));
     }
     return true;
 }
 
-/* COMMAND, under an `env` that takes away this process's variables, which may be secrets, but for
- * those that are basic, named in PASSED or set in ENV. */
+/* Wraps COMMAND in an `env` that unsets this process's variables, which may be secrets. It leaves
+ * the basic ones, those named in PASSED and those set in ENV. */
 static GStrv without_our_variables(GStrv command, GStrv env, GStrv passed)
 {
     const char *const *basic = STRINGS("PATH", "HOME", "USER", "LOGNAME", "LANG", "TMPDIR", "TZ");
@@ -89,27 +85,26 @@ static GStrv without_our_variables(GStrv command, GStrv env, GStrv passed)
     return g_strv_builder_end(words);
 }
 
-static bool execute(const json_t *task, GStrv pass_env, json_t *places, const char *log,
+static bool execute(const WireBuild *build, GStrv pass_env, GHashTable *places, const char *log,
                     ProcessResult *result, Cancel *cancel, GError **error)
 {
-    g_auto(GStrv) command = relocate_all(task, "argv", places);
+    g_auto(GStrv) command = relocate_all(build->argv, places);
     g_autofree char *jobs = g_strdup_printf("%d", host_cores());
-    g_auto(GStrv) env =
-        g_environ_setenv(relocate_all(task, "env", places), "FARM_JOBS", jobs, TRUE);
+    g_auto(GStrv) env = g_environ_setenv(relocate_all(build->env, places), "FARM_JOBS", jobs, TRUE);
     g_auto(GStrv) argv = without_our_variables(command, env, pass_env);
-    g_autofree char *folder = relocate(json_get_text(task, "folder"), places);
+    g_autofree char *folder = relocate(build->folder, places);
 
     return process_run(&(ProcessSpec){.argv = (const char *const *)argv,
                                       .env = (const char *const *)env,
                                       .folder = folder,
                                       .log = log,
-                                      .timeout = json_get_int(task, "timeout")},
+                                      .timeout = build->timeout},
                        cancel, result, error);
 }
 
-/* Keeps CACHE until it is closed, having emptied it if it is over LIMIT and no other build has it.
+/* Gives a shared lock on CACHE. First empties it, if it is over LIMIT and no other build uses it.
  */
-static Fd hold_build_cache(const char *cache, int64_t limit)
+static Fd lock_build_cache(const char *cache, int64_t limit)
 {
     g_autofree char *lock_path = g_strconcat(cache, ".lock", NULL);
     g_autofree char *doomed = g_strconcat(cache, ".old", NULL);
@@ -123,12 +118,10 @@ static Fd hold_build_cache(const char *cache, int64_t limit)
     return lock;
 }
 
-bool build_task_run(const json_t *task, const BuildHost *host, Cancel *cancel, GError **error)
+bool build_task_run(const WireBuild *build, const BuildHost *host, Cancel *cancel, GError **error)
 {
     const char *scratch = host->scratch;
-    const char *their_out = json_get_text(task, "out");
-    const char *their_cache = json_get_text(task, "cache");
-    if (!their_out || !their_cache || !json_get_text(task, "folder"))
+    if (!build->argv || !build->env || !build->folder || !build->out || !build->cache)
         return error_fail(error, "a build's description is incomplete");
 
     g_autofree char *made = g_build_filename(scratch, "made", NULL);
@@ -136,20 +129,20 @@ bool build_task_run(const json_t *task, const BuildHost *host, Cancel *cancel, G
     g_autofree char *log = g_build_filename(made, "log", NULL);
     g_autofree char *tarball = g_strconcat(made, ".tar.zst", NULL);
     g_autofree char *cache = paths_cache("build-cache");
-    g_autoptr(json_t) places =
-        json_pack("{so so}", their_out, json_text(out), their_cache, json_text(cache));
+    g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    g_hash_table_insert(places, build->out, g_strdup(out));
+    g_hash_table_insert(places, build->cache, g_strdup(cache));
     g_auto(ProcessResult) result = {0};
-    G_GNUC_UNUSED g_auto(Fd) lock = hold_build_cache(cache, host->spec->cache_size);
+    G_GNUC_UNUSED g_auto(Fd) lock = lock_build_cache(cache, host->spec->cache_size);
 
     if (!files_remove(scratch, error) || !files_make_folder(out, error) ||
-        !files_make_folder(cache, error) || !copy_inputs(task, host, places, cancel, error) ||
-        !execute(task, host->spec->pass_env, places, log, &result, cancel, error) ||
+        !files_make_folder(cache, error) || !copy_inputs(build, host, places, cancel, error) ||
+        !execute(build, host->spec->pass_env, places, log, &result, cancel, error) ||
         !archive_pack(made, NULL, tarball, error))
         return false;
 
-    g_autofree char *what =
-        g_strdup_printf("built?lease=%" G_GINT64_FORMAT "&status=%d&timed_out=%d",
-                        json_get_int(task, "lease"), result.status, result.timed_out);
-    g_autoptr(json_t) answer = client_send_file(host->client, what, tarball, cancel, error);
-    return answer && files_remove(scratch, error);
+    g_autofree char *query =
+        wire_build_result_query(&(WireBuildResult){build->lease, result.status, result.timed_out});
+    return client_send_file(host->client, query, tarball, cancel, error) &&
+           files_remove(scratch, error);
 }

@@ -3,6 +3,7 @@
 
 #include "workers/remote/fetcher.h"
 
+/* What the worker lends to a build. */
 typedef struct {
     Fetcher *fetcher;
     ControllerClient *client;
@@ -10,7 +11,5 @@ typedef struct {
     const WorkerSpec *spec;
 } BuildHost;
 
-/* ERRAND is {lease, argv, env, folder, timeout, inputs: {path: hash}, out, cache}, in the
- * controller's paths. It runs in the scratch folder, on copies of its inputs, and what it makes is
- * sent back with its log. */
-bool build_task_run(const json_t *task, const BuildHost *host, Cancel *cancel, GError **error);
+/* Runs BUILD in the scratch folder, on copies of its inputs, and sends back its output and log. */
+bool build_task_run(const WireBuild *build, const BuildHost *host, Cancel *cancel, GError **error);

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/host.h"
 #include "base/http_client.h"
-#include "workers/remote/wire.h"
 
 enum {
     MOST_SERVER_ERRORS = 3
@@ -53,7 +52,7 @@ void client_free(ControllerClient *client)
 static json_t *call_once(ControllerClient *client, const ClientCall *call, int *status,
                          Cancel *cancel, GError **error)
 {
-    g_autofree char *url = g_strconcat(client->base, call->what, NULL);
+    g_autofree char *url = g_strconcat(client->base, call->path, NULL);
     HttpCall request = {.url = url,
                         .body = call->body,
                         .type = "application/octet-stream",
@@ -107,11 +106,20 @@ json_t *client_call(ControllerClient *client, const ClientCall *call, Cancel *ca
     }
 }
 
-json_t *client_send_file(ControllerClient *client, const char *what, const char *path,
-                         Cancel *cancel, GError **error)
+bool client_send_file(ControllerClient *client, const char *path, const char *file, Cancel *cancel,
+                      GError **error)
 {
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, error);
-    g_autoptr(GBytes) body = file ? g_mapped_file_get_bytes(file) : NULL;
-    return body ? client_call(client, &(ClientCall){.what = what, .body = body}, cancel, error)
-                : NULL;
+    g_autoptr(GMappedFile) mapped = g_mapped_file_new(file, FALSE, error);
+    g_autoptr(GBytes) body = mapped ? g_mapped_file_get_bytes(mapped) : NULL;
+    g_autoptr(json_t) answer =
+        body ? client_call(client, &(ClientCall){.path = path, .body = body}, cancel, error) : NULL;
+    return answer != NULL;
+}
+
+SyncAnswer *client_sync(ControllerClient *client, const SyncRequest *request, GError **error)
+{
+    g_autoptr(GBytes) body = sync_request_encode(request);
+    g_autoptr(json_t) answer =
+        client_call(client, &(ClientCall){.path = "sync", .body = body, .once = true}, NULL, error);
+    return answer ? sync_answer_from_json(answer, error) : NULL;
 }

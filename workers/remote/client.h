@@ -1,8 +1,8 @@
-/* A worker's connection to its controller. One thread uses a link at a time. */
+/* A worker's connection to its controller. One thread uses a client at a time. */
 #pragma once
 
 #include "base/cancel.h"
-#include "base/json.h"
+#include "workers/remote/sync.h"
 
 typedef struct {
     const char *url;
@@ -10,7 +10,7 @@ typedef struct {
     const char *certificate; /* A PEM file to trust; NULL for the system's authorities. */
 } ControllerAddress;
 
-/* A call that is made once fails after this long a silence. */
+/* A call with `once` fails if the controller is silent for this long. */
 #define CLIENT_TIMEOUT (10 * SECOND)
 
 typedef struct ControllerClient ControllerClient;
@@ -22,7 +22,7 @@ void client_free(ControllerClient *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ControllerClient, client_free)
 
 typedef struct {
-    const char *what; /* After WIRE_PREFIX, with its query. */
+    const char *path; /* After WIRE_PREFIX, with its query. */
     GBytes *body;
     const char *output; /* A file for the answer. */
     bool once;          /* Otherwise it is repeated until the controller can be reached. */
@@ -33,6 +33,9 @@ typedef struct {
 json_t *client_call(ControllerClient *client, const ClientCall *call, Cancel *cancel,
                     GError **error);
 
-/* The same, with the file at PATH as the body. */
-json_t *client_send_file(ControllerClient *client, const char *what, const char *path,
-                         Cancel *cancel, GError **error);
+/* Posts FILE to PATH, repeating that until the controller can be reached. */
+bool client_send_file(ControllerClient *client, const char *path, const char *file, Cancel *cancel,
+                      GError **error);
+
+/* Makes one attempt. Its errors are those of client_call(). */
+SyncAnswer *client_sync(ControllerClient *client, const SyncRequest *request, GError **error);

@@ -1,5 +1,6 @@
-/* Each entry is HASH/files, and HASH/size. The second holds the size of the first, so that a sweep
- * walks no tree. Its time is that of the last use, and holds are shared locks on it. */
+/* Each entry has a folder HASH/files, and a file HASH/size that holds the folder's size, so that
+ * eviction need not measure it. That file's modification time is the entry's last use, and a pin is
+ * a shared lock on it. */
 #include "workers/remote/content_cache.h"
 
 #include <fcntl.h>
@@ -15,7 +16,7 @@
 #include "base/units.h"
 
 static const Micros longest_unused = 2 * DAY;
-/* What is needed again and again stays, even over the limit: it would only be fetched anew. */
+/* An entry used this recently stays even over the limit, since it would only be fetched again. */
 static const Micros shortest_unused = 10 * MINUTE;
 static const int64_t least_free_disk = 4 * GIB;
 
@@ -74,14 +75,14 @@ bool content_cache_pin(const Hash *hash, CachePins *pins)
 typedef struct {
     FillFunc fill;
     void *data;
-} Filler;
+} FillCallback;
 
 static bool fill_entry(const char *entry, void *data, GError **error)
 {
-    const Filler *filler = data;
+    const FillCallback *callback = data;
     g_autofree char *files = g_build_filename(entry, "files", NULL);
     g_autofree char *size_path = g_build_filename(entry, "size", NULL);
-    if (!files_make_folder(files, error) || !filler->fill(files, filler->data, error))
+    if (!files_make_folder(files, error) || !callback->fill(files, callback->data, error))
         return false;
     g_autofree char *size = g_strdup_printf("%" G_GINT64_FORMAT, files_disk_use(files));
     return files_write(size_path, size, strlen(size), error);
@@ -91,9 +92,10 @@ bool content_cache_fill(const Hash *hash, FillFunc fill, void *data, CachePins *
                         Cancel *cancel, GError **error)
 {
     g_autofree char *entry = entry_path(hash->hex, "");
-    /* Twice, since a sweep may take one that we have found, but do not yet hold. */
+    /* Tried twice, since another worker may evict the entry between our finding it and pinning it.
+     */
     for (int tries = 0; tries < 2; tries++) {
-        if (!lock_make_once(entry, fill_entry, &(Filler){fill, data}, cancel, error))
+        if (!lock_make_once(entry, fill_entry, &(FillCallback){fill, data}, cancel, error))
             return false;
         if (content_cache_pin(hash, pins))
             return true;
@@ -105,14 +107,14 @@ typedef struct {
     Hash hash;
     Micros unused;
     int64_t size;
-} Entry;
+} CacheEntry;
 
-static Entry *read_entry(const Hash *hash)
+static CacheEntry *read_entry(const Hash *hash)
 {
     g_autofree char *size_path = entry_path(hash->hex, "/size");
     g_autofree char *size = files_read(size_path, KIB, NULL, NULL);
-    Entry *entry = g_new(Entry, 1);
-    *entry = (Entry){*hash, files_age(size_path), g_ascii_strtoll(size ?: "", NULL, 10)};
+    CacheEntry *entry = g_new(CacheEntry, 1);
+    *entry = (CacheEntry){*hash, files_age(size_path), g_ascii_strtoll(size ?: "", NULL, 10)};
     return entry;
 }
 
@@ -130,7 +132,8 @@ static bool remove_entry(const Hash *hash)
     return true;
 }
 
-/* NAME is a hash with an ending: what is being made or removed, or was when its worker died. */
+/* NAME is a hash with a suffix: an entry that is being made or removed. If nobody holds its lock,
+ * the worker that was doing so has died. */
 static void remove_if_abandoned(const char *name)
 {
     g_autofree char *hex = g_strndup(name, strcspn(name, "."));
@@ -144,17 +147,17 @@ static void remove_if_abandoned(const char *name)
     files_remove(lock_path, NULL);
 }
 
-static int by_disuse(const void *a, const void *b)
+static int compare_least_recent(const void *a, const void *b)
 {
-    Micros first = (*(const Entry *const *)a)->unused;
-    Micros second = (*(const Entry *const *)b)->unused;
+    Micros first = (*(const CacheEntry *const *)a)->unused;
+    Micros second = (*(const CacheEntry *const *)b)->unused;
     return (first < second) - (first > second);
 }
 
 void content_cache_evict(int64_t limit)
 {
-    g_autofree char *shelf = entry_path("", "");
-    g_auto(GStrv) names = files_list(shelf, NULL);
+    g_autofree char *cache = entry_path("", "");
+    g_auto(GStrv) names = files_list(cache, NULL);
     g_autoptr(GPtrArray) entries = list_new(g_free);
     for (char **name = names; name && *name; name++) {
         Hash hash;
@@ -164,13 +167,13 @@ void content_cache_evict(int64_t limit)
             remove_if_abandoned(*name);
     }
     int64_t used = 0;
-    each_in (const Entry, entry, entries)
+    each_in (const CacheEntry, entry, entries)
         used += entry->size;
 
-    g_ptr_array_sort(entries, by_disuse);
-    each_in (const Entry, entry, entries) {
-        bool pressed = used > limit || host_free_disk(shelf) < least_free_disk;
-        if (entry->unused > (pressed ? shortest_unused : longest_unused) &&
+    g_ptr_array_sort(entries, compare_least_recent);
+    each_in (const CacheEntry, entry, entries) {
+        bool short_of_space = used > limit || host_free_disk(cache) < least_free_disk;
+        if (entry->unused > (short_of_space ? shortest_unused : longest_unused) &&
             remove_entry(&entry->hash))
             used -= entry->size;
     }

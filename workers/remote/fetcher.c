@@ -13,7 +13,7 @@ static const Micros job_life = 10 * MINUTE;
 struct Fetcher {
     const WorkerSpec *spec;
     GMutex lock;
-    GHashTable *jobs; /* By session and key. */
+    GHashTable *jobs; /* By controller instance and key. */
     Micros emptied;
 };
 
@@ -35,7 +35,8 @@ void fetcher_free(Fetcher *fetcher)
     g_free(fetcher);
 }
 
-static json_t *ask(const Fetcher *fetcher, const ClientCall *call, Cancel *cancel, GError **error)
+static json_t *call_controller(const Fetcher *fetcher, const ClientCall *call, Cancel *cancel,
+                               GError **error)
 {
     g_autoptr(ControllerClient) client = client_new(&fetcher->spec->controller, error);
     return client ? client_call(client, call, cancel, error) : NULL;
@@ -46,20 +47,21 @@ typedef struct {
     const Hash *hash;
     bool is_image; /* Named by the hash of its tree, and not of its tarball. */
     Cancel *cancel;
-} Wanted;
+} Download;
 
-static bool download(const Wanted *wanted, const char *folder, GError **error)
+static bool download_folder(const Download *download, const char *folder, GError **error)
 {
-    const char *hex = wanted->hash->hex;
-    g_autofree char *what = g_strconcat("content?hash=", hex, NULL);
+    const char *hex = download->hash->hex;
+    g_autofree char *query = wire_content_query(download->hash);
     g_autofree char *tarball = g_strconcat(folder, ".tar.zst", NULL);
     g_autoptr(json_t) answer =
-        ask(wanted->fetcher, &(ClientCall){.what = what, .output = tarball}, wanted->cancel, error);
+        call_controller(download->fetcher, &(ClientCall){.path = query, .output = tarball},
+                        download->cancel, error);
     Hash found;
 
     return answer && archive_unpack(tarball, folder, error) &&
-           (wanted->is_image ? hash_tree(folder, NULL, &found, error)
-                             : hash_file(tarball, &found, error)) &&
+           (download->is_image ? hash_tree(folder, NULL, &found, error)
+                               : hash_file(tarball, &found, error)) &&
            (g_str_equal(found.hex, hex) ||
             error_fail(error, "what the controller sent for %s is not what that hash names",
                        hex)) &&
@@ -68,31 +70,32 @@ static bool download(const Wanted *wanted, const char *folder, GError **error)
 
 static bool fill(const char *folder, void *data, GError **error)
 {
-    const Wanted *wanted = data;
-    g_autofree char *own_image = image_cached_root(wanted->hash);
-    content_cache_evict(wanted->fetcher->spec->cache_size);
+    const Download *download = data;
+    g_autofree char *own_image = image_cached_root(download->hash);
+    content_cache_evict(download->fetcher->spec->cache_size);
     return cache_hold(own_image) ? files_link(own_image, folder, error)
-                                 : download(wanted, folder, error);
+                                 : download_folder(download, folder, error);
 }
 
-static char *stock(Wanted *wanted, CachePins *pins, GError **error)
+static char *fetch_folder(Download *download, CachePins *pins, GError **error)
 {
-    bool stocked = wanted->hash->hex[0]
-                       ? content_cache_fill(wanted->hash, fill, wanted, pins, wanted->cancel, error)
-                       : error_fail(error, "the controller named a file without its hash");
-    return stocked ? content_cache_path(wanted->hash) : NULL;
+    bool fetched =
+        download->hash->hex[0]
+            ? content_cache_fill(download->hash, fill, download, pins, download->cancel, error)
+            : error_fail(error, "the controller named a file without its hash");
+    return fetched ? content_cache_path(download->hash) : NULL;
 }
 
 char *fetcher_content(Fetcher *fetcher, const Hash *hash, CachePins *pins, Cancel *cancel,
                       GError **error)
 {
-    return stock(&(Wanted){fetcher, hash, false, cancel}, pins, error);
+    return fetch_folder(&(Download){fetcher, hash, false, cancel}, pins, error);
 }
 
-static bool fetch_mount(Wanted wanted, Mount *mount, CachePins *pins, GError **error)
+static bool fetch_mount(Download download, Mount *mount, CachePins *pins, GError **error)
 {
-    wanted.hash = &mount->hash;
-    g_autofree char *folder = stock(&wanted, pins, error);
+    download.hash = &mount->hash;
+    g_autofree char *folder = fetch_folder(&download, pins, error);
     if (!folder)
         return false;
     g_autofree char *file = g_build_filename(folder, WIRE_LONE_FILE, NULL);
@@ -104,15 +107,15 @@ static bool fetch_mount(Wanted wanted, Mount *mount, CachePins *pins, GError **e
 static Job *fetch_job(Fetcher *fetcher, const char *key, CachePins *pins, Cancel *cancel,
                       GError **error)
 {
-    g_autofree char *what = g_strconcat("job?key=", key, NULL);
-    g_autoptr(json_t) json = ask(fetcher, &(ClientCall){.what = what}, cancel, error);
-    g_autoptr(Job) job = json ? job_from_json(json, error) : NULL;
-    Wanted image = {fetcher, .is_image = json_get_bool(json, "cached_image"), .cancel = cancel};
+    g_autofree char *query = wire_job_query(key);
+    g_autoptr(json_t) json = call_controller(fetcher, &(ClientCall){.path = query}, cancel, error);
+    Download image = {fetcher, .cancel = cancel};
+    g_autoptr(Job) job = json ? wire_job_from_json(json, &image.is_image, error) : NULL;
 
     if (!job || !fetch_mount(image, &job->image, pins, error))
         return NULL;
     each_in (Mount, mount, job->mounts) {
-        if (!fetch_mount((Wanted){fetcher, .cancel = cancel}, mount, pins, error))
+        if (!fetch_mount((Download){fetcher, .cancel = cancel}, mount, pins, error))
             return NULL;
     }
     job_seal(job);
@@ -130,7 +133,7 @@ static Job *known_job(Fetcher *fetcher, const char *name)
     return job ? job_ref(job) : NULL;
 }
 
-static bool hold_files(const Job *job, CachePins *pins)
+static bool pin_files(const Job *job, CachePins *pins)
 {
     each_in (const Mount, mount, job->mounts) {
         if (!content_cache_pin(&mount->hash, pins))
@@ -139,12 +142,12 @@ static bool hold_files(const Job *job, CachePins *pins)
     return content_cache_pin(&job->image.hash, pins);
 }
 
-Job *fetcher_job(Fetcher *fetcher, const char *session, const char *key, CachePins *pins,
+Job *fetcher_job(Fetcher *fetcher, const char *controller, const char *key, CachePins *pins,
                  Cancel *cancel, GError **error)
 {
-    g_autofree char *name = g_strconcat(session, key, NULL);
+    g_autofree char *name = g_strconcat(controller, key, NULL);
     g_autoptr(Job) known = known_job(fetcher, name);
-    if (known && hold_files(known, pins))
+    if (known && pin_files(known, pins))
         return g_steal_pointer(&known);
 
     Job *job = fetch_job(fetcher, key, pins, cancel, error);

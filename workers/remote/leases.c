@@ -4,29 +4,31 @@
 #include "base/log.h"
 #include "workers/remote/build_task.h"
 #include "workers/remote/upload.h"
-#include "workers/remote/wire.h"
+#include "workers/slots.h"
 
 enum {
     MOST_AHEAD_PER_SLOT = 32,
     MOST_RESULTS_AT_ONCE = 1000,
-    MOST_BYTES_AT_ONCE = 4 << 20, /* But for the result that passes it. */
-    /* Their cores are held in memory, so more than this stops the slots. */
+    MOST_BYTES_AT_ONCE = 4 << 20, /* The last result in a request may go over this. */
+    /* A core stays in memory until it is sent, so past this many no more runs are taken. */
     MOST_UPLOADS_PER_SLOT = 4,
 };
-/* Runs are taken this far ahead, and results wait this long for company. */
+/* The worker keeps this much work queued, and collects results for this long before a sync. */
 static const Micros batch_time = SECOND;
 static const Micros least_pause = 20 * MILLISECOND;
 
+/* A run or a build. */
 typedef struct {
     Work work;
-    json_t *order;   /* {lease, stub}, or an errand; and the session that it is from. */
-    CachePins *pins; /* On its files, while it runs. */
-    RunReport *report;
-    json_t *result; /* As it is sent, */
-    size_t size;    /* and about how many bytes that is. */
-    int64_t run;
-    Keep keep;
-} Item;
+    LeaseId lease;
+    char *controller; /* The instance that handed it out. */
+    WireBuild *build; /* NULL for a run. */
+    WireRun *run;     /* Moves into `result` when the run ends. */
+    CachePins *pins;  /* On its files, while it runs. */
+    WireResult *result;
+    size_t result_size; /* Roughly, in bytes of JSON. */
+    WantedFiles wanted;
+} LeasedTask;
 
 struct Leases {
     WorkSource source;
@@ -36,14 +38,14 @@ struct Leases {
     Slots *threads;
     GThreadPool *uploader;
     GThreadPool *builder;
-    ControllerClient *upload_link;
-    ControllerClient *build_link;
+    ControllerClient *upload_client;
+    ControllerClient *build_client;
     char *upload_scratch;
     char *build_scratch;
 
     GMutex lock;
-    GCond work;
-    GCond news;
+    GCond work_arrived;
+    GCond sync_due;
     GQueue waiting;
     GQueue started; /* Runs, and a build. */
     GQueue finished;
@@ -55,94 +57,91 @@ struct Leases {
     bool closing;
 };
 
-static void item_free(void *data)
+static void task_free(void *data)
 {
-    Item *item = data;
-    run_spec_free(item->work.spec);
-    g_clear_pointer(&item->work.cancel, cancel_free);
-    g_clear_pointer(&item->pins, cache_pins_free);
-    run_report_free(item->report);
-    json_decref(item->order);
-    json_decref(item->result);
-    g_free(item);
+    LeasedTask *task = data;
+    run_spec_free(task->work.spec);
+    g_clear_pointer(&task->work.cancel, cancel_free);
+    g_clear_pointer(&task->pins, cache_pins_free);
+    wire_build_free(task->build);
+    wire_run_free(task->run);
+    wire_result_free(task->result);
+    g_free(task->controller);
+    g_free(task);
 }
 
-static void tell(Leases *leases)
+static void request_sync(Leases *leases)
 {
     leases->urgent = true;
-    g_cond_signal(&leases->news);
+    g_cond_signal(&leases->sync_due);
 }
 
 /* Takes REASON. */
-static RunReport *untested(char *reason)
+static RunReport *infra_error(char *reason)
 {
     RunReport *report = run_report_new();
     report->result = (RunResult){.outcome = OUTCOME_INFRA, .reason = reason};
     return report;
 }
 
-/* Takes REPORT. One that the controller would refuse must not hold up all that follow it. */
-static void set_result(Item *item, RunReport *report)
+/* Takes REPORT, and gives it back unless the controller would refuse it for its size, which would
+ * block all later results. An infra error then takes its place. */
+static RunReport *limit_size(RunReport *report, size_t *size)
 {
-    json_t *told = wire_report(report);
-    item->size = json_dumpb(told, NULL, 0, JSON_COMPACT);
-    if (item->size > WIRE_LARGEST_RESULT) {
-        json_decref(told);
-        run_report_free(report);
-        set_result(item, untested(g_strdup_printf(
-                             "its cases and evidence are over the %s that a worker can send",
-                             units_size(WIRE_LARGEST_RESULT).text)));
-        return;
-    }
-    item->report = report;
-    item->result = json_pack("{so}", "report", told);
+    *size = wire_report_size(report);
+    if (*size <= WIRE_LARGEST_RESULT)
+        return report;
+    run_report_free(report);
+    return limit_size(
+        infra_error(g_strdup_printf("its cases and evidence are over the %s that a worker can send",
+                                    units_size(WIRE_LARGEST_RESULT).text)),
+        size);
 }
 
 /* Takes REPORT, which is NULL if the run was cancelled. */
-static void end_run(Leases *leases, Item *item, RunReport *report)
+static void end_task(Leases *leases, LeasedTask *task, RunReport *report)
 {
-    g_clear_pointer(&item->pins, cache_pins_free);
+    g_clear_pointer(&task->pins, cache_pins_free);
     if (report)
-        set_result(item, report);
+        report = limit_size(report, &task->result_size);
 
     g_mutex_lock(&leases->lock);
-    g_queue_remove(&leases->started, item);
+    g_queue_remove(&leases->started, task);
     if (report) {
-        json_object_set_new(item->result, "number", json_integer(++leases->results));
-        json_object_update(item->result, item->order);
-        g_clear_pointer(&item->work.cancel, cancel_free);
-        leases->usual_wall = (leases->usual_wall + MAX(item->report->result.wall, 1)) / 2;
-        g_queue_push_tail(&leases->finished, item);
+        task->result = wire_result_new(++leases->results, g_steal_pointer(&task->run),
+                                       task->controller, report);
+        g_clear_pointer(&task->work.cancel, cancel_free);
+        leases->usual_wall = (leases->usual_wall + MAX(report->result.wall, 1)) / 2;
+        g_queue_push_tail(&leases->finished, task);
     }
-    if (leases->waiting.length < (guint)leases->spec->slots ||
-        (report && item->report->failures->len))
-        tell(leases);
+    if (leases->waiting.length < (guint)leases->spec->slots || (report && report->failures->len))
+        request_sync(leases);
     g_mutex_unlock(&leases->lock);
     if (!report)
-        item_free(item);
+        task_free(task);
 }
 
-static void start(Leases *leases, Item *item)
+static void start(Leases *leases, LeasedTask *task)
 {
-    item->work.cancel = cancel_new(leases->abort);
-    item->pins = cache_pins_new();
-    g_queue_push_tail(&leases->started, item);
+    task->work.cancel = cancel_new(leases->abort);
+    task->pins = cache_pins_new();
+    g_queue_push_tail(&leases->started, task);
 }
 
-static Item *next_waiting(Leases *leases)
+static LeasedTask *next_waiting(Leases *leases)
 {
     g_mutex_lock(&leases->lock);
     while (!leases->waiting.length && !leases->closing)
-        g_cond_wait(&leases->work, &leases->lock);
-    Item *item = leases->closing ? NULL : g_queue_pop_head(&leases->waiting);
-    if (item)
-        start(leases, item);
+        g_cond_wait(&leases->work_arrived, &leases->lock);
+    LeasedTask *task = leases->closing ? NULL : g_queue_pop_head(&leases->waiting);
+    if (task)
+        start(leases, task);
     g_mutex_unlock(&leases->lock);
-    return item;
+    return task;
 }
 
 /* A broken worker fails fast, and would otherwise take all the runs there are. */
-static void rest_after(Leases *leases, Outcome outcome)
+static void pause_after(Leases *leases, Outcome outcome)
 {
     if (outcome == OUTCOME_INFRA)
         cancel_sleep(leases->abort, SECOND);
@@ -151,20 +150,19 @@ static void rest_after(Leases *leases, Outcome outcome)
 static Work *take(WorkSource *source, G_GNUC_UNUSED int slot)
 {
     Leases *leases = (Leases *)source;
-    for (Item *item; (item = next_waiting(leases));) {
-        const json_t *stub = json_object_get(item->order, "stub");
+    for (LeasedTask *task; (task = next_waiting(leases));) {
         g_autoptr(GError) error = NULL;
         g_autoptr(Job) job =
-            fetcher_job(leases->fetcher, json_get_text(item->order, "session") ?: "",
-                        json_get_text(stub, "job") ?: "", item->pins, item->work.cancel, &error);
+            fetcher_job(leases->fetcher, task->controller, task->run->spec.job ?: "", task->pins,
+                        task->work.cancel, &error);
         if (job) {
-            item->work.spec = wire_to_spec(stub, job);
-            return &item->work;
+            task->work.spec = wire_run_to_spec(task->run, job);
+            return &task->work;
         }
-        /* A controller that has restarted knows nothing of the job, and needs no word of it. */
+        /* A controller that has restarted may not know the job, and expects no result for it. */
         bool lapsed = error_is(error, ERROR_NOT_FOUND) || error_is(error, ERROR_CANCELLED);
-        end_run(leases, item, lapsed ? NULL : untested(g_strdup(error->message)));
-        rest_after(leases, lapsed ? OUTCOME_SKIP : OUTCOME_INFRA);
+        end_task(leases, task, lapsed ? NULL : infra_error(g_strdup(error->message)));
+        pause_after(leases, lapsed ? OUTCOME_SKIP : OUTCOME_INFRA);
     }
     return NULL;
 }
@@ -172,54 +170,54 @@ static Work *take(WorkSource *source, G_GNUC_UNUSED int slot)
 static void finish(WorkSource *source, Work *work, const RunReport *report)
 {
     Outcome outcome = report ? report->result.outcome : OUTCOME_SKIP;
-    end_run((Leases *)source, (Item *)work, report ? run_report_ref(report) : NULL);
-    rest_after((Leases *)source, outcome);
+    end_task((Leases *)source, (LeasedTask *)work, report ? run_report_ref(report) : NULL);
+    pause_after((Leases *)source, outcome);
 }
 
 static void upload(void *data, void *owner)
 {
     Leases *leases = owner;
-    Item *item = data;
+    LeasedTask *task = data;
     g_autoptr(GError) error = NULL;
 
-    if (!upload_artifacts(leases->upload_link, item->run, item->keep, item->report,
-                          leases->upload_scratch, leases->abort, &error))
-        log_notice("Not all files of run %" G_GINT64_FORMAT " were sent: %s", item->run,
+    if (!upload_artifacts(leases->upload_client, task->wanted.run, task->wanted.keep,
+                          task->result->report, leases->upload_scratch, leases->abort, &error))
+        log_notice("Not all files of run %" G_GINT64_FORMAT " were sent: %s", task->wanted.run,
                    error->message);
-    item_free(item);
+    task_free(task);
 
     g_mutex_lock(&leases->lock);
     if (--leases->uploading == 0)
-        tell(leases);
+        request_sync(leases);
     g_mutex_unlock(&leases->lock);
 }
 
 static void build(void *data, void *owner)
 {
     Leases *leases = owner;
-    Item *item = data;
+    LeasedTask *task = data;
     g_autoptr(GError) error = NULL;
 
-    BuildHost host = {leases->fetcher, leases->build_link, leases->build_scratch, leases->spec};
-    bool failed = !build_task_run(item->order, &host, item->work.cancel, &error) &&
-                  !cancel_is_set(item->work.cancel);
+    BuildHost host = {leases->fetcher, leases->build_client, leases->build_scratch, leases->spec};
+    bool failed = !build_task_run(task->build, &host, task->work.cancel, &error) &&
+                  !cancel_is_set(task->work.cancel);
     if (failed)
         log_notice("A build is given back: %s", error->message);
-    end_run(leases, item, NULL);
+    end_task(leases, task, NULL);
     if (failed)
         cancel_sleep(leases->abort, WIRE_LEASE / 3); /* So that another worker may take it. */
 
     g_mutex_lock(&leases->lock);
     leases->building = false;
-    tell(leases);
+    request_sync(leases);
     g_mutex_unlock(&leases->lock);
 }
 
 Leases *leases_new(const WorkerSpec *spec, const char *scratch, GError **error)
 {
-    g_autoptr(ControllerClient) upload_link = client_new(&spec->controller, error);
-    ControllerClient *build_link = upload_link ? client_new(&spec->controller, error) : NULL;
-    if (!build_link)
+    g_autoptr(ControllerClient) upload_client = client_new(&spec->controller, error);
+    ControllerClient *build_client = upload_client ? client_new(&spec->controller, error) : NULL;
+    if (!build_client)
         return NULL;
 
     Leases *leases = g_new(Leases, 1);
@@ -229,14 +227,14 @@ Leases *leases_new(const WorkerSpec *spec, const char *scratch, GError **error)
                        .fetcher = fetcher_new(spec),
                        .uploader = g_thread_pool_new(upload, leases, 1, FALSE, NULL),
                        .builder = g_thread_pool_new(build, leases, 1, FALSE, NULL),
-                       .upload_link = g_steal_pointer(&upload_link),
-                       .build_link = build_link,
+                       .upload_client = g_steal_pointer(&upload_client),
+                       .build_client = build_client,
                        .upload_scratch = g_build_filename(scratch, "upload", NULL),
                        .build_scratch = g_build_filename(scratch, "build", NULL),
                        .usual_wall = 4 * batch_time};
     g_mutex_init(&leases->lock);
-    g_cond_init(&leases->work);
-    g_cond_init(&leases->news);
+    g_cond_init(&leases->work_arrived);
+    g_cond_init(&leases->sync_due);
     leases->threads = slots_start(&leases->source, spec->slots, scratch);
     return leases;
 }
@@ -245,33 +243,33 @@ void leases_free(Leases *leases)
 {
     g_mutex_lock(&leases->lock);
     leases->closing = true;
-    g_cond_broadcast(&leases->work);
+    g_cond_broadcast(&leases->work_arrived);
     g_mutex_unlock(&leases->lock);
     cancel_trigger(leases->abort);
 
     slots_join(leases->threads);
     g_thread_pool_free(leases->uploader, FALSE, TRUE);
     g_thread_pool_free(leases->builder, FALSE, TRUE);
-    g_queue_clear_full(&leases->waiting, item_free);
-    g_queue_clear_full(&leases->finished, item_free);
-    client_free(leases->upload_link);
-    client_free(leases->build_link);
+    g_queue_clear_full(&leases->waiting, task_free);
+    g_queue_clear_full(&leases->finished, task_free);
+    client_free(leases->upload_client);
+    client_free(leases->build_client);
     fetcher_free(leases->fetcher);
     cancel_free(leases->abort);
     g_mutex_clear(&leases->lock);
-    g_cond_clear(&leases->work);
-    g_cond_clear(&leases->news);
+    g_cond_clear(&leases->work_arrived);
+    g_cond_clear(&leases->sync_due);
     g_free(leases->upload_scratch);
     g_free(leases->build_scratch);
     g_free(leases);
 }
 
-static void add_lease(void *item, void *leases)
+static void add_lease(void *task, void *held)
 {
-    json_array_append(leases, json_object_get(((Item *)item)->order, "lease"));
+    g_array_append_val((GArray *)held, ((LeasedTask *)task)->lease);
 }
 
-static int64_t room_for(const Leases *leases)
+static int64_t runs_wanted(const Leases *leases)
 {
     if (leases->uploading > leases->spec->slots * MOST_UPLOADS_PER_SLOT)
         return 0;
@@ -280,121 +278,120 @@ static int64_t room_for(const Leases *leases)
                0);
 }
 
-bool leases_describe(Leases *leases, json_t *request, bool leaving)
+bool leases_fill_request(Leases *leases, SyncRequest *request)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&leases->lock);
-    json_t *results = json_array();
-    json_t *holding = json_array();
+    bool leaving = request->leaving;
 
     if (leaving)
-        g_queue_clear_full(&leases->waiting, item_free);
+        g_queue_clear_full(&leases->waiting, task_free);
     size_t bytes = 0;
-    for (GList *client = leases->finished.head; client; client = client->next) {
-        Item *item = client->data;
-        if (json_array_size(results) < MOST_RESULTS_AT_ONCE && bytes < MOST_BYTES_AT_ONCE)
-            json_array_append(results, item->result);
+    for (GList *link = leases->finished.head; link; link = link->next) {
+        LeasedTask *task = link->data;
+        if (request->results->len < MOST_RESULTS_AT_ONCE && bytes < MOST_BYTES_AT_ONCE)
+            g_ptr_array_add(request->results, task->result);
         else
-            add_lease(item, holding);
-        bytes += item->size;
+            add_lease(task, request->held);
+        bytes += task->result_size;
     }
-    g_queue_foreach(&leases->waiting, add_lease, holding);
-    g_queue_foreach(&leases->started, add_lease, holding);
-    leases->urgent = leases->finished.length > json_array_size(results);
+    g_queue_foreach(&leases->waiting, add_lease, request->held);
+    g_queue_foreach(&leases->started, add_lease, request->held);
+    leases->urgent = leases->finished.length > request->results->len;
 
-    bool idle = !json_array_size(holding) && !json_array_size(results) && !leases->uploading;
-    json_object_update_new(request,
-                           json_pack("{so so sb sI sb sb}", "results", results, "holding", holding,
-                                     "uploading", leases->uploading > 0, "want",
-                                     leaving ? 0 : room_for(leases), "want_build",
-                                     !leaving && !leases->building, "wait", idle && !leaving));
+    bool idle = !request->held->len && !request->results->len && !leases->uploading;
+    request->uploading = leases->uploading > 0;
+    request->runs_wanted = leaving ? 0 : runs_wanted(leases);
+    request->build_wanted = !leaving && !leases->building;
+    request->wait = idle && !leaving;
     return idle;
 }
 
-static void acknowledge(Leases *leases, size_t count, const json_t *wanted)
+/* Forgets the first COUNT results, except that those whose files are wanted go to the uploader. */
+static void acknowledge(Leases *leases, guint count, const GPtrArray *wanted)
 {
-    for (size_t next_wanted = 0; count--;) {
-        Item *item = g_queue_pop_head(&leases->finished);
-        const json_t *wish = json_array_get(wanted, next_wanted);
-        if (json_get_int(wish, "number") != json_get_int(item->result, "number")) {
-            item_free(item);
+    for (guint next = 0; count--;) {
+        LeasedTask *task = g_queue_pop_head(&leases->finished);
+        const WantedFiles *files = next < wanted->len ? wanted->pdata[next] : NULL;
+        if (!files || files->number != task->result->number) {
+            task_free(task);
             continue;
         }
-        next_wanted++;
-        item->run = json_get_int(wish, "run");
-        item->keep = (Keep)json_get_int(wish, "keep");
+        next++;
+        task->wanted = *files;
         leases->uploading++;
-        g_thread_pool_push(leases->uploader, item, NULL);
+        g_thread_pool_push(leases->uploader, task, NULL);
     }
 }
 
-static int has_lease(const void *item, const void *lease)
+static int compare_lease(const void *task, const void *lease)
 {
-    return !json_equal(json_object_get(((const Item *)item)->order, "lease"), lease);
+    return ((const LeasedTask *)task)->lease != *(const LeaseId *)lease;
 }
 
-static void drop(Leases *leases, const json_t *lease)
+static void cancel_lease(Leases *leases, LeaseId lease)
 {
-    GList *started = g_queue_find_custom(&leases->started, lease, has_lease);
-    GList *waiting = g_queue_find_custom(&leases->waiting, lease, has_lease);
+    GList *started = g_queue_find_custom(&leases->started, &lease, compare_lease);
+    GList *waiting = g_queue_find_custom(&leases->waiting, &lease, compare_lease);
     if (started)
-        cancel_trigger(((Item *)started->data)->work.cancel);
+        cancel_trigger(((LeasedTask *)started->data)->work.cancel);
     if (waiting) {
-        item_free(waiting->data);
+        task_free(waiting->data);
         g_queue_delete_link(&leases->waiting, waiting);
     }
 }
 
 /* Unlike a run, a build is of no use to a controller that has restarted since it asked. */
-static void cancel_if_orphaned(void *data, void *session)
+static void cancel_if_orphaned(void *data, void *controller)
 {
-    Item *item = data;
-    if (!json_object_get(item->order, "stub") &&
-        !json_equal(json_object_get(item->order, "session"), session))
-        cancel_trigger(item->work.cancel);
+    LeasedTask *task = data;
+    if (task->build && !g_str_equal(task->controller, controller))
+        cancel_trigger(task->work.cancel);
 }
 
-static Item *item_new(json_t *order, json_t *session)
+/* Takes RUN or BUILD. The other is NULL. */
+static LeasedTask *task_new(const char *controller, WireRun *run, WireBuild *remote_build)
 {
-    Item *item = g_new0(Item, 1);
-    json_object_set(order, "session", session);
-    item->order = json_incref(order);
-    return item;
+    LeasedTask *task = g_new(LeasedTask, 1);
+    *task = (LeasedTask){.lease = run ? run->lease : remote_build->lease,
+                         .controller = g_strdup(controller),
+                         .build = remote_build,
+                         .run = run};
+    return task;
 }
 
-void leases_settle(Leases *leases, const json_t *request, const json_t *answer)
+void leases_apply_answer(Leases *leases, SyncAnswer *answer, guint acknowledged)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&leases->lock);
-    json_t *session = json_object_get(answer, "session");
-    size_t i = 0;
-    json_t *each = NULL;
 
-    acknowledge(leases, json_array_size(json_object_get(request, "results")),
-                json_object_get(answer, "wanted"));
-    json_array_foreach (json_object_get(answer, "drop"), i, each)
-        drop(leases, each);
-    g_queue_foreach(&leases->started, cancel_if_orphaned, session);
-    json_array_foreach (json_object_get(answer, "runs"), i, each)
-        g_queue_push_tail(&leases->waiting, item_new(each, session));
-    json_array_foreach (json_object_get(answer, "errands"), i, each) {
-        Item *item = item_new(each, session);
+    acknowledge(leases, acknowledged, answer->wanted);
+    for (guint i = 0; i < answer->cancelled->len; i++)
+        cancel_lease(leases, g_array_index(answer->cancelled, LeaseId, i));
+    g_queue_foreach(&leases->started, cancel_if_orphaned, answer->controller);
+    for (guint i = 0; i < answer->runs->len; i++)
+        g_queue_push_tail(
+            &leases->waiting,
+            task_new(answer->controller, g_steal_pointer(&answer->runs->pdata[i]), NULL));
+    for (guint i = 0; i < answer->builds->len; i++) {
+        LeasedTask *task =
+            task_new(answer->controller, NULL, g_steal_pointer(&answer->builds->pdata[i]));
         leases->building = true;
-        start(leases, item);
-        g_thread_pool_push(leases->builder, item, NULL);
+        start(leases, task);
+        g_thread_pool_push(leases->builder, task, NULL);
     }
-    g_cond_broadcast(&leases->work);
+    g_cond_broadcast(&leases->work_arrived);
 }
 
-void leases_await(Leases *leases)
+void leases_await_sync(Leases *leases)
 {
     g_usleep(least_pause);
     G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&leases->lock);
-    guint in_hand = leases->waiting.length + leases->started.length;
+    guint held = leases->waiting.length + leases->started.length;
 
-    /* With nothing in hand, it is the controller that does the waiting. */
-    Micros pause = in_hand >= (guint)leases->spec->slots ? batch_time
-                   : in_hand || leases->uploading        ? batch_time / 4
-                                                         : 0;
+    /* An idle worker syncs at once, since the controller delays its answer until there is work. */
+    Micros pause = held >= (guint)leases->spec->slots ? batch_time
+                   : held || leases->uploading        ? batch_time / 4
+                                                      : 0;
     for (Micros deadline = clock_now() + pause; !leases->urgent;)
-        if (!g_cond_wait_until(&leases->news, &leases->lock, deadline))
+        if (!g_cond_wait_until(&leases->sync_due, &leases->lock, deadline))
             break;
 }

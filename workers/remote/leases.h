@@ -1,10 +1,9 @@
-/* The runs that a remote worker has in hand, from their lease to their result's acknowledgement. It
- * is the work source of the worker's slots, and is emptied and filled by its conversation with the
- * controller. Thread-safe. */
+/* The runs and builds that a remote worker holds, from when it is given them until the controller
+ * has acknowledged their results. The worker's slots take their runs from here. Thread-safe. */
 #pragma once
 
-#include "workers/remote/fetcher.h"
-#include "workers/slots.h"
+#include "workers/remote/sync.h"
+#include "workers/remote/worker_spec.h"
 
 typedef struct Leases Leases;
 
@@ -15,12 +14,13 @@ Leases *leases_new(const WorkerSpec *spec, const char *scratch, GError **error);
 void leases_free(Leases *leases);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Leases, leases_free)
 
-/* Adds results, holding, uploading, want, want_build and wait to a sync request. With LEAVING,
- * gives back what has not started and wants no more. True if nothing at all is in hand. */
-bool leases_describe(Leases *leases, json_t *request, bool leaving);
+/* Adds to REQUEST the results, the leases that are held and the work that is wanted. The results
+ * are valid until leases_apply_answer(). If the worker is leaving, it gives back the runs that have
+ * not started, and wants no more. True if it holds nothing at all. */
+bool leases_fill_request(Leases *leases, SyncRequest *request);
 
-/* Takes in the answer to that request. */
-void leases_settle(Leases *leases, const json_t *request, const json_t *answer);
+/* Takes the runs and builds out of ANSWER. ACKNOWLEDGED is the number of results in its request. */
+void leases_apply_answer(Leases *leases, SyncAnswer *answer, guint acknowledged);
 
 /* Returns when it is time for the next sync. */
-void leases_await(Leases *leases);
+void leases_await_sync(Leases *leases);

@@ -13,19 +13,17 @@ static bool upload(ControllerClient *client, int64_t run, const Artifact *artifa
         return false;
 
     g_autofree char *path = blobs_path(scratch, &hash);
-    g_autofree char *name = g_uri_escape_string(artifact->name, NULL, FALSE);
-    g_autofree char *what =
-        g_strdup_printf("artifact?run=%" G_GINT64_FORMAT "&kind=%d&hash=%s&name=%s", run,
-                        artifact->kind, hash.hex, name);
+    g_autofree char *query =
+        wire_artifact_query(&(WireArtifact){run, artifact->kind, hash, artifact->name});
+    /* The controller often has a binary already, so that is first offered with no body. */
     g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
     g_autoptr(json_t) answer =
         artifact->kind == ARTIFACT_EXE || artifact->kind == ARTIFACT_LIBRARY
-            ? client_call(client, &(ClientCall){.what = what, .body = nothing}, cancel, NULL)
+            ? client_call(client, &(ClientCall){.path = query, .body = nothing}, cancel, NULL)
             : NULL;
-    if (!answer)
-        answer = client_send_file(client, what, path, cancel, error);
+    bool sent = answer || client_send_file(client, query, path, cancel, error);
     files_remove(path, NULL);
-    return answer != NULL;
+    return sent;
 }
 
 bool upload_artifacts(ControllerClient *client, int64_t run, Keep keep, const RunReport *report,

@@ -1,8 +1,9 @@
 #include "workers/remote/wire.h"
 
+#include <inttypes.h>
+
 #include "base/error.h"
 #include "base/files.h"
-#include "base/list.h"
 
 char *wire_read_token(const char *path, GError **error)
 {
@@ -17,114 +18,87 @@ char *wire_read_token(const char *path, GError **error)
     return NULL;
 }
 
-static json_t *bytes_to_json(GBytes *bytes)
-{
-    if (!bytes)
-        return NULL;
-    g_autofree char *text = g_base64_encode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-    return json_string_nocheck(text);
-}
-
-static GBytes *get_bytes(const json_t *json, const char *key)
-{
-    const char *text = json_get_text(json, key);
-    size_t size = 0;
-    guchar *data = text ? g_base64_decode(text, &size) : NULL;
-    return text ? g_bytes_new_take(data, size) : NULL;
-}
-
-json_t *wire_spec(const RunSpec *spec)
-{
-    return json_pack("{ss si sI sI sI sb so*}", "job", spec->job->key.hex, "purpose", spec->purpose,
-                     "seed", (json_int_t)spec->seed, "timeout", spec->timeout, "grace", spec->grace,
-                     "may_warm", spec->may_warm, "stalls", bytes_to_json(spec->stalls));
-}
-
-RunSpec *wire_to_spec(const json_t *json, Job *job)
-{
-    RunSpec *spec =
-        run_spec_new(job, (Purpose)((uint64_t)json_get_int(json, "purpose") % PURPOSE_COUNT),
-                     (uint64_t)json_get_int(json, "seed"), json_get_int(json, "timeout"));
-    spec->grace = json_get_int(json, "grace");
-    spec->may_warm = json_get_bool(json, "may_warm");
-    spec->stalls = get_bytes(json, "stalls");
-    return spec;
-}
-
-json_t *wire_report(const RunReport *report)
-{
-    const RunResult *result = &report->result;
-    json_t *json =
-        json_pack("{si sI sI sI sI sb so*}", "outcome", result->outcome, "wall", result->wall,
-                  "cpu", result->cpu, "stalled", result->stalled, "memory", result->peak_memory,
-                  "warm", result->warm, "trace", bytes_to_json(result->trace));
-    if (result->cases) {
-        json_t *cases = json_array();
-        each_in (const CaseResult, each, result->cases)
-            json_array_append_new(cases, json_pack("[oi]", json_text(each->name), each->outcome));
-        json_object_set_new(json, "cases", cases);
-    }
-    if (result->outcome == OUTCOME_PASS)
-        return json;
-
-    json_t *failures = json_array();
-    each_in (const RunFailure, failure, report->failures)
-        json_array_append_new(failures, json_pack("{so so}", "case", json_text(failure->case_name),
-                                                  "evidence", evidence_to_json(failure->evidence)));
-    json_object_update_new(json, json_pack("{so si si sb so}", "reason", json_text(result->reason),
-                                           "exit_code", result->exit_code, "signal", result->signal,
-                                           "computing", result->computing, "failures", failures));
-    return json;
-}
-
-static GPtrArray *to_cases(const json_t *array)
-{
-    GPtrArray *cases = array ? list_new(case_result_free) : NULL;
-    for (size_t i = 0; i < json_array_size(array); i++) {
-        const char *name = NULL;
-        unsigned outcome = 0;
-        if (json_unpack(json_array_get(array, i), "[si]", &name, &outcome) < 0 ||
-            outcome >= OUTCOME_COUNT)
-            continue;
-        CaseResult *each = g_new(CaseResult, 1);
-        *each = (CaseResult){.name = g_strdup(name), .outcome = outcome};
-        g_ptr_array_add(cases, each);
-    }
-    return cases;
-}
-
-RunReport *wire_to_report(const json_t *json)
-{
-    const json_t *failures = json_object_get(json, "failures");
-    uint64_t outcome = (uint64_t)json_get_int(json, "outcome");
-    if (!json_is_integer(json_object_get(json, "outcome")) || outcome >= OUTCOME_COUNT ||
-        outcome_is_failure((Outcome)outcome) != (json_array_size(failures) > 0))
-        return NULL;
-
-    RunReport *report = run_report_new();
-    report->result = (RunResult){
-        .outcome = (Outcome)outcome,
-        .reason = json_dup_text(json, "reason"),
-        .exit_code = (int)json_get_int(json, "exit_code"),
-        .signal = (int)json_get_int(json, "signal"),
-        .wall = json_get_int(json, "wall"),
-        .cpu = json_get_int(json, "cpu"),
-        .stalled = json_get_int(json, "stalled"),
-        .peak_memory = json_get_int(json, "memory"),
-        .warm = json_get_bool(json, "warm"),
-        .computing = json_get_bool(json, "computing"),
-        .cases = to_cases(json_object_get(json, "cases")),
-        .trace = get_bytes(json, "trace"),
-    };
-    for (size_t i = 0; i < json_array_size(failures); i++) {
-        const json_t *failure = json_array_get(failures, i);
-        run_report_add_failure(report, json_get_text(failure, "case"),
-                               evidence_from_json(json_object_get(failure, "evidence")));
-    }
-    return report;
-}
-
 bool wire_stays_local(const Job *job)
 {
     return g_str_equal(job->image.host, "/");
+}
+
+json_t *wire_job_to_json(const Job *job, bool cached_image)
+{
+    json_t *json = job_to_json(job);
+    json_object_set_new(json, "cached_image", json_boolean(cached_image));
+    return json;
+}
+
+Job *wire_job_from_json(const json_t *json, bool *cached_image, GError **error)
+{
+    *cached_image = json_get_bool(json, "cached_image");
+    return job_from_json(json, error);
+}
+
+static const char *text_parameter(const json_t *parameters, const char *name)
+{
+    return json_get_text(parameters, name) ?: "";
+}
+
+static int64_t number_parameter(const json_t *parameters, const char *name)
+{
+    return g_ascii_strtoll(text_parameter(parameters, name), NULL, 10);
+}
+
+static bool hash_parameter(const json_t *parameters, Hash *hash, GError **error)
+{
+    return hash_parse(text_parameter(parameters, "hash"), hash) ||
+           error_usage(error, "that is not a hash");
+}
+
+char *wire_job_query(const char *key)
+{
+    return g_strconcat("job?key=", key, NULL);
+}
+
+const char *wire_job_parse(const json_t *parameters)
+{
+    return text_parameter(parameters, "key");
+}
+
+char *wire_content_query(const Hash *hash)
+{
+    return g_strconcat("content?hash=", hash->hex, NULL);
+}
+
+bool wire_content_parse(const json_t *parameters, Hash *hash, GError **error)
+{
+    return hash_parameter(parameters, hash, error);
+}
+
+char *wire_artifact_query(const WireArtifact *artifact)
+{
+    g_autofree char *name = g_uri_escape_string(artifact->name, NULL, FALSE);
+    return g_strdup_printf("artifact?run=%" PRId64 "&kind=%d&hash=%s&name=%s", artifact->run,
+                           artifact->kind, artifact->hash.hex, name);
+}
+
+bool wire_artifact_parse(const json_t *parameters, WireArtifact *artifact, GError **error)
+{
+    int64_t kind = number_parameter(parameters, "kind");
+    *artifact = (WireArtifact){.run = number_parameter(parameters, "run"),
+                               .kind = (ArtifactKind)kind,
+                               .name = text_parameter(parameters, "name")};
+    if (kind < ARTIFACT_LOG || kind > ARTIFACT_LIBRARY || !*artifact->name)
+        return error_usage(error, "a file needs a kind and a name");
+    return hash_parameter(parameters, &artifact->hash, error);
+}
+
+char *wire_build_result_query(const WireBuildResult *result)
+{
+    return g_strdup_printf("built?lease=%" PRIu64 "&status=%d&timed_out=%d", result->lease,
+                           result->status, result->timed_out);
+}
+
+WireBuildResult wire_build_result_parse(const json_t *parameters)
+{
+    return (WireBuildResult){.lease = (LeaseId)number_parameter(parameters, "lease"),
+                             .status = (int)number_parameter(parameters, "status"),
+                             .timed_out = number_parameter(parameters, "timed_out") != 0};
 }

@@ -1,19 +1,10 @@
-/* What a worker and its controller say to each other. The worker only ever asks.
+/* The protocol between a worker and its controller, for both sides. The worker makes every request:
  *
- * POST /worker/sync is the whole conversation, and the heartbeat:
- *
- *   ->  {version, instance, serial, name, slots, archs, memory, builds, want, want_build, wait,
- *        holding: [lease], uploading, leaving, results: [{number, lease, stub, report}]}
- *   <-  {runs: [{lease, stub}], errands: [...], drop: [lease], wanted: [{number, run, keep}]}
- *
- * A lease that the worker no longer holds, and has no result for, is handed out again; so are all
- * of a worker's when it falls silent. Results are numbered, and sent in order until an answer
- * comes. The controller stores the last number in the transaction that stores the results, so each
- * counts exactly once, however often it is sent. A stub is the run's own description, and comes
- * back with the result, so that a controller which has restarted since can store it.
- *
- * GET /worker/job?key= gives a job, with its files named by hash, and GET /worker/content?hash=
- * each of those as a tarball. POST /worker/artifact and /worker/built take files back. */
+ *   POST /worker/sync      delivers results, asks for work and is the heartbeat (sync.h)
+ *   GET  /worker/job       gives a job, with its files named by hash
+ *   GET  /worker/content   gives one of those files or folders, as a tarball
+ *   POST /worker/artifact  sends a log, core or binary of a failed run
+ *   POST /worker/built     sends the output of a build */
 #pragma once
 
 #include "base/units.h"
@@ -32,22 +23,47 @@
 #define WIRE_LARGEST_UPLOAD (64 * GIB)
 #define WIRE_MOST_SLOTS 4096
 
+/* A single file is sent as a tarball that holds it under this name. */
+#define WIRE_LONE_FILE ".farm-file"
+
+/* Identifies one run or build that has been handed to one worker. */
 typedef uint64_t LeaseId;
 
-/* The token in the file at PATH, less what an editor may have put around it. */
+/* The token in the file at PATH, without any byte order mark or surrounding white space. */
 char *wire_read_token(const char *path, GError **error);
 
-/* All but the job, which travels apart. */
-json_t *wire_spec(const RunSpec *spec);
-RunSpec *wire_to_spec(const json_t *json, Job *job);
-
-/* All but the artifacts. */
-json_t *wire_report(const RunReport *report);
-/* NULL if it is not a report that a runner could have made. */
-RunReport *wire_to_report(const json_t *json);
-
-/* Whether JOB can run only where it was made: the host's root does not travel. */
+/* Whether JOB's image is this host's own root folder, which is never sent to a worker. */
 bool wire_stays_local(const Job *job);
 
-/* In a tarball that stands for one file, that file's name. */
-#define WIRE_LONE_FILE ".farm-file"
+/* The answer to /worker/job. With CACHED_IMAGE, the image's hash is that of its tree of files. All
+ * other hashes are of tarballs. */
+json_t *wire_job_to_json(const Job *job, bool cached_image);
+Job *wire_job_from_json(const json_t *json, bool *cached_image, GError **error);
+
+/* Each *_query() below gives the part of a URL after WIRE_PREFIX. Each *_parse() reads it back from
+ * PARAMETERS, the query as an object of strings, and borrows its strings from that. */
+
+char *wire_job_query(const char *key);
+const char *wire_job_parse(const json_t *parameters);
+
+char *wire_content_query(const Hash *hash);
+bool wire_content_parse(const json_t *parameters, Hash *hash, GError **error);
+
+typedef struct {
+    int64_t run;
+    ArtifactKind kind;
+    Hash hash;
+    const char *name;
+} WireArtifact;
+
+char *wire_artifact_query(const WireArtifact *artifact);
+bool wire_artifact_parse(const json_t *parameters, WireArtifact *artifact, GError **error);
+
+typedef struct {
+    LeaseId lease;
+    int status;
+    bool timed_out;
+} WireBuildResult;
+
+char *wire_build_result_query(const WireBuildResult *result);
+WireBuildResult wire_build_result_parse(const json_t *parameters);

@@ -5,15 +5,14 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "workers/remote/leases.h"
-#include "workers/remote/wire.h"
 
 static const Micros retry_pause = 500 * MILLISECOND;
 
 typedef enum {
-    CONTACT_UNTRIED,
-    CONTACT_MADE,
-    CONTACT_LOST,
-} Contact;
+    CONNECTION_UNTRIED,
+    CONNECTION_UP,
+    CONNECTION_LOST,
+} ConnectionState;
 
 typedef struct {
     const WorkerSpec *spec;
@@ -22,65 +21,65 @@ typedef struct {
     char *instance;
     int64_t serial;
     int64_t delivered;
-    Contact contact;
-    Micros failed_at;    /* While contact is lost: when the last call failed, */
-    Micros out_of_reach; /* and how long that has gone on. */
-} Worker;
+    ConnectionState connection;
+    Micros failed_at;    /* When the last sync failed. */
+    Micros out_of_reach; /* How long syncs have been failing. */
+} WorkerLoop;
 
-static json_t *introduction(Worker *worker, bool leaving)
+static SyncRequest *next_request(WorkerLoop *worker, bool leaving)
 {
     const WorkerSpec *spec = worker->spec;
-    json_t *archs = json_array();
-    for (EngineKind engine = 0; engine < ENGINE_COUNT; engine++)
-        json_array_append_new(archs, json_integer(spec->archs[engine]));
-    return json_pack("{ss ss sI so si so sI sb sb}", "version", WIRE_VERSION, "instance",
-                     worker->instance, "serial", ++worker->serial, "name", json_text(spec->name),
-                     "slots", spec->slots, "archs", archs, "memory", host_memory() / 4 * 3,
-                     "builds", spec->builds, "leaving", leaving);
+    SyncRequest *request = sync_request_new();
+    request->instance = g_strdup(worker->instance);
+    request->serial = ++worker->serial;
+    request->name = g_strdup(spec->name);
+    request->slots = spec->slots;
+    memcpy(request->archs, spec->archs, sizeof request->archs);
+    request->memory = host_memory() / 4 * 3;
+    request->builds = spec->builds;
+    request->leaving = leaving;
+    return request;
 }
 
-static bool exchange(Worker *worker, const json_t *request, GError **error)
+static bool sync_once(WorkerLoop *worker, const SyncRequest *request, GError **error)
 {
-    char *text = json_dumps(request, JSON_COMPACT);
-    g_autoptr(GBytes) body = g_bytes_new_take(text, strlen(text));
-    g_autoptr(json_t) answer = client_call(
-        worker->client, &(ClientCall){.what = "sync", .body = body, .once = true}, NULL, error);
+    g_autoptr(SyncAnswer) answer = client_sync(worker->client, request, error);
     if (!answer)
         return false;
 
-    leases_settle(worker->leases, request, answer);
-    worker->delivered += (int64_t)json_array_size(json_object_get(request, "results"));
-    if (worker->contact != CONTACT_MADE)
+    leases_apply_answer(worker->leases, answer, request->results->len);
+    worker->delivered += request->results->len;
+    if (worker->connection != CONNECTION_UP)
         log_notice("Working for %s", worker->spec->controller.url);
-    worker->contact = CONTACT_MADE;
+    worker->connection = CONNECTION_UP;
     worker->out_of_reach = 0;
     log_progress("%s results delivered", units_count(worker->delivered).text);
     return true;
 }
 
-/* False if it is no use trying again. */
-static bool bear_with(Worker *worker, const GError *cause, bool leaving, GError **error)
+/* After a sync has failed for CAUSE. False if it is no use trying again. */
+static bool wait_to_retry(WorkerLoop *worker, const GError *cause, bool leaving, GError **error)
 {
     const WorkerSpec *spec = worker->spec;
     Micros give_up_after = leaving ? WIRE_LEASE : spec->give_up_after;
 
     if (error_is(cause, ERROR_USAGE) || error_is(cause, ERROR_NOT_FOUND))
         return error_fail(error, "%s", cause->message);
-    /* No call takes longer to fail, unless this process was stopped meanwhile. */
-    if (worker->contact == CONTACT_LOST)
+    /* Capped at the longest that a call can take, to leave out time in which we were stopped. */
+    if (worker->connection == CONNECTION_LOST)
         worker->out_of_reach += MIN(clock_now() - worker->failed_at, CLIENT_TIMEOUT + retry_pause);
     if (give_up_after && worker->out_of_reach > give_up_after)
         return error_fail(error, "%s has been out of reach for %s: %s", spec->controller.url,
                           units_time(give_up_after).text, cause->message);
-    if (worker->contact != CONTACT_LOST)
+    if (worker->connection != CONNECTION_LOST)
         log_notice("Waiting for %s: %s", spec->controller.url, cause->message);
-    worker->contact = CONTACT_LOST;
+    worker->connection = CONNECTION_LOST;
     worker->failed_at = clock_now();
     g_usleep(retry_pause);
     return true;
 }
 
-static bool converse(Worker *worker, Cancel *drain, GError **error)
+static bool sync_until_drained(WorkerLoop *worker, Cancel *drain, GError **error)
 {
     for (bool left = false;;) {
         bool leaving = cancel_is_set(drain);
@@ -89,16 +88,16 @@ static bool converse(Worker *worker, Cancel *drain, GError **error)
             worker->out_of_reach = 0;
             left = true;
         }
-        g_autoptr(json_t) request = introduction(worker, leaving);
+        g_autoptr(SyncRequest) request = next_request(worker, leaving);
         g_autoptr(GError) cause = NULL;
-        bool idle = leases_describe(worker->leases, request, leaving);
-        bool heard = exchange(worker, request, &cause);
+        bool idle = leases_fill_request(worker->leases, request);
+        bool answered = sync_once(worker, request, &cause);
 
         if (leaving && idle)
             return true;
-        if (heard)
-            leases_await(worker->leases);
-        else if (!bear_with(worker, cause, leaving, error))
+        if (answered)
+            leases_await_sync(worker->leases);
+        else if (!wait_to_retry(worker, cause, leaving, error))
             return false;
     }
 }
@@ -109,5 +108,6 @@ bool worker_run(const WorkerSpec *spec, const char *scratch, Cancel *drain, GErr
     g_autoptr(ControllerClient) client = client_new(&spec->controller, error);
     g_autoptr(Leases) leases = client ? leases_new(spec, scratch, error) : NULL;
 
-    return leases && converse(&(Worker){spec, client, leases, .instance = instance}, drain, error);
+    return leases && sync_until_drained(&(WorkerLoop){spec, client, leases, .instance = instance},
+                                        drain, error);
 }

@@ -17,7 +17,7 @@
 enum {
     /* Counted in waits of a second, so that time in which the farm is stopped is left out. */
     SILENT_SECONDS = 300,
-    PARTING_MILLISECONDS = 10000,
+    EXIT_MILLISECONDS = 10000,
 };
 
 struct AgentLink {
@@ -113,7 +113,7 @@ void agent_link_set_timeout(AgentLink *link, int seconds)
     link->timeout_seconds = seconds;
 }
 
-bool agent_link_set_up(AgentLink *link, const AgentPlan *plan, Ready *ready, Cancel *cancel,
+bool agent_link_set_up(AgentLink *link, const AgentPlan *plan, AgentReady *ready, Cancel *cancel,
                        GError **error)
 {
     AgentMessage message;
@@ -123,7 +123,7 @@ bool agent_link_set_up(AgentLink *link, const AgentPlan *plan, Ready *ready, Can
     return true;
 }
 
-AgentLink *agent_link_open(const AgentPlan *plan, Ready *ready, Cancel *cancel, GError **error)
+AgentLink *agent_link_open(const AgentPlan *plan, AgentReady *ready, Cancel *cancel, GError **error)
 {
     g_autofree char *program = paths_helper(AGENT_PROGRAM);
     int ends[2];
@@ -142,13 +142,14 @@ AgentLink *agent_link_open(const AgentPlan *plan, Ready *ready, Cancel *cancel, 
     return agent_link_set_up(link, plan, ready, cancel, error) ? g_steal_pointer(&link) : NULL;
 }
 
-/* The agent's end closes only as it exits, after its runs. False if it does not. */
+/* Tells the agent to exit, and waits for its end of the socket to close, which happens once its
+ * runs have ended. False if that takes too long. */
 static bool hang_up(const AgentLink *link)
 {
     char unread[4096];
     shutdown(link->socket, SHUT_WR);
     while (TEMP_FAILURE_RETRY(
-               poll(&(struct pollfd){link->socket, POLLIN, 0}, 1, PARTING_MILLISECONDS)) > 0)
+               poll(&(struct pollfd){link->socket, POLLIN, 0}, 1, EXIT_MILLISECONDS)) > 0)
         if (read(link->socket, unread, sizeof unread) <= 0)
             return true;
     return false;
@@ -177,13 +178,14 @@ bool agent_link_send(AgentLink *link, MessageType type, const void *data, size_t
                      const char *const *strings, GError **error)
 {
     g_autoptr(GByteArray) bytes = g_byte_array_new();
-    g_byte_array_set_size(bytes, sizeof(Header));
+    g_byte_array_set_size(bytes, sizeof(MessageHeader));
     g_byte_array_append(bytes, data, (guint)size);
     for (; strings && *strings; strings++)
         g_byte_array_append(bytes, (const guint8 *)*strings, (guint)strlen(*strings) + 1);
     if (bytes->len > MESSAGE_LIMIT)
         return error_fail(error, "the test's command and environment are too long");
-    memcpy(bytes->data, &(Header){type, bytes->len - sizeof(Header)}, sizeof(Header));
+    memcpy(bytes->data, &(MessageHeader){type, bytes->len - sizeof(MessageHeader)},
+           sizeof(MessageHeader));
 
     for (size_t done = 0; done < bytes->len;) {
         ssize_t sent = TEMP_FAILURE_RETRY(
@@ -217,7 +219,7 @@ static bool receive_bytes(AgentLink *link, void *into, size_t size, Cancel *canc
 
 bool agent_link_receive(AgentLink *link, AgentMessage *message, Cancel *cancel, GError **error)
 {
-    Header header;
+    MessageHeader header;
     if (!receive_bytes(link, &header, sizeof header, cancel, error))
         return false;
     if (header.size > MESSAGE_LIMIT)

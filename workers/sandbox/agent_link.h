@@ -9,7 +9,7 @@
 
 /* All that an agent is told as it starts. */
 typedef struct {
-    Setup setup;
+    AgentSetup setup;
     char *text[SETUP_TEXTS];
     GPtrArray *layers; /* PlannedLayer */
 } AgentPlan;
@@ -30,14 +30,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(AgentPlan, agent_plan_free)
 typedef struct AgentLink AgentLink;
 
 /* Starts an agent, and waits until it is ready. */
-AgentLink *agent_link_open(const AgentPlan *plan, Ready *ready, Cancel *cancel, GError **error);
+AgentLink *agent_link_open(const AgentPlan *plan, AgentReady *ready, Cancel *cancel,
+                           GError **error);
 
 /* Takes SOCKET, whose other end starts an agent for each agent_link_set_up(). */
 AgentLink *agent_link_adopt(int socket);
-bool agent_link_set_up(AgentLink *link, const AgentPlan *plan, Ready *ready, Cancel *cancel,
+bool agent_link_set_up(AgentLink *link, const AgentPlan *plan, AgentReady *ready, Cancel *cancel,
                        GError **error);
 
-/* How long a silence it waits through. */
+/* After this long with no message, agent_link_receive() fails. */
 void agent_link_set_timeout(AgentLink *link, int seconds);
 
 /* Returns when the agent, and all that it started, has ended. */

@@ -28,8 +28,8 @@ typedef struct {
     LaunchSettings settings;
 } FilesBuilder;
 
-/* The path by which a run finds the host's file, which is NAME in the kit. */
-static char *pack(FilesBuilder *builder, LayerKind kind, const char *host, const char *name)
+/* Adds the host's file to the folder as NAME, and gives the path at which a run finds it. */
+static char *add_file(FilesBuilder *builder, LayerKind kind, const char *host, const char *name)
 {
     char *guest = g_build_filename(EMULATOR_FOLDER, name, NULL);
     agent_plan_add(builder->plan, kind, host, guest);
@@ -48,12 +48,13 @@ static bool set_text(char *field, size_t size, char *text, GError **error)
 }
 #define SET_TEXT(field, text, error) set_text(field, sizeof(field), text, error)
 
-static char *pack_program(FilesBuilder *builder, const char *host, const char *name)
+static char *add_program(FilesBuilder *builder, const char *host, const char *name)
 {
-    return pack(builder, builder->plan->setup.binfmt ? LAYER_MARKED : LAYER_READ_ONLY, host, name);
+    return add_file(builder, builder->plan->setup.binfmt ? LAYER_MARKED : LAYER_READ_ONLY, host,
+                    name);
 }
 
-static bool pack_emulator(FilesBuilder *builder, Arch arch, GError **error)
+static bool add_emulator(FilesBuilder *builder, Arch arch, GError **error)
 {
     const EmulatorSet *set = builder->set;
     const char *path = set->emulators[arch]->path;
@@ -61,23 +62,23 @@ static bool pack_emulator(FilesBuilder *builder, Arch arch, GError **error)
     g_autofree char *name = g_strconcat("qemu-", arch_info(arch)->qemu, NULL);
     packed->machine = arch_info(arch)->elf_machine;
     if (!set->loader || !builder->plan->setup.confined)
-        return SET_TEXT(packed->qemu, pack_program(builder, path, name), error);
+        return SET_TEXT(packed->qemu, add_program(builder, path, name), error);
 
-    /* The process takes its name from the loader, so that goes by QEMU's. */
+    /* The process is named after the loader that starts it, so the loader is given QEMU's name. */
     g_autofree char *loader = g_build_filename("loader", name, NULL);
-    return SET_TEXT(packed->loader, pack_program(builder, set->loader, loader), error) &&
-           SET_TEXT(packed->qemu, pack(builder, LAYER_READ_ONLY, path, name), error);
+    return SET_TEXT(packed->loader, add_program(builder, set->loader, loader), error) &&
+           SET_TEXT(packed->qemu, add_file(builder, LAYER_READ_ONLY, path, name), error);
 }
 
-static bool pack_emulators(FilesBuilder *builder, GError **error)
+static bool add_emulators(FilesBuilder *builder, GError **error)
 {
     G_STATIC_ASSERT((int)ARCH_COUNT <= (int)LAUNCH_EMULATORS);
     for (Arch arch = 0; arch < ARCH_COUNT; arch++)
-        if (builder->set->emulators[arch] && !pack_emulator(builder, arch, error))
+        if (builder->set->emulators[arch] && !add_emulator(builder, arch, error))
             return false;
     each_in (const char, library, builder->set->libraries) {
         g_autofree char *name = g_strconcat("lib", strrchr(library, '/'), NULL);
-        g_free(pack(builder, LAYER_READ_ONLY, library, name));
+        g_free(add_file(builder, LAYER_READ_ONLY, library, name));
     }
     return SET_TEXT(builder->settings.libraries, g_strdup(EMULATOR_FOLDER "/lib"), error);
 }
@@ -91,7 +92,7 @@ static void append_option_path(GString *option, const char *key, char *path)
     g_free(path);
 }
 
-static bool pack_plugin(FilesBuilder *builder, EmulatorFiles *files, GError **error)
+static bool add_plugin(FilesBuilder *builder, EmulatorFiles *files, GError **error)
 {
     g_autofree char *plugin = paths_helper(STALL_PLUGIN);
     bool confined = builder->plan->setup.confined;
@@ -100,13 +101,15 @@ static bool pack_plugin(FilesBuilder *builder, EmulatorFiles *files, GError **er
     if (!confined && !files_write(files->board_path, "", 0, error))
         return false;
     GString *option = g_string_new(NULL);
-    append_option_path(option, "file=", pack(builder, LAYER_READ_ONLY, plugin, "farm-stalls.so"));
-    append_option_path(option, ",board=", pack(builder, LAYER_SHARED, files->board_path, "board"));
+    append_option_path(option,
+                       "file=", add_file(builder, LAYER_READ_ONLY, plugin, "farm-stalls.so"));
+    append_option_path(option,
+                       ",board=", add_file(builder, LAYER_SHARED, files->board_path, "board"));
     return SET_TEXT(builder->settings.plugin, g_string_free(option, FALSE), error);
 }
 
 /* The launcher looks for its settings beside itself. */
-static bool pack_launcher(FilesBuilder *builder, EmulatorFiles *files, GError **error)
+static bool add_launcher(FilesBuilder *builder, EmulatorFiles *files, GError **error)
 {
     g_autofree char *program = paths_helper(LAUNCHER_PROGRAM);
     g_autofree char *link = g_build_filename(builder->scratch, "launcher", NULL);
@@ -116,8 +119,8 @@ static bool pack_launcher(FilesBuilder *builder, EmulatorFiles *files, GError **
         !files_write_all(files->settings, &builder->settings, sizeof builder->settings))
         return error_errno(error, "cannot write in %s", builder->scratch);
 
-    g_free(pack(builder, LAYER_READ_ONLY, settings, LAUNCH_SETTINGS_NAME));
-    g_autofree char *launcher = pack_program(builder, link, "launcher");
+    g_free(add_file(builder, LAYER_READ_ONLY, settings, LAUNCH_SETTINGS_NAME));
+    g_autofree char *launcher = add_program(builder, link, "launcher");
     agent_plan_set(builder->plan, SETUP_LAUNCHER, launcher);
     return true;
 }
@@ -129,7 +132,7 @@ EmulatorFiles *emulator_files_new(const Job *job, AgentPlan *plan, const char *s
     if (!set)
         return NULL;
     const Emulator *emulator = set->emulators[job->arch];
-    Setup *setup = &plan->setup;
+    AgentSetup *setup = &plan->setup;
     setup->hooks = emulator->hooks;
     setup->binfmt = setup->confined && host_features_get()->binfmt;
     setup->forbid_exec = !setup->binfmt && !setup->hooks;
@@ -146,9 +149,9 @@ EmulatorFiles *emulator_files_new(const Job *job, AgentPlan *plan, const char *s
         SET_TEXT(builder.settings.cpu, g_strdup(job->cpu ? job->cpu : ""), error) &&
         SET_TEXT(builder.settings.image, g_strdup(needs_prefix ? job->image.host : ""), error) &&
         SET_TEXT(builder.settings.notes, g_strdup(plan->text[SETUP_NOTES]), error) &&
-        pack_emulators(&builder, error) &&
-        (!emulator->plugins || pack_plugin(&builder, files, error)) &&
-        pack_launcher(&builder, files, error);
+        add_emulators(&builder, error) &&
+        (!emulator->plugins || add_plugin(&builder, files, error)) &&
+        add_launcher(&builder, files, error);
     return packed ? g_steal_pointer(&files) : NULL;
 }
 

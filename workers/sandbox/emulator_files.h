@@ -1,6 +1,6 @@
-/* What emulation takes into a sandbox: the launcher and its settings, QEMU with the host's
- * libraries, and the stall plugin with its board. They are in a folder that no guest's loader
- * searches, and QEMU's loader searches no other. */
+/* The files that emulation needs inside a sandbox: the launcher and its settings, QEMU with the
+ * host's libraries, and the stall plugin with its board. They have a folder of their own, so that
+ * the guest's loader never finds QEMU's libraries, nor QEMU's loader the guest's. */
 #pragma once
 
 #include "jobs/run.h"
@@ -15,7 +15,8 @@ EmulatorFiles *emulator_files_new(const Job *job, AgentPlan *plan, const char *s
 void emulator_files_free(EmulatorFiles *files);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EmulatorFiles, emulator_files_free)
 
-/* Readies it for a run. AGENT_FILES stands before a path of the agent's, to reach it from here. */
+/* AGENT_FILES is the prefix that turns one of the agent's paths into one that this process can
+ * open. */
 bool emulator_files_prepare_run(EmulatorFiles *files, const char *agent_files, const RunSpec *spec,
                                 GError **error);
 

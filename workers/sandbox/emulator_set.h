@@ -10,5 +10,5 @@ typedef struct {
     GPtrArray *libraries;            /* Paths, each ending in the name that it is asked for by. */
 } EmulatorSet;
 
-/* Found once for each emulator, and kept for good. Refuses one with known defects. */
+/* Cached for the life of the process. Refuses an emulator with known defects. */
 const EmulatorSet *emulator_set_get(const Job *job, Cancel *cancel, GError **error);

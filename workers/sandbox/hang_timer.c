@@ -1,30 +1,30 @@
 #include "workers/sandbox/hang_timer.h"
 
-/* A longer silence means that the farm or the agent stood still. */
+/* A longer gap between samples means that the farm or the agent was paused. */
 #define LONGEST_STEP (3 * (Micros)SAMPLE_INTERVAL)
-/* One still sample proves a deadlock among threads. More allow for what the kernel has under way.
- */
+/* One stuck sample would prove a deadlock among threads, but the kernel may still have work under
+ * way that wakes one. So this waits for several. */
 #define DEADLOCK_TIME (400 * MILLISECOND)
 #define COMPUTING_SHARE 0.1
 
 HangTimer hang_timer_start(const RunSpec *spec, Micros now)
 {
-    return (HangTimer){.endless = spec->debug_socket != NULL,
+    return (HangTimer){.disabled = spec->debug_socket != NULL,
                        .timeout = spec->timeout,
                        .grace = spec->grace,
-                       .heard_at = now};
+                       .sampled_at = now};
 }
 
-HangState hang_timer_sample(HangTimer *timer, const Sample *sample, Micros now, Micros stalled,
-                            bool stalling)
+HangState hang_timer_sample(HangTimer *timer, const ProgressSample *sample, Micros now,
+                            Micros stalled, bool stalling)
 {
-    if (timer->endless)
+    if (timer->disabled)
         return HANG_NONE;
 
     /* By our own clock, so that samples which queued up while we were stopped count for nothing. */
-    Micros step = MIN(now - timer->heard_at, LONGEST_STEP);
-    timer->heard_at = now;
-    timer->charged += step * sample->progress / MAX(sample->elapsed, 1);
+    Micros step = MIN(now - timer->sampled_at, LONGEST_STEP);
+    timer->sampled_at = now;
+    timer->counted += step * sample->progress / MAX(sample->elapsed, 1);
     timer->stuck_for = sample->stuck && !stalling ? timer->stuck_for + step : 0;
     if (sample->progress > 0)
         timer->busy += ((double)sample->cpu / (double)sample->progress - timer->busy) / 4;
@@ -32,7 +32,7 @@ HangState hang_timer_sample(HangTimer *timer, const Sample *sample, Micros now, 
     if (timer->stuck_for >= DEADLOCK_TIME)
         return HANG_DEADLOCK;
     Micros allowed = timer->timeout + (hang_timer_is_computing(timer) ? timer->grace : 0);
-    return timer->charged - stalled >= allowed && !stalling ? HANG_TIMEOUT : HANG_NONE;
+    return timer->counted - stalled >= allowed && !stalling ? HANG_TIMEOUT : HANG_NONE;
 }
 
 void hang_timer_output(HangTimer *timer)

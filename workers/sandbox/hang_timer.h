@@ -1,5 +1,5 @@
-/* Decides when a run has hung. Its clock runs only while the run could have got on: not during our
- * own stalls, nor while it waits for a processor, nor while the farm or the host stands still. */
+/* Decides when a run has hung. It counts only time in which the run could have made progress: not
+ * our own stalls, nor waits for a processor, nor time in which the farm or the host was paused. */
 #pragma once
 
 #include "jobs/run.h"
@@ -12,11 +12,11 @@ typedef enum {
 } HangState;
 
 typedef struct {
-    bool endless; /* Someone has it in a debugger. */
+    bool disabled; /* Someone has it in a debugger. */
     Micros timeout;
     Micros grace;
-    Micros heard_at; /* When the last sample came. */
-    Micros charged;  /* Our stalls' time is still in this. */
+    Micros sampled_at; /* When the last sample came. */
+    Micros counted;    /* Time counted towards the timeout, before our stalls are taken off. */
     Micros stuck_for;
     double busy; /* The share of a processor that it has used lately. */
 } HangTimer;
@@ -24,10 +24,11 @@ typedef struct {
 HangTimer hang_timer_start(const RunSpec *spec, Micros now);
 
 /* STALLED is the time in our stalls so far, and STALLING says that one is under way. */
-HangState hang_timer_sample(HangTimer *timer, const Sample *sample, Micros now, Micros stalled,
-                            bool stalling);
+HangState hang_timer_sample(HangTimer *timer, const ProgressSample *sample, Micros now,
+                            Micros stalled, bool stalling);
 
-/* The run has printed something: it may have been waiting for the farm to read that. */
+/* The run has printed something, so it is not deadlocked: it may have been blocked until the farm
+ * read its output. */
 void hang_timer_output(HangTimer *timer);
 
 bool hang_timer_is_computing(const HangTimer *timer);

@@ -13,13 +13,13 @@ static void try_sandbox(HostFeatures *host)
     g_autofree char *agent = paths_helper(AGENT_PROGRAM);
     g_autofree char *folder = g_path_get_dirname(agent);
     g_autoptr(AgentPlan) plan = agent_plan_new();
-    plan->setup = (Setup){.confined = true, .disk = 1 << 20, .processes = 1};
+    plan->setup = (AgentSetup){.confined = true, .disk = 1 << 20, .processes = 1};
     agent_plan_set(plan, SETUP_IMAGE, folder);
     agent_plan_set(plan, SETUP_FOLDER, "/");
     agent_plan_add(plan, LAYER_WRITABLE, folder, "/tmp");
 
     g_autoptr(GError) error = NULL;
-    Ready ready = {0};
+    AgentReady ready = {0};
     g_autoptr(AgentLink) link = agent_link_open(plan, &ready, NULL, &error);
     host->no_namespaces = link ? NULL : g_strdup(error->message);
     host->binfmt = ready.binfmt;

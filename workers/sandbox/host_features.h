@@ -5,8 +5,8 @@
 
 typedef enum {
     CORES_IN_FOLDER, /* The kernel writes a core in the process's own folder. */
-    CORES_AT_PATH,   /* Or in `core_folder`, which a sandbox can provide. */
-    CORES_ELSEWHERE, /* Or hands it to a program, or a folder that cannot be foreseen. */
+    CORES_AT_PATH,   /* It writes cores in `core_folder`, which a sandbox can provide. */
+    CORES_ELSEWHERE, /* It pipes cores to a program, or the folder's name cannot be predicted. */
 } CorePlace;
 
 typedef struct {
@@ -27,7 +27,7 @@ typedef struct {
     bool cores_allowed; /* By the hard limit of `ulimit -c`. */
 } HostFeatures;
 
-/* Found out once, by trying. Any thread may call it. */
+/* Detected once, by trying each feature. Any thread may call it. */
 const HostFeatures *host_features_get(void);
 
 bool host_runs_natively(Arch arch);

@@ -12,10 +12,10 @@
 #define SEPARATORS "=:,; \t\n'\""
 
 enum {
-    MOST_SUBFOLDERS = 2000 /* Looked into for the state of other farms. */
+    MOST_SUBFOLDERS = 2000 /* Searched for other farms' .farm folders, to hide them. */
 };
 
-/* The innermost that holds PATH, leaving out EXCEPT. */
+/* The innermost mount that holds PATH, other than EXCEPT. */
 static const Mount *mount_holding(const Job *job, const char *path, const Mount *except)
 {
     const Mount *best = NULL;
@@ -47,15 +47,16 @@ static bool is_shown_already(const Job *job, const Mount *mount)
     return real && g_strcmp0(real, through) == 0;
 }
 
-/* An overlay cannot change what has an owner or group that the sandbox cannot map, which for others
- * than root is any but their own. Its top folder is the exception. */
+/* Whether HOST has an owner or group that the sandbox cannot map, which for an ordinary user is any
+ * but their own. An overlay cannot change such a file, unless it is the overlay's top folder. */
 static bool is_foreign(const char *host, struct stat *status)
 {
     return geteuid() != 0 && stat(host, status) == 0 &&
            (status->st_uid != geteuid() || status->st_gid != getegid());
 }
 
-/* What a folder that the user shares holds is likely foreign too. Not so with one like /tmp. */
+/* A folder that belongs to someone else but that the user can write to probably holds other
+ * people's files, so it is copied. A sticky folder such as /tmp is the exception. */
 static void show_writable(AgentPlan *plan, const char *host, const char *guest)
 {
     struct stat status;
@@ -122,7 +123,8 @@ static void hide_private_folders(AgentPlan *plan, const Job *job)
     }
 }
 
-/* A folder comes before what is in it, and what hides a place before what is shown there. */
+/* Sorts a folder before its contents, and at one path the layer that hides before the layer that
+ * shows. */
 static int compare_layers(const void *a, const void *b)
 {
     const PlannedLayer *left = *(PlannedLayer *const *)a;
@@ -173,7 +175,7 @@ void layout_unconfined(AgentPlan *plan, const Job *job, const char *view)
     agent_plan_add(plan, LAYER_EMPTY, NULL, "/tmp");
     agent_plan_add(plan, LAYER_EMPTY, NULL, job->folder);
 
-    /* First, since only so much is copied. */
+    /* The job's own folder goes first, since there is a limit on how much is copied. */
     g_autofree char *source = host_path(job, job->folder);
     if (mount_holding(job, job->folder, NULL) && g_file_test(source, G_FILE_TEST_IS_DIR))
         agent_plan_add(plan, LAYER_WRITABLE, source, job->folder);

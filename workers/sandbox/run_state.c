@@ -30,39 +30,39 @@ static void explain_hang(const RunState *run)
     bool deadlock = run->state == HANG_DEADLOCK;
     const char *reason = deadlock ? "deadlock" : "timed out";
     if (deadlock)
-        g_array_set_size(run->execution->running, 0); /* Whatever they did before. */
+        g_array_set_size(run->execution->running, 0); /* In a deadlock, no thread is running. */
     run->execution->result.computing = !deadlock && hang_timer_is_computing(&run->timer);
     execution_end(run->execution, deadlock ? FINISH_DEADLOCK : FINISH_TIMEOUT,
                   g_strdup(run->stopped ? "stopped itself" : reason));
 }
 
-static char *limit_reason(const Setup *limits, Cut cut)
+static char *limit_reason(const AgentSetup *limits, KillReason kill_reason)
 {
-    switch (cut) {
-    case CUT_MEMORY:
+    switch (kill_reason) {
+    case KILL_MEMORY:
         return g_strdup_printf("used more than its %s of memory", units_size(limits->memory).text);
-    case CUT_OUTPUT:
+    case KILL_OUTPUT:
         return g_strdup_printf("printed more than its %s of output",
                                units_size(limits->output).text);
-    case CUT_DISK:
+    case KILL_DISK:
         return g_strdup_printf("filled its %s of disk", units_size(limits->disk).text);
-    case CUT_FILES:
+    case KILL_FILES:
         return g_strdup_printf("made more than its %s files", units_count(MOST_RUN_FILES).text);
     default:
         return g_strdup_printf("started more than its %d processes and threads", limits->processes);
     }
 }
 
-static void explain_cut(const RunState *run, Cut cut)
+static void explain_kill(const RunState *run, KillReason kill_reason)
 {
-    if (cut == CUT_DUMPED)
+    if (kill_reason == KILL_DUMPED)
         explain_hang(run);
-    else if (cut == CUT_EXEC)
+    else if (kill_reason == KILL_EXEC)
         execution_end(
             run->execution, FINISH_UNTESTED,
             g_strdup("it starts another program, which this QEMU cannot emulate on this host"));
     else
-        execution_end(run->execution, FINISH_LIMIT, limit_reason(&run->plan->setup, cut));
+        execution_end(run->execution, FINISH_LIMIT, limit_reason(&run->plan->setup, kill_reason));
 }
 
 /* Only our own QEMU tells which signals the test sent itself. */
@@ -83,12 +83,14 @@ static void collect_trace(const RunState *run)
     execution->result.stalled = MIN(stall_board_time(run->board), execution->result.wall);
     execution->result.trace = stall_board_collect(run->board, &error);
     if (error && execution->finish != FINISH_UNTESTED)
-        execution_void(execution, g_strdup(execution->excuse ? execution->excuse : error->message));
+        execution_set_infra_error(
+            execution,
+            g_strdup(execution->infra_reason ? execution->infra_reason : error->message));
 }
 
 void run_state_conclude(const RunState *run)
 {
-    const Ended *ended = run->ended;
+    const RunEnded *ended = run->ended;
     Execution *execution = run->execution;
     execution->pid = ended->pid;
     execution->result.wall = ended->wall;
@@ -96,24 +98,25 @@ void run_state_conclude(const RunState *run)
     execution->result.warm = ended->warm;
     execution->result.peak_memory = ended->peak_memory;
     /* A crash whose core filled the disk is still a crash. */
-    bool crashed = (ended->cut == CUT_DISK || ended->cut == CUT_FILES) &&
+    bool crashed = (ended->kill_reason == KILL_DISK || ended->kill_reason == KILL_FILES) &&
                    WIFSIGNALED(ended->status) && WTERMSIG(ended->status) != SIGKILL;
-    if (ended->cut == CUT_NONE || crashed) {
+    if (ended->kill_reason == KILL_NONE || crashed) {
         execution->result.exit_code = WIFEXITED(ended->status) ? WEXITSTATUS(ended->status) : 0;
         execution->result.signal = WIFSIGNALED(ended->status) ? WTERMSIG(ended->status) : 0;
     } else {
-        explain_cut(run, ended->cut);
+        explain_kill(run, ended->kill_reason);
     }
 
     if (execution->finish != FINISH_LIMIT) {
-        execution->excuse = read_note(run, NOTE_EXCUSE, NOTE_NO_PID);
+        execution->infra_reason = read_note(run, NOTE_EXCUSE, NOTE_NO_PID);
         char *untested = read_note(run, NOTE_UNTESTED, NOTE_NO_PID);
         if (untested)
             execution_end(execution, FINISH_UNTESTED, untested);
-        execution_void(execution, read_note(run, NOTE_FAULT, NOTE_NO_PID));
+        execution_set_infra_error(execution, read_note(run, NOTE_FAULT, NOTE_NO_PID));
     }
     if (execution->result.signal && was_killed_from_outside(run))
-        execution_void(execution, g_strdup_printf("killed from outside by SIG%s",
+        execution_set_infra_error(execution,
+                                  g_strdup_printf("killed from outside by SIG%s",
                                                   sigabbrev_np(execution->result.signal)));
     if (run->board)
         collect_trace(run);

@@ -1,4 +1,4 @@
-/* What the farm knows of one run in a sandbox, and what that comes to once the run has ended. */
+/* The state of one run in a sandbox, from which its Execution is filled in when it ends. */
 #pragma once
 
 #include "workers/engine/execution.h"
@@ -9,11 +9,11 @@
 typedef struct {
     Execution *execution;
     const AgentPlan *plan;
-    const Ended *ended;
+    const RunEnded *ended;
     StallBoard *board; /* NULL for a plain run. */
     HangTimer timer;
     HangState state;
-    bool stopped; /* At the last sample, one of its processes was. */
+    bool stopped; /* One of its processes was stopped at the last sample. */
 } RunState;
 
 /* Fills in how the execution ended. Its root must be open. */

@@ -14,7 +14,8 @@
 #include "workers/sandbox/probe.h"
 #include "workers/sandbox/run_state.h"
 
-/* So that warm runs see other address layouts, and zygotes that are not needed go. */
+/* Sandboxes are renewed this often, so that warm runs get new address layouts and unused zygotes
+ * end. */
 #define SESSION_LIFETIME MINUTE
 /* No seed has more digits, and no test is likely to name it. */
 #define LONGEST_SEED 4027443109U
@@ -23,9 +24,9 @@ typedef struct {
     AgentPlan *plan;
     AgentLink *link;
     EmulatorFiles *emulator_files; /* NULL for the native engine. */
-    char *agent_files;             /* Stands before a path of the agent's, to reach it from here. */
+    char *agent_files; /* The prefix that makes one of the agent's paths reachable from here. */
     Micros opened;
-    Ended last;
+    RunEnded last;
     AgentHost *agent_host; /* NULL for this host. It owns the link. */
 } Sandbox;
 
@@ -44,8 +45,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sandbox, sandbox_close)
 static AgentPlan *plan_with_limits(const Limits *limits, bool confined)
 {
     AgentPlan *plan = agent_plan_new();
-    plan->setup = (Setup){limits->memory, limits->output, limits->disk, limits->processes,
-                          .confined = confined};
+    plan->setup = (AgentSetup){limits->memory, limits->output, limits->disk, limits->processes,
+                               .confined = confined};
     return plan;
 }
 
@@ -77,7 +78,7 @@ static void *sandbox_open(const Job *job, const char *scratch, Cancel *cancel, G
                           emulator_files_new(job, sandbox->plan, scratch, cancel, error))))
         return NULL;
 
-    Ready ready = {0};
+    AgentReady ready = {0};
     sandbox->link = agent_link_open(sandbox->plan, &ready, cancel, error);
     sandbox->agent_files =
         host->no_namespaces ? g_strdup("") : g_strdup_printf("/proc/%d/root", ready.pid);
@@ -97,7 +98,7 @@ void *sandbox_open_at(AgentHost *agent_host, const Job *job, const char *scratch
         g_autofree char *host = layer->host;
         layer->host = *host ? agent_host->path_of(host) : g_strdup("");
     }
-    return agent_link_set_up(agent_host->link, plan, &(Ready){0}, cancel, error)
+    return agent_link_set_up(agent_host->link, plan, &(AgentReady){0}, cancel, error)
                ? g_steal_pointer(&sandbox)
                : NULL;
 }
@@ -119,7 +120,8 @@ static RunOrder add_start(GStrvBuilder *strings, const Job *job, const char *vie
     return (RunOrder){g_strv_length(command), g_strv_length(env), 0};
 }
 
-/* Only a run with stalls has the plugin loaded. */
+/* Runs can share a zygote if they have the same job, and both have stalls or neither does, since
+ * only a run with stalls loads the plugin. */
 static uint64_t kind_of_run(const RunSpec *spec)
 {
     char start[16] = "";
@@ -141,13 +143,14 @@ static bool send_order(Sandbox *sandbox, const RunSpec *spec, GError **error)
                            (const char *const *)strings, error);
 }
 
-static bool take_sample(Sandbox *sandbox, RunState *run, const Sample *taken, GError **error)
+static bool take_sample(Sandbox *sandbox, RunState *run, const ProgressSample *taken,
+                        GError **error)
 {
     if (run->state != HANG_NONE)
         return true;
     const StallBoard *board = run->board;
     AgentHost *agent_host = sandbox->agent_host;
-    Sample sample = *taken;
+    ProgressSample sample = *taken;
     if (agent_host) {
         double share = agent_host->share(agent_host);
         sample.progress = (int64_t)((double)sample.progress * share);
@@ -179,7 +182,7 @@ static bool take_message(Sandbox *sandbox, RunState *run, const AgentMessage *me
         g_ptr_array_add(execution->written, g_strdup(message->data));
         return true;
     case MESSAGE_ENDED:
-        sandbox->last = *(const Ended *)message->data;
+        sandbox->last = *(const RunEnded *)message->data;
         return true;
     default:
         return error_fail(error, "the run's sandbox sent message %d out of turn", message->type);
@@ -205,7 +208,7 @@ static char *path_from_here(const Sandbox *sandbox, const char *guest)
                        NULL);
 }
 
-static bool follow(Sandbox *sandbox, RunState *run, Cancel *cancel, GError **error)
+static bool await_end(Sandbox *sandbox, RunState *run, Cancel *cancel, GError **error)
 {
     AgentMessage message = {0};
     while (message.type != MESSAGE_ENDED)
@@ -220,8 +223,9 @@ static bool follow(Sandbox *sandbox, RunState *run, Cancel *cancel, GError **err
     return run->execution->root >= 0 || error_errno(error, "cannot reach the run's files");
 }
 
-/* A debugger's socket is a link, which leads nowhere until QEMU listens. */
-static bool arm(Sandbox *sandbox, const RunSpec *spec, GError **error)
+/* The debugger's socket is a symbolic link into the sandbox. It dangles until QEMU listens there.
+ */
+static bool prepare_run(Sandbox *sandbox, const RunSpec *spec, GError **error)
 {
     if (!sandbox->emulator_files)
         return (!spec->stalls && !spec->debug_socket) ||
@@ -240,18 +244,18 @@ static Execution *sandbox_run(void *session, const RunSpec *spec, Cancel *cancel
 {
     Sandbox *sandbox = session;
     g_autoptr(Execution) execution = start_execution(sandbox, error);
-    if (!execution || !arm(sandbox, spec, error) || !send_order(sandbox, spec, error))
+    if (!execution || !prepare_run(sandbox, spec, error) || !send_order(sandbox, spec, error))
         return NULL;
 
     RunState run = {execution, sandbox->plan, &sandbox->last,
                     spec->stalls ? emulator_files_board(sandbox->emulator_files) : NULL,
                     .timer = hang_timer_start(spec, clock_now())};
     g_autoptr(GError) cause = NULL;
-    if (follow(sandbox, &run, cancel, sandbox->agent_host ? &cause : error))
+    if (await_end(sandbox, &run, cancel, sandbox->agent_host ? &cause : error))
         run_state_conclude(&run);
     else if (sandbox->agent_host)
-        execution_void(execution,
-                       sandbox->agent_host->explain_failure(sandbox->agent_host, execution, cause));
+        execution_set_infra_error(
+            execution, sandbox->agent_host->explain_failure(sandbox->agent_host, execution, cause));
     else
         return NULL;
     return g_steal_pointer(&execution);
@@ -260,13 +264,14 @@ static Execution *sandbox_run(void *session, const RunSpec *spec, Cancel *cancel
 static bool sandbox_tidy(void *session)
 {
     Sandbox *sandbox = session;
-    if (sandbox->last.spoiled || clock_now() - sandbox->opened > SESSION_LIFETIME)
+    if (sandbox->last.needs_new_agent || clock_now() - sandbox->opened > SESSION_LIFETIME)
         return false;
     return !sandbox->last.changed ||
            agent_link_send(sandbox->link, MESSAGE_TIDY, NULL, 0, NULL, NULL);
 }
 
-/* A sandbox would go on showing a folder that has been removed and made again. */
+/* The inode is part of the key, since an open sandbox would still show the old folder after it was
+ * removed and made again. */
 static void add_mount(GStrvBuilder *parts, const Mount *mount)
 {
     struct stat status = {0};
@@ -275,7 +280,8 @@ static void add_mount(GStrvBuilder *parts, const Mount *mount)
     g_strv_builder_add_many(parts, mount->guest, mount->host, inode, NULL);
 }
 
-/* Of all that the sandbox is built from. Cells that differ only in what they run share one. */
+/* A hash of all that the sandbox is built from, so that cells which differ only in their command or
+ * environment share one. */
 static Hash sandbox_key(const Job *job)
 {
     const Limits *limits = &job->limits;

@@ -12,16 +12,19 @@ struct AgentHost {
     AgentLink *link;
     /* Where a file of the host's is there. */
     char *(*path_of)(const char *host);
-    /* How much of the time since the last call it had the host's processors for, from 0 to 1. */
+    /* The share, from 0 to 1, of the processor time that it wanted since the last call that it got.
+     */
     double (*share)(AgentHost *agent_host);
-    /* Sets the root of an execution that has ended. */
-    bool (*fetch)(AgentHost *agent_host, Execution *execution, const Ended *ended, Cancel *cancel,
-                  GError **error);
-    /* It has failed during EXECUTION. May add to its output, and gives the reason. */
+    /* Makes the files of an execution that has ended readable here, and sets its root. */
+    bool (*fetch)(AgentHost *agent_host, Execution *execution, const RunEnded *ended,
+                  Cancel *cancel, GError **error);
+    /* Called if the host itself fails during EXECUTION. May add to its output, and gives the
+     * reason. */
     char *(*explain_failure)(AgentHost *agent_host, const Execution *execution,
                              const GError *cause);
 };
 
-/* A session for sandbox_engine's other functions. VENUE outlives it. */
+/* Opens a session on AGENT_HOST, for use with sandbox_engine's other functions. AGENT_HOST must
+ * outlive it. */
 void *sandbox_open_at(AgentHost *agent_host, const Job *job, const char *scratch, Cancel *cancel,
                       GError **error);

@@ -41,7 +41,7 @@ static void load_modules(void)
     globfree(&modules);
 }
 
-/* It appears a moment after its driver, and can be opened a moment after that. */
+/* The port appears a moment after its driver is loaded, and can be opened a moment after that. */
 static void open_port(void)
 {
     int port = -1;

@@ -36,7 +36,7 @@ static void end_agent(Init *init)
         continue;
 }
 
-/* It is the host's user, so that files are as readable as they are there. */
+/* The agent runs with the host user's ids, so that it can read the same files. */
 static void start_agent(Init *init)
 {
     int ends[2];
@@ -67,7 +67,7 @@ static void send_file(const Init *init, const Message *request)
 {
     struct {
         FileExtent at;
-        char bytes[PIECE - sizeof(Header) - sizeof(FileExtent)];
+        char bytes[PIECE - sizeof(MessageHeader) - sizeof(FileExtent)];
     } piece = {0};
     struct stat status = {0};
     int fd = open_written(init, request->data + sizeof(int64_t));
@@ -91,7 +91,7 @@ static void pass_to_agent(Init *init, const Message *message)
         end_agent(init);
         start_agent(init);
     }
-    Header header = {message->type, (uint32_t)message->size};
+    MessageHeader header = {message->type, (uint32_t)message->size};
     send(init->agent, &header, sizeof header, MSG_NOSIGNAL | MSG_MORE);
     send(init->agent, message->data, message->size, MSG_NOSIGNAL);
 }
@@ -123,12 +123,12 @@ static bool hear_host(Init *init)
 static void hear_agent(Init *init)
 {
     static const char lost[] = "the agent in the machine has ended";
-    Header header = {0};
+    MessageHeader header = {0};
     bool heard = recv(init->agent, &header, sizeof header, MSG_WAITALL) == sizeof header;
-    char *body = with_room(NULL, 0, header.size + 1);
+    char *body = array_grow(NULL, 0, header.size + 1);
     if (heard && (!header.size || recv(init->agent, body, header.size, MSG_WAITALL) > 0)) {
         if (header.type == MESSAGE_READY)
-            init->root = ((const Ready *)body)->pid;
+            init->root = ((const AgentReady *)body)->pid;
         channel_send(header.type, body, header.size);
     } else {
         end_agent(init);
@@ -141,7 +141,8 @@ int main(void)
 {
     Init init = {.agent = -1};
     boot_start();
-    /* A write waits for the host, whereas a read would take it to have gone. */
+    /* Writing first, because a write waits for the host to connect, whereas a read would give end
+     * of file. */
     channel_send((MessageType)VM_HELLO, NULL, 0);
     for (bool wanted = true; wanted;) {
         struct pollfd waits[] = {{CHANNEL_FD, POLLIN, 0}, {init.agent, POLLIN, 0}};

@@ -71,7 +71,8 @@ static bool is_embedded(const char *uri)
 static void hold(virConnectPtr connection, const char *uri, const char *folder)
 {
     g_autofree char *xml = read_part(folder, "domain.xml");
-    /* A daemon can do our job even if we are killed. The embedded driver refuses to. */
+    /* With auto-destroy, a daemon ends the domain even if we are killed. The embedded driver does
+     * not support that. */
     unsigned flags = is_embedded(uri) ? 0 : VIR_DOMAIN_START_AUTODESTROY;
     bool started = connection && virDomainCreateXML(connection, xml, flags);
     dprintf(STDOUT_FILENO, "%s", started ? "started" : virGetLastErrorMessage());
@@ -86,7 +87,8 @@ static bool destroy(virConnectPtr connection, const char *name)
     return !domain || virDomainDestroy(domain) == 0 || virDomainIsActive(domain) != 1;
 }
 
-/* The embedded driver would trust the process id that it noted, which may be another's by now. */
+/* The embedded driver would trust the process id that it recorded, though that may have been reused
+ * by now. */
 static bool kill_orphan(const char *folder, const char *name)
 {
     g_autofree char *note = g_strdup_printf("run/qemu/%s.pid", name);
