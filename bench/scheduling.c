@@ -126,12 +126,12 @@ static int scheduled(uint64_t seed, bool clustered, double share)
     Request request = {.lanes = ~0U, .memory = INT64_MAX};
 
     for (int i = 0; i < CELLS; i++)
-        world->spots[i].scheduled = scheduler_add(
-            scheduler, &(ScheduledCellSpec){.test = &world->spots[i - i % (CONFIGS * ARCHS)],
-                                            .config = &configs[i / ARCHS % CONFIGS],
-                                            .lane = i % ARCHS,
-                                            .weight = 1,
-                                            .data = &world->spots[i]});
+        world->spots[i].scheduled =
+            scheduler_add(scheduler, &(CellStats){.test = &world->spots[i - i % (CONFIGS * ARCHS)],
+                                                  .config = &configs[i / ARCHS % CONFIGS],
+                                                  .lane = i % ARCHS,
+                                                  .weight = 1,
+                                                  .data = &world->spots[i]});
     for (int commit = 0; commit < COMMITS; commit++) {
         for (int i = 0; i < CELLS; i++)
             scheduler_renew(scheduler, world->spots[i].scheduled);

@@ -6,7 +6,6 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "cli/commands.h"
 
 enum {
     MOST_JOBS = 4096

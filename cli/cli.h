@@ -17,7 +17,7 @@ typedef enum {
     GROUP_LOOK,
     GROUP_INVESTIGATE,
     GROUP_EDIT,
-    GROUP_CARE,
+    GROUP_MAINTAIN,
 } CommandGroup;
 
 typedef struct {
@@ -81,3 +81,6 @@ Farm *cli_farm(Cli *cli, Project *project, GError **error);
 
 /* The same, but -j 0 is allowed, since other machines may do the runs. */
 Farm *cli_farm_for_workers(Cli *cli, Project *project, GError **error);
+
+/* WORDS start with the command's name. */
+ExitStatus cli_run(const Command *command, char **words, GError **error);

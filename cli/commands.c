@@ -49,7 +49,7 @@ void commands_print_overview(void)
         [GROUP_LOOK] = "See what was found",
         [GROUP_INVESTIGATE] = "Work on a cluster",
         [GROUP_EDIT] = "Keep the clusters in order",
-        [GROUP_CARE] = "Set up and look after a farm",
+        [GROUP_MAINTAIN] = "Set up and look after a farm",
     };
     g_autoptr(GPtrArray) all = commands_all();
     const Command *previous = NULL;

@@ -8,6 +8,3 @@ GPtrArray *commands_all(void);
 
 const Command *commands_find(const char *name, GError **error);
 void commands_print_overview(void);
-
-/* WORDS start with the command's name. */
-ExitStatus cli_run(const Command *command, char **words, GError **error);

@@ -19,6 +19,6 @@ static ExitStatus backup(Cli *cli, GError **error)
     return EXIT_DONE;
 }
 
-COMMAND(backup, .name = "backup", .group = GROUP_CARE, .arguments = "FOLDER",
+COMMAND(backup, .name = "backup", .group = GROUP_MAINTAIN, .arguments = "FOLDER",
         .summary = "Copy the results, logs and cores to a new folder, even while running",
         .examples = "farm backup /srv/backups/farm-monday", .run = backup);

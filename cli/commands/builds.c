@@ -235,7 +235,7 @@ static ExitStatus builds(Cli *cli, GError **error)
                : EXIT_TROUBLE;
 }
 
-COMMAND(builds, .name = "builds", .group = GROUP_CARE,
+COMMAND(builds, .name = "builds", .group = GROUP_MAINTAIN,
         .arguments = "[list|make|log|retry|remove [REV] | add REV PATH]",
         .summary = "List, make or forget builds, or register one that was made elsewhere",
         .examples =

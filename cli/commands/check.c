@@ -48,6 +48,6 @@ static ExitStatus check(Cli *cli, GError **error)
     return EXIT_DONE;
 }
 
-COMMAND(check, .name = "check", .group = GROUP_CARE, .arguments = "",
+COMMAND(check, .name = "check", .group = GROUP_MAINTAIN, .arguments = "",
         .summary = "Verify the store and its files", .examples = "farm check\nfarm check --repair",
         .run = check);

@@ -249,6 +249,6 @@ static ExitStatus doctor(Cli *cli, GError **error)
     return EXIT_DONE;
 }
 
-COMMAND(doctor, .name = "doctor", .group = GROUP_CARE, .arguments = "",
+COMMAND(doctor, .name = "doctor", .group = GROUP_MAINTAIN, .arguments = "",
         .summary = "Say what this host can do, and how to get the rest",
         .examples = "farm doctor\nfarm doctor --json", .run = doctor);

@@ -51,6 +51,6 @@ static ExitStatus gc(Cli *cli, GError **error)
     return EXIT_DONE;
 }
 
-COMMAND(gc, .name = "gc", .group = GROUP_CARE, .arguments = "",
+COMMAND(gc, .name = "gc", .group = GROUP_MAINTAIN, .arguments = "",
         .summary = "Drop what is surplus or over the quota, as a running farm does by itself",
         .examples = "farm gc --dry-run\nfarm gc", .run = gc);

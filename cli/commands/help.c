@@ -14,5 +14,5 @@ static ExitStatus help(Cli *cli, GError **error)
                    : EXIT_USAGE;
 }
 
-COMMAND(help, .name = "help", .group = GROUP_CARE, .arguments = "[COMMAND]",
+COMMAND(help, .name = "help", .group = GROUP_MAINTAIN, .arguments = "[COMMAND]",
         .summary = "List the commands, or explain one", .examples = "farm help hunt", .run = help);

@@ -31,6 +31,6 @@ static ExitStatus restore(Cli *cli, GError **error)
     return EXIT_DONE;
 }
 
-COMMAND(restore, .name = "restore", .group = GROUP_CARE, .arguments = "[FOLDER]",
+COMMAND(restore, .name = "restore", .group = GROUP_MAINTAIN, .arguments = "[FOLDER]",
         .summary = "Go back to a backup, or to the snapshot that `farm run` keeps",
         .examples = "farm restore\nfarm restore /srv/backups/farm-monday", .run = restore);

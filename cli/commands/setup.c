@@ -71,6 +71,6 @@ static ExitStatus setup(Cli *cli, GError **error)
     return EXIT_DONE;
 }
 
-COMMAND(setup, .name = "setup", .group = GROUP_CARE, .arguments = "",
+COMMAND(setup, .name = "setup", .group = GROUP_MAINTAIN, .arguments = "",
         .summary = "Ready the emulator and the default images, ahead of their first use",
         .examples = "farm setup\nfarm setup --kernels", .run = setup);

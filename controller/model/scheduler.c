@@ -22,7 +22,7 @@ typedef struct {
 } Group;
 
 struct ScheduledCell {
-    ScheduledCellSpec spec;
+    CellStats spec;
     Group *test;
     Group *config;
     int under_way;
@@ -164,7 +164,7 @@ static void note_discoveries(Scheduler *scheduler, ScheduledCell *cell, int coun
     scheduler->ranks_stale |= count > 0;
 }
 
-ScheduledCell *scheduler_add(Scheduler *scheduler, const ScheduledCellSpec *spec)
+ScheduledCell *scheduler_add(Scheduler *scheduler, const CellStats *spec)
 {
     ScheduledCell *cell = g_new0(ScheduledCell, 1);
     cell->spec = *spec;
@@ -193,7 +193,7 @@ void scheduler_renew(Scheduler *scheduler, ScheduledCell *cell)
     leave_queues(scheduler, cell);
     cell->retired = cell->covered = false;
     cell->spec.spent =
-        cell->charged + (Micros)((double)(cell->spec.spent - cell->charged) * SCHEDULER_CARRY_OVER);
+        cell->charged + (Micros)((double)(cell->spec.spent - cell->charged) * TIME_CARRY_OVER);
     join_queues(scheduler, cell);
 }
 
@@ -331,7 +331,7 @@ size_t scheduler_uncovered(const Scheduler *scheduler)
     return scheduler->uncovered;
 }
 
-const ScheduledCellSpec *scheduled_cell_spec(const ScheduledCell *cell)
+const CellStats *scheduled_cell_spec(const ScheduledCell *cell)
 {
     return &cell->spec;
 }

@@ -10,10 +10,8 @@
  * mostly fails in known ways or tests nothing. */
 #pragma once
 
+#include "controller/model/cell_stats.h"
 #include "jobs/run.h"
-
-/* How much of the time spent on one commit still counts on the next. */
-#define SCHEDULER_CARRY_OVER 0.25
 
 /* The share of the time that goes round the cells by age. */
 #define SCHEDULER_FLOOR_SHARE 0.1
@@ -21,30 +19,13 @@
 /* The scheduler's record of one cell. */
 typedef struct ScheduledCell ScheduledCell;
 
-typedef struct {
-    const void *test; /* Cells of one test, or of one config, have the same pointer here. */
-    const void *config;
-    int lane; /* Below 32. Slots differ in which lanes they can run. */
-    double weight;
-    /* From earlier runs: */
-    int64_t runs;
-    int64_t passed;
-    Micros wall;
-    Micros spent;
-    Micros last_run;
-    int64_t memory;
-    int discoveries; /* Clusters that were first seen here, lately. */
-    bool wanted;     /* A rare cluster of its own lacks a core or a recipe. */
-    void *data;
-} ScheduledCellSpec;
-
 typedef struct Scheduler Scheduler;
 
 Scheduler *scheduler_new(void);
 void scheduler_free(Scheduler *scheduler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scheduler, scheduler_free)
 
-ScheduledCell *scheduler_add(Scheduler *scheduler, const ScheduledCellSpec *spec);
+ScheduledCell *scheduler_add(Scheduler *scheduler, const CellStats *spec);
 
 /* It gets no more turns. Those under way may still be reported. */
 void scheduler_retire(Scheduler *scheduler, ScheduledCell *cell);
@@ -72,7 +53,7 @@ size_t scheduler_size(const Scheduler *scheduler);
 size_t scheduler_uncovered(const Scheduler *scheduler);
 
 /* Brought up to date by each report. */
-const ScheduledCellSpec *scheduled_cell_spec(const ScheduledCell *cell);
+const CellStats *scheduled_cell_spec(const ScheduledCell *cell);
 
 /* Its expected time for a run, and its relative claim on the time after the first runs. */
 Micros scheduler_cost(const Scheduler *scheduler, const ScheduledCell *cell);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "base/log.h"
+#include "controller/model/scheduler.h"
 #include "controller/search/cell_tuning.h"
 #include "controller/search/search_steering.h"
 #include "controller/search/setup_faults.h"
@@ -383,7 +384,7 @@ static QueuedCell *add_cell(CellQueue *queue, const Cell *spec, CellHistory *his
 bool cell_queue_set_cells(CellQueue *queue, Product *product, const GArray *cells, GError **error)
 {
     g_autoptr(GArray) histories = store_history(queue->farm->store, cells, product->commit, error);
-    if (!histories || !store_enrol(queue->farm->store, cells, histories, error))
+    if (!histories || !store_register_cells(queue->farm->store, cells, histories, error))
         return false;
 
     setup_faults_forget(queue->faults);

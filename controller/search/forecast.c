@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/list.h"
+#include "controller/model/scheduler.h"
 #include "controller/store/history.h"
 
 enum {
@@ -144,7 +145,7 @@ typedef struct {
 
 static void group_add(CellGroup *group, const CellTime *item)
 {
-    const ScheduledCellSpec *spec = scheduled_cell_spec(item->scheduled);
+    const CellStats *spec = scheduled_cell_spec(item->scheduled);
     group->time += item->time;
     group->runs += item->time / item->cost;
     group->cells++;

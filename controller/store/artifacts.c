@@ -47,17 +47,17 @@ static bool could_fit(const Store *store, const Artifact *artifact)
 
 /* It may be the only core of a failure that took days. */
 static bool keep_when_there_is_room(Store *store, RunId run, const Artifact *artifact,
-                                    Cancel *patience, GError **error)
+                                    Cancel *wait_for_room, GError **error)
 {
     for (Micros pause = SECOND;; pause = MIN(2 * pause, 30 * SECOND)) {
         g_autoptr(GError) cause = NULL;
         if (keep_artifact(store, run, artifact, &cause))
             return true;
-        bool waits = patience && error_is(cause, ERROR_NO_SPACE) && could_fit(store, artifact);
+        bool waits = wait_for_room && error_is(cause, ERROR_NO_SPACE) && could_fit(store, artifact);
         if (waits && pause == SECOND)
             log_notice("The disk that holds %s is full: paused until there is room for %s",
                        store_state(store), artifact->name);
-        if (!waits || !cancel_sleep(patience, pause)) {
+        if (!waits || !cancel_sleep(wait_for_room, pause)) {
             g_propagate_error(error, g_steal_pointer(&cause));
             return false;
         }
@@ -65,12 +65,12 @@ static bool keep_when_there_is_room(Store *store, RunId run, const Artifact *art
 }
 
 bool store_keep_artifacts(Store *store, RunId run, const RunReport *report, Keep keep,
-                          Cancel *patience, GError **error)
+                          Cancel *wait_for_room, GError **error)
 {
     g_autoptr(GPtrArray) kept = run_report_artifacts_to_keep(report, keep);
 
     each_in (const Artifact, artifact, kept)
-        if (!keep_when_there_is_room(store, run, artifact, patience, error))
+        if (!keep_when_there_is_room(store, run, artifact, wait_for_room, error))
             return false;
     return true;
 }

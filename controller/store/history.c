@@ -49,7 +49,7 @@ static void read_runs(Txn *txn, const Cell *any, CommitId commit, GHashTable *in
         history->scheduled.passed = rows_int(rows, 4);
         history->scheduled.wall = rows_int(rows, 5);
         history->scheduled.spent =
-            (Micros)(rows_double(rows, 6) * (same_commit ? 1 : SCHEDULER_CARRY_OVER));
+            (Micros)(rows_double(rows, 6) * (same_commit ? 1 : TIME_CARRY_OVER));
         history->scheduled.last_run = rows_int(rows, 8);
         history->scheduled.memory = rows_int(rows, 9);
         history->longest_pass = rows_int(rows, 10);
@@ -102,7 +102,7 @@ GArray *store_history(Store *store, const GArray *cells, CommitId commit, GError
     return txn_end(txn, error) ? g_steal_pointer(&histories) : NULL;
 }
 
-bool store_enrol(Store *store, const GArray *cells, GArray *histories, GError **error)
+bool store_register_cells(Store *store, const GArray *cells, GArray *histories, GError **error)
 {
     Txn *txn = txn_write(store);
     for (guint i = 0; i < cells->len; i++) {

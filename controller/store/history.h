@@ -1,13 +1,14 @@
 /* What earlier runs say about each cell, for the scheduler. */
 #pragma once
 
-#include "controller/model/scheduler.h"
+#include "controller/model/cell_stats.h"
 #include "controller/store/store.h"
 #include "jobs/project/matrix.h"
+#include "jobs/run.h"
 
 typedef struct {
     CellId id;
-    ScheduledCellSpec scheduled; /* All but its `data`. */
+    CellStats scheduled; /* All but its `data`. */
     Micros longest_pass;
     bool has_hung;
     bool cold;
@@ -24,7 +25,7 @@ enum {
 GArray *store_history(Store *store, const GArray *cells, CommitId commit, GError **error);
 
 /* Gives the cells without an id one, and records which are in quarantine. */
-bool store_enrol(Store *store, const GArray *cells, GArray *histories, GError **error);
+bool store_register_cells(Store *store, const GArray *cells, GArray *histories, GError **error);
 
 /* When the variant's most neglected cell last ran; 0 if one never has. */
 Micros store_variant_age(Store *store, Variant variant);

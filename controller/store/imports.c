@@ -22,11 +22,11 @@ typedef struct {
     int64_t size;
     RunId run;
     GError *error;
-} Log;
+} ImportedLog;
 
 static void write_log(void *item, void *store)
 {
-    Log *log = item;
+    ImportedLog *log = item;
     struct stat status;
     if (fstat(log->file->fd, &status) < 0) {
         error_format_errno(&log->error, "cannot read %s", log->file->name);
@@ -36,7 +36,7 @@ static void write_log(void *item, void *store)
     blobs_put_fd(store_blobs(store), log->file->fd, &log->hash, &log->error);
 }
 
-static bool write_logs(Store *store, const GPtrArray *runs, Log *logs, GError **error)
+static bool write_logs(Store *store, const GPtrArray *runs, ImportedLog *logs, GError **error)
 {
     Txn *txn = txn_read(store);
     for (guint i = 0; i < runs->len; i++) {
@@ -64,14 +64,14 @@ static bool write_logs(Store *store, const GPtrArray *runs, Log *logs, GError **
     return written;
 }
 
-static void refer(Txn *txn, RunId run, Log *log)
+static void refer(Txn *txn, RunId run, ImportedLog *log)
 {
     log->run = run;
     txn_run(txn, "INSERT INTO artifacts VALUES (?, ?, ?, ?, ?)", run, ARTIFACT_LOG, log->file->name,
             (const char *)log->hash.hex, log->size);
 }
 
-static bool write_facts(Store *store, const GPtrArray *runs, Log *logs, GArray *clusters,
+static bool write_facts(Store *store, const GPtrArray *runs, ImportedLog *logs, GArray *clusters,
                         GError **error)
 {
     g_autoptr(GPtrArray) passes = g_ptr_array_new();
@@ -98,7 +98,7 @@ static bool write_facts(Store *store, const GPtrArray *runs, Log *logs, GArray *
 bool store_import(Store *store, const GPtrArray *runs, GArray *clusters, GError **error)
 {
     G_GNUC_UNUSED g_auto(Fd) hold = store_hold_blobs(store);
-    g_autofree Log *logs = g_new0(Log, runs->len + 1);
+    g_autofree ImportedLog *logs = g_new0(ImportedLog, runs->len + 1);
     bool stored =
         write_logs(store, runs, logs, error) && write_facts(store, runs, logs, clusters, error);
     for (guint i = 0; stored && i < runs->len; i++)

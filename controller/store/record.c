@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "base/log.h"
-#include "controller/model/scheduler.h"
+#include "controller/model/cell_stats.h"
 #include "controller/store/clustering.h"
 #include "controller/store/private.h"
 #include "controller/store/runs.h"
@@ -31,22 +31,22 @@ typedef struct {
     Micros cpu;
     int64_t peak_memory;
     GPtrArray *cases;
-} Run;
+} PendingRun;
 
 typedef struct {
     CountKey key;
     int64_t passed, failed, skipped, infra, hangs;
     Micros wall, cpu, longest_pass, last_run;
     int64_t peak_memory;
-} Sum;
+} CountSum;
 
-static Run *run_new(const RunRecord *record)
+static PendingRun *run_new(const RunRecord *record)
 {
     const RunSpec *spec = record->spec;
     const RunResult *result = &record->report->result;
-    Run *run = g_new(Run, 1);
+    PendingRun *run = g_new(PendingRun, 1);
 
-    *run = (Run){
+    *run = (PendingRun){
         .key = {record->cell, record->finished / DAY, record->commit, record->worker,
                 spec->job ? spec->job->engine : ENGINE_NATIVE, spec->purpose, spec->stalls != NULL,
                 result->warm},
@@ -62,14 +62,14 @@ static Run *run_new(const RunRecord *record)
     return run;
 }
 
-static void run_free(Run *run)
+static void run_free(PendingRun *run)
 {
     g_clear_pointer(&run->cases, g_ptr_array_unref);
     g_free(run);
 }
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PendingRun, run_free)
 
-static void sum_add(Sum *sum, const Run *run)
+static void sum_add(CountSum *sum, const PendingRun *run)
 {
     sum->key = run->key;
     sum->passed += run->outcome == OUTCOME_PASS;
@@ -86,7 +86,7 @@ static void sum_add(Sum *sum, const Run *run)
 }
 
 /* UNTESTED is why the last of these runs tested nothing, or NULL. */
-static void write_sum(Txn *txn, const Sum *sum, const char *untested)
+static void write_sum(Txn *txn, const CountSum *sum, const char *untested)
 {
     const CountKey *key = &sum->key;
 
@@ -114,10 +114,10 @@ static void write_sum(Txn *txn, const Sum *sum, const char *untested)
             " spent = iif(commit_id = ?9, spent, CAST(spent * ?10 AS INTEGER)) + ?5",
             key->cell, sum->passed + sum->failed + sum->skipped + sum->infra, sum->passed,
             sum->hangs, sum->wall, sum->longest_pass, sum->peak_memory, sum->last_run, key->commit,
-            SCHEDULER_CARRY_OVER);
+            TIME_CARRY_OVER);
 }
 
-static RunId write_run(Txn *txn, const Run *run)
+static RunId write_run(Txn *txn, const PendingRun *run)
 {
     const CountKey *key = &run->key;
 
@@ -140,27 +140,28 @@ static RunId write_run(Txn *txn, const Run *run)
 
 static int by_key(const void *a, const void *b)
 {
-    return memcmp(&(*(const Run *const *)a)->key, &(*(const Run *const *)b)->key, sizeof(CountKey));
+    return memcmp(&(*(const PendingRun *const *)a)->key, &(*(const PendingRun *const *)b)->key,
+                  sizeof(CountKey));
 }
 
 static void write_passes(Txn *txn, GPtrArray *passes)
 {
-    each_in (const Run, run, passes)
+    each_in (const PendingRun, run, passes)
         write_run(txn, run);
 
-    Sum sum = {0};
+    CountSum sum = {0};
     g_ptr_array_sort(passes, by_key);
     for (guint i = 0; i < passes->len; i++) {
         sum_add(&sum, passes->pdata[i]);
         if (i + 1 == passes->len || by_key(&passes->pdata[i], &passes->pdata[i + 1]) != 0) {
             write_sum(txn, &sum, NULL);
-            sum = (Sum){0};
+            sum = (CountSum){0};
         }
     }
 }
 
 /* Takes PASS. */
-static void add_waiting(Store *store, Run *pass)
+static void add_waiting(Store *store, PendingRun *pass)
 {
     g_mutex_lock(&store->waiting_lock);
     if (!store->waiting)
@@ -213,7 +214,7 @@ static int64_t write_evidence(Txn *txn, const Evidence *evidence)
 typedef struct {
     Micros since;
     int count;
-} Asked;
+} CoreRequests;
 
 /* Cores take a while to arrive, and a failure that every slot meets at once must not have them all
  * sent. */
@@ -225,10 +226,10 @@ static bool may_ask_for_core(Txn *txn, ClusterId cluster, Arch arch)
         txn_set_cache(txn, "cores asked for", all, (GDestroyNotify)g_hash_table_unref);
     }
     void *key = GSIZE_TO_POINTER(cluster * ARCH_COUNT + arch);
-    Asked *asked = g_hash_table_lookup(all, key);
+    CoreRequests *asked = g_hash_table_lookup(all, key);
     if (!asked || clock_now() - asked->since > core_delivery) {
-        g_hash_table_insert(all, key, asked = g_new(Asked, 1));
-        *asked = (Asked){.since = clock_now()};
+        g_hash_table_insert(all, key, asked = g_new(CoreRequests, 1));
+        *asked = (CoreRequests){.since = clock_now()};
     }
     return asked->count++ < FIRST_CORES;
 }
@@ -271,7 +272,8 @@ static ClusterId write_failure(Txn *txn, const RunRecord *record, RunId run,
     return placement.cluster;
 }
 
-static void write_not_passed(Txn *txn, const RunRecord *record, const Run *run, Recorded *recorded)
+static void write_not_passed(Txn *txn, const RunRecord *record, const PendingRun *run,
+                             Recorded *recorded)
 {
     const RunSpec *spec = record->spec;
     const RunResult *result = &record->report->result;
@@ -282,7 +284,7 @@ static void write_not_passed(Txn *txn, const RunRecord *record, const Run *run, 
         txn_int(txn, "SELECT untested IS NOT ? FROM cells WHERE id = ?", untested, record->cell))
         recorded->keep = KEEP_LOGS;
 
-    Sum sum = {0};
+    CountSum sum = {0};
     sum_add(&sum, run);
     write_sum(txn, &sum, untested);
     recorded->run = write_run(txn, run);
@@ -304,7 +306,7 @@ static void write_not_passed(Txn *txn, const RunRecord *record, const Run *run, 
 
 bool store_record_facts(Store *store, const RunRecord *record, Recorded *recorded, GError **error)
 {
-    g_autoptr(Run) run = run_new(record);
+    g_autoptr(PendingRun) run = run_new(record);
     if (run->outcome == OUTCOME_PASS) {
         add_waiting(store, g_steal_pointer(&run));
         return true;
@@ -347,21 +349,21 @@ static void keep_files(Store *store, const RunRecord *record, const Recorded *re
                    lost->message);
 }
 
-bool store_record(Store *store, const RunRecord *record, GArray *clusters, Cancel *patience,
+bool store_record(Store *store, const RunRecord *record, GArray *clusters, Cancel *wait_for_room,
                   GError **error)
 {
     Recorded recorded = {.clusters = clusters};
     g_autoptr(GError) cause = NULL;
 
     while (!store_record_facts(store, record, &recorded, &cause)) {
-        if (!patience || !error_is(cause, ERROR_NO_SPACE)) {
+        if (!wait_for_room || !error_is(cause, ERROR_NO_SPACE)) {
             g_propagate_error(error, g_steal_pointer(&cause));
             return false;
         }
         g_clear_error(&cause);
-        if (!cancel_sleep(patience, SECOND))
+        if (!cancel_sleep(wait_for_room, SECOND))
             return error_cancelled(error);
     }
-    keep_files(store, record, &recorded, patience);
+    keep_files(store, record, &recorded, wait_for_room);
     return true;
 }

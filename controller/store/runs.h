@@ -18,9 +18,9 @@ typedef struct {
 } RunRecord;
 
 /* Stores it, with the artifacts that are worth keeping, and appends each failure's ClusterId to
- * CLUSTERS, which may be NULL. A pass may wait in memory until store_flush(). With PATIENCE, it
- * waits for room on a full disk until that is cancelled. */
-bool store_record(Store *store, const RunRecord *record, GArray *clusters, Cancel *patience,
+ * CLUSTERS, which may be NULL. A pass may wait in memory until store_flush(). With WAIT_FOR_ROOM,
+ * it waits for room on a full disk until that is cancelled. */
+bool store_record(Store *store, const RunRecord *record, GArray *clusters, Cancel *wait_for_room,
                   GError **error);
 bool store_flush(Store *store, GError **error);
 
@@ -91,6 +91,6 @@ GPtrArray *store_artifacts(Store *store, RunId run, GError **error);
 bool store_keep_packed(Store *store, RunId run, StoredArtifact *artifact, GBytes *packed,
                        GError **error);
 
-/* Keeps a report's files, as far as KEEP says. PATIENCE is as for store_record(). */
+/* Keeps a report's files, as far as KEEP says. WAIT_FOR_ROOM is as for store_record(). */
 bool store_keep_artifacts(Store *store, RunId run, const RunReport *report, Keep keep,
-                          Cancel *patience, GError **error);
+                          Cancel *wait_for_room, GError **error);

@@ -20,9 +20,9 @@ typedef struct {
     const char *function;
     const char *(*name)(unsigned value);
     unsigned count;
-} Naming;
+} EnumFunction;
 
-static const Naming namings[] = {
+static const EnumFunction enum_functions[] = {
     {"arch_name", arch_name, ARCH_COUNT},
     {"engine_name", engine_kind_name, ENGINE_COUNT},
     {"purpose_name", purpose_name, PURPOSE_COUNT},
@@ -31,10 +31,10 @@ static const Naming namings[] = {
 
 static void sql_name(sqlite3_context *context, G_GNUC_UNUSED int count, sqlite3_value **values)
 {
-    const Naming *naming = sqlite3_user_data(context);
+    const EnumFunction *function = sqlite3_user_data(context);
     unsigned value = (unsigned)sqlite3_value_int(values[0]);
-    if (sqlite3_value_type(values[0]) == SQLITE_INTEGER && value < naming->count)
-        sqlite3_result_text(context, naming->name(value), -1, SQLITE_STATIC);
+    if (sqlite3_value_type(values[0]) == SQLITE_INTEGER && value < function->count)
+        sqlite3_result_text(context, function->name(value), -1, SQLITE_STATIC);
 }
 
 /* A set of bits, as a JSON list. */
@@ -51,9 +51,9 @@ static void sql_arch_names(sqlite3_context *context, G_GNUC_UNUSED int count,
 static void add_functions(sqlite3 *db)
 {
     const int pure = SQLITE_UTF8 | SQLITE_DETERMINISTIC;
-    for (size_t i = 0; i < G_N_ELEMENTS(namings); i++)
-        sqlite3_create_function(db, namings[i].function, 1, pure, (void *)&namings[i], sql_name,
-                                NULL, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(enum_functions); i++)
+        sqlite3_create_function(db, enum_functions[i].function, 1, pure, (void *)&enum_functions[i],
+                                sql_name, NULL, NULL);
     sqlite3_create_function(db, "arch_names", 1, pure, NULL, sql_arch_names, NULL, NULL);
 }
 

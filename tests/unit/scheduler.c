@@ -11,7 +11,7 @@ typedef struct {
 
 static const Request anything = {.lanes = ~0U, .memory = INT64_MAX};
 
-static ScheduledCell *add(Scheduler *scheduler, Fake *fake, ScheduledCellSpec spec)
+static ScheduledCell *add(Scheduler *scheduler, Fake *fake, CellStats spec)
 {
     spec.test = spec.test ? spec.test : fake;
     spec.config = &anything;
@@ -48,9 +48,9 @@ static void test_every_cell_runs_once_first_oldest_first(void)
             fakes[i].cost = (Micros)(1 + random_below(&random, 1000)) * MILLISECOND;
             ages[i] = (Micros)random_below(&random, 1000);
             add(scheduler, &fakes[i],
-                (ScheduledCellSpec){.lane = (int)random_below(&random, 12),
-                                    .last_run = ages[i],
-                                    .weight = 0.01 + random_unit(&random) * 9});
+                (CellStats){.lane = (int)random_below(&random, 12),
+                            .last_run = ages[i],
+                            .weight = 0.01 + random_unit(&random) * 9});
         }
         for (Micros i = 0, previous = 0; i < 40; i++) {
             const Fake *fake = turn(scheduler, &anything);
@@ -72,15 +72,15 @@ static void test_time_follows_promise_above_a_floor(void)
     Fake heavy = {.cost = SECOND};
     Fake broken = {.cost = SECOND, .outcome = OUTCOME_CRASH};
     Fake worn = {.cost = SECOND};
-    add(scheduler, &quick, (ScheduledCellSpec){0});
-    add(scheduler, &slow, (ScheduledCellSpec){0});
-    add(scheduler, &heavy, (ScheduledCellSpec){.weight = 3});
-    add(scheduler, &broken, (ScheduledCellSpec){0});
+    add(scheduler, &quick, (CellStats){0});
+    add(scheduler, &slow, (CellStats){0});
+    add(scheduler, &heavy, (CellStats){.weight = 3});
+    add(scheduler, &broken, (CellStats){0});
     add(scheduler, &worn,
-        (ScheduledCellSpec){.runs = 1000000,
-                            .passed = 1000000,
-                            .wall = 1000000 * SECOND,
-                            .spent = 1000000 * SECOND});
+        (CellStats){.runs = 1000000,
+                    .passed = 1000000,
+                    .wall = 1000000 * SECOND,
+                    .spent = 1000000 * SECOND});
 
     for (int i = 0; i < 50000; i++)
         turn(scheduler, &anything);
@@ -97,9 +97,9 @@ static void test_slots_get_only_what_they_can_run(void)
     Fake large = {.cost = SECOND};
     Fake foreign = {.cost = SECOND};
     Fake small = {.cost = SECOND};
-    add(scheduler, &large, (ScheduledCellSpec){.memory = 100});
-    add(scheduler, &foreign, (ScheduledCellSpec){.lane = 1});
-    ScheduledCell *scheduled = add(scheduler, &small, (ScheduledCellSpec){.memory = 10});
+    add(scheduler, &large, (CellStats){.memory = 100});
+    add(scheduler, &foreign, (CellStats){.lane = 1});
+    ScheduledCell *scheduled = add(scheduler, &small, (CellStats){.memory = 10});
 
     Request request = {.lanes = 1, .memory = 50};
     for (int i = 0; i < 100; i++)
