@@ -4,6 +4,9 @@
 source "$(dirname "$0")/../support/lib.sh"
 source "$(dirname "$0")/../support/toy.sh"
 
+# A running farm touches this file after each garbage collection.
+gc_stamp=.farm/chores/swept
+
 state_kib() { du -sk .farm 2>/dev/null | cut -f1; }
 state_is_under() { (($(state_kib) <= $1)); }
 
@@ -62,6 +65,7 @@ test_a_running_farm_keeps_to_its_quota() {
     eventually is_true 'SELECT passed > 6 FROM totals'
     printf '[storage]\nquota = "12M"\n' >>farm.toml
     eventually state_is_under $((12 * 1024))
+    eventually test -e "$gc_stamp"
     stop_farm INT 0
     holds '.passed > 0 and .passed == .runs' run.out
     lacks run.err 'over its quota'
@@ -249,7 +253,7 @@ test_kill_loses_nothing_reported() {
     RANDOM=9
     for ((round = 0; round < ${KILLS:-8}; round++)); do
         ((round % 3)) || toy_commit "round $round" "assert(seed % 5); /* $round */"
-        rm -f .farm/chores/swept # So that each start looks for unused files again.
+        rm -f "$gc_stamp" # So that each start looks for unused files again.
         start_farm run --json
         sleep "$((RANDOM % 3)).$((RANDOM % 100))"
         stop_farm KILL 137
@@ -262,7 +266,6 @@ test_kill_loses_nothing_reported() {
     expect 1 farm run --runs 80 --no-chaos --json
     holds '.passed + .failed == 80 and (.clusters | length) == 1'
     equal "$(ls .farm/live)" ''
-    test -e .farm/chores/swept
 }
 
 run_cases

@@ -79,7 +79,9 @@ static void test_broken_commits_never_give_a_wrong_name(void)
 
 static void test_prebuilt_builds_are_used_first(void)
 {
-    g_assert_cmpint(run_trials(HISTORY(0.5, .prebuilt = 8), 20).most_builds, <=, 4);
+    Totals totals = run_trials(HISTORY(0.5, .prebuilt = 8), 20);
+    g_assert_cmpint(totals.named, ==, 20);
+    g_assert_cmpint(totals.most_builds, <=, 4);
 }
 
 int main(int argc, char **argv)

@@ -279,6 +279,7 @@ static void test_fuzz(const void *data)
     const Guest *guest = data;
     const char *asked = g_getenv("FUZZ_ROUNDS");
     Random random = {guest->arch};
+    int readable = 0;
 
     shell(guest, "cp crash fuzzed");
     crash(guest, "./fuzzed handled");
@@ -294,9 +295,11 @@ static void test_fuzz(const void *data)
             if (error && strstr(error->message, "reading it"))
                 g_error("with %" G_GINT64_FORMAT " rounds left: %s", round, error->message);
             g_assert_true(error || frames_of(evidence, 0)->len > 0);
+            readable += !error;
         }
         g_assert_true(files_write(path, content, size, NULL));
     }
+    g_assert_cmpint(readable, >, 0);
 }
 
 static void test_recognise(void)

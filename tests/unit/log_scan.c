@@ -219,6 +219,7 @@ static void damaged_logs_give_sound_signatures(const void *formats)
     g_autoptr(GPtrArray) seeds = seed_logs();
     g_autoptr(GPtrArray) signatures = list_new(signature_free);
     Random random = {1};
+    int checked = 0;
     for (int64_t round = g_ascii_strtoll(g_getenv("FUZZ_ROUNDS") ?: "4000", NULL, 10); round--;) {
         const GString *seed = seeds->pdata[random_below(&random, seeds->len)];
         g_autoptr(GString) log = g_string_new_len(seed->str, (gssize)seed->len);
@@ -236,8 +237,10 @@ static void damaged_logs_give_sound_signatures(const void *formats)
         g_autoptr(json_t) json = signature_to_json(signature);
         g_autoptr(Signature) stored = signature_from_json(json);
         g_assert_cmpstr(signature_key(stored), ==, signature_key(signature));
+        checked++;
         g_assert_cmpint(signature_similarity(signature, signature), !=, SIMILARITY_DIFFERENT);
     }
+    g_assert_cmpint(checked, >, 0);
     g_free(clusterer_group(signatures));
 }
 

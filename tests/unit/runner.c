@@ -45,9 +45,12 @@ static void test_untouched_memory_is_left_out(const void *data)
     g_autoptr(RunReport) report = fixture_run_command(GPOINTER_TO_INT(data), "@ reserve_and_crash");
     fixture_assert(report, OUTCOME_CRASH, NULL);
     g_assert_nonnull(fixture_thread_in(report, "fault_here"));
+    int cores = 0;
     each_in (const Artifact, artifact, report->artifacts) {
         g_assert_cmpint(lseek(artifact->fd, 0, SEEK_END), <, 128 * MIB);
+        cores += artifact->kind == ARTIFACT_CORE;
     }
+    g_assert_cmpint(cores, ==, 1);
 }
 
 static void test_deadlock(const void *data)
@@ -127,6 +130,8 @@ static void test_native(void)
         fixture_assert(report, cases[i].outcome, NULL);
         if (host_features_get()->cores != CORES_ELSEWHERE && host_features_get()->cores_allowed)
             g_assert_nonnull(fixture_thread_in(report, cases[i].function));
+        else
+            g_test_skip("this host gives no native cores, so the stacks were not checked");
     }
 }
 
@@ -222,6 +227,7 @@ static void test_crash_belongs_to_running_case(void)
     g_assert_cmpuint(report->failures->len, ==, 2);
     g_assert_cmpstr(((RunFailure *)report->failures->pdata[0])->case_name, ==, "b");
     g_assert_cmpstr(((RunFailure *)report->failures->pdata[1])->case_name, ==, "a");
+    g_assert_cmpuint(report->result.cases->len, >, 0);
     each_in (const CaseResult, result, report->result.cases) {
         g_assert_cmpint(result->outcome, !=, OUTCOME_PASS);
     }

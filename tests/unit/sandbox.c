@@ -262,18 +262,20 @@ static void test_no_namespaces(void)
     g_assert_nonnull(host_features_get()->no_namespaces);
     check_without_binfmt();
 
-    g_autoptr(Job) daemon = fixture_job(ARCH_ARM32, "sh -c '\"$CONDUCT\" leave_daemon; exit 1'");
+    g_autoptr(Job) daemon = fixture_job(ARCH_ARM32, "sh -c '\"$CONDUCT\" leave_daemon && exit 7'");
     g_autoptr(RunReport) report = fixture_run_once(daemon);
     g_autofree char *left =
         support_shell(fixture_folder(), "grep -ls '%s.*leave_[d]aemon' /proc/*/cmdline || true",
                       fixture_folder());
-    fixture_assert(report, OUTCOME_WRONG_EXIT, NULL);
+    fixture_assert(report, OUTCOME_WRONG_EXIT, "exit status 7");
     g_assert_cmpstr(left, ==, "");
 
     g_free(support_write(fixture_folder(), "precious", "mine"));
     g_autoptr(Job) vandal = script_job("rm \"/$REAL/precious\"");
     vandal->env = g_environ_setenv(vandal->env, "REAL", fixture_folder() + 1, TRUE);
     g_autoptr(RunReport) refused = fixture_run_once(vandal);
+    fixture_assert(refused, host_features_get()->landlock ? OUTCOME_WRONG_EXIT : OUTCOME_PASS,
+                   NULL);
     assert_holds("precious", host_features_get()->landlock ? "mine" : NULL);
 }
 

@@ -83,6 +83,7 @@ static void test_damaged_plans(void)
             g_assert_true(step->point < back->points->len && step->cue < (int)back->steps->len);
     }
     g_assert_cmpint(refused, >, 1000);
+    g_assert_cmpint(refused, <, 4000);
 }
 
 /* A trace of one module, whose sites have the prints 1 to COUNT and all share one word. */

@@ -317,6 +317,7 @@ static void sums_follow_every_change(void)
             sql(store, "UPDATE worker_flags SET last_day = first_day + 3 WHERE last_day IS NULL");
         assert_sums_match_facts(store);
     }
+    g_assert_cmpint(sql(store, "SELECT sum(failed) FROM rate_cluster_days"), >, 0);
 }
 
 /* The short list comes by a way of its own, which skips most tests. */
