@@ -33,27 +33,27 @@ double stats_log_choose(int64_t n, int64_t k)
     return log_factorial(n) - log_factorial(k) - log_factorial(n - k);
 }
 
-static bool two_sided(const Stratum *stratum)
+static bool two_sided(const ContingencyTable *table)
 {
-    return stratum->runs > 0 && stratum->other_runs > 0;
+    return table->runs > 0 && table->other_runs > 0;
 }
 
-static int64_t all_hits(const Stratum *stratum)
+static int64_t all_hits(const ContingencyTable *table)
 {
-    return two_sided(stratum) ? stratum->hits + stratum->other_hits : 0;
+    return two_sided(table) ? table->hits + table->other_hits : 0;
 }
 
-static double share(const Stratum *stratum)
+static double share(const ContingencyTable *table)
 {
-    return (double)stratum->runs / (double)(stratum->runs + stratum->other_runs);
+    return (double)table->runs / (double)(table->runs + table->other_runs);
 }
 
-Comparison stats_compare(const Stratum *strata, size_t count)
+Comparison stats_compare(const ContingencyTable *tables, size_t count)
 {
     Comparison result = {0};
     double above = 0;
     double below = 0;
-    for (const Stratum *s = strata; s < strata + count; s++) {
+    for (const ContingencyTable *s = tables; s < tables + count; s++) {
         if (!two_sided(s))
             continue;
         result.sum.hits += s->hits;
@@ -68,12 +68,12 @@ Comparison stats_compare(const Stratum *strata, size_t count)
     return result;
 }
 
-/* Each stratum's hits are hypergeometric; their sum's distribution comes by convolution. */
-static double exact_tail(const Stratum *strata, size_t count, int64_t observed)
+/* Each table's hits are hypergeometric; their sum's distribution comes by convolution. */
+static double exact_tail(const ContingencyTable *tables, size_t count, int64_t observed)
 {
     double chances[MOST_EXACT_HITS + 1] = {1};
     int64_t reach = 0;
-    for (const Stratum *s = strata; s < strata + count; s++) {
+    for (const ContingencyTable *s = tables; s < tables + count; s++) {
         int64_t n = all_hits(s);
         if (n == 0)
             continue;
@@ -96,12 +96,12 @@ static double exact_tail(const Stratum *strata, size_t count, int64_t observed)
 
 /* Chernoff's bound at TILT, taking hits as binomial, which only loosens it. Any tilt gives a true
  * bound, and SLOPE says which way the best one lies. */
-static double tilted_bound(const Stratum *strata, size_t count, double tilt, double *slope)
+static double tilted_bound(const ContingencyTable *tables, size_t count, double tilt, double *slope)
 {
     double bound = 0;
     double odds = exp(tilt);
     *slope = 0;
-    for (const Stratum *s = strata; s < strata + count; s++) {
+    for (const ContingencyTable *s = tables; s < tables + count; s++) {
         double n = (double)all_hits(s);
         if (n == 0)
             continue;
@@ -112,7 +112,7 @@ static double tilted_bound(const Stratum *strata, size_t count, double tilt, dou
     return bound;
 }
 
-static double bounded_log_tail(const Stratum *strata, size_t count)
+static double bounded_log_tail(const ContingencyTable *tables, size_t count)
 {
     double low = 0;
     double high = 32;
@@ -120,18 +120,18 @@ static double bounded_log_tail(const Stratum *strata, size_t count)
     for (int step = 0; step < 16; step++) {
         double slope;
         double tilt = (low + high) / 2;
-        best = fmin(best, tilted_bound(strata, count, tilt, &slope));
+        best = fmin(best, tilted_bound(tables, count, tilt, &slope));
         *(slope < 0 ? &low : &high) = tilt;
     }
     return best;
 }
 
-double stats_log_chance(const Stratum *strata, size_t count)
+double stats_log_chance(const ContingencyTable *tables, size_t count)
 {
-    Stratum sum = stats_compare(strata, count).sum;
+    ContingencyTable sum = stats_compare(tables, count).sum;
     double exact =
-        sum.hits + sum.other_hits <= MOST_EXACT_HITS ? exact_tail(strata, count, sum.hits) : 0;
-    return exact > 0 ? fmin(log(exact), 0) : bounded_log_tail(strata, count);
+        sum.hits + sum.other_hits <= MOST_EXACT_HITS ? exact_tail(tables, count, sum.hits) : 0;
+    return exact > 0 ? fmin(log(exact), 0) : bounded_log_tail(tables, count);
 }
 
 /* Two significant figures, but never rounded to 0 or 100 unless it is that. */

@@ -20,20 +20,20 @@ typedef struct {
     int64_t runs;
     int64_t other_hits;
     int64_t other_runs;
-} Stratum;
+} ContingencyTable;
 
 typedef struct {
-    Stratum sum;     /* Of the strata that have runs on both sides. No others count. */
-    double expected; /* The hits that the first side would have at the other's rates. */
-    double ratio;    /* Mantel and Haenszel's, first side to other. Infinite if only it has hits. */
+    ContingencyTable sum; /* Of the tables that have runs on both sides. No others count. */
+    double expected;      /* The hits that the first side would have at the other's rates. */
+    double ratio; /* Mantel and Haenszel's, first side to other. Infinite if only it has hits. */
 } Comparison;
 
-Comparison stats_compare(const Stratum *strata, size_t count);
+Comparison stats_compare(const ContingencyTable *tables, size_t count);
 
 /* The log of a one-sided p-value: the chance that the first side would have this many hits or more
- * if both sides had the same rate, given each stratum's total. Exact for few hits, and an upper
+ * if both sides had the same rate, given each table's total. Exact for few hits, and an upper
  * bound for many. */
-double stats_log_chance(const Stratum *strata, size_t count);
+double stats_log_chance(const ContingencyTable *tables, size_t count);
 
 /* The log of the number of ways to choose K of N. */
 double stats_log_choose(int64_t n, int64_t k);

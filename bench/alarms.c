@@ -1,8 +1,9 @@
-/* How often the real analysis cries wolf on a steady farm of 10,000 cells, and what it catches.
+/* How often the real analysis raises a false alarm on a steady farm of 10,000 cells, and how soon
+ * it notices a real change.
  *
  * 500 tests run on 4 architectures and 5 configs, on 20 workers, with a commit each night. Each
- * test has a cluster, whose rate differs from cell to cell and never changes. The scheduler is
- * unfair and fickle: a cell's share spans a hundredfold, and is drawn again every night. Every
+ * test has a cluster, whose rate differs from cell to cell and never changes. The cells' shares
+ * of the runs differ up to a hundredfold, and are drawn again every night. Every
  * cluster and worker is reviewed eight times a night, as in an eight-hour run. */
 #include <math.h>
 #include <stdio.h>
@@ -16,7 +17,7 @@ enum {
     CONFIGS = 5,
     CELLS = ARCH_COUNT * CONFIGS,
     WORKERS = 20,
-    LOOKS = 8,
+    REVIEWS = 8,
     NIGHTS = 60,
     FARMS = 10,
 };
@@ -24,7 +25,7 @@ enum {
 typedef struct {
     RateSamples *samples;
     double rates[CELLS];
-} Cluster;
+} SimulatedCluster;
 
 static double log_uniform(Random *random, double least, double most)
 {
@@ -39,7 +40,7 @@ static int64_t draw_hits(Random *random, int64_t runs, double rate)
     return hits;
 }
 
-static void start_cluster(Cluster *cluster, Random *random, double rate, double spread)
+static void start_cluster(SimulatedCluster *cluster, Random *random, double rate, double spread)
 {
     static const char *const configs[CONFIGS] = {"a", "b", "c", "d", "e"};
     RateSamples *samples = cluster->samples = rate_samples_new();
@@ -53,51 +54,51 @@ static void start_cluster(Cluster *cluster, Random *random, double rate, double 
     }
 }
 
-static void start_night(Cluster *cluster, Random *random, int64_t shares[CELLS])
+static void start_night(SimulatedCluster *cluster, Random *random, int64_t shares[CELLS])
 {
     RateSamples *samples = cluster->samples;
-    guint night = samples->periods->len;
-    Period period = {.commit = night + 2, .sha = "", .time = night * DAY, .day = (int)night};
-    g_array_append_val(samples->periods, period);
+    guint night = samples->commit_days->len;
+    CommitDay commit_day = {.commit = night + 2, .sha = "", .time = night * DAY, .day = (int)night};
+    g_array_append_val(samples->commit_days, commit_day);
     for (guint i = 0; i < CELLS; i++) {
-        g_array_append_val(samples->samples, ((Sample){.cell = i, .period = night}));
+        g_array_append_val(samples->samples, ((RateSample){.cell = i, .commit_day = night}));
         shares[i] = (int64_t)log_uniform(random, 1, 100);
     }
 }
 
-/* One look's worth of runs. If WORKERS is set, each cell's are split between two of them. */
-static void run_cluster(Cluster *cluster, Random *random, const int64_t shares[CELLS],
+/* The runs between two reviews. If WORKERS is set, each cell's are split between two of them. */
+static void run_cluster(SimulatedCluster *cluster, Random *random, const int64_t shares[CELLS],
                         GArray **workers)
 {
     GArray *samples = cluster->samples->samples;
     for (guint i = 0; i < CELLS; i++) {
-        Sample *sample = &g_array_index(samples, Sample, samples->len - CELLS + i);
-        int64_t runs = (shares[i] + (int64_t)random_below(random, LOOKS)) / LOOKS;
+        RateSample *sample = &g_array_index(samples, RateSample, samples->len - CELLS + i);
+        int64_t runs = (shares[i] + (int64_t)random_below(random, REVIEWS)) / REVIEWS;
         int64_t first = (int64_t)random_below(random, runs + 1);
-        Stratum split = {draw_hits(random, first, cluster->rates[i]), first,
-                         draw_hits(random, runs - first, cluster->rates[i]), runs - first};
+        ContingencyTable split = {draw_hits(random, first, cluster->rates[i]), first,
+                                  draw_hits(random, runs - first, cluster->rates[i]), runs - first};
         sample->runs += runs;
         sample->hits += split.hits + split.other_hits;
         if (!workers || !(split.hits + split.other_hits))
             continue;
         uint64_t a = random_below(random, WORKERS);
         uint64_t b = (a + 1 + random_below(random, WORKERS - 1)) % WORKERS;
-        Stratum mirror = {split.other_hits, split.other_runs, split.hits, split.runs};
-        g_array_append_val(workers[a], ((WorkerSample){(int)sample->period, split}));
-        g_array_append_val(workers[b], ((WorkerSample){(int)sample->period, mirror}));
+        ContingencyTable mirror = {split.other_hits, split.other_runs, split.hits, split.runs};
+        g_array_append_val(workers[a], ((WorkerSample){(int)sample->commit_day, split}));
+        g_array_append_val(workers[b], ((WorkerSample){(int)sample->commit_day, mirror}));
     }
 }
 
-static bool alarms(const Cluster *cluster)
+static bool raises_alarm(const SimulatedCluster *cluster)
 {
-    return analysis_rise(cluster->samples, analysis_bar(TESTS)).found ||
-           analysis_silence(cluster->samples).log_chance <= analysis_bar(TESTS);
+    return analysis_increase(cluster->samples, analysis_log_alpha(TESTS)).found ||
+           analysis_pass_streak(cluster->samples).log_chance <= analysis_log_alpha(TESTS);
 }
 
 /* Each cluster or worker that alarms in a night counts once for that night. */
 static int steady_farm(Random *random, int nights)
 {
-    g_autofree Cluster *clusters = g_new(Cluster, TESTS);
+    g_autofree SimulatedCluster *clusters = g_new(SimulatedCluster, TESTS);
     int64_t shares[TESTS][CELLS];
     GArray *workers[WORKERS];
     for (int i = 0; i < TESTS; i++)
@@ -108,16 +109,16 @@ static int steady_farm(Random *random, int nights)
     int count = 0;
     for (int night = 0; night < nights; night++) {
         bool alarmed[TESTS + WORKERS] = {0};
-        for (int look = 0; look < LOOKS; look++) {
+        for (int review = 0; review < REVIEWS; review++) {
             for (int i = 0; i < TESTS; i++) {
-                if (look == 0)
+                if (review == 0)
                     start_night(&clusters[i], random, shares[i]);
                 run_cluster(&clusters[i], random, shares[i], workers);
-                alarmed[i] |= alarms(&clusters[i]);
+                alarmed[i] |= raises_alarm(&clusters[i]);
             }
             for (int i = 0; i < WORKERS; i++)
-                alarmed[TESTS + i] |=
-                    analysis_worker(workers[i], analysis_bar(WORKERS), &(int){0}, &(Comparison){0});
+                alarmed[TESTS + i] |= analysis_worker(workers[i], analysis_log_alpha(WORKERS),
+                                                      &(int){0}, &(Comparison){0});
         }
         for (int i = 0; i < TESTS + WORKERS; i++)
             count += alarmed[i];
@@ -129,19 +130,19 @@ static int steady_farm(Random *random, int nights)
     return count;
 }
 
-/* The nights until a change of RATE by FACTOR is called, after 30 steady ones; at most 30. */
+/* The nights until a change of RATE by FACTOR raises an alarm, after 30 steady ones; at most 30. */
 static int nights_to_notice(Random *random, double rate, double factor)
 {
-    Cluster cluster;
+    SimulatedCluster cluster;
     start_cluster(&cluster, random, rate, 1);
     g_autoptr(RateSamples) samples = cluster.samples;
     int night = -30;
-    for (; night < 30 && (night <= 0 || !alarms(&cluster)); night++) {
+    for (; night < 30 && (night <= 0 || !raises_alarm(&cluster)); night++) {
         int64_t shares[CELLS];
         for (int i = 0; night == 0 && i < CELLS; i++)
             cluster.rates[i] *= factor;
         start_night(&cluster, random, shares);
-        for (int look = 0; look < LOOKS; look++)
+        for (int review = 0; review < REVIEWS; review++)
             run_cluster(&cluster, random, shares, NULL);
     }
     return night;

@@ -19,7 +19,7 @@ enum {
     BUGS = 3,
 };
 
-static void add_noise(RunReport *report, ArtifactKind kind, size_t words, Random *random)
+static void add_random_artifact(RunReport *report, ArtifactKind kind, size_t words, Random *random)
 {
     int fd = memfd_create("noise", MFD_CLOEXEC);
     g_autofree uint64_t *noise = g_new(uint64_t, words);
@@ -41,8 +41,8 @@ static void record_run(Store *store, CommitId commit, Micros time, Random *rando
         evidence->reason = g_strdup("exit status 3");
         report->result.outcome = OUTCOME_WRONG_EXIT;
         run_report_add_failure(report, NULL, evidence);
-        add_noise(report, ARTIFACT_LOG, 500, random);
-        add_noise(report, ARTIFACT_CORE, 20000, random);
+        add_random_artifact(report, ARTIFACT_LOG, 500, random);
+        add_random_artifact(report, ARTIFACT_CORE, 20000, random);
     }
     RunRecord record = {.cell = 1 + (CellId)random_below(random, CELLS),
                         .commit = commit,
@@ -81,11 +81,11 @@ int main(int argc, char **argv)
         store_cell(store, units_count(i).text, ARCH_ARM32, "normal", "default", NULL);
     printf("%4s %10s %10s %10s %10s\n", "day", "database", "its log", "blobs", "peak RSS");
     for (int day = 1; day <= DAYS; day++) {
-        GcResult sweep;
+        GcResult result;
         struct rusage usage;
         record_day(store, clock_wall() - (DAYS - day + 1) * DAY, &random);
         g_assert_true(gc_run(state, &(StorageSettings){.keep_passes = (DAYS - day + 7) * DAY},
-                             false, &sweep, NULL, NULL));
+                             false, &result, NULL, NULL));
         getrusage(RUSAGE_SELF, &usage);
         if (day % 5 == 0)
             printf("%4d %10s %10s %10s %10s\n", day, size_of(state, "farm.db").text,

@@ -4,7 +4,8 @@
  *     store FOLDER SECONDS                records results in it, and prints how many a second
  *
  * Bugs come and go with commits, and favour some architectures and configs. Each one's first
- * failure and its latest take the path that real ones do; the rest go straight into the tables. */
+ * failure and its latest go through store_record(), as real ones do; the rest go straight into the
+ * tables. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,7 +47,7 @@ typedef struct {
     double rate;
     unsigned archs;
     int config; /* Where it is eight times likelier; or -1. */
-    int born, worsened, fixed;
+    int introduced, worsened, fixed;
     int64_t failure; /* A stored one, to copy. */
 } Bug;
 
@@ -61,15 +62,15 @@ typedef struct {
     int night;
     Micros start; /* Of that night. */
     CommitId commit;
-} Maker;
+} Generator;
 
-/* A run that is about to be stored. */
+/* Where and how a run was made. */
 typedef struct {
     CellId cell;
     Arch arch;
     WorkerId worker;
     bool stalls;
-} Place;
+} RunSetting;
 
 static void check(bool done, GError **error)
 {
@@ -77,10 +78,10 @@ static void check(bool done, GError **error)
         g_error("%s", (*error)->message);
 }
 
-static void make_bug(Maker *maker, Bug *bug, int number)
+static void make_bug(Generator *generator, Bug *bug, int number)
 {
     static const unsigned arch_sets[] = {15, 15, 15, 3, 9, 1};
-    Random *random = &maker->random;
+    Random *random = &generator->random;
     const char *noun = PICK(random, nouns);
     bug->area = PICK(random, areas);
     bug->function =
@@ -89,24 +90,26 @@ static void make_bug(Maker *maker, Bug *bug, int number)
     bug->check = random_below(random, 3) ? g_strdup_printf(PICK(random, checks), noun) : NULL;
     bug->archs = PICK(random, arch_sets);
     bug->config = random_below(random, 2) ? -1 : 1 + (int)random_below(random, CONFIGS - 1);
-    bug->born =
+    bug->introduced =
         random_below(random, 2) ? 0 : NIGHTS - 1 - (int)(NIGHTS * pow(random_unit(random), 3));
     bug->worsened = random_below(random, 6) ? NIGHTS : NIGHTS - 2 - (int)random_below(random, 12);
-    bug->fixed = random_below(random, 4) ? NIGHTS : bug->born + 15 + (int)random_below(random, 40);
+    bug->fixed =
+        random_below(random, 4) ? NIGHTS : bug->introduced + 15 + (int)random_below(random, 40);
 
     /* A few are in code that many tests use. */
-    int width = number % 500 == 7 ? maker->tests / 4 : 1 + (int)random_below(random, 3);
-    bug->rate = pow(30, -random_unit(random)) * maker->tests / maker->bug_count / RUNS_PER_FAILURE;
+    int width = number % 500 == 7 ? generator->tests / 4 : 1 + (int)random_below(random, 3);
+    bug->rate =
+        pow(30, -random_unit(random)) * generator->tests / generator->bug_count / RUNS_PER_FAILURE;
     for (int i = 0; i < width; i++)
-        g_ptr_array_add(maker->bugs_of_test[random_below(random, maker->tests)], bug);
+        g_ptr_array_add(generator->bugs_of_test[random_below(random, generator->tests)], bug);
 }
 
-static void make_cells(Maker *maker, Txn *txn)
+static void make_cells(Generator *generator, Txn *txn)
 {
-    for (int test = 0; test < maker->tests; test++) {
+    for (int test = 0; test < generator->tests; test++) {
         g_autofree char *name =
-            g_strdup_printf("%s/%s-%s-%d", PICK(&maker->random, areas), PICK(&maker->random, nouns),
-                            PICK(&maker->random, verbs), test);
+            g_strdup_printf("%s/%s-%s-%d", PICK(&generator->random, areas),
+                            PICK(&generator->random, nouns), PICK(&generator->random, verbs), test);
         for (int i = 0; i < CELLS_OF_TEST; i++)
             txn_run(txn,
                     "INSERT INTO cells (test, arch, config, flavour, quarantined) VALUES (?, ?, ?, "
@@ -117,24 +120,24 @@ static void make_cells(Maker *maker, Txn *txn)
         txn_run(txn, "INSERT INTO workers (name) VALUES ('rack-' || ?)", i);
 }
 
-static void start_night(Maker *maker, Txn *txn)
+static void start_night(Generator *generator, Txn *txn)
 {
-    maker->start = clock_wall() - (NIGHTS - 1 - maker->night) * DAY - 2 * HOUR;
-    Hash sha = hash_bytes(&maker->night, sizeof maker->night);
-    maker->commit =
-        txn_int(txn,
-                "INSERT INTO commits (sha, subject, time) VALUES (substr(?, 1, 40),"
-                " format('%s: %s each %s only once', ?, ?, ?), ?) RETURNING id",
-                (const char *)sha.hex, PICK(&maker->random, areas), PICK(&maker->random, verbs),
-                PICK(&maker->random, nouns), maker->start - HOUR);
+    generator->start = clock_wall() - (NIGHTS - 1 - generator->night) * DAY - 2 * HOUR;
+    Hash sha = hash_bytes(&generator->night, sizeof generator->night);
+    generator->commit = txn_int(txn,
+                                "INSERT INTO commits (sha, subject, time) VALUES (substr(?, 1, 40),"
+                                " format('%s: %s each %s only once', ?, ?, ?), ?) RETURNING id",
+                                (const char *)sha.hex, PICK(&generator->random, areas),
+                                PICK(&generator->random, verbs), PICK(&generator->random, nouns),
+                                generator->start - HOUR);
     for (Arch arch = 0; arch < ARCH_COUNT; arch++)
         txn_run(txn,
                 "INSERT INTO builds (commit_id, arch, flavour, finished, time) VALUES (?, ?, "
                 "'checked', ?, ?)",
-                maker->commit, arch, maker->start,
-                (int64_t)(300 + random_below(&maker->random, 200)) * SECOND);
-    txn_run(txn, "INSERT INTO nights (started, ended) VALUES (?, ?)", maker->start,
-            maker->start + 2 * HOUR);
+                generator->commit, arch, generator->start,
+                (int64_t)(300 + random_below(&generator->random, 200)) * SECOND);
+    txn_run(txn, "INSERT INTO nights (started, ended) VALUES (?, ?)", generator->start,
+            generator->start + 2 * HOUR);
 }
 
 static Thread *make_thread(int64_t id, const char *area, const char *const *functions)
@@ -189,12 +192,12 @@ static Evidence *make_evidence(const Bug *bug, GString *log)
 }
 
 /* Records a pass, or with BUG a failure, as the farm does. */
-static void record(Maker *maker, const Place *place, const Bug *bug, Micros finished)
+static void record(Generator *generator, const RunSetting *setting, const Bug *bug, Micros finished)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GBytes) plan = place->stalls ? g_bytes_new("", 0) : NULL;
+    g_autoptr(GBytes) plan = setting->stalls ? g_bytes_new("", 0) : NULL;
     RunSpec spec = {
-        .seed = random_below(&maker->random, 1U << 31), .timeout = MINUTE, .stalls = plan};
+        .seed = random_below(&generator->random, 1U << 31), .timeout = MINUTE, .stalls = plan};
     g_autoptr(RunReport) report = run_report_new();
     report->result.wall = report->result.cpu = SECOND;
     if (bug) {
@@ -202,32 +205,33 @@ static void record(Maker *maker, const Place *place, const Bug *bug, Micros fini
         report->result.outcome = bug->check ? OUTCOME_ASSERT : OUTCOME_CRASH;
         report->result.reason = g_strdup(bug->check ? "killed by SIGABRT" : "killed by SIGSEGV");
         run_report_add_failure(report, NULL, make_evidence(bug, log));
-        int fd = bug - maker->bugs < 100 ? memfd_create("log", MFD_CLOEXEC) : -1;
+        int fd = bug - generator->bugs < 100 ? memfd_create("log", MFD_CLOEXEC) : -1;
         if (fd >= 0 && files_write_all(fd, log->str, log->len))
             run_report_add_artifact(report, ARTIFACT_LOG, "output.log", fd);
     }
-    RunRecord run = {.cell = place->cell,
-                     .arch = place->arch,
-                     .commit = maker->commit,
-                     .worker = place->worker,
+    RunRecord run = {.cell = setting->cell,
+                     .arch = setting->arch,
+                     .commit = generator->commit,
+                     .worker = setting->worker,
                      .finished = finished,
                      .spec = &spec,
                      .report = report};
-    check(store_record(maker->store, &run, NULL, NULL, &error), &error);
+    check(store_record(generator->store, &run, NULL, NULL, &error), &error);
 }
 
-static void copy_run(Maker *maker, Txn *txn, const Place *place, const Bug *bug, Micros finished)
+static void copy_run(Generator *generator, Txn *txn, const RunSetting *setting, const Bug *bug,
+                     Micros finished)
 {
-    RunId run =
-        txn_int(txn,
-                "INSERT INTO runs (cell_id, commit_id, worker_id, engine, purpose, stalls, warm,"
-                " finished, seed, outcome, wall, cpu) VALUES (?, ?, ?, ?, 0, ?, 0, ?, 1, ?, ?8, "
-                "?8) RETURNING id",
-                place->cell, maker->commit, place->worker, ENGINE_NATIVE, place->stalls, finished,
-                !bug         ? OUTCOME_PASS
-                : bug->check ? OUTCOME_ASSERT
-                             : OUTCOME_CRASH,
-                SECOND);
+    RunId run = txn_int(
+        txn,
+        "INSERT INTO runs (cell_id, commit_id, worker_id, engine, purpose, stalls, warm,"
+        " finished, seed, outcome, wall, cpu) VALUES (?, ?, ?, ?, 0, ?, 0, ?, 1, ?, ?8, "
+        "?8) RETURNING id",
+        setting->cell, generator->commit, setting->worker, ENGINE_NATIVE, setting->stalls, finished,
+        !bug         ? OUTCOME_PASS
+        : bug->check ? OUTCOME_ASSERT
+                     : OUTCOME_CRASH,
+        SECOND);
     if (!bug)
         return;
     txn_run(txn,
@@ -238,115 +242,117 @@ static void copy_run(Maker *maker, Txn *txn, const Place *place, const Bug *bug,
         txn,
         "UPDATE clusters SET count = count + 1, archs = archs | ?, last_seen = max(last_seen, ?)"
         " WHERE id = (SELECT cluster_id FROM failures WHERE id = ?)",
-        1 << place->arch, finished, bug->failure);
+        1 << setting->arch, finished, bug->failure);
 }
 
-static Bug *draw_bug(Maker *maker, const Place *place)
+static Bug *draw_bug(Generator *generator, const RunSetting *setting)
 {
-    int config = (int)((place->cell - 1) % CELLS_OF_TEST / ARCH_COUNT);
-    each_in (Bug, bug, maker->bugs_of_test[(place->cell - 1) / CELLS_OF_TEST]) {
-        double rate = bug->rate * (config == bug->config ? 8 : 1) * (place->stalls ? 4 : 1) *
-                      (maker->night >= bug->worsened ? 6 : 1);
-        if (maker->night >= bug->born && maker->night < bug->fixed &&
-            bug->archs & 1 << place->arch && random_unit(&maker->random) < rate)
+    int config = (int)((setting->cell - 1) % CELLS_OF_TEST / ARCH_COUNT);
+    each_in (Bug, bug, generator->bugs_of_test[(setting->cell - 1) / CELLS_OF_TEST]) {
+        double rate = bug->rate * (config == bug->config ? 8 : 1) * (setting->stalls ? 4 : 1) *
+                      (generator->night >= bug->worsened ? 6 : 1);
+        if (generator->night >= bug->introduced && generator->night < bug->fixed &&
+            bug->archs & 1 << setting->arch && random_unit(&generator->random) < rate)
             return bug;
     }
     return NULL;
 }
 
-static void run_cell(Maker *maker, Txn *txn, const Place *place, int64_t runs)
+static void run_cell(Generator *generator, Txn *txn, const RunSetting *setting, int64_t runs)
 {
-    Micros finished = maker->start + (Micros)random_below(&maker->random, 2 * HOUR);
-    bool last_night = maker->night == NIGHTS - 1;
+    Micros finished = generator->start + (Micros)random_below(&generator->random, 2 * HOUR);
+    bool last_night = generator->night == NIGHTS - 1;
     int64_t passed = 0;
     int64_t failed = 0;
     while (runs--) {
-        Bug *bug = draw_bug(maker, place);
-        if (bug && (!bug->failure || (last_night && bug - maker->bugs < 100))) {
-            record(maker, place, bug, finished);
+        Bug *bug = draw_bug(generator, setting);
+        if (bug && (!bug->failure || (last_night && bug - generator->bugs < 100))) {
+            record(generator, setting, bug, finished);
             bug->failure = txn_int(txn, "SELECT max(id) FROM failures");
             continue;
         }
         *(bug ? &failed : &passed) += 1;
-        if (bug || last_night) /* Older passes have been tidied away. */
-            copy_run(maker, txn, place, bug, finished);
+        if (bug || last_night) /* Older passes would have been deleted. */
+            copy_run(generator, txn, setting, bug, finished);
     }
     txn_run(txn,
             "INSERT INTO counts VALUES (?, ?, ?, ?, ?, 0, ?, 0, ?, ?, 0, 0, ?9, ?9)"
             " ON CONFLICT DO UPDATE SET passed = passed + ?7, failed = failed + ?8",
-            place->cell, finished / DAY, maker->commit, place->worker, ENGINE_NATIVE, place->stalls,
-            passed, failed, (passed + failed) * SECOND);
+            setting->cell, finished / DAY, generator->commit, setting->worker, ENGINE_NATIVE,
+            setting->stalls, passed, failed, (passed + failed) * SECOND);
 }
 
-static Place draw_place(Maker *maker, CellId cell)
+static RunSetting draw_setting(Generator *generator, CellId cell)
 {
-    return (Place){cell, (Arch)((cell - 1) % ARCH_COUNT),
-                   1 + (WorkerId)random_below(&maker->random, WORKERS),
-                   random_below(&maker->random, 5) == 0};
+    return (RunSetting){cell, (Arch)((cell - 1) % ARCH_COUNT),
+                        1 + (WorkerId)random_below(&generator->random, WORKERS),
+                        random_below(&generator->random, 5) == 0};
 }
 
-static void run_night(Maker *maker, Txn *txn)
+static void run_night(Generator *generator, Txn *txn)
 {
-    int64_t cells = (int64_t)maker->tests * CELLS_OF_TEST;
-    double each = (double)maker->runs / NIGHTS / (double)cells;
+    int64_t cells = (int64_t)generator->tests * CELLS_OF_TEST;
+    double each = (double)generator->runs / NIGHTS / (double)cells;
     double batch = fmax(each, RUNS_AT_A_TIME);
-    start_night(maker, txn);
+    start_night(generator, txn);
     for (CellId cell = 1; cell <= cells; cell++) {
-        if (random_unit(&maker->random) < each / batch) {
-            Place place = draw_place(maker, cell);
-            run_cell(maker, txn, &place,
-                     1 + (int64_t)random_below(&maker->random, (uint64_t)(2 * batch - 1)));
+        if (random_unit(&generator->random) < each / batch) {
+            RunSetting setting = draw_setting(generator, cell);
+            run_cell(generator, txn, &setting,
+                     1 + (int64_t)random_below(&generator->random, (uint64_t)(2 * batch - 1)));
         }
     }
 }
 
-static void make_store(Maker *maker)
+static void make_store(Generator *generator)
 {
     g_autoptr(GError) error = NULL;
-    for (maker->night = 0; maker->night < NIGHTS; maker->night++) {
-        Txn *txn = txn_write(maker->store);
-        if (maker->night == 0)
-            make_cells(maker, txn);
-        run_night(maker, txn);
+    for (generator->night = 0; generator->night < NIGHTS; generator->night++) {
+        Txn *txn = txn_write(generator->store);
+        if (generator->night == 0)
+            make_cells(generator, txn);
+        run_night(generator, txn);
         check(txn_end(txn, &error), &error);
     }
-    Txn *txn = txn_write(maker->store);
+    Txn *txn = txn_write(generator->store);
     txn_script(
         txn,
         "REPLACE INTO totals SELECT 0, sum(passed), sum(failed), 0, 0, sum(cpu) FROM counts;"
         "UPDATE clusters SET state = 'known', ticket = 'https://bugs.example.org/' || (4000 + id)"
         " WHERE id % 5 = 2");
-    txn_run(txn, "UPDATE cells SET planned = ?", maker->start);
+    txn_run(txn, "UPDATE cells SET planned = ?", generator->start);
     txn_run(
         txn,
         "REPLACE INTO cell_history (cell_id, runs, passed, hangs, wall, longest_pass, peak_memory,"
         " last_run, commit_id, spent) SELECT cell_id, count(*), sum(outcome = 0), 0, sum(wall), "
         "max(wall),"
         " 0, max(finished), ?, sum(wall) FROM runs GROUP BY cell_id",
-        maker->commit);
-    g_autoptr(NightCoverage) coverage = store_night_coverage(maker->store, maker->start, NULL);
-    store_end_night(maker->store, NIGHTS, coverage, NULL);
+        generator->commit);
+    g_autoptr(NightCoverage) coverage =
+        store_night_coverage(generator->store, generator->start, NULL);
+    store_end_night(generator->store, NIGHTS, coverage, NULL);
     check(txn_end(txn, &error), &error);
 }
 
 /* Every result is for another cell than the last, which is the worst case for the rollups. */
-static void record_for(Maker *maker, Micros time)
+static void record_for(Generator *generator, Micros time)
 {
     g_autoptr(GError) error = NULL;
-    Txn *txn = txn_read(maker->store);
+    Txn *txn = txn_read(generator->store);
     int64_t cells = txn_int(txn, "SELECT max(id) FROM cells");
-    maker->commit = txn_int(txn, "SELECT max(id) FROM commits");
+    generator->commit = txn_int(txn, "SELECT max(id) FROM commits");
     check(txn_end(txn, &error), &error);
 
     int64_t count = 0;
     for (Micros end = clock_now() + time; clock_now() < end;) {
         for (int i = 0; i < 1000; i++, count++) {
-            Place place = draw_place(maker, 1 + (CellId)random_below(&maker->random, cells));
-            record(maker, &place,
-                   i % RUNS_PER_FAILURE ? NULL : &maker->bugs[100 + i / RUNS_PER_FAILURE],
+            RunSetting setting =
+                draw_setting(generator, 1 + (CellId)random_below(&generator->random, cells));
+            record(generator, &setting,
+                   i % RUNS_PER_FAILURE ? NULL : &generator->bugs[100 + i / RUNS_PER_FAILURE],
                    clock_wall());
         }
-        check(store_flush(maker->store, &error), &error);
+        check(store_flush(generator->store, &error), &error);
     }
     printf("%.0f results for each second of processor time\n",
            (double)count * CLOCKS_PER_SEC / (double)clock());
@@ -363,22 +369,22 @@ int main(int argc, char **argv)
     g_autoptr(Store) store = store_open(state, STORE_CREATE, &error);
     check(store, &error);
 
-    Maker maker = {.store = store, .random = {6}, .tests = 200, .bug_count = 200};
+    Generator generator = {.store = store, .random = {6}, .tests = 200, .bug_count = 200};
     if (argc == 5) {
-        maker.tests = (int)strtol(argv[2], NULL, 10);
-        maker.bug_count = (int)strtol(argv[3], NULL, 10);
-        maker.runs = strtoll(argv[4], NULL, 10);
+        generator.tests = (int)strtol(argv[2], NULL, 10);
+        generator.bug_count = (int)strtol(argv[3], NULL, 10);
+        generator.runs = strtoll(argv[4], NULL, 10);
     }
-    maker.bugs = g_new0(Bug, maker.bug_count);
-    maker.bugs_of_test = g_new(GPtrArray *, maker.tests);
-    for (int i = 0; i < maker.tests; i++)
-        maker.bugs_of_test[i] = g_ptr_array_new();
-    for (int i = 0; i < maker.bug_count; i++)
-        make_bug(&maker, &maker.bugs[i], i);
+    generator.bugs = g_new0(Bug, generator.bug_count);
+    generator.bugs_of_test = g_new(GPtrArray *, generator.tests);
+    for (int i = 0; i < generator.tests; i++)
+        generator.bugs_of_test[i] = g_ptr_array_new();
+    for (int i = 0; i < generator.bug_count; i++)
+        make_bug(&generator, &generator.bugs[i], i);
 
     if (argc == 5)
-        make_store(&maker);
+        make_store(&generator);
     else
-        record_for(&maker, strtol(argv[2], NULL, 10) * SECOND);
+        record_for(&generator, strtol(argv[2], NULL, 10) * SECOND);
     return 0;
 }

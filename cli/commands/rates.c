@@ -16,7 +16,7 @@ enum {
 static const struct {
     const char *argument;
     const char *help;
-} helps[] = {
+} option_help[] = {
     {"WHAT", "Group by test, arch, config, flavour, cell, commit, day or worker, or several"},
     {"GLOB", "Only these tests"},
     {"A", "Only these architectures"},
@@ -31,37 +31,38 @@ static const struct {
 };
 
 typedef struct {
-    GStrv values[G_N_ELEMENTS(helps)];
+    GStrv values[G_N_ELEMENTS(option_help)];
     gboolean csv;
 } Options;
 
 static void options_clear(Options *options)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(helps); i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(option_help); i++)
         g_strfreev(options->values[i]);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
 
 static bool parse(Cli *cli, Options *options, GError **error)
 {
-    GOptionEntry entries[G_N_ELEMENTS(helps) + 2] = {
-        [G_N_ELEMENTS(helps)] = {"csv", 0, 0, G_OPTION_ARG_NONE, &options->csv, "Print CSV", NULL},
+    GOptionEntry entries[G_N_ELEMENTS(option_help) + 2] = {
+        [G_N_ELEMENTS(option_help)] = {"csv", 0, 0, G_OPTION_ARG_NONE, &options->csv, "Print CSV",
+                                       NULL},
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(helps); i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(option_help); i++)
         entries[i] = (GOptionEntry){rate_query_options[i],
                                     0,
                                     0,
                                     G_OPTION_ARG_FILENAME_ARRAY,
                                     &options->values[i],
-                                    helps[i].help,
-                                    helps[i].argument};
+                                    option_help[i].help,
+                                    option_help[i].argument};
     return cli_parse(cli, entries, 0, 0, error) &&
            (!options->csv || !cli_wants_json(cli) || error_usage(error, "choose --csv or --json"));
 }
 
 static bool read_query(const Options *options, Store *store, RateQuery *query, GError **error)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(helps); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(option_help); i++) {
         for (char **value = options->values[i]; value && *value; value++) {
             if (!rates_set_option(store, query, rate_query_options[i], *value, error)) {
                 g_prefix_error(error, "--%s: ", rate_query_options[i]);

@@ -8,9 +8,8 @@
 STRUCT_TYPE(UntestedGroup, untested_group, FIELD(UntestedGroup, reason),
             FIELD(UntestedGroup, count), FIELD(UntestedGroup, cells));
 
-STRUCT_TYPE(NightCoverage, night_coverage, FIELD(NightCoverage, runs), FIELD(NightCoverage, passed),
-            FIELD(NightCoverage, failed), FIELD(NightCoverage, skipped),
-            FIELD(NightCoverage, infra_errors),
+STRUCT_TYPE(NightCoverage, night_coverage,
+            STRUCT_FIELD(NightCoverage, counts, RunCounts, run_counts_type, .flat = true),
             LIST_FIELD(NightCoverage, untested, untested_group_type));
 
 STRUCT_TYPE(NightTest, night_test, FIELD(NightTest, test), FIELD(NightTest, runs),
@@ -42,7 +41,7 @@ const char *night_section_title(NightSection section)
 
 bool night_report_tested_anything(const NightReport *report)
 {
-    return report->coverage->passed || report->coverage->failed;
+    return report->coverage->counts.passed || report->coverage->counts.failed;
 }
 
 bool fail_on_parse(const char *text, FailOn *fail_on, GError **error)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "controller/model/news.h"
+#include "controller/model/run_counts.h"
 
 /* The cells that went untested for one reason. */
 typedef struct {
@@ -13,11 +14,7 @@ DECLARE_STRUCT_TYPE(UntestedGroup, untested_group)
 
 /* Its JSON is also the stored form of the latest night's coverage. */
 typedef struct {
-    int64_t runs;
-    int64_t passed;
-    int64_t failed;
-    int64_t skipped;
-    int64_t infra_errors;
+    RunCounts counts;
     GPtrArray *untested; /* UntestedGroup */
 } NightCoverage;
 DECLARE_STRUCT_TYPE(NightCoverage, night_coverage)

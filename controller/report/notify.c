@@ -7,6 +7,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "base/toml.h"
+#include "base/units.h"
 #include "controller/store/outbox.h"
 
 static const Micros longest_wait = HOUR;
@@ -86,8 +87,8 @@ static bool notifier_read(Notifier *notifier, Farm *farm, GError **error)
 static char *alert_url(const Notifier *notifier, const QueuedAlert *alert)
 {
     const char *base = notifier->dashboard;
-    return base ? g_strdup_printf("%s%sclusters/%" G_GINT64_FORMAT, base,
-                                  g_str_has_suffix(base, "/") ? "" : "/", alert->cluster.id)
+    return base ? g_strdup_printf("%s%sclusters/%s", base, g_str_has_suffix(base, "/") ? "" : "/",
+                                  units_id(alert->cluster.id).text)
                 : NULL;
 }
 
@@ -101,8 +102,8 @@ static char *alert_text(const Notifier *notifier, const QueuedAlert *alert)
                                                             [NEWS_GONE] = "gone:"};
     g_autofree char *url = alert_url(notifier, alert);
     g_autofree char *text = g_strdup_printf(
-        "%s: %s #%" G_GINT64_FORMAT " %s: %s %s", notifier->farm->project->name,
-        headlines[alert->kind], alert->cluster.id, alert->cluster.title, alert->detail, url ?: "");
+        "%s: %s #%s %s: %s %s", notifier->farm->project->name, headlines[alert->kind],
+        units_id(alert->cluster.id).text, alert->cluster.title, alert->detail, url ?: "");
     return text_one_line(g_strchomp(text), 2000);
 }
 
@@ -121,9 +122,8 @@ static bool run_command(const Notifier *notifier, const QueuedAlert *alert, GErr
     g_autofree char *text = alert_text(notifier, alert);
     g_autofree char *json = alert_json(notifier, alert, text);
     g_autofree char *input = g_strconcat(json, "\n", NULL);
-    g_autofree char *cluster = g_strdup_printf("%" G_GINT64_FORMAT, alert->cluster.id);
     g_auto(GStrv) env = g_environ_setenv(NULL, "FARM_EVENT", news_kind_name(alert->kind), true);
-    env = g_environ_setenv(env, "FARM_CLUSTER", cluster, true);
+    env = g_environ_setenv(env, "FARM_CLUSTER", units_id(alert->cluster.id).text, true);
     env = g_environ_setenv(env, "FARM_TEXT", text, true);
     return process_check(&(ProcessSpec){.argv = STRINGS("sh", "-c", notifier->command),
                                         .env = (const char *const *)env,

@@ -1,4 +1,4 @@
-/* Loads the sample that analysis works on. Its size is bounded, whatever the store's. */
+/* Loads RateSamples. Their number is bounded, however large the store is. */
 #include "controller/store/rate_sql.h"
 #include "controller/store/rates.h"
 
@@ -13,32 +13,33 @@ typedef struct {
     RateQuery query; /* Borrows its lists. */
     RateSamples *samples;
     GHashTable *cells; /* Each maps a packed key to an index, plus one. */
-    GHashTable *periods;
+    GHashTable *commit_days;
 } Loader;
 
-static Period read_period(Loader *loader, CommitId commit, int day)
+static CommitDay read_commit_day(Loader *loader, CommitId commit, int day)
 {
-    Period period = {.commit = commit, .day = day, .sha = "", .subject = "", .time = day * DAY};
+    CommitDay commit_day = {
+        .commit = commit, .day = day, .sha = "", .subject = "", .time = day * DAY};
     Rows *rows =
         txn_rows(loader->txn, "SELECT sha, subject, time FROM commits WHERE id = ?", commit);
     while (rows_next(rows)) {
-        period.sha = rate_samples_intern(loader->samples, rows_text(rows, 0));
-        period.subject = rate_samples_intern(loader->samples, rows_text(rows, 1));
-        period.time = rows_int(rows, 2) ? rows_int(rows, 2) : period.time;
+        commit_day.sha = rate_samples_intern(loader->samples, rows_text(rows, 0));
+        commit_day.subject = rate_samples_intern(loader->samples, rows_text(rows, 1));
+        commit_day.time = rows_int(rows, 2) ? rows_int(rows, 2) : commit_day.time;
     }
-    return period;
+    return commit_day;
 }
 
-static guint find_period(Loader *loader, CommitId commit, int day)
+static guint find_commit_day(Loader *loader, CommitId commit, int day)
 {
     void *key = GSIZE_TO_POINTER((gsize)commit << 32 | (guint)(day + commit * 7919));
-    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(loader->periods, key));
-    if (!place) {
-        Period period = read_period(loader, commit, day);
-        place = g_array_append_val(loader->samples->periods, period)->len;
-        g_hash_table_insert(loader->periods, key, GUINT_TO_POINTER(place));
+    guint position = GPOINTER_TO_UINT(g_hash_table_lookup(loader->commit_days, key));
+    if (!position) {
+        CommitDay commit_day = read_commit_day(loader, commit, day);
+        position = g_array_append_val(loader->samples->commit_days, commit_day)->len;
+        g_hash_table_insert(loader->commit_days, key, GUINT_TO_POINTER(position));
     }
-    return place - 1;
+    return position - 1;
 }
 
 /* The row has a cell's names from column FIRST on. */
@@ -54,15 +55,15 @@ static guint find_cell(Loader *loader, Rows *rows, const char *test)
 {
     EngineKind engine = rows_int(rows, 1);
     void *key = GSIZE_TO_POINTER((gsize)rows_int(rows, 0) * ENGINE_COUNT + engine);
-    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(loader->cells, key));
-    if (place)
-        return place - 1;
+    guint position = GPOINTER_TO_UINT(g_hash_table_lookup(loader->cells, key));
+    if (position)
+        return position - 1;
 
     SampledCell cell = {.test = rate_samples_intern(loader->samples, test), .engine = engine};
     read_levels(loader, rows, 5, cell.levels);
-    place = g_array_append_val(loader->samples->cells, cell)->len;
-    g_hash_table_insert(loader->cells, key, GUINT_TO_POINTER(place));
-    return place - 1;
+    position = g_array_append_val(loader->samples->cells, cell)->len;
+    g_hash_table_insert(loader->cells, key, GUINT_TO_POINTER(position));
+    return position - 1;
 }
 
 /* SQL selects the runs and the hits, and ends in a WHERE clause. */
@@ -72,9 +73,9 @@ static void read_samples(Loader *loader, Sql *sql, const char *test)
     sql_add_filters(sql, &loader->query, ~(1U << BY_TEST));
     Rows *rows = sql_rows(loader->txn, sql);
     while (rows_next(rows)) {
-        Sample sample = {
+        RateSample sample = {
             .cell = find_cell(loader, rows, test),
-            .period = find_period(loader, rows_int(rows, 2), (int)rows_int(rows, 3)),
+            .commit_day = find_commit_day(loader, rows_int(rows, 2), (int)rows_int(rows, 3)),
             .stalls = rows_int(rows, 4),
             .runs = rows_int(rows, 8),
             .hits = rows_int(rows, 9),
@@ -101,7 +102,7 @@ static void read_test(Loader *loader, const char *test)
     }
 }
 
-static void note_levels(RateSamples *samples, const char *const *levels)
+static void mark_levels_seen(RateSamples *samples, const char *const *levels)
 {
     for (Factor factor = 0; factor < FACTOR_COUNT; factor++) {
         if (!samples->seen[factor])
@@ -110,8 +111,9 @@ static void note_levels(RateSamples *samples, const char *const *levels)
     }
 }
 
-/* What lies outside a partial sample must not be denied by what is said of the sample. */
-static void read_outside(Loader *loader)
+/* Reads where and when it failed in any test, sampled or not. Otherwise a finding could say "only
+ * on arm32", or that it has stopped, when it fails elsewhere. */
+static void read_all_hits(Loader *loader)
 {
     RateSamples *samples = loader->samples;
     ClusterId cluster = loader->query.cluster;
@@ -126,7 +128,7 @@ static void read_outside(Loader *loader)
     while (rows_next(rows)) {
         const char *levels[FACTOR_COUNT];
         read_levels(loader, rows, 0, levels);
-        note_levels(samples, levels);
+        mark_levels_seen(samples, levels);
     }
     rows = txn_rows(loader->txn,
                     "SELECT commit_id, day FROM rate_cluster_days JOIN commits ON id = commit_id"
@@ -134,7 +136,7 @@ static void read_outside(Loader *loader)
                     " ORDER BY iif(time, time, day * ?) DESC, id DESC, day DESC LIMIT 1",
                     cluster, DAY);
     while (rows_next(rows))
-        samples->last_hit = read_period(loader, rows_int(rows, 0), (int)rows_int(rows, 1));
+        samples->last_hit = read_commit_day(loader, rows_int(rows, 0), (int)rows_int(rows, 1));
 }
 
 static void bound_days(Loader *loader)
@@ -156,8 +158,8 @@ RateSamples *store_rate_samples(Store *store, const RateQuery *query, GError **e
 {
     g_autoptr(RateSamples) samples = rate_samples_new();
     g_autoptr(GHashTable) cells = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) periods = g_hash_table_new(NULL, NULL);
-    Loader loader = {txn_read(store), *query, samples, cells, periods};
+    g_autoptr(GHashTable) commit_days = g_hash_table_new(NULL, NULL);
+    Loader loader = {txn_read(store), *query, samples, cells, commit_days};
     bound_days(&loader);
 
     g_auto(Sql) sql = sql_start("");
@@ -169,10 +171,11 @@ RateSamples *store_rate_samples(Store *store, const RateQuery *query, GError **e
             read_test(&loader, rows_text(tests, 0));
     }
     if (samples->partial || (query->cluster && !sql_filtered(query)))
-        read_outside(&loader);
+        read_all_hits(&loader);
     else
-        rate_samples_each(sample, samples) if (sample->hits > 0)
-            note_levels(samples, rate_samples_cell(samples, sample->cell)->levels);
-    rate_samples_seal(samples);
+        rate_samples_each (sample, samples)
+            if (sample->hits > 0)
+                mark_levels_seen(samples, rate_samples_cell(samples, sample->cell)->levels);
+    rate_samples_sort(samples);
     return txn_end(loader.txn, error) ? g_steal_pointer(&samples) : NULL;
 }

@@ -3,32 +3,33 @@
 #include "controller/store/rate_sql.h"
 
 #define BIT(dimension) (1U << (dimension))
-#define PERIOD (BIT(BY_DAY) | BIT(BY_COMMIT))
+#define DAY_AND_COMMIT (BIT(BY_DAY) | BIT(BY_COMMIT))
 #define TEST_AND_WORKER (BIT(BY_TEST) | BIT(BY_WORKER))
-#define EVERYTHING (BIT(BY_COUNT) - 1)
+#define ALL_DIMENSIONS (BIT(BY_COUNT) - 1)
 
 enum {
-    SPARE_TESTS = 200,
+    SHORT_LIST_ROWS = 200,
     TESTS_FOR_EACH_ROW = 4,
 };
 
+/* A table of counts, summed over everything but its dimensions. */
 typedef struct {
     unsigned dimensions;
-    bool keyed; /* Has one row for each value of its dimensions. */
+    bool unique; /* Has one row for each value of its dimensions. */
     const char *from;
-} Source;
+} Rollup;
 
-/* The smallest first. */
-static const Source sources[] = {
+/* The smallest first. A query uses the first that has all the dimensions it needs. */
+static const Rollup rollups[] = {
     {(BY_CELL_BITS & ~BIT(BY_TEST)) | BIT(BY_DAY) | BIT(BY_COMMIT), false, "rate_days"},
     {BIT(BY_WORKER) | BIT(BY_DAY), true, "rate_workers"},
-    {EVERYTHING & ~BIT(BY_TEST), true, "rate_worker_places"},
+    {ALL_DIMENSIONS & ~BIT(BY_TEST), true, "rate_worker_places"},
     {BIT(BY_TEST), true, "rate_tests"},
     {TEST_AND_WORKER, true, "rate_worker_tests"},
     {BIT(BY_TEST) | BIT(BY_DAY), true, "rate_test_days"},
     {BY_CELL_BITS, true, "rate_cells JOIN cells ON cells.id = cell_id"},
     {BY_CELL_BITS, true, "cells CROSS JOIN rate_cells ON cells.id = cell_id"},
-    {EVERYTHING, false, "search_counts"},
+    {ALL_DIMENSIONS, false, "search_counts"},
 };
 
 static const struct {
@@ -48,17 +49,18 @@ static const struct {
                    "   AND last_day IS NULL), "},
 };
 
-static const Source *choose_source(const RateQuery *query)
+static const Rollup *choose_rollup(const RateQuery *query)
 {
     unsigned needed = query->by | sql_filtered(query);
-    const Source *source = sources;
-    while (needed & ~source->dimensions)
-        source++;
-    /* The same table is better entered by its cells, unless its order is the one wanted. */
-    if (source->dimensions == BY_CELL_BITS &&
+    const Rollup *rollup = rollups;
+    while (needed & ~rollup->dimensions)
+        rollup++;
+    /* The next entry joins the same tables, but starts from `cells`. That is faster, except for a
+     * list of cells with no filter by test, which `rate_cells` has in the right order. */
+    if (rollup->dimensions == BY_CELL_BITS &&
         (query->by != BY_CELL_BITS || query->filters[BY_TEST]))
-        return source + 1;
-    return source;
+        return rollup + 1;
+    return rollup;
 }
 
 static void add_columns(Sql *sql, const RateQuery *query, bool selected)
@@ -67,17 +69,17 @@ static void add_columns(Sql *sql, const RateQuery *query, bool selected)
         sql_add(sql, selected ? columns[dimension].selected : columns[dimension].key);
 }
 
-/* For a source that has DIMENSIONS. */
+/* Adds the WHERE clause, for a rollup that has DIMENSIONS. */
 static void add_conditions(Sql *sql, const RateQuery *query, bool stalls, unsigned dimensions)
 {
     sql_add(sql, " WHERE stalls = ?", stalls);
-    if (dimensions == EVERYTHING)
+    if (dimensions == ALL_DIMENSIONS)
         sql_add(sql, (query->by | sql_filtered(query)) & BIT(BY_WORKER)
                          ? " AND NOT local"
                          : " AND NOT local AND NOT flagged");
     sql_add_filters(sql, query, ~BIT(BY_DAY));
 
-    /* Naming each day lets a table that is in order of days be searched by test. */
+    /* The table's key is (day, test), so SQLite can seek to a test only if the days are listed. */
     bool each_day = query->filters[BY_TEST] && dimensions == (BIT(BY_TEST) | BIT(BY_DAY));
     sql_add(sql, each_day ? " AND day IN (SELECT day FROM rate_days WHERE true" : "");
     sql_add_filters(sql, query, BIT(BY_DAY));
@@ -85,18 +87,18 @@ static void add_conditions(Sql *sql, const RateQuery *query, bool stalls, unsign
 }
 
 /* The runs of the cluster's tests, and its failures in them. */
-static void add_cluster_source(Sql *sql, const RateQuery *query, bool stalls)
+static void add_cluster_counts(Sql *sql, const RateQuery *query, bool stalls)
 {
     sql_add(sql, "(WITH chosen AS (");
     sql_add_failing_tests(sql, query, RATES_CLUSTER_TESTS);
     sql_add(sql, ") SELECT ");
     add_columns(sql, query, false);
     sql_add(sql, "stalls, runs, 0 AS failed FROM search_counts");
-    add_conditions(sql, query, stalls, EVERYTHING);
+    add_conditions(sql, query, stalls, ALL_DIMENSIONS);
     sql_add(sql, " AND test IN chosen UNION ALL SELECT ");
     add_columns(sql, query, false);
     sql_add(sql, "stalls, 0, failed FROM search_failures");
-    add_conditions(sql, query, stalls, EVERYTHING);
+    add_conditions(sql, query, stalls, ALL_DIMENSIONS);
     sql_add(sql, " AND cluster_id = ? AND cell_id IN (SELECT id FROM cells WHERE test IN chosen))",
             query->cluster);
 }
@@ -113,8 +115,8 @@ static void add_order(Sql *sql, const RateQuery *query)
 
 static Rows *select_rows(Txn *txn, const RateQuery *query, bool stalls)
 {
-    const Source *source = choose_source(query);
-    bool grouped = query->cluster || !source->keyed || query->by != source->dimensions;
+    const Rollup *rollup = choose_rollup(query);
+    bool grouped = query->cluster || !rollup->unique || query->by != rollup->dimensions;
 
     g_auto(Sql) sql = sql_start("SELECT runs, failed, ");
     add_columns(&sql, query, true);
@@ -123,10 +125,10 @@ static Rows *select_rows(Txn *txn, const RateQuery *query, bool stalls)
     sql_add(&sql, grouped ? "stalls, sum(runs) AS runs, sum(failed) AS failed FROM "
                           : "stalls, runs, failed FROM ");
     if (query->cluster) {
-        add_cluster_source(&sql, query, stalls);
+        add_cluster_counts(&sql, query, stalls);
     } else {
-        sql_add(&sql, source->from);
-        add_conditions(&sql, query, stalls, source->dimensions);
+        sql_add(&sql, rollup->from);
+        add_conditions(&sql, query, stalls, rollup->dimensions);
     }
     if (grouped) {
         sql_add(&sql, " GROUP BY ");
@@ -175,13 +177,13 @@ static GPtrArray *read_rows(Txn *txn, const RateQuery *query, bool stalls)
     return list;
 }
 
-/* The cells that fail most, with any that tie. Ranking them by number spares looking up the rest.
- */
+/* The cells that fail most, with any that tie. They are ranked by id, so that only those have their
+ * names looked up. */
 static void add_worst_cells(Sql *sql, const RateQuery *query, bool stalls)
 {
     sql_add(sql, "(WITH sums AS MATERIALIZED (SELECT cell_id, stalls, sum(failed) AS failed"
                  " FROM judged_counts");
-    add_conditions(sql, query, stalls, EVERYTHING);
+    add_conditions(sql, query, stalls, ALL_DIMENSIONS);
     sql_add(sql,
             " AND failed > 0 GROUP BY +cell_id) SELECT * FROM sums WHERE failed >="
             " (SELECT min(failed) FROM (SELECT failed FROM sums ORDER BY failed DESC LIMIT ?)))"
@@ -193,8 +195,8 @@ static void add_worst_cells(Sql *sql, const RateQuery *query, bool stalls)
  * that have failed at least LEAST times in all. */
 static void add_failures(Sql *sql, const RateQuery *query, bool stalls, int64_t least)
 {
-    unsigned dimensions = choose_source(query)->dimensions;
-    if (dimensions == EVERYTHING && query->by == BY_CELL_BITS &&
+    unsigned dimensions = choose_rollup(query)->dimensions;
+    if (dimensions == ALL_DIMENSIONS && query->by == BY_CELL_BITS &&
         !(sql_filtered(query) & BY_CELL_BITS)) {
         add_worst_cells(sql, query, stalls);
         return;
@@ -205,15 +207,16 @@ static void add_failures(Sql *sql, const RateQuery *query, bool stalls, int64_t 
                 " CROSS JOIN cells USING (test) CROSS JOIN rate_cells ON cells.id = cell_id",
                 stalls, MAX(least, 1));
     else
-        sql_add(sql, dimensions == EVERYTHING ? "failing_counts"
-                                              : "rate_test_days INDEXED BY rate_test_days_failing");
+        sql_add(sql, dimensions == ALL_DIMENSIONS
+                         ? "failing_counts"
+                         : "rate_test_days INDEXED BY rate_test_days_failing");
     add_conditions(sql, query, stalls, dimensions);
 }
 
 /* Puts in TESTS those of the rows that will come first, and gives the failures of the last such
  * row, or 0 if too few rows have any. */
-static int64_t find_leaders(Txn *txn, const RateQuery *query, bool stalls, int64_t least,
-                            GPtrArray *tests)
+static int64_t find_worst_tests(Txn *txn, const RateQuery *query, bool stalls, int64_t least,
+                                GPtrArray *tests)
 {
     g_auto(Sql) sql = sql_start("SELECT test, sum(failed) FROM ");
     add_failures(&sql, query, stalls, least);
@@ -229,41 +232,42 @@ static int64_t find_leaders(Txn *txn, const RateQuery *query, bool stalls, int64
 }
 
 /* The tests of the rows that will come first, found from the failures alone. */
-static GPtrArray *leading_tests(Txn *txn, const RateQuery *query, bool stalls)
+static GPtrArray *worst_tests(Txn *txn, const RateQuery *query, bool stalls)
 {
     GPtrArray *tests = g_ptr_array_new_with_free_func(g_free);
-    int64_t least = choose_source(query)->dimensions != BY_CELL_BITS
+    int64_t least = choose_rollup(query)->dimensions != BY_CELL_BITS
                         ? 0
                         : txn_int(txn,
                                   "SELECT failed FROM rate_tests WHERE stalls = ?"
                                   " ORDER BY failed DESC LIMIT 1 OFFSET ?",
                                   stalls, TESTS_FOR_EACH_ROW * query->limit);
-    /* No row has more failures than its whole test, so the worst tests show which can compete. */
-    int64_t last = find_leaders(txn, query, stalls, least, tests);
+    /* No row has more failures than its whole test, so a test with fewer failures than the
+     * last row cannot be in the list. */
+    int64_t last = find_worst_tests(txn, query, stalls, least, tests);
     if (last < least)
-        last = find_leaders(txn, query, stalls, last, tests);
+        last = find_worst_tests(txn, query, stalls, last, tests);
     if (last)
         return tests;
 
-    /* With too few failures, any others will do for the rest. */
-    Rows *rows =
-        txn_rows(txn, "SELECT test FROM rate_tests WHERE stalls = ? LIMIT ?", stalls, SPARE_TESTS);
+    /* Too few tests have failed to fill the list, so add some that have not. */
+    Rows *rows = txn_rows(txn, "SELECT test FROM rate_tests WHERE stalls = ? LIMIT ?", stalls,
+                          SHORT_LIST_ROWS);
     while (rows_next(rows))
         g_ptr_array_add(tests, g_strdup(rows_text(rows, 0)));
     return tests;
 }
 
-static bool lists_a_few_of_all_tests(const RateQuery *query)
+static bool is_short_list_of_tests(const RateQuery *query)
 {
-    return query->limit && query->limit <= SPARE_TESTS && query->by & BIT(BY_TEST) &&
+    return query->limit && query->limit <= SHORT_LIST_ROWS && query->by & BIT(BY_TEST) &&
            !query->cluster && !query->filters[BY_TEST];
 }
 
-/* Failures are far fewer than runs, so a short list of tests is best chosen before it is summed.
- * QUERY's rows must all be of one period. */
+/* Failures are far fewer than runs, so this picks the tests by their failures first, and sums only
+ * their runs. If QUERY groups by day or commit, it must keep only one of them. */
 static GPtrArray *read_worst_rows(Txn *txn, const RateQuery *query, bool stalls)
 {
-    g_autoptr(GPtrArray) tests = leading_tests(txn, query, stalls);
+    g_autoptr(GPtrArray) tests = worst_tests(txn, query, stalls);
     RateQuery narrow = *query;
     narrow.filters[BY_TEST] = tests;
     narrow.exact_test = true;
@@ -273,27 +277,26 @@ static GPtrArray *read_worst_rows(Txn *txn, const RateQuery *query, bool stalls)
                                                     : read_rows(txn, query, stalls);
 }
 
-/* Rows come in order of their day or commit, so those are read one by one, until there are enough.
- */
+/* Reads one day or commit at a time, the latest first, until there are enough rows. */
 static GPtrArray *read_latest_rows(Txn *txn, const RateQuery *query, bool stalls)
 {
-    RateQuery periods = {.by = query->by & PERIOD};
+    RateQuery by_time = {.by = query->by & DAY_AND_COMMIT};
     bool of_workers = (query->by | sql_filtered(query)) & BIT(BY_WORKER);
     g_auto(Sql) sql = sql_start("SELECT min(day), max(day), commit_id FROM ");
     sql_add(&sql, of_workers ? "rate_worker_places g" : "rate_days g");
     sql_add(&sql, " WHERE stalls = ? AND runs > 0", stalls);
-    sql_add_filters(&sql, query, EVERYTHING);
+    sql_add_filters(&sql, query, ALL_DIMENSIONS);
     sql_add(&sql, " GROUP BY ");
-    add_columns(&sql, &periods, false);
+    add_columns(&sql, &by_time, false);
     sql_add(&sql, "stalls");
     add_order(&sql, query);
 
     GPtrArray *rows = struct_list_new(&rate_row_type);
     RateQuery part = *query;
-    for (Rows *period = sql_rows(txn, &sql); part.limit > 0 && rows_next(period);) {
-        part.first_day = (int)rows_int(period, 0);
-        part.last_day = (int)rows_int(period, 1);
-        part.commit = query->by & BIT(BY_COMMIT) ? rows_int(period, 2) : 0;
+    for (Rows *span = sql_rows(txn, &sql); part.limit > 0 && rows_next(span);) {
+        part.first_day = (int)rows_int(span, 0);
+        part.last_day = (int)rows_int(span, 1);
+        part.commit = query->by & BIT(BY_COMMIT) ? rows_int(span, 2) : 0;
         GPtrArray *worst = read_worst_rows(txn, &part, stalls);
         part.limit -= worst->len;
         g_ptr_array_extend_and_steal(rows, worst);
@@ -303,29 +306,29 @@ static GPtrArray *read_latest_rows(Txn *txn, const RateQuery *query, bool stalls
 
 static void visit_rows(Txn *txn, const RateQuery *query, bool stalls, RateVisitor visit, void *data)
 {
-    const Source *source = choose_source(query);
-    bool summed =
-        (source->keyed && query->by == source->dimensions) || source->dimensions == TEST_AND_WORKER;
-    if (summed || !lists_a_few_of_all_tests(query)) {
+    const Rollup *rollup = choose_rollup(query);
+    bool summed = (rollup->unique && query->by == rollup->dimensions) ||
+                  rollup->dimensions == TEST_AND_WORKER;
+    if (summed || !is_short_list_of_tests(query)) {
         for (Rows *rows = select_rows(txn, query, stalls); rows_next(rows);)
             visit(read_row(rows, query->by, stalls), data);
         return;
     }
-    g_autoptr(GPtrArray) few =
-        (query->by & PERIOD ? read_latest_rows : read_worst_rows)(txn, query, stalls);
-    for (guint i = 0; i < few->len; i++)
-        visit(g_steal_pointer(&few->pdata[i]), data);
+    g_autoptr(GPtrArray) short_list =
+        (query->by & DAY_AND_COMMIT ? read_latest_rows : read_worst_rows)(txn, query, stalls);
+    for (guint i = 0; i < short_list->len; i++)
+        visit(g_steal_pointer(&short_list->pdata[i]), data);
 }
 
-/* The counts are in order of days, so a filter by commit is helped by the days on which those ran.
- */
+/* The counts are indexed by day, so a filter by commit is faster if it also names the days on which
+ * those commits were tested. */
 static RateQuery with_days_of_commits(Txn *txn, const RateQuery *query)
 {
     RateQuery bounded = *query;
     if (!query->filters[BY_COMMIT])
         return bounded;
     g_auto(Sql) sql = sql_start("SELECT min(day), max(day) FROM rate_worker_places WHERE true");
-    sql_add_filters(&sql, query, PERIOD);
+    sql_add_filters(&sql, query, DAY_AND_COMMIT);
     for (Rows *days = sql_rows(txn, &sql); rows_next(days);) {
         bounded.first_day = (int)rows_int(days, 0) ?: query->first_day;
         bounded.last_day = (int)rows_int(days, 1) ?: query->last_day;

@@ -7,7 +7,7 @@
 #include "controller/store/store.h"
 
 enum {
-    /* A cluster's rates are over the tests in which it has come most, at most this many. */
+    /* A cluster's rates are over the tests in which it has failed most, at most this many. */
     RATES_CLUSTER_TESTS = 25
 };
 
@@ -20,12 +20,12 @@ typedef void (*RateVisitor)(RateRow *row, void *data);
 bool store_each_rate(Store *store, const RateQuery *query, RateVisitor visit, void *data,
                      GError **error);
 
-/* In how many tests CLUSTER has come, counting no further than one past the limit above. */
+/* In how many tests CLUSTER has failed, counting no further than one past the limit above. */
 int64_t store_cluster_test_count(Store *store, ClusterId cluster);
 
-/* The ledger of the tests that fail most among those that QUERY keeps, over a bounded number of
- * days and rows. */
+/* Samples of the tests that fail most among those that QUERY keeps. The numbers of tests, days and
+ * samples are bounded. */
 RateSamples *store_rate_samples(Store *store, const RateQuery *query, GError **error);
 
-/* How many clusters claims are made about. */
+/* For analysis_log_alpha(). It counts merged clusters too. */
 int64_t store_cluster_count(Store *store);

@@ -4,19 +4,20 @@
 #include "controller/store/sql_enums.h"
 #include "controller/store/txn.h"
 
-#define FARM_RUNS                                                                                  \
+#define SEARCH_RUN_COUNT                                                                           \
     "(SELECT coalesce(sum(passed + failed), 0) FROM totals WHERE purpose = " SQL_PURPOSE_SEARCH ")"
 #define LAST_RUN "(SELECT max(finished) FROM runs)"
 
 enum {
-    LEAST_TO_REVIEW = 3, /* Fewer failures than this support no claim. */
-    /* A flagged worker has recovered when a day that would have had this many failures has under a
-     * fifth of those expected. */
+    LEAST_TO_REVIEW = 3, /* Fewer failures than this are never significant. */
+    /* A flag ends on a day when the worker's bad rate predicts at least this many failures, and it
+     * has under a fifth of those predicted: for example, 5 where 30 were predicted. */
     ENOUGH_TO_RECOVER = 30,
 };
 
-/* A silent cluster is looked at again after a few hours of running, or once the runs have grown by
- * this. Idle hours do not count, or the morning's report would review the whole night again. */
+/* A cluster with no new failures is reviewed again once the number of runs has grown by this
+ * factor, or once a run finishes two hours after its last review. Idle time alone does not make it
+ * due, or the morning's report would review every cluster again. */
 static const double growth_to_review = 1.01;
 
 GArray *store_due_reviews(Store *store, Micros before, GError **error)
@@ -27,7 +28,7 @@ GArray *store_due_reviews(Store *store, Micros before, GError **error)
                           "SELECT id FROM clusters c LEFT JOIN trends t ON cluster_id = id"
                           " WHERE merged_into IS NULL AND c.count >= ? AND (reviewed IS NULL"
                           "   OR reviewed NOT BETWEEN ? AND ? AND (t.count != c.count"
-                          "     OR direction IS NOT 'stopped' AND " FARM_RUNS
+                          "     OR direction IS NOT 'stopped' AND " SEARCH_RUN_COUNT
                           "       > farm_runs * iif(reviewed < " LAST_RUN " - ?, 1, ?)))"
                           " ORDER BY t.count IS c.count, reviewed",
                           LEAST_TO_REVIEW, before, clock_wall(), 2 * HOUR, growth_to_review);
@@ -44,22 +45,23 @@ int64_t store_cluster_failure_count(Store *store, ClusterId cluster)
     return count;
 }
 
-/* Orders periods well enough to tell whether two changes overlap. */
-static int64_t moment_of(const Period *period)
+/* An alert's key orders CommitDays well enough to tell whether two changes overlap. */
+static int64_t alert_key(const CommitDay *commit_day)
 {
-    return period->time + period->day;
+    return commit_day->time + commit_day->day;
 }
 
 bool store_set_trend(Store *store, const Trend *trend, GError **error)
 {
     static const char *const directions[] = {NULL, "rose", "stopped"};
     Txn *txn = txn_write(store);
-    /* A failure that came during the review would have ended the silence. */
+    /* If it failed again during the review, it has not stopped. */
     bool outdated = trend->direction == TREND_STOPPED &&
                     store_cluster_failure_count(store, trend->cluster) != trend->count;
     TrendDirection direction = outdated ? TREND_STEADY : trend->direction;
     txn_run(txn,
-            "REPLACE INTO trends VALUES (?, ?, " FARM_RUNS ", ?, ?, ?, nullif(?, 0), nullif(?, 0))",
+            "REPLACE INTO trends VALUES (?, ?, " SEARCH_RUN_COUNT
+            ", ?, ?, ?, nullif(?, 0), nullif(?, 0))",
             trend->cluster, clock_wall(), trend->count, directions[direction],
             direction ? trend->text : NULL, trend->from.commit, trend->to.commit);
     if (direction)
@@ -68,8 +70,8 @@ bool store_set_trend(Store *store, const Trend *trend, GError **error)
                 " WHERE NOT EXISTS (SELECT 1 FROM alerts"
                 "   WHERE cluster_id = ?2 AND kind = ?1 AND key >= ?6) ON CONFLICT DO NOTHING",
                 news_kind_name(direction == TREND_ROSE ? NEWS_REGRESSION : NEWS_GONE),
-                trend->cluster, moment_of(direction == TREND_ROSE ? &trend->to : &trend->from),
-                clock_wall(), trend->text, moment_of(&trend->from));
+                trend->cluster, alert_key(direction == TREND_ROSE ? &trend->to : &trend->from),
+                clock_wall(), trend->text, alert_key(&trend->from));
     return txn_end(txn, error);
 }
 
@@ -91,11 +93,11 @@ GPtrArray *store_stopped_clusters(Store *store, GError **error)
 bool store_claim_worker_review(Store *store)
 {
     Txn *txn = txn_read(store);
-    bool due = txn_int(txn, "SELECT farm_runs != " FARM_RUNS " FROM worker_review");
+    bool due = txn_int(txn, "SELECT farm_runs != " SEARCH_RUN_COUNT " FROM worker_review");
     if (!txn_end(txn, NULL) || !due)
         return false;
     txn = txn_write(store);
-    txn_run(txn, "UPDATE worker_review SET farm_runs = " FARM_RUNS);
+    txn_run(txn, "UPDATE worker_review SET farm_runs = " SEARCH_RUN_COUNT);
     return txn_end(txn, NULL);
 }
 
@@ -117,7 +119,7 @@ GHashTable *store_worker_samples(Store *store, GError **error)
                  " SELECT worker_id, day, failed, runs, sum(failed) OVER alike - failed,"
                  "   sum(runs) OVER alike - runs FROM each_worker"
                  " WINDOW alike AS (PARTITION BY cell_id, day, commit_id, engine, stalls)",
-                 WORKER_DAYS);
+                 WORKER_REVIEW_DAYS);
     while (rows_next(rows)) {
         void *worker = GSIZE_TO_POINTER(rows_int(rows, 0));
         WorkerSample sample = {

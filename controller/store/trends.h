@@ -17,11 +17,11 @@ typedef enum {
 
 typedef struct {
     ClusterId cluster;
-    int64_t count; /* The cluster's, before its ledger was read. */
+    int64_t count; /* The cluster's failures, counted before its samples were read. */
     TrendDirection direction;
     char *text;
-    Period from; /* The change lies between these. */
-    Period to;
+    CommitDay from; /* The change lies between these. */
+    CommitDay to;
 } Trend;
 
 int64_t store_cluster_failure_count(Store *store, ClusterId cluster);
@@ -40,10 +40,10 @@ DECLARE_STRUCT_TYPE(StoppedCluster, stopped_cluster)
  * last failure. Ignored ones are left out. */
 GPtrArray *store_stopped_clusters(Store *store, GError **error);
 
-/* True once for each change in the runs. */
+/* Whether there have been runs since the last call, by any process, that returned true. */
 bool store_claim_worker_review(Store *store);
 
-/* For each worker in good standing, by WorkerId, an array of its recent WorkerSamples. */
+/* Maps a WorkerId to an array of its recent WorkerSamples. Flagged runs are left out. */
 GHashTable *store_worker_samples(Store *store, GError **error);
 
 /* Takes the worker's runs out of the rates, from FIRST_DAY on. */

@@ -16,23 +16,23 @@ static void intervals_are_wilsons(void)
     g_assert_cmpfloat(stats_interval(0, 0).high, ==, 1);
 }
 
-static void one_stratum_is_fishers_test(void)
+static void one_table_is_fishers_test(void)
 {
-    g_assert_cmpfloat_with_epsilon(exp(stats_log_chance(&(Stratum){4, 4, 0, 4}, 1)), 1.0 / 70,
-                                   1e-9);
-    g_assert_cmpfloat_with_epsilon(exp(stats_log_chance(&(Stratum){3, 4, 1, 4}, 1)), 17.0 / 70,
-                                   1e-9);
-    g_assert_cmpfloat(stats_log_chance(&(Stratum){900, 1000, 0, 1000000}, 1), <, -1000);
+    g_assert_cmpfloat_with_epsilon(exp(stats_log_chance(&(ContingencyTable){4, 4, 0, 4}, 1)),
+                                   1.0 / 70, 1e-9);
+    g_assert_cmpfloat_with_epsilon(exp(stats_log_chance(&(ContingencyTable){3, 4, 1, 4}, 1)),
+                                   17.0 / 70, 1e-9);
+    g_assert_cmpfloat(stats_log_chance(&(ContingencyTable){900, 1000, 0, 1000000}, 1), <, -1000);
 }
 
 static void totals_do_not_mislead(void)
 {
     /* The first side ran mostly in the flaky cell, so in all it fails seven times as often. */
-    const Stratum strata[] = {{90, 900, 10, 100}, {0, 100, 0, 900}, {50, 50, 0, 0}};
-    Comparison comparison = stats_compare(strata, G_N_ELEMENTS(strata));
+    const ContingencyTable tables[] = {{90, 900, 10, 100}, {0, 100, 0, 900}, {50, 50, 0, 0}};
+    Comparison comparison = stats_compare(tables, G_N_ELEMENTS(tables));
     g_assert_cmpfloat_with_epsilon(comparison.ratio, 1, 1e-9);
     g_assert_cmpint(comparison.sum.hits, ==, 90);
-    g_assert_cmpfloat(exp(stats_log_chance(strata, G_N_ELEMENTS(strata))), >, 0.4);
+    g_assert_cmpfloat(exp(stats_log_chance(tables, G_N_ELEMENTS(tables))), >, 0.4);
 }
 
 static int64_t draw(Random *random, int64_t runs, double rate)
@@ -49,14 +49,15 @@ static void small_chances_are_rare(void)
     for (int most_runs = 30; most_runs <= 480; most_runs *= 16) {
         int small = 0;
         for (int trial = 0; trial < 2000; trial++) {
-            Stratum strata[6];
-            for (size_t i = 0; i < G_N_ELEMENTS(strata); i++) {
+            ContingencyTable tables[6];
+            for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
                 double rate = random_unit(&random) / 3;
                 int64_t a = (int64_t)random_below(&random, most_runs);
                 int64_t b = (int64_t)random_below(&random, most_runs);
-                strata[i] = (Stratum){draw(&random, a, rate), a, draw(&random, b, rate), b};
+                tables[i] =
+                    (ContingencyTable){draw(&random, a, rate), a, draw(&random, b, rate), b};
             }
-            small += stats_log_chance(strata, G_N_ELEMENTS(strata)) <= log(0.05);
+            small += stats_log_chance(tables, G_N_ELEMENTS(tables)) <= log(0.05);
         }
         g_assert_cmpint(small, <=, 100);
         g_assert_cmpint(small, >, 0);
@@ -76,7 +77,7 @@ int main(int argc, char **argv)
 {
     support_init(&argc, &argv);
     g_test_add_func("/stats/intervals", intervals_are_wilsons);
-    g_test_add_func("/stats/fisher", one_stratum_is_fishers_test);
+    g_test_add_func("/stats/fisher", one_table_is_fishers_test);
     g_test_add_func("/stats/strata", totals_do_not_mislead);
     g_test_add_func("/stats/calibration", small_chances_are_rare);
     g_test_add_func("/stats/percentages", percentages_keep_what_matters);

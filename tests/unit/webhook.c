@@ -31,7 +31,7 @@ static void answer(Request *request, void *data)
     reply_bytes(request, HTTP_OK, "text/plain", "", 0);
 }
 
-static void take(int fd, G_GNUC_UNUSED bool tls, void *receiver)
+static void serve_connection(int fd, G_GNUC_UNUSED bool tls, void *receiver)
 {
     daemon_serve(((Receiver *)receiver)->daemon, fd);
 }
@@ -54,7 +54,7 @@ static void retries_until_it_is_accepted_once(void)
     receiver.daemon =
         daemon_start(&(DaemonSpec){.admit = admit, .answer = answer, .data = &receiver}, NULL);
     Listener *listener = listener_open("0", NULL);
-    listener_start(listener, take, &receiver);
+    listener_start(listener, serve_connection, &receiver);
 
     g_autofree char *folder = support_folder();
     g_autofree char *toml = g_strdup_printf(

@@ -1,49 +1,54 @@
-/* What a ledger supports saying.
+/* Statistical tests on RateSamples: has a failure become more frequent, has it stopped, and where
+ * does it happen?
  *
- * Every claim compares runs within one cell, on one engine, all with stalls or all without, and
- * adds the evidence up over cells; so it does not matter which cells the scheduler favoured. The
- * test is conditional on each cell's number of failures, which is why a ledger may be chosen by
- * those numbers. A claim stands only if it survives Bonferroni's correction for all that was tried
- * to find it: the other clusters, the other places for a change, the other sets of configs. */
+ * Each test compares runs within one cell, on one engine, all with stalls or all without, and then
+ * adds up the evidence over cells. So it does not matter which cells the scheduler ran most. The
+ * tests are conditional on each cell's number of failures, so sampling the cells that fail most
+ * does not bias them. A finding must survive Bonferroni's correction for everything that was tried:
+ * the other clusters, the other places for a change, and the other sets of configs. */
 #pragma once
 
 #include "base/stats.h"
 #include "controller/model/rates/samples.h"
 
-/* The log of the greatest chance that a claim about one of SUBJECTS clusters or workers may have.
- */
-double analysis_bar(int64_t subjects);
+/* The log of the significance level for a finding about one of SUBJECTS clusters or workers. It is
+ * the LOG_ALPHA of the functions below. */
+double analysis_log_alpha(int64_t subjects);
 
 typedef struct {
     bool found;
-    /* The change lies after the first of these periods, and no later than the second. */
+    /* Indexes of commit_days. The change came after FROM, and no later than TO. */
     guint from;
     guint to;
-    guint likeliest;       /* The first period at the new rate. */
-    Comparison comparison; /* Since then, to before. */
-} Rise;
+    guint likeliest;       /* The first at the new rate. */
+    Comparison comparison; /* Of the runs since then with those before. */
+} RateIncrease;
 
-/* The latest rise in plain runs. Stalls are steered, so their rate moves without the project. */
-Rise analysis_rise(const RateSamples *samples, double bar);
-char *rise_text(const RateSamples *samples, const Rise *rise);
+/* The latest increase in plain runs. Runs with stalls are left out: the farm aims its stalls better
+ * over time, so their rate rises even if the project does not change. */
+RateIncrease analysis_increase(const RateSamples *samples, double log_alpha);
+char *increase_text(const RateSamples *samples, const RateIncrease *increase);
 
-/* The runs since the last hit: plain ones, unless only stalls ever brought it on. */
+/* The runs since the last hit. They are plain runs, unless it has only ever failed with stalls. */
 typedef struct {
     bool stalls;
     int64_t runs;
-    double expected;   /* At the rates up to then. */
-    double log_chance; /* Of no hit in them. */
-    guint last_hit;    /* A period. */
-} Silence;
+    double expected;   /* The hits that they would have had at the earlier rates. */
+    double log_chance; /* Of their having no hit, if the rates had not changed. */
+    guint last_hit;    /* An index of commit_days. */
+} PassStreak;
 
-Silence analysis_silence(const RateSamples *samples);
-char *silence_text(const Silence *silence);
+PassStreak analysis_pass_streak(const RateSamples *samples);
+char *pass_streak_text(const PassStreak *streak);
 
-/* Adds to TEXTS where it comes more often: "only on 32-bit (…)". Looks from period FIRST on. */
-void analysis_factors(const RateSamples *samples, guint first, double bar, GPtrArray *texts);
+/* Adds to TEXTS where it fails more often, such as "only on 32-bit (…)". It ignores the commit_days
+ * before index FIRST. */
+void analysis_factors(const RateSamples *samples, guint first, double log_alpha, GPtrArray *texts);
 
-/* All of the above that stands, in words. */
-GStrv analysis_findings(const RateSamples *samples, double bar);
+/* A sentence for each of the above that is significant. */
+GStrv analysis_findings(const RateSamples *samples, double log_alpha);
 
-/* Whether it fails where others pass; if so, since which day. SAMPLES has WorkerSamples. */
-bool analysis_worker(const GArray *samples, double bar, int *first_day, Comparison *comparison);
+/* Whether a worker fails where others pass, and if so since which day. SAMPLES has WorkerSamples.
+ */
+bool analysis_worker(const GArray *samples, double log_alpha, int *first_day,
+                     Comparison *comparison);

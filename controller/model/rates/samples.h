@@ -1,5 +1,6 @@
-/* The rated runs of a few tests, and how many of them showed the failure in question. All analysis
- * is a pure function of this, so that it can be simulated. */
+/* The counts that the analysis works on: the runs of a few tests, and their hits. A hit is a run
+ * that showed the failure being studied. The analysis reads nothing else, so it can be simulated.
+ */
 #pragma once
 
 #include "base/clock.h"
@@ -14,39 +15,39 @@ typedef enum {
     FACTOR_COUNT,
 } Factor;
 
-/* A cell on one engine. Its strings are interned in the ledger, and compare by address. */
+/* A cell on one engine. Its strings are from rate_samples_intern(), so they compare by address. */
 typedef struct {
     const char *test;
-    const char *levels[FACTOR_COUNT];
+    const char *levels[FACTOR_COUNT]; /* The names of its architecture, config and flavour. */
     EngineKind engine;
 } SampledCell;
 
-/* One commit on one day. */
+/* One commit, tested on one day. This is the unit of time in the analysis. */
 typedef struct {
     CommitId commit;
     const char *sha; /* "" for existing binaries. */
     const char *subject;
     Micros time; /* The commit's, or else the day's. */
     int day;
-} Period;
+} CommitDay;
 
-/* Several may share a cell and period. They add up. */
+/* CELL and COMMIT_DAY are indexes. Samples that share both add up. */
 typedef struct {
     guint cell;
-    guint period;
+    guint commit_day;
     bool stalls;
     int64_t runs;
     int64_t hits;
-} Sample;
+} RateSample;
 
 typedef struct {
-    GArray *cells;   /* SampledCell */
-    GArray *periods; /* Period, in the branch's order. */
-    GArray *samples; /* Sample */
-    bool partial;    /* The failure has come in more tests than these. */
-    /* What is known of all its hits, those outside the samples included. */
-    GHashTable *seen[FACTOR_COUNT]; /* The levels that it came on; NULL if they are not known. */
-    Period last_hit;
+    GArray *cells;       /* SampledCell */
+    GArray *commit_days; /* CommitDay, in the branch's order. */
+    GArray *samples;     /* RateSample */
+    bool partial;        /* The failure has happened in more tests than these. */
+    /* These two cover all of its hits, including those in tests that were not sampled. */
+    GHashTable *seen[FACTOR_COUNT]; /* The levels that it failed on; NULL if unknown. */
+    CommitDay last_hit;
     GStringChunk *strings;
 } RateSamples;
 
@@ -56,28 +57,28 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RateSamples, rate_samples_free)
 
 const char *rate_samples_intern(RateSamples *samples, const char *text);
 
-/* Sorts the periods, once all samples are in. */
-void rate_samples_seal(RateSamples *samples);
+/* Sorts commit_days, and renumbers the samples to match. Call it once they are all added. */
+void rate_samples_sort(RateSamples *samples);
 
 /* As for qsort(). */
-int period_compare(const Period *a, const Period *b);
+int commit_day_compare(const CommitDay *a, const CommitDay *b);
 
 #define rate_samples_cell(samples, i) (&g_array_index((samples)->cells, SampledCell, i))
-#define rate_samples_period(samples, i) (&g_array_index((samples)->periods, Period, i))
+#define rate_samples_commit_day(samples, i) (&g_array_index((samples)->commit_days, CommitDay, i))
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define rate_samples_each(sample, samples)                                                         \
-    for (Sample *sample = (Sample *)(samples)->samples->data,                                      \
-                *sample##_end = sample ? sample + (samples)->samples->len : NULL;                  \
+    for (RateSample *sample = (RateSample *)(samples)->samples->data,                              \
+                    *sample##_end = sample ? sample + (samples)->samples->len : NULL;              \
          sample != sample##_end; sample++)
 // NOLINTEND(bugprone-macro-parentheses)
 
 enum {
-    WORKER_DAYS = 7 /* How far back a worker is judged. */
+    WORKER_REVIEW_DAYS = 7 /* How far back a worker's runs are compared with others'. */
 };
 
 /* A worker's runs of one cell on one commit and day, beside all the others'. */
 typedef struct {
     int day;
-    Stratum stratum;
+    ContingencyTable table;
 } WorkerSample;

@@ -26,13 +26,8 @@ static char *describe_failures(const NightFailures *failures)
     if (others)
         g_string_append_printf(text, " and %s other test%s", units_count(others).text,
                                text_plural(others));
-    const char *separator = ", on ";
-    for (Arch arch = 0; arch < ARCH_COUNT; arch++) {
-        if (failures->archs & 1U << arch) {
-            g_string_append_printf(text, "%s%s", separator, arch_name(arch));
-            separator = ", ";
-        }
-    }
+    g_autofree char *archs = arch_list(failures->archs, ", ");
+    g_string_append_printf(text, ", on %s", archs);
     if (failures->quarantined)
         g_string_append(text, "; quarantined");
     if (failures->ticket)
@@ -116,14 +111,14 @@ static QuarantinedTest *review_quarantined(Store *store, const char *test, GErro
         plain_runs += sample->stalls ? 0 : sample->runs;
         failed |= sample->hits > 0;
     }
-    Silence silence = analysis_silence(samples);
-    int64_t clean = failed ? silence.runs : plain_runs;
+    PassStreak streak = analysis_pass_streak(samples);
+    int64_t clean = failed ? streak.runs : plain_runs;
     bool fit =
-        clean >= clean_runs_to_return && (!failed || silence.log_chance <= log(chance_to_return));
+        clean >= clean_runs_to_return && (!failed || streak.log_chance <= log(chance_to_return));
     g_autofree char *evidence =
         !failed
             ? g_strdup_printf("no failure in %s run%s", units_count(clean).text, text_plural(clean))
-        : clean ? silence_text(&silence)
+        : clean ? pass_streak_text(&streak)
                 : g_strdup("it failed on the latest commit and day");
     QuarantinedTest *review = g_new(QuarantinedTest, 1);
     *review = (QuarantinedTest){g_strdup(test), fit,

@@ -56,9 +56,8 @@ static void add_clusters(Writer *writer, const char *title, const GPtrArray *ite
     for (guint i = 0; i < MIN(items->len, NIGHT_LISTED); i++) {
         const NewsItem *item = items->pdata[i];
         /* GitHub and the like would link "#12" to their own issue 12. */
-        g_autofree char *prefix = g_strdup_printf(
-            writer->markdown ? "**Cluster %" G_GINT64_FORMAT "** " : "#%" G_GINT64_FORMAT " ",
-            item->id);
+        g_autofree char *prefix =
+            g_strdup_printf(writer->markdown ? "**Cluster %s** " : "#%s ", units_id(item->id).text);
         add_entry(writer, prefix, item->title, item->text);
     }
     if (items->len > NIGHT_LISTED)
@@ -81,21 +80,20 @@ static void add_untested(Writer *writer, const GPtrArray *groups)
 
 char *night_report_totals(const NightReport *report)
 {
-    const NightCoverage *coverage = report->coverage;
+    const RunCounts *counts = &report->coverage->counts;
     g_autofree char *since = clock_format(report->since);
     g_autofree char *until = clock_format(report->until);
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s run%s", units_count(coverage->runs).text,
-                    text_plural(coverage->runs));
+    g_string_printf(text, "%s run%s", units_count(counts->runs).text, text_plural(counts->runs));
     if (report->since)
         g_string_append_printf(text, " from %s to %s UTC", since, until);
-    g_string_append_printf(text, ": %s passed, %s failed", units_count(coverage->passed).text,
-                           units_count(coverage->failed).text);
-    if (coverage->skipped)
-        g_string_append_printf(text, ", %s skipped", units_count(coverage->skipped).text);
-    if (coverage->infra_errors)
-        g_string_append_printf(text, ", %s infra error%s", units_count(coverage->infra_errors).text,
-                               text_plural(coverage->infra_errors));
+    g_string_append_printf(text, ": %s passed, %s failed", units_count(counts->passed).text,
+                           units_count(counts->failed).text);
+    if (counts->skipped)
+        g_string_append_printf(text, ", %s skipped", units_count(counts->skipped).text);
+    if (counts->infra_errors)
+        g_string_append_printf(text, ", %s infra error%s", units_count(counts->infra_errors).text,
+                               text_plural(counts->infra_errors));
     return g_string_free(text, false);
 }
 

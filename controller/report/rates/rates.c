@@ -18,9 +18,9 @@ bool rates_set_option(Store *store, RateQuery *query, const char *option, const 
             store_cluster_find(store, value, &query->cluster, error));
 }
 
-static GStrv findings_of(Store *store, const RateSamples *samples)
+static GStrv make_findings(Store *store, const RateSamples *samples)
 {
-    return analysis_findings(samples, analysis_bar(store_cluster_count(store)));
+    return analysis_findings(samples, analysis_log_alpha(store_cluster_count(store)));
 }
 
 static size_t count_tests(const RateSamples *samples)
@@ -31,8 +31,8 @@ static size_t count_tests(const RateSamples *samples)
     return g_hash_table_size(tests);
 }
 
-static GStrv notes_on(Store *store, const RateQuery *query, const RateSamples *samples,
-                      const GPtrArray *flagged)
+static GStrv make_notes(Store *store, const RateQuery *query, const RateSamples *samples,
+                        const GPtrArray *flagged)
 {
     GPtrArray *notes = g_ptr_array_new();
     if (query->by & (BY_CELL_BITS | 1U << BY_WORKER) && !(query->by & 1U << BY_TEST))
@@ -65,8 +65,8 @@ bool rates_add_findings(Store *store, const RateQuery *query, RateTable *table, 
     g_autoptr(RateSamples) samples = flagged ? store_rate_samples(store, query, error) : NULL;
     if (!samples)
         return false;
-    table->findings = findings_of(store, samples);
-    table->notes = notes_on(store, query, samples, flagged);
+    table->findings = make_findings(store, samples);
+    table->notes = make_notes(store, query, samples, flagged);
     return true;
 }
 
@@ -77,14 +77,14 @@ RateTable *rates_table(Store *store, const RateQuery *query, GError **error)
 }
 
 typedef struct {
-    guint index; /* Of a cell or a period. */
+    guint index; /* Of a cell or a CommitDay. */
     bool stalls;
     int64_t runs;
     int64_t hits;
 } Sum;
 
 /* Adds SAMPLE to SUMS, which has a pair for each index: plain, and with stalls. */
-static void add_to(Sum *sums, guint index, const Sample *sample)
+static void add_sample(Sum *sums, guint index, const RateSample *sample)
 {
     Sum *sum = &sums[2 * index + sample->stalls];
     *sum = (Sum){index, sample->stalls, sum->runs + sample->runs, sum->hits + sample->hits};
@@ -110,7 +110,7 @@ static GPtrArray *cell_rows(const RateSamples *samples)
     guint count = 2 * samples->cells->len;
     g_autofree Sum *sums = g_new0(Sum, count + 1);
     rate_samples_each (sample, samples)
-        add_to(sums, sample->cell, sample);
+        add_sample(sums, sample->cell, sample);
     qsort(sums, count, sizeof *sums, worst_first);
 
     GPtrArray *rows = struct_list_new(&rate_row_type);
@@ -126,57 +126,57 @@ static GPtrArray *cell_rows(const RateSamples *samples)
     return rows;
 }
 
-static void label_row(RateRow *row, const Period *period, bool by_commit)
+static void label_row(RateRow *row, const CommitDay *commit_day, bool by_commit)
 {
     if (by_commit) {
         row->commit = g_new(RateCommit, 1);
-        *row->commit = (RateCommit){g_strdup(period->sha), g_strdup(period->subject)};
+        *row->commit = (RateCommit){g_strdup(commit_day->sha), g_strdup(commit_day->subject)};
     } else {
-        row->day = g_strdelimit(clock_format(period->day * DAY), " ", '\0');
+        row->day = g_strdelimit(clock_format(commit_day->day * DAY), " ", '\0');
     }
 }
 
-/* For each period, the first that is in the same commit or day. */
-static guint *join_periods(const RateSamples *samples, bool by_commit)
+/* For each CommitDay, the index of the first with the same commit, or else the same day. */
+static guint *group_commit_days(const RateSamples *samples, bool by_commit)
 {
-    guint *firsts = g_new0(guint, samples->periods->len + 1);
+    guint *group = g_new0(guint, samples->commit_days->len + 1);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < samples->periods->len; i++) {
-        const Period *period = rate_samples_period(samples, i);
-        void *key = GSIZE_TO_POINTER(by_commit ? period->commit : period->day);
+    for (guint i = 0; i < samples->commit_days->len; i++) {
+        const CommitDay *commit_day = rate_samples_commit_day(samples, i);
+        void *key = GSIZE_TO_POINTER(by_commit ? commit_day->commit : commit_day->day);
         if (!g_hash_table_contains(seen, key))
             g_hash_table_insert(seen, key, GUINT_TO_POINTER(i));
-        firsts[i] = GPOINTER_TO_UINT(g_hash_table_lookup(seen, key));
+        group[i] = GPOINTER_TO_UINT(g_hash_table_lookup(seen, key));
     }
-    return firsts;
+    return group;
 }
 
 static int earlier_day_first(const void *a, const void *b, void *data)
 {
     const RateSamples *samples = data;
-    return rate_samples_period(samples, ((const Sum *)a)->index)->day -
-           rate_samples_period(samples, ((const Sum *)b)->index)->day;
+    return rate_samples_commit_day(samples, ((const Sum *)a)->index)->day -
+           rate_samples_commit_day(samples, ((const Sum *)b)->index)->day;
 }
 
-static GPtrArray *period_rows(const RateSamples *samples, bool by_commit, bool every_cell)
+static GPtrArray *timeline_rows(const RateSamples *samples, bool by_commit, bool every_cell)
 {
-    guint count = 2 * samples->periods->len;
-    g_autofree guint *firsts = join_periods(samples, by_commit);
+    guint count = 2 * samples->commit_days->len;
+    g_autofree guint *group = group_commit_days(samples, by_commit);
     g_autofree bool *failing = g_new0(bool, samples->cells->len + 1);
     g_autofree Sum *sums = g_new0(Sum, count + 1);
     rate_samples_each (sample, samples)
         failing[sample->cell] |= sample->hits > 0;
     rate_samples_each (sample, samples)
         if (every_cell || failing[sample->cell])
-            add_to(sums, firsts[sample->period], sample);
+            add_sample(sums, group[sample->commit_day], sample);
     if (!by_commit)
         g_qsort_with_data(sums, (int)count, sizeof *sums, earlier_day_first, (void *)samples);
 
     GPtrArray *rows = struct_list_new(&rate_row_type);
     for (const Sum *sum = sums; sum < sums + count; sum++) {
-        const Period *period = rate_samples_period(samples, sum->index);
-        if (sum->runs && (!by_commit || *period->sha))
-            label_row(add_row(rows, sum), period, by_commit);
+        const CommitDay *commit_day = rate_samples_commit_day(samples, sum->index);
+        if (sum->runs && (!by_commit || *commit_day->sha))
+            label_row(add_row(rows, sum), commit_day, by_commit);
     }
     return rows;
 }
@@ -188,10 +188,10 @@ RateStudy *rates_study(Store *store, const RateQuery *query, GError **error)
         return NULL;
     RateStudy *study = g_new(RateStudy, 1);
     *study = (RateStudy){
-        .findings = findings_of(store, samples),
+        .findings = make_findings(store, samples),
         .cells = cell_rows(samples),
-        .commits = period_rows(samples, true, !query->cluster),
-        .days = period_rows(samples, false, !query->cluster),
+        .commits = timeline_rows(samples, true, !query->cluster),
+        .days = timeline_rows(samples, false, !query->cluster),
         .tests = (int64_t)count_tests(samples),
         .partial = samples->partial,
     };

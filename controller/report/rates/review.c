@@ -7,16 +7,16 @@
 #include "controller/store/trends.h"
 
 enum {
-    BRIEF_EFFORT = 15000, /* In samples: about two hundredths of a second. */
-    EFFORT_OF_CLUSTER = 100,
+    BRIEF_REVIEW_SAMPLES = 15000, /* About two hundredths of a second. */
+    CLUSTER_OVERHEAD = 100,       /* A review's fixed cost, counted in samples. */
 };
 
-/* When to stop. */
+/* Reviewing stops as soon as one of these is reached. */
 typedef struct {
     Micros deadline;
-    int64_t effort;
+    int64_t samples_left;
     Cancel *cancel;
-} Budget;
+} ReviewLimit;
 
 static bool review_workers(Store *store, GError **error)
 {
@@ -30,14 +30,14 @@ static bool review_workers(Store *store, GError **error)
     GHashTableIter each;
     void *worker;
     void *samples;
-    double bar = analysis_bar(g_hash_table_size(workers));
+    double log_alpha = analysis_log_alpha(g_hash_table_size(workers));
     for (g_hash_table_iter_init(&each, workers);
          g_hash_table_iter_next(&each, &worker, &samples);) {
         int first_day;
         Comparison comparison;
-        if (!analysis_worker(samples, bar, &first_day, &comparison))
+        if (!analysis_worker(samples, log_alpha, &first_day, &comparison))
             continue;
-        Stratum sum = comparison.sum;
+        ContingencyTable sum = comparison.sum;
         g_autofree char *reason =
             g_strdup_printf("failed %s of %s runs where other workers failed %s of %s",
                             units_count(sum.hits).text, units_count(sum.runs).text,
@@ -49,7 +49,7 @@ static bool review_workers(Store *store, GError **error)
     return true;
 }
 
-static bool review_cluster(Store *store, ClusterId cluster, double bar, Budget *budget,
+static bool review_cluster(Store *store, ClusterId cluster, double log_alpha, ReviewLimit *limit,
                            GError **error)
 {
     Trend trend = {.cluster = cluster, .count = store_cluster_failure_count(store, cluster)};
@@ -57,37 +57,37 @@ static bool review_cluster(Store *store, ClusterId cluster, double bar, Budget *
         store_rate_samples(store, &(RateQuery){.cluster = cluster}, error);
     if (!samples)
         return false;
-    budget->effort -= EFFORT_OF_CLUSTER + samples->samples->len;
+    limit->samples_left -= CLUSTER_OVERHEAD + samples->samples->len;
 
     g_autofree char *text = NULL;
-    Silence silence = analysis_silence(samples);
-    Rise rise = analysis_rise(samples, bar);
-    if (silence.log_chance <= bar) {
+    PassStreak streak = analysis_pass_streak(samples);
+    RateIncrease increase = analysis_increase(samples, log_alpha);
+    if (streak.log_chance <= log_alpha) {
         trend.direction = TREND_STOPPED;
-        trend.text = text = silence_text(&silence);
-        trend.from = *rate_samples_period(samples, silence.last_hit);
-        trend.to = *rate_samples_period(samples, samples->periods->len - 1);
-    } else if (rise.found && rise.comparison.sum.other_hits) {
-        /* One that rose from nothing has been announced already, as new. */
+        trend.text = text = pass_streak_text(&streak);
+        trend.from = *rate_samples_commit_day(samples, streak.last_hit);
+        trend.to = *rate_samples_commit_day(samples, samples->commit_days->len - 1);
+    } else if (increase.found && increase.comparison.sum.other_hits) {
+        /* A cluster with no earlier hits has already had an alert, as a new one. */
         trend.direction = TREND_ROSE;
-        trend.text = text = rise_text(samples, &rise);
-        trend.from = *rate_samples_period(samples, rise.from);
-        trend.to = *rate_samples_period(samples, rise.to);
+        trend.text = text = increase_text(samples, &increase);
+        trend.from = *rate_samples_commit_day(samples, increase.from);
+        trend.to = *rate_samples_commit_day(samples, increase.to);
     }
     return store_set_trend(store, &trend, error);
 }
 
 /* Reviews the clusters last reviewed before BEFORE, and gives how many are left; -1 on error. */
-static int64_t review_clusters(Store *store, Micros before, Budget budget, GError **error)
+static int64_t review_clusters(Store *store, Micros before, ReviewLimit limit, GError **error)
 {
     g_autoptr(GArray) due = store_due_reviews(store, before, error);
     if (!due)
         return -1;
-    double bar = analysis_bar(store_cluster_count(store));
+    double log_alpha = analysis_log_alpha(store_cluster_count(store));
     guint done = 0;
-    while (done < due->len && budget.effort > 0 && clock_now() < budget.deadline &&
-           !cancel_is_set(budget.cancel))
-        if (!review_cluster(store, g_array_index(due, ClusterId, done++), bar, &budget, error))
+    while (done < due->len && limit.samples_left > 0 && clock_now() < limit.deadline &&
+           !cancel_is_set(limit.cancel))
+        if (!review_cluster(store, g_array_index(due, ClusterId, done++), log_alpha, &limit, error))
             return -1;
     return due->len - done;
 }
@@ -95,13 +95,14 @@ static int64_t review_clusters(Store *store, Micros before, Budget budget, GErro
 static bool review(Store *store, Micros before, Micros time, Cancel *cancel, GError **error)
 {
     return review_workers(store, error) &&
-           review_clusters(store, before, (Budget){clock_now() + time, INT64_MAX, cancel}, error) >=
-               0;
+           review_clusters(store, before, (ReviewLimit){clock_now() + time, INT64_MAX, cancel},
+                           error) >= 0;
 }
 
 int64_t rates_review_briefly(Store *store, GError **error)
 {
-    return review_clusters(store, G_MAXINT64, (Budget){INT64_MAX, BRIEF_EFFORT, NULL}, error);
+    return review_clusters(store, G_MAXINT64, (ReviewLimit){INT64_MAX, BRIEF_REVIEW_SAMPLES, NULL},
+                           error);
 }
 
 bool rates_review_for(Store *store, Micros time, GError **error)

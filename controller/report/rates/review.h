@@ -1,4 +1,5 @@
-/* Keeps verdicts current: which workers are flagged, and which clusters rose or stopped. */
+/* A review runs the analysis and stores its result: which workers are flagged, and which clusters
+ * have become more frequent or have stopped. */
 #pragma once
 
 #include "base/cancel.h"
@@ -12,8 +13,7 @@ bool rates_review_for(Store *store, Micros time, GError **error);
 /* The same for REVIEW_TIME. */
 bool rates_review(Store *store, GError **error);
 
-/* Reviews no more than a reader would wait for, and gives how many clusters are left; -1 on error.
- */
+/* Reviews clusters for a few hundredths of a second, and gives how many are left; -1 on error. */
 int64_t rates_review_briefly(Store *store, GError **error);
 
 /* Reviews each cluster about once an hour. */

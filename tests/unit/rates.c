@@ -1,10 +1,10 @@
 /* Rates, findings, alerts and reports, from runs recorded in a real store. */
+#include "controller/report/rates/rates.h"
 #include "base/list.h"
 #include "base/process.h"
 #include "base/random.h"
 #include "controller/report/night/read.h"
 #include "controller/report/rates/export.h"
-#include "controller/report/rates/rates.h"
 #include "controller/report/rates/review.h"
 #include "controller/store/names.h"
 #include "controller/store/nights.h"
@@ -51,7 +51,7 @@ static Evidence *assertion(const char *function)
     return evidence;
 }
 
-static void add(Store *store, Batch batch)
+static void record_runs(Store *store, Batch batch)
 {
     g_autofree char *sha = g_strdup_printf("%s%07d", batch.local ? "bad" : "abc", batch.day);
     Commit commit = {.sha = sha, .time = (FIRST_DAY + batch.day) * DAY};
@@ -82,7 +82,7 @@ static void add(Store *store, Batch batch)
 }
 
 /* The statement's first value, if it has one. */
-static int64_t sql(Store *store, const char *statement)
+static int64_t run_sql(Store *store, const char *statement)
 {
     g_autoptr(GError) error = NULL;
     Txn *txn = txn_write(store);
@@ -128,23 +128,23 @@ static Totals totals(Store *store, const char *const *options)
     return sum;
 }
 
-static int64_t alerts(Store *store, const char *kind)
+static int64_t review_and_count_alerts(Store *store, const char *kind)
 {
     g_autoptr(GError) error = NULL;
     rates_review(store, &error);
     g_assert_no_error(error);
     g_autofree char *statement =
         g_strdup_printf("SELECT count(*) FROM alerts WHERE kind = '%s'", kind);
-    return sql(store, statement);
+    return run_sql(store, statement);
 }
 
 static void only_search_runs_on_the_branch_count(void)
 {
     g_autoptr(Store) store = new_store();
-    add(store, (Batch){0, 100, .failed = 4});
-    add(store, (Batch){0, 10, 9, .stalls = true});
-    add(store, (Batch){0, 50, 50, .local = true});
-    add(store, (Batch){0, 50, 50, .purpose = PURPOSE_REPRO});
+    record_runs(store, (Batch){0, 100, .failed = 4});
+    record_runs(store, (Batch){0, 10, 9, .stalls = true});
+    record_runs(store, (Batch){0, 50, 50, .local = true});
+    record_runs(store, (Batch){0, 50, 50, .purpose = PURPOSE_REPRO});
     for (const char *const *by = STRINGS("test", "arch", "cell", "day", "commit", "worker",
                                          "test,day", "worker,cell", "worker,arch");
          *by; by++) {
@@ -161,16 +161,16 @@ static void only_search_runs_on_the_branch_count(void)
 static void filters_choose_runs(void)
 {
     g_autoptr(Store) store = new_store();
-    add(store, (Batch){0, 1, .test = "gc/a[1]"});
-    add(store, (Batch){1, 2, .test = "gc/é", .arch = ARCH_AARCH64});
-    add(store, (Batch){2, 4, .test = "jit", .config = "tiny", .worker = "far"});
+    record_runs(store, (Batch){0, 1, .test = "gc/a[1]"});
+    record_runs(store, (Batch){1, 2, .test = "gc/é", .arch = ARCH_AARCH64});
+    record_runs(store, (Batch){2, 4, .test = "jit", .config = "tiny", .worker = "far"});
     g_assert_cmpint(totals(store, STRINGS("by", "day", "test", "gc/*")).runs, ==, 3);
     g_assert_cmpint(totals(store, STRINGS("by", "test", "test", "*[1]")).runs, ==, 1);
     g_assert_cmpint(totals(store, STRINGS("by", "test", "arch", "ARM64")).runs, ==, 2);
     g_assert_cmpint(totals(store, STRINGS("by", "arch", "config", "Tiny, other")).runs, ==, 4);
     g_assert_cmpint(totals(store, STRINGS("by", "test", "worker", "far")).runs, ==, 4);
-    add(store, (Batch){2, 8, 1, .test = "z"});
-    add(store, (Batch){2, 16, 2, .test = "y", .arch = ARCH_X86_32});
+    record_runs(store, (Batch){2, 8, 1, .test = "z"});
+    record_runs(store, (Batch){2, 16, 2, .test = "y", .arch = ARCH_X86_32});
     g_assert_cmpint(totals(store, STRINGS("by", "test", "arch", "arm32", "limit", "1")).runs, ==,
                     8);
     g_assert_cmpint(totals(store, STRINGS("by", "cell", "since", "2024-10-06", "limit", "2")).runs,
@@ -182,50 +182,50 @@ static void filters_choose_runs(void)
     g_assert_cmpint(totals(store, STRINGS("by", "arch", "until", "2024-10-05")).runs, ==, 3);
 }
 
-static void says_where_it_comes(void)
+static void says_where_it_fails(void)
 {
     g_autoptr(Store) store = new_store();
     for (Arch arch = 0; arch < ARCH_COUNT; arch++) {
         int narrow = arch_info(arch)->bits == 32;
-        add(store, (Batch){0, 200, 4 * narrow, .arch = arch});
-        add(store, (Batch){0, 100, 16 * narrow, .arch = arch, .config = "gcstress0xc"});
+        record_runs(store, (Batch){0, 200, 4 * narrow, .arch = arch});
+        record_runs(store, (Batch){0, 100, 16 * narrow, .arch = arch, .config = "gcstress0xc"});
     }
     assert_findings(store, "only on 32-bit (40 in 600 runs, against 0 in 600); "
                            "8x likelier under gcstress0xc (32 in 400 runs, against 8 in 800)");
 }
 
-static void the_schedulers_favour_is_no_finding(void)
+static void uneven_scheduling_is_no_finding(void)
 {
     g_autoptr(Store) store = new_store();
     for (int day = 0; day < 6; day++) {
         int favoured = day < 3 ? 20 : 400;
-        add(store, (Batch){day, favoured, favoured / 5, .test = "flaky"});
-        add(store, (Batch){day, 20, 4, .test = "flaky", .arch = ARCH_X86_64});
-        add(store, (Batch){day, 200, 1, .arch = ARCH_X86_64});
-        add(store, (Batch){day, 5 * day, 2 * day, .test = "flaky", .stalls = true});
+        record_runs(store, (Batch){day, favoured, favoured / 5, .test = "flaky"});
+        record_runs(store, (Batch){day, 20, 4, .test = "flaky", .arch = ARCH_X86_64});
+        record_runs(store, (Batch){day, 200, 1, .arch = ARCH_X86_64});
+        record_runs(store, (Batch){day, 5 * day, 2 * day, .test = "flaky", .stalls = true});
     }
     assert_findings(store, "");
-    g_assert_cmpint(alerts(store, "regression"), ==, 0);
+    g_assert_cmpint(review_and_count_alerts(store, "regression"), ==, 0);
 }
 
-static void each_change_is_told_once(void)
+static void each_change_has_one_alert(void)
 {
     g_autoptr(Store) store = new_store();
     int day = 0;
     for (; day < 8; day++) {
-        add(store, (Batch){day, 400, .failed = day < 5 ? 4 : 40});
-        g_assert_cmpint(alerts(store, "regression"), ==, day >= 5);
+        record_runs(store, (Batch){day, 400, .failed = day < 5 ? 4 : 40});
+        g_assert_cmpint(review_and_count_alerts(store, "regression"), ==, day >= 5);
     }
     assert_findings(store, "rose 10x between commits abc0000004 and abc0000005 (*)");
-    add(store, (Batch){day++, 400, .failed = 40});
-    add(store, (Batch){day++, 400, .failed = 200});
-    g_assert_cmpint(alerts(store, "regression"), ==, 2);
+    record_runs(store, (Batch){day++, 400, .failed = 40});
+    record_runs(store, (Batch){day++, 400, .failed = 200});
+    g_assert_cmpint(review_and_count_alerts(store, "regression"), ==, 2);
 
-    add(store, (Batch){day++, .runs = 10});
-    g_assert_cmpint(alerts(store, "gone"), ==, 0);
+    record_runs(store, (Batch){day++, .runs = 10});
+    g_assert_cmpint(review_and_count_alerts(store, "gone"), ==, 0);
     for (; day < 14; day++) {
-        add(store, (Batch){day, .runs = 330});
-        g_assert_cmpint(alerts(store, "gone"), ==, 1);
+        record_runs(store, (Batch){day, .runs = 330});
+        g_assert_cmpint(review_and_count_alerts(store, "gone"), ==, 1);
     }
     assert_findings(store, "no failure in 1,000 runs where 95 were expected*");
     g_autoptr(GPtrArray) stopped = store_stopped_clusters(store, NULL);
@@ -234,36 +234,38 @@ static void each_change_is_told_once(void)
     g_assert_cmpstr(cluster->failing, ==, "abc0000009");
     g_assert_cmpstr(cluster->passing, ==, "abc0000011");
 
-    add(store, (Batch){day, 1, .failed = 1});
-    g_assert_cmpint(sql(store, "SELECT count(*) FROM trends WHERE direction = 'stopped'"), ==, 0);
-    g_assert_cmpint(alerts(store, "new"), ==, 1);
+    record_runs(store, (Batch){day, 1, .failed = 1});
+    g_assert_cmpint(run_sql(store, "SELECT count(*) FROM trends WHERE direction = 'stopped'"), ==,
+                    0);
+    g_assert_cmpint(review_and_count_alerts(store, "new"), ==, 1);
 }
 
 static void a_fixed_cluster_that_comes_back_is_reopened(void)
 {
     g_autoptr(Store) store = new_store();
-    add(store, (Batch){1, 2, .failed = 1});
-    sql(store, "UPDATE clusters SET state = 'fixed', state_changed = 1");
+    record_runs(store, (Batch){1, 2, .failed = 1});
+    run_sql(store, "UPDATE clusters SET state = 'fixed', state_changed = 1");
     store_begin_night(store, 0, NULL);
-    add(store, (Batch){0, 2, .failed = 1});
-    add(store, (Batch){1, 2, .failed = 1});
-    add(store, (Batch){2, 2, 1, .local = true});
-    add(store, (Batch){2, 2, 1, .purpose = PURPOSE_BISECT});
-    g_assert_true(sql(store, "SELECT state = 'fixed' FROM clusters"));
-    add(store, (Batch){2, 2, .failed = 2});
-    g_assert_true(sql(store, "SELECT state = 'open' FROM clusters"));
-    g_assert_cmpint(alerts(store, "reopened"), ==, 1);
+    record_runs(store, (Batch){0, 2, .failed = 1});
+    record_runs(store, (Batch){1, 2, .failed = 1});
+    record_runs(store, (Batch){2, 2, 1, .local = true});
+    record_runs(store, (Batch){2, 2, 1, .purpose = PURPOSE_BISECT});
+    g_assert_true(run_sql(store, "SELECT state = 'fixed' FROM clusters"));
+    record_runs(store, (Batch){2, 2, .failed = 2});
+    g_assert_true(run_sql(store, "SELECT state = 'open' FROM clusters"));
+    g_assert_cmpint(review_and_count_alerts(store, "reopened"), ==, 1);
 }
 
 static void a_bad_worker_is_left_out_while_it_is_bad(void)
 {
     g_autoptr(Store) store = new_store();
     for (int day = 0; day < 4; day++) {
-        add(store, (Batch){day, 200, .failed = 2});
-        add(store, (Batch){day, 200, day == 1 || day == 2 ? 60 : 2, .worker = "rusty"});
-        /* This one fails a lot, but at what no other runs. */
-        add(store, (Batch){day, 20, 20, .worker = "unlucky", .test = "broken", .bug = "loader"});
-        g_assert_cmpint(alerts(store, "regression"), ==, 0);
+        record_runs(store, (Batch){day, 200, .failed = 2});
+        record_runs(store, (Batch){day, 200, day == 1 || day == 2 ? 60 : 2, .worker = "rusty"});
+        /* This one fails a lot, but only in a test that no other worker runs. */
+        record_runs(store,
+                    (Batch){day, 20, 20, .worker = "unlucky", .test = "broken", .bug = "loader"});
+        g_assert_cmpint(review_and_count_alerts(store, "regression"), ==, 0);
         g_autoptr(GPtrArray) flagged = store_flagged_workers(store, NULL);
         g_assert_cmpuint(flagged->len, ==, day == 1 || day == 2);
     }
@@ -281,7 +283,7 @@ static void assert_sums_match_facts(Store *store)
             "total(runs),"
             " total(failed * (1 + stalls)) FROM search_counts WHERE NOT local AND NOT flagged)",
             *table);
-        g_assert_true(sql(store, statement));
+        g_assert_true(run_sql(store, statement));
     }
     for (const char *const *table = STRINGS("tests", "days", "places"); *table; table++) {
         g_autofree char *statement = g_strdup_printf(
@@ -290,12 +292,13 @@ static void assert_sums_match_facts(Store *store)
             " (SELECT DISTINCT run_id, cluster_id FROM failures JOIN failed_runs r ON r.id = run_id"
             " WHERE NOT local AND NOT flagged))",
             *table);
-        g_assert_true(sql(store, statement));
+        g_assert_true(run_sql(store, statement));
     }
-    g_assert_true(sql(store, "SELECT (SELECT total(runs), total(failed) FROM rate_worker_places) ="
-                             " (SELECT total(runs), total(failed) FROM rate_workers)"));
-    g_assert_true(sql(store, "SELECT (SELECT total(runs) FROM rate_workers) ="
-                             " (SELECT total(runs) FROM search_counts WHERE NOT local)"));
+    g_assert_true(run_sql(store,
+                          "SELECT (SELECT total(runs), total(failed) FROM rate_worker_places) ="
+                          " (SELECT total(runs), total(failed) FROM rate_workers)"));
+    g_assert_true(run_sql(store, "SELECT (SELECT total(runs) FROM rate_workers) ="
+                                 " (SELECT total(runs) FROM search_counts WHERE NOT local)"));
 }
 
 static void sums_follow_every_change(void)
@@ -303,26 +306,28 @@ static void sums_follow_every_change(void)
     g_autoptr(Store) store = new_store();
     Random random = {3};
     for (int step = 0; step < 240; step++) {
-        uint64_t dice = random_next(&random);
-        add(store, (Batch){step / 20, 4, (int)(dice % 4), .test = dice & 4 ? "a" : "b",
-                           .worker = dice & 8 ? "w" : NULL, .bug = dice & 16 ? "heap" : "loader",
-                           .stalls = dice & 32, .local = dice % 7 == 0});
+        uint64_t bits = random_next(&random);
+        record_runs(store,
+                    (Batch){step / 20, 4, (int)(bits % 4), .test = bits & 4 ? "a" : "b",
+                            .worker = bits & 8 ? "w" : NULL, .bug = bits & 16 ? "heap" : "loader",
+                            .stalls = bits & 32, .local = bits % 7 == 0});
         if (step % 11 == 10)
-            sql(store, "UPDATE failures SET cluster_id = 3 - cluster_id WHERE id % 3 = 0");
+            run_sql(store, "UPDATE failures SET cluster_id = 3 - cluster_id WHERE id % 3 = 0");
         if (step % 50 == 49)
-            sql(store, "UPDATE commits SET local = 0 WHERE id % 2");
+            run_sql(store, "UPDATE commits SET local = 0 WHERE id % 2");
         if (step % 70 == 30)
             g_assert_true(store_flag_worker(store, 2, FIRST_DAY + step / 20 - 3, "test", NULL));
         if (step % 70 == 69)
-            sql(store, "UPDATE worker_flags SET last_day = first_day + 3 WHERE last_day IS NULL");
+            run_sql(store,
+                    "UPDATE worker_flags SET last_day = first_day + 3 WHERE last_day IS NULL");
         assert_sums_match_facts(store);
     }
-    g_assert_cmpint(sql(store, "SELECT sum(failed) FROM rate_cluster_days"), >, 0);
+    g_assert_cmpint(run_sql(store, "SELECT sum(failed) FROM rate_cluster_days"), >, 0);
 }
 
-/* The short list comes by a way of its own, which skips most tests. */
-static void assert_heads_the_whole_list(Store *store, const char *by, const char *filter,
-                                        const char *value)
+/* A short list has its own query, which skips most tests. */
+static void assert_starts_the_whole_list(Store *store, const char *by, const char *filter,
+                                         const char *value)
 {
     g_autoptr(RateTable) whole = query_rates(store, STRINGS("by", by, filter, value));
     g_autoptr(RateTable) head = query_rates(store, STRINGS("by", by, filter, value, "limit", "3"));
@@ -333,29 +338,29 @@ static void assert_heads_the_whole_list(Store *store, const char *by, const char
     g_assert_true(json_equal(actual, expected));
 }
 
-static void short_lists_miss_no_leader(void)
+static void short_lists_have_the_worst_tests(void)
 {
     g_autoptr(Store) store = new_store();
     /* The tests that fail most in all are those that fail least on AArch64. */
     for (int i = 0; i < 20; i++) {
         g_autofree char *test = g_strdup_printf("test-%d", i);
-        add(store, (Batch){0, 60, 60 - 3 * i, .test = test});
-        add(store, (Batch){1, 20, i, .test = test, .arch = ARCH_AARCH64, .worker = "far"});
+        record_runs(store, (Batch){0, 60, 60 - 3 * i, .test = test});
+        record_runs(store, (Batch){1, 20, i, .test = test, .arch = ARCH_AARCH64, .worker = "far"});
     }
     for (const char *const *by = STRINGS("test", "test,config", "cell", "test,worker",
                                          "test,commit", "cell,day", "test,day,commit,worker");
          *by; by++) {
-        assert_heads_the_whole_list(store, *by, "arch", "aarch64");
-        assert_heads_the_whole_list(store, *by, "config", "normal");
-        assert_heads_the_whole_list(store, *by, "since", "2024-10-05");
-        assert_heads_the_whole_list(store, *by, "worker", "far");
-        assert_heads_the_whole_list(store, *by, "commit", "abc0000000");
+        assert_starts_the_whole_list(store, *by, "arch", "aarch64");
+        assert_starts_the_whole_list(store, *by, "config", "normal");
+        assert_starts_the_whole_list(store, *by, "since", "2024-10-05");
+        assert_starts_the_whole_list(store, *by, "worker", "far");
+        assert_starts_the_whole_list(store, *by, "commit", "abc0000000");
     }
 
     /* The latest day and commit have too few rows to fill the list. */
-    add(store, (Batch){2, 70, 66, .test = "test-7"});
-    assert_heads_the_whole_list(store, "test,commit", "config", "normal");
-    assert_heads_the_whole_list(store, "cell,day", "arch", "arm32");
+    record_runs(store, (Batch){2, 70, 66, .test = "test-7"});
+    assert_starts_the_whole_list(store, "test,commit", "config", "normal");
+    assert_starts_the_whole_list(store, "cell,day", "arch", "arm32");
 }
 
 static void folded_passes_stay_in_reports(void)
@@ -363,17 +368,17 @@ static void folded_passes_stay_in_reports(void)
     g_autoptr(Store) store = new_store();
     Micros start = FIRST_DAY * DAY;
     OldPasses passes;
-    add(store, (Batch){0, 3000, .failed = 2});
-    add(store, (Batch){1, 500, .failed = 1});
-    add(store, (Batch){2, 7, .purpose = PURPOSE_SHRINK});
+    record_runs(store, (Batch){0, 3000, .failed = 2});
+    record_runs(store, (Batch){1, 500, .failed = 1});
+    record_runs(store, (Batch){2, 7, .purpose = PURPOSE_SHRINK});
     store_begin_night(store, start + DAY + HOUR / 2, NULL);
 
     g_assert_true(store_old_passes(store, clock_wall(), &passes, NULL));
     g_assert_true(store_fold_passes(store, &passes, NULL, NULL));
-    g_assert_cmpint(sql(store, "SELECT count(*) FROM runs"), ==, 3507 - passes.count);
+    g_assert_cmpint(run_sql(store, "SELECT count(*) FROM runs"), ==, 3507 - passes.count);
     g_assert_cmpint(passes.count, ==, 3503);
 
-    /* A moment among folded passes gives way to the start of their day or night. */
+    /* A report asked for from among folded passes starts where their day or night does. */
     const struct {
         Micros asked, since;
         int passed;
@@ -388,7 +393,7 @@ static void folded_passes_stay_in_reports(void)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(NightReport) report = night_report_read(store, NULL, cases[i].asked, NULL);
         g_assert_cmpint(report->since, ==, cases[i].since);
-        g_assert_cmpint(report->coverage->passed, ==, cases[i].passed);
+        g_assert_cmpint(report->coverage->counts.passed, ==, cases[i].passed);
     }
 }
 
@@ -397,11 +402,11 @@ static void brief_reviews_end_by_doing_them_all(void)
     g_autoptr(Store) store = new_store();
     for (int i = 0; i < 160; i++) {
         g_autofree char *bug = g_strdup_printf("bug_%c%c", 'a' + i / 26, 'a' + i % 26);
-        add(store, (Batch){0, 3, 3, .bug = bug});
+        record_runs(store, (Batch){0, 3, 3, .bug = bug});
     }
     g_assert_cmpint(rates_review_briefly(store, NULL), >, 0);
     g_assert_cmpint(rates_review_briefly(store, NULL), ==, 0);
-    g_assert_cmpint(sql(store, "SELECT count(*) FROM trends"), ==, 160);
+    g_assert_cmpint(run_sql(store, "SELECT count(*) FROM trends"), ==, 160);
 }
 
 static NightReport *report_of_day(Store *store, int day)
@@ -421,14 +426,14 @@ static size_t count_failing(const NightReport *report, FailOn fail_on)
 static void only_what_the_branch_had_not_shown_is_new(void)
 {
     g_autoptr(Store) store = new_store();
-    add(store, (Batch){0, 2, 1, .bug = "old"});
-    add(store, (Batch){0, 2, 1, .bug = "patched", .local = true});
-    add(store, (Batch){0, 2, 1, .bug = "glimpsed", .purpose = PURPOSE_BISECT});
+    record_runs(store, (Batch){0, 2, 1, .bug = "old"});
+    record_runs(store, (Batch){0, 2, 1, .bug = "patched", .local = true});
+    record_runs(store, (Batch){0, 2, 1, .bug = "glimpsed", .purpose = PURPOSE_BISECT});
     for (const char *const *bug = STRINGS("old", "glimpsed", "fresh"); *bug; bug++)
-        add(store, (Batch){1, 2, 1, .bug = *bug});
-    add(store, (Batch){1, 2, 1, .bug = "patched", .local = true});
-    add(store, (Batch){1, 2, 1, .bug = "excused", .test = "shaky"});
-    sql(store, "UPDATE cells SET quarantined = test = 'shaky'");
+        record_runs(store, (Batch){1, 2, 1, .bug = *bug});
+    record_runs(store, (Batch){1, 2, 1, .bug = "patched", .local = true});
+    record_runs(store, (Batch){1, 2, 1, .bug = "excused", .test = "shaky"});
+    run_sql(store, "UPDATE cells SET quarantined = test = 'shaky'");
 
     g_autoptr(NightReport) report = report_of_day(store, 1);
     g_assert_cmpstr(report->headline, ==, "4 new, 0 worse, 0 gone, 1 known, 0 culprits");
@@ -445,8 +450,8 @@ static void quarantine_ends_on_evidence(void)
                                     "not yet: no failure in 100 runs where 5 were expected",
                                     "fit to return: no failure in 400 runs where 20 were expected"};
     for (size_t i = 0; i < G_N_ELEMENTS(days); i++) {
-        add(store, days[i]);
-        sql(store, "UPDATE cells SET quarantined = 1");
+        record_runs(store, days[i]);
+        run_sql(store, "UPDATE cells SET quarantined = 1");
         g_autoptr(NightReport) report = report_of_day(store, 0);
         g_assert_cmpuint(report->quarantine->len, ==, 1);
         const QuarantinedTest *test = report->quarantine->pdata[0];
@@ -459,13 +464,13 @@ int main(int argc, char **argv)
     support_init(&argc, &argv);
     g_test_add_func("/rates/what-counts", only_search_runs_on_the_branch_count);
     g_test_add_func("/rates/filters", filters_choose_runs);
-    g_test_add_func("/rates/factors", says_where_it_comes);
-    g_test_add_func("/rates/favour", the_schedulers_favour_is_no_finding);
-    g_test_add_func("/rates/changes", each_change_is_told_once);
+    g_test_add_func("/rates/factors", says_where_it_fails);
+    g_test_add_func("/rates/favour", uneven_scheduling_is_no_finding);
+    g_test_add_func("/rates/changes", each_change_has_one_alert);
     g_test_add_func("/rates/reopening", a_fixed_cluster_that_comes_back_is_reopened);
     g_test_add_func("/rates/workers", a_bad_worker_is_left_out_while_it_is_bad);
     g_test_add_func("/rates/sums", sums_follow_every_change);
-    g_test_add_func("/rates/short-lists", short_lists_miss_no_leader);
+    g_test_add_func("/rates/short-lists", short_lists_have_the_worst_tests);
     g_test_add_func("/rates/brief-reviews", brief_reviews_end_by_doing_them_all);
     g_test_add_func("/report/folded", folded_passes_stay_in_reports);
     g_test_add_func("/report/new", only_what_the_branch_had_not_shown_is_new);
