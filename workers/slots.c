@@ -7,16 +7,16 @@ typedef struct {
     int index;
     char *scratch;
     GThread *thread;
-} Slot;
+} SlotThread;
 
 struct Slots {
     int count;
-    Slot *all;
+    SlotThread *all;
 };
 
 static void *serve(void *data)
 {
-    Slot *slot = data;
+    SlotThread *slot = data;
     g_autoptr(Runner) runner = runner_new(slot->scratch);
     for (Work *work; (work = slot->source->take(slot->source, slot->index));) {
         g_autoptr(RunReport) report = runner_run(runner, work->spec, work->cancel);
@@ -28,10 +28,10 @@ static void *serve(void *data)
 Slots *slots_start(WorkSource *source, int count, const char *scratch)
 {
     Slots *slots = g_new(Slots, 1);
-    *slots = (Slots){count, g_new0(Slot, count)};
+    *slots = (Slots){count, g_new0(SlotThread, count)};
     for (int i = 0; i < count; i++) {
-        Slot *slot = &slots->all[i];
-        *slot = (Slot){source, i, g_strdup_printf("%s/slot-%d", scratch, i), NULL};
+        SlotThread *slot = &slots->all[i];
+        *slot = (SlotThread){source, i, g_strdup_printf("%s/slot-%d", scratch, i), NULL};
         slot->thread = g_thread_new("slot", serve, slot);
     }
     return slots;

@@ -45,9 +45,9 @@ static ExitStatus workers(Cli *cli, GError **error)
     g_autoptr(GPtrArray) sessions = store ? store_worker_sessions(store, error) : NULL;
     if (!sessions)
         return EXIT_TROUBLE;
-    g_autoptr(json_t) json = struct_list_to_json(&worker_session_type, sessions);
+
     if (cli_wants_json(cli))
-        print_json(json);
+        print_struct_list(&worker_session_type, sessions);
     else
         print_sessions(sessions);
     return EXIT_DONE;

@@ -11,7 +11,7 @@ typedef struct {
     CheckResult *result;
     GArray *lost; /* Hash */
     Cancel *cancel;
-} Checker;
+} BlobCheck;
 
 void check_result_clear(CheckResult *result)
 {
@@ -26,16 +26,16 @@ static bool ignore_piece(G_GNUC_UNUSED const void *piece, G_GNUC_UNUSED size_t s
 
 static bool check_blob(const Hash *hash, const char *what, void *data, GError **error)
 {
-    Checker *checker = data;
+    BlobCheck *check = data;
     g_autoptr(GError) fault = NULL;
 
-    log_progress("Checking file %" G_GINT64_FORMAT, ++checker->result->files);
-    if (blobs_stream(store_blobs(checker->store), hash, ignore_piece, checker->cancel, &fault))
+    log_progress("Checking file %" G_GINT64_FORMAT, ++check->result->files);
+    if (blobs_stream(store_blobs(check->store), hash, ignore_piece, check->cancel, &fault))
         return true;
-    if (cancel_is_set(checker->cancel))
+    if (cancel_is_set(check->cancel))
         return error_cancelled(error);
-    g_ptr_array_add(checker->result->problems, g_strdup_printf("%s: %s", what, fault->message));
-    g_array_append_val(checker->lost, *hash);
+    g_ptr_array_add(check->result->problems, g_strdup_printf("%s: %s", what, fault->message));
+    g_array_append_val(check->lost, *hash);
     return true;
 }
 
@@ -60,7 +60,7 @@ bool check_state(const char *state, bool repair, CheckResult *result, Cancel *ca
 
     G_GNUC_UNUSED g_auto(Fd) hold = store_hold_blobs(store);
     g_autoptr(GArray) lost = g_array_new(FALSE, FALSE, sizeof(Hash));
-    if (!store_each_blob(store, check_blob, &(Checker){store, result, lost, cancel}, error))
+    if (!store_each_blob(store, check_blob, &(BlobCheck){store, result, lost, cancel}, error))
         return false;
     result->lost_files = lost->len;
     for (guint i = 0; repair && i < lost->len; i++) {

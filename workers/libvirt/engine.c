@@ -70,7 +70,7 @@ static bool probe(const Job *job, G_GNUC_UNUSED EngineFeatures *features, Cancel
     return kernel != NULL;
 }
 
-static char *path_in_machine(const char *host)
+static char *path_in_vm(const char *host)
 {
     g_autofree char *real = realpath(host, NULL);
     return g_strconcat(VM_EXPORTS, real ? real : host, NULL);
@@ -135,7 +135,7 @@ static void *open_session(const Job *job, const char *scratch, Cancel *cancel, G
         return NULL;
     VmSession *session = g_new(VmSession, 1);
     *session =
-        (VmSession){{vm_link(vm), path_in_machine, share, fetch, explain_failure},
+        (VmSession){{vm_link(vm), path_in_vm, share, fetch, explain_failure},
                     vm,
                     g_strdup(scratch),
                     .identities = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};

@@ -107,14 +107,14 @@ typedef struct {
     Hash hash;
     Micros unused;
     int64_t size;
-} CacheEntry;
+} CachedFolder;
 
-static CacheEntry *read_entry(const Hash *hash)
+static CachedFolder *read_entry(const Hash *hash)
 {
     g_autofree char *size_path = entry_path(hash->hex, "/size");
     g_autofree char *size = files_read(size_path, KIB, NULL, NULL);
-    CacheEntry *entry = g_new(CacheEntry, 1);
-    *entry = (CacheEntry){*hash, files_age(size_path), g_ascii_strtoll(size ?: "", NULL, 10)};
+    CachedFolder *entry = g_new(CachedFolder, 1);
+    *entry = (CachedFolder){*hash, files_age(size_path), g_ascii_strtoll(size ?: "", NULL, 10)};
     return entry;
 }
 
@@ -149,8 +149,8 @@ static void remove_if_abandoned(const char *name)
 
 static int compare_least_recent(const void *a, const void *b)
 {
-    Micros first = (*(const CacheEntry *const *)a)->unused;
-    Micros second = (*(const CacheEntry *const *)b)->unused;
+    Micros first = (*(const CachedFolder *const *)a)->unused;
+    Micros second = (*(const CachedFolder *const *)b)->unused;
     return (first < second) - (first > second);
 }
 
@@ -167,11 +167,11 @@ void content_cache_evict(int64_t limit)
             remove_if_abandoned(*name);
     }
     int64_t used = 0;
-    each_in (const CacheEntry, entry, entries)
+    each_in (const CachedFolder, entry, entries)
         used += entry->size;
 
     g_ptr_array_sort(entries, compare_least_recent);
-    each_in (const CacheEntry, entry, entries) {
+    each_in (const CachedFolder, entry, entries) {
         bool short_of_space = used > limit || host_free_disk(cache) < least_free_disk;
         if (entry->unused > (short_of_space ? shortest_unused : longest_unused) &&
             remove_entry(&entry->hash))

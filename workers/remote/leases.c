@@ -348,14 +348,10 @@ static void cancel_if_orphaned(void *data, void *controller)
         cancel_trigger(task->work.cancel);
 }
 
-/* Takes RUN or BUILD. The other is NULL. */
-static LeasedTask *task_new(const char *controller, WireRun *run, WireBuild *remote_build)
+static LeasedTask *task_new(LeaseId lease, const char *controller)
 {
     LeasedTask *task = g_new(LeasedTask, 1);
-    *task = (LeasedTask){.lease = run ? run->lease : remote_build->lease,
-                         .controller = g_strdup(controller),
-                         .build = remote_build,
-                         .run = run};
+    *task = (LeasedTask){.lease = lease, .controller = g_strdup(controller)};
     return task;
 }
 
@@ -367,13 +363,16 @@ void leases_apply_answer(Leases *leases, SyncAnswer *answer, guint acknowledged)
     for (guint i = 0; i < answer->cancelled->len; i++)
         cancel_lease(leases, g_array_index(answer->cancelled, LeaseId, i));
     g_queue_foreach(&leases->started, cancel_if_orphaned, answer->controller);
-    for (guint i = 0; i < answer->runs->len; i++)
-        g_queue_push_tail(
-            &leases->waiting,
-            task_new(answer->controller, g_steal_pointer(&answer->runs->pdata[i]), NULL));
+    for (guint i = 0; i < answer->runs->len; i++) {
+        WireRun *run = g_steal_pointer(&answer->runs->pdata[i]);
+        LeasedTask *task = task_new(run->lease, answer->controller);
+        task->run = run;
+        g_queue_push_tail(&leases->waiting, task);
+    }
     for (guint i = 0; i < answer->builds->len; i++) {
-        LeasedTask *task =
-            task_new(answer->controller, NULL, g_steal_pointer(&answer->builds->pdata[i]));
+        WireBuild *remote_build = g_steal_pointer(&answer->builds->pdata[i]);
+        LeasedTask *task = task_new(remote_build->lease, answer->controller);
+        task->build = remote_build;
         leases->building = true;
         start(leases, task);
         g_thread_pool_push(leases->builder, task, NULL);
