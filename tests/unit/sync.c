@@ -66,7 +66,7 @@ static void test_bad_report_spares_the_others(void)
 {
     /* No outcome, an unknown one, a crash with no failure, and a pass. */
     g_autoptr(SyncRequest) request =
-        decode("{" SENDER ", \"results\": [{}, {\"report\": {\"outcome\": 99}},"
+        decode("{" SENDER ", \"results\": [{}, {\"report\": {\"outcome\": 99, \"failures\": [{}]}},"
                " {\"report\": {\"outcome\": 2}}, {\"report\": {\"outcome\": 0}}]}",
                NULL);
     g_assert_cmpuint(request->results->len, ==, 4);
