@@ -17,6 +17,8 @@ static void clear_field(const StructField *field, void *at)
         g_clear_pointer((char **)at, g_free);
     else if (field->kind == MEMBER_TEXTS)
         g_clear_pointer((GStrv *)at, g_strfreev);
+    else if (field->kind == MEMBER_INTS)
+        g_clear_pointer((GArray **)at, g_array_unref);
     else if (field->kind == MEMBER_STRUCT)
         struct_free(field->type, g_steal_pointer((void **)at));
     else if (field->kind == MEMBER_EMBEDDED)
@@ -73,6 +75,7 @@ static bool is_zero(const StructField *field, const void *at)
         return *(const double *)at == 0;
     case MEMBER_TEXT:
     case MEMBER_TEXTS:
+    case MEMBER_INTS:
     case MEMBER_STRUCT:
     case MEMBER_LIST:
         return !*(void *const *)at;
@@ -94,6 +97,14 @@ static json_t *enum_set_to_json(const StructField *field, unsigned bits)
     return names;
 }
 
+static json_t *ints_to_json(const GArray *numbers)
+{
+    json_t *array = json_array();
+    for (guint i = 0; numbers && i < numbers->len; i++)
+        json_array_append_new(array, json_integer(g_array_index(numbers, int64_t, i)));
+    return array;
+}
+
 static json_t *field_to_json(const StructField *field, const void *at)
 {
     if ((field->null_if_zero || field->kind == MEMBER_ENUM) && is_zero(field, at))
@@ -107,6 +118,8 @@ static json_t *field_to_json(const StructField *field, const void *at)
         return json_text(*(char *const *)at);
     case MEMBER_TEXTS:
         return json_texts(*(const char *const *const *)at);
+    case MEMBER_INTS:
+        return ints_to_json(*(GArray *const *)at);
     case MEMBER_ENUM:
         return json_string(field->enum_name(*(const unsigned *)at));
     case MEMBER_ENUM_SET:
@@ -198,6 +211,18 @@ static bool read_enum_set(const StructField *field, unsigned *bits, const json_t
     return json_is_array(names);
 }
 
+static bool read_ints(GArray **numbers, const json_t *array)
+{
+    *numbers = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        const json_t *item = json_array_get(array, i);
+        if (!json_is_integer(item))
+            return false;
+        g_array_append_vals(*numbers, &(int64_t){json_integer_value(item)}, 1);
+    }
+    return json_is_array(array);
+}
+
 static bool read_scalar(const StructField *field, void *at, const json_t *json)
 {
     switch (field->kind) {
@@ -212,6 +237,8 @@ static bool read_scalar(const StructField *field, void *at, const json_t *json)
         return json_is_array(json) && (*(GStrv *)at = json_to_strv(json));
     case MEMBER_ENUM:
         return (*(unsigned *)at = enum_value(field, json)) < field->enum_count;
+    case MEMBER_INTS:
+        return read_ints(at, json);
     case MEMBER_ENUM_SET:
         return read_enum_set(field, at, json);
     default:

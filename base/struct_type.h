@@ -28,6 +28,7 @@ typedef enum {
     MEMBER_DOUBLE,
     MEMBER_TEXT,
     MEMBER_TEXTS, /* A GStrv. */
+    MEMBER_INTS,  /* A GArray of int64_t. */
     MEMBER_ENUM,
     MEMBER_ENUM_SET, /* An unsigned, with a bit for each value. In JSON, a list of names. */
     MEMBER_STRUCT,   /* A pointer, which may be NULL. */
@@ -66,12 +67,12 @@ struct StructType {
 #define FIELD_AT(Type, name) .member = #name, .offset = offsetof(Type, name)
 #define FIELD_IF(Type, name, Expected, field_kind) _Generic(((Type *)0)->name, Expected: field_kind)
 
-/* A bool, a number, a char * or a GStrv. Any other type does not compile. */
+/* A bool, a number, a char *, a GStrv or a GArray of int64_t. Any other type does not compile. */
 #define FIELD(Type, name, ...)                                                                     \
     {FIELD_AT(Type, name),                                                                         \
      .kind = _Generic(((Type *)0)->name, bool: MEMBER_BOOL, int: MEMBER_INT, unsigned: MEMBER_UNSIGNED,\
                       int64_t: MEMBER_INT64, uint64_t: MEMBER_UINT64, double: MEMBER_DOUBLE,       \
-                      char *: MEMBER_TEXT, char **: MEMBER_TEXTS),                                 \
+                      char *: MEMBER_TEXT, char **: MEMBER_TEXTS, GArray *: MEMBER_INTS),          \
      __VA_ARGS__}
 #define ENUM_FIELD(Type, name, name_of, count, ...)                                                \
     {FIELD_AT(Type, name), .kind = FIELD_IF(Type, name, unsigned, MEMBER_ENUM),                    \

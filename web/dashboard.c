@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/resources.h"
 #include "controller/report/rates/export.h"
+#include "controller/store/builds.h"
 #include "controller/store/runs.h"
 #include "controller/store/views.h"
 #include "web/layout.h"

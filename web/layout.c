@@ -176,12 +176,12 @@ void part_sentences(Page *page, GStrv sentences)
     html(page, "</ul>");
 }
 
-void part_cluster_link(Page *page, const json_t *cluster)
+void part_cluster_link(Page *page, ClusterId id, const char *title)
 {
-    const char *id = page_text(page, cluster, "id");
-    page_open_link(page, page_format(page, "/clusters/%s", id));
-    html(page, "<span class=\"id\">#%s</span> <span class=\"title\">%s</span></a>", id,
-         page_text(page, cluster, "title"));
+    UnitText number = units_id(id);
+    page_open_link(page, page_format(page, "/clusters/%s", number.text));
+    html(page, "<span class=\"id\">#%s</span> <span class=\"title\">%s</span></a>", number.text,
+         page_format(page, "%s", title));
 }
 
 void part_test_link(Page *page, const char *test)
@@ -214,8 +214,7 @@ void part_news(Page *page, const GPtrArray *items, guint limit)
         html(page, "<li>");
         part_badge(page, news_kind_name(item->kind));
         html(page, "<div>");
-        g_autoptr(json_t) cluster = struct_to_json(&news_item_type, item);
-        part_cluster_link(page, cluster);
+        part_cluster_link(page, item->id, item->title);
         html(page, "<p>%s</p></div><span class=\"quiet\">", page_format(page, "%s", item->text));
         part_time(page, item->time);
         html(page, "</span></li>");

@@ -1,6 +1,7 @@
 /* The frame of every page, and the parts that several have. */
 #pragma once
 
+#include "controller/model/ids.h"
 #include "web/page.h"
 
 /* SECTION is the path of the tab that it belongs to. A LIVE page refreshes itself. */
@@ -28,7 +29,7 @@ void part_sign_in(Page *page, const char *text);
 void part_badge(Page *page, const char *word);
 void part_time(Page *page, Micros time);
 void part_sentences(Page *page, GStrv sentences);
-void part_cluster_link(Page *page, const json_t *cluster);
+void part_cluster_link(Page *page, ClusterId id, const char *title);
 void part_test_link(Page *page, const char *test);
 /* Only a web address becomes a link. */
 void part_ticket(Page *page, const char *ticket);

@@ -42,11 +42,11 @@ enum {
 /* NULL if the URL lacks it. */
 const char *question_parameter(const Question *question, const char *name);
 
-/* A table of what store_view_clusters() gives. */
-void clusters_show_table(Page *page, const json_t *clusters);
+/* A table of ListedClusters. */
+void clusters_show_table(Page *page, const GPtrArray *clusters);
 
 /* The commands at work now, from activity_list(). */
-void overview_show_activity(Page *page, const json_t *activity);
+void overview_show_activity(Page *page, const GPtrArray *activity);
 
 /* A table of what store_view_files() gives. */
 void run_show_files(Page *page, const json_t *files);

@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "controller/run/target.h"
+#include "controller/store/builds.h"
 #include "controller/store/names.h"
 
 Product *product_ref(Product *product)

@@ -1,8 +1,6 @@
 #include "controller/store/names.h"
 
-#include "base/blobs.h"
 #include "controller/store/txn.h"
-#include "controller/store/upkeep.h"
 
 CellId store_cell(Store *store, const char *test, Arch arch, const char *config,
                   const char *flavour, GError **error)
@@ -64,35 +62,4 @@ WorkerId store_worker(Store *store, const char *name, GError **error)
         "INSERT INTO workers (name) VALUES (?) ON CONFLICT DO UPDATE SET name = name RETURNING id",
         name);
     return txn_end(txn, error) ? id : 0;
-}
-
-bool store_build(Store *store, CommitId commit, Variant variant, const Build *build, bool local,
-                 GError **error)
-{
-    Txn *txn = txn_read(store);
-    bool known = txn_int(txn,
-                         "SELECT 1 FROM builds"
-                         " WHERE (commit_id, arch, flavour) = (?, ?, ?) AND problem IS ?",
-                         commit, variant.arch, variant.flavour->name, build->problem);
-    if (!txn_end(txn, error))
-        return false;
-    /* A bisection may build one commit with many revisions of the other repositories. */
-    if (known && (build->cached || local))
-        return true;
-
-    G_GNUC_UNUSED g_auto(Fd) hold = store_hold_blobs(store);
-    Hash log = {0};
-    if (build->log && g_file_test(build->log, G_FILE_TEST_EXISTS) &&
-        !blobs_put_file(store_blobs(store), build->log, &log, error))
-        return false;
-
-    g_autofree char *revisions = build->revisions ? g_strjoinv(" ", build->revisions) : NULL;
-    txn = txn_write(store);
-    txn_run(txn,
-            "INSERT OR REPLACE INTO builds"
-            " (commit_id, arch, flavour, finished, time, problem, log, revisions)"
-            " VALUES (?, ?, ?, ?, ?, ?, nullif(?, ''), nullif(?, ''))",
-            commit, variant.arch, variant.flavour->name, clock_wall(), build->time, build->problem,
-            (const char *)log.hex, revisions);
-    return txn_end(txn, error);
 }

@@ -24,7 +24,3 @@ DECLARE_STRUCT_TYPE(StoredCell, stored_cell)
 StoredCell *store_find_cell(Store *store, CellId cell, CommitId commit);
 
 WorkerId store_worker(Store *store, const char *name, GError **error);
-
-/* Records a build, with its log. A LOCAL one does not replace the commit's own. */
-bool store_build(Store *store, CommitId commit, Variant variant, const Build *build, bool local,
-                 GError **error);

@@ -15,6 +15,7 @@ typedef struct {
     bool open;
     double rate;
     GStrv words;
+    GArray *days;
     Arch arch;
     unsigned archs;
     char *secret;
@@ -25,14 +26,15 @@ typedef struct {
 DECLARE_STRUCT_TYPE(Outer, outer)
 STRUCT_TYPE(Outer, outer, FIELD(Outer, id, .as_id = true),
             FIELD(Outer, ended, .null_if_zero = true), FIELD(Outer, open, .key = "is_open"),
-            FIELD(Outer, rate), FIELD(Outer, words), ENUM_FIELD(Outer, arch, arch_name, ARCH_COUNT),
+            FIELD(Outer, rate), FIELD(Outer, words), FIELD(Outer, days),
+            ENUM_FIELD(Outer, arch, arch_name, ARCH_COUNT),
             ENUM_SET_FIELD(Outer, archs, arch_name, ARCH_COUNT),
             FIELD(Outer, secret, .hidden = true),
             STRUCT_FIELD(Outer, place, Inner, inner_type, .flat = true),
             STRUCT_FIELD(Outer, other, Inner, inner_type), LIST_FIELD(Outer, frames, inner_type));
 
 static const char sample[] =
-    "{\"arch\":\"arm32\",\"archs\":[\"arm32\",\"aarch64\"],\"ended\":null,"
+    "{\"arch\":\"arm32\",\"archs\":[\"arm32\",\"aarch64\"],\"days\":[1,2],\"ended\":null,"
     "\"frames\":[{\"line\":3,\"name\":\"f\"}],\"id\":\"9007199254740993\",\"is_open\":true,"
     "\"name\":\"main\",\"other\":null,\"rate\":0.5,\"words\":[\"a\"]}";
 
@@ -85,7 +87,8 @@ static Outer *query(const char *sql, GError **error)
 static void test_rows(void)
 {
     g_autofree char *sql = g_strdup_printf(
-        "SELECT 9007199254740993 AS id, NULL AS ended, 1 AS open, 0.5 AS rate, '[\"a\"]' AS words,"
+        "SELECT 9007199254740993 AS id, NULL AS ended, 1 AS open, 0.5 AS rate, '[\"a\"]' AS words, "
+        "'[1,2]' AS days,"
         " %d AS arch, %d AS archs, 'main' AS name, '[{\"name\":\"f\",\"line\":3}]' AS frames",
         ARCH_ARM32, 1 << ARCH_ARM32 | 1 << ARCH_AARCH64);
     g_autoptr(Outer) outer = query(sql, NULL);

@@ -1,41 +1,56 @@
+#include "controller/store/builds.h"
+#include "base/list.h"
 #include "base/units.h"
 #include "controller/store/views.h"
 #include "web/layout.h"
 #include "web/views.h"
 
-static json_t *read_builds(const Question *question, GError **error)
+typedef struct {
+    GPtrArray *builds; /* StoredBuild */
+} BuildsPage;
+DECLARE_STRUCT_TYPE(BuildsPage, builds_page)
+STRUCT_TYPE(BuildsPage, builds_page, LIST_FIELD(BuildsPage, builds, stored_build_type));
+
+static void *read_builds(const Question *question, GError **error)
 {
-    return store_view_builds(question->store, page_number(question->context), error);
+    BuildsPage page = {
+        store_builds(question->store, page_number(question->context), VIEW_PAGE_SIZE, error)};
+    return page.builds ? g_memdup2(&page, sizeof page) : NULL;
 }
 
-static void show_build(Page *page, const json_t *build)
+static json_t *builds_to_json(const void *data)
 {
-    const char *problem = page_text(page, build, "problem");
+    return struct_list_to_json(&stored_build_type, ((const BuildsPage *)data)->builds);
+}
+
+static void show_build(Page *page, const StoredBuild *build)
+{
     html(page, "<tr><td>");
-    part_badge(page, *problem ? "failed" : "built");
+    part_badge(page, build->problem ? "failed" : "built");
     html(page, "</td><td class=\"commit\">");
-    part_commit(page, json_get_text(build, "commit"), json_get_text(build, "subject"));
-    if (json_get_bool(build, "local"))
+    part_commit(page, build->commit, build->subject);
+    if (build->local)
         html(page, " <span class=\"quiet\">(not on the branch)</span>");
     html(page,
-         "<small>%s</small></td><td class=\"arch\">%s</td><td class=\"extra\">%s</td><td class=\"n "
-         "extra\">%s</td><td class=\"n quiet\">",
-         problem, page_text(page, build, "arch"), page_text(page, build, "flavour"),
-         units_time(json_get_int(build, "time")).text);
-    part_time(page, json_get_int(build, "finished"));
+         "<small>%s</small></td><td class=\"arch\">%s</td><td class=\"extra\">%s</td>"
+         "<td class=\"n extra\">%s</td><td class=\"n quiet\">",
+         page_format(page, "%s", build->problem ?: ""), arch_name(build->arch),
+         page_format(page, "%s", build->flavour), units_time(build->time).text);
+    part_time(page, build->finished);
     html(page, "</td><td class=\"n\">");
-    if (json_get_bool(build, "has_log"))
-        page_link(page, page_format(page, "/builds/%s/log", page_text(page, build, "id")), "Log");
+    if (build->has_log)
+        page_link(page, page_format(page, "/builds/%" G_GINT64_FORMAT "/log", build->id), "Log");
     html(page, "</td></tr>");
 }
 
-static void show_builds(Page *page, const json_t *builds)
+static void show_builds(Page *page, const void *data)
 {
+    const GPtrArray *builds = ((const BuildsPage *)data)->builds;
     layout_begin(page, "Builds", "/builds", true);
     html(page, "<h1>Builds</h1><section class=\"card wide\">");
-    if (json_array_size(builds)) {
+    if (builds->len) {
         table_begin(page, "Result\tCommit\tArchitecture\t~Flavour\t>~Took\t>When\t>Log");
-        each_item (build, builds)
+        each_in (const StoredBuild, build, builds)
             show_build(page, build);
         table_end(page);
     } else {
@@ -44,8 +59,9 @@ static void show_builds(Page *page, const json_t *builds)
                    "that is tested appears here.",
                    NULL);
     }
-    part_pager(page, json_array_size(builds));
+    part_pager(page, builds->len);
     card_end(page);
 }
 
-const View builds_view = {.read_json = read_builds, .show_json = show_builds};
+const View builds_view = {
+    .type = &builds_page_type, .read = read_builds, .show = show_builds, .to_json = builds_to_json};

@@ -179,7 +179,8 @@ static void show_related(Page *page, const json_t *related)
     table_begin(page, "Cluster\tWhy\t>Failures");
     each_item (other, related) {
         html(page, "<tr><td class=\"cluster\">");
-        part_cluster_link(page, other);
+        part_cluster_link(page, (ClusterId)json_to_u64(json_object_get(other, "id")),
+                          json_get_text(other, "title"));
         html(page, "</td><td class=\"quiet\">%s</td><td class=\"n\">%s</td></tr>",
              page_text(page, other, "why"), page_count(page, other, "count"));
     }

@@ -1,17 +1,23 @@
 #include "controller/store/clusters.h"
 
+#include "base/list.h"
 #include "base/process.h"
+#include "base/units.h"
+#include "controller/store/cluster_list.h"
 #include "controller/store/views.h"
 #include "web/charts.h"
 #include "web/layout.h"
 #include "web/views.h"
 
-static json_t *read_clusters(const Question *question, GError **error)
+typedef struct {
+    const StructType *item_type; /* ClusterSummary for the whole list, and else ListedCluster. */
+    GPtrArray *clusters;
+} ClustersPage;
+DECLARE_STRUCT_TYPE(ClustersPage, clusters_page)
+STRUCT_TYPE(ClustersPage, clusters_page, LIST_FIELD(ClustersPage, clusters, listed_cluster_type));
+
+static GPtrArray *read_listing(const Question *question, GError **error)
 {
-    if (question->as_json && !json_object_size(question->context->parameters)) {
-        g_autoptr(GPtrArray) all = store_clusters(question->store, error);
-        return all ? struct_list_to_json(&cluster_summary_type, all) : NULL;
-    }
     const char *arch_text = question_parameter(question, "arch");
     Arch arch = 0;
     if (arch_text && !arch_parse(arch_text, &arch, error))
@@ -26,40 +32,55 @@ static json_t *read_clusters(const Question *question, GError **error)
         .page = page_number(question->context),
         .limit = VIEW_PAGE_SIZE,
     };
-    return store_view_clusters(question->store, &listing, error);
+    return store_list_clusters(question->store, &listing, error);
 }
 
-void clusters_show_table(Page *page, const json_t *clusters)
+/* Without parameters, /api/clusters gives what `farm clusters --json` does. */
+static void *read_clusters(const Question *question, GError **error)
+{
+    ClustersPage page =
+        question->as_json && !json_object_size(question->context->parameters)
+            ? (ClustersPage){&cluster_summary_type, store_clusters(question->store, error)}
+            : (ClustersPage){&listed_cluster_type, read_listing(question, error)};
+    return page.clusters ? g_memdup2(&page, sizeof page) : NULL;
+}
+
+static json_t *clusters_to_json(const void *data)
+{
+    const ClustersPage *page = data;
+    return struct_list_to_json(page->item_type, page->clusters);
+}
+
+void clusters_show_table(Page *page, const GPtrArray *clusters)
 {
     table_begin(
         page,
         "Cluster\t~State\t>Failures\t~Last 30 days\t~Architectures\t>~First seen\t>Last seen");
-    each_item (cluster, clusters) {
-        const json_t *archs = json_object_get(cluster, "archs");
+    each_in (const ListedCluster, listed, clusters) {
+        const ClusterSummary *cluster = &listed->cluster;
+        g_autofree char *archs = arch_list(cluster->archs, ", ");
         html(page, "<tr><td class=\"cluster\">");
-        part_cluster_link(page, cluster);
+        part_cluster_link(page, cluster->id, cluster->title);
         html(page, "</td><td class=\"extra badges\">");
-        part_badge(page, page_text(page, cluster, "state"));
-        if (json_get_text(cluster, "trend"))
-            part_badge(page, page_text(page, cluster, "trend"));
+        part_badge(page, cluster_state_name(cluster->state));
+        if (listed->trend)
+            part_badge(page, listed->trend);
         html(page, "</td><td class=\"n\">%s</td><td class=\"extra\">",
-             page_count(page, cluster, "count"));
-        int64_t days[VIEW_SPARK_DAYS] = {0};
-        each_item (day, json_object_get(cluster, "days"))
-            days[day_index] = json_integer_value(day);
-        chart_sparkline(page, days, VIEW_SPARK_DAYS);
+             units_count(cluster->count).text);
+        chart_sparkline(page, &g_array_index(listed->days, int64_t, 0), listed->days->len);
         html(page, "</td><td class=\"extra quiet arch\">%s</td><td class=\"n extra quiet\">",
-             json_array_size(archs) == ARCH_COUNT ? "all" : page_list(page, archs));
-        part_time(page, json_get_int(cluster, "first_seen"));
+             cluster->archs == ARCHS_ALL ? "all" : archs);
+        part_time(page, cluster->first_seen);
         html(page, "</td><td class=\"n quiet\">");
-        part_time(page, json_get_int(cluster, "last_seen"));
+        part_time(page, cluster->last_seen);
         html(page, "</td></tr>");
     }
     table_end(page);
 }
 
-static void show_clusters(Page *page, const json_t *clusters)
+static void show_clusters(Page *page, const void *data)
 {
+    const GPtrArray *clusters = ((const ClustersPage *)data)->clusters;
     layout_begin(page, "Clusters", "/clusters", true);
     html(page,
          "<h1>Clusters</h1><form class=\"filters wide\" role=\"search\" action=\"/clusters\">");
@@ -75,15 +96,18 @@ static void show_clusters(Page *page, const json_t *clusters)
         page, "Sort by", "sort",
         STRINGS("", "failures", "last", "last seen", "first", "first seen", "title", "title"));
     html(page, "<button>Show</button></form><section class=\"card wide\">");
-    if (json_array_size(clusters))
+    if (clusters->len)
         clusters_show_table(page, clusters);
     else if (json_object_size(page_context(page)->parameters))
         part_empty(page, "No cluster matches. Try fewer filters, or the state “all”.", NULL);
     else
         part_empty(page, "No cluster is open. Each bug that a run finds is listed here once.",
                    "farm run --for 10m");
-    part_pager(page, json_array_size(clusters));
+    part_pager(page, clusters->len);
     card_end(page);
 }
 
-const View clusters_view = {.read_json = read_clusters, .show_json = show_clusters};
+const View clusters_view = {.type = &clusters_page_type,
+                            .read = read_clusters,
+                            .show = show_clusters,
+                            .to_json = clusters_to_json};

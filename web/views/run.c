@@ -132,7 +132,8 @@ static void show_facts(Page *page, const json_t *run)
     card_begin(page, "half", "How it ended", page_text(page, run, "reason"));
     each_item (failure, json_object_get(run, "failures")) {
         html(page, "<p>");
-        part_cluster_link(page, failure);
+        part_cluster_link(page, (ClusterId)json_to_u64(json_object_get(failure, "id")),
+                          json_get_text(failure, "title"));
         html(page, " <span class=\"quiet\">%s</span></p>", page_text(page, failure, "case"));
     }
     if (json_array_size(json_object_get(run, "files")))

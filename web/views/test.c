@@ -1,4 +1,5 @@
 #include "controller/report/rates/rates.h"
+#include "controller/store/cluster_list.h"
 #include "controller/store/views.h"
 #include "web/layout.h"
 #include "web/tables.h"
@@ -14,8 +15,9 @@ static json_t *read_test(const Question *question, GError **error)
 
     g_autoptr(json_t) test = store_view_test(store, name, error);
     g_autoptr(RateStudy) study = test ? rates_study(store, &query, error) : NULL;
-    bool read = study && json_put(test, "rates", struct_to_json(&rate_study_type, study)) &&
-                json_put(test, "clusters", store_view_clusters(store, &listing, error));
+    g_autoptr(GPtrArray) clusters = study ? store_list_clusters(store, &listing, error) : NULL;
+    bool read = clusters && json_put(test, "rates", struct_to_json(&rate_study_type, study)) &&
+                json_put(test, "clusters", struct_list_to_json(&listed_cluster_type, clusters));
     return read ? g_steal_pointer(&test) : NULL;
 }
 
@@ -61,8 +63,9 @@ static void show_test(Page *page, const json_t *test)
 
     card_begin(page, "wide", "How it fails", "");
     part_sentences(page, rates->findings);
-    if (json_array_size(clusters))
-        clusters_show_table(page, clusters);
+    g_autoptr(GPtrArray) listed = struct_list_from_json(&listed_cluster_type, clusters, NULL);
+    if (listed->len)
+        clusters_show_table(page, listed);
     else
         part_empty(page, "It has not failed on the branch.", NULL);
     card_end(page);

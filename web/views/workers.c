@@ -2,7 +2,6 @@
 #include "base/stats.h"
 #include "base/units.h"
 #include "controller/run/activity.h"
-
 #include "controller/store/worker_sessions.h"
 #include "web/layout.h"
 #include "web/views.h"
@@ -86,10 +85,9 @@ static void show_totals(Page *page, const WorkerTotals *totals)
 static void show_workers(Page *page, const void *read)
 {
     const WorkersPage *data = read;
-    g_autoptr(json_t) activity = struct_list_to_json(&activity_note_type, data->activity);
     layout_begin(page, "Workers", "/workers", true);
     html(page, "<h1>Workers</h1>");
-    overview_show_activity(page, activity);
+    overview_show_activity(page, data->activity);
     if (data->sessions->len)
         show_sessions(page, data->sessions);
     card_begin(page, "wide", page_format(page, "The last %d days", RECENT_DAYS),
