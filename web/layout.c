@@ -2,8 +2,8 @@
 
 #include "base/list.h"
 #include "base/units.h"
+#include "controller/model/flagged_worker.h"
 #include "controller/model/news.h"
-#include "controller/model/rates/rows.h"
 #include "controller/store/views.h"
 #include "images/arch.h"
 

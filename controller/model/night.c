@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "base/text.h"
-#include "controller/model/rates/rows.h"
 
 STRUCT_TYPE(UntestedGroup, untested_group, FIELD(UntestedGroup, reason),
             FIELD(UntestedGroup, count), FIELD(UntestedGroup, cells));

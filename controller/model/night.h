@@ -1,6 +1,7 @@
 /* What the search runs of one night, or of any span of time, came to. */
 #pragma once
 
+#include "controller/model/flagged_worker.h"
 #include "controller/model/news.h"
 #include "controller/model/run_counts.h"
 

@@ -1,7 +1,7 @@
 /* What reviews have found, about clusters and about workers. */
 #pragma once
 
-#include "controller/model/rates/rows.h"
+#include "controller/model/flagged_worker.h"
 #include "controller/model/rates/samples.h"
 #include "controller/store/store.h"
 

@@ -30,9 +30,6 @@ STRUCT_TYPE(RateStudy, rate_study, FIELD(RateStudy, findings),
             LIST_FIELD(RateStudy, days, rate_row_type), FIELD(RateStudy, tests),
             FIELD(RateStudy, partial));
 
-STRUCT_TYPE(FlaggedWorker, flagged_worker, FIELD(FlaggedWorker, worker),
-            FIELD(FlaggedWorker, since), FIELD(FlaggedWorker, reason));
-
 RateRow *rate_row_new(bool stalls, int64_t runs, int64_t failed)
 {
     RateRow *row = g_new(RateRow, 1);

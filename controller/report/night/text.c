@@ -4,7 +4,6 @@
 #include "base/markdown.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "controller/model/rates/rows.h"
 
 enum {
     LONGEST_PHRASE = 400
