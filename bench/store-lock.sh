@@ -10,7 +10,7 @@
 . "$(dirname "$0")/../tests/support/toy.sh"
 
 scratch=$(mktemp -d)
-trap 'end_jobs; rm -rf "$scratch"' EXIT
+trap '[ -z "${lock:-}" ] || flock -u "$lock"; end_jobs; rm -rf "$scratch"' EXIT
 cd "$scratch"
 seconds=${PERIOD:-4}
 

@@ -134,6 +134,8 @@ test_runs_go_on_while_the_store_is_locked() {
     start_farm run -j 2 --cold --json
     eventually is_true 'SELECT sum(passed) FROM totals'
 
+    # A farm cannot stop while the lock is held, so a check that fails has to kill it.
+    trap 'kill -KILL "$farm_pid"; exec {lock}<&-; end_jobs' EXIT
     exec {lock}<.farm/farm.db.lock
     flock "$lock"
     for ((round = 0; round < 6; round++)); do
@@ -152,6 +154,7 @@ test_runs_go_on_while_the_store_is_locked() {
         lock=$next
     done
     flock -u "$lock"
+    trap end_jobs EXIT
 
     stop_farm INT 0
     holds ".passed >= 50 and .passed == $(query 'SELECT sum(passed) FROM totals')" run.out
