@@ -5,7 +5,7 @@
 #include "base/list.h"
 #include "base/pattern.h"
 #include "base/text.h"
-#include "jobs/results/results.h"
+#include "workers/run_results.h"
 
 enum {
     QUOTED_WIDTH = 200
@@ -46,8 +46,6 @@ typedef struct {
     const char *text;
     size_t size;
     bool has_core;
-    bool complete;    /* Its results files cover all of its cases. */
-    char *no_results; /* Why it has no cases, though it should. */
 } JudgedRun;
 
 static bool compile_all(GStrv sources, GPtrArray *patterns, GError **error)
@@ -90,7 +88,7 @@ void judgement_clear(Judgement *judgement)
 {
     g_free(judgement->reason);
     g_free(judgement->running_case);
-    g_clear_pointer(&judgement->cases, g_ptr_array_unref);
+    g_clear_pointer(&judgement->results, results_free);
     *judgement = (Judgement){0};
 }
 
@@ -133,58 +131,12 @@ static char *line_like(const JudgedRun *run, const char *source)
     return matching_line(run, pattern);
 }
 
-static void take_results(JudgedRun *run, const char *name, const char *data, size_t size,
-                         GPtrArray *cases)
-{
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Results) results = results_parse(name, data ? data : "", size, &error);
-    run->complete = run->complete && results && results->complete;
-    if (results)
-        g_ptr_array_extend_and_steal(cases, g_ptr_array_ref(results->cases));
-    else if (!run->no_results)
-        run->no_results = g_strdup(error->message);
-}
-
-/* Only files that this run wrote count. One that was already in the project is from an earlier run.
- */
-static GPtrArray *read_cases(JudgedRun *run)
-{
-    const char *glob = run->judge->rules->results;
-    GPtrArray *cases = list_new(case_result_free);
-    if (g_str_equal(glob, "-")) {
-        take_results(run, "its output", run->text, run->size, cases);
-    } else {
-        g_autoptr(GPtrArray) paths = execution_find(run->execution, glob);
-        each_in (const char, path, paths) {
-            g_auto(Fd) fd = execution_open(run->execution, path);
-            g_autoptr(GMappedFile) file =
-                fd < 0 ? NULL : g_mapped_file_new_from_fd(fd, FALSE, NULL);
-            take_results(run, strrchr(path, '/') + 1,
-                         file ? g_mapped_file_get_contents(file) : NULL,
-                         file ? g_mapped_file_get_length(file) : 0, cases);
-        }
-        if (paths->len == 0)
-            run->no_results = g_strdup_printf("it wrote no results file %s", glob);
-    }
-    if (cases->len == 0 && !run->no_results)
-        run->no_results = g_strdup("its results hold no cases");
-    run->complete = run->complete && cases->len > 0;
-    return cases;
-}
-
-static guint count_cases(const Judgement *judgement, Outcome outcome)
-{
-    guint count = 0;
-    for (guint i = 0; judgement->cases && i < judgement->cases->len; i++)
-        count += ((const CaseResult *)judgement->cases->pdata[i])->outcome == outcome;
-    return count;
-}
-
 /* Finds the case that was running: the last to start, unless the results show that it ended. */
 static void find_running_case(const JudgedRun *run, Judgement *judgement)
 {
     const Pattern *pattern = run->judge->case_start;
-    if (!pattern || (judgement->cases && run->complete))
+    const Results *results = judgement->results;
+    if (!pattern || (results && results->complete))
         return;
     const char *end = run->text + run->size;
     PatternMatch last = {0};
@@ -195,8 +147,8 @@ static void find_running_case(const JudgedRun *run, Judgement *judgement)
         at = at ? at + 1 : NULL;
     }
     g_autofree char *name = pattern_text(&last, 1);
-    for (guint i = 0; name && judgement->cases && i < judgement->cases->len; i++) {
-        const CaseResult *ended = judgement->cases->pdata[i];
+    for (guint i = 0; name && results && i < results->cases->len; i++) {
+        const CaseResult *ended = results->cases->pdata[i];
         if (ended->outcome != OUTCOME_SKIP && g_str_equal(ended->name, name))
             return;
     }
@@ -237,14 +189,15 @@ static bool judge_ending(const JudgedRun *run, Judgement *judgement)
 
 /* A test with failed cases usually exits non-zero and prints failures too. That does not count as a
  * further failure of the whole run. */
-static bool judge_failed_cases(const JudgedRun *run, Judgement *judgement)
+static bool judge_failed_cases(const JudgedRun *run G_GNUC_UNUSED, Judgement *judgement)
 {
-    guint failed = count_cases(judgement, OUTCOME_WRONG_EXIT);
-    if (failed == 0 || !run->complete)
+    const Results *results = judgement->results;
+    guint failed = results_count(results, OUTCOME_WRONG_EXIT);
+    if (failed == 0 || !results->complete)
         return false;
     decide(judgement, OUTCOME_WRONG_EXIT,
-           g_strdup_printf("%u of %u case%s failed", failed, judgement->cases->len,
-                           text_plural(judgement->cases->len)));
+           g_strdup_printf("%u of %u case%s failed", failed, results->cases->len,
+                           text_plural(results->cases->len)));
     judgement->run_failed = false;
     return true;
 }
@@ -260,12 +213,12 @@ static bool judge_fail_patterns(const JudgedRun *run, Judgement *judgement)
 static bool judge_skip(const JudgedRun *run, Judgement *judgement)
 {
     int code = run->execution->result.exit_code;
-    if (run->has_core || count_cases(judgement, OUTCOME_WRONG_EXIT) > 0)
+    if (run->has_core || results_count(judgement->results, OUTCOME_WRONG_EXIT) > 0)
         return false;
     if (has_code(run->judge->rules->skip_codes, code))
         return decide(judgement, OUTCOME_SKIP,
                       g_strdup_printf("skipped, with exit status %d", code));
-    g_autofree char *line = count_cases(judgement, OUTCOME_PASS) > 0
+    g_autofree char *line = results_count(judgement->results, OUTCOME_PASS) > 0
                                 ? NULL
                                 : first_matching_line(run, run->judge->skip);
     return line && decide(judgement, OUTCOME_SKIP, g_strconcat("skipped: ", line, NULL));
@@ -290,14 +243,12 @@ static bool judge_pass_patterns(const JudgedRun *run, Judgement *judgement)
 
 static bool judge_missing_cases(const JudgedRun *run, Judgement *judgement)
 {
-    if (!judgement->cases)
+    const Results *results = judgement->results;
+    if (!results)
         return false;
-    if (!run->complete && (judgement->cases->len > 0 || run->has_core))
+    if (!results->complete && (results->cases->len > 0 || run->has_core))
         return decide(judgement, OUTCOME_WRONG_EXIT, g_strdup("ended before its last case"));
-    if (run->no_results)
-        return decide(judgement, OUTCOME_SKIP, g_strdup(run->no_results));
-    return count_cases(judgement, OUTCOME_PASS) == 0 &&
-           decide(judgement, OUTCOME_SKIP, g_strdup("every case was skipped"));
+    return results->untested && decide(judgement, OUTCOME_SKIP, g_strdup(results->untested));
 }
 
 /* The line of output which shows that the program never ran, or that QEMU went wrong. */
@@ -338,9 +289,10 @@ Judgement judge_decide(const Judge *judge, const Execution *execution, GBytes *o
         judge_ending,    judge_failed_cases,  judge_fail_patterns, judge_skip,
         judge_exit_code, judge_pass_patterns, judge_missing_cases,
     };
-    JudgedRun run = {judge, execution, .has_core = has_core, .complete = true};
+    JudgedRun run = {judge, execution, .has_core = has_core};
     run.text = g_bytes_get_data(output, &run.size) ?: "";
-    Judgement judgement = {OUTCOME_PASS, .cases = judge->rules->results ? read_cases(&run) : NULL};
+    Judgement judgement = {OUTCOME_PASS,
+                           .results = run_results_read(judge->rules, execution, output)};
     for (size_t i = 0; i < G_N_ELEMENTS(rules) && !rules[i](&run, &judgement); i++)
         continue;
 
@@ -348,10 +300,9 @@ Judgement judge_decide(const Judge *judge, const Execution *execution, GBytes *o
         judgement.outcome == OUTCOME_PASS ? NULL : find_infra_reason(&run, &judgement);
     if (infra_reason) {
         decide(&judgement, OUTCOME_INFRA, infra_reason);
-        g_clear_pointer(&judgement.cases, g_ptr_array_unref);
+        g_clear_pointer(&judgement.results, results_free);
     }
     if (judgement.run_failed)
         find_running_case(&run, &judgement);
-    g_free(run.no_results);
     return judgement;
 }

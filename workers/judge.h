@@ -1,6 +1,7 @@
 /* Decides an execution's outcome by its job's rules. */
 #pragma once
 
+#include "jobs/results/cases.h"
 #include "workers/engine/execution.h"
 
 typedef struct Judge Judge;
@@ -14,7 +15,7 @@ typedef struct {
     /* A failure that is not a hang may yet turn out, by its evidence, to be an assert or crash. */
     Outcome outcome;
     char *reason;
-    GPtrArray *cases; /* CaseResult; NULL without a results file. */
+    Results *results; /* What it said about its cases. May be NULL. */
     /* The run as a whole failed, over and above any failed cases. */
     bool run_failed;
     char *running_case; /* The case that was running when it failed, or NULL. */

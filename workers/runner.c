@@ -170,7 +170,8 @@ static RunReport *make_report(Runner *runner, const Job *job, Execution *executi
     report->result.trace = g_steal_pointer(&execution->result.trace);
     report->result.outcome = judgement.outcome;
     report->result.reason = g_steal_pointer(&judgement.reason);
-    report->result.cases = g_steal_pointer(&judgement.cases);
+    if (judgement.results)
+        report->result.cases = g_ptr_array_ref(judgement.results->cases);
     if (judgement.outcome != OUTCOME_PASS)
         failure_evidence_add_log(report, execution, output);
     if (failed)

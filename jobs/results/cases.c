@@ -12,7 +12,16 @@ Results *results_new(void)
 void results_free(Results *results)
 {
     g_ptr_array_unref(results->cases);
+    g_free(results->untested);
     g_free(results);
+}
+
+guint results_count(const Results *results, Outcome outcome)
+{
+    guint count = 0;
+    for (guint i = 0; results && i < results->cases->len; i++)
+        count += ((const CaseResult *)results->cases->pdata[i])->outcome == outcome;
+    return count;
 }
 
 CaseResult *results_add(Results *results, const char *name, Outcome outcome)

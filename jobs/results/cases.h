@@ -13,11 +13,15 @@ enum {
 typedef struct {
     GPtrArray *cases; /* CaseResult: OUTCOME_PASS, OUTCOME_WRONG_EXIT or OUTCOME_SKIP. */
     bool complete;    /* False if it is cut off, bails out, or has fewer cases than it planned. */
+    char *untested;   /* Why it tested nothing, or NULL. */
 } Results;
 
 Results *results_new(void);
 void results_free(Results *results);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Results, results_free)
+
+/* How many cases had OUTCOME. RESULTS may be NULL. */
+guint results_count(const Results *results, Outcome outcome);
 
 CaseResult *results_add(Results *results, const char *name, Outcome outcome);
 
