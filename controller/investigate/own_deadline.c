@@ -33,16 +33,16 @@ static bool fails_briefly(Checker *checker, const Script *script, uint32_t long_
  * deadline. */
 static void merge_holds(Script *script)
 {
-    Hold longest = *records_at(script->holds, Hold, 0);
+    Hold *longest = records_at(script->holds, Hold, 0);
     uint64_t total = 0;
 
     each_record (Hold, hold, script->holds) {
         total += hold->event.time;
-        longest = hold->event.time > longest.event.time ? *hold : longest;
+        longest = hold->event.time > longest->event.time ? hold : longest;
     }
-    longest.event.time = MIN(total, LONGEST_STALL);
-    g_array_set_size(script->holds, 0);
-    g_array_append_val(script->holds, longest);
+    longest->event.time = MIN(total, LONGEST_STALL);
+    *records_at(script->holds, Hold, 0) = *longest;
+    g_array_set_size(script->holds, 1);
 }
 
 /* The holds are made brief, and tried with and without a pause of the whole process. If it fails
