@@ -47,8 +47,5 @@ void part_input(Page *page, const char *label, const char *name, const char *exa
 /* Links to the pages before and after this one, of a list that shows SHOWN items here. */
 void part_pager(Page *page, size_t shown);
 
-/* A table of runs that did not pass. */
-void part_runs(Page *page, const json_t *runs);
-
 /* A member of OBJECT, as "12,345". */
 const char *page_count(Page *page, const json_t *object, const char *key);

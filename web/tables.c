@@ -115,24 +115,24 @@ void part_study(Page *page, const RateStudy *study)
     card_end(page);
 }
 
-void part_runs(Page *page, const json_t *runs)
+void part_runs(Page *page, const GPtrArray *runs)
 {
     table_begin(page, "Run\tOutcome\tTest\tCell\t~Commit\t~Purpose\t>When");
-    each_item (run, runs) {
-        const char *id = page_text(page, run, "id");
+    each_in (const RunSummary, run, runs) {
+        const char *id = page_format(page, "%" G_GINT64_FORMAT, run->id);
         html(page, "<tr><td>");
         page_link(page, page_format(page, "/runs/%s#failure", id), id);
         html(page, "</td><td>");
-        part_badge(page, page_text(page, run, "outcome"));
+        part_badge(page, outcome_name(run->outcome));
         html(page, "</td><td class=\"test\">");
-        part_test_link(page, json_get_text(run, "test"));
+        part_test_link(page, run->test);
         html(page,
              "</td><td class=\"config\">%s · %s</td><td class=\"extra\"><code>%s</code></td><td "
              "class=\"extra\">%s%s</td><td class=\"n\">",
-             page_text(page, run, "arch"), page_text(page, run, "config"),
-             page_format(page, "%.10s", page_text(page, run, "commit")),
-             page_text(page, run, "purpose"), json_get_bool(run, "stalls") ? ", with stalls" : "");
-        part_time(page, json_get_int(run, "finished"));
+             arch_name(run->arch), page_format(page, "%s", run->config),
+             page_format(page, "%.10s", run->commit ?: ""), purpose_name(run->purpose),
+             run->stalls ? ", with stalls" : "");
+        part_time(page, run->finished);
         html(page, "</td></tr>");
     }
     table_end(page);

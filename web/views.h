@@ -48,9 +48,6 @@ void clusters_show_table(Page *page, const GPtrArray *clusters);
 /* The commands at work now, from activity_list(). */
 void overview_show_activity(Page *page, const GPtrArray *activity);
 
-/* A table of what store_view_files() gives. */
-void run_show_files(Page *page, const json_t *files);
-
 /* Every thread's stack, and the suspects with their source. */
 void stacks_show_threads(Page *page, const json_t *cluster);
 void stacks_show_suspects(Page *page, const json_t *suspects);

@@ -26,6 +26,16 @@ RunReport *run_report_new(void)
     return report;
 }
 
+const char *artifact_kind_name(ArtifactKind kind)
+{
+    static const char *const names[ARTIFACT_KIND_COUNT] = {
+        [ARTIFACT_LOG] = "log",           [ARTIFACT_CORE] = "core",
+        [ARTIFACT_CRASH_FILE] = "report", [ARTIFACT_EXE] = "program",
+        [ARTIFACT_LIBRARY] = "library",
+    };
+    return kind < ARTIFACT_KIND_COUNT ? names[kind] : "file";
+}
+
 void run_report_add_artifact(RunReport *report, ArtifactKind kind, const char *name, int fd)
 {
     Artifact *artifact = g_new(Artifact, 1);

@@ -11,7 +11,10 @@ typedef enum {
     ARTIFACT_CRASH_FILE, /* The runtime's own report, a results file, a perf map. */
     ARTIFACT_EXE,        /* The program that the core is of. */
     ARTIFACT_LIBRARY,    /* One that it had loaded, from outside a cached image. */
+    ARTIFACT_KIND_COUNT,
 } ArtifactKind;
+
+const char *artifact_kind_name(ArtifactKind kind);
 
 /* A file that may be worth keeping. The report holds it open, so it outlives the run's folder. */
 typedef struct {

@@ -9,7 +9,7 @@ static ExitStatus confirm(Cli *cli, GError **error)
 {
     g_autofree char *time = NULL;
     g_autofree char *engine_name = NULL;
-    CrossBudget budget = {.time = MINUTE, .runs = G_MAXINT64};
+    CrossCheckBudget budget = {.time = MINUTE, .runs = G_MAXINT64};
     const GOptionEntry options[] = {
         {"for", 0, 0, G_OPTION_ARG_FILENAME, &time, "Give up after this long (default 1m)", "TIME"},
         {"runs", 0, 0, G_OPTION_ARG_INT64, &budget.runs,
@@ -27,17 +27,18 @@ static ExitStatus confirm(Cli *cli, GError **error)
 
     ClusterId cluster = 0;
     g_autoptr(Farm) farm = cli_farm(cli, NULL, error);
-    g_autoptr(json_t) described = json_object();
     if (!farm || !store_cluster_find(farm->store, cli_arguments(cli)[0], &cluster, error) ||
-        !crosscheck_cluster(farm, cluster, &budget, farm->cancel, error) ||
-        !store_cross_check_describe(farm->store, cluster, described, error))
+        !crosscheck_cluster(farm, cluster, &budget, farm->cancel, error))
+        return EXIT_TROUBLE;
+    g_autoptr(CrossCheckResult) result = store_cross_check_result(farm->store, cluster, error);
+    if (!result)
         return EXIT_TROUBLE;
 
-    const json_t *check = json_object_get(described, "cross_check");
+    g_autoptr(json_t) json = struct_to_json(&cross_check_result_type, result);
     if (cli_wants_json(cli))
-        print_json(check);
+        print_json(json);
     else
-        print_line("Cluster %" G_GINT64_FORMAT " is %s.", cluster, json_get_text(check, "summary"));
+        print_line("Cluster %" G_GINT64_FORMAT " is %s.", cluster, result->summary);
     return EXIT_DONE;
 }
 

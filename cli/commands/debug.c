@@ -8,8 +8,8 @@
 #include "cli/print.h"
 #include "controller/investigate/debug/bundle.h"
 
-/* Sets FOLDER to where it is. */
-static Bundle *lay_out(const char *id, FailureId chosen, char **folder, GError **error)
+/* Sets FOLDER to the bundle's path. */
+static Bundle *make_bundle(const char *id, FailureId chosen, char **folder, GError **error)
 {
     g_autoptr(Store) store = cli_store(STORE_READ, error);
     g_autoptr(StoredFailure) failure = store ? bundle_choose(store, id, chosen, error) : NULL;
@@ -33,7 +33,7 @@ static Bundle *lay_out(const char *id, FailureId chosen, char **folder, GError *
     return g_steal_pointer(&bundle);
 }
 
-static void print_layout(const Cli *cli, const Bundle *bundle, const char *folder,
+static void print_bundle(const Cli *cli, const Bundle *bundle, const char *folder,
                          const char *const *command)
 {
     g_autofree char *core = g_build_filename(folder, BUNDLE_CORE, NULL);
@@ -69,13 +69,13 @@ static ExitStatus debug(Cli *cli, GError **error)
         return EXIT_USAGE;
     }
     g_autofree char *folder = NULL;
-    g_autoptr(Bundle) bundle = lay_out(cli_arguments(cli)[0], chosen, &folder, error);
+    g_autoptr(Bundle) bundle = make_bundle(cli_arguments(cli)[0], chosen, &folder, error);
     if (!bundle)
         return EXIT_TROUBLE;
 
     g_auto(GStrv) command = bundle_command(bundle, folder, gdb, extra);
     if (print || cli_wants_json(cli)) {
-        print_layout(cli, bundle, folder, (const char *const *)command);
+        print_bundle(cli, bundle, folder, (const char *const *)command);
         return EXIT_DONE;
     }
     execvp(command[0], command);

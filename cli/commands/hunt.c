@@ -6,7 +6,8 @@
 #include "controller/investigate/shrink.h"
 #include "jobs/project/single_program.h"
 
-/* Somebody is waiting, so shrinking goes by the hunt's own pace, within bounds. */
+/* Shrinking gets the time that SHRINK_RUNS of the hunt's runs would take, within these bounds,
+ * since the user is waiting. */
 static const Micros least_shrink_time = 20 * SECOND;
 static const Micros most_shrink_time = 10 * MINUTE;
 

@@ -2,6 +2,7 @@
 
 #include "base/list.h"
 #include "base/log.h"
+#include "base/struct_type.h"
 #include "base/text.h"
 #include "cli/examiner.h"
 #include "cli/print.h"
@@ -13,35 +14,51 @@ enum {
 };
 
 typedef struct {
+    char *path;
+    ClusterId cluster; /* 0 if it shows no failure. */
+    char *title;       /* The cluster's. */
+    char *error;       /* Why it could not be read. */
+    int64_t line;      /* Where its failure starts, if it is a log. */
+    bool cut_off;
+} TriagedFile;
+DECLARE_STRUCT_TYPE(TriagedFile, triaged_file)
+STRUCT_TYPE(TriagedFile, triaged_file, FIELD(TriagedFile, path),
+            FIELD(TriagedFile, cluster, .as_id = true, .null_if_zero = true),
+            FIELD(TriagedFile, title), FIELD(TriagedFile, error, .omit_if_zero = true),
+            FIELD(TriagedFile, line, .omit_if_zero = true),
+            FIELD(TriagedFile, cut_off, .omit_if_zero = true));
+
+/* Each list has an item for each file. */
+typedef struct {
     const Examiner *examiner;
     gboolean all;
-    json_t *files;
-    GPtrArray *signatures; /* One for each file; NULL where it shows no failure. */
+    GPtrArray *files;      /* TriagedFile */
+    GPtrArray *signatures; /* NULL where the file shows no failure. */
+    GPtrArray *evidence;   /* The same, and NULL throughout unless `all` is set. */
     GError *problem;       /* The first. */
     int problems;
 } Triage;
 
-static void add_file(Triage *triage, const char *name, const Evidence *evidence,
-                     const GError *problem)
+/* Takes EVIDENCE, which may be NULL. */
+static void add_file(Triage *triage, const char *name, Evidence *evidence, const GError *problem)
 {
+    g_autoptr(Evidence) owned = evidence;
     Signature *signature = evidence ? signature_new(evidence) : NULL;
-    json_t *file = json_pack("{so sn sn}", "path", json_text(name), "cluster", "title");
-    g_ptr_array_add(triage->signatures, signature);
-    json_array_append_new(triage->files, file);
+    TriagedFile *file = struct_list_add(&triaged_file_type, triage->files);
+
+    file->path = g_strdup(name);
     if (problem) {
-        json_object_set_new(file, "error", json_text(problem->message));
+        file->error = g_strdup(problem->message);
         if (!triage->problems++)
             triage->problem = g_error_copy(problem);
     }
-    if (signature && triage->all)
-        json_object_set_new(file, "evidence", evidence_to_json(evidence));
     if (signature && evidence->findings->len)
-        json_object_set_new(file, "line",
-                            json_integer(((Finding *)evidence->findings->pdata[0])->log_line));
-    if (evidence && evidence->core_cut_off) {
-        json_object_set_new(file, "cut_off", json_true());
+        file->line = ((Finding *)evidence->findings->pdata[0])->log_line;
+    file->cut_off = evidence && evidence->core_cut_off;
+    if (file->cut_off)
         log_notice("%s is cut off, so its stacks may be short or missing", name);
-    }
+    g_ptr_array_add(triage->signatures, signature);
+    g_ptr_array_add(triage->evidence, signature && triage->all ? g_steal_pointer(&owned) : NULL);
 }
 
 static bool visit(const char *name, Input *input, const GError *problem, void *data, GError **error)
@@ -51,105 +68,107 @@ static bool visit(const char *name, Input *input, const GError *problem, void *d
     g_autoptr(Evidence) evidence = input ? examine_input(triage->examiner, input, &failure) : NULL;
     if (error_is(failure, ERROR_CANCELLED))
         return error_cancelled(error);
-    add_file(triage, name, evidence, problem ?: failure);
+    add_file(triage, name, g_steal_pointer(&evidence), problem ?: failure);
     return true;
 }
 
 typedef struct {
     ClusterId id;
-    const Signature *fullest;
-    json_t *files;
-} Group;
+    const Signature *most_detailed; /* It gives the title. */
+    GPtrArray *files;               /* Borrowed TriagedFiles. */
+} FileCluster;
 
-static void group_free(Group *group)
+static void file_cluster_free(FileCluster *cluster)
 {
-    json_decref(group->files);
-    g_free(group);
+    g_ptr_array_unref(cluster->files);
+    g_free(cluster);
 }
 
-static int compare_groups(const void *a, const void *b)
+static int compare_clusters(const void *a, const void *b)
 {
-    const Group *first = *(Group *const *)a, *second = *(Group *const *)b;
-    return (int)json_array_size(second->files) - (int)json_array_size(first->files)
-               ?: (int)(first->id - second->id);
+    const FileCluster *first = *(FileCluster *const *)a, *second = *(FileCluster *const *)b;
+    return (int)second->files->len - (int)first->files->len ?: (int)(first->id - second->id);
 }
 
-/* Gives each file its cluster and title, and returns the clusters, the largest first. */
-static GPtrArray *group_files(const Triage *triage)
+/* Gives each file its cluster and title, and returns the FileClusters, the largest first. */
+static GPtrArray *cluster_files(const Triage *triage)
 {
-    GPtrArray *groups = list_new(group_free);
-    g_autofree ClusterId *clusters = clusterer_group(triage->signatures);
+    GPtrArray *clusters = list_new(file_cluster_free);
+    g_autofree ClusterId *ids = clusterer_group(triage->signatures);
     for (guint i = 0; i < triage->signatures->len; i++) {
         const Signature *signature = triage->signatures->pdata[i];
-        if (clusters[i] > groups->len)
-            g_ptr_array_add(
-                groups, g_memdup2(&(Group){clusters[i], signature, json_array()}, sizeof(Group)));
+        if (ids[i] > clusters->len)
+            g_ptr_array_add(clusters,
+                            g_memdup2(&(FileCluster){ids[i], signature, g_ptr_array_new()},
+                                      sizeof(FileCluster)));
         if (!signature)
             continue;
-        Group *group = groups->pdata[clusters[i] - 1];
-        json_array_append(group->files, json_array_get(triage->files, i));
-        if (clusterer_order(signature, group->fullest) < 0)
-            group->fullest = signature;
+        FileCluster *cluster = clusters->pdata[ids[i] - 1];
+        g_ptr_array_add(cluster->files, triage->files->pdata[i]);
+        if (clusterer_order(signature, cluster->most_detailed) < 0)
+            cluster->most_detailed = signature;
     }
-    each_in (const Group, group, groups) {
-        g_autoptr(json_t) id = json_u64(group->id);
-        g_autoptr(json_t) title = json_text(signature_title(group->fullest));
-        size_t i;
-        json_t *file;
-        json_array_foreach (group->files, i, file) {
-            json_object_set(file, "cluster", id);
-            json_object_set(file, "title", title);
+    each_in (const FileCluster, cluster, clusters)
+        each_in (TriagedFile, file, cluster->files) {
+            file->cluster = cluster->id;
+            file->title = g_strdup(signature_title(cluster->most_detailed));
         }
-    }
-    g_ptr_array_sort(groups, compare_groups);
-    return groups;
+    g_ptr_array_sort(clusters, compare_clusters);
+    return clusters;
 }
 
-static void print_group(const Group *group, bool all)
+static void print_file_cluster(const FileCluster *cluster, bool all)
 {
-    size_t count = json_array_size(group->files), shown = all ? count : MIN(count, PATHS_SHOWN);
-    print_heading("%s", signature_title(group->fullest));
-    for (size_t i = 0; i < shown; i++) {
-        const json_t *file = json_array_get(group->files, i);
-        if (json_get_int(file, "line"))
-            print_line("    %s:%" G_GINT64_FORMAT, json_get_text(file, "path"),
-                       json_get_int(file, "line"));
+    guint count = cluster->files->len, shown = all ? count : MIN(count, PATHS_SHOWN);
+    print_heading("%s", signature_title(cluster->most_detailed));
+    for (guint i = 0; i < shown; i++) {
+        const TriagedFile *file = cluster->files->pdata[i];
+        if (file->line)
+            print_line("    %s:%" G_GINT64_FORMAT, file->path, file->line);
         else
-            print_line("    %s", json_get_text(file, "path"));
+            print_line("    %s", file->path);
     }
     if (shown < count)
-        print_line("    and %zu more (--all lists them)", count - shown);
+        print_line("    and %u more (--all lists them)", count - shown);
     print_blank();
 }
 
-static void print_groups(const Triage *triage, const GPtrArray *groups)
+static void print_as_text(const Triage *triage, const GPtrArray *clusters)
 {
-    size_t failed = 0, count = json_array_size(triage->files), i;
-    each_in (const Group, group, groups) {
-        print_group(group, triage->all);
-        failed += json_array_size(group->files);
+    size_t failed = 0, count = triage->files->len;
+    each_in (const FileCluster, cluster, clusters) {
+        print_file_cluster(cluster, triage->all);
+        failed += cluster->files->len;
     }
-    json_t *file;
-    json_array_foreach (triage->files, i, file) {
-        if (json_object_get(file, "error") && count > 1)
-            print_line("Not read: %s: %s", json_get_text(file, "path"),
-                       json_get_text(file, "error"));
-        else if (triage->all && !json_get_text(file, "cluster"))
-            print_line("No failure: %s", json_get_text(file, "path"));
+    each_in (const TriagedFile, file, triage->files) {
+        if (file->error && count > 1)
+            print_line("Not read: %s: %s", file->path, file->error);
+        else if (triage->all && !file->cluster)
+            print_line("No failure: %s", file->path);
     }
     if ((size_t)triage->problems < count || !count)
         print_line("%zu file%s: %zu failure%s in %u cluster%s, %zu with no failure.", count,
-                   text_plural((gint64)count), failed, text_plural((gint64)failed), groups->len,
-                   text_plural(groups->len), count - failed - triage->problems);
+                   text_plural((gint64)count), failed, text_plural((gint64)failed), clusters->len,
+                   text_plural(clusters->len), count - failed - triage->problems);
+}
+
+static void print_as_json(const Triage *triage)
+{
+    g_autoptr(json_t) files = struct_list_to_json(&triaged_file_type, triage->files);
+    for (guint i = 0; i < triage->evidence->len; i++)
+        if (triage->evidence->pdata[i])
+            json_object_set_new(json_array_get(files, i), "evidence",
+                                evidence_to_json(triage->evidence->pdata[i]));
+    print_json(files);
 }
 
 static ExitStatus conclude(Cli *cli, Triage *triage, GError **error)
 {
-    g_autoptr(GPtrArray) groups = group_files(triage);
+    g_autoptr(GPtrArray) clusters = cluster_files(triage);
     if (cli_wants_json(cli))
-        print_json(triage->files);
+        print_as_json(triage);
     else
-        print_groups(triage, groups);
+        print_as_text(triage, clusters);
     if (triage->problems > 1)
         g_prefix_error(&triage->problem,
                        "%d files could not be read; the first: ", triage->problems);
@@ -172,7 +191,8 @@ static ExitStatus run_triage(Cli *cli, GError **error)
         !cli_examiner_start(&reader, cli, error))
         return EXIT_USAGE;
 
-    g_autoptr(json_t) files = triage.files = json_array();
+    g_autoptr(GPtrArray) files = triage.files = struct_list_new(&triaged_file_type);
+    g_autoptr(GPtrArray) evidence = triage.evidence = list_new(evidence_free);
     g_autoptr(GPtrArray) signatures = triage.signatures = list_new(signature_free);
     const char *const *paths = (const char *const *)cli_arguments(cli);
     if (inputs_walk(*paths ? paths : (const char *[]){"-", NULL}, visit, &triage,

@@ -13,10 +13,17 @@
 #include "triage/signature/trimmed_stack.h"
 #include "workers/runner.h"
 
+static bool describe_cross_check(Store *store, ClusterId cluster, json_t *into, GError **error)
+{
+    g_autoptr(CrossCheckResult) result = store_cross_check_result(store, cluster, error);
+    return result && json_object_set_new(into, "cross_check",
+                                         struct_to_json(&cross_check_result_type, result)) == 0;
+}
+
 /* Each adds its own members. */
 static bool (*const describers[])(Store *, ClusterId, json_t *, GError **) = {
-    store_cluster_describe,     store_related_describe, store_recipe_describe,
-    store_cross_check_describe, rates_describe,         store_bisection_describe,
+    store_cluster_describe, store_related_describe, store_recipe_describe,
+    describe_cross_check,   rates_describe,         store_bisection_describe,
 };
 
 /* With no stack, the place that the log names stands for one. */

@@ -1,13 +1,13 @@
-#include "controller/store/cross_checks.h"
+#include "controller/model/cross_check.h"
 
 #include "tests/support/support.h"
 
 static bool acquits(int64_t passes, int64_t others, int64_t control_hits, int64_t control_runs)
 {
-    return cross_check_acquits(&(CrossCheck){.passes = passes,
-                                             .others = others,
-                                             .control_hits = control_hits,
-                                             .control_runs = control_runs});
+    return cross_check_is_emulation_only(&(CrossCheck){.passes = passes,
+                                                       .others = others,
+                                                       .control_hits = control_hits,
+                                                       .control_runs = control_runs});
 }
 
 static void test_needs_enough_passes(void)

@@ -3,9 +3,9 @@
 #include "controller/investigate/source_lines.h"
 #include "controller/report/cluster_report.h"
 #include "controller/store/clusters.h"
-#include "controller/store/views.h"
 #include "web/charts.h"
 #include "web/layout.h"
+#include "web/run_files.h"
 #include "web/tables.h"
 #include "web/views.h"
 
@@ -30,10 +30,14 @@ static json_t *read_cluster(const Question *question, GError **error)
     }
     g_autoptr(json_t) cluster = cluster_report(store, id, 0, error);
     json_t *example = json_object_get(cluster, "example");
-    if (!cluster || !json_put(cluster, "runs", store_view_cluster_runs(store, id, error)) ||
-        (json_is_object(example) &&
-         !json_put(example, "files", store_view_files(store, number_in(example, "run"), error))))
+    g_autoptr(GPtrArray) runs = cluster ? store_cluster_runs(store, id, error) : NULL;
+    g_autoptr(GPtrArray) artifacts =
+        runs ? store_artifacts(store, number_in(example, "run"), error) : NULL;
+    if (!artifacts)
         return NULL;
+    g_autoptr(GPtrArray) files = run_files_new(number_in(example, "run"), artifacts);
+    json_put(cluster, "runs", struct_list_to_json(&run_summary_type, runs));
+    json_put(example, "files", struct_list_to_json(&run_file_type, files));
 
     /* A command line can hold secrets, as a log can. */
     if (!question->context->signed_in)
@@ -122,8 +126,10 @@ static void show_next_steps(Page *page, const json_t *cluster)
         if (g_str_equal(json_get_text(file, "kind"), "core"))
             part_command(page, page_format(page, "farm debug %s", id));
     part_command(page, page_format(page, "farm export %s", id));
-    if (json_array_size(files) && !page_context(page)->files)
-        run_show_files(page, files);
+    if (json_array_size(files) && !page_context(page)->files) {
+        g_autoptr(GPtrArray) list = struct_list_from_json(&run_file_type, files, NULL);
+        run_files_show(page, list);
+    }
     card_end(page);
 }
 
@@ -205,7 +211,9 @@ static void show_cluster(Page *page, const json_t *cluster)
         show_related(page, json_object_get(cluster, "related"));
     if (json_array_size(json_object_get(cluster, "runs"))) {
         card_begin(page, "wide", "Latest failures", "");
-        part_runs(page, json_object_get(cluster, "runs"));
+        g_autoptr(GPtrArray) runs =
+            struct_list_from_json(&run_summary_type, json_object_get(cluster, "runs"), NULL);
+        part_runs(page, runs);
         card_end(page);
     }
     if (!page_context(page)->files)

@@ -1,9 +1,10 @@
 #include "base/blobs.h"
 #include "base/error.h"
+#include "base/list.h"
 #include "base/units.h"
-#include "controller/store/runs.h"
-#include "controller/store/views.h"
+#include "controller/store/run_details.h"
 #include "web/layout.h"
+#include "web/run_files.h"
 #include "web/views.h"
 
 enum {
@@ -12,132 +13,153 @@ enum {
     LONGEST_LINE = 2000,
 };
 
-/* The lines of a log from `first` on, or with no `first`, its last ones. */
+typedef struct {
+    int64_t first_line;
+    GStrv lines;
+    bool more; /* The log goes on after them. */
+} LogExcerpt;
+DECLARE_STRUCT_TYPE(LogExcerpt, log_excerpt)
+STRUCT_TYPE(LogExcerpt, log_excerpt, FIELD(LogExcerpt, first_line), FIELD(LogExcerpt, lines),
+            FIELD(LogExcerpt, more));
+
+typedef struct {
+    RunDetails *details;
+    GPtrArray *files; /* RunFile */
+    LogExcerpt *log;  /* NULL if none is kept, or the reader has not signed in. */
+} RunPage;
+DECLARE_STRUCT_TYPE(RunPage, run_page)
+STRUCT_TYPE(RunPage, run_page,
+            STRUCT_FIELD(RunPage, details, RunDetails, run_details_type, .flat = true),
+            LIST_FIELD(RunPage, files, run_file_type),
+            STRUCT_FIELD(RunPage, log, LogExcerpt, log_excerpt_type, .omit_if_zero = true));
+
+/* Collects the lines of a log from `first` on; if that is 0, its last lines. */
 typedef struct {
     int64_t first;
     int64_t next; /* The number of the line being read. */
     GString *line;
-    json_t *lines;
+    GPtrArray *lines;
     bool cut_short;
-} Excerpt;
+} LogReader;
 
-static void end_line(Excerpt *excerpt)
+static void end_line(LogReader *reader)
 {
-    if (excerpt->next++ >= excerpt->first) {
-        if (g_str_has_suffix(excerpt->line->str, "\r"))
-            g_string_truncate(excerpt->line, excerpt->line->len - 1);
-        g_autofree char *text = g_utf8_make_valid(excerpt->line->str, (gssize)excerpt->line->len);
-        json_array_append_new(excerpt->lines, json_string(text));
-        if (json_array_size(excerpt->lines) > LINES_SHOWN)
-            json_array_remove(excerpt->lines, 0);
+    GString *line = reader->line;
+    if (reader->next++ >= reader->first) {
+        if (g_str_has_suffix(line->str, "\r"))
+            g_string_truncate(line, line->len - 1);
+        g_ptr_array_add(reader->lines, g_utf8_make_valid(line->str, (gssize)line->len));
+        if (reader->lines->len > LINES_SHOWN)
+            g_ptr_array_remove_index(reader->lines, 0);
     }
-    g_string_truncate(excerpt->line, 0);
+    g_string_truncate(line, 0);
 }
 
-static bool take_piece(const void *piece, size_t size, void *data, GError **error)
+static bool read_piece(const void *piece, size_t size, void *data, GError **error)
 {
-    Excerpt *excerpt = data;
+    LogReader *reader = data;
     for (const char *at = piece, *end = at + size; at < end;) {
-        if (excerpt->first && json_array_size(excerpt->lines) == LINES_SHOWN) {
-            excerpt->cut_short = true;
+        if (reader->first && reader->lines->len == LINES_SHOWN) {
+            reader->cut_short = true;
             return error_cancelled(error);
         }
         const char *stop = memchr(at, '\n', (size_t)(end - at)) ?: end;
-        g_string_append_len(excerpt->line, at,
-                            MIN(stop - at, LONGEST_LINE - (gssize)excerpt->line->len));
+        g_string_append_len(reader->line, at,
+                            MIN(stop - at, LONGEST_LINE - (gssize)reader->line->len));
         if (stop < end)
-            end_line(excerpt);
+            end_line(reader);
         at = stop + 1;
     }
     return true;
 }
 
-static json_t *read_excerpt(Store *store, const Hash *log, int64_t first, GError **error)
+static LogExcerpt *read_excerpt(Store *store, const Hash *log, int64_t first, GError **error)
 {
     g_autoptr(GString) line = g_string_new(NULL);
-    g_autoptr(json_t) lines = json_array();
-    Excerpt excerpt = {first, 1, line, lines, false};
-    if (!blobs_stream(store_blobs(store), log, take_piece, &excerpt, error) && !excerpt.cut_short)
+    g_autoptr(GPtrArray) lines = g_ptr_array_new_null_terminated(LINES_SHOWN, g_free, true);
+    LogReader reader = {first, 1, line, lines, false};
+    if (!blobs_stream(store_blobs(store), log, read_piece, &reader, error) && !reader.cut_short)
         return NULL;
     g_clear_error(error);
     if (line->len)
-        end_line(&excerpt);
-    return json_pack("{sI sO sb}", "first_line",
-                     (json_int_t)(excerpt.next - (int64_t)json_array_size(lines)), "lines", lines,
-                     "more", excerpt.cut_short);
+        end_line(&reader);
+    LogExcerpt *excerpt = g_new(LogExcerpt, 1);
+    *excerpt =
+        (LogExcerpt){reader.next - lines->len, g_strdupv((GStrv)lines->pdata), reader.cut_short};
+    return excerpt;
 }
 
-static int64_t failing_line(const json_t *run)
+/* 0 if the log does not show the failure. */
+static int64_t failing_line(const RunDetails *run)
 {
-    return json_get_int(json_array_get(json_object_get(run, "failures"), 0), "line");
+    return run->failures->len ? ((ClusteredFailure *)run->failures->pdata[0])->log_line : 0;
 }
 
-static json_t *read_run(const Question *question, GError **error)
+/* A log sorts before a run's other files. */
+static bool has_log(const RunPage *run)
 {
-    g_autoptr(json_t) run = store_view_run(question->store, question->id, error);
-    if (!run || !question->context->signed_in)
-        return g_steal_pointer(&run);
-    g_autoptr(GPtrArray) files = store_artifacts(question->store, question->id, error);
-    if (!files)
+    return run->files->len && ((RunFile *)run->files->pdata[0])->kind == ARTIFACT_LOG;
+}
+
+static void *read_run(const Question *question, GError **error)
+{
+    Store *store = question->store;
+    g_autoptr(RunPage) run = g_new0(RunPage, 1);
+    run->details = store_run_details(store, question->id, error);
+    g_autoptr(GPtrArray) artifacts =
+        run->details ? store_artifacts(store, question->id, error) : NULL;
+    if (!artifacts)
         return NULL;
+    run->files = run_files_new(question->id, artifacts);
+    if (!question->context->signed_in || !has_log(run))
+        return g_steal_pointer(&run);
 
     const char *from = question_parameter(question, "from");
-    int64_t first = from                ? MAX(g_ascii_strtoll(from, NULL, 10), 1)
-                    : failing_line(run) ? MAX(failing_line(run) - LINES_BEFORE, 1)
-                                        : 0;
-    const StoredArtifact *log = files->len ? files->pdata[0] : NULL;
-    if (log && log->kind == ARTIFACT_LOG &&
-        !json_put(run, "log", read_excerpt(question->store, &log->hash, first, error)))
-        return NULL;
-    return g_steal_pointer(&run);
+    int64_t failing = failing_line(run->details);
+    int64_t first = from      ? MAX(g_ascii_strtoll(from, NULL, 10), 1)
+                    : failing ? MAX(failing - LINES_BEFORE, 1)
+                              : 0;
+    run->log = read_excerpt(store, &((StoredArtifact *)artifacts->pdata[0])->hash, first, error);
+    return run->log ? g_steal_pointer(&run) : NULL;
 }
 
-void run_show_files(Page *page, const json_t *files)
+static void show_what_ran(Page *page, const RunDetails *run)
 {
-    table_begin(page, "File\tKind\t>Size");
-    each_item (file, files) {
-        html(page, "<tr><td class=\"test\">");
-        g_autofree char *name = g_path_get_basename(page_text(page, file, "name"));
-        page_link(page, json_get_text(file, "url"), name);
-        html(page, "</td><td>%s</td><td class=\"n\">%s</td></tr>", page_text(page, file, "kind"),
-             units_size(json_get_int(file, "size")).text);
-    }
-    table_end(page);
-}
-
-static void show_facts(Page *page, const json_t *run)
-{
+    const RunSummary *summary = &run->summary;
     card_begin(page, "half", "What ran", "");
     html(page, "<dl><dt>Test</dt><dd>");
-    part_test_link(page, json_get_text(run, "test"));
+    part_test_link(page, summary->test);
     html(page, "</dd><dt>Commit</dt><dd>");
-    part_commit(page, json_get_text(run, "commit"), json_get_text(run, "subject"));
+    part_commit(page, summary->commit, run->subject);
     html(page, "</dd>");
     part_fact(page, "Cell",
-              page_format(page, "%s · %s · %s", json_get_text(run, "arch"),
-                          json_get_text(run, "config"), json_get_text(run, "flavour")));
+              page_format(page, "%s · %s · %s", arch_name(summary->arch), summary->config,
+                          summary->flavour));
     part_fact(page, "How",
-              page_format(page, "%s, on %s, by %s%s%s", json_get_text(run, "purpose"),
-                          json_get_text(run, "engine"), json_get_text(run, "worker"),
-                          json_get_bool(run, "stalls") ? ", with stalls" : "",
-                          json_get_bool(run, "warm") ? ", from a warm start" : ""));
-    part_fact(page, "Seed", page_text(page, run, "seed"));
+              page_format(page, "%s, on %s, by %s%s%s", purpose_name(summary->purpose),
+                          engine_kind_name(run->engine), run->worker,
+                          summary->stalls ? ", with stalls" : "",
+                          run->warm ? ", from a warm start" : ""));
+    part_fact(page, "Seed", page_format(page, "%" G_GUINT64_FORMAT, run->seed));
     part_fact(page, "Took",
-              page_format(page, "%s (%s of processor time)",
-                          units_time(json_get_int(run, "wall")).text,
-                          units_time(json_get_int(run, "cpu")).text));
+              page_format(page, "%s (%s of processor time)", units_time(run->wall).text,
+                          units_time(run->cpu).text));
     html(page, "</dl>");
     card_end(page);
+}
 
-    card_begin(page, "half", "How it ended", page_text(page, run, "reason"));
-    each_item (failure, json_object_get(run, "failures")) {
+static void show_how_it_ended(Page *page, const RunPage *run)
+{
+    card_begin(page, "half", "How it ended",
+               page_format(page, "%s", run->details->summary.reason ?: ""));
+    each_in (const ClusteredFailure, failure, run->details->failures) {
         html(page, "<p>");
-        part_cluster_link(page, (ClusterId)json_to_u64(json_object_get(failure, "id")),
-                          json_get_text(failure, "title"));
-        html(page, " <span class=\"quiet\">%s</span></p>", page_text(page, failure, "case"));
+        part_cluster_link(page, failure->cluster, failure->title);
+        html(page, " <span class=\"quiet\">%s</span></p>",
+             page_format(page, "%s", failure->case_name ?: ""));
     }
-    if (json_array_size(json_object_get(run, "files")))
-        run_show_files(page, json_object_get(run, "files"));
+    if (run->files->len)
+        run_files_show(page, run->files);
     else
         part_empty(page, "No files are kept of this run.", NULL);
     card_end(page);
@@ -149,51 +171,50 @@ static void link_to_line(Page *page, int64_t line, const char *text)
          text);
 }
 
-static void show_log(Page *page, const json_t *log, int64_t failing)
+static void show_log(Page *page, const LogExcerpt *log, int64_t failing)
 {
-    const json_t *lines = json_object_get(log, "lines");
-    int64_t first = json_get_int(log, "first_line");
-    int64_t end = first + (int64_t)json_array_size(lines);
+    int64_t first = log->first_line;
+    int64_t end = first + g_strv_length(log->lines);
     if (first > 1)
         link_to_line(page, first - LINES_SHOWN, "Earlier lines");
     html(page, "<pre class=\"log\" tabindex=\"0\" aria-label=\"The log\">");
-    each_item (line, lines) {
-        int64_t number = first + (int64_t)line_index;
+    for (int64_t number = first; number < end; number++) {
         if (number == (failing ?: end - 1))
             html(page, "<span id=\"failure\" class=\"%s\">", failing ? "marked" : "last");
         else
             html(page, "<span>");
         html(page, "<i>%" G_GINT64_FORMAT "</i>%s\n</span>", number,
-             page_format(page, "%s", json_string_value(line)));
+             page_format(page, "%s", log->lines[number - first]));
     }
     html(page, "</pre>");
-    if (json_get_bool(log, "more"))
+    if (log->more)
         link_to_line(page, end, "Later lines");
 }
 
-static void show_run(Page *page, const json_t *run)
+static void show_run(Page *page, const void *data)
 {
-    const char *title = page_format(page, "Run %s", page_text(page, run, "id"));
-    const json_t *log = json_object_get(run, "log");
+    const RunPage *run = data;
+    const RunSummary *summary = &run->details->summary;
+    const char *title = page_format(page, "Run %" G_GINT64_FORMAT, summary->id);
     layout_begin(page, title, "", false);
     html(page, "<div class=\"heading\"><h1>%s</h1><p>", title);
-    part_badge(page, page_text(page, run, "outcome"));
+    part_badge(page, outcome_name(summary->outcome));
     html(page, " ");
-    part_time(page, json_get_int(run, "finished"));
+    part_time(page, summary->finished);
     html(page, "</p></div>");
-    show_facts(page, run);
+    show_what_ran(page, run->details);
+    show_how_it_ended(page, run);
 
-    if (g_strcmp0(json_get_text(json_array_get(json_object_get(run, "files"), 0), "kind"), "log") !=
-        0)
+    if (!has_log(run))
         return;
     card_begin(page, "wide", "Log", "");
-    if (!log)
+    if (!run->log)
         part_sign_in(page, "Logs can hold secrets.");
-    else if (json_array_size(json_object_get(log, "lines")))
-        show_log(page, log, failing_line(run));
+    else if (*run->log->lines)
+        show_log(page, run->log, failing_line(run->details));
     else
         part_empty(page, "There are no lines here.", NULL);
     card_end(page);
 }
 
-const View run_view = {.read_json = read_run, .show_json = show_run};
+const View run_view = {.type = &run_page_type, .read = read_run, .show = show_run};

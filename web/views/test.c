@@ -16,7 +16,9 @@ static json_t *read_test(const Question *question, GError **error)
     g_autoptr(json_t) test = store_view_test(store, name, error);
     g_autoptr(RateStudy) study = test ? rates_study(store, &query, error) : NULL;
     g_autoptr(GPtrArray) clusters = study ? store_list_clusters(store, &listing, error) : NULL;
-    bool read = clusters && json_put(test, "rates", struct_to_json(&rate_study_type, study)) &&
+    g_autoptr(GPtrArray) runs = study ? store_test_runs(store, name, error) : NULL;
+    bool read = runs && json_put(test, "runs", struct_list_to_json(&run_summary_type, runs)) &&
+                clusters && json_put(test, "rates", struct_to_json(&rate_study_type, study)) &&
                 json_put(test, "clusters", struct_list_to_json(&listed_cluster_type, clusters));
     return read ? g_steal_pointer(&test) : NULL;
 }
@@ -77,7 +79,9 @@ static void show_test(Page *page, const json_t *test)
         show_cases(page, json_object_get(test, "cases"));
     if (json_array_size(json_object_get(test, "runs"))) {
         card_begin(page, "wide", "Latest runs that did not pass", "");
-        part_runs(page, json_object_get(test, "runs"));
+        g_autoptr(GPtrArray) runs =
+            struct_list_from_json(&run_summary_type, json_object_get(test, "runs"), NULL);
+        part_runs(page, runs);
         card_end(page);
     }
 }

@@ -22,7 +22,7 @@ typedef struct {
     const char *folder;
     Cancel *cancel;
     Bundle *bundle;
-} Layout;
+} BundleWriter;
 
 StoredFailure *bundle_choose(Store *store, const char *id, FailureId chosen, GError **error)
 {
@@ -67,60 +67,62 @@ static bool add_once(GPtrArray *texts, const char *text)
 
 /* A path for NAME in PART of the bundle, with its folder made. A test chose NAME, so no ".." in it
  * may lead out. */
-static char *place_for(const Layout *layout, const char *part, const char *name, GError **error)
+static char *make_path(const BundleWriter *writer, const char *part, const char *name,
+                       GError **error)
 {
     g_autofree char *inside = g_canonicalize_filename(name, "/");
-    g_autofree char *path = g_build_filename(layout->folder, part, inside, NULL);
+    g_autofree char *path = g_build_filename(writer->folder, part, inside, NULL);
     g_autofree char *parent = g_path_get_dirname(path);
     return files_make_folder(parent, error) ? g_steal_pointer(&path) : NULL;
 }
 
-static char *extract(const Layout *layout, const StoredArtifact *artifact, const char *part,
+static char *extract(const BundleWriter *writer, const StoredArtifact *artifact, const char *part,
                      GError **error)
 {
-    g_autofree char *path = place_for(layout, part, artifact->name, error);
-    if (!path || !blobs_extract(store_blobs(layout->store), &artifact->hash, path, error))
+    g_autofree char *path = make_path(writer, part, artifact->name, error);
+    if (!path || !blobs_extract(store_blobs(writer->store), &artifact->hash, path, error))
         return NULL;
     return g_steal_pointer(&path);
 }
 
-static bool add_reports(const Layout *layout, const GPtrArray *artifacts, GError **error)
+static bool add_logs(const BundleWriter *writer, const GPtrArray *artifacts, GError **error)
 {
     each_in (StoredArtifact, artifact, artifacts) {
         if (artifact->kind != ARTIFACT_LOG && artifact->kind != ARTIFACT_CRASH_FILE)
             continue;
-        g_autofree char *path = extract(layout, artifact, "files", error);
+        g_autofree char *path = extract(writer, artifact, "files", error);
         if (!path)
             return false;
-        if (artifact->kind == ARTIFACT_LOG && !layout->bundle->log)
-            layout->bundle->log = g_steal_pointer(&path);
+        if (artifact->kind == ARTIFACT_LOG && !writer->bundle->log)
+            writer->bundle->log = g_steal_pointer(&path);
     }
     return true;
 }
 
-static bool add_to_root(const Layout *layout, const char *guest, const char *host, GError **error)
+static bool add_to_root(const BundleWriter *writer, const char *guest, const char *host,
+                        GError **error)
 {
-    g_autofree char *path = guest ? place_for(layout, BUNDLE_ROOT, guest, error) : NULL;
+    g_autofree char *path = guest ? make_path(writer, BUNDLE_ROOT, guest, error) : NULL;
     return !guest ||
            (path && (g_file_test(path, G_FILE_TEST_EXISTS) || files_copy(host, path, error)));
 }
 
-static bool add_modules(const Layout *layout, const GPtrArray *modules, GError **error)
+static bool add_modules(const BundleWriter *writer, const GPtrArray *modules, GError **error)
 {
     each_in (CoreModule, module, modules) {
         g_autofree char *folder = g_path_get_dirname(module->guest);
-        if (!add_to_root(layout, module->guest, module->host, error) ||
-            !add_to_root(layout, module->debug_guest, module->debug_host, error))
+        if (!add_to_root(writer, module->guest, module->host, error) ||
+            !add_to_root(writer, module->debug_guest, module->debug_host, error))
             return false;
         if (module->is_exe)
-            layout->bundle->exe = g_strdup(module->guest);
+            writer->bundle->exe = g_strdup(module->guest);
         else
-            add_once(layout->bundle->library_folders, folder);
+            add_once(writer->bundle->library_folders, folder);
     }
     return true;
 }
 
-static GArray *map_job(const Job *job)
+static GArray *job_path_mappings(const Job *job)
 {
     GArray *mappings = g_array_new(FALSE, FALSE, sizeof(PathMapping));
     if (job) {
@@ -131,20 +133,20 @@ static GArray *map_job(const Job *job)
     return mappings;
 }
 
-/* The binaries that were kept stand in front of whatever is at their paths today. */
-static bool add_core(const Layout *layout, const GPtrArray *artifacts, const StoredArtifact *core,
-                     GError **error)
+/* The binaries that were kept with the core are used in place of the files at their paths today. */
+static bool add_core(const BundleWriter *writer, const GPtrArray *artifacts,
+                     const StoredArtifact *core, GError **error)
 {
-    const Job *job = layout->failure->spec->job;
-    g_autoptr(GArray) mappings = map_job(job);
+    const Job *job = writer->failure->spec->job;
+    g_autoptr(GArray) mappings = job_path_mappings(job);
     g_autoptr(GPtrArray) kept = list_new(g_free);
-    g_autofree char *packed = blobs_path(store_blobs(layout->store), &core->hash);
+    g_autofree char *packed = blobs_path(store_blobs(writer->store), &core->hash);
     CoreSource source = {.core = packed, .folder = job ? job->folder : NULL, .search = !job};
 
     each_in (StoredArtifact, artifact, artifacts) {
         if (artifact->kind != ARTIFACT_EXE && artifact->kind != ARTIFACT_LIBRARY)
             continue;
-        char *path = extract(layout, artifact, BUNDLE_ROOT, error);
+        char *path = extract(writer, artifact, BUNDLE_ROOT, error);
         if (!path)
             return false;
         chmod(path, 0755);
@@ -157,39 +159,39 @@ static bool add_core(const Layout *layout, const GPtrArray *artifacts, const Sto
     source.mapping_count = mappings->len;
 
     g_autoptr(GPtrArray) modules = list_new(core_module_free);
-    g_autofree char *restored = g_build_filename(layout->folder, BUNDLE_CORE, NULL);
-    return core_restore(&source, restored, modules, layout->cancel, error) &&
-           add_modules(layout, modules, error);
+    g_autofree char *restored = g_build_filename(writer->folder, BUNDLE_CORE, NULL);
+    return core_restore(&source, restored, modules, writer->cancel, error) &&
+           add_modules(writer, modules, error);
 }
 
 /* A file that the commit lacks, because the build made it, is left out. */
-static bool add_source(const Layout *layout, const char *name, GError **error)
+static bool add_source(const BundleWriter *writer, const char *name, GError **error)
 {
-    g_autoptr(GBytes) text = source_file(layout->store, layout->failure->sha, name);
+    g_autoptr(GBytes) text = source_file(writer->store, writer->failure->sha, name);
     if (!text || !g_bytes_get_size(text))
         return true;
-    g_autofree char *path = place_for(layout, "source", name, error);
+    g_autofree char *path = make_path(writer, "source", name, error);
     if (!path || !files_write(path, g_bytes_get_data(text, NULL), g_bytes_get_size(text), error))
         return false;
     /* gdb warns of a source file that is newer than the program. */
-    time_t failed = layout->failure->finished / SECOND;
+    time_t failed = writer->failure->finished / SECOND;
     utime(path, &(struct utimbuf){failed, failed});
     return true;
 }
 
 /* The checkout that built it has moved on to other commits, and would show the wrong lines. */
-static bool add_sources(const Layout *layout, GError **error)
+static bool add_sources(const BundleWriter *writer, GError **error)
 {
     g_autoptr(GPtrArray) names = list_new(g_free);
-    each_in (Thread, thread, layout->failure->evidence->threads) {
+    each_in (Thread, thread, writer->failure->evidence->threads) {
         each_in (Frame, frame, thread->frames) {
-            size_t length = layout->failure->sha ? checkout_prefix_length(frame->file) : 0;
+            size_t length = writer->failure->sha ? checkout_prefix_length(frame->file) : 0;
             if (length == 0 || names->len >= MOST_SOURCE_FILES)
                 continue;
             g_autofree char *checkout = g_strndup(frame->file, length - 1);
             const char *name = frame->file + length;
-            add_once(layout->bundle->checkouts, checkout);
-            if (add_once(names, name) && !add_source(layout, name, error))
+            add_once(writer->bundle->checkouts, checkout);
+            if (add_once(names, name) && !add_source(writer, name, error))
                 return false;
         }
     }
@@ -201,15 +203,15 @@ Bundle *bundle_make(Store *store, const StoredFailure *failure, BundleContent co
 {
     g_autoptr(GPtrArray) artifacts = store_artifacts(store, failure->run, error);
     g_autoptr(Bundle) bundle = g_new0(Bundle, 1);
-    Layout layout = {store, failure, folder, cancel, bundle};
+    BundleWriter writer = {store, failure, folder, cancel, bundle};
 
     bundle->library_folders = list_new(g_free);
     bundle->checkouts = list_new(g_free);
-    if (!artifacts || !files_make_folder(folder, error) || !add_reports(&layout, artifacts, error))
+    if (!artifacts || !files_make_folder(folder, error) || !add_logs(&writer, artifacts, error))
         return NULL;
     each_in (StoredArtifact, artifact, artifacts) {
         if (artifact->kind == ARTIFACT_CORE && content == BUNDLE_ALL && !bundle->exe &&
-            !(add_core(&layout, artifacts, artifact, error) && add_sources(&layout, error)))
+            !(add_core(&writer, artifacts, artifact, error) && add_sources(&writer, error)))
             return NULL;
     }
     return g_steal_pointer(&bundle);

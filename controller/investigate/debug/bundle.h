@@ -16,7 +16,7 @@ typedef struct {
     char *exe;                  /* A guest path. NULL if the bundle has no core. */
     char *log;                  /* A host path. NULL if none was kept. */
     GPtrArray *library_folders; /* Guest paths. */
-    GPtrArray *checkouts;       /* The folders that source/ stands for. */
+    GPtrArray *checkouts;       /* The checkouts whose files are in source/. */
 } Bundle;
 
 typedef enum {
@@ -24,8 +24,8 @@ typedef enum {
     BUNDLE_NO_CORE,
 } BundleContent;
 
-/* The failure CHOSEN of the cluster that the user calls ID; with 0, the best one that has a core.
- */
+/* The failure CHOSEN of the cluster that the user calls ID. With 0, the one that `farm show` shows,
+ * which has a core if any has. */
 StoredFailure *bundle_choose(Store *store, const char *id, FailureId chosen, GError **error);
 
 /* A free path for a bundle, in .farm/debug. A debugger may outlive the command that started it, so
