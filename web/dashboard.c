@@ -28,7 +28,7 @@ struct Dashboard {
 
 typedef struct {
     Request *request;
-    Question question;
+    ViewArgs args;
     int64_t item; /* A second number in its path. */
 } Call;
 
@@ -63,9 +63,9 @@ void dashboard_close(Dashboard *dashboard)
     g_free(dashboard);
 }
 
-const char *question_parameter(const Question *question, const char *name)
+const char *view_parameter(const ViewArgs *args, const char *name)
 {
-    return json_get_text(question->context->parameters, name);
+    return json_get_text(args->context->parameters, name);
 }
 
 static void reply_text(Request *request, HttpStatus status, const char *type, const char *text)
@@ -108,13 +108,13 @@ void dashboard_ask_for_token(Request *request)
 
 static void reply_view(const Call *call, const View *view, const void *data)
 {
-    if (call->question.as_json) {
+    if (call->args.as_json) {
         g_autoptr(json_t) json =
             view->to_json ? view->to_json(data) : struct_to_json(view->type, data);
         reply_json(call->request, HTTP_OK, json);
         return;
     }
-    g_autoptr(Page) page = page_new(call->question.context);
+    g_autoptr(Page) page = page_new(call->args.context);
     view->show(page, data);
     layout_end(page);
     reply_text(call->request, HTTP_OK, html_type, page_markup(page));
@@ -123,21 +123,21 @@ static void reply_view(const Call *call, const View *view, const void *data)
 static bool send_view(const Call *call, const View *view, GError **error)
 {
     if (view->type) {
-        void *data = view->read(&call->question, error);
+        void *data = view->read(&call->args, error);
         if (!data)
             return false;
         reply_view(call, view, data);
         struct_free(view->type, data);
         return true;
     }
-    g_autoptr(json_t) data = view->read_json(&call->question, error);
+    g_autoptr(json_t) data = view->read_json(&call->args, error);
     if (!data)
         return false;
-    if (call->question.as_json) {
+    if (call->args.as_json) {
         reply_json(call->request, HTTP_OK, data);
         return true;
     }
-    g_autoptr(Page) page = page_new(call->question.context);
+    g_autoptr(Page) page = page_new(call->args.context);
     view->show_json(page, data);
     layout_end(page);
     reply_text(call->request, HTTP_OK, html_type, page_markup(page));
@@ -146,7 +146,7 @@ static bool send_view(const Call *call, const View *view, GError **error)
 
 static bool send_metrics(const Call *call, GError **error)
 {
-    g_autofree char *text = metrics_text(call->question.store, error);
+    g_autofree char *text = metrics_text(call->args.store, error);
     if (text)
         reply_text(call->request, HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", text);
     return text;
@@ -154,10 +154,10 @@ static bool send_metrics(const Call *call, GError **error)
 
 static bool send_csv(const Call *call, GError **error)
 {
-    Question question = call->question;
-    question.as_json = true;
-    question.rows_only = true;
-    g_autoptr(RateTable) table = rates_view.read(&question, error);
+    ViewArgs args = call->args;
+    args.as_json = true;
+    args.rows_only = true;
+    g_autoptr(RateTable) table = rates_view.read(&args, error);
     g_autofree char *csv = table ? rates_csv(table) : NULL;
     if (csv)
         reply_text(call->request, HTTP_OK, "text/csv; charset=utf-8", csv);
@@ -171,7 +171,7 @@ static bool write_piece(const void *piece, size_t size, void *fd, GError **error
 
 static bool send_text_blob(const Call *call, const Hash *hash, GError **error)
 {
-    Store *store = call->question.store;
+    Store *store = call->args.store;
     g_auto(Fd) fd = files_temporary(store_state(store), error);
     if (fd < 0 || !blobs_stream(store_blobs(store), hash, write_piece, &fd, error))
         return false;
@@ -182,7 +182,7 @@ static bool send_text_blob(const Call *call, const Hash *hash, GError **error)
 /* Cores are mostly zeros, so all but text goes as it is stored. */
 static bool send_packed_blob(const Call *call, const StoredArtifact *file, GError **error)
 {
-    g_autofree char *path = blobs_path(store_blobs(call->question.store), &file->hash);
+    g_autofree char *path = blobs_path(store_blobs(call->args.store), &file->hash);
     Fd fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
     if (fd < 0)
         return error_set(error, ERROR_NOT_FOUND, "%s is no longer kept", file->name);
@@ -196,7 +196,7 @@ static bool send_packed_blob(const Call *call, const StoredArtifact *file, GErro
 
 static bool send_run_file(const Call *call, GError **error)
 {
-    g_autoptr(GPtrArray) files = store_artifacts(call->question.store, call->question.id, error);
+    g_autoptr(GPtrArray) files = store_artifacts(call->args.store, call->args.id, error);
     if (!files)
         return false;
     if (call->item < 1 || call->item > files->len)
@@ -210,7 +210,7 @@ static bool send_run_file(const Call *call, GError **error)
 static bool send_build_log(const Call *call, GError **error)
 {
     Hash log;
-    return store_build_log(call->question.store, call->question.id, &log, error) &&
+    return store_build_log(call->args.store, call->args.id, &log, error) &&
            send_text_blob(call, &log, error);
 }
 
@@ -240,11 +240,11 @@ static bool edit_cluster(const Call *call, GError **error)
 {
     Call after = *call;
     g_autoptr(json_t) form = read_form(call->request, error);
-    if (!form || !cluster_edit_apply(call->question.store, &after.question.id, form, error))
+    if (!form || !cluster_edit_apply(call->args.store, &after.args.id, form, error))
         return false;
-    if (call->question.as_json)
+    if (call->args.as_json)
         return send_view(&after, &cluster_view, error);
-    g_autofree char *location = g_strdup_printf("/clusters/%" G_GINT64_FORMAT, after.question.id);
+    g_autofree char *location = g_strdup_printf("/clusters/%" G_GINT64_FORMAT, after.args.id);
     reply_redirect(call->request, location);
     return true;
 }
@@ -269,7 +269,7 @@ static const Route routes[] = {
 
 static bool path_matches(const char *pattern, const char *path, Call *call)
 {
-    int64_t *number = &call->question.id;
+    int64_t *number = &call->args.id;
     for (; *pattern; pattern++) {
         if (*pattern == '#' && g_ascii_isdigit(*path)) {
             *number = g_ascii_strtoll(path, (char **)&path, 10);
@@ -287,7 +287,7 @@ static const Route *find_route(Call *call, HttpStatus *status)
     const char *method = request_method(call->request);
     *status = HTTP_NOT_FOUND;
     for (const Route *route = routes; route < routes + G_N_ELEMENTS(routes); route++) {
-        if (!path_matches(route->pattern, call->question.context->path, call))
+        if (!path_matches(route->pattern, call->args.context->path, call))
             continue;
         if (g_str_equal(route->method, g_str_equal(method, "HEAD") ? "GET" : method))
             return route;
@@ -335,10 +335,10 @@ void dashboard_answer(Dashboard *dashboard, Request *request, bool signed_in)
         dashboard_ask_for_token(request);
     } else {
         g_autoptr(GError) error = NULL;
-        call.question.store = g_async_queue_pop(dashboard->idle);
+        call.args.store = g_async_queue_pop(dashboard->idle);
         if (!(route->view ? send_view(&call, route->view, &error) : route->handle(&call, &error)))
             reply_trouble(request, dashboard->project, http_status_of(error), error->message);
         /* The one used last has the warmest cache. */
-        g_async_queue_push_front(dashboard->idle, call.question.store);
+        g_async_queue_push_front(dashboard->idle, call.args.store);
     }
 }

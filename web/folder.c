@@ -28,10 +28,10 @@ static bool write_cluster(Store *store, PageContext context, const char *path, c
                           GError **error)
 {
     context.path = path;
-    Question question = {.store = store,
-                         .context = &context,
-                         .id = g_ascii_strtoll(strrchr(path, '/') + 1, NULL, 10)};
-    g_autoptr(json_t) cluster = cluster_view.read_json(&question, error);
+    ViewArgs args = {.store = store,
+                     .context = &context,
+                     .id = g_ascii_strtoll(strrchr(path, '/') + 1, NULL, 10)};
+    g_autoptr(json_t) cluster = cluster_view.read_json(&args, error);
     return cluster && write_page(&context, &cluster_view, cluster, folder, error);
 }
 

@@ -12,16 +12,16 @@ typedef struct {
     int64_t id; /* The number in its path. */
     bool as_json;
     bool rows_only; /* For CSV, which has no place for findings. */
-} Question;
+} ViewArgs;
 
 typedef struct {
     const StructType *type; /* Of what read() gives. */
-    void *(*read)(const Question *question, GError **error);
+    void *(*read)(const ViewArgs *args, GError **error);
     void (*show)(Page *page, const void *data);
     /* If set, gives /api/'s answer in place of struct_to_json(). */
     json_t *(*to_json)(const void *data);
 
-    json_t *(*read_json)(const Question *question, GError **error);
+    json_t *(*read_json)(const ViewArgs *args, GError **error);
     void (*show_json)(Page *page, const json_t *data);
 } View;
 
@@ -40,7 +40,7 @@ enum {
 };
 
 /* NULL if the URL lacks it. */
-const char *question_parameter(const Question *question, const char *name);
+const char *view_parameter(const ViewArgs *args, const char *name);
 
 /* A table of ListedClusters. */
 void clusters_show_table(Page *page, const GPtrArray *clusters);

@@ -11,10 +11,10 @@ typedef struct {
 DECLARE_STRUCT_TYPE(BuildsPage, builds_page)
 STRUCT_TYPE(BuildsPage, builds_page, LIST_FIELD(BuildsPage, builds, stored_build_type));
 
-static void *read_builds(const Question *question, GError **error)
+static void *read_builds(const ViewArgs *args, GError **error)
 {
     BuildsPage page = {
-        store_builds(question->store, page_number(question->context), VIEW_PAGE_SIZE, error)};
+        store_builds(args->store, page_number(args->context), VIEW_PAGE_SIZE, error)};
     return page.builds ? g_memdup2(&page, sizeof page) : NULL;
 }
 

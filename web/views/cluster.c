@@ -18,10 +18,10 @@ static int64_t number_in(const json_t *object, const char *key)
     return (int64_t)json_to_u64(json_object_get(object, key));
 }
 
-static json_t *read_cluster(const Question *question, GError **error)
+static json_t *read_cluster(const ViewArgs *args, GError **error)
 {
-    Store *store = question->store;
-    g_autofree char *name = g_strdup_printf("%" G_GINT64_FORMAT, question->id);
+    Store *store = args->store;
+    g_autofree char *name = g_strdup_printf("%" G_GINT64_FORMAT, args->id);
     ClusterId id;
     if (!store_cluster_find(store, name, &id, error)) {
         if (error_is(*error, ERROR_USAGE))
@@ -40,7 +40,7 @@ static json_t *read_cluster(const Question *question, GError **error)
     json_put(example, "files", struct_list_to_json(&run_file_type, files));
 
     /* A command line can hold secrets, as a log can. */
-    if (!question->context->signed_in)
+    if (!args->context->signed_in)
         json_object_del(example, "command");
     size_t i;
     json_t *frame;

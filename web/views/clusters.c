@@ -16,32 +16,32 @@ typedef struct {
 DECLARE_STRUCT_TYPE(ClustersPage, clusters_page)
 STRUCT_TYPE(ClustersPage, clusters_page, LIST_FIELD(ClustersPage, clusters, listed_cluster_type));
 
-static GPtrArray *read_listing(const Question *question, GError **error)
+static GPtrArray *read_listing(const ViewArgs *args, GError **error)
 {
-    const char *arch_text = question_parameter(question, "arch");
+    const char *arch_text = view_parameter(args, "arch");
     Arch arch = 0;
     if (arch_text && !arch_parse(arch_text, &arch, error))
         return NULL;
     ClusterListing listing = {
-        .search = question_parameter(question, "q"),
-        .state = question_parameter(question, "state"),
-        .trend = question_parameter(question, "trend"),
-        .test = question_parameter(question, "test"),
+        .search = view_parameter(args, "q"),
+        .state = view_parameter(args, "state"),
+        .trend = view_parameter(args, "trend"),
+        .test = view_parameter(args, "test"),
         .archs = arch_text ? 1U << arch : 0,
-        .sort = question_parameter(question, "sort"),
-        .page = page_number(question->context),
+        .sort = view_parameter(args, "sort"),
+        .page = page_number(args->context),
         .limit = VIEW_PAGE_SIZE,
     };
-    return store_list_clusters(question->store, &listing, error);
+    return store_list_clusters(args->store, &listing, error);
 }
 
 /* Without parameters, /api/clusters gives what `farm clusters --json` does. */
-static void *read_clusters(const Question *question, GError **error)
+static void *read_clusters(const ViewArgs *args, GError **error)
 {
     ClustersPage page =
-        question->as_json && !json_object_size(question->context->parameters)
-            ? (ClustersPage){&cluster_summary_type, store_clusters(question->store, error)}
-            : (ClustersPage){&listed_cluster_type, read_listing(question, error)};
+        args->as_json && !json_object_size(args->context->parameters)
+            ? (ClustersPage){&cluster_summary_type, store_clusters(args->store, error)}
+            : (ClustersPage){&listed_cluster_type, read_listing(args, error)};
     return page.clusters ? g_memdup2(&page, sizeof page) : NULL;
 }
 

@@ -47,9 +47,9 @@ static GPtrArray *read_rates(Store *store, unsigned by, int first_day, GError **
     return store_rates(store, &(RateQuery){.by = by, .first_day = MAX(first_day, 1)}, error);
 }
 
-static void *read_overview(const Question *question, GError **error)
+static void *read_overview(const ViewArgs *args, GError **error)
 {
-    Store *store = question->store;
+    Store *store = args->store;
     g_autoptr(Overview) data = g_new0(Overview, 1);
     if (!(data->figures = store_farm_figures(store, error)))
         return NULL;

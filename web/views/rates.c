@@ -11,19 +11,19 @@ enum {
     MOST_ROWS = 100000
 };
 
-static void *read_rates(const Question *question, GError **error)
+static void *read_rates(const ViewArgs *args, GError **error)
 {
-    g_auto(RateQuery) query = {.limit = question->as_json ? 0 : VIEW_PAGE_SIZE};
+    g_auto(RateQuery) query = {.limit = args->as_json ? 0 : VIEW_PAGE_SIZE};
     for (const char *const *option = rate_query_options; *option; option++) {
-        const char *value = question_parameter(question, *option);
-        if (value && !rates_set_option(question->store, &query, *option, value, error))
+        const char *value = view_parameter(args, *option);
+        if (value && !rates_set_option(args->store, &query, *option, value, error))
             return NULL;
     }
     query.by = query.by ?: 1U << BY_TEST;
     bool unbounded = !query.limit || query.limit > MOST_ROWS;
     query.limit = unbounded ? MOST_ROWS + 1 : query.limit;
     g_autoptr(RateTable) table =
-        (question->rows_only ? rates_rows : rates_table)(question->store, &query, error);
+        (args->rows_only ? rates_rows : rates_table)(args->store, &query, error);
     if (table && unbounded && table->rows->len > MOST_ROWS) {
         error_usage(error, "that is over %d rows; filter it, or ask `farm rates`", MOST_ROWS);
         return NULL;

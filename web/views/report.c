@@ -6,13 +6,13 @@
 #include "web/layout.h"
 #include "web/views.h"
 
-static void *read_report(const Question *question, GError **error)
+static void *read_report(const ViewArgs *args, GError **error)
 {
-    const char *text = question_parameter(question, "since");
+    const char *text = view_parameter(args, "since");
     Micros since = NIGHT_LAST_RUN;
     if (text && !rates_parse_moment(text, &since, error))
         return NULL;
-    return night_report_read(question->store, question->context->project, since, error);
+    return night_report_read(args->store, args->context->project, since, error);
 }
 
 static void show_section(Page *page, const char *title, const GPtrArray *items)

@@ -101,20 +101,19 @@ static bool has_log(const RunPage *run)
     return run->files->len && ((RunFile *)run->files->pdata[0])->kind == ARTIFACT_LOG;
 }
 
-static void *read_run(const Question *question, GError **error)
+static void *read_run(const ViewArgs *args, GError **error)
 {
-    Store *store = question->store;
+    Store *store = args->store;
     g_autoptr(RunPage) run = g_new0(RunPage, 1);
-    run->details = store_run_details(store, question->id, error);
-    g_autoptr(GPtrArray) artifacts =
-        run->details ? store_artifacts(store, question->id, error) : NULL;
+    run->details = store_run_details(store, args->id, error);
+    g_autoptr(GPtrArray) artifacts = run->details ? store_artifacts(store, args->id, error) : NULL;
     if (!artifacts)
         return NULL;
-    run->files = run_files_new(question->id, artifacts);
-    if (!question->context->signed_in || !has_log(run))
+    run->files = run_files_new(args->id, artifacts);
+    if (!args->context->signed_in || !has_log(run))
         return g_steal_pointer(&run);
 
-    const char *from = question_parameter(question, "from");
+    const char *from = view_parameter(args, "from");
     int64_t failing = failing_line(run->details);
     int64_t first = from      ? MAX(g_ascii_strtoll(from, NULL, 10), 1)
                     : failing ? MAX(failing - LINES_BEFORE, 1)

@@ -23,10 +23,10 @@ STRUCT_TYPE(TestPage, test_page,
             STRUCT_FIELD(TestPage, rates, RateStudy, rate_study_type),
             LIST_FIELD(TestPage, clusters, listed_cluster_type));
 
-static void *read_test(const Question *question, GError **error)
+static void *read_test(const ViewArgs *args, GError **error)
 {
-    Store *store = question->store;
-    const char *name = question_parameter(question, "name") ?: "";
+    Store *store = args->store;
+    const char *name = view_parameter(args, "name") ?: "";
     g_auto(RateQuery) query = {0};
     rate_query_for_test(&query, name);
     ClusterListing listing = {.test = name, .state = "all", .limit = VIEW_PAGE_SIZE};

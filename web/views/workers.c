@@ -21,13 +21,13 @@ STRUCT_TYPE(WorkersPage, workers_page, LIST_FIELD(WorkersPage, activity, activit
             LIST_FIELD(WorkersPage, workers, worker_totals_type),
             LIST_FIELD(WorkersPage, sessions, worker_session_type));
 
-static void *read_workers(const Question *question, GError **error)
+static void *read_workers(const ViewArgs *args, GError **error)
 {
     int first_day = (int)(clock_wall() / DAY) - RECENT_DAYS + 1;
-    Store *store = question->store;
+    Store *store = args->store;
     g_autoptr(WorkersPage) data = g_new0(WorkersPage, 1);
     data->activity = activity_list(store_state(store));
-    data->workers = store_worker_totals(store, first_day, page_number(question->context), error);
+    data->workers = store_worker_totals(store, first_day, page_number(args->context), error);
     data->sessions = data->workers ? store_worker_sessions(store, error) : NULL;
     return data->sessions ? g_steal_pointer(&data) : NULL;
 }
