@@ -26,6 +26,11 @@ static const char *const default_packages[] = {
     "libc6", "libc6-dbg", "libc-bin", "libstdc++6", "libgcc-s1", "libatomic1", "dash",
     "bash",  "coreutils", "grep",     "sed",        "mawk",      "findutils",  NULL};
 
+/* An apt pattern, which is no error where it matches less: 32-bit architectures have no
+ * ThreadSanitizer or LeakSanitizer, and older releases have other versions. ~V leaves out
+ * names that other packages only mention. */
+#define SANITIZER_PACKAGES "~n\"^lib(asan8|ubsan1|tsan2|lsan0)$\"~V."
+
 static bool is_debian_name(const char *name)
 {
     return g_ascii_isalnum(*name) && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789+.-")];
@@ -67,6 +72,7 @@ static GStrv script_arguments(const ImageSpec *spec, Arch arch, GError **error)
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add_many(words, arch_info(arch)->debian, suite, NULL);
     g_strv_builder_addv(words, (const char **)default_packages);
+    g_strv_builder_add(words, SANITIZER_PACKAGES);
     g_strv_builder_addv(words, (const char **)extra->pdata);
     return g_strv_builder_end(words);
 }

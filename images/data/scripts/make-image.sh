@@ -5,6 +5,7 @@ shopt -s nullglob
 need mmdebstrap command -v mmdebstrap
 require_needs
 mirror=$(find_mirror "$2")
+packages=("${@:3}")
 
 export merged="bin sbin lib"
 [ "$1" != amd64 ] || merged+=" lib64"
@@ -18,7 +19,7 @@ mmdebstrap --mode=chrootless --variant=extract --arch="$1" --aptopt="$scratch/ap
     --setup-hook='for name in $merged; do mkdir -p "$1/usr/$name" && ln -s "usr/$name" "$1/$name"; done' \
     --extract-hook='for deb in "$1"/var/cache/apt/archives/*.deb; do
         dpkg-deb -e "$deb" "$1/../control/${deb##*/}"; done' \
-    --include="$(printf '%s\n' "${@:3}" | paste -sd,)" "$2" "$scratch/root" \
+    "${packages[@]/#/--include=}" "$2" "$scratch/root" \
     "deb [signed-by=$keyring] $mirror $2 main" >"$scratch/log" 2>&1 ||
     die "$(grep -E '^(E: | [^ ].* : Depends)' "$scratch/log" |
         grep -v -e 'E: apt-get ' -e 'E: mmdebstrap failed' || tail -n 5 "$scratch/log")"
