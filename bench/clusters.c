@@ -71,8 +71,8 @@ static void through_store(Store *store, const LogFormats *formats, int failures,
     lap("scan, sign, cluster and store");
     g_autoptr(GPtrArray) list = store_clusters(store, NULL);
     lap("list the clusters");
-    g_autoptr(json_t) report = cluster_report(store, 1, 0, NULL);
-    g_assert_cmpint(json_get_int(report, "count"), >=, failures / 2);
+    g_autoptr(ClusterReport) report = cluster_report_new(store, 1, 0, NULL);
+    g_assert_cmpint(report->summary.count, >=, failures / 2);
     lap("show the one that has half of the failures");
 }
 

@@ -1,8 +1,7 @@
 /* A cluster as a bug report in Markdown, ready for a tracker. */
 #pragma once
 
-#include "controller/store/runs.h"
+#include "controller/report/cluster_report.h"
 
-/* DOSSIER is what cluster_report() made of FAILURE. LOG, a path, may be NULL. */
-char *bug_report(const json_t *report, const StoredFailure *failure, const char *log,
-                 bool has_core);
+/* REPORT must have an example. LOG is the path of that failure's log, and may be NULL. */
+char *bug_report(const ClusterReport *report, const char *log, bool has_core);

@@ -123,11 +123,3 @@ void print_cluster_bisections(const ClusterBisections *bisections)
     print_section("Bisection", bisections->bisection);
     print_section("Fix", bisections->fix);
 }
-
-void print_bisections(const json_t *described)
-{
-    g_autoptr(ClusterBisections) found =
-        struct_from_json(&cluster_bisections_type, described, NULL);
-    if (found)
-        print_cluster_bisections(found);
-}

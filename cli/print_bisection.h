@@ -6,6 +6,3 @@ void print_bisection(const BisectionReport *report);
 
 /* Prints those that there are, each under a heading. */
 void print_cluster_bisections(const ClusterBisections *bisections);
-
-/* The same, for what store_bisection_describe() added to DESCRIBED. */
-void print_bisections(const json_t *described);

@@ -1,90 +1,62 @@
 #include "cli/print_recipe.h"
 
-#include <stdbool.h>
-
-#include "base/text.h"
+#include "base/list.h"
 #include "cli/print.h"
-#include "controller/model/code_location.h"
-#include "controller/store/recipes.h"
 
-static char *describe_place(const json_t *place)
+static void print_suspects(const GPtrArray *suspects)
 {
-    const char *function = json_get_text(place, "function"), *file = json_get_text(place, "file");
-    g_autofree char *where =
-        file ? g_strdup_printf("%s:%" G_GINT64_FORMAT, file + checkout_prefix_length(file),
-                               json_get_int(place, "line"))
-             : g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", json_get_text(place, "module"),
-                               json_get_int(place, "offset"));
-    return function ? g_strdup_printf("%s (%s)", function, where) : g_steal_pointer(&where);
-}
-
-static void print_suspects(const json_t *suspects)
-{
-    size_t i;
-    const json_t *suspect;
-
-    if (json_array_size(suspects) == 0)
+    if (suspects->len == 0)
         return;
     print_blank();
     print_heading("Suspects");
-    json_array_foreach (suspects, i, suspect) {
-        g_autofree char *place = describe_place(suspect);
-        print_line("  %-10s  %s", json_get_text(suspect, "role"), place);
+    each_in (const Suspect, suspect, suspects) {
+        g_autofree char *text = suspect_text(suspect);
+        print_line("  %s", text);
     }
 }
 
-static void print_stall(const json_t *stall)
+static void print_stall(const RecipeStall *stall)
 {
     g_autoptr(GString) line = g_string_new("  hold ");
-    int64_t thread = json_get_int(stall, "thread"), visit = json_get_int(stall, "visit");
 
-    if (thread)
-        g_string_append_printf(line, "thread %c ", (int)('A' + (thread - 1) % 26));
-    if (json_get_text(stall, "moment")) {
-        g_string_append(line, json_get_text(stall, "moment"));
+    if (stall->thread)
+        g_string_append_printf(line, "thread %c ", 'A' + (stall->thread->number - 1) % 26);
+    if (stall->instruction) {
+        g_autofree char *where = code_location_with_function(&stall->instruction->location);
+        g_string_append_printf(line, "%s %s", stall_side_name(stall->instruction->side), where);
     } else {
-        g_autofree char *place = describe_place(stall);
-        g_string_append_printf(line, "%s %s", json_get_text(stall, "when"), place);
+        g_string_append(line, moment_phrase(stall->moment));
     }
-    if (visit > 1)
-        g_string_append_printf(line, ", on visit %" G_GINT64_FORMAT, visit);
+    if (stall->thread && stall->thread->visit > 1)
+        g_string_append_printf(line, ", on visit %d", stall->thread->visit);
     print_line("%s", line->str);
 }
 
-static void print_stalls(const json_t *stalls)
+static void print_stalls(const GPtrArray *stalls)
 {
-    size_t count = json_array_size(stalls);
-
-    if (count > RECIPE_SHORT) {
-        print_line("  %zu stalls, which were not cut down further; --json lists them", count);
+    if (stalls->len > RECIPE_SHORT) {
+        print_line("  %u stalls, which were not cut down further; --json lists them", stalls->len);
         return;
     }
-    for (size_t i = 0; i < count; i++)
-        print_stall(json_array_get(stalls, i));
-    if (count > 1 && json_get_int(json_array_get(stalls, 0), "thread"))
+    each_in (const RecipeStall, stall, stalls)
+        print_stall(stall);
+    if (stalls->len > 1 && ((RecipeStall *)stalls->pdata[0])->thread)
         print_line("  and let them go in that order");
-    if (count == 0)
+    if (stalls->len == 0)
         print_line("  a plain run, with no stalls");
 }
 
-void print_recipe(const json_t *cluster)
+void print_recipe(const ClusterReport *report)
 {
-    const json_t *recipe = json_object_get(cluster, "recipe");
-    bool plain = json_is_true(json_object_get(cluster, "seen_without_stalls"));
-
-    print_suspects(json_object_get(cluster, "suspects"));
+    print_suspects(report->suspects);
     print_blank();
-    if (json_is_object(recipe)) {
-        int64_t runs = json_get_int(recipe, "runs");
-        print_heading("Recipe (failed %" G_GINT64_FORMAT " of %" G_GINT64_FORMAT
-                      " run%s with seed %s; farm repro %s)",
-                      json_get_int(recipe, "hits"), runs, text_plural(runs),
-                      json_get_text(recipe, "seed"), json_get_text(cluster, "id"));
-        print_stalls(json_object_get(recipe, "stalls"));
+    if (report->recipe) {
+        print_heading("Recipe (%s with seed %" G_GUINT64_FORMAT "; farm repro %" G_GINT64_FORMAT
+                      ")",
+                      report->recipe_score, report->recipe->seed, report->summary.id);
+        print_stalls(report->recipe->stalls);
     }
-    print_line(plain ? "It has been seen without stalls." : "It has only been seen under stalls.");
-    if (json_is_true(json_object_get(cluster, "own_deadline")))
-        print_line(
-            "It also fails when the whole process is merely paused for as long: the cause is a "
-            "tight deadline of the test's own, not the order of its threads.");
+    print_line("%s", report->stalls_sentence);
+    if (report->deadline_sentence)
+        print_line("%s", report->deadline_sentence);
 }

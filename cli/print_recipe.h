@@ -1,7 +1,6 @@
-/* The section of `farm show` on stalls. */
+/* The sections of `farm show` on suspects and stalls. */
 #pragma once
 
-#include "base/json.h"
+#include "controller/report/cluster_report.h"
 
-/* CLUSTER has what store_recipe_describe() adds, and its "id". */
-void print_recipe(const json_t *cluster);
+void print_recipe(const ClusterReport *report);

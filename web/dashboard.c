@@ -127,7 +127,7 @@ static bool send_view(const Call *call, const View *view, GError **error)
         if (!data)
             return false;
         reply_view(call, view, data);
-        struct_free(view->type, data);
+        view->type->free(data);
         return true;
     }
     g_autoptr(json_t) data = view->read_json(&call->args, error);

@@ -15,10 +15,7 @@ static bool write_page(const PageContext *context, const View *view, const void 
                        const char *folder, GError **error)
 {
     g_autoptr(Page) page = page_new(context);
-    if (view->show)
-        view->show(page, data);
-    else
-        view->show_json(page, data);
+    view->show(page, data);
     layout_end(page);
     return write_file(folder, g_hash_table_lookup(context->files, context->path), page_markup(page),
                       error);
@@ -31,8 +28,10 @@ static bool write_cluster(Store *store, PageContext context, const char *path, c
     ViewArgs args = {.store = store,
                      .context = &context,
                      .id = g_ascii_strtoll(strrchr(path, '/') + 1, NULL, 10)};
-    g_autoptr(json_t) cluster = cluster_view.read_json(&args, error);
-    return cluster && write_page(&context, &cluster_view, cluster, folder, error);
+    void *cluster = cluster_view.read(&args, error);
+    bool written = cluster && write_page(&context, &cluster_view, cluster, folder, error);
+    cluster_view.type->free(cluster);
+    return written;
 }
 
 bool folder_write(Store *store, const NightReport *report, const char *folder, GError **error)

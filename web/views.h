@@ -48,13 +48,8 @@ void clusters_show_table(Page *page, const GPtrArray *clusters);
 /* The commands at work now, from activity_list(). */
 void overview_show_activity(Page *page, const GPtrArray *activity);
 
-/* Every thread's stack, and the suspects with their source. */
-void stacks_show_threads(Page *page, const json_t *cluster);
-void stacks_show_suspects(Page *page, const json_t *suspects);
-
 /* Applies the edit in FORM, an object of strings, and gives the cluster to show next. */
 bool cluster_edit_apply(Store *store, ClusterId *cluster, const json_t *form, GError **error);
-void cluster_edit_show(Page *page, const json_t *cluster);
 
 /* In Prometheus's text format. */
 char *metrics_text(Store *store, GError **error);

@@ -34,9 +34,8 @@ static ExitStatus confirm(Cli *cli, GError **error)
     if (!result)
         return EXIT_TROUBLE;
 
-    g_autoptr(json_t) json = struct_to_json(&cross_check_result_type, result);
     if (cli_wants_json(cli))
-        print_json(json);
+        print_struct(&cross_check_result_type, result);
     else
         print_line("Cluster %" G_GINT64_FORMAT " is %s.", cluster, result->summary);
     return EXIT_DONE;

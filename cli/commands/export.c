@@ -43,19 +43,21 @@ static bool write_script(const Bundle *bundle, const char *folder, GError **erro
     return write_text(folder, "debug", script, 0755, error);
 }
 
-static bool fill(Export *export, const char *staging, Cancel *cancel, GError **error)
+static bool stage_files(Export *export, const char *staging, Cancel *cancel, GError **error)
 {
     const StoredFailure *failure = export->failure;
     g_autofree char *folder = g_build_filename(staging, export->name, NULL);
-    g_autoptr(json_t) report = cluster_report(export->store, failure->cluster, failure->id, error);
+    g_autoptr(ClusterReport) report =
+        cluster_report_new(export->store, failure->cluster, failure->id, error);
     g_autoptr(Bundle) bundle =
         report ? bundle_make(export->store, failure, export->content, folder, cancel, error) : NULL;
     if (!bundle)
         return false;
 
-    g_autofree char *json = json_dumps(report, JSON_INDENT(2));
+    g_autoptr(json_t) as_json = cluster_report_to_json(report);
+    g_autofree char *json = json_dumps(as_json, JSON_INDENT(2));
     export->has_core = bundle->exe != NULL;
-    export->report = bug_report(report, failure, bundle->log, export->has_core);
+    export->report = bug_report(report, bundle->log, export->has_core);
     return write_text(folder, "cluster.json", json, 0644, error) &&
            write_text(folder, "report.md", export->report, 0644, error) &&
            (!export->has_core || write_script(bundle, folder, error));
@@ -93,7 +95,7 @@ static bool write_files(Cli *cli, Export *export, GError **error)
     g_autofree char *staging = report ? bundle_folder(export->store, name, error) : NULL;
     if (!staging)
         return false;
-    bool done = fill(export, staging, cli_cancel(cli), error) &&
+    bool done = stage_files(export, staging, cli_cancel(cli), error) &&
                 pack(staging, export->archive, error) &&
                 files_write(report, export->report, strlen(export->report), error);
     files_remove(staging, NULL);

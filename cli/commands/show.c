@@ -24,16 +24,18 @@ static bool write_piece(const void *piece, size_t size, G_GNUC_UNUSED void *data
     return true;
 }
 
-static bool print_log(Store *store, const json_t *report, GError **error)
+static bool print_log(Store *store, const FailureReport *example, GError **error)
 {
-    size_t i;
-    json_t *file;
-    Hash hash;
-    json_array_foreach (json_object_get(json_object_get(report, "example"), "files"), i, file)
-        if (g_str_equal(json_get_text(file, "kind"), "log") &&
-            hash_parse(json_get_text(file, "hash"), &hash))
-            return blobs_stream(store_blobs(store), &hash, write_piece, NULL, error);
-    return error_fail(error, "no log of that failure is kept");
+    const StoredArtifact *log = example ? failure_report_artifact(example, ARTIFACT_LOG) : NULL;
+    if (!log)
+        return error_fail(error, "no log of that failure is kept");
+    return blobs_stream(store_blobs(store), &log->hash, write_piece, NULL, error);
+}
+
+static void print_as_json(const ClusterReport *report)
+{
+    g_autoptr(json_t) json = cluster_report_to_json(report);
+    print_json(json);
 }
 
 static ExitStatus show(Cli *cli, GError **error)
@@ -53,14 +55,14 @@ static ExitStatus show(Cli *cli, GError **error)
     g_autoptr(Store) store = cli_store(STORE_READ, error);
     if (!store || !store_cluster_find(store, cli_arguments(cli)[0], &cluster, error))
         return EXIT_TROUBLE;
-    g_autoptr(json_t) report = cluster_report(store, cluster, failure, error);
+    g_autoptr(ClusterReport) report = cluster_report_new(store, cluster, failure, error);
     if (!report)
         return EXIT_TROUBLE;
 
     if (log)
-        print_log(store, report, error);
+        print_log(store, report->example, error);
     else if (cli_wants_json(cli))
-        print_json(report);
+        print_as_json(report);
     else
         print_cluster(report, all);
     return EXIT_DONE;

@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "base/list.h"
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/print.h"
@@ -20,21 +21,21 @@ static json_t *tally_to_json(const Tally *tally)
                      (json_int_t)tally->passes, "no_evidence", (json_int_t)tally->others);
 }
 
-static json_t *side_to_json(const VerifyTallies *side)
+static json_t *tallies_to_json(const VerifyTallies *tallies)
 {
-    return json_pack("{s:o, s:o}", "recipe", tally_to_json(&side->recipe), "search",
-                     tally_to_json(&side->nearby));
+    return json_pack("{s:o, s:o}", "recipe", tally_to_json(&tallies->recipe), "search",
+                     tally_to_json(&tallies->nearby));
 }
 
-static json_t *others_to_json(Store *store, const Verification *result)
+/* The ClusterSummary of each cluster that only the candidate showed. */
+static GPtrArray *read_new_clusters(Store *store, const Verification *result)
 {
-    json_t *others = json_array();
-    for (guint i = 0; i < result->others->len; i++) {
-        g_auto(ClusterSummary) other = {0};
-        if (store_cluster(store, g_array_index(result->others, ClusterId, i), &other, NULL))
-            json_array_append_new(others, struct_to_json(&cluster_summary_type, &other));
-    }
-    return others;
+    GPtrArray *clusters = struct_list_new(&cluster_summary_type);
+    for (guint i = 0; i < result->others->len; i++)
+        if (!store_cluster(store, g_array_index(result->others, ClusterId, i),
+                           struct_list_add(&cluster_summary_type, clusters), NULL))
+            g_ptr_array_remove_index(clusters, clusters->len - 1);
+    return clusters;
 }
 
 static void add_row(Table *table, const char *build, const char *how, const Tally *tally)
@@ -43,11 +44,9 @@ static void add_row(Table *table, const char *build, const char *how, const Tall
               units_count(tally->others).text);
 }
 
-static void print_text(const Verification *result, const char *revision, const json_t *others)
+static void print_text(const Verification *result, const char *revision, const GPtrArray *others)
 {
     Table *table = table_new("BUILD\tRUNS\t>FAILED\t>PASSED\t>NO EVIDENCE");
-    size_t i;
-    const json_t *other;
 
     if (result->verdict == VERIFY_FIXED)
         print_heading("Fixed on %s, with %.1f%% confidence", result->cell,
@@ -61,22 +60,22 @@ static void print_text(const Verification *result, const char *revision, const j
     add_row(table, revision, "recipe", &result->candidate.recipe);
     add_row(table, revision, "search", &result->candidate.nearby);
     table_print(table);
-    json_array_foreach (others, i, other)
-        print_line("New here: cluster %s, %s", json_get_text(other, "id"),
-                   json_get_text(other, "title"));
+    each_in (const ClusterSummary, other, others)
+        print_line("New here: cluster %s, %s", units_id(other->id).text, other->title);
 }
 
 static ExitStatus report(const Cli *cli, Farm *farm, const RevisionOptions *what,
                          const Verification *result)
 {
-    g_autoptr(json_t) others = others_to_json(farm->store, result);
+    g_autoptr(GPtrArray) others = read_new_clusters(farm->store, result);
     const char *revision = what->commit ? what->commit->sha : what->build;
     g_autofree char *label = what->commit ? g_strndup(revision, 12) : g_strdup(revision);
     g_autoptr(json_t) json = json_pack(
-        "{s:s, s:f, s:s, s:o, s:o, s:o, s:o, s:O}", "verdict", verdict_names[result->verdict],
+        "{s:s, s:f, s:s, s:o, s:o, s:o, s:o, s:o}", "verdict", verdict_names[result->verdict],
         "confidence", result->confidence, "reason", result->reason, "cell", json_text(result->cell),
-        "revision", json_text(revision), "control", side_to_json(&result->control), "candidate",
-        side_to_json(&result->candidate), "new_clusters", others);
+        "revision", json_text(revision), "control", tallies_to_json(&result->control), "candidate",
+        tallies_to_json(&result->candidate), "new_clusters",
+        struct_list_to_json(&cluster_summary_type, others));
 
     if (cli_wants_json(cli))
         print_json(json);

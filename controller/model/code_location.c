@@ -33,6 +33,35 @@ char *code_location_text(const CodeLocation *location)
     return g_strdup_printf("%s%s0x%" PRIx64, module ?: "", module ? "+" : "", location->offset);
 }
 
+char *code_location_with_function(const CodeLocation *location)
+{
+    g_autofree char *where = code_location_text(location);
+    if (location->function && where)
+        return g_strdup_printf("%s (%s)", location->function, where);
+    return g_strdup(location->function ?: where ?: "??");
+}
+
+char *frame_function_text(const Frame *frame)
+{
+    GString *text = g_string_new(frame->signal ? "<signal handler called>" : frame->function ?: "??");
+    if (frame->function && !frame->file && frame->symbol_offset)
+        g_string_append_printf(text, "+0x%" PRIx64, frame->symbol_offset);
+    if (frame->inlined)
+        g_string_append(text, " (inlined)");
+    if (frame->tail_call)
+        g_string_append(text, " (tail call)");
+    return g_string_free(text, false);
+}
+
+char *frame_text(const Frame *frame)
+{
+    CodeLocation location = code_location_of_frame(frame);
+    g_autofree char *function = frame_function_text(frame);
+    g_autofree char *where = code_location_text(&location);
+    return where ? g_strconcat(function, frame->file ? " at " : " in ", where, NULL)
+                 : g_steal_pointer(&function);
+}
+
 size_t checkout_prefix_length(const char *path)
 {
     /* Not "/.farm/trees/": builds reach a state folder whose path has spaces through a link. */

@@ -22,6 +22,14 @@ CodeLocation code_location_of_frame(const Frame *frame);
  * in one of the farm's checkouts is named from the top of its repository. */
 char *code_location_text(const CodeLocation *location);
 
+/* The same with its function, if that is known: "sweep (src/gc.c:120)". */
+char *code_location_with_function(const CodeLocation *location);
+
+/* "sweep (inlined)", "sweep+0x1c" or "<signal handler called>". */
+char *frame_function_text(const Frame *frame);
+/* The same with its location: "sweep (inlined) at src/gc.c:120". */
+char *frame_text(const Frame *frame);
+
 /* The length of the part of PATH that is one of the farm's checkouts, with the slash after it.
  * 0 if there is no such part, or PATH is NULL. */
 size_t checkout_prefix_length(const char *path);

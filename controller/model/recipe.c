@@ -11,6 +11,12 @@ const char *suspect_role_name(SuspectRole role)
     return names[role];
 }
 
+char *suspect_text(const Suspect *suspect)
+{
+    g_autofree char *where = code_location_with_function(&suspect->location);
+    return g_strdup_printf("%-10s  %s", suspect_role_name(suspect->role), where);
+}
+
 const char *stall_side_name(StallSide side)
 {
     return side == STALL_AFTER ? "after" : "before";

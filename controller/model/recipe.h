@@ -24,6 +24,9 @@ typedef struct {
 } Suspect;
 DECLARE_STRUCT_TYPE(Suspect, suspect)
 
+/* Its role, padded to a column, and its location. */
+char *suspect_text(const Suspect *suspect);
+
 typedef enum {
     STALL_BEFORE,
     STALL_AFTER,

@@ -1,11 +1,37 @@
-/* All that is known of a cluster, as `farm show --json` prints it. docs/triage.md lists the keys.
- */
+/* All that is known of a cluster. `farm show`, its JSON, the exported Markdown and the cluster's
+ * page only format this, so whatever two of them say is decided here. */
 #pragma once
 
-#include "controller/store/runs.h"
+#include "controller/model/bisect/report.h"
+#include "controller/model/cross_check.h"
+#include "controller/model/rates/rows.h"
+#include "controller/model/recipe.h"
+#include "controller/report/failure_report.h"
+#include "controller/store/cluster_facts.h"
 
-/* The stacks are those of FAILURE, which must be the cluster's; with 0, of its best example. */
-json_t *cluster_report(Store *store, ClusterId cluster, FailureId failure, GError **error);
+typedef struct {
+    ClusterSummary summary;
+    ClusterFacts *facts;
+    FailureReport *example; /* NULL if no failure is kept. */
+    CrossCheckResult *cross_check;
+    RateStudy *rates;
+    ClusterBisections bisections;
+    char *reproduce; /* The command; NULL if all its failures were imported. */
 
-/* One failure: where and when, "frames", "threads", "findings", "files" and "command". */
-json_t *failure_report(Store *store, const StoredFailure *failure, GError **error);
+    GPtrArray *suspects; /* Suspect, the likeliest first. */
+    Recipe *recipe;      /* NULL unless one has made it fail. */
+    char *recipe_score;  /* "failed 9 of 10 runs"; NULL if `recipe` is. */
+    bool seen_without_stalls;
+    bool own_deadline;
+    const char *stalls_sentence;   /* Whether it has been seen without stalls. */
+    const char *deadline_sentence; /* NULL unless `own_deadline` is set. */
+} ClusterReport;
+
+/* The example is FAILURE, which must be the cluster's; with 0, the one that shows it best. */
+ClusterReport *cluster_report_new(Store *store, ClusterId cluster, FailureId failure,
+                                  GError **error);
+void cluster_report_free(ClusterReport *report);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ClusterReport, cluster_report_free)
+
+/* What `farm show --json` prints. docs/triage.md lists the keys. */
+json_t *cluster_report_to_json(const ClusterReport *report);

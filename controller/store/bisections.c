@@ -152,15 +152,6 @@ bool store_cluster_bisections(Store *store, ClusterId cluster, ClusterBisections
     return txn_end(txn, error);
 }
 
-bool store_bisection_describe(Store *store, ClusterId cluster, json_t *into, GError **error)
-{
-    g_auto(ClusterBisections) found = {0};
-    if (!store_cluster_bisections(store, cluster, &found, error))
-        return false;
-    json_object_update_new(into, struct_to_json(&cluster_bisections_type, &found));
-    return true;
-}
-
 bool store_bisection_last_failing(Store *store, ClusterId cluster, CellId cell,
                                   FailingCommit *found, GError **error)
 {

@@ -48,9 +48,6 @@ bool store_bisection_save_report(Store *store, BisectionId bisection, const Bise
 bool store_cluster_bisections(Store *store, ClusterId cluster, ClusterBisections *found,
                               GError **error);
 
-/* Sets the same in INTO, as JSON. */
-bool store_bisection_describe(Store *store, ClusterId cluster, json_t *into, GError **error);
-
 /* What the search runs of CELL already say about CLUSTER, as PointCounts for a bounded number of
  * commits. Runs with stalls are one series, and runs without are another. */
 GPtrArray *store_bisection_search_counts(Store *store, ClusterId cluster, CellId cell,

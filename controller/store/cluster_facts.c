@@ -15,93 +15,121 @@ enum {
     SIGNATURES_COMPARED = 5,
 };
 
-static void put(json_t *into, const char *key, json_t *value)
+DECLARE_STRUCT_TYPE(SeenCounts, seen_counts)
+STRUCT_TYPE(SeenCounts, seen_counts, FIELD(SeenCounts, without_stalls),
+            FIELD(SeenCounts, with_stalls));
+
+DECLARE_STRUCT_TYPE(ClusterSignature, cluster_signature)
+STRUCT_TYPE(ClusterSignature, cluster_signature, FIELD(ClusterSignature, id, .as_id = true),
+            FIELD(ClusterSignature, title), FIELD(ClusterSignature, version),
+            FIELD(ClusterSignature, frames), FIELD(ClusterSignature, count),
+            ENUM_SET_FIELD(ClusterSignature, archs, arch_name, ARCH_COUNT),
+            FIELD(ClusterSignature, from_cluster, .as_id = true, .null_if_zero = true));
+
+DECLARE_STRUCT_TYPE(RecentFailure, recent_failure)
+STRUCT_TYPE(RecentFailure, recent_failure, FIELD(RecentFailure, id, .as_id = true),
+            FIELD(RecentFailure, run, .as_id = true),
+            FIELD(RecentFailure, signature, .as_id = true), FIELD(RecentFailure, time),
+            FIELD(RecentFailure, test), FIELD(RecentFailure, case_name, .key = "case"),
+            ENUM_FIELD(RecentFailure, arch, arch_name, ARCH_COUNT), FIELD(RecentFailure, config),
+            FIELD(RecentFailure, commit),
+            ENUM_FIELD(RecentFailure, purpose, purpose_name, PURPOSE_COUNT),
+            FIELD(RecentFailure, stalls));
+
+DECLARE_STRUCT_TYPE(MergedCluster, merged_cluster)
+STRUCT_TYPE(MergedCluster, merged_cluster, FIELD(MergedCluster, id, .as_id = true),
+            FIELD(MergedCluster, title), FIELD(MergedCluster, ticket), FIELD(MergedCluster, note));
+
+DECLARE_STRUCT_TYPE(MatchingRule, matching_rule)
+STRUCT_TYPE(MatchingRule, matching_rule, FIELD(MatchingRule, id, .as_id = true),
+            FIELD(MatchingRule, text));
+
+DECLARE_STRUCT_TYPE(RelatedCluster, related_cluster)
+STRUCT_TYPE(RelatedCluster, related_cluster, FIELD(RelatedCluster, id, .as_id = true),
+            FIELD(RelatedCluster, title), FIELD(RelatedCluster, count), FIELD(RelatedCluster, why));
+
+STRUCT_TYPE(ClusterFacts, cluster_facts, FIELD(ClusterFacts, note), FIELD(ClusterFacts, engines),
+            STRUCT_FIELD(ClusterFacts, seen, SeenCounts, seen_counts_type),
+            LIST_FIELD(ClusterFacts, signatures, cluster_signature_type),
+            FIELD(ClusterFacts, common), LIST_FIELD(ClusterFacts, failures, recent_failure_type),
+            LIST_FIELD(ClusterFacts, merged, merged_cluster_type),
+            LIST_FIELD(ClusterFacts, rules, matching_rule_type),
+            LIST_FIELD(ClusterFacts, edits, cluster_edit_type),
+            LIST_FIELD(ClusterFacts, related, related_cluster_type));
+
+static void read_engines(Txn *txn, ClusterId cluster, ClusterFacts *facts)
 {
-    json_object_set_new(into, key, value ?: json_null());
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    Rows *rows =
+        txn_rows(txn,
+                 "SELECT engine, engine = " SQL_ENGINE_IMPORTED " AS imported FROM sightings"
+                 " WHERE cluster_id = ? GROUP BY engine ORDER BY imported, engine",
+                 cluster);
+    while (rows_next(rows)) {
+        bool imported = rows_int(rows, 1);
+        g_strv_builder_add(names,
+                           imported ? "imported" : engine_kind_name((EngineKind)rows_int(rows, 0)));
+        facts->ran_here |= !imported;
+    }
+    facts->engines = g_strv_builder_end(names);
 }
 
-static void describe_sightings(Txn *txn, ClusterId cluster, json_t *into)
+static void read_sightings(Txn *txn, ClusterId cluster, ClusterFacts *facts)
 {
-    json_t *engines = json_array();
-    Rows *rows = txn_rows(
-        txn,
-        "SELECT coalesce(engine_name(engine), 'imported') FROM sightings"
-        " WHERE cluster_id = ? GROUP BY engine ORDER BY engine = " SQL_ENGINE_IMPORTED ", engine",
-        cluster);
-    while (rows_next(rows))
-        json_array_append_new(engines, json_text(rows_text(rows, 0)));
-    put(into, "engines", engines);
-    put(into, "seen",
-        txn_object(txn,
-                   "SELECT coalesce(sum(count * NOT stalls), 0) AS without_stalls,"
-                   " coalesce(sum(count * stalls), 0) AS with_stalls"
-                   " FROM sightings WHERE cluster_id = ?",
-                   cluster));
-    put(into, "signatures",
-        txn_json(txn,
-                 "SELECT CAST(signature_id AS TEXT) AS id, json ->> 'title' AS title, version,"
-                 " json -> 'frames' AS 'frames:json', sum(count) AS count,"
-                 " arch_names(sum(DISTINCT 1 << arch)) AS 'archs:json',"
-                 " iif(home = ?1, NULL, CAST(home AS TEXT)) AS from_cluster"
-                 " FROM sightings JOIN signatures ON signatures.id = signature_id"
-                 " WHERE sightings.cluster_id = ?1 GROUP BY signature_id"
-                 " ORDER BY sum(count) DESC, signature_id LIMIT ?2",
-                 cluster, CLUSTER_MOST_SIGNATURES));
-    put(into, "failures",
-        txn_json(
-            txn,
-            "SELECT CAST(failures.id AS TEXT) AS id, CAST(run_id AS TEXT) AS run,"
-            " CAST(signature_id AS TEXT) AS signature, finished AS time, test,"
-            " case_name AS 'case', arch_name(arch) AS arch, config, nullif(sha, '') AS 'commit',"
-            " purpose_name(purpose) AS purpose, stalls AS 'stalls:bool'"
-            " FROM failures JOIN runs ON runs.id = run_id JOIN cells ON cells.id = cell_id"
-            " JOIN commits ON commits.id = commit_id"
-            " WHERE cluster_id = ? ORDER BY failures.id DESC LIMIT ?",
-            cluster, RECENT_FAILURES));
+    Rows *row = txn_rows(txn,
+                         "SELECT sum(count * NOT stalls) AS without_stalls,"
+                         " sum(count * stalls) AS with_stalls FROM sightings WHERE cluster_id = ?",
+                         cluster);
+    while (rows_next(row))
+        rows_read(row, &seen_counts_type, &facts->seen);
+    facts->signatures =
+        txn_structs(txn, &cluster_signature_type,
+                    "SELECT signature_id AS id, json ->> 'title' AS title, version,"
+                    " json -> 'frames' AS frames, sum(count) AS count,"
+                    " sum(DISTINCT 1 << arch) AS archs, nullif(home, ?1) AS from_cluster"
+                    " FROM sightings JOIN signatures ON signatures.id = signature_id"
+                    " WHERE sightings.cluster_id = ?1 GROUP BY signature_id"
+                    " ORDER BY sum(count) DESC, signature_id LIMIT ?2",
+                    cluster, CLUSTER_MOST_SIGNATURES);
+    facts->failures = txn_structs(
+        txn, &recent_failure_type,
+        "SELECT failures.id, run_id AS run, signature_id AS signature, finished AS time, test,"
+        " case_name, arch, config, nullif(sha, '') AS 'commit', purpose, stalls"
+        " FROM failures JOIN runs ON runs.id = run_id JOIN cells ON cells.id = cell_id"
+        " JOIN commits ON commits.id = commit_id"
+        " WHERE cluster_id = ? ORDER BY failures.id DESC LIMIT ?",
+        cluster, RECENT_FAILURES);
 }
 
-bool store_cluster_describe(Store *store, ClusterId cluster, json_t *into, GError **error)
+/* What people have added. */
+static void read_annotations(Txn *txn, ClusterId cluster, ClusterFacts *facts)
 {
-    Txn *txn = txn_read(store);
-    g_autofree char *note = txn_text(txn, "SELECT note FROM clusters WHERE id = ?", cluster);
-    put(into, "note", json_text(note));
-    describe_sightings(txn, cluster, into);
-    put(into, "merged",
-        txn_json(txn,
-                 "SELECT CAST(id AS TEXT) AS id, title, ticket, note FROM clusters"
-                 " WHERE merged_into = ? ORDER BY clusters.id",
-                 cluster));
-    put(into, "rules",
-        txn_json(txn,
-                 "SELECT CAST(id AS TEXT) AS id, text FROM known_rules WHERE active AND"
-                 " (cluster_id = ?1 OR EXISTS (SELECT 1 FROM known_marks m"
-                 "  WHERE rule_id = id AND m.cluster_id = ?1))",
-                 cluster));
-    g_autoptr(GPtrArray) edits = store_edits(store, cluster, NULL);
-    put(into, "edits", struct_list_to_json(&cluster_edit_type, edits));
-    g_autoptr(GPtrArray) signatures = store_cluster_signatures(store, cluster, NULL);
-    g_auto(GStrv) common = signatures ? signature_common_traits(signatures) : NULL;
-    put(into, "common", json_texts((const char *const *)common));
-    return txn_end(txn, error);
+    facts->note = txn_text(txn, "SELECT note FROM clusters WHERE id = ?", cluster);
+    facts->merged = txn_structs(
+        txn, &merged_cluster_type,
+        "SELECT id, title, ticket, note FROM clusters WHERE merged_into = ? ORDER BY id", cluster);
+    facts->rules = txn_structs(txn, &matching_rule_type,
+                               "SELECT id, text FROM known_rules WHERE active AND"
+                               " (cluster_id = ?1 OR EXISTS (SELECT 1 FROM known_marks m"
+                               "  WHERE rule_id = id AND m.cluster_id = ?1))",
+                               cluster);
 }
 
-/* Columns 0 to 2 of ROW are a cluster's id, title and count. */
-static void add_related(json_t *related, Rows *row, const char *why)
+/* Columns 0 to 2 of ROW are a cluster's id, title and count. WHY is NULL if it is unrelated. */
+static void add_related(GPtrArray *related, Rows *row, const char *why)
 {
-    size_t i;
-    json_t *earlier;
-    json_array_foreach (related, i, earlier)
-        if (g_str_equal(json_get_text(earlier, "id"), rows_text(row, 0)))
+    each_in (const RelatedCluster, earlier, related)
+        if (earlier->id == rows_int(row, 0))
             return;
-    if (why && json_array_size(related) < MOST_RELATED)
-        json_array_append_new(related,
-                              json_pack("{so so sI so}", "id", json_text(rows_text(row, 0)),
-                                        "title", json_text(rows_text(row, 1)), "count",
-                                        (json_int_t)rows_int(row, 2), "why", json_text(why)));
+    if (!why || related->len == MOST_RELATED)
+        return;
+    RelatedCluster *other = struct_list_add(&related_cluster_type, related);
+    *other = (RelatedCluster){rows_int(row, 0), g_strdup(rows_text(row, 1)), rows_int(row, 2),
+                              g_strdup(why)};
 }
 
 static void relate_by_terms(Txn *txn, ClusterId cluster, const Signature *signature,
-                            json_t *related)
+                            GPtrArray *related)
 {
     g_autoptr(GPtrArray) terms = signature_terms(signature);
     each_in (const char, term, terms) {
@@ -121,7 +149,7 @@ static void relate_by_terms(Txn *txn, ClusterId cluster, const Signature *signat
 }
 
 /* One stray write crashes a program in many places, which share nothing but the test. */
-static void relate_by_test(Txn *txn, ClusterId cluster, json_t *related)
+static void relate_by_test(Txn *txn, ClusterId cluster, GPtrArray *related)
 {
     Rows *rows = txn_rows(
         txn,
@@ -139,28 +167,21 @@ static void relate_by_test(Txn *txn, ClusterId cluster, json_t *related)
         add_related(related, rows, rows_text(rows, 3));
 }
 
-bool store_related_describe(Store *store, ClusterId cluster, json_t *into, GError **error)
+ClusterFacts *store_cluster_facts(Store *store, ClusterId cluster, GError **error)
 {
-    json_t *related = json_array();
-    put(into, "related", related);
-    Txn *txn = txn_read(store);
-    g_autoptr(GPtrArray) signatures = store_cluster_signatures(store, cluster, NULL);
-    for (guint i = 0; signatures && i < MIN(signatures->len, SIGNATURES_COMPARED); i++)
-        relate_by_terms(txn, cluster, signatures->pdata[i], related);
-    relate_by_test(txn, cluster, related);
-    return txn_end(txn, error);
-}
+    g_autoptr(ClusterFacts) facts = g_new0(ClusterFacts, 1);
+    g_autoptr(GPtrArray) signatures = store_cluster_signatures(store, cluster, error);
+    if (!signatures || !(facts->edits = store_edits(store, cluster, error)))
+        return NULL;
+    facts->common = signature_common_traits(signatures);
+    facts->related = struct_list_new(&related_cluster_type);
 
-bool store_cluster_example(Store *store, ClusterId cluster, FailureId *failure, GError **error)
-{
     Txn *txn = txn_read(store);
-    *failure = txn_int(txn,
-                       "SELECT coalesce("
-                       " (SELECT max(failure_id) FROM kept_cores WHERE cluster_id = ?1),"
-                       " (SELECT f.id FROM sightings g JOIN signatures s ON s.id = g.signature_id"
-                       "  JOIN failures f ON f.id = last_failure AND f.cluster_id = ?1"
-                       "  WHERE g.cluster_id = ?1 ORDER BY detail DESC, f.id DESC LIMIT 1),"
-                       " (SELECT max(id) FROM failures WHERE cluster_id = ?1))",
-                       cluster);
-    return txn_end(txn, error);
+    read_engines(txn, cluster, facts);
+    read_sightings(txn, cluster, facts);
+    read_annotations(txn, cluster, facts);
+    for (guint i = 0; i < MIN(signatures->len, SIGNATURES_COMPARED); i++)
+        relate_by_terms(txn, cluster, signatures->pdata[i], facts->related);
+    relate_by_test(txn, cluster, facts->related);
+    return txn_end(txn, error) ? g_steal_pointer(&facts) : NULL;
 }

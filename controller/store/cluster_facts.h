@@ -1,15 +1,72 @@
 /* What the store itself can say of one cluster, for controller/report/cluster_report.h. */
 #pragma once
 
+#include "controller/model/cluster.h"
 #include "controller/store/store.h"
 
-/* Sets INTO's "note", "engines", "seen", "signatures", "common", "merged", "rules", "edits" and
- * "failures". */
-bool store_cluster_describe(Store *store, ClusterId cluster, json_t *into, GError **error);
+/* Failures in runs of every purpose, including those that have since been deleted. */
+typedef struct {
+    int64_t without_stalls;
+    int64_t with_stalls;
+} SeenCounts;
 
-/* Sets INTO's "related": [{"id", "title", "count", "why"}]. */
-bool store_related_describe(Store *store, ClusterId cluster, json_t *into, GError **error);
+typedef struct {
+    int64_t id;
+    char *title;
+    int version;
+    GStrv frames;
+    int64_t count;
+    unsigned archs;
+    ClusterId from_cluster; /* The cluster that brought it in a merge; otherwise 0. */
+} ClusterSignature;
 
-/* The failure that shows CLUSTER best: the latest with a core, or else the latest of those whose
- * signature tells most. 0 if it has none. */
-bool store_cluster_example(Store *store, ClusterId cluster, FailureId *failure, GError **error);
+typedef struct {
+    FailureId id;
+    RunId run;
+    int64_t signature;
+    Micros time;
+    char *test;
+    char *case_name; /* May be NULL. */
+    Arch arch;
+    char *config;
+    char *commit; /* May be NULL. */
+    Purpose purpose;
+    bool stalls;
+} RecentFailure;
+
+typedef struct {
+    ClusterId id;
+    char *title;
+    char *ticket; /* May be NULL, as may the note. */
+    char *note;
+} MergedCluster;
+
+/* A rule of `farm known`. */
+typedef struct {
+    int64_t id;
+    char *text;
+} MatchingRule;
+
+typedef struct {
+    ClusterId id;
+    char *title;
+    int64_t count;
+    char *why;
+} RelatedCluster;
+
+typedef struct {
+    char *note;    /* May be NULL. */
+    GStrv engines; /* By name, with "imported" last. */
+    SeenCounts seen;
+    GPtrArray *signatures; /* ClusterSignature, the most frequent first. */
+    GStrv common;          /* What the signatures share. */
+    GPtrArray *failures;   /* RecentFailure, the latest first. */
+    GPtrArray *merged;     /* MergedCluster */
+    GPtrArray *rules;      /* MatchingRule */
+    GPtrArray *edits;      /* ClusterEdit */
+    GPtrArray *related;    /* RelatedCluster */
+    bool ran_here;         /* Not all its failures were imported. */
+} ClusterFacts;
+DECLARE_STRUCT_TYPE(ClusterFacts, cluster_facts)
+
+ClusterFacts *store_cluster_facts(Store *store, ClusterId cluster, GError **error);

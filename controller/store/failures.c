@@ -77,9 +77,20 @@ StoredFailure *store_failure(Store *store, FailureId id, GError **error)
 static FailureId pick_to_show(Txn *txn, ClusterId cluster)
 {
     return txn_int(txn,
-                   "SELECT coalesce((SELECT max(failure_id) FROM kept_cores WHERE cluster_id = ?1),"
+                   "SELECT coalesce("
+                   " (SELECT max(failure_id) FROM kept_cores WHERE cluster_id = ?1),"
+                   " (SELECT f.id FROM sightings g JOIN signatures s ON s.id = g.signature_id"
+                   "  JOIN failures f ON f.id = last_failure AND f.cluster_id = ?1"
+                   "  WHERE g.cluster_id = ?1 ORDER BY detail DESC, f.id DESC LIMIT 1),"
                    " (SELECT max(id) FROM failures WHERE cluster_id = ?1))",
                    cluster);
+}
+
+bool store_cluster_example(Store *store, ClusterId cluster, FailureId *failure, GError **error)
+{
+    Txn *txn = txn_read(store);
+    *failure = pick_to_show(txn, cluster);
+    return txn_end(txn, error);
 }
 
 /* Among recent failures. Those of a search come first: the others may be of an old commit, or of a
@@ -114,7 +125,8 @@ StoredFailure *store_pick_failure(Store *store, ClusterId cluster, Pick pick, GE
 Job *store_find_job(Store *store, const char *key)
 {
     Txn *txn = txn_read(store);
-    g_autoptr(json_t) row =
-        txn_object(txn, "SELECT json AS 'job:json' FROM jobs WHERE key = ?", key);
-    return txn_end(txn, NULL) && row ? job_from_json(json_object_get(row, "job"), NULL) : NULL;
+    g_autofree char *text = txn_text(txn, "SELECT json FROM jobs WHERE key = ?", key);
+    g_autoptr(json_t) json =
+        txn_end(txn, NULL) && text ? json_parse(text, strlen(text), NULL) : NULL;
+    return json ? job_from_json(json, NULL) : NULL;
 }

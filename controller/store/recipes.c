@@ -136,29 +136,3 @@ GArray *store_open_failures(Store *store, const char *test, GError **error)
     }
     return txn_end(txn, error) ? g_steal_pointer(&failures) : NULL;
 }
-
-static json_t *recipe_to_json(const Recipe *recipe)
-{
-    if (!recipe || recipe->hits == 0)
-        return json_null();
-    return json_pack("{s:o, s:i, s:i, s:o}", "seed", json_u64(recipe->seed), "hits", recipe->hits,
-                     "runs", recipe->runs, "stalls",
-                     struct_list_to_json(&recipe_stall_type, recipe->stalls));
-}
-
-bool store_recipe_describe(Store *store, ClusterId cluster, json_t *into, GError **error)
-{
-    Txn *txn = txn_read(store);
-    g_autoptr(Recipe) recipe = read_recipe(txn, cluster);
-    bool plain = txn_int(txn,
-                         "SELECT EXISTS (SELECT 1 FROM failures JOIN runs ON runs.id = run_id"
-                         " WHERE cluster_id = ? AND NOT stalls)",
-                         cluster);
-
-    json_object_set_new(into, "suspects",
-                        struct_list_to_json(&suspect_type, recipe ? recipe->suspects : NULL));
-    json_object_set_new(into, "recipe", recipe_to_json(recipe));
-    json_object_set_new(into, "seen_without_stalls", json_boolean(plain));
-    json_object_set_new(into, "own_deadline", json_boolean(recipe && recipe->deadline));
-    return txn_end(txn, error);
-}

@@ -22,6 +22,3 @@ bool store_plain_rate(Store *store, ClusterId cluster, CellId cell, double *rate
 
 /* The FailureId of the latest failure of each of a few open clusters of TEST. */
 GArray *store_open_failures(Store *store, const char *test, GError **error);
-
-/* Adds "suspects", "recipe", "seen_without_stalls" and "own_deadline". */
-bool store_recipe_describe(Store *store, ClusterId cluster, json_t *into, GError **error);

@@ -68,13 +68,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(StoredFailure, stored_failure_free)
 StoredFailure *store_failure(Store *store, FailureId id, GError **error);
 
 typedef enum {
-    PICK_TO_SHOW,  /* The latest that has a core; failing that, the latest. */
+    PICK_TO_SHOW,  /* The latest with a core, or else the latest of the most detailed. */
     PICK_TO_RERUN, /* The latest in the cell where it comes most often for each second of running.
                     */
 } Pick;
 
 /* One of a cluster's failures. */
 StoredFailure *store_pick_failure(Store *store, ClusterId cluster, Pick pick, GError **error);
+
+/* Sets FAILURE to the id of the one that PICK_TO_SHOW gives, or to 0 if the cluster has none. */
+bool store_cluster_example(Store *store, ClusterId cluster, FailureId *failure, GError **error);
 
 typedef struct {
     ArtifactKind kind;

@@ -1,223 +1,261 @@
 #include "base/error.h"
+#include "base/list.h"
 #include "base/stats.h"
+#include "base/units.h"
 #include "controller/investigate/source_lines.h"
-#include "controller/report/cluster_report.h"
 #include "controller/store/clusters.h"
 #include "web/charts.h"
 #include "web/layout.h"
 #include "web/run_files.h"
 #include "web/tables.h"
 #include "web/views.h"
+#include "web/views/cluster_parts.h"
 
 enum {
     LIKELIEST_COMMITS = 5
 };
 
-static int64_t number_in(const json_t *object, const char *key)
-{
-    return (int64_t)json_to_u64(json_object_get(object, key));
-}
+typedef struct {
+    ClusterReport *report;
+    GPtrArray *runs;       /* RunSummary */
+    GPtrArray *files;      /* The example's RunFiles; NULL if there is no example. */
+    SourceExcerpt *source; /* Around the culprit frame. May be NULL. */
+    bool signed_in;
+} ClusterPage;
 
-static json_t *read_cluster(const ViewArgs *args, GError **error)
+static void cluster_page_free(void *data)
+{
+    ClusterPage *cluster = data;
+    if (!cluster)
+        return;
+    cluster_report_free(cluster->report);
+    g_clear_pointer(&cluster->runs, g_ptr_array_unref);
+    g_clear_pointer(&cluster->files, g_ptr_array_unref);
+    source_excerpt_free(cluster->source);
+    g_free(cluster);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ClusterPage, cluster_page_free)
+
+/* It has no table of members, since a failure's evidence has JSON of its own. */
+static const StructType cluster_page_type = {.name = "ClusterPage", .free = cluster_page_free};
+
+static void *read_cluster(const ViewArgs *args, GError **error)
 {
     Store *store = args->store;
-    g_autofree char *name = g_strdup_printf("%" G_GINT64_FORMAT, args->id);
     ClusterId id;
-    if (!store_cluster_find(store, name, &id, error)) {
+    if (!store_cluster_find(store, units_id(args->id).text, &id, error)) {
         if (error_is(*error, ERROR_USAGE))
             (*error)->code = ERROR_NOT_FOUND;
         return NULL;
     }
-    g_autoptr(json_t) cluster = cluster_report(store, id, 0, error);
-    json_t *example = json_object_get(cluster, "example");
-    g_autoptr(GPtrArray) runs = cluster ? store_cluster_runs(store, id, error) : NULL;
-    g_autoptr(GPtrArray) artifacts =
-        runs ? store_artifacts(store, number_in(example, "run"), error) : NULL;
-    if (!artifacts)
+    g_autoptr(ClusterPage) cluster = g_new0(ClusterPage, 1);
+    if (!(cluster->report = cluster_report_new(store, id, 0, error)) ||
+        !(cluster->runs = store_cluster_runs(store, id, error)))
         return NULL;
-    g_autoptr(GPtrArray) files = run_files_new(number_in(example, "run"), artifacts);
-    json_put(cluster, "runs", struct_list_to_json(&run_summary_type, runs));
-    json_put(example, "files", struct_list_to_json(&run_file_type, files));
+    cluster->signed_in = args->context->signed_in;
 
-    /* A command line can hold secrets, as a log can. */
-    if (!args->context->signed_in)
-        json_object_del(example, "command");
-    size_t i;
-    json_t *frame;
-    json_array_foreach (json_object_get(cluster, "frames"), i, frame)
-        if (json_get_bool(frame, "culprit")) {
-            CodeLocation at = {.file = (char *)json_get_text(frame, "file"),
-                               .line = (int)json_get_int(frame, "line")};
-            g_autoptr(SourceExcerpt) source =
-                source_from_commit(store, json_get_text(example, "commit"), &at);
-            if (source)
-                json_object_set_new(frame, "source", struct_to_json(&source_excerpt_type, source));
-        }
+    const FailureReport *example = cluster->report->example;
+    if (example)
+        cluster->files = run_files_new(example->failure->run, example->artifacts);
+    if (example && example->culprit) {
+        CodeLocation location = code_location_of_frame(example->culprit);
+        cluster->source = source_from_commit(store, example->failure->sha, &location);
+    }
     return g_steal_pointer(&cluster);
 }
 
-static void show_heading(Page *page, const json_t *cluster)
+/* As `farm show --json`, but files have URLs in place of this machine's paths. */
+static json_t *cluster_page_to_json(const void *data)
+{
+    const ClusterPage *cluster = data;
+    const FailureReport *report = cluster->report->example;
+    json_t *json = cluster_report_to_json(cluster->report);
+    json_t *example = json_object_get(json, "example");
+    guint culprit = 0;
+
+    json_object_set_new(json, "runs", struct_list_to_json(&run_summary_type, cluster->runs));
+    if (report)
+        json_object_set_new(example, "files", struct_list_to_json(&run_file_type, cluster->files));
+    /* A command line can hold secrets, as a log can. */
+    if (!cluster->signed_in)
+        json_object_del(example, "command");
+    if (report && cluster->source && g_ptr_array_find(report->frames, report->culprit, &culprit))
+        json_object_set_new(json_array_get(json_object_get(json, "frames"), culprit), "source",
+                            struct_to_json(&source_excerpt_type, cluster->source));
+    return json;
+}
+
+static void show_heading(Page *page, const ClusterSummary *summary)
 {
     html(page, "<div class=\"heading\"><h1><span class=\"id\">#%s</span> %s</h1><p>",
-         page_text(page, cluster, "id"), page_text(page, cluster, "title"));
-    part_badge(page, page_text(page, cluster, "state"));
+         units_id(summary->id).text, page_format(page, "%s", summary->title));
+    part_badge(page, cluster_state_name(summary->state));
     if (!page_context(page)->files)
         html(page, " <a href=\"#triage\">Triage ↓</a>");
     html(page, "</p></div>");
 }
 
-static void show_facts(Page *page, const json_t *cluster)
+/* Nothing is shown if TEXT is NULL. */
+static void show_fact(Page *page, const char *label, const char *text)
 {
-    const json_t *seen = json_object_get(cluster, "seen");
-    const json_t *example = json_object_get(cluster, "example");
-    const char *message =
-        json_get_text(json_array_get(json_object_get(example, "findings"), 0), "message")
-            ?: json_get_text(example, "reason");
+    part_fact(page, label, page_format(page, "%s", text ?: ""));
+}
+
+static void show_list_fact(Page *page, const char *label, GStrv items)
+{
+    g_autofree char *text = items ? g_strjoinv(", ", items) : NULL;
+    show_fact(page, label, text);
+}
+
+static void show_cause(Page *page, const Evidence *evidence)
+{
+    g_autofree char *text = evidence->findings->len ? finding_text(evidence->findings->pdata[0])
+                                                    : g_strdup(evidence->reason);
+    if (text)
+        html(page, "<pre class=\"message\">%s</pre>", page_format(page, "%s", text));
+}
+
+static void show_facts(Page *page, const ClusterReport *report)
+{
+    const ClusterSummary *summary = &report->summary;
+    const ClusterBisections *bisections = &report->bisections;
+    g_autofree char *archs = arch_list(summary->archs, ", ");
     card_begin(page, "major", "What happens", "");
-    if (message)
-        html(page, "<pre class=\"message\">%s</pre>", page_format(page, "%s", message));
-    g_auto(GStrv) findings =
-        json_to_strv(json_object_get(json_object_get(cluster, "rates"), "findings"));
-    part_sentences(page, findings);
+    if (report->example)
+        show_cause(page, report->example->failure->evidence);
+    part_sentences(page, report->rates->findings);
     html(page, "<dl>");
     part_fact(page, "Failures",
-              page_format(page, "%s, on %s", page_count(page, cluster, "count"),
-                          page_list(page, json_object_get(cluster, "archs"))));
+              page_format(page, "%s, on %s", units_count(summary->count).text, archs));
     html(page, "<dt>Seen</dt><dd>first ");
-    part_time(page, json_get_int(cluster, "first_seen"));
+    part_time(page, summary->first_seen);
     html(page, ", last ");
-    part_time(page, json_get_int(cluster, "last_seen"));
-    html(page, "%s</dd>",
-         json_get_int(seen, "with_stalls") && !json_get_int(seen, "without_stalls")
-             ? "; only with stalls"
-             : "");
-    part_fact(page, "Engines", page_list(page, json_object_get(cluster, "engines")));
-    part_fact(page, "Emulator",
-              page_text(page, json_object_get(cluster, "cross_check"), "summary"));
-    part_fact(page, "Culprit", page_text(page, json_object_get(cluster, "bisection"), "summary"));
-    part_fact(page, "Fix", page_text(page, json_object_get(cluster, "fix"), "summary"));
-    part_fact(page, "In common", page_list(page, json_object_get(cluster, "common")));
-    if (json_get_text(cluster, "ticket")) {
+    part_time(page, summary->last_seen);
+    html(page, "</dd>");
+    show_fact(page, "Stalls", report->stalls_sentence);
+    show_fact(page, "Deadline", report->deadline_sentence);
+    show_list_fact(page, "Engines", report->facts->engines);
+    show_fact(page, "Emulator", report->cross_check->summary);
+    show_fact(page, "Culprit", bisections->bisection ? bisections->bisection->summary : NULL);
+    show_fact(page, "Fix", bisections->fix ? bisections->fix->summary : NULL);
+    show_list_fact(page, "In common", report->facts->common);
+    if (summary->ticket) {
         html(page, "<dt>Ticket</dt><dd>");
-        part_ticket(page, page_text(page, cluster, "ticket"));
+        part_ticket(page, page_format(page, "%s", summary->ticket));
         html(page, "</dd>");
     }
-    part_fact(page, "Note", page_text(page, cluster, "note"));
+    show_fact(page, "Note", report->facts->note);
     html(page, "</dl>");
-    if (json_is_object(example) && !page_context(page)->files)
+    if (report->example && !page_context(page)->files)
         html(page, "<p class=\"more\"><a href=\"/runs/%s#failure\">The log, at the failure</a></p>",
-             page_text(page, example, "run"));
+             units_id(report->example->failure->run).text);
     card_end(page);
 }
 
-static void show_next_steps(Page *page, const json_t *cluster)
+static void show_next_steps(Page *page, const ClusterReport *report, const GPtrArray *files)
 {
-    const json_t *recipe = json_object_get(cluster, "recipe");
-    const json_t *files = json_object_get(json_object_get(cluster, "example"), "files");
-    const char *id = page_text(page, cluster, "id");
+    UnitText id = units_id(report->summary.id);
     card_begin(page, "minor", "Reproduce it",
-               json_is_object(recipe)
-                   ? page_format(page, "Its recipe failed %s times in %s.",
-                                 page_count(page, recipe, "hits"), page_count(page, recipe, "runs"))
-                   : "");
-    if (json_get_text(cluster, "reproduce"))
-        part_command(page, page_text(page, cluster, "reproduce"));
-    each_item (file, files)
-        if (g_str_equal(json_get_text(file, "kind"), "core"))
-            part_command(page, page_format(page, "farm debug %s", id));
-    part_command(page, page_format(page, "farm export %s", id));
-    if (json_array_size(files) && !page_context(page)->files) {
-        g_autoptr(GPtrArray) list = struct_list_from_json(&run_file_type, files, NULL);
-        run_files_show(page, list);
-    }
+               report->recipe ? page_format(page, "Its recipe %s.", report->recipe_score) : "");
+    if (report->reproduce)
+        part_command(page, report->reproduce);
+    if (report->example && failure_report_artifact(report->example, ARTIFACT_CORE))
+        part_command(page, page_format(page, "farm debug %s", id.text));
+    part_command(page, page_format(page, "farm export %s", id.text));
+    if (files && files->len && !page_context(page)->files)
+        run_files_show(page, files);
     card_end(page);
 }
 
-static void show_candidates(Page *page, const json_t *candidates)
+static int likeliest_first(const void *a, const void *b)
 {
-    g_autoptr(json_t) left = json_copy((json_t *)candidates);
+    double first = (*(BisectionCommit *const *)a)->probability;
+    double second = (*(BisectionCommit *const *)b)->probability;
+    return (first < second) - (first > second);
+}
+
+static void show_candidates(Page *page, GPtrArray *candidates)
+{
+    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+    g_ptr_array_extend(sorted, candidates, NULL, NULL);
+    g_ptr_array_sort(sorted, likeliest_first);
     table_begin(page, "Likeliest commits\t~Author\t>Probability");
-    for (int shown = 0; shown < LIKELIEST_COMMITS && json_array_size(left); shown++) {
-        size_t best = 0;
-        double highest = 0;
-        each_item (candidate, left) {
-            double probability = json_number_value(json_object_get(candidate, "probability"));
-            best = probability > highest ? candidate_index : best;
-            highest = MAX(highest, probability);
-        }
+    for (guint i = 0; i < MIN(sorted->len, LIKELIEST_COMMITS); i++) {
+        const BisectionCommit *commit = sorted->pdata[i];
         html(page, "<tr><td class=\"commit\">");
-        part_commit(page, json_get_text(json_array_get(left, best), "commit"),
-                    json_get_text(json_array_get(left, best), "subject"));
+        part_commit(page, commit->commit, commit->subject);
         html(page, "</td><td class=\"extra\">%s</td><td class=\"n\"><b>%s</b></td></tr>",
-             page_text(page, json_array_get(left, best), "author"), stats_percent(highest).text);
-        json_array_remove(left, best);
+             page_format(page, "%s", commit->author ?: ""),
+             stats_percent(commit->probability).text);
     }
     table_end(page);
 }
 
-/* The commits that were tested are drawn too, so that one sure bar is seen among its neighbours. */
-static void show_bisection(Page *page, const char *title, const json_t *bisection)
+/* When one candidate is left, the chart has all the tested commits, so that it is not a lone bar.
+ */
+static void show_bisection(Page *page, const char *title, const BisectionReport *bisection)
 {
-    const json_t *candidates = json_object_get(bisection, "candidates");
-    if (!json_array_size(candidates))
+    if (!bisection || !bisection->candidates || !bisection->candidates->len)
         return;
-    const json_t *tested = json_object_get(bisection, "tested");
     card_begin(page, "wide", title,
                page_format(page, "%s runs and %s builds; the oldest commit is on the left.",
-                           page_count(page, bisection, "runs"),
-                           page_count(page, bisection, "builds")));
-    html(page, "<p>%s</p>", page_text(page, bisection, "summary"));
-    const json_t *drawn =
-        json_array_size(candidates) == 1 && json_array_size(tested) > 1 ? tested : candidates;
-    g_autofree ProbabilityBar *bars = g_new(ProbabilityBar, json_array_size(drawn));
-    each_item (commit, drawn)
-        bars[commit_index] =
-            (ProbabilityBar){json_get_text(commit, "commit"), json_get_text(commit, "subject"),
-                             json_number_value(json_object_get(commit, "probability"))};
-    chart_probabilities(page, bars, json_array_size(drawn));
-    show_candidates(page, candidates);
+                           units_count(bisection->cost.runs).text,
+                           units_count(bisection->cost.builds).text));
+    html(page, "<p>%s</p>", page_format(page, "%s", bisection->summary ?: ""));
+    const GPtrArray *tested = bisection->tested;
+    const GPtrArray *drawn = bisection->candidates->len == 1 && tested && tested->len > 1
+                                 ? tested
+                                 : bisection->candidates;
+    g_autofree ProbabilityBar *bars = g_new(ProbabilityBar, drawn->len);
+    for (guint i = 0; i < drawn->len; i++) {
+        const BisectionCommit *commit = drawn->pdata[i];
+        bars[i] = (ProbabilityBar){commit->commit, commit->subject, commit->probability};
+    }
+    chart_probabilities(page, bars, drawn->len);
+    show_candidates(page, bisection->candidates);
     card_end(page);
 }
 
-static void show_related(Page *page, const json_t *related)
+static void show_related(Page *page, const GPtrArray *related)
 {
     card_begin(page, "wide", "Related clusters", "One corruption can show as many signatures.");
     table_begin(page, "Cluster\tWhy\t>Failures");
-    each_item (other, related) {
+    each_in (const RelatedCluster, other, related) {
         html(page, "<tr><td class=\"cluster\">");
-        part_cluster_link(page, (ClusterId)json_to_u64(json_object_get(other, "id")),
-                          json_get_text(other, "title"));
+        part_cluster_link(page, other->id, other->title);
         html(page, "</td><td class=\"quiet\">%s</td><td class=\"n\">%s</td></tr>",
-             page_text(page, other, "why"), page_count(page, other, "count"));
+             page_format(page, "%s", other->why), units_count(other->count).text);
     }
     table_end(page);
     card_end(page);
 }
 
-static void show_cluster(Page *page, const json_t *cluster)
+static void show_cluster(Page *page, const void *data)
 {
-    layout_begin(page, page_text(page, cluster, "title"), "/clusters", false);
-    show_heading(page, cluster);
-    show_facts(page, cluster);
-    show_next_steps(page, cluster);
-    stacks_show_threads(page, cluster);
-    stacks_show_suspects(page, json_object_get(cluster, "suspects"));
-    show_bisection(page, "Which commit brought it in", json_object_get(cluster, "bisection"));
-    show_bisection(page, "Which commit ended it", json_object_get(cluster, "fix"));
-    g_autoptr(RateStudy) study =
-        struct_from_json(&rate_study_type, json_object_get(cluster, "rates"), NULL);
-    part_study(page, study);
-    if (json_array_size(json_object_get(cluster, "related")))
-        show_related(page, json_object_get(cluster, "related"));
-    if (json_array_size(json_object_get(cluster, "runs"))) {
+    const ClusterPage *cluster = data;
+    const ClusterReport *report = cluster->report;
+    layout_begin(page, page_format(page, "%s", report->summary.title), "/clusters", false);
+    show_heading(page, &report->summary);
+    show_facts(page, report);
+    show_next_steps(page, report, cluster->files);
+    if (report->example)
+        stacks_show_threads(page, report->example, cluster->source);
+    stacks_show_suspects(page, report->suspects);
+    show_bisection(page, "Which commit brought it in", report->bisections.bisection);
+    show_bisection(page, "Which commit ended it", report->bisections.fix);
+    part_study(page, report->rates);
+    if (report->facts->related->len)
+        show_related(page, report->facts->related);
+    if (cluster->runs->len) {
         card_begin(page, "wide", "Latest failures", "");
-        g_autoptr(GPtrArray) runs =
-            struct_list_from_json(&run_summary_type, json_object_get(cluster, "runs"), NULL);
-        part_runs(page, runs);
+        part_runs(page, cluster->runs);
         card_end(page);
     }
     if (!page_context(page)->files)
-        cluster_edit_show(page, cluster);
+        cluster_edit_show(page, report);
 }
 
-const View cluster_view = {.read_json = read_cluster, .show_json = show_cluster};
+const View cluster_view = {.type = &cluster_page_type,
+                           .read = read_cluster,
+                           .show = show_cluster,
+                           .to_json = cluster_page_to_json};

@@ -1,10 +1,13 @@
 /* Triage from a cluster's page. A form has `undo`, `into`, `signature`, or fields to set. */
 #include "base/error.h"
+#include "base/list.h"
 #include "base/process.h"
+#include "base/units.h"
 #include "controller/store/clusters.h"
 #include "controller/store/edits.h"
 #include "web/layout.h"
 #include "web/views.h"
+#include "web/views/cluster_parts.h"
 
 static const char *const fields[] = {[FIELD_TITLE] = "title",
                                      [FIELD_NOTE] = "note",
@@ -63,6 +66,7 @@ bool cluster_edit_apply(Store *store, ClusterId *cluster, const json_t *form, GE
 static void show_field(Page *page, const char *label, const char *name, const char *value,
                        const char *button)
 {
+    value = page_format(page, "%s", value ?: "");
     html(page, "<form class=\"filters\" method=\"post\"><label class=\"grow\">%s", label);
     if (g_str_equal(name, "note"))
         html(page, "<textarea name=\"note\" rows=\"2\">%s</textarea>", value);
@@ -79,42 +83,42 @@ static void show_button(Page *page, const char *name, const char *value, const c
          name, value, text);
 }
 
-static void show_signatures(Page *page, const json_t *signatures)
+static void show_signatures(Page *page, const GPtrArray *signatures)
 {
     table_begin(page, "Signature\t>Failures\t>");
-    each_item (signature, signatures) {
+    each_in (const ClusterSignature, signature, signatures) {
+        g_autofree char *frames = signature->frames ? g_strjoinv(", ", signature->frames) : NULL;
         html(page,
              "<tr><td class=\"cluster\">%s<small>%s</small></td><td class=\"n\">%s</td><td "
              "class=\"n\">",
-             page_text(page, signature, "title"),
-             page_list(page, json_object_get(signature, "frames")),
-             page_count(page, signature, "count"));
-        show_button(page, "signature", page_text(page, signature, "id"), "Split off");
+             page_format(page, "%s", signature->title), page_format(page, "%s", frames ?: ""),
+             units_count(signature->count).text);
+        show_button(page, "signature", units_id(signature->id).text, "Split off");
         html(page, "</td></tr>");
     }
     table_end(page);
 }
 
-static void show_edits(Page *page, const json_t *edits)
+static void show_edits(Page *page, const GPtrArray *edits)
 {
     table_begin(page, "Edit\t>When\t>");
-    each_item (edit, edits) {
+    each_in (const ClusterEdit, edit, edits) {
         html(page, "<tr><td class=\"cluster\">%s</td><td class=\"n quiet\">",
-             page_text(page, edit, "text"));
-        part_time(page, json_get_int(edit, "time"));
+             page_format(page, "%s", edit->text));
+        part_time(page, edit->time);
         html(page, "</td><td class=\"n quiet\">");
-        if (json_get_bool(edit, "undone"))
+        if (edit->undone)
             html(page, "undone");
         else
-            show_button(page, "undo", page_text(page, edit, "id"), "Undo");
+            show_button(page, "undo", units_id(edit->id).text, "Undo");
         html(page, "</td></tr>");
     }
     table_end(page);
 }
 
-void cluster_edit_show(Page *page, const json_t *cluster)
+void cluster_edit_show(Page *page, const ClusterReport *report)
 {
-    const json_t *signatures = json_object_get(cluster, "signatures");
+    const ClusterFacts *facts = report->facts;
     card_begin(page, "wide", "Triage", "Every edit can be undone.");
     html(page, "<span id=\"triage\"></span>");
     if (!page_context(page)->signed_in) {
@@ -123,18 +127,19 @@ void cluster_edit_show(Page *page, const json_t *cluster)
         return;
     }
     html(page, "<form class=\"filters\" method=\"post\">");
-    for (const char *const *state = STRINGS("open", "known", "ignored", "fixed"); *state; state++)
-        if (!g_str_equal(*state, json_get_text(cluster, "state")))
-            html(page, "<button name=\"state\" value=\"%s\">Mark %s</button>", *state, *state);
+    for (ClusterState state = 0; state < CLUSTER_STATE_COUNT; state++)
+        if (state != report->summary.state)
+            html(page, "<button name=\"state\" value=\"%s\">Mark %s</button>",
+                 cluster_state_name(state), cluster_state_name(state));
     html(page, "</form><div class=\"pairs\">");
-    show_field(page, "Title", "title", page_text(page, cluster, "title"), "Rename");
-    show_field(page, "Ticket", "ticket", page_text(page, cluster, "ticket"), "Link");
-    show_field(page, "Note", "note", page_text(page, cluster, "note"), "Save");
+    show_field(page, "Title", "title", report->summary.title, "Rename");
+    show_field(page, "Ticket", "ticket", report->summary.ticket, "Link");
+    show_field(page, "Note", "note", facts->note, "Save");
     show_field(page, "Merge into cluster", "into", "", "Merge");
     html(page, "</div>");
-    if (json_array_size(signatures) > 1)
-        show_signatures(page, signatures);
-    if (json_array_size(json_object_get(cluster, "edits")))
-        show_edits(page, json_object_get(cluster, "edits"));
+    if (facts->signatures->len > 1)
+        show_signatures(page, facts->signatures);
+    if (facts->edits->len)
+        show_edits(page, facts->edits);
     card_end(page);
 }

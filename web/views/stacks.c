@@ -1,6 +1,7 @@
 /* The parts of a cluster's page that show code. */
+#include "base/list.h"
 #include "web/layout.h"
-#include "web/views.h"
+#include "web/views/cluster_parts.h"
 
 enum {
     MOST_FRAMES = 100,
@@ -8,7 +9,7 @@ enum {
     SUSPECTS_QUOTED = 4,
 };
 
-/* Its last folder says enough, and the rest is in its tooltip. */
+/* The file's name with its last folder. The whole path goes in a tooltip. */
 static const char *path_tail(const char *path)
 {
     const char *tail = path + strlen(path);
@@ -17,103 +18,94 @@ static const char *path_tail(const char *path)
     return tail;
 }
 
-static void show_place(Page *page, const json_t *place)
+static void show_location(Page *page, const char *function, const CodeLocation *location)
 {
-    const char *function = page_text(page, place, "function");
-    const char *file = page_text(page, place, "file");
-    const char *line = page_text(page, place, "line");
-    const char *module = page_text(page, place, "module");
-    const char *offset = page_text(page, place, "offset");
-    html(page, "%s <span class=\"quiet\" title=\"%s\">%s%s%s%s</span>", *function ? function : "??",
-         *file ? file : module, path_tail(*file ? file : module),
-         *file ? (*line ? ":" : "") : (*offset ? "+" : ""), *file ? line : offset,
-         json_get_bool(place, "inlined") ? " (inlined)" : "");
+    g_autofree char *where = code_location_text(location);
+    html(page, "%s <span class=\"quiet\" title=\"%s\">%s</span>", page_format(page, "%s", function),
+         page_format(page, "%s", location->file ?: location->module ?: ""),
+         page_format(page, "%s", path_tail(where ?: "")));
 }
 
-static void show_source(Page *page, const json_t *place)
+static void show_source(Page *page, const SourceExcerpt *source, int marked_line)
 {
-    const json_t *source = json_object_get(place, "source");
-    if (!source)
-        return;
     html(page, "<pre class=\"source\">");
-    each_item (line, json_object_get(source, "lines")) {
-        int64_t number = json_get_int(source, "first_line") + (int64_t)line_index;
-        html(page, "<span class=\"%s\"><i>%" G_GINT64_FORMAT "</i>%s\n</span>",
-             number == json_get_int(place, "line") ? "marked" : "", number,
-             page_format(page, "%s", json_string_value(line)));
+    for (int i = 0; source->lines && source->lines[i]; i++) {
+        int number = source->first_line + i;
+        html(page, "<span class=\"%s\"><i>%d</i>%s\n</span>", number == marked_line ? "marked" : "",
+             number, page_format(page, "%s", source->lines[i]));
     }
     html(page, "</pre>");
 }
 
-static void show_stack(Page *page, const json_t *frames)
+static void show_stack(Page *page, const GPtrArray *frames, const Frame *culprit)
 {
     html(page, "<ol class=\"stack\" start=\"0\">");
-    each_item (frame, frames) {
-        if (frame_index == MOST_FRAMES) {
-            html(page, "<li>and %zu more</li>", json_array_size(frames) - frame_index);
-            break;
-        }
-        html(page, "<li class=\"%s\">", json_get_bool(frame, "culprit") ? "marked" : "");
-        show_place(page, frame);
+    for (guint i = 0; i < MIN(frames->len, MOST_FRAMES); i++) {
+        const Frame *frame = frames->pdata[i];
+        CodeLocation location = code_location_of_frame(frame);
+        g_autofree char *function = frame_function_text(frame);
+        html(page, "<li class=\"%s\">", frame == culprit ? "marked" : "");
+        show_location(page, function, &location);
         html(page, "</li>");
     }
+    if (frames->len > MOST_FRAMES)
+        html(page, "<li>and %u more</li>", frames->len - MOST_FRAMES);
     html(page, "</ol>");
 }
 
-static void show_other_threads(Page *page, const json_t *threads)
+static void show_other_stacks(Page *page, const GPtrArray *stacks, guint finding)
 {
-    each_item (thread, threads) {
-        const json_t *frames = json_object_get(thread, "frames");
-        if (json_get_bool(thread, "failing") || !json_array_size(frames) ||
-            thread_index >= MOST_THREADS)
+    for (guint i = 0; i < MIN(stacks->len, MOST_THREADS); i++) {
+        const OtherStack *stack = stacks->pdata[i];
+        if (stack->finding != finding)
             continue;
-        html(page, "<details><summary>Thread %s %s%s · <code>%s</code></summary>",
-             page_text(page, thread, "id"), page_text(page, thread, "name"),
-             json_get_bool(thread, "running") ? " (running)" : "",
-             page_text(page, json_array_get(frames, 0), "function"));
-        show_stack(page, frames);
+        html(page, "<details><summary>%s · <code>%s</code></summary>",
+             page_format(page, "%s", stack->heading),
+             page_format(page, "%s", ((Frame *)stack->frames->pdata[0])->function ?: ""));
+        show_stack(page, stack->frames, NULL);
         html(page, "</details>");
     }
 }
 
-void stacks_show_threads(Page *page, const json_t *cluster)
+void stacks_show_threads(Page *page, const FailureReport *example, const SourceExcerpt *source)
 {
-    const json_t *example = json_object_get(cluster, "example");
-    const json_t *findings = json_object_get(example, "findings");
-    const json_t *frames = json_object_get(cluster, "frames");
-    if (!json_array_size(frames) && !json_array_size(json_object_get(example, "threads")))
+    const StoredFailure *failure = example->failure;
+    const GPtrArray *findings = failure->evidence->findings;
+    if (!example->frames->len && !example->other_stacks->len && !failure->evidence->core_cut_off)
         return;
     card_begin(page, "wide", "Stacks",
-               page_format(page, "%s · %s · %s", json_get_text(example, "test"),
-                           json_get_text(example, "arch"), json_get_text(example, "config")));
-    if (json_get_bool(example, "core_cut_off"))
-        html(page, "<p class=\"warning\">The core was cut off, so stacks may be incomplete.</p>");
-    each_item (frame, frames)
-        show_source(page, frame);
-    if (json_array_size(frames))
-        show_stack(page, frames);
-    show_other_threads(page, json_object_get(example, "threads"));
-    each_item (finding, findings) {
-        if (finding_index)
-            html(page, "<h3>Then: %s</h3>", page_text(page, finding, "message"));
-        show_other_threads(page, json_object_get(finding, "stacks"));
+               page_format(page, "%s · %s · %s", failure->test, arch_name(failure->arch),
+                           failure->config));
+    if (failure->evidence->core_cut_off)
+        html(page, "<p class=\"warning\">%s</p>", CORE_CUT_OFF_WARNING);
+    if (source)
+        show_source(page, source, example->culprit->line);
+    if (example->frames->len)
+        show_stack(page, example->frames, example->culprit);
+    show_other_stacks(page, example->other_stacks, 0);
+    for (guint i = 1; i < findings->len; i++) {
+        g_autofree char *text = finding_text(findings->pdata[i]);
+        html(page, "<h3>Then: %s</h3>", page_format(page, "%s", text));
+        show_other_stacks(page, example->other_stacks, i);
     }
     card_end(page);
 }
 
-void stacks_show_suspects(Page *page, const json_t *suspects)
+void stacks_show_suspects(Page *page, const GPtrArray *suspects)
 {
-    if (!json_array_size(suspects))
+    if (!suspects->len)
         return;
-    card_begin(page, "wide", "Suspects", "Where a stall brings it on, the likeliest first.");
-    each_item (suspect, suspects) {
+    card_begin(page, "wide", "Suspects",
+               "Lines that probably take part in the race, the likeliest first.");
+    for (guint i = 0; i < suspects->len; i++) {
+        const Suspect *suspect = suspects->pdata[i];
         html(page, "<div class=\"suspect\">");
-        part_badge(page, page_text(page, suspect, "role"));
+        part_badge(page, suspect_role_name(suspect->role));
         html(page, " <code>");
-        show_place(page, suspect);
+        show_location(page, suspect->location.function ?: "??", &suspect->location);
         html(page, "</code>");
-        if (suspect_index < SUSPECTS_QUOTED)
-            show_source(page, suspect);
+        if (i < SUSPECTS_QUOTED && suspect->source)
+            show_source(page, suspect->source, suspect->location.line);
         html(page, "</div>");
     }
     card_end(page);

@@ -197,10 +197,3 @@ RateStudy *rates_study(Store *store, const RateQuery *query, GError **error)
     };
     return study;
 }
-
-bool rates_describe(Store *store, ClusterId cluster, json_t *into, GError **error)
-{
-    g_autoptr(RateStudy) study = rates_study(store, &(RateQuery){.cluster = cluster}, error);
-    return study &&
-           json_object_set_new(into, "rates", struct_to_json(&rate_study_type, study)) == 0;
-}

@@ -18,6 +18,3 @@ bool rates_add_findings(Store *store, const RateQuery *query, RateTable *table, 
 RateTable *rates_table(Store *store, const RateQuery *query, GError **error);
 
 RateStudy *rates_study(Store *store, const RateQuery *query, GError **error);
-
-/* Sets INTO's "rates" to the study of CLUSTER. */
-bool rates_describe(Store *store, ClusterId cluster, json_t *into, GError **error);

@@ -1,0 +1,221 @@
+#include "controller/report/failure_report.h"
+
+#include "base/blobs.h"
+#include "base/list.h"
+#include "triage/signature/primary.h"
+#include "triage/signature/trimmed_stack.h"
+#include "workers/runner.h"
+
+static void find_failing_frames(FailureReport *report)
+{
+    const Evidence *evidence = report->failure->evidence;
+    const Finding *cause = evidence->findings->len ? evidence->findings->pdata[0] : NULL;
+    const Thread *thread = report->failing_thread = primary_thread(evidence);
+
+    if (thread) {
+        g_autoptr(TrimmedStack) trimmed = trimmed_stack_new(thread);
+        const TrimmedFrame *culprit = trimmed_stack_culprit(trimmed);
+        report->culprit = culprit ? culprit->frame : NULL;
+        g_ptr_array_extend(report->frames, thread->frames, NULL, NULL);
+    } else if (cause && (cause->function || cause->file)) {
+        report->logged_frame =
+            (Frame){.function = cause->function, .file = cause->file, .line = cause->line};
+        g_ptr_array_add(report->frames, &report->logged_frame);
+    }
+}
+
+static bool same_frame(const Frame *a, const Frame *b)
+{
+    return a->line == b->line && a->offset == b->offset && a->inlined == b->inlined &&
+           g_strcmp0(a->function, b->function) == 0 && g_strcmp0(a->file, b->file) == 0 &&
+           g_strcmp0(a->module, b->module) == 0;
+}
+
+static gboolean same_stack(const void *first, const void *second)
+{
+    const GPtrArray *a = first, *b = second;
+    for (guint i = 0; i < a->len && a->len == b->len; i++)
+        if (!same_frame(a->pdata[i], b->pdata[i]))
+            return false;
+    return a->len == b->len;
+}
+
+static guint hash_stack(const void *frames)
+{
+    guint hash = 0;
+    each_in (const Frame, frame, (const GPtrArray *)frames)
+        hash = hash * 31 + g_str_hash(frame->function ?: "") + (guint)frame->offset +
+               (guint)frame->line;
+    return hash;
+}
+
+static char *stack_heading(const Thread *thread, guint alike, bool follow_on)
+{
+    GString *heading = g_string_new(NULL);
+    if (thread->id)
+        g_string_printf(heading, "Thread %" G_GINT64_FORMAT "%s", thread->id,
+                        thread->name && *thread->name ? " " : "");
+    g_string_append(heading, thread->name ?: thread->id ? "" : "In the log");
+    if (thread->running)
+        g_string_append(heading, ", running");
+    if (alike)
+        g_string_append_printf(heading, ", and %u like it", alike);
+    if (follow_on)
+        g_string_append(heading, ", in a follow-on");
+    return g_string_free(heading, false);
+}
+
+static void other_stack_free(OtherStack *stack)
+{
+    g_free(stack->heading);
+    g_free(stack);
+}
+
+static void add_other_stacks(FailureReport *report, const GPtrArray *threads, guint finding)
+{
+    g_autoptr(GHashTable) counts = g_hash_table_new(hash_stack, same_stack);
+    g_autoptr(GPtrArray) distinct = g_ptr_array_new();
+
+    each_in (Thread, thread, threads) {
+        if (thread == report->failing_thread || !thread->frames->len)
+            continue;
+        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, thread->frames));
+        if (g_hash_table_insert(counts, thread->frames, GUINT_TO_POINTER(count + 1)))
+            g_ptr_array_add(distinct, thread);
+    }
+    each_in (const Thread, thread, distinct) {
+        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, thread->frames));
+        OtherStack stack = {stack_heading(thread, count - 1, finding > 0), thread->frames, finding};
+        g_ptr_array_add(report->other_stacks, g_memdup2(&stack, sizeof stack));
+    }
+}
+
+static void find_other_stacks(FailureReport *report)
+{
+    const Evidence *evidence = report->failure->evidence;
+    const GPtrArray *findings = evidence->findings;
+
+    if (findings->len)
+        add_other_stacks(report, ((Finding *)findings->pdata[0])->stacks, 0);
+    add_other_stacks(report, evidence->threads, 0);
+    for (guint i = 1; i < findings->len; i++)
+        add_other_stacks(report, ((Finding *)findings->pdata[i])->stacks, i);
+}
+
+FailureReport *failure_report_new(Store *store, StoredFailure *failure, GError **error)
+{
+    GPtrArray *artifacts = store_artifacts(store, failure->run, error);
+    if (!artifacts) {
+        stored_failure_free(failure);
+        return NULL;
+    }
+    const RunSpec *spec = failure->spec;
+    FailureReport *report = g_new(FailureReport, 1);
+    *report = (FailureReport){
+        .failure = failure,
+        .engine = spec->job ? engine_kind_name(spec->job->engine) : "imported",
+        .command = spec->job ? runner_command(spec->job, spec->seed) : NULL,
+        .artifacts = artifacts,
+        .artifact_paths = g_new0(char *, artifacts->len + 1),
+        .frames = g_ptr_array_new(),
+        .other_stacks = list_new(other_stack_free),
+    };
+    for (guint i = 0; i < artifacts->len; i++)
+        report->artifact_paths[i] =
+            blobs_path(store_blobs(store), &((StoredArtifact *)artifacts->pdata[i])->hash);
+    find_failing_frames(report);
+    find_other_stacks(report);
+    return report;
+}
+
+void failure_report_free(FailureReport *report)
+{
+    if (!report)
+        return;
+    stored_failure_free(report->failure);
+    g_strfreev(report->command);
+    g_ptr_array_unref(report->artifacts);
+    g_strfreev(report->artifact_paths);
+    g_ptr_array_unref(report->frames);
+    g_ptr_array_unref(report->other_stacks);
+    g_free(report);
+}
+
+const StoredArtifact *failure_report_artifact(const FailureReport *report, ArtifactKind kind)
+{
+    each_in (const StoredArtifact, artifact, report->artifacts)
+        if (artifact->kind == kind)
+            return artifact;
+    return NULL;
+}
+
+char *finding_text(const Finding *finding)
+{
+    const char *kind = finding_field(finding, "kind"), *detail = finding_field(finding, "detail");
+    GString *text = g_string_new(NULL);
+    if (kind && g_strcmp0(kind, finding->message) != 0)
+        g_string_printf(text, "%s: ", kind);
+    g_string_append(text, *finding->message ? finding->message : "a crash");
+    if (detail)
+        g_string_append_printf(text, ": %s", detail);
+    return g_string_free(text, false);
+}
+
+static void mark_failing(json_t *json, const GPtrArray *threads, const Thread *failing)
+{
+    for (guint i = 0; i < threads->len; i++)
+        if (threads->pdata[i] == failing)
+            json_object_set_new(json_array_get(json, i), "failing", json_true());
+}
+
+static json_t *files_to_json(const FailureReport *report)
+{
+    json_t *files = json_array();
+    for (guint i = 0; i < report->artifacts->len; i++) {
+        const StoredArtifact *artifact = report->artifacts->pdata[i];
+        json_array_append_new(
+            files, json_pack("{ss so sI ss so}", "kind", artifact_kind_name(artifact->kind), "name",
+                             json_text(artifact->name), "size", (json_int_t)artifact->size, "hash",
+                             artifact->hash.hex, "path", json_text(report->artifact_paths[i])));
+    }
+    return files;
+}
+
+json_t *failure_report_to_json(const FailureReport *report)
+{
+    if (!report)
+        return json_null();
+    const StoredFailure *failure = report->failure;
+    const Evidence *evidence = failure->evidence;
+    json_t *json = evidence_to_json(evidence);
+
+    mark_failing(json_object_get(json, "threads"), evidence->threads, report->failing_thread);
+    for (guint i = 0; i < evidence->findings->len; i++)
+        mark_failing(
+            json_object_get(json_array_get(json_object_get(json, "findings"), i), "stacks"),
+            ((Finding *)evidence->findings->pdata[i])->stacks, report->failing_thread);
+    json_object_update_new(
+        json,
+        json_pack("{so so sI so so ss so so so ss so sb so so}", "id", json_u64(failure->id), "run",
+                  json_u64(failure->run), "time", (json_int_t)failure->finished, "test",
+                  json_text(failure->test), "case", json_text(failure->case_name), "arch",
+                  arch_name(failure->arch), "config", json_text(failure->config), "flavour",
+                  json_text(failure->flavour), "commit", json_text(failure->sha), "engine",
+                  report->engine, "seed", json_u64(failure->spec->seed), "stalls",
+                  failure->spec->stalls != NULL, "command",
+                  report->command ? json_texts((const char *const *)report->command) : json_null(),
+                  "files", files_to_json(report)));
+    return json;
+}
+
+json_t *failure_report_frames_to_json(const FailureReport *report)
+{
+    json_t *frames = json_array();
+    for (guint i = 0; report && i < report->frames->len; i++) {
+        json_t *frame = frame_to_json(report->frames->pdata[i]);
+        if (report->frames->pdata[i] == report->culprit)
+            json_object_set_new(frame, "culprit", json_true());
+        json_array_append_new(frames, frame);
+    }
+    return frames;
+}

@@ -1,0 +1,43 @@
+/* One failure as it is shown. Which stacks to show, and what to call them, is decided here. */
+#pragma once
+
+#include "controller/store/runs.h"
+
+#define CORE_CUT_OFF_WARNING "The core was cut off, so stacks may be short or missing."
+
+/* A stack other than the failing one. Threads with equal stacks share one. */
+typedef struct {
+    char *heading;           /* "Thread 12 gc, running, and 3 like it" */
+    const GPtrArray *frames; /* Frame. Never empty. */
+    guint finding;           /* The index of the follow-on that printed it; otherwise 0. */
+} OtherStack;
+
+typedef struct {
+    StoredFailure *failure;
+    const char *engine;   /* Its name, or "imported". */
+    GStrv command;        /* NULL for an imported result. */
+    GPtrArray *artifacts; /* StoredArtifact */
+    GStrv artifact_paths; /* Of each one's blob. */
+
+    const Thread *failing_thread; /* May be NULL. */
+    /* Its Frames. Without a stack, the location that the log names, if any. */
+    GPtrArray *frames;
+    const Frame *culprit;    /* One of them, or NULL. */
+    GPtrArray *other_stacks; /* OtherStack: the cause's, then the core's, then the follow-ons'. */
+    Frame logged_frame;      /* Holds that location. Its strings are borrowed. */
+} FailureReport;
+
+/* Takes FAILURE. */
+FailureReport *failure_report_new(Store *store, StoredFailure *failure, GError **error);
+void failure_report_free(FailureReport *report);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FailureReport, failure_report_free)
+
+/* The first kept file of that kind, or NULL. */
+const StoredArtifact *failure_report_artifact(const FailureReport *report, ArtifactKind kind);
+
+/* The "example" and the "frames" of `farm show --json`. REPORT may be NULL. */
+json_t *failure_report_to_json(const FailureReport *report);
+json_t *failure_report_frames_to_json(const FailureReport *report);
+
+/* "heap-use-after-free: READ of size 8": what went wrong, but not where. */
+char *finding_text(const Finding *finding);
