@@ -49,7 +49,7 @@ static void add_summary(GString *markdown, const ClusterReport *report)
     markdown_code(markdown, summary->title);
     g_string_append_printf(markdown, "\n\nSeen %" PRId64 " time%s on %s, from %s to %s UTC. %s\n\n",
                            summary->count, text_plural(summary->count), archs, first, last,
-                           report->stalls_sentence);
+                           report->stalls_sentence ?: "");
     if (report->deadline_sentence)
         g_string_append_printf(markdown, "%s\n\n", report->deadline_sentence);
     add_commit(markdown, "Culprit", report->bisections.bisection);

@@ -49,14 +49,16 @@ static void print_stalls(const GPtrArray *stalls)
 void print_recipe(const ClusterReport *report)
 {
     print_suspects(report->suspects);
-    print_blank();
+    if (report->recipe || report->stalls_sentence)
+        print_blank();
     if (report->recipe) {
         print_heading("Recipe (%s with seed %" G_GUINT64_FORMAT "; farm repro %" G_GINT64_FORMAT
                       ")",
                       report->recipe_score, report->recipe->seed, report->summary.id);
         print_stalls(report->recipe->stalls);
     }
-    print_line("%s", report->stalls_sentence);
+    if (report->stalls_sentence)
+        print_line("%s", report->stalls_sentence);
     if (report->deadline_sentence)
         print_line("%s", report->deadline_sentence);
 }

@@ -42,8 +42,10 @@ static bool add_recipe(ClusterReport *report, Store *store, GError **error)
 static void add_conclusions(ClusterReport *report)
 {
     report->seen_without_stalls = report->facts->seen.without_stalls > 0;
-    report->stalls_sentence = report->seen_without_stalls ? "It has been seen without stalls."
-                                                          : "It has only been seen under stalls.";
+    if (report->seen_without_stalls)
+        report->stalls_sentence = "It has been seen without stalls.";
+    else if (report->facts->seen.with_stalls > 0)
+        report->stalls_sentence = "It has only been seen under stalls.";
     if (report->own_deadline)
         report->deadline_sentence =
             "It also fails when the whole process is merely paused for as long: the cause is a "

@@ -23,7 +23,7 @@ typedef struct {
     char *recipe_score;  /* "failed 9 of 10 runs"; NULL if `recipe` is. */
     bool seen_without_stalls;
     bool own_deadline;
-    const char *stalls_sentence;   /* Whether it has been seen without stalls. */
+    const char *stalls_sentence;   /* Whether it needs them. NULL if it has no failures. */
     const char *deadline_sentence; /* NULL unless `own_deadline` is set. */
 } ClusterReport;
 
