@@ -1,4 +1,4 @@
-/* The JSON of a recipe's stalls and suspects is stored, so it must read and write as in format 1. */
+/* A recipe's stalls and suspects are stored as JSON, which must stay as in format 1. */
 #include "controller/model/recipe.h"
 
 static void assert_written_as(const StructType *type, const GPtrArray *list, const char *stored)
