@@ -8,21 +8,46 @@
 #include "base/resources.h"
 #include "images/script.h"
 
-#define OBJECTS_VERSION "1"
-#define OBJECTS "qemu/objects-" OBJECTS_VERSION
+#define OBJECTS_VERSION "2"
 #define HOOKS "images/data/qemu/"
+#define PATCHES HOOKS "patches/"
 
-static char *linked_folder(void)
+/* Takes INPUTS, which are resources. */
+static char *folder_for(const char *step, GPtrArray *inputs)
 {
-    g_autoptr(GPtrArray) inputs = resources_under(HOOKS);
-    g_ptr_array_add(inputs, (void *)resources_find("images/data/scripts/link-qemu.sh"));
     Hasher hasher;
     hasher_start(&hasher);
     each_in (const Resource, input, inputs)
         hasher_add(&hasher, input->data, input->size + 1);
+    g_ptr_array_unref(inputs);
     g_autofree char *name =
-        g_strdup_printf("qemu/linked-" OBJECTS_VERSION "-%.16s", hasher_end(&hasher).hex);
+        g_strdup_printf("qemu/%s-" OBJECTS_VERSION "-%.16s", step, hasher_end(&hasher).hex);
     return paths_cache(name);
+}
+
+static char *objects_folder(void)
+{
+    return folder_for("objects", resources_under(PATCHES));
+}
+
+static char *linked_folder(void)
+{
+    GPtrArray *inputs = resources_under(HOOKS);
+    g_ptr_array_add(inputs, (void *)resources_find("images/data/scripts/link-qemu.sh"));
+    return folder_for("linked", inputs);
+}
+
+/* Writes the resources under PREFIX to the subfolder NAME of FOLDER. */
+static bool write_resources(const char *prefix, const char *folder, const char *name,
+                            GError **error)
+{
+    g_autoptr(GPtrArray) files = resources_under(prefix);
+    each_in (const Resource, file, files) {
+        g_autofree char *path = g_build_filename(folder, name, file->path + strlen(prefix), NULL);
+        if (!files_write(path, file->data, file->size, error))
+            return false;
+    }
+    return true;
 }
 
 char *emulator_build_path(Arch arch)
@@ -47,22 +72,18 @@ static bool compile_objects(const char *folder, void *cancel, GError **error)
     g_auto(GStrv) targets = with_targets(NULL);
     log_notice("Building QEMU from Debian's source package. This happens once, and takes about "
                "four minutes of processor time.");
-    return script_run("compile-qemu", (const char *const *)targets, folder, "building QEMU", cancel,
+    return write_resources(PATCHES, folder, "patches", error) &&
+           script_run("compile-qemu", (const char *const *)targets, folder, "building QEMU", cancel,
                       error);
 }
 
 static bool link_with_hooks(const char *folder, void *cancel, GError **error)
 {
-    g_autofree char *objects = paths_cache(OBJECTS);
-    if (!cache_make(objects, compile_objects, cancel, cancel, error))
+    g_autofree char *objects = objects_folder();
+    if (!cache_make(objects, compile_objects, cancel, cancel, error) ||
+        !write_resources(HOOKS, folder, "hooks", error))
         return false;
 
-    g_autoptr(GPtrArray) hooks = resources_under(HOOKS);
-    each_in (const Resource, hook, hooks) {
-        g_autofree char *path = g_build_filename(folder, "hooks", hook->path + strlen(HOOKS), NULL);
-        if (!files_write(path, hook->data, hook->size, error))
-            return false;
-    }
     g_auto(GStrv) arguments = with_targets(objects);
     return script_run("link-qemu", (const char *const *)arguments, folder, "linking QEMU", cancel,
                       error);
@@ -71,7 +92,7 @@ static bool link_with_hooks(const char *folder, void *cancel, GError **error)
 bool emulator_build(Cancel *cancel, GError **error)
 {
     g_autofree char *folder = linked_folder();
-    g_autofree char *objects = paths_cache(OBJECTS);
+    g_autofree char *objects = objects_folder();
     cache_hold(objects); /* The next version of farm will link them again. */
     return cache_make(folder, link_with_hooks, cancel, cancel, error);
 }

@@ -5,16 +5,24 @@
  *
  * The zygote never runs guest code, and a block is only ever used for the bytes that it was made
  * from. So a run that is careless with the report can make later runs slower, but not different. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
+#include "guest.h"
+
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 
+#include "qemu/plugin.h"
 #include "warm.h"
 
-/* How QEMU 10's TranslationBlock starts. All but the size are what it is looked up by. */
+WRAP(tb_gen_code);
+WRAP(tb_link_page);
+WRAP(get_page_addr_code_hostp);
+WRAP(tcg_cflags_set);
+WRAP(tb_flush);
+WRAP(tcg_region_reset_all);
+WRAP(qemu_plugin_user_exit);
+
+/* What QEMU looks a block up by, and the size of its guest code. */
 typedef struct {
     uint64_t pc;
     uint64_t cs_base;
@@ -22,19 +30,6 @@ typedef struct {
     uint32_t cflags;
     uint16_t size;
 } Block;
-
-Block *__real_tb_gen_code(void *cpu, uint64_t pc, uint64_t cs_base, uint32_t flags, int cflags);
-Block *__wrap_tb_gen_code(void *cpu, uint64_t pc, uint64_t cs_base, uint32_t flags, int cflags);
-Block *__real_tb_link_page(Block *block), *__wrap_tb_link_page(Block *block);
-uint64_t __real_get_page_addr_code_hostp(void *cpu, uint64_t address, void **host);
-uint64_t __wrap_get_page_addr_code_hostp(void *cpu, uint64_t address, void **host);
-void __real_tcg_cflags_set(void *cpu, uint32_t flags),
-    __wrap_tcg_cflags_set(void *cpu, uint32_t flags);
-void __real_tb_flush(void *cpu), __wrap_tb_flush(void *cpu);
-void __real_tcg_region_reset_all(void), __wrap_tcg_region_reset_all(void);
-void __real_qemu_plugin_user_exit(void), __wrap_qemu_plugin_user_exit(void);
-void mmap_lock(void), mmap_unlock(void);
-size_t tcg_code_size(void), tcg_code_capacity(void);
 
 /* For a plugin. While the first is true, a block's code is nowhere in the guest's memory, and must
  * get only what any run would add to it. The plugin sets the second, to say whether such a block
@@ -46,7 +41,7 @@ enum {
     REPORT_SIZE = 32 << 20,
     FIRST_SLOTS = 4096,
     MOST_SLOTS = 1 << 21,
-    CFLAGS_PARALLEL = 0x8000,
+    LARGEST_PAGE = 65536,
 };
 
 typedef struct {
@@ -63,7 +58,7 @@ typedef struct {
 
 typedef struct {
     uint64_t pc; /* Here too, so that a search reads nothing but slots. */
-    Block *block;
+    TranslationBlock *block;
     const Record *source; /* A private copy. */
 } Slot;
 
@@ -86,7 +81,7 @@ static uint8_t *taken; /* A flag for each slot; not NULL in a run, until QEMU dr
 static bool reporting;
 static __thread bool flush_is_needless;
 
-static uint8_t stage[2 * GUEST_PAGE]; /* The pages of the block that the zygote is translating. */
+static uint8_t stage[2 * LARGEST_PAGE]; /* The pages of the block that the zygote is translating. */
 static uint64_t stage_address;
 
 static size_t record_size(size_t code_size)
@@ -141,15 +136,15 @@ bool blocks_start(void)
     return grow_table();
 }
 
-uint64_t __wrap_get_page_addr_code_hostp(void *cpu, uint64_t address, void **host)
+tb_page_addr_t __wrap_get_page_addr_code_hostp(CPUArchState *env, vaddr address, void **host)
 {
     if (!farm_translating_ahead)
-        return __real_get_page_addr_code_hostp(cpu, address, host);
+        return __real_get_page_addr_code_hostp(env, address, host);
     *host = stage + (address - stage_address);
     return address;
 }
 
-Block *__wrap_tb_link_page(Block *block)
+TranslationBlock *__wrap_tb_link_page(TranslationBlock *block)
 {
     return farm_translating_ahead ? block : __real_tb_link_page(block);
 }
@@ -157,17 +152,17 @@ Block *__wrap_tb_link_page(Block *block)
 static void translate(const Record *record)
 {
     const Block *key = &record->block;
-    size_t offset = key->pc % GUEST_PAGE;
+    size_t offset = key->pc % TARGET_PAGE_SIZE;
     if (offset + key->size > sizeof stage || (2 * block_count >= slot_count && !grow_table()))
         return;
     Slot *slot = find_slot(key);
     /* Translating would protect a page of the zygote's that runs may write to. */
-    if (slot->block || page_get_flags((GuestWord)key->pc) & GUEST_PAGE_WRITABLE)
+    if (slot->block || page_get_flags((abi_ulong)key->pc) & PAGE_WRITE_ORG)
         return;
 
     stage_address = key->pc - offset;
     memcpy(stage + offset, record->bytes, key->size);
-    Block *block =
+    TranslationBlock *block =
         __real_tb_gen_code(thread_cpu, key->pc, key->cs_base, key->flags, (int)key->cflags);
     if (block->size <= key->size && record_size(key->size) <= (size_t)(sources_end - sources)) {
         *slot = (Slot){key->pc, block, memcpy(sources, record, record_size(key->size))};
@@ -205,9 +200,9 @@ void blocks_use(bool report_blocks)
 /* Code that can be written to is made at run time, and would need watching. */
 static bool is_fixed_code(uint64_t pc, size_t size)
 {
-    for (uint64_t page = pc / GUEST_PAGE; page <= (pc + size - 1) / GUEST_PAGE; page++)
-        if ((page_get_flags((GuestWord)(page * GUEST_PAGE)) &
-             (GUEST_PAGE_EXECUTABLE | GUEST_PAGE_WRITABLE)) != GUEST_PAGE_EXECUTABLE)
+    for (uint64_t page = pc / TARGET_PAGE_SIZE; page <= (pc + size - 1) / TARGET_PAGE_SIZE; page++)
+        if ((page_get_flags((abi_ulong)(page * TARGET_PAGE_SIZE)) & (PAGE_EXEC | PAGE_WRITE_ORG)) !=
+            PAGE_EXEC)
             return false;
     return true;
 }
@@ -220,7 +215,7 @@ static void report_block(const Block *key, size_t size)
     Record *record = (Record *)(report->records + at);
     record->block = *key;
     record->block.size = (uint16_t)size;
-    memcpy(record->bytes, guest_memory(key->pc), size);
+    memcpy(record->bytes, g2h_untagged(key->pc), size);
     record->whole = true;
 }
 
@@ -228,11 +223,12 @@ static bool fits(const Record *source)
 {
     uint64_t pc = source->block.pc;
     size_t size = source->block.size;
-    return is_fixed_code(pc, size) && memcmp(guest_memory(pc), source->bytes, size) == 0 &&
-           (!farm_block_will_do || farm_block_will_do(pc, guest_memory(pc), size));
+    return is_fixed_code(pc, size) && memcmp(g2h_untagged(pc), source->bytes, size) == 0 &&
+           (!farm_block_will_do || farm_block_will_do(pc, g2h_untagged(pc), size));
 }
 
-Block *__wrap_tb_gen_code(void *cpu, uint64_t pc, uint64_t cs_base, uint32_t flags, int cflags)
+TranslationBlock *__wrap_tb_gen_code(CPUState *cpu, vaddr pc, uint64_t cs_base, uint32_t flags,
+                                     int cflags)
 {
     if (!taken)
         return __real_tb_gen_code(cpu, pc, cs_base, flags, cflags);
@@ -243,21 +239,21 @@ Block *__wrap_tb_gen_code(void *cpu, uint64_t pc, uint64_t cs_base, uint32_t fla
         taken[slot - slots] = true;
         return __real_tb_link_page(slot->block);
     }
-    Block *block = __real_tb_gen_code(cpu, pc, cs_base, flags, cflags);
-    if (reporting && !slot->block && same_key(block, &key) && is_fixed_code(pc, block->size))
+    TranslationBlock *block = __real_tb_gen_code(cpu, pc, cs_base, flags, cflags);
+    if (reporting && !slot->block && block->cflags == key.cflags && is_fixed_code(pc, block->size))
         report_block(&key, block->size);
     return block;
 }
 
 /* As a guest starts its second thread, QEMU changes to code that is safe for that, and drops what
  * it has. That only frees room, since the two kinds are looked up apart. */
-void __wrap_tcg_cflags_set(void *cpu, uint32_t flags)
+void __wrap_tcg_cflags_set(CPUState *cpu, uint32_t flags)
 {
-    flush_is_needless = taken && flags == CFLAGS_PARALLEL;
+    flush_is_needless = taken && flags == CF_PARALLEL;
     __real_tcg_cflags_set(cpu, flags);
 }
 
-void __wrap_tb_flush(void *cpu)
+void __wrap_tb_flush(CPUState *cpu)
 {
     if (!flush_is_needless)
         __real_tb_flush(cpu);

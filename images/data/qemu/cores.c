@@ -1,7 +1,6 @@
 /* Guest cores: on demand, in one known folder, sparse, and with no core of QEMU beside them. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
+#include "guest.h"
+
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,27 +8,20 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
-#include "guest.h"
 #include "notes.h"
 
-int do_sigaction(int signal, const void *action, void *old, unsigned long restorer);
-void force_sig(int signal);
-
-void __real_signal_init(const char *map), __wrap_signal_init(const char *map);
-void __real_process_pending_signals(void *cpu), __wrap_process_pending_signals(void *cpu);
-void __real_stop_all_tasks(void), __wrap_stop_all_tasks(void);
-void __real_preexit_cleanup(void *cpu, int code), __wrap_preexit_cleanup(void *cpu, int code);
-typedef int RegionFunc(void *data, GuestWord start, GuestWord end, unsigned long flags);
-int __real_walk_memory_regions(void *data, RegionFunc *func);
-int __wrap_walk_memory_regions(void *data, RegionFunc *func);
-ssize_t __real_write(int fd, const void *data, size_t size);
-ssize_t __wrap_write(int fd, const void *data, size_t size);
-int __real_getrlimit64(int resource, struct rlimit64 *limit);
-int __wrap_getrlimit64(int resource, struct rlimit64 *limit);
-int __real_kill(pid_t pid, int signal), __wrap_kill(pid_t pid, int signal);
+WRAP(signal_init);
+WRAP(process_pending_signals);
+WRAP(stop_all_tasks);
+WRAP(preexit_cleanup);
+WRAP(walk_memory_regions);
+WRAP(write);
+WRAP(getrlimit64);
+WRAP(kill);
 
 enum {
-    PIECE = 64 * GUEST_PAGE,
+    SMALLEST_PAGE = 4096,
+    PIECE = 64 * SMALLEST_PAGE,
     HUGE_REGION = 256 << 20,
     CHUNK = 16 << 20,
     MOST_REGIONS = 60000, /* An ELF header counts to 65535. */
@@ -79,14 +71,14 @@ void __wrap_signal_init(const char *map)
 }
 
 /* QEMU calls this between stretches of guest code, when the guest's registers are exact. */
-void __wrap_process_pending_signals(void *cpu)
+void __wrap_process_pending_signals(CPUArchState *env)
 {
-    static const uint64_t default_action[32];
-    __real_process_pending_signals(cpu);
+    static const struct target_sigaction default_action;
+    __real_process_pending_signals(env);
     while (dump_wanted) {
-        if (do_sigaction(SIGTRAP, default_action, NULL, 0) == 0)
-            force_sig(SIGTRAP);
-        __real_process_pending_signals(cpu);
+        if (do_sigaction(TARGET_SIGTRAP, &default_action, NULL, 0) == 0)
+            force_sig(TARGET_SIGTRAP);
+        __real_process_pending_signals(env);
     }
 }
 
@@ -118,7 +110,7 @@ void __wrap_stop_all_tasks(void)
 }
 
 /* Neither the user's `ulimit -c` nor the guest's is to cost us the core. */
-int __wrap_getrlimit64(int resource, struct rlimit64 *limit)
+int __wrap_getrlimit64(__rlimit_resource_t resource, struct rlimit64 *limit)
 {
     if (own_memory < 0 || resource != RLIMIT_CORE)
         return __real_getrlimit64(resource, limit);
@@ -132,30 +124,29 @@ static bool is_zeros(const char *bytes, size_t size)
 }
 
 typedef struct {
-    GuestWord start;
-    GuestWord end;
+    abi_ulong start;
+    abi_ulong end;
     unsigned long flags;
 } Region;
 
 static Region regions[MOST_REGIONS];
 static size_t region_count;
 
-static bool was_touched(GuestWord start, size_t size)
+static bool was_touched(abi_ulong start, size_t size)
 {
-    static unsigned char resident[CHUNK / GUEST_PAGE];
+    static unsigned char resident[CHUNK / SMALLEST_PAGE];
     memset(resident, 0, sizeof resident);
-    return mincore(guest_memory(start), size, resident) < 0 ||
+    return mincore(g2h_untagged(start), size, resident) < 0 ||
            !is_zeros((char *)resident, sizeof resident);
 }
 
 /* A sanitizer's shadow takes terabytes, far too much even to skip through. So of a huge region, the
  * chunks that were never touched are left out. */
-static int list_region(void *unused, GuestWord start, GuestWord end, unsigned long flags)
+static int list_region(void *unused, abi_ulong start, abi_ulong end, unsigned long flags)
 {
     (void)unused;
-    bool thin =
-        flags & GUEST_PAGE_READABLE && flags & GUEST_PAGE_ANONYMOUS && end - start >= HUGE_REGION;
-    for (GuestWord at = start, size = 0; at != end && region_count < MOST_REGIONS; at += size) {
+    bool thin = flags & PAGE_READ && flags & PAGE_ANON && end - start >= HUGE_REGION;
+    for (abi_ulong at = start, size = 0; at != end && region_count < MOST_REGIONS; at += size) {
         size = thin && end - at > CHUNK ? CHUNK : end - at;
         unsigned long shown = thin && !was_touched(at, size) ? 0 : flags;
         if (at != start && regions[region_count - 1].flags == shown)
@@ -167,7 +158,7 @@ static int list_region(void *unused, GuestWord start, GuestWord end, unsigned lo
 }
 
 /* QEMU goes over the regions several times for one core, and must find the same each time. */
-int __wrap_walk_memory_regions(void *data, RegionFunc *func)
+int __wrap_walk_memory_regions(void *data, walk_memory_regions_fn func)
 {
     if (own_memory < 0)
         return __real_walk_memory_regions(data, func);
@@ -186,14 +177,14 @@ static ssize_t write_sparsely(int fd, const void *data, size_t size)
     static char piece[PIECE];
     ssize_t got = pread(own_memory, piece, size < PIECE ? size : PIECE, (off_t)(uintptr_t)data);
     off_t start = lseek(fd, 0, SEEK_CUR);
-    for (ssize_t at = 0; at < got; at += GUEST_PAGE) {
-        ssize_t part = got - at < GUEST_PAGE ? got - at : GUEST_PAGE;
+    for (ssize_t at = 0; at < got; at += SMALLEST_PAGE) {
+        ssize_t part = got - at < SMALLEST_PAGE ? got - at : SMALLEST_PAGE;
         if (!is_zeros(piece + at, (size_t)part) &&
             pwrite(fd, piece + at, (size_t)part, start + at) != part)
             return -1;
     }
     if (got <= 0)
-        got = size < GUEST_PAGE ? (ssize_t)size : GUEST_PAGE;
+        got = size < SMALLEST_PAGE ? (ssize_t)size : SMALLEST_PAGE;
     return ftruncate(fd, start + got) < 0 || lseek(fd, got, SEEK_CUR) < 0 ? -1 : got;
 }
 
@@ -202,14 +193,14 @@ ssize_t __wrap_write(int fd, const void *data, size_t size)
     return own_memory < 0 ? __real_write(fd, data, size) : write_sparsely(fd, data, size);
 }
 
-void __wrap_preexit_cleanup(void *cpu, int code)
+void __wrap_preexit_cleanup(CPUArchState *env, int code)
 {
     guest_ended = true;
     /* A piped core_pattern pays no heed to RLIMIT_CORE. */
     if (own_memory >= 0)
         prctl(PR_SET_DUMPABLE, 0);
     own_memory = -1;
-    __real_preexit_cleanup(cpu, code);
+    __real_preexit_cleanup(env, code);
 }
 
 /* The guest's own kill() does not come this way: this is QEMU stopping or ending itself. */

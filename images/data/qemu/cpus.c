@@ -1,22 +1,20 @@
 /* QEMU makes a CPU for each guest thread, which for ARM takes longer than a short test does. The
  * zygote makes ahead as many as its runs have needed, and keeps them out of QEMU's sight. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
+#include "guest.h"
+
 #include <stdatomic.h>
 #include <sys/mman.h>
 
 #include "warm.h"
 
-void *__real_cpu_create(const char *type), *__wrap_cpu_create(const char *type);
-void cpu_list_add(void *cpu), cpu_list_remove(void *cpu);
+WRAP(cpu_create);
 
 enum {
     MOST_SPARES = 16
 };
 
 static const char *cpu_type;
-static void *spares[MOST_SPARES];
+static CPUState *spares[MOST_SPARES];
 static unsigned spare_count;
 static bool in_run;
 static _Atomic unsigned used; /* By this process. */
@@ -42,7 +40,7 @@ void cpus_use(void)
     in_run = true;
 }
 
-void *__wrap_cpu_create(const char *type)
+CPUState *__wrap_cpu_create(const char *type)
 {
     cpu_type = type;
     unsigned index = in_run ? used++ : MOST_SPARES;

@@ -1,27 +1,29 @@
-/* The guest's memory, as QEMU keeps it. */
-#pragma once
+/* QEMU's own headers, for the guest architecture that is being linked. Every C file here includes
+ * this first, so that link-qemu.sh can precompile it. */
+#ifndef FARM_GUEST_H
+#define FARM_GUEST_H
 
-#include <stdint.h>
+/* clang-format off */
+#include "qemu/osdep.h"
+#include "qemu.h"
+#include "user-internals.h"
+#include "user-mmap.h"
+#include "signal-common.h"
+#include "loader.h"
+#include "accel/tcg/internal-common.h"
+#include "exec/exec-all.h"
+#include "exec/page-protection.h"
+#include "exec/tb-flush.h"
+#include "exec/translation-block.h"
+#include "qemu/guest-random.h"
+#include "tcg/tcg.h"
+#include "user/cpu_loop.h"
+#include "user/page-protection.h"
+#include "user/safe-syscall.h"
+/* clang-format on */
 
-#if defined(FARM_GUEST_ARM) || defined(FARM_GUEST_I386)
-typedef uint32_t GuestWord;
-#else
-typedef uint64_t GuestWord;
+/* Declares __wrap_NAME, which takes the calls that QEMU makes to NAME from its other files, and
+ * __real_NAME. They have NAME's own type, so a change to that in QEMU fails the build. */
+#define WRAP(name) __typeof__(name) __real_##name, __wrap_##name
+
 #endif
-
-extern uintptr_t guest_base;
-int page_get_flags(GuestWord address);
-
-enum {
-    GUEST_PAGE = 4096,
-    GUEST_PAGE_READABLE = 0x1,
-    GUEST_PAGE_EXECUTABLE = 0x4,
-    GUEST_PAGE_VALID = 0x8,
-    GUEST_PAGE_WRITABLE = 0x10,
-    GUEST_PAGE_ANONYMOUS = 0x80,
-};
-
-static inline void *guest_memory(uint64_t address)
-{
-    return (void *)(guest_base + (uintptr_t)address);
-}

@@ -1,8 +1,8 @@
 /* What our build of QEMU adds, and how the sandbox talks to it.
  *
- * The C files here are linked into QEMU with the linker's --wrap, so QEMU's source is not patched
- * and none of its headers are needed. They do nothing unless these variables are set. The guest
- * sees no variable that starts with HOOK_PREFIX. */
+ * The C files here are compiled against QEMU's headers and linked into it with the linker's --wrap;
+ * patches/ has the little that this cannot reach. They do nothing unless these variables are set.
+ * The guest sees no variable that starts with HOOK_PREFIX. */
 #pragma once
 
 #include <signal.h>

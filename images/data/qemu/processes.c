@@ -1,7 +1,6 @@
 /* The guest's environment, the programs that it starts, and what it does to its processes. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
+#include "guest.h"
+
 #include <elf.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -12,24 +11,22 @@
 #include <sys/wait.h>
 
 #include "notes.h"
+#include "qemu/envlist.h"
+#include "qemu/path.h"
 
-typedef long Syscall(int *pending, long number, long a, long b, long c, long d, long e, long f);
-Syscall __real_safe_syscall_base, __wrap_safe_syscall_base;
-int __real_envlist_setenv(void *list, const char *entry);
-int __wrap_envlist_setenv(void *list, const char *entry);
-const char *__real_path(const char *name), *__wrap_path(const char *name);
-void __real_syscall_init(void), __wrap_syscall_init(void);
-extern char real_exec_path[PATH_MAX]; /* What the guest has as /proc/self/exe. */
-unsigned __real_alarm(unsigned seconds), __wrap_alarm(unsigned seconds);
-int __real_setitimer(int which, const struct itimerval *value, struct itimerval *old);
-int __wrap_setitimer(int which, const struct itimerval *value, struct itimerval *old);
+WRAP(safe_syscall_base);
+WRAP(envlist_setenv);
+WRAP(path);
+WRAP(syscall_init);
+WRAP(alarm);
+WRAP(setitimer);
 
 static bool starts_with(const char *text, const char *start)
 {
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-int __wrap_envlist_setenv(void *list, const char *entry)
+int __wrap_envlist_setenv(envlist_t *list, const char *entry)
 {
     if (starts_with(entry, HOOK_GUEST))
         return __real_envlist_setenv(list, entry + strlen(HOOK_GUEST));
@@ -125,8 +122,7 @@ static void note_child_end(int pid, int status)
 }
 
 /* Every system call of the guest's that may block or signal comes through here. */
-long __wrap_safe_syscall_base(int *pending, long number, long a, long b, long c, long d, long e,
-                              long f)
+static long make_call(int *pending, long number, long a, long b, long c, long d, long e, long f)
 {
     if (number == SYS_execve && getenv(HOOK_LAUNCHER))
         return launch(pending, AT_FDCWD, (char *)a, (char **)b, (char **)c);
@@ -145,6 +141,17 @@ long __wrap_safe_syscall_base(int *pending, long number, long a, long b, long c,
     return result;
 }
 
+long __wrap_safe_syscall_base(int *pending, long number, ...)
+{
+    long words[6];
+    va_list list;
+    va_start(list, number);
+    for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+        words[i] = va_arg(list, long);
+    va_end(list);
+    return make_call(pending, number, words[0], words[1], words[2], words[3], words[4], words[5]);
+}
+
 static void note_timer(bool set)
 {
     char path[PATH_MAX];
@@ -161,7 +168,7 @@ unsigned __wrap_alarm(unsigned seconds)
     return __real_alarm(seconds);
 }
 
-int __wrap_setitimer(int which, const struct itimerval *value, struct itimerval *old)
+int __wrap_setitimer(__itimer_which_t which, const struct itimerval *value, struct itimerval *old)
 {
     if (which == ITIMER_REAL && value)
         note_timer(timerisset(&value->it_value));

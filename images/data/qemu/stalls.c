@@ -1,11 +1,5 @@
 /* Two things that the stall plugin needs and QEMU's plugin interface lacks. */
-#include <stddef.h>
-#include <stdint.h>
-
-extern __thread void *current_cpu;
-_Noreturn void cpu_loop_exit_restore(void *cpu, uintptr_t host_pc);
-void tb_flush(void *cpu);
-void async_safe_run_on_cpu(void *cpu, void (*func)(void *cpu, void *data), void *data);
+#include "guest.h"
 
 _Noreturn void farm_restart_instruction(uintptr_t host_pc);
 void farm_translate_again(void);
@@ -17,7 +11,7 @@ _Noreturn void farm_restart_instruction(uintptr_t host_pc)
     cpu_loop_exit_restore(current_cpu, host_pc);
 }
 
-static void flush(void *cpu, void *data)
+static void flush(CPUState *cpu, run_on_cpu_data data)
 {
     (void)data;
     tb_flush(cpu);
@@ -26,5 +20,5 @@ static void flush(void *cpu, void *data)
 /* Unlike qemu_plugin_reset(), it leaves the callbacks in place for threads in system calls. */
 void farm_translate_again(void)
 {
-    async_safe_run_on_cpu(current_cpu, flush, NULL);
+    async_safe_run_on_cpu(current_cpu, flush, RUN_ON_CPU_NULL);
 }

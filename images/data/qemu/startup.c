@@ -1,7 +1,6 @@
 /* What QEMU gives a program before its first instruction, and so must give each warm run anew. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
+#include "guest.h"
+
 #include <elf.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -16,18 +15,9 @@
 #include "hooks.h"
 #include "warm.h"
 
-/* QEMU's image_info starts with guest addresses, in an order that changes between releases. */
-typedef struct {
-    GuestWord addresses[12];
-} ImageInfo;
-
-typedef int Loader(int fd, const char *name, char **argv, char **env, void *registers,
-                   ImageInfo *info, void *binary);
-Loader __real_loader_exec, __wrap_loader_exec;
-void __real_qemu_guest_getrandom_nofail(void *into, size_t size);
-void __wrap_qemu_guest_getrandom_nofail(void *into, size_t size);
-void __real_target_cpu_copy_regs(void *cpu, void *registers);
-void __wrap_target_cpu_copy_regs(void *cpu, void *registers);
+WRAP(loader_exec);
+WRAP(qemu_guest_getrandom_nofail);
+WRAP(target_cpu_copy_regs);
 
 enum {
     AT_RANDOM_SIZE = 16,
@@ -44,8 +34,7 @@ typedef struct {
 } Mapping;
 
 static char **own_argv; /* QEMU's copy, for /proc/self/cmdline. */
-static const ImageInfo *image;
-static GuestWord *guest_argv; /* After argc. Then come a 0, the variables, a 0, and auxv. */
+static struct image_info *image;
 static bool setting_registers;
 static struct {
     void *start;
@@ -54,8 +43,9 @@ static struct {
 static Mapping mappings[MOST_MAPPINGS];
 static size_t mapping_count;
 
-int __wrap_loader_exec(int fd, const char *name, char **argv, char **env, void *registers,
-                       ImageInfo *info, void *binary)
+int __wrap_loader_exec(int fd, const char *name, char **argv, char **env,
+                       struct target_pt_regs *registers, struct image_info *info,
+                       struct linux_binprm *binary)
 {
     own_argv = argv;
     image = info;
@@ -72,10 +62,10 @@ void __wrap_qemu_guest_getrandom_nofail(void *into, size_t size)
 }
 
 /* The last thing that QEMU does before it runs the guest. */
-void __wrap_target_cpu_copy_regs(void *cpu, void *registers)
+void __wrap_target_cpu_copy_regs(CPUArchState *env, target_pt_regs *registers)
 {
     setting_registers = true;
-    __real_target_cpu_copy_regs(cpu, registers);
+    __real_target_cpu_copy_regs(env, registers);
     setting_registers = false;
     if (getenv(HOOK_ZYGOTE))
         zygote_serve();
@@ -88,8 +78,8 @@ static bool note_mapping(char *line)
     uintptr_t end = strtoumax(at + 1, &at, 16);
     const char *rights = at + 1;
     char *path = strchr(at, '/');
-    if (!path || start - guest_base != (GuestWord)(start - guest_base) ||
-        !(page_get_flags((GuestWord)(start - guest_base)) & GUEST_PAGE_VALID))
+    if (!path || start - guest_base != (abi_ulong)(start - guest_base) ||
+        !(page_get_flags((abi_ulong)(start - guest_base)) & PAGE_VALID))
         return true;
     if (mapping_count == MOST_MAPPINGS)
         return false;
@@ -105,7 +95,7 @@ static bool note_mapping(char *line)
     return stat(path, &mapping->file) == 0;
 }
 
-static bool note_mappings(void)
+bool startup_note_mappings(void)
 {
     FILE *maps = fopen("/proc/self/maps", "re");
     if (!maps)
@@ -118,34 +108,16 @@ static bool note_mappings(void)
     return known;
 }
 
-static bool is_stack(GuestWord address)
-{
-    GuestWord count = 0;
-    while (own_argv[count])
-        count++;
-    const GuestWord *words = guest_memory(address);
-    return address % sizeof address == 0 && page_get_flags(address) & GUEST_PAGE_WRITABLE &&
-           words[0] == count && page_get_flags(words[1]) & GUEST_PAGE_WRITABLE &&
-           strcmp(guest_memory(words[1]), own_argv[0]) == 0;
-}
-
-bool startup_check(void)
-{
-    for (size_t i = 0; !guest_argv && i < sizeof *image / sizeof *image->addresses; i++)
-        if (is_stack(image->addresses[i]))
-            guest_argv = (GuestWord *)guest_memory(image->addresses[i]) + 1;
-    return guest_argv && note_mappings();
-}
-
 /* The loader has cleared the end of a writable segment, so what differs from the file is kept. */
 static bool remap(const Mapping *mapping, int fd)
 {
     char *fresh = mmap(NULL, mapping->size, mapping->protection, MAP_PRIVATE, fd, mapping->offset);
     if (fresh == MAP_FAILED)
         return false;
-    for (size_t at = 0; mapping->protection & PROT_WRITE && at < mapping->size; at += GUEST_PAGE)
-        if (memcmp(fresh + at, mapping->start + at, GUEST_PAGE) != 0)
-            memcpy(fresh + at, mapping->start + at, GUEST_PAGE);
+    for (size_t at = 0; mapping->protection & PROT_WRITE && at < mapping->size;
+         at += TARGET_PAGE_SIZE)
+        if (memcmp(fresh + at, mapping->start + at, TARGET_PAGE_SIZE) != 0)
+            memcpy(fresh + at, mapping->start + at, TARGET_PAGE_SIZE);
     return mremap(fresh, mapping->size, mapping->size, MREMAP_MAYMOVE | MREMAP_FIXED,
                   mapping->start) != MAP_FAILED;
 }
@@ -176,22 +148,22 @@ static const char *changed(const char *text, const char *const *changes)
 
 /* The strings lie end to end, as programs that rename themselves expect, and still do after. Gives
  * the auxiliary vector. */
-static GuestWord *renew_stack(const char *const *changes)
+static abi_ulong *renew_stack(const char *const *changes)
 {
-    GuestWord *word = guest_argv;
-    GuestWord next = *word;
+    abi_ulong *word = g2h_untagged(image->argv);
+    abi_ulong next = *word;
     char *old_end = NULL;
     for (int lists = 0; lists < 2; lists++, word++) {
         for (; *word; word++) {
-            old_end = strchr(guest_memory(*word), '\0') + 1;
-            const char *text = changed(guest_memory(*word), changes);
+            old_end = strchr(g2h_untagged(*word), '\0') + 1;
+            const char *text = changed(g2h_untagged(*word), changes);
             size_t size = strlen(text) + 1;
-            memmove(guest_memory(next), text, size);
+            memmove(g2h_untagged(next), text, size);
             *word = next;
-            next += (GuestWord)size;
+            next += (abi_ulong)size;
         }
     }
-    for (char *rest = guest_memory(next); rest < old_end; rest++)
+    for (char *rest = g2h_untagged(next); rest < old_end; rest++)
         *rest = '\0';
     return word;
 }
@@ -207,9 +179,9 @@ static void renew_in_place(char **texts, const char *const *changes)
 
 void startup_renew(const char *const *changes)
 {
-    for (GuestWord *entry = renew_stack(changes); entry[0] != AT_NULL; entry += 2)
+    for (abi_ulong *entry = renew_stack(changes); entry[0] != AT_NULL; entry += 2)
         if (entry[0] == AT_RANDOM)
-            __real_qemu_guest_getrandom_nofail(guest_memory(entry[1]), AT_RANDOM_SIZE);
+            __real_qemu_guest_getrandom_nofail(g2h_untagged(entry[1]), AT_RANDOM_SIZE);
     if (keys.start)
         __real_qemu_guest_getrandom_nofail(keys.start, keys.size);
     renew_in_place(own_argv, changes);

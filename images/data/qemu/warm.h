@@ -1,12 +1,7 @@
 /* What the files that make warm starts share. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-
 #include "guest.h"
-
-extern __thread void *thread_cpu; /* QEMU's own. */
 
 /* blocks.c, in the zygote */
 
@@ -24,8 +19,8 @@ void cpus_use(void);
 
 /* startup.c */
 
-/* False if the program's stack is not as expected. */
-bool startup_check(void);
+/* Notes which files are mapped, for startup_remap(). */
+bool startup_note_mappings(void);
 /* Has what is mapped of the program and its loader come from the files that are now at their
  * paths. False if those are not the same. */
 bool startup_remap(void);

@@ -2,9 +2,8 @@
  * instruction. Each run is a fork of it, and executes everything from the dynamic loader on, so no
  * state of the guest's passes from one run to the next. All that runs share is QEMU's own start-up,
  * and the work that blocks.c and cpus.c do ahead. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
+#include "guest.h"
+
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <stdlib.h>
@@ -19,9 +18,6 @@
 
 #include "hooks.h"
 #include "warm.h"
-
-extern __thread void *current_cpu;
-void fork_start(void), fork_end(pid_t pid);
 
 enum {
     MOST_STRINGS = 256
@@ -125,7 +121,7 @@ void zygote_serve(void)
     sigprocmask(SIG_SETMASK, &all, &signals);
     current_cpu = thread_cpu;
 
-    bool able = startup_check() && blocks_start() && cpus_start();
+    bool able = startup_note_mappings() && blocks_start() && cpus_start();
     int64_t reported_cpu = 0;
     for (unsigned number = 1; able && receive(&order) && enter(&order); number++) {
         blocks_learn();

@@ -1,12 +1,14 @@
 # shellcheck shell=bash disable=SC2154
-# compile-qemu TARGET...: compiles user-mode QEMU from Debian 13's source package, and leaves what
-# link-qemu.sh needs. Raise OBJECTS_VERSION in emulator_build.c when that changes.
+# compile-qemu TARGET...: compiles user-mode QEMU from Debian 13's source package, with the
+# patches in ./patches, and leaves what link-qemu.sh needs. Raise OBJECTS_VERSION in emulator_build.c
+# when that changes.
 out=$PWD
 targets=("$@")
 need build-essential command -v cc
 need build-essential command -v make
 need ninja-build command -v ninja
 need dpkg-dev command -v dpkg-source
+need patch command -v patch
 need pkg-config command -v pkg-config
 need libglib2.0-dev pkg-config --exists glib-2.0 gmodule-2.0 zlib
 need python3-venv /usr/bin/python3 -c 'import ensurepip'
@@ -21,6 +23,28 @@ private_apt source --download-only --only-source qemu
 private_apt download meson python3-pycotap
 for package in *.deb; do dpkg-deb -x "$package" tools; done
 dpkg-source --no-check -x qemu_*.dsc qemu >/dev/null # Apt has checked it against the signed index.
+
+version=$(<qemu/VERSION)
+source_changed() { die "Debian's QEMU $version is not the source that this version of farm is written for: $*"; }
+[[ $version = 10.0.* ]] || source_changed "it needs 10.0"
+for patch in "$out"/patches/*.patch; do
+    patch --directory=qemu --strip=1 --fuzz=0 --forward --batch --quiet <"$patch" ||
+        source_changed "${patch##*/} does not apply"
+done
+rm -r "$out/patches"
+
+# The x86-32 vDSO, which the source holds ready-made, puts both kinds of signal frame 4 bytes too
+# high in its unwind table, so pthread_cancel() crashes. This takes 4 from each DW_CFA_def_cfa.
+/usr/bin/python3 - qemu/linux-user/i386/vdso.so <<'END' || source_changed "its x86-32 vDSO has changed"
+import pathlib, sys
+path: pathlib.Path = pathlib.Path(sys.argv[1])
+vdso: bytes = path.read_bytes()
+for old, new in ("0c04448801800481058206", "0c04408801800481058206"), ("420e40470ee001", "420e3c470edc01"):
+    if vdso.count(bytes.fromhex(old)) != 1:
+        sys.exit(1)
+    vdso = vdso.replace(bytes.fromhex(old), bytes.fromhex(new))
+path.write_bytes(vdso)
+END
 
 # The compiler, made quicker. Code that tests seldom run (vector extensions, the management protocol)
 # is not worth optimising, and the hardening that QEMU wants for hostile guests only slows ours. Every
@@ -61,9 +85,19 @@ mkdir headers
 NINJA_STATUS='progress: compiling, %p; ' ninja -j "$(nproc)" "${targets[@]/#/qemu-}" |
     sed -u '/^progress: /{s/;.*//; s/,  */, /}' | stdbuf -oL uniq
 
-# The objects stay apart, since --wrap only redirects calls from one to another.
+# The objects stay apart, since --wrap only redirects calls from one to another. Our own files are
+# compiled with the options of QEMU's system calls, from a copy of this folder's headers.
 for target in "${targets[@]}"; do
-    ninja -t commands "qemu-$target" | tail -n 1 | tr ' ' '\n' | grep '\.o$' | xargs ar qc "$out/$target.a"
+    calls=libqemu-$target-linux-user.a.p/linux-user_syscall.c.o
+    cp "$calls" "$out/$target-syscall.o"
+    ninja -t commands "qemu-$target" | tail -n 1 | tr ' ' '\n' | grep '\.o$' | grep -vxF "$calls" |
+        xargs ar qc "$out/$target.a"
+    ninja -t commands "$calls" | tail -n 1 | sed "s/^farm-cc //; s/ -MD .*//; s| $scratch/| ../|g" |
+        xargs printf '%s\n' | grep -v '^-W\|^-fdiagnostics\|^-ftrivial\|^-fzero' >"$out/$target.options"
 done
 ar t libqemuutil.a | xargs ar qcs "$out/util.a"
 cp plugins/qemu-plugin.symbols "$out"
+cd "$scratch" || exit
+find build qemu/{accel,common-user,gdbstub,host,include,linux-headers,linux-user,target/arm,target/i386,tcg} \
+    \( -name '*.h' -o -name '*.h.inc' \) -xtype f -print0 | xargs -0 cp --parents --target-directory="$out"
+cp -r --dereference build/linux-headers "$out/build"
