@@ -9,7 +9,6 @@
 #include "controller/report/rates/export.h"
 #include "controller/store/builds.h"
 #include "controller/store/runs.h"
-#include "controller/store/views.h"
 #include "web/layout.h"
 #include "web/views.h"
 
@@ -122,25 +121,11 @@ static void reply_view(const Call *call, const View *view, const void *data)
 
 static bool send_view(const Call *call, const View *view, GError **error)
 {
-    if (view->type) {
-        void *data = view->read(&call->args, error);
-        if (!data)
-            return false;
-        reply_view(call, view, data);
-        view->type->free(data);
-        return true;
-    }
-    g_autoptr(json_t) data = view->read_json(&call->args, error);
+    void *data = view->read(&call->args, error);
     if (!data)
         return false;
-    if (call->args.as_json) {
-        reply_json(call->request, HTTP_OK, data);
-        return true;
-    }
-    g_autoptr(Page) page = page_new(call->args.context);
-    view->show_json(page, data);
-    layout_end(page);
-    reply_text(call->request, HTTP_OK, html_type, page_markup(page));
+    reply_view(call, view, data);
+    view->type->free(data);
     return true;
 }
 

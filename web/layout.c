@@ -4,7 +4,7 @@
 #include "base/units.h"
 #include "controller/model/flagged_worker.h"
 #include "controller/model/news.h"
-#include "controller/store/views.h"
+#include "controller/store/store.h"
 #include "images/arch.h"
 
 static const struct {
@@ -94,11 +94,6 @@ void table_begin(Page *page, const char *headings)
 void table_end(Page *page)
 {
     html(page, "</tbody></table></div>");
-}
-
-const char *page_count(Page *page, const json_t *object, const char *key)
-{
-    return page_format(page, "%s", units_count(json_get_int(object, key)).text);
 }
 
 void part_figure(Page *page, const char *label, const char *value, const char *detail)
@@ -268,14 +263,14 @@ void part_pager(Page *page, size_t shown)
 {
     const char *path = page_context(page)->path;
     int number = page_number(page_context(page)) + 1;
-    if (number == 1 && shown < VIEW_PAGE_SIZE)
+    if (number == 1 && shown < LIST_PAGE_SIZE)
         return;
     html(page, "<nav class=\"pager\" aria-label=\"Pages\">");
     if (number > 1)
         page_link(page, page_url_with(page, path, "page", page_format(page, "%d", number - 1)),
                   "← Previous");
     html(page, "<span>Page %d</span>", number);
-    if (shown >= VIEW_PAGE_SIZE)
+    if (shown >= LIST_PAGE_SIZE)
         page_link(page, page_url_with(page, path, "page", page_format(page, "%d", number + 1)),
                   "Next →");
     html(page, "</nav>");

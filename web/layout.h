@@ -46,6 +46,3 @@ void part_arch_select(Page *page);
 void part_input(Page *page, const char *label, const char *name, const char *example);
 /* Links to the pages before and after this one, of a list that shows SHOWN items here. */
 void part_pager(Page *page, size_t shown);
-
-/* A member of OBJECT, as "12,345". */
-const char *page_count(Page *page, const json_t *object, const char *key);

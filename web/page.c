@@ -63,21 +63,6 @@ const char *page_format(Page *page, const char *format, ...)
     return keep(page, text_printable(text));
 }
 
-const char *page_text(Page *page, const json_t *object, const char *key)
-{
-    const json_t *value = json_object_get(object, key);
-    if (json_is_integer(value))
-        return page_format(page, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
-    return json_is_string(value) ? keep(page, text_printable(json_string_value(value))) : "";
-}
-
-const char *page_list(Page *page, const json_t *texts)
-{
-    g_auto(GStrv) items = json_to_strv(texts);
-    g_autofree char *list = g_strjoinv(", ", items);
-    return keep(page, text_printable(list));
-}
-
 const char *page_parameter(const Page *page, const char *name)
 {
     return json_get_text(page->context.parameters, name) ?: "";

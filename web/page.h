@@ -9,7 +9,7 @@
 #include <stdbool.h>
 
 #include "base/clock.h"
-#include "base/json_items.h"
+#include "base/json.h"
 
 typedef struct {
     const char *project; /* May be NULL. */
@@ -38,10 +38,6 @@ void page_append(Page *page, const char *literal, ...) G_GNUC_PRINTF(2, 3);
 
 /* Plain text, made safe to show: valid, and with control characters written out. */
 const char *page_format(Page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
-/* A member of OBJECT as such text, be it a string or a whole number; otherwise "". */
-const char *page_text(Page *page, const json_t *object, const char *key);
-/* An array of strings, with commas between. */
-const char *page_list(Page *page, const json_t *texts);
 /* One of the URL's; "" if it is missing. */
 const char *page_parameter(const Page *page, const char *name);
 

@@ -20,9 +20,6 @@ typedef struct {
     void (*show)(Page *page, const void *data);
     /* If set, gives /api/'s answer in place of struct_to_json(). */
     json_t *(*to_json)(const void *data);
-
-    json_t *(*read_json)(const ViewArgs *args, GError **error);
-    void (*show_json)(Page *page, const json_t *data);
 } View;
 
 extern const View overview_view;

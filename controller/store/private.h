@@ -10,5 +10,6 @@ struct Store {
     Fd folder; /* Has a shared lock, so that the database is not replaced while it is open. */
 
     GMutex waiting_lock;
-    GPtrArray *waiting; /* Passes that store_flush() has yet to write. */
+    GPtrArray *waiting;                       /* Passes that store_flush() has yet to write. */
+    bool (*flush)(struct Store *, GError **); /* Set once a pass has waited, for store_close(). */
 };

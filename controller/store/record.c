@@ -167,6 +167,7 @@ static void add_waiting(Store *store, PendingRun *pass)
     if (!store->waiting)
         store->waiting = list_new(run_free);
     g_ptr_array_add(store->waiting, pass);
+    store->flush = store_flush;
     g_mutex_unlock(&store->waiting_lock);
 }
 

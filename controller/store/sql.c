@@ -202,14 +202,6 @@ bool txn_end(Txn *txn, GError **error)
     return done;
 }
 
-json_t *txn_end_with(Txn *txn, json_t *result, GError **error)
-{
-    if (txn_end(txn, error))
-        return result;
-    json_decref(result);
-    return NULL;
-}
-
 void *txn_end_with_struct(Txn *txn, const StructType *type, void *result, GError **error)
 {
     if (txn_end(txn, error))
@@ -437,49 +429,4 @@ void *rows_first_struct(Rows *rows, const StructType *type)
     rows_read(rows, type, value);
     rows_end(rows);
     return value;
-}
-
-static json_t *column_json(Rows *rows, int column, const char *form)
-{
-    int type = sqlite3_column_type(rows->statement, column);
-    if (type == SQLITE_NULL)
-        return NULL;
-    if (g_str_equal(form, ":json"))
-        return rows_parse(rows, column);
-    if (g_str_equal(form, ":bool"))
-        return json_boolean(rows_int(rows, column));
-    if (type == SQLITE_INTEGER)
-        return json_integer(rows_int(rows, column));
-    return type == SQLITE_FLOAT ? json_real(rows_double(rows, column))
-                                : json_text(rows_text(rows, column));
-}
-
-json_t *rows_object(Rows *rows)
-{
-    json_t *object = json_object();
-    for (int column = 0; column < sqlite3_column_count(rows->statement); column++) {
-        const char *name = sqlite3_column_name(rows->statement, column);
-        const char *form = strchrnul(name, ':');
-        json_t *value = column_json(rows, column, form);
-        json_object_setn_new_nocheck(object, name, (size_t)(form - name),
-                                     value ? value : json_null());
-    }
-    return object;
-}
-
-json_t *rows_json(Rows *rows)
-{
-    json_t *array = json_array();
-    while (rows_next(rows))
-        json_array_append_new(array, rows_object(rows));
-    return array;
-}
-
-json_t *rows_first_object(Rows *rows)
-{
-    if (!rows_next(rows))
-        return NULL;
-    json_t *object = rows_object(rows);
-    rows_end(rows);
-    return object;
 }

@@ -51,10 +51,7 @@ void connection_checkpoint(Connection *connection);
 Txn *txn_begin(Connection *connection, bool writing);
 bool txn_end(Txn *txn, GError **error);
 
-/* Ends it and gives RESULT, which it takes; NULL if the transaction failed. */
-json_t *txn_end_with(Txn *txn, json_t *result, GError **error);
-
-/* The same for a struct of TYPE, and for a list. */
+/* These end it and give RESULT, which they take; NULL if the transaction failed. */
 void *txn_end_with_struct(Txn *txn, const StructType *type, void *result, GError **error);
 GPtrArray *txn_end_with_list(Txn *txn, GPtrArray *result, GError **error);
 
@@ -86,13 +83,6 @@ void txn_set_cache(Txn *txn, const char *name, void *cache, GDestroyNotify free_
 #define txn_structs(txn, type, ...) rows_structs(txn_rows(txn, __VA_ARGS__), type)
 #define txn_struct(txn, type, ...) rows_first_struct(txn_rows(txn, __VA_ARGS__), type)
 
-/* An array with an object for each row, or the first row's object (NULL if none). Members are named
- * after the columns; one named "x:json" is parsed, and one named "x:bool" is true or false. The SQL
- * functions arch_name(), arch_names(bits), engine_name(), purpose_name() and outcome_name() help.
- */
-#define txn_json(txn, ...) rows_json(txn_rows(txn, __VA_ARGS__))
-#define txn_object(txn, ...) rows_first_object(txn_rows(txn, __VA_ARGS__))
-
 /* Several statements, with no arguments. */
 void txn_script(Txn *txn, const char *sql);
 
@@ -103,7 +93,6 @@ double rows_double(Rows *rows, int column);
 const char *rows_text(Rows *rows, int column); /* Valid until the next row. */
 GBytes *rows_bytes(Rows *rows, int column);    /* A copy; NULL for NULL. */
 json_t *rows_parse(Rows *rows, int column);    /* JSON text, parsed; NULL for NULL. */
-json_t *rows_object(Rows *rows);               /* The whole row, as txn_json() has it. */
 
 /* The struct that COLUMN holds as JSON. NULL, with the transaction failed, if it holds none. */
 void *rows_parse_struct(Rows *rows, int column, const StructType *type);
@@ -136,8 +125,6 @@ char *rows_first_text(Rows *rows);
 GArray *rows_ints(Rows *rows);
 GPtrArray *rows_structs(Rows *rows, const StructType *type);
 void *rows_first_struct(Rows *rows, const StructType *type);
-json_t *rows_json(Rows *rows);
-json_t *rows_first_object(Rows *rows);
 
 SqlValue sql_int(int64_t value);
 SqlValue sql_double(double value);

@@ -10,51 +10,18 @@
 #include "base/list.h"
 #include "base/resources.h"
 #include "controller/store/private.h"
-#include "jobs/run.h"
+#include "images/arch.h"
 
 enum {
     APPLICATION_ID = 0x6661726d, /* "farm" */
 };
 
-typedef struct {
-    const char *function;
-    const char *(*name)(unsigned value);
-    unsigned count;
-} EnumFunction;
-
-static const EnumFunction enum_functions[] = {
-    {"arch_name", arch_name, ARCH_COUNT},
-    {"engine_name", engine_kind_name, ENGINE_COUNT},
-    {"purpose_name", purpose_name, PURPOSE_COUNT},
-    {"outcome_name", outcome_name, OUTCOME_COUNT},
-};
-
-static void sql_name(sqlite3_context *context, G_GNUC_UNUSED int count, sqlite3_value **values)
+/* The SQL function arch_name(), for queries that put a cell's name together. */
+static void sql_arch_name(sqlite3_context *context, G_GNUC_UNUSED int count, sqlite3_value **values)
 {
-    const EnumFunction *function = sqlite3_user_data(context);
-    unsigned value = (unsigned)sqlite3_value_int(values[0]);
-    if (sqlite3_value_type(values[0]) == SQLITE_INTEGER && value < function->count)
-        sqlite3_result_text(context, function->name(value), -1, SQLITE_STATIC);
-}
-
-/* A set of bits, as a JSON list. */
-static void sql_arch_names(sqlite3_context *context, G_GNUC_UNUSED int count,
-                           sqlite3_value **values)
-{
-    GString *list = g_string_new("[");
-    for (Arch arch = 0; arch < ARCH_COUNT; arch++)
-        if (sqlite3_value_int(values[0]) & 1 << arch)
-            g_string_append_printf(list, "%s\"%s\"", list->len > 1 ? "," : "", arch_name(arch));
-    sqlite3_result_text(context, g_string_free(g_string_append_c(list, ']'), FALSE), -1, g_free);
-}
-
-static void add_functions(sqlite3 *db)
-{
-    const int pure = SQLITE_UTF8 | SQLITE_DETERMINISTIC;
-    for (size_t i = 0; i < G_N_ELEMENTS(enum_functions); i++)
-        sqlite3_create_function(db, enum_functions[i].function, 1, pure, (void *)&enum_functions[i],
-                                sql_name, NULL, NULL);
-    sqlite3_create_function(db, "arch_names", 1, pure, NULL, sql_arch_names, NULL, NULL);
+    unsigned arch = (unsigned)sqlite3_value_int(values[0]);
+    if (sqlite3_value_type(values[0]) == SQLITE_INTEGER && arch < ARCH_COUNT)
+        sqlite3_result_text(context, arch_name(arch), -1, SQLITE_STATIC);
 }
 
 static void fail_as_damaged(Txn *txn, const char *how)
@@ -165,7 +132,8 @@ Store *store_open(const char *state, StoreMode mode, GError **error)
     bool on_disk = mode == STORE_CREATE || access(path, F_OK) == 0 || errno != ENOENT;
     if (!connection_open(&store->connection, path, on_disk, error))
         return NULL;
-    add_functions(store->connection.db);
+    sqlite3_create_function(store->connection.db, "arch_name", 1,
+                            SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, sql_arch_name, NULL, NULL);
     return upgrade_to_ours(store, error) ? g_steal_pointer(&store) : NULL;
 }
 
@@ -173,6 +141,8 @@ void store_close(Store *store)
 {
     if (!store)
         return;
+    if (store->flush)
+        store->flush(store, NULL);
     connection_close(&store->connection);
     files_close(&store->folder);
     g_clear_pointer(&store->waiting, g_ptr_array_unref);

@@ -6,6 +6,10 @@
 #include "base/json.h"
 #include "controller/model/ids.h"
 
+enum {
+    LIST_PAGE_SIZE = 50 /* The rows on one page of a list in the dashboard. */
+};
+
 typedef struct Store Store;
 
 typedef enum {
@@ -14,7 +18,7 @@ typedef enum {
 } StoreMode;
 
 Store *store_open(const char *state, StoreMode mode, GError **error);
-/* Passes that store_flush() has not written are lost. */
+/* Writes any passes that are still waiting. */
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 

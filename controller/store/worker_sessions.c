@@ -1,7 +1,6 @@
 #include "controller/store/worker_sessions.h"
 
 #include "controller/store/txn.h"
-#include "controller/store/views.h"
 
 static const Micros listed_for = 7 * DAY;
 static const Micros kept_for = 90 * DAY;
@@ -127,6 +126,6 @@ GPtrArray *store_worker_totals(Store *store, int first_day, int page, GError **e
                     " ifnull(sum(failed) FILTER (WHERE stalls), 0) AS stalled_failed"
                     " FROM workers LEFT JOIN rate_workers ON worker_id = id AND day >= ?"
                     " GROUP BY id ORDER BY flag IS NULL, last_day DESC, name LIMIT ? OFFSET ?",
-                    first_day, VIEW_PAGE_SIZE, (int64_t)page * VIEW_PAGE_SIZE),
+                    first_day, LIST_PAGE_SIZE, (int64_t)page * LIST_PAGE_SIZE),
         error);
 }

@@ -1,7 +1,6 @@
 #include "controller/store/builds.h"
 #include "base/list.h"
 #include "base/units.h"
-#include "controller/store/views.h"
 #include "web/layout.h"
 #include "web/views.h"
 
@@ -14,7 +13,7 @@ STRUCT_TYPE(BuildsPage, builds_page, LIST_FIELD(BuildsPage, builds, stored_build
 static void *read_builds(const ViewArgs *args, GError **error)
 {
     BuildsPage page = {
-        store_builds(args->store, page_number(args->context), VIEW_PAGE_SIZE, error)};
+        store_builds(args->store, page_number(args->context), LIST_PAGE_SIZE, error)};
     return page.builds ? g_memdup2(&page, sizeof page) : NULL;
 }
 

@@ -4,7 +4,6 @@
 #include "base/process.h"
 #include "base/units.h"
 #include "controller/store/cluster_list.h"
-#include "controller/store/views.h"
 #include "web/charts.h"
 #include "web/layout.h"
 #include "web/views.h"
@@ -30,7 +29,7 @@ static GPtrArray *read_listing(const ViewArgs *args, GError **error)
         .archs = arch_text ? 1U << arch : 0,
         .sort = view_parameter(args, "sort"),
         .page = page_number(args->context),
-        .limit = VIEW_PAGE_SIZE,
+        .limit = LIST_PAGE_SIZE,
     };
     return store_list_clusters(args->store, &listing, error);
 }

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/process.h"
-#include "controller/store/views.h"
 #include "web/layout.h"
 #include "web/tables.h"
 #include "web/views.h"
@@ -13,7 +12,7 @@ enum {
 
 static void *read_rates(const ViewArgs *args, GError **error)
 {
-    g_auto(RateQuery) query = {.limit = args->as_json ? 0 : VIEW_PAGE_SIZE};
+    g_auto(RateQuery) query = {.limit = args->as_json ? 0 : LIST_PAGE_SIZE};
     for (const char *const *option = rate_query_options; *option; option++) {
         const char *value = view_parameter(args, *option);
         if (value && !rates_set_option(args->store, &query, *option, value, error))
@@ -69,8 +68,8 @@ static void show_rates(Page *page, const void *data)
                    "farm run --for 10m");
     part_rate_tables(page, table);
     html(page, "<p class=\"more\">");
-    if (table->rows->len >= VIEW_PAGE_SIZE && !*page_parameter(page, "limit"))
-        html(page, "<span>Each table has at most %d rows.</span>", VIEW_PAGE_SIZE);
+    if (table->rows->len >= LIST_PAGE_SIZE && !*page_parameter(page, "limit"))
+        html(page, "<span>Each table has at most %d rows.</span>", LIST_PAGE_SIZE);
     for (char **note = table->notes; *note; note++)
         html(page, "<span>%s</span>", page_format(page, "%s", *note));
     html(page, "<a href=\"%s\">All rows as CSV</a></p>",

@@ -4,7 +4,6 @@
 #include "controller/store/cluster_list.h"
 #include "controller/store/run_details.h"
 #include "controller/store/test_details.h"
-#include "controller/store/views.h"
 #include "web/layout.h"
 #include "web/tables.h"
 #include "web/views.h"
@@ -29,7 +28,7 @@ static void *read_test(const ViewArgs *args, GError **error)
     const char *name = view_parameter(args, "name") ?: "";
     g_auto(RateQuery) query = {0};
     rate_query_for_test(&query, name);
-    ClusterListing listing = {.test = name, .state = "all", .limit = VIEW_PAGE_SIZE};
+    ClusterListing listing = {.test = name, .state = "all", .limit = LIST_PAGE_SIZE};
 
     g_autoptr(TestPage) test = g_new0(TestPage, 1);
     bool read = (test->details = store_test_details(store, name, error)) &&
