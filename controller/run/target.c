@@ -173,7 +173,7 @@ Target *target_on_product(Farm *farm, const StoredFailure *failure, Product *pro
                                  failure->flavour, product->folder, &cell, &missing)) {
         const Job *job = failure->spec->job;
         Target *target = target_new(farm, &cell, product, job ? &job->engine : NULL, cancel, error);
-        if (target)
+        if (target && !cell.test->timeout_given)
             target->timeout = MAX(target->timeout, failure->spec->timeout);
         return target;
     }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "base/log.h"
+#include "base/units.h"
 #include "controller/model/scheduler.h"
 #include "controller/search/cell_tuning.h"
 #include "controller/search/search_steering.h"
@@ -475,6 +476,26 @@ bool cell_queue_next(CellQueue *queue, const SlotRequest *slot, CellQueueLimits 
     return true;
 }
 
+/* A timeout that the user wrote is a limit. Only the default adapts to a slow cell. */
+static bool may_stretch_timeout(const CellQueue *queue, const QueuedCell *cell)
+{
+    return !queue->options.hunt && !cell->spec.test->timeout_given;
+}
+
+static void announce_timeout(const CellQueue *queue, const PreparedCell *prepared)
+{
+    QueuedCell *cell = prepared->cell;
+    const Target *target = prepared->target;
+    Micros timeout = may_stretch_timeout(queue, cell)
+                         ? cell_tuning_timeout_to_announce(&cell->tuning, target->timeout)
+                         : 0;
+    if (timeout)
+        log_notice("%s has taken %s to pass, so its default timeout has grown to %s; a `timeout` "
+                   "in farm.toml never grows",
+                   target->name, units_time(cell->tuning.longest_pass).text,
+                   units_time(timeout).text);
+}
+
 void cell_queue_plan(CellQueue *queue, const PlannedRun *run)
 {
     const PreparedCell *prepared = run->policy_data;
@@ -487,7 +508,8 @@ void cell_queue_plan(CellQueue *queue, const PlannedRun *run)
         search_steering_plan(prepared->steering, run->spec);
         g_mutex_lock(&queue->lock);
     }
-    cell_tuning_apply(tuning, run->spec, !queue->options.hunt);
+    cell_tuning_apply(tuning, run->spec, may_stretch_timeout(queue, prepared->cell));
+    announce_timeout(queue, prepared);
     g_mutex_unlock(&queue->lock);
 }
 
@@ -510,6 +532,7 @@ void cell_queue_finish(CellQueue *queue, const PlannedRun *run, const RunComplet
             prepared->target->name);
         g_array_append_val(queue->newly_cold, prepared->cell->id);
     }
+    announce_timeout(queue, prepared);
     end_turn(queue, prepared, result, new_cluster);
 }
 

@@ -11,6 +11,7 @@ typedef struct {
 
 typedef struct {
     Micros longest_pass;
+    Micros announced_timeout;
     bool has_hung;
     bool cold;
     uint32_t plain_runs;
@@ -24,9 +25,13 @@ CellTuning cell_tuning_from(const CellHistory *history);
  */
 bool cell_tuning_wants_stalls(CellTuning *tuning, double share, bool plain_first);
 
-/* Sets SPEC's timeout, grace and warm start. STRETCH_TIMEOUT lets the timeout grow beyond the
- * user's. */
+/* Sets SPEC's timeout, grace and warm start. STRETCH_TIMEOUT lets the timeout grow for a slow
+ * cell. */
 void cell_tuning_apply(CellTuning *tuning, RunSpec *spec, bool stretch_timeout);
+
+/* What TIMEOUT has been stretched to, when it first grows and each time that it has doubled.
+ * Otherwise 0. */
+Micros cell_tuning_timeout_to_announce(CellTuning *tuning, Micros timeout);
 
 /* True when it has just found that the cell's warm and cold runs disagree. */
 bool cell_tuning_learn(CellTuning *tuning, const RunSpec *spec, const RunResult *result);

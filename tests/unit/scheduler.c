@@ -125,6 +125,8 @@ static void test_timeouts_follow_history(void)
 
     cell_tuning_learn(&tuning, &spec, &(RunResult){.outcome = OUTCOME_PASS, .wall = 2 * SECOND});
     g_assert_cmpint(next_spec(&tuning).timeout, >, 4 * SECOND);
+    g_assert_cmpint(cell_tuning_timeout_to_announce(&tuning, SECOND), ==, 6 * SECOND);
+    g_assert_cmpint(cell_tuning_timeout_to_announce(&tuning, SECOND), ==, 0);
     cell_tuning_learn(&tuning, &spec, &(RunResult){.outcome = OUTCOME_HANG});
     g_assert_cmpint(next_spec(&tuning).grace, ==, 0);
 }
