@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/list.h"
+#include "jobs/mounts.h"
 
 static const char wildcards[] = "*?[";
 
@@ -14,6 +15,7 @@ typedef struct {
     GString *path;
     GHashTable *found;
     size_t prefix; /* The size of the folder that the search began in. */
+    const GPtrArray *redirects;
 } Walk;
 
 size_t file_glob_fixed_size(const char *pattern)
@@ -44,8 +46,10 @@ static bool is_real_folder(DIR *folder, const struct dirent *entry)
 /* Matches PARTS from the walk's path onwards. */
 static void walk_on(Walk *walk, char **parts)
 {
+    g_autofree char *host =
+        mounts_redirect(walk->redirects, walk->path->len ? walk->path->str : "/");
     if (!*parts) {
-        if (g_file_test(walk->path->str, G_FILE_TEST_IS_REGULAR))
+        if (g_file_test(host, G_FILE_TEST_IS_REGULAR))
             g_hash_table_add(walk->found, g_strdup(walk->path->str + walk->prefix + 1));
         return;
     }
@@ -59,7 +63,7 @@ static void walk_on(Walk *walk, char **parts)
         parts++;
     if (any_depth)
         walk_on(walk, parts[1] ? parts + 1 : (char *[]){(char *)"*", NULL});
-    DIR *folder = opendir(walk->path->len ? walk->path->str : "/");
+    DIR *folder = opendir(host);
     if (!folder)
         return;
     for (const struct dirent *entry; (entry = readdir(folder));) {
@@ -79,11 +83,16 @@ static int compare_paths(const void *a, const void *b)
 
 GPtrArray *file_glob(const char *folder, const char *pattern)
 {
+    return file_glob_redirected(NULL, folder, pattern);
+}
+
+GPtrArray *file_glob_redirected(const GPtrArray *redirects, const char *folder, const char *pattern)
+{
     g_auto(GStrv) parts = g_strsplit(pattern, "/", -1);
     g_autoptr(GString) path = g_string_new(g_str_equal(folder, "/") ? "" : folder);
     g_autoptr(GHashTable) found = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     if (*parts)
-        walk_on(&(Walk){path, found, path->len}, parts);
+        walk_on(&(Walk){path, found, path->len, redirects}, parts);
 
     GPtrArray *files = list_new(g_free);
     GHashTableIter each;

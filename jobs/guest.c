@@ -9,68 +9,13 @@
 #include "jobs/linkage.h"
 
 enum {
-    LINK_LIMIT = 40,
-    LIBRARY_LIMIT = 256,
+    LIBRARY_LIMIT = 256
 };
-
-/* The innermost mount that holds PATH. */
-static const Mount *find_mount(const Job *job, const char *path)
-{
-    const Mount *best = NULL;
-    each_in (const Mount, mount, job->mounts)
-        if (files_is_within(path, mount->guest) &&
-            (!best || strlen(mount->guest) > strlen(best->guest)))
-            best = mount;
-    return best;
-}
-
-static bool leads_to_mount(const Job *job, const char *path)
-{
-    each_in (const Mount, mount, job->mounts)
-        if (files_is_within(mount->guest, path))
-            return true;
-    return false;
-}
-
-/* PATH has no links in it. */
-static char *locate(const Job *job, const char *path)
-{
-    const Mount *mount = find_mount(job, path);
-    if (mount)
-        return g_strconcat(mount->host, path + strlen(mount->guest), NULL);
-    return job->image.host ? g_build_filename(job->image.host, path, NULL) : NULL;
-}
-
-/* The guest's PATH with its links followed, as far as they can be. */
-static char *follow_links(const Job *job, const char *path)
-{
-    g_autofree char *rest = g_strdup(path);
-    char *done = g_strdup("/");
-    int links = 0;
-
-    for (const char *at = rest; *(at += strspn(at, "/"));) {
-        g_autofree char *name = g_strndup(at, strcspn(at, "/"));
-        char *next = g_canonicalize_filename(name, done);
-        g_autofree char *host = leads_to_mount(job, next) ? NULL : locate(job, next);
-        g_autofree char *target = host && links < LINK_LIMIT ? g_file_read_link(host, NULL) : NULL;
-        at += strlen(name);
-        if (target) {
-            g_autofree char *followed = g_steal_pointer(&rest);
-            at = rest = g_strconcat(target, at, NULL);
-            g_free(next);
-            next = g_strdup(*target == '/' ? "/" : done);
-            links++;
-        }
-        g_free(done);
-        done = next;
-    }
-    return done;
-}
 
 char *guest_to_host(const Job *job, const char *path)
 {
-    g_autofree char *plain = follow_links(job, path);
-    g_autofree char *host = locate(job, plain);
+    g_autofree char *plain = mounts_follow_links(job->mounts, job->image.host, path);
+    g_autofree char *host = mounts_locate(job->mounts, job->image.host, plain);
     return host && g_file_test(host, G_FILE_TEST_EXISTS) ? g_steal_pointer(&host) : NULL;
 }
 
@@ -107,8 +52,7 @@ bool guest_is_system_path(const char *path)
     return false;
 }
 
-/* A folder that holds far more than any one test needs: /tmp, /opt, a home. */
-static bool is_too_wide(const char *path)
+bool guest_is_too_wide(const char *path)
 {
     return g_file_test(path, G_FILE_TEST_IS_DIR) &&
            (!strchr(path + 1, '/') || files_is_within(g_get_home_dir(), path) ||
@@ -132,107 +76,172 @@ static bool is_in_image(const Job *job, const char *path)
 /* Where PATH leads after following the links in mounts; NULL if that is mounted already. */
 static char *find_unmounted(const Job *job, const char *path)
 {
-    g_autofree char *place = follow_links(&(Job){.mounts = job->mounts}, path);
-    return find_mount(job, place) || g_str_equal(place, "/") ? NULL : g_steal_pointer(&place);
+    g_autofree char *place = mounts_follow_links(job->mounts, NULL, path);
+    return mounts_find(job->mounts, place) || g_str_equal(place, "/") ? NULL
+                                                                      : g_steal_pointer(&place);
 }
 
-void guest_mount(Job *job, const char *path)
+static bool has_file(const GPtrArray *redirects, const char *path, GFileTest test)
+{
+    g_autofree char *host = mounts_redirect(redirects, path);
+    return g_file_test(host, test);
+}
+
+/* As realpath(). */
+static char *real_path(const GPtrArray *redirects, const char *path)
+{
+    if (!redirects)
+        return realpath(path, NULL);
+    return has_file(redirects, path, G_FILE_TEST_EXISTS) ? mounts_follow_links(redirects, "/", path)
+                                                         : NULL;
+}
+
+void guest_add_mount(Job *job, const GPtrArray *redirects, const char *path)
+{
+    g_autofree char *host = mounts_redirect(redirects, path);
+    mounts_set(job->mounts, path, host);
+    if (!redirects)
+        return;
+    g_autofree char *real = mounts_follow_links(redirects, "/", path);
+    each_in (const Mount, inner, redirects) {
+        /* The state folder is private, so it is never mounted as a whole. */
+        if (!files_is_within(inner->guest, real) || g_str_has_suffix(inner->guest, "/.farm"))
+            continue;
+        g_autofree char *guest = g_strconcat(path, inner->guest + strlen(real), NULL);
+        mounts_set(job->mounts, guest, inner->host);
+    }
+}
+
+void guest_mount(Job *job, const GPtrArray *redirects, const char *path)
 {
     g_autofree char *unmounted = find_unmounted(job, path);
     if (unmounted)
-        job_add_mount(job, unmounted);
+        guest_add_mount(job, redirects, unmounted);
 }
 
-void guest_expose(Job *job, const char *path)
+void guest_expose(Job *job, const GPtrArray *redirects, const char *path)
 {
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR))
+    if (!has_file(redirects, path, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR))
         return;
     g_autofree char *unmounted = find_unmounted(job, path);
-    if (unmounted && !guest_is_system_path(unmounted) && !is_too_wide(unmounted) &&
+    if (unmounted && !guest_is_system_path(unmounted) && !guest_is_too_wide(unmounted) &&
         !is_in_image(job, unmounted))
-        job_add_mount(job, unmounted);
+        guest_add_mount(job, redirects, unmounted);
 }
 
-/* Mounts FOLDER or, if is_too_wide() forbids that, only the libraries in it. */
-static void expose_library_folder(Job *job, const char *folder)
+/* Mounts FOLDER or, if guest_is_too_wide() forbids that, only the libraries in it. */
+static void expose_library_folder(Job *job, const GPtrArray *redirects, const char *folder)
 {
-    guest_expose(job, folder);
-    if (find_mount(job, folder) || guest_is_system_path(folder))
+    guest_expose(job, redirects, folder);
+    if (mounts_find(job->mounts, folder) || guest_is_system_path(folder))
         return;
-    g_autoptr(GPtrArray) libraries = file_glob(folder, "*.so*");
+    g_autoptr(GPtrArray) libraries = file_glob_redirected(redirects, folder, "*.so*");
     each_in (const char, library, libraries) {
         g_autofree char *path = g_build_filename(folder, library, NULL);
-        guest_expose(job, path);
+        guest_expose(job, redirects, path);
     }
 }
 
 /* .farm holds checkouts, which move on to other commits: a build must not load from there. */
-static bool may_hold_libraries(const char *folder)
+static bool may_hold_libraries(const GPtrArray *redirects, const char *folder)
 {
-    g_autofree char *real = realpath(folder, NULL);
+    g_autofree char *real = real_path(redirects, folder);
     return real && !guest_is_system_path(real) && !strstr(real, "/.farm/");
 }
 
 /* Exposes FOLDERS, and adds to FILES those of NAMES that are in them. */
-static void expose_search_path(Job *job, GStrv folders, GStrv names, GPtrArray *files)
+static void expose_search_path(Job *job, const GPtrArray *redirects, GStrv folders, GStrv names,
+                               GPtrArray *files)
 {
     for (; *folders; folders++) {
         g_autofree char *folder = g_canonicalize_filename(*folders, job->folder);
-        if (!may_hold_libraries(folder))
+        if (!may_hold_libraries(redirects, folder))
             continue;
-        expose_library_folder(job, folder);
+        expose_library_folder(job, redirects, folder);
         for (char **name = names; *name; name++) {
             g_autofree char *path = g_canonicalize_filename(*name, folder);
-            if (g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
+            if (has_file(redirects, path, G_FILE_TEST_IS_REGULAR) &&
                 !g_ptr_array_find_with_equal_func(files, path, g_str_equal, NULL))
                 g_ptr_array_add(files, g_steal_pointer(&path));
         }
     }
 }
 
-static const char *library_path(const Job *job)
+GStrv guest_library_path(const Job *job)
 {
     static const char name[] = "LD_LIBRARY_PATH";
     bool passed = job->pass_env && g_strv_contains((const char *const *)job->pass_env, name);
-    return g_environ_getenv(job->env, name) ?: passed ? g_getenv(name) : NULL;
+    const char *list = g_environ_getenv(job->env, name) ?: passed ? g_getenv(name) : NULL;
+    return g_strsplit(list ?: "", ":", -1);
 }
 
 /* The folders where the loader will look for PROGRAM's libraries, and for theirs. */
-static void expose_libraries(Job *job, const char *program)
+static void expose_libraries(Job *job, const GPtrArray *redirects, const char *program)
 {
-    g_auto(GStrv) named = g_strsplit(library_path(job) ?: "", ":", -1);
+    g_auto(GStrv) named = guest_library_path(job);
     g_autoptr(GPtrArray) files = list_new(g_free);
     g_ptr_array_add(files, g_strdup(program));
     for (guint i = 0; i < MIN(files->len, LIBRARY_LIMIT); i++) {
-        g_auto(Linkage) linkage = linkage_read(files->pdata[i]);
-        expose_search_path(job, named, linkage.needed, files);
-        expose_search_path(job, linkage.folders, linkage.needed, files);
+        g_autofree char *host = mounts_redirect(redirects, files->pdata[i]);
+        g_auto(Linkage) linkage = linkage_read(host, files->pdata[i]);
+        expose_search_path(job, redirects, named, linkage.needed, files);
+        expose_search_path(job, redirects, linkage.folders, linkage.needed, files);
     }
 }
 
-static void expose_with_neighbours(Job *job, const char *program)
+static void expose_with_neighbours(Job *job, const GPtrArray *redirects, const char *program)
 {
     g_autofree char *folder = g_path_get_dirname(program);
-    if (guest_is_system_path(program) || (!find_mount(job, program) && is_in_image(job, program)))
+    if (guest_is_system_path(program) ||
+        (!mounts_find(job->mounts, program) && is_in_image(job, program)))
         return;
-    expose_library_folder(job, folder);
+    expose_library_folder(job, redirects, folder);
     if (g_str_has_suffix(folder, "/bin")) {
         g_autofree char *libraries = g_canonicalize_filename("../lib", folder);
-        guest_expose(job, libraries);
+        guest_expose(job, redirects, libraries);
     }
-    guest_expose(job, program);
+    guest_expose(job, redirects, program);
 }
 
-void guest_expose_program(Job *job, const char *path)
+void guest_expose_program(Job *job, const GPtrArray *redirects, const char *path)
 {
-    g_autofree char *real = realpath(path, NULL);
-    if (!real || !g_file_test(real, G_FILE_TEST_IS_REGULAR) ||
+    g_autofree char *real = real_path(redirects, path);
+    if (!real || !has_file(redirects, real, G_FILE_TEST_IS_REGULAR) ||
         (guest_is_system_path(path) && !is_on_host_root(job)))
         return;
-    expose_with_neighbours(job, real);
+    expose_with_neighbours(job, redirects, real);
     if (!g_str_equal(real, path))
-        expose_with_neighbours(job, path);
-    expose_libraries(job, real);
+        expose_with_neighbours(job, redirects, path);
+    expose_libraries(job, redirects, real);
+}
+
+/* An LD_LIBRARY_PATH that was set for the old program would be searched before the new program's
+ * run path, and so give it the old libraries. */
+static void prefer_own_libraries(Job *job, const char *program)
+{
+    g_autofree char *real = realpath(program, NULL);
+    g_auto(Linkage) linkage = linkage_read(program, real ?: program);
+    const char *old = g_environ_getenv(job->env, "LD_LIBRARY_PATH");
+    g_autofree char *own = NULL;
+    if (*linkage.folders)
+        own = old ? g_strjoinv(":", linkage.folders) : NULL;
+    else if (linkage_needs_library_beside(program))
+        own = g_path_get_dirname(program);
+    if (!own)
+        return;
+    g_autofree char *list = g_strjoin(":", own, old, NULL);
+    job->env = g_environ_setenv(job->env, "LD_LIBRARY_PATH", list, TRUE);
+}
+
+void guest_replace_program(Job *job, const char *program)
+{
+    g_autofree char *folder = g_path_get_dirname(program);
+    g_free(job->command[0]);
+    job->command[0] = g_strdup(program);
+    if (guest_is_system_path(program) || !guest_is_too_wide(folder))
+        job_add_mount(job, folder);
+    prefer_own_libraries(job, program);
+    guest_expose_program(job, NULL, program);
 }
 
 GStrv guest_read_interpreter(const char *path)

@@ -24,20 +24,13 @@ bool engine_kind_parse(const char *text, EngineKind *kind, GError **error)
     return true;
 }
 
-static void mount_free(Mount *mount)
-{
-    g_free(mount->guest);
-    g_free(mount->host);
-    g_free(mount);
-}
-
 Job *job_new(void)
 {
     Job *job = g_atomic_rc_box_new0(Job);
     int success = 0;
 
     job->image.guest = g_strdup("/");
-    job->mounts = list_new(mount_free);
+    job->mounts = mounts_new();
     job->limits =
         (Limits){.memory = 4 * GIB, .output = 64 * MIB, .disk = 4 * GIB, .processes = 4096};
     job->rules.pass_codes = g_array_new(FALSE, FALSE, sizeof(int));
@@ -48,14 +41,7 @@ Job *job_new(void)
 
 void job_add_mount(Job *job, const char *path)
 {
-    each_in (const Mount, mount, job->mounts) {
-        if (g_str_equal(mount->guest, path))
-            return;
-    }
-    Mount *mount = g_new0(Mount, 1);
-    mount->guest = g_strdup(path);
-    mount->host = g_strdup(path);
-    g_ptr_array_add(job->mounts, mount);
+    mounts_set(job->mounts, path, path);
 }
 
 /* Members that are alike, for the code that frees, writes and reads them. */

@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "images/arch.h"
+#include "jobs/mounts.h"
 
 typedef enum {
     ENGINE_QEMU_USER,
@@ -16,14 +17,6 @@ typedef enum {
 
 const char *engine_kind_name(EngineKind kind);
 bool engine_kind_parse(const char *text, EngineKind *kind, GError **error);
-
-/* A file or folder that the guest sees, read-only. Guests see things at the controller's own paths,
- * so that absolute paths in binaries and commands hold; only on a worker does `host` differ. */
-typedef struct {
-    char *guest;
-    char *host;
-    Hash hash; /* Empty until a remote worker needs it. */
-} Mount;
 
 typedef struct {
     int64_t memory; /* Bytes, over all of a run's processes. */

@@ -99,7 +99,7 @@ static void add_folders(GStrvBuilder *folders, const char *list, const char *ori
     }
 }
 
-Linkage linkage_read(const char *path)
+Linkage linkage_read(const char *path, const char *loaded_as)
 {
     g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     ElfFile file = {.fd = fd};
@@ -112,7 +112,7 @@ Linkage linkage_read(const char *path)
         if (g_array_index(tags, Elf64_Dyn, i).d_tag == DT_STRTAB)
             strings = g_array_index(tags, Elf64_Dyn, i).d_un.d_ptr;
 
-    g_autofree char *origin = g_path_get_dirname(path);
+    g_autofree char *origin = g_path_get_dirname(loaded_as);
     g_autoptr(GStrvBuilder) needed = g_strv_builder_new();
     g_autoptr(GStrvBuilder) folders = g_strv_builder_new();
     for (guint i = 0; i < tags->len; i++) {
@@ -126,6 +126,18 @@ Linkage linkage_read(const char *path)
             add_folders(folders, text, origin);
     }
     return (Linkage){g_strv_builder_end(needed), g_strv_builder_end(folders)};
+}
+
+bool linkage_needs_library_beside(const char *program)
+{
+    g_auto(Linkage) linkage = linkage_read(program, program);
+    g_autofree char *folder = g_path_get_dirname(program);
+    for (char **name = linkage.needed; *name && !*linkage.folders; name++) {
+        g_autofree char *path = g_build_filename(folder, *name, NULL);
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            return true;
+    }
+    return false;
 }
 
 void linkage_clear(Linkage *linkage)

@@ -31,7 +31,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BuildsContext, context_clear)
 
 static bool is_selected(const BuildsContext *context, const BuildRecord *record)
 {
-    if (record->kind == BUILD_KIND_UNFINISHED ||
+    if (record->kind == BUILD_KIND_UNFINISHED || record->kind == BUILD_KIND_SOURCE ||
         (context->commit && !g_str_equal(context->commit->sha, record->commit)))
         return false;
     for (unsigned i = 0; i < context->variants->len; i++)

@@ -133,21 +133,20 @@ static ExampleRun *describe_run(const Cell *cell, const Job *job)
     return run;
 }
 
-/* BUILD is NULL if there is none, or none yet. */
-static bool add_cell(Planner *planner, const Cell *cell, const char *build, GError **error)
+static bool add_cell(Planner *planner, const Cell *cell, const RevisionFiles *files, GError **error)
 {
     const ImageSpec *spec = cell_image(cell);
     g_autoptr(Image) image = NULL;
     if (image_is_ready(spec, cell->arch) && !(image = image_get(spec, cell->arch, NULL, error)))
         return false;
-    g_autoptr(Job) job = matrix_job(planner->project, cell, image, build, error);
+    g_autoptr(Job) job = matrix_job(planner->project, cell, image, files, error);
     if (!job)
         return false;
     if (planner->options->search.spec.engine)
         job->engine = *planner->options->search.spec.engine;
     job_seal(job);
 
-    bool known = build || !planner->project->build;
+    bool known = files->build || !planner->project->build;
     RunPlan *plan = planner->plan;
     PlannedCell *planned = struct_list_add(&planned_cell_type, plan->cells);
     *planned = (PlannedCell){.test = g_strdup(cell->test->name),
@@ -172,8 +171,15 @@ static bool add_variant(Planner *planner, Variant variant, GError **error)
             .sha = planner->commit->sha, .variant = variant, .effort = EFFORT_LOOK};
         build = builder_request(planner->builder, &request, NULL, NULL);
     }
-    const char *folder = build ? build->folder : planner->options->folder;
-    g_autoptr(GArray) cells = matrix_cells(planner->project, variant, folder,
+    RevisionFiles files =
+        build ? build_files(build) : (RevisionFiles){.build = planner->options->folder};
+    g_autofree char *checkout =
+        planner->project->build && !files.source
+            ? repo_top_of(((RepoSpec *)planner->project->build->sources->pdata[0])->origin, NULL)
+            : NULL;
+    files.source = files.source ?: checkout;
+    const char *folder = files.build;
+    g_autoptr(GArray) cells = matrix_cells(planner->project, variant, &files,
                                            &planner->options->search.spec.filter, error);
     if (!cells)
         return false;
@@ -185,7 +191,7 @@ static bool add_variant(Planner *planner, Variant variant, GError **error)
     const Cell *list = (const Cell *)cells->data;
     bool all = planner->options->all || cells->len <= DETAIL_LIMIT;
     for (guint i = 0; i < cells->len && (all || list[i].test == list[0].test); i++)
-        if (!add_cell(planner, &list[i], folder, error))
+        if (!add_cell(planner, &list[i], &files, error))
             return false;
 
     const char *state = folder ? "ready" : planner->project->build ? "not built yet" : "not needed";

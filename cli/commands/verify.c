@@ -44,6 +44,24 @@ static void add_row(Table *table, const char *build, const char *how, const Tall
               units_count(tally->others).text);
 }
 
+static void print_changed_binaries(GStrv names)
+{
+    enum {
+        MOST_SHOWN = 10
+    };
+    guint count = g_strv_length(names);
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (guint i = 0; i < MIN(count, MOST_SHOWN); i++)
+        g_string_append_printf(list, "%s%s", i ? ", " : "", names[i]);
+    if (count > MOST_SHOWN)
+        g_string_append_printf(list, " and %u more", count - MOST_SHOWN);
+    if (count)
+        print_line("Binaries that differ from the control's: %s", list->str);
+    else
+        print_line(
+            "No binary differs from the control's: both run the same program and libraries.");
+}
+
 static void print_text(const Verification *result, const char *revision, const GPtrArray *others)
 {
     Table *table = table_new("BUILD\tRUNS\t>FAILED\t>PASSED\t>NO EVIDENCE");
@@ -60,6 +78,7 @@ static void print_text(const Verification *result, const char *revision, const G
     add_row(table, revision, "recipe", &result->candidate.recipe);
     add_row(table, revision, "search", &result->candidate.nearby);
     table_print(table);
+    print_changed_binaries(result->changed_binaries);
     each_in (const ClusterSummary, other, others)
         print_line("New here: cluster %s, %s", units_id(other->id).text, other->title);
 }
@@ -71,11 +90,12 @@ static ExitStatus report(const Cli *cli, Farm *farm, const RevisionOptions *what
     const char *revision = what->commit ? what->commit->sha : what->build;
     g_autofree char *label = what->commit ? g_strndup(revision, 12) : g_strdup(revision);
     g_autoptr(json_t) json = json_pack(
-        "{s:s, s:f, s:s, s:o, s:o, s:o, s:o, s:o}", "verdict", verdict_names[result->verdict],
+        "{s:s, s:f, s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "verdict", verdict_names[result->verdict],
         "confidence", result->confidence, "reason", result->reason, "cell", json_text(result->cell),
         "revision", json_text(revision), "control", tallies_to_json(&result->control), "candidate",
         tallies_to_json(&result->candidate), "new_clusters",
-        struct_list_to_json(&cluster_summary_type, others));
+        struct_list_to_json(&cluster_summary_type, others), "changed_binaries",
+        json_texts((const char *const *)result->changed_binaries));
 
     if (cli_wants_json(cli))
         print_json(json);

@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/list.h"
 #include "base/log.h"
+#include "controller/investigate/binary_changes.h"
 #include "controller/investigate/steering.h"
 
 enum {
@@ -46,6 +47,7 @@ void verification_clear(Verification *verification)
 {
     g_clear_pointer(&verification->reason, g_free);
     g_clear_pointer(&verification->cell, g_free);
+    g_clear_pointer(&verification->changed_binaries, g_strfreev);
     g_clear_pointer(&verification->others, g_array_unref);
 }
 
@@ -213,6 +215,7 @@ bool verify_cluster(Farm *farm, const VerifySpec *spec, Verification *result, GE
                     error))
         return false;
 
+    result->changed_binaries = binary_changes(control.target->job, candidate.target->job);
     Verifier verifier = {farm, spec->cluster, clock_now() + spec->time};
     bool movable = source->recipe ? source->recipe->plan != NULL : failure->trace != NULL;
     for (int64_t runs = FIRST_ROUND; clock_now() < verifier.deadline; runs += runs / 2) {

@@ -27,7 +27,8 @@ typedef struct {
     double confidence;
     char *reason;
     char *cell;
-    VerifyTallies control; /* The build that it failed on. */
+    GStrv changed_binaries; /* Those of the candidate that differ from the control's. */
+    VerifyTallies control;  /* The build that it failed on. */
     VerifyTallies candidate;
     GArray *others; /* ClusterId: failures of the candidate that the control did not show. */
 } Verification;

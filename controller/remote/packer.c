@@ -130,6 +130,18 @@ static bool snapshot(Packer *packer, const char *path, Hash *hash, GError **erro
     return true;
 }
 
+/* A large untracked folder of a checkout has a mount of its own, and the user may delete it. */
+static void drop_deleted_inner_mounts(GPtrArray *mounts)
+{
+    for (guint i = mounts->len; i-- > 0;) {
+        const Mount *mount = mounts->pdata[i];
+        g_autofree char *parent = g_path_get_dirname(mount->guest);
+        if (mounts_find(mounts, parent) && !strstr(mount->guest, "/.farm/") &&
+            !g_file_test(mount->host, G_FILE_TEST_EXISTS))
+            g_ptr_array_remove_index(mounts, i);
+    }
+}
+
 Job *packer_job(Packer *packer, const Job *job, GError **error)
 {
     g_autoptr(Job) portable = job_copy(job);
@@ -137,6 +149,7 @@ Job *packer_job(Packer *packer, const Job *job, GError **error)
 
     if (!cached_image && !snapshot(packer, job->image.host, &portable->image.hash, error))
         return NULL;
+    drop_deleted_inner_mounts(portable->mounts);
     each_in (Mount, mount, portable->mounts) {
         if (!snapshot(packer, mount->host, &mount->hash, error))
             return NULL;

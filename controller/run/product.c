@@ -35,9 +35,12 @@ Product *product_new(Farm *farm, const Revision *revision, Variant variant, Buil
             error_usage(error, "there is no build at %s", product->folder);
             return NULL;
         }
+        product->files.build = product->folder;
+        product->files.source = farm->builder ? repo_checkout(builder_repo(farm->builder)) : NULL;
         product->commit = store_local_build(farm->store, product->folder, error);
     } else if (build) {
         product->folder = g_strdup(build->folder);
+        product->files = build_files(build);
         product->commit = store_commit(farm->store, revision->commit, revision->local, error);
         if (product->commit &&
             !store_build(farm->store, product->commit, variant, build, revision->local, error))

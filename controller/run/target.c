@@ -4,6 +4,7 @@
 #include "base/list.h"
 #include "controller/store/names.h"
 #include "jobs/build/cache.h"
+#include "jobs/guest.h"
 #include "workers/remote/wire.h"
 
 static void target_clear(void *data)
@@ -126,12 +127,10 @@ Target *target_new(Farm *farm, const Cell *cell, Product *product, const EngineK
 
     g_autoptr(Image) image = image_get(cell_image(cell), cell->arch, cancel, error);
     g_autoptr(Job) job =
-        image ? matrix_job(farm->project, cell, image, product->folder, error) : NULL;
+        image ? matrix_job(farm->project, cell, image, &product->files, error) : NULL;
     if (!job)
         return NULL;
     image_keep_for(image, farm->state);
-    for (char **also = product->build ? product->build->also : NULL; also && *also; also++)
-        job_add_mount(job, *also);
     if (engine)
         job->engine = *engine;
 
@@ -170,7 +169,7 @@ Target *target_on_product(Farm *farm, const StoredFailure *failure, Product *pro
     Cell cell;
 
     if (!untested && matrix_find(farm->project, failure->test, failure->arch, failure->config,
-                                 failure->flavour, product->folder, &cell, &missing)) {
+                                 failure->flavour, &product->files, &cell, &missing)) {
         const Job *job = failure->spec->job;
         Target *target = target_new(farm, &cell, product, job ? &job->engine : NULL, cancel, error);
         if (target && !cell.test->timeout_given)
@@ -217,13 +216,10 @@ static bool swap_program(Job *job, const char *path, GError **error)
     g_autofree char *name = g_path_get_basename(job->command[0]);
     g_autofree char *program =
         g_file_test(path, G_FILE_TEST_IS_DIR) ? g_build_filename(path, name, NULL) : g_strdup(path);
-    g_autofree char *folder = g_path_get_dirname(program);
 
     if (!g_file_test(program, G_FILE_TEST_IS_EXECUTABLE))
         return error_usage(error, "there is no program %s", program);
-    job_add_mount(job, folder);
-    g_free(job->command[0]);
-    job->command[0] = g_steal_pointer(&program);
+    guest_replace_program(job, program);
     return true;
 }
 
@@ -246,6 +242,9 @@ static Target *from_stored_job(Farm *farm, const StoredFailure *failure, const c
         if (!swap_program(job, path, error) ||
             !(target->commit = store_local_build(farm->store, path, error)))
             return NULL;
+    } else if (failure->commit == COMMIT_NONE) {
+        /* It may have been linked again since, with another run path. */
+        guest_expose_program(job, NULL, job->command[0]);
     }
     return set_job(target, g_steal_pointer(&job), cancel, error) ? g_steal_pointer(&target) : NULL;
 }

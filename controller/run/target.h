@@ -19,6 +19,7 @@ typedef struct {
     CommitId commit;
     char *folder; /* {build}; NULL for existing binaries, and if the build failed. */
     Build *build; /* NULL unless the farm built it. */
+    RevisionFiles files;
 } Product;
 
 Product *product_get(Farm *farm, const Revision *revision, Variant variant, Cancel *cancel,

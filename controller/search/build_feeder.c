@@ -76,7 +76,7 @@ static bool feed_variant(BuildFeeder *feeder, const Revision *revision, Variant 
         return true;
     }
     g_autoptr(GArray) cells =
-        matrix_cells(feeder->farm->project, variant, product->folder, feeder->spec.filter, error);
+        matrix_cells(feeder->farm->project, variant, &product->files, feeder->spec.filter, error);
     if (!cells)
         return false;
     if (failed && !cells->len)

@@ -31,9 +31,8 @@ struct Aim {
 
 char *aim_host_path(const Job *job, const char *path)
 {
-    each_in (Mount, mount, job->mounts)
-        if (files_is_within(path, mount->guest))
-            return g_strconcat(mount->host, path + strlen(mount->guest), NULL);
+    if (mounts_find(job->mounts, path))
+        return mounts_locate(job->mounts, NULL, path);
     return job->folder && files_is_within(path, job->folder) &&
                    g_file_test(path, G_FILE_TEST_EXISTS)
                ? g_strdup(path)

@@ -1,19 +1,15 @@
 /* Works out the key of each step, and has those run that the cache lacks. */
 #include "jobs/build/builder.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/archive.h"
 #include "base/list.h"
-#include "base/paths.h"
 #include "base/process.h"
+#include "jobs/build/plain_path.h"
+#include "jobs/build/sources.h"
 #include "jobs/build/step.h"
 #include "jobs/git/history.h"
-
-enum {
-    KEY_DIGITS = 20
-};
 
 struct Builder {
     const BuildSpec *build_spec;
@@ -21,52 +17,6 @@ struct Builder {
     GPtrArray *repos;
     const RemoteBuildRunner *runner;
 };
-
-static bool is_plain(const char *path)
-{
-    return !path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+@")];
-}
-
-static void drop_dangling_links(const char *folder)
-{
-    g_auto(GStrv) names = files_list(folder, NULL);
-    for (char **name = names; name && *name; name++) {
-        g_autofree char *path = g_build_filename(folder, *name, NULL);
-        if (access(path, F_OK) < 0 && errno == ENOENT)
-            unlink(path);
-    }
-}
-
-/* Build scripts seldom quote $FARM_OUT, and make cannot, so a state folder with spaces or the like
- * in its path is given to them through a link that has none. */
-static char *plain_path(const char *state, GError **error)
-{
-    if (is_plain(state))
-        return g_strdup(state);
-    g_autofree char *links = paths_cache("links");
-    if (!is_plain(links)) {
-        g_free(links);
-        links = g_strdup_printf("/var/tmp/farm-links-%u", getuid());
-    }
-    struct stat status;
-    if (g_mkdir_with_parents(links, 0700) < 0 || lstat(links, &status) < 0) {
-        error_errno(error, "cannot make %s", links);
-        return NULL;
-    }
-    if (status.st_uid != getuid()) {
-        error_fail(error, "%s belongs to another user", links);
-        return NULL;
-    }
-    g_autofree char *path =
-        g_strdup_printf("%s/%.*s", links, KEY_DIGITS, hash_strings(STRINGS(state)).hex);
-    if (symlink(state, path) == 0) {
-        drop_dangling_links(links);
-    } else if (errno != EEXIST) {
-        error_errno(error, "cannot make %s", path);
-        return NULL;
-    }
-    return g_steal_pointer(&path);
-}
 
 Builder *builder_new(const Project *project, const char *state, GError **error)
 {
@@ -155,11 +105,20 @@ void build_free(Build *build)
         return;
     g_free(build->folder);
     g_strfreev(build->also);
+    build_sources_free(build->sources);
     g_free(build->problem);
     g_free(build->log);
     g_strfreev(build->revisions);
     g_clear_pointer(&build->held, g_ptr_array_unref);
     g_free(build);
+}
+
+RevisionFiles build_files(const Build *build)
+{
+    if (!build->folder)
+        return (RevisionFiles){0};
+    return (RevisionFiles){build->folder, build->sources->folder, (const char *const *)build->also,
+                           build->sources->redirects};
 }
 
 /* A BuildRequest that is being carried out. */
@@ -171,11 +130,6 @@ typedef struct {
     const CacheEntry **outputs; /* Of each step so far. */
     unsigned done;
 } BuildState;
-
-static char *key_of(const char *const *parts)
-{
-    return g_strndup(hash_strings(parts).hex, KEY_DIGITS);
-}
 
 /* What stands for ENTRY in the keys of later steps. A registered build can be replaced under the
  * same key, so it goes by the hash of its content. */
@@ -192,6 +146,7 @@ static const CacheEntry *add_to_build(BuildState *progress, CacheEntry *entry)
     g_ptr_array_add(build->held, entry);
     build->time += entry->record->time;
     build->problem = g_strdup(entry->record->problem);
+    build->host_fault = entry->record->transient;
     g_free(build->log);
     build->log = g_strdup(entry->log);
     return entry;
@@ -267,7 +222,7 @@ static char *step_key(const BuildState *progress, const StepRun *run, GError **e
     if (!add_sources(run, parts, error))
         return NULL;
     g_auto(GStrv) all = g_strv_builder_end(parts);
-    return key_of((const char *const *)all);
+    return cache_key((const char *const *)all);
 }
 
 static GStrv step_inputs(const BuildState *progress, const BuildStep *step)
@@ -334,7 +289,7 @@ static bool merge_outputs(BuildState *progress, GError **error)
     }
     build->also = g_strv_builder_end(folders);
     g_auto(GStrv) identities = g_strv_builder_end(parts);
-    g_autofree char *key = key_of((const char *const *)identities);
+    g_autofree char *key = cache_key((const char *const *)identities);
     g_autoptr(CacheEntry) entry =
         cache_entry_open(progress->builder->state, key, progress->cancel, error);
     if (!entry)
@@ -391,7 +346,7 @@ static Build *make(Builder *builder, const BuildRequest *request, CacheEntry *pr
 
 static char *registered_key(const char *sha, Variant variant)
 {
-    return key_of(STRINGS("registered", sha, arch_name(variant.arch), variant.flavour->name));
+    return cache_key(STRINGS("registered", sha, arch_name(variant.arch), variant.flavour->name));
 }
 
 /* Sets FOUND to the fetch command's result for REQUEST. Runs the command if the cache lacks one and
@@ -428,6 +383,50 @@ static bool can_build(const BuildSpec *build_spec)
     return !build_spec->fetch;
 }
 
+static bool gather_sources(BuildState *progress, GError **error)
+{
+    Builder *builder = progress->builder;
+    Build *build = progress->build;
+    g_auto(GStrv) shas = shas_of(progress, progress->request->sha, build->revisions);
+    build->sources = build_sources_new(builder->build_spec, builder->repos, builder->state,
+                                       (const char *const *)shas, progress->cancel, error);
+    if (!build->sources)
+        return false;
+    each_in (const BuildStep, step, builder->build_spec->steps) {
+        g_auto(GStrv) own = step_shas(progress, step, error);
+        StepRun run = step_run(progress, step, own, NULL);
+        if (!own || !build_sources_add_step(build->sources, &run, progress->cancel, error))
+            return false;
+    }
+    g_autoptr(GStrvBuilder) also = g_strv_builder_new();
+    g_strv_builder_addv(also, (const char **)build->also);
+    each_in (const char, path, build->sources->paths)
+        g_strv_builder_add(also, path);
+    g_strfreev(build->also);
+    build->also = g_strv_builder_end(also);
+    return true;
+}
+
+/* Takes BUILD, which may be NULL. As in a step, a submodule that cannot be had fails the build. */
+static Build *with_sources(Builder *builder, const BuildRequest *request, Build *build,
+                           Cancel *cancel, GError **error)
+{
+    g_autoptr(Build) taken = build;
+    g_autoptr(GError) cause = NULL;
+    BuildState progress = {
+        .builder = builder, .request = request, .cancel = cancel, .build = build};
+    if (!build || !build->folder || gather_sources(&progress, &cause))
+        return g_steal_pointer(&taken);
+    if (!error_is(cause, ERROR_NOT_FOUND)) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return NULL;
+    }
+    g_clear_pointer(&build->folder, g_free);
+    build->problem = g_utf8_make_valid(cause->message, -1);
+    build->host_fault = true;
+    return g_steal_pointer(&taken);
+}
+
 Build *builder_request(Builder *builder, const BuildRequest *asked, Cancel *cancel, GError **error)
 {
     g_autoptr(Commit) commit = repo_resolve(builder_repo(builder), asked->sha, error);
@@ -444,7 +443,7 @@ Build *builder_request(Builder *builder, const BuildRequest *asked, Cancel *canc
     g_autoptr(Build) own =
         buildable ? make(builder, &request, NULL, EFFORT_LOOK, cancel, NULL) : NULL;
     if (own && own->folder)
-        return g_steal_pointer(&own);
+        return with_sources(builder, &request, g_steal_pointer(&own), cancel, error);
 
     /* A prebuilt build is used only if the other repositories are at their default revisions. */
     g_autoptr(CacheEntry) prebuilt = NULL;
@@ -457,7 +456,9 @@ Build *builder_request(Builder *builder, const BuildRequest *asked, Cancel *canc
         error_format(error, ERROR_NOT_FOUND, "there is no prebuilt build of %.12s", request.sha);
         return NULL;
     }
-    return make(builder, &request, g_steal_pointer(&prebuilt), request.effort, cancel, error);
+    Build *build =
+        make(builder, &request, g_steal_pointer(&prebuilt), request.effort, cancel, error);
+    return with_sources(builder, &request, build, cancel, error);
 }
 
 Build *builder_build(Builder *builder, const char *sha, Variant variant, Cancel *cancel,

@@ -6,6 +6,7 @@
 #include "jobs/project/matrix.h"
 
 typedef struct Builder Builder;
+typedef struct BuildSources BuildSources;
 
 /* PROJECT must have a [build], and outlive the builder. Mirrors, checkouts and builds go in
  * STATE, the project's .farm. Does not fetch. */
@@ -33,18 +34,23 @@ GStrv builder_revisions(Builder *builder, const char *sha, GError **error);
 /* The cache keeps its folders until it is freed. */
 typedef struct {
     char *folder;    /* {build}; NULL if the build failed. */
-    GStrv also;      /* Other folders that its files may name: each step's own output. */
+    GStrv also;      /* Other folders that its files may name: each step's output, the source. */
     char *problem;   /* Why it failed, as a phrase. */
     char *log;       /* The path of its log. */
     GStrv revisions; /* NAME=sha, for each other repository that went into it. */
     Micros time;     /* What it took when it was built. */
     bool cached;     /* Nothing had to be built this time. */
     bool prebuilt;   /* It was registered or fetched. */
-    GPtrArray *held; /* CacheEntry */
+    bool host_fault; /* The problem seems to be the host's, and not the commit's. */
+    BuildSources *sources; /* Set whenever `folder` is. */
+    GPtrArray *held;       /* CacheEntry */
 } Build;
 
 void build_free(Build *build);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Build, build_free)
+
+/* Valid for as long as BUILD is. Empty if it failed. */
+RevisionFiles build_files(const Build *build);
 
 /* A build that fails or times out is a result. NULL means that the farm failed, or cancelled. */
 Build *builder_build(Builder *builder, const char *sha, Variant variant, Cancel *cancel,

@@ -6,8 +6,18 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/list.h"
 #include "base/lock.h"
+
+enum {
+    KEY_DIGITS = 20
+};
+
+char *cache_key(const char *const *parts)
+{
+    return g_strndup(hash_strings(parts).hex, KEY_DIGITS);
+}
 
 static char *entry_path(const char *state, const char *key, const char *rest)
 {

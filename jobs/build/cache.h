@@ -19,6 +19,9 @@ typedef struct {
     Fd user_lock;        /* Shared, on its folder. */
 } CacheEntry;
 
+/* The key of the entry that PARTS, a list that ends in NULL, describe. */
+char *cache_key(const char *const *parts);
+
 /* Waits until nobody else is making it, and keeps others out until it is shared or freed. */
 CacheEntry *cache_entry_open(const char *state, const char *key, Cancel *cancel, GError **error);
 void cache_entry_free(CacheEntry *entry);

@@ -3,6 +3,7 @@
 static const char *const kind_names[] = {
     [BUILD_KIND_STEP] = "step",
     [BUILD_KIND_MERGED] = "merged",
+    [BUILD_KIND_SOURCE] = "source",
     [BUILD_KIND_FETCHED] = "fetched",
     [BUILD_KIND_REGISTERED] = "registered",
 };

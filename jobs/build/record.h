@@ -8,6 +8,7 @@ typedef enum {
     BUILD_KIND_UNFINISHED, /* It is being made, or its maker was killed. Nothing else is known. */
     BUILD_KIND_STEP,
     BUILD_KIND_MERGED, /* The outputs of several steps, in one folder. */
+    BUILD_KIND_SOURCE, /* The files of a commit: see snapshot.h. */
     BUILD_KIND_FETCHED,
     BUILD_KIND_REGISTERED, /* Added by the user, so the only kind that cannot be made again. */
 } BuildKind;

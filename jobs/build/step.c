@@ -100,25 +100,36 @@ static GStrv environment(const StepRun *run, const CacheEntry *entry)
     return env;
 }
 
-/* The steps of a variant share one work tree, one at a time. An incremental step has its own. */
-static char *tree_name(const StepRun *run)
+/* The steps of a variant share one work tree, one at a time. An incremental step has its own. So
+ * has one that may be built from another commit, since tests see only one commit at a tree's path.
+ */
+static char *tree_path(const StepRun *run)
 {
     const BuildStep *step = run->step;
     const char *flavour = run->variant.flavour->name;
     bool plain = !flavour[strspn(flavour, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.")];
-    GString *name = g_string_new(step->shared ? "shared" : arch_name(run->variant.arch));
+    g_autoptr(GString) name = g_string_new(step->shared ? "shared" : arch_name(run->variant.arch));
     if (!step->shared && plain && strlen(flavour) <= LONGEST_PLAIN_FLAVOUR)
         g_string_append_printf(name, "-%s", flavour);
     else if (!step->shared)
         g_string_append_printf(name, "-%.12s", hash_strings(STRINGS(flavour)).hex);
-    if (step->incremental)
+    if (step->incremental || !build_step_is_product(step))
         g_string_append_printf(name, "+%s", step->name);
-    return g_string_free(name, FALSE);
+    return g_build_filename(run->state, "trees", name->str, NULL);
 }
 
-/* Checks out what the step reads under TREE, and names the other repositories in ENV. */
-static bool check_out(const StepRun *run, const char *tree, GStrv *env, Cancel *cancel,
-                      GError **error)
+char *build_step_checkout(const StepRun *run, unsigned index)
+{
+    const RepoSpec *source = run->build_spec->sources->pdata[index];
+    if (index > 0 && !(run->step->reads >> index & 1))
+        return NULL;
+    g_autofree char *tree = tree_path(run);
+    return source->path ? g_build_filename(tree, "project", source->path, NULL)
+                        : g_build_filename(tree, source->name, NULL);
+}
+
+/* Checks out what the step reads, and names the other repositories in ENV. */
+static bool check_out(const StepRun *run, GStrv *env, Cancel *cancel, GError **error)
 {
     const GPtrArray *sources = run->build_spec->sources;
     g_autoptr(GPtrArray) inner = g_ptr_array_new_null_terminated(1, NULL, TRUE);
@@ -128,11 +139,9 @@ static bool check_out(const StepRun *run, const char *tree, GStrv *env, Cancel *
 
     for (unsigned i = 0; i < sources->len; i++) {
         const RepoSpec *source = sources->pdata[i];
-        if (i > 0 && !(run->step->reads >> i & 1))
+        g_autofree char *folder = build_step_checkout(run, i);
+        if (!folder)
             continue;
-        g_autofree char *folder = source->path
-                                      ? g_build_filename(tree, "project", source->path, NULL)
-                                      : g_build_filename(tree, source->name, NULL);
         CheckoutSpec spec = {.folder = folder,
                              .sha = run->shas[i],
                              .keep_untracked = run->step->incremental,
@@ -274,8 +283,7 @@ static void announce(const StepRun *run)
 
 bool build_step_run(const StepRun *run, CacheEntry *entry, Cancel *cancel, GError **error)
 {
-    g_autofree char *name = tree_name(run);
-    g_autofree char *tree = g_build_filename(run->state, "trees", name, NULL);
+    g_autofree char *tree = tree_path(run);
     g_autofree char *lock_path = g_strconcat(tree, ".lock", NULL);
     g_auto(Fd) lock = lock_take(lock_path, cancel, error);
     if (lock < 0 || !cache_entry_start(entry, error))
@@ -285,7 +293,7 @@ bool build_step_run(const StepRun *run, CacheEntry *entry, Cancel *cancel, GErro
     Micros started = clock_now();
     g_auto(GStrv) env = environment(run, entry);
     g_autoptr(GError) cause = NULL;
-    if (!check_out(run, tree, &env, cancel, &cause)) {
+    if (!check_out(run, &env, cancel, &cause)) {
         if (!error_is(cause, ERROR_NOT_FOUND))
             return error_set(error, cause->code, "%s", cause->message);
         return files_write(entry->log, cause->message, strlen(cause->message), error) &&

@@ -17,6 +17,9 @@ typedef struct {
     const char *const *inputs; /* FARM_OUT_NAME=folder, for each step that it needs. */
 } StepRun;
 
+/* Where it has the RepoSpec with this index checked out; NULL if it does not read that one. */
+char *build_step_checkout(const StepRun *run, unsigned index);
+
 /* Makes ENTRY. A command that fails is recorded there, and is no error. */
 bool build_step_run(const StepRun *run, CacheEntry *entry, Cancel *cancel, GError **error);
 bool build_step_fetch(const StepRun *run, CacheEntry *entry, Cancel *cancel, GError **error);

@@ -2,7 +2,10 @@
 
 #include "base/files.h"
 #include "base/process.h"
+#include "base/units.h"
+#include "jobs/git/access.h"
 #include "jobs/git/command.h"
+#include "jobs/git/history.h"
 #include "jobs/git/libgit2.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_config, git_config_free)
@@ -18,23 +21,48 @@ static bool borrow_objects(Repo *repo, const char *folder, GError **error)
            (!g_file_test(shallow, G_FILE_TEST_EXISTS) || files_copy(shallow, own_shallow, error));
 }
 
-static bool write_files(Repo *repo, const CheckoutSpec *spec, GError **error)
+static bool make_repository(Repo *repo, const CheckoutSpec *spec, GError **error)
 {
     g_autoptr(git_repository) git = NULL;
     g_autoptr(git_config) config = NULL;
-    g_autoptr(git_object) commit = NULL;
-    git_checkout_options options = {.version = GIT_CHECKOUT_OPTIONS_VERSION,
-                                    .checkout_strategy = GIT_CHECKOUT_FORCE};
     if (!files_make_folder(spec->folder, error) || !borrow_objects(repo, spec->folder, error))
         return false;
     return (git_repository_init(&git, spec->folder, false) == 0 &&
             git_repository_config(&config, git) == 0 &&
             git_config_set_bool(config, "core.autocrlf", false) == 0 &&
-            git_config_set_int32(config, "gc.auto", 0) == 0 &&
-            git_revparse_single(&commit, git, spec->sha) == 0 &&
-            git_checkout_tree(git, commit, &options) == 0 &&
-            git_repository_set_head_detached(git, git_object_id(commit)) == 0) ||
+            git_config_set_int32(config, "gc.auto", 0) == 0) ||
            repo_fail(repo, error, "check out");
+}
+
+/* Making a hard link changes a file's ctime. Git would take that for an edit, and write the file
+ * anew. */
+static const char *ctime_setting(const CheckoutSpec *spec)
+{
+    return spec->hard_linked ? "core.trustctime=false" : "core.trustctime=true";
+}
+
+static bool check_out_head(const CheckoutSpec *spec, Cancel *cancel, GError **error)
+{
+    g_autofree char *output = git_command_output(
+        spec->folder, STRINGS("GIT_LFS_SKIP_SMUDGE=1"),
+        STRINGS("--git-dir=.git", "-c", ctime_setting(spec), "checkout", "--quiet", "--force",
+                "--detach", "--no-recurse-submodules", spec->sha, "--"),
+        cancel, error);
+    return output != NULL;
+}
+
+/* The git program writes the files, because libgit2 applies only some of .gitattributes. When
+ * attributes change, git leaves unchanged files as they were, unlike a fresh clone; with no index,
+ * it writes them all. */
+static bool write_files(Repo *repo, const CheckoutSpec *spec, Cancel *cancel, GError **error)
+{
+    g_autofree char *head = g_build_filename(spec->folder, ".git", "HEAD", NULL);
+    g_autofree char *index = g_build_filename(spec->folder, ".git", "index", NULL);
+    g_autofree char *before = files_read(head, MIB, NULL, NULL);
+    bool rewrite = before && history_differs(repo, g_strchomp(before), spec->sha,
+                                             STRINGS(".gitattributes", "*/.gitattributes"));
+    return make_repository(repo, spec, error) && check_out_head(spec, cancel, error) &&
+           (!rewrite || (files_remove(index, error) && check_out_head(spec, cancel, error)));
 }
 
 static bool clean(const CheckoutSpec *spec, Cancel *cancel, GError **error)
@@ -51,7 +79,8 @@ static bool clean(const CheckoutSpec *spec, Cancel *cancel, GError **error)
 
 static bool update_own_files(Repo *repo, const CheckoutSpec *spec, Cancel *cancel, GError **error)
 {
-    return write_files(repo, spec, error) && (spec->keep_untracked || clean(spec, cancel, error)) &&
+    return write_files(repo, spec, cancel, error) &&
+           (spec->keep_untracked || clean(spec, cancel, error)) &&
            git_command_check(spec->folder,
                              STRINGS("fetch", "--quiet", "--no-tags", "--no-recurse-submodules",
                                      "--prune", repo_mirror(repo), "+refs/tags/*:refs/tags/*"),
@@ -63,6 +92,16 @@ static bool set_remote(const CheckoutSpec *spec, const char *url, GError **error
 {
     return git_command_check(spec->folder, STRINGS("config", "remote.origin.url", url), NULL,
                              error);
+}
+
+/* Runs a git command that may call SERVER, or a submodule's server. */
+static bool call_server(Repo *repo, const CheckoutSpec *spec, const char *server,
+                        const char *const *arguments, Cancel *cancel, GError **error)
+{
+    g_auto(GStrv) env = git_access_environment(repo_origin(repo), repo_mirror(repo), server);
+    g_autofree char *output =
+        git_command_output(spec->folder, (const char *const *)env, arguments, cancel, error);
+    return output != NULL;
 }
 
 /* Points each submodule at the copy in the user's checkout, if there is one: that needs no network,
@@ -97,16 +136,17 @@ static bool update_submodules(Repo *repo, const CheckoutSpec *spec, Cancel *canc
     bool local =
         g_path_is_absolute(repo_origin(repo)) || g_str_has_prefix(repo_origin(repo), "file://");
     const char *const *update =
-        STRINGS("-c", local ? "protocol.file.allow=always" : "protocol.file.allow=user",
-                "submodule", "update", "--init", "--recursive", "--force", "--checkout");
+        STRINGS("-c", local ? "protocol.file.allow=always" : "protocol.file.allow=user", "-c",
+                ctime_setting(spec), "submodule", "update", "--init", "--recursive", "--force",
+                "--checkout");
     g_autofree char *upstream = repo_upstream(repo);
     if (!set_remote(spec, upstream ?: repo_origin(repo), error))
         return false;
     prefer_local_submodules(repo, spec);
-    return (git_command_check(spec->folder, update, cancel, NULL) ||
+    return (call_server(repo, spec, upstream, update, cancel, NULL) ||
             (git_command_check(spec->folder, STRINGS("submodule", "sync", "--recursive"), cancel,
                                error) &&
-             git_command_check(spec->folder, update, cancel, error))) &&
+             call_server(repo, spec, upstream, update, cancel, error))) &&
            (spec->keep_untracked ||
             git_command_check(spec->folder,
                               STRINGS("submodule", "foreach", "--recursive", "git clean -ffdxq"),
@@ -123,7 +163,7 @@ static bool pull_large_files(Repo *repo, const CheckoutSpec *spec, const char *u
                              error) &&
            git_command_check(spec->folder, STRINGS("lfs", "install", "--local", "--skip-repo"),
                              cancel, error) &&
-           git_command_check(spec->folder, STRINGS("lfs", "pull", "origin"), cancel, error);
+           call_server(repo, spec, url, STRINGS("lfs", "pull", "origin"), cancel, error);
 }
 
 static bool update_large_files(Repo *repo, const CheckoutSpec *spec, Cancel *cancel, GError **error)

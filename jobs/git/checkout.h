@@ -9,6 +9,7 @@ typedef struct {
     const char *sha;
     bool keep_untracked;
     bool submodules;
+    bool hard_linked;          /* The caller links to its files, and never changes them. */
     const char *const *nested; /* Paths of other checkouts in it, which are kept. May be NULL. */
 } CheckoutSpec;
 

@@ -24,16 +24,21 @@ char *git_command_output_within(Micros idle_timeout, const char *folder, const c
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add_many(words, WITHOUT_GIT_VARIABLES, "GIT_TERMINAL_PROMPT=0", "LC_ALL=C",
                             NULL);
-    if (env)
-        g_strv_builder_addv(words, (const char **)env);
+    /* This one has just been unset. The rest of ENV may hold credentials, so it stays off the
+     * command line. */
+    for (const char *const *setting = env; setting && *setting; setting++)
+        if (g_str_has_prefix(*setting, "GIT_INDEX_FILE="))
+            g_strv_builder_add(words, *setting);
     g_strv_builder_add_many(words, "git", "-C", folder, "-c", "safe.directory=*", "-c",
                             "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c",
                             "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=120", NULL);
     g_strv_builder_addv(words, (const char **)arguments);
     g_auto(GStrv) argv = g_strv_builder_end(words);
 
-    ProcessSpec spec = {
-        .argv = (const char *const *)argv, .timeout = git_timeout, .idle_timeout = idle_timeout};
+    ProcessSpec spec = {.argv = (const char *const *)argv,
+                        .env = env,
+                        .timeout = git_timeout,
+                        .idle_timeout = idle_timeout};
     g_auto(ProcessResult) result = {0};
     if (!process_run(&spec, cancel, &result, error))
         return NULL;

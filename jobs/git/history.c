@@ -107,6 +107,28 @@ Commit *history_merge_base(Repo *repo, const char *one, const char *other, GErro
     return repo_resolve(repo, base, error);
 }
 
+static bool has_commit(Repo *repo, const char *sha)
+{
+    g_autoptr(GMutexLocker) locked = repo_lock(repo);
+    g_autoptr(git_commit) commit = repo_lookup(repo, sha, NULL);
+    return commit != NULL;
+}
+
+bool history_is_shared(Repo *repo, const char *sha, const char *top)
+{
+    /* The newest commits there may never have been pushed. */
+    g_autofree char *listed = git_command_output(
+        top, NULL, STRINGS("rev-list", "--max-count=1000", "HEAD", "--"), NULL, NULL);
+    g_auto(GStrv) commits = g_strsplit(listed ?: "", "\n", -1);
+    for (char **commit = commits; *commit; commit++) {
+        if (!has_commit(repo, *commit))
+            continue;
+        g_autoptr(Commit) base = history_merge_base(repo, sha, *commit, NULL);
+        return base != NULL;
+    }
+    return false;
+}
+
 Commit *history_find_rewritten(Repo *repo, const char *sha, const char *tip)
 {
     g_autofree char *mark = git_command_output(

@@ -33,6 +33,9 @@ Commit *history_at(Repo *repo, const char *tip, Micros time, GError **error);
 /* The newest commit that both contain. */
 Commit *history_merge_base(Repo *repo, const char *one, const char *other, GError **error);
 
+/* Whether the checkout at TOP is of the same project as the commit SHA. */
+bool history_is_shared(Repo *repo, const char *sha, const char *top);
+
 /* What became of the commit SHA when history was rewritten: the commit under TIP with the same
  * author, author's date and subject. NULL if there is none. */
 Commit *history_find_rewritten(Repo *repo, const char *sha, const char *tip);

@@ -4,10 +4,12 @@
 
 #include <git2/sys/repository.h>
 
+#include "base/list.h"
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/units.h"
+#include "jobs/git/access.h"
 #include "jobs/git/command.h"
 #include "jobs/git/libgit2.h"
 
@@ -16,7 +18,8 @@ struct Repo {
     char *label; /* The origin without any password, for messages. */
     char *ref;
     char *mirror;
-    GMutex lock; /* Over `git` and everything that is looked up in it. */
+    char *checkout; /* The top of the origin's work tree; NULL if it has none. */
+    GMutex lock;    /* Over `git` and everything that is looked up in it. */
     git_repository *git;
     int unreachable; /* The last fetch failed, and the user has been told. */
 };
@@ -37,6 +40,7 @@ static const char mirror_config[] = "[core]\nrepositoryformatversion = 0\nbare =
 #define ALL_REFS                                                                                   \
     "+HEAD*:refs/farm/HEAD*", "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*",            \
         "+refs/remotes/*:refs/remotes/*"
+#define UPSTREAM_REFS "+refs/heads/*:refs/upstream/*", "+refs/tags/*:refs/upstream-tags/*"
 
 void repo_format_error(const Repo *repo, GError **error, const char *what)
 {
@@ -53,6 +57,11 @@ const char *repo_origin(const Repo *repo)
 const char *repo_mirror(const Repo *repo)
 {
     return repo->mirror;
+}
+
+const char *repo_checkout(const Repo *repo)
+{
+    return repo->checkout;
 }
 
 GMutexLocker *repo_lock(Repo *repo)
@@ -72,6 +81,13 @@ char *repo_ask_origin(const Repo *repo, const char *const *arguments)
     return git_command_output(repo->origin, STRINGS("GIT_NO_LAZY_FETCH=1"), arguments, NULL, NULL);
 }
 
+static char *remote_url(const Repo *repo, const char *name)
+{
+    g_autofree char *url = repo_ask_origin(repo, STRINGS("remote", "get-url", "--", name));
+    return url && *url == '.' ? g_canonicalize_filename(url, repo->checkout ?: repo->origin)
+                              : g_steal_pointer(&url);
+}
+
 /* The URLs of a checkout's remotes, "origin" first. */
 static GPtrArray *remote_urls(const Repo *repo)
 {
@@ -79,11 +95,9 @@ static GPtrArray *remote_urls(const Repo *repo)
     g_autofree char *listed = repo_ask_origin(repo, STRINGS("remote"));
     g_auto(GStrv) names = g_strsplit(listed ?: "", "\n", -1);
     for (char **name = names; *name; name++) {
-        g_autofree char *url = repo_ask_origin(repo, STRINGS("remote", "get-url", "--", *name));
+        char *url = remote_url(repo, *name);
         if (url)
-            g_ptr_array_insert(urls, g_str_equal(*name, "origin") ? 0 : -1,
-                               *url == '.' ? g_canonicalize_filename(url, repo->origin)
-                                           : g_strdup(url));
+            g_ptr_array_insert(urls, g_str_equal(*name, "origin") ? 0 : -1, url);
     }
     return urls;
 }
@@ -119,7 +133,8 @@ Repo *repo_open(const char *origin, const char *ref, const char *mirror, GError 
     *repo = (Repo){.origin = g_strdup(origin),
                    .label = without_password(origin),
                    .ref = g_strdup(ref),
-                   .mirror = g_strdup(mirror)};
+                   .mirror = g_strdup(mirror),
+                   .checkout = g_path_is_absolute(origin) ? repo_top_of(origin, NULL) : NULL};
     g_mutex_init(&repo->lock);
     if (!lock_make_once(mirror, fill_mirror, repo, NULL, error))
         return NULL;
@@ -140,6 +155,7 @@ void repo_free(Repo *repo)
     g_free(repo->label);
     g_free(repo->ref);
     g_free(repo->mirror);
+    g_free(repo->checkout);
     g_free(repo);
     git_libgit2_shutdown();
 }
@@ -150,6 +166,23 @@ static void close_packs(Repo *repo)
     g_mutex_lock(&repo->lock);
     git_repository__cleanup(repo->git);
     g_mutex_unlock(&repo->lock);
+}
+
+/* Runs a git command of the mirror that talks to the server FROM. It runs in the user's checkout,
+ * since that is where relative paths in the checkout's settings start. */
+static bool call_server(const Repo *repo, const char *from, Micros idle_timeout,
+                        const char *const *arguments, Cancel *cancel, GError **error)
+{
+    bool local = g_path_is_absolute(from);
+    g_auto(GStrv) env = local ? NULL : git_access_environment(repo->origin, repo->mirror, from);
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add_many(words, "--git-dir", repo->mirror, NULL);
+    g_strv_builder_addv(words, (const char **)arguments);
+    g_auto(GStrv) all = g_strv_builder_end(words);
+    g_autofree char *output = git_command_output_within(
+        idle_timeout, !local && repo->checkout ? repo->checkout : repo->mirror,
+        (const char *const *)env, (const char *const *)all, cancel, error);
+    return output != NULL;
 }
 
 /* A fetch may take hours, so it cannot have a short timeout, yet git waits for ever on a silent
@@ -164,10 +197,8 @@ static bool server_replies(const Repo *repo, const char *from, Micros *reply_tim
         g_prefix_error(error, "FARM_GIT_PATIENCE: ");
         return false;
     }
-    g_autofree char *listed = git_command_output_within(
-        *reply_timeout, repo->mirror, NULL,
-        STRINGS("--git-dir=.", "ls-remote", "--heads", "--", from, "HEAD"), cancel, error);
-    return listed != NULL;
+    return call_server(repo, from, *reply_timeout,
+                       STRINGS("ls-remote", "--heads", "--", from, "HEAD"), cancel, error);
 }
 
 static bool fetch(Repo *repo, const char *from, const char *option, const char *const *refs,
@@ -188,8 +219,8 @@ static bool fetch(Repo *repo, const char *from, const char *option, const char *
         return false;
 
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add_many(words, "--git-dir=.", "fetch", local ? "--quiet" : "--progress",
-                            "--no-tags", option, NULL);
+    g_strv_builder_add_many(words, "fetch", local ? "--quiet" : "--progress", "--no-tags", option,
+                            NULL);
     if (local)
         g_strv_builder_add(words, "--upload-pack=git -c 'safe.directory=*' upload-pack");
     if (!g_str_equal(option, "--unshallow"))
@@ -197,30 +228,16 @@ static bool fetch(Repo *repo, const char *from, const char *option, const char *
     g_strv_builder_add_many(words, "--", from, NULL);
     g_strv_builder_addv(words, (const char **)refs);
     g_auto(GStrv) arguments = g_strv_builder_end(words);
-    g_autofree char *fetched =
-        git_command_output_within(reply_timeout * transfer_timeout_factor, repo->mirror, NULL,
-                                  (const char *const *)arguments, cancel, error);
+    bool fetched = call_server(repo, from, reply_timeout * transfer_timeout_factor,
+                               (const char *const *)arguments, cancel, error);
     close_packs(repo);
-    return fetched != NULL;
+    return fetched;
 }
 
 static bool fetch_upstream(Repo *repo, const char *option, Cancel *cancel, GError **error)
 {
     g_autofree char *upstream = repo_upstream(repo);
-    return fetch(repo, upstream ?: repo->origin, option,
-                 STRINGS("+refs/heads/*:refs/upstream/*", "+refs/tags/*:refs/upstream-tags/*"),
-                 cancel, error);
-}
-
-static bool fetch_origin(Repo *repo, const char *const *refs, Cancel *cancel, GError **error)
-{
-    g_autofree char *folder = repo_ask_origin(repo, STRINGS("rev-parse", "--absolute-git-dir"));
-    g_autofree char *partial =
-        repo_ask_origin(repo, STRINGS("config", "--get-regexp", "^remote\\..*\\.promisor$"));
-    /* A partial clone cannot give us the files that it lacks. */
-    if (partial)
-        fetch_upstream(repo, "--prune", cancel, NULL);
-    return fetch(repo, folder ?: repo->origin, "--prune", refs, cancel, error);
+    return fetch(repo, upstream ?: repo->origin, option, STRINGS(UPSTREAM_REFS), cancel, error);
 }
 
 static Commit *resolve_in_mirror(Repo *repo, const char *revision)
@@ -232,6 +249,56 @@ static Commit *resolve_in_mirror(Repo *repo, const char *revision)
         git_object_peel(&peeled, named, GIT_OBJECT_COMMIT) < 0)
         return NULL;
     return commit_describe((git_commit *)peeled);
+}
+
+/* The remotes that have the files which a partial clone lacks; none for a full clone. */
+static GPtrArray *promisor_urls(const Repo *repo)
+{
+    GPtrArray *urls = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *listed = repo_ask_origin(
+        repo, STRINGS("config", "--name-only", "--get-regexp", "^remote\\..*\\.promisor$"));
+    g_auto(GStrv) keys = g_strsplit(listed ?: "", "\n", -1);
+    for (char **key = keys; *key; key++) {
+        *strrchr(*key, '.') = '\0';
+        char *url = remote_url(repo, *key + strlen("remote."));
+        if (url)
+            g_ptr_array_add(urls, url);
+    }
+    return urls;
+}
+
+/* CI checks out a pull request's merge, which is on no branch of the server, so HEAD is asked for
+ * too. The server does not know it if it was never pushed, and that is no error. */
+static bool fetch_promised(Repo *repo, const char *url, Cancel *cancel, GError **error)
+{
+    if (!fetch(repo, url, "--prune", STRINGS(UPSTREAM_REFS), cancel, error)) {
+        g_autofree char *label = without_password(url);
+        g_prefix_error(error, "it is a partial clone, whose other files are at %s: ", label);
+        return false;
+    }
+    g_autofree char *head = repo_ask_origin(repo, STRINGS("rev-parse", "--verify", "HEAD"));
+    g_autoptr(Commit) known = head ? resolve_in_mirror(repo, head) : NULL;
+    g_autofree char *ref = g_strconcat("+", head, ":refs/farm/promised", NULL);
+    if (head && !known)
+        fetch(repo, url, "--force", STRINGS(ref), cancel, NULL);
+    return true;
+}
+
+static bool fetch_origin(Repo *repo, const char *const *refs, Cancel *cancel, GError **error)
+{
+    g_autofree char *folder = repo_ask_origin(repo, STRINGS("rev-parse", "--absolute-git-dir"));
+    g_autoptr(GPtrArray) promisors = promisor_urls(repo);
+    g_autoptr(GError) cause = NULL;
+    each_in (const char, url, promisors)
+        fetch_promised(repo, url, cancel, cause ? NULL : &cause);
+
+    /* The clone may have all that we lack. If it has not, git speaks of corruption, and the real
+     * cause is the failure above. */
+    if (fetch(repo, folder ?: repo->origin, "--prune", refs, cancel, cause ? NULL : error))
+        return true;
+    if (cause)
+        g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
 }
 
 /* Takes CAUSE. An origin that cannot be reached only gets a notice; any other cause is an error. */
@@ -385,35 +452,4 @@ GStrv repo_refs_containing(Repo *repo, const char *sha, RefKind kind, GError **e
         if (!g_str_has_suffix(*name, "/HEAD") && g_hash_table_add(seen, *name))
             g_strv_builder_add(kept, *name);
     return g_strv_builder_end(kept);
-}
-
-char *repo_top_of(const char *folder, GError **error)
-{
-    char *top =
-        git_command_output(folder, NULL, STRINGS("rev-parse", "--show-toplevel"), NULL, NULL);
-    if (!top)
-        error_usage(error, "%s is not in a git checkout", folder);
-    return top;
-}
-
-GStrv repo_untracked(const char *top, const char *path, GError **error)
-{
-    g_autofree char *others = git_command_output(
-        top, NULL, STRINGS("ls-files", "--others", "--exclude-standard", "--exclude=.farm"), NULL,
-        error);
-    if (!others)
-        return NULL;
-    g_autofree char *ignored =
-        git_command_output(top, NULL, STRINGS("ls-files", "--others", "--", path), NULL, NULL);
-    g_autofree char *both = g_strconcat(others, "\n", ignored, NULL);
-    GStrv files = g_strsplit(g_strstrip(both), "\n", -1);
-    /* Git writes an unusual name as a C string. */
-    for (char **file = files; *file; file++) {
-        if (**file != '"')
-            continue;
-        g_autofree char *quoted = *file;
-        quoted[strlen(quoted) - 1] = '\0';
-        *file = g_strcompress(quoted + 1);
-    }
-    return files;
 }

@@ -58,6 +58,13 @@ char *repo_top_of(const char *folder, GError **error);
  * it. All are given from TOP. */
 GStrv repo_untracked(const char *top, const char *path, GError **error);
 
+/* All that the checkout at TOP has and git does not track, from TOP. A folder with no tracked file
+ * in it is given as a whole. */
+GStrv repo_untracked_and_ignored(const char *top, Cancel *cancel, GError **error);
+
+/* The top of the origin's work tree; NULL if the origin is bare, or a URL. */
+const char *repo_checkout(const Repo *repo);
+
 /* The rest is for the other modules of jobs/git/. */
 
 const char *repo_origin(const Repo *repo);

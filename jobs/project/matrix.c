@@ -18,6 +18,7 @@ typedef struct {
     GPtrArray *configs;  /* Config; empty for all. */
     GPtrArray *unlisted; /* Config: those of `configs` that the project does not list. */
     GStrv tests;         /* NULL for all. */
+    bool awaits_commit;  /* Globs will be matched against a commit, and not the checkout. */
 } ResolvedFilter;
 
 static void resolved_filter_clear(ResolvedFilter *resolved)
@@ -81,8 +82,12 @@ static bool resolve_filter(const Project *project, const CellFilter *filter,
                            ResolvedFilter *resolved, GError **error)
 {
     filter = filter ?: &(CellFilter){0};
-    *resolved = (ResolvedFilter){0, g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(),
-                                 filter->tests && *filter->tests ? filter->tests : NULL};
+    *resolved = (ResolvedFilter){0,
+                                 g_ptr_array_new(),
+                                 g_ptr_array_new(),
+                                 g_ptr_array_new(),
+                                 filter->tests && *filter->tests ? filter->tests : NULL,
+                                 false};
     g_auto(GStrv) archs = split_commas(filter->archs);
     g_auto(GStrv) configs = split_commas(filter->configs);
     g_auto(GStrv) flavours = split_commas(filter->flavours);
@@ -113,12 +118,12 @@ static bool group_allows(const Project *project, const TestGroup *group, Arch ar
 
 /* Whether ARCH is that of the test's program: of its file if it has one, else of its image's
  * shell, else the host's. */
-static bool is_own_arch(const Project *project, const Cell *cell, const char *build)
+static bool is_own_arch(const Project *project, const Cell *cell, const RevisionFiles *files)
 {
     const TestGroup *group = ((const GroupTest *)cell->test)->group;
     const ImageSpec *spec = &group->images[cell->arch];
     Image image = {.root = spec->kind == IMAGE_FOLDER ? spec->path : NULL};
-    g_autoptr(Job) job = matrix_job(project, cell, image.root ? &image : NULL, build, NULL);
+    g_autoptr(Job) job = matrix_job(project, cell, image.root ? &image : NULL, files, NULL);
 
     const char *const programs[] = {job->command[0], "/bin/sh"};
     for (size_t i = 0; i < G_N_ELEMENTS(programs); i++) {
@@ -164,7 +169,7 @@ static GPtrArray *group_configs(const TestGroup *group, const ResolvedFilter *re
 typedef struct {
     const Project *project;
     Variant variant;
-    const char *build;
+    const RevisionFiles *files;
     const ResolvedFilter *resolved;
     GHashTable *names; /* Of the tests so far. */
     GArray *cells;
@@ -174,7 +179,8 @@ typedef struct {
 static bool is_chosen(const ResolvedFilter *resolved, const GroupTest *test)
 {
     /* Until a build is made, any name may be among those that its globs will find. */
-    bool unknown = test->glob && !test->file && test->group->needs_build;
+    bool unknown =
+        test->glob && (resolved->awaits_commit || (!test->file && test->group->needs_build));
     return !resolved->tests || fields_match_globs(resolved->tests, test->test.name) ||
            fields_match_globs(resolved->tests, test->group->name) || unknown;
 }
@@ -182,11 +188,15 @@ static bool is_chosen(const ResolvedFilter *resolved, const GroupTest *test)
 static bool list_group(CellList *listing, TestGroup *group, GError **error)
 {
     const Project *project = listing->project;
-    if (group->needs_build && !project->build && !listing->build)
+    Placeholders values = test_group_placeholders(group, listing->variant, listing->files);
+    if (group->needs_build && !project->build && !values.build)
         return toml_fail(group->needs_build, error,
                          "{build} stands for nothing here; add a [build], or give --build DIR");
+    if (group->needs_source && !values.source && (!project->build || values.build))
+        return toml_fail(group->needs_source, error,
+                         "{source} stands for nothing here; it needs a repo in [project], and with "
+                         "--build, one that is a checkout");
 
-    Placeholders values = test_group_placeholders(group, listing->variant, listing->build);
     g_autoptr(GPtrArray) tests = test_group_tests(group, &values, error);
     g_autoptr(GPtrArray) configs = group_configs(group, listing->resolved);
     g_autoptr(GPtrArray) exclusions = g_ptr_array_new();
@@ -203,7 +213,7 @@ static bool list_group(CellList *listing, TestGroup *group, GError **error)
         Cell cell = {&test->test, listing->variant.arch,
                      project->definitions->matrix_configs->pdata[0], listing->variant.flavour};
         if (!is_chosen(listing->resolved, test) ||
-            (!stated_archs(project, group) && !is_own_arch(project, &cell, listing->build)))
+            (!stated_archs(project, group) && !is_own_arch(project, &cell, listing->files)))
             continue;
         if (!g_hash_table_add(listing->names, test->test.name))
             return toml_fail(group->layers[LAYER_TEST], error,
@@ -219,24 +229,24 @@ static bool list_group(CellList *listing, TestGroup *group, GError **error)
     return true;
 }
 
-static GArray *list_cells(const Project *project, Variant variant, const char *build,
+static GArray *list_cells(const Project *project, Variant variant, const RevisionFiles *files,
                           const ResolvedFilter *resolved, GError **error)
 {
     g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(Cell));
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    CellList listing = {project, variant, build, resolved, names, cells, 0};
+    CellList listing = {project, variant, files, resolved, names, cells, 0};
     each_in (TestGroup, group, project->test_groups)
         if (group_allows(project, group, variant.arch) && !list_group(&listing, group, error))
             return NULL;
     return g_steal_pointer(&cells);
 }
 
-GArray *matrix_cells(Project *project, Variant variant, const char *build, const CellFilter *filter,
-                     GError **error)
+GArray *matrix_cells(Project *project, Variant variant, const RevisionFiles *files,
+                     const CellFilter *filter, GError **error)
 {
     g_auto(ResolvedFilter) resolved = {0};
     return resolve_filter(project, filter, &resolved, error)
-               ? list_cells(project, variant, build, &resolved, error)
+               ? list_cells(project, variant, files, &resolved, error)
                : NULL;
 }
 
@@ -268,6 +278,7 @@ GArray *matrix_variants(const Project *project, const CellFilter *filter, GError
     g_auto(ResolvedFilter) resolved = {0};
     if (!resolve_filter(project, filter, &resolved, error))
         return NULL;
+    resolved.awaits_commit = project->build != NULL;
 
     g_autoptr(GArray) variants = g_array_new(FALSE, FALSE, sizeof(Variant));
     for (Arch arch = 0; arch < ARCH_COUNT; arch++) {
@@ -302,7 +313,7 @@ static const GroupTest *find_test(TestGroup *group, const Placeholders *values, 
 }
 
 bool matrix_find(Project *project, const char *test, Arch arch, const char *config,
-                 const char *flavour, const char *build, Cell *cell, GError **error)
+                 const char *flavour, const RevisionFiles *files, Cell *cell, GError **error)
 {
     *cell = (Cell){NULL, arch, configs_get(project->definitions->configs, config, NULL),
                    matrix_flavour(project, flavour)};
@@ -312,13 +323,13 @@ bool matrix_find(Project *project, const char *test, Arch arch, const char *conf
         return error_set(error, ERROR_NOT_FOUND, "farm.toml has no flavour '%s'", flavour);
 
     each_in (TestGroup, group, project->test_groups) {
-        Placeholders values = test_group_placeholders(group, (Variant){arch, cell->flavour}, build);
+        Placeholders values = test_group_placeholders(group, (Variant){arch, cell->flavour}, files);
         cell->test = (const Test *)find_test(group, &values, test);
         if (cell->test)
             return true;
     }
     return error_set(error, ERROR_NOT_FOUND, "there is no test '%s' in %s", test,
-                     build ? "farm.toml or this build" : "farm.toml");
+                     files && files->build ? "farm.toml or this build" : "farm.toml");
 }
 
 const Flavour *matrix_flavour(const Project *project, const char *name)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "jobs/project/project.h"
+#include "jobs/project/revision_files.h"
 
 /* As given on the command line. A NULL list keeps everything, and tests are globs. A config may be
  * any preset, even one that the matrix lacks. */
@@ -15,13 +16,13 @@ typedef struct {
 /* The Variants that FILTER keeps. A name that the project lacks is ERROR_USAGE. */
 GArray *matrix_variants(const Project *project, const CellFilter *filter, GError **error);
 
-/* A variant's Cells. BUILD is its build's folder, in which tests may be found; NULL for none. */
-GArray *matrix_cells(Project *project, Variant variant, const char *build, const CellFilter *filter,
-                     GError **error);
+/* A variant's Cells. Tests may be found among FILES, which is NULL if there are none yet. */
+GArray *matrix_cells(Project *project, Variant variant, const RevisionFiles *files,
+                     const CellFilter *filter, GError **error);
 
-/* The cell with these names; ERROR_NOT_FOUND if the project or BUILD no longer has it. */
+/* The cell with these names; ERROR_NOT_FOUND if the project or FILES no longer has it. */
 bool matrix_find(Project *project, const char *test, Arch arch, const char *config,
-                 const char *flavour, const char *build, Cell *cell, GError **error);
+                 const char *flavour, const RevisionFiles *files, Cell *cell, GError **error);
 
 /* NULL if there is none. */
 const Flavour *matrix_flavour(const Project *project, const char *name);
@@ -32,10 +33,10 @@ const char *matrix_emulator(const Project *project, Arch arch);
 EngineKind cell_engine(const Cell *cell);
 const ImageSpec *cell_image(const Cell *cell);
 
-/* The unsealed job of CELL, on IMAGE and the build in BUILD. To show a job before they are made,
+/* The unsealed job of CELL, on IMAGE and FILES. To show a job before they are made,
  * either may be NULL. */
-Job *matrix_job(const Project *project, const Cell *cell, const Image *image, const char *build,
-                GError **error);
+Job *matrix_job(const Project *project, const Cell *cell, const Image *image,
+                const RevisionFiles *files, GError **error);
 
 /* Why JOB would not really test CELL: its build ignores the stress mode, or lacks the program.
  * NULL if it would. */

@@ -101,30 +101,31 @@ static void mount_files(Job *job, const char *template, const Placeholders *valu
     g_autofree char *fixed = g_strndup(template, fixed_size);
     g_autofree char *folder = placeholders_fill_path(values, fixed);
     g_autofree char *pattern = placeholders_fill(values, template + fixed_size);
-    g_autoptr(GPtrArray) files = file_glob(folder, pattern);
+    g_autoptr(GPtrArray) files = file_glob_redirected(values->redirects, folder, pattern);
     if (!is_glob)
         g_ptr_array_add(files, g_strdup(""));
 
     each_in (const char, file, files) {
         g_autofree char *path = g_build_filename(folder, file, NULL);
-        guest_mount(job, path);
+        guest_mount(job, values->redirects, path);
     }
 }
 
-static void mount_arguments(Job *job)
+static void mount_arguments(Job *job, const GPtrArray *redirects)
 {
     guint script = script_index(job->command);
     for (guint i = 1; job->command[i]; i++) {
         const char *word = job->command[i];
         const char *name = *word == '-' && strchr(word, '=') ? strchr(word, '=') + 1 : word;
         g_autofree char *path = g_canonicalize_filename(name, job->folder);
+        g_autofree char *host = mounts_redirect(redirects, path);
         Arch arch;
         if (i == script)
             continue;
-        if (access(path, X_OK) == 0 && arch_of_file(path, &arch, NULL))
-            guest_expose_program(job, path);
+        if (access(host, X_OK) == 0 && arch_of_file(host, &arch, NULL))
+            guest_expose_program(job, redirects, path);
         else
-            guest_expose(job, path);
+            guest_expose(job, redirects, path);
     }
 
     /* A shell script's words cannot be told from paths, so only its first program is mounted. */
@@ -132,21 +133,22 @@ static void mount_arguments(Job *job)
     if (script && g_shell_parse_argv(job->command[script], NULL, &words, NULL)) {
         const char *name = g_str_equal(words[0], "exec") && words[1] ? words[1] : words[0];
         g_autofree char *path = g_canonicalize_filename(name, job->folder);
-        guest_expose_program(job, path);
+        guest_expose_program(job, redirects, path);
     }
 }
 
 /* Makes the program's path absolute, if it is there to be found. */
-static void resolve_program(Job *job, const char *project_folder)
+static void resolve_program(Job *job, const Placeholders *values)
 {
     char **program = &job->command[0];
     g_autofree char *here = g_canonicalize_filename(*program, job->folder);
-    g_autofree char *beside = g_canonicalize_filename(*program, project_folder);
-    const char *path = g_file_test(here, G_FILE_TEST_EXISTS) ? here : beside;
+    g_autofree char *beside = g_canonicalize_filename(*program, values->project);
+    g_autofree char *host = mounts_redirect(values->redirects, here);
+    const char *path = g_file_test(host, G_FILE_TEST_EXISTS) ? here : beside;
 
     char *found = strchr(*program, '/') ? NULL : guest_find_program(job, *program);
     if (!found) {
-        guest_expose_program(job, path);
+        guest_expose_program(job, values->redirects, path);
         found = guest_find_program(job, path);
     }
     if (found) {
@@ -155,12 +157,17 @@ static void resolve_program(Job *job, const char *project_folder)
     }
 }
 
-static void fill_mounts(Job *job, const TestGroup *group, const Placeholders *values)
+static void fill_mounts(Job *job, const TestGroup *group, const Placeholders *values,
+                        const char *const *also)
 {
     if (!g_str_equal(values->project, "/"))
-        job_add_mount(job, values->project);
+        guest_add_mount(job, values->redirects, values->project);
     if (values->build)
         job_add_mount(job, values->build);
+    for (; also && *also; also++)
+        guest_add_mount(job, values->redirects, *also);
+    if (values->source && group->needs_source)
+        guest_mount(job, values->redirects, values->source);
 
     g_auto(GStrv) files = NULL;
     for (SettingsLayer layer = 0; layer < LAYER_COUNT; layer++)
@@ -168,11 +175,11 @@ static void fill_mounts(Job *job, const TestGroup *group, const Placeholders *va
     for (char **file = files; *file; file++)
         mount_files(job, *file, values);
 
-    guest_expose(job, job->folder);
+    guest_expose(job, values->redirects, job->folder);
     if (values->file)
-        guest_expose(job, values->file);
-    resolve_program(job, values->project);
-    mount_arguments(job);
+        guest_expose(job, values->redirects, values->file);
+    resolve_program(job, values);
+    mount_arguments(job, values->redirects);
 }
 
 static void fill_paths(Job *job, const Placeholders *values)
@@ -187,8 +194,8 @@ static void fill_paths(Job *job, const Placeholders *values)
     job->crash_files = fill_words(values, crash_files);
 }
 
-Job *matrix_job(const Project *project, const Cell *cell, const Image *image, const char *build,
-                GError **error)
+Job *matrix_job(const Project *project, const Cell *cell, const Image *image,
+                const RevisionFiles *files, GError **error)
 {
     const GroupTest *test = (const GroupTest *)cell->test;
     g_autoptr(Job) job = job_new();
@@ -206,7 +213,7 @@ Job *matrix_job(const Project *project, const Cell *cell, const Image *image, co
             return NULL;
 
     Placeholders values =
-        test_group_placeholders(test->group, (Variant){cell->arch, cell->flavour}, build);
+        test_group_placeholders(test->group, (Variant){cell->arch, cell->flavour}, files);
     g_autofree char *file = test_group_file(test, &values);
     values.file = file;
     values.config = cell->config->name;
@@ -217,7 +224,7 @@ Job *matrix_job(const Project *project, const Cell *cell, const Image *image, co
     job->command = fill_command(test->group, &values);
     fill_paths(job, &values);
     fill_env(job, test->group, cell, &values);
-    fill_mounts(job, test->group, &values);
+    fill_mounts(job, test->group, &values, files ? files->also : NULL);
     return g_steal_pointer(&job);
 }
 
@@ -248,7 +255,7 @@ static char *why_cannot_start(const Job *job)
 {
     each_in (const Mount, mount, job->mounts)
         if (!g_file_test(mount->host, G_FILE_TEST_EXISTS))
-            return g_strdup_printf("%s does not exist", mount->host);
+            return g_strdup_printf("%s does not exist", mount->guest);
     g_autofree char *folder = guest_to_host(job, job->folder);
     if (!folder)
         return g_strdup_printf("the folder %s does not exist", job->folder);

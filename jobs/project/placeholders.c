@@ -15,6 +15,7 @@ typedef enum {
     NAME_DEBIAN_ARCH,
     NAME_TRIPLE,
     NAME_BUILD,
+    NAME_SOURCE,
     NAME_FLAVOUR,
     NAME_CONFIG,
     NAME_TEST,
@@ -37,6 +38,7 @@ static const struct {
     [NAME_DEBIAN_ARCH] = {"debian_arch", SCOPE_ARCH, false},
     [NAME_TRIPLE] = {"triple", SCOPE_ARCH, false},
     [NAME_BUILD] = {"build", SCOPE_VARIANT, false},
+    [NAME_SOURCE] = {"source", SCOPE_VARIANT, false},
     [NAME_FLAVOUR] = {"flavour", SCOPE_VARIANT, false},
     [NAME_CONFIG] = {"config", SCOPE_CELL, false},
     [NAME_TEST] = {"test", SCOPE_CELL, false},
@@ -105,7 +107,7 @@ static char *value_of(const Placeholders *values, const char *word)
         [NAME_DEBIAN_ARCH] = arch->debian, [NAME_TRIPLE] = arch->triple,
         [NAME_BUILD] = values->build,      [NAME_FLAVOUR] = values->flavour,
         [NAME_CONFIG] = values->config,    [NAME_TEST] = values->test,
-        [NAME_FILE] = values->file,
+        [NAME_FILE] = values->file,        [NAME_SOURCE] = values->source,
     };
     return g_strdup(plain[name]);
 }
@@ -166,7 +168,7 @@ char *placeholders_fill(const Placeholders *values, const char *text)
 char *placeholders_fill_path(const Placeholders *values, const char *text)
 {
     g_autofree char *path = fill(values, text, false);
-    if (g_str_has_prefix(path, "{build}"))
+    if (g_str_has_prefix(path, "{build}") || g_str_has_prefix(path, "{source}"))
         return g_steal_pointer(&path);
     if (g_str_has_prefix(path, "~/"))
         return g_canonicalize_filename(path + 2, g_get_home_dir());
@@ -262,7 +264,8 @@ static bool read_var(const Toml *var, Arch arch, GStrv *vars, GError **error)
     if (!g_ascii_isalpha(*var->key) || var->key[strspn(var->key, word_letters)])
         return toml_fail(var, error, "'%s' cannot be a placeholder; use letters, digits and _",
                          var->key);
-    if (name_of(var->key) != NAME_COUNT)
+    /* A project may have a {source} of its own, which then takes the place of ours. */
+    if (name_of(var->key) != NAME_COUNT && name_of(var->key) != NAME_SOURCE)
         return toml_fail(var, error, "{%s} is built in; choose another name", var->key);
 
     const Toml *value = NULL;

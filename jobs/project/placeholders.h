@@ -23,12 +23,14 @@ typedef struct {
     Arch arch;
     const char *project;
     const char *build;
+    const char *source;
     const char *flavour;
     const char *config;
     const char *test;
     const char *file;
     GStrv args;
-    GStrv vars; /* NAME=text: the user's own. */
+    GStrv vars;                 /* NAME=text: the user's own. */
+    const GPtrArray *redirects; /* Of RevisionFiles: where to read the paths that these give. */
 } Placeholders;
 
 char *placeholders_fill(const Placeholders *values, const char *text);

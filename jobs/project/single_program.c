@@ -129,13 +129,9 @@ static void find_libraries_beside(TestGroup *group)
         (group->pass_env &&
          g_strv_contains((const char *const *)group->pass_env, "LD_LIBRARY_PATH")))
         return;
-    g_auto(Linkage) linkage = linkage_read(program);
     g_autofree char *folder = g_path_get_dirname(program);
-    for (char **name = linkage.needed; *name && !*linkage.folders; name++) {
-        g_autofree char *path = g_build_filename(folder, *name, NULL);
-        if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
-            group->env = g_environ_setenv(group->env, "LD_LIBRARY_PATH", folder, TRUE);
-    }
+    if (linkage_needs_library_beside(program))
+        group->env = g_environ_setenv(group->env, "LD_LIBRARY_PATH", folder, TRUE);
 }
 
 Project *project_for_program(const SingleProgram *program, GError **error)

@@ -3,6 +3,7 @@
 #include "base/list.h"
 #include "base/process.h"
 #include "jobs/file_glob.h"
+#include "jobs/mounts.h"
 #include "jobs/project/settings.h"
 
 #define DEFAULT_TIMEOUT MINUTE
@@ -54,11 +55,15 @@ void test_group_set_runtime(TestGroup *group, Runtime runtime)
     group->layers[LAYER_RUNTIME] = group->runtime.variant;
 }
 
-Placeholders test_group_placeholders(const TestGroup *group, Variant variant, const char *build)
+Placeholders test_group_placeholders(const TestGroup *group, Variant variant,
+                                     const RevisionFiles *files)
 {
+    files = files ?: &(RevisionFiles){0};
     return (Placeholders){.arch = variant.arch,
                           .project = group->definitions->folder,
-                          .build = build,
+                          .build = files->build,
+                          .source = files->source,
+                          .redirects = files->redirects,
                           .flavour = variant.flavour->name,
                           .vars = group->definitions->vars[variant.arch]};
 }
@@ -136,17 +141,17 @@ static bool read_layer(TestGroup *group, const Toml *layer, Runtime *runtime, GE
            fields_weight(layer, &group->common.weight, error);
 }
 
-/* The first text within VALUE that uses {build}, itself or through VARS. */
-static const Toml *find_build_use(const Toml *value, GStrv vars)
+/* The first text within VALUE that uses a placeholder that SOUGHT sets, itself or through a var. */
+static const Toml *find_use(const Toml *value, const Placeholders *sought)
 {
     if (value->text) {
-        g_autofree char *with =
-            placeholders_fill(&(Placeholders){.vars = vars, .build = ""}, value->text);
-        g_autofree char *without = placeholders_fill(&(Placeholders){.vars = vars}, value->text);
+        g_autofree char *with = placeholders_fill(sought, value->text);
+        g_autofree char *without =
+            placeholders_fill(&(Placeholders){.vars = sought->vars}, value->text);
         return g_str_equal(with, without) ? NULL : value;
     }
     each_in (const Toml, item, value->items) {
-        const Toml *use = find_build_use(item, vars);
+        const Toml *use = find_use(item, sought);
         if (use)
             return use;
     }
@@ -171,7 +176,9 @@ static bool check_placeholders(TestGroup *group, const Toml *layer, GError **err
         if (!placeholders_check(value, templates[i].scope, has_file, vars, error))
             return false;
         if (value && !group->needs_build)
-            group->needs_build = find_build_use(value, vars);
+            group->needs_build = find_use(value, &(Placeholders){.vars = vars, .build = ""});
+        if (value && !group->needs_source)
+            group->needs_source = find_use(value, &(Placeholders){.vars = vars, .source = ""});
     }
     return true;
 }
@@ -284,7 +291,7 @@ static bool add_matches(TestGroup *group, const char *glob, const Placeholders *
 {
     g_autofree char *folder = glob_folder(glob, values);
     g_autofree char *pattern = placeholders_fill(values, glob + file_glob_fixed_size(glob));
-    g_autoptr(GPtrArray) files = file_glob(folder, pattern);
+    g_autoptr(GPtrArray) files = file_glob_redirected(values->redirects, folder, pattern);
 
     for (guint i = 0; i < files->len; i++) {
         const char *file = files->pdata[i];
@@ -322,7 +329,8 @@ const GroupTest *test_group_find_known(TestGroup *group, const Placeholders *val
     g_mutex_unlock(&group->lock);
 
     g_autofree char *file = test ? test_group_file(test, values) : NULL;
-    return file && g_file_test(file, G_FILE_TEST_EXISTS) ? test : NULL;
+    g_autofree char *host = file ? mounts_redirect(values->redirects, file) : NULL;
+    return host && g_file_test(host, G_FILE_TEST_EXISTS) ? test : NULL;
 }
 
 char *test_group_file(const GroupTest *test, const Placeholders *values)

@@ -8,6 +8,7 @@
 
 #include "jobs/project/definitions.h"
 #include "jobs/project/placeholders.h"
+#include "jobs/project/revision_files.h"
 
 typedef enum {
     LAYER_FAMILY,
@@ -29,10 +30,11 @@ typedef struct {
     GStrv pass_env;
     GStrv globs; /* NULL if it is a single test. */
     GStrv ignore;
-    const Toml *needs_build; /* A value that uses {build}, if any does. */
-    ArchSet archs;           /* Empty for the matrix's. */
-    GPtrArray *configs;      /* Config; NULL for the matrix's. */
-    const ImageSpec *images; /* For each architecture. */
+    const Toml *needs_build;  /* A value that uses {build}, if any does. */
+    const Toml *needs_source; /* Likewise for {source}. */
+    ArchSet archs;            /* Empty for the matrix's. */
+    GPtrArray *configs;       /* Config; NULL for the matrix's. */
+    const ImageSpec *images;  /* For each architecture. */
     EngineKind engines[ARCH_COUNT];
     Test common;      /* What its tests share. */
     GStrv quarantine; /* Globs of the names of those that are quarantined. */
@@ -55,8 +57,9 @@ void test_group_free(TestGroup *group);
 /* Takes the defaults of RUNTIME, or of the one that the name of the command's program implies. */
 void test_group_set_runtime(TestGroup *group, Runtime runtime);
 
-/* The placeholders that are known before a test or config is chosen. BUILD may be NULL. */
-Placeholders test_group_placeholders(const TestGroup *group, Variant variant, const char *build);
+/* The placeholders that are known before a test or config is chosen. FILES may be NULL. */
+Placeholders test_group_placeholders(const TestGroup *group, Variant variant,
+                                     const RevisionFiles *files);
 
 /* Reads and checks [defaults], and adds a TestGroup to GROUPS for every [[test]]. */
 bool test_group_read_all(const Definitions *definitions, const Toml *root, GPtrArray *groups,

@@ -35,4 +35,42 @@ test_without_a_run_path() {
     passes -- ../outer/main
 }
 
+# version NAME STATEMENT [LINK-OPTION...]: NAME/bin/main, whose library NAME/lib/libwork.so does that.
+version() {
+    mkdir -p "$1/bin" "$1/lib" farm
+    echo "int work(void) { $2; }" >work.c
+    echo 'int work(void); int main(void) { return work(); }' >main.c
+    compile x86-64 -shared -fPIC work.c -o "$1/lib/libwork.so"
+    compile x86-64 main.c -o "$1/bin/main" "-L$1/lib" -lwork "${@:3}"
+}
+
+verifies() { expect "$1" farm -C farm verify 1 --confidence 0.9 --build "$PWD/$2" "${@:3}"; }
+
+test_verify_takes_the_libraries_of_the_new_build() {
+    version old '__builtin_trap()' "-Wl,-rpath,\$ORIGIN/../lib"
+    version new 'return 0' "-Wl,-rpath,$PWD/new/elsewhere"
+    mv new/lib new/elsewhere
+    expect 1 farm -C farm hunt --runs 1 --no-chaos -- ../old/bin/main
+    verifies 0 new/bin/main --json
+    holds '.changed_binaries == ["libwork.so", "main"]'
+
+    cp -r old copy
+    verifies 1 copy/bin
+    contains out "No binary differs from the control's"
+    cp new/elsewhere/libwork.so copy/lib
+    verifies 0 copy/bin
+    contains out "Binaries that differ from the control's: libwork.so"
+}
+
+test_verify_does_not_keep_the_library_beside_the_old_program() {
+    version old '__builtin_trap()'
+    version beside 'return 0'
+    version linked 'return 0' "-Wl,-rpath,\$ORIGIN/../lib"
+    mv old/lib/* old/bin
+    mv beside/lib/* beside/bin
+    expect 1 farm -C farm hunt --runs 1 --no-chaos -- ../old/bin/main
+    verifies 0 beside/bin/main
+    verifies 0 linked/bin/main
+}
+
 run_cases

@@ -35,8 +35,8 @@ static void assert_cells(Project *project, const char *build, CellFilter filter,
     g_autoptr(GArray) variants = matrix_variants(project, &filter, &error);
     g_autoptr(GString) names = g_string_new(NULL);
     for (guint i = 0; !error && i < variants->len; i++) {
-        g_autoptr(GArray) cells =
-            matrix_cells(project, g_array_index(variants, Variant, i), build, &filter, &error);
+        g_autoptr(GArray) cells = matrix_cells(project, g_array_index(variants, Variant, i),
+                                               &(RevisionFiles){.build = build}, &filter, &error);
         for (guint j = 0; cells && j < cells->len; j++) {
             Cell cell = g_array_index(cells, Cell, j);
             g_string_append_printf(names, "%s/%s/%s/%s ", cell.test->name, arch_name(cell.arch),
@@ -150,12 +150,12 @@ static void globs_find_tests_in_builds(void)
     assert_cells(project, NULL, (CellFilter){0}, "*:7:8: {build} stands for nothing*");
 
     Cell cell;
-    g_assert_false(
-        matrix_find(project, "g/a.sh", ARCH_X86_64, "normal", "default", folder, &cell, NULL));
-    g_assert_true(matrix_find(project, "g/deep/er/b.sh", ARCH_X86_64, "normal", "default", build,
-                              &cell, NULL));
+    g_assert_false(matrix_find(project, "g/a.sh", ARCH_X86_64, "normal", "default",
+                               &(RevisionFiles){.build = folder}, &cell, NULL));
+    g_assert_true(matrix_find(project, "g/deep/er/b.sh", ARCH_X86_64, "normal", "default",
+                              &(RevisionFiles){.build = build}, &cell, NULL));
     g_assert_true(cell.test->quarantined);
-    g_autoptr(Job) job = matrix_job(project, &cell, NULL, build, NULL);
+    g_autoptr(Job) job = matrix_job(project, &cell, NULL, &(RevisionFiles){.build = build}, NULL);
     assert_like(job->folder, "*/b[1]/t/deep/er");
     assert_like(job->command[1], "*/b[1]/t/deep/er/b.sh");
     g_assert_cmpstr(job->command[2], ==, "b");

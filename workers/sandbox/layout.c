@@ -34,7 +34,8 @@ static char *host_path(const Job *job, const char *path)
                  : g_build_filename(job->image.host, path, NULL);
 }
 
-/* Whether an outer mount already shows the same file in the same place. */
+/* Whether an outer mount already shows the same file in the same place, or stands in for one that
+ * has been deleted. */
 static bool is_shown_already(const Job *job, const Mount *mount)
 {
     const Mount *outer = mount_holding(job, mount->guest, mount);
@@ -44,7 +45,7 @@ static bool is_shown_already(const Job *job, const Mount *mount)
     g_autofree char *start = realpath(outer->host, NULL);
     g_autofree char *through =
         start ? g_build_filename(start, mount->guest + strlen(outer->guest), NULL) : NULL;
-    return real && g_strcmp0(real, through) == 0;
+    return !real || g_strcmp0(real, through) == 0;
 }
 
 /* Whether HOST has an owner or group that the sandbox cannot map, which for an ordinary user is any

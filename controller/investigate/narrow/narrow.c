@@ -237,7 +237,7 @@ static bool drop_settings(Narrowing *narrowing, GPtrArray *results, GError **err
     Project *project = narrowing->farm->project;
     Cell cell;
     if (!product || !matrix_find(project, failure->test, failure->arch, failure->config,
-                                 failure->flavour, product->folder, &cell, NULL))
+                                 failure->flavour, &product->files, &cell, NULL))
         return true;
     g_autoptr(GPtrArray) settings = settings_of(project->presets, cell.config);
     each_in (Setting, setting, settings)
