@@ -31,17 +31,27 @@ static const struct {
     {"5%, good end is bad", HISTORY(0.05, .older = 100), 4},
     {"5%, no good end", HISTORY(0.05, .no_good_end = true), 4},
     {"5%, a fix", HISTORY(0.05, .fix = true), 4},
+    {"5%, reverted", HISTORY(0.05, .undone = 40, .hinted = true), 4},
+    {"5%, a fix, reverted", HISTORY(0.05, .undone = 40, .hinted = true, .fix = true), 4},
+    {"5%, undone, no hint", HISTORY(0.05, .undone = 40), 4},
+    {"30%, undone, cheap",
+     {.commits = 256, .build_cost = 1, .rate = 0.3, .undone = 40, .cheap = 500},
+     4},
+    {"uneven, cheap", {.commits = 256, .build_cost = 1, .rate = 0.4, .uneven = 8, .cheap = 500}, 4},
 };
 
 static void measure(const char *name, const SimulatedHistory *history, int trials)
 {
-    double runs = 0, builds = 0, end_runs = 0, stated = 0;
+    double runs = 0, builds = 0, end_runs = 0, later_cost = 0, stated = 0;
     int named = 0, right = 0, most_builds = 0;
     for (int seed = 1; seed <= trials; seed++) {
         SimulationResult result = bisect_world_simulate(history, seed);
         int built = result.builds[PHASE_SEARCH] + result.builds[PHASE_CONFIRM];
         runs += (double)(result.runs[PHASE_SEARCH] + result.runs[PHASE_CONFIRM]) / trials;
         end_runs += (double)result.runs[PHASE_ENDS] / trials;
+        later_cost +=
+            (result.runs[PHASE_STRETCH] + history->build_cost * result.builds[PHASE_STRETCH]) /
+            trials;
         builds += (double)built / trials;
         most_builds = MAX(most_builds, built);
         if (result.verdict == BISECT_FOUND) {
@@ -50,16 +60,17 @@ static void measure(const char *name, const SimulatedHistory *history, int trial
             stated += result.confidence;
         }
     }
-    printf("%-20s %6d %5.1f%% %5.1f%% %5.1f%% %6.0f %6.1f %4d %6.0f %11.0f\n", name, trials,
+    printf("%-20s %6d %5.1f%% %5.1f%% %5.1f%% %6.0f %6.1f %4d %6.0f %11.0f %13.0f\n", name, trials,
            100.0 * named / trials, 100.0 * right / named, 100 * stated / named, runs, builds,
-           most_builds, runs + history->build_cost * builds, end_runs);
+           most_builds, runs + history->build_cost * builds, end_runs, later_cost);
     fflush(stdout);
 }
 
 int main(int argc, char **argv)
 {
     int trials = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 1000;
-    puts("failure rate         trials  named  right stated   runs builds most   cost runs at ends");
+    puts("failure rate         trials  named  right stated   runs builds most   cost runs at ends "
+         "later commits");
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
         measure(rows[i].name, &rows[i].history, MAX(trials / rows[i].trials_divisor, 1));
 

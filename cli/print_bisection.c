@@ -1,5 +1,6 @@
 #include "cli/print_bisection.h"
 
+#include "base/list.h"
 #include "base/stats.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -61,6 +62,24 @@ static void print_culprit(const char *sha, const CulpritDetails *details)
     print_names("Tags", details->tags, "none, so it has not shipped");
 }
 
+static void print_later(const BisectionReport *report)
+{
+    each_in (const UndoneChange, undone, report->undone) {
+        g_autofree char *text = g_strdup_printf("%.12s (%s) did the same, but is undone in %.12s",
+                                                undone->commit, undone->subject, undone->undone_at);
+        print_field("Earlier", text);
+    }
+    const StretchCheck *later = report->later;
+    if (!later || !later->commits)
+        return;
+    g_autofree char *text =
+        g_strdup_printf("%s of the %s commit%s from there to the %s end %s seen to %s too",
+                        units_count(later->checked).text, units_count(later->commits).text,
+                        text_plural(later->commits), report->fix ? "good" : "bad",
+                        later->checked == 1 ? "was" : "were", report->fix ? "pass" : "fail");
+    print_field("Later", text);
+}
+
 static int likeliest_first(const void *a, const void *b)
 {
     double first = (*(BisectionCommit *const *)a)->probability;
@@ -98,6 +117,7 @@ void print_bisection(const BisectionReport *report)
     print_line("%s.", summary);
     if (report->culprit)
         print_culprit(report->culprit, report->details);
+    print_later(report);
     print_field("Tested in", report->cell);
 
     int64_t runs = report->cost.runs, builds = report->cost.builds;

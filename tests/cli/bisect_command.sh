@@ -108,4 +108,39 @@ test_a_path_filter_saves_builds_and_may_be_wrong() {
     culprit_is c12
 }
 
+# The first search always tries the middle, so in these histories it comes to the first change.
+test_a_change_that_was_reverted_and_applied_again() {
+    history 12
+    git revert --no-edit c3 >/dev/null
+    git revert --no-edit HEAD >/dev/null
+    git tag live
+    commit c13
+    expect 0 farm bisect --json --good c1 -- test ! -e c3
+    culprit_is live
+    holds "[.undone[].commit] == [\"$(git rev-parse c3)\"] and .without.hits == 0"
+    expect 0 farm bisect --fix --bad c1 -- test -e c3
+    contains out "Fixed by $(git rev-parse --short=12 live)"
+    contains out "$(git rev-parse --short=12 c3) (Add c3) did the same"
+}
+
+test_a_bug_that_was_fixed_elsewhere_and_came_back() {
+    history 12
+    for name in fix c13 again c14; do commit $name; done
+    flaky_script c3
+    sed -i 's/^\[ ! -e c3 \]/& || { [ -e fix ] \&\& [ ! -e again ]; }/' check.sh
+    expect 0 farm bisect --json --good c1 -- ./check.sh
+    culprit_is again
+    expect 0 farm bisect --json -- sh -c '[ -e fix ] && [ ! -e again ]'
+    culprit_is again
+}
+
+test_a_revert_that_did_not_end_the_failure_changes_nothing() {
+    history 8
+    git revert --no-edit c3 >/dev/null
+    commit c9
+    expect 0 farm bisect --json --good c1 -- sh -c '[ ! -e c3 ] && [ ! -e c5 ]'
+    culprit_is c3
+    holds '.undone == [] and .later.commits == 6 and .later.checked >= 1'
+}
+
 run_cases

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "controller/model/bisect/stretch.h"
 #include "jobs/project/build_spec.h"
 
 /* A main line, with side branches that fork from any earlier point of it. */
@@ -45,18 +46,37 @@ static double *make_rates(const SimulatedHistory *history, const BisectGraph *gr
     return rates;
 }
 
+/* Undoes CHANGE for a while, in a history without merges. Returns the point that makes it again. */
+static int undo_for_a_while(const SimulatedHistory *history, BisectGraph *graph, int change,
+                            double *rates, Random *random)
+{
+    int room = bisect_graph_newer_end(graph) - change - 1;
+    if (room < 1)
+        return change;
+    int undoing = change + 1 + (int)random_below(random, room);
+    int length = 1 + (int)random_below(random, history->undone);
+    int again = MIN(undoing + length, change + 1 + room);
+    for (int i = undoing; i < again; i++)
+        rates[i] = history->fix ? history->rate : history->base_rate;
+    graph->points[undoing].hint = history->hinted ? HINT_STRONG : HINT_NONE;
+    return again;
+}
+
 static void take_step(BisectGraph *graph, const BisectStep *step, double rate, Random *random,
                       SimulationResult *result)
 {
     BisectPoint *point = &graph->points[step->point];
     result->builds[step->phase] += point->cost > 0;
     result->steps++;
+    bool apart = step->phase == PHASE_STRETCH && step->point != bisect_graph_older_end(graph);
+    *(apart ? &graph->stretch.spent : &graph->stretch.search) += point->cost;
     point->cost = 0;
     point->untestable = rate < 0;
     for (int64_t run = 0, hits = 0; rate >= 0 && run < step->runs; run++) {
         bool hit = random_unit(random) < rate;
-        point->hits += hit;
-        point->passes += !hit;
+        *(apart ? &point->stretch_hits : &point->hits) += hit;
+        *(apart ? &point->stretch_passes : &point->passes) += !hit;
+        *(apart ? &graph->stretch.spent : &graph->stretch.search) += graph->run_cost;
         result->runs[step->phase]++;
         if (hit && ++hits == step->enough_hits)
             break;
@@ -80,7 +100,8 @@ SimulationResult bisect_world_simulate(const SimulatedHistory *history, uint64_t
                          .run_cost = 1,
                          .min_runs = 1,
                          .max_runs_to_reproduce = 100000,
-                         .confidence = BISECT_DEFAULTS.confidence};
+                         .confidence = BISECT_DEFAULTS.confidence,
+                         .stretch = {.enabled = true, .cheap = history->cheap}};
     make_graph(history, &graph, edges, &random);
     bisect_graph_set_priors(&graph);
     for (int i = 0; i < count; i++)
@@ -89,6 +110,8 @@ SimulationResult bisect_world_simulate(const SimulatedHistory *history, uint64_t
 
     int change = 1 + (int)random_below(&random, history->older ?: history->commits);
     g_autofree double *rates = make_rates(history, &graph, change, &random);
+    if (history->undone)
+        change = undo_for_a_while(history, &graph, change, rates, &random);
     SimulationResult result = {0};
     while (!result.verdict) {
         graph.confirm_budget = history->build_cost - result.runs[PHASE_CONFIRM];
@@ -98,7 +121,9 @@ SimulationResult bisect_world_simulate(const SimulatedHistory *history, uint64_t
         result.right = belief->best == change;
         result.confidence = belief->probability[belief->best];
         result.true_change_probability = belief->probability[change];
-        if (!step.verdict)
+        if (step.undone)
+            stretch_move_older_end(&graph, belief->best, step.point);
+        else if (!step.verdict)
             take_step(&graph, &step, rates[step.point], &random, &result);
     }
     return result;

@@ -9,11 +9,14 @@ typedef struct {
     double rate;
     double base_rate;  /* On the other side. */
     double build_cost; /* In runs. */
+    double cheap;      /* What checking the commits after the answer may always cost. */
     double merges;     /* The share of commits that start a side branch. */
     double broken;     /* The share of commits that do not build. */
     double uneven;     /* A commit's rate is up to this many times less; 0 for steady. */
     int older;         /* Commits before the old end, among which the change then lies. */
     int prebuilt;      /* Every so many commits has a build already; 0 for none. */
+    int undone;        /* The change is undone for up to this many commits, and then made again. */
+    bool hinted;       /* The history shows which commit undid it. */
     bool no_good_end;
     bool fix;
 } SimulatedHistory;

@@ -84,6 +84,19 @@ static void test_prebuilt_builds_are_used_first(void)
     g_assert_cmpint(totals.most_builds, <=, 4);
 }
 
+static void test_the_change_that_is_in_effect_is_named(void)
+{
+    const SimulatedHistory *histories[] = {
+        HISTORY(0.2, .undone = 20, .hinted = true),
+        HISTORY(0.2, .undone = 20, .hinted = true, .fix = true),
+        HISTORY(0.3, .undone = 20, .cheap = 20000),
+        HISTORY(0.3, .undone = 20, .hinted = true, .base_rate = 0.03)};
+    for (size_t i = 0; i < G_N_ELEMENTS(histories); i++) {
+        Totals totals = run_trials(histories[i], 20);
+        g_assert_cmpint(totals.named - totals.wrong, >=, 19);
+    }
+}
+
 int main(int argc, char **argv)
 {
     support_init(&argc, &argv);
@@ -93,5 +106,6 @@ int main(int argc, char **argv)
     g_test_add_func("/bisect/raised", test_confidence_holds_where_a_rate_only_rose);
     g_test_add_func("/bisect/broken", test_broken_commits_never_give_a_wrong_name);
     g_test_add_func("/bisect/prebuilt", test_prebuilt_builds_are_used_first);
+    g_test_add_func("/bisect/undone", test_the_change_that_is_in_effect_is_named);
     return g_test_run();
 }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "jobs/git/change.h"
 #include "jobs/git/checkout.h"
 #include "jobs/git/history.h"
 #include "tests/support/support.h"
@@ -200,6 +201,35 @@ static void test_following_a_branch_holds_no_more_files(void)
     g_assert_cmpuint(open_files(), <=, before + 1);
 }
 
+static ChangeRelation relation_of(Repo *repo, const char *first, const char *later)
+{
+    g_autoptr(Commit) one = repo_resolve(repo, first, NULL);
+    g_autoptr(Commit) other = repo_resolve(repo, later, NULL);
+    g_autoptr(Change) change = change_load(repo, one->sha);
+    return change_compare(change, other->sha);
+}
+
+static void test_reverts_are_known_by_lines_or_message(void)
+{
+    g_autofree char *folder = make_origin();
+    g_free(support_shell(folder,
+                         COMMIT "cd origin; edit() { git commit -qam \"$2\"; git tag $1; };"
+                                "echo bug >>a; edit first 'Add a cache';"
+                                "echo more >>a; edit near 'Add more';"
+                                "sed -i /bug/d a; echo other >>b; edit by-hand 'Tidy up';"
+                                "echo '  bug' >>a; edit again 'Try once more';"
+                                "echo off >>c; edit by-message 'Back out \"Add a cache\"'"));
+    g_autoptr(Repo) repo = mirror_of(folder, "", "origin");
+    ChangeRelation near = relation_of(repo, "first", "near");
+    g_assert_true(near.same_files && !near.undoes && !near.repeats && !near.is_revert);
+    g_assert_true(relation_of(repo, "first", "by-hand").undoes);
+    g_assert_true(relation_of(repo, "first", "again").repeats);
+    ChangeRelation named = relation_of(repo, "first", "by-message");
+    g_assert_true(named.undoes && !named.same_files);
+    ChangeRelation unrelated = relation_of(repo, "near", "by-message");
+    g_assert_true(unrelated.is_revert && !unrelated.undoes);
+}
+
 int main(int argc, char **argv)
 {
     support_init(&argc, &argv);
@@ -209,5 +239,6 @@ int main(int argc, char **argv)
     g_test_add_func("/repo/submodules", test_submodules_and_large_files);
     g_test_add_func("/repo/edits", test_patches_reverts_and_pull_requests);
     g_test_add_func("/repo/files", test_following_a_branch_holds_no_more_files);
+    g_test_add_func("/repo/reverts", test_reverts_are_known_by_lines_or_message);
     return g_test_run();
 }

@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "base/list.h"
+#include "controller/model/bisect/stretch.h"
+#include "jobs/git/change.h"
 
 /* A path filter can be wrong, so the commits that it leaves out keep this much of their prior. */
 static const double filtered_out_factor = 0.001;
@@ -67,6 +69,26 @@ const RangeSource *commit_range_source(const CommitRange *range, int point)
 int commit_range_find(const CommitRange *range, const char *sha)
 {
     return GPOINTER_TO_INT(g_hash_table_lookup(range->by_sha, sha)) - 1;
+}
+
+static int by_undone_at(const void *a, const void *b)
+{
+    return ((const Undoing *)a)->undone_at - ((const Undoing *)b)->undone_at;
+}
+
+GArray *commit_range_undoings(const CommitRange *range, const GPtrArray *counts)
+{
+    GArray *undoings = g_array_new(FALSE, FALSE, sizeof(Undoing));
+    each_in (const PointCounts, row, counts) {
+        g_auto(GStrv) shas = point_counts_parse_undone(row->point);
+        if (!shas || g_strv_length(shas) != 2)
+            continue;
+        Undoing undoing = {commit_range_find(range, shas[0]), commit_range_find(range, shas[1])};
+        if (undoing.change >= 0 && undoing.undone_at >= 0)
+            g_array_append_val(undoings, undoing);
+    }
+    g_array_sort(undoings, by_undone_at);
+    return undoings;
 }
 
 static const HistoryCommit *first_parent(const History *history, const HistoryCommit *commit)
@@ -227,7 +249,7 @@ static bool touches(const CommitRange *range, int point, const GPtrArray *filter
 void commit_range_favour_paths(CommitRange *range, const GPtrArray *filters)
 {
     BisectGraph *graph = &range->graph;
-    int older = graph->fix ? graph->failing_end : graph->passing_end;
+    int older = bisect_graph_older_end(graph);
     g_autofree bool *outside =
         older < 0 ? g_new0(bool, graph->count) : bisect_graph_ancestors(graph, older);
     int first = older < 0 ? MAX((int)range->point_commits->len - MOST_FILTERED, 0) : 0;
@@ -241,6 +263,35 @@ void commit_range_favour_paths(CommitRange *range, const GPtrArray *filters)
     }
     for (int i = first; i < (int)range->point_commits->len; i++)
         graph->points[i].prior *= outside[i] ? 1 : before / after;
+}
+
+static void raise_hint(BisectPoint *point, bool strong, bool weak)
+{
+    point->hint = MAX(point->hint, strong ? HINT_STRONG : weak ? HINT_WEAK : HINT_NONE);
+}
+
+void commit_range_hint_undoing(CommitRange *range, int change)
+{
+    BisectGraph *graph = &range->graph;
+    for (int i = 0; i < graph->count; i++)
+        graph->points[i].hint = HINT_NONE;
+    const char *sha = commit_range_sha(range, change);
+    g_autoptr(Change) made =
+        sha ? change_load(commit_range_source(range, change)->repo, sha) : NULL;
+    if (!made)
+        return;
+    g_autoptr(GArray) later = stretch_points(graph, change);
+    g_array_append_vals(later, &(int){bisect_graph_newer_end(graph)}, 1);
+    for (unsigned i = 0; i < later->len; i++) {
+        int index = g_array_index(later, int, i);
+        BisectPoint *point = &graph->points[index];
+        if (index == change ||
+            commit_range_source(range, index) != commit_range_source(range, change))
+            continue;
+        ChangeRelation relation = change_compare(made, commit_range_sha(range, index));
+        raise_hint(point, relation.undoes, relation.same_files);
+        raise_hint(&graph->points[point->parents[0]], relation.repeats, relation.is_revert);
+    }
 }
 
 static GStrv commits_at(const CommitRange *range, int point)

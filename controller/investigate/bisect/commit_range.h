@@ -5,6 +5,7 @@
  * it by one commit of one repository. */
 #pragma once
 
+#include "controller/model/bisect/counts.h"
 #include "controller/model/bisect/graph.h"
 #include "jobs/git/history.h"
 
@@ -45,6 +46,9 @@ BisectGraph *commit_range_graph(CommitRange *range);
 /* FILTERS holds lists of pathspecs. Makes the commits unlikely that touch none of them. */
 void commit_range_favour_paths(CommitRange *range, const GPtrArray *filters);
 
+/* Sets each point's `hint`, for the change that the point CHANGE made. */
+void commit_range_hint_undoing(CommitRange *range, int change);
+
 /* The commit that a point adds, and its repository. The sha is NULL for the point that stands for
  * "not fixed". */
 const char *commit_range_sha(const CommitRange *range, int point);
@@ -52,6 +56,15 @@ const RangeSource *commit_range_source(const CommitRange *range, int point);
 
 /* The point that adds the commit SHA, or -1. */
 int commit_range_find(const CommitRange *range, const char *sha);
+
+/* Two points: the change that the first made has no effect at the second. */
+typedef struct {
+    int change;
+    int undone_at;
+} Undoing;
+
+/* The Undoings that COUNTS, a list of PointCounts, record; oldest first. */
+GArray *commit_range_undoings(const CommitRange *range, const GPtrArray *counts);
 
 /* The commit of each repository to test for a point. ERROR_USAGE if there is none. */
 GStrv commit_range_commits(const CommitRange *range, int point, GError **error);

@@ -7,12 +7,18 @@
 #include "base/list.h"
 #include "base/log.h"
 #include "controller/investigate/bisect/reporter.h"
+#include "controller/model/bisect/stretch.h"
 
 static const Micros save_every = 20 * SECOND;
 static const Micros report_every = 2 * SECOND;
 
 /* Confirming the answer may take as long as one build, or this many seconds if that is longer. */
 static const double min_confirm_budget = 10;
+
+/* Checking the commits after the answer counts as cheap if it takes twice as long as the search,
+ * within these bounds in seconds. */
+static const double least_cheap_stretch = 10;
+static const double most_cheap_stretch = 60;
 
 /* Runs of another series may be of a test that has since changed. So they can lower a point's prior
  * to this fraction, but no further. */
@@ -33,6 +39,8 @@ typedef struct {
     Micros started;
     Micros last_report_time;
     int last_point;
+    int hinted_change; /* The point that the graph's hints are for. */
+    unsigned undoings; /* How many have been applied to the graph. */
 } Driver;
 
 static void driver_clear(Driver *driver)
@@ -63,14 +71,35 @@ static void load_series(Driver *driver, const GPtrArray *counts, const char *ser
 {
     BisectPoint *points = driver->graph->points;
     for (int i = 0; i < driver->graph->count; i++)
-        points[i].hits = points[i].passes = 0;
+        points[i].hits = points[i].passes = points[i].stretch_hits = points[i].stretch_passes = 0;
     each_in (const PointCounts, row, counts) {
         int point = g_str_equal(row->series, series) ? find_point(driver, row->point) : -1;
-        if (point >= 0) {
-            points[point].hits += row->hits;
-            points[point].passes += row->passes;
-        }
+        if (point < 0 || points[point].excluded)
+            continue;
+        bool apart = row->phase == PHASE_STRETCH && point != bisect_graph_older_end(driver->graph);
+        *(apart ? &points[point].stretch_hits : &points[point].hits) += row->hits;
+        *(apart ? &points[point].stretch_passes : &points[point].passes) += row->passes;
     }
+}
+
+/* Moves the older end past each change that has been found to be undone. */
+static void apply_undoings(Driver *driver)
+{
+    BisectGraph *graph = driver->graph;
+    g_autoptr(GArray) undoings =
+        commit_range_undoings(driver->bisection->commit_range, driver->counts);
+    if (undoings->len == driver->undoings)
+        return;
+    for (int i = 0; i < graph->count; i++)
+        graph->points[i].prior = driver->initial_priors[i];
+    for (unsigned i = 0; i < undoings->len; i++) {
+        const Undoing *undoing = &g_array_index(undoings, Undoing, i);
+        stretch_move_older_end(graph, undoing->change, undoing->undone_at);
+    }
+    for (int i = 0; i < graph->count; i++)
+        driver->initial_priors[i] = graph->points[i].prior;
+    driver->undoings = undoings->len;
+    g_clear_pointer(&driver->series, g_free); /* So that the other series are folded in again. */
 }
 
 /* Each series has its own failure rate, so the runs of other series cannot be added to the current
@@ -107,6 +136,9 @@ static bool update_graph(Driver *driver, GError **error)
     if (!(driver->counts = store_bisection_counts(bisection->store, bisection->id, error)))
         return false;
 
+    if (bisection->commit_range)
+        apply_undoings(driver);
+
     Prober *prober = bisection->prober;
     const char *series = prober->series ? prober->series(prober) : "";
     if (g_strcmp0(series, driver->series) != 0) {
@@ -127,6 +159,38 @@ static bool update_graph(Driver *driver, GError **error)
         graph->confirm_budget -= row->phase == PHASE_CONFIRM ? (double)row->time / SECOND : 0;
     }
     return true;
+}
+
+/* Tells the graph what it needs to check the stretch after the likeliest point. */
+static void prepare_stretch(Driver *driver, const Belief *belief)
+{
+    BisectGraph *graph = driver->graph;
+    CommitRange *commit_range = driver->bisection->commit_range;
+    const char *sha = commit_range_sha(commit_range, belief->best);
+    if (!sha)
+        return;
+    if (driver->hinted_change != belief->best)
+        commit_range_hint_undoing(commit_range, belief->best);
+    driver->hinted_change = belief->best;
+
+    g_autofree char *name = point_counts_revert_name(sha);
+    PointCounts revert = point_counts_sum(driver->counts, name, driver->series);
+    StretchBudget budget = {.enabled = true,
+                            .doubted = reporter_judge_revert(graph, belief, &revert) ==
+                                       REVERT_DOES_NOT_CONFIRM};
+    each_in (const PointCounts, row, driver->counts)
+        *(row->phase == PHASE_STRETCH ? &budget.spent : &budget.search) +=
+            (double)row->time / SECOND;
+    budget.cheap = CLAMP(2 * budget.search, least_cheap_stretch, most_cheap_stretch);
+    graph->stretch = budget;
+}
+
+static BisectStep next_step(Driver *driver, const Belief *belief)
+{
+    if (driver->bisection->commit_range &&
+        belief->probability[belief->best] >= driver->graph->confidence)
+        prepare_stretch(driver, belief);
+    return method_next(driver->graph, belief);
 }
 
 static bool within_budget(const Driver *driver)
@@ -258,7 +322,7 @@ static bool test_revert(Driver *driver, const Belief *belief, GError **error)
                        .runs =
                            (int64_t)ceil(revert_hits / belief->rate) - before.hits - before.passes,
                        .enough_hits = belief->base_rate > belief->rate / 100 ? 0 : 2};
-    if (belief->best == (graph->fix ? graph->passing_end : graph->failing_end) || before.problem ||
+    if (belief->best == bisect_graph_newer_end(graph) || before.problem ||
         (step.enough_hits && before.hits >= step.enough_hits) || step.runs <= 0)
         return true;
 
@@ -272,6 +336,18 @@ static bool test_revert(Driver *driver, const Belief *belief, GError **error)
         log_progress("Reverting %.12s on the newer end",
                      commit_range_sha(commit_range, belief->best));
     return take_step(driver, &probe, &step, error);
+}
+
+static bool record_undoing(Driver *driver, int change, int undone_at, GError **error)
+{
+    g_autofree char *change_name = point_name(driver, change);
+    g_autofree char *later_name = point_name(driver, undone_at);
+    g_autofree char *name = point_counts_undone_name(change_name, later_name);
+    if (!driver->bisection->quiet)
+        log_notice("What %.12s did is undone in %.12s; searching on from there", change_name,
+                   later_name);
+    return save_counts(driver, &(ProbeTarget){.name = name}, (PointCounts){.phase = PHASE_STRETCH},
+                       error);
 }
 
 static BisectionReport *save_report(Driver *driver, const Belief *belief, const BisectStep *step,
@@ -297,7 +373,7 @@ static bool show_progress(Driver *driver, const Belief *belief, const BisectStep
     g_autofree char *line = bisection->commit_range
                                 ? g_strdup_printf("Testing %.12s: %s", name, state)
                                 : g_strdup_printf("Narrowing the knob: %s", state);
-    if (!bisection->quiet && step->point != driver->last_point &&
+    if (!bisection->quiet && step->point != driver->last_point && step->phase != PHASE_STRETCH &&
         !point_runs(&driver->graph->points[step->point]) && bisection->commit_range)
         log_notice("%s", line);
     else if (!bisection->quiet)
@@ -321,19 +397,31 @@ static bool can_afford(const Driver *driver, int point)
 
 static bool search_to_the_end(Driver *driver, GError **error)
 {
-    for (;;) {
+    for (int reverted = -1;;) {
         if (!update_graph(driver, error))
             return false;
         g_autoptr(Belief) belief = belief_new(driver->graph);
-        BisectStep step = method_next(driver->graph, belief);
-        if (step.verdict == BISECT_FOUND && driver->bisection->commit_range &&
-            can_afford(driver, -1))
-            return test_revert(driver, belief, error);
-        if (step.verdict || !can_afford(driver, step.point))
+        BisectStep step = next_step(driver, belief);
+        /* The revert says more than an optional check of the stretch, and can lead to more of
+         * those. */
+        bool revert_due = (step.verdict || (step.optional && step.phase == PHASE_STRETCH)) &&
+                          driver->bisection->commit_range && reverted != belief->best &&
+                          can_afford(driver, -1) &&
+                          (step.verdict ?: method_verdict(driver->graph, belief)) == BISECT_FOUND;
+        bool done;
+        if (step.undone) {
+            done = record_undoing(driver, belief->best, step.point, error);
+        } else if (revert_due) {
+            reverted = belief->best;
+            done = test_revert(driver, belief, error);
+        } else if (step.verdict || !can_afford(driver, step.point)) {
             return true;
-        if (cancel_is_set(driver->cancel))
+        } else if (cancel_is_set(driver->cancel)) {
             return error_cancelled(error);
-        if (!show_progress(driver, belief, &step, error) || !test_point(driver, &step, error))
+        } else {
+            done = show_progress(driver, belief, &step, error) && test_point(driver, &step, error);
+        }
+        if (!done)
             return false;
     }
 }
@@ -343,10 +431,10 @@ static bool make_result(Driver *driver, BisectResult *result, GError **error)
     if (!update_graph(driver, error))
         return false;
     g_autoptr(Belief) belief = belief_new(driver->graph);
-    BisectStep step = method_next(driver->graph, belief);
-    /* If only optional confirmation is left when the budget runs out, the answer stands. */
+    BisectStep step = next_step(driver, belief);
+    /* If only optional checks are left when the budget runs out, the answer stands. */
     if (!step.verdict && step.optional)
-        step.verdict = BISECT_FOUND;
+        step.verdict = method_verdict(driver->graph, belief);
     *result = (BisectResult){step.verdict, belief->best, belief->probability[belief->best], NULL};
     return !driver->bisection->commit_range ||
            (result->report = save_report(driver, belief, &step, error));
@@ -362,7 +450,8 @@ bool bisection_run(const Bisection *bisection, BisectResult *result, Cancel *can
                              .tallies =
                                  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                              .started = clock_now(),
-                             .last_point = -1};
+                             .last_point = -1,
+                             .hinted_change = -1};
     for (int i = 0; i < graph->count; i++)
         driver.initial_priors[i] = graph->points[i].prior;
     bool searched = search_to_the_end(&driver, error);

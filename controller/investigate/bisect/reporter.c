@@ -5,6 +5,7 @@
 #include "base/list.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "controller/model/bisect/stretch.h"
 
 enum {
     MOST_CANDIDATES = 100
@@ -46,6 +47,8 @@ char *reporter_progress(const BisectGraph *graph, const Belief *belief, const Bi
         return g_strdup(step->point == graph->failing_end ? "checking that it fails"
                                                           : "checking that it does not fail");
     double best = percent(belief->probability[belief->best]);
+    if (step->phase == PHASE_STRETCH)
+        return g_strdup("checking that no later commit undid the answer");
     if (step->phase == PHASE_CONFIRM)
         return g_strdup_printf("confirming the answer, now at %g%%", best);
     /* As many equally likely commits would leave as much to find out. */
@@ -65,18 +68,17 @@ typedef struct {
 
 static BisectionCommit describe_point(const Reporter *reporter, int index)
 {
-    const BisectPoint *point = &reporter->graph->points[index];
     const RangeSource *source = commit_range_source(reporter->range, index);
     const char *sha = commit_range_sha(reporter->range, index);
     g_autoptr(Commit) commit = repo_resolve(source->repo, sha, NULL);
-    return (BisectionCommit){
-        .counts = {point->hits, point_runs(point)},
-        .commit = g_strdup(sha),
-        .repository = g_strdup(source->name),
-        .subject = g_strdup(commit ? commit->subject : ""),
-        .author = g_strdup(commit ? commit->author : ""),
-        .probability = reporter->belief->probability[index],
-        .problem = g_strdup(point_counts_sum(reporter->counts, sha, reporter->series).problem)};
+    PointCounts sum = point_counts_sum(reporter->counts, sha, reporter->series);
+    return (BisectionCommit){.counts = {sum.hits, sum.hits + sum.passes},
+                             .commit = g_strdup(sha),
+                             .repository = g_strdup(source->name),
+                             .subject = g_strdup(commit ? commit->subject : ""),
+                             .author = g_strdup(commit ? commit->author : ""),
+                             .probability = reporter->belief->probability[index],
+                             .problem = g_strdup(sum.problem)};
 }
 
 static void list_point(const Reporter *reporter, int index, GPtrArray *commits)
@@ -88,8 +90,13 @@ static void list_point(const Reporter *reporter, int index, GPtrArray *commits)
 static void add_tested(const Reporter *reporter, BisectionReport *report)
 {
     const BisectGraph *graph = reporter->graph;
+    g_autoptr(GHashTable) tested = g_hash_table_new(g_str_hash, g_str_equal);
+    each_in (const PointCounts, row, reporter->counts)
+        if (row->hits + row->passes && g_str_equal(row->series, reporter->series))
+            g_hash_table_add(tested, row->point);
     for (int i = 0; i < graph->count && commit_range_sha(reporter->range, i); i++)
-        if (point_runs(&graph->points[i]) || graph->points[i].untestable)
+        if (g_hash_table_contains(tested, commit_range_sha(reporter->range, i)) ||
+            graph->points[i].untestable)
             list_point(reporter, i, report->tested);
 }
 
@@ -135,9 +142,9 @@ static void count_with_and_without(const Reporter *reporter, CulpritDetails *det
 
 /* Asks whether the revert's runs look like those of the failing side or of the passing side. One
  * must explain them at least 20 times better than the other. */
-static RevertResult judge_revert(const Reporter *reporter, const PointCounts *sum)
+RevertResult reporter_judge_revert(const BisectGraph *graph, const Belief *belief,
+                                   const PointCounts *sum)
 {
-    const Belief *belief = reporter->belief;
     double base = MAX(belief->base_rate, belief->rate / 1000);
     /* A few hits in a row give an estimated rate near 1. It is capped, or else a single pass would
      * count as proof that the failure has gone. */
@@ -145,8 +152,7 @@ static RevertResult judge_revert(const Reporter *reporter, const PointCounts *su
     double log_odds_failing =
         sum->hits * log(rate / base) + sum->passes * (log1p(-rate) - log1p(-base));
     if (fabs(log_odds_failing) >= log(20))
-        return (log_odds_failing > 0) == reporter->graph->fix ? REVERT_CONFIRMS
-                                                              : REVERT_DOES_NOT_CONFIRM;
+        return (log_odds_failing > 0) == graph->fix ? REVERT_CONFIRMS : REVERT_DOES_NOT_CONFIRM;
     if (sum->problem)
         return REVERT_IMPOSSIBLE;
     return sum->hits + sum->passes ? REVERT_UNCLEAR : REVERT_NOT_TRIED;
@@ -160,7 +166,7 @@ static RevertCheck describe_revert(const Reporter *reporter, const char *sha)
     return (RevertCheck){.counts = {sum.hits, sum.hits + sum.passes},
                          .builds = cost.builds,
                          .seconds = cost.seconds,
-                         .result = judge_revert(reporter, &sum),
+                         .result = reporter_judge_revert(reporter->graph, reporter->belief, &sum),
                          .problem = g_strdup(sum.problem)};
 }
 
@@ -185,6 +191,31 @@ static void add_culprit(const Reporter *reporter, BisectionReport *report)
         .branches = refs_containing(repo, culprit.commit, REFS_BRANCHES),
         .tags = refs_containing(repo, culprit.commit, REFS_TAGS)};
     count_with_and_without(reporter, report->details);
+}
+
+static StretchCheck *describe_stretch(const Reporter *reporter)
+{
+    g_autoptr(GArray) points = stretch_points(reporter->graph, reporter->belief->best);
+    StretchCheck *check = g_new(StretchCheck, 1);
+    *check = (StretchCheck){cost_of_phases(reporter->counts, PHASE_STRETCH, PHASE_STRETCH),
+                            (int)points->len, 0};
+    for (unsigned i = 0; i < points->len; i++)
+        check->checked += stretch_effect_at(reporter->graph, reporter->belief,
+                                            g_array_index(points, int, i)) == EFFECT_HOLDS;
+    return check;
+}
+
+static void add_undone(const Reporter *reporter, const GArray *undoings, BisectionReport *report)
+{
+    for (unsigned i = 0; i < undoings->len; i++) {
+        const Undoing *undoing = &g_array_index(undoings, Undoing, i);
+        if (undoing->change == reporter->belief->best)
+            continue;
+        g_auto(BisectionCommit) change = describe_point(reporter, undoing->change);
+        UndoneChange *undone = struct_list_add(&undone_change_type, report->undone);
+        *undone = (UndoneChange){g_strdup(change.commit), g_strdup(change.subject),
+                                 g_strdup(commit_range_sha(reporter->range, undoing->undone_at))};
+    }
 }
 
 static char *explain_culprit(const BisectionReport *report)
@@ -244,12 +275,17 @@ BisectionReport *reporter_build(CommitRange *range, const Belief *belief, const 
                                             : g_strdup(commit_range_sha(range, graph->passing_end)),
                                 .seconds_left = MIN(step->cost_left, 1e9),
                                 .candidates = struct_list_new(&bisection_commit_type),
+                                .undone = struct_list_new(&undone_change_type),
                                 .tested = struct_list_new(&bisection_commit_type)};
     add_tested(&reporter, report);
     if (step->verdict != BISECT_NOT_IN_HISTORY && step->verdict != BISECT_NOT_REPRODUCED)
         add_candidates(&reporter, report);
     if (step->verdict == BISECT_FOUND)
         add_culprit(&reporter, report);
+    if (step->verdict == BISECT_FOUND || (step->verdict == BISECT_NOT_IN_HISTORY && !graph->fix))
+        report->later = describe_stretch(&reporter);
+    g_autoptr(GArray) undoings = commit_range_undoings(range, counts);
+    add_undone(&reporter, undoings, report);
 
     report->summary = report->culprit ? explain_culprit(report)
                                       : explain_no_culprit(&reporter, step, report->remaining);

@@ -11,3 +11,7 @@ BisectionReport *reporter_build(CommitRange *range, const Belief *belief, const 
 
 /* "about 23 candidates and 4m to go, the likeliest at 12%" */
 char *reporter_progress(const BisectGraph *graph, const Belief *belief, const BisectStep *step);
+
+/* What SUM, the runs of the newer end with the likeliest point reverted, say of that point. */
+RevertResult reporter_judge_revert(const BisectGraph *graph, const Belief *belief,
+                                   const PointCounts *sum);

@@ -7,7 +7,8 @@ static const char *phase_name(BisectPhase phase)
     static const char *const names[PHASE_COUNT] = {[PHASE_ENDS] = "ends",
                                                    [PHASE_SEARCH] = "search",
                                                    [PHASE_CONFIRM] = "confirm",
-                                                   [PHASE_REVERT] = "revert"};
+                                                   [PHASE_REVERT] = "revert",
+                                                   [PHASE_STRETCH] = "stretch"};
     return names[phase];
 }
 
@@ -32,4 +33,15 @@ PointCounts point_counts_sum(const GPtrArray *counts, const char *point, const c
 char *point_counts_revert_name(const char *sha)
 {
     return g_strconcat("revert ", sha, NULL);
+}
+
+char *point_counts_undone_name(const char *change, const char *undone_at)
+{
+    return g_strconcat("undone ", change, " ", undone_at, NULL);
+}
+
+GStrv point_counts_parse_undone(const char *point)
+{
+    return g_str_has_prefix(point, "undone ") ? g_strsplit(point + strlen("undone "), " ", 2)
+                                              : NULL;
 }

@@ -10,12 +10,13 @@ typedef enum {
     PHASE_SEARCH,
     PHASE_CONFIRM, /* The answer is known, and is being checked against its parents. */
     PHASE_REVERT,  /* Testing the newer end with the answer reverted. */
+    PHASE_STRETCH, /* Checking that no later commit undid the answer. */
     PHASE_COUNT,
 } BisectPhase;
 
 /* The runs of one point, in one series and one phase. */
 typedef struct {
-    char *point; /* A commit, the revert of one, or the index of a knob's value. */
+    char *point; /* A commit, the index of a knob's value, or a name that is made below. */
     /* Names how the runs were made, such as with which stalls. Series fail at different rates, so
      * their counts are never added together. */
     char *series;
@@ -35,3 +36,10 @@ PointCounts point_counts_sum(const GPtrArray *counts, const char *point, const c
 
 /* The `point` under which runs are counted that have the commit SHA reverted. */
 char *point_counts_revert_name(const char *sha);
+
+/* The `point` of a row with no runs, which records that the commit CHANGE has no effect at the
+ * later commit UNDONE_AT. */
+char *point_counts_undone_name(const char *change, const char *undone_at);
+
+/* The two commits of such a name; NULL if POINT is not one. */
+GStrv point_counts_parse_undone(const char *point);

@@ -50,8 +50,8 @@ static void spread_by_age(BisectGraph *graph, int from, double total)
 
 void bisect_graph_set_priors(BisectGraph *graph)
 {
-    int old_end = graph->fix ? graph->failing_end : graph->passing_end;
-    int new_end = graph->fix ? graph->passing_end : graph->failing_end;
+    int old_end = bisect_graph_older_end(graph);
+    int new_end = bisect_graph_newer_end(graph);
     for (int i = 0; i < graph->count; i++)
         graph->points[i].prior = 0;
     if (old_end < 0) {

@@ -10,6 +10,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* How strongly the history suggests that the change was undone at a point (see stretch.h). */
+typedef enum {
+    HINT_NONE,
+    HINT_WEAK,   /* It edits the same files, or comes just before a revert of something else. */
+    HINT_STRONG, /* It reverts the change, or comes just before a commit that repeats it. */
+} UndoHint;
+
 typedef struct {
     const int *parents; /* Each is less than the point's own index. */
     int parent_count;
@@ -18,7 +25,21 @@ typedef struct {
     bool untestable;
     int64_t hits;
     int64_t passes;
+
+    UndoHint hint;
+    bool excluded; /* It has an earlier change that was later undone, so its runs would mislead. */
+    int64_t stretch_hits; /* In PHASE_STRETCH. They are not part of `hits` and `passes`. */
+    int64_t stretch_passes;
 } BisectPoint;
+
+/* The costs that decide how much of the stretch after the answer is checked. */
+typedef struct {
+    bool enabled;
+    bool doubted;  /* Reverting the answer on the newer end did not confirm it. */
+    double cheap;  /* This much may always be spent. */
+    double search; /* What has been spent on all else. */
+    double spent;
+} StretchBudget;
 
 typedef struct {
     BisectPoint *points;
@@ -31,7 +52,20 @@ typedef struct {
     int64_t max_runs_to_reproduce; /* The failing end is given at most this many. */
     double confidence;             /* The probability at which the search ends. */
     double confirm_budget;         /* The cost that may still go on raising it further. */
+    StretchBudget stretch;
+    int last_undone; /* The newest point at which a change was found undone; 0 for none. */
 } BisectGraph;
+
+/* -1 if none is known. */
+static inline int bisect_graph_older_end(const BisectGraph *graph)
+{
+    return graph->fix ? graph->failing_end : graph->passing_end;
+}
+
+static inline int bisect_graph_newer_end(const BisectGraph *graph)
+{
+    return graph->fix ? graph->passing_end : graph->failing_end;
+}
 
 static inline int64_t point_runs(const BisectPoint *point)
 {

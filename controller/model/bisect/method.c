@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "controller/model/bisect/stretch.h"
+
 enum {
     /* Hits wanted at the failing end. 8 give its rate to within about a third. */
     END_HITS = 8,
@@ -23,6 +25,11 @@ static const double min_doubt = 0.0005;
 static int64_t runs_for_hits(const BisectGraph *graph, const Belief *belief, double hits)
 {
     return MAX((int64_t)ceil(hits / belief->rate), graph->min_runs);
+}
+
+static bool can_run(const BisectPoint *point)
+{
+    return !point->untestable && !point->excluded;
 }
 
 /* Sets STEP and is true if an end needs more runs, or if the failing end does not fail. */
@@ -141,7 +148,7 @@ static void consider_untested(BestStep *best, const BisectGraph *graph, const Be
         int64_t runs = runs_for_hits(graph, belief, step_lengths[l]);
         g_autofree ExpectedGain *gains = belief_gains_if_untested(belief, runs);
         for (int i = 0; i < graph->count; i++) {
-            if (graph->points[i].untestable || point_runs(&graph->points[i]) || testable[i] <= 0)
+            if (!can_run(&graph->points[i]) || point_runs(&graph->points[i]) || testable[i] <= 0)
                 continue;
             best->largest_split =
                 MAX(best->largest_split, MIN(at_or_before[i], 1 - at_or_before[i]));
@@ -161,9 +168,12 @@ static BisectStep with_short_length(const BisectGraph *graph, const Belief *beli
 }
 
 /* The oldest point stands for "it was always there", and the extra last one for "not fixed". */
-static bool means_not_in_history(const BisectGraph *graph, int index)
+BisectVerdict method_verdict(const BisectGraph *graph, const Belief *belief)
 {
-    return graph->fix ? index == graph->count - 1 : !graph->points[index].parent_count;
+    int best = belief->best;
+    return (graph->fix ? best == graph->count - 1 : !graph->points[best].parent_count)
+               ? BISECT_NOT_IN_HISTORY
+               : BISECT_FOUND;
 }
 
 /* Sets STEP to the next check of the likeliest point, and is false if none is left. That point and
@@ -178,10 +188,10 @@ static bool next_confirmation(const BisectGraph *graph, const Belief *belief, Bi
 
     *step = (BisectStep){
         .phase = PHASE_CONFIRM, .point = sides[graph->fix], .runs = enough, .enough_hits = 1};
-    if (!failing->untestable && !failing->hits && point_runs(failing) < 10 * enough)
+    if (can_run(failing) && !failing->hits && point_runs(failing) < 10 * enough)
         return true;
     step->point = sides[!graph->fix];
-    if (!passing->untestable && !point_runs(passing))
+    if (can_run(passing) && !point_runs(passing))
         return true;
 
     double doubt = 1 - belief->probability[belief->best];
@@ -195,17 +205,27 @@ static bool next_confirmation(const BisectGraph *graph, const Belief *belief, Bi
            graph->points[step->point].cost + step->runs * graph->run_cost <= graph->confirm_budget;
 }
 
+/* The likeliest point is likely enough. Checks that it needs come before those that are optional.
+ */
+static BisectStep next_check(const BisectGraph *graph, const Belief *belief)
+{
+    BisectVerdict verdict = method_verdict(graph, belief);
+    BisectStep confirmation, stretch;
+    bool confirming = verdict == BISECT_FOUND && next_confirmation(graph, belief, &confirmation);
+    if (confirming && !confirmation.optional)
+        return confirmation;
+    if (stretch_next(graph, belief, &stretch) && (!stretch.optional || !confirming))
+        return stretch;
+    return confirming ? confirmation : (BisectStep){.verdict = verdict};
+}
+
 BisectStep method_next(const BisectGraph *graph, const Belief *belief)
 {
     BisectStep step;
     if (check_ends(graph, belief, &step))
         return step;
-    if (belief->probability[belief->best] >= graph->confidence) {
-        if (means_not_in_history(graph, belief->best))
-            return (BisectStep){.verdict = BISECT_NOT_IN_HISTORY};
-        return next_confirmation(graph, belief, &step) ? step
-                                                       : (BisectStep){.verdict = BISECT_FOUND};
-    }
+    if (belief->probability[belief->best] >= graph->confidence)
+        return next_check(graph, belief);
 
     BestStep best = {0};
     consider_tested(&best, graph, belief);

@@ -51,22 +51,30 @@ STRUCT_TYPE(CulpritDetails, culprit_details, FIELD(CulpritDetails, repository),
             STRUCT_FIELD(CulpritDetails, with, BisectionHits, bisection_hits_type),
             STRUCT_FIELD(CulpritDetails, without, BisectionHits, bisection_hits_type));
 
-STRUCT_TYPE(BisectionReport, bisection_report,
-            STRUCT_FIELD(BisectionReport, cost, BisectionCost, bisection_cost_type, .flat = true),
-            FIELD(BisectionReport, culprit), FIELD(BisectionReport, confidence),
-            ENUM_FIELD(BisectionReport, verdict, verdict_name, BISECT_VERDICT_COUNT),
-            FIELD(BisectionReport, finished), FIELD(BisectionReport, fix),
-            STRUCT_FIELD(BisectionReport, ends, BisectionCost, bisection_cost_type),
-            FIELD(BisectionReport, bad), FIELD(BisectionReport, good),
-            FIELD(BisectionReport, seconds_left),
-            LIST_FIELD(BisectionReport, candidates, bisection_commit_type),
-            LIST_FIELD(BisectionReport, tested, bisection_commit_type),
-            FIELD(BisectionReport, remaining),
-            STRUCT_FIELD(BisectionReport, details, CulpritDetails, culprit_details_type,
-                         .flat = true, .omit_if_zero = true),
-            FIELD(BisectionReport, summary),
-            FIELD(BisectionReport, cluster, .as_id = true, .omit_if_zero = true),
-            FIELD(BisectionReport, cell, .omit_if_zero = true));
+DECLARE_STRUCT_TYPE(StretchCheck, stretch_check)
+STRUCT_TYPE(StretchCheck, stretch_check,
+            STRUCT_FIELD(StretchCheck, cost, BisectionCost, bisection_cost_type, .flat = true),
+            FIELD(StretchCheck, commits), FIELD(StretchCheck, checked));
+
+STRUCT_TYPE(UndoneChange, undone_change, FIELD(UndoneChange, commit), FIELD(UndoneChange, subject),
+            FIELD(UndoneChange, undone_at));
+
+STRUCT_TYPE(
+    BisectionReport, bisection_report,
+    STRUCT_FIELD(BisectionReport, cost, BisectionCost, bisection_cost_type, .flat = true),
+    FIELD(BisectionReport, culprit), FIELD(BisectionReport, confidence),
+    ENUM_FIELD(BisectionReport, verdict, verdict_name, BISECT_VERDICT_COUNT),
+    FIELD(BisectionReport, finished), FIELD(BisectionReport, fix),
+    STRUCT_FIELD(BisectionReport, ends, BisectionCost, bisection_cost_type),
+    FIELD(BisectionReport, bad), FIELD(BisectionReport, good), FIELD(BisectionReport, seconds_left),
+    LIST_FIELD(BisectionReport, candidates, bisection_commit_type),
+    LIST_FIELD(BisectionReport, tested, bisection_commit_type), FIELD(BisectionReport, remaining),
+    STRUCT_FIELD(BisectionReport, details, CulpritDetails, culprit_details_type, .flat = true,
+                 .omit_if_zero = true),
+    STRUCT_FIELD(BisectionReport, later, StretchCheck, stretch_check_type, .omit_if_zero = true),
+    LIST_FIELD(BisectionReport, undone, undone_change_type), FIELD(BisectionReport, summary),
+    FIELD(BisectionReport, cluster, .as_id = true, .omit_if_zero = true),
+    FIELD(BisectionReport, cell, .omit_if_zero = true));
 
 STRUCT_TYPE(ClusterBisections, cluster_bisections,
             STRUCT_FIELD(ClusterBisections, bisection, BisectionReport, bisection_report_type,

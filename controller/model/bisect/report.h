@@ -49,6 +49,21 @@ typedef struct {
     char *problem;
 } RevertCheck;
 
+/* The check that the answer is still in effect at the newer end. */
+typedef struct {
+    BisectionCost cost;
+    int commits; /* Between the answer and the newer end. */
+    int checked; /* Those of them that were seen to behave like the newer end. */
+} StretchCheck;
+
+/* A commit that had the same effect as the answer, until a later one undid it. */
+typedef struct {
+    char *commit;
+    char *subject;
+    char *undone_at; /* A commit on which it no longer has that effect. */
+} UndoneChange;
+DECLARE_STRUCT_TYPE(UndoneChange, undone_change)
+
 typedef struct {
     char *repository; /* NULL if the project has only one. */
     char *subject;
@@ -62,7 +77,7 @@ typedef struct {
 } CulpritDetails;
 
 typedef struct {
-    BisectionCost cost; /* Leaves out `ends` and the revert. */
+    BisectionCost cost; /* Leaves out `ends`, `later` and the revert. */
     char *culprit;      /* The commit that was sought; NULL unless the verdict is BISECT_FOUND. */
     double confidence;  /* The probability of the likeliest commit. */
     BisectVerdict verdict;
@@ -76,6 +91,8 @@ typedef struct {
     GPtrArray *tested;       /* BisectionCommits, oldest first. */
     int remaining;           /* The number of candidates, which may be more than are listed. */
     CulpritDetails *details; /* NULL if `culprit` is. */
+    StretchCheck *later;     /* NULL if there is no answer yet, or it was stored unchecked. */
+    GPtrArray *undone;       /* UndoneChanges, oldest first. */
     char *summary;           /* Completes "The failure was ...". */
     ClusterId cluster;       /* 0 when a command is bisected. */
     char *cell;              /* "test/arch/config"; NULL when a command is bisected. */
