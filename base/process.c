@@ -12,11 +12,13 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/mask.h"
 
 enum {
     LIFELINE_FD = 3,
     KEPT_ERRORS = 4096,
     LONGEST_LINE = 65536,
+    LONGEST_UNMASKED = 1 << 20,
     LONGEST_LOG = 64 << 20,
 };
 
@@ -100,6 +102,7 @@ typedef struct {
     int log;
     int log_errno;
     size_t total;
+    GString *unmasked; /* The line so far. NULL for an output that is data, and is not masked. */
 } Stream;
 
 static void pass_lines(Stream *stream, const char *piece, size_t size)
@@ -131,6 +134,36 @@ static void finish_log(Stream *stream)
     write_log(stream, stream->kept->str, stream->kept->len);
 }
 
+static void stream_take(Stream *stream, const char *piece, size_t size)
+{
+    if (stream->total < LONGEST_LOG)
+        write_log(stream, piece, MIN(size, LONGEST_LOG - stream->total));
+    stream->total += size;
+    if (stream->spec->on_line)
+        pass_lines(stream, piece, size);
+    g_string_append_len(stream->kept, piece, (gssize)size);
+    if (stream->limit && stream->kept->len > stream->limit)
+        g_string_erase(stream->kept, 0, (gssize)(stream->kept->len - stream->limit));
+}
+
+static void take_masked(Stream *stream, size_t size)
+{
+    mask_bytes(stream->unmasked->str, size);
+    stream_take(stream, stream->unmasked->str, size);
+    g_string_erase(stream->unmasked, 0, (gssize)size);
+}
+
+/* A secret may be split between two reads, so only whole lines are masked and passed on. */
+static void take_whole_lines(Stream *stream, const char *piece, size_t size)
+{
+    GString *unmasked = g_string_append_len(stream->unmasked, piece, (gssize)size);
+    const char *newline = memrchr(piece, '\n', size);
+    if (newline)
+        take_masked(stream, unmasked->len - (size_t)(piece + size - newline - 1));
+    else if (unmasked->len > LONGEST_UNMASKED)
+        take_masked(stream, unmasked->len);
+}
+
 /* False when there is nothing more to read just now. */
 static bool stream_read(Stream *stream)
 {
@@ -138,18 +171,9 @@ static bool stream_read(Stream *stream)
     ssize_t got = *stream->fd < 0 ? -1 : read(*stream->fd, piece, sizeof piece);
     if (got == 0)
         files_close(stream->fd);
-    if (got <= 0)
-        return false;
-
-    if (stream->total < LONGEST_LOG)
-        write_log(stream, piece, MIN((size_t)got, LONGEST_LOG - stream->total));
-    stream->total += (size_t)got;
-    if (stream->spec->on_line)
-        pass_lines(stream, piece, (size_t)got);
-    g_string_append_len(stream->kept, piece, got);
-    if (stream->limit && stream->kept->len > stream->limit)
-        g_string_erase(stream->kept, 0, (gssize)(stream->kept->len - stream->limit));
-    return true;
+    if (got > 0)
+        (stream->unmasked ? take_whole_lines : stream_take)(stream, piece, (size_t)got);
+    return got > 0;
 }
 
 /* Reads until the child has ended, its time is up or we are cancelled; then ends its group. */
@@ -232,9 +256,12 @@ bool process_run(const ProcessSpec *spec, Cancel *cancel, ProcessResult *result,
 
     g_autoptr(GString) out_line = g_string_new(NULL);
     g_autoptr(GString) err_line = g_string_new(NULL);
-    Stream streams[] = {{spec, &out.read, result->output, 0, out_line, -1, 0, 0},
-                        {spec, &err.read, result->errors, KEPT_ERRORS, err_line, log, 0, 0}};
+    g_autoptr(GString) unmasked = g_string_new(NULL);
+    Stream streams[] = {
+        {spec, &out.read, result->output, 0, out_line, -1, 0, 0, NULL},
+        {spec, &err.read, result->errors, KEPT_ERRORS, err_line, log, 0, 0, unmasked}};
     supervise(pid, streams, cancel, result);
+    take_masked(&streams[1], unmasked->len);
     finish_log(&streams[1]);
 
     if (cancel_is_set(cancel))

@@ -1,5 +1,5 @@
 /* Runs the host's programs. A program's children are killed when it exits, and all are killed if
- * this process dies. */
+ * this process dies. Secrets are masked (base/mask.h) in their standard error and their logs. */
 #pragma once
 
 #include "base/cancel.h"

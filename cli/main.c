@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/mask.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/print.h"
@@ -55,6 +56,7 @@ int main(G_GNUC_UNUSED int argc, char **argv)
         error_errno(&error, "cannot write the output");
     if (!error)
         return (int)status;
+    mask_text(error->message);
     g_autofree char *message = text_printable(error->message);
     fprintf(stderr, "farm: %s\n", message);
     return error_is(error, ERROR_USAGE) ? EXIT_USAGE : EXIT_TROUBLE;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/mask.h"
 #include "base/text.h"
 
 /* There is one standard error, so there is one of these. */
@@ -43,11 +44,13 @@ static void show_progress(const char *message)
 static void on_message(G_GNUC_UNUSED const char *domain, GLogLevelFlags level, const char *message,
                        G_GNUC_UNUSED void *data)
 {
+    g_autofree char *masked = g_strdup(message);
+    mask_text(masked);
     g_mutex_lock(&terminal.lock);
     if (level & G_LOG_LEVEL_INFO) {
-        show_progress(message);
+        show_progress(masked);
     } else {
-        g_autofree char *line = text_printable(message);
+        g_autofree char *line = text_printable(masked);
         clear_line();
         fprintf(stderr, "%s\n", line);
     }

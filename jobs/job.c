@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/list.h"
+#include "base/mask.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -139,9 +140,11 @@ GStrv job_with_seed(GStrv words, uint64_t seed)
 GStrv job_environment(const Job *job, uint64_t seed)
 {
     GStrv env = job_with_seed(job->env, seed);
-    for (char **name = job->pass_env; *name; name++)
+    for (char **name = job->pass_env; *name; name++) {
+        mask_add_variable(*name);
         if (g_getenv(*name))
             env = g_environ_setenv(env, *name, g_getenv(*name), TRUE);
+    }
     return env;
 }
 

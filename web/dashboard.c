@@ -10,6 +10,7 @@
 #include "controller/store/builds.h"
 #include "controller/store/runs.h"
 #include "web/layout.h"
+#include "web/public_text.h"
 #include "web/views.h"
 
 /* Requests beyond this many wait their turn, and so cannot take the machine from the farm. */
@@ -124,6 +125,8 @@ static bool send_view(const Call *call, const View *view, GError **error)
     void *data = view->read(&call->args, error);
     if (!data)
         return false;
+    if (!call->args.context->signed_in)
+        public_text_filter(view->type, data);
     reply_view(call, view, data);
     view->type->free(data);
     return true;
@@ -143,6 +146,8 @@ static bool send_csv(const Call *call, GError **error)
     args.as_json = true;
     args.rows_only = true;
     g_autoptr(RateTable) table = rates_view.read(&args, error);
+    if (!args.context->signed_in)
+        public_text_filter(rates_view.type, table);
     g_autofree char *csv = table ? rates_csv(table) : NULL;
     if (csv)
         reply_text(call->request, HTTP_OK, "text/csv; charset=utf-8", csv);

@@ -1,8 +1,10 @@
 #include "workers/runner.h"
 
 #include "base/error.h"
+#include "base/mask.h"
 #include "workers/failure_evidence.h"
 #include "workers/libvirt/engine.h"
+#include "workers/report_mask.h"
 #include "workers/sandbox/sandbox.h"
 
 enum {
@@ -152,15 +154,44 @@ static bool prepare_formats(Runner *runner, const Job *job, GError **error)
     return runner->formats != NULL;
 }
 
+static GBytes *map_output(const Execution *execution, GError **error)
+{
+    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(execution->output, FALSE, error);
+    return file ? g_mapped_file_get_bytes(file) : NULL;
+}
+
+/* The outcome goes by what the test really printed. But a reason quotes only part of a line, and
+ * part of a secret cannot always be recognised, so it is taken again from the masked output. */
+static bool mask_output(const Runner *runner, Execution *execution, const char *core,
+                        GBytes **output, Judgement *judgement, GError **error)
+{
+    Fd printed = execution->output;
+    if (!mask_file(&execution->output, error))
+        return false;
+    if (execution->output == printed)
+        return true;
+    g_bytes_unref(*output);
+    if (!(*output = map_output(execution, error)))
+        return false;
+    g_auto(Judgement) masked = judge_decide(runner->judge, execution, *output, core != NULL);
+    if (masked.outcome == judgement->outcome) {
+        g_free(judgement->reason);
+        judgement->reason = g_steal_pointer(&masked.reason);
+    }
+    return true;
+}
+
 static RunReport *make_report(Runner *runner, const Job *job, Execution *execution, Cancel *cancel,
                               GError **error)
 {
-    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(execution->output, FALSE, error);
-    if (!file)
+    g_autoptr(GBytes) output = map_output(execution, error);
+    if (!output)
         return NULL;
-    g_autoptr(GBytes) output = g_mapped_file_get_bytes(file);
     const char *core = failure_evidence_find_core(execution);
     g_auto(Judgement) judgement = judge_decide(runner->judge, execution, output, core != NULL);
+    if (judgement.outcome != OUTCOME_PASS &&
+        !mask_output(runner, execution, core, &output, &judgement, error))
+        return NULL;
     bool failed = outcome_is_failure(judgement.outcome);
     if (failed && !prepare_formats(runner, job, error))
         return NULL;
@@ -214,6 +245,7 @@ static RunReport *run_once(Runner *runner, const RunSpec *asked, bool may_warm, 
         report->result.outcome = OUTCOME_INFRA;
         report->result.reason = g_strdup(error->message);
     }
+    run_report_mask(report);
     return g_steal_pointer(&report);
 }
 

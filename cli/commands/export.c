@@ -5,6 +5,7 @@
 #include "base/archive.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/mask.h"
 #include "base/text.h"
 #include "cli/bug_report.h"
 #include "cli/cli.h"
@@ -58,6 +59,9 @@ static bool stage_files(Export *export, const char *staging, Cancel *cancel, GEr
     g_autofree char *json = json_dumps(as_json, JSON_INDENT(2));
     export->has_core = bundle->exe != NULL;
     export->report = bug_report(report, bundle->log, export->has_core);
+    /* They quote the command and its environment, which may hold a URL with a password. */
+    mask_text(json);
+    mask_text(export->report);
     return write_text(folder, "cluster.json", json, 0644, error) &&
            write_text(folder, "report.md", export->report, 0644, error) &&
            (!export->has_core || write_script(bundle, folder, error));

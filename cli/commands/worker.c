@@ -1,6 +1,7 @@
 #include "workers/remote/worker.h"
 #include "base/error.h"
 #include "base/host.h"
+#include "base/mask.h"
 #include "base/paths.h"
 #include "base/units.h"
 #include "cli/cli.h"
@@ -143,6 +144,8 @@ static ExitStatus worker(Cli *cli, GError **error)
     g_autofree char *token = read_token(options.token_file, error);
     g_auto(GStrv) pass_env = items_of(options.pass_env, "");
     spec.pass_env = pass_env;
+    for (char **name = pass_env; name && *name; name++)
+        mask_add_variable(*name);
     spec.controller = (ControllerAddress){options.url, token, options.certificate};
     spec.name = options.name ? options.name : g_get_host_name();
     spec.slots = options.slots;

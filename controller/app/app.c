@@ -9,6 +9,7 @@
 #include "controller/run/chaos_settings.h"
 #include "controller/run/local_slots.h"
 #include "triage/log/scan.h"
+#include "workers/remote/wire.h"
 
 /* Every Farm is the first member of one of these. */
 typedef struct {
@@ -62,6 +63,13 @@ bool app_swap_project(Farm *farm, Project **project, GError **error)
     return true;
 }
 
+/* A build can read the token, and so print it. Reading it here has it masked. */
+static void mask_token(const char *state)
+{
+    g_autofree char *path = g_build_filename(state, "token", NULL);
+    g_free(wire_read_token(path, NULL));
+}
+
 Farm *app_open_farm(const char *state, Project *project, const FarmOptions *options, Cancel *cancel,
                     GError **error)
 {
@@ -69,6 +77,7 @@ Farm *app_open_farm(const char *state, Project *project, const FarmOptions *opti
     App *app = g_new0(App, 1);
     g_autoptr(Farm) farm = &app->farm;
 
+    mask_token(state);
     farm->state = g_strdup(state);
     farm->options = *options;
     farm->cancel = cancel;

@@ -14,6 +14,7 @@
 #include "controller/store/imports.h"
 #include "controller/store/names.h"
 #include "jobs/results/results.h"
+#include "workers/report_mask.h"
 
 STRUCT_TYPE(ImportedCluster, imported_cluster, FIELD(ImportedCluster, id, .as_id = true),
             FIELD(ImportedCluster, title), FIELD(ImportedCluster, count));
@@ -251,6 +252,8 @@ static bool visit(const char *name, Input *input, const GError *problem, void *d
     log_progress("Importing %s", name);
     g_autoptr(GError) failure = NULL;
     g_autoptr(RunReport) report = input ? read_report(import, name, input, &failure) : NULL;
+    if (report)
+        run_report_mask(report);
     if (report)
         return add_run(import, name, input, arch, report, error);
     if (error_is(failure, ERROR_CANCELLED))

@@ -4,6 +4,7 @@
 #include "base/list.h"
 #include "base/lock.h"
 #include "base/log.h"
+#include "base/mask.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "base/toml.h"
@@ -53,6 +54,17 @@ static bool read_kinds(Notifier *notifier, const Toml *table, GError **error)
     return true;
 }
 
+/* The token is somewhere after the host, among plain words such as "services" that logs need. */
+static void mask_webhook(const char *address)
+{
+    const char *host = strstr(address, "://");
+    const char *path = host ? strpbrk(host + strlen("://"), "/?") : NULL;
+    g_auto(GStrv) parts = g_strsplit_set(path ?: "", "/?&=", -1);
+    for (char **part = parts; *part; part++)
+        if (strlen(*part) >= (strpbrk(*part, G_CSET_DIGITS) ? 6 : 14))
+            mask_add_secret(*part);
+}
+
 /* A webhook's address is a secret, so it may come from the environment: "$NAME". Where that is not
  * set, as on a developer's own machine, nothing is sent. */
 static bool read_webhook(Notifier *notifier, const Toml *table, GError **error)
@@ -65,6 +77,8 @@ static bool read_webhook(Notifier *notifier, const Toml *table, GError **error)
         const char *value = g_getenv(name);
         notifier->webhook = value && *value ? g_strdup(value) : NULL;
     }
+    if (notifier->webhook)
+        mask_webhook(notifier->webhook);
     const char *scheme = notifier->webhook ? g_uri_peek_scheme(notifier->webhook) : "https";
     return (scheme && g_strv_contains(STRINGS("http", "https"), scheme)) ||
            toml_fail(toml_get(table, "webhook"), error,

@@ -1,6 +1,7 @@
 #include "jobs/project/settings.h"
 
 #include "base/list.h"
+#include "base/mask.h"
 #include "base/pattern.h"
 #include "base/units.h"
 #include "jobs/project/fields.h"
@@ -99,9 +100,12 @@ static bool check_variable_names(const Toml *layer, GError **error)
     g_autoptr(GPtrArray) items = NULL;
     if (!toml_items(layer, "pass_env", &items, error))
         return false;
-    each_in (const Toml, item, items)
+    each_in (const Toml, item, items) {
         if (!*item->text || strpbrk(item->text, "=*$ "))
             return toml_fail(item, error, "'pass_env' takes plain names; values go in 'env'");
+        /* A build or an imported log may show the value before any test is given it. */
+        mask_add_variable(item->text);
+    }
     return true;
 }
 

@@ -1,7 +1,7 @@
-#!/bin/bash
+#!/usr/bin/env bash
 # A timeout that the user wrote is a limit. Only the default adapts, and it says so.
-. "$(dirname "$0")/../support/lib.sh"
-. "$FARM_SOURCE/tests/support/toy.sh"
+source "$(dirname "$0")/../support/lib.sh"
+source "$(dirname "$0")/../support/toy.sh"
 
 spin='while (clock() < 2 * CLOCKS_PER_SEC) continue;'
 

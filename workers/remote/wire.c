@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/mask.h"
 
 char *wire_read_token(const char *path, GError **error)
 {
@@ -12,8 +13,10 @@ char *wire_read_token(const char *path, GError **error)
     if (!saved)
         return NULL;
     const char *token = g_strstrip(saved + (g_str_has_prefix(saved, mark) ? strlen(mark) : 0));
-    if (*token && !strpbrk(token, "\r\n"))
+    if (*token && !strpbrk(token, "\r\n")) {
+        mask_add_secret(token);
         return g_strdup(token);
+    }
     error_usage(error, "%s must hold a token, on one line", path);
     return NULL;
 }
