@@ -50,8 +50,8 @@ static void add_summary(GString *markdown, const ClusterReport *report)
     g_string_append_printf(markdown, "\n\nSeen %" PRId64 " time%s on %s, from %s to %s UTC. %s\n\n",
                            summary->count, text_plural(summary->count), archs, first, last,
                            report->stalls_sentence ?: "");
-    if (report->deadline_sentence)
-        g_string_append_printf(markdown, "%s\n\n", report->deadline_sentence);
+    if (report->cause_sentence)
+        g_string_append_printf(markdown, "%s\n\n", report->cause_sentence);
     add_commit(markdown, "Culprit", report->bisections.bisection);
     add_commit(markdown, "Fix", report->bisections.fix);
     add_fact(markdown, "Cross-check", report->cross_check->summary);

@@ -59,6 +59,6 @@ void print_recipe(const ClusterReport *report)
     }
     if (report->stalls_sentence)
         print_line("%s", report->stalls_sentence);
-    if (report->deadline_sentence)
-        print_line("%s", report->deadline_sentence);
+    if (report->cause_sentence)
+        print_line("%s", report->cause_sentence);
 }

@@ -88,6 +88,12 @@ bool checker_run_script(Checker *checker, const Script *script, Check *check)
 
     strategy_watch(stalls, explorer_profile(checker->explorer));
     stall_plan_add(stalls, (PlanPoint){clock_place(), .role = ROLE_WATCH});
+    if (check->watch_progress) {
+        stall_plan_add(stalls,
+                       (PlanPoint){place_make(MODULE_MOMENTS, MOMENT_WAIT), .role = ROLE_WATCH});
+        stall_plan_add(stalls, (PlanPoint){place_make(MODULE_MOMENTS, MOMENT_THREAD_EXIT),
+                                           .role = ROLE_WATCH});
+    }
     return run(checker, (CheckPlanner){.stalls = stalls}, check);
 }
 

@@ -1,7 +1,10 @@
 #include "controller/investigate/own_deadline.h"
 
+#include <signal.h>
+
 enum {
-    CONTROL_RUNS = 4,
+    PAIRS = 5, /* Of a run that fails with the pause, and one that passes without it. */
+    MOST_PAIRS = 12,
     MOST_UNMERGED_HOLDS = 6,
     BRIEF_WAIT = MILLISECOND,
     BUSY_DELAY = 10 * MILLISECOND,
@@ -16,17 +19,35 @@ static uint32_t longest_hold(const SteeredRun *failed_run)
     return longest;
 }
 
-/* On a busy host even a brief hold can last long, and then its failing proves nothing. */
-static bool fails_briefly(Checker *checker, const Script *script, uint32_t long_hold)
+/* A program reports a missed deadline by an assert of its own, by its exit status or by an alarm. A
+ * crash, or an assert on a damaged lock, is a bug however late a thread had to be. */
+static bool could_be_a_timeout(const StoredFailure *failure)
 {
-    int hits = 0;
+    const GPtrArray *findings = failure->evidence->findings;
+    const Finding *cause = findings->len ? findings->pdata[0] : NULL;
+    if (cause && cause->file && strstr(cause->file, "pthread_"))
+        return false;
+    return failure->outcome == OUTCOME_ASSERT || failure->outcome == OUTCOME_WRONG_EXIT ||
+           failure->evidence->signal == SIGALRM;
+}
 
-    for (int i = 0; i < CONTROL_RUNS && hits < 2; i++) {
-        g_auto(Check) brief = {.enough_hits = 1, .enough_misses = 1};
-        if (checker_run_script(checker, script, &brief) && brief.last_hit)
-            hits += longest_hold(brief.last_hit) < MAX(long_hold / 4, BUSY_DELAY);
-    }
-    return hits >= 2 || !checker_has_time(checker);
+/* Whether the last thread to be let go may have failed on what others had done meanwhile, as after
+ * a missing join. Had it gone on to look at the time, to wait or to end, the trace would show that.
+ */
+static bool ends_as_held_thread_resumes(const SteeredRun *run)
+{
+    const StallEvent *last = NULL;
+    each_record (StallEvent, event, run->trace->events)
+        if (event->kind != EVENT_PASSED &&
+            (!last || event_departure(event) > event_departure(last)))
+            last = event;
+    if (!last || last->kind == EVENT_HELD)
+        return false;
+    each_record (StallEvent, event, run->trace->events)
+        if (event->thread == last->thread && event->arrived > last->left &&
+            place_module(steered_run_point(run, event).place) == MODULE_MOMENTS)
+            return false;
+    return true;
 }
 
 /* Replaces the holds with one as long as all of them, since many brief holds can add up to a missed
@@ -45,14 +66,40 @@ static void merge_holds(Script *script)
     g_array_set_size(script->holds, 1);
 }
 
+/* PAUSED must fail, and CONTROL, which has no pause, must never. On a busy host even a brief hold
+ * can last long, and then its failing proves nothing. */
+static bool fails_only_when_paused(Checker *checker, const Script *paused, const Script *control,
+                                   uint32_t long_hold, bool blames_held_thread)
+{
+    int hits = 0, misses = 0, passes = 0;
+
+    for (int i = 0; i < MOST_PAIRS && misses <= hits + 1; i++) {
+        g_auto(Check) with = {.enough_hits = 1, .enough_misses = 1, .watch_progress = true};
+        g_auto(Check) without = {.enough_hits = 1, .enough_misses = 1};
+        checker_run_script(checker, paused, &with);
+        checker_run_script(checker, control, &without);
+        if (without.last_hit && longest_hold(without.last_hit) < MAX(long_hold / 2, BUSY_DELAY))
+            return false;
+        blames_held_thread &= !with.last_hit || ends_as_held_thread_resumes(with.last_hit);
+        hits += with.hits;
+        misses += with.misses;
+        passes += without.misses;
+        if (MIN(hits, passes) >= PAIRS && !blames_held_thread)
+            return true;
+    }
+    return false;
+}
+
 /* The holds are made brief, and tried with and without a pause of the whole process. If it fails
  * only with the pause, time is the cause. A hold that a signal ended quickly rules this out, since
  * a timer's signal would arrive during the pause too. */
-bool own_deadline_is_cause(Checker *checker, const SteeredRun *failed_run)
+bool own_deadline_is_cause(Checker *checker, const StoredFailure *failure,
+                           const SteeredRun *failed_run)
 {
     g_autoptr(Script) script = script_of_holds(failed_run);
-    g_auto(Check) paused = {.enough_hits = 3, .enough_misses = 3};
 
+    if (!could_be_a_timeout(failure) || !checker_saw_clock_read(failed_run))
+        return false;
     each_record (Hold, hold, script->holds) {
         if (hold->event.kind == EVENT_SIGNALLED && hold->event.time < LONG_HOLD)
             return false;
@@ -67,9 +114,14 @@ bool own_deadline_is_cause(Checker *checker, const SteeredRun *failed_run)
     script->header.linger = 0;
     script->header.patience = BRIEF_WAIT;
     script->header.wall_limit = MIN(4 * (uint64_t)script->header.wall_limit, LONGEST_STALL);
+
+    /* A paused thread is held twice, so the control gives other threads longer to overtake it. */
+    g_autoptr(Script) control = script_copy(script);
+    control->header.patience = 4 * BRIEF_WAIT;
     script->header.flags = PLAN_PAUSE;
-    if (!checker_saw_clock_read(failed_run) || !checker_run_script(checker, script, &paused))
-        return false;
-    script->header.flags = 0;
-    return !fails_briefly(checker, script, long_hold);
+    /* The timer that ends a shorter pause can fire before the pause has begun. */
+    each_record (Hold, hold, script->holds)
+        hold->event.time = MAX(hold->event.time, BUSY_DELAY);
+    return fails_only_when_paused(checker, script, control, long_hold,
+                                  ends_as_held_thread_resumes(failed_run));
 }

@@ -3,5 +3,8 @@
 
 #include "controller/investigate/checker.h"
 
-/* True if the time that FAILED_RUN's stalls took made it fail, and not the order of its threads. */
-bool own_deadline_is_cause(Checker *checker, const SteeredRun *failed_run);
+/* True only if runs show that FAILED_RUN, which repeats FAILURE, needed its stalls for the time
+ * that they took. It is false whenever that is in doubt, since a user may close the bug on this
+ * label. */
+bool own_deadline_is_cause(Checker *checker, const StoredFailure *failure,
+                           const SteeredRun *failed_run);

@@ -10,6 +10,7 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "controller/investigate/chance.h"
 #include "controller/investigate/own_deadline.h"
 #include "controller/investigate/repro_source.h"
 #include "controller/investigate/source_lines.h"
@@ -293,6 +294,31 @@ static const Candidate *shrink_once(Shrinker *shrinker, SteeredRun *failed_run)
     return measure_candidates(shrinker, first);
 }
 
+/* Writes what fresh runs say of BEST, which is NULL if no stalls were found. This may go over the
+ * budget, since a check that is cut short would leave the cause unknown. */
+static void conclude(Shrinker *shrinker, const Candidate *best, const StoredFailure *failure,
+                     Recipe *recipe)
+{
+    Checker *checker = &shrinker->checker;
+    ContingencyTable seen = {0};
+
+    if (!checker->error)
+        store_stall_comparison(checker->farm->store, checker->trials.cluster, &seen,
+                               &checker->error);
+    checker->deadline = clock_now() + shrinker->budget;
+    ChanceResult chance = chance_judge(checker, best ? best->script : NULL,
+                                       stats_interval(seen.hits, seen.runs).rate);
+    if (best && chance.stalls_matter) {
+        checker->deadline = clock_now() + shrinker->budget / 2;
+        recipe->deadline = own_deadline_is_cause(checker, failure, best->failed_run);
+        write_recipe(shrinker, best, failure, recipe);
+    } else if (chance.plain_runs > 0) {
+        recipe->hits = chance.plain_hits;
+        recipe->runs = chance.plain_runs;
+        recipe->not_a_race = chance.not_a_race;
+    }
+}
+
 static void shrink(Shrinker *shrinker, const StoredFailure *failure, Recipe *recipe)
 {
     g_autoptr(SteeredRun) failed_run = steered_run_new(failure->spec, failure->trace);
@@ -305,7 +331,8 @@ static void shrink(Shrinker *shrinker, const StoredFailure *failure, Recipe *rec
     checker_run_plain(&shrinker->checker, &plain);
     recipe->hits = plain.hits;
     recipe->runs = plain.hits + plain.misses;
-    if (plain.misses == 0)
+    if (plain.misses == 0 &&
+        (failure->outcome == OUTCOME_HANG || !chance_ends_with_the_second(&shrinker->checker)))
         return;
     prepare(shrinker, failed_run);
 
@@ -316,12 +343,7 @@ static void shrink(Shrinker *shrinker, const StoredFailure *failure, Recipe *rec
             break;
         best = better(best, found);
     }
-    if (!best)
-        return;
-    /* This may go over the budget, since a check that is cut short could give a wrong label. */
-    set_deadline(shrinker, 1.5);
-    recipe->deadline = own_deadline_is_cause(&shrinker->checker, best->failed_run);
-    write_recipe(shrinker, best, failure, recipe);
+    conclude(shrinker, best, failure, recipe);
 }
 
 static bool shrink_on(Farm *farm, Target *target, const ReproSource *source, ClusterId cluster,
@@ -359,8 +381,7 @@ bool shrink_cluster(Farm *farm, ClusterId cluster, const ShrinkSpec *spec, Cance
     g_auto(Fd) lock = lock_take(path, cancel, error);
     g_autoptr(ReproSource) source =
         lock < 0 ? NULL : repro_source_load_latest(farm, cluster, error);
-    if (!source || (source->recipe && recipe_is_reliable(source->recipe) &&
-                    source->recipe->stalls->len <= RECIPE_SHORT))
+    if (!source || (source->recipe && recipe_is_final(source->recipe)))
         return source != NULL;
 
     const StoredFailure *failure = source->failure;

@@ -148,7 +148,7 @@ static bool needs_no_stalls(Farm *farm, const ReproSource *source, bool *plain, 
 {
     double rate = 0;
 
-    if (source->recipe && (source->recipe->plan || recipe_is_reliable(source->recipe))) {
+    if (source->recipe && (source->recipe->plan || recipe_is_final(source->recipe))) {
         *plain = !source->recipe->plan;
         return true;
     }

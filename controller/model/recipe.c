@@ -116,6 +116,12 @@ bool recipe_is_reliable(const Recipe *recipe)
     return recipe->hits >= 3 && recipe->hits * 10 >= recipe->runs * 8;
 }
 
+bool recipe_is_final(const Recipe *recipe)
+{
+    return recipe->not_a_race ||
+           (recipe_is_reliable(recipe) && recipe->stalls->len <= RECIPE_SHORT);
+}
+
 /* Laplace's rule of succession, so that 1 failure in 1 trial ranks below 9 in 10. */
 static double expected_rate(const Recipe *recipe)
 {
@@ -124,6 +130,10 @@ static double expected_rate(const Recipe *recipe)
 
 bool recipe_is_better(const Recipe *recipe, const Recipe *other)
 {
+    if (recipe->not_a_race != other->not_a_race) {
+        const Recipe *rival = recipe->not_a_race ? other : recipe;
+        return (rival == recipe) == (rival->plan && recipe_is_reliable(rival));
+    }
     if (recipe_is_reliable(recipe) && recipe_is_reliable(other) &&
         MAX(recipe->stalls->len, other->stalls->len) > RECIPE_SHORT)
         return recipe->stalls->len < other->stalls->len;

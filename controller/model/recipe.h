@@ -96,6 +96,7 @@ typedef struct {
     int hits;     /* In `runs` trials of it. */
     int runs;
     bool deadline;       /* It also fails when the whole process is paused for as long. */
+    bool not_a_race;     /* It comes and goes even when threads run one at a time, in one order. */
     GPtrArray *stalls;   /* RecipeStall */
     GPtrArray *suspects; /* Suspect, the likeliest first. */
 } Recipe;
@@ -108,5 +109,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recipe, recipe_free)
 /* It has failed at least 3 times, and in at least 8 of every 10 trials. */
 bool recipe_is_reliable(const Recipe *recipe);
 
-/* The more likely to fail is better, except that a reliable short one beats a long one. */
+/* Shrinking again would not improve it. */
+bool recipe_is_final(const Recipe *recipe);
+
+/* The more likely to fail is better, except that a reliable short one beats a long one, and that
+ * knowing it to be no race beats stalls that are not reliable. */
 bool recipe_is_better(const Recipe *recipe, const Recipe *other);

@@ -1,12 +1,19 @@
 #include "controller/report/cluster_report.h"
 
+#include <math.h>
+
 #include "base/error.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "controller/report/rates/rates.h"
 #include "controller/store/bisections.h"
 #include "controller/store/clusters.h"
 #include "controller/store/cross_checks.h"
 #include "controller/store/recipes.h"
+
+/* "Only under stalls" is said if equal rates would give so lopsided a result less often than this.
+ */
+static const double significant = 0.01;
 
 static bool add_example(ClusterReport *report, Store *store, FailureId id, GError **error)
 {
@@ -31,6 +38,7 @@ static bool add_recipe(ClusterReport *report, Store *store, GError **error)
         return false;
     report->suspects = recipe ? g_ptr_array_ref(recipe->suspects) : struct_list_new(&suspect_type);
     report->own_deadline = recipe && recipe->deadline;
+    report->not_a_race = recipe && recipe->not_a_race;
     if (recipe && recipe->hits > 0) {
         report->recipe_score = g_strdup_printf("failed %d of %d run%s", recipe->hits, recipe->runs,
                                                text_plural(recipe->runs));
@@ -39,17 +47,37 @@ static bool add_recipe(ClusterReport *report, Store *store, GError **error)
     return true;
 }
 
+static bool add_stall_evidence(ClusterReport *report, Store *store, GError **error)
+{
+    ContingencyTable runs = {0};
+    if ((report->seen_without_stalls = report->facts->seen.without_stalls > 0)) {
+        report->stalls_sentence = g_strdup("It has been seen without stalls.");
+        return true;
+    }
+    if (!store_stall_comparison(store, report->summary.id, &runs, error))
+        return false;
+    report->only_under_stalls =
+        runs.other_runs > 0 && stats_log_chance(&runs, 1) <= log(significant);
+    report->stalls_sentence = g_strdup_printf(
+        "%s It came in %s of %s run%s with them, and in 0 of %s without.",
+        report->only_under_stalls ? "It has only been seen under stalls."
+                                  : "There are too few runs to tell whether it needs stalls.",
+        units_count(runs.hits).text, units_count(runs.runs).text, text_plural(runs.runs),
+        units_count(runs.other_runs).text);
+    return true;
+}
+
 static void add_conclusions(ClusterReport *report)
 {
-    report->seen_without_stalls = report->facts->seen.without_stalls > 0;
-    if (report->seen_without_stalls)
-        report->stalls_sentence = "It has been seen without stalls.";
-    else if (report->facts->seen.with_stalls > 0)
-        report->stalls_sentence = "It has only been seen under stalls.";
-    if (report->own_deadline)
-        report->deadline_sentence =
-            "It also fails when the whole process is merely paused for as long: the cause is a "
-            "tight deadline of the test's own, not the order of its threads.";
+    if (report->not_a_race)
+        report->cause_sentence =
+            "It is not a race: it comes and goes even when its threads run one at a time, in one "
+            "order. Look at what else differs from run to run, such as the clock or random bytes.";
+    else if (report->own_deadline)
+        report->cause_sentence =
+            "It also fails when the whole process is merely paused for as long. So either the test "
+            "has a tight deadline of its own, or the code sleeps where it should wait for another "
+            "thread, which is a real bug.";
     if (report->facts->ran_here)
         report->reproduce = g_strdup_printf("farm repro %" G_GINT64_FORMAT, report->summary.id);
 }
@@ -61,6 +89,7 @@ ClusterReport *cluster_report_new(Store *store, ClusterId cluster, FailureId fai
     if (!store_cluster(store, cluster, &report->summary, error) ||
         !add_example(report, store, failure, error) || !add_recipe(report, store, error) ||
         !(report->facts = store_cluster_facts(store, cluster, error)) ||
+        !add_stall_evidence(report, store, error) ||
         !(report->cross_check = store_cross_check_result(store, cluster, error)) ||
         !(report->rates = rates_study(store, &(RateQuery){.cluster = cluster}, error)) ||
         !store_cluster_bisections(store, cluster, &report->bisections, error))
@@ -80,6 +109,7 @@ void cluster_report_free(ClusterReport *report)
     rate_study_free(report->rates);
     cluster_bisections_clear(&report->bisections);
     g_free(report->reproduce);
+    g_free(report->stalls_sentence);
     g_clear_pointer(&report->suspects, g_ptr_array_unref);
     recipe_free(report->recipe);
     g_free(report->recipe_score);
@@ -104,6 +134,8 @@ json_t *cluster_report_to_json(const ClusterReport *report)
     json_object_update_new(json, struct_to_json(&cluster_facts_type, report->facts));
     json_object_set_new(json, "recipe", recipe_to_json(report->recipe));
     json_object_set_new(json, "seen_without_stalls", json_boolean(report->seen_without_stalls));
+    json_object_set_new(json, "only_under_stalls", json_boolean(report->only_under_stalls));
+    json_object_set_new(json, "not_a_race", json_boolean(report->not_a_race));
     json_object_set_new(json, "own_deadline", json_boolean(report->own_deadline));
     json_object_set_new(json, "cross_check",
                         struct_to_json(&cross_check_result_type, report->cross_check));

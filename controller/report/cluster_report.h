@@ -22,9 +22,11 @@ typedef struct {
     Recipe *recipe;      /* NULL unless one has made it fail. */
     char *recipe_score;  /* "failed 9 of 10 runs"; NULL if `recipe` is. */
     bool seen_without_stalls;
+    bool only_under_stalls; /* And there have been enough plain runs for that to mean something. */
+    bool not_a_race;
     bool own_deadline;
-    const char *stalls_sentence;   /* Whether it needs them. NULL if it has no failures. */
-    const char *deadline_sentence; /* NULL unless `own_deadline` is set. */
+    char *stalls_sentence;      /* Whether it needs stalls. */
+    const char *cause_sentence; /* NULL unless `not_a_race` or `own_deadline` is set. */
 } ClusterReport;
 
 /* The example is FAILURE, which must be the cluster's; with 0, the one that shows it best. */

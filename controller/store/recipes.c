@@ -6,6 +6,7 @@
 enum {
     MOST_ATTEMPTS = 3,
     CLUSTERS_TO_AIM_AT = 4,
+    FAILURES_COMPARED = 1000,
 };
 
 /* Moves the items of LIST, which is NULL after ERROR, to INTO. */
@@ -24,7 +25,7 @@ static Recipe *read_recipe(Txn *txn, ClusterId cluster)
     Recipe *recipe = NULL;
     Rows *row = txn_rows(txn,
                          "SELECT failure_id, cell_id, commit_id, seed, plan, hits, runs, deadline,"
-                         " stalls, suspects FROM recipes WHERE cluster_id = ?1"
+                         " stalls, suspects, not_a_race FROM recipes WHERE cluster_id = ?1"
                          " OR cluster_id IN (SELECT id FROM clusters WHERE merged_into = ?1)"
                          " ORDER BY (hits + 1.0) / (runs + 2) DESC LIMIT 1",
                          cluster);
@@ -37,6 +38,7 @@ static Recipe *read_recipe(Txn *txn, ClusterId cluster)
         recipe->hits = (int)rows_int(row, 5);
         recipe->runs = (int)rows_int(row, 6);
         recipe->deadline = rows_int(row, 7);
+        recipe->not_a_race = rows_int(row, 10);
         take_list(txn, recipe->stalls, recipe_stalls_from_json(stalls, &error), &error);
         take_list(txn, recipe->suspects, struct_list_from_json(&suspect_type, suspects, &error),
                   &error);
@@ -68,9 +70,9 @@ bool store_recipe_offer(Store *store, ClusterId cluster, const Recipe *recipe, G
     txn_run(txn,
             "REPLACE INTO recipes VALUES (?1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
             " 1 + coalesce((SELECT attempts FROM recipes WHERE cluster_id = ?1), 0),"
-            " (SELECT coalesce(max(id), 0) FROM failures))",
+            " (SELECT coalesce(max(id), 0) FROM failures), ?)",
             cluster, best->failure, best->cell, best->commit, best->seed, best->plan, best->hits,
-            best->runs, best->deadline, stalls, suspects);
+            best->runs, best->deadline, stalls, suspects, best->not_a_race);
     return txn_end(txn, error);
 }
 
@@ -82,7 +84,8 @@ bool store_recipe_wanted(Store *store, ClusterId *cluster, GError **error)
         txn,
         "SELECT clusters.id FROM clusters LEFT JOIN recipes ON cluster_id = clusters.id"
         " WHERE state = 'open' AND merged_into IS NULL"
-        " AND (attempts IS NULL OR (attempts < ? AND (hits < 3 OR hits * 10 < recipes.runs * 8"
+        " AND (attempts IS NULL OR (attempts < ? AND NOT not_a_race AND (hits < 3 OR hits * 10 < "
+        "recipes.runs * 8"
         "  OR (json_array_length(recipes.stalls) > ? AND NOT deadline))))"
         " AND EXISTS (SELECT 1 FROM failures JOIN runs ON runs.id = run_id"
         "  WHERE failures.cluster_id = clusters.id AND failures.id > coalesce(newest_failure, 0)"
@@ -117,6 +120,25 @@ bool store_plain_rate(Store *store, ClusterId cluster, CellId cell, double *rate
                            " WHERE cell_id = ? AND purpose = ? AND NOT stalls",
                            cell, PURPOSE_SEARCH);
     *rate = (double)hits / (double)MAX(runs, MAX(hits, 1));
+    return txn_end(txn, error);
+}
+
+bool store_stall_comparison(Store *store, ClusterId cluster, ContingencyTable *table,
+                            GError **error)
+{
+    Txn *txn = txn_read(store);
+    Rows *row = txn_rows(
+        txn,
+        "WITH recent AS (SELECT DISTINCT run_id, cell_id, commit_id, stalls FROM failures"
+        "  JOIN runs ON runs.id = run_id WHERE cluster_id = ? ORDER BY failures.id DESC LIMIT ?)"
+        " SELECT (SELECT sum(stalls != 0) FROM recent), sum(iif(stalls, passed + failed, 0)),"
+        "  (SELECT sum(stalls = 0) FROM recent), sum(iif(stalls, 0, passed + failed))"
+        " FROM (SELECT DISTINCT cell_id, commit_id FROM recent) CROSS JOIN counts USING (cell_id, "
+        "commit_id)",
+        cluster, FAILURES_COMPARED);
+    while (rows_next(row))
+        *table = (ContingencyTable){rows_int(row, 0), rows_int(row, 1), rows_int(row, 2),
+                                    rows_int(row, 3)};
     return txn_end(txn, error);
 }
 

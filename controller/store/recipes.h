@@ -1,6 +1,7 @@
 /* Each cluster's recipe: the run that makes it fail again. */
 #pragma once
 
+#include "base/stats.h"
 #include "controller/model/recipe.h"
 #include "controller/store/store.h"
 
@@ -19,6 +20,11 @@ bool store_stalled_failure(Store *store, ClusterId cluster, CellId cell, Failure
 
 /* The share of CELL's plain search runs that showed the cluster. */
 bool store_plain_rate(Store *store, ClusterId cluster, CellId cell, double *rate, GError **error);
+
+/* The cluster's failures and all runs, with stalls and then without, in the cells and on the
+ * commits of its recent failures. Runs of every purpose count, so this gives no flake rate. */
+bool store_stall_comparison(Store *store, ClusterId cluster, ContingencyTable *table,
+                            GError **error);
 
 /* The FailureId of the latest failure of each of a few open clusters of TEST. */
 GArray *store_open_failures(Store *store, const char *test, GError **error);

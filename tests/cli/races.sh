@@ -80,6 +80,41 @@ test_own_deadline_is_labelled() {
     contains out "tight deadline"
 }
 
+test_a_missing_join_is_no_deadline() {
+    local how
+    compile x86-64 "$races/other/missing_join.c" -o racy
+    for how in '' asserts; do
+        # On a busy host the worker can be late with no stall at all, which leaves no suspects.
+        for _ in 1 2 3; do
+            rm -rf .farm
+            hunt_until_failure ./racy $how
+            if json_is_true '.suspects != []'; then break; fi
+        done
+        holds '.own_deadline == false and .not_a_race == false and (.suspects | length) > 0'
+    done
+}
+
+test_a_failure_by_chance_is_not_a_race() {
+    local source
+    compile x86-64 "$races/other/chance.c" -o chance
+    for source in nanosecond second random; do
+        rm -rf .farm
+        hunt_until_failure ./chance $source
+        holds '.not_a_race and .suspects == [] and .recipe.stalls == [] and .only_under_stalls == false'
+    done
+    expect 0 farm show "$id"
+    contains out "It is not a race"
+}
+
+test_only_under_stalls_takes_enough_plain_runs() {
+    compile x86-64 "$races/double_fetch.c" -o racy
+    hunt_until_failure ./racy
+    holds '.seen_without_stalls != .only_under_stalls'
+    sqlite3 .farm/farm.db 'DELETE FROM counts WHERE NOT stalls'
+    expect 0 farm show "$id"
+    lacks out "only been seen under stalls"
+}
+
 test_debug_then_verify_a_program_rebuilt_in_place() {
     compile x86-64 "$races/double_fetch.c" -o racy
     hunt_until_failure ./racy

@@ -133,7 +133,7 @@ static void show_facts(Page *page, const ClusterReport *report)
     part_time(page, summary->last_seen);
     html(page, "</dd>");
     show_fact(page, "Stalls", report->stalls_sentence);
-    show_fact(page, "Deadline", report->deadline_sentence);
+    show_fact(page, "Cause", report->cause_sentence);
     show_list_fact(page, "Engines", report->facts->engines);
     show_fact(page, "Emulator", report->cross_check->summary);
     show_fact(page, "Culprit", bisections->bisection ? bisections->bisection->summary : NULL);
