@@ -1,4 +1,4 @@
-/* Works out the key of each step, and has those run that the cache lacks. */
+/* Finds each step in the cache, and has those run that it lacks. */
 #include "jobs/build/builder.h"
 
 #include <unistd.h>
@@ -9,6 +9,7 @@
 #include "jobs/build/plain_path.h"
 #include "jobs/build/sources.h"
 #include "jobs/build/step.h"
+#include "jobs/build/step_key.h"
 #include "jobs/git/history.h"
 
 struct Builder {
@@ -16,6 +17,7 @@ struct Builder {
     char *state; /* The state folder, as given to builds: see plain_path(). */
     GPtrArray *repos;
     const RemoteBuildRunner *runner;
+    Micros opened;
 };
 
 Builder *builder_new(const Project *project, const char *state, GError **error)
@@ -23,7 +25,8 @@ Builder *builder_new(const Project *project, const char *state, GError **error)
     if (!files_make_folder(state, error))
         return NULL;
     g_autoptr(Builder) builder = g_new(Builder, 1);
-    *builder = (Builder){project->build, plain_path(state, error), list_new(repo_free), NULL};
+    *builder = (Builder){project->build, plain_path(state, error), list_new(repo_free), NULL,
+                         clock_wall()};
     if (!builder->state)
         return NULL;
     each_in (RepoSpec, source, project->build->sources) {
@@ -131,8 +134,8 @@ typedef struct {
     unsigned done;
 } BuildState;
 
-/* What stands for ENTRY in the keys of later steps. A registered build can be replaced under the
- * same key, so it goes by the hash of its content. */
+/* What stands for ENTRY in the keys of later steps. One key can come to hold other files: a build
+ * that is registered again, or a step that is made again with another compiler. */
 static const char *identity(const CacheEntry *entry)
 {
     return entry->record->content_hash ?: entry->key;
@@ -175,54 +178,14 @@ static GStrv step_shas(const BuildState *progress, const BuildStep *step, GError
     return revisions ? shas_of(progress, commit->sha, revisions) : NULL;
 }
 
-static void add_list(GStrvBuilder *parts, const char *label, GStrv list)
+static bool open_step(const BuildState *progress, const StepRun *run, bool only_made,
+                      CacheEntry **found, GError **error)
 {
-    g_strv_builder_add(parts, label);
-    if (list)
-        g_strv_builder_addv(parts, (const char **)list);
-}
-
-/* Adds to a step's key what it reads. If one of its `paths` matches nothing, that may be a typing
- * mistake, so the whole commit is used instead. */
-static bool add_sources(const StepRun *run, GStrvBuilder *parts, GError **error)
-{
-    const BuildStep *step = run->step;
-    Hash hash = {0};
-    if (*step->paths && !history_hash_paths(run->repos->pdata[0], run->shas[0],
-                                            (const char *const *)step->paths, &hash, error))
-        return false;
-    for (unsigned i = 0; run->shas[i]; i++)
-        if (step->reads >> i & 1)
-            g_strv_builder_add(parts, i == 0 && *hash.hex ? hash.hex : run->shas[i]);
-    for (char **file = step->files; *file; file++) {
-        if (!hash_tree(*file, STRINGS(".git", ".farm"), &hash, error))
-            return false;
-        g_strv_builder_add(parts, hash.hex);
-    }
-    return true;
-}
-
-static char *step_key(const BuildState *progress, const StepRun *run, GError **error)
-{
-    const BuildStep *step = run->step;
-    g_autoptr(GStrvBuilder) parts = g_strv_builder_new();
-    /* The state folder counts because programs remember where they were built. */
-    g_strv_builder_add_many(parts, run->state, step->name, run->build_spec->submodules ? "+" : "-",
-                            NULL);
-    add_list(parts, "command", step->command);
-    add_list(parts, "container", step->container);
-    add_list(parts, "env", step->env);
-    if (!step->shared) {
-        g_strv_builder_add(parts, arch_name(run->variant.arch));
-        add_list(parts, run->variant.flavour->name, run->variant.flavour->env);
-    }
-    for (unsigned i = 0; i < progress->done; i++)
-        if (step->needs >> i & 1)
-            g_strv_builder_add(parts, identity(progress->outputs[i]));
-    if (!add_sources(run, parts, error))
-        return NULL;
-    g_auto(GStrv) all = g_strv_builder_end(parts);
-    return cache_key((const char *const *)all);
+    const char *needs[BUILD_MOST_STEPS + 1] = {0};
+    for (unsigned i = 0, count = 0; i < progress->done; i++)
+        if (run->step->needs >> i & 1)
+            needs[count++] = identity(progress->outputs[i]);
+    return step_key_open_entry(run, needs, only_made, found, progress->cancel, error);
 }
 
 static GStrv step_inputs(const BuildState *progress, const BuildStep *step)
@@ -244,6 +207,7 @@ static StepRun step_run(const BuildState *progress, const BuildStep *step, GStrv
     return (StepRun){.repos = builder->repos,
                      .build_spec = builder->build_spec,
                      .state = builder->state,
+                     .opened = builder->opened,
                      .step = step,
                      .runner = step->on_workers ? g_atomic_pointer_get(&builder->runner) : NULL,
                      .variant = progress->request->variant,
@@ -257,13 +221,8 @@ static const CacheEntry *make_step(BuildState *progress, const BuildStep *step, 
     g_auto(GStrv) shas = step_shas(progress, step, error);
     g_auto(GStrv) inputs = step_inputs(progress, step);
     StepRun run = step_run(progress, step, shas, inputs);
-    g_autofree char *key = shas ? step_key(progress, &run, error) : NULL;
-    if (!key)
-        return NULL;
-
     g_autoptr(CacheEntry) entry = NULL;
-    if ((may_run || build_cache_has(run.state, key)) &&
-        !(entry = cache_entry_open(run.state, key, progress->cancel, error)))
+    if (!shas || !open_step(progress, &run, !may_run, &entry, error))
         return NULL;
     if (!entry || build_step_is_due(&run, entry)) {
         if (!may_run) {
@@ -355,15 +314,12 @@ static bool open_fetched(Builder *builder, const BuildRequest *request, CacheEnt
                          Cancel *cancel, GError **error)
 {
     const BuildStep *fetch = builder->build_spec->fetch;
-    BuildState progress = {.builder = builder, .request = request};
+    BuildState progress = {.builder = builder, .request = request, .cancel = cancel};
     StepRun run = step_run(&progress, fetch, (GStrv)STRINGS(request->sha), NULL);
-    g_autofree char *key = step_key(&progress, &run, error);
     bool may_ask = request->effort != EFFORT_LOOK;
-    if (!key || (!may_ask && !build_cache_has(builder->state, key)))
-        return key != NULL;
-    *found = cache_entry_open(builder->state, key, cancel, error);
-    return *found && (!may_ask || !build_step_is_due(&run, *found) ||
-                      build_step_fetch(&run, *found, cancel, error));
+    return open_step(&progress, &run, !may_ask, found, error) &&
+           (!may_ask || !build_step_is_due(&run, *found) ||
+            build_step_fetch(&run, *found, cancel, error));
 }
 
 static bool open_prebuilt(Builder *builder, const BuildRequest *request, CacheEntry **found,

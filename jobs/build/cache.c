@@ -55,6 +55,7 @@ CacheEntry *cache_entry_open(const char *state, const char *key, Cancel *cancel,
                           .folder = entry_path(state, key, ""),
                           .out = entry_path(state, key, "/out"),
                           .log = entry_path(state, key, "/log"),
+                          .host_files = entry_path(state, key, "/host-files"),
                           .record = read_permanent_record(state, key),
                           .maker_lock = maker_lock,
                           .user_lock = -1};
@@ -74,6 +75,7 @@ void cache_entry_free(CacheEntry *entry)
     g_free(entry->folder);
     g_free(entry->out);
     g_free(entry->log);
+    g_free(entry->host_files);
     g_free(entry);
 }
 

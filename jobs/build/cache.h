@@ -14,6 +14,7 @@ typedef struct {
     char *folder;
     char *out; /* What was built. */
     char *log;
+    char *host_files;    /* The file that lists those: see host_files.h. */
     BuildRecord *record; /* NULL until it has been made. */
     Fd maker_lock;       /* Exclusive, on its lock file. */
     Fd user_lock;        /* Shared, on its folder. */

@@ -63,6 +63,8 @@ json_t *build_record_to_json(const BuildRecord *record)
                   "flavour", record->flavour, "kind", build_kind_name(record->kind), "problem",
                   ran ? json_text(record->problem) : NULL, "step", record->step, "time",
                   ran ? json_integer(record->time) : NULL);
+    if (record->lacked_file)
+        json_object_set_new(json, "lacked_file", json_true());
     if (record->transient)
         json_object_set_new(json, "transient", json_true());
     return json;
@@ -83,6 +85,7 @@ BuildRecord *build_record_from_json(const json_t *json)
     record->finished = json_get_int(json, "finished");
     record->problem = json_dup_text(json, "problem");
     record->conditions = json_dup_text(json, "circumstances");
+    record->lacked_file = json_get_bool(json, "lacked_file");
     record->transient = json_get_bool(json, "transient");
     return g_steal_pointer(&record);
 }

@@ -18,14 +18,15 @@ typedef struct {
     char *commit;
     Arch arch;          /* ARCH_COUNT for a step that all architectures and flavours share. */
     char *flavour;      /* NULL for such a step. */
-    char *content_hash; /* Of a registered build; otherwise NULL. */
+    char *content_hash; /* Of a registered build's files, or of a step's key and host files. */
 
     /* The rest is set only for steps and fetched builds. */
     char *step;
     Micros time; /* How long it took. */
     Micros finished;
     char *problem;    /* Why it failed; NULL if it did not. */
-    char *conditions; /* The timeout, compilers and so on. If they change, a failure is retried. */
+    char *conditions; /* The timeout, packages and so on. If they change, a failure is retried. */
+    bool lacked_file; /* It failed for want of a file, which the host or the commit may lack. */
     bool transient;   /* It failed by the host's fault, so the next request tries again. */
 } BuildRecord;
 

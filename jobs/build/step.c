@@ -8,10 +8,15 @@
 #include "base/list.h"
 #include "base/lock.h"
 #include "base/log.h"
+#include "base/pattern.h"
 #include "base/process.h"
 #include "base/units.h"
+#include "jobs/build/host_env.h"
+#include "jobs/build/host_files.h"
+#include "jobs/build/step_key.h"
 #include "jobs/git/checkout.h"
 #include "jobs/git/command.h"
+#include "jobs/git/history.h"
 
 enum {
     LONGEST_PLAIN_FLAVOUR = 64
@@ -27,24 +32,25 @@ static const char host_faults[] =
     "Could not resolve|Temporary failure in name resolution|Network is unreachable|"
     "Connection (refused|reset|timed out)|Cannot connect to the Docker daemon";
 
-/* A shared step serves every architecture, so what it compiles is for the host. */
+/* What a log says when a header, library or module is missing. The commit may have forgotten it, or
+ * the host may be about to get it, in a place that we cannot know. Configure scripts say "not
+ * found" of much that they do not need, so that counts only in an error. */
+static const char missing_files[] =
+    "No such file or directory|cannot find|Could (NOT|not) find|No package|No module named|"
+    "No rule to make target|(?i:cannot open|error.*(not found|required|missing))";
+
 static char *tool_name(const StepRun *run, const char *tool)
 {
-    Arch arch = run->step->shared ? arch_host() : run->variant.arch;
-    return g_strconcat(arch_info(arch)->triple, "-", tool, NULL);
+    return g_strconcat(arch_info(step_run_arch(run))->triple, "-", tool, NULL);
 }
 
 /* The facts that are not in a step's key but may cure its failure, such as a longer timeout or a
- * compiler that has since been installed. */
+ * package that has since been installed. */
 static char *describe_conditions(const StepRun *run)
 {
-    g_autofree char *cc = tool_name(run, "gcc");
-    g_autofree char *cxx = tool_name(run, "g++");
-    g_autofree char *cc_path = g_find_program_in_path(cc);
-    g_autofree char *cxx_path = g_find_program_in_path(cxx);
-    return g_strdup_printf("timeout %s, cc %d, c++ %d, submodules %d",
-                           units_time(run->step->timeout).text, cc_path != NULL, cxx_path != NULL,
-                           run->build_spec->submodules);
+    g_autofree char *search = step_run_search_path(run);
+    return g_strdup_printf("timeout %s, installed %.12s", units_time(run->step->timeout).text,
+                           host_files_installed(search, step_run_arch(run)).hex);
 }
 
 bool build_step_is_due(const StepRun *run, const CacheEntry *entry)
@@ -54,7 +60,8 @@ bool build_step_is_due(const StepRun *run, const CacheEntry *entry)
     if (run->step == run->build_spec->fetch)
         return clock_wall() > entry->record->finished + fetch_retry_delay;
     g_autofree char *now = describe_conditions(run);
-    return g_strcmp0(now, entry->record->conditions) != 0;
+    return g_strcmp0(now, entry->record->conditions) != 0 ||
+           (entry->record->lacked_file && entry->record->finished < run->opened);
 }
 
 static char *build_cache_folder(const StepRun *run)
@@ -90,13 +97,14 @@ static GStrv environment(const StepRun *run, const CacheEntry *entry)
     set(&env, "FARM_BUILD_CACHE", cache);
     set(&env, "FARM_PROJECT", run->build_spec->folder);
     set_all(&env, run->inputs);
-    set_all(&env, (const char *const *)run->step->env);
+    set(&env, "LANG", "C.UTF-8");
     if (!run->step->shared) {
         set(&env, "FARM_ARCH", arch_name(run->variant.arch));
         set(&env, "FARM_TRIPLE", arch_info(run->variant.arch)->triple);
         set(&env, "FARM_FLAVOUR", run->variant.flavour->name);
-        set_all(&env, (const char *const *)run->variant.flavour->env);
     }
+    g_auto(GStrv) own = step_run_own_env(run);
+    set_all(&env, (const char *const *)own);
     return env;
 }
 
@@ -129,7 +137,8 @@ char *build_step_checkout(const StepRun *run, unsigned index)
 }
 
 /* Checks out what the step reads, and names the other repositories in ENV. */
-static bool check_out(const StepRun *run, GStrv *env, Cancel *cancel, GError **error)
+static bool check_out(const StepRun *run, bool keep_untracked, GStrv *env, Cancel *cancel,
+                      GError **error)
 {
     const GPtrArray *sources = run->build_spec->sources;
     g_autoptr(GPtrArray) inner = g_ptr_array_new_null_terminated(1, NULL, TRUE);
@@ -144,7 +153,7 @@ static bool check_out(const StepRun *run, GStrv *env, Cancel *cancel, GError **e
             continue;
         CheckoutSpec spec = {.folder = folder,
                              .sha = run->shas[i],
-                             .keep_untracked = run->step->incremental,
+                             .keep_untracked = keep_untracked,
                              .submodules = run->build_spec->submodules,
                              .nested = i ? NULL : (const char *const *)inner->pdata};
         if (!checkout_update(run->repos->pdata[i], &spec, cancel, error))
@@ -157,11 +166,26 @@ static bool check_out(const StepRun *run, GStrv *env, Cancel *cancel, GError **e
     return true;
 }
 
+/* A worker has no variables of ours to hide. The fetch command builds nothing, and may need any of
+ * them to log in. */
+static void hide_host_variables(const StepRun *run, GStrv env, GStrvBuilder *words)
+{
+    if (run->runner || run->step == run->build_spec->fetch)
+        return;
+    g_auto(GStrv) given = step_run_host_env(run);
+    set_all(&given, (const char *const *)env);
+    g_auto(GStrv) hidden = host_env_hidden(given);
+    for (char **name = hidden; *name; name++)
+        g_strv_builder_add_many(words, "-u", *name, NULL);
+}
+
 /* A container does not inherit our environment, so `env` hands it over inside. */
 static GStrv command_line(const StepRun *run, const char *folder, GStrv env)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add_many(words, WITHOUT_GIT_VARIABLES, "--", NULL);
+    g_strv_builder_add_many(words, WITHOUT_GIT_VARIABLES, NULL);
+    hide_host_variables(run, env, words);
+    g_strv_builder_add(words, "--");
     for (char **word = run->step->container; *word; word++) {
         g_autoptr(GString) filled = g_string_new(*word);
         g_string_replace(filled, "{state}", run->state, 0);
@@ -255,19 +279,88 @@ static bool is_hosts_fault(const ProcessResult *result)
                                  0));
 }
 
-static bool finish(const StepRun *run, CacheEntry *entry, Micros started, const char *problem,
-                   bool transient, GError **error)
+/* A parallel build goes on after an error, so the whole log is searched. */
+static bool lacked_file(const CacheEntry *entry, const ProcessResult *result)
 {
+    size_t size = 0;
+    g_autofree char *log = files_read(entry->log, GIB, &size, NULL);
+    g_autoptr(Pattern) pattern = pattern_new(missing_files, NULL);
+    return !result->timed_out && log && pattern_find(pattern, log, size, NULL);
+}
+
+/* How a step's command ended. */
+typedef struct {
+    const char *problem; /* NULL if it succeeded. */
+    bool transient;
+    bool lacked_file;
+    const char *host_files; /* NULL if it never ran. */
+} StepEnd;
+
+static bool finish(const StepRun *run, CacheEntry *entry, Micros started, const StepEnd *end,
+                   GError **error)
+{
+    const char *list = end->host_files ?: "";
+    if (!files_write(entry->host_files, list, strlen(list), error))
+        return false;
     BuildRecord *record =
         build_record_new(run->step == run->build_spec->fetch ? BUILD_KIND_FETCHED : BUILD_KIND_STEP,
                          run->shas[0], run->step->shared ? NULL : &run->variant);
+    record->content_hash = g_strdup(hash_strings(STRINGS(entry->key, list)).hex);
     record->step = g_strdup(run->step->name);
     record->time = clock_now() - started;
     record->finished = clock_wall();
-    record->problem = problem ? g_utf8_make_valid(problem, -1) : NULL;
+    record->problem = end->problem ? g_utf8_make_valid(end->problem, -1) : NULL;
     record->conditions = describe_conditions(run);
-    record->transient = transient;
+    record->transient = end->transient;
+    record->lacked_file = end->lacked_file;
     return cache_entry_finish(entry, record, error);
+}
+
+/* The project's folder is often a checkout that the user is working in. It is watched only if the
+ * step can find it, so that the user's own reading does not count as the build's. */
+static bool knows_project(const StepRun *run, const char *text)
+{
+    return run->step == run->build_spec->fetch || strstr(text, "FARM_PROJECT") ||
+           strstr(text, "{project}") || strstr(text, run->build_spec->folder) ||
+           strstr(text, "../../..") ||
+           history_mentions(run->repos->pdata[0], run->shas[0], "FARM_PROJECT");
+}
+
+/* As run_command(). Gives the list of the host's files that it used, with those of EARLIER. */
+static char *run_watched(const StepRun *run, const CacheEntry *entry, const char *folder,
+                         GStrv *env, const char *earlier, ProcessResult *result, Cancel *cancel,
+                         GError **error)
+{
+    g_auto(GStrv) host_env = step_run_host_env(run);
+    g_autofree char *passed = g_strjoinv("\n", host_env);
+    g_autofree char *own = step_run_text(run);
+    g_autofree char *text = g_strjoin("\n", own, passed, NULL);
+    g_autofree char *search = step_run_search_path(run);
+    g_autoptr(HostFilesWatch) watch = host_files_watch(&(HostFilesSpec){
+        run->build_spec->folder, knows_project(run, text), text, search, step_run_arch(run)});
+    return run_command(run, entry, folder, env, result, cancel, error)
+               ? host_files_list(watch, earlier)
+               : NULL;
+}
+
+/* An incremental tree has a note of the settings and host files that its objects were made with,
+ * since make would keep them after a change of CFLAGS or compiler. This gives the list of those
+ * files, or NULL if the objects must go. */
+static char *read_tree_note(const StepRun *run, const char *path)
+{
+    Hash settings = step_key_settings(run);
+    g_autofree char *note = files_read(path, GIB, NULL, NULL);
+    g_autofree char *search = step_run_search_path(run);
+    if (!run->step->incremental || !note || !g_str_has_prefix(note, settings.hex))
+        return NULL;
+    const char *list = note + strlen(settings.hex);
+    return *host_files_changes(list, search).hex ? NULL : g_strdup(list);
+}
+
+static bool write_tree_note(const StepRun *run, const char *path, const char *list, GError **error)
+{
+    g_autofree char *note = g_strjoin("\n", step_key_settings(run).hex, list, NULL);
+    return !run->step->incremental || files_write(path, note, strlen(note), error);
 }
 
 static void announce(const StepRun *run)
@@ -293,18 +386,26 @@ bool build_step_run(const StepRun *run, CacheEntry *entry, Cancel *cancel, GErro
     Micros started = clock_now();
     g_auto(GStrv) env = environment(run, entry);
     g_autoptr(GError) cause = NULL;
-    if (!check_out(run, &env, cancel, &cause)) {
+    g_autofree char *note = g_build_filename(tree, ".made-with", NULL);
+    g_autofree char *earlier = read_tree_note(run, note);
+    if (!check_out(run, earlier != NULL, &env, cancel, &cause)) {
         if (!error_is(cause, ERROR_NOT_FOUND))
             return error_set(error, cause->code, "%s", cause->message);
         return files_write(entry->log, cause->message, strlen(cause->message), error) &&
-               finish(run, entry, started, cause->message, true, error);
+               finish(run, entry, started, &(StepEnd){cause->message, .transient = true}, error);
     }
+    if (!write_tree_note(run, note, earlier, error))
+        return false;
+
     g_autofree char *folder = g_build_filename(tree, "project", NULL);
     g_auto(ProcessResult) result = {0};
-    if (!run_command(run, entry, folder, &env, &result, cancel, error))
+    g_autofree char *used = run_watched(run, entry, folder, &env, earlier, &result, cancel, error);
+    if (!used || !write_tree_note(run, note, used, error))
         return false;
     g_autofree char *problem = result.status ? describe_failure(run, &result) : NULL;
-    return finish(run, entry, started, problem, problem && is_hosts_fault(&result), error);
+    StepEnd end = {problem, problem && is_hosts_fault(&result),
+                   problem && lacked_file(entry, &result), used};
+    return finish(run, entry, started, &end, error);
 }
 
 bool build_step_fetch(const StepRun *run, CacheEntry *entry, Cancel *cancel, GError **error)
@@ -313,8 +414,11 @@ bool build_step_fetch(const StepRun *run, CacheEntry *entry, Cancel *cancel, GEr
     g_auto(ProcessResult) result = {0};
     Micros started = clock_now();
     log_progress("Asking for a prebuilt %.12s for %s", run->shas[0], arch_name(run->variant.arch));
-    if (!cache_entry_start(entry, error) ||
-        !run_command(run, entry, run->build_spec->folder, &env, &result, cancel, error))
+    if (!cache_entry_start(entry, error))
+        return false;
+    g_autofree char *used =
+        run_watched(run, entry, run->build_spec->folder, &env, NULL, &result, cancel, error);
+    if (!used)
         return false;
 
     g_auto(GStrv) files = files_list(entry->out, NULL);
@@ -322,5 +426,6 @@ bool build_step_fetch(const StepRun *run, CacheEntry *entry, Cancel *cancel, GEr
     bool faulty = result.status && (result.timed_out || is_hosts_fault(&result));
     if (faulty)
         log_notice("The fetch command failed for %.12s; see %s", run->shas[0], entry->log);
-    return finish(run, entry, started, found ? NULL : "there is no prebuilt build", faulty, error);
+    StepEnd end = {found ? NULL : "there is no prebuilt build", faulty, .host_files = used};
+    return finish(run, entry, started, &end, error);
 }

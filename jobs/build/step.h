@@ -1,21 +1,7 @@
 /* Runs one step of a build, or the command that fetches one. */
 #pragma once
 
-#include "jobs/build/cache.h"
-#include "jobs/build/remote_build.h"
-#include "jobs/project/build_spec.h"
-#include "jobs/project/cell.h"
-
-typedef struct {
-    const GPtrArray *repos; /* A Repo for each RepoSpec. */
-    const BuildSpec *build_spec;
-    const char *state;
-    const BuildStep *step;
-    const RemoteBuildRunner *runner; /* NULL to run it here. */
-    Variant variant;
-    const char *const *shas;   /* For each RepoSpec. */
-    const char *const *inputs; /* FARM_OUT_NAME=folder, for each step that it needs. */
-} StepRun;
+#include "jobs/build/step_run.h"
 
 /* Where it has the RepoSpec with this index checked out; NULL if it does not read that one. */
 char *build_step_checkout(const StepRun *run, unsigned index);

@@ -6,7 +6,7 @@
 #include "jobs/project/fields.h"
 
 /* The keys that [build] may set for all of its steps. */
-#define COMMON_KEYS "container", "env", "timeout", "incremental", "files", "on_workers"
+#define COMMON_KEYS "container", "env", "pass_env", "timeout", "incremental", "files", "on_workers"
 
 static void source_free(RepoSpec *source)
 {
@@ -23,6 +23,7 @@ static void step_free(BuildStep *step)
     g_strfreev(step->command);
     g_strfreev(step->container);
     g_strfreev(step->env);
+    g_strfreev(step->pass_env);
     g_strfreev(step->paths);
     g_strfreev(step->files);
     g_free(step->revision);
@@ -198,7 +199,9 @@ static bool read_files(const Toml *table, const char *folder, BuildStep *step, G
 static bool read_common(const Toml *table, const char *folder, BuildStep *step, GError **error)
 {
     return fields_words(table, "container", &step->container, error) &&
-           read_files(table, folder, step, error) && toml_env(table, "env", &step->env, error) &&
+           read_files(table, folder, step, error) &&
+           fields_extend_list(table, "pass_env", &step->pass_env, error) &&
+           toml_env(table, "env", &step->env, error) &&
            toml_time(table, "timeout", &step->timeout, error) &&
            toml_bool(table, "incremental", &step->incremental, error) &&
            toml_bool(table, "on_workers", &step->on_workers, error) &&
@@ -238,6 +241,7 @@ static BuildStep *step_new(const char *name)
     *step = (BuildStep){.name = g_strdup(name),
                         .container = g_new0(char *, 1),
                         .env = g_new0(char *, 1),
+                        .pass_env = g_new0(char *, 1),
                         .paths = g_new0(char *, 1),
                         .files = g_new0(char *, 1),
                         .reads = UINT64_MAX,
@@ -302,6 +306,7 @@ static bool read_fetch(BuildSpec *build_spec, const Toml *build, GError **error)
 {
     BuildStep *step = build_spec->fetch = step_new("fetch");
     return read_command(build, "fetch", &step->command, error) &&
+           fields_extend_list(build, "pass_env", &step->pass_env, error) &&
            toml_env(build, "env", &step->env, error) &&
            toml_time(build, "timeout", &step->timeout, error);
 }

@@ -22,6 +22,7 @@ typedef struct {
     GStrv command;   /* An argument list. */
     GStrv container; /* Words that go before it; may be empty. */
     GStrv env;
+    GStrv pass_env; /* Names of the host's variables that it also gets. */
     GStrv paths;    /* Git pathspecs, exclusions first; empty if it depends on the whole commit. */
     GStrv files;    /* Absolute paths of what it reads outside the repositories. */
     uint64_t needs; /* A bit for each earlier step that it reads. */
