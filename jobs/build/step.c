@@ -13,6 +13,7 @@
 #include "base/units.h"
 #include "jobs/build/host_env.h"
 #include "jobs/build/host_files.h"
+#include "jobs/build/step_command.h"
 #include "jobs/build/step_key.h"
 #include "jobs/git/checkout.h"
 #include "jobs/git/command.h"
@@ -199,7 +200,8 @@ static GStrv command_line(const StepRun *run, const char *folder, GStrv env)
         g_strv_builder_add(words, "env");
         g_strv_builder_addv(words, (const char **)env);
     }
-    g_strv_builder_addv(words, (const char **)run->step->command);
+    g_auto(GStrv) command = step_command(run);
+    g_strv_builder_addv(words, (const char **)command);
     return g_strv_builder_end(words);
 }
 

@@ -3,6 +3,7 @@
 #include "base/process.h"
 #include "base/units.h"
 #include "jobs/build/host_files.h"
+#include "jobs/build/step_command.h"
 #include "jobs/git/history.h"
 
 static void add_list(GStrvBuilder *parts, const char *label, GStrv list)
@@ -43,6 +44,7 @@ static bool add_sources(const StepRun *run, GStrvBuilder *parts, GError **error)
     for (unsigned i = 0; run->shas[i]; i++)
         if (step->reads >> i & 1)
             g_strv_builder_add(parts, i == 0 && *hash.hex ? hash.hex : run->shas[i]);
+    step_command_hash_files(run, parts);
     for (char **file = step->files; *file; file++) {
         if (!hash_tree(*file, STRINGS(".git", ".farm"), &hash, error))
             return false;

@@ -131,6 +131,17 @@ test_untracked_files_keep_working() {
     runs 1
 }
 
+test_a_build_takes_tracked_scripts_from_the_commit() {
+    history
+    echo 'cp data.txt $FARM_OUT' >build.sh
+    commit scripted build.sh
+    echo 'echo good >$FARM_OUT/data.txt' >build.sh
+    configure . 'command = ["{build}/check", "{build}/data.txt"]'
+    sed -i "s|^build.command = '|&sh \"\$FARM_PROJECT\"/build.sh; |" farm.toml
+    runs 1
+    runs 0 --rev later # It lacks the script, so the checkout's is used.
+}
+
 test_commits_share_their_unchanged_files() {
     history
     configure . 'command = "true"'

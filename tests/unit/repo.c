@@ -147,6 +147,30 @@ static void test_submodules_and_large_files(void)
                  "big lib old lib/a lib/b lib/c lib/d lib/e\nold\nbig");
 }
 
+static void test_a_tree_is_what_a_fresh_clone_would_be(void)
+{
+    g_autofree char *folder = support_folder();
+    g_free(support_shell(
+        folder, "git init -qb main top; cd top; mkdir .a; echo y >.a/y.cmd; echo '$Id$' >id;"
+                "echo same >same; git add -A; git commit -qm plain;"
+                "printf '*.cmd eol=crlf\\nid ident\\n*.ps1 working-tree-encoding=UTF-16LE\\n'"
+                " >.gitattributes; printf 'a\\0' >w.ps1; git add -A; git commit -qm marked;"
+                "echo 'y.cmd eol=lf' >.a/.gitattributes; git add -A; git commit -qm nested"));
+    g_autoptr(Repo) repo = mirror_of(folder, "", "top");
+    const char *const revisions[][2] = {
+        {"HEAD~", "marked"}, {"HEAD", "nested"}, {"HEAD~", "marked"}, {"HEAD~2", "plain"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(revisions); i++) {
+        g_autofree char *sha = sha_of(repo, revisions[i][0], revisions[i][1]);
+        check_out(repo, folder, sha);
+        g_autofree char *differences =
+            support_shell(folder,
+                          "rm -rf clone; git clone -qn top clone; git -C clone checkout -q %s;"
+                          "diff -rq --exclude=.git clone state/tree || true",
+                          sha);
+        g_assert_cmpstr(differences, ==, "");
+    }
+}
+
 static void test_patches_reverts_and_pull_requests(void)
 {
     g_autofree char *folder = make_origin();
@@ -237,6 +261,7 @@ int main(int argc, char **argv)
     g_test_add_func("/repo/outlive", test_commits_outlive_their_branch_and_their_origin);
     g_test_add_func("/repo/shallow", test_shallow_and_partial_clones);
     g_test_add_func("/repo/submodules", test_submodules_and_large_files);
+    g_test_add_func("/repo/attributes", test_a_tree_is_what_a_fresh_clone_would_be);
     g_test_add_func("/repo/edits", test_patches_reverts_and_pull_requests);
     g_test_add_func("/repo/files", test_following_a_branch_holds_no_more_files);
     g_test_add_func("/repo/reverts", test_reverts_are_known_by_lines_or_message);
