@@ -25,6 +25,7 @@ typedef struct {
     HangDump dump;
     RunEnded ended;
     Zygote *zygote; /* The first process's parent, until it reports that process's exit. */
+    WarmReply advance_reply;
     int output;
     int64_t output_size;
     int64_t
@@ -49,11 +50,18 @@ static void account(SupervisedRun *run, const WarmReply *process)
     }
 }
 
-/* If the run has killed the zygote, its first process has become the agent's own child. */
+/* If the run has killed the zygote, its first process has become the agent's own child, or was
+ * reaped just after the advance reply. */
 static void read_zygote_reply(SupervisedRun *run)
 {
     WarmReply reply;
-    if (zygote_collect(run->zygote, &reply))
+    if (!zygote_collect(run->zygote, &reply)) {
+        reply = run->advance_reply;
+    } else if (reply.advance) {
+        run->advance_reply = reply;
+        return;
+    }
+    if (reply.pid)
         account(run, &reply);
     run->zygote = NULL;
 }
@@ -76,7 +84,7 @@ static bool reap(SupervisedRun *run)
     while ((pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0)
         if (!agent_owns(run->agent, pid))
             account(run, &(WarmReply){pid, status, micros(usage.ru_utime) + micros(usage.ru_stime),
-                                      (int64_t)usage.ru_maxrss * 1024});
+                                      (int64_t)usage.ru_maxrss * 1024, false});
     return pid == 0;
 }
 

@@ -65,4 +65,7 @@ typedef struct {
     int32_t status;
     int64_t cpu; /* Microseconds: the zygote's own in the first reply, the run's in the second. */
     int64_t peak_memory;
+    /* A copy of the second reply, sent before the process is reaped: a run can kill the zygote at
+     * any moment, and its status must not be lost. */
+    bool advance;
 } WarmReply;

@@ -103,6 +103,18 @@ static int64_t own_cpu_time(void)
 static bool see_through(pid_t pid)
 {
     WarmReply reply = {.pid = pid};
+    siginfo_t end;
+    if (waitid(P_PID, (id_t)pid, &end, WEXITED | WNOWAIT) < 0)
+        return false;
+    WarmReply advance = {
+        .pid = pid,
+        .status = end.si_code == CLD_EXITED
+                      ? W_EXITCODE(end.si_status, 0)
+                      : end.si_status | (end.si_code == CLD_DUMPED ? WCOREFLAG : 0),
+        .advance = true,
+    };
+    send(WARM_SOCKET, &advance, sizeof advance, MSG_NOSIGNAL);
+
     struct rusage usage;
     if (wait4(pid, &reply.status, 0, &usage) < 0)
         return false;
