@@ -55,6 +55,10 @@ static void mistakes_are_placed(void)
                    "a",
                    "f:1:1: *save the file as UTF-8");
     assert_refused("```toml\na = 1\n```\n", "f:1:*take out the ``` lines*");
+    assert_refused("a = 1\n[.matrix]\n", "f:2:2: *");
+    assert_refused("[\n", "f:1:2: *");
+    assert_refused("a = [}\n", "f:1:*");
+    assert_refused("a = 1\n\xc3\xa9 = 2\n", "f:2:1: *");
     assert_refused("a = “b”\n", "f:1:*quote*");
 
     g_autoptr(Toml) root = parse("[t]\n  timout = 1\n");
