@@ -89,3 +89,15 @@ char *pattern_text(const PatternMatch *match, int group)
 {
     return group < 0 ? NULL : g_strndup(match->groups[group].start, match->groups[group].size);
 }
+
+char *pattern_named_text(const Pattern *pattern, const PatternMatch *match, const char *name)
+{
+    PCRE2_SPTR entry = NULL, last = NULL;
+    int size = pcre2_substring_nametable_scan(pattern->code, (PCRE2_SPTR)name, &entry, &last);
+    for (; size > 0 && entry <= last; entry += size) {
+        int group = entry[0] << 8 | entry[1];
+        if (group < PATTERN_GROUPS && match->groups[group].start)
+            return pattern_text(match, group);
+    }
+    return NULL;
+}

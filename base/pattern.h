@@ -31,3 +31,7 @@ int pattern_group(const Pattern *pattern, const char *name);
 
 /* A copy of a group's text; NULL if GROUP is -1 or took no part. */
 char *pattern_text(const PatternMatch *match, int group);
+
+/* The same for the group called NAME. Of several with that name, it takes the one that took part.
+ */
+char *pattern_named_text(const Pattern *pattern, const PatternMatch *match, const char *name);

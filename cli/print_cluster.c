@@ -113,6 +113,15 @@ static void print_files(ClusterId cluster, const GPtrArray *artifacts)
     print_field("Kept", libraries ? rest : NULL);
 }
 
+static void print_log_tail(const char *tail)
+{
+    g_auto(GStrv) lines = g_strsplit(tail, "\n", -1);
+    print_blank();
+    print_heading("End of its log");
+    for (char **line = lines; *line; line++)
+        print_line("    %s", *line);
+}
+
 static void print_example(const FailureReport *example, bool all)
 {
     const StoredFailure *failure = example->failure;
@@ -127,6 +136,8 @@ static void print_example(const FailureReport *example, bool all)
     print_field("Commit", failure->sha);
     print_field("Command", command);
     print_field("Ended", evidence->reason);
+    print_field("Error",
+                evidence->error_line && *evidence->error_line ? evidence->error_line : NULL);
     for (guint i = 0; i < evidence->findings->len; i++)
         print_finding(i ? "Follow-on" : "Cause", evidence->findings->pdata[i]);
     print_files(failure->cluster, example->artifacts);
@@ -134,6 +145,8 @@ static void print_example(const FailureReport *example, bool all)
         print_field("Warning", CORE_CUT_OFF_WARNING);
     if (example->frames->len)
         print_stack("Failing thread", example->frames, example->culprit, all);
+    if (example->log_tail)
+        print_log_tail(example->log_tail);
 }
 
 static void print_signatures(const ClusterFacts *facts, bool all)

@@ -53,6 +53,7 @@ typedef struct {
     char *name;
     Outcome outcome;
     char *message; /* With any stack trace. May be NULL. */
+    bool died;     /* It was a process of its own, and a signal killed it. */
 } CaseResult;
 
 void case_result_free(CaseResult *result);

@@ -219,6 +219,8 @@ void evidence_free(Evidence *evidence)
     g_ptr_array_unref(evidence->threads);
     g_free(evidence->reason);
     g_free(evidence->test);
+    g_free(evidence->suite);
+    g_free(evidence->error_line);
     g_free(evidence);
 }
 
@@ -240,6 +242,7 @@ char *evidence_to_text(const Evidence *evidence)
 {
     GString *text = g_string_new(NULL);
     append_line(text, evidence->reason);
+    append_line(text, evidence->error_line);
     each_in (const Finding, finding, evidence->findings) {
         append_line(text, finding->message);
         append_line(text, finding->function);
@@ -266,6 +269,8 @@ json_t *evidence_to_json(const Evidence *evidence)
     put_flag(json, "core_cut_off", evidence->core_cut_off);
     put_text(json, "reason", evidence->reason);
     put_text(json, "test", evidence->test);
+    put_text(json, "suite", evidence->suite);
+    put_text(json, "error_line", evidence->error_line);
     return json;
 }
 
@@ -282,5 +287,7 @@ Evidence *evidence_from_json(const json_t *json)
     evidence->core_cut_off = json_get_bool(json, "core_cut_off");
     evidence->reason = json_dup_text(json, "reason");
     evidence->test = json_dup_text(json, "test");
+    evidence->suite = json_dup_text(json, "suite");
+    evidence->error_line = json_dup_text(json, "error_line");
     return evidence;
 }

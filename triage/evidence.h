@@ -62,12 +62,14 @@ bool finding_is_signal(const Finding *finding);
 
 /* What a harness concluded, by the end of its log. */
 typedef enum {
-    ENDING_OPEN, /* Nothing: the log is silent, or cut off. */
-    ENDING_NO_TESTS,
+    ENDING_OPEN,  /* Nothing: the log is silent, or cut off. */
     ENDING_MIXED, /* It ends in a pass, but an earlier case or step failed. */
     ENDING_PASSED,
     ENDING_FAILED,
 } LogEnding;
+
+/* The `reason` of a failed case that gave none. */
+#define EVIDENCE_CASE_FAILED "the case failed"
 
 typedef struct {
     GPtrArray *findings; /* Finding, from the log and crash files: the cause, then follow-ons. */
@@ -78,6 +80,12 @@ typedef struct {
     /* For a failure that left nothing better: what the judge saw, and in which test or case. */
     char *reason;
     char *test;
+    /* Set for a failed case that is a cluster of its own: the test that it is part of, or "" if
+     * that is not known. */
+    char *suite;
+    /* The line of the log that best says what went wrong; "" if none does, NULL if none was sought.
+     */
+    char *error_line;
     LogEnding ending; /* Not stored. */
 } Evidence;
 

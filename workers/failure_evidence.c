@@ -11,13 +11,15 @@
 #include "images/data/qemu/hooks.h"
 #include "triage/core/core.h"
 #include "triage/input/examine.h"
+#include "triage/log/error_line.h"
+#include "triage/log/failed_cases.h"
 
 enum {
     LOG_HEAD = 1 << 20,
     LOG_TAIL = 3 << 20,
     LARGEST_CRASH_FILE = 64 << 20,
     MOST_CRASH_FILES = 16,
-    MOST_CASE_FAILURES = 50,
+    MOST_CASE_FAILURES = 1000,
     MOST_WRITTEN_MAPPINGS = 1000,
 };
 
@@ -234,15 +236,12 @@ static void note_running_case(RunResult *result, const char *name)
     running->message = g_strdup(result->reason);
 }
 
-static void add_run_failure(RunReport *report, const FailedRun *run, const Judgement *judgement)
+/* Takes EVIDENCE, which is from the log. */
+static void add_run_failure(RunReport *report, const FailedRun *run, const Judgement *judgement,
+                            Evidence *evidence)
 {
     const Execution *execution = run->execution;
     RunResult *result = &report->result;
-    Evidence *evidence = evidence_new();
-    size_t size = 0;
-    const char *text = g_bytes_get_data(run->output, &size) ?: "";
-    log_scan_bytes(run->formats, text + judgement->case_start, size - judgement->case_start,
-                   evidence);
     read_crash_files(report, run, evidence);
     if (run->core)
         read_core(report, run, evidence);
@@ -262,34 +261,70 @@ static void add_run_failure(RunReport *report, const FailedRun *run, const Judge
     g_free(evidence->reason);
     evidence->reason = g_strdup(result->reason);
     evidence->test = g_strdup(judgement->running_case);
+    /* An exit status alone would put all of a test's failures in one cluster. */
+    if (result->outcome == OUTCOME_WRONG_EXIT && g_str_has_prefix(result->reason, "exit status"))
+        evidence->error_line = error_line_find(g_bytes_get_data(run->output, NULL) ?: "",
+                                               g_bytes_get_size(run->output));
     run_report_add_failure(report, judgement->running_case, evidence);
     if (result->cases && judgement->running_case)
         note_running_case(result, judgement->running_case);
 }
 
+/* A harness may run each case as a process. Returns how many failed cases may have left a core, and
+ * sets *LAST to the place of the last of them among the failed cases. */
+static guint count_core_sources(const Results *results, guint *last)
+{
+    guint count = 0, place = 0;
+    each_in (const CaseResult, result, results->cases) {
+        if (!outcome_is_failure(result->outcome))
+            continue;
+        if (result->died || !results->from_log) {
+            count++;
+            *last = place;
+        }
+        place++;
+    }
+    return count;
+}
+
+/* Gives the core to the one case that can have left it. True if it is left for the whole run. */
+static bool assign_core(RunReport *report, const FailedRun *run, const Results *results,
+                        const GPtrArray *cases)
+{
+    guint place = 0, count = count_core_sources(results, &place);
+    if (count != 1)
+        return count > 1 && results->from_log;
+    Evidence *evidence = cases->pdata[place];
+    read_core(report, run, evidence);
+    g_clear_pointer(&evidence->suite, g_free); /* A crash is one bug, whichever case it hits. */
+    report->result.outcome = examine_outcome(evidence, report->result.outcome);
+    return false;
+}
+
 void failure_evidence_collect(RunReport *report, const FailedRun *run, const Judgement *judgement)
 {
-    g_autoptr(GPtrArray) failed = g_ptr_array_new();
-    for (guint i = 0; report->result.cases && i < report->result.cases->len; i++) {
-        CaseResult *result = report->result.cases->pdata[i];
-        if (outcome_is_failure(result->outcome) && failed->len < MOST_CASE_FAILURES)
-            g_ptr_array_add(failed, result);
-    }
+    const Results *listed = judgement->results;
+    g_autoptr(GPtrArray) cases =
+        listed ? failed_cases_examine(run->formats, listed) : list_new(evidence_free);
+    g_autoptr(Evidence) whole = evidence_new();
+    size_t size = 0;
+    const char *text = g_bytes_get_data(run->output, &size) ?: "";
+    if (judgement->run_failed || listed->from_log)
+        log_scan_bytes(run->formats, text + judgement->case_start, size - judgement->case_start,
+                       whole);
+    if (listed)
+        failed_cases_subtract(whole, listed, cases);
 
-    if (judgement->run_failed)
-        add_run_failure(report, run, judgement);
-    each_in (const CaseResult, result, failed) {
-        Evidence *evidence = examine_case(run->formats, result);
-        /* A harness may run each case as a process. If just one case failed, the core must be from
-         * it. */
-        if (!judgement->run_failed && failed->len == 1 && run->core) {
-            read_core(report, run, evidence);
-            report->result.outcome = examine_outcome(evidence, report->result.outcome);
-        }
-        run_report_add_failure(report, result->name, evidence);
-    }
-    if (!judgement->run_failed)
+    /* A case that always fails must not hide a report from elsewhere in the log. */
+    if (judgement->run_failed || whole->findings->len ||
+        (run->core && assign_core(report, run, listed, cases)))
+        add_run_failure(report, run, judgement, g_steal_pointer(&whole));
+    else
         read_crash_files(report, run, NULL);
+    for (int i = 0; i < MOST_CASE_FAILURES && cases->len; i++) {
+        Evidence *evidence = g_ptr_array_steal_index(cases, 0);
+        run_report_add_failure(report, evidence->test, evidence);
+    }
 
     const char *results = run->job->rules.results;
     if (results && !g_str_equal(results, "-"))

@@ -136,7 +136,9 @@ static void find_running_case(const JudgedRun *run, Judgement *judgement)
 {
     const Pattern *pattern = run->judge->case_start;
     const Results *results = judgement->results;
-    if (!pattern || (results && results->complete))
+    if (!pattern && results)
+        judgement->running_case = g_strdup(results->running_case);
+    if (!pattern || (results && results->complete && results->cases->len && !results->from_log))
         return;
     const char *end = run->text + run->size;
     PatternMatch last = {0};
@@ -187,25 +189,30 @@ static bool judge_ending(const JudgedRun *run, Judgement *judgement)
            decide(judgement, OUTCOME_CRASH, judge_signal_reason(execution->result.signal));
 }
 
+static bool judge_fail_patterns(const JudgedRun *run, Judgement *judgement)
+{
+    g_autofree char *line = first_matching_line(run, run->judge->fail);
+    return line && decide(judgement, OUTCOME_WRONG_EXIT, g_strconcat("printed: ", line, NULL));
+}
+
 /* A test with failed cases usually exits non-zero and prints failures too. That does not count as a
- * further failure of the whole run. */
-static bool judge_failed_cases(const JudgedRun *run G_GNUC_UNUSED, Judgement *judgement)
+ * further failure of the whole run. Without a results file, though, a fail pattern is there to
+ * catch what the cases do not. */
+static bool judge_failed_cases(const JudgedRun *run, Judgement *judgement)
 {
     const Results *results = judgement->results;
     guint failed = results_count(results, OUTCOME_WRONG_EXIT);
     if (failed == 0 || !results->complete)
         return false;
+    if (results->from_log && judge_fail_patterns(run, judgement))
+        return true;
     decide(judgement, OUTCOME_WRONG_EXIT,
-           g_strdup_printf("%u of %u case%s failed", failed, results->cases->len,
-                           text_plural(results->cases->len)));
+           results->from_log
+               ? g_strdup_printf("%u case%s failed", failed, text_plural(failed))
+               : g_strdup_printf("%u of %u case%s failed", failed, results->cases->len,
+                                 text_plural(results->cases->len)));
     judgement->run_failed = false;
     return true;
-}
-
-static bool judge_fail_patterns(const JudgedRun *run, Judgement *judgement)
-{
-    g_autofree char *line = first_matching_line(run, run->judge->fail);
-    return line && decide(judgement, OUTCOME_WRONG_EXIT, g_strconcat("printed: ", line, NULL));
 }
 
 /* If some cases passed, a line that matches a skip pattern is about one case, and not the whole
@@ -227,7 +234,10 @@ static bool judge_skip(const JudgedRun *run, Judgement *judgement)
 static bool judge_exit_code(const JudgedRun *run, Judgement *judgement)
 {
     int code = run->execution->result.exit_code;
-    return !has_code(run->judge->rules->pass_codes, code) &&
+    /* pytest, for one, has a status of its own for "no test ran". */
+    const Results *results = judgement->results;
+    bool ran_none = results && results->from_log && results->untested;
+    return !ran_none && !has_code(run->judge->rules->pass_codes, code) &&
            decide(judgement, OUTCOME_WRONG_EXIT, g_strdup_printf("exit status %d", code));
 }
 
@@ -246,8 +256,9 @@ static bool judge_missing_cases(const JudgedRun *run, Judgement *judgement)
     const Results *results = judgement->results;
     if (!results)
         return false;
-    if (!results->complete && (results->cases->len > 0 || run->has_core))
-        return decide(judgement, OUTCOME_WRONG_EXIT, g_strdup("ended before its last case"));
+    if (!results->complete || (!results->cases->len && run->has_core))
+        return decide(judgement, OUTCOME_WRONG_EXIT,
+                      g_strdup(results->problem ?: "ended before its last case"));
     return results->untested && decide(judgement, OUTCOME_SKIP, g_strdup(results->untested));
 }
 

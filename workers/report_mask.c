@@ -25,6 +25,7 @@ static void mask_evidence(Evidence *evidence)
 {
     mask_text(evidence->reason);
     mask_text(evidence->test);
+    mask_text(evidence->error_line);
     mask_threads(evidence->threads);
     each_in (Finding, finding, evidence->findings) {
         mask_text(finding->message);

@@ -160,8 +160,9 @@ static GBytes *map_output(const Execution *execution, GError **error)
     return file ? g_mapped_file_get_bytes(file) : NULL;
 }
 
-/* The outcome goes by what the test really printed. But a reason quotes only part of a line, and
- * part of a secret cannot always be recognised, so it is taken again from the masked output. */
+/* The outcome goes by what the test really printed. But a reason or a case quotes only part of a
+ * line, and part of a secret cannot always be recognised, so they are taken again from the masked
+ * output. */
 static bool mask_output(const Runner *runner, Execution *execution, const char *core,
                         GBytes **output, Judgement *judgement, GError **error)
 {
@@ -177,6 +178,8 @@ static bool mask_output(const Runner *runner, Execution *execution, const char *
     if (masked.outcome == judgement->outcome) {
         g_free(judgement->reason);
         judgement->reason = g_steal_pointer(&masked.reason);
+        g_clear_pointer(&judgement->results, results_free);
+        judgement->results = g_steal_pointer(&masked.results);
     }
     return true;
 }
@@ -201,7 +204,7 @@ static RunReport *make_report(Runner *runner, const Job *job, Execution *executi
     report->result.trace = g_steal_pointer(&execution->result.trace);
     report->result.outcome = judgement.outcome;
     report->result.reason = g_steal_pointer(&judgement.reason);
-    if (judgement.results)
+    if (judgement.results && !judgement.results->from_log)
         report->result.cases = g_ptr_array_ref(judgement.results->cases);
     if (judgement.outcome != OUTCOME_PASS)
         failure_evidence_add_log(report, execution, output);

@@ -116,7 +116,7 @@ static ExitStatus run_import(Cli *cli, GError **error)
     spec.flavour = flavour ?: "default";
     spec.test = test;
     spec.worker = worker ?: "imported";
-    spec.claim = failed ? IMPORT_FAILED : passed ? IMPORT_PASSED : IMPORT_AS_LOGGED;
+    spec.claim = failed ? EXAMINE_FAILED_RUN : passed ? EXAMINE_PASSED_RUN : EXAMINE_RUN;
     return import_all(cli, &reader, &spec, revision, error);
 }
 

@@ -14,80 +14,110 @@ enum {
 };
 
 typedef struct {
+    char *case_name; /* NULL if it is the whole file's. */
+    ClusterId cluster;
+    char *title;      /* The cluster's. */
+    const char *path; /* Its file's. */
+    int64_t line;     /* Where it starts, if it is a report in a log. */
+} TriagedFailure;
+DECLARE_STRUCT_TYPE(TriagedFailure, triaged_failure)
+STRUCT_TYPE(TriagedFailure, triaged_failure, FIELD(TriagedFailure, case_name, .key = "case"),
+            FIELD(TriagedFailure, cluster, .as_id = true), FIELD(TriagedFailure, title));
+
+typedef struct {
     char *path;
-    ClusterId cluster; /* 0 if it shows no failure. */
-    char *title;       /* The cluster's. */
-    char *error;       /* Why it could not be read. */
-    int64_t line;      /* Where its failure starts, if it is a log. */
+    ClusterId cluster; /* Of its first failure; 0 if it shows none. */
+    char *title;
+    char *error; /* Why it could not be read. */
+    int64_t line;
     bool cut_off;
+    GPtrArray *failures; /* TriagedFailure; NULL if it shows none. */
 } TriagedFile;
 DECLARE_STRUCT_TYPE(TriagedFile, triaged_file)
 STRUCT_TYPE(TriagedFile, triaged_file, FIELD(TriagedFile, path),
             FIELD(TriagedFile, cluster, .as_id = true, .null_if_zero = true),
             FIELD(TriagedFile, title), FIELD(TriagedFile, error, .omit_if_zero = true),
             FIELD(TriagedFile, line, .omit_if_zero = true),
-            FIELD(TriagedFile, cut_off, .omit_if_zero = true));
+            FIELD(TriagedFile, cut_off, .omit_if_zero = true),
+            LIST_FIELD(TriagedFile, failures, triaged_failure_type, .omit_if_zero = true));
 
-/* Each list has an item for each file. */
 typedef struct {
     const Examiner *examiner;
     gboolean all;
     GPtrArray *files;      /* TriagedFile */
-    GPtrArray *signatures; /* NULL where the file shows no failure. */
-    GPtrArray *evidence;   /* The same, and NULL throughout unless `all` is set. */
+    GPtrArray *evidence;   /* Of each file's first failure, if it has one and `all` is set. */
+    GPtrArray *failures;   /* Those of all the files, borrowed. */
+    GPtrArray *signatures; /* One for each failure. */
     GError *problem;       /* The first. */
     int problems;
 } Triage;
 
-/* Takes EVIDENCE, which may be NULL. */
-static void add_file(Triage *triage, const char *name, Evidence *evidence, const GError *problem)
+static void add_failure(Triage *triage, TriagedFile *file, const Evidence *evidence)
 {
-    g_autoptr(Evidence) owned = evidence;
-    Signature *signature = evidence ? signature_new(evidence) : NULL;
-    TriagedFile *file = struct_list_add(&triaged_file_type, triage->files);
+    if (!file->failures)
+        file->failures = struct_list_new(&triaged_failure_type);
+    TriagedFailure *failure = struct_list_add(&triaged_failure_type, file->failures);
+    failure->case_name = g_strdup(evidence->test);
+    failure->path = file->path;
+    if (!evidence->test && evidence->findings->len)
+        file->line = failure->line = ((Finding *)evidence->findings->pdata[0])->log_line;
+    g_ptr_array_add(triage->failures, failure);
+    g_ptr_array_add(triage->signatures, signature_new(evidence));
+}
 
-    file->path = g_strdup(name);
-    if (problem) {
-        file->error = g_strdup(problem->message);
-        if (!triage->problems++)
-            triage->problem = g_error_copy(problem);
-    }
-    if (signature && evidence->findings->len)
-        file->line = ((Finding *)evidence->findings->pdata[0])->log_line;
-    file->cut_off = evidence && evidence->core_cut_off;
+/* Returns the evidence of the first failure, or NULL. */
+static Evidence *add_failures(Triage *triage, TriagedFile *file, Examination *examination)
+{
+    /* A crash says more than the cases that failed before it, so it comes first. */
+    GPtrArray *failures = examination->failed_cases;
+    if (examination->whole)
+        g_ptr_array_insert(failures, examination->whole->findings->len ? 0 : -1,
+                           examination->whole);
+    examination->whole = NULL;
+    each_in (const Evidence, evidence, failures)
+        add_failure(triage, file, evidence);
+    file->cut_off = examination->core_cut_off;
     if (file->cut_off)
-        log_notice("%s is cut off, so its stacks may be short or missing", name);
-    g_ptr_array_add(triage->signatures, signature);
-    g_ptr_array_add(triage->evidence, signature && triage->all ? g_steal_pointer(&owned) : NULL);
+        log_notice("%s is cut off, so its stacks may be short or missing", file->path);
+    return triage->all && failures->len ? g_ptr_array_steal_index(failures, 0) : NULL;
 }
 
 static bool visit(const char *name, Input *input, const GError *problem, void *data, GError **error)
 {
     Triage *triage = data;
     g_autoptr(GError) failure = NULL;
-    g_autoptr(Evidence) evidence = input ? examine_input(triage->examiner, input, &failure) : NULL;
+    g_autoptr(Examination) examination =
+        input ? examine_input(triage->examiner, input, EXAMINE_ANY_FILE, &failure) : NULL;
     if (error_is(failure, ERROR_CANCELLED))
         return error_cancelled(error);
-    add_file(triage, name, g_steal_pointer(&evidence), problem ?: failure);
+    TriagedFile *file = struct_list_add(&triaged_file_type, triage->files);
+    file->path = g_strdup(name);
+    problem = problem ?: failure;
+    if (problem) {
+        file->error = g_strdup(problem->message);
+        if (!triage->problems++)
+            triage->problem = g_error_copy(problem);
+    }
+    g_ptr_array_add(triage->evidence, examination ? add_failures(triage, file, examination) : NULL);
     return true;
 }
 
 typedef struct {
     ClusterId id;
     const Signature *most_detailed; /* It gives the title. */
-    GPtrArray *files;               /* Borrowed TriagedFiles. */
+    GPtrArray *failures;            /* Borrowed TriagedFailures. */
 } FileCluster;
 
 static void file_cluster_free(FileCluster *cluster)
 {
-    g_ptr_array_unref(cluster->files);
+    g_ptr_array_unref(cluster->failures);
     g_free(cluster);
 }
 
 static int compare_clusters(const void *a, const void *b)
 {
     const FileCluster *first = *(FileCluster *const *)a, *second = *(FileCluster *const *)b;
-    return (int)second->files->len - (int)first->files->len ?: (int)(first->id - second->id);
+    return (int)second->failures->len - (int)first->failures->len ?: (int)(first->id - second->id);
 }
 
 /* Gives each file its cluster and title, and returns the FileClusters, the largest first. */
@@ -101,32 +131,37 @@ static GPtrArray *cluster_files(const Triage *triage)
             g_ptr_array_add(clusters,
                             g_memdup2(&(FileCluster){ids[i], signature, g_ptr_array_new()},
                                       sizeof(FileCluster)));
-        if (!signature)
-            continue;
         FileCluster *cluster = clusters->pdata[ids[i] - 1];
-        g_ptr_array_add(cluster->files, triage->files->pdata[i]);
+        g_ptr_array_add(cluster->failures, triage->failures->pdata[i]);
         if (clusterer_order(signature, cluster->most_detailed) < 0)
             cluster->most_detailed = signature;
     }
     each_in (const FileCluster, cluster, clusters)
-        each_in (TriagedFile, file, cluster->files) {
-            file->cluster = cluster->id;
-            file->title = g_strdup(signature_title(cluster->most_detailed));
+        each_in (TriagedFailure, failure, cluster->failures) {
+            failure->cluster = cluster->id;
+            failure->title = g_strdup(signature_title(cluster->most_detailed));
         }
+    each_in (TriagedFile, file, triage->files) {
+        const TriagedFailure *first = file->failures ? file->failures->pdata[0] : NULL;
+        file->cluster = first ? first->cluster : 0;
+        file->title = first ? g_strdup(first->title) : NULL;
+    }
     g_ptr_array_sort(clusters, compare_clusters);
     return clusters;
 }
 
 static void print_file_cluster(const FileCluster *cluster, bool all)
 {
-    guint count = cluster->files->len, shown = all ? count : MIN(count, PATHS_SHOWN);
+    guint count = cluster->failures->len, shown = all ? count : MIN(count, PATHS_SHOWN);
     print_heading("%s", signature_title(cluster->most_detailed));
     for (guint i = 0; i < shown; i++) {
-        const TriagedFile *file = cluster->files->pdata[i];
-        if (file->line)
-            print_line("    %s:%" G_GINT64_FORMAT, file->path, file->line);
+        const TriagedFailure *failure = cluster->failures->pdata[i];
+        if (failure->line)
+            print_line("    %s:%" G_GINT64_FORMAT, failure->path, failure->line);
+        else if (failure->case_name)
+            print_line("    %s: %s", failure->path, failure->case_name);
         else
-            print_line("    %s", file->path);
+            print_line("    %s", failure->path);
     }
     if (shown < count)
         print_line("    and %u more (--all lists them)", count - shown);
@@ -135,12 +170,11 @@ static void print_file_cluster(const FileCluster *cluster, bool all)
 
 static void print_as_text(const Triage *triage, const GPtrArray *clusters)
 {
-    size_t failed = 0, count = triage->files->len;
-    each_in (const FileCluster, cluster, clusters) {
+    size_t failed = triage->failures->len, count = triage->files->len, clean = 0;
+    each_in (const FileCluster, cluster, clusters)
         print_file_cluster(cluster, triage->all);
-        failed += cluster->files->len;
-    }
     each_in (const TriagedFile, file, triage->files) {
+        clean += !file->error && !file->cluster;
         if (file->error && count > 1)
             print_line("Not read: %s: %s", file->path, file->error);
         else if (triage->all && !file->cluster)
@@ -149,7 +183,7 @@ static void print_as_text(const Triage *triage, const GPtrArray *clusters)
     if ((size_t)triage->problems < count || !count)
         print_line("%zu file%s: %zu failure%s in %u cluster%s, %zu with no failure.", count,
                    text_plural((gint64)count), failed, text_plural((gint64)failed), clusters->len,
-                   text_plural(clusters->len), count - failed - triage->problems);
+                   text_plural(clusters->len), clean);
 }
 
 static void print_as_json(const Triage *triage)
@@ -193,6 +227,7 @@ static ExitStatus run_triage(Cli *cli, GError **error)
 
     g_autoptr(GPtrArray) files = triage.files = struct_list_new(&triaged_file_type);
     g_autoptr(GPtrArray) evidence = triage.evidence = list_new(evidence_free);
+    g_autoptr(GPtrArray) failures = triage.failures = g_ptr_array_new();
     g_autoptr(GPtrArray) signatures = triage.signatures = list_new(signature_free);
     const char *const *paths = (const char *const *)cli_arguments(cli);
     if (inputs_walk(*paths ? paths : (const char *[]){"-", NULL}, visit, &triage,
@@ -202,9 +237,10 @@ static ExitStatus run_triage(Cli *cli, GError **error)
     return EXIT_TROUBLE;
 }
 
-COMMAND(triage, .name = "triage", .group = GROUP_LOOK, .arguments = "PATH...",
-        .summary = "Cluster logs and cores, or folders and archives of them, storing nothing",
-        .examples = "farm triage nightly-logs/ artifacts.zip\n"
-                    "farm triage --exe build/vm qemu_vm_20270102-054500_4242.core\n"
-                    "make check 2>&1 | farm triage -",
-        .run = run_triage);
+COMMAND(
+    triage, .name = "triage", .group = GROUP_LOOK, .arguments = "PATH...",
+    .summary = "Cluster logs, cores and results files, in folders or archives too, storing nothing",
+    .examples = "farm triage nightly-logs/ artifacts.zip\n"
+                "farm triage --exe build/vm qemu_vm_20270102-054500_4242.core\n"
+                "make check 2>&1 | farm triage -",
+    .run = run_triage);

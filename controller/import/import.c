@@ -7,13 +7,11 @@
 #include "base/files.h"
 #include "base/list.h"
 #include "base/log.h"
-#include "base/pattern.h"
 #include "base/units.h"
 #include "controller/report/rates/review.h"
 #include "controller/store/clusters.h"
 #include "controller/store/imports.h"
 #include "controller/store/names.h"
-#include "jobs/results/results.h"
 #include "workers/report_mask.h"
 
 STRUCT_TYPE(ImportedCluster, imported_cluster, FIELD(ImportedCluster, id, .as_id = true),
@@ -37,7 +35,6 @@ typedef struct {
     Store *store;
     const Examiner *examiner;
     const ImportSpec *spec;
-    Pattern *results_start;
     CommitId commit;
     WorkerId worker;
     GHashTable *names;  /* The files seen in this call. */
@@ -49,95 +46,39 @@ typedef struct {
     ImportResult *summary;
 } Import;
 
-static const char undecided[] = "its log does not say how it ended";
-
-static const char results_start[] =
-    "\\A\\s*<(?:\\?xml|!--|testsuite|testrun|assembl)|"
-    "\\A(?:\\s*#.*\\n)*\\s*(?:TAP version|1\\.\\.\\d|(?:not )?ok \\d)";
-
-static bool holds_results(const Import *import, const char *name, const Input *input)
+/* Empties EXAMINATION. */
+static RunReport *report_of(Examination *examination, const char *test)
 {
-    size_t size = 0;
-    const char *head = input_head(input, &size);
-    g_autoptr(GString) text = results_text(head, size);
-    const char *ending = strrchr(name, '.') ?: "";
-    return !g_ascii_strcasecmp(ending, ".tap") || !g_ascii_strcasecmp(ending, ".xml") ||
-           pattern_find(import->results_start, text->str, text->len, NULL);
-}
-
-/* Takes EVIDENCE. */
-static void fail_run(RunReport *report, Evidence *evidence, const char *reason)
-{
-    report->result.outcome = examine_outcome(evidence, OUTCOME_WRONG_EXIT);
-    if (!report->result.reason)
-        report->result.reason = g_strdup(reason);
-    if (!evidence->reason)
-        evidence->reason = g_strdup(reason);
-    run_report_add_failure(report, NULL, evidence);
-}
-
-static void skip_run(RunReport *report, const char *reason)
-{
-    report->result.outcome = OUTCOME_SKIP;
-    report->result.reason = g_strdup(reason);
-}
-
-static bool read_results(const Import *import, const char *name, const char *path,
-                         RunReport *report, GError **error)
-{
-    size_t size = 0;
-    g_autofree char *text = files_read(path, RESULTS_SIZE_LIMIT, &size, error);
-    g_autoptr(Results) results = text ? results_parse(name, text, size, error) : NULL;
-    if (!results)
-        return false;
-    report->result.cases = g_ptr_array_ref(results->cases);
-    bool tested = false;
-    each_in (const CaseResult, result, results->cases) {
-        tested |= outcome_tested(result->outcome);
-        if (outcome_is_failure(result->outcome))
-            run_report_add_failure(report, result->name,
-                                   examine_case(import->examiner->formats, result));
+    RunReport *report = run_report_new();
+    report->result.outcome = examination->outcome;
+    report->result.reason = g_steal_pointer(&examination->reason);
+    report->result.cases = g_steal_pointer(&examination->cases);
+    g_ptr_array_set_free_func(examination->failed_cases, NULL);
+    each_in (Evidence, evidence, examination->failed_cases) {
+        /* In a pile of logs from unknown tests, a log's one report is grouped as `farm triage`
+         * groups it. */
+        bool is_lone_report = !test && examination->failed_cases->len == 1 &&
+                              evidence->findings->len && !report->result.cases;
+        if (evidence->suite && (test || is_lone_report)) {
+            g_free(evidence->suite);
+            evidence->suite = g_strdup(test);
+        }
+        run_report_add_failure(report, evidence->test, evidence);
     }
-    if (report->failures->len) {
-        report->result.outcome = OUTCOME_WRONG_EXIT;
-        report->result.reason = g_strdup("some of its cases failed");
-    }
-    if (!results->complete && size) {
-        Evidence *evidence = evidence_new();
-        log_scan_bytes(import->examiner->formats, text, size, evidence);
-        fail_run(report, evidence, "its results are incomplete");
-    } else if (!tested) {
-        skip_run(report, "it ran no case");
-    }
-    return true;
-}
-
-static bool read_log(const Import *import, Input *input, RunReport *report, GError **error)
-{
-    ImportClaim claim = import->spec->claim;
-    g_autoptr(Evidence) evidence = examine_input(import->examiner, input, error);
-    if (!evidence)
-        return false;
-    if (evidence->findings->len || evidence->threads->len || evidence->ending == ENDING_FAILED ||
-        claim == IMPORT_FAILED)
-        fail_run(report, g_steal_pointer(&evidence), "an imported run failed");
-    else if (evidence->ending == ENDING_NO_TESTS)
-        skip_run(report, "it ran no case");
-    else if (evidence->ending != ENDING_PASSED && claim != IMPORT_PASSED)
-        skip_run(report, undecided);
-    return true;
+    if (examination->whole)
+        run_report_add_failure(report, NULL, g_steal_pointer(&examination->whole));
+    return report;
 }
 
 static RunReport *read_report(const Import *import, const char *name, Input *input, GError **error)
 {
-    g_autoptr(RunReport) report = run_report_new();
     const char *path = input_file(input, error);
-    bool is_core = input_kind(input) == INPUT_CORE;
-    if (!path || !(!is_core && holds_results(import, name, input)
-                       ? read_results(import, name, path, report, error)
-                       : read_log(import, input, report, error)))
+    g_autoptr(Examination) examination =
+        path ? examine_input(import->examiner, input, import->spec->claim, error) : NULL;
+    if (!examination)
         return NULL;
-    if (is_core || !report->failures->len)
+    g_autoptr(RunReport) report = report_of(examination, import->spec->test);
+    if (input_kind(input) == INPUT_CORE || !report->failures->len)
         return g_steal_pointer(&report);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
@@ -152,8 +93,8 @@ static RunReport *read_report(const Import *import, const char *name, Input *inp
 /* "gc-stress.log.gz" is of the test gc-stress. */
 static char *test_of_file(const char *name)
 {
-    static const char *const endings[] = {".gz",  ".xz",  ".zst", ".bz2", ".log",
-                                          ".txt", ".out", ".xml", ".tap", ".core"};
+    static const char *const endings[] = {".gz",  ".xz",  ".zst", ".bz2", ".log", ".txt",
+                                          ".out", ".xml", ".tap", ".trx", ".core"};
     char *test = g_str_equal(name, "-") ? g_strdup("imported") : g_path_get_basename(name);
     for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
         char *dot = strrchr(test, '.');
@@ -209,7 +150,7 @@ static bool store_batch(Import *import, GError **error)
         summary->passed += result->outcome == OUTCOME_PASS;
         summary->failed += outcome_is_failure(result->outcome);
         summary->skipped += !outcome_tested(result->outcome);
-        summary->undecided += !g_strcmp0(result->reason, undecided);
+        summary->undecided += !g_strcmp0(result->reason, EXAMINE_UNDECIDED);
     }
     g_ptr_array_set_size(import->batch, 0);
     import->batch_bytes = 0;
@@ -286,7 +227,6 @@ static bool list_clusters(const Import *import, GError **error)
 ImportResult *import_paths(Store *store, const Examiner *examiner, const ImportSpec *spec,
                            const char *const *paths, GError **error)
 {
-    g_autoptr(Pattern) pattern = pattern_new(results_start, NULL);
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) copies = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GArray) clusters = g_array_new(false, false, sizeof(ClusterId));
@@ -298,7 +238,6 @@ ImportResult *import_paths(Store *store, const Examiner *examiner, const ImportS
     Import import = {.store = store,
                      .examiner = examiner,
                      .spec = spec,
-                     .results_start = pattern,
                      .commit = COMMIT_NONE,
                      .names = names,
                      .copies = copies,

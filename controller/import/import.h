@@ -6,13 +6,6 @@
 #include "jobs/git/repo.h"
 #include "triage/input/examine.h"
 
-/* What the user knows of how the logs' runs ended. */
-typedef enum {
-    IMPORT_AS_LOGGED,
-    IMPORT_PASSED, /* Unless the log shows a failure, or that no test ran. */
-    IMPORT_FAILED, /* Whatever the log says. */
-} ImportClaim;
-
 typedef struct {
     Arch arch; /* ARCH_COUNT to take only cores, which say their own. */
     const char *config;
@@ -21,7 +14,7 @@ typedef struct {
     const char *worker;   /* The machine that they ran on. */
     const Commit *commit; /* May be NULL. */
     Micros time;          /* 0 for each file's own. */
-    ImportClaim claim;
+    ExamineAs claim;      /* What the user knows of how the runs ended. */
 } ImportSpec;
 
 typedef struct {
@@ -43,7 +36,7 @@ typedef struct {
     int64_t passed;
     int64_t failed;
     int64_t skipped;
-    int64_t undecided;   /* Those of the skipped that an ImportClaim would settle. */
+    int64_t undecided;   /* Those of the skipped that a claim would settle. */
     int64_t repeats;     /* Left out, since they had been imported before. */
     GPtrArray *clusters; /* ImportedCluster */
     GPtrArray *problems; /* ImportProblem */

@@ -2,6 +2,7 @@
 
 #include "base/blobs.h"
 #include "base/list.h"
+#include "controller/report/log_tail.h"
 #include "triage/signature/primary.h"
 #include "triage/signature/trimmed_stack.h"
 #include "workers/runner.h"
@@ -102,6 +103,13 @@ static void find_other_stacks(FailureReport *report)
         add_other_stacks(report, ((Finding *)findings->pdata[i])->stacks, i);
 }
 
+/* A crash, an assert or a hang has a stack or a message that says more than the log's end. */
+static bool is_wrong_exit(const Evidence *evidence)
+{
+    return !evidence->signal && !evidence->hang && !evidence->threads->len &&
+           (evidence->suite || !evidence->findings->len);
+}
+
 FailureReport *failure_report_new(Store *store, StoredFailure *failure, GError **error)
 {
     GPtrArray *artifacts = store_artifacts(store, failure->run, error);
@@ -123,6 +131,9 @@ FailureReport *failure_report_new(Store *store, StoredFailure *failure, GError *
     for (guint i = 0; i < artifacts->len; i++)
         report->artifact_paths[i] =
             blobs_path(store_blobs(store), &((StoredArtifact *)artifacts->pdata[i])->hash);
+    const StoredArtifact *log = failure_report_artifact(report, ARTIFACT_LOG);
+    if (log && is_wrong_exit(failure->evidence))
+        report->log_tail = log_tail_read(store_blobs(store), log);
     find_failing_frames(report);
     find_other_stacks(report);
     return report;
@@ -136,6 +147,7 @@ void failure_report_free(FailureReport *report)
     g_strfreev(report->command);
     g_ptr_array_unref(report->artifacts);
     g_strfreev(report->artifact_paths);
+    g_free(report->log_tail);
     g_ptr_array_unref(report->frames);
     g_ptr_array_unref(report->other_stacks);
     g_free(report);
@@ -205,6 +217,8 @@ json_t *failure_report_to_json(const FailureReport *report)
                   failure->spec->stalls != NULL, "command",
                   report->command ? json_texts((const char *const *)report->command) : json_null(),
                   "files", files_to_json(report)));
+    if (report->log_tail)
+        json_object_set_new(json, "log_tail", json_text(report->log_tail));
     return json;
 }
 

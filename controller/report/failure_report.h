@@ -18,6 +18,8 @@ typedef struct {
     GStrv command;        /* NULL for an imported result. */
     GPtrArray *artifacts; /* StoredArtifact */
     GStrv artifact_paths; /* Of each one's blob. */
+    /* The last lines of its log, for a wrong exit; otherwise NULL. As secret as the log is. */
+    char *log_tail;
 
     const Thread *failing_thread; /* May be NULL. */
     /* Its Frames. Without a stack, the location that the log names, if any. */

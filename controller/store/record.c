@@ -257,6 +257,8 @@ static ClusterId write_failure(Txn *txn, const RunRecord *record, RunId run,
     Evidence evidence = *failure->evidence;
     if (!evidence.test)
         evidence.test = failure->case_name ? failure->case_name : (char *)record->test;
+    if (evidence.suite && record->spec->job)
+        evidence.suite = (char *)record->test;
 
     Purpose purpose = record->spec->purpose;
     Placement placement = clustering_place(

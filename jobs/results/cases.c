@@ -1,6 +1,11 @@
 #include "jobs/results/cases.h"
 
 #include "base/list.h"
+#include "base/text.h"
+
+enum {
+    PROBLEM_WIDTH = 200
+};
 
 Results *results_new(void)
 {
@@ -12,7 +17,9 @@ Results *results_new(void)
 void results_free(Results *results)
 {
     g_ptr_array_unref(results->cases);
+    g_free(results->problem);
     g_free(results->untested);
+    g_free(results->running_case);
     g_free(results);
 }
 
@@ -45,4 +52,23 @@ void results_add_message(CaseResult *result, const char *text)
     g_autofree char *old = g_steal_pointer(&result->message);
     result->message =
         old && !strstr(start, old) ? g_strconcat(old, "\n", start, NULL) : g_strdup(start);
+}
+
+void results_add_problem(Results *results, const char *format, ...)
+{
+    results->complete = false;
+    if (results->problem)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *problem = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    results->problem = text_one_line(problem, PROBLEM_WIDTH);
+}
+
+void results_note_untested(Results *results)
+{
+    if (!results->untested && results_count(results, OUTCOME_SKIP) == results->cases->len)
+        results->untested =
+            g_strdup(results->cases->len ? "every case was skipped" : "its results hold no cases");
 }

@@ -1,6 +1,7 @@
 #include "jobs/results/results.h"
 
 #include "base/error.h"
+#include "base/pattern.h"
 #include "base/units.h"
 #include "jobs/results/tap.h"
 #include "jobs/results/xml.h"
@@ -49,7 +50,8 @@ static void drop_controls(GString *text)
     g_string_truncate(text, (size_t)(to - text->str));
 }
 
-GString *results_text(const char *data, size_t size)
+/* DATA as the readers see it: valid UTF-8, with no colour codes or control characters. */
+static GString *results_text(const char *data, size_t size)
 {
     g_autoptr(GString) bytes = g_string_new_len(data, (gssize)size);
     drop_controls(bytes);
@@ -62,16 +64,31 @@ GString *results_text(const char *data, size_t size)
     return g_string_assign(g_steal_pointer(&bytes), start);
 }
 
-Results *results_parse(const char *name, const char *data, size_t size, GError **error)
+bool results_recognise(const char *head, size_t size)
 {
-    if (size > RESULTS_SIZE_LIMIT) {
-        error_usage(error, "%s is larger than %s", name, units_size(RESULTS_SIZE_LIMIT).text);
-        return NULL;
-    }
+    static Pattern *start;
+    if (g_once_init_enter(&start))
+        g_once_init_leave(
+            &start,
+            pattern_new("\\A(?:\\s*+<[?!](?:--(?s:.*?)--|[^>]*+)>)*+\\s*+<(?:\\w+:)?([\\w-]+)|"
+                        "\\A(?:\\s*#.*\\n)*\\s*(?:TAP version|1\\.\\.\\d|(?:not )?ok \\d)",
+                        NULL));
+    g_autoptr(GString) text = results_text(head, size);
+    PatternMatch match;
+    if (!pattern_find(start, text->str, text->len, &match))
+        return false;
+    g_autofree char *root = pattern_text(&match, 1);
+    return !root || results_is_xml_root(root);
+}
+
+bool results_read(Results *results, const char *name, const char *data, size_t size, GError **error)
+{
+    if (size > RESULTS_SIZE_LIMIT)
+        return error_usage(error, "%s is larger than %s", name,
+                           units_size(RESULTS_SIZE_LIMIT).text);
     g_autoptr(GString) text = results_text(data ?: "", size);
-    g_autoptr(Results) results = results_new();
     char first = text->str[strspn(text->str, " \t\r\n")];
-    if (first && !(first == '<' ? results_read_xml : results_read_tap)(results, name, text, error))
-        return NULL;
-    return g_steal_pointer(&results);
+    results->complete = !first;
+    return !first ||
+           (first == '<' ? results_read_xml : results_read_tap)(results, name, text, error);
 }

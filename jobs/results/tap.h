@@ -1,4 +1,4 @@
-/* The Test Anything Protocol, versions 12 to 14. A subtest counts through its parent's line. */
+/* The Test Anything Protocol, versions 12 to 14. A subtest is a case named "parent/child". */
 #pragma once
 
 #include "jobs/results/cases.h"

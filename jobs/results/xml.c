@@ -3,147 +3,70 @@
 #include <expat.h>
 
 #include "base/error.h"
-#include "base/process.h"
+#include "jobs/results/xml_dialect.h"
+#include "jobs/results/xml_escape.h"
+
+typedef struct {
+    const char *root;
+    XmlStart *start;
+    void (*finish)(XmlReader *reader); /* May be NULL. */
+} XmlDialect;
+
+static const XmlDialect dialects[] = {
+    {"testsuites", junit_start, NULL},   {"testsuite", junit_start, NULL},
+    {"assemblies", junit_start, NULL},   {"assembly", junit_start, NULL},
+    {"test-run", nunit_start, NULL},     {"test-suite", nunit_start, NULL},
+    {"test-results", nunit_start, NULL}, {"testrun", trx_start, trx_finish},
+};
 
 typedef struct {
     XML_Parser parser;
-    Results *results;
-    int depth;
-    bool closed;        /* The root element has ended. */
-    bool cases_missing; /* A suite has fewer cases than it counted. */
-    uint64_t
-        expected_cases[RESULTS_DEPTH_LIMIT + 1]; /* The cases due by each open element's end. */
-    char *suite;
-    CaseResult *current;
-    int case_depth;
-    int message_depth; /* Of the element whose text explains the case; 0 outside one. */
-    bool has_parts;    /* That text is in child elements, as xUnit has it. */
-    GString *message;
-    char *problem;
-} XmlReader;
+    XmlReader reader;
+    const XmlDialect *dialect;
+    bool closed; /* The root element has ended. */
+    char *refusal;
+} XmlDocument;
 
-static const char *attribute(const char **attributes, const char *name)
+static const XmlDialect *dialect_of(const char *root)
 {
-    for (; *attributes; attributes += 2)
-        if (g_ascii_strcasecmp(attributes[0], name) == 0)
-            return attributes[1];
-    return "";
+    for (size_t i = 0; i < G_N_ELEMENTS(dialects); i++)
+        if (g_ascii_strcasecmp(root, dialects[i].root) == 0)
+            return &dialects[i];
+    return NULL;
 }
 
-static bool is_among(const char *word, const char *const *words)
+bool results_is_xml_root(const char *element)
 {
-    for (; *words; words++)
-        if (g_ascii_strcasecmp(word, *words) == 0)
-            return true;
-    return false;
+    return dialect_of(element) != NULL;
 }
 
-/* Takes PROBLEM. */
-static void refuse(XmlReader *reader, char *problem)
+/* Takes REFUSAL. */
+static void refuse(XmlDocument *document, char *refusal)
 {
-    g_free(reader->problem);
-    reader->problem = problem;
-    XML_StopParser(reader->parser, XML_FALSE);
-}
-
-static void start_case(XmlReader *reader, const char *name, Outcome outcome)
-{
-    if (reader->results->cases->len == RESULTS_CASE_LIMIT)
-        refuse(reader, g_strdup_printf("there are more than %d cases", RESULTS_CASE_LIMIT));
-    reader->current = results_add(reader->results, name, outcome);
-    reader->case_depth = reader->depth;
-}
-
-static Outcome stated_outcome(const char **attributes, Outcome otherwise)
-{
-    const char *const *failed = STRINGS("fail", "failed", "failure", "error");
-    const char *const *skipped = STRINGS("skip", "skipped", "notrun", "disabled", "suppressed");
-    const char *result = attribute(attributes, "result");
-    const char *status = attribute(attributes, "status");
-    if (is_among(result, failed) || is_among(status, failed))
-        return OUTCOME_WRONG_EXIT;
-    if (is_among(result, skipped) || is_among(status, skipped))
-        return OUTCOME_SKIP;
-    return is_among(result, STRINGS("pass", "passed")) ? OUTCOME_PASS : otherwise;
-}
-
-static char *junit_name(const char **attributes)
-{
-    const char *class = attribute(attributes, "classname");
-    const char *name = attribute(attributes, "name");
-    if (!*class || !*name || g_str_equal(class, name))
-        return g_strdup(*name ? name : class);
-    return g_strconcat(class, ".", name, NULL);
-}
-
-/* A failure that passed when it was tried again is just what a farm is looking for. */
-static bool is_failure(const char *element)
-{
-    return is_among(element, STRINGS("failure", "error", "flakyFailure", "flakyError",
-                                     "rerunFailure", "rerunError"));
-}
-
-static void start_within_case(XmlReader *reader, const char *element, const char **attributes)
-{
-    CaseResult *result = reader->current;
-    if (is_failure(element))
-        result->outcome = OUTCOME_WRONG_EXIT;
-    else if (g_str_equal(element, "skipped") && result->outcome == OUTCOME_PASS)
-        result->outcome = OUTCOME_SKIP;
-    else if (!g_str_equal(element, "reason"))
-        return;
-
-    const char *type = attribute(attributes, "exception-type");
-    g_string_printf(reader->message, "%s%s", type, *type ? ": " : "");
-    results_add_message(result, attribute(attributes, "message"));
-    reader->message_depth = reader->depth;
-    reader->has_parts = *type;
-}
-
-static void start_outside_case(XmlReader *reader, const char *element, const char **attributes)
-{
-    const char *name = attribute(attributes, "name");
-    if (g_str_equal(element, "test")) {
-        start_case(reader, *name ? name : attribute(attributes, "method"),
-                   stated_outcome(attributes, OUTCOME_SKIP));
-    } else if (g_str_equal(element, "testcase")) {
-        g_autofree char *whole = junit_name(attributes);
-        start_case(reader, whole, stated_outcome(attributes, OUTCOME_PASS));
-    } else if (is_failure(element)) { /* Of a whole suite, such as in its set-up. */
-        start_case(reader, *name ? name : reader->suite, OUTCOME_WRONG_EXIT);
-        start_within_case(reader, element, attributes);
-    } else if (is_among(element, STRINGS("testsuite", "assembly"))) {
-        const char *count = attribute(attributes, *element == 't' ? "tests" : "total");
-        reader->expected_cases[reader->depth] =
-            reader->results->cases->len + strtoull(count, NULL, 10);
-        g_free(reader->suite);
-        reader->suite = g_strdup(name);
-    }
-}
-
-/* In lower case. */
-static char *local_name(const char *element)
-{
-    const char *colon = strchr(element, ':');
-    return g_ascii_strdown(colon ? colon + 1 : element, -1);
+    g_free(document->refusal);
+    document->refusal = refusal;
+    XML_StopParser(document->parser, XML_FALSE);
 }
 
 static void on_start(void *data, const char *qualified, const char **attributes)
 {
-    XmlReader *reader = data;
-    g_autofree char *element = local_name(qualified);
+    XmlDocument *document = data;
+    XmlReader *reader = &document->reader;
+    const char *colon = strchr(qualified, ':');
+    g_autofree char *element = g_ascii_strdown(colon ? colon + 1 : qualified, -1);
     if (reader->depth == RESULTS_DEPTH_LIMIT) {
-        refuse(reader, g_strdup_printf("elements nest more than %d deep", RESULTS_DEPTH_LIMIT));
+        refuse(document, g_strdup_printf("elements nest more than %d deep", RESULTS_DEPTH_LIMIT));
         return;
     }
-    reader->expected_cases[++reader->depth] = 0;
-    if (reader->depth == 1 &&
-        !is_among(element, STRINGS("assemblies", "assembly", "testsuites", "testsuite")))
-        refuse(reader, g_strdup_printf("<%s> does not start xUnit or JUnit results", element));
-    else if (!reader->current)
-        start_outside_case(reader, element, attributes);
+    if (++reader->depth == 1)
+        document->dialect = dialect_of(element);
+    if (!document->dialect)
+        refuse(document,
+               g_strdup_printf("<%s> does not start JUnit, xUnit, NUnit or TRX results", element));
     else if (!reader->message_depth)
-        start_within_case(reader, element, attributes);
+        document->dialect->start(reader, element, attributes);
+    if (reader->results->cases->len > RESULTS_CASE_LIMIT)
+        refuse(document, g_strdup_printf("there are more than %d cases", RESULTS_CASE_LIMIT));
 }
 
 static void flush_message(XmlReader *reader)
@@ -153,21 +76,34 @@ static void flush_message(XmlReader *reader)
     g_string_truncate(reader->message, 0);
 }
 
+static void check_claim(XmlReader *reader, XmlClaim *claim)
+{
+    reader->cases_missing |= reader->results->cases->len < claim->cases_due;
+    if (claim->failed_name && reader->failures == claim->failures_before) {
+        results_add_message(results_add(reader->results, claim->failed_name, OUTCOME_WRONG_EXIT),
+                            "a failure is counted but not listed");
+        reader->failures++;
+    }
+    g_free(claim->failed_name);
+    *claim = (XmlClaim){0};
+}
+
 static void on_end(void *data, const char *element G_GNUC_UNUSED)
 {
-    XmlReader *reader = data;
+    XmlDocument *document = data;
+    XmlReader *reader = &document->reader;
     flush_message(reader);
     if (reader->depth == reader->message_depth)
         reader->message_depth = 0;
     if (reader->depth == reader->case_depth)
         reader->current = NULL;
-    reader->cases_missing |= reader->results->cases->len < reader->expected_cases[reader->depth];
-    reader->closed = --reader->depth == 0;
+    check_claim(reader, &reader->claims[reader->depth]);
+    document->closed = --reader->depth == 0;
 }
 
 static void on_text(void *data, const char *text, int size)
 {
-    XmlReader *reader = data;
+    XmlReader *reader = &((XmlDocument *)data)->reader;
     GString *message = reader->message;
     bool is_layout = reader->has_parts && reader->depth == reader->message_depth;
     if (reader->message_depth && message->len < RESULTS_MESSAGE_LIMIT && !is_layout)
@@ -181,35 +117,79 @@ static void on_doctype(void *data, const char *name G_GNUC_UNUSED, const char *s
         refuse(data, g_strdup("results may not declare entities"));
 }
 
-bool results_read_xml(Results *results, const char *name, const GString *text, GError **error)
+static void document_init(XmlDocument *document, Results *results)
 {
-    g_autoptr(GString) message = g_string_new(NULL);
-    XmlReader reader = {XML_ParserCreate("UTF-8"), results, .suite = g_strdup(""),
-                        .message = message};
-    XML_SetUserData(reader.parser, &reader);
-    XML_SetElementHandler(reader.parser, on_start, on_end);
-    XML_SetCharacterDataHandler(reader.parser, on_text);
-    XML_SetStartDoctypeDeclHandler(reader.parser, on_doctype);
+    *document = (XmlDocument){
+        .parser = XML_ParserCreate("UTF-8"),
+        .reader = {.results = results,
+                   .message = g_string_new(NULL),
+                   .ids = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                   .classes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)}};
+    XML_SetUserData(document->parser, document);
+    XML_SetElementHandler(document->parser, on_start, on_end);
+    XML_SetCharacterDataHandler(document->parser, on_text);
+    XML_SetStartDoctypeDeclHandler(document->parser, on_doctype);
+}
 
+static void document_clear(XmlDocument *document)
+{
+    XmlReader *reader = &document->reader;
+    for (int depth = 0; depth <= reader->depth; depth++)
+        g_free(reader->claims[depth].failed_name);
+    g_string_free(reader->message, true);
+    g_hash_table_unref(reader->ids);
+    g_hash_table_unref(reader->classes);
+    g_free(reader->suite);
+    g_free(reader->defined_id);
+    g_free(reader->notices.message);
+    g_free(document->refusal);
+    XML_ParserFree(document->parser);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(XmlDocument, document_clear)
+
+static bool document_read(XmlDocument *document, const char *name, const GString *text,
+                          GError **error)
+{
     size_t blank = strspn(text->str, " \t\r\n");
     unsigned long blank_lines = 0;
     for (size_t i = 0; i < blank; i++)
         blank_lines += text->str[i] == '\n';
 
     /* Never told that the text has ended, expat takes a file that is cut off as far as it goes. */
-    bool sound = XML_Parse(reader.parser, text->str + blank, (int)(text->len - blank), XML_FALSE);
-    if (!sound)
-        error_usage(error, "%s:%lu:%lu: %s", name,
-                    XML_GetCurrentLineNumber(reader.parser) + blank_lines,
-                    XML_GetCurrentColumnNumber(reader.parser) + 1,
-                    reader.problem ?: XML_ErrorString(XML_GetErrorCode(reader.parser)));
+    XML_Parser parser = document->parser;
+    bool sound = XML_Parse(parser, text->str + blank, (int)(text->len - blank), XML_FALSE);
 
-    flush_message(&reader);
-    if (reader.current && reader.current->outcome == OUTCOME_PASS)
-        reader.current->outcome = OUTCOME_SKIP; /* Its failure may be in the part that is lost. */
-    results->complete = reader.closed && !reader.cases_missing;
-    XML_ParserFree(reader.parser);
-    g_free(reader.suite);
-    g_free(reader.problem);
-    return sound;
+    XmlReader *reader = &document->reader;
+    flush_message(reader);
+    if (reader->current && reader->current->outcome == OUTCOME_PASS)
+        reader->current->outcome = OUTCOME_SKIP; /* Its failure may be in the part that is lost. */
+    reader->results->complete = sound && document->closed && !reader->cases_missing;
+    if (document->dialect && document->dialect->finish)
+        document->dialect->finish(reader);
+    return sound || error_usage(error, "%s:%lu:%lu: %s", name,
+                                XML_GetCurrentLineNumber(parser) + blank_lines,
+                                XML_GetCurrentColumnNumber(parser) + 1,
+                                document->refusal ?: XML_ErrorString(XML_GetErrorCode(parser)));
+}
+
+bool results_read_xml(Results *results, const char *name, const GString *text, GError **error)
+{
+    g_autoptr(GError) fault = NULL;
+    g_auto(XmlDocument) written = {0};
+    document_init(&written, results);
+    if (document_read(&written, name, text, &fault))
+        return true;
+    if (!written.refusal) {
+        g_autoptr(GString) escaped = xml_add_escapes(text->str);
+        g_auto(XmlDocument) mended = {0};
+        g_ptr_array_set_size(results->cases, 0);
+        g_clear_pointer(&results->problem, g_free);
+        g_clear_error(&fault);
+        document_init(&mended, results);
+        if (document_read(&mended, name, escaped, &fault))
+            return true;
+    }
+    g_propagate_error(error, g_steal_pointer(&fault));
+    return false;
 }

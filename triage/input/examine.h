@@ -1,4 +1,4 @@
-/* Gets the evidence out of a log or a core that did not come from one of our runs. */
+/* Judges a log, a core or a results file that did not come from one of our runs. */
 #pragma once
 
 #include "images/image.h"
@@ -12,10 +12,32 @@ typedef struct {
     Cancel *cancel;
 } Examiner;
 
-Evidence *examine_input(const Examiner *examiner, Input *input, GError **error);
+/* What the user knows of a file. */
+typedef enum {
+    EXAMINE_RUN,        /* It is all that one run left. */
+    EXAMINE_PASSED_RUN, /* And the run passed, unless its log shows a failure or that no test ran.
+                         */
+    EXAMINE_FAILED_RUN, /* And the run failed, whatever its log says. */
+    /* Nothing. A log has failed only if it holds a report, which is then its one failure, or names
+     * failed cases. */
+    EXAMINE_ANY_FILE,
+} ExamineAs;
 
-/* The evidence in the message of a case that a results file says failed. */
-Evidence *examine_case(const LogFormats *formats, const CaseResult *failed);
+/* The reason for a skip that EXAMINE_PASSED_RUN or EXAMINE_FAILED_RUN would settle. */
+#define EXAMINE_UNDECIDED "its log does not say how it ended"
+
+typedef struct {
+    Outcome outcome;
+    char *reason;     /* NULL for a pass. */
+    GPtrArray *cases; /* CaseResult; NULL unless it is a results file. */
+    Evidence *whole;  /* Of the run's own failure, over and above its cases; NULL if it has none. */
+    GPtrArray *failed_cases; /* Evidence, whose `test` is the case's name. */
+    bool core_cut_off;
+} Examination;
+
+Examination *examine_input(const Examiner *examiner, Input *input, ExamineAs as, GError **error);
+void examination_free(Examination *examination);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Examination, examination_free)
 
 /* An assert or a crash, if EVIDENCE shows one. */
 Outcome examine_outcome(const Evidence *evidence, Outcome otherwise);

@@ -111,14 +111,21 @@ Micros input_time(const Input *input)
     return input->time;
 }
 
-bool input_scan(Input *input, const LogFormats *formats, Evidence *evidence, GError **error)
+bool input_scan(Input *input, const LogFormats *formats, Evidence *evidence, GByteArray *tail,
+                GError **error)
 {
     g_autofree char *piece = g_malloc(PIECE_SIZE);
     LogScan *scan = log_scan_new(formats, evidence);
     log_scan_feed(scan, input->head, input->head_size);
+    g_byte_array_append(tail, (const guint8 *)input->head, (guint)input->head_size);
     ssize_t got = 0;
-    while (input->head_size == HEAD_SIZE && (got = read_some(input, piece, PIECE_SIZE, error)) > 0)
+    while (input->head_size == HEAD_SIZE &&
+           (got = read_some(input, piece, PIECE_SIZE, error)) > 0) {
         log_scan_feed(scan, piece, got);
+        if (tail->len + got > 2 * INPUT_TAIL)
+            g_byte_array_remove_range(tail, 0, tail->len - INPUT_TAIL);
+        g_byte_array_append(tail, (const guint8 *)piece, (guint)got);
+    }
     log_scan_finish(scan);
     return got == 0;
 }

@@ -8,7 +8,8 @@
 #include "triage/log/scan.h"
 
 enum {
-    INPUT_MOST_GIB = 256 /* Of a log, or of anything that has to be unpacked. */
+    INPUT_TAIL = 8 << 20,
+    INPUT_MOST_GIB = 256, /* Of a log, or of anything that has to be unpacked. */
 };
 
 typedef struct Input Input;
@@ -41,8 +42,10 @@ const char *input_head(const Input *input, size_t *size);
 /* When the file, or the archive that holds it, was written. Now, for a pipe. */
 Micros input_time(const Input *input);
 
-/* Reads the input, so it can be called once, and only input_file() before it. */
-bool input_scan(Input *input, const LogFormats *formats, Evidence *evidence, GError **error);
+/* Reads the input, so it can be called once, and only input_file() before it. TAIL gets its
+ * last INPUT_TAIL bytes, or somewhat more. */
+bool input_scan(Input *input, const LogFormats *formats, Evidence *evidence, GByteArray *tail,
+                GError **error);
 
 /* A plain file with its content, which lasts until the visit ends. */
 const char *input_file(Input *input, GError **error);

@@ -15,7 +15,7 @@ enum {
 static const char *const role_names[] = {"failure", "death", "stack", "hint", NULL};
 static const char *const harness_result_names[] = {"case passed", "suite passed", "step passed",
                                                    "run passed",  "step failed",  "failed",
-                                                   "expected",    "no tests"};
+                                                   "expected"};
 static const char *const format_keys[] = {
     "name",         "kind",        "role",     "trigger",      "start",
     "lines",        "frames",      "patience", "text_follows", "outermost_first",
@@ -213,7 +213,7 @@ static void harness_pattern_free(HarnessPattern *pattern)
 
 static ScanLevel scan_level_for(HarnessResult result)
 {
-    if (result == HARNESS_CASE_PASSED || result == HARNESS_NO_TESTS)
+    if (result == HARNESS_CASE_PASSED)
         return SCAN_CASES;
     return result >= HARNESS_STEP_FAILED ? SCAN_FAILURES : SCAN_PASSES;
 }

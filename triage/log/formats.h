@@ -37,9 +37,8 @@ typedef enum {
     HARNESS_RUN_PASSED,
     HARNESS_STEP_FAILED,
     HARNESS_FAILED,
-    /* A line that says one of these two may also give a result, or start a report. */
+    /* A line that says this may also give a result, or start a report. */
     HARNESS_EXPECTED, /* The next failure is deliberate, as after "should panic". */
-    HARNESS_NO_TESTS,
 } HarnessResult;
 
 /* A [[verdict]] table of the built-in formats. */

@@ -15,7 +15,6 @@ enum {
     DEATH_DISTANCE = 200,  /* Lines from a report to the notice of its process's death. */
     HINT_DISTANCE = 100,   /* Lines from a hint to the failure that it explains. */
     EXPECTED_DISTANCE = 2, /* Lines from "should panic" to the panic. */
-    NO_TESTS_DISTANCE = 3, /* Lines from "0 tests" to the pass that is about them. */
     NEARBY_LINES = 10,     /* So few lines count as adjacent, as a hint to the log's end. */
 };
 
@@ -39,9 +38,7 @@ typedef struct {
 typedef struct {
     bool ends_in_failure;
     bool case_failed, step_failed;
-    bool has_tested;
-    int64_t no_tests_until; /* 0 unless a harness said that it ran none. */
-    int64_t passed_until;   /* A log that ends by this line ends in a pass. */
+    int64_t passed_until; /* A log that ends by this line ends in a pass. */
 } HarnessSummary;
 
 struct LogParser {
@@ -125,7 +122,6 @@ static void update_summary(LogParser *parser, HarnessResult result, int64_t numb
         summary->step_failed = result == HARNESS_STEP_FAILED;
     if (!parser->is_near_end)
         return;
-    summary->has_tested |= result <= HARNESS_SUITE_PASSED && number > summary->no_tests_until;
     if (result == HARNESS_STEP_PASSED)
         summary->passed_until = MAX(summary->passed_until, number + NEARBY_LINES);
     else
@@ -136,8 +132,6 @@ static LogEnding ending_of(const HarnessSummary *summary, int64_t line_count)
 {
     if (summary->ends_in_failure)
         return ENDING_FAILED;
-    if (summary->no_tests_until && !summary->has_tested)
-        return ENDING_NO_TESTS;
     if (!summary->passed_until || line_count > summary->passed_until)
         return ENDING_OPEN;
     return summary->case_failed || summary->step_failed ? ENDING_MIXED : ENDING_PASSED;
@@ -171,8 +165,6 @@ static bool read_harness_line(LogParser *parser, const LogLine *line, bool non_r
             continue;
         if (pattern->result == HARNESS_EXPECTED)
             mark_expected(parser, &found, line->number);
-        else if (pattern->result == HARNESS_NO_TESTS)
-            parser->summary.no_tests_until = line->number + NO_TESTS_DISTANCE;
         else
             apply_harness_result(parser, pattern->result, line->number);
         return true;

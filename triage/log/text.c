@@ -3,6 +3,7 @@
 #include <stdbool.h>
 
 #include "base/json.h"
+#include "base/pattern.h"
 
 enum {
     ESCAPE = 0x1b
@@ -85,6 +86,44 @@ char *log_text_unwrap(const char *line)
         return clean;
     }
     return NULL;
+}
+
+static void *compile_timestamp(void *unused G_GNUC_UNUSED)
+{
+    return pattern_new(
+        "\\A(?:\\[?(?:\\d{4}-\\d\\d-\\d\\d[T ])?\\d\\d:\\d\\d:\\d\\d[\\d.,]*Z?\\]?:?(?: |$)"
+        "(?:\\[Step \\d+/\\d+\\] )?)",
+        NULL);
+}
+
+/* LINE is a string, and may be changed. */
+static void append_plain_line(GString *plain, char *line)
+{
+    static GOnce once = G_ONCE_INIT;
+    line += log_text_bom_size(line);
+    g_autofree char *inner = log_text_unwrap(line);
+    line = g_strchomp(inner ?: line);
+    PatternMatch stamp;
+    if ((g_ascii_isdigit(line[*line == '['])) &&
+        pattern_find(g_once(&once, compile_timestamp, NULL), line, strlen(line), &stamp))
+        line += stamp.groups[0].size;
+    g_string_append_c(g_string_append(plain, line), '\n');
+}
+
+GString *log_text_plain(const char *log, size_t size)
+{
+    g_autofree char *clean = g_malloc(size + 1);
+    size = log_text_plain_spaces(clean, log_text_clean(clean, log, size, &(EscapeState){0}));
+    clean[size] = '\0';
+    GString *plain = g_string_sized_new(size + 1);
+    for (char *line = clean, *next; *line; line = next) {
+        char *end = line + strcspn(line, "\r\n");
+        next = end + strspn(end, "\r");
+        next += *next == '\n';
+        *end = '\0';
+        append_plain_line(plain, line);
+    }
+    return plain;
 }
 
 /* A word, a run of spaces, or one other byte. */

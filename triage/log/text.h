@@ -25,6 +25,10 @@ size_t log_text_bom_size(const char *line);
 /* The program's own line, if LINE is a JSON record around one; otherwise NULL. */
 char *log_text_unwrap(const char *line);
 
+/* The SIZE bytes at LOG as their program printed them: cleaned, unwrapped, without timestamps or
+ * trailing blanks, and with an LF after every line. */
+GString *log_text_plain(const char *log, size_t size);
+
 /* LINE without its prefix, such as a CI system's timestamp. SAMPLE is the prefix of the report's
  * first line; times and counters may differ from it. */
 const char *log_text_skip_prefix(const char *line, const char *sample);

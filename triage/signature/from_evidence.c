@@ -136,18 +136,31 @@ static void describe_crash(SignatureDraft *draft)
 
 static void describe_reason(SignatureDraft *draft)
 {
-    draft->signature->kind = g_strdup("failure");
+    draft->signature->kind = g_strdup(SIGNATURE_KIND_FAILURE);
     draft->label = draft->evidence->reason;
     /* Exit status 1 and exit status 3 are different failures, but other numbers are values. */
     const char *reason = draft->evidence->reason;
     draft->signature->expression =
         g_str_has_prefix(reason, "exit ") ? g_strdup(reason) : message_normalize(reason);
+    const char *line = draft->evidence->error_line;
+    draft->quote = line && *line ? line : NULL;
+    /* That a log has no error line tells it from one that has, so the message is never empty. */
+    if (line && !draft->evidence->suite) {
+        g_autofree char *words = message_normalize(line);
+        draft->signature->message = g_strdup(*words ? words : "(no error line)");
+    }
 }
 
-/* A failure with no culprit and no message can be told from others only by its test. */
+/* A failure with no culprit and no message can be told from others only by its test. A failed
+ * case is always told by its name. */
 static void set_test(SignatureDraft *draft, bool is_reason)
 {
     Signature *signature = draft->signature;
+    if (draft->evidence->suite && draft->evidence->test) {
+        signature->test = g_strdup(draft->evidence->test);
+        signature->suite = g_strdup(draft->evidence->suite);
+        return;
+    }
     if (signature->frames->len || signature->peers->len || signature->unnamed_code.module ||
         (!is_reason && (signature->expression || signature->message || signature->file)))
         return;

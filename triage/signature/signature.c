@@ -18,6 +18,7 @@ static const struct {
     {"module", offsetof(Signature, unnamed_code.module), true, NULL},
     {"address", offsetof(Signature, unnamed_code.address), true, NULL},
     {"scope", offsetof(Signature, test), true, NULL},
+    {"suite", offsetof(Signature, suite), false, NULL},
     {"alias", offsetof(Signature, logged_culprit), true, NULL},
     {"key", offsetof(Signature, key), false, ""},
     {"title", offsetof(Signature, title), false, ""},
@@ -59,7 +60,8 @@ const char *signature_title(const Signature *signature)
 
 bool signature_is_vague(const Signature *signature)
 {
-    return signature->test != NULL;
+    return signature->test &&
+           (!signature->suite || g_str_equal(signature->kind, SIGNATURE_KIND_FAILURE));
 }
 
 guint signature_first_named(const Signature *signature)
@@ -91,6 +93,9 @@ void signature_seal(Signature *signature)
         g_string_append_printf(key, "<%s", (char *)signature->frames->pdata[i]);
     each_in (const char, peer, signature->peers)
         g_string_append_printf(key, "&%s", peer);
+    /* It comes last, and only if it is set, so that the keys of other signatures lack it. */
+    if (signature->suite)
+        g_string_append_printf(key, "@%s", signature->suite);
     signature->key = g_utf8_make_valid(key->str, -1);
     g_string_free(key, true);
 }

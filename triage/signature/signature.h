@@ -20,6 +20,8 @@ enum {
 #define SIGNATURE_KIND_HEAP "heap corruption"
 #define SIGNATURE_KIND_OVERFLOW "stack overflow"
 #define SIGNATURE_KIND_HANG "hang"
+#define SIGNATURE_KIND_FAILURE                                                                     \
+    "failure" /* No crash and no report: a wrong exit, or a failed case. */
 
 /* Stands in `frames` for a function with no name. */
 #define SIGNATURE_UNNAMED "?"
@@ -64,7 +66,8 @@ typedef struct {
     char *freed_in;  /* For a use after free, the function that freed the memory. */
     char *freed_in_caller;
     UnnamedCode unnamed_code;
-    char *test; /* The test or program, set only if nothing else is known. */
+    char *test;  /* The test or program, set only if nothing else is known; or the case. */
+    char *suite; /* Set if `test` is a case that is a cluster of its own: see Evidence. */
 
     char *key;
     char *title;

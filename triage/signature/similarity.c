@@ -208,6 +208,10 @@ static Similarity compare_messages(const Signature *a, const Signature *b, bool 
     /* The allocator's complaint about one bug varies with the block's size and the heap's state. */
     if (same_location && is_kind(a, SIGNATURE_KIND_HEAP))
         return SIMILARITY_SAME;
+    /* Error lines that differ in a name are of different checks. A signature that was stored
+     * without one may stand for any, so the first to come takes over its cluster. */
+    if (is_kind(a, SIGNATURE_KIND_FAILURE) && checked && g_strcmp0(a->message, b->message))
+        return a->message && b->message ? SIMILARITY_DIFFERENT : SIMILARITY_PROBABLE;
     if (!a->message || !b->message)
         return checked ? SIMILARITY_SAME : SIMILARITY_UNKNOWN;
     MessageMatch match = message_compare(a->message, b->message);
@@ -250,9 +254,21 @@ static Similarity compare_freed_in(const Signature *a, const Signature *b)
                : SIMILARITY_DIFFERENT;
 }
 
+/* Two cases are never one bug. A case may be the same as a failure whose case or suite is unknown.
+ */
+static Similarity compare_cases(const Signature *a, const Signature *b)
+{
+    if (!a->suite || !b->suite)
+        return a->suite || b->suite ? SIMILARITY_PROBABLE : SIMILARITY_SAME;
+    if (differ(a->test, b->test) || (*a->suite && *b->suite && differ(a->suite, b->suite)))
+        return SIMILARITY_DIFFERENT;
+    return differ(a->suite, b->suite) ? SIMILARITY_PROBABLE : SIMILARITY_SAME;
+}
+
 Similarity signature_similarity(const Signature *a, const Signature *b)
 {
     Similarity kinds = MIN(compare_kinds(a, b), compare_freed_in(a, b));
+    kinds = MIN(kinds, compare_cases(a, b));
     if (kinds == SIMILARITY_DIFFERENT)
         return SIMILARITY_DIFFERENT;
     Similarity location = compare_locations(a, b);
@@ -291,7 +307,7 @@ int signature_detail(const Signature *signature)
 
 bool signature_reworded(const Signature *a, const Signature *b)
 {
-    if (compare_kinds(a, b) == SIMILARITY_DIFFERENT)
+    if (compare_kinds(a, b) == SIMILARITY_DIFFERENT || compare_cases(a, b) == SIMILARITY_DIFFERENT)
         return false;
     Similarity location = compare_locations(a, b);
     if (location >= SIMILARITY_PROBABLE)
@@ -325,7 +341,10 @@ GPtrArray *signature_terms(const Signature *signature)
     GPtrArray *terms = culprit_names(signature);
     for (guint i = 0; i < terms->len; i++)
         terms->pdata[i] = (char *)name_last(terms->pdata[i]);
-    char *others[] = {signature->expression, signature->file, signature->unnamed_code.module};
+    /* That two cases failed does not make them related. */
+    bool is_bare = !g_strcmp0(signature->expression, EVIDENCE_CASE_FAILED);
+    char *others[] = {is_bare ? NULL : signature->expression, signature->file,
+                      signature->unnamed_code.module};
     for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
         if (others[i])
             g_ptr_array_add(terms, others[i]);
@@ -392,7 +411,9 @@ GStrv signature_common_traits(const GPtrArray *signatures)
     add_common(phrases, signatures, "freed in", offsetof(Signature, freed_in));
     add_common(phrases, signatures, "module", offsetof(Signature, unnamed_code.module));
     add_common(phrases, signatures, "bad address", offsetof(Signature, unnamed_code.address));
-    add_common(phrases, signatures, "nothing known but the test", offsetof(Signature, test));
+    bool is_case = signatures->len && ((const Signature *)signatures->pdata[0])->suite;
+    add_common(phrases, signatures, is_case ? "case" : "nothing known but the test",
+               offsetof(Signature, test));
 
     const Signature *fullest = NULL;
     each_in (const Signature, signature, signatures)

@@ -28,7 +28,14 @@ static void append_peers(GString *title, const GPtrArray *names)
 char *title_of_draft(const SignatureDraft *draft)
 {
     const Signature *signature = draft->signature;
-    g_autoptr(GString) title = g_string_new(draft->label);
+    g_autoptr(GString) title = g_string_new(NULL);
+    bool is_case = signature->suite != NULL;
+    if (is_case)
+        g_string_printf(title, "%s failed%s%s", signature->test, *signature->suite ? " in " : "",
+                        signature->suite);
+    if (!is_case || !g_str_equal(signature->kind, SIGNATURE_KIND_FAILURE) ||
+        (!draft->quote && !g_str_equal(draft->label, EVIDENCE_CASE_FAILED)))
+        g_string_append_printf(title, "%s%s", is_case ? ": " : "", draft->label);
     guint first = signature_first_named(signature);
     if (signature->peers->len) {
         append_peers(title, signature->peers);
@@ -44,7 +51,7 @@ char *title_of_draft(const SignatureDraft *draft)
     } else if (signature->unnamed_code.module) {
         g_string_append_printf(title, " at %s+0x%" G_GINT64_MODIFIER "x",
                                signature->unnamed_code.module, signature->unnamed_code.offset);
-    } else if (signature->file || signature->test) {
+    } else if (signature->file || (signature->test && !is_case)) {
         g_string_append_printf(title, " in %s",
                                signature->file ? path_last(draft->cause->file) : signature->test);
     }

@@ -54,7 +54,10 @@ static void *read_cluster(const ViewArgs *args, GError **error)
         return NULL;
     cluster->signed_in = args->context->signed_in;
 
-    const FailureReport *example = cluster->report->example;
+    FailureReport *example = cluster->report->example;
+    /* Pages that are saved as files need no token, so they hold no log either. */
+    if (example && (!cluster->signed_in || args->context->files))
+        g_clear_pointer(&example->log_tail, g_free);
     if (example)
         cluster->files = run_files_new(example->failure->run, example->artifacts);
     if (example && example->culprit) {
@@ -238,6 +241,11 @@ static void show_cluster(Page *page, const void *data)
     show_heading(page, &report->summary);
     show_facts(page, report);
     show_next_steps(page, report, cluster->files);
+    if (report->example && report->example->log_tail) {
+        card_begin(page, "wide", "End of its log", "");
+        html(page, "<pre class=\"message\">%s</pre>", report->example->log_tail);
+        card_end(page);
+    }
     if (report->example)
         stacks_show_threads(page, report->example, cluster->source);
     stacks_show_suspects(page, report->suspects);

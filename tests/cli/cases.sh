@@ -1,0 +1,136 @@
+#!/usr/bin/env bash
+# Each failing case of a test is a failure and a cluster of its own.
+# shellcheck source=../support/lib.sh
+. "$(dirname "$0")/../support/lib.sh"
+# shellcheck source=../support/served.sh
+. "$(dirname "$0")/../support/served.sh"
+
+# project COMMAND [KEY]: a farm whose one test is a shell command, and needs no build.
+project() {
+    cat >farm.toml <<END
+[matrix]
+archs = ["$(uname -m)"]
+[[test]]
+name = "unit"
+engine = "native"
+image = "/"
+command = '''$1'''
+${2:-}
+END
+}
+
+night() { expect "$1" farm run --no-chaos --runs 2 --fail-on new --json; }
+
+titles() {
+    expect 0 farm clusters --json
+    holds "[.[].title] | sort == $1"
+}
+
+# commit NAME BROKEN-CASES: a suite whose cases all fail in one helper, at one line.
+commit() {
+    [ -d vm ] || git init -qb main vm
+    cat >vm/test_ring.py <<END
+import unittest
+def check(name): assert name not in "$2", "ring is full"
+class Ring(unittest.TestCase):
+    def test_drains(self): check("drains")
+    def test_opens(self): check("opens")
+    def test_wraps(self): check("wraps")
+unittest.main()
+END
+    git -C vm add -A
+    git -C vm commit -q --allow-empty -m "$1"
+    git -C vm tag "$1"
+}
+
+test_a_second_case_is_new_and_has_its_own_culprit() {
+    project '/usr/bin/python3 {build}/test_ring.py'
+    cat >>farm.toml <<'END'
+[project]
+repo = "vm"
+[build]
+command = 'cp test_ring.py $FARM_OUT'
+[bisect]
+auto = false
+END
+    commit c1 ''
+    commit c2 'wraps'
+    night 1
+    night 0
+    commit c3 'wraps'
+    commit c4 'drains wraps'
+    commit c5 'drains wraps'
+    night 1
+    expect 0 farm clusters --json
+    holds 'length == 2'
+    cp out clusters.json
+    for pair in wraps:c2 drains:c4; do
+        id=$(field ".[] | select(.title | contains(\"test_${pair%:*} failed\")).id" clusters.json)
+        expect 0 farm bisect "$id" --good c1 --json
+        holds ".culprit == \"$(git -C vm rev-parse "${pair#*:}")\""
+    done
+}
+
+test_a_known_case_does_not_hide_a_crash() {
+    project 'echo "--- FAIL: TestA (0.00s)"; echo FAIL
+echo "vm: heap.c:12: sweep: Assertion \`live'\'' failed."; exit 1'
+    night 1
+    titles '["TestA failed in unit", "assert in sweep: live"]'
+}
+
+test_other_tests_are_told_apart_by_their_error_line() {
+    project 'cat said; echo "1 of 9 tests failed"; exit 1' 'files = ["said"]'
+    : >said
+    night 1
+    echo 'error: test_open: got 3' >said
+    night 1
+    echo 'error: test_open: got 41' >said
+    night 0
+    echo 'error: test_close: got 3' >said
+    night 1
+    titles '["exit status 1 in unit", "exit status 1 in unit: error: test_close: got 3",
+        "exit status 1 in unit: error: test_open: got 3"]'
+}
+
+test_the_end_of_the_log_is_shown_but_needs_the_token() {
+    project 'seq 1000 1040; echo "password=<hunter2>"; exit 3'
+    expect 1 farm run --no-chaos --runs 1 --report report
+    expect 0 farm show 1
+    contains out 'password=<hunter2>'
+    lacks out '    1005'
+    expect 0 farm show 1 --json
+    holds '.example.log_tail | startswith("1022\n") and endswith("<hunter2>")'
+    contains report/index.html 'exit status 3'
+    equal "$(grep -rl hunter2 report || true)" ''
+    serve 127.0.0.1:0
+    for path in /clusters/1 /api/clusters/1; do
+        answers 200 "$path"
+        lacks out hunter2
+        authorized 200 "$path"
+        contains out hunter2
+    done
+}
+
+test_an_unescaped_name_does_not_lose_the_failure() {
+    echo '<assembly><test name="List<T>.Add" result="Fail"/></assembly>' >given
+    project 'cp given r.xml' 'results = "r.xml"'
+    night 1
+    titles '["List<T>.Add failed in unit"]'
+}
+
+test_triage_reads_results_as_import_does() {
+    mkdir ci
+    echo '<testsuite><testcase name="a"><failure message="bad"/></testcase><testcase name="b">
+        <error/></testcase></testsuite>' >ci/junit.xml
+    printf '1..1\nok 1\nok 2\n' >ci/plan.tap
+    printf -- '--- FAIL: TestA (0.00s)\nFAIL\n' >ci/go.log
+    printf '1/1 Test #1: a ...   Passed  0.1 sec\n100%% tests passed, 0 tests failed out of 1\n' >ci/ctest.log
+    expect 0 farm import --arch x64 --json ci
+    holds '.passed == 1 and .failed == 3 and (.clusters | length) == 4'
+    echo '<project/>' >ci/pom.xml
+    expect 0 farm triage --json ci
+    holds 'map(.title) == [null, "TestA failed", "a failed: bad", "test 2 is outside the plan 1..1", null]'
+    holds '.[2].failures | map(.case) == ["a", "b"] and .[0].cluster != .[1].cluster'
+}
+
+run_cases
