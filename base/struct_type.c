@@ -41,29 +41,6 @@ void struct_free(const StructType *type, void *value)
     g_free(value);
 }
 
-void struct_each_text(const StructType *type, void *value, void (*visit)(char *text, void *data),
-                      void *data)
-{
-    if (!value)
-        return;
-    each_field (field, type) {
-        void *at = member(value, field);
-        if (field->kind == MEMBER_TEXT && *(char **)at) {
-            visit(*(char **)at, data);
-        } else if (field->kind == MEMBER_TEXTS) {
-            for (char **text = *(GStrv *)at; text && *text; text++)
-                visit(*text, data);
-        } else if (field->kind == MEMBER_STRUCT || field->kind == MEMBER_EMBEDDED) {
-            struct_each_text(field->type, field->kind == MEMBER_STRUCT ? *(void **)at : at, visit,
-                             data);
-        } else if (field->kind == MEMBER_LIST) {
-            const GPtrArray *list = *(GPtrArray **)at;
-            for (guint i = 0; list && i < list->len; i++)
-                struct_each_text(field->type, list->pdata[i], visit, data);
-        }
-    }
-}
-
 GPtrArray *struct_list_new(const StructType *type)
 {
     return g_ptr_array_new_with_free_func(type->free);

@@ -107,10 +107,6 @@ struct StructType {
 void struct_clear(const StructType *type, void *value);
 void struct_free(const StructType *type, void *value);
 
-/* Calls VISIT, which may edit in place, for every string that VALUE owns. VALUE may be NULL. */
-void struct_each_text(const StructType *type, void *value, void (*visit)(char *text, void *data),
-                      void *data);
-
 /* An empty list that owns its items. */
 GPtrArray *struct_list_new(const StructType *type);
 /* Appends a zeroed item, and gives it. */

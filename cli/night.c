@@ -1,5 +1,6 @@
 #include "cli/night.h"
 
+#include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "controller/report/night/junit.h"
@@ -72,5 +73,8 @@ bool night_end(const Night *night, Farm *farm, ExitStatus *status, GError **erro
                night->folder ?: "");
     if (night->has_fail_on && *status <= EXIT_TEST_FAILED)
         *status = night_exit_status(report, night->fail_on);
-    return true;
+    /* Even where a broken build is excused, a night with nothing else is no pass. */
+    return *status != EXIT_DONE || report->coverage->counts.passed ||
+           store_night_ran_a_test(store, night->started) ||
+           error_fail(error, "no run really tested anything");
 }

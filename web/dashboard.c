@@ -111,6 +111,8 @@ static void reply_view(const Call *call, const View *view, const void *data)
     if (call->args.as_json) {
         g_autoptr(json_t) json =
             view->to_json ? view->to_json(data) : struct_to_json(view->type, data);
+        if (!call->args.context->signed_in)
+            public_text_filter_json(json);
         reply_json(call->request, HTTP_OK, json);
         return;
     }
@@ -125,8 +127,6 @@ static bool send_view(const Call *call, const View *view, GError **error)
     void *data = view->read(&call->args, error);
     if (!data)
         return false;
-    if (!call->args.context->signed_in)
-        public_text_filter(view->type, data);
     reply_view(call, view, data);
     view->type->free(data);
     return true;
@@ -146,8 +146,6 @@ static bool send_csv(const Call *call, GError **error)
     args.as_json = true;
     args.rows_only = true;
     g_autoptr(RateTable) table = rates_view.read(&args, error);
-    if (!args.context->signed_in)
-        public_text_filter(rates_view.type, table);
     g_autofree char *csv = table ? rates_csv(table) : NULL;
     if (csv)
         reply_text(call->request, HTTP_OK, "text/csv; charset=utf-8", csv);

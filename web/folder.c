@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "base/resources.h"
 #include "web/layout.h"
-#include "web/public_text.h"
 #include "web/views.h"
 
 static bool write_file(const char *folder, const char *name, const char *text, GError **error)
@@ -12,11 +11,10 @@ static bool write_file(const char *folder, const char *name, const char *text, G
     return files_write(path, text, strlen(text), error);
 }
 
-static bool write_page(const PageContext *context, const View *view, void *data, const char *folder,
-                       GError **error)
+static bool write_page(const PageContext *context, const View *view, const void *data,
+                       const char *folder, GError **error)
 {
     g_autoptr(Page) page = page_new(context);
-    public_text_filter(view->type, data);
     view->show(page, data);
     layout_end(page);
     return write_file(folder, g_hash_table_lookup(context->files, context->path), page_markup(page),
@@ -36,7 +34,7 @@ static bool write_cluster(Store *store, PageContext context, const char *path, c
     return written;
 }
 
-bool folder_write(Store *store, NightReport *report, const char *folder, GError **error)
+bool folder_write(Store *store, const NightReport *report, const char *folder, GError **error)
 {
     g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     for (NightSection section = 0; section < NIGHT_SECTION_COUNT; section++) {

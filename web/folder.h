@@ -4,6 +4,5 @@
 #include "controller/store/store.h"
 
 /* Writes REPORT into FOLDER as pages that need no server: index.html, and one for each cluster that
- * it lists. They hold what the dashboard shows without the token, so no log and no core.
- * Quotations from a build's log are cut out of REPORT itself. */
-bool folder_write(Store *store, NightReport *report, const char *folder, GError **error);
+ * it lists. They hold what the dashboard shows without the token, so no log and no core. */
+bool folder_write(Store *store, const NightReport *report, const char *folder, GError **error);

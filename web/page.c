@@ -1,6 +1,7 @@
 #include "web/page.h"
 
 #include "base/text.h"
+#include "web/public_text.h"
 
 struct Page {
     PageContext context;
@@ -44,7 +45,10 @@ void page_append(Page *page, const char *literal, ...)
     va_start(values, literal);
     g_autofree char *markup = g_markup_vprintf_escaped(literal, values);
     va_end(values);
-    g_string_append(page->markup, markup);
+    g_autoptr(GString) shown = g_string_new(markup);
+    if (!page->context.signed_in)
+        public_text_filter_markup(shown);
+    g_string_append(page->markup, shown->str);
 }
 
 /* Takes TEXT. */

@@ -1,9 +1,11 @@
 /* What a visitor without the token may read. A build runs outside the sandbox, with its user's
- * files and credentials, so its log may hold secrets that we cannot know to mask. */
+ * files and credentials, so its log may hold secrets that we cannot know to mask. These cut out
+ * each quotation from such a log, as the last step before text is sent. */
 #pragma once
 
-#include "base/struct_type.h"
+#include "base/json.h"
 
-/* Cuts each quotation from a build's log out of the strings of VALUE, and masks what an earlier
- * version stored unmasked. */
-void public_text_filter(const StructType *type, void *value);
+/* Its text must be escaped. */
+void public_text_filter_markup(GString *markup);
+
+void public_text_filter_json(json_t *json);

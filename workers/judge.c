@@ -8,7 +8,8 @@
 #include "workers/run_results.h"
 
 enum {
-    QUOTED_WIDTH = 200
+    QUOTED_WIDTH = 200,
+    INFRA_WIDTH = 2000, /* A loader's error ends with the symbol, after two whole paths. */
 };
 
 /* What QEMU prints when it, and not its guest, goes wrong. */
@@ -100,7 +101,7 @@ char *judge_signal_reason(int signal)
 }
 
 /* The line of output where PATTERN first matches; NULL if it does not. */
-static char *matching_line(const JudgedRun *run, const Pattern *pattern)
+static char *matching_line(const JudgedRun *run, const Pattern *pattern, size_t width)
 {
     PatternMatch match;
     if (!pattern_find(pattern, run->text, run->size, &match))
@@ -110,15 +111,15 @@ static char *matching_line(const JudgedRun *run, const Pattern *pattern)
     while (start > earliest && start[-1] != '\n')
         start--;
     g_autofree char *line =
-        g_strndup(start, MIN((size_t)(run->text + run->size - start), 4 * QUOTED_WIDTH));
+        g_strndup(start, MIN((size_t)(run->text + run->size - start), 4 * width));
     line[strcspn(line, "\r\n")] = '\0';
-    return text_one_line(g_strstrip(line), QUOTED_WIDTH);
+    return text_one_line(g_strstrip(line), width);
 }
 
 static char *first_matching_line(const JudgedRun *run, const GPtrArray *patterns)
 {
     each_in (const Pattern, pattern, patterns) {
-        char *line = matching_line(run, pattern);
+        char *line = matching_line(run, pattern, QUOTED_WIDTH);
         if (line)
             return line;
     }
@@ -128,7 +129,7 @@ static char *first_matching_line(const JudgedRun *run, const GPtrArray *patterns
 static char *line_like(const JudgedRun *run, const char *source)
 {
     g_autoptr(Pattern) pattern = pattern_new(source, NULL);
-    return matching_line(run, pattern);
+    return matching_line(run, pattern, INFRA_WIDTH);
 }
 
 /* Finds the case that was running: the last to start, unless the results show that it ended. */

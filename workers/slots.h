@@ -17,7 +17,7 @@ struct WorkSource {
     Work *(*take)(WorkSource *source, int slot);
 
     /* Takes WORK back. REPORT is only lent, and is NULL if the run was cancelled. */
-    void (*finish)(WorkSource *source, Work *work, const RunReport *report);
+    void (*finish)(WorkSource *source, Work *work, RunReport *report);
 };
 
 typedef struct Slots Slots;

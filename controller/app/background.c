@@ -27,6 +27,7 @@ typedef struct {
     BackgroundTasks *tasks;
     size_t kind;
     GThread *thread;
+    int64_t wakes_answered; /* Those that came before it began its last finished pass. */
 } TaskThread;
 
 struct BackgroundTasks {
@@ -39,11 +40,13 @@ struct BackgroundTasks {
 };
 
 /* False when it is time to stop. */
-static bool await_wake(BackgroundTasks *tasks, int64_t *wakes_seen)
+static bool await_wake(TaskThread *own, int64_t *wakes_seen)
 {
+    BackgroundTasks *tasks = own->tasks;
     Micros deadline = clock_now() + MINUTE;
 
     g_mutex_lock(&tasks->lock);
+    own->wakes_answered = *wakes_seen;
     while (*wakes_seen == tasks->wakes && g_cond_wait_until(&tasks->woken, &tasks->lock, deadline))
         continue;
     *wakes_seen = tasks->wakes;
@@ -53,13 +56,13 @@ static bool await_wake(BackgroundTasks *tasks, int64_t *wakes_seen)
 
 static void *task_main(void *data)
 {
-    const TaskThread *own = data;
+    TaskThread *own = data;
     BackgroundTasks *tasks = own->tasks;
     const char *name = kinds[own->kind].name;
     g_autofree char *lock_path = g_strdup_printf("%s/chores/%s.lock", tasks->farm->state, name);
     g_autofree char *last_error = NULL;
 
-    for (int64_t wakes_seen = -1; await_wake(tasks, &wakes_seen);) {
+    for (int64_t wakes_seen = -1; await_wake(own, &wakes_seen);) {
         /* Of two commands in one folder, only one does each task at a time. */
         g_auto(Fd) lock = lock_try(lock_path);
         g_autoptr(GError) error = NULL;
@@ -81,7 +84,7 @@ BackgroundTasks *background_start(Farm *farm, TaskSet set)
     g_mutex_init(&tasks->lock);
     g_cond_init(&tasks->woken);
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        tasks->threads[i] = (TaskThread){.tasks = tasks, .kind = i};
+        tasks->threads[i] = (TaskThread){.tasks = tasks, .kind = i, .wakes_answered = -1};
         if (kinds[i].set == set)
             tasks->threads[i].thread = g_thread_new(kinds[i].name, task_main, &tasks->threads[i]);
     }
@@ -94,6 +97,15 @@ void background_wake(BackgroundTasks *tasks)
     tasks->wakes++;
     g_cond_broadcast(&tasks->woken);
     g_mutex_unlock(&tasks->lock);
+}
+
+bool background_is_busy(BackgroundTasks *tasks)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&tasks->lock);
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        if (tasks->threads[i].thread && tasks->threads[i].wakes_answered < tasks->wakes)
+            return true;
+    return false;
 }
 
 void background_stop(BackgroundTasks *tasks)

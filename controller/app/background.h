@@ -17,4 +17,7 @@ typedef enum {
 
 BackgroundTasks *background_start(Farm *farm, TaskSet set);
 void background_wake(BackgroundTasks *tasks);
+/* Whether a task is at work, or has yet to answer the last wake. */
+bool background_is_busy(BackgroundTasks *tasks);
+
 void background_stop(BackgroundTasks *tasks);

@@ -73,6 +73,12 @@ static void wake_tasks(void *data)
         background_wake(driver->tasks);
 }
 
+static bool tasks_are_busy(void *data)
+{
+    const SearchDriver *driver = data;
+    return driver->tasks && background_is_busy(driver->tasks);
+}
+
 static bool search_present_project(SearchDriver *driver, GError **error)
 {
     g_autoptr(Search) search = search_new(driver->farm, &driver->spec, driver->summary, error);
@@ -82,7 +88,8 @@ static bool search_present_project(SearchDriver *driver, GError **error)
         driver->spec.revision = driver->pinned_commit = g_strdup(search_pinned_commit(search));
 
     driver->tasks = driver->spec.hunt ? NULL : background_start(driver->farm, TASKS_FOLLOW_UP);
-    bool ran = search_run(search, &(SearchHooks){wake_tasks, project_has_changed, driver}, error);
+    bool ran = search_run(
+        search, &(SearchHooks){wake_tasks, tasks_are_busy, project_has_changed, driver}, error);
     g_clear_pointer(&driver->tasks, background_stop);
     return ran;
 }

@@ -53,14 +53,23 @@ bool fail_on_parse(const char *text, FailOn *fail_on, GError **error)
     return true;
 }
 
+bool night_item_is_build(const NewsItem *item)
+{
+    return item->failures && g_strcmp0(item->failures->test, BUILD_TEST) == 0;
+}
+
 GHashTable *night_report_failing_clusters(const NightReport *report, FailOn fail_on)
 {
     static const NightSection added_by[] = {
         [FAIL_ON_NEW] = NIGHT_NEW, [FAIL_ON_WORSE] = NIGHT_WORSE, [FAIL_ON_ANY] = NIGHT_KNOWN};
     GHashTable *failing = g_hash_table_new(g_int64_hash, g_int64_equal);
-    for (FailOn level = FAIL_ON_NEW; level <= fail_on; level++)
-        each_in (NewsItem, item, report->sections[added_by[level]])
-            if (!item->failures || !item->failures->quarantined)
+    for (FailOn level = FAIL_ON_NEW; fail_on != FAIL_ON_NEVER && level <= FAIL_ON_ANY; level++) {
+        each_in (NewsItem, item, report->sections[added_by[level]]) {
+            bool chosen = level <= fail_on ||
+                          (night_item_is_build(item) && item->failures->state == CLUSTER_OPEN);
+            if (chosen && (!item->failures || !item->failures->quarantined))
                 g_hash_table_insert(failing, &item->id, item);
+        }
+    }
     return failing;
 }

@@ -20,6 +20,9 @@ typedef struct {
 } NightCoverage;
 DECLARE_STRUCT_TYPE(NightCoverage, night_coverage)
 
+/* The test under which a commit's failure to build is stored. */
+#define BUILD_TEST "(build)"
+
 #define NIGHT_NO_TURN "the run ended before its turn"
 
 typedef struct {
@@ -73,7 +76,8 @@ DECLARE_STRUCT_TYPE(NightReport, night_report)
 bool night_report_tested_anything(const NightReport *report);
 
 /* Which clusters make a night a failed one. Each choice includes those before it. Ignored clusters,
- * quarantined tests and flagged workers never fail a night. */
+ * quarantined tests and flagged workers never fail a night. A broken build leaves cells untested,
+ * so while its cluster is open it fails the night as a new cluster does. */
 typedef enum {
     FAIL_ON_NEVER,
     FAIL_ON_NEW,
@@ -82,6 +86,9 @@ typedef enum {
 } FailOn;
 
 bool fail_on_parse(const char *text, FailOn *fail_on, GError **error);
+
+/* Whether ITEM, of any section, is a failure to build. */
+bool night_item_is_build(const NewsItem *item);
 
 /* The NewsItems that fail the night, keyed by a pointer to their ClusterId. It borrows them. */
 GHashTable *night_report_failing_clusters(const NightReport *report, FailOn fail_on);

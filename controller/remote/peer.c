@@ -111,7 +111,7 @@ void peer_free(Peer *peer)
 
 /* One result on its way in. */
 typedef struct {
-    const RunReport *report;
+    RunReport *report;
     Assignment *assignment; /* NULL if no policy is waiting for it. */
     Target *target;         /* This and `spec` describe the run if its lease is gone. */
     RunSpec *spec;

@@ -3,9 +3,11 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "controller/report/rates/rates.h"
+#include "controller/run/build_failure.h"
 #include "controller/store/bisections.h"
 #include "controller/store/clusters.h"
 #include "controller/store/cross_checks.h"
@@ -82,6 +84,21 @@ static void add_conclusions(ClusterReport *report)
         report->reproduce = g_strdup_printf("farm repro %" G_GINT64_FORMAT, report->summary.id);
 }
 
+/* A failed build has no job, as an imported result has none, but it was made here. */
+static void describe_failed_build(ClusterReport *report)
+{
+    const StoredFailure *failure = report->example->failure;
+    report->example->engine = "none";
+    g_strfreev(report->facts->engines);
+    report->facts->engines = g_strdupv((GStrv)STRINGS("none"));
+    g_free(report->cross_check->summary);
+    report->cross_check->summary = g_strdup("not needed, since nothing was emulated");
+    g_free(report->stalls_sentence);
+    report->stalls_sentence = g_strdup("No test was run: the commit does not build.");
+    report->reproduce =
+        g_strdup_printf("farm builds make %.12s --arch %s", failure->sha, arch_name(failure->arch));
+}
+
 ClusterReport *cluster_report_new(Store *store, ClusterId cluster, FailureId failure,
                                   GError **error)
 {
@@ -95,6 +112,8 @@ ClusterReport *cluster_report_new(Store *store, ClusterId cluster, FailureId fai
         !store_cluster_bisections(store, cluster, &report->bisections, error))
         return NULL;
     add_conclusions(report);
+    if (report->example && build_failure_is(report->example->failure) && !report->reproduce)
+        describe_failed_build(report);
     return g_steal_pointer(&report);
 }
 

@@ -49,7 +49,7 @@ static Work *take(WorkSource *source, int slot)
 }
 
 /* A pass is only queued in memory, so it never waits for the store. Any other result does. */
-static void finish(WorkSource *source, Work *work, const RunReport *report)
+static void finish(WorkSource *source, Work *work, RunReport *report)
 {
     const Farm *farm = ((LocalSlots *)source)->farm;
     Assignment *assignment = (Assignment *)work;

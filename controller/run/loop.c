@@ -201,7 +201,7 @@ Work *assignment_work(Assignment *assignment)
     return &assignment->work;
 }
 
-RunRecord assignment_record(const Assignment *assignment, const RunReport *report)
+RunRecord assignment_record(const Assignment *assignment, RunReport *report)
 {
     return target_record(assignment->run.target, assignment->run.spec, assignment->worker, report);
 }

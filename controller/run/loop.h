@@ -102,7 +102,7 @@ bool loop_is_running(Loop *loop);
 Work *assignment_work(Assignment *assignment);
 
 /* What to store for an assignment that ended with REPORT. */
-RunRecord assignment_record(const Assignment *assignment, const RunReport *report);
+RunRecord assignment_record(const Assignment *assignment, RunReport *report);
 
 /* Ends an assignment whose report, if it has one, has been given to the store. */
 void loop_finish(Loop *loop, Assignment *assignment, const RunCompletion *completion);

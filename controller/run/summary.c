@@ -51,6 +51,8 @@ Summary *summary_new(Farm *farm)
 
 void summary_free(Summary *summary)
 {
+    if (!summary)
+        return;
     g_hash_table_unref(summary->clusters);
     g_hash_table_unref(summary->untested);
     g_array_unref(summary->unannounced);

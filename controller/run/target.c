@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "base/list.h"
+#include "controller/run/build_failure.h"
+#include "controller/run/load_failure.h"
 #include "controller/store/names.h"
 #include "jobs/build/cache.h"
 #include "jobs/guest.h"
@@ -80,8 +82,10 @@ Target *target_of_run(Farm *farm, CellId cell, CommitId commit, const char *job_
 }
 
 RunRecord target_record(const Target *target, const RunSpec *spec, WorkerId worker,
-                        const RunReport *report)
+                        RunReport *report)
 {
+    if (report)
+        load_failure_blame(target, report);
     return (RunRecord){.cell = target->cell,
                        .arch = target->job->arch,
                        .commit = target->commit,
@@ -300,6 +304,10 @@ Target *target_on_arch(Farm *farm, const StoredFailure *failure, const Revision 
 Target *target_of_failure(Farm *farm, const StoredFailure *failure, const Revision *revision,
                           Cancel *cancel, GError **error)
 {
+    if (build_failure_is(failure)) {
+        error_usage(error, "a failed build has no test to run; `farm builds make REV` tries it");
+        return NULL;
+    }
     if (!farm->project && (!failure->spec->job || (revision && revision->commit))) {
         error_usage(error, "there is no farm.toml here to say how %s is built and run",
                     failure->test);

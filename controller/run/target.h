@@ -74,9 +74,10 @@ Target *target_vary(const Target *target, Job *job, Cancel *cancel, GError **err
  * the store does not know the cell or the job. */
 Target *target_of_run(Farm *farm, CellId cell, CommitId commit, const char *job_key);
 
-/* What to store for a run of it that has just ended. */
+/* What to store for a run of it that has just ended. REPORT may be NULL, and is changed if
+ * load_failure.h finds the project at fault. */
 RunRecord target_record(const Target *target, const RunSpec *spec, WorkerId worker,
-                        const RunReport *report);
+                        RunReport *report);
 
 void target_unref(Target *target);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_unref)

@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "controller/maintenance/gc.h"
+#include "controller/run/build_failure.h"
+#include "controller/search/vanished_tests.h"
 #include "controller/store/history.h"
 
 /* The pause between fetches is 20 times as long as the last fetch took, within these bounds. */
@@ -23,6 +25,7 @@ struct BuildFeeder {
     GThread *thread;
     size_t cells;
     bool build_failed;
+    int broken_builds;
     BuildFeederState state;
 };
 
@@ -30,6 +33,7 @@ static void set_state(BuildFeeder *feeder, const BuildFeederState *state)
 {
     g_mutex_lock(cell_queue_lock(feeder->queue));
     feeder->state = *state;
+    feeder->state.broken_builds = feeder->broken_builds;
     g_mutex_unlock(cell_queue_lock(feeder->queue));
     loop_wake(feeder->farm->loop);
 }
@@ -70,6 +74,12 @@ static bool feed_variant(BuildFeeder *feeder, const Revision *revision, Variant 
 
     bool failed = product->build && !product->folder;
     feeder->build_failed |= failed;
+    if (build_failure_in(product->build)) {
+        if (!build_failure_record(feeder->farm, product, feeder->spec.summary,
+                                  cell_queue_lock(feeder->queue), feeder->cancel, error))
+            return false;
+        feeder->broken_builds++;
+    }
     if (failed && feeder->state.complete) {
         log_notice("%s stays on its last good build: %s (see %s)", arch_name(variant.arch),
                    product->build->problem, product->build->log);
@@ -77,7 +87,8 @@ static bool feed_variant(BuildFeeder *feeder, const Revision *revision, Variant 
     }
     g_autoptr(GArray) cells =
         matrix_cells(feeder->farm->project, variant, &product->files, feeder->spec.filter, error);
-    if (!cells)
+    if (!cells ||
+        (!failed && !vanished_tests_note(feeder->farm, product, feeder->spec.filter, error)))
         return false;
     if (failed && !cells->len)
         log_notice("Not tested: %s: %s (see %s)", arch_name(variant.arch), product->build->problem,

@@ -9,7 +9,8 @@ typedef struct BuildFeeder BuildFeeder;
 typedef struct {
     const CellFilter *filter;
     Revision revision;
-    bool follow; /* Moves on to the tip of the project's ref whenever that changes. */
+    bool follow;      /* Moves on to the tip of the project's ref whenever that changes. */
+    Summary *summary; /* Gets the builds that fail. The queue's lock guards it. */
 } BuildFeederSpec;
 
 /* A filter that names what the project lacks is ERROR_USAGE. */
@@ -21,6 +22,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BuildFeeder, build_feeder_stop)
 typedef struct {
     bool complete;       /* Every variant has been handed over once. */
     char building[80];   /* What is being built now; empty if nothing is. */
+    int broken_builds;   /* Stored as failures so far. */
     const GError *error; /* What ends the search. */
 } BuildFeederState;
 

@@ -23,7 +23,8 @@ struct Search {
 
     /* Guarded by the queue's lock. */
     Summary *summary;
-    int64_t adopted; /* Adopted runs that are not yet in the summary. */
+    int64_t adopted;   /* Adopted runs that are not yet in the summary. */
+    int broken_builds; /* Those that the hooks have been told of. */
     bool asked_to_end;
     GError *error;
 };
@@ -40,6 +41,10 @@ static PolicyStep check_limits(Search *search)
     CellQueueState queue = cell_queue_state(search->queue);
     BuildFeederState feeder = build_feeder_state(search->feeder);
 
+    if (feeder.broken_builds > search->broken_builds) {
+        search->broken_builds = feeder.broken_builds;
+        search->hooks->found_cluster(search->hooks->data);
+    }
     if ((queue.error || feeder.error) && !search->error)
         search->error = g_error_copy(queue.error ? queue.error : feeder.error);
     if (search->error || (spec->time && clock_now() - summary->started >= spec->time) ||
@@ -54,7 +59,10 @@ static PolicyStep check_limits(Search *search)
     bool only_infra_errors =
         summary->counts.infra_errors - queue.setup_errors >= MOST_INFRA_ERRORS &&
         summary->counts.infra_errors == summary->counts.runs && !queue.uncovered;
-    bool nothing_left = !queue.cells && !queue.turns && !search->follow;
+    /* A night in which nothing builds still has time to find the commit that is to blame. */
+    bool nothing_left = !queue.cells && !queue.turns && !search->follow &&
+                        !(feeder.broken_builds && spec->time &&
+                          search->hooks->is_following_up(search->hooks->data));
     return only_infra_errors || nothing_left ? POLICY_DONE : POLICY_RUN;
 }
 
@@ -174,7 +182,7 @@ static bool find_revision(Farm *farm, const char *name, Commit **commit, bool *l
 Search *search_new(Farm *farm, const SearchSpec *spec, Summary *summary, GError **error)
 {
     g_autoptr(Search) search = g_new(Search, 1);
-    BuildFeederSpec feeder = {&spec->filter, {.folder = spec->build_folder}, false};
+    BuildFeederSpec feeder = {&spec->filter, {.folder = spec->build_folder}, false, summary};
     g_auto(ChaosSettings) chaos = {0};
 
     *search = (Search){.policy = {.next = next,

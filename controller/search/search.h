@@ -18,6 +18,9 @@ typedef struct {
     /* A run has shown a cluster that the summary did not have. Called with the loop's lock held. */
     void (*found_cluster)(void *data);
 
+    /* Whether work on the clusters found so far is under way. Called with the loop's lock held. */
+    bool (*is_following_up)(void *data);
+
     /* Asked a few times a second, with no lock held. True ends the search once the runs under way
      * have finished. */
     bool (*should_end)(void *data);

@@ -1,5 +1,6 @@
 /* Reads failures back. */
 #include "base/error.h"
+#include "controller/model/night.h"
 #include "controller/store/runs.h"
 #include "controller/store/txn.h"
 
@@ -102,7 +103,8 @@ static FailureId pick_to_rerun(Txn *txn, ClusterId cluster)
         txn,
         "SELECT max(recent.id) FROM (SELECT failures.id, cell_id, purpose = ?2 AS searched"
         "  FROM failures JOIN runs ON runs.id = run_id"
-        "  WHERE cluster_id = ?1 AND job_id IS NOT NULL"
+        "  WHERE cluster_id = ?1 AND (job_id IS NOT NULL OR"
+        "   (SELECT test FROM cells WHERE id = cell_id) = '" BUILD_TEST "')"
         "  ORDER BY searched DESC, failures.id DESC LIMIT 2000) AS recent"
         " LEFT JOIN cell_history USING (cell_id) GROUP BY cell_id, searched"
         " ORDER BY searched DESC, (count(*) - 0.5) / (coalesce(wall, 0) + 1) DESC LIMIT 1",

@@ -1,5 +1,6 @@
 #include "controller/store/history.h"
 
+#include "base/list.h"
 #include "controller/store/names.h"
 #include "controller/store/txn.h"
 
@@ -7,6 +8,7 @@ enum {
     RARE_COUNT = 3,
 };
 static const double quarantine_weight = 0.1;
+static const Micros vanished_reminder = 7 * DAY;
 static const Micros lately = 30 * DAY;
 
 static guint cell_hash(const void *key)
@@ -111,9 +113,41 @@ bool store_register_cells(Store *store, const GArray *cells, GArray *histories, 
         if (!history->id)
             history->id = store_cell(store, cell->test->name, cell->arch, cell->config->name,
                                      cell->flavour->name, NULL);
-        txn_run(txn, "UPDATE cells SET quarantined = ?2, planned = ?3 WHERE id = ?1", history->id,
-                cell->test->quarantined, clock_wall());
+        txn_run(txn,
+                "UPDATE cells SET quarantined = ?2, planned = ?3,"
+                " untested = nullif(untested, test || ' " VANISHED "') WHERE id = ?1",
+                history->id, cell->test->quarantined, clock_wall());
     }
+    return txn_end(txn, error);
+}
+
+GStrv store_expected_tests(Store *store, Variant variant, GError **error)
+{
+    g_autoptr(GStrvBuilder) tests = g_strv_builder_new();
+    Txn *txn = txn_read(store);
+    Rows *rows = txn_rows(txn,
+                          "SELECT DISTINCT test FROM cells"
+                          " LEFT JOIN cell_history ON cell_id = cells.id"
+                          " WHERE +arch = ? AND +flavour = ? AND planned > 0"
+                          " AND (last_run > ? OR untested IS NOT test || ' " VANISHED "')"
+                          " AND (cell_id IS NULL OR EXISTS (SELECT 1 FROM counts"
+                          "  JOIN commits c ON c.id = counts.commit_id"
+                          "  WHERE counts.cell_id = cells.id AND (NOT local OR c.id = ?)))",
+                          variant.arch, variant.flavour->name, clock_wall() - vanished_reminder,
+                          (CommitId)COMMIT_NONE);
+    while (rows_next(rows))
+        g_strv_builder_add(tests, rows_text(rows, 0));
+    return txn_end(txn, error) ? g_strv_builder_end(tests) : NULL;
+}
+
+bool store_set_vanished(Store *store, Variant variant, const GPtrArray *tests, GError **error)
+{
+    Txn *txn = txn_write(store);
+    each_in (const char, test, tests)
+        txn_run(txn,
+                "UPDATE cells SET planned = ?, untested = test || ' " VANISHED "'"
+                " WHERE test = ? AND arch = ? AND flavour = ? AND planned > 0",
+                clock_wall(), test, variant.arch, variant.flavour->name);
     return txn_end(txn, error);
 }
 

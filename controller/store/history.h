@@ -27,6 +27,16 @@ GArray *store_history(Store *store, const GArray *cells, CommitId commit, GError
 /* Gives the cells without an id one, and records which are in quarantine. */
 bool store_register_cells(Store *store, const GArray *cells, GArray *histories, GError **error);
 
+/* Follows a test's name, as the reason why it was not tested. */
+#define VANISHED "has vanished: its glob no longer finds it"
+
+/* The tests that earlier searches of the branch had for VARIANT. One that has been reported as
+ * vanished is given up a week after its last run, since it may have been deleted on purpose. */
+GStrv store_expected_tests(Store *store, Variant variant, GError **error);
+
+/* Makes the cells of TESTS, which are names, part of this night, as not tested. */
+bool store_set_vanished(Store *store, Variant variant, const GPtrArray *tests, GError **error);
+
 /* When the variant's most neglected cell last ran; 0 if one never has. */
 Micros store_variant_age(Store *store, Variant variant);
 

@@ -175,6 +175,17 @@ GPtrArray *store_night_tests(Store *store, Micros since, GError **error)
     return txn_end_with_list(txn, txn_structs(txn, &night_test_type, night_tests, since), error);
 }
 
+bool store_night_ran_a_test(Store *store, Micros since)
+{
+    Txn *txn = txn_read(store);
+    bool ran = txn_int(txn,
+                       "SELECT 1 FROM runs JOIN cells ON cells.id = cell_id WHERE finished >= ?"
+                       " AND purpose = " SQL_PURPOSE_SEARCH " AND outcome < " SQL_OUTCOME_SKIP
+                       " AND test != '" BUILD_TEST "' LIMIT 1",
+                       since);
+    return txn_end(txn, NULL) && ran;
+}
+
 GStrv store_quarantined_tests(Store *store, GError **error)
 {
     g_autoptr(GStrvBuilder) tests = g_strv_builder_new();

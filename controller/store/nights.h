@@ -42,4 +42,7 @@ GPtrArray *store_night_clusters(Store *store, Micros since, GError **error);
 GPtrArray *store_night_tests(Store *store, Micros since, GError **error);
 
 /* The names of the quarantined tests. */
+/* Whether anything but a build has passed or failed. */
+bool store_night_ran_a_test(Store *store, Micros since);
+
 GStrv store_quarantined_tests(Store *store, GError **error);

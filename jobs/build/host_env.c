@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/mask.h"
 #include "base/process.h"
 
 static const char toolchain_names[] =
@@ -37,8 +38,11 @@ GStrv host_env_keyed(const BuildStep *step, const char *text)
     for (char **name = names; *name; name++) {
         bool named = **name && g_strv_contains((const char *const *)words, *name) &&
                      !g_strv_contains(set_by_shell, *name) && !matches(access_names, *name);
-        if (named || g_strv_contains((const char *const *)step->pass_env, *name) ||
-            matches(toolchain_names, *name))
+        bool passed = g_strv_contains((const char *const *)step->pass_env, *name);
+        bool of_toolchain = matches(toolchain_names, *name);
+        if (passed || (named && !of_toolchain))
+            mask_add_variable(*name);
+        if (named || passed || of_toolchain)
             keyed = g_environ_setenv(keyed, *name, g_getenv(*name), TRUE);
     }
     return keyed;

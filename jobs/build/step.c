@@ -11,6 +11,7 @@
 #include "base/pattern.h"
 #include "base/process.h"
 #include "base/units.h"
+#include "jobs/build/diagnosis.h"
 #include "jobs/build/host_env.h"
 #include "jobs/build/host_files.h"
 #include "jobs/build/step_command.h"
@@ -25,13 +26,6 @@ enum {
 
 /* CI may finish a build after we first asked for it. */
 static const Micros fetch_retry_delay = HOUR;
-
-/* What a log ends with when the host, not the commit, is at fault. */
-static const char host_faults[] =
-    "command not found|: not found$|Error 12[67]$|"
-    "Killed signal|out of memory|Cannot allocate memory|"
-    "Could not resolve|Temporary failure in name resolution|Network is unreachable|"
-    "Connection (refused|reset|timed out)|Cannot connect to the Docker daemon";
 
 /* What a log says when a header, library or module is missing. The commit may have forgotten it, or
  * the host may be about to get it, in a place that we cannot know. Configure scripts say "not
@@ -249,17 +243,6 @@ static bool run_command(const StepRun *run, const CacheEntry *entry, const char 
     return true;
 }
 
-/* The line of a log that best says what went wrong: the first error, or else the last line. */
-static char *error_line(const GString *log)
-{
-    g_autofree char *valid = g_utf8_make_valid(log->str, (gssize)log->len);
-    g_auto(GStrv) lines = g_strsplit(g_strstrip(valid), "\n", -1);
-    const char *best = "";
-    for (char **line = lines; *line && !strcasestr(best, "error:"); line++)
-        best = g_strstrip(*line);
-    return g_utf8_substring(best, 0, MIN(g_utf8_strlen(best, -1), 200));
-}
-
 static char *describe_failure(const StepRun *run, const ProcessResult *result)
 {
     g_autofree char *what = run->build_spec->steps->len > 1
@@ -267,18 +250,9 @@ static char *describe_failure(const StepRun *run, const ProcessResult *result)
                                 : g_strdup("the build");
     if (result->timed_out)
         return g_strdup_printf("%s timed out after %s", what, units_time(run->step->timeout).text);
-    g_autofree char *line = error_line(result->errors);
+    g_autofree char *line = diagnosis_error_line(result);
     return g_strdup_printf("%s failed with status %d%s%s", what, result->status, *line ? ": " : "",
                            line);
-}
-
-static bool is_hosts_fault(const ProcessResult *result)
-{
-    return !result->timed_out &&
-           (result->status == 126 || result->status == 127 || result->status == 128 + SIGKILL ||
-            result->status == 128 + SIGTERM ||
-            g_regex_match_simple(host_faults, result->errors->str, G_REGEX_RAW | G_REGEX_MULTILINE,
-                                 0));
 }
 
 /* A parallel build goes on after an error, so the whole log is searched. */
@@ -405,7 +379,7 @@ bool build_step_run(const StepRun *run, CacheEntry *entry, Cancel *cancel, GErro
     if (!used || !write_tree_note(run, note, used, error))
         return false;
     g_autofree char *problem = result.status ? describe_failure(run, &result) : NULL;
-    StepEnd end = {problem, problem && is_hosts_fault(&result),
+    StepEnd end = {problem, problem && diagnosis_blames_host(&result),
                    problem && lacked_file(entry, &result), used};
     return finish(run, entry, started, &end, error);
 }
@@ -425,7 +399,7 @@ bool build_step_fetch(const StepRun *run, CacheEntry *entry, Cancel *cancel, GEr
 
     g_auto(GStrv) files = files_list(entry->out, NULL);
     bool found = !result.status && files && *files;
-    bool faulty = result.status && (result.timed_out || is_hosts_fault(&result));
+    bool faulty = result.status && (result.timed_out || diagnosis_blames_host(&result));
     if (faulty)
         log_notice("The fetch command failed for %.12s; see %s", run->shas[0], entry->log);
     StepEnd end = {found ? NULL : "there is no prebuilt build", faulty, .host_files = used};

@@ -3,6 +3,7 @@
 #include "base/list.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "jobs/project/build_script.h"
 #include "jobs/project/fields.h"
 
 /* The keys that [build] may set for all of its steps. */
@@ -173,7 +174,7 @@ static bool read_command(const Toml *table, const char *key, GStrv *command, GEr
         return toml_fail(value, error, "%s is empty", key);
     if (value->kind != TOML_ARRAY) {
         g_auto(GStrv) script = *command;
-        *command = g_strdupv((GStrv)STRINGS("sh", "-ec", script[0]));
+        *command = build_script_command(script[0]);
     }
     return true;
 }

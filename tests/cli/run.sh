@@ -37,10 +37,10 @@ test_short_runs_take_turns_at_the_cells() {
 test_failed_build_is_no_pass_and_others_go_on() {
     toy_commit one '_Static_assert(sizeof seed == 8, "wide");'
     toy_farm '["arm32", "aarch64"]'
-    expect 0 farm run --runs 6 --json
-    holds '.passed == 5 and .skipped == 1 and (.not_tested[0].reason | contains("build failed"))'
-    expect 3 farm run --runs 6 --arch arm32 --json
-    holds '.passed == 0 and .failed == 0'
+    expect 1 farm run --runs 6 --json
+    holds '.passed == 4 and .failed == 1 and .skipped == 1 and (.not_tested[0].reason | contains("build failed"))'
+    expect 1 farm run --runs 6 --arch arm32 --json
+    holds '.passed == 0 and .failed == 1'
     expect 0 farm status
     contains out 'the build failed'
 }

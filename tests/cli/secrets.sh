@@ -99,27 +99,47 @@ test_build_log() {
     toy_farm '["x86-64"]'
     cat >vm/build.sh <<'END'
 cat "$FARM_PROJECT/.farm/token"
+echo "$DEPLOY"
 printf 'error: PRIVATE https://ci:Zq81'; sleep 0.2; echo 'Lm44@host/x?private_token=Zq81''Lm45'
 exit 1
 END
     toy_commit leak
-    sed -i 's/^command = ".FARM_CC.*/command = "sh build.sh"/' farm.toml
+    sed -i 's/^command = ".FARM_CC.*/command = "sh build.sh"\npass_env = ["DEPLOY"]/' farm.toml
     serve 127.0.0.1:0
-    expect '[13]' farm run --runs 2 --report report
+    expect 1 farm run --runs 2 --report report
     contains err 'PRIVATE https://*****'
     cp err run.err
     no_leak
     equal "$(grep -rlF "$token" . | sort | xargs)" './.farm/token ./serve.out'
 
-    for path in /overview /builds /report /clusters /runs/1 '/test?name=alloc' /rates; do
+    for path in /overview /builds /report /clusters /clusters/1 /runs/1 '/test?name=alloc' /rates; do
         for prefix in '' /api; do
             answers 200 "$prefix$path"
             lacks out PRIVATE
         done
     done
-    lacks report/index.html PRIVATE
+    equal "$(grep -l PRIVATE report/*.html || true)" ''
     authorized 200 /builds
     contains out PRIVATE
+}
+
+test_build_on_a_worker() {
+    toy_commit first
+    toy_farm '["x86-64"]'
+    build_on_workers 'echo $DEPLOY; exit 1'
+    give_workers_a_cache
+    DEPLOY='' start_controller --runs 2
+    start_worker one --builds --pass-env DEPLOY
+    await_farm 1
+    no_leak
+}
+
+test_repository_with_a_password() {
+    toy_farm '["x86-64"]'
+    sed -i 's|^repo = .*|repo = "file://ci:Zq81Lm44@/none"|' farm.toml
+    expect '[23]' farm run --runs 1 --report report
+    rm farm.toml
+    equal "$(grep -rlaF Zq81Lm . || true)" ''
 }
 
 run_cases

@@ -167,7 +167,7 @@ static Work *take(WorkSource *source, G_GNUC_UNUSED int slot)
     return NULL;
 }
 
-static void finish(WorkSource *source, Work *work, const RunReport *report)
+static void finish(WorkSource *source, Work *work, RunReport *report)
 {
     Outcome outcome = report ? report->result.outcome : OUTCOME_SKIP;
     end_task((Leases *)source, (LeasedTask *)work, report ? run_report_ref(report) : NULL);

@@ -5,6 +5,7 @@
 #include "base/process.h"
 #include "controller/investigate/bisect/rewording.h"
 #include "controller/investigate/steering.h"
+#include "controller/run/build_failure.h"
 #include "controller/store/recipes.h"
 #include "jobs/build/cache.h"
 #include "jobs/project/build_spec.h"
@@ -14,7 +15,8 @@ static const double build_guess = 600;
 static const double fetch_guess = 1;
 
 enum {
-    MAX_INCONCLUSIVE = 40
+    MAX_INCONCLUSIVE = 40,
+    MOST_BUILD_VOTES = 20,
 };
 
 typedef enum {
@@ -29,6 +31,7 @@ typedef struct {
     Steering *steering;
     char *sha;
     ClusterId cluster; /* What the failure is filed under on this commit. */
+    bool build_failed; /* With the very error that is being bisected. */
 } PreparedCommit;
 
 typedef struct {
@@ -88,7 +91,8 @@ static Build *get_build(ClusterProber *prober, const ProbeTarget *probe, bool fe
     const ClusterProberSpec *spec = &prober->spec;
     g_auto(GStrv) revisions = revisions_of(prober, probe);
     BuildRequest request = {probe->commits[0], spec->variant, (const char *const *)revisions,
-                            spec->tests_at, fetch_only ? EFFORT_FETCH : EFFORT_BUILD};
+                            build_failure_is(spec->failure) ? NULL : spec->tests_at,
+                            fetch_only ? EFFORT_FETCH : EFFORT_BUILD};
     if (!fetch_only && prober->next_build_time > clock_now() &&
         !cancel_sleep(cancel, prober->next_build_time - clock_now())) {
         error_cancelled(error);
@@ -129,7 +133,7 @@ static PreparedCommit *prepared_commit_new(ClusterProber *prober, const ProbeTar
         return NULL;
     PreparedCommit *ready = g_new(PreparedCommit, 1);
     *ready = (PreparedCommit){g_steal_pointer(&target), steering, g_strdup(commit->sha),
-                              failure->cluster};
+                              failure->cluster, false};
     g_hash_table_insert(prober->prepared_by_name, g_strdup(probe->name), ready);
     return ready;
 }
@@ -159,9 +163,14 @@ static bool prepare(Prober *base, const ProbeTarget *probe, PrepareResult *prepa
     }
     prepared->built = !build->cached && !build->prebuilt;
     g_autofree char *build_problem = g_strdup(build->problem);
+    bool of_build = build_failure_is(prober->spec.failure);
+    bool recurs = of_build && build_failure_recurs(prober->spec.failure, build);
     if (!(prober->current = prepared_commit_new(prober, probe, build, cancel, error)))
         return false;
-    prepared->problem = g_strdup(build_problem ?: prober->current->target->untested);
+    prober->current->build_failed = recurs;
+    /* A failure to build is looked for in the build alone. Another error there may hide it. */
+    const char *untested = of_build ? NULL : prober->current->target->untested;
+    prepared->problem = recurs ? NULL : g_strdup(build_problem ?: untested);
     return true;
 }
 
@@ -185,10 +194,25 @@ static bool count_rewordings(ClusterProber *prober, Micros since, Tally *tally, 
     return true;
 }
 
+/* Where the failure is the build's own, one build answers for any number of runs. */
+static void count_build(ClusterProber *prober, const TrialSpec *limits, Tally *tally)
+{
+    int64_t runs = MIN(limits->runs, MOST_BUILD_VOTES);
+    if (!prober->current->build_failed)
+        tally->passes += runs;
+    else
+        tally->hits += MIN(runs, limits->enough_hits ?: runs);
+    running_mean_add(&prober->run_time, MILLISECOND, runs);
+}
+
 static bool run(Prober *base, const TrialSpec *limits, Tally *tally, Cancel *cancel, GError **error)
 {
     ClusterProber *prober = (ClusterProber *)base;
     const PreparedCommit *ready = prober->current;
+    if (build_failure_is(prober->spec.failure)) {
+        count_build(prober, limits, tally);
+        return true;
+    }
     double share = prober->spec.share;
     TrialSpec spec = *limits;
     spec.target = ready->target;

@@ -1,0 +1,159 @@
+#include "controller/run/load_failure.h"
+
+#include "base/files.h"
+#include "base/list.h"
+#include "base/pattern.h"
+#include "base/process.h"
+#include "jobs/file_glob.h"
+#include "jobs/guest.h"
+#include "jobs/linkage.h"
+
+enum {
+    MOST_VERDICTS = 1000
+};
+
+/* Group 1 is the file that the loader complains of, and 2 the complaint. 3 is a missing symbol. */
+static const char loader_error[] = ": (?|error while loading shared libraries: (.+?): (.*)"
+                                   "|symbol lookup error: (.+?): (undefined symbol: ([^\\s,]+).*)"
+                                   "|([^:]+): (version `[^']+' not found))";
+
+static bool folder_holds(const char *folder, const char *name)
+{
+    /* libtool builds in .libs, and wildcards skip hidden folders. */
+    for (const char *const *start = STRINGS("**/", "**/.libs/"); *start; start++) {
+        g_autofree char *pattern = g_strconcat(*start, name, NULL);
+        g_autoptr(GPtrArray) found = file_glob(folder, pattern);
+        if (found->len)
+            return true;
+    }
+    return false;
+}
+
+/* Whether some build has made a file called NAME. This one may have stopped installing it, so the
+ * work trees and the earlier builds count too. Of a build made elsewhere, only its files are known.
+ */
+static bool project_builds(const Target *target, const char *name)
+{
+    for (const char *const *part = STRINGS("trees", "builds"); *part; part++) {
+        g_autofree char *folder = g_build_filename(target->farm->state, *part, NULL);
+        if (target->commit != COMMIT_NONE && folder_holds(folder, name))
+            return true;
+    }
+    if (target->product && target->product->build)
+        return false;
+    each_in (const Mount, mount, target->job->mounts) {
+        g_autofree char *own = g_path_get_basename(mount->host);
+        if (g_str_equal(own, name) || folder_holds(mount->host, name))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the library that this host's compilers link against has SYMBOL. */
+static bool host_library_has(Arch arch, const char *library, const char *symbol)
+{
+    const char *triple = arch_info(arch)->triple;
+    g_autofree char *native = g_build_filename("/usr/lib", triple, library, NULL);
+    g_autofree char *cross = g_build_filename("/usr", triple, "lib", library, NULL);
+    g_autoptr(GMappedFile) file =
+        g_mapped_file_new(native, FALSE, NULL) ?: g_mapped_file_new(cross, FALSE, NULL);
+    g_autofree char *name = g_strconcat(" ", symbol, NULL);
+    *name = '\0';
+    return file && g_mapped_file_get_length(file) &&
+           memmem(g_mapped_file_get_contents(file), g_mapped_file_get_length(file), name,
+                  strlen(symbol) + 2);
+}
+
+/* The loader does not say which library should have had SYMBOL. It is one of the project's if
+ * OBJECT needs any, or is itself a library that the project builds, unless the image's libraries
+ * are merely older than those that OBJECT was linked against. */
+static bool is_projects_symbol(const Target *target, const char *object, const char *symbol)
+{
+    const Job *job = target->job;
+    g_autofree char *guest = guest_find_program(job, object);
+    g_autofree char *host = guest_to_host(job, guest ?: object);
+    g_autofree char *name = g_path_get_basename(object);
+    if (!host)
+        return false;
+    g_auto(Linkage) linkage = linkage_read(host, host);
+    bool own = strstr(name, ".so") && project_builds(target, name);
+    for (char **library = linkage.needed; *library; library++) {
+        if (project_builds(target, *library))
+            own = true;
+        else if (host_library_has(job->arch, *library, symbol))
+            return false;
+    }
+    return own;
+}
+
+static bool is_projects(const Target *target, const PatternMatch *match)
+{
+    g_autofree char *file = pattern_text(match, 1);
+    g_autofree char *complaint = pattern_text(match, 2);
+    g_autofree char *symbol = pattern_text(match, 3);
+    g_autofree char *name = g_path_get_basename(file);
+    if ((*file == '/' && guest_is_system_path(file)) ||
+        g_regex_match_simple(
+            "version `?(GLIBC|GLIBCXX|CXXABI|GCC)_|allocate|failed to map|Too many", complaint,
+            G_REGEX_RAW, 0))
+        return false;
+    return symbol ? is_projects_symbol(target, file, symbol) : project_builds(target, name);
+}
+
+/* Every run of such a cell ends the same way, and at once, while the answer takes a search of whole
+ * folders. */
+static bool is_projects_cached(const Target *target, const PatternMatch *match)
+{
+    static GMutex lock;
+    static GHashTable *verdicts;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autofree char *line = pattern_text(match, 0);
+    g_autofree char *key = g_strconcat(target->job->key.hex, line, NULL);
+    void *verdict = NULL;
+
+    verdicts = verdicts ?: g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    if (g_hash_table_lookup_extended(verdicts, key, NULL, &verdict))
+        return verdict != NULL;
+    if (g_hash_table_size(verdicts) >= MOST_VERDICTS)
+        g_hash_table_remove_all(verdicts);
+    bool own = is_projects(target, match);
+    g_hash_table_insert(verdicts, g_steal_pointer(&key), GINT_TO_POINTER(own));
+    return own;
+}
+
+/* With no program or folder in it, so that all the tests which one library stops share a cluster.
+ */
+static Evidence *evidence_of(const PatternMatch *match)
+{
+    g_autofree char *file = pattern_text(match, 1);
+    g_autofree char *name = g_path_get_basename(file);
+    g_autofree char *complaint = pattern_text(match, 2);
+    Finding *finding = finding_new();
+    finding->format = g_strdup("loader");
+    finding->message =
+        match->groups[3].start ? g_strdup(complaint) : g_strconcat(name, ": ", complaint, NULL);
+    g_hash_table_insert(finding->fields, g_strdup("kind"), g_strdup("load error"));
+
+    Evidence *evidence = evidence_new();
+    evidence->reason = g_strconcat("could not be loaded: ", finding->message, NULL);
+    g_ptr_array_add(evidence->findings, finding);
+    return evidence;
+}
+
+void load_failure_blame(const Target *target, RunReport *report)
+{
+    RunResult *result = &report->result;
+    if (result->outcome != OUTCOME_INFRA || !result->reason)
+        return;
+    g_autoptr(Pattern) pattern = pattern_new(loader_error, NULL);
+    PatternMatch match;
+    if (!pattern_find(pattern, result->reason, strlen(result->reason), &match) ||
+        !is_projects_cached(target, &match))
+        return;
+
+    Evidence *evidence = evidence_of(&match);
+    result->outcome = OUTCOME_WRONG_EXIT;
+    g_free(result->reason);
+    result->reason = g_strdup(evidence->reason);
+    run_report_add_failure(report, NULL, evidence);
+}
