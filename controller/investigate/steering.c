@@ -263,7 +263,7 @@ bool steering_observe(Steering *steering, const RunSpec *spec, const RunCompleti
     if (result && steering->explorer && spec->purpose == PURPOSE_REPRO)
         replay_new_hit(steering, spec, result, hit);
 
-    if (!is_evidence || !result || result->outcome != OUTCOME_PASS)
+    if (!is_evidence || !result || hit || !outcome_tested(result->outcome))
         return is_evidence;
     steering->passes = (steering->passes + 1) % steering->passes_per_evidence;
     return steering->passes == 0;

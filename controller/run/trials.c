@@ -1,6 +1,7 @@
 #include "controller/run/trials.h"
 
 #include "base/error.h"
+#include "controller/store/runs.h"
 
 enum {
     MOST_UNTESTED = 6 /* With `enough_misses`. */
@@ -10,6 +11,7 @@ typedef struct {
     Policy policy;
     const TrialSpec *spec;
     Micros deadline;
+    const GArray *beside; /* The ClusterIds of cases that have failed in one run with ours. */
 
     /* Guarded by the loop's lock. */
     int64_t under_way;
@@ -25,6 +27,30 @@ static bool is_miss(const TrialSpec *spec, const RunCompletion *completion)
 {
     return outcome_tested(completion->report->result.outcome) &&
            !completion_has_cluster(completion, spec->cluster);
+}
+
+static bool is_beside(const Trials *trials, ClusterId cluster)
+{
+    for (guint i = 0; i < trials->beside->len; i++)
+        if (g_array_index(trials->beside, ClusterId, i) == cluster)
+            return true;
+    return false;
+}
+
+/* Another failure may stop a run before it gets to ours. A failed case that has been seen in one
+ * run with ours does not, so if only such cases failed, the run passed as far as ours goes. */
+static bool is_pass(const Trials *trials, const RunCompletion *completion)
+{
+    const RunResult *result = &completion->report->result;
+    if (!outcome_is_failure(result->outcome))
+        return result->outcome == OUTCOME_PASS;
+    if (result->signal || result->outcome == OUTCOME_HANG || !completion->clusters ||
+        !completion->clusters->len)
+        return false;
+    for (guint i = 0; i < completion->clusters->len; i++)
+        if (!is_beside(trials, g_array_index(completion->clusters, ClusterId, i)))
+            return false;
+    return true;
 }
 
 static PolicyStep check_limits(const Trials *trials)
@@ -101,7 +127,7 @@ static void observe(Policy *policy, const PlannedRun *run, const RunCompletion *
 
     const RunResult *result = &completion->report->result;
     bool hit = completion_has_cluster(completion, spec->cluster);
-    bool pass = is_evidence && result->outcome == OUTCOME_PASS;
+    bool pass = is_evidence && is_pass(trials, completion);
     trials->tally->hits += hit;
     trials->tally->passes += pass;
     trials->tally->others += !hit && !pass;
@@ -146,6 +172,9 @@ bool trials_run(Farm *farm, const TrialSpec *spec, Tally *tally, Cancel *cancel,
     if (!spec->target->job)
         return error_fail(error, "%s cannot be tested: %s", spec->target->name,
                           spec->target->untested);
+    g_autoptr(GArray) beside = store_cases_failing_beside(farm->store, spec->cluster, error);
+    if (!beside)
+        return false;
     Trials trials = {.policy = {.next = next,
                                 .finished = finished,
                                 .tick = tick,
@@ -154,6 +183,7 @@ bool trials_run(Farm *farm, const TrialSpec *spec, Tally *tally, Cancel *cancel,
                                 .stored = stored},
                      .spec = spec,
                      .deadline = clock_now() + spec->time,
+                     .beside = beside,
                      .tally = tally};
 
     g_mutex_init(&trials.planner_lock);

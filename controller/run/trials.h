@@ -37,7 +37,7 @@ typedef struct {
 
 typedef struct {
     int64_t hits;
-    int64_t passes; /* Runs that could have shown the cluster, and passed. */
+    int64_t passes; /* Runs that could have shown the cluster, and passed but for other cases. */
     int64_t others; /* Runs that say nothing: other failures, skips, faults, learning. */
     Micros wall;    /* Summed over the runs. */
     Micros cpu;

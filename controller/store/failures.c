@@ -124,6 +124,18 @@ StoredFailure *store_pick_failure(Store *store, ClusterId cluster, Pick pick, GE
     return NULL;
 }
 
+GArray *store_cases_failing_beside(Store *store, ClusterId cluster, GError **error)
+{
+    Txn *txn = txn_read(store);
+    g_autoptr(GArray) clusters =
+        txn_ints(txn,
+                 "SELECT DISTINCT cluster_id FROM failures INDEXED BY failures_by_run"
+                 " WHERE case_name IS NOT NULL AND cluster_id != ?1 AND run_id IN ("
+                 "  SELECT run_id FROM failures WHERE cluster_id = ?1 ORDER BY id DESC LIMIT 200)",
+                 cluster);
+    return txn_end(txn, error) ? g_steal_pointer(&clusters) : NULL;
+}
+
 Job *store_find_job(Store *store, const char *key)
 {
     Txn *txn = txn_read(store);

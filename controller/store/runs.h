@@ -67,6 +67,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(StoredFailure, stored_failure_free)
 
 StoredFailure *store_failure(Store *store, FailureId id, GError **error);
 
+/* The ClusterIds of the failed cases that have lately been in one run with CLUSTER. */
+GArray *store_cases_failing_beside(Store *store, ClusterId cluster, GError **error);
+
 typedef enum {
     PICK_TO_SHOW,  /* The latest with a core, or else the latest of the most detailed. */
     PICK_TO_RERUN, /* The latest in the cell where it comes most often for each second of running.

@@ -69,6 +69,10 @@ END
         expect 0 farm bisect "$id" --good c1 --json
         holds ".culprit == \"$(git -C vm rev-parse "${pair#*:}")\""
     done
+    sed -i 's/drains wraps/wraps/' vm/test_ring.py
+    git -C vm diff >fix.patch
+    git -C vm checkout -q .
+    expect 0 farm verify "$id" --patch fix.patch
 }
 
 test_a_known_case_does_not_hide_a_crash() {
