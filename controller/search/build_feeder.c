@@ -26,6 +26,7 @@ struct BuildFeeder {
     size_t cells;
     bool build_failed;
     int broken_builds;
+    Hash installed; /* builder_installed(), when the last revision was fed. */
     BuildFeederState state;
 };
 
@@ -106,6 +107,8 @@ static int oldest_first(const void *a, const void *b)
 
 static bool feed_revision(BuildFeeder *feeder, const Revision *revision, GError **error)
 {
+    feeder->installed = builder_installed();
+    feeder->build_failed = false;
     VariantAge *variants = (VariantAge *)(void *)feeder->variants->data;
     for (guint i = 0; i < feeder->variants->len; i++)
         variants[i].age = store_variant_age(feeder->farm->store, variants[i].variant);
@@ -146,7 +149,9 @@ static void follow(BuildFeeder *feeder)
             tip = repo_resolve(builder_repo(builder), NULL, &error);
         pause = CLAMP((clock_now() - started) * 20, least_poll, most_poll);
         g_autofree char *latest = tip ? revision_key(builder, tip) : NULL;
-        if (tip && !g_str_equal(latest, current) &&
+        bool may_be_cured =
+            feeder->build_failed && !g_str_equal(feeder->installed.hex, builder_installed().hex);
+        if (tip && (may_be_cured || !g_str_equal(latest, current)) &&
             feed_revision(feeder, &(Revision){.commit = tip}, &error)) {
             g_free(current);
             current = g_steal_pointer(&latest);

@@ -6,6 +6,7 @@
 #include "base/archive.h"
 #include "base/list.h"
 #include "base/process.h"
+#include "jobs/build/host_files.h"
 #include "jobs/build/plain_path.h"
 #include "jobs/build/sources.h"
 #include "jobs/build/step.h"
@@ -69,6 +70,11 @@ bool builder_fetch(Builder *builder, Cancel *cancel, GError **error)
         if (!repo_fetch(repo, cancel, error))
             return false;
     return true;
+}
+
+Hash builder_installed(void)
+{
+    return host_files_installed(g_getenv("PATH") ?: "", arch_host());
 }
 
 /* NAME=sha for each other repository: as it was at TIME, or at its tip with INT64_MAX. */

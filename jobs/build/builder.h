@@ -26,6 +26,9 @@ Repo *builder_source(Builder *builder, unsigned index);
 /* repo_fetch(), for every repository. */
 bool builder_fetch(Builder *builder, Cancel *cancel, GError **error);
 
+/* Changes when something is installed on the host that may cure a failed build. */
+Hash builder_installed(void);
+
 /* NAME=sha for each of the other repositories, to build with the commit SHA. If SHA is the tip of
  * the project's ref or descends from it, these are their tips. Otherwise they are the commits that
  * were current on SHA's date. */

@@ -6,7 +6,7 @@
 
 /* NAME=value, sorted, for those that count towards the key: the step's `pass_env`, those that TEXT
  * names, and the usual settings of toolchains, such as CFLAGS. TEXT is what farm.toml says of the
- * step. */
+ * step. The values of the first two kinds are masked from now on. */
 GStrv host_env_keyed(const BuildStep *step, const char *text);
 
 /* The names of those that are kept from it: all that are not in GIVEN, which is NAME=value, and do

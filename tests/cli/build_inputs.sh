@@ -3,6 +3,8 @@
 # shellcheck disable=SC2016
 # shellcheck source=../support/lib.sh
 . "$(dirname "$0")/../support/lib.sh"
+# shellcheck source=../support/toy.sh
+. "$(dirname "$0")/../support/toy.sh"
 
 # project COMMAND [BUILD-KEY...]: in ./farm, for the repository ./vm. Each build adds a line to ./builds.
 project() {
@@ -43,6 +45,14 @@ test_variables_count_or_are_hidden() {
     project 'echo ${NAMED:-unset}'
     NAMED=3 gives 3 5
     gives unset 6
+}
+
+test_passed_values_stay_out_of_the_log() {
+    project 'env; echo $NAMED' 'pass_env = "PASSED"'
+    PASSED=first-secret NAMED=second-secret OTHER=third-secret expect 0 farm -C farm builds make
+    expect 0 farm -C farm builds log
+    contains out 'PASSED=*'
+    lacks out -secret
 }
 
 test_an_incremental_tree_keeps_no_objects_of_other_settings() {
@@ -124,6 +134,17 @@ test_other_failures_are_tried_again_once_something_is_installed() {
     equal "$(wc -l <builds)" 1
     script bin/tool 'echo 1'
     gives 1 2
+}
+
+test_a_running_farm_tries_again_too() {
+    mkdir bin
+    PATH=$PWD/bin:$PATH
+    project 'command -v tool >/dev/null || exit 1; tool' '[bisect]' 'auto = false'
+    cd farm
+    start_farm run --no-chaos
+    eventually grep -q 'failed with status 1' run.err
+    script ../bin/tool 'echo 1'
+    eventually is_true 'SELECT total(passed) FROM counts'
 }
 
 run_cases
