@@ -74,6 +74,17 @@ test_every_command_uses_the_commits_data() {
     expect 1 farm repro 1 --runs 1
 }
 
+test_bisect_finds_a_commit_that_changes_no_build() {
+    history
+    configure . 'command = ["{build}/check"]'
+    sed -i '1a build.paths = "*.c"' farm.toml
+    runs 1
+    expect 0 farm bisect 1
+    contains out "$(git rev-parse --short broken)"
+    expect 0 farm bisect 1 --path check.c
+    contains out "$(git rev-parse --short broken)"
+}
+
 test_every_way_to_name_a_file() {
     history
     configure . 'command = ["{build}/check"]'

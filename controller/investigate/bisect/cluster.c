@@ -155,25 +155,6 @@ static char *key_of(const BisectRequest *request, const BisectionSetup *setup)
     return g_strdup(hash_strings(STRINGS(text)).hex);
 }
 
-/* A commit that touches no build step's paths gives the same build as its parent, so it is unlikely
- * to be the change. The user's --path takes the place of the steps' paths. */
-static void favour_built_paths(const BisectRequest *request, CommitRange *commit_range)
-{
-    g_autoptr(GPtrArray) filters = g_ptr_array_new();
-    const char *const *given = request->options->range.paths;
-    if (given)
-        g_ptr_array_add(filters, (void *)given);
-    each_in (BuildStep, step, request->build_spec->steps) {
-        if (given || request->varying || !build_step_is_product(step))
-            continue;
-        if (!*step->paths)
-            return;
-        g_ptr_array_add(filters, step->paths);
-    }
-    if (filters->len)
-        commit_range_favour_paths(commit_range, filters);
-}
-
 static RangeSource *range_sources_of(const BisectRequest *request, const BisectionSetup *setup)
 {
     const GPtrArray *specs = request->build_spec->sources;
@@ -300,7 +281,7 @@ bool bisect_cluster(Farm *farm, ClusterId cluster, const BisectOptions *options,
     g_autoptr(CommitRange) commit_range = commit_range_new(&spec, error);
     if (!commit_range)
         return false;
-    favour_built_paths(&request, commit_range);
+    commit_range_favour_paths(commit_range, options->range.paths);
     const char *tests_at = spec.fix && !request.varying ? older : sources[0].newest;
     return run_bisection(&request, id, failure, commit_range, tests_at, report, error);
 }

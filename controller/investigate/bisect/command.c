@@ -270,10 +270,7 @@ static bool run_bisection(CommandProber *prober, Store *store, const BisectOptio
         &(CommitRangeSpec){&source, 1, older, range->fix, range->first_parent}, error);
     if (!commit_range)
         return false;
-    g_autoptr(GPtrArray) filters = g_ptr_array_new();
-    g_ptr_array_add(filters, (void *)range->paths);
-    if (range->paths)
-        commit_range_favour_paths(commit_range, filters);
+    commit_range_favour_paths(commit_range, range->paths);
 
     Hash key = key_of(prober->command, range, older, newer);
     BisectionKey lookup = {

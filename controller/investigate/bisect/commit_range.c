@@ -232,34 +232,36 @@ CommitRange *commit_range_new(const CommitRangeSpec *spec, GError **error)
     return set_ends(range, varying, error) ? g_steal_pointer(&range) : NULL;
 }
 
-static bool touches(const CommitRange *range, int point, const GPtrArray *filters)
+static bool touches(const CommitRange *range, int point, const char *const *paths)
 {
     const PointCommit *added = point_commit_at(range, point);
     const HistoryCommit *parent =
         first_parent(range->histories->pdata[added->source], added->commit);
     if (!parent || (range->timeline && added->source > 0))
         return true;
-    each_in (void, paths, filters)
-        if (history_differs(commit_range_source(range, point)->repo, parent->sha,
-                            added->commit->sha, paths))
-            return true;
-    return false;
+    return history_differs(commit_range_source(range, point)->repo, parent->sha, added->commit->sha,
+                           paths);
 }
 
-void commit_range_favour_paths(CommitRange *range, const GPtrArray *filters)
+void commit_range_favour_paths(CommitRange *range, const char *const *paths)
 {
+    if (!paths)
+        return;
     BisectGraph *graph = &range->graph;
     int older = bisect_graph_older_end(graph);
     g_autofree bool *outside =
         older < 0 ? g_new0(bool, graph->count) : bisect_graph_ancestors(graph, older);
     int first = older < 0 ? MAX((int)range->point_commits->len - MOST_FILTERED, 0) : 0;
 
+    /* The oldest commit stands for "it was always there", of which paths say nothing. */
+    outside[0] = true;
+
     double before = 0, after = 0;
     for (int i = first; i < (int)range->point_commits->len; i++) {
         if (outside[i])
             continue;
         before += graph->points[i].prior;
-        after += graph->points[i].prior *= touches(range, i, filters) ? 1 : filtered_out_factor;
+        after += graph->points[i].prior *= touches(range, i, paths) ? 1 : filtered_out_factor;
     }
     for (int i = first; i < (int)range->point_commits->len; i++)
         graph->points[i].prior *= outside[i] ? 1 : before / after;

@@ -43,8 +43,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CommitRange, commit_range_free)
 /* Its ends and priors are set. RANGE owns it. */
 BisectGraph *commit_range_graph(CommitRange *range);
 
-/* FILTERS holds lists of pathspecs. Makes the commits unlikely that touch none of them. */
-void commit_range_favour_paths(CommitRange *range, const GPtrArray *filters);
+/* Makes the commits unlikely that touch none of the pathspecs PATHS, unless that is NULL. */
+void commit_range_favour_paths(CommitRange *range, const char *const *paths);
 
 /* Sets each point's `hint`, for the change that the point CHANGE made. */
 void commit_range_hint_undoing(CommitRange *range, int change);
