@@ -3,6 +3,8 @@
 #include <fcntl.h>
 
 #include "base/files.h"
+#include "base/process.h"
+#include "controller/store/builds.h"
 #include "workers/report_mask.h"
 
 bool build_failure_in(const Build *build)
@@ -27,14 +29,34 @@ static char *error_of(const char *problem)
     return without_digits(colon ? colon + strlen(": ") : problem);
 }
 
-static RunReport *report_of(const Build *build)
+/* The latest ancestor of SHA that is known to have failed to build (BROKEN), or to have built. NULL
+ * if there is none. */
+static char *find_ancestor(Farm *farm, Variant variant, const char *sha, bool broken)
+{
+    g_auto(GStrv) known = store_built_commits(farm->store, variant, broken, NULL);
+    for (char **other = known; other && *other; other++)
+        if (!g_str_equal(*other, sha) && repo_contains(builder_repo(farm->builder), sha, *other))
+            return g_strdup(*other);
+    return NULL;
+}
+
+char *build_failure_last_good(Farm *farm, const StoredFailure *failure, const char *sha)
+{
+    Variant variant = {failure->arch, matrix_flavour(farm->project, failure->flavour)};
+    return variant.flavour ? find_ancestor(farm, variant, sha, false) : NULL;
+}
+
+/* EARLIER_BREAK is the last commit whose failure to build has since been mended, or "". */
+static RunReport *report_of(const Build *build, const char *earlier_break)
 {
     g_autofree char *error = error_of(build->problem);
     Evidence *evidence = evidence_new();
     evidence->reason = g_strdup(build->problem);
     /* A signature leaves out file names and whatever is quoted, which is all that tells one
-     * "undeclared" from the next. This keeps them in separate clusters. */
-    evidence->test = g_strdup_printf("(build %.6s)", hash_bytes(error, strlen(error)).hex);
+     * "undeclared" from the next. This keeps them in separate clusters. An error that comes back
+     * after it was mended has a new culprit, so it gets a new cluster too. */
+    evidence->test =
+        g_strdup_printf("(build %.6s)", hash_strings(STRINGS(error, earlier_break)).hex);
 
     RunReport *report = run_report_new();
     report->result.outcome = OUTCOME_WRONG_EXIT;
@@ -47,8 +69,8 @@ static RunReport *report_of(const Build *build)
     return report;
 }
 
-bool build_failure_record(Farm *farm, Product *product, Summary *summary, GMutex *lock,
-                          Cancel *cancel, GError **error)
+bool build_failure_record(Farm *farm, const char *sha, Product *product, Summary *summary,
+                          GMutex *lock, Cancel *cancel, GError **error)
 {
     Cell cell = {&(Test){.name = (char *)BUILD_TEST}, product->variant.arch,
                  &(Config){.name = (char *)"normal"}, product->variant.flavour};
@@ -56,7 +78,9 @@ bool build_failure_record(Farm *farm, Product *product, Summary *summary, GMutex
     if (!target)
         return false;
 
-    g_autoptr(RunReport) report = report_of(product->build);
+    g_autofree char *good = find_ancestor(farm, product->variant, sha, false);
+    g_autofree char *earlier = good ? find_ancestor(farm, product->variant, good, true) : NULL;
+    g_autoptr(RunReport) report = report_of(product->build, earlier ?: "");
     g_autoptr(RunSpec) spec = run_spec_new(NULL, PURPOSE_SEARCH, 0, 0);
     g_autoptr(GArray) clusters = g_array_new(FALSE, FALSE, sizeof(ClusterId));
     RunRecord record = {.cell = target->cell,

@@ -8,11 +8,15 @@
 /* Whether BUILD failed through the commit's fault. It may be NULL. */
 bool build_failure_in(const Build *build);
 
-/* Stores PRODUCT's failure, and adds it to SUMMARY with LOCK held. */
-bool build_failure_record(Farm *farm, Product *product, Summary *summary, GMutex *lock,
-                          Cancel *cancel, GError **error);
+/* Stores the failure of PRODUCT, which is of the commit SHA, and adds it to SUMMARY with LOCK held.
+ */
+bool build_failure_record(Farm *farm, const char *sha, Product *product, Summary *summary,
+                          GMutex *lock, Cancel *cancel, GError **error);
 
 bool build_failure_is(const StoredFailure *failure);
+
+/* The latest ancestor of SHA that is known to build for FAILURE's variant; NULL if none is. */
+char *build_failure_last_good(Farm *farm, const StoredFailure *failure, const char *sha);
 
 /* Whether BUILD failed with the same error as FAILURE. */
 bool build_failure_recurs(const StoredFailure *failure, const Build *build);

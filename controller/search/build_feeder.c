@@ -76,8 +76,9 @@ static bool feed_variant(BuildFeeder *feeder, const Revision *revision, Variant 
     bool failed = product->build && !product->folder;
     feeder->build_failed |= failed;
     if (build_failure_in(product->build)) {
-        if (!build_failure_record(feeder->farm, product, feeder->spec.summary,
-                                  cell_queue_lock(feeder->queue), feeder->cancel, error))
+        if (!build_failure_record(feeder->farm, revision->commit->sha, product,
+                                  feeder->spec.summary, cell_queue_lock(feeder->queue),
+                                  feeder->cancel, error))
             return false;
         feeder->broken_builds++;
     }

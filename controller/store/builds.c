@@ -54,6 +54,21 @@ GPtrArray *store_builds(Store *store, int page, int page_size, GError **error)
     return txn_end_with_list(txn, builds, error);
 }
 
+GStrv store_built_commits(Store *store, Variant variant, bool broken, GError **error)
+{
+    g_autoptr(GStrvBuilder) shas = g_strv_builder_new();
+    Txn *txn = txn_read(store);
+    Rows *rows =
+        txn_rows(txn,
+                 "SELECT sha FROM builds b JOIN commits c ON c.id = commit_id"
+                 " WHERE arch = ?1 AND flavour = ?2 AND NOT local AND (problem IS NOT NULL) = ?3"
+                 " ORDER BY c.time DESC, c.id DESC LIMIT 50",
+                 variant.arch, variant.flavour->name, broken);
+    while (rows_next(rows))
+        g_strv_builder_add(shas, rows_text(rows, 0));
+    return txn_end(txn, error) ? g_strv_builder_end(shas) : NULL;
+}
+
 bool store_build_log(Store *store, int64_t build, Hash *log, GError **error)
 {
     Txn *txn = txn_read(store);

@@ -27,4 +27,8 @@ DECLARE_STRUCT_TYPE(StoredBuild, stored_build)
 /* One page of StoredBuilds, the latest first. Pages count from 0. */
 GPtrArray *store_builds(Store *store, int page, int page_size, GError **error);
 
+/* The branch's latest commits that failed to build for VARIANT (BROKEN), or that built, newest
+ * first. */
+GStrv store_built_commits(Store *store, Variant variant, bool broken, GError **error);
+
 bool store_build_log(Store *store, int64_t build, Hash *log, GError **error);

@@ -51,6 +51,13 @@ test_compile_error_fails_the_night_and_is_bisected() {
     holds '.clusters | length == 1 and .[0].new'
     toy_commit mended
     expect 0 farm run --runs 6 --fail-on any
+    git -C vm revert --no-edit HEAD >/dev/null
+    expect 1 farm run --runs 6 --json
+    holds '.clusters | length == 1 and .[0].new'
+    expect 0 farm bisect "$(field '.clusters[0].id')" --json
+    holds ".culprit | tostring | contains(\"$(git -C vm rev-parse HEAD)\")"
+    expect 1 farm run --runs 6 --json
+    holds '.clusters | length == 1 and (.[0].new | not)'
 }
 
 test_night_with_no_build_waits_for_the_bisection() {

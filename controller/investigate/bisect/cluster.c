@@ -8,6 +8,7 @@
 #include "controller/investigate/bisect/cluster_prober.h"
 #include "controller/investigate/repro_source.h"
 #include "controller/investigate/shrink.h"
+#include "controller/run/build_failure.h"
 #include "controller/store/recipes.h"
 #include "jobs/project/build_spec.h"
 
@@ -124,6 +125,8 @@ static bool choose_setup(const BisectRequest *request, BisectionSetup *setup, GE
     if (!tips || !commit_range_resolve_ends(range, builder_source(farm->builder, varying),
                                             failing[varying], tips[varying], &older, &newer, error))
         return false;
+    if (!older && !varying && build_failure_is(failure))
+        older = build_failure_last_good(farm, failure, newer);
     older = older ?: find_earlier_fix(request, newer);
 
     /* If all repositories vary, the others take the commits that go with the newer end. */
