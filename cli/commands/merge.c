@@ -1,5 +1,6 @@
 #include "cli/editing.h"
 #include "cli/print.h"
+#include "controller/report/rates/review.h"
 
 static ExitStatus run_merge(Cli *cli, GError **error)
 {
@@ -29,6 +30,7 @@ static ExitStatus run_merge(Cli *cli, GError **error)
         if (!cli_wants_json(cli))
             editing_print(edit);
     }
+    rates_review_after_edit(store);
     if (cli_wants_json(cli))
         print_struct_list(&cluster_edit_type, edits);
     return EXIT_DONE;

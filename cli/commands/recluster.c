@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/print.h"
+#include "controller/report/rates/review.h"
 
 static ExitStatus run_recluster(Cli *cli, GError **error)
 {
@@ -11,6 +12,7 @@ static ExitStatus run_recluster(Cli *cli, GError **error)
     g_autoptr(ReclusterResult) done = store ? store_recluster(store, cli_cancel(cli), error) : NULL;
     if (!done)
         return EXIT_TROUBLE;
+    rates_review_after_edit(store);
     if (cli_wants_json(cli))
         print_struct(&recluster_result_type, done);
     else

@@ -1,4 +1,5 @@
 #include "cli/editing.h"
+#include "controller/report/rates/review.h"
 
 static ExitStatus run_split(Cli *cli, GError **error)
 {
@@ -20,8 +21,10 @@ static ExitStatus run_split(Cli *cli, GError **error)
     g_autoptr(Store) store = cli_store(STORE_READ, error);
     if (!store || !store_cluster_find(store, arguments[0], &cluster, error))
         return EXIT_TROUBLE;
-    return editing_report(
-        cli, store_edit_split(store, cluster, arguments + 1, (const char *const *)failures, error));
+    ClusterEdit *edit =
+        store_edit_split(store, cluster, arguments + 1, (const char *const *)failures, error);
+    rates_review_after_edit(store);
+    return editing_report(cli, edit);
 }
 
 COMMAND(split, .name = "split", .group = GROUP_EDIT, .arguments = "CLUSTER [SIGNATURE...]",

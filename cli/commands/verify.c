@@ -13,6 +13,7 @@ static const char *const verdict_names[] = {
     [VERIFY_FIXED] = "fixed",
     [VERIFY_NOT_FIXED] = "not fixed",
     [VERIFY_INCONCLUSIVE] = "inconclusive",
+    [VERIFY_LEFT_OUT] = "left out",
 };
 
 static json_t *tally_to_json(const Tally *tally)
@@ -25,6 +26,15 @@ static json_t *tallies_to_json(const VerifyTallies *tallies)
 {
     return json_pack("{s:o, s:o}", "recipe", tally_to_json(&tallies->recipe), "search",
                      tally_to_json(&tallies->nearby));
+}
+
+static json_t *cell_to_json(const CellVerification *cell)
+{
+    return json_pack("{s:s, s:f, s:o, s:o, s:o, s:o, s:o}", "verdict", verdict_names[cell->verdict],
+                     "confidence", cell->confidence, "reason", json_text(cell->reason), "cell",
+                     json_text(cell->cell), "control", tallies_to_json(&cell->control), "candidate",
+                     tallies_to_json(&cell->candidate), "changed_binaries",
+                     json_texts((const char *const *)cell->changed_binaries));
 }
 
 /* The ClusterSummary of each cluster that only the candidate showed. */
@@ -62,23 +72,52 @@ static void print_changed_binaries(GStrv names)
             "No binary differs from the control's: both run the same program and libraries.");
 }
 
-static void print_text(const Verification *result, const char *revision, const GPtrArray *others)
+/* Rounded down, since nothing is ever certain. */
+static double percent(double confidence)
+{
+    return MIN(floor(confidence * 1000) / 10, 99.9);
+}
+
+static void print_verdict(const Verification *result)
+{
+    const CellVerification *weakest = result->weakest;
+    g_autoptr(GString) fixed = g_string_new(NULL);
+
+    each_in (const CellVerification, cell, result->cells)
+        if (cell->verdict == VERIFY_FIXED)
+            g_string_append_printf(fixed, "%s%s", fixed->len ? ", " : "", cell->cell);
+    if (weakest->verdict == VERIFY_FIXED)
+        print_heading("Fixed on %s, with %.1f%% confidence", fixed->str,
+                      percent(weakest->confidence));
+    else
+        print_heading("%s on %s: %s",
+                      weakest->verdict == VERIFY_NOT_FIXED ? "Not fixed" : "Inconclusive",
+                      weakest->cell, weakest->reason);
+}
+
+static void print_runs(const CellVerification *cell, const char *revision)
 {
     Table *table = table_new("BUILD\tRUNS\t>FAILED\t>PASSED\t>NO EVIDENCE");
 
-    if (result->verdict == VERIFY_FIXED)
-        print_heading("Fixed on %s, with %.1f%% confidence", result->cell,
-                      MIN(floor(result->confidence * 1000) / 10, 99.9));
-    else
-        print_heading("%s on %s: %s",
-                      result->verdict == VERIFY_NOT_FIXED ? "Not fixed" : "Inconclusive",
-                      result->cell, result->reason);
-    add_row(table, "control", "recipe", &result->control.recipe);
-    add_row(table, "control", "search", &result->control.nearby);
-    add_row(table, revision, "recipe", &result->candidate.recipe);
-    add_row(table, revision, "search", &result->candidate.nearby);
+    add_row(table, "control", "recipe", &cell->control.recipe);
+    add_row(table, "control", "search", &cell->control.nearby);
+    add_row(table, revision, "recipe", &cell->candidate.recipe);
+    add_row(table, revision, "search", &cell->candidate.nearby);
     table_print(table);
-    print_changed_binaries(result->changed_binaries);
+    print_changed_binaries(cell->changed_binaries);
+}
+
+static void print_text(const Verification *result, const char *revision, const GPtrArray *others)
+{
+    print_verdict(result);
+    each_in (const CellVerification, cell, result->cells) {
+        if (result->cells->len > 1) {
+            print_blank();
+            print_line("%s: %s; %s", cell->cell, verdict_names[cell->verdict], cell->reason);
+        }
+        if (cell->changed_binaries)
+            print_runs(cell, revision);
+    }
     each_in (const ClusterSummary, other, others)
         print_line("New here: cluster %s, %s", units_id(other->id).text, other->title);
 }
@@ -89,27 +128,29 @@ static ExitStatus report(const Cli *cli, Farm *farm, const RevisionOptions *what
     g_autoptr(GPtrArray) others = read_new_clusters(farm->store, result);
     const char *revision = what->commit ? what->commit->sha : what->build;
     g_autofree char *label = what->commit ? g_strndup(revision, 12) : g_strdup(revision);
-    g_autoptr(json_t) json = json_pack(
-        "{s:s, s:f, s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "verdict", verdict_names[result->verdict],
-        "confidence", result->confidence, "reason", result->reason, "cell", json_text(result->cell),
-        "revision", json_text(revision), "control", tallies_to_json(&result->control), "candidate",
-        tallies_to_json(&result->candidate), "new_clusters",
-        struct_list_to_json(&cluster_summary_type, others), "changed_binaries",
-        json_texts((const char *const *)result->changed_binaries));
+    g_autoptr(json_t) json = cell_to_json(result->weakest);
+    json_t *cells = json_array();
 
+    each_in (const CellVerification, cell, result->cells)
+        json_array_append_new(cells, cell_to_json(cell));
+    json_object_set_new(json, "revision", json_text(revision));
+    json_object_set_new(json, "new_clusters", struct_list_to_json(&cluster_summary_type, others));
+    json_object_set_new(json, "cells", cells);
     if (cli_wants_json(cli))
         print_json(json);
     else
         print_text(result, label ? label : "now", others);
-    return result->verdict == VERIFY_FIXED       ? EXIT_DONE
-           : result->verdict == VERIFY_NOT_FIXED ? EXIT_TEST_FAILED
-                                                 : EXIT_TROUBLE;
+    return result->weakest->verdict == VERIFY_FIXED       ? EXIT_DONE
+           : result->weakest->verdict == VERIFY_NOT_FIXED ? EXIT_TEST_FAILED
+                                                          : EXIT_TROUBLE;
 }
 
 static ExitStatus verify(Cli *cli, GError **error)
 {
     g_auto(RevisionOptions) what = {0};
     g_autofree char *time = NULL;
+    g_auto(GStrv) archs = NULL;
+    g_auto(GStrv) configs = NULL;
     VerifySpec spec = {.confidence = 0.99, .time = 10 * MINUTE};
     const GOptionEntry options[] = {
         REVISION_OPTION_ENTRIES(what),
@@ -117,11 +158,17 @@ static ExitStatus verify(Cli *cli, GError **error)
          "What it takes to say \"fixed\" (default 0.99)", "P"},
         {"for", 0, 0, G_OPTION_ARG_FILENAME, &time,
          "Give up after this long, not counting builds (default 10m)", "TIME"},
+        {"arch", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &archs,
+         "Only this architecture; may be repeated", "ARCH"},
+        {"config", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &configs, "Only this config; may be repeated",
+         "NAME"},
         {0},
     };
     cli_accept_run_options(cli);
     if (!cli_parse(cli, options, 1, 1, error) || !cli_time("--for", time, &spec.time, error))
         return EXIT_USAGE;
+    spec.archs = (const char *const *)archs;
+    spec.configs = (const char *const *)configs;
     if (spec.confidence >= 50)
         spec.confidence /= 100;
     if (!(spec.confidence >= 0.5 && spec.confidence < 1))

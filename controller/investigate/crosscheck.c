@@ -122,12 +122,13 @@ static bool is_settled(const CrossCheck *check)
            (cross_check_is_emulation_only(check) && check->passes >= AMPLE_PASSES);
 }
 
-static bool run_rounds(const CheckRequest *request, Target *first, Target *second, GError **error)
+static bool run_rounds(const CheckRequest *request, FailureId failure, Target *first,
+                       Target *second, GError **error)
 {
     Store *store = request->farm->store;
     CrossCheck check = {
         .job = second->job->key, .cell = second->name, .engine = second->job->engine};
-    if (!store_cross_check_load(store, request->cluster, &check, error))
+    if (!store_cross_check_load(store, failure, &check, error))
         return false;
 
     Micros deadline = clock_now() + request->budget.time;
@@ -140,7 +141,7 @@ static bool run_rounds(const CheckRequest *request, Target *first, Target *secon
         ran = run_round(request, first, second, MIN(runs, left), deadline, &check, error);
         left -= runs;
         check.finished = ran && (is_settled(&check) || left <= 0 || clock_now() >= deadline);
-        ran &= store_cross_check_save(store, request->cluster, &check, ran ? error : NULL);
+        ran &= store_cross_check_save(store, failure, &check, ran ? error : NULL);
     }
     return ran;
 }
@@ -157,7 +158,7 @@ static bool check_failure(const CheckRequest *request, const StoredFailure *fail
     g_autoptr(Target) first =
         second ? target_on_engine(seen, failure, failure->spec->job->engine, request->cancel, error)
                : NULL;
-    return first && run_rounds(request, first, second, error);
+    return first && run_rounds(request, failure->id, first, second, error);
 }
 
 bool crosscheck_cluster(Farm *farm, ClusterId cluster, const CrossCheckBudget *budget,
@@ -214,7 +215,7 @@ static bool check_due_cluster(const CheckRequest *request, const CrossCheckSetti
     if (check_failure(&bounded, failure, &problem) || cancel_is_set(request->cancel))
         return true;
     return store_cross_check_save(
-        request->farm->store, request->cluster,
+        request->farm->store, failure->id,
         &(CrossCheck){.cell = failure->test, .finished = true, .problem = problem->message}, error);
 }
 

@@ -25,6 +25,9 @@ static ReproSource *load(Farm *farm, ClusterId cluster, bool latest, GError **er
         g_clear_pointer(&source->recipe, recipe_free);
     if (source->recipe && !latest)
         source->failure = store_failure(farm->store, source->recipe->failure, NULL);
+    /* The failure that was shrunk may have been split off as another bug. */
+    if (source->failure && source->failure->cluster != cluster)
+        g_clear_pointer(&source->failure, stored_failure_free);
     if (source->failure)
         return g_steal_pointer(&source);
 
@@ -47,6 +50,20 @@ ReproSource *repro_source_load(Farm *farm, ClusterId cluster, GError **error)
 ReproSource *repro_source_load_latest(Farm *farm, ClusterId cluster, GError **error)
 {
     return load(farm, cluster, true, error);
+}
+
+ReproSource *repro_source_of_failure(Farm *farm, FailureId id, GError **error)
+{
+    g_autoptr(ReproSource) source = g_new0(ReproSource, 1);
+
+    if (!(source->failure = store_failure(farm->store, id, error)) ||
+        !store_recipe(farm->store, source->failure->cluster, &source->recipe, error))
+        return NULL;
+    /* Stalls can be found again in another cell, but a plain recipe is only that cell's seed. */
+    const Recipe *recipe = source->recipe;
+    if (recipe && (!recipe->hits || !recipe->plan || !source->failure->spec->stalls))
+        g_clear_pointer(&source->recipe, recipe_free);
+    return g_steal_pointer(&source);
 }
 
 StoredFailure *repro_source_failure(Farm *farm, ClusterId cluster, GError **error)

@@ -13,6 +13,8 @@ typedef struct {
 ReproSource *repro_source_load(Farm *farm, ClusterId cluster, GError **error);
 /* The same, but never with the recipe's failure: for making a better recipe. */
 ReproSource *repro_source_load_latest(Farm *farm, ClusterId cluster, GError **error);
+/* For a failure in any of the cluster's cells. */
+ReproSource *repro_source_of_failure(Farm *farm, FailureId id, GError **error);
 void repro_source_free(ReproSource *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ReproSource, repro_source_free)
 

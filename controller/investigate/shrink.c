@@ -393,7 +393,7 @@ bool shrink_cluster(Farm *farm, ClusterId cluster, const ShrinkSpec *spec, Cance
     if (target && target->job && target->features.stalls && farm_uses_chaos(farm))
         shrink_on(farm, target, source, cluster, spec, recipe, cancel, &cause);
     if ((recipe->plan || !error_is(cause, ERROR_CANCELLED)) &&
-        !store_recipe_offer(farm->store, cluster, recipe, error))
+        !store_recipe_offer(farm->store, recipe, error))
         return false;
     if (!cause)
         return true;

@@ -159,18 +159,17 @@ static bool needs_no_stalls(Farm *farm, const ReproSource *source, bool *plain, 
     return true;
 }
 
-static Steering *steering_new(Farm *farm, Target *target, ClusterId cluster, bool must_search,
-                              GError **error)
+static Steering *steering_new(Farm *farm, Target *target, const ReproSource *source,
+                              bool must_search, GError **error)
 {
-    g_autoptr(ReproSource) source = repro_source_load(farm, cluster, error);
     g_autoptr(Steering) steering = g_new0(Steering, 1);
     bool plain = false;
 
-    if (!source || !needs_no_stalls(farm, source, &plain, error))
+    if (!needs_no_stalls(farm, source, &plain, error))
         return NULL;
     const Recipe *recipe = source->recipe;
     steering->planner = (RunPlanner){plan_run, observe_run};
-    steering->cluster = cluster;
+    steering->cluster = source->failure->cluster;
     steering->passes_per_evidence = 1;
     steering->seed = recipe ? recipe->seed : source->failure->spec->seed;
     steering->replay_every = 1;
@@ -186,13 +185,14 @@ static Steering *steering_new(Farm *farm, Target *target, ClusterId cluster, boo
 
 Steering *steering_for_cluster(Farm *farm, Target *target, ClusterId cluster, GError **error)
 {
-    return steering_new(farm, target, cluster, false, error);
+    g_autoptr(ReproSource) source = repro_source_load(farm, cluster, error);
+    return source ? steering_new(farm, target, source, false, error) : NULL;
 }
 
-Steering *steering_by_method(Farm *farm, Target *target, ClusterId cluster, SteeringMethod method,
-                             GError **error)
+Steering *steering_by_method(Farm *farm, Target *target, const ReproSource *source,
+                             SteeringMethod method, GError **error)
 {
-    Steering *steering = steering_new(farm, target, cluster, method == STEER_NEARBY, error);
+    Steering *steering = steering_new(farm, target, source, method == STEER_NEARBY, error);
     if (!steering)
         return NULL;
     steering->passes_per_evidence = 1;

@@ -19,8 +19,8 @@ typedef enum {
 
 /* Uses only one of the two methods, so that their results can be weighed apart. Every pass is then
  * evidence, except one that did not reach all of the recipe's stalls. */
-Steering *steering_by_method(Farm *farm, Target *target, ClusterId cluster, SteeringMethod method,
-                             GError **error);
+Steering *steering_by_method(Farm *farm, Target *target, const ReproSource *source,
+                             SteeringMethod method, GError **error);
 
 void steering_free(Steering *steering);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Steering, steering_free)

@@ -1,6 +1,9 @@
 /* A recipe that passes proves little: the fix may only have moved the stalled line. So most of the
  * weight is on a fresh search near the bug, whose power is measured by making the very same search
- * on the build that failed. */
+ * on the build that failed.
+ *
+ * A fix can work on one architecture or config only, so this is done in one cell of each. The
+ * confidence is that of the weakest, since a bug that is left in any one must have passed there. */
 #include "controller/investigate/verify.h"
 
 #include <sys/stat.h>
@@ -39,15 +42,41 @@ static void tested_build_clear(TestedBuild *tested)
     steering_free(tested->recipe);
     steering_free(tested->nearby);
     target_unref(tested->target);
-    summary_free(tested->summary);
+    g_clear_pointer(&tested->summary, summary_free);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TestedBuild, tested_build_clear)
+
+/* The work on one cell. */
+typedef struct {
+    ReproSource *source;
+    CellVerification *result;
+    TestedBuild control;
+    TestedBuild candidate;
+    GError *problem; /* Why it cannot be tried. */
+    bool left_out;
+    bool has_new_failures;
+    bool finished;
+} CellTrial;
+
+static void cell_trial_free(CellTrial *trial)
+{
+    tested_build_clear(&trial->control);
+    tested_build_clear(&trial->candidate);
+    repro_source_free(trial->source);
+    g_clear_error(&trial->problem);
+    g_free(trial);
+}
+
+static void cell_verification_free(CellVerification *cell)
+{
+    g_free(cell->reason);
+    g_free(cell->cell);
+    g_strfreev(cell->changed_binaries);
+    g_free(cell);
+}
 
 void verification_clear(Verification *verification)
 {
-    g_clear_pointer(&verification->reason, g_free);
-    g_clear_pointer(&verification->cell, g_free);
-    g_clear_pointer(&verification->changed_binaries, g_strfreev);
+    g_clear_pointer(&verification->cells, g_ptr_array_unref);
     g_clear_pointer(&verification->others, g_array_unref);
 }
 
@@ -93,7 +122,8 @@ static bool restore_program(Farm *farm, const StoredFailure *failure, char **pat
         g_autofree char *current = aim_host_path(failure->spec->job, artifact->name);
         if (hash_file(current, &now, NULL) && g_str_equal(now.hex, artifact->hash.hex))
             break;
-        g_autofree char *folder = g_build_filename(farm->scratch, "control", NULL);
+        g_autofree char *folder =
+            g_strdup_printf("%s/control-%" G_GINT64_FORMAT, farm->scratch, failure->id);
         *path = g_build_filename(folder, module_name(artifact->name), NULL);
         return files_make_folder(folder, error) &&
                blobs_extract(store_blobs(farm->store), &artifact->hash, *path, error) &&
@@ -102,28 +132,28 @@ static bool restore_program(Farm *farm, const StoredFailure *failure, char **pat
     return true;
 }
 
-static bool open_build(Farm *farm, const StoredFailure *failure, const Revision *revision,
+static bool open_build(Farm *farm, const ReproSource *source, const Revision *revision,
                        TestedBuild *tested, GError **error)
 {
     tested->summary = summary_new(farm);
-    tested->target = target_of_failure(farm, failure, revision, farm->cancel, error);
+    tested->target = target_of_failure(farm, source->failure, revision, farm->cancel, error);
     if (!tested->target)
         return false;
     if (!tested->target->job)
         return error_fail(error, "%s cannot be tested: %s", tested->label,
                           tested->target->untested);
-    tested->recipe =
-        steering_by_method(farm, tested->target, failure->cluster, STEER_BY_RECIPE, error);
+    tested->recipe = steering_by_method(farm, tested->target, source, STEER_BY_RECIPE, error);
     if (tested->recipe)
-        tested->nearby =
-            steering_by_method(farm, tested->target, failure->cluster, STEER_NEARBY, error);
+        tested->nearby = steering_by_method(farm, tested->target, source, STEER_NEARBY, error);
     return tested->nearby != NULL;
 }
 
 typedef struct {
     Farm *farm;
-    ClusterId cluster;
+    const VerifySpec *spec;
+    Verification *result;
     Micros deadline;
+    bool failed_again; /* In any cell. */
 } Verifier;
 
 /* Brings one tally up to RUNS runs, or to HITS hits. */
@@ -134,7 +164,7 @@ static bool run_until(const Verifier *verifier, TestedBuild *tested, SteeringMet
     TrialSpec spec = {
         .target = tested->target,
         .purpose = PURPOSE_VERIFY,
-        .cluster = verifier->cluster,
+        .cluster = verifier->spec->cluster,
         .planner = steering_planner(method == STEER_BY_RECIPE ? tested->recipe : tested->nearby),
         .runs = runs - tally->hits - tally->passes - tally->others,
         .enough_hits = hits - tally->hits,
@@ -164,75 +194,207 @@ static bool run_round(const Verifier *verifier, TestedBuild *control, TestedBuil
             run_until(verifier, control, STEER_NEARBY, runs, CONTROL_HITS, error));
 }
 
-/* A bug that now fails in another way has not been fixed. */
-static GArray *new_failures(const TestedBuild *control, const TestedBuild *candidate,
-                            ClusterId cluster)
+/* A bug that now fails in another way has not been fixed. Adds such clusters to OTHERS, unless that
+ * is NULL, and is true if there are any. */
+static bool find_new_failures(const CellTrial *trial, GArray *others)
 {
-    GArray *others = records_new(ClusterId);
-    g_autoptr(GList) keys = g_hash_table_get_keys(candidate->summary->clusters);
+    g_autoptr(GList) keys = g_hash_table_get_keys(trial->candidate.summary->clusters);
+    bool found = false;
 
-    for (const GList *key = keys; key; key = key->next)
-        if ((ClusterId)GPOINTER_TO_SIZE(key->data) != cluster &&
-            !g_hash_table_contains(control->summary->clusters, key->data))
-            records_add(others, ClusterId, (ClusterId)GPOINTER_TO_SIZE(key->data));
-    return others;
+    for (const GList *key = keys; key; key = key->next) {
+        ClusterId other = (ClusterId)GPOINTER_TO_SIZE(key->data);
+        if (other == trial->source->failure->cluster ||
+            g_hash_table_contains(trial->control.summary->clusters, key->data))
+            continue;
+        found = true;
+        guint at = 0;
+        while (others && at < others->len && g_array_index(others, ClusterId, at) != other)
+            at++;
+        if (others && at == others->len)
+            g_array_append_val(others, other);
+    }
+    return found;
 }
 
-static void conclude(Verification *result, double wanted)
+static bool open_cell(const Verifier *verifier, CellTrial *trial, GError **error)
 {
+    Farm *farm = verifier->farm;
+    const StoredFailure *failure = trial->source->failure;
+    g_autofree char *program = NULL;
+
+    if (!open_build(farm, trial->source, verifier->spec->revision, &trial->candidate, error) ||
+        (failure->commit == COMMIT_NONE && failure->spec->job &&
+         !restore_program(farm, failure, &program, error)) ||
+        !open_build(farm, trial->source, program ? &(Revision){.folder = program} : NULL,
+                    &trial->control, error))
+        return false;
+    trial->result->changed_binaries =
+        binary_changes(trial->control.target->job, trial->candidate.target->job);
+    return true;
+}
+
+/* Brings the cell's tallies up to RUNS. A cell that cannot be opened is no reason to leave the
+ * rest. */
+static bool advance_cell(Verifier *verifier, CellTrial *trial, int64_t runs, GError **error)
+{
+    CellVerification *cell = trial->result;
+    const ReproSource *source = trial->source;
+
+    if (runs == FIRST_ROUND) {
+        Micros started = clock_now();
+        trial->finished = !open_cell(verifier, trial, &trial->problem);
+        verifier->deadline += clock_now() - started;
+        if (trial->finished)
+            return !cancel_is_set(verifier->farm->cancel) || error_cancelled(error);
+    }
+    if (!run_round(verifier, &trial->control, &trial->candidate, runs, error))
+        return false;
+    bool movable = source->recipe ? source->recipe->plan != NULL : source->failure->trace != NULL;
+    cell->confidence = 1 - verify_doubt(&cell->control, &cell->candidate, movable);
+    trial->has_new_failures = find_new_failures(trial, NULL);
+    verifier->failed_again |= hits_of(&cell->candidate) > 0;
+    trial->finished = cell->confidence >= verifier->spec->confidence ||
+                      cell->candidate.nearby.passes == 0 ||
+                      (trial->has_new_failures && runs > FIRST_ROUND);
+    return true;
+}
+
+/* The cells take turns, so that one which is slow to decide does not use up the time of the rest.
+ */
+static bool run_cells(Verifier *verifier, const GPtrArray *trials, GError **error)
+{
+    bool unfinished = true;
+
+    for (int64_t runs = FIRST_ROUND; unfinished && !verifier->failed_again; runs += runs / 2) {
+        unfinished = false;
+        each_in (CellTrial, trial, trials) {
+            if (trial->finished || clock_now() >= verifier->deadline)
+                continue;
+            if (!advance_cell(verifier, trial, runs, error))
+                return false;
+            unfinished |= !trial->finished;
+        }
+    }
+    return true;
+}
+
+static void conclude_cell(const Verifier *verifier, const CellTrial *trial)
+{
+    CellVerification *cell = trial->result;
     const char *reason = "it did not fail again";
 
-    result->verdict = VERIFY_INCONCLUSIVE;
-    if (hits_of(&result->candidate) > 0) {
-        result->verdict = VERIFY_NOT_FIXED;
-        result->confidence = 1;
+    cell->verdict = VERIFY_INCONCLUSIVE;
+    if (trial->left_out) {
+        cell->verdict = VERIFY_LEFT_OUT;
+        reason = "it was not asked for";
+    } else if (trial->problem) {
+        reason = trial->problem->message;
+    } else if (hits_of(&cell->candidate) > 0) {
+        cell->verdict = VERIFY_NOT_FIXED;
+        cell->confidence = 1;
         reason = "it failed again in the same way";
-    } else if (result->others->len > 0) {
+    } else if (trial->has_new_failures) {
+        find_new_failures(trial, verifier->result->others);
         reason = "it now fails in a way that the control did not";
-    } else if (hits_of(&result->control) == 0) {
+    } else if (cell->confidence >= verifier->spec->confidence) {
+        cell->verdict = VERIFY_FIXED;
+    } else if (verifier->failed_again) {
+        reason = "it was stopped when another cell failed";
+    } else if (!hits_of(&cell->control) &&
+               cell->control.recipe.passes + cell->control.nearby.passes > 0) {
         reason = "the control did not fail either, so passes prove nothing";
-    } else if (result->confidence < wanted) {
-        reason = "too few runs passed in the time; give it longer with --for";
+    } else if (!cell->candidate.nearby.passes && cell->candidate.nearby.others >= FIRST_ROUND) {
+        reason = "none of its runs really tested anything";
     } else {
-        result->verdict = VERIFY_FIXED;
+        reason = "too few runs passed in the time; give it longer with --for";
     }
-    result->reason = g_strdup(reason);
+    cell->reason = g_strdup(reason);
+}
+
+static bool is_weaker(const CellVerification *cell, const CellVerification *other)
+{
+    static const int badness[] = {[VERIFY_LEFT_OUT] = 0,
+                                  [VERIFY_FIXED] = 1,
+                                  [VERIFY_INCONCLUSIVE] = 2,
+                                  [VERIFY_NOT_FIXED] = 3};
+    return cell->verdict == other->verdict ? cell->confidence < other->confidence
+                                           : badness[cell->verdict] > badness[other->verdict];
+}
+
+/* Takes SOURCE. */
+static void add_trial(const Verifier *verifier, ReproSource *source, GPtrArray *trials)
+{
+    const StoredFailure *failure = source->failure;
+    const VerifySpec *spec = verifier->spec;
+    CellVerification *cell = g_new0(CellVerification, 1);
+    CellTrial *trial = g_new(CellTrial, 1);
+    bool left_out = (spec->archs && !g_strv_contains(spec->archs, arch_name(failure->arch))) ||
+                    (spec->configs && !g_strv_contains(spec->configs, failure->config));
+
+    cell->cell = target_name(failure->test, failure->arch, failure->config, failure->flavour);
+    *trial = (CellTrial){source,
+                         cell,
+                         {"the build that failed", .tallies = &cell->control},
+                         {"the revision to verify", .tallies = &cell->candidate},
+                         .left_out = left_out,
+                         .finished = left_out};
+    g_ptr_array_add(verifier->result->cells, cell);
+    g_ptr_array_add(trials, trial);
+}
+
+/* The cell of the cluster's recipe comes first. */
+static GPtrArray *list_trials(const Verifier *verifier, GError **error)
+{
+    Farm *farm = verifier->farm;
+    g_autoptr(GPtrArray) trials = list_new(cell_trial_free);
+    g_autoptr(GArray) failures =
+        store_failure_per_setting(farm->store, verifier->spec->cluster, error);
+    ReproSource *best = failures ? repro_source_load(farm, verifier->spec->cluster, error) : NULL;
+
+    if (!best)
+        return NULL;
+    add_trial(verifier, best, trials);
+    each_record (FailureId, id, failures) {
+        g_autoptr(ReproSource) source = repro_source_of_failure(farm, *id, error);
+        if (!source)
+            return NULL;
+        const StoredFailure *failure = source->failure;
+        if (failure->arch != best->failure->arch ||
+            !g_str_equal(failure->config, best->failure->config) ||
+            !g_str_equal(failure->flavour, best->failure->flavour))
+            add_trial(verifier, g_steal_pointer(&source), trials);
+    }
+    return g_steal_pointer(&trials);
+}
+
+/* With no cell to run there is no verdict, only an error. */
+static bool check_any_tried(const GPtrArray *trials, GError **error)
+{
+    const GError *first = NULL;
+
+    each_in (const CellTrial, trial, trials) {
+        if (!trial->left_out && !trial->problem)
+            return true;
+        first = first ?: trial->problem;
+    }
+    if (!first)
+        return error_usage(error, "the cluster was not seen with that --arch and --config");
+    g_propagate_error(error, g_error_copy(first));
+    return false;
 }
 
 bool verify_cluster(Farm *farm, const VerifySpec *spec, Verification *result, GError **error)
 {
-    g_auto(TestedBuild) control = {"the build that failed", .tallies = &result->control};
-    g_auto(TestedBuild) candidate = {"the revision to verify", .tallies = &result->candidate};
-    g_autoptr(ReproSource) source = repro_source_load(farm, spec->cluster, error);
-    g_autofree char *program = NULL;
+    Verifier verifier = {farm, spec, result, clock_now() + spec->time, false};
 
-    if (!source)
+    *result = (Verification){list_new(cell_verification_free), NULL, records_new(ClusterId)};
+    g_autoptr(GPtrArray) trials = list_trials(&verifier, error);
+    if (!trials || !run_cells(&verifier, trials, error) || !check_any_tried(trials, error))
         return false;
-    const StoredFailure *failure = source->failure;
-    if (!open_build(farm, failure, spec->revision, &candidate, error) ||
-        (failure->commit == COMMIT_NONE && !restore_program(farm, failure, &program, error)) ||
-        !open_build(farm, failure, program ? &(Revision){.folder = program} : NULL, &control,
-                    error))
-        return false;
-
-    result->changed_binaries = binary_changes(control.target->job, candidate.target->job);
-    Verifier verifier = {farm, spec->cluster, clock_now() + spec->time};
-    bool movable = source->recipe ? source->recipe->plan != NULL : failure->trace != NULL;
-    for (int64_t runs = FIRST_ROUND; clock_now() < verifier.deadline; runs += runs / 2) {
-        if (!run_round(&verifier, &control, &candidate, runs, error))
-            return false;
-        result->confidence = 1 - verify_doubt(&result->control, &result->candidate, movable);
-        g_clear_pointer(&result->others, g_array_unref);
-        result->others = new_failures(&control, &candidate, spec->cluster);
-        bool untested = result->candidate.nearby.passes == 0;
-        bool changed = result->others->len > 0 && runs > FIRST_ROUND;
-        if (hits_of(&result->candidate) || result->confidence >= spec->confidence || untested ||
-            changed)
-            break;
+    each_in (const CellTrial, trial, trials) {
+        conclude_cell(&verifier, trial);
+        if (!result->weakest || is_weaker(trial->result, result->weakest))
+            result->weakest = trial->result;
     }
-    if (!result->others)
-        result->others = records_new(ClusterId);
-    result->cell = g_strdup(candidate.target->name);
-    conclude(result, spec->confidence);
     return true;
 }

@@ -7,6 +7,7 @@ typedef enum {
     VERIFY_FIXED,
     VERIFY_NOT_FIXED,
     VERIFY_INCONCLUSIVE,
+    VERIFY_LEFT_OUT, /* Only of a cell, which the user did not ask for. */
 } VerifyVerdict;
 
 typedef struct {
@@ -14,6 +15,8 @@ typedef struct {
     const Revision *revision; /* NULL for the existing binaries, as they are now. */
     double confidence;        /* The least that is needed to say "fixed". */
     Micros time;
+    const char *const *archs; /* Unless NULL, only these are tried. */
+    const char *const *configs;
 } VerifySpec;
 
 /* The runs of one build, by how they were steered. */
@@ -27,9 +30,19 @@ typedef struct {
     double confidence;
     char *reason;
     char *cell;
-    GStrv changed_binaries; /* Those of the candidate that differ from the control's. */
+    GStrv changed_binaries; /* Those of the candidate that differ from the control's. NULL if not
+                               run. */
     VerifyTallies control;  /* The build that it failed on. */
     VerifyTallies candidate;
+} CellVerification;
+
+typedef struct {
+    /* A CellVerification for each architecture, config and flavour on which the cluster was seen.
+     */
+    GPtrArray *cells;
+    /* The one with the worst verdict, and then the least confidence. Its verdict is the cluster's.
+     */
+    const CellVerification *weakest;
     GArray *others; /* ClusterId: failures of the candidate that the control did not show. */
 } Verification;
 

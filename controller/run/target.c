@@ -39,14 +39,19 @@ char *target_profile_path(const Target *target)
     return g_strdup_printf("%s/profiles/%" G_GINT64_FORMAT, target->farm->state, target->cell);
 }
 
+char *target_name(const char *test, Arch arch, const char *config, const char *flavour)
+{
+    return g_strjoin("/", test, arch_name(arch), config,
+                     g_str_equal(flavour, "default") ? NULL : flavour, NULL);
+}
+
 static Target *new_named(const Farm *farm, const char *test, Arch arch, const char *config,
                          const char *flavour)
 {
     Target *target = g_atomic_rc_box_new0(Target);
     target->farm = farm;
     target->test = g_strdup(test);
-    target->name = g_strjoin("/", test, arch_name(arch), config,
-                             g_str_equal(flavour, "default") ? NULL : flavour, NULL);
+    target->name = target_name(test, arch, config, flavour);
     return target;
 }
 

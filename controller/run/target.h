@@ -47,6 +47,9 @@ typedef struct {
     GPtrArray *held;  /* CacheEntry: keeps the builds of a stored job. May be NULL. */
 } Target;
 
+/* What a Target of this cell has as its `name`. */
+char *target_name(const char *test, Arch arch, const char *config, const char *flavour);
+
 /* ENGINE overrides the cell's own, unless it is NULL. */
 Target *target_new(Farm *farm, const Cell *cell, Product *product, const EngineKind *engine,
                    Cancel *cancel, GError **error);

@@ -38,6 +38,9 @@ BisectionId store_bisection_open(Store *store, const BisectionKey *key, Bisectio
     g_autoptr(json_t) json = setup ? struct_to_json(&bisection_setup_type, setup) : json_object();
     g_autofree char *offered = json_to_text(json);
     Txn *txn = txn_write(store);
+    /* If it has followed its failure to another cluster, it no longer answers this question. */
+    txn_run(txn, "UPDATE bisections SET key = key || ' ' || id WHERE key = ? AND cluster_id != ?",
+            key->key, key->cluster);
     BisectionId stale =
         txn_int(txn,
                 "SELECT id FROM bisections WHERE key = ? AND (? OR finished AND (?"
@@ -46,9 +49,9 @@ BisectionId store_bisection_open(Store *store, const BisectionKey *key, Bisectio
     txn_run(txn, "DELETE FROM bisection_counts WHERE bisection_id = ?", stale);
     txn_run(txn, "DELETE FROM bisections WHERE id = ?", stale);
     txn_run(txn,
-            "INSERT INTO bisections (key, cluster_id, fix, setup, updated)"
-            " VALUES (?, nullif(?, 0), ?, ?, ?) ON CONFLICT DO NOTHING",
-            key->key, key->cluster, key->fix, offered, clock_wall());
+            "INSERT INTO bisections (key, cluster_id, fix, setup, updated, anchor_id)"
+            " VALUES (?, nullif(?, 0), ?, ?, ?, nullif(?, 0)) ON CONFLICT DO NOTHING",
+            key->key, key->cluster, key->fix, offered, clock_wall(), setup ? setup->failure : 0);
 
     BisectionId id = 0;
     Rows *row = txn_rows(txn, "SELECT id, setup FROM bisections WHERE key = ?", key->key);
@@ -108,6 +111,21 @@ GPtrArray *store_bisection_search_counts(Store *store, ClusterId cluster, CellId
     return txn_end_with_list(txn, counts, error);
 }
 
+/* In a cluster of several bugs, the answer may be for another than the one that was set out from.
+ * It is for the one that fails on SHA, the failing side of the change. */
+static void anchor_to_failure_on(Txn *txn, BisectionId bisection, const char *sha)
+{
+    txn_run(txn,
+            "UPDATE bisections SET anchor_id = coalesce((SELECT iif(same, anchor_id, id) FROM ("
+            "  SELECT f.id, f.signature_id = anchor.signature_id AS same FROM failures anchor"
+            "  JOIN failures f USING (cluster_id) JOIN runs ON runs.id = f.run_id"
+            "  JOIN commits ON commits.id = commit_id WHERE anchor.id = bisections.anchor_id AND "
+            "sha = ?2"
+            "  AND cell_id = (SELECT cell_id FROM runs WHERE id = anchor.run_id)"
+            "  ORDER BY same DESC, f.id DESC LIMIT 1)), anchor_id) WHERE id = ?1",
+            bisection, sha);
+}
+
 bool store_bisection_save_report(Store *store, BisectionId bisection, const BisectionReport *report,
                                  GError **error)
 {
@@ -116,6 +134,9 @@ bool store_bisection_save_report(Store *store, BisectionId bisection, const Bise
     Txn *txn = txn_write(store);
     txn_run(txn, "UPDATE bisections SET report = ?, updated = ?, finished = ? WHERE id = ?", text,
             clock_wall(), report->finished, bisection);
+    if (report->culprit)
+        anchor_to_failure_on(txn, bisection,
+                             report->fix ? report->details->parent.commit : report->culprit);
     if (report->culprit)
         txn_run(txn,
                 "INSERT INTO alerts (kind, cluster_id, key, time, text)"
@@ -129,8 +150,7 @@ static BisectionReport *best_report(Txn *txn, ClusterId cluster, bool fix)
 {
     Rows *row = txn_rows(txn,
                          "SELECT report FROM bisections WHERE fix = ?2 AND report IS NOT NULL"
-                         " AND cluster_id IN"
-                         "  (SELECT id FROM clusters WHERE id = ?1 OR merged_into = ?1)"
+                         " AND cluster_id = ?1"
                          " ORDER BY report ->> 'culprit' IS NULL, updated DESC LIMIT 1",
                          cluster, fix);
     if (!rows_next(row))
@@ -138,7 +158,9 @@ static BisectionReport *best_report(Txn *txn, ClusterId cluster, bool fix)
     g_autoptr(json_t) json = rows_parse(row, 0);
     GError *error = NULL;
     BisectionReport *report = bisection_report_from_json(json, &error);
-    if (!report)
+    if (report)
+        report->cluster = cluster;
+    else
         txn_fail(txn, error);
     return report;
 }

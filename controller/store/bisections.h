@@ -43,7 +43,7 @@ GPtrArray *store_bisection_counts(Store *store, BisectionId bisection, GError **
 bool store_bisection_save_report(Store *store, BisectionId bisection, const BisectionReport *report,
                                  GError **error);
 
-/* Fills FOUND, which starts zeroed, for CLUSTER and the clusters merged into it. Of several
+/* Fills FOUND, which starts zeroed, from the bisections of CLUSTER's failures. Of several
  * reports, one that names a commit is preferred, and then the newest. */
 bool store_cluster_bisections(Store *store, ClusterId cluster, ClusterBisections *found,
                               GError **error);

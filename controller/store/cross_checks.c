@@ -4,26 +4,31 @@
 #include "controller/store/txn.h"
 #include "jobs/run.h"
 
-bool store_cross_check_load(Store *store, ClusterId cluster, CrossCheck *check, GError **error)
+bool store_cross_check_load(Store *store, FailureId failure, CrossCheck *check, GError **error)
 {
     Txn *txn = txn_read(store);
-    Rows *row = txn_rows(txn,
-                         "SELECT engine, hits, passes, others, control_hits, control_runs"
-                         " FROM cross_checks WHERE cluster_id = ?1 AND ?2 IN (job, '')",
-                         cluster, &check->job.hex[0]);
+    Rows *row = txn_rows(
+        txn,
+        "SELECT engine, hits, passes, others, control_hits, control_runs"
+        " FROM cross_checks WHERE ?2 IN (job, '') AND cluster_id ="
+        "  (SELECT cluster_id FROM failures WHERE id = ?1) AND (SELECT signature_id FROM failures"
+        "   WHERE id = anchor_id) = (SELECT signature_id FROM failures WHERE id = ?1) ORDER BY id",
+        failure, &check->job.hex[0]);
     while (rows_next(row))
         rows_read(row, &cross_check_type, check);
     return txn_end(txn, error);
 }
 
-bool store_cross_check_save(Store *store, ClusterId cluster, const CrossCheck *check,
+bool store_cross_check_save(Store *store, FailureId failure, const CrossCheck *check,
                             GError **error)
 {
     Txn *txn = txn_write(store);
     txn_run(txn,
-            "REPLACE INTO cross_checks SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11"
-            " WHERE ?5 > 0 OR ?1 NOT IN (SELECT cluster_id FROM cross_checks WHERE hits > 0)",
-            cluster, &check->job.hex[0], check->cell, check->engine, check->hits, check->passes,
+            "REPLACE INTO cross_checks SELECT NULL, id, cluster_id, ?2, ?3, ?4, ?5, ?6, ?7, ?8, "
+            "?9, ?10, ?11"
+            " FROM failures WHERE id = ?1 AND (?5 > 0"
+            "  OR NOT EXISTS (SELECT 1 FROM cross_checks WHERE anchor_id = ?1 AND hits > 0))",
+            failure, &check->job.hex[0], check->cell, check->engine, check->hits, check->passes,
             check->others, check->control_hits, check->control_runs, check->finished,
             check->problem);
     return txn_end(txn, error);
@@ -76,11 +81,11 @@ bool store_cross_check_pick(Store *store, ClusterId cluster, unsigned archs, Fai
 CrossCheckResult *store_cross_check_result(Store *store, ClusterId cluster, GError **error)
 {
     Txn *txn = txn_read(store);
-    CrossCheck *check =
-        txn_struct(txn, &cross_check_type,
-                   "SELECT cell, engine, hits, passes, others, control_hits, control_runs, problem"
-                   " FROM cross_checks WHERE cluster_id = ?",
-                   cluster);
+    CrossCheck *check = txn_struct(
+        txn, &cross_check_type,
+        "SELECT cell, engine, hits, passes, others, control_hits, control_runs, problem"
+        " FROM cross_checks WHERE cluster_id = ? ORDER BY hits > 0 DESC, id DESC LIMIT 1",
+        cluster);
     CrossCheckResult *result = cross_check_result_new(engines_seen(txn, cluster), check);
     return txn_end_with_struct(txn, &cross_check_result_type, result, error);
 }

@@ -4,11 +4,12 @@
 #include "controller/model/cross_check.h"
 #include "controller/store/store.h"
 
-/* Fills in CHECK's counts if there are some for its job. */
-bool store_cross_check_load(Store *store, ClusterId cluster, CrossCheck *check, GError **error);
+/* Fills in CHECK's counts if there are some for its job, from FAILURE or another like it. */
+bool store_cross_check_load(Store *store, FailureId failure, CrossCheck *check, GError **error);
 
-/* A check that confirmed the cluster is never replaced by one that did not. */
-bool store_cross_check_save(Store *store, ClusterId cluster, const CrossCheck *check,
+/* CHECK is of the cluster that FAILURE is in, now and after any edit. A check that confirmed it is
+ * never replaced by one that did not. */
+bool store_cross_check_save(Store *store, FailureId failure, const CrossCheck *check,
                             GError **error);
 
 /* The ClusterIds, most frequent first, that are open, were seen after SINCE, and await a check. */

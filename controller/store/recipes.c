@@ -20,36 +20,48 @@ static void take_list(Txn *txn, GPtrArray *into, GPtrArray *list, GError **error
     txn_fail(txn, g_steal_pointer(error));
 }
 
-static Recipe *read_recipe(Txn *txn, ClusterId cluster)
+#define SELECT_RECIPES                                                                             \
+    "SELECT failure_id, cell_id, commit_id, seed, plan, hits, runs, deadline, stalls, suspects,"   \
+    " not_a_race FROM recipes"
+
+static Recipe *recipe_from_row(Txn *txn, Rows *row)
 {
-    Recipe *recipe = NULL;
-    Rows *row = txn_rows(txn,
-                         "SELECT failure_id, cell_id, commit_id, seed, plan, hits, runs, deadline,"
-                         " stalls, suspects, not_a_race FROM recipes WHERE cluster_id = ?1"
-                         " OR cluster_id IN (SELECT id FROM clusters WHERE merged_into = ?1)"
-                         " ORDER BY (hits + 1.0) / (runs + 2) DESC LIMIT 1",
-                         cluster);
-    while (rows_next(row)) {
-        g_autoptr(json_t) stalls = rows_parse(row, 8);
-        g_autoptr(json_t) suspects = rows_parse(row, 9);
-        GError *error = NULL;
-        recipe = recipe_new(rows_int(row, 0), rows_int(row, 1), rows_int(row, 2), rows_int(row, 3));
-        recipe->plan = rows_bytes(row, 4);
-        recipe->hits = (int)rows_int(row, 5);
-        recipe->runs = (int)rows_int(row, 6);
-        recipe->deadline = rows_int(row, 7);
-        recipe->not_a_race = rows_int(row, 10);
-        take_list(txn, recipe->stalls, recipe_stalls_from_json(stalls, &error), &error);
-        take_list(txn, recipe->suspects, struct_list_from_json(&suspect_type, suspects, &error),
-                  &error);
-    }
+    g_autoptr(json_t) stalls = rows_parse(row, 8);
+    g_autoptr(json_t) suspects = rows_parse(row, 9);
+    GError *error = NULL;
+    Recipe *recipe =
+        recipe_new(rows_int(row, 0), rows_int(row, 1), rows_int(row, 2), rows_int(row, 3));
+    recipe->plan = rows_bytes(row, 4);
+    recipe->hits = (int)rows_int(row, 5);
+    recipe->runs = (int)rows_int(row, 6);
+    recipe->deadline = rows_int(row, 7);
+    recipe->not_a_race = rows_int(row, 10);
+    take_list(txn, recipe->stalls, recipe_stalls_from_json(stalls, &error), &error);
+    take_list(txn, recipe->suspects, struct_list_from_json(&suspect_type, suspects, &error),
+              &error);
     return recipe;
+}
+
+/* ROWS are of SELECT_RECIPES. Of equals, the last is taken. NULL if there is none. */
+static Recipe *best_recipe(Txn *txn, Rows *rows)
+{
+    Recipe *best = NULL;
+    while (rows_next(rows)) {
+        g_autoptr(Recipe) recipe = recipe_from_row(txn, rows);
+        if (!best || !recipe_is_better(best, recipe)) {
+            recipe_free(best);
+            best = g_steal_pointer(&recipe);
+        }
+    }
+    return best;
 }
 
 bool store_recipe(Store *store, ClusterId cluster, Recipe **recipe, GError **error)
 {
     Txn *txn = txn_read(store);
-    *recipe = read_recipe(txn, cluster);
+    *recipe = best_recipe(
+        txn,
+        txn_rows(txn, SELECT_RECIPES " WHERE cluster_id = ? ORDER BY newest_failure", cluster));
     return txn_end(txn, error);
 }
 
@@ -59,20 +71,40 @@ static char *list_text(const StructType *type, const GPtrArray *list)
     return json_to_text(json);
 }
 
-bool store_recipe_offer(Store *store, ClusterId cluster, const Recipe *recipe, GError **error)
+/* In a cluster of several bugs, shrinking one failure can end in a recipe for another. The last
+ * failure that it caused shows which. */
+static FailureId anchor_of(Txn *txn, const Recipe *recipe)
+{
+    return txn_int(
+               txn,
+               "SELECT iif(last.signature_id = f.signature_id, f.id, last.id) FROM failures f"
+               " JOIN failures last ON last.cluster_id = f.cluster_id JOIN runs ON runs.id = "
+               "last.run_id"
+               " WHERE f.id = ? AND cell_id = ? AND commit_id = ? AND purpose = ? AND stalls = ?"
+               " ORDER BY last.id DESC LIMIT 1",
+               recipe->failure, recipe->cell, recipe->commit, PURPOSE_SHRINK, recipe->plan != NULL)
+               ?: recipe->failure;
+}
+
+bool store_recipe_offer(Store *store, const Recipe *recipe, GError **error)
 {
     Txn *txn = txn_write(store);
-    g_autoptr(Recipe) old = read_recipe(txn, cluster);
+    FailureId anchor = anchor_of(txn, recipe);
+    g_autoptr(Recipe) old =
+        best_recipe(txn, txn_rows(txn, SELECT_RECIPES " WHERE anchor_id = ?", anchor));
     const Recipe *best = old && recipe_is_better(old, recipe) ? old : recipe;
     g_autofree char *stalls = list_text(&recipe_stall_type, best->stalls);
     g_autofree char *suspects = list_text(&suspect_type, best->suspects);
 
-    txn_run(txn,
-            "REPLACE INTO recipes VALUES (?1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
-            " 1 + coalesce((SELECT attempts FROM recipes WHERE cluster_id = ?1), 0),"
-            " (SELECT coalesce(max(id), 0) FROM failures), ?)",
-            cluster, best->failure, best->cell, best->commit, best->seed, best->plan, best->hits,
-            best->runs, best->deadline, stalls, suspects, best->not_a_race);
+    txn_run(
+        txn,
+        "REPLACE INTO recipes (anchor_id, failure_id, cell_id, commit_id, seed, plan, hits, runs,"
+        "  deadline, stalls, suspects, not_a_race, cluster_id, attempts, newest_failure)"
+        " SELECT ?1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, cluster_id,"
+        "  1 + coalesce((SELECT attempts FROM recipes WHERE anchor_id = ?1), 0),"
+        "  (SELECT max(id) FROM failures) FROM failures WHERE id = ?1",
+        anchor, best->failure, best->cell, best->commit, best->seed, best->plan, best->hits,
+        best->runs, best->deadline, stalls, suspects, best->not_a_race);
     return txn_end(txn, error);
 }
 
@@ -82,14 +114,16 @@ bool store_recipe_wanted(Store *store, ClusterId *cluster, GError **error)
     Txn *txn = txn_read(store);
     *cluster = txn_int(
         txn,
-        "SELECT clusters.id FROM clusters LEFT JOIN recipes ON cluster_id = clusters.id"
+        "SELECT clusters.id FROM clusters LEFT JOIN (SELECT cluster_id, sum(attempts) AS attempts,"
+        "  max(newest_failure) AS newest_failure, max(not_a_race OR hits >= 3 AND hits * 10 >= "
+        "runs * 8"
+        "   AND (json_array_length(stalls) <= ?2 OR deadline)) AS good"
+        "  FROM recipes GROUP BY cluster_id) ON cluster_id = clusters.id"
         " WHERE state = 'open' AND merged_into IS NULL"
-        " AND (attempts IS NULL OR (attempts < ? AND NOT not_a_race AND (hits < 3 OR hits * 10 < "
-        "recipes.runs * 8"
-        "  OR (json_array_length(recipes.stalls) > ? AND NOT deadline))))"
+        " AND (attempts IS NULL OR attempts < ?1 AND NOT good)"
         " AND EXISTS (SELECT 1 FROM failures JOIN runs ON runs.id = run_id"
         "  WHERE failures.cluster_id = clusters.id AND failures.id > coalesce(newest_failure, 0)"
-        "  AND purpose = ? AND engine = ? AND job_id IS NOT NULL)"
+        "  AND purpose = ?3 AND engine = ?4 AND job_id IS NOT NULL)"
         " ORDER BY attempts, count LIMIT 1",
         MOST_ATTEMPTS, RECIPE_SHORT, PURPOSE_SEARCH, ENGINE_QEMU_USER);
     return txn_end(txn, error);
@@ -140,6 +174,27 @@ bool store_stall_comparison(Store *store, ClusterId cluster, ContingencyTable *t
         *table = (ContingencyTable){rows_int(row, 0), rows_int(row, 1), rows_int(row, 2),
                                     rows_int(row, 3)};
     return txn_end(txn, error);
+}
+
+GArray *store_failure_per_setting(Store *store, ClusterId cluster, GError **error)
+{
+    Txn *txn = txn_read(store);
+    /* Failures of a search come first, since the others may be of a job that was varied on purpose.
+     * A hunted program is kept only with a core. */
+    g_autoptr(GArray) failures = txn_ints(
+        txn,
+        "SELECT id FROM (SELECT id, arch, config, flavour, row_number() OVER (PARTITION BY arch, "
+        "config, flavour"
+        "  ORDER BY ran DESC, searched DESC, commit_id DESC, in_cell DESC, has_core DESC, id DESC) "
+        "AS place"
+        "  FROM (SELECT failures.id, arch, config, flavour, commit_id, job_id NOT NULL AS ran,"
+        "   purpose = ?2 AS searched, count(*) OVER (PARTITION BY cell_id) AS in_cell,"
+        "   failures.id IN (SELECT failure_id FROM kept_cores) AS has_core"
+        "   FROM failures JOIN runs ON runs.id = run_id JOIN cells ON cells.id = cell_id"
+        "   WHERE cluster_id = ?1))"
+        " WHERE place = 1 ORDER BY arch, config, flavour",
+        cluster, PURPOSE_SEARCH);
+    return txn_end(txn, error) ? g_steal_pointer(&failures) : NULL;
 }
 
 GArray *store_open_failures(Store *store, const char *test, GError **error)

@@ -5,11 +5,11 @@
 #include "controller/model/recipe.h"
 #include "controller/store/store.h"
 
-/* Sets RECIPE to the best of the cluster's and those of clusters merged into it, or to NULL. */
+/* Sets RECIPE to the best of those that were made from the cluster's failures, or to NULL. */
 bool store_recipe(Store *store, ClusterId cluster, Recipe **recipe, GError **error);
 
-/* Counts an attempt, and keeps RECIPE unless the cluster has a better one. */
-bool store_recipe_offer(Store *store, ClusterId cluster, const Recipe *recipe, GError **error);
+/* Counts an attempt, and keeps RECIPE unless its failure has a better one. */
+bool store_recipe_offer(Store *store, const Recipe *recipe, GError **error);
 
 /* An open cluster that is worth shrinking, or 0. */
 bool store_recipe_wanted(Store *store, ClusterId *cluster, GError **error);
@@ -25,6 +25,10 @@ bool store_plain_rate(Store *store, ClusterId cluster, CellId cell, double *rate
  * commits of its recent failures. Runs of every purpose count, so this gives no flake rate. */
 bool store_stall_comparison(Store *store, ClusterId cluster, ContingencyTable *table,
                             GError **error);
+
+/* A FailureId for each architecture, config and flavour on which the cluster has been seen: the
+ * best to run again. */
+GArray *store_failure_per_setting(Store *store, ClusterId cluster, GError **error);
 
 /* The FailureId of the latest failure of each of a few open clusters of TEST. */
 GArray *store_open_failures(Store *store, const char *test, GError **error);

@@ -3,6 +3,7 @@
 #include "base/list.h"
 #include "base/process.h"
 #include "base/units.h"
+#include "controller/report/rates/review.h"
 #include "controller/store/clusters.h"
 #include "controller/store/edits.h"
 #include "web/layout.h"
@@ -40,7 +41,7 @@ static bool set_fields(Store *store, ClusterId cluster, const json_t *form, GErr
                        "an edit sets title, note, ticket or state, or has into, signature or undo");
 }
 
-bool cluster_edit_apply(Store *store, ClusterId *cluster, const json_t *form, GError **error)
+static bool apply(Store *store, ClusterId *cluster, const json_t *form, GError **error)
 {
     g_autofree char *name = g_strdup_printf("%" G_GINT64_FORMAT, *cluster);
     const char *undo = json_get_text(form, "undo");
@@ -60,6 +61,14 @@ bool cluster_edit_apply(Store *store, ClusterId *cluster, const json_t *form, GE
         store_edit_split(store, *cluster, STRINGS(signature), NULL, error);
     *cluster = record ? record->cluster : 0;
     return record;
+}
+
+bool cluster_edit_apply(Store *store, ClusterId *cluster, const json_t *form, GError **error)
+{
+    if (!apply(store, cluster, form, error))
+        return false;
+    rates_review_after_edit(store);
+    return true;
 }
 
 /* Each has a form of its own, so that saving one never overwrites what somebody did to another. */

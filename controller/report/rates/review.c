@@ -105,6 +105,11 @@ int64_t rates_review_briefly(Store *store, GError **error)
                            error);
 }
 
+void rates_review_after_edit(Store *store)
+{
+    rates_review_briefly(store, NULL);
+}
+
 bool rates_review_for(Store *store, Micros time, GError **error)
 {
     return review(store, G_MAXINT64, time, NULL, error);

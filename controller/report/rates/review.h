@@ -16,5 +16,9 @@ bool rates_review(Store *store, GError **error);
 /* Reviews clusters for a few hundredths of a second, and gives how many are left; -1 on error. */
 int64_t rates_review_briefly(Store *store, GError **error);
 
+/* Gives the clusters whose failures were just moved their trends again. The edit stands whether or
+ * not this works, and the next review does whatever it leaves. */
+void rates_review_after_edit(Store *store);
+
 /* Reviews each cluster about once an hour. */
 bool rates_task(Farm *farm, Cancel *cancel, GError **error);
