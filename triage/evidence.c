@@ -159,6 +159,11 @@ bool finding_is_signal(const Finding *finding)
            (!*finding->message || !g_strcmp0(finding->message, finding_field(finding, "signal")));
 }
 
+bool finding_is_general(const Finding *finding)
+{
+    return g_str_equal(finding->format, "general");
+}
+
 static void put_field(void *name, void *value, void *fields)
 {
     put_text(fields, name, value);
@@ -221,6 +226,7 @@ void evidence_free(Evidence *evidence)
     g_free(evidence->test);
     g_free(evidence->suite);
     g_free(evidence->error_line);
+    g_free(evidence->source);
     g_free(evidence);
 }
 

@@ -59,6 +59,8 @@ void finding_free(Finding *finding);
 const char *finding_field(const Finding *finding, const char *name);
 /* Whether it tells only of a death by signal, or only shows a stack. */
 bool finding_is_signal(const Finding *finding);
+/* Whether the general reader found it, as no format fitted. */
+bool finding_is_general(const Finding *finding);
 
 /* What a harness concluded, by the end of its log. */
 typedef enum {
@@ -86,7 +88,10 @@ typedef struct {
     /* The line of the log that best says what went wrong; "" if none does, NULL if none was sought.
      */
     char *error_line;
-    LogEnding ending; /* Not stored. */
+    /* These are not stored. */
+    LogEnding ending;
+    bool has_failed; /* Set before the log is read, if the run is known to have failed. */
+    char *source;    /* The file that it was read from, which stands in for an unknown test. */
 } Evidence;
 
 Evidence *evidence_new(void);

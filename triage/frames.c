@@ -14,12 +14,15 @@ static const char system_modules[] =
     "libc.so* libc-2* libc.musl* ld-* ld.so* libpthread* libm.so* libm-2* libdl* librt* libstdc++* "
     "libc++* libgcc_s* libunwind* libatomic* libasan* libtsan* libubsan* liblsan* libclang_rt* "
     "vgpreload* libglib-2* libgobject-2* libffi* libsystem_* libdyld* dyld linux-vdso* linux-gate* "
-    "[vdso] ntdll* kernel32* kernelbase* ucrtbase* msvcr* vcruntime*";
+    "[vdso] ntdll* kernel32* kernelbase* ucrtbase* msvcr* vcruntime* libc libswiftcore* libswift_* "
+    "libobjc* libdispatch* corefoundation";
 
 static const char system_files[] =
     "../sysdeps/* ./nptl/* ./malloc/* ./stdlib/* ./assert/* ./libio/* ./stdio-common/* ../csu/* "
     "*/sysdeps/* */include/c++/* */libstdc++-v3/* */libsanitizer/* */compiler-rt/* /rustc/* "
-    "*/bits/string_fortified.h */bits/stdio2.h <frozen* node:*";
+    "*/bits/string_fortified.h */bits/stdio2.h <frozen* node:* internal/* _testmain.go */lib/std/* "
+    "lib/std/* */lib/zig/std/* "
+    "*\\lib\\std\\* <internal:* stdlib.ml */crystal/src/* dart:*";
 
 static const char system_names[] =
     "std::* __gnu_cxx::* __cxxabiv1::* __cxa_* _Unwind_* __gxx_* core::* alloc::* __rust* rust_* "
@@ -36,10 +39,23 @@ static const char system_names[] =
     "clone clone3 __clone* sched_yield __sched_yield nanosleep __nanosleep* clock_nanosleep "
     "__clock_* usleep sleep pause poll __poll select __select epoll_wait sigsuspend __sigsuspend "
     "runtime.* runtime/* internal/* sync.* sync/* reflect.* testing.* "
+    "Kernel#* Kernel.* Hash#* Array#* String#* Integer#* IO#* Class#* Enumerable#* Carp::* "
+    "time.* os.* os/* syscall.* io.* bufio.* bytes.* strings.* fmt.* log.* sort.* context.* net.* "
+    "net/* github.com/stretchr/testify/* Stdlib.* Stdlib__* Base.* Core.* "
+    "*CallSettingFrame* *FrameHandler4::* *FrameHandler3::* *CxxFrameHandler* _CxxThrowException "
+    "org.opentest4j.* org.assertj.* org.hamcrest.* "
     "java.* javax.* jdk.* sun.* org.junit.* junit.* org.testng.* kotlin.* scala.* "
     "System.* Microsoft.* Internal.* Interop* Xunit.* NUnit.* <Module>* StubRoutines::*";
 
+/* Atomic operations, which are inlined into the code that is at fault. */
+static const char atomic_names[] =
+    "*_atomic_* atomic_* *Atomic::* *AtomicAccess::* *::atomic::* Interlocked* _Interlocked* "
+    "VolatileLoad* VolatileStore* *Relaxed_Load *Relaxed_Store *Acquire_Load *Release_Store";
+static const char atomic_words[] = "load store add sub inc dec and or xor cas cmpxchg xchg compare "
+                                   "exchange swap fetch increment decrement get set read write";
+
 static const char trampolines[] =
+    "sigsegv sigbus sigill sigabrt segv_handler sigdie_handler CrashRecoverySignalHandler "
     "_sigtramp __restore_rt __restore __kernel_rt_sigreturn __kernel_sigreturn "
     "__default_sa_restorer __default_rt_sa_restorer KiUserExceptionDispatch* "
     "mainSynchSignalHandler masterSynchSignalHandler JVM_handle_linux_signal "
@@ -59,12 +75,18 @@ static const char fatal_names[] =
     "VMError::report* report_vm_error report_vm_out_of_memory report_fatal report_should_not* "
     "DbgAssertDialog CHECK::Trigger _DbgBreakCheck* assertAbort PROCAbort *::HandleFatalError "
     "doTracePoint javaTrace omrTrace TR::fatal_assertion* TR::assertion TR::trap "
+    "runtime.throw runtime.fatal runtime.fatalthrow sync.throw sync.fatal *maps.fatal "
+    "ExceptionalCondition errfinish erts_exit* erl_exit erl_assert_error rb_bug* "
+    "rb_assert_failure* "
+    "caml_fatal_error caml_failed_assert lj_assert_fail MOZ_Crash* MOZ_NoReturn mozalloc_abort "
+    "WTFCrash* *_assertionFailure *::report_fatal_error fancy_abort internal_error "
+    "_PyObject_AssertFailed dart::Assert::Fail jl_throw ijl_throw jl_error* ijl_error* "
     "Py_FatalError _Py_FatalError* *::LogMessageFatal::* llvm_unreachable_internal "
     "*::llvm_unreachable_internal System.Environment.FailFast System.Diagnostics.Debug.Fail";
 
 static const char reporter_words[] =
     "abort panic fatal die bail assert assertion fail failed failure unreachable terminate oops "
-    "backtrace stacktrace failfast";
+    "backtrace stacktrace failfast exceptional croak crash bugcheck exit";
 
 /* Verbs that make a function a reporter only together with such a noun. */
 static const char report_verbs[] = "report raise throw dump print log on handle";
@@ -118,18 +140,35 @@ static bool is_system_file(const char *file, const char *name)
     /* A function can be given the line of a template that was inlined into it. */
     if (name && strstr(file, "/include/c++/") && (strstr(name, "::") || name_is_main(name)))
         return false;
+    if (g_str_has_suffix(file, ".jl")) /* Julia's own files are named without a folder. */
+        return (g_str_has_prefix(file, "./") || g_str_has_prefix(file, ".\\")) &&
+               path_last(file) == file + 2;
     if (g_str_has_suffix(file, ".py"))
         return name_listed(file, "*/lib/python* */lib64/python* *\\Lib\\* */Lib/*") &&
                (!strstr(file, "-packages") || name_listed(file, "*pytest* *pluggy*"));
     return name_listed(file, system_files);
 }
 
+static bool is_atomic(const Frame *frame, const char *name)
+{
+    return (name_listed(name, atomic_names) ||
+            (frame->file && strcasestr(path_last(frame->file), "atomic"))) &&
+           name_has_word(name, atomic_words);
+}
+
 bool frame_is_system(const Frame *frame, const char *name)
 {
-    return (frame->module && is_system_module(frame->module)) ||
+    return (name && is_atomic(frame, name)) || (frame->module && is_system_module(frame->module)) ||
            (frame->file && is_system_file(frame->file, name)) ||
            (name && (name_listed(name, system_names) || g_str_has_prefix(name, "operator new") ||
                      g_str_has_prefix(name, "operator delete")));
+}
+
+bool frame_is_managed(const Frame *frame)
+{
+    return frame->file &&
+           name_listed(frame->file, "*.py *.rb *.js *.mjs *.cjs *.ts *.jl *.lua *.java "
+                                    "*.cs *.zig *.cr *.dart *.ml <string> <stdin> node:*");
 }
 
 bool frame_may_be_handler(const Frame *frame)

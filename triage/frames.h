@@ -13,6 +13,9 @@ const char *path_last(const char *path);
 /* In the C library or a language's standard library. NAME may be NULL. */
 bool frame_is_system(const Frame *frame, const char *name);
 
+/* In the source of a language other than C and C++, such as a script that an interpreter runs. */
+bool frame_is_managed(const Frame *frame);
+
 /* Mono prints its handler's frames first, with no names in its packaged builds and nothing to mark
  * where they end. */
 bool frame_may_be_handler(const Frame *frame);

@@ -158,15 +158,41 @@ static void cut_at(GString *text, const char *mark)
         g_string_truncate(text, found - text->str);
 }
 
+/* Microsoft's compiler names a catch block "`Card::Check'::`1'::catch$4". This gives "Card::Check".
+ */
+static char *without_funclet(const char *name)
+{
+    g_autoptr(GString) text = g_string_new(name);
+    g_string_replace(text, "`anonymous namespace'::", "", 0);
+    const char *end = *text->str == '`' ? strstr(text->str, "'::`") : NULL;
+    const char *start = text->str + strspn(text->str, "`");
+    return end && end > start ? g_strndup(start, end - start) : g_strdup(text->str);
+}
+
+/* Compilers number the closures and copies that they make, and an edit nearby renumbers them. */
+static void erase_serial_numbers(GString *plain)
+{
+    static const char *const marks[] = {"$", ">b__", ">d__", "DisplayClass", "__anon_", "|", "#"};
+    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
+        for (const char *at = plain->str; (at = strstr(at, marks[i]));) {
+            at += strlen(marks[i]);
+            if (g_ascii_isdigit(*at))
+                g_string_erase(plain, at - plain->str, (gssize)strspn(at, "0123456789_"));
+        }
+    }
+}
+
 char *name_plain(const char *name)
 {
     static const char *const clones[] = {".cold", ".isra",       ".part", ".constprop", ".lto_priv",
                                          ".llvm", ".localalias", "::$_",  ".__uniq"};
     static const char *const aliases[] = {"__GI_", "__interceptor_", "___interceptor_"};
     g_autofree char *demangled = name_demangle(name);
-    g_autofree char *untraited = without_trait(demangled);
+    g_autofree char *parent = without_funclet(demangled);
+    g_autofree char *untraited = without_trait(parent);
     GString *plain = without_brackets(untraited);
 
+    erase_serial_numbers(plain);
     for (size_t i = 0; i < G_N_ELEMENTS(clones); i++)
         cut_at(plain, clones[i]);
     for (size_t i = 0; i < G_N_ELEMENTS(aliases); i++)

@@ -19,7 +19,8 @@ static const struct {
     {"abort", SIGABRT},        {"assert", SIGABRT},     {"bus error", SIGBUS},
     {"page_error", SIGBUS},    {"instruction", SIGILL}, {"float", SIGFPE},
     {"divide", SIGFPE},        {"arithmetic", SIGFPE},  {"trap", SIGTRAP},
-    {"breakpoint", SIGTRAP},   {"AV in", SIGSEGV},
+    {"breakpoint", SIGTRAP},   {"AV in", SIGSEGV},      {"segfault", SIGSEGV},
+    {"pointer", SIGSEGV},
 };
 
 const char *signal_name(int signal)

@@ -5,7 +5,6 @@
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/print.h"
-#include "controller/store/recluster.h"
 
 typedef struct {
     ClusterState state; /* CLUSTER_STATE_COUNT for any. */
@@ -59,10 +58,9 @@ static ExitStatus clusters(Cli *cli, GError **error)
         (state_text && !cluster_state_parse(state_text, &state, error)))
         return EXIT_USAGE;
 
-    bool is_stale = false;
     g_autoptr(Store) store = cli_store(STORE_READ, error);
     g_autoptr(GPtrArray) all = store ? store_clusters(store, error) : NULL;
-    if (!all || !store_signatures_stale(store, &is_stale, error))
+    if (!all)
         return EXIT_TROUBLE;
     ClusterFilter filter = {state, arch, cli_arguments(cli)[0],
                             since ? clock_wall() - since : G_MININT64};
@@ -71,8 +69,6 @@ static ExitStatus clusters(Cli *cli, GError **error)
         if (passes(cluster, &filter))
             g_ptr_array_add(chosen, cluster);
 
-    if (is_stale)
-        log_notice("These signatures are from another version; `farm recluster` makes them again.");
     if (cli_wants_json(cli))
         print_struct_list(&cluster_summary_type, chosen);
     else

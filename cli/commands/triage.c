@@ -8,6 +8,7 @@
 #include "cli/print.h"
 #include "triage/signature/clusterer.h"
 #include "triage/signature/from_evidence.h"
+#include "triage/signature/title.h"
 
 enum {
     PATHS_SHOWN = 5
@@ -120,6 +121,26 @@ static int compare_clusters(const void *a, const void *b)
     return (int)second->failures->len - (int)first->failures->len ?: (int)(first->id - second->id);
 }
 
+static bool is_title_taken(const char *title, void *titles)
+{
+    return g_hash_table_contains(titles, title);
+}
+
+static void give_titles(const GPtrArray *clusters)
+{
+    g_autoptr(GHashTable) titles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    each_in (const FileCluster, cluster, clusters) {
+        const Signature *signature = cluster->most_detailed;
+        char *title =
+            title_make_unique(signature_title(signature), signature, is_title_taken, titles);
+        g_hash_table_add(titles, title);
+        each_in (TriagedFailure, failure, cluster->failures) {
+            failure->cluster = cluster->id;
+            failure->title = g_strdup(title);
+        }
+    }
+}
+
 /* Gives each file its cluster and title, and returns the FileClusters, the largest first. */
 static GPtrArray *cluster_files(const Triage *triage)
 {
@@ -136,11 +157,7 @@ static GPtrArray *cluster_files(const Triage *triage)
         if (clusterer_order(signature, cluster->most_detailed) < 0)
             cluster->most_detailed = signature;
     }
-    each_in (const FileCluster, cluster, clusters)
-        each_in (TriagedFailure, failure, cluster->failures) {
-            failure->cluster = cluster->id;
-            failure->title = g_strdup(signature_title(cluster->most_detailed));
-        }
+    give_titles(clusters);
     each_in (TriagedFile, file, triage->files) {
         const TriagedFailure *first = file->failures ? file->failures->pdata[0] : NULL;
         file->cluster = first ? first->cluster : 0;
@@ -153,7 +170,7 @@ static GPtrArray *cluster_files(const Triage *triage)
 static void print_file_cluster(const FileCluster *cluster, bool all)
 {
     guint count = cluster->failures->len, shown = all ? count : MIN(count, PATHS_SHOWN);
-    print_heading("%s", signature_title(cluster->most_detailed));
+    print_heading("%s", ((TriagedFailure *)cluster->failures->pdata[0])->title);
     for (guint i = 0; i < shown; i++) {
         const TriagedFailure *failure = cluster->failures->pdata[i];
         if (failure->line)

@@ -8,6 +8,7 @@
 #include "controller/report/notify.h"
 #include "controller/run/chaos_settings.h"
 #include "controller/run/local_slots.h"
+#include "controller/store/signature_upgrade.h"
 #include "triage/log/scan.h"
 #include "workers/remote/wire.h"
 
@@ -83,6 +84,7 @@ Farm *app_open_farm(const char *state, Project *project, const FarmOptions *opti
     farm->cancel = cancel;
     farm->opened = clock_wall();
     if (!(farm->store = store_open(farm->state, STORE_CREATE, error)) ||
+        !store_upgrade_signatures(farm->store, error) ||
         !(farm->activity = activity_start(farm->state, error)))
         return NULL;
     farm->scratch = activity_folder(farm->activity);

@@ -1,7 +1,9 @@
 #include "controller/store/cluster_rows.h"
 
+#include "base/hash.h"
 #include "base/list.h"
 #include "triage/signature/similarity.h"
+#include "triage/signature/title.h"
 
 Signature *rows_signature(Rows *rows, int column)
 {
@@ -38,13 +40,52 @@ int64_t cluster_save_signature(Txn *txn, const Signature *signature, ClusterId h
     return id;
 }
 
+int64_t cluster_save_evidence(Txn *txn, const Evidence *evidence)
+{
+    g_autoptr(json_t) json = evidence_to_json(evidence);
+    g_autofree char *text = json_to_text(json);
+    Hash hash = hash_bytes(text, strlen(text));
+    int64_t id = txn_int(txn, "SELECT id FROM evidence WHERE hash = ?", (const char *)hash.hex);
+    return id ? id
+              : txn_int(txn, "INSERT INTO evidence (hash, json) VALUES (?, ?) RETURNING id",
+                        (const char *)hash.hex, text);
+}
+
+typedef struct {
+    Txn *txn;
+    ClusterId cluster;
+} TitleSearch;
+
+static bool is_title_taken(const char *title, void *data)
+{
+    const TitleSearch *search = data;
+    return txn_int(
+        search->txn,
+        "SELECT 1 FROM clusters WHERE title = ? AND id != ? AND merged_into IS NULL LIMIT 1", title,
+        search->cluster);
+}
+
 void cluster_retitle(Txn *txn, ClusterId cluster)
 {
-    txn_run(txn,
-            "UPDATE clusters SET title = coalesce((SELECT json ->> 'title' FROM signatures"
-            "  WHERE cluster_id = ?1 ORDER BY home = ?1 DESC, detail DESC, id LIMIT 1), title)"
-            " WHERE id = ?1 AND NOT renamed",
-            cluster);
+    g_autoptr(Signature) best = NULL;
+    Rows *rows = txn_rows(txn,
+                          "SELECT json FROM signatures JOIN clusters c ON c.id = cluster_id"
+                          " WHERE cluster_id = ?1 AND NOT renamed"
+                          " ORDER BY home = ?1 DESC, detail DESC, signatures.id LIMIT 1",
+                          cluster);
+    while (rows_next(rows))
+        best = rows_signature(rows, 0);
+    g_autofree char *wanted = best ? g_strdup(signature_title(best)) : NULL;
+    rows =
+        txn_rows(txn, "SELECT title FROM clusters WHERE id = ? AND merged_into IS NULL", cluster);
+    bool is_listed = false;
+    for (; rows_next(rows); is_listed = true)
+        wanted = wanted ?: g_strdup(rows_text(rows, 0));
+    if (!is_listed)
+        return;
+    g_autofree char *title =
+        title_make_unique(wanted, best, is_title_taken, &(TitleSearch){txn, cluster});
+    txn_run(txn, "UPDATE clusters SET title = ?2 WHERE id = ?1 AND title != ?2", cluster, title);
 }
 
 void cluster_refresh(Txn *txn, ClusterId cluster)

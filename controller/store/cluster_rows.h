@@ -17,11 +17,15 @@ ClusterId cluster_add(Txn *txn, const char *title, Outcome outcome, Micros time)
 /* Stores SIGNATURE with HOME, in place of any that has its key. Returns its id. */
 int64_t cluster_save_signature(Txn *txn, const Signature *signature, ClusterId home);
 
+/* Stores EVIDENCE, unless the same is there. Returns its id. */
+int64_t cluster_save_evidence(Txn *txn, const Evidence *evidence);
+
 /* The cluster that HOME has been merged into, or else HOME. */
 ClusterId cluster_root(Txn *txn, ClusterId home);
 
 /* Gives CLUSTER the title of its most detailed signature, unless a person has named it. Signatures
- * that started there come before those that were merged in. */
+ * that started there come before those that were merged in. If another cluster has that title,
+ * something is added to it. */
 void cluster_retitle(Txn *txn, ClusterId cluster);
 
 /* Points every cluster and signature at the end of its chain of merges. */

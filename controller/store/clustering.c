@@ -45,8 +45,7 @@ static Placement place_new(Txn *txn, const Signature *signature, const Sighting 
         home = cluster_add(txn, signature_title(signature), sighting->outcome, sighting->time);
     placement.signature = cluster_save_signature(txn, signature, home);
     placement.cluster = cluster_root(txn, home);
-    if (!placement.is_new)
-        cluster_retitle(txn, placement.cluster);
+    cluster_retitle(txn, placement.cluster);
     return placement;
 }
 

@@ -4,6 +4,7 @@
 #include "base/list.h"
 #include "base/log.h"
 #include "controller/store/cluster_rows.h"
+#include "controller/store/signature_upgrade.h"
 #include "triage/signature/from_evidence.h"
 
 enum {
@@ -168,6 +169,8 @@ ReclusterResult *store_recluster(Store *store, Cancel *cancel, GError **error)
     g_autoptr(GString) signed_as = g_string_new("[");
     NewSignatures fresh = {signatures, numbers, signed_as, 0};
 
+    if (!store_upgrade_signatures(store, error))
+        return NULL;
     /* The slow part holds up no writer. What they add meanwhile is signed last, under the lock. */
     for (bool more = true; more;) {
         Txn *txn = txn_read(store);
@@ -181,12 +184,4 @@ ReclusterResult *store_recluster(Store *store, Cancel *cancel, GError **error)
     while (sign_batch(txn, &fresh))
         continue;
     return txn_end_with_struct(txn, &recluster_result_type, rewrite(txn, &fresh), error);
-}
-
-bool store_signatures_stale(Store *store, bool *stale, GError **error)
-{
-    Txn *txn = txn_read(store);
-    *stale =
-        txn_int(txn, "SELECT version != ? FROM signatures ORDER BY id LIMIT 1", SIGNATURE_VERSION);
-    return txn_end(txn, error);
 }

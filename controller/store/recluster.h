@@ -16,6 +16,3 @@ DECLARE_STRUCT_TYPE(ReclusterResult, recluster_result)
  * someone has edited keeps all its failures. Any other keeps its id with the most of its failures,
  * or comes to stand for the cluster that they joined. */
 ReclusterResult *store_recluster(Store *store, Cancel *cancel, GError **error);
-
-/* Sets STALE if some signature is of another version. */
-bool store_signatures_stale(Store *store, bool *stale, GError **error);

@@ -4,6 +4,7 @@
 #include "base/list.h"
 #include "base/log.h"
 #include "controller/model/cell_stats.h"
+#include "controller/store/cluster_rows.h"
 #include "controller/store/clustering.h"
 #include "controller/store/private.h"
 #include "controller/store/runs.h"
@@ -201,17 +202,6 @@ static int64_t write_job(Txn *txn, const Job *job)
     return txn_int(txn, "INSERT INTO jobs (key, json) VALUES (?, ?) RETURNING id", key, text);
 }
 
-static int64_t write_evidence(Txn *txn, const Evidence *evidence)
-{
-    g_autoptr(json_t) json = evidence_to_json(evidence);
-    g_autofree char *text = json_to_text(json);
-    Hash hash = hash_bytes(text, strlen(text));
-    int64_t id = txn_int(txn, "SELECT id FROM evidence WHERE hash = ?", (const char *)hash.hex);
-    return id ? id
-              : txn_int(txn, "INSERT INTO evidence (hash, json) VALUES (?, ?) RETURNING id",
-                        (const char *)hash.hex, text);
-}
-
 typedef struct {
     Micros since;
     int count;
@@ -271,7 +261,7 @@ static ClusterId write_failure(Txn *txn, const RunRecord *record, RunId run,
             "INSERT INTO failures (run_id, signature_id, cluster_id, case_name, evidence_id)"
             " VALUES (?, ?, ?, ?, ?)",
             run, placement.signature, placement.cluster, failure->case_name,
-            write_evidence(txn, &evidence));
+            cluster_save_evidence(txn, &evidence));
     return placement.cluster;
 }
 

@@ -17,6 +17,19 @@ test_labelled_logs_group_by_bug_in_any_order() {
     [ ! -e .farm ] || fail "triage stored something"
 }
 
+test_each_kind_of_log_gets_its_bug_and_title() {
+    local kinds=$FARM_SOURCE/tests/log_kinds path bug title
+    expect 0 farm triage --json "$kinds"/*/
+    while IFS=$'\t' read -r path bug title; do
+        jq --arg path "$kinds/$path" --arg bug "$bug" --arg wanted "${title#-}" \
+            '.[] | select(.path == $path) | . + {$bug, $wanted}' out
+    done < <(tail -n +2 "$kinds/expected.tsv") | jq -s . >labelled
+    equal "$(jq length labelled)" "$(jq length out)"
+    holds 'all(.wanted as $wanted | .title | contains($wanted))' labelled
+    holds '[map(.bug), map(.cluster), map(.title), map([.bug, .cluster])] |
+        map(unique | length) | unique | length == 1' labelled
+}
+
 test_every_container_gives_the_same_title() {
     mkdir 'my logs'
     cp "$logs/go-nil-scope/1.log" 'my logs/é.log'

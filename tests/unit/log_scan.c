@@ -52,7 +52,7 @@ static const struct {
      "System.NullReferenceException in Vm.Bind: null"},
     {"fatal error: all goroutines are asleep - deadlock!\n\nruntime stack:\nruntime.checkdead()\n"
      "\t/go/proc.go:1 +0x1\n\ngoroutine 1 [chan receive]:\nmain.drain(...)\n\t/s/m.go:4\n",
-     "fatal error in main.drain: all goroutines are asleep - deadlock!"},
+     "hang, waiting in main.drain"},
     {"panic: stale [recovered]\n\tpanic: stale\n\ngoroutine 6 [running]:\nmain.guard.func1()\n"
      "\t/s/m.go:2 +0x1\npanic({0x1, 0x2})\n\t/go/panic.go:3 +0x2\nmain.rewind(0x3)\n\t/s/m.go:4 "
      "+0x3\n",
@@ -130,7 +130,7 @@ static void shapes_get_their_titles(const void *formats)
 /* Around the scanner's buffer size, after lines and within one long line. */
 static void a_failure_is_found_at_any_offset(const void *formats)
 {
-    for (size_t offset = 110000; offset < 135000; offset += 997) {
+    for (size_t offset = 241000; offset < 266000; offset += 997) {
         for (int has_lines = 0; has_lines <= 1; has_lines++) {
             g_autoptr(GString) log = g_string_new(NULL);
             int64_t line = 1;

@@ -60,6 +60,7 @@ static bool read_core(const Examiner *examiner, Input *input, ExamineAs as,
                       Examination *examination, GError **error)
 {
     g_autoptr(Evidence) evidence = evidence_new();
+    evidence->source = g_strdup(input_name(input));
     if (!examine_core(examiner, input, evidence, error))
         return false;
     /* What the C library printed as it aborted is still in its memory. */
@@ -145,9 +146,12 @@ static bool read_log(const Examiner *examiner, Input *input, ExamineAs as, Exami
 {
     g_autoptr(Evidence) evidence = evidence_new();
     g_autoptr(GByteArray) tail = g_byte_array_new();
+    evidence->source = g_strdup(input_name(input));
+    evidence->has_failed = as == EXAMINE_FAILED_RUN;
     if (!input_scan(input, examiner->formats, evidence, tail, error))
         return false;
-    if (as == EXAMINE_ANY_FILE && evidence->findings->len)
+    const Finding *cause = evidence->findings->len ? evidence->findings->pdata[0] : NULL;
+    if (as == EXAMINE_ANY_FILE && cause && !(finding_is_general(cause) && evidence->ending == ENDING_FAILED))
         fail_run(examination, g_steal_pointer(&evidence), run_failed);
     else if (as != EXAMINE_ANY_FILE || evidence->ending == ENDING_FAILED)
         judge_log(examiner->formats, g_steal_pointer(&evidence), tail, as, examination);
@@ -181,5 +185,6 @@ Outcome examine_outcome(const Evidence *evidence, Outcome otherwise)
     const Finding *cause = evidence->findings->len ? evidence->findings->pdata[0] : NULL;
     if (cause && cause->asserted)
         return OUTCOME_ASSERT;
-    return cause || evidence->signal ? OUTCOME_CRASH : otherwise;
+    bool is_crash = cause && (!finding_is_general(cause) || finding_field(cause, "signal"));
+    return is_crash || evidence->signal ? OUTCOME_CRASH : otherwise;
 }

@@ -12,6 +12,19 @@ enum {
     UNKNOWN_LINES_LIMIT = 100000,
 };
 
+typedef enum {
+    SCOPE_ONE_RUNTIME = 1 << 0,
+    SCOPE_ANY_RUNTIME = 1 << 1, /* Printed by a shell or a debugger, say. */
+    SCOPE_GENERAL = 1 << 2,
+} FormatScope;
+
+static FormatScope scope_of(const json_t *table)
+{
+    if (!g_strcmp0(json_get_text(table, "role"), "general"))
+        return SCOPE_GENERAL;
+    return json_get_bool(table, "any_runtime") ? SCOPE_ANY_RUNTIME : SCOPE_ONE_RUNTIME;
+}
+
 static const char *const role_names[] = {"failure", "death", "stack", "hint", NULL};
 static const char *const harness_result_names[] = {"case passed", "suite passed", "step passed",
                                                    "run passed",  "step failed",  "failed",
@@ -19,14 +32,14 @@ static const char *const harness_result_names[] = {"case passed", "suite passed"
 static const char *const format_keys[] = {
     "name",         "kind",        "role",     "trigger",      "start",
     "lines",        "frames",      "patience", "text_follows", "outermost_first",
-    "from_handler", "needs_stack", NULL};
+    "from_handler", "needs_stack", "is_vague", "before",       NULL};
 
 bool log_formats_compile(const LogFormats *formats, GError **error)
 {
     each_in (LogRule, rule, formats->rules)
         if (!log_rule_compile(rule, error))
             return false;
-    return true;
+    return !formats->general || log_formats_compile(formats->general, error);
 }
 
 /* A key that holds one string or a list of them. */
@@ -57,13 +70,15 @@ static GPtrArray *add_rules(LogFormats *formats, const json_t *value)
     return rules;
 }
 
-/* Each of VALUE's strings names a group of built-in frame patterns, or else is a pattern. */
-static GPtrArray *add_frame_rules(LogFormats *formats, GHashTable *groups, const json_t *value)
+/* Each of VALUE's strings names a group of built-in patterns, or else is a pattern. FALLBACK, which
+ * may be NULL, stands in for a missing VALUE. */
+static GPtrArray *add_group_rules(LogFormats *formats, GHashTable *groups, const json_t *value,
+                                  const char *fallback)
 {
     g_autoptr(GPtrArray) names = strings_of(value);
     GPtrArray *rules = g_ptr_array_new();
-    if (!value)
-        g_ptr_array_add(names, (char *)"native");
+    if (!value && fallback)
+        g_ptr_array_add(names, (char *)fallback);
     each_in (const char, name, names) {
         GPtrArray *group = g_hash_table_lookup(groups, name);
         if (group)
@@ -161,6 +176,8 @@ static bool check_formats(const json_t *tables, GError **error)
 static void format_free(LogFormat *format)
 {
     g_ptr_array_unref(format->start);
+    g_ptr_array_unref(format->before);
+    g_ptr_array_unref(format->places);
     g_ptr_array_unref(format->lines);
     g_ptr_array_unref(format->frames);
     g_free(format);
@@ -186,17 +203,24 @@ static void add_formats(LogFormats *formats, GHashTable *frame_groups, const jso
         *format = (LogFormat){
             .name = json_get_text(table, "name"),
             .kind = json_get_text(table, "kind"),
-            .role = text_index(json_get_text(table, "role") ?: "failure", role_names,
-                               LOG_ROLE_HINT + 1),
+            .role = scope_of(table) == SCOPE_GENERAL
+                        ? LOG_ROLE_GENERAL
+                        : (LogRole)text_index(json_get_text(table, "role") ?: "failure", role_names,
+                                              LOG_ROLE_HINT + 1),
             .bit = add_triggers(formats, table, SCAN_FAILURES),
             .start = add_rules(formats, json_object_get(table, "start")),
-            .lines = add_rules(formats, json_object_get(table, "lines")),
-            .frames = add_frame_rules(formats, frame_groups, json_object_get(table, "frames")),
+            .before = add_rules(formats, json_object_get(table, "before")),
+            .places =
+                add_group_rules(formats, frame_groups, json_object_get(table, "places"), NULL),
+            .lines = add_group_rules(formats, frame_groups, json_object_get(table, "lines"), NULL),
+            .frames =
+                add_group_rules(formats, frame_groups, json_object_get(table, "frames"), "native"),
             .most_unknown_lines = json_get_int(table, "patience") ?: DEFAULT_UNKNOWN_LINES,
             .text_follows = json_get_bool(table, "text_follows"),
             .outermost_first = json_get_bool(table, "outermost_first"),
             .from_handler = json_get_bool(table, "from_handler"),
             .needs_stack = json_get_bool(table, "needs_stack"),
+            .is_vague = json_get_bool(table, "is_vague"),
         };
         g_ptr_array_add(formats->formats, format);
         formats->every_line |= !format->bit;
@@ -233,29 +257,80 @@ static void add_harness_patterns(LogFormats *formats)
     }
 }
 
-LogFormats *log_formats_new(const json_t *extra, GError **error)
+/* The tables of all the data files, joined in the order of the files' names. */
+static json_t *read_built_in(GError **error)
 {
-    if (!check_formats(extra, error))
-        return NULL;
-    const Resource *file = resources_find("triage/data/formats.toml");
-    g_autoptr(Toml) document = toml_parse(file->path, file->data, file->size, error);
-    if (!document)
-        return NULL;
+    g_autoptr(json_t) all = json_pack("{s[] s[] s[]}", "format", "frame", "verdict");
+    g_autoptr(GPtrArray) files = resources_under("triage/data/formats/");
+    each_in (const Resource, file, files) {
+        g_autoptr(Toml) document = toml_parse(file->path, file->data, file->size, error);
+        if (!document)
+            return NULL;
+        g_autoptr(json_t) json = toml_to_json(document);
+        const char *key;
+        json_t *tables;
+        json_object_foreach (json, key, tables)
+            json_array_extend(json_object_get(all, key), tables);
+    }
+    return g_steal_pointer(&all);
+}
 
+/* SCOPES is the set of FormatScopes to take from BUILT_IN. */
+static LogFormats *build_table(json_t *built_in, const json_t *extra, unsigned scopes)
+{
     LogFormats *formats = g_new(LogFormats, 1);
     *formats = (LogFormats){
         .formats = list_new(format_free),
         .harness_patterns = list_new(harness_pattern_free),
         .triggers = {triggers_new(), triggers_new(), triggers_new()},
         .rules = list_new(log_rule_free),
-        .built_in = toml_to_json(document),
+        .built_in = json_incref(built_in),
         .extra = json_deep_copy(extra),
     };
+    g_autoptr(json_t) chosen = json_array();
+    g_autoptr(json_t) hints = json_array(); /* Their patterns are loose, so they go last. */
+    size_t i;
+    json_t *table;
+    json_array_foreach (json_object_get(built_in, "format"), i, table)
+        if (scope_of(table) & scopes)
+            json_array_append(g_strcmp0(json_get_text(table, "role"), "hint") ? chosen : hints,
+                              table);
+    json_array_extend(chosen, hints);
     g_autoptr(GHashTable) frame_groups = read_frame_groups(formats);
     add_formats(formats, frame_groups, formats->extra);
-    add_formats(formats, frame_groups, json_object_get(formats->built_in, "format"));
+    add_formats(formats, frame_groups, chosen);
     add_harness_patterns(formats);
     return formats;
+}
+
+static LogFormats *build_tables(const json_t *extra, unsigned scopes, GError **error)
+{
+    g_autoptr(json_t) built_in = read_built_in(error);
+    if (!built_in)
+        return NULL;
+    LogFormats *formats = build_table(built_in, extra, scopes);
+    formats->general = build_table(built_in, NULL, SCOPE_ANY_RUNTIME | SCOPE_GENERAL);
+    return formats;
+}
+
+LogFormats *log_formats_new(const json_t *extra, GError **error)
+{
+    return check_formats(extra, error)
+               ? build_tables(extra, SCOPE_ONE_RUNTIME | SCOPE_ANY_RUNTIME, error)
+               : NULL;
+}
+
+LogFormats *log_formats_new_without_runtimes(GError **error)
+{
+    return build_tables(NULL, SCOPE_ANY_RUNTIME, error);
+}
+
+bool log_formats_has(const LogFormats *formats, const char *name)
+{
+    each_in (const LogFormat, format, formats->formats)
+        if (g_str_equal(format->name, name))
+            return true;
+    return false;
 }
 
 void log_formats_free(LogFormats *formats)
@@ -267,6 +342,7 @@ void log_formats_free(LogFormats *formats)
     g_ptr_array_unref(formats->rules);
     for (ScanLevel level = 0; level < SCAN_LEVEL_COUNT; level++)
         triggers_free(formats->triggers[level]);
+    log_formats_free(formats->general);
     json_decref(formats->built_in);
     json_decref(formats->extra);
     g_free(formats);

@@ -11,6 +11,7 @@ typedef enum {
     LOG_ROLE_DEATH, /* Says how the process ended, so it belongs to the report before it, if any. */
     LOG_ROLE_STACK, /* A stack with no heading: the same, but alone it is only a hint. */
     LOG_ROLE_HINT,  /* Passing runs print it too. */
+    LOG_ROLE_GENERAL, /* One of the general reader's shapes: see general.h. */
 } LogRole;
 
 typedef struct {
@@ -19,6 +20,8 @@ typedef struct {
     LogRole role;
     uint64_t bit;           /* Set in LogLine.trigger_bits by its triggers. 0 if it has none. */
     GPtrArray *start;       /* LogRule */
+    GPtrArray *before;      /* LogRule: for the line before the first. */
+    GPtrArray *places;      /* LogRule: cut out of the first line, wherever they stand in it. */
     GPtrArray *lines;       /* LogRule */
     GPtrArray *frames;      /* LogRule */
     int most_unknown_lines; /* In a row, before a report ends: the key `patience`. */
@@ -26,6 +29,7 @@ typedef struct {
     bool outermost_first;
     bool from_handler;
     bool needs_stack;
+    bool is_vague;
 } LogFormat;
 
 /* What a line from a test harness says. Each kind of pass excuses more than the one before: see
@@ -57,7 +61,8 @@ typedef enum {
 } ScanLevel;
 
 /* Immutable, and safe to share between threads. Only triage/log/ reads its members. */
-typedef struct {
+typedef struct LogFormats LogFormats;
+struct LogFormats {
     GPtrArray *formats;          /* LogFormat */
     GPtrArray *harness_patterns; /* HarnessPattern */
     Triggers *triggers[SCAN_LEVEL_COUNT];
@@ -67,15 +72,23 @@ typedef struct {
     uint64_t decisive_bits;
     bool every_line;  /* Some format has no trigger. */
     GPtrArray *rules; /* Owns every LogRule. */
+    /* The general reader's shapes, with the formats that belong to no one runtime, such as gdb's.
+     * NULL in that table itself. */
+    LogFormats *general;
     /* These are kept only because they own the strings above. */
     json_t *built_in;
     json_t *extra;
-} LogFormats;
+};
 
 /* The built-in formats after the user's: EXTRA is farm.toml's [[format]] tables, or NULL. */
 LogFormats *log_formats_new(const json_t *extra, GError **error);
+/* Knows no runtime's format, and so leaves every failure to the general reader. For measuring it.
+ */
+LogFormats *log_formats_new_without_runtimes(GError **error);
 void log_formats_free(LogFormats *formats);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LogFormats, log_formats_free)
+
+bool log_formats_has(const LogFormats *formats, const char *name);
 
 /* Compiles every pattern now. Otherwise each is compiled when a log first needs it. */
 bool log_formats_compile(const LogFormats *formats, GError **error);

@@ -93,6 +93,12 @@ static void choose_scan_level(LogParser *parser)
                     candidate->excused_by == HARNESS_CASE_PASSED ? SCAN_CASES : SCAN_PASSES);
 }
 
+bool log_parser_sees_failure(const LogParser *parser)
+{
+    return parser->summary.ends_in_failure ||
+           (parser->current && parser->current->role == LOG_ROLE_DEATH);
+}
+
 void log_parser_near_end(LogParser *parser)
 {
     parser->is_near_end = true;
@@ -229,7 +235,8 @@ static void open_report(LogParser *parser, const LogFormat *format, const LogLin
     parser->current = g_new(Candidate, 1);
     *parser->current = (Candidate){
         .report = log_report_new(format, line, found),
-        .excused_by = is_hint ? HARNESS_CASE_PASSED : HARNESS_SUITE_PASSED,
+        .excused_by = is_hint || format->role == LOG_ROLE_GENERAL ? HARNESS_CASE_PASSED
+                                                                  : HARNESS_SUITE_PASSED,
         .state = line->number <= parser->expected_until ? REPORT_EXPECTED : REPORT_OPEN,
         .role = format->role,
         .is_hint = is_hint,

@@ -15,6 +15,9 @@ bool log_parser_wants_line(const LogParser *parser, int64_t number);
 
 void log_parser_read(LogParser *parser, const LogLine *line);
 
+/* Whether the harness's latest word is of a failure, or the latest report is of a death. */
+bool log_parser_sees_failure(const LogParser *parser);
+
 /* Says that the log's last lines are coming. From here on, every harness result is searched for. */
 void log_parser_near_end(LogParser *parser);
 

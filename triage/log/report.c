@@ -13,6 +13,7 @@ enum {
     MOST_FRAMES = 256,
     MOST_STACKS = 64,
     MOST_UNKNOWN_LINES = 6,
+    MOST_PLACES = 3,
     MOST_SHAPES = 256,
     LONGEST_PREFIX = 256,
     LONGEST_TEXT = 2048,
@@ -251,7 +252,8 @@ static char *choose_message(LogReport *report)
         guint shape = log_text_shape(unknown), alike = 0;
         for (guint i = 0; i < report->shapes->len; i++)
             alike += g_array_index(report->shapes, guint, i) == shape;
-        if (alike <= 1 && *unknown != '[' && *unknown != '{')
+        if (alike <= 1 && g_ascii_isalnum(unknown[strspn(unknown, "-=*_ `'\"(<!./:&")]) &&
+            *unknown != '[' && *unknown != '{')
             return g_strdup(unknown);
     }
     return NULL;
@@ -272,6 +274,30 @@ static void begin(LogReport *report, const LogFormat *format, const char *line,
         log_report_read(report, line, number, false);
 }
 
+/* Takes the places out of LINE, so that they are no part of the message that `start` then finds. */
+static void read_without_places(LogReport *report, const char *line)
+{
+    g_autoptr(GString) rest = g_string_new(line);
+    LogMatch found;
+    for (int i = 0;
+         i < MOST_PLACES && log_rules_match(report->first_format->places, rest->str, &found); i++) {
+        keep_captures(report, &found);
+        g_string_erase(rest, found.match.groups[0].start - rest->str,
+                       (gssize)found.match.groups[0].size);
+    }
+    if (log_rules_match(report->first_format->start, rest->str, &found))
+        keep_captures(report, &found);
+}
+
+static void read_line_before(LogReport *report, const LogLine *line)
+{
+    g_autofree char *before = g_strchomp(g_strndup(line->before, line->before_size));
+    const char *newline = strrchr(before, '\n');
+    LogMatch found;
+    if (log_rules_match(report->first_format->before, newline ? newline + 1 : before, &found))
+        keep_captures(report, &found);
+}
+
 LogReport *log_report_new(const LogFormat *format, const LogLine *line, const LogMatch *first)
 {
     LogReport *report = g_new0(LogReport, 1);
@@ -281,7 +307,12 @@ LogReport *log_report_new(const LogFormat *format, const LogLine *line, const Lo
     report->buffered_frames = g_string_new(NULL);
     report->unknown_lines = list_new(g_free);
     report->shapes = g_array_new(false, false, sizeof(guint));
-    keep_captures(report, first);
+    if (format->places->len)
+        read_without_places(report, line->text);
+    else
+        keep_captures(report, first);
+    if (format->before->len)
+        read_line_before(report, line);
     begin(report, format, line->text, first, line->number);
     if (format->text_follows) {
         report->before = g_strndup(line->before, line->before_size);
@@ -317,8 +348,9 @@ bool log_report_continue(LogReport *report, const LogFormat *format, const char 
 {
     /* A failed check ends in an abort or a trap, so a fault after one is a failure of its own. */
     g_autofree char *signal = log_match_text(first, CAPTURE_SIGNAL);
+    LogRole role = report->first_format->role;
     bool was_signal =
-        report->captures[CAPTURE_SIGNAL] || report->first_format->role != LOG_ROLE_FAILURE;
+        report->captures[CAPTURE_SIGNAL] || (role != LOG_ROLE_FAILURE && role != LOG_ROLE_GENERAL);
     if (!was_signal && signal && signal_is_fault(signal_parse(signal)) && format->lines->len)
         return false;
     if (report->first_format->role == LOG_ROLE_HINT && !report->captures[CAPTURE_EXPRESSION])
@@ -390,7 +422,7 @@ static void normalize_captures(LogReport *report)
     char **captures = report->captures;
     if (!captures[CAPTURE_KIND])
         captures[CAPTURE_KIND] = g_strdup(report->first_format->kind);
-    if (!captures[CAPTURE_MESSAGE] && !captures[CAPTURE_EXPRESSION])
+    if (!captures[CAPTURE_MESSAGE] && !captures[CAPTURE_EXPRESSION] && captures[CAPTURE_KIND])
         captures[CAPTURE_MESSAGE] = choose_message(report);
     if (captures[CAPTURE_EXPRESSION] && captures[CAPTURE_MESSAGE] && !captures[CAPTURE_DETAIL])
         captures[CAPTURE_DETAIL] = g_steal_pointer(&captures[CAPTURE_MESSAGE]);
@@ -414,6 +446,8 @@ Finding *log_report_finish(LogReport *report)
     move_stacks(report, finding);
     finding->format = g_strdup(report->first_format->name);
     finding->log_line = report->line_in_file;
+    if (report->first_format->is_vague)
+        g_hash_table_insert(finding->fields, g_strdup("vague"), g_strdup("true"));
     finding->asserted = captures[CAPTURE_EXPRESSION] != NULL;
     finding->message = g_strdup(captures[CAPTURE_EXPRESSION] ?: captures[CAPTURE_MESSAGE]
                                 ?: captures[CAPTURE_KIND] ?: captures[CAPTURE_SIGNAL] ?: "");

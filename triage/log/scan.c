@@ -1,20 +1,35 @@
 /* Nearly all of a log is of no interest, so it is not even split into lines: the buffer is searched
  * for the formats' literal triggers, and only a line that holds one, or that follows the start of
- * a report, goes on to the patterns. */
+ * a report, goes on to the patterns.
+ *
+ * The general reader's words are too common to search a whole log for. So if no format fits, the
+ * text around the first sign of failure, and then the log's end, is scanned again for them. */
 #include "triage/log/scan.h"
 
+#include "base/list.h"
+#include "triage/log/general.h"
 #include "triage/log/parser.h"
 #include "triage/log/text.h"
 
 enum {
-    BUFFER_SIZE = 128 * 1024,
-    CONTEXT = 2048,           /* Bytes kept from before the next line. */
+    BUFFER_SIZE = 256 * 1024,
+    LOOK_BACK = 48 * 1024,    /* Bytes kept from before the next line, for the general reader. */
+    CONTEXT = 2048,           /* How many of them a report looks at. */
     LONGEST_LINE = 16 * 1024, /* Of a longer one, the patterns see this much around each trigger. */
     LEAD = 1024,              /* How much of that lies before the trigger. */
     TAIL = LONGEST_LINE,      /* The end of a log, in which its harness's conclusion is sought. */
 };
 
+/* A part of the log, for the general reader. */
+typedef struct {
+    GBytes *text;
+    int64_t first_line;
+    int64_t failure_line;
+} Excerpt;
+
 struct LogScan {
+    const LogFormats *formats;
+    Excerpt at_failure; /* Its text is NULL until the log shows a failure. */
     Evidence *evidence;
     LogParser *parser;
     EscapeState escape;
@@ -30,6 +45,7 @@ LogScan *log_scan_new(const LogFormats *formats, Evidence *evidence)
 {
     LogScan *scan = g_malloc(sizeof *scan);
     memset(scan, 0, offsetof(LogScan, line));
+    scan->formats = formats;
     scan->evidence = evidence;
     scan->parser = log_parser_new(formats);
     scan->number = 1;
@@ -51,16 +67,30 @@ static void move_to(LogScan *scan, const char *place)
     scan->next = place - scan->buffer;
 }
 
+/* The text on both sides of the next line. */
+static Excerpt excerpt_here(const LogScan *scan)
+{
+    const char *next = scan->buffer + scan->next, *start = next - MIN(scan->next, LOOK_BACK);
+    size_t size = next - start + MIN(scan->size - scan->next, TAIL);
+    Excerpt excerpt = {g_bytes_new(start, size), scan->number, scan->number};
+    for (const char *at = start; (at = memchr(at, '\n', next - at)); at++)
+        excerpt.first_line--;
+    return excerpt;
+}
+
 /* TEXT is SIZE bytes, and has room for a newline and the triggers' padding. */
 static void parse_line(LogScan *scan, LogLine *line, char *text, size_t size)
 {
     while (size && g_ascii_isspace(text[size - 1]))
         size--;
+    size = log_text_strip_labels(text, size);
     memset(text + size, '\n', 1 + TRIGGER_PADDING);
     line->trigger_bits = triggers_bits(log_parser_triggers(scan->parser), text, text + size + 1);
     text[size] = '\0';
     line->text = text;
     log_parser_read(scan->parser, line);
+    if (line->trigger_bits && !scan->at_failure.text && log_parser_sees_failure(scan->parser))
+        scan->at_failure = excerpt_here(scan);
 }
 
 static void read_line(LogScan *scan, const char *start, const char *end)
@@ -133,7 +163,7 @@ static void read_up_to(LogScan *scan, const char *stop)
 static void drain(LogScan *scan)
 {
     read_up_to(scan, scan->buffer + scan->size - TAIL);
-    size_t dropped = scan->next - MIN(scan->next, CONTEXT);
+    size_t dropped = scan->next - MIN(scan->next, LOOK_BACK);
     memmove(scan->buffer, scan->buffer + dropped, scan->size - dropped);
     scan->size -= dropped;
     scan->next -= dropped;
@@ -155,6 +185,33 @@ void log_scan_feed(LogScan *scan, const void *bytes, size_t size)
     }
 }
 
+static bool read_generally(const LogScan *scan, const Excerpt *excerpt, bool has_failed)
+{
+    g_autoptr(Evidence) found = evidence_new();
+    size_t size = 0;
+    const char *text = g_bytes_get_data(excerpt->text, &size);
+    log_scan_bytes(scan->formats->general, text, size, found);
+    each_in (Finding, finding, found->findings)
+        finding->log_line += excerpt->first_line - 1;
+    return general_choose_cause(
+        &(GeneralReading){found->findings, excerpt->failure_line, has_failed}, scan->evidence);
+}
+
+/* A log with no verdict may have been cut off by its process's death, so it is read too. */
+static void fall_back_on_general_reader(const LogScan *scan)
+{
+    const Evidence *evidence = scan->evidence;
+    bool has_failed =
+        evidence->has_failed || evidence->ending == ENDING_FAILED || evidence->findings->len;
+    if (!general_is_needed(evidence->findings) || (!has_failed && evidence->ending != ENDING_OPEN))
+        return;
+    if (has_failed && scan->at_failure.text && read_generally(scan, &scan->at_failure, true))
+        return;
+    Excerpt end = excerpt_here(scan);
+    read_generally(scan, &end, has_failed);
+    g_bytes_unref(end.text);
+}
+
 void log_scan_finish(LogScan *scan)
 {
     scan->buffer[scan->size++] = '\n';
@@ -163,6 +220,9 @@ void log_scan_finish(LogScan *scan)
     log_parser_near_end(scan->parser);
     read_up_to(scan, scan->buffer + scan->size);
     log_parser_finish(scan->parser, scan->number + scan->pieces - 1, scan->evidence);
+    if (scan->formats->general)
+        fall_back_on_general_reader(scan);
+    g_bytes_unref(scan->at_failure.text);
     g_free(scan);
 }
 

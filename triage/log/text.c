@@ -6,7 +6,8 @@
 #include "base/pattern.h"
 
 enum {
-    ESCAPE = 0x1b
+    ESCAPE = 0x1b,
+    LONGEST_STAMP = 48,
 };
 
 static EscapeState after_byte(EscapeState state, char byte)
@@ -15,7 +16,7 @@ static EscapeState after_byte(EscapeState state, char byte)
     case ESCAPE_BEGUN:
         if (byte == '[' || byte == '(')
             return ESCAPE_CONTROL;
-        return byte == ']' ? ESCAPE_STRING : ESCAPE_NONE;
+        return byte == ']' || byte == '_' ? ESCAPE_STRING : ESCAPE_NONE;
     case ESCAPE_CONTROL:
         return byte >= ' ' && byte < '@' ? ESCAPE_CONTROL : ESCAPE_NONE;
     case ESCAPE_STRING:
@@ -71,11 +72,35 @@ size_t log_text_bom_size(const char *line)
     return !strncmp(line, "\xff\xfe", 2) || !strncmp(line, "\xfe\xff", 2) ? 2 : 0;
 }
 
-char *log_text_unwrap(const char *line)
+/* A Windows path such as src\native has \n too, and so may an assert's expression. So there must be
+ * two that come before what starts a line: an indent, a capital or another escape. */
+static bool has_escaped_lines(const char *line)
+{
+    int count = 0;
+    for (const char *at = line; count < 2 && (at = strchr(at, '\\')); at++)
+        count += at[1] == 'n' && (strchr(" \\#", at[2]) || g_ascii_isupper(at[2]));
+    return count == 2;
+}
+
+static char *unescape_lines(const char *line)
+{
+    const char *drive = strstr(line, ":\\");
+    bool has_paths = drive && !strchr("\\nr", drive[2]);
+    GString *lines = g_string_new(NULL);
+    for (const char *at = line; *at; at++) {
+        static const char escapes[] = "nrt\\\"", meanings[] = "\n\r\t\\\"";
+        const char *escape = at[0] == '\\' && at[1] ? strchr(escapes, at[1]) : NULL;
+        if (escape && !(has_paths && g_ascii_islower(at[2])))
+            g_string_append_c(lines, meanings[escape - escapes]), at++;
+        else
+            g_string_append_c(lines, *at);
+    }
+    return g_string_free(lines, false);
+}
+
+static char *unwrap_json(const char *line)
 {
     static const char *const keys[] = {"log", "Output", "MESSAGE", "message", "msg", "text"};
-    if (line[0] != '{' || line[1] != '"')
-        return NULL;
     g_autoptr(json_t) record = json_parse(line, strlen(line), NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
         const char *text = json_get_text(record, keys[i]);
@@ -86,6 +111,45 @@ char *log_text_unwrap(const char *line)
         return clean;
     }
     return NULL;
+}
+
+char *log_text_unwrap(const char *line)
+{
+    char *inner = line[0] == '{' && line[1] == '"' ? unwrap_json(line) : NULL;
+    return inner ?: has_escaped_lines(line) ? unescape_lines(line) : NULL;
+}
+
+/* After "[10:04:07]W: [Step 3/4] ". */
+static const char *skip_teamcity_step(const char *line)
+{
+    const char *step = strstr(line, "[Step ");
+    if (!step || step - line > LONGEST_STAMP)
+        return line;
+    const char *end = step + strlen("[Step ");
+    end += strspn(end, "0123456789/");
+    return *end == ']' ? end + 1 + (end[1] == ' ') : line;
+}
+
+/* Of a line such as "a.targets(12,5): error : TEXT [/src/app.csproj]", leaves the text. */
+static const char *cut_msbuild_labels(const char *line, const char **end)
+{
+    const char *project = *end > line && (*end)[-1] == ']' ? g_strrstr(line, " [") : NULL;
+    if (!project || !(strstr(project, "proj]") || strstr(project, "proj::")))
+        return line;
+    *end = project;
+    const char *label = strstr(line, ": error ") ?: strstr(line, ": warning ");
+    const char *text = label ? strstr(label + 1, ": ") : NULL;
+    return text && text + 2 <= project ? text + 2 : line;
+}
+
+size_t log_text_strip_labels(char *line, size_t size)
+{
+    if (!memchr(line, '[', size))
+        return size;
+    line[size] = '\0';
+    const char *end = line + size, *start = cut_msbuild_labels(skip_teamcity_step(line), &end);
+    memmove(line, start, end - start);
+    return end - start;
 }
 
 static void *compile_timestamp(void *unused G_GNUC_UNUSED)

@@ -22,12 +22,17 @@ size_t log_text_plain_spaces(char *text, size_t size);
 /* The length of the byte order mark at LINE, or 0. Logs that were joined have one each. */
 size_t log_text_bom_size(const char *line);
 
-/* The program's own line, if LINE is a JSON record around one; otherwise NULL. */
+/* The program's own lines, if LINE is a JSON record around them, or has them joined by the two
+ * characters \n. Otherwise NULL. */
 char *log_text_unwrap(const char *line);
 
 /* The SIZE bytes at LOG as their program printed them: cleaned, unwrapped, without timestamps or
  * trailing blanks, and with an LF after every line. */
 GString *log_text_plain(const char *log, size_t size);
+
+/* Removes, in place, what TeamCity and MSBuild add to some of a program's lines but not to others.
+ * Returns the new size. */
+size_t log_text_strip_labels(char *line, size_t size);
 
 /* LINE without its prefix, such as a CI system's timestamp. SAMPLE is the prefix of the report's
  * first line; times and counters may differ from it. */

@@ -6,6 +6,7 @@
 
 #include "base/list.h"
 #include "triage/name.h"
+#include "triage/signature/message.h"
 #include "triage/signature/similarity.h"
 
 enum {
@@ -78,10 +79,12 @@ static GPtrArray *labels_of(const Signature *signature, bool is_search)
 
     bool has_no_location = labels->len == 0;
     add_label(labels, signature->expression, has_no_location || first > 0, is_search);
-    if (!signature->expression) {
-        add_label(labels, signature->file, has_no_location, is_search);
+    add_label(labels, signature->file, has_no_location, is_search);
+    if (!signature->expression)
         add_label(labels, signature->message ?: signature->kind, has_no_location, is_search);
-    }
+    const char *text = signature->expression ?: signature->message;
+    g_autofree char *stem = text && has_no_location ? g_strndup(text, MESSAGE_STEM) : NULL;
+    add_label(labels, stem, true, is_search);
     return labels;
 }
 

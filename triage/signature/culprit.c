@@ -81,17 +81,24 @@ static guint first_own_frame(const SignatureDraft *draft, const TrimmedStack *st
     return hidden && stack->frames->len > ABORT_FRAMES ? ABORT_FRAMES : 0;
 }
 
-static void set_unnamed_code(SignatureDraft *draft, const TrimmedStack *stack)
+/* False if TOP lacks either. */
+static bool set_module_and_offset(UnnamedCode *code, const Frame *top)
 {
-    guint first = first_own_frame(draft, stack);
-    const Frame *top = ((TrimmedFrame *)stack->frames->pdata[first])->frame;
-    UnnamedCode *code = &draft->signature->unnamed_code;
     if (!top->module || !(top->offset || top->symbol_offset))
-        return;
+        return false;
     code->module = g_ascii_strdown(path_last(top->module), -1);
     if (g_str_has_suffix(code->module, ".dll"))
         code->module[strlen(code->module) - strlen(".dll")] = '\0';
     code->offset = top->offset ?: top->symbol_offset;
+    return true;
+}
+
+static void set_unnamed_code(SignatureDraft *draft, const TrimmedStack *stack)
+{
+    guint first = first_own_frame(draft, stack);
+    UnnamedCode *code = &draft->signature->unnamed_code;
+    if (!set_module_and_offset(code, ((TrimmedFrame *)stack->frames->pdata[first])->frame))
+        return;
     if (stack->frames->len > first + 1)
         code->caller_offset =
             ((TrimmedFrame *)stack->frames->pdata[first + 1])->frame->symbol_offset;
@@ -132,17 +139,39 @@ void culprit_from_log(SignatureDraft *draft, const TrimmedStack *stack)
         add_frame(signature, caller->name, 0);
 }
 
+/* It all happened in a library. A language's own may be the very runtime under test. The C
+ * library's says little, so it is noted only for a fault. */
+static void culprit_from_library(SignatureDraft *draft, const TrimmedStack *stack)
+{
+    Signature *signature = draft->signature;
+    signature->frames_to_match = 2;
+    each_in (const TrimmedFrame, trimmed, stack->library)
+        if (trimmed->name && (strpbrk(trimmed->name, ".:") || frame_is_managed(trimmed->frame)))
+            add_frame(signature, trimmed->name, 0);
+    if (signature->frames->len || !stack->library->len || stack->aborted ||
+        !g_str_equal(signature->kind, SIGNATURE_KIND_FAULT))
+        return;
+    const TrimmedFrame *top = stack->library->pdata[0];
+    if (top->name)
+        add_frame(signature, top->name, 0);
+    else
+        set_module_and_offset(&signature->unnamed_code, top->frame);
+    draft->is_shared_code = true;
+}
+
+/* Whether the first frame with a name is in another module than TOP, which has an offset to go by.
+ * An interpreter's loop, say, calls every extension, and so tells nothing of which one failed. */
+static bool is_named_elsewhere(const Frame *top, const TrimmedFrame *named)
+{
+    return named && top->offset && top->module && named->frame->module &&
+           !g_str_equal(top->module, named->frame->module);
+}
+
 void culprit_from_stack(SignatureDraft *draft, const TrimmedStack *stack)
 {
     Signature *signature = draft->signature;
     if (!stack->frames->len) {
-        /* It all happened in a standard library, which may be the very runtime under test. */
-        each_in (const char, name, stack->skipped)
-            if (name_is_fatal(name) || g_str_equal(name, "runtime.sigpanic"))
-                g_ptr_array_set_size(signature->frames, signature->own_frames = 0);
-            else if (strpbrk(name, ".:") && !name_is_reporter(name))
-                add_frame(signature, name, 0);
-        signature->frames_to_match = 2;
+        culprit_from_library(draft, stack);
         return;
     }
     const TrimmedFrame *top = stack->frames->pdata[0];
@@ -150,7 +179,8 @@ void culprit_from_stack(SignatureDraft *draft, const TrimmedStack *stack)
     guint unnamed = signature_first_named(signature);
     const TrimmedFrame *culprit = trimmed_stack_culprit(stack);
     bool only_test_code = unnamed && culprit && (culprit->is_test || name_is_main(culprit->name));
-    if (unnamed == signature->frames->len || unnamed > MOST_UNNAMED || only_test_code) {
+    if (unnamed == signature->frames->len || unnamed > MOST_UNNAMED || only_test_code ||
+        is_named_elsewhere(top->frame, culprit)) {
         g_ptr_array_set_size(signature->frames, signature->own_frames = 0);
         if (!signature->expression)
             set_unnamed_code(draft, stack);
@@ -227,8 +257,8 @@ void culprit_from_hang(SignatureDraft *draft)
     };
     Signature *signature = draft->signature;
     StuckKind how;
-    g_autoptr(GPtrArray) suspects =
-        hang_find_stuck_threads(primary_hang_threads(draft->evidence), &how);
+    g_autoptr(GPtrArray) threads = primary_hang_threads(draft->evidence);
+    g_autoptr(GPtrArray) suspects = hang_find_stuck_threads(threads, &how);
     signature->kind = g_strdup(SIGNATURE_KIND_HANG);
     draft->label = labels[how];
     signature->peers_vary = how == STUCK_LOCKING;

@@ -7,6 +7,7 @@ typedef struct {
     const Evidence *evidence;
     const Finding *cause; /* NULL if the log reported no failure. */
     Signature *signature;
-    const char *label; /* The kind, as the title gives it. */
-    const char *quote; /* The failure's message, as the title gives it. */
+    const char *label;   /* The kind, as the title gives it. */
+    const char *quote;   /* The failure's message, as the title gives it. */
+    bool is_shared_code; /* It failed where many bugs do, as in memcpy() with no caller known. */
 } SignatureDraft;

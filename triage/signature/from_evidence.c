@@ -34,7 +34,9 @@ static void describe_signal(SignatureDraft *draft, const TrimmedStack *stack)
 static bool says_overflow(const Finding *cause)
 {
     const char *kind = finding_field(cause, "kind") ?: "";
-    return name_listed(kind, "*StackOverflow* RecursionError stack-overflow") ||
+    return name_listed(
+               kind,
+               "*StackOverflow* RecursionError stack-overflow SystemStackError Stack_overflow") ||
            !g_ascii_strcasecmp(kind, SIGNATURE_KIND_OVERFLOW) ||
            g_str_equal(cause->message, SIGNATURE_KIND_OVERFLOW) ||
            (g_str_equal(cause->format, "rust") && g_str_equal(cause->message, "stack")) ||
@@ -125,7 +127,9 @@ static void describe_crash(SignatureDraft *draft)
         culprit_from_other_stacks(draft);
     if (draft->signature->peers->len)
         return;
-    if (cause && cause->function)
+    /* A check in a library fails because of what its caller did. */
+    bool has_caller = stack && trimmed_stack_culprit(stack);
+    if (cause && cause->function && !(has_caller && frame_is_system(&(Frame){0}, cause->function)))
         culprit_from_log(draft, stack);
     else if (stack)
         culprit_from_stack(draft, stack);
@@ -151,24 +155,30 @@ static void describe_reason(SignatureDraft *draft)
     }
 }
 
-/* A failure with no culprit and no message can be told from others only by its test. A failed
- * case is always told by its name. */
-static void set_test(SignatureDraft *draft, bool is_reason)
+/* Whether what is known of the failure would fit many bugs. */
+static bool is_vague(const SignatureDraft *draft)
 {
-    Signature *signature = draft->signature;
-    if (draft->evidence->suite && draft->evidence->test) {
-        signature->test = g_strdup(draft->evidence->test);
-        signature->suite = g_strdup(draft->evidence->suite);
-        return;
-    }
+    const Signature *signature = draft->signature;
+    if (draft->is_shared_code)
+        return true;
     if (signature->frames->len || signature->peers->len || signature->unnamed_code.module ||
-        (!is_reason && (signature->expression || signature->message || signature->file)))
-        return;
-    const char *command = finding_field(draft->cause, "program");
+        signature->file)
+        return false;
+    if (!draft->cause || finding_field(draft->cause, "vague"))
+        return true;
+    return !signature->message &&
+           (!signature->expression || message_is_empty_check(signature->expression));
+}
+
+/* A vague failure can be told from others only by its test. A failed case is always told by its name. */
+static void set_test(SignatureDraft *draft)
+{
+    const Evidence *evidence = draft->evidence;
+    const Finding *first = evidence->findings->len ? evidence->findings->pdata[0] : NULL;
+    const char *command = finding_field(first, "program");
     const char *last_word = command ? strrchr(command, ' ') ?: command : NULL;
-    signature->test = g_strdup(draft->evidence->test ?: last_word ? path_last(last_word) : NULL);
-    if (signature->test)
-        g_strstrip(signature->test);
+    const char *test = evidence->test ?: last_word ? path_last(last_word) : evidence->source;
+    draft->signature->test = test ? g_strstrip(g_strdup(test)) : NULL;
 }
 
 Signature *signature_new(const Evidence *evidence)
@@ -179,6 +189,7 @@ Signature *signature_new(const Evidence *evidence)
     if (!hung && !crashed && !evidence->reason)
         return NULL;
 
+    bool is_own_case = evidence->suite && evidence->test;
     draft.signature = signature_alloc();
     if (hung)
         culprit_from_hang(&draft);
@@ -186,7 +197,9 @@ Signature *signature_new(const Evidence *evidence)
         describe_crash(&draft);
     else
         describe_reason(&draft);
-    set_test(&draft, !hung && !crashed);
+    if (is_own_case || is_vague(&draft))
+        set_test(&draft);
+    draft.signature->suite = is_own_case ? g_strdup(evidence->suite) : NULL;
     draft.signature->title = title_of_draft(&draft);
     signature_seal(draft.signature);
     return draft.signature;

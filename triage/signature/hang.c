@@ -15,10 +15,13 @@ static const struct {
     const char *calls;
     StuckKind stuck;
 } blocking[] = {
-    {"*pthread_join* *pthread_clockjoin* *thread::join *wait4 *waitpid *waitid", STUCK_JOINING},
+    {"*pthread_join* *pthread_clockjoin* *thread::join *wait4 *waitpid *waitid testing.(*T).Run "
+     "testing.(*T).Parallel sync.(*WaitGroup).Wait",
+     STUCK_JOINING},
     {"*pthread_cond_* *condition_variable* *sem_wait* *sem_timedwait* *barrier_wait",
      STUCK_WAITING},
-    {"*mutex_lock* *mutex_timedlock* *rwlock_* *lll_lock* *mutex::lock lockf* *flock",
+    {"*mutex_lock* *mutex_timedlock* *rwlock_* *lll_lock* *mutex::lock lockf* *flock *Mutex).Lock "
+     "*Mutex).RLock",
      STUCK_LOCKING},
     {"*spin_lock *sched_yield", STUCK_SPINNING},
     {"*sleep* *pause", STUCK_SLEEPING},
@@ -48,6 +51,14 @@ static bool looks_idle(const TrimmedStack *stack)
     return false;
 }
 
+/* Go gives each goroutine's state in its heading, and leaves the runtime's frames out. */
+static StuckKind goroutine_state(const char *heading)
+{
+    if (name_listed(heading, "*[running* *[runnable*"))
+        return STUCK_SPINNING;
+    return name_listed(heading, "*[sleep*") ? STUCK_SLEEPING : STUCK_WAITING;
+}
+
 static StuckKind how_stuck(const Thread *thread, const TrimmedStack *stack, bool knows_running)
 {
     if (!stack->frames->len)
@@ -58,6 +69,8 @@ static StuckKind how_stuck(const Thread *thread, const TrimmedStack *stack, bool
         row++;
     if (row < G_N_ELEMENTS(blocking))
         stuck = blocking[row].stuck;
+    else if (thread->name && g_str_has_prefix(thread->name, "goroutine "))
+        stuck = goroutine_state(thread->name);
     else if (!thread->running && (knows_running || (stack->in_library && !stack->skipped->len)))
         stuck = STUCK_WAITING;
     bool may_idle = stuck == STUCK_WAITING || stuck == STUCK_SLEEPING || stuck == STUCK_SPINNING;

@@ -31,12 +31,40 @@ static bool is_value(const char *word, size_t size)
     return hex == size && size >= 8;
 }
 
+/* The end of the GUID that starts at AT, or NULL. Some of its groups may have no digit. */
+static const char *guid_end(const char *at)
+{
+    for (const char *shape = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"; *shape; shape++, at++)
+        if (*shape == '-' ? *at != '-' : !g_ascii_isxdigit(*at))
+            return NULL;
+    return at;
+}
+
+/* The end of the GUID or the address that starts at AT, or NULL. A number of 32 bits is more likely
+ * a mask or an error code. */
+static const char *identity_end(const char *at)
+{
+    size_t digits = g_str_has_prefix(at, "0x") ? strspn(at + 2, "0123456789abcdefABCDEF") : 0;
+    return digits > 8 ? at + 2 + digits : guid_end(at);
+}
+
+char *message_without_addresses(const char *message)
+{
+    GString *text = g_string_new(NULL);
+    for (const char *at = message; *at;) {
+        const char *end = identity_end(at);
+        g_string_append_len(text, end ? "..." : at, end ? -1 : 1);
+        at = end ?: at + 1;
+    }
+    return g_string_free(text, false);
+}
+
 char *message_normalize(const char *message)
 {
     GString *words = g_string_new(NULL);
     int count = 0;
     for (const char *at = message; *at && count < MOST_WORDS;) {
-        const char *end = quotation_end(message, at);
+        const char *end = quotation_end(message, at) ?: guid_end(at);
         bool value = end != NULL;
         if (!end) {
             end = at + (*at == '-' && g_ascii_isdigit(at[1]));
@@ -72,7 +100,8 @@ char *message_normalize_expression(const char *expression)
 {
     static const char *const nulls[] = {"((void*)0)", "nullptr", "__null", "NULL"};
     GString *plain = g_string_new(NULL);
-    for (const char *at = expression; *at; at++)
+    g_autofree char *masked = message_without_addresses(expression);
+    for (const char *at = masked; *at; at++)
         if (g_ascii_isgraph(*at))
             g_string_append_c(plain, *at);
     for (size_t i = 0; i < G_N_ELEMENTS(nulls); i++)
@@ -85,6 +114,23 @@ char *message_normalize_expression(const char *expression)
 bool message_is_empty_check(const char *expression)
 {
     return !*expression || name_listed(expression, "0 false FALSE");
+}
+
+bool message_expression_extends(const char *shorter, const char *longer)
+{
+    size_t size = strlen(shorter);
+    if (g_str_has_prefix(longer, shorter) && g_str_has_prefix(longer + size, "&&\""))
+        return !message_is_empty_check(shorter);
+    const char *text = strchr(shorter, '"');
+    while (size && strchr("\").!", shorter[size - 1]))
+        size--;
+    return text && shorter + size - text >= MESSAGE_STEM && !strncmp(shorter, longer, size);
+}
+
+static bool extends(const char *shorter, const char *longer)
+{
+    size_t size = strlen(shorter);
+    return size >= MESSAGE_STEM && g_str_has_prefix(longer, shorter) && longer[size] == ' ';
 }
 
 static bool looks_like_value(char **words, guint index)
@@ -123,6 +169,8 @@ MessageMatch message_compare(const char *a, const char *b)
     }
     if (is_aligned && !others && values * 2 < count)
         return MESSAGE_VALUES;
+    if (extends(a, b) || extends(b, a))
+        return MESSAGE_EXTENDED;
     g_autofree char *fixed_a = fixed_words(a), *fixed_b = fixed_words(b);
     bool is_close = (is_aligned && others <= 1) ||
                     (*fixed_a && g_str_has_prefix(fixed_b, fixed_a)) ||

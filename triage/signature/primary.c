@@ -3,7 +3,9 @@
 #include <signal.h>
 
 #include "base/list.h"
+#include "triage/frames.h"
 #include "triage/name.h"
+#include "triage/signals.h"
 #include "triage/signature/hang.h"
 
 /* How well a stack shows the culprit. */
@@ -14,10 +16,35 @@ typedef enum {
     STACK_NAMED,
 } StackQuality;
 
+static bool is_go_timeout(const Finding *finding)
+{
+    return g_str_has_prefix(finding->message, "test timed out after ");
+}
+
+/* The first finding, if in it the runtime says that it ended a program that hung. */
+static const Finding *reported_hang(const Evidence *evidence)
+{
+    const Finding *first = evidence->findings->len ? evidence->findings->pdata[0] : NULL;
+    bool is_hang = first && g_str_equal(first->format, "go") &&
+                   (is_go_timeout(first) || g_str_equal(first->message, "SIGQUIT") ||
+                    g_str_has_prefix(first->message, "all goroutines are asleep"));
+    return is_hang ? first : NULL;
+}
+
+static bool may_be_cause(const Evidence *evidence, const Finding *finding)
+{
+    /* A line that only sounds fatal explains neither a hang nor a fault. */
+    if (finding_is_general(finding) && !finding->asserted && !finding->stacks->len)
+        return !evidence->hang && !signal_is_fault(evidence->signal);
+    return !evidence->hang || finding->asserted || finding_field(finding, "kind");
+}
+
 const Finding *primary_finding(const Evidence *evidence)
 {
+    if (reported_hang(evidence))
+        return NULL;
     each_in (const Finding, finding, evidence->findings)
-        if (!evidence->hang || finding->asserted || finding_field(finding, "kind"))
+        if (may_be_cause(evidence, finding))
             return finding;
     return NULL;
 }
@@ -30,17 +57,37 @@ static const Thread *signalled_thread(const Evidence *evidence)
     return evidence->threads->len ? evidence->threads->pdata[0] : NULL;
 }
 
-const GPtrArray *primary_hang_threads(const Evidence *evidence)
+/* Whether a goroutine runs a test. The others serve the tests, or all of the package. */
+static bool runs_go_test(const Thread *thread)
 {
+    each_in (const Frame, frame, thread->frames)
+        if (frame->function && name_listed(frame->function, "testing.tRunner *.Test*") &&
+            !g_str_has_suffix(frame->function, ".TestMain"))
+            return true;
+    return false;
+}
+
+GPtrArray *primary_hang_threads(const Evidence *evidence)
+{
+    const Finding *report = reported_hang(evidence);
+    if (report) {
+        GPtrArray *threads = g_ptr_array_new();
+        each_in (Thread, thread, report->stacks)
+            if (!is_go_timeout(report) || runs_go_test(thread))
+                g_ptr_array_add(threads, thread);
+        return threads;
+    }
     if (!evidence->threads->len)
         each_in (const Finding, finding, evidence->findings)
             if (finding->stacks->len)
-                return finding->stacks;
-    return evidence->threads;
+                return g_ptr_array_ref(finding->stacks);
+    return g_ptr_array_ref(evidence->threads);
 }
 
 bool primary_is_hang(const Evidence *evidence)
 {
+    if (reported_hang(evidence))
+        return true;
     if (primary_finding(evidence))
         return false;
     const Thread *thread = signalled_thread(evidence);
@@ -67,15 +114,28 @@ static StackQuality stack_quality(const Thread *thread)
     return culprit == stack->frames->pdata[0] ? STACK_NAMED : STACK_TOP_UNNAMED;
 }
 
+/* Go prints the system stack apart from the goroutine's. NULL unless the fault is on it. */
+static const Thread *go_runtime_stack(const Finding *cause)
+{
+    each_in (const Thread, thread, cause->stacks)
+        if (thread->name && name_listed(thread->name, "runtime*") &&
+            stack_quality(thread) == STACK_NAMED)
+            return thread;
+    return NULL;
+}
+
 const Thread *primary_logged_thread(const Finding *cause)
 {
+    if (cause && go_runtime_stack(cause))
+        return go_runtime_stack(cause);
     const Thread *logged = NULL;
     int best = -1;
     for (guint i = 0; cause && i < cause->stacks->len && best < STACK_TOP_UNNAMED; i++) {
         /* Later stacks are of other threads, unless a heading such as "Native stacktrace" marks
          * them as another view of this one. */
         const Thread *stack = cause->stacks->pdata[i];
-        if (i > 0 && stack->name && !name_listed(stack->name, "*tacktrace *Backtrace *frames"))
+        if (i > 0 && stack->name &&
+            !name_listed(stack->name, "*tacktrace *Backtrace *frames *frame *callstack"))
             continue;
         int score = (int)stack_quality(stack);
         if (score > best && (i == 0 || score >= STACK_TOP_UNNAMED)) {
@@ -86,11 +146,28 @@ const Thread *primary_logged_thread(const Finding *cause)
     return logged;
 }
 
+static bool is_managed_stack(const Thread *thread)
+{
+    if (thread->name && name_listed(thread->name, "Managed* Java* Control*"))
+        return true;
+    return thread->frames->len && frame_is_managed(thread->frames->pdata[0]);
+}
+
+/* Whether it failed in a library or program, and not in code that a runtime generated. */
+static bool fails_in_native_code(const Thread *thread)
+{
+    g_autoptr(TrimmedStack) stack = trimmed_stack_new(thread);
+    const TrimmedFrame *top = stack->frames->len ? stack->frames->pdata[0] : NULL;
+    return top && top->frame->module && !top->frame->generated;
+}
+
 const Thread *primary_crashed_thread(const Evidence *evidence, const Finding *cause)
 {
     const Thread *core = signalled_thread(evidence), *logged = primary_logged_thread(cause);
     if (!core || !logged)
         return core ?: logged;
+    if (finding_is_signal(cause) && is_managed_stack(logged) && fails_in_native_code(core))
+        return core;
     /* A core has inlined and static functions, and the native code under a managed stack. But where
      * a runtime or sanitizer reported the failure itself, the core shows only how it shut down. */
     const Frame *top = logged->frames->len ? logged->frames->pdata[0] : NULL;
@@ -101,11 +178,25 @@ const Thread *primary_crashed_thread(const Evidence *evidence, const Finding *ca
     return in_core == STACK_NAMED && (is_native || finding_is_signal(cause)) ? core : logged;
 }
 
+const Thread *primary_managed_thread(const Evidence *evidence)
+{
+    const Finding *cause = primary_finding(evidence);
+    const Thread *crashed = cause ? primary_crashed_thread(evidence, cause) : NULL;
+    if (!crashed || is_managed_stack(crashed))
+        return NULL;
+    each_in (const Finding, finding, evidence->findings)
+        each_in (const Thread, thread, finding->stacks)
+            if (is_managed_stack(thread) && (finding == cause || finding_is_signal(finding)))
+                return thread;
+    return NULL;
+}
+
 const Thread *primary_thread(const Evidence *evidence)
 {
     if (!primary_is_hang(evidence))
         return primary_crashed_thread(evidence, primary_finding(evidence));
     StuckKind how;
-    g_autoptr(GPtrArray) suspects = hang_find_stuck_threads(primary_hang_threads(evidence), &how);
+    g_autoptr(GPtrArray) threads = primary_hang_threads(evidence);
+    g_autoptr(GPtrArray) suspects = hang_find_stuck_threads(threads, &how);
     return suspects->len ? ((StuckThread *)suspects->pdata[0])->thread : signalled_thread(evidence);
 }

@@ -11,13 +11,18 @@ const Finding *primary_finding(const Evidence *evidence);
 /* Also true for a core that was taken of a live process, as gcore does. */
 bool primary_is_hang(const Evidence *evidence);
 
-/* The threads to judge a hang by: the core's, or else those that the runtime printed. */
-const GPtrArray *primary_hang_threads(const Evidence *evidence);
+/* A new list of the threads to judge a hang by: the core's, or else those that the runtime printed.
+ */
+GPtrArray *primary_hang_threads(const Evidence *evidence);
 
 /* The failing thread's best stack: from the log alone, or from the log or the core. CAUSE and both
  * results may be NULL. */
 const Thread *primary_logged_thread(const Finding *cause);
 const Thread *primary_crashed_thread(const Evidence *evidence, const Finding *cause);
+
+/* The failing thread's stack in the runtime's own language, such as Python, where the failure is
+ * signed by its native stack. Otherwise NULL. */
+const Thread *primary_managed_thread(const Evidence *evidence);
 
 /* The thread that failed or, in a hang, the one most likely at fault. NULL if EVIDENCE has no
  * stack. */

@@ -5,7 +5,7 @@
 #include "triage/evidence.h"
 
 enum {
-    SIGNATURE_VERSION = 1
+    SIGNATURE_VERSION = 2
 };
 
 /* The kinds that comparisons treat specially. Any other kind is an exception's type or the name of

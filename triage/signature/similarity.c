@@ -203,7 +203,10 @@ static bool differ(const char *a, const char *b)
 static Similarity compare_messages(const Signature *a, const Signature *b, bool same_location)
 {
     if (differ(a->expression, b->expression))
-        return SIMILARITY_DIFFERENT;
+        return message_expression_extends(a->expression, b->expression) ||
+                       message_expression_extends(b->expression, a->expression)
+                   ? SIMILARITY_PROBABLE
+                   : SIMILARITY_DIFFERENT;
     bool checked = a->expression && b->expression;
     /* The allocator's complaint about one bug varies with the block's size and the heap's state. */
     if (same_location && is_kind(a, SIGNATURE_KIND_HEAP))
@@ -220,14 +223,15 @@ static Similarity compare_messages(const Signature *a, const Signature *b, bool 
     bool is_specific = checked && !message_is_empty_check(a->expression);
     if (match == MESSAGE_DIFFERENT)
         return SIMILARITY_DIFFERENT;
-    return same_location || is_specific || (a->file && b->file) ? SIMILARITY_PROBABLE
-                                                                : SIMILARITY_DIFFERENT;
+    return same_location || is_specific || match == MESSAGE_EXTENDED || (a->file && b->file)
+               ? SIMILARITY_PROBABLE
+               : SIMILARITY_DIFFERENT;
 }
 
 /* At least one has no stack, so the messages decide. */
 static Similarity compare_unlocated(const Signature *a, const Signature *b, Similarity messages)
 {
-    if (differ(a->test, b->test) || differ(a->column, b->column))
+    if (differ(a->column, b->column))
         return SIMILARITY_DIFFERENT;
     if (messages == SIMILARITY_UNKNOWN) {
         bool same_file = a->file && b->file && is_kind(a, b->kind);

@@ -1,7 +1,9 @@
 #include "triage/signature/title.h"
 
+#include "base/list.h"
 #include "base/text.h"
 #include "triage/frames.h"
+#include "triage/signature/message.h"
 
 enum {
     MOST_TITLE_NAMES = 3,
@@ -55,12 +57,45 @@ char *title_of_draft(const SignatureDraft *draft)
         g_string_append_printf(title, " in %s",
                                signature->file ? path_last(draft->cause->file) : signature->test);
     }
+    if (draft->is_shared_code && signature->test)
+        g_string_append_printf(title, ", in %s", signature->test);
     if (signature->freed_in)
         g_string_append_printf(title, ", freed in %s", signature->freed_in);
     if (draft->quote) {
+        g_autofree char *masked = message_without_addresses(draft->quote);
         g_autofree char *quote =
-            text_one_line(draft->quote, signature->expression ? TITLE_WIDTH : QUOTE_WIDTH);
+            text_one_line(masked, signature->expression ? TITLE_WIDTH : QUOTE_WIDTH);
         g_string_append_printf(title, ": %s", quote);
     }
     return text_one_line(title->str, TITLE_WIDTH);
+}
+
+/* What SIGNATURE knows that TITLE does not say, the most telling first. */
+static GPtrArray *further_details(const char *title, const Signature *signature)
+{
+    GPtrArray *details = list_new(g_free);
+    for (guint i = 1; i < MIN(signature->frames->len, MOST_TITLE_NAMES + 1); i++) {
+        const char *caller = signature->frames->pdata[i];
+        if (!g_str_equal(caller, SIGNATURE_UNNAMED) && !strstr(title, caller))
+            g_ptr_array_add(details, g_strconcat("from ", caller, NULL));
+    }
+    const char *places[] = {signature->file, signature->test};
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++)
+        if (places[i] && !strcasestr(title, places[i]))
+            g_ptr_array_add(details, g_strconcat("in ", places[i], NULL));
+    return details;
+}
+
+char *title_make_unique(const char *title, const Signature *signature, TitleIsTaken *is_taken,
+                        void *data)
+{
+    g_autoptr(GPtrArray) details =
+        signature ? further_details(title, signature) : g_ptr_array_new();
+    g_autoptr(GString) unique = g_string_new(title);
+    for (guint i = 0; is_taken(unique->str, data); i++) {
+        g_autofree char *detail = i < details->len ? text_one_line(details->pdata[i], QUOTE_WIDTH)
+                                                   : g_strdup_printf("%u", i - details->len + 2);
+        g_string_printf(unique, "%s (%s)", title, detail);
+    }
+    return g_strdup(unique->str);
 }

@@ -10,6 +10,8 @@ enum {
     /* A stack that ends in mid-recursion after this many frames was cut short by its printer. */
     OVERFLOW_CUT_DEPTH = 28,
     OVERFLOW_DEPTH = 200,
+    DEEPEST_CHECK = 8, /* Frames from abort() to the check that failed. */
+    LONGEST_CHECK = 3, /* Lines that a check may take up. */
     LEAST_REPEATS = 3,
     LONGEST_CYCLE = 8,
 };
@@ -23,6 +25,19 @@ static const char routine_signal_words[] =
 static const char crash_words[] = "crash crashed segv sigsegv segfault sigbus fault fatal dump "
                                   "exception abrt sigabrt backtrace death report";
 static const char handler_words[] = "handler handle signal sig sighandler sigaction trap catch";
+
+/* Where Go's runtime throws because of what the program did. */
+static const char go_entry_points[] =
+    "runtime.map* runtime.cgocall runtime.asmcgocall runtime.newstack runtime.sys* "
+    "runtime.mem* runtime.checkdead runtime.checkptr* runtime.chan* runtime.panic* "
+    "runtime.goPanic*";
+
+static TrimmedFrame *trimmed_frame_new(const Frame *frame)
+{
+    TrimmedFrame *trimmed = g_new(TrimmedFrame, 1);
+    *trimmed = (TrimmedFrame){frame_name(frame), frame, false};
+    return trimmed;
+}
 
 static void trimmed_frame_free(TrimmedFrame *trimmed)
 {
@@ -79,7 +94,7 @@ static bool reports_for_caller(const TrimmedStack *stack, const TrimmedFrame *tr
 {
     if (!trimmed->name || name_is_test(trimmed->name))
         return false;
-    return stack->aborted || stack->in_library
+    return stack->aborted || stack->in_library || stack->reported
                ? name_is_reporter(trimmed->name)
                : name_has_word(trimmed->name, "fatal panic die abort fail unreachable");
 }
@@ -96,6 +111,35 @@ static void keep_frame(TrimmedStack *stack, const TrimmedFrame *trimmed)
     g_ptr_array_add(stack->frames, kept);
 }
 
+static bool is_library(const TrimmedStack *stack, const TrimmedFrame *trimmed)
+{
+    return frame_is_system(trimmed->frame, trimmed->name) &&
+           !(stack->in_go_runtime && trimmed->name && g_str_has_prefix(trimmed->name, "runtime."));
+}
+
+static bool is_go_runtime_fault(const GPtrArray *all, guint start)
+{
+    const char *name = start < all->len ? ((TrimmedFrame *)all->pdata[start])->name : NULL;
+    bool thrown = false;
+    for (guint i = 0; i < start; i++)
+        thrown |= !g_strcmp0(((TrimmedFrame *)all->pdata[i])->name, "runtime.throw");
+    return thrown && name && g_str_has_prefix(name, "runtime.") &&
+           !name_listed(name, go_entry_points);
+}
+
+/* The frame from START on that is at the line of CAUSE's failed check, or else START. Those above
+ * it report the failure, whatever their names. */
+static guint skip_to_check(const GPtrArray *all, guint start, const Finding *cause)
+{
+    for (guint i = start; cause->file && i < MIN(all->len, start + DEEPEST_CHECK); i++) {
+        const Frame *frame = ((TrimmedFrame *)all->pdata[i])->frame;
+        if (frame->file && g_str_equal(path_last(frame->file), path_last(cause->file)) &&
+            ABS(frame->line - cause->line) <= LONGEST_CHECK)
+            return i;
+    }
+    return start;
+}
+
 /* Passes over what stands between the failure and the project's own code. */
 static guint skip_to_culprit(const GPtrArray *all, guint start, TrimmedStack *stack)
 {
@@ -104,7 +148,7 @@ static guint skip_to_culprit(const GPtrArray *all, guint start, TrimmedStack *st
         const TrimmedFrame *trimmed = all->pdata[i];
         const Frame *frame = trimmed->frame;
         bool is_bad_call = !frame->function && !frame->module && !frame->generated;
-        if (frame_is_system(frame, trimmed->name) || (start == 0 && frame_may_be_handler(frame)))
+        if (is_library(stack, trimmed) || (start == 0 && frame_may_be_handler(frame)))
             stack->in_library = true;
         else if (!is_bad_call && !frame->signal &&
                  !(i + 1 < all->len && reports_for_caller(stack, trimmed)))
@@ -121,22 +165,29 @@ TrimmedStack *trimmed_stack_new(const Thread *thread)
 TrimmedStack *trimmed_stack_for_finding(const Thread *thread, const Finding *cause)
 {
     g_autoptr(GPtrArray) all = list_new(trimmed_frame_free);
-    each_in (const Frame, frame, thread->frames) {
-        TrimmedFrame *trimmed = g_new(TrimmedFrame, 1);
-        *trimmed = (TrimmedFrame){frame_name(frame), frame, false};
-        g_ptr_array_add(all, trimmed);
-    }
+    each_in (const Frame, frame, thread->frames)
+        g_ptr_array_add(all, trimmed_frame_new(frame));
     bool after_fault = signal_is_fault(signal_parse(finding_field(cause, "signal") ?: "0"));
     TrimmedStack *stack = g_new(TrimmedStack, 1);
-    *stack = (TrimmedStack){.frames = list_new(trimmed_frame_free), .skipped = list_new(g_free)};
-    guint first = skip_to_culprit(all, skip_reporting(all, after_fault, stack), stack);
+    *stack = (TrimmedStack){.frames = list_new(trimmed_frame_free),
+                            .skipped = list_new(g_free),
+                            .library = list_new(trimmed_frame_free),
+                            .reported = cause && !finding_is_signal(cause) &&
+                                        !strstr(cause->format, "sanitizer")};
+    guint start = skip_reporting(all, after_fault, stack);
+    if (cause && cause->asserted)
+        start = skip_to_check(all, start, cause);
+    stack->in_go_runtime = is_go_runtime_fault(all, start);
+    guint first = skip_to_culprit(all, start, stack);
     for (guint i = 0; i < all->len; i++) {
         const TrimmedFrame *trimmed = all->pdata[i];
         if (i < first && trimmed->name)
             g_ptr_array_add(stack->skipped, g_strdup(trimmed->name));
+        if (i >= start && i < first && !(trimmed->name && name_is_reporter(trimmed->name)))
+            g_ptr_array_add(stack->library, trimmed_frame_new(trimmed->frame));
         if (i >= first && trimmed->frame->signal)
             break; /* The interrupted code is not a caller of the handler. */
-        if (i >= first && !frame_is_system(trimmed->frame, trimmed->name))
+        if (i >= first && !is_library(stack, trimmed))
             keep_frame(stack, trimmed);
     }
     return stack;
@@ -148,6 +199,7 @@ void trimmed_stack_free(TrimmedStack *stack)
         return;
     g_ptr_array_unref(stack->frames);
     g_ptr_array_unref(stack->skipped);
+    g_ptr_array_unref(stack->library);
     g_free(stack);
 }
 

@@ -13,9 +13,13 @@ typedef struct {
 typedef struct {
     GPtrArray *frames;  /* TrimmedFrame. */
     GPtrArray *skipped; /* The names of the frames trimmed from the top, innermost first. */
+    /* TrimmedFrame: those of them that are in a library, and do not just report the failure. */
+    GPtrArray *library;
     bool aborted;       /* It went through abort() or the like. */
     bool handled;       /* A signal's handler was running. */
     bool in_library;    /* The first frame had called the system's code. */
+    bool reported;      /* The program found the failure itself, and printed a message. */
+    bool in_go_runtime; /* Go's runtime found a fault of its own, so its frames are kept. */
 } TrimmedStack;
 
 /* THREAD must outlive it. */
