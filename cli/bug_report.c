@@ -122,9 +122,12 @@ static void add_stacks(GString *markdown, const FailureReport *example)
 {
     g_autoptr(GString) failing = g_string_new(NULL);
     g_autoptr(GString) others = g_string_new(NULL);
+    g_autoptr(GString) managed = g_string_new(NULL);
     guint count = example->other_stacks->len;
 
     add_stack(failing, example->frames, MOST_FRAMES);
+    if (example->managed_thread)
+        add_stack(managed, example->managed_thread->frames, MOST_FRAMES);
     for (guint i = 0; i < MIN(count, MOST_OTHER_THREADS); i++) {
         const OtherStack *stack = example->other_stacks->pdata[i];
         add_line(others, stack->heading);
@@ -134,6 +137,7 @@ static void add_stacks(GString *markdown, const FailureReport *example)
     if (count > MOST_OTHER_THREADS)
         g_string_append_printf(others, "and %u more\n", count - MOST_OTHER_THREADS);
     add_block(markdown, "Failing thread", failing);
+    add_block(markdown, MANAGED_STACK_HEADING, managed);
     add_block(markdown, "Other threads", others);
     if (example->failure->evidence->core_cut_off)
         g_string_append(markdown, CORE_CUT_OFF_WARNING "\n\n");

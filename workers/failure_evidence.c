@@ -307,6 +307,7 @@ void failure_evidence_collect(RunReport *report, const FailedRun *run, const Jud
     g_autoptr(GPtrArray) cases =
         listed ? failed_cases_examine(run->formats, listed) : list_new(evidence_free);
     g_autoptr(Evidence) whole = evidence_new();
+    whole->has_failed = judgement->run_failed;
     size_t size = 0;
     const char *text = g_bytes_get_data(run->output, &size) ?: "";
     if (judgement->run_failed || listed->from_log)

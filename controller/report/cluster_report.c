@@ -148,6 +148,8 @@ json_t *cluster_report_to_json(const ClusterReport *report)
 {
     json_t *json = struct_to_json(&cluster_summary_type, &report->summary);
     json_object_set_new(json, "frames", failure_report_frames_to_json(report->example));
+    json_object_set_new(json, "managed_frames",
+                        failure_report_managed_frames_to_json(report->example));
     json_object_set_new(json, "suspects", struct_list_to_json(&suspect_type, report->suspects));
     json_object_set_new(json, "example", failure_report_to_json(report->example));
     json_object_update_new(json, struct_to_json(&cluster_facts_type, report->facts));

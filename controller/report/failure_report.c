@@ -13,8 +13,10 @@ static void find_failing_frames(FailureReport *report)
     const Finding *cause = evidence->findings->len ? evidence->findings->pdata[0] : NULL;
     const Thread *thread = report->failing_thread = primary_thread(evidence);
 
+    report->managed_thread = primary_managed_thread(evidence);
     if (thread) {
-        g_autoptr(TrimmedStack) trimmed = trimmed_stack_new(thread);
+        g_autoptr(TrimmedStack) trimmed =
+            trimmed_stack_for_finding(thread, primary_finding(evidence));
         const TrimmedFrame *culprit = trimmed_stack_culprit(trimmed);
         report->culprit = culprit ? culprit->frame : NULL;
         g_ptr_array_extend(report->frames, thread->frames, NULL, NULL);
@@ -78,7 +80,8 @@ static void add_other_stacks(FailureReport *report, const GPtrArray *threads, gu
     g_autoptr(GPtrArray) distinct = g_ptr_array_new();
 
     each_in (Thread, thread, threads) {
-        if (thread == report->failing_thread || !thread->frames->len)
+        if (thread == report->failing_thread || thread == report->managed_thread ||
+            !thread->frames->len)
             continue;
         guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, thread->frames));
         if (g_hash_table_insert(counts, thread->frames, GUINT_TO_POINTER(count + 1)))
@@ -231,5 +234,14 @@ json_t *failure_report_frames_to_json(const FailureReport *report)
             json_object_set_new(frame, "culprit", json_true());
         json_array_append_new(frames, frame);
     }
+    return frames;
+}
+
+json_t *failure_report_managed_frames_to_json(const FailureReport *report)
+{
+    json_t *frames = json_array();
+    if (report && report->managed_thread)
+        each_in (const Frame, frame, report->managed_thread->frames)
+            json_array_append_new(frames, frame_to_json(frame));
     return frames;
 }

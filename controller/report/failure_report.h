@@ -4,6 +4,7 @@
 #include "controller/store/runs.h"
 
 #define CORE_CUT_OFF_WARNING "The core was cut off, so stacks may be short or missing."
+#define MANAGED_STACK_HEADING "Its managed stack"
 
 /* A stack other than the failing one. Threads with equal stacks share one. */
 typedef struct {
@@ -24,7 +25,8 @@ typedef struct {
     const Thread *failing_thread; /* May be NULL. */
     /* Its Frames. Without a stack, the location that the log names, if any. */
     GPtrArray *frames;
-    const Frame *culprit;    /* One of them, or NULL. */
+    const Thread *managed_thread; /* The same thread in the runtime's own language, or NULL. */
+    const Frame *culprit;         /* One of `frames`, or NULL. */
     GPtrArray *other_stacks; /* OtherStack: the cause's, then the core's, then the follow-ons'. */
     Frame logged_frame;      /* Holds that location. Its strings are borrowed. */
 } FailureReport;
@@ -37,9 +39,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FailureReport, failure_report_free)
 /* The first kept file of that kind, or NULL. */
 const StoredArtifact *failure_report_artifact(const FailureReport *report, ArtifactKind kind);
 
-/* The "example" and the "frames" of `farm show --json`. REPORT may be NULL. */
+/* The "example", "frames" and "managed_frames" of `farm show --json`. REPORT may be NULL. */
 json_t *failure_report_to_json(const FailureReport *report);
 json_t *failure_report_frames_to_json(const FailureReport *report);
+json_t *failure_report_managed_frames_to_json(const FailureReport *report);
 
 /* "heap-use-after-free: READ of size 8": what went wrong, but not where. */
 char *finding_text(const Finding *finding);

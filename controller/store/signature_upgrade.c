@@ -6,61 +6,116 @@
 #include "base/list.h"
 #include "base/log.h"
 #include "controller/store/cluster_rows.h"
-#include "triage/log/scan.h"
+#include "triage/log/error_line.h"
+#include "triage/log/failed_cases.h"
+#include "triage/log/log_cases.h"
 #include "triage/signature/from_evidence.h"
 #include "workers/run_report.h"
+
+enum {
+    KEPT_TAIL = 4 << 20 /* Of a log, for the cases and the error line, which are near its end. */
+};
 
 typedef struct {
     int64_t failure;
     Signature *signature;
     Evidence *reread; /* NULL if the stored evidence stands. */
+    /* Signature: of the cases that failed in its log, each of which is now a failure of its own. */
+    GPtrArray *cases;
 } Resigned;
 
 static void resigned_free(Resigned *resigned)
 {
     signature_free(resigned->signature);
     evidence_free(resigned->reread);
+    g_ptr_array_unref(resigned->cases);
     g_free(resigned);
 }
 
-static bool scan_piece(const void *piece, size_t size, void *scan, G_GNUC_UNUSED GError **error)
+/* The reading of one failure's kept files. */
+typedef struct {
+    Store *store;
+    const LogFormats *formats;
+    LogScan *scan;
+    GByteArray *tail; /* Of the log. NULL while a crash file is read. */
+} Rereading;
+
+static bool read_piece(const void *piece, size_t size, void *data, G_GNUC_UNUSED GError **error)
 {
-    log_scan_feed(scan, piece, size);
+    const Rereading *rereading = data;
+    GByteArray *tail = rereading->tail;
+    log_scan_feed(rereading->scan, piece, size);
+    if (tail && g_byte_array_append(tail, piece, size)->len > 2 * KEPT_TAIL)
+        g_byte_array_remove_range(tail, 0, tail->len - KEPT_TAIL);
     return true;
 }
 
-/* What today's formats find in FAILURE's log and crash files. Nothing if it is of one case among
- * many in that log, or if the files are gone. */
-static Evidence *scan_kept_files(Txn *txn, Store *store, const LogFormats *formats, int64_t failure)
+/* Scans FAILURE's files of one KIND into FOUND. There are none for one case among many in a run. */
+static void scan_files(Txn *txn, Rereading rereading, int64_t failure, ArtifactKind kind,
+                       Evidence *found)
 {
-    Evidence *found = evidence_new();
-    found->has_failed = true;
     Rows *files = txn_rows(txn,
                            "SELECT a.hash FROM failures f JOIN runs r ON r.id = f.run_id"
                            " JOIN evidence e ON e.id = evidence_id JOIN artifacts a USING (run_id)"
-                           " WHERE f.id = ? AND a.kind IN (?2, ?3)"
+                           " WHERE f.id = ? AND a.kind = ?"
                            " AND (case_name IS NULL OR e.json ->> 'reason' = r.reason)"
-                           " ORDER BY a.kind = ?2 DESC, a.name",
-                           failure, ARTIFACT_LOG, ARTIFACT_CRASH_FILE);
+                           " ORDER BY a.name",
+                           failure, kind);
     while (rows_next(files)) {
         Hash hash;
         hash_parse(rows_text(files, 0), &hash);
-        LogScan *scan = log_scan_new(formats, found);
-        blobs_stream(store_blobs(store), &hash, scan_piece, scan, NULL);
-        log_scan_finish(scan);
+        rereading.scan = log_scan_new(rereading.formats, found);
+        blobs_stream(store_blobs(rereading.store), &hash, read_piece, &rereading, NULL);
+        log_scan_finish(rereading.scan);
     }
-    return found;
 }
 
-/* A format from farm.toml reads a log as it always did. */
-static bool is_from_own_format(const Evidence *evidence, const LogFormats *formats)
+/* SUITE is their test, or "" in an imported log. */
+static void sign_cases(const LogFormats *formats, const GByteArray *log, const char *suite,
+                       GPtrArray *signatures)
 {
-    const Finding *cause = evidence->findings->len ? evidence->findings->pdata[0] : NULL;
-    return cause && !log_formats_has(formats, cause->format);
+    g_autoptr(Results) results = log_cases_read((const char *)log->data, log->len, -1);
+    g_autoptr(GPtrArray) cases =
+        results ? failed_cases_examine(formats, results) : g_ptr_array_new();
+    each_in (Evidence, evidence, cases) {
+        if (evidence->suite) {
+            g_free(evidence->suite);
+            evidence->suite = g_strdup(suite);
+        }
+        g_ptr_array_add(signatures, signature_new(evidence));
+    }
 }
 
-static void sign_again(Txn *txn, Store *store, const LogFormats *formats, int64_t failure,
-                       GPtrArray *results)
+/* Gives EVIDENCE what today's readers find in the kept files. False if those are gone. */
+static bool reread(Txn *txn, Rereading rereading, Evidence *evidence, Resigned *resigned)
+{
+    g_autoptr(Evidence) found = evidence_new();
+    g_autoptr(GByteArray) log = rereading.tail = g_byte_array_new();
+    found->has_failed = true;
+    scan_files(txn, rereading, resigned->failure, ARTIFACT_LOG, found);
+    if (!log->len)
+        return false;
+    rereading.tail = NULL;
+    scan_files(txn, rereading, resigned->failure, ARTIFACT_CRASH_FILE, found);
+
+    /* A format from farm.toml reads a log as it always did. */
+    const Finding *cause = evidence->findings->len ? evidence->findings->pdata[0] : NULL;
+    if (found->findings->len && (!cause || log_formats_has(rereading.formats, cause->format))) {
+        g_ptr_array_unref(evidence->findings);
+        evidence->findings = g_ptr_array_ref(found->findings);
+    }
+    if (!evidence->error_line)
+        evidence->error_line = error_line_find((const char *)log->data, log->len);
+    bool is_ours = txn_int(txn,
+                           "SELECT job_id NOT NULL FROM failures f JOIN runs r ON r.id = run_id"
+                           " WHERE f.id = ?",
+                           resigned->failure);
+    sign_cases(rereading.formats, log, is_ours ? evidence->test ?: "" : "", resigned->cases);
+    return true;
+}
+
+/* NULL if FAILURE is gone. */
+static Resigned *sign_again(Txn *txn, Rereading rereading, int64_t failure)
 {
     g_autoptr(Evidence) evidence = NULL;
     Rows *rows = txn_rows(
@@ -71,18 +126,20 @@ static void sign_again(Txn *txn, Store *store, const LogFormats *formats, int64_
         evidence = evidence_from_json(json);
     }
     if (!evidence)
-        return;
-    g_autoptr(Evidence) found = scan_kept_files(txn, store, formats, failure);
-    bool is_reread = found->findings->len && !is_from_own_format(evidence, formats);
-    if (is_reread) {
-        g_ptr_array_unref(evidence->findings);
-        evidence->findings = g_ptr_array_ref(found->findings);
-    }
-    Resigned resigned = {failure, signature_new(evidence), NULL};
-    if (!resigned.signature)
-        return;
-    resigned.reread = is_reread ? g_steal_pointer(&evidence) : NULL;
-    g_ptr_array_add(results, g_memdup2(&resigned, sizeof resigned));
+        return NULL;
+    Resigned *resigned = g_new(Resigned, 1);
+    *resigned = (Resigned){.failure = failure, .cases = list_new(signature_free)};
+    bool is_reread = reread(txn, rereading, evidence, resigned);
+    resigned->signature = signature_new(evidence);
+    resigned->reread = is_reread ? g_steal_pointer(&evidence) : NULL;
+    if (!resigned->signature)
+        g_clear_pointer(&resigned, resigned_free);
+    return resigned;
+}
+
+static int64_t find_signature(Txn *txn, const Signature *signature)
+{
+    return txn_int(txn, "SELECT id FROM signatures WHERE key = ?", signature_key(signature));
 }
 
 /* The first new signature takes over the row of the OLD one, since edits name it by its id. */
@@ -90,8 +147,7 @@ static void take_over_row(Txn *txn, int64_t old, const GPtrArray *results)
 {
     const Signature *heir = NULL;
     each_in (const Resigned, resigned, results) {
-        int64_t holder = txn_int(txn, "SELECT id FROM signatures WHERE key = ?",
-                                 signature_key(resigned->signature));
+        int64_t holder = find_signature(txn, resigned->signature);
         bool is_pinned =
             txn_int(txn, "SELECT count(*) FROM pins WHERE failure_id = ?", resigned->failure);
         if (holder == old || (!holder && !heir && !is_pinned))
@@ -118,14 +174,18 @@ static void store_resigned(Txn *txn, const Resigned *resigned)
                              resigned->failure);
     if (!home)
         return; /* It was deleted meanwhile. */
-    int64_t signature =
-        txn_int(txn, "SELECT id FROM signatures WHERE key = ?", signature_key(resigned->signature))
-            ?: cluster_save_signature(txn, resigned->signature, home);
+    int64_t signature = find_signature(txn, resigned->signature)
+                            ?: cluster_save_signature(txn, resigned->signature, home);
     txn_run(txn,
             "INSERT OR IGNORE INTO pins SELECT ?1, ?2 FROM signatures WHERE id = ?3 AND home != ?2",
             resigned->failure, home, signature);
     txn_run(txn, "UPDATE failures SET signature_id = ?2 WHERE id = ?1 AND signature_id != ?2",
             resigned->failure, signature);
+    /* With no detail, a case does not give its title to a cluster that holds others too. */
+    each_in (const Signature, of_case, resigned->cases)
+        if (!find_signature(txn, of_case))
+            txn_run(txn, "UPDATE signatures SET detail = 0 WHERE id = ?",
+                    cluster_save_signature(txn, of_case, home));
     if (resigned->reread)
         txn_run(txn, "UPDATE failures SET evidence_id = ? WHERE id = ?",
                 cluster_save_evidence(txn, resigned->reread), resigned->failure);
@@ -140,8 +200,12 @@ static bool upgrade_signature(Store *store, const LogFormats *formats, int64_t o
                  "SELECT id FROM failures WHERE signature_id = ?1 AND cluster_id IN (SELECT"
                  " cluster_id FROM sightings WHERE signature_id = ?1) ORDER BY id DESC",
                  old);
-    for (guint i = 0; i < failures->len; i++)
-        sign_again(txn, store, formats, g_array_index(failures, int64_t, i), results);
+    for (guint i = 0; i < failures->len; i++) {
+        Resigned *resigned = sign_again(txn, (Rereading){.store = store, .formats = formats},
+                                        g_array_index(failures, int64_t, i));
+        if (resigned)
+            g_ptr_array_add(results, resigned);
+    }
     if (!txn_end(txn, error))
         return false;
 

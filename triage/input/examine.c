@@ -151,7 +151,8 @@ static bool read_log(const Examiner *examiner, Input *input, ExamineAs as, Exami
     if (!input_scan(input, examiner->formats, evidence, tail, error))
         return false;
     const Finding *cause = evidence->findings->len ? evidence->findings->pdata[0] : NULL;
-    if (as == EXAMINE_ANY_FILE && cause && !(finding_is_general(cause) && evidence->ending == ENDING_FAILED))
+    if (as == EXAMINE_ANY_FILE && cause &&
+        !(finding_is_general(cause) && evidence->ending == ENDING_FAILED))
         fail_run(examination, g_steal_pointer(&evidence), run_failed);
     else if (as != EXAMINE_ANY_FILE || evidence->ending == ENDING_FAILED)
         judge_log(examiner->formats, g_steal_pointer(&evidence), tail, as, examination);

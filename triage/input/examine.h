@@ -9,7 +9,6 @@ typedef struct {
     const LogFormats *formats;
     const char *exe;         /* The program that cores are of. May be NULL. */
     const ImageSpec *images; /* For each architecture. NULL for the default, if it is at hand. */
-    bool has_failed;         /* Every input is known to be of a run that failed. */
     Cancel *cancel;
 } Examiner;
 

@@ -170,7 +170,8 @@ static bool is_vague(const SignatureDraft *draft)
            (!signature->expression || message_is_empty_check(signature->expression));
 }
 
-/* A vague failure can be told from others only by its test. A failed case is always told by its name. */
+/* A vague failure can be told from others only by its test. A failed case is always told by its
+ * name. */
 static void set_test(SignatureDraft *draft)
 {
     const Evidence *evidence = draft->evidence;

@@ -258,13 +258,16 @@ static Similarity compare_freed_in(const Signature *a, const Signature *b)
                : SIMILARITY_DIFFERENT;
 }
 
-/* Two cases are never one bug. A case may be the same as a failure whose case or suite is unknown.
+/* Failures that only their tests or cases tell apart are never one bug. A case may be the same as a
+ * failure whose case or suite is unknown.
  */
 static Similarity compare_cases(const Signature *a, const Signature *b)
 {
+    if (differ(a->test, b->test))
+        return SIMILARITY_DIFFERENT;
     if (!a->suite || !b->suite)
         return a->suite || b->suite ? SIMILARITY_PROBABLE : SIMILARITY_SAME;
-    if (differ(a->test, b->test) || (*a->suite && *b->suite && differ(a->suite, b->suite)))
+    if (*a->suite && *b->suite && differ(a->suite, b->suite))
         return SIMILARITY_DIFFERENT;
     return differ(a->suite, b->suite) ? SIMILARITY_PROBABLE : SIMILARITY_SAME;
 }

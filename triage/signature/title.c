@@ -57,7 +57,7 @@ char *title_of_draft(const SignatureDraft *draft)
         g_string_append_printf(title, " in %s",
                                signature->file ? path_last(draft->cause->file) : signature->test);
     }
-    if (draft->is_shared_code && signature->test)
+    if (draft->is_shared_code && signature->test && !is_case)
         g_string_append_printf(title, ", in %s", signature->test);
     if (signature->freed_in)
         g_string_append_printf(title, ", freed in %s", signature->freed_in);

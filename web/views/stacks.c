@@ -82,6 +82,10 @@ void stacks_show_threads(Page *page, const FailureReport *example, const SourceE
         show_source(page, source, example->culprit->line);
     if (example->frames->len)
         show_stack(page, example->frames, example->culprit);
+    if (example->managed_thread) {
+        html(page, "<h3>%s</h3>", MANAGED_STACK_HEADING);
+        show_stack(page, example->managed_thread->frames, NULL);
+    }
     show_other_stacks(page, example->other_stacks, 0);
     for (guint i = 1; i < findings->len; i++) {
         g_autofree char *text = finding_text(findings->pdata[i]);
