@@ -45,6 +45,7 @@ void case_result_free(CaseResult *result)
 {
     g_free(result->name);
     g_free(result->message);
+    g_free(result->quote);
     g_free(result);
 }
 

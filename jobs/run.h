@@ -53,6 +53,7 @@ typedef struct {
     char *name;
     Outcome outcome;
     char *message; /* With any stack trace. May be NULL. */
+    char *quote;   /* The part of it that best says what went wrong, if that is known. */
     bool died;     /* It was a process of its own, and a signal killed it. */
 } CaseResult;
 

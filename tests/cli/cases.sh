@@ -82,6 +82,16 @@ echo "vm: heap.c:12: sweep: Assertion \`live'\'' failed."; exit 1'
     titles '["TestA failed in unit", "assert in sweep: live"]'
 }
 
+test_rust_cases_that_fail_at_one_place_stay_apart() {
+    for name in a b; do
+        printf -- "---- %s stdout ----\nthread '%s' panicked at r.rs:2:7:\nassertion failed: x\n\n" $name $name
+    done >said
+    printf 'failures:\n    a\n    b\n\ntest result: FAILED. 0 passed; 2 failed\n' >>said
+    project 'cat said; exit 101' 'files = ["said"]'
+    night 1
+    titles '["a failed in unit: assert in r.rs: x", "b failed in unit: assert in r.rs: x"]'
+}
+
 test_other_tests_are_told_apart_by_their_error_line() {
     project 'cat said; echo "1 of 9 tests failed"; exit 1' 'files = ["said"]'
     : >said

@@ -16,7 +16,7 @@ static void assert_reads_as(const char *log, int exit_code, const char *expected
     g_autoptr(GString) text = g_string_new(results ? "" : "nothing");
     for (guint i = 0; results && i < results->cases->len; i++) {
         const CaseResult *result = results->cases->pdata[i];
-        const char *message = result->message ?: "";
+        const char *message = result->quote ?: result->message ?: "";
         if (outcome_is_failure(result->outcome))
             g_string_append_printf(text, "%s(%.*s)%s ", result->name, (int)strcspn(message, "\n"),
                                    message, result->died ? "died" : "");

@@ -57,13 +57,13 @@ static Evidence *examine(const LogFormats *formats, const Results *results,
     Evidence *evidence = evidence_new();
     const char *message = failed->message ?: "";
     log_scan_bytes(formats, message, strlen(message), evidence);
-    if (!results->from_log)
-        message += strspn(message, " \t\r\n");
+    message += strspn(message, " \t\r\n");
     g_autofree char *first = g_strndup(message, strcspn(message, "\r\n"));
     /* What a case printed may differ from run to run, so it goes only into the title. */
-    evidence->error_line = marked_line(message)
-                               ?: results->from_log ? text_one_line(first, REASON_WIDTH)
-                                                    : NULL;
+    evidence->error_line =
+        failed->quote ? text_one_line(failed->quote, REASON_WIDTH) : marked_line(message);
+    if (!evidence->error_line && results->from_log)
+        evidence->error_line = text_one_line(first, REASON_WIDTH);
     evidence->reason =
         text_one_line(*first && !results->from_log ? first : EVIDENCE_CASE_FAILED, REASON_WIDTH);
     evidence->test = g_strdup(failed->name);

@@ -57,7 +57,7 @@ static void mark_failed(CaseReader *reader, SeenCase *seen)
     seen->failed = true;
 }
 
-static char *message_of(const CaseReader *reader, const SeenCase *seen)
+static char *quote_of(const CaseReader *reader, const SeenCase *seen)
 {
     const GString *text = seen->text;
     FrameworkMatch found;
@@ -65,7 +65,7 @@ static char *message_of(const CaseReader *reader, const SeenCase *seen)
         framework_find(reader->framework, FRAMEWORK_QUOTE, text->str, text->len, &found)
             ? framework_group(&found, "quote")
             : error_line_find(text->str, text->len);
-    return g_strconcat(*quote ? quote : seen->quote ?: "", "\n", text->str, NULL);
+    return g_strdup(*quote ? quote : seen->quote ?: "");
 }
 
 /* The names of the cases that failed only because one within them did. */
@@ -93,7 +93,8 @@ static void end_suite(CaseReader *reader, const char *suite)
             continue;
         }
         CaseResult *result = results_add(reader->results, name, OUTCOME_WRONG_EXIT);
-        result->message = message_of(reader, seen);
+        result->message = g_strdup(seen->text->str);
+        result->quote = quote_of(reader, seen);
         result->died = seen->died;
     }
     g_ptr_array_set_size(reader->failed, 0);

@@ -109,18 +109,26 @@ static Results *read_one_program(CaseLog *log, int exit_code)
                ?: read_tap(log) ?: read_frameworks(log, true, exit_code);
 }
 
+/* Moves all but the name of FROM into a new case of ALL. */
+static void move_case(Results *all, const char *name, CaseResult *from)
+{
+    CaseResult *result = results_add(all, name, from->outcome);
+    result->message = g_steal_pointer(&from->message);
+    result->quote = g_steal_pointer(&from->quote);
+    result->died = from->died;
+}
+
 /* Adds to ALL the failed cases that PROGRAM's own framework printed. False if there are none. */
 static bool add_inner_cases(Results *all, const CaseResult *program)
 {
-    const char *printed = strchr(program->message, '\n') + 1;
-    g_auto(CaseLog) log = {printed, strlen(printed), NULL};
+    g_auto(CaseLog) log = {program->message, strlen(program->message), NULL};
     g_autoptr(Results) inner = program->died ? NULL : read_one_program(&log, -1);
     if (!inner || !inner->complete || !shows_failure(inner))
         return false;
     each_in (CaseResult, result, inner->cases) {
         g_autofree char *name = g_strconcat(program->name, "/", result->name, NULL);
         if (result->outcome == OUTCOME_WRONG_EXIT)
-            results_add(all, name, result->outcome)->message = g_steal_pointer(&result->message);
+            move_case(all, name, result);
     }
     return true;
 }
@@ -131,13 +139,9 @@ static Results *read_harness(CaseLog *log, Framework *harness, int exit_code)
     g_autoptr(Results) all = framework_cases_read(harness, plain_text(log));
     g_autoptr(GPtrArray) programs = all->cases;
     all->cases = list_new(case_result_free);
-    each_in (CaseResult, program, programs) {
-        if (add_inner_cases(all, program))
-            continue;
-        CaseResult *result = results_add(all, program->name, program->outcome);
-        result->message = g_steal_pointer(&program->message);
-        result->died = program->died;
-    }
+    each_in (CaseResult, program, programs)
+        if (!add_inner_cases(all, program))
+            move_case(all, program->name, program);
     return shows_failure(all) && (exit_code || all->complete) ? g_steal_pointer(&all) : NULL;
 }
 
