@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "controller/report/rates/rates.h"
-#include "controller/run/build_failure.h"
 #include "controller/store/bisections.h"
 #include "controller/store/clusters.h"
 #include "controller/store/cross_checks.h"
@@ -112,7 +111,7 @@ ClusterReport *cluster_report_new(Store *store, ClusterId cluster, FailureId fai
         !store_cluster_bisections(store, cluster, &report->bisections, error))
         return NULL;
     add_conclusions(report);
-    if (report->example && build_failure_is(report->example->failure) && !report->reproduce)
+    if (report->example && stored_failure_is_build(report->example->failure) && !report->reproduce)
         describe_failed_build(report);
     return g_steal_pointer(&report);
 }

@@ -98,11 +98,6 @@ bool build_failure_record(Farm *farm, const char *sha, Product *product, Summary
     return true;
 }
 
-bool build_failure_is(const StoredFailure *failure)
-{
-    return !failure->spec->job && g_str_equal(failure->test, BUILD_TEST);
-}
-
 bool build_failure_recurs(const StoredFailure *failure, const Build *build)
 {
     if (!build_failure_in(build) || !failure->evidence->reason)

@@ -13,8 +13,6 @@ bool build_failure_in(const Build *build);
 bool build_failure_record(Farm *farm, const char *sha, Product *product, Summary *summary,
                           GMutex *lock, Cancel *cancel, GError **error);
 
-bool build_failure_is(const StoredFailure *failure);
-
 /* The latest ancestor of SHA that is known to build for FAILURE's variant; NULL if none is. */
 char *build_failure_last_good(Farm *farm, const StoredFailure *failure, const char *sha);
 

@@ -32,16 +32,16 @@ static bool folder_holds(const char *folder, const char *name)
 /* Whether some build has made a file called NAME. This one may have stopped installing it, so the
  * work trees and the earlier builds count too. Of a build made elsewhere, only its files are known.
  */
-static bool project_builds(const Target *target, const char *name)
+static bool project_builds(const LoadContext *context, const char *name)
 {
-    for (const char *const *part = STRINGS("trees", "builds"); *part; part++) {
-        g_autofree char *folder = g_build_filename(target->farm->state, *part, NULL);
-        if (target->commit != COMMIT_NONE && folder_holds(folder, name))
+    for (const char *const *part = STRINGS("trees", "builds"); context->state && *part; part++) {
+        g_autofree char *folder = g_build_filename(context->state, *part, NULL);
+        if (folder_holds(folder, name))
             return true;
     }
-    if (target->product && target->product->build)
+    if (context->built_here)
         return false;
-    each_in (const Mount, mount, target->job->mounts) {
+    each_in (const Mount, mount, context->job->mounts) {
         g_autofree char *own = g_path_get_basename(mount->host);
         if (g_str_equal(own, name) || folder_holds(mount->host, name))
             return true;
@@ -67,18 +67,18 @@ static bool host_library_has(Arch arch, const char *library, const char *symbol)
 /* The loader does not say which library should have had SYMBOL. It is one of the project's if
  * OBJECT needs any, or is itself a library that the project builds, unless the image's libraries
  * are merely older than those that OBJECT was linked against. */
-static bool is_projects_symbol(const Target *target, const char *object, const char *symbol)
+static bool is_projects_symbol(const LoadContext *context, const char *object, const char *symbol)
 {
-    const Job *job = target->job;
+    const Job *job = context->job;
     g_autofree char *guest = guest_find_program(job, object);
     g_autofree char *host = guest_to_host(job, guest ?: object);
     g_autofree char *name = g_path_get_basename(object);
     if (!host)
         return false;
     g_auto(Linkage) linkage = linkage_read(host, host);
-    bool own = strstr(name, ".so") && project_builds(target, name);
+    bool own = strstr(name, ".so") && project_builds(context, name);
     for (char **library = linkage.needed; *library; library++) {
-        if (project_builds(target, *library))
+        if (project_builds(context, *library))
             own = true;
         else if (host_library_has(job->arch, *library, symbol))
             return false;
@@ -86,7 +86,7 @@ static bool is_projects_symbol(const Target *target, const char *object, const c
     return own;
 }
 
-static bool is_projects(const Target *target, const PatternMatch *match)
+static bool is_projects(const LoadContext *context, const PatternMatch *match)
 {
     g_autofree char *file = pattern_text(match, 1);
     g_autofree char *complaint = pattern_text(match, 2);
@@ -97,18 +97,18 @@ static bool is_projects(const Target *target, const PatternMatch *match)
             "version `?(GLIBC|GLIBCXX|CXXABI|GCC)_|allocate|failed to map|Too many", complaint,
             G_REGEX_RAW, 0))
         return false;
-    return symbol ? is_projects_symbol(target, file, symbol) : project_builds(target, name);
+    return symbol ? is_projects_symbol(context, file, symbol) : project_builds(context, name);
 }
 
 /* Every run of such a cell ends the same way, and at once, while the answer takes a search of whole
  * folders. */
-static bool is_projects_cached(const Target *target, const PatternMatch *match)
+static bool is_projects_cached(const LoadContext *context, const PatternMatch *match)
 {
     static GMutex lock;
     static GHashTable *verdicts;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     g_autofree char *line = pattern_text(match, 0);
-    g_autofree char *key = g_strconcat(target->job->key.hex, line, NULL);
+    g_autofree char *key = g_strconcat(context->job->key.hex, line, NULL);
     void *verdict = NULL;
 
     verdicts = verdicts ?: g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -116,7 +116,7 @@ static bool is_projects_cached(const Target *target, const PatternMatch *match)
         return verdict != NULL;
     if (g_hash_table_size(verdicts) >= MOST_VERDICTS)
         g_hash_table_remove_all(verdicts);
-    bool own = is_projects(target, match);
+    bool own = is_projects(context, match);
     g_hash_table_insert(verdicts, g_steal_pointer(&key), GINT_TO_POINTER(own));
     return own;
 }
@@ -140,7 +140,7 @@ static Evidence *evidence_of(const PatternMatch *match)
     return evidence;
 }
 
-void load_failure_blame(const Target *target, RunReport *report)
+void load_failure_blame(const LoadContext *context, RunReport *report)
 {
     RunResult *result = &report->result;
     if (result->outcome != OUTCOME_INFRA || !result->reason)
@@ -148,7 +148,7 @@ void load_failure_blame(const Target *target, RunReport *report)
     g_autoptr(Pattern) pattern = pattern_new(loader_error, NULL);
     PatternMatch match;
     if (!pattern_find(pattern, result->reason, strlen(result->reason), &match) ||
-        !is_projects_cached(target, &match))
+        !is_projects_cached(context, &match))
         return;
 
     Evidence *evidence = evidence_of(&match);

@@ -4,8 +4,15 @@
  */
 #pragma once
 
-#include "controller/run/target.h"
+#include "workers/run_report.h"
+
+/* Where the files of a run came from. */
+typedef struct {
+    const Job *job;
+    const char *state; /* The folder that holds the project's builds; NULL if it tests none. */
+    bool built_here;   /* The farm made this very build. */
+} LoadContext;
 
 /* Makes REPORT a failure if it says that a library of the project's own, or a symbol or version
  * from one, is missing. */
-void load_failure_blame(const Target *target, RunReport *report);
+void load_failure_blame(const LoadContext *context, RunReport *report);

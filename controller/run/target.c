@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/list.h"
-#include "controller/run/build_failure.h"
 #include "controller/run/load_failure.h"
 #include "controller/store/names.h"
 #include "jobs/build/cache.h"
@@ -89,8 +88,10 @@ Target *target_of_run(Farm *farm, CellId cell, CommitId commit, const char *job_
 RunRecord target_record(const Target *target, const RunSpec *spec, WorkerId worker,
                         RunReport *report)
 {
+    LoadContext context = {target->job, target->commit == COMMIT_NONE ? NULL : target->farm->state,
+                           target->product && target->product->build};
     if (report)
-        load_failure_blame(target, report);
+        load_failure_blame(&context, report);
     return (RunRecord){.cell = target->cell,
                        .arch = target->job->arch,
                        .commit = target->commit,
@@ -309,7 +310,7 @@ Target *target_on_arch(Farm *farm, const StoredFailure *failure, const Revision 
 Target *target_of_failure(Farm *farm, const StoredFailure *failure, const Revision *revision,
                           Cancel *cancel, GError **error)
 {
-    if (build_failure_is(failure)) {
+    if (stored_failure_is_build(failure)) {
         error_usage(error, "a failed build has no test to run; `farm builds make REV` tries it");
         return NULL;
     }

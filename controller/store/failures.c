@@ -20,6 +20,11 @@ void stored_failure_free(StoredFailure *failure)
     g_free(failure);
 }
 
+bool stored_failure_is_build(const StoredFailure *failure)
+{
+    return !failure->spec->job && g_str_equal(failure->test, BUILD_TEST);
+}
+
 static const char failure_query[] =
     "SELECT run_id, cluster_id, cell_id, commit_id, test, case_name, arch, config, flavour,"
     " nullif(sha, ''), nullif(folder, ''), outcome, finished, jobs.json, purpose, seed, timeout,"

@@ -65,6 +65,9 @@ typedef struct {
 void stored_failure_free(StoredFailure *failure);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StoredFailure, stored_failure_free)
 
+/* Whether it is a commit's failure to build, and so has no job. */
+bool stored_failure_is_build(const StoredFailure *failure);
+
 StoredFailure *store_failure(Store *store, FailureId id, GError **error);
 
 /* The ClusterIds of the failed cases that have lately been in one run with CLUSTER. */

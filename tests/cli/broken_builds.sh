@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # A commit that breaks the build, or the loading of a test, is the project's failure.
+# shellcheck disable=SC2016
 source "$(dirname "$0")/../support/lib.sh"
 source "$(dirname "$0")/../support/toy.sh"
+source "$(dirname "$0")/../support/remote.sh"
 
 # commit MESSAGE: whatever is in ./vm. Prints its hash.
 commit() {
@@ -115,6 +117,17 @@ test_lost_symbol_and_library() {
     commit 'does not install it' >/dev/null
     expect 1 farm run --runs 3 --fail-on new --json
     holds '.clusters | length == 1 and (.[0].title | startswith("load error: libanswer.so: cannot open"))'
+}
+
+test_lost_symbol_on_a_worker() {
+    library_farm
+    sed -i s/answer/renamed/ vm/answer.c
+    commit renames >/dev/null
+    sed -i 's/x86-64/arm32/' farm.toml
+    start_controller --runs 2
+    start_worker one
+    await_farm 1
+    holds '.clusters | map(.title) == ["load error: undefined symbol: answer"]' run.out
 }
 
 test_library_that_the_image_lacks() {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Secrets reach no store, report, notification, export or page.
+# shellcheck disable=SC2016
 source "$(dirname "$0")/../support/lib.sh"
 source "$(dirname "$0")/../support/toy.sh"
 source "$(dirname "$0")/../support/served.sh"
@@ -9,7 +10,7 @@ source "$(dirname "$0")/../support/remote.sh"
 export DEPLOY=Zq81Lm44Xw72Kp90Rt35Vb16
 export CI=1
 
-# no_leak [MARK]: in this folder, with blobs and archives unpacked.
+# no_leak: in this folder, with blobs and archives unpacked.
 no_leak() {
     local file
     mkdir -p unpacked
@@ -18,7 +19,7 @@ no_leak() {
     done < <(find .farm/blobs -type f)
     for file in *.tar.gz; do [ ! -e "$file" ] || tar -C unpacked -xf "$file"; done
     grep -rqF '********' unpacked || fail "nothing was masked"
-    equal "$(grep -rlaF -e "${1:-Zq81Lm}" -e "$(printf %s "$DEPLOY" | base64)" . || true)" ''
+    equal "$(grep -rlaF -e Zq81Lm -e "$(printf %s "$DEPLOY" | base64)" . || true)" ''
 }
 
 leaky_farm() {

@@ -125,7 +125,7 @@ static bool choose_setup(const BisectRequest *request, BisectionSetup *setup, GE
     if (!tips || !commit_range_resolve_ends(range, builder_source(farm->builder, varying),
                                             failing[varying], tips[varying], &older, &newer, error))
         return false;
-    if (!older && !varying && build_failure_is(failure))
+    if (!older && !varying && stored_failure_is_build(failure))
         older = build_failure_last_good(farm, failure, newer);
     older = older ?: find_earlier_fix(request, newer);
 

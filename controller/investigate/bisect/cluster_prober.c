@@ -91,7 +91,7 @@ static Build *get_build(ClusterProber *prober, const ProbeTarget *probe, bool fe
     const ClusterProberSpec *spec = &prober->spec;
     g_auto(GStrv) revisions = revisions_of(prober, probe);
     BuildRequest request = {probe->commits[0], spec->variant, (const char *const *)revisions,
-                            build_failure_is(spec->failure) ? NULL : spec->tests_at,
+                            stored_failure_is_build(spec->failure) ? NULL : spec->tests_at,
                             fetch_only ? EFFORT_FETCH : EFFORT_BUILD};
     if (!fetch_only && prober->next_build_time > clock_now() &&
         !cancel_sleep(cancel, prober->next_build_time - clock_now())) {
@@ -163,7 +163,7 @@ static bool prepare(Prober *base, const ProbeTarget *probe, PrepareResult *prepa
     }
     prepared->built = !build->cached && !build->prebuilt;
     g_autofree char *build_problem = g_strdup(build->problem);
-    bool of_build = build_failure_is(prober->spec.failure);
+    bool of_build = stored_failure_is_build(prober->spec.failure);
     bool recurs = of_build && build_failure_recurs(prober->spec.failure, build);
     if (!(prober->current = prepared_commit_new(prober, probe, build, cancel, error)))
         return false;
@@ -209,7 +209,7 @@ static bool run(Prober *base, const TrialSpec *limits, Tally *tally, Cancel *can
 {
     ClusterProber *prober = (ClusterProber *)base;
     const PreparedCommit *ready = prober->current;
-    if (build_failure_is(prober->spec.failure)) {
+    if (stored_failure_is_build(prober->spec.failure)) {
         count_build(prober, limits, tally);
         return true;
     }
