@@ -14,7 +14,7 @@
 #include "base/units.h"
 #include "controller/maintenance/backup.h"
 #include "controller/store/upkeep.h"
-#include "jobs/build/cache.h"
+#include "jobs/build/snapshot.h"
 
 static const int64_t largest_default_quota = 50 * GIB;
 static const int64_t usual_journal = 4 * MIB; /* SQLite empties it at this size. */
@@ -234,7 +234,7 @@ static void drop_builds(Collector *gc)
         int64_t bytes = files_disk_use(folder);
         g_auto(Fd) idle = gc->dry_run ? claim_idle(folder) : -1;
         if (gc->dry_run ? idle >= 0 : build_cache_drop(gc->state, build->key)) {
-            gc->result->builds++;
+            gc->result->builds += build->record->kind != BUILD_KIND_SOURCE;
             gc->disk_use.rest -= bytes;
         }
     }
@@ -262,7 +262,9 @@ static void drop_checkouts(Collector *gc)
         g_autofree char *tree = g_build_filename(folder, *name, NULL);
         g_autofree char *lock_path = g_strconcat(tree, ".lock", NULL);
         g_auto(Fd) lock = g_file_test(tree, G_FILE_TEST_IS_DIR) ? lock_try(lock_path) : -1;
-        gc->result->checkouts += lock >= 0 && drop_whole(gc, tree);
+        /* Like the snapshots of commits, the tree that they come from is not counted apart. */
+        gc->result->checkouts +=
+            lock >= 0 && drop_whole(gc, tree) && !g_str_equal(*name, SNAPSHOT_TREE);
     }
 }
 

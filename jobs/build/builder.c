@@ -14,6 +14,7 @@
 #include "jobs/git/history.h"
 
 struct Builder {
+    const Project *project;
     const BuildSpec *build_spec;
     char *state; /* The state folder, as given to builds: see plain_path(). */
     GPtrArray *repos;
@@ -26,8 +27,8 @@ Builder *builder_new(const Project *project, const char *state, GError **error)
     if (!files_make_folder(state, error))
         return NULL;
     g_autoptr(Builder) builder = g_new(Builder, 1);
-    *builder = (Builder){project->build, plain_path(state, error), list_new(repo_free), NULL,
-                         clock_wall()};
+    *builder = (Builder){project, project->build, plain_path(state, error), list_new(repo_free),
+                         NULL,    clock_wall()};
     if (!builder->state)
         return NULL;
     each_in (RepoSpec, source, project->build->sources) {
@@ -151,6 +152,7 @@ static const char *identity(const CacheEntry *entry)
 static const CacheEntry *add_to_build(BuildState *progress, CacheEntry *entry)
 {
     Build *build = progress->build;
+    g_assert(entry->record);
     cache_entry_share(entry);
     g_ptr_array_add(build->held, entry);
     build->time += entry->record->time;
@@ -242,6 +244,20 @@ static const CacheEntry *make_step(BuildState *progress, const BuildStep *step, 
     return add_to_build(progress, g_steal_pointer(&entry));
 }
 
+static bool fill_merged(const BuildState *progress, CacheEntry *entry, GError **error)
+{
+    if (!cache_entry_start(entry, error))
+        return false;
+    each_in (CacheEntry, part, progress->build->held) {
+        ProcessSpec append = {.argv = STRINGS("cat", part->log), .log = entry->log};
+        if (!files_link(part->out, entry->out, error) || !process_check(&append, NULL, error))
+            return false;
+    }
+    BuildRecord *record =
+        build_record_new(BUILD_KIND_MERGED, progress->request->sha, &progress->request->variant);
+    return cache_entry_finish(entry, record, error);
+}
+
 /* {build} of several steps is their outputs laid over one another, in order. */
 static bool merge_outputs(BuildState *progress, GError **error)
 {
@@ -260,19 +276,8 @@ static bool merge_outputs(BuildState *progress, GError **error)
     if (!entry)
         return false;
 
-    if (!entry->record) {
-        if (!cache_entry_start(entry, error))
-            return false;
-        each_in (CacheEntry, part, build->held) {
-            ProcessSpec append = {.argv = STRINGS("cat", part->log), .log = entry->log};
-            if (!files_link(part->out, entry->out, error) || !process_check(&append, NULL, error))
-                return false;
-        }
-        BuildRecord *record = build_record_new(BUILD_KIND_MERGED, progress->request->sha,
-                                               &progress->request->variant);
-        if (!cache_entry_finish(entry, record, error))
-            return false;
-    }
+    if (!entry->record && !fill_merged(progress, entry, error))
+        return false;
     add_to_build(progress, g_steal_pointer(&entry));
     return true;
 }
@@ -350,7 +355,7 @@ static bool gather_sources(BuildState *progress, GError **error)
     Builder *builder = progress->builder;
     Build *build = progress->build;
     g_auto(GStrv) shas = shas_of(progress, progress->request->sha, build->revisions);
-    build->sources = build_sources_new(builder->build_spec, builder->repos, builder->state,
+    build->sources = build_sources_new(builder->project, builder->repos, builder->state,
                                        (const char *const *)shas, progress->cancel, error);
     if (!build->sources)
         return false;

@@ -54,7 +54,7 @@ static bool link_without_git(const char *from, const char *to, GError **error)
 static bool fill_from_commit(const SnapshotSpec *spec, CacheEntry *entry, Cancel *cancel,
                              GError **error)
 {
-    g_autofree char *tree = g_build_filename(spec->state, "trees", "source", NULL);
+    g_autofree char *tree = g_build_filename(spec->state, "trees", SNAPSHOT_TREE, NULL);
     g_autofree char *folder = g_build_filename(tree, spec->name, NULL);
     g_autofree char *lock_path = g_strconcat(tree, ".lock", NULL);
     g_auto(Fd) lock = lock_take(lock_path, cancel, error);
@@ -90,7 +90,8 @@ static void untracked_file_free(UntrackedFile *file)
 typedef struct {
     const char *top;
     const char *commit; /* The folder of the commit's snapshot. */
-    GPtrArray *files;   /* UntrackedFile */
+    const char *const *images;
+    GPtrArray *files; /* UntrackedFile */
 } UntrackedList;
 
 static void add_file(UntrackedList *list, const char *path, const struct stat *status, bool mounted)
@@ -106,7 +107,7 @@ static bool add_tree(UntrackedList *list, const char *path, guint last_index, in
     struct stat status;
     if (lstat(whole, &status) < 0 || (!S_ISLNK(status.st_mode) && access(whole, R_OK) < 0))
         return true;
-    add_file(list, path, &status, false);
+    add_file(list, path, &status, S_ISREG(status.st_mode) && g_strv_contains(list->images, whole));
     *bytes -= status.st_size;
 
     g_auto(GStrv) names = S_ISDIR(status.st_mode) ? files_list(whole, NULL) : NULL;
@@ -210,13 +211,13 @@ static bool fill_with_untracked(const UntrackedList *list, const char *project, 
     return cache_entry_finish(entry, build_record_new(BUILD_KIND_SOURCE, sha, NULL), error);
 }
 
-CacheEntry *snapshot_with_untracked(const char *state, const CacheEntry *snapshot, const char *top,
-                                    const char *project, GPtrArray *redirects, Cancel *cancel,
-                                    GError **error)
+CacheEntry *snapshot_with_untracked(const UntrackedSpec *spec, const CacheEntry *snapshot,
+                                    GPtrArray *redirects, Cancel *cancel, GError **error)
 {
+    const char *top = spec->top;
     g_auto(GStrv) paths = repo_untracked_and_ignored(top, cancel, error);
     g_autoptr(GPtrArray) files = list_new(untracked_file_free);
-    UntrackedList list = {top, snapshot->out, files};
+    UntrackedList list = {top, snapshot->out, spec->images, files};
     if (!paths)
         return NULL;
     for (char **path = paths; *path; path++) {
@@ -225,10 +226,10 @@ CacheEntry *snapshot_with_untracked(const char *state, const CacheEntry *snapsho
         add_untracked(&list, *path);
     }
 
-    g_autofree char *key = key_with_untracked(&list, project);
-    g_autoptr(CacheEntry) entry = cache_entry_open(state, key, cancel, error);
-    if (!entry || (!entry->record &&
-                   !fill_with_untracked(&list, project, snapshot->record->commit, entry, error)))
+    g_autofree char *key = key_with_untracked(&list, spec->project);
+    g_autoptr(CacheEntry) entry = cache_entry_open(spec->state, key, cancel, error);
+    if (!entry || (!entry->record && !fill_with_untracked(&list, spec->project,
+                                                          snapshot->record->commit, entry, error)))
         return NULL;
     cache_entry_share(entry);
 

@@ -30,32 +30,35 @@ static void show(BuildSources *sources, const char *path, const CacheEntry *snap
     g_ptr_array_add(sources->paths, g_strdup(path));
 }
 
-static bool replace_checkout(BuildSources *sources, const char *state, const CacheEntry *snapshot,
-                             const char *top, const char *project, Cancel *cancel, GError **error)
+static bool replace_checkout(BuildSources *sources, UntrackedSpec untracked, const char *top,
+                             const CacheEntry *snapshot, Cancel *cancel, GError **error)
 {
-    return hold(sources, snapshot_with_untracked(state, snapshot, top, project, sources->redirects,
-                                                 cancel, error));
+    untracked.top = top;
+    return hold(sources,
+                snapshot_with_untracked(&untracked, snapshot, sources->redirects, cancel, error));
 }
 
 /* The user's checkouts of a repository are its origin, and any clone that holds farm.toml. */
 static bool replace_checkouts(BuildSources *sources, const SnapshotSpec *spec,
-                              const CacheEntry *snapshot, const char *project, Cancel *cancel,
+                              const CacheEntry *snapshot, UntrackedSpec untracked, Cancel *cancel,
                               GError **error)
 {
     const char *origin = repo_checkout(spec->repo);
-    g_autofree char *around = repo_top_of(project, NULL);
+    g_autofree char *around = repo_top_of(untracked.project, NULL);
     if (around && g_strcmp0(around, origin) != 0 &&
         history_is_shared(spec->repo, spec->sha, around) &&
-        !replace_checkout(sources, spec->state, snapshot, around, project, cancel, error))
+        !replace_checkout(sources, untracked, around, snapshot, cancel, error))
         return false;
     return !origin || !g_file_test(origin, G_FILE_TEST_IS_DIR) ||
-           replace_checkout(sources, spec->state, snapshot, origin, project, cancel, error);
+           replace_checkout(sources, untracked, origin, snapshot, cancel, error);
 }
 
-BuildSources *build_sources_new(const BuildSpec *build_spec, const GPtrArray *repos,
-                                const char *state, const char *const *shas, Cancel *cancel,
-                                GError **error)
+BuildSources *build_sources_new(const Project *project, const GPtrArray *repos, const char *state,
+                                const char *const *shas, Cancel *cancel, GError **error)
 {
+    const BuildSpec *build_spec = project->build;
+    g_auto(GStrv) images = project_image_paths(project);
+    UntrackedSpec untracked = {state, NULL, build_spec->folder, (const char *const *)images};
     g_autoptr(BuildSources) sources = g_new(BuildSources, 1);
     *sources = (BuildSources){NULL, list_new(g_free), mounts_new(), list_new(cache_entry_free)};
 
@@ -67,8 +70,7 @@ BuildSources *build_sources_new(const BuildSpec *build_spec, const GPtrArray *re
         const RepoSpec *source = build_spec->sources->pdata[i];
         SnapshotSpec spec = {state, repos->pdata[i], source->name, shas[i], build_spec->submodules};
         const CacheEntry *snapshot = hold(sources, snapshot_of_commit(&spec, cancel, error));
-        if (!snapshot ||
-            !replace_checkouts(sources, &spec, snapshot, build_spec->folder, cancel, error))
+        if (!snapshot || !replace_checkouts(sources, &spec, snapshot, untracked, cancel, error))
             return NULL;
         if (i == 0)
             sources->folder = g_strdup(snapshot->out);
@@ -79,25 +81,30 @@ BuildSources *build_sources_new(const BuildSpec *build_spec, const GPtrArray *re
     return g_steal_pointer(&sources);
 }
 
+/* A build may know the state folder by a link, or by where that leads, so both are shown. */
+static bool show_checkout(BuildSources *sources, const StepRun *run, unsigned index, Cancel *cancel,
+                          GError **error)
+{
+    const RepoSpec *source = run->build_spec->sources->pdata[index];
+    SnapshotSpec spec = {run->state, run->repos->pdata[index], source->name, run->shas[index],
+                         run->build_spec->submodules};
+    const CacheEntry *snapshot = hold(sources, snapshot_of_commit(&spec, cancel, error));
+    if (!snapshot)
+        return false;
+    g_autofree char *folder = build_step_checkout(run, index);
+    g_autofree char *real_state = realpath(run->state, NULL);
+    g_autofree char *real =
+        g_strconcat(real_state ?: run->state, folder + strlen(run->state), NULL);
+    show(sources, folder, snapshot);
+    show(sources, real, snapshot);
+    return true;
+}
+
 bool build_sources_add_step(BuildSources *sources, const StepRun *run, Cancel *cancel,
                             GError **error)
 {
-    /* A build may know the state folder by a link, or by where that leads. */
-    g_autofree char *real_state = realpath(run->state, NULL);
-    for (unsigned i = 0; i < run->repos->len; i++) {
-        const RepoSpec *source = run->build_spec->sources->pdata[i];
-        g_autofree char *folder = build_step_checkout(run, i);
-        if (!folder)
-            continue;
-        SnapshotSpec spec = {run->state, run->repos->pdata[i], source->name, run->shas[i],
-                             run->build_spec->submodules};
-        const CacheEntry *snapshot = hold(sources, snapshot_of_commit(&spec, cancel, error));
-        if (!snapshot)
+    for (unsigned i = 0; i < run->repos->len; i++)
+        if (build_step_checks_out(run->step, i) && !show_checkout(sources, run, i, cancel, error))
             return false;
-        g_autofree char *real =
-            g_strconcat(real_state ?: run->state, folder + strlen(run->state), NULL);
-        show(sources, folder, snapshot);
-        show(sources, real, snapshot);
-    }
     return true;
 }

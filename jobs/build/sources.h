@@ -4,6 +4,7 @@
 #pragma once
 
 #include "jobs/build/step.h"
+#include "jobs/project/project.h"
 
 /* The cache keeps its snapshots until it is freed. */
 typedef struct BuildSources {
@@ -14,9 +15,8 @@ typedef struct BuildSources {
 } BuildSources;
 
 /* REPOS and SHAS have an item for each RepoSpec. Fails as checkout_update() does. */
-BuildSources *build_sources_new(const BuildSpec *build_spec, const GPtrArray *repos,
-                                const char *state, const char *const *shas, Cancel *cancel,
-                                GError **error);
+BuildSources *build_sources_new(const Project *project, const GPtrArray *repos, const char *state,
+                                const char *const *shas, Cancel *cancel, GError **error);
 void build_sources_free(BuildSources *sources);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BuildSources, build_sources_free)
 

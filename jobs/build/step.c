@@ -124,8 +124,6 @@ static char *tree_path(const StepRun *run)
 char *build_step_checkout(const StepRun *run, unsigned index)
 {
     const RepoSpec *source = run->build_spec->sources->pdata[index];
-    if (index > 0 && !(run->step->reads >> index & 1))
-        return NULL;
     g_autofree char *tree = tree_path(run);
     return source->path ? g_build_filename(tree, "project", source->path, NULL)
                         : g_build_filename(tree, source->name, NULL);
@@ -143,9 +141,9 @@ static bool check_out(const StepRun *run, bool keep_untracked, GStrv *env, Cance
 
     for (unsigned i = 0; i < sources->len; i++) {
         const RepoSpec *source = sources->pdata[i];
-        g_autofree char *folder = build_step_checkout(run, i);
-        if (!folder)
+        if (!build_step_checks_out(run->step, i))
             continue;
+        g_autofree char *folder = build_step_checkout(run, i);
         CheckoutSpec spec = {.folder = folder,
                              .sha = run->shas[i],
                              .keep_untracked = keep_untracked,

@@ -3,7 +3,7 @@
 
 #include "jobs/build/step_run.h"
 
-/* Where it has the RepoSpec with this index checked out; NULL if it does not read that one. */
+/* Where it has the RepoSpec with this index checked out. */
 char *build_step_checkout(const StepRun *run, unsigned index);
 
 /* Makes ENTRY. A command that fails is recorded there, and is no error. */

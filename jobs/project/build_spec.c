@@ -47,6 +47,11 @@ bool build_step_is_product(const BuildStep *step)
     return !step->tests && !step->revision;
 }
 
+bool build_step_checks_out(const BuildStep *step, unsigned index)
+{
+    return index == 0 || step->reads >> index & 1;
+}
+
 char *build_spec_variable(const char *prefix, const char *name)
 {
     g_autofree char *upper = g_ascii_strup(name, -1);

@@ -64,5 +64,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BuildSpec, build_spec_free)
 /* Whether STEP builds what is being tested, and so is replaced by a prebuilt build. */
 bool build_step_is_product(const BuildStep *step);
 
+/* Whether STEP has a checkout of the RepoSpec with this index. It always has the first. */
+bool build_step_checks_out(const BuildStep *step, unsigned index);
+
 /* PREFIX, then NAME as it is spelled in the name of a variable. */
 char *build_spec_variable(const char *prefix, const char *name);

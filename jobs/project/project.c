@@ -36,6 +36,16 @@ void project_free(Project *project)
     g_free(project);
 }
 
+GStrv project_image_paths(const Project *project)
+{
+    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+    each_in (const TestGroup, group, project->test_groups)
+        for (Arch arch = 0; arch < ARCH_COUNT; arch++)
+            if (group->images[arch].path)
+                g_strv_builder_add(paths, group->images[arch].path);
+    return g_strv_builder_end(paths);
+}
+
 static bool read_emulator(Project *project, const Toml *root, Arch arch, GError **error)
 {
     Placeholders values = {arch, project->folder, .vars = project->definitions->vars[arch]};

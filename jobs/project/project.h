@@ -26,5 +26,8 @@ Project *project_new(const char *folder);
 /* A mistake is ERROR_USAGE, with file, line, column, cause and a suggestion. */
 Project *project_load(const char *path, GError **error);
 
+/* The folders and tarballs that its tests have as images. */
+GStrv project_image_paths(const Project *project);
+
 void project_free(Project *project);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Project, project_free)

@@ -153,6 +153,23 @@ test_a_build_takes_tracked_scripts_from_the_commit() {
     runs 0 --rev later # It lacks the script, so the checkout's is used.
 }
 
+test_a_step_for_tests_has_the_source_of_its_own_commit() {
+    history
+    configure . 'command = ["{build}/check"]'
+    sed -i -E 's/^build.command = (.*)/build.step = [{ name = "tests", revision = "good", command = \1 }, { name = "vm", command = "true" }]/' farm.toml
+    runs 0
+}
+
+test_an_image_beside_farm_toml_is_left_alone() {
+    history
+    tar cf root.tar check.c
+    configure . 'command = "true"' 'image = "root.tar"'
+    local changed
+    changed=$(stat -c %z root.tar)
+    expect 0 farm builds make
+    equal "$(stat -c %z root.tar)" "$changed"
+}
+
 test_commits_share_their_unchanged_files() {
     history
     configure . 'command = "true"'

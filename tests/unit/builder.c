@@ -41,6 +41,7 @@ static void configure(Fixture *fixture, const char *text)
 CASE(set_up)
 {
     fixture->folder = support_folder();
+    fixture->project.test_groups = g_ptr_array_new();
     fixture->state = g_build_filename(fixture->folder, state, NULL);
     g_free(support_shell(fixture->folder,
                          "on() { git add -A; GIT_COMMITTER_DATE=2020-01-$1:00Z git commit -qm x; };"
@@ -54,6 +55,7 @@ CASE(tear_down)
 {
     builder_free(fixture->builder);
     build_spec_free(fixture->project.build);
+    g_ptr_array_unref(fixture->project.test_groups);
     g_free(fixture->state);
     g_free(fixture->folder);
 }
