@@ -101,3 +101,14 @@ char *pattern_named_text(const Pattern *pattern, const PatternMatch *match, cons
     }
     return NULL;
 }
+
+bool pattern_compile_all(GStrv sources, GPtrArray *patterns, GError **error)
+{
+    for (; sources && *sources; sources++) {
+        Pattern *pattern = pattern_new(*sources, error);
+        if (!pattern)
+            return false;
+        g_ptr_array_add(patterns, pattern);
+    }
+    return true;
+}

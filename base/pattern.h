@@ -11,6 +11,9 @@ Pattern *pattern_new(const char *source, GError **error);
 void pattern_free(Pattern *pattern);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pattern, pattern_free)
 
+/* Adds a Pattern to PATTERNS for each of SOURCES, which may be NULL. */
+bool pattern_compile_all(GStrv sources, GPtrArray *patterns, GError **error);
+
 enum {
     PATTERN_GROUPS = 16
 };

@@ -258,3 +258,11 @@ GStrv guest_read_interpreter(const char *path)
         g_strv_builder_add(words, word);
     return g_strv_builder_end(words);
 }
+
+char *guest_first_program(const Job *job)
+{
+    g_autofree char *program = guest_find_program(job, job->command[0]);
+    g_autofree char *host = program ? guest_to_host(job, program) : NULL;
+    g_auto(GStrv) interpreter = host ? guest_read_interpreter(host) : NULL;
+    return g_strdup(interpreter && *interpreter ? *interpreter : job->command[0]);
+}

@@ -40,3 +40,6 @@ void guest_replace_program(Job *job, const char *program);
 
 /* The words after the #! of the script at the host's PATH; NULL if it is not one. */
 GStrv guest_read_interpreter(const char *path);
+
+/* The program that a run of JOB starts in: the command's own or, for a script, its interpreter. */
+char *guest_first_program(const Job *job);

@@ -49,26 +49,32 @@ void job_add_mount(Job *job, const char *path)
 typedef struct {
     const char *name;
     size_t offset;
+    bool optional; /* Left out if it is empty, so that jobs which were stored without it keep their
+                      keys. */
 } Member;
 
 static const Member texts[] = {
-    {"emulator", offsetof(Job, emulator)},
-    {"cpu", offsetof(Job, cpu)},
-    {"libvirt_uri", offsetof(Job, libvirt_uri)},
-    {"folder", offsetof(Job, folder)},
-    {"results", offsetof(Job, rules.results)},
-    {"case_pattern", offsetof(Job, rules.case_pattern)},
+    {"emulator", offsetof(Job, emulator), false},
+    {"cpu", offsetof(Job, cpu), false},
+    {"libvirt_uri", offsetof(Job, libvirt_uri), false},
+    {"folder", offsetof(Job, folder), false},
+    {"results", offsetof(Job, rules.results), false},
+    {"case_pattern", offsetof(Job, rules.case_pattern), false},
     {0},
 };
 
 static const Member lists[] = {
-    {"command", offsetof(Job, command)},
-    {"env", offsetof(Job, env)},
-    {"pass_env", offsetof(Job, pass_env)},
-    {"crash_files", offsetof(Job, crash_files)},
-    {"pass_patterns", offsetof(Job, rules.pass_patterns)},
-    {"fail_patterns", offsetof(Job, rules.fail_patterns)},
-    {"skip_patterns", offsetof(Job, rules.skip_patterns)},
+    {"command", offsetof(Job, command), false},
+    {"env", offsetof(Job, env), false},
+    {"pass_env", offsetof(Job, pass_env), false},
+    {"crash_files", offsetof(Job, crash_files), false},
+    {"pass_patterns", offsetof(Job, rules.pass_patterns), false},
+    {"fail_patterns", offsetof(Job, rules.fail_patterns), false},
+    {"skip_patterns", offsetof(Job, rules.skip_patterns), false},
+    {"expected_crashes", offsetof(Job, rules.expected_crashes), true},
+    {"config_args", offsetof(Job, config.args), true},
+    {"config_variables", offsetof(Job, config.variables), true},
+    {"config_programs", offsetof(Job, config.programs), true},
     {0},
 };
 
@@ -194,7 +200,9 @@ json_t *job_to_json(const Job *job)
     for (const Member *text = texts; text->name; text++)
         json_object_set_new(json, text->name, json_text(TEXT_OF(job, text)));
     for (const Member *list = lists; list->name; list++)
-        json_object_set_new(json, list->name, json_texts((const char *const *)LIST_OF(job, list)));
+        if (!list->optional || (LIST_OF(job, list) && *LIST_OF(job, list)))
+            json_object_set_new(json, list->name,
+                                json_texts((const char *const *)LIST_OF(job, list)));
     return json;
 }
 

@@ -32,9 +32,17 @@ typedef struct {
     GStrv pass_patterns; /* A pass must match every one. */
     GStrv fail_patterns;
     GStrv skip_patterns;
+    GStrv expected_crashes; /* These are searched for in the description of each crash. */
     char *results; /* An xUnit, JUnit or TAP file, as a glob from the folder; "-" for the output. */
     char *case_pattern; /* Its first group names the case that has just started. May be NULL. */
 } OutcomeRules;
+
+/* What the cell's config added to the job, so that a run can check that it arrived. */
+typedef struct {
+    GStrv args;
+    GStrv variables; /* Names. Their values are in the job's `env`. */
+    GStrv programs;  /* Globs for the file name of the runtime that a preset is for. */
+} ConfigSettings;
 
 typedef struct {
     Arch arch;
@@ -48,6 +56,7 @@ typedef struct {
     GStrv command;     /* Every placeholder is filled in but {seed}. */
     GStrv env;         /* NAME=value: the whole environment, likewise. */
     GStrv pass_env; /* Names of the host's variables that it also gets. Values are never stored. */
+    ConfigSettings config;
     Limits limits;
     OutcomeRules rules;
     GStrv crash_files; /* Globs, from the folder, for the runtime's own reports. */

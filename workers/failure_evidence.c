@@ -13,6 +13,7 @@
 #include "triage/input/examine.h"
 #include "triage/log/error_line.h"
 #include "triage/log/failed_cases.h"
+#include "triage/signature/from_evidence.h"
 
 enum {
     LOG_HEAD = 1 << 20,
@@ -36,20 +37,6 @@ static int pid_of_core(const char *path)
     return before ? (int)g_ascii_strtoll(before + 1, NULL, 10) : 0;
 }
 
-/* Under QEMU, a core by any other name is the emulator's own. */
-static bool is_core(const Execution *execution, const char *path, struct stat *status)
-{
-    const char *name = name_of(path);
-    if (execution->emulated &&
-        !(g_str_has_prefix(name, "qemu_") && g_str_has_suffix(name, ".core")))
-        return false;
-    char head[CORE_HEAD_SIZE];
-    Arch arch;
-    g_auto(Fd) fd = execution_open(execution, path);
-    return fd >= 0 && read(fd, head, sizeof head) == sizeof head &&
-           core_recognise(head, sizeof head, &arch) && fstat(fd, status) == 0;
-}
-
 /* Prefers the core of `execution->pid`. Otherwise it takes the earliest, since later crashes tend
  * to follow from the first, or in a hang the latest, which is the one that we asked for. */
 const char *failure_evidence_find_core(const Execution *execution)
@@ -59,7 +46,8 @@ const char *failure_evidence_find_core(const Execution *execution)
     int64_t best_time = 0;
     each_in (const char, path, execution->written) {
         struct stat status;
-        if (!is_core(execution, path, &status))
+        g_auto(Fd) fd = execution_open_core(execution, path);
+        if (fd < 0 || fstat(fd, &status) < 0)
             continue;
         if (pid_of_core(path) == execution->pid)
             return path;
@@ -181,12 +169,11 @@ static void keep_binary(RunReport *report, const FailedRun *run, ArtifactKind ki
         run_report_add_artifact(report, kind, guest, fd);
 }
 
-static void read_core(RunReport *report, const FailedRun *run, Evidence *evidence)
+/* MODULES may be NULL. */
+static void unwind_core(const FailedRun *run, Fd core, Evidence *evidence, GPtrArray *modules)
 {
-    g_auto(Fd) core = execution_open(run->execution, run->core);
     g_autoptr(GPtrArray) strings = list_new(g_free);
     g_autoptr(GArray) mappings = map_guest_files(run, strings);
-    g_autoptr(GPtrArray) modules = list_new(core_module_free);
     g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", getpid(), core);
     g_autofree char *folder = folder_of_core(run);
     g_autoptr(GError) error = NULL;
@@ -197,7 +184,39 @@ static void read_core(RunReport *report, const FailedRun *run, Evidence *evidenc
                          .mapping_count = mappings->len};
     if (!core_read(&source, evidence, modules, run->cancel, &error) && !cancel_is_set(run->cancel))
         log_progress("cannot read a core: %s", error->message);
+    /* What the C library printed as it aborted is still in its memory, wherever the output went. */
+    if (evidence->reason && evidence->findings->len == 0)
+        log_scan_bytes(run->formats, evidence->reason, strlen(evidence->reason), evidence);
+}
 
+static void scan_text(const FailedRun *run, GBytes *bytes, size_t start, Evidence *evidence)
+{
+    size_t size = 0;
+    const char *text = g_bytes_get_data(bytes, &size) ?: "";
+    log_scan_bytes(run->formats, text + start, size - start, evidence);
+}
+
+char *failure_evidence_signature(const FailedRun *run, const Crash *crash)
+{
+    g_autoptr(Evidence) evidence = evidence_new();
+    FailedRun crashed = *run;
+    crashed.core = crash->core;
+    g_auto(Fd) core = crash->core ? execution_open(run->execution, crash->core) : -1;
+    if (core >= 0)
+        unwind_core(&crashed, core, evidence, NULL);
+    if (crash->report) {
+        scan_text(run, crash->report, 0, evidence);
+        g_ptr_array_set_size(evidence->findings, (int)MIN(evidence->findings->len, 1));
+    }
+    g_autoptr(Signature) signature = signature_new(evidence);
+    return g_strconcat(crash->kind, " ", signature ? signature_key(signature) : "", NULL);
+}
+
+static void read_core(RunReport *report, const FailedRun *run, Evidence *evidence)
+{
+    g_auto(Fd) core = execution_open(run->execution, run->core);
+    g_autoptr(GPtrArray) modules = list_new(core_module_free);
+    unwind_core(run, core, evidence, modules);
     run_report_add_artifact(report, ARTIFACT_CORE, "core", g_steal_fd(&core));
     each_in (const CoreModule, module, modules) {
         keep_binary(report, run, module->is_exe ? ARTIFACT_EXE : ARTIFACT_LIBRARY, module->guest,
@@ -242,12 +261,20 @@ static void add_run_failure(RunReport *report, const FailedRun *run, const Judge
 {
     const Execution *execution = run->execution;
     RunResult *result = &report->result;
+    const Crash *crash = run->crash;
+    if (crash && crash->report_file) {
+        GPtrArray *files = g_ptr_array_new();
+        g_ptr_array_add(files, (char *)crash->report_file);
+        keep_files(report, run, files, NULL);
+    }
     read_crash_files(report, run, evidence);
     if (run->core)
         read_core(report, run, evidence);
 
     if (result->outcome == OUTCOME_HANG) {
         mark_hang(evidence, execution->running);
+    } else if (crash && !result->signal) {
+        evidence->signal = evidence->signal ?: crash->signal;
     } else if (evidence->signal && !result->signal && execution->finish == FINISH_EXITED) {
         /* A wrapper script turned the crash into an exit status. The signal is the better reason.
          */
@@ -308,11 +335,10 @@ void failure_evidence_collect(RunReport *report, const FailedRun *run, const Jud
         listed ? failed_cases_examine(run->formats, listed) : list_new(evidence_free);
     g_autoptr(Evidence) whole = evidence_new();
     whole->has_failed = judgement->run_failed;
-    size_t size = 0;
-    const char *text = g_bytes_get_data(run->output, &size) ?: "";
-    if (judgement->run_failed || listed->from_log)
-        log_scan_bytes(run->formats, text + judgement->case_start, size - judgement->case_start,
-                       whole);
+    if (run->crash && run->crash->report)
+        scan_text(run, run->crash->report, 0, whole);
+    else if ((judgement->run_failed || listed->from_log) && !run->output_misleads)
+        scan_text(run, run->output, judgement->case_start, whole);
     if (listed)
         failed_cases_subtract(whole, listed, cases);
 

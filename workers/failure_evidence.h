@@ -4,6 +4,7 @@
 #include "base/cancel.h"
 #include "triage/log/scan.h"
 #include "workers/judge.h"
+#include "workers/processes/crash_list.h"
 #include "workers/run_report.h"
 
 typedef struct {
@@ -13,10 +14,15 @@ typedef struct {
     const char *core; /* One of the execution's written files, or NULL. */
     const LogFormats *formats;
     Cancel *cancel;
+    const Crash *crash; /* What failed, if the exit status and the core do not show it; or NULL. */
+    bool output_misleads; /* It has the messages of crashes that were expected. */
 } FailedRun;
 
 /* The most useful core among the files that the run wrote; NULL if there is none. */
 const char *failure_evidence_find_core(const Execution *execution);
+
+/* A text that is the same whenever this crash of the run recurs, and differs for other crashes. */
+char *failure_evidence_signature(const FailedRun *run, const Crash *crash);
 
 /* Adds the output as an artifact: all of it, or its head and tail. */
 void failure_evidence_add_log(RunReport *report, const Execution *execution, GBytes *output);

@@ -49,26 +49,15 @@ typedef struct {
     bool has_core;
 } JudgedRun;
 
-static bool compile_all(GStrv sources, GPtrArray *patterns, GError **error)
-{
-    for (; sources && *sources; sources++) {
-        Pattern *pattern = pattern_new(*sources, error);
-        if (!pattern)
-            return false;
-        g_ptr_array_add(patterns, pattern);
-    }
-    return true;
-}
-
 Judge *judge_new(const Job *job, GError **error)
 {
     const OutcomeRules *rules = &job->rules;
     g_autoptr(Judge) judge = g_new0(Judge, 1);
     *judge = (Judge){rules, list_new(pattern_free), list_new(pattern_free), list_new(pattern_free),
                      NULL};
-    if (!compile_all(rules->pass_patterns, judge->pass, error) ||
-        !compile_all(rules->fail_patterns, judge->fail, error) ||
-        !compile_all(rules->skip_patterns, judge->skip, error))
+    if (!pattern_compile_all(rules->pass_patterns, judge->pass, error) ||
+        !pattern_compile_all(rules->fail_patterns, judge->fail, error) ||
+        !pattern_compile_all(rules->skip_patterns, judge->skip, error))
         return NULL;
     judge->case_start = rules->case_pattern ? pattern_new(rules->case_pattern, error) : NULL;
     return rules->case_pattern && !judge->case_start ? NULL : g_steal_pointer(&judge);

@@ -1,8 +1,9 @@
 #include "workers/runner.h"
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/mask.h"
-#include "workers/failure_evidence.h"
+#include "workers/inspection.h"
 #include "workers/libvirt/engine.h"
 #include "workers/report_mask.h"
 #include "workers/sandbox/sandbox.h"
@@ -11,6 +12,8 @@ enum {
     KEPT_SESSIONS = 8,
     KEPT_WARM_CHECKS = 4096,
     WARM_CHECKS = 3,
+    KEPT_DEATH_TESTS = 4096,
+    DEATH_TEST_CHECKS = 2,
 };
 
 typedef struct {
@@ -35,9 +38,11 @@ struct Runner {
     unsigned opened;
 
     GHashTable *warm_checks; /* From a job's key to its WarmStartCheck. */
+    GHashTable *death_tests; /* Likewise, for jobs in which a program's child has crashed. */
 
     Job *judged_job;
     Judge *judge;
+    Inspector *inspector;
     json_t *formats_source;
     LogFormats *formats; /* Made at the first failure. */
 };
@@ -88,6 +93,8 @@ Runner *runner_new(const char *scratch)
     Runner *runner = g_new0(Runner, 1);
     runner->scratch = g_canonicalize_filename(scratch, NULL);
     runner->warm_checks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    runner->death_tests =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)death_tests_free);
     return runner;
 }
 
@@ -99,7 +106,9 @@ void runner_free(Runner *runner)
     files_remove(runner->scratch, NULL);
     g_free(runner->scratch);
     g_hash_table_unref(runner->warm_checks);
+    g_hash_table_unref(runner->death_tests);
     judge_free(runner->judge);
+    inspector_free(runner->inspector);
     g_clear_pointer(&runner->judged_job, job_unref);
     g_clear_pointer(&runner->formats, log_formats_free);
     json_decref(runner->formats_source);
@@ -136,22 +145,24 @@ static bool prepare_judge(Runner *runner, Job *job, GError **error)
     if (runner->judge && g_str_equal(runner->judged_job->key.hex, job->key.hex))
         return true;
     judge_free(runner->judge);
+    inspector_free(runner->inspector);
     g_clear_pointer(&runner->judged_job, job_unref);
     runner->judged_job = job_ref(job);
-    runner->judge = judge_new(job, error);
+    runner->inspector = inspector_new(job, error);
+    runner->judge = runner->inspector ? judge_new(job, error) : NULL;
     return runner->judge != NULL;
 }
 
-static bool prepare_formats(Runner *runner, const Job *job, GError **error)
+static const LogFormats *prepare_formats(Runner *runner, const Job *job, GError **error)
 {
     if (runner->formats && (runner->formats_source == job->formats ||
                             json_equal(runner->formats_source, job->formats)))
-        return true;
+        return runner->formats;
     g_clear_pointer(&runner->formats, log_formats_free);
     json_decref(runner->formats_source);
     runner->formats_source = json_incref(job->formats);
     runner->formats = log_formats_new(job->formats, error);
-    return runner->formats != NULL;
+    return runner->formats;
 }
 
 static GBytes *map_output(const Execution *execution, GError **error)
@@ -184,20 +195,80 @@ static bool mask_output(const Runner *runner, Execution *execution, const char *
     return true;
 }
 
-static RunReport *make_report(Runner *runner, const Job *job, Execution *execution, Cancel *cancel,
-                              GError **error)
+static RunReport *run_once(Runner *runner, const RunSpec *asked, bool may_warm, Cancel *cancel);
+
+/* One run cannot show whether a child crashes every time, so the first such crash of a job is
+ * followed by plain runs with other seeds. They are not reported. */
+static DeathTests *learn_death_tests(Runner *runner, const RunSpec *crashed, Cancel *cancel)
+{
+    if (g_hash_table_size(runner->death_tests) >= KEPT_DEATH_TESTS)
+        g_hash_table_remove_all(runner->death_tests);
+    DeathTests *tests = death_tests_new();
+    g_hash_table_insert(runner->death_tests, g_strdup(crashed->job->key.hex), tests);
+    for (int i = 0; i < DEATH_TEST_CHECKS; i++) {
+        RunSpec spec = {crashed->job, crashed->purpose, g_random_int() >> 1, crashed->timeout,
+                        .grace = crashed->grace};
+        run_report_free(run_once(runner, &spec, false, cancel));
+    }
+    return tests;
+}
+
+static char *signature_of_crash(const Crash *crash, void *run)
+{
+    return failure_evidence_signature(run, crash);
+}
+
+/* Sets RUN's core, and its formats if the run failed. */
+static bool judge_run(Runner *runner, const RunSpec *spec, const Inspection *inspection,
+                      FailedRun *run, Judgement *judgement, GError **error)
+{
+    bool blames_children = inspection_blames_children(inspection);
+    DeathTests *death_tests = g_hash_table_lookup(runner->death_tests, spec->job->key.hex);
+    if (blames_children && !death_tests)
+        death_tests = learn_death_tests(runner, spec, run->cancel);
+    if ((death_tests || inspection_needs_formats(inspection)) &&
+        !(run->formats = prepare_formats(runner, spec->job, error)))
+        return false;
+
+    if (death_tests) {
+        g_auto(Judgement) outward = judge_decide(runner->judge, run->execution, run->output, false);
+        death_tests_mark(death_tests, inspection_crashes(inspection),
+                         &(DeathTestRun){outward.outcome == OUTCOME_PASS, !spec->stalls, spec->seed,
+                                         signature_of_crash, run});
+    }
+    run->core = inspection_core(inspection);
+    *judgement = judge_decide(runner->judge, run->execution, run->output, run->core != NULL);
+    inspection_revise(inspection, spec->seed, judgement, run);
+    return !outcome_is_failure(judgement->outcome) ||
+           (run->formats = prepare_formats(runner, spec->job, error));
+}
+
+static void mention_leak_check(void)
+{
+    static gsize mentioned;
+    if (!g_once_init_enter(&mentioned))
+        return;
+    log_notice("LeakSanitizer cannot work under qemu-user, so leaks are not looked for; "
+               "the native and libvirt engines find them");
+    g_once_init_leave(&mentioned, 1);
+}
+
+static RunReport *make_report(Runner *runner, const RunSpec *spec, Execution *execution,
+                              Cancel *cancel, GError **error)
 {
     g_autoptr(GBytes) output = map_output(execution, error);
     if (!output)
         return NULL;
-    const char *core = failure_evidence_find_core(execution);
-    g_auto(Judgement) judgement = judge_decide(runner->judge, execution, output, core != NULL);
-    if (judgement.outcome != OUTCOME_PASS &&
-        !mask_output(runner, execution, core, &output, &judgement, error))
+    g_autoptr(Inspection) inspection = inspection_new(runner->inspector, execution, output);
+    FailedRun run = {spec->job, execution, output, .cancel = cancel};
+    g_auto(Judgement) judgement = {0};
+    if (!judge_run(runner, spec, inspection, &run, &judgement, error) ||
+        (judgement.outcome != OUTCOME_PASS &&
+         !mask_output(runner, execution, run.core, &output, &judgement, error)))
         return NULL;
-    bool failed = outcome_is_failure(judgement.outcome);
-    if (failed && !prepare_formats(runner, job, error))
-        return NULL;
+    run.output = output;
+    if (execution->no_leak_check)
+        mention_leak_check();
 
     RunReport *report = run_report_new();
     report->result = execution->result;
@@ -208,10 +279,8 @@ static RunReport *make_report(Runner *runner, const Job *job, Execution *executi
         report->result.cases = g_ptr_array_ref(judgement.results->cases);
     if (judgement.outcome != OUTCOME_PASS)
         failure_evidence_add_log(report, execution, output);
-    if (failed)
-        failure_evidence_collect(
-            report, &(FailedRun){job, execution, output, core, runner->formats, cancel},
-            &judgement);
+    if (outcome_is_failure(judgement.outcome))
+        failure_evidence_collect(report, &run, &judgement);
     return report;
 }
 
@@ -223,7 +292,7 @@ static RunReport *try_run(Runner *runner, const RunSpec *spec, Cancel *cancel, G
     if (!session)
         return NULL;
     Execution *execution = session->engine->run(session->state, spec, cancel, error);
-    RunReport *report = execution ? make_report(runner, spec->job, execution, cancel, error) : NULL;
+    RunReport *report = execution ? make_report(runner, spec, execution, cancel, error) : NULL;
     execution_free(execution);
 
     if (report && session->engine->tidy(session->state))

@@ -35,6 +35,7 @@ static ExitStatus hunt(Cli *cli, GError **error)
     g_autofree char *image = NULL;
     g_autofree char *arch = NULL;
     g_auto(GStrv) env = NULL;
+    g_auto(GStrv) expected = NULL;
     gboolean keep_going = FALSE;
     const GOptionEntry options[] = {
         {"timeout", 0, 0, G_OPTION_ARG_FILENAME, &timeout, "A run that takes longer is a hang",
@@ -45,6 +46,8 @@ static ExitStatus hunt(Cli *cli, GError **error)
          "ARCH"},
         {"env", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &env, "Set a variable, or pass on the host's",
          "NAME[=VALUE]"},
+        {"expect-crash", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &expected,
+         "A crash or report that is on purpose", "PATTERN"},
         {"keep-going", 0, 0, G_OPTION_ARG_NONE, &keep_going, "Do not stop at the first failure",
          NULL},
         {0},
@@ -60,6 +63,7 @@ static ExitStatus hunt(Cli *cli, GError **error)
     program.image = image;
     program.arch = arch;
     program.env = (const char *const *)env;
+    program.expected_crashes = (const char *const *)expected;
     search.spec.hunt = true;
     search.spec.stop_at_failure = !keep_going;
 

@@ -15,8 +15,10 @@ typedef struct {
 /* A stress configuration: a preset, several joined with _, or the user's own. */
 typedef struct {
     char *name;
-    GStrv env;  /* NAME=value, each setting once: matrix_job() adds its other spellings. */
-    GStrv args; /* For the test's program. */
+    GStrv env;       /* NAME=value, each setting once: matrix_job() adds its other spellings. */
+    GStrv args;      /* For the test's program. */
+    GStrv variables; /* The names in `env`, less those that only `default_env` sets. */
+    GStrv programs;  /* Globs for the programs of the runtimes whose presets it has. */
     double weight;
 } Config;
 

@@ -42,6 +42,8 @@ static void config_free(Config *config)
     g_free(config->name);
     g_strfreev(config->env);
     g_strfreev(config->args);
+    g_strfreev(config->variables);
+    g_strfreev(config->programs);
     g_free(config);
 }
 
@@ -177,6 +179,29 @@ static char *canonical_name(const ConfigDraft *draft, const char *name)
     return spelled;
 }
 
+static GStrv list_variables(const ConfigDraft *draft)
+{
+    GStrv names = g_strdupv(draft->env);
+    for (char **name = names; name && *name; name++)
+        *strchr(*name, '=') = '\0';
+    return names;
+}
+
+static GStrv list_programs(const ConfigDraft *draft)
+{
+    GStrv programs = NULL;
+    each_in (const Toml, root, presets_files(draft->configs->presets)) {
+        bool is_used = false;
+        each_in (const Toml, definition, draft->used)
+            is_used |= g_ptr_array_find(toml_get(root, "config")->items, definition, NULL) &&
+                       toml_get(definition, "env");
+        if (is_used && toml_get(root, "runtime"))
+            each_in (const Toml, runtime, toml_get(root, "runtime")->items)
+                fields_extend_list(runtime, "programs", &programs, NULL);
+    }
+    return programs;
+}
+
 static Config *make(const Configs *configs, const char *name, const Toml *place, GError **error)
 {
     g_auto(ConfigDraft) draft = {configs, .weight = 1, .used = g_ptr_array_new(),
@@ -188,6 +213,8 @@ static Config *make(const Configs *configs, const char *name, const Toml *place,
     config->name = canonical_name(&draft, name);
     config->env = g_strdupv(draft.env) ?: g_new0(char *, 1);
     config->args = g_strdupv(draft.args) ?: g_new0(char *, 1);
+    config->variables = list_variables(&draft);
+    config->programs = list_programs(&draft);
     config->weight = draft.weight;
     for (char **setting = draft.default_env; setting && *setting; setting++) {
         g_auto(GStrv) pair = g_strsplit(*setting, "=", 2);

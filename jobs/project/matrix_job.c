@@ -9,18 +9,7 @@
 #include "jobs/guest.h"
 #include "jobs/project/settings.h"
 #include "jobs/project/test_group.h"
-
-/* The index of the script in `sh -c SCRIPT`; 0 if COMMAND is not of that form. */
-static guint script_index(GStrv command)
-{
-    g_autofree char *program = g_path_get_basename(command[0]);
-    if (!g_strv_contains(STRINGS("sh", "bash", "dash", "ash", "ksh", "zsh"), program))
-        return 0;
-    for (guint i = 1; command[i] && command[i][0] == '-'; i++)
-        if (command[i][1] != '-' && g_str_has_suffix(command[i], "c") && command[i + 1])
-            return i + 1;
-    return 0;
-}
+#include "jobs/wrapped_command.h"
 
 static bool places_args(GStrv command)
 {
@@ -48,7 +37,8 @@ static GStrv fill_command(const TestGroup *group, const Placeholders *values)
         return g_strdupv(group->command);
 
     g_autoptr(GStrvBuilder) command = g_strv_builder_new();
-    guint script = script_index(group->command);
+    guint script = wrapped_command_script(group->command);
+    guint program = wrapped_command_program(group->command);
     for (guint i = 0; group->command[i]; i++) {
         const char *template = group->command[i];
         g_autofree char *word = script && i == script ? placeholders_fill_shell(values, template)
@@ -56,7 +46,7 @@ static GStrv fill_command(const TestGroup *group, const Placeholders *values)
         bool is_args = i > 0 && g_str_equal(template, "{args}");
         if (!is_args)
             g_strv_builder_add(command, word);
-        if (is_args || (i == 0 && !script && !places_args(group->command)))
+        if (is_args || (i == program && !script && !places_args(group->command)))
             g_strv_builder_addv(command, (const char **)values->args);
     }
     return g_strv_builder_end(command);
@@ -113,7 +103,7 @@ static void mount_files(Job *job, const char *template, const Placeholders *valu
 
 static void mount_arguments(Job *job, const GPtrArray *redirects)
 {
-    guint script = script_index(job->command);
+    guint script = wrapped_command_script(job->command);
     for (guint i = 1; job->command[i]; i++) {
         const char *word = job->command[i];
         const char *name = *word == '-' && strchr(word, '=') ? strchr(word, '=') + 1 : word;
@@ -208,6 +198,7 @@ Job *matrix_job(const Project *project, const Cell *cell, const Image *image,
         job->image.hash = image->hash;
     }
     fields_append(&job->pass_env, test->group->pass_env);
+    fields_append(&job->rules.expected_crashes, test->group->expected_crashes);
     for (SettingsLayer layer = 0; layer < LAYER_COUNT; layer++)
         if (!settings_apply(test->group->layers[layer], job, error))
             return NULL;
@@ -221,6 +212,8 @@ Job *matrix_job(const Project *project, const Cell *cell, const Image *image,
     g_auto(GStrv) args = fill_words(&values, cell->config->args);
     values.args = args;
 
+    job->config = (ConfigSettings){g_strdupv(args), g_strdupv(cell->config->variables),
+                                   g_strdupv(cell->config->programs)};
     job->command = fill_command(test->group, &values);
     fill_paths(job, &values);
     fill_env(job, test->group, cell, &values);
@@ -288,7 +281,7 @@ char *matrix_why_untestable(const Cell *cell, const Job *job)
     const TestGroup *group = test->group;
     if (test->glob && !test->file)
         return g_strdup_printf("no file matches %s", test->glob);
-    if (cell->config->args && *cell->config->args && script_index(group->command) &&
+    if (cell->config->args && *cell->config->args && wrapped_command_script(group->command) &&
         !places_args(group->command))
         return g_strdup_printf("%s has arguments, and the shell command has no {args} to take them",
                                cell->config->name);

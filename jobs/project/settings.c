@@ -38,6 +38,7 @@ static bool read_rules(const Toml *layer, OutcomeRules *rules, GError **error)
            fields_extend_list(layer, "pass_patterns", &rules->pass_patterns, error) &&
            fields_extend_list(layer, "fail_patterns", &rules->fail_patterns, error) &&
            fields_extend_list(layer, "skip_patterns", &rules->skip_patterns, error) &&
+           fields_extend_list(layer, "expected_crashes", &rules->expected_crashes, error) &&
            read_optional(layer, "results", &rules->results, error) &&
            read_optional(layer, "case_pattern", &rules->case_pattern, error);
 }
@@ -123,5 +124,6 @@ bool settings_check(const Toml *layer, GError **error)
            check_variable_names(layer, error) && check_patterns(layer, "pass_patterns", error) &&
            check_patterns(layer, "fail_patterns", error) &&
            check_patterns(layer, "skip_patterns", error) &&
+           check_patterns(layer, "expected_crashes", error) &&
            check_patterns(layer, "case_pattern", error);
 }

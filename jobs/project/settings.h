@@ -7,7 +7,7 @@
 #define SETTINGS_KEYS                                                                              \
     "env", "pass_env", "folder", "files", "libvirt_uri", "cpu", "pass_codes", "skip_codes",        \
         "pass_patterns", "fail_patterns", "skip_patterns", "results", "case_pattern",              \
-        "crash_files", "memory", "output", "disk", "processes"
+        "crash_files", "expected_crashes", "memory", "output", "disk", "processes"
 
 /* Sets in JOB the keys that LAYER has, without filling in placeholders. LAYER may be NULL. `files`
  * and `env` are left to the caller. */

@@ -1,5 +1,7 @@
 #include "jobs/project/single_program.h"
 
+#include "base/list.h"
+#include "base/pattern.h"
 #include "jobs/guest.h"
 #include "jobs/linkage.h"
 #include "jobs/project/test_group.h"
@@ -146,6 +148,10 @@ Project *project_for_program(const SingleProgram *program, GError **error)
     group->name = g_utf8_make_valid(name, -1);
     group->command = g_strdupv((GStrv)program->command);
     group->literal = true;
+    group->expected_crashes = g_strdupv((GStrv)program->expected_crashes);
+    g_autoptr(GPtrArray) patterns = list_new(pattern_free);
+    if (!pattern_compile_all(group->expected_crashes, patterns, error))
+        return NULL;
     group->common.timeout = program->timeout ?: group->common.timeout;
     group->common.timeout_given = program->timeout != 0;
     group->images = image_table_find(project->definitions->images, program->image, error);

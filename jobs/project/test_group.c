@@ -5,6 +5,7 @@
 #include "jobs/file_glob.h"
 #include "jobs/mounts.h"
 #include "jobs/project/settings.h"
+#include "jobs/wrapped_command.h"
 
 #define DEFAULT_TIMEOUT MINUTE
 
@@ -37,6 +38,7 @@ void test_group_free(TestGroup *group)
     g_strfreev(group->command);
     g_strfreev(group->env);
     g_strfreev(group->pass_env);
+    g_strfreev(group->expected_crashes);
     g_strfreev(group->globs);
     g_strfreev(group->ignore);
     g_strfreev(group->quarantine);
@@ -48,9 +50,11 @@ void test_group_free(TestGroup *group)
 
 void test_group_set_runtime(TestGroup *group, Runtime runtime)
 {
-    group->runtime = runtime.family
-                         ? runtime
-                         : presets_guess_runtime(group->definitions->presets, group->command[0]);
+    group->runtime =
+        runtime.family
+            ? runtime
+            : presets_guess_runtime(group->definitions->presets,
+                                    group->command[wrapped_command_program(group->command)]);
     group->layers[LAYER_FAMILY] = toml_get(group->runtime.family, "defaults");
     group->layers[LAYER_RUNTIME] = group->runtime.variant;
 }
@@ -78,6 +82,14 @@ static bool needs_shell(const char *text)
            g_strv_contains(built_in, first);
 }
 
+/* A script of several lines stops at the first that fails, or only the last would count. One that
+ * reads $? checks for itself. */
+static const char *shell_option(const char *script)
+{
+    g_autofree char *lines = g_strstrip(g_strdup(script));
+    return strchr(lines, '\n') && !strstr(lines, "$?") ? "-ec" : "-c";
+}
+
 static bool read_command(TestGroup *group, const Toml *layer, GError **error)
 {
     const Toml *value = toml_get(layer, "command");
@@ -85,7 +97,8 @@ static bool read_command(TestGroup *group, const Toml *layer, GError **error)
         return true;
     if (value->kind == TOML_STRING && needs_shell(value->text)) {
         g_strfreev(group->command);
-        group->command = g_strdupv((GStrv)STRINGS("/bin/sh", "-c", value->text));
+        group->command =
+            g_strdupv((GStrv)STRINGS("/bin/sh", shell_option(value->text), value->text));
         return true;
     }
     return fields_words(value, NULL, &group->command, error) &&

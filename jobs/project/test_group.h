@@ -26,8 +26,9 @@ typedef struct {
     char *name; /* With globs, what its tests' names start with; it may then be empty. */
     GStrv command;
     bool literal; /* The command has no placeholders but {seed}. */
-    GStrv env;    /* These two are only for a SingleProgram. */
+    GStrv env;    /* These three are only for a SingleProgram. */
     GStrv pass_env;
+    GStrv expected_crashes;
     GStrv globs; /* NULL if it is a single test. */
     GStrv ignore;
     const Toml *needs_build;  /* A value that uses {build}, if any does. */

@@ -6,6 +6,7 @@
 #include <linux/filter.h>
 #include <linux/landlock.h>
 #include <linux/seccomp.h>
+#include <linux/securebits.h>
 #include <net/if.h>
 #include <sched.h>
 #include <signal.h>
@@ -245,6 +246,9 @@ bool confine_drop_rights(const Agent *agent, uint32_t kept)
 {
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
     struct __user_cap_data_struct sets[2] = {{kept, kept, kept}};
+    /* Without this, root's execve still counts as privileged, and undoes personality(). Then
+     * `setarch -R` has no effect, and ThreadSanitizer executes itself for ever. */
+    prctl(PR_SET_SECUREBITS, SECBIT_NOROOT);
     if (syscall(SYS_capset, &header, sets) < 0)
         return false;
     for (int capability = 0; capability < 32; capability++)

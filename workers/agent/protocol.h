@@ -18,6 +18,7 @@ typedef enum {
     MESSAGE_SAMPLE,  /* Sample, ten times a second. */
     MESSAGE_RUNNING, /* An int32_t: a thread of the hung process that was using the processor. */
     MESSAGE_WRITTEN, /* The path of a file that the run made or changed. */
+    MESSAGE_PROCESS, /* A ProcessRecord, with its strings. */
     MESSAGE_ENDED,   /* Ended */
 } MessageType;
 
@@ -89,6 +90,8 @@ typedef struct {
     uint32_t words;     /* The number of strings in the command. */
     uint32_t variables; /* The number of strings in the environment. */
     uint64_t kind;      /* Runs of one kind may share a zygote. 0 for one that must be cold. */
+    uint8_t traced;     /* It is native, and starts in a wrapper: see tracer.h. */
+    uint8_t unused[7];
 } RunOrder;
 
 typedef struct {

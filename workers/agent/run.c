@@ -23,6 +23,7 @@ typedef struct {
     Agent *agent;
     Monitor monitor;
     HangDump dump;
+    Tracer tracer;
     RunEnded ended;
     Zygote *zygote; /* The first process's parent, until it reports that process's exit. */
     WarmReply advance_reply;
@@ -81,10 +82,14 @@ static bool reap(SupervisedRun *run)
     struct rusage usage;
     int status = 0;
     pid_t pid = 0;
-    while ((pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0)
-        if (!agent_owns(run->agent, pid))
+    while ((pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0) {
+        /* A traced process is another's child, and counts in its parent's usage. */
+        bool traced = tracer_take(&run->tracer, pid, status);
+        bool is_child = !traced || (pid == run->monitor.first && !WIFSTOPPED(status));
+        if (is_child && !agent_owns(run->agent, pid))
             account(run, &(WarmReply){pid, status, micros(usage.ru_utime) + micros(usage.ru_stime),
                                       (int64_t)usage.ru_maxrss * 1024, false});
+    }
     return pid == 0;
 }
 
@@ -237,7 +242,7 @@ static void start(SupervisedRun *run, const Message *message)
     GuestCommand actual = take_start(strings, order, ends[1]);
     run->ended.warm = order->kind && start_warm(run, order, &actual);
     if (!run->ended.warm)
-        run->monitor.first = spawn_guest(run->agent, &actual);
+        run->monitor.first = spawn_guest(run->agent, &actual, order->traced ? &run->tracer : NULL);
     close(ends[1]);
     free(strings);
 }
@@ -264,5 +269,6 @@ bool run_serve(Agent *agent, const Message *order)
     run.ended.needs_new_agent = agent->setup.confined && confine_ipc_in_use();
     channel_send(MESSAGE_ENDED, &run.ended, sizeof run.ended);
     monitor_clear(&run.monitor);
+    tracer_clear(&run.tracer);
     return !run.farm_gone;
 }

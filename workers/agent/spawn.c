@@ -103,9 +103,24 @@ static void enter(const Agent *agent, int output, uint32_t capabilities)
         give_up(agent, "enter", agent->text[SETUP_FOLDER]);
 }
 
-pid_t spawn_guest(const Agent *agent, const GuestCommand *start)
+/* A fork whose child goes on only once it is traced. */
+static pid_t fork_traced(Tracer *tracer)
 {
-    pid_t pid = must(fork(), "cannot start a process");
+    int gate[2];
+    must(pipe2(gate, O_CLOEXEC), "cannot make a pipe");
+    pid_t pid = fork();
+    if (pid > 0)
+        tracer_attach(tracer, pid);
+    close(gate[1]);
+    if (pid == 0)
+        must(read(gate[0], &(char){0}, 1), "cannot wait for the tracer");
+    close(gate[0]);
+    return pid;
+}
+
+pid_t spawn_guest(const Agent *agent, const GuestCommand *start, Tracer *tracer)
+{
+    pid_t pid = must(tracer ? fork_traced(tracer) : fork(), "cannot start a process");
     if (pid > 0)
         return pid;
     enter(agent, start->output, 0);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/list.h"
+#include "triage/core/core.h"
 
 Execution *execution_new(void)
 {
@@ -16,6 +17,7 @@ Execution *execution_new(void)
     execution->output = -1;
     execution->root = -1;
     execution->written = list_new(g_free);
+    execution->process_log = g_byte_array_new();
     execution->running = g_array_new(FALSE, FALSE, sizeof(int));
     return execution;
 }
@@ -32,6 +34,7 @@ void execution_free(Execution *execution)
     g_free(execution->folder);
     g_ptr_array_unref(execution->written);
     g_free(execution->view);
+    g_byte_array_unref(execution->process_log);
     g_array_unref(execution->running);
     g_free(execution);
 }
@@ -63,6 +66,22 @@ Fd execution_open(const Execution *execution, const char *path)
 
     struct stat status;
     if (fd >= 0 && (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode)))
+        files_close(&fd);
+    return fd;
+}
+
+/* Under QEMU, a core by any other name is the emulator's own. */
+Fd execution_open_core(const Execution *execution, const char *path)
+{
+    const char *name = strrchr(path, '/') + 1;
+    if (execution->emulated &&
+        !(g_str_has_prefix(name, "qemu_") && g_str_has_suffix(name, ".core")))
+        return -1;
+    char head[CORE_HEAD_SIZE];
+    Arch arch;
+    Fd fd = execution_open(execution, path);
+    if (fd >= 0 && (pread(fd, head, sizeof head, 0) != sizeof head ||
+                    !core_recognise(head, sizeof head, &arch)))
         files_close(&fd);
     return fd;
 }

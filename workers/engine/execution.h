@@ -30,6 +30,9 @@ typedef struct {
     char *view;    /* Without a sandbox: the folder that holds the copies of the job's files. */
     bool emulated; /* By user-mode QEMU, whose own messages are in the output. */
 
+    GByteArray *process_log; /* See images/data/qemu/process_log.h. */
+    bool no_leak_check;      /* LeakSanitizer was turned off in one of its programs. */
+
     int pid;         /* The process whose core is wanted: the one that hung, or else the first. */
     GArray *running; /* int: in a hang, its threads that were using the processor. */
 } Execution;
@@ -46,6 +49,9 @@ void execution_set_infra_error(Execution *execution, char *reason);
 
 /* Opens a regular file of the guest's for reading; -1 if there is none. */
 Fd execution_open(const Execution *execution, const char *path);
+
+/* The same, but -1 unless the file is a core of one of the guest's processes. */
+Fd execution_open_core(const Execution *execution, const char *path);
 
 /* The members of `written` that GLOB matches, in order. A relative one starts at the run's folder,
  * and ** crosses folders. They are not copies. */

@@ -2,8 +2,11 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/personality.h>
 
-#include "images/data/qemu/notes.h"
+#include "images/data/qemu/address_space.h"
+#include "images/data/qemu/process_log.h"
+#include "workers/launcher/sanitizers.h"
 #include "workers/launcher/settings.h"
 
 enum {
@@ -12,12 +15,18 @@ enum {
     OWN_WORDS = 32,
 };
 
+/* ThreadSanitizer on AArch64 knows address spaces of 39, 42 and 48 bits, and an x86-64 host has 47.
+ * With 42, it expects libraries and stacks from this base up. */
+#define SMALL_ADDRESS_SPACE "0x40000000000"
+#define SMALL_MMAP_BASE "3f000000000"
+
 typedef struct {
     LaunchSettings settings;
     const char *self;
     const char *path;
     char **argv; /* With room before it for each script's interpreter. */
     int machine;
+    bool small_address_space;
 } Launch;
 
 static char *formatted(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -179,6 +188,8 @@ static char **pass_environment(const Launch *launch, const char ***words)
     *next++ = formatted(HOOK_NOTES "=%s", settings->notes);
     if (settings->redirect)
         *next++ = formatted(HOOK_LAUNCHER "=%s", launch->self);
+    if (launch->small_address_space)
+        *next++ = formatted(HOOK_MMAP_BASE "=" SMALL_MMAP_BASE);
     if (*settings->image)
         *next = formatted(HOOK_IMAGE "=%s", settings->image);
     return env;
@@ -222,6 +233,7 @@ static _Noreturn void start_emulator(const Launch *launch)
         add_option(&next, "-cpu", settings->cpu);
         add_option(&next, "-plugin", settings->mode.stalls ? settings->plugin : "");
     }
+    add_option(&next, "-R", launch->small_address_space ? SMALL_ADDRESS_SPACE : "");
     add_option(&next, "-g", debug_socket(settings));
     char **env = pass_environment(launch, &next);
     *next++ = "-0";
@@ -232,6 +244,61 @@ static _Noreturn void start_emulator(const Launch *launch)
 
     launch_execute(words, env);
     give_up(launch, NOTE_FAULT, formatted("cannot start %s: %s", words[0], strerror(errno)));
+}
+
+static char *add_strings(char *end, char *const *strings)
+{
+    for (; *strings; strings++)
+        end = stpcpy(end, *strings) + 1;
+    return end;
+}
+
+static void log_execution(const Launch *launch)
+{
+    const char *image = launch->settings.image;
+    size_t prefix = strncmp(launch->path, image, strlen(image)) ? 0 : strlen(image);
+    char *const *lists[] = {(char *[]){(char *)launch->path + prefix, NULL}, launch->argv, environ};
+    size_t size = 0;
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
+        for (char *const *string = lists[i]; *string; string++)
+            size += strlen(*string) + 1;
+
+    ProcessRecord *record = new_words((sizeof *record + size) / sizeof(char *));
+    *record = (ProcessRecord){PROCESS_EXECUTED, (uint32_t)size, (uint32_t)count_words(launch->argv),
+                              .pid = getpid()};
+    char *end = (char *)(record + 1);
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
+        end = add_strings(end, lists[i]);
+    process_log_find_ancestors(record);
+    process_log_append(launch->settings.notes, record);
+    free(record);
+}
+
+/* LeakSanitizer stops the threads with ptrace, which QEMU lacks. AddressSanitizer reads this
+ * variable after its own, and the last setting counts. */
+static void turn_off_leak_check(const Launch *launch)
+{
+    const char *options = getenv("LSAN_OPTIONS");
+    char *changed = formatted("%s%sdetect_leaks=0", options ?: "", options ? ":" : "");
+    setenv("LSAN_OPTIONS", changed, 1);
+    free(changed);
+    note_write(launch->settings.notes, NOTE_NO_LEAK_CHECK, NOTE_NO_PID, "", 0);
+}
+
+static void prepare_for_sanitizer(Launch *launch)
+{
+    Sanitizer sanitizer = sanitizer_of_program(launch->path, getenv("LD_PRELOAD"));
+    if (sanitizer == SANITIZER_NONE)
+        return;
+    if (sanitizer == SANITIZER_LEAK)
+        give_up(launch, NOTE_UNTESTED,
+                "LeakSanitizer cannot work under qemu-user; use the native or libvirt engine");
+    if (sanitizer == SANITIZER_ADDRESS)
+        turn_off_leak_check(launch);
+    launch->small_address_space =
+        sanitizer == SANITIZER_THREAD && launch->machine == EM_AARCH64 && launch->settings.hooks;
+    /* Sanitizers take fixed addresses, where the kernel might otherwise have put QEMU. */
+    personality((unsigned long)personality(0xffffffff) | ADDR_NO_RANDOMIZE);
 }
 
 int main(int argc, char **argv)
@@ -246,5 +313,8 @@ int main(int argc, char **argv)
 
     read_settings(&launch);
     find_program(&launch);
+    if (!getenv(HOOK_ZYGOTE))
+        log_execution(&launch);
+    prepare_for_sanitizer(&launch);
     start_emulator(&launch);
 }

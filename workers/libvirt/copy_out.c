@@ -73,9 +73,13 @@ static bool fetch_kind(const CopyOut *out, const Execution *execution, const cha
 static bool fetch_wanted(const CopyOut *out, const Job *job, bool exited_well,
                          const Execution *execution, GError **error)
 {
+    /* Every core is needed to tell death tests from a bug. A script may have hidden a sanitizer's
+     * report in any file. */
+    g_autoptr(GPtrArray) cores = execution_find_anywhere(execution, "core.[0-9]*");
     if (!fetch_kind(out, execution, "/.farm-*/*", error) ||
-        !fetch_kind(out, execution, "core.[0-9]*", error))
+        !fetch_some(out, cores, G_MAXUINT, G_MAXINT64, error))
         return false;
+    exited_well &= cores->len == 0 && execution->process_log->len == 0;
     for (char **glob = job->crash_files; glob && *glob; glob++)
         if (!fetch_kind(out, execution, *glob, error))
             return false;

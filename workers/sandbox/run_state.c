@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "images/data/qemu/notes.h"
+#include "images/data/qemu/process_log.h"
 
 enum {
     NOTE_WIDTH = 500
@@ -23,6 +23,23 @@ static char *read_note(const RunState *run, const char *name, int pid)
                ? NULL
                : text_one_line(read(fd, text, sizeof text - 1) > 0 ? text : "the emulator failed",
                                NOTE_WIDTH);
+}
+
+static void read_process_log(const RunState *run)
+{
+    char path[PATH_MAX];
+    if (!run->ended->changed || !run->execution->emulated ||
+        !note_path(path, run->plan->text[SETUP_NOTES], PROCESS_LOG_NAME, NOTE_NO_PID))
+        return;
+    g_auto(Fd) fd = execution_open(run->execution, path);
+    GByteArray *log = run->execution->process_log;
+    guint8 piece[16384];
+    for (ssize_t got = 0;
+         fd >= 0 && log->len < PROCESS_LOG_LIMIT && (got = read(fd, piece, sizeof piece)) > 0;)
+        g_byte_array_append(log, piece, (guint)got);
+
+    g_autofree char *no_leak_check = read_note(run, NOTE_NO_LEAK_CHECK, NOTE_NO_PID);
+    run->execution->no_leak_check = no_leak_check != NULL;
 }
 
 static void explain_hang(const RunState *run)
@@ -118,6 +135,7 @@ void run_state_conclude(const RunState *run)
         execution_set_infra_error(execution,
                                   g_strdup_printf("killed from outside by SIG%s",
                                                   sigabbrev_np(execution->result.signal)));
+    read_process_log(run);
     if (run->board)
         collect_trace(run);
 }

@@ -7,6 +7,8 @@
 
 #include "base/error.h"
 #include "base/list.h"
+#include "jobs/guest.h"
+#include "jobs/wrapper_programs.h"
 #include "workers/launcher/settings.h"
 #include "workers/sandbox/emulator_files.h"
 #include "workers/sandbox/host_features.h"
@@ -28,6 +30,8 @@ typedef struct {
     Micros opened;
     RunEnded last;
     AgentHost *agent_host; /* NULL for this host. It owns the link. */
+    Hash examined_job;     /* The last that ran natively, which the next member is about. */
+    bool starts_in_wrapper;
 } Sandbox;
 
 static void sandbox_close(void *session)
@@ -117,7 +121,7 @@ static RunOrder add_start(GStrvBuilder *strings, const Job *job, const char *vie
     g_auto(GStrv) env = job_environment(job, seed);
     add_words(strings, job, view, command);
     add_words(strings, job, view, env);
-    return (RunOrder){g_strv_length(command), g_strv_length(env), 0};
+    return (RunOrder){g_strv_length(command), g_strv_length(env), .kind = 0};
 }
 
 /* Runs can share a zygote if they have the same job, and both have stalls or neither does, since
@@ -129,11 +133,22 @@ static uint64_t kind_of_run(const RunSpec *spec)
     return g_ascii_strtoull(start, NULL, 16) << 2 | (spec->stalls ? 2 : 1);
 }
 
+static bool starts_in_wrapper(Sandbox *sandbox, const Job *job)
+{
+    if (!g_str_equal(sandbox->examined_job.hex, job->key.hex)) {
+        g_autofree char *program = guest_first_program(job);
+        sandbox->starts_in_wrapper = wrapper_is_program(program);
+        sandbox->examined_job = job->key;
+    }
+    return sandbox->starts_in_wrapper;
+}
+
 static bool send_order(Sandbox *sandbox, const RunSpec *spec, GError **error)
 {
     const char *view = sandbox->plan->text[SETUP_VIEW];
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     RunOrder order = add_start(builder, spec->job, view, spec->seed);
+    order.traced = !sandbox->emulator_files && starts_in_wrapper(sandbox, spec->job);
     if (spec->may_warm && !spec->debug_socket && sandbox->plan->setup.hooks) {
         order.kind = kind_of_run(spec);
         add_start(builder, spec->job, view, LONGEST_SEED);
@@ -180,6 +195,9 @@ static bool take_message(Sandbox *sandbox, RunState *run, const AgentMessage *me
         return true;
     case MESSAGE_WRITTEN:
         g_ptr_array_add(execution->written, g_strdup(message->data));
+        return true;
+    case MESSAGE_PROCESS:
+        g_byte_array_append(execution->process_log, message->data, (guint)message->size);
         return true;
     case MESSAGE_ENDED:
         sandbox->last = *(const RunEnded *)message->data;

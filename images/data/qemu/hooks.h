@@ -27,6 +27,7 @@
 #define NOTE_FAULT "fault"         /* Why the run is void. */
 #define NOTE_EXCUSE "excuse"       /* Why the run is void, if it fails. */
 #define NOTE_UNTESTED "not-tested" /* Why the run tested nothing. */
+#define NOTE_NO_LEAK_CHECK "leaks" /* LeakSanitizer was turned off. */
 
 /* Makes the guest dump core, whatever it blocks or handles. QEMU keeps this signal for itself. */
 #define HOOK_DUMP_SIGNAL 34

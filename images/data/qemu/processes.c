@@ -10,7 +10,7 @@
 #include <sys/time.h>
 #include <sys/wait.h>
 
-#include "notes.h"
+#include "process_log.h"
 #include "qemu/envlist.h"
 #include "qemu/path.h"
 
@@ -116,6 +116,7 @@ static void note_child_end(int pid, int status)
 {
     static const char text[] = "one of its processes was killed from outside";
     const char *notes = getenv(HOOK_NOTES);
+    process_log_child_end(notes, pid, status);
     if (WIFSIGNALED(status) && hook_is_ending_signal(WTERMSIG(status)) &&
         !note_exists(notes, NOTE_KILLED, pid) && !note_exists(notes, NOTE_KILLED, 0))
         note_write(notes, NOTE_EXCUSE, NOTE_NO_PID, text, sizeof text - 1);

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "address_space.h"
 #include "hooks.h"
 #include "warm.h"
 
@@ -49,6 +50,7 @@ int __wrap_loader_exec(int fd, const char *name, char **argv, char **env,
 {
     own_argv = argv;
     image = info;
+    address_space_prepare();
     return __real_loader_exec(fd, name, argv, env, registers, info, binary);
 }
 

@@ -1,0 +1,92 @@
+#!/usr/bin/env bash
+# A crash fails its run even if a shell hides it, and death tests pass.
+source "$(dirname "$0")/../support/lib.sh"
+source "$(dirname "$0")/../support/outcomes.sh"
+
+ASSERT='assert: a assert was killed by SIGABRT*shared == 42*'
+
+# shells_hide_nothing ARCH ENGINE
+shells_hide_nothing() {
+    compile "$1" "$FARM_SOURCE/tests/programs/deaths.c" -o a
+    start_farm "$1" "$2"
+    script wrapper '#!/usr/bin/env bash' '(./a "$@")' 'echo done'
+    add_test direct 'assert: killed by SIGABRT*shared == 42*' './a assert'
+    add_test pipeline "$ASSERT" 'echo | ./a assert | cat'
+    add_test silenced "$ASSERT" './a assert 2>/dev/null || true'
+    add_test negated "$ASSERT" '! ./a assert'
+    add_test wrapped 'crash: a fault was killed by SIGSEGV*planted_fault*' './wrapper fault'
+    add_test nested "$ASSERT" 'echo assert | xargs timeout 60 env ./a | tee log'
+    add_test timed 'assert: *shared == 42*' 'timeout 60 ./a assert'
+    add_test missing 'wrong exit: *./missing: not found*' './missing | cat'
+    add_test uninstalled 'infra error: *missing: not found; add its package*' 'missing | cat'
+    add_test timed-missing 'wrong exit: timeout: *missing*' 'timeout 60 ./missing | cat'
+    add_test lines 'wrong exit: exit status 1*' $'./a refuse\n./a'
+    add_test checks pass $'./a refuse\ntest $? = 1'
+    add_test refuses pass '! ./a refuse && { ./a refuse || true; }'
+    add_test probes pass 'x=$(command -v missing); echo "cache: key: not found"; yes | head -n 1'
+    add_test declared pass '! timeout 60 ./a assert' 'expected_crashes = "^a assert .*SIGABRT"'
+    add_test undeclared 'crash: a fault *planted_fault*' './a assert; ./a fault; true' \
+        'expected_crashes = "SIGABRT"'
+    add_test death pass './a death death-fault'
+    add_test piped-death pass './a death | cat'
+    add_test death-then-failure 'crash: a death fault *planted_fault*' './a death fault 2>/dev/null | cat'
+    check_outcomes
+    equal "$(sqlite3 .farm/farm.db "SELECT count(*) FROM clusters WHERE title LIKE '%shared == 42%'")" 1
+}
+
+test_emulated() { shells_hide_nothing aarch64 qemu-user; }
+test_native() { shells_hide_nothing x86-64 native; }
+
+test_machine() {
+    compile aarch64 "$FARM_SOURCE/tests/programs/deaths.c" -o a
+    start_farm aarch64 libvirt
+    add_test pipeline "$ASSERT" './a assert | cat'
+    add_test death pass './a death'
+    expect 1 farm run --runs 2 -j 1
+    [[ $(outcomes_of pipeline) == assert:*'shared == 42'* ]] || fail "the pipeline gave $(outcomes_of pipeline)"
+    equal "$(outcomes_of death)" pass
+}
+
+test_native_without_cores() {
+    compile x86-64 "$FARM_SOURCE/tests/programs/deaths.c" -o a
+    start_farm x86-64 native
+    add_test pipeline 'crash: a fault was killed by SIGSEGV*' 'ulimit -c 0; ./a fault | cat'
+    check_outcomes
+}
+
+test_uncaught_exceptions() {
+    start_farm x86-64 native
+    echo 'assert 1 + 1 == 3' >bad.py
+    add_test python '*: python3* bad.py exited with status 1*AssertionError*' 'python3 bad.py | cat' 'image = "/"'
+    add_test status pass 'python3 -c "exit(1)" | cat' 'image = "/"'
+    check_outcomes
+}
+
+# The rare crash has the same signal as the death test, and comes between two of them.
+test_a_child_that_crashes_now_and_then() {
+    compile arm32 "$FARM_SOURCE/tests/programs/deaths.c" -o a
+    expect 1 farm hunt --keep-going --no-chaos --runs 40 --json -- ./a death sometimes death
+    holds '.passed > 0 and .failed > 0 and (.clusters | length == 1) and (.clusters[0].title | contains("shared == 42"))'
+    equal "$(sqlite3 .farm/farm.db 'SELECT count(*) FROM runs WHERE outcome != 0 AND seed % 3 != 0')" 0
+    expect 1 farm repro 1 --runs 25 --json
+    expect 0 farm hunt --no-chaos --runs 10 --expect-crash 'child of a .*SIGABRT' -- ./a sometimes
+}
+
+test_gtest_death_tests() {
+    cat >unit.cpp <<'END'
+#include <cassert>
+#include <gtest/gtest.h>
+TEST(Death, Asserts) { EXPECT_DEATH(assert(!"meant"), "meant"); }
+TEST(Death, Faults) { EXPECT_DEATH(*(volatile int *)8 = 1, ""); }
+TEST(Plain, Fails) { EXPECT_EQ(getenv("BREAK"), nullptr); }
+END
+    g++ -g unit.cpp -lgtest -lgtest_main -o unit
+    for engine in qemu-user native; do
+        start_farm x86-64 "$engine"
+        add_test "fast-$engine" pass './unit --gtest_shuffle'
+        add_test "threadsafe-$engine" pass './unit --gtest_death_test_style=threadsafe | cat'
+        check_outcomes 3
+    done
+}
+
+run_cases

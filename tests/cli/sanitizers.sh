@@ -1,0 +1,60 @@
+#!/usr/bin/env bash
+# Sanitizer builds pass if they are correct, and otherwise fail with the sanitizer's report.
+source "$(dirname "$0")/../support/lib.sh"
+source "$(dirname "$0")/../support/outcomes.sh"
+
+# build ARCH SANITIZER...
+build() {
+    for sanitizer in "${@:2}"; do
+        compile "$1" -O1 -fsanitize="$sanitizer" "$FARM_SOURCE/tests/programs/deaths.c" -o "$sanitizer"
+    done
+}
+
+OVERFLOW='crash: *heap-buffer-overflow*planted_overflow*'
+UNDEFINED='crash: *runtime error: signed integer overflow*'
+
+# sanitizers_work ARCH
+sanitizers_work() {
+    build "$1" address undefined
+    start_farm "$1" qemu-user
+    add_test address pass './address locked' 'env = { ASAN_OPTIONS = "detect_leaks=1" }'
+    add_test address-bug "$OVERFLOW" './address overflow'
+    add_test undefined pass './undefined locked'
+    add_test undefined-bug "$UNDEFINED" './undefined undefined'
+    if [[ $1 == *64 ]]; then
+        build "$1" thread
+        add_test thread pass './thread locked'
+        add_test thread-bug 'crash: *data race in planted_race*' './thread race'
+    fi
+    check_outcomes 3
+    equal "$(grep -c LeakSanitizer err)" 1
+}
+
+test_arm32() { sanitizers_work arm32; }
+test_x86_32() { sanitizers_work x86-32; }
+test_x86_64() { sanitizers_work x86-64; }
+test_aarch64() { sanitizers_work aarch64; }
+
+test_reports_that_a_script_hides() {
+    build x86-64 address undefined leak
+    start_farm x86-64 qemu-user
+    add_test piped "$OVERFLOW" 'env -i ./address overflow | cat'
+    add_test redirected "$UNDEFINED" './undefined undefined >log 2>&1'
+    add_test logged "$OVERFLOW" './address overflow' 'env = { ASAN_OPTIONS = "log_path=report" }'
+    add_test declared pass './undefined undefined' 'expected_crashes = "signed integer overflow"'
+    add_test death pass './address death-fault'
+    add_test interpreter pass 'echo "t.lox:3:5: runtime error: division by zero"; true'
+    add_test leak 'skip: LeakSanitizer cannot work*' './leak leak'
+    check_outcomes
+}
+
+test_native_runs_find_leaks() {
+    build x86-64 address
+    start_farm x86-64 native
+    add_test correct pass './address locked | cat'
+    add_test leaks 'crash: *detected memory leaks*' './address leak | cat'
+    check_outcomes
+    lacks err 'cannot work'
+}
+
+run_cases

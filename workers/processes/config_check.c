@@ -1,0 +1,127 @@
+#include "workers/processes/config_check.h"
+
+#include "base/list.h"
+#include "base/text.h"
+
+typedef struct {
+    const ConfigSettings *config;
+    GStrv args; /* These two have the run's seed. */
+    GStrv env;
+    const char *view; /* See Execution. */
+} WantedSettings;
+
+/* Whether PART is in TEXT, and not as a piece of a longer word or number. A script may well add to
+ * a list of options, or put arguments in one word. */
+static bool has_part(const char *text, const char *part)
+{
+    size_t size = strlen(part);
+    for (const char *at = text; size > 0 && (at = strstr(at, part)); at++)
+        if ((at == text || !g_ascii_isalnum(at[-1]) || !g_ascii_isalnum(*part)) &&
+            (!g_ascii_isalnum(at[size]) || !g_ascii_isalnum(at[size - 1])))
+            return true;
+    return size == 0;
+}
+
+static bool has_setting(const WantedSettings *wanted, const char *text, const char *setting)
+{
+    g_autoptr(GString) as_written = g_string_new(text);
+    if (wanted->view)
+        g_string_replace(as_written, wanted->view, "", 0);
+    return has_part(as_written->str, setting);
+}
+
+/* The first process has no `env` unless it was logged, and has all that the job gave it. */
+static bool has_args(const WantedSettings *wanted, const RunProcess *process)
+{
+    if (!process->env)
+        return true;
+    g_autofree char *line = g_strjoinv(" ", process->argv + (*process->argv != NULL));
+    for (char **arg = wanted->args; *arg; arg++)
+        if (!has_setting(wanted, line, *arg))
+            return false;
+    return true;
+}
+
+static const char *missing_variable(const WantedSettings *wanted, const RunProcess *process)
+{
+    for (char **name = wanted->config->variables; process->env && *name; name++) {
+        const char *value = g_environ_getenv(wanted->env, *name);
+        const char *actual = g_environ_getenv(process->env, *name);
+        if (value && (!actual || !has_setting(wanted, actual, value)))
+            return *name;
+    }
+    return NULL;
+}
+
+static bool is_runtime(const ConfigSettings *config, const RunProcess *process)
+{
+    for (char **glob = config->programs; *glob; glob++)
+        if (g_pattern_match_simple(*glob, run_process_name(process)))
+            return true;
+    return false;
+}
+
+/* A preset is for its runtime, wherever that runs. Any other config is for the programs that the
+ * wrappers start. Empty for a script that only uses utilities, which is then the program itself. */
+static GPtrArray *find_targets(const ConfigSettings *config, const ProcessList *processes)
+{
+    GPtrArray *targets = g_ptr_array_new();
+    each_in (RunProcess, process, processes->all)
+        if (is_runtime(config, process))
+            g_ptr_array_add(targets, process);
+    if (targets->len > 0)
+        return targets;
+    each_in (RunProcess, process, processes->all)
+        if (process->is_top_level && !process->is_wrapper && !run_process_is_utility(process))
+            g_ptr_array_add(targets, process);
+    return targets;
+}
+
+/* With no target, the settings are for whatever the first process became: `env -i sh test.sh`. */
+static void add_last_of_first(GPtrArray *targets, const ProcessList *processes)
+{
+    const RunProcess *first = processes->all->pdata[0];
+    g_ptr_array_add(targets, (void *)process_list_find(processes, first->pid));
+}
+
+static char *why_untested(const WantedSettings *wanted, const ProcessList *processes)
+{
+    g_autoptr(GPtrArray) targets = find_targets(wanted->config, processes);
+    bool has_program = targets->len > 0;
+    if (!has_program)
+        add_last_of_first(targets, processes);
+
+    /* Earlier programs tend to prepare for the last one. But arguments show which one is meant. */
+    const RunProcess *last = targets->pdata[targets->len - 1];
+    const char *missing = NULL;
+    const RunProcess *lacking = NULL;
+    each_in (const RunProcess, process, targets) {
+        bool is_meant = *wanted->args && has_program
+                            ? has_args(wanted, process)
+                            : g_str_equal(run_process_name(process), run_process_name(last));
+        if (!is_meant)
+            continue;
+        if (!(missing = missing_variable(wanted, process)))
+            return NULL;
+        lacking = process;
+    }
+    g_autofree char *name = text_printable(run_process_name(lacking ?: last));
+    if (missing)
+        return g_strdup_printf("the config's %s did not reach %s; pass it on where the environment "
+                               "is cleared or changed, as by `env -i`",
+                               missing, name);
+    return g_strdup_printf("the config's arguments did not reach %s; pass them on with \"$@\" in "
+                           "the script, or put {args} after it in the command",
+                           name);
+}
+
+char *config_check_why_untested(const Job *job, const ProcessList *processes, uint64_t seed,
+                                const char *view)
+{
+    const ConfigSettings *config = &job->config;
+    if ((!*config->args && !*config->variables) || processes->all->len == 1 || processes->cut_off)
+        return NULL;
+    g_auto(GStrv) args = job_with_seed(config->args, seed);
+    g_auto(GStrv) env = job_environment(job, seed);
+    return why_untested(&(WantedSettings){config, args, env, view}, processes);
+}

@@ -1,0 +1,91 @@
+#include "workers/processes/shell_errors.h"
+
+#include <sys/wait.h>
+
+#include "base/list.h"
+#include "base/pattern.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "jobs/guest.h"
+
+enum {
+    LINE_WIDTH = 200,
+    MOST_ERRORS = 100,
+};
+
+/* As in "/bin/sh: 1: ./a: not found" and "timeout: failed to run command './a': No such file or
+ * directory". Of these causes only "not found" is never about some other file. */
+static const char start_error[] =
+    "^(?<speaker>[^:\\n]+): (?<number>(?:line )?\\d+: )?(?:exec: |failed to run command )?"
+    "(?:'|\xe2\x80\x98)?(?<program>[^\\n]*?)(?:'|\xe2\x80\x99)?(?:: )?"
+    "(?:(?<=: )(?<certain>(?:command )?not found)|(?<=: )(?:No such file or directory"
+    "|Permission denied|Exec format error|required file not found)"
+    "|error while loading shared libraries: .*|symbol lookup error: .*)$";
+
+static void start_error_free(StartError *error)
+{
+    g_free(error->line);
+    g_free(error);
+}
+
+/* A wrapper starts its messages with its own name, or with its script's. */
+static bool is_top_level_name(const ProcessList *processes, const char *name)
+{
+    each_in (const RunProcess, process, processes->all)
+        if (process->is_top_level && g_strv_contains((const char *const *)process->argv, name))
+            return true;
+    return false;
+}
+
+GPtrArray *shell_errors_find_starts(const ProcessList *processes, GBytes *output)
+{
+    static Pattern *pattern;
+    GPtrArray *errors = list_new(start_error_free);
+    size_t size = 0;
+    const char *text = g_bytes_get_data(output, &size) ?: "";
+    if (!processes->start_failed && !memmem(text, size, "not found", strlen("not found")))
+        return errors;
+    if (g_once_init_enter(&pattern))
+        g_once_init_leave(&pattern, pattern_new(start_error, NULL));
+
+    PatternMatch match;
+    for (const char *at = text;
+         errors->len < MOST_ERRORS && pattern_find(pattern, at, (size_t)(text + size - at), &match);
+         at = match.groups[0].start + match.groups[0].size) {
+        g_autofree char *line = pattern_text(&match, 0);
+        g_autofree char *speaker = pattern_text(&match, pattern_group(pattern, "speaker"));
+        g_autofree char *program = pattern_text(&match, pattern_group(pattern, "program"));
+        /* A shell gives the line's number, which a test's own "not found" lacks. */
+        bool certain = match.groups[pattern_group(pattern, "certain")].start &&
+                       match.groups[pattern_group(pattern, "number")].start;
+        if (!(certain || processes->start_failed) || !is_top_level_name(processes, speaker))
+            continue;
+        StartError error = {text_one_line(line, LINE_WIDTH),
+                            *program && (!strchr(program, '/') || guest_is_system_path(program))};
+        g_ptr_array_add(errors, g_memdup2(&error, sizeof error));
+    }
+    return errors;
+}
+
+/* Python, Java and Mono exit with 1, Go with 2, Rust with 101, and older Mono with 255. */
+const RunProcess *shell_errors_find_exit(const ProcessList *processes)
+{
+    each_in (const RunProcess, process, processes->all) {
+        int code = WIFEXITED(process->status) ? WEXITSTATUS(process->status) : 0;
+        if (process->is_top_level && !process->is_wrapper && !run_process_is_utility(process) &&
+            (code == 1 || code == 2 || code == 101 || code == 255))
+            return process;
+    }
+    return NULL;
+}
+
+const Finding *shell_errors_find_cause(const Evidence *evidence)
+{
+    each_in (const Finding, finding, evidence->findings)
+        if (finding->asserted ||
+            g_strv_contains(STRINGS("go", "rust", "java-exception", "dotnet-exception",
+                                    "python-exception", "node"),
+                            finding->format))
+            return finding;
+    return NULL;
+}

@@ -1,0 +1,19 @@
+/* Finds errors that a shell saw, and went on from. */
+#pragma once
+
+#include "triage/evidence.h"
+#include "workers/processes/process_list.h"
+
+typedef struct {
+    char *line;    /* In which a wrapper says that it could not start a program. */
+    bool of_image; /* The image should have had the program. */
+} StartError;
+
+/* The StartErrors in OUTPUT. */
+GPtrArray *shell_errors_find_starts(const ProcessList *processes, GBytes *output);
+
+/* A top-level program that exited as a runtime does after an uncaught exception, or NULL. */
+const RunProcess *shell_errors_find_exit(const ProcessList *processes);
+
+/* The finding that makes such an exit a crash: an assert, a panic, an exception. NULL if none. */
+const Finding *shell_errors_find_cause(const Evidence *evidence);
