@@ -201,7 +201,7 @@ static void test_rules(void)
         {"echo SKIPPING", NULL, OUTCOME_SKIP, "SKIPPING"},
         {"exit 77", NULL, OUTCOME_SKIP, "77"},
         {"echo SKIPPING; \"$CONDUCT\" crash; exit 1", NULL, OUTCOME_CRASH, NULL},
-        {"\"$CONDUCT\" crash; echo done", NULL, OUTCOME_PASS, NULL},
+        {"\"$CONDUCT\" crash; echo done", NULL, OUTCOME_CRASH, "killed by SIGSEGV"},
         {"echo 1..1; echo ok 1", "-", OUTCOME_PASS, NULL},
         {"echo 1..2; echo ok 1", "-", OUTCOME_WRONG_EXIT, "before its last case"},
         {"echo 1..1; echo 'ok 1 # SKIP'", "-", OUTCOME_SKIP, "every case"},
