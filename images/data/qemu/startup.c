@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "address_space.h"
+#include "environment.h"
 #include "hooks.h"
 #include "warm.h"
 
@@ -188,4 +189,5 @@ void startup_renew(const char *const *changes)
         __real_qemu_guest_getrandom_nofail(keys.start, keys.size);
     renew_in_place(own_argv, changes);
     renew_in_place(environ, changes);
+    environment_close_gaps();
 }
