@@ -277,8 +277,11 @@ static char *find_infra_reason(const JudgedRun *run, const Judgement *judgement)
     if (execution->infra_reason)
         return (execution->result.signal ? NULL : find_infra_line(run))
                    ?: g_strdup(execution->infra_reason);
+    /* A harness such as CTest reports a fault of the emulator as a failed case. */
+    bool by_log = outcome_is_failure(judgement->outcome) && judgement->results &&
+                  judgement->results->from_log;
     bool may_have_one =
-        judgement->run_failed && !run->has_core && execution->finish == FINISH_EXITED;
+        (judgement->run_failed || by_log) && !run->has_core && execution->finish == FINISH_EXITED;
     return may_have_one ? find_infra_line(run) : NULL;
 }
 

@@ -100,6 +100,7 @@ static void harnesses_are_read(void)
                     "Ok:  0\nFail:  1\nFull log written to testlog.txt\n",
                     1, "x:unit / a b(exit status 1)");
     assert_reads_as("building\n1..2\nok 1 - a\nnot ok 2 - b\n# got 3\n", 0, "b(got 3)");
+    assert_reads_as("starting\nBail out! no disk\n", 0, "cut");
     assert_reads_as("PASS: a\nFAIL: b\n# TOTAL: 2\n# PASS:  1\n# FAIL:  1\n", 2, "b()");
 }
 

@@ -215,6 +215,7 @@ static void test_rules(void)
         {"echo 'no tests ran in 0.1s'; echo done; exit 5", NULL, OUTCOME_SKIP, "ran no case"},
         {"echo 1..1; echo not ok 1; echo done", NULL, OUTCOME_WRONG_EXIT, "1 case failed"},
         {"echo 1..1; echo not ok 1; echo FATAL x", NULL, OUTCOME_WRONG_EXIT, "FATAL x"},
+        {"echo 1..1; echo qemu: fatal: x; echo not ok 1", NULL, OUTCOME_INFRA, "qemu: fatal"},
         {"echo 1..1; echo not ok 1", "none", OUTCOME_PASS, NULL},
         {": >stale.tap", "*.tap", OUTCOME_SKIP, "no cases"},
         {"ln -s stale.tap link.tap", "link.tap", OUTCOME_SKIP, "no results file"},

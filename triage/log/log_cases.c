@@ -90,13 +90,15 @@ static bool has_line(const GString *text, const char *start)
 /* Only a stream that is there from its start counts, since "ok" and "1..9" have other uses. */
 static Results *read_tap(CaseLog *log)
 {
-    if (!holds(log, "1..") && !holds(log, "TAP version "))
+    if (!holds(log, "1..") && !holds(log, "TAP version ") && !holds(log, "Bail out!"))
         return NULL;
     const GString *text = plain_text(log);
     bool has_first = has_line(text, "ok 1 ") || has_line(text, "ok 1\n") ||
                      has_line(text, "not ok 1 ") || has_line(text, "not ok 1\n") ||
                      has_line(text, "Bail out!");
-    if (!has_line(text, "TAP version ") && !(has_first && has_line(text, "1..")))
+    /* GLib starts an assert's message this way in any program, whether or not it speaks TAP. */
+    bool bails_out = has_line(text, "Bail out!") && !holds(log, "ERROR");
+    if (!bails_out && !has_line(text, "TAP version ") && !(has_first && has_line(text, "1..")))
         return NULL;
     g_autoptr(Results) results = results_new();
     return results_read(results, "the log", text->str, text->len, NULL) ? g_steal_pointer(&results)
