@@ -17,7 +17,7 @@ static void find_failing_frames(FailureReport *report)
     if (thread) {
         g_autoptr(TrimmedStack) trimmed =
             trimmed_stack_for_finding(thread, primary_finding(evidence));
-        const TrimmedFrame *culprit = trimmed_stack_culprit(trimmed);
+        const TrimmedFrame *culprit = trimmed_stack_blamed(trimmed);
         report->culprit = culprit ? culprit->frame : NULL;
         g_ptr_array_extend(report->frames, thread->frames, NULL, NULL);
     } else if (cause && (cause->function || cause->file)) {

@@ -98,6 +98,70 @@ test_cores_and_logs_of_one_bug_join() {
     holds 'map(.cluster) == ["1", "1"]'
 }
 
+test_a_native_crash_in_a_runtime_is_signed_by_its_native_stack() {
+    gcc -g -O1 -shared -fPIC "$programs/extension.c" -o extension.so
+    {
+        printf 'matrix.archs = ["%s"]\n' "$(uname -m)"
+        printf '[defaults]\nengine = "native"\nimage = "/"\n'
+        for call in 'CDLL("./extension.so").slot()' 'CDLL("./extension.so").card()' 'string_at(1)'; do
+            printf '[[test]]\nname = "%s"\n' "${call//[^a-z]/}"
+            printf "command = ['/usr/bin/python3', '-Xfaulthandler', '-c', 'import ctypes; ctypes.%s']\n" "$call"
+        done
+    } >farm.toml
+    expect 1 farm run --runs 3 --no-chaos
+    expect 0 farm clusters --json
+    holds 'length == 3 and all(.title | test("^SIGSEGV (in read_slot|in read_card|at _ctypes|in string_at)"))'
+    id=$(field '.[] | select(.title | contains("read_slot")).id')
+    expect 0 farm show "$id" --json
+    holds '[.frames[] | select(.culprit).function] == ["read_slot"]'
+    holds '[.managed_frames[].function] == ["<module>"]'
+    expect 0 farm show "$id"
+    contains out 'Its managed stack'
+}
+
+test_a_store_of_the_last_version_knows_its_bugs_again() {
+    local old=$FARM_SOURCE/tests/stores/signatures-1 log hash before seen
+    seen=("$FARM_SOURCE"/tests/log_kinds/{go-timeout,ocaml,go-throw,julia,clr-funclet,ilc-file,postgres}/* "$old"/*.log)
+    printf '[[test]]\nname = "suite"\ncommand = ["/bin/true"]\n' >farm.toml
+    for log in "${seen[@]}"; do
+        hash=$(sha256sum "$log" | cut -c-64)
+        mkdir -p ".farm/blobs/${hash::2}"
+        zstd -q "$log" -o ".farm/blobs/${hash::2}/$hash.zst"
+    done
+    sqlite3 .farm/farm.db <"$old/farm.sql"
+    before=$(sqlite3 .farm/farm.db 'SELECT id, cluster_id FROM failures ORDER BY id')
+
+    expect 0 farm import --arch x64 --failed --test suite --time 2027-01-02 "${seen[@]}"
+    equal "$(sqlite3 .farm/farm.db "SELECT id, cluster_id FROM failures WHERE id <= ${#seen[@]} ORDER BY id")" "$before"
+    expect 0 farm clusters --json
+    holds 'map(.id | tonumber) | sort == [1, 2, 3, 4, 5, 7, 8, 9, 10, 11]'
+    holds 'all(.count >= 2) and (map(.title) | unique | length) == 10'
+    holds 'any(.id == "1" and .title == "Spool hangs" and .count == 6)'
+    holds 'any(.id == "3" and .state == "known" and (.title | contains("drainStripe")))'
+
+    # The old cluster of all aborts takes no bug that it had not seen, and edits can still be undone.
+    expect 0 farm import --arch x64 --test suite "$FARM_SOURCE/tests/log_kinds/erlang/a.log"
+    expect 0 farm undo 3
+    expect 0 farm clusters --json
+    holds 'length == 12 and any(.id == "6") and (map(.title) | unique | length) == 12'
+}
+
+test_no_two_clusters_have_one_title() {
+    printf '[[test]]\nname = "t"\ncommand = ["/bin/true"]\n' >farm.toml
+    for caller in trace_roots trace_cards; do
+        printf 'Program received signal SIGSEGV, Fault.\n#0  mark () at a.c:1\n#1  %s () at a.c:9\n' \
+            "$caller" >"$caller.log"
+    done
+    expect 0 farm triage --json trace_roots.log trace_cards.log
+    holds 'map(.title) == ["SIGSEGV in mark", "SIGSEGV in mark (from trace_cards)"]'
+    expect 0 farm import --arch x64 trace_roots.log trace_cards.log
+    expect 0 farm clusters --json
+    holds 'map(.title) | sort == ["SIGSEGV in mark", "SIGSEGV in mark (from trace_cards)"]'
+    expect 0 farm rename 2 'SIGSEGV in mark'
+    expect 0 farm clusters --json
+    holds 'map(.title) | sort == ["SIGSEGV in mark", "SIGSEGV in mark (2)"]'
+}
+
 test_tail_calls_neither_split_nor_join_bugs() {
     aarch64-linux-gnu-g++ -O0 -g "$programs/tail_calls.cpp" -o aarch64
     arm-linux-gnueabihf-g++ -O2 -g "$programs/tail_calls.cpp" -o arm32

@@ -69,7 +69,7 @@ static bool explains(const Finding *cause, const Finding *death)
 {
     if (finding_is_signal(cause))
         return cause->stacks->len && !death->stacks->len;
-    return cause->log_line <= death->log_line &&
+    return cause->log_line < death->log_line &&
            !(death->stacks->len &&
              signal_is_fault(signal_parse(finding_field(death, "signal") ?: "0")));
 }

@@ -159,14 +159,6 @@ static void culprit_from_library(SignatureDraft *draft, const TrimmedStack *stac
     draft->is_shared_code = true;
 }
 
-/* Whether the first frame with a name is in another module than TOP, which has an offset to go by.
- * An interpreter's loop, say, calls every extension, and so tells nothing of which one failed. */
-static bool is_named_elsewhere(const Frame *top, const TrimmedFrame *named)
-{
-    return named && top->offset && top->module && named->frame->module &&
-           !g_str_equal(top->module, named->frame->module);
-}
-
 void culprit_from_stack(SignatureDraft *draft, const TrimmedStack *stack)
 {
     Signature *signature = draft->signature;
@@ -180,7 +172,7 @@ void culprit_from_stack(SignatureDraft *draft, const TrimmedStack *stack)
     const TrimmedFrame *culprit = trimmed_stack_culprit(stack);
     bool only_test_code = unnamed && culprit && (culprit->is_test || name_is_main(culprit->name));
     if (unnamed == signature->frames->len || unnamed > MOST_UNNAMED || only_test_code ||
-        is_named_elsewhere(top->frame, culprit)) {
+        trimmed_stack_blamed(stack) != culprit) {
         g_ptr_array_set_size(signature->frames, signature->own_frames = 0);
         if (!signature->expression)
             set_unnamed_code(draft, stack);

@@ -211,6 +211,15 @@ const TrimmedFrame *trimmed_stack_culprit(const TrimmedStack *stack)
     return NULL;
 }
 
+const TrimmedFrame *trimmed_stack_blamed(const TrimmedStack *stack)
+{
+    const TrimmedFrame *named = trimmed_stack_culprit(stack);
+    const TrimmedFrame *top = named ? stack->frames->pdata[0] : NULL;
+    bool is_elsewhere = top && top->frame->offset && top->frame->module && named->frame->module &&
+                        !g_str_equal(top->frame->module, named->frame->module);
+    return is_elsewhere ? top : named;
+}
+
 bool trimmed_stack_skipped(const TrimmedStack *stack, const char *list)
 {
     each_in (const char, name, stack->skipped)

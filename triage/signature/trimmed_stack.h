@@ -32,6 +32,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TrimmedStack, trimmed_stack_free)
 /* The first frame that has a name, or NULL. */
 const TrimmedFrame *trimmed_stack_culprit(const TrimmedStack *stack);
 
+/* The same, unless the top frame has an offset in another module than that one. An interpreter's
+ * loop, say, calls every extension, and so tells nothing of which one failed. */
+const TrimmedFrame *trimmed_stack_blamed(const TrimmedStack *stack);
+
 /* Whether a skipped frame's name is in LIST (see name_listed()). */
 bool trimmed_stack_skipped(const TrimmedStack *stack, const char *list);
 

@@ -116,6 +116,9 @@ static void add_library(AddressSpace *space, const char *name, uint64_t bias, ui
         return;
     Binary *binary = find_library(space, path, bias);
     binary = binary ? binary : find_library(space, mapped, bias);
+    /* Some kernels name a file on an overlay from the overlay's root, and not the process's. */
+    if (!binary && name && *name && (binary = find_library(space, name, bias)))
+        path = name;
     binary = binary ? binary : rebuild(space, bias);
     g_autofree char *guest = guest_absolute(space->source, path);
     add_module(space, guest, binary, bias, last);

@@ -1,0 +1,22 @@
+/* A native library with two bugs, for a runtime to call. */
+static int *volatile nowhere;
+
+__attribute__((noinline)) static int read_slot(void)
+{
+    return nowhere[0];
+}
+
+__attribute__((noinline)) static int read_card(void)
+{
+    return nowhere[4];
+}
+
+int slot(void)
+{
+    return read_slot() + 1;
+}
+
+int card(void)
+{
+    return read_card() + 1;
+}
