@@ -206,6 +206,7 @@ char *bug_report(const ClusterReport *report, const char *log, bool has_core)
     if (has_core)
         g_string_append(markdown,
                         "## Debugging\n\nThe archive has the core and the binaries that it is "
-                        "of. Unpack it and run `./debug`, which needs only gdb-multiarch.\n");
+                        "of. Unpack it and run `./debug`, which needs only gdb-multiarch. The core "
+                        "holds all that the test had in memory, secrets included.\n");
     return g_string_free(markdown, FALSE);
 }
