@@ -201,8 +201,12 @@ char *bug_report(const ClusterReport *report, const char *log, bool has_core)
     add_stacks(markdown, report->example);
     add_suspects(markdown, report->suspects);
     add_rates(markdown, report->rates->cells);
-    if (log)
+    if (log && report->example->log_tail) {
+        g_autoptr(GString) tail = g_string_new(report->example->log_tail);
+        add_block(markdown, "End of the log", g_string_append_c(tail, '\n'));
+    } else if (log) {
         add_log(markdown, log, report->example->failure->evidence);
+    }
     if (has_core)
         g_string_append(markdown,
                         "## Debugging\n\nThe archive has the core and the binaries that it is "

@@ -83,13 +83,16 @@ echo "vm: heap.c:12: sweep: Assertion \`live'\'' failed."; exit 1'
 }
 
 test_rust_cases_that_fail_at_one_place_stay_apart() {
+    echo 'running 2 tests' >said
     for name in a b; do
         printf -- "---- %s stdout ----\nthread '%s' panicked at r.rs:2:7:\nassertion failed: x\n\n" $name $name
-    done >said
+    done >>said
     printf 'failures:\n    a\n    b\n\ntest result: FAILED. 0 passed; 2 failed\n' >>said
     project 'cat said; exit 101' 'files = ["said"]'
     night 1
     titles '["a failed in unit: assert in r.rs: x", "b failed in unit: assert in r.rs: x"]'
+    expect 0 farm show 1 --json
+    holds '.example.findings[0].log_line == 3'
 }
 
 test_other_tests_are_told_apart_by_their_error_line() {
@@ -114,6 +117,9 @@ test_the_end_of_the_log_is_shown_but_needs_the_token() {
     lacks out '    1005'
     expect 0 farm show 1 --json
     holds '.example.log_tail | startswith("1022\n") and endswith("<hunter2>")'
+    expect 0 farm export 1 -o bug.tar.gz
+    contains bug.md 'password=<hunter2>'
+    lacks bug.md 1021
     contains report/index.html 'exit status 3'
     equal "$(grep -rl hunter2 report || true)" ''
     serve 127.0.0.1:0

@@ -80,21 +80,28 @@ GPtrArray *failed_cases_examine(const LogFormats *formats, const Results *result
     return failures;
 }
 
-static bool belongs_to_case(const Finding *finding, const GPtrArray *cases)
+/* Whether FINDING, from the whole log, is also some case's. If so, the case's copy gets its line,
+ * having counted only from the start of the case's own text. */
+static bool hand_to_cases(const Finding *finding, const GPtrArray *cases)
 {
-    each_in (const Evidence, evidence, cases)
-        each_in (const Finding, own, evidence->findings)
+    bool is_taken = false;
+    each_in (const Evidence, evidence, cases) {
+        each_in (Finding, own, evidence->findings) {
             if (g_str_equal(own->format, finding->format) &&
-                !g_strcmp0(own->message, finding->message) && own->line == finding->line)
-                return true;
-    return false;
+                !g_strcmp0(own->message, finding->message) && own->line == finding->line) {
+                own->log_line = finding->log_line;
+                is_taken = true;
+            }
+        }
+    }
+    return is_taken;
 }
 
 void failed_cases_subtract(Evidence *whole, const Results *results, const GPtrArray *cases)
 {
     for (guint i = whole->findings->len; results->from_log && cases->len && i-- > 0;) {
         const Finding *finding = whole->findings->pdata[i];
-        if ((results->complete && is_caught(finding)) || belongs_to_case(finding, cases))
+        if (hand_to_cases(finding, cases) || (results->complete && is_caught(finding)))
             g_ptr_array_remove_index(whole->findings, i);
     }
 }
