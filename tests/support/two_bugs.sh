@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # A project with two bugs that every run of their tests shows. Source it after lib.sh.
 
 # two_bugs ARCHS: the commit tagged `heap` brings in an assert, and the one tagged `parser` a crash.

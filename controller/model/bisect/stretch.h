@@ -16,8 +16,8 @@ typedef enum {
     EFFECT_UNDONE,
 } ChangeEffect;
 
-/* What all the runs of POINT say of the likeliest change. */
-ChangeEffect stretch_effect_at(const BisectGraph *graph, const Belief *belief, int point);
+/* What all the runs of the point INDEX say of the likeliest change. */
+ChangeEffect stretch_effect_at(const BisectGraph *graph, const Belief *belief, int index);
 
 /* The points after CHANGE and before the newer end, oldest first, as ints. */
 GArray *stretch_points(const BisectGraph *graph, int change);
