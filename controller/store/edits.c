@@ -85,6 +85,32 @@ static void link_cluster(Txn *txn, ClusterId cluster, ClusterId into)
     cluster_settle(txn, holder);
 }
 
+/* ONE and OTHER have just been parted. A bisection that was run while they were together, and
+ * counted the failures of both as one bug, is of neither. One that named a culprit is of that
+ * commit's bug. */
+static void drop_mixed_bisections(Txn *txn, ClusterId one, ClusterId other)
+{
+    txn_run(
+        txn,
+        "DELETE FROM bisections AS b WHERE cluster_id IN (?1, ?2) AND report ->> 'culprit' IS NULL"
+        " AND updated > (SELECT coalesce(max(time), 0) FROM edits"
+        "  WHERE kind = 'merge' AND undone IS NULL AND other_id IN (?1, ?2))"
+        " AND EXISTS (SELECT 1 FROM failures f JOIN runs ON runs.id = run_id"
+        "  WHERE f.cluster_id = iif(b.cluster_id = ?1, ?2, ?1) AND cell_id ="
+        "   (SELECT cell_id FROM failures JOIN runs ON runs.id = run_id WHERE failures.id = "
+        "anchor_id))",
+        one, other);
+    txn_run(txn,
+            "DELETE FROM bisection_counts WHERE bisection_id NOT IN (SELECT id FROM bisections)");
+}
+
+static void undo_merge(Txn *txn, ClusterId cluster)
+{
+    ClusterId holder = cluster_root(txn, cluster);
+    link_cluster(txn, cluster, 0);
+    drop_mixed_bisections(txn, cluster, holder);
+}
+
 ClusterEdit *store_edit_merge(Store *store, ClusterId cluster, ClusterId into, GError **error)
 {
     Txn *txn = txn_write(store);
@@ -140,6 +166,7 @@ ClusterEdit *store_edit_split(Store *store, ClusterId cluster, const char *const
                              pin_failure);
     txn_run(txn, "UPDATE clustering SET epoch = epoch + 1");
     cluster_settle(txn, cluster);
+    drop_mixed_bisections(txn, cluster, part);
     if (txn_int(txn, "SELECT count(DISTINCT cluster_id) FROM sightings WHERE cluster_id IN (?, ?)",
                 cluster, part) < 2)
         txn_refuse(txn,
@@ -205,7 +232,7 @@ static void undo_field(Txn *txn, const ClusterEdit *edit)
 static void undo(Txn *txn, const ClusterEdit *edit)
 {
     if (edit->kind == EDIT_MERGE)
-        link_cluster(txn, edit->cluster, 0);
+        undo_merge(txn, edit->cluster);
     else if (edit->kind == EDIT_SPLIT)
         undo_split(txn, edit);
     else if (edit->kind == EDIT_ADD_RULE || edit->kind == EDIT_REMOVE_RULE)

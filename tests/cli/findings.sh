@@ -58,6 +58,25 @@ test_a_bisection_of_merged_bugs_stays_with_the_one_that_it_found() {
     holds '.subject? != "Change heap"'
 }
 
+test_an_answer_that_mixed_two_bugs_does_not_outlive_their_merge() {
+    two_bugs '["x86-64"]'
+    # The history now starts with the heap's bug.
+    git -C vm reset -q --hard "$(git -C vm commit-tree -m First 'heap^{tree}')"
+    git -C vm tag -f heap >/dev/null
+    git -C vm cherry-pick parser >/dev/null
+    printf '[[test]]\nname = "both"\ncommand = ["{build}/vm", "both"]\n' >>farm.toml
+    expect 1 farm run --no-chaos --test both --rev heap --runs 2
+    expect 1 farm run --no-chaos --test both --runs 2
+    heap=$(cluster_of check_heap) parser=$(cluster_of parse_input)
+    expect 0 farm merge "$parser" "$heap"
+    expect 0 farm bisect "$parser" --json
+    holds '.verdict == "not-in-history"'
+    expect 0 farm undo
+    expect 0 farm show --json "$parser"
+    holds 'has("bisection") | not'
+    equal "$(sqlite3 .farm/farm.db 'SELECT count(*) FROM bisection_counts')" 0
+}
+
 row_counts() {
     local table
     for table in clusters failures recipes bisections bisection_counts cross_checks alerts; do
