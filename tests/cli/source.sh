@@ -113,6 +113,14 @@ test_every_place_of_farm_toml() {
     only_good_passes
 }
 
+without_user_namespaces() {
+    echo 0 >/proc/sys/user/max_user_namespaces
+    test_every_place_of_farm_toml
+    contains err 'running without a sandbox'
+}
+
+test_without_a_sandbox() { in_namespace without_user_namespaces --user --map-root-user; }
+
 test_globs_find_the_commits_tests_and_untracked_ones() {
     history
     mkdir tests

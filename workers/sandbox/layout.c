@@ -164,6 +164,27 @@ void layout_confined(AgentPlan *plan, const Job *job, const char *scratch)
     g_ptr_array_sort(plan->layers, compare_layers);
 }
 
+/* Whether MOUNT stands in place of other files of an outer mount, as a commit's files stand in
+ * place of a checkout. */
+static bool replaces_files(const Job *job, const Mount *mount)
+{
+    const Mount *outer = mount_holding(job, mount->guest, mount);
+    const char *rest = outer ? mount->guest + strlen(outer->guest) : NULL;
+    if (!outer || strstr(rest, "/.farm") || is_shown_already(job, mount))
+        return false;
+    g_autofree char *beneath = g_build_filename(outer->host, rest, NULL);
+    g_auto(GStrv) names = files_list(beneath, NULL);
+    return !names || *names;
+}
+
+static void copy_mount(AgentPlan *plan, const Mount *mount)
+{
+    g_autofree char *parent = g_path_get_dirname(mount->guest);
+    bool is_folder = g_file_test(mount->host, G_FILE_TEST_IS_DIR);
+    agent_plan_add(plan, LAYER_EMPTY, NULL, is_folder ? mount->guest : parent);
+    agent_plan_add(plan, LAYER_WRITABLE, mount->host, mount->guest);
+}
+
 void layout_unconfined(AgentPlan *plan, const Job *job, const char *view)
 {
     g_autofree char *folder = g_build_filename(view, job->folder, NULL);
@@ -176,16 +197,18 @@ void layout_unconfined(AgentPlan *plan, const Job *job, const char *view)
     agent_plan_add(plan, LAYER_EMPTY, NULL, "/tmp");
     agent_plan_add(plan, LAYER_EMPTY, NULL, job->folder);
 
-    /* The job's own folder goes first, since there is a limit on how much is copied. */
+    /* The first copy of a file is the one that stays. */
+    each_in (const Mount, mount, job->mounts)
+        if (replaces_files(job, mount))
+            copy_mount(plan, mount);
+
+    /* The job's own folder goes next, since there is a limit on how much is copied. */
     g_autofree char *source = host_path(job, job->folder);
     if (mount_holding(job, job->folder, NULL) && g_file_test(source, G_FILE_TEST_IS_DIR))
         agent_plan_add(plan, LAYER_WRITABLE, source, job->folder);
-    each_in (const Mount, mount, job->mounts) {
-        g_autofree char *parent = g_path_get_dirname(mount->guest);
-        bool is_folder = g_file_test(mount->host, G_FILE_TEST_IS_DIR);
-        agent_plan_add(plan, LAYER_EMPTY, NULL, is_folder ? mount->guest : parent);
-        agent_plan_add(plan, LAYER_WRITABLE, mount->host, mount->guest);
-    }
+    each_in (const Mount, mount, job->mounts)
+        if (!replaces_files(job, mount))
+            copy_mount(plan, mount);
 }
 
 static bool starts_with_path(const char *text, const char *path)
