@@ -8,7 +8,8 @@
  * These runs are kept out of the belief, whose model they may contradict. */
 #pragma once
 
-#include "controller/model/bisect/method.h"
+#include "controller/model/bisect/belief.h"
+#include "controller/model/bisect/step.h"
 
 typedef enum {
     EFFECT_UNKNOWN,
