@@ -149,7 +149,9 @@ static bool revise_for_start_error(const Inspection *inspection, Judgement *judg
         return overrule(judgement, OUTCOME_INFRA,
                         g_strconcat(error->line, "; add its package under [image]", NULL));
     }
-    return false;
+    return errors->len == 0 && shell_errors_started_nothing(inspection->processes) &&
+           overrule(judgement, OUTCOME_SKIP,
+                    g_strdup("its script could not start a command, and ran no other program"));
 }
 
 static bool revise_for_exception(const Inspection *inspection, const FailedRun *run,

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # A config that does not reach the program has not been tested.
+# shellcheck disable=SC2016
 source "$(dirname "$0")/../support/lib.sh"
 source "$(dirname "$0")/../support/outcomes.sh"
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # A crash fails its run even if a shell hides it, and death tests pass.
+# shellcheck disable=SC2016
 source "$(dirname "$0")/../support/lib.sh"
 source "$(dirname "$0")/../support/outcomes.sh"
 
@@ -23,7 +24,9 @@ shells_hide_nothing() {
     add_test lines 'wrong exit: exit status 1*' $'./a refuse\n./a'
     add_test checks pass $'./a refuse\ntest $? = 1'
     add_test refuses pass '! ./a refuse && { ./a refuse || true; }'
-    add_test probes pass 'x=$(command -v missing); echo "cache: key: not found"; yes | head -n 1'
+    add_test probes pass 'x=$(command -v missing); echo "cache: key: not found"; yes | head -n 1; ./a'
+    add_test unseen 'skip: *could not start a command*' './missing 2>&1 | wc -l'
+    add_test own-shell pass './a helper | cat'
     add_test declared pass '! timeout 60 ./a assert' 'expected_crashes = "^a assert .*SIGABRT"'
     add_test undeclared 'crash: a fault *planted_fault*' './a assert; ./a fault; true' \
         'expected_crashes = "SIGABRT"'

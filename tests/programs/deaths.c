@@ -86,6 +86,9 @@ static void act(const char *mode)
         in_child(planted_fault);
     if (!strcmp(mode, "sometimes") && strtol(getenv("FARM_SEED"), NULL, 10) % 3 == 0)
         in_child(planted_assert);
+    if (!strcmp(mode, "helper") && fork() == 0)
+        execl("/bin/sh", "/bin/sh", "-c", "tool", NULL);
+    wait(NULL);
     if (!strcmp(mode, "refuse"))
         exit(1);
 }

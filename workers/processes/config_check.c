@@ -72,7 +72,7 @@ static GPtrArray *find_targets(const ConfigSettings *config, const ProcessList *
     if (targets->len > 0)
         return targets;
     each_in (RunProcess, process, processes->all)
-        if (process->is_top_level && !process->is_wrapper && !run_process_is_utility(process))
+        if (run_process_is_program(process))
             g_ptr_array_add(targets, process);
     return targets;
 }

@@ -124,9 +124,10 @@ ProcessList *process_list_read(const Job *job, const char *first_program,
     return list;
 }
 
-bool run_process_is_utility(const RunProcess *process)
+bool run_process_is_program(const RunProcess *process)
 {
-    return wrapper_list_has(utilities, wrapper_system_name(process->path));
+    return process->is_top_level && !process->is_wrapper &&
+           !wrapper_list_has(utilities, wrapper_system_name(process->path));
 }
 
 const char *run_process_name(const RunProcess *process)

@@ -34,8 +34,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProcessList, process_list_free)
 /* NULL if no program was executed in that process, as far as the log shows. */
 const RunProcess *process_list_find(const ProcessList *list, int pid);
 
-/* Whether it is the kind of program that scripts use around a test: cat, grep, mkdir. */
-bool run_process_is_utility(const RunProcess *process);
+/* Whether it is top-level, and neither a wrapper nor a utility such as cat, grep or mkdir. */
+bool run_process_is_program(const RunProcess *process);
 
 /* Its file name. */
 const char *run_process_name(const RunProcess *process);

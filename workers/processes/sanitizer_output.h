@@ -11,8 +11,8 @@ typedef struct {
     int fatal_pid; /* The process that it ended, if it is a report that always does; or 0. */
 } SanitizerReport;
 
-/* The SanitizerReports in TEXT. */
-GPtrArray *sanitizer_output_reports(GBytes *text);
+/* The SanitizerReports in BYTES. */
+GPtrArray *sanitizer_output_reports(GBytes *bytes);
 
 /* The line in which a sanitizer says that it cannot work in this process; NULL if there is none. */
-char *sanitizer_output_refusal(GBytes *text);
+char *sanitizer_output_refusal(GBytes *bytes);

@@ -7,6 +7,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "jobs/guest.h"
+#include "jobs/wrapper_programs.h"
 
 enum {
     LINE_WIDTH = 200,
@@ -37,6 +38,22 @@ static bool is_top_level_name(const ProcessList *processes, const char *name)
     return false;
 }
 
+/* The shell that a program starts with system() has the same name as the test's own, so then the
+ * command is looked for in the top-level scripts. */
+static bool is_top_level_command(const ProcessList *processes, const char *speaker,
+                                 const char *program)
+{
+    if (!wrapper_is_shell(wrapper_system_name(speaker)))
+        return true;
+    g_autofree char *escaped = g_regex_escape_string(program, -1);
+    g_autofree char *command = g_strconcat("(^|[\\s;&|(`])", escaped, "($|[\\s;&|)`<>])", NULL);
+    each_in (const RunProcess, process, processes->all)
+        for (char **word = process->argv; process->is_top_level && *word; word++)
+            if (process->is_wrapper && g_regex_match_simple(command, *word, G_REGEX_RAW, 0))
+                return true;
+    return false;
+}
+
 GPtrArray *shell_errors_find_starts(const ProcessList *processes, GBytes *output)
 {
     static Pattern *pattern;
@@ -57,7 +74,8 @@ GPtrArray *shell_errors_find_starts(const ProcessList *processes, GBytes *output
         g_autofree char *program = pattern_text(&match, pattern_group(pattern, "program"));
         /* A shell gives the line's number, which a test's own "not found" lacks. */
         bool certain = match.groups[pattern_group(pattern, "certain")].start &&
-                       match.groups[pattern_group(pattern, "number")].start;
+                       match.groups[pattern_group(pattern, "number")].start &&
+                       is_top_level_command(processes, speaker, program);
         if (!(certain || processes->start_failed) || !is_top_level_name(processes, speaker))
             continue;
         StartError error = {text_one_line(line, LINE_WIDTH),
@@ -67,12 +85,20 @@ GPtrArray *shell_errors_find_starts(const ProcessList *processes, GBytes *output
     return errors;
 }
 
+bool shell_errors_started_nothing(const ProcessList *processes)
+{
+    each_in (const RunProcess, process, processes->all)
+        if (run_process_is_program(process))
+            return false;
+    return processes->start_failed;
+}
+
 /* Python, Java and Mono exit with 1, Go with 2, Rust with 101, and older Mono with 255. */
 const RunProcess *shell_errors_find_exit(const ProcessList *processes)
 {
     each_in (const RunProcess, process, processes->all) {
         int code = WIFEXITED(process->status) ? WEXITSTATUS(process->status) : 0;
-        if (process->is_top_level && !process->is_wrapper && !run_process_is_utility(process) &&
+        if (run_process_is_program(process) &&
             (code == 1 || code == 2 || code == 101 || code == 255))
             return process;
     }

@@ -12,6 +12,9 @@ typedef struct {
 /* The StartErrors in OUTPUT. */
 GPtrArray *shell_errors_find_starts(const ProcessList *processes, GBytes *output);
 
+/* Whether a program could not be started and no other ran, even if the message went unseen. */
+bool shell_errors_started_nothing(const ProcessList *processes);
+
 /* A top-level program that exited as a runtime does after an uncaught exception, or NULL. */
 const RunProcess *shell_errors_find_exit(const ProcessList *processes);
 
