@@ -9,7 +9,7 @@ configs_must_arrive() {
     compile "$1" "$FARM_SOURCE/tests/programs/deaths.c" -o a
     cp a prepare
     cp a java
-    start_farm "$1" "$2"
+    begin_tests "$1" "$2"
     cat >>farm.toml <<'END'
 [config.flag]
 args = ["--stress", "{seed}"]

@@ -3,13 +3,15 @@
 # shellcheck disable=SC2016
 source "$(dirname "$0")/../support/lib.sh"
 source "$(dirname "$0")/../support/outcomes.sh"
+source "$(dirname "$0")/../support/toy.sh"
+source "$(dirname "$0")/../support/remote.sh"
 
 ASSERT='assert: a assert was killed by SIGABRT*shared == 42*'
 
 # shells_hide_nothing ARCH ENGINE
 shells_hide_nothing() {
     compile "$1" "$FARM_SOURCE/tests/programs/deaths.c" -o a
-    start_farm "$1" "$2"
+    begin_tests "$1" "$2"
     script wrapper '#!/usr/bin/env bash' '(./a "$@")' 'echo done'
     add_test direct 'assert: killed by SIGABRT*shared == 42*' './a assert'
     add_test pipeline "$ASSERT" 'echo | ./a assert | cat'
@@ -42,7 +44,7 @@ test_native() { shells_hide_nothing x86-64 native; }
 
 test_machine() {
     compile aarch64 "$FARM_SOURCE/tests/programs/deaths.c" -o a
-    start_farm aarch64 libvirt
+    begin_tests aarch64 libvirt
     add_test pipeline "$ASSERT" './a assert | cat'
     add_test death pass './a death'
     expect 1 farm run --runs 2 -j 1
@@ -52,13 +54,13 @@ test_machine() {
 
 test_native_without_cores() {
     compile x86-64 "$FARM_SOURCE/tests/programs/deaths.c" -o a
-    start_farm x86-64 native
+    begin_tests x86-64 native
     add_test pipeline 'crash: a fault was killed by SIGSEGV*' 'ulimit -c 0; ./a fault | cat'
     check_outcomes
 }
 
 test_uncaught_exceptions() {
-    start_farm x86-64 native
+    begin_tests x86-64 native
     echo 'assert 1 + 1 == 3' >bad.py
     add_test python '*: python3* bad.py exited with status 1*AssertionError*' 'python3 bad.py | cat' 'image = "/"'
     add_test status pass 'python3 -c "exit(1)" | cat' 'image = "/"'
@@ -75,6 +77,19 @@ test_a_child_that_crashes_now_and_then() {
     expect 0 farm hunt --no-chaos --runs 10 --expect-crash 'child of a .*SIGABRT' -- ./a sometimes
 }
 
+test_remote_worker() {
+    compile x86-64 -static "$FARM_SOURCE/tests/programs/deaths.c" -o a
+    mkdir -p "$PWD-root/usr"
+    begin_tests x86-64 qemu-user
+    add_test death pass './a death' "image = '$PWD-root'"
+    add_test rare unused './a death sometimes' "image = '$PWD-root'"
+    start_controller --no-chaos --runs 80
+    start_worker one
+    await_farm 1
+    equal "$(outcomes_of death)" pass
+    [[ $(outcomes_of rare) == assert:*'shared == 42]'$'\n'pass ]] || fail "it gave $(outcomes_of rare)"
+}
+
 test_gtest_death_tests() {
     cat >unit.cpp <<'END'
 #include <cassert>
@@ -85,7 +100,7 @@ TEST(Plain, Fails) { EXPECT_EQ(getenv("BREAK"), nullptr); }
 END
     g++ -g unit.cpp -lgtest -lgtest_main -o unit
     for engine in qemu-user native; do
-        start_farm x86-64 "$engine"
+        begin_tests x86-64 "$engine"
         add_test "fast-$engine" pass './unit --gtest_shuffle'
         add_test "threadsafe-$engine" pass './unit --gtest_death_test_style=threadsafe | cat'
         check_outcomes 3

@@ -16,7 +16,7 @@ UNDEFINED='crash: *runtime error: signed integer overflow*'
 # sanitizers_work ARCH
 sanitizers_work() {
     build "$1" address undefined
-    start_farm "$1" qemu-user
+    begin_tests "$1" qemu-user
     add_test address pass './address locked' 'env = { ASAN_OPTIONS = "detect_leaks=1" }'
     add_test address-bug "$OVERFLOW" './address overflow'
     add_test undefined pass './undefined locked'
@@ -44,20 +44,21 @@ test_options_survive_warm_starts() {
 
 test_reports_that_a_script_hides() {
     build x86-64 address undefined leak
-    start_farm x86-64 qemu-user
+    begin_tests x86-64 qemu-user
     add_test piped "$OVERFLOW" 'env -i ./address overflow | cat'
     add_test redirected "$UNDEFINED" './undefined undefined >log 2>&1'
     add_test logged "$OVERFLOW" './address overflow' 'env = { ASAN_OPTIONS = "log_path=report" }'
     add_test declared pass './undefined undefined' 'expected_crashes = "signed integer overflow"'
     add_test death pass './address death-fault'
     add_test interpreter pass 'echo "t.lox:3:5: runtime error: division by zero"; true'
+    add_test refused 'skip: its sanitizer cannot work here*' ./address 'env = { LD_PRELOAD = "libm.so.6" }'
     add_test leak 'skip: LeakSanitizer cannot work*' './leak leak'
     check_outcomes
 }
 
 test_native_runs_find_leaks() {
     build x86-64 address
-    start_farm x86-64 native
+    begin_tests x86-64 native
     add_test correct pass './address locked | cat'
     add_test leaks 'crash: *detected memory leaks*' './address leak | cat'
     check_outcomes

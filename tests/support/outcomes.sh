@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # A farm.toml of many small tests, each with the outcome that it must have.
 
-# start_farm ARCH ENGINE
-start_farm() {
+# begin_tests ARCH ENGINE
+begin_tests() {
     printf '%s\n' '[matrix]' "archs = '$1'" "engine = '$2'" '[crosscheck]' 'enabled = false' \
         '[chaos]' 'share = 0' >farm.toml
     : >"$PWD-expected"
