@@ -19,3 +19,5 @@ Micros clock_wall(void);
 
 /* "2027-01-02 05:45", in UTC. */
 char *clock_format(Micros wall);
+/* "2027-01-02", for a day since 1970. */
+char *clock_format_day(int day);

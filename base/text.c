@@ -20,7 +20,7 @@ static bool starts_ci_command(const char *text, const char *at)
     return at == text || at[-1] == '\n';
 }
 
-char *text_printable(const char *text)
+static char *write_out(const char *text, bool ci_commands)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     GString *safe = g_string_sized_new(strlen(valid));
@@ -31,12 +31,23 @@ char *text_printable(const char *text)
             continue;
         if (reorders_text(c))
             g_string_append_printf(safe, "\\u%04x", c);
-        else if ((g_unichar_iscntrl(c) && c != '\n' && c != '\t') || starts_ci_command(valid, at))
+        else if ((g_unichar_iscntrl(c) && c != '\n' && c != '\t') ||
+                 (ci_commands && starts_ci_command(valid, at)))
             g_string_append_printf(safe, "\\x%02x", c);
         else
             g_string_append_unichar(safe, c);
     }
     return g_string_free(safe, FALSE);
+}
+
+char *text_visible(const char *text)
+{
+    return write_out(text, false);
+}
+
+char *text_printable(const char *text)
+{
+    return write_out(text, true);
 }
 
 char *text_one_line(const char *text, size_t width)

@@ -2,8 +2,10 @@
 
 #include <glib.h>
 
-/* TEXT as valid UTF-8 with control characters written out (\x1b), safe to print on a terminal.
- * Newlines and tabs are kept. */
+/* TEXT as valid UTF-8 with control characters written out (\x1b). Newlines and tabs are kept. */
+char *text_visible(const char *text);
+
+/* The same, safe to print: what a CI system would take for a command is written out too. */
 char *text_printable(const char *text);
 
 /* The same, on one line of at most WIDTH characters. */

@@ -1,11 +1,11 @@
 #include "cli/bug_report.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "base/list.h"
 #include "base/markdown.h"
 #include "base/text.h"
+#include "controller/report/log/excerpt.h"
 
 /* These keep a report inside the 65,536 characters that GitHub takes. */
 enum {
@@ -57,6 +57,11 @@ static void add_summary(GString *markdown, const ClusterReport *report)
     add_fact(markdown, "Cross-check", report->cross_check->summary);
     add_fact(markdown, "Ticket", summary->ticket);
     add_fact(markdown, "Note", report->facts->note);
+    each_in (const MergedCluster, merged, report->facts->merged) {
+        add_fact(markdown, "Merged in", merged->title);
+        add_fact(markdown, "Its ticket", merged->ticket);
+        add_fact(markdown, "Its note", merged->note);
+    }
 }
 
 static void add_command(GString *markdown, const FailureReport *example)
@@ -86,7 +91,7 @@ static void add_example(GString *markdown, const FailureReport *example)
     add_fact(markdown, "Config", failure->config);
     add_fact(markdown, "Flavour", failure->flavour);
     add_fact(markdown, "Commit", failure->sha);
-    add_fact(markdown, "Seed", seed);
+    add_fact(markdown, "Seed", failure->spec->job ? seed : NULL);
     add_fact(markdown, "Ended", failure->evidence->reason);
     g_string_append_c(markdown, '\n');
     if (example->command)
@@ -150,6 +155,8 @@ static void add_suspects(GString *markdown, const GPtrArray *suspects)
         g_autofree char *suspect = suspect_text(suspects->pdata[i]);
         add_line(text, suspect);
     }
+    if (suspects->len > MOST_ROWS)
+        g_string_append_printf(text, "and %u more in cluster.json\n", suspects->len - MOST_ROWS);
     add_block(markdown, "Suspects", text);
 }
 
@@ -165,47 +172,49 @@ static void add_rates(GString *markdown, const GPtrArray *cells)
             cell->test, arch_name(cell->arch), cell->config, cell->stalls ? "with" : "without",
             cell->failed, cell->runs, cell->interval.low, cell->interval.high);
     }
+    if (rows > MOST_ROWS)
+        g_string_append_printf(text, "and %d more in cluster.json\n", rows - MOST_ROWS);
     add_block(markdown, "Rates, with 95% intervals", text);
 }
 
-/* The lines around the first failure that was recognised, or else the last ones. */
-static void add_log(GString *markdown, const char *path, const Evidence *evidence)
+/* The lines around the failure, or else the last ones. */
+static void add_log(GString *markdown, Store *store, const FailureReport *example)
 {
-    int64_t cause =
-        evidence->findings->len ? ((Finding *)evidence->findings->pdata[0])->log_line : 0;
-    int64_t last = cause ? MAX(cause - LOG_LINES_BEFORE, 0) + LOG_LINES : INT64_MAX;
-    g_autoptr(GPtrArray) lines = list_new(g_free);
-    g_autofree char *line = NULL;
-    size_t room = 0;
-    FILE *log = fopen(path, "re");
+    LogWindow window = {.before = LOG_LINES_BEFORE, .count = LOG_LINES, .width = LONGEST_LINE};
+    g_autoptr(LogExcerpt) log =
+        log_excerpt_read(store, example->artifacts, example->failure, window, NULL);
     if (!log)
         return;
-    for (int64_t number = 1; number <= last && getline(&line, &room, log) > 0; number++) {
-        if (lines->len == LOG_LINES)
-            g_ptr_array_remove_index(lines, 0);
-        g_ptr_array_add(lines, g_strndup(g_strchomp(line), LONGEST_LINE));
-    }
-    fclose(log);
-
     g_autoptr(GString) text = g_string_new(NULL);
-    each_in (char, kept, lines)
-        g_string_append_printf(text, "%s\n", kept);
-    add_block(markdown, cause ? "Log, around the failure" : "End of the log", text);
+    for (char **line = log->lines; *line; line++)
+        g_string_append_printf(text, "%s\n", *line);
+    add_block(markdown, log->failing_line ? "Log, around the failure" : "End of the log", text);
 }
 
-char *bug_report(const ClusterReport *report, const char *log, bool has_core)
+static void add_race(GString *markdown, const Race *race)
+{
+    g_auto(GStrv) lines = race_lines(race);
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (char **line = lines; *line; line++)
+        add_line(text, *line);
+    add_block(markdown, "The race", text);
+}
+
+char *bug_report(Store *store, const ClusterReport *report, bool has_core)
 {
     GString *markdown = g_string_new(NULL);
     add_summary(markdown, report);
+    if (report->race)
+        add_race(markdown, report->race);
     add_example(markdown, report->example);
     add_stacks(markdown, report->example);
     add_suspects(markdown, report->suspects);
     add_rates(markdown, report->rates->cells);
-    if (log && report->example->log_tail) {
+    if (report->example->log_tail) {
         g_autoptr(GString) tail = g_string_new(report->example->log_tail);
         add_block(markdown, "End of the log", g_string_append_c(tail, '\n'));
-    } else if (log) {
-        add_log(markdown, log, report->example->failure->evidence);
+    } else if (failure_report_artifact(report->example, ARTIFACT_LOG)) {
+        add_log(markdown, store, report->example);
     }
     if (has_core)
         g_string_append(markdown,

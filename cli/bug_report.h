@@ -3,5 +3,5 @@
 
 #include "controller/report/cluster_report.h"
 
-/* REPORT must have an example. LOG is the path of that failure's log, and may be NULL. */
-char *bug_report(const ClusterReport *report, const char *log, bool has_core);
+/* REPORT must have an example. */
+char *bug_report(Store *store, const ClusterReport *report, bool has_core);

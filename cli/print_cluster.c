@@ -83,11 +83,9 @@ static void print_other_stacks(const GPtrArray *stacks, bool all)
 
 static void print_finding(const char *label, const Finding *finding)
 {
-    g_autofree char *what = finding_text(finding);
-    g_autofree char *where =
-        code_location_text(&(CodeLocation){.file = finding->file, .line = finding->line});
-    g_autofree char *text = g_strdup_printf("%s%s%s (log line %" G_GINT64_FORMAT ")", what,
-                                            where ? ", at " : "", where ?: "", finding->log_line);
+    g_autofree char *what = finding_text_with_location(finding);
+    g_autofree char *text =
+        g_strdup_printf("%s (log line %" G_GINT64_FORMAT ")", what, finding->log_line);
     print_field(label, text);
 }
 
@@ -220,7 +218,7 @@ void print_cluster(const ClusterReport *report, bool all)
     if (report->example)
         print_other_stacks(report->example->other_stacks, all);
     print_cluster_bisections(&report->bisections);
-    print_cluster_rates(report->rates);
+    print_cluster_rates(report->summary.id, report->rates);
     print_signatures(report->facts, all);
     print_related(report->facts->related);
     print_failures(report->facts->failures, all);

@@ -15,39 +15,30 @@ static void print_suspects(const GPtrArray *suspects)
     }
 }
 
-static void print_stall(const RecipeStall *stall)
+/* Takes LINES. */
+static void print_indented(GStrv lines)
 {
-    g_autoptr(GString) line = g_string_new("  hold ");
-
-    if (stall->thread)
-        g_string_append_printf(line, "thread %c ", 'A' + (stall->thread->number - 1) % 26);
-    if (stall->instruction) {
-        g_autofree char *where = code_location_with_function(&stall->instruction->location);
-        g_string_append_printf(line, "%s %s", stall_side_name(stall->instruction->side), where);
-    } else {
-        g_string_append(line, moment_phrase(stall->moment));
-    }
-    if (stall->thread && stall->thread->visit > 1)
-        g_string_append_printf(line, ", on visit %d", stall->thread->visit);
-    print_line("%s", line->str);
+    for (char **line = lines; *line; line++)
+        print_line("  %s", *line);
+    g_strfreev(lines);
 }
 
-static void print_stalls(const GPtrArray *stalls)
+static void print_stalls(const Recipe *recipe)
 {
-    if (stalls->len > RECIPE_SHORT) {
-        print_line("  %u stalls, which were not cut down further; --json lists them", stalls->len);
-        return;
-    }
-    each_in (const RecipeStall, stall, stalls)
-        print_stall(stall);
-    if (stalls->len > 1 && ((RecipeStall *)stalls->pdata[0])->thread)
-        print_line("  and let them go in that order");
-    if (stalls->len == 0)
-        print_line("  a plain run, with no stalls");
+    if (recipe->stalls->len > RECIPE_SHORT)
+        print_line("  %u stalls, which were not cut down further; --json lists them",
+                   recipe->stalls->len);
+    else
+        print_indented(recipe_lines(recipe));
 }
 
 void print_recipe(const ClusterReport *report)
 {
+    if (report->race) {
+        print_blank();
+        print_heading("The race");
+        print_indented(race_lines(report->race));
+    }
     print_suspects(report->suspects);
     if (report->recipe || report->stalls_sentence)
         print_blank();
@@ -55,7 +46,7 @@ void print_recipe(const ClusterReport *report)
         print_heading("Recipe (%s with seed %" G_GUINT64_FORMAT "; farm repro %" G_GINT64_FORMAT
                       ")",
                       report->recipe_score, report->recipe->seed, report->summary.id);
-        print_stalls(report->recipe->stalls);
+        print_stalls(report->recipe);
     }
     if (report->stalls_sentence)
         print_line("%s", report->stalls_sentence);

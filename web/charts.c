@@ -182,6 +182,37 @@ void chart_sparkline(Page *page, const int64_t *counts, size_t days)
     html(page, "\"/></svg>");
 }
 
+static Interval span_interval(const RateTrend *trend, guint span)
+{
+    return stats_interval(g_array_index(trend->failed, int64_t, span),
+                          g_array_index(trend->runs, int64_t, span));
+}
+
+void chart_trend(Page *page, const RateTrend *trend)
+{
+    enum {
+        WIDTH = 80,
+        HEIGHT = 22,
+        MARGIN = 3,
+    };
+    guint count = trend->runs->len;
+    double top = 0, x = 0, y = 0;
+    for (guint i = 0; i < count; i++)
+        top = fmax(top, span_interval(trend, i).rate);
+    html(page,
+         "<svg class=\"spark\" width=\"%d\" height=\"%d\" role=\"img\"><title>The rate over time, "
+         "from 0 up to %s</title>"
+         "<path class=\"grid\" d=\"M0 %d.5h%d\"/><polyline class=\"line\" points=\"",
+         WIDTH, HEIGHT + MARGIN, stats_percent(top).text, HEIGHT, WIDTH);
+    for (guint i = 0; i < count; i++) {
+        x = WIDTH - MARGIN - (WIDTH - 2.0 * MARGIN) * (count - 1 - i) / MAX(count - 1, 1);
+        y = MARGIN +
+            (HEIGHT - MARGIN) * y_of(span_interval(trend, i).rate, top > 0 ? top : 1) / 100;
+        html(page, "%.0f,%.0f ", x, y);
+    }
+    html(page, "\"/><circle cx=\"%.0f\" cy=\"%.0f\" r=\"2\"/></svg>", x, y);
+}
+
 void chart_interval(Page *page, Interval interval, double scale)
 {
     scale = scale > 0 ? fmin(scale, 1) : 1;

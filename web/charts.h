@@ -19,5 +19,8 @@ void chart_probabilities(Page *page, const ProbabilityBar *bars, size_t count);
 /* A small bar for each of COUNTS, which are failures a day. */
 void chart_sparkline(Page *page, const int64_t *counts, size_t days);
 
+/* A small line of the rates in TREND. */
+void chart_trend(Page *page, const RateTrend *trend);
+
 /* A rate and its interval, on an axis from 0 to SCALE. */
 void chart_interval(Page *page, Interval interval, double scale);

@@ -1,14 +1,9 @@
 #include "web/dashboard.h"
 
-#include <fcntl.h>
-
-#include "base/blobs.h"
 #include "base/error.h"
-#include "base/files.h"
 #include "base/resources.h"
-#include "controller/report/rates/export.h"
-#include "controller/store/builds.h"
-#include "controller/store/runs.h"
+#include "web/cluster_form.h"
+#include "web/downloads.h"
 #include "web/layout.h"
 #include "web/public_text.h"
 #include "web/views.h"
@@ -19,14 +14,15 @@ enum {
 };
 
 static const char html_type[] = "text/html; charset=utf-8";
-static const char text_type[] = "text/plain; charset=utf-8";
 
 struct Dashboard {
     char *project;
     GAsyncQueue *idle; /* Store */
+    FormMemory forms;
 };
 
 typedef struct {
+    Dashboard *dashboard;
     Request *request;
     ViewArgs args;
     int64_t item; /* A second number in its path. */
@@ -43,8 +39,9 @@ typedef struct {
 Dashboard *dashboard_open(const char *state, const char *project, GError **error)
 {
     Dashboard *dashboard = g_new(Dashboard, 1);
-    *dashboard =
-        (Dashboard){g_strdup(project), g_async_queue_new_full((GDestroyNotify)store_close)};
+    *dashboard = (Dashboard){.project = g_strdup(project),
+                             .idle = g_async_queue_new_full((GDestroyNotify)store_close)};
+    g_mutex_init(&dashboard->forms.lock);
     for (int i = 0; i < CONNECTIONS; i++) {
         Store *store = store_open(state, STORE_CREATE, error);
         if (!store) {
@@ -59,6 +56,7 @@ Dashboard *dashboard_open(const char *state, const char *project, GError **error
 void dashboard_close(Dashboard *dashboard)
 {
     g_async_queue_unref(dashboard->idle);
+    g_mutex_clear(&dashboard->forms.lock);
     g_free(dashboard->project);
     g_free(dashboard);
 }
@@ -78,6 +76,22 @@ static bool wants_json(const Request *request)
     return g_str_has_prefix(request_path(request), "/api/");
 }
 
+static bool offers_a_token(const Request *request)
+{
+    return json_get_text(request_parameters(request), "token") ||
+           request_header(request, "Authorization");
+}
+
+/* The list that the page at PATH belongs to. */
+static const char *section_of(const char *path)
+{
+    static const char *const sections[] = {"/clusters", "/rates", "/report", "/builds"};
+    for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
+        if (g_str_has_prefix(path, sections[i]))
+            return sections[i];
+    return g_str_has_prefix(path, "/test") ? "/rates" : "/clusters";
+}
+
 static void reply_trouble(Request *request, const char *project, HttpStatus status,
                           const char *message)
 {
@@ -88,13 +102,22 @@ static void reply_trouble(Request *request, const char *project, HttpStatus stat
     const char *title = status == HTTP_UNAUTHORIZED ? "Sign in"
                         : status == HTTP_NOT_FOUND  ? "Not found"
                                                     : "That did not work";
-    g_autoptr(Page) page = page_new(&(PageContext){.project = project});
+    const char *section = section_of(request_path(request));
+    g_autoptr(Page) page =
+        page_new(&(PageContext){.project = project, .parameters = request_parameters(request)});
     layout_begin(page, title, "", false);
     html(page, "<h1>%s</h1><section class=\"card wide\">", title);
-    if (status == HTTP_UNAUTHORIZED)
-        part_sign_in(page, "This needs the farm's token.");
-    else
+    if (status == HTTP_UNAUTHORIZED) {
+        part_sign_in(page, offers_a_token(request) ? "That token is wrong."
+                                                   : "This needs the farm's token.");
+    } else {
         part_empty(page, page_format(page, "%s", message), NULL);
+        html(page,
+             "<p class=\"more\"><a id=\"back\" href=\"#\" hidden>← Back</a><a href=\"%s\">To the "
+             "%s</a>"
+             "<a href=\"/\">To the overview</a></p>",
+             section, section + 1);
+    }
     card_end(page);
     layout_end(page);
     reply_text(request, status, html_type, page_markup(page));
@@ -103,7 +126,17 @@ static void reply_trouble(Request *request, const char *project, HttpStatus stat
 void dashboard_ask_for_token(Request *request)
 {
     reply_trouble(request, NULL, HTTP_UNAUTHORIZED,
-                  "this needs the token in .farm/token, as 'Authorization: Bearer TOKEN'");
+                  offers_a_token(request)
+                      ? "that token is wrong: it is not the one in .farm/token"
+                      : "this needs the token in .farm/token, as 'Authorization: Bearer TOKEN'");
+}
+
+/* Visitors are not told where the farm's folder is. */
+static void reply_error(const Call *call, const GError *error)
+{
+    g_autoptr(GString) message = g_string_new(error->message);
+    g_string_replace(message, store_state(call->args.store), ".farm", 0);
+    reply_trouble(call->request, call->dashboard->project, http_status_of(error), message->str);
 }
 
 static void reply_view(const Call *call, const View *view, const void *data)
@@ -119,7 +152,8 @@ static void reply_view(const Call *call, const View *view, const void *data)
     g_autoptr(Page) page = page_new(call->args.context);
     view->show(page, data);
     layout_end(page);
-    reply_text(call->request, HTTP_OK, html_type, page_markup(page));
+    reply_text(call->request, call->args.refused ? HTTP_BAD_REQUEST : HTTP_OK, html_type,
+               page_markup(page));
 }
 
 static bool send_view(const Call *call, const View *view, GError **error)
@@ -142,64 +176,18 @@ static bool send_metrics(const Call *call, GError **error)
 
 static bool send_csv(const Call *call, GError **error)
 {
-    ViewArgs args = call->args;
-    args.as_json = true;
-    args.rows_only = true;
-    g_autoptr(RateTable) table = rates_view.read(&args, error);
-    g_autofree char *csv = table ? rates_csv(table) : NULL;
-    if (csv)
-        reply_text(call->request, HTTP_OK, "text/csv; charset=utf-8", csv);
-    return csv;
-}
-
-static bool write_piece(const void *piece, size_t size, void *fd, GError **error)
-{
-    return files_write_all(*(int *)fd, piece, size) || error_errno(error, "cannot unpack the file");
-}
-
-static bool send_text_blob(const Call *call, const Hash *hash, GError **error)
-{
-    Store *store = call->args.store;
-    g_auto(Fd) fd = files_temporary(store_state(store), error);
-    if (fd < 0 || !blobs_stream(store_blobs(store), hash, write_piece, &fd, error))
-        return false;
-    reply_file(call->request, text_type, g_steal_fd(&fd));
-    return true;
-}
-
-/* Cores are mostly zeros, so all but text goes as it is stored. */
-static bool send_packed_blob(const Call *call, const StoredArtifact *file, GError **error)
-{
-    g_autofree char *path = blobs_path(store_blobs(call->args.store), &file->hash);
-    Fd fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
-    if (fd < 0)
-        return error_set(error, ERROR_NOT_FOUND, "%s is no longer kept", file->name);
-    g_autofree char *name = g_path_get_basename(file->name);
-    g_strcanon(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._+-", '_');
-    g_autofree char *disposition = g_strdup_printf("attachment; filename=\"%s.zst\"", name);
-    reply_file(call->request, "application/zstd", fd);
-    reply_header(call->request, "Content-Disposition", disposition);
-    return true;
+    return downloads_send_rates(call->request, &call->args, error);
 }
 
 static bool send_run_file(const Call *call, GError **error)
 {
-    g_autoptr(GPtrArray) files = store_artifacts(call->args.store, call->args.id, error);
-    if (!files)
-        return false;
-    if (call->item < 1 || call->item > files->len)
-        return error_set(error, ERROR_NOT_FOUND, "no such file is kept of that run");
-    const StoredArtifact *file = files->pdata[call->item - 1];
-    return file->kind == ARTIFACT_LOG || file->kind == ARTIFACT_CRASH_FILE
-               ? send_text_blob(call, &file->hash, error)
-               : send_packed_blob(call, file, error);
+    return downloads_send_run_file(call->request, call->args.store, call->args.id, call->item,
+                                   error);
 }
 
 static bool send_build_log(const Call *call, GError **error)
 {
-    Hash log;
-    return store_build_log(call->args.store, call->args.id, &log, error) &&
-           send_text_blob(call, &log, error);
+    return downloads_send_build_log(call->request, call->args.store, call->args.id, error);
 }
 
 static json_t *read_form(Request *request, GError **error)
@@ -227,14 +215,26 @@ static json_t *read_form(Request *request, GError **error)
 static bool edit_cluster(const Call *call, GError **error)
 {
     Call after = *call;
-    g_autoptr(json_t) form = read_form(call->request, error);
-    if (!form || !cluster_edit_apply(call->args.store, &after.args.id, form, error))
+    RefusedEdit edit = {0};
+    g_autoptr(json_t) fields = read_form(call->request, error);
+    if (!fields || !cluster_form_read(call->args.id, fields, &edit.form, error))
         return false;
-    if (call->args.as_json)
-        return send_view(&after, &cluster_view, error);
-    g_autofree char *location = g_strdup_printf("/clusters/%" G_GINT64_FORMAT, after.args.id);
-    reply_redirect(call->request, location);
-    return true;
+    g_autoptr(GError) refusal = NULL;
+    ClusterId next =
+        cluster_form_apply(&call->dashboard->forms, call->args.store, fields, &edit.form, &refusal);
+    if (!next && call->args.as_json) {
+        g_propagate_error(error, g_steal_pointer(&refusal));
+        return false;
+    }
+    if (next && !call->args.as_json) {
+        g_autofree char *location = g_strdup_printf("/clusters/%" G_GINT64_FORMAT, next);
+        reply_redirect(call->request, location);
+        return true;
+    }
+    edit.why = refusal ? refusal->message : NULL;
+    after.args.id = next ?: call->args.id;
+    after.args.refused = next ? NULL : &edit;
+    return send_view(&after, &cluster_view, error);
 }
 
 static const Route routes[] = {
@@ -246,6 +246,7 @@ static const Route routes[] = {
     {"GET", "/rates", .view = &rates_view},
     {"GET", "/rates.csv", .handle = send_csv},
     {"GET", "/test", .view = &test_view},
+    {"GET", "/runs", .view = &runs_view},
     {"GET", "/runs/#", .view = &run_view},
     {"GET", "/runs/#/files/#", .handle = send_run_file, .secret = true},
     {"GET", "/report", .view = &report_view},
@@ -309,7 +310,7 @@ void dashboard_answer(Dashboard *dashboard, Request *request, bool signed_in)
     PageContext context = {dashboard->project,
                            request_path(request) + (as_json ? strlen("/api") : 0),
                            request_parameters(request), signed_in, NULL};
-    Call call = {request, {.context = &context, .as_json = as_json}, 0};
+    Call call = {dashboard, request, {.context = &context, .as_json = as_json}, 0};
     HttpStatus status;
     const Route *route = find_route(&call, &status);
 
@@ -325,7 +326,7 @@ void dashboard_answer(Dashboard *dashboard, Request *request, bool signed_in)
         g_autoptr(GError) error = NULL;
         call.args.store = g_async_queue_pop(dashboard->idle);
         if (!(route->view ? send_view(&call, route->view, &error) : route->handle(&call, &error)))
-            reply_trouble(request, dashboard->project, http_status_of(error), error->message);
+            reply_error(&call, error);
         /* The one used last has the warmest cache. */
         g_async_queue_push_front(dashboard->idle, call.args.store);
     }

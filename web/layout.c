@@ -1,11 +1,11 @@
 #include "web/layout.h"
 
 #include "base/list.h"
+#include "base/process.h"
 #include "base/units.h"
 #include "controller/model/flagged_worker.h"
 #include "controller/model/news.h"
-#include "controller/store/store.h"
-#include "images/arch.h"
+#include "web/lists.h"
 
 static const struct {
     const char *path;
@@ -21,8 +21,7 @@ static void add_navigation(Page *page, const char *section)
     for (size_t i = 0; i < G_N_ELEMENTS(tabs); i++)
         html(page, "<a href=\"%s\" aria-current=\"%s\">%s</a>", tabs[i].path,
              g_str_equal(section, tabs[i].path) ? "page" : "false", tabs[i].name);
-    html(page, "</nav><span id=\"offline\" class=\"badge failed\" role=\"status\" hidden>not "
-               "connected</span>"
+    html(page, "</nav><p id=\"offline\" class=\"warning\" role=\"status\" hidden></p>"
                "<button id=\"theme\" type=\"button\" aria-label=\"Switch between light and dark\" "
                "hidden>◐</button>");
 }
@@ -55,7 +54,7 @@ void layout_end(Page *page)
 {
     const PageContext *context = page_context(page);
     g_autofree char *now = clock_format(clock_wall());
-    html(page, "</main>\n<footer><span>As of %s UTC</span>", now);
+    html(page, "</main>\n<footer><span id=\"as-of\">As of %s UTC</span>", now);
     if (!context->files && context->path) {
         const char *path = g_str_equal(context->path, "/") ? "/overview" : context->path;
         html(page,
@@ -102,6 +101,13 @@ void part_figure(Page *page, const char *label, const char *value, const char *d
          value, detail);
 }
 
+void part_figure_link(Page *page, const char *url, const char *label, int64_t count,
+                      const char *detail)
+{
+    html(page, "<a class=\"figure\" href=\"%s\"><span>%s</span><b>%s</b><small>%s</small></a>", url,
+         label, units_count(count).text, detail);
+}
+
 void part_fact(Page *page, const char *label, const char *value)
 {
     if (*value)
@@ -131,9 +137,10 @@ void part_sign_in(Page *page, const char *text)
          "<form class=\"empty\" action=\"%s\"><p>%s Open the link that <code>farm serve</code> "
          "prints, or paste what <code>.farm/token</code> holds.</p><div class=\"filters\">"
          "<input type=\"password\" name=\"token\" aria-label=\"Token\" placeholder=\"Token\" "
-         "required>"
-         "<button>Sign in</button></div></form>",
+         "required>",
          context->path ?: "", text);
+    part_keep_parameters(page, STRINGS("token"));
+    html(page, "<button>Sign in</button></div></form>");
 }
 
 void part_badge(Page *page, const char *word)
@@ -225,53 +232,4 @@ void part_flagged_workers(Page *page, const GPtrArray *workers)
         html(page, " %s. Its runs since %s are kept out of the rates.</p>",
              page_format(page, "%s", flag->reason), page_format(page, "%s", flag->since));
     }
-}
-
-void part_select(Page *page, const char *label, const char *name, const char *const *choices)
-{
-    const char *current = page_parameter(page, name);
-    bool listed = !*current;
-    html(page, "<label>%s<select name=\"%s\">", label, name);
-    for (; *choices; choices += 2) {
-        bool chosen = g_str_equal(current, choices[0]);
-        html(page, "<option value=\"%s\" %s>%s</option>", choices[0], chosen ? "selected" : "",
-             choices[1]);
-        listed |= chosen;
-    }
-    if (!listed)
-        html(page, "<option selected>%s</option>", current);
-    html(page, "</select></label>");
-}
-
-void part_arch_select(Page *page)
-{
-    const char *choices[2 * ARCH_COUNT + 3] = {"", "all"};
-    for (Arch arch = 0; arch < ARCH_COUNT; arch++)
-        choices[2 + 2 * arch] = choices[3 + 2 * arch] = arch_name(arch);
-    part_select(page, "Architecture", "arch", choices);
-}
-
-void part_input(Page *page, const char *label, const char *name, const char *example)
-{
-    html(page,
-         "<label class=\"grow\">%s<input type=\"search\" name=\"%s\" value=\"%s\" "
-         "placeholder=\"%s\"></label>",
-         label, name, page_parameter(page, name), example);
-}
-
-void part_pager(Page *page, size_t shown)
-{
-    const char *path = page_context(page)->path;
-    int number = page_number(page_context(page)) + 1;
-    if (number == 1 && shown < LIST_PAGE_SIZE)
-        return;
-    html(page, "<nav class=\"pager\" aria-label=\"Pages\">");
-    if (number > 1)
-        page_link(page, page_url_with(page, path, "page", page_format(page, "%d", number - 1)),
-                  "← Previous");
-    html(page, "<span>Page %d</span>", number);
-    if (shown >= LIST_PAGE_SIZE)
-        page_link(page, page_url_with(page, path, "page", page_format(page, "%d", number + 1)),
-                  "Next →");
-    html(page, "</nav>");
 }

@@ -19,6 +19,9 @@ void table_end(Page *page);
 
 /* A large figure, in a row of them. */
 void part_figure(Page *page, const char *label, const char *value, const char *detail);
+/* The same for the COUNT of what is listed at URL. */
+void part_figure_link(Page *page, const char *url, const char *label, int64_t count,
+                      const char *detail);
 /* A term of a <dl>, unless VALUE is "". */
 void part_fact(Page *page, const char *label, const char *value);
 /* What to say in place of nothing. COMMAND may be NULL. */
@@ -39,10 +42,3 @@ void part_commit(Page *page, const char *sha, const char *subject);
 void part_news(Page *page, const GPtrArray *items, guint limit);
 /* A warning for each FlaggedWorker. */
 void part_flagged_workers(Page *page, const GPtrArray *workers);
-
-/* A <select> that sets the URL's parameter NAME. CHOICES has values and labels, up to a NULL. */
-void part_select(Page *page, const char *label, const char *name, const char *const *choices);
-void part_arch_select(Page *page);
-void part_input(Page *page, const char *label, const char *name, const char *example);
-/* Links to the pages before and after this one, of a list that shows SHOWN items here. */
-void part_pager(Page *page, size_t shown);

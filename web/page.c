@@ -1,6 +1,7 @@
 #include "web/page.h"
 
 #include "base/text.h"
+#include "triage/log/text.h"
 #include "web/public_text.h"
 
 struct Page {
@@ -64,7 +65,9 @@ const char *page_format(Page *page, const char *format, ...)
     va_start(values, format);
     g_autofree char *text = g_strdup_vprintf(format, values);
     va_end(values);
-    return keep(page, text_printable(text));
+    g_autofree char *plain = g_malloc0(strlen(text) + 1);
+    log_text_clean(plain, text, strlen(text), &(EscapeState){ESCAPE_NONE});
+    return keep(page, text_visible(plain));
 }
 
 const char *page_parameter(const Page *page, const char *name)
@@ -103,14 +106,19 @@ const char *page_url(Page *page, const char *path, ...)
     return keep(page, g_string_free(g_string_prepend(url, path), false));
 }
 
+const char *page_url_of(Page *page, const char *path, const json_t *parameters)
+{
+    g_autofree char *query = url_query(parameters);
+    return keep(page, g_strconcat(path, query, NULL));
+}
+
 const char *page_url_with(Page *page, const char *path, const char *name, const char *value)
 {
     g_autoptr(json_t) parameters = json_object();
     json_object_update(parameters, (json_t *)page->context.parameters);
     json_object_del(parameters, "page");
     json_object_set_new(parameters, name, json_text(value));
-    g_autofree char *query = url_query(parameters);
-    return keep(page, g_strconcat(path, query, NULL));
+    return page_url_of(page, path, parameters);
 }
 
 void page_open_link(Page *page, const char *url)

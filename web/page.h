@@ -36,7 +36,8 @@ const char *page_markup(const Page *page);
 #define html(page, ...) page_append(page, "" __VA_ARGS__)
 void page_append(Page *page, const char *literal, ...) G_GNUC_PRINTF(2, 3);
 
-/* Plain text, made safe to show: valid, and with control characters written out. */
+/* Plain text, made safe to show: valid, without colour codes, and with other control characters
+ * written out. */
 const char *page_format(Page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* One of the URL's; "" if it is missing. */
 const char *page_parameter(const Page *page, const char *name);
@@ -46,6 +47,8 @@ char *url_query(const json_t *parameters);
 
 /* PATH with parameters, given as names and values up to a NULL name. Empty ones are left out. */
 const char *page_url(Page *page, const char *path, ...) G_GNUC_NULL_TERMINATED;
+/* The same for an object of strings. */
+const char *page_url_of(Page *page, const char *path, const json_t *parameters);
 /* PATH with this page's parameters, but for one. A VALUE of "" removes it. */
 const char *page_url_with(Page *page, const char *path, const char *name, const char *value);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/struct_type.h"
+#include "controller/model/rates/rows.h"
 #include "controller/store/store.h"
 #include "web/page.h"
 
@@ -11,7 +12,8 @@ typedef struct {
     const PageContext *context;
     int64_t id; /* The number in its path. */
     bool as_json;
-    bool rows_only; /* For CSV, which has no place for findings. */
+    bool rows_only;                    /* For CSV, which has no place for findings. */
+    const struct RefusedEdit *refused; /* For a cluster's page. Usually NULL. */
 } ViewArgs;
 
 typedef struct {
@@ -27,6 +29,7 @@ extern const View clusters_view;
 extern const View cluster_view;
 extern const View rates_view;
 extern const View test_view;
+extern const View runs_view;
 extern const View run_view;
 extern const View report_view;
 extern const View builds_view;
@@ -39,14 +42,14 @@ enum {
 /* NULL if the URL lacks it. */
 const char *view_parameter(const ViewArgs *args, const char *name);
 
+/* What /rates shows. It sets PAGE_SIZE to the rows on one page, of each kind of run. */
+RateTable *rates_view_table(const ViewArgs *args, int64_t *page_size, GError **error);
+
 /* A table of ListedClusters. */
 void clusters_show_table(Page *page, const GPtrArray *clusters);
 
 /* The commands at work now, from activity_list(). */
 void overview_show_activity(Page *page, const GPtrArray *activity);
-
-/* Applies the edit in FORM, an object of strings, and gives the cluster to show next. */
-bool cluster_edit_apply(Store *store, ClusterId *cluster, const json_t *form, GError **error);
 
 /* In Prometheus's text format. */
 char *metrics_text(Store *store, GError **error);

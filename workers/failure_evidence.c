@@ -1,23 +1,20 @@
 #include "workers/failure_evidence.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/list.h"
 #include "base/log.h"
-#include "base/units.h"
 #include "images/data/qemu/hooks.h"
 #include "triage/core/core.h"
 #include "triage/input/examine.h"
 #include "triage/log/error_line.h"
 #include "triage/log/failed_cases.h"
 #include "triage/signature/from_evidence.h"
+#include "workers/kept_log.h"
 
 enum {
-    LOG_HEAD = 1 << 20,
-    LOG_TAIL = 3 << 20,
     LARGEST_CRASH_FILE = 64 << 20,
     MOST_CRASH_FILES = 16,
     MOST_CASE_FAILURES = 1000,
@@ -58,26 +55,6 @@ const char *failure_evidence_find_core(const Execution *execution)
         }
     }
     return best;
-}
-
-void failure_evidence_add_log(RunReport *report, const Execution *execution, GBytes *output)
-{
-    size_t size = 0;
-    const char *text = g_bytes_get_data(output, &size);
-    g_auto(Fd) log = -1;
-    if (size <= LOG_HEAD + LOG_TAIL) {
-        log = fcntl(execution->output, F_DUPFD_CLOEXEC, 0);
-    } else {
-        g_autofree char *gap =
-            g_strdup_printf("\n[farm: %s of output left out]\n",
-                            units_size((int64_t)size - LOG_HEAD - LOG_TAIL).text);
-        log = memfd_create("log", MFD_CLOEXEC);
-        if (!files_write_all(log, text, LOG_HEAD) || !files_write_all(log, gap, strlen(gap)) ||
-            !files_write_all(log, text + size - LOG_TAIL, LOG_TAIL))
-            return;
-    }
-    if (log >= 0 && lseek(log, 0, SEEK_SET) == 0)
-        run_report_add_artifact(report, ARTIFACT_LOG, "output.log", g_steal_fd(&log));
 }
 
 static bool has_artifact(const RunReport *report, ArtifactKind kind, const char *name)
@@ -194,6 +171,9 @@ static void scan_text(const FailedRun *run, GBytes *bytes, size_t start, Evidenc
     size_t size = 0;
     const char *text = g_bytes_get_data(bytes, &size) ?: "";
     log_scan_bytes(run->formats, text + start, size - start, evidence);
+    int64_t skipped = kept_log_lines_before(text, start);
+    each_in (Finding, finding, evidence->findings)
+        finding->log_line += skipped;
 }
 
 char *failure_evidence_signature(const FailedRun *run, const Crash *crash)

@@ -24,9 +24,6 @@ const char *failure_evidence_find_core(const Execution *execution);
 /* A text that is the same whenever this crash of the run recurs, and differs for other crashes. */
 char *failure_evidence_signature(const FailedRun *run, const Crash *crash);
 
-/* Adds the output as an artifact: all of it, or its head and tail. */
-void failure_evidence_add_log(RunReport *report, const Execution *execution, GBytes *output);
-
 /* Adds the failures and their files to REPORT. The evidence may refine its outcome, for example
  * from a wrong exit status to an assertion. */
 void failure_evidence_collect(RunReport *report, const FailedRun *run, const Judgement *judgement);

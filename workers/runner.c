@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/mask.h"
 #include "workers/inspection.h"
+#include "workers/kept_log.h"
 #include "workers/libvirt/engine.h"
 #include "workers/report_mask.h"
 #include "workers/sandbox/sandbox.h"
@@ -277,10 +278,10 @@ static RunReport *make_report(Runner *runner, const RunSpec *spec, Execution *ex
     report->result.reason = g_steal_pointer(&judgement.reason);
     if (judgement.results && !judgement.results->from_log)
         report->result.cases = g_ptr_array_ref(judgement.results->cases);
-    if (judgement.outcome != OUTCOME_PASS)
-        failure_evidence_add_log(report, execution, output);
     if (outcome_is_failure(judgement.outcome))
         failure_evidence_collect(report, &run, &judgement);
+    if (judgement.outcome != OUTCOME_PASS)
+        kept_log_add(report, execution, output);
     return report;
 }
 

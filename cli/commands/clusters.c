@@ -5,11 +5,12 @@
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/print.h"
+#include "controller/store/cluster_search.h"
 
 typedef struct {
     ClusterState state; /* CLUSTER_STATE_COUNT for any. */
     Arch arch;          /* ARCH_COUNT for any. */
-    const char *words;
+    GHashTable *found;  /* By the search; NULL if there is none. */
     Micros since;
 } ClusterFilter;
 
@@ -17,7 +18,8 @@ static bool passes(const ClusterSummary *cluster, const ClusterFilter *filter)
 {
     return (filter->state == CLUSTER_STATE_COUNT || cluster->state == filter->state) &&
            (filter->arch == ARCH_COUNT || cluster->archs >> filter->arch & 1) &&
-           (!filter->words || strcasestr(cluster->title, filter->words)) &&
+           (!filter->found ||
+            g_hash_table_contains(filter->found, GSIZE_TO_POINTER(cluster->id))) &&
            cluster->last_seen >= filter->since;
 }
 
@@ -62,8 +64,11 @@ static ExitStatus clusters(Cli *cli, GError **error)
     g_autoptr(GPtrArray) all = store ? store_clusters(store, error) : NULL;
     if (!all)
         return EXIT_TROUBLE;
-    ClusterFilter filter = {state, arch, cli_arguments(cli)[0],
-                            since ? clock_wall() - since : G_MININT64};
+    const char *words = cli_arguments(cli)[0];
+    g_autoptr(GHashTable) found = words ? store_search_clusters(store, words, error) : NULL;
+    if (words && !found)
+        return EXIT_TROUBLE;
+    ClusterFilter filter = {state, arch, found, since ? clock_wall() - since : G_MININT64};
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
     each_in (ClusterSummary, cluster, all)
         if (passes(cluster, &filter))

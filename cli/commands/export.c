@@ -58,7 +58,7 @@ static bool stage_files(Export *export, const char *staging, Cancel *cancel, GEr
     g_autoptr(json_t) as_json = cluster_report_to_json(report);
     g_autofree char *json = json_dumps(as_json, JSON_INDENT(2));
     export->has_core = bundle->exe != NULL;
-    export->report = bug_report(report, bundle->log, export->has_core);
+    export->report = bug_report(export->store, report, export->has_core);
     /* They quote the command and its environment, which may hold a URL with a password. */
     mask_text(json);
     mask_text(export->report);

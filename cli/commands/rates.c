@@ -28,6 +28,7 @@ static const struct {
     {"WHEN", "Up to and including this day"},
     {"CLUSTER", "Count only its failures, in the tests where it came"},
     {"N", "At most N rows; 0 for all (a table has 30)"},
+    {"ORDER", "Sort by rate, failed, runs or name"},
 };
 
 typedef struct {
@@ -89,13 +90,15 @@ static bool print_table(Store *store, RateQuery *query, GError **error)
     /* Asking for one row too many shows whether any are left out. */
     size_t limit = query->limit ? (size_t)query->limit++ : SIZE_MAX;
     g_autoptr(RateTable) table = rates_table(store, query, error);
-    if (!table)
+    if (!table || !rates_add_trends(store, query, table, error))
         return false;
 
     if (!table->rows->len)
         print_line(
             "No runs match. Rates are of search runs on the branch, which `farm run` makes.");
-    print_rate_rows(table->rows, table->by, limit);
+    print_rate_rows(table->rows, table->by, limit, "--limit 0 shows all");
+    if (table->rows->len && table->since)
+        print_line("\nRuns from %s to %s, UTC.", table->since, table->until);
     print_sentences("Findings", table->findings);
     print_sentences(NULL, table->notes);
     return true;

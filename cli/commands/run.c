@@ -1,6 +1,10 @@
+#include <stdio.h>
+#include <unistd.h>
+
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/night.h"
+#include "cli/print.h"
 #include "cli/search_options.h"
 #include "cli/summary.h"
 #include "controller/app/search_driver.h"
@@ -22,6 +26,7 @@ typedef struct {
     char *certificate;
     char *key;
     int slurm;
+    bool for_people; /* --listen was given, and is not only for Slurm's workers. */
 } Options;
 
 static void options_clear(Options *options)
@@ -62,6 +67,7 @@ static bool parse(Cli *cli, Options *options, GError **error)
     if (options->slurm < 0 || options->slurm > MOST_SLURM_WORKERS)
         return error_usage(error, "--slurm takes a number of workers, up to %d",
                            MOST_SLURM_WORKERS);
+    options->for_people = options->listen != NULL;
     if (options->slurm && !options->listen)
         options->listen = g_strdup("0.0.0.0:0");
     options->search.spec.revision = options->revision;
@@ -95,6 +101,16 @@ static bool outside_open(Outside *outside, Farm *farm, const Options *options, G
            (outside->slurm = slurm_start(farm, options->slurm, server_url(outside->server), error));
 }
 
+/* The link holds the token, so it is kept out of a CI job's log, which many people can read. */
+static void print_sign_in_link(Cli *cli, const Server *server)
+{
+    if (cli_wants_json(cli) || (g_getenv("CI") && !isatty(STDOUT_FILENO)))
+        return;
+    g_autofree char *link = server_sign_in_link(server);
+    print_line("This link signs you in: %s", link);
+    fflush(stdout);
+}
+
 static void outside_close(Outside *outside)
 {
     if (outside->server)
@@ -119,6 +135,9 @@ static ExitStatus run(Cli *cli, GError **error)
     if (!farm || (options.listen && !outside_open(&outside, farm, &options, error)) ||
         !night_begin(&night, farm, options.report, options.fail_on, error))
         return EXIT_TROUBLE;
+
+    if (options.for_people)
+        print_sign_in_link(cli, outside.server);
 
     g_autoptr(Summary) summary = summary_new(farm);
     bool searched = search_driver_run(farm, &options.search.spec, summary, error);

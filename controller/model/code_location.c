@@ -15,6 +15,11 @@ CodeLocation code_location_copy(const CodeLocation *location)
                           g_strdup(location->module), location->offset};
 }
 
+bool code_location_same(const CodeLocation *a, const CodeLocation *b)
+{
+    return !g_strcmp0(a->file, b->file) && (a->line ? a->line == b->line : a->offset == b->offset);
+}
+
 CodeLocation code_location_of_frame(const Frame *frame)
 {
     return (CodeLocation){frame->function, frame->file, frame->line, frame->module, frame->offset};

@@ -15,6 +15,8 @@ typedef struct {
 DECLARE_STRUCT_TYPE(CodeLocation, code_location)
 
 CodeLocation code_location_copy(const CodeLocation *location);
+/* Whether they are one line, or without debug information one instruction. */
+bool code_location_same(const CodeLocation *a, const CodeLocation *b);
 /* It borrows FRAME's strings. */
 CodeLocation code_location_of_frame(const Frame *frame);
 

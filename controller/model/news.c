@@ -27,7 +27,8 @@ STRUCT_TYPE(NewsCounts, news_counts,
             FIELD(NewsCounts, of[NEWS_GONE], .key = "gone", .omit_if_zero = true),
             FIELD(NewsCounts, of[NEWS_NEW], .key = "new", .omit_if_zero = true),
             FIELD(NewsCounts, of[NEWS_REGRESSION], .key = "regression", .omit_if_zero = true),
-            FIELD(NewsCounts, of[NEWS_REOPENED], .key = "reopened", .omit_if_zero = true));
+            FIELD(NewsCounts, of[NEWS_REOPENED], .key = "reopened", .omit_if_zero = true),
+            FIELD(NewsCounts, worse, .omit_if_zero = true));
 
 STRUCT_TYPE(News, news, STRUCT_FIELD(News, counts, NewsCounts, news_counts_type),
             LIST_FIELD(News, items, news_item_type));

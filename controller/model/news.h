@@ -46,7 +46,8 @@ typedef struct {
 DECLARE_STRUCT_TYPE(NewsItem, news_item)
 
 typedef struct {
-    int64_t of[ALERT_KIND_COUNT];
+    int64_t of[ALERT_KIND_COUNT]; /* The clusters that have such an alert. */
+    int64_t worse;                /* Those that rose or were reopened, or both. */
 } NewsCounts;
 DECLARE_STRUCT_TYPE(NewsCounts, news_counts)
 

@@ -1,4 +1,5 @@
 #include "controller/model/recipe.h"
+#include "base/list.h"
 
 const char *suspect_role_name(SuspectRole role)
 {
@@ -9,6 +10,14 @@ const char *suspect_role_name(SuspectRole role)
         [SUSPECT_FAILED] = "failed",
     };
     return names[role];
+}
+
+bool suspects_include(const GPtrArray *suspects, const CodeLocation *location)
+{
+    each_in (const Suspect, suspect, suspects)
+        if (code_location_same(location, &suspect->location))
+            return true;
+    return false;
 }
 
 char *suspect_text(const Suspect *suspect)
@@ -109,6 +118,40 @@ void recipe_free(Recipe *recipe)
     g_ptr_array_unref(recipe->stalls);
     g_ptr_array_unref(recipe->suspects);
     g_free(recipe);
+}
+
+char stalled_thread_letter(const StalledThread *thread)
+{
+    return (char)('A' + (thread->number - 1) % 26);
+}
+
+static char *stall_text(const RecipeStall *stall)
+{
+    GString *line = g_string_new("hold ");
+    if (stall->thread)
+        g_string_append_printf(line, "thread %c ", stalled_thread_letter(stall->thread));
+    if (stall->instruction) {
+        g_autofree char *where = code_location_with_function(&stall->instruction->location);
+        g_string_append_printf(line, "%s %s", stall_side_name(stall->instruction->side), where);
+    } else {
+        g_string_append(line, moment_phrase(stall->moment));
+    }
+    if (stall->thread && stall->thread->visit > 1)
+        g_string_append_printf(line, ", on visit %d", stall->thread->visit);
+    return g_string_free(line, false);
+}
+
+GStrv recipe_lines(const Recipe *recipe)
+{
+    const GPtrArray *stalls = recipe->stalls;
+    GPtrArray *lines = g_ptr_array_new_null_terminated(1, NULL, true);
+    for (guint i = 0; i < stalls->len; i++)
+        g_ptr_array_add(lines, stall_text(stalls->pdata[i]));
+    if (stalls->len > 1 && ((RecipeStall *)stalls->pdata[0])->thread)
+        g_ptr_array_add(lines, g_strdup("and let them go in that order"));
+    if (stalls->len == 0)
+        g_ptr_array_add(lines, g_strdup("a plain run, with no stalls"));
+    return (GStrv)g_ptr_array_free(lines, false);
 }
 
 bool recipe_is_reliable(const Recipe *recipe)

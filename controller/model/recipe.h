@@ -24,6 +24,8 @@ typedef struct {
 } Suspect;
 DECLARE_STRUCT_TYPE(Suspect, suspect)
 
+bool suspects_include(const GPtrArray *suspects, const CodeLocation *location);
+
 /* Its role, padded to a column, and its location. */
 char *suspect_text(const Suspect *suspect);
 
@@ -70,6 +72,9 @@ typedef struct {
 } StalledThread;
 DECLARE_STRUCT_TYPE(StalledThread, stalled_thread)
 
+/* What people call it: 'A' for the first. */
+char stalled_thread_letter(const StalledThread *thread);
+
 typedef struct {
     StallInstruction *instruction; /* NULL for a stall at a moment. */
     Moment moment;                 /* MOMENT_COUNT for a stall at an instruction. */
@@ -105,6 +110,9 @@ typedef struct {
 Recipe *recipe_new(FailureId failure, CellId cell, CommitId commit, uint64_t seed);
 void recipe_free(Recipe *recipe);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recipe, recipe_free)
+
+/* Its stalls in words, such as "hold thread A before sweep (gc.c:12)". */
+GStrv recipe_lines(const Recipe *recipe);
 
 /* It has failed at least 3 times, and in at least 8 of every 10 trials. */
 bool recipe_is_reliable(const Recipe *recipe);

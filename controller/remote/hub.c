@@ -109,11 +109,19 @@ void hub_await_files(Hub *hub)
     }
 }
 
+static void dismiss(G_GNUC_UNUSED void *instance, void *item, G_GNUC_UNUSED void *data)
+{
+    PeerEntry *entry = item;
+    if (entry->peer)
+        peer_dismiss(entry->peer);
+}
+
 void hub_stop(Hub *hub)
 {
     farm_set_workers(hub->context.farm, NULL);
     cancel_trigger(hub->stopping);
     g_thread_join(hub->checker);
+    g_hash_table_foreach(hub->peers, dismiss, NULL);
     g_hash_table_unref(hub->peers);
     g_hash_table_unref(hub->offered);
     build_queue_free(hub->context.build_queue);

@@ -328,6 +328,11 @@ bool peer_check(Peer *peer)
     return false;
 }
 
+void peer_dismiss(Peer *peer)
+{
+    save_state(peer, WORKER_LEFT, NULL);
+}
+
 bool peer_owes_files(const Peer *peer)
 {
     return peer->owes_files;

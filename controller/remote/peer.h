@@ -31,3 +31,6 @@ bool peer_check(Peer *peer);
 
 /* Whether it has files to send that were asked for. */
 bool peer_owes_files(const Peer *peer);
+
+/* The run is over, so the worker has left, and is not to be taken for lost. */
+void peer_dismiss(Peer *peer);

@@ -3,9 +3,11 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "base/list.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "controller/investigate/source_lines.h"
 #include "controller/report/rates/rates.h"
 #include "controller/store/bisections.h"
 #include "controller/store/clusters.h"
@@ -32,6 +34,39 @@ static bool add_example(ClusterReport *report, Store *store, FailureId id, GErro
     return report->example != NULL;
 }
 
+/* The lines that no suspect quotes come from the commit that the recipe is for. */
+static void add_race(ClusterReport *report, Store *store)
+{
+    const FailureReport *example = report->example;
+    g_autofree char *failure = example ? failure_report_cause(example) : NULL;
+    report->race = race_new(report->recipe, example ? example->frames : NULL,
+                            example ? example->culprit : NULL, failure ?: report->summary.title);
+    if (!report->race)
+        return;
+    g_autofree char *sha = store_commit_sha(store, report->recipe->commit);
+    each_in (RaceStep, step, report->race->steps) {
+        g_autoptr(SourceExcerpt) source =
+            step->code ? NULL : source_from_commit(store, sha, &step->location);
+        step->code = step->code ?: race_code_in(source, &step->location);
+    }
+}
+
+/* A merge brings recipes together. Only the best is used, but all their suspects still count. */
+static bool add_other_suspects(ClusterReport *report, Store *store, GError **error)
+{
+    g_autoptr(GPtrArray) recipes = store_recipes(store, report->summary.id, error);
+    if (!recipes)
+        return false;
+    each_in (Recipe, recipe, recipes) {
+        for (guint i = 0; i < recipe->suspects->len; i++) {
+            const Suspect *suspect = recipe->suspects->pdata[i];
+            if (!suspects_include(report->suspects, &suspect->location))
+                g_ptr_array_add(report->suspects, g_steal_pointer(&recipe->suspects->pdata[i]));
+        }
+    }
+    return true;
+}
+
 static bool add_recipe(ClusterReport *report, Store *store, GError **error)
 {
     g_autoptr(Recipe) recipe = NULL;
@@ -44,8 +79,9 @@ static bool add_recipe(ClusterReport *report, Store *store, GError **error)
         report->recipe_score = g_strdup_printf("failed %d of %d run%s", recipe->hits, recipe->runs,
                                                text_plural(recipe->runs));
         report->recipe = g_steal_pointer(&recipe);
+        add_race(report, store);
     }
-    return true;
+    return add_other_suspects(report, store, error);
 }
 
 static bool add_stall_evidence(ClusterReport *report, Store *store, GError **error)
@@ -130,6 +166,7 @@ void cluster_report_free(ClusterReport *report)
     g_free(report->stalls_sentence);
     g_clear_pointer(&report->suspects, g_ptr_array_unref);
     recipe_free(report->recipe);
+    race_free(report->race);
     g_free(report->recipe_score);
     g_free(report);
 }
@@ -153,6 +190,7 @@ json_t *cluster_report_to_json(const ClusterReport *report)
     json_object_set_new(json, "example", failure_report_to_json(report->example));
     json_object_update_new(json, struct_to_json(&cluster_facts_type, report->facts));
     json_object_set_new(json, "recipe", recipe_to_json(report->recipe));
+    json_object_set_new(json, "race", struct_to_json(&race_type, report->race));
     json_object_set_new(json, "seen_without_stalls", json_boolean(report->seen_without_stalls));
     json_object_set_new(json, "only_under_stalls", json_boolean(report->only_under_stalls));
     json_object_set_new(json, "not_a_race", json_boolean(report->not_a_race));

@@ -4,6 +4,7 @@
 
 #include "controller/model/bisect/report.h"
 #include "controller/model/cross_check.h"
+#include "controller/model/race.h"
 #include "controller/model/rates/rows.h"
 #include "controller/model/recipe.h"
 #include "controller/report/failure_report.h"
@@ -21,6 +22,7 @@ typedef struct {
     GPtrArray *suspects; /* Suspect, the likeliest first. */
     Recipe *recipe;      /* NULL unless one has made it fail. */
     char *recipe_score;  /* "failed 9 of 10 runs"; NULL if `recipe` is. */
+    Race *race;          /* NULL unless the recipe has stalls. */
     bool seen_without_stalls;
     bool only_under_stalls; /* And there have been enough plain runs for that to mean something. */
     bool not_a_race;

@@ -2,10 +2,16 @@
 
 #include "base/blobs.h"
 #include "base/list.h"
+#include "base/text.h"
+#include "controller/model/code_location.h"
 #include "controller/report/log_tail.h"
 #include "triage/signature/primary.h"
 #include "triage/signature/trimmed_stack.h"
 #include "workers/runner.h"
+
+enum {
+    CAUSE_WIDTH = 200
+};
 
 static void find_failing_frames(FailureReport *report)
 {
@@ -174,6 +180,22 @@ char *finding_text(const Finding *finding)
     if (detail)
         g_string_append_printf(text, ": %s", detail);
     return g_string_free(text, false);
+}
+
+char *finding_text_with_location(const Finding *finding)
+{
+    g_autofree char *what = finding_text(finding);
+    g_autofree char *where =
+        code_location_text(&(CodeLocation){.file = finding->file, .line = finding->line});
+    return g_strconcat(what, where ? ", at " : NULL, where, NULL);
+}
+
+char *failure_report_cause(const FailureReport *report)
+{
+    const Evidence *evidence = report->failure->evidence;
+    g_autofree char *text = evidence->findings->len ? finding_text(evidence->findings->pdata[0])
+                                                    : g_strdup(evidence->reason);
+    return text ? text_one_line(text, CAUSE_WIDTH) : NULL;
 }
 
 static void mark_failing(json_t *json, const GPtrArray *threads, const Thread *failing)

@@ -160,20 +160,9 @@ static const StallInstruction *choose_instruction(const GPtrArray *symbolized,
     return NULL;
 }
 
-static bool is_listed(const GPtrArray *suspects, const CodeLocation *location)
-{
-    each_in (const Suspect, suspect, suspects) {
-        const CodeLocation *listed = &suspect->location;
-        if (g_strcmp0(listed->file, location->file) == 0 &&
-            (location->line ? listed->line == location->line : listed->offset == location->offset))
-            return true;
-    }
-    return false;
-}
-
 static void add_suspect(GPtrArray *suspects, const CodeLocation *location, SuspectRole role)
 {
-    if (is_listed(suspects, location) || suspects->len == MOST_SUSPECTS)
+    if (suspects_include(suspects, location) || suspects->len == MOST_SUSPECTS)
         return;
     Suspect *suspect = struct_list_add(&suspect_type, suspects);
     *suspect = (Suspect){.role = role, .location = code_location_copy(location)};

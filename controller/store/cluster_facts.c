@@ -23,6 +23,7 @@ DECLARE_STRUCT_TYPE(ClusterSignature, cluster_signature)
 STRUCT_TYPE(ClusterSignature, cluster_signature, FIELD(ClusterSignature, id, .as_id = true),
             FIELD(ClusterSignature, title), FIELD(ClusterSignature, version),
             FIELD(ClusterSignature, frames), FIELD(ClusterSignature, count),
+            FIELD(ClusterSignature, follow_ups),
             ENUM_SET_FIELD(ClusterSignature, archs, arch_name, ARCH_COUNT),
             FIELD(ClusterSignature, from_cluster, .as_id = true, .null_if_zero = true));
 
@@ -85,12 +86,13 @@ static void read_sightings(Txn *txn, ClusterId cluster, ClusterFacts *facts)
     facts->signatures =
         txn_structs(txn, &cluster_signature_type,
                     "SELECT signature_id AS id, json ->> 'title' AS title, version,"
-                    " json -> 'frames' AS frames, sum(count) AS count,"
+                    " json -> 'frames' AS frames, sum(count * (purpose IN (?2, ?3))) AS count,"
+                    " sum(count * (purpose NOT IN (?2, ?3))) AS follow_ups,"
                     " sum(DISTINCT 1 << arch) AS archs, nullif(home, ?1) AS from_cluster"
                     " FROM sightings JOIN signatures ON signatures.id = signature_id"
                     " WHERE sightings.cluster_id = ?1 GROUP BY signature_id"
-                    " ORDER BY sum(count) DESC, signature_id LIMIT ?2",
-                    cluster, CLUSTER_MOST_SIGNATURES);
+                    " ORDER BY 5 DESC, signature_id",
+                    cluster, PURPOSE_SEARCH, PURPOSE_REPRO);
     facts->failures = txn_structs(
         txn, &recent_failure_type,
         "SELECT failures.id, run_id AS run, signature_id AS signature, finished AS time, test,"
@@ -184,4 +186,12 @@ ClusterFacts *store_cluster_facts(Store *store, ClusterId cluster, GError **erro
         relate_by_terms(txn, cluster, signatures->pdata[i], facts->related);
     relate_by_test(txn, cluster, facts->related);
     return txn_end(txn, error) ? g_steal_pointer(&facts) : NULL;
+}
+
+char *store_commit_sha(Store *store, CommitId commit)
+{
+    Txn *txn = txn_read(store);
+    char *sha = txn_text(txn, "SELECT nullif(sha, '') FROM commits WHERE id = ?", commit);
+    txn_end(txn, NULL);
+    return sha;
 }

@@ -15,7 +15,8 @@ typedef struct {
     char *title;
     int version;
     GStrv frames;
-    int64_t count;
+    int64_t count;      /* In search and repro runs, as a cluster's count is. */
+    int64_t follow_ups; /* In the runs that shrink, verify or bisect it. */
     unsigned archs;
     ClusterId from_cluster; /* The cluster that brought it in a merge; otherwise 0. */
 } ClusterSignature;
@@ -70,3 +71,6 @@ typedef struct {
 DECLARE_STRUCT_TYPE(ClusterFacts, cluster_facts)
 
 ClusterFacts *store_cluster_facts(Store *store, ClusterId cluster, GError **error);
+
+/* NULL if it has none. */
+char *store_commit_sha(Store *store, CommitId commit);

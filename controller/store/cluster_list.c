@@ -4,49 +4,148 @@
 #include "base/list.h"
 #include "base/text.h"
 #include "controller/store/cluster_rows.h"
+#include "controller/store/cluster_search.h"
+#include "controller/store/news_sql.h"
 #include "controller/store/rate_sql.h"
+#include "controller/store/sql_enums.h"
 
 STRUCT_TYPE(ListedCluster, listed_cluster,
             STRUCT_FIELD(ListedCluster, cluster, ClusterSummary, cluster_summary_type,
                          .flat = true),
-            FIELD(ListedCluster, trend), FIELD(ListedCluster, days));
+            FIELD(ListedCluster, whole_count), FIELD(ListedCluster, trend),
+            FIELD(ListedCluster, days));
 
-static void add_listing_filters(Sql *sql, const ClusterListing *listing)
+STRUCT_TYPE(ClusterList, cluster_list, LIST_FIELD(ClusterList, clusters, listed_cluster_type),
+            FIELD(ClusterList, total, .key = "cluster_count"),
+            FIELD(ClusterList, in_other_states, .hidden = true));
+
+/* Adds what follows FROM, for the counts of failures in RUNS. */
+static void add_failures(Sql *sql, const RateQuery *runs)
 {
-    if (!listing->state)
-        sql_add(sql, " AND +state IN ('open', 'known')");
-    else if (!g_str_equal(listing->state, "all"))
-        sql_add(sql, " AND +state = ?", listing->state);
+    sql_add(sql, "search_failures WHERE failed > 0 AND NOT local AND NOT flagged");
+    sql_add_filters(sql, runs, ~0U);
+    if (runs->cluster)
+        sql_add(sql, " AND cluster_id = ?", runs->cluster);
+}
+
+/* Adds a stand-in for `clusters` whose figures are those of the failures in RUNS. */
+static void add_clusters_in(Sql *sql, const RateQuery *runs)
+{
+    sql_add(sql,
+            "(SELECT id, title, outcome, state, ticket, merged_into, clusters.count AS whole_count,"
+            " own.count, own.archs, max(first_seen, first_day * ?) AS first_seen,"
+            " min(last_seen, (last_day + 1) * ? - 1) AS last_seen"
+            " FROM (SELECT cluster_id, sum(failed) AS count, sum(DISTINCT 1 << arch) AS archs,"
+            "  min(day) AS first_day, max(day) AS last_day FROM ",
+            DAY, DAY);
+    add_failures(sql, runs);
+    sql_add(sql, " AND cluster_id IN (SELECT cluster_id FROM rate_cluster_tests WHERE failed > 0");
+    sql_add_filters(sql, runs, 1U << BY_TEST);
+    sql_add(sql, ") GROUP BY cluster_id) own CROSS JOIN clusters ON id = cluster_id)");
+}
+
+/* Adds what follows FROM, for the clusters that LISTING keeps, in any state. FOUND is the result of
+ * its search, as a list in JSON. */
+static void add_matches(Sql *sql, const ClusterListing *listing, const char *found)
+{
+    if (listing->runs)
+        add_clusters_in(sql, listing->runs);
+    else
+        sql_add(sql, "(SELECT *, count AS whole_count FROM clusters)");
+    sql_add(sql, " c WHERE merged_into IS NULL AND +count > 0");
     if (listing->archs)
         sql_add(sql, " AND archs & ?", listing->archs);
     if (listing->trend)
         sql_add(sql, " AND id IN (SELECT cluster_id FROM trends WHERE direction = ?)",
                 listing->trend);
-    if (listing->test)
-        sql_add(
-            sql,
-            " AND id IN (SELECT cluster_id FROM rate_cluster_tests WHERE test = ? AND failed > 0)",
-            listing->test);
-    if (listing->search)
+    if (listing->news)
         sql_add(sql,
-                " AND (instr(lower(title || ' ' || ifnull(note, '') || ' ' || ifnull(ticket, '')),"
-                " lower(?)) OR id = ltrim(?, '#'))",
-                listing->search, listing->search);
+                " AND EXISTS (SELECT 1 FROM alerts a WHERE cluster_id = c.id AND time >= ?"
+                "  AND " ALERT_HEADING " = ? AND" ALERT_IS_CURRENT ")",
+                listing->news_since, listing->news);
+    if (found)
+        sql_add(sql, " AND id IN (SELECT value FROM json_each(?))", found);
 }
 
-static GArray *failures_by_day(Txn *txn, ClusterId cluster, int64_t last_day)
+static void add_state_test(Sql *sql, const char *state)
 {
+    if (state)
+        sql_add(sql, "? IN (+state, 'all')", state);
+    else
+        sql_add(sql, "+state IN ('open', 'known')");
+}
+
+static char *search_as_json(Store *store, const char *words, GError **error)
+{
+    g_autoptr(GHashTable) found = store_search_clusters(store, words, error);
+    if (!found)
+        return NULL;
+    GString *list = g_string_new("[0");
+    g_autoptr(GList) clusters = g_hash_table_get_keys(found);
+    for (const GList *each = clusters; each; each = each->next)
+        g_string_append_printf(list, ",%zu", GPOINTER_TO_SIZE(each->data));
+    return g_string_free(g_string_append_c(list, ']'), false);
+}
+
+static GArray *failures_by_day(Txn *txn, ClusterId cluster, const RateQuery *runs, int64_t last_day)
+{
+    int64_t first_day = last_day - SPARKLINE_DAYS + 1;
+    g_auto(Sql) sql = sql_start("SELECT day, sum(failed) FROM ");
+    if (runs)
+        add_failures(&sql, runs);
+    else
+        sql_add(&sql, "rate_cluster_days WHERE true");
+    sql_add(&sql, " AND cluster_id = ? AND day BETWEEN ? AND ? GROUP BY day", cluster, first_day,
+            last_day);
+
     GArray *days = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(int64_t)), SPARKLINE_DAYS);
-    Rows *rows = txn_rows(txn,
-                          "SELECT day - ?2, sum(failed) FROM rate_cluster_days"
-                          " WHERE cluster_id = ?1 AND day BETWEEN ?2 AND ?3 GROUP BY day",
-                          cluster, last_day - SPARKLINE_DAYS + 1, last_day);
-    while (rows_next(rows))
-        g_array_index(days, int64_t, rows_int(rows, 0)) = rows_int(rows, 1);
+    for (Rows *rows = sql_rows(txn, &sql); rows_next(rows);)
+        g_array_index(days, int64_t, rows_int(rows, 0) - first_day) = rows_int(rows, 1);
     return days;
 }
 
-GPtrArray *store_list_clusters(Store *store, const ClusterListing *listing, GError **error)
+/* The counts know only days. The runs that are still kept know the time of day. */
+static void narrow_dates(Txn *txn, ClusterSummary *cluster, const RateQuery *runs)
+{
+    g_auto(Sql) sql =
+        sql_start("SELECT min(finished), max(finished) FROM (SELECT *,"
+                  " finished / 86400000000 AS day FROM failures"
+                  " CROSS JOIN runs ON runs.id = run_id CROSS JOIN cells ON cells.id = cell_id)");
+    sql_add(&sql, " WHERE cluster_id = ? AND purpose = " SQL_PURPOSE_SEARCH, cluster->id);
+    sql_add_filters(&sql, runs, ~0U);
+    for (Rows *row = sql_rows(txn, &sql); rows_next(row);) {
+        if (rows_int(row, 0) / DAY == cluster->first_seen / DAY)
+            cluster->first_seen = rows_int(row, 0);
+        if (rows_int(row, 1) / DAY == cluster->last_seen / DAY)
+            cluster->last_seen = rows_int(row, 1);
+    }
+}
+
+static GPtrArray *read_page(Txn *txn, const ClusterListing *listing, const char *found,
+                            const char *order)
+{
+    g_auto(Sql) sql =
+        sql_start("SELECT " CLUSTER_SUMMARY_COLUMNS ", whole_count,"
+                  " (SELECT direction FROM trends WHERE cluster_id = c.id) AS trend FROM ");
+    add_matches(&sql, listing, found);
+    sql_add(&sql, " AND ");
+    add_state_test(&sql, listing->state);
+    sql_add(&sql, " ORDER BY ");
+    sql_add(&sql, order);
+    sql_add(&sql, ", c.id LIMIT ? OFFSET ?", listing->limit,
+            (int64_t)listing->page * listing->limit);
+
+    int64_t last_day = txn_int(txn, "SELECT max(day) FROM rate_days");
+    GPtrArray *clusters = rows_structs(sql_rows(txn, &sql), &listed_cluster_type);
+    each_in (ListedCluster, listed, clusters) {
+        listed->days = failures_by_day(txn, listed->cluster.id, listing->runs, last_day);
+        if (listing->runs && listed->cluster.count != listed->whole_count)
+            narrow_dates(txn, &listed->cluster, listing->runs);
+    }
+    return clusters;
+}
+
+ClusterList *store_list_clusters(Store *store, const ClusterListing *listing, GError **error)
 {
     static const char *const sorts[] = {"count", "last", "first", "title"};
     static const char *const orders[] = {"count DESC", "last_seen DESC", "first_seen DESC",
@@ -56,20 +155,20 @@ GPtrArray *store_list_clusters(Store *store, const ClusterListing *listing, GErr
         error_usage(error, "clusters sort by count, last, first or title, not '%s'", listing->sort);
         return NULL;
     }
-    g_auto(Sql) sql =
-        sql_start("SELECT " CLUSTER_SUMMARY_COLUMNS ","
-                  " (SELECT direction FROM trends WHERE cluster_id = clusters.id) AS trend"
-                  " FROM clusters WHERE merged_into IS NULL AND +count > 0");
-    add_listing_filters(&sql, listing);
-    sql_add(&sql, " ORDER BY ");
-    sql_add(&sql, orders[sort]);
-    sql_add(&sql, ", clusters.id LIMIT ? OFFSET ?", listing->limit,
-            (int64_t)listing->page * listing->limit);
+    g_autofree char *found = listing->search ? search_as_json(store, listing->search, error) : NULL;
+    if (listing->search && !found)
+        return NULL;
+    g_auto(Sql) totals = sql_start("SELECT count(*), sum(");
+    add_state_test(&totals, listing->state);
+    sql_add(&totals, ") FROM ");
+    add_matches(&totals, listing, found);
 
     Txn *txn = txn_read(store);
-    int64_t last_day = txn_int(txn, "SELECT max(day) FROM rate_days");
-    GPtrArray *clusters = rows_structs(sql_rows(txn, &sql), &listed_cluster_type);
-    each_in (ListedCluster, listed, clusters)
-        listed->days = failures_by_day(txn, listed->cluster.id, last_day);
-    return txn_end_with_list(txn, clusters, error);
+    ClusterList *list = g_new0(ClusterList, 1);
+    list->clusters = read_page(txn, listing, found, orders[sort]);
+    for (Rows *row = sql_rows(txn, &totals); rows_next(row);) {
+        list->total = rows_int(row, 1);
+        list->in_other_states = rows_int(row, 0) - list->total;
+    }
+    return txn_end_with_struct(txn, &cluster_list_type, list, error);
 }

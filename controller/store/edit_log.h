@@ -11,7 +11,8 @@ typedef struct {
 } OldHome;
 DECLARE_STRUCT_TYPE(OldHome, old_home)
 
-/* Each kind of edit stores one of these as its `before`; a merge needs none. */
+/* Each kind of edit stores one of these as its `before`. A merge needs one only if it changed
+ * a state. */
 typedef struct {
     char *value;
     int64_t extra; /* For a title, whether a person gave it; for a state, since when it held. */
@@ -35,7 +36,7 @@ typedef struct {
     ClusterId cluster;
     ClusterId other; /* What it was merged into, or split from. */
     const char *text;
-    const StructType *undo_type; /* NULL for a merge. */
+    const StructType *undo_type; /* NULL if it needs none. */
     const void *undo;
 } NewEdit;
 

@@ -104,11 +104,32 @@ static void drop_mixed_bisections(Txn *txn, ClusterId one, ClusterId other)
             "DELETE FROM bisection_counts WHERE bisection_id NOT IN (SELECT id FROM bisections)");
 }
 
-static void undo_merge(Txn *txn, ClusterId cluster)
+/* A state that the merge changed goes back, unless something has changed it again. */
+static void undo_merge(Txn *txn, const ClusterEdit *edit)
 {
-    ClusterId holder = cluster_root(txn, cluster);
+    ClusterId cluster = edit->cluster, holder = cluster_root(txn, cluster);
+    txn_run(txn,
+            "UPDATE clusters SET state = before ->> 'value', state_changed = nullif(before ->> "
+            "'extra', 0)"
+            " FROM edits WHERE edits.id = ? AND clusters.id = other_id"
+            " AND before ->> 'value' NOT NULL AND state_changed <= time",
+            edit->id);
     link_cluster(txn, cluster, 0);
     drop_mixed_bisections(txn, cluster, holder);
+}
+
+/* A bug is not fixed while part of it is open or known, so INTO then takes CLUSTER's state. Gives
+ * what it had before, or NULL if it is unchanged. */
+static FieldUndo *reopen_for(Txn *txn, ClusterId cluster, ClusterId into)
+{
+    g_autoptr(FieldUndo) before = txn_struct(txn, &field_undo_type, fields[FIELD_STATE].read, into);
+    return txn_run(txn,
+                   "UPDATE clusters SET state = part.state, state_changed = ?3 FROM clusters part"
+                   " WHERE clusters.id = ?1 AND part.id = ?2 AND clusters.state = 'fixed'"
+                   " AND part.state IN ('open', 'known')",
+                   into, cluster, clock_wall())
+               ? g_steal_pointer(&before)
+               : NULL;
 }
 
 ClusterEdit *store_edit_merge(Store *store, ClusterId cluster, ClusterId into, GError **error)
@@ -118,10 +139,20 @@ ClusterEdit *store_edit_merge(Store *store, ClusterId cluster, ClusterId into, G
     into = current(txn, into);
     if (cluster == into)
         txn_refuse(txn, "those are one cluster already, %" G_GINT64_FORMAT, into);
+    g_autoptr(FieldUndo) before = reopen_for(txn, cluster, into);
     link_cluster(txn, cluster, into);
+    /* It names the state if that is new to either. */
+    g_autofree char *state = txn_text(txn,
+                                      "SELECT state FROM clusters WHERE id = ?1 AND (?3 OR state "
+                                      "!= (SELECT state FROM clusters WHERE id = ?2))",
+                                      into, cluster, before != NULL);
     g_autofree char *text = g_strdup_printf(
-        "merged cluster %" G_GINT64_FORMAT " into %" G_GINT64_FORMAT, cluster, into);
-    NewEdit edit = {EDIT_MERGE, cluster, into, text, NULL, NULL};
+        "merged cluster %" G_GINT64_FORMAT " into %" G_GINT64_FORMAT "%s%s", cluster, into,
+        before  ? ", which was fixed and is now "
+        : state ? ", which is "
+                : "",
+        state ?: "");
+    NewEdit edit = {EDIT_MERGE, cluster, into, text, before ? &field_undo_type : NULL, before};
     return edit_log_end(txn, edit_log_add(txn, &edit), error);
 }
 
@@ -232,7 +263,7 @@ static void undo_field(Txn *txn, const ClusterEdit *edit)
 static void undo(Txn *txn, const ClusterEdit *edit)
 {
     if (edit->kind == EDIT_MERGE)
-        undo_merge(txn, edit->cluster);
+        undo_merge(txn, edit);
     else if (edit->kind == EDIT_SPLIT)
         undo_split(txn, edit);
     else if (edit->kind == EDIT_ADD_RULE || edit->kind == EDIT_REMOVE_RULE)
@@ -271,8 +302,8 @@ GPtrArray *store_edits(Store *store, ClusterId cluster, GError **error)
         cluster ? txn_structs(txn, &cluster_edit_type,
                               "SELECT " EDIT_COLUMNS
                               " FROM edits WHERE cluster_id = ?1 OR other_id = ?1"
-                              " ORDER BY id DESC LIMIT ?2",
-                              cluster, MOST_LISTED)
+                              " ORDER BY id DESC",
+                              cluster)
                 : txn_structs(txn, &cluster_edit_type,
                               "SELECT " EDIT_COLUMNS " FROM edits ORDER BY id DESC LIMIT ?",
                               MOST_LISTED);

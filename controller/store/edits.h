@@ -9,7 +9,8 @@
 ClusterEdit *store_edit_set(Store *store, ClusterId cluster, ClusterField field, const char *value,
                             GError **error);
 
-/* CLUSTER's failures, past and future, go to INTO, and its id comes to stand for INTO. */
+/* CLUSTER's failures, past and future, go to INTO, and its id comes to stand for INTO. If INTO is
+ * fixed and CLUSTER is open or known, INTO takes that state. */
 ClusterEdit *store_edit_merge(Store *store, ClusterId cluster, ClusterId into, GError **error);
 
 /* Makes a new cluster, which is the record's `cluster`, from some of CLUSTER: the SIGNATURES with
@@ -20,5 +21,5 @@ ClusterEdit *store_edit_split(Store *store, ClusterId cluster, const char *const
 /* Undoes the edit with this ID; with NULL, the latest that stands. */
 ClusterEdit *store_edit_undo(Store *store, const char *id, GError **error);
 
-/* The latest ClusterEdits, newest first: those that concern CLUSTER, or all if it is 0. */
+/* ClusterEdits, newest first: all that concern CLUSTER, or the latest of any if it is 0. */
 GPtrArray *store_edits(Store *store, ClusterId cluster, GError **error);

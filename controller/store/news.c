@@ -1,14 +1,12 @@
 #include "controller/store/news.h"
 
+#include "controller/store/news_sql.h"
 #include "controller/store/txn.h"
 
-/* The alerts since ?1, without those that events have overtaken: a cluster that was gone but has
- * failed again, a new one that has been triaged, or one that has been marked fixed. */
+/* The alerts since ?1 that still matter. */
 #define CURRENT_ALERTS                                                                             \
     " FROM alerts a INDEXED BY alerts_by_time CROSS JOIN clusters c ON c.id = cluster_id"          \
-    " WHERE time >= ?1 AND merged_into IS NULL AND count > 0 AND state != 'ignored' AND CASE kind" \
-    "   WHEN 'gone' THEN (SELECT direction FROM trends WHERE cluster_id = c.id) = 'stopped'"       \
-    "   WHEN 'new' THEN state = 'open' ELSE state != 'fixed' END"
+    " WHERE time >= ?1 AND" ALERT_IS_CURRENT
 
 static const NewsKind by_urgency[] = {NEWS_NEW, NEWS_REOPENED, NEWS_REGRESSION, NEWS_CULPRIT,
                                       NEWS_GONE};
@@ -18,11 +16,15 @@ News *store_news(Store *store, Micros since, int per_kind, GError **error)
     News *news = g_new0(News, 1);
     news->items = struct_list_new(&news_item_type);
     Txn *txn = txn_read(store);
-    Rows *rows = txn_rows(txn, "SELECT kind, count(*)" CURRENT_ALERTS " GROUP BY kind", since);
+    Rows *rows =
+        txn_rows(txn, "SELECT kind, count(DISTINCT c.id)" CURRENT_ALERTS " GROUP BY kind", since);
     while (rows_next(rows))
         for (NewsKind kind = 0; kind < ALERT_KIND_COUNT; kind++)
             if (g_str_equal(rows_text(rows, 0), news_kind_name(kind)))
                 news->counts.of[kind] = rows_int(rows, 1);
+    news->counts.worse = txn_int(
+        txn, "SELECT count(DISTINCT c.id)" CURRENT_ALERTS " AND " ALERT_HEADING " = 'worse'",
+        since);
     for (size_t i = 0; i < G_N_ELEMENTS(by_urgency); i++)
         if (news->counts.of[by_urgency[i]])
             g_ptr_array_extend_and_steal(

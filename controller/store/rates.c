@@ -1,143 +1,87 @@
 #include "controller/store/rates.h"
 
-#include "controller/store/rate_sql.h"
-
-#define BIT(dimension) (1U << (dimension))
-#define DAY_AND_COMMIT (BIT(BY_DAY) | BIT(BY_COMMIT))
-#define TEST_AND_WORKER (BIT(BY_TEST) | BIT(BY_WORKER))
-#define ALL_DIMENSIONS (BIT(BY_COUNT) - 1)
+#include "controller/store/rate_source.h"
+#include "controller/store/sql_enums.h"
 
 enum {
-    SHORT_LIST_ROWS = 200,
-    TESTS_FOR_EACH_ROW = 4,
+    SHORT_LIST_ROWS = 1000
 };
 
-/* A table of counts, summed over everything but its dimensions. */
-typedef struct {
-    unsigned dimensions;
-    bool unique; /* Has one row for each value of its dimensions. */
-    const char *from;
-} Rollup;
-
-/* The smallest first. A query uses the first that has all the dimensions it needs. */
-static const Rollup rollups[] = {
-    {(BY_CELL_BITS & ~BIT(BY_TEST)) | BIT(BY_DAY) | BIT(BY_COMMIT), false, "rate_days"},
-    {BIT(BY_WORKER) | BIT(BY_DAY), true, "rate_workers"},
-    {ALL_DIMENSIONS & ~BIT(BY_TEST), true, "rate_worker_places"},
-    {BIT(BY_TEST), true, "rate_tests"},
-    {TEST_AND_WORKER, true, "rate_worker_tests"},
-    {BIT(BY_TEST) | BIT(BY_DAY), true, "rate_test_days"},
-    {BY_CELL_BITS, true, "rate_cells JOIN cells ON cells.id = cell_id"},
-    {BY_CELL_BITS, true, "cells CROSS JOIN rate_cells ON cells.id = cell_id"},
-    {ALL_DIMENSIONS, false, "search_counts"},
+/* What read_row() reads. */
+static const char *const labels[BY_COUNT] = {
+    [BY_DAY] = "date(day * 86400, 'unixepoch'), ",
+    [BY_COMMIT] = "(SELECT nullif(sha, '') FROM commits WHERE id = commit_id),"
+                  " (SELECT subject FROM commits WHERE id = commit_id), ",
+    [BY_TEST] = "test, ",
+    [BY_ARCH] = "arch, ",
+    [BY_CONFIG] = "config, ",
+    [BY_FLAVOUR] = "flavour, ",
+    [BY_WORKER] = "(SELECT name FROM workers WHERE id = g.worker_id) AS worker,"
+                  " EXISTS (SELECT 1 FROM worker_flags f WHERE f.worker_id = g.worker_id"
+                  "   AND last_day IS NULL), ",
 };
 
-static const struct {
-    const char *key;      /* What to group by. */
-    const char *selected; /* What read_row() reads. */
-} columns[BY_COUNT] = {
-    [BY_DAY] = {"day, ", "date(day * 86400, 'unixepoch'), "},
-    [BY_COMMIT] = {"commit_id, ", "(SELECT nullif(sha, '') FROM commits WHERE id = commit_id),"
-                                  " (SELECT subject FROM commits WHERE id = commit_id), "},
-    [BY_TEST] = {"test, ", "test, "},
-    [BY_ARCH] = {"arch, ", "arch, "},
-    [BY_CONFIG] = {"config, ", "config, "},
-    [BY_FLAVOUR] = {"flavour, ", "flavour, "},
-    [BY_WORKER] = {"worker_id, ",
-                   "(SELECT name FROM workers WHERE id = g.worker_id),"
-                   " EXISTS (SELECT 1 FROM worker_flags f WHERE f.worker_id = g.worker_id"
-                   "   AND last_day IS NULL), "},
-};
-
-static const Rollup *choose_rollup(const RateQuery *query)
+static void add_latest_first(Sql *sql, unsigned by)
 {
-    unsigned needed = query->by | sql_filtered(query);
-    const Rollup *rollup = rollups;
-    while (needed & ~rollup->dimensions)
-        rollup++;
-    /* The next entry joins the same tables, but starts from `cells`. That is faster, except for a
-     * list of cells with no filter by test, which `rate_cells` has in the right order. */
-    if (rollup->dimensions == BY_CELL_BITS &&
-        (query->by != BY_CELL_BITS || query->filters[BY_TEST]))
-        return rollup + 1;
-    return rollup;
+    if (by & BIT(BY_DAY))
+        sql_add(sql, "g.day DESC, ");
+    if (by & BIT(BY_COMMIT))
+        sql_add(sql, "(SELECT time FROM commits WHERE id = commit_id) DESC, commit_id DESC, ");
 }
 
-static void add_columns(Sql *sql, const RateQuery *query, bool selected)
-{
-    each_dimension (dimension, query->by)
-        sql_add(sql, selected ? columns[dimension].selected : columns[dimension].key);
-}
-
-/* Adds the WHERE clause, for a rollup that has DIMENSIONS. */
-static void add_conditions(Sql *sql, const RateQuery *query, bool stalls, unsigned dimensions)
-{
-    sql_add(sql, " WHERE stalls = ?", stalls);
-    if (dimensions == ALL_DIMENSIONS)
-        sql_add(sql, (query->by | sql_filtered(query)) & BIT(BY_WORKER)
-                         ? " AND NOT local"
-                         : " AND NOT local AND NOT flagged");
-    sql_add_filters(sql, query, ~BIT(BY_DAY));
-
-    /* The table's key is (day, test), so SQLite can seek to a test only if the days are listed. */
-    bool each_day = query->filters[BY_TEST] && dimensions == (BIT(BY_TEST) | BIT(BY_DAY));
-    sql_add(sql, each_day ? " AND day IN (SELECT day FROM rate_days WHERE true" : "");
-    sql_add_filters(sql, query, BIT(BY_DAY));
-    sql_add(sql, each_day ? ")" : "");
-}
-
-/* The runs of the cluster's tests, and its failures in them. */
-static void add_cluster_counts(Sql *sql, const RateQuery *query, bool stalls)
-{
-    sql_add(sql, "(WITH chosen AS (");
-    sql_add_failing_tests(sql, query, RATES_CLUSTER_TESTS);
-    sql_add(sql, ") SELECT ");
-    add_columns(sql, query, false);
-    sql_add(sql, "stalls, runs, 0 AS failed FROM search_counts");
-    add_conditions(sql, query, stalls, ALL_DIMENSIONS);
-    sql_add(sql, " AND test IN chosen UNION ALL SELECT ");
-    add_columns(sql, query, false);
-    sql_add(sql, "stalls, 0, failed FROM search_failures");
-    add_conditions(sql, query, stalls, ALL_DIMENSIONS);
-    sql_add(sql, " AND cluster_id = ? AND cell_id IN (SELECT id FROM cells WHERE test IN chosen))",
-            query->cluster);
-}
-
+/* It ends in every key, so that no row is on two pages. */
 static void add_order(Sql *sql, const RateQuery *query)
 {
+    static const char by_rate[] = "interval_low(failed, runs) DESC, runs DESC, ";
+    static const char *const orders[] = {[ORDER_USUAL] = by_rate,
+                                         [ORDER_RATE] = by_rate,
+                                         [ORDER_FAILED] = "failed DESC, runs, ",
+                                         [ORDER_RUNS] = "runs DESC, ",
+                                         [ORDER_NAME] = ""};
     sql_add(sql, " ORDER BY ");
-    if (query->by & BIT(BY_DAY))
-        sql_add(sql, "g.day DESC, ");
-    if (query->by & BIT(BY_COMMIT))
-        sql_add(sql, "(SELECT time FROM commits WHERE id = commit_id) DESC, commit_id DESC, ");
-    sql_add(sql, "failed DESC");
+    add_latest_first(sql, query->order == ORDER_USUAL ? query->by : 0);
+    sql_add(sql, orders[query->order]);
+    sql_add_keys(sql, query->by & ~BIT(BY_WORKER));
+    sql_add(sql, query->by & BIT(BY_WORKER) ? "worker" : "stalls");
 }
 
-static Rows *select_rows(Txn *txn, const RateQuery *query, bool stalls)
+/* Failures are far fewer than runs, so this finds the cells or tests that have any, and only their
+ * runs are summed. */
+static void add_only_failing(Sql *sql, const RateQuery *query, bool stalls)
 {
-    const Rollup *rollup = choose_rollup(query);
+    unsigned dimensions = rollup_for(query)->dimensions;
+    if (dimensions != ALL_DIMENSIONS)
+        return;
+    sql_add(sql, (query->by & BY_CELL_BITS) == BY_CELL_BITS
+                     ? " AND cell_id IN (SELECT cell_id FROM failing_counts"
+                     : " AND test IN (SELECT test FROM failing_counts");
+    sql_add_conditions(sql, query, stalls, dimensions);
+    sql_add(sql, ")");
+}
+
+static Rows *select_rows(Txn *txn, const RateQuery *query, bool stalls, bool only_failing)
+{
+    const Rollup *rollup = rollup_for(query);
     bool grouped = query->cluster || !rollup->unique || query->by != rollup->dimensions;
 
     g_auto(Sql) sql = sql_start("SELECT runs, failed, ");
-    add_columns(&sql, query, true);
+    each_dimension (dimension, query->by)
+        sql_add(&sql, labels[dimension]);
     sql_add(&sql, "stalls FROM (SELECT ");
-    add_columns(&sql, query, false);
+    sql_add_keys(&sql, query->by);
     sql_add(&sql, grouped ? "stalls, sum(runs) AS runs, sum(failed) AS failed FROM "
                           : "stalls, runs, failed FROM ");
-    if (query->cluster) {
-        add_cluster_counts(&sql, query, stalls);
-    } else {
-        sql_add(&sql, rollup->from);
-        add_conditions(&sql, query, stalls, rollup->dimensions);
-    }
+    sql_add_rate_source(&sql, query, stalls);
+    if (only_failing)
+        add_only_failing(&sql, query, stalls);
     if (grouped) {
         sql_add(&sql, " GROUP BY ");
-        add_columns(&sql, query, false);
+        sql_add_keys(&sql, query->by);
         sql_add(&sql, "stalls");
     }
-    sql_add(&sql, ") g WHERE runs > 0");
+    sql_add(&sql, only_failing ? ") g WHERE failed > 0" : ") g WHERE runs > 0");
     add_order(&sql, query);
-    sql_add(&sql, " LIMIT ?", query->limit ? query->limit : -1);
+    sql_add(&sql, " LIMIT ? OFFSET ?", query->limit ?: -1, query->offset);
     return sql_rows(txn, &sql);
 }
 
@@ -169,127 +113,43 @@ static RateRow *read_row(Rows *rows, unsigned by, bool stalls)
     return row;
 }
 
-static GPtrArray *read_rows(Txn *txn, const RateQuery *query, bool stalls)
+static GPtrArray *read_rows(Txn *txn, const RateQuery *query, bool stalls, bool only_failing)
 {
     GPtrArray *list = struct_list_new(&rate_row_type);
-    for (Rows *rows = select_rows(txn, query, stalls); rows_next(rows);)
+    for (Rows *rows = select_rows(txn, query, stalls, only_failing); rows_next(rows);)
         g_ptr_array_add(list, read_row(rows, query->by, stalls));
     return list;
 }
 
-/* The cells that fail most, with any that tie. They are ranked by id, so that only those have their
- * names looked up. */
-static void add_worst_cells(Sql *sql, const RateQuery *query, bool stalls)
-{
-    sql_add(sql, "(WITH sums AS MATERIALIZED (SELECT cell_id, stalls, sum(failed) AS failed"
-                 " FROM judged_counts");
-    add_conditions(sql, query, stalls, ALL_DIMENSIONS);
-    sql_add(sql,
-            " AND failed > 0 GROUP BY +cell_id) SELECT * FROM sums WHERE failed >="
-            " (SELECT min(failed) FROM (SELECT failed FROM sums ORDER BY failed DESC LIMIT ?)))"
-            " CROSS JOIN cells ON cells.id = cell_id WHERE true",
-            query->limit);
-}
-
-/* Adds a source of QUERY's failures, and its WHERE clause. Of `rate_cells` it has only the tests
- * that have failed at least LEAST times in all. */
-static void add_failures(Sql *sql, const RateQuery *query, bool stalls, int64_t least)
-{
-    unsigned dimensions = choose_rollup(query)->dimensions;
-    if (dimensions == ALL_DIMENSIONS && query->by == BY_CELL_BITS &&
-        !(sql_filtered(query) & BY_CELL_BITS)) {
-        add_worst_cells(sql, query, stalls);
-        return;
-    }
-    if (dimensions == BY_CELL_BITS)
-        sql_add(sql,
-                "(SELECT test FROM rate_tests WHERE stalls = ? AND failed >= ?)"
-                " CROSS JOIN cells USING (test) CROSS JOIN rate_cells ON cells.id = cell_id",
-                stalls, MAX(least, 1));
-    else
-        sql_add(sql, dimensions == ALL_DIMENSIONS
-                         ? "failing_counts"
-                         : "rate_test_days INDEXED BY rate_test_days_failing");
-    add_conditions(sql, query, stalls, dimensions);
-}
-
-/* Puts in TESTS those of the rows that will come first, and gives the failures of the last such
- * row, or 0 if too few rows have any. */
-static int64_t find_worst_tests(Txn *txn, const RateQuery *query, bool stalls, int64_t least,
-                                GPtrArray *tests)
-{
-    g_auto(Sql) sql = sql_start("SELECT test, sum(failed) FROM ");
-    add_failures(&sql, query, stalls, least);
-    sql_add(&sql, " AND failed > 0 GROUP BY ");
-    add_columns(&sql, query, false);
-    sql_add(&sql, "stalls ORDER BY sum(failed) DESC LIMIT ?", query->limit);
-
-    int64_t last = 0;
-    g_ptr_array_set_size(tests, 0);
-    for (Rows *rows = sql_rows(txn, &sql); rows_next(rows); last = rows_int(rows, 1))
-        g_ptr_array_add(tests, g_strdup(rows_text(rows, 0)));
-    return tests->len < query->limit ? 0 : last;
-}
-
-/* The tests of the rows that will come first, found from the failures alone. */
-static GPtrArray *worst_tests(Txn *txn, const RateQuery *query, bool stalls)
-{
-    GPtrArray *tests = g_ptr_array_new_with_free_func(g_free);
-    int64_t least = choose_rollup(query)->dimensions != BY_CELL_BITS
-                        ? 0
-                        : txn_int(txn,
-                                  "SELECT failed FROM rate_tests WHERE stalls = ?"
-                                  " ORDER BY failed DESC LIMIT 1 OFFSET ?",
-                                  stalls, TESTS_FOR_EACH_ROW * query->limit);
-    /* No row has more failures than its whole test, so a test with fewer failures than the
-     * last row cannot be in the list. */
-    int64_t last = find_worst_tests(txn, query, stalls, least, tests);
-    if (last < least)
-        last = find_worst_tests(txn, query, stalls, last, tests);
-    if (last)
-        return tests;
-
-    /* Too few tests have failed to fill the list, so add some that have not. */
-    Rows *rows = txn_rows(txn, "SELECT test FROM rate_tests WHERE stalls = ? LIMIT ?", stalls,
-                          SHORT_LIST_ROWS);
-    while (rows_next(rows))
-        g_ptr_array_add(tests, g_strdup(rows_text(rows, 0)));
-    return tests;
-}
-
+/* Whether it wants only a few of the many rows that there are by test, those with failures first.
+ */
 static bool is_short_list_of_tests(const RateQuery *query)
 {
-    return query->limit && query->limit <= SHORT_LIST_ROWS && query->by & BIT(BY_TEST) &&
-           !query->cluster && !query->filters[BY_TEST];
+    return query->limit && query->limit + query->offset <= SHORT_LIST_ROWS &&
+           query->by & BIT(BY_TEST) && !query->cluster && query->order <= ORDER_FAILED;
 }
 
-/* Failures are far fewer than runs, so this picks the tests by their failures first, and sums only
- * their runs. If QUERY groups by day or commit, it must keep only one of them. */
+/* The rows with failures are quicker to find, and are usually enough. */
 static GPtrArray *read_worst_rows(Txn *txn, const RateQuery *query, bool stalls)
 {
-    g_autoptr(GPtrArray) tests = worst_tests(txn, query, stalls);
-    RateQuery narrow = *query;
-    narrow.filters[BY_TEST] = tests;
-    narrow.exact_test = true;
-    g_autoptr(GPtrArray) rows =
-        tests->len ? read_rows(txn, &narrow, stalls) : struct_list_new(&rate_row_type);
-    return !tests->len || rows->len == query->limit ? g_steal_pointer(&rows)
-                                                    : read_rows(txn, query, stalls);
+    g_autoptr(GPtrArray) rows = read_rows(txn, query, stalls, true);
+    return rows->len == query->limit ? g_steal_pointer(&rows)
+                                     : read_rows(txn, query, stalls, false);
 }
 
 /* Reads one day or commit at a time, the latest first, until there are enough rows. */
 static GPtrArray *read_latest_rows(Txn *txn, const RateQuery *query, bool stalls)
 {
-    RateQuery by_time = {.by = query->by & DAY_AND_COMMIT};
     bool of_workers = (query->by | sql_filtered(query)) & BIT(BY_WORKER);
     g_auto(Sql) sql = sql_start("SELECT min(day), max(day), commit_id FROM ");
     sql_add(&sql, of_workers ? "rate_worker_places g" : "rate_days g");
     sql_add(&sql, " WHERE stalls = ? AND runs > 0", stalls);
     sql_add_filters(&sql, query, ALL_DIMENSIONS);
     sql_add(&sql, " GROUP BY ");
-    add_columns(&sql, &by_time, false);
+    sql_add_keys(&sql, query->by & DAY_AND_COMMIT);
+    sql_add(&sql, "stalls ORDER BY ");
+    add_latest_first(&sql, query->by);
     sql_add(&sql, "stalls");
-    add_order(&sql, query);
 
     GPtrArray *rows = struct_list_new(&rate_row_type);
     RateQuery part = *query;
@@ -306,17 +166,18 @@ static GPtrArray *read_latest_rows(Txn *txn, const RateQuery *query, bool stalls
 
 static void visit_rows(Txn *txn, const RateQuery *query, bool stalls, RateVisitor visit, void *data)
 {
-    const Rollup *rollup = choose_rollup(query);
-    bool summed = (rollup->unique && query->by == rollup->dimensions) ||
-                  rollup->dimensions == TEST_AND_WORKER;
-    if (summed || !is_short_list_of_tests(query)) {
-        for (Rows *rows = select_rows(txn, query, stalls); rows_next(rows);)
+    if (!is_short_list_of_tests(query)) {
+        for (Rows *rows = select_rows(txn, query, stalls, false); rows_next(rows);)
             visit(read_row(rows, query->by, stalls), data);
         return;
     }
+    RateQuery from_start = *query;
+    from_start.limit += query->offset;
+    from_start.offset = 0;
+    bool by_time = query->by & DAY_AND_COMMIT && query->order == ORDER_USUAL;
     g_autoptr(GPtrArray) short_list =
-        (query->by & DAY_AND_COMMIT ? read_latest_rows : read_worst_rows)(txn, query, stalls);
-    for (guint i = 0; i < short_list->len; i++)
+        (by_time ? read_latest_rows : read_worst_rows)(txn, &from_start, stalls);
+    for (int64_t i = query->offset; i < short_list->len; i++)
         visit(g_steal_pointer(&short_list->pdata[i]), data);
 }
 
@@ -355,6 +216,32 @@ GPtrArray *store_rates(Store *store, const RateQuery *query, GError **error)
 {
     g_autoptr(GPtrArray) rows = struct_list_new(&rate_row_type);
     return store_each_rate(store, query, collect, rows, error) ? g_steal_pointer(&rows) : NULL;
+}
+
+bool store_rate_days(Store *store, const RateQuery *query, DayRange *days, GError **error)
+{
+    Txn *txn = txn_read(store);
+    RateQuery bounded = with_days_of_commits(txn, query);
+    int last = bounded.last_day ?: G_MAXINT;
+    days->first = (int)txn_int(txn, "SELECT min(day) FROM rate_days WHERE day BETWEEN ? AND ?",
+                               bounded.first_day, last);
+    days->last = (int)txn_int(txn, "SELECT max(day) FROM rate_days WHERE day BETWEEN ? AND ?",
+                              bounded.first_day, last);
+    return txn_end(txn, error);
+}
+
+bool store_row_was_imported(Store *store, const RateRow *row)
+{
+    /* Imported runs are counted as native ones that took no time. */
+    if (row->engine != ENGINE_NATIVE)
+        return false;
+    Txn *txn = txn_read(store);
+    bool ran_here = txn_int(txn,
+                            "SELECT 1 FROM cells CROSS JOIN counts ON cell_id = id"
+                            " WHERE (test, arch, config, flavour) = (?, ?, ?, ?) AND engine = ?"
+                            " AND purpose = " SQL_PURPOSE_SEARCH " AND wall > 0",
+                            row->test, row->arch, row->config, row->flavour, row->engine);
+    return txn_end(txn, NULL) && !ran_here;
 }
 
 int64_t store_cluster_test_count(Store *store, ClusterId cluster)

@@ -6,19 +6,30 @@
 #include "controller/model/rates/samples.h"
 #include "controller/store/store.h"
 
-enum {
-    /* A cluster's rates are over the tests in which it has failed most, at most this many. */
-    RATES_CLUSTER_TESTS = 25
-};
-
-/* A RateRow for each group, those of plain runs first. The latest days and commits come first, and
- * then the most failures. */
+/* A RateRow for each group, those of plain runs first. */
 GPtrArray *store_rates(Store *store, const RateQuery *query, GError **error);
 
 /* The same rows, one at a time. The visitor frees each. */
 typedef void (*RateVisitor)(RateRow *row, void *data);
 bool store_each_rate(Store *store, const RateQuery *query, RateVisitor visit, void *data,
                      GError **error);
+
+/* Both are 0 if there are no such days. */
+typedef struct {
+    int first;
+    int last;
+} DayRange;
+
+/* The first and last of QUERY's days on which the farm made runs. */
+bool store_rate_days(Store *store, const RateQuery *query, DayRange *days, GError **error);
+
+/* For each of ROWS, which are QUERY's, the RateSamples of its own runs, with no names in them. Each
+ * sample is marked as plain. QUERY must not group by day or commit. */
+GPtrArray *store_row_samples(Store *store, const RateQuery *query, const GPtrArray *rows,
+                             GError **error);
+
+/* Whether all the runs of ROW, a cell on an engine, were imported. */
+bool store_row_was_imported(Store *store, const RateRow *row);
 
 /* In how many tests CLUSTER has failed, counting no further than one past the limit above. */
 int64_t store_cluster_test_count(Store *store, ClusterId cluster);

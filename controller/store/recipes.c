@@ -1,5 +1,6 @@
 #include "controller/store/recipes.h"
 
+#include "base/list.h"
 #include "controller/store/txn.h"
 #include "jobs/run.h"
 
@@ -63,6 +64,16 @@ bool store_recipe(Store *store, ClusterId cluster, Recipe **recipe, GError **err
         txn,
         txn_rows(txn, SELECT_RECIPES " WHERE cluster_id = ? ORDER BY newest_failure", cluster));
     return txn_end(txn, error);
+}
+
+GPtrArray *store_recipes(Store *store, ClusterId cluster, GError **error)
+{
+    Txn *txn = txn_read(store);
+    GPtrArray *recipes = list_new(recipe_free);
+    Rows *rows = txn_rows(txn, SELECT_RECIPES " WHERE cluster_id = ? ORDER BY anchor_id", cluster);
+    while (rows_next(rows))
+        g_ptr_array_add(recipes, recipe_from_row(txn, rows));
+    return txn_end_with_list(txn, recipes, error);
 }
 
 static char *list_text(const StructType *type, const GPtrArray *list)

@@ -8,6 +8,9 @@
 /* Sets RECIPE to the best of those that were made from the cluster's failures, or to NULL. */
 bool store_recipe(Store *store, ClusterId cluster, Recipe **recipe, GError **error);
 
+/* All its Recipes. After a merge it has those of both parts. */
+GPtrArray *store_recipes(Store *store, ClusterId cluster, GError **error);
+
 /* Counts an attempt, and keeps RECIPE unless its failure has a better one. */
 bool store_recipe_offer(Store *store, const Recipe *recipe, GError **error);
 

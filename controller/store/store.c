@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "base/resources.h"
+#include "base/stats.h"
 #include "controller/store/private.h"
 #include "images/arch.h"
 
@@ -22,6 +23,15 @@ static void sql_arch_name(sqlite3_context *context, G_GNUC_UNUSED int count, sql
     unsigned arch = (unsigned)sqlite3_value_int(values[0]);
     if (sqlite3_value_type(values[0]) == SQLITE_INTEGER && arch < ARCH_COUNT)
         sqlite3_result_text(context, arch_name(arch), -1, SQLITE_STATIC);
+}
+
+/* The SQL function interval_low(failed, runs), by which rates are ranked. */
+static void sql_interval_low(sqlite3_context *context, G_GNUC_UNUSED int count,
+                             sqlite3_value **values)
+{
+    sqlite3_result_double(
+        context,
+        stats_interval(sqlite3_value_int64(values[0]), sqlite3_value_int64(values[1])).low);
 }
 
 static void fail_as_damaged(Txn *txn, const char *how)
@@ -134,6 +144,8 @@ Store *store_open(const char *state, StoreMode mode, GError **error)
         return NULL;
     sqlite3_create_function(store->connection.db, "arch_name", 1,
                             SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, sql_arch_name, NULL, NULL);
+    sqlite3_create_function(store->connection.db, "interval_low", 2,
+                            SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, sql_interval_low, NULL, NULL);
     return upgrade_to_ours(store, error) ? g_steal_pointer(&store) : NULL;
 }
 

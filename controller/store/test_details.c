@@ -3,10 +3,6 @@
 #include "base/error.h"
 #include "controller/store/txn.h"
 
-enum {
-    MOST_LISTED = 50
-};
-
 STRUCT_TYPE(UntestedCell, untested_cell, ENUM_FIELD(UntestedCell, arch, arch_name, ARCH_COUNT),
             FIELD(UntestedCell, config), FIELD(UntestedCell, flavour), FIELD(UntestedCell, reason));
 
@@ -25,18 +21,17 @@ TestDetails *store_test_details(Store *store, const char *test, GError **error)
                                       " count(*) AS cells FROM cells WHERE test = ? GROUP BY test",
                                       test);
     if (details) {
-        details->untested =
-            txn_structs(txn, &untested_cell_type,
-                        "SELECT arch, config, flavour, untested AS reason"
-                        " FROM cells WHERE test = ? AND untested IS NOT NULL LIMIT ?",
-                        test, MOST_LISTED);
+        details->untested = txn_structs(txn, &untested_cell_type,
+                                        "SELECT arch, config, flavour, untested AS reason"
+                                        " FROM cells WHERE test = ? AND untested IS NOT NULL",
+                                        test);
         details->cases =
             txn_structs(txn, &case_totals_type,
                         "SELECT name, sum(passed) AS passed, sum(failed) AS failed,"
                         " sum(cases.untested) AS untested"
                         " FROM cells JOIN cases ON cell_id = id WHERE test = ? GROUP BY name"
-                        " ORDER BY 3 DESC, name LIMIT ?",
-                        test, MOST_LISTED);
+                        " ORDER BY 3 DESC, name",
+                        test);
     } else {
         txn_fail(txn,
                  g_error_new(FARM_ERROR, ERROR_NOT_FOUND, "there is no test named '%s'", test));

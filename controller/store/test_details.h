@@ -1,4 +1,4 @@
-/* What the dashboard shows of one test, besides its rates. The lists are of bounded length. */
+/* What the dashboard shows of one test, besides its rates. */
 #pragma once
 
 #include "base/struct_type.h"

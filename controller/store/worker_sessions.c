@@ -104,7 +104,7 @@ GPtrArray *store_worker_sessions(Store *store, GError **error)
         " started, last_seen,"
         " (SELECT reason FROM worker_flags WHERE worker_id = id AND last_day IS NULL) AS flagged"
         " FROM worker_sessions JOIN workers ON id = worker_id WHERE last_seen > ?3"
-        " ORDER BY state = 'left' OR abs(?1 - last_seen) > ?2, started DESC LIMIT 5000",
+        " ORDER BY state = 'left' OR abs(?1 - last_seen) > ?2, started DESC",
         now, WIRE_LEASE, now - listed_for);
     return txn_end_with_list(txn, sessions, error);
 }

@@ -7,7 +7,6 @@
 # shellcheck source=../support/browser.sh
 . "$(dirname "$0")/../support/browser.sh"
 
-shows() { page_holds "document.body.innerText.includes($(jq -n --arg text "$1" '$text'))"; }
 background_red='getComputedStyle(document.body).backgroundColor.match(/\d+/)[0]'
 is_dark() { page_holds "$background_red < 64"; }
 is_light() { page_holds "$background_red > 192"; }

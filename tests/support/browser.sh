@@ -28,10 +28,10 @@ browser_start() {
 }
 
 browser_stop() { curl -s --noproxy '*' --max-time 60 -X DELETE "$browser" >/dev/null || true; }
-visit() { webdriver /url "$(jq -n --arg url "$1" '{$url}')" >/dev/null; }
+visit() { webdriver /url "{\"url\": $(as_json "$1")}" >/dev/null; }
 
 # evaluate EXPRESSION: prints its value in the page.
-evaluate() { webdriver /execute/sync "$(jq -n --arg script "return $1" '{$script, args: []}')"; }
+evaluate() { webdriver /execute/sync "{\"script\": $(as_json "return $1"), \"args\": []}"; }
 page_holds() { [ "$(evaluate "Boolean($1)")" = true ]; }
 
 # screen WIDTH HEIGHT light|dark
@@ -49,3 +49,44 @@ press() {
 }
 
 screenshot() { curl -sS --noproxy '*' --fail "$browser/screenshot" | jq -r .value | base64 -d >"$1"; }
+
+# as_json TEXT: as a string for JSON or JavaScript. Starting jq for each would double a test's time.
+as_json() {
+    local text=${1//\\/\\\\}
+    text=${text//\"/\\\"}
+    echo "\"${text//$'\n'/\\n}\""
+}
+
+shows() { page_holds "document.body.innerText.includes($(as_json "$1"))"; }
+text_of() { evaluate "document.querySelector($(as_json "$1"))?.innerText ?? ''"; }
+count_of() { evaluate "document.querySelectorAll($(as_json "$1")).length"; }
+value_of() { evaluate "document.querySelector('[name=$1]').value"; }
+
+# Each is an assertion about the text of the page, or of the first element that SELECTOR finds.
+must_show() { [[ $(text_of "${2:-body}") == *"$1"* ]] || fail "${2:-the page} lacks '$1': $(text_of "${2:-main}")"; }
+must_not_show() { ! shows "$1" || fail "the page shows '$1'"; }
+
+# fill NAME VALUE: sets a field of the page's form.
+fill() { evaluate "document.querySelector('[name=$1]').value = $(as_json "$2")" >/dev/null; }
+
+# click TEXT [SELECTOR]: follows the first link or button that starts with TEXT, and waits for the
+# next page.
+click() {
+    page_holds "(window.left = true, (found => found && !found.click())([...document.querySelectorAll(
+        $(as_json "${2:-main} :is(a, button)"))].find(e => e.innerText.startsWith($(as_json "$1")))))" ||
+        fail "there is no '$1' to click"
+    eventually page_holds '!window.left && document.readyState == "complete"'
+}
+
+fits_a_phone() {
+    screen 360 740 light
+    page_holds '[document.documentElement, ...document.querySelectorAll(".scroll, .card")].every(
+        box => box.scrollWidth <= box.clientWidth + 1)' || fail "$(evaluate location.href) is too wide"
+    screen 1280 800 light
+}
+
+# steps FUNCTION...: parts of one case, which share its browser and its store. STEP=name runs one.
+steps() {
+    local step
+    for step in "$@"; do [[ $step != ${STEP:-}* ]] || "$step"; done
+}

@@ -2,6 +2,7 @@
 #include "base/list.h"
 #include "base/units.h"
 #include "web/layout.h"
+#include "web/lists.h"
 #include "web/views.h"
 
 typedef struct {
@@ -31,10 +32,13 @@ static void show_build(Page *page, const StoredBuild *build)
     if (build->local)
         html(page, " <span class=\"quiet\">(not on the branch)</span>");
     html(page,
-         "<small>%s</small></td><td class=\"arch\">%s</td><td class=\"extra\">%s</td>"
+         "<small>%s</small><small class=\"phone\">%s</small></td><td class=\"arch "
+         "extra\">%s</td><td class=\"extra\">%s</td>"
          "<td class=\"n extra\">%s</td><td class=\"n quiet\">",
-         page_format(page, "%s", build->problem ?: ""), arch_name(build->arch),
-         page_format(page, "%s", build->flavour), units_time(build->time).text);
+         page_format(page, "%s", build->problem ?: ""),
+         page_format(page, "%s · %s", arch_name(build->arch), build->flavour),
+         arch_name(build->arch), page_format(page, "%s", build->flavour),
+         units_time(build->time).text);
     part_time(page, build->finished);
     html(page, "</td><td class=\"n\">");
     if (build->has_log)
@@ -48,7 +52,7 @@ static void show_builds(Page *page, const void *data)
     layout_begin(page, "Builds", "/builds", true);
     html(page, "<h1>Builds</h1><section class=\"card wide\">");
     if (builds->len) {
-        table_begin(page, "Result\tCommit\tArchitecture\t~Flavour\t>~Took\t>When\t>Log");
+        table_begin(page, "Result\tCommit\t~Architecture\t~Flavour\t>~Took\t>When\t>Log");
         each_in (const StoredBuild, build, builds)
             show_build(page, build);
         table_end(page);
@@ -58,7 +62,7 @@ static void show_builds(Page *page, const void *data)
                    "that is tested appears here.",
                    NULL);
     }
-    part_pager(page, builds->len);
+    part_pager(page, LIST_PAGE_SIZE, builds->len, TOTAL_UNKNOWN);
     card_end(page);
 }
 

@@ -1,26 +1,30 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "base/stats.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "controller/investigate/source_lines.h"
 #include "controller/store/clusters.h"
 #include "web/charts.h"
 #include "web/layout.h"
+#include "web/lists.h"
 #include "web/run_files.h"
 #include "web/tables.h"
 #include "web/views.h"
 #include "web/views/cluster_parts.h"
 
 enum {
-    LIKELIEST_COMMITS = 5
+    LIKELIEST_COMMITS = 5,
+    FINDINGS_SHOWN = 4,
 };
 
 typedef struct {
     ClusterReport *report;
-    GPtrArray *runs;       /* RunSummary */
+    RunList *runs;
     GPtrArray *files;      /* The example's RunFiles; NULL if there is no example. */
     SourceExcerpt *source; /* Around the culprit frame. May be NULL. */
     bool signed_in;
+    const RefusedEdit *refused; /* Borrowed. May be NULL. */
 } ClusterPage;
 
 static void cluster_page_free(void *data)
@@ -29,7 +33,7 @@ static void cluster_page_free(void *data)
     if (!cluster)
         return;
     cluster_report_free(cluster->report);
-    g_clear_pointer(&cluster->runs, g_ptr_array_unref);
+    run_list_free(cluster->runs);
     g_clear_pointer(&cluster->files, g_ptr_array_unref);
     source_excerpt_free(cluster->source);
     g_free(cluster);
@@ -50,9 +54,11 @@ static void *read_cluster(const ViewArgs *args, GError **error)
     }
     g_autoptr(ClusterPage) cluster = g_new0(ClusterPage, 1);
     if (!(cluster->report = cluster_report_new(store, id, 0, error)) ||
-        !(cluster->runs = store_cluster_runs(store, id, error)))
+        !(cluster->runs =
+              store_list_runs(store, &(RateQuery){.cluster = id, .limit = RUNS_ON_A_CARD}, error)))
         return NULL;
     cluster->signed_in = args->context->signed_in;
+    cluster->refused = args->refused;
 
     FailureReport *example = cluster->report->example;
     /* Pages that are saved as files need no token, so they hold no log either. */
@@ -76,7 +82,7 @@ static json_t *cluster_page_to_json(const void *data)
     json_t *example = json_object_get(json, "example");
     guint culprit = 0;
 
-    json_object_set_new(json, "runs", struct_list_to_json(&run_summary_type, cluster->runs));
+    json_object_update_new(json, struct_to_json(&run_list_type, cluster->runs));
     if (report)
         json_object_set_new(example, "files", struct_list_to_json(&run_file_type, cluster->files));
     /* A command line can hold secrets, as a log can. */
@@ -112,24 +118,63 @@ static void show_list_fact(Page *page, const char *label, GStrv items)
 
 static void show_cause(Page *page, const Evidence *evidence)
 {
-    g_autofree char *text = evidence->findings->len ? finding_text(evidence->findings->pdata[0])
-                                                    : g_strdup(evidence->reason);
-    if (text)
-        html(page, "<pre class=\"message\">%s</pre>", page_format(page, "%s", text));
+    guint shown = part_limit(page, "reports", evidence->findings->len, FINDINGS_SHOWN);
+    for (guint i = 0; i < shown; i++) {
+        g_autofree char *text = finding_text_with_location(evidence->findings->pdata[i]);
+        html(page, "<pre class=\"message\">%s</pre>",
+             page_format(page, "%s%s", i ? "Then: " : "", text));
+    }
+    if (!shown && evidence->reason)
+        html(page, "<pre class=\"message\">%s</pre>", page_format(page, "%s", evidence->reason));
+}
+
+static void show_ticket(Page *page, const char *ticket)
+{
+    if (!ticket)
+        return;
+    html(page, "<dt>Ticket</dt><dd>");
+    part_ticket(page, page_format(page, "%s", ticket));
+    html(page, "</dd>");
+}
+
+static void show_annotations(Page *page, const ClusterReport *report)
+{
+    show_ticket(page, report->summary.ticket);
+    show_fact(page, "Note", report->facts->note);
+    each_in (const MatchingRule, rule, report->facts->rules)
+        show_fact(page, "Matches",
+                  page_format(page, "rule %s, “%s”", units_id(rule->id).text, rule->text));
+    each_in (const MergedCluster, merged, report->facts->merged) {
+        html(page, "<dt>Merged in</dt><dd><span class=\"id\">#%s</span> %s<dl>",
+             units_id(merged->id).text, page_format(page, "%s", merged->title));
+        show_ticket(page, merged->ticket);
+        show_fact(page, "Note", merged->note);
+        html(page, "</dl></dd>");
+    }
+}
+
+static const char *count_text(Page *page, const ClusterReport *report)
+{
+    const SeenCounts *seen = &report->facts->seen;
+    int64_t follow_ups = seen->without_stalls + seen->with_stalls - report->summary.count;
+    g_autofree char *archs = arch_list(report->summary.archs, ", ");
+    return page_format(page, "%s%s, on %s", units_count(report->summary.count).text,
+                       follow_ups > 0 ? page_format(page, " (and %s in follow-up runs)",
+                                                    units_count(follow_ups).text)
+                                      : "",
+                       archs);
 }
 
 static void show_facts(Page *page, const ClusterReport *report)
 {
     const ClusterSummary *summary = &report->summary;
     const ClusterBisections *bisections = &report->bisections;
-    g_autofree char *archs = arch_list(summary->archs, ", ");
     card_begin(page, "major", "What happens", "");
     if (report->example)
         show_cause(page, report->example->failure->evidence);
     part_sentences(page, report->rates->findings);
     html(page, "<dl>");
-    part_fact(page, "Failures",
-              page_format(page, "%s, on %s", units_count(summary->count).text, archs));
+    part_fact(page, "Failures", count_text(page, report));
     html(page, "<dt>Seen</dt><dd>first ");
     part_time(page, summary->first_seen);
     html(page, ", last ");
@@ -142,20 +187,57 @@ static void show_facts(Page *page, const ClusterReport *report)
     show_fact(page, "Culprit", bisections->bisection ? bisections->bisection->summary : NULL);
     show_fact(page, "Fix", bisections->fix ? bisections->fix->summary : NULL);
     show_list_fact(page, "In common", report->facts->common);
-    if (summary->ticket) {
-        html(page, "<dt>Ticket</dt><dd>");
-        part_ticket(page, page_format(page, "%s", summary->ticket));
-        html(page, "</dd>");
-    }
-    show_fact(page, "Note", report->facts->note);
+    show_annotations(page, report);
     html(page, "</dl>");
     if (report->example && !page_context(page)->files)
-        html(page, "<p class=\"more\"><a href=\"/runs/%s#failure\">The log, at the failure</a></p>",
-             units_id(report->example->failure->run).text);
+        html(page,
+             "<p class=\"more\"><a href=\"/runs/%s?failure=%s#failure\">The log, at the "
+             "failure</a></p>",
+             units_id(report->example->failure->run).text,
+             units_id(report->example->failure->id).text);
     card_end(page);
 }
 
-static void show_next_steps(Page *page, const ClusterReport *report, const GPtrArray *files)
+static void show_recipe(Page *page, const Recipe *recipe)
+{
+    g_auto(GStrv) lines = recipe_lines(recipe);
+    html(page, "<h3 id=\"recipe\">Recipe, with seed %" G_GUINT64_FORMAT "</h3>", recipe->seed);
+    guint shown = part_limit(page, "steps", g_strv_length(lines), RECIPE_SHORT + 1);
+    html(page, "<ul class=\"recipe\">");
+    for (guint i = 0; i < shown; i++)
+        html(page, "<li>%s</li>", page_format(page, "%s", lines[i]));
+    html(page, "</ul>");
+}
+
+static void show_example(Page *page, const FailureReport *example, const GPtrArray *files)
+{
+    const StoredFailure *failure = example->failure;
+    const PageContext *context = page_context(page);
+    card_begin(page, "wide", "One failure",
+               page_format(page, "Failure %s, whose message and stacks this page has.",
+                           units_id(failure->id).text));
+    html(page, "<div class=\"pairs\"><dl><dt>Test</dt><dd>");
+    part_test_link(page, failure->test);
+    html(page, "</dd>");
+    show_fact(page, "Case", failure->case_name);
+    show_fact(page, "Cell",
+              page_format(page, "%s · %s · %s", arch_name(failure->arch), failure->config,
+                          failure->flavour));
+    show_fact(page, "Commit", failure->sha);
+    /* A command line can hold secrets, as a log can. */
+    g_autofree char *command = example->command && context->signed_in
+                                   ? text_shell_join((const char *const *)example->command)
+                                   : NULL;
+    show_fact(page, "Command", command);
+    show_fact(page, "Ended", failure->evidence->reason);
+    html(page, "</dl>");
+    if (files->len && !context->files)
+        run_files_show(page, files);
+    html(page, "</div>");
+    card_end(page);
+}
+
+static void show_next_steps(Page *page, const ClusterReport *report)
 {
     UnitText id = units_id(report->summary.id);
     card_begin(page, "minor", "Reproduce it",
@@ -165,8 +247,8 @@ static void show_next_steps(Page *page, const ClusterReport *report, const GPtrA
     if (report->example && failure_report_artifact(report->example, ARTIFACT_CORE))
         part_command(page, page_format(page, "farm debug %s", id.text));
     part_command(page, page_format(page, "farm export %s", id.text));
-    if (files && files->len && !page_context(page)->files)
-        run_files_show(page, files);
+    if (report->recipe)
+        show_recipe(page, report->recipe);
     card_end(page);
 }
 
@@ -182,8 +264,9 @@ static void show_candidates(Page *page, GPtrArray *candidates)
     g_autoptr(GPtrArray) sorted = g_ptr_array_new();
     g_ptr_array_extend(sorted, candidates, NULL, NULL);
     g_ptr_array_sort(sorted, likeliest_first);
+    guint shown = part_limit(page, "candidates", sorted->len, LIKELIEST_COMMITS);
     table_begin(page, "Likeliest commits\t~Author\t>Probability");
-    for (guint i = 0; i < MIN(sorted->len, LIKELIEST_COMMITS); i++) {
+    for (guint i = 0; i < shown; i++) {
         const BisectionCommit *commit = sorted->pdata[i];
         html(page, "<tr><td class=\"commit\">");
         part_commit(page, commit->commit, commit->subject);
@@ -221,12 +304,13 @@ static void show_bisection(Page *page, const char *title, const BisectionReport 
 
 static void show_related(Page *page, const GPtrArray *related)
 {
-    card_begin(page, "wide", "Related clusters", "One corruption can show as many signatures.");
+    card_begin(page, "wide", "Related clusters",
+               "The closest few. One corruption can show as many signatures.");
     table_begin(page, "Cluster\tWhy\t>Failures");
     each_in (const RelatedCluster, other, related) {
         html(page, "<tr><td class=\"cluster\">");
         part_cluster_link(page, other->id, other->title);
-        html(page, "</td><td class=\"quiet\">%s</td><td class=\"n\">%s</td></tr>",
+        html(page, "</td><td class=\"quiet test\">%s</td><td class=\"n\">%s</td></tr>",
              page_format(page, "%s", other->why), units_count(other->count).text);
     }
     table_end(page);
@@ -240,7 +324,11 @@ static void show_cluster(Page *page, const void *data)
     layout_begin(page, page_format(page, "%s", report->summary.title), "/clusters", false);
     show_heading(page, &report->summary);
     show_facts(page, report);
-    show_next_steps(page, report, cluster->files);
+    show_next_steps(page, report);
+    if (report->race)
+        race_show(page, report->race);
+    if (report->example)
+        show_example(page, report->example, cluster->files);
     if (report->example && report->example->log_tail) {
         card_begin(page, "wide", "End of its log", "");
         html(page, "<pre class=\"message\">%s</pre>", report->example->log_tail);
@@ -251,16 +339,13 @@ static void show_cluster(Page *page, const void *data)
     stacks_show_suspects(page, report->suspects);
     show_bisection(page, "Which commit brought it in", report->bisections.bisection);
     show_bisection(page, "Which commit ended it", report->bisections.fix);
-    part_study(page, report->rates);
+    g_autoptr(json_t) filters = json_pack("{ss}", "cluster", units_id(report->summary.id).text);
+    part_study(page, report->rates, filters);
     if (report->facts->related->len)
         show_related(page, report->facts->related);
-    if (cluster->runs->len) {
-        card_begin(page, "wide", "Latest failures", "");
-        part_runs(page, cluster->runs);
-        card_end(page);
-    }
+    part_runs_card(page, "Failures", cluster->runs, filters);
     if (!page_context(page)->files)
-        cluster_edit_show(page, report);
+        cluster_edit_show(page, report, cluster->refused);
 }
 
 const View cluster_view = {.type = &cluster_page_type,

@@ -1,108 +1,56 @@
-/* Triage from a cluster's page. A form has `undo`, `into`, `signature`, or fields to set. */
-#include "base/error.h"
-#include "base/list.h"
-#include "base/process.h"
+/* The card for triage. It is one form, so that whichever button is pressed, nothing that has been
+ * typed is lost. web/cluster_form.c takes it in. */
 #include "base/units.h"
-#include "controller/report/rates/review.h"
-#include "controller/store/clusters.h"
-#include "controller/store/edits.h"
 #include "web/layout.h"
-#include "web/views.h"
+#include "web/lists.h"
 #include "web/views/cluster_parts.h"
 
-static const char *const fields[] = {[FIELD_TITLE] = "title",
-                                     [FIELD_NOTE] = "note",
-                                     [FIELD_TICKET] = "ticket",
-                                     [FIELD_STATE] = "state"};
+enum {
+    ROWS_SHOWN = 20
+};
 
-/* Takes RECORD, which is NULL if the edit failed. */
-static bool was_made(ClusterEdit *record)
+/* Values are not passed through page_format(), since they must come back exactly as they are. */
+static void show_field(Page *page, ClusterField field, const char *stored, ClusterId cluster,
+                       const RefusedEdit *refused)
 {
-    g_autoptr(ClusterEdit) taken = record;
-    return taken != NULL;
-}
-
-static bool set_fields(Store *store, ClusterId cluster, const json_t *form, GError **error)
-{
-    bool any = false;
-    for (ClusterField field = 0; field < G_N_ELEMENTS(fields); field++) {
-        const char *value = json_get_text(form, fields[field]);
-        if (!value)
-            continue;
-        any = true;
-        /* A browser sends a line's end as CRLF. */
-        g_autoptr(GString) text = g_string_new(value);
-        g_string_replace(text, "\r\n", "\n", 0);
-        if (!was_made(store_edit_set(store, cluster, field, text->str, error)))
-            return false;
-    }
-    return any ||
-           error_usage(error,
-                       "an edit sets title, note, ticket or state, or has into, signature or undo");
-}
-
-static bool apply(Store *store, ClusterId *cluster, const json_t *form, GError **error)
-{
-    g_autofree char *name = g_strdup_printf("%" G_GINT64_FORMAT, *cluster);
-    const char *undo = json_get_text(form, "undo");
-    const char *into = json_get_text(form, "into");
-    const char *signature = json_get_text(form, "signature");
-    ClusterId other;
-    if (!store_cluster_find(store, name, cluster, error))
-        return false;
-    if (undo)
-        return was_made(store_edit_undo(store, undo, error));
-    if (into)
-        return store_cluster_find(store, into + strspn(into, " #"), &other, error) &&
-               was_made(store_edit_merge(store, *cluster, other, error));
-    if (!signature)
-        return set_fields(store, *cluster, form, error);
-    g_autoptr(ClusterEdit) record =
-        store_edit_split(store, *cluster, STRINGS(signature), NULL, error);
-    *cluster = record ? record->cluster : 0;
-    return record;
-}
-
-bool cluster_edit_apply(Store *store, ClusterId *cluster, const json_t *form, GError **error)
-{
-    if (!apply(store, cluster, form, error))
-        return false;
-    rates_review_after_edit(store);
-    return true;
-}
-
-/* Each has a form of its own, so that saving one never overwrites what somebody did to another. */
-static void show_field(Page *page, const char *label, const char *name, const char *value,
-                       const char *button)
-{
-    value = page_format(page, "%s", value ?: "");
-    html(page, "<form class=\"filters\" method=\"post\"><label class=\"grow\">%s", label);
-    if (g_str_equal(name, "note"))
-        html(page, "<textarea name=\"note\" rows=\"2\">%s</textarea>", value);
+    const char *name = edit_kind_name((EditKind)field);
+    Hash digest = edit_form_digest(stored);
+    bool typed = refused && edit_form_changes(&refused->form, field);
+    g_autofree char *value =
+        g_utf8_make_valid((typed ? refused->form.values[field] : stored) ?: "", -1);
+    html(page, "<input type=\"hidden\" name=\"shown_%s\" value=\"%s\"><label>%s", name, digest.hex,
+         name);
+    if (field == FIELD_NOTE)
+        html(page, "<textarea name=\"note\" rows=\"4\">%s</textarea>", value);
     else
         html(page, "<input name=\"%s\" value=\"%s\">", name, value);
-    html(page, "</label><button class=\"plain\">%s</button></form>", button);
+    if (typed && (refused->form.cluster != cluster ||
+                  g_strcmp0(refused->form.shown[field], digest.hex) != 0))
+        html(page, "<small>Saving replaces cluster %s’s %s, which is now: %s</small>",
+             units_id(cluster).text, name, page_format(page, "%s", stored ?: "(empty)"));
+    html(page, "</label>");
 }
 
-static void show_button(Page *page, const char *name, const char *value, const char *text)
+static void show_button(Page *page, const char *name, int64_t id, const char *text)
 {
-    html(page,
-         "<form method=\"post\"><button class=\"plain small\" name=\"%s\" "
-         "value=\"%s\">%s</button></form>",
-         name, value, text);
+    html(page, "<button class=\"plain small\" name=\"%s\" value=\"%s\">%s</button>", name,
+         units_id(id).text, text);
 }
 
-static void show_signatures(Page *page, const GPtrArray *signatures)
+static void show_signatures(Page *page, const GPtrArray *signatures, bool can_split)
 {
+    guint shown = part_limit(page, "signatures", signatures->len, ROWS_SHOWN);
     table_begin(page, "Signature\t>Failures\t>");
-    each_in (const ClusterSignature, signature, signatures) {
+    for (guint i = 0; i < shown; i++) {
+        const ClusterSignature *signature = signatures->pdata[i];
         g_autofree char *frames = signature->frames ? g_strjoinv(", ", signature->frames) : NULL;
         html(page,
              "<tr><td class=\"cluster\">%s<small>%s</small></td><td class=\"n\">%s</td><td "
              "class=\"n\">",
              page_format(page, "%s", signature->title), page_format(page, "%s", frames ?: ""),
              units_count(signature->count).text);
-        show_button(page, "signature", units_id(signature->id).text, "Split off");
+        if (can_split)
+            show_button(page, "signature", signature->id, "Split off");
         html(page, "</td></tr>");
     }
     table_end(page);
@@ -110,8 +58,10 @@ static void show_signatures(Page *page, const GPtrArray *signatures)
 
 static void show_edits(Page *page, const GPtrArray *edits)
 {
+    guint shown = part_limit(page, "edits", edits->len, ROWS_SHOWN);
     table_begin(page, "Edit\t>When\t>");
-    each_in (const ClusterEdit, edit, edits) {
+    for (guint i = 0; i < shown; i++) {
+        const ClusterEdit *edit = edits->pdata[i];
         html(page, "<tr><td class=\"cluster\">%s</td><td class=\"n quiet\">",
              page_format(page, "%s", edit->text));
         part_time(page, edit->time);
@@ -119,36 +69,53 @@ static void show_edits(Page *page, const GPtrArray *edits)
         if (edit->undone)
             html(page, "undone");
         else
-            show_button(page, "undo", units_id(edit->id).text, "Undo");
+            show_button(page, "undo", edit->id, "Undo");
         html(page, "</td></tr>");
     }
     table_end(page);
 }
 
-void cluster_edit_show(Page *page, const ClusterReport *report)
+static void show_form(Page *page, const ClusterReport *report, const RefusedEdit *refused)
 {
-    const ClusterFacts *facts = report->facts;
-    card_begin(page, "wide", "Triage", "Every edit can be undone.");
-    html(page, "<span id=\"triage\"></span>");
-    if (!page_context(page)->signed_in) {
-        part_sign_in(page, "Edits need the token.");
-        card_end(page);
-        return;
-    }
-    html(page, "<form class=\"filters\" method=\"post\">");
+    const ClusterSummary *summary = &report->summary;
+    g_autofree char *page_id = g_uuid_string_random();
+    html(page,
+         "<form class=\"triage\" method=\"post\" action=\"/clusters/%s#triage\">"
+         "<input type=\"hidden\" name=\"page_id\" value=\"%s\"><div class=\"pairs\">",
+         units_id(summary->id).text, page_id);
+    show_field(page, FIELD_TITLE, summary->title, summary->id, refused);
+    show_field(page, FIELD_TICKET, summary->ticket, summary->id, refused);
+    show_field(page, FIELD_NOTE, report->facts->note, summary->id, refused);
+    html(page, "<label>Merge into cluster<input name=\"into\" placeholder=\"its id\"></label></div>"
+               "<div class=\"filters\"><button>Save</button>");
     for (ClusterState state = 0; state < CLUSTER_STATE_COUNT; state++)
-        if (state != report->summary.state)
-            html(page, "<button name=\"state\" value=\"%s\">Mark %s</button>",
+        if (state != summary->state)
+            html(page, "<button class=\"plain\" name=\"state\" value=\"%s\">Mark %s</button>",
                  cluster_state_name(state), cluster_state_name(state));
-    html(page, "</form><div class=\"pairs\">");
-    show_field(page, "Title", "title", report->summary.title, "Rename");
-    show_field(page, "Ticket", "ticket", report->summary.ticket, "Link");
-    show_field(page, "Note", "note", facts->note, "Save");
-    show_field(page, "Merge into cluster", "into", "", "Merge");
     html(page, "</div>");
-    if (facts->signatures->len > 1)
-        show_signatures(page, facts->signatures);
-    if (facts->edits->len)
-        show_edits(page, facts->edits);
+    if (report->facts->signatures->len > 1)
+        show_signatures(page, report->facts->signatures, true);
+    if (report->facts->edits->len)
+        show_edits(page, report->facts->edits);
+    html(page, "</form>");
+}
+
+void cluster_edit_show(Page *page, const ClusterReport *report, const RefusedEdit *refused)
+{
+    card_begin(page, "wide", "Triage",
+               "Every button saves the fields too. Every edit can be undone.");
+    html(page, "<span id=\"triage\"></span>");
+    if (refused)
+        html(page,
+             "<p class=\"warning\" role=\"alert\">Nothing was saved: %s. What you wrote is still "
+             "below.</p>",
+             page_format(page, "%s", refused->why));
+    if (page_context(page)->signed_in) {
+        show_form(page, report, refused);
+    } else {
+        part_sign_in(page, "Edits need the token.");
+        if (report->facts->signatures->len > 1)
+            show_signatures(page, report->facts->signatures, false);
+    }
     card_end(page);
 }

@@ -19,7 +19,6 @@ enum {
     NEWS_OF_A_KIND = 3,
     NEWS_SHOWN = 8,
     TOP_CLUSTERS = 6,
-    HEAT_ROWS = 12,
     HEAT_STEPS = 5,
 };
 
@@ -29,9 +28,9 @@ typedef struct {
     GPtrArray *activity;        /* ActivityNote */
     GPtrArray *flagged_workers; /* FlaggedWorker */
     News *news;
-    GPtrArray *heat;     /* RateRow, by architecture and config. */
-    GPtrArray *days;     /* RateRow, the latest day first. */
-    GPtrArray *clusters; /* ListedCluster */
+    GPtrArray *heat; /* RateRow, by architecture and config. */
+    GPtrArray *days; /* RateRow, the latest day first. */
+    ClusterList *clusters;
 } Overview;
 DECLARE_STRUCT_TYPE(Overview, overview)
 STRUCT_TYPE(Overview, overview,
@@ -40,7 +39,7 @@ STRUCT_TYPE(Overview, overview,
             LIST_FIELD(Overview, flagged_workers, flagged_worker_type),
             STRUCT_FIELD(Overview, news, News, news_type),
             LIST_FIELD(Overview, heat, rate_row_type), LIST_FIELD(Overview, days, rate_row_type),
-            LIST_FIELD(Overview, clusters, listed_cluster_type));
+            STRUCT_FIELD(Overview, clusters, ClusterList, cluster_list_type, .flat = true));
 
 static GPtrArray *read_rates(Store *store, unsigned by, int first_day, GError **error)
 {
@@ -77,13 +76,15 @@ static void show_figures(Page *page, const Overview *data)
     }
 
     html(page, "<div class=\"figures wide\">");
-    part_figure(
-        page, "New", units_count(news[NEWS_NEW]).text,
+    part_figure_link(
+        page, "/clusters?news=new", "New", news[NEWS_NEW],
         page_format(page, "of %s open clusters", units_count(data->figures->open_clusters).text));
-    part_figure(page, "Worse", units_count(news[NEWS_REGRESSION] + news[NEWS_REOPENED]).text,
-                "rose, or came back");
-    part_figure(page, "Gone", units_count(news[NEWS_GONE]).text, "stopped failing");
-    part_figure(page, "Culprits", units_count(news[NEWS_CULPRIT]).text, "commits named");
+    part_figure_link(page, "/clusters?news=worse", "Worse", data->news->counts.worse,
+                     "rose, or came back");
+    part_figure_link(page, "/clusters?news=gone&state=all", "Gone", news[NEWS_GONE],
+                     "stopped failing");
+    part_figure_link(page, "/clusters?news=culprit", "Culprits", news[NEWS_CULPRIT],
+                     "commits named");
     part_figure(page, "Plain runs failing",
                 runs ? stats_percent(stats_interval(failed, runs).rate).text : "–",
                 runs ? stats_range(failed, runs).text : "");
@@ -129,14 +130,14 @@ static void show_news(Page *page, const News *news)
             if (((NewsItem *)items->pdata[i])->kind == ((NewsItem *)items->pdata[i - keep])->kind)
                 g_ptr_array_remove_index(items, i);
 
-    card_begin(page, "major", "Needs attention", "The latest of each kind.");
+    card_begin(page, "major", "Needs attention", "Only the latest of each kind.");
     if (items->len)
         part_news(page, items, items->len);
     else
         part_empty(page, "Nothing is new, and nothing has got worse.", NULL);
-    html(page, "<p class=\"more\"><a href=\"/clusters?sort=first&amp;state=open\">Newest</a>"
-               "<a href=\"/clusters?trend=rose\">All that rose</a><a "
-               "href=\"/clusters?trend=stopped\">All that stopped</a>"
+    html(page, "<p class=\"more\"><a href=\"/clusters?news=new\">All that are new</a>"
+               "<a href=\"/clusters?news=worse\">All that got worse</a>"
+               "<a href=\"/clusters?news=gone&amp;state=all\">All that are gone</a>"
                "<a href=\"/report\">The last run’s report</a></p>");
     card_end(page);
 }
@@ -178,8 +179,7 @@ static void show_heat_table(Page *page, const GPtrArray *rows, const char *capti
     double hottest = 0;
     each_in (const RateRow, row, rows) {
         const char *config = row->config;
-        if (configs->len < HEAT_ROWS &&
-            !g_ptr_array_find_with_equal_func(configs, config, g_str_equal, NULL))
+        if (!g_ptr_array_find_with_equal_func(configs, config, g_str_equal, NULL))
             g_ptr_array_add(configs, (void *)config);
         hottest = fmax(hottest, row->interval.rate);
     }
@@ -227,7 +227,7 @@ static void show_welcome(Page *page)
 static void show_overview(Page *page, const void *overview)
 {
     const Overview *data = overview;
-    g_autofree char *since = g_strdelimit(clock_format(data->since), " ", '\0');
+    g_autofree char *since = clock_format_day((int)(data->since / DAY));
     layout_begin(page, "Overview", "/", true);
     html(page, "<div class=\"heading\"><h1>Overview</h1>");
     if (data->heat->len) {
@@ -251,9 +251,13 @@ static void show_overview(Page *page, const void *overview)
     each_in (RateRow, day, data->days)
         g_ptr_array_insert(oldest_first, 0, day);
     chart_rate_cards(page, oldest_first, BY_DAY);
-    if (data->clusters->len) {
-        card_begin(page, "wide", "Most frequent", "");
-        clusters_show_table(page, data->clusters);
+    if (data->clusters->clusters->len) {
+        card_begin(page, "wide", "Most frequent", "Open or known, with all their failures.");
+        clusters_show_table(page, data->clusters->clusters);
+        if (data->clusters->total > TOP_CLUSTERS)
+            html(page,
+                 "<p class=\"rest\">The first %d of %s. <a href=\"/clusters\">Show all</a></p>",
+                 TOP_CLUSTERS, units_count(data->clusters->total).text);
         card_end(page);
     }
 }

@@ -4,6 +4,7 @@
 #include "controller/report/night/read.h"
 #include "controller/report/night/text.h"
 #include "web/layout.h"
+#include "web/lists.h"
 #include "web/views.h"
 
 static void *read_report(const ViewArgs *args, GError **error)
@@ -17,11 +18,9 @@ static void *read_report(const ViewArgs *args, GError **error)
 
 static void show_section(Page *page, const char *title, const GPtrArray *items)
 {
-    card_begin(page, "wide", title,
-               items->len > NIGHT_LISTED
-                   ? page_format(page, "The first %d of %u.", NIGHT_LISTED, items->len)
-                   : "");
-    part_news(page, items, NIGHT_LISTED);
+    card_begin(page, "wide", title, "");
+    part_news(page, items,
+              part_limit(page, page_format(page, "under %s", title), items->len, NIGHT_LISTED));
     card_end(page);
 }
 

@@ -1,9 +1,9 @@
-#include "base/blobs.h"
-#include "base/error.h"
 #include "base/list.h"
 #include "base/units.h"
+#include "controller/report/log/excerpt.h"
 #include "controller/store/run_details.h"
 #include "web/layout.h"
+#include "web/lists.h"
 #include "web/run_files.h"
 #include "web/views.h"
 
@@ -11,88 +11,45 @@ enum {
     LINES_BEFORE = 100,
     LINES_SHOWN = 400,
     LONGEST_LINE = 2000,
+    FAILURES_SHOWN = 20,
 };
 
 typedef struct {
-    int64_t first_line;
-    GStrv lines;
-    bool more; /* The log goes on after them. */
-} LogExcerpt;
-DECLARE_STRUCT_TYPE(LogExcerpt, log_excerpt)
-STRUCT_TYPE(LogExcerpt, log_excerpt, FIELD(LogExcerpt, first_line), FIELD(LogExcerpt, lines),
-            FIELD(LogExcerpt, more));
-
-typedef struct {
     RunDetails *details;
-    GPtrArray *files; /* RunFile */
-    LogExcerpt *log;  /* NULL if none is kept, or the reader has not signed in. */
+    GPtrArray *files;  /* RunFile */
+    LogExcerpt *log;   /* NULL if none is kept, or the reader has not signed in. */
+    char *log_problem; /* Why a log that should be kept cannot be read, or NULL. */
 } RunPage;
 DECLARE_STRUCT_TYPE(RunPage, run_page)
 STRUCT_TYPE(RunPage, run_page,
             STRUCT_FIELD(RunPage, details, RunDetails, run_details_type, .flat = true),
             LIST_FIELD(RunPage, files, run_file_type),
-            STRUCT_FIELD(RunPage, log, LogExcerpt, log_excerpt_type, .omit_if_zero = true));
+            STRUCT_FIELD(RunPage, log, LogExcerpt, log_excerpt_type, .omit_if_zero = true),
+            FIELD(RunPage, log_problem, .omit_if_zero = true));
 
-/* Collects the lines of a log from `first` on; if that is 0, its last lines. */
-typedef struct {
-    int64_t first;
-    int64_t next; /* The number of the line being read. */
-    GString *line;
-    GPtrArray *lines;
-    bool cut_short;
-} LogReader;
-
-static void end_line(LogReader *reader)
+/* The one that the URL names, or else the first. NULL if the run has none. */
+static ClusteredFailure *chosen_failure(const RunDetails *run, const char *id)
 {
-    GString *line = reader->line;
-    if (reader->next++ >= reader->first) {
-        if (g_str_has_suffix(line->str, "\r"))
-            g_string_truncate(line, line->len - 1);
-        g_ptr_array_add(reader->lines, g_utf8_make_valid(line->str, (gssize)line->len));
-        if (reader->lines->len > LINES_SHOWN)
-            g_ptr_array_remove_index(reader->lines, 0);
-    }
-    g_string_truncate(line, 0);
+    each_in (ClusteredFailure, failure, run->failures)
+        if (!g_strcmp0(id, units_id(failure->failure).text))
+            return failure;
+    return run->failures->len ? run->failures->pdata[0] : NULL;
 }
 
-static bool read_piece(const void *piece, size_t size, void *data, GError **error)
+static void read_log(const ViewArgs *args, RunPage *run, const GPtrArray *artifacts)
 {
-    LogReader *reader = data;
-    for (const char *at = piece, *end = at + size; at < end;) {
-        if (reader->first && reader->lines->len == LINES_SHOWN) {
-            reader->cut_short = true;
-            return error_cancelled(error);
-        }
-        const char *stop = memchr(at, '\n', (size_t)(end - at)) ?: end;
-        g_string_append_len(reader->line, at,
-                            MIN(stop - at, LONGEST_LINE - (gssize)reader->line->len));
-        if (stop < end)
-            end_line(reader);
-        at = stop + 1;
-    }
-    return true;
-}
-
-static LogExcerpt *read_excerpt(Store *store, const Hash *log, int64_t first, GError **error)
-{
-    g_autoptr(GString) line = g_string_new(NULL);
-    g_autoptr(GPtrArray) lines = g_ptr_array_new_null_terminated(LINES_SHOWN, g_free, true);
-    LogReader reader = {first, 1, line, lines, false};
-    if (!blobs_stream(store_blobs(store), log, read_piece, &reader, error) && !reader.cut_short)
-        return NULL;
-    g_clear_error(error);
-    if (line->len)
-        end_line(&reader);
-    LogExcerpt *excerpt = g_new(LogExcerpt, 1);
-    *excerpt =
-        (LogExcerpt){reader.next - lines->len, g_strdupv((GStrv)lines->pdata), reader.cut_short};
-    return excerpt;
-}
-
-/* 0 if the log does not show the failure. */
-static int64_t failing_line(const RunDetails *run)
-{
-    return run->failures->len ? ((ClusteredFailure *)run->failures->pdata[0])->log_line : 0;
+    const char *from = view_parameter(args, "from");
+    ClusteredFailure *chosen = chosen_failure(run->details, view_parameter(args, "failure"));
+    g_autoptr(StoredFailure) failure =
+        chosen ? store_failure(args->store, chosen->failure, NULL) : NULL;
+    LogWindow window = {from ? MAX(g_ascii_strtoll(from, NULL, 10), 1) : 0, LINES_BEFORE,
+                        LINES_SHOWN, LONGEST_LINE};
+    g_autoptr(GError) error = NULL;
+    run->log = log_excerpt_read(args->store, artifacts, failure, window, &error);
+    if (!run->log)
+        run->log_problem = g_strdup(error->message);
+    else if (chosen)
+        chosen->log_line = run->log->failing_line;
 }
 
 /* A log sorts before a run's other files. */
@@ -110,16 +67,23 @@ static void *read_run(const ViewArgs *args, GError **error)
     if (!artifacts)
         return NULL;
     run->files = run_files_new(args->id, artifacts);
-    if (!args->context->signed_in || !has_log(run))
-        return g_steal_pointer(&run);
+    if (args->context->signed_in && has_log(run))
+        read_log(args, run, artifacts);
+    return g_steal_pointer(&run);
+}
 
-    const char *from = view_parameter(args, "from");
-    int64_t failing = failing_line(run->details);
-    int64_t first = from      ? MAX(g_ascii_strtoll(from, NULL, 10), 1)
-                    : failing ? MAX(failing - LINES_BEFORE, 1)
-                              : 0;
-    run->log = read_excerpt(store, &((StoredArtifact *)artifacts->pdata[0])->hash, first, error);
-    return run->log ? g_steal_pointer(&run) : NULL;
+static void show_execution(Page *page, const RunDetails *run)
+{
+    const RunExecution *execution = run->execution;
+    part_fact(page, "How",
+              page_format(page, "%s, on %s, by %s%s%s", purpose_name(run->summary.purpose),
+                          engine_kind_name(execution->engine), run->worker,
+                          run->summary.stalls ? ", with stalls" : "",
+                          execution->warm ? ", from a warm start" : ""));
+    part_fact(page, "Seed", page_format(page, "%" G_GUINT64_FORMAT, execution->seed));
+    part_fact(page, "Took",
+              page_format(page, "%s (%s of processor time)", units_time(execution->wall).text,
+                          units_time(execution->cpu).text));
 }
 
 static void show_what_ran(Page *page, const RunDetails *run)
@@ -134,15 +98,11 @@ static void show_what_ran(Page *page, const RunDetails *run)
     part_fact(page, "Cell",
               page_format(page, "%s · %s · %s", arch_name(summary->arch), summary->config,
                           summary->flavour));
-    part_fact(page, "How",
-              page_format(page, "%s, on %s, by %s%s%s", purpose_name(summary->purpose),
-                          engine_kind_name(run->engine), run->worker,
-                          summary->stalls ? ", with stalls" : "",
-                          run->warm ? ", from a warm start" : ""));
-    part_fact(page, "Seed", page_format(page, "%" G_GUINT64_FORMAT, run->seed));
-    part_fact(page, "Took",
-              page_format(page, "%s (%s of processor time)", units_time(run->wall).text,
-                          units_time(run->cpu).text));
+    if (run->execution)
+        show_execution(page, run);
+    else
+        part_fact(page, "How",
+                  run->imported ? page_format(page, "imported, from %s", run->worker) : "a build");
     html(page, "</dl>");
     card_end(page);
 }
@@ -151,11 +111,18 @@ static void show_how_it_ended(Page *page, const RunPage *run)
 {
     card_begin(page, "half", "How it ended",
                page_format(page, "%s", run->details->summary.reason ?: ""));
-    each_in (const ClusteredFailure, failure, run->details->failures) {
+    const GPtrArray *failures = run->details->failures;
+    guint shown = part_limit(page, "failures", failures->len, FAILURES_SHOWN);
+    for (guint i = 0; i < shown; i++) {
+        const ClusteredFailure *failure = failures->pdata[i];
+        const char *url = page_url(page, page_context(page)->path, "failure",
+                                   units_id(failure->failure).text, NULL);
         html(page, "<p>");
         part_cluster_link(page, failure->cluster, failure->title);
-        html(page, " <span class=\"quiet\">%s</span></p>",
-             page_format(page, "%s", failure->case_name ?: ""));
+        if (failure->case_name)
+            html(page, " <a href=\"%s#failure\">%s</a>", url,
+                 page_format(page, "%s", failure->case_name));
+        html(page, "</p>");
     }
     if (run->files->len)
         run_files_show(page, run->files);
@@ -166,19 +133,20 @@ static void show_how_it_ended(Page *page, const RunPage *run)
 
 static void link_to_line(Page *page, int64_t line, const char *text)
 {
-    html(page, "<p class=\"more\"><a href=\"?from=%" G_GINT64_FORMAT "\">%s</a></p>", MAX(line, 1),
-         text);
+    html(page, "<p class=\"more\"><a href=\"%s\">%s</a></p>",
+         page_url_with(page, page_context(page)->path, "from", units_id(MAX(line, 1)).text), text);
 }
 
-static void show_log(Page *page, const LogExcerpt *log, int64_t failing)
+static void show_log(Page *page, const LogExcerpt *log)
 {
+    int64_t failing = log->failing_line;
     int64_t first = log->first_line;
     int64_t end = first + g_strv_length(log->lines);
     if (first > 1)
         link_to_line(page, first - LINES_SHOWN, "Earlier lines");
     html(page, "<pre class=\"log\" tabindex=\"0\" aria-label=\"The log\">");
     for (int64_t number = first; number < end; number++) {
-        if (number == (failing ?: end - 1))
+        if (number == (failing ?: log->more ? 0 : end - 1))
             html(page, "<span id=\"failure\" class=\"%s\">", failing ? "marked" : "last");
         else
             html(page, "<span>");
@@ -188,6 +156,29 @@ static void show_log(Page *page, const LogExcerpt *log, int64_t failing)
     html(page, "</pre>");
     if (log->more)
         link_to_line(page, end, "Later lines");
+}
+
+static void show_log_card(Page *page, const RunPage *run)
+{
+    const LogExcerpt *log = run->log;
+    bool unmarked = log && !log->failing_line && run->details->failures->len;
+    card_begin(page, "wide", "Log", unmarked ? "No line of it shows the failure." : "");
+    if (run->log_problem)
+        part_empty(page, page_format(page, "It cannot be shown: %s.", run->log_problem), NULL);
+    else if (!log)
+        part_sign_in(page, "Logs can hold secrets.");
+    else if (*log->lines)
+        show_log(page, log);
+    else
+        part_empty(page,
+                   log->first_line > 1 ? "The log ends before that line."
+                                       : "The run printed nothing.",
+                   NULL);
+    if (log)
+        html(page, "<p class=\"rest\">%s<a href=\"%s\">The whole log</a></p>",
+             log->shortened ? "Very long lines are shortened here. " : "",
+             ((RunFile *)run->files->pdata[0])->url);
+    card_end(page);
 }
 
 static void show_run(Page *page, const void *data)
@@ -204,16 +195,8 @@ static void show_run(Page *page, const void *data)
     show_what_ran(page, run->details);
     show_how_it_ended(page, run);
 
-    if (!has_log(run))
-        return;
-    card_begin(page, "wide", "Log", "");
-    if (!run->log)
-        part_sign_in(page, "Logs can hold secrets.");
-    else if (*run->log->lines)
-        show_log(page, run->log, failing_line(run->details));
-    else
-        part_empty(page, "There are no lines here.", NULL);
-    card_end(page);
+    if (has_log(run))
+        show_log_card(page, run);
 }
 
 const View run_view = {.type = &run_page_type, .read = read_run, .show = show_run};

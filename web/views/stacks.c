@@ -1,10 +1,10 @@
 /* The parts of a cluster's page that show code. */
 #include "base/list.h"
 #include "web/layout.h"
+#include "web/lists.h"
 #include "web/views/cluster_parts.h"
 
 enum {
-    MOST_FRAMES = 100,
     MOST_THREADS = 200,
     SUSPECTS_QUOTED = 4,
 };
@@ -40,7 +40,7 @@ static void show_source(Page *page, const SourceExcerpt *source, int marked_line
 static void show_stack(Page *page, const GPtrArray *frames, const Frame *culprit)
 {
     html(page, "<ol class=\"stack\" start=\"0\">");
-    for (guint i = 0; i < MIN(frames->len, MOST_FRAMES); i++) {
+    for (guint i = 0; i < frames->len; i++) {
         const Frame *frame = frames->pdata[i];
         CodeLocation location = code_location_of_frame(frame);
         g_autofree char *function = frame_function_text(frame);
@@ -48,14 +48,12 @@ static void show_stack(Page *page, const GPtrArray *frames, const Frame *culprit
         show_location(page, function, &location);
         html(page, "</li>");
     }
-    if (frames->len > MOST_FRAMES)
-        html(page, "<li>and %u more</li>", frames->len - MOST_FRAMES);
     html(page, "</ol>");
 }
 
-static void show_other_stacks(Page *page, const GPtrArray *stacks, guint finding)
+static void show_other_stacks(Page *page, const GPtrArray *stacks, guint shown, guint finding)
 {
-    for (guint i = 0; i < MIN(stacks->len, MOST_THREADS); i++) {
+    for (guint i = 0; i < shown; i++) {
         const OtherStack *stack = stacks->pdata[i];
         if (stack->finding != finding)
             continue;
@@ -86,11 +84,12 @@ void stacks_show_threads(Page *page, const FailureReport *example, const SourceE
         html(page, "<h3>%s</h3>", MANAGED_STACK_HEADING);
         show_stack(page, example->managed_thread->frames, NULL);
     }
-    show_other_stacks(page, example->other_stacks, 0);
+    guint shown = part_limit(page, "other stacks", example->other_stacks->len, MOST_THREADS);
+    show_other_stacks(page, example->other_stacks, shown, 0);
     for (guint i = 1; i < findings->len; i++) {
         g_autofree char *text = finding_text(findings->pdata[i]);
         html(page, "<h3>Then: %s</h3>", page_format(page, "%s", text));
-        show_other_stacks(page, example->other_stacks, i);
+        show_other_stacks(page, example->other_stacks, shown, i);
     }
     card_end(page);
 }

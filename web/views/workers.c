@@ -4,6 +4,7 @@
 #include "controller/run/activity.h"
 #include "controller/store/worker_sessions.h"
 #include "web/layout.h"
+#include "web/lists.h"
 #include "web/views.h"
 
 enum {
@@ -36,7 +37,7 @@ static void show_rate(Page *page, int64_t failed, int64_t runs)
 {
     html(page, "<td class=\"n\">");
     if (runs)
-        html(page, "<b>%s</b> <span class=\"quiet\">%s</span><small>%s of %s</small>",
+        html(page, "<b>%s</b> <span class=\"quiet extra\">%s</span><small>%s of %s</small>",
              stats_percent(stats_interval(failed, runs).rate).text, stats_range(failed, runs).text,
              units_count(failed).text, units_count(runs).text);
     html(page, "</td>");
@@ -61,8 +62,9 @@ static void show_session(Page *page, const WorkerSession *session)
 static void show_sessions(Page *page, const GPtrArray *sessions)
 {
     card_begin(page, "wide", "Remote workers", "Those at work first.");
+    guint shown = part_limit(page, "sessions", sessions->len, MOST_SESSIONS);
     table_begin(page, "Worker\tState\t~Runs\t>Slots\t>~Results\t>Last heard");
-    for (guint i = 0; i < MIN(sessions->len, MOST_SESSIONS); i++)
+    for (guint i = 0; i < shown; i++)
         show_session(page, sessions->pdata[i]);
     table_end(page);
     card_end(page);
@@ -79,7 +81,7 @@ static void show_totals(Page *page, const WorkerTotals *totals)
     html(page, "<small>%s</small></td>", flag);
     show_rate(page, totals->failed, totals->runs);
     show_rate(page, totals->stalled_failed, totals->stalled_runs);
-    html(page, "<td class=\"n quiet\">%s</td></tr>", totals->last_day ?: "never");
+    html(page, "<td class=\"n quiet extra\">%s</td></tr>", totals->last_day ?: "never");
 }
 
 static void show_workers(Page *page, const void *read)
@@ -92,11 +94,11 @@ static void show_workers(Page *page, const void *read)
         show_sessions(page, data->sessions);
     card_begin(page, "wide", page_format(page, "The last %d days", RECENT_DAYS),
                "One that fails where others pass is flagged, and kept out of the rates.");
-    table_begin(page, "Worker\tStanding\t>Plain runs failing\t>With stalls\t>Last worked");
+    table_begin(page, "Worker\tStanding\t>Plain runs failing\t>With stalls\t>~Last worked");
     each_in (const WorkerTotals, totals, data->workers)
         show_totals(page, totals);
     table_end(page);
-    part_pager(page, data->workers->len);
+    part_pager(page, LIST_PAGE_SIZE, data->workers->len, TOTAL_UNKNOWN);
     if (data->workers->len == 1)
         part_empty(page, "Other machines can join a farm run that has --listen:",
                    "farm worker --controller URL --token-file FILE");

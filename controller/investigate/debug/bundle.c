@@ -50,7 +50,6 @@ char *bundle_folder(Store *store, const char *name, GError **error)
 void bundle_free(Bundle *bundle)
 {
     g_free(bundle->exe);
-    g_free(bundle->log);
     g_ptr_array_unref(bundle->library_folders);
     g_ptr_array_unref(bundle->checkouts);
     g_free(bundle);
@@ -93,8 +92,6 @@ static bool add_logs(const BundleWriter *writer, const GPtrArray *artifacts, GEr
         g_autofree char *path = extract(writer, artifact, "files", error);
         if (!path)
             return false;
-        if (artifact->kind == ARTIFACT_LOG && !writer->bundle->log)
-            writer->bundle->log = g_steal_pointer(&path);
     }
     return true;
 }

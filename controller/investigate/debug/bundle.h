@@ -14,7 +14,6 @@
 
 typedef struct {
     char *exe;                  /* A guest path. NULL if the bundle has no core. */
-    char *log;                  /* A host path. NULL if none was kept. */
     GPtrArray *library_folders; /* Guest paths. */
     GPtrArray *checkouts;       /* The checkouts whose files are in source/. */
 } Bundle;

@@ -13,9 +13,9 @@ enum {
 static const char *const groupings[] = {"day",     "commit", "test", "arch", "config",
                                         "flavour", "worker", "cell", NULL};
 
-const char *const rate_query_options[] = {"by",      "test",    "arch",   "config",
-                                          "flavour", "commit",  "worker", "since",
-                                          "until",   "cluster", "limit",  NULL};
+const char *const rate_query_options[] = {"by",     "test",   "arch",  "config", "flavour",
+                                          "commit", "worker", "since", "until",  "cluster",
+                                          "limit",  "sort",   NULL};
 
 const char *dimension_name(Dimension dimension)
 {
@@ -38,6 +38,7 @@ static void add_filter(RateQuery *query, Dimension dimension, const char *value)
 void rate_query_for_test(RateQuery *query, const char *test)
 {
     query->exact_test = true;
+    g_clear_pointer(&query->filters[BY_TEST], g_ptr_array_unref);
     add_filter(query, BY_TEST, test);
 }
 
@@ -107,6 +108,16 @@ static bool add_item(RateQuery *query, const char *option, const char *item, GEr
     return true;
 }
 
+static bool set_order(RateQuery *query, const char *name, GError **error)
+{
+    static const char *const names[] = {"rate", "failed", "runs", "name"};
+    int index = text_index(name, names, G_N_ELEMENTS(names));
+    if (index < 0)
+        return error_usage(error, "rows sort by rate, failed, runs or name, not '%s'", name);
+    query->order = ORDER_RATE + index;
+    return true;
+}
+
 bool rate_query_set(RateQuery *query, const char *option, const char *value, GError **error)
 {
     if (strlen(value) > LONGEST_VALUE)
@@ -117,6 +128,8 @@ bool rate_query_set(RateQuery *query, const char *option, const char *value, GEr
         return set_day(query, &query->last_day, value, error);
     if (g_str_equal(option, "cluster"))
         return true;
+    if (g_str_equal(option, "sort"))
+        return set_order(query, value, error);
     if (g_str_equal(option, "limit"))
         return g_ascii_string_to_signed(value, 10, 0, G_MAXINT, &query->limit, NULL) ||
                error_usage(error, "'%s' is not a number of rows", value);

@@ -27,6 +27,20 @@ typedef enum {
 
 const char *dimension_name(Dimension dimension);
 
+enum {
+    /* A cluster's rates are over the tests in which it has failed most, at most this many. */
+    RATES_CLUSTER_TESTS = 25
+};
+
+/* The order of rows. */
+typedef enum {
+    ORDER_USUAL, /* The latest days and commits first, and otherwise by rate. */
+    ORDER_RATE,  /* By the interval's lower bound, so 1 of 2 comes after 300 of 1,000. */
+    ORDER_FAILED,
+    ORDER_RUNS,
+    ORDER_NAME,
+} RateOrder;
+
 typedef struct {
     unsigned by; /* A bit for each Dimension. */
     /* The values to keep, or NULL for all: globs for tests, prefixes for commits' shas, and
@@ -38,6 +52,8 @@ typedef struct {
     CommitId commit;   /* If set, only this one. */
     ClusterId cluster; /* If set, only its failures count, and only the runs of its tests. */
     int64_t limit;     /* Of rows with stalls, and of rows without. 0 for none. */
+    int64_t offset;    /* How many of each are skipped first. Only with a limit. */
+    RateOrder order;
 } RateQuery;
 
 void rate_query_clear(RateQuery *query);
@@ -50,7 +66,7 @@ extern const char *const rate_query_options[];
  * needs the store: rates_set_option() does. */
 bool rate_query_set(RateQuery *query, const char *option, const char *value, GError **error);
 
-/* Keeps the test of exactly this name. */
+/* Keeps the test of exactly this name, in place of any others. */
 void rate_query_for_test(RateQuery *query, const char *test);
 
 /* "2027-01-31", or a time ago such as "7d", as a moment. */

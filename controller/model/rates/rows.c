@@ -8,6 +8,16 @@ STRUCT_TYPE(RateCommit, rate_commit, FIELD(RateCommit, sha, .key = "commit"),
 STRUCT_TYPE(RateWorker, rate_worker, FIELD(RateWorker, name, .key = "worker"),
             FIELD(RateWorker, flagged));
 
+const char *rate_change_name(RateChange change)
+{
+    static const char *const names[RATE_CHANGE_COUNT] = {"unchanged", "rose", "fell"};
+    return names[change];
+}
+
+STRUCT_TYPE(RateTrend, rate_trend,
+            ENUM_FIELD(RateTrend, change, rate_change_name, RATE_CHANGE_COUNT),
+            FIELD(RateTrend, text), FIELD(RateTrend, runs), FIELD(RateTrend, failed));
+
 STRUCT_TYPE(
     RateRow, rate_row, FIELD(RateRow, day, .omit_if_zero = true),
     STRUCT_FIELD(RateRow, commit, RateCommit, rate_commit_type, .flat = true, .omit_if_zero = true),
@@ -16,13 +26,14 @@ STRUCT_TYPE(
     FIELD(RateRow, config, .omit_if_zero = true), FIELD(RateRow, flavour, .omit_if_zero = true),
     STRUCT_FIELD(RateRow, worker, RateWorker, rate_worker_type, .flat = true, .omit_if_zero = true),
     ENUM_FIELD(RateRow, engine, engine_kind_name, ENGINE_COUNT, .omit_if_zero = true),
-    FIELD(RateRow, stalls), FIELD(RateRow, runs), FIELD(RateRow, failed),
-    FIELD(RateRow, interval.rate, .key = "rate"), FIELD(RateRow, interval.low, .key = "low"),
-    FIELD(RateRow, interval.high, .key = "high"));
+    FIELD(RateRow, imported, .omit_if_zero = true), FIELD(RateRow, stalls), FIELD(RateRow, runs),
+    FIELD(RateRow, failed), FIELD(RateRow, interval.rate, .key = "rate"),
+    FIELD(RateRow, interval.low, .key = "low"), FIELD(RateRow, interval.high, .key = "high"),
+    STRUCT_FIELD(RateRow, trend, RateTrend, rate_trend_type, .omit_if_zero = true));
 
 STRUCT_TYPE(RateTable, rate_table, ENUM_SET_FIELD(RateTable, by, dimension_name, BY_COUNT),
             LIST_FIELD(RateTable, rows, rate_row_type), FIELD(RateTable, findings),
-            FIELD(RateTable, notes));
+            FIELD(RateTable, notes), FIELD(RateTable, since), FIELD(RateTable, until));
 
 STRUCT_TYPE(RateStudy, rate_study, FIELD(RateStudy, findings),
             LIST_FIELD(RateStudy, cells, rate_row_type),

@@ -18,6 +18,24 @@ typedef struct {
 } RateWorker;
 DECLARE_STRUCT_TYPE(RateWorker, rate_worker)
 
+typedef enum {
+    RATE_UNCHANGED, /* As far as its runs can tell. */
+    RATE_ROSE,
+    RATE_FELL,
+    RATE_CHANGE_COUNT,
+} RateChange;
+
+const char *rate_change_name(RateChange change);
+
+/* How one row's rate has gone over commits and days. */
+typedef struct {
+    RateChange change; /* The latest that is significant. */
+    char *text;        /* "rose from 8% to 67%", or "no clear change". */
+    GArray *runs;      /* int64_t, for each of a few spans of time, the oldest first. */
+    GArray *failed;
+} RateTrend;
+DECLARE_STRUCT_TYPE(RateTrend, rate_trend)
+
 /* The runs of one group. A member that the rows are not grouped by is NULL, ARCH_COUNT or
  * ENGINE_COUNT, and is left out of JSON. */
 typedef struct {
@@ -29,11 +47,13 @@ typedef struct {
     char *flavour;
     RateWorker *worker;
     EngineKind engine; /* Only in a RateStudy's cells. */
+    bool imported;     /* The same. The runs were made elsewhere, so they have no engine. */
 
     bool stalls;
     int64_t runs;
     int64_t failed;
     Interval interval;
+    RateTrend *trend; /* Only after rates_add_trends(). */
 } RateRow;
 DECLARE_STRUCT_TYPE(RateRow, rate_row)
 
@@ -52,6 +72,8 @@ typedef struct {
     GPtrArray *rows; /* RateRow */
     GStrv findings;  /* What the data supports saying. */
     GStrv notes;     /* What the rows or the findings leave out. */
+    char *since;     /* The first and last day with runs that the query covers; NULL if none. */
+    char *until;
 } RateTable;
 DECLARE_STRUCT_TYPE(RateTable, rate_table)
 

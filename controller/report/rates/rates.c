@@ -1,13 +1,16 @@
 #include "controller/report/rates/rates.h"
 
 #include "base/list.h"
+#include "controller/model/night.h"
 #include "controller/model/rates/analysis.h"
+#include "controller/model/rates/row_trend.h"
 #include "controller/store/clusters.h"
 #include "controller/store/rates.h"
 #include "controller/store/trends.h"
 
 enum {
-    MOST_CELLS = 100
+    MOST_CELLS = 100,
+    MOST_TRENDS = 1000,
 };
 
 bool rates_set_option(Store *store, RateQuery *query, const char *option, const char *value,
@@ -63,11 +66,24 @@ bool rates_add_findings(Store *store, const RateQuery *query, RateTable *table, 
 {
     g_autoptr(GPtrArray) flagged = store_flagged_workers(store, error);
     g_autoptr(RateSamples) samples = flagged ? store_rate_samples(store, query, error) : NULL;
-    if (!samples)
+    DayRange days;
+    if (!samples || !store_rate_days(store, query, &days, error))
         return false;
+    table->since = days.last ? clock_format_day(days.first) : NULL;
+    table->until = days.last ? clock_format_day(days.last) : NULL;
     table->findings = make_findings(store, samples);
     table->notes = make_notes(store, query, samples, flagged);
     return true;
+}
+
+bool rates_add_trends(Store *store, const RateQuery *query, RateTable *table, GError **error)
+{
+    if (query->by & (1U << BY_DAY | 1U << BY_COMMIT) || table->rows->len > MOST_TRENDS)
+        return true;
+    g_autoptr(GPtrArray) samples = store_row_samples(store, query, table->rows, error);
+    for (guint i = 0; samples && i < samples->len; i++)
+        ((RateRow *)table->rows->pdata[i])->trend = row_trend_new(samples->pdata[i]);
+    return samples != NULL;
 }
 
 RateTable *rates_table(Store *store, const RateQuery *query, GError **error)
@@ -105,7 +121,7 @@ static int worst_first(const void *first, const void *second)
     return gap > 0 ? 1 : gap < 0 ? -1 : (a->runs < b->runs) - (a->runs > b->runs);
 }
 
-static GPtrArray *cell_rows(const RateSamples *samples)
+static GPtrArray *cell_rows(Store *store, const RateSamples *samples)
 {
     guint count = 2 * samples->cells->len;
     g_autofree Sum *sums = g_new0(Sum, count + 1);
@@ -122,6 +138,10 @@ static GPtrArray *cell_rows(const RateSamples *samples)
         row->config = g_strdup(cell->levels[FACTOR_CONFIG]);
         row->flavour = g_strdup(cell->levels[FACTOR_FLAVOUR]);
         row->engine = cell->engine;
+        bool is_build = g_str_equal(row->test, BUILD_TEST);
+        row->imported = !is_build && store_row_was_imported(store, row);
+        if (is_build || row->imported)
+            row->engine = ENGINE_COUNT;
     }
     return rows;
 }
@@ -132,7 +152,7 @@ static void label_row(RateRow *row, const CommitDay *commit_day, bool by_commit)
         row->commit = g_new(RateCommit, 1);
         *row->commit = (RateCommit){g_strdup(commit_day->sha), g_strdup(commit_day->subject)};
     } else {
-        row->day = g_strdelimit(clock_format(commit_day->day * DAY), " ", '\0');
+        row->day = clock_format_day(commit_day->day);
     }
 }
 
@@ -189,7 +209,7 @@ RateStudy *rates_study(Store *store, const RateQuery *query, GError **error)
     RateStudy *study = g_new(RateStudy, 1);
     *study = (RateStudy){
         .findings = make_findings(store, samples),
-        .cells = cell_rows(samples),
+        .cells = cell_rows(store, samples),
         .commits = timeline_rows(samples, true, !query->cluster),
         .days = timeline_rows(samples, false, !query->cluster),
         .tests = (int64_t)count_tests(samples),
