@@ -73,6 +73,13 @@ typedef enum {
 /* The `reason` of a failed case that gave none. */
 #define EVIDENCE_CASE_FAILED "the case failed"
 
+/* What is known of how a run ended, before its log is read. */
+typedef enum {
+    RUN_NOT_KNOWN,
+    RUN_KNOWN_FAILED,
+    RUN_KNOWN_PASSED,
+} RunKnown;
+
 typedef struct {
     GPtrArray *findings; /* Finding, from the log and crash files: the cause, then follow-ons. */
     GPtrArray *threads;  /* Thread, from the core. */
@@ -90,8 +97,8 @@ typedef struct {
     char *error_line;
     /* These are not stored. */
     LogEnding ending;
-    bool has_failed; /* Set before the log is read, if the run is known to have failed. */
-    char *source;    /* The file that it was read from, which stands in for an unknown test. */
+    RunKnown known;
+    char *source; /* The file that it was read from, which stands in for an unknown test. */
 } Evidence;
 
 Evidence *evidence_new(void);

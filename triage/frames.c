@@ -22,7 +22,11 @@ static const char system_files[] =
     "*/sysdeps/* */include/c++/* */libstdc++-v3/* */libsanitizer/* */compiler-rt/* /rustc/* "
     "*/bits/string_fortified.h */bits/stdio2.h <frozen* node:* internal/* _testmain.go */lib/std/* "
     "lib/std/* */lib/zig/std/* "
-    "*\\lib\\std\\* <internal:* stdlib.ml */crystal/src/* dart:*";
+    "*\\lib\\std\\* <internal:* events.js module.js vm.js net.js fs.js timers.js assert.js node.js "
+    "bootstrap_node.js "
+    "_stream_* _http_* */node_modules/chai/* */node_modules/expect/* */node_modules/mocha/* "
+    "*/node_modules/jest-* "
+    " stdlib.ml */crystal/src/* dart:*";
 
 static const char system_names[] =
     "std::* __gnu_cxx::* __cxxabiv1::* __cxa_* _Unwind_* __gxx_* core::* alloc::* __rust* rust_* "
@@ -40,6 +44,7 @@ static const char system_names[] =
     "__clock_* usleep sleep pause poll __poll select __select epoll_wait sigsuspend __sigsuspend "
     "runtime.* runtime/* internal/* sync.* sync/* reflect.* testing.* "
     "_sanitizer* __hwasan* fuzzer::* testing::* backtrace __backtrace operator-> "
+    "Array.* Promise.* Function.* JSON.* Generator.* "
     "Kernel#* Kernel.* Hash#* Array#* String#* Integer#* IO#* Class#* Enumerable#* Carp::* "
     "time.* os.* os/* syscall.* io.* bufio.* bytes.* strings.* fmt.* log.* sort.* context.* net.* "
     "net/* github.com/stretchr/testify/* Stdlib.* Stdlib__* Base.* Core.* "
@@ -123,8 +128,18 @@ static bool is_distant_export(const Frame *frame)
            !(is_unix || (*module && strstr(frame->function, "::")));
 }
 
+/* Most functions in JavaScript have no name, or one that many share, so the file comes first. */
+static char *script_frame_name(const Frame *frame)
+{
+    if (!frame->function || strstr(frame->function, "<anonymous>"))
+        return g_strdup(path_last(frame->file));
+    return g_strdup_printf("%s:%s", path_last(frame->file), name_last(frame->function));
+}
+
 char *frame_name(const Frame *frame)
 {
+    if (frame->file && name_listed(frame->file, "*.js *.mjs *.cjs *.ts *.jsx *.tsx"))
+        return script_frame_name(frame);
     if (!frame->function || !name_is_known(frame->function) || is_distant_export(frame))
         return NULL;
     g_autofree char *plain = name_plain(frame->function);
@@ -216,7 +231,8 @@ bool name_is_reporter(const char *name)
 {
     return name_has_word(name, reporter_words) ||
            (name_has_word(name, report_verbs) && name_has_word(name, report_nouns)) ||
-           name_listed(name, "*ThrowHelper* *::Throw error *_error *_trap");
+           name_listed(name,
+                       "*StackTrace* *stack_trace* *ThrowHelper* *::Throw error *_error *_trap");
 }
 
 bool name_is_helper(const char *name)
@@ -244,7 +260,7 @@ void frames_mark_trampoline(GPtrArray *frames)
     Frame *frame = frames->pdata[frames->len - 1];
     const Frame *callee = frames->pdata[frames->len - 2];
     g_autofree char *name = frame_name(callee);
-    bool is_handler = frames->len == 2 || !name ||
+    bool is_handler = frames->len == 2 || !name || name_is_reporter(name) ||
                       name_has_word(name, "handler handle signal sig sighandler segv crash fatal");
     frame->signal = is_handler && (!frame->module || is_system_module(frame->module)) &&
                     (!frame->function || g_str_equal(frame->function, "killpg")) &&

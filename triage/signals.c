@@ -20,6 +20,7 @@ static const struct {
     {"page_error", SIGBUS},    {"instruction", SIGILL}, {"float", SIGFPE},
     {"divide", SIGFPE},        {"arithmetic", SIGFPE},  {"trap", SIGTRAP},
     {"breakpoint", SIGTRAP},   {"AV in", SIGSEGV},      {"segfault", SIGSEGV},
+    {"illegal op", SIGILL},    {"protection", SIGSEGV}, {"c0000005", SIGSEGV},
     {"pointer", SIGSEGV},
 };
 
@@ -30,8 +31,8 @@ const char *signal_name(int signal)
 
 int signal_parse(const char *text)
 {
-    if (g_ascii_isdigit(*text))
-        return (int)MIN(g_ascii_strtoull(text, NULL, 10), G_MAXINT);
+    if (g_ascii_isdigit(*text)) /* A shell adds 128. */
+        return (int)(g_ascii_strtoull(text, NULL, 10) % 128);
     for (int signal = 1; signal < (int)G_N_ELEMENTS(names); signal++)
         if (names[signal] && (!g_ascii_strcasecmp(text, names[signal]) ||
                               g_str_equal(text, names[signal] + strlen("SIG"))))

@@ -314,7 +314,7 @@ void failure_evidence_collect(RunReport *report, const FailedRun *run, const Jud
     g_autoptr(GPtrArray) cases =
         listed ? failed_cases_examine(run->formats, listed) : list_new(evidence_free);
     g_autoptr(Evidence) whole = evidence_new();
-    whole->has_failed = judgement->run_failed;
+    whole->known = judgement->run_failed ? RUN_KNOWN_FAILED : RUN_NOT_KNOWN;
     if (run->crash && run->crash->report)
         scan_text(run, run->crash->report, 0, whole);
     else if ((judgement->run_failed || listed->from_log) && !run->output_misleads)

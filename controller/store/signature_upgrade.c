@@ -70,7 +70,7 @@ static void scan_files(Txn *txn, Rereading rereading, int64_t failure, ArtifactK
     }
 }
 
-/* SUITE is their test, or "" in an imported log. */
+/* SUITE is their test. An import may not name it, so each case is signed both with and without. */
 static void sign_cases(const LogFormats *formats, const GByteArray *log, const char *suite,
                        GPtrArray *signatures)
 {
@@ -78,10 +78,11 @@ static void sign_cases(const LogFormats *formats, const GByteArray *log, const c
     g_autoptr(GPtrArray) cases =
         results ? failed_cases_examine(formats, results) : g_ptr_array_new();
     each_in (Evidence, evidence, cases) {
-        if (evidence->suite) {
-            g_free(evidence->suite);
-            evidence->suite = g_strdup(suite);
-        }
+        g_ptr_array_add(signatures, signature_new(evidence));
+        if (!evidence->suite)
+            continue;
+        g_free(evidence->suite);
+        evidence->suite = g_strdup(suite);
         g_ptr_array_add(signatures, signature_new(evidence));
     }
 }
@@ -91,7 +92,7 @@ static bool reread(Txn *txn, Rereading rereading, Evidence *evidence, Resigned *
 {
     g_autoptr(Evidence) found = evidence_new();
     g_autoptr(GByteArray) log = rereading.tail = g_byte_array_new();
-    found->has_failed = true;
+    found->known = RUN_KNOWN_FAILED;
     scan_files(txn, rereading, resigned->failure, ARTIFACT_LOG, found);
     if (!log->len)
         return false;
@@ -106,11 +107,7 @@ static bool reread(Txn *txn, Rereading rereading, Evidence *evidence, Resigned *
     }
     if (!evidence->error_line)
         evidence->error_line = error_line_find((const char *)log->data, log->len);
-    bool is_ours = txn_int(txn,
-                           "SELECT job_id NOT NULL FROM failures f JOIN runs r ON r.id = run_id"
-                           " WHERE f.id = ?",
-                           resigned->failure);
-    sign_cases(rereading.formats, log, is_ours ? evidence->test ?: "" : "", resigned->cases);
+    sign_cases(rereading.formats, log, evidence->test, resigned->cases);
     return true;
 }
 

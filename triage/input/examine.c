@@ -147,7 +147,9 @@ static bool read_log(const Examiner *examiner, Input *input, ExamineAs as, Exami
     g_autoptr(Evidence) evidence = evidence_new();
     g_autoptr(GByteArray) tail = g_byte_array_new();
     evidence->source = g_strdup(input_name(input));
-    evidence->has_failed = as == EXAMINE_FAILED_RUN;
+    evidence->known = as == EXAMINE_FAILED_RUN   ? RUN_KNOWN_FAILED
+                      : as == EXAMINE_PASSED_RUN ? RUN_KNOWN_PASSED
+                                                 : RUN_NOT_KNOWN;
     if (!input_scan(input, examiner->formats, evidence, tail, error))
         return false;
     const Finding *cause = evidence->findings->len ? evidence->findings->pdata[0] : NULL;

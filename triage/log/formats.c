@@ -183,11 +183,13 @@ static void format_free(LogFormat *format)
     g_free(format);
 }
 
-/* Returns the bit that stands for TABLE. Past 64 tables they share bits, which only costs time. */
+/* Returns the bit that stands for TABLE. Tables share bits, which only costs time. Stacks have the
+ * top one to themselves, so that their many lines never look as if they might say more. */
 static uint64_t add_triggers(LogFormats *formats, const json_t *table, ScanLevel least)
 {
     g_autoptr(GPtrArray) triggers = strings_of(json_object_get(table, "trigger"));
-    uint64_t bit = (uint64_t)1 << (formats->bits_used++ % 64);
+    bool is_stack = !g_strcmp0(json_get_text(table, "role"), "stack");
+    uint64_t bit = (uint64_t)1 << (is_stack ? 63 : formats->bits_used++ % 63);
     each_in (const char, trigger, triggers)
         for (ScanLevel level = least; level < SCAN_LEVEL_COUNT; level++)
             triggers_add(formats->triggers[level], trigger, bit);

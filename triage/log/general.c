@@ -6,6 +6,7 @@
 enum {
     /* Lines from a bare message to the failure that it explains, or to its stack. */
     NEARBY_LINES = 12,
+    LAST_LINES = 6,
     PROSE_WORDS = 3,
 };
 
@@ -25,7 +26,18 @@ static bool is_near(int64_t line, int64_t other)
     return ABS(line - other) <= NEARBY_LINES;
 }
 
-/* The first detailed report. Failing that, the first bare message that is close to the failure. */
+/* Whether a message with no detail explains the failure. If the run is not known to have failed,
+ * the log must break off at words as strong as "fatal error". */
+static bool bare_message_counts(const GeneralReading *reading, const Finding *finding)
+{
+    if (reading->has_failed)
+        return is_near(finding->log_line, reading->failure_line);
+    const char *kind = finding_field(finding, "kind") ?: "";
+    return reading->failure_line - finding->log_line <= LAST_LINES &&
+           (strcasestr(kind, " error") || strcasestr(kind, " exception"));
+}
+
+/* The first detailed report. Failing that, the first bare message, and last a bare signal. */
 static Finding *best_finding(const GeneralReading *reading)
 {
     Finding *bare = NULL;
@@ -34,7 +46,7 @@ static Finding *best_finding(const GeneralReading *reading)
             continue;
         if (is_detailed(finding))
             return finding;
-        if (!bare && reading->has_failed && is_near(finding->log_line, reading->failure_line))
+        if ((!bare || finding_is_signal(bare)) && bare_message_counts(reading, finding))
             bare = finding;
     }
     return bare;
@@ -63,15 +75,16 @@ static bool is_prose(const char *text)
     return in_a_row == PROSE_WORDS;
 }
 
-/* Whether DEATH, which a format found, is how the failure in CAUSE ended. A check ends in an abort,
- * so a fault after it is another failure. */
+/* Whether DEATH, which a format found, is how the failure in CAUSE ended. Most checks end in an
+ * abort, so a fault counts only right after an assert: some make one on purpose. */
 static bool explains(const Finding *cause, const Finding *death)
 {
     if (finding_is_signal(cause))
         return cause->stacks->len && !death->stacks->len;
-    return cause->log_line < death->log_line &&
-           !(death->stacks->len &&
-             signal_is_fault(signal_parse(finding_field(death, "signal") ?: "0")));
+    if (cause->log_line >= death->log_line)
+        return false;
+    return !signal_is_fault(signal_parse(finding_field(death, "signal") ?: "0")) ||
+           ((cause->asserted || cause->file) && is_near(cause->log_line, death->log_line));
 }
 
 bool general_choose_cause(const GeneralReading *reading, Evidence *evidence)

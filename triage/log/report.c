@@ -422,7 +422,9 @@ static void normalize_captures(LogReport *report)
     char **captures = report->captures;
     if (!captures[CAPTURE_KIND])
         captures[CAPTURE_KIND] = g_strdup(report->first_format->kind);
-    if (!captures[CAPTURE_MESSAGE] && !captures[CAPTURE_EXPRESSION] && captures[CAPTURE_KIND])
+    bool says_nothing =
+        !captures[CAPTURE_EXPRESSION] || name_listed(captures[CAPTURE_EXPRESSION], "0 false");
+    if (!captures[CAPTURE_MESSAGE] && says_nothing && captures[CAPTURE_KIND])
         captures[CAPTURE_MESSAGE] = choose_message(report);
     if (captures[CAPTURE_EXPRESSION] && captures[CAPTURE_MESSAGE] && !captures[CAPTURE_DETAIL])
         captures[CAPTURE_DETAIL] = g_steal_pointer(&captures[CAPTURE_MESSAGE]);

@@ -201,9 +201,10 @@ static bool read_generally(const LogScan *scan, const Excerpt *excerpt, bool has
 static void fall_back_on_general_reader(const LogScan *scan)
 {
     const Evidence *evidence = scan->evidence;
-    bool has_failed =
-        evidence->has_failed || evidence->ending == ENDING_FAILED || evidence->findings->len;
-    if (!general_is_needed(evidence->findings) || (!has_failed && evidence->ending != ENDING_OPEN))
+    bool has_failed = evidence->known == RUN_KNOWN_FAILED || evidence->ending == ENDING_FAILED ||
+                      evidence->findings->len;
+    bool has_passed = evidence->known == RUN_KNOWN_PASSED || evidence->ending != ENDING_OPEN;
+    if (!general_is_needed(evidence->findings) || (!has_failed && has_passed))
         return;
     if (has_failed && scan->at_failure.text && read_generally(scan, &scan->at_failure, true))
         return;

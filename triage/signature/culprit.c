@@ -145,6 +145,8 @@ static void culprit_from_library(SignatureDraft *draft, const TrimmedStack *stac
 {
     Signature *signature = draft->signature;
     signature->frames_to_match = 2;
+    if (signature->file)
+        return; /* The stack was cut off above the place that the message gives. */
     each_in (const TrimmedFrame, trimmed, stack->library)
         if (trimmed->name && (strpbrk(trimmed->name, ".:") || frame_is_managed(trimmed->frame)))
             add_frame(signature, trimmed->name, 0);

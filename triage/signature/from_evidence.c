@@ -164,7 +164,7 @@ static bool is_vague(const SignatureDraft *draft)
     if (signature->frames->len || signature->peers->len || signature->unnamed_code.module ||
         signature->file)
         return false;
-    if (!draft->cause || finding_field(draft->cause, "vague"))
+    if (!draft->cause || (finding_field(draft->cause, "vague") && !signature->expression))
         return true;
     return !signature->message &&
            (!signature->expression || message_is_empty_check(signature->expression));

@@ -57,6 +57,9 @@ char *title_of_draft(const SignatureDraft *draft)
         g_string_append_printf(title, " in %s",
                                signature->file ? path_last(draft->cause->file) : signature->test);
     }
+    const char *module = finding_field(draft->cause, "module");
+    if (module && signature->test && !draft->is_shared_code)
+        g_string_append_printf(title, ", at %s", path_last(module));
     if (draft->is_shared_code && signature->test && !is_case)
         g_string_append_printf(title, ", in %s", signature->test);
     if (signature->freed_in)

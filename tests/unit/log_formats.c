@@ -1,0 +1,184 @@
+/* One small log for each format, and for each way in which one bug's logs differ. */
+#include "tests/support/support.h"
+#include "triage/log/scan.h"
+#include "triage/signature/clusterer.h"
+#include "triage/signature/from_evidence.h"
+
+typedef struct {
+    const char *log;
+    const char *title; /* NULL for a log that shows no failure. */
+} Shape;
+
+static const Shape runtimes[] = {
+    {"Unhandled exception: no slot (KeyError)\n  from src/pool.cr:4:7 in 'take'\n",
+     "KeyError in take: no slot"},
+    {"Traceback (most recent call last)\nvm.nim(9) run\npool.nim(4) take\n"
+     "SIGSEGV: Illegal storage access. (Attempt to read from nil?)\n",
+     "SIGSEGV in take"},
+    {"thread 7 panic: reached unreachable code\n/z/lib/std/debug.zig:5:1: 0x10 in assert (vm)\n"
+     "    if (!ok) unreachable;\n/s/pool.zig:4:9: 0x20 in take (vm)\n",
+     "panic in take: reached unreachable code"},
+    {"../../runtime/vm/pool.cc: 12: error: expected: n > 0\n"
+     "  pc 0x01 fp 0x02 dart::Assert::Fail(char const*, ...)+0x9f\n"
+     "  pc 0x03 fp 0x04 dart::Pool::Take()+0x48\n",
+     "assert in dart::Pool::Take: n > 0"},
+    {"ERROR: KeyError: key :a not found\nStacktrace:\n [1] getindex\n   @ ./dict.jl:477 [inlined]\n"
+     " [2] weigh(d::Dict)\n   @ Main /s/basket.jl:1\n",
+     "KeyError in weigh: key :a not found"},
+    {"a.rb:1:in 'Hash#fetch': key not found: :a (KeyError)\n\tfrom a.rb:1:in 'Object#weigh'\n",
+     "KeyError in Object#weigh: key not found: :a"},
+    {"luajit: a.lua:1: attempt to index a nil value\nstack traceback:\n"
+     "\ta.lua:1: in function 'weigh'\n",
+     "error in weigh: attempt to index a nil value"},
+    {"Fatal error: exception Not_found\nRaised at Stdlib__Hashtbl.find in file \"hashtbl.ml\", "
+     "line "
+     "5, characters 1-2\nCalled from Basket.weigh in file \"basket.ml\", line 1, characters 1-2\n",
+     "Not_found in Basket.weigh"},
+    {"Sources/Basket.swift:4: Fatal error: no scale\n", "Fatal error in Basket.swift: no scale"},
+    {"  #  node[7]: void node::Pool::Take(int) at ../src/pool.cc:9\n  #  Assertion failed: n > 0\n",
+     "assert in node::Pool::Take: n > 0"},
+    {"AssertionError [ERR_ASSERTION]: 1 == 2\n    at /s/test-pool.js:9:1\n"
+     "    at Array.forEach (<anonymous>)\n",
+     "AssertionError in test-pool.js: 1 == 2"},
+    {"[3] # ==> pool.c:9 'n > 0' is not true\n[3] # Redis 7 crashed by signal: 11\n",
+     "assert in pool.c: n > 0"},
+    {"[00] file pool.c; line 9 ### Assertion failed: n > 0\n", "assert in pool.c: n > 0"},
+    {"Assertion failed at /s/Pool.cpp:9: false\n\tpointer out of bounds\n",
+     "assert in Pool.cpp: pointer out of bounds"},
+    {"(1a.2b): Access violation - code c0000005 (first chance)\n"
+     "00 0012f5a0 7c90e9ab vm!Pool::Take+0x1c [d:\\s\\pool.cpp @ 12]\n",
+     "SIGSEGV in Pool::Take"},
+    {"Signal: 11 (SEGV)\nStack trace of thread 7:\n#0  0x01 take (libvm.so + 0x3db43)\n",
+     "SIGSEGV in take"},
+    {"0   vm   0x0000000107e6f546 on_crash + 134\n1   libsystem_platform.dylib 0x00007fff964405aa "
+     "_sigtramp + 26\n2   vm   0x00000001084302d2 take + 210\n",
+     "crash in take"},
+    {"Command got signal SEGV.\n", "SIGSEGV"},
+    /* The frames above the check's own line only report it, whatever they are called. */
+    {"Assertion failed: n > 0, file pool.c, line 9\n#0  0x01 in abort () from /lib/libc.so.6\n"
+     "#1  0x02 in give_up () at util.c:3\n#2  0x03 in take () at pool.c:9\n",
+     "assert in take: n > 0"},
+    {"Traceback (most recent call last):\n  File \"a.py\", line 1, in f\nKeyError: 1\nok\n", NULL},
+    {"Error: reset\n    at f (/s/a.js:1:1)\n\n  12 passing (9ms)\n", NULL},
+};
+
+/* No format fits these. */
+static const Shape unknown[] = {
+    {"[gc] ASSERT: \"n > 0\" in file heap/pool.cpp, line 9\n", "assert in pool.cpp: n > 0"},
+    {"mote: VERIFY(!p->busy) failed at src/pool.c:9 in take()\n", "assert in take: !p->busy"},
+    {"Invariant violation: !empty [pool.cc:9]\n", "assert in pool.cc: !empty"},
+    {"*** Assertion failure ***\n  Expression: n > 0\n  File: pool.c\n  Line: 9\n",
+     "assert in pool.c: n > 0"},
+    {"PANIC: out of slots\n 0: 0x55d2bfe8c315 mote_panic+0x1c\n 1: 0x55d2bfe8c400 take+0x20\n"
+     " 2: 0x55d2bfe8c500 run+0x20\n",
+     "PANIC in take: out of slots"},
+    {"FATAL: out of slots\nAborted (core dumped)\n", "FATAL: out of slots"},
+    {"mote: internal error: out of slots\n", "internal error: out of slots"},
+    {"FATAL: out of slots\nexit status 3\n", "FATAL: out of slots"},
+    /* Loose words count only in a run that failed. */
+    {"FATAL: out of slots\n", NULL},
+    {"[gc] ASSERT: \"n > 0\" in file pool.cpp, line 9\nPASS: negative\n", NULL},
+    {"mote: internal error: out of slots\nexit code 0\n", NULL},
+    {"FATAL: no such role\nSegmentation fault (core dumped)\n", "SIGSEGV"},
+};
+
+#define CLR_ASSERT "Assert failure(PID 1 [0x1], Thread: 2 [0x2]): "
+#define CLR_FRAME "CORECLR! Pool::Take + 0x2EC (0x00007ffe`003a5e14)\n"
+#define DEADLOCK "fatal error: all goroutines are asleep - deadlock!\n\n"
+#define GOROUTINE(id, name) "goroutine " id " [chan receive]:\nmain." name "()\n\t/s/m.go:4\n\n"
+
+static const struct {
+    bool same;
+    const char *a, *b;
+} pairs[] = {
+    {true,
+     "Unhandled exception. System.IO.IOException: lost abcd1234-feed-face-beef-0123456789ab\n",
+     "Unhandled exception. System.IO.IOException: lost 00001234-1eed-f4ce-cafe-0123456789ab\n"},
+    {true, "Unhandled exception. System.Exception: no slot\n   at Vm.Pool.Take()\n",
+     "Unhandled exception. System.Exception: no slot\n[Step 3/4]    at Vm.Pool.Take()\n"},
+    {true, CLR_ASSERT "n > 0\n" CLR_FRAME,
+     CLR_ASSERT "n > 0\nCORECLR! Pool::\033_bk;t=1700000000\aTake + 0x2EC (0x00007ffe`003a5e14)\n"},
+    {true, CLR_ASSERT "n > 0\n    File: /s/pool.cpp Line: 9\n",
+     "EXEC : error : " CLR_ASSERT "n > 0 [/s/a.csproj]\n"
+     "EXEC : error :     File: /s/pool.cpp Line: 9 [/s/a.csproj]\n"},
+    {true, CLR_ASSERT "!\"the pool has no free slot left\"\n",
+     CLR_ASSERT "!\"the pool has no free slot left. Make it larger.\"\n"},
+    {true, "Fatal Python error: the pool has no free slot left\n",
+     "Fatal Python error: the pool has no free slot left, so make it larger\n"},
+    {true, DEADLOCK GOROUTINE("1", "fill") GOROUTINE("6", "drain"),
+     DEADLOCK GOROUTINE("7", "drain") GOROUTINE("1", "fill")},
+    {false, DEADLOCK GOROUTINE("1", "fill"), DEADLOCK GOROUTINE("1", "drain")},
+    {false,
+     "panic: test timed out after 1s\nrunning tests:\n\tTestFill (1s)\n\n" GOROUTINE("1", "a"),
+     "panic: test timed out after 1s\nrunning tests:\n\tTestDrain (1s)\n\n" GOROUTINE("1", "a")},
+    {false, "free(): invalid pointer\n./t.sh: line 1: 7 Aborted ./fill\n",
+     "free(): invalid pointer\n./t.sh: line 1: 7 Aborted ./drain\n"},
+    {false, "ASSERT: \"a_count > 0\" in file pool.cpp, line 9\n",
+     "ASSERT: \"b_count > 0\" in file pool.cpp, line 9\n"},
+};
+
+static Signature *sign(const LogFormats *formats, const char *log)
+{
+    g_autoptr(Evidence) evidence = evidence_new();
+    log_scan_bytes(formats, log, strlen(log), evidence);
+    return signature_new(evidence);
+}
+
+static void check_titles(const LogFormats *formats, const Shape *shapes, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        g_autoptr(Signature) signature = sign(formats, shapes[i].log);
+        g_assert_cmpstr(signature ? signature_title(signature) : NULL, ==, shapes[i].title);
+    }
+}
+
+static void each_runtime_is_read(const void *formats)
+{
+    check_titles(formats, runtimes, G_N_ELEMENTS(runtimes));
+}
+
+static void an_unknown_format_is_read_by_its_shape(const void *formats)
+{
+    check_titles(formats, unknown, G_N_ELEMENTS(unknown));
+}
+
+/* A harness goes on for long after one test has failed. */
+static void an_unknown_format_is_found_far_from_the_end(const void *formats)
+{
+    g_autoptr(GString) log = g_string_new(NULL);
+    for (int line = 1; line <= 100000; line++)
+        g_string_append(log, line == 50000   ? "mote: VERIFY(n > 0) failed at pool.c:9\n"
+                             : line == 50001 ? "FAIL: pool\n"
+                                             : "collected 12 objects\n");
+    g_autoptr(Evidence) evidence = evidence_new();
+    log_scan_bytes(formats, log->str, log->len, evidence);
+    g_assert_cmpuint(evidence->findings->len, ==, 1);
+    const Finding *cause = evidence->findings->pdata[0];
+    g_assert_cmpstr(cause->message, ==, "n > 0");
+    g_assert_cmpint(cause->log_line, ==, 50000);
+}
+
+static void only_what_is_part_of_a_bug_tells_it_apart(const void *formats)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
+        g_test_message("%s", pairs[i].b);
+        g_autoptr(Clusterer) clusterer = clusterer_new();
+        Signature *first = sign(formats, pairs[i].a);
+        g_autoptr(Signature) second = sign(formats, pairs[i].b);
+        g_assert_true(first && second);
+        g_assert_cmpint(first->frames->len, ==, second->frames->len);
+        clusterer_add(clusterer, first, 1);
+        g_assert_cmpint(clusterer_match(clusterer, second), ==, pairs[i].same);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    support_init(&argc, &argv);
+    g_autoptr(LogFormats) formats = log_formats_new(NULL, NULL);
+    g_test_add_data_func("/log_formats/runtimes", formats, each_runtime_is_read);
+    g_test_add_data_func("/log_formats/general", formats, an_unknown_format_is_read_by_its_shape);
+    g_test_add_data_func("/log_formats/far", formats, an_unknown_format_is_found_far_from_the_end);
+    g_test_add_data_func("/log_formats/pairs", formats, only_what_is_part_of_a_bug_tells_it_apart);
+    return g_test_run();
+}
