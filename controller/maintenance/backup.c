@@ -169,8 +169,8 @@ bool backup_restore(const char *state, const char *folder, char **set_aside, Can
     if (!g_file_test(source, G_FILE_TEST_IS_REGULAR))
         return error_usage(error, "there is no %s to restore: %s does not exist",
                            folder ? "backup" : "snapshot", source);
-    g_auto(Fd) claim = store_claim_state(state, error);
-    if (claim < 0)
+    g_autoptr(StateClaim) claim = store_claim_state(state, error);
+    if (!claim)
         return false;
 
     g_autofree char *work = g_build_filename(state, "restoring", NULL);

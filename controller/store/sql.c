@@ -52,6 +52,8 @@ bool connection_open(Connection *connection, const char *path, bool on_disk, GEr
     };
     g_rec_mutex_init(&connection->lock);
 
+    if (on_disk && !(connection->claim = host_claim_take(path, error)))
+        return false;
     g_autofree char *lock = g_strconcat(path, ".lock", NULL);
     if (on_disk && (connection->writers = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
         return error_errno(error, "cannot open %s", lock);
@@ -67,6 +69,11 @@ bool connection_open(Connection *connection, const char *path, bool on_disk, GEr
            connection_fail(connection, error);
 }
 
+static bool is_still_ours(const Connection *connection, GError **error)
+{
+    return !connection->claim || host_claim_check(connection->claim, error);
+}
+
 void connection_close(Connection *connection)
 {
     if (!connection->path)
@@ -77,10 +84,11 @@ void connection_close(Connection *connection)
     /* The last connection to close makes a checkpoint, which must not overlap a write. If someone
      * is writing, that process will make it instead. */
     if (connection->db && connection->writers >= 0 &&
-        flock(connection->writers, LOCK_EX | LOCK_NB) < 0)
+        (flock(connection->writers, LOCK_EX | LOCK_NB) < 0 || !is_still_ours(connection, NULL)))
         sqlite3_db_config(connection->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     sqlite3_close(connection->db);
     files_close(&connection->writers);
+    g_clear_pointer(&connection->claim, host_claim_release);
     g_ptr_array_unref(connection->txn.rows);
     g_rec_mutex_clear(&connection->lock);
     g_free(connection->path);
@@ -91,7 +99,8 @@ void connection_checkpoint(Connection *connection)
     G_GNUC_UNUSED g_autoptr(GRecMutexLocker) lock = g_rec_mutex_locker_new(&connection->lock);
     TEMP_FAILURE_RETRY(flock(connection->writers, LOCK_EX));
     sqlite3_busy_timeout(connection->db, CHECKPOINT_MILLISECONDS);
-    sqlite3_wal_checkpoint_v2(connection->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    if (is_still_ours(connection, NULL))
+        sqlite3_wal_checkpoint_v2(connection->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
     sqlite3_busy_timeout(connection->db, BUSY_MILLISECONDS);
     flock(connection->writers, LOCK_UN);
 }
@@ -255,7 +264,8 @@ Rows *txn_query(Txn *txn, const char *sql, const SqlValue *values)
     Connection *connection = txn->connection;
     sqlite3_stmt *statement = NULL;
 
-    if (txn->error)
+    /* BEGIN and COMMIT come this way too. */
+    if (txn->error || !is_still_ours(connection, &txn->error))
         return NULL;
     if (!g_hash_table_steal_extended(connection->statements, sql, NULL, (void **)&statement) &&
         sqlite3_prepare_v3(connection->db, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL) !=

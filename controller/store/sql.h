@@ -14,6 +14,7 @@
 
 #include "base/files.h"
 #include "base/struct_type.h"
+#include "controller/store/host_claim.h"
 
 typedef struct Connection Connection;
 typedef struct Rows Rows;
@@ -32,8 +33,9 @@ struct Connection {
     /* Debian 12's SQLite can lose a write when two connections write or checkpoint at the same
      * instant, so writers take turns at a lock file of our own. -1 for a database in memory. */
     Fd writers;
-    int64_t format; /* The version that this program writes; 0 until it is known. */
-    GRecMutex lock; /* Held for the length of a transaction. */
+    HostClaim *claim; /* NULL for a database in memory. */
+    int64_t format;   /* The version that this program writes; 0 until it is known. */
+    GRecMutex lock;   /* Held for the length of a transaction. */
     Txn txn;
     GHashTable *statements; /* Those not in use, by their SQL. */
     GData *caches;

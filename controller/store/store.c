@@ -110,20 +110,34 @@ static bool make_state(const char *state, GError **error)
     return g_file_test(ignore, G_FILE_TEST_EXISTS) || files_write(ignore, "*\n", 2, error);
 }
 
-Fd store_claim_state(const char *state, GError **error)
+struct StateClaim {
+    Fd folder;
+    HostClaim *host;
+};
+
+StateClaim *store_claim_state(const char *state, GError **error)
 {
     if (!make_state(state, error))
-        return -1;
-    Fd folder = open(state, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0) {
+        return NULL;
+    g_autofree char *database = g_build_filename(state, "farm.db", NULL);
+    g_autoptr(StateClaim) claim = g_new0(StateClaim, 1);
+    claim->folder = open(state, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (claim->folder < 0)
         error_errno(error, "cannot open %s", state);
-    } else if (flock(folder, LOCK_EX | LOCK_NB) < 0) {
+    else if (flock(claim->folder, LOCK_EX | LOCK_NB) < 0)
         error_fail(
             error,
             "another command, such as `farm run` or `farm serve`, is running here: stop it first");
-        files_close(&folder);
-    }
-    return folder;
+    else
+        claim->host = host_claim_take(database, error);
+    return claim->host ? g_steal_pointer(&claim) : NULL;
+}
+
+void store_release_state(StateClaim *claim)
+{
+    g_clear_pointer(&claim->host, host_claim_release);
+    files_close(&claim->folder);
+    g_free(claim);
 }
 
 Store *store_open(const char *state, StoreMode mode, GError **error)

@@ -1,5 +1,5 @@
-/* The farm's records: SQLite and a folder of blobs, in .farm. Any number of processes may have it
- * open. A Store is one connection, which threads take turns at. */
+/* The farm's records: SQLite and a folder of blobs, in .farm. Any number of processes on one host
+ * may have it open. A Store is one connection, which threads take turns at. */
 #pragma once
 
 #include "base/files.h"
@@ -30,8 +30,11 @@ bool store_upgrade(Store *store, const char *const *steps, GError **error);
 /* In the state folder: the database as it was at most a day ago. */
 #define SNAPSHOT_NAME "snapshot.db"
 
-/* Keeps the store from being opened until it is closed. -1 if it is open now. */
-Fd store_claim_state(const char *state, GError **error);
+/* Keeps the store from being opened until it is released. Fails if it is open now. */
+typedef struct StateClaim StateClaim;
+StateClaim *store_claim_state(const char *state, GError **error);
+void store_release_state(StateClaim *claim);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(StateClaim, store_release_state)
 
 /* The .farm folder, and the folder in it for base/blobs.h. */
 const char *store_state(const Store *store);
