@@ -139,3 +139,10 @@ GBytes *http_call(HttpClient *client, const HttpCall *call, int *status, Cancel 
                  "%s", *detail ? detail : curl.curl_easy_strerror(result));
     return NULL;
 }
+
+Micros http_retry_after(HttpClient *client)
+{
+    curl_off_t seconds = 0;
+    curl.curl_easy_getinfo(client->handle, CURLINFO_RETRY_AFTER, &seconds);
+    return CLAMP(seconds, 0, HTTP_LONGEST_RETRY_AFTER / SECOND) * SECOND;
+}

@@ -24,3 +24,7 @@ typedef struct {
 /* The answer's body, whatever its STATUS. A certificate that is not trusted is ERROR_USAGE. */
 GBytes *http_call(HttpClient *client, const HttpCall *call, int *status, Cancel *cancel,
                   GError **error);
+
+/* The wait that the last answer asked for with Retry-After, up to a day; 0 if it asked for none. */
+#define HTTP_LONGEST_RETRY_AFTER DAY
+Micros http_retry_after(HttpClient *client);

@@ -1,5 +1,6 @@
 #include "controller/report/notify.h"
 
+#include "base/hash.h"
 #include "base/http_client.h"
 #include "base/list.h"
 #include "base/lock.h"
@@ -131,7 +132,8 @@ static char *alert_json(const Notifier *notifier, const QueuedAlert *alert, cons
     return json_to_text(message);
 }
 
-static bool run_command(const Notifier *notifier, const QueuedAlert *alert, GError **error)
+static bool run_command(const Notifier *notifier, const QueuedAlert *alert,
+                        G_GNUC_UNUSED Micros *pause, GError **error)
 {
     g_autofree char *text = alert_text(notifier, alert);
     g_autofree char *json = alert_json(notifier, alert, text);
@@ -147,7 +149,8 @@ static bool run_command(const Notifier *notifier, const QueuedAlert *alert, GErr
                          NULL, error);
 }
 
-static bool call_webhook(const Notifier *notifier, const QueuedAlert *alert, GError **error)
+static bool call_webhook(const Notifier *notifier, const QueuedAlert *alert, Micros *pause,
+                         GError **error)
 {
     /* Chat services read "text" as markup, so "@channel" in a log would notify everyone. */
     g_autofree char *plain = alert_text(notifier, alert);
@@ -166,14 +169,42 @@ static bool call_webhook(const Notifier *notifier, const QueuedAlert *alert, GEr
     int status = 0;
     g_autoptr(HttpClient) client = http_client_new(NULL, NULL, error);
     g_autoptr(GBytes) answer = client ? http_call(client, &call, &status, NULL, error) : NULL;
+    *pause = answer ? http_retry_after(client) : 0;
     return answer && (status / 100 == 2 || error_fail(error, "it answered with status %d", status));
 }
 
 typedef struct {
     const char *name;
     const char *target; /* NULL if it is not set up. */
-    bool (*send)(const Notifier *notifier, const QueuedAlert *alert, GError **error);
+    /* If it fails, it may set PAUSE to how long the receiver wants to be sent nothing. */
+    bool (*send)(const Notifier *notifier, const QueuedAlert *alert, Micros *pause, GError **error);
 } Channel;
+
+/* A pause is kept in a file, so that it holds for later runs too. It is one receiver's, and does
+ * not outlast a change of address. */
+static char *pause_path(const Notifier *notifier, const Channel *channel)
+{
+    return g_strdup_printf("%s/notify-pause-%.12s", notifier->farm->state,
+                           hash_strings(STRINGS(channel->target)).hex);
+}
+
+static bool pause_until(const Notifier *notifier, const Channel *channel, Micros end,
+                        GError **error)
+{
+    g_autofree char *path = pause_path(notifier, channel);
+    g_autofree char *text = g_strdup_printf("%" G_GINT64_FORMAT, end);
+    return files_write(path, text, strlen(text), error);
+}
+
+/* 0 if the channel is not paused. An end that is too far off is from before the clock was set back.
+ */
+static Micros pause_end(const Notifier *notifier, const Channel *channel)
+{
+    g_autofree char *path = pause_path(notifier, channel);
+    g_autofree char *text = files_read(path, KIB, NULL, NULL);
+    Micros end = text ? g_ascii_strtoll(text, NULL, 10) : 0;
+    return end > clock_wall() && end <= clock_wall() + HTTP_LONGEST_RETRY_AFTER ? end : 0;
+}
 
 /* One pass over the queues. */
 typedef struct {
@@ -189,8 +220,11 @@ static bool try_alert(const Notifier *notifier, const Channel *channel, const Qu
 {
     Store *store = notifier->farm->store;
     g_autoptr(GError) problem = NULL;
-    if (channel->send(notifier, alert, &problem))
+    Micros pause = 0;
+    if (channel->send(notifier, alert, &pause, &problem))
         return store_outbox_remove(store, channel->name, alert->id, error);
+    if (pause && !pause_until(notifier, channel, clock_wall() + pause, error))
+        return false;
 
     bool last = alert->attempts + 1 >= most_attempts;
     if (!alert->attempts || last)
@@ -217,8 +251,10 @@ static bool deliver_by(const Notifier *notifier, const Channel *channel, Deliver
     each_in (const QueuedAlert, alert, queue) {
         /* A try that is too far off was planned before the clock was set back. */
         Micros next_try = alert->next_try > clock_wall() + longest_wait ? 0 : alert->next_try;
-        if (next_try > pass->due || clock_now() > pass->deadline || cancel_is_set(pass->cancel))
-            pass->soonest = MIN(pass->soonest, next_try);
+        Micros paused = pause_end(notifier, channel);
+        if (paused || next_try > pass->due || clock_now() > pass->deadline ||
+            cancel_is_set(pass->cancel))
+            pass->soonest = MIN(pass->soonest, MAX(next_try, paused));
         else if (!try_alert(notifier, channel, alert, pass, error))
             return false;
     }
