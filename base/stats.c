@@ -168,3 +168,8 @@ StatsText stats_ratio(double ratio)
     g_snprintf(result.text, sizeof result.text, "%.*fx", ratio < 4.95, ratio);
     return result;
 }
+
+double stats_confidence_percent(double probability)
+{
+    return MIN(floor(probability * 1000), 999) / 10;
+}

@@ -46,3 +46,6 @@ typedef struct {
 StatsText stats_percent(double rate);              /* "0.042%", "13%" */
 StatsText stats_range(int64_t hits, int64_t runs); /* "0.8–2.1%" */
 StatsText stats_ratio(double ratio);               /* "2.4x", "31x" */
+
+/* PROBABILITY as a percentage, rounded down to a tenth and never 100, since nothing is certain. */
+double stats_confidence_percent(double probability);

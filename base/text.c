@@ -125,3 +125,8 @@ const char *text_plural(gint64 count)
 {
     return count == 1 ? "" : "s";
 }
+
+int text_compare(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}

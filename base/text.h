@@ -22,3 +22,6 @@ int text_index(const char *name, const char *const *names, size_t count);
 
 /* "s" unless COUNT is 1. */
 const char *text_plural(gint64 count);
+
+/* For qsort() and g_ptr_array_sort(), over strings. */
+int text_compare(const void *a, const void *b);

@@ -61,7 +61,7 @@ static SyncAnswer *sync_once(SimulatedWorker *self, ControllerClient *client, bo
     request->serial = ++self->serial;
     request->name = g_strdup("simulated");
     request->slots = SLOTS;
-    request->archs[ENGINE_QEMU_USER] = (1U << ARCH_COUNT) - 1;
+    request->archs[ENGINE_QEMU_USER] = ARCHS_ALL;
     request->memory = 1024 * GIB;
     request->runs_wanted = wants ? SLOTS : 0;
     g_ptr_array_extend(request->results, self->results, NULL, NULL);

@@ -80,20 +80,11 @@ static void print_later(const BisectionReport *report)
     print_field("Later", text);
 }
 
-static int likeliest_first(const void *a, const void *b)
-{
-    double first = (*(BisectionCommit *const *)a)->probability;
-    double second = (*(BisectionCommit *const *)b)->probability;
-    return (first < second) - (first > second);
-}
-
 static void print_candidates(const BisectionReport *report)
 {
-    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
-    g_ptr_array_extend(sorted, report->candidates, NULL, NULL);
+    g_autoptr(GPtrArray) sorted = bisection_report_likeliest(report);
     if (!sorted->len)
         return;
-    g_ptr_array_sort(sorted, likeliest_first);
 
     print_blank();
     Table *table = table_new(">CHANCE\tCOMMIT\tSUBJECT\tNOT TESTED");

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/list.h"
+#include "base/text.h"
 #include "jobs/mounts.h"
 
 static const char wildcards[] = "*?[";
@@ -76,11 +77,6 @@ static void walk_on(Walk *walk, char **parts)
     closedir(folder);
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GPtrArray *file_glob(const char *folder, const char *pattern)
 {
     return file_glob_redirected(NULL, folder, pattern);
@@ -99,6 +95,6 @@ GPtrArray *file_glob_redirected(const GPtrArray *redirects, const char *folder, 
     g_hash_table_iter_init(&each, found);
     for (void *file; g_hash_table_iter_next(&each, &file, NULL); g_hash_table_iter_steal(&each))
         g_ptr_array_add(files, file);
-    g_ptr_array_sort(files, compare_paths);
+    g_ptr_array_sort(files, text_compare);
     return files;
 }

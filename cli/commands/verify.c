@@ -1,12 +1,11 @@
-#include <math.h>
-
+#include "controller/investigate/verify.h"
 #include "base/error.h"
 #include "base/list.h"
+#include "base/stats.h"
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/print.h"
 #include "cli/revision_options.h"
-#include "controller/investigate/verify.h"
 #include "controller/store/clusters.h"
 
 static const char *const verdict_names[] = {
@@ -72,12 +71,6 @@ static void print_changed_binaries(GStrv names)
             "No binary differs from the control's: both run the same program and libraries.");
 }
 
-/* Rounded down, since nothing is ever certain. */
-static double percent(double confidence)
-{
-    return MIN(floor(confidence * 1000) / 10, 99.9);
-}
-
 static void print_verdict(const Verification *result)
 {
     const CellVerification *weakest = result->weakest;
@@ -88,7 +81,7 @@ static void print_verdict(const Verification *result)
             g_string_append_printf(fixed, "%s%s", fixed->len ? ", " : "", cell->cell);
     if (weakest->verdict == VERIFY_FIXED)
         print_heading("Fixed on %s, with %.1f%% confidence", fixed->str,
-                      percent(weakest->confidence));
+                      stats_confidence_percent(weakest->confidence));
     else
         print_heading("%s on %s: %s",
                       weakest->verdict == VERIFY_NOT_FIXED ? "Not fixed" : "Inconclusive",

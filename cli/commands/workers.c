@@ -9,8 +9,7 @@ static char *describe_offer(const WorkerSession *session)
     GString *offer = g_string_new(NULL);
     for (EngineKind engine = 0; engine < ENGINE_COUNT; engine++) {
         unsigned archs = session->engines.archs[engine];
-        g_autofree char *names =
-            archs == (1U << ARCH_COUNT) - 1 ? g_strdup("all") : arch_list(archs, " ");
+        g_autofree char *names = archs == ARCHS_ALL ? g_strdup("all") : arch_list(archs, " ");
         if (archs)
             g_string_append_printf(offer, "%s%s (%s)", offer->len ? ", " : "",
                                    engine_kind_name(engine), names);

@@ -444,7 +444,7 @@ static PreparedCell *take_next(CellQueue *queue, const SlotRequest *slot, CellQu
     const QueuedCell *last = g_hash_table_lookup(queue->cells, &slot->last);
     Request request = {0, slot->memory, last ? last->scheduled : NULL, limits.first_runs_only};
     for (EngineKind engine = 0; engine < ENGINE_COUNT; engine++)
-        request.lanes |= (slot->archs[engine] & ((1U << ARCH_COUNT) - 1)) << (engine * ARCH_COUNT);
+        request.lanes |= (slot->archs[engine] & ARCHS_ALL) << (engine * ARCH_COUNT);
     if (slot->worker == WORKER_LOCAL)
         request.lanes |= request.lanes << LOCAL_LANES;
 

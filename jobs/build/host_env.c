@@ -4,6 +4,7 @@
 
 #include "base/mask.h"
 #include "base/process.h"
+#include "base/text.h"
 
 static const char toolchain_names[] =
     "^(CC|CXX|CPP|FC|AS|AR|LD|(C|CXX|CPP|F|AS|LD|GO|RUST)FLAGS|LDLIBS|LIBS|CPATH|"
@@ -22,17 +23,12 @@ static bool matches(const char *pattern, const char *name)
     return g_regex_match_simple(pattern, name, G_REGEX_RAW, 0);
 }
 
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GStrv host_env_keyed(const BuildStep *step, const char *text)
 {
     const char *const *set_by_shell = STRINGS("PWD", "OLDPWD", "SHLVL", "_");
     g_auto(GStrv) words = g_regex_split_simple("\\W+", text, G_REGEX_RAW, 0);
     g_auto(GStrv) names = g_listenv();
-    qsort(names, g_strv_length(names), sizeof *names, by_text);
+    qsort(names, g_strv_length(names), sizeof *names, text_compare);
 
     GStrv keyed = g_new0(char *, 1);
     for (char **name = names; *name; name++) {

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/list.h"
+#include "base/text.h"
 #include "triage/core/core.h"
 
 Execution *execution_new(void)
@@ -116,11 +117,6 @@ static bool matches(const char *pattern, const char *path)
     return false;
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GPtrArray *execution_find(const Execution *execution, const char *glob)
 {
     g_autofree char *pattern = whole_pattern(execution, glob);
@@ -129,7 +125,7 @@ GPtrArray *execution_find(const Execution *execution, const char *glob)
         if (matches(pattern, path))
             g_ptr_array_add(found, path);
     }
-    g_ptr_array_sort(found, compare_paths);
+    g_ptr_array_sort(found, text_compare);
     return found;
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/list.h"
+#include "base/stats.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "controller/model/bisect/stretch.h"
@@ -35,18 +36,12 @@ static GArray *candidates_of(const BisectGraph *graph, const Belief *belief)
     return g_array_set_size(points, needed);
 }
 
-/* Rounded down, since nothing is ever certain. */
-static double percent(double probability)
-{
-    return MIN(floor(probability * 1000), 999) / 10;
-}
-
 char *reporter_progress(const BisectGraph *graph, const Belief *belief, const BisectStep *step)
 {
     if (step->phase == PHASE_ENDS)
         return g_strdup(step->point == graph->failing_end ? "checking that it fails"
                                                           : "checking that it does not fail");
-    double best = percent(belief->probability[belief->best]);
+    double best = stats_confidence_percent(belief->probability[belief->best]);
     if (step->phase == PHASE_STRETCH)
         return g_strdup("checking that no later commit undid the answer");
     if (step->phase == PHASE_CONFIRM)
@@ -225,7 +220,8 @@ static char *explain_culprit(const BisectionReport *report)
     if (report->fix ? details->with.hits : details->without.hits)
         effect = report->fix ? "made rarer" : "made more frequent";
     return g_strdup_printf("%s by %.12s (%s), by %s, %g%% sure", effect, report->culprit,
-                           details->subject, details->author, percent(report->confidence));
+                           details->subject, details->author,
+                           stats_confidence_percent(report->confidence));
 }
 
 static char *explain_unreproduced(const Reporter *reporter)

@@ -90,3 +90,18 @@ BisectionReport *bisection_report_from_json(const json_t *json, GError **error)
         g_clear_pointer(&report->details, culprit_details_free);
     return report;
 }
+
+static int likeliest_first(const void *a, const void *b)
+{
+    double first = (*(BisectionCommit *const *)a)->probability;
+    double second = (*(BisectionCommit *const *)b)->probability;
+    return (first < second) - (first > second);
+}
+
+GPtrArray *bisection_report_likeliest(const BisectionReport *report)
+{
+    GPtrArray *sorted = g_ptr_array_new();
+    g_ptr_array_extend(sorted, report->candidates, NULL, NULL);
+    g_ptr_array_sort(sorted, likeliest_first);
+    return sorted;
+}

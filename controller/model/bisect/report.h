@@ -101,6 +101,9 @@ DECLARE_STRUCT_TYPE(BisectionReport, bisection_report)
 
 BisectionReport *bisection_report_from_json(const json_t *json, GError **error);
 
+/* Its candidates, the likeliest first. The list borrows them. */
+GPtrArray *bisection_report_likeliest(const BisectionReport *report);
+
 /* Each is NULL, and is left out of JSON, if that search has not been started. */
 typedef struct {
     BisectionReport *bisection; /* For the commit that brought the cluster in. */
