@@ -1,13 +1,12 @@
 #include "controller/search/cell_queue.h"
 
-#include "base/error.h"
 #include "base/list.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "controller/model/scheduler.h"
+#include "controller/search/cell_setup.h"
 #include "controller/search/cell_tuning.h"
 #include "controller/search/search_steering.h"
-#include "controller/search/setup_faults.h"
 
 enum {
     MOST_PREPARED_CELLS = 256,
@@ -104,57 +103,6 @@ static void end_turn(CellQueue *queue, PreparedCell *prepared, const RunResult *
     release_if_unused(queue, prepared);
 }
 
-static Setup setup_of(const QueuedCell *cell)
-{
-    return (Setup){cell_image(&cell->spec), cell->spec.arch, cell->engine};
-}
-
-/* If the farm itself cannot make the target, this fills in FAULT and leaves ERROR alone.
- * ERROR is for what ends the search. */
-static Target *make_target(CellQueue *queue, const PreparedCell *prepared, SetupFault *fault,
-                           GError **error)
-{
-    const QueuedCell *cell = prepared->cell;
-    if (setup_faults_find(queue->faults, setup_of(cell), clock_now(), fault))
-        return NULL;
-
-    g_autoptr(GError) cause = NULL;
-    Target *target = NULL;
-    do {
-        g_clear_error(&cause);
-        target = target_new(queue->farm, &cell->spec, prepared->product, &cell->engine,
-                            queue->cancel, &cause);
-    } while (error_is(cause, ERROR_NO_SPACE) && cancel_sleep(queue->cancel, 5 * SECOND));
-    if (!cause)
-        return target;
-    if (error_is(cause, ERROR_USAGE) || cancel_is_set(queue->cancel)) {
-        g_propagate_error(error, g_steal_pointer(&cause));
-        return NULL;
-    }
-    *fault = setup_faults_add(queue->faults, setup_of(cell), cause->message, clock_now());
-    return NULL;
-}
-
-static RunReport *record_untested(CellQueue *queue, const QueuedCell *cell, const Target *target,
-                                  Outcome outcome, GError **error)
-{
-    g_autoptr(RunReport) report = run_report_new();
-    g_autoptr(RunSpec) spec = run_spec_new(NULL, PURPOSE_SEARCH, 0, target->timeout);
-    report->result.outcome = outcome;
-    report->result.reason = g_strdup(target->untested);
-
-    RunRecord record = {.cell = target->cell,
-                        .arch = cell->spec.arch,
-                        .commit = target->commit,
-                        .worker = WORKER_LOCAL,
-                        .finished = farm_now(queue->farm),
-                        .spec = spec,
-                        .report = report};
-    return store_record(queue->farm->store, &record, NULL, queue->cancel, error)
-               ? g_steal_pointer(&report)
-               : NULL;
-}
-
 static int by_retry_time(const void *a, const void *b, G_GNUC_UNUSED void *data)
 {
     Micros first = ((const QueuedCell *)a)->retry_at;
@@ -198,15 +146,20 @@ static void prepare(CellQueue *queue, PreparedCell *prepared)
     g_autoptr(GError) error = NULL;
     g_autoptr(RunReport) untested = NULL;
     g_auto(SetupFault) fault = {0};
-    Target *target = make_target(queue, prepared, &fault, &error);
+    CellSetup setup = {.farm = queue->farm,
+                       .faults = queue->faults,
+                       .cell = &prepared->cell->spec,
+                       .engine = prepared->cell->engine,
+                       .product = prepared->product,
+                       .cancel = queue->cancel};
+    Target *target = cell_setup_make_target(&setup, &fault, &error);
     SearchSteering *steering = NULL;
 
     if (fault.reason && is_first_fault(queue, prepared))
-        target = target_untested(queue->farm, &prepared->cell->spec, prepared->product,
-                                 fault.reason, &error);
+        target = target_untested(queue->farm, setup.cell, setup.product, fault.reason, &error);
     if (target && !target->job)
-        untested = record_untested(queue, prepared->cell, target,
-                                   fault.reason ? OUTCOME_INFRA : OUTCOME_SKIP, &error);
+        untested = cell_setup_record_untested(&setup, target,
+                                              fault.reason ? OUTCOME_INFRA : OUTCOME_SKIP, &error);
     else if (target && target->features.stalls && queue->options.stall_share > 0)
         steering = search_steering_new(queue->farm, target, &error);
 

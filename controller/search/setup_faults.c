@@ -4,7 +4,7 @@ static const Micros first_wait = 2 * SECOND;
 static const Micros longest_wait = 10 * MINUTE;
 
 typedef struct {
-    Setup setup;
+    SetupKey setup;
     SetupFault fault;
     Micros wait;
 } FailedSetup;
@@ -40,7 +40,7 @@ void setup_faults_free(SetupFaults *faults)
     g_free(faults);
 }
 
-static FailedSetup *look_up(const SetupFaults *faults, Setup setup)
+static FailedSetup *look_up(const SetupFaults *faults, SetupKey setup)
 {
     for (guint i = 0; i < faults->failed->len; i++) {
         FailedSetup *failed = &g_array_index(faults->failed, FailedSetup, i);
@@ -56,7 +56,7 @@ static SetupFault copy_fault(const FailedSetup *failed)
     return (SetupFault){g_strdup(failed->fault.reason), failed->fault.retry_at};
 }
 
-SetupFault setup_faults_add(SetupFaults *faults, Setup setup, const char *reason, Micros now)
+SetupFault setup_faults_add(SetupFaults *faults, SetupKey setup, const char *reason, Micros now)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&faults->lock);
     FailedSetup *failed = look_up(faults, setup);
@@ -75,7 +75,7 @@ SetupFault setup_faults_add(SetupFaults *faults, Setup setup, const char *reason
     return copy_fault(failed);
 }
 
-bool setup_faults_find(SetupFaults *faults, Setup setup, Micros now, SetupFault *fault)
+bool setup_faults_find(SetupFaults *faults, SetupKey setup, Micros now, SetupFault *fault)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&faults->lock);
     const FailedSetup *failed = look_up(faults, setup);

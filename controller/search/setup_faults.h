@@ -9,7 +9,7 @@ typedef struct {
     const ImageSpec *image;
     Arch arch;
     EngineKind engine;
-} Setup;
+} SetupKey;
 
 typedef struct {
     char *reason;
@@ -26,10 +26,10 @@ void setup_faults_free(SetupFaults *faults);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SetupFaults, setup_faults_free)
 
 /* Notes that a try at SETUP has just failed. The caller clears the result. */
-SetupFault setup_faults_add(SetupFaults *faults, Setup setup, const char *reason, Micros now);
+SetupFault setup_faults_add(SetupFaults *faults, SetupKey setup, const char *reason, Micros now);
 
 /* True, with FAULT filled in, if it is too soon to try SETUP again. */
-bool setup_faults_find(SetupFaults *faults, Setup setup, Micros now, SetupFault *fault);
+bool setup_faults_find(SetupFaults *faults, SetupKey setup, Micros now, SetupFault *fault);
 
 /* Lets everything be tried at once. */
 void setup_faults_forget(SetupFaults *faults);

@@ -2,10 +2,10 @@
 
 #include "tests/support/support.h"
 
-static const Setup arm = {.arch = ARCH_ARM32};
-static const Setup x86 = {.arch = ARCH_X86_64};
+static const SetupKey arm = {.arch = ARCH_ARM32};
+static const SetupKey x86 = {.arch = ARCH_X86_64};
 
-static bool must_wait(SetupFaults *faults, Setup setup, Micros now)
+static bool must_wait(SetupFaults *faults, SetupKey setup, Micros now)
 {
     g_auto(SetupFault) fault = {0};
     return setup_faults_find(faults, setup, now, &fault);
