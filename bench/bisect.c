@@ -50,8 +50,7 @@ static void measure(const char *name, const SimulatedHistory *history, int trial
         runs += (double)(result.runs[PHASE_SEARCH] + result.runs[PHASE_CONFIRM]) / trials;
         end_runs += (double)result.runs[PHASE_ENDS] / trials;
         later_cost +=
-            (result.runs[PHASE_STRETCH] + history->build_cost * result.builds[PHASE_STRETCH]) /
-            trials;
+            (result.runs[PHASE_LATER] + history->build_cost * result.builds[PHASE_LATER]) / trials;
         builds += (double)built / trials;
         most_builds = MAX(most_builds, built);
         if (result.verdict == BISECT_FOUND) {

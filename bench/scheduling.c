@@ -123,7 +123,7 @@ static int scheduled(uint64_t seed, bool clustered, double share)
     static const char configs[CONFIGS];
     g_autoptr(World) world = world_new(seed, clustered);
     g_autoptr(Scheduler) scheduler = scheduler_new();
-    Request request = {.lanes = ~0U, .memory = INT64_MAX};
+    TurnRequest request = {.lanes = ~0U, .memory = INT64_MAX};
 
     for (int i = 0; i < CELLS; i++)
         world->spots[i].scheduled =

@@ -49,14 +49,14 @@ typedef struct {
     int config; /* Where it is eight times likelier; or -1. */
     int introduced, worsened, fixed;
     int64_t failure; /* A stored one, to copy. */
-} Bug;
+} StoredBug;
 
 typedef struct {
     Store *store;
     Random random;
     int tests;
     int64_t runs;
-    Bug *bugs;
+    StoredBug *bugs;
     int bug_count;
     GPtrArray **bugs_of_test;
     int night;
@@ -78,7 +78,7 @@ static void check(bool done, GError **error)
         g_error("%s", (*error)->message);
 }
 
-static void make_bug(Generator *generator, Bug *bug, int number)
+static void make_bug(Generator *generator, StoredBug *bug, int number)
 {
     static const unsigned arch_sets[] = {15, 15, 15, 3, 9, 1};
     Random *random = &generator->random;
@@ -155,7 +155,7 @@ static Thread *make_thread(int64_t id, const char *area, const char *const *func
     return thread;
 }
 
-static Evidence *make_evidence(const Bug *bug, GString *log)
+static Evidence *make_evidence(const StoredBug *bug, GString *log)
 {
     Evidence *evidence = evidence_new();
     Hash name = hash_bytes(&bug->rate, sizeof bug->rate);
@@ -192,7 +192,8 @@ static Evidence *make_evidence(const Bug *bug, GString *log)
 }
 
 /* Records a pass, or with BUG a failure, as the farm does. */
-static void record(Generator *generator, const RunSetting *setting, const Bug *bug, Micros finished)
+static void record(Generator *generator, const RunSetting *setting, const StoredBug *bug,
+                   Micros finished)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GBytes) plan = setting->stalls ? g_bytes_new("", 0) : NULL;
@@ -219,8 +220,8 @@ static void record(Generator *generator, const RunSetting *setting, const Bug *b
     check(store_record(generator->store, &run, NULL, NULL, &error), &error);
 }
 
-static void copy_run(Generator *generator, Txn *txn, const RunSetting *setting, const Bug *bug,
-                     Micros finished)
+static void copy_run(Generator *generator, Txn *txn, const RunSetting *setting,
+                     const StoredBug *bug, Micros finished)
 {
     RunId run = txn_int(
         txn,
@@ -245,10 +246,10 @@ static void copy_run(Generator *generator, Txn *txn, const RunSetting *setting, 
         1 << setting->arch, finished, bug->failure);
 }
 
-static Bug *draw_bug(Generator *generator, const RunSetting *setting)
+static StoredBug *draw_bug(Generator *generator, const RunSetting *setting)
 {
     int config = (int)((setting->cell - 1) % CELLS_OF_TEST / ARCH_COUNT);
-    each_in (Bug, bug, generator->bugs_of_test[(setting->cell - 1) / CELLS_OF_TEST]) {
+    each_in (StoredBug, bug, generator->bugs_of_test[(setting->cell - 1) / CELLS_OF_TEST]) {
         double rate = bug->rate * (config == bug->config ? 8 : 1) * (setting->stalls ? 4 : 1) *
                       (generator->night >= bug->worsened ? 6 : 1);
         if (generator->night >= bug->introduced && generator->night < bug->fixed &&
@@ -265,7 +266,7 @@ static void run_cell(Generator *generator, Txn *txn, const RunSetting *setting, 
     int64_t passed = 0;
     int64_t failed = 0;
     while (runs--) {
-        Bug *bug = draw_bug(generator, setting);
+        StoredBug *bug = draw_bug(generator, setting);
         if (bug && (!bug->failure || (last_night && bug - generator->bugs < 100))) {
             record(generator, setting, bug, finished);
             bug->failure = txn_int(txn, "SELECT max(id) FROM failures");
@@ -375,7 +376,7 @@ int main(int argc, char **argv)
         generator.bug_count = (int)strtol(argv[3], NULL, 10);
         generator.runs = strtoll(argv[4], NULL, 10);
     }
-    generator.bugs = g_new0(Bug, generator.bug_count);
+    generator.bugs = g_new0(StoredBug, generator.bug_count);
     generator.bugs_of_test = g_new(GPtrArray *, generator.tests);
     for (int i = 0; i < generator.tests; i++)
         generator.bugs_of_test[i] = g_ptr_array_new();

@@ -69,7 +69,7 @@ static void print_later(const BisectionReport *report)
                                                 undone->commit, undone->subject, undone->undone_at);
         print_field("Earlier", text);
     }
-    const StretchCheck *later = report->later;
+    const LaterCheck *later = report->later;
     if (!later || !later->commits)
         return;
     g_autofree char *text =

@@ -17,7 +17,7 @@ typedef struct {
     GHashTable *found;
     size_t prefix; /* The size of the folder that the search began in. */
     const GPtrArray *redirects;
-} Walk;
+} GlobWalk;
 
 size_t file_glob_fixed_size(const char *pattern)
 {
@@ -25,9 +25,9 @@ size_t file_glob_fixed_size(const char *pattern)
     return slash ? (size_t)(slash - pattern) + 1 : 0;
 }
 
-static void walk_on(Walk *walk, char **parts);
+static void walk_on(GlobWalk *walk, char **parts);
 
-static void walk_into(Walk *walk, const char *name, char **parts)
+static void walk_into(GlobWalk *walk, const char *name, char **parts)
 {
     size_t size = walk->path->len;
     g_string_append_printf(walk->path, "/%s", name);
@@ -45,7 +45,7 @@ static bool is_real_folder(DIR *folder, const struct dirent *entry)
 }
 
 /* Matches PARTS from the walk's path onwards. */
-static void walk_on(Walk *walk, char **parts)
+static void walk_on(GlobWalk *walk, char **parts)
 {
     g_autofree char *host =
         mounts_redirect(walk->redirects, walk->path->len ? walk->path->str : "/");
@@ -88,7 +88,7 @@ GPtrArray *file_glob_redirected(const GPtrArray *redirects, const char *folder, 
     g_autoptr(GString) path = g_string_new(g_str_equal(folder, "/") ? "" : folder);
     g_autoptr(GHashTable) found = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     if (*parts)
-        walk_on(&(Walk){path, found, path->len, redirects}, parts);
+        walk_on(&(GlobWalk){path, found, path->len, redirects}, parts);
 
     GPtrArray *files = list_new(g_free);
     GHashTableIter each;

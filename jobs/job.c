@@ -51,9 +51,9 @@ typedef struct {
     size_t offset;
     bool optional; /* Left out if it is empty, so that jobs which were stored without it keep their
                       keys. */
-} Member;
+} JobField;
 
-static const Member texts[] = {
+static const JobField texts[] = {
     {"emulator", offsetof(Job, emulator), false},
     {"cpu", offsetof(Job, cpu), false},
     {"libvirt_uri", offsetof(Job, libvirt_uri), false},
@@ -63,7 +63,7 @@ static const Member texts[] = {
     {0},
 };
 
-static const Member lists[] = {
+static const JobField lists[] = {
     {"command", offsetof(Job, command), false},
     {"env", offsetof(Job, env), false},
     {"pass_env", offsetof(Job, pass_env), false},
@@ -83,7 +83,7 @@ static const Member lists[] = {
 
 void job_seal(Job *job)
 {
-    for (const Member *list = lists; list->name; list++)
+    for (const JobField *list = lists; list->name; list++)
         if (!LIST_OF(job, list))
             LIST_OF(job, list) = g_new0(char *, 1);
 
@@ -100,9 +100,9 @@ Job *job_ref(Job *job)
 static void job_clear(void *data)
 {
     Job *job = data;
-    for (const Member *text = texts; text->name; text++)
+    for (const JobField *text = texts; text->name; text++)
         g_free(TEXT_OF(job, text));
-    for (const Member *list = lists; list->name; list++)
+    for (const JobField *list = lists; list->name; list++)
         g_strfreev(LIST_OF(job, list));
     g_free(job->image.guest);
     g_free(job->image.host);
@@ -197,9 +197,9 @@ json_t *job_to_json(const Job *job)
                   codes_to_json(job->rules.skip_codes), "memory", (json_int_t)job->limits.memory,
                   "output", (json_int_t)job->limits.output, "disk", (json_int_t)job->limits.disk,
                   "processes", job->limits.processes, "formats", job->formats);
-    for (const Member *text = texts; text->name; text++)
+    for (const JobField *text = texts; text->name; text++)
         json_object_set_new(json, text->name, json_text(TEXT_OF(job, text)));
-    for (const Member *list = lists; list->name; list++)
+    for (const JobField *list = lists; list->name; list++)
         if (!list->optional || (LIST_OF(job, list) && *LIST_OF(job, list)))
             json_object_set_new(json, list->name,
                                 json_texts((const char *const *)LIST_OF(job, list)));
@@ -220,9 +220,9 @@ Job *job_from_json(const json_t *json, GError **error)
         g_ptr_array_add(job->mounts, g_new0(Mount, 1));
         whole = mount_from_json(job->mounts->pdata[i], json_array_get(mounts, i));
     }
-    for (const Member *text = texts; text->name; text++)
+    for (const JobField *text = texts; text->name; text++)
         TEXT_OF(job, text) = json_dup_text(json, text->name);
-    for (const Member *list = lists; list->name; list++)
+    for (const JobField *list = lists; list->name; list++)
         LIST_OF(job, list) = json_to_strv(json_object_get(json, list->name));
     codes_from_json(job->rules.pass_codes, json_object_get(json, "pass_codes"));
     codes_from_json(job->rules.skip_codes, json_object_get(json, "skip_codes"));

@@ -18,14 +18,15 @@ typedef struct {
     bool wide;
     Elf64_Phdr segments[MOST_SEGMENTS];
     unsigned count;
-} ElfFile;
+} LinkageReader;
 
-static bool read_at(const ElfFile *file, uint64_t offset, void *into, size_t size)
+static bool read_at(const LinkageReader *file, uint64_t offset, void *into, size_t size)
 {
     return pread(file->fd, into, size, (off_t)offset) == (ssize_t)size;
 }
 
-static bool read_segment(const ElfFile *file, uint64_t table, unsigned index, Elf64_Phdr *segment)
+static bool read_segment(const LinkageReader *file, uint64_t table, unsigned index,
+                         Elf64_Phdr *segment)
 {
     Elf32_Phdr narrow = {0};
     if (file->wide)
@@ -39,7 +40,7 @@ static bool read_segment(const ElfFile *file, uint64_t table, unsigned index, El
     return true;
 }
 
-static void read_segments(ElfFile *file)
+static void read_segments(LinkageReader *file)
 {
     union {
         Elf32_Ehdr narrow;
@@ -56,7 +57,7 @@ static void read_segments(ElfFile *file)
         file->count++;
 }
 
-static GArray *read_tags(const ElfFile *file)
+static GArray *read_tags(const LinkageReader *file)
 {
     GArray *tags = g_array_new(FALSE, FALSE, sizeof(Elf64_Dyn));
     size_t size = file->wide ? sizeof(Elf64_Dyn) : sizeof(Elf32_Dyn);
@@ -75,7 +76,7 @@ static GArray *read_tags(const ElfFile *file)
     return tags;
 }
 
-static char *read_string(const ElfFile *file, uint64_t address)
+static char *read_string(const LinkageReader *file, uint64_t address)
 {
     char text[LONGEST_STRING];
     for (const Elf64_Phdr *part = file->segments; part < file->segments + file->count; part++) {
@@ -102,7 +103,7 @@ static void add_folders(GStrvBuilder *folders, const char *list, const char *ori
 Linkage linkage_read(const char *path, const char *loaded_as)
 {
     g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    ElfFile file = {.fd = fd};
+    LinkageReader file = {.fd = fd};
     if (fd >= 0)
         read_segments(&file);
     g_autoptr(GArray) tags = read_tags(&file);

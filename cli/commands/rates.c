@@ -34,16 +34,16 @@ static const struct {
 typedef struct {
     GStrv values[G_N_ELEMENTS(option_help)];
     gboolean csv;
-} Options;
+} RatesOptions;
 
-static void options_clear(Options *options)
+static void options_clear(RatesOptions *options)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(option_help); i++)
         g_strfreev(options->values[i]);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RatesOptions, options_clear)
 
-static bool parse(Cli *cli, Options *options, GError **error)
+static bool parse(Cli *cli, RatesOptions *options, GError **error)
 {
     GOptionEntry entries[G_N_ELEMENTS(option_help) + 2] = {
         [G_N_ELEMENTS(option_help)] = {"csv", 0, 0, G_OPTION_ARG_NONE, &options->csv, "Print CSV",
@@ -61,7 +61,7 @@ static bool parse(Cli *cli, Options *options, GError **error)
            (!options->csv || !cli_wants_json(cli) || error_usage(error, "choose --csv or --json"));
 }
 
-static bool read_query(const Options *options, Store *store, RateQuery *query, GError **error)
+static bool read_query(const RatesOptions *options, Store *store, RateQuery *query, GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(option_help); i++) {
         for (char **value = options->values[i]; value && *value; value++) {
@@ -106,7 +106,7 @@ static bool print_table(Store *store, RateQuery *query, GError **error)
 
 static ExitStatus rates(Cli *cli, GError **error)
 {
-    g_auto(Options) options = {0};
+    g_auto(RatesOptions) options = {0};
     g_autoptr(Store) store = NULL;
     if (!parse(cli, &options, error) || !(store = cli_store(STORE_READ, error)))
         return EXIT_TROUBLE;

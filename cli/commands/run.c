@@ -26,10 +26,10 @@ typedef struct {
     char *certificate;
     char *key;
     int slurm;
-    bool for_people; /* --listen was given, and is not only for Slurm's workers. */
-} Options;
+    bool listen_given; /* --listen was given, and is not only for Slurm's workers. */
+} RunOptions;
 
-static void options_clear(Options *options)
+static void options_clear(RunOptions *options)
 {
     search_options_clear(&options->search);
     g_free(options->revision);
@@ -40,9 +40,9 @@ static void options_clear(Options *options)
     g_free(options->certificate);
     g_free(options->key);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RunOptions, options_clear)
 
-static bool parse(Cli *cli, Options *options, GError **error)
+static bool parse(Cli *cli, RunOptions *options, GError **error)
 {
     const GOptionArg text = G_OPTION_ARG_FILENAME;
     const GOptionEntry entries[] = {
@@ -67,7 +67,7 @@ static bool parse(Cli *cli, Options *options, GError **error)
     if (options->slurm < 0 || options->slurm > MOST_SLURM_WORKERS)
         return error_usage(error, "--slurm takes a number of workers, up to %d",
                            MOST_SLURM_WORKERS);
-    options->for_people = options->listen != NULL;
+    options->listen_given = options->listen != NULL;
     if (options->slurm && !options->listen)
         options->listen = g_strdup("0.0.0.0:0");
     options->search.spec.revision = options->revision;
@@ -75,30 +75,31 @@ static bool parse(Cli *cli, Options *options, GError **error)
     return true;
 }
 
-/* What a run has for the sake of other machines. */
+/* What `--listen` and `--slurm` start. */
 typedef struct {
     Hub *hub;
     Endpoint endpoints[2];
     Server *server;
     Slurm *slurm;
-} Outside;
+} RemoteServices;
 
-static bool outside_open(Outside *outside, Farm *farm, const Options *options, GError **error)
+static bool remote_services_start(RemoteServices *services, Farm *farm, const RunOptions *options,
+                                  GError **error)
 {
-    outside->hub = hub_start(farm);
-    outside->endpoints[0] = workers_endpoint(outside->hub);
-    outside->server = server_start(&(ServerOptions){.state = farm->state,
-                                                    .title = farm->project->name,
-                                                    .listen = options->listen,
-                                                    .certificate = options->certificate,
-                                                    .key = options->key,
-                                                    .endpoints = outside->endpoints},
-                                   error);
-    if (!outside->server)
+    services->hub = hub_start(farm);
+    services->endpoints[0] = workers_endpoint(services->hub);
+    services->server = server_start(&(ServerOptions){.state = farm->state,
+                                                     .title = farm->project->name,
+                                                     .listen = options->listen,
+                                                     .certificate = options->certificate,
+                                                     .key = options->key,
+                                                     .endpoints = services->endpoints},
+                                    error);
+    if (!services->server)
         return false;
-    log_notice("Listening at %s", server_url(outside->server));
-    return !options->slurm ||
-           (outside->slurm = slurm_start(farm, options->slurm, server_url(outside->server), error));
+    log_notice("Listening at %s", server_url(services->server));
+    return !options->slurm || (services->slurm = slurm_start(farm, options->slurm,
+                                                             server_url(services->server), error));
 }
 
 /* The link holds the token, so it is kept out of a CI job's log, which many people can read. */
@@ -111,38 +112,38 @@ static void print_sign_in_link(Cli *cli, const Server *server)
     fflush(stdout);
 }
 
-static void outside_close(Outside *outside)
+static void remote_services_stop(RemoteServices *services)
 {
-    if (outside->server)
-        hub_await_files(outside->hub);
-    g_clear_pointer(&outside->slurm, slurm_stop);
-    g_clear_pointer(&outside->server, server_stop);
-    g_clear_pointer(&outside->hub, hub_stop);
+    if (services->server)
+        hub_await_files(services->hub);
+    g_clear_pointer(&services->slurm, slurm_stop);
+    g_clear_pointer(&services->server, server_stop);
+    g_clear_pointer(&services->hub, hub_stop);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Outside, outside_close)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RemoteServices, remote_services_stop)
 
 static ExitStatus run(Cli *cli, GError **error)
 {
-    g_auto(Options) options = {0};
+    g_auto(RunOptions) options = {0};
     if (!parse(cli, &options, error))
         return EXIT_USAGE;
 
     Project *project = cli_project(error);
     g_autoptr(Farm) farm =
         project ? (options.listen ? cli_farm_for_workers : cli_farm)(cli, project, error) : NULL;
-    g_auto(Outside) outside = {0};
+    g_auto(RemoteServices) services = {0};
     Night night;
-    if (!farm || (options.listen && !outside_open(&outside, farm, &options, error)) ||
+    if (!farm || (options.listen && !remote_services_start(&services, farm, &options, error)) ||
         !night_begin(&night, farm, options.report, options.fail_on, error))
         return EXIT_TROUBLE;
 
-    if (options.for_people)
-        print_sign_in_link(cli, outside.server);
+    if (options.listen_given)
+        print_sign_in_link(cli, services.server);
 
     g_autoptr(Summary) summary = summary_new(farm);
     bool searched = search_driver_run(farm, &options.search.spec, summary, error);
     summary_end(summary);
-    outside_close(&outside);
+    remote_services_stop(&services);
     ExitStatus status = searched ? cli_summary(cli, summary, error) : EXIT_TROUBLE;
     /* CI wants its report even from a night that went wrong. */
     night_end(&night, farm, &status, *error ? NULL : error);

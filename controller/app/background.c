@@ -59,7 +59,7 @@ static void *task_main(void *data)
     TaskThread *own = data;
     BackgroundTasks *tasks = own->tasks;
     const char *name = kinds[own->kind].name;
-    g_autofree char *lock_path = g_strdup_printf("%s/chores/%s.lock", tasks->farm->state, name);
+    g_autofree char *lock_path = g_strdup_printf("%s/tasks/%s.lock", tasks->farm->state, name);
     g_autofree char *last_error = NULL;
 
     for (int64_t wakes_seen = -1; await_wake(own, &wakes_seen);) {

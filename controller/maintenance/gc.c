@@ -395,7 +395,7 @@ static Micros pause_after(Micros started)
 /* A folder that stays near its quota is collected again only once it has grown. */
 static bool collect_if_due(GcSchedule *schedule, Cancel *cancel, GError **error)
 {
-    g_autofree char *stamp = g_build_filename(schedule->state, "chores", "swept", NULL);
+    g_autofree char *stamp = g_build_filename(schedule->state, "tasks", "swept", NULL);
     int64_t quota = quota_of(&schedule->settings, schedule->state);
     Micros started = clock_now();
     DiskUse disk_use = measure(schedule->state);

@@ -10,7 +10,7 @@ enum {
 static const double wanted_boost = 4;
 static const double least_usefulness = 0.1;
 /* How many discoveries the belief that all tests and configs are alike is worth. */
-static const double even_belief = 1;
+static const double prior_discoveries = 1;
 static const double most_group_factor = 8;
 static const Micros unknown_cost = SECOND;
 static const Micros longest_slice = 2 * SECOND;
@@ -29,7 +29,7 @@ struct ScheduledCell {
     Micros charged; /* In `spec.spent`, for the turns under way. */
     bool covered;
     bool retired;
-    double rank; /* Time spent for its promise; the least goes first. */
+    double rank; /* Time spent divided by priority; the lowest goes first. */
     GSequenceIter *by_age;
     GSequenceIter *by_rank; /* NULL until it is covered. */
 };
@@ -86,10 +86,11 @@ Micros scheduler_cost(const Scheduler *scheduler, const ScheduledCell *cell)
 static double group_factor(const Scheduler *scheduler, const Group *group)
 {
     double expected = scheduler->discoveries * (double)group->cells / scheduler->cells->len;
-    return MIN((even_belief + group->discoveries) / (even_belief + expected), most_group_factor);
+    return MIN((prior_discoveries + group->discoveries) / (prior_discoveries + expected),
+               most_group_factor);
 }
 
-double scheduler_promise(const Scheduler *scheduler, const ScheduledCell *cell)
+double scheduler_priority(const Scheduler *scheduler, const ScheduledCell *cell)
 {
     double usefulness = (double)(cell->spec.passed + 2) / (double)(cell->spec.runs + 2);
     return cell->spec.weight * MAX(usefulness, least_usefulness) *
@@ -117,7 +118,7 @@ static int compare_ranks(const void *a, const void *b, G_GNUC_UNUSED void *data)
 static double rank_of(const Scheduler *scheduler, const ScheduledCell *cell)
 {
     return (double)(cell->spec.spent + scheduler_cost(scheduler, cell)) /
-           scheduler_promise(scheduler, cell);
+           scheduler_priority(scheduler, cell);
 }
 
 static void leave_queues(Scheduler *scheduler, ScheduledCell *cell)
@@ -213,13 +214,13 @@ static void reorder(Scheduler *scheduler)
     scheduler->turns_since_reorder = 0;
 }
 
-static bool fits(const ScheduledCell *cell, const Request *request)
+static bool fits(const ScheduledCell *cell, const TurnRequest *request)
 {
     return !cell->retired && (request->lanes >> cell->spec.lane & 1) &&
            cell->spec.memory <= request->memory;
 }
 
-static ScheduledCell *first_that_fits(GSequence *queue, const Request *request)
+static ScheduledCell *first_that_fits(GSequence *queue, const TurnRequest *request)
 {
     GSequenceIter *at = g_sequence_get_begin_iter(queue);
     for (int i = 0; i < MOST_PASSED_OVER && !g_sequence_iter_is_end(at); i++) {
@@ -230,7 +231,8 @@ static ScheduledCell *first_that_fits(GSequence *queue, const Request *request)
     return NULL;
 }
 
-static ScheduledCell *front(const Scheduler *scheduler, const Request *request, bool by_age)
+static ScheduledCell *best_in_lanes(const Scheduler *scheduler, const TurnRequest *request,
+                                    bool by_age)
 {
     GCompareDataFunc compare = by_age ? compare_ages : compare_ranks;
     ScheduledCell *best = NULL;
@@ -251,12 +253,12 @@ static bool nearly_as_good(const Scheduler *scheduler, const ScheduledCell *last
 {
     double lead = last->rank - best->rank;
     return lead < best->rank / 8 &&
-           lead * scheduler_promise(scheduler, last) < (double)longest_slice;
+           lead * scheduler_priority(scheduler, last) < (double)longest_slice;
 }
 
-static ScheduledCell *choose(Scheduler *scheduler, const Request *request)
+static ScheduledCell *choose(Scheduler *scheduler, const TurnRequest *request)
 {
-    ScheduledCell *oldest = front(scheduler, request, true);
+    ScheduledCell *oldest = best_in_lanes(scheduler, request, true);
     if (!oldest || !oldest->covered)
         return oldest;
     if (request->first_runs_only)
@@ -268,7 +270,7 @@ static ScheduledCell *choose(Scheduler *scheduler, const Request *request)
         return oldest;
     }
     reorder(scheduler);
-    ScheduledCell *best = front(scheduler, request, false) ?: oldest;
+    ScheduledCell *best = best_in_lanes(scheduler, request, false) ?: oldest;
     ScheduledCell *last = (ScheduledCell *)request->last;
     if (last && last->covered && fits(last, request) && nearly_as_good(scheduler, last, best))
         best = last;
@@ -277,7 +279,7 @@ static ScheduledCell *choose(Scheduler *scheduler, const Request *request)
     return best;
 }
 
-ScheduledCell *scheduler_next(Scheduler *scheduler, const Request *request)
+ScheduledCell *scheduler_next(Scheduler *scheduler, const TurnRequest *request)
 {
     ScheduledCell *cell = choose(scheduler, request);
     if (!cell)

@@ -1,13 +1,15 @@
 /* Decides which cell runs next. It is pure, so that it can be simulated and asked for a forecast.
  *
- * Every cell runs once first, the longest neglected first. After that a tenth of the time goes
- * round the cells by age, so that no rate goes stale, and the rest goes where a new cluster is
- * likeliest for each second. Bugs come in all rarities, so after n clean runs the next finds one
- * with a chance near 1/n; for each second, that is 1/(time spent). Always taking the cell with the
- * least time spent for its promise therefore gives a quick test many more runs than a slow one, and
- * lets a new test catch up. A new commit discounts the time spent. Promise starts as the user's
- * weight, rises for the tests and configs that have had new clusters, and falls for a cell that
- * mostly fails in known ways or tests nothing. */
+ * First every cell runs once, starting with those that have waited longest. After that, a tenth of
+ * the time goes to whichever cell has waited longest, so that no rate goes stale. The rest goes to
+ * the cell whose time spent, divided by its priority, is lowest.
+ *
+ * The reason is that after n clean runs, the next finds a new bug with a chance near 1/n. So the
+ * chance for each second is near 1/(time spent). This gives a quick test many more runs than a slow
+ * one, and lets a new test catch up. A new commit discounts the time spent.
+ *
+ * Priority starts as the user's weight. It rises for the tests and configs that have had new
+ * clusters, and falls for a cell that mostly fails in known ways or tests nothing. */
 #pragma once
 
 #include "controller/model/cell_stats.h"
@@ -39,10 +41,10 @@ typedef struct {
     /* Preferred when it is nearly the best, since its session is open. */
     const ScheduledCell *last;
     bool first_runs_only;
-} Request;
+} TurnRequest;
 
 /* Gives a cell a turn; NULL if none can have one now. */
-ScheduledCell *scheduler_next(Scheduler *scheduler, const Request *request);
+ScheduledCell *scheduler_next(Scheduler *scheduler, const TurnRequest *request);
 
 /* Ends a turn. RESULT is NULL if the run never took place. */
 void scheduler_report(Scheduler *scheduler, ScheduledCell *cell, const RunResult *result,
@@ -55,6 +57,6 @@ size_t scheduler_uncovered(const Scheduler *scheduler);
 /* Brought up to date by each report. */
 const CellStats *scheduled_cell_spec(const ScheduledCell *cell);
 
-/* Its expected time for a run, and its relative claim on the time after the first runs. */
+/* The expected time of one run of the cell, and its priority. */
 Micros scheduler_cost(const Scheduler *scheduler, const ScheduledCell *cell);
-double scheduler_promise(const Scheduler *scheduler, const ScheduledCell *cell);
+double scheduler_priority(const Scheduler *scheduler, const ScheduledCell *cell);

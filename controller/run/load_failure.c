@@ -67,7 +67,7 @@ static bool host_library_has(Arch arch, const char *library, const char *symbol)
 /* The loader does not say which library should have had SYMBOL. It is one of the project's if
  * OBJECT needs any, or is itself a library that the project builds, unless the image's libraries
  * are merely older than those that OBJECT was linked against. */
-static bool is_projects_symbol(const LoadContext *context, const char *object, const char *symbol)
+static bool is_project_symbol(const LoadContext *context, const char *object, const char *symbol)
 {
     const Job *job = context->job;
     g_autofree char *guest = guest_find_program(job, object);
@@ -86,7 +86,7 @@ static bool is_projects_symbol(const LoadContext *context, const char *object, c
     return own;
 }
 
-static bool is_projects(const LoadContext *context, const PatternMatch *match)
+static bool is_project_fault(const LoadContext *context, const PatternMatch *match)
 {
     g_autofree char *file = pattern_text(match, 1);
     g_autofree char *complaint = pattern_text(match, 2);
@@ -97,12 +97,12 @@ static bool is_projects(const LoadContext *context, const PatternMatch *match)
             "version `?(GLIBC|GLIBCXX|CXXABI|GCC)_|allocate|failed to map|Too many", complaint,
             G_REGEX_RAW, 0))
         return false;
-    return symbol ? is_projects_symbol(context, file, symbol) : project_builds(context, name);
+    return symbol ? is_project_symbol(context, file, symbol) : project_builds(context, name);
 }
 
 /* Every run of such a cell ends the same way, and at once, while the answer takes a search of whole
  * folders. */
-static bool is_projects_cached(const LoadContext *context, const PatternMatch *match)
+static bool is_project_fault_cached(const LoadContext *context, const PatternMatch *match)
 {
     static GMutex lock;
     static GHashTable *verdicts;
@@ -116,7 +116,7 @@ static bool is_projects_cached(const LoadContext *context, const PatternMatch *m
         return verdict != NULL;
     if (g_hash_table_size(verdicts) >= MOST_VERDICTS)
         g_hash_table_remove_all(verdicts);
-    bool own = is_projects(context, match);
+    bool own = is_project_fault(context, match);
     g_hash_table_insert(verdicts, g_steal_pointer(&key), GINT_TO_POINTER(own));
     return own;
 }
@@ -148,7 +148,7 @@ void load_failure_blame(const LoadContext *context, RunReport *report)
     g_autoptr(Pattern) pattern = pattern_new(loader_error, NULL);
     PatternMatch match;
     if (!pattern_find(pattern, result->reason, strlen(result->reason), &match) ||
-        !is_projects_cached(context, &match))
+        !is_project_fault_cached(context, &match))
         return;
 
     Evidence *evidence = evidence_of(&match);

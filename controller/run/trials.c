@@ -29,7 +29,7 @@ static bool is_miss(const TrialSpec *spec, const RunCompletion *completion)
            !completion_has_cluster(completion, spec->cluster);
 }
 
-static bool is_beside(const Trials *trials, ClusterId cluster)
+static bool has_failed_with_ours(const Trials *trials, ClusterId cluster)
 {
     for (guint i = 0; i < trials->beside->len; i++)
         if (g_array_index(trials->beside, ClusterId, i) == cluster)
@@ -48,7 +48,7 @@ static bool is_pass(const Trials *trials, const RunCompletion *completion)
         !completion->clusters->len)
         return false;
     for (guint i = 0; i < completion->clusters->len; i++)
-        if (!is_beside(trials, g_array_index(completion->clusters, ClusterId, i)))
+        if (!has_failed_with_ours(trials, g_array_index(completion->clusters, ClusterId, i)))
             return false;
     return true;
 }

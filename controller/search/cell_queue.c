@@ -395,7 +395,7 @@ static PreparedCell *take_ready(CellQueue *queue, const SlotRequest *slot)
 static PreparedCell *take_next(CellQueue *queue, const SlotRequest *slot, CellQueueLimits limits)
 {
     const QueuedCell *last = g_hash_table_lookup(queue->cells, &slot->last);
-    Request request = {0, slot->memory, last ? last->scheduled : NULL, limits.first_runs_only};
+    TurnRequest request = {0, slot->memory, last ? last->scheduled : NULL, limits.first_runs_only};
     for (EngineKind engine = 0; engine < ENGINE_COUNT; engine++)
         request.lanes |= (slot->archs[engine] & ARCHS_ALL) << (engine * ARCH_COUNT);
     if (slot->worker == WORKER_LOCAL)
@@ -430,7 +430,7 @@ bool cell_queue_next(CellQueue *queue, const SlotRequest *slot, CellQueueLimits 
 }
 
 /* A timeout that the user wrote is a limit. Only the default adapts to a slow cell. */
-static bool may_stretch_timeout(const CellQueue *queue, const QueuedCell *cell)
+static bool may_extend_timeout(const CellQueue *queue, const QueuedCell *cell)
 {
     return !queue->options.hunt && !cell->spec.test->timeout_given;
 }
@@ -439,7 +439,7 @@ static void announce_timeout(const CellQueue *queue, const PreparedCell *prepare
 {
     QueuedCell *cell = prepared->cell;
     const Target *target = prepared->target;
-    Micros timeout = may_stretch_timeout(queue, cell)
+    Micros timeout = may_extend_timeout(queue, cell)
                          ? cell_tuning_timeout_to_announce(&cell->tuning, target->timeout)
                          : 0;
     if (timeout)
@@ -461,7 +461,7 @@ void cell_queue_plan(CellQueue *queue, const PlannedRun *run)
         search_steering_plan(prepared->steering, run->spec);
         g_mutex_lock(&queue->lock);
     }
-    cell_tuning_apply(tuning, run->spec, may_stretch_timeout(queue, prepared->cell));
+    cell_tuning_apply(tuning, run->spec, may_extend_timeout(queue, prepared->cell));
     announce_timeout(queue, prepared);
     g_mutex_unlock(&queue->lock);
 }

@@ -3,8 +3,8 @@
 #include <math.h>
 
 enum {
-    HEADROOM = 3,        /* The timeout is at least this many times the longest pass... */
-    MOST_STRETCH = 1000, /* ...but no more than this many times the default. */
+    HEADROOM = 3,          /* The timeout is at least this many times the longest pass... */
+    MOST_EXTENSION = 1000, /* ...but no more than this many times the default. */
     GRACE = 4, /* Until the cell first hangs, a run that is still computing gets this many more
                   timeouts. */
     COLD_ONE_IN = 16,
@@ -31,23 +31,23 @@ bool cell_tuning_wants_stalls(CellTuning *tuning, double share, bool plain_first
     return true;
 }
 
-static Micros stretched(const CellTuning *tuning, Micros timeout)
+static Micros extended(const CellTuning *tuning, Micros timeout)
 {
-    return CLAMP(tuning->longest_pass * HEADROOM, timeout, timeout * MOST_STRETCH);
+    return CLAMP(tuning->longest_pass * HEADROOM, timeout, timeout * MOST_EXTENSION);
 }
 
 Micros cell_tuning_timeout_to_announce(CellTuning *tuning, Micros timeout)
 {
-    Micros now = stretched(tuning, timeout);
+    Micros now = extended(tuning, timeout);
     if (now == timeout || now < 2 * tuning->announced_timeout)
         return 0;
     return tuning->announced_timeout = now;
 }
 
-void cell_tuning_apply(CellTuning *tuning, RunSpec *spec, bool stretch_timeout)
+void cell_tuning_apply(CellTuning *tuning, RunSpec *spec, bool extend_timeout)
 {
-    if (stretch_timeout) {
-        spec->timeout = stretched(tuning, spec->timeout);
+    if (extend_timeout) {
+        spec->timeout = extended(tuning, spec->timeout);
         spec->grace = tuning->has_hung ? 0 : spec->timeout * GRACE;
     }
     bool only_one_fails = (tuning->counts[0].failed > 0) != (tuning->counts[1].failed > 0);

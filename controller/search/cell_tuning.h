@@ -25,11 +25,11 @@ CellTuning cell_tuning_from(const CellHistory *history);
  */
 bool cell_tuning_wants_stalls(CellTuning *tuning, double share, bool plain_first);
 
-/* Sets SPEC's timeout, grace and warm start. STRETCH_TIMEOUT lets the timeout grow for a slow
+/* Sets SPEC's timeout, grace and warm start. EXTEND_TIMEOUT lets the timeout grow for a slow
  * cell. */
-void cell_tuning_apply(CellTuning *tuning, RunSpec *spec, bool stretch_timeout);
+void cell_tuning_apply(CellTuning *tuning, RunSpec *spec, bool extend_timeout);
 
-/* What TIMEOUT has been stretched to, when it first grows and each time that it has doubled.
+/* What TIMEOUT has been extended to, when it first grows and each time that it has doubled.
  * Otherwise 0. */
 Micros cell_tuning_timeout_to_announce(CellTuning *tuning, Micros timeout);
 

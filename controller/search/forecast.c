@@ -15,7 +15,7 @@ typedef struct {
     Cell cell;
     const ScheduledCell *scheduled;
     double cost; /* Of one run. */
-    double promise;
+    double priority;
     double time; /* That it would get. */
 } CellTime;
 
@@ -104,17 +104,17 @@ static int oldest_first(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-/* The scheduler always runs the cell whose time so far, divided by its promise, is lowest. So that
+/* The scheduler always runs the cell whose time so far, divided by its priority, is lowest. So that
  * ratio rises to a common LEVEL for all cells. This is the time that one needs to reach it. */
 static double time_at(const CellTime *item, double level)
 {
-    return MAX(level * item->promise - (double)scheduled_cell_spec(item->scheduled)->spent -
+    return MAX(level * item->priority - (double)scheduled_cell_spec(item->scheduled)->spent -
                    item->time,
                0);
 }
 
 /* Finds, by halving, the level that uses up TIME, and gives each cell its part. */
-static void divide_by_promise(CellTime *cells, size_t count, double time)
+static void divide_by_priority(CellTime *cells, size_t count, double time)
 {
     double low = 1;
     double high = 0x1p80;
@@ -229,7 +229,7 @@ Forecast *forecaster_predict(Forecaster *forecaster, Micros time, int slots)
 
     for (size_t i = 0; i < count; i++) {
         cells[i].cost = (double)scheduler_cost(forecaster->scheduler, cells[i].scheduled);
-        cells[i].promise = scheduler_promise(forecaster->scheduler, cells[i].scheduled);
+        cells[i].priority = scheduler_priority(forecaster->scheduler, cells[i].scheduled);
         one_run_each += cells[i].cost;
         cells[i].time = one_run_each <= budget ? cells[i].cost : 0;
         covered += one_run_each <= budget;
@@ -238,7 +238,7 @@ Forecast *forecaster_predict(Forecaster *forecaster, Micros time, int slots)
     double rest = MAX(budget - one_run_each, 0);
     for (size_t i = 0; i < count; i++)
         cells[i].time += rest * SCHEDULER_FLOOR_SHARE * cells[i].cost / one_run_each;
-    divide_by_promise(cells, count, rest * (1 - SCHEDULER_FLOOR_SHARE));
+    divide_by_priority(cells, count, rest * (1 - SCHEDULER_FLOOR_SHARE));
 
     double runs = 0;
     for (size_t i = 0; i < count; i++)

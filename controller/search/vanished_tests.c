@@ -47,8 +47,8 @@ static bool would_find(const TestGroup *group, const Product *product, const cha
     return false;
 }
 
-static bool is_missed(const Project *project, const Product *product, const CellFilter *filter,
-                      const char *name)
+static bool is_still_expected(const Project *project, const Product *product,
+                              const CellFilter *filter, const char *name)
 {
     GStrv chosen = filter->tests && *filter->tests ? filter->tests : NULL;
     each_in (const TestGroup, group, project->test_groups)
@@ -69,7 +69,7 @@ bool vanished_tests_note(Farm *farm, const Product *product, const CellFilter *f
     g_autoptr(GPtrArray) vanished = g_ptr_array_new();
     for (char **name = earlier; *name; name++) {
         if (g_hash_table_contains(present, *name) ||
-            !is_missed(farm->project, product, filter, *name))
+            !is_still_expected(farm->project, product, filter, *name))
             continue;
         g_ptr_array_add(vanished, *name);
         if (vanished->len <= MOST_ANNOUNCED)

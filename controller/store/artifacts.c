@@ -12,7 +12,8 @@
 #include "controller/store/txn.h"
 #include "controller/store/upkeep.h"
 
-static bool refer(Store *store, RunId run, const StoredArtifact *artifact, GError **error)
+static bool add_artifact_row(Store *store, RunId run, const StoredArtifact *artifact,
+                             GError **error)
 {
     Txn *txn = txn_write(store);
     bool added = txn_run(
@@ -31,7 +32,7 @@ static bool keep_artifact(Store *store, RunId run, const Artifact *artifact, GEr
         return error_errno(error, "cannot read %s", artifact->name);
     StoredArtifact stored = {artifact->kind, artifact->name, .size = status.st_size};
     return blobs_put_fd(store_blobs(store), artifact->fd, &stored.hash, error) &&
-           refer(store, run, &stored, error);
+           add_artifact_row(store, run, &stored, error);
 }
 
 /* Whether it would fit if the farm had the disk to itself. If not, waiting is of no use. */
@@ -83,7 +84,7 @@ bool store_keep_packed(Store *store, RunId run, StoredArtifact *artifact, GBytes
 
     return (!g_bytes_get_size(packed) || blobs_put_packed(blobs, &artifact->hash, packed, error)) &&
            (artifact->size = blobs_measure(blobs, &artifact->hash, error)) >= 0 &&
-           refer(store, run, artifact, error);
+           add_artifact_row(store, run, artifact, error);
 }
 
 static void stored_artifact_free(StoredArtifact *artifact)

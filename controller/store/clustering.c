@@ -37,21 +37,21 @@ static Clusterer *current_clusterer(Txn *txn)
     return cache->clusterer;
 }
 
-static Placement place_new(Txn *txn, const Signature *signature, const Sighting *sighting)
+static Placement place_new(Txn *txn, const Signature *signature, const NewFailure *failure)
 {
     ClusterId home = clusterer_match(current_clusterer(txn), signature);
     Placement placement = {.is_new = !home};
     if (!home)
-        home = cluster_add(txn, signature_title(signature), sighting->outcome, sighting->time);
+        home = cluster_add(txn, signature_title(signature), failure->outcome, failure->time);
     placement.signature = cluster_save_signature(txn, signature, home);
     placement.cluster = cluster_root(txn, home);
     cluster_retitle(txn, placement.cluster);
     return placement;
 }
 
-Placement clustering_place(Txn *txn, const Sighting *sighting)
+Placement clustering_place(Txn *txn, const NewFailure *failure)
 {
-    g_autoptr(Signature) signature = signature_new(sighting->evidence);
+    g_autoptr(Signature) signature = signature_new(failure->evidence);
     Placement placement = {0};
     if (!signature) {
         txn_fail(txn, g_error_new(FARM_ERROR, ERROR_FAILED, "a failure came with no evidence"));
@@ -62,12 +62,12 @@ Placement clustering_place(Txn *txn, const Sighting *sighting)
     while (rows_next(known))
         placement = (Placement){rows_int(known, 0), rows_int(known, 1), false};
     if (!placement.signature)
-        placement = place_new(txn, signature, sighting);
+        placement = place_new(txn, signature, failure);
 
     txn_run(txn,
             "UPDATE clusters SET count = count + ?, archs = archs | ?,"
             " first_seen = min(first_seen, ?3), last_seen = max(last_seen, ?3) WHERE id = ?",
-            sighting->counted, 1 << sighting->arch, sighting->time, placement.cluster);
-    known_rules_mark_new(txn, sighting->evidence, signature, placement.cluster);
+            failure->counted, 1 << failure->arch, failure->time, placement.cluster);
+    known_rules_mark_new(txn, failure->evidence, signature, placement.cluster);
     return placement;
 }

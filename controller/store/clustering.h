@@ -11,7 +11,7 @@ typedef struct {
     Arch arch;
     Micros time;
     bool counted; /* From a search or repro run. */
-} Sighting;
+} NewFailure;
 
 typedef struct {
     int64_t signature;
@@ -20,4 +20,4 @@ typedef struct {
 } Placement;
 
 /* Finds its cluster, or starts one, and counts it there. */
-Placement clustering_place(Txn *txn, const Sighting *sighting);
+Placement clustering_place(Txn *txn, const NewFailure *failure);

@@ -30,7 +30,7 @@ static const struct {
 };
 
 /* Another process may have merged it since the caller looked it up. */
-static ClusterId current(Txn *txn, ClusterId cluster)
+static ClusterId current_cluster(Txn *txn, ClusterId cluster)
 {
     ClusterId root = cluster_root(txn, cluster);
     if (!root)
@@ -61,7 +61,7 @@ ClusterEdit *store_edit_set(Store *store, ClusterId cluster, ClusterField field,
         return NULL;
 
     Txn *txn = txn_write(store);
-    cluster = current(txn, cluster);
+    cluster = current_cluster(txn, cluster);
     g_autoptr(FieldUndo) before = txn_struct(txn, &field_undo_type, fields[field].read, cluster);
     txn_run(txn, fields[field].update, cluster, *valid ? valid : NULL,
             field == FIELD_STATE ? clock_wall() : *valid != '\0');
@@ -135,8 +135,8 @@ static FieldUndo *reopen_for(Txn *txn, ClusterId cluster, ClusterId into)
 ClusterEdit *store_edit_merge(Store *store, ClusterId cluster, ClusterId into, GError **error)
 {
     Txn *txn = txn_write(store);
-    cluster = current(txn, cluster);
-    into = current(txn, into);
+    cluster = current_cluster(txn, cluster);
+    into = current_cluster(txn, into);
     if (cluster == into)
         txn_refuse(txn, "those are one cluster already, %" G_GINT64_FORMAT, into);
     g_autoptr(FieldUndo) before = reopen_for(txn, cluster, into);
@@ -181,7 +181,7 @@ ClusterEdit *store_edit_split(Store *store, ClusterId cluster, const char *const
                               const char *const *failures, GError **error)
 {
     Txn *txn = txn_write(store);
-    cluster = current(txn, cluster);
+    cluster = current_cluster(txn, cluster);
     ClusterId part = txn_int(txn,
                              "INSERT INTO clusters (title, outcome, first_seen, last_seen)"
                              " SELECT title, outcome, first_seen, last_seen FROM clusters"

@@ -64,7 +64,7 @@ static bool write_logs(Store *store, const GPtrArray *runs, ImportedLog *logs, G
     return written;
 }
 
-static void refer(Txn *txn, RunId run, ImportedLog *log)
+static void add_log_row(Txn *txn, RunId run, ImportedLog *log)
 {
     log->run = run;
     txn_run(txn, "INSERT INTO artifacts VALUES (?, ?, ?, ?, ?)", run, ARTIFACT_LOG, log->file->name,
@@ -89,7 +89,7 @@ static bool write_facts(Store *store, const GPtrArray *runs, ImportedLog *logs, 
         if (record->report->result.outcome == OUTCOME_PASS)
             g_ptr_array_add(passes, record);
         else if (store_record_facts(store, record, &recorded, NULL) && logs[i].file)
-            refer(txn, recorded.run, &logs[i]);
+            add_log_row(txn, recorded.run, &logs[i]);
     }
     store_record_passes(store, passes, NULL);
     return txn_end(txn, error);

@@ -14,9 +14,9 @@ typedef struct {
     RateSamples *samples;
     GHashTable *cells; /* Each maps a packed key to an index, plus one. */
     GHashTable *commit_days;
-} Loader;
+} SampleLoader;
 
-static CommitDay read_commit_day(Loader *loader, CommitId commit, int day)
+static CommitDay read_commit_day(SampleLoader *loader, CommitId commit, int day)
 {
     CommitDay commit_day = {
         .commit = commit, .day = day, .sha = "", .subject = "", .time = day * DAY};
@@ -30,7 +30,7 @@ static CommitDay read_commit_day(Loader *loader, CommitId commit, int day)
     return commit_day;
 }
 
-static guint find_commit_day(Loader *loader, CommitId commit, int day)
+static guint find_commit_day(SampleLoader *loader, CommitId commit, int day)
 {
     void *key = GSIZE_TO_POINTER((gsize)commit << 32 | (guint)(day + commit * 7919));
     guint position = GPOINTER_TO_UINT(g_hash_table_lookup(loader->commit_days, key));
@@ -43,7 +43,7 @@ static guint find_commit_day(Loader *loader, CommitId commit, int day)
 }
 
 /* The row has a cell's names from column FIRST on. */
-static void read_levels(Loader *loader, Rows *rows, int first, const char **levels)
+static void read_levels(SampleLoader *loader, Rows *rows, int first, const char **levels)
 {
     levels[FACTOR_ARCH] = rate_samples_intern(loader->samples, arch_name(rows_int(rows, first)));
     levels[FACTOR_CONFIG] = rate_samples_intern(loader->samples, rows_text(rows, first + 1));
@@ -51,7 +51,7 @@ static void read_levels(Loader *loader, Rows *rows, int first, const char **leve
 }
 
 /* The cell of a row of samples. */
-static guint find_cell(Loader *loader, Rows *rows, const char *test)
+static guint find_cell(SampleLoader *loader, Rows *rows, const char *test)
 {
     EngineKind engine = rows_int(rows, 1);
     void *key = GSIZE_TO_POINTER((gsize)rows_int(rows, 0) * ENGINE_COUNT + engine);
@@ -67,7 +67,7 @@ static guint find_cell(Loader *loader, Rows *rows, const char *test)
 }
 
 /* SQL selects the runs and the hits, and ends in a WHERE clause. */
-static void read_samples(Loader *loader, Sql *sql, const char *test)
+static void read_samples(SampleLoader *loader, Sql *sql, const char *test)
 {
     sql_add(sql, " AND NOT local AND NOT flagged");
     sql_add_filters(sql, &loader->query, ~(1U << BY_TEST));
@@ -84,7 +84,7 @@ static void read_samples(Loader *loader, Sql *sql, const char *test)
     }
 }
 
-static void read_test(Loader *loader, const char *test)
+static void read_test(SampleLoader *loader, const char *test)
 {
     static const char start[] =
         "SELECT cell_id, engine, commit_id, day, stalls, arch, config, flavour, ";
@@ -113,7 +113,7 @@ static void mark_levels_seen(RateSamples *samples, const char *const *levels)
 
 /* Reads where and when it failed in any test, sampled or not. Otherwise a finding could say "only
  * on arm32", or that it has stopped, when it fails elsewhere. */
-static void read_all_hits(Loader *loader)
+static void read_all_hits(SampleLoader *loader)
 {
     RateSamples *samples = loader->samples;
     ClusterId cluster = loader->query.cluster;
@@ -139,7 +139,7 @@ static void read_all_hits(Loader *loader)
         samples->last_hit = read_commit_day(loader, rows_int(rows, 0), (int)rows_int(rows, 1));
 }
 
-static void bound_days(Loader *loader)
+static void bound_days(SampleLoader *loader)
 {
     RateQuery *query = &loader->query;
     int until = query->last_day ? query->last_day : G_MAXINT;
@@ -159,7 +159,7 @@ RateSamples *store_rate_samples(Store *store, const RateQuery *query, GError **e
     g_autoptr(RateSamples) samples = rate_samples_new();
     g_autoptr(GHashTable) cells = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) commit_days = g_hash_table_new(NULL, NULL);
-    Loader loader = {txn_read(store), *query, samples, cells, commit_days};
+    SampleLoader loader = {txn_read(store), *query, samples, cells, commit_days};
     bound_days(&loader);
 
     g_auto(Sql) sql = sql_start("");

@@ -252,11 +252,11 @@ static ClusterId write_failure(Txn *txn, const RunRecord *record, RunId run,
 
     Purpose purpose = record->spec->purpose;
     Placement placement = clustering_place(
-        txn, &(Sighting){.evidence = &evidence,
-                         .outcome = record->report->result.outcome,
-                         .arch = record->arch,
-                         .time = record->finished,
-                         .counted = purpose == PURPOSE_SEARCH || purpose == PURPOSE_REPRO});
+        txn, &(NewFailure){.evidence = &evidence,
+                           .outcome = record->report->result.outcome,
+                           .arch = record->arch,
+                           .time = record->finished,
+                           .counted = purpose == PURPOSE_SEARCH || purpose == PURPOSE_REPRO});
     txn_run(txn,
             "INSERT INTO failures (run_id, signature_id, cluster_id, case_name, evidence_id)"
             " VALUES (?, ?, ?, ?, ?)",

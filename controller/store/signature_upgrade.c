@@ -22,14 +22,14 @@ typedef struct {
     Evidence *reread; /* NULL if the stored evidence stands. */
     /* Signature: of the cases that failed in its log, each of which is now a failure of its own. */
     GPtrArray *cases;
-} Resigned;
+} UpgradedFailure;
 
-static void resigned_free(Resigned *resigned)
+static void upgraded_failure_free(UpgradedFailure *upgraded)
 {
-    signature_free(resigned->signature);
-    evidence_free(resigned->reread);
-    g_ptr_array_unref(resigned->cases);
-    g_free(resigned);
+    signature_free(upgraded->signature);
+    evidence_free(upgraded->reread);
+    g_ptr_array_unref(upgraded->cases);
+    g_free(upgraded);
 }
 
 /* The reading of one failure's kept files. */
@@ -88,16 +88,16 @@ static void sign_cases(const LogFormats *formats, const GByteArray *log, const c
 }
 
 /* Gives EVIDENCE what today's readers find in the kept files. False if those are gone. */
-static bool reread(Txn *txn, Rereading rereading, Evidence *evidence, Resigned *resigned)
+static bool reread(Txn *txn, Rereading rereading, Evidence *evidence, UpgradedFailure *upgraded)
 {
     g_autoptr(Evidence) found = evidence_new();
     g_autoptr(GByteArray) log = rereading.tail = g_byte_array_new();
     found->known = RUN_KNOWN_FAILED;
-    scan_files(txn, rereading, resigned->failure, ARTIFACT_LOG, found);
+    scan_files(txn, rereading, upgraded->failure, ARTIFACT_LOG, found);
     if (!log->len)
         return false;
     rereading.tail = NULL;
-    scan_files(txn, rereading, resigned->failure, ARTIFACT_CRASH_FILE, found);
+    scan_files(txn, rereading, upgraded->failure, ARTIFACT_CRASH_FILE, found);
 
     /* A format from farm.toml reads a log as it always did. */
     const Finding *cause = evidence->findings->len ? evidence->findings->pdata[0] : NULL;
@@ -107,12 +107,12 @@ static bool reread(Txn *txn, Rereading rereading, Evidence *evidence, Resigned *
     }
     if (!evidence->error_line)
         evidence->error_line = error_line_find((const char *)log->data, log->len);
-    sign_cases(rereading.formats, log, evidence->test, resigned->cases);
+    sign_cases(rereading.formats, log, evidence->test, upgraded->cases);
     return true;
 }
 
 /* NULL if FAILURE is gone. */
-static Resigned *sign_again(Txn *txn, Rereading rereading, int64_t failure)
+static UpgradedFailure *sign_again(Txn *txn, Rereading rereading, int64_t failure)
 {
     g_autoptr(Evidence) evidence = NULL;
     Rows *rows = txn_rows(
@@ -124,14 +124,14 @@ static Resigned *sign_again(Txn *txn, Rereading rereading, int64_t failure)
     }
     if (!evidence)
         return NULL;
-    Resigned *resigned = g_new(Resigned, 1);
-    *resigned = (Resigned){.failure = failure, .cases = list_new(signature_free)};
-    bool is_reread = reread(txn, rereading, evidence, resigned);
-    resigned->signature = signature_new(evidence);
-    resigned->reread = is_reread ? g_steal_pointer(&evidence) : NULL;
-    if (!resigned->signature)
-        g_clear_pointer(&resigned, resigned_free);
-    return resigned;
+    UpgradedFailure *upgraded = g_new(UpgradedFailure, 1);
+    *upgraded = (UpgradedFailure){.failure = failure, .cases = list_new(signature_free)};
+    bool is_reread = reread(txn, rereading, evidence, upgraded);
+    upgraded->signature = signature_new(evidence);
+    upgraded->reread = is_reread ? g_steal_pointer(&evidence) : NULL;
+    if (!upgraded->signature)
+        g_clear_pointer(&upgraded, upgraded_failure_free);
+    return upgraded;
 }
 
 static int64_t find_signature(Txn *txn, const Signature *signature)
@@ -143,12 +143,12 @@ static int64_t find_signature(Txn *txn, const Signature *signature)
 static void take_over_row(Txn *txn, int64_t old, const GPtrArray *results)
 {
     const Signature *heir = NULL;
-    each_in (const Resigned, resigned, results) {
-        int64_t holder = find_signature(txn, resigned->signature);
+    each_in (const UpgradedFailure, upgraded, results) {
+        int64_t holder = find_signature(txn, upgraded->signature);
         bool is_pinned =
-            txn_int(txn, "SELECT count(*) FROM pins WHERE failure_id = ?", resigned->failure);
+            txn_int(txn, "SELECT count(*) FROM pins WHERE failure_id = ?", upgraded->failure);
         if (holder == old || (!holder && !heir && !is_pinned))
-            heir = resigned->signature;
+            heir = upgraded->signature;
         if (holder == old)
             break;
     }
@@ -162,35 +162,35 @@ static void take_over_row(Txn *txn, int64_t old, const GPtrArray *results)
 }
 
 /* If its new signature already belongs to another cluster, a pin keeps the failure where it is. */
-static void store_resigned(Txn *txn, const Resigned *resigned)
+static void save_upgraded(Txn *txn, const UpgradedFailure *upgraded)
 {
     ClusterId home = txn_int(txn,
                              "SELECT coalesce(p.home, s.home) FROM failures f"
                              " JOIN signatures s ON s.id = signature_id"
                              " LEFT JOIN pins p ON p.failure_id = f.id WHERE f.id = ?",
-                             resigned->failure);
+                             upgraded->failure);
     if (!home)
         return; /* It was deleted meanwhile. */
-    int64_t signature = find_signature(txn, resigned->signature)
-                            ?: cluster_save_signature(txn, resigned->signature, home);
+    int64_t signature = find_signature(txn, upgraded->signature)
+                            ?: cluster_save_signature(txn, upgraded->signature, home);
     txn_run(txn,
             "INSERT OR IGNORE INTO pins SELECT ?1, ?2 FROM signatures WHERE id = ?3 AND home != ?2",
-            resigned->failure, home, signature);
+            upgraded->failure, home, signature);
     txn_run(txn, "UPDATE failures SET signature_id = ?2 WHERE id = ?1 AND signature_id != ?2",
-            resigned->failure, signature);
+            upgraded->failure, signature);
     /* With no detail, a case does not give its title to a cluster that holds others too. */
-    each_in (const Signature, of_case, resigned->cases)
+    each_in (const Signature, of_case, upgraded->cases)
         if (!find_signature(txn, of_case))
             txn_run(txn, "UPDATE signatures SET detail = 0 WHERE id = ?",
                     cluster_save_signature(txn, of_case, home));
-    if (resigned->reread)
+    if (upgraded->reread)
         txn_run(txn, "UPDATE failures SET evidence_id = ? WHERE id = ?",
-                cluster_save_evidence(txn, resigned->reread), resigned->failure);
+                cluster_save_evidence(txn, upgraded->reread), upgraded->failure);
 }
 
 static bool upgrade_signature(Store *store, const LogFormats *formats, int64_t old, GError **error)
 {
-    g_autoptr(GPtrArray) results = list_new(resigned_free);
+    g_autoptr(GPtrArray) results = list_new(upgraded_failure_free);
     Txn *txn = txn_read(store);
     g_autoptr(GArray) failures =
         txn_ints(txn,
@@ -198,10 +198,10 @@ static bool upgrade_signature(Store *store, const LogFormats *formats, int64_t o
                  " cluster_id FROM sightings WHERE signature_id = ?1) ORDER BY id DESC",
                  old);
     for (guint i = 0; i < failures->len; i++) {
-        Resigned *resigned = sign_again(txn, (Rereading){.store = store, .formats = formats},
-                                        g_array_index(failures, int64_t, i));
-        if (resigned)
-            g_ptr_array_add(results, resigned);
+        UpgradedFailure *upgraded = sign_again(txn, (Rereading){.store = store, .formats = formats},
+                                               g_array_index(failures, int64_t, i));
+        if (upgraded)
+            g_ptr_array_add(results, upgraded);
     }
     if (!txn_end(txn, error))
         return false;
@@ -209,8 +209,8 @@ static bool upgrade_signature(Store *store, const LogFormats *formats, int64_t o
     txn = txn_write(store);
     if (txn_int(txn, "SELECT version < ? FROM signatures WHERE id = ?", SIGNATURE_VERSION, old)) {
         take_over_row(txn, old, results);
-        each_in (const Resigned, resigned, results)
-            store_resigned(txn, resigned);
+        each_in (const UpgradedFailure, upgraded, results)
+            save_upgraded(txn, upgraded);
         cluster_refresh(txn, txn_int(txn, "SELECT cluster_id FROM signatures WHERE id = ?", old));
         txn_run(txn, "UPDATE clustering SET epoch = epoch + 1");
     }

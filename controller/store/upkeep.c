@@ -131,7 +131,8 @@ static bool write_each(Store *store, GHashTable *table, const char *sql, Cancel 
 }
 
 /* Repeats a statement that takes a value and a limit, until it changes fewer rows than that. */
-static bool repeat(Store *store, const char *sql, int64_t value, Cancel *cancel, GError **error)
+static bool run_in_batches(Store *store, const char *sql, int64_t value, Cancel *cancel,
+                           GError **error)
 {
     for (int64_t changed = ROWS_AT_ONCE; changed == ROWS_AT_ONCE;) {
         Txn *txn = txn_write(store);
@@ -165,10 +166,11 @@ static bool share_evidence(Store *store, int latest, Cancel *cancel, GError **er
                       "UPDATE failures SET evidence_id = ?2"
                       " WHERE id = ?1 AND EXISTS (SELECT 1 FROM evidence WHERE id = ?2)",
                       cancel, error) &&
-           repeat(store,
-                  "DELETE FROM evidence WHERE id IN (SELECT id FROM evidence"
-                  " WHERE id > ?1 AND id NOT IN (SELECT evidence_id FROM failures) LIMIT ?2)",
-                  0, cancel, error);
+           run_in_batches(
+               store,
+               "DELETE FROM evidence WHERE id IN (SELECT id FROM evidence"
+               " WHERE id > ?1 AND id NOT IN (SELECT evidence_id FROM failures) LIMIT ?2)",
+               0, cancel, error);
 }
 
 G_STATIC_ASSERT(ARTIFACT_LOG == 0 && ARTIFACT_CRASH_FILE == 2);
@@ -184,11 +186,11 @@ bool store_drop_surplus(Store *store, const Retention *retention, const Surplus 
                       error) &&
            write_each(store, surplus->log_runs, "DELETE FROM run_stalls WHERE run_id = ?1", cancel,
                       error) &&
-           repeat(store,
-                  "UPDATE builds SET log = NULL WHERE id IN"
-                  " (SELECT id FROM builds WHERE id <= ?1 AND log IS NOT NULL LIMIT ?2)",
-                  surplus->last_build, cancel, error) &&
-           repeat(
+           run_in_batches(store,
+                          "UPDATE builds SET log = NULL WHERE id IN"
+                          " (SELECT id FROM builds WHERE id <= ?1 AND log IS NOT NULL LIMIT ?2)",
+                          surplus->last_build, cancel, error) &&
+           run_in_batches(
                store,
                "DELETE FROM jobs WHERE id IN (SELECT id FROM jobs WHERE offered < ?1 AND id NOT IN"
                " (SELECT job_id FROM runs WHERE outcome != " SQL_OUTCOME_PASS

@@ -17,14 +17,14 @@ void build_sources_free(BuildSources *sources)
 }
 
 /* Takes ENTRY, which may be NULL. */
-static const CacheEntry *hold(BuildSources *sources, CacheEntry *entry)
+static const CacheEntry *keep_entry(BuildSources *sources, CacheEntry *entry)
 {
     if (entry)
         g_ptr_array_add(sources->held, entry);
     return entry;
 }
 
-static void show(BuildSources *sources, const char *path, const CacheEntry *snapshot)
+static void mount_snapshot(BuildSources *sources, const char *path, const CacheEntry *snapshot)
 {
     mounts_set(sources->redirects, path, snapshot->out);
     g_ptr_array_add(sources->paths, g_strdup(path));
@@ -34,8 +34,8 @@ static bool replace_checkout(BuildSources *sources, UntrackedSpec untracked, con
                              const CacheEntry *snapshot, Cancel *cancel, GError **error)
 {
     untracked.top = top;
-    return hold(sources,
-                snapshot_with_untracked(&untracked, snapshot, sources->redirects, cancel, error));
+    return keep_entry(
+        sources, snapshot_with_untracked(&untracked, snapshot, sources->redirects, cancel, error));
 }
 
 /* The user's checkouts of a repository are its origin, and any clone that holds farm.toml. */
@@ -69,14 +69,14 @@ BuildSources *build_sources_new(const Project *project, const GPtrArray *repos, 
     for (unsigned i = 0; i < repos->len; i++) {
         const RepoSpec *source = build_spec->sources->pdata[i];
         SnapshotSpec spec = {state, repos->pdata[i], source->name, shas[i], build_spec->submodules};
-        const CacheEntry *snapshot = hold(sources, snapshot_of_commit(&spec, cancel, error));
+        const CacheEntry *snapshot = keep_entry(sources, snapshot_of_commit(&spec, cancel, error));
         if (!snapshot || !replace_checkouts(sources, &spec, snapshot, untracked, cancel, error))
             return NULL;
         if (i == 0)
             sources->folder = g_strdup(snapshot->out);
         g_autofree char *place = g_build_filename(sources->folder, source->path, NULL);
         if (i == 0 || source->path)
-            show(sources, place, snapshot);
+            mount_snapshot(sources, place, snapshot);
     }
     return g_steal_pointer(&sources);
 }
@@ -88,15 +88,15 @@ static bool show_checkout(BuildSources *sources, const StepRun *run, unsigned in
     const RepoSpec *source = run->build_spec->sources->pdata[index];
     SnapshotSpec spec = {run->state, run->repos->pdata[index], source->name, run->shas[index],
                          run->build_spec->submodules};
-    const CacheEntry *snapshot = hold(sources, snapshot_of_commit(&spec, cancel, error));
+    const CacheEntry *snapshot = keep_entry(sources, snapshot_of_commit(&spec, cancel, error));
     if (!snapshot)
         return false;
     g_autofree char *folder = build_step_checkout(run, index);
     g_autofree char *real_state = realpath(run->state, NULL);
     g_autofree char *real =
         g_strconcat(real_state ?: run->state, folder + strlen(run->state), NULL);
-    show(sources, folder, snapshot);
-    show(sources, real, snapshot);
+    mount_snapshot(sources, folder, snapshot);
+    mount_snapshot(sources, real, snapshot);
     return true;
 }
 

@@ -64,16 +64,16 @@ static char *build_cache_folder(const StepRun *run)
     return g_build_filename(run->state, "build-cache", NULL);
 }
 
-static void set(GStrv *env, const char *name, const char *value)
+static void set_variable(GStrv *env, const char *name, const char *value)
 {
     *env = g_environ_setenv(*env, name, value, TRUE);
 }
 
-static void set_all(GStrv *env, const char *const *settings)
+static void set_variables(GStrv *env, const char *const *settings)
 {
     for (; settings && *settings; settings++) {
         g_auto(GStrv) parts = g_strsplit(*settings, "=", 2);
-        set(env, parts[0], parts[1] ?: "");
+        set_variable(env, parts[0], parts[1] ?: "");
     }
 }
 
@@ -84,22 +84,22 @@ static GStrv environment(const StepRun *run, const CacheEntry *entry)
     g_autofree char *cxx = tool_name(run, "g++");
     g_autofree char *jobs = g_strdup_printf("%d", host_cores());
     GStrv env = g_new0(char *, 1);
-    set(&env, "FARM_OUT", entry->out);
-    set(&env, "FARM_COMMIT", run->shas[0]);
-    set(&env, "FARM_CC", cc);
-    set(&env, "FARM_CXX", cxx);
-    set(&env, "FARM_JOBS", jobs);
-    set(&env, "FARM_BUILD_CACHE", cache);
-    set(&env, "FARM_PROJECT", run->build_spec->folder);
-    set_all(&env, run->inputs);
-    set(&env, "LANG", "C.UTF-8");
+    set_variable(&env, "FARM_OUT", entry->out);
+    set_variable(&env, "FARM_COMMIT", run->shas[0]);
+    set_variable(&env, "FARM_CC", cc);
+    set_variable(&env, "FARM_CXX", cxx);
+    set_variable(&env, "FARM_JOBS", jobs);
+    set_variable(&env, "FARM_BUILD_CACHE", cache);
+    set_variable(&env, "FARM_PROJECT", run->build_spec->folder);
+    set_variables(&env, run->inputs);
+    set_variable(&env, "LANG", "C.UTF-8");
     if (!run->step->shared) {
-        set(&env, "FARM_ARCH", arch_name(run->variant.arch));
-        set(&env, "FARM_TRIPLE", arch_info(run->variant.arch)->triple);
-        set(&env, "FARM_FLAVOUR", run->variant.flavour->name);
+        set_variable(&env, "FARM_ARCH", arch_name(run->variant.arch));
+        set_variable(&env, "FARM_TRIPLE", arch_info(run->variant.arch)->triple);
+        set_variable(&env, "FARM_FLAVOUR", run->variant.flavour->name);
     }
     g_auto(GStrv) own = step_run_own_env(run);
-    set_all(&env, (const char *const *)own);
+    set_variables(&env, (const char *const *)own);
     return env;
 }
 
@@ -153,8 +153,8 @@ static bool check_out(const StepRun *run, bool keep_untracked, GStrv *env, Cance
             return false;
         g_autofree char *where = build_spec_variable("FARM_REPO_", source->name);
         g_autofree char *which = build_spec_variable("FARM_COMMIT_", source->name);
-        set(env, where, folder);
-        set(env, which, run->shas[i]);
+        set_variable(env, where, folder);
+        set_variable(env, which, run->shas[i]);
     }
     return true;
 }
@@ -166,7 +166,7 @@ static void hide_host_variables(const StepRun *run, GStrv env, GStrvBuilder *wor
     if (run->runner || run->step == run->build_spec->fetch)
         return;
     g_auto(GStrv) given = step_run_host_env(run);
-    set_all(&given, (const char *const *)env);
+    set_variables(&given, (const char *const *)env);
     g_auto(GStrv) hidden = host_env_hidden(given);
     for (char **name = hidden; *name; name++)
         g_strv_builder_add_many(words, "-u", *name, NULL);
@@ -224,7 +224,7 @@ static bool run_command(const StepRun *run, const CacheEntry *entry, const char 
     if (using >= 0)
         flock(using, LOCK_SH); /* Keeps `farm gc` from emptying it. */
 
-    set(env, "PWD", folder);
+    set_variable(env, "PWD", folder);
     g_auto(GStrv) argv = command_line(run, folder, *env);
     ProcessSpec spec = {.argv = (const char *const *)argv,
                         .env = (const char *const *)*env,

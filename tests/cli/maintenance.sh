@@ -5,7 +5,7 @@ source "$(dirname "$0")/../support/lib.sh"
 source "$(dirname "$0")/../support/toy.sh"
 
 # A running farm touches this file after each garbage collection.
-gc_stamp=.farm/chores/swept
+gc_stamp=.farm/tasks/swept
 
 state_kib() { du -sk .farm 2>/dev/null | cut -f1; }
 state_is_under() { (($(state_kib) <= $1)); }

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "controller/model/bisect/stretch.h"
+#include "controller/model/bisect/later_check.h"
 #include "jobs/project/build_spec.h"
 
 /* A main line, with side branches that fork from any earlier point of it. */
@@ -68,15 +68,15 @@ static void take_step(BisectGraph *graph, const BisectStep *step, double rate, R
     BisectPoint *point = &graph->points[step->point];
     result->builds[step->phase] += point->cost > 0;
     result->steps++;
-    bool apart = step->phase == PHASE_STRETCH && step->point != bisect_graph_older_end(graph);
-    *(apart ? &graph->stretch.spent : &graph->stretch.search) += point->cost;
+    bool apart = step->phase == PHASE_LATER && step->point != bisect_graph_older_end(graph);
+    *(apart ? &graph->later_budget.spent : &graph->later_budget.search) += point->cost;
     point->cost = 0;
     point->untestable = rate < 0;
     for (int64_t run = 0, hits = 0; rate >= 0 && run < step->runs; run++) {
         bool hit = random_unit(random) < rate;
-        *(apart ? &point->stretch_hits : &point->hits) += hit;
-        *(apart ? &point->stretch_passes : &point->passes) += !hit;
-        *(apart ? &graph->stretch.spent : &graph->stretch.search) += graph->run_cost;
+        *(apart ? &point->later_hits : &point->hits) += hit;
+        *(apart ? &point->later_passes : &point->passes) += !hit;
+        *(apart ? &graph->later_budget.spent : &graph->later_budget.search) += graph->run_cost;
         result->runs[step->phase]++;
         if (hit && ++hits == step->enough_hits)
             break;
@@ -101,7 +101,7 @@ SimulationResult bisect_world_simulate(const SimulatedHistory *history, uint64_t
                          .min_runs = 1,
                          .max_runs_to_reproduce = 100000,
                          .confidence = BISECT_DEFAULTS.confidence,
-                         .stretch = {.enabled = true, .cheap = history->cheap}};
+                         .later_budget = {.enabled = true, .cheap = history->cheap}};
     make_graph(history, &graph, edges, &random);
     bisect_graph_set_priors(&graph);
     for (int i = 0; i < count; i++)
@@ -122,7 +122,7 @@ SimulationResult bisect_world_simulate(const SimulatedHistory *history, uint64_t
         result.confidence = belief->probability[belief->best];
         result.true_change_probability = belief->probability[change];
         if (step.undone)
-            stretch_move_older_end(&graph, belief->best, step.point);
+            later_check_move_older_end(&graph, belief->best, step.point);
         else if (!step.verdict)
             take_step(&graph, &step, rates[step.point], &random, &result);
     }

@@ -115,12 +115,12 @@ static void assert_findings(Store *store, const char *expected)
 typedef struct {
     int64_t runs;
     int64_t failed;
-} Totals;
+} RateTotals;
 
-static Totals totals(Store *store, const char *const *options)
+static RateTotals totals(Store *store, const char *const *options)
 {
     g_autoptr(RateTable) table = query_rates(store, options);
-    Totals sum = {0};
+    RateTotals sum = {0};
     each_in (const RateRow, row, table->rows) {
         sum.runs += row->runs;
         sum.failed += row->failed;

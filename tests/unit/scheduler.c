@@ -9,7 +9,7 @@ typedef struct {
     int64_t runs;
 } Fake;
 
-static const Request anything = {.lanes = ~0U, .memory = INT64_MAX};
+static const TurnRequest anything = {.lanes = ~0U, .memory = INT64_MAX};
 
 static ScheduledCell *add(Scheduler *scheduler, Fake *fake, CellStats spec)
 {
@@ -20,7 +20,7 @@ static ScheduledCell *add(Scheduler *scheduler, Fake *fake, CellStats spec)
     return scheduler_add(scheduler, &spec);
 }
 
-static Fake *turn(Scheduler *scheduler, const Request *request)
+static Fake *turn(Scheduler *scheduler, const TurnRequest *request)
 {
     ScheduledCell *scheduled = scheduler_next(scheduler, request);
     if (!scheduled)
@@ -60,11 +60,11 @@ static void test_every_cell_runs_once_first_oldest_first(void)
         }
         g_assert_cmpuint(scheduler_uncovered(scheduler), ==, 0);
         g_assert_null(
-            turn(scheduler, &(Request){.lanes = ~0U, .memory = 1, .first_runs_only = true}));
+            turn(scheduler, &(TurnRequest){.lanes = ~0U, .memory = 1, .first_runs_only = true}));
     }
 }
 
-static void test_time_follows_promise_above_a_floor(void)
+static void test_time_follows_priority_above_a_floor(void)
 {
     g_autoptr(Scheduler) scheduler = scheduler_new();
     Fake quick = {.cost = 10 * MILLISECOND};
@@ -101,7 +101,7 @@ static void test_slots_get_only_what_they_can_run(void)
     add(scheduler, &foreign, (CellStats){.lane = 1});
     ScheduledCell *scheduled = add(scheduler, &small, (CellStats){.memory = 10});
 
-    Request request = {.lanes = 1, .memory = 50};
+    TurnRequest request = {.lanes = 1, .memory = 50};
     for (int i = 0; i < 100; i++)
         g_assert_true(turn(scheduler, &request) == &small);
     scheduler_retire(scheduler, scheduled);
@@ -158,7 +158,7 @@ int main(int argc, char **argv)
 {
     support_init(&argc, &argv);
     g_test_add_func("/scheduler/cover", test_every_cell_runs_once_first_oldest_first);
-    g_test_add_func("/scheduler/shares", test_time_follows_promise_above_a_floor);
+    g_test_add_func("/scheduler/shares", test_time_follows_priority_above_a_floor);
     g_test_add_func("/scheduler/fit", test_slots_get_only_what_they_can_run);
     g_test_add_func("/scheduler/timeouts", test_timeouts_follow_history);
     g_test_add_func("/scheduler/cold", test_cell_goes_cold_only_on_disagreement);

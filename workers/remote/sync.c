@@ -13,11 +13,11 @@ STRUCT_TYPE(WireRunSpec, wire_run_spec, FIELD(WireRunSpec, job), FIELD(WireRunSp
             FIELD(WireRunSpec, cell), FIELD(WireRunSpec, commit));
 
 STRUCT_TYPE(WireRun, wire_run, FIELD(WireRun, lease),
-            STRUCT_FIELD(WireRun, spec, WireRunSpec, wire_run_spec_type, .key = "stub"));
+            STRUCT_FIELD(WireRun, spec, WireRunSpec, wire_run_spec_type));
 
 STRUCT_TYPE(WireResult, wire_result, FIELD(WireResult, number),
             STRUCT_FIELD(WireResult, run, WireRun, wire_run_type, .flat = true),
-            FIELD(WireResult, controller, .key = "session"));
+            FIELD(WireResult, controller));
 
 STRUCT_TYPE(WireBuildInput, wire_build_input, FIELD(WireBuildInput, path));
 
@@ -33,12 +33,12 @@ STRUCT_TYPE(SyncRequest, sync_request, FIELD(SyncRequest, instance), FIELD(SyncR
             FIELD(SyncRequest, name), FIELD(SyncRequest, slots), FIELD(SyncRequest, memory),
             FIELD(SyncRequest, builds), LIST_FIELD(SyncRequest, results, wire_result_type),
             FIELD(SyncRequest, uploading), FIELD(SyncRequest, leaving),
-            FIELD(SyncRequest, runs_wanted, .key = "want"),
-            FIELD(SyncRequest, build_wanted, .key = "want_build"), FIELD(SyncRequest, wait));
+            FIELD(SyncRequest, runs_wanted), FIELD(SyncRequest, build_wanted),
+            FIELD(SyncRequest, wait));
 
-STRUCT_TYPE(SyncAnswer, sync_answer, FIELD(SyncAnswer, controller, .key = "session"),
+STRUCT_TYPE(SyncAnswer, sync_answer, FIELD(SyncAnswer, controller),
             LIST_FIELD(SyncAnswer, wanted, wanted_files_type),
-            LIST_FIELD(SyncAnswer, builds, wire_build_type, .key = "errands"),
+            LIST_FIELD(SyncAnswer, builds, wire_build_type),
             LIST_FIELD(SyncAnswer, runs, wire_run_type));
 
 static char *to_base64(GBytes *bytes)
@@ -214,7 +214,7 @@ GBytes *sync_request_encode(const SyncRequest *request)
     for (EngineKind engine = 0; engine < ENGINE_COUNT; engine++)
         json_array_append_new(archs, json_integer(request->archs[engine]));
     json_object_update_new(json, json_pack("{ss so so}", "version", WIRE_VERSION, "archs", archs,
-                                           "holding", leases_to_json(request->held)));
+                                           "held", leases_to_json(request->held)));
 
     const json_t *results = json_object_get(json, "results");
     for (guint i = 0; i < request->results->len; i++) {
@@ -254,7 +254,7 @@ SyncRequest *sync_request_decode(GBytes *body, GError **error)
     const json_t *archs = json_object_get(json, "archs");
     for (EngineKind engine = 0; engine < ENGINE_COUNT; engine++)
         request->archs[engine] = (unsigned)json_integer_value(json_array_get(archs, engine));
-    request->held = leases_from_json(json_object_get(json, "holding"));
+    request->held = leases_from_json(json_object_get(json, "held"));
     request->results = request->results ?: struct_list_new(&wire_result_type);
 
     const json_t *results = json_object_get(json, "results");
@@ -308,9 +308,9 @@ static GPtrArray *inputs_from_json(json_t *object)
 json_t *sync_answer_to_json(const SyncAnswer *answer)
 {
     json_t *json = struct_to_json(&sync_answer_type, answer);
-    json_object_set_new(json, "drop", leases_to_json(answer->cancelled));
+    json_object_set_new(json, "cancelled", leases_to_json(answer->cancelled));
 
-    const json_t *builds = json_object_get(json, "errands");
+    const json_t *builds = json_object_get(json, "builds");
     for (guint i = 0; i < answer->builds->len; i++) {
         const WireBuild *build = answer->builds->pdata[i];
         json_object_set_new(json_array_get(builds, i), "inputs", inputs_to_json(build->inputs));
@@ -323,13 +323,13 @@ SyncAnswer *sync_answer_from_json(const json_t *json, GError **error)
     g_autoptr(SyncAnswer) answer = struct_from_json(&sync_answer_type, json, error);
     if (!answer)
         return NULL;
-    answer->cancelled = leases_from_json(json_object_get(json, "drop"));
+    answer->cancelled = leases_from_json(json_object_get(json, "cancelled"));
     if (!answer->controller || !answer->wanted || !answer->builds || !answer->runs) {
         error_set(error, ERROR_DAMAGED, "the controller's answer is incomplete");
         return NULL;
     }
 
-    const json_t *builds = json_object_get(json, "errands");
+    const json_t *builds = json_object_get(json, "builds");
     for (guint i = 0; i < answer->builds->len; i++) {
         WireBuild *build = answer->builds->pdata[i];
         build->inputs = inputs_from_json(json_object_get(json_array_get(builds, i), "inputs"));

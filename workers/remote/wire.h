@@ -12,7 +12,7 @@
 
 #define WIRE_PREFIX "/worker/"
 /* Both ends must be one release, since they share the plugin's formats and the signatures. */
-#define WIRE_VERSION FARM_VERSION "/1"
+#define WIRE_VERSION FARM_VERSION "/2"
 
 /* A worker that is silent for this long has lost its leases. */
 #define WIRE_LEASE (30 * SECOND)

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/list.h"
-#include "controller/model/bisect/stretch.h"
+#include "controller/model/bisect/later_check.h"
 #include "jobs/git/change.h"
 
 /* A path filter can be wrong, so the commits that it leaves out keep this much of their prior. */
@@ -282,7 +282,7 @@ void commit_range_hint_undoing(CommitRange *range, int change)
         sha ? change_load(commit_range_source(range, change)->repo, sha) : NULL;
     if (!made)
         return;
-    g_autoptr(GArray) later = stretch_points(graph, change);
+    g_autoptr(GArray) later = later_check_points(graph, change);
     g_array_append_vals(later, &(int){bisect_graph_newer_end(graph)}, 1);
     for (unsigned i = 0; i < later->len; i++) {
         int index = g_array_index(later, int, i);

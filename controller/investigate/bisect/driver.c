@@ -7,7 +7,7 @@
 #include "base/list.h"
 #include "base/log.h"
 #include "controller/investigate/bisect/reporter.h"
-#include "controller/model/bisect/stretch.h"
+#include "controller/model/bisect/later_check.h"
 
 static const Micros save_every = 20 * SECOND;
 static const Micros report_every = 2 * SECOND;
@@ -17,8 +17,8 @@ static const double min_confirm_budget = 10;
 
 /* Checking the commits after the answer counts as cheap if it takes twice as long as the search,
  * within these bounds in seconds. */
-static const double least_cheap_stretch = 10;
-static const double most_cheap_stretch = 60;
+static const double least_cheap_check = 10;
+static const double most_cheap_check = 60;
 
 /* Runs of another series may be of a test that has since changed. So they can lower a point's prior
  * to this fraction, but no further. */
@@ -71,14 +71,14 @@ static void load_series(Driver *driver, const GPtrArray *counts, const char *ser
 {
     BisectPoint *points = driver->graph->points;
     for (int i = 0; i < driver->graph->count; i++)
-        points[i].hits = points[i].passes = points[i].stretch_hits = points[i].stretch_passes = 0;
+        points[i].hits = points[i].passes = points[i].later_hits = points[i].later_passes = 0;
     each_in (const PointCounts, row, counts) {
         int point = g_str_equal(row->series, series) ? find_point(driver, row->point) : -1;
         if (point < 0 || points[point].excluded)
             continue;
-        bool apart = row->phase == PHASE_STRETCH && point != bisect_graph_older_end(driver->graph);
-        *(apart ? &points[point].stretch_hits : &points[point].hits) += row->hits;
-        *(apart ? &points[point].stretch_passes : &points[point].passes) += row->passes;
+        bool apart = row->phase == PHASE_LATER && point != bisect_graph_older_end(driver->graph);
+        *(apart ? &points[point].later_hits : &points[point].hits) += row->hits;
+        *(apart ? &points[point].later_passes : &points[point].passes) += row->passes;
     }
 }
 
@@ -94,7 +94,7 @@ static void apply_undoings(Driver *driver)
         graph->points[i].prior = driver->initial_priors[i];
     for (unsigned i = 0; i < undoings->len; i++) {
         const Undoing *undoing = &g_array_index(undoings, Undoing, i);
-        stretch_move_older_end(graph, undoing->change, undoing->undone_at);
+        later_check_move_older_end(graph, undoing->change, undoing->undone_at);
     }
     for (int i = 0; i < graph->count; i++)
         driver->initial_priors[i] = graph->points[i].prior;
@@ -161,8 +161,8 @@ static bool update_graph(Driver *driver, GError **error)
     return true;
 }
 
-/* Tells the graph what it needs to check the stretch after the likeliest point. */
-static void prepare_stretch(Driver *driver, const Belief *belief)
+/* Tells the graph what it needs to check the commits after the likeliest point. */
+static void prepare_later_check(Driver *driver, const Belief *belief)
 {
     BisectGraph *graph = driver->graph;
     CommitRange *commit_range = driver->bisection->commit_range;
@@ -175,21 +175,20 @@ static void prepare_stretch(Driver *driver, const Belief *belief)
 
     g_autofree char *name = point_counts_revert_name(sha);
     PointCounts revert = point_counts_sum(driver->counts, name, driver->series);
-    StretchBudget budget = {.enabled = true,
-                            .doubted = reporter_judge_revert(graph, belief, &revert) ==
-                                       REVERT_DOES_NOT_CONFIRM};
+    LaterCheckBudget budget = {.enabled = true,
+                               .doubted = reporter_judge_revert(graph, belief, &revert) ==
+                                          REVERT_DOES_NOT_CONFIRM};
     each_in (const PointCounts, row, driver->counts)
-        *(row->phase == PHASE_STRETCH ? &budget.spent : &budget.search) +=
-            (double)row->time / SECOND;
-    budget.cheap = CLAMP(2 * budget.search, least_cheap_stretch, most_cheap_stretch);
-    graph->stretch = budget;
+        *(row->phase == PHASE_LATER ? &budget.spent : &budget.search) += (double)row->time / SECOND;
+    budget.cheap = CLAMP(2 * budget.search, least_cheap_check, most_cheap_check);
+    graph->later_budget = budget;
 }
 
 static BisectStep next_step(Driver *driver, const Belief *belief)
 {
     if (driver->bisection->commit_range &&
         belief->probability[belief->best] >= driver->graph->confidence)
-        prepare_stretch(driver, belief);
+        prepare_later_check(driver, belief);
     return method_next(driver->graph, belief);
 }
 
@@ -346,7 +345,7 @@ static bool record_undoing(Driver *driver, int change, int undone_at, GError **e
     if (!driver->bisection->quiet)
         log_notice("What %.12s did is undone in %.12s; searching on from there", change_name,
                    later_name);
-    return save_counts(driver, &(ProbeTarget){.name = name}, (PointCounts){.phase = PHASE_STRETCH},
+    return save_counts(driver, &(ProbeTarget){.name = name}, (PointCounts){.phase = PHASE_LATER},
                        error);
 }
 
@@ -373,7 +372,7 @@ static bool show_progress(Driver *driver, const Belief *belief, const BisectStep
     g_autofree char *line = bisection->commit_range
                                 ? g_strdup_printf("Testing %.12s: %s", name, state)
                                 : g_strdup_printf("Narrowing the knob: %s", state);
-    if (!bisection->quiet && step->point != driver->last_point && step->phase != PHASE_STRETCH &&
+    if (!bisection->quiet && step->point != driver->last_point && step->phase != PHASE_LATER &&
         !point_runs(&driver->graph->points[step->point]) && bisection->commit_range)
         log_notice("%s", line);
     else if (!bisection->quiet)
@@ -402,9 +401,9 @@ static bool search_to_the_end(Driver *driver, GError **error)
             return false;
         g_autoptr(Belief) belief = belief_new(driver->graph);
         BisectStep step = next_step(driver, belief);
-        /* The revert says more than an optional check of the stretch, and can lead to more of
-         * those. */
-        bool revert_due = (step.verdict || (step.optional && step.phase == PHASE_STRETCH)) &&
+        /* The revert is tested before any optional check of later commits, since it tells more, and
+         * its result sets their budget. */
+        bool revert_due = (step.verdict || (step.optional && step.phase == PHASE_LATER)) &&
                           driver->bisection->commit_range && reverted != belief->best &&
                           can_afford(driver, -1) &&
                           (step.verdict ?: method_verdict(driver->graph, belief)) == BISECT_FOUND;

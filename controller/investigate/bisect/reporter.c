@@ -6,7 +6,7 @@
 #include "base/stats.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "controller/model/bisect/stretch.h"
+#include "controller/model/bisect/later_check.h"
 
 enum {
     MOST_CANDIDATES = 100
@@ -42,7 +42,7 @@ char *reporter_progress(const BisectGraph *graph, const Belief *belief, const Bi
         return g_strdup(step->point == graph->failing_end ? "checking that it fails"
                                                           : "checking that it does not fail");
     double best = stats_confidence_percent(belief->probability[belief->best]);
-    if (step->phase == PHASE_STRETCH)
+    if (step->phase == PHASE_LATER)
         return g_strdup("checking that no later commit undid the answer");
     if (step->phase == PHASE_CONFIRM)
         return g_strdup_printf("confirming the answer, now at %g%%", best);
@@ -188,15 +188,16 @@ static void add_culprit(const Reporter *reporter, BisectionReport *report)
     count_with_and_without(reporter, report->details);
 }
 
-static StretchCheck *describe_stretch(const Reporter *reporter)
+static LaterCheck *describe_later_check(const Reporter *reporter)
 {
-    g_autoptr(GArray) points = stretch_points(reporter->graph, reporter->belief->best);
-    StretchCheck *check = g_new(StretchCheck, 1);
-    *check = (StretchCheck){cost_of_phases(reporter->counts, PHASE_STRETCH, PHASE_STRETCH),
-                            (int)points->len, 0};
+    g_autoptr(GArray) points = later_check_points(reporter->graph, reporter->belief->best);
+    LaterCheck *check = g_new(LaterCheck, 1);
+    *check = (LaterCheck){cost_of_phases(reporter->counts, PHASE_LATER, PHASE_LATER),
+                          (int)points->len, 0};
     for (unsigned i = 0; i < points->len; i++)
-        check->checked += stretch_effect_at(reporter->graph, reporter->belief,
-                                            g_array_index(points, int, i)) == EFFECT_HOLDS;
+        check->checked +=
+            later_check_effect_at(reporter->graph, reporter->belief,
+                                  g_array_index(points, int, i)) == CHANGE_EFFECT_HOLDS;
     return check;
 }
 
@@ -279,7 +280,7 @@ BisectionReport *reporter_build(CommitRange *range, const Belief *belief, const 
     if (step->verdict == BISECT_FOUND)
         add_culprit(&reporter, report);
     if (step->verdict == BISECT_FOUND || (step->verdict == BISECT_NOT_IN_HISTORY && !graph->fix))
-        report->later = describe_stretch(&reporter);
+        report->later = describe_later_check(&reporter);
     g_autoptr(GArray) undoings = commit_range_undoings(range, counts);
     add_undone(&reporter, undoings, report);
 

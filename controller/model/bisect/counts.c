@@ -8,7 +8,7 @@ static const char *phase_name(BisectPhase phase)
                                                    [PHASE_SEARCH] = "search",
                                                    [PHASE_CONFIRM] = "confirm",
                                                    [PHASE_REVERT] = "revert",
-                                                   [PHASE_STRETCH] = "stretch"};
+                                                   [PHASE_LATER] = "later"};
     return names[phase];
 }
 

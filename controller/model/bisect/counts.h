@@ -10,7 +10,7 @@ typedef enum {
     PHASE_SEARCH,
     PHASE_CONFIRM, /* The answer is known, and is being checked against its parents. */
     PHASE_REVERT,  /* Testing the newer end with the answer reverted. */
-    PHASE_STRETCH, /* Checking that no later commit undid the answer. */
+    PHASE_LATER,   /* Checking that no later commit undid the answer. */
     PHASE_COUNT,
 } BisectPhase;
 

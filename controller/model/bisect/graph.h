@@ -10,7 +10,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* How strongly the history suggests that the change was undone at a point (see stretch.h). */
+/* How strongly the history suggests that the change was undone at a point (see later_check.h). */
 typedef enum {
     HINT_NONE,
     HINT_WEAK,   /* It edits the same files, or comes just before a revert of something else. */
@@ -28,18 +28,18 @@ typedef struct {
 
     UndoHint hint;
     bool excluded; /* It has an earlier change that was later undone, so its runs would mislead. */
-    int64_t stretch_hits; /* In PHASE_STRETCH. They are not part of `hits` and `passes`. */
-    int64_t stretch_passes;
+    int64_t later_hits; /* In PHASE_LATER. They are not part of `hits` and `passes`. */
+    int64_t later_passes;
 } BisectPoint;
 
-/* The costs that decide how much of the stretch after the answer is checked. */
+/* The costs that decide how many of the commits after the answer are checked. */
 typedef struct {
     bool enabled;
     bool doubted;  /* Reverting the answer on the newer end did not confirm it. */
     double cheap;  /* This much may always be spent. */
     double search; /* What has been spent on all else. */
     double spent;
-} StretchBudget;
+} LaterCheckBudget;
 
 typedef struct {
     BisectPoint *points;
@@ -52,7 +52,7 @@ typedef struct {
     int64_t max_runs_to_reproduce; /* The failing end is given at most this many. */
     double confidence;             /* The probability at which the search ends. */
     double confirm_budget;         /* The cost that may still go on raising it further. */
-    StretchBudget stretch;
+    LaterCheckBudget later_budget;
     int last_undone; /* The newest point at which a change was found undone; 0 for none. */
 } BisectGraph;
 

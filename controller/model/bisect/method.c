@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "controller/model/bisect/stretch.h"
+#include "controller/model/bisect/later_check.h"
 
 enum {
     /* Hits wanted at the failing end. 8 give its rate to within about a third. */
@@ -210,12 +210,12 @@ static bool next_confirmation(const BisectGraph *graph, const Belief *belief, Bi
 static BisectStep next_check(const BisectGraph *graph, const Belief *belief)
 {
     BisectVerdict verdict = method_verdict(graph, belief);
-    BisectStep confirmation, stretch;
+    BisectStep confirmation, later;
     bool confirming = verdict == BISECT_FOUND && next_confirmation(graph, belief, &confirmation);
     if (confirming && !confirmation.optional)
         return confirmation;
-    if (stretch_next(graph, belief, &stretch) && (!stretch.optional || !confirming))
-        return stretch;
+    if (later_check_next(graph, belief, &later) && (!later.optional || !confirming))
+        return later;
     return confirming ? confirmation : (BisectStep){.verdict = verdict};
 }
 

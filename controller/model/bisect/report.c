@@ -51,10 +51,10 @@ STRUCT_TYPE(CulpritDetails, culprit_details, FIELD(CulpritDetails, repository),
             STRUCT_FIELD(CulpritDetails, with, BisectionHits, bisection_hits_type),
             STRUCT_FIELD(CulpritDetails, without, BisectionHits, bisection_hits_type));
 
-DECLARE_STRUCT_TYPE(StretchCheck, stretch_check)
-STRUCT_TYPE(StretchCheck, stretch_check,
-            STRUCT_FIELD(StretchCheck, cost, BisectionCost, bisection_cost_type, .flat = true),
-            FIELD(StretchCheck, commits), FIELD(StretchCheck, checked));
+DECLARE_STRUCT_TYPE(LaterCheck, later_check)
+STRUCT_TYPE(LaterCheck, later_check,
+            STRUCT_FIELD(LaterCheck, cost, BisectionCost, bisection_cost_type, .flat = true),
+            FIELD(LaterCheck, commits), FIELD(LaterCheck, checked));
 
 STRUCT_TYPE(UndoneChange, undone_change, FIELD(UndoneChange, commit), FIELD(UndoneChange, subject),
             FIELD(UndoneChange, undone_at));
@@ -71,7 +71,7 @@ STRUCT_TYPE(
     LIST_FIELD(BisectionReport, tested, bisection_commit_type), FIELD(BisectionReport, remaining),
     STRUCT_FIELD(BisectionReport, details, CulpritDetails, culprit_details_type, .flat = true,
                  .omit_if_zero = true),
-    STRUCT_FIELD(BisectionReport, later, StretchCheck, stretch_check_type, .omit_if_zero = true),
+    STRUCT_FIELD(BisectionReport, later, LaterCheck, later_check_type, .omit_if_zero = true),
     LIST_FIELD(BisectionReport, undone, undone_change_type), FIELD(BisectionReport, summary),
     FIELD(BisectionReport, cluster, .as_id = true, .omit_if_zero = true),
     FIELD(BisectionReport, cell, .omit_if_zero = true));

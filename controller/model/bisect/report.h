@@ -54,7 +54,7 @@ typedef struct {
     BisectionCost cost;
     int commits; /* Between the answer and the newer end. */
     int checked; /* Those of them that were seen to behave like the newer end. */
-} StretchCheck;
+} LaterCheck;
 
 /* A commit that had the same effect as the answer, until a later one undid it. */
 typedef struct {
@@ -91,7 +91,7 @@ typedef struct {
     GPtrArray *tested;       /* BisectionCommits, oldest first. */
     int remaining;           /* The number of candidates, which may be more than are listed. */
     CulpritDetails *details; /* NULL if `culprit` is. */
-    StretchCheck *later;     /* NULL if there is no answer yet, or it was stored unchecked. */
+    LaterCheck *later;       /* NULL if there is no answer yet, or it was stored unchecked. */
     GPtrArray *undone;       /* UndoneChanges, oldest first. */
     char *summary;           /* Completes "The failure was ...". */
     ClusterId cluster;       /* 0 when a command is bisected. */

@@ -11,6 +11,6 @@ typedef struct {
     int64_t runs;
     int64_t enough_hits; /* Stop early after this many; 0 for never. */
     bool optional;       /* The answer stands without this step. */
-    bool undone;         /* Run nothing, but call stretch_move_older_end() for this point. */
+    bool undone;         /* Run nothing, but call later_check_move_older_end() for this point. */
     double cost_left;    /* A rough estimate of the cost of the rest of the search. */
 } BisectStep;

@@ -1,4 +1,4 @@
-#include "controller/model/bisect/stretch.h"
+#include "controller/model/bisect/later_check.h"
 
 #include <math.h>
 
@@ -27,20 +27,20 @@ static const double fluke_chance = 0.001;
 
 static int64_t all_runs(const BisectPoint *point)
 {
-    return point_runs(point) + point->stretch_hits + point->stretch_passes;
+    return point_runs(point) + point->later_hits + point->later_passes;
 }
 
 static double log_likelihood(const BisectPoint *point, double rate)
 {
-    return (point->hits + point->stretch_hits) * log(rate) +
-           (point->passes + point->stretch_passes) * log1p(-rate);
+    return (point->hits + point->later_hits) * log(rate) +
+           (point->passes + point->later_passes) * log1p(-rate);
 }
 
-ChangeEffect stretch_effect_at(const BisectGraph *graph, const Belief *belief, int index)
+ChangeEffect later_check_effect_at(const BisectGraph *graph, const Belief *belief, int index)
 {
     const BisectPoint *point = &graph->points[index];
     if (!all_runs(point))
-        return EFFECT_UNKNOWN;
+        return CHANGE_EFFECT_UNKNOWN;
     double base = MAX(belief->base_rate, belief->rate / 1000);
     double slow = MAX(belief->rate / slow_factor, sqrt(belief->rate * base));
     double usual_odds = exp(log_likelihood(point, belief->rate) - log_likelihood(point, slow));
@@ -51,11 +51,11 @@ ChangeEffect stretch_effect_at(const BisectGraph *graph, const Belief *belief, i
     double odds_holds = graph->fix ? 1 / odds_failing : odds_failing;
 
     if (odds_holds >= (point->hint == HINT_STRONG ? holds_odds_despite_revert : holds_odds))
-        return EFFECT_HOLDS;
-    return odds_holds <= 1 / undone_odds ? EFFECT_UNDONE : EFFECT_UNKNOWN;
+        return CHANGE_EFFECT_HOLDS;
+    return odds_holds <= 1 / undone_odds ? CHANGE_EFFECT_UNDONE : CHANGE_EFFECT_UNKNOWN;
 }
 
-GArray *stretch_points(const BisectGraph *graph, int change)
+GArray *later_check_points(const BisectGraph *graph, int change)
 {
     g_autofree bool *after = bisect_graph_descendants(graph, change);
     GArray *points = g_array_new(FALSE, FALSE, sizeof(int));
@@ -81,7 +81,7 @@ static int *distances_to_tested(const BisectGraph *graph, const GArray *points)
 
 static bool must_check(const BisectPoint *point)
 {
-    return point->hint == HINT_STRONG || point->stretch_hits + point->stretch_passes > 0;
+    return point->hint == HINT_STRONG || point->later_hits + point->later_passes > 0;
 }
 
 /* How much a check of POINT is wanted; 0 for not at all. Points with a hint come first, and then
@@ -89,7 +89,7 @@ static bool must_check(const BisectPoint *point)
 static double priority_of(const BisectGraph *graph, const Belief *belief, const BisectPoint *point,
                           int distance)
 {
-    const StretchBudget *budget = &graph->stretch;
+    const LaterCheckBudget *budget = &graph->later_budget;
     if (point->untestable || all_runs(point) >= most_hits / belief->rate)
         return 0;
     if (must_check(point))
@@ -102,23 +102,23 @@ static double priority_of(const BisectGraph *graph, const Belief *belief, const 
     return (distance + 1.0) * (point->hint ? graph->count : 1) / cost;
 }
 
-bool stretch_next(const BisectGraph *graph, const Belief *belief, BisectStep *step)
+bool later_check_next(const BisectGraph *graph, const Belief *belief, BisectStep *step)
 {
-    if (!graph->stretch.enabled)
+    if (!graph->later_budget.enabled)
         return false;
-    g_autoptr(GArray) points = stretch_points(graph, belief->best);
+    g_autoptr(GArray) points = later_check_points(graph, belief->best);
     g_autofree int *distances = distances_to_tested(graph, points);
     double best = 0;
-    *step = (BisectStep){.phase = PHASE_STRETCH};
+    *step = (BisectStep){.phase = PHASE_LATER};
     /* Newest first, since it is the last change that is sought. */
     for (int i = (int)points->len - 1; i >= 0; i--) {
         int index = g_array_index(points, int, i);
-        ChangeEffect effect = stretch_effect_at(graph, belief, index);
-        if (effect == EFFECT_UNDONE) {
-            *step = (BisectStep){.phase = PHASE_STRETCH, .point = index, .undone = true};
+        ChangeEffect effect = later_check_effect_at(graph, belief, index);
+        if (effect == CHANGE_EFFECT_UNDONE) {
+            *step = (BisectStep){.phase = PHASE_LATER, .point = index, .undone = true};
             return true;
         }
-        double priority = effect == EFFECT_UNKNOWN
+        double priority = effect == CHANGE_EFFECT_UNKNOWN
                               ? priority_of(graph, belief, &graph->points[index], distances[i])
                               : 0;
         if (priority > best) {
@@ -128,12 +128,12 @@ bool stretch_next(const BisectGraph *graph, const Belief *belief, BisectStep *st
     }
     const BisectPoint *point = &graph->points[step->point];
     step->runs = MAX(MAX((int64_t)(1 / belief->rate), all_runs(point) / 2), graph->min_runs);
-    step->enough_hits = !graph->fix && !point->hits && !point->stretch_hits;
+    step->enough_hits = !graph->fix && !point->hits && !point->later_hits;
     step->optional = !must_check(point);
     return best > 0;
 }
 
-void stretch_move_older_end(BisectGraph *graph, int change, int undone_at)
+void later_check_move_older_end(BisectGraph *graph, int change, int undone_at)
 {
     g_autofree bool *has_change = bisect_graph_descendants(graph, change);
     g_autofree bool *after = bisect_graph_descendants(graph, undone_at);
@@ -153,7 +153,7 @@ void stretch_move_older_end(BisectGraph *graph, int change, int undone_at)
     *(graph->fix ? &graph->failing_end : &graph->passing_end) = undone_at;
 
     BisectPoint *end = &graph->points[undone_at];
-    end->hits += end->stretch_hits;
-    end->passes += end->stretch_passes;
-    end->stretch_hits = end->stretch_passes = 0;
+    end->hits += end->later_hits;
+    end->passes += end->later_passes;
+    end->later_hits = end->later_passes = 0;
 }
