@@ -137,7 +137,7 @@ char *files_read(const char *path, size_t limit, size_t *size, GError **error)
     struct stat status = {0};
     ssize_t got = fd < 0 ? -1 : fstat(fd, &status);
 
-    /* Pipes and /proc give their size as nothing, and /sys as a page. */
+    /* The stated size may be wrong: it is 0 for pipes and /proc, and one page for /sys. */
     bool too_large = (size_t)status.st_size > MAX(limit, sizeof piece);
     while (got >= 0 && !too_large && (got = read(fd, piece, sizeof piece)) > 0)
         too_large = g_string_append_len(text, piece, got)->len > limit;

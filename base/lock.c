@@ -59,7 +59,7 @@ bool lock_make_once(const char *folder, FillFunc fill, void *data, Cancel *cance
     if (made && (syncfs(lock) < 0 || rename(partial, folder) < 0))
         made = error_errno(error, "cannot finish %s", folder);
     if (made)
-        unlink(lock_path); /* Whoever waits on it, or makes it anew, finds the folder. */
+        unlink(lock_path); /* Later callers will find the folder. */
     else
         files_remove(partial, NULL);
     return made;

@@ -165,7 +165,7 @@ static bool has_digit(const char *text, size_t size)
     return false;
 }
 
-/* How many bytes to hide at TEXT, of which LEFT remain, for their likeness to POSITION. A short
+/* How many of the LEFT bytes at TEXT to hide, because they match the secret at POSITION. A short
  * piece from within a secret may be an ordinary word, and stays unless it has a digit. */
 static size_t size_to_hide(const char *text, size_t left, Position position)
 {

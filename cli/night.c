@@ -73,7 +73,7 @@ bool night_end(const Night *night, Farm *farm, ExitStatus *status, GError **erro
                night->folder ?: "");
     if (night->has_fail_on && *status <= EXIT_TEST_FAILED)
         *status = night_exit_status(report, night->fail_on);
-    /* Even where a broken build is excused, a night with nothing else is no pass. */
+    /* Even if the broken build is marked as known, a night that ran no test is no pass. */
     return *status != EXIT_DONE || report->coverage->counts.passed ||
            store_night_ran_a_test(store, night->started) ||
            error_fail(error, "no run really tested anything");

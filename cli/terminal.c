@@ -9,7 +9,7 @@
 #include "base/mask.h"
 #include "base/text.h"
 
-/* There is one standard error, so there is one of these. */
+/* A global, since the process has only one standard error. */
 static struct {
     GMutex lock;
     bool live;

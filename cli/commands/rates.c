@@ -120,7 +120,7 @@ static ExitStatus rates(Cli *cli, GError **error)
     g_autofree char *text =
         (options.csv ? rates_export_csv : rates_export_json)(store, &query, error);
     if (text)
-        fputs(text, stdout); /* Control characters have been written out. */
+        fputs(text, stdout); /* It has no raw control characters. */
     return EXIT_DONE;
 }
 

@@ -20,7 +20,7 @@ static ExitStatus serve(Cli *cli, GError **error)
     if (!cli_parse(cli, options, 0, 0, error))
         return EXIT_USAGE;
 
-    /* Only its name is wanted, and results can be looked at whatever state it is in. */
+    /* Only the project's name is needed, so a broken farm.toml does not stop the dashboard. */
     g_autoptr(Project) project = cli_project(NULL);
     g_autofree char *state = cli_state();
     Cancel *cancel = cli_cancel(cli);

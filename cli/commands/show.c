@@ -10,7 +10,7 @@
 #include "controller/report/cluster_report.h"
 #include "controller/store/clusters.h"
 
-/* A file gets the log byte for byte; a terminal must not be driven by it. */
+/* A file gets the log byte for byte. On a terminal, control characters are escaped. */
 static bool write_piece(const void *piece, size_t size, G_GNUC_UNUSED void *data, GError **error)
 {
     if (!isatty(STDOUT_FILENO))

@@ -27,7 +27,7 @@ typedef struct {
     BackgroundTasks *tasks;
     size_t kind;
     GThread *thread;
-    int64_t wakes_answered; /* Those that came before it began its last finished pass. */
+    int64_t wakes_answered; /* The wakes from before its last finished pass began. */
 } TaskThread;
 
 struct BackgroundTasks {

@@ -16,7 +16,7 @@ typedef struct {
 
     const char *path;             /* Of farm.toml; NULL in a hunt. */
     struct timespec loaded_mtime; /* Of the version that was last read. */
-    struct timespec seen_mtime;   /* At the last look. */
+    struct timespec seen_mtime;   /* At the last check. */
     Project *changed; /* The project to go on with, when the runs under way have ended. */
 } SearchDriver;
 
@@ -36,7 +36,8 @@ static void refuse_change(const GError *error)
     log_notice("The changed farm.toml is refused, and the old one goes on: %s", error->message);
 }
 
-/* The file is read only once it is the same at two looks, since an editor may still be writing. */
+/* The file is read only once two checks in a row find it unchanged, since an editor may still be
+ * writing. */
 static Project *load_if_changed(SearchDriver *driver)
 {
     struct timespec mtime = mtime_of(driver->path);

@@ -105,9 +105,9 @@ static char *test_of_file(const char *name)
     return g_utf8_make_valid(raw, -1);
 }
 
-/* A file counts once, under whatever name it comes again. But runs that pass often print the very
- * same log, so those are told apart by name, and so are any that are alike within one call. A log
- * that was skipped may come again with a claim. */
+/* A file counts once, even if it is imported again under another name. But passing runs often print
+ * identical logs, so passes are told apart by name, and so are identical files within one call. A
+ * skipped log may be imported again with --passed or --failed. */
 static bool make_key(const Import *import, const char *name, Input *input, const RunRecord *record,
                      Hash *key, GError **error)
 {

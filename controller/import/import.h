@@ -36,7 +36,7 @@ typedef struct {
     int64_t passed;
     int64_t failed;
     int64_t skipped;
-    int64_t undecided;   /* Those of the skipped that a claim would settle. */
+    int64_t undecided;   /* Skipped because the log does not say how the run ended. */
     int64_t repeats;     /* Left out, since they had been imported before. */
     GPtrArray *clusters; /* ImportedCluster */
     GPtrArray *problems; /* ImportProblem */

@@ -262,7 +262,7 @@ static void drop_checkouts(Collector *gc)
         g_autofree char *tree = g_build_filename(folder, *name, NULL);
         g_autofree char *lock_path = g_strconcat(tree, ".lock", NULL);
         g_auto(Fd) lock = g_file_test(tree, G_FILE_TEST_IS_DIR) ? lock_try(lock_path) : -1;
-        /* Like the snapshots of commits, the tree that they come from is not counted apart. */
+        /* The tree that snapshots are made from is not counted as a checkout. */
         gc->result->checkouts +=
             lock >= 0 && drop_whole(gc, tree) && !g_str_equal(*name, SNAPSHOT_TREE);
     }

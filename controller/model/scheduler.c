@@ -4,12 +4,13 @@
 
 enum {
     LANES = 32,
-    MOST_PASSED_OVER = 64, /* Cells that are looked past for one that fits in memory. */
+    MOST_PASSED_OVER = 64, /* How many cells are skipped, at most, to find one that fits in
+                            * memory. */
     REORDER_COST = 8,      /* Turns that must pass, for each 64 cells, between two reorderings. */
 };
 static const double wanted_boost = 4;
 static const double least_usefulness = 0.1;
-/* How many discoveries the belief that all tests and configs are alike is worth. */
+/* Added to both sides of group_factor(), so that a single discovery counts for little. */
 static const double prior_discoveries = 1;
 static const double most_group_factor = 8;
 static const Micros unknown_cost = SECOND;
@@ -81,8 +82,8 @@ Micros scheduler_cost(const Scheduler *scheduler, const ScheduledCell *cell)
                                  : unknown_cost;
 }
 
-/* The group's discoveries against what its size would explain. One alone explains little: some
- * cell had to be first. */
+/* The group's discoveries, divided by the number that so many cells would have if all were
+ * alike. */
 static double group_factor(const Scheduler *scheduler, const Group *group)
 {
     double expected = scheduler->discoveries * (double)group->cells / scheduler->cells->len;

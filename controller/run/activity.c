@@ -29,7 +29,7 @@ static Fd claim(const char *folder)
     return fd;
 }
 
-/* Whoever makes or clears a folder holds this, since a new one is not locked at once. */
+/* Held while a folder is made or removed, since a new folder is unlocked for a moment. */
 static Fd take_turn(const char *live, GError **error)
 {
     g_autofree char *path = g_strconcat(live, ".lock", NULL);

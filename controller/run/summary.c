@@ -6,7 +6,7 @@
 #include "controller/store/clusters.h"
 
 enum {
-    MOST_REASONS = 1000, /* Reasons can hold a seed or a path, and so be without number. */
+    MOST_REASONS = 1000, /* A reason can hold a seed or a path, so their number needs a limit. */
     MOST_ANNOUNCED_REASONS = 20,
 };
 

@@ -37,8 +37,9 @@ static bool has_failed_with_ours(const Trials *trials, ClusterId cluster)
     return false;
 }
 
-/* Another failure may stop a run before it gets to ours. A failed case that has been seen in one
- * run with ours does not, so if only such cases failed, the run passed as far as ours goes. */
+/* A run that fails in another way may have stopped before it reached our failure, so it is no pass.
+ * The exception is a run whose failed cases have all been seen in one run with ours: they cannot
+ * have hidden it. */
 static bool is_pass(const Trials *trials, const RunCompletion *completion)
 {
     const RunResult *result = &completion->report->result;

@@ -53,7 +53,8 @@ static PolicyStep check_limits(Search *search)
     if (search->asked_to_end || (spec->runs && summary->counts.runs >= spec->runs))
         return POLICY_DONE;
 
-    /* A night's run should outlast a passing fault. Others end, since they might wait for ever. */
+    /* A night's run waits for a temporary fault to clear. Other runs end, since they might wait for
+     * ever. */
     if (!feeder.complete || (queue.awaiting_retry && spec->time && !spec->hunt))
         return POLICY_RUN;
     bool only_infra_errors =

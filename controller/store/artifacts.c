@@ -35,7 +35,8 @@ static bool keep_artifact(Store *store, RunId run, const Artifact *artifact, GEr
            add_artifact_row(store, run, &stored, error);
 }
 
-/* Whether it would fit if the farm had the disk to itself. If not, waiting is of no use. */
+/* Whether the file would fit if the disk held only the farm's files. If not, waiting for room is of
+ * no use. */
 static bool could_fit(const Store *store, const Artifact *artifact)
 {
     struct statvfs disk;

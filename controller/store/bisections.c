@@ -38,7 +38,7 @@ BisectionId store_bisection_open(Store *store, const BisectionKey *key, Bisectio
     g_autoptr(json_t) json = setup ? struct_to_json(&bisection_setup_type, setup) : json_object();
     g_autofree char *offered = json_to_text(json);
     Txn *txn = txn_write(store);
-    /* If it has followed its failure to another cluster, it no longer answers this question. */
+    /* A bisection whose failure has moved to another cluster does not count as found. */
     txn_run(txn, "UPDATE bisections SET key = key || ' ' || id WHERE key = ? AND cluster_id != ?",
             key->key, key->cluster);
     BisectionId stale =
@@ -111,8 +111,8 @@ GPtrArray *store_bisection_search_counts(Store *store, ClusterId cluster, CellId
     return txn_end_with_list(txn, counts, error);
 }
 
-/* In a cluster of several bugs, the answer may be for another than the one that was set out from.
- * It is for the one that fails on SHA, the failing side of the change. */
+/* If a cluster holds several bugs, the bisection may end at another bug than it started from. So it
+ * is attached to a failure on SHA, the failing side of the change. */
 static void anchor_to_failure_on(Txn *txn, BisectionId bisection, const char *sha)
 {
     txn_run(txn,

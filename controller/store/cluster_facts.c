@@ -103,7 +103,7 @@ static void read_sightings(Txn *txn, ClusterId cluster, ClusterFacts *facts)
         cluster, RECENT_FAILURES);
 }
 
-/* What people have added. */
+/* Reads the note, edits, merges and rules. */
 static void read_annotations(Txn *txn, ClusterId cluster, ClusterFacts *facts)
 {
     facts->note = txn_text(txn, "SELECT note FROM clusters WHERE id = ?", cluster);
@@ -150,7 +150,7 @@ static void relate_by_terms(Txn *txn, ClusterId cluster, const Signature *signat
     }
 }
 
-/* One stray write crashes a program in many places, which share nothing but the test. */
+/* Memory corruption crashes a program in many places, which share nothing but the test. */
 static void relate_by_test(Txn *txn, ClusterId cluster, GPtrArray *related)
 {
     Rows *rows = txn_rows(

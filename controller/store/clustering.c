@@ -5,7 +5,8 @@
 #include "controller/store/known_rules.h"
 #include "triage/signature/from_evidence.h"
 
-/* The clusterer, with every signature up to `newest` under its home. */
+/* The clusterer, which holds every signature up to `newest`, each in the cluster it was first put
+ * in. */
 typedef struct {
     Clusterer *clusterer;
     int64_t epoch;

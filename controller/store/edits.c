@@ -85,9 +85,8 @@ static void link_cluster(Txn *txn, ClusterId cluster, ClusterId into)
     cluster_settle(txn, holder);
 }
 
-/* ONE and OTHER have just been parted. A bisection that was run while they were together, and
- * counted the failures of both as one bug, is of neither. One that named a culprit is of that
- * commit's bug. */
+/* ONE and OTHER have just been split. A bisection from before that counted the failures of both as
+ * one bug, so it is dropped. If it named a culprit, it is kept with the bug of that commit. */
 static void drop_mixed_bisections(Txn *txn, ClusterId one, ClusterId other)
 {
     txn_run(
@@ -230,7 +229,7 @@ static void undo_split(Txn *txn, const ClusterEdit *edit)
     link_cluster(txn, part, cluster_root(txn, source) == part ? 0 : source);
 }
 
-/* An edit cannot be undone from under a later one that builds on it. */
+/* An edit cannot be undone while a later one depends on it. */
 static int64_t later_edit(Txn *txn, int64_t edit)
 {
     return txn_int(txn,

@@ -99,9 +99,9 @@ bool store_cluster_example(Store *store, ClusterId cluster, FailureId *failure, 
     return txn_end(txn, error);
 }
 
-/* Among recent failures. Those of a search come first: the others may be of an old commit, or of a
- * job that was varied on purpose. Half a failure is taken off, so that one lucky hit does not win.
- */
+/* Chooses among recent failures. Those of a search come first: the others may be of an old commit,
+ * or of a job that was varied on purpose. Cells are ranked by (failures - 0.5) per second, so that
+ * one lucky hit does not win. */
 static FailureId pick_to_rerun(Txn *txn, ClusterId cluster)
 {
     return txn_int(

@@ -63,8 +63,8 @@ static bool log_matches(Store *store, const Pattern *pattern, const Hash *log)
     return search.found;
 }
 
-/* A stored failure, as far as rules see it. A run's log speaks for a failure only if it is the
- * run's one failure. */
+/* What rules need of a stored failure. They see the run's log only if the run had no other
+ * failure. */
 #define CANDIDATE                                                                                  \
     "SELECT f.id, e.json AS evidence, s.json ->> 'title' AS title,"                                \
     " (SELECT hash FROM artifacts a WHERE a.run_id = f.run_id AND kind = ?1 AND NOT EXISTS"        \

@@ -30,7 +30,7 @@ static void mark(Txn *txn, int64_t rule, ClusterId cluster)
                 rule, cluster, now);
 }
 
-/* The cluster that takes RULE's failures from vague ones. */
+/* The cluster for the failures that RULE takes out of clusters such as "exit status 1". */
 static ClusterId own_cluster(Txn *txn, int64_t rule, ClusterId like)
 {
     ClusterId own = txn_int(txn, "SELECT cluster_id FROM known_rules WHERE id = ?", rule);

@@ -41,8 +41,8 @@ GPtrArray *store_night_clusters(Store *store, Micros since, GError **error);
 /* A NightTest for each test that was planned or run, by name. */
 GPtrArray *store_night_tests(Store *store, Micros since, GError **error);
 
-/* The names of the quarantined tests. */
 /* Whether anything but a build has passed or failed. */
 bool store_night_ran_a_test(Store *store, Micros since);
 
+/* The names of the quarantined tests. */
 GStrv store_quarantined_tests(Store *store, GError **error);

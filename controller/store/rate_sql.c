@@ -39,7 +39,8 @@ static void add_match(Sql *sql, const RateQuery *query, Dimension dimension, con
     if (dimension == BY_ARCH && arch_parse(value, &arch, NULL))
         sql_add(sql, "arch = ?", arch);
     else if (dimension == BY_TEST && !query->exact_test && strpbrk(value, "*?"))
-        /* The range lets an index serve. In a test's name a bracket is only a bracket. */
+        /* The range lets SQLite use an index. A [ in a test's name is literal, not a character
+         * class. */
         sql_add(sql,
                 "(test >= substr(?, 1, ?) AND test < substr(?, 1, ?) || char(1114111)"
                 " AND test GLOB replace(?, '[', '[[]'))",

@@ -82,8 +82,8 @@ static const char choose_homes[] =
     "  JOIN fresh USING (number) JOIN signatures s ON s.id = signature_id"
     "  WHERE s.home IN edited AND s.home != fresh.home";
 
-/* A cluster whose failures have all joined another comes to stand for it. One that gets a signature
- * back stands for itself again, unless a person merged it. */
+/* A cluster whose failures have all joined another is merged into that one. It is unmerged if it
+ * gets a signature back, unless a person merged it. */
 static const char relink[] =
     "UPDATE clusters SET merged_to = NULL, merged_into = NULL"
     "  WHERE id IN (SELECT home FROM fresh) AND id NOT IN edited;"
@@ -171,7 +171,8 @@ ReclusterResult *store_recluster(Store *store, Cancel *cancel, GError **error)
 
     if (!store_upgrade_signatures(store, error))
         return NULL;
-    /* The slow part holds up no writer. What they add meanwhile is signed last, under the lock. */
+    /* Signatures are computed without the write lock. Evidence that arrives meanwhile is done last,
+     * with the lock held. */
     for (bool more = true; more;) {
         Txn *txn = txn_read(store);
         more = sign_batch(txn, &fresh);

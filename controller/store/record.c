@@ -28,7 +28,7 @@ typedef struct {
     int64_t seed;
     Outcome outcome;
     Micros wall;
-    Micros own_time; /* Less our stalls. */
+    Micros own_time; /* Without the time in stalls. */
     Micros cpu;
     int64_t peak_memory;
     GPtrArray *cases;
@@ -174,7 +174,8 @@ static void add_waiting(Store *store, PendingRun *pass)
 
 bool store_flush(Store *store, GError **error)
 {
-    /* With the turn held, a flush cannot return while another still has its passes in hand. */
+    /* The lock is taken first, so that this cannot return while another thread's flush has taken
+     * the passes but not yet written them. */
     G_GNUC_UNUSED g_autoptr(GRecMutexLocker) turn = g_rec_mutex_locker_new(&store->connection.lock);
     g_mutex_lock(&store->waiting_lock);
     g_autoptr(GPtrArray) passes = g_steal_pointer(&store->waiting);

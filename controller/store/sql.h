@@ -74,9 +74,8 @@ void txn_set_cache(Txn *txn, const char *name, void *cache, GDestroyNotify free_
 #define txn_run(txn, ...) rows_run(txn_rows(txn, __VA_ARGS__))
 /* The first column of the first row: 0 or NULL if there is none. Also for RETURNING. */
 #define txn_int(txn, ...) rows_first_int(txn_rows(txn, __VA_ARGS__))
-#define txn_text(txn, ...)                                                                         \
-    rows_first_text(                                                                               \
-        txn_rows(txn, __VA_ARGS__)) /* The first column of every row, as a GArray of int64_t. */
+#define txn_text(txn, ...) rows_first_text(txn_rows(txn, __VA_ARGS__))
+/* The first column of every row, as a GArray of int64_t. */
 #define txn_ints(txn, ...) rows_ints(txn_rows(txn, __VA_ARGS__))
 
 /* A list with a struct of TYPE (base/struct_type.h) for each row, or the first row's struct (NULL

@@ -51,7 +51,8 @@ static int64_t format_version(Txn *txn, int64_t newest)
     return txn_int(txn, "PRAGMA user_version");
 }
 
-/* A new database in place of a lost one would have its files swept and its snapshot replaced. */
+/* A lost database is not replaced by an empty one, since a clean-up would then delete all logs and
+ * cores, and overwrite the snapshot. */
 static void create_tables(const Store *store, Txn *txn)
 {
     g_autofree char *snapshot = g_build_filename(store->state, SNAPSHOT_NAME, NULL);

@@ -10,8 +10,9 @@
 
 enum {
     LEAST_TO_REVIEW = 3, /* Fewer failures than this are never significant. */
-    /* A flag ends on a day when the worker's bad rate predicts at least this many failures, and it
-     * has under a fifth of those predicted: for example, 5 where 30 were predicted. */
+    /* A flag ends on a day with enough runs to expect this many failures at the flagged rate, if
+     * the worker has under a fifth of the expected number: for example, 5 where 30 were
+     * expected. */
     ENOUGH_TO_RECOVER = 30,
 };
 

@@ -143,8 +143,8 @@ static bool run_in_batches(Store *store, const char *sql, int64_t value, Cancel 
     return true;
 }
 
-/* Has the first failure of each signature stand for those that have no files and are not among
- * their cluster's LATEST. */
+/* Frees the stacks of failures that have no files and are not among their cluster's LATEST. Each
+ * then points at the evidence of the first failure with the same signature. */
 static bool share_evidence(Store *store, int latest, Cancel *cancel, GError **error)
 {
     g_autoptr(GHashTable) stand_ins = g_hash_table_new(NULL, NULL);
@@ -256,7 +256,7 @@ bool store_compact(Store *store, Cancel *cancel, GError **error)
         if (!end_and_pause(txn, cancel, error))
             return false;
     }
-    connection_checkpoint(&store->connection); /* The file shrinks only then. */
+    connection_checkpoint(&store->connection); /* The file shrinks only at a checkpoint. */
     return true;
 }
 
@@ -335,7 +335,7 @@ bool store_copy(Store *store, const char *path, Cancel *cancel, GError **error)
 {
     sqlite3 *copy = NULL;
     Txn *txn = txn_read(store);
-    txn_int(txn, "SELECT count(*) FROM totals"); /* Fixes the moment. */
+    txn_int(txn, "SELECT count(*) FROM totals"); /* A first read pins the snapshot to copy. */
 
     int status = sqlite3_open(path, &copy);
     sqlite3_backup *backup =

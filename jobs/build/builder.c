@@ -141,8 +141,9 @@ typedef struct {
     unsigned done;
 } BuildState;
 
-/* What stands for ENTRY in the keys of later steps. One key can come to hold other files: a build
- * that is registered again, or a step that is made again with another compiler. */
+/* The value that identifies ENTRY in the keys of later steps. Its key is not enough, since one key
+ * can hold different files over time: a build may be registered again, or a step made again with
+ * another compiler. */
 static const char *identity(const CacheEntry *entry)
 {
     return entry->record->content_hash ?: entry->key;

@@ -79,7 +79,7 @@ void cache_entry_free(CacheEntry *entry)
     g_free(entry);
 }
 
-/* The record goes first, so that what a crash leaves does not count. */
+/* The record is removed first, so that an entry which a crash leaves half removed is not used. */
 static bool remove_entry(const char *folder, GError **error)
 {
     g_autofree char *record = g_build_filename(folder, "record.json", NULL);

@@ -33,7 +33,8 @@ char *diagnosis_error_line(const ProcessResult *result)
     const char *best = "";
     for (char **line = lines; *line && !strcasestr(best, "error:"); line++) {
         best = g_strstrip(*line);
-        /* What comes before it names a temporary file, and the "error:" after it says nothing. */
+        /* The start of this line names a temporary file, and the linker's later "error:" line gives
+         * no cause. */
         if (strstr(best, "undefined reference to ")) {
             best = strstr(best, "undefined reference to ");
             break;

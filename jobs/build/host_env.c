@@ -12,7 +12,7 @@ static const char toolchain_names[] =
     "GO(ROOT|PATH|PROXY|PRIVATE|CACHE|MODCACHE|TOOLCHAIN|EXPERIMENT)|CARGO_HOME|RUSTUP_\\w+|"
     "JAVA_HOME|DOTNET_ROOT|PYTHONPATH|VIRTUAL_ENV)$";
 
-/* PATH is here because the programs that a step really ran count instead: see host_files.h. */
+/* PATH is not part of a step's key. The programs that the step really ran are: see host_files.h. */
 static const char access_names[] =
     "^(PATH|HOME|USER|LOGNAME|TMPDIR|(?i:(https?|ftp|all|no)_proxy)|SSH_AUTH_SOCK|"
     "SSL_CERT_(FILE|DIR)|(CURL|REQUESTS)_CA_BUNDLE|XDG_(RUNTIME_DIR|CACHE_HOME)|"

@@ -231,7 +231,7 @@ char *host_files_list(HostFilesWatch *watch, const char *earlier)
         if (item)
             add_item(lines, item, NULL, search);
     }
-    /* A compiler cache may have answered for the compiler, which was then never run. */
+    /* A compiler cache may have served the result, so that the compiler itself was never run. */
     for (const char *const *tool = STRINGS("gcc", "g++"); *tool; tool++) {
         g_autofree char *name = g_strconcat(arch_info(watch->spec.arch)->triple, "-", *tool, NULL);
         add_item(lines, name, NULL, search);

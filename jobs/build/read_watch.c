@@ -11,7 +11,7 @@
 
 enum {
     MOST_WATCHES = 30000,
-    READS = IN_ACCESS | IN_CLOSE_NOWRITE, /* A file that is mapped gives only the second. */
+    READS = IN_ACCESS | IN_CLOSE_NOWRITE, /* A mapped file gives no IN_ACCESS. */
     WRITES = IN_MODIFY | IN_CREATE | IN_MOVED_TO | IN_DELETE,
 };
 

@@ -206,7 +206,7 @@ static bool fill_with_untracked(const UntrackedList *list, const char *project, 
             return false;
     if (files_is_within(project, list->top)) {
         g_autofree char *folder = g_strconcat(entry->out, project + strlen(list->top), NULL);
-        files_make_folder(folder, NULL); /* If the commit has a file there, the job says so. */
+        files_make_folder(folder, NULL); /* If this fails, so does the job, later. */
     }
     return cache_entry_finish(entry, build_record_new(BUILD_KIND_SOURCE, sha, NULL), error);
 }

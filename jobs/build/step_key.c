@@ -64,9 +64,9 @@ static char *first_key(const StepRun *run, const char *const *needs, GError **er
     return cache_key((const char *const *)all);
 }
 
-/* An entry whose host files have changed is left as it is, since runs and stored failures may use
- * it. It leads to the next key, which is its own with those changes. So undoing an edit to a script
- * finds the first build again. */
+/* An entry whose host files have changed is kept, since runs and stored failures may use it. The
+ * next key to try is a hash of its key and those changes. So undoing an edit to a script finds the
+ * first build again. */
 bool step_key_open_entry(const StepRun *run, const char *const *needs, bool only_made,
                          CacheEntry **found, Cancel *cancel, GError **error)
 {

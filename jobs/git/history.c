@@ -116,7 +116,7 @@ static bool has_commit(Repo *repo, const char *sha)
 
 bool history_is_shared(Repo *repo, const char *sha, const char *top)
 {
-    /* The newest commits there may never have been pushed. */
+    /* The checkout's newest commits may never have been pushed. */
     g_autofree char *listed = git_command_output(
         top, NULL, STRINGS("rev-list", "--max-count=1000", "HEAD", "--"), NULL, NULL);
     g_auto(GStrv) commits = g_strsplit(listed ?: "", "\n", -1);

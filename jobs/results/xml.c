@@ -156,7 +156,8 @@ static bool document_read(XmlDocument *document, const char *name, const GString
     for (size_t i = 0; i < blank; i++)
         blank_lines += text->str[i] == '\n';
 
-    /* Never told that the text has ended, expat takes a file that is cut off as far as it goes. */
+    /* Expat is not told that the text has ended, so it reads a cut-off file as far as it goes, with
+     * no error. */
     XML_Parser parser = document->parser;
     bool sound = XML_Parse(parser, text->str + blank, (int)(text->len - blank), XML_FALSE);
 

@@ -168,7 +168,8 @@ static bool prepare(Prober *base, const ProbeTarget *probe, PrepareResult *prepa
     if (!(prober->current = prepared_commit_new(prober, probe, build, cancel, error)))
         return false;
     prober->current->build_failed = recurs;
-    /* A failure to build is looked for in the build alone. Another error there may hide it. */
+    /* When a build failure is bisected, no test runs. A commit with another error is skipped, since
+     * that error may hide ours. */
     const char *untested = of_build ? NULL : prober->current->target->untested;
     prepared->problem = recurs ? NULL : g_strdup(build_problem ?: untested);
     return true;
@@ -194,7 +195,8 @@ static bool count_rewordings(ClusterProber *prober, Micros since, Tally *tally, 
     return true;
 }
 
-/* Where the failure is the build's own, one build answers for any number of runs. */
+/* When a build failure is bisected, the one build's result counts for every run that is asked
+ * for. */
 static void count_build(ClusterProber *prober, const TrialSpec *limits, Tally *tally)
 {
     int64_t runs = MIN(limits->runs, MOST_BUILD_VOTES);

@@ -253,7 +253,7 @@ void commit_range_favour_paths(CommitRange *range, const char *const *paths)
         older < 0 ? g_new0(bool, graph->count) : bisect_graph_ancestors(graph, older);
     int first = older < 0 ? MAX((int)range->point_commits->len - MOST_FILTERED, 0) : 0;
 
-    /* The oldest commit stands for "it was always there", of which paths say nothing. */
+    /* The oldest commit stands for "it was always there", which a path filter cannot rule out. */
     outside[0] = true;
 
     double before = 0, after = 0;

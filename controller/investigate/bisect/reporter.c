@@ -46,7 +46,7 @@ char *reporter_progress(const BisectGraph *graph, const Belief *belief, const Bi
         return g_strdup("checking that no later commit undid the answer");
     if (step->phase == PHASE_CONFIRM)
         return g_strdup_printf("confirming the answer, now at %g%%", best);
-    /* As many equally likely commits would leave as much to find out. */
+    /* The number of equally likely commits that would have the same entropy. */
     int64_t left = MAX(lround(exp2(belief_entropy(belief, graph->count))), 2);
     return g_strdup_printf("about %s candidates and %s to go, the likeliest at %g%%",
                            units_count(left).text,

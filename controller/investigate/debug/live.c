@@ -12,7 +12,7 @@
 #include "controller/stalls/aim.h"
 
 enum {
-    PASSED_STATUS = 75, /* gdb's own, when the program has ended with no failure to stop at. */
+    PASSED_STATUS = 75, /* gdb's exit status when the program ended without failing. */
     SOCKET_POLL = 10 * MILLISECOND,
 };
 

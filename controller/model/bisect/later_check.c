@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-/* The odds that a point's runs must give. A change that is wrongly taken as undone leads to a wrong
- * answer, so that needs the most. */
+/* The likelihood ratio that a point's runs must reach for each conclusion. Wrongly taking a change
+ * as undone gives a wrong answer, so that needs the highest. */
 static const double undone_odds = 2000;
 static const double holds_odds = 20;
 static const double holds_odds_despite_revert = 200;
