@@ -17,6 +17,7 @@
 #include "base/random.h"
 #include "controller/store/nights.h"
 #include "controller/store/runs.h"
+#include "controller/store/sql_enums.h"
 #include "controller/store/txn.h"
 
 enum {
@@ -226,7 +227,8 @@ static void copy_run(Generator *generator, Txn *txn, const RunSetting *setting,
     RunId run = txn_int(
         txn,
         "INSERT INTO runs (cell_id, commit_id, worker_id, engine, purpose, stalls, warm,"
-        " finished, seed, outcome, wall, cpu) VALUES (?, ?, ?, ?, 0, ?, 0, ?, 1, ?, ?8, "
+        " finished, seed, outcome, wall, cpu) VALUES (?, ?, ?, ?, " SQL_PURPOSE_SEARCH
+        ", ?, 0, ?, 1, ?, ?8, "
         "?8) RETURNING id",
         setting->cell, generator->commit, setting->worker, ENGINE_NATIVE, setting->stalls, finished,
         !bug         ? OUTCOME_PASS
@@ -325,7 +327,8 @@ static void make_store(Generator *generator)
     txn_run(
         txn,
         "REPLACE INTO cell_history (cell_id, runs, passed, hangs, wall, longest_pass, peak_memory,"
-        " last_run, commit_id, spent) SELECT cell_id, count(*), sum(outcome = 0), 0, sum(wall), "
+        " last_run, commit_id, spent) SELECT cell_id, count(*), sum(outcome = " SQL_OUTCOME_PASS
+        "), 0, sum(wall), "
         "max(wall),"
         " 0, max(finished), ?, sum(wall) FROM runs GROUP BY cell_id",
         generator->commit);

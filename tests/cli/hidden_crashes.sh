@@ -72,7 +72,7 @@ test_a_child_that_crashes_now_and_then() {
     compile arm32 "$FARM_SOURCE/tests/programs/deaths.c" -o a
     expect 1 farm hunt --keep-going --no-chaos --runs 40 --json -- ./a death sometimes death
     holds '.passed > 0 and .failed > 0 and (.clusters | length == 1) and (.clusters[0].title | contains("shared == 42"))'
-    equal "$(sqlite3 .farm/farm.db 'SELECT count(*) FROM runs WHERE outcome != 0 AND seed % 3 != 0')" 0
+    equal "$(sqlite3 .farm/farm.db "SELECT count(*) FROM runs WHERE outcome != $OUTCOME_PASS AND seed % 3 != 0")" 0
     expect 1 farm repro 1 --runs 25 --json
     expect 0 farm hunt --no-chaos --runs 10 --expect-crash 'child of a .*SIGABRT' -- ./a sometimes
 }

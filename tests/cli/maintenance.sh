@@ -39,10 +39,10 @@ test_gc_keeps_first_cores_and_every_count() {
     expect 0 farm gc --json
     equal "$(jq 'del(.dry_run, .used, .freed)' out)" "$(jq 'del(.dry_run, .used, .freed)' predicted)"
     contains err 'must be kept or is in use, which is over its quota of 1.0 KiB'
-    is_true 'SELECT count(*) <= 1 FROM runs WHERE outcome = 0'
+    is_true "SELECT count(*) <= 1 FROM runs WHERE outcome = $OUTCOME_PASS"
     equal "$(query 'PRAGMA freelist_count')" 0
     equal "$(query 'SELECT min(failure_id), count(*) FROM kept_cores')" '1|2'
-    is_true 'SELECT count(*) BETWEEN 1 AND 13 FROM artifacts WHERE kind = 0'
+    is_true "SELECT count(*) BETWEEN 1 AND 13 FROM artifacts WHERE kind = $ARTIFACT_LOG"
     reports | diff - before
     expect 0 farm check
     expect 1 farm repro 1 --runs 1 # Its build is made again.
@@ -85,7 +85,7 @@ test_damage_is_repaired_or_restored() {
     stop_farm TERM 1
 
     local core
-    core=$(query 'SELECT hash FROM artifacts WHERE kind = 1 ORDER BY run_id LIMIT 1')
+    core=$(query "SELECT hash FROM artifacts WHERE kind = $ARTIFACT_CORE ORDER BY run_id LIMIT 1")
     truncate -s 100 ".farm/blobs/${core:0:2}/$core.zst"
     expect 3 farm check
     contains out damaged

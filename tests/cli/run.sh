@@ -52,7 +52,7 @@ test_local_build_stays_out_of_the_rates() {
     compile aarch64 vm/main.c -o 'my build/vm'
     expect 1 farm run --build 'my build' --runs 2
     equal "$(query 'SELECT count(*) FROM builds')" 0
-    equal "$(query 'SELECT sum(failed) FROM counts JOIN commits ON id = commit_id WHERE local AND purpose = 0')" 2
+    equal "$(query "SELECT sum(failed) FROM counts JOIN commits ON id = commit_id WHERE local AND purpose = $PURPOSE_SEARCH")" 2
 }
 
 test_unbounded_run_follows_the_branch_through_trouble() {

@@ -13,7 +13,7 @@ test_workers_share_a_run_and_send_its_evidence() {
     start_worker large --arch arm64
     await_farm 1
     holds '.runs == 16 and .passed > 0 and .passed + .failed == 16 and (.clusters | length) == 1' run.out
-    equal "$(query 'SELECT DISTINCT name FROM counts JOIN workers ON id = worker_id WHERE failed AND purpose = 0')" small
+    equal "$(query "SELECT DISTINCT name FROM counts JOIN workers ON id = worker_id WHERE failed AND purpose = $PURPOSE_SEARCH")" small
     equal "$(query 'SELECT count(*) FROM kept_cores')" "$(query 'SELECT min(count(*), 2) FROM failures')"
     expect 0 farm check
     expect 0 farm debug 1 -- -batch -ex bt

@@ -22,11 +22,11 @@ script() {
 
 # outcomes_of TEST: each different outcome that its search runs had, one to a line.
 outcomes_of() {
-    sqlite3 .farm/farm.db "SELECT DISTINCT CASE runs.outcome WHEN 0 THEN 'pass' ELSE
+    sqlite3 .farm/farm.db "SELECT DISTINCT CASE runs.outcome WHEN $OUTCOME_PASS THEN 'pass' ELSE
         json_extract('[0, \"assert\", \"crash\", \"hang\", \"wrong exit\", \"skip\", \"infra error\"]',
             '\$[' || runs.outcome || ']') || ': ' || reason || coalesce(' [' || title || ']', '') END
         FROM runs JOIN cells ON cells.id = cell_id LEFT JOIN failures ON run_id = runs.id
-        LEFT JOIN clusters ON clusters.id = cluster_id WHERE cells.test = '$1' AND purpose = 0 ORDER BY 1"
+        LEFT JOIN clusters ON clusters.id = cluster_id WHERE cells.test = '$1' AND purpose = $PURPOSE_SEARCH ORDER BY 1"
 }
 
 # check_outcomes [RUNS-OF-EACH]

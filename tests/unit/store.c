@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "controller/store/names.h"
 #include "controller/store/runs.h"
+#include "controller/store/sql_enums.h"
 #include "controller/store/txn.h"
 #include "tests/support/support.h"
 
@@ -102,8 +103,10 @@ static void test_failure_comes_back_and_first_cores_are_kept(void)
     g_autoptr(StoredFailure) failure = store_pick_failure(store, 1, PICK_TO_SHOW, NULL);
     g_assert_cmpuint(failure->spec->seed, ==, 2);
     g_assert_cmpstr(failure->evidence->test, ==, "t");
-    g_assert_cmpint(ask(store, "SELECT count(*) FROM artifacts WHERE kind = 0"), ==, 5);
-    g_assert_cmpint(ask(store, "SELECT count(*) FROM artifacts WHERE kind = 1"), ==, 2);
+    g_assert_cmpint(ask(store, "SELECT count(*) FROM artifacts WHERE kind = " SQL_ARTIFACT_LOG), ==,
+                    5);
+    g_assert_cmpint(ask(store, "SELECT count(*) FROM artifacts WHERE kind = " SQL_ARTIFACT_CORE),
+                    ==, 2);
 
     g_autoptr(GPtrArray) files = store_artifacts(store, failure->run, NULL);
     const StoredArtifact *core = files->pdata[1];

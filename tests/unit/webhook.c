@@ -43,8 +43,10 @@ static void serve_connection(int fd, G_GNUC_UNUSED bool tls, void *receiver)
 static void raise_alert(Store *store, const char *kind)
 {
     Txn *txn = txn_write(store);
-    txn_run(txn, "INSERT OR IGNORE INTO clusters (id, title, outcome, first_seen, last_seen)"
-                 " VALUES (1, '<!channel>', 1, 0, 0)");
+    txn_run(txn,
+            "INSERT OR IGNORE INTO clusters (id, title, outcome, first_seen, last_seen)"
+            " VALUES (1, '<!channel>', ?, 0, 0)",
+            OUTCOME_ASSERT);
     txn_run(txn,
             "INSERT INTO alerts (kind, cluster_id, key, time, text) VALUES (?, 1, 0, 0, 'why')",
             kind);
