@@ -1,11 +1,14 @@
 #include "workers/sandbox/host_features.h"
 
+#include <errno.h>
 #include <linux/landlock.h>
+#include <sys/personality.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/paths.h"
+#include "base/process.h"
 #include "workers/sandbox/agent_link.h"
 
 static void try_sandbox(HostFeatures *host)
@@ -57,9 +60,32 @@ const HostFeatures *host_features_get(void)
     return g_once(&once, examine, NULL);
 }
 
-bool host_runs_natively(Arch arch)
+/* The 32-bit architecture that the host's processor may also run; ARCH_COUNT if there is none. */
+static Arch compat_arch(void)
 {
     Arch host = arch_host();
-    return arch == host || (host == ARCH_X86_64 && arch == ARCH_X86_32) ||
-           (host == ARCH_AARCH64 && arch == ARCH_ARM32);
+    return host == ARCH_X86_64 ? ARCH_X86_32 : host == ARCH_AARCH64 ? ARCH_ARM32 : ARCH_COUNT;
+}
+
+/* A processor may lack 32-bit mode, as Graviton 4 does, and then Linux refuses the 32-bit
+ * personality. That is asked first, since binfmt_misc might run a program in an emulator. A kernel
+ * may lack it too, which only running a program shows. */
+static void *try_compat_arch(void *unused G_GNUC_UNUSED)
+{
+    int before = personality(PER_LINUX32);
+    if (before < 0 && errno == EINVAL)
+        return NULL;
+    if (before >= 0)
+        personality((unsigned long)before);
+
+    g_autofree char *name = g_strconcat("images/probe/farm-probe-", arch_name(compat_arch()), NULL);
+    g_autofree char *probe = paths_helper(name);
+    return GINT_TO_POINTER(
+        process_check(&(ProcessSpec){.argv = STRINGS(probe), .timeout = MINUTE}, NULL, NULL));
+}
+
+bool host_runs_natively(Arch arch)
+{
+    static GOnce once = G_ONCE_INIT;
+    return arch == arch_host() || (arch == compat_arch() && g_once(&once, try_compat_arch, NULL));
 }

@@ -30,4 +30,5 @@ typedef struct {
 /* Detected once, by trying each feature. Any thread may call it. */
 const HostFeatures *host_features_get(void);
 
+/* True of the host's own architecture, and of its 32-bit one if a trial shows that it runs. */
 bool host_runs_natively(Arch arch);
