@@ -50,9 +50,18 @@ static bool write_resources(const char *prefix, const char *folder, const char *
     return true;
 }
 
+/* Where the package farm-emulator has it, under the name that the cache would give it; or NULL. */
+static char *packaged_folder(void)
+{
+    g_autofree char *cached = linked_folder();
+    g_autofree char *name = g_path_get_basename(cached);
+    g_autofree char *folder = paths_helper(name);
+    return g_file_test(folder, G_FILE_TEST_IS_DIR) ? g_steal_pointer(&folder) : NULL;
+}
+
 char *emulator_build_path(Arch arch)
 {
-    g_autofree char *folder = linked_folder();
+    g_autofree char *folder = packaged_folder() ?: linked_folder();
     return g_strdup_printf("%s/qemu-%s", folder, arch_info(arch)->qemu);
 }
 
@@ -91,6 +100,9 @@ static bool link_with_hooks(const char *folder, void *cancel, GError **error)
 
 bool emulator_build(Cancel *cancel, GError **error)
 {
+    g_autofree char *packaged = packaged_folder();
+    if (packaged)
+        return true;
     g_autofree char *folder = linked_folder();
     g_autofree char *objects = objects_folder();
     cache_hold(objects); /* The next version of farm will link them again. */

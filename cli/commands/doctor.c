@@ -2,12 +2,15 @@
 
 #include "base/list.h"
 #include "base/paths.h"
+#include "base/process.h"
 #include "base/struct_type.h"
+#include "base/text.h"
 #include "cli/cli.h"
 #include "cli/print.h"
 #include "images/emulator.h"
 #include "jobs/project/matrix.h"
 #include "workers/libvirt/vm.h"
+#include "workers/sandbox/apparmor.h"
 #include "workers/sandbox/host_features.h"
 
 #define INSTALL "sudo apt-get install "
@@ -160,15 +163,28 @@ static void check_machine(GPtrArray *checks, Arch arch)
                   "farm setup --kernels");
 }
 
+static char *namespaces_fix(void)
+{
+    if (!apparmor_restricts_namespaces())
+        return g_strdup(
+            "sudo sysctl kernel.unprivileged_userns_clone=1 "
+            "user.max_user_namespaces=15000; in a container, let its seccomp profile allow them");
+    g_autofree char *self = paths_self();
+    g_autofree char *program = text_shell_join(STRINGS(self));
+    g_autofree char *name = apparmor_profile_name();
+    return g_strdup_printf("%s doctor --apparmor-profile | sudo tee /etc/apparmor.d/%s && "
+                           "sudo apparmor_parser -r /etc/apparmor.d/%s",
+                           program, name, name);
+}
+
 static void check_sandbox(GPtrArray *checks)
 {
     const HostFeatures *host = host_features_get();
     g_autofree char *loss = g_strdup_printf("%s: tests can use the network and %s your files",
                                             host->no_namespaces ? host->no_namespaces : "",
                                             host->landlock ? "read" : "read and change");
-    add_feature(checks, "user namespaces", !host->no_namespaces, loss,
-                "sudo sysctl kernel.unprivileged_userns_clone=1 user.max_user_namespaces=15000; in "
-                "a container, let its seccomp profile allow them");
+    g_autofree char *fix = namespaces_fix();
+    add_feature(checks, "user namespaces", !host->no_namespaces, loss, fix);
     add_feature(checks, "private binfmt_misc", host->binfmt,
                 "only farm's own QEMU can emulate the programs that a test starts",
                 "use Linux 6.7 or later, with user namespaces");
@@ -207,6 +223,8 @@ static GPtrArray *run_checks(void)
     check_sandbox(checks);
     check_program(checks, "mmdebstrap", ARCH_COUNT, "mmdebstrap", "no images from packages",
                   INSTALL "mmdebstrap");
+    check_program(checks, "gpgv", ARCH_COUNT, "gpgv", "nothing can be downloaded from Debian",
+                  INSTALL "gpgv");
     check_program(checks, "git", ARCH_COUNT, "git", "no builds or bisection", INSTALL "git");
     check_program(checks, "gdb", ARCH_COUNT, "gdb-multiarch", "no `farm debug`",
                   INSTALL "gdb-multiarch");
@@ -235,8 +253,20 @@ static void print_checks(const GPtrArray *checks)
 
 static ExitStatus doctor(Cli *cli, GError **error)
 {
-    if (!cli_parse(cli, NULL, 0, 0, error))
+    gboolean wants_profile = FALSE;
+    const GOptionEntry options[] = {{"apparmor-profile", 0, 0, G_OPTION_ARG_NONE, &wants_profile,
+                                     "Only print the profile that the sandbox needs on Ubuntu",
+                                     NULL},
+                                    {0}};
+    if (!cli_parse(cli, options, 0, 0, error))
         return EXIT_USAGE;
+    if (wants_profile) {
+        g_autofree char *profile = apparmor_profile();
+        g_auto(GStrv) lines = g_strsplit(g_strchomp(profile), "\n", -1);
+        for (char **line = lines; *line; line++)
+            print_line("%s", *line);
+        return EXIT_DONE;
+    }
     g_auto(DoctorReport) report = {arch_host(), paths_cache(""), run_checks()};
     if (cli_wants_json(cli)) {
         print_struct(&doctor_report_type, &report);

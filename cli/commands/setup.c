@@ -6,6 +6,7 @@
 
 typedef struct {
     Cancel *cancel;
+    gboolean images;
     gboolean kernels;
     GStrv roots; /* For each architecture. */
     GError *error;
@@ -15,9 +16,10 @@ static void *prepare_images(void *data)
 {
     ImageJob *job = data;
     for (Arch arch = 0; arch < ARCH_COUNT && !job->error; arch++) {
-        g_autoptr(Image) image = image_get(&(ImageSpec){0}, arch, job->cancel, &job->error);
+        g_autoptr(Image) image =
+            job->images ? image_get(&(ImageSpec){0}, arch, job->cancel, &job->error) : NULL;
         job->roots[arch] = image ? g_strdup(image->root) : NULL;
-        if (image && job->kernels)
+        if (!job->error && job->kernels)
             kernel_free(vm_kernel(arch, job->cancel, &job->error));
     }
     return NULL;
@@ -45,16 +47,20 @@ static json_t *paths_to_json(GStrv paths)
 static ExitStatus setup(Cli *cli, GError **error)
 {
     gboolean kernels = FALSE;
-    const GOptionEntry options[] = {{"kernels", 0, 0, G_OPTION_ARG_NONE, &kernels,
-                                     "Get the kernels for virtual machines too", NULL},
-                                    {0}};
+    gboolean no_images = FALSE;
+    const GOptionEntry options[] = {
+        {"kernels", 0, 0, G_OPTION_ARG_NONE, &kernels, "Get the kernels for virtual machines too",
+         NULL},
+        {"no-images", 0, 0, G_OPTION_ARG_NONE, &no_images, "Leave out the default images", NULL},
+        {0}};
     if (!cli_parse(cli, options, 0, 0, error))
         return EXIT_USAGE;
 
     g_auto(GStrv) roots = g_new0(char *, ARCH_COUNT + 1);
     g_auto(GStrv) emulators = g_new0(char *, ARCH_COUNT + 1);
     /* The images mostly wait for the network, and the emulator for the processor. */
-    ImageJob images = {.cancel = cli_cancel(cli), .kernels = kernels, .roots = roots};
+    ImageJob images = {
+        .cancel = cli_cancel(cli), .images = !no_images, .kernels = kernels, .roots = roots};
     GThread *thread = g_thread_new("images", prepare_images, &images);
     bool ready = prepare_emulators(emulators, images.cancel, error);
     g_thread_join(thread);

@@ -27,6 +27,63 @@ test_a_mirror_that_is_not_debians_is_refused() {
     equal "$(find cache -name '*.partial')" ""
 }
 
+test_missing_gpgv_is_not_blamed_on_the_mirror() {
+    mkdir -p bin mirror/dists/{bookworm,trixie}
+    touch mirror/dists/{bookworm,trixie}/InRelease
+    ln -s /usr/bin/* bin
+    rm bin/gpgv
+    PATH=$PWD/bin FARM_CACHE=$PWD/cache FARM_MIRROR=copy://$PWD/mirror expect 3 farm setup
+    contains err 'apt-get install gpgv'
+    lacks err 'not signed'
+}
+
+with_mounts() { in_namespace "$1" --map-root-user --mount; }
+
+# This only lists the candidates, and fetches nothing.
+list_mirrors_on_ubuntu() {
+    list() { bash -c '. "$1"; apt-get() { :; }; mirror_candidates' - "$FARM_SOURCE/images/data/scripts/common.sh"; }
+    echo ID=debian >os-release
+    mount --bind os-release /etc/os-release
+    equal "$(list)" ''
+    echo ID=ubuntu >os-release
+    [[ $(list) =~ ^https?://[^/]*/debian/?$ ]] || fail "the candidates are '$(list)'"
+}
+test_ubuntu_needs_no_mirror_named() { with_mounts list_mirrors_on_ubuntu; }
+
+advise_on_namespaces() {
+    local fix='.checks[] | select(.name == "user namespaces").fix'
+    echo 0 >/proc/sys/user/max_user_namespaces # Only this test's own namespace is affected.
+    mount -t tmpfs none /proc/sys/kernel
+    expect 0 farm doctor --json
+    holds "$fix | test(\"max_user_namespaces\")"
+    echo 1 >/proc/sys/kernel/apparmor_restrict_unprivileged_userns
+    expect 0 farm doctor --json
+    holds "$fix | test(\"doctor --apparmor-profile . sudo tee .* apparmor_parser -r\")"
+}
+test_apparmor_gets_its_own_advice() { with_mounts advise_on_namespaces; }
+
+test_apparmor_profile_names_only_the_agent() {
+    mkdir -p 'a "*/workers/agent'
+    touch 'a "*/workers/agent/farm-agent'
+    FARM_HELPERS=$PWD/'a "*' expect 0 farm doctor --apparmor-profile
+    contains out '/a\040\042\052/workers/agent/farm-agent" flags=(unconfined) {'
+    contains out '  userns,'
+}
+
+# A program for no processor stands for 32-bit code on a host that cannot run it.
+test_32_bit_mode_is_tried_and_not_assumed() {
+    local worker=(worker --controller http://unused.invalid --token-file missing --engine native --arch 'arm32,x86-32')
+    if [ "$(uname -m)" = x86_64 ]; then
+        expect 2 farm "${worker[@]}"
+        contains err '--token-file: '
+    fi
+    mkdir -p helpers/images/probe
+    head -c 18 "$FARM" | tee helpers/images/probe/farm-probe-{arm32,x86-32} >/dev/null
+    chmod +x helpers/images/probe/*
+    FARM_HELPERS=$PWD/helpers expect 2 farm "${worker[@]}"
+    contains err 'leave nothing that this'
+}
+
 # Debian 12's own QEMU has both of the defects.
 test_defective_emulators() {
     bash -c '. "$1"; start_private_apt bookworm "$(dpkg --print-architecture)" deb

@@ -30,6 +30,23 @@ test_installed_farm_does_its_job() {
     equal "$(completions hunt -- ./vm --)" ''
 }
 
+test_packaged_emulator_is_not_built_again() {
+    local emulator prefix
+    expect 0 farm setup --json
+    emulator=$(field .emulators.arm32)
+    meson install -C "$(dirname "$FARM")" --quiet --no-rebuild --destdir "$PWD/root"
+    prefix=$(dirname "$(find "$PWD/root" -type d -name bin -print -quit)")
+    cp -r "$(dirname "$emulator")" "$prefix/lib/farm"
+    FARM=$prefix/bin/farm
+    unset FARM_HELPERS
+
+    export FARM_CACHE=$PWD/cache FARM_MIRROR=copy://$PWD/no-mirror
+    expect 0 farm doctor --json
+    holds 'all(.checks[] | select(.name == "emulator"); .state == "ok")'
+    expect 0 farm setup --no-images --json
+    holds "all(.emulators[]; startswith(\"$prefix/lib/farm/\"))"
+}
+
 completions() {
     COMP_WORDS=("$FARM" "$@") COMP_CWORD=$#
     _farm || [ $? = 1 ] # It gives 1 when nothing matches.

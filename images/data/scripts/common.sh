@@ -34,22 +34,29 @@ mirror_candidates() {
         awk '$3 != "main" || $2 ~ /security/ { next }
              { print ($2 ~ /-(updates|backports)$/ ? 1 : $1 ~ /debian\/?$/ ? 2 : 3), $1 }' |
         sort -s -k1,1 | awk '!seen[$2]++ { print $2 }'
+    # Ubuntu's sources do not have Debian's archive, but python-apt-common knows where it is.
+    grep -qsx ID=debian /etc/os-release ||
+        awk '$1 == "BaseURI:" { print $2; exit }' /usr/share/python-apt/templates/Debian.info
 }
 
 # find_mirror SUITE: the first that has the suite, signed by Debian.
 find_mirror() {
-    local mirror release=$scratch/InRelease said=
-    [ -r $keyring ] || die "missing tools; run: sudo apt-get install debian-archive-keyring"
+    local mirror release=$scratch/InRelease signatures said=
+    need debian-archive-keyring test -r $keyring
+    need gpgv command -v gpgv
+    require_needs
     for mirror in ${FARM_MIRROR:-$(mirror_candidates)}; do
         rm -f "$release"
         said+=$'\n'$(/usr/lib/apt/apt-helper -qq -o APT::Sandbox::User="$(id -un)" download-file \
             "${mirror%/}/dists/$1/InRelease" "$release" 2>&1) || continue
         # One good signature is enough, as it is for apt: a keyring may lack the newest keys.
-        if [[ $(gpgv --status-fd 1 --keyring $keyring "$release" 2>/dev/null) = *GOODSIG* ]]; then
+        signatures=$(gpgv --status-fd 1 --keyring $keyring "$release" 2>/dev/null) || true
+        if [[ $signatures = *GOODSIG* ]]; then
             echo "${mirror%/}"
             return
         fi
         said+="$mirror is not signed by Debian"
+        [[ $signatures != *NO_PUBKEY* ]] || said+=", or this host's debian-archive-keyring is too old"
     done
     die "found no Debian mirror with '$1' in apt's sources; name one in FARM_MIRROR$said"
 }
