@@ -22,7 +22,8 @@ static const char system_files[] =
     "*/sysdeps/* */include/c++/* */libstdc++-v3/* */libsanitizer/* */compiler-rt/* /rustc/* "
     "*/bits/string_fortified.h */bits/stdio2.h <frozen* node:* internal/* _testmain.go */lib/std/* "
     "lib/std/* */lib/zig/std/* "
-    "*\\lib\\std\\* <internal:* events.js module.js vm.js net.js fs.js timers.js assert.js node.js "
+    "*\\lib\\std\\* Swift/* libcore/* */libcore/* library/core/* */library/core/* <internal:* "
+    "events.js module.js vm.js net.js fs.js timers.js assert.js node.js "
     "bootstrap_node.js "
     "_stream_* _http_* */node_modules/chai/* */node_modules/expect/* */node_modules/mocha/* "
     "*/node_modules/jest-* "
@@ -31,7 +32,7 @@ static const char system_files[] =
 static const char system_names[] =
     "std::* __gnu_cxx::* __cxxabiv1::* __cxa_* _Unwind_* __gxx_* core::* alloc::* __rust* rust_* "
     "__libc_* __pthread_* ___pthread_* pthread_* __lll_* lll_* futex_* __futex_* __GI_* _IO_* "
-    "_dl_* "
+    "_dl_* dl_iterate_phdr "
     "__new_sem* sem_* do_futex_wait __condvar_* __kernel_* __syscall* __internal_syscall* syscall "
     "__mem* __str* __wmem* __wcs* __aeabi_* __aarch64_* __sync_* __atomic_* __x86.* __div* __udiv* "
     "__asan* __tsan* __ubsan* __msan* __lsan* __sanitizer* _int_* tcache_* unlink_chunk "
@@ -55,8 +56,11 @@ static const char system_names[] =
 
 /* Atomic operations, which are inlined into the code that is at fault. */
 static const char atomic_names[] =
-    "*_atomic_* atomic_* *Atomic::* *AtomicAccess::* *::atomic::* Interlocked* _Interlocked* "
-    "VolatileLoad* VolatileStore* *Relaxed_Load *Relaxed_Store *Acquire_Load *Release_Store";
+    "*_atomic_* atomic_* *Atomic::* *AtomicAccess::* *::atomic::* Interlocked* _Interlocked*";
+static const char ordered_accesses[] =
+    "VolatileLoad* VolatileStore* *Relaxed_Load *Relaxed_Store *Acquire_Load *Release_Store "
+    "*LoadAcquire *StoreRelease *LoadRelaxed *StoreRelaxed *load_acquire *store_release "
+    "*load_relaxed *store_relaxed *release_store";
 static const char atomic_words[] = "load store add sub inc dec and or xor cas cmpxchg xchg compare "
                                    "exchange swap fetch increment decrement get set read write";
 
@@ -85,7 +89,8 @@ static const char fatal_names[] =
     "*LogMessage::Flush "
     "*LogMessage::Fail* *::HandleFatal *CheckError::~* *ImmediateCrash *::OS::Abort "
     "*::ReportApiFailure "
-    "runtime.throw runtime.fatal runtime.fatalthrow sync.throw sync.fatal *maps.fatal "
+    "_d_assert* _d_throw* runtime.throw runtime.fatal runtime.fatalthrow sync.throw sync.fatal "
+    "*maps.fatal "
     "ExceptionalCondition errfinish erts_exit* erl_exit erl_assert_error rb_bug* "
     "rb_assert_failure* "
     "caml_fatal_error caml_failed_assert lj_assert_fail MOZ_Crash* MOZ_NoReturn mozalloc_abort "
@@ -171,6 +176,8 @@ static bool is_system_file(const char *file, const char *name)
 
 static bool is_atomic(const Frame *frame, const char *name)
 {
+    if (name_listed(name, ordered_accesses))
+        return true;
     return (name_listed(name, atomic_names) ||
             (frame->file && strcasestr(path_last(frame->file), "atomic"))) &&
            name_has_word(name, atomic_words);
@@ -252,15 +259,19 @@ void frames_mark_trampoline(GPtrArray *frames)
 {
     if (frames->len < 2 || frames->len > DEEPEST_HANDLER)
         return;
-    each_in (Frame, earlier, frames)
+    bool is_reporting = false;
+    each_in (Frame, earlier, frames) {
+        g_autofree char *name = frame_name(earlier);
         if (earlier->signal)
             return;
+        is_reporting |= name && name_is_reporter(name);
+    }
     /* The C library's frames below main() look the same, so the frame above must look like a
      * handler. */
     Frame *frame = frames->pdata[frames->len - 1];
     const Frame *callee = frames->pdata[frames->len - 2];
     g_autofree char *name = frame_name(callee);
-    bool is_handler = frames->len == 2 || !name || name_is_reporter(name) ||
+    bool is_handler = frames->len == 2 || !name || is_reporting ||
                       name_has_word(name, "handler handle signal sig sighandler segv crash fatal");
     frame->signal = is_handler && (!frame->module || is_system_module(frame->module)) &&
                     (!frame->function || g_str_equal(frame->function, "killpg")) &&

@@ -46,8 +46,9 @@ char *name_demangle(const char *name)
 bool name_is_known(const char *name)
 {
     return *name &&
-           !name_listed(name, "n/a ?? ??? (null) <null> <unknown> (unknown) <redacted> 0x* "
-                              "___lldb_unnamed_symbol* ___lldb_unnamed_function*");
+           !name_listed(name,
+                        "n/a unsigned void ?? ??? (null) <null> <unknown> (unknown) <redacted> 0x* "
+                        "___lldb_unnamed_symbol* ___lldb_unnamed_function*");
 }
 
 static bool name_matches(const char *text, size_t size, const char *name, size_t length)

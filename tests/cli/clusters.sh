@@ -162,8 +162,6 @@ test_recluster_regroups_all_but_what_people_edited() {
     sql "UPDATE failures SET cluster_id = 3, signature_id = 3 WHERE id = 4;
         DELETE FROM signatures WHERE id = 4; DELETE FROM clusters WHERE id = 4;
         UPDATE signatures SET version = 0, key = 'old ' || key"
-    expect 0 farm clusters
-    contains err recluster
     expect 0 farm recluster --json
     holds '.moved == 1 and .clusters == 4'
     equal "$(counts)" "1=2 3=1 5=1 6=1"

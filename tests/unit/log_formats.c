@@ -53,6 +53,56 @@ static const Shape runtimes[] = {
     {"0   vm   0x0000000107e6f546 on_crash + 134\n1   libsystem_platform.dylib 0x00007fff964405aa "
      "_sigtramp + 26\n2   vm   0x00000001084302d2 take + 210\n",
      "crash in take"},
+    {"ghc: panic! (the 'impossible' happened)\n  (GHC version 9.4.8):\n\tno such kind\n",
+     "panic: no such kind"},
+    {"ASSERTION FAILED: n > 0\n/s/Pool.cpp(9) : void JSC::Pool::take()\n1   0x10a WTFCrash\n",
+     "assert in JSC::Pool::take: n > 0"},
+    {"Hit MOZ_CRASH(no slot) at /s/Pool.cpp:9\n#01: js::Pool::take()[/bin/js +0x1a2000]\n",
+     "MOZ_CRASH in js::Pool::take: no slot"},
+    {"PHP Fatal error:  Uncaught TypeError: no slot in /s/pool.php:9\nStack trace:\n#0 "
+     "/s/a.php(3): Pool->take()\n",
+     "TypeError in Pool->take: no slot"},
+    {"no slot at pool.pl line 9.\n\tPool::take() called at a.pl line 1\n",
+     "error in Pool::take: no slot"},
+    {" *** caught segfault ***\naddress 0x8, cause 'memory not mapped'\n\nTraceback:\n 1: "
+     ".Call(`take`, x)\n",
+     "SIGSEGV in take"},
+    {"core.exception.AssertError@pool.d(9): no slot\n----------------\n??:? _d_assert_msg "
+     "[0x01]\n??:? int pool.take() [0x02]\n",
+     "core.exception.AssertError in pool.take: no slot"},
+    {"At line 9 of file pool.f90\nFortran runtime error: End of file\n",
+     "runtime error in pool.f90: End of file"},
+    {"InnoDB: Assertion failure in file pool.cc line 9\nInnoDB: Failing assertion: n > 0\n",
+     "assert in pool.cc: n > 0"},
+    {"Exception Type:  EXC_BAD_ACCESS (SIGSEGV)\nThread 0:: Dispatch queue: main\n0   vm  "
+     "0x0000000100000010 idle + 1\n"
+     "Thread 1 Crashed:: gc\n0   vm  0x0000000100000020 take + 2\n",
+     "SIGSEGV in take"},
+    {"F DEBUG : signal 11 (SIGSEGV), code 1 (SEGV_MAPERR), fault addr 0x8\nF DEBUG : backtrace:\n"
+     "F DEBUG :   #00 pc 000000000004f1a0  /system/lib64/libart.so (art::Pool::Take()+164)\n",
+     "SIGSEGV in art::Pool::Take"},
+    {"a.c:1:1: internal compiler error: in take, at pool.cc:9\n0x12ab "
+     "take(tree)\n\t../../gcc/pool.cc:9\n",
+     "internal compiler error in take"},
+    {"no slot\nUNREACHABLE executed at /s/Pool.cpp:9!\n", "UNREACHABLE in Pool.cpp: no slot"},
+    {"** (KeyError) key :a not found\n    (vm 0.1.0) lib/pool.ex:9: Pool.take/1\n",
+     "KeyError in Pool.take: key :a not found"},
+    {"eheap_alloc: Cannot allocate 80 bytes of memory (of type \"heap\").\n",
+     "crash dump: eheap_alloc: Cannot allocate 80 bytes of memory (of type \"heap\")."},
+    {"Fatal error: exception Assert_failure(\"pool.ml\", 9, 4)\n", "assert in pool.ml"},
+    {"[1:1:0102/100407.1:FATAL:pool.cc(9)] no slot\n", "fatal error in pool.cc: no slot"},
+    {"Invalid memory access (signal 11) at address 0x8\n[0x5571] *CallStack::print_backtrace:Nil "
+     "+122 in /vm\n"
+     "[0x5572] ~procProc(Int32) +278 in /vm\n[0x7f5f] ?? +14 in /usr/lib/libc.so.6\n[0x5573] "
+     "*Pool#take<Int32>:Slot +654 in /vm\n",
+     "SIGSEGV in Pool#take"},
+    {"Objects/o.c:9: take: Assertion failed: object has negative ref count\nFatal Python error: "
+     "_PyObject_AssertFailed: _PyObject_AssertFailed\n",
+     "assert in take: object has negative ref count"},
+    {"Timeout (0:10:00)!\nThread 0x01 (most recent call first):\n  File \"/s/idle.py\", line 1 in "
+     "nap\n\n"
+     "Thread 0x02 (most recent call first):\n  File \"/s/pool.py\", line 9 in take\n",
+     "timeout in pool.take"},
     {"Command got signal SEGV.\n", "SIGSEGV"},
     /* The frames above the check's own line only report it, whatever they are called. */
     {"Assertion failed: n > 0, file pool.c, line 9\n#0  0x01 in abort () from /lib/libc.so.6\n"
@@ -66,6 +116,11 @@ static const Shape runtimes[] = {
 static const Shape unknown[] = {
     {"[gc] ASSERT: \"n > 0\" in file heap/pool.cpp, line 9\n", "assert in pool.cpp: n > 0"},
     {"mote: VERIFY(!p->busy) failed at src/pool.c:9 in take()\n", "assert in take: !p->busy"},
+    {"ICE: Assertion '!done' failed at vm/pool.c(take):9.\n", "assert in take: !done"},
+    {"F0102 10:04:07.123456 12 pool.cc:9] out of slots\n", "fatal error in pool.cc: out of slots"},
+    {"SlotError: none left\n  at pool.mote:9 in take\n  at main.mote:2 in run\n",
+     "SlotError in take: none left"},
+    {"BUG: bad slot\n take+0x1c/0x40\n run+0x8/0x20\n", "BUG in take: bad slot"},
     {"Invariant violation: !empty [pool.cc:9]\n", "assert in pool.cc: !empty"},
     {"*** Assertion failure ***\n  Expression: n > 0\n  File: pool.c\n  Line: 9\n",
      "assert in pool.c: n > 0"},
@@ -113,6 +168,11 @@ static const struct {
      "panic: test timed out after 1s\nrunning tests:\n\tTestDrain (1s)\n\n" GOROUTINE("1", "a")},
     {false, "free(): invalid pointer\n./t.sh: line 1: 7 Aborted ./fill\n",
      "free(): invalid pointer\n./t.sh: line 1: 7 Aborted ./drain\n"},
+    {false,
+     "thread 'a' panicked at library/core/src/option.rs:9:5:\nno value\n./t.sh: line 1: 7 Aborted "
+     "./fill\n",
+     "thread 'a' panicked at library/core/src/option.rs:9:5:\nno value\n./t.sh: line 1: 7 Aborted "
+     "./drain\n"},
     {false, "ASSERT: \"a_count > 0\" in file pool.cpp, line 9\n",
      "ASSERT: \"b_count > 0\" in file pool.cpp, line 9\n"},
 };

@@ -20,7 +20,7 @@ typedef struct {
     LogRole role;
     uint64_t bit;           /* Set in LogLine.trigger_bits by its triggers. 0 if it has none. */
     GPtrArray *start;       /* LogRule */
-    GPtrArray *before;      /* LogRule: for the line before the first. */
+    GPtrArray *before;      /* LogRule: for the lines just before the first. */
     GPtrArray *places;      /* LogRule: cut out of the first line, wherever they stand in it. */
     GPtrArray *lines;       /* LogRule */
     GPtrArray *frames;      /* LogRule */

@@ -6,7 +6,6 @@
 enum {
     /* Lines from a bare message to the failure that it explains, or to its stack. */
     NEARBY_LINES = 12,
-    LAST_LINES = 6,
     PROSE_WORDS = 3,
 };
 
@@ -30,11 +29,9 @@ static bool is_near(int64_t line, int64_t other)
  * the log must break off at words as strong as "fatal error". */
 static bool bare_message_counts(const GeneralReading *reading, const Finding *finding)
 {
-    if (reading->has_failed)
-        return is_near(finding->log_line, reading->failure_line);
     const char *kind = finding_field(finding, "kind") ?: "";
-    return reading->failure_line - finding->log_line <= LAST_LINES &&
-           (strcasestr(kind, " error") || strcasestr(kind, " exception"));
+    return is_near(finding->log_line, reading->failure_line) &&
+           (reading->has_failed || strcasestr(kind, " error") || strcasestr(kind, " exception"));
 }
 
 /* The first detailed report. Failing that, the first bare message, and last a bare signal. */

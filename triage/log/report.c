@@ -14,6 +14,7 @@ enum {
     MOST_STACKS = 64,
     MOST_UNKNOWN_LINES = 6,
     MOST_PLACES = 3,
+    LINES_BEFORE = 3,
     MOST_SHAPES = 256,
     LONGEST_PREFIX = 256,
     LONGEST_TEXT = 2048,
@@ -289,13 +290,18 @@ static void read_without_places(LogReport *report, const char *line)
         keep_captures(report, &found);
 }
 
-static void read_line_before(LogReport *report, const LogLine *line)
+static void read_lines_before(LogReport *report, const LogLine *line)
 {
-    g_autofree char *before = g_strchomp(g_strndup(line->before, line->before_size));
-    const char *newline = strrchr(before, '\n');
+    g_autofree char *before = g_strndup(line->before, line->before_size);
     LogMatch found;
-    if (log_rules_match(report->first_format->before, newline ? newline + 1 : before, &found))
-        keep_captures(report, &found);
+    for (int i = 0; i < LINES_BEFORE && *g_strchomp(before); i++) {
+        char *newline = strrchr(before, '\n'), *last = newline ? newline + 1 : before;
+        if (log_rules_match(report->first_format->before, last, &found)) {
+            keep_captures(report, &found);
+            return;
+        }
+        *last = '\0';
+    }
 }
 
 LogReport *log_report_new(const LogFormat *format, const LogLine *line, const LogMatch *first)
@@ -312,7 +318,7 @@ LogReport *log_report_new(const LogFormat *format, const LogLine *line, const Lo
     else
         keep_captures(report, first);
     if (format->before->len)
-        read_line_before(report, line);
+        read_lines_before(report, line);
     begin(report, format, line->text, first, line->number);
     if (format->text_follows) {
         report->before = g_strndup(line->before, line->before_size);
@@ -385,8 +391,8 @@ bool log_report_is_complete(const LogReport *report)
     for (Capture group = 0; group < CAPTURE_TEXT_COUNT; group++)
         if (report->captures[group])
             return true;
-    return log_report_has_stack(report) || report->first_format->lines->len == 0 ||
-           report->first_format->role == LOG_ROLE_DEATH;
+    return log_report_has_stack(report) || report->unknown_lines->len ||
+           report->first_format->lines->len == 0 || report->first_format->role == LOG_ROLE_DEATH;
 }
 
 /* For a report with no stack, makes one frame of the function or offset that it names. */

@@ -156,9 +156,8 @@ static void culprit_from_library(SignatureDraft *draft, const TrimmedStack *stac
     const TrimmedFrame *top = stack->library->pdata[0];
     if (top->name)
         add_frame(signature, top->name, 0);
-    else
-        set_module_and_offset(&signature->unnamed_code, top->frame);
-    draft->is_shared_code = true;
+    draft->is_shared_code =
+        top->name || set_module_and_offset(&signature->unnamed_code, top->frame);
 }
 
 void culprit_from_stack(SignatureDraft *draft, const TrimmedStack *stack)

@@ -22,7 +22,9 @@ static void describe_signal(SignatureDraft *draft, const TrimmedStack *stack)
 {
     const char *logged = finding_field(draft->cause, "signal");
     int signal = logged ? signal_parse(logged) : draft->evidence->signal;
-    if (stack && stack->handled && stack->aborted)
+    if (stack && !signal && trimmed_stack_skipped(stack, "abort") && stack->aborted)
+        signal = SIGABRT;
+    else if (stack && stack->handled && stack->aborted)
         signal = SIGABRT; /* The code that was interrupted had aborted. */
     else if (stack && stack->handled && signal == SIGABRT &&
              !trimmed_stack_skipped(stack, "sigabrt*"))
@@ -155,19 +157,37 @@ static void describe_reason(SignatureDraft *draft)
     }
 }
 
+/* Whether it is one of the complaints that a runtime makes of many different bugs. */
+static bool is_stock_failure(const Finding *cause)
+{
+    static const char kinds[] = "*NullReference* *NullPointer* *AccessViolation* *OutOfMemory* "
+                                "std::bad_* std::out_of_range std::length_error terminate* pure*";
+    static const char *const messages[] = {"nil pointer dereference", "unexpected signal",
+                                           "unreachable code",        "out of memory",
+                                           "index out of range",      "concurrent map"};
+    for (size_t i = 0; i < G_N_ELEMENTS(messages); i++)
+        if (strcasestr(cause->message, messages[i]))
+            return true;
+    return finding_field(cause, "vague") || name_listed(finding_field(cause, "kind") ?: "", kinds);
+}
+
 /* Whether what is known of the failure would fit many bugs. */
 static bool is_vague(const SignatureDraft *draft)
 {
     const Signature *signature = draft->signature;
+    const Finding *cause = draft->cause;
     if (draft->is_shared_code)
         return true;
-    if (signature->frames->len || signature->peers->len || signature->unnamed_code.module ||
-        signature->file)
+    if (signature->frames->len || signature->peers->len || signature->unnamed_code.module)
         return false;
-    if (!draft->cause || (finding_field(draft->cause, "vague") && !signature->expression))
+    if (!cause)
         return true;
-    return !signature->message &&
-           (!signature->expression || message_is_empty_check(signature->expression));
+    /* A check in a standard library fails for whichever caller misuses it. */
+    if (signature->file)
+        return frame_is_system(&(Frame){.file = cause->file}, NULL);
+    if (signature->expression && !message_is_empty_check(signature->expression))
+        return false;
+    return !signature->message || is_stock_failure(cause);
 }
 
 /* A vague failure can be told from others only by its test. A failed case is always told by its

@@ -14,6 +14,10 @@ static bool is_word_byte(char byte)
 /* The end of the quotation that starts at AT, or NULL. Rust puts code, not values, in `these`. */
 static const char *quotation_end(const char *start, const char *at)
 {
+    if (g_str_has_prefix(at, "‘") && strstr(at, "’"))
+        return strstr(at, "’") + strlen("’");
+    if (*at == '`' && at[strcspn(at + 1, "`' ") + 1] == '\'')
+        return strchr(at, '\'') + 1;
     if ((*at != '\'' && *at != '"') || (at > start && g_ascii_isalnum(at[-1])))
         return NULL;
     const char *end = strchr(at + 1, *at);

@@ -60,11 +60,14 @@ static const Thread *signalled_thread(const Evidence *evidence)
 /* Whether a goroutine runs a test. The others serve the tests, or all of the package. */
 static bool runs_go_test(const Thread *thread)
 {
-    each_in (const Frame, frame, thread->frames)
-        if (frame->function && name_listed(frame->function, "testing.tRunner *.Test*") &&
-            !g_str_has_suffix(frame->function, ".TestMain"))
-            return true;
-    return false;
+    bool runs_test = false;
+    each_in (const Frame, frame, thread->frames) {
+        const char *name = frame->function ?: "";
+        if (name_listed(name, "testing.runTests* testing.(*M).Run *.TestMain"))
+            return false;
+        runs_test |= name_listed(name, "testing.tRunner *.Test*");
+    }
+    return runs_test;
 }
 
 GPtrArray *primary_hang_threads(const Evidence *evidence)

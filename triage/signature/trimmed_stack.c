@@ -152,7 +152,7 @@ static guint skip_to_culprit(const GPtrArray *all, guint start, TrimmedStack *st
         if (is_library(stack, trimmed) || (start == 0 && frame_may_be_handler(frame)))
             stack->in_library = true;
         else if (!is_bad_call && !frame->signal &&
-                 !(i + 1 < all->len && reports_for_caller(stack, trimmed)))
+                 !((i + 1 < all->len || stack->aborted) && reports_for_caller(stack, trimmed)))
             break;
     }
     return i;
