@@ -17,7 +17,8 @@ static int in_order(const void *a, const void *b)
     return strcmp(first->name, second->name);
 }
 
-GPtrArray *commands_all(void)
+/* Every Command, by group and then by name. */
+static GPtrArray *commands_all(void)
 {
     GPtrArray *all = g_ptr_array_new();
     for (const Command *const *entry = __start_farm_commands; entry < __stop_farm_commands; entry++)

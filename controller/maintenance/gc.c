@@ -103,21 +103,21 @@ typedef struct {
     int64_t pass_bytes;
     int64_t surplus_bytes;
     int64_t blob_bytes;
-} Collector;
+} GcRun;
 
-static bool short_of_room(const Collector *gc, double share)
+static bool short_of_room(const GcRun *gc, double share)
 {
     return exceeds(&gc->disk_use, gc->result->quota, share) && !cancel_is_set(gc->cancel);
 }
 
-static int64_t discard(const Collector *gc, const char *path)
+static int64_t discard(const GcRun *gc, const char *path)
 {
     int64_t bytes = files_disk_use(path);
     return gc->dry_run || files_remove(path, NULL) ? bytes : 0;
 }
 
 /* PATH is one of the folders that blobs are spread over, or a blob that was never finished. */
-static int64_t collect_shard(const Collector *gc, const char *path, const Surplus *surplus)
+static int64_t collect_shard(const GcRun *gc, const char *path, const Surplus *surplus)
 {
     g_auto(Fd) claim = store_claim_blobs(gc->store, gc->cancel);
     if (claim < 0)
@@ -137,7 +137,7 @@ static int64_t collect_shard(const Collector *gc, const char *path, const Surplu
     return bytes;
 }
 
-static int64_t collect_blobs(const Collector *gc, const Surplus *surplus)
+static int64_t collect_blobs(const GcRun *gc, const Surplus *surplus)
 {
     const char *folder = store_blobs(gc->store);
     g_auto(GStrv) names = files_list(folder, NULL);
@@ -150,7 +150,7 @@ static int64_t collect_blobs(const Collector *gc, const Surplus *surplus)
     return bytes;
 }
 
-static bool compact(Collector *gc, GError **error)
+static bool compact(GcRun *gc, GError **error)
 {
     if (!store_compact(gc->store, gc->cancel, error))
         return false;
@@ -159,7 +159,7 @@ static bool compact(Collector *gc, GError **error)
     return true;
 }
 
-static bool fold_passes(Collector *gc, Micros age, GError **error)
+static bool fold_passes(GcRun *gc, Micros age, GError **error)
 {
     OldPasses passes;
     if (!store_old_passes(gc->store, clock_wall() - age, &passes, error))
@@ -175,7 +175,7 @@ static bool fold_passes(Collector *gc, Micros age, GError **error)
            (store_fold_passes(gc->store, &passes, gc->cancel, error) && compact(gc, error));
 }
 
-static bool drop_surplus(Collector *gc, const Retention *retention, GError **error)
+static bool drop_surplus(GcRun *gc, const Retention *retention, GError **error)
 {
     GcResult *result = gc->result;
     g_autoptr(Surplus) surplus = store_surplus(gc->store, retention, error);
@@ -224,7 +224,7 @@ bool gc_drop_oldest_build(const char *state)
     return false;
 }
 
-static void drop_builds(Collector *gc)
+static void drop_builds(GcRun *gc)
 {
     g_autoptr(GPtrArray) builds = build_cache_list(gc->state);
     each_in (const CachedBuild, build, builds) {
@@ -242,7 +242,7 @@ static void drop_builds(Collector *gc)
 
 /* Removes a checkout or an entry of the build cache. It is moved first, so that no build finds half
  * of it. */
-static bool drop_whole(Collector *gc, const char *path)
+static bool drop_whole(GcRun *gc, const char *path)
 {
     g_autofree char *trash = g_build_filename(gc->state, "trash", NULL);
     g_autofree char *name = g_uuid_string_random();
@@ -253,7 +253,7 @@ static bool drop_whole(Collector *gc, const char *path)
     return true;
 }
 
-static void drop_checkouts(Collector *gc)
+static void drop_checkouts(GcRun *gc)
 {
     g_autofree char *folder = g_build_filename(gc->state, "trees", NULL);
     g_auto(GStrv) names = files_list(folder, NULL);
@@ -268,7 +268,7 @@ static void drop_checkouts(Collector *gc)
     }
 }
 
-static void empty_build_cache(Collector *gc)
+static void empty_build_cache(GcRun *gc)
 {
     g_autofree char *folder = g_build_filename(gc->state, "build-cache", NULL);
     g_auto(Fd) idle = claim_idle(folder);
@@ -281,7 +281,7 @@ static void empty_build_cache(Collector *gc)
 }
 
 /* Drops what the folder NAME holds that has been unused for more than LEAST, and at most MOST. */
-static void drop_stale(Collector *gc, const char *name, Micros least, Micros most)
+static void drop_stale(GcRun *gc, const char *name, Micros least, Micros most)
 {
     g_autofree char *folder = g_build_filename(gc->state, name, NULL);
     g_auto(GStrv) names = files_list(folder, NULL);
@@ -296,7 +296,7 @@ static void drop_stale(Collector *gc, const char *name, Micros least, Micros mos
     }
 }
 
-static bool collect_routine(Collector *gc, Micros keep_passes, GError **error)
+static bool collect_routine(GcRun *gc, Micros keep_passes, GError **error)
 {
     gc->disk_use.rest -= activity_clear_abandoned(gc->state, gc->dry_run);
     drop_stale(gc, "trash", -1, INT64_MAX);
@@ -305,7 +305,7 @@ static bool collect_routine(Collector *gc, Micros keep_passes, GError **error)
     return fold_passes(gc, keep_passes, error) && drop_surplus(gc, &usual_retention, error);
 }
 
-static bool make_room(Collector *gc, Micros keep_passes, GError **error)
+static bool make_room(GcRun *gc, Micros keep_passes, GError **error)
 {
     if (!fold_passes(gc, MIN(keep_passes, DAY), error))
         return false;
@@ -324,7 +324,7 @@ static bool make_room(Collector *gc, Micros keep_passes, GError **error)
 
 /* The snapshot is left out of the total while room is made, since it is then rewritten from the
  * smaller database. */
-static bool make_room_and_snapshot(Collector *gc, Micros keep_passes, GError **error)
+static bool make_room_and_snapshot(GcRun *gc, Micros keep_passes, GError **error)
 {
     DiskUse *disk_use = &gc->disk_use;
     int64_t snapshot = disk_use->snapshot;
@@ -341,7 +341,7 @@ bool gc_run(const char *state, const StorageSettings *settings, bool dry_run, Gc
 {
     /* A connection of its own, so that a long query never holds up the farm's. */
     g_autoptr(Store) store = store_open(state, STORE_READ, error);
-    Collector gc = {state, store, dry_run, result, measure(state), .cancel = cancel};
+    GcRun gc = {state, store, dry_run, result, measure(state), .cancel = cancel};
 
     *result = (GcResult){.quota = quota_of(settings, state), .used = total(&gc.disk_use)};
     if (!store || !collect_routine(&gc, settings->keep_passes, error) ||

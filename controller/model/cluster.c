@@ -45,3 +45,11 @@ STRUCT_TYPE(ClusterEdit, cluster_edit, FIELD(ClusterEdit, id, .as_id = true),
             ENUM_FIELD(ClusterEdit, kind, edit_kind_name, EDIT_KIND_COUNT),
             FIELD(ClusterEdit, cluster, .as_id = true, .null_if_zero = true),
             FIELD(ClusterEdit, text), FIELD(ClusterEdit, undone));
+
+bool cluster_ids_contain(const GArray *ids, ClusterId cluster)
+{
+    for (guint i = 0; i < ids->len; i++)
+        if (g_array_index(ids, ClusterId, i) == cluster)
+            return true;
+    return false;
+}

@@ -70,3 +70,6 @@ typedef struct {
     bool undone;
 } ClusterEdit;
 DECLARE_STRUCT_TYPE(ClusterEdit, cluster_edit)
+
+/* IDS is an array of ClusterId. */
+bool cluster_ids_contain(const GArray *ids, ClusterId cluster);

@@ -53,7 +53,8 @@ bool fail_on_parse(const char *text, FailOn *fail_on, GError **error)
     return true;
 }
 
-bool night_item_is_build(const NewsItem *item)
+/* Whether ITEM, of any section, is a failure to build. */
+static bool night_item_is_build(const NewsItem *item)
 {
     return item->failures && g_strcmp0(item->failures->test, BUILD_TEST) == 0;
 }

@@ -87,8 +87,5 @@ typedef enum {
 
 bool fail_on_parse(const char *text, FailOn *fail_on, GError **error);
 
-/* Whether ITEM, of any section, is a failure to build. */
-bool night_item_is_build(const NewsItem *item);
-
 /* The NewsItems that fail the night, keyed by a pointer to their ClusterId. It borrows them. */
 GHashTable *night_report_failing_clusters(const NightReport *report, FailOn fail_on);

@@ -26,7 +26,7 @@ char *suspect_text(const Suspect *suspect)
     return g_strdup_printf("%-10s  %s", suspect_role_name(suspect->role), where);
 }
 
-const char *stall_side_name(StallSide side)
+static const char *stall_side_name(StallSide side)
 {
     return side == STALL_AFTER ? "after" : "before";
 }

@@ -35,8 +35,6 @@ typedef enum {
     STALL_SIDE_COUNT,
 } StallSide;
 
-const char *stall_side_name(StallSide side);
-
 /* The line at which a function was inlined. */
 typedef struct {
     char *function;

@@ -83,7 +83,8 @@ static void *adjust(void *data)
     return NULL;
 }
 
-int local_slots_width(int jobs)
+/* How many slots are enabled at first, for JOBS as in FarmOptions. */
+static int local_slots_width(int jobs)
 {
     return jobs < 0 ? host_cores() + 1 : jobs;
 }

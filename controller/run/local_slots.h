@@ -14,6 +14,3 @@ LocalSlots *local_slots_start(const Farm *farm);
 
 /* Call loop_close() first, which wakes the slots that are waiting for work. */
 void local_slots_stop(LocalSlots *local);
-
-/* How many slots are enabled at first, for JOBS as in FarmOptions. */
-int local_slots_width(int jobs);

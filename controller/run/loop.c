@@ -7,6 +7,7 @@
 #include "base/list.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "controller/model/cluster.h"
 #include "workers/remote/wire.h"
 
 static const Micros tick_interval = 200 * MILLISECOND;
@@ -64,10 +65,7 @@ bool slot_can_run(const SlotRequest *slot, const Job *job)
 
 bool completion_has_cluster(const RunCompletion *completion, ClusterId cluster)
 {
-    for (guint i = 0; completion->report && i < completion->clusters->len; i++)
-        if (g_array_index(completion->clusters, ClusterId, i) == cluster)
-            return true;
-    return false;
+    return completion->report && cluster_ids_contain(completion->clusters, cluster);
 }
 
 Loop *loop_new(Store *store)

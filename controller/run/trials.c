@@ -1,6 +1,7 @@
 #include "controller/run/trials.h"
 
 #include "base/error.h"
+#include "controller/model/cluster.h"
 #include "controller/store/runs.h"
 
 enum {
@@ -29,14 +30,6 @@ static bool is_miss(const TrialSpec *spec, const RunCompletion *completion)
            !completion_has_cluster(completion, spec->cluster);
 }
 
-static bool has_failed_with_ours(const Trials *trials, ClusterId cluster)
-{
-    for (guint i = 0; i < trials->beside->len; i++)
-        if (g_array_index(trials->beside, ClusterId, i) == cluster)
-            return true;
-    return false;
-}
-
 /* A run that fails in another way may have stopped before it reached our failure, so it is no pass.
  * The exception is a run whose failed cases have all been seen in one run with ours: they cannot
  * have hidden it. */
@@ -49,7 +42,7 @@ static bool is_pass(const Trials *trials, const RunCompletion *completion)
         !completion->clusters->len)
         return false;
     for (guint i = 0; i < completion->clusters->len; i++)
-        if (!has_failed_with_ours(trials, g_array_index(completion->clusters, ClusterId, i)))
+        if (!cluster_ids_contain(trials->beside, g_array_index(completion->clusters, ClusterId, i)))
             return false;
     return true;
 }

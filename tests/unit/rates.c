@@ -465,7 +465,7 @@ int main(int argc, char **argv)
     g_test_add_func("/rates/what-counts", only_search_runs_on_the_branch_count);
     g_test_add_func("/rates/filters", filters_choose_runs);
     g_test_add_func("/rates/factors", says_where_it_fails);
-    g_test_add_func("/rates/favour", uneven_scheduling_is_no_finding);
+    g_test_add_func("/rates/scheduler-bias", uneven_scheduling_is_no_finding);
     g_test_add_func("/rates/changes", each_change_has_one_alert);
     g_test_add_func("/rates/reopening", a_fixed_cluster_that_comes_back_is_reopened);
     g_test_add_func("/rates/workers", a_bad_worker_is_left_out_while_it_is_bad);

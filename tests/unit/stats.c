@@ -78,7 +78,7 @@ int main(int argc, char **argv)
     support_init(&argc, &argv);
     g_test_add_func("/stats/intervals", intervals_are_wilsons);
     g_test_add_func("/stats/fisher", one_table_is_fishers_test);
-    g_test_add_func("/stats/strata", totals_do_not_mislead);
+    g_test_add_func("/stats/several-tables", totals_do_not_mislead);
     g_test_add_func("/stats/calibration", small_chances_are_rare);
     g_test_add_func("/stats/percentages", percentages_keep_what_matters);
     return g_test_run();
