@@ -57,29 +57,23 @@ static char *read_version(const char *path, Arch arch, Cancel *cancel, GError **
 }
 
 /* What the guest printed, if it ran to its end. */
-static char *run_probe(const char *path, Arch arch, bool with_plugin, Cancel *cancel,
-                       GError **error)
+static char *run_probe(const char *path, Arch arch, Cancel *cancel, GError **error)
 {
     g_autofree char *name = g_strconcat("images/probe/farm-probe-", arch_name(arch), NULL);
     g_autofree char *guest = paths_helper(name);
-    g_autofree char *plugin = paths_helper("images/probe/farm-probe-plugin.so");
-    g_autofree char *folder = g_path_get_dirname(plugin);
-    if (access(guest, R_OK) < 0 || access(plugin, R_OK) < 0) {
-        error_errno(error, "farm's installation lacks %s or %s", guest, plugin);
+    if (access(guest, R_OK) < 0) {
+        error_errno(error, "farm's installation lacks %s", guest);
         return NULL;
     }
 
-    /* The plugin goes by a relative name, since QEMU would split its path at a comma. */
-    const char *loading = with_plugin ? "QEMU_PLUGIN=./farm-probe-plugin.so" : "LC_ALL=C";
-    ProcessSpec spec = {.argv = STRINGS("env", "-i", "PATH=/usr/bin:/bin", loading, "sh", "-c",
+    ProcessSpec spec = {.argv = STRINGS("env", "-i", "PATH=/usr/bin:/bin", "LC_ALL=C", "sh", "-c",
                                         "ulimit -c 0; exec \"$@\"", "sh", path, guest),
-                        .folder = folder,
                         .timeout = PROBE_TIMEOUT};
     g_auto(ProcessResult) result = {0};
     if (!process_run(&spec, cancel, &result, error))
         return NULL;
     if (result.timed_out || result.status > 128 ||
-        (!with_plugin && !g_str_has_suffix(result.output->str, "done\n"))) {
+        !g_str_has_suffix(result.output->str, "done\n")) {
         g_autofree char *said = text_one_line(result.errors->str, 300);
         error_fail(error, "%s cannot run a small %s program (status %d) %s", path, arch_name(arch),
                    result.status, said);
@@ -92,7 +86,6 @@ static char *run_probe(const char *path, Arch arch, bool with_plugin, Cancel *ca
 typedef struct {
     char *version;
     char *faults; /* The probe's output, which names those that it met. */
-    bool plugins;
 } ProbeResult;
 
 static void probe_result_clear(ProbeResult *result)
@@ -105,10 +98,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ProbeResult, probe_result_clear)
 static bool probe(const char *path, Arch arch, ProbeResult *result, Cancel *cancel, GError **error)
 {
     result->version = read_version(path, arch, cancel, error);
-    result->faults = result->version ? run_probe(path, arch, false, cancel, error) : NULL;
-    g_autofree char *loaded = result->faults ? run_probe(path, arch, true, cancel, error) : NULL;
-    result->plugins = loaded && strstr(loaded, "plugin\n") && strstr(loaded, "done\n");
-    return loaded != NULL;
+    result->faults = result->version ? run_probe(path, arch, cancel, error) : NULL;
+    return result->faults != NULL;
 }
 
 static bool load_probe_result(const char *file, ProbeResult *result)
@@ -118,15 +109,14 @@ static bool load_probe_result(const char *file, ProbeResult *result)
     g_autoptr(json_t) json = text ? json_parse(text, size, NULL) : NULL;
     if (!json_get_text(json, "found"))
         return false;
-    *result = (ProbeResult){json_dup_text(json, "version"), json_dup_text(json, "found"),
-                            json_get_bool(json, "plugins")};
+    *result = (ProbeResult){json_dup_text(json, "version"), json_dup_text(json, "found")};
     return true;
 }
 
 static void save_probe_result(const char *file, const ProbeResult *result)
 {
-    g_autoptr(json_t) json = json_pack("{so so sb}", "version", json_text(result->version), "found",
-                                       json_text(result->faults), "plugins", result->plugins);
+    g_autoptr(json_t) json = json_pack("{so so}", "version", json_text(result->version), "found",
+                                       json_text(result->faults));
     g_autofree char *text = json_to_text(json);
     files_write(file, text, strlen(text), NULL); /* A read-only cache only costs time. */
 }
@@ -178,7 +168,6 @@ Emulator *emulator_get(Arch arch, const char *path, Cancel *cancel, GError **err
     *emulator = (Emulator){
         .path = g_steal_pointer(&program),
         .version = g_steal_pointer(&result.version),
-        .plugins = result.plugins,
         .hooks = !path,
         .defects = describe_faults(result.faults, false),
         .quirks = describe_faults(result.faults, true),

@@ -7,8 +7,7 @@
 typedef struct {
     char *path;
     char *version; /* "10.0.13" */
-    bool plugins;  /* Loads our plugins, which use version 4 of its interface. */
-    bool hooks;    /* Is our own build, with images/data/qemu/ linked in. */
+    bool hooks;    /* Is our own build, with images/data/qemu/ linked in. Only that can steer. */
     GStrv defects; /* A sentence for each defect that fails correct programs. */
     GStrv quirks;  /* And for each defect that runtimes tolerate. */
 } Emulator;

@@ -102,7 +102,7 @@ static char *describe_emulator(const Emulator *emulator)
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%s %s, %s", emulator->hooks ? "farm's QEMU" : emulator->path,
                     emulator->version,
-                    emulator->plugins ? "with plugins" : "without our plugins, so no stalls");
+                    emulator->hooks ? "with plugins" : "without our plugins, so no stalls");
     for (char **defect = emulator->defects; *defect; defect++)
         g_string_append_printf(text, "; %s", *defect);
     for (char **quirk = emulator->quirks; *quirk; quirk++)
@@ -125,13 +125,13 @@ static void check_emulator(GPtrArray *checks, Arch arch, const char *path)
         return;
     }
     g_autofree char *detail = describe_emulator(emulator);
-    CheckState state = *emulator->defects  ? CHECK_BROKEN
-                       : emulator->plugins ? CHECK_OK
-                                           : CHECK_MISSING;
+    CheckState state = *emulator->defects ? CHECK_BROKEN
+                       : emulator->hooks  ? CHECK_OK
+                                          : CHECK_MISSING;
     HostCheck *check = add_check(checks, "emulator", arch, state, detail, fix);
     check->emulator = g_new(EmulatorFacts, 1);
     *check->emulator = (EmulatorFacts){g_strdup(emulator->path), g_strdup(emulator->version),
-                                       emulator->plugins, g_strdupv(emulator->defects)};
+                                       emulator->hooks, g_strdupv(emulator->defects)};
 }
 
 static void check_image(GPtrArray *checks, Arch arch)

@@ -41,7 +41,7 @@ static bool score_add(Score *score, const Check *check)
 
 static bool run_once(Checker *checker, const Script *script, Score *score)
 {
-    g_auto(Check) check = {.enough_hits = 1, .enough_misses = 1};
+    g_auto(Check) check = {.enough_hits = 1, .enough_misses = 1, .varies_date = true};
     if (script)
         checker_run_script(checker, script, &check);
     else
@@ -110,7 +110,7 @@ static Score run_serially(Checker *checker, int most_runs)
     g_autoptr(Script) script = serial_script();
     Score score = {0};
     while (MIN(score.hits, score.misses) < ENOUGH && runs_of(score) < most_runs) {
-        g_auto(Check) check = {.enough_hits = 1, .enough_misses = 1};
+        g_auto(Check) check = {.enough_hits = 1, .enough_misses = 1, .varies_date = true};
         checker_run_script(checker, script, &check);
         if (check.hits && (!check.last_hit || !was_serial(check.last_hit)))
             return (Score){0};
@@ -159,7 +159,7 @@ ChanceResult chance_judge(Checker *checker, const Script *script, double stalled
 bool chance_ends_with_the_second(Checker *checker)
 {
     g_autoptr(Script) watching = serial_script();
-    g_auto(Check) watched = {.enough_hits = 1, .enough_misses = 1};
+    g_auto(Check) watched = {.enough_hits = 1, .enough_misses = 1, .varies_date = true};
     g_auto(Check) later = {.enough_hits = 1, .enough_misses = 1};
 
     g_array_set_size(watching->holds, 0);

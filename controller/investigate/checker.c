@@ -28,6 +28,9 @@ static void plan(RunPlanner *base, RunSpec *spec)
         planner->explore(planner->checker->explorer, spec);
     } else if (planner->stalls) {
         g_autoptr(StallPlan) stalls = stall_plan_copy(planner->stalls);
+        if (planner->check->varies_date)
+            stalls->header.date =
+                (uint32_t)(clock_wall() / SECOND) + g_random_int_range(1, DAY / SECOND);
         spec->stalls = stall_plan_encode(stalls);
     }
 }

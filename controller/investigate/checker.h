@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     int enough_hits;
     int enough_misses;
+    bool varies_date;    /* Each run gets its own clock readings, random bytes and addresses. */
     bool watch_progress; /* Runs of a script also log when threads wait and end. */
 
     int hits;

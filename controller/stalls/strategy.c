@@ -280,6 +280,8 @@ StallPlan *strategy_empty_plan(const Terrain *terrain)
 {
     StallPlan *plan = stall_plan_new();
     plan->header.seed = random_next(terrain->random);
+    /* The next midnight, so that no file is from the future and a day's runs can share a start. */
+    plan->header.date = (uint32_t)((clock_wall() / DAY + 1) * (DAY / SECOND));
     plan->header.budget = CLAMP(terrain->wall, LEAST_BUDGET, MOST_BUDGET);
     plan->header.wall_limit = WALL_FACTOR * plan->header.budget;
     plan->header.patience = CLAMP(terrain->cpu * 3 / 4, 8 * MILLISECOND, plan->header.budget / 4);

@@ -1,5 +1,4 @@
 # What images/emulator.c checks a QEMU with.
-shared_module('farm-probe-plugin', 'plugin.c', name_prefix: '', install: true, install_dir: helper_dir)
 
 # Later layers use these too.
 guest_compilers = {

@@ -37,25 +37,16 @@ static void test_cases(void)
         int count = 0;
         while (state == HANG_NONE && count < 1000) {
             count++;
-            state = hang_timer_sample(&timer, &c->sample, count * c->gap, count * c->stall, false);
+            state = hang_timer_sample(&timer, &c->sample, count * c->gap, count * c->stall);
         }
         g_assert_cmpint(state, ==, c->state);
         g_assert_cmpint(count, ==, c->samples);
     }
 }
 
-static void test_stall_under_way(void)
-{
-    const ProgressSample stuck = {TICK, TICK, 0, .stuck = true};
-    HangTimer timer = hang_timer_start(&(RunSpec){.timeout = SECOND}, 0);
-    for (int i = 1; i < 100; i++)
-        g_assert_cmpint(hang_timer_sample(&timer, &stuck, i * TICK, 0, true), ==, HANG_NONE);
-}
-
 int main(int argc, char **argv)
 {
     support_init(&argc, &argv);
     g_test_add_func("/hang-timer/cases", test_cases);
-    g_test_add_func("/hang-timer/stall-under-way", test_stall_under_way);
     return g_test_run();
 }

@@ -16,7 +16,7 @@ static void test_default_images(void)
         g_autoptr(GError) error = NULL;
         g_autoptr(Emulator) emulator = emulator_get(arch, NULL, NULL, &error);
         g_assert_no_error(error);
-        g_assert_true(emulator->plugins && emulator->hooks);
+        g_assert_true(emulator->hooks);
         g_assert_null(emulator->defects[0]);
         g_assert_true(arch == ARCH_X86_64 || !emulator->quirks[0]);
         g_autoptr(Image) image = image_get(&(ImageSpec){0}, arch, NULL, &error);

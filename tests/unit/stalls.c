@@ -196,7 +196,7 @@ static SymbolsRange find_function(const char *path, const char *name)
     return g_array_index((GArray *)found->pdata[0], SymbolsRange, 0);
 }
 
-static void test_no_hold_in_an_exclusive_pair(const void *data)
+static void test_switch_clears_the_exclusive_monitor(const void *data)
 {
     Arch arch = (Arch)GPOINTER_TO_INT(data);
     g_autofree char *source = support_source("tests/races/other/exclusive_pair.c");
@@ -213,16 +213,18 @@ static void test_no_hold_in_an_exclusive_pair(const void *data)
     each_record (StallModule, module, bare->trace->modules)
         identity = g_str_equal(module->path, program) ? module->identity : identity;
 
-    /* Its seven instructions are four bytes each: the second opens the pair, the sixth closes it.
-     */
+    /* Its instructions are four bytes each: the second opens the pair, the sixth closes it. */
     Place start = place_make(identity, find_function(program, "claim").start);
-    for (int i = 0; i < 7; i++)
-        stall_plan_add(plan, (PlanPoint){start + 4 * i, ROLE_LEAD, .count = 1});
-    g_autoptr(SteeredRun) take = run_plan(job, plan);
-    unsigned held = 0;
-    each_record (StallEvent, event, take->trace->events)
-        held |= (unsigned)(event->kind != EVENT_PASSED) << event->point;
-    g_assert_cmphex(held, ==, 0x43);
+    stall_plan_add(plan, (PlanPoint){start, .role = ROLE_WATCH});
+    g_autoptr(SteeredRun) straight = run_plan(job, plan);
+    g_assert_cmpuint(straight->trace->events->len, ==, 1);
+
+    stall_plan_add(plan, (PlanPoint){start + 4 * 4, ROLE_LEAD, .count = 1});
+    g_autoptr(SteeredRun) held = run_plan(job, plan);
+    guint claims = 0;
+    each_record (StallEvent, event, held->trace->events)
+        claims += event->point == 0;
+    g_assert_cmpuint(claims, ==, 2);
 }
 
 int main(int argc, char **argv)
@@ -236,8 +238,8 @@ int main(int argc, char **argv)
     g_test_add_func("/stalls/sweeps-cover", test_sweeps_cover_a_large_program);
     g_test_add_func("/stalls/doubt", test_doubt);
     g_test_add_data_func("/stalls/exclusive-pair/arm32", GINT_TO_POINTER(ARCH_ARM32),
-                         test_no_hold_in_an_exclusive_pair);
+                         test_switch_clears_the_exclusive_monitor);
     g_test_add_data_func("/stalls/exclusive-pair/aarch64", GINT_TO_POINTER(ARCH_AARCH64),
-                         test_no_hold_in_an_exclusive_pair);
+                         test_switch_clears_the_exclusive_monitor);
     return g_test_run();
 }

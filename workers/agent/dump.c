@@ -36,21 +36,21 @@ static int hang_score(const Monitor *monitor, const Process *process)
     return (busy || process->state == 'T') << 24 | process->threads << 1 | leaf;
 }
 
-void dump_start(HangDump *dump, const Monitor *monitor)
+void dump_start(HangDump *dump, const Monitor *monitor, pid_t wanted)
 {
     *dump = (HangDump){.pid = monitor->first, .started = time_now()};
     const Process *best = NULL;
     int most = -1;
     for (size_t i = 0; i < monitor->process_count; i++) {
         const Process *process = &monitor->processes[i];
-        int score = hang_score(monitor, process);
+        int score = process->pid == wanted ? INT_MAX : hang_score(monitor, process);
         if (score > most || (best && score == most && process->started < best->started)) {
             best = process;
             most = score;
             dump->pid = process->pid;
         }
     }
-    for (size_t i = 0; i < monitor->task_count; i++)
+    for (size_t i = 0; dump->pid != wanted && i < monitor->task_count; i++)
         if (monitor->tasks[i].pid == dump->pid && monitor_is_busy(&monitor->tasks[i]))
             channel_send(MESSAGE_RUNNING, &(int32_t){monitor->tasks[i].tid}, sizeof(int32_t));
     dump->written = view_written(monitor->agent->view);

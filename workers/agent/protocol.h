@@ -9,7 +9,8 @@ typedef enum {
     /* To the agent. Closing the stream ends it, and all that it started. */
     MESSAGE_SETUP, /* Setup; the strings of SetupText; a host path and a guest path per layer. */
     MESSAGE_RUN,   /* RunOrder; the command and the environment, each with an empty string after. */
-    MESSAGE_DUMP,  /* The run has hung: take a core, and end it. */
+    MESSAGE_DUMP,  /* The run has hung: take a core, and end it. An int32_t: whose, or 0 to choose.
+                    */
     MESSAGE_TIDY,  /* Undo what the last run wrote. */
     /* To the farm. */
     MESSAGE_READY,   /* Ready */

@@ -120,7 +120,8 @@ static void take_order(SupervisedRun *run)
     if (run->farm_gone)
         return;
     if (message.type == MESSAGE_DUMP && !run->dump.pid)
-        dump_start(&run->dump, &run->monitor);
+        dump_start(&run->dump, &run->monitor,
+                   message.size == sizeof(int32_t) ? *(int32_t *)message.data : 0);
     free(message.data);
 }
 

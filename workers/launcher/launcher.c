@@ -229,11 +229,10 @@ static _Noreturn void start_emulator(const Launch *launch)
     }
     *next++ = emulator->qemu;
     add_option(&next, "-L", *settings->image ? settings->image : "/");
-    if (launch->machine == settings->machine) {
+    if (launch->machine == settings->machine)
         add_option(&next, "-cpu", settings->cpu);
-        add_option(&next, "-plugin", settings->mode.stalls ? settings->plugin : "");
-    }
     add_option(&next, "-R", launch->small_address_space ? SMALL_ADDRESS_SPACE : "");
+    add_option(&next, "-plugin", settings->mode.stalls ? settings->plugin : "");
     add_option(&next, "-g", debug_socket(settings));
     char **env = pass_environment(launch, &next);
     *next++ = "-0";

@@ -37,7 +37,7 @@ typedef struct {
     LaunchMode mode;
     bool hooks;    /* The emulators are our own. */
     bool redirect; /* They are to send each execve here, since the kernel will not. */
-    int machine;   /* The job's: `cpu` and `plugin` are for it alone. */
+    int machine;   /* The job's: `cpu` is for it alone. */
     char cpu[LAUNCH_TEXT];
     char plugin[3 * LAUNCH_TEXT];
     char libraries[LAUNCH_TEXT]; /* The folder with the emulators' own. */

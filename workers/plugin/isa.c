@@ -79,29 +79,6 @@ bool isa_is_helper(const Block *block)
            ((first & 0x3fa07c00) == 0x08a07c00 || (first & 0x3f200c00) == 0x38200000);
 }
 
-bool isa_opens_exclusive(const Block *block, const Insn *insn)
-{
-    uint32_t w = word(insn), t = thumb_word(insn);
-    if (guest == GUEST_AARCH64) /* Less CASP, which shares the encoding. */
-        return (w & 0x3fc00000) == 0x08400000 && (w & 0x80200000) != 0x00200000;
-    if (guest != GUEST_ARM || insn->size != 4)
-        return false;
-    return (t & 0xfff00f00) == 0xe8500f00 || (t & 0xfff00040) == 0xe8d00040 ||
-           (!block->thumb && (w & 0x0f900eff) == 0x01900e9f);
-}
-
-bool isa_closes_exclusive(const Insn *insn)
-{
-    uint32_t w = word(insn), t = thumb_word(insn);
-    if (guest == GUEST_AARCH64)
-        return ((w & 0x3fc00000) == 0x08000000 && (w & 0x80200000) != 0x00200000) ||
-               (w & 0xfffff0ff) == 0xd503305f;
-    if (guest != GUEST_ARM || insn->size != 4)
-        return false;
-    return (t & 0xfff00000) == 0xe8400000 || (t & 0xfff00040) == 0xe8c00040 || t == 0xf3bf8f2f ||
-           (w & 0x0f900ef0) == 0x01800e90 || w == 0xf57ff01f;
-}
-
 uint32_t isa_print(const Block *block, size_t index)
 {
     const Insn *insn = &block->insns[index];

@@ -3,6 +3,9 @@
  * matters may run once. A signal handler counts as a thread of its own. */
 #include "workers/plugin/shadow.h"
 
+#include <stdlib.h>
+#include <time.h>
+
 enum {
     STACK_DEPTH = 32,
     UNWIND_REACH = 4, /* How many frames a longjmp or an exception is looked for in. */
@@ -39,29 +42,42 @@ typedef struct {
     uint32_t context; /* 0 until it is needed. */
 } Call;
 
-typedef struct {
+typedef struct CallStack {
     Call calls[STACK_DEPTH]; /* A ring: only the top matters. */
     uint32_t depth;
     uint32_t sampled;
     uint32_t eager; /* Accesses not to be sampled, since a rare call led to them. */
-    uint32_t wasted;
-    uint32_t blocks;
-    int64_t cpu;    /* When it was last counted. */
     Probe *calling; /* The last block, if it ended in a call. */
     bool in_handler;
-} Stack;
+} CallStack;
 
 static bool stopped = true;
 static uint8_t retired[RETIRED_BITS / 8];
-static _Atomic int64_t waste_to_go; /* Before it pays to translate everything again. */
-static __thread Stack stack;
+static int64_t waste_to_go; /* Before it pays to translate everything again. */
+static uint32_t wasted, blocks;
+static int64_t counted_cpu;
 static uint64_t handlers[MAX_HANDLERS];
-static _Atomic uint32_t handler_count;
+static uint32_t handler_count;
 
-bool learn_start(void)
+static int64_t host_cpu_time(void)
 {
-    stopped = !shadow_start();
-    return !stopped;
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (now.tv_sec * SECOND + now.tv_nsec) / MICROSECOND;
+}
+
+void learn_start(void)
+{
+    shadow_start();
+    stopped = false;
+    counted_cpu = host_cpu_time();
+}
+
+static CallStack *own_stack(void)
+{
+    if (!local->calls && !(local->calls = calloc(1, sizeof *local->calls)))
+        plugin_fail("cannot get memory");
+    return local->calls;
 }
 
 static uint32_t site_of(Probe *probe)
@@ -88,8 +104,8 @@ static bool count_run(StallSite *site)
         site->count++;
         return true;
     }
-    stack.sampled = stack.sampled * 1664525 + 1013904223;
-    if (stack.sampled > UINT32_MAX / HOT_SAMPLING)
+    own_stack()->sampled = own_stack()->sampled * 1664525 + 1013904223;
+    if (own_stack()->sampled > UINT32_MAX / HOT_SAMPLING)
         return false;
     if (site->count < UINT32_MAX / 2)
         site->count += HOT_SAMPLING;
@@ -98,19 +114,19 @@ static bool count_run(StallSite *site)
 
 static Call *call_at(uint32_t below_top)
 {
-    return &stack.calls[(stack.depth - 1 - below_top) % STACK_DEPTH];
+    return &own_stack()->calls[(own_stack()->depth - 1 - below_top) % STACK_DEPTH];
 }
 
 static uint32_t current_context(void)
 {
-    if (stack.depth == 0)
+    if (own_stack()->depth == 0)
         return 0;
     Call *top = call_at(0);
     if (top->context)
         return top->context;
 
     uint32_t calls[CALLERS] = {0};
-    for (uint32_t i = 0; i < LESSER(stack.depth, CALLERS); i++)
+    for (uint32_t i = 0; i < LESSER(own_stack()->depth, CALLERS); i++)
         calls[i] = call_at(i)->site;
     return top->context = shadow_context(calls);
 }
@@ -120,7 +136,7 @@ static Use current_use(uint32_t site, bool writes)
     return (Use){
         .site = site,
         .context = current_context(),
-        .thread = (self ? self->id : 0) | stack.in_handler,
+        .thread = self->id | own_stack()->in_handler,
         .births = board->status.births,
         .writes = writes,
     };
@@ -128,7 +144,7 @@ static Use current_use(uint32_t site, bool writes)
 
 void learn_spawn(void)
 {
-    for (uint32_t i = 0; !stopped && i < LESSER(stack.depth, CALLERS); i++)
+    for (uint32_t i = 0; !stopped && i < LESSER(own_stack()->depth, CALLERS); i++)
         if (call_at(i)->site != NO_SITE)
             site_at(call_at(i)->site)->flags |= SITE_SPAWNS;
 }
@@ -138,8 +154,8 @@ static void on_access(unsigned cpu, uint32_t info, uint64_t address, void *data)
     uint32_t site = site_of(data);
     (void)cpu;
 
-    stack.eager -= stack.eager > 0;
-    if (stopped || site == NO_SITE || (!count_run(site_at(site)) && !stack.eager))
+    own_stack()->eager -= own_stack()->eager > 0;
+    if (stopped || site == NO_SITE || (!count_run(site_at(site)) && !own_stack()->eager))
         return;
     if (shadow_access(current_use(site, qemu_plugin_mem_is_store(info)), address))
         learn_spawn();
@@ -163,54 +179,53 @@ static void count_block(Probe *block)
         if (block->runs != UINT32_MAX)
             retired[retired_bit(block) / 8] |= 1 << retired_bit(block) % 8;
     }
-    if (block->runs == UINT32_MAX || ++stack.wasted % WASTE_IN_A_BATCH != 0)
+    if (block->runs == UINT32_MAX || ++wasted % WASTE_IN_A_BATCH != 0)
         return;
-    if (atomic_fetch_sub(&waste_to_go, WASTE_IN_A_BATCH) < WASTE_IN_A_BATCH &&
-        farm_translate_again) {
+    waste_to_go -= WASTE_IN_A_BATCH;
+    if (waste_to_go < 0) {
         waste_to_go = WASTE_IN_A_BATCH;
-        farm_translate_again();
+        farm_code_forget_all();
     }
 }
 
 /* Learning slows the guest, so its time is kept from the run's timeout, and so must be bounded. */
 static void count_time(void)
 {
-    int64_t cpu = aside_clock(CLOCK_THREAD_CPUTIME_ID);
+    int64_t cpu = host_cpu_time();
 
-    board->status.learned += GREATER(cpu - stack.cpu, 0);
-    stack.cpu = cpu;
+    board->status.learned += GREATER(cpu - counted_cpu, 0);
+    counted_cpu = cpu;
     if (board->status.learned < (int64_t)board->plan.learn_limit)
         return;
     stopped = true;
-    if (farm_translate_again)
-        farm_translate_again();
+    farm_code_forget_all();
 }
 
 /* Follows calls and returns. Only calls are decoded: a return is a block that starts where a call
  * left off. */
 static void on_block(unsigned cpu, void *data)
 {
-    Probe *block = data, *caller = stack.calling;
+    Probe *block = data, *caller = own_stack()->calling;
     (void)cpu;
 
     if (stopped)
         return;
-    if (++stack.blocks % BLOCKS_BETWEEN_CHECKS == 0)
+    if (++blocks % BLOCKS_BETWEEN_CHECKS == 0)
         count_time();
     count_block(block);
-    stack.calling = block->call ? block : NULL;
-    stack.in_handler |= block->handler;
+    own_stack()->calling = block->call ? block : NULL;
+    own_stack()->in_handler |= block->handler;
     if (caller && caller->end != block->start) {
         uint32_t site = site_of(caller);
         if (site != NO_SITE && count_run(site_at(site)) && site_at(site)->count < HOT)
-            stack.eager = EAGER_ACCESSES;
-        stack.depth++;
+            own_stack()->eager = EAGER_ACCESSES;
+        own_stack()->depth++;
         *call_at(0) = (Call){site, caller->end, 0};
         return;
     }
-    for (uint32_t i = 0; i < LESSER(stack.depth, UNWIND_REACH); i++)
+    for (uint32_t i = 0; i < LESSER(own_stack()->depth, UNWIND_REACH); i++)
         if (call_at(i)->returns_to == block->start) {
-            stack.depth -= i + 1;
+            own_stack()->depth -= i + 1;
             return;
         }
 }
@@ -223,10 +238,8 @@ static Probe *probes_new(size_t count)
 
     if (left < count) {
         next = plugin_reserve(PROBES_AT_ONCE * sizeof *next);
-        left = next ? PROBES_AT_ONCE : 0;
+        left = PROBES_AT_ONCE;
     }
-    if (left < count)
-        return NULL;
     left -= count;
     next += count;
     return next - count;
@@ -297,5 +310,6 @@ void learn_handler(uint64_t address)
 
 void learn_handler_returned(void)
 {
-    stack.in_handler = false;
+    if (!stopped)
+        own_stack()->in_handler = false;
 }

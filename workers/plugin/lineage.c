@@ -22,7 +22,7 @@ static Join *join_of(uint32_t thread)
 
 void lineage_join(uint32_t thread)
 {
-    if (self && join_of(thread)->thread != thread)
+    if (join_of(thread)->thread != thread)
         *join_of(thread) = (Join){thread, self->id, board->status.births};
 }
 
@@ -30,8 +30,6 @@ bool lineage_orders(uint32_t thread, uint32_t births)
 {
     const Join *join = join_of(thread);
 
-    if (!self)
-        return false;
     if (thread == self->parent)
         return births <= self->birth;
     return join->thread == thread && (join->joiner == self->id || (join->joiner == self->parent &&

@@ -4,9 +4,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,13 +17,14 @@ enum {
 /* Guest addresses. */
 typedef struct {
     uint64_t start;
-    _Atomic uint64_t end; /* 0 once it is unmapped. */
+    uint64_t end; /* 0 once it is unmapped. */
     uint64_t bias;
     StallModule module;
 } Range;
 
 static Range ranges[MAX_RANGES];
-static _Atomic size_t range_count;
+static size_t range_count;
+static bool forgot_live_code;
 
 typedef struct {
     uint64_t offset;
@@ -61,16 +60,10 @@ static bool find_segment(const uint8_t *page, uint64_t offset, Segment *found)
     return false;
 }
 
-typedef struct {
-    uint64_t address;
-    Range *range;
-} Lookup;
-
 /* Code from a file that is not ELF is named by file offset. */
-static void identify(const Lookup *lookup, const char *path, uint64_t offset)
+static void identify(Range *range, uint64_t address, const char *path, uint64_t offset)
 {
     _Alignas(Elf64_Ehdr) uint8_t page[PAGE] = {0};
-    Range *range = lookup->range;
     struct stat status;
     Segment segment;
 
@@ -86,7 +79,7 @@ static void identify(const Lookup *lookup, const char *path, uint64_t offset)
     range->module.identity = module_identity(page, status.st_size);
     snprintf(range->module.path, sizeof range->module.path, "%s", path);
     range->bias = range->start - offset;
-    if (find_segment(page, lookup->address - range->bias, &segment)) {
+    if (find_segment(page, address - range->bias, &segment)) {
         uint64_t start = range->bias + segment.offset;
         range->bias = start - segment.address;
         range->start = GREATER(range->start, start);
@@ -94,33 +87,17 @@ static void identify(const Lookup *lookup, const char *path, uint64_t offset)
     }
 }
 
-static void *look_up(void *data)
+static void look_up(Range *range, uint64_t address)
 {
-    const Lookup *lookup = data;
-    FILE *maps = aside_enter() ? fopen("/proc/self/maps", "re") : NULL;
-    char *line = NULL;
-    size_t room = 0;
+    uintptr_t host = (uintptr_t)farm_guest_memory(address);
+    HostMapping mapping;
 
-    if (!maps)
-        return NULL;
-    while (getline(&line, &room, maps) > 0) {
-        char *at;
-        uint64_t start = strtoull(line, &at, 16), end = strtoull(at + 1, &at, 16);
-        if (lookup->address + guest_base - start >= end - start)
-            continue;
-        uint64_t offset = strtoull(at + strlen(" rwxp "), &at, 16);
-        char *path = strchr(at, '/');
-        lookup->range->start = start - guest_base;
-        lookup->range->end = end - guest_base;
-        if (path) {
-            path[strcspn(path, "\n")] = '\0';
-            identify(lookup, path, offset);
-        }
-        break;
-    }
-    free(line);
-    fclose(maps);
-    return NULL;
+    if (!mappings_find(host, &mapping))
+        return;
+    range->start = address - (host - mapping.start);
+    range->end = address + (mapping.end - host);
+    if (*mapping.path == '/')
+        identify(range, address, mapping.path, mapping.offset);
 }
 
 static void announce(const StallModule *module)
@@ -138,23 +115,25 @@ static void announce(const StallModule *module)
 
 static const Range *find_range(uint64_t address)
 {
+    static const Range *last = ranges;
     Range *spare = NULL;
+
+    if (address >= last->start && address < last->end)
+        return last;
     for (Range *range = ranges; range < ranges + range_count; range++) {
         if (address >= range->start && address < range->end)
-            return range;
+            return last = range;
         if (range->end == 0)
             spare = range;
     }
+    forgot_live_code |= !spare && range_count == MAX_RANGES;
     if (!spare)
         spare = &ranges[range_count < MAX_RANGES ? range_count++ : address / PAGE % MAX_RANGES];
 
-    Lookup lookup = {address, spare};
-    pthread_t thread;
     spare->start = address / PAGE * PAGE;
     spare->end = spare->start + PAGE;
     spare->module = (StallModule){.identity = MODULE_GENERATED};
-    if (aside_start(&thread, look_up, &lookup))
-        pthread_join(thread, NULL);
+    look_up(spare, address);
     announce(&spare->module);
     return spare;
 }
@@ -181,6 +160,27 @@ Place modules_place_of(uint64_t address)
 void modules_forget(uint64_t address, uint64_t size)
 {
     for (Range *range = ranges; range < ranges + range_count; range++)
-        if (range->start < address + size && address < range->end)
+        if (range->start < address + size && address < range->end) {
+            forgot_live_code |= range->module.identity != MODULE_GENERATED &&
+                                (range->start < address || range->end > address + size + PAGE);
             range->end = 0;
+        }
+}
+
+/* A range that was forgotten may still have code that QEMU has translated. */
+void modules_forget_code_at_points(void)
+{
+    if (forgot_live_code || points_any(place_make(MODULE_GENERATED, 0), 0)) {
+        farm_code_forget_all();
+        return;
+    }
+    for (const Range *range = ranges; range < ranges + range_count; range++) {
+        if (range->end == 0 || range->module.identity == MODULE_GENERATED)
+            continue;
+        Place first = place_make(range->module.identity, (uint32_t)(range->start - range->bias));
+        for (uint32_t i = points_lower_bound(first);
+             i < board->plan.points && board->points[i].place - first < range->end - range->start;
+             i++)
+            farm_code_forget(range->start + (board->points[i].place - first), 1);
+    }
 }

@@ -1,50 +1,86 @@
 /* Loading, and what happens to each block that QEMU translates. */
-#include "workers/plugin/plugin.h"
+#include "workers/plugin/kernel/kernel.h"
 
-#include <errno.h>
 #include <fcntl.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 int qemu_plugin_version = QEMU_API_VERSION;
 
 Board *board;
 Guest guest;
-uintptr_t guest_base;
+bool steered;
 bool concurrent;
+bool armed;
 
-static bool attached;
 static bool learning;
 
-void plugin_fault(const char *what)
+void plugin_fail(const char *what)
 {
     snprintf(board->status.fault, sizeof board->status.fault, "%s: %s", what, strerror(errno));
+    _exit(127);
+}
+
+void plugin_inexact(const char *format, ...)
+{
+    TraceSummary *summary = &board->status.summary;
+    va_list arguments;
+
+    va_start(arguments, format);
+    if (!*summary->inexact)
+        vsnprintf(summary->inexact, sizeof summary->inexact, format, arguments);
+    va_end(arguments);
 }
 
 void *plugin_reserve(size_t size)
 {
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (memory != MAP_FAILED)
-        return memory;
-    plugin_fault("cannot get memory");
-    return NULL;
+    if (memory == MAP_FAILED)
+        plugin_fail("cannot get memory");
+    return memory;
 }
 
-/* Not at loading: an emulator that is kept warm loads us once, and forks for each run. */
-static void attach(uint64_t address, const void *host)
+uint64_t plugin_salt(void)
 {
-    if (attached)
+    return random_mix(board->order.seed ^ (uint64_t)board->plan.date << 32);
+}
+
+void plugin_random(void *into, size_t size)
+{
+    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+        uint64_t word = random_mix(plugin_salt() + ++board->status.entropy);
+        memcpy((char *)into + at, &word, LESSER(size - at, sizeof word));
+    }
+}
+
+void plugin_arm(void)
+{
+    if (armed || board->status.summary.instructions < board->plan.start)
         return;
-    attached = true;
-    guest_base = (uintptr_t)host - address;
-    concurrent = board->status.concurrent;
-    learning = (board->plan.flags & PLAN_LEARN) && learn_start();
-    board->status.attached++;
-    threads_attach();
+    armed = true;
+    learning = steered && (board->plan.flags & PLAN_LEARN);
+    if (learning)
+        learn_start();
+    if (learning && concurrent && board->plan.start > 0)
+        farm_code_forget_all();
+    else if (steered)
+        modules_forget_code_at_points();
+}
+
+void plugin_become_concurrent(void)
+{
+    TraceSummary *summary = &board->status.summary;
+
+    if (concurrent || !steered)
+        return;
+    concurrent = true;
+    summary->concurrent_at = summary->concurrent_at ?: summary->instructions;
+    if (learning)
+        farm_code_forget_all();
 }
 
 static bool learns_at(Place place)
@@ -55,17 +91,18 @@ static bool learns_at(Place place)
             (place_module(place) >= MODULE_FIRST_FILE && points_any(mark, mark)));
 }
 
-/* Whether a block that was translated ahead, with no points, will do for this run. */
-static bool block_will_do(uint64_t address, const void *host, size_t size)
+/* It notes the code's module even before the plan takes effect, to find the code again then. */
+static bool watches(uint64_t address, size_t size)
 {
-    attach(address, host);
+    if (!steered)
+        return false;
     Place first = modules_place_of(address);
-    return !learns_at(first) && !points_any(first, first + size - 1);
+    return armed && (learns_at(first) || points_any(first, first + size - 1));
 }
 
 static void on_translate(QemuId id, QemuBlock *handle)
 {
-    static Block block; /* QEMU translates under a lock. */
+    static Block block;
     (void)id;
 
     block.handle = handle;
@@ -78,80 +115,60 @@ static void on_translate(QemuId id, QemuBlock *handle)
         insn->size = qemu_plugin_insn_data(insn->handle, insn->bytes, sizeof insn->bytes);
         block.thumb |= guest == GUEST_ARM && (insn->size == 2 || insn->address % 4 != 0);
     }
-    void *host = block.count ? qemu_plugin_insn_haddr(block.insns[0].handle) : NULL;
-    if (!host)
+    if (block.count == 0)
         return;
-    if (&farm_translating_ahead && farm_translating_ahead) {
-        points_instrument(&block, false);
-        return;
-    }
-    attach(block.insns[0].address, host);
     modules_place(&block);
-    points_instrument(&block, points_any(block.insns[0].place, block.insns[block.count - 1].place));
+    points_instrument(&block);
     if (learns_at(block.insns[0].place))
         learn_instrument(&block);
 }
 
-static void on_thread_start(QemuId id, unsigned cpu)
+/* Not at loading: an emulator that is kept warm loads us once, and forks for each run. */
+static void start(GuestCpu *cpu)
 {
-    (void)id;
-    (void)cpu;
-    if (gettid() == getpid())
-        return;
-    threads_adopt();
-    points_moment(MOMENT_THREAD_START);
-}
-
-void plugin_become_concurrent(bool threaded)
-{
-    if (concurrent)
-        return;
-    concurrent = true;
-    if (learning && !threaded && farm_translate_again)
-        farm_translate_again();
-}
-
-static void after_fork(void)
-{
-    conductor_after_fork();
-    points_forget_thread();
-    self = NULL;
+    concurrent = steered && board->status.concurrent;
+    processes_attach(cpu);
 }
 
 static bool map_board(const char *path)
 {
-    struct stat status;
     int fd = open(path, O_RDWR | O_CLOEXEC);
     if (fd < 0)
         return false;
-    bool whole = fstat(fd, &status) == 0 && status.st_size == sizeof *board;
     board = mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     close(fd);
-    if (!whole || board == MAP_FAILED)
+    if (board == MAP_FAILED)
         return false;
     madvise(board, sizeof *board, MADV_RANDOM); /* Reading ahead would fill its holes. */
     return true;
 }
 
-/* A process that cannot reach the board runs free: refusing to load would fail the test. If that
- * is the first process, the engine sees that nobody attached. */
+/* Its options are board=PATH and guest=NAME, which is QEMU's name for the job's architecture. */
 int qemu_plugin_install(QemuId id, const QemuInfo *info, int argc, char **argv)
 {
     static const char *const names[GUEST_COUNT] = {"arm", "i386", "x86_64", "aarch64"};
-    static const char option[] = "board=";
+    static const GuestKernel kernel = {
+        .start = start,
+        .resume = scheduler_resume,
+        .ran = scheduler_ran,
+        .watches = watches,
+        .before_call = syscalls_before,
+        .after_call = syscalls_after,
+        .host_call = kernel_call,
+        .thread_start = threads_start,
+        .thread_end = threads_end,
+        .process_end = processes_end,
+        .clock = clock_counter,
+        .random = plugin_random,
+    };
 
     while (guest < GUEST_COUNT && strcmp(info->target_name, names[guest]) != 0)
         guest++;
-    if (guest == GUEST_COUNT || argc != 1 || strncmp(argv[0], option, strlen(option)) != 0)
+    if (guest == GUEST_COUNT || argc != 2 || !map_board(strchr(argv[0], '=') + 1))
         return -1;
-    if (!map_board(argv[0] + strlen(option)))
-        return 0;
-
-    if (&farm_block_will_do)
-        farm_block_will_do = block_will_do;
-    pthread_atfork(NULL, NULL, after_fork);
-    qemu_plugin_register_vcpu_init_cb(id, on_thread_start);
+    steered = strcmp(strchr(argv[1], '=') + 1, info->target_name) == 0;
+    kernel_start();
+    farm_kernel = &kernel;
     qemu_plugin_register_vcpu_tb_trans_cb(id, on_translate);
-    syscalls_register(id);
     return 0;
 }

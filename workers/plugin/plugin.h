@@ -1,16 +1,26 @@
-/* The stall plugin's parts. It runs inside each emulator process of a run, and all of them share
- * one board (workers/stalls/format.h). It must be invisible but for timing: it takes none of the
- * guest's descriptors or signals, and holds no lock while a thread waits. */
+/* The plugin that makes steered runs; scheduler.c has the overview. It runs inside each emulator
+ * process of a run, on the one host thread that all of that process's guest threads share. */
 #pragma once
 
-#include <pthread.h>
+#include <limits.h>
+#include <ucontext.h>
 
+#include "images/data/qemu/machine.h"
 #include "workers/plugin/qemu.h"
-#include "workers/stalls/format.h"
+#include "workers/stalls/board_layout.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define LESSER(a, b) ((a) < (b) ? (a) : (b))
 #define GREATER(a, b) ((a) > (b) ? (a) : (b))
+
+#define MICROSECOND INT64_C(1000) /* In the nanoseconds of the guest's clock. */
+#define MILLISECOND (1000 * MICROSECOND)
+#define SECOND (1000 * MILLISECOND)
+
+#define each_thread(thread)                                                                        \
+    for (BoardThread *thread = board->threads; thread < board->threads + board->status.threads;    \
+         thread++)                                                                                 \
+        if (thread->state != THREAD_FREE)
 
 typedef enum {
     GUEST_ARM,
@@ -36,29 +46,118 @@ typedef struct {
     Insn insns[512];
 } Block;
 
+/* What only a thread's own process keeps of it. */
+typedef struct {
+    GuestCpu *cpu;
+    struct Visitor *visitor; /* points.c's, once it has visited one. */
+    struct CallStack *calls; /* learn.c's. */
+    void *stack;
+    ucontext_t context;
+} LocalThread;
+
 /* plugin.c */
 
 extern Board *board;
 extern Guest guest;
-extern uintptr_t guest_base; /* From a guest's address to the host's. */
-extern bool concurrent;      /* Until then there is nothing to learn or to order. */
+extern bool steered;    /* The process is of the job's architecture, and not a host's wrapper. */
+extern bool concurrent; /* Until then there is nothing to learn or to order. */
+extern bool armed;      /* The plan has taken effect in this process. */
 
-/* THREADED if by a new thread, for which QEMU translates everything again by itself. */
-void plugin_become_concurrent(bool threaded);
-void plugin_fault(const char *what);
-/* Zeroed, and costing only the pages that are touched. NULL is a fault, already reported. */
+void plugin_arm(void);
+void plugin_become_concurrent(void);
+_Noreturn void plugin_fail(const char *what);
+/* Records why replays may differ, unless there is a reason already. */
+void plugin_inexact(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Zeroed, and costing only the pages that are touched. */
 void *plugin_reserve(size_t size);
+/* From the run's seed and date: what its random bytes, addresses and first clock reading vary with.
+ */
+uint64_t plugin_salt(void);
+void plugin_random(void *into, size_t size);
 
-/* aside.c */
+/* scheduler.c */
 
-/* Starts a thread that has no descriptor in common with the guest, and takes no signal. */
-bool aside_start(pthread_t *thread, void *(*func)(void *), void *data);
-/* The first thing that such a thread calls. */
-bool aside_enter(void);
-int64_t aside_clock(clockid_t clock); /* -1 if its thread has gone. */
-/* A signal ends it too. A negative TIME has no limit. */
-void aside_wait(_Atomic uint32_t *word, uint32_t seen, int64_t time);
-void aside_wake(_Atomic uint32_t *word);
+int64_t scheduler_resume(void);
+void scheduler_ran(int64_t instructions, bool paused);
+/* Moves the clock on for work that the current thread has done. */
+void scheduler_charge(int64_t instructions);
+/* From translated code: how far the clock has moved since the thread was resumed. */
+int64_t scheduler_time_running(void);
+/* Runs other threads until it is this one's turn again. */
+void scheduler_switch(void);
+/* For a thread that gets its first turn. */
+void scheduler_start_turn(void);
+/* The current thread has nothing to do, so its turn ends. */
+void scheduler_yield(void);
+void scheduler_maybe_end_turn(void);
+/* Waits until another thread calls threads_wake(), and gives 0. Otherwise it gives -ETIMEDOUT, or
+ * with a signal delivered, -EINTR or CALL_RESTARTS. BLOCKED is the signal mask meanwhile. */
+long scheduler_wait_masked(WaitKind kind, int64_t deadline, uint64_t blocked);
+long scheduler_wait(WaitKind kind, int64_t deadline);
+/* Ends the run: nothing more is executed. */
+_Noreturn void scheduler_conclude(BoardVerdict verdict);
+void scheduler_hash(uint64_t value);
+
+/* contexts.c */
+
+extern BoardThread *self; /* NULL once the current thread has ended. */
+extern BoardProcess *process;
+extern LocalThread *local;
+
+/* The code that calls it becomes THREAD. */
+void contexts_adopt(BoardThread *thread, GuestCpu *cpu);
+void contexts_create(const BoardThread *thread, GuestCpu *cpu);
+/* Gives true when the current thread has been chosen again, and false if the caller is to choose.
+ */
+bool contexts_switch(BoardThread *next);
+/* The same, for a process that has not got the turn. */
+bool contexts_await_turn(void);
+void contexts_pass_turn(const BoardProcess *to, int thread);
+
+/* threads.c */
+
+/* A ready thread in OWNER, started by the current one, if any. */
+BoardThread *threads_add(const BoardProcess *owner, int tid);
+int threads_new_id(void);
+BoardThread *threads_find(int tid);
+void threads_set_state(BoardThread *thread, ThreadState state);
+/* What it waited for has happened. */
+void threads_wake(BoardThread *thread);
+/* It is to look at its signals and its deadline. */
+void threads_rouse(BoardThread *thread);
+/* A descriptor may have become ready. */
+void threads_wake_io(void);
+void threads_remove(BoardThread *thread);
+int threads_start(GuestCpu *cpu, uint64_t exit_word);
+void threads_end(void);
+
+static inline BoardProcess *threads_process(const BoardThread *thread)
+{
+    return &board->processes[thread->process];
+}
+
+/* holds.c */
+
+/* Holds this thread until its turn. */
+void holds_hold(uint32_t priority, bool leading, StallEvent *event);
+bool holds_are_allowed(void);
+/* Ends a hold early, for a signal. */
+void holds_interrupt(BoardThread *thread);
+/* The thread is gone, so its hold never ends. */
+void holds_drop(BoardThread *thread);
+/* These are for while some thread is held. */
+/* The instructions that THREAD may yet run in this round. */
+int64_t holds_allowance(BoardThread *thread);
+/* How much of the TIME that some work takes may pass on the clock. */
+int64_t holds_time_passing(int64_t time);
+/* The same, and counts the work. */
+int64_t holds_charge(int64_t instructions, int64_t time);
+void holds_count_yields(uint32_t count);
+/* How far the clock may yet move at full speed in this round. */
+int64_t holds_time_left(void);
+void holds_mark_overtaken(void);
+/* No other thread can run. Lets time pass and gives NULL, or gives the thread that it released. */
+BoardThread *holds_end_round(void);
 
 /* isa.c */
 
@@ -66,8 +165,6 @@ bool isa_is_call(const Block *block, const Insn *insn);
 /* False only if it surely touches nothing but its frame's saved registers, or the GOT. */
 bool isa_may_share(const Insn *insn);
 bool isa_is_helper(const Block *block);
-bool isa_opens_exclusive(const Block *block, const Insn *insn);
-bool isa_closes_exclusive(const Insn *insn);
 uint32_t isa_print(const Block *block, size_t index);
 /* Of an instruction and its neighbours: the same wherever a JIT puts them, and their data. */
 uint32_t isa_shape(const Block *block, size_t index);
@@ -79,43 +176,37 @@ void modules_place(Block *block);
 /* In generated code, only its module is right. */
 Place modules_place_of(uint64_t address);
 void modules_forget(uint64_t address, uint64_t size);
+/* Has QEMU translate anew the code that it has seen and that has points. */
+void modules_forget_code_at_points(void);
 
-/* threads.c */
+/* mappings.c */
 
-extern __thread BoardThread *self; /* NULL for a thread that runs free. */
+/* A line of the host's /proc/self/maps. */
+typedef struct {
+    uintptr_t start;
+    uintptr_t end;
+    uint64_t offset;
+    uint64_t device;
+    uint64_t inode;
+    int protection;
+    bool shared;
+    char path[PATH_MAX];
+} HostMapping;
 
-/* For a process's first thread, which may have a record from before an exec. */
-void threads_attach(void);
-/* The parent gives each child its record, so that the child counts before it has run. */
-void threads_announce(int pid, int tid, uint64_t exit_word);
-void threads_adopt(void);
-/* Frees the record of a thread that has gone. */
-void threads_bury(BoardThread *thread);
-void threads_set_state(ThreadState state);
-/* Has the conductors look at once, if no thread is left running. */
-void threads_nudge(void);
-uint32_t threads_count(void);
-
-/* conductor.c */
-
-/* Holds this thread until its turn. */
-void conductor_hold(uint32_t priority, bool leading, StallEvent *event);
-/* Stops every thread of this process alike. */
-void conductor_pause(uint32_t time);
-bool conductor_has_time(void);
-/* The process is ending: lets all its threads go. */
-void conductor_dismiss(void);
-void conductor_after_fork(void);
+/* Calls VISIT for each until it gives true, and gives true if it did. */
+bool mappings_each(bool (*visit)(const HostMapping *mapping, void *data), void *data);
+bool mappings_find(uintptr_t address, HostMapping *found);
 
 /* points.c */
 
 /* Whether code from FIRST to LAST may have a point. */
 bool points_any(Place first, Place last);
-/* Without ANY, adds only what every run needs. */
-void points_instrument(const Block *block, bool any);
+/* The index of the first point that is not before PLACE. */
+uint32_t points_lower_bound(Place place);
+void points_instrument(const Block *block);
 void points_moment(Moment moment);
-/* A thread is ending, or has become a new process. */
-void points_forget_thread(void);
+/* Makes the hold for which the current thread has left its code, if any. */
+void points_hold_if_stopped(void);
 bool points_steps_await(uint32_t thread);
 
 /* lineage.c */
@@ -126,7 +217,7 @@ bool lineage_orders(uint32_t thread, uint32_t births);
 
 /* learn.c */
 
-bool learn_start(void);
+void learn_start(void);
 void learn_instrument(const Block *block);
 void learn_syscall(uint32_t kind);
 /* This thread is starting or joining another. */
@@ -136,4 +227,5 @@ void learn_handler_returned(void);
 
 /* syscalls.c */
 
-void syscalls_register(QemuId id);
+void syscalls_before(const GuestCall *call);
+void syscalls_after(const GuestCall *call, int64_t result);

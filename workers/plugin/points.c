@@ -19,34 +19,45 @@ typedef struct {
     uint32_t last_step; /* 1 + the last step that is at this point; 0 if there is none. */
 } History;
 
-static __thread History *histories;
-static __thread Random dice;
-static __thread uint32_t priority;
-static __thread int64_t cpu_at_event;
-static __thread int64_t cpu_in_burst; /* At its last visit that could have been held. */
-static __thread int64_t until_break;  /* Visits. */
-/* Between a load-exclusive and its store-exclusive. QEMU only compares values there, so a hold
- * would let through a change and its undoing, which hardware refuses. */
-static __thread bool exclusive;
-/* 1 + the point that this thread left for a signal handler, and will come back to. */
-static __thread uint32_t interrupted;
+/* A hold that has been decided on. */
+typedef struct {
+    StallEvent *event;
+    uint32_t priority;
+    bool breaks_burst;
+} Hold;
 
-void points_forget_thread(void)
+/* One thread's state. Its times are counts of its own instructions. */
+typedef struct Visitor {
+    Random dice;
+    uint32_t priority;
+    int64_t last_event;
+    int64_t last_in_burst; /* Its last visit that could have been held. */
+    int64_t until_break;   /* Visits. */
+    Hold stopped_for;      /* It has left its code to make this one. */
+    int64_t last_visit;    /* Its last visit. An instruction that is begun again is no new one. */
+    uint32_t
+        interrupted; /* 1 + the point that it left for a signal handler, and will come back to. */
+    History histories[];
+} Visitor;
+
+static Visitor *own_visitor(void)
 {
-    free(histories);
-    histories = NULL;
+    if (local->visitor)
+        return local->visitor;
+    Visitor *visitor = calloc(1, sizeof *visitor + board->plan.points * sizeof(History));
+    if (!visitor)
+        plugin_fail("cannot get memory");
+    visitor->dice.state = random_mix(board->plan.seed ^ self->id);
+    visitor->priority = random_next(&visitor->dice);
+    visitor->last_visit = -1;
+    for (uint32_t i = 0; i < board->plan.steps; i++)
+        visitor->histories[board->steps[i].point].last_step = i + 1;
+    return local->visitor = visitor;
 }
 
-static bool start_histories(void)
+static uint32_t draw_below(uint32_t limit)
 {
-    histories = calloc(board->plan.points, sizeof *histories);
-    if (!histories)
-        return false;
-    dice.state = random_mix(board->plan.seed ^ self->id);
-    priority = random_next(&dice);
-    for (uint32_t i = 0; i < board->plan.steps; i++)
-        histories[board->steps[i].point].last_step = i + 1;
-    return true;
+    return random_below(&local->visitor->dice, limit);
 }
 
 bool points_steps_await(uint32_t thread)
@@ -59,13 +70,14 @@ bool points_steps_await(uint32_t thread)
 
 static int claim_step(uint32_t point, uint32_t visit)
 {
-    for (uint32_t i = 0; i < histories[point].last_step; i++) {
+    for (uint32_t i = 0; i < local->visitor->histories[point].last_step; i++) {
         const PlanStep *step = &board->steps[i];
         if (step->point == point && !board->reached[i] &&
             (step->thread == ANY_THREAD || step->thread == self->id) &&
-            (step->cue == NO_STEP ? step->visit == visit : board->reached[step->cue]) &&
-            !atomic_exchange(&board->reached[i], 1))
+            (step->cue == NO_STEP ? step->visit == visit : board->reached[step->cue])) {
+            board->reached[i] = true;
             return (int)i;
+        }
     }
     return NO_STEP;
 }
@@ -81,7 +93,7 @@ static bool rule_holds(const PlanPoint *rule, History *history, uint32_t visit)
         history->epoch = board->status.epoch;
         history->holds = 0;
     }
-    return history->holds < rule->count && random_below(&dice, rule->period) == 0;
+    return history->holds < rule->count && draw_below(rule->period) == 0;
 }
 
 /* The first few visits, and the first during each hold: that one may be what gets in between. */
@@ -99,101 +111,98 @@ static uint32_t draw_priority(const StallEvent *event)
         return UINT32_MAX - event->step;
     if (board->plan.order == ORDER_BY_ARRIVAL)
         return UINT32_MAX - MAX_STEPS - event->arrived;
-    if (random_below(&dice, 256) >= board->plan.stickiness)
-        priority = random_next(&dice);
+    if (draw_below(256) >= board->plan.stickiness)
+        local->visitor->priority = random_next(&local->visitor->dice);
+    uint32_t priority = local->visitor->priority;
     if (board->plan.order == ORDER_BY_VISIT)
         return priority;
     uint64_t place = board->points[event->point].place + (uint64_t)event->visit * 0x9e3779b9U;
     return (random_mix(board->plan.seed ^ random_mix(place)) & ~0xffffU) | (priority & 0xffff);
 }
 
-static StallEvent *log_event(uint32_t point, uint32_t visit, int step)
+static StallEvent *log_event(uint32_t point, uint32_t visit, int step, int64_t now)
 {
-    uint32_t index = board->status.events++;
-    if (index >= MAX_EVENTS)
+    if (board->status.events >= MAX_EVENTS)
         return NULL;
-    int64_t cpu = aside_clock(CLOCK_THREAD_CPUTIME_ID), gap = cpu - cpu_at_event;
+    StallEvent *event = &board->events[board->status.events++];
+    int64_t gap = (now - local->visitor->last_event) / INSTRUCTIONS_PER_WORK;
     uint32_t tick = ++board->status.tick;
 
-    cpu_at_event = cpu;
-    board->events[index] = (StallEvent){
+    local->visitor->last_event = now;
+    *event = (StallEvent){
         .point = point,
         .thread = self->id,
         .visit = visit,
         .arrived = tick,
         .left = tick,
-        .gap = LESSER(GREATER(gap, 0), LONGEST_STALL),
+        .gap = LESSER(gap, LONGEST_STALL),
         .step = step,
         .kind = EVENT_PASSED,
     };
-    return &board->events[index];
-}
-
-static void hold(StallEvent *event, uint32_t with_priority)
-{
-    event->kind = EVENT_HELD;
-    event->left = 0;
-    conductor_hold(with_priority, !event->followed, event);
-    cpu_at_event = aside_clock(CLOCK_THREAD_CPUTIME_ID);
+    return event;
 }
 
 /* A turn is due some rounds from now. A break is due after every burst that is waiting, but mostly
  * before their next ones. */
-static void hold_by_burst(StallEvent *event, bool is_moment)
+static Hold choose_by_burst(StallEvent *event, bool is_moment)
 {
+    Visitor *visitor = local->visitor;
     uint32_t now = UINT32_MAX - MAX_STEPS - board->status.releases * ROUND;
-    bool starts =
-        cpu_at_event - cpu_in_burst >= board->plan.burst_gap || until_break < -LONGEST_BURST;
+    int64_t gap = (visitor->last_event - visitor->last_in_burst) / INSTRUCTIONS_PER_WORK;
+    bool starts = !visitor->last_in_burst || gap >= board->plan.burst_gap ||
+                  visitor->until_break < -LONGEST_BURST;
 
+    visitor->last_in_burst = is_moment ? 0 : visitor->last_event;
     if (starts || is_moment || event->followed) {
-        uint32_t rounds = random_below(&dice, 4) ? 2 : 2 << random_below(&dice, 4);
-        until_break = 1 + (int64_t)random_below(&dice, board->plan.burst_reach);
-        hold(event, now - random_below(&dice, rounds * ROUND));
-    } else if (--until_break == 0 && (!board->status.breaks || random_below(&dice, 3) == 0)) {
-        board->status.breaks++;
-        hold(event, now - ROUND - random_below(&dice, ROUND));
-        board->status.breaks--;
+        uint32_t rounds = draw_below(4) ? 2 : 2 << draw_below(4);
+        visitor->until_break = 1 + (int64_t)draw_below(board->plan.burst_reach);
+        return (Hold){event, now - draw_below(rounds * ROUND), false};
     }
-    cpu_in_burst = is_moment ? 0 : cpu_at_event;
+    if (--visitor->until_break == 0 && (!board->status.breaks || draw_below(3) == 0))
+        return (Hold){event, now - ROUND - draw_below(ROUND), true};
+    return (Hold){0};
 }
 
-/* True if the thread was held until a signal came for it. */
-static bool visit_point(uint32_t point)
+/* Gives the hold that the visit calls for, if any. NOW counts the thread's instructions. */
+static Hold visit_point(uint32_t point, int64_t now)
 {
     const PlanPoint *rule = &board->points[point];
-    bool counts = concurrent || rule->place == place_make(MODULE_MOMENTS, MOMENT_CLOCK);
+    if (!concurrent && rule->place != place_make(MODULE_MOMENTS, MOMENT_CLOCK))
+        return (Hold){0};
 
-    if (!counts || !self || (!histories && !start_histories()))
-        return false;
-    History *history = &histories[point];
+    History *history = &own_visitor()->histories[point];
     uint32_t visit = history->visits++;
-    int step = history->last_step && !exclusive ? claim_step(point, visit) : NO_STEP;
-    bool wanted = step != NO_STEP || (!exclusive && rule_holds(rule, history, visit));
-
-    if (!wanted || !conductor_has_time()) {
+    int step = history->last_step ? claim_step(point, visit) : NO_STEP;
+    if ((step == NO_STEP && !rule_holds(rule, history, visit)) || !holds_are_allowed()) {
         if (rule->role != ROLE_FOLLOW && is_worth_logging(history, visit))
-            log_event(point, visit, NO_STEP);
-        return false;
+            log_event(point, visit, NO_STEP, now);
+        return (Hold){0};
     }
-    StallEvent *event = log_event(point, visit, step);
+    StallEvent *event = log_event(point, visit, step, now);
     if (!event)
-        return false;
+        return (Hold){0};
     history->holds++;
     event->followed =
         step == NO_STEP ? rule->role == ROLE_FOLLOW : board->steps[step].cue != NO_STEP;
-    if (step != NO_STEP && (board->plan.flags & PLAN_PAUSE)) {
-        hold(event, draw_priority(event));
-        conductor_pause(board->steps[step].pause);
-    }
     if (step == NO_STEP && board->plan.order == ORDER_BY_BURST)
-        hold_by_burst(event, place_module(rule->place) == MODULE_MOMENTS);
-    else
-        hold(event, draw_priority(event));
-    return event->kind == EVENT_SIGNALLED;
+        return choose_by_burst(event, place_module(rule->place) == MODULE_MOMENTS);
+    return (Hold){event, draw_priority(event), false};
 }
 
-/* The index of the first point that is not before PLACE. */
-static uint32_t lower_bound(Place place)
+static void make_hold(Hold hold)
+{
+    StallEvent *event = hold.event;
+
+    if (event->step != NO_STEP && (board->plan.flags & PLAN_PAUSE)) {
+        holds_hold(hold.priority, !event->followed, event);
+        board->status.summary.clock += board->steps[event->step].pause * MICROSECOND;
+    }
+    board->status.breaks += hold.breaks_burst;
+    holds_hold(hold.priority, !event->followed, event);
+    board->status.breaks -= hold.breaks_burst;
+}
+
+uint32_t points_lower_bound(Place place)
 {
     uint32_t low = 0, high = board->plan.points;
     while (low < high) {
@@ -208,42 +217,49 @@ static uint32_t lower_bound(Place place)
 
 static int find_point(Place place)
 {
-    uint32_t index = lower_bound(place);
+    uint32_t index = points_lower_bound(place);
     return index < board->plan.points && board->points[index].place == place ? (int)index
                                                                              : NO_POINT;
 }
 
 void points_moment(Moment moment)
 {
-    int point = find_point(place_make(MODULE_MOMENTS, moment));
-    exclusive = false; /* Entering the kernel ends it. */
-    if (point != NO_POINT)
-        visit_point(point);
+    int point = armed && steered ? find_point(place_make(MODULE_MOMENTS, moment)) : NO_POINT;
+    Hold hold = point == NO_POINT ? (Hold){0} : visit_point(point, self->instructions);
+    if (hold.event)
+        make_hold(hold);
 }
 
+void points_hold_if_stopped(void)
+{
+    Visitor *visitor = local->visitor;
+    if (!visitor || !visitor->stopped_for.event)
+        return;
+    Hold hold = visitor->stopped_for;
+    visitor->stopped_for.event = NULL;
+    make_hold(hold);
+    if (hold.event->kind == EVENT_SIGNALLED)
+        visitor->interrupted = hold.event->point + 1;
+}
+
+/* DATA holds the point, and above it how many of the block's instructions are yet to run. */
 static void on_point(unsigned cpu, void *data)
 {
-    uint32_t point = (uintptr_t)data;
+    uint32_t point = (uintptr_t)data % MAX_POINTS;
+    int64_t now =
+        self->instructions + farm_thread_progress() - (int64_t)((uintptr_t)data / MAX_POINTS);
+    Visitor *visitor = own_visitor();
     (void)cpu;
 
-    if (interrupted == point + 1) {
-        interrupted = 0;
-    } else if (visit_point(point) && farm_restart_instruction) {
-        interrupted = point + 1;
-        farm_restart_instruction((uintptr_t)__builtin_return_address(0));
+    if (visitor->interrupted == point + 1 || visitor->last_visit == now) {
+        if (visitor->interrupted == point + 1)
+            visitor->interrupted = 0;
+        return;
     }
-}
-
-static void on_exclusive(unsigned cpu, void *data)
-{
-    (void)cpu;
-    exclusive = data != NULL;
-}
-
-static void mark_exclusive(const Insn *insn, bool opens)
-{
-    qemu_plugin_register_vcpu_insn_exec_cb(insn->handle, on_exclusive, QEMU_NO_REGS,
-                                           opens ? &board : NULL);
+    visitor->last_visit = now;
+    visitor->stopped_for = visit_point(point, now);
+    if (visitor->stopped_for.event)
+        farm_thread_stop((uintptr_t)__builtin_return_address(0));
 }
 
 bool points_any(Place first, Place last)
@@ -252,24 +268,17 @@ bool points_any(Place first, Place last)
         first = place_make(MODULE_GENERATED, 0);
         last = place_make(MODULE_GENERATED, UINT32_MAX);
     }
-    uint32_t index = lower_bound(first);
+    uint32_t index = points_lower_bound(first);
     return index < board->plan.points && board->points[index].place <= last;
 }
 
-void points_instrument(const Block *block, bool any)
+void points_instrument(const Block *block)
 {
-    for (const Insn *insn = block->insns; insn < block->insns + block->count; insn++) {
-        int point = any ? find_point(insn->place) : NO_POINT;
-        bool opens = isa_opens_exclusive(block, insn);
-
-        /* Callbacks run in this order, all before the instruction. A pair that was abandoned is
-         * over when the next begins. */
-        if (point != NO_POINT && opens)
-            mark_exclusive(insn, false);
+    for (size_t i = 0; i < block->count; i++) {
+        int point = find_point(block->insns[i].place);
         if (point != NO_POINT)
-            qemu_plugin_register_vcpu_insn_exec_cb(insn->handle, on_point, QEMU_READS_REGS,
-                                                   (void *)(uintptr_t)point);
-        if (opens || isa_closes_exclusive(insn))
-            mark_exclusive(insn, opens);
+            qemu_plugin_register_vcpu_insn_exec_cb(
+                block->insns[i].handle, on_point, QEMU_READS_REGS,
+                (void *)(point + (block->count - i) * MAX_POINTS));
     }
 }

@@ -23,20 +23,13 @@ enum {
 
 typedef void (*QemuRunFunc)(unsigned cpu, void *data);
 typedef void (*QemuAccessFunc)(unsigned cpu, uint32_t info, uint64_t address, void *data);
-typedef void (*QemuSyscallFunc)(QemuId id, unsigned cpu, int64_t number, uint64_t a1, uint64_t a2,
-                                uint64_t a3, uint64_t a4, uint64_t a5, uint64_t a6, uint64_t a7,
-                                uint64_t a8);
-typedef void (*QemuReturnFunc)(QemuId id, unsigned cpu, int64_t number, int64_t result);
 
 #pragma GCC visibility push(default)
 
 extern int qemu_plugin_version;
 int qemu_plugin_install(QemuId id, const QemuInfo *info, int argc, char **argv);
 
-void qemu_plugin_register_vcpu_init_cb(QemuId id, void (*func)(QemuId id, unsigned cpu));
 void qemu_plugin_register_vcpu_tb_trans_cb(QemuId id, void (*func)(QemuId id, QemuBlock *block));
-void qemu_plugin_register_vcpu_syscall_cb(QemuId id, QemuSyscallFunc func);
-void qemu_plugin_register_vcpu_syscall_ret_cb(QemuId id, QemuReturnFunc func);
 void qemu_plugin_register_vcpu_tb_exec_cb(QemuBlock *block, QemuRunFunc func, int regs, void *data);
 void qemu_plugin_register_vcpu_insn_exec_cb(QemuInsn *insn, QemuRunFunc func, int regs, void *data);
 void qemu_plugin_register_vcpu_mem_cb(QemuInsn *insn, QemuAccessFunc func, int regs, int accesses,
@@ -46,14 +39,6 @@ size_t qemu_plugin_tb_n_insns(const QemuBlock *block);
 QemuInsn *qemu_plugin_tb_get_insn(const QemuBlock *block, size_t index);
 size_t qemu_plugin_insn_data(const QemuInsn *insn, void *into, size_t size);
 uint64_t qemu_plugin_insn_vaddr(const QemuInsn *insn);
-void *qemu_plugin_insn_haddr(const QemuInsn *insn);
 bool qemu_plugin_mem_is_store(uint32_t info);
-
-/* Only in our own build of QEMU: see stalls.c and blocks.c in images/data/qemu/. */
-__attribute__((weak)) void farm_restart_instruction(uintptr_t host_pc);
-__attribute__((weak)) void farm_translate_again(void);
-__attribute__((weak)) extern bool farm_translating_ahead;
-__attribute__((weak)) extern bool (*farm_block_will_do)(uint64_t address, const void *host,
-                                                        size_t size);
 
 #pragma GCC visibility pop

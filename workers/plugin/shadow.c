@@ -33,7 +33,7 @@ typedef struct {
 typedef struct {
     Cell cells[CELLS];
     Use uses[USES]; /* A ring. */
-    _Atomic uint32_t use_count;
+    uint32_t use_count;
     uint32_t keys[FILTER_SIZE];
     Context contexts[CONTEXTS];
     uint32_t logged[FILTER_SIZE];
@@ -44,13 +44,13 @@ static struct {
     uint64_t start;
     uint64_t size;
 } mappings[MAX_MAPPINGS];
-static _Atomic uint32_t mapping_count;
+static uint32_t mapping_count;
 
-bool shadow_start(void)
+void shadow_start(void)
 {
     shadow = plugin_reserve(sizeof *shadow);
     /* A child's copy of a word is not its parent's. */
-    return shadow && madvise(shadow, sizeof *shadow, MADV_WIPEONFORK) == 0;
+    madvise(shadow, sizeof *shadow, MADV_WIPEONFORK);
 }
 
 uint32_t shadow_context(const uint32_t calls[CALLERS])
@@ -144,9 +144,9 @@ static Cell *cell_of(uint32_t object)
 /* False if this thread has lately made the same use of the word, and started no thread since. */
 static bool is_new(Cell *cell, const Use *use)
 {
-    uint32_t key = random_mix(((uint64_t)use->site << 32 | use->context) +
-                              ((uint64_t)use->thread << 16) + use->object * 0x9e3779b97f4a7c15U +
-                              (self ? self->children * 2 : 0) + use->writes);
+    uint32_t key =
+        random_mix(((uint64_t)use->site << 32 | use->context) + ((uint64_t)use->thread << 16) +
+                   use->object * 0x9e3779b97f4a7c15U + self->children * 2 + use->writes);
     uint32_t *seen = &shadow->keys[(slot_of(use->object) * 4 + key % 64) % FILTER_SIZE];
 
     if (cell->key == key || *seen == key)
@@ -201,7 +201,7 @@ bool shadow_access(Use use, uint64_t address)
 /* Whoever next reads that word has joined this thread. */
 void shadow_thread_exit(void)
 {
-    if (shadow && self)
+    if (shadow)
         cell_of(object_at(self->exit_word))->leaver = self->id;
 }
 

@@ -1,7 +1,5 @@
 /* Finds the sites at which threads share memory, and logs them on the board. It remembers all the
- * distinct uses of each word, since on a busy host one thread may be done before another begins.
- *
- * Nothing here takes a lock. A lost update only loses a hint. */
+ * distinct uses of each word, since one thread may be done before another begins. */
 #pragma once
 
 #include "workers/plugin/plugin.h"
@@ -28,7 +26,7 @@ static inline StallSite *site_at(uint32_t site)
     return &board->sites[(site - 1) % MAX_SITES];
 }
 
-bool shadow_start(void);
+void shadow_start(void);
 
 /* Names a chain of calls, innermost first, for a Use. */
 uint32_t shadow_context(const uint32_t calls[CALLERS]);

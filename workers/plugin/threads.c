@@ -1,132 +1,109 @@
-/* The board's table of the run's threads, over all its processes. Any process may be killed at any
- * moment, so the table has no lock. */
+/* The board's table of the run's threads, over all its processes. */
 #include "workers/plugin/plugin.h"
 
-#include <signal.h>
-#include <unistd.h>
+#include <string.h>
 
-enum {
-    BIRTH_WAIT = 100 * 1000,
-    BIRTH_TRIES = 20,
-};
-
-__thread BoardThread *self;
-
-uint32_t threads_count(void)
+int threads_new_id(void)
 {
-    uint32_t count = board->status.threads;
-    return LESSER(count, MAX_THREADS);
+    return ++board->status.last_pid;
 }
 
-static BoardThread *find(int tid)
+void threads_set_state(BoardThread *thread, ThreadState state)
 {
-    for (uint32_t i = 0; i < threads_count(); i++)
-        if (board->threads[i].state >= THREAD_RUNNING && board->threads[i].tid == tid)
-            return &board->threads[i];
+    board->status.ready += (state == THREAD_READY) - (thread->state == THREAD_READY);
+    thread->state = state;
+    thread->ticket = ++board->status.tickets;
+}
+
+static BoardThread *free_record(void)
+{
+    BoardThread *thread = board->threads;
+
+    if (++board->status.live > LESSER(board->order.most_threads, MAX_THREADS))
+        scheduler_conclude(VERDICT_TOO_MANY_THREADS);
+    while (thread->state != THREAD_FREE)
+        thread++;
+    board->status.threads = GREATER(board->status.threads, thread - board->threads + 1);
+    return thread;
+}
+
+/* A thread's id comes from its line of descent, so it is the same under every schedule. The line
+ * starts anew below a wrapper that is not steered. */
+BoardThread *threads_add(const BoardProcess *owner, int tid)
+{
+    BoardThread *thread = free_record();
+
+    *thread = (BoardThread){.process = (int32_t)(owner - board->processes),
+                            .tid = tid,
+                            .deadline = NEVER,
+                            .id = FIRST_THREAD};
+    if (self) {
+        thread->blocked = farm_signal_mask();
+        memcpy(thread->name, self->name, sizeof thread->name);
+    }
+    if (self && steered) {
+        thread->id = (uint32_t)random_mix((uint64_t)self->id << 32 | self->children++) << 2 | 2;
+        thread->parent = self->id;
+        thread->birth = board->status.births++;
+    }
+    threads_set_state(thread, THREAD_READY);
+    return thread;
+}
+
+BoardThread *threads_find(int tid)
+{
+    each_thread (thread)
+        if (thread->tid == tid)
+            return thread;
     return NULL;
 }
 
-void threads_bury(BoardThread *thread)
+void threads_rouse(BoardThread *thread)
 {
-    uint32_t state = thread->state, leading = thread->leading;
-    if (state >= THREAD_RUNNING &&
-        atomic_compare_exchange_strong(&thread->state, &state, THREAD_FREE) &&
-        state == THREAD_HELD) {
-        board->status.held--;
-        board->status.leaders -= leading;
-    }
+    if (thread->state == THREAD_WAITING)
+        threads_set_state(thread, THREAD_READY);
+    else if (thread->state == THREAD_HELD)
+        holds_interrupt(thread);
 }
 
-static bool is_leaving(const BoardThread *thread)
+void threads_wake(BoardThread *thread)
 {
-    return thread->state == THREAD_LEAVING || thread->state == THREAD_ENDING;
+    board->status.io_waiters -= thread->wait == WAIT_IO;
+    thread->wait = WAIT_NONE;
+    threads_rouse(thread);
 }
 
-static BoardThread *add(BoardThread record)
+void threads_wake_io(void)
 {
-    for (uint32_t i = 0; i < MAX_THREADS; i++) {
-        BoardThread *thread = &board->threads[i];
-        if (is_leaving(thread) && tgkill(thread->pid, thread->tid, 0) != 0)
-            threads_bury(thread);
-        uint32_t state = THREAD_FREE, count = board->status.threads;
-        if (!atomic_compare_exchange_strong(&thread->state, &state, THREAD_CLAIMED))
-            continue;
-        record.state = THREAD_CLAIMED;
-        *thread = record;
-        while (count <= i && !atomic_compare_exchange_weak(&board->status.threads, &count, i + 1))
-            continue;
-        thread->state = THREAD_RUNNING;
-        return thread;
-    }
-    return NULL;
-}
-
-void threads_attach(void)
-{
-    int pid = getpid();
-    for (uint32_t i = 0; i < threads_count(); i++)
-        if (board->threads[i].pid == pid && board->threads[i].tid != pid)
-            threads_bury(&board->threads[i]); /* An exec ended it. */
-    self = find(pid);
-    if (!self)
-        self = add((BoardThread){.pid = pid, .tid = pid, .id = FIRST_THREAD});
-    threads_set_state(THREAD_RUNNING);
-}
-
-void threads_announce(int pid, int tid, uint64_t exit_word)
-{
-    uint64_t descent = self ? (uint64_t)self->id << 32 | self->children++ : (uint64_t)tid;
-    BoardThread *stale = find(tid);
-    if (stale)
-        threads_bury(stale);
-    add((BoardThread){
-        .pid = pid,
-        .tid = tid,
-        .id = (uint32_t)random_mix(descent) << 2 | 2,
-        .parent = self ? self->id : 0,
-        .birth = board->status.births,
-        .exit_word = exit_word,
-    });
-    board->status.births++;
-    aside_wake(&board->status.births);
-}
-
-static bool is_full(void)
-{
-    for (uint32_t i = 0; i < MAX_THREADS; i++)
-        if (board->threads[i].state == THREAD_FREE || is_leaving(&board->threads[i]))
-            return false;
-    return true;
-}
-
-void threads_adopt(void)
-{
-    int64_t deadline = aside_clock(CLOCK_MONOTONIC) + BIRTH_WAIT * BIRTH_TRIES;
-    do {
-        uint32_t births = board->status.births;
-        self = find(gettid());
-        if (self || is_full())
-            return;
-        aside_wait(&board->status.births, births, BIRTH_WAIT);
-    } while (aside_clock(CLOCK_MONOTONIC) < deadline);
-}
-
-void threads_set_state(ThreadState state)
-{
-    if (!self)
+    if (board->status.io_waiters == 0)
         return;
-    self->state = state;
-    if (board->status.held)
-        board->status.changes++;
+    each_thread (thread)
+        if (thread->wait == WAIT_IO)
+            threads_wake(thread);
 }
 
-void threads_nudge(void)
+void threads_remove(BoardThread *thread)
 {
-    if (!board->status.held)
-        return;
-    for (uint32_t i = 0; i < threads_count(); i++)
-        if (board->threads[i].state == THREAD_RUNNING)
-            return;
-    board->status.nudges++;
-    aside_wake(&board->status.nudges);
+    if (thread->state == THREAD_HELD)
+        holds_drop(thread);
+    board->status.io_waiters -= thread->wait == WAIT_IO;
+    board->status.live--;
+    threads_set_state(thread, THREAD_FREE);
+    if (thread == self)
+        self = NULL;
+}
+
+int threads_start(GuestCpu *cpu, uint64_t exit_word)
+{
+    BoardThread *thread = threads_add(process, threads_new_id());
+
+    thread->exit_word = exit_word;
+    contexts_create(thread, cpu);
+    return thread->tid;
+}
+
+void threads_end(void)
+{
+    threads_remove(self);
+    scheduler_switch();
 }

@@ -118,6 +118,9 @@ ProcessList *process_list_read(const Job *job, const char *first_program,
             break;
         if (record.event == PROCESS_EXECUTED)
             take_execution(list, &record, (const char *)log->data + at);
+        else if (record.event == PROCESS_ALIASED)
+            g_hash_table_insert(list->latest, GINT_TO_POINTER(record.status),
+                                find(list, record.pid));
         else
             take_end(list, &record);
     }

@@ -14,7 +14,7 @@
 #define LAUNCHER_PROGRAM "workers/launcher/farm-launcher"
 
 struct EmulatorFiles {
-    char *board_path;  /* NULL if the emulator loads no plugins. */
+    char *board_path;  /* NULL unless the emulator is our own. */
     StallBoard *board; /* Made for the first run with stalls. */
 
     Fd settings;
@@ -92,7 +92,7 @@ static void append_option_path(GString *option, const char *key, char *path)
     g_free(path);
 }
 
-static bool add_plugin(FilesBuilder *builder, EmulatorFiles *files, GError **error)
+static bool add_plugin(FilesBuilder *builder, EmulatorFiles *files, Arch arch, GError **error)
 {
     g_autofree char *plugin = paths_helper(STALL_PLUGIN);
     bool confined = builder->plan->setup.confined;
@@ -105,6 +105,7 @@ static bool add_plugin(FilesBuilder *builder, EmulatorFiles *files, GError **err
                        "file=", add_file(builder, LAYER_READ_ONLY, plugin, "farm-stalls.so"));
     append_option_path(option,
                        ",board=", add_file(builder, LAYER_SHARED, files->board_path, "board"));
+    g_string_append_printf(option, ",guest=%s", arch_info(arch)->qemu);
     return SET_TEXT(builder->settings.plugin, g_string_free(option, FALSE), error);
 }
 
@@ -150,7 +151,7 @@ EmulatorFiles *emulator_files_new(const Job *job, AgentPlan *plan, const char *s
         SET_TEXT(builder.settings.image, g_strdup(needs_prefix ? job->image.host : ""), error) &&
         SET_TEXT(builder.settings.notes, g_strdup(plan->text[SETUP_NOTES]), error) &&
         add_emulators(&builder, error) &&
-        (!emulator->plugins || add_plugin(&builder, files, error)) &&
+        (!emulator->hooks || add_plugin(&builder, files, job->arch, error)) &&
         add_launcher(&builder, files, error);
     return packed ? g_steal_pointer(&files) : NULL;
 }
@@ -169,7 +170,7 @@ void emulator_files_free(EmulatorFiles *files)
 static bool make_board(EmulatorFiles *files, const char *agent_files, GError **error)
 {
     if (!files->board_path)
-        return error_fail(error, "this QEMU loads no plugins, so it cannot stall threads");
+        return error_fail(error, "only farm's own QEMU can stall threads");
     g_autofree char *path = g_strconcat(agent_files, files->board_path, NULL);
     files->board = stall_board_new(path, error);
     return files->board != NULL;
@@ -185,7 +186,7 @@ bool emulator_files_prepare_run(EmulatorFiles *files, const char *agent_files, c
         pwrite(files->settings, &mode, sizeof mode, offsetof(LaunchSettings, mode)) < 0)
         return error_errno(error, "cannot write the launcher's settings");
     files->mode = mode;
-    return !mode.stalls || stall_board_arm(files->board, spec->stalls, error);
+    return !mode.stalls || stall_board_arm(files->board, spec, error);
 }
 
 StallBoard *emulator_files_board(const EmulatorFiles *files)

@@ -16,7 +16,7 @@ HangTimer hang_timer_start(const RunSpec *spec, Micros now)
 }
 
 HangState hang_timer_sample(HangTimer *timer, const ProgressSample *sample, Micros now,
-                            Micros stalled, bool stalling)
+                            Micros stalled)
 {
     if (timer->disabled)
         return HANG_NONE;
@@ -25,14 +25,14 @@ HangState hang_timer_sample(HangTimer *timer, const ProgressSample *sample, Micr
     Micros step = MIN(now - timer->sampled_at, LONGEST_STEP);
     timer->sampled_at = now;
     timer->counted += step * sample->progress / MAX(sample->elapsed, 1);
-    timer->stuck_for = sample->stuck && !stalling ? timer->stuck_for + step : 0;
+    timer->stuck_for = sample->stuck ? timer->stuck_for + step : 0;
     if (sample->progress > 0)
         timer->busy += ((double)sample->cpu / (double)sample->progress - timer->busy) / 4;
 
     if (timer->stuck_for >= DEADLOCK_TIME)
         return HANG_DEADLOCK;
     Micros allowed = timer->timeout + (hang_timer_is_computing(timer) ? timer->grace : 0);
-    return timer->counted - stalled >= allowed && !stalling ? HANG_TIMEOUT : HANG_NONE;
+    return timer->counted - stalled >= allowed ? HANG_TIMEOUT : HANG_NONE;
 }
 
 void hang_timer_output(HangTimer *timer)

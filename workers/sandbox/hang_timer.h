@@ -23,9 +23,9 @@ typedef struct {
 
 HangTimer hang_timer_start(const RunSpec *spec, Micros now);
 
-/* STALLED is the time in our stalls so far, and STALLING says that one is under way. */
+/* STALLED is the time in our stalls so far. */
 HangState hang_timer_sample(HangTimer *timer, const ProgressSample *sample, Micros now,
-                            Micros stalled, bool stalling);
+                            Micros stalled);
 
 /* The run has printed something, so it is not deadlocked: it may have been blocked until the farm
  * read its output. */

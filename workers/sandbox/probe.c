@@ -45,11 +45,11 @@ static bool probe_emulated(const Job *job, const HostFeatures *host, EngineFeatu
     if (!set)
         return false;
     const Emulator *emulator = set->emulators[job->arch];
-    features->stalls = emulator->plugins;
+    features->stalls = emulator->hooks;
     features->warm = emulator->hooks;
-    if (!emulator->plugins)
-        say_once(
-            g_strdup_printf("%s loads no plugins, so its runs have no stalls", emulator->path));
+    if (!emulator->hooks)
+        say_once(g_strdup_printf("%s is not farm's own QEMU, so its runs have no stalls",
+                                 emulator->path));
     if (!emulator->hooks && !host->binfmt)
         say_once(g_strdup_printf("without a private binfmt_misc (Linux 6.7), %s cannot emulate a "
                                  "test's children: a run that starts a program is not tested",

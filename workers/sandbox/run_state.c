@@ -7,8 +7,24 @@
 #include "images/data/qemu/process_log.h"
 
 enum {
-    NOTE_WIDTH = 500
+    NOTE_WIDTH = 500,
+    /* A steered run has one processor, and its clock may be slower than the host's. It gets this
+     * many timeouts more, for as long as its own clock has not reached the first. */
+    SPARE_TIMEOUTS = 3,
 };
+
+void run_state_sample(RunState *run, const ProgressSample *sample)
+{
+    StallProgress steered = run->board ? stall_board_progress(run->board) : (StallProgress){0};
+    Micros timeout = run->timer.timeout;
+    Micros spare = run->board && steered.clock < timeout ? SPARE_TIMEOUTS * timeout : 0;
+
+    run->verdict = run->timer.disabled ? VERDICT_NONE : steered.verdict;
+    if (run->verdict == VERDICT_NONE)
+        run->state = hang_timer_sample(&run->timer, sample, clock_now(), steered.stalled + spare);
+    else
+        run->state = run->verdict == VERDICT_DEADLOCK ? HANG_DEADLOCK : HANG_TIMEOUT;
+}
 
 /* NULL if the run left no such note. */
 static char *read_note(const RunState *run, const char *name, int pid)
@@ -48,7 +64,8 @@ static void explain_hang(const RunState *run)
     const char *reason = deadlock ? "deadlock" : "timed out";
     if (deadlock)
         g_array_set_size(run->execution->running, 0); /* In a deadlock, no thread is running. */
-    run->execution->result.computing = !deadlock && hang_timer_is_computing(&run->timer);
+    run->execution->result.computing =
+        !deadlock && !run->verdict && hang_timer_is_computing(&run->timer);
     execution_end(run->execution, deadlock ? FINISH_DEADLOCK : FINISH_TIMEOUT,
                   g_strdup(run->stopped ? "stopped itself" : reason));
 }
@@ -72,7 +89,7 @@ static char *limit_reason(const AgentSetup *limits, KillReason kill_reason)
 
 static void explain_kill(const RunState *run, KillReason kill_reason)
 {
-    if (kill_reason == KILL_DUMPED)
+    if (kill_reason == KILL_DUMPED && run->verdict != VERDICT_TOO_MANY_THREADS)
         explain_hang(run);
     else if (kill_reason == KILL_EXEC)
         execution_end(
@@ -97,7 +114,8 @@ static void collect_trace(const RunState *run)
 {
     Execution *execution = run->execution;
     g_autoptr(GError) error = NULL;
-    execution->result.stalled = MIN(stall_board_time(run->board), execution->result.wall);
+    execution->result.stalled =
+        MIN(stall_board_progress(run->board).stalled, execution->result.wall);
     execution->result.trace = stall_board_collect(run->board, &error);
     if (error && execution->finish != FINISH_UNTESTED)
         execution_set_infra_error(

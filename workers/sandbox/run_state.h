@@ -13,8 +13,12 @@ typedef struct {
     StallBoard *board; /* NULL for a plain run. */
     HangTimer timer;
     HangState state;
-    bool stopped; /* One of its processes was stopped at the last sample. */
+    BoardVerdict verdict; /* The emulator's own, if that is what ended the run. */
+    bool stopped;         /* One of its processes was stopped at the last sample. */
 } RunState;
+
+/* Decides whether the run has hung. */
+void run_state_sample(RunState *run, const ProgressSample *sample);
 
 /* Fills in how the execution ended. Its root must be open. */
 void run_state_conclude(const RunState *run);

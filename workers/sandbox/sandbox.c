@@ -163,7 +163,6 @@ static bool take_sample(Sandbox *sandbox, RunState *run, const ProgressSample *t
 {
     if (run->state != HANG_NONE)
         return true;
-    const StallBoard *board = run->board;
     AgentHost *agent_host = sandbox->agent_host;
     ProgressSample sample = *taken;
     if (agent_host) {
@@ -172,11 +171,11 @@ static bool take_sample(Sandbox *sandbox, RunState *run, const ProgressSample *t
         sample.cpu = (int64_t)((double)sample.cpu * share);
     }
     run->stopped = sample.stopped;
-    run->state =
-        hang_timer_sample(&run->timer, &sample, clock_now(), board ? stall_board_time(board) : 0,
-                          board && stall_board_stalling(board));
-    return run->state == HANG_NONE ||
-           agent_link_send(sandbox->link, MESSAGE_DUMP, NULL, 0, NULL, error);
+    run_state_sample(run, &sample);
+    if (run->state == HANG_NONE)
+        return true;
+    int32_t pid = run->board ? stall_board_hung_process(run->board, run->execution->running) : 0;
+    return agent_link_send(sandbox->link, MESSAGE_DUMP, &pid, sizeof pid, NULL, error);
 }
 
 static bool take_message(Sandbox *sandbox, RunState *run, const AgentMessage *message,

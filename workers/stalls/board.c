@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "workers/stalls/plan.h"
+#include "workers/stalls/records.h"
 #include "workers/stalls/trace.h"
 
 struct StallBoard {
@@ -44,17 +45,18 @@ static bool write_at(StallBoard *board, off_t offset, const void *data, size_t s
     return lseek(board->fd, offset, SEEK_SET) == offset && files_write_all(board->fd, data, size);
 }
 
-bool stall_board_arm(StallBoard *board, GBytes *bytes, GError **error)
+bool stall_board_arm(StallBoard *board, const RunSpec *spec, GError **error)
 {
-    g_autoptr(StallPlan) plan = stall_plan_decode(bytes, error);
+    g_autoptr(StallPlan) plan = stall_plan_decode(spec->stalls, error);
     if (!plan)
         return false;
 
-    /* The other tables are filled from their starts, by the counts in the status. */
-    g_autofree BoardStatus *cleared = g_malloc0(offsetof(Board, plan));
+    const int64_t nanoseconds = 1000;
+    BoardOrder order = {spec->seed, spec->debug_socket ? NEVER / 2 : spec->timeout * nanoseconds,
+                        g_get_real_time() * nanoseconds, spec->job->limits.processes};
     board->plan = plan->header;
-    if (ftruncate(board->fd, sizeof(Board)) != 0 ||
-        !write_at(board, 0, cleared, offsetof(Board, plan)) ||
+    if (ftruncate(board->fd, 0) != 0 || ftruncate(board->fd, sizeof(Board)) != 0 ||
+        !write_at(board, offsetof(Board, order), &order, sizeof order) ||
         !write_at(board, offsetof(Board, plan), &plan->header, sizeof plan->header) ||
         !write_at(board, offsetof(Board, points), plan->points->data,
                   plan->points->len * sizeof(PlanPoint)) ||
@@ -73,23 +75,15 @@ static BoardStatus read_status(const StallBoard *board)
     return status;
 }
 
-/* The plugin may overshoot its limit by a poll or a pause, but a guest must not buy itself time. */
-static Micros most_time(const StallBoard *board)
-{
-    return 2 * (Micros)board->plan.wall_limit + SECOND;
-}
-
-Micros stall_board_time(const StallBoard *board)
+/* A guest must not buy itself time by writing to the board. */
+StallProgress stall_board_progress(const StallBoard *board)
 {
     BoardStatus status = read_status(board);
-    Micros stalled = status.stalled, learned = status.learned;
-    return CLAMP(stalled, 0, most_time(board)) + CLAMP(learned, 0, (Micros)board->plan.learn_limit);
-}
+    Micros held = status.held_instructions / INSTRUCTIONS_PER_WORK;
 
-bool stall_board_stalling(const StallBoard *board)
-{
-    BoardStatus status = read_status(board);
-    return status.stalling_until > clock_now();
+    return (StallProgress){CLAMP(held, 0, (Micros)board->plan.budget) +
+                               CLAMP(status.learned, 0, (Micros)board->plan.learn_limit),
+                           status.summary.clock / 1000, status.verdict};
 }
 
 static bool read_table(const StallBoard *board, off_t offset, uint32_t count, uint32_t most,
@@ -100,15 +94,58 @@ static bool read_table(const StallBoard *board, off_t offset, uint32_t count, ui
     return size == 0 || pread(board->fd, into->data, size, offset) == size;
 }
 
+/* A wrapper only waits for its child, and a helper such as tee is one idle thread. So a busy or
+ * stopped process comes first, then the one with most threads, then one with no children. */
+static int hang_score(GArray *processes, GArray *threads, int index)
+{
+    bool busy = records_at(processes, BoardProcess, index)->state == PROCESS_STOPPED;
+    bool leaf = true;
+    int count = 0;
+
+    each_record (BoardThread, thread, threads) {
+        count += thread->process == index && thread->state != THREAD_FREE;
+        busy |= thread->process == index && thread->state == THREAD_READY;
+    }
+    each_record (BoardProcess, other, processes)
+        leaf &= other->parent != index || other->state == PROCESS_FREE ||
+                other->state == PROCESS_ZOMBIE;
+    return count ? busy << 24 | count << 1 | leaf : 0;
+}
+
+int stall_board_hung_process(const StallBoard *board, GArray *running)
+{
+    BoardStatus status = read_status(board);
+    g_autoptr(GArray) processes = records_new(BoardProcess);
+    g_autoptr(GArray) threads = records_new(BoardThread);
+    int best = NOBODY, most = 0;
+
+    if (!read_table(board, offsetof(Board, processes), status.processes, MAX_PROCESSES,
+                    processes) ||
+        !read_table(board, offsetof(Board, threads), status.threads, MAX_THREADS, threads))
+        return 0;
+    for (int i = 0; i < (int)processes->len; i++) {
+        int score = hang_score(processes, threads, i);
+        best = score > most ? i : best;
+        most = MAX(most, score);
+    }
+    each_record (BoardThread, thread, threads)
+        if (thread->process == best && thread->state == THREAD_READY)
+            g_array_append_val(running, thread->tid);
+    return best == NOBODY ? 0 : records_at(processes, BoardProcess, best)->host_pid;
+}
+
 static bool read_trace(const StallBoard *board, StallTrace *trace, GError **error)
 {
     BoardStatus status = read_status(board);
 
     if (status.fault[0])
         return error_fail(error, "the stall plugin failed: %s", status.fault);
-    if (status.attached == 0)
+    if (status.processes == 0)
         return error_fail(error, "the stall plugin did not load");
-    if (!read_table(board, offsetof(Board, modules), status.modules, MAX_MODULES, trace->modules) ||
+    trace->summary = status.summary;
+    if (!read_table(board, offsetof(Board, checkpoints), status.checkpoints, MAX_CHECKPOINTS,
+                    trace->checkpoints) ||
+        !read_table(board, offsetof(Board, modules), status.modules, MAX_MODULES, trace->modules) ||
         !read_table(board, offsetof(Board, events), status.events, MAX_EVENTS, trace->events) ||
         !read_table(board, offsetof(Board, sites), status.sites, MAX_SITES, trace->sites) ||
         !read_table(board, offsetof(Board, touches), status.touches, MAX_TOUCHES, trace->touches))

@@ -5,9 +5,11 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "base/clock.h"
+#include "jobs/run.h"
+#include "workers/stalls/board_layout.h"
 
-/* For paths_helper(). QEMU is given `-plugin THAT,board=FILE`, in every process of the run. */
+/* For paths_helper(). QEMU is given `-plugin THAT,board=FILE,guest=ARCH`, in every process of the
+ * run. */
 #define STALL_PLUGIN "workers/plugin/farm-stalls.so"
 
 typedef struct StallBoard StallBoard;
@@ -18,12 +20,20 @@ void stall_board_free(StallBoard *board);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StallBoard, stall_board_free)
 
 /* Before each run that has a plan. */
-bool stall_board_arm(StallBoard *board, GBytes *plan, GError **error);
+bool stall_board_arm(StallBoard *board, const RunSpec *spec, GError **error);
 
-/* During it: how long our stalls and our learning have held it up so far, and whether one holds it
- * now. */
-Micros stall_board_time(const StallBoard *board);
-bool stall_board_stalling(const StallBoard *board);
+typedef struct {
+    Micros stalled; /* About how long our holds and our learning have held the run up. */
+    Micros clock;   /* The guest's. */
+    BoardVerdict verdict;
+} StallProgress;
+
+/* During it. */
+StallProgress stall_board_progress(const StallBoard *board);
+
+/* For a run that has hung: the host's pid of the process most likely to be the cause, or 0. Adds
+ * the ids of its threads that are not waiting to RUNNING. */
+int stall_board_hung_process(const StallBoard *board, GArray *running);
 
 /* After it: the trace. An error means that the plugin failed or never loaded: an infra error. */
 GBytes *stall_board_collect(StallBoard *board, GError **error);

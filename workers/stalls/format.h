@@ -1,13 +1,14 @@
-/* The records that the plugin and the farm exchange, and the board that holds them. Both include
- * this, so it needs only libc. Numbers are little-endian, times are microseconds, and no record has
- * padding.
+/* The records of plans and traces, which the plugin and the farm exchange. Both include this, so it
+ * needs only libc. Numbers are little-endian, and no record has padding.
  *
  * Every way of steering is one mechanism. A thread that reaches an armed *point* is held there with
  * a priority. When all other threads are held, blocked or have run well past, the held thread with
- * the highest priority goes on. A plan chooses the points and how priorities are drawn. */
+ * the highest priority goes on. A plan chooses the points and how priorities are drawn.
+ *
+ * Nothing here is measured by the host's clock, except `learn_limit`. A *time* is microseconds of
+ * the guest's clock. *Work* counts instructions, in units of about a microsecond of emulation. */
 #pragma once
 
-#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -75,11 +76,13 @@ static inline uint32_t module_identity(const uint8_t head[MODULE_HEAD], uint64_t
 }
 
 enum {
-    STALL_FORMAT = 0x31747366,
+    STALL_FORMAT_1 = 0x31747366, /* Its header ends before `start`. */
+    STALL_FORMAT = 0x32747366,
+    INSTRUCTIONS_PER_WORK = 250,
     MAX_POINTS = 8192,
     MAX_STEPS = 2048,
     MAX_EVENTS = 16384,
-    MAX_THREADS = 1024, /* Alive at once. Any more run free. */
+    MAX_CHECKPOINTS = 512,
     MAX_MODULES = 512,
     MAX_SITES = 1 << 20,
     MAX_TOUCHES = 1 << 20,
@@ -127,7 +130,7 @@ typedef enum {
 
 enum {
     PLAN_LEARN = 1,  /* Find the instructions at which threads share memory. */
-    PLAN_PAUSE = 2,  /* Each step stops the whole process for its `pause`, and holds again. */
+    PLAN_PAUSE = 2,  /* Each step moves the clock on by its `pause`, and holds again. */
     PLAN_MARKED = 4, /* Learn only in the modules that have a point at offset 0. */
 };
 
@@ -137,15 +140,23 @@ typedef struct {
     uint64_t seed;
     uint32_t order;
     uint32_t stickiness;  /* In 256: how often a thread keeps its priority. */
-    uint32_t burst_gap;   /* The processor time between visits that ends a burst. */
+    uint32_t burst_gap;   /* The work between visits that ends a burst. */
     uint32_t burst_reach; /* A burst is broken within this many visits. */
-    uint32_t patience;    /* The processor time after which another thread has run well past. */
-    uint32_t linger;      /* How long to wait for sleepers and timers when nothing is running. */
-    uint32_t budget;      /* For all holds, not counting time that a busy host takes. */
-    uint32_t wall_limit;  /* For all holds, by the clock. */
-    uint64_t learn_limit; /* Learning stops when it has had this much processor time. */
-    uint32_t points;      /* By rising place. */
+    uint32_t patience;    /* The work after which another thread has run well past. */
+    uint32_t linger;      /* The time by which sleepers and timers may overtake each hold. */
+    uint32_t budget;      /* The work that other threads may do during all holds. */
+    uint32_t wall_limit;  /* The time that all holds may take. */
+    uint64_t
+        learn_limit; /* Learning stops when it has had this much of the host's processor time. */
+    uint32_t points; /* By rising place. */
     uint32_t steps;
+    /* The plan takes effect, and visits are counted, once the run has executed this many
+     * instructions. Until then the run depends only on its job, its own seed and `date`. */
+    uint64_t start;
+    /* About the guest's wall clock at first, in seconds since 1970; 0 for a default. Its random
+     * bytes and addresses vary with this, as they do with the run's seed. */
+    uint32_t date;
+    uint32_t disorder; /* In 256: how often a system call ends a turn, and turns go out of order. */
 } PlanHeader;
 
 typedef enum {
@@ -164,10 +175,11 @@ typedef struct {
     uint32_t arrived; /* These two are ticks of one counter, from 1. */
     uint32_t left;
     uint32_t time; /* For which it was held. */
-    uint32_t gap;  /* The processor time that its thread has had since its last event. */
+    uint32_t gap;  /* The work that its thread has done since its last event. */
     int32_t step;  /* Or NO_STEP. */
     uint16_t kind;
-    uint16_t followed; /* It was held only because another thread was. */
+    uint8_t followed;  /* It was held only because another thread was. */
+    uint8_t overtaken; /* During its hold the clock jumped, or a timer or a timeout expired. */
 } StallEvent;
 
 typedef struct {
@@ -201,69 +213,18 @@ typedef struct {
     uint32_t site;
 } StallTouch;
 
-typedef enum {
-    THREAD_FREE,
-    THREAD_CLAIMED,
-    THREAD_RUNNING,
-    THREAD_IN_SYSCALL,
-    THREAD_SLEEPING, /* In a system call that ends by itself in time. */
-    THREAD_LEAVING,
-    THREAD_ENDING, /* Its whole process. */
-    THREAD_HELD,
-} ThreadState;
+/* The running hash, which covers every switch and system call, as it stood at one of them. They are
+ * taken at the same counts of instructions in every run, ever further apart. */
+typedef struct {
+    uint64_t instructions;
+    uint64_t hash;
+} RunCheckpoint;
 
 typedef struct {
-    _Atomic uint32_t state;
-    int32_t pid;
-    int32_t tid;
-    uint32_t id; /* Even, and never 0. */
-    uint32_t parent;
-    uint32_t birth;
-    uint64_t exit_word; /* The address that the kernel clears as it ends, and a joiner reads. */
-    uint32_t children;
-    uint32_t priority;
-    uint32_t leading; /* Its hold is one that followers join. */
-    uint32_t holds;
-    uint32_t yields;
-    uint32_t event; /* Of its hold. */
-} BoardThread;
-
-typedef struct {
-    _Atomic int64_t stalled;
-    _Atomic int64_t stalling_until; /* CLOCK_MONOTONIC. Lapses if the holder is killed. */
-    _Atomic int64_t counted_until;
-    _Atomic int64_t learned;     /* Processor time, while learning. */
-    _Atomic int64_t spent;       /* Of the budget. */
-    _Atomic uint32_t attached;   /* Processes that took the plan. */
-    _Atomic uint32_t concurrent; /* There has been a second thread, a child or a handler. */
-    _Atomic uint32_t timers;     /* One has been set. */
-    _Atomic uint32_t tick;
-    _Atomic uint32_t changes; /* In threads' states, while any is held. */
-    _Atomic uint32_t nudges;  /* A futex, for the conductors. */
-    _Atomic uint32_t births;  /* A futex. */
-    _Atomic uint32_t held;
-    _Atomic uint32_t leaders;
-    _Atomic uint32_t epoch; /* Counts the holds of leaders. */
-    _Atomic uint32_t releases;
-    _Atomic uint32_t breaks;  /* Threads that are held within a burst. */
-    _Atomic uint32_t threads; /* This and the next four may run past their tables' ends. */
-    _Atomic uint32_t modules;
-    _Atomic uint32_t events;
-    _Atomic uint32_t sites;
-    _Atomic uint32_t touches;
-    char fault[128]; /* Why the plugin could not do its job. */
-} BoardStatus;
-
-/* Mostly holes: a run touches only the start of each table. */
-typedef struct {
-    BoardStatus status;
-    _Atomic uint8_t reached[MAX_STEPS];
-    BoardThread threads[MAX_THREADS];
-    PlanHeader plan;
-    PlanPoint points[MAX_POINTS];
-    PlanStep steps[MAX_STEPS];
-    StallModule modules[MAX_MODULES];
-    StallEvent events[MAX_EVENTS];
-    StallSite sites[MAX_SITES];
-    StallTouch touches[MAX_TOUCHES];
-} Board;
+    uint64_t hash; /* Runs with equal hashes did the same. */
+    uint64_t instructions;
+    uint64_t
+        concurrent_at; /* The instructions before the test's second thread, child or handler. */
+    int64_t clock;     /* The guest's, in nanoseconds from the start. */
+    char inexact[160]; /* Why replays may differ; empty if they cannot. */
+} TraceSummary;

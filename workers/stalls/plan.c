@@ -93,7 +93,7 @@ static bool is_sound(const StallPlan *plan)
         (header->order == ORDER_BY_BURST && header->burst_reach == 0) ||
         MAX(header->budget, header->wall_limit) > LONGEST_STALL ||
         MAX(header->patience, header->linger) > LONGEST_STALL ||
-        header->learn_limit > LONGEST_STALL)
+        header->learn_limit > LONGEST_STALL || header->start > INT64_MAX)
         return false;
     each_record (PlanPoint, point, plan->points) {
         if (point->role >= ROLE_COUNT || point->period == 0 ||
@@ -108,14 +108,24 @@ static bool is_sound(const StallPlan *plan)
     return true;
 }
 
+static bool take_header(RecordReader *reader, PlanHeader *header)
+{
+    const size_t shared = offsetof(PlanHeader, start);
+
+    if (!records_take(reader, header, shared))
+        return false;
+    return header->format == STALL_FORMAT_1 ||
+           (header->format == STALL_FORMAT &&
+            records_take(reader, &header->start, sizeof *header - shared));
+}
+
 StallPlan *stall_plan_decode(GBytes *bytes, GError **error)
 {
     g_autoptr(StallPlan) plan = stall_plan_new();
     RecordReader reader = records_open(bytes);
     const PlanHeader *header = &plan->header;
 
-    if (records_take(&reader, &plan->header, sizeof plan->header) &&
-        header->format == STALL_FORMAT && header->points <= MAX_POINTS &&
+    if (take_header(&reader, &plan->header) && header->points <= MAX_POINTS &&
         header->steps <= MAX_STEPS && records_read(&reader, plan->points, header->points) &&
         records_read(&reader, plan->steps, header->steps) && reader.left == 0 && is_sound(plan))
         return g_steal_pointer(&plan);

@@ -12,7 +12,11 @@ enum {
 StallTrace *stall_trace_new(void)
 {
     StallTrace *trace = g_new0(StallTrace, 1);
-    *trace = (StallTrace){records_new(StallModule), records_new(StallEvent), records_new(StallSite),
+    *trace = (StallTrace){{0},
+                          records_new(RunCheckpoint),
+                          records_new(StallModule),
+                          records_new(StallEvent),
+                          records_new(StallSite),
                           records_new(StallTouch)};
     return trace;
 }
@@ -21,6 +25,7 @@ void stall_trace_free(StallTrace *trace)
 {
     if (!trace)
         return;
+    g_array_unref(trace->checkpoints);
     g_array_unref(trace->modules);
     g_array_unref(trace->events);
     g_array_unref(trace->sites);
@@ -124,9 +129,10 @@ static void drop_unshared(GArray *sites)
     g_array_set_size(sites, kept);
 }
 
-static void end_paths(GArray *modules)
+static void end_texts(StallTrace *trace)
 {
-    each_record (StallModule, module, modules)
+    trace->summary.inexact[sizeof trace->summary.inexact - 1] = '\0';
+    each_record (StallModule, module, trace->modules)
         module->path[MAX_PATH - 1] = '\0';
 }
 
@@ -134,7 +140,7 @@ void stall_trace_tidy(StallTrace *trace, uint32_t points)
 {
     g_autoptr(GArray) raw = trace->sites;
 
-    end_paths(trace->modules);
+    end_texts(trace);
     records_keep(StallEvent, event, trace->events, is_sound_event(event, points));
     g_array_sort(trace->events, compare_events);
     trace->sites = join_sites(raw);
@@ -144,20 +150,38 @@ void stall_trace_tidy(StallTrace *trace, uint32_t points)
     tidy_touches(trace->touches, trace->sites, raw);
 }
 
+bool stall_trace_divergence(const StallTrace *a, const StallTrace *b, uint64_t *after)
+{
+    *after = 0;
+    for (guint i = 0; i < MIN(a->checkpoints->len, b->checkpoints->len); i++) {
+        const RunCheckpoint *checkpoint = records_at(a->checkpoints, RunCheckpoint, i);
+        if (checkpoint->hash != records_at(b->checkpoints, RunCheckpoint, i)->hash)
+            return true;
+        *after = checkpoint->instructions;
+    }
+    return a->summary.hash != b->summary.hash;
+}
+
 GBytes *stall_trace_encode(const StallTrace *trace)
 {
-    GArray *const arrays[] = {trace->modules, trace->events, trace->sites, trace->touches};
+    g_autoptr(GArray) summary = records_new(TraceSummary);
+    g_array_append_val(summary, trace->summary);
+    GArray *const arrays[] = {trace->modules, trace->events,      trace->sites,
+                              trace->touches, trace->checkpoints, summary};
     return records_pack(arrays, G_N_ELEMENTS(arrays));
 }
 
 StallTrace *stall_trace_decode(GBytes *bytes, uint32_t points)
 {
     g_autoptr(StallTrace) trace = stall_trace_new();
-    GArray *const arrays[] = {trace->modules, trace->events, trace->sites, trace->touches};
+    g_autoptr(GArray) summary = records_new(TraceSummary);
+    GArray *const arrays[] = {trace->modules, trace->events,      trace->sites,
+                              trace->touches, trace->checkpoints, summary};
 
-    if (!records_unpack(bytes, arrays, G_N_ELEMENTS(arrays)))
+    if (!records_unpack(bytes, arrays, G_N_ELEMENTS(arrays)) || summary->len != 1)
         return NULL;
-    end_paths(trace->modules);
+    trace->summary = *records_at(summary, TraceSummary, 0);
+    end_texts(trace);
     each_record (StallEvent, event, trace->events)
         if (!is_sound_event(event, points))
             return NULL;

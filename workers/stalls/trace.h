@@ -6,8 +6,10 @@
 #include "workers/stalls/format.h"
 
 typedef struct {
-    GArray *modules; /* StallModule: every file that code ran from. */
-    GArray *events;  /* StallEvent, by arrival. Their points are the plan's. */
+    TraceSummary summary;
+    GArray *checkpoints; /* RunCheckpoint */
+    GArray *modules;     /* StallModule: every file that code ran from. */
+    GArray *events;      /* StallEvent, by arrival. Their points are the plan's. */
     /* From a run that learned: */
     GArray *sites;   /* StallSite, by rising place. */
     GArray *touches; /* StallTouch, by object and then site. */
@@ -20,6 +22,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(StallTrace, stall_trace_free)
 /* Makes a trace of the board's raw tables: drops what a killed or wild guest left half written,
  * joins the sites of each instruction, and leaves out most of those that share nothing. */
 void stall_trace_tidy(StallTrace *trace, uint32_t points);
+
+/* Whether two runs differ. If so, they were the same for at least *AFTER instructions. */
+bool stall_trace_divergence(const StallTrace *a, const StallTrace *b, uint64_t *after);
 
 GBytes *stall_trace_encode(const StallTrace *trace);
 

@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "exact.h"
 #include "qemu/plugin.h"
 #include "warm.h"
 
@@ -31,11 +32,7 @@ typedef struct {
     uint16_t size;
 } Block;
 
-/* For a plugin. While the first is true, a block's code is nowhere in the guest's memory, and must
- * get only what any run would add to it. The plugin sets the second, to say whether such a block
- * will do for this run. */
-bool farm_translating_ahead;
-bool (*farm_block_will_do)(uint64_t address, const void *host, size_t size);
+bool translating_ahead;
 
 enum {
     REPORT_SIZE = 32 << 20,
@@ -138,7 +135,7 @@ bool blocks_start(void)
 
 tb_page_addr_t __wrap_get_page_addr_code_hostp(CPUArchState *env, vaddr address, void **host)
 {
-    if (!farm_translating_ahead)
+    if (!translating_ahead)
         return __real_get_page_addr_code_hostp(env, address, host);
     *host = stage + (address - stage_address);
     return address;
@@ -146,7 +143,7 @@ tb_page_addr_t __wrap_get_page_addr_code_hostp(CPUArchState *env, vaddr address,
 
 TranslationBlock *__wrap_tb_link_page(TranslationBlock *block)
 {
-    return farm_translating_ahead ? block : __real_tb_link_page(block);
+    return translating_ahead ? block : __real_tb_link_page(block);
 }
 
 static void translate(const Record *record)
@@ -177,7 +174,7 @@ void blocks_learn(void)
     if (used == 0)
         return;
     mmap_lock();
-    farm_translating_ahead = true;
+    translating_ahead = true;
     /* Half of the room for code stays free for runs. */
     for (size_t at = 0; at + sizeof(Record) <= used && tcg_code_size() < tcg_code_capacity() / 2;) {
         const Record *record = (const Record *)(report->records + at);
@@ -186,7 +183,7 @@ void blocks_learn(void)
             break;
         translate(record);
     }
-    farm_translating_ahead = false;
+    translating_ahead = false;
     mmap_unlock();
     madvise(report, sizeof *report, MADV_REMOVE);
 }
@@ -224,7 +221,7 @@ static bool fits(const Record *source)
     uint64_t pc = source->block.pc;
     size_t size = source->block.size;
     return is_fixed_code(pc, size) && memcmp(g2h_untagged(pc), source->bytes, size) == 0 &&
-           (!farm_block_will_do || farm_block_will_do(pc, g2h_untagged(pc), size));
+           !(farm_kernel && farm_kernel->watches(pc, size));
 }
 
 TranslationBlock *__wrap_tb_gen_code(CPUState *cpu, vaddr pc, uint64_t cs_base, uint32_t flags,
@@ -245,12 +242,14 @@ TranslationBlock *__wrap_tb_gen_code(CPUState *cpu, vaddr pc, uint64_t cs_base, 
     return block;
 }
 
-/* As a guest starts its second thread, QEMU changes to code that is safe for that, and drops what
- * it has. That only frees room, since the two kinds are looked up apart. */
+/* As a guest starts its second thread or shares memory, QEMU changes to code that is safe for that,
+ * and drops what it has. That only frees room, since the two kinds are looked up apart. An exact
+ * run has one thread at a time, and needs neither step. */
 void __wrap_tcg_cflags_set(CPUState *cpu, uint32_t flags)
 {
-    flush_is_needless = taken && flags == CF_PARALLEL;
-    __real_tcg_cflags_set(cpu, flags);
+    flush_is_needless = (taken || exact_running) && flags == CF_PARALLEL;
+    if (!exact_running || flags != CF_PARALLEL)
+        __real_tcg_cflags_set(cpu, flags);
 }
 
 void __wrap_tb_flush(CPUState *cpu)
@@ -264,7 +263,7 @@ void __wrap_tb_flush(CPUState *cpu)
  * No guest code runs after that. */
 void __wrap_qemu_plugin_user_exit(void)
 {
-    flush_is_needless = taken != NULL;
+    flush_is_needless = taken || exact_running;
     __real_qemu_plugin_user_exit();
 }
 

@@ -8,7 +8,8 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
-#include "notes.h"
+#include "exact.h"
+#include "process_log.h"
 
 WRAP(signal_init);
 WRAP(process_pending_signals);
@@ -82,6 +83,22 @@ void __wrap_process_pending_signals(CPUArchState *env)
     }
 }
 
+void farm_dump_if_asked(void)
+{
+    if (!dump_wanted)
+        return;
+    farm_thread_enter(first_cpu);
+    __wrap_process_pending_signals(cpu_env(first_cpu));
+}
+
+/* A core names its process by the host's pid, and its perf map is looked for by that. */
+static void rename_perf_map(void)
+{
+    g_autofree char *guest = g_strdup_printf("/tmp/perf-%d.map", exact_pid());
+    g_autofree char *host = g_strdup_printf("/tmp/perf-%d.map", getpid());
+    rename(guest, host);
+}
+
 /* Called only just before a core is written, to the current folder. */
 void __wrap_stop_all_tasks(void)
 {
@@ -104,6 +121,8 @@ void __wrap_stop_all_tasks(void)
     close(STDIN_FILENO);
     prctl(PR_SET_DUMPABLE, 1);
 
+    if (exact_running)
+        rename_perf_map();
     note_write(notes, NOTE_CORE, getpid(), folder, size);
     if (chdir(notes) == 0)
         own_memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
@@ -196,6 +215,9 @@ ssize_t __wrap_write(int fd, const void *data, size_t size)
 void __wrap_preexit_cleanup(CPUArchState *env, int code)
 {
     guest_ended = true;
+    if (exact_running && code != 0)
+        process_log_append(getenv(HOOK_NOTES),
+                           &(ProcessRecord){PROCESS_ALIASED, .status = exact_pid(), getpid()});
     /* A piped core_pattern pays no heed to RLIMIT_CORE. */
     if (own_memory >= 0)
         prctl(PR_SET_DUMPABLE, 0);
@@ -210,5 +232,7 @@ int __wrap_kill(pid_t pid, int signal)
         note_write(getenv(HOOK_NOTES), NOTE_STOPPED, NOTE_NO_PID, "", 0);
     else if (!guest_ended && getenv(HOOK_NOTES))
         note_own_fault();
+    if (signal != SIGSTOP && guest_ended && exact_running)
+        farm_kernel->process_end(signal);
     return __real_kill(pid, signal);
 }

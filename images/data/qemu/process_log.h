@@ -19,6 +19,7 @@ enum {
 typedef enum {
     PROCESS_EXECUTED, /* Followed by strings: the program's path, its arguments, its environment. */
     PROCESS_ENDED,    /* Logged only if it did not succeed. */
+    PROCESS_ALIASED,  /* In an exact run it knew itself by another pid, which is in `status`. */
 } ProcessEvent;
 
 typedef struct {

@@ -14,15 +14,19 @@
 
 #include "address_space.h"
 #include "environment.h"
+#include "exact.h"
 #include "hooks.h"
+#include "qapi/error.h"
 #include "warm.h"
 
 WRAP(loader_exec);
+WRAP(qemu_guest_getrandom);
 WRAP(qemu_guest_getrandom_nofail);
 WRAP(target_cpu_copy_regs);
 
 enum {
     AT_RANDOM_SIZE = 16,
+    STACK_ALIGNMENT = 16,
     MOST_MAPPINGS = 32,
 };
 
@@ -52,7 +56,22 @@ int __wrap_loader_exec(int fd, const char *name, char **argv, char **env,
     own_argv = argv;
     image = info;
     address_space_prepare();
+    if (farm_kernel)
+        layout_prepare();
     return __real_loader_exec(fd, name, argv, env, registers, info, binary);
+}
+
+int __wrap_qemu_guest_getrandom(void *into, size_t size, Error **error)
+{
+    if (!exact_running)
+        return __real_qemu_guest_getrandom(into, size, error);
+    farm_kernel->random(into, size);
+    return 0;
+}
+
+static void fill_randomly(void *into, size_t size)
+{
+    __wrap_qemu_guest_getrandom(into, size, &error_fatal);
 }
 
 void __wrap_qemu_guest_getrandom_nofail(void *into, size_t size)
@@ -70,8 +89,12 @@ void __wrap_target_cpu_copy_regs(CPUArchState *env, target_pt_regs *registers)
     setting_registers = true;
     __real_target_cpu_copy_regs(env, registers);
     setting_registers = false;
-    if (getenv(HOOK_ZYGOTE))
-        zygote_serve();
+
+    const char *const *changes = getenv(HOOK_ZYGOTE) ? zygote_serve() : NULL;
+    if (farm_kernel)
+        exact_start(env_cpu(env), changes ?: (const char *const[]){NULL});
+    else if (changes)
+        startup_renew(changes, 0);
 }
 
 static bool note_mapping(char *line)
@@ -149,26 +172,80 @@ static const char *changed(const char *text, const char *const *changes)
     return text;
 }
 
-/* The strings lie end to end, as programs that rename themselves expect, and still do after. Gives
- * the auxiliary vector. */
-static abi_ulong *renew_stack(const char *const *changes)
+/* The first stack, as it is rebuilt. */
+typedef struct {
+    abi_ulong bottom; /* Of what has been pushed. */
+    abi_ulong old_start;
+    const char *old; /* A copy of what was there. */
+} StackBuilder;
+
+static abi_ulong push(StackBuilder *stack, const void *data, size_t size)
 {
-    abi_ulong *word = g2h_untagged(image->argv);
-    abi_ulong next = *word;
-    char *old_end = NULL;
-    for (int lists = 0; lists < 2; lists++, word++) {
-        for (; *word; word++) {
-            old_end = strchr(g2h_untagged(*word), '\0') + 1;
-            const char *text = changed(g2h_untagged(*word), changes);
-            size_t size = strlen(text) + 1;
-            memmove(g2h_untagged(next), text, size);
-            *word = next;
-            next += (abi_ulong)size;
+    stack->bottom -= size;
+    memcpy(g2h_untagged(stack->bottom), data, size);
+    return stack->bottom;
+}
+
+static abi_ulong push_string(StackBuilder *stack, abi_ulong old, const char *const *changes)
+{
+    const char *text = changed(stack->old + (old - stack->old_start), changes);
+    return push(stack, text, strlen(text) + 1);
+}
+
+static void push_auxiliary_data(StackBuilder *stack, abi_ulong *entry)
+{
+    for (; entry[0] != AT_NULL; entry += 2) {
+        uint8_t bytes[AT_RANDOM_SIZE];
+        if (entry[0] == AT_RANDOM) {
+            fill_randomly(bytes, sizeof bytes);
+            entry[1] = push(stack, bytes, sizeof bytes);
+        } else if (entry[0] == AT_PLATFORM || entry[0] == AT_BASE_PLATFORM) {
+            entry[1] = push_string(stack, entry[1], (const char *const[]){NULL});
+        } else if (entry[0] == AT_EXECFN) {
+            entry[1] = image->file_string;
         }
     }
-    for (char *rest = g2h_untagged(next); rest < old_end; rest++)
-        *rest = '\0';
-    return word;
+}
+
+static void set_stack_pointer(CPUArchState *env, abi_ulong address)
+{
+#if defined(TARGET_AARCH64)
+    env->xregs[31] = address;
+#elif defined(TARGET_ARM)
+    env->regs[13] = address;
+    env->regs[1] = env->regs[2] = 0; /* QEMU had pointed them into the old stack. */
+#else
+    env->regs[R_ESP] = address;
+#endif
+}
+
+/* The result does not depend on the length of the strings that are replaced. They lie end to end,
+ * as programs that rename themselves expect. */
+static void renew_stack(const char *const *changes, size_t gap)
+{
+    const abi_ulong start = image->start_stack;
+    const abi_ulong top = image->file_string + strlen(g2h_untagged(image->file_string)) + 1;
+    const size_t table_size = image->saved_auxv + image->auxv_len - start;
+    g_autofree abi_ulong *table = g_memdup2(g2h_untagged(start), top - start);
+    StackBuilder stack = {top - gap, start, (const char *)table};
+    abi_ulong *argv = table + 1, *envp = argv + image->argc + 1;
+
+    memset(g2h_untagged(start), 0, top - start);
+    image->file_string = push_string(&stack, image->file_string, (const char *const[]){NULL});
+    for (size_t i = image->envc; i-- > 0;)
+        envp[i] = push_string(&stack, envp[i], changes);
+    image->env_strings = stack.bottom;
+    for (size_t i = image->argc; i-- > 0;)
+        argv[i] = push_string(&stack, argv[i], changes);
+    image->arg_strings = stack.bottom;
+    push_auxiliary_data(&stack, envp + image->envc + 1);
+
+    stack.bottom -= (stack.bottom - table_size) % STACK_ALIGNMENT;
+    image->start_stack = push(&stack, table, table_size);
+    image->argv += image->start_stack - start;
+    image->envp += image->start_stack - start;
+    image->saved_auxv += image->start_stack - start;
+    set_stack_pointer(cpu_env(thread_cpu), image->start_stack);
 }
 
 static void renew_in_place(char **texts, const char *const *changes)
@@ -180,13 +257,11 @@ static void renew_in_place(char **texts, const char *const *changes)
     }
 }
 
-void startup_renew(const char *const *changes)
+void startup_renew(const char *const *changes, size_t gap)
 {
-    for (abi_ulong *entry = renew_stack(changes); entry[0] != AT_NULL; entry += 2)
-        if (entry[0] == AT_RANDOM)
-            __real_qemu_guest_getrandom_nofail(g2h_untagged(entry[1]), AT_RANDOM_SIZE);
+    renew_stack(changes, gap);
     if (keys.start)
-        __real_qemu_guest_getrandom_nofail(keys.start, keys.size);
+        fill_randomly(keys.start, keys.size);
     renew_in_place(own_argv, changes);
     renew_in_place(environ, changes);
     environment_close_gaps();

@@ -5,6 +5,9 @@
 
 /* blocks.c, in the zygote */
 
+/* While it is true, a block's code is nowhere in the guest's memory. */
+extern bool translating_ahead;
+
 bool blocks_start(void);
 /* Translates what the last run reported. */
 void blocks_learn(void);
@@ -24,11 +27,11 @@ bool startup_note_mappings(void);
 /* Has what is mapped of the program and its loader come from the files that are now at their
  * paths. False if those are not the same. */
 bool startup_remap(void);
-/* Gives a new run its own arguments, variables and random bytes. CHANGES are pairs, as in a
- * WarmOrder, and end in NULL. */
-void startup_renew(const char *const *changes);
+/* Gives a new run its own arguments, variables and random bytes, GAP bytes below the top of its
+ * stack. CHANGES are pairs, as in a WarmOrder, and end in NULL. */
+void startup_renew(const char *const *changes, size_t gap);
 
 /* zygote.c */
 
-/* Returns only in a run. */
-void zygote_serve(void);
+/* Returns only in a run, with its changes for startup_renew(). */
+const char *const *zygote_serve(void);

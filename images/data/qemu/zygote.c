@@ -86,7 +86,6 @@ static void become_run(const Order *order, unsigned number, const sigset_t *sign
     close(order->fds[WARM_OUTPUT]);
     close(WARM_SOCKET);
 
-    startup_renew(order->strings + 1);
     /* Ever more rarely, so that code which is never in the same place twice costs little. */
     blocks_use((number & (number - 1)) == 0);
     cpus_use();
@@ -124,7 +123,7 @@ static bool see_through(pid_t pid)
     return send(WARM_SOCKET, &reply, sizeof reply, MSG_NOSIGNAL) >= 0;
 }
 
-void zygote_serve(void)
+const char *const *zygote_serve(void)
 {
     static Order order;
     sigset_t all;
@@ -144,7 +143,7 @@ void zygote_serve(void)
         fork_end(pid);
         if (pid == 0) {
             become_run(&order, number, &signals, cpu - reported_cpu);
-            return;
+            return order.strings + 1;
         }
         close(order.fds[WARM_OUTPUT]);
         able = pid > 0 && see_through(pid);

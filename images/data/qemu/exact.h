@@ -1,0 +1,26 @@
+/* What the files that serve exact runs (machine.h) share. */
+#pragma once
+
+#include "guest.h"
+
+#include "machine.h"
+
+/* threads.c */
+
+/* True from just before an exact run's first instruction. */
+extern bool exact_running;
+/* Once the program is loaded. CHANGES are as for startup_renew(). */
+void exact_start(CPUState *cpu, const char *const *changes);
+/* The guest's own pid, in an exact run. */
+int exact_pid(void);
+
+/* layout.c */
+
+/* Before the program is loaded. */
+void layout_prepare(void);
+/* Moves the heap, and mappings yet to be made, by the run's seed. */
+void layout_vary(const struct image_info *image);
+
+/* signals.c */
+
+void signals_start(void);

@@ -1,0 +1,198 @@
+/* Sends the plugin the host calls that QEMU makes for an exact run's guest. link-qemu.sh has QEMU's
+ * system call code, and nothing else, call guest_call_NAME in place of NAME. A C library function
+ * is passed on as the system call that every host has for it. */
+#include "guest.h"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/sendfile.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/sysinfo.h>
+#include <sys/timerfd.h>
+#include <sys/times.h>
+#include <sys/vfs.h>
+
+#include "exact.h"
+#include "uname.h"
+
+QEMU_BUILD_BUG_ON(CALL_RESTARTS != -QEMU_ERESTARTSYS);
+
+long farm_host_call(const HostCall *call)
+{
+    int no_signal = 0;
+    const long *args = call->args;
+    long result = safe_syscall_base(&no_signal, call->number, args[0], args[1], args[2], args[3],
+                                    args[4], args[5]);
+    return result == -1 ? -errno : result;
+}
+
+static long ask(const HostCall *call)
+{
+    int before = errno;
+    long result = farm_kernel->host_call(call);
+    bool failed = result < 0 && result > -4096;
+    errno = failed ? (int)-result : before;
+    return failed ? -1 : result;
+}
+
+#define ASK(name, ...) ask(&(HostCall){SYS_##name, {__VA_ARGS__}})
+
+/* Defines guest_call_NAME, with NAME's own type. EXACT is its result in an exact run. */
+#define REDIRECT(Result, name, parameters, arguments, exact)                                       \
+    __typeof__(name) guest_call_##name;                                                            \
+    Result guest_call_##name parameters                                                            \
+    {                                                                                              \
+        return exact_running ? (exact) : name arguments;                                           \
+    }
+
+static unsigned set_alarm(unsigned seconds)
+{
+    struct itimerval old = {0};
+    ASK(setitimer, ITIMER_REAL, (long)&(struct itimerval){.it_value.tv_sec = seconds}, (long)&old);
+    return old.it_value.tv_sec + (old.it_value.tv_usec > 0);
+}
+
+static time_t read_seconds(time_t *into)
+{
+    struct timespec now;
+    ASK(clock_gettime, CLOCK_REALTIME, (long)&now);
+    return into ? *into = now.tv_sec : now.tv_sec;
+}
+
+/* The host's release would differ between workers. */
+static int name_system(struct new_utsname *names)
+{
+    int result = sys_uname(names);
+    strncpy(names->release, "6.1.0", sizeof names->release);
+    strncpy(names->version, "#1 SMP", sizeof names->version);
+    return result;
+}
+
+/* QEMU resolves a path to see whether it is one of the process's own files in /proc, which it
+ * knows by the pid. */
+static char *resolve(const char *name, char *into)
+{
+    g_autofree char *guest = g_strdup_printf("/proc/%d/", exact_pid());
+    g_autofree char *host = g_strdup_printf("/proc/%d/", getpid());
+    g_autofree char *own = g_str_has_prefix(name, guest)
+                               ? g_strconcat(host, name + strlen(guest), NULL)
+                               : g_strdup(name);
+    char *found = realpath(own, into);
+    if (into || !found || !g_str_has_prefix(found, host))
+        return found;
+    g_autofree char *real = found;
+    return g_strconcat("/proc/self/", real + strlen(host), NULL);
+}
+
+/* clang-format off */
+REDIRECT(pid_t, fork, (void), (), ASK(clone))
+REDIRECT(pid_t, getpid, (void), (), ASK(getpid))
+REDIRECT(pid_t, getppid, (void), (), ASK(getppid))
+REDIRECT(pid_t, getpgrp, (void), (), ASK(getpgid, 0))
+REDIRECT(pid_t, getpgid, (pid_t pid), (pid), ASK(getpgid, pid))
+REDIRECT(pid_t, getsid, (pid_t pid), (pid), ASK(getsid, pid))
+REDIRECT(pid_t, setsid, (void), (), ASK(setsid))
+REDIRECT(int, setpgid, (pid_t pid, pid_t group), (pid, group), ASK(setpgid, pid, group))
+REDIRECT(int, getpriority, (__priority_which_t which, id_t who), (which, who), 0)
+REDIRECT(int, setpriority, (__priority_which_t which, id_t who, int nice), (which, who, nice), 0)
+REDIRECT(int, sched_yield, (void), (), ASK(sched_yield))
+
+REDIRECT(time_t, time, (time_t *into), (into), read_seconds(into))
+REDIRECT(int, clock_gettime, (clockid_t id, struct timespec *into), (id, into), ASK(clock_gettime, id, (long)into))
+REDIRECT(int, clock_getres, (clockid_t id, struct timespec *into), (id, into), ASK(clock_getres, id, (long)into))
+REDIRECT(int, gettimeofday, (struct timeval *into, void *zone), (into, zone), ASK(gettimeofday, (long)into, (long)zone))
+REDIRECT(clock_t, times, (struct tms *into), (into), ASK(times, (long)into))
+REDIRECT(int, getrusage, (__rusage_who_t who, struct rusage *into), (who, into), ASK(getrusage, who, (long)into))
+
+REDIRECT(unsigned, alarm, (unsigned seconds), (seconds), set_alarm(seconds))
+REDIRECT(int, setitimer, (__itimer_which_t which, const struct itimerval *new, struct itimerval *old), (which, new, old), ASK(setitimer, which, (long)new, (long)old))
+REDIRECT(int, getitimer, (__itimer_which_t which, struct itimerval *old), (which, old), ASK(setitimer, which, 0, (long)old))
+REDIRECT(int, timer_create, (clockid_t id, struct sigevent *event, timer_t *into), (id, event, into), ASK(timer_create, id, (long)event, (long)into))
+REDIRECT(int, timer_settime, (timer_t timer, int flags, const struct itimerspec *new, struct itimerspec *old), (timer, flags, new, old), ASK(timer_settime, (long)timer, flags, (long)new, (long)old))
+REDIRECT(int, timer_gettime, (timer_t timer, struct itimerspec *old), (timer, old), ASK(timer_settime, (long)timer, 0, 0, (long)old))
+REDIRECT(int, timer_getoverrun, (timer_t timer), (timer), ASK(timer_getoverrun, (long)timer))
+REDIRECT(int, timer_delete, (timer_t timer), (timer), ASK(timer_delete, (long)timer))
+REDIRECT(int, timerfd_create, (clockid_t id, int flags), (id, flags), ASK(timerfd_create, id, flags))
+REDIRECT(int, timerfd_settime, (int fd, int flags, const struct itimerspec *new, struct itimerspec *old), (fd, flags, new, old), ASK(timerfd_settime, fd, flags, (long)new, (long)old))
+REDIRECT(int, timerfd_gettime, (int fd, struct itimerspec *old), (fd, old), ASK(timerfd_settime, fd, 0, 0, (long)old))
+
+REDIRECT(int, sigpending, (sigset_t *into), (into), ASK(rt_sigpending, (long)into))
+REDIRECT(int, sigsuspend, (const sigset_t *mask), (mask), ASK(rt_sigsuspend, (long)mask))
+REDIRECT(int, signalfd, (int fd, const sigset_t *mask, int flags), (fd, mask, flags), ASK(signalfd4, fd, (long)mask, 0, flags))
+
+REDIRECT(int, creat64, (const char *name, mode_t mode), (name, mode), ASK(openat, AT_FDCWD, (long)name, O_WRONLY | O_CREAT | O_TRUNC, mode))
+REDIRECT(int, close, (int fd), (fd), ASK(close, fd))
+REDIRECT(int, dup2, (int from, int to), (from, to), from == to ? dup2(from, to) : ASK(dup3, from, to, 0))
+REDIRECT(int, dup3, (int from, int to, int flags), (from, to, flags), ASK(dup3, from, to, flags))
+REDIRECT(int, bind, (int fd, __CONST_SOCKADDR_ARG address, socklen_t size), (fd, address, size), ASK(bind, fd, (long)address.__sockaddr__, size))
+REDIRECT(int, getsockopt, (int fd, int level, int name, void *into, socklen_t *size), (fd, level, name, into, size), ASK(getsockopt, fd, level, name, (long)into, (long)size))
+REDIRECT(ssize_t, pwrite64, (int fd, const void *data, size_t size, off64_t at), (fd, data, size, at), ASK(pwrite64, fd, (long)data, size, at))
+REDIRECT(ssize_t, sendfile64, (int to, int from, off64_t *at, size_t size), (to, from, at, size), ASK(sendfile, to, from, (long)at, size))
+REDIRECT(ssize_t, splice, (int from, off64_t *from_at, int to, off64_t *to_at, size_t size, unsigned flags), (from, from_at, to, to_at, size, flags), ASK(splice, from, (long)from_at, to, (long)to_at, size, flags))
+REDIRECT(ssize_t, tee, (int from, int to, size_t size, unsigned flags), (from, to, size, flags), ASK(tee, from, to, size, flags))
+REDIRECT(ssize_t, vmsplice, (int fd, const struct iovec *parts, size_t count, unsigned flags), (fd, parts, count, flags), ASK(vmsplice, fd, (long)parts, count, flags))
+
+REDIRECT(int, stat64, (const char *name, struct stat64 *into), (name, into), ASK(newfstatat, AT_FDCWD, (long)name, (long)into, 0))
+REDIRECT(int, lstat64, (const char *name, struct stat64 *into), (name, into), ASK(newfstatat, AT_FDCWD, (long)name, (long)into, AT_SYMLINK_NOFOLLOW))
+REDIRECT(int, fstat64, (int fd, struct stat64 *into), (fd, into), ASK(fstat, fd, (long)into))
+REDIRECT(int, fstatat64, (int folder, const char *name, struct stat64 *into, int flags), (folder, name, into, flags), ASK(newfstatat, folder, (long)name, (long)into, flags))
+REDIRECT(int, statfs64, (const char *name, struct statfs64 *into), (name, into), ASK(statfs, (long)name, (long)into))
+REDIRECT(int, fstatfs64, (int fd, struct statfs64 *into), (fd, into), ASK(fstatfs, fd, (long)into))
+REDIRECT(int, access, (const char *name, int mode), (name, mode), ASK(faccessat, AT_FDCWD, (long)name, mode))
+REDIRECT(ssize_t, readlink, (const char *name, char *into, size_t size), (name, into, size), ASK(readlinkat, AT_FDCWD, (long)name, (long)into, size))
+REDIRECT(ssize_t, readlinkat, (int folder, const char *name, char *into, size_t size), (folder, name, into, size), ASK(readlinkat, folder, (long)name, (long)into, size))
+REDIRECT(char *, realpath, (const char *name, char *into), (name, into), resolve(name, into))
+
+REDIRECT(int, sysinfo, (struct sysinfo *into), (into), ASK(sysinfo, (long)into))
+REDIRECT(int, sys_uname, (struct new_utsname *into), (into), name_system(into))
+REDIRECT(long, sysconf, (int name), (name), name == _SC_NPROCESSORS_ONLN || name == _SC_NPROCESSORS_CONF ? GUEST_CPUS : sysconf(name))
+/* clang-format on */
+
+static HostCall take_call(long number, va_list list)
+{
+    HostCall call = {number};
+    for (size_t i = 0; i < ARRAY_SIZE(call.args); i++)
+        call.args[i] = va_arg(list, long);
+    return call;
+}
+
+/* Declares CALL, from the arguments that follow LAST. */
+#define TAKE_CALL(call, number, last)                                                              \
+    va_list list;                                                                                  \
+    va_start(list, last);                                                                          \
+    const HostCall call = take_call(number, list);                                                 \
+    va_end(list)
+#define ARGUMENTS(call)                                                                            \
+    call.args[0], call.args[1], call.args[2], call.args[3], call.args[4], call.args[5]
+
+__typeof__(syscall) guest_call_syscall;
+long guest_call_syscall(long number, ...)
+{
+    TAKE_CALL(call, number, number);
+    return exact_running ? ask(&call) : syscall(number, ARGUMENTS(call));
+}
+
+__typeof__(safe_syscall_base) guest_call_safe_syscall_base;
+long guest_call_safe_syscall_base(int *pending, long number, ...)
+{
+    TAKE_CALL(call, number, number);
+    return exact_running ? ask(&call) : safe_syscall_base(pending, number, ARGUMENTS(call));
+}
+
+__typeof__(prctl) guest_call_prctl;
+int guest_call_prctl(int option, ...)
+{
+    TAKE_CALL(rest, SYS_prctl, option);
+    const long *args = rest.args;
+    return exact_running ? ASK(prctl, option, args[0], args[1], args[2], args[3])
+                         : prctl(option, args[0], args[1], args[2], args[3]);
+}
+
+__typeof__(preexit_cleanup) guest_call_preexit_cleanup;
+void guest_call_preexit_cleanup(CPUArchState *env, int code)
+{
+    preexit_cleanup(env, code);
+    if (exact_running)
+        farm_kernel->process_end((code & 0xff) << 8);
+}

@@ -1,0 +1,334 @@
+/* Asks the kernel for everything that could differ between two runs, and prints the answers. It
+ * checks that they make sense too, so it also passes on a real kernel. With no argument it does all
+ * of its parts, and then exits with 3, so that its output is kept. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include <arpa/inet.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/epoll.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/sysinfo.h>
+#include <sys/time.h>
+#include <sys/timerfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Unlike assert(), it always evaluates its condition. */
+#define MUST(condition) ((condition) ? (void)0 : fail(#condition, __LINE__))
+
+static void fail(const char *what, int line)
+{
+    printf("line %d: not %s (%s)\n", line, what, strerror(errno));
+    exit(1);
+}
+
+static long long now(clockid_t clock)
+{
+    struct timespec time;
+    MUST(clock_gettime(clock, &time) == 0);
+    return time.tv_sec * 1000000000LL + time.tv_nsec;
+}
+
+static pthread_t start(void *(*body)(void *), void *argument)
+{
+    pthread_t thread;
+    MUST(pthread_create(&thread, NULL, body, argument) == 0);
+    return thread;
+}
+
+static int status_of(pid_t child, int options)
+{
+    int status = 0;
+    MUST(waitpid(child, &status, options) == child);
+    return status;
+}
+
+static uint32_t hash_of_file(const char *path, size_t most)
+{
+    FILE *file = fopen(path, "r");
+    uint32_t hash = 0;
+    MUST(file);
+    for (int byte; most-- > 0 && (byte = getc(file)) != EOF;)
+        hash = hash * 31 + byte;
+    fclose(file);
+    return hash;
+}
+
+static unsigned long long cycles(void)
+{
+    unsigned long long count = 0;
+#if defined(__i386__) || defined(__x86_64__)
+    count = __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(count));
+#endif
+    return count;
+}
+
+static void facts(void)
+{
+    static const char *const paths[] = {"/proc/self/maps", "/proc/self/stat", "/proc/self/status",
+                                        "/proc/meminfo",   "/proc/stat",      "/proc/cpuinfo"};
+    struct sysinfo system;
+    struct rusage usage;
+    unsigned random = 0;
+
+    MUST(getrandom(&random, sizeof random, 0) == sizeof random && sysinfo(&system) == 0);
+    MUST(getrusage(RUSAGE_SELF, &usage) == 0);
+    printf("random=%x,%x,%x\n", random, *(unsigned *)getauxval(AT_RANDOM),
+           hash_of_file("/dev/urandom", 8));
+    printf("stack=%p\nheap=%p\n", (void *)&random, sbrk(0));
+    printf("mapping=%p\n", mmap(NULL, 1 << 20, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    printf("ids=%d,%d,%d\n", getpid(), getppid(), getpgrp());
+    printf("clocks=%lld,%lld,%llu,%ld\n", now(CLOCK_REALTIME), now(CLOCK_THREAD_CPUTIME_ID),
+           cycles(), (long)usage.ru_utime.tv_usec);
+    printf("system=%ld,%lu,%d\n", system.uptime, system.freeram, get_nprocs());
+    for (size_t i = 0; i < sizeof paths / sizeof *paths; i++)
+        printf("%s=%x\n", paths[i], hash_of_file(paths[i], SIZE_MAX));
+}
+
+static volatile unsigned racy_count;
+static atomic_int ball;
+
+static void *count_racily(void *unused)
+{
+    for (int i = 0; i < 300000; i++)
+        racy_count = racy_count * 3 + i;
+    return unused;
+}
+
+static void *return_ball(void *side)
+{
+    for (int i = (int)(intptr_t)side; i < 4000; i += 2) {
+        while (ball != i)
+            continue;
+        ball++;
+    }
+    return NULL;
+}
+
+static void *take_lock(void *lock)
+{
+    MUST(pthread_mutex_lock(lock) == 0 && pthread_mutex_unlock(lock) == 0);
+    return NULL;
+}
+
+static void threads(void)
+{
+    pthread_t all[] = {start(count_racily, NULL), start(count_racily, NULL),
+                       start(return_ball, (void *)0), start(return_ball, (void *)1)};
+    for (size_t i = 0; i < sizeof all / sizeof *all; i++)
+        pthread_join(all[i], NULL);
+
+    pthread_mutexattr_t inheriting;
+    pthread_mutex_t lock;
+    pthread_mutexattr_init(&inheriting);
+    pthread_mutexattr_setprotocol(&inheriting, PTHREAD_PRIO_INHERIT);
+    MUST(pthread_mutex_init(&lock, &inheriting) == 0 && pthread_mutex_lock(&lock) == 0);
+    pthread_t taker = start(take_lock, &lock);
+    usleep(1000);
+    MUST(pthread_mutex_unlock(&lock) == 0 && pthread_join(taker, NULL) == 0);
+    printf("racy=%x\n", racy_count);
+}
+
+static volatile sig_atomic_t ticks;
+
+static void tick(int signal)
+{
+    (void)signal;
+    ticks++;
+}
+
+static void *read_one(void *fd)
+{
+    return (void *)(intptr_t)(read(*(int *)fd, &(char){0}, 1) < 0 ? errno : 0);
+}
+
+static void interrupt_read(int flags, int wanted_error)
+{
+    int ends[2];
+    void *error = NULL;
+
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = tick, .sa_flags = flags}, NULL);
+    MUST(pipe(ends) == 0);
+    pthread_t reader = start(read_one, ends);
+    usleep(20000);
+    pthread_kill(reader, SIGUSR1);
+    usleep(20000);
+    MUST(write(ends[1], "", 1) == 1 && pthread_join(reader, &error) == 0);
+    MUST((intptr_t)error == wanted_error);
+}
+
+static void signals(void)
+{
+    struct signalfd_siginfo info;
+    unsigned long spins = 0;
+    sigset_t set;
+
+    signal(SIGALRM, tick);
+    signal(SIGPROF, tick);
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 700}, NULL);
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_usec = 1500}, NULL);
+    while (ticks < 2)
+        spins++;
+    interrupt_read(0, EINTR);
+    interrupt_read(SA_RESTART, 0);
+
+    sigemptyset(&set);
+    sigaddset(&set, SIGALRM);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    timer_t timer;
+    const struct itimerspec soon = {.it_value.tv_nsec = 5000000};
+    MUST(timer_create(CLOCK_MONOTONIC, NULL, &timer) == 0 &&
+         timer_settime(timer, 0, &soon, NULL) == 0);
+    MUST(sigwaitinfo(&set, NULL) == SIGALRM && timer_settime(timer, 0, &soon, NULL) == 0);
+    MUST(read(signalfd(-1, &set, 0), &info, sizeof info) == sizeof info &&
+         info.ssi_signo == SIGALRM);
+
+    struct epoll_event event = {.events = EPOLLIN};
+    int events = epoll_create1(0), fd = timerfd_create(CLOCK_MONOTONIC, 0);
+    MUST(timerfd_settime(fd, 0, &soon, NULL) == 0 &&
+         epoll_ctl(events, EPOLL_CTL_ADD, fd, &event) == 0);
+    MUST(epoll_wait(events, &event, 1, -1) == 1);
+    printf("spins=%lu\n", spins);
+}
+
+static void share_memory(void)
+{
+    sem_t *ready = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    int lock = open("lock", O_CREAT | O_RDWR, 0600);
+
+    MUST(sem_init(ready, 1, 0) == 0 && flock(lock, LOCK_EX) == 0);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(flock(open("lock", O_RDWR), LOCK_EX) || sem_post(ready) ? 1 : 7);
+    usleep(1000);
+    MUST(sem_trywait(ready) < 0 && flock(lock, LOCK_UN) == 0 && sem_wait(ready) == 0);
+    MUST(WEXITSTATUS(status_of(child, 0)) == 7);
+}
+
+static void processes(void)
+{
+    static char block[200000];
+    int ends[2];
+
+    share_memory();
+    MUST(pipe(ends) == 0);
+    pid_t child = fork();
+    while (child == 0 && close(ends[0]) <= 0)
+        if (write(ends[1], block, sizeof block) < 0)
+            _exit(1);
+    MUST(fread(block, sizeof block, 1, fdopen(dup(ends[0]), "r")) == 1);
+    MUST(kill(child, SIGSTOP) == 0 && WIFSTOPPED(status_of(child, WUNTRACED)));
+    MUST(kill(child, SIGKILL) == 0 && WTERMSIG(status_of(child, 0)) == SIGKILL);
+    printf("child=%d\n", child);
+    MUST(system("echo shell=$$; yes | head -n 2 | sort; exit 5") == 5 << 8);
+}
+
+static void *answer(void *server)
+{
+    int peer = accept(*(int *)server, NULL, NULL);
+    MUST(write(peer, "a", 1) == 1 && write(peer, "b", 1) == 1 && close(peer) == 0);
+    return NULL;
+}
+
+static void sockets(void)
+{
+    struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}};
+    int server = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM, 0);
+    char reply[2];
+
+    MUST(bind(server, (void *)&address, sizeof address) == 0 && listen(server, 1) == 0);
+    MUST(getsockname(server, (void *)&address, &(socklen_t){sizeof address}) == 0);
+    pthread_t thread = start(answer, &server);
+    MUST(connect(client, (void *)&address, sizeof address) == 0);
+    MUST(recv(client, reply, 2, MSG_WAITALL) == 2 && pthread_join(thread, NULL) == 0);
+    printf("port=%d\n", ntohs(address.sin_port));
+}
+
+static void *write_fifo(void *unused)
+{
+    MUST(write(open("made/fifo", O_WRONLY), "x", 1) == 1);
+    return unused;
+}
+
+static void files(void)
+{
+    char name[32];
+    struct stat status;
+
+    MUST(mkdir("made", 0700) == 0 && mkfifo("made/fifo", 0600) == 0);
+    for (int i = 0; i < 5; i++) {
+        snprintf(name, sizeof name, "made/%d", i);
+        MUST(write(creat(name, 0600), name, i) == i);
+    }
+    pthread_t writer = start(write_fifo, NULL);
+    MUST(read(open("made/fifo", O_RDONLY), name, 2) == 1 && pthread_join(writer, NULL) == 0);
+    DIR *folder = opendir("made");
+    int count = 0;
+    for (struct dirent *entry; folder && (entry = readdir(folder)); count++) {
+        MUST(fstatat(dirfd(folder), entry->d_name, &status, 0) == 0);
+        printf("%s=%lu,%ld.%ld ", entry->d_name, (unsigned long)status.st_ino,
+               (long)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+    }
+    MUST(count == 8 && stat("made/4", &status) == 0 && labs(time(NULL) - status.st_mtime) < 60);
+    puts("");
+}
+
+/* The parts from here on are run only by name. */
+enum {
+    USUAL_PARTS = 6
+};
+
+static void long_sleep(void)
+{
+    long long before = now(CLOCK_MONOTONIC);
+    MUST(poll(NULL, 0, 1000 * 1000) == 0 && sleep(1000) == 0);
+    printf("slept=%lld\n", (now(CLOCK_MONOTONIC) - before) / 1000000000);
+}
+
+static void poll_for_ever(void)
+{
+    for (;;)
+        usleep(10000);
+}
+
+static void read_host(void)
+{
+    printf("%x\n", hash_of_file("/proc/interrupts", SIZE_MAX));
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } parts[] = {{"facts", facts},           {"threads", threads},    {"signals", signals},
+                 {"processes", processes},   {"sockets", sockets},    {"files", files},
+                 {"long_sleep", long_sleep}, {"poll", poll_for_ever}, {"read_host", read_host}};
+
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+        if (argc > 1 ? strcmp(argv[1], parts[i].name) == 0 : i < USUAL_PARTS)
+            parts[i].run();
+    puts("done");
+    return 3;
+}

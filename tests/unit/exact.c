@@ -1,0 +1,225 @@
+/* Exact runs: a steered run is a function of its job, seed and plan. */
+#include <string.h>
+
+#include "base/list.h"
+#include "tests/support/runner_fixture.h"
+#include "tests/support/support.h"
+#include "workers/stalls/plan.h"
+#include "workers/stalls/records.h"
+#include "workers/stalls/trace.h"
+
+/* A steered run, and what it printed if it failed. */
+typedef struct {
+    RunReport *report;
+    StallTrace *trace;
+    char *log;
+} Observed;
+
+static void observed_clear(Observed *observed)
+{
+    run_report_free(observed->report);
+    stall_trace_free(observed->trace);
+    g_free(observed->log);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Observed, observed_clear)
+
+/* In COMMAND, %s stands for SOURCE as built for ARCH. */
+static Job *job_for(Arch arch, const char *source, const char *command)
+{
+    g_autofree char *path = support_source(source);
+    g_autofree char *name = g_strdup_printf("./%s-%s", strrchr(source, '/') + 1, arch_name(arch));
+    g_autofree char *line = g_strdup_printf(command, name);
+
+    g_free(support_shell(fixture_folder(), "[ -e %s ] || %s-gcc -O1 -g -pthread '%s' -o %s", name,
+                         arch_info(arch)->triple, path, name));
+    Job *job = fixture_job(arch, line);
+    job_seal(job);
+    return job;
+}
+
+static Job *exact_job(Arch arch, const char *command)
+{
+    return job_for(arch, "tests/programs/exact.c", command);
+}
+
+static StallPlan *empty_plan(void)
+{
+    StallPlan *plan = stall_plan_new();
+    plan->header = (PlanHeader){.patience = SECOND, .budget = MINUTE, .wall_limit = MINUTE};
+    return plan;
+}
+
+/* PLAN may be NULL. The timeout is an hour, which only the guest's clock can reach. */
+static Observed observe(Runner *runner, Job *job, uint64_t seed, StallPlan *plan)
+{
+    g_autoptr(StallPlan) empty = empty_plan();
+    g_autoptr(RunSpec) spec = run_spec_new(job, PURPOSE_SEARCH, seed, HOUR);
+
+    plan = plan ?: empty;
+    spec->stalls = stall_plan_encode(plan);
+    spec->may_warm = true;
+    RunReport *report = runner_run(runner, spec, NULL);
+    StallTrace *trace = stall_trace_decode(report->result.trace, plan->points->len);
+    g_assert_nonnull(trace);
+    return (Observed){report, trace, fixture_artifact(report, ARTIFACT_LOG)};
+}
+
+static Observed observe_once(Job *job, StallPlan *plan)
+{
+    g_autoptr(Runner) runner = fixture_runner();
+    return observe(runner, job, 1, plan);
+}
+
+static void assert_same(const Observed *first, const Observed *second)
+{
+    uint64_t after = 0;
+    g_assert_cmpstr(first->log, ==, second->log);
+    g_assert_false(stall_trace_divergence(first->trace, second->trace, &after));
+    g_assert_cmpuint(first->trace->summary.instructions, ==, second->trace->summary.instructions);
+    g_assert_cmpstr(second->trace->summary.inexact, ==, "");
+}
+
+static void assert_line_differs(const Observed *first, const Observed *second, const char *start)
+{
+    const char *line = strstr(first->log, start);
+    g_assert_nonnull(line);
+    g_autofree char *whole = g_strndup(line, strcspn(line, "\n") + 1);
+    g_assert_null(strstr(second->log, whole));
+}
+
+static void test_same_seed_same_run(const void *data)
+{
+    g_autoptr(Job) job = exact_job((Arch)GPOINTER_TO_INT(data), "%s");
+    g_autoptr(Runner) runner = fixture_runner();
+    g_auto(Observed) cold = observe(runner, job, 1, NULL);
+    g_auto(Observed) other = observe(runner, job, 2, NULL);
+    g_auto(Observed) warm = observe(runner, job, 1, NULL);
+    uint64_t after = 0;
+
+    fixture_assert(cold.report, OUTCOME_WRONG_EXIT, "3");
+    g_assert_true(!cold.report->result.warm && warm.report->result.warm);
+    assert_same(&cold, &warm);
+    g_assert_true(stall_trace_divergence(cold.trace, other.trace, &after));
+    const char *const varied[] = {"random=", "stack=", "heap=", "mapping=", "clocks=", "racy="};
+    for (size_t i = 0; i < G_N_ELEMENTS(varied); i++)
+        assert_line_differs(&cold, &other, varied[i]);
+}
+
+static void test_wrapper_with_pipes(void)
+{
+    g_autoptr(Job) job = exact_job(
+        ARCH_AARCH64, "sh -c '(sleep 5; date) & %s 2>&1 | tee log | cat; wait; ls -l log; exit 4'");
+    g_auto(Observed) first = observe_once(job, NULL);
+    g_auto(Observed) second = observe_once(job, NULL);
+
+    fixture_assert(first.report, OUTCOME_WRONG_EXIT, "4");
+    g_assert_nonnull(strstr(first.log, "done\n"));
+    assert_same(&first, &second);
+}
+
+/* Holds change a run from where they are made, and learning does not change it at all. */
+static void test_only_holds_change_a_run(void)
+{
+    g_autoptr(Job) job = exact_job(ARCH_X86_64, "%s");
+    g_autoptr(Runner) runner = fixture_runner();
+    g_autoptr(StallPlan) plan = empty_plan();
+    g_auto(Observed) bare = observe(runner, job, 1, plan);
+    uint64_t after = 0;
+
+    plan->header.flags = PLAN_LEARN;
+    plan->header.learn_limit = MINUTE;
+    g_auto(Observed) learning = observe(runner, job, 1, plan);
+    g_assert_cmpuint(learning.trace->sites->len, >, 0);
+    assert_same(&bare, &learning);
+
+    plan->header.flags = 0;
+    each_record (StallSite, site, learning.trace->sites)
+        stall_plan_add(plan, (PlanPoint){site->place, .role = ROLE_WATCH});
+    g_auto(Observed) watching = observe(runner, job, 1, plan);
+    g_assert_cmpuint(watching.trace->events->len, >, 0);
+    assert_same(&bare, &watching);
+
+    stall_plan_add(
+        plan, (PlanPoint){place_make(MODULE_MOMENTS, MOMENT_THREAD_START), ROLE_LEAD, .count = 1});
+    g_auto(Observed) held = observe(runner, job, 1, plan);
+    g_auto(Observed) again = observe(runner, job, 1, plan);
+    assert_same(&held, &again);
+    g_assert_true(stall_trace_divergence(bare.trace, held.trace, &after));
+    g_assert_cmpuint(after, >, bare.trace->summary.concurrent_at / 2);
+}
+
+static void test_timers_overtake_only_by_choice(void)
+{
+    g_autoptr(Job) job = job_for(ARCH_ARM32, "tests/races/other/deadline.c", "%s");
+    g_autoptr(StallPlan) plan = empty_plan();
+
+    stall_plan_add(
+        plan, (PlanPoint){place_make(MODULE_MOMENTS, MOMENT_THREAD_START), ROLE_LEAD, .count = 1});
+    g_auto(Observed) brief = observe_once(job, plan);
+    fixture_assert(brief.report, OUTCOME_PASS, NULL);
+    g_assert_false(records_at(brief.trace->events, StallEvent, 0)->overtaken);
+
+    plan->header.linger = SECOND;
+    g_auto(Observed) lingering = observe_once(job, plan);
+    fixture_assert(lingering.report, OUTCOME_ASSERT, NULL);
+    g_assert_true(records_at(lingering.trace->events, StallEvent, 0)->overtaken);
+}
+
+static void test_sleeps_are_free(void)
+{
+    g_autoptr(Job) job = exact_job(ARCH_X86_32, "%s long_sleep");
+    g_auto(Observed) run = observe_once(job, NULL);
+    g_assert_cmpstr(run.log, ==, "slept=2000\ndone\n");
+}
+
+static void test_hangs(void)
+{
+    static const struct {
+        const char *command;
+        const char *reason;
+        const char *function;
+    } cases[] = {
+        {"%s poll", "timed out", "poll_for_ever"},
+        {"@ deadlock deaf", "deadlock", "wait_here"},
+        {"@ deadlock_with_watchdog", "deadlock", "wait_here"},
+        {"sh -c '\"$CONDUCT\" deadlock | cat'", "deadlock", "wait_here"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Job) job = exact_job(ARCH_AARCH64, cases[i].command);
+        g_auto(Observed) run = observe_once(job, NULL);
+        fixture_assert(run.report, OUTCOME_HANG, cases[i].reason);
+        g_assert_nonnull(fixture_thread_in(run.report, cases[i].function));
+    }
+}
+
+static void test_thread_limit(void)
+{
+    g_autoptr(Job) job = fixture_job(ARCH_X86_64, "@ breed");
+    job->limits.processes = 100;
+    job_seal(job);
+    g_auto(Observed) run = observe_once(job, NULL);
+    g_assert_nonnull(strstr(run.report->result.reason, "more than its 100 processes"));
+}
+
+static void test_inexact_run_says_why(void)
+{
+    g_autoptr(Job) job = exact_job(ARCH_X86_64, "%s read_host");
+    g_auto(Observed) run = observe_once(job, NULL);
+
+    fixture_assert(run.report, OUTCOME_WRONG_EXIT, "3");
+    g_assert_nonnull(strstr(run.trace->summary.inexact, "/proc/interrupts"));
+}
+
+int main(int argc, char **argv)
+{
+    support_init(&argc, &argv);
+    fixture_add_for_each_arch("/exact/same-seed", test_same_seed_same_run);
+    g_test_add_func("/exact/wrapper", test_wrapper_with_pipes);
+    g_test_add_func("/exact/only-holds", test_only_holds_change_a_run);
+    g_test_add_func("/exact/overtaking", test_timers_overtake_only_by_choice);
+    g_test_add_func("/exact/sleeps", test_sleeps_are_free);
+    g_test_add_func("/exact/hangs", test_hangs);
+    g_test_add_func("/exact/thread-limit", test_thread_limit);
+    g_test_add_func("/exact/inexact", test_inexact_run_says_why);
+    return g_test_run();
+}

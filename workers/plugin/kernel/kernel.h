@@ -1,0 +1,181 @@
+/* The model of the kernel under an exact run. QEMU has converted the guest's arguments to the
+ * host's by the time that a call comes here, so one model serves all four architectures. A call
+ * with no handler goes to the host as it is. */
+#pragma once
+
+#include <errno.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#include "workers/plugin/plugin.h"
+
+enum {
+    GUEST_MEMORY_MIB = 8192,
+    GUEST_RESIDENT_KIB = 32768, /* What every process is said to use. */
+};
+
+/* Gives the result, or a negative errno. */
+typedef long CallHandler(const HostCall *call);
+
+/* Each file's table ends in a row with no handler. */
+typedef struct {
+    long number;
+    CallHandler *handler;
+} CallRow;
+
+extern const CallRow clock_calls[], descriptor_calls[], file_calls[], futex_calls[], io_calls[],
+    ipc_calls[], poll_calls[], process_calls[], signal_calls[], socket_calls[], system_calls[],
+    timer_calls[];
+
+#define HOST_CALL(name, ...) farm_host_call(&(HostCall){SYS_##name, {__VA_ARGS__}})
+
+static inline int call_int(const HostCall *call, int index)
+{
+    return (int)call->args[index];
+}
+
+static inline void *call_pointer(const HostCall *call, int index)
+{
+    return (void *)call->args[index];
+}
+
+/* For the calls that fail with EINTR whatever the signal handler's flags. */
+static inline long never_restart(long result)
+{
+    return result == CALL_RESTARTS ? -EINTR : result;
+}
+
+static inline uint64_t signal_bit(int signal)
+{
+    return UINT64_C(1) << (signal - 1);
+}
+
+/* kernel.c */
+
+void kernel_start(void);
+long kernel_call(const HostCall *call);
+
+/* clock.c */
+
+static inline int64_t clock_now(void)
+{
+    return board->status.summary.clock;
+}
+
+/* For cycle counters, which are read from within translated code. */
+int64_t clock_counter(void);
+/* In nanoseconds; negative if there is no such clock. */
+int64_t clock_read(int clock);
+bool clock_counts_cpu(int clock);
+int64_t clock_nanoseconds(const struct timespec *time);
+struct timespec clock_timespec(int64_t nanoseconds);
+bool clock_is_valid(const struct timespec *time);
+void clock_fill_usage(struct rusage *usage, int64_t cpu_time);
+/* Deadlines by clock_now(). Each is NEVER for NULL. */
+int64_t clock_after(const struct timespec *interval);
+int64_t clock_at(int clock, const struct timespec *time);
+
+/* timers.c */
+
+/* Wakes the threads, and fires the timers, whose deadlines have come. */
+void timers_expire(void);
+int64_t timers_soonest(void);
+/* False in a deadlock: no thread has a deadline, and no timer before LIMIT would let one go on. */
+bool timers_can_wake(int64_t limit);
+/* OWNER has ended, or with KEEP_INTERVAL, has started another program. */
+void timers_forget(const BoardProcess *owner, bool keep_interval);
+BoardTimer *timers_add(TimerKind kind, int id, int clock);
+BoardTimer *timers_find(TimerKind kind, int id);
+long timers_set(BoardTimer *timer, bool absolute, const struct itimerspec *new,
+                struct itimerspec *old);
+
+/* signals.c */
+
+/* Its `tid` is 0 if it is for the whole process. */
+long signals_send(BoardSignal signal);
+/* Delivers a pending signal that is not BLOCKED, and gives -EINTR or CALL_RESTARTS; 0 if none. */
+long signals_deliver(uint64_t blocked);
+uint64_t signals_pending(void);
+/* Takes a pending signal that is WANTED, for sigwait() and the like. */
+bool signals_take(uint64_t wanted, siginfo_t *info);
+void signals_note_action(int signal);
+void signals_forget(const BoardProcess *owner);
+
+/* processes.c */
+
+void processes_attach(GuestCpu *cpu);
+/* The first thing that a child does once QEMU has finished its fork. */
+void processes_begin_child(void);
+void processes_end(int status);
+/* It has died without calling processes_end(). */
+void processes_vanished(BoardProcess *dead);
+/* Tells its parent that it has ended, stopped or gone on. */
+void processes_report(BoardProcess *child, int status);
+/* By its pid or by any of its threads' ids; 0 is the caller's own. */
+BoardProcess *processes_find(int id);
+BoardProcess *processes_of_pidfd(int fd);
+/* The guest's pid for the host's, or 0. */
+int processes_guest_pid(int host_pid);
+
+#define each_process(other)                                                                        \
+    for (BoardProcess *other = board->processes;                                                   \
+         other < board->processes + board->status.processes; other++)                              \
+        if (other->state != PROCESS_FREE)
+
+static inline int32_t processes_index(const BoardProcess *which)
+{
+    return (int32_t)(which - board->processes);
+}
+
+/* futex.c */
+
+/* This process has memory that others may share. */
+void futex_expect_shared(void);
+void futex_forget_mappings(void);
+
+/* io.c */
+
+/* Notes which pipe leads to the farm. */
+void io_start(void);
+/* Makes CALL, which uses FD, without letting the host block. While it would, other threads run. */
+long io_call(const HostCall *call, int fd, bool writes);
+/* Makes a call that cannot block until its result is not BUSY, or it gives as scheduler_wait(). */
+long io_retry(const HostCall *gentle, long busy, int64_t deadline);
+/* The host may now make a descriptor ready at a time of its own. */
+void io_depend_on_host(const char *reason);
+
+/* descriptors.c */
+
+/* Brings the readiness of timer and signal descriptors up to date. */
+void descriptors_refresh(void);
+/* False unless CALL reads a signal descriptor. */
+bool descriptors_read(const HostCall *call, long *result);
+
+/* sockets.c */
+
+/* Before a send: gives an unbound socket its port, and notes an ADDRESS outside the run. */
+void sockets_prepare(int fd, const void *address, size_t size);
+bool sockets_is_internet(int fd);
+
+/* files.c */
+
+/* The guest is writing to this file. */
+void files_touch(const struct stat *status);
+
+uint64_t files_inode(uint64_t host_device, uint64_t host_inode);
+
+/* folders.c */
+
+CallHandler folders_list;
+
+/* procfs.c */
+
+/* PATH with the host's pid for the guest's. It may be in BUFFER. */
+const char *procfs_host_path(const char *path, char buffer[PATH_MAX]);
+bool procfs_is_hidden(const char *path);
+/* False if the host is to open PATH. */
+bool procfs_open(const char *path, int flags, long *result);
+/* Whether FD is the folder that lists this process's threads. */
+bool procfs_lists_threads(int fd);

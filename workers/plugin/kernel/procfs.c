@@ -1,0 +1,282 @@
+/* /proc and /sys. The files that runtimes read describe the same machine on every host. The rest of
+ * /sys is hidden, as in a container, and reading the rest of /proc makes a run inexact. QEMU itself
+ * answers for a process's maps, stat, auxv and cmdline, and for an ARM guest's cpuinfo. */
+#include "workers/plugin/kernel/kernel.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "images/data/qemu/hooks.h"
+
+#define CPU_FOLDER "/sys/devices/system/cpu"
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* Writes a file's text. THREAD is the one that the path names, or else the reader. */
+typedef void FileWriter(int fd, const BoardThread *thread);
+
+static void write_cpu_list(int fd, const BoardThread *thread)
+{
+    (void)thread;
+    dprintf(fd, "0-%d\n", GUEST_CPUS - 1);
+}
+
+static void write_cpuinfo(int fd, const BoardThread *thread)
+{
+    (void)thread;
+    for (int i = 0; i < GUEST_CPUS; i++)
+        dprintf(fd,
+                "processor\t: %d\nmodel name\t: QEMU\ncpu MHz\t\t: 1000.000\nphysical id\t: 0\n"
+                "core id\t\t: %d\ncpu cores\t: %d\n\n",
+                i, i, GUEST_CPUS);
+}
+
+static void write_meminfo(int fd, const BoardThread *thread)
+{
+    const int total = GUEST_MEMORY_MIB * 1024, unused = total - GUEST_RESIDENT_KIB;
+    (void)thread;
+    dprintf(fd,
+            "MemTotal: %d kB\nMemFree: %d kB\nMemAvailable: %d kB\nBuffers: 0 kB\nCached: 0 kB\n"
+            "SwapTotal: 0 kB\nSwapFree: 0 kB\n",
+            total, unused, unused);
+}
+
+static void write_stat(int fd, const BoardThread *thread)
+{
+    long ticks = clock_read(CLOCK_MONOTONIC) / (10 * MILLISECOND);
+    (void)thread;
+    dprintf(fd, "cpu  %ld 0 0 0 0 0 0 0 0 0\n", GUEST_CPUS * ticks);
+    for (int i = 0; i < GUEST_CPUS; i++)
+        dprintf(fd, "cpu%d %ld 0 0 0 0 0 0 0 0 0\n", i, ticks);
+    dprintf(fd, "ctxt 0\nbtime %ld\nprocesses 1\n",
+            (clock_read(CLOCK_REALTIME) - clock_read(CLOCK_MONOTONIC)) / SECOND);
+}
+
+static void write_uptime(int fd, const BoardThread *thread)
+{
+    int64_t now = clock_read(CLOCK_MONOTONIC);
+    (void)thread;
+    dprintf(fd, "%ld.%02ld 0.00\n", now / SECOND, now % SECOND / (10 * MILLISECOND));
+}
+
+static void write_uuid(int fd, const BoardThread *thread)
+{
+    uint16_t part[8];
+    (void)thread;
+    plugin_random(part, sizeof part);
+    dprintf(fd, "%04x%04x-%04x-4%03x-8%03x-%04x%04x%04x\n", part[0], part[1], part[2], part[3] >> 4,
+            part[4] >> 4, part[5], part[6], part[7]);
+}
+
+static const char *name_of(const BoardThread *thread)
+{
+    return *thread->name ? thread->name : "test";
+}
+
+static void write_name(int fd, const BoardThread *thread)
+{
+    dprintf(fd, "%s\n", name_of(thread));
+}
+
+static char state_of(const BoardThread *thread)
+{
+    return thread->state == THREAD_WAITING ? 'S' : 'R';
+}
+
+static int parent_of(const BoardThread *thread)
+{
+    int32_t parent = threads_process(thread)->parent;
+    return parent == NOBODY ? 1 : board->processes[parent].pid;
+}
+
+static int count_siblings(const BoardThread *thread)
+{
+    int count = 0;
+    each_thread (other)
+        count += other->process == thread->process;
+    return count;
+}
+
+static void write_status(int fd, const BoardThread *thread)
+{
+    const int kib = GUEST_RESIDENT_KIB;
+    dprintf(fd, "Name:\t%s\nState:\t%c\nTgid:\t%d\nPid:\t%d\nPPid:\t%d\nTracerPid:\t0\n",
+            name_of(thread), state_of(thread), threads_process(thread)->pid, thread->tid,
+            parent_of(thread));
+    dprintf(fd, "Uid:\t%1$d\t%1$d\t%1$d\t%1$d\nGid:\t%2$d\t%2$d\t%2$d\t%2$d\n", getuid(), getgid());
+    dprintf(fd,
+            "VmPeak:\t%1$d kB\nVmSize:\t%1$d kB\nVmHWM:\t%1$d kB\nVmRSS:\t%1$d kB\nVmSwap:\t0 kB\n",
+            kib);
+    dprintf(fd, "Threads:\t%d\nCpus_allowed_list:\t0-%d\n", count_siblings(thread), GUEST_CPUS - 1);
+}
+
+static void write_thread_stat(int fd, const BoardThread *thread)
+{
+    const BoardProcess *owner = threads_process(thread);
+    dprintf(fd, "%d (%s) %c %d %d %d 0 -1 0 0 0 0 0 %ld 0 0 0 20 0 %d", thread->tid,
+            name_of(thread), state_of(thread), parent_of(thread), owner->group, owner->session,
+            thread->cpu_time / (10 * MILLISECOND), count_siblings(thread));
+    dprintf(fd, " 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n");
+}
+
+static void write_statm(int fd, const BoardThread *thread)
+{
+    (void)thread;
+    dprintf(fd, "%1$d %1$d 0 0 0 %1$d 0\n", GUEST_RESIDENT_KIB / 4);
+}
+
+/* QEMU's own environment is the guest's, but for the variables of hooks.h. */
+static void write_environment(int fd, const BoardThread *thread)
+{
+    for (char **entry = environ; thread->process == self->process && *entry; entry++) {
+        if (starts_with(*entry, HOOK_GUEST))
+            dprintf(fd, "%s%c", *entry + strlen(HOOK_GUEST), '\0');
+        else if (!starts_with(*entry, HOOK_PREFIX))
+            dprintf(fd, "%s%c", *entry, '\0');
+    }
+}
+
+/* A name with no slash at its start is in a process's or a thread's folder. */
+static const struct {
+    const char *name;
+    FileWriter *writer;
+    const char *text;
+} made_files[] = {
+    {CPU_FOLDER "/online", .writer = write_cpu_list},
+    {CPU_FOLDER "/possible", .writer = write_cpu_list},
+    {CPU_FOLDER "/present", .writer = write_cpu_list},
+    {"/proc/cpuinfo", .writer = write_cpuinfo},
+    {"/proc/meminfo", .writer = write_meminfo},
+    {"/proc/stat", .writer = write_stat},
+    {"/proc/uptime", .writer = write_uptime},
+    {"/proc/sys/kernel/random/uuid", .writer = write_uuid},
+    {"/proc/sys/kernel/random/boot_id", .text = "00000000-0000-4000-8000-000000000000\n"},
+    {"/proc/loadavg", .text = "1.00 1.00 1.00 1/1 1\n"},
+    {"/proc/cgroups", .text = "#subsys_name\thierarchy\tnum_cgroups\tenabled\n"},
+    {"/proc/filesystems", .text = "nodev\tproc\nnodev\ttmpfs\n\text4\n"},
+    {"/proc/mounts", .text = "/dev/root / ext4 rw 0 0\n"},
+    {"mounts", .text = "/dev/root / ext4 rw 0 0\n"},
+    {"mountinfo", .text = "1 1 8:1 / / rw - ext4 /dev/root rw\n"},
+    {"cgroup", .text = "0::/\n"},
+    {"environ", .writer = write_environment},
+    {"comm", .writer = write_name},
+    {"status", .writer = write_status},
+    {"stat", .writer = write_thread_stat},
+    {"statm", .writer = write_statm},
+};
+
+/* These are the same in every run on one host. */
+static const char *const steady_files[] = {"/proc/sys/",
+                                           "/proc/net/if_inet6",
+                                           "/proc/net/ipv6_route",
+                                           "/proc/version",
+                                           "fd",
+                                           "task",
+                                           "exe",
+                                           "cwd",
+                                           "root",
+                                           "mem",
+                                           "limits",
+                                           "coredump_filter",
+                                           "oom_"};
+
+/* A path in the folder of one of the run's processes. */
+typedef struct {
+    const BoardProcess *owner; /* NULL if there is no such process or thread. */
+    const BoardThread *thread;
+    const char *rest;
+} ProcessPath;
+
+static const char *after_part(const char *path)
+{
+    path += strcspn(path, "/");
+    return path + strspn(path, "/");
+}
+
+static bool parse_process_path(const char *path, ProcessPath *parsed)
+{
+    if (!starts_with(path, "/proc/"))
+        return false;
+    const char *part = path + strlen("/proc/");
+    int id = (int)strtol(part, NULL, 10);
+    if (id <= 0 && !starts_with(part, "self") && !starts_with(part, "thread-self"))
+        return false;
+
+    *parsed = (ProcessPath){processes_find(id), id ? threads_find(id) : self, after_part(part)};
+    if (starts_with(parsed->rest, "task/") &&
+        (id = (int)strtol(after_part(parsed->rest), NULL, 10))) {
+        parsed->thread = threads_find(id);
+        parsed->owner = parsed->thread ? parsed->owner : NULL;
+        parsed->rest = after_part(after_part(parsed->rest));
+    }
+    return true;
+}
+
+const char *procfs_host_path(const char *path, char buffer[PATH_MAX])
+{
+    ProcessPath parsed;
+
+    if (!parse_process_path(path, &parsed) || strcmp(path, "/proc/self") == 0)
+        return path;
+    snprintf(buffer, PATH_MAX, "/proc/%d/%s", parsed.owner ? parsed.owner->host_pid : 0,
+             parsed.rest);
+    return buffer;
+}
+
+bool procfs_is_hidden(const char *path)
+{
+    return starts_with(path, "/sys/");
+}
+
+static long make_file(size_t index, const BoardThread *thread, int flags)
+{
+    int fd = memfd_create("proc", flags & O_CLOEXEC ? MFD_CLOEXEC : 0);
+
+    if (fd < 0)
+        return -errno;
+    if (made_files[index].writer)
+        made_files[index].writer(fd, thread);
+    else
+        dprintf(fd, "%s", made_files[index].text);
+    lseek(fd, 0, SEEK_SET);
+    return fd;
+}
+
+bool procfs_open(const char *path, int flags, long *result)
+{
+    ProcessPath parsed = {process, self, path};
+
+    if (!starts_with(path, "/proc") && !procfs_is_hidden(path))
+        return false;
+    parse_process_path(path, &parsed);
+    for (size_t i = 0; parsed.owner && parsed.thread && i < COUNT_OF(made_files); i++)
+        if (strcmp(parsed.rest, made_files[i].name) == 0) {
+            *result = make_file(i, parsed.thread, flags);
+            return true;
+        }
+    *result = -ENOENT;
+    if (!parsed.owner || procfs_is_hidden(path))
+        return true;
+    for (size_t i = 0; i < COUNT_OF(steady_files); i++)
+        if (starts_with(parsed.rest, steady_files[i]))
+            return false;
+    if (path[strlen("/proc")] == '/' || path[strlen("/proc")] == '\0')
+        plugin_inexact("it reads %.100s, which describes the host", path);
+    return false;
+}
+
+bool procfs_lists_threads(int fd)
+{
+    char link[32], wanted[32], target[32] = "";
+
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    snprintf(wanted, sizeof wanted, "/proc/%d/task", process->host_pid);
+    return readlink(link, target, sizeof target - 1) > 0 && strcmp(target, wanted) == 0;
+}

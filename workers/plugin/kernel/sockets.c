@@ -1,0 +1,134 @@
+/* Sockets. Over loopback the host delivers a packet before its sender's call returns, so all that
+ * is left to chance is the choice of ports, and the timers by which TCP gathers small writes. */
+#include "workers/plugin/kernel/kernel.h"
+
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <string.h>
+
+enum {
+    FIRST_PORT = 32768,
+    PORTS = 28000,
+};
+
+/* The port is in the same place in both families. */
+typedef union {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+} Address;
+
+static int option_of(int fd, int name)
+{
+    int value = 0;
+    getsockopt(fd, SOL_SOCKET, name, &value, &(socklen_t){sizeof value});
+    return value;
+}
+
+bool sockets_is_internet(int fd)
+{
+    int domain = option_of(fd, SO_DOMAIN);
+    return domain == AF_INET || domain == AF_INET6;
+}
+
+static bool read_address(const void *address, size_t size, Address *into)
+{
+    *into = (Address){0};
+    if (address)
+        memcpy(into, address, LESSER(size, sizeof *into));
+    return into->any.sa_family == AF_INET || into->any.sa_family == AF_INET6;
+}
+
+static bool is_local(const Address *address)
+{
+    const struct in6_addr *wide = &address->v6.sin6_addr;
+    bool is_wide = address->any.sa_family == AF_INET6;
+
+    if (is_wide && !IN6_IS_ADDR_V4MAPPED(wide))
+        return IN6_IS_ADDR_LOOPBACK(wide) || IN6_IS_ADDR_UNSPECIFIED(wide);
+    uint32_t narrow = ntohl(is_wide ? wide->s6_addr32[3] : address->v4.sin_addr.s_addr);
+    return narrow == INADDR_ANY || narrow >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+}
+
+static long bind_to(int fd, Address address, size_t size)
+{
+    bool chooses = address.v4.sin_port == 0;
+    long result = -EADDRINUSE;
+
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    for (int tries = chooses ? PORTS : 1; tries > 0 && result == -EADDRINUSE; tries--) {
+        if (chooses)
+            address.v4.sin_port =
+                htons(FIRST_PORT +
+                      (random_mix(board->order.seed) % PORTS + board->status.ports++) % PORTS);
+        result = HOST_CALL(bind, fd, (long)&address, (long)LESSER(size, sizeof address));
+    }
+    return result;
+}
+
+void sockets_prepare(int fd, const void *address, size_t size)
+{
+    Address peer, own = {0};
+    socklen_t own_size = sizeof own;
+
+    if (!read_address(address, size, &peer))
+        return;
+    if (getsockname(fd, &own.any, &own_size) == 0 && own.v4.sin_port == 0 &&
+        sockets_is_internet(fd))
+        bind_to(fd, own, own_size);
+    if (!is_local(&peer))
+        io_depend_on_host("it uses the network");
+}
+
+static long bind_socket(const HostCall *call)
+{
+    Address address;
+    return read_address(call_pointer(call, 1), call_int(call, 2), &address)
+               ? bind_to(call_int(call, 0), address, call_int(call, 2))
+               : farm_host_call(call);
+}
+
+static long connect_socket(const HostCall *call)
+{
+    struct pollfd socket = {call_int(call, 0), POLLOUT, 0};
+
+    sockets_prepare(socket.fd, call_pointer(call, 1), call_int(call, 2));
+    long result = io_call(call, socket.fd, true);
+    if (result != -EINPROGRESS)
+        return result;
+    threads_wake_io();
+    if (poll(&socket, 1, 0) == 0)
+        io_depend_on_host(
+            "a connection of its was not made at once, so the host's clock retries it");
+    if (fcntl(socket.fd, F_GETFL) & O_NONBLOCK)
+        return result;
+    while (poll(&socket, 1, 0) == 0)
+        if ((result = scheduler_wait(WAIT_IO, NEVER)) < 0)
+            return -EINTR;
+    return farm_host_call(call); /* The second call gives the outcome. */
+}
+
+static long accept_connection(const HostCall *call)
+{
+    return io_call(call, call_int(call, 0), false);
+}
+
+static long get_option(const HostCall *call)
+{
+    struct ucred *peer = call_pointer(call, 3);
+    long result = farm_host_call(call);
+
+    if (result == 0 && call_int(call, 1) == SOL_SOCKET && call_int(call, 2) == SO_PEERCRED)
+        peer->pid = processes_guest_pid(peer->pid);
+    return result;
+}
+
+const CallRow socket_calls[] = {
+    {SYS_bind, bind_socket},
+    {SYS_connect, connect_socket},
+    {SYS_accept4, accept_connection},
+    {SYS_getsockopt, get_option},
+    {0},
+};

@@ -1,0 +1,87 @@
+/* The machine as the guest's system calls describe it: its processors, memory and random bytes. */
+#include "workers/plugin/kernel/kernel.h"
+
+#include <string.h>
+#include <sys/sysinfo.h>
+
+static long get_affinity(const HostCall *call)
+{
+    unsigned long cpus = (1UL << GUEST_CPUS) - 1;
+
+    if (!processes_find(call_int(call, 0)))
+        return -ESRCH;
+    if ((unsigned)call_int(call, 1) < sizeof cpus)
+        return -EINVAL;
+    memcpy(call_pointer(call, 2), &cpus, sizeof cpus);
+    return sizeof cpus;
+}
+
+static long set_affinity(const HostCall *call)
+{
+    return processes_find(call_int(call, 0)) ? 0 : -ESRCH;
+}
+
+static long get_cpu(const HostCall *call)
+{
+    if (call->args[0])
+        *(unsigned *)call->args[0] = self->tid % GUEST_CPUS;
+    if (call->args[1])
+        *(unsigned *)call->args[1] = 0;
+    return 0;
+}
+
+static long yield(const HostCall *call)
+{
+    (void)call;
+    scheduler_yield();
+    return 0;
+}
+
+static long get_random(const HostCall *call)
+{
+    long size = farm_host_call(call);
+    plugin_random(call_pointer(call, 0), GREATER(size, 0));
+    return size;
+}
+
+static long get_system_info(const HostCall *call)
+{
+    const unsigned long pages = GUEST_MEMORY_MIB * 256UL;
+
+    *(struct sysinfo *)call->args[0] =
+        (struct sysinfo){.uptime = clock_read(CLOCK_MONOTONIC) / SECOND,
+                         .totalram = pages,
+                         .freeram = pages - GUEST_RESIDENT_KIB / 4,
+                         .procs = board->status.live,
+                         .mem_unit = 4096};
+    return 0;
+}
+
+/* Its flags are in a struct, and the C library falls back to openat(). */
+static long refuse(const HostCall *call)
+{
+    (void)call;
+    return -ENOSYS;
+}
+
+#ifdef SYS_getdents
+static long list_in_host_order(const HostCall *call)
+{
+    plugin_inexact("it lists a folder with getdents(), in the host's order");
+    return farm_host_call(call);
+}
+#endif
+
+const CallRow system_calls[] = {
+    {SYS_sched_getaffinity, get_affinity},
+    {SYS_sched_setaffinity, set_affinity},
+    {SYS_getcpu, get_cpu},
+    {SYS_sched_yield, yield},
+    {SYS_getrandom, get_random},
+    {SYS_sysinfo, get_system_info},
+    {SYS_openat2, refuse},
+#ifdef SYS_getdents
+    {SYS_getdents, list_in_host_order},
+#endif
+    {0},
+};
