@@ -23,8 +23,8 @@
 #define DEFAULT_SUITE "bookworm"
 
 static const char *const default_packages[] = {
-    "libc6", "libc6-dbg", "libc-bin", "libstdc++6", "libgcc-s1", "libatomic1", "dash",
-    "bash",  "coreutils", "grep",     "sed",        "mawk",      "findutils",  NULL};
+    "libc6",     "libc6-dbg", "libc-bin", "libstdc++6", "libgcc-s1", "libatomic1", "dash", "bash",
+    "coreutils", "grep",      "sed",      "mawk",       "findutils", "diffutils",  NULL};
 
 /* An apt pattern, which is no error where it matches less: 32-bit architectures have no
  * ThreadSanitizer or LeakSanitizer, and older releases have other versions. ~V leaves out

@@ -139,7 +139,8 @@ static bool revise_for_start_error(const Inspection *inspection, Judgement *judg
 {
     const RunProcess *first = inspection->processes->all->pdata[0];
     g_autoptr(GPtrArray) errors =
-        first->is_wrapper ? shell_errors_find_starts(inspection->processes, inspection->output)
+        first->is_wrapper ? shell_errors_find_starts(inspection->inspector->job,
+                                                     inspection->processes, inspection->output)
                           : g_ptr_array_new();
     each_in (const StartError, error, errors) {
         if (is_declared(inspection, error->line))

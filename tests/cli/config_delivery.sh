@@ -34,6 +34,9 @@ END
     add_test cleared "$no_mode" 'env -i ./a' "$variable"
     add_test prepared "$no_mode" './prepare; env -i ./a | cat' "$variable"
     add_test changed "$no_mode" 'MODE=10 ./a' "$variable"
+    add_test fraction "$no_mode" 'MODE=0.1 ./a' "$variable"
+    add_test negative "$no_mode" 'MODE=-1 ./a' "$variable"
+    add_test checked "$no_mode" 'env -i ./a; getent passwd root' "$variable"
     add_test added-to pass 'MODE="$MODE,2" TIER=1 ./a; env -i true' "$variable"
     add_test helper pass 'env -i ./prepare; ./a' "$variable"
     add_test preset 'skip: *JAVA_TOOL_OPTIONS did not reach java*' 'env -i ./java; ./a' 'configs = "hotspot-xint"'

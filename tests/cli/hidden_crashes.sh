@@ -42,6 +42,33 @@ shells_hide_nothing() {
 test_emulated() { shells_hide_nothing aarch64 qemu-user; }
 test_native() { shells_hide_nothing x86-64 native; }
 
+test_optional_tools_may_be_missing() {
+    compile x86-32 "$FARM_SOURCE/tests/programs/deaths.c" -o a
+    begin_tests x86-32 qemu-user
+    local lacking='infra error: *missing: *not found; add its package*'
+    touch input.exe
+    script tries '#!/bin/sh' 'missing --version || echo none' 'if ! other rev-parse HEAD; then :; fi' ./a
+    script asks '#!/bin/bash' 'type missing; hash other' 'x=$(missing -n hw.ncpu || echo 4)' ./a
+    script both '#!/bin/sh' 'missing --version || :' 'missing' ./a
+    add_test tries pass ./tries
+    add_test asks pass 'bash asks'
+    add_test inline pass 'missing -V 2>&1 && echo found; ./a'
+    add_test compares pass './a >first && ./a >second && cmp first second && diff first second'
+    add_test both "$lacking" ./both
+    add_test unchecked "$lacking" 'missing; ./a'
+    add_test piped "$lacking" './a; missing | grep FAIL || true'
+    add_test has-input "$lacking" './a; missing input.exe || true'
+    add_test alone "$lacking" 'missing --version || exit 0'
+    check_outcomes
+}
+
+test_a_utility_has_no_death_tests() {
+    compile x86-32 "$FARM_SOURCE/tests/programs/deaths.c" -o a
+    begin_tests x86-32 qemu-user
+    add_test awk "$ASSERT" 'true; awk "BEGIN { system(\"./a assert\") }"'
+    check_outcomes
+}
+
 test_machine() {
     compile aarch64 "$FARM_SOURCE/tests/programs/deaths.c" -o a
     begin_tests aarch64 libvirt

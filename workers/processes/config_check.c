@@ -2,6 +2,7 @@
 
 #include "base/list.h"
 #include "base/text.h"
+#include "jobs/wrapper_programs.h"
 
 typedef struct {
     const ConfigSettings *config;
@@ -10,14 +11,20 @@ typedef struct {
     const char *view; /* See Execution. */
 } WantedSettings;
 
+/* The signs are here so that 1 is not found in 0.1 or -1. */
+static bool continues_word(char c)
+{
+    return g_ascii_isalnum(c) || c == '.' || c == '-';
+}
+
 /* Whether PART is in TEXT, and not as a piece of a longer word or number. A script may well add to
  * a list of options, or put arguments in one word. */
 static bool has_part(const char *text, const char *part)
 {
     size_t size = strlen(part);
     for (const char *at = text; size > 0 && (at = strstr(at, part)); at++)
-        if ((at == text || !g_ascii_isalnum(at[-1]) || !g_ascii_isalnum(*part)) &&
-            (!g_ascii_isalnum(at[size]) || !g_ascii_isalnum(at[size - 1])))
+        if ((at == text || !continues_word(at[-1]) || !g_ascii_isalnum(*part)) &&
+            (!continues_word(at[size]) || !g_ascii_isalnum(at[size - 1])))
             return true;
     return size == 0;
 }
@@ -84,15 +91,10 @@ static void add_last_of_first(GPtrArray *targets, const ProcessList *processes)
     g_ptr_array_add(targets, (void *)process_list_find(processes, first->pid));
 }
 
-static char *why_untested(const WantedSettings *wanted, const ProcessList *processes)
+/* The settings are for the program of LAST, unless arguments show which of TARGETS is meant. */
+static char *why_not_reached(const WantedSettings *wanted, const GPtrArray *targets,
+                             const RunProcess *last, bool has_program)
 {
-    g_autoptr(GPtrArray) targets = find_targets(wanted->config, processes);
-    bool has_program = targets->len > 0;
-    if (!has_program)
-        add_last_of_first(targets, processes);
-
-    /* Earlier programs tend to prepare for the last one. But arguments show which one is meant. */
-    const RunProcess *last = targets->pdata[targets->len - 1];
     const char *missing = NULL;
     const RunProcess *lacking = NULL;
     each_in (const RunProcess, process, targets) {
@@ -113,6 +115,24 @@ static char *why_untested(const WantedSettings *wanted, const ProcessList *proce
     return g_strdup_printf("the config's arguments did not reach %s; pass them on with \"$@\" in "
                            "the script, or put {args} after it in the command",
                            name);
+}
+
+/* Earlier programs tend to prepare for the last one. But a system program that comes last may only
+ * be checking the output of the project's own, so the settings must reach both. */
+static char *why_untested(const WantedSettings *wanted, const ProcessList *processes)
+{
+    g_autoptr(GPtrArray) targets = find_targets(wanted->config, processes);
+    bool has_program = targets->len > 0;
+    if (!has_program)
+        add_last_of_first(targets, processes);
+
+    const RunProcess *last = targets->pdata[targets->len - 1];
+    const RunProcess *last_own = last;
+    each_in (const RunProcess, process, targets)
+        if (!*wrapper_system_name(process->path))
+            last_own = process;
+    return why_not_reached(wanted, targets, last, has_program)
+               ?: why_not_reached(wanted, targets, last_own, has_program);
 }
 
 char *config_check_why_untested(const Job *job, const ProcessList *processes, uint64_t seed,

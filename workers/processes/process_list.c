@@ -62,7 +62,7 @@ static bool is_top_level(const ProcessList *list, const ProcessRecord *record)
     for (int i = 0; !starter && i < PROCESS_ANCESTORS; i++)
         starter = find(list, record->ancestors[i]);
     starter = starter ?: first; /* It is an orphan. */
-    return starter->is_top_level && starter->is_wrapper;
+    return starter->is_top_level && !run_process_is_program(starter);
 }
 
 /* Up to MOST strings from *AT, which is moved past them. */

@@ -11,8 +11,8 @@ typedef struct {
     GStrv argv;
     GStrv env;
     bool is_wrapper;
-    /* Only wrappers stand between it and the test's command. Any other process is a program's
-     * *child*, and how it ends is that program's business. */
+    /* Only wrappers and utilities stand between it and the test's command. Any other process is a
+     * program's *child*, and how it ends is that program's business. */
     bool is_top_level;
     int status; /* As from wait(). 0 if that is not known. */
 } RunProcess;

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "jobs/guest.h"
 #include "jobs/wrapper_programs.h"
+#include "workers/processes/probes.h"
 
 enum {
     LINE_WIDTH = 200,
@@ -15,9 +16,11 @@ enum {
 };
 
 /* As in "/bin/sh: 1: ./a: not found" and "timeout: failed to run command './a': No such file or
- * directory". Of these causes only "not found" is never about some other file. */
+ * directory". Of these causes only "not found" is never about some other file. Bash's `type`
+ * and `hash` say it too, but start nothing. */
 static const char start_error[] =
-    "^(?<speaker>[^:\\n]+): (?<number>(?:line )?\\d+: )?(?:exec: |failed to run command )?"
+    "^(?<speaker>[^:\\n]+): (?<number>(?:line )?\\d+: )?+(?!type: |hash: )(?:exec: |failed to run "
+    "command )?"
     "(?:'|\xe2\x80\x98)?(?<program>[^\\n]*?)(?:'|\xe2\x80\x99)?(?:: )?"
     "(?:(?<=: )(?<certain>(?:command )?not found)|(?<=: )(?:No such file or directory"
     "|Permission denied|Exec format error|required file not found)"
@@ -54,7 +57,15 @@ static bool is_top_level_command(const ProcessList *processes, const char *speak
     return false;
 }
 
-GPtrArray *shell_errors_find_starts(const ProcessList *processes, GBytes *output)
+static bool ran_a_program(const ProcessList *processes)
+{
+    each_in (const RunProcess, process, processes->all)
+        if (run_process_is_program(process))
+            return true;
+    return false;
+}
+
+GPtrArray *shell_errors_find_starts(const Job *job, const ProcessList *processes, GBytes *output)
 {
     static Pattern *pattern;
     GPtrArray *errors = list_new(start_error_free);
@@ -78,8 +89,11 @@ GPtrArray *shell_errors_find_starts(const ProcessList *processes, GBytes *output
                        is_top_level_command(processes, speaker, program);
         if (!(certain || processes->start_failed) || !is_top_level_name(processes, speaker))
             continue;
-        StartError error = {text_one_line(line, LINE_WIDTH),
-                            *program && (!strchr(program, '/') || guest_is_system_path(program))};
+        bool of_image = *program && (!strchr(program, '/') || guest_is_system_path(program));
+        if (of_image && ran_a_program(processes) &&
+            probes_are_only_uses(job, processes, speaker, program))
+            continue;
+        StartError error = {text_one_line(line, LINE_WIDTH), of_image};
         g_ptr_array_add(errors, g_memdup2(&error, sizeof error));
     }
     return errors;
@@ -87,10 +101,7 @@ GPtrArray *shell_errors_find_starts(const ProcessList *processes, GBytes *output
 
 bool shell_errors_started_nothing(const ProcessList *processes)
 {
-    each_in (const RunProcess, process, processes->all)
-        if (run_process_is_program(process))
-            return false;
-    return processes->start_failed;
+    return processes->start_failed && !ran_a_program(processes);
 }
 
 /* Python, Java and Mono exit with 1, Go with 2, Rust with 101, and older Mono with 255. */

@@ -9,8 +9,8 @@ typedef struct {
     bool of_image; /* The image should have had the program. */
 } StartError;
 
-/* The StartErrors in OUTPUT. */
-GPtrArray *shell_errors_find_starts(const ProcessList *processes, GBytes *output);
+/* The StartErrors in OUTPUT, apart from those of probes in a script that ran some other program. */
+GPtrArray *shell_errors_find_starts(const Job *job, const ProcessList *processes, GBytes *output);
 
 /* Whether a program could not be started and no other ran, even if the message went unseen. */
 bool shell_errors_started_nothing(const ProcessList *processes);
