@@ -184,6 +184,33 @@ static void fill_paths(Job *job, const Placeholders *values)
     job->crash_files = fill_words(values, crash_files);
 }
 
+static bool is_go_test(const Job *job, const char *program)
+{
+    static const char marker[] = "testing: warning: no tests to run";
+    g_autofree char *path = g_canonicalize_filename(program, job->folder);
+    g_autofree char *host = g_str_has_suffix(path, ".test") ? guest_to_host(job, path) : NULL;
+    g_autoptr(GMappedFile) file = host ? g_mapped_file_new(host, FALSE, NULL) : NULL;
+    size_t size = file ? g_mapped_file_get_length(file) : 0;
+    return size && memmem(g_mapped_file_get_contents(file), size, marker, strlen(marker));
+}
+
+/* Without -test.v, a Go test program prints only PASS when all of its tests skip. */
+static void make_go_verbose(Job *job)
+{
+    guint program = wrapped_command_program(job->command);
+    if (!is_go_test(job, job->command[program]))
+        return;
+    g_autoptr(GStrvBuilder) command = g_strv_builder_new();
+    for (guint i = 0; job->command[i]; i++) {
+        if (g_str_equal(job->command[i], "-test.v") ||
+            g_str_has_prefix(job->command[i], "-test.v="))
+            return;
+        g_strv_builder_add_many(command, job->command[i], i == program ? "-test.v" : NULL, NULL);
+    }
+    g_strfreev(job->command);
+    job->command = g_strv_builder_end(command);
+}
+
 Job *matrix_job(const Project *project, const Cell *cell, const Image *image,
                 const RevisionFiles *files, GError **error)
 {
@@ -218,6 +245,7 @@ Job *matrix_job(const Project *project, const Cell *cell, const Image *image,
     fill_paths(job, &values);
     fill_env(job, test->group, cell, &values);
     fill_mounts(job, test->group, &values, files ? files->also : NULL);
+    make_go_verbose(job);
     return g_steal_pointer(&job);
 }
 

@@ -82,6 +82,22 @@ echo "vm: heap.c:12: sweep: Assertion \`live'\'' failed."; exit 1'
     titles '["TestA failed in unit", "assert in sweep: live"]'
 }
 
+# The script prints what a Go test program prints when its only test skips itself, and has the text
+# by which such programs are known.
+test_go_is_asked_to_name_its_skips() {
+    cat >ring.test <<'END'
+#!/bin/sh
+# testing: warning: no tests to run
+[ "$1" != -test.v ] || printf '=== RUN   TestA\n--- SKIP: TestA (0.00s)\n'
+echo PASS
+END
+    chmod +x ring.test
+    project 'timeout 60 ./ring.test'
+    night 3
+    project './ring.test -test.v=false'
+    night 0
+}
+
 test_rust_cases_that_fail_at_one_place_stay_apart() {
     echo 'running 2 tests' >said
     for name in a b; do

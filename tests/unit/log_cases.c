@@ -81,8 +81,26 @@ static void catch2_is_read(void)
                     "wraps twice(CHECK( x ))");
     assert_reads_as(FAILED_CASE "\ntest cases: 2 | 1 passed | 1 failed as expected\n", 0,
                     "nothing");
+    assert_reads_as(FAILED_CASE DASHES "may\n" DASHES "c.cc:9\n" DOTS "\nc.cc:9: FAILED:\n\n"
+                                       "test cases: 2 | 1 failed | 1 failed as expected\n",
+                    1, "some of: may, wraps twice()");
     assert_reads_as(FAILED_CASE "due to a fatal error condition:\n\ntest cases: 1 | 1 failed\n", -1,
                     "running wraps twice");
+}
+
+static void tap_needs_no_numbers(void)
+{
+    assert_reads_as("1..2\nok\nnot ok\n", 0, "2()");
+    assert_reads_as("not ok - a\nok - b\n1..2\n", 0, "a()");
+    assert_reads_as("1..3\nok\nok\n", 0, "cut");
+    assert_reads_as("1..3 are free\nok\n", 0, "nothing");
+}
+
+static void help_and_lists_test_nothing(void)
+{
+    assert_reads_as("This program contains tests written using Google Test. You can use the\n", 0,
+                    "untested");
+    assert_reads_as("a: test\nb: test\n\n2 tests, 0 benchmarks\n", 0, "untested");
 }
 
 static void harnesses_are_read(void)
@@ -173,6 +191,8 @@ int main(int argc, char **argv)
     g_test_add_func("/log-cases/go-is-read", go_is_read);
     g_test_add_func("/log-cases/rust-and-python-are-read", rust_and_python_are_read);
     g_test_add_func("/log-cases/catch2-is-read", catch2_is_read);
+    g_test_add_func("/log-cases/tap-needs-no-numbers", tap_needs_no_numbers);
+    g_test_add_func("/log-cases/help-and-lists-test-nothing", help_and_lists_test_nothing);
     g_test_add_func("/log-cases/harnesses-are-read", harnesses_are_read);
     g_test_add_func("/log-cases/a-run-of-no-tests-is-untested", a_run_of_no_tests_is_untested);
     g_test_add_func("/log-cases/other-passing-logs-say-nothing", other_passing_logs_say_nothing);

@@ -157,6 +157,22 @@ static void read_line(CaseReader *reader, const char *line, size_t size, size_t 
                             (gssize)size);
 }
 
+static int compare_cases(const void *a, const void *b)
+{
+    return strcmp((*(CaseResult *const *)a)->name, (*(CaseResult *const *)b)->name);
+}
+
+/* Replaces the failed cases with one that names them all, so that it is new when they change. */
+static void join_cases(Results *results)
+{
+    g_autoptr(GString) name = g_string_new(NULL);
+    g_ptr_array_sort(results->cases, compare_cases);
+    each_in (const CaseResult, result, results->cases)
+        g_string_append_printf(name, "%s%s", name->len ? ", " : "some of: ", result->name);
+    g_ptr_array_set_size(results->cases, 0);
+    results_add(results, name->str, OUTCOME_WRONG_EXIT);
+}
+
 Results *framework_cases_read(Framework *framework, const GString *text)
 {
     g_autoptr(GHashTable) seen =
@@ -174,6 +190,9 @@ Results *framework_cases_read(Framework *framework, const GString *text)
         results->running_case = g_strdup(reader.current->name);
     if (reader.has_summary || !framework->needs_summary)
         end_suite(&reader, NULL);
+    if (results->cases->len > 1 &&
+        framework_find(framework, FRAMEWORK_EXCUSED, text->str, text->len, NULL))
+        join_cases(results);
     results->complete = reader.has_summary && !results->running_case;
     return results;
 }

@@ -5,7 +5,7 @@
 #include "base/toml_parse.h"
 
 static const char *const pattern_keys[FRAMEWORK_PATTERN_COUNT] = {
-    "failed", "start", "heading", "list", "end", "summary", "quote", "empty", "tested"};
+    "failed", "start", "heading", "list", "end", "summary", "quote", "empty", "tested", "excused"};
 
 static bool read_framework(const Toml *table, Framework *framework, GError **error)
 {

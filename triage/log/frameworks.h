@@ -16,9 +16,10 @@ typedef enum {
     FRAMEWORK_END,     /* A case's text ends. It may give the `suite` of the cases before it. */
     FRAMEWORK_SUMMARY, /* The framework finished, and stands by the failures that it printed. */
     /* These match anywhere. */
-    FRAMEWORK_QUOTE,  /* In a case's text: the `quote` that best says what went wrong. */
-    FRAMEWORK_EMPTY,  /* No test ran, unless some framework's `tested` matches. */
-    FRAMEWORK_TESTED, /* Some test ran. */
+    FRAMEWORK_QUOTE,   /* In a case's text: the `quote` that best says what went wrong. */
+    FRAMEWORK_EMPTY,   /* No test ran, unless some framework's `tested` matches. */
+    FRAMEWORK_TESTED,  /* Some test ran. */
+    FRAMEWORK_EXCUSED, /* Some of the failed cases were allowed to fail; it does not say which. */
     FRAMEWORK_PATTERN_COUNT,
 } FrameworkPattern;
 

@@ -87,18 +87,23 @@ static bool has_line(const GString *text, const char *start)
     return false;
 }
 
+static bool matches(const GString *text, const char *pattern)
+{
+    return g_regex_match_simple(pattern, text->str, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
+}
+
 /* Only a stream that is there from its start counts, since "ok" and "1..9" have other uses. */
 static Results *read_tap(CaseLog *log)
 {
     if (!holds(log, "1..") && !holds(log, "TAP version ") && !holds(log, "Bail out!"))
         return NULL;
     const GString *text = plain_text(log);
-    bool has_first = has_line(text, "ok 1 ") || has_line(text, "ok 1\n") ||
-                     has_line(text, "not ok 1 ") || has_line(text, "not ok 1\n") ||
-                     has_line(text, "Bail out!");
+    bool has_first = has_line(text, "Bail out!") ||
+                     matches(text, "^(not )?ok( [01]( |$)| - )|^not ok$|^ok\nok$");
+    bool has_plan = matches(text, "^1\\.\\.\\d+ *(#|$)");
     /* GLib starts an assert's message this way in any program, whether or not it speaks TAP. */
     bool bails_out = has_line(text, "Bail out!") && !holds(log, "ERROR");
-    if (!bails_out && !has_line(text, "TAP version ") && !(has_first && has_line(text, "1..")))
+    if (!bails_out && !has_line(text, "TAP version ") && !(has_first && has_plan))
         return NULL;
     g_autoptr(Results) results = results_new();
     return results_read(results, "the log", text->str, text->len, NULL) ? g_steal_pointer(&results)
