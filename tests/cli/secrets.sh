@@ -74,6 +74,17 @@ test_passed_values() {
     no_leak
 }
 
+test_the_token_of_a_webhook() {
+    printf '%s\n' '[notify]' 'webhook = "$HOOK"' 'on = ["gone"]' '[[test]]' "command = 'cat $PWD-hook; exit 1'" \
+        "files = ['$PWD-hook']" >farm.toml
+    echo "error: cannot post to /services/$DEPLOY" >"$PWD-hook"
+    # No cluster goes, so nothing is sent.
+    HOOK=https://hooks.invalid/services/$DEPLOY expect 1 farm run --runs 1 --report report
+    expect 0 farm show 1 --log
+    contains out '/services/****'
+    no_leak
+}
+
 test_imported_log() {
     leaky_farm
     echo "vm: a.c:1: f: Assertion \`get(https://ci:${DEPLOY:0:7}@host, $DEPLOY)' failed." >ci.log
