@@ -5,9 +5,10 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "controller/store/builds.h"
+#include "jobs/build/diagnosis.h"
 #include "workers/report_mask.h"
 
-bool build_failure_in(const Build *build)
+static bool is_commits_failure(const Build *build)
 {
     return build && !build->folder && !build->host_fault;
 }
@@ -38,6 +39,23 @@ static char *find_ancestor(Farm *farm, Variant variant, const char *sha, bool br
         if (!g_str_equal(*other, sha) && repo_contains(builder_repo(farm->builder), sha, *other))
             return g_strdup(*other);
     return NULL;
+}
+
+/* Empty if it is gone. */
+static char *read_log(const Build *build)
+{
+    return (build->log ? files_read(build->log, SIZE_MAX / 2, NULL, NULL) : NULL) ?: g_strdup("");
+}
+
+bool build_failure_in(Farm *farm, const char *sha, const Product *product)
+{
+    if (!is_commits_failure(product->build))
+        return false;
+    g_autofree char *log = read_log(product->build);
+    if (!diagnosis_lacks_dependency(log))
+        return true;
+    g_autofree char *good = find_ancestor(farm, product->variant, sha, false);
+    return good != NULL;
 }
 
 char *build_failure_last_good(Farm *farm, const StoredFailure *failure, const char *sha)
@@ -100,7 +118,7 @@ bool build_failure_record(Farm *farm, const char *sha, Product *product, Summary
 
 bool build_failure_recurs(const StoredFailure *failure, const Build *build)
 {
-    if (!build_failure_in(build) || !failure->evidence->reason)
+    if (!is_commits_failure(build) || !failure->evidence->reason)
         return false;
     g_autofree char *wanted = error_of(failure->evidence->reason);
     g_autofree char *first = error_of(build->problem);
@@ -108,7 +126,7 @@ bool build_failure_recurs(const StoredFailure *failure, const Build *build)
         return true;
 
     /* It need not be the first error in the log, least of all in a parallel build. */
-    g_autofree char *log = build->log ? files_read(build->log, SIZE_MAX / 2, NULL, NULL) : NULL;
-    g_autofree char *all = without_digits(log ?: "");
+    g_autofree char *log = read_log(build);
+    g_autofree char *all = without_digits(log);
     return strstr(all, wanted) != NULL;
 }

@@ -5,8 +5,9 @@
 #include "controller/model/night.h"
 #include "controller/run/summary.h"
 
-/* Whether BUILD failed through the commit's fault. It may be NULL. */
-bool build_failure_in(const Build *build);
+/* Whether PRODUCT failed to build through the fault of its commit, SHA. A missing system header or
+ * library is the host's fault, unless an ancestor has been built here. */
+bool build_failure_in(Farm *farm, const char *sha, const Product *product);
 
 /* Stores the failure of PRODUCT, which is of the commit SHA, and adds it to SUMMARY with LOCK held.
  */

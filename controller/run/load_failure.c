@@ -123,21 +123,28 @@ static bool is_project_fault_cached(const LoadContext *context, const PatternMat
 
 /* With no program or folder in it, so that all the tests which one library stops share a cluster.
  */
-static Evidence *evidence_of(const PatternMatch *match)
+static char *message_of(const PatternMatch *match)
 {
     g_autofree char *file = pattern_text(match, 1);
     g_autofree char *name = g_path_get_basename(file);
     g_autofree char *complaint = pattern_text(match, 2);
+    return match->groups[3].start ? g_strdup(complaint) : g_strconcat(name, ": ", complaint, NULL);
+}
+
+void load_failure_set(RunReport *report, char *message)
+{
     Finding *finding = finding_new();
     finding->format = g_strdup("loader");
-    finding->message =
-        match->groups[3].start ? g_strdup(complaint) : g_strconcat(name, ": ", complaint, NULL);
+    finding->message = message;
     g_hash_table_insert(finding->fields, g_strdup("kind"), g_strdup("load error"));
 
     Evidence *evidence = evidence_new();
-    evidence->reason = g_strconcat("could not be loaded: ", finding->message, NULL);
+    evidence->reason = g_strconcat("could not be loaded: ", message, NULL);
     g_ptr_array_add(evidence->findings, finding);
-    return evidence;
+    report->result.outcome = OUTCOME_WRONG_EXIT;
+    g_free(report->result.reason);
+    report->result.reason = g_strdup(evidence->reason);
+    run_report_add_failure(report, NULL, evidence);
 }
 
 void load_failure_blame(const LoadContext *context, RunReport *report)
@@ -147,13 +154,7 @@ void load_failure_blame(const LoadContext *context, RunReport *report)
         return;
     g_autoptr(Pattern) pattern = pattern_new(loader_error, NULL);
     PatternMatch match;
-    if (!pattern_find(pattern, result->reason, strlen(result->reason), &match) ||
-        !is_project_fault_cached(context, &match))
-        return;
-
-    Evidence *evidence = evidence_of(&match);
-    result->outcome = OUTCOME_WRONG_EXIT;
-    g_free(result->reason);
-    result->reason = g_strdup(evidence->reason);
-    run_report_add_failure(report, NULL, evidence);
+    if (pattern_find(pattern, result->reason, strlen(result->reason), &match) &&
+        is_project_fault_cached(context, &match))
+        load_failure_set(report, message_of(&match));
 }

@@ -16,3 +16,6 @@ typedef struct {
 /* Makes REPORT a failure if it says that a library of the project's own, or a symbol or version
  * from one, is missing. */
 void load_failure_blame(const LoadContext *context, RunReport *report);
+
+/* Makes REPORT a failure to load, for the cause in MESSAGE, which this takes. */
+void load_failure_set(RunReport *report, char *message);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "controller/run/load_failure.h"
+#include "controller/run/lost_program.h"
 #include "controller/store/names.h"
 #include "jobs/build/cache.h"
 #include "jobs/guest.h"
@@ -90,8 +91,11 @@ RunRecord target_record(const Target *target, const RunSpec *spec, WorkerId work
 {
     LoadContext context = {target->job, target->commit == COMMIT_NONE ? NULL : target->farm->state,
                            target->product && target->product->build};
-    if (report)
+    if (report) {
         load_failure_blame(&context, report);
+        lost_program_blame(&(CellOnCommit){target->farm, target->cell, target->commit, target->job},
+                           report);
+    }
     return (RunRecord){.cell = target->cell,
                        .arch = target->job->arch,
                        .commit = target->commit,
@@ -145,6 +149,10 @@ Target *target_new(Farm *farm, const Cell *cell, Product *product, const EngineK
         job->engine = *engine;
 
     target->untested = matrix_why_untestable(cell, job);
+    /* Its runs will fail, so it is clustered, bisected and verified like any other failure. */
+    if (target->untested &&
+        lost_program_is_first(&(CellOnCommit){farm, target->cell, target->commit, job}))
+        g_clear_pointer(&target->untested, g_free);
     if (!target->untested && !set_job(target, g_steal_pointer(&job), cancel, error))
         return NULL;
     return g_steal_pointer(&target);

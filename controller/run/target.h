@@ -78,7 +78,7 @@ Target *target_vary(const Target *target, Job *job, Cancel *cancel, GError **err
 Target *target_of_run(Farm *farm, CellId cell, CommitId commit, const char *job_key);
 
 /* What to store for a run of it that has just ended. REPORT may be NULL, and is changed if
- * load_failure.h finds the project at fault. */
+ * load_failure.h or lost_program.h finds the project at fault. */
 RunRecord target_record(const Target *target, const RunSpec *spec, WorkerId worker,
                         RunReport *report);
 

@@ -75,7 +75,7 @@ static bool feed_variant(BuildFeeder *feeder, const Revision *revision, Variant 
 
     bool failed = product->build && !product->folder;
     feeder->build_failed |= failed;
-    if (build_failure_in(product->build)) {
+    if (failed && build_failure_in(feeder->farm, revision->commit->sha, product)) {
         if (!build_failure_record(feeder->farm, revision->commit->sha, product,
                                   feeder->spec.summary, cell_queue_lock(feeder->queue),
                                   feeder->cancel, error))

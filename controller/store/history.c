@@ -181,3 +181,17 @@ bool store_set_cold(Store *store, CellId cell, GError **error)
     txn_run(txn, "UPDATE cell_history SET cold = 1 WHERE cell_id = ?", cell);
     return txn_end(txn, error);
 }
+
+GStrv store_passed_commits(Store *store, CellId cell, GError **error)
+{
+    g_autoptr(GStrvBuilder) shas = g_strv_builder_new();
+    Txn *txn = txn_read(store);
+    Rows *rows = txn_rows(txn,
+                          "SELECT sha FROM commits WHERE sha != '' AND folder = '' AND id IN"
+                          " (SELECT commit_id FROM counts WHERE cell_id = ? AND passed > 0)"
+                          " ORDER BY time DESC, id DESC LIMIT 50",
+                          cell);
+    while (rows_next(rows))
+        g_strv_builder_add(shas, rows_text(rows, 0));
+    return txn_end(txn, error) ? g_strv_builder_end(shas) : NULL;
+}

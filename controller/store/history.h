@@ -37,6 +37,9 @@ GStrv store_expected_tests(Store *store, Variant variant, GError **error);
 /* Makes the cells of TESTS, which are names, part of this night, as not tested. */
 bool store_set_vanished(Store *store, Variant variant, const GPtrArray *tests, GError **error);
 
+/* The latest commits on which CELL has passed, newest first. */
+GStrv store_passed_commits(Store *store, CellId cell, GError **error);
+
 /* When the variant's most neglected cell last ran; 0 if one never has. */
 Micros store_variant_age(Store *store, Variant variant);
 

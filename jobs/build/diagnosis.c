@@ -26,21 +26,56 @@ static const char host_faults[] =
     "Could not resolve|Temporary failure in name resolution|Network is unreachable|"
     "Connection (refused|reset|timed out)|Cannot connect to the Docker daemon";
 
+/* A header in angle brackets, as the compiler quotes it, or a library. A header that only some
+ * processors have does not count: the commit should not have asked for it on the others. */
+static const char missing_dependency[] =
+    "fatal error: '?(?!\\w*intrin\\.h|cpuid\\.h|arm_|asm/|sys/)(\\S+?)(: No such file or directory|"
+    "' file not found)\\n.*<\\1>|cannot find -l";
+
+/* What comes before these names a temporary file or the linker, and the "error:" that follows them
+ * says nothing. */
+static const char *const linker_errors[] = {"undefined reference to ", "multiple definition of ",
+                                            "cannot find -l"};
+
+/* Cuts LINE where the linker goes on to name another temporary file. NULL if it has no error. */
+static char *linker_error_in(char *line)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(linker_errors); i++) {
+        char *start = strstr(line, linker_errors[i]);
+        if (start) {
+            start[strcspn(start, ";")] = '\0';
+            return start;
+        }
+    }
+    return NULL;
+}
+
+/* Once a command has failed, make only says so and leaves each folder. */
+static bool is_echo_of_make(const char *line)
+{
+    return g_regex_match_simple("^g?make(\\[\\d+\\])?: (\\*\\*\\* \\[.*\\] Error \\d+$|Leaving |"
+                                "\\*\\*\\* Waiting )",
+                                line, 0, 0);
+}
+
 char *diagnosis_error_line(const ProcessResult *result)
 {
     g_autofree char *valid = g_utf8_make_valid(result->errors->str, (gssize)result->errors->len);
     g_auto(GStrv) lines = g_strsplit(g_strstrip(valid), "\n", -1);
     const char *best = "";
     for (char **line = lines; *line && !strcasestr(best, "error:"); line++) {
-        best = g_strstrip(*line);
-        /* The start of this line names a temporary file, and the linker's later "error:" line gives
-         * no cause. */
-        if (strstr(best, "undefined reference to ")) {
-            best = strstr(best, "undefined reference to ");
+        char *of_linker = linker_error_in(*line);
+        if (!is_echo_of_make(*line) || !*best)
+            best = g_strstrip(of_linker ?: *line);
+        if (of_linker)
             break;
-        }
     }
     return g_utf8_substring(best, 0, MIN(g_utf8_strlen(best, -1), LINE_WIDTH));
+}
+
+bool diagnosis_lacks_dependency(const char *log)
+{
+    return g_regex_match_simple(missing_dependency, log, G_REGEX_RAW, 0);
 }
 
 static bool log_matches(const ProcessResult *result, const char *pattern)

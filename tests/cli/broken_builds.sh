@@ -140,6 +140,74 @@ test_library_that_the_image_lacks() {
     holds '.infra_errors == 2 and .clusters == []'
 }
 
+test_a_program_that_a_commit_loses() {
+    scripted_farm 'command = ["{build}/vm", "1"]'
+    printf '[[test]]\nname = "%s"\ncommand = "%s"\n' timed 'timeout 60 {build}/vm 1' \
+        moves 'cd {build} && ./vm 1' script '{source}/check.sh' kept '{build}/kept 1' \
+        never '{build}/never' >>farm.toml
+    printf '#!/bin/sh\n' >vm/check.sh
+    chmod +x vm/check.sh
+    echo '$FARM_CC main.c -o $FARM_OUT/kept' >>vm/build.sh
+    commit 'has no vm yet' >/dev/null
+    echo 'cp $FARM_OUT/kept $FARM_OUT/vm' >>vm/build.sh
+    commit 'builds vm' >/dev/null
+    expect 0 farm run --runs 6 --no-chaos --fail-on any
+    expect 0 farm run --runs 6 --no-chaos --fail-on any --rev main~1
+
+    commit before >/dev/null
+    sed -i '$d' vm/build.sh
+    culprit=$(commit 'loses vm')
+    chmod -x vm/check.sh
+    commit after >/dev/null
+    expect 1 farm run --runs 6 --no-chaos --fail-on new --json
+    holds '[.failed, .passed, .skipped] == [4, 1, 1]'
+    holds '.clusters | map(.title) | sort == ["load error: check.sh is not executable", "load error: vm is missing"]'
+    id=$(field '.clusters[] | select(.title | contains("vm")).id')
+    expect 0 farm bisect "$id" --json
+    holds ".culprit | tostring | contains(\"$culprit\")"
+    expect 0 farm verify "$id" --rev main~2 --confidence 0.9
+
+    start_controller --runs 6
+    start_worker one
+    await_farm 1
+    holds '.failed >= 4 and .infra_errors == 0' run.out
+}
+
+test_a_header_or_library_that_the_host_lacks() {
+    scripted_farm 'command = ["{build}/vm", "1"]'
+    echo '$FARM_CC main.c -o $FARM_OUT/vm $(cat libraries)' >>vm/build.sh
+    echo -labsent >vm/libraries
+    commit 'needs a library' >/dev/null
+    expect 3 farm run --runs 2 --json
+    holds '.clusters == [] and (.not_tested[0].reason | contains("cannot find -labsent"))'
+    : >vm/libraries
+    toy_commit 'needs a header' $'\n#include <absent/absent.h>\n'
+    expect 3 farm run --runs 2 --json
+    holds '.clusters == []'
+
+    toy_commit 'forgets its own' $'\n#include "absent.h"\n'
+    expect 1 farm run --runs 2
+    toy_commit 'is for another processor' $'\n#include <arm_neon.h>\n'
+    expect 1 farm run --runs 2
+    toy_commit builds
+    expect 0 farm run --runs 2
+    toy_commit 'breaks what built' $'\n#include <absent/absent.h>\n'
+    expect 1 farm run --runs 2
+}
+
+test_the_error_is_quoted_and_not_its_echo() {
+    scripted_farm 'command = ["{build}/vm", "1"]'
+    echo make >>vm/build.sh
+    printf 'all:\n\t$$FARM_CC main.c main.c\n' >vm/Makefile
+    commit 'defines it twice' >/dev/null
+    expect 1 farm run --runs 2 --json
+    holds '.clusters[0].title | contains("multiple definition of") and (contains("first defined") | not)'
+    printf 'all:\n\t./generate\n' >vm/Makefile
+    commit 'lacks a script' >/dev/null
+    expect 1 farm run --runs 2 --json
+    holds '.clusters[0].title | contains("./generate: No such file")'
+}
+
 test_vanished_test_is_named() {
     scripted_farm $'glob = "{build}/t-*"\ncommand = ["{file}", "1"]'
     echo 'for name in a b c; do $FARM_CC main.c -o $FARM_OUT/t-$name; done' >>vm/build.sh
