@@ -3,14 +3,16 @@
 # QEMU, and how good the recipe and the suspects are.
 #   RACES='tests/races/more/*.c'  which programs     ARCH=aarch64  HUNTS=3  hunts of each
 #   PLAIN=300  runs of the plain loop                FIXED=100     runs of each -DFIXED build
-#   FLAGS=-static  more for the compiler
+#   FLAGS=-static  more for the compiler             AGAIN=100     replays of each recipe
 # A plain loop that never fails is charged only for the runs that it made, so the ratio is a floor.
 # shellcheck source=../tests/support/lib.sh
 . "$(dirname "$0")/../tests/support/lib.sh"
 # shellcheck source=../tests/support/toy.sh
 . "$(dirname "$0")/../tests/support/toy.sh"
+# shellcheck source=races/costs.sh
+. "$(dirname "$0")/races/costs.sh"
 : "${RACES:=tests/races/*.c tests/races/more/*.c}" "${ARCH:=aarch64}" "${HUNTS:=3}"
-: "${PLAIN:=300}" "${FIXED:=100}" "${FLAGS:=}" "${MOST_RUNS:=300}"
+: "${PLAIN:=300}" "${FIXED:=100}" "${FLAGS:=}" "${MOST_RUNS:=300}" "${AGAIN:=100}"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
@@ -54,16 +56,17 @@ measure() {
     echo '{}' | tee shown >again
     if [ -n "$id" ]; then
         farm show --json "$id" >shown
-        expect '[01]' farm repro --json --runs 10 "$id"
+        expect '[01]' farm repro --json --runs "$AGAIN" "$id"
         mv out again
     fi
+    recipe_costs >costs
     windows=$(grep -n '/\* window \*/' "$1" | cut -d: -f1 | jq -s .)
     jq -cs --argjson windows "$windows" '{found: (.[0].failed > 0), runs: .[0].runs,
         cpu: .[0].cpu_seconds, again: (.[2].failed // 0), stalls: (.[1].recipe.stalls | length),
-        named: any((.[1].suspects // [])[:3][].line; IN($windows[]))}' hunted shown again
+        named: any((.[1].suspects // [])[:3][].line; IN($windows[]))} + .[3]' hunted shown again costs
 }
 
-printf '%-22s %-16s %-10s %-6s %-12s %s\n' program runs 'again/10' named 'plain fails' 'fixed fails'
+printf '%-22s %-16s %-10s %-6s %-12s %s\n' program runs "again/$AGAIN" named 'plain fails' 'fixed fails'
 for source in $(cd "$FARM_SOURCE" && eval "echo $RACES"); do
     # shellcheck disable=SC2086
     compile "$ARCH" $FLAGS "$FARM_SOURCE/$source" -o racy
@@ -87,10 +90,12 @@ for source in $(cd "$FARM_SOURCE" && eval "echo $RACES"); do
         xargs printf '%-22s %-16s %-10s %-6s %-12s %s\n' "$(basename "$source" .c)"
 done
 
-jq -rs 'def ratio(a; b): if b > 0 then a / b * 100 | round / 100 else "-" end;
+jq -rs --argjson again "$AGAIN" 'def ratio(a; b): if b > 0 then a / b * 100 | round / 100 else "-" end;
     [.[].hunts[]] as $all | ($all | map(select(.found))) as $found | ($all | map(.runs) | sort) as $runs |
     "found \($found | length) of \($all | length); runs: median \($runs[$runs | length / 2 | floor]), most \($runs[-1])",
-    "recipe failed again 8 times in 10: \($found | map(select(.again >= 8)) | length) of \($found | length)",
+    "all hunts: \($runs | add) runs, \($all | map(.cpu) | add | round) s of CPU",
+    "recipe failed in every replay: \($found | map(select(.again == $again)) | length) of \($found | length); with one trace and one log: \($found | map(select(.identical)) | length)",
+    "shrinking: \($found | map(.shrink_runs) | add) runs, \($found | map(.shrink_cpu) | add | round) s of CPU; over its budget: \($found | map(select(.shrink_cpu > ([.search_cpu, 2] | max))) | length); stalls left: \($found | map(.stalls) | sort | "median \(.[length / 2 | floor]), most \(.[-1])")",
     "window among the first three suspects: \($found | map(select(.named)) | length) of \($found | length)",
     "plain loop: \(map(.plain.failed) | add) failures in \(map(.plain.runs) | add) runs, \(map(.plain.cpu_seconds) | add | round) s of CPU",
     "CPU to a failure, plain over steered: at least \(ratio(

@@ -48,6 +48,8 @@ void print_recipe(const ClusterReport *report)
                       report->recipe_score, report->recipe->seed, report->summary.id);
         print_stalls(report->recipe);
     }
+    if (report->replay_sentence)
+        print_line("%s", report->replay_sentence);
     if (report->stalls_sentence)
         print_line("%s", report->stalls_sentence);
     if (report->cause_sentence)

@@ -6,23 +6,20 @@
 #include "controller/investigate/shrink.h"
 #include "jobs/project/single_program.h"
 
-/* Shrinking gets the time that SHRINK_RUNS of the hunt's runs would take, within these bounds,
- * since the user is waiting. */
-static const Micros least_shrink_time = 20 * SECOND;
+/* The user is waiting. */
 static const Micros most_shrink_time = 10 * MINUTE;
 
 static void shrink_found(Farm *farm, const Summary *summary)
 {
     g_autoptr(GList) clusters = g_hash_table_get_keys(summary->clusters);
-    Micros run_time = summary_elapsed(summary) / MAX(summary->counts.runs, 1);
-    Micros budget = CLAMP(run_time * SHRINK_RUNS, least_shrink_time, most_shrink_time) /
-                    MAX(g_hash_table_size(summary->clusters), 1);
+    guint count = MAX(g_hash_table_size(summary->clusters), 1);
+    ShrinkSpec spec = {MAX(summary->cpu / count, 1), most_shrink_time / count, 1};
 
     for (const GList *cluster = clusters; cluster && !cancel_is_set(farm->cancel);
          cluster = cluster->next) {
         g_autoptr(GError) error = NULL;
-        if (!shrink_cluster(farm, (ClusterId)GPOINTER_TO_SIZE(cluster->data),
-                            &(ShrinkSpec){budget, budget, 1}, farm->cancel, &error) &&
+        if (!shrink_cluster(farm, (ClusterId)GPOINTER_TO_SIZE(cluster->data), &spec, farm->cancel,
+                            &error) &&
             !error_is(error, ERROR_CANCELLED))
             log_notice("The stalls could not be shrunk: %s", error->message);
     }

@@ -1,123 +1,105 @@
+/* Every steered run here has a new date, and so new clock readings, random bytes and addresses. Its
+ * seed, which decides how threads take turns, stays the same. */
 #include "controller/investigate/chance.h"
 
 #include <math.h>
 
-#include "base/stats.h"
-
 enum {
-    MOST_PAIRS = 100,
-    HOPELESS_PAIRS = 20, /* A script that is not well ahead after this many is given up. */
-    LEAST_PLAIN_RUNS = 20,
-    MOST_RUNS = 1000,
+    MOST_PAIRS = 20,
+    LEAST_SERIAL_RUNS = 16,
+    MOST_SERIAL_RUNS = 1000,
     ENOUGH = 3, /* Hits, and misses, to say that a failure comes and goes. */
+    ALWAYS = 6, /* Hits with no miss, to say that it does not. */
     SERIAL_PATIENCE = 2 * SECOND,
     SERIAL_BUDGET = 30 * SECOND,
 };
 
 /* The comparison is looked at after every pair of runs, so its p-value must be small. */
 static const double significant = 0.001;
-static const double promising = 0.1;
 
-/* Plain runs go on until they would have had this many hits at the rate under stalls. */
+/* Serial runs that all pass go on until they would have had this many hits at the search's rate. */
 static const double expected_hits = 10;
 
-typedef struct {
-    int hits;
-    int misses;
-} Score;
-
-static int runs_of(Score score)
+static int64_t runs_of(const Tally *tally)
 {
-    return score.hits + score.misses;
+    return tally->hits + tally->misses;
 }
 
-/* False if CHECK made no run that counts. */
-static bool score_add(Score *score, const Check *check)
+static CheckResult run_at_new_date(Checker *checker, StallPlan *plan, Tally *tally,
+                                   SteeredRun **run)
 {
-    score->hits += check->hits;
-    score->misses += check->misses;
-    return check->hits + check->misses > 0;
+    plan->header.date = stall_plan_random_date();
+    CheckResult result = checker_run_plan(checker, plan, run);
+
+    tally->hits += result == CHECK_HIT;
+    tally->misses += result == CHECK_MISS;
+    return result;
 }
 
-static bool run_once(Checker *checker, const Script *script, Score *score)
+/* Whether PLAN brings the failure on at any date: far more often than plain runs, or always. The
+ * two kinds of run take turns, so that whatever changes with time affects both alike. */
+static bool plan_is_cause(Checker *checker, const StallPlan *plan, Tally *plain)
 {
-    g_auto(Check) check = {.enough_hits = 1, .enough_misses = 1, .varies_date = true};
-    if (script)
-        checker_run_script(checker, script, &check);
-    else
-        checker_run_plain(checker, &check);
-    return score_add(score, &check);
-}
+    g_autoptr(StallPlan) varied = stall_plan_copy(plan);
+    Tally steered = {0};
 
-/* The two kinds of run take turns, so that whatever changes with time affects both alike. */
-static bool script_beats_plain(Checker *checker, const Script *script, Score *steered, Score *plain)
-{
-    while (runs_of(*steered) < MOST_PAIRS && run_once(checker, script, steered) &&
-           run_once(checker, NULL, plain)) {
-        ContingencyTable table = {steered->hits, runs_of(*steered), plain->hits, runs_of(*plain)};
-        double chance = exp(stats_log_chance(&table, 1));
-        if (chance <= significant)
+    while (runs_of(&steered) < MOST_PAIRS && steered.misses < ENOUGH &&
+           run_at_new_date(checker, varied, &steered, NULL) != CHECK_UNKNOWN &&
+           checker_run_plain(checker, 1, plain)) {
+        ContingencyTable table = {steered.hits, runs_of(&steered), plain->hits, runs_of(plain)};
+        if (exp(stats_log_chance(&table, 1)) <= significant ||
+            (!steered.misses && !plain->misses && steered.hits >= ALWAYS))
             return true;
-        if (runs_of(*steered) >= HOPELESS_PAIRS && chance > promising)
-            break;
     }
-    return false;
-}
-
-static void run_plain_until(Checker *checker, int runs, Score *plain)
-{
-    g_auto(Check) check = {.enough_hits = ENOUGH - plain->hits,
-                           .enough_misses = runs - runs_of(*plain)};
-    if (check.enough_hits > 0 && check.enough_misses > 0)
-        checker_run_plain(checker, &check);
-    score_add(plain, &check);
+    return steered.misses < ENOUGH;
 }
 
 /* Threads run one at a time, each until it blocks or ends, in the order in which they became ready.
  */
-static Script *serial_script(void)
+static StallPlan *serial_plan(void)
 {
     static const Moment moments[] = {MOMENT_THREAD_START, MOMENT_SPAWNED, MOMENT_WOKEN};
-    Script *script = g_new(Script, 1);
-    *script = (Script){.header = {.order = ORDER_BY_ARRIVAL,
-                                  .patience = SERIAL_PATIENCE,
-                                  .budget = SERIAL_BUDGET,
-                                  .wall_limit = SERIAL_BUDGET},
-                       .holds = records_new(Hold),
-                       .by_rule = true};
-    for (size_t i = 0; i < G_N_ELEMENTS(moments); i++) {
-        PlanPoint point = {place_make(MODULE_MOMENTS, moments[i]), ROLE_LEAD, .count = MAX_EVENTS};
-        records_add(script->holds, Hold, {.point = point});
-    }
-    return script;
+    StallPlan *plan = stall_plan_new();
+
+    plan->header = (PlanHeader){.order = ORDER_BY_ARRIVAL,
+                                .patience = SERIAL_PATIENCE,
+                                .budget = SERIAL_BUDGET,
+                                .wall_limit = SERIAL_BUDGET};
+    for (size_t i = 0; i < G_N_ELEMENTS(moments); i++)
+        stall_plan_add(plan, (PlanPoint){place_make(MODULE_MOMENTS, moments[i]), ROLE_LEAD,
+                                         .count = MAX_EVENTS});
+    return plan;
 }
 
-/* Past any of these limits, threads were let go while another was still running. */
 static bool was_serial(const SteeredRun *run)
 {
-    uint64_t held = 0;
-    each_record (StallEvent, event, run->trace->events) {
-        held += event->time;
-        if (event->time >= SERIAL_PATIENCE || event->kind == EVENT_SIGNALLED)
+    each_record (StallEvent, event, run->trace->events)
+        if (event->kind == EVENT_SIGNALLED)
             return false;
-    }
-    return held < SERIAL_BUDGET && run->trace->events->len < MAX_EVENTS;
+    return run->trace->summary.preemptions == 0;
 }
 
 /* A race has the same outcome whenever its threads run in the same order. */
-static Score run_serially(Checker *checker, int most_runs)
+static void run_serially(Checker *checker, int64_t patience, ChanceResult *result)
 {
-    g_autoptr(Script) script = serial_script();
-    Score score = {0};
-    while (MIN(score.hits, score.misses) < ENOUGH && runs_of(score) < most_runs) {
-        g_auto(Check) check = {.enough_hits = 1, .enough_misses = 1, .varies_date = true};
-        checker_run_script(checker, script, &check);
-        if (check.hits && (!check.last_hit || !was_serial(check.last_hit)))
-            return (Score){0};
-        if (!score_add(&score, &check))
+    g_autoptr(StallPlan) plan = serial_plan();
+    g_autoptr(SteeredRun) hit = NULL;
+    Tally tally = {0};
+
+    while (MIN(tally.hits, tally.misses) < ENOUGH && (tally.misses || tally.hits < ALWAYS) &&
+           runs_of(&tally) < (tally.hits ? MOST_SERIAL_RUNS : patience)) {
+        g_autoptr(SteeredRun) run = NULL;
+        CheckResult check = run_at_new_date(checker, plan, &tally, &run);
+        if (check == CHECK_UNKNOWN)
             break;
+        if (check == CHECK_HIT && !was_serial(run))
+            return;
+        if (check == CHECK_HIT && !hit)
+            hit = g_steal_pointer(&run);
     }
-    return score;
+    result->not_a_race = MIN(tally.hits, tally.misses) >= ENOUGH;
+    if (tally.misses > 0)
+        result->by_chance = g_steal_pointer(&hit);
 }
 
 /* A signal handler can race with the code that it interrupts, however threads are ordered. Only
@@ -135,38 +117,18 @@ static bool has_signal_handler(const Profile *profile)
     return false;
 }
 
-ChanceResult chance_judge(Checker *checker, const Script *script, double stalled_rate)
+ChanceResult chance_judge(Checker *checker, const StallPlan *plan, double search_rate, Tally *plain)
 {
-    Score steered = {0}, plain = {0}, serial = {0};
-    bool helps = script && script_beats_plain(checker, script, &steered, &plain);
+    ChanceResult result = {0};
+    double patience = expected_hits / MAX(search_rate, expected_hits / MOST_SERIAL_RUNS);
 
-    double wanted = helps ? 0 : expected_hits / MAX(stalled_rate, expected_hits / MOST_RUNS);
-    run_plain_until(checker, MAX((int)wanted, LEAST_PLAIN_RUNS), &plain);
-
-    bool forces = steered.hits > 0 && steered.misses < ENOUGH;
-    if (!helps && !forces && plain.hits > 0 &&
+    if ((!plan || !plan_is_cause(checker, plan, plain)) &&
         !has_signal_handler(explorer_profile(checker->explorer)))
-        serial = run_serially(checker, MOST_RUNS);
-
-    bool varies_anyway = serial.hits > 0 && serial.misses > 0;
-    bool never_works = runs_of(steered) >= HOPELESS_PAIRS && !steered.hits;
-    return (ChanceResult){.stalls_matter = script && (helps || (!varies_anyway && !never_works)),
-                          .not_a_race = MIN(serial.hits, serial.misses) >= ENOUGH,
-                          .plain_hits = plain.hits,
-                          .plain_runs = runs_of(plain)};
+        run_serially(checker, MAX((int64_t)patience, LEAST_SERIAL_RUNS), &result);
+    return result;
 }
 
-bool chance_ends_with_the_second(Checker *checker)
+bool chance_only_under_stalls(const ContingencyTable *runs)
 {
-    g_autoptr(Script) watching = serial_script();
-    g_auto(Check) watched = {.enough_hits = 1, .enough_misses = 1, .varies_date = true};
-    g_auto(Check) later = {.enough_hits = 1, .enough_misses = 1};
-
-    g_array_set_size(watching->holds, 0);
-    checker_run_script(checker, watching, &watched);
-    if (!watched.last_hit || !checker_saw_clock_read(watched.last_hit))
-        return watched.misses > 0;
-    if (cancel_sleep(checker->cancel, SECOND))
-        checker_run_plain(checker, &later);
-    return later.misses > 0;
+    return runs->other_runs > 0 && !runs->other_hits && stats_log_chance(runs, 1) <= log(0.01);
 }

@@ -1,21 +1,23 @@
 /* Tells a failure that stalls bring on from one that comes by chance, such as an assert on the
- * clock or on random bytes. Shrinking tries so many scripts that one soon seems to work for the
- * second kind too, so the answer rests on fresh runs alone. */
+ * clock or on random bytes. An exact replay repeats both kinds, so the answer rests on fresh runs.
+ */
 #pragma once
 
+#include "base/stats.h"
 #include "controller/investigate/checker.h"
 
 typedef struct {
-    bool stalls_matter; /* The script may be kept as the recipe. */
-    bool not_a_race;    /* It comes and goes even when threads run one at a time. */
-    int plain_hits;
-    int plain_runs;
+    /* Set if it both failed and passed with threads running one at a time, in one order: such a run
+     * that failed, which the caller frees. */
+    SteeredRun *by_chance;
+    bool not_a_race; /* It did both several times. */
 } ChanceResult;
 
-/* SCRIPT is the best that shrinking found; NULL if it found none. STALLED_RATE is how often the
- * failure has come under stalls so far, which says how many plain runs it takes to compare. */
-ChanceResult chance_judge(Checker *checker, const Script *script, double stalled_rate);
+/* PLAN is the shortest that has made it fail; NULL if there is none. SEARCH_RATE is how often the
+ * failure has come so far. Adds the plain runs that it makes to PLAIN. */
+ChanceResult chance_judge(Checker *checker, const StallPlan *plan, double search_rate,
+                          Tally *plain);
 
-/* For a failure that has come in several plain runs in a row: whether that was only because they
- * all read the same second from the clock. */
-bool chance_ends_with_the_second(Checker *checker);
+/* RUNS are those with stalls and those without. True if none of the second kind failed, and equal
+ * rates would give so lopsided a result less than 1 time in 100. */
+bool chance_only_under_stalls(const ContingencyTable *runs);

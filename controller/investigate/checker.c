@@ -3,113 +3,112 @@
 typedef struct {
     RunPlanner planner;
     const Checker *checker;
-    Check *check;
     /* With neither of these, runs are plain. */
     const StallPlan *stalls;
     void (*explore)(Explorer *explorer, RunSpec *spec);
+    SteeredRun *run;
 } CheckPlanner;
 
-void check_clear(Check *check)
+static int64_t runs_affordable(const Checker *checker)
 {
-    g_clear_pointer(&check->last_hit, steered_run_free);
+    if (checker->error || (checker->deadline && clock_now() >= checker->deadline))
+        return 0;
+    return checker->cpu_limit ? (checker->cpu_limit - checker->cpu) / MAX(checker->last_cpu, 1)
+                              : INT64_MAX;
 }
 
-bool checker_has_time(const Checker *checker)
+bool checker_can_run(const Checker *checker)
 {
-    return !checker->error && (!checker->deadline || clock_now() < checker->deadline);
+    return runs_affordable(checker) > 0;
 }
 
 static void plan(RunPlanner *base, RunSpec *spec)
 {
     const CheckPlanner *planner = (CheckPlanner *)base;
 
-    spec->seed = planner->checker->seed;
     if (planner->explore) {
         planner->explore(planner->checker->explorer, spec);
     } else if (planner->stalls) {
         g_autoptr(StallPlan) stalls = stall_plan_copy(planner->stalls);
-        if (planner->check->varies_date)
-            stalls->header.date =
-                (uint32_t)(clock_wall() / SECOND) + g_random_int_range(1, DAY / SECOND);
         spec->stalls = stall_plan_encode(stalls);
     }
+    spec->seed = planner->checker->seed;
 }
 
 static bool observe(RunPlanner *base, const RunSpec *spec, const RunCompletion *completion)
 {
-    const CheckPlanner *planner = (CheckPlanner *)base;
+    CheckPlanner *planner = (CheckPlanner *)base;
     const RunResult *result = completion->report ? &completion->report->result : NULL;
     bool hit = result && completion_has_cluster(completion, planner->checker->trials.cluster);
 
-    if (hit) {
-        steered_run_free(planner->check->last_hit);
-        planner->check->last_hit = steered_run_new(spec, result->trace);
-    }
+    if (result && outcome_tested(result->outcome) && !planner->run)
+        planner->run = steered_run_new(spec, result->trace);
     return !planner->explore || explorer_observe(planner->checker->explorer, spec, result, hit);
 }
 
 /* PLANNER only has to say where the stalls come from. */
-static bool run(Checker *checker, CheckPlanner planner, Check *check)
+static Tally make_runs(Checker *checker, CheckPlanner *planner, int64_t runs)
 {
     TrialSpec spec = checker->trials;
-    Micros time_left = checker->deadline - clock_now();
     Tally tally = {0};
 
-    planner.planner = (RunPlanner){plan, observe};
-    planner.checker = checker;
-    planner.check = check;
-    spec.planner = &planner.planner;
-    spec.runs = INT64_MAX;
-    spec.enough_hits = check->enough_hits;
-    spec.enough_misses = check->enough_misses;
-    spec.time = checker->deadline ? MAX(time_left, 1) : 0;
-    bool ran = checker_has_time(checker) &&
-               trials_run(checker->farm, &spec, &tally, checker->cancel, &checker->error);
-    check->hits = (int)tally.hits;
-    check->misses = (int)tally.misses;
-    return ran && check->hits >= check->enough_hits;
+    planner->planner = (RunPlanner){plan, observe};
+    planner->checker = checker;
+    spec.planner = &planner->planner;
+    spec.runs = MIN(runs, runs_affordable(checker));
+    if (spec.runs <= 0)
+        return tally;
+    trials_run(checker->farm, &spec, &tally, checker->cancel, &checker->error);
+    checker->cpu += tally.cpu;
+    if (!planner->run || !(planner->run->plan->header.flags & PLAN_LEARN))
+        checker->last_cpu = tally.cpu / spec.runs;
+    return tally;
 }
 
-bool checker_run_plain(Checker *checker, Check *check)
+bool checker_run_plain(Checker *checker, int runs, Tally *tally)
 {
-    return run(checker, (CheckPlanner){0}, check);
+    Tally made = make_runs(checker, &(CheckPlanner){0}, runs);
+
+    tally->hits += made.hits;
+    tally->misses += made.misses;
+    return made.hits + made.misses > 0;
 }
 
-bool checker_run_search(Checker *checker, Check *check)
+static CheckResult run_steered(Checker *checker, CheckPlanner planner, SteeredRun **run)
 {
-    return run(checker, (CheckPlanner){.explore = explorer_next}, check);
+    Tally tally = make_runs(checker, &planner, 1);
+    CheckResult result = !planner.run ? CHECK_UNKNOWN : tally.hits ? CHECK_HIT : CHECK_MISS;
+
+    if (run)
+        *run = planner.run;
+    else
+        steered_run_free(planner.run);
+    return result;
 }
 
-static Place clock_place(void)
+CheckResult checker_run_plan(Checker *checker, const StallPlan *plan, SteeredRun **run)
 {
-    return place_make(MODULE_MOMENTS, MOMENT_CLOCK);
+    return run_steered(checker, (CheckPlanner){.stalls = plan}, run);
 }
 
-bool checker_run_script(Checker *checker, const Script *script, Check *check)
+CheckResult checker_run_search(Checker *checker, SteeredRun **run)
 {
-    g_autoptr(StallPlan) stalls = script_plan(script);
+    return run_steered(checker, (CheckPlanner){.explore = explorer_next}, run);
+}
 
-    strategy_watch(stalls, explorer_profile(checker->explorer));
-    stall_plan_add(stalls, (PlanPoint){clock_place(), .role = ROLE_WATCH});
-    if (check->watch_progress) {
-        stall_plan_add(stalls,
-                       (PlanPoint){place_make(MODULE_MOMENTS, MOMENT_WAIT), .role = ROLE_WATCH});
-        stall_plan_add(stalls, (PlanPoint){place_make(MODULE_MOMENTS, MOMENT_THREAD_EXIT),
-                                           .role = ROLE_WATCH});
+CheckResult checker_try_plan(Checker *checker, const StallPlan *plan, SteeredRun **best)
+{
+    g_autoptr(SteeredRun) run = NULL;
+    CheckResult result = checker_run_plan(checker, plan, &run);
+
+    if (result == CHECK_HIT) {
+        steered_run_free(*best);
+        *best = g_steal_pointer(&run);
     }
-    return run(checker, (CheckPlanner){.stalls = stalls}, check);
+    return result;
 }
 
 void checker_learn(Checker *checker)
 {
-    g_auto(Check) check = {.enough_hits = 1, .enough_misses = 1};
-    run(checker, (CheckPlanner){.explore = explorer_next_learning}, &check);
-}
-
-bool checker_saw_clock_read(const SteeredRun *steered)
-{
-    each_record (StallEvent, event, steered->trace->events)
-        if (steered_run_point(steered, event).place == clock_place())
-            return true;
-    return false;
+    run_steered(checker, (CheckPlanner){.explore = explorer_next_learning}, NULL);
 }

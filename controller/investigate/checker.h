@@ -1,5 +1,4 @@
-/* Asks yes-or-no questions about one cluster on one target, such as "do these stalls bring it on?".
- * Each is answered by trials that all use the same seed. */
+/* Asks of single runs whether one cluster shows on one target, within a budget. */
 #pragma once
 
 #include "controller/run/trials.h"
@@ -9,40 +8,35 @@
 typedef struct {
     Farm *farm;
     Cancel *cancel;
-    TrialSpec
-        trials; /* Its planner and its limits on hits, misses and time are set for each check. */
-    uint64_t seed;
+    TrialSpec trials; /* Its planner and its limits are set for each check. */
+    uint64_t seed;    /* Of every run. */
     Explorer *explorer;
-    Micros deadline; /* By clock_now(); 0 for none. Nothing runs after it. */
-    GError *error;   /* The first, which the caller frees. Nothing runs after it either. */
+    Micros cpu_limit; /* No run starts that is likely to take `cpu` past it; 0 for none. */
+    Micros deadline;  /* By clock_now(); 0 for none. No run starts after it. */
+
+    Micros cpu;      /* Of all its runs. */
+    Micros last_cpu; /* Of the last that did not learn. */
+    GError *error;   /* The first, which the caller frees. Nothing runs after it. */
 } Checker;
 
-/* Does the cluster show `enough_hits` times before `enough_misses` runs have missed it? */
-typedef struct {
-    int enough_hits;
-    int enough_misses;
-    bool varies_date;    /* Each run gets its own clock readings, random bytes and addresses. */
-    bool watch_progress; /* Runs of a script also log when threads wait and end. */
+typedef enum {
+    CHECK_UNKNOWN, /* The budget is spent, or the run tested nothing. */
+    CHECK_MISS,
+    CHECK_HIT,
+} CheckResult;
 
-    int hits;
-    int misses;
-    SteeredRun *last_hit; /* NULL if there was none, or it had no stalls. */
-} Check;
+bool checker_can_run(const Checker *checker);
 
-void check_clear(Check *check);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Check, check_clear)
+/* Makes up to RUNS plain runs, side by side, and adds them to TALLY. False if none tested. */
+bool checker_run_plain(Checker *checker, int runs, Tally *tally);
 
-/* False once the deadline has passed or there has been an error. */
-bool checker_has_time(const Checker *checker);
+/* These make one steered run: with PLAN, or as the explorer plans it. Unless RUN is NULL, it is
+ * set to that run, or to NULL if the result is CHECK_UNKNOWN. */
+CheckResult checker_run_plan(Checker *checker, const StallPlan *plan, SteeredRun **run);
+CheckResult checker_run_search(Checker *checker, SteeredRun **run);
 
-/* These fill in CHECK and give its answer: for plain runs, for runs that the explorer plans, and
- * for runs with SCRIPT's stalls. */
-bool checker_run_plain(Checker *checker, Check *check);
-bool checker_run_search(Checker *checker, Check *check);
-bool checker_run_script(Checker *checker, const Script *script, Check *check);
+/* If the cluster shows with PLAN, that run replaces *BEST. */
+CheckResult checker_try_plan(Checker *checker, const StallPlan *plan, SteeredRun **best);
 
 /* Has the explorer learn from one run. */
 void checker_learn(Checker *checker);
-
-/* Whether a run of checker_run_script() read the clock. */
-bool checker_saw_clock_read(const SteeredRun *steered);

@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "base/list.h"
+#include "controller/stalls/replay.h"
+#include "controller/stalls/symbolize.h"
 
 static const double aimed_share = 0.9;
 
@@ -14,42 +16,62 @@ void repro_source_free(ReproSource *source)
     g_free(source);
 }
 
-static ReproSource *load(Farm *farm, ClusterId cluster, bool latest, GError **error)
+/* A steered failure is its own recipe. That beats plain runs, unless those always fail. */
+static void use_own_run(ReproSource *source)
 {
-    g_autoptr(ReproSource) source = g_new0(ReproSource, 1);
+    const StoredFailure *failure = source->failure;
+
+    source->is_shrunk = source->recipe != NULL;
+    if (source->recipe && (source->recipe->plan || recipe_is_final(source->recipe)))
+        return;
+    g_autoptr(SteeredRun) run = steered_run_new(failure->spec, failure->trace);
+    if (!run)
+        return;
+    recipe_free(source->recipe);
+    source->recipe = recipe_new(failure->id, failure->cell, failure->commit, run->seed);
+    source->is_shrunk = false;
+    replay_record(run, source->recipe);
+    symbolize_holds(&(Symbolizer){.modules = run->trace->modules}, run, source->recipe->stalls);
+}
+
+static StoredFailure *latest_failure(Store *store, ClusterId cluster, GError **error)
+{
+    g_autoptr(StoredFailure) failure = store_pick_failure(store, cluster, PICK_TO_RERUN, error);
     FailureId stalled = 0;
 
-    if (!store_recipe(farm->store, cluster, &source->recipe, error))
+    if (!failure || !store_stalled_failure(store, cluster, failure->cell, &stalled, error))
+        return NULL;
+    return stalled && !failure->trace ? store_failure(store, stalled, error)
+                                      : g_steal_pointer(&failure);
+}
+
+static ReproSource *load(Store *store, ClusterId cluster, bool latest, GError **error)
+{
+    g_autoptr(ReproSource) source = g_new0(ReproSource, 1);
+
+    if (!store_recipe(store, cluster, &source->recipe, error))
         return NULL;
     if (source->recipe && source->recipe->hits == 0)
         g_clear_pointer(&source->recipe, recipe_free);
-    if (source->recipe && !latest)
-        source->failure = store_failure(farm->store, source->recipe->failure, NULL);
+    if (source->recipe && !latest && (source->recipe->plan || recipe_is_final(source->recipe)))
+        source->failure = store_failure(store, source->recipe->failure, NULL);
     /* The failure that was shrunk may have been split off as another bug. */
     if (source->failure && source->failure->cluster != cluster)
         g_clear_pointer(&source->failure, stored_failure_free);
-    if (source->failure)
-        return g_steal_pointer(&source);
-
-    source->failure = store_pick_failure(farm->store, cluster, PICK_TO_RERUN, error);
-    if (!source->failure ||
-        !store_stalled_failure(farm->store, cluster, source->failure->cell, &stalled, error))
+    if (!source->failure && !(source->failure = latest_failure(store, cluster, error)))
         return NULL;
-    if (stalled && !source->failure->trace) {
-        stored_failure_free(source->failure);
-        source->failure = store_failure(farm->store, stalled, error);
-    }
-    return source->failure ? g_steal_pointer(&source) : NULL;
+    use_own_run(source);
+    return g_steal_pointer(&source);
 }
 
 ReproSource *repro_source_load(Farm *farm, ClusterId cluster, GError **error)
 {
-    return load(farm, cluster, false, error);
+    return load(farm->store, cluster, false, error);
 }
 
 ReproSource *repro_source_load_latest(Farm *farm, ClusterId cluster, GError **error)
 {
-    return load(farm, cluster, true, error);
+    return load(farm->store, cluster, true, error);
 }
 
 ReproSource *repro_source_of_failure(Farm *farm, FailureId id, GError **error)
@@ -59,11 +81,24 @@ ReproSource *repro_source_of_failure(Farm *farm, FailureId id, GError **error)
     if (!(source->failure = store_failure(farm->store, id, error)) ||
         !store_recipe(farm->store, source->failure->cluster, &source->recipe, error))
         return NULL;
-    /* Stalls can be found again in another cell, but a plain recipe is only that cell's seed. */
+    /* Stalls can be found again in another cell, but a recipe with none is only its cell's seed. */
     const Recipe *recipe = source->recipe;
-    if (recipe && (!recipe->hits || !recipe->plan || !source->failure->spec->stalls))
+    if (recipe && (!recipe->hits || !recipe->stalls->len || !source->failure->spec->stalls))
         g_clear_pointer(&source->recipe, recipe_free);
+    use_own_run(source);
     return g_steal_pointer(&source);
+}
+
+bool repro_source_recipe(Store *store, ClusterId cluster, Recipe **recipe, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(ReproSource) source = load(store, cluster, false, &cause);
+
+    *recipe = source ? g_steal_pointer(&source->recipe) : NULL;
+    if (source || error_is(cause, ERROR_NOT_FOUND))
+        return true;
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
 }
 
 StoredFailure *repro_source_failure(Farm *farm, ClusterId cluster, GError **error)

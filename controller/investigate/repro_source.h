@@ -8,6 +8,7 @@
 typedef struct {
     StoredFailure *failure; /* The recipe's; failing that, the best to run again. */
     Recipe *recipe;         /* May be NULL. */
+    bool is_shrunk;         /* Otherwise the recipe is the failure's own run, as it stands. */
 } ReproSource;
 
 ReproSource *repro_source_load(Farm *farm, ClusterId cluster, GError **error);
@@ -17,6 +18,10 @@ ReproSource *repro_source_load_latest(Farm *farm, ClusterId cluster, GError **er
 ReproSource *repro_source_of_failure(Farm *farm, FailureId id, GError **error);
 void repro_source_free(ReproSource *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ReproSource, repro_source_free)
+
+/* Sets RECIPE to that of repro_source_load(); to NULL if the cluster has none, or was not run here.
+ */
+bool repro_source_recipe(Store *store, ClusterId cluster, Recipe **recipe, GError **error);
 
 /* Only the failure of repro_source_load(). */
 StoredFailure *repro_source_failure(Farm *farm, ClusterId cluster, GError **error);

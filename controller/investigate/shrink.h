@@ -3,22 +3,18 @@
 
 #include "controller/run/farm.h"
 
-enum {
-    SHRINK_RUNS = 400
-};
-
-/* Shrinking takes as long as SHRINK_RUNS of the failing run, within these bounds. */
 typedef struct {
-    Micros least;
-    Micros most;
+    /* The processor time of the search that found it, which shrinking may use as well, or 2 s if
+     * that is more. With 0, that of all the search runs of the failure's cell. */
+    Micros search_cpu;
+    Micros time;  /* By the clock. */
     double share; /* Of the machine. */
 } ShrinkSpec;
 
-/* Stores the cluster's recipe and suspects: the best that it has when its time is spent. Does
- * nothing for a cluster that has a short, reliable one, and waits for anyone else who is shrinking
- * it. */
+/* Stores the cluster's recipe and suspects: the shortest that it has when its budget is spent. Does
+ * nothing for a cluster that has a short one, and waits for anyone else who is shrinking it. */
 bool shrink_cluster(Farm *farm, ClusterId cluster, const ShrinkSpec *spec, Cancel *cancel,
                     GError **error);
 
-/* Shrinks the open clusters that have no good recipe yet. */
+/* Shrinks the open clusters that have no short recipe yet. */
 bool shrink_task(Farm *farm, Cancel *cancel, GError **error);

@@ -1,8 +1,12 @@
 /* A Steering has two sources of stalls. The *replay* is the recipe, with its places found again in
  * this build. The explorer searches near those places, in case the replay no longer works.
  *
- * One such run is less likely to show the bug than one run of a good recipe. So only one pass in
- * every `passes_per_evidence` is reported as evidence: together they are about as likely to. */
+ * The first replay has the recipe's own seed and plan, so on the build that failed it is the very
+ * same run. Making that run again would prove nothing new, so later replays are varied. Only
+ * `farm repro` repeats a run for as long as it fails.
+ *
+ * A run of the explorer is less likely to show the bug than a replay. So where both are used, only
+ * one pass in every `passes_per_evidence` is reported as evidence. */
 #include "controller/investigate/steering.h"
 
 #include <fcntl.h>
@@ -11,8 +15,10 @@
 
 #include "base/files.h"
 #include "base/list.h"
+#include "base/log.h"
 #include "controller/investigate/checker.h"
 #include "controller/stalls/relocate.h"
+#include "controller/stalls/replay.h"
 
 enum {
     /* Values of `passes_per_evidence`, by how well the recipe's places were found again. */
@@ -20,6 +26,7 @@ enum {
     PASSES_IF_ROUGH = 8,
     PASSES_IF_LOST = 16,
     LEARNING_RUNS = 2,
+    VARIED_DISORDER = 32,
 };
 
 /* A cluster that shows in this share of plain runs needs no stalls. */
@@ -28,15 +35,21 @@ static const double ample_plain_rate = 0.2;
 struct Steering {
     RunPlanner planner;
     ClusterId cluster;
-    Explorer *explorer; /* NULL if every run is the replay. */
+    Explorer *explorer;    /* NULL if plain runs are enough, or are all that there can be. */
+    GHashTable *searching; /* The RunSpecs under way that the explorer planned. */
     uint64_t seed;
-    bool always_seed; /* Otherwise every other run has a fresh one. */
-    GBytes *replay;   /* NULL for a plain run. */
-    int replay_every; /* One run in this many is the replay; 0 for none. */
-    bool recipe_lost; /* The recipe's places are not in this build. */
-    bool must_reach;  /* A pass of the replay is evidence only if it made all its stalls. */
+    GBytes *replay;           /* May be NULL. */
+    RunFingerprint *expected; /* Of the replay; NULL unless it has been run on this build. */
+    guint stalls;             /* That the replay should make. */
+    int replay_every;         /* One run in this many is a replay; 0 for none. */
+    bool plain;               /* Plain runs do as well as replays, except to repeat one exactly. */
+    bool repeats;             /* The replay has not passed yet. */
+    bool only_replays;        /* And a pass is evidence only if it made all its stalls. */
+    bool recipe_lost;         /* The recipe's places are not in this build. */
+    bool has_diverged;
     int passes_per_evidence;
     int64_t runs;
+    int64_t replays;
     int passes; /* Since the last that was evidence. */
 };
 
@@ -60,7 +73,9 @@ void steering_free(Steering *steering)
     if (!steering)
         return;
     explorer_free(steering->explorer);
+    g_hash_table_unref(steering->searching);
     g_clear_pointer(&steering->replay, g_bytes_unref);
+    run_fingerprint_free(steering->expected);
     g_free(steering);
 }
 
@@ -87,14 +102,7 @@ static bool recipe_fits(const Recipe *recipe, const Target *target)
     return recipe->cell == target->cell && recipe->commit == target->commit;
 }
 
-static GBytes *replay_of(const SteeredRun *steered)
-{
-    g_autoptr(Script) script = script_of_holds(steered);
-    g_autoptr(StallPlan) plan = script_plan(script);
-    return script->holds->len > 0 ? stall_plan_encode(plan) : NULL;
-}
-
-static Relocation relocate_recipe(Steering *steering, const Recipe *recipe, const Target *target)
+static void relocate_recipe(Steering *steering, const Recipe *recipe, const Target *target)
 {
     g_autoptr(StallPlan) plan = stall_plan_decode(recipe->plan, NULL);
     Profile *profile = explorer_profile(steering->explorer);
@@ -102,20 +110,22 @@ static Relocation relocate_recipe(Steering *steering, const Recipe *recipe, cons
     Relocation relocation =
         plan ? relocate_plan(&symbolizer, recipe->stalls, plan) : RELOCATION_FAILED;
 
-    if (relocation != RELOCATION_FAILED)
-        steering->replay = stall_plan_encode(plan);
-    return relocation;
+    steering->recipe_lost = relocation == RELOCATION_FAILED;
+    steering->replay = steering->recipe_lost ? NULL : stall_plan_encode(plan);
+    steering->passes_per_evidence = steering->recipe_lost ? PASSES_IF_LOST
+                                    : relocation == RELOCATION_EXACT && recipe_is_reliable(recipe)
+                                        ? PASSES_IF_EXACT
+                                        : PASSES_IF_ROUGH;
+    steering->replay_every = steering->recipe_lost ? 0 : 2;
 }
 
-/* Learns this build, aims the explorer at the failure, and makes the replay if it can. */
-static bool prepare_stalls(Steering *steering, const ReproSource *source, Farm *farm,
+/* Learns this build, and makes the replay if it can. */
+static bool prepare_search(Steering *steering, const ReproSource *source, Farm *farm,
                            Target *target, GError **error)
 {
-    const Recipe *recipe = source->recipe;
-
-    steering->explorer = repro_source_explorer(source, target);
     TrialSpec trials = {.target = target, .purpose = PURPOSE_SHRINK, .cluster = steering->cluster};
     Checker checker = {farm, farm->cancel, trials, steering->seed, .explorer = steering->explorer};
+
     for (int i = 0; i < LEARNING_RUNS; i++)
         checker_learn(&checker);
     if (checker.error) {
@@ -123,33 +133,25 @@ static bool prepare_stalls(Steering *steering, const ReproSource *source, Farm *
         return false;
     }
     explorer_await_aim(steering->explorer);
-
-    if (recipe && recipe->plan) {
-        Relocation relocation = relocate_recipe(steering, recipe, target);
-        bool reliable = recipe_is_reliable(recipe);
-        steering->passes_per_evidence = relocation == RELOCATION_EXACT && reliable ? PASSES_IF_EXACT
-                                        : relocation == RELOCATION_FAILED          ? PASSES_IF_LOST
-                                                                          : PASSES_IF_ROUGH;
-        steering->recipe_lost = relocation == RELOCATION_FAILED;
-        steering->replay_every = steering->recipe_lost ? 0
-                                 : reliable            ? steering->passes_per_evidence
-                                                       : 2;
+    if (source->recipe && source->recipe->plan) {
+        relocate_recipe(steering, source->recipe, target);
         return true;
     }
-    /* With no recipe, the failure's own run is replayed, but only on the build that it ran on. */
-    g_autoptr(SteeredRun) steered = steered_run_new(source->failure->spec, source->failure->trace);
-    if (steered && target->commit == source->failure->commit)
-        steering->replay = replay_of(steered);
-    steering->replay_every = steering->replay || !steered ? 3 : 0;
+    /* A failure of format 1 has a plan, but no trace to make a recipe from. */
+    GBytes *own = source->failure->spec->stalls;
+    if (own && target->commit == source->failure->commit)
+        steering->replay = g_bytes_ref(own);
+    steering->replay_every = steering->replay || !own ? 3 : 0;
     return true;
 }
 
 static bool needs_no_stalls(Farm *farm, const ReproSource *source, bool *plain, GError **error)
 {
+    const Recipe *recipe = source->recipe;
     double rate = 0;
 
-    if (source->recipe && (source->recipe->plan || recipe_is_final(source->recipe))) {
-        *plain = !source->recipe->plan;
+    if (source->is_shrunk && (recipe->plan || recipe_is_final(recipe))) {
+        *plain = recipe_is_plain(recipe);
         return true;
     }
     if (!store_plain_rate(farm->store, source->failure->cluster, source->failure->cell, &rate,
@@ -162,25 +164,30 @@ static bool needs_no_stalls(Farm *farm, const ReproSource *source, bool *plain, 
 static Steering *steering_new(Farm *farm, Target *target, const ReproSource *source,
                               bool must_search, GError **error)
 {
-    g_autoptr(Steering) steering = g_new0(Steering, 1);
-    bool plain = false;
-
-    if (!needs_no_stalls(farm, source, &plain, error))
-        return NULL;
     const Recipe *recipe = source->recipe;
-    steering->planner = (RunPlanner){plan_run, observe_run};
-    steering->cluster = source->failure->cluster;
-    steering->passes_per_evidence = 1;
-    steering->seed = recipe ? recipe->seed : source->failure->spec->seed;
-    steering->replay_every = 1;
-    if (plain || !target->job || !target->features.stalls || !farm_uses_chaos(farm))
+    g_autoptr(Steering) steering = g_new(Steering, 1);
+
+    *steering = (Steering){.planner = {plan_run, observe_run},
+                           .cluster = source->failure->cluster,
+                           .searching = g_hash_table_new(NULL, NULL),
+                           .seed = recipe ? recipe->seed : source->failure->spec->seed,
+                           .stalls = recipe ? recipe->stalls->len : 0,
+                           .replay_every = 1,
+                           .repeats = true,
+                           .passes_per_evidence = 1};
+    if (!target->job || !target->features.stalls || !farm_uses_chaos(farm))
         return g_steal_pointer(&steering);
-    if (!must_search && recipe && recipe_is_reliable(recipe) && recipe_fits(recipe, target)) {
+    if (!needs_no_stalls(farm, source, &steering->plain, error))
+        return NULL;
+    if (!steering->plain)
+        steering->explorer = repro_source_explorer(source, target);
+    if (!must_search && recipe && recipe->plan && recipe_fits(recipe, target)) {
         steering->replay = g_bytes_ref(recipe->plan);
-        return g_steal_pointer(&steering);
+        steering->expected = run_fingerprint_copy(recipe->fingerprint);
+    } else if (!steering->plain && !prepare_search(steering, source, farm, target, error)) {
+        return NULL;
     }
-    return prepare_stalls(steering, source, farm, target, error) ? g_steal_pointer(&steering)
-                                                                 : NULL;
+    return g_steal_pointer(&steering);
 }
 
 Steering *steering_for_cluster(Farm *farm, Target *target, ClusterId cluster, GError **error)
@@ -196,74 +203,119 @@ Steering *steering_by_method(Farm *farm, Target *target, const ReproSource *sour
     if (!steering)
         return NULL;
     steering->passes_per_evidence = 1;
-    steering->always_seed = steering->must_reach = method == STEER_BY_RECIPE;
+    steering->only_replays = method == STEER_BY_RECIPE;
     if (steering->explorer)
         steering->replay_every = method == STEER_BY_RECIPE;
     return steering;
 }
 
+/* The failure may need its seed; but on other code, the same bug may need another. */
+static void plan_varied_replay(Steering *steering, RunSpec *spec, bool keeps_seed)
+{
+    g_autoptr(StallPlan) plan = stall_plan_decode(steering->replay, NULL);
+
+    if (!plan)
+        return;
+    plan->header.seed = g_random_int();
+    plan->header.date = stall_plan_random_date();
+    if (keeps_seed) {
+        plan->header.disorder = VARIED_DISORDER;
+        spec->seed = steering->seed;
+    }
+    spec->stalls = stall_plan_encode(plan);
+}
+
 void steering_next(Steering *steering, RunSpec *spec)
 {
     int64_t run = steering->runs++;
-    bool replays = steering->replay_every && run % steering->replay_every == 0;
+    bool is_repro = spec->purpose == PURPOSE_REPRO;
+    bool replays = steering->replay && steering->replay_every && run % steering->replay_every == 0;
 
-    if (!replays)
-        explorer_next(steering->explorer, spec);
-    else if (steering->replay)
+    if ((steering->replay && is_repro && steering->repeats) ||
+        (replays && !steering->plain && steering->replays == 0)) {
+        steering->replays++;
         spec->stalls = g_bytes_ref(steering->replay);
-
-    /* The failure may need its seed; but on other code, the same bug may need another. */
-    if (steering->always_seed || spec->purpose == PURPOSE_REPRO || (replays && steering->replay) ||
-        (run % 2 == 0 && spec->purpose != PURPOSE_BISECT))
         spec->seed = steering->seed;
-}
-
-static bool made_all_stalls(const SteeredRun *steered)
-{
-    guint steps = 0, holds = 0;
-
-    each_record (StallEvent, event, steered->trace->events) {
-        steps += event->step != NO_STEP;
-        holds += event->kind != EVENT_PASSED;
+    } else if (replays && !steering->plain) {
+        plan_varied_replay(steering, spec, steering->replays++ % 2 == 1);
+    } else {
+        if (steering->explorer && (!steering->replay_every || run % steering->replay_every)) {
+            explorer_next(steering->explorer, spec);
+            g_hash_table_add(steering->searching, spec);
+        }
+        if (steering->only_replays || (is_repro && !spec->stalls) ||
+            (run % 4 < 2 && spec->purpose != PURPOSE_BISECT))
+            spec->seed = steering->seed;
     }
-    return holds > 0 && steps == steered->plan->steps->len;
 }
 
-/* Makes a hit that the explorer found the new replay. Only `farm repro` does this. Other commands
- * compare builds, and it would make one that has failed once look far worse than one that has not.
- */
-static void replay_new_hit(Steering *steering, const RunSpec *spec, const RunResult *result,
-                           bool hit)
+static bool made_all_stalls(const Steering *steering, const SteeredRun *run)
 {
-    bool replayed = spec->stalls == steering->replay;
-    g_autoptr(SteeredRun) steered = hit && !replayed ? steered_run_new(spec, result->trace) : NULL;
-    GBytes *replay = steered ? replay_of(steered) : NULL;
+    guint holds = steered_run_holds(run);
+    return holds >= (run->plan->steps->len ? steering->stalls : MIN(steering->stalls, 1));
+}
 
-    if (replay) {
+static void check_divergence(Steering *steering, const SteeredRun *run, bool cut_short)
+{
+    g_autofree char *divergence = steering->expected && !steering->has_diverged
+                                      ? replay_divergence(steering->expected, run, cut_short)
+                                      : NULL;
+    if (!divergence)
+        return;
+    steering->has_diverged = true;
+    const char *reason =
+        *run->trace->summary.inexact ? run->trace->summary.inexact : steering->expected->inexact;
+    log_notice("Not exact: %s. %s%s", divergence,
+               reason ? "The likely cause: " : "Has a file that the test reads changed?",
+               reason ?: "");
+}
+
+/* Only `farm repro` takes a new hit as its replay. Other commands compare builds, and it would make
+ * one that has failed once look far worse than one that has not. */
+static void follow_repro(Steering *steering, const RunSpec *spec, const RunResult *result, bool hit)
+{
+    g_autoptr(SteeredRun) run = result ? steered_run_new(spec, result->trace) : NULL;
+
+    if (spec->stalls == steering->replay && spec->seed == steering->seed) {
+        if (run && outcome_tested(result->outcome))
+            check_divergence(steering, run, hit && result->outcome == OUTCOME_HANG);
+        /* A run under gdb has no result, and another follows only if it passed. */
+        if (run || spec->debug_socket)
+            steering->repeats = hit;
+    } else if (hit && run && (!steering->repeats || !steering->replay)) {
+        g_autoptr(StallPlan) plan = replay_plan(run);
         g_clear_pointer(&steering->replay, g_bytes_unref);
-        steering->replay = replay;
+        run_fingerprint_free(steering->expected);
+        steering->replay = stall_plan_encode(plan);
+        steering->expected = replay_fingerprint(run);
+        steering->seed = run->seed;
+        steering->repeats = true;
     }
-    if (replay || replayed)
-        steering->replay_every = hit ? 1 : MIN(steering->replay_every + 1, 3);
 }
 
 bool steering_observe(Steering *steering, const RunSpec *spec, const RunCompletion *completion)
 {
     const RunResult *result = completion->report ? &completion->report->result : NULL;
     bool hit = completion_has_cluster(completion, steering->cluster);
-    bool replayed = spec->stalls == steering->replay;
+    bool passed = result && !hit && outcome_tested(result->outcome);
     bool is_evidence = result != NULL;
 
-    if (!replayed && steering->explorer) {
+    if (g_hash_table_remove(steering->searching, spec)) {
         is_evidence = explorer_observe(steering->explorer, spec, result, hit);
-    } else if (result && steering->must_reach && (spec->stalls || steering->recipe_lost)) {
-        g_autoptr(SteeredRun) steered = steered_run_new(spec, result->trace);
-        is_evidence = steered && made_all_stalls(steered);
+    } else if (result && steering->only_replays && (spec->stalls || steering->recipe_lost)) {
+        g_autoptr(SteeredRun) run = steered_run_new(spec, result->trace);
+        is_evidence = run && made_all_stalls(steering, run);
     }
-    if (result && steering->explorer && spec->purpose == PURPOSE_REPRO)
-        replay_new_hit(steering, spec, result, hit);
+    if (spec->stalls && spec->purpose == PURPOSE_REPRO)
+        follow_repro(steering, spec, result, hit);
 
-    if (!is_evidence || !result || hit || !outcome_tested(result->outcome))
+    /* Even on the build that failed, replays alone are not enough once one has passed. */
+    if ((passed || spec->debug_socket) && steering->explorer && !steering->only_replays &&
+        steering->replay_every == 1) {
+        steering->replay_every = 2;
+        steering->passes_per_evidence = PASSES_IF_EXACT;
+    }
+    if (!is_evidence || !passed)
         return is_evidence;
     steering->passes = (steering->passes + 1) % steering->passes_per_evidence;
     return steering->passes == 0;

@@ -249,7 +249,8 @@ static bool advance_cell(Verifier *verifier, CellTrial *trial, int64_t runs, GEr
     }
     if (!run_round(verifier, &trial->control, &trial->candidate, runs, error))
         return false;
-    bool movable = source->recipe ? source->recipe->plan != NULL : source->failure->trace != NULL;
+    bool movable =
+        source->recipe ? !recipe_is_plain(source->recipe) : source->failure->trace != NULL;
     cell->confidence = 1 - verify_doubt(&cell->control, &cell->candidate, movable);
     trial->has_new_failures = find_new_failures(trial, NULL);
     verifier->failed_again |= hits_of(&cell->candidate) > 0;

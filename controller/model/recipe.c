@@ -81,6 +81,16 @@ STRUCT_TYPE(RecipeStall, recipe_stall,
             STRUCT_FIELD(RecipeStall, thread, StalledThread, stalled_thread_type, .flat = true,
                          .omit_if_zero = true));
 
+STRUCT_TYPE(RunFingerprint, run_fingerprint, FIELD(RunFingerprint, hash),
+            FIELD(RunFingerprint, instructions), FIELD(RunFingerprint, checkpoints),
+            FIELD(RunFingerprint, inexact));
+
+RunFingerprint *run_fingerprint_copy(const RunFingerprint *fingerprint)
+{
+    g_autoptr(json_t) json = struct_to_json(&run_fingerprint_type, fingerprint);
+    return fingerprint ? struct_from_json(&run_fingerprint_type, json, NULL) : NULL;
+}
+
 GPtrArray *recipe_stalls_from_json(const json_t *json, GError **error)
 {
     GPtrArray *stalls = struct_list_from_json(&recipe_stall_type, json, error);
@@ -115,6 +125,7 @@ void recipe_free(Recipe *recipe)
     if (!recipe)
         return;
     g_clear_pointer(&recipe->plan, g_bytes_unref);
+    run_fingerprint_free(recipe->fingerprint);
     g_ptr_array_unref(recipe->stalls);
     g_ptr_array_unref(recipe->suspects);
     g_free(recipe);
@@ -150,13 +161,24 @@ GStrv recipe_lines(const Recipe *recipe)
     if (stalls->len > 1 && ((RecipeStall *)stalls->pdata[0])->thread)
         g_ptr_array_add(lines, g_strdup("and let them go in that order"));
     if (stalls->len == 0)
-        g_ptr_array_add(lines, g_strdup("a plain run, with no stalls"));
+        g_ptr_array_add(lines, g_strdup(recipe->plan ? "threads take turns, with no stalls"
+                                                     : "a plain run, with no stalls"));
     return (GStrv)g_ptr_array_free(lines, false);
+}
+
+bool recipe_is_exact(const Recipe *recipe)
+{
+    return recipe->fingerprint && !recipe->fingerprint->inexact;
+}
+
+bool recipe_is_plain(const Recipe *recipe)
+{
+    return recipe->plain || !recipe->plan;
 }
 
 bool recipe_is_reliable(const Recipe *recipe)
 {
-    return recipe->hits >= 3 && recipe->hits * 10 >= recipe->runs * 8;
+    return recipe_is_exact(recipe) || (recipe->hits >= 3 && recipe->hits * 10 >= recipe->runs * 8);
 }
 
 bool recipe_is_final(const Recipe *recipe)
@@ -175,10 +197,13 @@ bool recipe_is_better(const Recipe *recipe, const Recipe *other)
 {
     if (recipe->not_a_race != other->not_a_race) {
         const Recipe *rival = recipe->not_a_race ? other : recipe;
-        return (rival == recipe) == (rival->plan && recipe_is_reliable(rival));
+        return (rival == recipe) == (rival->stalls->len > 0 && recipe_is_final(rival));
     }
-    if (recipe_is_reliable(recipe) && recipe_is_reliable(other) &&
-        MAX(recipe->stalls->len, other->stalls->len) > RECIPE_SHORT)
+    if (recipe_is_reliable(recipe) != recipe_is_reliable(other))
+        return recipe_is_reliable(recipe);
+    if (recipe_is_reliable(recipe) && MAX(recipe->stalls->len, other->stalls->len) > RECIPE_SHORT)
         return recipe->stalls->len < other->stalls->len;
+    if (recipe_is_exact(recipe) != recipe_is_exact(other))
+        return recipe_is_exact(recipe);
     return expected_rate(recipe) > expected_rate(other);
 }

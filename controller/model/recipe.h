@@ -90,15 +90,37 @@ enum {
     RECIPE_SHORT = 16 /* A recipe with more stalls than this ran out of time while shrinking. */
 };
 
+/* What a steered run did, in brief, so that a replay can be compared with it. */
+typedef struct {
+    int64_t hash;
+    int64_t instructions;
+    GArray *checkpoints; /* int64_t: the hash of each RunCheckpoint. */
+    char *inexact;       /* Why replays may differ; NULL if they cannot. */
+} RunFingerprint;
+DECLARE_STRUCT_TYPE(RunFingerprint, run_fingerprint)
+
+/* NULL gives NULL. */
+RunFingerprint *run_fingerprint_copy(const RunFingerprint *fingerprint);
+
+/* Whether a timer or a timeout must expire while a thread is held. Stored by value. */
+typedef enum {
+    TIMEOUT_UNKNOWN,
+    TIMEOUT_NOT_NEEDED,
+    TIMEOUT_NEEDED,
+} TimeoutNeed;
+
 typedef struct {
     FailureId failure;
     CellId cell;
     CommitId commit;
     uint64_t seed;
-    GBytes *plan; /* NULL for a plain run. */
-    int hits;     /* In `runs` trials of it. */
+    GBytes *plan;                /* NULL for a plain run. */
+    RunFingerprint *fingerprint; /* NULL for a plain run, and for a recipe of format 1. */
+    int hits;                    /* In `runs` runs of it. */
     int runs;
-    bool deadline;       /* It also fails when the whole process is paused for as long. */
+    TimeoutNeed timeout;
+    bool plain;          /* Plain runs fail as well, so `plan` only serves to repeat one exactly. */
+    bool deadline;       /* The program seems only to miss a deadline of its own. */
     bool not_a_race;     /* It comes and goes even when threads run one at a time, in one order. */
     GPtrArray *stalls;   /* RecipeStall */
     GPtrArray *suspects; /* Suspect, the likeliest first. */
@@ -112,12 +134,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recipe, recipe_free)
 /* Its stalls in words, such as "hold thread A before sweep (gc.c:12)". */
 GStrv recipe_lines(const Recipe *recipe);
 
-/* It has failed at least 3 times, and in at least 8 of every 10 trials. */
+/* On the build that failed, every replay is the same run. */
+bool recipe_is_exact(const Recipe *recipe);
+
+/* Other builds are best tried with plain runs. */
+bool recipe_is_plain(const Recipe *recipe);
+
+/* It is exact, or has failed at least 3 times, and in at least 8 of every 10 runs. */
 bool recipe_is_reliable(const Recipe *recipe);
 
 /* Shrinking again would not improve it. */
 bool recipe_is_final(const Recipe *recipe);
 
-/* The more likely to fail is better, except that a reliable short one beats a long one, and that
- * knowing it to be no race beats stalls that are not reliable. */
+/* A reliable one is better, then a short one, then an exact one, then the more likely to fail.
+ * Knowing it to be no race beats all but a few reliable stalls. */
 bool recipe_is_better(const Recipe *recipe, const Recipe *other);

@@ -1,22 +1,18 @@
 #include "controller/report/cluster_report.h"
 
-#include <math.h>
-
 #include "base/error.h"
 #include "base/list.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "controller/investigate/chance.h"
+#include "controller/investigate/repro_source.h"
 #include "controller/investigate/source_lines.h"
 #include "controller/report/rates/rates.h"
 #include "controller/store/bisections.h"
 #include "controller/store/clusters.h"
 #include "controller/store/cross_checks.h"
 #include "controller/store/recipes.h"
-
-/* "Only under stalls" is said if equal rates would give so lopsided a result less often than this.
- */
-static const double significant = 0.01;
 
 static bool add_example(ClusterReport *report, Store *store, FailureId id, GError **error)
 {
@@ -70,14 +66,19 @@ static bool add_other_suspects(ClusterReport *report, Store *store, GError **err
 static bool add_recipe(ClusterReport *report, Store *store, GError **error)
 {
     g_autoptr(Recipe) recipe = NULL;
-    if (!store_recipe(store, report->summary.id, &recipe, error))
+    if (!repro_source_recipe(store, report->summary.id, &recipe, error))
         return false;
     report->suspects = recipe ? g_ptr_array_ref(recipe->suspects) : struct_list_new(&suspect_type);
     report->own_deadline = recipe && recipe->deadline;
     report->not_a_race = recipe && recipe->not_a_race;
     if (recipe && recipe->hits > 0) {
-        report->recipe_score = g_strdup_printf("failed %d of %d run%s", recipe->hits, recipe->runs,
-                                               text_plural(recipe->runs));
+        report->recipe_score = recipe_is_exact(recipe)
+                                   ? g_strdup("repeats exactly")
+                                   : g_strdup_printf("failed %d of %d run%s", recipe->hits,
+                                                     recipe->runs, text_plural(recipe->runs));
+        if (recipe->fingerprint && recipe->fingerprint->inexact)
+            report->replay_sentence =
+                g_strdup_printf("Its replays may differ: %s.", recipe->fingerprint->inexact);
         report->recipe = g_steal_pointer(&recipe);
         add_race(report, store);
     }
@@ -93,8 +94,7 @@ static bool add_stall_evidence(ClusterReport *report, Store *store, GError **err
     }
     if (!store_stall_comparison(store, report->summary.id, &runs, error))
         return false;
-    report->only_under_stalls =
-        runs.other_runs > 0 && stats_log_chance(&runs, 1) <= log(significant);
+    report->only_under_stalls = chance_only_under_stalls(&runs);
     report->stalls_sentence = g_strdup_printf(
         "%s It came in %s of %s run%s with them, and in 0 of %s without.",
         report->only_under_stalls ? "It has only been seen under stalls."
@@ -104,6 +104,11 @@ static bool add_stall_evidence(ClusterReport *report, Store *store, GError **err
     return true;
 }
 
+static TimeoutNeed timeout_need(const ClusterReport *report)
+{
+    return report->recipe ? report->recipe->timeout : TIMEOUT_UNKNOWN;
+}
+
 static void add_conclusions(ClusterReport *report)
 {
     if (report->not_a_race)
@@ -111,10 +116,16 @@ static void add_conclusions(ClusterReport *report)
             "It is not a race: it comes and goes even when its threads run one at a time, in one "
             "order. Look at what else differs from run to run, such as the clock or random bytes.";
     else if (report->own_deadline)
+        report->cause_sentence = "It needs a timeout to expire while a thread is held, and then a "
+                                 "check of the program's "
+                                 "own fails. So either the test has a tight deadline, or the code "
+                                 "sleeps where it should "
+                                 "wait for another thread, which is a real bug.";
+    else if (timeout_need(report) == TIMEOUT_NEEDED)
         report->cause_sentence =
-            "It also fails when the whole process is merely paused for as long. So either the test "
-            "has a tight deadline of its own, or the code sleeps where it should wait for another "
-            "thread, which is a real bug.";
+            "Its recipe needs a timeout, a sleep or a timer to expire while a thread is held.";
+    else if (timeout_need(report) == TIMEOUT_NOT_NEEDED && report->recipe->stalls->len > 0)
+        report->cause_sentence = "It needs no timeout to expire: none does while a thread is held.";
     if (report->facts->ran_here)
         report->reproduce = g_strdup_printf("farm repro %" G_GINT64_FORMAT, report->summary.id);
 }
@@ -168,6 +179,7 @@ void cluster_report_free(ClusterReport *report)
     recipe_free(report->recipe);
     race_free(report->race);
     g_free(report->recipe_score);
+    g_free(report->replay_sentence);
     g_free(report);
 }
 
@@ -175,8 +187,10 @@ static json_t *recipe_to_json(const Recipe *recipe)
 {
     if (!recipe)
         return json_null();
-    return json_pack("{so si si so}", "seed", json_u64(recipe->seed), "hits", recipe->hits, "runs",
-                     recipe->runs, "stalls",
+    return json_pack("{so sb so si si so}", "seed", json_u64(recipe->seed), "exact",
+                     recipe_is_exact(recipe), "inexact",
+                     json_text(recipe->fingerprint ? recipe->fingerprint->inexact : NULL), "hits",
+                     recipe->hits, "runs", recipe->runs, "stalls",
                      struct_list_to_json(&recipe_stall_type, recipe->stalls));
 }
 
@@ -194,6 +208,10 @@ json_t *cluster_report_to_json(const ClusterReport *report)
     json_object_set_new(json, "seen_without_stalls", json_boolean(report->seen_without_stalls));
     json_object_set_new(json, "only_under_stalls", json_boolean(report->only_under_stalls));
     json_object_set_new(json, "not_a_race", json_boolean(report->not_a_race));
+    json_object_set_new(json, "needs_timeout",
+                        timeout_need(report) == TIMEOUT_UNKNOWN
+                            ? json_null()
+                            : json_boolean(timeout_need(report) == TIMEOUT_NEEDED));
     json_object_set_new(json, "own_deadline", json_boolean(report->own_deadline));
     json_object_set_new(json, "cross_check",
                         struct_to_json(&cross_check_result_type, report->cross_check));

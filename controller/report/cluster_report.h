@@ -19,16 +19,17 @@ typedef struct {
     ClusterBisections bisections;
     char *reproduce; /* The command; NULL if all its failures were imported. */
 
-    GPtrArray *suspects; /* Suspect, the likeliest first. */
-    Recipe *recipe;      /* NULL unless one has made it fail. */
-    char *recipe_score;  /* "failed 9 of 10 runs"; NULL if `recipe` is. */
-    Race *race;          /* NULL unless the recipe has stalls. */
+    GPtrArray *suspects;   /* Suspect, the likeliest first. */
+    Recipe *recipe;        /* NULL unless one has made it fail. */
+    char *recipe_score;    /* "repeats exactly", or "failed 9 of 10 runs"; NULL if `recipe` is. */
+    char *replay_sentence; /* Why its replays may differ; NULL if no reason is known. */
+    Race *race;            /* NULL unless the recipe has stalls. */
     bool seen_without_stalls;
     bool only_under_stalls; /* And there have been enough plain runs for that to mean something. */
     bool not_a_race;
     bool own_deadline;
     char *stalls_sentence;      /* Whether it needs stalls. */
-    const char *cause_sentence; /* NULL unless `not_a_race` or `own_deadline` is set. */
+    const char *cause_sentence; /* Whether it is a race, and needs a timeout. May be NULL. */
 } ClusterReport;
 
 /* The example is FAILURE, which must be the cluster's; with 0, the one that shows it best. */

@@ -4,10 +4,6 @@
 #include "controller/model/cluster.h"
 #include "controller/store/runs.h"
 
-enum {
-    MOST_UNTESTED = 6 /* With `enough_misses`. */
-};
-
 typedef struct {
     Policy policy;
     const TrialSpec *spec;
@@ -18,7 +14,6 @@ typedef struct {
     int64_t under_way;
     int64_t finished;
     int64_t hits;
-    int64_t misses;
 
     GMutex planner_lock; /* Also guards the tally, which counts by the planner's answers. */
     Tally *tally;
@@ -53,32 +48,7 @@ static PolicyStep check_limits(const Trials *trials)
     bool reached = trials->finished >= spec->runs ||
                    (spec->enough_hits && trials->hits >= spec->enough_hits) ||
                    (spec->time && clock_now() >= trials->deadline);
-
-    if (!spec->enough_misses)
-        return reached ? POLICY_DONE : POLICY_RUN;
-    int64_t untested = trials->finished - trials->hits - trials->misses;
-    return reached || trials->misses >= spec->enough_misses || untested >= MOST_UNTESTED
-               ? POLICY_STOP
-               : POLICY_RUN;
-}
-
-/* How many runs may be under way at once. With `enough_misses`, the results so far usually show
- * which limit will be reached, and so how many more runs that will take. */
-static int64_t runs_needed(const Trials *trials)
-{
-    const TrialSpec *spec = trials->spec;
-    int64_t runs_left = spec->runs - trials->finished;
-    if (!spec->enough_misses)
-        return runs_left;
-
-    int64_t hits_left = spec->enough_hits - trials->hits;
-    int64_t misses_left = spec->enough_misses - trials->misses;
-    int64_t needed = MIN(hits_left, misses_left);
-    if (trials->hits > trials->misses || spec->hits_are_idle)
-        needed = MAX(hits_left, MIN(misses_left, 2));
-    else if (trials->misses > 0)
-        needed = MIN(misses_left, 4);
-    return MIN(needed, runs_left);
+    return reached ? POLICY_DONE : POLICY_RUN;
 }
 
 static PolicyStep next(Policy *policy, const SlotRequest *slot, PlannedRun *run)
@@ -89,7 +59,8 @@ static PolicyStep next(Policy *policy, const SlotRequest *slot, PlannedRun *run)
 
     if (step != POLICY_RUN)
         return step;
-    if (trials->under_way >= runs_needed(trials) || !slot_can_run(slot, spec->target->job))
+    if (trials->under_way >= spec->runs - trials->finished ||
+        !slot_can_run(slot, spec->target->job))
         return POLICY_WAIT;
 
     *run = (PlannedRun){.target = spec->target, .spec = target_spec(spec->target, spec->purpose)};
@@ -139,7 +110,6 @@ static PolicyStep finished(Policy *policy, const PlannedRun *run, const RunCompl
     if (completion->report) {
         trials->finished++;
         trials->hits += completion_has_cluster(completion, spec->cluster);
-        trials->misses += is_miss(spec, completion);
         if (spec->summary)
             summary_add(spec->summary, run->target, completion);
     }

@@ -26,13 +26,6 @@ typedef struct {
     double share;        /* 0 for the ordinary one. */
     bool cold;           /* No warm starts. */
     Summary *summary;    /* If set, the runs are added to it, and shown as progress. */
-
-    /* If not 0, the trials only decide which comes first: `enough_hits`, or this many misses. They
-     * start only runs that the answer is likely to need, cancel the rest at any limit, and give up
-     * after a few runs that tested nothing. Cancelling favours short runs, so this gives no rate.
-     */
-    int64_t enough_misses;
-    bool hits_are_idle; /* A hit takes time but no processor, as a deadlock does. */
 } TrialSpec;
 
 typedef struct {

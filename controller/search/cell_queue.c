@@ -456,7 +456,7 @@ void cell_queue_plan(CellQueue *queue, const PlannedRun *run)
 
     g_mutex_lock(&queue->lock);
     if (prepared->steering &&
-        cell_tuning_wants_stalls(tuning, queue->options.stall_share, !queue->options.hunt)) {
+        cell_tuning_wants_stalls(tuning, queue->options.stall_share, queue->options.hunt)) {
         g_mutex_unlock(&queue->lock);
         search_steering_plan(prepared->steering, run->spec);
         g_mutex_lock(&queue->lock);

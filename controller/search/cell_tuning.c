@@ -7,6 +7,7 @@ enum {
     MOST_EXTENSION = 1000, /* ...but no more than this many times the default. */
     GRACE = 4, /* Until the cell first hangs, a run that is still computing gets this many more
                   timeouts. */
+    HUNT_PLAIN_ONE_IN = 10, /* Of the time. */
     COLD_ONE_IN = 16,
     COLD_ONE_IN_IF_SUSPECT = 2,
 };
@@ -20,10 +21,20 @@ CellTuning cell_tuning_from(const CellHistory *history)
                         .cold = history->cold};
 }
 
-bool cell_tuning_wants_stalls(CellTuning *tuning, double share, bool plain_first)
+/* It counts the plain runs that are under way too, at the estimate. */
+static bool can_afford_plain_run(const CellTuning *tuning)
 {
-    if (plain_first && !tuning->plain_runs)
+    Micros plain = tuning->plain_time +
+                   (tuning->plain_runs - tuning->plain_ended + 1) * tuning->plain_estimate;
+    return tuning->stalled_time > 0 && plain * HUNT_PLAIN_ONE_IN <= plain + tuning->stalled_time;
+}
+
+bool cell_tuning_wants_stalls(CellTuning *tuning, double share, bool hunt)
+{
+    if (!hunt && !tuning->plain_runs)
         return false;
+    if (hunt && !can_afford_plain_run(tuning))
+        return true;
     tuning->stall_credit += (float)share;
     if (tuning->stall_credit < 0.5F)
         return false;
@@ -70,8 +81,24 @@ static bool disagree(FailureCount a, FailureCount b)
            significant_g;
 }
 
+static void count_time(CellTuning *tuning, const RunSpec *spec, const RunResult *result)
+{
+    Micros time = MAX(result->wall, result->cpu);
+
+    if (!spec->stalls) {
+        tuning->plain_ended++;
+        tuning->plain_time += time;
+        tuning->plain_estimate = time;
+        return;
+    }
+    tuning->stalled_time += time;
+    if (!tuning->plain_ended)
+        tuning->plain_estimate = MAX(tuning->plain_estimate, time);
+}
+
 bool cell_tuning_learn(CellTuning *tuning, const RunSpec *spec, const RunResult *result)
 {
+    count_time(tuning, spec, result);
     tuning->has_hung |= result->outcome == OUTCOME_HANG;
     if (spec->stalls || !outcome_tested(result->outcome))
         return false;

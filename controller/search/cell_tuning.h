@@ -16,14 +16,18 @@ typedef struct {
     bool cold;
     uint32_t plain_runs;
     float stall_credit; /* Grows by the share at each run, and falls by 1 at each stalled one. */
+    uint32_t plain_ended;
+    Micros plain_time;
+    Micros stalled_time;
+    Micros plain_estimate;  /* The time of its last plain run; at first, its longest stalled one. */
     FailureCount counts[2]; /* Of plain runs that tested: cold, then warm. */
 } CellTuning;
 
 CellTuning cell_tuning_from(const CellHistory *history);
 
-/* Whether this turn is one of the SHARE that are stalled. With PLAIN_FIRST, a cell's first is not.
- */
-bool cell_tuning_wants_stalls(CellTuning *tuning, double share, bool plain_first);
+/* Whether this turn is one of the SHARE that are stalled. Outside a hunt, a cell's first is not. In
+ * a hunt, so is any turn that would give plain runs more than a tenth of the time. */
+bool cell_tuning_wants_stalls(CellTuning *tuning, double share, bool hunt);
 
 /* Sets SPEC's timeout, grace and warm start. EXTEND_TIMEOUT lets the timeout grow for a slow
  * cell. */

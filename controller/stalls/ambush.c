@@ -8,7 +8,7 @@ enum {
     MOST_WAITERS = 96,
     LOOK_BACK = 3,
     VICTIM_TRIES = 24,
-    NARROW_GAP = 250, /* Mostly QEMU's translating of code that has not run before. */
+    NARROW_GAP = 40, /* In work, as a plan counts it. */
 };
 
 static const StallEvent *first_event(const Terrain *terrain)
@@ -254,7 +254,7 @@ static uint32_t choose_intruder(const Terrain *terrain, GPtrArray *waiters)
 
 static void add_step(StallPlan *plan, PlanPoint point, const StallEvent *event)
 {
-    stall_plan_add_step(plan, point, (PlanStep){0, event->thread, event->visit, NO_STEP, 0});
+    stall_plan_add_step(plan, point, (PlanStep){0, event->thread, event->visit, NO_STEP});
 }
 
 static void add_steps(StallPlan *plan, const Terrain *terrain, GPtrArray *events, guint from,

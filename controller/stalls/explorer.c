@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "controller/stalls/libc_filter.h"
+#include "controller/stalls/starts.h"
 
 enum {
     MOST_ORDERS = 1 << 16,
@@ -31,6 +32,7 @@ struct Explorer {
     GHashTable *victims;
     GArray *visits;
     SteeredRun *recent_passes[RECENT_PASSES];
+    Starts starts;
     int64_t runs;
     int64_t learn_at; /* A count of runs. */
     int64_t learn_added_at;
@@ -123,14 +125,14 @@ static Terrain survey(Explorer *explorer)
     double scale = known == ordinary ? 1 : 0.5;
 
     update_lookups(explorer, false, false);
-    const SteeredRun *run = explorer->recent_passes[random_below(&explorer->random, RECENT_PASSES)];
     return (Terrain){
         .profile = explorer->profile,
         .random = &explorer->random,
         .cpu = (Micros)(known->cpu * scale),
-        .wall = (Micros)(known->wall * scale),
+        .work = (Micros)(explorer->starts.length / INSTRUCTIONS_PER_WORK)
+                    ?: (Micros)(known->cpu * scale),
+        .duration = (Micros)(explorer->starts.duration / 1000),
         .scope = choose_scope(explorer),
-        .take = run ? run : explorer->recent_passes[0],
         .victims = explorer->victims,
         .visits = explorer->visits,
     };
@@ -179,14 +181,34 @@ static void mark_added(StallPlan *plan, const Profile *profile)
             mark_module(plan, marked = place_module(site->place));
 }
 
+/* Visits are counted from a run's start, so a run with the same start is the best guide. */
+static const SteeredRun *choose_take(Explorer *explorer, uint64_t start)
+{
+    uint64_t first = random_below(&explorer->random, RECENT_PASSES);
+
+    for (uint64_t i = 0; i < RECENT_PASSES; i++) {
+        const SteeredRun *run = explorer->recent_passes[(first + i) % RECENT_PASSES];
+        if (run && run->plan->header.start == start)
+            return run;
+    }
+    return explorer->recent_passes[0];
+}
+
 static void plan_run(Explorer *explorer, RunSpec *spec, bool learns, bool steers)
 {
     Terrain terrain = survey(explorer);
     Strategy strategy = choose_strategy(explorer, &terrain);
+    uint64_t start = learns ? 0
+                            : starts_choose(&explorer->starts, explorer->profile, terrain.scope,
+                                            &explorer->random, spec);
+
+    terrain.take = choose_take(explorer, start);
+    terrain.skipped = starts_skipped(&explorer->starts, start, terrain.scope);
     g_autoptr(StallPlan) plan =
         steers ? strategy_plan(strategy, &terrain) : strategy_empty_plan(&terrain);
 
     plan->header.seed = (plan->header.seed & ~(uint64_t)STRATEGY_MASK) | strategy;
+    plan->header.start = start;
     if (learns) {
         plan->header.flags |= PLAN_LEARN;
         explorer->learning++;
@@ -221,8 +243,6 @@ static void add_to_means(Record *record, const RunResult *result, double reward)
 {
     record->runs = MIN(record->runs + 1, MEAN_WINDOW);
     record->cpu += ((double)result->cpu - record->cpu) / record->runs;
-    record->wall += ((double)MAX(result->wall - result->stalled, result->cpu / 2) - record->wall) /
-                    record->runs;
     record->reward += (reward - record->reward) / record->runs;
 }
 
@@ -280,9 +300,7 @@ static void score(Explorer *explorer, const SteeredRun *run, const RunResult *re
         add_to_means(own, result, reward);
         add_to_means(ordinary, result, reward);
     } else if (new_failure) {
-        add_to_means(own,
-                     &(RunResult){.cpu = (Micros)ordinary->cpu, .wall = (Micros)ordinary->wall},
-                     reward);
+        add_to_means(own, &(RunResult){.cpu = (Micros)ordinary->cpu}, reward);
     }
 }
 
@@ -323,6 +341,8 @@ bool explorer_observe(Explorer *explorer, const RunSpec *spec, const RunResult *
         update_lookups(explorer, true, false);
     }
     bool steered = run->plan->points->len > 0;
+    if (result->outcome == OUTCOME_PASS)
+        starts_observe(&explorer->starts, explorer->profile, run);
     if (result->outcome == OUTCOME_PASS && run->trace->events->len > 0)
         keep_pass(explorer, g_steal_pointer(&run));
     return steered;

@@ -25,7 +25,7 @@ void explorer_favour_visit(Explorer *explorer, uint32_t visit);
 /* Waits until the aimed names have been looked up, which is done in the background. */
 void explorer_await_aim(Explorer *explorer);
 
-/* These set SPEC's stalls. */
+/* These set SPEC's stalls, and may replace its seed with one that other runs have had. */
 void explorer_next(Explorer *explorer, RunSpec *spec);
 void explorer_next_learning(Explorer *explorer, RunSpec *spec);
 

@@ -34,7 +34,6 @@ typedef struct {
 typedef struct {
     double runs;
     double cpu;
-    double wall;
     double reward;
 } Record;
 

@@ -78,7 +78,9 @@ static Relocation relocate_point(const Symbolizer *symbolizer, const StallInstru
 
     if (identity < MODULE_FIRST_FILE || module_find(symbolizer->modules, identity))
         return RELOCATION_EXACT;
-    if (!old || !old->location.function)
+    if (!old)
+        return RELOCATION_EXACT; /* It held no thread, so it need not be found. */
+    if (!old->location.function)
         return RELOCATION_FAILED;
 
     g_autoptr(GArray) points = find_candidates(symbolizer, &old->location);

@@ -1,10 +1,5 @@
 #include "controller/stalls/script.h"
 
-enum {
-    MOST_PINS = 4,
-    FIRMER_HOLDS = 6,
-};
-
 SteeredRun *steered_run_new(const RunSpec *spec, GBytes *trace)
 {
     g_autoptr(SteeredRun) run = g_new0(SteeredRun, 1);
@@ -27,6 +22,22 @@ void steered_run_free(SteeredRun *run)
 PlanPoint steered_run_point(const SteeredRun *run, const StallEvent *event)
 {
     return *records_at(run->plan->points, PlanPoint, event->point);
+}
+
+guint steered_run_holds(const SteeredRun *run)
+{
+    guint holds = 0;
+    each_record (StallEvent, event, run->trace->events)
+        holds += event->kind != EVENT_PASSED;
+    return holds;
+}
+
+bool steered_run_was_overtaken(const SteeredRun *run)
+{
+    each_record (StallEvent, event, run->trace->events)
+        if (event->overtaken)
+            return true;
+    return false;
 }
 
 PlanPoint plan_point_after_site(const ProfileSite *site, PlanPoint point)
@@ -64,34 +75,26 @@ void script_free(Script *script)
     g_free(script);
 }
 
+/* Holds that never ended keep the order of their steps. */
 static int compare_holds(const void *a, const void *b)
 {
-    uint32_t first = event_departure(&((const Hold *)a)->event);
-    uint32_t second = event_departure(&((const Hold *)b)->event);
-    return (first > second) - (first < second);
-}
-
-static Script *script_of(const SteeredRun *run, bool watched_too)
-{
-    Script *script = script_new(run->plan->header, false);
-
-    each_record (StallEvent, event, run->trace->events)
-        if (event->kind != EVENT_PASSED || watched_too)
-            records_add(script->holds, Hold, {steered_run_point(run, event), *event, false});
-    g_array_sort(script->holds, compare_holds);
-    if (script->holds->len > MAX_STEPS - MOST_PINS)
-        g_array_remove_range(script->holds, 0, script->holds->len - (MAX_STEPS - MOST_PINS));
-    return script;
+    const StallEvent *first = &((const Hold *)a)->event, *second = &((const Hold *)b)->event;
+    uint32_t one = event_departure(first), other = event_departure(second);
+    return (one > other) - (one < other)
+               ?: (first->step > second->step) - (first->step < second->step);
 }
 
 Script *script_of_holds(const SteeredRun *run)
 {
-    return script_of(run, false);
-}
+    Script *script = script_new(run->plan->header, false);
 
-Script *script_of_events(const SteeredRun *run)
-{
-    return script_of(run, true);
+    each_record (StallEvent, event, run->trace->events)
+        if (event->kind != EVENT_PASSED)
+            records_add(script->holds, Hold, {steered_run_point(run, event), *event});
+    g_array_sort(script->holds, compare_holds);
+    if (script->holds->len > MAX_STEPS)
+        g_array_remove_range(script->holds, 0, script->holds->len - MAX_STEPS);
+    return script;
 }
 
 Script *script_of_rules(const SteeredRun *run)
@@ -104,7 +107,7 @@ Script *script_of_rules(const SteeredRun *run)
         if (event->kind == EVENT_PASSED || event->step != NO_STEP || seen[event->point])
             continue;
         seen[event->point] = true;
-        records_add(script->holds, Hold, {steered_run_point(run, event), *event, false});
+        records_add(script->holds, Hold, {steered_run_point(run, event), *event});
     }
     g_array_sort(script->holds, compare_holds);
     return script;
@@ -133,54 +136,6 @@ Script *script_without(const Script *script, guint start, guint count)
     if (count > 0)
         g_array_remove_range(rest->holds, start, MIN(count, rest->holds->len - start));
     return rest;
-}
-
-static bool has_hold_of(const Script *script, uint32_t thread, uint32_t from, uint32_t until)
-{
-    each_record (Hold, hold, script->holds)
-        if (hold->event.thread == thread && event_departure(&hold->event) > from &&
-            event_departure(&hold->event) <= until)
-            return true;
-    return false;
-}
-
-Script *script_pinned(const Script *script, const SteeredRun *run, const Profile *profile)
-{
-    g_autoptr(Script) held = script_of_holds(run);
-    Script *pinned = script_copy(held);
-
-    pinned->header = script->header;
-    each_record (Hold, hold, held->holds) {
-        uint32_t from = hold->event.arrived, until = event_departure(&hold->event);
-        each_record (StallEvent, event, run->trace->events) {
-            PlanPoint point = steered_run_point(run, event);
-            const ProfileSite *site = profile_site(profile, point.place);
-            if (event->kind == EVENT_PASSED && event->arrived > from && event->arrived < until &&
-                site && site->count <= RARE_COUNT &&
-                pinned->holds->len < held->holds->len + MOST_PINS &&
-                !has_hold_of(pinned, event->thread, from, event->arrived))
-                records_add(pinned->holds, Hold, {point, *event, true});
-        }
-    }
-    g_array_sort(pinned->holds, compare_holds);
-    return pinned;
-}
-
-Script *script_firmer(const Script *script)
-{
-    Script *firmer = script_copy(script);
-    PlanHeader *header = &firmer->header;
-
-    header->patience = MIN(header->patience * 3, LONGEST_STALL / 16);
-    header->linger = MIN(header->linger * 2, LONGEST_STALL / 16);
-    header->budget = CLAMP((header->patience + header->linger) * 2, header->budget, LONGEST_STALL);
-    header->wall_limit = MIN(MAX(header->wall_limit, (uint64_t)header->budget * 4), LONGEST_STALL);
-    each_record (Hold, hold, firmer->holds)
-        if (script->by_rule && hold->point.role == ROLE_LEAD) {
-            hold->point.count = MIN(hold->point.count, MAX_EVENTS) * FIRMER_HOLDS;
-            hold->point.period = MAX(hold->point.period / FIRMER_HOLDS, 1);
-        }
-    return firmer;
 }
 
 /* A follower's visit is one of thousands, so it is found again by the hold that it joined. */
@@ -215,7 +170,6 @@ StallPlan *script_plan(const Script *script)
                                     .thread = event->thread,
                                     .visit = event->visit,
                                     .cue = event->followed ? find_cue(script, event) : NO_STEP,
-                                    .pause = MIN(event->time, plan->header.wall_limit),
                                 });
     }
     return plan;

@@ -8,7 +8,8 @@
 #include "controller/stalls/ambush.h"
 
 enum {
-    LEAST_BUDGET = 250 * MILLISECOND,
+    LEAST_BUDGET = SECOND, /* Of work. */
+    LEAST_TIME = 250 * MILLISECOND,
     MOST_BUDGET = 2 * MINUTE,
     WALL_FACTOR = 4,
     LEAST_HOLDS = 160,
@@ -110,14 +111,20 @@ static void add_site(const Draft *draft, const ProfileSite *site, PlanPoint poin
         stall_plan_add(draft->plan, plan_point_after_site(site, point));
 }
 
+/* About how often SITE is visited once the plan has taken effect. */
+static uint32_t visits_left(const Draft *draft, const ProfileSite *site)
+{
+    return (uint32_t)ceil(MAX(site->count, 1) * (1 - draft->terrain->skipped));
+}
+
 /* Holds SITE at all its visits if it has no more than ALLOWED, and otherwise at a stretch of them.
  * Its count is over all threads, while visits are each thread's own. */
 static void lead(const Draft *draft, const ProfileSite *site, uint32_t allowed)
 {
     PlanPoint point = {.role = ROLE_LEAD, .count = allowed};
-    if (site->count > allowed) {
+    if (visits_left(draft, site) > allowed) {
         point.count = MAX(allowed / 2, 1);
-        point.from = (uint32_t)(draft->phase * (site->count - point.count));
+        point.from = (uint32_t)(draft->phase * (visits_left(draft, site) - point.count));
     }
     add_site(draft, site, point);
 }
@@ -228,11 +235,17 @@ static void plan_shuffle(Draft *draft)
 /* Holds SITE at up to TIMES of its visits, spread over the run, either before it or after. */
 static void hold_now_and_then(const Draft *draft, const ProfileSite *site, uint32_t times)
 {
-    uint32_t period = (uint32_t)ceil(MAX(site->count, 1) / (times * draw_scale(draft, 1, 4)));
+    uint32_t period = (uint32_t)ceil(visits_left(draft, site) / (times * draw_scale(draft, 1, 4)));
     PlanPoint point = {site->place, ROLE_LEAD, .period = period, .count = times};
 
     point.from = chance(draft, 0.2) ? 0 : random_below(draft->random, period);
     stall_plan_add(draft->plan, chance(draft, 0.5) ? plan_point_after_site(site, point) : point);
+}
+
+/* The guest's time that holds are planned to take. Their limit leaves room beyond it. */
+static uint32_t time_budget(const PlanHeader *header)
+{
+    return header->wall_limit / WALL_FACTOR;
 }
 
 static void plan_delay(Draft *draft)
@@ -241,7 +254,8 @@ static void plan_delay(Draft *draft)
     guint count = (guint)draw_scale(draft, 1, 8);
     g_autoptr(GPtrArray) sites = choose_sites(draft, count);
 
-    header->linger = (uint32_t)draw_scale(draft, 3 * MILLISECOND, header->budget / (count + 0.5));
+    header->linger =
+        (uint32_t)draw_scale(draft, 3 * MILLISECOND, time_budget(header) / (count + 0.5));
     header->order = ORDER_BY_VISIT;
     add_moments(draft, draft->crowded ? 0.05 : 0.3);
     for (guint i = 0; i < sites->len; i++)
@@ -273,7 +287,7 @@ static void plan_ambush(Draft *draft)
     if (!ambush_plan(draft->plan, draft->terrain))
         plan_shuffle(draft);
     PlanHeader *header = &draft->plan->header;
-    header->linger = MIN(header->linger, header->budget / (2 * draft->plan->steps->len + 1));
+    header->linger = MIN(header->linger, time_budget(header) / (2 * draft->plan->steps->len + 1));
 }
 
 StallPlan *strategy_empty_plan(const Terrain *terrain)
@@ -282,9 +296,9 @@ StallPlan *strategy_empty_plan(const Terrain *terrain)
     plan->header.seed = random_next(terrain->random);
     /* The next midnight, so that no file is from the future and a day's runs can share a start. */
     plan->header.date = (uint32_t)((clock_wall() / DAY + 1) * (DAY / SECOND));
-    plan->header.budget = CLAMP(terrain->wall, LEAST_BUDGET, MOST_BUDGET);
-    plan->header.wall_limit = WALL_FACTOR * plan->header.budget;
-    plan->header.patience = CLAMP(terrain->cpu * 3 / 4, 8 * MILLISECOND, plan->header.budget / 4);
+    plan->header.budget = CLAMP(terrain->work, LEAST_BUDGET, MOST_BUDGET);
+    plan->header.wall_limit = WALL_FACTOR * CLAMP(terrain->duration, LEAST_TIME, MOST_BUDGET);
+    plan->header.patience = CLAMP(terrain->work, 8 * MILLISECOND, plan->header.budget / 4);
     return plan;
 }
 
@@ -297,14 +311,16 @@ static void draw_manner(Draft *draft)
     PlanHeader *header = &draft->plan->header;
 
     header->order = orders[random_below(draft->random, G_N_ELEMENTS(orders))];
-    header->burst_gap = (uint32_t)draw_scale(draft, 120, 800);
+    header->burst_gap = (uint32_t)draw_scale(draft, 20, 800);
     header->burst_reach = (uint32_t)draw_scale(draft, 1, 12);
     header->stickiness = stickiness[random_below(draft->random, G_N_ELEMENTS(stickiness))];
     if (draft->large || chance(draft, 0.15))
         header->patience = (uint32_t)draw_scale(draft, MILLISECOND, header->patience);
     if (chance(draft, draft->crowded ? 0.3 : 0.65))
         header->linger = (uint32_t)draw_scale(draft, MILLISECOND / 2.0,
-                                              header->budget / (draft->crowded ? 64.0 : 8.0));
+                                              time_budget(header) / (draft->crowded ? 64.0 : 8.0));
+    if (chance(draft, 0.2))
+        header->disorder = (uint32_t)draw_scale(draft, 4, 128);
     draft->follow = chance(draft, 0.5);
     draft->afters = chance(draft, 0.6) ? 0 : draw_scale(draft, 0.2, 1);
     /* The first visits are special, and so are the last, of one thread or of two. */
@@ -313,14 +329,9 @@ static void draw_manner(Draft *draft)
                                          : random_unit(draft->random) / draw_scale(draft, 1, 4);
 }
 
-/* Adds points that watch PLACES, but leaves those that PLAN has. */
 static void watch(StallPlan *plan, GArray *places)
 {
-    g_autoptr(GArray) own = g_array_copy(plan->points);
-
-    for (guint i = 0; i < MIN(places->len, MAX_POINTS / 2); i++)
-        stall_plan_add(plan, (PlanPoint){g_array_index(places, Place, i), .role = ROLE_WATCH});
-    g_array_append_vals(plan->points, own->data, own->len); /* The later of two stands. */
+    stall_plan_watch(plan, (const Place *)(void *)places->data, MIN(places->len, MAX_POINTS / 2));
 }
 
 /* For later ambushes. Each point costs its block's translation, so they are kept few. */

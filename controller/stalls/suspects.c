@@ -125,25 +125,16 @@ static void add_last_access(TraceAnalysis *analysis)
     }
 }
 
-/* The events of the holds that ended last, the latest first. A pinning hold only keeps the order of
- * other events, so it is left out. */
-static GArray *last_holds(const TraceAnalysis *analysis, const Script *script)
+/* The events of the holds that ended last, the latest first. */
+static GArray *last_holds(const TraceAnalysis *analysis)
 {
+    g_autoptr(Script) script = script_of_holds(analysis->run);
     GArray *holds = records_new(int);
 
-    for (guint h = script->holds->len; h-- > 0 && holds->len < HOLDS_TO_EXPLAIN;) {
-        const Hold *hold = records_at(script->holds, Hold, h);
-        for (int i = analysis->count; !hold->pin && i-- > 0;) {
-            const StallEvent *event = &analysis->events[i];
-            if (script->by_rule
-                    ? event->kind != EVENT_PASSED &&
-                          steered_run_point(analysis->run, event).place == hold->point.place
-                    : event->step == (int32_t)h) {
+    for (guint h = script->holds->len; h-- > 0 && holds->len < HOLDS_TO_EXPLAIN;)
+        for (int i = 0; i < analysis->count; i++)
+            if (analysis->events[i].arrived == records_at(script->holds, Hold, h)->event.arrived)
                 g_array_append_val(holds, i);
-                break;
-            }
-        }
-    }
     return holds;
 }
 
@@ -222,15 +213,15 @@ static void add_suspects(GPtrArray *suspects, const Symbolizer *symbolizer,
             add_from_candidate(suspects, symbolized, candidate, false);
 }
 
-void suspects_find(const Symbolizer *symbolizer, const Script *script, const SteeredRun *run,
-                   const Evidence *evidence, GPtrArray *suspects)
+void suspects_find(const Symbolizer *symbolizer, const SteeredRun *run, const Evidence *evidence,
+                   GPtrArray *suspects)
 {
     g_autoptr(GArray) points = records_new(PlanPoint);
     g_autoptr(GArray) candidates = records_new(Candidate);
     TraceAnalysis analysis = {
         symbolizer->profile,          run,    (const StallEvent *)run->trace->events->data,
         (int)run->trace->events->len, points, candidates};
-    g_autoptr(GArray) holds = last_holds(&analysis, script);
+    g_autoptr(GArray) holds = last_holds(&analysis);
 
     for (guint i = 0; i < holds->len; i++) {
         add_candidate(&analysis, SUSPECT_STALLED, g_array_index(holds, int, i));
@@ -243,7 +234,6 @@ void suspects_find(const Symbolizer *symbolizer, const Script *script, const Ste
         add_candidate(&analysis, SUSPECT_NEARBY, neighbour(&analysis, held, -1));
         add_candidate(&analysis, SUSPECT_INTERVENED, find_intervening_event(&analysis, held));
     }
-    if (holds->len > 0)
-        add_last_access(&analysis);
+    add_last_access(&analysis);
     add_suspects(suspects, symbolizer, &analysis, evidence);
 }

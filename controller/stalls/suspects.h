@@ -3,7 +3,7 @@
 
 #include "controller/stalls/symbolize.h"
 
-/* Fills the empty list SUSPECTS, the likeliest first. RUN is a run of SCRIPT in which the sites
+/* Fills the empty list SUSPECTS, the likeliest first. RUN is one in which the sites
  * around its holds were logged, and EVIDENCE is of a failure in the same cluster. */
-void suspects_find(const Symbolizer *symbolizer, const Script *script, const SteeredRun *run,
-                   const Evidence *evidence, GPtrArray *suspects);
+void suspects_find(const Symbolizer *symbolizer, const SteeredRun *run, const Evidence *evidence,
+                   GPtrArray *suspects);

@@ -48,7 +48,7 @@ static RecipeStall stall_without_symbol(const Symbolizer *symbolizer, const Plan
         return (RecipeStall){.moment = place_offset(place) % MOMENT_COUNT};
 
     const StallModule *module = module_find(symbolizer->modules, place_module(place));
-    const ProfileSite *site = profile_site(symbolizer->profile, place);
+    const ProfileSite *site = symbolizer->profile ? profile_site(symbolizer->profile, place) : NULL;
     StallInstruction *instruction = g_new(StallInstruction, 1);
     *instruction = (StallInstruction){
         .location = {.module = g_strdup(module ? module->path : "(generated code)"),
@@ -86,18 +86,20 @@ void symbolize_points(const Symbolizer *symbolizer, GArray *points, GPtrArray *s
         *stall = stall_without_symbol(symbolizer, point);
     }
     each_record (StallModule, module, symbolizer->modules)
-        add_symbols(symbolizer, module, stalls);
+        if (symbolizer->job)
+            add_symbols(symbolizer, module, stalls);
 }
 
-void symbolize_script(const Symbolizer *symbolizer, const Script *script, GPtrArray *stalls)
+void symbolize_holds(const Symbolizer *symbolizer, const SteeredRun *run, GPtrArray *stalls)
 {
+    g_autoptr(Script) script = script_of_holds(run);
     g_autoptr(GArray) points = records_new(PlanPoint);
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
 
     each_record (Hold, hold, script->holds)
         g_array_append_val(points, hold->point);
     symbolize_points(symbolizer, points, stalls);
-    for (guint i = 0; i < script->holds->len && !script->by_rule; i++) {
+    for (guint i = 0; i < script->holds->len; i++) {
         const StallEvent *event = &records_at(script->holds, Hold, i)->event;
         RecipeStall *stall = stalls->pdata[i];
         guint index = threads->len;

@@ -7,7 +7,7 @@
 
 /* The build whose points are looked up. */
 typedef struct {
-    const Job *job;
+    const Job *job; /* With neither of these, points get only their module and offset. */
     const Profile *profile;
     GArray *modules; /* StallModule */
     Cancel *cancel;
@@ -19,5 +19,5 @@ bool symbolize_is_own_source(const Frame *frame, const char *module);
 /* Appends to STALLS a RecipeStall, with no thread, for each of POINTS (PlanPoint). */
 void symbolize_points(const Symbolizer *symbolizer, GArray *points, GPtrArray *stalls);
 
-/* Fills the empty list STALLS with a RecipeStall for each of SCRIPT's holds. */
-void symbolize_script(const Symbolizer *symbolizer, const Script *script, GPtrArray *stalls);
+/* Fills the empty list STALLS with a RecipeStall for each of RUN's holds, as they ended. */
+void symbolize_holds(const Symbolizer *symbolizer, const SteeredRun *run, GPtrArray *stalls);

@@ -23,12 +23,13 @@ static void take_list(Txn *txn, GPtrArray *into, GPtrArray *list, GError **error
 
 #define SELECT_RECIPES                                                                             \
     "SELECT failure_id, cell_id, commit_id, seed, plan, hits, runs, deadline, stalls, suspects,"   \
-    " not_a_race FROM recipes"
+    " not_a_race, fingerprint, timeout_need, plain FROM recipes"
 
 static Recipe *recipe_from_row(Txn *txn, Rows *row)
 {
     g_autoptr(json_t) stalls = rows_parse(row, 8);
     g_autoptr(json_t) suspects = rows_parse(row, 9);
+    g_autoptr(json_t) fingerprint = rows_parse(row, 11);
     GError *error = NULL;
     Recipe *recipe =
         recipe_new(rows_int(row, 0), rows_int(row, 1), rows_int(row, 2), rows_int(row, 3));
@@ -37,6 +38,10 @@ static Recipe *recipe_from_row(Txn *txn, Rows *row)
     recipe->runs = (int)rows_int(row, 6);
     recipe->deadline = rows_int(row, 7);
     recipe->not_a_race = rows_int(row, 10);
+    if (json_is_object(fingerprint))
+        recipe->fingerprint = struct_from_json(&run_fingerprint_type, fingerprint, NULL);
+    recipe->timeout = (TimeoutNeed)rows_int(row, 12);
+    recipe->plain = rows_int(row, 13);
     take_list(txn, recipe->stalls, recipe_stalls_from_json(stalls, &error), &error);
     take_list(txn, recipe->suspects, struct_list_from_json(&suspect_type, suspects, &error),
               &error);
@@ -106,16 +111,20 @@ bool store_recipe_offer(Store *store, const Recipe *recipe, GError **error)
     const Recipe *best = old && recipe_is_better(old, recipe) ? old : recipe;
     g_autofree char *stalls = list_text(&recipe_stall_type, best->stalls);
     g_autofree char *suspects = list_text(&suspect_type, best->suspects);
+    g_autoptr(json_t) json = struct_to_json(&run_fingerprint_type, best->fingerprint);
+    g_autofree char *fingerprint = best->fingerprint ? json_to_text(json) : NULL;
 
     txn_run(
         txn,
         "REPLACE INTO recipes (anchor_id, failure_id, cell_id, commit_id, seed, plan, hits, runs,"
-        "  deadline, stalls, suspects, not_a_race, cluster_id, attempts, newest_failure)"
-        " SELECT ?1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, cluster_id,"
+        "  deadline, stalls, suspects, not_a_race, fingerprint, timeout_need, plain, cluster_id,"
+        "  attempts, newest_failure)"
+        " SELECT ?1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, cluster_id,"
         "  1 + coalesce((SELECT attempts FROM recipes WHERE anchor_id = ?1), 0),"
         "  (SELECT max(id) FROM failures) FROM failures WHERE id = ?1",
         anchor, best->failure, best->cell, best->commit, best->seed, best->plan, best->hits,
-        best->runs, best->deadline, stalls, suspects, best->not_a_race);
+        best->runs, best->deadline, stalls, suspects, best->not_a_race, fingerprint, best->timeout,
+        best->plain);
     return txn_end(txn, error);
 }
 
@@ -126,8 +135,9 @@ bool store_recipe_wanted(Store *store, ClusterId *cluster, GError **error)
     *cluster = txn_int(
         txn,
         "SELECT clusters.id FROM clusters LEFT JOIN (SELECT cluster_id, sum(attempts) AS attempts,"
-        "  max(newest_failure) AS newest_failure, max(not_a_race OR hits >= 3 AND hits * 10 >= "
-        "runs * 8"
+        "  max(newest_failure) AS newest_failure, max(not_a_race OR"
+        "   (fingerprint NOT NULL AND fingerprint ->> 'inexact' IS NULL"
+        "    OR hits >= 3 AND hits * 10 >= runs * 8)"
         "   AND (json_array_length(stalls) <= ?2 OR deadline)) AS good"
         "  FROM recipes GROUP BY cluster_id) ON cluster_id = clusters.id"
         " WHERE state = 'open' AND merged_into IS NULL"
@@ -165,6 +175,14 @@ bool store_plain_rate(Store *store, ClusterId cluster, CellId cell, double *rate
                            " WHERE cell_id = ? AND purpose = ? AND NOT stalls",
                            cell, PURPOSE_SEARCH);
     *rate = (double)hits / (double)MAX(runs, MAX(hits, 1));
+    return txn_end(txn, error);
+}
+
+bool store_search_cpu(Store *store, CellId cell, Micros *cpu, GError **error)
+{
+    Txn *txn = txn_read(store);
+    *cpu = txn_int(txn, "SELECT sum(cpu) FROM counts WHERE cell_id = ? AND purpose = ?", cell,
+                   PURPOSE_SEARCH);
     return txn_end(txn, error);
 }
 

@@ -24,6 +24,9 @@ bool store_stalled_failure(Store *store, ClusterId cluster, CellId cell, Failure
 /* The share of CELL's plain search runs that showed the cluster. */
 bool store_plain_rate(Store *store, ClusterId cluster, CellId cell, double *rate, GError **error);
 
+/* The processor time of all CELL's search runs. */
+bool store_search_cpu(Store *store, CellId cell, Micros *cpu, GError **error);
+
 /* The cluster's failures and all runs, with stalls and then without, in the cells and on the
  * commits of its recent failures. Runs of every purpose count, so this gives no flake rate. */
 bool store_stall_comparison(Store *store, ClusterId cluster, ContingencyTable *table,

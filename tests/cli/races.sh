@@ -27,11 +27,62 @@ test_each_architecture() {
         compile "$arch" "$races/precomputed_flag.c" -o racy
         hunt_until_failure ./racy
         suspects_include_window "$races/precomputed_flag.c"
-        holds '.own_deadline == false and (.recipe.stalls | length) > 0'
+        holds '.own_deadline == false and .needs_timeout == false'
+        holds '.recipe.exact and (.recipe.stalls | length | . > 0 and . < 6)'
         expect 1 farm repro --json --runs 6 "$id"
-        holds '.runs == 6 and .failed >= 3'
+        holds '.runs == 6 and .failed == 6'
+        lacks err 'Not exact'
         cd ..
     done
+}
+
+test_a_failure_is_a_recipe_before_it_is_shrunk() {
+    compile aarch64 "$races/double_fetch.c" -o racy
+    hunt_until_failure ./racy
+    sqlite3 .farm/farm.db 'DELETE FROM recipes'
+    expect 0 farm show --json "$id"
+    holds '.recipe.exact and (.recipe.stalls | length) > 0 and .suspects == []'
+    expect 1 farm repro --json --runs 8 "$id"
+    holds '.failed == 8'
+    lacks err 'Not exact'
+    is_true 'SELECT count(DISTINCT stall_trace) = 1 FROM run_stalls JOIN runs ON id = run_id WHERE purpose = 1'
+}
+
+test_a_replay_says_where_it_diverges() {
+    compile x86-64 "$races/double_fetch.c" -o racy
+    echo 1 >input
+    hunt_until_failure /bin/sh -c 'read -r line <input; exec ./racy'
+    expect 1 farm repro --runs 2 "$id"
+    lacks err 'Not exact'
+    echo 12345 >input
+    expect '[01]' farm repro --runs 2 "$id"
+    contains err 'Not exact: a replay left the recorded run after'
+}
+
+test_show_says_why_replays_may_differ() {
+    compile x86-64 "$races/double_fetch.c" -o racy
+    hunt_until_failure /bin/sh -c 'read -r line </proc/vmstat; exec ./racy'
+    holds '.recipe.exact == false and (.recipe.inexact | contains("/proc/vmstat"))'
+    expect 0 farm show "$id"
+    contains out 'Its replays may differ: it reads /proc/vmstat'
+}
+
+# The store is of version 0.1.0. Its job had another host's paths, and its stacks were left out, so
+# those two are replaced.
+test_a_recipe_of_format_1_brings_its_failure_back() {
+    compile x86-64 "$races/double_fetch.c" -o racy
+    expect 1 farm hunt --runs 3000 -- ./racy
+    mv .farm/farm.db today.db
+    rm -rf .farm
+    mkdir .farm
+    sqlite3 .farm/farm.db <"$FARM_SOURCE/tests/stores/format-1.sql"
+    sqlite3 .farm/farm.db "ATTACH 'today.db' AS today;
+        UPDATE jobs SET (key, json) = (SELECT key, json FROM today.jobs) WHERE json ->> '\$.command[0]' LIKE '%/racy';
+        UPDATE evidence SET json = (SELECT json FROM today.evidence) WHERE json ->> 'test' = 'racy'"
+    expect 1 farm repro --json --runs 10 3
+    holds '.failed >= 8 and .clusters[0].id == "3"'
+    # Its two stalls did it, and not a new search.
+    is_true 'SELECT max(length(stall_plan)) < 200 FROM run_stalls JOIN runs ON id = run_id WHERE purpose = 1'
 }
 
 test_signal_within_a_block() {
@@ -69,13 +120,8 @@ test_correct_programs_pass() {
 
 test_own_deadline_is_labelled() {
     compile x86-64 "$races/other/deadline.c" -o deadline
-    # On a busy host the program can miss its deadline with no stall at all, so try a few times.
-    for _ in 1 2 3 4 5; do
-        rm -rf .farm
-        hunt_until_failure ./deadline
-        if json_is_true .own_deadline; then break; fi
-    done
-    holds '.own_deadline'
+    hunt_until_failure ./deadline
+    holds '.own_deadline and .needs_timeout'
     expect 0 farm show "$id"
     contains out "tight deadline"
 }
@@ -84,12 +130,9 @@ test_a_missing_join_is_no_deadline() {
     local how
     compile x86-64 "$races/other/missing_join.c" -o racy
     for how in '' asserts; do
-        # On a busy host the worker can be late with no stall at all, which leaves no suspects.
-        for _ in 1 2 3; do
-            rm -rf .farm
-            hunt_until_failure ./racy $how
-            if json_is_true '.suspects != []'; then break; fi
-        done
+        rm -rf .farm
+        hunt_until_failure ./racy $how
+        holds .needs_timeout
         holds '.own_deadline == false and .not_a_race == false and (.suspects | length) > 0'
     done
 }

@@ -71,22 +71,17 @@ static void finish(Fixture *fixture, Assignment *assignment, Outcome outcome)
     loop_finish(fixture->farm.loop, assignment, &(RunCompletion){report, clusters});
 }
 
-static void test_only_needed_runs_start(void)
+static void test_no_more_runs_start_than_were_asked_for(void)
 {
     Fixture fixture = {0};
-    start(&fixture, (TrialSpec){.runs = INT64_MAX, .enough_hits = 3, .enough_misses = 1});
+    start(&fixture, (TrialSpec){.runs = 2});
 
-    /* One miss would settle it, so the first run is alone. After a hit, two more are likely. */
     Assignment *first = take(&fixture, MINUTE);
+    Assignment *second = take(&fixture, MINUTE);
     g_assert_null(take(&fixture, 0));
     finish(&fixture, first, OUTCOME_CRASH);
-    Assignment *second = take(&fixture, MINUTE);
-    Assignment *third = take(&fixture, MINUTE);
     g_assert_null(take(&fixture, 0));
-
     finish(&fixture, second, OUTCOME_PASS);
-    g_assert_true(cancel_is_set(assignment_work(third)->cancel));
-    loop_finish(fixture.farm.loop, third, &(RunCompletion){0});
     end(&fixture);
     g_assert_cmpint(fixture.tally.hits, ==, 1);
     g_assert_cmpint(fixture.tally.misses, ==, 1);
@@ -95,7 +90,7 @@ static void test_only_needed_runs_start(void)
 static void test_untested_runs_are_no_misses(void)
 {
     Fixture fixture = {0};
-    start(&fixture, (TrialSpec){.runs = INT64_MAX, .enough_hits = 1, .enough_misses = 1});
+    start(&fixture, (TrialSpec){.runs = 6});
     for (int i = 0; i < 6; i++)
         finish(&fixture, take(&fixture, MINUTE), OUTCOME_INFRA);
     g_assert_null(take(&fixture, 0));
@@ -142,7 +137,7 @@ static void test_unstored_results_are_bounded(void)
 int main(int argc, char **argv)
 {
     support_init(&argc, &argv);
-    g_test_add_func("/loop/only-needed-runs", test_only_needed_runs_start);
+    g_test_add_func("/loop/only-needed-runs", test_no_more_runs_start_than_were_asked_for);
     g_test_add_func("/loop/untested", test_untested_runs_are_no_misses);
     g_test_add_func("/loop/unstored-results", test_unstored_results_are_bounded);
     return g_test_run();

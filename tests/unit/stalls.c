@@ -3,7 +3,9 @@
 
 #include "base/list.h"
 #include "controller/investigate/verify.h"
+#include "controller/search/cell_tuning.h"
 #include "controller/stalls/script.h"
+#include "controller/stalls/starts.h"
 #include "controller/stalls/strategy.h"
 #include "tests/support/runner_fixture.h"
 #include "tests/support/support.h"
@@ -35,8 +37,7 @@ static void test_plan_keeps_its_steps(void)
                          places[i]);
 }
 
-/* Recipes are stored as plans. If this fails, they need a migration. */
-static void test_stored_plan_opens(void)
+static void test_plan_of_format_1_opens(void)
 {
     static const uint32_t stored[] = {
         /* clang-format off */
@@ -51,10 +52,35 @@ static void test_stored_plan_opens(void)
     g_assert_nonnull(plan);
     const PlanPoint *point = records_at(plan->points, PlanPoint, 0);
     const PlanStep *step = records_at(plan->steps, PlanStep, 0);
-    g_assert_true(plan->header.order == ORDER_BY_ARRIVAL && plan->header.patience == 8000 &&
+    g_assert_true(plan->header.order == ORDER_BY_ARRIVAL && plan->header.patience == 80000 &&
                   plan->header.linger == 500);
     g_assert_true(point->place == place_make(0xabcd, 0xc1c) && point->role == ROLE_LEAD &&
                   point->after == 4);
+    g_assert_true(step->thread == 0x3a && step->visit == 2 && step->cue == NO_STEP);
+}
+
+/* Recipes are stored in these bytes. This header ends after its 14th field, so the rest are 0. */
+static void test_plan_encoding_stays_readable(void)
+{
+    static const guint8 stored[] = {
+        /* clang-format off */
+        'f', 'p', 'l', '2',
+        14, 0, 7, 2, 0, 0, 0, 0xc0, 0x3e, 5, 100, 100, 0, 1, 1, 0x80, 0x80, 0x80, 0x80, 0x10,
+        6, 0x9c, 0x18, 1, 4, 3, 5, 6,
+        4, 0, 0x3a, 2, 0xff, 0xff, 0xff, 0xff, 0x0f,
+        /* clang-format on */
+    };
+    g_autoptr(GBytes) bytes = g_bytes_new_static(stored, sizeof stored);
+    g_autoptr(StallPlan) first = stall_plan_decode(bytes, NULL);
+    g_assert_nonnull(first);
+    g_autoptr(GBytes) again = stall_plan_encode(first);
+    g_autoptr(StallPlan) plan = stall_plan_decode(again, NULL);
+
+    const PlanPoint *point = records_at(plan->points, PlanPoint, 0);
+    const PlanStep *step = records_at(plan->steps, PlanStep, 0);
+    g_assert_true(plan->header.order == ORDER_BY_ARRIVAL && plan->header.patience == 8000 &&
+                  plan->header.start == 1ULL << 32 && plan->header.date == 0);
+    g_assert_true(point->place == 0xc1c && point->after == 4 && point->count == 6);
     g_assert_true(step->thread == 0x3a && step->visit == 2 && step->cue == NO_STEP);
 }
 
@@ -149,7 +175,7 @@ static void test_sweeps_cover_a_large_program(void)
     g_autoptr(StallTrace) trace = trace_of_build(5, 0, 20000);
     g_autoptr(Profile) profile = profile_load(NULL);
     Random random = {1};
-    Terrain terrain = {profile, &random, .cpu = 2 * SECOND, .wall = 2 * SECOND};
+    Terrain terrain = {profile, &random, .cpu = 2 * SECOND, .work = 2 * SECOND};
     guint tried = 0;
 
     profile_learn(profile, trace);
@@ -162,6 +188,54 @@ static void test_sweeps_cover_a_large_program(void)
     each_record (ProfileSite, site, profile->sites)
         tried += site->tried > 0;
     g_assert_cmpuint(tried, >, 19000);
+}
+
+/* How many seeds 96 runs get, in a program whose second thread begins after CONCURRENT_AT. */
+static guint count_seeds(uint64_t concurrent_at, uint64_t *start)
+{
+    g_autoptr(StallPlan) plan = plan_with_limits();
+    g_autoptr(StallTrace) trace = stall_trace_new();
+    g_autoptr(Profile) profile = profile_load(NULL);
+    g_autoptr(GHashTable) seeds = g_hash_table_new(NULL, NULL);
+    Starts starts = {0};
+
+    trace->summary =
+        (TraceSummary){.instructions = 2 * concurrent_at, .concurrent_at = concurrent_at};
+    starts_observe(&starts, profile, &(SteeredRun){1, plan, trace});
+    for (uint64_t run = 1; run <= 96; run++) {
+        RunSpec spec = {.job = &(Job){0}, .seed = run};
+        *start = starts_choose(&starts, profile, 0, &(Random){run}, &spec);
+        g_hash_table_add(seeds, GSIZE_TO_POINTER(spec.seed));
+    }
+    return g_hash_table_size(seeds);
+}
+
+static void test_long_runs_share_seeds_and_starts(void)
+{
+    uint64_t start = 0;
+
+    g_assert_cmpuint(count_seeds(100000, &start), ==, 96);
+    g_assert_cmpuint(start, ==, 0);
+    g_assert_cmpuint(count_seeds(100000000, &start), ==, 3);
+    g_assert_true(start > 90000000 && start < 100000000);
+}
+
+static void test_plain_runs_get_a_tenth_of_a_hunt(void)
+{
+    g_autoptr(GBytes) plan = g_bytes_new("", 0);
+    CellTuning tuning = {0};
+    Micros times[2] = {0};
+
+    for (int run = 0; run < 1000; run++) {
+        bool stalled = cell_tuning_wants_stalls(&tuning, 15.0 / 16, true);
+        RunSpec spec = {.stalls = stalled ? plan : NULL};
+        RunResult result = {.wall = stalled && run > 0 ? SECOND : 10 * SECOND};
+        cell_tuning_apply(&tuning, &spec, false);
+        cell_tuning_learn(&tuning, &spec, &result);
+        times[stalled] += result.wall;
+        g_assert_cmpint(times[false] * 10, <=, times[false] + times[true]);
+    }
+    g_assert_cmpint(times[false] * 15, >, times[true]);
 }
 
 static void test_doubt(void)
@@ -231,7 +305,10 @@ int main(int argc, char **argv)
 {
     support_init(&argc, &argv);
     g_test_add_func("/stalls/plan-keeps-its-steps", test_plan_keeps_its_steps);
-    g_test_add_func("/stalls/stored-plan", test_stored_plan_opens);
+    g_test_add_func("/stalls/stored-plan", test_plan_of_format_1_opens);
+    g_test_add_func("/stalls/plan-encoding", test_plan_encoding_stays_readable);
+    g_test_add_func("/stalls/starts", test_long_runs_share_seeds_and_starts);
+    g_test_add_func("/stalls/plain-share", test_plain_runs_get_a_tenth_of_a_hunt);
     g_test_add_func("/stalls/damaged-plans", test_damaged_plans);
     g_test_add_func("/stalls/wild-tables", test_wild_tables_are_tidied);
     g_test_add_func("/stalls/profile-carries", test_profile_carries_to_a_new_build);

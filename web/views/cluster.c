@@ -182,6 +182,7 @@ static void show_facts(Page *page, const ClusterReport *report)
     html(page, "</dd>");
     show_fact(page, "Stalls", report->stalls_sentence);
     show_fact(page, "Cause", report->cause_sentence);
+    show_fact(page, "Replays", report->replay_sentence);
     show_list_fact(page, "Engines", report->facts->engines);
     show_fact(page, "Emulator", report->cross_check->summary);
     show_fact(page, "Culprit", bisections->bisection ? bisections->bisection->summary : NULL);

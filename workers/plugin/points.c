@@ -193,10 +193,6 @@ static void make_hold(Hold hold)
 {
     StallEvent *event = hold.event;
 
-    if (event->step != NO_STEP && (board->plan.flags & PLAN_PAUSE)) {
-        holds_hold(hold.priority, !event->followed, event);
-        board->status.summary.clock += board->steps[event->step].pause * MICROSECOND;
-    }
     board->status.breaks += hold.breaks_burst;
     holds_hold(hold.priority, !event->followed, event);
     board->status.breaks -= hold.breaks_burst;

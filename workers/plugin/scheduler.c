@@ -45,6 +45,7 @@ static struct {
     uint32_t pauses;
     bool made_call;
     bool probing;
+    bool gave_way;
     uint64_t registers; /* As the probe began. */
 } turn;
 
@@ -59,7 +60,7 @@ void scheduler_hash(uint64_t value)
     if (summary->instructions >= last + GREATER(last / 16, FIRST_CHECKPOINT) &&
         status->checkpoints < MAX_CHECKPOINTS)
         board->checkpoints[status->checkpoints++] =
-            (RunCheckpoint){summary->instructions, summary->hash};
+            (RunCheckpoint){summary->instructions, summary->hash, status->tick};
 }
 
 static int64_t time_of(int64_t instructions)
@@ -107,6 +108,7 @@ void scheduler_charge(int64_t instructions)
 static void end_turn(void)
 {
     turn.left = 0;
+    turn.gave_way = true;
     turn.probing = false;
     turn.made_call = true;
 }
@@ -293,6 +295,18 @@ static int64_t next_stretch(void)
     return GREATER(stretch, 1);
 }
 
+static void give_up_turn(void)
+{
+    TraceSummary *summary = &board->status.summary;
+    uint64_t before = summary->instructions;
+    bool is_busy = self->state == THREAD_READY && !turn.gave_way && !self->slice;
+
+    if (self->state == THREAD_READY)
+        self->ticket = ++board->status.tickets;
+    scheduler_switch();
+    summary->preemptions += is_busy && summary->instructions != before;
+}
+
 int64_t scheduler_resume(void)
 {
     points_hold_if_stopped();
@@ -302,9 +316,7 @@ int64_t scheduler_resume(void)
         timers_expire();
         if (!turn_is_over())
             break;
-        if (self->state == THREAD_READY)
-            self->ticket = ++board->status.tickets;
-        scheduler_switch();
+        give_up_turn();
     }
     signals_deliver(self->blocked);
     return next_stretch();

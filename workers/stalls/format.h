@@ -76,8 +76,7 @@ static inline uint32_t module_identity(const uint8_t head[MODULE_HEAD], uint64_t
 }
 
 enum {
-    STALL_FORMAT_1 = 0x31747366, /* Its header ends before `start`. */
-    STALL_FORMAT = 0x32747366,
+    STALL_FORMAT = 0x32747366, /* Of traces and profiles. */
     INSTRUCTIONS_PER_WORK = 250,
     MAX_POINTS = 8192,
     MAX_STEPS = 2048,
@@ -115,7 +114,6 @@ typedef struct {
     uint32_t thread; /* Or ANY_THREAD. */
     uint32_t visit;  /* That thread's, from 0. */
     int32_t cue;     /* Unless NO_STEP: the first visit after that step is reached, instead. */
-    uint32_t pause;  /* How long it held when it was recorded. */
 } PlanStep;
 
 typedef enum {
@@ -130,13 +128,11 @@ typedef enum {
 
 enum {
     PLAN_LEARN = 1,  /* Find the instructions at which threads share memory. */
-    PLAN_PAUSE = 2,  /* Each step moves the clock on by its `pause`, and holds again. */
     PLAN_MARKED = 4, /* Learn only in the modules that have a point at offset 0. */
 };
 
 typedef struct {
-    uint32_t format;
-    uint32_t flags;
+    uint64_t flags;
     uint64_t seed;
     uint32_t order;
     uint32_t stickiness;  /* In 256: how often a thread keeps its priority. */
@@ -218,13 +214,15 @@ typedef struct {
 typedef struct {
     uint64_t instructions;
     uint64_t hash;
+    uint64_t tick; /* Of the events. */
 } RunCheckpoint;
 
 typedef struct {
     uint64_t hash; /* Runs with equal hashes did the same. */
     uint64_t instructions;
     uint64_t
-        concurrent_at; /* The instructions before the test's second thread, child or handler. */
-    int64_t clock;     /* The guest's, in nanoseconds from the start. */
-    char inexact[160]; /* Why replays may differ; empty if they cannot. */
+        concurrent_at;    /* The instructions before the test's second thread, child or handler. */
+    int64_t clock;        /* The guest's, in nanoseconds from the start. */
+    uint64_t preemptions; /* How often a busy thread's slice ended, and another thread ran. */
+    char inexact[160];    /* Why replays may differ; empty if they cannot. */
 } TraceSummary;

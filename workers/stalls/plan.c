@@ -1,5 +1,8 @@
 #include "workers/stalls/plan.h"
 
+#include <string.h>
+
+#include "base/clock.h"
 #include "base/error.h"
 #include "workers/stalls/records.h"
 
@@ -41,6 +44,20 @@ void stall_plan_add_step(StallPlan *plan, PlanPoint point, PlanStep step)
     g_array_append_val(plan->steps, step);
 }
 
+void stall_plan_watch(StallPlan *plan, const Place *places, guint count)
+{
+    g_autoptr(GArray) own = g_array_copy(plan->points);
+
+    for (guint i = 0; i < count; i++)
+        stall_plan_add(plan, (PlanPoint){places[i], .role = ROLE_WATCH});
+    g_array_append_vals(plan->points, own->data, own->len); /* The later of two stands. */
+}
+
+uint32_t stall_plan_random_date(void)
+{
+    return (uint32_t)(clock_wall() / SECOND) + g_random_int_range(DAY / SECOND, 2 * DAY / SECOND);
+}
+
 Place stall_plan_place(const StallPlan *plan, uint32_t point)
 {
     return g_array_index(plan->points, PlanPoint, point).place;
@@ -70,18 +87,157 @@ static void put_in_order(StallPlan *plan)
             records_find(plan->points, g_array_index(stepped, Place, i));
 }
 
+/* Plans are stored, so their encoding does not depend on the structs. It is a tag, and then three
+ * tables: the header, the points and the steps. A table starts with the number of fields in each of
+ * its records, and every number is a LEB128. So a field can be added at the end of its list below,
+ * and is 0 in the plans that were stored before. Any other change needs a new tag.
+ *
+ * Format 1 had the same order, with no counts of fields and with numbers of fixed sizes. */
+enum {
+    TAG = 0x326c7066, /* "fpl2" */
+    TAG_OF_FORMAT_1 = 0x31747366,
+    PAUSE_FLAG_OF_FORMAT_1 = 2,
+};
+
+typedef struct {
+    size_t offset;
+    size_t size;             /* 0 for one that is no longer used. */
+    size_t size_in_format_1; /* 0 for one that came later. */
+} PlanField;
+
+#define PLAN_FIELD(Type, name, old_size)                                                           \
+    {                                                                                              \
+        offsetof(Type, name), sizeof((Type){0}.name), old_size                                     \
+    }
+
+static const PlanField header_fields[] = {
+    PLAN_FIELD(PlanHeader, flags, 4),       PLAN_FIELD(PlanHeader, seed, 8),
+    PLAN_FIELD(PlanHeader, order, 4),       PLAN_FIELD(PlanHeader, stickiness, 4),
+    PLAN_FIELD(PlanHeader, burst_gap, 4),   PLAN_FIELD(PlanHeader, burst_reach, 4),
+    PLAN_FIELD(PlanHeader, patience, 4),    PLAN_FIELD(PlanHeader, linger, 4),
+    PLAN_FIELD(PlanHeader, budget, 4),      PLAN_FIELD(PlanHeader, wall_limit, 4),
+    PLAN_FIELD(PlanHeader, learn_limit, 8), PLAN_FIELD(PlanHeader, points, 4),
+    PLAN_FIELD(PlanHeader, steps, 4),       PLAN_FIELD(PlanHeader, start, 0),
+    PLAN_FIELD(PlanHeader, date, 0),        PLAN_FIELD(PlanHeader, disorder, 0),
+};
+static const PlanField point_fields[] = {
+    PLAN_FIELD(PlanPoint, place, 8),  PLAN_FIELD(PlanPoint, role, 2),
+    PLAN_FIELD(PlanPoint, after, 2),  PLAN_FIELD(PlanPoint, from, 4),
+    PLAN_FIELD(PlanPoint, period, 4), PLAN_FIELD(PlanPoint, count, 4),
+};
+static const PlanField step_fields[] = {
+    PLAN_FIELD(PlanStep, point, 4), PLAN_FIELD(PlanStep, thread, 4), PLAN_FIELD(PlanStep, visit, 4),
+    PLAN_FIELD(PlanStep, cue, 4),   {.size_in_format_1 = 4},
+};
+
+typedef struct {
+    const PlanField *fields;
+    size_t field_count;
+    size_t record_size;
+} PlanTable;
+
+static const PlanTable header_table = {header_fields, G_N_ELEMENTS(header_fields),
+                                       sizeof(PlanHeader)};
+static const PlanTable point_table = {point_fields, G_N_ELEMENTS(point_fields), sizeof(PlanPoint)};
+static const PlanTable step_table = {step_fields, G_N_ELEMENTS(step_fields), sizeof(PlanStep)};
+
+static void write_number(GByteArray *bytes, uint64_t number)
+{
+    guint8 digits[10];
+    guint count = 0;
+
+    for (; number >= 0x80; number >>= 7)
+        digits[count++] = number | 0x80;
+    digits[count++] = number;
+    g_byte_array_append(bytes, digits, count);
+}
+
+static void write_table(GByteArray *bytes, const PlanTable *table, const void *records, guint count)
+{
+    write_number(bytes, table->field_count);
+    for (const char *record = records; count-- > 0; record += table->record_size)
+        for (size_t i = 0; i < table->field_count; i++) {
+            uint64_t number = 0;
+            memcpy(&number, record + table->fields[i].offset, table->fields[i].size);
+            write_number(bytes, number);
+        }
+}
+
 GBytes *stall_plan_encode(StallPlan *plan)
 {
     GByteArray *bytes = g_byte_array_new();
 
     put_in_order(plan);
-    plan->header.format = STALL_FORMAT;
     plan->header.points = plan->points->len;
     plan->header.steps = plan->steps->len;
-    g_byte_array_append(bytes, (const guint8 *)&plan->header, sizeof plan->header);
-    records_write(bytes, plan->points);
-    records_write(bytes, plan->steps);
+    g_byte_array_append(bytes, (const guint8 *)&(uint32_t){TAG}, sizeof(uint32_t));
+    write_table(bytes, &header_table, &plan->header, 1);
+    write_table(bytes, &point_table, plan->points->data, plan->points->len);
+    write_table(bytes, &step_table, plan->steps->data, plan->steps->len);
     return g_byte_array_free_to_bytes(bytes);
+}
+
+static bool read_number(RecordReader *reader, uint64_t *number)
+{
+    *number = 0;
+    for (int shift = 0; shift < 64 && reader->left > 0; shift += 7) {
+        guint8 digit = *reader->at++;
+        reader->left--;
+        *number |= (uint64_t)(digit & 0x7f) << shift;
+        if (digit < 0x80)
+            return true;
+    }
+    return false;
+}
+
+/* RECORDS are zeroed. */
+static bool read_table(RecordReader *reader, uint32_t tag, const PlanTable *table, void *records,
+                       guint count)
+{
+    uint64_t fields = table->field_count;
+
+    if (tag == TAG && (!read_number(reader, &fields) || fields > table->field_count))
+        return false;
+    for (char *record = records; count-- > 0; record += table->record_size)
+        for (const PlanField *field = table->fields; field < table->fields + fields; field++) {
+            uint64_t number = 0;
+            if (tag == TAG ? !read_number(reader, &number)
+                           : !records_take(reader, &number, field->size_in_format_1))
+                return false;
+            if (field->size > 0 && field->size < sizeof number && number >> 8 * field->size)
+                return false;
+            memcpy(record + field->offset, &number, field->size);
+        }
+    return true;
+}
+
+/* Format 1 measured work by the processor's time, in which a tight loop gets much further than
+ * INSTRUCTIONS_PER_WORK. A hold that is too long does no harm. */
+static void convert_format_1(PlanHeader *header)
+{
+    const uint64_t tight_loop = 10;
+
+    header->flags &= ~(uint64_t)PAUSE_FLAG_OF_FORMAT_1;
+    header->patience = MIN(header->patience * tight_loop, LONGEST_STALL);
+    header->budget = MIN(header->budget * tight_loop, LONGEST_STALL);
+}
+
+static bool read_plan(RecordReader *reader, StallPlan *plan)
+{
+    PlanHeader *header = &plan->header;
+    uint32_t tag = 0;
+
+    if (!records_take(reader, &tag, sizeof tag) || (tag != TAG && tag != TAG_OF_FORMAT_1) ||
+        !read_table(reader, tag, &header_table, header, 1) || header->points > MAX_POINTS ||
+        header->steps > MAX_STEPS)
+        return false;
+    if (tag == TAG_OF_FORMAT_1)
+        convert_format_1(header);
+    g_array_set_size(plan->points, header->points);
+    g_array_set_size(plan->steps, header->steps);
+    return read_table(reader, tag, &point_table, plan->points->data, header->points) &&
+           read_table(reader, tag, &step_table, plan->steps->data, header->steps) &&
+           reader->left == 0;
 }
 
 static bool is_sound(const StallPlan *plan)
@@ -89,7 +245,7 @@ static bool is_sound(const StallPlan *plan)
     const PlanHeader *header = &plan->header;
     const PlanPoint *before = NULL;
 
-    if (header->flags > (PLAN_LEARN | PLAN_PAUSE | PLAN_MARKED) || header->order >= ORDER_COUNT ||
+    if (header->flags & ~(PLAN_LEARN | PLAN_MARKED) || header->order >= ORDER_COUNT ||
         (header->order == ORDER_BY_BURST && header->burst_reach == 0) ||
         MAX(header->budget, header->wall_limit) > LONGEST_STALL ||
         MAX(header->patience, header->linger) > LONGEST_STALL ||
@@ -103,31 +259,17 @@ static bool is_sound(const StallPlan *plan)
     }
     each_record (PlanStep, step, plan->steps)
         if (step->point >= header->points || step->cue < NO_STEP ||
-            step->cue >= (int32_t)header->steps || step->pause > header->wall_limit)
+            step->cue >= (int32_t)header->steps)
             return false;
     return true;
-}
-
-static bool take_header(RecordReader *reader, PlanHeader *header)
-{
-    const size_t shared = offsetof(PlanHeader, start);
-
-    if (!records_take(reader, header, shared))
-        return false;
-    return header->format == STALL_FORMAT_1 ||
-           (header->format == STALL_FORMAT &&
-            records_take(reader, &header->start, sizeof *header - shared));
 }
 
 StallPlan *stall_plan_decode(GBytes *bytes, GError **error)
 {
     g_autoptr(StallPlan) plan = stall_plan_new();
     RecordReader reader = records_open(bytes);
-    const PlanHeader *header = &plan->header;
 
-    if (take_header(&reader, &plan->header) && header->points <= MAX_POINTS &&
-        header->steps <= MAX_STEPS && records_read(&reader, plan->points, header->points) &&
-        records_read(&reader, plan->steps, header->steps) && reader.left == 0 && is_sound(plan))
+    if (read_plan(&reader, plan) && is_sound(plan))
         return g_steal_pointer(&plan);
     error_format(error, ERROR_FAILED, "the stall plan is damaged, or from another version of farm");
     return NULL;

@@ -6,7 +6,7 @@
 #include "workers/stalls/format.h"
 
 typedef struct {
-    PlanHeader header; /* Its format and counts are filled in by stall_plan_encode(). */
+    PlanHeader header; /* Its counts are filled in by stall_plan_encode(). */
     GArray *points;    /* PlanPoint */
     GArray *steps;     /* PlanStep */
 } StallPlan;
@@ -22,10 +22,16 @@ void stall_plan_add(StallPlan *plan, PlanPoint point);
 /* Adds STEP, at POINT, which it watches. */
 void stall_plan_add_step(StallPlan *plan, PlanPoint point, PlanStep step);
 
+/* Adds points that watch PLACES, but leaves those that PLAN has. */
+void stall_plan_watch(StallPlan *plan, const Place *places, guint count);
+
+/* For a header: one that no file is newer than, and that other runs are unlikely to have had. */
+uint32_t stall_plan_random_date(void);
+
 Place stall_plan_place(const StallPlan *plan, uint32_t point);
 
 /* Also puts PLAN's points in order, and drops those past MAX_POINTS that no step is at. */
 GBytes *stall_plan_encode(StallPlan *plan);
 
-/* Checks every field, so BYTES may come from anywhere. */
+/* Also reads the plans of format 1. Checks every field, so BYTES may come from anywhere. */
 StallPlan *stall_plan_decode(GBytes *bytes, GError **error);

@@ -199,7 +199,7 @@ static bool shrink_if_needed(const BisectRequest *request, const StoredFailure *
         return true;
     Micros budget =
         options->budget.time ? MIN(options->budget.time / 4, shrink_budget) : shrink_budget;
-    return shrink_cluster(farm, request->cluster, &(ShrinkSpec){budget, budget, options->share},
+    return shrink_cluster(farm, request->cluster, &(ShrinkSpec){0, budget, options->share},
                           request->cancel, error);
 }
 

@@ -1,0 +1,106 @@
+#include "controller/stalls/starts.h"
+
+#include <string.h>
+
+#include "controller/stalls/strategy.h"
+
+enum {
+    WORTH_SKIPPING = 5 * 1000 * 1000, /* Instructions. */
+    USES = 32,                        /* Of one seed. */
+    USES_IF_GIVEN = 8,                /* Of one that the test's command is given. */
+    EARLY_ONE_IN = 8,                 /* So that start-up is searched too. */
+};
+
+/* How far through its concurrent part a run starts, for each seed in turn. */
+static const double late_shares[] = {0.75, 0.5, 0.875};
+
+static bool is_given_seed(const Job *job)
+{
+    for (char **word = job->command; word && *word; word++)
+        if (strstr(*word, "{seed") || strstr(*word, "FARM_SEED"))
+            return true;
+    return false;
+}
+
+static StartKind choose_kind(const Starts *starts, const Profile *profile, uint16_t scope,
+                             Random *random)
+{
+    StartKind kind = scope == SITE_AIMED ? START_AIMED : START_ADDED;
+
+    if (strategy_count(profile, 0) <= LARGE_PROFILE || random_below(random, EARLY_ONE_IN) == 0)
+        return START_CONCURRENT;
+    return !scope ? START_LATE : starts->earliest[kind] ? kind : START_CONCURRENT;
+}
+
+/* Positions differ a little between seeds, so a margin is left. */
+static uint64_t position_of(const Starts *starts, StartKind kind)
+{
+    uint64_t concurrent = starts->earliest[START_CONCURRENT];
+    double share = late_shares[starts->seeds % G_N_ELEMENTS(late_shares)];
+
+    if (kind != START_LATE)
+        return starts->earliest[kind] - starts->earliest[kind] / 64;
+    return concurrent + (uint64_t)(share * (double)(MAX(starts->length, concurrent) - concurrent));
+}
+
+uint64_t starts_choose(Starts *starts, const Profile *profile, uint16_t scope, Random *random,
+                       RunSpec *spec)
+{
+    StartKind kind = choose_kind(starts, profile, scope, random);
+
+    if (position_of(starts, kind) < WORTH_SKIPPING)
+        return 0;
+    if (starts->uses_left == 0) {
+        starts->seeds += starts->seed != 0;
+        starts->seed = spec->seed;
+        starts->uses_left = is_given_seed(spec->job) ? USES_IF_GIVEN : USES;
+        memset(starts->chosen, 0, sizeof starts->chosen);
+    }
+    starts->uses_left--;
+    spec->seed = starts->seed;
+    return starts->chosen[kind] = starts->chosen[kind] ?: position_of(starts, kind);
+}
+
+double starts_skipped(const Starts *starts, uint64_t start, uint16_t scope)
+{
+    uint64_t concurrent = starts->earliest[START_CONCURRENT];
+
+    if (scope || start <= concurrent || start >= starts->length)
+        return 0;
+    return (double)(start - concurrent) / (double)(starts->length - concurrent);
+}
+
+static void lower(uint64_t *least, uint64_t value)
+{
+    if (value && (!*least || value < *least))
+        *least = value;
+}
+
+/* The last checkpoint before RUN's first event at a site with FLAG; 0 if there is no such event. */
+static uint64_t before_first_use(const Profile *profile, const SteeredRun *run, uint16_t flag)
+{
+    each_record (StallEvent, event, run->trace->events) {
+        const ProfileSite *site = profile_site(profile, steered_run_point(run, event).place);
+        if (!site || !(site->flags & flag))
+            continue;
+        uint64_t position = 1;
+        each_record (RunCheckpoint, checkpoint, run->trace->checkpoints)
+            if (checkpoint->tick < event->arrived)
+                position = checkpoint->instructions;
+        return position;
+    }
+    return 0;
+}
+
+void starts_observe(Starts *starts, const Profile *profile, const SteeredRun *run)
+{
+    const TraceSummary *summary = &run->trace->summary;
+
+    lower(&starts->length, summary->instructions);
+    lower(&starts->duration, (uint64_t)summary->clock);
+    lower(&starts->earliest[START_CONCURRENT], summary->concurrent_at);
+    if (run->plan->header.start > summary->concurrent_at)
+        return; /* It may have missed the first uses. */
+    lower(&starts->earliest[START_AIMED], before_first_use(profile, run, SITE_AIMED));
+    lower(&starts->earliest[START_ADDED], before_first_use(profile, run, SITE_ADDED));
+}
