@@ -15,7 +15,7 @@
 #include "base/files.h"
 #include "base/list.h"
 #include "base/random.h"
-#include "controller/store/nights.h"
+#include "controller/report/night/final.h"
 #include "controller/store/runs.h"
 #include "controller/store/sql_enums.h"
 #include "controller/store/txn.h"
@@ -332,9 +332,7 @@ static void make_store(Generator *generator)
         "max(wall),"
         " 0, max(finished), ?, sum(wall) FROM runs GROUP BY cell_id",
         generator->commit);
-    g_autoptr(NightCoverage) coverage =
-        store_night_coverage(generator->store, generator->start, NULL);
-    store_end_night(generator->store, NIGHTS, coverage, NULL);
+    night_finish(generator->store, NIGHTS, false, NULL);
     check(txn_end(txn, &error), &error);
 }
 

@@ -15,10 +15,7 @@ trap 'jobs -p | xargs -r kill; wait; rm -rf "$scratch"' EXIT
 cd "$folder"
 query() { sqlite3 .farm/farm.db "$1"; }
 # A farm that has been running has had its clusters reviewed.
-until [ "$(query 'SELECT max(reviewed) FROM trends')" = "${reviewed:-never}" ]; do
-    reviewed=$(query 'SELECT max(reviewed) FROM trends')
-    "$FARM" report >/dev/null
-done
+"$FARM" report --since 1d --fail-on never >/dev/null
 largest=$(query 'SELECT id FROM clusters ORDER BY count DESC LIMIT 1')
 test=$(query 'SELECT test FROM rate_tests ORDER BY failed DESC LIMIT 1')
 run=$(query 'SELECT max(run_id) FROM artifacts')
@@ -56,7 +53,7 @@ writer=$!
 
 for page in / /clusters '/clusters?q=barrier&sort=title' /api/clusters /clusters/1 "/clusters/$largest" \
     /rates '/rates?arch=arm32' '/rates?by=cell' '/rates?by=commit&arch=arm32' '/rates?arch=arm32&config=normal&since=7d' \
-    "/test?name=$test" "/runs/$run" /report /builds /workers /metrics; do
+    "/test?name=$test" "/runs/$run" "/runs?cluster=$largest" "/clusters?test=$test" /report /builds /workers /metrics; do
     time_page "$page"
 done
 for options in '' '--by cell' '--by arch,config' '--by day' '--by commit' '--by worker' '--since 7d' \

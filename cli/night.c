@@ -3,20 +3,23 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "controller/report/night/final.h"
 #include "controller/report/night/junit.h"
 #include "controller/report/night/text.h"
 #include "controller/report/notify.h"
-#include "controller/report/rates/review.h"
+#include "controller/store/night_log.h"
+#include "controller/store/nights.h"
 #include "controller/store/runs.h"
 #include "web/folder.h"
 
 bool night_begin(Night *night, Farm *farm, const char *folder, const char *fail_on, GError **error)
 {
     *night = (Night){folder, fail_on != NULL, FAIL_ON_ANY, farm->opened, 0};
+    g_autofree char *activity = g_path_get_basename(farm->scratch);
     /* A report that cannot be written should be found out now, and not in the morning. */
     return (!fail_on || fail_on_parse(fail_on, &night->fail_on, error)) &&
            (!folder || files_make_folder(folder, error)) && notify_start(farm, error) &&
-           (night->id = store_begin_night(farm->store, night->started, error));
+           (night->id = store_begin_night(farm->store, night->started, activity, error));
 }
 
 /* Takes TEXT. */
@@ -27,6 +30,19 @@ static bool write_file(const char *folder, const char *name, char *text, GError 
     return files_write(path, taken, strlen(taken), error);
 }
 
+/* An old night no longer has its tests, but its other files are still of use. */
+static bool write_junit(Store *store, NightReport *report, FailOn fail_on, const char *folder,
+                        GError **error)
+{
+    if (night_report_read_tests(store, report, error))
+        return write_file(folder, "junit.xml", night_report_junit(report, fail_on), error);
+    if (!error || !error_is(*error, ERROR_NOT_FOUND))
+        return false;
+    log_notice("%s", (*error)->message);
+    g_clear_error(error);
+    return true;
+}
+
 bool night_write_report(Store *store, NightReport *report, FailOn fail_on, const char *folder,
                         GError **error)
 {
@@ -34,8 +50,7 @@ bool night_write_report(Store *store, NightReport *report, FailOn fail_on, const
     return write_file(folder, "report.txt", night_report_text(report), error) &&
            write_file(folder, "report.md", night_report_markdown(report), error) &&
            write_file(folder, "report.json", json_to_text(json), error) &&
-           night_report_read_tests(store, report, error) &&
-           write_file(folder, "junit.xml", night_report_junit(report, fail_on), error) &&
+           write_junit(store, report, fail_on, folder, error) &&
            folder_write(store, report, folder, error);
 }
 
@@ -45,27 +60,17 @@ ExitStatus night_exit_status(const NightReport *report, FailOn fail_on)
     return g_hash_table_size(failing) ? EXIT_TEST_FAILED : EXIT_DONE;
 }
 
-/* The final review may take 1% of the night's length, or only the minimum after Ctrl-C. */
-static Micros review_time(const Night *night, const Farm *farm)
-{
-    Micros length = cancel_is_set(farm->cancel) ? 0 : farm_now(farm) - night->started;
-    return MAX(length / 100, REVIEW_TIME);
-}
-
 bool night_end(const Night *night, Farm *farm, ExitStatus *status, GError **error)
 {
     Store *store = farm->store;
-    g_autoptr(NightCoverage) coverage = NULL;
     if (!store_flush(store, error) ||
-        !(coverage = store_night_coverage(store, night->started, error)) ||
-        !store_end_night(store, night->id, coverage, error) ||
-        !rates_review_for(store, review_time(night, farm), error) || !notify_flush(farm, error))
+        !night_finish(store, night->id, cancel_is_set(farm->cancel), error) ||
+        !notify_flush(farm, error))
         return false;
     if (!night->folder && !night->has_fail_on)
         return true;
 
-    g_autoptr(NightReport) report =
-        night_report_read(store, farm->project->name, night->started, error);
+    g_autoptr(NightReport) report = night_report_read(store, farm->project->name, night->id, error);
     if (!report ||
         (night->folder && !night_write_report(store, report, night->fail_on, night->folder, error)))
         return false;

@@ -4,7 +4,6 @@
 
 #include "cli/cli.h"
 #include "controller/report/night/read.h"
-#include "controller/store/nights.h"
 
 typedef struct {
     const char *folder; /* For the report's files, or NULL. */

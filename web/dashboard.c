@@ -250,6 +250,8 @@ static const Route routes[] = {
     {"GET", "/runs/#", .view = &run_view},
     {"GET", "/runs/#/files/#", .handle = send_run_file, .secret = true},
     {"GET", "/report", .view = &report_view},
+    {"GET", "/report/#", .view = &report_view},
+    {"GET", "/nights", .view = &nights_view},
     {"GET", "/builds", .view = &builds_view},
     {"GET", "/builds/#/log", .handle = send_build_log, .secret = true},
     {"GET", "/workers", .view = &workers_view},

@@ -11,14 +11,14 @@ static bool write_file(const char *folder, const char *name, const char *text, G
     return files_write(path, text, strlen(text), error);
 }
 
-static bool write_page(const PageContext *context, const View *view, const void *data,
-                       const char *folder, GError **error)
+/* Takes PAGE. */
+static bool write_page(Page *page, const char *folder, GError **error)
 {
-    g_autoptr(Page) page = page_new(context);
-    view->show(page, data);
-    layout_end(page);
-    return write_file(folder, g_hash_table_lookup(context->files, context->path), page_markup(page),
-                      error);
+    g_autoptr(Page) taken = page;
+    const PageContext *context = page_context(taken);
+    layout_end(taken);
+    return write_file(folder, g_hash_table_lookup(context->files, context->path),
+                      page_markup(taken), error);
 }
 
 static bool write_cluster(Store *store, PageContext context, const char *path, const char *folder,
@@ -29,9 +29,12 @@ static bool write_cluster(Store *store, PageContext context, const char *path, c
                      .context = &context,
                      .id = g_ascii_strtoll(strrchr(path, '/') + 1, NULL, 10)};
     void *cluster = cluster_view.read(&args, error);
-    bool written = cluster && write_page(&context, &cluster_view, cluster, folder, error);
+    if (!cluster)
+        return false;
+    Page *page = page_new(&context);
+    cluster_view.show(page, cluster);
     cluster_view.type->free(cluster);
-    return written;
+    return write_page(page, folder, error);
 }
 
 bool folder_write(Store *store, const NightReport *report, const char *folder, GError **error)
@@ -52,7 +55,9 @@ bool folder_write(Store *store, const NightReport *report, const char *folder, G
     for (const char **path = clusters; *path; path++)
         if (!write_cluster(store, context, *path, folder, error))
             return false;
-    return write_file(folder, "style.css", resources_find("web/data/style.css")->data, error) &&
-           write_file(folder, "icon.svg", resources_find("web/data/icon.svg")->data, error) &&
-           write_page(&context, &report_view, report, folder, error);
+    Page *index = page_new(&context);
+    report_show(index, report);
+    return write_page(index, folder, error) &&
+           write_file(folder, "style.css", resources_find("web/data/style.css")->data, error) &&
+           write_file(folder, "icon.svg", resources_find("web/data/icon.svg")->data, error);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/struct_type.h"
+#include "controller/model/night.h"
 #include "controller/model/rates/rows.h"
 #include "controller/store/store.h"
 #include "web/page.h"
@@ -32,6 +33,7 @@ extern const View test_view;
 extern const View runs_view;
 extern const View run_view;
 extern const View report_view;
+extern const View nights_view;
 extern const View builds_view;
 extern const View workers_view;
 
@@ -47,6 +49,12 @@ RateTable *rates_view_table(const ViewArgs *args, int64_t *page_size, GError **e
 
 /* A table of ListedClusters. */
 void clusters_show_table(Page *page, const GPtrArray *clusters);
+
+/* A table of NightSummaries. */
+void nights_show_table(Page *page, const GPtrArray *nights);
+
+/* The page of REPORT, up to the list of other nights. */
+void report_show(Page *page, const NightReport *report);
 
 /* The commands at work now, from activity_list(). */
 void overview_show_activity(Page *page, const GPtrArray *activity);

@@ -1,9 +1,12 @@
+#include "controller/store/builds.h"
 #include "base/error.h"
 #include "base/list.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/print.h"
+#include "controller/run/branch.h"
+#include "controller/store/names.h"
 #include "jobs/build/cache.h"
 
 enum {
@@ -78,6 +81,19 @@ static bool list_builds(const BuildsContext *context, G_GNUC_UNUSED GError **err
     return true;
 }
 
+/* So that the dashboard lists it, and knows whether the branch builds. */
+static bool record_build(const BuildsContext *context, Variant variant, const Build *build,
+                         GError **error)
+{
+    g_autoptr(Store) store = cli_store(STORE_CREATE, error);
+    bool local = false;
+    if (!store ||
+        !branch_locate(store, builder_repo(context->builder), context->commit, &local, error))
+        return false;
+    CommitId commit = store_commit(store, context->commit, local, error);
+    return commit && store_build(store, commit, variant, build, local, error);
+}
+
 static bool make_builds(const BuildsContext *context, GError **error)
 {
     g_autoptr(json_t) made = json_array();
@@ -86,7 +102,7 @@ static bool make_builds(const BuildsContext *context, GError **error)
         Variant variant = g_array_index(context->variants, Variant, i);
         g_autoptr(Build) build = builder_build(context->builder, context->commit->sha, variant,
                                                cli_cancel(context->cli), error);
-        if (!build)
+        if (!build || !record_build(context, variant, build, error))
             return false;
         failed += !build->folder;
         json_array_append_new(
@@ -109,9 +125,13 @@ static bool add_build(const BuildsContext *context, GError **error)
     if (context->variants->len != 1)
         return error_usage(error, "say with --arch and --flavour which one build %s is",
                            context->path);
-    return builder_register(context->builder, context->commit->sha,
-                            g_array_index(context->variants, Variant, 0), context->path, error) &&
-           list_builds(context, error);
+    Variant variant = g_array_index(context->variants, Variant, 0);
+    if (!builder_register(context->builder, context->commit->sha, variant, context->path, error))
+        return false;
+    BuildRequest request = {.sha = context->commit->sha, .variant = variant, .effort = EFFORT_LOOK};
+    g_autoptr(Build) build =
+        builder_request(context->builder, &request, cli_cancel(context->cli), NULL);
+    return (!build || record_build(context, variant, build, error)) && list_builds(context, error);
 }
 
 /* Whether a later build, made with another command for instance, has taken this one's place. */

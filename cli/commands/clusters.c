@@ -81,7 +81,7 @@ static ExitStatus clusters(Cli *cli, GError **error)
     return EXIT_DONE;
 }
 
-COMMAND(clusters, .name = "clusters", .group = GROUP_LOOK, .arguments = "[TEXT]",
+COMMAND(clusters, .name = "clusters", .group = GROUP_LOOK, .arguments = "[WORDS]",
         .summary = "List the bugs seen, most frequent first",
         .examples = "farm clusters\nfarm clusters --state open --since 1d\nfarm clusters gc_",
         .run = clusters);

@@ -5,6 +5,7 @@
 #include "cli/examiner.h"
 #include "cli/print.h"
 #include "controller/model/rates/query.h"
+#include "controller/report/night/final.h"
 #include "controller/store/signature_upgrade.h"
 
 enum {
@@ -65,7 +66,7 @@ static ExitStatus import_all(Cli *cli, const CliExaminer *reader, ImportSpec *sp
 {
     g_autoptr(Commit) commit = NULL;
     g_autoptr(Store) store = cli_store(STORE_CREATE, error);
-    if (!store || !store_upgrade_signatures(store, error) ||
+    if (!store || !store_upgrade_signatures(store, error) || !night_end_killed(store, error) ||
         (revision && !(commit = find_commit(reader->project, store, revision, spec->time,
                                             reader->examiner.cancel, error))))
         return EXIT_TROUBLE;

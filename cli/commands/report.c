@@ -1,14 +1,16 @@
 #include "base/error.h"
+#include "base/list.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/night.h"
 #include "cli/print.h"
 #include "controller/model/rates/query.h"
+#include "controller/report/night/final.h"
 #include "controller/report/night/junit.h"
 #include "controller/report/night/text.h"
 #include "controller/report/rates/review.h"
-#include "controller/run/activity.h"
+#include "controller/store/night_log.h"
 
 typedef enum {
     FORMAT_TEXT,
@@ -39,15 +41,10 @@ static bool print_report(Store *store, NightReport *report, Format format, FailO
     return true;
 }
 
-/* `farm run` reviews trends as it goes and when it ends, so reviews are due only after a kill or an
- * edit. A THOROUGH report, one that is saved or that sets the exit status, waits for all of them.
- */
+/* `farm run` reviews trends as it goes and when it ends, so few reviews are due. A THOROUGH report,
+ * one that is saved or that sets the exit status, waits for all of them. */
 static bool review_trends(Store *store, bool thorough, GError **error)
 {
-    g_autoptr(StoredNight) night = store_last_night(store, error);
-    g_autoptr(GPtrArray) commands = activity_list(store_state(store));
-    if (!night || (night->started && !night->ended && commands->len))
-        return night;
     if (thorough)
         return rates_review_for(store, HOUR, error);
 
@@ -59,15 +56,59 @@ static bool review_trends(Store *store, bool thorough, GError **error)
     return left >= 0;
 }
 
+static NightReport *read_report(Store *store, const char *since_text, const char *night_text,
+                                bool thorough, GError **error)
+{
+    g_autoptr(Project) project = cli_project(NULL);
+    const char *name = project ? project->name : NULL;
+    Micros since;
+    NightId night = 0;
+    if (night_text && !g_ascii_string_to_signed(night_text, 10, 1, G_MAXINT64, &night, NULL)) {
+        error_usage(error, "--night takes a night's number, not '%s'; --list lists them",
+                    night_text);
+        return NULL;
+    }
+    if (!since_text)
+        return night_report_read(store, name, night, error);
+    return rates_parse_moment(since_text, &since, error) && night_end_killed(store, error) &&
+                   review_trends(store, thorough, error)
+               ? night_report_since(store, name, since, error)
+               : NULL;
+}
+
+static ExitStatus list_nights(Cli *cli, Store *store, GError **error)
+{
+    g_autoptr(NightList) list =
+        night_end_killed(store, error) ? store_list_nights(store, 0, -1, error) : NULL;
+    if (!list)
+        return EXIT_TROUBLE;
+    if (cli_wants_json(cli)) {
+        print_struct_list(&night_summary_type, list->nights);
+        return EXIT_DONE;
+    }
+    Table *table = table_new(">Night\tStarted\tState\t>Runs\tResult");
+    each_in (const NightSummary, night, list->nights) {
+        g_autofree char *started = clock_format(night->started);
+        table_add(table, units_id(night->id).text, started, night_state_name(night->state),
+                  night->headline ? units_count(night->runs).text : NULL, night->headline);
+    }
+    table_print(table);
+    return EXIT_DONE;
+}
+
 static ExitStatus report_command(Cli *cli, GError **error)
 {
     g_autofree char *since_text = NULL;
     g_autofree char *format_text = NULL;
     g_autofree char *fail_on_text = NULL;
     g_autofree char *folder = NULL;
+    g_autofree char *night_text = NULL;
+    gboolean list = FALSE;
     const GOptionEntry options[] = {
         {"since", 0, 0, G_OPTION_ARG_FILENAME, &since_text,
          "Cover all since then, not only the latest run: 2027-01-31, 3d", "WHEN"},
+        {"night", 0, 0, G_OPTION_ARG_FILENAME, &night_text, "Report on an earlier run", "NUMBER"},
+        {"list", 0, 0, G_OPTION_ARG_NONE, &list, "List all the runs, with their numbers", NULL},
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &format_text, "Print text, markdown or junit",
          "FORMAT"},
         {"out", 'o', 0, G_OPTION_ARG_FILENAME, &folder,
@@ -75,21 +116,19 @@ static ExitStatus report_command(Cli *cli, GError **error)
         {"fail-on", 0, 0, G_OPTION_ARG_FILENAME, &fail_on_text, NIGHT_FAIL_ON_HELP, "WHICH"},
         {0},
     };
-    Micros since = NIGHT_LAST_RUN;
     Format format = FORMAT_TEXT;
     FailOn fail_on = FAIL_ON_ANY;
     if (!cli_parse(cli, options, 0, 0, error) ||
-        (since_text && !rates_parse_moment(since_text, &since, error)) ||
+        (since_text && night_text && !error_usage(error, "give --since or --night, not both")) ||
         (format_text && !parse_format(format_text, &format, error)) ||
         (fail_on_text && !fail_on_parse(fail_on_text, &fail_on, error)))
         return EXIT_USAGE;
 
-    g_autoptr(Project) project = cli_project(NULL);
     g_autoptr(Store) store = cli_store(STORE_READ, error);
+    if (store && list)
+        return list_nights(cli, store, error);
     g_autoptr(NightReport) report =
-        store && review_trends(store, folder || fail_on_text, error)
-            ? night_report_read(store, project ? project->name : NULL, since, error)
-            : NULL;
+        store ? read_report(store, since_text, night_text, folder || fail_on_text, error) : NULL;
     if (!report || (folder && !night_write_report(store, report, fail_on, folder, error)))
         return EXIT_TROUBLE;
     if (cli_wants_json(cli)) {

@@ -105,7 +105,7 @@ static bool remote_services_start(RemoteServices *services, Farm *farm, const Ru
 /* The link holds the token, so it is kept out of a CI job's log, which many people can read. */
 static void print_sign_in_link(Cli *cli, const Server *server)
 {
-    if (cli_wants_json(cli) || (g_getenv("CI") && !isatty(STDOUT_FILENO)))
+    if (cli_wants_json(cli) || (*(g_getenv("CI") ?: "") && !isatty(STDOUT_FILENO)))
         return;
     g_autofree char *link = server_sign_in_link(server);
     print_line("This link signs you in: %s", link);

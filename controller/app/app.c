@@ -5,6 +5,7 @@
 #include "controller/investigate/crosscheck.h"
 #include "controller/maintenance/gc.h"
 #include "controller/remote/slurm.h"
+#include "controller/report/night/final.h"
 #include "controller/report/notify.h"
 #include "controller/run/chaos_settings.h"
 #include "controller/run/local_slots.h"
@@ -84,7 +85,7 @@ Farm *app_open_farm(const char *state, Project *project, const FarmOptions *opti
     farm->cancel = cancel;
     farm->opened = clock_wall();
     if (!(farm->store = store_open(farm->state, STORE_CREATE, error)) ||
-        !store_upgrade_signatures(farm->store, error) ||
+        !store_upgrade_signatures(farm->store, error) || !night_end_killed(farm->store, error) ||
         !(farm->activity = activity_start(farm->state, error)))
         return NULL;
     farm->scratch = activity_folder(farm->activity);

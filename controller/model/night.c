@@ -4,6 +4,17 @@
 #include "base/list.h"
 #include "base/text.h"
 
+const char *night_state_name(NightState state)
+{
+    static const char *const names[NIGHT_STATE_COUNT] = {"running", "finished", "killed"};
+    return names[state];
+}
+
+STRUCT_TYPE(NightSummary, night_summary, FIELD(NightSummary, id, .as_id = true),
+            FIELD(NightSummary, started), FIELD(NightSummary, ended, .null_if_zero = true),
+            ENUM_FIELD(NightSummary, state, night_state_name, NIGHT_STATE_COUNT),
+            FIELD(NightSummary, headline), FIELD(NightSummary, runs));
+
 STRUCT_TYPE(UntestedGroup, untested_group, FIELD(UntestedGroup, reason),
             FIELD(UntestedGroup, count), FIELD(UntestedGroup, cells));
 
@@ -20,7 +31,9 @@ STRUCT_TYPE(QuarantinedTest, quarantined_test, FIELD(QuarantinedTest, test),
 
 STRUCT_TYPE(NightReport, night_report,
             STRUCT_FIELD(NightReport, coverage, NightCoverage, night_coverage_type, .flat = true),
-            FIELD(NightReport, since), FIELD(NightReport, until),
+            FIELD(NightReport, night, .as_id = true, .null_if_zero = true),
+            ENUM_FIELD(NightReport, state, night_state_name, NIGHT_STATE_COUNT),
+            FIELD(NightReport, unreviewed), FIELD(NightReport, since), FIELD(NightReport, until),
             LIST_FIELD(NightReport, quarantine, quarantined_test_type),
             LIST_FIELD(NightReport, flagged_workers, flagged_worker_type),
             LIST_FIELD(NightReport, sections[NIGHT_NEW], news_item_type, .key = "new"),
@@ -41,6 +54,17 @@ const char *night_section_title(NightSection section)
 bool night_report_tested_anything(const NightReport *report)
 {
     return report->coverage->counts.passed || report->coverage->counts.failed;
+}
+
+char *night_report_headline(const NightReport *report)
+{
+    if (!night_report_tested_anything(report))
+        return g_strdup("nothing was tested");
+    GPtrArray *const *sections = report->sections;
+    return g_strdup_printf(
+        "%u new, %u worse, %u gone, %u known, %u culprit%s", sections[NIGHT_NEW]->len,
+        sections[NIGHT_WORSE]->len, sections[NIGHT_GONE]->len, sections[NIGHT_KNOWN]->len,
+        sections[NIGHT_CULPRITS]->len, text_plural(sections[NIGHT_CULPRITS]->len));
 }
 
 bool fail_on_parse(const char *text, FailOn *fail_on, GError **error)

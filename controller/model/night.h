@@ -5,15 +5,36 @@
 #include "controller/model/news.h"
 #include "controller/model/run_counts.h"
 
+typedef int64_t NightId;
+
+typedef enum {
+    NIGHT_RUNNING,
+    NIGHT_FINISHED, /* Also if it was asked to stop. */
+    NIGHT_KILLED,
+    NIGHT_STATE_COUNT,
+} NightState;
+
+const char *night_state_name(NightState state);
+
+/* One `farm run`, as it is listed. */
+typedef struct {
+    NightId id;
+    Micros started;
+    Micros ended; /* 0 while it runs. */
+    NightState state;
+    char *headline; /* These two are its report's, once that is final. */
+    int64_t runs;
+} NightSummary;
+DECLARE_STRUCT_TYPE(NightSummary, night_summary)
+
 /* The cells that went untested for one reason. */
 typedef struct {
     char *reason;
     int64_t count;
-    GStrv cells; /* The names of a few. */
+    GStrv cells; /* The names of up to a thousand. */
 } UntestedGroup;
 DECLARE_STRUCT_TYPE(UntestedGroup, untested_group)
 
-/* Its JSON is also the stored form of the latest night's coverage. */
 typedef struct {
     RunCounts counts;
     GPtrArray *untested; /* UntestedGroup */
@@ -55,12 +76,16 @@ typedef enum {
 const char *night_section_title(NightSection section);
 
 enum {
-    NIGHT_LISTED = 25 /* How many clusters of one section are shown to people. */
+    NIGHT_LISTED = 25,     /* How many clusters of one section are shown to people. */
+    NIGHT_CELLS_NAMED = 5, /* And how many of the cells that went untested for one reason. */
 };
 
-/* Text, Markdown, HTML, JUnit and JSON are all made from this. */
+/* Text, Markdown, HTML, JUnit and JSON are all made from this. Its JSON is also its stored form. */
 typedef struct {
-    char *project; /* May be NULL. */
+    char *project;      /* May be NULL. */
+    NightId night;      /* 0 if it is of a span of time, */
+    NightState state;   /* and then this is NIGHT_STATE_COUNT. */
+    int64_t unreviewed; /* Clusters that may have got worse or gone, unnoticed. */
     Micros since;
     Micros until;
     char *headline;
@@ -74,6 +99,9 @@ DECLARE_STRUCT_TYPE(NightReport, night_report)
 
 /* Whether any run passed or failed. */
 bool night_report_tested_anything(const NightReport *report);
+
+/* "2 new, 0 worse, 1 gone, 5 known, 0 culprits" */
+char *night_report_headline(const NightReport *report);
 
 /* Which clusters make a night a failed one. Each choice includes those before it. Ignored clusters,
  * quarantined tests and flagged workers never fail a night. A broken build leaves cells untested,

@@ -89,6 +89,13 @@ const char *activity_folder(const Activity *activity)
     return activity->folder;
 }
 
+bool activity_is_alive(const char *state, const char *name)
+{
+    g_autofree char *folder = g_build_filename(state, "live", name, NULL);
+    g_auto(Fd) abandoned = claim(folder);
+    return abandoned < 0 && g_file_test(folder, G_FILE_TEST_IS_DIR);
+}
+
 void activity_report(Activity *activity, const char *progress, const RunCounts *counts)
 {
     Micros now = clock_now();

@@ -15,6 +15,9 @@ void activity_end(Activity *activity);
 
 const char *activity_folder(const Activity *activity);
 
+/* Whether the command whose folder has this NAME, within .farm/live, is still alive. */
+bool activity_is_alive(const char *state, const char *name);
+
 /* Sets the note to PROGRESS, a line of text, and COUNTS, which may be NULL. It is written at most
  * once a second. */
 void activity_report(Activity *activity, const char *progress, const RunCounts *counts);

@@ -6,6 +6,7 @@
 #include "controller/run/build_failure.h"
 #include "controller/search/vanished_tests.h"
 #include "controller/store/history.h"
+#include "controller/store/names.h"
 
 /* The pause between fetches is 20 times as long as the last fetch took, within these bounds. */
 static const Micros least_poll = 2 * SECOND;
@@ -153,6 +154,7 @@ static void follow(BuildFeeder *feeder)
         bool may_be_cured =
             feeder->build_failed && !g_str_equal(feeder->installed.hex, builder_installed().hex);
         if (tip && (may_be_cured || !g_str_equal(latest, current)) &&
+            store_branch_tip(feeder->farm->store, tip, &error) &&
             feed_revision(feeder, &(Revision){.commit = tip}, &error)) {
             g_free(current);
             current = g_steal_pointer(&latest);

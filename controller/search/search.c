@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "controller/run/branch.h"
 #include "controller/run/chaos_settings.h"
 #include "controller/search/build_feeder.h"
 
@@ -175,9 +176,7 @@ static bool find_revision(Farm *farm, const char *name, Commit **commit, bool *l
     if (!builder_fetch(farm->builder, farm->cancel, error) ||
         !(*commit = repo_resolve(repo, name, error)))
         return false;
-    g_autoptr(Commit) tip = repo_resolve(repo, NULL, NULL);
-    *local = !tip || !repo_contains(repo, tip->sha, (*commit)->sha);
-    return true;
+    return branch_locate(farm->store, repo, *commit, local, error);
 }
 
 Search *search_new(Farm *farm, const SearchSpec *spec, Summary *summary, GError **error)

@@ -63,3 +63,10 @@ WorkerId store_worker(Store *store, const char *name, GError **error)
         name);
     return txn_end(txn, error) ? id : 0;
 }
+
+bool store_branch_tip(Store *store, const Commit *tip, GError **error)
+{
+    Txn *txn = txn_write(store);
+    txn_run(txn, "UPDATE branch SET tip = ?", store_commit(store, tip, false, NULL));
+    return txn_end(txn, error);
+}

@@ -24,3 +24,6 @@ DECLARE_STRUCT_TYPE(StoredCell, stored_cell)
 StoredCell *store_find_cell(Store *store, CellId cell, CommitId commit);
 
 WorkerId store_worker(Store *store, const char *name, GError **error);
+
+/* Records that the project's ref now names TIP. */
+bool store_branch_tip(Store *store, const Commit *tip, GError **error);

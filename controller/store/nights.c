@@ -5,19 +5,18 @@
 #include "jobs/run.h"
 
 enum {
-    CELLS_NAMED = 5,
-    MOST_REASONS = 50,
+    CELLS_NAMED = 1000
 };
 
 #define CELL_NAME                                                                                  \
     "test || '/' || arch_name(arch) || '/' || config"                                              \
     " || iif(flavour = 'default', '', '/' || flavour)"
 
-/* The failures in search runs since ?1, but for those of flagged workers. */
+/* The failures in search runs from ?1 to ?2, but for those of flagged workers. */
 #define NIGHT_FAILURES                                                                             \
     " FROM runs r INDEXED BY runs_not_passed_by_time CROSS JOIN failures f ON run_id = r.id"       \
     " JOIN cells ON cells.id = cell_id WHERE outcome != " SQL_OUTCOME_PASS                         \
-    " AND finished >= ?1 AND purpose = " SQL_PURPOSE_SEARCH                                        \
+    " AND finished BETWEEN ?1 AND ?2 AND purpose = " SQL_PURPOSE_SEARCH                            \
     " AND NOT EXISTS (SELECT 1 FROM flagged_days d WHERE d.worker_id = r.worker_id"                \
     "   AND finished / 86400000000 BETWEEN first_day AND last_day)"
 
@@ -25,40 +24,9 @@ enum {
 #define PLANNED                                                                                    \
     " FROM cells LEFT JOIN cell_history ON cell_id = id WHERE (planned >= ?1 OR last_run >= ?1)"
 
-STRUCT_TYPE(StoredNight, stored_night, FIELD(StoredNight, started), FIELD(StoredNight, ended),
-            STRUCT_FIELD(StoredNight, coverage, NightCoverage, night_coverage_type));
-
 STRUCT_TYPE(NightCluster, night_cluster, FIELD(NightCluster, id), FIELD(NightCluster, title),
             FIELD(NightCluster, is_new),
             STRUCT_FIELD(NightCluster, failures, NightFailures, night_failures_type, .flat = true));
-
-NightId store_begin_night(Store *store, Micros started, GError **error)
-{
-    Txn *txn = txn_write(store);
-    NightId night = txn_int(txn, "INSERT INTO nights (started) VALUES (?) RETURNING id", started);
-    return txn_end(txn, error) ? night : 0;
-}
-
-bool store_end_night(Store *store, NightId night, const NightCoverage *coverage, GError **error)
-{
-    g_autoptr(json_t) json = struct_to_json(&night_coverage_type, coverage);
-    g_autofree char *text = json_to_text(json);
-    Txn *txn = txn_write(store);
-    txn_run(txn, "UPDATE nights SET ended = ?, coverage = ? WHERE id = ?", clock_wall(), text,
-            night);
-    txn_run(txn, "UPDATE nights SET coverage = NULL WHERE id < ? AND coverage IS NOT NULL", night);
-    return txn_end(txn, error);
-}
-
-StoredNight *store_last_night(Store *store, GError **error)
-{
-    Txn *txn = txn_read(store);
-    StoredNight *night =
-        txn_struct(txn, &stored_night_type,
-                   "SELECT started, ended, coverage"
-                   " FROM (SELECT max(id) AS id FROM nights) LEFT JOIN nights USING (id)");
-    return txn_end_with_struct(txn, &stored_night_type, night, error);
-}
 
 Micros store_night_start(Store *store, Micros since)
 {
@@ -75,15 +43,16 @@ static const char night_counts[] =
     "SELECT passed + failed + skipped + infra AS runs, passed, failed, skipped,"
     " infra AS infra_errors FROM (SELECT sum(passed) AS passed, sum(failed) AS failed,"
     "  sum(skipped) AS skipped, sum(infra) AS infra FROM ("
-    "   SELECT (SELECT count(*) FROM runs WHERE finished >= ?1 AND purpose = " SQL_PURPOSE_SEARCH
-    ")"
+    "   SELECT (SELECT count(*) FROM runs WHERE finished BETWEEN ?1 AND ?2 AND purpose "
+    "= " SQL_PURPOSE_SEARCH ")"
     "     - count(*) AS passed,"
     "    count(*) FILTER (WHERE outcome < " SQL_OUTCOME_SKIP ") AS failed,"
     "    count(*) FILTER (WHERE outcome = " SQL_OUTCOME_SKIP ") AS skipped,"
     "    count(*) FILTER (WHERE outcome = " SQL_OUTCOME_INFRA ") AS infra"
     "   FROM runs INDEXED BY runs_not_passed_by_time"
-    "   WHERE outcome != " SQL_OUTCOME_PASS " AND finished >= ?1 AND purpose = " SQL_PURPOSE_SEARCH
-    "   UNION ALL SELECT passed, 0, skipped, infra FROM folded_runs WHERE span >= ?1))";
+    "   WHERE outcome != " SQL_OUTCOME_PASS
+    " AND finished BETWEEN ?1 AND ?2 AND purpose = " SQL_PURPOSE_SEARCH
+    "   UNION ALL SELECT passed, 0, skipped, infra FROM folded_runs WHERE span BETWEEN ?1 AND ?2))";
 
 /* The cells that had no turn are the planned ones minus those that ran, which is faster than
  * looking up each one's history. */
@@ -94,7 +63,7 @@ static const char untested_counts[] =
     "  (SELECT count(*) FROM cells WHERE planned >= ?1 AND untested IS NULL)"
     "  - (SELECT count(*) FROM cell_history CROSS JOIN cells ON id = cell_id"
     "     WHERE last_run >= ?1 AND planned >= ?1 AND untested IS NULL))"
-    " WHERE count > 0 ORDER BY count DESC LIMIT ?2";
+    " WHERE count > 0 ORDER BY count DESC";
 
 /* REASON is NULL for the cells that had no turn. */
 static GStrv name_untested_cells(Txn *txn, Micros since, const char *reason)
@@ -113,7 +82,7 @@ static GStrv name_untested_cells(Txn *txn, Micros since, const char *reason)
 static GPtrArray *read_untested(Txn *txn, Micros since)
 {
     GPtrArray *groups = struct_list_new(&untested_group_type);
-    for (Rows *rows = txn_rows(txn, untested_counts, since, MOST_REASONS); rows_next(rows);) {
+    for (Rows *rows = txn_rows(txn, untested_counts, since); rows_next(rows);) {
         const char *reason = rows_text(rows, 0);
         UntestedGroup *group = struct_list_add(&untested_group_type, groups);
         group->reason = g_strdup(reason ?: NIGHT_NO_TURN);
@@ -123,12 +92,13 @@ static GPtrArray *read_untested(Txn *txn, Micros since)
     return groups;
 }
 
-NightCoverage *store_night_coverage(Store *store, Micros since, GError **error)
+NightCoverage *store_night_coverage(Store *store, Micros since, Micros until, GError **error)
 {
     Txn *txn = txn_read(store);
-    NightCoverage *coverage = txn_struct(txn, &night_coverage_type, night_counts, since);
+    NightCoverage *coverage = txn_struct(txn, &night_coverage_type, night_counts, since, until);
     if (coverage)
-        coverage->untested = read_untested(txn, since);
+        coverage->untested =
+            until == UNTIL_NOW ? read_untested(txn, since) : struct_list_new(&untested_group_type);
     return txn_end_with_struct(txn, &night_coverage_type, coverage, error);
 }
 
@@ -147,11 +117,11 @@ static const char night_clusters[] =
     "   min(quarantined) AS quarantined" NIGHT_FAILURES " GROUP BY cluster_id) seen"
     " JOIN clusters c ON c.id = cluster_id ORDER BY seen.count DESC, c.id";
 
-GPtrArray *store_night_clusters(Store *store, Micros since, GError **error)
+GPtrArray *store_night_clusters(Store *store, Micros since, Micros until, GError **error)
 {
     Txn *txn = txn_read(store);
-    return txn_end_with_list(txn, txn_structs(txn, &night_cluster_type, night_clusters, since),
-                             error);
+    return txn_end_with_list(
+        txn, txn_structs(txn, &night_cluster_type, night_clusters, since, until), error);
 }
 
 static const char night_tests[] =
@@ -172,7 +142,8 @@ static const char night_tests[] =
 GPtrArray *store_night_tests(Store *store, Micros since, GError **error)
 {
     Txn *txn = txn_read(store);
-    return txn_end_with_list(txn, txn_structs(txn, &night_test_type, night_tests, since), error);
+    return txn_end_with_list(txn, txn_structs(txn, &night_test_type, night_tests, since, UNTIL_NOW),
+                             error);
 }
 
 bool store_night_ran_a_test(Store *store, Micros since)

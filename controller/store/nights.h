@@ -1,31 +1,18 @@
-/* The queries behind a report. Each reads the search runs that finished at or after SINCE. */
+/* The queries behind a report. Each reads the search runs that finished from SINCE up to UNTIL. */
 #pragma once
 
 #include "controller/model/night.h"
 #include "controller/store/store.h"
 
-typedef int64_t NightId;
-
-/* 0 is an error. */
-NightId store_begin_night(Store *store, Micros started, GError **error);
-bool store_end_night(Store *store, NightId night, const NightCoverage *coverage, GError **error);
-
-typedef struct {
-    Micros started;
-    Micros ended;            /* 0 if it is under way, or was killed. */
-    NightCoverage *coverage; /* As it was at the end; NULL before. */
-} StoredNight;
-DECLARE_STRUCT_TYPE(StoredNight, stored_night)
-
-/* All zero if there has been no night. */
-StoredNight *store_last_night(Store *store, GError **error);
+#define UNTIL_NOW G_MAXINT64
 
 /* Old passes are kept only as a total for each day or night. If SINCE falls within such a total,
  * this gives the total's start, and otherwise SINCE. The counts below are exact from that moment.
  */
 Micros store_night_start(Store *store, Micros since);
 
-NightCoverage *store_night_coverage(Store *store, Micros since, GError **error);
+/* The store knows only why cells are untested now, so they are listed only with UNTIL_NOW. */
+NightCoverage *store_night_coverage(Store *store, Micros since, Micros until, GError **error);
 
 typedef struct {
     ClusterId id;
@@ -36,7 +23,7 @@ typedef struct {
 DECLARE_STRUCT_TYPE(NightCluster, night_cluster)
 
 /* A NightCluster for each that failed on a worker that is not flagged, the most frequent first. */
-GPtrArray *store_night_clusters(Store *store, Micros since, GError **error);
+GPtrArray *store_night_clusters(Store *store, Micros since, Micros until, GError **error);
 
 /* A NightTest for each test that was planned or run, by name. */
 GPtrArray *store_night_tests(Store *store, Micros since, GError **error);

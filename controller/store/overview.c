@@ -28,7 +28,7 @@ FarmFigures *store_farm_figures(Store *store, GError **error)
             txn, &broken_build_type,
             "SELECT sha AS 'commit', arch, flavour"
             " FROM builds JOIN commits c ON c.id = commit_id WHERE problem IS NOT NULL AND c.id ="
-            " (SELECT id FROM commits WHERE NOT local ORDER BY time DESC, id DESC LIMIT 1)");
+            " (SELECT tip FROM branch)");
         figures->totals =
             txn_structs(txn, &purpose_totals_type,
                         "SELECT purpose, passed, failed, skipped, infra, cpu FROM totals");

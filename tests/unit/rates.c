@@ -3,11 +3,12 @@
 #include "base/list.h"
 #include "base/process.h"
 #include "base/random.h"
+#include "controller/report/night/final.h"
 #include "controller/report/night/read.h"
 #include "controller/report/rates/export.h"
 #include "controller/report/rates/review.h"
 #include "controller/store/names.h"
-#include "controller/store/nights.h"
+#include "controller/store/night_log.h"
 #include "controller/store/runs.h"
 #include "controller/store/trends.h"
 #include "controller/store/txn.h"
@@ -245,7 +246,7 @@ static void a_fixed_cluster_that_comes_back_is_reopened(void)
     g_autoptr(Store) store = new_store();
     record_runs(store, (Batch){1, 2, .failed = 1});
     run_sql(store, "UPDATE clusters SET state = 'fixed', state_changed = 1");
-    store_begin_night(store, 0, NULL);
+    store_begin_night(store, 0, NULL, NULL);
     record_runs(store, (Batch){0, 2, .failed = 1});
     record_runs(store, (Batch){1, 2, .failed = 1});
     record_runs(store, (Batch){2, 2, 1, .local = true});
@@ -371,13 +372,16 @@ static void folded_passes_stay_in_reports(void)
     record_runs(store, (Batch){0, 3000, .failed = 2});
     record_runs(store, (Batch){1, 500, .failed = 1});
     record_runs(store, (Batch){2, 7, .purpose = PURPOSE_SHRINK});
-    store_begin_night(store, start + DAY + HOUR / 2, NULL);
+    store_begin_night(store, start + DAY + HOUR / 2, NULL, NULL);
 
     g_assert_true(store_old_passes(store, clock_wall(), &passes, NULL));
     g_assert_true(store_fold_passes(store, &passes, NULL, NULL));
     g_assert_cmpint(run_sql(store, "SELECT count(*) FROM runs"), ==, 3507 - passes.count);
     g_assert_cmpint(passes.count, ==, 3503);
 
+    enum {
+        LATEST_NIGHT = -1
+    };
     /* A report asked for from among folded passes starts where their day or night does. */
     const struct {
         Micros asked, since;
@@ -387,11 +391,13 @@ static void folded_passes_stay_in_reports(void)
         {start + MINUTE, start, 3497},
         {start + 2 * HOUR, start + 2 * HOUR, 499},
         {start + DAY + HOUR - 1, start + DAY + HOUR / 2, 499},
-        {NIGHT_LAST_RUN, start + DAY + HOUR / 2, 499},
+        {LATEST_NIGHT, start + DAY + HOUR / 2, 499},
         {start + 2 * DAY, start + 2 * DAY, 0},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(NightReport) report = night_report_read(store, NULL, cases[i].asked, NULL);
+        g_autoptr(NightReport) report = cases[i].asked == LATEST_NIGHT
+                                            ? night_report_read(store, NULL, 0, NULL)
+                                            : night_report_since(store, NULL, cases[i].asked, NULL);
         g_assert_cmpint(report->since, ==, cases[i].since);
         g_assert_cmpint(report->coverage->counts.passed, ==, cases[i].passed);
     }
@@ -412,7 +418,7 @@ static void brief_reviews_end_by_doing_them_all(void)
 static NightReport *report_of_day(Store *store, int day)
 {
     g_autoptr(GError) error = NULL;
-    NightReport *report = night_report_read(store, "vm", (FIRST_DAY + day) * DAY, &error);
+    NightReport *report = night_report_since(store, "vm", (FIRST_DAY + day) * DAY, &error);
     g_assert_no_error(error);
     return report;
 }

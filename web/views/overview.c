@@ -3,6 +3,7 @@
 #include "base/list.h"
 #include "base/units.h"
 #include "controller/model/rates/rows.h"
+#include "controller/report/night/final.h"
 #include "controller/report/rates/rates.h"
 #include "controller/run/activity.h"
 #include "controller/store/cluster_list.h"
@@ -50,7 +51,8 @@ static void *read_overview(const ViewArgs *args, GError **error)
 {
     Store *store = args->store;
     g_autoptr(Overview) data = g_new0(Overview, 1);
-    if (!(data->figures = store_farm_figures(store, error)))
+    /* A killed run leaves trends that nobody has reviewed. */
+    if (!night_end_killed(store, error) || !(data->figures = store_farm_figures(store, error)))
         return NULL;
     int today = data->figures->day;
     int first_day = today - RECENT_DAYS + 1;
@@ -58,7 +60,7 @@ static void *read_overview(const ViewArgs *args, GError **error)
     data->activity = activity_list(store_state(store));
     bool read =
         (data->flagged_workers = store_flagged_workers(store, error)) &&
-        (data->news = store_news(store, first_day * DAY, NEWS_OF_A_KIND, error)) &&
+        (data->news = store_news(store, first_day * DAY, G_MAXINT64, NEWS_OF_A_KIND, error)) &&
         (data->heat = read_rates(store, 1U << BY_ARCH | 1U << BY_CONFIG, first_day, error)) &&
         (data->days = read_rates(store, 1U << BY_DAY, today - SPARKLINE_DAYS + 1, error)) &&
         (data->clusters =

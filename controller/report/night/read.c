@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "controller/model/rates/analysis.h"
 #include "controller/store/news.h"
+#include "controller/store/night_log.h"
 #include "controller/store/nights.h"
 #include "controller/store/rates.h"
 #include "controller/store/trends.h"
@@ -84,10 +85,11 @@ static void add_cluster(NightReport *report, const NightCluster *cluster, NewsIt
     };
 }
 
-static bool read_sections(Store *store, NightReport *report, GError **error)
+static bool read_sections(Store *store, NightReport *report, ReportSpan span, GError **error)
 {
-    g_autoptr(GPtrArray) clusters = store_night_clusters(store, report->since, error);
-    g_autoptr(News) news = clusters ? store_news(store, report->since, G_MAXINT, error) : NULL;
+    g_autoptr(GPtrArray) clusters = store_night_clusters(store, span.since, span.until, error);
+    g_autoptr(News) news =
+        clusters ? store_news(store, span.since, span.alerts_until, G_MAXINT, error) : NULL;
     if (!news)
         return false;
     for (NightSection section = 0; section < NIGHT_SECTION_COUNT; section++)
@@ -139,48 +141,40 @@ static bool read_quarantine(Store *store, NightReport *report, GError **error)
     return tests;
 }
 
-static char *make_headline(const NightReport *report)
+NightReport *night_report_gather(Store *store, ReportSpan span, GError **error)
 {
-    if (!night_report_tested_anything(report))
-        return g_strdup("nothing was tested");
-    GPtrArray *const *sections = report->sections;
-    return g_strdup_printf(
-        "%u new, %u worse, %u gone, %u known, %u culprit%s", sections[NIGHT_NEW]->len,
-        sections[NIGHT_WORSE]->len, sections[NIGHT_GONE]->len, sections[NIGHT_KNOWN]->len,
-        sections[NIGHT_CULPRITS]->len, text_plural(sections[NIGHT_CULPRITS]->len));
+    g_autoptr(NightReport) report = g_new(NightReport, 1);
+    *report = (NightReport){.state = NIGHT_STATE_COUNT,
+                            .since = span.since,
+                            .until = span.until == UNTIL_NOW ? MAX(clock_wall(), span.since)
+                                                             : span.until};
+    if (!(report->coverage = store_night_coverage(store, span.since, span.until, error)) ||
+        !read_sections(store, report, span, error) || !read_quarantine(store, report, error) ||
+        !(report->flagged_workers = store_flagged_workers(store, error)))
+        return NULL;
+    report->headline = night_report_headline(report);
+    return g_steal_pointer(&report);
 }
 
-/* Sets the span of time that REPORT covers, and what was run in it. */
-static bool read_coverage(Store *store, NightReport *report, Micros since, GError **error)
+NightReport *night_report_since(Store *store, const char *project, Micros since, GError **error)
 {
     if (since > clock_wall()) {
         g_autofree char *when = clock_format(since);
-        return error_usage(error, "cannot report since %s UTC, which is in the future", when);
-    }
-    g_autoptr(StoredNight) night =
-        since == NIGHT_LAST_RUN ? store_last_night(store, error) : g_new0(StoredNight, 1);
-    if (!night)
-        return false;
-    report->since = since == NIGHT_LAST_RUN ? night->started : store_night_start(store, since);
-    report->coverage = night->coverage ? g_steal_pointer(&night->coverage)
-                                       : store_night_coverage(store, report->since, error);
-    report->until = night->ended ?: clock_wall();
-    return report->coverage;
-}
-
-NightReport *night_report_read(Store *store, const char *project, Micros since, GError **error)
-{
-    g_autoptr(NightReport) report = g_new0(NightReport, 1);
-    if (!read_coverage(store, report, since, error) || !read_sections(store, report, error) ||
-        !read_quarantine(store, report, error) ||
-        !(report->flagged_workers = store_flagged_workers(store, error)))
+        error_usage(error, "cannot report since %s UTC, which is in the future", when);
         return NULL;
-    report->project = g_strdup(project);
-    report->headline = make_headline(report);
-    return g_steal_pointer(&report);
+    }
+    NightReport *report = night_report_gather(
+        store, (ReportSpan){store_night_start(store, since), UNTIL_NOW, UNTIL_NOW}, error);
+    if (report)
+        report->project = g_strdup(project);
+    return report;
 }
 
 bool night_report_read_tests(Store *store, NightReport *report, GError **error)
 {
-    return report->tests || (report->tests = store_night_tests(store, report->since, error));
+    bool is_final = report->state == NIGHT_FINISHED || report->state == NIGHT_KILLED;
+    if (!report->tests)
+        report->tests = is_final ? store_night_report_tests(store, report->night, error)
+                                 : store_night_tests(store, report->since, error);
+    return report->tests != NULL;
 }

@@ -49,6 +49,13 @@ static void add_entry(Writer *writer, const char *prefix, const char *name, cons
     g_string_append_c(writer->text, '\n');
 }
 
+static void add_rest(Writer *writer, const GPtrArray *items)
+{
+    if (items->len > NIGHT_LISTED)
+        g_string_append_printf(writer->text, "%s and %u more (--json lists all)\n",
+                               writer->markdown ? "-" : " ", items->len - NIGHT_LISTED);
+}
+
 static void add_clusters(Writer *writer, const char *title, const GPtrArray *items)
 {
     add_heading(writer, title, items);
@@ -59,22 +66,26 @@ static void add_clusters(Writer *writer, const char *title, const GPtrArray *ite
             g_strdup_printf(writer->markdown ? "**Cluster %s** " : "#%s ", units_id(item->id).text);
         add_entry(writer, prefix, item->title, item->text);
     }
-    if (items->len > NIGHT_LISTED)
-        g_string_append_printf(writer->text, "%s and %u more\n", writer->markdown ? "-" : " ",
-                               items->len - NIGHT_LISTED);
+    add_rest(writer, items);
 }
 
 static void add_untested(Writer *writer, const GPtrArray *groups)
 {
     add_heading(writer, "Not tested", groups);
-    each_in (const UntestedGroup, group, groups) {
-        g_autofree char *names = g_strjoinv(", ", group->cells);
-        g_autofree char *list =
-            g_strconcat(names, group->count > g_strv_length(group->cells) ? ", ..." : "", NULL);
+    for (guint i = 0; i < MIN(groups->len, NIGHT_LISTED); i++) {
+        const UntestedGroup *group = groups->pdata[i];
+        g_autoptr(GString) list = g_string_new(NULL);
+        int named = 0;
+        for (; named < NIGHT_CELLS_NAMED && group->cells[named]; named++)
+            g_string_append_printf(list, "%s%s", named ? ", " : "", group->cells[named]);
+        if (group->count > named)
+            g_string_append_printf(list, ", and %s more (see --json)",
+                                   units_count(group->count - named).text);
         g_autofree char *prefix = g_strdup_printf("%s cell%s: ", units_count(group->count).text,
                                                   text_plural(group->count));
-        add_entry(writer, prefix, group->reason, list);
+        add_entry(writer, prefix, group->reason, list->str);
     }
+    add_rest(writer, groups);
 }
 
 char *night_report_totals(const NightReport *report)
@@ -96,6 +107,26 @@ char *night_report_totals(const NightReport *report)
     return g_string_free(text, false);
 }
 
+GStrv night_report_warnings(const NightReport *report)
+{
+    GPtrArray *warnings = g_ptr_array_new_null_terminated(1, NULL, true);
+    if (report->state == NIGHT_KILLED)
+        g_ptr_array_add(
+            warnings,
+            g_strdup("The run was killed before its end. This covers what it had stored."));
+    if (report->state == NIGHT_RUNNING)
+        g_ptr_array_add(
+            warnings,
+            g_strdup("The run is still under way. What is worse or gone is settled when it ends."));
+    if (report->unreviewed)
+        g_ptr_array_add(
+            warnings,
+            g_strdup_printf(
+                "There was no time to review %s cluster%s, which may have got worse or gone.",
+                units_count(report->unreviewed).text, text_plural(report->unreviewed)));
+    return (GStrv)g_ptr_array_free(warnings, false);
+}
+
 static char *format_report(const NightReport *report, bool markdown)
 {
     Writer writer = {g_string_new(markdown ? "# " : ""), markdown};
@@ -103,6 +134,9 @@ static char *format_report(const NightReport *report, bool markdown)
     add_sentence(&writer, report->project ?: "farm");
     g_string_append_printf(writer.text, ": %s\n%s%s\n", report->headline, markdown ? "\n" : "",
                            totals);
+    g_auto(GStrv) warnings = night_report_warnings(report);
+    for (char **warning = warnings; *warning; warning++)
+        g_string_append_printf(writer.text, "%s%s\n", markdown ? "\n" : "", *warning);
     for (NightSection section = 0; section < NIGHT_SECTION_COUNT; section++)
         add_clusters(&writer, night_section_title(section), report->sections[section]);
     add_heading(&writer, "Quarantine", report->quarantine);
