@@ -207,7 +207,8 @@ static guint first_non_wrapper(const TrimmedStack *stack)
         const TrimmedFrame *trimmed = stack->frames->pdata[i];
         if (trimmed->name && (trimmed->is_test || name_is_main(trimmed->name)))
             break;
-        if (trimmed->name && !(stack->in_library && name_is_helper(trimmed->name)))
+        if (trimmed->name && !(stack->in_library && name_is_helper(trimmed->name)) &&
+            !name_listed(trimmed->name, "*_realloc* *_allocf *_dealloc *_deallocate"))
             return i;
     }
     return 0;

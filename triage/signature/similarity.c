@@ -228,11 +228,19 @@ static Similarity compare_messages(const Signature *a, const Signature *b, bool 
                : SIMILARITY_DIFFERENT;
 }
 
+/* Whether its words, such as "nil pointer dereference", are those of many bugs. */
+static bool is_known_only_by_test(const Signature *signature)
+{
+    return signature->test && !signature->suite && !signature->expression;
+}
+
 /* At least one has no stack, so the messages decide. */
 static Similarity compare_unlocated(const Signature *a, const Signature *b, Similarity messages)
 {
     if (differ(a->column, b->column))
         return SIMILARITY_DIFFERENT;
+    if (is_located(a) != is_located(b) && is_known_only_by_test(is_located(a) ? b : a))
+        return SIMILARITY_UNKNOWN;
     if (messages == SIMILARITY_UNKNOWN) {
         bool same_file = a->file && b->file && is_kind(a, b->kind);
         bool is_rare_kind = is_kind(a, b->kind) && !is_signal(a) &&
