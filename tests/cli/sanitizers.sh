@@ -47,6 +47,9 @@ test_reports_that_a_script_hides() {
     begin_tests x86-64 qemu-user
     add_test piped "$OVERFLOW" 'env -i ./address overflow | cat'
     add_test redirected "$UNDEFINED" './undefined undefined >log 2>&1'
+    add_test discarded "$UNDEFINED" './undefined undefined 2>/dev/null; true'
+    add_test discarded-fatal "$OVERFLOW" './address overflow >/dev/null 2>&1 || true'
+    add_test discarded-nothing pass './address locked 2>/dev/null && ./undefined locked 2>/dev/null'
     add_test logged "$OVERFLOW" './address overflow' 'env = { ASAN_OPTIONS = "log_path=report" }'
     add_test declared pass './undefined undefined' 'expected_crashes = "signed integer overflow"'
     add_test death pass './address death-fault'

@@ -64,18 +64,37 @@ static Sanitizer find_names(const char *bytes, size_t size)
     return SANITIZER_NONE;
 }
 
+static bool map_file(const char *path, ElfFile *file)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    file->size = (size_t)lseek(fd, 0, SEEK_END);
+    file->bytes = mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, fd, 0);
+    close(fd);
+    if (file->bytes == MAP_FAILED)
+        return false;
+    file->wide = number_at(file, EI_CLASS, 1) == ELFCLASS64;
+    return true;
+}
+
+bool sanitizer_checks_undefined(const char *path)
+{
+    static const char name[] = "__ubsan_handle_";
+    ElfFile file;
+    if (!map_file(path, &file))
+        return false;
+    bool found = memmem(file.bytes, file.size, name, strlen(name)) != NULL;
+    munmap((void *)file.bytes, file.size);
+    return found;
+}
+
 Sanitizer sanitizer_of_program(const char *path, const char *preload)
 {
     Sanitizer found = preload ? find_names(preload, strlen(preload)) : SANITIZER_NONE;
-    int fd = found ? -1 : open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
+    ElfFile file;
+    if (found || !map_file(path, &file))
         return found;
-    ElfFile file = {.size = (size_t)lseek(fd, 0, SEEK_END)};
-    file.bytes = mmap(NULL, file.size, PROT_READ, MAP_PRIVATE, fd, 0);
-    close(fd);
-    if (file.bytes == MAP_FAILED)
-        return SANITIZER_NONE;
-    file.wide = number_at(&file, EI_CLASS, 1) == ELFCLASS64;
     found = has_preinit_array(&file) ? find_names(file.bytes, file.size) : SANITIZER_NONE;
     munmap((void *)file.bytes, file.size);
     return found;
