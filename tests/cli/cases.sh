@@ -154,6 +154,17 @@ test_an_unescaped_name_does_not_lose_the_failure() {
     titles '["List<T>.Add failed in unit"]'
 }
 
+test_a_failing_todo_of_node_is_no_failure() {
+    local todo=('✖ later (0.9ms) # TODO' '  Error: x' '      at TestContext.<anonymous> (/t.js:2:33)' '')
+    printf '%s\n' "${todo[@]}" '✔ ok (0.1ms)' 'ℹ tests 2' 'ℹ pass 1' 'ℹ fail 0' 'ℹ todo 1' '' \
+        '✖ failing tests:' '' 'test at t.js:2:1' "${todo[@]}" >node.log
+    expect 0 farm import --arch x64 --json node.log
+    holds '[.passed, .failed] == [1, 0]'
+    sed -i 's/ # TODO//; s/fail 0/fail 1/' node.log
+    expect 0 farm import --arch x64 --json node.log
+    holds '[.passed, .failed] == [0, 1]'
+}
+
 test_triage_reads_results_as_import_does() {
     mkdir ci
     echo '<testsuite><testcase name="a"><failure message="bad"/></testcase><testcase name="b">

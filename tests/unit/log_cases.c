@@ -93,6 +93,8 @@ static void tap_needs_no_numbers(void)
     assert_reads_as("1..2\nok\nnot ok\n", 0, "2()");
     assert_reads_as("not ok - a\nok - b\n1..2\n", 0, "a()");
     assert_reads_as("1..3\nok\nok\n", 0, "cut");
+    assert_reads_as("Bail out! ERROR: no database\n", 0, "cut");
+    assert_reads_as("Bail out! Ring:ERROR:a.c:3:f: assertion failed: (x)\n", -1, "nothing");
     assert_reads_as("1..3 are free\nok\n", 0, "nothing");
 }
 

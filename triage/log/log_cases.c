@@ -102,7 +102,7 @@ static Results *read_tap(CaseLog *log)
                      matches(text, "^(not )?ok( [01]( |$)| - )|^not ok$|^ok\nok$");
     bool has_plan = matches(text, "^1\\.\\.\\d+ *(#|$)");
     /* GLib starts an assert's message this way in any program, whether or not it speaks TAP. */
-    bool bails_out = has_line(text, "Bail out!") && !holds(log, "ERROR");
+    bool bails_out = matches(text, "^Bail out!(?! \\S*(ERROR:\\S+:\\d+:|FATAL-))");
     if (!bails_out && !has_line(text, "TAP version ") && !(has_first && has_plan))
         return NULL;
     g_autoptr(Results) results = results_new();
