@@ -111,6 +111,13 @@ static bool check_silent(const HostClaim *claim, const GPtrArray *now, const GPt
     return true;
 }
 
+/* How many of the hosts in FOUND are still there; -1 if any host has shown a sign of life. */
+static int count_silent(const HostClaim *claim, const GPtrArray *found, GError **error)
+{
+    g_autoptr(GPtrArray) now = find_others(claim, error);
+    return now && check_silent(claim, now, found, error) ? (int)now->len : -1;
+}
+
 /* Watches the hosts in FOUND until they have left, or have been silent for long enough. */
 static bool await_silence(const HostClaim *claim, const GPtrArray *found, GError **error)
 {
@@ -122,15 +129,12 @@ static bool await_silence(const HostClaim *claim, const GPtrArray *found, GError
     log_notice("%s was left open on %s; waiting up to %d s to see whether it still is",
                claim->folder, name, (int)(abandoned_after / SECOND));
 
-    for (Micros deadline = clock_now() + abandoned_after; clock_now() < deadline;) {
+    int left = (int)found->len;
+    for (Micros deadline = clock_now() + abandoned_after; left > 0 && clock_now() < deadline;) {
         g_usleep(renewal_interval / 2);
-        g_autoptr(GPtrArray) now = find_others(claim, error);
-        if (!now || !check_silent(claim, now, found, error))
-            return false;
-        if (!now->len)
-            break;
+        left = count_silent(claim, found, error);
     }
-    return true;
+    return left >= 0;
 }
 
 static bool has_own_file(const HostClaim *claim)

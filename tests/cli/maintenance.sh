@@ -7,7 +7,8 @@ source "$(dirname "$0")/../support/toy.sh"
 # A running farm touches this file after each garbage collection.
 gc_stamp=.farm/tasks/swept
 
-state_kib() { du -sk .farm 2>/dev/null | cut -f1; }
+# du fails if a running farm removes a file under it, but still prints the total.
+state_kib() { { du -sk .farm 2>/dev/null || true; } | cut -f1; }
 state_is_under() { (($(state_kib) <= $1)); }
 
 # The reports that garbage collection must not change.
