@@ -148,6 +148,10 @@ static void apply_harness_result(LogParser *parser, HarnessResult result, int64_
     bool is_failure = result >= HARNESS_STEP_FAILED;
     update_summary(parser, result, number);
     each_in (Candidate, candidate, parser->candidates) {
+        /* Programs log "FAILED" too, and that must not keep a hint alive in a run that passed. */
+        if (candidate->is_hint && candidate->state == REPORT_CONFIRMED &&
+            result == HARNESS_RUN_PASSED)
+            candidate->state = REPORT_EXCUSED;
         if (candidate->state != REPORT_OPEN)
             continue;
         candidate->is_followed |=

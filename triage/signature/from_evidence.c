@@ -163,8 +163,9 @@ static bool is_stock_failure(const Finding *cause)
     static const char kinds[] = "*NullReference* *NullPointer* *AccessViolation* *OutOfMemory* "
                                 "std::bad_* std::out_of_range std::length_error terminate* pure*";
     static const char *const messages[] = {
-        "nil pointer dereference", "unexpected signal", "unreachable code",   "out of memory",
-        "index out of range",      "concurrent map",    "internal CLR error", "segmentation fault"};
+        "nil pointer dereference", "unexpected signal",  "unreachable code",
+        "out of memory",           "index out of range", "concurrent map",
+        "internal CLR error",      "segmentation fault", "strange closure type"};
     for (size_t i = 0; i < G_N_ELEMENTS(messages); i++)
         if (strcasestr(cause->message, messages[i]))
             return true;
