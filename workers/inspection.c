@@ -168,7 +168,8 @@ static bool revise_for_exception(const Inspection *inspection, const FailedRun *
     g_autofree char *command = run_process_describe(process);
     g_autofree char *reason =
         g_strdup_printf("%s exited with status %d", command, WEXITSTATUS(process->status));
-    return shell_errors_find_cause(evidence) && !is_declared(inspection, reason) &&
+    return shell_errors_find_cause(inspection->processes, evidence) &&
+           !is_declared(inspection, reason) &&
            overrule(judgement, OUTCOME_CRASH, g_steal_pointer(&reason));
 }
 

@@ -90,6 +90,9 @@ test_uncaught_exceptions() {
     begin_tests x86-64 native
     echo 'assert 1 + 1 == 3' >bad.py
     add_test python '*: python3* bad.py exited with status 1*AssertionError*' 'python3 bad.py | cat' 'image = "/"'
+    printf '%s\n' 'import traceback' 'try: 1 / 0' 'except Exception: traceback.print_exc()' >logs.py
+    compile x86-64 "$FARM_SOURCE/tests/programs/deaths.c" -o a
+    add_test logged pass 'python3 logs.py; ! ./a refuse' 'image = "/"'
     add_test status pass 'python3 -c "exit(1)" | cat' 'image = "/"'
     check_outcomes
 }

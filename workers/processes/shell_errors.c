@@ -116,13 +116,32 @@ const RunProcess *shell_errors_find_exit(const ProcessList *processes)
     return NULL;
 }
 
-const Finding *shell_errors_find_cause(const Evidence *evidence)
+/* Whether the runtime that prints FORMAT, such as python for "python-exception", ran and always
+ * succeeded. Then it only logged the exception, and the program that failed is another. */
+static bool was_only_logged(const ProcessList *processes, const char *format)
 {
-    each_in (const Finding, finding, evidence->findings)
-        if (finding->asserted ||
-            g_strv_contains(STRINGS("go", "rust", "java-exception", "dotnet-exception",
-                                    "python-exception", "node"),
-                            finding->format))
+    bool ran = false;
+    each_in (const RunProcess, process, processes->all) {
+        if (!process->is_top_level ||
+            strncmp(run_process_name(process), format, strcspn(format, "-")) != 0)
+            continue;
+        if (process->status)
+            return false;
+        ran = true;
+    }
+    return ran;
+}
+
+const Finding *shell_errors_find_cause(const ProcessList *processes, const Evidence *evidence)
+{
+    each_in (const Finding, finding, evidence->findings) {
+        bool is_exception = g_strv_contains(
+            STRINGS("java-exception", "dotnet-exception", "python-exception", "node"),
+            finding->format);
+        if (is_exception
+                ? !was_only_logged(processes, finding->format)
+                : finding->asserted || g_strv_contains(STRINGS("go", "rust"), finding->format))
             return finding;
+    }
     return NULL;
 }

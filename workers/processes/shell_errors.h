@@ -19,4 +19,4 @@ bool shell_errors_started_nothing(const ProcessList *processes);
 const RunProcess *shell_errors_find_exit(const ProcessList *processes);
 
 /* The finding that makes such an exit a crash: an assert, a panic, an exception. NULL if none. */
-const Finding *shell_errors_find_cause(const Evidence *evidence);
+const Finding *shell_errors_find_cause(const ProcessList *processes, const Evidence *evidence);
