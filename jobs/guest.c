@@ -7,6 +7,7 @@
 #include "base/list.h"
 #include "jobs/file_glob.h"
 #include "jobs/linkage.h"
+#include "jobs/wrapped_command.h"
 
 enum {
     LIBRARY_LIMIT = 256
@@ -233,11 +234,17 @@ static void prefer_own_libraries(Job *job, const char *program)
     job->env = g_environ_setenv(job->env, "LD_LIBRARY_PATH", list, TRUE);
 }
 
+const char *guest_own_program(const Job *job)
+{
+    return job->command[wrapped_command_program(job->command)];
+}
+
 void guest_replace_program(Job *job, const char *program)
 {
     g_autofree char *folder = g_path_get_dirname(program);
-    g_free(job->command[0]);
-    job->command[0] = g_strdup(program);
+    char **word = &job->command[wrapped_command_program(job->command)];
+    g_free(*word);
+    *word = g_strdup(program);
     if (guest_is_system_path(program) || !guest_is_too_wide(folder))
         job_add_mount(job, folder);
     prefer_own_libraries(job, program);

@@ -35,6 +35,9 @@ void guest_expose(Job *job, const GPtrArray *redirects, const char *path);
  * LD_LIBRARY_PATH. */
 void guest_expose_program(Job *job, const GPtrArray *redirects, const char *path);
 
+/* The word of JOB's command that names its program, behind any wrapper such as `timeout 10`. */
+const char *guest_own_program(const Job *job);
+
 /* Has JOB run the host's PROGRAM, with that program's libraries, in place of its own. */
 void guest_replace_program(Job *job, const char *program);
 

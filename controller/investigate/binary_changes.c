@@ -71,7 +71,7 @@ static GHashTable *binaries_of(const Job *job, const char *program)
     for (char **word = job->command; *word; word++) {
         g_autofree char *path = g_canonicalize_filename(*word, job->folder);
         g_autofree char *name = g_path_get_basename(path);
-        add(&binaries, path, word == job->command ? program : name);
+        add(&binaries, path, *word == guest_own_program(job) ? program : name);
     }
     if (!binaries.build)
         return binaries.files;
@@ -94,7 +94,7 @@ static bool is_same_file(const char *one, const char *other)
 
 GStrv binary_changes(const Job *control, const Job *candidate)
 {
-    g_autofree char *program = g_path_get_basename(candidate->command[0]);
+    g_autofree char *program = g_path_get_basename(guest_own_program(candidate));
     g_autoptr(GHashTable) before = binaries_of(control, program);
     g_autoptr(GHashTable) after = binaries_of(candidate, program);
     g_autoptr(GList) names =

@@ -15,6 +15,7 @@
 #include "base/log.h"
 #include "controller/investigate/binary_changes.h"
 #include "controller/investigate/steering.h"
+#include "jobs/guest.h"
 
 enum {
     RECIPE_RUNS = 10,
@@ -117,7 +118,8 @@ static bool restore_program(Farm *farm, const StoredFailure *failure, char **pat
         const StoredArtifact *artifact = artifacts->pdata[i];
         Hash now;
         if (artifact->kind != ARTIFACT_EXE ||
-            !g_str_equal(module_name(artifact->name), module_name(failure->spec->job->command[0])))
+            !g_str_equal(module_name(artifact->name),
+                         module_name(guest_own_program(failure->spec->job))))
             continue;
         g_autofree char *current = aim_host_path(failure->spec->job, artifact->name);
         if (hash_file(current, &now, NULL) && g_str_equal(now.hex, artifact->hash.hex))

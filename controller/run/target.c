@@ -7,6 +7,7 @@
 #include "controller/store/names.h"
 #include "jobs/build/cache.h"
 #include "jobs/guest.h"
+#include "jobs/wrapped_command.h"
 #include "workers/remote/wire.h"
 
 static void target_clear(void *data)
@@ -231,10 +232,14 @@ static bool hold_builds(Target *target, const Job *job, Cancel *cancel, GError *
 /* Has JOB run the program at PATH, or the one of the same name in that folder. */
 static bool swap_program(Job *job, const char *path, GError **error)
 {
-    g_autofree char *name = g_path_get_basename(job->command[0]);
+    g_autofree char *name = g_path_get_basename(guest_own_program(job));
     g_autofree char *program =
         g_file_test(path, G_FILE_TEST_IS_DIR) ? g_build_filename(path, name, NULL) : g_strdup(path);
 
+    if (wrapped_command_script(job->command))
+        return error_usage(
+            error,
+            "--build cannot replace a program within a shell command; hunt the program itself");
     if (!g_file_test(program, G_FILE_TEST_IS_EXECUTABLE))
         return error_usage(error, "there is no program %s", program);
     guest_replace_program(job, program);
@@ -262,7 +267,8 @@ static Target *from_stored_job(Farm *farm, const StoredFailure *failure, const c
             return NULL;
     } else if (failure->commit == COMMIT_NONE) {
         /* It may have been linked again since, with another run path. */
-        guest_expose_program(job, NULL, job->command[0]);
+        g_autofree char *program = guest_find_program(job, guest_own_program(job));
+        guest_expose_program(job, NULL, program ?: job->command[0]);
     }
     return set_job(target, g_steal_pointer(&job), cancel, error) ? g_steal_pointer(&target) : NULL;
 }

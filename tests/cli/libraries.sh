@@ -62,6 +62,23 @@ test_verify_takes_the_libraries_of_the_new_build() {
     contains out "Binaries that differ from the control's: libwork.so"
 }
 
+test_verify_replaces_the_program_and_not_its_wrapper() {
+    mkdir old new farm
+    echo 'int main(int argc, char **argv) { if (argc == 1) __builtin_trap(); }' >bad.c
+    compile x86-64 bad.c -o old/main
+    compile x86-64 bad.c -O0 -o new/main
+    expect 1 farm -C farm hunt --arch x86-64 --runs 1 --no-chaos -- timeout 60 ../old/main
+    verifies 1 new/main
+    echo 'int main(void) { return 0; }' | compile x86-64 -xc - -o new/main
+    verifies 0 new --json
+    holds '.changed_binaries == ["main"]'
+
+    rm -r farm/.farm
+    expect 1 farm -C farm hunt --arch x86-64 --runs 1 --no-chaos -- sh -c '../old/main | cat'
+    verifies 2 new/main
+    contains err 'shell command'
+}
+
 test_verify_does_not_keep_the_library_beside_the_old_program() {
     version old '__builtin_trap()'
     version beside 'return 0'
