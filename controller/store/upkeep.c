@@ -311,7 +311,7 @@ static int is_cancelled(void *cancel)
 bool store_verify(Store *store, GPtrArray *problems, Cancel *cancel, GError **error)
 {
     static const char *const checks[] = {
-        "SELECT * FROM pragma_integrity_check(10) WHERE integrity_check != 'ok'",
+        "SELECT * FROM pragma_integrity_check WHERE integrity_check != 'ok' LIMIT 10",
         "SELECT format('%d rows of %s refer to %s that do not exist', count(*), \"table\", parent)"
         " FROM pragma_foreign_key_check GROUP BY \"table\", parent",
         "SELECT 'the totals are not the sums of the counts' FROM"
