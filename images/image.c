@@ -4,6 +4,7 @@
 #include "images/image.h"
 
 #include <errno.h>
+#include <gnu/libc-version.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -20,7 +21,6 @@
 
 /* Changes with make-image.sh and rootfs.c, so that images are made anew. */
 #define IMAGE_VERSION "image 2"
-#define DEFAULT_SUITE "bookworm"
 
 static const char *const default_packages[] = {
     "libc6",     "libc6-dbg", "libc-bin", "libstdc++6", "libgcc-s1", "libatomic1", "dash", "bash",
@@ -51,12 +51,18 @@ static int compare_names(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
+/* The host's compilers make programs that need a glibc as new as the host's. Debian 12 has 2.36. */
+static const char *default_suite(void)
+{
+    return strverscmp(gnu_get_libc_version(), "2.36") > 0 ? "trixie" : "bookworm";
+}
+
 /* What make-image.sh takes; the same for any order of packages. */
 static GStrv script_arguments(const ImageSpec *spec, Arch arch, GError **error)
 {
-    const char *suite = spec->suite ? spec->suite : DEFAULT_SUITE;
+    const char *suite = spec->suite ? spec->suite : default_suite();
     if (!is_debian_name(suite)) {
-        error_usage(error, "'%s' is not a Debian suite, such as \"" DEFAULT_SUITE "\"", suite);
+        error_usage(error, "'%s' is not a Debian suite, such as \"bookworm\"", suite);
         return NULL;
     }
     g_autoptr(GPtrArray) extra = g_ptr_array_new_null_terminated(1, NULL, TRUE);

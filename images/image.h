@@ -15,7 +15,7 @@ typedef enum {
 typedef struct {
     ImageKind kind;
     GStrv packages;
-    char *suite; /* NULL for Debian 12. */
+    char *suite; /* NULL for Debian 12, or 13 if the host's glibc is newer than 12's. */
     char *path;  /* Absolute. */
 } ImageSpec;
 

@@ -173,7 +173,7 @@ static void test_debug_files(const void *data)
                  "$tools-objcopy --only-keep-debug --compress-debug-sections libcrash.so lib.dbg &&"
                  "$tools-objcopy -S --add-gnu-debuglink=lib.dbg libcrash.so && mv lib.dbg .debug");
     expect_stack(guest, "split/crash handled",
-                 " __\\w*assert_fail - - SIGNAL " FAULT "- - - start_thread ");
+                 " __\\w*assert_fail(_base)? - - SIGNAL " FAULT "- - - start_thread ");
 
     /* The private function must not take the name of the exported one before it. */
     shell(guest, "echo >>split/.debug/lib.dbg");
