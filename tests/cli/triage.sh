@@ -25,7 +25,8 @@ test_each_kind_of_log_gets_its_bug_and_title() {
             '.[] | select(.path == $path) | . + {$bug, $wanted}' out
     done < <(tail -n +2 "$kinds/expected.tsv") | jq -s . >labelled
     equal "$(jq length labelled)" "$(jq length out)"
-    holds 'all(.wanted as $wanted | .title | contains($wanted))' labelled
+    holds 'all(.wanted as $wanted | .title // "" | contains($wanted))' labelled
+    holds 'all((.bug == "none") == (.cluster == null))' labelled
     holds '[map(.bug), map(.cluster), map(.title), map([.bug, .cluster])] |
         map(unique | length) | unique | length == 1' labelled
 }
