@@ -157,6 +157,7 @@ static void conclude(Shrinker *shrinker, double search_rate, Recipe *recipe)
     ChanceResult chance = chance_judge(checker, plan, search_rate, &shrinker->plain);
     g_autoptr(SteeredRun) by_chance = chance.by_chance;
 
+    recipe->unfinished |= !checker_can_run(checker);
     recipe->not_a_race = chance.not_a_race;
     if (by_chance) {
         replay_record(by_chance, recipe);
@@ -185,6 +186,7 @@ static void shrink(Shrinker *shrinker, Micros budget, double search_rate, Recipe
         prepare_profile(shrinker);
     if (!recipe->plain && (needs_holds || !shrinker->run))
         cut_down(shrinker);
+    recipe->unfinished = !checker_can_run(checker);
     checker->cpu_limit = budget;
     conclude(shrinker, search_rate, recipe);
 }

@@ -183,8 +183,8 @@ bool recipe_is_reliable(const Recipe *recipe)
 
 bool recipe_is_final(const Recipe *recipe)
 {
-    return recipe->not_a_race ||
-           (recipe_is_reliable(recipe) && recipe->stalls->len <= RECIPE_SHORT);
+    return recipe->not_a_race || (recipe_is_reliable(recipe) && !recipe->unfinished &&
+                                  recipe->stalls->len <= RECIPE_SHORT);
 }
 
 /* Laplace's rule of succession, so that 1 failure in 1 trial ranks below 9 in 10. */
@@ -201,7 +201,9 @@ bool recipe_is_better(const Recipe *recipe, const Recipe *other)
     }
     if (recipe_is_reliable(recipe) != recipe_is_reliable(other))
         return recipe_is_reliable(recipe);
-    if (recipe_is_reliable(recipe) && MAX(recipe->stalls->len, other->stalls->len) > RECIPE_SHORT)
+    if (recipe_is_final(recipe) != recipe_is_final(other))
+        return recipe_is_final(recipe);
+    if (recipe_is_reliable(recipe) && !recipe_is_final(recipe))
         return recipe->stalls->len < other->stalls->len;
     if (recipe_is_exact(recipe) != recipe_is_exact(other))
         return recipe_is_exact(recipe);

@@ -120,6 +120,7 @@ typedef struct {
     int runs;
     TimeoutNeed timeout;
     bool plain;          /* Plain runs fail as well, so `plan` only serves to repeat one exactly. */
+    bool unfinished;     /* Shrinking was stopped, or ran out of time. */
     bool deadline;       /* The program seems only to miss a deadline of its own. */
     bool not_a_race;     /* It comes and goes even when threads run one at a time, in one order. */
     GPtrArray *stalls;   /* RecipeStall */
@@ -146,6 +147,6 @@ bool recipe_is_reliable(const Recipe *recipe);
 /* Shrinking again would not improve it. */
 bool recipe_is_final(const Recipe *recipe);
 
-/* A reliable one is better, then a short one, then an exact one, then the more likely to fail.
- * Knowing it to be no race beats all but a few reliable stalls. */
+/* A reliable one is better, then a finished or a short one, then an exact one, then the more likely
+ * to fail. Knowing it to be no race beats all but a few reliable stalls. */
 bool recipe_is_better(const Recipe *recipe, const Recipe *other);

@@ -23,7 +23,7 @@ static void take_list(Txn *txn, GPtrArray *into, GPtrArray *list, GError **error
 
 #define SELECT_RECIPES                                                                             \
     "SELECT failure_id, cell_id, commit_id, seed, plan, hits, runs, deadline, stalls, suspects,"   \
-    " not_a_race, fingerprint, timeout_need, plain FROM recipes"
+    " not_a_race, fingerprint, timeout_need, plain, unfinished FROM recipes"
 
 static Recipe *recipe_from_row(Txn *txn, Rows *row)
 {
@@ -42,6 +42,7 @@ static Recipe *recipe_from_row(Txn *txn, Rows *row)
         recipe->fingerprint = struct_from_json(&run_fingerprint_type, fingerprint, NULL);
     recipe->timeout = (TimeoutNeed)rows_int(row, 12);
     recipe->plain = rows_int(row, 13);
+    recipe->unfinished = rows_int(row, 14);
     take_list(txn, recipe->stalls, recipe_stalls_from_json(stalls, &error), &error);
     take_list(txn, recipe->suspects, struct_list_from_json(&suspect_type, suspects, &error),
               &error);
@@ -117,14 +118,15 @@ bool store_recipe_offer(Store *store, const Recipe *recipe, GError **error)
     txn_run(
         txn,
         "REPLACE INTO recipes (anchor_id, failure_id, cell_id, commit_id, seed, plan, hits, runs,"
-        "  deadline, stalls, suspects, not_a_race, fingerprint, timeout_need, plain, cluster_id,"
+        "  deadline, stalls, suspects, not_a_race, fingerprint, timeout_need, plain, unfinished, "
+        "cluster_id,"
         "  attempts, newest_failure)"
-        " SELECT ?1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, cluster_id,"
+        " SELECT ?1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, cluster_id,"
         "  1 + coalesce((SELECT attempts FROM recipes WHERE anchor_id = ?1), 0),"
         "  (SELECT max(id) FROM failures) FROM failures WHERE id = ?1",
         anchor, best->failure, best->cell, best->commit, best->seed, best->plan, best->hits,
         best->runs, best->deadline, stalls, suspects, best->not_a_race, fingerprint, best->timeout,
-        best->plain);
+        best->plain, best->unfinished);
     return txn_end(txn, error);
 }
 
@@ -135,7 +137,7 @@ bool store_recipe_wanted(Store *store, ClusterId *cluster, GError **error)
     *cluster = txn_int(
         txn,
         "SELECT clusters.id FROM clusters LEFT JOIN (SELECT cluster_id, sum(attempts) AS attempts,"
-        "  max(newest_failure) AS newest_failure, max(not_a_race OR"
+        "  max(newest_failure) AS newest_failure, max(not_a_race OR NOT unfinished AND"
         "   (fingerprint NOT NULL AND fingerprint ->> 'inexact' IS NULL"
         "    OR hits >= 3 AND hits * 10 >= runs * 8)"
         "   AND (json_array_length(stalls) <= ?2 OR deadline)) AS good"

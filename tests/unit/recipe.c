@@ -44,10 +44,35 @@ static void test_suspects(void)
     assert_written_as(&suspect_type, suspects, stored);
 }
 
+static Recipe *exact_recipe(guint stalls, bool unfinished)
+{
+    Recipe *recipe = recipe_new(1, 1, 1, 1);
+    recipe->fingerprint = g_new0(RunFingerprint, 1);
+    recipe->hits = recipe->runs = 1;
+    recipe->unfinished = unfinished;
+    while (recipe->stalls->len < stalls)
+        struct_list_add(&recipe_stall_type, recipe->stalls);
+    return recipe;
+}
+
+static void test_an_unfinished_recipe_is_not_final(void)
+{
+    g_autoptr(Recipe) finished = exact_recipe(3, false);
+    g_autoptr(Recipe) shorter = exact_recipe(2, true);
+    g_autoptr(Recipe) longer = exact_recipe(9, true);
+
+    g_assert_true(recipe_is_final(finished));
+    g_assert_false(recipe_is_final(shorter));
+    g_assert_true(recipe_is_better(finished, shorter));
+    g_assert_true(recipe_is_better(shorter, longer));
+    g_assert_false(recipe_is_better(longer, shorter));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/recipe/stalls", test_stalls);
     g_test_add_func("/recipe/suspects", test_suspects);
+    g_test_add_func("/recipe/unfinished", test_an_unfinished_recipe_is_not_final);
     return g_test_run();
 }

@@ -6,3 +6,5 @@ ALTER TABLE recipes ADD COLUMN fingerprint TEXT;
 ALTER TABLE recipes ADD COLUMN timeout_need INTEGER NOT NULL DEFAULT 0;
 -- Plain runs fail as well, so the plan only serves to repeat one exactly.
 ALTER TABLE recipes ADD COLUMN plain INTEGER NOT NULL DEFAULT 0;
+-- Shrinking was stopped, or ran out of time.
+ALTER TABLE recipes ADD COLUMN unfinished INTEGER NOT NULL DEFAULT 0;
