@@ -52,7 +52,7 @@ int main(void)
     for (guint i = 0; i < JOBS; i++) {
         const Cell *cell = &g_array_index(all, Cell, i * (all->len / JOBS));
         g_autoptr(Job) job = matrix_job(project, cell, &(Image){.root = folder}, NULL, NULL);
-        g_free(matrix_why_untestable(cell, job));
+        g_free(matrix_why_untestable(cell, NULL, job));
     }
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);

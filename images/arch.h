@@ -19,6 +19,7 @@ typedef struct {
     const char *aliases[8];
     int elf_machine;
     int bits;
+    const char *multiarch; /* "i386-linux-gnu", as in /usr/lib/i386-linux-gnu */
 } ArchInfo;
 
 const ArchInfo *arch_info(Arch arch);

@@ -25,6 +25,12 @@ bool engine_kind_parse(const char *text, EngineKind *kind, GError **error)
     return true;
 }
 
+const char *outcome_rules_results(const OutcomeRules *rules)
+{
+    bool optional = rules->results && g_str_has_prefix(rules->results, RESULTS_IF_ANY);
+    return optional ? rules->results + strlen(RESULTS_IF_ANY) : rules->results;
+}
+
 Job *job_new(void)
 {
     Job *job = g_atomic_rc_box_new0(Job);
@@ -75,6 +81,7 @@ static const JobField lists[] = {
     {"config_args", offsetof(Job, config.args), true},
     {"config_variables", offsetof(Job, config.variables), true},
     {"config_programs", offsetof(Job, config.programs), true},
+    {"config_runtimes", offsetof(Job, config.runtimes), true},
     {0},
 };
 

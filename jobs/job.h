@@ -37,11 +37,18 @@ typedef struct {
     char *case_pattern; /* Its first group names the case that has just started. May be NULL. */
 } OutcomeRules;
 
+/* Before the glob in `results`: a run that writes no such file is judged without one. */
+#define RESULTS_IF_ANY "if-any:"
+
+/* `results`, less that prefix. */
+const char *outcome_rules_results(const OutcomeRules *rules);
+
 /* What the cell's config added to the job, so that a run can check that it arrived. */
 typedef struct {
     GStrv args;
     GStrv variables; /* Names. Their values are in the job's `env`. */
     GStrv programs;  /* Globs for the file name of the runtime that a preset is for. */
+    GStrv runtimes;  /* The names of those runtimes, as their [identity] tables give them. */
 } ConfigSettings;
 
 typedef struct {

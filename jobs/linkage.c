@@ -16,6 +16,7 @@ enum {
 typedef struct {
     int fd;
     bool wide;
+    unsigned type;
     Elf64_Phdr segments[MOST_SEGMENTS];
     unsigned count;
 } LinkageReader;
@@ -50,6 +51,7 @@ static void read_segments(LinkageReader *file)
         memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0)
         return;
     file->wide = header.wide.e_ident[EI_CLASS] == ELFCLASS64;
+    file->type = header.wide.e_type;
     uint64_t table = file->wide ? header.wide.e_phoff : header.narrow.e_phoff;
     unsigned count = file->wide ? header.wide.e_phnum : header.narrow.e_phnum;
     while (file->count < MIN(count, MOST_SEGMENTS) &&
@@ -138,6 +140,33 @@ bool linkage_needs_library_beside(const char *program)
         if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
             return true;
     }
+    return false;
+}
+
+bool linkage_is_program(const char *path)
+{
+    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    LinkageReader file = {.fd = fd};
+    if (fd >= 0)
+        read_segments(&file);
+    bool is_program = file.type == ET_EXEC;
+    for (unsigned i = 0; i < file.count; i++)
+        is_program |= file.segments[i].p_type == PT_INTERP;
+    g_autoptr(GArray) tags = read_tags(&file);
+    for (guint i = 0; i < tags->len; i++) {
+        Elf64_Dyn tag = g_array_index(tags, Elf64_Dyn, i);
+        is_program |= tag.d_tag == DT_FLAGS_1 && (tag.d_un.d_val & DF_1_PIE);
+    }
+    return is_program;
+}
+
+bool linkage_holds_any(const char *path, GStrv strings)
+{
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
+    const char *data = file ? g_mapped_file_get_contents(file) : NULL;
+    for (; data && strings && *strings; strings++)
+        if (memmem(data, g_mapped_file_get_length(file), *strings, strlen(*strings)))
+            return true;
     return false;
 }
 

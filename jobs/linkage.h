@@ -17,5 +17,11 @@ Linkage linkage_read(const char *path, const char *loaded_as);
  * meant to be started with LD_LIBRARY_PATH. */
 bool linkage_needs_library_beside(const char *program);
 
+/* Whether PATH is an ELF program, and not a library, an object or any other file. */
+bool linkage_is_program(const char *path);
+
+/* Whether the file at PATH holds any of STRINGS, which may be NULL. */
+bool linkage_holds_any(const char *path, GStrv strings);
+
 void linkage_clear(Linkage *linkage);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Linkage, linkage_clear)

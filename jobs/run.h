@@ -41,6 +41,7 @@ typedef struct {
     bool may_warm;  /* May start from an emulator that is already loaded. */
     /* Not owned. A path at which QEMU awaits gdb; the run is cold and never times out. */
     const char *debug_socket;
+    bool wants_output; /* The report is to have all that it printed. Only on this host. */
 } RunSpec;
 
 /* Takes a reference to JOB. */

@@ -333,7 +333,7 @@ void failure_evidence_collect(RunReport *report, const FailedRun *run, const Jud
         run_report_add_failure(report, evidence->test, evidence);
     }
 
-    const char *results = run->job->rules.results;
+    const char *results = outcome_rules_results(&run->job->rules);
     if (results && !g_str_equal(results, "-"))
         keep_files(report, run, execution_find(run->execution, results), NULL);
 }

@@ -7,6 +7,7 @@
 #include "jobs/guest.h"
 #include "jobs/wrapper_programs.h"
 #include "workers/processes/config_check.h"
+#include "workers/processes/runtime_check.h"
 #include "workers/processes/sanitizer_output.h"
 #include "workers/processes/shell_errors.h"
 
@@ -16,6 +17,7 @@ struct Inspector {
     GPtrArray *expected; /* Pattern */
     /* A script may send a program's output to a file, and so may a sanitizer's log_path. */
     bool searches_files;
+    RuntimeCheck *runtime_check;
 };
 
 struct Inspection {
@@ -29,7 +31,8 @@ struct Inspection {
 Inspector *inspector_new(const Job *job, GError **error)
 {
     Inspector *inspector = g_new(Inspector, 1);
-    *inspector = (Inspector){job, guest_first_program(job), list_new(pattern_free), false};
+    *inspector = (Inspector){job, guest_first_program(job), list_new(pattern_free), false,
+                             runtime_check_new(job)};
     inspector->searches_files = wrapper_is_program(inspector->first_program);
     for (char **setting = job->env; *setting; setting++)
         inspector->searches_files |= g_pattern_match_simple("*SAN_OPTIONS=*log_path=*", *setting);
@@ -42,6 +45,7 @@ void inspector_free(Inspector *inspector)
 {
     if (!inspector)
         return;
+    runtime_check_free(inspector->runtime_check);
     g_free(inspector->first_program);
     g_ptr_array_unref(inspector->expected);
     g_free(inspector);
@@ -189,7 +193,9 @@ void inspection_revise(const Inspection *inspection, uint64_t seed, Judgement *j
         revise_for_start_error(inspection, judgement) ||
         revise_for_exception(inspection, run, judgement))
         return;
-    char *why = config_check_why_untested(run->job, inspection->processes, seed, execution->view);
+    char *why = config_check_why_untested(run->job, inspection->processes, seed, execution->view)
+                    ?: runtime_check_why_untested(inspection->inspector->runtime_check,
+                                                  inspection->processes, execution->view);
     if (why)
         overrule(judgement, OUTCOME_SKIP, why);
 }

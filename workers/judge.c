@@ -6,6 +6,7 @@
 #include "base/pattern.h"
 #include "base/text.h"
 #include "workers/run_results.h"
+#include "workers/skipped_cases.h"
 
 enum {
     QUOTED_WIDTH = 200,
@@ -297,6 +298,8 @@ Judgement judge_decide(const Judge *judge, const Execution *execution, GBytes *o
     run.text = g_bytes_get_data(output, &run.size) ?: "";
     Judgement judgement = {OUTCOME_PASS,
                            .results = run_results_read(judge->rules, execution, output)};
+    if (judgement.results && judge->case_start)
+        skipped_cases_mark(judgement.results, judge->case_start, judge->skip, output);
     for (size_t i = 0; i < G_N_ELEMENTS(rules) && !rules[i](&run, &judgement); i++)
         continue;
 

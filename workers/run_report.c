@@ -61,6 +61,7 @@ static void run_report_clear(void *data)
     run_result_clear(&report->result);
     g_ptr_array_unref(report->failures);
     g_ptr_array_unref(report->artifacts);
+    g_bytes_unref(report->output);
 }
 
 void run_report_free(RunReport *report)

@@ -33,6 +33,7 @@ typedef struct {
     RunResult result;
     GPtrArray *failures;  /* Failure: at least one if the outcome is a failure, otherwise none. */
     GPtrArray *artifacts; /* Artifact: none for a pass. */
+    GBytes *output;       /* NULL unless the RunSpec wants it. */
 } RunReport;
 
 RunReport *run_report_new(void);

@@ -58,7 +58,10 @@ static Results *read_log(const OutcomeRules *rules, const Execution *execution, 
 
 Results *run_results_read(const OutcomeRules *rules, const Execution *execution, GBytes *output)
 {
-    if (!rules->results)
+    const char *glob = outcome_rules_results(rules);
+    bool optional = glob != rules->results;
+    g_autoptr(GPtrArray) written = optional ? execution_find(execution, glob) : NULL;
+    if (!glob || (optional && !written->len))
         return read_log(rules, execution, output);
     if (g_str_equal(rules->results, "none"))
         return NULL;
@@ -67,7 +70,7 @@ Results *run_results_read(const OutcomeRules *rules, const Execution *execution,
     if (g_str_equal(rules->results, "-"))
         add_results(all, "its output", g_bytes_get_data(output, NULL), g_bytes_get_size(output));
     else
-        add_files(all, execution, rules->results);
+        add_files(all, execution, glob);
     if (all->complete)
         results_note_untested(all);
     return all;

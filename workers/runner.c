@@ -264,7 +264,7 @@ static RunReport *make_report(Runner *runner, const RunSpec *spec, Execution *ex
     FailedRun run = {spec->job, execution, output, .cancel = cancel};
     g_auto(Judgement) judgement = {0};
     if (!judge_run(runner, spec, inspection, &run, &judgement, error) ||
-        (judgement.outcome != OUTCOME_PASS &&
+        ((judgement.outcome != OUTCOME_PASS || spec->wants_output) &&
          !mask_output(runner, execution, run.core, &output, &judgement, error)))
         return NULL;
     run.output = output;
@@ -272,6 +272,8 @@ static RunReport *make_report(Runner *runner, const RunSpec *spec, Execution *ex
         mention_leak_check();
 
     RunReport *report = run_report_new();
+    if (spec->wants_output)
+        report->output = g_bytes_new(g_bytes_get_data(output, NULL), g_bytes_get_size(output));
     report->result = execution->result;
     report->result.trace = g_steal_pointer(&execution->result.trace);
     report->result.outcome = judgement.outcome;

@@ -25,6 +25,58 @@ static void shrink_found(Farm *farm, const Summary *summary)
     }
 }
 
+/* The options that say what a pass is. */
+typedef struct {
+    char *pass_codes;
+    char *skip_codes;
+    OutcomeRules rules;
+} RuleOptions;
+
+static void rule_options_clear(RuleOptions *options)
+{
+    g_free(options->pass_codes);
+    g_free(options->skip_codes);
+    g_clear_pointer(&options->rules.pass_codes, g_array_unref);
+    g_clear_pointer(&options->rules.skip_codes, g_array_unref);
+    g_strfreev(options->rules.pass_patterns);
+    g_strfreev(options->rules.fail_patterns);
+    g_strfreev(options->rules.skip_patterns);
+    g_strfreev(options->rules.expected_crashes);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RuleOptions, rule_options_clear)
+
+static bool read_codes(const char *option, const char *text, GArray **codes, GError **error)
+{
+    if (!text)
+        return true;
+    g_auto(GStrv) words = g_strsplit(*text ? text : ",", ",", -1);
+    *codes = g_array_new(FALSE, FALSE, sizeof(int));
+    for (char **word = words; *word; word++) {
+        guint64 number = 0;
+        if (!g_ascii_string_to_unsigned(g_strstrip(*word), 10, 0, 255, &number, NULL))
+            return error_usage(error, "%s takes numbers from 0 to 255, as in 0,100; not '%s'",
+                               option, text);
+        g_array_append_vals(*codes, &(int){(int)number}, 1);
+    }
+    return true;
+}
+
+static void advise_on_libraries(const Summary *summary)
+{
+    g_autoptr(SummaryReport) report = summary_report(summary, NULL);
+    for (guint i = 0; report && i < report->not_tested->len; i++) {
+        const UntestedRuns *runs = report->not_tested->pdata[i];
+        if (runs->outcome != OUTCOME_INFRA ||
+            !g_regex_match_simple("loading shared libraries|not found \\(required by", runs->reason,
+                                  G_REGEX_RAW, 0))
+            continue;
+        log_notice("The program lacks a library. Name its folder with -e LD_LIBRARY_PATH=DIR, "
+                   "install it on this host for the program's architecture, or give an --image "
+                   "that has it (/ is the host's).");
+        return;
+    }
+}
+
 static ExitStatus hunt(Cli *cli, GError **error)
 {
     g_auto(SearchOptions) search = {0};
@@ -32,7 +84,7 @@ static ExitStatus hunt(Cli *cli, GError **error)
     g_autofree char *image = NULL;
     g_autofree char *arch = NULL;
     g_auto(GStrv) env = NULL;
-    g_auto(GStrv) expected = NULL;
+    g_auto(RuleOptions) given = {0};
     gboolean keep_going = FALSE;
     const GOptionEntry options[] = {
         {"timeout", 0, 0, G_OPTION_ARG_FILENAME, &timeout, "A run that takes longer is a hang",
@@ -43,7 +95,17 @@ static ExitStatus hunt(Cli *cli, GError **error)
          "ARCH"},
         {"env", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &env, "Set a variable, or pass on the host's",
          "NAME[=VALUE]"},
-        {"expect-crash", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &expected,
+        {"pass-codes", 0, 0, G_OPTION_ARG_FILENAME, &given.pass_codes,
+         "The exit codes of a pass, in place of 0", "N,..."},
+        {"skip-codes", 0, 0, G_OPTION_ARG_FILENAME, &given.skip_codes,
+         "The exit codes of a run that tested nothing", "N,..."},
+        {"pass-pattern", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.rules.pass_patterns,
+         "A pass must print this", "PATTERN"},
+        {"fail-pattern", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.rules.fail_patterns,
+         "A run that prints this fails", "PATTERN"},
+        {"skip-pattern", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.rules.skip_patterns,
+         "A run that prints this tested nothing", "PATTERN"},
+        {"expect-crash", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.rules.expected_crashes,
          "A crash or report that is on purpose", "PATTERN"},
         {"keep-going", 0, 0, G_OPTION_ARG_NONE, &keep_going, "Do not stop at the first failure",
          NULL},
@@ -54,13 +116,15 @@ static ExitStatus hunt(Cli *cli, GError **error)
 
     search_options_accept(cli, &search);
     if (!cli_parse(cli, options, 1, CLI_ANY, error) || !search_options_finish(&search, error) ||
-        !cli_time("--timeout", timeout, &program.timeout, error))
+        !cli_time("--timeout", timeout, &program.timeout, error) ||
+        !read_codes("--pass-codes", given.pass_codes, &given.rules.pass_codes, error) ||
+        !read_codes("--skip-codes", given.skip_codes, &given.rules.skip_codes, error))
         return EXIT_USAGE;
     program.command = (const char *const *)cli_arguments(cli);
     program.image = image;
     program.arch = arch;
     program.env = (const char *const *)env;
-    program.expected_crashes = (const char *const *)expected;
+    program.rules = given.rules;
     search.spec.hunt = true;
     search.spec.stop_at_failure = !keep_going;
 
@@ -72,6 +136,7 @@ static ExitStatus hunt(Cli *cli, GError **error)
     if (!search_driver_run(farm, &search.spec, summary, error))
         return EXIT_TROUBLE;
     summary_end(summary);
+    advise_on_libraries(summary);
     if (farm_uses_chaos(farm))
         shrink_found(farm, summary);
     return cli_summary(cli, summary, error);

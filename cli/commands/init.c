@@ -7,14 +7,16 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/print.h"
+#include "jobs/discover/starter.h"
 
 static const char starters[] = "jobs/data/starters/";
 
 static const char *starter_name(const char *runtime)
 {
     static const char *const aliases[][2] = {
-        {"c++", "c"},        {"cpp", "c"},           {"dotnet", "coreclr"}, {".net", "coreclr"},
-        {"java", "openjdk"}, {"hotspot", "openjdk"}, {"golang", "go"},      {"python", "cpython"},
+        {"c++", "c"},          {"cpp", "c"},           {"dotnet", "coreclr"}, {".net", "coreclr"},
+        {"java", "openjdk"},   {"hotspot", "openjdk"}, {"golang", "go"},      {"python", "cpython"},
+        {"pytest", "cpython"}, {"ctest", "cmake"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(aliases); i++)
         if (g_ascii_strcasecmp(runtime, aliases[i][0]) == 0)
@@ -22,14 +24,18 @@ static const char *starter_name(const char *runtime)
     return runtime;
 }
 
+static char *name_of(const Resource *starter)
+{
+    const char *name = starter->path + strlen(starters);
+    return g_strndup(name, strcspn(name, "."));
+}
+
 static const Resource *find_starter(const char *runtime, GError **error)
 {
     g_autoptr(GPtrArray) files = resources_under(starters);
     g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(files->len, g_free, TRUE);
-    each_in (const Resource, file, files) {
-        const char *name = file->path + strlen(starters);
-        g_ptr_array_add(names, g_strndup(name, strcspn(name, ".")));
-    }
+    each_in (const Resource, file, files)
+        g_ptr_array_add(names, name_of(file));
 
     const char *const *known = (const char *const *)names->pdata;
     int index = text_index(starter_name(runtime), known, names->len);
@@ -42,12 +48,12 @@ static const Resource *find_starter(const char *runtime, GError **error)
     return NULL;
 }
 
-static bool write_new(const char *path, const Resource *content, GError **error)
+static bool write_new(const char *path, const char *text, GError **error)
 {
     g_auto(Fd) fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0 && errno == EEXIST)
         return error_usage(error, "there is a %s here already; move it away to start again", path);
-    if (fd >= 0 && files_write_all(fd, content->data, content->size))
+    if (fd >= 0 && files_write_all(fd, text, strlen(text)))
         return true;
     error_errno(error, "cannot write %s", path);
     if (fd >= 0)
@@ -59,8 +65,12 @@ static ExitStatus init(Cli *cli, GError **error)
 {
     if (!cli_parse(cli, NULL, 0, 1, error))
         return EXIT_USAGE;
-    const Resource *starter = find_starter(cli_arguments(cli)[0] ?: "c", error);
-    if (!starter || !write_new("farm.toml", starter, error))
+    const Resource *starter = find_starter(cli_arguments(cli)[0] ?: starter_guess("."), error);
+    if (!starter)
+        return EXIT_TROUBLE;
+    g_autofree char *name = name_of(starter);
+    g_autofree char *text = starter_fill(name, starter->data, ".");
+    if (!write_new("farm.toml", text, error))
         return EXIT_TROUBLE;
 
     if (cli_wants_json(cli)) {
@@ -68,14 +78,13 @@ static ExitStatus init(Cli *cli, GError **error)
         g_autoptr(json_t) json = json_pack("{so}", "path", json_text(path));
         print_json(json);
     } else {
-        print_line("Wrote farm.toml. Edit the lines marked EDIT, check it with `farm plan` and "
-                   "`farm builds make`, then "
-                   "try `farm run --for 5m`.");
+        print_line("Wrote farm.toml, from the starter '%s'. %s it with `farm builds make` and "
+                   "`farm plan`, then try `farm run --for 5m`.",
+                   name, strstr(text, "EDIT") ? "Edit the lines marked EDIT, check" : "Check");
     }
     return EXIT_DONE;
 }
 
-COMMAND(init, .name = "init", .group = GROUP_RUN,
-        .arguments = "[c|coreclr|cpython|go|mono|openj9|openjdk|pony]",
-        .summary = "Write a farm.toml to start from", .examples = "farm init\nfarm init coreclr",
-        .run = init);
+COMMAND(init, .name = "init", .group = GROUP_RUN, .arguments = "[STARTER]",
+        .summary = "Write a farm.toml for the project here, or for a runtime",
+        .examples = "farm init\nfarm init coreclr", .run = init);

@@ -7,6 +7,7 @@
 #include "cli/forecast.h"
 #include "cli/print.h"
 #include "cli/search_options.h"
+#include "controller/run/case_lister.h"
 #include "controller/search/forecast.h"
 #include "workers/runner.h"
 
@@ -114,7 +115,7 @@ static void planner_clear(Planner *planner)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Planner, planner_clear)
 
-static ExampleRun *describe_run(const Cell *cell, const Job *job)
+static ExampleRun *describe_run(const Cell *cell, const RevisionFiles *files, const Job *job)
 {
     GStrv mounts = g_new0(char *, job->mounts->len + 1);
     for (guint i = 0; i < job->mounts->len; i++)
@@ -129,7 +130,7 @@ static ExampleRun *describe_run(const Cell *cell, const Job *job)
                         .env = job_with_seed(job->env, EXAMPLE_SEED),
                         .pass_env = g_strdupv(job->pass_env),
                         .command = runner_command(job, EXAMPLE_SEED),
-                        .timeout_seconds = (double)cell->test->timeout / SECOND};
+                        .timeout_seconds = (double)matrix_timeout(cell, files) / SECOND};
     return run;
 }
 
@@ -155,11 +156,11 @@ static bool add_cell(Planner *planner, const Cell *cell, const RevisionFiles *fi
                              .flavour = g_strdup(cell->flavour->name),
                              .engine = job->engine,
                              .quarantined = cell->test->quarantined,
-                             .untestable = known ? matrix_why_untestable(cell, job) : NULL,
+                             .untestable = known ? matrix_why_untestable(cell, files, job) : NULL,
                              .command = runner_command(job, EXAMPLE_SEED)};
     plan->untestable += planned->untestable != NULL;
     if (!planned->untestable && !plan->example)
-        plan->example = describe_run(cell, job);
+        plan->example = describe_run(cell, files, job);
     return true;
 }
 
@@ -179,6 +180,10 @@ static bool add_variant(Planner *planner, Variant variant, GError **error)
             : NULL;
     files.source = files.source ?: checkout;
     const char *folder = files.build;
+    g_autoptr(Inventory) inventory = folder || !planner->project->build
+                                         ? case_lister_inventory(&(CaseListerSpec){.build = build})
+                                         : NULL;
+    files.inventory = inventory;
     g_autoptr(GArray) cells = matrix_cells(planner->project, variant, &files,
                                            &planner->options->search.spec.filter, error);
     if (!cells)

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "controller/run/case_lister.h"
 #include "controller/run/target.h"
 #include "controller/store/builds.h"
 #include "controller/store/names.h"
@@ -11,6 +12,7 @@ Product *product_ref(Product *product)
 static void product_clear(void *data)
 {
     Product *product = data;
+    inventory_free(product->files.inventory);
     g_clear_pointer(&product->build, build_free);
     g_free(product->folder);
 }
@@ -46,6 +48,9 @@ Product *product_new(Farm *farm, const Revision *revision, Variant variant, Buil
             !store_build(farm->store, product->commit, variant, build, revision->local, error))
             return NULL;
     }
+    if (!build || build->folder)
+        product->files.inventory =
+            case_lister_inventory(&(CaseListerSpec){build, farm->scratch, true, farm->cancel});
     return product->commit ? g_steal_pointer(&product) : NULL;
 }
 

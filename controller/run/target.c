@@ -116,7 +116,7 @@ Target *target_untested(Farm *farm, const Cell *cell, Product *product, const ch
 
     target->commit = product->commit;
     target->product = product_ref(product);
-    target->timeout = test->timeout;
+    target->timeout = matrix_timeout(cell, &product->files);
     target->quarantined = test->quarantined;
     target->untested = g_strdup(reason);
     target->cell = store_cell(farm->store, test->name, cell->arch, cell->config->name,
@@ -149,7 +149,7 @@ Target *target_new(Farm *farm, const Cell *cell, Product *product, const EngineK
     if (engine)
         job->engine = *engine;
 
-    target->untested = matrix_why_untestable(cell, job);
+    target->untested = matrix_why_untestable(cell, &product->files, job);
     /* Its runs will fail, so it is clustered, bisected and verified like any other failure. */
     if (target->untested &&
         lost_program_is_first(&(CellOnCommit){farm, target->cell, target->commit, job}))

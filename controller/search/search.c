@@ -7,7 +7,8 @@
 #include "controller/search/build_feeder.h"
 
 enum {
-    /* If this many runs are made and all are infra errors, the host cannot do the job. */
+    /* If this many runs are made and all are infra errors, the host cannot do the job. A hunt has
+     * only one program, and a user who is waiting, so it ends at the first. */
     MOST_INFRA_ERRORS = 100
 };
 static const double hunt_stall_share = 15.0 / 16;
@@ -59,7 +60,7 @@ static PolicyStep check_limits(Search *search)
     if (!feeder.complete || (queue.awaiting_retry && spec->time && !spec->hunt))
         return POLICY_RUN;
     bool only_infra_errors =
-        summary->counts.infra_errors - queue.setup_errors >= MOST_INFRA_ERRORS &&
+        summary->counts.infra_errors - queue.setup_errors >= (spec->hunt ? 1 : MOST_INFRA_ERRORS) &&
         summary->counts.infra_errors == summary->counts.runs && !queue.uncovered;
     /* A night in which nothing builds still has time to find the commit that is to blame. */
     bool nothing_left = !queue.cells && !queue.turns && !search->follow &&

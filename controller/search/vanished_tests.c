@@ -13,19 +13,20 @@ enum {
     MOST_ANNOUNCED = 20
 };
 
-/* The names of the tests that the project has in PRODUCT, on any architecture and in any config. */
-static GHashTable *present_tests(const Project *project, const Product *product, GError **error)
+/* NAME may be ignored by its own name, or by that of any test that it is part of. A shard comes and
+ * goes with the number of shards. */
+static bool would_list(const TestGroup *group, const char *name)
 {
-    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    each_in (TestGroup, group, project->test_groups) {
-        Placeholders values = test_group_placeholders(group, product->variant, &product->files);
-        g_autoptr(GPtrArray) tests = test_group_tests(group, &values, error);
-        if (!tests)
-            return NULL;
-        each_in (const GroupTest, test, tests)
-            g_hash_table_add(names, test->test.name);
+    if (group->shards || strstr(name, "/" SHARD_PREFIX) || g_str_has_suffix(name, "/*") ||
+        g_str_equal(name, group->command[0]))
+        return false;
+    for (const char *start = name; group->ignore && start; start = strchr(start + 1, '/')) {
+        const char *own = start + (*start == '/');
+        g_autofree char *first = g_strndup(own, strcspn(own, "/"));
+        if (fields_match_globs(group->ignore, own) || fields_match_globs(group->ignore, first))
+            return false;
     }
-    return g_steal_pointer(&names);
+    return true;
 }
 
 /* Whether GROUP would have a test called NAME if its file existed. If not, the user has taken the
@@ -33,6 +34,8 @@ static GHashTable *present_tests(const Project *project, const Product *product,
 static bool would_find(const TestGroup *group, const Product *product, const char *name)
 {
     g_autofree char *prefix = g_strconcat(group->name, *group->name ? "/" : "", NULL);
+    if (test_group_finds_tests(group) && !group->globs)
+        return g_str_has_prefix(name, prefix) && would_list(group, name);
     if (!group->globs || !g_str_has_prefix(name, prefix) || g_str_equal(name, group->globs[0]))
         return false;
     const char *file = name + strlen(prefix);
@@ -62,7 +65,8 @@ bool vanished_tests_note(Farm *farm, const Product *product, const CellFilter *f
                          GError **error)
 {
     g_auto(GStrv) earlier = store_expected_tests(farm->store, product->variant, error);
-    g_autoptr(GHashTable) present = earlier ? present_tests(farm->project, product, error) : NULL;
+    g_autoptr(GHashTable) present =
+        earlier ? matrix_test_names(farm->project, product->variant, &product->files, error) : NULL;
     if (!present)
         return false;
 

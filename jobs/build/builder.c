@@ -128,7 +128,7 @@ RevisionFiles build_files(const Build *build)
     if (!build->folder)
         return (RevisionFiles){0};
     return (RevisionFiles){build->folder, build->sources->folder, (const char *const *)build->also,
-                           build->sources->redirects};
+                           build->sources->redirects, NULL};
 }
 
 /* A BuildRequest that is being carried out. */

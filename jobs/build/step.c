@@ -11,6 +11,7 @@
 #include "base/pattern.h"
 #include "base/process.h"
 #include "base/units.h"
+#include "jobs/build/cross_files.h"
 #include "jobs/build/diagnosis.h"
 #include "jobs/build/host_env.h"
 #include "jobs/build/host_files.h"
@@ -368,7 +369,9 @@ bool build_step_run(const StepRun *run, CacheEntry *entry, Cancel *cancel, GErro
         return files_write(entry->log, cause->message, strlen(cause->message), error) &&
                finish(run, entry, started, &(StepEnd){cause->message, .transient = true}, error);
     }
-    if (!write_tree_note(run, note, earlier, error))
+    if (!write_tree_note(run, note, earlier, error) ||
+        (cross_files_wanted(run->step->command) &&
+         !cross_files_write(entry->folder, step_run_arch(run), &env, cancel, error)))
         return false;
 
     g_autofree char *folder = g_build_filename(tree, "project", NULL);

@@ -19,6 +19,7 @@ typedef struct {
     GStrv args;      /* For the test's program. */
     GStrv variables; /* The names in `env`, less those that only `default_env` sets. */
     GStrv programs;  /* Globs for the programs of the runtimes whose presets it has. */
+    GStrv runtimes;  /* The names of those runtimes. */
     double weight;
 } Config;
 

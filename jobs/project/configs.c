@@ -44,6 +44,7 @@ static void config_free(Config *config)
     g_strfreev(config->args);
     g_strfreev(config->variables);
     g_strfreev(config->programs);
+    g_strfreev(config->runtimes);
     g_free(config);
 }
 
@@ -187,19 +188,18 @@ static GStrv list_variables(const ConfigDraft *draft)
     return names;
 }
 
-static GStrv list_programs(const ConfigDraft *draft)
+static void list_runtimes(const ConfigDraft *draft, Config *config)
 {
-    GStrv programs = NULL;
     each_in (const Toml, root, presets_files(draft->configs->presets)) {
         bool is_used = false;
         each_in (const Toml, definition, draft->used)
             is_used |= g_ptr_array_find(toml_get(root, "config")->items, definition, NULL) &&
-                       toml_get(definition, "env");
-        if (is_used && toml_get(root, "runtime"))
-            each_in (const Toml, runtime, toml_get(root, "runtime")->items)
-                fields_extend_list(runtime, "programs", &programs, NULL);
+                       definition->items->len;
+        if (!is_used)
+            continue;
+        fields_extend_list(toml_get(root, "identity"), "name", &config->runtimes, NULL);
+        fields_extend_list(toml_get(root, "identity"), "programs", &config->programs, NULL);
     }
-    return programs;
 }
 
 static Config *make(const Configs *configs, const char *name, const Toml *place, GError **error)
@@ -214,7 +214,7 @@ static Config *make(const Configs *configs, const char *name, const Toml *place,
     config->env = g_strdupv(draft.env) ?: g_new0(char *, 1);
     config->args = g_strdupv(draft.args) ?: g_new0(char *, 1);
     config->variables = list_variables(&draft);
-    config->programs = list_programs(&draft);
+    list_runtimes(&draft, config);
     config->weight = draft.weight;
     for (char **setting = draft.default_env; setting && *setting; setting++) {
         g_auto(GStrv) pair = g_strsplit(*setting, "=", 2);

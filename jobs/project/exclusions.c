@@ -40,7 +40,7 @@ static bool check_excluded_names(const Definitions *definitions, const GPtrArray
     bool all_listed = true;
     each_in (const TestGroup, group, test_groups) {
         g_ptr_array_add(tests, group->name);
-        all_listed = all_listed && !group->globs;
+        all_listed = all_listed && !group->globs && !test_group_finds_tests(group);
     }
 
     g_autoptr(GPtrArray) configs = NULL;

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "jobs/guest.h"
 #include "jobs/project/exclusions.h"
-#include "jobs/project/test_group.h"
+#include "jobs/project/found_tests.h"
 
 enum {
     CELL_LIMIT = 4000000 /* For an architecture, over all flavours. */
@@ -146,12 +146,14 @@ static bool is_excluded(const GPtrArray *exclusions, const Config *config)
 /* The exclusions that hold for CELL, whatever its config. */
 static void find_exclusions(const Project *project, const Cell *cell, GPtrArray *found)
 {
+    const Test *whole = ((const GroupTest *)cell->test)->whole;
     g_ptr_array_set_size(found, 0);
     each_in (Exclusion, exclusion, project->exclusions)
         if ((exclusion->archs & ARCH_BIT(cell->arch)) &&
             (!exclusion->flavours ||
              fields_match_globs(exclusion->flavours, cell->flavour->name)) &&
-            (!exclusion->tests || fields_match_globs(exclusion->tests, cell->test->name)))
+            (!exclusion->tests || fields_match_globs(exclusion->tests, cell->test->name) ||
+             (whole && fields_match_globs(exclusion->tests, whole->name))))
             g_ptr_array_add(found, exclusion);
 }
 
@@ -176,13 +178,41 @@ typedef struct {
     uint64_t upper_count; /* Counted for CELL_LIMIT, with excluded cells and all flavours. */
 } CellList;
 
-static bool is_chosen(const ResolvedFilter *resolved, const GroupTest *test)
+static bool is_chosen(const CellList *listing, const GroupTest *test)
 {
-    /* Until a build is made, any name may be among those that its globs will find. */
+    const ResolvedFilter *resolved = listing->resolved;
+    /* Until a build is made, any name may be among those that will be found in it. */
     bool unknown =
-        test->glob && (resolved->awaits_commit || (!test->file && test->group->needs_build));
+        (test->glob && (resolved->awaits_commit || (!test->file && test->group->needs_build))) ||
+        (test_group_finds_tests(test->group) && !(listing->files && listing->files->inventory));
     return !resolved->tests || fields_match_globs(resolved->tests, test->test.name) ||
-           fields_match_globs(resolved->tests, test->group->name) || unknown;
+           fields_match_globs(resolved->tests, test->group->name) ||
+           (test->whole && fields_match_globs(resolved->tests, test->whole->name)) || unknown;
+}
+
+static bool runs_on(const TestSearch *search, const GroupTest *test)
+{
+    const Project *project = search->project;
+    Cell cell = {&test->test, search->variant.arch, project->definitions->matrix_configs->pdata[0],
+                 search->variant.flavour};
+    return group_allows(project, search->group, cell.arch) &&
+           (stated_archs(project, search->group) || is_own_arch(project, &cell, search->files));
+}
+
+/* The group's GroupTests that run on this architecture, each split into its cases. */
+static GPtrArray *list_tests(const TestSearch *search, GError **error)
+{
+    g_autoptr(GPtrArray) wholes = found_tests_whole(search, error);
+    g_autoptr(GPtrArray) tests = wholes ? g_ptr_array_new() : NULL;
+    for (guint i = 0; wholes && i < wholes->len; i++) {
+        if (!runs_on(search, wholes->pdata[i]))
+            continue;
+        g_autoptr(GPtrArray) parts = found_tests_split(search, wholes->pdata[i], error);
+        if (!parts)
+            return NULL;
+        g_ptr_array_extend(tests, parts, NULL, NULL);
+    }
+    return g_steal_pointer(&tests);
 }
 
 static bool list_group(CellList *listing, TestGroup *group, GError **error)
@@ -197,7 +227,8 @@ static bool list_group(CellList *listing, TestGroup *group, GError **error)
                          "{source} stands for nothing here; it needs a repo in [project], and with "
                          "--build, one that is a checkout");
 
-    g_autoptr(GPtrArray) tests = test_group_tests(group, &values, error);
+    g_autoptr(GPtrArray) tests =
+        list_tests(&(TestSearch){project, group, listing->variant, listing->files}, error);
     g_autoptr(GPtrArray) configs = group_configs(group, listing->resolved);
     g_autoptr(GPtrArray) exclusions = g_ptr_array_new();
     if (!tests)
@@ -212,8 +243,7 @@ static bool list_group(CellList *listing, TestGroup *group, GError **error)
     each_in (const GroupTest, test, tests) {
         Cell cell = {&test->test, listing->variant.arch,
                      project->definitions->matrix_configs->pdata[0], listing->variant.flavour};
-        if (!is_chosen(listing->resolved, test) ||
-            (!stated_archs(project, group) && !is_own_arch(project, &cell, listing->files)))
+        if (!is_chosen(listing, test))
             continue;
         if (!g_hash_table_add(listing->names, test->test.name))
             return toml_fail(group->layers[LAYER_TEST], error,
@@ -248,6 +278,25 @@ GArray *matrix_cells(Project *project, Variant variant, const RevisionFiles *fil
     return resolve_filter(project, filter, &resolved, error)
                ? list_cells(project, variant, files, &resolved, error)
                : NULL;
+}
+
+GHashTable *matrix_test_names(const Project *project, Variant variant, const RevisionFiles *files,
+                              GError **error)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    each_in (TestGroup, group, project->test_groups) {
+        TestSearch search = {project, group, variant, files};
+        g_autoptr(GPtrArray) wholes = found_tests_whole(&search, error);
+        g_autoptr(GPtrArray) parts = !wholes        ? NULL
+                                     : group->cases ? list_tests(&search, error)
+                                                    : g_ptr_array_new();
+        if (!parts)
+            return NULL;
+        g_ptr_array_extend(parts, wholes, NULL, NULL);
+        each_in (const GroupTest, test, parts)
+            g_hash_table_add(names, test->test.name);
+    }
+    return g_steal_pointer(&names);
 }
 
 /* Whether it is worth a build. A mistake is left for matrix_cells() to report. */
@@ -312,6 +361,26 @@ static const GroupTest *find_test(TestGroup *group, const Placeholders *values, 
     return known;
 }
 
+/* Lists the cases only of the programs that NAME may be part of. */
+static const GroupTest *find_in_build(const TestSearch *search, const char *name)
+{
+    g_autoptr(GPtrArray) wholes =
+        g_str_has_prefix(name, search->group->name) ? found_tests_whole(search, NULL) : NULL;
+    for (guint i = 0; wholes && i < wholes->len; i++) {
+        const GroupTest *whole = wholes->pdata[i];
+        if (g_str_equal(whole->test.name, name))
+            return whole;
+        g_autoptr(GPtrArray) parts =
+            g_str_has_prefix(name, whole->test.name) && name[strlen(whole->test.name)] == '/'
+                ? found_tests_split(search, whole, NULL)
+                : NULL;
+        for (guint j = 0; parts && j < parts->len; j++)
+            if (g_str_equal(((const Test *)parts->pdata[j])->name, name))
+                return parts->pdata[j];
+    }
+    return NULL;
+}
+
 bool matrix_find(Project *project, const char *test, Arch arch, const char *config,
                  const char *flavour, const RevisionFiles *files, Cell *cell, GError **error)
 {
@@ -323,8 +392,11 @@ bool matrix_find(Project *project, const char *test, Arch arch, const char *conf
         return error_set(error, ERROR_NOT_FOUND, "farm.toml has no flavour '%s'", flavour);
 
     each_in (TestGroup, group, project->test_groups) {
-        Placeholders values = test_group_placeholders(group, (Variant){arch, cell->flavour}, files);
-        cell->test = (const Test *)find_test(group, &values, test);
+        TestSearch search = {project, group, {arch, cell->flavour}, files};
+        Placeholders values = test_group_placeholders(group, search.variant, files);
+        cell->test =
+            (const Test *)(test_group_finds_tests(group) ? find_in_build(&search, test)
+                                                         : find_test(group, &values, test));
         if (cell->test)
             return true;
     }

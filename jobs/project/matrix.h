@@ -20,6 +20,10 @@ GArray *matrix_variants(const Project *project, const CellFilter *filter, GError
 GArray *matrix_cells(Project *project, Variant variant, const RevisionFiles *files,
                      const CellFilter *filter, GError **error);
 
+/* The set of the names of the tests in FILES, excluded or not, and of those that are split. */
+GHashTable *matrix_test_names(const Project *project, Variant variant, const RevisionFiles *files,
+                              GError **error);
+
 /* The cell with these names; ERROR_NOT_FOUND if the project or FILES no longer has it. */
 bool matrix_find(Project *project, const char *test, Arch arch, const char *config,
                  const char *flavour, const RevisionFiles *files, Cell *cell, GError **error);
@@ -38,6 +42,9 @@ const ImageSpec *cell_image(const Cell *cell);
 Job *matrix_job(const Project *project, const Cell *cell, const Image *image,
                 const RevisionFiles *files, GError **error);
 
+/* The test's timeout or, if the user gave none, the one that its build system or runtime has. */
+Micros matrix_timeout(const Cell *cell, const RevisionFiles *files);
+
 /* Why JOB would not really test CELL: its build ignores the stress mode, or lacks the program.
  * NULL if it would. */
-char *matrix_why_untestable(const Cell *cell, const Job *job);
+char *matrix_why_untestable(const Cell *cell, const RevisionFiles *files, const Job *job);

@@ -25,6 +25,7 @@ typedef enum {
     NAME_SEED,
     NAME_SEED_HEX,
     NAME_ARGS,
+    NAME_CASES,
     NAME_COUNT,
 } BuiltInName;
 
@@ -48,6 +49,7 @@ static const struct {
     [NAME_SEED] = {"seed", SCOPE_RUN, false},
     [NAME_SEED_HEX] = {"seed_hex", SCOPE_RUN, false},
     [NAME_ARGS] = {"args", SCOPE_COMMAND, false},
+    [NAME_CASES] = {"cases", SCOPE_COMMAND, false},
 };
 
 static const char word_letters[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_";
@@ -100,6 +102,8 @@ static char *value_of(const Placeholders *values, const char *word)
         return stem_of(values->file);
     if (name == NAME_ARGS && values->args)
         return text_shell_join((const char *const *)values->args);
+    if (name == NAME_CASES && values->cases)
+        return text_shell_join((const char *const *)values->cases);
 
     const ArchInfo *arch = arch_info(values->arch);
     const char *plain[NAME_COUNT + 1] = {
@@ -151,7 +155,9 @@ static char *fill(const Placeholders *values, const char *text, bool shell)
             g_string_append_c(filled, *at++);
             continue;
         }
-        if (shell && name_of(word) != NAME_ARGS)
+        bool is_list = name_of(word) == NAME_ARGS ||
+                       (name_of(word) == NAME_CASES && !g_environ_getenv(values->vars, word));
+        if (shell && !is_list)
             append_for_shell(filled, value);
         else
             g_string_append(filled, value);
@@ -264,8 +270,9 @@ static bool read_var(const Toml *var, Arch arch, GStrv *vars, GError **error)
     if (!g_ascii_isalpha(*var->key) || var->key[strspn(var->key, word_letters)])
         return toml_fail(var, error, "'%s' cannot be a placeholder; use letters, digits and _",
                          var->key);
-    /* A project may have a {source} of its own, which then takes the place of ours. */
-    if (name_of(var->key) != NAME_COUNT && name_of(var->key) != NAME_SOURCE)
+    /* A project may have a {source} or {cases} of its own, which then takes the place of ours. */
+    if (name_of(var->key) != NAME_COUNT && name_of(var->key) != NAME_SOURCE &&
+        name_of(var->key) != NAME_CASES)
         return toml_fail(var, error, "{%s} is built in; choose another name", var->key);
 
     const Toml *value = NULL;

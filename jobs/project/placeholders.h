@@ -29,6 +29,7 @@ typedef struct {
     const char *test;
     const char *file;
     GStrv args;
+    GStrv cases;
     GStrv vars;                 /* NAME=text: the user's own. */
     const GPtrArray *redirects; /* Of RevisionFiles: where to read the paths that these give. */
 } Placeholders;

@@ -1,7 +1,7 @@
 /* Where the files of the revision under test are. */
 #pragma once
 
-#include <glib.h>
+#include "jobs/discover/inventory.h"
 
 /* Any member may be NULL, and none is owned. */
 typedef struct {
@@ -9,5 +9,6 @@ typedef struct {
     const char *source;      /* {source} */
     const char *const *also; /* Other paths that the build's files may name. */
     const GPtrArray
-        *redirects; /* Mount: its files, in place of checkouts. See mounts_redirect(). */
+        *redirects;       /* Mount: its files, in place of checkouts. See mounts_redirect(). */
+    Inventory *inventory; /* The tests that have been found among them. */
 } RevisionFiles;

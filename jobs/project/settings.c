@@ -79,6 +79,22 @@ bool settings_apply(const Toml *layer, Job *job, GError **error)
             fields_extend_list(layer, "crash_files", &job->crash_files, error));
 }
 
+static void replace_codes(GArray *codes, const GArray *given)
+{
+    if (given)
+        g_array_append_vals(g_array_set_size(codes, 0), given->data, given->len);
+}
+
+void settings_add_rules(const OutcomeRules *given, OutcomeRules *rules)
+{
+    replace_codes(rules->pass_codes, given->pass_codes);
+    replace_codes(rules->skip_codes, given->skip_codes);
+    fields_append(&rules->pass_patterns, given->pass_patterns);
+    fields_append(&rules->fail_patterns, given->fail_patterns);
+    fields_append(&rules->skip_patterns, given->skip_patterns);
+    fields_append(&rules->expected_crashes, given->expected_crashes);
+}
+
 static bool check_patterns(const Toml *layer, const char *key, GError **error)
 {
     g_autoptr(GPtrArray) items = NULL;

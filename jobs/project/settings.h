@@ -15,3 +15,6 @@ bool settings_apply(const Toml *layer, Job *job, GError **error);
 
 /* Finds any mistake that applying LAYER, or running with it, would meet. */
 bool settings_check(const Toml *layer, GError **error);
+
+/* Adds the patterns of GIVEN to RULES. Its lists of codes, unless they are NULL, replace theirs. */
+void settings_add_rules(const OutcomeRules *given, OutcomeRules *rules);

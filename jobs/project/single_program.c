@@ -136,6 +136,15 @@ static void find_libraries_beside(TestGroup *group)
         group->env = g_environ_setenv(group->env, "LD_LIBRARY_PATH", folder, TRUE);
 }
 
+static bool check_patterns(const OutcomeRules *rules, GError **error)
+{
+    g_autoptr(GPtrArray) patterns = list_new(pattern_free);
+    return pattern_compile_all(rules->pass_patterns, patterns, error) &&
+           pattern_compile_all(rules->fail_patterns, patterns, error) &&
+           pattern_compile_all(rules->skip_patterns, patterns, error) &&
+           pattern_compile_all(rules->expected_crashes, patterns, error);
+}
+
 Project *project_for_program(const SingleProgram *program, GError **error)
 {
     g_autoptr(Project) project = start_project(program, error);
@@ -148,9 +157,8 @@ Project *project_for_program(const SingleProgram *program, GError **error)
     group->name = g_utf8_make_valid(name, -1);
     group->command = g_strdupv((GStrv)program->command);
     group->literal = true;
-    group->expected_crashes = g_strdupv((GStrv)program->expected_crashes);
-    g_autoptr(GPtrArray) patterns = list_new(pattern_free);
-    if (!pattern_compile_all(group->expected_crashes, patterns, error))
+    group->rules = program->rules;
+    if (!check_patterns(&group->rules, error))
         return NULL;
     group->common.timeout = program->timeout ?: group->common.timeout;
     group->common.timeout_given = program->timeout != 0;

@@ -11,7 +11,8 @@ typedef struct {
     const char *arch;  /* NULL for that of the program's file. */
     Micros timeout;    /* 0 for the default. */
     const char *const *env; /* NAME=value, or NAME to pass on the host's. May be NULL. */
-    const char *const *expected_crashes; /* Patterns. May be NULL. */
+    OutcomeRules rules; /* Its codes and lists of patterns, which must outlive the project. Any may
+                           be NULL. */
 } SingleProgram;
 
 /* A project of one cell. With no image named, one of the host's own programs or a script runs on

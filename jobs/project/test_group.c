@@ -3,6 +3,8 @@
 #include "base/list.h"
 #include "base/process.h"
 #include "jobs/file_glob.h"
+#include "jobs/guest.h"
+#include "jobs/linkage.h"
 #include "jobs/mounts.h"
 #include "jobs/project/settings.h"
 #include "jobs/wrapped_command.h"
@@ -38,7 +40,8 @@ void test_group_free(TestGroup *group)
     g_strfreev(group->command);
     g_strfreev(group->env);
     g_strfreev(group->pass_env);
-    g_strfreev(group->expected_crashes);
+    g_free(group->from_folder);
+    g_clear_pointer(&group->cases, framework_choice_free);
     g_strfreev(group->globs);
     g_strfreev(group->ignore);
     g_strfreev(group->quarantine);
@@ -177,9 +180,9 @@ static bool check_placeholders(TestGroup *group, const Toml *layer, GError **err
         const char *key;
         PlaceholderScope scope;
     } templates[] = {
-        {"glob", SCOPE_VARIANT},     {"command", SCOPE_COMMAND}, {"env", SCOPE_RUN},
-        {"folder", SCOPE_CELL},      {"files", SCOPE_CELL},      {"results", SCOPE_CELL},
-        {"crash_files", SCOPE_CELL},
+        {"glob", SCOPE_VARIANT},     {"command", SCOPE_COMMAND},     {"env", SCOPE_RUN},
+        {"folder", SCOPE_CELL},      {"files", SCOPE_CELL},          {"results", SCOPE_CELL},
+        {"crash_files", SCOPE_CELL}, {"from_folder", SCOPE_VARIANT},
     };
     GStrv vars = group->definitions->vars[0];
     for (size_t i = 0; i < G_N_ELEMENTS(templates); i++) {
@@ -196,15 +199,63 @@ static bool check_placeholders(TestGroup *group, const Toml *layer, GError **err
     return true;
 }
 
+static bool read_from(TestGroup *group, const Toml *table, GError **error)
+{
+    const char *const *names = STRINGS("ctest", "meson");
+    int index = -1;
+    if (!toml_choice(table, "from", names, &index, error) ||
+        !toml_text(table, "from_folder", &group->from_folder, error))
+        return false;
+    if (index < 0)
+        return !group->from_folder ||
+               toml_fail(toml_get(table, "from_folder"), error, "'from_folder' needs a 'from'");
+    const Toml *clash = toml_get(table, "command") ?: toml_get(table, "glob");
+    if (clash)
+        return toml_fail(clash, error, "with 'from', the build gives the commands; take out '%s'",
+                         clash->key);
+
+    group->from = index == 0 ? FROM_CTEST : FROM_MESON;
+    g_strfreev(group->command);
+    group->command = g_strdupv((GStrv)STRINGS(names[index]));
+    if (!group->from_folder) {
+        group->from_folder = g_strdup("{build}");
+        group->needs_build = toml_get(table, "from");
+    }
+    return true;
+}
+
+static bool read_cases(TestGroup *group, const Toml *table, GError **error)
+{
+    const Toml *cases = toml_get(table, "cases");
+    const Toml *shards = toml_get(table, "shards");
+    if (!cases)
+        return !shards || toml_fail(shards, error, "'shards' needs 'cases', to list them");
+    if (!(group->cases = framework_choice_read(cases, error)) ||
+        !toml_int(shards, NULL, 1, 100000, &group->shards, error) ||
+        !placeholders_check(toml_get(cases->kind == TOML_TABLE ? cases : NULL, "list_command"),
+                            SCOPE_CELL, group->globs != NULL, group->definitions->vars[0], error))
+        return false;
+    const Framework *framework = framework_choose(group->cases, NULL);
+    if (shards && framework && !framework_takes_many(framework))
+        return toml_fail(shards, error,
+                         "a run takes only one of these cases; take out 'shards', or give 'cases' "
+                         "a 'separator' or 'repeat'");
+    guint script = wrapped_command_script(group->command);
+    return !script || strstr(group->command[script], "{cases}") ||
+           toml_fail(cases, error, "the shell command has no {cases} to say where they go");
+}
+
 static bool read_identity(TestGroup *group, const Toml *table, GError **error)
 {
     if (!toml_text(table, "name", &group->name, error) ||
         (group->name && !fields_check_name(toml_get(table, "name"), group->name, error)))
         return false;
     if (!group->name)
-        group->name = group->globs ? g_strdup("") : g_path_get_basename(group->command[0]);
-    if (group->ignore && !group->globs)
-        return toml_fail(toml_get(table, "ignore"), error, "'ignore' needs a 'glob'; add one");
+        group->name =
+            group->globs || group->from ? g_strdup("") : g_path_get_basename(group->command[0]);
+    if (group->ignore && !group->globs && !test_group_finds_tests(group))
+        return toml_fail(toml_get(table, "ignore"), error,
+                         "'ignore' needs a 'glob', 'from' or 'cases'; add one");
     if (group->globs && !group->globs[0])
         return toml_fail(toml_get(table, "glob"), error, "'glob' is empty; give a pattern");
     return true;
@@ -218,13 +269,17 @@ static bool read_group(TestGroup *group, const Toml *root, const Toml *table, GE
     group->layers[LAYER_TEST] = table;
 
     Runtime runtime = {0};
-    if (!toml_only(table, STRINGS("name", "glob", "ignore", SHARED_KEYS), error) ||
+    if (!toml_only(table,
+                   STRINGS("name", "glob", "ignore", "from", "from_folder", "cases", "shards",
+                           SHARED_KEYS),
+                   error) ||
         !toml_texts(table, "glob", &group->globs, error) ||
         !toml_texts(table, "ignore", &group->ignore, error) ||
         !presets_read_runtime(group->definitions->presets, toml_get(root, "project"), &runtime,
                               error) ||
         !read_engines(group, group->layers[LAYER_MATRIX], error) ||
-        !read_layer(group, defaults, &runtime, error) || !read_layer(group, table, &runtime, error))
+        !read_layer(group, defaults, &runtime, error) ||
+        !read_layer(group, table, &runtime, error) || !read_from(group, table, error))
         return false;
     if (!group->command && !group->globs)
         return toml_require(table, "command", error);
@@ -232,8 +287,9 @@ static bool read_group(TestGroup *group, const Toml *root, const Toml *table, GE
         group->command = g_strdupv((GStrv)STRINGS("{file}"));
     test_group_set_runtime(group, runtime);
 
-    return read_identity(group, table, error) && check_placeholders(group, table, error) &&
-           check_placeholders(group, defaults, error) && settings_check(table, error) &&
+    return read_cases(group, table, error) && read_identity(group, table, error) &&
+           check_placeholders(group, table, error) && check_placeholders(group, defaults, error) &&
+           settings_check(table, error) &&
            (toml_get(table, "command") ||
             placeholders_check(toml_get(defaults, "command"), SCOPE_COMMAND, group->globs != NULL,
                                group->definitions->vars[0], error));
@@ -258,7 +314,7 @@ bool test_group_read_all(const Definitions *definitions, const Toml *root, GPtrA
         g_ptr_array_add(groups, group);
         if (!read_group(group, root, table, error))
             return false;
-        if (!group->globs && !g_hash_table_add(names, group->name))
+        if (!group->globs && !group->from && !g_hash_table_add(names, group->name))
             return toml_fail(toml_get(table, "name") ?: table, error,
                              "two tests are named '%s'; give each its own name", group->name);
     }
@@ -266,7 +322,8 @@ bool test_group_read_all(const Definitions *definitions, const Toml *root, GPtrA
 }
 
 /* Finds or makes the GroupTest called NAME. Takes NAME. */
-static GroupTest *intern(TestGroup *group, char *name, const char *glob, const char *file)
+static GroupTest *intern(TestGroup *group, char *name, const char *glob, const char *file,
+                         const GroupTest *whole)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&group->lock);
     GroupTest *test = g_hash_table_lookup(group->tests, name);
@@ -275,11 +332,27 @@ static GroupTest *intern(TestGroup *group, char *name, const char *glob, const c
         return test;
     }
     test = g_new0(GroupTest, 1);
-    *test = (GroupTest){group->common, group, glob, g_strdup(file)};
+    *test = (GroupTest){group->common, group, glob, g_strdup(file), whole ? &whole->test : NULL};
     test->test.name = name;
     test->test.quarantined |= group->quarantine && fields_match_globs(group->quarantine, name);
     g_hash_table_insert(group->tests, name, test);
     return test;
+}
+
+bool test_group_finds_tests(const TestGroup *group)
+{
+    return group->from || group->cases;
+}
+
+const GroupTest *test_group_add_found(TestGroup *group, const GroupTest *whole, const char *name)
+{
+    if (!name)
+        return intern(group, g_strdup(*group->name ? group->name : group->command[0]), NULL, NULL,
+                      NULL);
+    const char *parent = whole ? whole->test.name : group->name;
+    g_autofree char *full = g_strconcat(parent, *parent ? "/" : "", name, NULL);
+    return intern(group, g_utf8_make_valid(full, -1), whole ? whole->glob : NULL,
+                  whole ? whole->file : NULL, whole);
 }
 
 static char *glob_folder(const char *glob, const Placeholders *values)
@@ -299,19 +372,35 @@ static bool check_overlap(const GroupTest *test, const char *folder, const Place
                      test->test.name);
 }
 
+/* A glob such as "bin/" and a star also finds libraries, objects and makefiles. A program that only
+ * lacks its execute permission is kept, so that it is reported. */
+static bool is_program(const Placeholders *values, const char *folder, const char *file)
+{
+    g_autofree char *path = g_build_filename(folder, file, NULL);
+    g_autofree char *host = mounts_redirect(values->redirects, path);
+    g_auto(GStrv) interpreter = guest_read_interpreter(host);
+    return interpreter || linkage_is_program(host);
+}
+
 static bool add_matches(TestGroup *group, const char *glob, const Placeholders *values,
                         GPtrArray *tests, GError **error)
 {
     g_autofree char *folder = glob_folder(glob, values);
     g_autofree char *pattern = placeholders_fill(values, glob + file_glob_fixed_size(glob));
     g_autoptr(GPtrArray) files = file_glob_redirected(values->redirects, folder, pattern);
+    bool wants_programs =
+        g_str_has_suffix(pattern, "*") &&
+        g_str_equal(group->command[wrapped_command_program(group->command)], "{file}") &&
+        !g_str_has_suffix(group->command[0], "sh");
 
     for (guint i = 0; i < files->len; i++) {
         const char *file = files->pdata[i];
-        if (group->ignore && fields_match_globs(group->ignore, file))
+        if ((group->ignore && fields_match_globs(group->ignore, file)) ||
+            (wants_programs && !is_program(values, folder, file)))
             continue;
         g_autofree char *path = g_utf8_make_valid(file, -1);
-        GroupTest *test = intern(group, g_build_path("/", group->name, path, NULL), glob, file);
+        GroupTest *test =
+            intern(group, g_build_path("/", group->name, path, NULL), glob, file, NULL);
         if (test->glob == glob)
             g_ptr_array_add(tests, test);
         else if (!check_overlap(test, folder, values, error))
@@ -328,8 +417,8 @@ GPtrArray *test_group_tests(TestGroup *group, const Placeholders *values, GError
             return NULL;
     if (!tests->len) {
         const char *glob = group->globs ? group->globs[0] : NULL;
-        g_ptr_array_add(tests,
-                        intern(group, g_strdup(*group->name ? group->name : glob), glob, NULL));
+        g_ptr_array_add(
+            tests, intern(group, g_strdup(*group->name ? group->name : glob), glob, NULL, NULL));
     }
     return g_steal_pointer(&tests);
 }

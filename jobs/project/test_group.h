@@ -14,10 +14,20 @@ typedef enum {
     LAYER_FAMILY,
     LAYER_RUNTIME,
     LAYER_MATRIX,
+    LAYER_FRAMEWORK, /* Differs from test to test, so a group has none. */
     LAYER_DEFAULTS,
     LAYER_TEST,
     LAYER_COUNT,
 } SettingsLayer;
+
+/* The build system that declares a group's tests. */
+typedef enum {
+    FROM_NOTHING,
+    FROM_CTEST,
+    FROM_MESON,
+} TestSource;
+
+#define SHARD_PREFIX "shard-"
 
 typedef struct {
     const Definitions *definitions;
@@ -28,9 +38,13 @@ typedef struct {
     bool literal; /* The command has no placeholders but {seed}. */
     GStrv env;    /* These three are only for a SingleProgram. */
     GStrv pass_env;
-    GStrv expected_crashes;
-    GStrv globs; /* NULL if it is a single test. */
+    OutcomeRules rules; /* Not owned: they are the SingleProgram's. */
+    GStrv globs;        /* NULL if it is a single test. */
     GStrv ignore;
+    TestSource from;
+    char *from_folder;        /* The top of that build, with placeholders. */
+    FrameworkChoice *cases;   /* NULL unless its tests are split into their cases. */
+    int shards;               /* 0 for a test of each case. */
     const Toml *needs_build;  /* A value that uses {build}, if any does. */
     const Toml *needs_source; /* Likewise for {source}. */
     ArchSet archs;            /* Empty for the matrix's. */
@@ -47,8 +61,9 @@ typedef struct {
 typedef struct {
     Test test;
     const TestGroup *group;
-    const char *glob; /* The one that found it. */
-    char *file;       /* Relative to the folders that start the glob. NULL if it has no file. */
+    const char *glob;  /* The one that found it. */
+    char *file;        /* Relative to the folders that start the glob. NULL if it has no file. */
+    const Test *whole; /* The test that it is a case or a shard of, or NULL. */
 } GroupTest;
 
 /* With the default settings. */
@@ -69,6 +84,13 @@ bool test_group_read_all(const Definitions *definitions, const Toml *root, GPtrA
 /* Its GroupTests, with VALUES for the placeholders in its globs. Globs that find nothing give one
  * with no file, so that it is reported as not tested. */
 GPtrArray *test_group_tests(TestGroup *group, const Placeholders *values, GError **error);
+
+/* Whether its tests are known only once a build has been asked. */
+bool test_group_finds_tests(const TestGroup *group);
+
+/* Finds or makes the test NAME, which is part of WHOLE or, if that is NULL, of the group. With
+ * neither, it is the one that stands for all of the group's tests while none is known. */
+const GroupTest *test_group_add_found(TestGroup *group, const GroupTest *whole, const char *name);
 
 /* The test of this name, if an earlier search found it and its file is there now. */
 const GroupTest *test_group_find_known(TestGroup *group, const Placeholders *values,

@@ -14,6 +14,7 @@ int main(int argc, char **argv)
     ${2:-}
     return seed < 0;
 }
+const char setting[] = "DOTNET_GCStress"; /* So that the presets take it for their runtime. */
 END
     git -C vm add -A
     git -C vm commit -q --allow-empty -m "$1"

@@ -58,7 +58,7 @@ static Job *job_of(Project *project, const char *test, Arch arch, const char *co
     Job *job = matrix_job(project, &cell, image.root ? &image : NULL, NULL, &error);
     g_assert_no_error(error);
     if (why)
-        *why = matrix_why_untestable(&cell, job);
+        *why = matrix_why_untestable(&cell, NULL, job);
     return job;
 }
 

@@ -84,7 +84,8 @@ static bool fetch_wanted(const CopyOut *out, const Job *job, bool exited_well,
         if (!fetch_kind(out, execution, *glob, error))
             return false;
     g_autoptr(GPtrArray) results =
-        job->rules.results ? execution_find(execution, job->rules.results) : g_ptr_array_new();
+        job->rules.results ? execution_find(execution, outcome_rules_results(&job->rules))
+                           : g_ptr_array_new();
     return fetch_some(out, results, G_MAXUINT, G_MAXINT64, error) &&
            (exited_well ||
             (fetch_kind(out, execution, "perf-*.map", error) &&

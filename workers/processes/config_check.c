@@ -54,6 +54,10 @@ static const char *missing_variable(const WantedSettings *wanted, const RunProce
     for (char **name = wanted->config->variables; process->env && *name; name++) {
         const char *value = g_environ_getenv(wanted->env, *name);
         const char *actual = g_environ_getenv(process->env, *name);
+        /* A harness may hand a variable's options to the runtime as arguments. */
+        g_autofree char *line = value && *value == '-' ? g_strjoinv(" ", process->argv) : NULL;
+        if (line && has_setting(wanted, line, value))
+            continue;
         if (value && (!actual || !has_setting(wanted, actual, value)))
             return *name;
     }
@@ -68,13 +72,24 @@ static bool is_runtime(const ConfigSettings *config, const RunProcess *process)
     return false;
 }
 
+/* jtreg runs on a JVM too, and keeps its variables from the JVMs that it starts for the tests. */
+static bool is_jtreg_test(const RunProcess *process)
+{
+    const char *const *argv = (const char *const *)process->argv;
+    return g_strv_contains(argv, "com.sun.javatest.regtest.agent.MainWrapper") ||
+           g_strv_contains(argv, "com.sun.javatest.regtest.agent.AgentServer");
+}
+
 /* A preset is for its runtime, wherever that runs. Any other config is for the programs that the
  * wrappers start. Empty for a script that only uses utilities, which is then the program itself. */
 static GPtrArray *find_targets(const ConfigSettings *config, const ProcessList *processes)
 {
     GPtrArray *targets = g_ptr_array_new();
+    bool under_jtreg = false;
+    each_in (const RunProcess, process, processes->all)
+        under_jtreg |= is_jtreg_test(process);
     each_in (RunProcess, process, processes->all)
-        if (is_runtime(config, process))
+        if (under_jtreg ? is_jtreg_test(process) : is_runtime(config, process))
             g_ptr_array_add(targets, process);
     if (targets->len > 0)
         return targets;
