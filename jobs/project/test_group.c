@@ -373,13 +373,16 @@ static bool check_overlap(const GroupTest *test, const char *folder, const Place
 }
 
 /* A glob such as "bin/" and a star also finds libraries, objects and makefiles. A program that only
- * lacks its execute permission is kept, so that it is reported. */
+ * lacks its execute permission, or its #! line, is kept, so that it is reported. */
 static bool is_program(const Placeholders *values, const char *folder, const char *file)
 {
     g_autofree char *path = g_build_filename(folder, file, NULL);
     g_autofree char *host = mounts_redirect(values->redirects, path);
     g_auto(GStrv) interpreter = guest_read_interpreter(host);
-    return interpreter || linkage_is_program(host);
+    Arch arch;
+    bool is_elf = arch_of_file(host, &arch, NULL);
+    return interpreter || linkage_is_program(host) ||
+           (!is_elf && g_file_test(host, G_FILE_TEST_IS_EXECUTABLE));
 }
 
 static bool add_matches(TestGroup *group, const char *glob, const Placeholders *values,

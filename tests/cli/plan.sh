@@ -89,6 +89,7 @@ test_a_mistake_is_status_2_with_its_place() {
 test_a_large_matrix_is_counted_and_sampled() {
     mkdir t
     touch t/{1..300}
+    chmod +x t/*
     printf '[matrix]\narchs = "all"\nconfigs = ["normal", "minopts"]\n[[test]]\nglob = "t/*"\n' >farm.toml
     expect 0 farm plan --json
     holds '.total == 2400 and (.cells | length) == 8'
