@@ -116,7 +116,7 @@ Target *target_untested(Farm *farm, const Cell *cell, Product *product, const ch
 
     target->commit = product->commit;
     target->product = product_ref(product);
-    target->timeout = matrix_timeout(cell, &product->files);
+    target->timeout = test->timeout;
     target->quarantined = test->quarantined;
     target->untested = g_strdup(reason);
     target->cell = store_cell(farm->store, test->name, cell->arch, cell->config->name,
@@ -146,6 +146,7 @@ Target *target_new(Farm *farm, const Cell *cell, Product *product, const EngineK
     if (!job)
         return NULL;
     image_keep_for(image, farm->state);
+    target->timeout = matrix_timeout(cell, &product->files);
     if (engine)
         job->engine = *engine;
 
