@@ -19,11 +19,21 @@ STRUCT_TYPE(ClusterList, cluster_list, LIST_FIELD(ClusterList, clusters, listed_
             FIELD(ClusterList, total, .key = "cluster_count"),
             FIELD(ClusterList, in_other_states, .hidden = true));
 
+/* A cluster may have failed in thousands of tests. If RUNS are of one, it is quicker to start from
+ * that test's cells than from the cluster. */
+static const char *only_test(const RateQuery *runs)
+{
+    const char *test = runs->filters[BY_TEST]->pdata[0];
+    return runs->exact_test || !strpbrk(test, "*?") ? test : NULL;
+}
+
 /* Adds what follows FROM, for the counts of failures in RUNS. */
 static void add_failures(Sql *sql, const RateQuery *runs)
 {
     sql_add(sql, "search_failures WHERE failed > 0 AND NOT local AND NOT flagged");
     sql_add_filters(sql, runs, ~0U);
+    if (only_test(runs))
+        sql_add(sql, " AND cell_id IN (SELECT id FROM cells WHERE test = ?)", only_test(runs));
     if (runs->cluster)
         sql_add(sql, " AND cluster_id = ?", runs->cluster);
 }
@@ -39,7 +49,9 @@ static void add_clusters_in(Sql *sql, const RateQuery *runs)
             "  min(day) AS first_day, max(day) AS last_day FROM ",
             DAY, DAY);
     add_failures(sql, runs);
-    sql_add(sql, " AND cluster_id IN (SELECT cluster_id FROM rate_cluster_tests WHERE failed > 0");
+    sql_add(sql, " AND +cell_id IN (SELECT id FROM cells WHERE true");
+    sql_add_filters(sql, runs, BY_CELL_BITS);
+    sql_add(sql, ") AND cluster_id IN (SELECT cluster_id FROM rate_cluster_tests WHERE failed > 0");
     sql_add_filters(sql, runs, 1U << BY_TEST);
     sql_add(sql, ") GROUP BY cluster_id) own CROSS JOIN clusters ON id = cluster_id)");
 }
@@ -104,21 +116,31 @@ static GArray *failures_by_day(Txn *txn, ClusterId cluster, const RateQuery *run
     return days;
 }
 
+/* When the first or the latest of CLUSTER's failures in RUNS was, among those that are kept. */
+static Micros failure_time(Txn *txn, ClusterId cluster, const RateQuery *runs, bool latest)
+{
+    g_auto(Sql) sql = sql_start("SELECT finished, finished / 86400000000 AS day FROM ");
+    sql_add(&sql, only_test(runs)
+                      ? "cells CROSS JOIN runs CROSS JOIN failures f INDEXED BY failures_by_run"
+                      : "failures f CROSS JOIN runs CROSS JOIN cells");
+    sql_add(&sql,
+            " WHERE cells.id = cell_id AND runs.id = run_id AND cluster_id = ?"
+            " AND outcome != " SQL_OUTCOME_PASS " AND purpose = " SQL_PURPOSE_SEARCH,
+            cluster);
+    sql_add_filters(&sql, runs, ~0U);
+    sql_add(&sql, latest ? " ORDER BY f.id DESC LIMIT 1" : " ORDER BY f.id LIMIT 1");
+    return rows_first_int(sql_rows(txn, &sql));
+}
+
 /* The counts know only days. The runs that are still kept know the time of day. */
 static void narrow_dates(Txn *txn, ClusterSummary *cluster, const RateQuery *runs)
 {
-    g_auto(Sql) sql =
-        sql_start("SELECT min(finished), max(finished) FROM (SELECT *,"
-                  " finished / 86400000000 AS day FROM failures"
-                  " CROSS JOIN runs ON runs.id = run_id CROSS JOIN cells ON cells.id = cell_id)");
-    sql_add(&sql, " WHERE cluster_id = ? AND purpose = " SQL_PURPOSE_SEARCH, cluster->id);
-    sql_add_filters(&sql, runs, ~0U);
-    for (Rows *row = sql_rows(txn, &sql); rows_next(row);) {
-        if (rows_int(row, 0) / DAY == cluster->first_seen / DAY)
-            cluster->first_seen = rows_int(row, 0);
-        if (rows_int(row, 1) / DAY == cluster->last_seen / DAY)
-            cluster->last_seen = rows_int(row, 1);
-    }
+    Micros first = failure_time(txn, cluster->id, runs, false);
+    Micros last = failure_time(txn, cluster->id, runs, true);
+    if (first / DAY == cluster->first_seen / DAY)
+        cluster->first_seen = first;
+    if (last / DAY == cluster->last_seen / DAY)
+        cluster->last_seen = last;
 }
 
 static GPtrArray *read_page(Txn *txn, const ClusterListing *listing, const char *found,

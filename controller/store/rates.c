@@ -59,6 +59,34 @@ static void add_only_failing(Sql *sql, const RateQuery *query, bool stalls)
     sql_add(sql, ")");
 }
 
+/* A long list of cells is ranked by id, so that only the best and any that tie with the last have
+ * their names looked up. */
+static void add_worst_cells(Sql *sql, const RateQuery *query, bool stalls)
+{
+    unsigned dimensions = rollup_for(query)->dimensions;
+    sql_add(sql, "(WITH sums AS MATERIALIZED (SELECT cell_id, stalls, ");
+    if (dimensions == ALL_DIMENSIONS) {
+        sql_add(sql, "sum(runs) AS runs, sum(failed) AS failed FROM judged_counts");
+        sql_add_conditions(sql, query, stalls, dimensions);
+        sql_add(sql, " AND cell_id IN (SELECT cell_id FROM judged_counts");
+        sql_add_conditions(sql, query, stalls, dimensions);
+        sql_add(sql, " AND failed > 0) GROUP BY cell_id");
+    } else {
+        sql_add(sql, "runs, failed FROM rate_cells WHERE +stalls = ? AND failed > 0", stalls);
+    }
+    sql_add(sql,
+            ") SELECT * FROM sums WHERE interval_low(failed, runs) >= (SELECT min(low) FROM"
+            " (SELECT interval_low(failed, runs) AS low FROM sums ORDER BY low DESC LIMIT ?)))"
+            " CROSS JOIN cells ON cells.id = cell_id WHERE true",
+            query->limit);
+}
+
+static bool ranks_all_cells(const RateQuery *query)
+{
+    return query->by == BY_CELL_BITS && !(sql_filtered(query) & BY_CELL_BITS) &&
+           query->order <= ORDER_RATE;
+}
+
 static Rows *select_rows(Txn *txn, const RateQuery *query, bool stalls, bool only_failing)
 {
     const Rollup *rollup = rollup_for(query);
@@ -71,9 +99,13 @@ static Rows *select_rows(Txn *txn, const RateQuery *query, bool stalls, bool onl
     sql_add_keys(&sql, query->by);
     sql_add(&sql, grouped ? "stalls, sum(runs) AS runs, sum(failed) AS failed FROM "
                           : "stalls, runs, failed FROM ");
-    sql_add_rate_source(&sql, query, stalls);
-    if (only_failing)
-        add_only_failing(&sql, query, stalls);
+    if (only_failing && ranks_all_cells(query)) {
+        add_worst_cells(&sql, query, stalls);
+    } else {
+        sql_add_rate_source(&sql, query, stalls);
+        if (only_failing)
+            add_only_failing(&sql, query, stalls);
+    }
     if (grouped) {
         sql_add(&sql, " GROUP BY ");
         sql_add_keys(&sql, query->by);

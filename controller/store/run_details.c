@@ -38,32 +38,39 @@ STRUCT_TYPE(RunDetails, run_details,
                          .omit_if_zero = true),
             LIST_FIELD(RunDetails, failures, clustered_failure_type));
 
-/* Adds a SELECT of QUERY's items, with the id of each one's run, and its failure if it is one. */
+/* Adds a SELECT of QUERY's items. A cluster's failures have an index in the order of their ids, so
+ * the latest are found without reading the rest. */
 static void add_items(Sql *sql, const RateQuery *query)
 {
     sql_add(sql, "SELECT runs.id AS run, purpose != " SQL_PURPOSE_SEARCH " AS follow_up,"
-                 " finished AS time, finished / 86400000000 AS day, ");
+                 " finished / 86400000000 AS day, ");
     if (query->cluster)
         sql_add(sql,
-                "f.id AS failure, case_name FROM failures f CROSS JOIN runs ON runs.id = run_id"
+                "f.id AS place, f.id AS failure, case_name FROM failures f CROSS JOIN runs ON "
+                "runs.id = run_id"
                 " CROSS JOIN cells ON cells.id = cell_id WHERE cluster_id = ?",
                 query->cluster);
     else
-        sql_add(sql,
-                "0 AS failure, NULL AS case_name FROM cells CROSS JOIN runs ON cells.id = cell_id"
-                " WHERE outcome != " SQL_OUTCOME_PASS);
+        sql_add(sql, "finished AS place, 0 AS failure, NULL AS case_name FROM cells CROSS JOIN "
+                     "runs ON cells.id = cell_id"
+                     " WHERE outcome != " SQL_OUTCOME_PASS);
     sql_add_filters(sql, query, ~0U);
 }
 
 RunList *store_list_runs(Store *store, const RateQuery *query, GError **error)
 {
     g_auto(Sql) page = sql_start(SELECT_RUN_SUMMARY ", failure, case_name FROM (");
-    add_items(&page, query);
-    sql_add(&page,
-            " ORDER BY follow_up, time DESC, run DESC, failure LIMIT ? OFFSET ?)"
-            " CROSS JOIN runs ON runs.id = run CROSS JOIN cells ON cells.id = cell_id"
-            " ORDER BY follow_up, time DESC, run DESC, failure",
-            query->limit, query->offset);
+    for (int follow_up = 0; follow_up <= 1; follow_up++) {
+        sql_add(&page, follow_up ? " UNION ALL SELECT * FROM (" : "SELECT * FROM (");
+        add_items(&page, query);
+        sql_add(&page, " AND follow_up = ? ORDER BY place DESC LIMIT ?)", follow_up,
+                query->offset + query->limit);
+    }
+    sql_add(
+        &page,
+        " LIMIT ? OFFSET ?) CROSS JOIN runs ON runs.id = run CROSS JOIN cells ON cells.id = cell_id"
+        " ORDER BY follow_up, place DESC",
+        query->limit, query->offset);
     g_auto(Sql) total = sql_start("SELECT count(*) FROM (");
     if (query->cluster && !sql_filtered(query))
         sql_add(&total, "SELECT 1 FROM failures WHERE cluster_id = ?", query->cluster);

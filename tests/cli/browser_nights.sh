@@ -111,6 +111,12 @@ long_logs_open_at_the_failure() {
     marks_the_assert in_the_middle 'seq 500000; fail; seq 900000'
 }
 
+# Shrinking makes many failures, which are not in a cluster's count.
+counts_leave_out_shrinking() {
+    authorized 200 "/api/clusters/$1"
+    holds '(.signatures | map(.count) | add) == .count and .run_count > .count and .runs[0].purpose == "search"'
+}
+
 the_race_is_drawn() {
     compile x86-64 -o race "$FARM_SOURCE/tests/races/double_fetch.c"
     expect 1 farm hunt --json -- ./race
@@ -123,6 +129,7 @@ the_race_is_drawn() {
         text => [...document.querySelectorAll(".race td")].find(cell => cell.innerText.includes(text)).cellIndex)' ||
         fail 'the lanes are wrong'
     must_show 'hold thread' .recipe
+    counts_leave_out_shrinking "$id"
     fits_a_phone
     expect 0 farm export "$id" -o race.tar.gz
     { farm show "$id" && cat race.md; } >both

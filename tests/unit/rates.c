@@ -339,6 +339,30 @@ static void assert_starts_the_whole_list(Store *store, const char *by, const cha
     g_assert_true(json_equal(actual, expected));
 }
 
+/* Cells are ranked by a query of their own, with a filter by day or without one. */
+static void pages_of_cells_make_up_the_whole_list(void)
+{
+    g_autoptr(Store) store = new_store();
+    for (int i = 0; i < 12; i++) {
+        g_autofree char *test = g_strdup_printf("test-%d", i);
+        record_runs(store, (Batch){i % 2, 10 + 20 * (i % 3), i % 4, .test = test});
+        record_runs(store, (Batch){1, 10, i % 2, .test = test, .arch = ARCH_AARCH64});
+    }
+    for (int first_day = 0; first_day <= FIRST_DAY + 1; first_day += FIRST_DAY + 1) {
+        RateQuery query = {.by = BY_CELL_BITS, .first_day = first_day};
+        g_autoptr(RateTable) whole = rates_rows(store, &query, NULL);
+        g_autoptr(GPtrArray) paged = struct_list_new(&rate_row_type);
+        for (query.limit = 5; query.offset < whole->rows->len; query.offset += query.limit) {
+            g_autoptr(RateTable) page = rates_rows(store, &query, NULL);
+            g_ptr_array_extend_and_steal(paged, g_steal_pointer(&page->rows));
+        }
+        g_autoptr(json_t) expected = struct_list_to_json(&rate_row_type, whole->rows);
+        g_autoptr(json_t) actual = struct_list_to_json(&rate_row_type, paged);
+        g_assert_cmpuint(paged->len, >, 15);
+        g_assert_true(json_equal(actual, expected));
+    }
+}
+
 static void short_lists_have_the_worst_tests(void)
 {
     g_autoptr(Store) store = new_store();
@@ -478,6 +502,7 @@ int main(int argc, char **argv)
     g_test_add_func("/rates/sums", sums_follow_every_change);
     g_test_add_func("/rates/short-lists", short_lists_have_the_worst_tests);
     g_test_add_func("/rates/brief-reviews", brief_reviews_end_by_doing_them_all);
+    g_test_add_func("/rates/pages", pages_of_cells_make_up_the_whole_list);
     g_test_add_func("/report/folded", folded_passes_stay_in_reports);
     g_test_add_func("/report/new", only_what_the_branch_had_not_shown_is_new);
     g_test_add_func("/report/quarantine", quarantine_ends_on_evidence);
