@@ -52,7 +52,7 @@ url=$(sed 's|/?.*||' "$scratch/link")
 writer=$!
 
 for page in / /clusters '/clusters?q=barrier&sort=title' /api/clusters /clusters/1 "/clusters/$largest" \
-    /rates '/rates?arch=arm32' '/rates?by=cell' '/rates?by=commit&arch=arm32' '/rates?arch=arm32&config=normal&since=7d' \
+    /rates '/rates?arch=arm32' '/rates?by=cell' '/rates?since=7d' '/rates?by=cell&since=30d' '/clusters?test=gc/*' '/rates?by=commit&arch=arm32' '/rates?arch=arm32&config=normal&since=7d' \
     "/test?name=$test" "/runs/$run" "/runs?cluster=$largest" "/clusters?test=$test" /report /builds /workers /metrics; do
     time_page "$page"
 done

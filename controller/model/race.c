@@ -35,6 +35,7 @@ typedef struct {
 
 typedef struct {
     const Recipe *recipe;
+    const Evidence *evidence;   /* May be NULL. */
     RaceHold holds[MOST_HOLDS]; /* In the order in which they end. */
     int count;
     GPtrArray *lanes;
@@ -143,16 +144,29 @@ static bool is_held_before(const RaceHold *hold)
     return hold->exact && hold->stall->instruction->side == STALL_BEFORE;
 }
 
+/* The index of the same thread's next hold (STEP +1) or its previous one (-1); -1 if it has none.
+ */
+static int neighbour(const Drawing *drawing, int index, int step)
+{
+    for (int i = index + step; i >= 0 && i < drawing->count; i += step)
+        if (g_str_equal(drawing->holds[i].thread, drawing->holds[index].thread))
+            return i;
+    return -1;
+}
+
 /* A nearby suspect may also be another thread's use of the memory, so only an earlier line of the
  * same function is taken for what the thread had just done. */
 static void add_lead_up(Drawing *drawing, const RaceHold *hold)
 {
     const CodeLocation *latest = NULL;
+    int previous = neighbour(drawing, (int)(hold - drawing->holds), -1);
+    const CodeLocation *from = previous < 0 ? NULL : drawing->holds[previous].location;
     each_in (const Suspect, suspect, drawing->recipe->suspects) {
         const CodeLocation *location = &suspect->location;
         if (suspect->role == SUSPECT_NEARBY && same_function(location, hold->location) &&
-            location->line < hold->location->line && !is_drawn(drawing, location) &&
-            (!latest || location->line > latest->line))
+            location->line < hold->location->line &&
+            (!same_function(from, location) || from->line < location->line) &&
+            !is_drawn(drawing, location) && (!latest || location->line > latest->line))
             latest = location;
     }
     if (latest)
@@ -200,35 +214,6 @@ static void add_intervention(Drawing *drawing)
     }
 }
 
-/* The index of the same thread's next hold (STEP +1) or its previous one (-1); -1 if it has none.
- */
-static int neighbour(const Drawing *drawing, int index, int step)
-{
-    for (int i = index + step; i >= 0 && i < drawing->count; i += step)
-        if (g_str_equal(drawing->holds[i].thread, drawing->holds[index].thread))
-            return i;
-    return -1;
-}
-
-/* Only the order in which holds end is known. Each is drawn as starting as soon as it can. */
-static void add_holds(Drawing *drawing)
-{
-    for (int i = 0; i < drawing->count; i++)
-        if (neighbour(drawing, i, -1) < 0)
-            add_arrival(drawing, &drawing->holds[i]);
-    for (int i = 0; i < drawing->count; i++) {
-        const RaceHold *hold = &drawing->holds[i];
-        if (i == drawing->count - 1)
-            add_intervention(drawing);
-        if (is_held_before(hold))
-            add_step(drawing, hold->thread, RACE_RUNS, "goes on, and runs", hold->location);
-        else
-            add_step(drawing, hold->thread, RACE_RUNS, "goes on", NULL);
-        if (neighbour(drawing, i, 1) >= 0)
-            add_arrival(drawing, &drawing->holds[neighbour(drawing, i, 1)]);
-    }
-}
-
 /* The one lane that has been in the innermost function of FAILING that any lane has been in. */
 static const char *failing_thread(const Drawing *drawing, const GPtrArray *failing)
 {
@@ -248,6 +233,44 @@ static const char *failing_thread(const Drawing *drawing, const GPtrArray *faili
     return NULL;
 }
 
+/* Whether the core shows a thread still at HOLD, so that the failure came before it went on. In a
+ * hang, a thread may as well be waiting there for good. */
+static bool lasts_until_failure(const Drawing *drawing, const RaceHold *hold)
+{
+    if (!drawing->evidence || drawing->evidence->hang)
+        return false;
+    each_in (const Thread, thread, drawing->evidence->threads) {
+        each_in (const Frame, frame, thread->frames) {
+            CodeLocation location = code_location_of_frame(frame);
+            if (!thread->signalled && same_place(&location, hold->location))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Only the order in which holds end is known. Each is drawn as starting as soon as it can. */
+static void add_holds(Drawing *drawing, const GPtrArray *failing)
+{
+    for (int i = 0; i < drawing->count; i++)
+        if (neighbour(drawing, i, -1) < 0)
+            add_arrival(drawing, &drawing->holds[i]);
+    for (int i = 0; i < drawing->count; i++) {
+        const RaceHold *hold = &drawing->holds[i];
+        if (i == drawing->count - 1)
+            add_intervention(drawing);
+        if (i == drawing->count - 1 && lasts_until_failure(drawing, hold) &&
+            g_strcmp0(failing_thread(drawing, failing), hold->thread) != 0)
+            return;
+        if (is_held_before(hold))
+            add_step(drawing, hold->thread, RACE_RUNS, "goes on, and runs", hold->location);
+        else
+            add_step(drawing, hold->thread, RACE_RUNS, "goes on", NULL);
+        if (neighbour(drawing, i, 1) >= 0)
+            add_arrival(drawing, &drawing->holds[neighbour(drawing, i, 1)]);
+    }
+}
+
 static void add_failure(Drawing *drawing, const GPtrArray *failing, const Frame *culprit)
 {
     CodeLocation blamed = culprit ? code_location_of_frame(culprit) : (CodeLocation){0};
@@ -259,16 +282,17 @@ static void add_failure(Drawing *drawing, const GPtrArray *failing, const Frame 
              location);
 }
 
-Race *race_new(const Recipe *recipe, const GPtrArray *failing, const Frame *culprit,
-               const char *failure)
+Race *race_new(const Recipe *recipe, const Evidence *evidence, const GPtrArray *failing,
+               const Frame *culprit, const char *failure)
 {
     if (!recipe->stalls->len || recipe->not_a_race)
         return NULL;
     Drawing drawing = {.recipe = recipe,
+                       .evidence = evidence,
                        .lanes = g_ptr_array_new_null_terminated(MOST_HOLDS, NULL, true),
                        .steps = struct_list_new(&race_step_type)};
     choose_holds(&drawing);
-    add_holds(&drawing);
+    add_holds(&drawing, failing);
     add_failure(&drawing, failing, culprit);
     for (int i = 0; i < drawing.count; i++)
         g_free(drawing.holds[i].thread);

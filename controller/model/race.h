@@ -30,10 +30,11 @@ typedef struct {
 } Race;
 DECLARE_STRUCT_TYPE(Race, race)
 
-/* NULL unless RECIPE has stalls, and their order is the cause. FAILING is the failing thread's
- * Frames, and CULPRIT one of them; either may be NULL. FAILURE says what goes wrong. */
-Race *race_new(const Recipe *recipe, const GPtrArray *failing, const Frame *culprit,
-               const char *failure);
+/* NULL unless RECIPE has stalls, and their order is the cause. EVIDENCE is from one of its
+ * failures, FAILING is the failing thread's Frames, and CULPRIT one of them; any may be NULL.
+ * FAILURE says what goes wrong. */
+Race *race_new(const Recipe *recipe, const Evidence *evidence, const GPtrArray *failing,
+               const Frame *culprit, const char *failure);
 
 /* The line at LOCATION, without its indentation, if SOURCE has it. SOURCE may be NULL. */
 char *race_code_in(const SourceExcerpt *source, const CodeLocation *location);

@@ -35,8 +35,9 @@ static void add_race(ClusterReport *report, Store *store)
 {
     const FailureReport *example = report->example;
     g_autofree char *failure = example ? failure_report_cause(example) : NULL;
-    report->race = race_new(report->recipe, example ? example->frames : NULL,
-                            example ? example->culprit : NULL, failure ?: report->summary.title);
+    report->race = race_new(report->recipe, example ? example->failure->evidence : NULL,
+                            example ? example->frames : NULL, example ? example->culprit : NULL,
+                            failure ?: report->summary.title);
     if (!report->race)
         return;
     g_autofree char *sha = store_commit_sha(store, report->recipe->commit);

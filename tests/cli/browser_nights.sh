@@ -166,6 +166,15 @@ test_nights() {
         a_lost_server_is_plain
 }
 
+# The reader crashes while the writer is still held, so the write that would have saved it is not made.
+test_a_race_ends_at_its_failure() {
+    compile x86-64 -o race "$FARM_SOURCE/tests/races/publish_before_init.c"
+    expect 1 farm hunt -- ./race
+    expect 0 farm show --json 1
+    holds '.race.steps | .[-1].action == "fails" and .[-2].lane == .[-1].lane and
+        (map(select(.function == "load_class")) | last.action) == "held"'
+}
+
 test_nights_of_format_1_keep_their_reports() {
     mkdir .farm
     sqlite3 .farm/farm.db <"$FARM_SOURCE/tests/stores/format-1.sql"
