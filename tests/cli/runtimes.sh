@@ -21,11 +21,24 @@ test_a_preset_needs_its_runtime() {
     add_test hotspot-on-openj9 'skip: the config is for HotSpot*' openj9/bin/java 'configs = "hotspot-xint"'
     add_test reads pass ./reads 'configs = "go-gogc1"'
     add_test script 'skip: *which did not run' 'true; true' 'configs = "go-gogc1"'
+    add_test jtreg-drops 'skip: jtreg keeps *' 'hotspot/bin/java -jar /lib/jtreg.jar A.java' 'configs = "hotspot-xint"'
+    add_test jtreg-passes pass 'env -i hotspot/bin/java -jar /lib/jtreg.jar -javaoptions:"$JAVA_TOOL_OPTIONS" A.java' 'configs = "hotspot-xint"'
     local preset
     for preset in gcstress0x3 go-gogc1 mono-verify python-devmode pony-noblock; do
         add_test $preset 'skip: the config is for *, and this plain *' ./plain "configs = '$preset'"
     done
-    check_outcomes
+    check_outcomes 1
+}
+
+test_a_native_harness_may_start_the_runtime() {
+    echo 'int system(const char *); int main(void) { return system("true"); }' >harness.c
+    echo 'int main(void) { return 0; }' >plain.c
+    gcc harness.c -o harness
+    gcc plain.c -o plain
+    begin_tests x86-64 native
+    add_test harness pass ./harness 'configs = "go-gogc1"'
+    add_test plain 'skip: the config is for Go*' ./plain 'configs = "go-gogc1"'
+    check_outcomes 1
 }
 
 test_the_cpython_starter_runs_cases() {
@@ -61,7 +74,7 @@ test_coreclr_kinds() {
     printf '%s\n' '[[test]]' 'runtime = "coreclr-wrapper"' "glob = '$tests/**/*.sh'" >>farm.toml
     printf '%s\n' 'fails/fails.sh|wrong exit: 1 of 1 case failed*' 'skips/skips.sh|skip: *' \
         'sibling/sibling.sh|pass' 'plain/plain.sh|pass' 'silent/silent.sh|skip: it wrote no results*' >"$PWD-expected"
-    check_outcomes
+    check_outcomes 1
     expect 0 farm plan --config gcstress0x3 --json
     holds '.run.timeout_seconds == 3600'
 }

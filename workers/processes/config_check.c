@@ -72,24 +72,13 @@ static bool is_runtime(const ConfigSettings *config, const RunProcess *process)
     return false;
 }
 
-/* jtreg runs on a JVM too, and keeps its variables from the JVMs that it starts for the tests. */
-static bool is_jtreg_test(const RunProcess *process)
-{
-    const char *const *argv = (const char *const *)process->argv;
-    return g_strv_contains(argv, "com.sun.javatest.regtest.agent.MainWrapper") ||
-           g_strv_contains(argv, "com.sun.javatest.regtest.agent.AgentServer");
-}
-
 /* A preset is for its runtime, wherever that runs. Any other config is for the programs that the
  * wrappers start. Empty for a script that only uses utilities, which is then the program itself. */
 static GPtrArray *find_targets(const ConfigSettings *config, const ProcessList *processes)
 {
     GPtrArray *targets = g_ptr_array_new();
-    bool under_jtreg = false;
-    each_in (const RunProcess, process, processes->all)
-        under_jtreg |= is_jtreg_test(process);
     each_in (RunProcess, process, processes->all)
-        if (under_jtreg ? is_jtreg_test(process) : is_runtime(config, process))
+        if (is_runtime(config, process))
             g_ptr_array_add(targets, process);
     if (targets->len > 0)
         return targets;
@@ -150,13 +139,36 @@ static char *why_untested(const WantedSettings *wanted, const ProcessList *proce
                ?: why_not_reached(wanted, targets, last_own, has_program);
 }
 
+/* jtreg runs on a JVM too, and keeps its variables from the JVMs that it starts for the tests. So
+ * its arguments must have a variable's options, or its name as in -e:NAME. */
+static char *why_jtreg_drops(const WantedSettings *wanted, const ProcessList *processes)
+{
+    each_in (const RunProcess, process, processes->all) {
+        g_autofree char *line = g_strjoinv(" ", process->argv);
+        if (!g_regex_match_simple(" -jar \\S*jtreg\\.jar ", line, G_REGEX_RAW, 0))
+            continue;
+        for (char **name = wanted->config->variables; *name; name++) {
+            const char *value = g_environ_getenv(wanted->env, *name);
+            if (value && !strstr(line, *name) && !has_setting(wanted, line, value))
+                return g_strdup_printf(
+                    "jtreg keeps the config's %s from its tests; pass it on with "
+                    "-javaoptions, as `farm init jtreg` does",
+                    *name);
+        }
+    }
+    return NULL;
+}
+
 char *config_check_why_untested(const Job *job, const ProcessList *processes, uint64_t seed,
                                 const char *view)
 {
     const ConfigSettings *config = &job->config;
-    if ((!*config->args && !*config->variables) || processes->all->len == 1 || processes->cut_off)
+    if ((!*config->args && !*config->variables) || processes->cut_off)
         return NULL;
     g_auto(GStrv) args = job_with_seed(config->args, seed);
     g_auto(GStrv) env = job_environment(job, seed);
-    return why_untested(&(WantedSettings){config, args, env, view}, processes);
+    WantedSettings wanted = {config, args, env, view};
+    return why_jtreg_drops(&wanted, processes)
+               ?: processes->all->len == 1 ? NULL
+                                           : why_untested(&wanted, processes);
 }

@@ -91,6 +91,17 @@ static bool links_to_it(const Identity *identity, const char *program)
     return false;
 }
 
+/* Only under qemu-user are a program's children known. Elsewhere, one that can start others may
+ * have started the runtime, unless its name says that it is a runtime itself. */
+static bool may_hide_it(const Job *job, const char *path, const char *host)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    return job->engine != ENGINE_QEMU_USER &&
+           !g_strv_contains((const char *const *)job->config.programs, name) &&
+           linkage_holds_any(host,
+                             (GStrv)STRINGS("execv", "execl", "posix_spawn", "popen", "system"));
+}
+
 /* A program that names one of the config's variables may well obey it. And one that the run itself
  * made is gone, so nothing can be said against it. */
 static bool examine(const Job *job, const Identity *identity, const char *path)
@@ -99,7 +110,8 @@ static bool examine(const Job *job, const Identity *identity, const char *path)
     g_autofree char *host = guest_to_host(job, absolute);
     g_autofree char *folder = host ? g_path_get_dirname(host) : NULL;
     return !host || linkage_holds_any(host, identity->markers) || links_to_it(identity, host) ||
-           has_library(identity, folder) || linkage_holds_any(host, job->config.variables);
+           has_library(identity, folder) || linkage_holds_any(host, job->config.variables) ||
+           may_hide_it(job, path, host);
 }
 
 static bool is_runtime(const Job *job, Identity *identity, const char *path)
