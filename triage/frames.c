@@ -100,7 +100,7 @@ static const char fatal_names[] =
     "*::llvm_unreachable_internal System.Environment.FailFast System.Diagnostics.Debug.Fail";
 
 static const char reporter_words[] =
-    "abort panic fatal die bail assert assertion fail failed failure unreachable terminate oops "
+    "abort panic fatal die bail assert assertion fail failed failure terminate oops "
     "backtrace stacktrace failfast exceptional croak crash bugcheck exit";
 
 /* Verbs that make a function a reporter only together with such a noun. */
@@ -239,7 +239,8 @@ bool name_is_reporter(const char *name)
     return name_has_word(name, reporter_words) ||
            (name_has_word(name, report_verbs) && name_has_word(name, report_nouns)) ||
            name_listed(name,
-                       "*StackTrace* *stack_trace* *ThrowHelper* *::Throw error *_error *_trap");
+                       "*StackTrace* *stack_trace* *ThrowHelper* *::Throw error *_error *_trap "
+                       "*nreachable *nreachable_* *nreachableCode *UNREACHABLE*");
 }
 
 bool name_is_helper(const char *name)

@@ -25,6 +25,7 @@ test_each_kind_of_log_gets_its_bug_and_title() {
             '.[] | select(.path == $path) | . + {$bug, $wanted}' out
     done < <(tail -n +2 "$kinds/expected.tsv") | jq -s . >labelled
     equal "$(jq length labelled)" "$(jq length out)"
+    # shellcheck disable=SC2016  # jq's variable.
     holds 'all(.wanted as $wanted | .title // "" | contains($wanted))' labelled
     holds 'all((.bug == "none") == (.cluster == null))' labelled
     holds '[map(.bug), map(.cluster), map(.title), map([.bug, .cluster])] |

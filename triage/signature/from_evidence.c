@@ -22,10 +22,10 @@ static void describe_signal(SignatureDraft *draft, const TrimmedStack *stack)
 {
     const char *logged = finding_field(draft->cause, "signal");
     int signal = logged ? signal_parse(logged) : draft->evidence->signal;
-    if (stack && !signal && trimmed_stack_skipped(stack, "abort") && stack->aborted)
+    /* Under a handler's frames, it is the interrupted code that had aborted. */
+    if (stack && stack->aborted &&
+        (stack->handled || (!signal && trimmed_stack_skipped(stack, "abort"))))
         signal = SIGABRT;
-    else if (stack && stack->handled && stack->aborted)
-        signal = SIGABRT; /* The code that was interrupted had aborted. */
     else if (stack && stack->handled && signal == SIGABRT &&
              !trimmed_stack_skipped(stack, "sigabrt*"))
         signal = SIGSEGV; /* The handler aborted, and a fault is nearly always why. */
