@@ -50,17 +50,35 @@ static void drop_controls(GString *text)
     g_string_truncate(text, (size_t)(to - text->str));
 }
 
-/* DATA as the readers see it: valid UTF-8, with no colour codes or control characters. */
+/* The encoding that DATA's first bytes or its XML declaration name; NULL for UTF-8. .NET declares
+ * UTF-16 in files that it then writes as UTF-8, so that declaration does not count. */
+static char *stated_encoding(const char *data, size_t size)
+{
+    static Pattern *pattern;
+    if (g_once_init_enter(&pattern))
+        g_once_init_leave(&pattern,
+                          pattern_new("\\A(?:(\\xff\\xfe|<\\x00)|(\\xfe\\xff|\\x00<)|"
+                                      "\\s*<\\?xml [^>]*encoding *= *[\"'](?!(?i)utf)([\\w.-]+))",
+                                      NULL));
+    PatternMatch match;
+    if (!pattern_find(pattern, data, size, &match))
+        return NULL;
+    return pattern_text(&match, 3) ?: g_strdup(match.groups[1].start ? "UTF-16LE" : "UTF-16BE");
+}
+
+/* DATA as the readers see it: valid UTF-8, with no colour codes or control characters. It is not
+ * left to Expat to decode, since colour codes and missing escapes are mended before it parses. */
 static GString *results_text(const char *data, size_t size)
 {
-    g_autoptr(GString) bytes = g_string_new_len(data, (gssize)size);
+    g_autofree char *encoding = stated_encoding(data, size);
+    gsize taken = 0; /* Asking for this allows a file that is cut off within a character. */
+    gsize made = 0;
+    g_autofree char *decoded =
+        encoding ? g_convert(data, (gssize)size, "UTF-8", encoding, &taken, &made, NULL) : NULL;
+    g_autoptr(GString) bytes = g_string_new_len(decoded ?: data, (gssize)(decoded ? made : size));
     drop_controls(bytes);
     g_autofree char *text = g_utf8_make_valid(bytes->str, (gssize)bytes->len);
-
-    /* A byte order mark, or what has become of one. */
-    const char *start = text;
-    while (g_str_has_prefix(start, "\ufeff") || g_str_has_prefix(start, "\ufffd"))
-        start = g_utf8_next_char(start);
+    const char *start = g_str_has_prefix(text, "\ufeff") ? g_utf8_next_char(text) : text;
     return g_string_assign(g_steal_pointer(&bytes), start);
 }
 
