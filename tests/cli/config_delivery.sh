@@ -38,7 +38,8 @@ END
     add_test negative "$no_mode" 'MODE=-1 ./a' "$variable"
     add_test checked "$no_mode" 'env -i ./a; getent passwd root' "$variable"
     add_test added-to pass 'MODE="$MODE,2" TIER=1 ./a; env -i true' "$variable"
-    add_test helper pass 'env -i ./prepare; ./a' "$variable"
+    add_test checked-by-own "$no_mode" 'env -i ./a; ./prepare' "$variable"
+    add_test compared pass 'env -i ./a; ./a; ./prepare' "$variable"
     add_test preset 'skip: *JAVA_TOOL_OPTIONS did not reach java*' 'env -i ./java; ./a' 'configs = "hotspot-xint"'
     check_outcomes 3
 }

@@ -121,8 +121,8 @@ static char *why_not_reached(const WantedSettings *wanted, const GPtrArray *targ
                            name);
 }
 
-/* Earlier programs tend to prepare for the last one. But a system program that comes last may only
- * be checking the output of the project's own, so the settings must reach both. */
+/* Nothing shows which of the project's own programs is the one under test, so the settings must
+ * reach each. The image's programs tend to prepare for those, unless one of them comes last. */
 static char *why_untested(const WantedSettings *wanted, const ProcessList *processes)
 {
     g_autoptr(GPtrArray) targets = find_targets(wanted->config, processes);
@@ -131,12 +131,13 @@ static char *why_untested(const WantedSettings *wanted, const ProcessList *proce
         add_last_of_first(targets, processes);
 
     const RunProcess *last = targets->pdata[targets->len - 1];
-    const RunProcess *last_own = last;
+    char *why = why_not_reached(wanted, targets, last, has_program);
+    g_autoptr(GHashTable) checked = g_hash_table_new(g_str_hash, g_str_equal);
     each_in (const RunProcess, process, targets)
-        if (!*wrapper_system_name(process->path))
-            last_own = process;
-    return why_not_reached(wanted, targets, last, has_program)
-               ?: why_not_reached(wanted, targets, last_own, has_program);
+        if (!why && !*wrapper_system_name(process->path) &&
+            g_hash_table_add(checked, process->path))
+            why = why_not_reached(wanted, targets, process, has_program);
+    return why;
 }
 
 /* jtreg runs on a JVM too, and keeps its variables from the JVMs that it starts for the tests. So
