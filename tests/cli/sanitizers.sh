@@ -68,4 +68,18 @@ test_native_runs_find_leaks() {
     lacks err 'cannot work'
 }
 
+test_native_reports_that_a_script_discards() {
+    build x86-64 address undefined address,undefined
+    compile x86-32 -O1 -fsanitize=undefined "$FARM_SOURCE/tests/programs/deaths.c" -o narrow
+    begin_tests x86-64 native
+    add_test discarded "$UNDEFINED" 'env -i ./undefined undefined 2>/dev/null; true'
+    add_test both "$UNDEFINED" './address,undefined undefined 2>/dev/null'
+    add_test fatal "$OVERFLOW" './address overflow >/dev/null 2>&1 || true'
+    add_test nothing pass './address locked 2>/dev/null && ./undefined locked 2>/dev/null'
+    check_outcomes
+    begin_tests x86-32 native
+    add_test narrow "$UNDEFINED" './narrow undefined 2>/dev/null; true'
+    check_outcomes
+}
+
 run_cases

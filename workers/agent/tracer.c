@@ -7,6 +7,8 @@
 #include "images/data/qemu/process_log.h"
 #include "jobs/wrapper_programs.h"
 #include "workers/agent/channel.h"
+#include "workers/agent/redirect.h"
+#include "workers/launcher/sanitizers.h"
 
 enum {
     SYSCALL_STOP = SIGTRAP | 0x80,
@@ -78,6 +80,31 @@ static uint32_t add_strings(ProcessRecord *record, const char *name)
     return count;
 }
 
+/* The value in RECORD's environment of the variable that PREFIX, such as "HOME=", starts. */
+static const char *find_variable(const ProcessRecord *record, const char *prefix)
+{
+    const char *strings = (const char *)(record + 1);
+    uint32_t index = 0;
+    for (const char *at = strings; at < strings + record->size; at += strlen(at) + 1)
+        if (index++ > record->words && !strncmp(at, prefix, strlen(prefix)))
+            return at + strlen(prefix);
+    return NULL;
+}
+
+static void keep_sanitizer_reports(const ProcessRecord *record)
+{
+    char *program = formatted("/proc/%d/exe", record->pid);
+    char *errors = formatted("/proc/%d/fd/2", record->pid);
+    if (sanitizer_loses_reports(program, find_variable(record, "LD_PRELOAD="), errors)) {
+        char *path =
+            formatted("%s/" SANITIZER_ERRORS_NAME, find_variable(record, "TMPDIR=") ?: "/tmp");
+        redirect_errors(record->pid, path, SANITIZER_ERRORS_FLAGS);
+        free(path);
+    }
+    free(errors);
+    free(program);
+}
+
 /* True if the new program is a wrapper. */
 static bool log_execution(Tracer *tracer, pid_t pid)
 {
@@ -101,7 +128,10 @@ static bool log_execution(Tracer *tracer, pid_t pid)
     add_strings(&entry.record, "environ");
     process_log_find_ancestors(&entry.record);
     send_record(tracer, &entry.record);
-    return wrapper_is_program(entry.strings);
+    if (wrapper_is_program(entry.strings))
+        return true;
+    keep_sanitizer_reports(&entry.record);
+    return false;
 }
 
 static void log_end(Tracer *tracer, pid_t parent, pid_t pid, int status)

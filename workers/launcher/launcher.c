@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/personality.h>
-#include <sys/stat.h>
 
 #include "images/data/qemu/address_space.h"
 #include "images/data/qemu/process_log.h"
@@ -285,19 +284,10 @@ static void turn_off_leak_check(const Launch *launch)
     note_write(launch->settings.notes, NOTE_NO_LEAK_CHECK, NOTE_NO_PID, "", 0);
 }
 
-static bool discards_errors(void)
-{
-    struct stat errors;
-    struct stat null;
-    return fstat(STDERR_FILENO, &errors) == 0 && S_ISCHR(errors.st_mode) &&
-           stat("/dev/null", &null) == 0 && errors.st_rdev == null.st_rdev;
-}
-
-/* The files that a run writes are searched for sanitizers' reports. */
 static void keep_errors_in_file(void)
 {
-    char *path = formatted("%s/discarded-stderr", getenv("TMPDIR") ?: "/tmp");
-    int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
+    char *path = formatted("%s/" SANITIZER_ERRORS_NAME, getenv("TMPDIR") ?: "/tmp");
+    int fd = open(path, SANITIZER_ERRORS_FLAGS | O_CLOEXEC, 0600);
     if (fd >= 0) {
         dup2(fd, STDERR_FILENO);
         close(fd);
@@ -308,7 +298,7 @@ static void keep_errors_in_file(void)
 static void prepare_for_sanitizer(Launch *launch)
 {
     Sanitizer sanitizer = sanitizer_of_program(launch->path, getenv("LD_PRELOAD"));
-    if (discards_errors() && (sanitizer || sanitizer_checks_undefined(launch->path)))
+    if (sanitizer_loses_reports(launch->path, getenv("LD_PRELOAD"), "/proc/self/fd/2"))
         keep_errors_in_file();
     if (sanitizer == SANITIZER_NONE)
         return;

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 typedef struct {
@@ -78,7 +79,8 @@ static bool map_file(const char *path, ElfFile *file)
     return true;
 }
 
-bool sanitizer_checks_undefined(const char *path)
+/* This reads the whole file. */
+static bool checks_undefined(const char *path)
 {
     static const char name[] = "__ubsan_handle_";
     ElfFile file;
@@ -98,4 +100,13 @@ Sanitizer sanitizer_of_program(const char *path, const char *preload)
     found = has_preinit_array(&file) ? find_names(file.bytes, file.size) : SANITIZER_NONE;
     munmap((void *)file.bytes, file.size);
     return found;
+}
+
+bool sanitizer_loses_reports(const char *path, const char *preload, const char *errors)
+{
+    struct stat stream;
+    struct stat null;
+    return stat(errors, &stream) == 0 && S_ISCHR(stream.st_mode) && stat("/dev/null", &null) == 0 &&
+           stream.st_rdev == null.st_rdev &&
+           (sanitizer_of_program(path, preload) || checks_undefined(path));
 }
