@@ -121,6 +121,21 @@ without_user_namespaces() {
 
 test_without_a_sandbox() { in_namespace without_user_namespaces --user --map-root-user; }
 
+baked_path_without_user_namespaces() {
+    echo 0 >/proc/sys/user/max_user_namespaces
+    history
+    configure . 'command = ["{build}/check"]'
+    runs 1 --rev broken
+    runs 0 --rev good
+    runs 3 --rev broken
+    cat out err >both
+    contains both 'user namespaces'
+    contains both 'give the test {source}'
+    runs 0 --rev good
+}
+
+test_a_baked_path_without_a_sandbox() { in_namespace baked_path_without_user_namespaces --user --map-root-user; }
+
 test_globs_find_the_commits_tests_and_untracked_ones() {
     history
     mkdir tests

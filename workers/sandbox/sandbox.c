@@ -10,6 +10,7 @@
 #include "jobs/guest.h"
 #include "jobs/wrapper_programs.h"
 #include "workers/launcher/settings.h"
+#include "workers/sandbox/baked_paths.h"
 #include "workers/sandbox/emulator_files.h"
 #include "workers/sandbox/host_features.h"
 #include "workers/sandbox/layout.h"
@@ -32,6 +33,7 @@ typedef struct {
     AgentHost *agent_host; /* NULL for this host. It owns the link. */
     Hash examined_job;     /* The last that ran natively, which the next member is about. */
     bool starts_in_wrapper;
+    BakedPaths *baked_paths; /* NULL if it is confined. */
 } Sandbox;
 
 static void sandbox_close(void *session)
@@ -40,6 +42,7 @@ static void sandbox_close(void *session)
     if (!sandbox->agent_host)
         agent_link_free(sandbox->link);
     emulator_files_free(sandbox->emulator_files);
+    g_clear_pointer(&sandbox->baked_paths, baked_paths_free);
     agent_plan_free(sandbox->plan);
     g_free(sandbox->agent_files);
     g_free(sandbox);
@@ -74,6 +77,7 @@ static void *sandbox_open(const Job *job, const char *scratch, Cancel *cancel, G
     g_autoptr(Sandbox) sandbox = g_new(Sandbox, 1);
     *sandbox =
         (Sandbox){plan_with_limits(&job->limits, !host->no_namespaces), .opened = clock_now()};
+    sandbox->baked_paths = host->no_namespaces ? baked_paths_new() : NULL;
     bool native = job->engine == ENGINE_NATIVE;
     sandbox->plan->setup.no_cores =
         native && (host->cores == CORES_ELSEWHERE || (host->core_folder && host->no_namespaces));
@@ -260,6 +264,7 @@ static bool prepare_run(Sandbox *sandbox, const RunSpec *spec, GError **error)
 static Execution *sandbox_run(void *session, const RunSpec *spec, Cancel *cancel, GError **error)
 {
     Sandbox *sandbox = session;
+    Micros started = clock_wall();
     g_autoptr(Execution) execution = start_execution(sandbox, error);
     if (!execution || !prepare_run(sandbox, spec, error) || !send_order(sandbox, spec, error))
         return NULL;
@@ -275,6 +280,11 @@ static Execution *sandbox_run(void *session, const RunSpec *spec, Cancel *cancel
             execution, sandbox->agent_host->explain_failure(sandbox->agent_host, execution, cause));
     else
         return NULL;
+    char *why = sandbox->baked_paths
+                    ? baked_paths_why_untested(sandbox->baked_paths, spec->job, started)
+                    : NULL;
+    if (why)
+        execution_end(execution, FINISH_UNTESTED, why);
     return g_steal_pointer(&execution);
 }
 
