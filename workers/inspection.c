@@ -7,6 +7,7 @@
 #include "jobs/guest.h"
 #include "jobs/wrapper_programs.h"
 #include "workers/processes/config_check.h"
+#include "workers/processes/framework_check.h"
 #include "workers/processes/runtime_check.h"
 #include "workers/processes/sanitizer_output.h"
 #include "workers/processes/shell_errors.h"
@@ -139,20 +140,42 @@ static bool revise_for_crash(const Inspection *inspection, Judgement *judgement,
     return overrule(judgement, OUTCOME_CRASH, g_strdup(crash->description));
 }
 
-static bool revise_for_start_error(const Inspection *inspection, Judgement *judgement)
+static GPtrArray *find_start_errors(const Inspection *inspection, bool passed)
 {
     const RunProcess *first = inspection->processes->all->pdata[0];
-    g_autoptr(GPtrArray) errors =
-        first->is_wrapper ? shell_errors_find_starts(inspection->inspector->job,
-                                                     inspection->processes, inspection->output)
-                          : g_ptr_array_new();
+    return first->is_wrapper
+               ? shell_errors_find_starts(inspection->inspector->job, inspection->processes,
+                                          inspection->output, passed)
+               : g_ptr_array_new();
+}
+
+static bool blame_image(Judgement *judgement, const StartError *error)
+{
+    return overrule(judgement, OUTCOME_INFRA,
+                    g_strconcat(error->line, "; add its package under [image]", NULL));
+}
+
+/* For a run that did not pass. The judge has already made an infra error of exit status 127, but
+ * does not know whose program was missing. */
+static bool revise_for_missing_tool(const Inspection *inspection, Judgement *judgement)
+{
+    g_autoptr(GPtrArray) errors = find_start_errors(inspection, false);
+    each_in (const StartError, error, errors)
+        if (error->of_image && error->certain && !is_declared(inspection, error->line) &&
+            (judgement->outcome == OUTCOME_WRONG_EXIT || strstr(judgement->reason, error->line)))
+            return blame_image(judgement, error);
+    return false;
+}
+
+static bool revise_for_start_error(const Inspection *inspection, Judgement *judgement)
+{
+    g_autoptr(GPtrArray) errors = find_start_errors(inspection, true);
     each_in (const StartError, error, errors) {
         if (is_declared(inspection, error->line))
             continue;
         if (!error->of_image)
             return overrule(judgement, OUTCOME_WRONG_EXIT, g_strdup(error->line));
-        return overrule(judgement, OUTCOME_INFRA,
-                        g_strconcat(error->line, "; add its package under [image]", NULL));
+        return blame_image(judgement, error);
     }
     return errors->len == 0 && shell_errors_started_nothing(inspection->processes) &&
            overrule(judgement, OUTCOME_SKIP,
@@ -182,7 +205,14 @@ void inspection_revise(const Inspection *inspection, uint64_t seed, Judgement *j
 {
     const Execution *execution = inspection->execution;
     const Crash *crash = crash_list_first_unexpected(inspection->crashes);
-    if (execution->finish != FINISH_EXITED || judgement->outcome == OUTCOME_INFRA)
+    if (execution->finish != FINISH_EXITED)
+        return;
+    if (judgement->outcome == OUTCOME_INFRA) {
+        revise_for_missing_tool(inspection, judgement);
+        return;
+    }
+    if (judgement->outcome == OUTCOME_WRONG_EXIT && !crash &&
+        revise_for_missing_tool(inspection, judgement))
         return;
     if (outcome_is_failure(judgement->outcome)) {
         run->crash = crash && (crash->report || !crash->core) ? crash : NULL;
@@ -193,7 +223,7 @@ void inspection_revise(const Inspection *inspection, uint64_t seed, Judgement *j
         revise_for_start_error(inspection, judgement) ||
         revise_for_exception(inspection, run, judgement))
         return;
-    char *why = config_check_why_untested(run->job, inspection->processes, seed, execution->view)
+    char *why = framework_check_why_untested(run->job, inspection->processes, execution->view) ?: config_check_why_untested(run->job, inspection->processes, seed, execution->view)
                     ?: runtime_check_why_untested(inspection->inspector->runtime_check,
                                                   inspection->processes, execution->view);
     if (why)

@@ -31,7 +31,8 @@ const char *inspection_core(const Inspection *inspection);
 /* Whether inspection_revise() needs the run's log formats, even for a pass. */
 bool inspection_needs_formats(const Inspection *inspection);
 
-/* Turns a pass that hid a failure, or did not test its config, into what it really was. Sets in RUN
- * where the evidence is. */
+/* Turns a pass that hid a failure, or did not test its config, into what it really was, and a
+ * failure for want of one of the image's tools into an infra error. Sets in RUN where the evidence
+ * is. */
 void inspection_revise(const Inspection *inspection, uint64_t seed, Judgement *judgement,
                        FailedRun *run);

@@ -6,6 +6,7 @@
 #include "base/list.h"
 #include "base/process.h"
 #include "jobs/file_glob.h"
+#include "jobs/go_test.h"
 #include "jobs/guest.h"
 #include "jobs/host_libraries.h"
 #include "jobs/linkage.h"
@@ -299,30 +300,6 @@ static void fill_paths(Job *job, const DeclaredTest *declared, const Placeholder
     job->crash_files = fill_words(values, crash_files);
 }
 
-static bool is_go_test(const Job *job, const char *program)
-{
-    g_autofree char *path = g_canonicalize_filename(program, job->folder);
-    g_autofree char *host = g_str_has_suffix(path, ".test") ? guest_to_host(job, path) : NULL;
-    return host && linkage_holds_any(host, (GStrv)STRINGS("testing: warning: no tests to run"));
-}
-
-/* Without -test.v, a Go test program prints only PASS when all of its tests skip. */
-static void make_go_verbose(Job *job)
-{
-    guint program = wrapped_command_program(job->command);
-    if (!is_go_test(job, job->command[program]))
-        return;
-    g_autoptr(GStrvBuilder) command = g_strv_builder_new();
-    for (guint i = 0; job->command[i]; i++) {
-        if (g_str_equal(job->command[i], "-test.v") ||
-            g_str_has_prefix(job->command[i], "-test.v="))
-            return;
-        g_strv_builder_add_many(command, job->command[i], i == program ? "-test.v" : NULL, NULL);
-    }
-    g_strfreev(job->command);
-    job->command = g_strv_builder_end(command);
-}
-
 Job *test_job_new(const Project *project, const Cell *cell, const FoundTest *found,
                   const Image *image, const RevisionFiles *files, GError **error)
 {
@@ -358,7 +335,7 @@ Job *test_job_new(const Project *project, const Cell *cell, const FoundTest *fou
     fill_paths(job, found->declared, &values);
     fill_env(job, test->group, cell, found, &values);
     fill_mounts(job, test->group, &values, files ? files->also : NULL);
-    make_go_verbose(job);
+    go_test_make_verbose(job);
     if (found->cases && found->framework->replaces_paths)
         drop_paths_of_cases(job, found->listed);
     if (found->declared)

@@ -4,6 +4,8 @@
 . "$(dirname "$0")/../support/lib.sh"
 # shellcheck source=../support/served.sh
 . "$(dirname "$0")/../support/served.sh"
+# shellcheck source=../support/outcomes.sh
+. "$(dirname "$0")/../support/outcomes.sh"
 
 # project COMMAND [KEY]: a farm whose one test is a shell command, and needs no build.
 project() {
@@ -96,6 +98,47 @@ END
     night 3
     project './ring.test -test.v=false'
     night 0
+}
+
+test_go_in_a_shell_and_lists_of_tests() {
+    # It prints what a Go test program prints, if its one test passes or, given Skips, skips.
+    cat >ring.c <<'END'
+#include <stdio.h>
+#include <string.h>
+const char marker[] = "testing: warning: no tests to run";
+int main(int count, char **words)
+{
+    if (count > 1 && !strcmp(words[1], "-test.v"))
+        printf("=== RUN   TestA\n--- %s: TestA (0.00s)\n", strcmp(words[count - 1], "Skips") ? "PASS" : "SKIP");
+    puts("PASS");
+}
+END
+    gcc ring.c -o ring.test
+    begin_tests "$(uname -m)" native
+    script quiet '#!/bin/sh' './ring.test "$@"'
+    add_test skips 'skip: it ran no case' 'true; timeout 60 ./ring.test -test.run Skips | cat'
+    add_test passes pass 'test -x ./ring.test && X=1 ./ring.test | cat'
+    add_test script 'skip: *ring.test -test.v*' './quiet -test.run Skips'
+    add_test verbose-script pass './quiet -test.v'
+    add_test go-list 'skip: ring.test only listed its tests*' './ring.test -test.list .'
+    printf '%s\n' '#include <gtest/gtest.h>' 'TEST(Ring, Wraps) {}' \
+        'int main(int n, char **words) { testing::InitGoogleTest(&n, words); return RUN_ALL_TESTS(); }' >unit.cpp
+    g++ unit.cpp -lgtest -o unit
+    add_test list 'skip: unit only listed its tests*' './unit --gtest_list_tests'
+    add_test list-by-variable 'skip: unit only listed its tests*' ./unit 'env = { GTEST_LIST_TESTS = "1" }'
+    add_test list-then-run pass './unit --gtest_list_tests; ./unit'
+    check_outcomes
+}
+
+test_accents_keep_cases_apart() {
+    local encoding
+    for encoding in ISO-8859-1 UTF-16 UTF-16BE; do
+        printf '<?xml version="1.0" encoding="%s"?><testsuite>%s</testsuite>' "$encoding" \
+            "$(printf '<testcase name="%s"><failure/></testcase>' 'é<T>' 'è<T>')" | iconv -f UTF-8 -t "$encoding" >said
+        project 'cp said r.xml' 'results = "r.xml"'
+        night '[01]'
+        titles '["è<T> failed in unit", "é<T> failed in unit"]'
+    done
 }
 
 test_rust_cases_that_fail_at_one_place_stay_apart() {

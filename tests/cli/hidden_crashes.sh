@@ -62,6 +62,21 @@ test_optional_tools_may_be_missing() {
     check_outcomes
 }
 
+test_a_tool_that_the_image_lacks() {
+    compile x86-64 "$FARM_SOURCE/tests/programs/deaths.c" -o a
+    begin_tests x86-64 native
+    local lacking='infra error: *missing*; add its package under*'
+    script sums '#!/bin/sh' 'sum=$(echo 1+1 | missing)' '[ "$sum" = 2 ] || exit 3'
+    add_test sums "$lacking" ./sums
+    add_test last "$lacking" './a; missing'
+    add_test required "$lacking" './a; missing --version || { echo no; exit 1; }'
+    add_test wrapped "$lacking" 'env missing | grep -q 2'
+    add_test probes 'wrong exit: exit status 1*' 'missing --version || true; ./a refuse'
+    add_test lacks-data 'wrong exit: exit status 1*' 'missing --version || true; cat absent'
+    add_test crashes 'crash: *planted_fault*' 'missing; ./a fault'
+    check_outcomes
+}
+
 test_a_utility_has_no_death_tests() {
     compile x86-32 "$FARM_SOURCE/tests/programs/deaths.c" -o a
     begin_tests x86-32 qemu-user

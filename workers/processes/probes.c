@@ -10,12 +10,14 @@ enum {
 };
 
 /* A program's name goes between these two. `arguments` has only words that the shell leaves as they
- * are, so `checked` and `ends` match only if there is no other kind. */
+ * are, so `checked` and `ends` match only if there is no other kind. `required` is for
+ * `|| exit 1` and the like. */
 static const char before_program[] =
     "(?:(?<condition>\\b(?:if|elif|while|until) )|^|[;&|(`{]|\\b(?:then|else|do) )[ \\t!]*";
 static const char after_program[] =
     "(?![\\w./=-])(?<arguments>(?: +(?!\\d>)[\\w.,:=%+-]++)*+)(?: *[\\d&]?>+ *[&\\w/.]+)*+ *"
-    "(?=(?<checked>(?:\\)\"? *)?(?:\\|\\||&&))|(?<ends>;|$)|)";
+    "(?=(?<required>(?:\\)\"? *)?\\|\\| *(?:\\{[^}]*?)?\\b(?:exit(?! +0)|die|fail)\\b)|"
+    "(?<checked>(?:\\)\"? *)?(?:\\|\\||&&))|(?<ends>;|$)|)";
 
 static bool has_group(const GMatchInfo *use, const char *name)
 {
@@ -28,6 +30,8 @@ static bool is_probe(const Job *job, const GMatchInfo *use)
 {
     g_autofree char *text = g_match_info_fetch_named(use, "arguments");
     g_auto(GStrv) arguments = g_strsplit(g_strstrip(text), " ", -1);
+    if (has_group(use, "required"))
+        return false;
     if (g_str_equal(text, "--version") || g_str_equal(text, "--help"))
         return true;
     for (char **argument = arguments; *argument; argument++) {

@@ -65,7 +65,14 @@ static bool ran_a_program(const ProcessList *processes)
     return false;
 }
 
-GPtrArray *shell_errors_find_starts(const Job *job, const ProcessList *processes, GBytes *output)
+/* Whether SPEAKER, as in "env: 'bc': No such file or directory", names only programs that way. */
+static bool opens_no_files(const char *speaker)
+{
+    return wrapper_list_has(" env nice nohup stdbuf timeout xargs ", wrapper_system_name(speaker));
+}
+
+GPtrArray *shell_errors_find_starts(const Job *job, const ProcessList *processes, GBytes *output,
+                                    bool passed)
 {
     static Pattern *pattern;
     GPtrArray *errors = list_new(start_error_free);
@@ -90,10 +97,11 @@ GPtrArray *shell_errors_find_starts(const Job *job, const ProcessList *processes
         if (!(certain || processes->start_failed) || !is_top_level_name(processes, speaker))
             continue;
         bool of_image = *program && (!strchr(program, '/') || guest_is_system_path(program));
-        if (of_image && ran_a_program(processes) &&
+        if (of_image && (!passed || ran_a_program(processes)) &&
             probes_are_only_uses(job, processes, speaker, program))
             continue;
-        StartError error = {text_one_line(line, LINE_WIDTH), of_image};
+        StartError error = {text_one_line(line, LINE_WIDTH), of_image,
+                            certain || opens_no_files(speaker)};
         g_ptr_array_add(errors, g_memdup2(&error, sizeof error));
     }
     return errors;

@@ -7,10 +7,13 @@
 typedef struct {
     char *line;    /* In which a wrapper says that it could not start a program. */
     bool of_image; /* The image should have had the program. */
+    bool certain;  /* It is about a program, and cannot be about a file that one was to open. */
 } StartError;
 
-/* The StartErrors in OUTPUT, apart from those of probes in a script that ran some other program. */
-GPtrArray *shell_errors_find_starts(const Job *job, const ProcessList *processes, GBytes *output);
+/* The StartErrors in OUTPUT, apart from those of probes. If a script that PASSED ran no other
+ * program, its probes count too, since it has tested nothing. */
+GPtrArray *shell_errors_find_starts(const Job *job, const ProcessList *processes, GBytes *output,
+                                    bool passed);
 
 /* Whether a program could not be started and no other ran, even if the message went unseen. */
 bool shell_errors_started_nothing(const ProcessList *processes);
