@@ -2,9 +2,11 @@
 
 #include "base/error.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define each_field(field, type)                                                                    \
     for (const StructField *field = (type)->fields;                                                \
          (field) < (type)->fields + (type)->field_count; (field)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static void *member(const void *value, const StructField *field)
 {

@@ -1,6 +1,5 @@
 #include "cli/examiner.h"
 
-
 static bool find_images(CliExaminer *state, GError **error)
 {
     if (!state->image)

@@ -15,6 +15,7 @@
 #include "base/log.h"
 #include "base/paths.h"
 #include "base/process.h"
+#include "base/text.h"
 #include "images/identity.h"
 #include "images/rootfs.h"
 #include "images/script.h"
@@ -46,11 +47,6 @@ bool image_check_package(const char *name, GError **error)
                        name);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* The host's compilers make programs that need a glibc as new as the host's. Debian 12 has 2.36. */
 static const char *default_suite(void)
 {
@@ -73,7 +69,7 @@ static GStrv script_arguments(const ImageSpec *spec, Arch arch, GError **error)
             !g_ptr_array_find_with_equal_func(extra, *name, g_str_equal, NULL))
             g_ptr_array_add(extra, *name);
     }
-    g_ptr_array_sort(extra, compare_names);
+    g_ptr_array_sort(extra, text_compare);
 
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add_many(words, arch_info(arch)->debian, suite, NULL);

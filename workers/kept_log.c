@@ -15,7 +15,7 @@ enum {
 typedef struct {
     size_t start;
     size_t end;
-} Span;
+} LogRange;
 
 int64_t kept_log_lines_before(const char *text, size_t offset)
 {
@@ -40,10 +40,10 @@ static size_t failure_offset(const RunReport *report, const char *text, size_t s
 }
 
 /* SPANS are in the order of their starts, and may overlap. */
-static bool write_spans(int log, const char *text, const Span *spans, size_t count)
+static bool write_spans(int log, const char *text, const LogRange *spans, size_t count)
 {
     size_t done = 0;
-    for (const Span *span = spans; span < spans + count; span++) {
+    for (const LogRange *span = spans; span < spans + count; span++) {
         if (span->start > done) {
             g_autofree char *gap = g_strdup_printf(
                 "\n" LOG_GAP_START "%s" LOG_GAP_MIDDLE LOG_GAP_LINE "%" G_GINT64_FORMAT "]\n",
@@ -70,7 +70,7 @@ void kept_log_add(RunReport *report, const Execution *execution, GBytes *output)
     } else {
         size_t tail = size - LOG_TAIL;
         size_t failure = failure_offset(report, text, size);
-        const Span spans[] = {
+        const LogRange spans[] = {
             {0, LOG_HEAD},
             {MIN(failure - MIN(failure, AROUND_FAILURE), tail),
              MIN(failure + AROUND_FAILURE, size)},

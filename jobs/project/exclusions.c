@@ -63,7 +63,7 @@ bool exclusions_read(const Definitions *definitions, const GPtrArray *test_group
 
     each_in (const Toml, rule, rules) {
         Exclusion *exclusion = g_new0(Exclusion, 1);
-        exclusion->archs = ALL_ARCHS;
+        exclusion->archs = ARCHS_ALL;
         g_ptr_array_add(exclusions, exclusion);
         if (!rule->items->len)
             return toml_fail(rule, error, "this would exclude every cell; name what to leave out");

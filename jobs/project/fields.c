@@ -22,7 +22,7 @@ bool fields_archs(const Toml *table, const char *key, ArchSet *set, GError **err
     each_in (const Toml, item, items) {
         Arch arch;
         if (g_ascii_strcasecmp(item->text, "all") == 0)
-            *set = ALL_ARCHS;
+            *set = ARCHS_ALL;
         else if (arch_parse(item->text, &arch, error))
             *set |= ARCH_BIT(arch);
         else

@@ -8,8 +8,6 @@
 typedef unsigned ArchSet;
 
 #define ARCH_BIT(arch) (1U << (arch))
-#define ALL_ARCHS (ARCH_BIT(ARCH_COUNT) - 1)
-
 /* A list of architectures, or "all". */
 bool fields_archs(const Toml *table, const char *key, ArchSet *set, GError **error);
 

@@ -107,12 +107,12 @@ static bool resolve_filter(const Project *project, const CellFilter *filter,
 static ArchSet stated_archs(const Project *project, const TestGroup *group)
 {
     ArchSet matrix = group->definitions->archs;
-    return group->archs ?: matrix ?: project->build ? ALL_ARCHS : 0;
+    return group->archs ?: matrix ?: project->build ? ARCHS_ALL : 0;
 }
 
 static bool group_allows(const Project *project, const TestGroup *group, Arch arch)
 {
-    return (stated_archs(project, group) ?: ALL_ARCHS) & (group->definitions->archs ?: ALL_ARCHS) &
+    return (stated_archs(project, group) ?: ARCHS_ALL) & (group->definitions->archs ?: ARCHS_ALL) &
            ARCH_BIT(arch);
 }
 
@@ -333,7 +333,7 @@ GArray *matrix_variants(const Project *project, const CellFilter *filter, GError
     for (Arch arch = 0; arch < ARCH_COUNT; arch++) {
         if (resolved.archs && !(resolved.archs & ARCH_BIT(arch)))
             continue;
-        if (resolved.archs && !((project->definitions->archs ?: ALL_ARCHS) & ARCH_BIT(arch))) {
+        if (resolved.archs && !((project->definitions->archs ?: ARCHS_ALL) & ARCH_BIT(arch))) {
             error_format(error, ERROR_USAGE, "the matrix lacks %s; add it to 'archs' in farm.toml",
                          arch_name(arch));
             return NULL;

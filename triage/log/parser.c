@@ -32,7 +32,7 @@ typedef struct {
     LogRole role;
     bool is_hint;     /* It counts only if a failure follows it closely, or the log ends. */
     bool is_followed; /* By a failure, within HINT_DISTANCE. */
-} Candidate;
+} FormatCandidate;
 
 /* What the harness has said so far. */
 typedef struct {
@@ -44,14 +44,14 @@ typedef struct {
 struct LogParser {
     const LogFormats *formats;
     GPtrArray *candidates;
-    Candidate *current;
+    FormatCandidate *current;
     int64_t expected_until;
     HarnessSummary summary;
     bool is_near_end;
     ScanLevel level;
 };
 
-static void candidate_free(Candidate *candidate)
+static void candidate_free(FormatCandidate *candidate)
 {
     log_report_free(candidate->report);
     g_free(candidate);
@@ -86,7 +86,7 @@ static void choose_scan_level(LogParser *parser)
     parser->level = parser->is_near_end               ? SCAN_CASES
                     : parser->summary.ends_in_failure ? SCAN_PASSES
                                                       : SCAN_FAILURES;
-    each_in (const Candidate, candidate, parser->candidates)
+    each_in (const FormatCandidate, candidate, parser->candidates)
         if (candidate->state == REPORT_OPEN)
             parser->level =
                 MAX(parser->level,
@@ -110,7 +110,7 @@ static void mark_expected(LogParser *parser, const LogMatch *found, int64_t numb
     g_autofree char *thread = log_match_text(found, CAPTURE_THREAD);
     if (!thread)
         parser->expected_until = number + EXPECTED_DISTANCE;
-    each_in (Candidate, candidate, parser->candidates)
+    each_in (FormatCandidate, candidate, parser->candidates)
         if (thread && !g_strcmp0(thread, log_report_thread(candidate->report)))
             candidate->state = REPORT_EXPECTED;
 }
@@ -147,7 +147,7 @@ static void apply_harness_result(LogParser *parser, HarnessResult result, int64_
 {
     bool is_failure = result >= HARNESS_STEP_FAILED;
     update_summary(parser, result, number);
-    each_in (Candidate, candidate, parser->candidates) {
+    each_in (FormatCandidate, candidate, parser->candidates) {
         /* Programs log "FAILED" too, and that must not keep a hint alive in a run that passed. */
         if (candidate->is_hint && candidate->state == REPORT_CONFIRMED &&
             result == HARNESS_RUN_PASSED)
@@ -195,8 +195,8 @@ static bool make_room(LogParser *parser)
 {
     if (parser->candidates->len < MOST_REPORTS)
         return true;
-    Candidate *idle = NULL, *newest = NULL;
-    each_in (Candidate, candidate, parser->candidates) {
+    FormatCandidate *idle = NULL, *newest = NULL;
+    each_in (FormatCandidate, candidate, parser->candidates) {
         if (candidate->state >= REPORT_EXCUSED)
             return g_ptr_array_remove(parser->candidates, candidate);
         if (!candidate->is_hint || candidate == parser->candidates->pdata[0])
@@ -210,7 +210,7 @@ static bool make_room(LogParser *parser)
 static bool join_current(LogParser *parser, const LogFormat *format, const LogLine *line,
                          const LogMatch *found)
 {
-    Candidate *candidate = parser->current;
+    FormatCandidate *candidate = parser->current;
     if (!candidate || candidate->state == REPORT_EXCUSED)
         return false;
     bool is_complete = log_report_is_complete(candidate->report);
@@ -236,8 +236,8 @@ static void open_report(LogParser *parser, const LogFormat *format, const LogLin
     leave_current(parser);
     if (!make_room(parser))
         return;
-    parser->current = g_new(Candidate, 1);
-    *parser->current = (Candidate){
+    parser->current = g_new(FormatCandidate, 1);
+    *parser->current = (FormatCandidate){
         .report = log_report_new(format, line, found),
         .excused_by = is_hint || format->role == LOG_ROLE_GENERAL ? HARNESS_CASE_PASSED
                                                                   : HARNESS_SUITE_PASSED,
@@ -330,7 +330,7 @@ static void add_finding(Evidence *evidence, Finding *finding)
 }
 
 /* Higher for a report that more surely shows the failure; 0 for one that does not count. */
-static int certainty(const LogParser *parser, const Candidate *candidate, int64_t line_count)
+static int certainty(const LogParser *parser, const FormatCandidate *candidate, int64_t line_count)
 {
     if (candidate->state == REPORT_EXPECTED)
         return 0;
@@ -346,9 +346,9 @@ void log_parser_finish(LogParser *parser, int64_t line_count, Evidence *evidence
 {
     leave_current(parser);
     int most = 1;
-    each_in (Candidate, candidate, parser->candidates)
+    each_in (FormatCandidate, candidate, parser->candidates)
         most = MAX(most, certainty(parser, candidate, line_count));
-    each_in (Candidate, candidate, parser->candidates)
+    each_in (FormatCandidate, candidate, parser->candidates)
         if (certainty(parser, candidate, line_count) == most)
             add_finding(evidence, log_report_finish(candidate->report));
     evidence->ending = ending_of(&parser->summary, line_count);

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "base/list.h"
+#include "base/text.h"
 #include "triage/frames.h"
 #include "triage/name.h"
 #include "triage/signature/hang.h"
@@ -186,17 +187,12 @@ void culprit_from_stack(SignatureDraft *draft, const TrimmedStack *stack)
         (stack->in_library && trimmed_stack_skipped(stack, "*free *alloc __mem* __str*"));
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 void culprit_add_peer(Signature *signature, const char *name)
 {
     if (g_ptr_array_find_with_equal_func(signature->peers, name, g_str_equal, NULL))
         return;
     g_ptr_array_add(signature->peers, g_strdup(name));
-    g_ptr_array_sort(signature->peers, compare_names);
+    g_ptr_array_sort(signature->peers, text_compare);
 }
 
 /* The index of the first frame that is more than a wrapper of a library call; 0 if there is none.

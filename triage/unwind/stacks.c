@@ -17,9 +17,9 @@ typedef struct {
     GHashTable *tail_calls; /* Likewise, from a pair of addresses to the TailCalls between them. */
     PerfMap *perf_map;
     GStrvBuilder *missing;
-} Symbolizer;
+} StackNamer;
 
-static GPtrArray *describe(Symbolizer *symbolizer, const RawFrame *raw, Module *module)
+static GPtrArray *describe(StackNamer *symbolizer, const RawFrame *raw, Module *module)
 {
     if (module && g_hash_table_add(symbolizer->seen, module) && !module->is_vdso &&
         !(module->binary && module->binary->host))
@@ -40,7 +40,7 @@ static GPtrArray *describe(Symbolizer *symbolizer, const RawFrame *raw, Module *
     return frames;
 }
 
-static void add_frames(Symbolizer *symbolizer, const RawFrame *raw, Thread *thread)
+static void add_frames(StackNamer *symbolizer, const RawFrame *raw, Thread *thread)
 {
     Module *module = address_space_module(symbolizer->space, raw->address);
     GPtrArray *frames = g_hash_table_lookup(symbolizer->known, GSIZE_TO_POINTER(raw->address));
@@ -60,7 +60,7 @@ static void add_frames(Symbolizer *symbolizer, const RawFrame *raw, Thread *thre
     }
 }
 
-static void add_tail_call(Symbolizer *symbolizer, const TailCall *call, Thread *thread)
+static void add_tail_call(StackNamer *symbolizer, const TailCall *call, Thread *thread)
 {
     GPtrArray *frames = thread->frames;
     guint first = frames->len;
@@ -73,7 +73,7 @@ static void add_tail_call(Symbolizer *symbolizer, const TailCall *call, Thread *
     }
 }
 
-static void add_tail_calls(Symbolizer *symbolizer, const RawFrame *callee, const RawFrame *caller,
+static void add_tail_calls(StackNamer *symbolizer, const RawFrame *callee, const RawFrame *caller,
                            Thread *thread)
 {
     bool made_call = caller->address != caller->pc;
@@ -111,7 +111,7 @@ void stacks_read(const AddressSpace *space, Evidence *evidence, GStrvBuilder *mi
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) tail_calls = g_hash_table_new(g_str_hash, g_str_equal);
-    Symbolizer symbolizer = {space, seen, known, tail_calls, NULL, missing};
+    StackNamer symbolizer = {space, seen, known, tail_calls, NULL, missing};
 
     evidence->core_cut_off = core->cut_off;
     evidence->signal = g_array_index(core->threads, CoreThread, core->failing).signal;
