@@ -70,6 +70,8 @@ static uint64_t run_once(Runner *runner, Job *job, bool steered, bool warm, bool
     if (trace)
         printf("  %016lx  %lu instructions, concurrent at %lu  %s", summary.hash,
                summary.instructions, summary.concurrent_at, summary.inexact);
+    if (summary.resumed_at)
+        printf("(from a snapshot)");
     printf("\n");
     return summary.hash;
 }

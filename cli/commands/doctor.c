@@ -180,9 +180,11 @@ static char *namespaces_fix(void)
 static void check_sandbox(GPtrArray *checks)
 {
     const HostFeatures *host = host_features_get();
-    g_autofree char *loss = g_strdup_printf("%s: tests can use the network and %s your files",
-                                            host->no_namespaces ? host->no_namespaces : "",
-                                            host->landlock ? "read" : "read and change");
+    g_autofree char *loss =
+        g_strdup_printf("%s: tests can use the network and %s your files, and runs with stalls "
+                        "start from the beginning, with no snapshots",
+                        host->no_namespaces ? host->no_namespaces : "",
+                        host->landlock ? "read" : "read and change");
     g_autofree char *fix = namespaces_fix();
     add_feature(checks, "user namespaces", !host->no_namespaces, loss, fix);
     add_feature(checks, "private binfmt_misc", host->binfmt,

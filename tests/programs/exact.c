@@ -19,6 +19,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/random.h>
@@ -28,6 +29,7 @@
 #include <sys/sysinfo.h>
 #include <sys/time.h>
 #include <sys/timerfd.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -207,7 +209,7 @@ static void signals(void)
     int events = epoll_create1(0), fd = timerfd_create(CLOCK_MONOTONIC, 0);
     MUST(timerfd_settime(fd, 0, &soon, NULL) == 0 &&
          epoll_ctl(events, EPOLL_CTL_ADD, fd, &event) == 0);
-    MUST(epoll_wait(events, &event, 1, -1) == 1);
+    MUST(epoll_wait(events, &event, 1, -1) == 1 && close(events) == 0);
     printf("spins=%lu\n", spins);
 }
 
@@ -261,6 +263,7 @@ static void sockets(void)
     pthread_t thread = start(answer, &server);
     MUST(connect(client, (void *)&address, sizeof address) == 0);
     MUST(recv(client, reply, 2, MSG_WAITALL) == 2 && pthread_join(thread, NULL) == 0);
+    MUST(close(client) == 0 && close(server) == 0);
     printf("port=%d\n", ntohs(address.sin_port));
 }
 
@@ -298,6 +301,42 @@ enum {
     USUAL_PARTS = 6
 };
 
+/* Takes what a try must have of its own, works for a while, and then uses it all up. */
+static void keep_state(void)
+{
+    int file = open("state", O_CREAT | O_RDWR, 0600), memory = memfd_create("twice", 0), ends[2];
+    int counter = eventfd(5, 0), listener = socket(AF_UNIX, SOCK_STREAM, 0);
+    struct sockaddr_un address = {AF_UNIX, "/tmp/listener"};
+    eventfd_t count = 0;
+    char text[8] = "";
+    struct stat status;
+
+    MUST(write(file, "ab", 2) == 2 && flock(file, LOCK_EX) == 0 && ftruncate(memory, 4096) == 0);
+    MUST(pipe(ends) == 0 && write(ends[1], "pipe", 4) == 4 && fstat(file, &status) == 0);
+    MUST(bind(listener, (void *)&address, sizeof address) == 0 && listen(listener, 1) == 0);
+    char *named = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    char *writer = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
+    char *reader = mmap(NULL, 4096, PROT_READ, MAP_SHARED, memory, 0);
+    sem_t *go = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    MUST(sem_init(go, 1, 0) == 0 && ++*writer == 1);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(sem_wait(go) || write(file, "c", 1) != 1 || ++*writer != 2);
+    puts("before");
+
+    for (int i = 0; i < 10; i++)
+        count_racily(NULL);
+    MUST(sem_post(go) == 0 && status_of(child, 0) == 0 && write(file, "d", 1) == 1);
+    MUST(++*named == 'b' && strcmp(named, "bbcd") == 0 && *reader == 2);
+    MUST(close(ends[1]) == 0 && read(ends[0], text, sizeof text) == 4 &&
+         read(ends[0], text, 1) == 0);
+    MUST(eventfd_read(counter, &count) == 0 && count == 5);
+    MUST(flock(open("state", O_RDWR), LOCK_EX | LOCK_NB) < 0 && stat("state", &status) == 0);
+    MUST(connect(socket(AF_UNIX, SOCK_STREAM, 0), (void *)&address, sizeof address) == 0);
+    printf("state=%lu,%x\n", (unsigned long)status.st_ino,
+           hash_of_file("/proc/self/maps", SIZE_MAX));
+}
+
 static void long_sleep(void)
 {
     long long before = now(CLOCK_MONOTONIC);
@@ -323,7 +362,8 @@ int main(int argc, char **argv)
         void (*run)(void);
     } parts[] = {{"facts", facts},           {"threads", threads},    {"signals", signals},
                  {"processes", processes},   {"sockets", sockets},    {"files", files},
-                 {"long_sleep", long_sleep}, {"poll", poll_for_ever}, {"read_host", read_host}};
+                 {"long_sleep", long_sleep}, {"poll", poll_for_ever}, {"read_host", read_host},
+                 {"keep_state", keep_state}};
 
     setvbuf(stdout, NULL, _IOLBF, 0);
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)

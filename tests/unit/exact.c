@@ -114,6 +114,7 @@ static void test_wrapper_with_pipes(void)
 
     fixture_assert(first.report, OUTCOME_WRONG_EXIT, "4");
     g_assert_nonnull(strstr(first.log, "done\n"));
+    g_assert_null(strstr(first.log, "not implemented"));
     assert_same(&first, &second);
 }
 
@@ -210,6 +211,99 @@ static void test_inexact_run_says_why(void)
     g_assert_nonnull(strstr(run.trace->summary.inexact, "/proc/interrupts"));
 }
 
+/* Runs PLAN from the beginning, which leaves a snapshot if one can be made, and then twice more.
+ * True if those were tries. */
+static bool tries_match(Runner *runner, Job *job, StallPlan *plan)
+{
+    g_auto(Observed) whole = observe(runner, job, 1, plan);
+    bool resumed = true;
+
+    g_assert_cmpuint(whole.trace->summary.resumed_at, ==, 0);
+    for (int i = 0; i < 2; i++) {
+        g_auto(Observed) try = observe(runner, job, 1, plan);
+        assert_same(&whole, &try);
+        g_assert_cmpstr(try.report->result.reason, ==, whole.report->result.reason);
+        g_assert_cmpuint(try.trace->events->len, ==, whole.trace->events->len);
+        resumed &= try.trace->summary.resumed_at >= plan->header.start;
+    }
+    return resumed;
+}
+
+static void test_a_try_has_its_own_state(const void *data)
+{
+    g_autoptr(Job) job =
+        exact_job((Arch)GPOINTER_TO_INT(data), "sh -c '%s keep_state | cat; exit 4'");
+    g_autoptr(Runner) runner = fixture_runner();
+    g_autoptr(StallPlan) plan = empty_plan();
+    g_auto(Observed) bare = observe(runner, job, 1, plan);
+
+    g_assert_true(g_str_has_suffix(bare.log, "done\n"));
+    plan->header.start = bare.trace->summary.instructions / 2;
+    g_assert_true(tries_match(runner, job, plan));
+    g_auto(Observed) try = observe(runner, job, 1, plan);
+    assert_same(&bare, &try);
+}
+
+static void test_snapshots_anywhere(void)
+{
+    g_autoptr(Job) job = exact_job(ARCH_X86_64, "%s");
+    g_autoptr(Runner) runner = fixture_runner();
+    g_autoptr(StallPlan) plan = empty_plan();
+    g_auto(Observed) bare = observe(runner, job, 1, plan);
+    GArray *checkpoints = bare.trace->checkpoints;
+    guint resumed = 0, made = 0;
+
+    for (guint i = 0; i < checkpoints->len; i += i + 6 < checkpoints->len ? 8 : 1, made++) {
+        plan->header.start = records_at(checkpoints, RunCheckpoint, i)->instructions;
+        resumed += tries_match(runner, job, plan);
+    }
+    g_assert_cmpuint(resumed, >, made / 2);
+}
+
+/* The snapshot has translated the code at the points without them, and so have earlier tries. */
+static void test_tries_with_other_plans(void)
+{
+    g_autoptr(Job) job = exact_job(ARCH_AARCH64, "%s threads");
+    g_autoptr(Runner) runner = fixture_runner();
+    g_autoptr(StallPlan) plan = empty_plan();
+
+    plan->header.start = 1000000;
+    plan->header.flags = PLAN_LEARN;
+    plan->header.learn_limit = MINUTE;
+    g_auto(Observed) learning = observe(runner, job, 1, plan);
+    plan->header.flags = 0;
+    g_auto(Observed) bare = observe(runner, job, 1, plan);
+    each_record (StallSite, site, learning.trace->sites)
+        stall_plan_add(plan, (PlanPoint){site->place, ROLE_LEAD, .from = 3, .count = 1});
+    g_auto(Observed) try = observe(runner, job, 1, plan);
+    g_auto(Observed) whole = observe_once(job, plan);
+
+    g_assert_cmpuint(try.trace->summary.resumed_at, >, 0);
+    g_assert_cmpuint(try.trace->summary.hash, !=, bare.trace->summary.hash);
+    assert_same(&whole, &try);
+}
+
+static void test_a_try_is_judged_alike(void)
+{
+    static const char *const commands[] = {"@ crash", "@ deadlock",
+                                           "sh -c '\"$CONDUCT\" crash; true'"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        g_autoptr(Job) job = exact_job(ARCH_X86_64, commands[i]);
+        g_autoptr(Runner) runner = fixture_runner();
+        g_autoptr(StallPlan) plan = empty_plan();
+        g_auto(Observed) bare = observe(runner, job, 1, plan);
+
+        plan->header.start = bare.trace->summary.instructions - 30000;
+        g_assert_true(tries_match(runner, job, plan));
+        g_auto(Observed) try = observe(runner, job, 1, plan);
+        if (i == 2)
+            g_assert_nonnull(strstr(try.report->result.reason, " crash was killed by SIGSEGV"));
+        g_assert_cmpint(try.report->result.outcome, ==, bare.report->result.outcome);
+        g_assert_nonnull(fixture_thread_in(try.report, i == 1 ? "wait_here" : "fault_here"));
+    }
+}
+
 int main(int argc, char **argv)
 {
     support_init(&argc, &argv);
@@ -221,5 +315,9 @@ int main(int argc, char **argv)
     g_test_add_func("/exact/hangs", test_hangs);
     g_test_add_func("/exact/thread-limit", test_thread_limit);
     g_test_add_func("/exact/inexact", test_inexact_run_says_why);
+    fixture_add_for_each_arch("/snapshots/own-state", test_a_try_has_its_own_state);
+    g_test_add_func("/snapshots/anywhere", test_snapshots_anywhere);
+    g_test_add_func("/snapshots/other-plans", test_tries_with_other_plans);
+    g_test_add_func("/snapshots/judged-alike", test_a_try_is_judged_alike);
     return g_test_run();
 }

@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #include "workers/agent/protocol.h"
+#include "workers/stalls/snapshot_protocol.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
@@ -26,6 +27,13 @@ typedef struct {
     int failures;
 } Zygote;
 
+/* For the steered runs that start alike. */
+typedef struct {
+    uint64_t key;              /* 0 if it is unused. */
+    struct Snapshot *snapshot; /* NULL if none could be kept. */
+    pid_t images[SNAPSHOT_PROCESSES];
+} SnapshotSlot;
+
 typedef struct {
     AgentSetup setup;
     const char *text[SETUP_TEXTS];
@@ -33,10 +41,11 @@ typedef struct {
     size_t layer_count;
 
     struct FileView *view;
-    Zygote zygotes[16]; /* The latest first. */
-    int child_signals;  /* Readable when a child has ended. */
-    int exec_listener;  /* Readable when a run tries a forbidden execve; otherwise -1. */
-    int write_rules;    /* If not confined: the Landlock rules for runs, or -1. */
+    Zygote zygotes[16];        /* The latest first. */
+    SnapshotSlot snapshots[3]; /* Likewise. */
+    int child_signals;         /* Readable when a child has ended. */
+    int exec_listener;         /* Readable when a run tries a forbidden execve; otherwise -1. */
+    int write_rules;           /* If not confined: the Landlock rules for runs, or -1. */
 } Agent;
 
 static inline bool agent_emulates(const Agent *agent)
@@ -44,11 +53,15 @@ static inline bool agent_emulates(const Agent *agent)
     return *agent->text[SETUP_LAUNCHER] != '\0';
 }
 
-/* Whether PID is one of the agent's zygotes, and so not part of any run. */
+/* Whether PID is one of the agent's zygotes or images, and so not part of any run. */
 static inline bool agent_owns(const Agent *agent, pid_t pid)
 {
     for (size_t i = 0; i < COUNT(agent->zygotes); i++)
         if (agent->zygotes[i].pid == pid)
             return true;
+    for (size_t i = 0; i < COUNT(agent->snapshots); i++)
+        for (size_t image = 0; image < SNAPSHOT_PROCESSES; image++)
+            if (agent->snapshots[i].images[image] == pid)
+                return true;
     return false;
 }

@@ -21,6 +21,7 @@ typedef struct {
     uint64_t *stamps; /* Sorted: one for each entry in the snapshot. */
     size_t stamp_count;
     bool changed; /* When it was last looked at. */
+    bool intact;  /* Likewise: it had at most been added to. */
 } Area;
 
 struct Areas {
@@ -33,6 +34,7 @@ typedef struct {
     bool snapshot;
     void (*report)(const char *guest);
     void (*remove_entry)(const char *guest, bool folder, void *data);
+    void (*list_entry)(const char *guest, bool is_new, void *data);
     void *data;
     size_t known;
     size_t unknown;
@@ -122,6 +124,8 @@ static void walk_entry(AreaWalk *walk, int parent, const char *name, int depth)
     if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return;
     bool changed = visit(walk, &status);
+    if (walk->list_entry)
+        walk->list_entry(walk->path, changed, walk->data);
     DIR *folder =
         S_ISDIR(status.st_mode) && depth < DEEPEST ? areas_open_folder(parent, name) : NULL;
     if (folder) {
@@ -144,6 +148,7 @@ static int64_t walk_area(Area *area, AreaWalk walk)
     snprintf(walk.path, sizeof walk.path, "%s", area->guest);
     walk_entry(&walk, area->folder, ".", 0);
     area->changed = !walk.snapshot && (walk.unknown > 0 || walk.known != area->stamp_count);
+    area->intact = walk.known == area->stamp_count;
     return walk.bytes;
 }
 
@@ -177,6 +182,17 @@ bool areas_undo(Areas *areas, void (*remove_entry)(const char *guest, bool folde
             return false;
     }
     return true;
+}
+
+bool areas_list(Areas *areas, void (*visit_entry)(const char *guest, bool is_new, void *data),
+                void *data)
+{
+    bool intact = true;
+    for (Area *area = areas->all; area < areas->all + areas->count; area++) {
+        walk_area(area, (AreaWalk){.list_entry = visit_entry, .data = data});
+        intact &= area->intact;
+    }
+    return intact;
 }
 
 int64_t areas_written(Areas *areas)

@@ -26,6 +26,11 @@ bool areas_changed(Areas *areas, void (*report)(const char *guest));
 bool areas_undo(Areas *areas, void (*remove_entry)(const char *guest, bool folder, void *data),
                 void *data);
 
+/* Calls VISIT_ENTRY for each entry, a folder before its contents. False if one from the snapshot
+ * has changed or gone. */
+bool areas_list(Areas *areas, void (*visit_entry)(const char *guest, bool is_new, void *data),
+                void *data);
+
 /* Bytes in files that are new or changed. */
 int64_t areas_written(Areas *areas);
 

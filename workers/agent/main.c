@@ -12,6 +12,7 @@
 #include "workers/agent/confine.h"
 #include "workers/agent/proc.h"
 #include "workers/agent/run.h"
+#include "workers/agent/snapshot.h"
 #include "workers/agent/view.h"
 #include "workers/agent/zygote.h"
 
@@ -94,12 +95,13 @@ int main(void)
         if (message.type == MESSAGE_RUN)
             wanted = run_serve(&agent, &message);
         else if (message.type == MESSAGE_TIDY)
-            view_tidy(agent.view);
+            snapshot_tidy_view(&agent);
         free(message.data);
     }
     /* The zygotes are waited for, so that their runs' CPU time is added to the farm's own. */
     for (size_t i = 0; i < COUNT(agent.zygotes); i++)
         if (agent.zygotes[i].pid)
             zygote_end(&agent.zygotes[i]);
+    snapshot_make_room(&agent, 0);
     _exit(0);
 }

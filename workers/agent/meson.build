@@ -1,7 +1,7 @@
 agent_sources = files(
   'areas.c', 'channel.c', 'confine.c', 'dump.c', 'main.c', 'memory.c', 'monitor.c', 'proc.c',
-  'run.c', 'spawn.c', 'tracer.c', 'tree.c', 'view.c', 'waits.c', 'zygote.c',
-  'redirect.c', '../launcher/sanitizers.c',
+  'redirect.c', 'run.c', 'saved_descriptors.c', 'saved_files.c', 'snapshot.c', 'spawn.c',
+  'tracer.c', 'tree.c', 'view.c', 'waits.c', 'zygote.c', '../launcher/sanitizers.c',
 )
 
 # Static, so that it starts in no time and needs nothing from the machine that it runs on.

@@ -91,6 +91,7 @@ typedef struct {
     uint32_t words;     /* The number of strings in the command. */
     uint32_t variables; /* The number of strings in the environment. */
     uint64_t kind;      /* Runs of one kind may share a zygote. 0 for one that must be cold. */
+    uint64_t snapshot;  /* Runs with the same are alike up to their plans' start. 0 for none. */
     uint8_t traced;     /* It is native, and starts in a wrapper: see tracer.h. */
     uint8_t unused[7];
 } RunOrder;

@@ -11,6 +11,7 @@
 
 #include "workers/agent/confine.h"
 #include "workers/agent/dump.h"
+#include "workers/agent/snapshot.h"
 #include "workers/agent/view.h"
 #include "workers/agent/zygote.h"
 
@@ -27,6 +28,7 @@ typedef struct {
     RunEnded ended;
     Zygote *zygote; /* The first process's parent, until it reports that process's exit. */
     WarmReply advance_reply;
+    int listener; /* For the snapshot that it is to make, or -1. */
     int output;
     int64_t output_size;
     int64_t
@@ -107,10 +109,24 @@ static bool forward_output(SupervisedRun *run)
         return got > 0;
 
     channel_send(MESSAGE_OUTPUT, piece, (size_t)got);
+    snapshot_add_output(run->agent, piece, (size_t)got);
     run->output_size += got;
     if (run->output_size > run->agent->setup.output && !run->ended.kill_reason)
         run->ended.kill_reason = KILL_OUTPUT;
     return true;
+}
+
+static void drain_output(void *run)
+{
+    while (forward_output(run))
+        continue;
+}
+
+static void stop_listening(SupervisedRun *run)
+{
+    if (run->listener >= 0)
+        snapshot_stop_listening(run->agent, run->listener);
+    run->listener = -1;
 }
 
 static void take_order(SupervisedRun *run)
@@ -132,6 +148,7 @@ static void take_sample(SupervisedRun *run)
     run->ended.kill_reason = monitor_check_limits(&run->monitor);
     if (run->ended.kill_reason)
         return;
+    snapshot_make_room(run->agent, run->agent->setup.memory - run->monitor.peak_memory);
     ProgressSample sample = monitor_sample(&run->monitor);
     /* If the farm is not reading, the sample is dropped: blocking here would leave the limits
      * unenforced. */
@@ -143,11 +160,10 @@ static void supervise(SupervisedRun *run)
 {
     int64_t next_sample = time_now() + SAMPLE_INTERVAL;
     while (!run->ended.kill_reason && !run->farm_gone && (run->dump.pid || !run->first_ended)) {
-        struct pollfd waits[] = {{run->output, POLLIN, 0},
-                                 {run->agent->child_signals, POLLIN, 0},
-                                 {CHANNEL_FD, POLLIN, 0},
-                                 {run->agent->exec_listener, POLLIN, 0},
-                                 {zygote_socket(run), POLLIN, 0}};
+        struct pollfd waits[] = {
+            {run->output, POLLIN, 0},        {run->agent->child_signals, POLLIN, 0},
+            {CHANNEL_FD, POLLIN, 0},         {run->agent->exec_listener, POLLIN, 0},
+            {zygote_socket(run), POLLIN, 0}, {run->listener, POLLIN, 0}};
         int64_t left = next_sample - time_now();
         poll(waits, COUNT(waits), left > 0 ? (int)(left / 1000) + 1 : 0);
         if (waits[0].revents)
@@ -156,6 +172,9 @@ static void supervise(SupervisedRun *run)
             reap(run);
         if (waits[4].revents)
             read_zygote_reply(run);
+        if (waits[5].revents &&
+            !snapshot_accept(run->agent, run->listener, run->output, drain_output, run))
+            stop_listening(run);
         if (waits[2].revents && (run->dump.pid || !run->first_ended))
             take_order(run);
         if (waits[3].revents && !run->dump.pid)
@@ -241,7 +260,12 @@ static void start(SupervisedRun *run, const Message *message)
     run->output = ends[0];
 
     GuestCommand actual = take_start(strings, order, ends[1]);
-    run->ended.warm = order->kind && start_warm(run, order, &actual);
+    size_t printed = 0;
+    run->monitor.first =
+        snapshot_resume(run->agent, order->snapshot, ends[1], &run->ended.cpu, &printed);
+    run->output_size = (int64_t)printed;
+    run->listener = run->monitor.first ? -1 : snapshot_listen(run->agent, order->snapshot);
+    run->ended.warm = run->monitor.first || (order->kind && start_warm(run, order, &actual));
     if (!run->ended.warm)
         run->monitor.first = spawn_guest(run->agent, &actual, order->traced ? &run->tracer : NULL);
     close(ends[1]);
@@ -250,15 +274,15 @@ static void start(SupervisedRun *run, const Message *message)
 
 bool run_serve(Agent *agent, const Message *order)
 {
-    view_tidy(agent->view);
+    snapshot_tidy_view(agent);
     int64_t started = time_now();
     SupervisedRun run = {.agent = agent, .monitor = {.agent = agent, .sampled_at = started}};
     start(&run, order);
     supervise(&run);
     run.ended.wall = (run.dump.pid ? run.dump.started : time_now()) - started - run.paused;
+    stop_listening(&run);
     end_processes(&run);
-    while (forward_output(&run))
-        continue;
+    drain_output(&run);
     if (run.output >= 0)
         close(run.output);
 

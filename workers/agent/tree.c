@@ -34,12 +34,11 @@ static FdPath fd_path(int fd)
     return path;
 }
 
-/* Follows links as a run would. */
-static int resolve(const Tree *tree, const char *guest)
+int tree_open(const Tree *tree, const char *guest, int flags)
 {
     if (!tree->confined)
-        return openat(tree->root, guest[0] && guest[1] ? guest + 1 : ".", O_PATH | O_CLOEXEC);
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+        return openat(tree->root, guest[0] && guest[1] ? guest + 1 : ".", flags | O_CLOEXEC);
+    struct open_how how = {.flags = flags | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
     long fd = -1;
     do /* EAGAIN: a mount or rename, anywhere on the host, came between two steps. */
         fd = syscall(SYS_openat2, tree->root, *guest ? guest : "/", &how, sizeof how);
@@ -47,12 +46,17 @@ static int resolve(const Tree *tree, const char *guest)
     return (int)fd;
 }
 
+static int resolve(const Tree *tree, const char *guest)
+{
+    return tree_open(tree, guest, O_PATH);
+}
+
 static int resolve_existing(const Tree *tree, const char *guest)
 {
     return must(resolve(tree, guest), "cannot find %s in the sandbox", guest);
 }
 
-static void bind(const Tree *tree, int source, const char *guest, bool read_only)
+static void bind_mount(const Tree *tree, int source, const char *guest, bool read_only)
 {
     const unsigned whole = AT_EMPTY_PATH | AT_RECURSIVE;
     struct mount_attr attributes = {.attr_set = MOUNT_ATTR_RDONLY};
@@ -88,7 +92,7 @@ static int new_folder(Tree *tree)
 static void cover(Tree *tree, const char *guest)
 {
     int area = new_folder(tree);
-    bind(tree, area, guest, false);
+    bind_mount(tree, area, guest, false);
     areas_add(tree->areas, area, guest);
 }
 
@@ -183,7 +187,7 @@ static void show_entry(Tree *tree, int source, int parent, const char *name, con
     } else if (!tree->confined) {
         copy_link(AT_FDCWD, fd_path(source).text, parent, name);
     } else if (make_entry(parent, name, folder)) {
-        bind(tree, source, guest, true);
+        bind_mount(tree, source, guest, true);
     }
 }
 
@@ -263,7 +267,7 @@ static void show_host(Tree *tree, const char *host, const char *guest, LayerKind
     if ((kind == LAYER_WRITABLE || kind == LAYER_COPIED) && folder)
         show_writable(tree, source, guest);
     else
-        bind(tree, source, guest, kind != LAYER_SHARED);
+        bind_mount(tree, source, guest, kind != LAYER_SHARED);
     tree->copying = false;
     close(source);
 }
@@ -339,7 +343,7 @@ static void add_proc(Tree *tree)
     for (size_t i = 0; i < COUNT(guarded); i++) {
         int part = resolve(tree, guarded[i]);
         if (part >= 0) {
-            bind(tree, part, guarded[i], true);
+            bind_mount(tree, part, guarded[i], true);
             close(part);
         }
     }

@@ -29,6 +29,9 @@ Tree tree_mount(const Agent *agent, int storage);
 /* Builds the tree by copying, in the folder that SETUP_VIEW names. */
 Tree tree_copy(const Agent *agent);
 
+/* Follows links as a run would. */
+int tree_open(const Tree *tree, const char *guest, int flags);
+
 /* Removes what is new in it, as a run could. False if that does not put it back, because the run
  * has changed what was there before. */
 bool tree_remove_new(Tree *tree);

@@ -23,6 +23,7 @@ struct FileView {
     int64_t built_at;
     int64_t baseline; /* The bytes in use before any run. */
     bool changed;
+    bool spoiled;
 };
 
 static struct statfs measure(const FileView *view)
@@ -46,6 +47,13 @@ static void mount_storage(int64_t size, unsigned long flags)
     free(options);
 }
 
+/* Leaves the next run its whole disk limit, whatever is in use. */
+static void set_baseline(FileView *view)
+{
+    view->baseline = bytes_in_use(view);
+    mount_storage(view->baseline + view->agent->setup.disk, MS_REMOUNT);
+}
+
 static void build(FileView *view)
 {
     const Agent *agent = view->agent;
@@ -53,8 +61,7 @@ static void build(FileView *view)
         mount_storage(2 * (int64_t)COPIED_BYTES, 0);
         int storage = must(open(AGENT_STORAGE, O_PATH | O_CLOEXEC), "cannot open the tmpfs");
         view->tree = tree_mount(agent, storage);
-        view->baseline = bytes_in_use(view);
-        mount_storage(view->baseline + agent->setup.disk, MS_REMOUNT);
+        set_baseline(view);
     } else {
         view->tree = tree_copy(agent);
     }
@@ -117,13 +124,40 @@ bool view_report(FileView *view)
     return view->changed;
 }
 
-void view_tidy(FileView *view)
+bool view_list(FileView *view, void (*visit)(const char *guest, bool is_new, void *data),
+               void *data)
+{
+    return areas_list(view->tree.areas, visit, data);
+}
+
+int view_open(const FileView *view, const char *guest, int flags)
+{
+    return tree_open(&view->tree, guest, flags);
+}
+
+bool view_is_note(const FileView *view, const char *guest, const char *name)
+{
+    char path[PATH_MAX];
+    return note_path(path, view->agent->text[SETUP_NOTES], name, NOTE_NO_PID) &&
+           strcmp(path, guest) == 0;
+}
+
+void view_spoil(FileView *view)
+{
+    view->spoiled = true;
+}
+
+void view_tidy(FileView *view, bool keep)
 {
     /* Removing new files is far quicker than rebuilding the view. But a removed file that the farm
-     * still has open would count against the next run's disk limit, so then the view is rebuilt. */
-    bool sound = time_now() - view->built_at <= LIFETIME &&
-                 (!view->changed || (tree_remove_new(&view->tree) && view_written(view) == 0));
-    view->changed = false;
+     * still has open would count against the next run's disk limit, so then the view is rebuilt,
+     * or if it is to be kept, made larger. */
+    bool sound =
+        !view->spoiled && (keep || time_now() - view->built_at <= LIFETIME) &&
+        (!view->changed || (tree_remove_new(&view->tree) && (keep || view_written(view) == 0)));
+    view->changed = view->spoiled = false;
+    if (sound && view->tree.confined && view_written(view) != 0)
+        set_baseline(view);
     if (sound)
         return;
 

@@ -26,8 +26,18 @@ KillReason view_limit_reached(const FileView *view);
 /* Sends the farm the path of each file that the run wrote. True if anything has changed. */
 bool view_report(FileView *view);
 
-/* Undoes all that the last run wrote. */
-void view_tidy(FileView *view);
+/* Undoes all that the last run wrote. With KEEP, it builds the view anew only if it must. */
+void view_tidy(FileView *view, bool keep);
+/* Has the next view_tidy() build it anew. */
+void view_spoil(FileView *view);
+
+/* Calls VISIT for each entry that the run could have changed, a folder before its contents. False
+ * if the run has changed or removed one that it did not make. */
+bool view_list(FileView *view, void (*visit)(const char *guest, bool is_new, void *data),
+               void *data);
+/* Opens a path of a confined run's, following links as the run would. */
+int view_open(const FileView *view, const char *guest, int flags);
+bool view_is_note(const FileView *view, const char *guest, const char *name);
 
 /* Whether the run has left this note (images/data/qemu/hooks.h). */
 bool view_has_note(const FileView *view, const char *name, int pid);

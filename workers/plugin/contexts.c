@@ -1,6 +1,7 @@
 /* Carries out a switch. Within a process it is a change of stack. Between processes, the turn
  * passes through a futex in the board, on which every other process of the run is waiting. */
-#include "workers/plugin/kernel/kernel.h"
+#include "workers/plugin/plugin.h"
+#include "workers/plugin/snapshot.h"
 
 #include <linux/futex.h>
 #include <poll.h>
@@ -123,7 +124,7 @@ static void take_turn_if_dead(int32_t holder)
     processes_vanished(dead);
 }
 
-static void wait_for_turn(void)
+void contexts_wait_for_turn(void)
 {
     for (int32_t holder; (holder = board->status.turn) != process - board->processes;) {
         struct timespec now;
@@ -139,7 +140,12 @@ static void wait_for_turn(void)
 
 bool contexts_await_turn(void)
 {
-    wait_for_turn();
+    contexts_wait_for_turn();
+    while (board->status.running == JOIN_SNAPSHOT) {
+        if (!snapshot_join())
+            contexts_pass_turn(&board->processes[board->status.snapshot_maker], NOBODY);
+        contexts_wait_for_turn();
+    }
     if (board->status.dying)
         has_died(board->status.dying, -1);
     board->status.dying = 0;

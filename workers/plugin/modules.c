@@ -113,6 +113,12 @@ static void announce(const StallModule *module)
         board->modules[index] = *module;
 }
 
+void modules_announce_again(void)
+{
+    for (const Range *range = ranges; range < ranges + range_count; range++)
+        announce(&range->module);
+}
+
 static const Range *find_range(uint64_t address)
 {
     static const Range *last = ranges;

@@ -1,5 +1,6 @@
 /* Loading, and what happens to each block that QEMU translates. */
-#include "workers/plugin/kernel/kernel.h"
+#include "workers/plugin/plugin.h"
+#include "workers/plugin/snapshot.h"
 
 #include <fcntl.h>
 #include <stdarg.h>
@@ -61,6 +62,12 @@ void plugin_arm(void)
 {
     if (armed || board->status.summary.instructions < board->plan.start)
         return;
+    if (!board->status.started && board->plan.start > 0) {
+        board->status.started = true;
+        snapshot_make();
+    }
+    if (board->status.summary.resumed_at)
+        modules_announce_again();
     armed = true;
     learning = steered && (board->plan.flags & PLAN_LEARN);
     if (learning)

@@ -2,12 +2,13 @@
  * process of a run, on the one host thread that all of that process's guest threads share. */
 #pragma once
 
+#include <errno.h>
 #include <limits.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 
-#include "images/data/qemu/machine.h"
+#include "workers/plugin/kernel.h"
 #include "workers/plugin/qemu.h"
-#include "workers/stalls/board_layout.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define LESSER(a, b) ((a) < (b) ? (a) : (b))
@@ -75,6 +76,21 @@ void *plugin_reserve(size_t size);
 uint64_t plugin_salt(void);
 void plugin_random(void *into, size_t size);
 
+static inline int64_t clock_now(void)
+{
+    return board->status.summary.clock;
+}
+
+#define each_process(other)                                                                        \
+    for (BoardProcess *other = board->processes;                                                   \
+         other < board->processes + board->status.processes; other++)                              \
+        if (other->state != PROCESS_FREE)
+
+static inline int32_t processes_index(const BoardProcess *which)
+{
+    return (int32_t)(which - board->processes);
+}
+
 /* scheduler.c */
 
 int64_t scheduler_resume(void);
@@ -112,6 +128,8 @@ void contexts_create(const BoardThread *thread, GuestCpu *cpu);
 bool contexts_switch(BoardThread *next);
 /* The same, for a process that has not got the turn. */
 bool contexts_await_turn(void);
+/* Only waits: it makes no switch. */
+void contexts_wait_for_turn(void);
 void contexts_pass_turn(const BoardProcess *to, int thread);
 
 /* threads.c */
@@ -178,6 +196,8 @@ Place modules_place_of(uint64_t address);
 void modules_forget(uint64_t address, uint64_t size);
 /* Has QEMU translate anew the code that it has seen and that has points. */
 void modules_forget_code_at_points(void);
+/* Puts the modules that this process knows on a board that has come from a snapshot. */
+void modules_announce_again(void);
 
 /* mappings.c */
 

@@ -19,7 +19,7 @@
  * never given more instructions than take it to the nearest threshold.
  *
  * A running hash covers every switch and system call, so that a replay which differs is noticed. */
-#include "workers/plugin/kernel/kernel.h"
+#include "workers/plugin/plugin.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,6 @@
 /* What happens around each of the guest's system calls: the moments at which plans hold threads,
  * and what learning needs to know. The flags used here are the same in all four guests as on the
  * host. */
-#include "workers/plugin/kernel/kernel.h"
 #include "workers/plugin/shadow.h"
 
 #include <linux/futex.h>
@@ -66,6 +65,9 @@ void syscalls_before(const GuestCall *call)
         learn_syscall(CALL_FORK);
     else if (call->kind == CALL_SIGRETURN)
         learn_handler_returned();
+    else if (call->kind == CALL_ADVISE)
+        board->status.no_snapshot |=
+            call->args[2] == MADV_WIPEONFORK || call->args[2] == MADV_DONTFORK;
     else if (call->kind == CALL_SYSTEM_V)
         plugin_inexact("it uses System V objects, whose ids the host chooses");
 }

@@ -155,6 +155,10 @@ static bool send_order(Sandbox *sandbox, const RunSpec *spec, GError **error)
     order.traced = !sandbox->emulator_files && starts_in_wrapper(sandbox, spec->job);
     if (spec->may_warm && !spec->debug_socket && sandbox->plan->setup.hooks) {
         order.kind = kind_of_run(spec);
+        order.snapshot =
+            spec->stalls ? stall_board_snapshot_key(emulator_files_board(sandbox->emulator_files),
+                                                    order.kind, spec->seed)
+                         : 0;
         add_start(builder, spec->job, view, LONGEST_SEED);
     }
     g_auto(GStrv) strings = g_strv_builder_end(builder);

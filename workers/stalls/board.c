@@ -66,6 +66,12 @@ bool stall_board_arm(StallBoard *board, const RunSpec *spec, GError **error)
     return true;
 }
 
+uint64_t stall_board_snapshot_key(const StallBoard *board, uint64_t kind, uint64_t seed)
+{
+    uint64_t key = random_mix(random_mix(random_mix(kind) + seed) + board->plan.date);
+    return board->plan.start ? random_mix(key + board->plan.start) | 1 : 0;
+}
+
 static BoardStatus read_status(const StallBoard *board)
 {
     BoardStatus status;

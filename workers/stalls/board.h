@@ -22,6 +22,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(StallBoard, stall_board_free)
 /* Before each run that has a plan. */
 bool stall_board_arm(StallBoard *board, const RunSpec *spec, GError **error);
 
+/* After that: the same for the runs of one KIND of job that are alike until their plans take
+ * effect. 0 if this one does so at once. */
+uint64_t stall_board_snapshot_key(const StallBoard *board, uint64_t kind, uint64_t seed);
+
 typedef struct {
     Micros stalled; /* About how long our holds and our learning have held the run up. */
     Micros clock;   /* The guest's. */

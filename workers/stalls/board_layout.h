@@ -12,8 +12,10 @@ enum {
     MAX_PROCESSES = MAX_THREADS,
     MAX_SIGNALS = 4096,
     MAX_TIMERS = 1024,
-    MAX_INODES = 1 << 18,
-    NOBODY = -1, /* In place of an index of a thread or a process. */
+    MAX_INODES = 1 << 17,
+    INODE_SLOTS = 2 * MAX_INODES,
+    NOBODY = -1,        /* In place of an index of a thread or a process. */
+    JOIN_SNAPSHOT = -2, /* In place of the thread that is to run. */
 };
 
 #define NEVER INT64_MAX
@@ -93,10 +95,11 @@ typedef struct {
     int32_t pid;
     int32_t group;
     int32_t session;
-    int32_t parent;        /* An index. */
-    int32_t status;        /* As from wait(). */
-    bool has_news;         /* Its parent has yet to collect that status. */
-    bool executing;        /* It is between two programs. */
+    int32_t parent; /* An index. */
+    int32_t status; /* As from wait(). */
+    bool has_news;  /* Its parent has yet to collect that status. */
+    bool executing; /* It is between two programs. */
+    bool adopted;   /* It came from a snapshot, so for the host it is not its parent's child. */
     bool disowns_children; /* They leave no zombies. */
     uint64_t ignored;      /* Signals that do nothing to it. */
     uint64_t handled;
@@ -138,7 +141,6 @@ typedef struct {
 typedef struct {
     uint64_t host_device;
     uint64_t host_inode;
-    uint64_t inode;
     int64_t host_time; /* When it was last seen to change, or 0 just after a write. */
     int64_t time;
 } BoardInode;
@@ -168,7 +170,11 @@ typedef struct {
     uint64_t entropy;
     int32_t last_pid;
     uint32_t ports;
-    uint64_t output_inode; /* Of the pipe to the farm. */
+    int64_t host_date;      /* The order's, or in a try that of the run which made its snapshot. */
+    bool started;           /* The run has reached the plan's start. */
+    bool no_snapshot;       /* It has something that a snapshot cannot hold. */
+    int32_t snapshot_maker; /* A process. */
+    uint64_t output_inode;  /* Of the pipe to the farm. */
     uint32_t births;
     bool concurrent; /* A process of the test has started a thread or a child. */
     bool outside;    /* The host may make a descriptor ready by itself. */
@@ -212,6 +218,7 @@ typedef struct {
     BoardSignal signals[MAX_SIGNALS];
     BoardTimer timers[MAX_TIMERS];
     BoardInode inodes[MAX_INODES];
+    uint32_t inode_slots[INODE_SLOTS]; /* A hash table of 1 + their indexes. */
     PlanPoint points[MAX_POINTS];
     PlanStep steps[MAX_STEPS];
     StallModule modules[MAX_MODULES];

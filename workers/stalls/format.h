@@ -220,8 +220,9 @@ typedef struct {
 typedef struct {
     uint64_t hash; /* Runs with equal hashes did the same. */
     uint64_t instructions;
-    uint64_t
-        concurrent_at;    /* The instructions before the test's second thread, child or handler. */
+    /* The instructions before the test's second thread, child or handler. */
+    uint64_t concurrent_at;
+    uint64_t resumed_at;  /* The instructions that a snapshot saved it, which are among those. */
     int64_t clock;        /* The guest's, in nanoseconds from the start. */
     uint64_t preemptions; /* How often a busy thread's slice ended, and another thread ran. */
     char inexact[160];    /* Why replays may differ; empty if they cannot. */

@@ -4,7 +4,9 @@
  * later run needs a block, and has the same bytes at the same address, it takes the zygote's.
  *
  * The zygote never runs guest code, and a block is only ever used for the bytes that it was made
- * from. So a run that is careless with the report can make later runs slower, but not different. */
+ * from. So a run that is careless with the report can make later runs slower, but not different.
+ *
+ * The image of a snapshot learns from its tries in the same way, but has the code in place. */
 #include "guest.h"
 
 #include <stdatomic.h>
@@ -12,11 +14,15 @@
 #include <sys/mman.h>
 
 #include "exact.h"
+#include "exec/plugin-gen.h"
+#include "exec/translator.h"
 #include "qemu/plugin.h"
+#include "qemu/rcu.h"
 #include "warm.h"
 
 WRAP(tb_gen_code);
 WRAP(tb_link_page);
+WRAP(plugin_gen_tb_start);
 WRAP(get_page_addr_code_hostp);
 WRAP(tcg_cflags_set);
 WRAP(tb_flush);
@@ -32,7 +38,8 @@ typedef struct {
     uint16_t size;
 } Block;
 
-bool translating_ahead;
+/* While it is true, a block's code is nowhere in the guest's memory. */
+static bool translating_ahead;
 
 enum {
     REPORT_SIZE = 32 << 20,
@@ -76,6 +83,8 @@ static size_t slot_count; /* A power of two. */
 static size_t block_count;
 static uint8_t *taken; /* A flag for each slot; not NULL in a run, until QEMU drops all its code. */
 static bool reporting;
+static bool
+    reporting_to_image; /* Which, unlike the zygote, has not got the blocks in `slots` ready. */
 static __thread bool flush_is_needless;
 
 static uint8_t stage[2 * LARGEST_PAGE]; /* The pages of the block that the zygote is translating. */
@@ -120,10 +129,15 @@ static bool grow_table(void)
     return true;
 }
 
+static Report *report_new(void)
+{
+    return mmap(NULL, sizeof *report, PROT_READ | PROT_WRITE,
+                MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+}
+
 bool blocks_start(void)
 {
-    report = mmap(NULL, sizeof *report, PROT_READ | PROT_WRITE,
-                  MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    report = report_new();
     room = mmap(NULL, sizeof *room, PROT_READ | PROT_WRITE,
                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (report == MAP_FAILED || room == MAP_FAILED)
@@ -144,6 +158,17 @@ tb_page_addr_t __wrap_get_page_addr_code_hostp(CPUArchState *env, vaddr address,
 TranslationBlock *__wrap_tb_link_page(TranslationBlock *block)
 {
     return translating_ahead ? block : __real_tb_link_page(block);
+}
+
+/* Preparing a block for a plugin slows its translation, and most blocks get nothing. */
+bool __wrap_plugin_gen_tb_start(CPUState *cpu, const DisasContextBase *block)
+{
+    const size_t longest_instruction = 15;
+    size_t most = TARGET_PAGE_SIZE - block->pc_first % TARGET_PAGE_SIZE + longest_instruction;
+
+    if (farm_kernel && (translating_ahead || !farm_kernel->watches(block->pc_first, most)))
+        return false;
+    return __real_plugin_gen_tb_start(cpu, block);
 }
 
 static void translate(const Record *record)
@@ -168,24 +193,29 @@ static void translate(const Record *record)
     }
 }
 
-void blocks_learn(void)
+static void learn_each(void (*learn)(const Record *record))
 {
     size_t used = report->used < REPORT_SIZE ? report->used : REPORT_SIZE;
     if (used == 0)
         return;
     mmap_lock();
-    translating_ahead = true;
     /* Half of the room for code stays free for runs. */
     for (size_t at = 0; at + sizeof(Record) <= used && tcg_code_size() < tcg_code_capacity() / 2;) {
         const Record *record = (const Record *)(report->records + at);
         at += record_size(record->block.size);
         if (!record->whole || at > used)
             break;
-        translate(record);
+        learn(record);
     }
-    translating_ahead = false;
     mmap_unlock();
     madvise(report, sizeof *report, MADV_REMOVE);
+}
+
+void blocks_learn(void)
+{
+    translating_ahead = true;
+    learn_each(translate);
+    translating_ahead = false;
 }
 
 void blocks_use(bool report_blocks)
@@ -224,22 +254,63 @@ static bool fits(const Record *source)
            !(farm_kernel && farm_kernel->watches(pc, size));
 }
 
+static TranslationBlock *take_block(const Slot *slot)
+{
+    if (!slot || !slot->block || taken[slot - slots] || !fits(slot->source))
+        return NULL;
+    taken[slot - slots] = true;
+    return __real_tb_link_page(slot->block);
+}
+
 TranslationBlock *__wrap_tb_gen_code(CPUState *cpu, vaddr pc, uint64_t cs_base, uint32_t flags,
                                      int cflags)
 {
-    if (!taken)
-        return __real_tb_gen_code(cpu, pc, cs_base, flags, cflags);
-
     const Block key = {pc, cs_base, flags, (uint32_t)cflags, 0};
-    const Slot *slot = find_slot(&key);
-    if (slot->block && !taken[slot - slots] && fits(slot->source)) {
-        taken[slot - slots] = true;
-        return __real_tb_link_page(slot->block);
-    }
-    TranslationBlock *block = __real_tb_gen_code(cpu, pc, cs_base, flags, cflags);
-    if (reporting && !slot->block && block->cflags == key.cflags && is_fixed_code(pc, block->size))
+    const Slot *slot = taken ? find_slot(&key) : NULL;
+    TranslationBlock *block =
+        take_block(slot) ?: __real_tb_gen_code(cpu, pc, cs_base, flags, cflags);
+    bool wanted = reporting_to_image || (reporting && slot && !slot->block);
+
+    /* A block that was cut short at the end of a thread's turn is unlikely to be needed again. */
+    if (wanted && block->cflags == key.cflags && !(cflags & CF_COUNT_MASK) &&
+        is_fixed_code(pc, block->size))
         report_block(&key, block->size);
     return block;
+}
+
+/* From now on this process and its forks report to the image, and no longer to the zygote. */
+int farm_image_fork(void)
+{
+    Report *fresh = report_new();
+    reporting = false;
+    reporting_to_image = fresh != MAP_FAILED;
+    report = reporting_to_image ? fresh : NULL;
+
+    rcu_disable_atfork();
+    pid_t pid = fork();
+    rcu_enable_atfork();
+    return pid;
+}
+
+/* A try translates again the blocks that have its points, so some are here already. */
+static void translate_in_place(const Record *record)
+{
+    static GHashTable *done;
+    const Block *key = &record->block;
+
+    done = done ?: g_hash_table_new(NULL, NULL);
+    if (key->size > 0 && fits(record) &&
+        g_hash_table_add(done, (void *)(key->pc ^ (uint64_t)key->flags << 32)))
+        __wrap_tb_gen_code(thread_cpu, key->pc, key->cs_base, key->flags, (int)key->cflags);
+}
+
+void farm_image_learn(void)
+{
+    if (!reporting_to_image)
+        return;
+    reporting_to_image = false;
+    learn_each(translate_in_place);
+    reporting_to_image = true;
 }
 
 /* As a guest starts its second thread or shares memory, QEMU changes to code that is safe for that,

@@ -27,7 +27,7 @@
 [TARGET_NR_gettid] = CALL_PRIVATE,
 [TARGET_NR_brk] = CALL_PRIVATE,
 [TARGET_NR_mprotect] = CALL_PRIVATE,
-[TARGET_NR_madvise] = CALL_PRIVATE,
+[TARGET_NR_madvise] = CALL_ADVISE,
 [TARGET_NR_rt_sigprocmask] = CALL_PRIVATE,
 [TARGET_NR_set_robust_list] = CALL_PRIVATE,
 [TARGET_NR_rseq] = CALL_PRIVATE,

@@ -215,13 +215,13 @@ ssize_t __wrap_write(int fd, const void *data, size_t size)
 void __wrap_preexit_cleanup(CPUArchState *env, int code)
 {
     guest_ended = true;
-    if (exact_running && code != 0)
-        process_log_append(getenv(HOOK_NOTES),
-                           &(ProcessRecord){PROCESS_ALIASED, .status = exact_pid(), getpid()});
     /* A piped core_pattern pays no heed to RLIMIT_CORE. */
     if (own_memory >= 0)
         prctl(PR_SET_DUMPABLE, 0);
     own_memory = -1;
+    if (exact_running && code != 0)
+        process_log_append(getenv(HOOK_NOTES),
+                           &(ProcessRecord){PROCESS_ALIASED, .status = exact_pid(), getpid()});
     __real_preexit_cleanup(env, code);
 }
 

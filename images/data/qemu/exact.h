@@ -9,8 +9,8 @@
 
 /* True from just before an exact run's first instruction. */
 extern bool exact_running;
-/* Once the program is loaded. CHANGES are as for startup_renew(). */
-void exact_start(CPUState *cpu, const char *const *changes);
+/* Once the program is loaded. */
+void exact_start(CPUState *cpu);
 /* The guest's own pid, in an exact run. */
 int exact_pid(void);
 

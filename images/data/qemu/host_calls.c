@@ -69,15 +69,28 @@ static int name_system(struct new_utsname *names)
     return result;
 }
 
+/* What follows "/proc/ID/" in NAME, if the id is this process's or one of its threads'. */
+static const char *own_proc_file(const char *name)
+{
+    char *rest = NULL;
+    CPUState *cpu = NULL;
+
+    if (!g_str_has_prefix(name, "/proc/"))
+        return NULL;
+    long id = strtol(name + strlen("/proc/"), &rest, 10);
+    bool is_own = id == exact_pid();
+    CPU_FOREACH (cpu)
+        is_own |= id == get_task_state(cpu)->ts_tid;
+    return is_own && *rest == '/' ? rest + 1 : NULL;
+}
+
 /* QEMU resolves a path to see whether it is one of the process's own files in /proc, which it
  * knows by the pid. */
 static char *resolve(const char *name, char *into)
 {
-    g_autofree char *guest = g_strdup_printf("/proc/%d/", exact_pid());
+    const char *file = own_proc_file(name);
     g_autofree char *host = g_strdup_printf("/proc/%d/", getpid());
-    g_autofree char *own = g_str_has_prefix(name, guest)
-                               ? g_strconcat(host, name + strlen(guest), NULL)
-                               : g_strdup(name);
+    g_autofree char *own = file ? g_strconcat(host, file, NULL) : g_strdup(name);
     char *found = realpath(own, into);
     if (into || !found || !g_str_has_prefix(found, host))
         return found;

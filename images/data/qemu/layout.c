@@ -125,6 +125,8 @@ IntervalTreeRoot *__wrap_read_self_maps(void)
             break;
         MapInfo *map = container_of(node, MapInfo, itree);
         from = node->last + 1;
+        if (map->path && g_str_has_suffix(map->path, " (deleted)") && !map->is_priv)
+            map->path = "/memfd:shared (deleted)"; /* What it is in a try. */
         map->dev = map->inode ? 1 : 0;
         map->inode = map->inode && map->path ? g_str_hash(map->path) | 1 : 0;
         if (!last || !continues(last, map)) {

@@ -33,6 +33,7 @@ typedef enum {
     CALL_TIMER,
     CALL_MMAP,
     CALL_MUNMAP,
+    CALL_ADVISE,
     CALL_SYSTEM_V, /* Makes an object whose id the host chooses. */
 } CallKind;
 
@@ -102,6 +103,8 @@ void farm_code_forget(uint64_t address, uint64_t size);
 /* The same for all code, from the next block on. From anywhere. */
 void farm_code_forget_all(void);
 void *farm_guest_memory(uint64_t address);
+/* Whether a host address is in the guest's memory. */
+bool farm_guest_has(const void *address);
 /* Whether the guest may read, or write, the 32-bit WORD, which is at a host address. */
 bool farm_guest_can_use(const void *word, bool writes);
 
@@ -117,6 +120,16 @@ _Noreturn void farm_signal_die(int signal);
 
 /* host_calls.c: makes the call for real. Gives the result, or a negative errno. */
 long farm_host_call(const HostCall *call);
+
+/* blocks.c, for snapshots */
+
+/* Like fork(), for a process that is to be an image of this one. */
+int farm_image_fork(void);
+/* In an image: translates what the run that made it, and its tries, have had to since. */
+void farm_image_learn(void);
+
+/* processes.c: tells the sandbox how a child ended, as waiting for it in the host would. */
+void farm_process_ended(int host_pid, int status);
 
 /* cores.c: for a process that is waiting for its turn. Does not return if a core is wanted. */
 void farm_dump_if_asked(void);

@@ -10,6 +10,7 @@
 #include <sys/time.h>
 #include <sys/wait.h>
 
+#include "machine.h"
 #include "process_log.h"
 #include "qemu/envlist.h"
 #include "qemu/path.h"
@@ -112,7 +113,7 @@ static void note_signal(long pid, long signal)
         note_write(getenv(HOOK_NOTES), NOTE_STOPPED, NOTE_NO_PID, "", 0);
 }
 
-static void note_child_end(int pid, int status)
+void farm_process_ended(int pid, int status)
 {
     static const char text[] = "one of its processes was killed from outside";
     const char *notes = getenv(HOOK_NOTES);
@@ -138,7 +139,7 @@ static long make_call(int *pending, long number, long a, long b, long c, long d,
 
     long result = __real_safe_syscall_base(pending, number, a, b, c, d, e, f);
     if (number == SYS_wait4 && result > 0 && b)
-        note_child_end((int)result, *(int *)b);
+        farm_process_ended((int)result, *(int *)b);
     return result;
 }
 

@@ -26,6 +26,7 @@ WRAP(target_cpu_copy_regs);
 
 enum {
     AT_RANDOM_SIZE = 16,
+    MOST_STACK_GAP = 4096,
     STACK_ALIGNMENT = 16,
     MOST_MAPPINGS = 32,
 };
@@ -91,10 +92,13 @@ void __wrap_target_cpu_copy_regs(CPUArchState *env, target_pt_regs *registers)
     setting_registers = false;
 
     const char *const *changes = getenv(HOOK_ZYGOTE) ? zygote_serve() : NULL;
-    if (farm_kernel)
-        exact_start(env_cpu(env), changes ?: (const char *const[]){NULL});
-    else if (changes)
-        startup_renew(changes, 0);
+    uint16_t gap = 0;
+    if (farm_kernel) {
+        exact_start(env_cpu(env));
+        fill_randomly(&gap, sizeof gap);
+    }
+    if (farm_kernel || changes)
+        startup_renew(changes ?: (const char *const[]){NULL}, gap % MOST_STACK_GAP);
 }
 
 static bool note_mapping(char *line)

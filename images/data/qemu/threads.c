@@ -6,14 +6,12 @@
 #include <sys/syscall.h>
 
 #include "exact.h"
-#include "exec/plugin-gen.h"
-#include "exec/translator.h"
+#include "qemu/rcu.h"
 #include "system/cpu-timers.h"
-#include "warm.h"
 
 WRAP(cpu_exec);
 WRAP(do_syscall);
-WRAP(plugin_gen_tb_start);
+WRAP(call_rcu1);
 
 const GuestKernel *farm_kernel;
 bool exact_running;
@@ -27,7 +25,7 @@ int exact_pid(void)
     return (int)farm_kernel->host_call(&(HostCall){SYS_getpid});
 }
 
-void exact_start(CPUState *cpu, const char *const *changes)
+void exact_start(CPUState *cpu)
 {
     TaskState *task = get_task_state(cpu);
 
@@ -39,10 +37,6 @@ void exact_start(CPUState *cpu, const char *const *changes)
     task->ts_tid = exact_pid();
     task->start_boottime = 0;
     layout_vary(task->info);
-
-    uint16_t stack_gap = 0;
-    farm_kernel->random(&stack_gap, sizeof stack_gap);
-    startup_renew(changes, stack_gap % 4096);
 }
 
 static void clear_exclusive_monitor(CPUState *cpu)
@@ -106,20 +100,35 @@ void *farm_guest_memory(uint64_t address)
     return g2h(thread_cpu, address);
 }
 
+bool farm_guest_has(const void *address)
+{
+    return h2g_valid(address) && (page_get_flags(h2g_nocheck(address)) & PAGE_VALID);
+}
+
 bool farm_guest_can_use(const void *word, bool writes)
 {
     return page_check_range(h2g_nocheck(word), sizeof(uint32_t), writes ? PAGE_WRITE : PAGE_READ);
 }
 
-/* Preparing a block for a plugin slows its translation, and most blocks get nothing. */
-bool __wrap_plugin_gen_tb_start(CPUState *cpu, const DisasContextBase *block)
-{
-    const size_t longest_instruction = 15;
-    size_t most = TARGET_PAGE_SIZE - block->pc_first % TARGET_PAGE_SIZE + longest_instruction;
+/* A try has no thread of QEMU's own to free things later, and an exact run needs none. */
+static struct rcu_head *garbage;
 
-    if (farm_kernel && (translating_ahead || !farm_kernel->watches(block->pc_first, most)))
-        return false;
-    return __real_plugin_gen_tb_start(cpu, block);
+void __wrap_call_rcu1(struct rcu_head *head, RCUCBFunc *func)
+{
+    if (!exact_running) {
+        __real_call_rcu1(head, func);
+        return;
+    }
+    *head = (struct rcu_head){garbage, func};
+    garbage = head;
+}
+
+static void collect_garbage(void)
+{
+    for (struct rcu_head *head; (head = garbage);) {
+        garbage = head->next;
+        head->func(head);
+    }
 }
 
 /* Outside QEMU's "running" state, since other threads may run meanwhile. */
@@ -127,6 +136,7 @@ static void ask_for_instructions(CPUState *cpu)
 {
     cpu_exec_end(cpu);
     process_queued_cpu_work(cpu);
+    collect_garbage();
     granted = farm_kernel->resume();
     if (flush_wanted)
         tb_flush(cpu);

@@ -5,16 +5,13 @@
 
 /* blocks.c, in the zygote */
 
-/* While it is true, a block's code is nowhere in the guest's memory. */
-extern bool translating_ahead;
-
 bool blocks_start(void);
 /* Translates what the last run reported. */
 void blocks_learn(void);
 /* In a new run. */
 void blocks_use(bool report);
 
-/* cpus.c, likewise */
+/* cpus.c, in the zygote */
 
 bool cpus_start(void);
 void cpus_learn(void);

@@ -1,5 +1,5 @@
 /* The guest's clocks, and sleeping by them. */
-#include "workers/plugin/kernel/kernel.h"
+#include "workers/plugin/kernel/calls.h"
 
 #include <sys/resource.h>
 #include <sys/time.h>

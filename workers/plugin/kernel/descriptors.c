@@ -1,7 +1,7 @@
 /* Timer and signal descriptors. The host's would follow the host's clock and signals, so each is an
  * eventfd, which is made readable at the right moments. They are known by the numbers that they
  * were made with: a copy from dup() can be read and polled, but not set. */
-#include "workers/plugin/kernel/kernel.h"
+#include "workers/plugin/kernel/calls.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>

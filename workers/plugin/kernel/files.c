@@ -1,6 +1,6 @@
 /* What the guest learns about files. Inode numbers count the files that the run has looked at, and
  * a file that it has changed has a time from its own clock. */
-#include "workers/plugin/kernel/kernel.h"
+#include "workers/plugin/kernel/calls.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -22,34 +22,50 @@ enum {
 #define STAMP_LAG (20 * MILLISECOND)
 #define DAY (86400 * SECOND)
 
-/* The table is hashed. Half of it stays empty. */
+/* The one that has this file, or else the empty one where it belongs. */
+static uint32_t *slot_of(uint64_t device, uint64_t number)
+{
+    for (uint64_t at = random_mix(device) + number;; at++) {
+        uint32_t *slot = &board->inode_slots[at % INODE_SLOTS];
+        if (!*slot || (board->inodes[*slot - 1].host_device == device &&
+                       board->inodes[*slot - 1].host_inode == number))
+            return slot;
+    }
+}
+
+void files_index_inodes(void)
+{
+    for (uint32_t i = 0; i < board->status.inodes; i++)
+        *slot_of(board->inodes[i].host_device, board->inodes[i].host_inode) = i + 1;
+}
+
+/* NULL if the table is full. */
 static BoardInode *inode_of(uint64_t device, uint64_t number)
 {
-    static BoardInode overflow;
+    uint32_t *slot = slot_of(device, number);
 
-    for (uint64_t slot = random_mix(device) + number;; slot++) {
-        BoardInode *inode = &board->inodes[slot % MAX_INODES];
-        if (inode->inode && (inode->host_device != device || inode->host_inode != number))
-            continue;
-        if (!inode->inode && board->status.inodes >= MAX_INODES / 2) {
-            plugin_inexact("it looks at more than %d files", MAX_INODES / 2);
-            overflow = (BoardInode){device, number, .inode = number + MAX_INODES};
-            return &overflow;
-        }
-        if (!inode->inode)
-            *inode = (BoardInode){device, number, .inode = FIRST_INODE + board->status.inodes++};
-        return inode;
+    if (!*slot && board->status.inodes == MAX_INODES) {
+        plugin_inexact("it looks at more than %d files", MAX_INODES);
+        return NULL;
     }
+    if (!*slot) {
+        *slot = ++board->status.inodes;
+        board->inodes[*slot - 1] = (BoardInode){.host_device = device, .host_inode = number};
+    }
+    return &board->inodes[*slot - 1];
 }
 
 uint64_t files_inode(uint64_t host_device, uint64_t host_inode)
 {
-    return inode_of(host_device, host_inode)->inode;
+    const BoardInode *inode = inode_of(host_device, host_inode);
+    return FIRST_INODE + (inode ? (uint64_t)(inode - board->inodes) : MAX_INODES + host_inode);
 }
 
 void files_touch(const struct stat *status)
 {
     BoardInode *inode = inode_of(status->st_dev, status->st_ino);
+    if (!inode)
+        return;
     inode->host_time = 0;
     inode->time = clock_read(CLOCK_REALTIME);
 }
@@ -58,8 +74,14 @@ static bool is_from_this_run(int64_t host_time)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    return host_time >= board->order.host_date - STAMP_LAG &&
+    return host_time >= board->status.host_date - STAMP_LAG &&
            host_time <= clock_nanoseconds(&now) + STAMP_LAG;
+}
+
+bool files_is_new(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) < 0 || is_from_this_run(clock_nanoseconds(&status.st_ctim));
 }
 
 /* A file keeps a time that is older than the run, or that the guest has set. Folders and links may
@@ -81,10 +103,11 @@ static void disguise(struct stat *status)
 {
     BoardInode *inode = inode_of(status->st_dev, status->st_ino);
 
-    status->st_mtim = time_of(inode, status->st_mode, clock_nanoseconds(&status->st_mtim));
+    status->st_mtim =
+        time_of(inode ?: &(BoardInode){0}, status->st_mode, clock_nanoseconds(&status->st_mtim));
     status->st_atim = status->st_ctim = status->st_mtim;
+    status->st_ino = files_inode(status->st_dev, status->st_ino);
     status->st_dev = GUEST_DEVICE;
-    status->st_ino = inode->inode;
     if (S_ISDIR(status->st_mode)) {
         status->st_size = BLOCK;
         status->st_nlink = status->st_nlink > 0; /* As on filesystems that do not count them. */

@@ -1,7 +1,7 @@
 /* Lists a folder in the same order on every filesystem: by a hash of each name. The descriptor's
  * offset is the hash of the last entry given, so a listing survives a fork, and files being
  * removed. */
-#include "workers/plugin/kernel/kernel.h"
+#include "workers/plugin/kernel/calls.h"
 
 #include <dirent.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* Futexes. Waiters are woken in the order in which they came. */
-#include "workers/plugin/kernel/kernel.h"
+#include "workers/plugin/kernel/calls.h"
 
 #include <linux/futex.h>
 #include <string.h>
@@ -22,6 +22,20 @@ void futex_forget_mappings(void)
     last_mapping.end = 0;
 }
 
+/* Over an overlay, only stat() gives the device by which the file is known elsewhere. */
+static bool find_mapping(uintptr_t address)
+{
+    struct stat status;
+
+    if (!mappings_find(address, &last_mapping))
+        return false;
+    if (last_mapping.shared && stat(last_mapping.path, &status) == 0) {
+        last_mapping.device = status.st_dev;
+        last_mapping.inode = status.st_ino;
+    }
+    return true;
+}
+
 /* In shared memory a word is known by its file, since processes map that at different addresses. */
 static FutexKey key_of(const void *word, int operation)
 {
@@ -30,8 +44,7 @@ static FutexKey key_of(const void *word, int operation)
 
     if ((operation & FUTEX_PRIVATE_FLAG) || !may_share)
         return (FutexKey){self->process, address};
-    if ((address < mapping->start || address >= mapping->end) &&
-        !mappings_find(address, &last_mapping))
+    if ((address < mapping->start || address >= mapping->end) && !find_mapping(address))
         last_mapping = (HostMapping){0};
     if (!mapping->shared)
         return (FutexKey){self->process, address};

@@ -1,7 +1,7 @@
 /* Reading and writing. Descriptors are the host's own, but a call never blocks in the host, since
  * the thread that it waits for could not run. It is made without blocking, and made again whenever
  * another thread has done something that might let it succeed. */
-#include "workers/plugin/kernel/kernel.h"
+#include "workers/plugin/kernel/calls.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -1,5 +1,5 @@
 /* Message queues and System V semaphores. They are the host's, and are tried without blocking. */
-#include "workers/plugin/kernel/kernel.h"
+#include "workers/plugin/kernel/calls.h"
 
 #include <sys/msg.h>
 #include <sys/sem.h>

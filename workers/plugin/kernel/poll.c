@@ -1,5 +1,5 @@
 /* Waiting for any of several descriptors. The host is asked with no timeout, again and again. */
-#include "workers/plugin/kernel/kernel.h"
+#include "workers/plugin/kernel/calls.h"
 
 #include <sys/select.h>
 

@@ -1,6 +1,6 @@
 /* Processes: their ids, their starts and ends, and waiting for them. Each is a real process of the
  * host's, but the guest never learns that one's pid. */
-#include "workers/plugin/kernel/kernel.h"
+#include "workers/plugin/kernel/calls.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -34,6 +34,7 @@ static BoardProcess *add_process(int pid)
 static BoardThread *start_run(void)
 {
     board->status.soonest = NEVER;
+    board->status.host_date = board->order.host_date;
     board->status.last_pid = LOWEST_PID + (int32_t)(random_mix(board->order.seed) % FIRST_PIDS);
     io_start();
     int pid = threads_new_id();
@@ -236,13 +237,15 @@ static bool has_wanted_news(const BoardProcess *child, int options)
     return child->has_news && (options & needed);
 }
 
-/* The host's own status also says whether there was a core. */
 static void collect(BoardProcess *child)
 {
     child->has_news = false;
     if (child->state != PROCESS_ZOMBIE)
         return;
-    HOST_CALL(wait4, child->host_pid, (long)&child->status);
+    if (child->adopted)
+        farm_process_ended(child->host_pid, child->status);
+    else
+        HOST_CALL(wait4, child->host_pid, (long)&(int){0});
     process->children_cpu_time += child->cpu_time + child->children_cpu_time;
     child->state = PROCESS_FREE;
 }

@@ -1,7 +1,7 @@
 /* /proc and /sys. The files that runtimes read describe the same machine on every host. The rest of
  * /sys is hidden, as in a container, and reading the rest of /proc makes a run inexact. QEMU itself
  * answers for a process's maps, stat, auxv and cmdline, and for an ARM guest's cpuinfo. */
-#include "workers/plugin/kernel/kernel.h"
+#include "workers/plugin/kernel/calls.h"
 
 #include <fcntl.h>
 #include <stdio.h>

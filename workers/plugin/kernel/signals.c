@@ -1,6 +1,6 @@
 /* Signals, from their sending to their delivery. Those that are pending wait in one queue on the
  * board. A thread takes its own as it is about to run guest code, or while it waits in a call. */
-#include "workers/plugin/kernel/kernel.h"
+#include "workers/plugin/kernel/calls.h"
 
 #include <string.h>
 #include <sys/wait.h>

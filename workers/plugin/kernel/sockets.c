@@ -1,6 +1,6 @@
 /* Sockets. Over loopback the host delivers a packet before its sender's call returns, so all that
  * is left to chance is the choice of ports, and the timers by which TCP gathers small writes. */
-#include "workers/plugin/kernel/kernel.h"
+#include "workers/plugin/kernel/calls.h"
 
 #include <fcntl.h>
 #include <netinet/in.h>

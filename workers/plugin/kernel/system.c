@@ -1,5 +1,5 @@
 /* The machine as the guest's system calls describe it: its processors, memory and random bytes. */
-#include "workers/plugin/kernel/kernel.h"
+#include "workers/plugin/kernel/calls.h"
 
 #include <string.h>
 #include <sys/sysinfo.h>

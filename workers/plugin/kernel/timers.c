@@ -1,5 +1,5 @@
 /* Deadlines, and timers of every kind. Any process fires them, whoever owns them. */
-#include "workers/plugin/kernel/kernel.h"
+#include "workers/plugin/kernel/calls.h"
 
 #include <sys/time.h>
 

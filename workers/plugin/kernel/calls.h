@@ -52,25 +52,11 @@ static inline uint64_t signal_bit(int signal)
     return UINT64_C(1) << (signal - 1);
 }
 
-/* kernel.c */
-
-void kernel_start(void);
-long kernel_call(const HostCall *call);
-
 /* clock.c */
 
-static inline int64_t clock_now(void)
-{
-    return board->status.summary.clock;
-}
-
-/* For cycle counters, which are read from within translated code. */
-int64_t clock_counter(void);
 /* In nanoseconds; negative if there is no such clock. */
 int64_t clock_read(int clock);
 bool clock_counts_cpu(int clock);
-int64_t clock_nanoseconds(const struct timespec *time);
-struct timespec clock_timespec(int64_t nanoseconds);
 bool clock_is_valid(const struct timespec *time);
 void clock_fill_usage(struct rusage *usage, int64_t cpu_time);
 /* Deadlines by clock_now(). Each is NEVER for NULL. */
@@ -79,11 +65,6 @@ int64_t clock_at(int clock, const struct timespec *time);
 
 /* timers.c */
 
-/* Wakes the threads, and fires the timers, whose deadlines have come. */
-void timers_expire(void);
-int64_t timers_soonest(void);
-/* False in a deadlock: no thread has a deadline, and no timer before LIMIT would let one go on. */
-bool timers_can_wake(int64_t limit);
 /* OWNER has ended, or with KEEP_INTERVAL, has started another program. */
 void timers_forget(const BoardProcess *owner, bool keep_interval);
 BoardTimer *timers_add(TimerKind kind, int id, int clock);
@@ -95,22 +76,13 @@ long timers_set(BoardTimer *timer, bool absolute, const struct itimerspec *new,
 
 /* Its `tid` is 0 if it is for the whole process. */
 long signals_send(BoardSignal signal);
-/* Delivers a pending signal that is not BLOCKED, and gives -EINTR or CALL_RESTARTS; 0 if none. */
-long signals_deliver(uint64_t blocked);
 uint64_t signals_pending(void);
 /* Takes a pending signal that is WANTED, for sigwait() and the like. */
 bool signals_take(uint64_t wanted, siginfo_t *info);
-void signals_note_action(int signal);
 void signals_forget(const BoardProcess *owner);
 
 /* processes.c */
 
-void processes_attach(GuestCpu *cpu);
-/* The first thing that a child does once QEMU has finished its fork. */
-void processes_begin_child(void);
-void processes_end(int status);
-/* It has died without calling processes_end(). */
-void processes_vanished(BoardProcess *dead);
 /* Tells its parent that it has ended, stopped or gone on. */
 void processes_report(BoardProcess *child, int status);
 /* By its pid or by any of its threads' ids; 0 is the caller's own. */
@@ -118,22 +90,6 @@ BoardProcess *processes_find(int id);
 BoardProcess *processes_of_pidfd(int fd);
 /* The guest's pid for the host's, or 0. */
 int processes_guest_pid(int host_pid);
-
-#define each_process(other)                                                                        \
-    for (BoardProcess *other = board->processes;                                                   \
-         other < board->processes + board->status.processes; other++)                              \
-        if (other->state != PROCESS_FREE)
-
-static inline int32_t processes_index(const BoardProcess *which)
-{
-    return (int32_t)(which - board->processes);
-}
-
-/* futex.c */
-
-/* This process has memory that others may share. */
-void futex_expect_shared(void);
-void futex_forget_mappings(void);
 
 /* io.c */
 

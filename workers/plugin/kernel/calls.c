@@ -1,5 +1,5 @@
 /* Sends each host call to its handler. */
-#include "workers/plugin/kernel/kernel.h"
+#include "workers/plugin/kernel/calls.h"
 
 enum {
     MOST_NUMBERS = 512
