@@ -8,7 +8,7 @@
 #include "base/resources.h"
 #include "images/script.h"
 
-#define OBJECTS_VERSION "2"
+#define OBJECTS_VERSION "3"
 #define HOOKS "images/data/qemu/"
 #define PATCHES HOOKS "patches/"
 

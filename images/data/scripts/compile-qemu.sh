@@ -77,7 +77,7 @@ export PATH=$PWD/tools/usr/bin:/usr/bin:/bin PYTHONPATH=$PWD/tools/usr/lib/pytho
 unset CFLAGS CPPFLAGS LDFLAGS PKG_CONFIG_PATH
 mkdir build
 cd build || exit
-../qemu/configure --cc=farm-cc --python=/usr/bin/python3 --without-default-features --enable-plugins \
+../qemu/configure --cc=farm-cc --python=/usr/bin/python3 --without-default-features --enable-plugins --enable-attr \
     --disable-download --disable-docs --disable-debug-info --disable-werror --disable-install-blobs \
     --disable-qom-cast-debug --disable-containers \
     --target-list="$(printf '%s-linux-user\n' "${targets[@]}" | paste -sd,)"
