@@ -1,6 +1,7 @@
 #include "base/list.h"
 #include "base/text.h"
 #include "controller/run/activity.h"
+#include "controller/run/branch.h"
 #include "controller/store/clusters.h"
 #include "controller/store/overview.h"
 #include "controller/store/rates.h"
@@ -60,7 +61,7 @@ static void add_rated(GString *text, const GPtrArray *rows, const char *name, bo
 
 char *metrics_text(Store *store, GError **error)
 {
-    g_autoptr(FarmFigures) summary = store_farm_figures(store, error);
+    g_autoptr(FarmFigures) summary = branch_farm_figures(store, error);
     g_autoptr(GPtrArray) states = summary ? store_cluster_states(store, error) : NULL;
     g_autoptr(GPtrArray) flagged = states ? store_flagged_workers(store, error) : NULL;
     g_autoptr(GPtrArray) rows =
@@ -79,7 +80,7 @@ char *metrics_text(Store *store, GError **error)
         g_string_append_printf(text, "farm_clusters{state=\"%s\"} %" G_GINT64_FORMAT "\n",
                                cluster_state_name(state->state), state->count);
     add_gauge(text, "flagged_workers", "Workers that fail where others pass.", flagged->len);
-    add_gauge(text, "broken_builds", "Failed builds of the latest commit.",
+    add_gauge(text, "broken_builds", "Failed builds of the branch's tip, as last fetched.",
               summary->broken_builds->len);
     add_gauge(text, "commands_running", "Commands at work in this farm.", activity->len);
     add_gauge(text, "last_run_timestamp_seconds", "When the latest run finished.",

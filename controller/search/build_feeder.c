@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "controller/maintenance/gc.h"
+#include "controller/run/branch.h"
 #include "controller/run/build_failure.h"
 #include "controller/search/vanished_tests.h"
 #include "controller/store/history.h"
@@ -154,7 +155,7 @@ static void follow(BuildFeeder *feeder)
         bool may_be_cured =
             feeder->build_failed && !g_str_equal(feeder->installed.hex, builder_installed().hex);
         if (tip && (may_be_cured || !g_str_equal(latest, current)) &&
-            store_branch_tip(feeder->farm->store, tip, &error) &&
+            branch_record_tip(feeder->farm->store, builder_repo(builder), tip, &error) &&
             feed_revision(feeder, &(Revision){.commit = tip}, &error)) {
             g_free(current);
             current = g_steal_pointer(&latest);

@@ -64,9 +64,11 @@ WorkerId store_worker(Store *store, const char *name, GError **error)
     return txn_end(txn, error) ? id : 0;
 }
 
-bool store_branch_tip(Store *store, const Commit *tip, GError **error)
+bool store_branch_tip(Store *store, const Commit *tip, const char *folder, const char *ref,
+                      GError **error)
 {
     Txn *txn = txn_write(store);
-    txn_run(txn, "UPDATE branch SET tip = ?", store_commit(store, tip, false, NULL));
+    txn_run(txn, "UPDATE branch SET tip = ?, folder = ?, ref = ?",
+            store_commit(store, tip, false, NULL), folder, ref);
     return txn_end(txn, error);
 }

@@ -25,5 +25,6 @@ StoredCell *store_find_cell(Store *store, CellId cell, CommitId commit);
 
 WorkerId store_worker(Store *store, const char *name, GError **error);
 
-/* Records that the project's ref now names TIP. */
-bool store_branch_tip(Store *store, const Commit *tip, GError **error);
+/* Records that the project's ref now names TIP. FOLDER is its repository, or NULL for a URL. */
+bool store_branch_tip(Store *store, const Commit *tip, const char *folder, const char *ref,
+                      GError **error);

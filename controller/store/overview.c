@@ -12,6 +12,8 @@ STRUCT_TYPE(PurposeTotals, purpose_totals,
 
 STRUCT_TYPE(FarmFigures, farm_figures, FIELD(FarmFigures, day, .hidden = true),
             FIELD(FarmFigures, last_run, .null_if_zero = true), FIELD(FarmFigures, open_clusters),
+            FIELD(FarmFigures, branch_folder, .hidden = true),
+            FIELD(FarmFigures, branch_ref, .hidden = true),
             LIST_FIELD(FarmFigures, broken_builds, broken_build_type),
             LIST_FIELD(FarmFigures, totals, purpose_totals_type));
 
@@ -22,7 +24,9 @@ FarmFigures *store_farm_figures(Store *store, GError **error)
                                       "SELECT (SELECT max(day) FROM rate_days) AS day,"
                                       " (SELECT max(finished) FROM runs) AS last_run,"
                                       " (SELECT count(*) FROM clusters WHERE state = 'open'"
-                                      "   AND merged_into IS NULL AND count > 0) AS open_clusters");
+                                      "   AND merged_into IS NULL AND count > 0) AS open_clusters,"
+                                      " (SELECT folder FROM branch) AS branch_folder,"
+                                      " (SELECT ref FROM branch) AS branch_ref");
     if (figures) {
         figures->broken_builds = txn_structs(
             txn, &broken_build_type,

@@ -27,7 +27,9 @@ typedef struct {
     int day; /* The latest with a run that counts in the rates. */
     Micros last_run;
     int64_t open_clusters;
-    GPtrArray *broken_builds; /* BrokenBuild, of the latest commit. */
+    char *branch_folder; /* The repository, if it is on this machine. */
+    char *branch_ref;
+    GPtrArray *broken_builds; /* BrokenBuild, of the tip that was last fetched. */
     GPtrArray *totals;        /* PurposeTotals */
 } FarmFigures;
 DECLARE_STRUCT_TYPE(FarmFigures, farm_figures)

@@ -74,6 +74,19 @@ git_repository *repo_libgit2(const Repo *repo)
     return repo->git;
 }
 
+const char *repo_ref(const Repo *repo)
+{
+    return repo->ref;
+}
+
+char *repo_peek(const char *folder, const char *ref)
+{
+    g_autofree char *commit = g_strconcat(ref, "^{commit}", NULL);
+    return git_command_output(
+        folder, STRINGS("GIT_NO_LAZY_FETCH=1"),
+        STRINGS("rev-parse", "--quiet", "--verify", "--end-of-options", commit), NULL, NULL);
+}
+
 char *repo_ask_origin(const Repo *repo, const char *const *arguments)
 {
     if (!g_path_is_absolute(repo->origin))

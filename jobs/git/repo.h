@@ -65,9 +65,15 @@ GStrv repo_untracked_and_ignored(const char *top, Cancel *cancel, GError **error
 /* The top of the origin's work tree; NULL if the origin is bare, or a URL. */
 const char *repo_checkout(const Repo *repo);
 
+const char *repo_origin(const Repo *repo);
+const char *repo_ref(const Repo *repo);
+
+/* The SHA that REF names now in the repository at FOLDER, with no fetch. NULL if git cannot tell.
+ */
+char *repo_peek(const char *folder, const char *ref);
+
 /* The rest is for the other modules of jobs/git/. */
 
-const char *repo_origin(const Repo *repo);
 const char *repo_mirror(const Repo *repo); /* Its folder. */
 
 /* libgit2 is not thread-safe. Hold the lock while using repo_libgit2(), repo_lookup() or any object

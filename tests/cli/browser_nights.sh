@@ -81,6 +81,7 @@ the_warning_follows_the_branch() {
     expect '[13]' farm run --runs 1 --no-chaos
     branch_is_broken 1
     git -C vm reset -q --hard HEAD~
+    branch_is_broken 0
     expect '[01]' farm run --runs 1 --no-chaos
     branch_is_broken 0
 

@@ -1,11 +1,13 @@
 #include <math.h>
 
 #include "base/list.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "controller/model/rates/rows.h"
 #include "controller/report/night/final.h"
 #include "controller/report/rates/rates.h"
 #include "controller/run/activity.h"
+#include "controller/run/branch.h"
 #include "controller/store/cluster_list.h"
 #include "controller/store/news.h"
 #include "controller/store/overview.h"
@@ -52,7 +54,7 @@ static void *read_overview(const ViewArgs *args, GError **error)
     Store *store = args->store;
     g_autoptr(Overview) data = g_new0(Overview, 1);
     /* A killed run leaves trends that nobody has reviewed. */
-    if (!night_end_killed(store, error) || !(data->figures = store_farm_figures(store, error)))
+    if (!night_end_killed(store, error) || !(data->figures = branch_farm_figures(store, error)))
         return NULL;
     int today = data->figures->day;
     int first_day = today - RECENT_DAYS + 1;
@@ -113,7 +115,7 @@ static void show_broken_builds(Page *page, const GPtrArray *broken)
         return;
     const BrokenBuild *first = broken->pdata[0];
     html(page,
-         "<p class=\"warning wide\">The latest commit, <code>%s</code>, "
+         "<p class=\"warning wide\">The latest commit that farm has fetched, <code>%s</code>, "
          "<a href=\"/builds\">does not build</a> for",
          page_format(page, "%.10s", first->commit));
     each_in (const BrokenBuild, build, broken)
@@ -169,11 +171,6 @@ static void show_square(Page *page, const RateRow *row, double hottest, const ch
          units_count(row->failed).text, units_count(row->runs).text);
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static void show_heat_table(Page *page, const GPtrArray *rows, const char *caption,
                             const char *since)
 {
@@ -185,7 +182,7 @@ static void show_heat_table(Page *page, const GPtrArray *rows, const char *capti
             g_ptr_array_add(configs, (void *)config);
         hottest = fmax(hottest, row->interval.rate);
     }
-    g_ptr_array_sort(configs, by_name);
+    g_ptr_array_sort(configs, text_compare);
 
     html(page, "<div class=\"scroll\"><table class=\"heat\"><thead><tr><th scope=\"col\">%s</th>",
          caption);
