@@ -179,25 +179,36 @@ static void print_signatures(const ClusterFacts *facts, bool all)
         print_line("and %u more signatures (--all shows them)", count - shown);
 }
 
-static void print_related(const GPtrArray *related)
+static void print_related(const ClusterFacts *facts, bool all)
 {
+    const GPtrArray *related = facts->related;
+    guint shown = all ? related->len : MIN(related->len, MOST_ROWS);
     if (!related->len)
         return;
     print_blank();
     Table *table = table_new(">Related\t>Failures\tTitle\tWhy");
-    each_in (const RelatedCluster, other, related)
+    for (guint i = 0; i < shown; i++) {
+        const RelatedCluster *other = related->pdata[i];
         table_add(table, units_id(other->id).text, units_count(other->count).text, other->title,
                   other->why);
+    }
     table_print(table);
+    if (shown < related->len)
+        print_line("and %u more related clusters (--all shows them)", related->len - shown);
+    if (facts->related_partial)
+        print_line("There were too many to compare them all (`farm clusters WORDS` searches all).");
 }
 
-static void print_failures(const GPtrArray *failures, bool all)
+static void print_failures(const ClusterFacts *facts, bool all)
 {
+    const GPtrArray *failures = facts->failures;
+    guint shown = all ? failures->len : MIN(failures->len, MOST_ROWS);
+    int64_t total = facts->seen.without_stalls + facts->seen.with_stalls;
     if (failures->len < 2)
         return;
     print_blank();
     Table *table = table_new(">Failure\tWhen\tTest\tOn\tConfig\tCommit\tRun for");
-    for (guint i = 0; i < (all ? failures->len : MIN(failures->len, MOST_ROWS)); i++) {
+    for (guint i = 0; i < shown; i++) {
         const RecentFailure *failure = failures->pdata[i];
         g_autofree char *time = clock_format(failure->time);
         g_autofree char *commit = g_strndup(failure->commit, 12);
@@ -207,6 +218,9 @@ static void print_failures(const GPtrArray *failures, bool all)
                   failure->config, commit, purpose);
     }
     table_print(table);
+    if (shown < total)
+        print_line("The latest %u of %s (the dashboard lists all).", shown,
+                   units_count(total).text);
 }
 
 void print_cluster(const ClusterReport *report, bool all)
@@ -220,6 +234,6 @@ void print_cluster(const ClusterReport *report, bool all)
     print_cluster_bisections(&report->bisections);
     print_cluster_rates(report->summary.id, report->rates);
     print_signatures(report->facts, all);
-    print_related(report->facts->related);
-    print_failures(report->facts->failures, all);
+    print_related(report->facts, all);
+    print_failures(report->facts, all);
 }

@@ -184,7 +184,7 @@ void part_study(Page *page, const RateStudy *study, const json_t *filters)
 
 static void add_run(Page *page, const RunSummary *run)
 {
-    const char *path = page_format(page, "/runs/%" G_GINT64_FORMAT, run->id);
+    const char *path = page_format(page, "/runs/%s", units_id(run->id).text);
     const char *url =
         page_url(page, path, "failure", run->case_name ? units_id(run->failure).text : "", NULL);
     const char *cell = page_format(page, "%s · %s", arch_name(run->arch), run->config);

@@ -10,6 +10,16 @@ enum {
     LONGEST_LINE = 240,
 };
 
+static char *shorten_line(const char *line, size_t size)
+{
+    if (size <= LONGEST_LINE)
+        return g_strndup(line, size);
+    /* The cut must not fall inside a character. */
+    int kept = (int)((g_utf8_find_prev_char(line, line + LONGEST_LINE + 1) ?: line) - line);
+    return g_strdup_printf("%.*s… (%s more bytes in the file)", kept, line,
+                           units_count((int64_t)size - kept).text);
+}
+
 static SourceExcerpt *excerpt_around(int64_t line, const char *text, size_t size)
 {
     int64_t first = MAX(line - LINES_EACH_WAY, 1);
@@ -19,7 +29,7 @@ static SourceExcerpt *excerpt_around(int64_t line, const char *text, size_t size
          number++) {
         const char *stop = memchr(at, '\n', (size_t)(end - at)) ?: end;
         if (number >= first) {
-            g_autofree char *content = g_strndup(at, MIN(stop - at, LONGEST_LINE));
+            g_autofree char *content = shorten_line(at, (size_t)(stop - at));
             g_strv_builder_add(lines, g_strchomp(content));
         }
         at = stop + 1;

@@ -9,9 +9,7 @@
 
 enum {
     RECENT_FAILURES = 10,
-    MOST_RELATED = 8,
-    MOST_BY_TEST = 3,
-    MOST_PER_TERM = 40,
+    MOST_CANDIDATES = 40, /* For each way in which a cluster can be related. */
     SIGNATURES_COMPARED = 5,
 };
 
@@ -56,7 +54,8 @@ STRUCT_TYPE(ClusterFacts, cluster_facts, FIELD(ClusterFacts, note), FIELD(Cluste
             LIST_FIELD(ClusterFacts, merged, merged_cluster_type),
             LIST_FIELD(ClusterFacts, rules, matching_rule_type),
             LIST_FIELD(ClusterFacts, edits, cluster_edit_type),
-            LIST_FIELD(ClusterFacts, related, related_cluster_type));
+            LIST_FIELD(ClusterFacts, related, related_cluster_type),
+            FIELD(ClusterFacts, related_partial));
 
 static void read_engines(Txn *txn, ClusterId cluster, ClusterFacts *facts)
 {
@@ -123,15 +122,24 @@ static void add_related(GPtrArray *related, Rows *row, const char *why)
     each_in (const RelatedCluster, earlier, related)
         if (earlier->id == rows_int(row, 0))
             return;
-    if (!why || related->len == MOST_RELATED)
+    if (!why)
         return;
     RelatedCluster *other = struct_list_add(&related_cluster_type, related);
     *other = (RelatedCluster){rows_int(row, 0), g_strdup(rows_text(row, 1)), rows_int(row, 2),
                               g_strdup(why)};
 }
 
+/* ROWS is limited to MOST_CANDIDATES + 1, so that one more row tells that some are left out. */
+static bool next_candidate(Rows *rows, int taken, ClusterFacts *facts)
+{
+    if (!rows_next(rows))
+        return false;
+    facts->related_partial |= taken == MOST_CANDIDATES;
+    return true;
+}
+
 static void relate_by_terms(Txn *txn, ClusterId cluster, const Signature *signature,
-                            GPtrArray *related)
+                            ClusterFacts *facts)
 {
     g_autoptr(GPtrArray) terms = signature_terms(signature);
     each_in (const char, term, terms) {
@@ -140,18 +148,18 @@ static void relate_by_terms(Txn *txn, ClusterId cluster, const Signature *signat
                               " JOIN signatures s ON s.id = signature_id"
                               " JOIN clusters c ON c.id = cluster_id"
                               " WHERE term = ? AND c.id != ? AND count > 0 LIMIT ?",
-                              term, cluster, MOST_PER_TERM);
-        while (rows_next(rows)) {
+                              term, cluster, MOST_CANDIDATES + 1);
+        for (int taken = 0; next_candidate(rows, taken, facts); taken++) {
             g_autoptr(json_t) json = rows_parse(rows, 3);
             g_autoptr(Signature) other = signature_from_json(json);
             g_autofree char *why = signature_relation(signature, other);
-            add_related(related, rows, why);
+            add_related(facts->related, rows, why);
         }
     }
 }
 
 /* Memory corruption crashes a program in many places, which share nothing but the test. */
-static void relate_by_test(Txn *txn, ClusterId cluster, GPtrArray *related)
+static void relate_by_test(Txn *txn, ClusterId cluster, ClusterFacts *facts)
 {
     Rows *rows = txn_rows(
         txn,
@@ -164,9 +172,9 @@ static void relate_by_test(Txn *txn, ClusterId cluster, GPtrArray *related)
         " WHERE us.id = ?1 AND c.id != ?1 AND c.count > 0 AND ?2 IN (us.outcome, c.outcome)"
         " AND us.outcome IN (?2, ?3) AND c.outcome IN (?2, ?3)"
         " ORDER BY abs(c.first_seen - us.first_seen) LIMIT ?4",
-        cluster, OUTCOME_CRASH, OUTCOME_ASSERT, MOST_BY_TEST);
-    while (rows_next(rows))
-        add_related(related, rows, rows_text(rows, 3));
+        cluster, OUTCOME_CRASH, OUTCOME_ASSERT, MOST_CANDIDATES + 1);
+    for (int taken = 0; next_candidate(rows, taken, facts); taken++)
+        add_related(facts->related, rows, rows_text(rows, 3));
 }
 
 ClusterFacts *store_cluster_facts(Store *store, ClusterId cluster, GError **error)
@@ -183,8 +191,9 @@ ClusterFacts *store_cluster_facts(Store *store, ClusterId cluster, GError **erro
     read_sightings(txn, cluster, facts);
     read_annotations(txn, cluster, facts);
     for (guint i = 0; i < MIN(signatures->len, SIGNATURES_COMPARED); i++)
-        relate_by_terms(txn, cluster, signatures->pdata[i], facts->related);
-    relate_by_test(txn, cluster, facts->related);
+        relate_by_terms(txn, cluster, signatures->pdata[i], facts);
+    relate_by_test(txn, cluster, facts);
+    facts->related_partial |= signatures->len > SIGNATURES_COMPARED;
     return txn_end(txn, error) ? g_steal_pointer(&facts) : NULL;
 }
 

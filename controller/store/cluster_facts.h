@@ -66,6 +66,7 @@ typedef struct {
     GPtrArray *rules;      /* MatchingRule */
     GPtrArray *edits;      /* ClusterEdit */
     GPtrArray *related;    /* RelatedCluster */
+    bool related_partial;  /* There were too many candidates to compare them all. */
     bool ran_here;         /* Not all its failures were imported. */
 } ClusterFacts;
 DECLARE_STRUCT_TYPE(ClusterFacts, cluster_facts)

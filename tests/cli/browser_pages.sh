@@ -92,7 +92,7 @@ imported_runs_claim_nothing() {
     must_show heap.c:12 .message
     click 'The log, at the failure'
     must_show imported dl
-    for claim in native Seed Took; do must_not_show "$claim"; done
+    for claim in native Seed Took 'from imported'; do must_not_show "$claim"; done
 }
 
 nothing_is_cut_in_silence() {

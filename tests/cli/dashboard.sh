@@ -2,6 +2,8 @@
 # The server, as curl sees it.
 # shellcheck source=../support/lib.sh
 . "$(dirname "$0")/../support/lib.sh"
+# shellcheck source=../support/toy.sh
+. "$(dirname "$0")/../support/toy.sh"
 # shellcheck source=../support/served.sh
 . "$(dirname "$0")/../support/served.sh"
 
@@ -30,6 +32,104 @@ test_an_empty_farm_has_every_page() {
     contains err 'already in use'
     expect 2 farm serve --listen 99999
     expect 2 farm serve --listen nonsense:port
+}
+
+test_a_reset_clears_the_broken_build() {
+    toy_commit good
+    toy_farm '["x86-64"]'
+    printf '[bisect]\nauto = false\n' >>farm.toml
+    toy_commit broken 'does not compile'
+    expect '[13]' farm run --runs 1 --no-chaos
+    serve 0
+    answers 200 /metrics
+    contains out 'farm_broken_builds 1'
+    answers 200 /api/overview
+    lacks out "$PWD"
+    # A repository that cannot be read tells nothing new.
+    mv vm away
+    answers 200 /
+    contains out 'The latest commit that farm has fetched'
+    mv away vm
+    git -C vm reset -q --hard HEAD~
+    answers 200 /metrics
+    contains out 'farm_broken_builds 0'
+    answers 200 /
+    lacks out 'does not build</a>'
+}
+
+test_a_store_of_format_1_has_no_repository_to_ask() {
+    mkdir .farm
+    sqlite3 .farm/farm.db <"$FARM_SOURCE/tests/stores/format-1.sql"
+    serve 0
+    answers 200 /metrics
+    contains out 'farm_broken_builds '
+    equal "$(query 'SELECT count(*), count(folder) FROM branch')" '1|0'
+}
+
+test_related_clusters_lead_to_the_rest() {
+    local name
+    mkdir logs
+    for name in {a..e}{a..j}; do
+        printf '%s\n' 'Segmentation fault' "#0  0x00401000 in f_$name () at $name.c:1" >"logs/$name.log"
+    done
+    expect 0 farm import --test many --arch arm32 logs
+    serve 0
+    answers 200 /clusters/1
+    contains out 'The first 8 of 41 related clusters'
+    contains out 'Search all clusters'
+    answers 200 '/clusters/1?all=related-clusters'
+    equal "$(grep -o 'also mostly in' out | wc -l)" 41
+    expect 0 farm show 1
+    contains out 'more related clusters (--all'
+}
+
+test_show_says_that_it_has_only_the_latest_failures() {
+    make_farm
+    local i
+    for i in {1..7}; do { echo "run $i" && ./test.sh || true; } >"$i.log"; done
+    expect 0 farm import --arch x86-64 --json ./?.log
+    expect 0 farm show "$(field '.clusters[0].id')"
+    contains out 'The latest 5 of 7'
+}
+
+test_a_long_source_line_says_that_it_is_cut() {
+    toy_commit broken "assert(seed < 0);  /* $(printf 'é%.0s' {1..200}) */"
+    toy_farm '["x86-64"]'
+    printf '[bisect]\nauto = false\n' >>farm.toml
+    expect 1 farm run --runs 1 --no-chaos
+    serve 0
+    answers 200 /clusters/1
+    contains out 'éé… (189 more bytes in the file)'
+}
+
+test_the_report_leads_to_every_untested_cell() {
+    make_farm
+    printf '[[test]]\nname = "t%d"\ncommand = ["/bin/true"]\n' {1..1010} >>farm.toml
+    expect '[01]' farm run --runs 1 --no-chaos
+    expect 0 farm report
+    contains out 'more (see farm plan --all)'
+    expect 0 farm plan --all
+    equal "$(grep -o '\bt[0-9]\+\b' out | sort -u | wc -l)" 1010
+}
+
+test_rates_of_one_day_in_two_tables() {
+    make_farm
+    compile x86-64 "$FARM_SOURCE/tests/races/double_fetch.c" -o race
+    expect 1 farm hunt -- ./race
+    ./test.sh >failed.log || true
+    expect 0 farm import --arch x86-64 --json failed.log
+    local id
+    id=$(field '.clusters[0].id')
+    serve 0
+    answers 200 /rates
+    contains out 'Runs with stalls'
+    contains out 'Plain runs'
+    lacks out 'class="pager"'
+    answers 200 '/rates?test=failed*'
+    contains out 'Runs on '
+    answers 200 "/api/clusters/$id"
+    answers 200 "/runs/$(field .example.run)"
+    contains out '<dd>imported</dd>'
 }
 
 test_pages_and_their_json() {

@@ -16,6 +16,7 @@
 enum {
     LIKELIEST_COMMITS = 5,
     FINDINGS_SHOWN = 4,
+    RELATED_SHOWN = 8,
 };
 
 typedef struct {
@@ -253,18 +254,9 @@ static void show_next_steps(Page *page, const ClusterReport *report)
     card_end(page);
 }
 
-static int likeliest_first(const void *a, const void *b)
+static void show_candidates(Page *page, const BisectionReport *bisection)
 {
-    double first = (*(BisectionCommit *const *)a)->probability;
-    double second = (*(BisectionCommit *const *)b)->probability;
-    return (first < second) - (first > second);
-}
-
-static void show_candidates(Page *page, GPtrArray *candidates)
-{
-    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
-    g_ptr_array_extend(sorted, candidates, NULL, NULL);
-    g_ptr_array_sort(sorted, likeliest_first);
+    g_autoptr(GPtrArray) sorted = bisection_report_likeliest(bisection);
     guint shown = part_limit(page, "candidates", sorted->len, LIKELIEST_COMMITS);
     table_begin(page, "Likeliest commits\t~Author\t>Probability");
     for (guint i = 0; i < shown; i++) {
@@ -299,22 +291,29 @@ static void show_bisection(Page *page, const char *title, const BisectionReport 
         bars[i] = (ProbabilityBar){commit->commit, commit->subject, commit->probability};
     }
     chart_probabilities(page, bars, drawn->len);
-    show_candidates(page, bisection->candidates);
+    show_candidates(page, bisection);
     card_end(page);
 }
 
-static void show_related(Page *page, const GPtrArray *related)
+static void show_related(Page *page, const ClusterReport *report)
 {
-    card_begin(page, "wide", "Related clusters",
-               "The closest few. One corruption can show as many signatures.");
+    const GPtrArray *related = report->facts->related;
+    card_begin(page, "wide", "Related clusters", "One corruption can show as many signatures.");
+    guint shown = part_limit(page, "related clusters", related->len, RELATED_SHOWN);
     table_begin(page, "Cluster\tWhy\t>Failures");
-    each_in (const RelatedCluster, other, related) {
+    for (guint i = 0; i < shown; i++) {
+        const RelatedCluster *other = related->pdata[i];
         html(page, "<tr><td class=\"cluster\">");
         part_cluster_link(page, other->id, other->title);
         html(page, "</td><td class=\"quiet test\">%s</td><td class=\"n\">%s</td></tr>",
              page_format(page, "%s", other->why), units_count(other->count).text);
     }
     table_end(page);
+    if (report->facts->related_partial) {
+        html(page, "<p class=\"rest\">There were too many to compare them all. ");
+        page_link(page, "/clusters?state=all", "Search all clusters by function or test");
+        html(page, "</p>");
+    }
     card_end(page);
 }
 
@@ -343,7 +342,7 @@ static void show_cluster(Page *page, const void *data)
     g_autoptr(json_t) filters = json_pack("{ss}", "cluster", units_id(report->summary.id).text);
     part_study(page, report->rates, filters);
     if (report->facts->related->len)
-        show_related(page, report->facts->related);
+        show_related(page, report);
     part_runs_card(page, "Failures", cluster->runs, filters);
     if (!page_context(page)->files)
         cluster_edit_show(page, report, cluster->refused);

@@ -63,7 +63,7 @@ static void show_filters(Page *page, const RatesPage *rates)
                 STRINGS("", "test", "cell", "cell", "arch", "architecture", "config", "config",
                         "arch,config", "architecture and config", "flavour", "flavour", "commit",
                         "commit", "day", "day", "worker", "worker"));
-    part_input(page, "Test", "test", "gc/*");
+    part_input(page, "Test", "test", "a name, or gc/*");
     rate_filters_show(page, rates->last_day);
     part_select(page, "Sort by", "sort",
                 is_by_time(rates->table)
@@ -77,6 +77,9 @@ static void show_pager(Page *page, const RatesPage *rates)
     g_autoptr(GPtrArray) plain = rate_rows_with_stalls(rates->table->rows, false);
     int64_t longest = MAX(plain->len, rates->table->rows->len - plain->len);
     int64_t size = rates->page_size;
+    /* The two tables are paged together, so the pager's numbers are those of the longer alone. */
+    if (longest < rates->table->rows->len && longest <= size && !page_number(page_context(page)))
+        return;
     part_pager(page, size, MIN(longest, size),
                longest > size ? TOTAL_UNKNOWN : page_number(page_context(page)) * size + longest);
 }
@@ -99,7 +102,9 @@ static void show_rates(Page *page, const void *data)
     g_autoptr(json_t) filters = rate_filters_of(page);
     layout_begin(page, "Rates", "/rates", false);
     html(page, "<div class=\"heading\"><h1>Rates</h1>");
-    if (table->since)
+    if (table->since && g_str_equal(table->since, table->until))
+        html(page, "<p>Runs on %s, UTC</p>", table->since);
+    else if (table->since)
         html(page, "<p>Runs from %s to %s, UTC</p>", table->since, table->until);
     html(page, "</div>");
     show_filters(page, rates);

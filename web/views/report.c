@@ -67,9 +67,10 @@ static void show_untested_cells(Page *page, const UntestedGroup *group)
         html(page, "<small>%s</small>", page_format(page, "%s", names));
     else
         html(page, "<details><summary>%s</summary><small>%s</small></details>",
-             group->count > named ? page_format(page, "The first %s; `farm plan` lists every cell",
-                                                units_count(named).text)
-                                  : "Which",
+             group->count > named
+                 ? page_format(page, "The first %s; `farm plan --all` lists every cell",
+                               units_count(named).text)
+                 : "Which",
              page_format(page, "%s", names));
 }
 

@@ -100,9 +100,12 @@ static void show_what_ran(Page *page, const RunDetails *run)
                           summary->flavour));
     if (run->execution)
         show_execution(page, run);
+    else if (!run->imported)
+        part_fact(page, "How", "a build");
+    else if (g_str_equal(run->worker, "imported")) /* `farm import` was given no --worker. */
+        part_fact(page, "How", "imported");
     else
-        part_fact(page, "How",
-                  run->imported ? page_format(page, "imported, from %s", run->worker) : "a build");
+        part_fact(page, "How", page_format(page, "imported, from %s", run->worker));
     html(page, "</dl>");
     card_end(page);
 }

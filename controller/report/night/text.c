@@ -78,9 +78,12 @@ static void add_untested(Writer *writer, const GPtrArray *groups)
         int named = 0;
         for (; named < NIGHT_CELLS_NAMED && group->cells[named]; named++)
             g_string_append_printf(list, "%s%s", named ? ", " : "", group->cells[named]);
+        /* The JSON, too, names only so many. */
+        bool in_json = group->count <= g_strv_length(group->cells);
         if (group->count > named)
-            g_string_append_printf(list, ", and %s more (see --json)",
-                                   units_count(group->count - named).text);
+            g_string_append_printf(list, ", and %s more (see %s)",
+                                   units_count(group->count - named).text,
+                                   in_json ? "--json" : "farm plan --all");
         g_autofree char *prefix = g_strdup_printf("%s cell%s: ", units_count(group->count).text,
                                                   text_plural(group->count));
         add_entry(writer, prefix, group->reason, list->str);
