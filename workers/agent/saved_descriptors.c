@@ -49,8 +49,10 @@ struct SavedDescriptors {
     size_t count;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define each_saved(item, saved)                                                                    \
     for (Saved *item = (saved)->all; item < (saved)->all + (saved)->count; item++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static void close_once(int *fd)
 {
@@ -224,7 +226,7 @@ static bool save_descriptor(Saved *item, const struct stat *output, int64_t *roo
 
 static bool save_mapping(Saved *item, int64_t *room)
 {
-    item->flags = O_RDWR;
+    item->flags = item->writable ? O_RDWR : O_RDONLY;
     item->source = SOURCE_PATH;
     return !snapshot_path_is_deleted(item->path) || save_memory(item, room);
 }
@@ -305,10 +307,7 @@ static int open_counter(const Saved *item)
 static int open_path(const Saved *item, const FileView *view)
 {
     int flags = item->flags & O_PATH ? O_PATH : (item->flags & O_ACCMODE) | O_NONBLOCK;
-    int fd = view_open(view, item->path, flags);
-    return fd < 0 && item->kind == ITEM_MAPPING && !item->writable
-               ? view_open(view, item->path, O_RDONLY)
-               : fd;
+    return view_open(view, item->path, flags);
 }
 
 static int open_source(Saved *item, const FileView *view, int output)

@@ -172,7 +172,7 @@ static bool linger(const BoardThread *first)
 BoardThread *holds_end_round(void)
 {
     BoardThread *first = first_in_line();
-    if (linger(first))
+    if (!first || linger(first))
         return NULL;
 
     bool waited = board->status.round_time > board->status.round_instructions;

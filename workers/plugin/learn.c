@@ -3,7 +3,6 @@
  * matters may run once. A signal handler counts as a thread of its own. */
 #include "workers/plugin/shadow.h"
 
-#include <stdlib.h>
 #include <time.h>
 
 enum {
@@ -75,8 +74,8 @@ void learn_start(void)
 
 static CallStack *own_stack(void)
 {
-    if (!local->calls && !(local->calls = calloc(1, sizeof *local->calls)))
-        plugin_fail("cannot get memory");
+    if (!local->calls)
+        local->calls = plugin_allocate(sizeof *local->calls);
     return local->calls;
 }
 

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -34,6 +35,14 @@ void plugin_inexact(const char *format, ...)
     if (!*summary->inexact)
         vsnprintf(summary->inexact, sizeof summary->inexact, format, arguments);
     va_end(arguments);
+}
+
+void *plugin_allocate(size_t size)
+{
+    void *memory = calloc(1, size);
+    if (!memory)
+        plugin_fail("cannot get memory");
+    return memory;
 }
 
 void *plugin_reserve(size_t size)

@@ -18,10 +18,12 @@
 #define MILLISECOND (1000 * MICROSECOND)
 #define SECOND (1000 * MILLISECOND)
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define each_thread(thread)                                                                        \
     for (BoardThread *thread = board->threads; thread < board->threads + board->status.threads;    \
          thread++)                                                                                 \
         if (thread->state != THREAD_FREE)
+// NOLINTEND(bugprone-macro-parentheses)
 
 typedef enum {
     GUEST_ARM,
@@ -69,6 +71,8 @@ void plugin_become_concurrent(void);
 _Noreturn void plugin_fail(const char *what);
 /* Records why replays may differ, unless there is a reason already. */
 void plugin_inexact(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Zeroed, for free(). */
+void *plugin_allocate(size_t size);
 /* Zeroed, and costing only the pages that are touched. */
 void *plugin_reserve(size_t size);
 /* From the run's seed and date: what its random bytes, addresses and first clock reading vary with.
@@ -81,10 +85,12 @@ static inline int64_t clock_now(void)
     return board->status.summary.clock;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define each_process(other)                                                                        \
     for (BoardProcess *other = board->processes;                                                   \
          other < board->processes + board->status.processes; other++)                              \
         if (other->state != PROCESS_FREE)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline int32_t processes_index(const BoardProcess *which)
 {

@@ -1,8 +1,6 @@
 /* What a thread does when it reaches one of the plan's points. */
 #include "workers/plugin/plugin.h"
 
-#include <stdlib.h>
-
 enum {
     WATCHED_VISITS = 24,
     MOST_WATCHED = MAX_EVENTS / 2, /* The rest of the log is kept for holds. */
@@ -44,9 +42,7 @@ static Visitor *own_visitor(void)
 {
     if (local->visitor)
         return local->visitor;
-    Visitor *visitor = calloc(1, sizeof *visitor + board->plan.points * sizeof(History));
-    if (!visitor)
-        plugin_fail("cannot get memory");
+    Visitor *visitor = plugin_allocate(sizeof *visitor + board->plan.points * sizeof(History));
     visitor->dice.state = random_mix(board->plan.seed ^ self->id);
     visitor->priority = random_next(&visitor->dice);
     visitor->last_visit = -1;

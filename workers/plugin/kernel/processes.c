@@ -250,7 +250,8 @@ static void collect(BoardProcess *child)
     child->state = PROCESS_FREE;
 }
 
-/* PID is as for waitpid(), and OPTIONS as for waitid(). Gives the child's pid, and a copy of it. */
+/* PID is as for waitpid(), and OPTIONS as for waitid(). Gives the child's pid, and its status and
+ * time. */
 static long await_child(int pid, int options, BoardProcess *found)
 {
     int group = pid == 0 ? process->group : -pid;
@@ -266,7 +267,9 @@ static long await_child(int pid, int options, BoardProcess *found)
                 continue;
             if (!(options & WNOWAIT))
                 collect(child);
-            *found = *child;
+            found->pid = child->pid;
+            found->status = child->status;
+            found->cpu_time = child->cpu_time;
             return child->pid;
         }
         if (!any || (options & WNOHANG))

@@ -3,9 +3,11 @@
 
 #include <sys/time.h>
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define each_timer(timer)                                                                          \
     for (BoardTimer *timer = board->timers; timer < board->timers + board->status.timers; timer++) \
         if (timer->kind != TIMER_FREE)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* A processor-time timer is looked at no more often, so that a sleeping process costs little. */
 #define CPU_TIMER_STEP MILLISECOND

@@ -137,8 +137,7 @@ static int copy_contents(const HostMapping *mapping)
 static bool send_mapping(const HostMapping *mapping, void *data)
 {
     Resources *resources = data;
-    SnapshotItem item = {ITEM_MAPPING, .writable = mapping->protection & PROT_WRITE,
-                         .file = {mapping->device, mapping->inode}};
+    SnapshotItem item = {ITEM_MAPPING, .file = {mapping->device, mapping->inode}};
     bool deleted = snapshot_path_is_deleted(mapping->path);
 
     if (!mapping->inode || !farm_guest_has((void *)mapping->start))
@@ -150,6 +149,7 @@ static bool send_mapping(const HostMapping *mapping, void *data)
     resources->mappings[resources->mapping_count++] =
         (SharedMapping){(void *)mapping->start, mapping->end - mapping->start,
                         (off_t)mapping->offset, mapping->protection};
+    item.writable = (mapping->protection & PROT_WRITE) || files_is_new(mapping->path);
     memcpy(item.path, mapping->path, sizeof item.path);
 
     bool needs_copy = deleted && !has_descriptor_for(resources, item.file);
@@ -178,13 +178,15 @@ void resources_free(Resources *resources)
     munmap(resources, sizeof *resources);
 }
 
+/* Zeros take the mappings' place. They must be readable: the image compares them with its tries'
+ * code. */
 void resources_drop(const Resources *resources)
 {
     for (size_t i = 0; i < resources->descriptor_count; i++)
         close(resources->descriptors[i].number);
     for (const SharedMapping *at = resources->mappings;
          at < resources->mappings + resources->mapping_count; at++)
-        if (mmap(at->start, at->size, PROT_NONE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) ==
+        if (mmap(at->start, at->size, PROT_READ, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) ==
             MAP_FAILED)
             _exit(1);
 }
