@@ -112,7 +112,7 @@ nothing_is_cut_in_silence() {
     must_show '51–60 of 60'
     open_cluster spill_slot
     must_show 'The first 8 of 30'
-    click 'Show all'
+    visit "$(evaluate "document.querySelector('.rest a[href^=\"/runs\"]').href")"
     equal "$(rows)" 30
 }
 
