@@ -6,6 +6,7 @@
 enum {
     MOST_HOLDS = 4, /* Suspects are found for no more. */
     NO_LANE = -1,
+    LONGEST_INSTRUCTION = 15, /* In bytes, on x86. */
 };
 
 static const char unknown_lane[] = "another thread or a signal handler";
@@ -233,6 +234,15 @@ static const char *failing_thread(const Drawing *drawing, const GPtrArray *faili
     return NULL;
 }
 
+/* A thread that is held after an instruction stands at the next, which may be on another line. */
+static bool stands_at(const RaceHold *hold, const Frame *frame)
+{
+    CodeLocation location = code_location_of_frame(frame);
+    return same_place(&location, hold->location) ||
+           (hold->exact && !is_held_before(hold) && same_function(&location, hold->location) &&
+            frame->offset - hold->location->offset <= LONGEST_INSTRUCTION);
+}
+
 /* Whether the core shows a thread still at HOLD, so that the failure came before it went on. In a
  * hang, a thread may as well be waiting there for good. */
 static bool lasts_until_failure(const Drawing *drawing, const RaceHold *hold)
@@ -240,11 +250,9 @@ static bool lasts_until_failure(const Drawing *drawing, const RaceHold *hold)
     if (!drawing->evidence || drawing->evidence->hang)
         return false;
     each_in (const Thread, thread, drawing->evidence->threads) {
-        each_in (const Frame, frame, thread->frames) {
-            CodeLocation location = code_location_of_frame(frame);
-            if (!thread->signalled && same_place(&location, hold->location))
+        each_in (const Frame, frame, thread->frames)
+            if (!thread->signalled && stands_at(hold, frame))
                 return true;
-        }
     }
     return false;
 }
