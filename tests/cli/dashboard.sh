@@ -86,7 +86,7 @@ test_related_clusters_lead_to_the_rest() {
 test_show_says_that_it_has_only_the_latest_failures() {
     make_farm
     local i
-    for i in {1..7}; do { echo "run $i" && ./test.sh || true; } >"$i.log"; done
+    for i in {1..7}; do { echo "run $i" && ./test.sh; } >"$i.log" || true; done
     expect 0 farm import --arch x86-64 --json ./?.log
     expect 0 farm show "$(field '.clusters[0].id')"
     contains out 'The latest 5 of 7'
