@@ -63,18 +63,10 @@ static bool read_codes(const char *option, const char *text, GArray **codes, GEr
 
 static void advise_on_libraries(const Summary *summary)
 {
-    g_autoptr(SummaryReport) report = summary_report(summary, NULL);
-    for (guint i = 0; report && i < report->not_tested->len; i++) {
-        const UntestedRuns *runs = report->not_tested->pdata[i];
-        if (runs->outcome != OUTCOME_INFRA ||
-            !g_regex_match_simple("loading shared libraries|not found \\(required by", runs->reason,
-                                  G_REGEX_RAW, 0))
-            continue;
+    if (summary->lacks_library)
         log_notice("The program lacks a library. Name its folder with -e LD_LIBRARY_PATH=DIR, "
                    "install it on this host for the program's architecture, or give an --image "
                    "that has it (/ is the host's).");
-        return;
-    }
 }
 
 static ExitStatus hunt(Cli *cli, GError **error)

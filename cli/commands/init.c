@@ -85,6 +85,8 @@ static ExitStatus init(Cli *cli, GError **error)
     return EXIT_DONE;
 }
 
-COMMAND(init, .name = "init", .group = GROUP_RUN, .arguments = "[STARTER]",
-        .summary = "Write a farm.toml for the project here, or for a runtime",
-        .examples = "farm init\nfarm init coreclr", .run = init);
+COMMAND(
+    init, .name = "init", .group = GROUP_RUN,
+    .arguments = "[c|cmake|coreclr|cpython|cpython-suite|go|jtreg|meson|mono|openj9|openjdk|pony]",
+    .summary = "Write a farm.toml for the project here, or for a runtime",
+    .examples = "farm init\nfarm init coreclr", .run = init);

@@ -19,6 +19,7 @@ typedef struct {
     RunCounts counts;
     int64_t quarantined; /* Failures of quarantined tests; they are in `failed` too. */
     Micros cpu;
+    bool lacks_library; /* A program could not start, for want of a library that the image lacks. */
     GHashTable *clusters; /* The failures of each, by ClusterId. */
     GHashTable *untested; /* Each reason for which a run tested nothing, and where. */
     GArray *unannounced;  /* ClusterId: first seen since the last snapshot. */

@@ -7,9 +7,10 @@
 #include "controller/search/build_feeder.h"
 
 enum {
-    /* If this many runs are made and all are infra errors, the host cannot do the job. A hunt has
-     * only one program, and a user who is waiting, so it ends at the first. */
-    MOST_INFRA_ERRORS = 100
+    /* If this many runs are made and all are infra errors, the host cannot do the job. */
+    MOST_INFRA_ERRORS = 100,
+    /* A hunt has one program, and a user who is waiting. */
+    MOST_HUNT_INFRA_ERRORS = 3,
 };
 static const double hunt_stall_share = 15.0 / 16;
 
@@ -59,9 +60,12 @@ static PolicyStep check_limits(Search *search)
      * ever. */
     if (!feeder.complete || (queue.awaiting_retry && spec->time && !spec->hunt))
         return POLICY_RUN;
-    bool only_infra_errors =
-        summary->counts.infra_errors - queue.setup_errors >= (spec->hunt ? 1 : MOST_INFRA_ERRORS) &&
-        summary->counts.infra_errors == summary->counts.runs && !queue.uncovered;
+    int most_errors = !spec->hunt              ? MOST_INFRA_ERRORS
+                      : summary->lacks_library ? 1
+                                               : MOST_HUNT_INFRA_ERRORS;
+    bool only_infra_errors = summary->counts.infra_errors - queue.setup_errors >= most_errors &&
+                             summary->counts.infra_errors == summary->counts.runs &&
+                             !queue.uncovered;
     /* A night in which nothing builds still has time to find the commit that is to blame. */
     bool nothing_left = !queue.cells && !queue.turns && !search->follow &&
                         !(feeder.broken_builds && spec->time &&
