@@ -237,14 +237,13 @@ void steering_next(Steering *steering, RunSpec *spec)
         spec->stalls = g_bytes_ref(steering->replay);
         spec->seed = steering->seed;
     } else if (replays && !steering->plain) {
-        plan_varied_replay(steering, spec, steering->replays++ % 2 == 1);
+        plan_varied_replay(steering, spec, steering->replays++ % 2 == 1 || is_repro);
     } else {
         if (steering->explorer && (!steering->replay_every || run % steering->replay_every)) {
             explorer_next(steering->explorer, spec);
             g_hash_table_add(steering->searching, spec);
         }
-        if (steering->only_replays || (is_repro && !spec->stalls) ||
-            (run % 4 < 2 && spec->purpose != PURPOSE_BISECT))
+        if (steering->only_replays || is_repro || (run % 4 < 2 && spec->purpose != PURPOSE_BISECT))
             spec->seed = steering->seed;
     }
 }

@@ -127,7 +127,7 @@ END
     add_test list 'skip: unit only listed its tests*' './unit --gtest_list_tests'
     add_test list-by-variable 'skip: unit only listed its tests*' ./unit 'env = { GTEST_LIST_TESTS = "1" }'
     add_test list-then-run pass './unit --gtest_list_tests; ./unit'
-    check_outcomes
+    check_outcomes 1
 }
 
 test_accents_keep_cases_apart() {

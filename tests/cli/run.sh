@@ -216,6 +216,16 @@ test_hunt_stops_at_a_failure_and_leaves_a_farm() {
     holds '.infra_errors == 1 and (.not_tested[0].reason | contains("natively"))'
 }
 
+# The failure is too rare for plain runs to be enough, so repro steers its runs.
+test_repro_keeps_the_seed_of_a_rare_failure() {
+    toy_commit one 'assert(seed % 2);'
+    compile arm32 vm/main.c -o program
+    expect 0 farm hunt --no-chaos --runs 12 -- ./program 1
+    expect 1 farm hunt --no-chaos -j1 --runs 500 -- ./program '{seed}'
+    expect 1 farm repro 1 --runs 16 --json
+    holds '.failed == 16'
+}
+
 test_bad_usage_is_named() {
     expect 2 farm run
     contains err 'no farm.toml'

@@ -23,7 +23,7 @@ static void parse(char *line, HostMapping *mapping)
     mapping->inode = strtoull(at, &at, 10);
     at += strspn(at, " ");
     at[strcspn(at, "\n")] = '\0';
-    *stpncpy(mapping->path, at, LESSER(strlen(at), sizeof mapping->path - 1)) = '\0';
+    *(char *)mempcpy(mapping->path, at, strnlen(at, sizeof mapping->path - 1)) = '\0';
 }
 
 bool mappings_each(bool (*visit)(const HostMapping *mapping, void *data), void *data)

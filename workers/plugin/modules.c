@@ -77,7 +77,7 @@ static void identify(Range *range, uint64_t address, const char *path, uint64_t 
         return;
 
     range->module.identity = module_identity(page, status.st_size);
-    snprintf(range->module.path, sizeof range->module.path, "%s", path);
+    snprintf(range->module.path, sizeof range->module.path, "%.*s", MAX_PATH - 1, path);
     range->bias = range->start - offset;
     if (find_segment(page, address - range->bias, &segment)) {
         uint64_t start = range->bias + segment.offset;
