@@ -10,7 +10,7 @@ enum {
     MOST_SERIAL_RUNS = 1000,
     ENOUGH = 3, /* Hits, and misses, to say that a failure comes and goes. */
     ALWAYS = 6, /* Hits with no miss, to say that it does not. */
-    SERIAL_PATIENCE = 2 * SECOND,
+    SERIAL_RUN_AHEAD = 2 * SECOND,
     SERIAL_BUDGET = 30 * SECOND,
 };
 
@@ -62,7 +62,7 @@ static StallPlan *serial_plan(void)
     StallPlan *plan = stall_plan_new();
 
     plan->header = (PlanHeader){.order = ORDER_BY_ARRIVAL,
-                                .patience = SERIAL_PATIENCE,
+                                .run_ahead = SERIAL_RUN_AHEAD,
                                 .budget = SERIAL_BUDGET,
                                 .wall_limit = SERIAL_BUDGET};
     for (size_t i = 0; i < G_N_ELEMENTS(moments); i++)
@@ -80,14 +80,14 @@ static bool was_serial(const SteeredRun *run)
 }
 
 /* A race has the same outcome whenever its threads run in the same order. */
-static void run_serially(Checker *checker, int64_t patience, ChanceResult *result)
+static void run_serially(Checker *checker, int64_t most_passes, ChanceResult *result)
 {
     g_autoptr(StallPlan) plan = serial_plan();
     g_autoptr(SteeredRun) hit = NULL;
     Tally tally = {0};
 
     while (MIN(tally.hits, tally.misses) < ENOUGH && (tally.misses || tally.hits < ALWAYS) &&
-           runs_of(&tally) < (tally.hits ? MOST_SERIAL_RUNS : patience)) {
+           runs_of(&tally) < (tally.hits ? MOST_SERIAL_RUNS : most_passes)) {
         g_autoptr(SteeredRun) run = NULL;
         CheckResult check = run_at_new_date(checker, plan, &tally, &run);
         if (check == CHECK_UNKNOWN)
@@ -120,11 +120,11 @@ static bool has_signal_handler(const Profile *profile)
 ChanceResult chance_judge(Checker *checker, const StallPlan *plan, double search_rate, Tally *plain)
 {
     ChanceResult result = {0};
-    double patience = expected_hits / MAX(search_rate, expected_hits / MOST_SERIAL_RUNS);
+    double most_passes = expected_hits / MAX(search_rate, expected_hits / MOST_SERIAL_RUNS);
 
     if ((!plan || !plan_is_cause(checker, plan, plain)) &&
         !has_signal_handler(explorer_profile(checker->explorer)))
-        run_serially(checker, MAX((int64_t)patience, LEAST_SERIAL_RUNS), &result);
+        run_serially(checker, MAX((int64_t)most_passes, LEAST_SERIAL_RUNS), &result);
     return result;
 }
 

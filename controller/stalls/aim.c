@@ -12,7 +12,7 @@ enum {
 typedef struct {
     Place start;
     Place end;
-} Span;
+} AddressRange;
 
 struct Aim {
     Job *job;
@@ -62,8 +62,8 @@ Aim *aim_new(Job *job, const char *const *names, bool warn)
     aim->warn = warn;
     aim->cancel = cancel_new(NULL);
     aim->seen = records_new(StallModule);
-    aim->spans = records_new(Span);
-    aim->found = records_new(Span);
+    aim->spans = records_new(AddressRange);
+    aim->found = records_new(AddressRange);
     return aim;
 }
 
@@ -96,10 +96,10 @@ static void search_module(Aim *aim, const StallModule *module, bool *matched)
     for (guint i = 0; aim->names[i]; i++) {
         guint before = aim->found->len;
         if (aim->warn && g_pattern_match_simple(aim->names[i], module_name(module->path)))
-            records_add(aim->found, Span, {base, base + UINT32_MAX});
+            records_add(aim->found, AddressRange, {base, base + UINT32_MAX});
         else if (located)
             each_record (SymbolsRange, range, (GArray *)located->pdata[i])
-                records_add(aim->found, Span, {base + range->start, base + range->end});
+                records_add(aim->found, AddressRange, {base + range->start, base + range->end});
         matched[i] |= aim->found->len > before;
     }
 }
@@ -113,7 +113,7 @@ static void *look_up_names(void *data)
         search_module(aim, records_at(aim->seen, StallModule, i), matched);
     for (guint i = 0; aim->first_new == 0 && aim->names[i]; i++)
         if (g_str_equal(aim->names[i], AIM_GENERATED)) {
-            records_add(aim->found, Span,
+            records_add(aim->found, AddressRange,
                         {place_make(MODULE_GENERATED, 0), place_make(MODULE_FIRST_FILE, 0)});
             matched[i] = true;
         }
@@ -150,9 +150,10 @@ static void mark_sites(const Aim *aim, Profile *profile)
     Place end = 0;
 
     each_record (ProfileSite, site, profile->sites) {
-        for (; next < aim->spans->len && records_at(aim->spans, Span, next)->start <= site->place;
+        for (; next < aim->spans->len &&
+               records_at(aim->spans, AddressRange, next)->start <= site->place;
              next++)
-            end = MAX(end, records_at(aim->spans, Span, next)->end);
+            end = MAX(end, records_at(aim->spans, AddressRange, next)->end);
         if (site->place < end)
             site->flags |= SITE_AIMED;
     }

@@ -67,7 +67,7 @@ static bool is_wide(const Terrain *terrain)
 
 /* In a large program the aim is to cover every site once; in a small one all soon have been, and
  * the likely ones deserve many more orders than the rest. */
-static double promise(const Draft *draft, const ProfileSite *site)
+static double site_weight(const Draft *draft, const ProfileSite *site)
 {
     double wear = draft->large ? (1.0 + site->tried) * (1.0 + site->tried) : 1 + site->tried / 8.0;
     return ~site->flags & draft->terrain->scope ? 0 : site->weight / wear;
@@ -81,7 +81,7 @@ static GPtrArray *choose_sites(const Draft *draft, guint count)
     GPtrArray *chosen = g_ptr_array_new();
 
     for (guint i = 0; i < sites->len; i++)
-        sums[i + 1] = sums[i] + promise(draft, records_at(sites, ProfileSite, i));
+        sums[i + 1] = sums[i] + site_weight(draft, records_at(sites, ProfileSite, i));
     for (guint tries = 0; tries < 3 * count && chosen->len < count && sums[sites->len] > 0;
          tries++) {
         double target = random_unit(draft->random) * sums[sites->len];
@@ -268,9 +268,9 @@ static void plan_sweep(Draft *draft)
     uint32_t times = (uint32_t)draw_scale(draft, 1, 24);
 
     header->order = ORDER_BY_ARRIVAL;
-    header->patience = (uint32_t)draw_scale(draft, 300, 8 * MILLISECOND);
-    header->linger = chance(draft, 0.5) ? header->patience : 0;
-    guint count = MIN(header->budget / header->patience, draft->holds) * 2 / (times + 1);
+    header->run_ahead = (uint32_t)draw_scale(draft, 300, 8 * MILLISECOND);
+    header->linger = chance(draft, 0.5) ? header->run_ahead : 0;
+    guint count = MIN(header->budget / header->run_ahead, draft->holds) * 2 / (times + 1);
     g_autoptr(GPtrArray) sites = choose_sites(draft, CLAMP(count, 4, 1000));
     for (guint i = 0; i < sites->len; i++)
         hold_now_and_then(draft, sites->pdata[i], times);
@@ -298,7 +298,7 @@ StallPlan *strategy_empty_plan(const Terrain *terrain)
     plan->header.date = (uint32_t)((clock_wall() / DAY + 1) * (DAY / SECOND));
     plan->header.budget = CLAMP(terrain->work, LEAST_BUDGET, MOST_BUDGET);
     plan->header.wall_limit = WALL_FACTOR * CLAMP(terrain->duration, LEAST_TIME, MOST_BUDGET);
-    plan->header.patience = CLAMP(terrain->work, 8 * MILLISECOND, plan->header.budget / 4);
+    plan->header.run_ahead = CLAMP(terrain->work, 8 * MILLISECOND, plan->header.budget / 4);
     return plan;
 }
 
@@ -315,7 +315,7 @@ static void draw_manner(Draft *draft)
     header->burst_reach = (uint32_t)draw_scale(draft, 1, 12);
     header->stickiness = stickiness[random_below(draft->random, G_N_ELEMENTS(stickiness))];
     if (draft->large || chance(draft, 0.15))
-        header->patience = (uint32_t)draw_scale(draft, MILLISECOND, header->patience);
+        header->run_ahead = (uint32_t)draw_scale(draft, MILLISECOND, header->run_ahead);
     if (chance(draft, draft->crowded ? 0.3 : 0.65))
         header->linger = (uint32_t)draw_scale(draft, MILLISECOND / 2.0,
                                               time_budget(header) / (draft->crowded ? 64.0 : 8.0));

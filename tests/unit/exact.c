@@ -45,7 +45,7 @@ static Job *exact_job(Arch arch, const char *command)
 static StallPlan *empty_plan(void)
 {
     StallPlan *plan = stall_plan_new();
-    plan->header = (PlanHeader){.patience = SECOND, .budget = MINUTE, .wall_limit = MINUTE};
+    plan->header = (PlanHeader){.run_ahead = SECOND, .budget = MINUTE, .wall_limit = MINUTE};
     return plan;
 }
 

@@ -14,7 +14,7 @@
 static StallPlan *plan_with_limits(void)
 {
     StallPlan *plan = stall_plan_new();
-    plan->header = (PlanHeader){.patience = SECOND, .budget = MINUTE, .wall_limit = MINUTE};
+    plan->header = (PlanHeader){.run_ahead = SECOND, .budget = MINUTE, .wall_limit = MINUTE};
     return plan;
 }
 
@@ -52,7 +52,7 @@ static void test_plan_of_format_1_opens(void)
     g_assert_nonnull(plan);
     const PlanPoint *point = records_at(plan->points, PlanPoint, 0);
     const PlanStep *step = records_at(plan->steps, PlanStep, 0);
-    g_assert_true(plan->header.order == ORDER_BY_ARRIVAL && plan->header.patience == 80000 &&
+    g_assert_true(plan->header.order == ORDER_BY_ARRIVAL && plan->header.run_ahead == 80000 &&
                   plan->header.linger == 500);
     g_assert_true(point->place == place_make(0xabcd, 0xc1c) && point->role == ROLE_LEAD &&
                   point->after == 4);
@@ -78,7 +78,7 @@ static void test_plan_encoding_stays_readable(void)
 
     const PlanPoint *point = records_at(plan->points, PlanPoint, 0);
     const PlanStep *step = records_at(plan->steps, PlanStep, 0);
-    g_assert_true(plan->header.order == ORDER_BY_ARRIVAL && plan->header.patience == 8000 &&
+    g_assert_true(plan->header.order == ORDER_BY_ARRIVAL && plan->header.run_ahead == 8000 &&
                   plan->header.start == 1ULL << 32 && plan->header.date == 0);
     g_assert_true(point->place == 0xc1c && point->after == 4 && point->count == 6);
     g_assert_true(step->thread == 0x3a && step->visit == 2 && step->cue == NO_STEP);

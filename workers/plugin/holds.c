@@ -7,7 +7,7 @@
 #include "workers/plugin/plugin.h"
 
 enum {
-    LEAST_PATIENCE = 200,
+    LEAST_RUN_AHEAD = 200,
     CROWD = 4,        /* A round ends when all threads together have had this many shares. */
     SPIN_YIELDS = 16, /* A thread that has yielded so often is waiting. */
     MOST_STRIKES = 8,
@@ -50,14 +50,15 @@ static BoardThread *in_this_round(BoardThread *thread)
 
 static int64_t share_left(BoardThread *thread)
 {
-    int64_t share = wearied(board->plan.patience) >> 2 * thread->strikes;
-    return instructions_in(GREATER(share, LEAST_PATIENCE)) -
+    int64_t share = wearied(board->plan.run_ahead) >> 2 * thread->strikes;
+    return instructions_in(GREATER(share, LEAST_RUN_AHEAD)) -
            in_this_round(thread)->round_instructions;
 }
 
 int64_t holds_allowance(BoardThread *thread)
 {
-    int64_t crowd = instructions_in(CROWD * GREATER(wearied(board->plan.patience), LEAST_PATIENCE));
+    int64_t crowd =
+        instructions_in(CROWD * GREATER(wearied(board->plan.run_ahead), LEAST_RUN_AHEAD));
     int64_t common = LESSER(crowd - board->status.round_instructions, budget_left());
 
     return in_this_round(thread)->round_yields >= SPIN_YIELDS ? 0
@@ -160,7 +161,7 @@ static bool linger(const BoardThread *first)
     int64_t jump = LESSER(soonest - clock_now(), time_left_for(first));
 
     if (soonest == NEVER || jump <= 0 || budget_left() <= 0 ||
-        status->round_instructions >= instructions_in(CROWD * (int64_t)board->plan.patience))
+        status->round_instructions >= instructions_in(CROWD * (int64_t)board->plan.run_ahead))
         return false;
     status->summary.clock += jump;
     status->round_time += jump;

@@ -75,7 +75,7 @@ typedef struct {
     uint32_t event; /* This and the next two are its hold's. */
     uint32_t priority;
     bool leading;
-    uint8_t strikes; /* Rounds in which it outran the plan's patience: it may never block. */
+    uint8_t strikes; /* Rounds in which it ran past the plan's run_ahead: it may never block. */
     uint32_t round;  /* That the next two count in. */
     uint32_t round_yields;
     int64_t round_instructions;
@@ -186,7 +186,7 @@ typedef struct {
     uint32_t releases;
     uint32_t breaks; /* Threads that are held within a burst. */
     uint32_t round;
-    uint32_t weary_rounds; /* Those that lingered or ran out of patience. */
+    uint32_t weary_rounds; /* Those that lingered or reached run_ahead. */
     int64_t round_instructions;
     int64_t round_time; /* Of its `linger`. */
     int64_t creep;

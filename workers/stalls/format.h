@@ -138,7 +138,7 @@ typedef struct {
     uint32_t stickiness;  /* In 256: how often a thread keeps its priority. */
     uint32_t burst_gap;   /* The work between visits that ends a burst. */
     uint32_t burst_reach; /* A burst is broken within this many visits. */
-    uint32_t patience;    /* The work after which another thread has run well past. */
+    uint32_t run_ahead;   /* The work after which another thread has run well past. */
     uint32_t linger;      /* The time by which sleepers and timers may overtake each hold. */
     uint32_t budget;      /* The work that other threads may do during all holds. */
     uint32_t wall_limit;  /* The time that all holds may take. */

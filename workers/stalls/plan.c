@@ -114,7 +114,7 @@ static const PlanField header_fields[] = {
     PLAN_FIELD(PlanHeader, flags, 4),       PLAN_FIELD(PlanHeader, seed, 8),
     PLAN_FIELD(PlanHeader, order, 4),       PLAN_FIELD(PlanHeader, stickiness, 4),
     PLAN_FIELD(PlanHeader, burst_gap, 4),   PLAN_FIELD(PlanHeader, burst_reach, 4),
-    PLAN_FIELD(PlanHeader, patience, 4),    PLAN_FIELD(PlanHeader, linger, 4),
+    PLAN_FIELD(PlanHeader, run_ahead, 4),   PLAN_FIELD(PlanHeader, linger, 4),
     PLAN_FIELD(PlanHeader, budget, 4),      PLAN_FIELD(PlanHeader, wall_limit, 4),
     PLAN_FIELD(PlanHeader, learn_limit, 8), PLAN_FIELD(PlanHeader, points, 4),
     PLAN_FIELD(PlanHeader, steps, 4),       PLAN_FIELD(PlanHeader, start, 0),
@@ -218,7 +218,7 @@ static void convert_format_1(PlanHeader *header)
     const uint64_t tight_loop = 10;
 
     header->flags &= ~(uint64_t)PAUSE_FLAG_OF_FORMAT_1;
-    header->patience = MIN(header->patience * tight_loop, LONGEST_STALL);
+    header->run_ahead = MIN(header->run_ahead * tight_loop, LONGEST_STALL);
     header->budget = MIN(header->budget * tight_loop, LONGEST_STALL);
 }
 
@@ -248,7 +248,7 @@ static bool is_sound(const StallPlan *plan)
     if (header->flags & ~(PLAN_LEARN | PLAN_MARKED) || header->order >= ORDER_COUNT ||
         (header->order == ORDER_BY_BURST && header->burst_reach == 0) ||
         MAX(header->budget, header->wall_limit) > LONGEST_STALL ||
-        MAX(header->patience, header->linger) > LONGEST_STALL ||
+        MAX(header->run_ahead, header->linger) > LONGEST_STALL ||
         header->learn_limit > LONGEST_STALL || header->start > INT64_MAX)
         return false;
     each_record (PlanPoint, point, plan->points) {
