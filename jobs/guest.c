@@ -273,3 +273,15 @@ char *guest_first_program(const Job *job)
     g_auto(GStrv) interpreter = host ? guest_read_interpreter(host) : NULL;
     return g_strdup(interpreter && *interpreter ? *interpreter : job->command[0]);
 }
+
+char *guest_find_in(const Job *job, const char *const *folders, const char *name)
+{
+    for (; *folders; folders++) {
+        g_autofree char *folder = g_canonicalize_filename(*folders, job->folder);
+        g_autofree char *path = g_canonicalize_filename(name, folder);
+        g_autofree char *host = guest_to_host(job, path);
+        if (host)
+            return g_steal_pointer(&path);
+    }
+    return NULL;
+}

@@ -46,3 +46,7 @@ GStrv guest_read_interpreter(const char *path);
 
 /* The program that a run of JOB starts in: the command's own or, for a script, its interpreter. */
 char *guest_first_program(const Job *job);
+
+/* The guest's path of NAME in the first of FOLDERS that has it; NULL if none does. A relative
+ * folder is taken from the job's own. */
+char *guest_find_in(const Job *job, const char *const *folders, const char *name);

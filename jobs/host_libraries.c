@@ -18,19 +18,6 @@ typedef struct {
     GHashTable *seen; /* The names of the libraries that have been looked for. */
 } LibraryWalk;
 
-/* The guest's path of NAME in the first of FOLDERS that has it; NULL if none does. */
-static char *find_in_guest(const Job *job, const char *const *folders, const char *name)
-{
-    for (; *folders; folders++) {
-        g_autofree char *folder = g_canonicalize_filename(*folders, job->folder);
-        g_autofree char *path = g_canonicalize_filename(name, folder);
-        g_autofree char *host = guest_to_host(job, path);
-        if (host)
-            return g_steal_pointer(&path);
-    }
-    return NULL;
-}
-
 static char *find_on_host(Arch arch, const char *name)
 {
     const ArchInfo *info = arch_info(arch);
@@ -64,14 +51,14 @@ static void find_library(LibraryWalk *walk, const Linkage *user, const char *nam
 {
     Job *job = walk->job;
     g_auto(GStrv) named = guest_library_path(job);
-    char *own = find_in_guest(job, (const char *const *)named, name)
-                    ?: find_in_guest(job, (const char *const *)user->folders, name);
+    char *own = guest_find_in(job, (const char *const *)named, name)
+                    ?: guest_find_in(job, (const char *const *)user->folders, name);
     if (own) {
         g_ptr_array_add(walk->files, own);
         return;
     }
     g_autofree char *system = g_build_filename("/usr/lib", arch_info(job->arch)->multiarch, NULL);
-    g_autofree char *in_image = find_in_guest(job, STRINGS(system, "/usr/lib"), name);
+    g_autofree char *in_image = guest_find_in(job, STRINGS(system, "/usr/lib"), name);
     g_autofree char *host = in_image || strchr(name, '/') ? NULL : find_on_host(job->arch, name);
     if (!host || is_projects(walk, name))
         return;

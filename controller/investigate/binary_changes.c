@@ -20,26 +20,14 @@ static bool is_binary(const char *host)
            arch_of_file(host, &arch, NULL);
 }
 
-static char *find_in(const Job *job, const char *const *folders, const char *name)
-{
-    for (; *folders; folders++) {
-        g_autofree char *folder = g_canonicalize_filename(*folders, job->folder);
-        g_autofree char *path = g_canonicalize_filename(name, folder);
-        g_autofree char *host = guest_to_host(job, path);
-        if (host)
-            return g_steal_pointer(&path);
-    }
-    return NULL;
-}
-
 /* The guest's path of the library NAME. */
 static char *find_library(const Job *job, const Linkage *linkage, const char *name)
 {
     g_auto(GStrv) named = guest_library_path(job);
     g_autofree char *system = g_strconcat("/usr/lib/", arch_info(job->arch)->triple, NULL);
-    return find_in(job, (const char *const *)named, name)
-               ?: find_in(job, (const char *const *)linkage->folders, name)
-                      ?: find_in(job, STRINGS("/usr/local/lib", system, "/usr/lib"), name);
+    return guest_find_in(job, (const char *const *)named, name)
+               ?: guest_find_in(job, (const char *const *)linkage->folders, name)
+                      ?: guest_find_in(job, STRINGS("/usr/local/lib", system, "/usr/lib"), name);
 }
 
 /* Adds the guest's PATH if it is a binary, and the libraries that it needs. One in the build is

@@ -134,8 +134,12 @@ expect_exit() {
     [[ $status == $1 ]] || fail "a background command gave status $status, not $1: $(cat /dev/null "${@:3}")"
 }
 
+# A background job that is killed as it starts still has its parent's traps, and runs them.
+in_dying_job() { [[ " ${FUNCNAME[*]} " = *" end_jobs "* && $BASHPID != "${case_pid:-$$}" ]]; }
+
 end_jobs() {
     local pid status
+    ! in_dying_job || return 0
     for pid in $(jobs -p); do kill "$pid" 2>/dev/null || true; done
     for pid in "${background_pids[@]}"; do
         status=0
@@ -152,12 +156,13 @@ in_namespace() { NAMESPACED_FUNCTION=$1 unshare "${@:2}" bash "$test_script"; }
 # `set -e` misses the failure of a command whose output is an argument, as in `equal "$(broken)" ''`,
 # but an ERR trap sees it. A subshell may still lose its reader, as in `head <(yes)`.
 on_error() {
+    ! in_dying_job || return 0
     (($1 != BROKEN_PIPE || BASH_SUBSHELL == case_subshell)) || return 0
     [ -s "$CASE_FAILURES" ] || fail "'$2' gave status $1"
 }
 
 run_case() {
-    case_subshell=$BASH_SUBSHELL
+    case_subshell=$BASH_SUBSHELL case_pid=$BASHPID
     set -o errtrace
     trap 'on_error $? "$BASH_COMMAND"' ERR
     trap end_jobs EXIT
