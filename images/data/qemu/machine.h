@@ -127,6 +127,8 @@ long farm_host_call(const HostCall *call);
 int farm_image_fork(void);
 /* In an image: translates what the run that made it, and its tries, have had to since. */
 void farm_image_learn(void);
+/* jumps.c: then connects the blocks that its tries have jumped between. */
+void farm_image_learn_jumps(void);
 
 /* processes.c: tells the sandbox how a child ended, as waiting for it in the host would. */
 void farm_process_ended(int host_pid, int status);
