@@ -1,8 +1,10 @@
 /* Repeats one steered run of any command, and prints each run's hash and cost beside a plain run's.
  *   replay ARCH PACKAGES RUNS COMMAND...
- * PACKAGES are the image's, with commas between, or "". The command runs in the current folder. The
- * first steered run is cold, and the later ones warm. Fails if their hashes differ.
- *   SEED=1  START=0  the run's seed, and the instruction at which its plan takes effect */
+ * PACKAGES are the image's, with commas between, or "", or / for the host's own files. The command
+ * runs in the current folder. The first steered run is cold, and the later ones warm. Fails if
+ * their hashes differ. SEED=1  START=0  the run's seed, and the instruction at which its plan takes
+ * effect PASS_ENV=        the names of variables for the command, with spaces between COLD=0 LOGS=0
+ * 1 to start every run cold, or to print the output of each that fails */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -22,11 +24,14 @@ static Job *make_job(const char *arch, const char *packages, char **command)
 {
     g_autoptr(GError) error = NULL;
     g_auto(GStrv) names = g_strsplit(packages, ",", 0);
+    ImageSpec spec = {.packages = names};
     Job *job = job_new();
 
+    if (g_str_equal(packages, "/"))
+        spec = (ImageSpec){IMAGE_FOLDER, .path = (char *)packages};
     while (job->arch + 1 < ARCH_COUNT && !g_str_equal(arch_name(job->arch), arch))
         job->arch++;
-    g_autoptr(Image) image = image_get(&(ImageSpec){.packages = names}, job->arch, NULL, &error);
+    g_autoptr(Image) image = image_get(&spec, job->arch, NULL, &error);
     g_assert_no_error(error);
     job->image.host = g_strdup(image->root);
     job->image.hash = image->hash;
@@ -34,6 +39,8 @@ static Job *make_job(const char *arch, const char *packages, char **command)
     job_add_mount(job, job->folder);
     job->command = g_strdupv(command);
     job->env = g_environ_setenv(job->env, "PATH", "/usr/bin:/bin", TRUE);
+    g_strfreev(job->pass_env);
+    job->pass_env = g_strsplit(getenv("PASS_ENV") ?: "", " ", 0);
     job_seal(job);
     return job;
 }
@@ -90,7 +97,7 @@ int main(int argc, char **argv)
     run_once(runner, job, false, false, false);
     uint64_t hash = run_once(runner, job, true, false, true);
     for (uint64_t run = 1; run < g_ascii_strtoull(argv[3], NULL, 10); run++)
-        same &= run_once(runner, job, true, true, getenv("LOGS")) == hash;
+        same &= run_once(runner, job, true, !setting("COLD", 0), setting("LOGS", 0)) == hash;
     runner_free(runner);
     rmdir(scratch);
     return !same;
