@@ -21,6 +21,8 @@ static void clear_field(const StructField *field, void *at)
         g_clear_pointer((GStrv *)at, g_strfreev);
     else if (field->kind == MEMBER_INTS)
         g_clear_pointer((GArray **)at, g_array_unref);
+    else if (field->kind == MEMBER_TEXT_MAP)
+        g_clear_pointer((GHashTable **)at, g_hash_table_unref);
     else if (field->kind == MEMBER_STRUCT)
         struct_free(field->type, g_steal_pointer((void **)at));
     else if (field->kind == MEMBER_EMBEDDED)
@@ -78,6 +80,7 @@ static bool is_zero(const StructField *field, const void *at)
     case MEMBER_TEXT:
     case MEMBER_TEXTS:
     case MEMBER_INTS:
+    case MEMBER_TEXT_MAP:
     case MEMBER_STRUCT:
     case MEMBER_LIST:
         return !*(void *const *)at;
@@ -107,6 +110,19 @@ static json_t *ints_to_json(const GArray *numbers)
     return array;
 }
 
+static void put_text(void *key, void *text, void *object)
+{
+    json_object_set_new(object, key, json_text(text));
+}
+
+static json_t *text_map_to_json(GHashTable *map)
+{
+    json_t *object = json_object();
+    if (map)
+        g_hash_table_foreach(map, put_text, object);
+    return object;
+}
+
 static json_t *field_to_json(const StructField *field, const void *at)
 {
     if ((field->null_if_zero || field->kind == MEMBER_ENUM) && is_zero(field, at))
@@ -122,6 +138,8 @@ static json_t *field_to_json(const StructField *field, const void *at)
         return json_texts(*(const char *const *const *)at);
     case MEMBER_INTS:
         return ints_to_json(*(GArray *const *)at);
+    case MEMBER_TEXT_MAP:
+        return text_map_to_json(*(GHashTable *const *)at);
     case MEMBER_ENUM:
         return json_string(field->enum_name(*(const unsigned *)at));
     case MEMBER_ENUM_SET:
@@ -133,6 +151,8 @@ static json_t *field_to_json(const StructField *field, const void *at)
     case MEMBER_LIST:
         return struct_list_to_json(field->type, *(GPtrArray *const *)at);
     default:
+        if (field->as_hex)
+            return json_sprintf("0x%" G_GINT64_MODIFIER "x", get_int(field, at));
         return field->as_id ? json_u64((uint64_t)get_int(field, at))
                             : json_integer(get_int(field, at));
     }
@@ -225,6 +245,19 @@ static bool read_ints(GArray **numbers, const json_t *array)
     return json_is_array(array);
 }
 
+static bool read_text_map(GHashTable **map, const json_t *object)
+{
+    const char *key = NULL;
+    json_t *text = NULL;
+    *map = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    json_object_foreach ((json_t *)object, key, text) {
+        if (!json_is_string(text))
+            return false;
+        g_hash_table_insert(*map, g_strdup(key), g_strdup(json_string_value(text)));
+    }
+    return json_is_object(object);
+}
+
 static bool read_scalar(const StructField *field, void *at, const json_t *json)
 {
     switch (field->kind) {
@@ -241,9 +274,14 @@ static bool read_scalar(const StructField *field, void *at, const json_t *json)
         return (*(unsigned *)at = enum_value(field, json)) < field->enum_count;
     case MEMBER_INTS:
         return read_ints(at, json);
+    case MEMBER_TEXT_MAP:
+        return read_text_map(at, json);
     case MEMBER_ENUM_SET:
         return read_enum_set(field, at, json);
     default:
+        if (field->as_hex && json_is_string(json))
+            return struct_field_set_int(
+                field, at, (int64_t)g_ascii_strtoull(json_string_value(json), NULL, 16));
         if (field->as_id && json_is_string(json))
             return struct_field_set_int(field, at, (int64_t)json_to_u64(json));
         return json_is_integer(json) && struct_field_set_int(field, at, json_integer_value(json));

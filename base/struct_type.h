@@ -27,8 +27,9 @@ typedef enum {
     MEMBER_UINT64,
     MEMBER_DOUBLE,
     MEMBER_TEXT,
-    MEMBER_TEXTS, /* A GStrv. */
-    MEMBER_INTS,  /* A GArray of int64_t. */
+    MEMBER_TEXTS,    /* A GStrv. */
+    MEMBER_INTS,     /* A GArray of int64_t. */
+    MEMBER_TEXT_MAP, /* A GHashTable from strings to strings, both of which it owns. */
     MEMBER_ENUM,
     MEMBER_ENUM_SET, /* An unsigned, with a bit for each value. In JSON, a list of names. */
     MEMBER_STRUCT,   /* A pointer, which may be NULL. */
@@ -47,6 +48,7 @@ typedef struct {
     /* Options, which follow a field macro's own arguments. */
     const char *key; /* The name in JSON, if it is not the member's. */
     bool as_id;      /* A decimal string in JSON, since readers round large numbers. */
+    bool as_hex;     /* A string such as "0x1f" in JSON. */
     bool
         null_if_zero; /* 0, false and NULL are null in JSON. NULL strings and structs always are. */
     bool omit_if_zero; /* They are left out of JSON. */
@@ -67,12 +69,14 @@ struct StructType {
 #define FIELD_AT(Type, name) .member = #name, .offset = offsetof(Type, name)
 #define FIELD_IF(Type, name, Expected, field_kind) _Generic(((Type *)0)->name, Expected: field_kind)
 
-/* A bool, a number, a char *, a GStrv or a GArray of int64_t. Any other type does not compile. */
+/* A bool, a number, a char *, a GStrv, a GArray of int64_t or a GHashTable of strings. Any other
+ * type does not compile. */
 #define FIELD(Type, name, ...)                                                                     \
     {FIELD_AT(Type, name),                                                                         \
      .kind = _Generic(((Type *)0)->name, bool: MEMBER_BOOL, int: MEMBER_INT, unsigned: MEMBER_UNSIGNED,\
                       int64_t: MEMBER_INT64, uint64_t: MEMBER_UINT64, double: MEMBER_DOUBLE,       \
-                      char *: MEMBER_TEXT, char **: MEMBER_TEXTS, GArray *: MEMBER_INTS),          \
+                      char *: MEMBER_TEXT, char **: MEMBER_TEXTS, GArray *: MEMBER_INTS,           \
+                      GHashTable *: MEMBER_TEXT_MAP),                                              \
      __VA_ARGS__}
 #define ENUM_FIELD(Type, name, name_of, count, ...)                                                \
     {FIELD_AT(Type, name), .kind = FIELD_IF(Type, name, unsigned, MEMBER_ENUM),                    \

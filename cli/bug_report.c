@@ -131,8 +131,8 @@ static void add_stacks(GString *markdown, const FailureReport *example)
     guint count = example->other_stacks->len;
 
     add_stack(failing, example->frames, MOST_FRAMES);
-    if (example->managed_thread)
-        add_stack(managed, example->managed_thread->frames, MOST_FRAMES);
+    if (example->managed_frames->len)
+        add_stack(managed, example->managed_frames, MOST_FRAMES);
     for (guint i = 0; i < MIN(count, MOST_OTHER_THREADS); i++) {
         const OtherStack *stack = example->other_stacks->pdata[i];
         add_line(others, stack->heading);

@@ -143,8 +143,8 @@ static void print_example(const FailureReport *example, bool all)
         print_field("Warning", CORE_CUT_OFF_WARNING);
     if (example->frames->len)
         print_stack("Failing thread", example->frames, example->culprit, all);
-    if (example->managed_thread)
-        print_stack(MANAGED_STACK_HEADING, example->managed_thread->frames, NULL, all);
+    if (example->managed_frames->len)
+        print_stack(MANAGED_STACK_HEADING, example->managed_frames, NULL, all);
     if (example->log_tail)
         print_log_tail(example->log_tail);
 }

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "base/json.h"
+#include "base/struct_type.h"
 
 /* Any string may be NULL, and any number 0, where it is not known. */
 typedef struct {
@@ -18,11 +18,9 @@ typedef struct {
     bool signal;    /* The kernel's frame between a handler and what it interrupted. */
     bool generated; /* In code made at run time. */
 } Frame;
+DECLARE_STRUCT_TYPE(Frame, frame)
 
 Frame *frame_new(void);
-void frame_free(Frame *frame);
-json_t *frame_to_json(const Frame *frame);
-Frame *frame_from_json(const json_t *json);
 
 typedef struct {
     int64_t id;
@@ -31,6 +29,7 @@ typedef struct {
     bool running;      /* In a hang: was using the processor. */
     GPtrArray *frames; /* Frame, innermost first. */
 } Thread;
+DECLARE_STRUCT_TYPE(Thread, thread)
 
 /* How the name of a logged stack starts, if it is one side of a race, or is where memory was freed.
  */
@@ -38,7 +37,6 @@ typedef struct {
 #define STACK_ORIGIN "earlier: "
 
 Thread *thread_new(void);
-void thread_free(Thread *thread);
 
 /* One failure, as a log reported it. */
 typedef struct {
@@ -52,9 +50,9 @@ typedef struct {
     GPtrArray *stacks;  /* Thread: the failing one first. */
     GHashTable *fields; /* Other facts that the format names, string to string. */
 } Finding;
+DECLARE_STRUCT_TYPE(Finding, finding)
 
 Finding *finding_new(void);
-void finding_free(Finding *finding);
 /* NULL if FINDING is NULL or lacks it. */
 const char *finding_field(const Finding *finding, const char *name);
 /* Whether it tells only of a death by signal, or only shows a stack. */
@@ -100,13 +98,13 @@ typedef struct {
     RunKnown known;
     char *source; /* The file that it was read from, which stands in for an unknown test. */
 } Evidence;
+DECLARE_STRUCT_TYPE(Evidence, evidence)
 
 Evidence *evidence_new(void);
-void evidence_free(Evidence *evidence);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Evidence, evidence_free)
 
 /* Its messages, functions and files, one to a line, for people's searches. */
 char *evidence_to_text(const Evidence *evidence);
 
 json_t *evidence_to_json(const Evidence *evidence);
+/* Damaged JSON gives evidence of nothing, so that one bad record does not hide the others. */
 Evidence *evidence_from_json(const json_t *json);

@@ -19,7 +19,7 @@ static void find_failing_frames(FailureReport *report)
     const Finding *cause = evidence->findings->len ? evidence->findings->pdata[0] : NULL;
     const Thread *thread = report->failing_thread = primary_thread(evidence);
 
-    report->managed_thread = primary_managed_thread(evidence);
+    report->managed_frames = primary_managed_frames(evidence);
     if (thread) {
         g_autoptr(TrimmedStack) trimmed =
             trimmed_stack_for_finding(thread, primary_finding(evidence));
@@ -86,8 +86,8 @@ static void add_other_stacks(FailureReport *report, const GPtrArray *threads, gu
     g_autoptr(GPtrArray) distinct = g_ptr_array_new();
 
     each_in (Thread, thread, threads) {
-        if (thread == report->failing_thread || thread == report->managed_thread ||
-            !thread->frames->len)
+        if (thread == report->failing_thread || !thread->frames->len ||
+            g_ptr_array_find(report->managed_frames, thread->frames->pdata[0], NULL))
             continue;
         guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, thread->frames));
         if (g_hash_table_insert(counts, thread->frames, GUINT_TO_POINTER(count + 1)))
@@ -158,6 +158,7 @@ void failure_report_free(FailureReport *report)
     g_strfreev(report->artifact_paths);
     g_free(report->log_tail);
     g_ptr_array_unref(report->frames);
+    g_clear_pointer(&report->managed_frames, g_ptr_array_unref);
     g_ptr_array_unref(report->other_stacks);
     g_free(report);
 }
@@ -251,7 +252,7 @@ json_t *failure_report_frames_to_json(const FailureReport *report)
 {
     json_t *frames = json_array();
     for (guint i = 0; report && i < report->frames->len; i++) {
-        json_t *frame = frame_to_json(report->frames->pdata[i]);
+        json_t *frame = struct_to_json(&frame_type, report->frames->pdata[i]);
         if (report->frames->pdata[i] == report->culprit)
             json_object_set_new(frame, "culprit", json_true());
         json_array_append_new(frames, frame);
@@ -261,9 +262,5 @@ json_t *failure_report_frames_to_json(const FailureReport *report)
 
 json_t *failure_report_managed_frames_to_json(const FailureReport *report)
 {
-    json_t *frames = json_array();
-    if (report && report->managed_thread)
-        each_in (const Frame, frame, report->managed_thread->frames)
-            json_array_append_new(frames, frame_to_json(frame));
-    return frames;
+    return struct_list_to_json(&frame_type, report ? report->managed_frames : NULL);
 }

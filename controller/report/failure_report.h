@@ -25,10 +25,10 @@ typedef struct {
     const Thread *failing_thread; /* May be NULL. */
     /* Its Frames. Without a stack, the location that the log names, if any. */
     GPtrArray *frames;
-    const Thread *managed_thread; /* The same thread in the runtime's own language, or NULL. */
-    const Frame *culprit;         /* One of `frames`, or NULL. */
-    GPtrArray *other_stacks; /* OtherStack: the cause's, then the core's, then the follow-ons'. */
-    Frame logged_frame;      /* Holds that location. Its strings are borrowed. */
+    GPtrArray *managed_frames; /* The same thread in the runtime's own language. May be empty. */
+    const Frame *culprit;      /* One of `frames`, or NULL. */
+    GPtrArray *other_stacks;   /* OtherStack: the cause's, then the core's, then the follow-ons'. */
+    Frame logged_frame;        /* Holds that location. Its strings are borrowed. */
 } FailureReport;
 
 /* Takes FAILURE. */

@@ -121,6 +121,30 @@ test_a_native_crash_in_a_runtime_is_signed_by_its_native_stack() {
     contains out 'Its managed stack'
 }
 
+test_a_perf_map_gives_the_managed_stack_of_a_silent_crash() {
+    gcc -g -O1 -shared -fPIC "$programs/extension.c" -o extension.node
+    printf '%s\n' 'function load() { require("./extension.node"); }' 'load();' >load.js
+    cat >farm.toml <<EOF
+matrix.archs = ["$(uname -m)"]
+[[test]]
+glob = "*.js"
+engine = "native"
+image = "/"
+command = ["/usr/bin/node", "--perf-basic-prof", "--interpreted-frames-native-stack", "{file}"]
+EOF
+    expect 1 farm run --runs 1 --no-chaos
+    expect 0 farm show 1 --json
+    holds '.title == "SIGSEGV in read_slot < slot"'
+    holds 'any(.managed_frames[]; .function == "load" and (.file | endswith("/load.js")) and .line == 1)'
+
+    # Node 20 prints both stacks when a script aborts. Its native one is the same for every script.
+    printf '%s\n' '----- Native stack trace -----' ' 1: 0xc8f0a0 node::Abort() [node]' \
+        ' 2: 0xf50bdf v8::internal::FunctionCallbackArguments::Call(v8::internal::CallHandlerInfo) [node]' \
+        '----- JavaScript stack trace -----' '1: quit (/src/quit.js:1:27)' >abort.log
+    expect 0 farm triage --json abort.log
+    holds '.[0].title | endswith(" in quit.js:quit")'
+}
+
 test_a_store_of_the_last_version_knows_its_bugs_again() {
     local old=$FARM_SOURCE/tests/stores/signatures-1 log hash before seen
     seen=("$FARM_SOURCE"/tests/log_kinds/{go-timeout,ocaml,go-throw,julia,clr-funclet,ilc-file,postgres}/* "$old"/*.log)

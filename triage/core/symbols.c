@@ -25,9 +25,8 @@ static SymbolsPlace *place_from_json(const json_t *json)
 {
     const json_t *frames = json_object_get(json, "frames");
     SymbolsPlace *place = g_new0(SymbolsPlace, 1);
-    place->frames = list_new(frame_free);
-    for (size_t i = 0; i < json_array_size(frames); i++)
-        g_ptr_array_add(place->frames, frame_from_json(json_array_get(frames, i)));
+    place->frames =
+        struct_list_from_json(&frame_type, frames, NULL) ?: struct_list_new(&frame_type);
     place->symbol = json_dup_text(json, "symbol");
     place->symbol_offset = json_to_u64(json_object_get(json, "offset"));
     return place;

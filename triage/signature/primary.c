@@ -164,7 +164,26 @@ static bool fails_in_native_code(const Thread *thread)
     return top && top->frame->module && !top->frame->generated;
 }
 
-const Thread *primary_crashed_thread(const Evidence *evidence, const Finding *cause)
+static const Thread *logged_managed_thread(const Evidence *evidence, const Finding *cause)
+{
+    each_in (const Finding, finding, evidence->findings)
+        each_in (const Thread, thread, finding->stacks)
+            if (is_managed_stack(thread) && (finding == cause || finding_is_signal(finding)))
+                return thread;
+    return NULL;
+}
+
+/* Whether a script itself asked for the abort, as with Node's process.abort(). */
+static bool is_aborted_by_script(const Thread *thread)
+{
+    g_autoptr(TrimmedStack) stack = trimmed_stack_new(thread);
+    const TrimmedFrame *culprit = trimmed_stack_culprit(stack);
+    return culprit && !stack->handled &&
+           g_str_equal(culprit->name, "v8::internal::FunctionCallbackArguments::Call") &&
+           (stack->aborted || culprit != stack->frames->pdata[0]);
+}
+
+static const Thread *core_or_logged_thread(const Evidence *evidence, const Finding *cause)
 {
     const Thread *core = signalled_thread(evidence), *logged = primary_logged_thread(cause);
     if (!core || !logged)
@@ -181,17 +200,31 @@ const Thread *primary_crashed_thread(const Evidence *evidence, const Finding *ca
     return in_core == STACK_NAMED && (is_native || finding_is_signal(cause)) ? core : logged;
 }
 
-const Thread *primary_managed_thread(const Evidence *evidence)
+const Thread *primary_crashed_thread(const Evidence *evidence, const Finding *cause)
 {
+    const Thread *thread = core_or_logged_thread(evidence, cause);
+    const Thread *managed = cause ? logged_managed_thread(evidence, cause) : NULL;
+    return thread && managed && is_aborted_by_script(thread) ? managed : thread;
+}
+
+GPtrArray *primary_managed_frames(const Evidence *evidence)
+{
+    GPtrArray *frames = g_ptr_array_new();
     const Finding *cause = primary_finding(evidence);
-    const Thread *crashed = cause ? primary_crashed_thread(evidence, cause) : NULL;
+    const Thread *crashed =
+        primary_is_hang(evidence) ? NULL : primary_crashed_thread(evidence, cause);
     if (!crashed || is_managed_stack(crashed))
-        return NULL;
-    each_in (const Finding, finding, evidence->findings)
-        each_in (const Thread, thread, finding->stacks)
-            if (is_managed_stack(thread) && (finding == cause || finding_is_signal(finding)))
-                return thread;
-    return NULL;
+        return frames;
+    const Thread *logged = logged_managed_thread(evidence, cause);
+    if (logged) {
+        g_ptr_array_extend(frames, logged->frames, NULL, NULL);
+    } else if (fails_in_native_code(crashed)) {
+        /* CoreCLR and Node.js print nothing, but a perf map names the code that they generated. */
+        each_in (Frame, frame, crashed->frames)
+            if (frame->generated && frame->function)
+                g_ptr_array_add(frames, frame);
+    }
+    return frames;
 }
 
 const Thread *primary_thread(const Evidence *evidence)

@@ -20,9 +20,9 @@ GPtrArray *primary_hang_threads(const Evidence *evidence);
 const Thread *primary_logged_thread(const Finding *cause);
 const Thread *primary_crashed_thread(const Evidence *evidence, const Finding *cause);
 
-/* The failing thread's stack in the runtime's own language, such as Python, where the failure is
- * signed by its native stack. Otherwise NULL. */
-const Thread *primary_managed_thread(const Evidence *evidence);
+/* A new list of the failing thread's Frames in the runtime's own language, such as Python. It is
+ * empty unless the failure is signed by its native stack. */
+GPtrArray *primary_managed_frames(const Evidence *evidence);
 
 /* The thread that failed or, in a hang, the one most likely at fault. NULL if EVIDENCE has no
  * stack. */

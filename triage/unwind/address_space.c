@@ -177,7 +177,8 @@ static void add_mapped_libraries(AddressSpace *space)
         }
         const uint8_t *head = corefile_bytes(space->core, file->start, SELFMAG);
         bool may_be_elf = head ? memcmp(head, ELFMAG, SELFMAG) == 0 : space->core->cut_off;
-        if (has_code && may_be_elf)
+        /* V8 maps a part of its program a second time, far from the first. */
+        if (has_code && may_be_elf && !address_space_module(space, file->start))
             add_library(space, NULL, file->start, last->start);
     }
 }

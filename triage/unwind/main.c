@@ -93,10 +93,7 @@ static json_t *describe_place(Binary *binary, uint64_t address)
 {
     g_autoptr(GPtrArray) frames = names_at(binary, address);
     const Symbol *symbol = symtab_function_at(binary, address);
-    json_t *list = json_array();
-    each_in (Frame, frame, frames)
-        json_array_append_new(list, frame_to_json(frame));
-    return json_pack("{so so so}", "frames", list, "symbol",
+    return json_pack("{so so so}", "frames", struct_list_to_json(&frame_type, frames), "symbol",
                      json_text(symbol ? symbol->name : NULL), "offset",
                      json_u64(symbol ? address - symbol->start : 0));
 }

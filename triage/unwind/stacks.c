@@ -19,34 +19,33 @@ typedef struct {
     GStrvBuilder *missing;
 } StackNamer;
 
-static GPtrArray *describe(StackNamer *symbolizer, const RawFrame *raw, Module *module)
+static GPtrArray *describe(StackNamer *namer, const RawFrame *raw, Module *module)
 {
-    if (module && g_hash_table_add(symbolizer->seen, module) && !module->is_vdso &&
+    if (module && g_hash_table_add(namer->seen, module) && !module->is_vdso &&
         !(module->binary && module->binary->host))
-        g_strv_builder_add(symbolizer->missing, module->guest);
+        g_strv_builder_add(namer->missing, module->guest);
     if (module && module->binary)
         return names_at(module->binary, raw->address - module->bias);
 
     GPtrArray *frames = list_new(frame_free);
     Frame *frame = frame_new();
-    frame->generated =
-        !module && !raw->signal && address_space_is_code(symbolizer->space, raw->address);
+    frame->generated = !module && !raw->signal && address_space_is_code(namer->space, raw->address);
     if (frame->generated) {
-        if (!symbolizer->perf_map)
-            symbolizer->perf_map = perfmap_open(symbolizer->space);
-        frame->function = perfmap_name(symbolizer->perf_map, raw->address);
+        if (!namer->perf_map)
+            namer->perf_map = perfmap_open(namer->space);
+        perfmap_name_frame(namer->perf_map, raw->address, frame);
     }
     g_ptr_array_add(frames, frame);
     return frames;
 }
 
-static void add_frames(StackNamer *symbolizer, const RawFrame *raw, Thread *thread)
+static void add_frames(StackNamer *namer, const RawFrame *raw, Thread *thread)
 {
-    Module *module = address_space_module(symbolizer->space, raw->address);
-    GPtrArray *frames = g_hash_table_lookup(symbolizer->known, GSIZE_TO_POINTER(raw->address));
+    Module *module = address_space_module(namer->space, raw->address);
+    GPtrArray *frames = g_hash_table_lookup(namer->known, GSIZE_TO_POINTER(raw->address));
     if (!frames) {
-        frames = describe(symbolizer, raw, module);
-        g_hash_table_insert(symbolizer->known, GSIZE_TO_POINTER(raw->address), frames);
+        frames = describe(namer, raw, module);
+        g_hash_table_insert(namer->known, GSIZE_TO_POINTER(raw->address), frames);
     }
     each_in (Frame, named, frames) {
         Frame *frame = frame_new();
@@ -60,11 +59,11 @@ static void add_frames(StackNamer *symbolizer, const RawFrame *raw, Thread *thre
     }
 }
 
-static void add_tail_call(StackNamer *symbolizer, const TailCall *call, Thread *thread)
+static void add_tail_call(StackNamer *namer, const TailCall *call, Thread *thread)
 {
     GPtrArray *frames = thread->frames;
     guint first = frames->len;
-    add_frames(symbolizer, &(RawFrame){.pc = call->address + 1, .address = call->address}, thread);
+    add_frames(namer, &(RawFrame){.pc = call->address + 1, .address = call->address}, thread);
     Frame *real = frames->pdata[frames->len - 1];
     real->tail_call = true;
     if (!call->is_exact) {
@@ -73,20 +72,20 @@ static void add_tail_call(StackNamer *symbolizer, const TailCall *call, Thread *
     }
 }
 
-static void add_tail_calls(StackNamer *symbolizer, const RawFrame *callee, const RawFrame *caller,
+static void add_tail_calls(StackNamer *namer, const RawFrame *callee, const RawFrame *caller,
                            Thread *thread)
 {
     bool made_call = caller->address != caller->pc;
     if (!made_call || callee->signal)
         return;
     g_autofree char *key = g_strdup_printf("%" PRIx64 " %" PRIx64, caller->pc, callee->address);
-    GArray *calls = g_hash_table_lookup(symbolizer->tail_calls, key);
+    GArray *calls = g_hash_table_lookup(namer->tail_calls, key);
     if (!calls) {
-        calls = tail_calls_between(symbolizer->space, caller->pc, callee->address);
-        g_hash_table_insert(symbolizer->tail_calls, g_steal_pointer(&key), calls);
+        calls = tail_calls_between(namer->space, caller->pc, callee->address);
+        g_hash_table_insert(namer->tail_calls, g_steal_pointer(&key), calls);
     }
     for (guint i = calls->len; i-- > 0;)
-        add_tail_call(symbolizer, &g_array_index(calls, TailCall, i), thread);
+        add_tail_call(namer, &g_array_index(calls, TailCall, i), thread);
 }
 
 /* glibc keeps what it printed before abort(): a failed assert, or what malloc found wrong. */
@@ -111,7 +110,7 @@ void stacks_read(const AddressSpace *space, Evidence *evidence, GStrvBuilder *mi
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) tail_calls = g_hash_table_new(g_str_hash, g_str_equal);
-    StackNamer symbolizer = {space, seen, known, tail_calls, NULL, missing};
+    StackNamer namer = {space, seen, known, tail_calls, NULL, missing};
 
     evidence->core_cut_off = core->cut_off;
     evidence->signal = g_array_index(core->threads, CoreThread, core->failing).signal;
@@ -126,8 +125,8 @@ void stacks_read(const AddressSpace *space, Evidence *evidence, GStrvBuilder *mi
         for (guint j = 0; j < frames->len; j++) {
             const RawFrame *raw = &g_array_index(frames, RawFrame, j);
             if (j > 0)
-                add_tail_calls(&symbolizer, raw - 1, raw, thread);
-            add_frames(&symbolizer, raw, thread);
+                add_tail_calls(&namer, raw - 1, raw, thread);
+            add_frames(&namer, raw, thread);
         }
         g_ptr_array_insert(evidence->threads, i == core->failing ? 0 : -1, thread);
     }

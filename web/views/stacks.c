@@ -80,9 +80,9 @@ void stacks_show_threads(Page *page, const FailureReport *example, const SourceE
         show_source(page, source, example->culprit->line);
     if (example->frames->len)
         show_stack(page, example->frames, example->culprit);
-    if (example->managed_thread) {
+    if (example->managed_frames->len) {
         html(page, "<h3>%s</h3>", MANAGED_STACK_HEADING);
-        show_stack(page, example->managed_thread->frames, NULL);
+        show_stack(page, example->managed_frames, NULL);
     }
     guint shown = part_limit(page, "other stacks", example->other_stacks->len, MOST_THREADS);
     show_other_stacks(page, example->other_stacks, shown, 0);

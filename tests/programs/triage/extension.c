@@ -20,3 +20,9 @@ int card(void)
 {
     return read_card() + 1;
 }
+
+/* Node.js calls it when a script loads the library. */
+void *napi_register_module_v1(void *environment, void *exports)
+{
+    return slot() ? exports : environment;
+}
