@@ -52,6 +52,8 @@ static void add_summary(GString *markdown, const ClusterReport *report)
                            report->stalls_sentence ?: "");
     if (report->cause_sentence)
         g_string_append_printf(markdown, "%s\n\n", report->cause_sentence);
+    if (report->poison_sentence)
+        g_string_append_printf(markdown, "%s\n\n", report->poison_sentence);
     add_commit(markdown, "Culprit", report->bisections.bisection);
     add_commit(markdown, "Fix", report->bisections.fix);
     add_fact(markdown, "Cross-check", report->cross_check->summary);

@@ -70,14 +70,14 @@ static void print_stack(const char *heading, const GPtrArray *frames, const Fram
         print_line("   and %u more frames (--all shows them)", frames->len - shown);
 }
 
-static void print_other_stacks(const GPtrArray *stacks, bool all)
+static void print_other_stacks(const GPtrArray *stacks, guint start, guint end, bool all)
 {
-    guint shown = all ? stacks->len : MIN(stacks->len, MOST_STACKS);
-    for (guint i = 0; i < shown; i++) {
+    guint shown = all ? end : MIN(end, MOST_STACKS);
+    for (guint i = start; i < shown; i++) {
         const OtherStack *stack = stacks->pdata[i];
         print_stack(stack->heading, stack->frames, NULL, all);
     }
-    if (shown < stacks->len)
+    if (shown < end)
         print_line("\nMore threads follow (--all shows them).");
 }
 
@@ -145,6 +145,7 @@ static void print_example(const FailureReport *example, bool all)
         print_stack("Failing thread", example->frames, example->culprit, all);
     if (example->managed_frames->len)
         print_stack(MANAGED_STACK_HEADING, example->managed_frames, NULL, all);
+    print_other_stacks(example->other_stacks, 0, example->racing_stacks, all);
     if (example->log_tail)
         print_log_tail(example->log_tail);
 }
@@ -230,7 +231,8 @@ void print_cluster(const ClusterReport *report, bool all)
         print_example(report->example, all);
     print_recipe(report);
     if (report->example)
-        print_other_stacks(report->example->other_stacks, all);
+        print_other_stacks(report->example->other_stacks, report->example->racing_stacks,
+                           report->example->other_stacks->len, all);
     print_cluster_bisections(&report->bisections);
     print_cluster_rates(report->summary.id, report->rates);
     print_signatures(report->facts, all);

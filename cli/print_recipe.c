@@ -54,4 +54,6 @@ void print_recipe(const ClusterReport *report)
         print_line("%s", report->stalls_sentence);
     if (report->cause_sentence)
         print_line("%s", report->cause_sentence);
+    if (report->poison_sentence)
+        print_line("%s", report->poison_sentence);
 }

@@ -22,9 +22,10 @@ static const double expected_hits = 10;
 
 static int64_t runs_of(const Tally *tally)
 {
-    return tally->hits + tally->misses;
+    return tally->hits + tally->misses + tally->others;
 }
 
+/* One race may end in several ways, so a run that fails in another is not taken for a pass. */
 static CheckResult run_at_new_date(Checker *checker, StallPlan *plan, Tally *tally,
                                    SteeredRun **run)
 {
@@ -32,7 +33,8 @@ static CheckResult run_at_new_date(Checker *checker, StallPlan *plan, Tally *tal
     CheckResult result = checker_run_plan(checker, plan, run);
 
     tally->hits += result == CHECK_HIT;
-    tally->misses += result == CHECK_MISS;
+    tally->misses += result == CHECK_MISS && !checker->failed_otherwise;
+    tally->others += checker->failed_otherwise;
     return result;
 }
 
@@ -46,7 +48,8 @@ static bool plan_is_cause(Checker *checker, const StallPlan *plan, Tally *plain)
     while (runs_of(&steered) < MOST_PAIRS && steered.misses < ENOUGH &&
            run_at_new_date(checker, varied, &steered, NULL) != CHECK_UNKNOWN &&
            checker_run_plain(checker, 1, plain)) {
-        ContingencyTable table = {steered.hits, runs_of(&steered), plain->hits, runs_of(plain)};
+        ContingencyTable table = {steered.hits + steered.others, runs_of(&steered), plain->hits,
+                                  runs_of(plain)};
         if (exp(stats_log_chance(&table, 1)) <= significant ||
             (!steered.misses && !plain->misses && steered.hits >= ALWAYS))
             return true;

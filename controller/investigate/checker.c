@@ -7,6 +7,9 @@ typedef struct {
     const StallPlan *stalls;
     void (*explore)(Explorer *explorer, RunSpec *spec);
     SteeredRun *run;
+    Evidence **evidence; /* Where to put that of a hit; may be NULL. */
+    Micros grace;
+    bool failed;
 } CheckPlanner;
 
 static int64_t runs_affordable(const Checker *checker)
@@ -26,13 +29,14 @@ static void plan(RunPlanner *base, RunSpec *spec)
 {
     const CheckPlanner *planner = (CheckPlanner *)base;
 
+    spec->seed = planner->checker->seed;
+    spec->grace += planner->grace;
     if (planner->explore) {
         planner->explore(planner->checker->explorer, spec);
     } else if (planner->stalls) {
         g_autoptr(StallPlan) stalls = stall_plan_copy(planner->stalls);
         spec->stalls = stall_plan_encode(stalls);
     }
-    spec->seed = planner->checker->seed;
 }
 
 static bool observe(RunPlanner *base, const RunSpec *spec, const RunCompletion *completion)
@@ -41,8 +45,16 @@ static bool observe(RunPlanner *base, const RunSpec *spec, const RunCompletion *
     const RunResult *result = completion->report ? &completion->report->result : NULL;
     bool hit = result && completion_has_cluster(completion, planner->checker->trials.cluster);
 
+    planner->failed = result && outcome_is_failure(result->outcome);
     if (result && outcome_tested(result->outcome) && !planner->run)
         planner->run = steered_run_new(spec, result->trace);
+    for (guint i = 0; hit && planner->evidence && i < completion->report->failures->len; i++)
+        if (!*planner->evidence && i < completion->clusters->len &&
+            g_array_index(completion->clusters, ClusterId, i) == planner->checker->trials.cluster) {
+            g_autoptr(json_t) json =
+                evidence_to_json(((RunFailure *)completion->report->failures->pdata[i])->evidence);
+            *planner->evidence = evidence_from_json(json);
+        }
     return !planner->explore || explorer_observe(planner->checker->explorer, spec, result, hit);
 }
 
@@ -79,6 +91,7 @@ static CheckResult run_steered(Checker *checker, CheckPlanner planner, SteeredRu
     Tally tally = make_runs(checker, &planner, 1);
     CheckResult result = !planner.run ? CHECK_UNKNOWN : tally.hits ? CHECK_HIT : CHECK_MISS;
 
+    checker->failed_otherwise = result == CHECK_MISS && planner.failed;
     if (run)
         *run = planner.run;
     else
@@ -89,6 +102,19 @@ static CheckResult run_steered(Checker *checker, CheckPlanner planner, SteeredRu
 CheckResult checker_run_plan(Checker *checker, const StallPlan *plan, SteeredRun **run)
 {
     return run_steered(checker, (CheckPlanner){.stalls = plan}, run);
+}
+
+CheckResult checker_run_logged(Checker *checker, const StallPlan *plan, Micros grace,
+                               SteeredRun **run, Evidence **evidence)
+{
+    Checker unlimited = *checker;
+    unlimited.cpu_limit = unlimited.deadline = 0;
+    CheckResult result = run_steered(
+        &unlimited, (CheckPlanner){.stalls = plan, .evidence = evidence, .grace = grace}, run);
+
+    checker->cpu = unlimited.cpu;
+    checker->error = unlimited.error;
+    return result;
 }
 
 CheckResult checker_run_search(Checker *checker, SteeredRun **run)

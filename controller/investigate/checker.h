@@ -9,14 +9,15 @@ typedef struct {
     Farm *farm;
     Cancel *cancel;
     TrialSpec trials; /* Its planner and its limits are set for each check. */
-    uint64_t seed;    /* Of every run. */
+    uint64_t seed;    /* Of every run, unless the explorer chooses another. */
     Explorer *explorer;
     Micros cpu_limit; /* No run starts that is likely to take `cpu` past it; 0 for none. */
     Micros deadline;  /* By clock_now(); 0 for none. No run starts after it. */
 
-    Micros cpu;      /* Of all its runs. */
-    Micros last_cpu; /* Of the last that did not learn. */
-    GError *error;   /* The first, which the caller frees. Nothing runs after it. */
+    Micros cpu;            /* Of all its runs. */
+    Micros last_cpu;       /* Of the last that did not learn. */
+    bool failed_otherwise; /* The last steered run was a miss, but did not pass. */
+    GError *error;         /* The first, which the caller frees. Nothing runs after it. */
 } Checker;
 
 typedef enum {
@@ -34,6 +35,11 @@ bool checker_run_plain(Checker *checker, int runs, Tally *tally);
  * set to that run, or to NULL if the result is CHECK_UNKNOWN. */
 CheckResult checker_run_plan(Checker *checker, const StallPlan *plan, SteeredRun **run);
 CheckResult checker_run_search(Checker *checker, SteeredRun **run);
+
+/* Like checker_run_plan(), for the one slow run that explains a failure. It is made whatever is
+ * left of the budget, and may compute for GRACE past its timeout. A hit sets EVIDENCE. */
+CheckResult checker_run_logged(Checker *checker, const StallPlan *plan, Micros grace,
+                               SteeredRun **run, Evidence **evidence);
 
 /* If the cluster shows with PLAN, that run replaces *BEST. */
 CheckResult checker_try_plan(Checker *checker, const StallPlan *plan, SteeredRun **best);

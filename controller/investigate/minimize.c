@@ -19,13 +19,13 @@ typedef struct {
     Script *script; /* Of that run; NULL while it is still the first. */
 } Minimizer;
 
-/* Takes SCRIPT. Its run also logs what happens around the holds, for the suspects. */
+/* Takes SCRIPT. */
 static bool try_script(Minimizer *minimizer, Script *script)
 {
     g_autoptr(StallPlan) plan = script_plan(script);
 
-    strategy_watch(plan, minimizer->profile);
     timeouts_watch(plan);
+    minimizer->checker->seed = (*minimizer->run)->seed;
     if (checker_try_plan(minimizer->checker, plan, minimizer->run) != CHECK_HIT) {
         script_free(script);
         return false;

@@ -4,6 +4,7 @@
 #include "base/list.h"
 #include "controller/stalls/replay.h"
 #include "controller/stalls/symbolize.h"
+#include "workers/stalls/poison.h"
 
 static const double aimed_share = 0.9;
 
@@ -34,18 +35,17 @@ static void use_own_run(ReproSource *source)
     symbolize_holds(&(Symbolizer){.modules = run->trace->modules}, run, source->recipe->stalls);
 }
 
-static StoredFailure *latest_failure(Store *store, ClusterId cluster, GError **error)
+static StoredFailure *best_failure(Store *store, ClusterId cluster, bool untried, GError **error)
 {
     g_autoptr(StoredFailure) failure = store_pick_failure(store, cluster, PICK_TO_RERUN, error);
     FailureId stalled = 0;
 
-    if (!failure || !store_stalled_failure(store, cluster, failure->cell, &stalled, error))
+    if (!failure || !store_stalled_failure(store, cluster, failure->cell, untried, &stalled, error))
         return NULL;
-    return stalled && !failure->trace ? store_failure(store, stalled, error)
-                                      : g_steal_pointer(&failure);
+    return stalled ? store_failure(store, stalled, error) : g_steal_pointer(&failure);
 }
 
-static ReproSource *load(Store *store, ClusterId cluster, bool latest, GError **error)
+static ReproSource *load(Store *store, ClusterId cluster, bool untried, GError **error)
 {
     g_autoptr(ReproSource) source = g_new0(ReproSource, 1);
 
@@ -53,12 +53,12 @@ static ReproSource *load(Store *store, ClusterId cluster, bool latest, GError **
         return NULL;
     if (source->recipe && source->recipe->hits == 0)
         g_clear_pointer(&source->recipe, recipe_free);
-    if (source->recipe && !latest && (source->recipe->plan || recipe_is_final(source->recipe)))
+    if (source->recipe && !untried && (source->recipe->plan || recipe_is_final(source->recipe)))
         source->failure = store_failure(store, source->recipe->failure, NULL);
     /* The failure that was shrunk may have been split off as another bug. */
     if (source->failure && source->failure->cluster != cluster)
         g_clear_pointer(&source->failure, stored_failure_free);
-    if (!source->failure && !(source->failure = latest_failure(store, cluster, error)))
+    if (!source->failure && !(source->failure = best_failure(store, cluster, untried, error)))
         return NULL;
     use_own_run(source);
     return g_steal_pointer(&source);
@@ -69,7 +69,7 @@ ReproSource *repro_source_load(Farm *farm, ClusterId cluster, GError **error)
     return load(farm->store, cluster, false, error);
 }
 
-ReproSource *repro_source_load_latest(Farm *farm, ClusterId cluster, GError **error)
+ReproSource *repro_source_load_untried(Farm *farm, ClusterId cluster, GError **error)
 {
     return load(farm->store, cluster, true, error);
 }
@@ -135,6 +135,7 @@ Explorer *repro_source_explorer(const ReproSource *source, Target *target)
     Explorer *explorer = explorer_new(profile, target->job);
     explorer_aim(explorer, aim_new(target->job, (const char *const *)names->pdata, false),
                  aimed_share);
+    explorer_set_poison(explorer, source->recipe && poison_is_planned(source->recipe->plan));
     const GPtrArray *stalls = source->recipe ? source->recipe->stalls : NULL;
     for (guint i = 0; stalls && i < MIN(stalls->len, RECIPE_SHORT); i++) {
         const StalledThread *thread = ((RecipeStall *)stalls->pdata[i])->thread;

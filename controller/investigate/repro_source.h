@@ -12,8 +12,9 @@ typedef struct {
 } ReproSource;
 
 ReproSource *repro_source_load(Farm *farm, ClusterId cluster, GError **error);
-/* The same, but never with the recipe's failure: for making a better recipe. */
-ReproSource *repro_source_load_latest(Farm *farm, ClusterId cluster, GError **error);
+/* The same, but with a failure that has not been shrunk, if there is one: for making a better
+ * recipe. */
+ReproSource *repro_source_load_untried(Farm *farm, ClusterId cluster, GError **error);
 /* For a failure in any of the cluster's cells. */
 ReproSource *repro_source_of_failure(Farm *farm, FailureId id, GError **error);
 void repro_source_free(ReproSource *source);

@@ -11,6 +11,7 @@
 #include "controller/investigate/repro_source.h"
 #include "controller/investigate/source_lines.h"
 #include "controller/investigate/timeouts.h"
+#include "controller/stalls/race_steps.h"
 #include "controller/stalls/replay.h"
 #include "controller/stalls/suspects.h"
 
@@ -21,6 +22,7 @@ enum {
     MOST_PLAIN_RUNS = 100,
     SEARCH_RUNS = 300,
     MOST_SEARCHES = 3,
+    LOGGING_GRACE = 30 * SECOND,
 };
 
 /* Of the budget. The rest is for the questions about the cause. */
@@ -98,33 +100,72 @@ static void make_portable(Shrinker *shrinker)
     checker_try_plan(&shrinker->checker, plan, &shrinker->run);
 }
 
-/* The emulator knows most reasons for which a replay may differ. One replay looks for the rest. */
-static void check_replay(Shrinker *shrinker, Recipe *recipe)
+static void try_without_poison(Shrinker *shrinker, Recipe *recipe)
+{
+    g_autoptr(StallPlan) plan = stall_plan_copy(shrinker->run->plan);
+
+    if (!plan->header.poison)
+        return;
+    plan->header.poison = 0;
+    recipe->needs_poison = checker_try_plan(&shrinker->checker, plan, &shrinker->run) == CHECK_MISS;
+}
+
+static SourceExcerpt *source_at(const Shrinker *shrinker, const CodeLocation *location)
+{
+    const char *sha = shrinker->failure->sha;
+    return sha ? source_from_commit(shrinker->checker.farm->store, sha, location)
+               : source_from_disk(location);
+}
+
+static void name_lines(Shrinker *shrinker, const SteeredRun *run, const Evidence *evidence,
+                       Recipe *recipe)
+{
+    Symbolizer symbolizer = {shrinker->checker.trials.target->job,
+                             explorer_profile(shrinker->checker.explorer), run->trace->modules,
+                             NULL};
+    g_auto(Explanation) explanation = explanation_new(&symbolizer, run, evidence);
+
+    symbolize_holds(&symbolizer, run, recipe->stalls);
+    suspects_find(&explanation, recipe->stalls, recipe->suspects);
+    each_in (Suspect, suspect, recipe->suspects)
+        suspect->source = source_at(shrinker, &suspect->location);
+    if (!(recipe->race = race_steps_find(&explanation)))
+        return;
+    each_in (RaceStep, step, recipe->race->steps) {
+        g_autoptr(SourceExcerpt) source = source_at(shrinker, &step->location);
+        step->code = race_code_in(source, &step->location);
+    }
+}
+
+/* One replay logs the conflicts that explain the failure. It also shows whether replays differ for
+ * a reason that the emulator does not know. */
+static void replay_and_explain(Shrinker *shrinker, Recipe *recipe)
 {
     g_autoptr(StallPlan) plan = replay_plan(shrinker->run);
     g_autoptr(SteeredRun) again = NULL;
-    CheckResult result = checker_run_plan(&shrinker->checker, plan, &again);
-    bool cut_short = result == CHECK_HIT && shrinker->failure->outcome == OUTCOME_HANG;
+    g_autoptr(Evidence) evidence = NULL;
+    bool hangs = shrinker->failure->outcome == OUTCOME_HANG;
 
+    log_progress("replaying it to find the two sides of the race");
+    if (!recipe->plain)
+        windows_watch(shrinker->run, plan);
+    CheckResult result =
+        checker_run_logged(&shrinker->checker, plan, hangs ? 0 : LOGGING_GRACE, &again, &evidence);
     recipe->hits += result == CHECK_HIT;
     recipe->runs += result != CHECK_UNKNOWN;
     if (again && !recipe->fingerprint->inexact)
-        recipe->fingerprint->inexact = replay_divergence(recipe->fingerprint, again, cut_short);
+        recipe->fingerprint->inexact =
+            replay_divergence(recipe->fingerprint, again, hangs && result == CHECK_HIT);
+    if (!recipe->plain)
+        name_lines(shrinker, evidence ? again : shrinker->run,
+                   evidence ?: shrinker->failure->evidence, recipe);
 }
 
-static void name_lines(Shrinker *shrinker, Recipe *recipe)
+static void forget_lines(Recipe *recipe)
 {
-    const StoredFailure *failure = shrinker->failure;
-    Symbolizer symbolizer = {shrinker->checker.trials.target->job,
-                             explorer_profile(shrinker->checker.explorer),
-                             shrinker->run->trace->modules, NULL};
-
-    symbolize_holds(&symbolizer, shrinker->run, recipe->stalls);
-    suspects_find(&symbolizer, shrinker->run, failure->evidence, recipe->suspects);
-    each_in (Suspect, suspect, recipe->suspects)
-        suspect->source = failure->sha ? source_from_commit(shrinker->checker.farm->store,
-                                                            failure->sha, &suspect->location)
-                                       : source_from_disk(&suspect->location);
+    g_ptr_array_set_size(recipe->stalls, 0);
+    g_ptr_array_set_size(recipe->suspects, 0);
+    g_clear_pointer(&recipe->race, race_free);
 }
 
 /* Makes enough plain runs for a report to say whether the failure needs stalls. */
@@ -146,13 +187,16 @@ static void conclude(Shrinker *shrinker, double search_rate, Recipe *recipe)
     Checker *checker = &shrinker->checker;
 
     if (shrinker->run) {
+        checker->seed = shrinker->run->seed;
+        try_without_poison(shrinker, recipe);
         recipe->timeout = timeouts_judge(checker, &shrinker->run);
         recipe->deadline = recipe->timeout == TIMEOUT_NEEDED &&
                            timeouts_blame_deadline(checker, shrinker->failure, shrinker->run);
         make_portable(shrinker);
         replay_record(shrinker->run, recipe);
-        check_replay(shrinker, recipe);
+        replay_and_explain(shrinker, recipe);
     }
+    log_progress("checking that the order of threads is its cause");
     g_autoptr(StallPlan) plan = shrinker->run && !recipe->plain ? replay_plan(shrinker->run) : NULL;
     ChanceResult chance = chance_judge(checker, plan, search_rate, &shrinker->plain);
     g_autoptr(SteeredRun) by_chance = chance.by_chance;
@@ -161,14 +205,15 @@ static void conclude(Shrinker *shrinker, double search_rate, Recipe *recipe)
     recipe->not_a_race = chance.not_a_race;
     if (by_chance) {
         replay_record(by_chance, recipe);
+        forget_lines(recipe);
         recipe->plain = true;
+        recipe->needs_poison = false;
         recipe->deadline = false;
         recipe->timeout = TIMEOUT_UNKNOWN;
     } else if (!shrinker->run) {
         recipe->hits = (int)shrinker->plain.hits;
         recipe->runs = (int)(shrinker->plain.hits + shrinker->plain.misses);
     } else if (!recipe->plain) {
-        name_lines(shrinker, recipe);
         compare_with_plain(shrinker);
     }
 }
@@ -230,7 +275,7 @@ bool shrink_cluster(Farm *farm, ClusterId cluster, const ShrinkSpec *spec, Cance
         g_strdup_printf("%s/locks/shrink-%" G_GINT64_FORMAT, farm->state, cluster);
     g_auto(Fd) lock = lock_take(path, cancel, error);
     g_autoptr(ReproSource) source =
-        lock < 0 ? NULL : repro_source_load_latest(farm, cluster, error);
+        lock < 0 ? NULL : repro_source_load_untried(farm, cluster, error);
     if (!source || (source->is_shrunk && recipe_is_final(source->recipe)))
         return source != NULL;
 

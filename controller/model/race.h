@@ -1,8 +1,8 @@
-/* A race as people draw it: a lane for each thread, and a few steps in order. It is made from a
- * recipe's last stalls, which give the order, and from its suspects, which give the lines. */
+/* A race as people draw it: a lane for each thread, and a few steps in order. Its JSON is stored.
+ */
 #pragma once
 
-#include "controller/model/recipe.h"
+#include "controller/model/code_location.h"
 
 typedef enum {
     RACE_RUNS,
@@ -13,8 +13,12 @@ typedef enum {
 
 const char *race_action_name(RaceAction action);
 
+enum {
+    RACE_NO_LANE = -1 /* For a failure whose thread is not known. */
+};
+
 typedef struct {
-    int lane; /* An index. -1 for a failure whose thread is not known. */
+    int lane; /* An index. */
     RaceAction action;
     char *text; /* "is held before": with the lane's name and the location, a sentence. */
     CodeLocation location; /* All zero if there is none. */
@@ -22,19 +26,25 @@ typedef struct {
 } RaceStep;
 DECLARE_STRUCT_TYPE(RaceStep, race_step)
 
+/* For a Frame. */
+extern const StructType race_frame_type;
+
+/* One side of the race, at its access. */
 typedef struct {
-    GStrv lanes;      /* "thread A" */
-    GPtrArray *steps; /* RaceStep. The last is the failure. */
-    char *failure;    /* What goes wrong. */
-    int earlier;      /* How many stalls before these are not shown. */
+    char *heading;     /* "Thread B (sweeper), as it wrote heap.top" */
+    GPtrArray *frames; /* Frame, innermost first. Never empty. */
+} RaceStack;
+DECLARE_STRUCT_TYPE(RaceStack, race_stack)
+
+typedef struct {
+    GStrv lanes;       /* "thread A (main)" */
+    GPtrArray *steps;  /* RaceStep. The last is the failure. */
+    char *word;        /* What the two sides share. NULL if it has no name. */
+    GPtrArray *stacks; /* RaceStack. The failing thread's is the last. */
+    char *failure;     /* What goes wrong. NULL until the race is in a report. */
+    int earlier;       /* How many stalls before these are not shown. */
 } Race;
 DECLARE_STRUCT_TYPE(Race, race)
-
-/* NULL unless RECIPE has stalls, and their order is the cause. EVIDENCE is from one of its
- * failures, FAILING is the failing thread's Frames, and CULPRIT one of them; any may be NULL.
- * FAILURE says what goes wrong. */
-Race *race_new(const Recipe *recipe, const Evidence *evidence, const GPtrArray *failing,
-               const Frame *culprit, const char *failure);
 
 /* The line at LOCATION, without its indentation, if SOURCE has it. SOURCE may be NULL. */
 char *race_code_in(const SourceExcerpt *source, const CodeLocation *location);

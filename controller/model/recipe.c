@@ -126,6 +126,7 @@ void recipe_free(Recipe *recipe)
         return;
     g_clear_pointer(&recipe->plan, g_bytes_unref);
     run_fingerprint_free(recipe->fingerprint);
+    race_free(recipe->race);
     g_ptr_array_unref(recipe->stalls);
     g_ptr_array_unref(recipe->suspects);
     g_free(recipe);

@@ -2,14 +2,14 @@
  * The JSON of a RecipeStall and of a Suspect is part of the stored format. */
 #pragma once
 
-#include "controller/model/code_location.h"
 #include "controller/model/ids.h"
+#include "controller/model/race.h"
 #include "workers/stalls/format.h"
 
 typedef enum {
     SUSPECT_STALLED,    /* Where a thread was held. */
     SUSPECT_INTERVENED, /* What another thread, or a signal handler, did meanwhile. */
-    SUSPECT_NEARBY,     /* Just before the stall, or another use of the same memory. */
+    SUSPECT_NEARBY,     /* The held thread's own use of the same memory. */
     SUSPECT_FAILED,     /* Where the failure showed. */
     SUSPECT_ROLE_COUNT,
 } SuspectRole;
@@ -123,6 +123,8 @@ typedef struct {
     bool unfinished;     /* Shrinking was stopped, or ran out of time. */
     bool deadline;       /* The program seems only to miss a deadline of its own. */
     bool not_a_race;     /* It comes and goes even when threads run one at a time, in one order. */
+    bool needs_poison;   /* The same run passes unless allocators overwrite freed memory. */
+    Race *race;          /* NULL unless a replay has explained it. */
     GPtrArray *stalls;   /* RecipeStall */
     GPtrArray *suspects; /* Suspect, the likeliest first. */
 } Recipe;

@@ -7,7 +7,6 @@
 #include "base/units.h"
 #include "controller/investigate/chance.h"
 #include "controller/investigate/repro_source.h"
-#include "controller/investigate/source_lines.h"
 #include "controller/report/rates/rates.h"
 #include "controller/store/bisections.h"
 #include "controller/store/clusters.h"
@@ -30,22 +29,18 @@ static bool add_example(ClusterReport *report, Store *store, FailureId id, GErro
     return report->example != NULL;
 }
 
-/* The lines that no suspect quotes come from the commit that the recipe is for. */
-static void add_race(ClusterReport *report, Store *store)
+/* Its stacks are shown right after the failing one. */
+static void add_race(ClusterReport *report)
 {
-    const FailureReport *example = report->example;
-    g_autofree char *failure = example ? failure_report_cause(example) : NULL;
-    report->race = race_new(report->recipe, example ? example->failure->evidence : NULL,
-                            example ? example->frames : NULL, example ? example->culprit : NULL,
-                            failure ?: report->summary.title);
-    if (!report->race)
+    FailureReport *example = report->example;
+    Race *race = report->race = g_steal_pointer(&report->recipe->race);
+
+    if (!race)
         return;
-    g_autofree char *sha = store_commit_sha(store, report->recipe->commit);
-    each_in (RaceStep, step, report->race->steps) {
-        g_autoptr(SourceExcerpt) source =
-            step->code ? NULL : source_from_commit(store, sha, &step->location);
-        step->code = step->code ?: race_code_in(source, &step->location);
-    }
+    race->failure =
+        (example ? failure_report_cause(example) : NULL) ?: g_strdup(report->summary.title);
+    if (example)
+        failure_report_add_race(example, race);
 }
 
 /* A merge brings recipes together. Only the best is used, but all their suspects still count. */
@@ -81,7 +76,7 @@ static bool add_recipe(ClusterReport *report, Store *store, GError **error)
             report->replay_sentence =
                 g_strdup_printf("Its replays may differ: %s.", recipe->fingerprint->inexact);
         report->recipe = g_steal_pointer(&recipe);
-        add_race(report, store);
+        add_race(report);
     }
     return add_other_suspects(report, store, error);
 }
@@ -127,6 +122,11 @@ static void add_conclusions(ClusterReport *report)
             "Its recipe needs a timeout, a sleep or a timer to expire while a thread is held.";
     else if (timeout_need(report) == TIMEOUT_NOT_NEEDED && report->recipe->stalls->len > 0)
         report->cause_sentence = "It needs no timeout to expire: none does while a thread is held.";
+    if (report->recipe && report->recipe->needs_poison)
+        report->poison_sentence =
+            "It needs freed memory to be poisoned: the same stalls pass if allocators leave it as "
+            "it "
+            "was. That points to a use after free, or of memory that was never set.";
     if (report->facts->ran_here)
         report->reproduce = g_strdup_printf("farm repro %" G_GINT64_FORMAT, report->summary.id);
 }
@@ -213,6 +213,7 @@ json_t *cluster_report_to_json(const ClusterReport *report)
                         timeout_need(report) == TIMEOUT_UNKNOWN
                             ? json_null()
                             : json_boolean(timeout_need(report) == TIMEOUT_NEEDED));
+    json_object_set_new(json, "needs_poison", json_boolean(report->poison_sentence != NULL));
     json_object_set_new(json, "own_deadline", json_boolean(report->own_deadline));
     json_object_set_new(json, "cross_check",
                         struct_to_json(&cross_check_result_type, report->cross_check));

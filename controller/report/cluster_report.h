@@ -23,13 +23,14 @@ typedef struct {
     Recipe *recipe;        /* NULL unless one has made it fail. */
     char *recipe_score;    /* "repeats exactly", or "failed 9 of 10 runs"; NULL if `recipe` is. */
     char *replay_sentence; /* Why its replays may differ; NULL if no reason is known. */
-    Race *race;            /* NULL unless the recipe has stalls. */
+    Race *race;            /* NULL until shrinking has explained it. */
     bool seen_without_stalls;
     bool only_under_stalls; /* And there have been enough plain runs for that to mean something. */
     bool not_a_race;
     bool own_deadline;
-    char *stalls_sentence;      /* Whether it needs stalls. */
-    const char *cause_sentence; /* Whether it is a race, and needs a timeout. May be NULL. */
+    char *stalls_sentence;       /* Whether it needs stalls. */
+    const char *cause_sentence;  /* Whether it is a race, and needs a timeout. May be NULL. */
+    const char *poison_sentence; /* NULL unless it needs freed memory to be poisoned. */
 } ClusterReport;
 
 /* The example is FAILURE, which must be the cluster's; with 0, the one that shows it best. */

@@ -163,6 +163,15 @@ void failure_report_free(FailureReport *report)
     g_free(report);
 }
 
+void failure_report_add_race(FailureReport *report, const Race *race)
+{
+    each_in (const RaceStack, side, race->stacks) {
+        OtherStack stack = {g_strdup(side->heading), side->frames, 0};
+        g_ptr_array_insert(report->other_stacks, (int)report->racing_stacks++,
+                           g_memdup2(&stack, sizeof stack));
+    }
+}
+
 const StoredArtifact *failure_report_artifact(const FailureReport *report, ArtifactKind kind)
 {
     each_in (const StoredArtifact, artifact, report->artifacts)

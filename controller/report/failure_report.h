@@ -1,6 +1,7 @@
 /* One failure as it is shown. Which stacks to show, and what to call them, is decided here. */
 #pragma once
 
+#include "controller/model/race.h"
 #include "controller/store/runs.h"
 
 #define CORE_CUT_OFF_WARNING "The core was cut off, so stacks may be short or missing."
@@ -29,12 +30,16 @@ typedef struct {
     const Frame *culprit;      /* One of `frames`, or NULL. */
     GPtrArray *other_stacks;   /* OtherStack: the cause's, then the core's, then the follow-ons'. */
     Frame logged_frame;        /* Holds that location. Its strings are borrowed. */
+    guint racing_stacks; /* How many of the other stacks, at the front, are sides of the race. */
 } FailureReport;
 
 /* Takes FAILURE. */
 FailureReport *failure_report_new(Store *store, StoredFailure *failure, GError **error);
 void failure_report_free(FailureReport *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FailureReport, failure_report_free)
+
+/* RACE must outlive REPORT. */
+void failure_report_add_race(FailureReport *report, const Race *race);
 
 /* The first kept file of that kind, or NULL. */
 const StoredArtifact *failure_report_artifact(const FailureReport *report, ArtifactKind kind);

@@ -54,6 +54,14 @@ GPtrArray *aim_locate(const Job *job, const StallModule *module, const char *con
     return symbols_locate(&file, names, cancel, NULL);
 }
 
+char *aim_name_data(const Job *job, const StallModule *module, uint64_t variable, uint64_t code,
+                    Cancel *cancel)
+{
+    g_autofree char *path = aim_host_path(job, module->path);
+    SymbolsModule file = {path, job->image.host, SYMBOLS_ADDRESSES};
+    return symbols_name_data(&file, variable, code, cancel);
+}
+
 Aim *aim_new(Job *job, const char *const *names, bool warn)
 {
     Aim *aim = g_new0(Aim, 1);

@@ -29,7 +29,10 @@ void aim_names_of(const Evidence *evidence, int depth, GPtrArray *names);
 /* Where the file that JOB's guest knows as PATH is on this host. */
 char *aim_host_path(const Job *job, const char *path);
 
-/* symbols_describe() and symbols_locate() for one of JOB's modules. NULL if it cannot be read. */
+/* symbols_describe(), symbols_locate() and symbols_name_data() for one of JOB's modules. NULL if it
+ * cannot be read. */
 GPtrArray *aim_describe(const Job *job, const StallModule *module, GArray *offsets, Cancel *cancel);
 GPtrArray *aim_locate(const Job *job, const StallModule *module, const char *const *names,
                       Cancel *cancel);
+char *aim_name_data(const Job *job, const StallModule *module, uint64_t variable, uint64_t code,
+                    Cancel *cancel);

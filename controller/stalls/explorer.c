@@ -28,7 +28,8 @@ struct Explorer {
     LibcFilter *libc_filter;
     Aim *aim;
     double aim_share;
-    GHashTable *orders; /* Pairs of places at which one thread followed another. */
+    uint32_t poisoned_quarters; /* Of all seeds. */
+    GHashTable *orders;         /* Pairs of places at which one thread followed another. */
     GHashTable *victims;
     GArray *visits;
     SteeredRun *recent_passes[RECENT_PASSES];
@@ -58,6 +59,7 @@ Explorer *explorer_new(Profile *profile, Job *job)
     explorer->visits = records_new(uint32_t);
     g_array_set_size(profile->records, RECORD_COUNT);
     explorer->learn_gap = 1;
+    explorer->poisoned_quarters = 1;
     if (record_of(explorer, RECORD_LEARNING)->runs >= 3)
         explorer->learn_at = explorer->learn_gap = MEAN_WINDOW;
     return explorer;
@@ -88,6 +90,11 @@ void explorer_aim(Explorer *explorer, Aim *aim, double share)
     explorer->aim = aim;
     explorer->aim_share = share;
     aim_update(aim, explorer->profile, true, false);
+}
+
+void explorer_set_poison(Explorer *explorer, bool poison)
+{
+    explorer->poisoned_quarters = poison ? 4 : 0;
 }
 
 void explorer_favour_visit(Explorer *explorer, uint32_t visit)
@@ -209,6 +216,7 @@ static void plan_run(Explorer *explorer, RunSpec *spec, bool learns, bool steers
 
     plan->header.seed = (plan->header.seed & ~(uint64_t)STRATEGY_MASK) | strategy;
     plan->header.start = start;
+    plan->header.poison = random_mix(spec->seed) % 4 < explorer->poisoned_quarters;
     if (learns) {
         plan->header.flags |= PLAN_LEARN;
         explorer->learning++;
@@ -321,6 +329,8 @@ bool explorer_observe(Explorer *explorer, const RunSpec *spec, const RunResult *
         result && outcome_tested(result->outcome) ? steered_run_new(spec, result->trace) : NULL;
 
     explorer->learning -= learned && explorer->learning > 0;
+    if (plan && plan->header.poison && result && result->outcome == OUTCOME_SKIP)
+        explorer->poisoned_quarters = 0; /* It may be what stops the test. */
     if (!run)
         return false;
     bool stale = !learned && profile_is_stale(explorer->profile, run->trace);

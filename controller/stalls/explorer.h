@@ -19,6 +19,9 @@ Profile *explorer_profile(Explorer *explorer);
 /* Takes AIM, which then gets SHARE of the runs. */
 void explorer_aim(Explorer *explorer, Aim *aim, double share);
 
+/* Has every run poison freed memory, or none. By default those of one seed in four do. */
+void explorer_set_poison(Explorer *explorer, bool poison);
+
 /* Makes holds likelier at the VISITth time that a site is reached, counted from 0. */
 void explorer_favour_visit(Explorer *explorer, uint32_t visit);
 

@@ -90,6 +90,14 @@ void symbolize_points(const Symbolizer *symbolizer, GArray *points, GPtrArray *s
             add_symbols(symbolizer, module, stalls);
 }
 
+int symbolize_thread_number(GPtrArray *threads, uint32_t id)
+{
+    guint index = threads->len;
+    if (!g_ptr_array_find(threads, GUINT_TO_POINTER(id), &index))
+        g_ptr_array_add(threads, GUINT_TO_POINTER(id));
+    return (int)index + 1;
+}
+
 void symbolize_holds(const Symbolizer *symbolizer, const SteeredRun *run, GPtrArray *stalls)
 {
     g_autoptr(Script) script = script_of_holds(run);
@@ -102,11 +110,8 @@ void symbolize_holds(const Symbolizer *symbolizer, const SteeredRun *run, GPtrAr
     for (guint i = 0; i < script->holds->len; i++) {
         const StallEvent *event = &records_at(script->holds, Hold, i)->event;
         RecipeStall *stall = stalls->pdata[i];
-        guint index = threads->len;
-        if (!g_ptr_array_find(threads, GUINT_TO_POINTER(event->thread), &index))
-            g_ptr_array_add(threads, GUINT_TO_POINTER(event->thread));
         stall->thread = g_new(StalledThread, 1);
-        *stall->thread = (StalledThread){.number = (int)index + 1,
+        *stall->thread = (StalledThread){.number = symbolize_thread_number(threads, event->thread),
                                          .visit = event->followed ? 0 : (int)event->visit + 1};
     }
 }

@@ -19,5 +19,8 @@ bool symbolize_is_own_source(const Frame *frame, const char *module);
 /* Appends to STALLS a RecipeStall, with no thread, for each of POINTS (PlanPoint). */
 void symbolize_points(const Symbolizer *symbolizer, GArray *points, GPtrArray *stalls);
 
+/* A StalledThread's number for ID. THREADS has the ids that have been numbered, and gains it. */
+int symbolize_thread_number(GPtrArray *threads, uint32_t id);
+
 /* Fills the empty list STALLS with a RecipeStall for each of RUN's holds, as they ended. */
 void symbolize_holds(const Symbolizer *symbolizer, const SteeredRun *run, GPtrArray *stalls);

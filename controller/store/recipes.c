@@ -23,13 +23,14 @@ static void take_list(Txn *txn, GPtrArray *into, GPtrArray *list, GError **error
 
 #define SELECT_RECIPES                                                                             \
     "SELECT failure_id, cell_id, commit_id, seed, plan, hits, runs, deadline, stalls, suspects,"   \
-    " not_a_race, fingerprint, timeout_need, plain, unfinished FROM recipes"
+    " not_a_race, fingerprint, timeout_need, plain, unfinished, race, needs_poison FROM recipes"
 
 static Recipe *recipe_from_row(Txn *txn, Rows *row)
 {
     g_autoptr(json_t) stalls = rows_parse(row, 8);
     g_autoptr(json_t) suspects = rows_parse(row, 9);
     g_autoptr(json_t) fingerprint = rows_parse(row, 11);
+    g_autoptr(json_t) race = rows_parse(row, 15);
     GError *error = NULL;
     Recipe *recipe =
         recipe_new(rows_int(row, 0), rows_int(row, 1), rows_int(row, 2), rows_int(row, 3));
@@ -43,6 +44,9 @@ static Recipe *recipe_from_row(Txn *txn, Rows *row)
     recipe->timeout = (TimeoutNeed)rows_int(row, 12);
     recipe->plain = rows_int(row, 13);
     recipe->unfinished = rows_int(row, 14);
+    if (json_is_object(race))
+        recipe->race = struct_from_json(&race_type, race, NULL);
+    recipe->needs_poison = rows_int(row, 16);
     take_list(txn, recipe->stalls, recipe_stalls_from_json(stalls, &error), &error);
     take_list(txn, recipe->suspects, struct_list_from_json(&suspect_type, suspects, &error),
               &error);
@@ -88,6 +92,13 @@ static char *list_text(const StructType *type, const GPtrArray *list)
     return json_to_text(json);
 }
 
+/* NULL if VALUE is. */
+static char *struct_text(const StructType *type, const void *value)
+{
+    g_autoptr(json_t) json = struct_to_json(type, value);
+    return value ? json_to_text(json) : NULL;
+}
+
 /* In a cluster of several bugs, shrinking one failure can end in a recipe for another. The last
  * failure that it caused shows which. */
 static FailureId anchor_of(Txn *txn, const Recipe *recipe)
@@ -112,21 +123,20 @@ bool store_recipe_offer(Store *store, const Recipe *recipe, GError **error)
     const Recipe *best = old && recipe_is_better(old, recipe) ? old : recipe;
     g_autofree char *stalls = list_text(&recipe_stall_type, best->stalls);
     g_autofree char *suspects = list_text(&suspect_type, best->suspects);
-    g_autoptr(json_t) json = struct_to_json(&run_fingerprint_type, best->fingerprint);
-    g_autofree char *fingerprint = best->fingerprint ? json_to_text(json) : NULL;
+    g_autofree char *fingerprint = struct_text(&run_fingerprint_type, best->fingerprint);
+    g_autofree char *race = struct_text(&race_type, best->race);
 
     txn_run(
         txn,
         "REPLACE INTO recipes (anchor_id, failure_id, cell_id, commit_id, seed, plan, hits, runs,"
-        "  deadline, stalls, suspects, not_a_race, fingerprint, timeout_need, plain, unfinished, "
-        "cluster_id,"
-        "  attempts, newest_failure)"
-        " SELECT ?1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, cluster_id,"
+        "  deadline, stalls, suspects, not_a_race, fingerprint, timeout_need, plain, unfinished,"
+        "  race, needs_poison, cluster_id, attempts, newest_failure)"
+        " SELECT ?1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, cluster_id,"
         "  1 + coalesce((SELECT attempts FROM recipes WHERE anchor_id = ?1), 0),"
         "  (SELECT max(id) FROM failures) FROM failures WHERE id = ?1",
         anchor, best->failure, best->cell, best->commit, best->seed, best->plan, best->hits,
         best->runs, best->deadline, stalls, suspects, best->not_a_race, fingerprint, best->timeout,
-        best->plain, best->unfinished);
+        best->plain, best->unfinished, race, best->needs_poison);
     return txn_end(txn, error);
 }
 
@@ -152,16 +162,24 @@ bool store_recipe_wanted(Store *store, ClusterId *cluster, GError **error)
     return txn_end(txn, error);
 }
 
-bool store_stalled_failure(Store *store, ClusterId cluster, CellId cell, FailureId *failure,
-                           GError **error)
+/* A trace grows with its run's holds, so a small one is quick to shrink. */
+bool store_stalled_failure(Store *store, ClusterId cluster, CellId cell, bool untried,
+                           FailureId *failure, GError **error)
 {
     Txn *txn = txn_read(store);
-    *failure = txn_int(txn,
-                       "SELECT failures.id FROM failures JOIN runs ON runs.id = run_id"
-                       " JOIN run_stalls USING (run_id)"
-                       " WHERE cluster_id = ? AND cell_id = ? AND purpose = ?"
-                       " AND stall_trace IS NOT NULL ORDER BY failures.id DESC LIMIT 1",
-                       cluster, cell, PURPOSE_SEARCH);
+    *failure = txn_int(
+        txn,
+        "WITH recent AS (SELECT failures.id, signature_id, commit_id, length(stall_trace) AS size"
+        "  FROM failures JOIN runs ON runs.id = run_id JOIN run_stalls USING (run_id)"
+        "  WHERE cluster_id = ?1 AND cell_id = ? AND purpose = ? AND stall_trace IS NOT NULL"
+        "  ORDER BY failures.id DESC LIMIT ?)"
+        " SELECT recent.id FROM recent JOIN signatures ON signatures.id = signature_id"
+        " ORDER BY ? AND recent.id <= coalesce("
+        "   (SELECT max(newest_failure) FROM recipes WHERE cluster_id = ?1), 0),"
+        "  commit_id = (SELECT commit_id FROM recent ORDER BY id DESC LIMIT 1) DESC, detail DESC,"
+        "  recent.id IN (SELECT failure_id FROM kept_cores WHERE cluster_id = ?1) DESC,"
+        "  size, recent.id DESC LIMIT 1",
+        cluster, cell, PURPOSE_SEARCH, FAILURES_COMPARED, untried);
     return txn_end(txn, error);
 }
 

@@ -17,9 +17,11 @@ bool store_recipe_offer(Store *store, const Recipe *recipe, GError **error);
 /* An open cluster that is worth shrinking, or 0. */
 bool store_recipe_wanted(Store *store, ClusterId *cluster, GError **error);
 
-/* Sets FAILURE to the cluster's latest one under stalls in CELL, or to 0. */
-bool store_stalled_failure(Store *store, ClusterId cluster, CellId cell, FailureId *failure,
-                           GError **error);
+/* Sets FAILURE to the one with the best evidence among the cluster's failures under stalls in CELL,
+ * on the last commit that had any; or to 0. With UNTRIED, those since the last attempt to shrink it
+ * come first. */
+bool store_stalled_failure(Store *store, ClusterId cluster, CellId cell, bool untried,
+                           FailureId *failure, GError **error);
 
 /* The share of CELL's plain search runs that showed the cluster. */
 bool store_plain_rate(Store *store, ClusterId cluster, CellId cell, double *rate, GError **error);

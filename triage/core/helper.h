@@ -10,6 +10,7 @@ typedef enum {
     CORE_HELPER_RESTORE,
     CORE_HELPER_DESCRIBE,
     CORE_HELPER_LOCATE,
+    CORE_HELPER_NAME_DATA,
 } CoreHelperTask;
 
 /* Sends it SOURCE and the members of DETAILS, which this takes, and gives its answer. */

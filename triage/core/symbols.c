@@ -69,3 +69,12 @@ GPtrArray *symbols_locate(const SymbolsModule *module, const char *const *names,
     }
     return located;
 }
+
+char *symbols_name_data(const SymbolsModule *module, uint64_t variable, uint64_t code,
+                        Cancel *cancel)
+{
+    g_autoptr(json_t) answer =
+        ask(CORE_HELPER_NAME_DATA, module, "places",
+            json_pack("[oo]", json_u64(variable), json_u64(code)), cancel, NULL);
+    return answer ? json_dup_text(answer, "name") : NULL;
+}

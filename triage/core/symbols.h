@@ -41,3 +41,8 @@ typedef struct {
  * NAME is itself such a part. */
 GPtrArray *symbols_locate(const SymbolsModule *module, const char *const *names, Cancel *cancel,
                           GError **error);
+
+/* The name of the data that the instruction at the address CODE uses: the static variable at the
+ * address VARIABLE, or if that is 0, a struct's field. NULL if it has none. */
+char *symbols_name_data(const SymbolsModule *module, uint64_t variable, uint64_t code,
+                        Cancel *cancel);

@@ -7,6 +7,7 @@
 #include "base/list.h"
 #include "triage/core/helper.h"
 #include "triage/core/symbols.h"
+#include "triage/unwind/data_names.h"
 #include "triage/unwind/debugfile.h"
 #include "triage/unwind/locate.h"
 #include "triage/unwind/names.h"
@@ -136,13 +137,25 @@ static json_t *answer_locate(const json_t *request, GError **error)
     return answer;
 }
 
+static json_t *answer_name_data(const json_t *request, GError **error)
+{
+    Binary *binary = open_module(request, error);
+    if (!binary)
+        return NULL;
+    const json_t *places = json_object_get(request, "places");
+    uint64_t variable = json_to_u64(json_array_get(places, 0));
+    uint64_t code = json_to_u64(json_array_get(places, 1));
+    g_autofree char *name =
+        variable ? data_name_of_variable(binary, variable, code) : data_name_of_field(binary, code);
+    return json_pack("{so}", "name", json_text(name));
+}
+
 int main(void)
 {
     static json_t *(*const answerers[])(const json_t *, GError **) = {
-        [CORE_HELPER_READ] = answer_read,
-        [CORE_HELPER_RESTORE] = answer_restore,
-        [CORE_HELPER_DESCRIBE] = answer_describe,
-        [CORE_HELPER_LOCATE] = answer_locate,
+        [CORE_HELPER_READ] = answer_read,           [CORE_HELPER_RESTORE] = answer_restore,
+        [CORE_HELPER_DESCRIBE] = answer_describe,   [CORE_HELPER_LOCATE] = answer_locate,
+        [CORE_HELPER_NAME_DATA] = answer_name_data,
     };
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     /* A sanitizer reserves terabytes. */

@@ -4,6 +4,7 @@ executable('farm-unwind',
     'abi.c', 'address_space.c', 'arm.c', 'binary.c', 'calls.c', 'cfi.c', 'corefile.c',
     'debugfile.c', 'guest.c', 'inflate.c', 'locate.c', 'main.c', 'match.c', 'names.c', 'perfmap.c',
     'restore.c', 'stacks.c', 'symtab.c', 'tail_calls.c', 'walk.c',
+    'data_names.c', 'operands.c',
   ),
   dependencies: [
     farm_dep,

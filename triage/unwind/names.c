@@ -160,8 +160,7 @@ bool names_function_at(Binary *binary, uint64_t address, Dwarf_Die *function)
            find_function(names_of(binary), &unit, address, function);
 }
 
-/* Moves SCOPE to the block or inlined call in it that holds ADDRESS. */
-static bool enter_scope(Dwarf_Die *scope, uint64_t address)
+bool names_enter_scope(Dwarf_Die *scope, uint64_t address)
 {
     Dwarf_Die child;
     if (dwarf_child(scope, &child) != 0)
@@ -272,7 +271,7 @@ char *names_call_site(Dwarf_Die *die, int *line)
 /* FRAMES has the real function's frame. Puts those inlined in SCOPE at ADDRESS before it. */
 static void add_inlined(GPtrArray *frames, Dwarf_Die scope, uint64_t address)
 {
-    for (int depth = 0; depth < DEEPEST_DIE && enter_scope(&scope, address); depth++) {
+    for (int depth = 0; depth < DEEPEST_DIE && names_enter_scope(&scope, address); depth++) {
         if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
             continue;
         Frame *caller = frames->pdata[0];

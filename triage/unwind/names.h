@@ -10,6 +10,9 @@ GPtrArray *names_at(Binary *binary, uint64_t address);
 /* The DIE of the real function at ADDRESS. */
 bool names_function_at(Binary *binary, uint64_t address, Dwarf_Die *function);
 
+/* Moves SCOPE to the block or inlined call in it that holds ADDRESS. */
+bool names_enter_scope(Dwarf_Die *scope, uint64_t address);
+
 /* What the linker calls a function's DIE. May be NULL. */
 const char *names_symbol_of(Dwarf_Die *die);
 

@@ -96,17 +96,40 @@ const Symbol *symtab_function_at(Binary *binary, uint64_t address)
     return NULL;
 }
 
-uint64_t symtab_variable(const Binary *binary, const char *name)
+/* The first variable that is called NAME, or with NULL that holds ADDRESS. Sets ENTRY, and gives
+ * its name. */
+static const char *find_variable(const Binary *binary, const char *name, uint64_t address,
+                                 GElf_Sym *entry)
 {
     GElf_Shdr header;
     Elf_Scn *section = binary_section(binary, ".symtab", &header);
     section = section ? section : binary_section(binary, ".dynsym", &header);
     Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-    GElf_Sym entry;
 
-    for (int i = 0; data && gelf_getsym(data, i, &entry); i++)
-        if (GELF_ST_TYPE(entry.st_info) == STT_OBJECT && entry.st_shndx != SHN_UNDEF &&
-            g_strcmp0(elf_strptr(binary->elf, header.sh_link, entry.st_name), name) == 0)
-            return entry.st_value;
-    return 0;
+    for (int i = 0; data && gelf_getsym(data, i, entry); i++) {
+        if (GELF_ST_TYPE(entry->st_info) != STT_OBJECT || entry->st_shndx == SHN_UNDEF)
+            continue;
+        const char *own = elf_strptr(binary->elf, header.sh_link, entry->st_name);
+        if (own && *own &&
+            (name ? g_str_equal(own, name) : address - entry->st_value < entry->st_size))
+            return own;
+    }
+    return NULL;
+}
+
+uint64_t symtab_variable(const Binary *binary, const char *name)
+{
+    GElf_Sym entry;
+    return find_variable(binary, name, 0, &entry) ? entry.st_value : 0;
+}
+
+const char *symtab_variable_at(Binary *binary, uint64_t address, uint64_t *offset)
+{
+    const Binary *debug = debugfile_find(binary);
+    GElf_Sym entry = {0};
+    const char *name = (debug ? find_variable(debug, NULL, address, &entry) : NULL)
+                           ?: find_variable(binary, NULL, address, &entry);
+
+    *offset = address - entry.st_value;
+    return name;
 }

@@ -18,5 +18,8 @@ GArray *symtab_functions(Binary *binary);
 /* The address of the variable NAME, or 0. */
 uint64_t symtab_variable(const Binary *binary, const char *name);
 
+/* The name of the variable that holds ADDRESS, or NULL. Sets OFFSET, from its start. */
+const char *symtab_variable_at(Binary *binary, uint64_t address, uint64_t *offset);
+
 /* The function that holds ADDRESS, never merely the nearest one. May be NULL. */
 const Symbol *symtab_function_at(Binary *binary, uint64_t address);

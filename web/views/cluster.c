@@ -183,6 +183,7 @@ static void show_facts(Page *page, const ClusterReport *report)
     html(page, "</dd>");
     show_fact(page, "Stalls", report->stalls_sentence);
     show_fact(page, "Cause", report->cause_sentence);
+    show_fact(page, "Freed memory", report->poison_sentence);
     show_fact(page, "Replays", report->replay_sentence);
     show_list_fact(page, "Engines", report->facts->engines);
     show_fact(page, "Emulator", report->cross_check->summary);

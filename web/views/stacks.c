@@ -51,14 +51,14 @@ static void show_stack(Page *page, const GPtrArray *frames, const Frame *culprit
     html(page, "</ol>");
 }
 
-static void show_other_stacks(Page *page, const GPtrArray *stacks, guint shown, guint finding)
+static void show_other_stacks(Page *page, const FailureReport *example, guint shown, guint finding)
 {
     for (guint i = 0; i < shown; i++) {
-        const OtherStack *stack = stacks->pdata[i];
+        const OtherStack *stack = example->other_stacks->pdata[i];
         if (stack->finding != finding)
             continue;
-        html(page, "<details><summary>%s · <code>%s</code></summary>",
-             page_format(page, "%s", stack->heading),
+        html(page, "<details %s><summary>%s · <code>%s</code></summary>",
+             i < example->racing_stacks ? "open" : "", page_format(page, "%s", stack->heading),
              page_format(page, "%s", ((Frame *)stack->frames->pdata[0])->function ?: ""));
         show_stack(page, stack->frames, NULL);
         html(page, "</details>");
@@ -85,11 +85,11 @@ void stacks_show_threads(Page *page, const FailureReport *example, const SourceE
         show_stack(page, example->managed_frames, NULL);
     }
     guint shown = part_limit(page, "other stacks", example->other_stacks->len, MOST_THREADS);
-    show_other_stacks(page, example->other_stacks, shown, 0);
+    show_other_stacks(page, example, shown, 0);
     for (guint i = 1; i < findings->len; i++) {
         g_autofree char *text = finding_text(findings->pdata[i]);
         html(page, "<h3>Then: %s</h3>", page_format(page, "%s", text));
-        show_other_stacks(page, example->other_stacks, shown, i);
+        show_other_stacks(page, example, shown, i);
     }
     card_end(page);
 }

@@ -4,7 +4,7 @@
  *
  * In each round the clock may move by the plan's `linger`. Beyond that it only creeps, so that a
  * program still sees it move, and it stops short of the next deadline. */
-#include "workers/plugin/plugin.h"
+#include "workers/plugin/conflicts.h"
 
 enum {
     LEAST_RUN_AHEAD = 200,
@@ -195,6 +195,8 @@ void holds_hold(uint32_t priority, bool leading, StallEvent *event)
 
     event->kind = EVENT_HELD;
     event->left = 0;
+    event->position = board->status.summary.instructions;
+    stacks_note_hold(event);
     self->priority = priority;
     self->leading = leading;
     self->event = event - board->events;

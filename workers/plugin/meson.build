@@ -4,7 +4,7 @@ shared_module('farm-stalls',
   'kernel/clock.c', 'kernel/descriptors.c', 'kernel/files.c', 'kernel/folders.c',
   'kernel/futex.c', 'kernel/io.c', 'kernel/ipc.c', 'kernel/poll.c', 'kernel/processes.c',
   'kernel/procfs.c', 'kernel/signals.c', 'kernel/sockets.c', 'kernel/system.c', 'kernel/timers.c',
-  'snapshot/resources.c', 'snapshot/snapshot.c',
+  'conflicts.c', 'stacks.c', 'snapshot/resources.c', 'snapshot/snapshot.c',
   name_prefix: '',
   gnu_symbol_visibility: 'hidden',
   # It runs inside QEMU, which a sanitizer's runtime is not part of.

@@ -163,6 +163,19 @@ Place modules_place_of(uint64_t address)
     return place_make(range->module.identity, (uint32_t)(address - range->bias));
 }
 
+Place modules_place_of_data(uint64_t address)
+{
+    const Range *below = NULL;
+
+    for (const Range *range = ranges; range < ranges + range_count; range++)
+        if (range->end && range->module.identity >= MODULE_FIRST_FILE && range->start <= address &&
+            (!below || range->start > below->start))
+            below = range;
+    return below && address - below->bias <= UINT32_MAX
+               ? place_make(below->module.identity, (uint32_t)(address - below->bias))
+               : 0;
+}
+
 void modules_forget(uint64_t address, uint64_t size)
 {
     for (Range *range = ranges; range < ranges + range_count; range++)

@@ -1,5 +1,6 @@
 /* Loading, and what happens to each block that QEMU translates. */
 #include "workers/plugin/plugin.h"
+#include "workers/plugin/conflicts.h"
 #include "workers/plugin/snapshot.h"
 
 #include <fcntl.h>
@@ -113,7 +114,7 @@ static bool watches(uint64_t address, size_t size)
     if (!steered)
         return false;
     Place first = modules_place_of(address);
-    return armed && (learns_at(first) || points_any(first, first + size - 1));
+    return logs_conflicts || (armed && (learns_at(first) || points_any(first, first + size - 1)));
 }
 
 static void on_translate(QemuId id, QemuBlock *handle)
@@ -134,7 +135,10 @@ static void on_translate(QemuId id, QemuBlock *handle)
     if (block.count == 0)
         return;
     modules_place(&block);
-    points_instrument(&block);
+    if (armed)
+        points_instrument(&block);
+    if (logs_conflicts)
+        conflicts_instrument(&block);
     if (learns_at(block.insns[0].place))
         learn_instrument(&block);
 }

@@ -199,6 +199,8 @@ uint32_t isa_shape(const Block *block, size_t index);
 void modules_place(Block *block);
 /* In generated code, only its module is right. */
 Place modules_place_of(uint64_t address);
+/* ADDRESS as a place in the nearest module that is loaded below it; 0 if there is none. */
+Place modules_place_of_data(uint64_t address);
 void modules_forget(uint64_t address, uint64_t size);
 /* Has QEMU translate anew the code that it has seen and that has points. */
 void modules_forget_code_at_points(void);

@@ -19,7 +19,7 @@
  * never given more instructions than take it to the nearest threshold.
  *
  * A running hash covers every switch and system call, so that a replay which differs is noticed. */
-#include "workers/plugin/plugin.h"
+#include "workers/plugin/conflicts.h"
 
 #include <unistd.h>
 
@@ -319,5 +319,6 @@ int64_t scheduler_resume(void)
         give_up_turn();
     }
     signals_deliver(self->blocked);
-    return next_stretch();
+    int64_t stretch = next_stretch(), until_update = conflicts_update();
+    return LESSER(stretch, until_update);
 }

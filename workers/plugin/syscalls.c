@@ -1,6 +1,7 @@
 /* What happens around each of the guest's system calls: the moments at which plans hold threads,
  * and what learning needs to know. The flags used here are the same in all four guests as on the
  * host. */
+#include "workers/plugin/conflicts.h"
 #include "workers/plugin/shadow.h"
 
 #include <linux/futex.h>
@@ -123,6 +124,7 @@ void syscalls_after(const GuestCall *call, int64_t result)
     if (call->kind == CALL_FORK && result == 0)
         processes_begin_child();
     scheduler_hash(result);
+    conflicts_after_call(call);
     if (call->kind == CALL_OTHER || call->kind == CALL_SYSTEM_V)
         threads_wake_io();
     if (result >= 0 || result <= -4096)

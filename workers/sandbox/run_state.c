@@ -95,6 +95,9 @@ static void explain_kill(const RunState *run, KillReason kill_reason)
         execution_end(
             run->execution, FINISH_UNTESTED,
             g_strdup("it starts another program, which this QEMU cannot emulate on this host"));
+    else if (kill_reason == KILL_MEMORY && run->board && stall_board_poisons(run->board))
+        execution_end(run->execution, FINISH_UNTESTED,
+                      g_strdup("poisoning filled memory that it would have left untouched"));
     else
         execution_end(run->execution, FINISH_LIMIT, limit_reason(&run->plan->setup, kill_reason));
 }

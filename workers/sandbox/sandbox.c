@@ -16,6 +16,7 @@
 #include "workers/sandbox/layout.h"
 #include "workers/sandbox/probe.h"
 #include "workers/sandbox/run_state.h"
+#include "workers/stalls/poison.h"
 
 /* Sandboxes are renewed this often, so that warm runs get new address layouts and unused zygotes
  * end. */
@@ -119,22 +120,28 @@ static void add_words(GStrvBuilder *strings, const Job *job, const char *view, G
     g_strv_builder_add(strings, "");
 }
 
-static RunOrder add_start(GStrvBuilder *strings, const Job *job, const char *view, uint64_t seed)
+static RunOrder add_start(GStrvBuilder *strings, const RunSpec *spec, const char *view,
+                          uint64_t seed)
 {
+    const Job *job = spec->job;
     g_auto(GStrv) command = job_with_seed(job->command, seed);
     g_auto(GStrv) env = job_environment(job, seed);
+    if (poison_is_planned(spec->stalls))
+        env = poison_environment(env);
     add_words(strings, job, view, command);
     add_words(strings, job, view, env);
     return (RunOrder){g_strv_length(command), g_strv_length(env), .kind = 0};
 }
 
 /* Runs can share a zygote if they have the same job, and both have stalls or neither does, since
- * only a run with stalls loads the plugin. */
+ * only a run with stalls loads the plugin. Poison changes its environment. */
 static uint64_t kind_of_run(const RunSpec *spec)
 {
     char start[16] = "";
     memcpy(start, spec->job->key.hex, sizeof start - 1);
-    return g_ascii_strtoull(start, NULL, 16) << 2 | (spec->stalls ? 2 : 1);
+    return g_ascii_strtoull(start, NULL, 16) << 2 | (poison_is_planned(spec->stalls) ? 3
+                                                     : spec->stalls                  ? 2
+                                                                                     : 1);
 }
 
 static bool starts_in_wrapper(Sandbox *sandbox, const Job *job)
@@ -151,7 +158,7 @@ static bool send_order(Sandbox *sandbox, const RunSpec *spec, GError **error)
 {
     const char *view = sandbox->plan->text[SETUP_VIEW];
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    RunOrder order = add_start(builder, spec->job, view, spec->seed);
+    RunOrder order = add_start(builder, spec, view, spec->seed);
     order.traced = !sandbox->emulator_files && starts_in_wrapper(sandbox, spec->job);
     if (spec->may_warm && !spec->debug_socket && sandbox->plan->setup.hooks) {
         order.kind = kind_of_run(spec);
@@ -159,7 +166,7 @@ static bool send_order(Sandbox *sandbox, const RunSpec *spec, GError **error)
             spec->stalls ? stall_board_snapshot_key(emulator_files_board(sandbox->emulator_files),
                                                     order.kind, spec->seed)
                          : 0;
-        add_start(builder, spec->job, view, LONGEST_SEED);
+        add_start(builder, spec, view, LONGEST_SEED);
     }
     g_auto(GStrv) strings = g_strv_builder_end(builder);
     return agent_link_send(sandbox->link, MESSAGE_RUN, &order, sizeof order,

@@ -69,7 +69,14 @@ bool stall_board_arm(StallBoard *board, const RunSpec *spec, GError **error)
 uint64_t stall_board_snapshot_key(const StallBoard *board, uint64_t kind, uint64_t seed)
 {
     uint64_t key = random_mix(random_mix(random_mix(kind) + seed) + board->plan.date);
-    return board->plan.start ? random_mix(key + board->plan.start) | 1 : 0;
+    bool logs_earlier =
+        (board->plan.flags & PLAN_CONFLICTS) && board->plan.conflicts_from <= board->plan.start;
+    return board->plan.start && !logs_earlier ? random_mix(key + board->plan.start) | 1 : 0;
+}
+
+bool stall_board_poisons(const StallBoard *board)
+{
+    return board->plan.poison;
 }
 
 static BoardStatus read_status(const StallBoard *board)
@@ -140,6 +147,23 @@ int stall_board_hung_process(const StallBoard *board, GArray *running)
     return best == NOBODY ? 0 : records_at(processes, BoardProcess, best)->host_pid;
 }
 
+static bool read_conflicts(const StallBoard *board, ConflictLog *log)
+{
+    ConflictCounts counts;
+
+    return !(board->plan.flags & PLAN_CONFLICTS) ||
+           (pread(board->fd, &counts, sizeof counts, offsetof(Board, conflicts.counts)) ==
+                sizeof counts &&
+            read_table(board, offsetof(Board, conflicts.threads), counts.threads,
+                       MAX_LOGGED_THREADS, log->threads) &&
+            read_table(board, offsetof(Board, conflicts.windows), counts.windows, MAX_WINDOWS,
+                       log->windows) &&
+            read_table(board, offsetof(Board, conflicts.conflicts), counts.conflicts, MAX_CONFLICTS,
+                       log->conflicts) &&
+            read_table(board, offsetof(Board, conflicts.calls), counts.calls, MAX_LOGGED_CALLS,
+                       log->calls));
+}
+
 static bool read_trace(const StallBoard *board, StallTrace *trace, GError **error)
 {
     BoardStatus status = read_status(board);
@@ -154,7 +178,8 @@ static bool read_trace(const StallBoard *board, StallTrace *trace, GError **erro
         !read_table(board, offsetof(Board, modules), status.modules, MAX_MODULES, trace->modules) ||
         !read_table(board, offsetof(Board, events), status.events, MAX_EVENTS, trace->events) ||
         !read_table(board, offsetof(Board, sites), status.sites, MAX_SITES, trace->sites) ||
-        !read_table(board, offsetof(Board, touches), status.touches, MAX_TOUCHES, trace->touches))
+        !read_table(board, offsetof(Board, touches), status.touches, MAX_TOUCHES, trace->touches) ||
+        !read_conflicts(board, &trace->log))
         return error_fail(error, "cannot read %s", board->path);
     return true;
 }

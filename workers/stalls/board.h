@@ -41,3 +41,6 @@ int stall_board_hung_process(const StallBoard *board, GArray *running);
 
 /* After it: the trace. An error means that the plugin failed or never loaded: an infra error. */
 GBytes *stall_board_collect(StallBoard *board, GError **error);
+
+/* Whether its plan has allocators overwrite memory. */
+bool stall_board_poisons(const StallBoard *board);

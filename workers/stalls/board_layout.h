@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "workers/stalls/format.h"
+#include "workers/stalls/conflict_format.h"
 
 enum {
     MAX_THREADS = 16384, /* This and the next three count those that exist at once. */
@@ -225,4 +225,5 @@ typedef struct {
     StallEvent events[MAX_EVENTS];
     StallSite sites[MAX_SITES];
     StallTouch touches[MAX_TOUCHES];
+    ConflictTables conflicts;
 } Board;

@@ -127,8 +127,10 @@ typedef enum {
 } HoldOrder;
 
 enum {
-    PLAN_LEARN = 1,  /* Find the instructions at which threads share memory. */
-    PLAN_MARKED = 4, /* Learn only in the modules that have a point at offset 0. */
+    PLAN_LEARN = 1,                  /* Find the instructions at which threads share memory. */
+    PLAN_MARKED = 4,                 /* Learn only in the modules that have a point at offset 0. */
+    PLAN_CONFLICTS = 64,             /* Log what explains a failure: see conflict_format.h. */
+    PLAN_CONFLICTS_AFTER_HOLD = 128, /* Leave out the conflicts that are over before any hold. */
 };
 
 typedef struct {
@@ -147,12 +149,18 @@ typedef struct {
     uint32_t points; /* By rising place. */
     uint32_t steps;
     /* The plan takes effect, and visits are counted, once the run has executed this many
-     * instructions. Until then the run depends only on its job, its own seed and `date`. */
+     * instructions. Until then the run depends only on its job, its own seed, `date` and `poison`.
+     */
     uint64_t start;
     /* About the guest's wall clock at first, in seconds since 1970; 0 for a default. Its random
      * bytes and addresses vary with this, as they do with the run's seed. */
     uint32_t date;
     uint32_t disorder; /* In 256: how often a system call ends a turn, and turns go out of order. */
+    uint32_t poison;   /* Unless 0, allocators overwrite freed memory, from the run's very start. */
+    uint32_t unused;
+    /* With PLAN_CONFLICTS: the instruction at which logging starts, and that of the last hold. */
+    uint64_t conflicts_from;
+    uint64_t conflicts_until;
 } PlanHeader;
 
 typedef enum {
@@ -176,6 +184,7 @@ typedef struct {
     uint16_t kind;
     uint8_t followed;  /* It was held only because another thread was. */
     uint8_t overtaken; /* During its hold the clock jumped, or a timer or a timeout expired. */
+    uint64_t position; /* The run's instructions at the start of its hold. */
 } StallEvent;
 
 typedef struct {

@@ -111,14 +111,25 @@ typedef struct {
     }
 
 static const PlanField header_fields[] = {
-    PLAN_FIELD(PlanHeader, flags, 4),       PLAN_FIELD(PlanHeader, seed, 8),
-    PLAN_FIELD(PlanHeader, order, 4),       PLAN_FIELD(PlanHeader, stickiness, 4),
-    PLAN_FIELD(PlanHeader, burst_gap, 4),   PLAN_FIELD(PlanHeader, burst_reach, 4),
-    PLAN_FIELD(PlanHeader, run_ahead, 4),   PLAN_FIELD(PlanHeader, linger, 4),
-    PLAN_FIELD(PlanHeader, budget, 4),      PLAN_FIELD(PlanHeader, wall_limit, 4),
-    PLAN_FIELD(PlanHeader, learn_limit, 8), PLAN_FIELD(PlanHeader, points, 4),
-    PLAN_FIELD(PlanHeader, steps, 4),       PLAN_FIELD(PlanHeader, start, 0),
-    PLAN_FIELD(PlanHeader, date, 0),        PLAN_FIELD(PlanHeader, disorder, 0),
+    PLAN_FIELD(PlanHeader, flags, 4),
+    PLAN_FIELD(PlanHeader, seed, 8),
+    PLAN_FIELD(PlanHeader, order, 4),
+    PLAN_FIELD(PlanHeader, stickiness, 4),
+    PLAN_FIELD(PlanHeader, burst_gap, 4),
+    PLAN_FIELD(PlanHeader, burst_reach, 4),
+    PLAN_FIELD(PlanHeader, run_ahead, 4),
+    PLAN_FIELD(PlanHeader, linger, 4),
+    PLAN_FIELD(PlanHeader, budget, 4),
+    PLAN_FIELD(PlanHeader, wall_limit, 4),
+    PLAN_FIELD(PlanHeader, learn_limit, 8),
+    PLAN_FIELD(PlanHeader, points, 4),
+    PLAN_FIELD(PlanHeader, steps, 4),
+    PLAN_FIELD(PlanHeader, start, 0),
+    PLAN_FIELD(PlanHeader, date, 0),
+    PLAN_FIELD(PlanHeader, disorder, 0),
+    PLAN_FIELD(PlanHeader, poison, 0),
+    PLAN_FIELD(PlanHeader, conflicts_from, 0),
+    PLAN_FIELD(PlanHeader, conflicts_until, 0),
 };
 static const PlanField point_fields[] = {
     PLAN_FIELD(PlanPoint, place, 8),  PLAN_FIELD(PlanPoint, role, 2),
@@ -245,11 +256,13 @@ static bool is_sound(const StallPlan *plan)
     const PlanHeader *header = &plan->header;
     const PlanPoint *before = NULL;
 
-    if (header->flags & ~(PLAN_LEARN | PLAN_MARKED) || header->order >= ORDER_COUNT ||
+    if (header->flags & ~(PLAN_LEARN | PLAN_MARKED | PLAN_CONFLICTS | PLAN_CONFLICTS_AFTER_HOLD) ||
+        header->order >= ORDER_COUNT ||
         (header->order == ORDER_BY_BURST && header->burst_reach == 0) ||
         MAX(header->budget, header->wall_limit) > LONGEST_STALL ||
         MAX(header->run_ahead, header->linger) > LONGEST_STALL ||
-        header->learn_limit > LONGEST_STALL || header->start > INT64_MAX)
+        header->learn_limit > LONGEST_STALL ||
+        (header->start | header->conflicts_from | header->conflicts_until) > INT64_MAX)
         return false;
     each_record (PlanPoint, point, plan->points) {
         if (point->role >= ROLE_COUNT || point->period == 0 ||

@@ -17,7 +17,8 @@ StallTrace *stall_trace_new(void)
                           records_new(StallModule),
                           records_new(StallEvent),
                           records_new(StallSite),
-                          records_new(StallTouch)};
+                          records_new(StallTouch),
+                          conflict_log_new()};
     return trace;
 }
 
@@ -30,6 +31,7 @@ void stall_trace_free(StallTrace *trace)
     g_array_unref(trace->events);
     g_array_unref(trace->sites);
     g_array_unref(trace->touches);
+    conflict_log_clear(&trace->log);
     g_free(trace);
 }
 
@@ -129,8 +131,9 @@ static void drop_unshared(GArray *sites)
     g_array_set_size(sites, kept);
 }
 
-static void end_texts(StallTrace *trace)
+static void make_sound(StallTrace *trace)
 {
+    conflict_log_tidy(&trace->log);
     trace->summary.inexact[sizeof trace->summary.inexact - 1] = '\0';
     each_record (StallModule, module, trace->modules)
         module->path[MAX_PATH - 1] = '\0';
@@ -140,7 +143,7 @@ void stall_trace_tidy(StallTrace *trace, uint32_t points)
 {
     g_autoptr(GArray) raw = trace->sites;
 
-    end_texts(trace);
+    make_sound(trace);
     records_keep(StallEvent, event, trace->events, is_sound_event(event, points));
     g_array_sort(trace->events, compare_events);
     trace->sites = join_sites(raw);
@@ -166,8 +169,10 @@ GBytes *stall_trace_encode(const StallTrace *trace)
 {
     g_autoptr(GArray) summary = records_new(TraceSummary);
     g_array_append_val(summary, trace->summary);
-    GArray *const arrays[] = {trace->modules, trace->events,      trace->sites,
-                              trace->touches, trace->checkpoints, summary};
+    GArray *const arrays[] = {trace->modules,     trace->events,      trace->sites,
+                              trace->touches,     trace->checkpoints, summary,
+                              trace->log.threads, trace->log.windows, trace->log.conflicts,
+                              trace->log.calls};
     return records_pack(arrays, G_N_ELEMENTS(arrays));
 }
 
@@ -175,13 +180,15 @@ StallTrace *stall_trace_decode(GBytes *bytes, uint32_t points)
 {
     g_autoptr(StallTrace) trace = stall_trace_new();
     g_autoptr(GArray) summary = records_new(TraceSummary);
-    GArray *const arrays[] = {trace->modules, trace->events,      trace->sites,
-                              trace->touches, trace->checkpoints, summary};
+    GArray *const arrays[] = {trace->modules,     trace->events,      trace->sites,
+                              trace->touches,     trace->checkpoints, summary,
+                              trace->log.threads, trace->log.windows, trace->log.conflicts,
+                              trace->log.calls};
 
     if (!records_unpack(bytes, arrays, G_N_ELEMENTS(arrays)) || summary->len != 1)
         return NULL;
     trace->summary = *records_at(summary, TraceSummary, 0);
-    end_texts(trace);
+    make_sound(trace);
     each_record (StallEvent, event, trace->events)
         if (!is_sound_event(event, points))
             return NULL;

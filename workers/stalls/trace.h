@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "workers/stalls/format.h"
+#include "workers/stalls/conflict_log.h"
 
 typedef struct {
     TraceSummary summary;
@@ -13,6 +13,7 @@ typedef struct {
     /* From a run that learned: */
     GArray *sites;   /* StallSite, by rising place. */
     GArray *touches; /* StallTouch, by object and then site. */
+    ConflictLog log; /* From a run with PLAN_CONFLICTS. */
 } StallTrace;
 
 StallTrace *stall_trace_new(void);

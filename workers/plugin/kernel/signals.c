@@ -1,5 +1,6 @@
 /* Signals, from their sending to their delivery. Those that are pending wait in one queue on the
  * board. A thread takes its own as it is about to run guest code, or while it waits in a call. */
+#include "workers/plugin/conflicts.h"
 #include "workers/plugin/kernel/calls.h"
 
 #include <string.h>
@@ -185,6 +186,7 @@ long signals_deliver(uint64_t blocked)
             scheduler_switch();
             continue;
         }
+        stacks_note_handler();
         farm_signal_deliver(&info);
         return action == ACTION_HANDLE_AND_RESTART ? CALL_RESTARTS : -EINTR;
     }
