@@ -124,7 +124,7 @@ the_race_is_drawn() {
     local id steps='if (profiler).*profiler = 0;.*profiler->samples.*SIGSEGV'
     id=$(field '.clusters[0].id')
     visit "$url/clusters/$id"
-    text_of .race | tr '\n' ' ' | grep -q "$steps" || fail "not the race: $(text_of main)"
+    grep -q "$steps" <<<"$(text_of .race | tr '\n' ' ')" || fail "not the race: $(text_of main)"
     # The write is in another lane than the two reads.
     page_holds '(lane => lane("if (profiler)") == lane("SIGSEGV") && lane("profiler = 0") != lane("SIGSEGV"))(
         text => [...document.querySelectorAll(".race td")].find(cell => cell.innerText.includes(text)).cellIndex)' ||

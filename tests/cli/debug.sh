@@ -17,7 +17,7 @@ crash() {
 # in_order FILE WORD...
 in_order() {
     local words=("${@:2}")
-    tr '\n' ' ' <"$1" | grep -qE "$(printf ' %s\\b.*' "${words[@]}")" || fail "$1 lacks ${words[*]}"
+    grep -qE "$(printf ' %s\\b.*' "${words[@]}")" <<<"$(tr '\n' ' ' <"$1")" || fail "$1 lacks ${words[*]}"
 }
 
 test_gdb_has_real_stacks_everywhere() {
@@ -83,7 +83,7 @@ test_log_text_stays_text_in_a_report() {
     sed -n '/^`````text$/,/^`````$/p' 'a bug.md' >fenced
     contains fenced '# heading @all'
     lacks 'a bug.md' $'\e'
-    head -n 1 'a bug.md' | grep -qE '^# ``` .*<b>.* ```$' || fail "the title is not quoted"
+    grep -qE '^# ``` .*<b>.* ```$' <<<"$(head -n 1 'a bug.md')" || fail "the title is not quoted"
 
     expect 3 farm debug 1
     contains err "no kept core"

@@ -61,7 +61,7 @@ test_every_command_has_help_with_examples() {
     contains commands bisect
     for command in $(<commands); do
         expect 0 farm "$command" --help
-        grep -A9 '^Examples:' out | grep -q "farm .*$command" || fail "$command has no example"
+        grep -q "farm .*$command" <<<"$(grep -A9 '^Examples:' out)" || fail "$command has no example"
         contains "$FARM_SOURCE/docs/commands.md" "\`$command\`"
     done
 }

@@ -106,7 +106,7 @@ keep_workers_alive() {
     eventually is_true 'SELECT count(*) >= 2 AND sum(last_result) FROM worker_sessions'
     equal "$(stat -c %a shared/*)" 700
 
-    scancel "$(squeue -h -o %i | head -n 1)"
+    scancel "$(squeue -h -o %i | sed -n 1p)"
     eventually is_true 'SELECT count(*) >= 3 FROM worker_sessions'
     stop_farm TERM 0
     holds '.passed > 0 and .passed == .runs' run.out

@@ -82,7 +82,7 @@ wake_too_late() {
     mount_twice
     serve_in a
     local url
-    url=$(cat run.out run.err | grep -om1 'http://[0-9.:]*')
+    url=$(grep -oh 'http://[0-9.:]*' run.out run.err | sed -n 1p)
     curl -fsS --noproxy '*' "$url/api/overview" >out
     kill -STOP "$farm_pid"
     expect 0 farm -C b check
