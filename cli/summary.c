@@ -60,6 +60,31 @@ static void print_counts(const Summary *summary)
     print_heading("%s", line->str);
 }
 
+static void add_way(Table *table, WayCoverage way, const char *description)
+{
+    table_add(table, units_count(way.tried).text, units_count(way.left).text, description);
+}
+
+static void print_coverage(const Coverage *coverage)
+{
+    Table *table = table_new(">TRIED\t>LEFT\tANOTHER THREAD GOT IN");
+
+    print_line("\nBesides those runs, %s other orders of the threads were tried briefly, and %s of "
+               "them to the program's end.",
+               units_count(coverage_tried(coverage)).text, units_count(coverage->finished).text);
+    add_way(table, coverage->in_calls, "during a system call, or as a thread starts or ends");
+    add_way(table, coverage->between_uses, "between two uses of one word");
+    add_way(table, coverage->at_locks, "before a lock or an atomic operation");
+    add_way(table, coverage->at_accesses, "before any other use of a shared word");
+    add_way(table, coverage->further, "at those places again, or several times in one order");
+    table_print(table);
+    if (coverage->cut_short)
+        print_line("%s ended early, at I/O that cannot be undone or at another process's turn.",
+                   units_count(coverage->cut_short).text);
+    if (!coverage->reached_end)
+        print_line("The last part of the run was not reached.");
+}
+
 ExitStatus cli_summary(const Cli *cli, const Summary *summary, GError **error)
 {
     g_autoptr(SummaryReport) report = summary_report(summary, error);
@@ -69,6 +94,8 @@ ExitStatus cli_summary(const Cli *cli, const Summary *summary, GError **error)
         print_struct(&summary_report_type, report);
     } else {
         print_counts(summary);
+        if (!summary->counts.failed && coverage_tried(&report->coverage) > 0)
+            print_coverage(&report->coverage);
         print_untested(report->not_tested);
         print_clusters(report->clusters);
     }

@@ -9,8 +9,8 @@ const char *purpose_name(Purpose purpose)
 
 const char *outcome_name(Outcome outcome)
 {
-    static const char *const names[OUTCOME_COUNT] = {"pass",       "assert", "crash",      "hang",
-                                                     "wrong exit", "skip",   "infra error"};
+    static const char *const names[OUTCOME_COUNT] = {
+        "pass", "assert", "crash", "hang", "wrong exit", "skip", "infra error", "scouted"};
     return names[outcome];
 }
 
@@ -21,7 +21,7 @@ bool outcome_is_failure(Outcome outcome)
 
 bool outcome_tested(Outcome outcome)
 {
-    return outcome != OUTCOME_SKIP && outcome != OUTCOME_INFRA;
+    return outcome < OUTCOME_SKIP;
 }
 
 RunSpec *run_spec_new(Job *job, Purpose purpose, uint64_t seed, Micros timeout)

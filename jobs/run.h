@@ -22,6 +22,9 @@ typedef enum {
     OUTCOME_WRONG_EXIT, /* Also a fail pattern, a failed case or a limit exceeded. */
     OUTCOME_SKIP,
     OUTCOME_INFRA, /* The emulator's, the worker's or the host's fault. */
+    /* It only looked for a failing order (workers/plugin/scout/scout.c). It is no run of the test,
+     * and is neither counted nor stored as one. */
+    OUTCOME_SCOUTED,
     OUTCOME_COUNT,
 } Outcome;
 

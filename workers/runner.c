@@ -287,6 +287,16 @@ static RunReport *make_report(Runner *runner, const RunSpec *spec, Execution *ex
     return report;
 }
 
+static RunReport *make_scout_report(Execution *execution)
+{
+    RunReport *report = run_report_new();
+
+    report->result = execution->result;
+    report->result.trace = g_steal_pointer(&execution->result.trace);
+    report->result.outcome = OUTCOME_SCOUTED;
+    return report;
+}
+
 static RunReport *try_run(Runner *runner, const RunSpec *spec, Cancel *cancel, GError **error)
 {
     OpenSession *session = prepare_judge(runner, spec->job, error)
@@ -295,7 +305,10 @@ static RunReport *try_run(Runner *runner, const RunSpec *spec, Cancel *cancel, G
     if (!session)
         return NULL;
     Execution *execution = session->engine->run(session->state, spec, cancel, error);
-    RunReport *report = execution ? make_report(runner, spec, execution, cancel, error) : NULL;
+    RunReport *report = !execution ? NULL
+                        : execution->finish == FINISH_SCOUTED
+                            ? make_scout_report(execution)
+                            : make_report(runner, spec, execution, cancel, error);
     execution_free(execution);
 
     if (report && session->engine->tidy(session->state))
@@ -363,7 +376,8 @@ RunReport *runner_run(Runner *runner, const RunSpec *spec, Cancel *cancel)
     WarmStartCheck check =
         GPOINTER_TO_INT(g_hash_table_lookup(runner->warm_checks, spec->job->key.hex));
     RunReport *report = run_once(runner, spec, spec->may_warm && check != WARM_BROKEN, cancel);
-    if (!report || passed(report) || check != WARM_UNCHECKED ||
+    if (!report || passed(report) || report->result.outcome == OUTCOME_SCOUTED ||
+        check != WARM_UNCHECKED ||
         (!report->result.warm && report->result.outcome == OUTCOME_INFRA))
         return report;
 

@@ -306,7 +306,9 @@ void scheduler_report(Scheduler *scheduler, ScheduledCell *cell, const RunResult
     leave_queues(scheduler, cell);
     cell->charged -= refund;
     cell->spec.spent -= refund;
-    if (result) {
+    if (result && result->outcome == OUTCOME_SCOUTED) {
+        cell->spec.spent += result->wall;
+    } else if (result) {
         /* Even a run that ends at once takes a slot's time. */
         Micros wall = MAX(result->wall, MILLISECOND);
         if (!cell->spec.runs++) {

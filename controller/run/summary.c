@@ -22,6 +22,7 @@ STRUCT_TYPE(SummaryReport, summary_report,
             STRUCT_FIELD(SummaryReport, counts, RunCounts, run_counts_type, .flat = true),
             LIST_FIELD(SummaryReport, clusters, seen_cluster_type),
             LIST_FIELD(SummaryReport, not_tested, untested_runs_type),
+            STRUCT_FIELD(SummaryReport, coverage, Coverage, coverage_type),
             FIELD(SummaryReport, seconds), FIELD(SummaryReport, cpu_seconds));
 
 typedef struct {
@@ -89,9 +90,13 @@ bool summary_add(Summary *summary, const Target *target, const RunCompletion *co
     bool failed = outcome_is_failure(result->outcome);
     bool first = false;
 
+    summary->cpu += result->cpu;
+    if (result->outcome == OUTCOME_SCOUTED) {
+        coverage_add(&summary->coverage, result->trace);
+        return false;
+    }
     run_counts_add(&summary->counts, result->outcome);
     summary->quarantined += failed && target->quarantined;
-    summary->cpu += result->cpu;
     if (!outcome_tested(result->outcome))
         add_untested(summary, target->name, result);
 
@@ -227,8 +232,11 @@ SummaryReport *summary_report(const Summary *summary, GError **error)
     if (!clusters)
         return NULL;
     SummaryReport *report = g_new(SummaryReport, 1);
-    *report =
-        (SummaryReport){summary->counts, clusters, list_untested(summary),
-                        (double)summary_elapsed(summary) / SECOND, (double)summary->cpu / SECOND};
+    *report = (SummaryReport){summary->counts,
+                              clusters,
+                              list_untested(summary),
+                              summary->coverage,
+                              (double)summary_elapsed(summary) / SECOND,
+                              (double)summary->cpu / SECOND};
     return report;
 }

@@ -4,6 +4,7 @@
 
 #include "controller/model/cluster.h"
 #include "controller/run/loop.h"
+#include "controller/stalls/coverage.h"
 
 /* The totals at one moment, kept until the runs in them are stored and may be shown. */
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
     RunCounts counts;
     int64_t quarantined; /* Failures of quarantined tests; they are in `failed` too. */
     Micros cpu;
+    Coverage coverage;
     bool lacks_library; /* A program could not start, for want of a library that the image lacks. */
     GHashTable *clusters; /* The failures of each, by ClusterId. */
     GHashTable *untested; /* Each reason for which a run tested nothing, and where. */
@@ -64,6 +66,7 @@ typedef struct {
     RunCounts counts;
     GPtrArray *clusters;   /* SeenCluster, the most frequent first. */
     GPtrArray *not_tested; /* UntestedRuns */
+    Coverage coverage;
     double seconds;
     double cpu_seconds;
 } SummaryReport;

@@ -95,7 +95,7 @@ static void observe(Policy *policy, const PlannedRun *run, const RunCompletion *
     bool pass = is_evidence && is_pass(trials, completion);
     trials->tally->hits += hit;
     trials->tally->passes += pass;
-    trials->tally->others += !hit && !pass;
+    trials->tally->others += !hit && !pass && result->outcome != OUTCOME_SCOUTED;
     trials->tally->misses += is_miss(spec, completion);
     trials->tally->wall += result->wall;
     trials->tally->cpu += result->cpu;
@@ -108,7 +108,7 @@ static PolicyStep finished(Policy *policy, const PlannedRun *run, const RunCompl
 
     trials->under_way--;
     if (completion->report) {
-        trials->finished++;
+        trials->finished += completion->report->result.outcome != OUTCOME_SCOUTED;
         trials->hits += completion_has_cluster(completion, spec->cluster);
         if (spec->summary)
             summary_add(spec->summary, run->target, completion);

@@ -161,7 +161,7 @@ static void prepare(CellQueue *queue, PreparedCell *prepared)
         untested = cell_setup_record_untested(&setup, target,
                                               fault.reason ? OUTCOME_INFRA : OUTCOME_SKIP, &error);
     else if (target && target->features.stalls && queue->options.stall_share > 0)
-        steering = search_steering_new(queue->farm, target, &error);
+        steering = search_steering_new(queue->farm, target, queue->options.hunt, &error);
 
     G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&queue->lock);
     prepared->target = target;

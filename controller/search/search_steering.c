@@ -11,6 +11,10 @@ static const Micros save_interval = 2 * MINUTE;
 static const double users_aim_share = 0.9;
 static const double clusters_aim_share = 0.15;
 
+/* Of the steered time. A night must also make enough whole runs for its rates. */
+static const double hunt_scout_share = 0.75;
+static const double scout_share = 0.5;
+
 struct SearchSteering {
     char *profile_path;
 
@@ -67,13 +71,14 @@ static bool aim_search(Farm *farm, Target *target, Explorer *explorer, GError **
     return true;
 }
 
-SearchSteering *search_steering_new(Farm *farm, Target *target, GError **error)
+SearchSteering *search_steering_new(Farm *farm, Target *target, bool hunt, GError **error)
 {
     g_autoptr(SearchSteering) steering = g_new0(SearchSteering, 1);
 
     g_mutex_init(&steering->lock);
     steering->profile_path = target_profile_path(target);
     steering->explorer = explorer_new(profile_load(steering->profile_path), target->job);
+    explorer_share_with_scouts(steering->explorer, hunt ? hunt_scout_share : scout_share);
     steering->seen_clusters = g_hash_table_new(NULL, NULL);
     steering->saved_at = clock_now();
     return aim_search(farm, target, steering->explorer, error) ? g_steal_pointer(&steering) : NULL;

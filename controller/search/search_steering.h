@@ -8,7 +8,7 @@
 typedef struct SearchSteering SearchSteering;
 
 /* TARGET must be able to take stalls. */
-SearchSteering *search_steering_new(Farm *farm, Target *target, GError **error);
+SearchSteering *search_steering_new(Farm *farm, Target *target, bool hunt, GError **error);
 
 /* Freeing it writes its profile to disk. */
 void search_steering_free(SearchSteering *steering);

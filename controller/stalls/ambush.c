@@ -254,7 +254,8 @@ static uint32_t choose_intruder(const Terrain *terrain, GPtrArray *waiters)
 
 static void add_step(StallPlan *plan, PlanPoint point, const StallEvent *event)
 {
-    stall_plan_add_step(plan, point, (PlanStep){0, event->thread, event->visit, NO_STEP});
+    stall_plan_add_step(plan, point,
+                        (PlanStep){.thread = event->thread, .visit = event->visit, .cue = NO_STEP});
 }
 
 static void add_steps(StallPlan *plan, const Terrain *terrain, GPtrArray *events, guint from,

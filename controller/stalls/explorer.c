@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "controller/stalls/libc_filter.h"
+#include "controller/stalls/scouting.h"
 #include "controller/stalls/starts.h"
 
 enum {
@@ -15,7 +16,10 @@ enum {
     /* The profile's records: one for each strategy, and then these. */
     RECORD_ORDINARY = STRATEGY_COUNT,
     RECORD_LEARNING,
+    RECORD_CREDIT, /* Its `cpu` is the time that scouts are owed. */
     RECORD_COUNT,
+    LEAST_SCOUT_LIMIT = 20 * SECOND,
+    SCOUT_LIMIT_IN_RUNS = 16,
     STRATEGY_MASK = 0xff, /* A plan's seed ends in its strategy, so nothing need be kept aside. */
 };
 
@@ -34,6 +38,9 @@ struct Explorer {
     GArray *visits;
     SteeredRun *recent_passes[RECENT_PASSES];
     Starts starts;
+    Scouting *scouting;
+    double scout_share;
+    GHashTable *scouts; /* The time that each RunSpec under way was charged. */
     int64_t runs;
     int64_t learn_at; /* A count of runs. */
     int64_t learn_added_at;
@@ -57,6 +64,9 @@ Explorer *explorer_new(Profile *profile, Job *job)
     explorer->orders = g_hash_table_new(NULL, NULL);
     explorer->victims = g_hash_table_new(NULL, NULL);
     explorer->visits = records_new(uint32_t);
+    explorer->scouting = scouting_new(profile);
+    explorer->scout_share = 0.5;
+    explorer->scouts = g_hash_table_new(NULL, NULL);
     g_array_set_size(profile->records, RECORD_COUNT);
     explorer->learn_gap = 1;
     explorer->poisoned_quarters = 1;
@@ -70,6 +80,8 @@ void explorer_free(Explorer *explorer)
     if (!explorer)
         return;
     aim_free(explorer->aim);
+    scouting_free(explorer->scouting);
+    g_hash_table_unref(explorer->scouts);
     libc_filter_free(explorer->libc_filter);
     profile_free(explorer->profile);
     g_hash_table_unref(explorer->orders);
@@ -100,6 +112,16 @@ void explorer_set_poison(Explorer *explorer, bool poison)
 void explorer_favour_visit(Explorer *explorer, uint32_t visit)
 {
     g_array_append_val(explorer->visits, visit);
+}
+
+void explorer_share_with_scouts(Explorer *explorer, double share)
+{
+    explorer->scout_share = share;
+}
+
+int explorer_rounds(const Explorer *explorer)
+{
+    return scouting_rounds(explorer->scouting);
 }
 
 static void update_lookups(Explorer *explorer, bool changed, bool wait)
@@ -201,6 +223,11 @@ static const SteeredRun *choose_take(Explorer *explorer, uint64_t start)
     return explorer->recent_passes[0];
 }
 
+static bool is_poisoned(const Explorer *explorer, const RunSpec *spec)
+{
+    return random_mix(spec->seed) % 4 < explorer->poisoned_quarters;
+}
+
 static void plan_run(Explorer *explorer, RunSpec *spec, bool learns, bool steers)
 {
     Terrain terrain = survey(explorer);
@@ -216,7 +243,7 @@ static void plan_run(Explorer *explorer, RunSpec *spec, bool learns, bool steers
 
     plan->header.seed = (plan->header.seed & ~(uint64_t)STRATEGY_MASK) | strategy;
     plan->header.start = start;
-    plan->header.poison = random_mix(spec->seed) % 4 < explorer->poisoned_quarters;
+    plan->header.poison = is_poisoned(explorer, spec);
     if (learns) {
         plan->header.flags |= PLAN_LEARN;
         explorer->learning++;
@@ -238,10 +265,27 @@ void explorer_next_learning(Explorer *explorer, RunSpec *spec)
     plan_run(explorer, spec, true, explorer->profile->sites->len > 0);
 }
 
+static void plan_scout(Explorer *explorer, RunSpec *spec)
+{
+    Terrain terrain = survey(explorer);
+    g_autoptr(StallPlan) empty = strategy_empty_plan(&terrain);
+    empty->header.poison = is_poisoned(explorer, spec);
+    ScoutOrder order = {empty->header, terrain.scope, terrain.cpu, explorer->starts.length,
+                        CLAMP(SCOUT_LIMIT_IN_RUNS * terrain.cpu, LEAST_SCOUT_LIMIT, LONGEST_STALL)};
+    Micros cost = scouting_plan(explorer->scouting, &order, spec);
+
+    record_of(explorer, RECORD_CREDIT)->cpu -= (double)cost;
+    g_hash_table_insert(explorer->scouts, spec, GSIZE_TO_POINTER(cost));
+}
+
 /* Later learning runs are steered too, since odd orders reach code that ordinary ones do not. */
 void explorer_next(Explorer *explorer, RunSpec *spec)
 {
-    if (explorer->learning == 0 && explorer->runs >= explorer->learn_at)
+    if (scouting_next_proposal(explorer->scouting, spec))
+        return;
+    if (record_of(explorer, RECORD_CREDIT)->cpu > 0 && explorer->starts.earliest[START_CONCURRENT])
+        plan_scout(explorer, spec);
+    else if (explorer->learning == 0 && explorer->runs >= explorer->learn_at)
         explorer_next_learning(explorer, spec);
     else
         plan_run(explorer, spec, false, true);
@@ -320,9 +364,30 @@ static void keep_pass(Explorer *explorer, SteeredRun *run)
     explorer->recent_passes[0] = run;
 }
 
+/* True if SPEC was a scout. */
+static bool observe_scout(Explorer *explorer, const RunSpec *spec, const RunResult *result)
+{
+    Record *credit = record_of(explorer, RECORD_CREDIT);
+    double cpu = result ? (double)result->cpu : 0;
+    void *charged = NULL;
+
+    if (!g_hash_table_steal_extended(explorer->scouts, spec, NULL, &charged)) {
+        credit->cpu += cpu * explorer->scout_share / (1 - explorer->scout_share);
+        return result && result->outcome == OUTCOME_SCOUTED;
+    }
+    credit->cpu += (double)GPOINTER_TO_SIZE(charged) - cpu;
+    g_autoptr(SteeredRun) scout =
+        result && result->outcome == OUTCOME_SCOUTED ? steered_run_new(spec, result->trace) : NULL;
+    if (scout)
+        scouting_observe(explorer->scouting, scout);
+    return true;
+}
+
 bool explorer_observe(Explorer *explorer, const RunSpec *spec, const RunResult *result,
                       bool new_failure)
 {
+    if (observe_scout(explorer, spec, result))
+        return false;
     g_autoptr(StallPlan) plan = spec->stalls ? stall_plan_decode(spec->stalls, NULL) : NULL;
     bool learned = plan && (plan->header.flags & (PLAN_LEARN | PLAN_MARKED)) == PLAN_LEARN;
     g_autoptr(SteeredRun) run =

@@ -28,7 +28,14 @@ void explorer_favour_visit(Explorer *explorer, uint32_t visit);
 /* Waits until the aimed names have been looked up, which is done in the background. */
 void explorer_await_aim(Explorer *explorer);
 
-/* These set SPEC's stalls, and may replace its seed with one that other runs have had. */
+/* Lets scouts have SHARE of the processor time, less than 1. They have half of it otherwise. */
+void explorer_share_with_scouts(Explorer *explorer, double share);
+
+/* How often scouts have tried every switch that they could find, near the aim if there is one. */
+int explorer_rounds(const Explorer *explorer);
+
+/* These set SPEC's stalls, and may replace its seed with one that other runs have had. The plan may
+ * depend on that seed, so the caller must not change it afterwards. */
 void explorer_next(Explorer *explorer, RunSpec *spec);
 void explorer_next_learning(Explorer *explorer, RunSpec *spec);
 

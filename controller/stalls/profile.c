@@ -48,7 +48,7 @@ static Profile *profile_new(void)
 {
     Profile *profile = g_new0(Profile, 1);
     *profile = (Profile){records_new(StallModule), records_new(ProfileSite),
-                         records_new(ProfileMember), records_new(Record)};
+                         records_new(ProfileMember), records_new(Record), records_new(uint32_t)};
     return profile;
 }
 
@@ -56,7 +56,8 @@ Profile *profile_copy(const Profile *profile)
 {
     Profile *copy = g_new(Profile, 1);
     *copy = (Profile){g_array_copy(profile->modules), g_array_copy(profile->sites),
-                      g_array_copy(profile->members), g_array_copy(profile->records)};
+                      g_array_copy(profile->members), g_array_copy(profile->records),
+                      g_array_copy(profile->tried)};
     return copy;
 }
 
@@ -68,6 +69,7 @@ void profile_free(Profile *profile)
     g_array_unref(profile->sites);
     g_array_unref(profile->members);
     g_array_unref(profile->records);
+    g_array_unref(profile->tried);
     g_free(profile);
 }
 
@@ -159,12 +161,13 @@ void profile_weigh(Profile *profile)
 Profile *profile_load(const char *path)
 {
     g_autoptr(Profile) profile = profile_new();
-    GArray *const arrays[] = {profile->modules, profile->sites, profile->members, profile->records};
+    GArray *const arrays[] = {profile->modules, profile->sites, profile->members, profile->records,
+                              profile->tried};
     size_t size;
 
     char *data = path ? files_read(path, 128 * MIB, &size, NULL) : NULL;
     g_autoptr(GBytes) bytes = data ? g_bytes_new_take(data, size) : NULL;
-    if (!records_unpack(bytes, arrays, G_N_ELEMENTS(arrays)))
+    if (!records_unpack(bytes, arrays, G_N_ELEMENTS(arrays)) || profile->tried->len > MAX_TRIED)
         return profile_new();
     each_record (StallModule, module, profile->modules)
         module->path[MAX_PATH - 1] = '\0';
@@ -176,7 +179,8 @@ Profile *profile_load(const char *path)
 
 bool profile_save(const Profile *profile, const char *path, GError **error)
 {
-    GArray *const arrays[] = {profile->modules, profile->sites, profile->members, profile->records};
+    GArray *const arrays[] = {profile->modules, profile->sites, profile->members, profile->records,
+                              profile->tried};
     g_autoptr(GBytes) bytes = records_pack(arrays, G_N_ELEMENTS(arrays));
     return files_write(path, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error);
 }

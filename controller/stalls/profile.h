@@ -42,6 +42,7 @@ typedef struct {
     GArray *sites;   /* ProfileSite, by rising place. */
     GArray *members; /* ProfileMember, group by group. */
     GArray *records; /* Record: the explorer's own. */
+    GArray *tried;   /* uint32_t: the keys of the branches that scouts have made. */
 } Profile;
 
 /* Empty if PATH is NULL, missing or damaged: it can always be learned again. */

@@ -84,13 +84,22 @@ static int compare_holds(const void *a, const void *b)
                ?: (first->step > second->step) - (first->step < second->step);
 }
 
+static Hold hold_of(const SteeredRun *run, const StallEvent *event)
+{
+    GArray *steps = run->plan->steps;
+    PlanStep step =
+        (guint)event->step < steps->len ? *records_at(steps, PlanStep, event->step) : (PlanStep){0};
+
+    return (Hold){steered_run_point(run, event), *event, step.next, step.share};
+}
+
 Script *script_of_holds(const SteeredRun *run)
 {
     Script *script = script_new(run->plan->header, false);
 
     each_record (StallEvent, event, run->trace->events)
         if (event->kind != EVENT_PASSED)
-            records_add(script->holds, Hold, {steered_run_point(run, event), *event});
+            records_add(script->holds, Hold, hold_of(run, event));
     g_array_sort(script->holds, compare_holds);
     if (script->holds->len > MAX_STEPS)
         g_array_remove_range(script->holds, 0, script->holds->len - MAX_STEPS);
@@ -107,7 +116,7 @@ Script *script_of_rules(const SteeredRun *run)
         if (event->kind == EVENT_PASSED || event->step != NO_STEP || seen[event->point])
             continue;
         seen[event->point] = true;
-        records_add(script->holds, Hold, {steered_run_point(run, event), *event});
+        records_add(script->holds, Hold, hold_of(run, event));
     }
     g_array_sort(script->holds, compare_holds);
     return script;
@@ -170,6 +179,8 @@ StallPlan *script_plan(const Script *script)
                                     .thread = event->thread,
                                     .visit = event->visit,
                                     .cue = event->followed ? find_cue(script, event) : NO_STEP,
+                                    .next = hold->next,
+                                    .share = hold->share,
                                 });
     }
     return plan;

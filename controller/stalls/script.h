@@ -29,6 +29,8 @@ uint32_t event_departure(const StallEvent *event);
 typedef struct {
     PlanPoint point;
     StallEvent event;
+    uint32_t next; /* These two are its step's, if it had one. */
+    uint32_t share;
 } Hold;
 
 typedef struct {

@@ -16,8 +16,6 @@ enum {
     CPU_FOR_EACH_HOLD = 600, /* So that holding adds about a tenth. */
     SITES_FOR_LONG_RUNS = 400,
     MOST_WATCHED = 1000,
-    BUSIEST_WATCHED = 100000, /* Visits. Watching an inner loop can slow a run thirtyfold. */
-    WATCH_REACH = 150,        /* Sites on each side of a step. */
 };
 
 /* A plan in the making. */
@@ -379,36 +377,4 @@ double strategy_prior(Strategy strategy, const Terrain *terrain)
         [STRATEGY_SWEEP] = {0.04, 0.28}, [STRATEGY_AMBUSH] = {0.43, 0.15},
     };
     return priors[strategy][is_wide(terrain)];
-}
-
-static void gather_near(const Profile *profile, const PlanPoint *point, GPtrArray *near)
-{
-    const ProfileSite *site = profile_site(profile, point->place - point->after);
-    ProfileSite *first = (ProfileSite *)profile->sites->data;
-    int64_t index = site ? site - first : 0;
-
-    if (site)
-        profile_peers(profile, site, NULL, near);
-    for (int64_t i = MAX(index - WATCH_REACH, 0);
-         site && i < MIN(index + WATCH_REACH, (int64_t)profile->sites->len); i++)
-        if (first[i].count <= RARE_COUNT && (first[i].flags & SITE_SHARED))
-            g_ptr_array_add(near, &first[i]);
-}
-
-void strategy_watch(StallPlan *plan, const Profile *profile)
-{
-    g_autoptr(GPtrArray) near = g_ptr_array_new();
-    g_autoptr(GArray) places = records_new(Place);
-    bool large = is_large(profile);
-
-    each_record (PlanPoint, point, plan->points)
-        gather_near(profile, point, near);
-    each_record (ProfileSite, site, profile->sites)
-        if ((!large || (site->flags & SITE_ADDED)) && site->count <= 4 * RARE_COUNT &&
-            !(site->flags & SITE_RUNTIME))
-            g_ptr_array_add(near, site);
-    each_in (ProfileSite, site, near)
-        if (site->count <= BUSIEST_WATCHED)
-            g_array_append_val(places, site->place);
-    watch(plan, places);
 }

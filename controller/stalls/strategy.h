@@ -22,6 +22,3 @@ StallPlan *strategy_plan(Strategy strategy, const Terrain *terrain);
 
 /* How much of the effort it deserves, before anything is known of its results. */
 double strategy_prior(Strategy strategy, const Terrain *terrain);
-
-/* Has PLAN log the rare sites near its steps, and all that share a word with them. */
-void strategy_watch(StallPlan *plan, const Profile *profile);

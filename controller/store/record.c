@@ -300,6 +300,8 @@ static void write_not_passed(Txn *txn, const RunRecord *record, const PendingRun
 
 bool store_record_facts(Store *store, const RunRecord *record, Recorded *recorded, GError **error)
 {
+    if (record->report->result.outcome == OUTCOME_SCOUTED)
+        return true;
     g_autoptr(PendingRun) run = run_new(record);
     if (run->outcome == OUTCOME_PASS) {
         add_waiting(store, g_steal_pointer(&run));

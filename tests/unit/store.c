@@ -66,7 +66,7 @@ static void *record_many(void *folder)
     for (int i = 0; i < 300; i++) {
         g_autofree char *test = g_strdup_printf("t%d", (int)random_below(&random, 5));
         CellId cell = store_cell(store, test, ARCH_ARM32, "normal", "default", NULL);
-        record(store, cell, i % 3 ? OUTCOME_PASS : random_below(&random, OUTCOME_COUNT), 0);
+        record(store, cell, i % 3 ? OUTCOME_PASS : random_below(&random, OUTCOME_SCOUTED), 0);
         if (random_below(&random, 20) == 0)
             g_assert_true(store_flush(store, NULL));
     }

@@ -11,6 +11,7 @@ typedef enum {
     FINISH_DEADLOCK,
     FINISH_LIMIT,
     FINISH_UNTESTED, /* It did something that this host cannot emulate. */
+    FINISH_SCOUTED,  /* It was a scout, so only its trace and its costs mean anything. */
 } FinishKind;
 
 typedef struct {

@@ -1,6 +1,7 @@
 /* Carries out a switch. Within a process it is a change of stack. Between processes, the turn
  * passes through a futex in the board, on which every other process of the run is waiting. */
 #include "workers/plugin/plugin.h"
+#include "workers/plugin/scout.h"
 #include "workers/plugin/snapshot.h"
 
 #include <linux/futex.h>
@@ -14,6 +15,7 @@
 enum {
     STACK_SIZE = 512 * 1024,
     GUARD_SIZE = 64 * 1024,
+    FRAME_ROOM = 512, /* More than swapcontext(), makecontext() and their caller put on a stack. */
 };
 
 /* How often a waiting process checks that the one with the turn is still there. */
@@ -30,9 +32,8 @@ static LocalThread *fresh_local(const BoardThread *thread, GuestCpu *cpu)
     locals = locals ?: plugin_reserve(MAX_THREADS * sizeof *locals);
     LocalThread *fresh = &locals[thread - board->threads];
     free(fresh->visitor);
-    free(fresh->calls);
     fresh->visitor = NULL;
-    fresh->calls = NULL;
+    fresh->calls = (CallStack){.returned = true};
     fresh->cpu = cpu;
     return fresh;
 }
@@ -50,7 +51,6 @@ void contexts_adopt(BoardThread *thread, GuestCpu *cpu)
         local->stack = before->stack;
         local->calls = before->calls;
         before->stack = spare;
-        before->calls = NULL;
     }
 }
 
@@ -74,6 +74,27 @@ void contexts_create(const BoardThread *thread, GuestCpu *cpu)
     getcontext(&fresh->context);
     fresh->context.uc_stack = (stack_t){.ss_sp = fresh->stack, .ss_size = STACK_SIZE};
     makecontext(&fresh->context, run_new_thread, 0);
+    fresh->stack_in_use = (char *)fresh->stack + STACK_SIZE - FRAME_ROOM;
+}
+
+LocalThread *contexts_local(const BoardThread *thread)
+{
+    return &locals[thread - board->threads];
+}
+
+/* The first thread is on the process's own stack. */
+size_t contexts_stack_used(const LocalThread *thread)
+{
+    extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier)
+    uintptr_t from = (uintptr_t)thread->stack_in_use, own = (uintptr_t)thread->stack;
+
+    return (from - own < STACK_SIZE ? own + STACK_SIZE : (uintptr_t)__libc_stack_end) - from;
+}
+
+__attribute__((noinline)) void contexts_swap(LocalThread *from, const ucontext_t *to)
+{
+    from->stack_in_use = (char *)__builtin_frame_address(0) - FRAME_ROOM;
+    swapcontext(&from->context, to);
 }
 
 static void enter(BoardThread *next)
@@ -84,7 +105,7 @@ static void enter(BoardThread *next)
     local = &locals[next - board->threads];
     farm_thread_enter(local->cpu);
     if (local != before)
-        swapcontext(&before->context, &local->context);
+        contexts_swap(before, &local->context);
 }
 
 static uint32_t wake_bit(const BoardProcess *waiter)
@@ -160,6 +181,7 @@ bool contexts_switch(BoardThread *next)
     int index = (int)(next - board->threads);
 
     if (threads_process(next) != process) {
+        scout_before_lasting_step();
         contexts_pass_turn(threads_process(next), index);
         return contexts_await_turn();
     }

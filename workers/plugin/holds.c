@@ -1,6 +1,7 @@
 /* Decides when a held thread goes on. A *round* lasts from one release to the next. It ends when
  * every thread that is not held has blocked, or has had its share of instructions. Then the held
- * thread with the highest priority goes on.
+ * thread with the highest priority goes on. A step may also name the thread that runs next, and
+ * end its own hold after a share of work.
  *
  * In each round the clock may move by the plan's `linger`. Beyond that it only creeps, so that a
  * program still sees it move, and it stops short of the next deadline. */
@@ -61,6 +62,9 @@ int64_t holds_allowance(BoardThread *thread)
         instructions_in(CROWD * GREATER(wearied(board->plan.run_ahead), LEAST_RUN_AHEAD));
     int64_t common = LESSER(crowd - board->status.round_instructions, budget_left());
 
+    if (board->status.share_ends)
+        common = LESSER(common,
+                        (int64_t)(board->status.share_ends - board->status.summary.instructions));
     return in_this_round(thread)->round_yields >= SPIN_YIELDS ? 0
                                                               : LESSER(share_left(thread), common);
 }
@@ -77,6 +81,23 @@ static BoardThread *first_in_line(void)
         if (thread->state == THREAD_HELD && (!first || thread->priority > first->priority))
             first = thread;
     return first;
+}
+
+static BoardThread *out_of_share(void)
+{
+    each_thread (thread)
+        if (thread->share_ends && thread->share_ends <= board->status.summary.instructions)
+            return thread;
+    return NULL;
+}
+
+static void set_share_end(BoardThread *held, uint64_t end)
+{
+    held->share_ends = end;
+    board->status.share_ends = 0;
+    each_thread (thread)
+        if (thread->share_ends && thread->share_ends - 1 < board->status.share_ends - 1)
+            board->status.share_ends = thread->share_ends;
 }
 
 int64_t holds_time_left(void)
@@ -123,6 +144,8 @@ void holds_drop(BoardThread *thread)
 {
     board->status.leaders -= thread->leading;
     board->status.held--;
+    if (thread->share_ends)
+        set_share_end(thread, 0);
 }
 
 static void end_hold(BoardThread *thread, EventKind kind)
@@ -172,8 +195,8 @@ static bool linger(const BoardThread *first)
 
 BoardThread *holds_end_round(void)
 {
-    BoardThread *first = first_in_line();
-    if (!first || linger(first))
+    BoardThread *first = out_of_share();
+    if (!first && (!(first = first_in_line()) || linger(first)))
         return NULL;
 
     bool waited = board->status.round_time > board->status.round_instructions;
@@ -187,6 +210,20 @@ BoardThread *holds_end_round(void)
     board->status.weary_rounds += waited;
     end_hold(first, EVENT_RELEASED);
     return threads_process(first)->state == PROCESS_STOPPED ? NULL : first;
+}
+
+static void follow_step(const PlanStep *step)
+{
+    if (step->share)
+        set_share_end(self, board->status.summary.instructions + instructions_in(step->share));
+    each_thread (thread) {
+        if (thread == self || thread->id != step->next)
+            continue;
+        if (thread->state == THREAD_HELD)
+            end_hold(thread, EVENT_RELEASED);
+        if (thread->state == THREAD_READY)
+            thread->ticket = 0;
+    }
 }
 
 void holds_hold(uint32_t priority, bool leading, StallEvent *event)
@@ -208,6 +245,8 @@ void holds_hold(uint32_t priority, bool leading, StallEvent *event)
     board->status.epoch += leading;
     board->status.leaders += leading;
     threads_set_state(self, THREAD_HELD);
+    if (event->step != NO_STEP)
+        follow_step(&board->steps[event->step]);
     scheduler_switch();
     event->time = LESSER((clock_now() - start) / MICROSECOND, LONGEST_STALL);
 }

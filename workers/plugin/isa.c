@@ -71,6 +71,20 @@ bool isa_may_share(const Insn *insn)
     return (opcode & 0xf0) != 0x50 && opcode != 0x8d && opcode != 0xc9;
 }
 
+bool isa_is_atomic(const Block *block, const Insn *insn)
+{
+    uint32_t w = word(insn);
+    if (guest == GUEST_AARCH64) {
+        bool only_ordered = (w & 0x00a00000) == 0x00800000;
+        return ((w & 0x3f000000) == 0x08000000 && !only_ordered) || (w & 0x3f200c00) == 0x38200000;
+    }
+    if (guest == GUEST_ARM)
+        return insn->size == 4 &&
+               (thumb_word(insn) >> 21 == 0x742 || (thumb_word(insn) & 0xffe00040) == 0xe8c00040 ||
+                (!block->thumb && (w & 0x0f800ef0) == 0x01800e90));
+    return x86_opcode(insn)[0] == 0xf0 || (x86_opcode(insn)[0] & 0xfe) == 0x86;
+}
+
 /* AArch64's outline atomics: one CAS, SWP or LDADD and the like, and a return. */
 bool isa_is_helper(const Block *block)
 {

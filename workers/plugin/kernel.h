@@ -39,3 +39,5 @@ void futex_forget_mappings(void);
 bool files_is_new(const char *path);
 /* For a table of inodes that has come from a snapshot. */
 void files_index_inodes(void);
+/* Before the table is cut back to its first KEPT. */
+void files_forget_inodes(uint32_t kept);

@@ -1,6 +1,7 @@
 /* Loading, and what happens to each block that QEMU translates. */
 #include "workers/plugin/plugin.h"
 #include "workers/plugin/conflicts.h"
+#include "workers/plugin/scout.h"
 #include "workers/plugin/snapshot.h"
 
 #include <fcntl.h>
@@ -55,6 +56,13 @@ void *plugin_reserve(size_t size)
     return memory;
 }
 
+int64_t plugin_host_time(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (now.tv_sec * SECOND + now.tv_nsec) / MICROSECOND;
+}
+
 uint64_t plugin_salt(void)
 {
     return random_mix(board->order.seed ^ (uint64_t)board->plan.date << 32);
@@ -82,7 +90,9 @@ void plugin_arm(void)
     learning = steered && (board->plan.flags & PLAN_LEARN);
     if (learning)
         learn_start();
-    if (learning && concurrent && board->plan.start > 0)
+    if (steered && (board->plan.flags & PLAN_SCOUT))
+        scout_start();
+    if ((learning || scouting) && concurrent && board->plan.start > 0)
         farm_code_forget_all();
     else if (steered)
         modules_forget_code_at_points();
@@ -96,7 +106,7 @@ void plugin_become_concurrent(void)
         return;
     concurrent = true;
     summary->concurrent_at = summary->concurrent_at ?: summary->instructions;
-    if (learning)
+    if (learning || scouting)
         farm_code_forget_all();
 }
 
@@ -114,6 +124,8 @@ static bool watches(uint64_t address, size_t size)
     if (!steered)
         return false;
     Place first = modules_place_of(address);
+    if (scouting)
+        return concurrent;
     return logs_conflicts || (armed && (learns_at(first) || points_any(first, first + size - 1)));
 }
 
@@ -135,6 +147,10 @@ static void on_translate(QemuId id, QemuBlock *handle)
     if (block.count == 0)
         return;
     modules_place(&block);
+    if (scouting) {
+        scout_instrument(&block);
+        return;
+    }
     if (armed)
         points_instrument(&block);
     if (logs_conflicts)
@@ -178,6 +194,7 @@ int qemu_plugin_install(QemuId id, const QemuInfo *info, int argc, char **argv)
         .thread_start = threads_start,
         .thread_end = threads_end,
         .process_end = processes_end,
+        .dying = scout_dying,
         .clock = clock_counter,
         .random = plugin_random,
     };

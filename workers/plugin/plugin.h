@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 
+#include "workers/plugin/call_stack.h"
 #include "workers/plugin/kernel.h"
 #include "workers/plugin/qemu.h"
 
@@ -53,8 +54,9 @@ typedef struct {
 typedef struct {
     GuestCpu *cpu;
     struct Visitor *visitor; /* points.c's, once it has visited one. */
-    struct CallStack *calls; /* learn.c's. */
+    CallStack calls;
     void *stack;
+    char *stack_in_use; /* From here up, while another thread runs. */
     ucontext_t context;
 } LocalThread;
 
@@ -75,6 +77,8 @@ void plugin_inexact(const char *format, ...) __attribute__((format(printf, 1, 2)
 void *plugin_allocate(size_t size);
 /* Zeroed, and costing only the pages that are touched. */
 void *plugin_reserve(size_t size);
+/* Microseconds of the host's processor time. Nothing that the guest sees may depend on it. */
+int64_t plugin_host_time(void);
 /* From the run's seed and date: what its random bytes, addresses and first clock reading vary with.
  */
 uint64_t plugin_salt(void);
@@ -120,6 +124,18 @@ long scheduler_wait(WaitKind kind, int64_t deadline);
 _Noreturn void scheduler_conclude(BoardVerdict verdict);
 void scheduler_hash(uint64_t value);
 
+/* The current thread's turn. */
+typedef struct {
+    int64_t left; /* Counted only while another thread wants to run. */
+    uint32_t pauses;
+    bool made_call;
+    bool probing;
+    bool gave_way;
+    uint64_t registers; /* As the probe for spinning began. */
+} Turn;
+
+extern Turn current_turn;
+
 /* contexts.c */
 
 extern BoardThread *self; /* NULL once the current thread has ended. */
@@ -129,6 +145,12 @@ extern LocalThread *local;
 /* The code that calls it becomes THREAD. */
 void contexts_adopt(BoardThread *thread, GuestCpu *cpu);
 void contexts_create(const BoardThread *thread, GuestCpu *cpu);
+/* THREAD is one of this process's. */
+LocalThread *contexts_local(const BoardThread *thread);
+/* The bytes from its `stack_in_use` up. */
+size_t contexts_stack_used(const LocalThread *thread);
+/* Only changes stacks. FROM is the thread whose stack this is. */
+void contexts_swap(LocalThread *from, const ucontext_t *to);
 /* Gives true when the current thread has been chosen again, and false if the caller is to choose.
  */
 bool contexts_switch(BoardThread *next);
@@ -188,6 +210,8 @@ BoardThread *holds_end_round(void);
 bool isa_is_call(const Block *block, const Insn *insn);
 /* False only if it surely touches nothing but its frame's saved registers, or the GOT. */
 bool isa_may_share(const Insn *insn);
+/* An exclusive access, or one that reads and writes at once. */
+bool isa_is_atomic(const Block *block, const Insn *insn);
 bool isa_is_helper(const Block *block);
 uint32_t isa_print(const Block *block, size_t index);
 /* Of an instruction and its neighbours: the same wherever a JIT puts them, and their data. */
@@ -235,6 +259,10 @@ void points_instrument(const Block *block);
 void points_moment(Moment moment);
 /* Makes the hold for which the current thread has left its code, if any. */
 void points_hold_if_stopped(void);
+/* The count of the run's instructions at which a step is next due; NEVER if there is none. */
+int64_t points_next_count(void);
+/* Makes that step's hold, if it is due. */
+bool points_hold_if_counted(void);
 bool points_steps_await(uint32_t thread);
 
 /* lineage.c */

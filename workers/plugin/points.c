@@ -42,7 +42,8 @@ static Visitor *own_visitor(void)
 {
     if (local->visitor)
         return local->visitor;
-    Visitor *visitor = plugin_allocate(sizeof *visitor + board->plan.points * sizeof(History));
+    Visitor *visitor =
+        plugin_allocate(sizeof *visitor + GREATER(board->plan.points, 1) * sizeof(History));
     visitor->dice.state = random_mix(board->plan.seed ^ self->id);
     visitor->priority = random_next(&visitor->dice);
     visitor->last_visit = -1;
@@ -68,7 +69,7 @@ static int claim_step(uint32_t point, uint32_t visit)
 {
     for (uint32_t i = 0; i < local->visitor->histories[point].last_step; i++) {
         const PlanStep *step = &board->steps[i];
-        if (step->point == point && !board->reached[i] &&
+        if (step->point == point && !board->reached[i] && !step->at &&
             (step->thread == ANY_THREAD || step->thread == self->id) &&
             (step->cue == NO_STEP ? step->visit == visit : board->reached[step->cue])) {
             board->reached[i] = true;
@@ -232,6 +233,29 @@ void points_hold_if_stopped(void)
     make_hold(hold);
     if (hold.event->kind == EVENT_SIGNALLED)
         visitor->interrupted = hold.event->point + 1;
+}
+
+int64_t points_next_count(void)
+{
+    uint32_t next = board->status.counted_steps;
+    return armed && next < board->plan.steps && board->steps[next].at
+               ? (int64_t)board->steps[next].at
+               : NEVER;
+}
+
+bool points_hold_if_counted(void)
+{
+    if ((int64_t)board->status.summary.instructions < points_next_count())
+        return false;
+    int step = (int)board->status.counted_steps++;
+    uint32_t point = board->steps[step].point;
+    StallEvent *event =
+        log_event(point, own_visitor()->histories[point].visits, step, self->instructions);
+
+    board->reached[step] = true;
+    if (event)
+        make_hold((Hold){event, draw_priority(event), false});
+    return true;
 }
 
 /* DATA holds the point, and above it how many of the block's instructions are yet to run. */

@@ -18,6 +18,8 @@ enum {
     QEMU_API_VERSION = 4,
     QEMU_NO_REGS = 0,
     QEMU_READS_REGS = 1,
+    QEMU_LOADS = 1,
+    QEMU_STORES = 2,
     QEMU_LOADS_AND_STORES = 3,
 };
 

@@ -20,6 +20,7 @@
  *
  * A running hash covers every switch and system call, so that a replay which differs is noticed. */
 #include "workers/plugin/conflicts.h"
+#include "workers/plugin/scout.h"
 
 #include <unistd.h>
 
@@ -39,15 +40,7 @@ enum {
     SLOW_NANOSECONDS = 4,
 };
 
-/* The current thread's turn. */
-static struct {
-    int64_t left; /* Counted only while another thread wants to run. */
-    uint32_t pauses;
-    bool made_call;
-    bool probing;
-    bool gave_way;
-    uint64_t registers; /* As the probe began. */
-} turn;
+Turn current_turn;
 
 void scheduler_hash(uint64_t value)
 {
@@ -90,7 +83,7 @@ static void count_work(int64_t instructions)
     self->cpu_time += time;
     process->cpu_time += time;
     if (is_contended())
-        turn.left -= instructions;
+        current_turn.left -= instructions;
 }
 
 int64_t scheduler_time_running(void)
@@ -101,16 +94,16 @@ int64_t scheduler_time_running(void)
 
 void scheduler_charge(int64_t instructions)
 {
-    turn.made_call = true;
+    current_turn.made_call = true;
     count_work(instructions);
 }
 
 static void end_turn(void)
 {
-    turn.left = 0;
-    turn.gave_way = true;
-    turn.probing = false;
-    turn.made_call = true;
+    current_turn.left = 0;
+    current_turn.gave_way = true;
+    current_turn.probing = false;
+    current_turn.made_call = true;
 }
 
 void scheduler_yield(void)
@@ -135,7 +128,7 @@ void scheduler_maybe_end_turn(void)
 void scheduler_ran(int64_t instructions, bool paused)
 {
     count_work(instructions);
-    if (paused && ++turn.pauses % PAUSES_PER_YIELD == 0)
+    if (paused && ++current_turn.pauses % PAUSES_PER_YIELD == 0)
         scheduler_yield();
 }
 
@@ -163,6 +156,7 @@ static BoardThread *next_ready(void)
 
 void scheduler_conclude(BoardVerdict verdict)
 {
+    scout_conclude();
     board->status.verdict = verdict;
     for (;;) {
         farm_dump_if_asked();
@@ -178,6 +172,7 @@ static void idle(void)
     int64_t gap = timers_soonest() - clock_now();
 
     if (listens) {
+        scout_before_lasting_step();
         gap = LESSER(gap, MILLISECOND);
         usleep(gap / MICROSECOND);
         threads_wake_io();
@@ -210,7 +205,7 @@ void scheduler_start_turn(void)
     uint64_t draw = random_mix(board->order.seed ^ (uint64_t)self->tid << 32 ^ self->turns++);
     int64_t usual = SHORTEST_SLICE + (int64_t)(draw % (LONGEST_SLICE - SHORTEST_SLICE));
 
-    turn = (__typeof__(turn)){.left = self->slice ?: usual};
+    current_turn = (Turn){.left = self->slice ?: usual};
     if (process->state == PROCESS_KILLED)
         farm_signal_die(SIGKILL);
 }
@@ -232,6 +227,7 @@ long scheduler_wait_masked(WaitKind kind, int64_t deadline, uint64_t blocked)
     self->wait = kind;
     self->deadline = deadline;
     self->blocked = blocked;
+    self->retries_io = kind == WAIT_IO;
     board->status.io_waiters += kind == WAIT_IO;
     while (self->wait != WAIT_NONE && !(result = signals_deliver(blocked))) {
         if (deadline <= clock_now()) {
@@ -244,6 +240,7 @@ long scheduler_wait_masked(WaitKind kind, int64_t deadline, uint64_t blocked)
     }
     board->status.io_waiters -= self->wait == WAIT_IO;
     self->wait = WAIT_NONE;
+    self->retries_io = false;
     self->deadline = NEVER;
     return result;
 }
@@ -258,13 +255,14 @@ long scheduler_wait(WaitKind kind, int64_t deadline)
  */
 static bool probe_for_spin(void)
 {
-    if (!turn.probing && !turn.made_call) {
-        turn.probing = true;
-        turn.left = SPIN_PROBE;
-        turn.registers = farm_thread_registers();
+    if (!current_turn.probing && !current_turn.made_call) {
+        current_turn.probing = true;
+        current_turn.left = SPIN_PROBE;
+        current_turn.registers = farm_thread_registers();
         return true;
     }
-    bool spins = turn.probing && !turn.made_call && turn.registers == farm_thread_registers();
+    bool spins = current_turn.probing && !current_turn.made_call &&
+                 current_turn.registers == farm_thread_registers();
     uint32_t slice = self->slice ?: SHORTEST_SLICE;
     self->slice = spins ? GREATER(slice / 16, SHORTEST_SPIN_SLICE) : 0;
     holds_count_yields(spins ? YIELDS_PER_SPIN : 0);
@@ -273,7 +271,7 @@ static bool probe_for_spin(void)
 
 static bool turn_is_over(void)
 {
-    return (turn.left <= 0 && !probe_for_spin()) || !may_run(self);
+    return (current_turn.left <= 0 && !probe_for_spin()) || !may_run(self);
 }
 
 /* The instructions up to the nearest threshold. */
@@ -287,11 +285,12 @@ static int64_t next_stretch(void)
     if (status->soonest != NEVER && (!status->held || gap <= holds_time_left()))
         stretch = LESSER(stretch, done < FULL_SPEED ? gap : (gap - 1) / SLOW_NANOSECONDS + 1);
     if (is_contended())
-        stretch = LESSER(stretch, turn.left);
+        stretch = LESSER(stretch, current_turn.left);
     if (status->held)
         stretch = LESSER(stretch, holds_allowance(self));
     if (!armed)
         stretch = LESSER(stretch, (int64_t)board->plan.start - done);
+    stretch = LESSER(stretch, LESSER(points_next_count(), scout_next_stop()) - done);
     return GREATER(stretch, 1);
 }
 
@@ -299,7 +298,7 @@ static void give_up_turn(void)
 {
     TraceSummary *summary = &board->status.summary;
     uint64_t before = summary->instructions;
-    bool is_busy = self->state == THREAD_READY && !turn.gave_way && !self->slice;
+    bool is_busy = self->state == THREAD_READY && !current_turn.gave_way && !self->slice;
 
     if (self->state == THREAD_READY)
         self->ticket = ++board->status.tickets;
@@ -314,9 +313,13 @@ int64_t scheduler_resume(void)
         plugin_arm();
         self->blocked = farm_signal_mask();
         timers_expire();
-        if (!turn_is_over())
+        if (turn_is_over()) {
+            give_up_turn();
+            continue;
+        }
+        scout_before_running();
+        if (!points_hold_if_counted())
             break;
-        give_up_turn();
     }
     signals_deliver(self->blocked);
     int64_t stretch = next_stretch(), until_update = conflicts_update();

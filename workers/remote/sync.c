@@ -112,7 +112,7 @@ static GPtrArray *cases_from_json(const json_t *array)
         const char *name = NULL;
         unsigned outcome = 0;
         if (json_unpack(json_array_get(array, i), "[si]", &name, &outcome) < 0 ||
-            outcome >= OUTCOME_COUNT)
+            outcome >= OUTCOME_SCOUTED)
             continue;
         CaseResult *each = g_new(CaseResult, 1);
         *each = (CaseResult){.name = g_strdup(name), .outcome = outcome};

@@ -120,6 +120,8 @@ static void collect_trace(const RunState *run)
     execution->result.stalled =
         MIN(stall_board_progress(run->board).stalled, execution->result.wall);
     execution->result.trace = stall_board_collect(run->board, &error);
+    if (!error && stall_board_is_scout(run->board))
+        execution_end(execution, FINISH_SCOUTED, NULL);
     if (error && execution->finish != FINISH_UNTESTED)
         execution_set_infra_error(
             execution,

@@ -12,6 +12,10 @@
 #include "workers/stalls/records.h"
 #include "workers/stalls/trace.h"
 
+enum {
+    SCOUT_SLOWDOWN = 20 /* On a busy host. */
+};
+
 struct StallBoard {
     Fd fd;
     char *path;
@@ -61,7 +65,9 @@ bool stall_board_arm(StallBoard *board, const RunSpec *spec, GError **error)
         !write_at(board, offsetof(Board, points), plan->points->data,
                   plan->points->len * sizeof(PlanPoint)) ||
         !write_at(board, offsetof(Board, steps), plan->steps->data,
-                  plan->steps->len * sizeof(PlanStep)))
+                  plan->steps->len * sizeof(PlanStep)) ||
+        !write_at(board, offsetof(Board, tried), plan->tried->data,
+                  plan->tried->len * sizeof(uint32_t)))
         return error_errno(error, "cannot write %s", board->path);
     return true;
 }
@@ -79,6 +85,11 @@ bool stall_board_poisons(const StallBoard *board)
     return board->plan.poison;
 }
 
+bool stall_board_is_scout(const StallBoard *board)
+{
+    return board->plan.flags & PLAN_SCOUT;
+}
+
 static BoardStatus read_status(const StallBoard *board)
 {
     BoardStatus status;
@@ -94,6 +105,9 @@ StallProgress stall_board_progress(const StallBoard *board)
     BoardStatus status = read_status(board);
     Micros held = status.held_instructions / INSTRUCTIONS_PER_WORK;
 
+    /* A scout keeps to its own limit, and its clock goes back and forth. */
+    if (stall_board_is_scout(board))
+        return (StallProgress){SCOUT_SLOWDOWN * (Micros)board->plan.learn_limit, 0, status.verdict};
     return (StallProgress){CLAMP(held, 0, (Micros)board->plan.budget) +
                                CLAMP(status.learned, 0, (Micros)board->plan.learn_limit),
                            status.summary.clock / 1000, status.verdict};
@@ -164,6 +178,16 @@ static bool read_conflicts(const StallBoard *board, ConflictLog *log)
                        log->calls));
 }
 
+static bool read_scout(const StallBoard *board, StallTrace *trace)
+{
+    return !stall_board_is_scout(board) ||
+           (pread(board->fd, &trace->scout, sizeof trace->scout, offsetof(Board, scout)) ==
+                sizeof trace->scout &&
+            read_table(board,
+                       (off_t)(offsetof(Board, tried) + board->plan.tried * sizeof(uint32_t)),
+                       trace->scout.tried, MAX_TRIED, trace->tried));
+}
+
 static bool read_trace(const StallBoard *board, StallTrace *trace, GError **error)
 {
     BoardStatus status = read_status(board);
@@ -179,7 +203,7 @@ static bool read_trace(const StallBoard *board, StallTrace *trace, GError **erro
         !read_table(board, offsetof(Board, events), status.events, MAX_EVENTS, trace->events) ||
         !read_table(board, offsetof(Board, sites), status.sites, MAX_SITES, trace->sites) ||
         !read_table(board, offsetof(Board, touches), status.touches, MAX_TOUCHES, trace->touches) ||
-        !read_conflicts(board, &trace->log))
+        !read_conflicts(board, &trace->log) || !read_scout(board, trace))
         return error_fail(error, "cannot read %s", board->path);
     return true;
 }

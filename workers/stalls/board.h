@@ -26,6 +26,8 @@ bool stall_board_arm(StallBoard *board, const RunSpec *spec, GError **error);
  * effect. 0 if this one does so at once. */
 uint64_t stall_board_snapshot_key(const StallBoard *board, uint64_t kind, uint64_t seed);
 
+bool stall_board_is_scout(const StallBoard *board);
+
 typedef struct {
     Micros stalled; /* About how long our holds and our learning have held the run up. */
     Micros clock;   /* The guest's. */

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "workers/stalls/conflict_format.h"
+#include "workers/stalls/scout_format.h"
 
 enum {
     MAX_THREADS = 16384, /* This and the next three count those that exist at once. */
@@ -59,6 +60,7 @@ typedef struct {
     uint32_t slice; /* The length of its turns while it spins; otherwise 0. */
 
     WaitKind wait;
+    bool retries_io; /* Even once it has been woken, which may be in vain. */
     uint32_t futex_bits;
     FutexKey futex;
     int64_t deadline;
@@ -72,7 +74,8 @@ typedef struct {
     uint64_t exit_word; /* The address that is cleared as it ends, and that a joiner reads. */
     char name[16];
 
-    uint32_t event; /* This and the next two are its hold's. */
+    uint64_t share_ends; /* This and the next three are its hold's. 0 if its step has no share. */
+    uint32_t event;
     uint32_t priority;
     bool leading;
     uint8_t strikes; /* Rounds in which it ran past the plan's run_ahead: it may never block. */
@@ -184,7 +187,9 @@ typedef struct {
     uint32_t leaders;
     uint32_t epoch; /* Counts the holds of leaders. */
     uint32_t releases;
-    uint32_t breaks; /* Threads that are held within a burst. */
+    uint32_t breaks;        /* Threads that are held within a burst. */
+    uint32_t counted_steps; /* Those with an `at` that have been reached. */
+    uint64_t share_ends;    /* The earliest of any thread, as a count of instructions; or 0. */
     uint32_t round;
     uint32_t weary_rounds; /* Those that lingered or reached run_ahead. */
     int64_t round_instructions;
@@ -211,6 +216,7 @@ typedef struct {
     BoardStatus status;
     BoardOrder order;
     PlanHeader plan;
+    ScoutReport scout;
     uint8_t reached[MAX_STEPS];
     RunCheckpoint checkpoints[MAX_CHECKPOINTS];
     BoardThread threads[MAX_THREADS];
@@ -226,4 +232,5 @@ typedef struct {
     StallSite sites[MAX_SITES];
     StallTouch touches[MAX_TOUCHES];
     ConflictTables conflicts;
+    uint32_t tried[2 * MAX_TRIED]; /* The plan's, and then the scout's. */
 } Board;

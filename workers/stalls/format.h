@@ -85,6 +85,7 @@ enum {
     MAX_MODULES = 512,
     MAX_SITES = 1 << 20,
     MAX_TOUCHES = 1 << 20,
+    MAX_TRIED = 1 << 18,
     MAX_PATH = 508,
     LONGEST_STALL = 600 * 1000 * 1000,
     ANY_THREAD = 0,
@@ -114,6 +115,11 @@ typedef struct {
     uint32_t thread; /* Or ANY_THREAD. */
     uint32_t visit;  /* That thread's, from 0. */
     int32_t cue;     /* Unless NO_STEP: the first visit after that step is reached, instead. */
+    uint32_t next;   /* Unless ANY_THREAD, it gets the turn at once, even if it was held. */
+    uint32_t share;  /* Unless 0, the hold ends when the other threads have done this much work. */
+    /* Unless 0, it holds whichever thread is to run this instruction of the run, at any visit. Such
+     * steps are the plan's first, in rising order. */
+    uint64_t at;
 } PlanStep;
 
 typedef enum {
@@ -131,6 +137,8 @@ enum {
     PLAN_MARKED = 4,                 /* Learn only in the modules that have a point at offset 0. */
     PLAN_CONFLICTS = 64,             /* Log what explains a failure: see conflict_format.h. */
     PLAN_CONFLICTS_AFTER_HOLD = 128, /* Leave out the conflicts that are over before any hold. */
+    /* Search by branches (workers/plugin/scout/scout.c), near the plan's points if it has any. */
+    PLAN_SCOUT = 8,
 };
 
 typedef struct {
@@ -144,8 +152,8 @@ typedef struct {
     uint32_t linger;      /* The time by which sleepers and timers may overtake each hold. */
     uint32_t budget;      /* The work that other threads may do during all holds. */
     uint32_t wall_limit;  /* The time that all holds may take. */
-    uint64_t
-        learn_limit; /* Learning stops when it has had this much of the host's processor time. */
+    /* Learning or scouting stops when it has had this much of the host's processor time. */
+    uint64_t learn_limit;
     uint32_t points; /* By rising place. */
     uint32_t steps;
     /* The plan takes effect, and visits are counted, once the run has executed this many
@@ -157,10 +165,16 @@ typedef struct {
     uint32_t date;
     uint32_t disorder; /* In 256: how often a system call ends a turn, and turns go out of order. */
     uint32_t poison;   /* Unless 0, allocators overwrite freed memory, from the run's very start. */
-    uint32_t unused;
+    uint32_t tried;    /* Keys of the branches that earlier scouts have made. */
     /* With PLAN_CONFLICTS: the instruction at which logging starts, and that of the last hold. */
     uint64_t conflicts_from;
     uint64_t conflicts_until;
+    /* The rest are a scout's. Its branches get some of the host's processor time for what the run
+     * itself takes, and `scout_time` more, spread over the `length` in instructions if that is
+     * known.
+     */
+    uint64_t scout_time;
+    uint64_t length;
 } PlanHeader;
 
 typedef enum {

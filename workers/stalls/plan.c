@@ -11,13 +11,15 @@ StallPlan *stall_plan_new(void)
     StallPlan *plan = g_new0(StallPlan, 1);
     plan->points = records_new(PlanPoint);
     plan->steps = records_new(PlanStep);
+    plan->tried = records_new(uint32_t);
     return plan;
 }
 
 StallPlan *stall_plan_copy(const StallPlan *plan)
 {
     StallPlan *copy = g_new0(StallPlan, 1);
-    *copy = (StallPlan){plan->header, g_array_copy(plan->points), g_array_copy(plan->steps)};
+    *copy = (StallPlan){plan->header, g_array_copy(plan->points), g_array_copy(plan->steps),
+                        g_array_copy(plan->tried)};
     return copy;
 }
 
@@ -27,6 +29,7 @@ void stall_plan_free(StallPlan *plan)
         return;
     g_array_unref(plan->points);
     g_array_unref(plan->steps);
+    g_array_unref(plan->tried);
     g_free(plan);
 }
 
@@ -90,7 +93,8 @@ static void put_in_order(StallPlan *plan)
 /* Plans are stored, so their encoding does not depend on the structs. It is a tag, and then three
  * tables: the header, the points and the steps. A table starts with the number of fields in each of
  * its records, and every number is a LEB128. So a field can be added at the end of its list below,
- * and is 0 in the plans that were stored before. Any other change needs a new tag.
+ * and is 0 in the plans that were stored before. Any other change needs a new tag. A scout's
+ * plan, which is never stored, ends with its keys as they stand.
  *
  * Format 1 had the same order, with no counts of fields and with numbers of fixed sizes. */
 enum {
@@ -130,6 +134,9 @@ static const PlanField header_fields[] = {
     PLAN_FIELD(PlanHeader, poison, 0),
     PLAN_FIELD(PlanHeader, conflicts_from, 0),
     PLAN_FIELD(PlanHeader, conflicts_until, 0),
+    PLAN_FIELD(PlanHeader, scout_time, 0),
+    PLAN_FIELD(PlanHeader, length, 0),
+    PLAN_FIELD(PlanHeader, tried, 0),
 };
 static const PlanField point_fields[] = {
     PLAN_FIELD(PlanPoint, place, 8),  PLAN_FIELD(PlanPoint, role, 2),
@@ -138,7 +145,8 @@ static const PlanField point_fields[] = {
 };
 static const PlanField step_fields[] = {
     PLAN_FIELD(PlanStep, point, 4), PLAN_FIELD(PlanStep, thread, 4), PLAN_FIELD(PlanStep, visit, 4),
-    PLAN_FIELD(PlanStep, cue, 4),   {.size_in_format_1 = 4},
+    PLAN_FIELD(PlanStep, cue, 4),   {.size_in_format_1 = 4},         PLAN_FIELD(PlanStep, next, 0),
+    PLAN_FIELD(PlanStep, share, 0), PLAN_FIELD(PlanStep, at, 0),
 };
 
 typedef struct {
@@ -181,10 +189,12 @@ GBytes *stall_plan_encode(StallPlan *plan)
     put_in_order(plan);
     plan->header.points = plan->points->len;
     plan->header.steps = plan->steps->len;
+    plan->header.tried = plan->tried->len;
     g_byte_array_append(bytes, (const guint8 *)&(uint32_t){TAG}, sizeof(uint32_t));
     write_table(bytes, &header_table, &plan->header, 1);
     write_table(bytes, &point_table, plan->points->data, plan->points->len);
     write_table(bytes, &step_table, plan->steps->data, plan->steps->len);
+    records_write(bytes, plan->tried);
     return g_byte_array_free_to_bytes(bytes);
 }
 
@@ -240,7 +250,7 @@ static bool read_plan(RecordReader *reader, StallPlan *plan)
 
     if (!records_take(reader, &tag, sizeof tag) || (tag != TAG && tag != TAG_OF_FORMAT_1) ||
         !read_table(reader, tag, &header_table, header, 1) || header->points > MAX_POINTS ||
-        header->steps > MAX_STEPS)
+        header->steps > MAX_STEPS || header->tried > MAX_TRIED)
         return false;
     if (tag == TAG_OF_FORMAT_1)
         convert_format_1(header);
@@ -248,7 +258,7 @@ static bool read_plan(RecordReader *reader, StallPlan *plan)
     g_array_set_size(plan->steps, header->steps);
     return read_table(reader, tag, &point_table, plan->points->data, header->points) &&
            read_table(reader, tag, &step_table, plan->steps->data, header->steps) &&
-           reader->left == 0;
+           records_read(reader, plan->tried, header->tried) && reader->left == 0;
 }
 
 static bool is_sound(const StallPlan *plan)
@@ -256,12 +266,13 @@ static bool is_sound(const StallPlan *plan)
     const PlanHeader *header = &plan->header;
     const PlanPoint *before = NULL;
 
-    if (header->flags & ~(PLAN_LEARN | PLAN_MARKED | PLAN_CONFLICTS | PLAN_CONFLICTS_AFTER_HOLD) ||
+    if (header->flags &
+            ~(PLAN_LEARN | PLAN_MARKED | PLAN_SCOUT | PLAN_CONFLICTS | PLAN_CONFLICTS_AFTER_HOLD) ||
         header->order >= ORDER_COUNT ||
         (header->order == ORDER_BY_BURST && header->burst_reach == 0) ||
         MAX(header->budget, header->wall_limit) > LONGEST_STALL ||
         MAX(header->run_ahead, header->linger) > LONGEST_STALL ||
-        header->learn_limit > LONGEST_STALL ||
+        MAX(header->learn_limit, header->scout_time) > LONGEST_STALL ||
         (header->start | header->conflicts_from | header->conflicts_until) > INT64_MAX)
         return false;
     each_record (PlanPoint, point, plan->points) {
@@ -272,7 +283,7 @@ static bool is_sound(const StallPlan *plan)
     }
     each_record (PlanStep, step, plan->steps)
         if (step->point >= header->points || step->cue < NO_STEP ||
-            step->cue >= (int32_t)header->steps)
+            step->cue >= (int32_t)header->steps || step->at > INT64_MAX)
             return false;
     return true;
 }

@@ -9,6 +9,7 @@ typedef struct {
     PlanHeader header; /* Its counts are filled in by stall_plan_encode(). */
     GArray *points;    /* PlanPoint */
     GArray *steps;     /* PlanStep */
+    GArray *tried;     /* uint32_t */
 } StallPlan;
 
 StallPlan *stall_plan_new(void);

@@ -18,7 +18,8 @@ StallTrace *stall_trace_new(void)
                           records_new(StallEvent),
                           records_new(StallSite),
                           records_new(StallTouch),
-                          conflict_log_new()};
+                          conflict_log_new(),
+                          .tried = records_new(uint32_t)};
     return trace;
 }
 
@@ -32,6 +33,7 @@ void stall_trace_free(StallTrace *trace)
     g_array_unref(trace->sites);
     g_array_unref(trace->touches);
     conflict_log_clear(&trace->log);
+    g_array_unref(trace->tried);
     g_free(trace);
 }
 
@@ -168,11 +170,21 @@ bool stall_trace_divergence(const StallTrace *a, const StallTrace *b, uint64_t *
 GBytes *stall_trace_encode(const StallTrace *trace)
 {
     g_autoptr(GArray) summary = records_new(TraceSummary);
+    g_autoptr(GArray) scout = records_new(ScoutReport);
     g_array_append_val(summary, trace->summary);
-    GArray *const arrays[] = {trace->modules,     trace->events,      trace->sites,
-                              trace->touches,     trace->checkpoints, summary,
-                              trace->log.threads, trace->log.windows, trace->log.conflicts,
-                              trace->log.calls};
+    g_array_append_vals(scout, &trace->scout, trace->scout.reached > 0);
+    GArray *const arrays[] = {trace->modules,
+                              trace->events,
+                              trace->sites,
+                              trace->touches,
+                              trace->checkpoints,
+                              summary,
+                              trace->log.threads,
+                              trace->log.windows,
+                              trace->log.conflicts,
+                              trace->log.calls,
+                              scout,
+                              trace->tried};
     return records_pack(arrays, G_N_ELEMENTS(arrays));
 }
 
@@ -180,14 +192,27 @@ StallTrace *stall_trace_decode(GBytes *bytes, uint32_t points)
 {
     g_autoptr(StallTrace) trace = stall_trace_new();
     g_autoptr(GArray) summary = records_new(TraceSummary);
-    GArray *const arrays[] = {trace->modules,     trace->events,      trace->sites,
-                              trace->touches,     trace->checkpoints, summary,
-                              trace->log.threads, trace->log.windows, trace->log.conflicts,
-                              trace->log.calls};
+    g_autoptr(GArray) scout = records_new(ScoutReport);
+    GArray *const arrays[] = {trace->modules,
+                              trace->events,
+                              trace->sites,
+                              trace->touches,
+                              trace->checkpoints,
+                              summary,
+                              trace->log.threads,
+                              trace->log.windows,
+                              trace->log.conflicts,
+                              trace->log.calls,
+                              scout,
+                              trace->tried};
 
     if (!records_unpack(bytes, arrays, G_N_ELEMENTS(arrays)) || summary->len != 1)
         return NULL;
     trace->summary = *records_at(summary, TraceSummary, 0);
+    if (scout->len > 0)
+        trace->scout = *records_at(scout, ScoutReport, 0);
+    if (trace->scout.switch_count > MAX_SWITCHES || trace->scout.ending >= SCOUT_ENDING_COUNT)
+        return NULL;
     make_sound(trace);
     each_record (StallEvent, event, trace->events)
         if (!is_sound_event(event, points))

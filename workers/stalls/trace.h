@@ -4,6 +4,7 @@
 #include <glib.h>
 
 #include "workers/stalls/conflict_log.h"
+#include "workers/stalls/scout_format.h"
 
 typedef struct {
     TraceSummary summary;
@@ -14,6 +15,9 @@ typedef struct {
     GArray *sites;   /* StallSite, by rising place. */
     GArray *touches; /* StallTouch, by object and then site. */
     ConflictLog log; /* From a run with PLAN_CONFLICTS. */
+    /* From a scout: */
+    ScoutReport scout;
+    GArray *tried; /* uint32_t */
 } StallTrace;
 
 StallTrace *stall_trace_new(void);

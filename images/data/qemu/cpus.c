@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
+#include "checkpoint.h"
 #include "warm.h"
 
 WRAP(cpu_create);
@@ -42,6 +43,10 @@ void cpus_use(void)
 
 CPUState *__wrap_cpu_create(const char *type)
 {
+    CPUState *reused = checkpoint_reuse_cpu();
+    if (reused)
+        return reused;
+
     cpu_type = type;
     unsigned index = in_run ? used++ : MOST_SPARES;
     if (index < MOST_SPARES && index >= *most_used)

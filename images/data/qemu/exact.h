@@ -24,3 +24,6 @@ void layout_vary(const struct image_info *image);
 /* signals.c */
 
 void signals_start(void);
+/* As do_sigaction(), but even while a signal is pending. */
+bool signals_change_action(int guest_signal, const struct target_sigaction *action,
+                           struct target_sigaction *old);

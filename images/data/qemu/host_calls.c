@@ -13,7 +13,7 @@
 #include <sys/times.h>
 #include <sys/vfs.h>
 
-#include "exact.h"
+#include "checkpoint.h"
 #include "uname.h"
 
 QEMU_BUILD_BUG_ON(CALL_RESTARTS != -QEMU_ERESTARTSYS);
@@ -27,10 +27,22 @@ long farm_host_call(const HostCall *call)
     return result == -1 ? -errno : result;
 }
 
+/* The current system call was waiting at a checkpoint, and so may be finished more than once. */
+static bool may_end_again;
+
+void guest_call_g_free(void *memory);
+void guest_call_g_free(void *memory)
+{
+    if (!may_end_again)
+        g_free(memory);
+}
+
 static long ask(const HostCall *call)
 {
     int before = errno;
+    unsigned checkpoints_before = checkpoints_made;
     long result = farm_kernel->host_call(call);
+    may_end_again = checkpoint_depth && checkpoints_made != checkpoints_before;
     bool failed = result < 0 && result > -4096;
     errno = failed ? (int)-result : before;
     return failed ? -1 : result;

@@ -5,7 +5,7 @@
 
 #include <sys/shm.h>
 
-#include "exact.h"
+#include "checkpoint.h"
 #include "qemu/selfmap.h"
 #include "qemu/units.h"
 
@@ -83,7 +83,7 @@ abi_long __wrap_target_mmap(abi_ulong start, abi_ulong size, int protection, int
 {
     if (farm_kernel && !(flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)))
         start = place(start, size, flags & MAP_ANONYMOUS);
-    return __real_target_mmap(start, size, protection, flags, fd, offset);
+    return undo_mmap(start, size, protection, flags, fd, offset);
 }
 
 abi_long __wrap_target_mremap(abi_ulong old, abi_ulong old_size, abi_ulong size,
@@ -93,7 +93,13 @@ abi_long __wrap_target_mremap(abi_ulong old, abi_ulong old_size, abi_ulong size,
         new = place(0, size, true);
         flags |= new ? MREMAP_FIXED : 0;
     }
-    return __real_target_mremap(old, old_size, size, flags, new);
+    /* The host moves only what is one mapping of its own. */
+    pages_unguard(old, old_size);
+    abi_long result = __real_target_mremap(old, old_size, size, flags, new);
+    pages_guard(old, old_size);
+    if (result != -1)
+        pages_guard(result, size);
+    return result;
 }
 
 abi_ulong __wrap_target_shmat(CPUArchState *env, int id, abi_ulong address, int flags)

@@ -14,6 +14,7 @@ typedef struct CPUState GuestCpu;
 enum {
     GUEST_CPUS = 4,       /* As many as a guest is told that it has. */
     CALL_RESTARTS = -512, /* A host call's result: run the signal handler, and then call again. */
+    MAX_CHECKPOINT_DEPTH = 3,
 };
 
 typedef enum {
@@ -36,6 +37,17 @@ typedef enum {
     CALL_ADVISE,
     CALL_SYSTEM_V, /* Makes an object whose id the host chooses. */
 } CallKind;
+
+/* What it takes to roll a system call back. */
+typedef enum {
+    EFFECT_LASTING, /* It cannot be done. */
+    EFFECT_UNDONE,  /* No more than restoring the machine and the plugin's model of the kernel. */
+    EFFECT_READS,   /* The next four are of the descriptor that is the call's first argument. */
+    EFFECT_WRITES,
+    EFFECT_CONTROLS, /* fcntl() */
+    EFFECT_CLOSES,
+    EFFECT_OPENS, /* openat() */
+} CallEffect;
 
 /* A system call as the guest made it. */
 typedef struct {
@@ -70,6 +82,7 @@ typedef struct {
     int (*thread_start)(GuestCpu *cpu, uint64_t exit_word);
     void (*thread_end)(void);        /* Does not return. */
     void (*process_end)(int status); /* As from wait(). */
+    void (*dying)(int guest_signal); /* Before that, and before any core is written. */
 
     int64_t (*clock)(void); /* Nanoseconds. */
     void (*random)(void *into, size_t size);
@@ -98,6 +111,8 @@ uint64_t farm_thread_registers(void);
 int64_t farm_thread_progress(void);
 /* From a callback that HOST_PC called: stops before its instruction, and goes back to resume(). */
 _Noreturn void farm_thread_stop(uintptr_t host_pc);
+/* From translated code: goes back to resume() at the end of the current block. */
+void farm_thread_interrupt(void);
 /* Has the code in a range translated anew. Not from translated code. */
 void farm_code_forget(uint64_t address, uint64_t size);
 /* The same for all code, from the next block on. From anywhere. */
@@ -129,6 +144,16 @@ int farm_image_fork(void);
 void farm_image_learn(void);
 /* jumps.c: then connects the blocks that its tries have jumped between. */
 void farm_image_learn_jumps(void);
+
+/* checkpoints.c: a stack of saved states of the process's threads and memory. Not from translated
+ * code. The host stacks of threads, and descriptors, are for the plugin to save. */
+
+void farm_checkpoint_push(void);
+/* Goes back to the latest, which stays. After false, the machine is unfit to run. */
+bool farm_checkpoint_restore(void);
+/* Forgets the latest, and leaves the machine as it is. */
+void farm_checkpoint_drop(void);
+CallEffect farm_call_effect(const GuestCall *call);
 
 /* processes.c: tells the sandbox how a child ended, as waiting for it in the host would. */
 void farm_process_ended(int host_pid, int status);

@@ -48,15 +48,23 @@ int farm_signal_of_guest(int guest_signal)
     return target_to_host_signal(guest_signal);
 }
 
-SignalAction farm_signal_action(int signal)
+bool signals_change_action(int guest_signal, const struct target_sigaction *action,
+                           struct target_sigaction *old)
 {
     TaskState *task = get_task_state(thread_cpu);
-    struct target_sigaction action = {0};
     int pending = task->signal_pending;
 
     task->signal_pending = 0; /* Or QEMU would refuse to answer until it had dealt with that. */
-    do_sigaction(host_to_target_signal(signal), NULL, &action, 0);
+    int result = do_sigaction(guest_signal, action, old, 0);
     task->signal_pending = pending;
+    return result == 0;
+}
+
+SignalAction farm_signal_action(int signal)
+{
+    struct target_sigaction action = {0};
+
+    signals_change_action(host_to_target_signal(signal), NULL, &action);
     if (action._sa_handler == TARGET_SIG_DFL)
         return ACTION_DEFAULT;
     if (action._sa_handler == TARGET_SIG_IGN)

@@ -5,7 +5,7 @@
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
-#include "exact.h"
+#include "checkpoint.h"
 #include "qemu/rcu.h"
 #include "system/cpu-timers.h"
 
@@ -80,6 +80,11 @@ void farm_thread_stop(uintptr_t host_pc)
 {
     thread_cpu->exception_index = EXCP_INTERRUPT;
     cpu_loop_exit_restore(thread_cpu, host_pc);
+}
+
+void farm_thread_interrupt(void)
+{
+    cpu_exit(thread_cpu);
 }
 
 void farm_code_forget(uint64_t address, uint64_t size)
@@ -202,8 +207,9 @@ static abi_long start_thread(CPUArchState *env, const GuestCall *call)
     const abi_ulong flags = call->args[0], stack = call->args[1], parent_word = call->args[2];
     const TaskState *parent = get_task_state(env_cpu(env));
     CPUArchState *child = cpu_copy(env);
-    TaskState *task = g_new0(TaskState, 1);
+    TaskState *task = get_task_state(env_cpu(child)) ?: g_new(TaskState, 1); /* A reused CPU's. */
 
+    *task = (TaskState){0};
     init_task_state(task);
     task->start_boottime = 0;
     task->bprm = parent->bprm;
@@ -232,9 +238,13 @@ static void end_thread(CPUState *cpu)
             &(HostCall){SYS_futex, {(long)g2h(cpu, task->child_tidptr), FUTEX_WAKE, INT_MAX}});
     /* A signal from outside needs some thread to arrive in. */
     farm_thread_enter(cpu == first_cpu ? CPU_NEXT(cpu) : first_cpu);
-    object_unparent(OBJECT(cpu));
-    object_unref(OBJECT(cpu));
-    g_free(task);
+    if (checkpoints_made) {
+        checkpoint_retire_cpu(cpu);
+    } else {
+        object_unparent(OBJECT(cpu));
+        object_unref(OBJECT(cpu));
+        g_free(task);
+    }
     farm_kernel->thread_end();
 }
 
@@ -261,12 +271,14 @@ abi_long __wrap_do_syscall(CPUArchState *env, int number, abi_long a, abi_long b
         {(abi_ulong)a, (abi_ulong)b, (abi_ulong)c, (abi_ulong)d, (abi_ulong)e, (abi_ulong)f}};
     abi_long result = 0;
     farm_kernel->before_call(&call);
+    abi_ulong before = undo_before_call(&call);
     if (call.kind == CALL_EXIT && CPU_NEXT(first_cpu))
         end_thread(env_cpu(env));
     if (call.kind == CALL_THREAD)
         result = (a & whole_thread) == whole_thread ? start_thread(env, &call) : -TARGET_EINVAL;
     else
         result = __real_do_syscall(env, number, a, b, c, d, e, f, g, h);
+    undo_after_call(&call, before);
     if (call.kind == CALL_FORK && result == 0)
         get_task_state(env_cpu(env))->ts_tid = exact_pid();
     farm_kernel->after_call(&call, is_error(result) ? (int64_t)result : (int64_t)(abi_ulong)result);

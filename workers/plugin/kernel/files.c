@@ -39,6 +39,12 @@ void files_index_inodes(void)
         *slot_of(board->inodes[i].host_device, board->inodes[i].host_inode) = i + 1;
 }
 
+void files_forget_inodes(uint32_t kept)
+{
+    for (uint32_t i = board->status.inodes; i-- > kept;)
+        *slot_of(board->inodes[i].host_device, board->inodes[i].host_inode) = 0;
+}
+
 /* NULL if the table is full. */
 static BoardInode *inode_of(uint64_t device, uint64_t number)
 {

@@ -2,6 +2,7 @@
  * the thread that it waits for could not run. It is made without blocking, and made again whenever
  * another thread has done something that might let it succeed. */
 #include "workers/plugin/kernel/calls.h"
+#include "workers/plugin/scout.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -27,6 +28,7 @@ static long attempt(const HostCall *call, int fd, int flags)
 {
     long result = 0;
 
+    scout_before_retry(fd);
     descriptors_refresh();
     if (descriptors_read(call, &result))
         return result;
@@ -107,6 +109,20 @@ static long write_output(const HostCall *call)
     return result;
 }
 
+/* Nobody reads what a scout prints, except the scout itself. */
+static long show_to_scout(const HostCall *call)
+{
+    Buffers buffers;
+    long done = 0;
+
+    find_buffers(call, &buffers);
+    for (const struct iovec *part = buffers.parts; part < buffers.parts + buffers.count; part++) {
+        scout_read_output(part->iov_base, part->iov_base ? part->iov_len : 0);
+        done += (long)part->iov_len;
+    }
+    return done;
+}
+
 /* A call that blocks goes on until it has moved everything. DONE bytes have been. */
 static long finish(const HostCall *call, bool writes, bool is_output, long done)
 {
@@ -181,6 +197,8 @@ static long transfer(const HostCall *call, bool writes)
 
     bool is_output =
         writes && S_ISFIFO(status.st_mode) && status.st_ino == board->status.output_inode;
+    if (is_output && scouting)
+        return show_to_scout(call);
     long result = is_output ? write_output(call) : io_call(call, fd, writes);
     if (result > 0 && (writes || waits_for_all(call)) &&
         (is_output || may_block(call, fcntl(fd, F_GETFL))))

@@ -1,0 +1,27 @@
+/* The calls that have led a thread to where it is, as probes.h follows them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    STACK_DEPTH = 32
+};
+
+typedef struct {
+    uint32_t returns_to;
+    uint32_t site;    /* Learning's. */
+    uint64_t context; /* A name for this call and those below it. Learning's is 0 until needed. */
+    uint8_t aimed;    /* A scout's: a bit for this call, and for each below it. */
+} Call;
+
+typedef struct {
+    Call calls[STACK_DEPTH]; /* A ring: only the top matters. */
+    uint32_t depth;
+    struct Probe *block; /* The last that the thread began. */
+    bool returned;       /* It has begun none since it started, or since a system call. */
+    /* Learning's: */
+    bool in_handler;
+    uint32_t sampled;
+    uint32_t eager; /* Accesses not to be sampled, since a rare call led to them. */
+} CallStack;
