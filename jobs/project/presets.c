@@ -83,12 +83,16 @@ char *presets_modern_name(const Presets *presets, const char *variable)
     return swap_prefix(presets, variable, false) ?: g_strdup(variable);
 }
 
-GStrv presets_with_old_names(const Presets *presets, GStrv env)
+GStrv presets_with_both_names(const Presets *presets, GStrv env)
 {
     g_autoptr(GStrvBuilder) both = g_strv_builder_new();
-    for (; env && *env; env++) {
-        g_autofree char *old = swap_prefix(presets, *env, true);
-        g_strv_builder_add_many(both, *env, old, NULL);
+    for (char **setting = env; setting && *setting; setting++) {
+        g_autofree char *twin =
+            swap_prefix(presets, *setting, true) ?: swap_prefix(presets, *setting, false);
+        g_autofree char *name = twin ? g_strndup(twin, strcspn(twin, "=")) : NULL;
+        g_strv_builder_add(both, *setting);
+        if (twin && !g_environ_getenv(env, name))
+            g_strv_builder_add(both, twin);
     }
     return g_strv_builder_end(both);
 }

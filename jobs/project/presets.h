@@ -24,8 +24,9 @@ void presets_merge(const Presets *presets, GStrv *env, GStrv more);
 /* VARIABLE as it is spelled today: DOTNET_X for COMPlus_X. */
 char *presets_modern_name(const Presets *presets, const char *variable);
 
-/* ENV, and each of its variables in the spelling that old commits read. */
-GStrv presets_with_old_names(const Presets *presets, GStrv env);
+/* ENV, which may be NULL, with each variable also in its other spelling: COMPlus_X beside DOTNET_X,
+ * and the reverse. A variable that ENV has in both spellings keeps both values. */
+GStrv presets_with_both_names(const Presets *presets, GStrv env);
 
 typedef struct {
     const Toml *family;  /* The root of its preset file; NULL for no runtime. */

@@ -157,10 +157,18 @@ static bool apply_settings(Job *job, const TestGroup *group, const FoundTest *fo
     return true;
 }
 
-static void add_env(Job *job, const Presets *presets, const Placeholders *values, GStrv more)
+/* Both spellings are set layer by layer, so that a later layer overrides an earlier one whichever
+ * spelling each uses. */
+static void add_env(Job *job, const Presets *presets, GStrv more)
+{
+    g_auto(GStrv) both = presets_with_both_names(presets, more);
+    presets_merge(presets, &job->env, both);
+}
+
+static void add_filled_env(Job *job, const Presets *presets, const Placeholders *values, GStrv more)
 {
     g_auto(GStrv) filled = fill_words(values, more);
-    presets_merge(presets, &job->env, filled);
+    add_env(job, presets, filled);
 }
 
 static void fill_env(Job *job, const TestGroup *group, const Cell *cell, const FoundTest *found,
@@ -178,18 +186,17 @@ static void fill_env(Job *job, const TestGroup *group, const Cell *cell, const F
     job->env = fill_words(values, (GStrv)base);
     if (values->build)
         job->env = g_environ_setenv(job->env, "FARM_OUT", values->build, TRUE);
-    presets_merge(presets, &job->env, cell->flavour->env);
+    add_env(job, presets, cell->flavour->env);
 
     for (SettingsLayer layer = 0; layer < LAYER_COUNT; layer++) {
         g_auto(GStrv) own = NULL;
         toml_env(layers.at[layer], "env", &own, NULL);
-        add_env(job, presets, values, own);
+        add_filled_env(job, presets, values, own);
         if (layer == LAYER_FRAMEWORK && found->declared)
-            presets_merge(presets, &job->env, found->declared->env);
+            add_env(job, presets, found->declared->env);
     }
-    presets_merge(presets, &job->env, group->env);
-    g_auto(GStrv) stress = presets_with_old_names(presets, cell->config->env);
-    add_env(job, presets, values, stress);
+    add_env(job, presets, group->env);
+    add_filled_env(job, presets, values, cell->config->env);
 }
 
 /* Unlike a path in a command, one in `files` is mounted wherever it is. */

@@ -207,6 +207,24 @@ static void presets_join(void)
     g_assert_cmpstrv(job->command, STRINGS("/bin/true", "-x", "{seed}"));
 }
 
+static void variables_have_both_prefixes(void)
+{
+    g_autofree char *folder = support_folder();
+    g_autoptr(Project) project = load(
+        folder,
+        "[project]\nruntime = 'coreclr'\n"
+        "[defaults]\nenv = {DOTNET_Shared = 1, DOTNET_Own = 1, COMPlus_GCStress = 1}\n" ONE_TEST
+        "env = {COMPlus_Own = 2, DOTNET_Both = 'new', COMPlus_Both = 'old'}\n");
+    static const char *const cases[][2] = {
+        {"COMPlus_Shared", "1"},         {"DOTNET_Own", "2"},     {"COMPlus_Own", "2"},
+        {"DOTNET_Both", "new"},          {"COMPlus_Both", "old"}, {"COMPlus_GCStress", "0x3"},
+        {"COMPlus_PerfMapEnabled", "3"},
+    };
+    g_autoptr(Job) job = job_of(project, "t", ARCH_ARM32, "gcstress0x3", NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        g_assert_cmpstr(g_environ_getenv(job->env, cases[i][0]), ==, cases[i][1]);
+}
+
 static void settings_come_in_layers(void)
 {
     g_autofree char *folder = support_folder();
@@ -328,6 +346,7 @@ int main(int argc, char **argv)
     g_test_add_func("/matrix/globs", globs_find_tests_in_builds);
     g_test_add_func("/matrix/own-architecture", a_silent_matrix_takes_each_programs_architecture);
     g_test_add_func("/matrix/presets", presets_join);
+    g_test_add_func("/matrix/prefixes", variables_have_both_prefixes);
     g_test_add_func("/matrix/layers", settings_come_in_layers);
     g_test_add_func("/matrix/shell", file_names_stay_text_in_a_shell);
     g_test_add_func("/matrix/mounts", paths_outside_are_mounted);

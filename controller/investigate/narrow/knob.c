@@ -98,7 +98,7 @@ static void apply_setting(const Project *project, Job *job, char *setting)
         job->command = g_strv_builder_end(words);
     } else if (project) {
         g_auto(GStrv) spellings =
-            presets_with_old_names(project->presets, (char *[]){setting, NULL});
+            presets_with_both_names(project->presets, (char *[]){setting, NULL});
         presets_merge(project->presets, &job->env, spellings);
     } else {
         g_auto(GStrv) pair = g_strsplit(setting, "=", 2);
