@@ -197,7 +197,16 @@ char *finding_text_with_location(const Finding *finding)
     g_autofree char *what = finding_text(finding);
     g_autofree char *where =
         code_location_text(&(CodeLocation){.file = finding->file, .line = finding->line});
-    return g_strconcat(what, where ? ", at " : NULL, where, NULL);
+    const char *method = finding_field(finding, "compiling");
+    const char *phase = finding_field(finding, "phase");
+    GString *text = g_string_new(what);
+    if (where)
+        g_string_append_printf(text, ", at %s", where);
+    if (method)
+        g_string_append_printf(text, ", while compiling %s", method);
+    if (phase)
+        g_string_append_printf(text, ", in phase %s", phase);
+    return g_string_free(text, false);
 }
 
 char *failure_report_cause(const FailureReport *report)

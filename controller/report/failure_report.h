@@ -52,7 +52,7 @@ json_t *failure_report_managed_frames_to_json(const FailureReport *report);
 /* "heap-use-after-free: READ of size 8": what went wrong, but not where. */
 char *finding_text(const Finding *finding);
 
-/* The same with ", at src/gc.c:12", if the log said where. */
+/* The same with ", at src/gc.c:12" if the log said where, and the method that a JIT was on. */
 char *finding_text_with_location(const Finding *finding);
 
 /* What went wrong, in one line: the first finding, or else how the run ended. May be NULL. */

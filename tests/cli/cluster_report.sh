@@ -36,6 +36,14 @@ test_suspects_without_debug_information() {
     fi
 }
 
+test_a_jit_assert_shows_its_method() {
+    expect 0 farm import --arch x86-64 "$FARM_SOURCE/tests/logs/clr-jit-spill/1.log"
+    render_all
+    local said='while compiling RetBuf3:Combine(int,byref):S24, in phase LSRA allocate'
+    contains text "$said"
+    contains page "$said"
+}
+
 test_both_sides_of_a_logged_race() {
     expect 0 farm import --arch x86-64 "$FARM_SOURCE/tests/logs/tsan-gc-budget/1.log"
     render_all
