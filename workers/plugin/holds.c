@@ -165,6 +165,12 @@ void holds_interrupt(BoardThread *thread)
     end_hold(thread, EVENT_SIGNALLED);
 }
 
+void holds_release(BoardThread *thread)
+{
+    end_hold(thread, EVENT_RELEASED);
+    thread->ticket = 0;
+}
+
 /* A process ends only once, so a plan that holds it there lets its other threads outlive it by
  * long. */
 static int64_t time_left_for(const BoardThread *first)

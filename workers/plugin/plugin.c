@@ -1,6 +1,7 @@
 /* Loading, and what happens to each block that QEMU translates. */
 #include "workers/plugin/plugin.h"
 #include "workers/plugin/conflicts.h"
+#include "workers/plugin/ordering.h"
 #include "workers/plugin/scout.h"
 #include "workers/plugin/snapshot.h"
 
@@ -87,6 +88,7 @@ void plugin_arm(void)
     if (board->status.summary.resumed_at)
         modules_announce_again();
     armed = true;
+    ordering_start();
     learning = steered && (board->plan.flags & PLAN_LEARN);
     if (learning)
         learn_start();
@@ -126,6 +128,8 @@ static bool watches(uint64_t address, size_t size)
     Place first = modules_place_of(address);
     if (scouting)
         return concurrent;
+    if (surveying && place_module(first) == MODULE_GENERATED)
+        return true;
     return logs_conflicts || (armed && (learns_at(first) || points_any(first, first + size - 1)));
 }
 
@@ -151,6 +155,8 @@ static void on_translate(QemuId id, QemuBlock *handle)
         scout_instrument(&block);
         return;
     }
+    if (surveying)
+        survey_note_places(&block);
     if (armed)
         points_instrument(&block);
     if (logs_conflicts)

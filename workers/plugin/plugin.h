@@ -189,6 +189,8 @@ void holds_hold(uint32_t priority, bool leading, StallEvent *event);
 bool holds_are_allowed(void);
 /* Ends a hold early, for a signal. */
 void holds_interrupt(BoardThread *thread);
+/* Ends a hold early, and makes its thread the next to run. */
+void holds_release(BoardThread *thread);
 /* The thread is gone, so its hold never ends. */
 void holds_drop(BoardThread *thread);
 /* These are for while some thread is held. */

@@ -1,4 +1,5 @@
 /* What a thread does when it reaches one of the plan's points. */
+#include "workers/plugin/ordering.h"
 #include "workers/plugin/plugin.h"
 
 enum {
@@ -190,6 +191,8 @@ static void make_hold(Hold hold)
 {
     StallEvent *event = hold.event;
 
+    if (ordering_takes_hold(event, hold.priority))
+        return;
     board->status.breaks += hold.breaks_burst;
     holds_hold(hold.priority, !event->followed, event);
     board->status.breaks -= hold.breaks_burst;

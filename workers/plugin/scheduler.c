@@ -20,6 +20,7 @@
  *
  * A running hash covers every switch and system call, so that a replay which differs is noticed. */
 #include "workers/plugin/conflicts.h"
+#include "workers/plugin/ordering.h"
 #include "workers/plugin/scout.h"
 
 #include <unistd.h>
@@ -213,6 +214,8 @@ void scheduler_start_turn(void)
 void scheduler_switch(void)
 {
     BoardThread *next = NULL;
+
+    ordering_switch();
     do {
         next = choose();
         scheduler_hash((uint64_t)next->tid ^ (uint64_t)clock_now() << 20);
@@ -308,6 +311,7 @@ static void give_up_turn(void)
 
 int64_t scheduler_resume(void)
 {
+    ordering_hold_if_stopped();
     points_hold_if_stopped();
     for (;;) {
         plugin_arm();
@@ -322,6 +326,7 @@ int64_t scheduler_resume(void)
             break;
     }
     signals_deliver(self->blocked);
+    ordering_resume();
     int64_t stretch = next_stretch(), until_update = conflicts_update();
     return LESSER(stretch, until_update);
 }

@@ -201,6 +201,8 @@ static bool read_trace(const StallBoard *board, StallTrace *trace, GError **erro
                     trace->checkpoints) ||
         !read_table(board, offsetof(Board, modules), status.modules, MAX_MODULES, trace->modules) ||
         !read_table(board, offsetof(Board, events), status.events, MAX_EVENTS, trace->events) ||
+        !read_table(board, offsetof(Board, candidates), status.candidates, MAX_CANDIDATES,
+                    trace->candidates) ||
         !read_table(board, offsetof(Board, sites), status.sites, MAX_SITES, trace->sites) ||
         !read_table(board, offsetof(Board, touches), status.touches, MAX_TOUCHES, trace->touches) ||
         !read_conflicts(board, &trace->log) || !read_scout(board, trace))

@@ -73,6 +73,8 @@ typedef struct {
     uint32_t children;
     uint64_t exit_word; /* The address that is cleared as it ends, and that a joiner reads. */
     char name[16];
+    uint32_t call_footprint; /* The CallFootprint of the system call that it is in. */
+    int64_t call_began;
 
     uint64_t share_ends; /* This and the next three are its hold's. 0 if its step has no share. */
     uint32_t event;
@@ -207,6 +209,7 @@ typedef struct {
     uint32_t checkpoints;
     uint32_t modules; /* These may run past their tables' ends. */
     uint32_t events;
+    uint32_t candidates;
     uint32_t sites;
     uint32_t touches;
 } BoardStatus;
@@ -229,6 +232,7 @@ typedef struct {
     PlanStep steps[MAX_STEPS];
     StallModule modules[MAX_MODULES];
     StallEvent events[MAX_EVENTS];
+    DelayCandidate candidates[MAX_CANDIDATES];
     StallSite sites[MAX_SITES];
     StallTouch touches[MAX_TOUCHES];
     ConflictTables conflicts;

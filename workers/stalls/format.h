@@ -87,6 +87,7 @@ enum {
     MAX_TOUCHES = 1 << 20,
     MAX_TRIED = 1 << 18,
     MAX_PATH = 508,
+    MAX_CANDIDATES = 1 << 16,
     LONGEST_STALL = 600 * 1000 * 1000,
     ANY_THREAD = 0,
     FIRST_THREAD = 2,
@@ -102,7 +103,10 @@ typedef enum {
 
 typedef struct {
     Place place;
-    uint16_t role;
+    uint8_t role;
+    /* Unless 0, a hold here delays the instruction's access, and lets up to this many of the
+     * thread's later accesses overtake it (workers/plugin/ordering/window.c). */
+    uint8_t reach;
     uint16_t after; /* Unless 0, it stands for the moment after the instruction this far back. */
     uint32_t from;
     uint32_t period;
@@ -133,9 +137,11 @@ typedef enum {
 } HoldOrder;
 
 enum {
-    PLAN_LEARN = 1,                  /* Find the instructions at which threads share memory. */
-    PLAN_MARKED = 4,                 /* Learn only in the modules that have a point at offset 0. */
-    PLAN_CONFLICTS = 64,             /* Log what explains a failure: see conflict_format.h. */
+    PLAN_LEARN = 1,      /* Find the instructions at which threads share memory. */
+    PLAN_MARKED = 4,     /* Learn only in the modules that have a point at offset 0. */
+    PLAN_SURVEY = 16,    /* Find the accesses that are worth delaying. */
+    PLAN_IN_ORDER = 32,  /* Points with a `reach` hold as they would, but nothing is reordered. */
+    PLAN_CONFLICTS = 64, /* Log what explains a failure: see conflict_format.h. */
     PLAN_CONFLICTS_AFTER_HOLD = 128, /* Leave out the conflicts that are over before any hold. */
     /* Search by branches (workers/plugin/scout/scout.c), near the plan's points if it has any. */
     PLAN_SCOUT = 8,
@@ -185,6 +191,24 @@ typedef enum {
     EVENT_KIND_COUNT,
 } EventKind;
 
+typedef enum {
+    DELAY_NONE,
+    DELAY_STORE,
+    DELAY_LOAD,
+} DelayKind;
+
+/* What came of a hold at a point with a `reach`. In generated code these places have no offset. */
+typedef struct __attribute__((packed, aligned(4))) {
+    Place overtaker; /* The last. */
+    /* Another thread's access: the first that missed the delayed store, or the store that the
+     * overtaking load missed. 0 if none is known. */
+    Place witness;
+    uint32_t witness_thread;
+    uint16_t overtakers;
+    uint8_t overtaker_stores;
+    uint8_t kind; /* A DelayKind. */
+} Reordering;
+
 /* A thread's visit to a point. */
 typedef struct {
     uint32_t point;
@@ -199,6 +223,7 @@ typedef struct {
     uint8_t followed;  /* It was held only because another thread was. */
     uint8_t overtaken; /* During its hold the clock jumped, or a timer or a timeout expired. */
     uint64_t position; /* The run's instructions at the start of its hold. */
+    Reordering reordering;
 } StallEvent;
 
 typedef struct {
@@ -231,6 +256,22 @@ typedef struct {
     uint32_t object;
     uint32_t site;
 } StallTouch;
+
+/* How likely it is that a barrier is missing after an access. */
+typedef enum {
+    GRADE_SHARED, /* It and the next use words that threads share, with no barrier between. */
+    GRADE_FLAG,   /* And threads signal to each other by one of those words. */
+    GRADE_RACE,   /* And another thread used both, in the opposite order, with no lock between. */
+    GRADE_COUNT,
+} DelayGrade;
+
+/* An access that a survey found worth delaying. */
+typedef struct {
+    Place place;
+    uint32_t visits; /* By all threads. */
+    uint16_t kind;   /* A DelayKind. */
+    uint16_t grade;
+} DelayCandidate;
 
 /* The running hash, which covers every switch and system call, as it stood at one of them. They are
  * taken at the same counts of instructions in every run, ever further apart. */

@@ -42,8 +42,10 @@ void stall_plan_add(StallPlan *plan, PlanPoint point)
 void stall_plan_add_step(StallPlan *plan, PlanPoint point, PlanStep step)
 {
     step.point = plan->points->len;
-    stall_plan_add(plan,
-                   (PlanPoint){.place = point.place, .after = point.after, .role = ROLE_WATCH});
+    stall_plan_add(plan, (PlanPoint){.place = point.place,
+                                     .after = point.after,
+                                     .reach = point.reach,
+                                     .role = ROLE_WATCH});
     g_array_append_val(plan->steps, step);
 }
 
@@ -142,6 +144,7 @@ static const PlanField point_fields[] = {
     PLAN_FIELD(PlanPoint, place, 8),  PLAN_FIELD(PlanPoint, role, 2),
     PLAN_FIELD(PlanPoint, after, 2),  PLAN_FIELD(PlanPoint, from, 4),
     PLAN_FIELD(PlanPoint, period, 4), PLAN_FIELD(PlanPoint, count, 4),
+    PLAN_FIELD(PlanPoint, reach, 0),
 };
 static const PlanField step_fields[] = {
     PLAN_FIELD(PlanStep, point, 4), PLAN_FIELD(PlanStep, thread, 4), PLAN_FIELD(PlanStep, visit, 4),
@@ -266,8 +269,8 @@ static bool is_sound(const StallPlan *plan)
     const PlanHeader *header = &plan->header;
     const PlanPoint *before = NULL;
 
-    if (header->flags &
-            ~(PLAN_LEARN | PLAN_MARKED | PLAN_SCOUT | PLAN_CONFLICTS | PLAN_CONFLICTS_AFTER_HOLD) ||
+    if (header->flags & ~(PLAN_LEARN | PLAN_MARKED | PLAN_SCOUT | PLAN_SURVEY | PLAN_IN_ORDER |
+                          PLAN_CONFLICTS | PLAN_CONFLICTS_AFTER_HOLD) ||
         header->order >= ORDER_COUNT ||
         (header->order == ORDER_BY_BURST && header->burst_reach == 0) ||
         MAX(header->budget, header->wall_limit) > LONGEST_STALL ||

@@ -16,6 +16,7 @@ StallTrace *stall_trace_new(void)
                           records_new(RunCheckpoint),
                           records_new(StallModule),
                           records_new(StallEvent),
+                          records_new(DelayCandidate),
                           records_new(StallSite),
                           records_new(StallTouch),
                           conflict_log_new(),
@@ -30,6 +31,7 @@ void stall_trace_free(StallTrace *trace)
     g_array_unref(trace->checkpoints);
     g_array_unref(trace->modules);
     g_array_unref(trace->events);
+    g_array_unref(trace->candidates);
     g_array_unref(trace->sites);
     g_array_unref(trace->touches);
     conflict_log_clear(&trace->log);
@@ -173,18 +175,11 @@ GBytes *stall_trace_encode(const StallTrace *trace)
     g_autoptr(GArray) scout = records_new(ScoutReport);
     g_array_append_val(summary, trace->summary);
     g_array_append_vals(scout, &trace->scout, trace->scout.reached > 0);
-    GArray *const arrays[] = {trace->modules,
-                              trace->events,
-                              trace->sites,
-                              trace->touches,
-                              trace->checkpoints,
-                              summary,
-                              trace->log.threads,
-                              trace->log.windows,
-                              trace->log.conflicts,
-                              trace->log.calls,
-                              scout,
-                              trace->tried};
+    GArray *const arrays[] = {
+        trace->modules,     trace->candidates,    trace->events,    trace->sites,
+        trace->touches,     trace->checkpoints,   summary,          trace->log.threads,
+        trace->log.windows, trace->log.conflicts, trace->log.calls, scout,
+        trace->tried};
     return records_pack(arrays, G_N_ELEMENTS(arrays));
 }
 
@@ -193,18 +188,11 @@ StallTrace *stall_trace_decode(GBytes *bytes, uint32_t points)
     g_autoptr(StallTrace) trace = stall_trace_new();
     g_autoptr(GArray) summary = records_new(TraceSummary);
     g_autoptr(GArray) scout = records_new(ScoutReport);
-    GArray *const arrays[] = {trace->modules,
-                              trace->events,
-                              trace->sites,
-                              trace->touches,
-                              trace->checkpoints,
-                              summary,
-                              trace->log.threads,
-                              trace->log.windows,
-                              trace->log.conflicts,
-                              trace->log.calls,
-                              scout,
-                              trace->tried};
+    GArray *const arrays[] = {
+        trace->modules,     trace->candidates,    trace->events,    trace->sites,
+        trace->touches,     trace->checkpoints,   summary,          trace->log.threads,
+        trace->log.windows, trace->log.conflicts, trace->log.calls, scout,
+        trace->tried};
 
     if (!records_unpack(bytes, arrays, G_N_ELEMENTS(arrays)) || summary->len != 1)
         return NULL;

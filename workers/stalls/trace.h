@@ -11,6 +11,7 @@ typedef struct {
     GArray *checkpoints; /* RunCheckpoint */
     GArray *modules;     /* StallModule: every file that code ran from. */
     GArray *events;      /* StallEvent, by arrival. Their points are the plan's. */
+    GArray *candidates;  /* DelayCandidate, from a survey. */
     /* From a run that learned: */
     GArray *sites;   /* StallSite, by rising place. */
     GArray *touches; /* StallTouch, by object and then site. */
