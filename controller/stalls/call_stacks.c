@@ -7,8 +7,8 @@
 
 enum {
     DEEPEST_STACK = 64,
-    MOST_HELPER_WORDS = 3,
-    MOST_ALLOCATOR_WORDS = 5,
+    SHORT_NAME = 3, /* Words. */
+    LONG_NAME = 5,
 };
 
 struct CallStacks {
@@ -105,20 +105,45 @@ bool call_stack_frame_is_own(const Frame *frame)
            !(name && name_is_fatal(name));
 }
 
+/* Whether FRAME's name has at most MOST words, and one of them is in LIST. */
+static bool is_named(const Frame *frame, guint most, const char *list)
+{
+    g_autofree char *name = frame_name(frame);
+    g_auto(GStrv) words = name ? name_words(name) : NULL;
+    return words && g_strv_length(words) <= most && name_has_word(name, list);
+}
+
+static bool is_lock(const Frame *frame)
+{
+    return is_named(frame, SHORT_NAME, "lock unlock trylock") ||
+           is_named(frame, LONG_NAME, "mutex futex spinlock rwlock");
+}
+
+static bool counts_references(const Frame *frame)
+{
+    return is_named(frame, LONG_NAME, "incref decref xincref xdecref") ||
+           (is_named(frame, 2 * SHORT_NAME, "ref") &&
+            is_named(frame, 2 * SHORT_NAME, "inc dec add"));
+}
+
+static bool frees(const Frame *frame)
+{
+    return is_named(frame, LONG_NAME, "free cfree");
+}
+
+static bool is_allocator(const Frame *frame)
+{
+    return frees(frame) || is_named(frame, LONG_NAME, "malloc calloc realloc");
+}
+
 /* By its name, as with Thread::SetFrame, spin_lock or PyMem_RawFree. */
 static bool is_helper(const Frame *frame)
 {
     g_autofree char *name = frame_name(frame);
-    if (!name)
-        return false;
-    g_auto(GStrv) words = name_words(name);
-    guint count = g_strv_length(words);
 
-    return name_is_helper(name) || g_str_has_prefix(name_last(name), "operator") ||
-           (count <= MOST_HELPER_WORDS &&
-            name_has_word(name, "get set load store lock unlock trylock mutex incref decref "
-                                "xincref xdecref")) ||
-           (count <= MOST_ALLOCATOR_WORDS && name_has_word(name, "free malloc calloc realloc"));
+    return name && (name_is_helper(name) || g_str_has_prefix(name_last(name), "operator") ||
+                    is_named(frame, SHORT_NAME, "get set load store") || counts_references(frame) ||
+                    is_lock(frame) || is_allocator(frame));
 }
 
 static const Frame *frame_at(const GPtrArray *frames, int index)
@@ -158,6 +183,24 @@ int call_stack_own_frame(const GPtrArray *frames, const char *kept_file)
             break;
     }
     return chosen;
+}
+
+AccessKind call_stack_access_kind(const GPtrArray *frames)
+{
+    int own = call_stack_own_frame(frames, NULL);
+    AccessKind kind = own < 0 ? ACCESS_NOBODYS : ACCESS_OWN;
+
+    for (int i = 0; i < own; i++) {
+        const Frame *frame = frame_at(frames, i);
+        if (frame->module && g_str_has_prefix(module_name(frame->module), "ld-"))
+            return ACCESS_NOBODYS;
+        if (is_allocator(frame))
+            kind = frees(frame) ? ACCESS_FREEING : ACCESS_ALLOCATING;
+        else if (kind == ACCESS_OWN && (is_lock(frame) || counts_references(frame) ||
+                                        (frame->module && module_is_runtime(frame->module))))
+            kind = ACCESS_IN_LIBRARY;
+    }
+    return kind;
 }
 
 const Frame *call_stack_common_frame(const GPtrArray *a, const GPtrArray *b)

@@ -24,6 +24,17 @@ bool call_stack_frame_is_own(const Frame *frame);
  * is none. */
 int call_stack_own_frame(const GPtrArray *frames, const char *kept_file);
 
+typedef enum {
+    ACCESS_OWN,
+    ACCESS_IN_LIBRARY, /* In a lock, a count of references, or the C library. */
+    ACCESS_ALLOCATING,
+    ACCESS_FREEING,
+    ACCESS_NOBODYS, /* In the loader, or with no frame of the user's at all. */
+} AccessKind;
+
+/* Of an access whose stack is FRAMES. */
+AccessKind call_stack_access_kind(const GPtrArray *frames);
+
 /* The innermost frame of A whose invocation B was in too, if they are at different lines of it.
  * Otherwise NULL. */
 const Frame *call_stack_common_frame(const GPtrArray *a, const GPtrArray *b);

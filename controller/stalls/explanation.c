@@ -4,21 +4,60 @@
 #include "triage/signature/primary.h"
 #include "triage/signature/trimmed_stack.h"
 
-static CodeLocation *find_failing_line(const Evidence *evidence, const Thread *thread)
+static void set_failing_line(Explanation *explanation, CodeLocation location)
+{
+    if (explanation->failed_at || (!location.function && !location.file && !location.module))
+        return;
+    location = code_location_copy(&location);
+    explanation->failed_at = g_memdup2(&location, sizeof location);
+}
+
+static void add_failing_frame(Explanation *explanation, const Frame *frame)
+{
+    if (frame->module && !call_stack_frame_is_own(frame))
+        return;
+    set_failing_line(explanation, code_location_of_frame(frame));
+    aim_add_name(explanation->failing.functions, frame->function);
+}
+
+/* Triage knows which frames only report the failure. */
+static void read_crash(Explanation *explanation, const Evidence *evidence)
 {
     const Finding *cause = primary_finding(evidence);
+    const Thread *thread = primary_thread(evidence);
     g_autoptr(TrimmedStack) stack = thread ? trimmed_stack_for_finding(thread, cause) : NULL;
-    const TrimmedFrame *blamed = stack ? trimmed_stack_blamed(stack) : NULL;
-    CodeLocation location = {0};
 
-    if (blamed && (!blamed->frame->module || call_stack_frame_is_own(blamed->frame)))
-        location = code_location_of_frame(blamed->frame);
-    if (!location.file && cause && cause->file && cause->line && !blamed)
-        location = (CodeLocation){cause->function, cause->file, cause->line, NULL, 0};
-    if (!location.function && !location.file && !location.module)
-        return NULL;
-    location = code_location_copy(&location);
-    return g_memdup2(&location, sizeof location);
+    for (guint i = 0; stack && i < stack->library->len; i++)
+        add_failing_frame(explanation, ((TrimmedFrame *)stack->library->pdata[i])->frame);
+    for (guint i = 0; stack && i < stack->frames->len; i++)
+        add_failing_frame(explanation, ((TrimmedFrame *)stack->frames->pdata[i])->frame);
+    if (cause && cause->file && !explanation->failed_at)
+        add_failing_frame(explanation, &(Frame){cause->function, cause->file, .line = cause->line});
+    each_in (const Thread, other, evidence->threads)
+        if (other->signalled)
+            explanation->failing.thread =
+                conflict_log_tid(&explanation->run->trace->log, other->id);
+}
+
+/* A test that only exits with a bad status leaves no core, but the log has the stack of that call.
+ */
+static void read_exit(Explanation *explanation)
+{
+    const ConflictLog *log = &explanation->run->trace->log;
+    const LoggedThread *first = NULL;
+
+    each_record (const LoggedThread, thread, log->threads)
+        if (thread->exit_status && (!first || thread->end.position < first->end.position))
+            first = thread;
+    if (!(explanation->failing.thread = first))
+        return;
+    g_autoptr(GPtrArray) points = g_ptr_array_new();
+    g_ptr_array_add(points, (void *)&first->end);
+    g_autoptr(CallStacks) stacks = call_stacks_new(explanation->symbolizer, log, points);
+    g_autoptr(GPtrArray) frames = call_stacks_frames(stacks, &first->end);
+    each_in (const Frame, frame, frames)
+        if (frame->function && !frame->generated)
+            add_failing_frame(explanation, frame);
 }
 
 static const char *find_window_file(const WindowAnalysis *analysis)
@@ -37,15 +76,14 @@ static const char *find_window_file(const WindowAnalysis *analysis)
 Explanation explanation_new(const Symbolizer *symbolizer, const SteeredRun *run,
                             const Evidence *evidence)
 {
-    Explanation explanation = {.symbolizer = symbolizer, .run = run};
+    Explanation explanation = {
+        .symbolizer = symbolizer, .run = run, .failing.functions = list_new(g_free)};
 
-    if (!evidence->hang) {
-        explanation.failed_at = find_failing_line(evidence, primary_thread(evidence));
-        each_in (const Thread, thread, evidence->threads)
-            if (thread->signalled)
-                explanation.failing_tid = thread->id;
-    }
-    explanation.analysis = windows_analyse(symbolizer, run, explanation.failed_at);
+    if (!evidence->hang)
+        read_crash(&explanation, evidence);
+    if (!evidence->hang && !evidence->signal && !evidence->threads->len)
+        read_exit(&explanation);
+    explanation.analysis = windows_analyse(symbolizer, run, &explanation.failing);
     explanation.window_file = find_window_file(&explanation.analysis);
     return explanation;
 }
@@ -53,6 +91,7 @@ Explanation explanation_new(const Symbolizer *symbolizer, const SteeredRun *run,
 void explanation_clear(Explanation *explanation)
 {
     window_analysis_clear(&explanation->analysis);
+    g_clear_pointer(&explanation->failing.functions, g_ptr_array_unref);
     g_clear_pointer(&explanation->failed_at, code_location_free);
 }
 

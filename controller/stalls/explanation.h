@@ -9,7 +9,7 @@ typedef struct {
     const SteeredRun *run;
     WindowAnalysis analysis;
     CodeLocation *failed_at; /* In the user's own code. May be NULL. */
-    int64_t failing_tid;     /* 0 if it is not known. */
+    FailingStack failing;
     /* The file of the function that the likeliest window lies in, which is therefore no mere
      * helper. May be NULL. */
     const char *window_file;

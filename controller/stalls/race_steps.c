@@ -71,28 +71,17 @@ static void list_incidents(Narrator *narrator)
             records_add(narrator->incidents, Incident,
                         {release, INCIDENT_RELEASE, .window = window});
     }
-    if (first && (first->before || first->after)) {
-        add_conflict(narrator, first->before);
-        add_conflict(narrator, first->after);
-    } else {
-        add_conflict(narrator, analysis->race);
-    }
+    add_conflict(narrator, first ? first->before : NULL);
+    add_conflict(narrator, first ? first->after : NULL);
+    add_conflict(narrator, analysis->last);
     g_array_sort(narrator->incidents, compare_incidents);
-}
-
-static const LoggedThread *find_thread(const Narrator *narrator, uint32_t id, int64_t tid)
-{
-    each_record (const LoggedThread, thread, log_of(narrator)->threads)
-        if (id ? thread->id == (id & ~IN_HANDLER) : thread->tid == tid)
-            return thread;
-    return NULL;
 }
 
 /* The function that THREAD was started in, if one of the incidents' stacks shows it. */
 static const char *start_function(const Narrator *narrator, const LoggedThread *thread)
 {
     each_record (const Incident, incident, narrator->incidents) {
-        if (!thread->whole_stacks || incident->point.thread != thread->id)
+        if (!thread->born || incident->point.thread != thread->id)
             continue;
         g_autoptr(GPtrArray) frames =
             call_stacks_frames(narrator->explanation->analysis.stacks, &incident->point);
@@ -108,11 +97,11 @@ static const char *start_function(const Narrator *narrator, const LoggedThread *
 /* Threads inherit their names, so one counts only if the process's first thread has another. */
 static char *describe_thread(const Narrator *narrator, const LoggedThread *thread)
 {
-    const LoggedThread *leader = find_thread(narrator, 0, thread->pid);
+    const LoggedThread *leader = conflict_log_tid(log_of(narrator), thread->pid);
     bool several_processes = false;
 
     each_record (const Incident, incident, narrator->incidents) {
-        const LoggedThread *other = find_thread(narrator, incident->point.thread, 0);
+        const LoggedThread *other = conflict_log_thread(log_of(narrator), incident->point.thread);
         several_processes |= other && other->pid != thread->pid;
     }
     if (thread == leader)
@@ -124,7 +113,7 @@ static char *describe_thread(const Narrator *narrator, const LoggedThread *threa
 
 static char *lane_name(Narrator *narrator, uint32_t id)
 {
-    const LoggedThread *thread = find_thread(narrator, id, 0);
+    const LoggedThread *thread = conflict_log_thread(log_of(narrator), id);
     g_autofree char *name = thread ? describe_thread(narrator, thread) : NULL;
     StalledThread lettered = {.number =
                                   symbolize_thread_number(narrator->threads, id & ~IN_HANDLER)};
@@ -144,18 +133,13 @@ static int find_lane(const Narrator *narrator, uint32_t thread)
     return RACE_NO_LANE;
 }
 
-static const LoggedThread *failing_thread(const Narrator *narrator)
-{
-    return find_thread(narrator, 0, narrator->explanation->failing_tid);
-}
-
 /* In the order of their letters, with a thread's handlers beside it. */
 static void make_lanes(Narrator *narrator)
 {
     g_autoptr(Script) script = script_of_holds(narrator->explanation->run);
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
     g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
-    const LoggedThread *failing = failing_thread(narrator);
+    const LoggedThread *failing = narrator->explanation->failing.thread;
 
     each_record (const Hold, hold, script->holds)
         symbolize_thread_number(narrator->threads, hold->event.thread);
@@ -273,7 +257,7 @@ static void add_step(Narrator *narrator, const Incident *incident)
 static void add_failure(Narrator *narrator)
 {
     const CodeLocation *location = narrator->explanation->failed_at;
-    const LoggedThread *thread = failing_thread(narrator);
+    const LoggedThread *thread = narrator->explanation->failing.thread;
     RaceStep *step = struct_list_add(&race_step_type, narrator->race->steps);
 
     *step = (RaceStep){thread ? find_lane(narrator, thread->id) : RACE_NO_LANE, RACE_FAILS,
@@ -303,7 +287,7 @@ static void add_stack(Narrator *narrator, const Incident *side)
 /* The side that is not the failing thread's comes first. */
 static void add_stacks(Narrator *narrator, const Conflict *race)
 {
-    const LoggedThread *failing = failing_thread(narrator);
+    const LoggedThread *failing = narrator->explanation->failing.thread;
 
     for (int is_failing = 0; is_failing < 2; is_failing++)
         each_record (const Incident, incident, narrator->incidents)

@@ -4,6 +4,7 @@
 
 enum {
     MOST_SUSPECTS = 8,
+    SHORT_CALL = 200, /* Instructions. */
 };
 
 static void add_suspect(GPtrArray *suspects, const CodeLocation *location, SuspectRole role)
@@ -24,49 +25,68 @@ static void add_point(const Explanation *explanation, const ThreadPoint *point, 
         add_suspect(suspects, &location, role);
 }
 
-static bool in_one_function(const Explanation *explanation, const ThreadPoint *a,
-                            const ThreadPoint *b)
+/* Whether ACCESS was made by the function that HOLD is in, or by a function that it had just
+ * called.
+ */
+static bool is_close(const Explanation *explanation, const ThreadPoint *hold,
+                     const ThreadPoint *access)
 {
-    const Frame *first = explanation_line(explanation, a).own;
-    const Frame *second = explanation_line(explanation, b).own;
-    return first && second && !g_strcmp0(first->function, second->function);
+    const Frame *held = explanation_line(explanation, hold).own;
+    const Frame *own = explanation_line(explanation, access).own;
+    g_autoptr(GPtrArray) frames = call_stacks_frames(explanation->analysis.stacks, access);
+    uint64_t distance =
+        MAX(hold->position, access->position) - MIN(hold->position, access->position);
+
+    if (held && own && !g_strcmp0(held->function, own->function))
+        return true;
+    each_in (const Frame, frame, frames)
+        if (held && distance < SHORT_CALL && !g_strcmp0(held->function, frame->function))
+            return true;
+    return false;
 }
 
-/* The two sides of CONFLICT come first. The hold stands for its own side only if it is in the same
- * function: otherwise it merely made the thread late. */
+/* The two sides of CONFLICT come first. The hold stands for its own side only if it is close:
+ * otherwise it merely made the thread late. */
 static void add_sides(const Explanation *explanation, const Window *window,
                       const Conflict *conflict, GPtrArray *suspects)
 {
     const ThreadPoint *hold = &window->hold.held;
     const ThreadPoint *own = conflict == window->before ? &conflict->earlier : &conflict->later;
     const ThreadPoint *other = conflict == window->before ? &conflict->later : &conflict->earlier;
-    bool hold_is_close = in_one_function(explanation, hold, own);
+    bool hold_is_close = is_close(explanation, hold, own);
 
     add_point(explanation, hold_is_close ? hold : own,
               hold_is_close ? SUSPECT_STALLED : SUSPECT_NEARBY, suspects);
     add_point(explanation, other, SUSPECT_INTERVENED, suspects);
     add_point(explanation, own, SUSPECT_NEARBY, suspects);
-    add_point(explanation, hold, SUSPECT_STALLED, suspects);
+}
+
+static void add_last_conflict(const Explanation *explanation, GPtrArray *suspects)
+{
+    const Conflict *last = explanation->analysis.last;
+
+    if (!last)
+        return;
+    add_point(explanation, &last->later, SUSPECT_NEARBY, suspects);
+    add_point(explanation, &last->earlier, SUSPECT_INTERVENED, suspects);
 }
 
 static void add_race(const Explanation *explanation, GPtrArray *suspects)
 {
     const WindowAnalysis *analysis = &explanation->analysis;
     const Window *window = analysis->windows->len ? (const Window *)analysis->windows->data : NULL;
+    bool before_first = window && window->before == analysis->race;
 
-    if (window && (window->before || window->after)) {
-        const Conflict *second = analysis->race == window->after ? window->before : window->after;
-        add_sides(explanation, window, analysis->race, suspects);
-        if (second)
-            add_sides(explanation, window, second, suspects);
-        return;
+    if (analysis->race == analysis->last)
+        add_last_conflict(explanation, suspects);
+    for (int i = 0; window && i < 2; i++) {
+        const Conflict *conflict = before_first == (i == 0) ? window->before : window->after;
+        if (conflict)
+            add_sides(explanation, window, conflict, suspects);
     }
     if (window)
         add_point(explanation, &window->hold.held, SUSPECT_STALLED, suspects);
-    if (analysis->race) {
-        add_point(explanation, &analysis->race->later, SUSPECT_NEARBY, suspects);
-        add_point(explanation, &analysis->race->earlier, SUSPECT_INTERVENED, suspects);
-    }
+    add_last_conflict(explanation, suspects);
 }
 
 void suspects_find(const Explanation *explanation, const GPtrArray *stalls, GPtrArray *suspects)

@@ -1,7 +1,10 @@
 /* A hold changes the order of just those conflicts in which another thread's access is inside its
  * window, and the held thread's comes after it. There may be hundreds, so each gets a *cost*: about
  * how many times 2 less likely it is to be the race. The main part is the logarithm of its distance
- * from the hold, since a hold that a failure needs is close to the access that it must delay. */
+ * from the hold, since a hold that a failure needs is close to the access that it must delay.
+ *
+ * Some holds only shift the threads' turns, so that they collide elsewhere. So the conflicts that
+ * the failing thread had last compete too, by their distance from the failure. */
 #include "controller/stalls/windows.h"
 
 #include <math.h>
@@ -15,7 +18,8 @@ enum {
     LOOK_BACK = 16 << 20,
     LONGEST_LOOK_BACK = 64 << 20,
     NEARBY = 4096,
-    MOST_CANDIDATES = 48, /* For each window. Only these have their stacks looked up. */
+    MOST_CANDIDATES = 48,       /* For each window. Only these have their stacks looked up. */
+    MOST_LAST_CANDIDATES = 256, /* Many may be of the code that reports the failure. */
 };
 
 /* Costs */
@@ -26,8 +30,12 @@ enum {
     IN_LIBRARY = 5,    /* Such as the inside of a lock. */
     NOBODYS_OWN = 12,
     ON_BOTH_SIDES = -3, /* The held thread uses the word just before the hold and after it. */
-    IN_FAILING_FUNCTION = -3,
+    FAILING_FRAMES = 3,
+    IN_FAILING_FUNCTION = -FAILING_FRAMES, /* One more for each of its callers. */
     EARLIER_HOLD = 2,
+    OUTSIDE_WINDOWS = 6,
+    USE_AFTER_FREE = -8,
+    AFTER_THREAD_ENDED = 6, /* It has probably been joined. */
 };
 
 typedef struct {
@@ -67,7 +75,7 @@ void windows_watch(const SteeredRun *run, StallPlan *plan)
     plan->header.flags |= PLAN_CONFLICTS | (script->holds->len ? PLAN_CONFLICTS_AFTER_HOLD : 0);
     plan->header.conflicts_from =
         MAX(earlier_by(first, LOOK_BACK), earlier_by(last, LONGEST_LOOK_BACK));
-    plan->header.conflicts_until = last;
+    plan->header.conflicts_until = end - last < LONGEST_LOOK_BACK ? end : last;
 }
 
 static double own_cost(const Conflict *conflict, uint64_t distance)
@@ -88,10 +96,10 @@ static int compare_candidates(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static void keep_cheapest(GArray *candidates)
+static void keep_cheapest(GArray *candidates, guint most)
 {
     g_array_sort(candidates, compare_candidates);
-    g_array_set_size(candidates, MIN(candidates->len, MOST_CANDIDATES));
+    g_array_set_size(candidates, MIN(candidates->len, most));
 }
 
 static GArray *find_candidates(const ConflictLog *log, const HoldWindow *hold)
@@ -112,37 +120,100 @@ static GArray *find_candidates(const ConflictLog *log, const HoldWindow *hold)
                          own_cost(conflict, hold->held.position - earlier->position) +
                              (hold->end ? NOT_REORDERED : 0)});
     }
-    keep_cheapest(candidates);
+    keep_cheapest(candidates, MOST_CANDIDATES);
     return candidates;
 }
 
-/* For a run in which no hold let anything in: the last conflicts before it ended. */
-static GArray *find_last_conflicts(const StallTrace *trace)
+/* Each is costed by its distance from the end of the run, for now. What came before a thread was
+ * started is no race with it. */
+static GArray *find_last_conflicts(const SteeredRun *run, const LoggedThread *failing)
 {
+    const ConflictLog *log = &run->trace->log;
+    uint64_t end = run->trace->summary.instructions;
     GArray *candidates = records_new(Candidate);
 
-    each_record (const Conflict, conflict, trace->log.conflicts)
-        records_add(candidates, Candidate,
-                    {conflict, false,
-                     own_cost(conflict,
-                              earlier_by(trace->summary.instructions, conflict->later.position))});
-    keep_cheapest(candidates);
+    each_record (const Conflict, conflict, log->conflicts) {
+        if (run->plan->header.conflicts_until < end ||
+            (failing && (conflict->later.thread & ~IN_HANDLER) != failing->id))
+            continue;
+        const LoggedThread *later = conflict_log_thread(log, conflict->later.thread);
+        if (later && conflict->earlier.position > later->born)
+            records_add(
+                candidates, Candidate,
+                {conflict, false, own_cost(conflict, earlier_by(end, conflict->later.position))});
+    }
+    keep_cheapest(candidates, MOST_LAST_CANDIDATES);
     return candidates;
 }
 
-static double stack_cost(const CallStacks *stacks, const ThreadPoint *point, bool is_held,
-                         const CodeLocation *failed_at)
+/* The index among FAILING's functions of the user's own at POINT; -1 if it is none of them. */
+static int failing_depth(const CallStacks *stacks, const ThreadPoint *point,
+                         const FailingStack *failing)
 {
     g_autoptr(GPtrArray) frames = call_stacks_frames(stacks, point);
     int own = call_stack_own_frame(frames, NULL);
-    if (own < 0)
-        return NOBODYS_OWN;
+    const char *function = own < 0 ? NULL : ((const Frame *)frames->pdata[own])->function;
 
-    const Frame *frame = frames->pdata[own], *innermost = frames->pdata[0];
-    bool in_library = innermost->module && module_is_runtime(innermost->module);
-    bool is_failing = failed_at && failed_at->function && frame->function &&
-                      name_same(frame->function, failed_at->function);
-    return (in_library && is_held ? IN_LIBRARY : 0) + (is_failing ? IN_FAILING_FUNCTION : 0);
+    for (guint i = 0; function && i < failing->functions->len; i++)
+        if (name_same(function, failing->functions->pdata[i]))
+            return (int)i;
+    return -1;
+}
+
+static AccessKind kind_of(const CallStacks *stacks, const ThreadPoint *point)
+{
+    g_autoptr(GPtrArray) frames = call_stacks_frames(stacks, point);
+    return call_stack_access_kind(frames);
+}
+
+static double stack_cost(const CallStacks *stacks, const Candidate *candidate,
+                         const FailingStack *failing)
+{
+    const Conflict *conflict = candidate->conflict;
+    AccessKind earlier = kind_of(stacks, &conflict->earlier);
+    AccessKind later = kind_of(stacks, &conflict->later);
+    unsigned depth = MIN((unsigned)failing_depth(stacks, &conflict->earlier, failing),
+                         (unsigned)failing_depth(stacks, &conflict->later, failing));
+    double on_failing_stack = depth < FAILING_FRAMES ? IN_FAILING_FUNCTION + (int)depth : 0;
+
+    if (earlier == ACCESS_NOBODYS || later == ACCESS_NOBODYS)
+        return NOBODYS_OWN;
+    if (earlier == ACCESS_FREEING && (conflict->flags & CONFLICT_EARLIER_WRITES) &&
+        (later == ACCESS_OWN || later == ACCESS_IN_LIBRARY))
+        return USE_AFTER_FREE + on_failing_stack;
+    return ((candidate->is_before ? earlier : later) == ACCESS_OWN ? 0 : IN_LIBRARY) +
+           on_failing_stack;
+}
+
+/* The failure is taken to come just after the last conflict in a function of the failing stack.
+ * Later ones are of the code that reports it. Gives 0 if there is no such conflict. */
+static uint64_t find_failure(GArray *candidates, const CallStacks *stacks,
+                             const FailingStack *failing)
+{
+    uint64_t position = 0;
+
+    each_record (const Candidate, candidate, candidates)
+        if (candidate->conflict->later.position > position &&
+            failing_depth(stacks, &candidate->conflict->later, failing) >= 0)
+            position = candidate->conflict->later.position;
+    return position;
+}
+
+/* FAILURE is a position, or 0 to leave the costs as they were found. */
+static void cost_from_failure(GArray *candidates, const ConflictLog *log, uint64_t failure)
+{
+    records_keep(Candidate, candidate, candidates,
+                 !failure || candidate->conflict->later.position <= failure);
+    each_record (Candidate, candidate, candidates) {
+        const Conflict *conflict = candidate->conflict;
+        const LoggedThread *other = conflict_log_thread(log, conflict->earlier.thread);
+        if (failure)
+            candidate->cost = own_cost(conflict, failure - conflict->later.position);
+        candidate->cost +=
+            OUTSIDE_WINDOWS + (conflict->flags & CONFLICT_EARLIER_WRITES ? 0 : NOT_REORDERED);
+        if (other && other->end.position && other->end.position < conflict->later.position)
+            candidate->cost += AFTER_THREAD_ENDED;
+    }
 }
 
 static bool is_close_before(const HoldWindow *hold, const Candidate *candidate)
@@ -162,13 +233,11 @@ static const Candidate *find_before(const RankedWindow *ranked, uint64_t address
 }
 
 static void add_stack_costs(GArray *candidates, const CallStacks *stacks,
-                            const CodeLocation *failed_at)
+                            const FailingStack *failing)
 {
     each_record (Candidate, candidate, candidates)
-        candidate->cost +=
-            stack_cost(stacks, &candidate->conflict->earlier, candidate->is_before, failed_at) +
-            stack_cost(stacks, &candidate->conflict->later, !candidate->is_before, failed_at);
-    keep_cheapest(candidates);
+        candidate->cost += stack_cost(stacks, candidate, failing);
+    keep_cheapest(candidates, MOST_CANDIDATES);
 }
 
 /* Beside the cheapest conflict, one from the hold's other side is shown if it is nearly as likely.
@@ -181,7 +250,7 @@ static void choose_conflicts(RankedWindow *ranked)
     each_record (Candidate, candidate, ranked->candidates)
         if (!candidate->is_before && find_before(ranked, candidate->conflict->address))
             candidate->cost += ON_BOTH_SIDES;
-    keep_cheapest(ranked->candidates);
+    keep_cheapest(ranked->candidates, MOST_CANDIDATES);
     if (ranked->candidates->len == 0) {
         ranked->cost = INFINITY;
         return;
@@ -251,10 +320,39 @@ static void add_points(GPtrArray *points, GArray *candidates)
     }
 }
 
+static bool tells_the_same(const Conflict *a, const Conflict *b)
+{
+    return b && a->earlier.place == b->earlier.place && a->earlier.call == b->earlier.call;
+}
+
+/* BEST may be NULL. With no failing stack to go by, the last conflict is only a last resort. */
+static void choose_race(WindowAnalysis *analysis, const RankedWindow *best, GArray *last_ones,
+                        bool leads_to_failure)
+{
+    const Candidate *last = last_ones->len ? records_at(last_ones, Candidate, 0) : NULL;
+
+    if (!best || !best->candidates->len) {
+        analysis->race = analysis->last = last ? last->conflict : NULL;
+        return;
+    }
+    analysis->race = records_at(best->candidates, Candidate, 0)->conflict;
+    if (!last || !leads_to_failure ||
+        last->cost >
+            best->cost +
+                (is_inside(&best->window.hold, &last->conflict->earlier) ? OUTSIDE_WINDOWS : 0) ||
+        tells_the_same(last->conflict, best->window.before) ||
+        tells_the_same(last->conflict, best->window.after))
+        return;
+    analysis->last = last->conflict;
+    if (last->cost < best->cost)
+        analysis->race = last->conflict;
+}
+
 WindowAnalysis windows_analyse(const Symbolizer *symbolizer, const SteeredRun *run,
-                               const CodeLocation *failed_at)
+                               const FailingStack *failing)
 {
     g_autoptr(GArray) ranking = list_windows(run);
+    g_autoptr(GArray) last = find_last_conflicts(run, failing->thread);
     g_autoptr(GPtrArray) points = g_ptr_array_new();
     WindowAnalysis analysis = {.windows = records_new(Window)};
 
@@ -262,21 +360,21 @@ WindowAnalysis windows_analyse(const Symbolizer *symbolizer, const SteeredRun *r
         g_ptr_array_add(points, &ranked->window.hold.held);
         add_points(points, ranked->candidates);
     }
-    bool any_got_in = points->len > ranking->len;
-    g_autoptr(GArray) last = any_got_in ? records_new(Candidate) : find_last_conflicts(run->trace);
     add_points(points, last);
     analysis.stacks = call_stacks_new(symbolizer, &run->trace->log, points);
 
-    add_stack_costs(last, analysis.stacks, failed_at);
+    uint64_t failure = find_failure(last, analysis.stacks, failing);
+    cost_from_failure(last, &run->trace->log, failure);
+    add_stack_costs(last, analysis.stacks, failing);
     each_record (RankedWindow, ranked, ranking) {
-        add_stack_costs(ranked->candidates, analysis.stacks, failed_at);
+        add_stack_costs(ranked->candidates, analysis.stacks, failing);
         choose_conflicts(ranked);
     }
     g_array_sort(ranking, compare_windows);
     each_record (RankedWindow, ranked, ranking)
         g_array_append_val(analysis.windows, ranked->window);
-    GArray *best = any_got_in ? records_at(ranking, RankedWindow, 0)->candidates : last;
-    analysis.race = best->len ? records_at(best, Candidate, 0)->conflict : NULL;
+    choose_race(&analysis, ranking->len ? records_at(ranking, RankedWindow, 0) : NULL, last,
+                failure != 0);
     return analysis;
 }
 

@@ -1,4 +1,5 @@
-/* Finds, in a failing run's conflict log, the accesses that got into each hold's window. */
+/* Finds, in a failing run's conflict log, the accesses that got into each hold's window, and the
+ * one that led straight to the failure. */
 #pragma once
 
 #include "controller/stalls/call_stacks.h"
@@ -18,15 +19,22 @@ typedef struct {
 
 typedef struct {
     GArray *windows; /* Window, the likeliest to be the race first. */
-    /* The likeliest of all. It is the first window's, unless none has any. May be NULL. */
-    const Conflict *race;
-    CallStacks *stacks; /* Of all of these. */
+    /* In which the failing thread, as it was about to fail, used what another had left. It is none
+     * of the first window's, and may be NULL. */
+    const Conflict *last;
+    const Conflict *race; /* The likeliest: that one, or one of the first window's. May be NULL. */
+    CallStacks *stacks;   /* Of all of these. */
 } WindowAnalysis;
 
-/* RUN had PLAN_CONFLICTS, and must outlive the result. FAILED_AT is where its failure showed, or
- * NULL. */
+/* How a run failed. */
+typedef struct {
+    const LoggedThread *thread; /* NULL if it is not known. */
+    GPtrArray *functions;       /* The names of the user's own on its stack, innermost first. */
+} FailingStack;
+
+/* RUN had PLAN_CONFLICTS, and must outlive the result. */
 WindowAnalysis windows_analyse(const Symbolizer *symbolizer, const SteeredRun *run,
-                               const CodeLocation *failed_at);
+                               const FailingStack *failing);
 void window_analysis_clear(WindowAnalysis *analysis);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WindowAnalysis, window_analysis_clear)
 

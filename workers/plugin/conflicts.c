@@ -1,7 +1,7 @@
 /* Each word's latest accesses are remembered, and each new access is compared with them. A *phase*
  * lasts from the start or end of one hold's window to the next. Of the conflicts that two stacks
  * have in a phase, one is kept: the closest pair if they span phases, and otherwise the latest. */
-#include "workers/plugin/conflicts.h"
+#include "workers/plugin/plugin.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -229,11 +229,11 @@ void conflicts_instrument(const Block *block)
     }
 }
 
-void conflicts_after_call(const GuestCall *call)
+void conflicts_after_call(const GuestCall *call, int64_t result)
 {
     if (!logs_conflicts)
         return;
-    Access access = {stacks_after_call(call), .bytes = 1, .writes = true,
+    Access access = {stacks_after_call(call, result), .bytes = 1, .writes = true,
                      .flags = CONFLICT_IN_KERNEL};
 
     if (call->kind == CALL_OTHER || call->kind == CALL_KILL || call->kind == CALL_SYSTEM_V)

@@ -5,7 +5,7 @@
  *
  * In each round the clock may move by the plan's `linger`. Beyond that it only creeps, so that a
  * program still sees it move, and it stops short of the next deadline. */
-#include "workers/plugin/conflicts.h"
+#include "workers/plugin/plugin.h"
 
 enum {
     LEAST_RUN_AHEAD = 200,

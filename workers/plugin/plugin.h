@@ -283,6 +283,30 @@ void learn_spawn(void);
 void learn_handler(uint64_t address);
 void learn_handler_returned(void);
 
+/* conflicts.c: the log from which a failure is explained. It never changes what a run does. */
+
+extern bool logs_conflicts; /* At present, in this process. */
+
+/* Starts or stops logging, as the plan says. Gives the instructions that may run before it must be
+ * called again. */
+int64_t conflicts_update(void);
+void conflicts_instrument(const Block *block);
+void conflicts_after_call(const GuestCall *call, int64_t result);
+
+/* stacks.c: follows each thread's calls, signal handlers and holds. */
+
+void stacks_instrument(const Block *block);
+/* The current thread, at PLACE. */
+ThreadPoint stacks_here(Place place, uint64_t position);
+/* The same after a system call. */
+ThreadPoint stacks_after_call(const GuestCall *call, int64_t result);
+void stacks_before_call(const GuestCall *call);
+void stacks_note_hold(const StallEvent *event);
+void stacks_note_handler(void);
+
+/* For a record that translated code points to, and that is therefore never freed. */
+void *stacks_allocate_probe(size_t size);
+
 /* syscalls.c */
 
 void syscalls_before(const GuestCall *call);

@@ -19,7 +19,6 @@
  * never given more instructions than take it to the nearest threshold.
  *
  * A running hash covers every switch and system call, so that a replay which differs is noticed. */
-#include "workers/plugin/conflicts.h"
 #include "workers/plugin/ordering.h"
 #include "workers/plugin/scout.h"
 

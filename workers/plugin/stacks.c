@@ -1,7 +1,7 @@
 /* Only calls are decoded: a return is a block that starts where a call left off. So a longjmp or an
  * exception is noticed at the next return beneath it. A stack is put on the board only when
  * something refers to it. */
-#include "workers/plugin/conflicts.h"
+#include "workers/plugin/plugin.h"
 
 #include <string.h>
 
@@ -49,15 +49,20 @@ void *stacks_allocate_probe(size_t size)
     return next - size;
 }
 
-static LoggedThread *log_thread(void)
+/* A thread keeps its record when it starts another program. */
+static LoggedThread *log_thread(const BoardThread *thread)
 {
     ConflictTables *log = &board->conflicts;
 
+    for (uint32_t i = 0; i < LESSER(log->counts.threads, MAX_LOGGED_THREADS); i++)
+        if (log->threads[i].tid == thread->tid)
+            return &log->threads[i];
     if (log->counts.threads >= MAX_LOGGED_THREADS)
         return NULL;
     LoggedThread *logged = &log->threads[log->counts.threads++];
-    *logged = (LoggedThread){self->id, self->tid, process->pid, self->instructions == 0, ""};
-    memcpy(logged->name, self->name, sizeof logged->name);
+    *logged =
+        (LoggedThread){.id = thread->id, .tid = thread->tid, .pid = threads_process(thread)->pid};
+    memcpy(logged->name, thread->name, sizeof logged->name);
     return logged;
 }
 
@@ -68,7 +73,7 @@ static ThreadStack *own_stack(void)
     stacks = stacks ?: plugin_reserve(MAX_THREADS * sizeof *stacks);
     ThreadStack *stack = &stacks[self - board->threads];
     if (stack->tid != self->tid)
-        *stack = (ThreadStack){.tid = self->tid, .logged = log_thread()};
+        *stack = (ThreadStack){.tid = self->tid, .logged = log_thread(self)};
     return stack;
 }
 
@@ -140,10 +145,25 @@ void stacks_note_handler(void)
     own_stack()->handler_depth = own_stack()->depth;
 }
 
-ThreadPoint stacks_after_call(const GuestCall *call)
+void stacks_before_call(const GuestCall *call)
+{
+    bool exits = call->kind == CALL_EXIT || call->kind == CALL_EXIT_GROUP;
+    LoggedThread *logged = logs_conflicts && exits ? own_stack()->logged : NULL;
+
+    if (!logged)
+        return;
+    logged->end = outside_code();
+    logged->exit_status = call->kind == CALL_EXIT_GROUP ? (uint8_t)call->args[0] : 0;
+}
+
+ThreadPoint stacks_after_call(const GuestCall *call, int64_t result)
 {
     ThreadStack *stack = own_stack();
+    const BoardThread *child = call->kind == CALL_THREAD ? threads_find((int)result) : NULL;
+    LoggedThread *logged_child = child ? log_thread(child) : NULL;
 
+    if (logged_child)
+        logged_child->born = board->status.summary.instructions;
     if (stack->window)
         end_window(stack, board->status.summary.instructions);
     if (stack->logged)

@@ -1,7 +1,6 @@
 /* What happens around each of the guest's system calls: the moments at which plans hold threads,
  * and what learning needs to know. The flags used here are the same in all four guests as on the
  * host. */
-#include "workers/plugin/conflicts.h"
 #include "workers/plugin/ordering.h"
 #include "workers/plugin/scout.h"
 #include "workers/plugin/shadow.h"
@@ -62,6 +61,7 @@ void syscalls_before(const GuestCall *call)
     scheduler_hash(random_mix(call->args[0] ^ (uint64_t)call->number << 48) ^ call->args[1]);
     visit_moments(call);
     ordering_before_call(call);
+    stacks_before_call(call);
     if (call->kind == CALL_THREAD || call->kind == CALL_FORK)
         board->status.concurrent |= steered;
     if (call->kind == CALL_THREAD)
@@ -130,7 +130,7 @@ void syscalls_after(const GuestCall *call, int64_t result)
     scout_after_call(call, result);
     ordering_after_call(call, result);
     scheduler_hash(result);
-    conflicts_after_call(call);
+    conflicts_after_call(call, result);
     if (call->kind == CALL_OTHER || call->kind == CALL_SYSTEM_V)
         threads_wake_io();
     if (result >= 0 || result <= -4096)

@@ -58,7 +58,9 @@ typedef struct {
     uint32_t id;
     int32_t tid;
     int32_t pid;
-    uint32_t whole_stacks; /* It was followed from its first instruction. */
+    uint32_t exit_status; /* Unless 0, it ended its whole process, with this. */
+    uint64_t born;        /* 0 if that was before logging began, so its stacks lack outer frames. */
+    ThreadPoint end;      /* Its position is 0 unless it exited. */
     char name[16];
 } LoggedThread;
 

@@ -22,6 +22,8 @@ static GPtrArray *list_references(ConflictLog *log)
 {
     GPtrArray *references = g_ptr_array_new();
 
+    each_record (LoggedThread, thread, log->threads)
+        g_ptr_array_add(references, &thread->end.call);
     each_record (HoldWindow, window, log->windows)
         g_ptr_array_add(references, &window->held.call);
     each_record (Conflict, conflict, log->conflicts) {
@@ -70,4 +72,20 @@ void conflict_log_stack(const ConflictLog *log, const ThreadPoint *point, guint 
         g_array_append_val(places, logged->place);
         call = logged->caller;
     }
+}
+
+const LoggedThread *conflict_log_thread(const ConflictLog *log, uint32_t id)
+{
+    each_record (const LoggedThread, thread, log->threads)
+        if (thread->id == (id & ~IN_HANDLER))
+            return thread;
+    return NULL;
+}
+
+const LoggedThread *conflict_log_tid(const ConflictLog *log, int64_t tid)
+{
+    each_record (const LoggedThread, thread, log->threads)
+        if (thread->tid == tid)
+            return thread;
+    return NULL;
 }

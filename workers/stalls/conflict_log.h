@@ -22,3 +22,8 @@ void conflict_log_tidy(ConflictLog *log);
  */
 void conflict_log_stack(const ConflictLog *log, const ThreadPoint *point, guint most,
                         GArray *places);
+
+/* The thread that ID names, in or out of its handlers; NULL if it was not logged. */
+const LoggedThread *conflict_log_thread(const ConflictLog *log, uint32_t id);
+/* The same, by the id that the guest knows. */
+const LoggedThread *conflict_log_tid(const ConflictLog *log, int64_t tid);

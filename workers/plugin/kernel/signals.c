@@ -1,6 +1,5 @@
 /* Signals, from their sending to their delivery. Those that are pending wait in one queue on the
  * board. A thread takes its own as it is about to run guest code, or while it waits in a call. */
-#include "workers/plugin/conflicts.h"
 #include "workers/plugin/kernel/calls.h"
 
 #include <string.h>
