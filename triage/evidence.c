@@ -86,7 +86,7 @@ bool finding_is_signal(const Finding *finding)
 
 bool finding_is_general(const Finding *finding)
 {
-    return g_str_equal(finding->format, "general");
+    return g_str_equal(finding->format, FINDING_GENERAL);
 }
 
 Evidence *evidence_new(void)

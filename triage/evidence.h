@@ -38,6 +38,9 @@ DECLARE_STRUCT_TYPE(Thread, thread)
 
 Thread *thread_new(void);
 
+/* The `format` of what the general reader found. */
+#define FINDING_GENERAL "general"
+
 /* One failure, as a log reported it. */
 typedef struct {
     char *format;  /* The name of the log format that recognised it. */

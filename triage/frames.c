@@ -46,7 +46,8 @@ static const char system_names[] =
     "runtime.* runtime/* internal/* sync.* sync/* reflect.* testing.* "
     "_sanitizer* __hwasan* fuzzer::* testing::* backtrace __backtrace operator-> "
     "Array.* Promise.* Function.* JSON.* Generator.* "
-    "Kernel#* Kernel.* Hash#* Array#* String#* Integer#* IO#* Class#* Enumerable#* Carp::* "
+    "Kernel#* Kernel.* Hash#* Array#* String#* Integer#* IO#* Class#* Enumerable#* Carp::* SB-* "
+    "INVOKE-DEBUGGER ERROR "
     "time.* os.* os/* syscall.* io.* bufio.* bytes.* strings.* fmt.* log.* sort.* context.* net.* "
     "net/* github.com/stretchr/testify/* Stdlib.* Stdlib__* Base.* Core.* "
     "*CallSettingFrame* *FrameHandler4::* *FrameHandler3::* *CxxFrameHandler* _CxxThrowException "
@@ -241,6 +242,15 @@ bool name_is_reporter(const char *name)
            name_listed(name,
                        "*StackTrace* *stack_trace* *ThrowHelper* *::Throw error *_error *_trap "
                        "*nreachable *nreachable_* *nreachableCode *UNREACHABLE*");
+}
+
+bool name_is_crash_handler(const char *name)
+{
+    g_autofree char *lower = g_ascii_strdown(name_last(name), -1);
+    if (name_listed(lower, "*backtrace* *stacktrace* *stack_trace*"))
+        return name_has_word(name, "print dump log show capture");
+    return name_has_word(name, "handler handle") &&
+           name_has_word(name, "crash segv sigsegv segfault fatal");
 }
 
 bool name_is_helper(const char *name)

@@ -33,6 +33,9 @@ bool name_is_fatal(const char *name);
 /* Reports a failure that its caller found. */
 bool name_is_reporter(const char *name);
 
+/* Catches a fatal signal, or prints the stack for what does. */
+bool name_is_crash_handler(const char *name);
+
 /* Does a small job for many callers, so that a failure in it is most likely the caller's. */
 bool name_is_helper(const char *name);
 

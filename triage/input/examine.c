@@ -124,9 +124,12 @@ static void judge_log(const LogFormats *formats, Evidence *taken, const GByteArr
     }
     bool by_cases = examination->failed_cases->len > 0;
     const char *problem = results ? results->problem : NULL;
-    if (evidence->findings->len || problem || (failed && !by_cases && as != EXAMINE_ANY_FILE)) {
+    if (evidence->findings->len || problem || (failed && !by_cases)) {
         evidence->error_line = problem ? NULL : error_line_find(text, tail->len);
-        fail_run(examination, g_steal_pointer(&evidence), problem ?: run_failed);
+        fail_run(examination, g_steal_pointer(&evidence),
+                 problem
+                     ?: as == EXAMINE_ANY_FILE ? "failure"
+                                               : run_failed);
         return;
     }
     if (by_cases)

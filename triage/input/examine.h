@@ -18,8 +18,8 @@ typedef enum {
     EXAMINE_PASSED_RUN, /* And the run passed, unless its log shows a failure or that no test ran.
                          */
     EXAMINE_FAILED_RUN, /* And the run failed, whatever its log says. */
-    /* Nothing. A log has failed only if it holds a report, which is then its one failure, or names
-     * failed cases. */
+    /* Nothing. A log's report is then its one failure. If it has none, its failed cases are, or
+     * else its harness's word that it failed. */
     EXAMINE_ANY_FILE,
 } ExamineAs;
 

@@ -14,8 +14,7 @@ enum {
 static bool is_caught(const Finding *finding)
 {
     return name_listed(finding->format, "rust python-exception logged-exception java-exception "
-                                        "glib-critical debugger backtrace ruby-exception "
-                                        "julia-exception beam-exception lua-error perl") ||
+                                        "glib-critical debugger backtrace") ||
            (finding_is_general(finding) && !finding_field(finding, "signal"));
 }
 

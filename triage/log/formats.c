@@ -12,23 +12,15 @@ enum {
     UNKNOWN_LINES_LIMIT = 100000,
 };
 
-typedef enum {
-    SCOPE_ONE_RUNTIME = 1 << 0,
-    SCOPE_ANY_RUNTIME = 1 << 1, /* Printed by a shell or a debugger, say. */
-    SCOPE_GENERAL = 1 << 2,
-} FormatScope;
-
-static FormatScope scope_of(const json_t *table)
-{
-    if (!g_strcmp0(json_get_text(table, "role"), "general"))
-        return SCOPE_GENERAL;
-    return json_get_bool(table, "any_runtime") ? SCOPE_ANY_RUNTIME : SCOPE_ONE_RUNTIME;
-}
-
 static const char *const role_names[] = {"failure", "death", "stack", "hint", NULL};
 static const char *const harness_result_names[] = {"case passed", "suite passed", "step passed",
                                                    "run passed",  "step failed",  "failed",
                                                    "expected"};
+static const char *const shape_names[SHAPE_COUNT] = {
+    "fatal",       "signal",     "alarm",        "exception", "case",
+    "error",       "keywords",   "benign",       "prefix",    "place",
+    "function",    "fact",       "boilerplate",  "heading",   "failing_thread",
+    "known_frame", "frame_part", "frame_filler", "frame_name"};
 static const char *const format_keys[] = {
     "name",         "kind",        "role",     "trigger",      "start",
     "lines",        "frames",      "patience", "text_follows", "outermost_first",
@@ -39,7 +31,7 @@ bool log_formats_compile(const LogFormats *formats, GError **error)
     each_in (LogRule, rule, formats->rules)
         if (!log_rule_compile(rule, error))
             return false;
-    return !formats->general || log_formats_compile(formats->general, error);
+    return true;
 }
 
 /* A key that holds one string or a list of them. */
@@ -70,22 +62,25 @@ static GPtrArray *add_rules(LogFormats *formats, const json_t *value)
     return rules;
 }
 
-/* Each of VALUE's strings names a group of built-in patterns, or else is a pattern. FALLBACK, which
- * may be NULL, stands in for a missing VALUE. */
-static GPtrArray *add_group_rules(LogFormats *formats, GHashTable *groups, const json_t *value,
-                                  const char *fallback)
+/* TEXT names a group of built-in patterns, or else is a pattern. */
+static void add_group_or_rule(LogFormats *formats, GHashTable *groups, const char *text,
+                              GPtrArray *rules)
 {
-    g_autoptr(GPtrArray) names = strings_of(value);
+    GPtrArray *group = g_hash_table_lookup(groups, text);
+    if (group)
+        g_ptr_array_extend(rules, group, NULL, NULL);
+    else
+        g_ptr_array_add(rules, add_rule(formats, text, NULL));
+}
+
+static GPtrArray *add_frame_rules(LogFormats *formats, GHashTable *groups, const json_t *value)
+{
+    g_autoptr(GPtrArray) texts = strings_of(value);
     GPtrArray *rules = g_ptr_array_new();
-    if (!value && fallback)
-        g_ptr_array_add(names, (char *)fallback);
-    each_in (const char, name, names) {
-        GPtrArray *group = g_hash_table_lookup(groups, name);
-        if (group)
-            g_ptr_array_extend(rules, group, NULL, NULL);
-        else
-            g_ptr_array_add(rules, add_rule(formats, name, NULL));
-    }
+    if (!value)
+        g_ptr_array_add(texts, (char *)"native");
+    each_in (const char, text, texts)
+        add_group_or_rule(formats, groups, text, rules);
     return rules;
 }
 
@@ -177,7 +172,6 @@ static void format_free(LogFormat *format)
 {
     g_ptr_array_unref(format->start);
     g_ptr_array_unref(format->before);
-    g_ptr_array_unref(format->places);
     g_ptr_array_unref(format->lines);
     g_ptr_array_unref(format->frames);
     g_free(format);
@@ -205,18 +199,13 @@ static void add_formats(LogFormats *formats, GHashTable *frame_groups, const jso
         *format = (LogFormat){
             .name = json_get_text(table, "name"),
             .kind = json_get_text(table, "kind"),
-            .role = scope_of(table) == SCOPE_GENERAL
-                        ? LOG_ROLE_GENERAL
-                        : (LogRole)text_index(json_get_text(table, "role") ?: "failure", role_names,
-                                              LOG_ROLE_HINT + 1),
+            .role = text_index(json_get_text(table, "role") ?: "failure", role_names,
+                               LOG_ROLE_HINT + 1),
             .bit = add_triggers(formats, table, SCAN_FAILURES),
             .start = add_rules(formats, json_object_get(table, "start")),
             .before = add_rules(formats, json_object_get(table, "before")),
-            .places =
-                add_group_rules(formats, frame_groups, json_object_get(table, "places"), NULL),
-            .lines = add_group_rules(formats, frame_groups, json_object_get(table, "lines"), NULL),
-            .frames =
-                add_group_rules(formats, frame_groups, json_object_get(table, "frames"), "native"),
+            .lines = add_rules(formats, json_object_get(table, "lines")),
+            .frames = add_frame_rules(formats, frame_groups, json_object_get(table, "frames")),
             .most_unknown_lines = json_get_int(table, "patience") ?: DEFAULT_UNKNOWN_LINES,
             .text_follows = json_get_bool(table, "text_follows"),
             .outermost_first = json_get_bool(table, "outermost_first"),
@@ -272,59 +261,86 @@ static json_t *read_built_in(GError **error)
         const char *key;
         json_t *tables;
         json_object_foreach (json, key, tables)
-            json_array_extend(json_object_get(all, key), tables);
+            if (json_is_array(tables))
+                json_array_extend(json_object_get(all, key), tables);
+            else
+                json_object_set(all, key, tables);
     }
     return g_steal_pointer(&all);
 }
 
-/* SCOPES is the set of FormatScopes to take from BUILT_IN. */
-static LogFormats *build_table(json_t *built_in, const json_t *extra, unsigned scopes)
+/* SOURCE with each {name} replaced by that one of the built-in terms. */
+static const char *expand_terms(LogFormats *formats, const char *source)
 {
+    g_autoptr(GString) text = g_string_new(source);
+    const char *name;
+    json_t *term;
+    json_object_foreach (json_object_get(formats->built_in, "terms"), name, term) {
+        g_autofree char *mark = g_strdup_printf("{%s}", name);
+        g_string_replace(text, mark, json_string_value(term), 0);
+    }
+    return g_string_chunk_insert(formats->expanded, text->str);
+}
+
+static void add_shapes(LogFormats *formats, GHashTable *frame_groups)
+{
+    const json_t *table = json_object_get(formats->built_in, "general");
+    for (LogShape shape = 0; shape < SHAPE_COUNT; shape++) {
+        g_autoptr(GPtrArray) sources = strings_of(json_object_get(table, shape_names[shape]));
+        formats->shapes[shape] = g_ptr_array_new();
+        each_in (const char, source, sources)
+            add_group_or_rule(formats, frame_groups, expand_terms(formats, source),
+                              formats->shapes[shape]);
+    }
+}
+
+/* The hints come last, since their patterns are loose. */
+static json_t *choose_formats(const json_t *built_in, bool with_runtimes)
+{
+    json_t *chosen = json_array();
+    g_autoptr(json_t) hints = json_array();
+    size_t i;
+    json_t *table;
+    json_array_foreach (json_object_get(built_in, "format"), i, table)
+        if (with_runtimes || json_get_bool(table, "any_runtime"))
+            json_array_append(g_strcmp0(json_get_text(table, "role"), "hint") ? chosen : hints,
+                              table);
+    json_array_extend(chosen, hints);
+    return chosen;
+}
+
+static LogFormats *build_table(const json_t *extra, bool with_runtimes, GError **error)
+{
+    json_t *built_in = read_built_in(error);
+    if (!built_in)
+        return NULL;
     LogFormats *formats = g_new(LogFormats, 1);
     *formats = (LogFormats){
         .formats = list_new(format_free),
         .harness_patterns = list_new(harness_pattern_free),
         .triggers = {triggers_new(), triggers_new(), triggers_new()},
         .rules = list_new(log_rule_free),
-        .built_in = json_incref(built_in),
+        .built_in = built_in,
         .extra = json_deep_copy(extra),
+        .expanded = g_string_chunk_new(4096),
     };
-    g_autoptr(json_t) chosen = json_array();
-    g_autoptr(json_t) hints = json_array(); /* Their patterns are loose, so they go last. */
-    size_t i;
-    json_t *table;
-    json_array_foreach (json_object_get(built_in, "format"), i, table)
-        if (scope_of(table) & scopes)
-            json_array_append(g_strcmp0(json_get_text(table, "role"), "hint") ? chosen : hints,
-                              table);
-    json_array_extend(chosen, hints);
+    g_autoptr(json_t) chosen = choose_formats(built_in, with_runtimes);
     g_autoptr(GHashTable) frame_groups = read_frame_groups(formats);
     add_formats(formats, frame_groups, formats->extra);
     add_formats(formats, frame_groups, chosen);
     add_harness_patterns(formats);
-    return formats;
-}
-
-static LogFormats *build_tables(const json_t *extra, unsigned scopes, GError **error)
-{
-    g_autoptr(json_t) built_in = read_built_in(error);
-    if (!built_in)
-        return NULL;
-    LogFormats *formats = build_table(built_in, extra, scopes);
-    formats->general = build_table(built_in, NULL, SCOPE_ANY_RUNTIME | SCOPE_GENERAL);
+    add_shapes(formats, frame_groups);
     return formats;
 }
 
 LogFormats *log_formats_new(const json_t *extra, GError **error)
 {
-    return check_formats(extra, error)
-               ? build_tables(extra, SCOPE_ONE_RUNTIME | SCOPE_ANY_RUNTIME, error)
-               : NULL;
+    return check_formats(extra, error) ? build_table(extra, true, error) : NULL;
 }
 
 LogFormats *log_formats_new_without_runtimes(GError **error)
 {
-    return build_tables(NULL, SCOPE_ANY_RUNTIME, error);
+    return build_table(NULL, false, error);
 }
 
 bool log_formats_has(const LogFormats *formats, const char *name)
@@ -344,7 +360,9 @@ void log_formats_free(LogFormats *formats)
     g_ptr_array_unref(formats->rules);
     for (ScanLevel level = 0; level < SCAN_LEVEL_COUNT; level++)
         triggers_free(formats->triggers[level]);
-    log_formats_free(formats->general);
+    for (LogShape shape = 0; shape < SHAPE_COUNT; shape++)
+        g_ptr_array_unref(formats->shapes[shape]);
+    g_string_chunk_free(formats->expanded);
     json_decref(formats->built_in);
     json_decref(formats->extra);
     g_free(formats);

@@ -11,7 +11,6 @@ typedef enum {
     LOG_ROLE_DEATH, /* Says how the process ended, so it belongs to the report before it, if any. */
     LOG_ROLE_STACK, /* A stack with no heading: the same, but alone it is only a hint. */
     LOG_ROLE_HINT,  /* Passing runs print it too. */
-    LOG_ROLE_GENERAL, /* One of the general reader's shapes: see general.h. */
 } LogRole;
 
 typedef struct {
@@ -21,7 +20,6 @@ typedef struct {
     uint64_t bit;           /* Set in LogLine.trigger_bits by its triggers. 0 if it has none. */
     GPtrArray *start;       /* LogRule */
     GPtrArray *before;      /* LogRule: for the lines just before the first. */
-    GPtrArray *places;      /* LogRule: cut out of the first line, wherever they stand in it. */
     GPtrArray *lines;       /* LogRule */
     GPtrArray *frames;      /* LogRule */
     int most_unknown_lines; /* In a row, before a report ends: the key `patience`. */
@@ -60,6 +58,32 @@ typedef enum {
     SCAN_LEVEL_COUNT,
 } ScanLevel;
 
+/* The general reader's lists of patterns. 90-general.toml explains each. */
+typedef enum {
+    /* The headlines, from the surest to the least sure. */
+    SHAPE_FATAL,
+    SHAPE_SIGNAL,
+    SHAPE_ALARM,
+    SHAPE_EXCEPTION,
+    SHAPE_CASE,
+    SHAPE_ERROR,
+    SHAPE_HEADLINE_COUNT,
+    SHAPE_KEYWORDS = SHAPE_HEADLINE_COUNT,
+    SHAPE_BENIGN,
+    SHAPE_PREFIX,
+    SHAPE_PLACE,
+    SHAPE_FUNCTION,
+    SHAPE_FACT,
+    SHAPE_BOILERPLATE,
+    SHAPE_HEADING,
+    SHAPE_FAILING_THREAD,
+    SHAPE_KNOWN_FRAME,
+    SHAPE_FRAME_PART,
+    SHAPE_FRAME_FILLER,
+    SHAPE_FRAME_NAME,
+    SHAPE_COUNT,
+} LogShape;
+
 /* Immutable, and safe to share between threads. Only triage/log/ reads its members. */
 typedef struct LogFormats LogFormats;
 struct LogFormats {
@@ -70,14 +94,13 @@ struct LogFormats {
     uint64_t format_bits; /* Those of all the formats. */
     /* Those of the harness patterns, and of the formats that are more than a stack. */
     uint64_t decisive_bits;
-    bool every_line;  /* Some format has no trigger. */
-    GPtrArray *rules; /* Owns every LogRule. */
-    /* The general reader's shapes, with the formats that belong to no one runtime, such as gdb's.
-     * NULL in that table itself. */
-    LogFormats *general;
+    bool every_line;                /* Some format has no trigger. */
+    GPtrArray *rules;               /* Owns every LogRule. */
+    GPtrArray *shapes[SHAPE_COUNT]; /* LogRule */
     /* These are kept only because they own the strings above. */
     json_t *built_in;
     json_t *extra;
+    GStringChunk *expanded;
 };
 
 /* The built-in formats after the user's: EXTRA is farm.toml's [[format]] tables, or NULL. */

@@ -239,8 +239,7 @@ static void open_report(LogParser *parser, const LogFormat *format, const LogLin
     parser->current = g_new(FormatCandidate, 1);
     *parser->current = (FormatCandidate){
         .report = log_report_new(format, line, found),
-        .excused_by = is_hint || format->role == LOG_ROLE_GENERAL ? HARNESS_CASE_PASSED
-                                                                  : HARNESS_SUITE_PASSED,
+        .excused_by = is_hint ? HARNESS_CASE_PASSED : HARNESS_SUITE_PASSED,
         .state = line->number <= parser->expected_until ? REPORT_EXPECTED : REPORT_OPEN,
         .role = format->role,
         .is_hint = is_hint,

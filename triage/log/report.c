@@ -5,6 +5,7 @@
 
 #include "base/list.h"
 #include "triage/frames.h"
+#include "triage/log/captures.h"
 #include "triage/log/text.h"
 #include "triage/name.h"
 #include "triage/signals.h"
@@ -13,11 +14,9 @@ enum {
     MOST_FRAMES = 256,
     MOST_STACKS = 64,
     MOST_UNKNOWN_LINES = 6,
-    MOST_PLACES = 3,
     LINES_BEFORE = 3,
     MOST_SHAPES = 256,
     LONGEST_PREFIX = 256,
-    LONGEST_TEXT = 2048,
     MOST_BUFFERED = 64 * 1024,
 };
 
@@ -25,7 +24,7 @@ struct LogReport {
     const LogFormat *first_format; /* The format that named the failure. */
     const LogFormat *format;       /* The one being read now. */
     char *prefix, *first_prefix;   /* What stood before the first line in each of those. */
-    char *captures[CAPTURE_TEXT_COUNT];
+    Captures captures;
     int64_t last_line, line_in_file;
     bool ended;
 
@@ -44,26 +43,6 @@ struct LogReport {
     char *before;             /* The text before the report, for more shapes. */
 };
 
-static char *bounded_text(const LogMatch *found, Capture group)
-{
-    char *text = log_match_text(found, group);
-    if (text && strlen(text) > LONGEST_TEXT)
-        text[LONGEST_TEXT] = '\0';
-    return text;
-}
-
-static void keep_captures(LogReport *report, const LogMatch *found)
-{
-    if (log_match_has(found, CAPTURE_CAUSE)) {
-        g_clear_pointer(&report->captures[CAPTURE_KIND], g_free);
-        g_clear_pointer(&report->captures[CAPTURE_MESSAGE], g_free);
-    }
-    for (Capture group = 0; group < CAPTURE_TEXT_COUNT; group++)
-        if (!report->captures[group] &&
-            !(group == CAPTURE_THREAD && log_match_has(found, CAPTURE_STACK)))
-            report->captures[group] = bounded_text(found, group);
-}
-
 static void start_stack(LogReport *report)
 {
     if (report->stack && report->stack->frames->len == 0)
@@ -80,7 +59,7 @@ static void start_stack(LogReport *report)
 static void take_heading(LogReport *report, const LogMatch *found)
 {
     start_stack(report);
-    g_autofree char *name = bounded_text(found, CAPTURE_STACK);
+    g_autofree char *name = capture_text(found, CAPTURE_STACK);
     if (name) {
         const char *part = log_match_has(found, CAPTURE_PEER)     ? STACK_PEER
                            : log_match_has(found, CAPTURE_ORIGIN) ? STACK_ORIGIN
@@ -89,29 +68,13 @@ static void take_heading(LogReport *report, const LogMatch *found)
         report->stack->name = g_strconcat(part, name, NULL);
     }
     g_autofree char *thread = log_match_text(found, CAPTURE_THREAD);
-    bool is_named = thread && g_str_equal(thread, report->captures[CAPTURE_THREAD] ?: "1") &&
+    bool is_named = thread && g_str_equal(thread, report->captures.text[CAPTURE_THREAD] ?: "1") &&
                     report->format->role != LOG_ROLE_FAILURE && report->stacks->len > 1 &&
                     !((Thread *)report->stacks->pdata[0])->name;
-    is_named |= thread && !g_strcmp0(thread, report->captures[CAPTURE_THREAD]);
+    is_named |= thread && !g_strcmp0(thread, report->captures.text[CAPTURE_THREAD]);
     if (log_match_has(found, CAPTURE_CAUSE) ||
         (!report->failing && (is_named || log_match_has(found, CAPTURE_FAILING))))
         report->failing = report->stack;
-}
-
-static Frame *frame_from_match(const LogMatch *found)
-{
-    Frame *frame = frame_new();
-    g_autofree char *function = bounded_text(found, CAPTURE_FUNCTION);
-    if (function && name_is_known(function))
-        frame->function = name_demangle(function);
-    frame->file = bounded_text(found, CAPTURE_FILE);
-    frame->line = (int)MIN(log_match_number(found, CAPTURE_LINE, 10), G_MAXINT);
-    frame->module = bounded_text(found, CAPTURE_MODULE);
-    frame->offset = log_match_number(found, CAPTURE_OFFSET, 16);
-    frame->symbol_offset = log_match_number(found, CAPTURE_SYMBOL_OFFSET, 16) +
-                           log_match_number(found, CAPTURE_SYMBOL_DECIMAL, 10);
-    frame->signal = log_match_has(found, CAPTURE_SIGNAL);
-    return frame;
 }
 
 /* A debugger prints the frame where it stopped, and then again as the first of the stack. */
@@ -128,15 +91,14 @@ static void add_source_line(LogReport *report, const LogMatch *found)
 {
     GPtrArray *frames = report->stack ? report->stack->frames : NULL;
     Frame *last = frames && frames->len ? frames->pdata[frames->len - 1] : NULL;
-    if (last && !last->file) {
-        last->file = bounded_text(found, CAPTURE_FILE);
-        last->line = (int)MIN(log_match_number(found, CAPTURE_LINE, 10), G_MAXINT);
-    }
+    if (last && !last->file)
+        captures_fill_frame(found, last);
 }
 
 static void add_frame(LogReport *report, const LogMatch *found)
 {
-    Frame *frame = frame_from_match(found);
+    Frame *frame = frame_new();
+    captures_fill_frame(found, frame);
     if (!report->stack)
         start_stack(report);
     if (log_match_has(found, CAPTURE_INDEX)) {
@@ -213,7 +175,7 @@ bool log_report_read(LogReport *report, const char *line, int64_t number, bool i
     if (is_plain && is_another_frame(report, text)) {
         buffer_frame(report, text);
     } else if (log_rules_match(report->format->lines, text, &found)) {
-        keep_captures(report, &found);
+        captures_keep(&report->captures, &found);
         if (log_match_has(&found, CAPTURE_STACK)) {
             parse_buffered_frames(report);
             take_heading(report, &found);
@@ -237,7 +199,7 @@ void log_report_add_unknown_line(LogReport *report, const char *line)
     if (report->shapes->len < MOST_SHAPES / 2)
         g_array_append_vals(report->shapes, &(guint){log_text_shape(text)}, 1);
     if (*text && report->unknown_lines->len < MOST_UNKNOWN_LINES && report->stacks->len == 0)
-        g_ptr_array_add(report->unknown_lines, g_strndup(text, LONGEST_TEXT));
+        g_ptr_array_add(report->unknown_lines, g_strndup(text, CAPTURE_LONGEST));
 }
 
 /* The first unknown line that is unlike its neighbours and has no logger's tag, such as "[INFO]".
@@ -275,21 +237,6 @@ static void begin(LogReport *report, const LogFormat *format, const char *line,
         log_report_read(report, line, number, false);
 }
 
-/* Takes the places out of LINE, so that they are no part of the message that `start` then finds. */
-static void read_without_places(LogReport *report, const char *line)
-{
-    g_autoptr(GString) rest = g_string_new(line);
-    LogMatch found;
-    for (int i = 0;
-         i < MOST_PLACES && log_rules_match(report->first_format->places, rest->str, &found); i++) {
-        keep_captures(report, &found);
-        g_string_erase(rest, found.match.groups[0].start - rest->str,
-                       (gssize)found.match.groups[0].size);
-    }
-    if (log_rules_match(report->first_format->start, rest->str, &found))
-        keep_captures(report, &found);
-}
-
 static void read_lines_before(LogReport *report, const LogLine *line)
 {
     g_autofree char *before = g_strndup(line->before, line->before_size);
@@ -297,7 +244,7 @@ static void read_lines_before(LogReport *report, const LogLine *line)
     for (int i = 0; i < LINES_BEFORE && *g_strchomp(before); i++) {
         char *newline = strrchr(before, '\n'), *last = newline ? newline + 1 : before;
         if (log_rules_match(report->first_format->before, last, &found)) {
-            keep_captures(report, &found);
+            captures_keep(&report->captures, &found);
             return;
         }
         *last = '\0';
@@ -313,10 +260,7 @@ LogReport *log_report_new(const LogFormat *format, const LogLine *line, const Lo
     report->buffered_frames = g_string_new(NULL);
     report->unknown_lines = list_new(g_free);
     report->shapes = g_array_new(false, false, sizeof(guint));
-    if (format->places->len)
-        read_without_places(report, line->text);
-    else
-        keep_captures(report, first);
+    captures_keep(&report->captures, first);
     if (format->before->len)
         read_lines_before(report, line);
     begin(report, format, line->text, first, line->number);
@@ -329,8 +273,7 @@ LogReport *log_report_new(const LogFormat *format, const LogLine *line, const Lo
 
 void log_report_free(LogReport *report)
 {
-    for (Capture group = 0; group < CAPTURE_TEXT_COUNT; group++)
-        g_free(report->captures[group]);
+    captures_clear(&report->captures);
     g_free(report->prefix);
     g_free(report->first_prefix);
     g_free(report->before);
@@ -355,16 +298,15 @@ bool log_report_continue(LogReport *report, const LogFormat *format, const char 
     /* A failed check ends in an abort or a trap, so a fault after one is a failure of its own. */
     g_autofree char *signal = log_match_text(first, CAPTURE_SIGNAL);
     LogRole role = report->first_format->role;
-    bool was_signal =
-        report->captures[CAPTURE_SIGNAL] || (role != LOG_ROLE_FAILURE && role != LOG_ROLE_GENERAL);
+    bool was_signal = report->captures.text[CAPTURE_SIGNAL] || role != LOG_ROLE_FAILURE;
     if (!was_signal && signal && signal_is_fault(signal_parse(signal)) && format->lines->len)
         return false;
-    if (report->first_format->role == LOG_ROLE_HINT && !report->captures[CAPTURE_EXPRESSION])
+    if (report->first_format->role == LOG_ROLE_HINT && !report->captures.text[CAPTURE_EXPRESSION])
         return false;
     if (format == report->format && log_report_has_stack(report))
         return false;
-    g_clear_pointer(&report->captures[CAPTURE_THREAD], g_free);
-    keep_captures(report, first);
+    g_clear_pointer(&report->captures.text[CAPTURE_THREAD], g_free);
+    captures_keep(&report->captures, first);
     begin(report, format, line, first, number);
     return true;
 }
@@ -381,7 +323,7 @@ int64_t log_report_last_line(const LogReport *report)
 
 const char *log_report_thread(const LogReport *report)
 {
-    return report->captures[CAPTURE_THREAD];
+    return report->captures.text[CAPTURE_THREAD];
 }
 
 bool log_report_is_complete(const LogReport *report)
@@ -389,7 +331,7 @@ bool log_report_is_complete(const LogReport *report)
     if (report->first_format->needs_stack && report->first_format == report->format)
         return log_report_has_stack(report);
     for (Capture group = 0; group < CAPTURE_TEXT_COUNT; group++)
-        if (report->captures[group])
+        if (report->captures.text[group])
             return true;
     return log_report_has_stack(report) || report->unknown_lines->len ||
            report->first_format->lines->len == 0 || report->first_format->role == LOG_ROLE_DEATH;
@@ -398,7 +340,7 @@ bool log_report_is_complete(const LogReport *report)
 /* For a report with no stack, makes one frame of the function or offset that it names. */
 static void add_only_frame(LogReport *report)
 {
-    char **captures = report->captures;
+    char **captures = report->captures.text;
     if (log_report_has_stack(report) ||
         !(captures[CAPTURE_LAST_RESORT] || captures[CAPTURE_OFFSET]))
         return;
@@ -413,7 +355,6 @@ static void add_only_frame(LogReport *report)
 
 static void move_stacks(LogReport *report, Finding *finding)
 {
-    add_only_frame(report);
     while (report->stacks->len) {
         Thread *stack = g_ptr_array_steal_index(report->stacks, 0);
         if (stack->frames->len)
@@ -423,57 +364,25 @@ static void move_stacks(LogReport *report, Finding *finding)
     }
 }
 
-static void normalize_captures(LogReport *report)
-{
-    char **captures = report->captures;
-    if (!captures[CAPTURE_KIND])
-        captures[CAPTURE_KIND] = g_strdup(report->first_format->kind);
-    bool says_nothing =
-        !captures[CAPTURE_EXPRESSION] || name_listed(captures[CAPTURE_EXPRESSION], "0 false");
-    if (!captures[CAPTURE_MESSAGE] && says_nothing && captures[CAPTURE_KIND])
-        captures[CAPTURE_MESSAGE] = choose_message(report);
-    if (captures[CAPTURE_EXPRESSION] && captures[CAPTURE_MESSAGE] && !captures[CAPTURE_DETAIL])
-        captures[CAPTURE_DETAIL] = g_steal_pointer(&captures[CAPTURE_MESSAGE]);
-
-    int signal = captures[CAPTURE_SIGNAL]
-                     ? signal_parse(captures[CAPTURE_SIGNAL])
-                     : (int)g_ascii_strtoull(captures[CAPTURE_SIGNAL_HEX] ?: "", NULL, 16);
-    if (signal_name(signal)) {
-        g_free(captures[CAPTURE_SIGNAL]);
-        captures[CAPTURE_SIGNAL] = g_strdup(signal_name(signal));
-    }
-    g_clear_pointer(&captures[CAPTURE_SIGNAL_HEX], g_free);
-}
-
 Finding *log_report_finish(LogReport *report)
 {
-    char **captures = report->captures;
-    Finding *finding = finding_new();
+    const LogFormat *format = report->first_format;
+    char **text = report->captures.text;
     parse_buffered_frames(report);
-    normalize_captures(report);
-    move_stacks(report, finding);
-    finding->format = g_strdup(report->first_format->name);
-    finding->log_line = report->line_in_file;
-    if (report->first_format->is_vague)
-        g_hash_table_insert(finding->fields, g_strdup("vague"), g_strdup("true"));
-    finding->asserted = captures[CAPTURE_EXPRESSION] != NULL;
-    finding->message = g_strdup(captures[CAPTURE_EXPRESSION] ?: captures[CAPTURE_MESSAGE]
-                                ?: captures[CAPTURE_KIND] ?: captures[CAPTURE_SIGNAL] ?: "");
-    if (!*finding->message && report->first_format->role == LOG_ROLE_FAILURE) {
-        g_free(finding->message);
-        finding->message = g_strdup(report->first_format->name);
-    }
-    finding->function = g_steal_pointer(&captures[CAPTURE_FUNCTION]);
-    finding->file = g_steal_pointer(&captures[CAPTURE_FILE]);
-    finding->line = (int)MIN(g_ascii_strtoull(captures[CAPTURE_LINE] ?: "", NULL, 10), G_MAXINT);
+    add_only_frame(report);
+    text[CAPTURE_KIND] = text[CAPTURE_KIND] ?: g_strdup(format->kind);
+    bool says_nothing = name_listed(text[CAPTURE_EXPRESSION] ?: "0", "0 false");
+    if (!text[CAPTURE_MESSAGE] && says_nothing && text[CAPTURE_KIND])
+        text[CAPTURE_MESSAGE] = choose_message(report);
+    if (format->is_vague && !text[CAPTURE_VAGUE])
+        text[CAPTURE_VAGUE] = g_strdup("true");
 
-    static const Capture used[] = {CAPTURE_EXPRESSION, CAPTURE_MESSAGE, CAPTURE_LINE,
-                                   CAPTURE_LAST_RESORT};
-    for (size_t i = 0; i < G_N_ELEMENTS(used); i++)
-        g_clear_pointer(&captures[used[i]], g_free);
-    for (Capture group = 0; group < CAPTURE_TEXT_COUNT; group++)
-        if (captures[group])
-            g_hash_table_insert(finding->fields, g_strdup(capture_name(group)),
-                                g_steal_pointer(&captures[group]));
+    Finding *finding = captures_to_finding(&report->captures, format->name);
+    finding->log_line = report->line_in_file;
+    move_stacks(report, finding);
+    if (!*finding->message && format->role == LOG_ROLE_FAILURE) {
+        g_free(finding->message);
+        finding->message = g_strdup(format->name);
+    }
     return finding;
 }

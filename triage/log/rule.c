@@ -3,11 +3,14 @@
 #include "base/list.h"
 
 static const char *const capture_names[CAPTURE_COUNT] = {
-    "kind",           "expression",  "message",  "detail",  "values",    "signal", "signal_hex",
-    "function",       "last_resort", "reporter", "file",    "line",      "column", "module",
-    "offset",         "address",     "thread",   "program", "compiling", "phase",  "stack",
-    "failing",        "peer",        "origin",   "cause",   "end",       "index",  "symbol_offset",
-    "symbol_decimal", "continues",   "first",
+    "kind",           "expression", "message",  "detail",          "values",
+    "signal",         "signal_hex", "function", "last_resort",     "reporter",
+    "file",           "line",       "column",   "module",          "offset",
+    "address",        "thread",     "program",  "compiling",       "phase",
+    "case",           "vague",      "stack",    "failing",         "peer",
+    "origin",         "cause",      "end",      "index",           "symbol_offset",
+    "symbol_decimal", "continues",  "first",    "outermost_first", "case_follows",
+    "numbered",
 };
 
 struct LogRule {
@@ -51,18 +54,18 @@ bool log_rule_compile(LogRule *rule, GError **error)
     return true;
 }
 
+bool log_rule_match(LogRule *rule, const char *line, LogMatch *found)
+{
+    found->rule = rule;
+    return (!rule->trigger || strstr(line, rule->trigger)) && log_rule_compile(rule, NULL) &&
+           pattern_find(rule->pattern, line, strlen(line), &found->match);
+}
+
 bool log_rules_match(const GPtrArray *rules, const char *line, LogMatch *found)
 {
-    size_t size = rules->len ? strlen(line) : 0;
-    each_in (LogRule, rule, rules) {
-        if (rule->trigger && !strstr(line, rule->trigger))
-            continue;
-        if (log_rule_compile(rule, NULL) &&
-            pattern_find(rule->pattern, line, size, &found->match)) {
-            found->rule = rule;
+    each_in (LogRule, rule, rules)
+        if (log_rule_match(rule, line, found))
             return true;
-        }
-    }
     return false;
 }
 

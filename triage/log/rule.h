@@ -28,6 +28,8 @@ typedef enum {
     CAPTURE_PROGRAM,
     CAPTURE_COMPILING,
     CAPTURE_PHASE,
+    CAPTURE_CASE,
+    CAPTURE_VAGUE,
     CAPTURE_TEXT_COUNT,
     CAPTURE_STACK = CAPTURE_TEXT_COUNT,
     CAPTURE_FAILING,
@@ -40,6 +42,9 @@ typedef enum {
     CAPTURE_SYMBOL_DECIMAL,
     CAPTURE_CONTINUES,
     CAPTURE_FIRST,
+    CAPTURE_OUTERMOST_FIRST,
+    CAPTURE_CASE_FOLLOWS,
+    CAPTURE_NUMBERED,
     CAPTURE_COUNT,
 } Capture;
 
@@ -59,6 +64,7 @@ typedef struct {
     PatternMatch match;
 } LogMatch;
 
+bool log_rule_match(LogRule *rule, const char *line, LogMatch *found);
 /* Tries each of RULES in turn. */
 bool log_rules_match(const GPtrArray *rules, const char *line, LogMatch *found);
 /* Text that every line that RULE matches holds. May be NULL. */

@@ -3,11 +3,10 @@
  * a report, goes on to the patterns.
  *
  * The general reader's words are too common to search a whole log for. So if no format fits, the
- * text around the first sign of failure, and then the log's end, is scanned again for them. */
+ * text around the first sign of failure, and then the log's end, is read again for them. */
 #include "triage/log/scan.h"
 
-#include "base/list.h"
-#include "triage/log/general.h"
+#include "triage/log/general/general.h"
 #include "triage/log/parser.h"
 #include "triage/log/text.h"
 
@@ -20,16 +19,9 @@ enum {
     TAIL = LONGEST_LINE,      /* The end of a log, in which its harness's conclusion is sought. */
 };
 
-/* A part of the log, for the general reader. */
-typedef struct {
-    GBytes *text;
-    int64_t first_line;
-    int64_t failure_line;
-} Excerpt;
-
 struct LogScan {
     const LogFormats *formats;
-    Excerpt at_failure; /* Its text is NULL until the log shows a failure. */
+    LogPart at_failure; /* Its text is NULL until the log shows a failure. */
     Evidence *evidence;
     LogParser *parser;
     EscapeState escape;
@@ -68,14 +60,14 @@ static void move_to(LogScan *scan, const char *place)
 }
 
 /* The text on both sides of the next line. */
-static Excerpt excerpt_here(const LogScan *scan)
+static LogPart part_here(const LogScan *scan)
 {
     const char *next = scan->buffer + scan->next, *start = next - MIN(scan->next, LOOK_BACK);
     size_t size = next - start + MIN(scan->size - scan->next, TAIL);
-    Excerpt excerpt = {g_bytes_new(start, size), scan->number, scan->number};
+    LogPart part = {g_bytes_new(start, size), scan->number, scan->number};
     for (const char *at = start; (at = memchr(at, '\n', next - at)); at++)
-        excerpt.first_line--;
-    return excerpt;
+        part.first_line--;
+    return part;
 }
 
 /* TEXT is SIZE bytes, and has room for a newline and the triggers' padding. */
@@ -90,7 +82,7 @@ static void parse_line(LogScan *scan, LogLine *line, char *text, size_t size)
     line->text = text;
     log_parser_read(scan->parser, line);
     if (line->trigger_bits && !scan->at_failure.text && log_parser_sees_failure(scan->parser))
-        scan->at_failure = excerpt_here(scan);
+        scan->at_failure = part_here(scan);
 }
 
 static void read_line(LogScan *scan, const char *start, const char *end)
@@ -185,31 +177,20 @@ void log_scan_feed(LogScan *scan, const void *bytes, size_t size)
     }
 }
 
-static bool read_generally(const LogScan *scan, const Excerpt *excerpt, bool has_failed)
-{
-    g_autoptr(Evidence) found = evidence_new();
-    size_t size = 0;
-    const char *text = g_bytes_get_data(excerpt->text, &size);
-    log_scan_bytes(scan->formats->general, text, size, found);
-    each_in (Finding, finding, found->findings)
-        finding->log_line += excerpt->first_line - 1;
-    return general_choose_cause(
-        &(GeneralReading){found->findings, excerpt->failure_line, has_failed}, scan->evidence);
-}
-
 /* A log with no verdict may have been cut off by its process's death, so it is read too. */
 static void fall_back_on_general_reader(const LogScan *scan)
 {
-    const Evidence *evidence = scan->evidence;
+    Evidence *evidence = scan->evidence;
     bool has_failed = evidence->known == RUN_KNOWN_FAILED || evidence->ending == ENDING_FAILED ||
                       evidence->findings->len;
     bool has_passed = evidence->known == RUN_KNOWN_PASSED || evidence->ending != ENDING_OPEN;
     if (!general_is_needed(evidence->findings) || (!has_failed && has_passed))
         return;
-    if (has_failed && scan->at_failure.text && read_generally(scan, &scan->at_failure, true))
+    if (has_failed && scan->at_failure.text &&
+        general_read(scan->formats, &scan->at_failure, true, evidence))
         return;
-    Excerpt end = excerpt_here(scan);
-    read_generally(scan, &end, has_failed);
+    LogPart end = part_here(scan);
+    general_read(scan->formats, &end, has_failed, evidence);
     g_bytes_unref(end.text);
 }
 
@@ -221,8 +202,7 @@ void log_scan_finish(LogScan *scan)
     log_parser_near_end(scan->parser);
     read_up_to(scan, scan->buffer + scan->size);
     log_parser_finish(scan->parser, scan->number + scan->pieces - 1, scan->evidence);
-    if (scan->formats->general)
-        fall_back_on_general_reader(scan);
+    fall_back_on_general_reader(scan);
     g_bytes_unref(scan->at_failure.text);
     g_free(scan);
 }

@@ -161,6 +161,13 @@ static void culprit_from_library(SignatureDraft *draft, const TrimmedStack *stac
         top->name || set_module_and_offset(&signature->unnamed_code, top->frame);
 }
 
+void culprit_set_file(SignatureDraft *draft, const char *path)
+{
+    const char *file = path_last(path);
+    draft->file = path;
+    draft->signature->file = g_ascii_strdown(file + strspn(file, "."), -1);
+}
+
 void culprit_from_stack(SignatureDraft *draft, const TrimmedStack *stack)
 {
     Signature *signature = draft->signature;
@@ -176,8 +183,12 @@ void culprit_from_stack(SignatureDraft *draft, const TrimmedStack *stack)
     if (unnamed == signature->frames->len || unnamed > MOST_UNNAMED || only_test_code ||
         trimmed_stack_blamed(stack) != culprit) {
         g_ptr_array_set_size(signature->frames, signature->own_frames = 0);
-        if (!signature->expression)
+        if (!signature->file && top->frame->file) {
+            culprit_set_file(draft, top->frame->file);
+            signature->check_line = signature->expression ? 0 : top->frame->line;
+        } else if (!signature->expression) {
             set_unnamed_code(draft, stack);
+        }
         return;
     }
     bool may_be_tail_call = stack->in_library && top->frame->module != NULL;

@@ -17,5 +17,8 @@ void culprit_from_other_stacks(SignatureDraft *draft);
 /* The functions in which the threads of a hang are stuck. Sets the kind too. */
 void culprit_from_hang(SignatureDraft *draft);
 
+/* The file of the failed check, or of a crash in code with no name. */
+void culprit_set_file(SignatureDraft *draft, const char *path);
+
 /* Adds NAME to the signature's `peers`, unless it is there. */
 void culprit_add_peer(Signature *signature, const char *name);

@@ -9,5 +9,6 @@ typedef struct {
     Signature *signature;
     const char *label;   /* The kind, as the title gives it. */
     const char *quote;   /* The failure's message, as the title gives it. */
+    const char *file;    /* The signature's, with its folder. */
     bool is_shared_code; /* It failed where many bugs do, as in memcpy() with no caller known. */
 } SignatureDraft;

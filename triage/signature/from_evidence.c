@@ -11,6 +11,10 @@
 #include "triage/signature/primary.h"
 #include "triage/signature/title.h"
 
+enum {
+    FEW_WORDS = 3
+};
+
 static const char *kind_of_signal(int signal)
 {
     if (signal_is_fault(signal))
@@ -54,6 +58,36 @@ static const char *expression_of(const Finding *cause)
     return cause->asserted ? cause->message : NULL;
 }
 
+/* Whether it is one of the complaints that a runtime makes of many different bugs. */
+static bool is_stock_failure(const Finding *cause)
+{
+    static const char kinds[] = "*NullReference* *NullPointer* *AccessViolation* *OutOfMemory* "
+                                "std::bad_* std::out_of_range std::length_error terminate* pure*";
+    static const char *const messages[] = {
+        "nil pointer dereference", "unexpected signal", "unreachable code",    "out of memory",
+        "index out of range",      "out of bounds",     "concurrent map",      "internal CLR error",
+        "segmentation fault",      "be reached",        "strange closure type"};
+    for (size_t i = 0; i < G_N_ELEMENTS(messages); i++)
+        if (strcasestr(cause->message, messages[i]))
+            return true;
+    return finding_field(cause, "vague") || name_listed(finding_field(cause, "kind") ?: "", kinds);
+}
+
+/* Whether its expression or message is too short or too common to stand for one check. */
+static bool has_common_words(const SignatureDraft *draft)
+{
+    const Signature *signature = draft->signature;
+    if (signature->expression && !message_is_empty_check(signature->expression))
+        return strstr(signature->expression, "notbereached");
+    g_auto(GStrv) words = g_strsplit(signature->message ?: "", " ", -1);
+    bool has_name = false;
+    for (char **word = words; *word; word++) {
+        g_auto(GStrv) parts = name_words(*word);
+        has_name |= g_strv_length(parts) > 1;
+    }
+    return (g_strv_length(words) <= FEW_WORDS && !has_name) || is_stock_failure(draft->cause);
+}
+
 static void describe_message(SignatureDraft *draft)
 {
     const Finding *cause = draft->cause;
@@ -81,8 +115,8 @@ static void describe_message(SignatureDraft *draft)
     if (signature->message && !*signature->message)
         g_clear_pointer(&signature->message, g_free);
     if (cause->file && !strstr(cause->format, "sanitizer")) {
-        const char *file = path_last(cause->file);
-        signature->file = g_ascii_strdown(file + strspn(file, "."), -1);
+        culprit_set_file(draft, cause->file);
+        signature->check_line = has_common_words(draft) ? cause->line : 0;
     }
 }
 
@@ -157,21 +191,6 @@ static void describe_reason(SignatureDraft *draft)
     }
 }
 
-/* Whether it is one of the complaints that a runtime makes of many different bugs. */
-static bool is_stock_failure(const Finding *cause)
-{
-    static const char kinds[] = "*NullReference* *NullPointer* *AccessViolation* *OutOfMemory* "
-                                "std::bad_* std::out_of_range std::length_error terminate* pure*";
-    static const char *const messages[] = {
-        "nil pointer dereference", "unexpected signal",  "unreachable code",
-        "out of memory",           "index out of range", "concurrent map",
-        "internal CLR error",      "segmentation fault", "strange closure type"};
-    for (size_t i = 0; i < G_N_ELEMENTS(messages); i++)
-        if (strcasestr(cause->message, messages[i]))
-            return true;
-    return finding_field(cause, "vague") || name_listed(finding_field(cause, "kind") ?: "", kinds);
-}
-
 /* Whether what is known of the failure would fit many bugs. */
 static bool is_vague(const SignatureDraft *draft)
 {
@@ -179,16 +198,21 @@ static bool is_vague(const SignatureDraft *draft)
     const Finding *cause = draft->cause;
     if (draft->is_shared_code)
         return true;
+    bool has_check = signature->expression && !message_is_empty_check(signature->expression);
+    if (signature->frames->len == 1 && name_is_helper(signature->frames->pdata[0]))
+        return cause && !has_check && has_common_words(draft);
     if (signature->frames->len || signature->peers->len || signature->unnamed_code.module)
         return false;
     if (!cause)
         return true;
     /* A check in a standard library fails for whichever caller misuses it. */
     if (signature->file)
-        return frame_is_system(&(Frame){.file = cause->file}, NULL);
-    if (signature->expression && !message_is_empty_check(signature->expression))
+        return frame_is_system(&(Frame){.file = (char *)draft->file}, NULL) ||
+               (finding_is_general(cause) && finding_field(cause, "vague"));
+    if (has_check)
         return false;
-    return !signature->message || is_stock_failure(cause);
+    return finding_is_general(cause) ? has_common_words(draft)
+                                     : !signature->message || is_stock_failure(cause);
 }
 
 /* A vague failure can be told from others only by its test. A failed case is always told by its
@@ -211,6 +235,7 @@ Signature *signature_new(const Evidence *evidence)
     if (!hung && !crashed && !evidence->reason)
         return NULL;
 
+    const char *named_case = finding_field(draft.cause, "case");
     bool is_own_case = evidence->suite && evidence->test;
     draft.signature = signature_alloc();
     if (hung)
@@ -222,6 +247,11 @@ Signature *signature_new(const Evidence *evidence)
     if (is_own_case || is_vague(&draft))
         set_test(&draft);
     draft.signature->suite = is_own_case ? g_strdup(evidence->suite) : NULL;
+    if (named_case && !is_own_case) {
+        g_free(draft.signature->test);
+        draft.signature->test = g_strdup(named_case);
+        draft.signature->suite = g_strdup("");
+    }
     draft.signature->title = title_of_draft(&draft);
     signature_seal(draft.signature);
     return draft.signature;

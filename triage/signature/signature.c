@@ -93,6 +93,8 @@ void signature_seal(Signature *signature)
         g_string_append_printf(key, "<%s", (char *)signature->frames->pdata[i]);
     each_in (const char, peer, signature->peers)
         g_string_append_printf(key, "&%s", peer);
+    if (signature->check_line && !signature->frames->len)
+        g_string_append_printf(key, ":%d", signature->check_line);
     /* It comes last, and only if it is set, so that the keys of other signatures lack it. */
     if (signature->suite)
         g_string_append_printf(key, "@%s", signature->suite);
@@ -128,6 +130,8 @@ json_t *signature_to_json(const Signature *signature)
                   signature->top_may_be_missing, "wandering", signature->is_spin, "peers_vary",
                   signature->peers_vary, "offset", json_u64(signature->unnamed_code.offset),
                   "caller_offset", json_u64(signature->unnamed_code.caller_offset));
+    if (signature->check_line)
+        json_object_set_new(json, "check_line", json_integer(signature->check_line));
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         if (*text_at(signature, i))
             json_object_set_new(json, texts[i].name, json_text(*text_at(signature, i)));
@@ -145,6 +149,7 @@ Signature *signature_from_json(const json_t *json)
         signature->lines[i] =
             (int)json_integer_value(json_array_get(json_object_get(json, "lines"), i));
     signature->own_frames = (int)CLAMP(json_get_int(json, "own"), 0, signature->frames->len);
+    signature->check_line = (int)json_get_int(json, "check_line");
     signature->frames_to_match = (int)json_get_int(json, "decisive");
     signature->top_may_be_missing = json_get_bool(json, "lost_top");
     signature->is_spin = json_get_bool(json, "wandering");

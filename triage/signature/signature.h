@@ -48,6 +48,8 @@ typedef struct {
     char *message;
     char *file;   /* Of the failed check, without its folder. */
     char *column; /* Of the check, for runtimes that give one. Edits seldom change it. */
+    /* The check's line, if its words are so few that other checks in the file may have them too. */
+    int check_line;
 
     GPtrArray *frames;   /* Function names: the culprit, then its callers. */
     int own_frames;      /* How many of them come before the code of the test that was running. */

@@ -6,6 +6,7 @@
 
 enum {
     MOST_HIDDEN = 2,    /* Frames that inlining or tail calls may take from one spot of a stack. */
+    LINE_DRIFT = 60,    /* Lines that an edit may move a check by. */
     DRIFT_DIVISOR = 32, /* Between builds, code moves by at most its offset / this. */
 };
 
@@ -199,6 +200,13 @@ static bool differ(const char *a, const char *b)
     return a && b && !g_str_equal(a, b);
 }
 
+/* Whether A says what failed only by an expression, and B only in words. */
+static bool has_only_check(const Signature *a, const Signature *b)
+{
+    return a->expression && !message_is_empty_check(a->expression) && !a->message &&
+           !b->expression && b->message;
+}
+
 /* SIMILARITY_UNKNOWN if either has no message or expression. */
 static Similarity compare_messages(const Signature *a, const Signature *b, bool same_location)
 {
@@ -215,6 +223,8 @@ static Similarity compare_messages(const Signature *a, const Signature *b, bool 
      * without one may stand for any, so the first to come takes over its cluster. */
     if (is_kind(a, SIGNATURE_KIND_FAILURE) && checked && g_strcmp0(a->message, b->message))
         return a->message && b->message ? SIMILARITY_DIFFERENT : SIMILARITY_PROBABLE;
+    if (is_kind(a, b->kind) && (has_only_check(a, b) || has_only_check(b, a)))
+        return SIMILARITY_DIFFERENT;
     if (!a->message || !b->message)
         return checked ? SIMILARITY_SAME : SIMILARITY_UNKNOWN;
     MessageMatch match = message_compare(a->message, b->message);
@@ -239,6 +249,8 @@ static Similarity compare_unlocated(const Signature *a, const Signature *b, Simi
 {
     if (differ(a->column, b->column))
         return SIMILARITY_DIFFERENT;
+    if (a->check_line && b->check_line && ABS(a->check_line - b->check_line) > LINE_DRIFT)
+        return SIMILARITY_UNKNOWN;
     if (is_located(a) != is_located(b) && is_known_only_by_test(is_located(a) ? b : a))
         return SIMILARITY_UNKNOWN;
     if (messages == SIMILARITY_UNKNOWN) {

@@ -55,7 +55,7 @@ char *title_of_draft(const SignatureDraft *draft)
                                signature->unnamed_code.module, signature->unnamed_code.offset);
     } else if (signature->file || (signature->test && !is_case)) {
         g_string_append_printf(title, " in %s",
-                               signature->file ? path_last(draft->cause->file) : signature->test);
+                               signature->file ? path_last(draft->file) : signature->test);
     }
     const char *module = finding_field(draft->cause, "module");
     if (module && signature->test && !draft->is_shared_code)

@@ -95,8 +95,9 @@ static bool reports_for_caller(const TrimmedStack *stack, const TrimmedFrame *tr
     if (!trimmed->name || name_is_test(trimmed->name))
         return false;
     return stack->aborted || stack->in_library || stack->reported
-               ? name_is_reporter(trimmed->name)
-               : name_has_word(trimmed->name, "fatal panic die abort fail unreachable");
+               ? name_is_reporter(trimmed->name) || name_is_crash_handler(trimmed->name)
+               : name_has_word(trimmed->name, "fatal panic die abort fail unreachable") ||
+                     name_is_crash_handler(trimmed->name);
 }
 
 static void keep_frame(TrimmedStack *stack, const TrimmedFrame *trimmed)
@@ -152,7 +153,8 @@ static guint skip_to_culprit(const GPtrArray *all, guint start, TrimmedStack *st
         if (is_library(stack, trimmed) || (start == 0 && frame_may_be_handler(frame)))
             stack->in_library = true;
         else if (!is_bad_call && !frame->signal &&
-                 !((i + 1 < all->len || stack->aborted) && reports_for_caller(stack, trimmed)))
+                 !((i + 1 < all->len || stack->aborted || stack->reported) &&
+                   reports_for_caller(stack, trimmed)))
             break;
     }
     return i;

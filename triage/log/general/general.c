@@ -1,0 +1,277 @@
+#include "triage/log/general/general.h"
+
+#include "base/list.h"
+#include "triage/log/error_line.h"
+#include "triage/log/general/headline.h"
+#include "triage/log/general/stack.h"
+#include "triage/signals.h"
+
+/* In lines. */
+enum {
+    NEARBY = 12,          /* From a report to the failure that it explains. */
+    ERROR_DISTANCE = 100, /* The same, for an error with a stack in a run known to have failed. */
+    LAST_LINES = 3,
+    EXPECTED_DISTANCE = 2, /* From "should panic" to the panic. */
+};
+
+enum {
+    LEAST_NATIVE_FRAMES = 3 /* In a crash's stack with no headline. */
+};
+
+/* How surely a report shows the cause. Of those with the highest rank, the first is taken. */
+typedef enum {
+    RANK_NONE,
+    RANK_ERROR_LINE,
+    RANK_ABORT,
+    RANK_PLACED_ERROR, /* An error with a place, or a failed case. */
+    RANK_FATAL_LINE,
+    RANK_ERROR_STACK,
+    RANK_FAULT,        /* Or an abort with a stack. */
+    RANK_FATAL_REPORT, /* With an expression, a place or a stack. */
+} Rank;
+
+typedef struct {
+    const Excerpt *excerpt;
+    int failure; /* The index of the line where the run failed, or of the last. */
+    bool has_failed;
+    /* A log from elsewhere comes with no exit status or test to describe its failure, so even a
+     * mere error line is better than nothing. */
+    bool takes_errors;
+} Reading;
+
+static Finding *first_finding(const GPtrArray *findings)
+{
+    return findings->len ? findings->pdata[0] : NULL;
+}
+
+bool general_is_needed(const GPtrArray *findings)
+{
+    const Finding *first = first_finding(findings);
+    return !first || finding_is_signal(first) || (!first->stacks->len && !first->function);
+}
+
+/* Whether it tells how the process ended but not why, as "terminating with an exception" does. */
+static bool is_only_death(const Finding *finding)
+{
+    return finding_is_signal(finding) ||
+           (!finding->file && !finding->stacks->len &&
+            !g_strcmp0(finding->message, finding_field(finding, "kind")));
+}
+
+static bool is_fault(const Finding *finding)
+{
+    return signal_is_fault(signal_parse(finding_field(finding, "signal") ?: "0"));
+}
+
+static Rank rank_of_fatal(const Reading *reading, const GeneralReport *report, int distance)
+{
+    const Finding *finding = report->finding;
+    bool is_detailed = finding->asserted || finding->file || finding->stacks->len;
+    if (is_detailed && report->shape != SHAPE_SIGNAL)
+        return RANK_FATAL_REPORT;
+    if (finding->stacks->len) /* An abort is only the end of some failure. */
+        return is_fault(finding) ? RANK_FATAL_REPORT : RANK_FAULT;
+    if (distance > NEARBY)
+        return RANK_NONE;
+    if (report->shape == SHAPE_SIGNAL)
+        return is_fault(finding) ? RANK_FAULT : RANK_ABORT;
+    return report->shape == SHAPE_FATAL || reading->has_failed ? RANK_FATAL_LINE : RANK_NONE;
+}
+
+static Rank rank_of(const Reading *reading, const GeneralReport *report)
+{
+    const Finding *finding = report->finding;
+    int distance = MAX(reading->failure - report->last, report->first - reading->failure);
+    if (report->shape <= SHAPE_ALARM)
+        return rank_of_fatal(reading, report, distance);
+    if (distance > (reading->has_failed ? ERROR_DISTANCE : NEARBY))
+        return RANK_NONE;
+    if (finding->stacks->len && (reading->takes_errors || report->shape != SHAPE_CASE))
+        return RANK_ERROR_STACK;
+    if (!reading->takes_errors)
+        return RANK_NONE;
+    if (finding->file || finding_field(finding, "case"))
+        return RANK_PLACED_ERROR;
+    return reading->failure - report->first < (reading->has_failed ? NEARBY : LAST_LINES)
+               ? RANK_ERROR_LINE
+               : RANK_NONE;
+}
+
+static bool harness_says(const Excerpt *excerpt, int index, HarnessResult *result)
+{
+    each_in (const HarnessPattern, pattern, excerpt->formats->harness_patterns) {
+        LogMatch found;
+        *result = pattern->result;
+        if (log_rules_match(pattern->rules, excerpt->lines[index].text, &found))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the harness says that the report at INDEX was deliberate, or that its test passed. No
+ * pass counts after DEATH, which may be NULL. */
+static bool is_excused(const Excerpt *excerpt, int index, const Finding *death)
+{
+    int end = death ? excerpt_index(excerpt, death->log_line) : excerpt->count;
+    HarnessResult result, least = HARNESS_CASE_PASSED;
+    for (int at = MAX(index - EXPECTED_DISTANCE, 0); at < end; at++) {
+        if (!harness_says(excerpt, at, &result) || (result == HARNESS_EXPECTED) != (at < index))
+            continue;
+        if (result == HARNESS_FAILED)
+            return false;
+        if (result == HARNESS_STEP_FAILED)
+            least = HARNESS_RUN_PASSED;
+        else if (result >= least)
+            return true;
+    }
+    return false;
+}
+
+/* The least sure headline that could count at INDEX, and outrank BEST. */
+static LogShape least_shape(const Reading *reading, int index, Rank best)
+{
+    bool is_far = reading->failure - index > 4 * ERROR_DISTANCE;
+    return is_far || best >= RANK_ERROR_STACK ? SHAPE_ALARM : SHAPE_ERROR;
+}
+
+static bool is_native_stack(const Thread *thread)
+{
+    guint native = 0;
+    each_in (const Frame, frame, thread->frames)
+        native += frame->module || frame->symbol_offset;
+    return native >= LEAST_NATIVE_FRAMES;
+}
+
+/* The failure of a stack that no headline announces: a crash, or else a script's error. */
+static Finding *unannounced_stack(const Reading *reading)
+{
+    const Excerpt *excerpt = reading->excerpt;
+    FoundStack stack = general_stack_last(excerpt, reading->failure, NEARBY);
+    Finding *finding = NULL;
+    if (stack.thread && !is_excused(excerpt, stack.last, NULL))
+        finding = is_native_stack(stack.thread)
+                      ? captures_to_finding(&(Captures){0}, FINDING_GENERAL)
+                      : headline_above_stack(excerpt, stack.first);
+    if (!finding) {
+        thread_free(stack.thread);
+        return NULL;
+    }
+    finding->log_line = finding->log_line ?: excerpt->lines[stack.first].number;
+    general_stack_give(stack.thread, finding);
+    if (!finding->stacks->len)
+        g_clear_pointer(&finding, finding_free);
+    return finding;
+}
+
+/* The line just before an abort, if it reads like an error. */
+static Finding *last_words(const Reading *reading, const Finding *death)
+{
+    int index = excerpt_index(reading->excerpt, death->log_line - 1);
+    if (index < 0 || g_strcmp0(finding_field(death, "signal"), "SIGABRT"))
+        return NULL;
+    const ExcerptLine *line = &reading->excerpt->lines[index];
+    g_autofree char *words = error_line_find(line->body, strlen(line->body));
+    if (!*words || strcasestr(words, "abort"))
+        return NULL;
+    Captures captures = {.text = {[CAPTURE_KIND] = g_strdup("SIGABRT"),
+                                  [CAPTURE_MESSAGE] = g_steal_pointer(&words),
+                                  [CAPTURE_VAGUE] = g_strdup("true")}};
+    Finding *finding = captures_to_finding(&captures, FINDING_GENERAL);
+    finding->log_line = line->number;
+    return finding;
+}
+
+/* Whether CAUSE is what led to DEATH, which a format found. Most checks end in an abort, so a fault
+ * counts only right after an assert: some make one on purpose. */
+static bool explains(const Finding *cause, Rank rank, const Finding *death)
+{
+    int64_t distance = death->log_line - cause->log_line;
+    bool is_just_before = distance > 0 && distance <= NEARBY;
+    /* A handler of a fault often ends its process with another signal. */
+    if (finding_is_signal(cause))
+        return finding_is_signal(death) &&
+               (death->stacks->len ? is_just_before && !*death->message
+                                   : cause->stacks->len || (is_just_before && is_fault(cause)));
+    if (!finding_is_signal(death))
+        return is_just_before && rank >= RANK_FATAL_LINE;
+    if (is_fault(death))
+        return rank == RANK_FATAL_REPORT && (cause->asserted || cause->file) && is_just_before;
+    if (rank == RANK_FATAL_REPORT && !death->stacks->len)
+        return true;
+    return distance > 0 && (rank >= RANK_FATAL_LINE || distance <= LAST_LINES);
+}
+
+/* DEATH may be NULL. */
+static Finding *find_cause(const Reading *reading, const Finding *death)
+{
+    Finding *cause = NULL;
+    Rank best = RANK_NONE;
+    for (int at = 0; at < reading->excerpt->count && best < RANK_FATAL_REPORT; at++) {
+        GeneralReport report;
+        if (!headline_read(reading->excerpt, at, least_shape(reading, at, best), &report))
+            continue;
+        Rank rank = rank_of(reading, &report);
+        bool is_better = rank > best && (!death || explains(report.finding, rank, death)) &&
+                         !is_excused(reading->excerpt, at, death);
+        finding_free(is_better ? cause : report.finding);
+        cause = is_better ? report.finding : cause;
+        best = is_better ? rank : best;
+        if (is_better && report.shape == SHAPE_FATAL)
+            at = report.details_last;
+    }
+    return cause;
+}
+
+/* What is left to go by, if no headline counts. DEATH may be NULL. */
+static Finding *guess_cause(const Reading *reading, const Finding *death)
+{
+    if (death && (death->stacks->len || !finding_is_signal(death)))
+        return NULL;
+    Finding *cause = unannounced_stack(reading);
+    if (cause && death && !explains(cause, RANK_ERROR_STACK, death))
+        g_clear_pointer(&cause, finding_free);
+    return cause || !death || !reading->takes_errors ? cause : last_words(reading, death);
+}
+
+/* The format knew the headline, but not the form of the stack after it. */
+static bool add_stack(const Excerpt *excerpt, Finding *finding)
+{
+    int index = excerpt_index(excerpt, finding->log_line);
+    if (finding->stacks->len || index < 0 || excerpt->lines[index].number != finding->log_line)
+        return false;
+    general_stack_give(
+        general_stack_after(&(StackSearch){excerpt, index, "", false}, NEARBY).thread, finding);
+    return finding->stacks->len;
+}
+
+/* CAUSE takes the place of DEATH, and its stack and signal too if it has none. */
+static void replace_death(Evidence *evidence, Finding *cause, const Finding *death)
+{
+    if (cause->stacks->len < death->stacks->len) {
+        g_ptr_array_unref(cause->stacks);
+        cause->stacks = g_ptr_array_ref(death->stacks);
+    }
+    const char *signal = finding_field(death, "signal");
+    if (signal && !finding_field(cause, "signal") && !*cause->message)
+        g_hash_table_insert(cause->fields, g_strdup("signal"), g_strdup(signal));
+    g_ptr_array_remove_index(evidence->findings, 0);
+}
+
+bool general_read(const LogFormats *formats, const LogPart *part, bool has_failed,
+                  Evidence *evidence)
+{
+    g_autoptr(Excerpt) excerpt = excerpt_new(formats, part->text, part->first_line);
+    Finding *known = first_finding(evidence->findings);
+    if (known && !is_only_death(known))
+        return add_stack(excerpt, known);
+
+    Reading reading = {excerpt, excerpt_index(excerpt, part->failure_line), has_failed,
+                       evidence->source != NULL};
+    Finding *cause = find_cause(&reading, known) ?: guess_cause(&reading, known);
+    if (!cause)
+        return known && add_stack(excerpt, known);
+    if (known)
+        replace_death(evidence, cause, known);
+    g_ptr_array_insert(evidence->findings, 0, cause);
+    return true;
+}
