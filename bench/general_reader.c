@@ -20,6 +20,7 @@ int main(int argc, char **argv)
         g_assert_no_error(error);
         g_autoptr(Evidence) evidence = evidence_new();
         evidence->source = g_strdup(argv[i]);
+        evidence->known = RUN_SUSPECTED;
         log_scan_bytes(formats, text, size, evidence);
         g_ptr_array_add(signatures, signature_new(evidence));
     }

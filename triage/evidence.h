@@ -77,6 +77,7 @@ typedef enum {
 /* What is known of how a run ended, before its log is read. */
 typedef enum {
     RUN_NOT_KNOWN,
+    RUN_SUSPECTED, /* Not known either, but its log was brought to `farm triage`. */
     RUN_KNOWN_FAILED,
     RUN_KNOWN_PASSED,
 } RunKnown;

@@ -91,7 +91,7 @@ static const struct {
     {"Traceback (most recent call last):\n  File \"<string>\", line 1, in <module>\nNameError: x\n"
      "Program received signal SIGSEGV, Segmentation fault.\n#0  mark_slot () at a.c:2\n",
      "SIGSEGV in mark_slot"},
-    {"a.c:1:10: fatal error: b.h: No such file\npanic: is only a word\nCaught signal 11 on "
+    {"a.c:1:10: fatal error: b.h: No such file\na panic is only a word\nCaught signal 11 on "
      "purpose\n",
      NULL},
 };

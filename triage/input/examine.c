@@ -152,6 +152,7 @@ static bool read_log(const Examiner *examiner, Input *input, ExamineAs as, Exami
     evidence->source = g_strdup(input_name(input));
     evidence->known = as == EXAMINE_FAILED_RUN   ? RUN_KNOWN_FAILED
                       : as == EXAMINE_PASSED_RUN ? RUN_KNOWN_PASSED
+                      : as == EXAMINE_ANY_FILE   ? RUN_SUSPECTED
                                                  : RUN_NOT_KNOWN;
     if (!input_scan(input, examiner->formats, evidence, tail, error))
         return false;

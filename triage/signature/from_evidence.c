@@ -227,6 +227,19 @@ static void set_test(SignatureDraft *draft)
     draft->signature->test = test ? g_strstrip(g_strdup(test)) : NULL;
 }
 
+/* What a failed case printed may differ from run to run, so that goes only into the title. */
+static void set_named_case(SignatureDraft *draft, const char *name)
+{
+    Signature *signature = draft->signature;
+    g_free(signature->test);
+    signature->test = g_strdup(name);
+    signature->suite = g_strdup("");
+    signature->check_line = 0;
+    g_clear_pointer(&signature->message, g_free);
+    if (g_str_equal(signature->kind, SIGNATURE_KIND_FAILURE))
+        draft->label = EVIDENCE_CASE_FAILED;
+}
+
 Signature *signature_new(const Evidence *evidence)
 {
     SignatureDraft draft = {.evidence = evidence, .cause = primary_finding(evidence)};
@@ -247,11 +260,8 @@ Signature *signature_new(const Evidence *evidence)
     if (is_own_case || is_vague(&draft))
         set_test(&draft);
     draft.signature->suite = is_own_case ? g_strdup(evidence->suite) : NULL;
-    if (named_case && !is_own_case) {
-        g_free(draft.signature->test);
-        draft.signature->test = g_strdup(named_case);
-        draft.signature->suite = g_strdup("");
-    }
+    if (named_case && !is_own_case)
+        set_named_case(&draft, named_case);
     draft.signature->title = title_of_draft(&draft);
     signature_seal(draft.signature);
     return draft.signature;

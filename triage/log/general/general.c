@@ -34,8 +34,8 @@ typedef struct {
     const Excerpt *excerpt;
     int failure; /* The index of the line where the run failed, or of the last. */
     bool has_failed;
-    /* A log from elsewhere comes with no exit status or test to describe its failure, so even a
-     * mere error line is better than nothing. */
+    /* A run that is stored has an exit status and a test to describe its failure. A log alone has
+     * neither, so even a mere error line is better than nothing. */
     bool takes_errors;
 } Reading;
 
@@ -266,7 +266,7 @@ bool general_read(const LogFormats *formats, const LogPart *part, bool has_faile
         return add_stack(excerpt, known);
 
     Reading reading = {excerpt, excerpt_index(excerpt, part->failure_line), has_failed,
-                       evidence->source != NULL};
+                       evidence->known == RUN_SUSPECTED};
     Finding *cause = find_cause(&reading, known) ?: guess_cause(&reading, known);
     if (!cause)
         return known && add_stack(excerpt, known);

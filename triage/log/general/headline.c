@@ -204,6 +204,10 @@ static bool is_prose(const char *text)
 
 static Finding *make_finding(const Excerpt *excerpt, Headline *headline)
 {
+    static const char *const kinds[SHAPE_HEADLINE_COUNT] = {[SHAPE_FATAL] = "fatal error",
+                                                            [SHAPE_EXCEPTION] = "error",
+                                                            [SHAPE_CASE] = "failure",
+                                                            [SHAPE_ERROR] = "error"};
     char **text = headline->captures.text;
     if (headline->shape == SHAPE_SIGNAL)
         g_clear_pointer(&text[CAPTURE_MESSAGE], g_free);
@@ -211,10 +215,8 @@ static Finding *make_finding(const Excerpt *excerpt, Headline *headline)
         g_autofree char *whole = g_steal_pointer(&text[CAPTURE_MESSAGE]);
         text[CAPTURE_MESSAGE] = without_places(excerpt, whole, &headline->captures);
     }
-    if (!text[CAPTURE_KIND] && headline->shape != SHAPE_SIGNAL)
-        text[CAPTURE_KIND] = g_strdup(text[CAPTURE_EXPRESSION]         ? "assert"
-                                      : headline->shape == SHAPE_FATAL ? "fatal error"
-                                                                       : "error");
+    if (!text[CAPTURE_KIND])
+        text[CAPTURE_KIND] = g_strdup(text[CAPTURE_EXPRESSION] ? "assert" : kinds[headline->shape]);
     /* Such words are of many bugs, and so is a place in a helper that many tests share. */
     if (headline->shape >= SHAPE_EXCEPTION && !text[CAPTURE_VAGUE])
         text[CAPTURE_VAGUE] = g_strdup("true");
