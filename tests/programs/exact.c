@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -26,10 +27,13 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <sys/time.h>
 #include <sys/timerfd.h>
 #include <sys/un.h>
+#include <sys/utsname.h>
+#include <sys/vfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -105,6 +109,34 @@ static void facts(void)
     printf("system=%ld,%lu,%d\n", system.uptime, system.freeram, get_nprocs());
     for (size_t i = 0; i < sizeof paths / sizeof *paths; i++)
         printf("%s=%x\n", paths[i], hash_of_file(paths[i], SIZE_MAX));
+}
+
+/* What a worker would otherwise pass on from its own user, settings and files. */
+static void surroundings(void)
+{
+    struct utsname names;
+    struct statfs disk;
+    struct stat self;
+    struct rlimit files, stack;
+    char link[64] = "";
+    int ends[2];
+
+    MUST(uname(&names) == 0 && statfs(".", &disk) == 0 && stat("/proc/self/exe", &self) == 0);
+    MUST(getrlimit(RLIMIT_NOFILE, &files) == 0 && getrlimit(RLIMIT_STACK, &stack) == 0);
+    printf("user=%d,%d,%lu,%d\n", getuid(), getegid(), getauxval(AT_EUID), getgroups(0, NULL));
+    printf("host=%s,%lx\n", names.nodename, (long)disk.f_type);
+    printf("program=%d,%ld,%ld\n", self.st_uid, (long)self.st_mtime, (long)self.st_nlink);
+    printf("limits=%lu,%lu,%x,%d,%d\n", (long)files.rlim_cur, (long)stack.rlim_cur,
+           hash_of_file("/proc/self/limits", SIZE_MAX), sched_getscheduler(0),
+           getpriority(PRIO_PROCESS, 0));
+    MUST(pipe(ends) == 0 && dup2(ends[0], 90) == 90 &&
+         readlink("/proc/self/fd/90", link, sizeof link - 1) > 0);
+    printf("link=%s\n", link);
+
+    MUST(setuid(getuid()) == 0 && fchown(ends[0], getuid(), getgid()) == 0);
+    MUST(setpriority(PRIO_PROCESS, 0, 19) == 0 && getpriority(PRIO_PROCESS, 0) == 19);
+    MUST(setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, files.rlim_max}) == 0 && dup(0) < 0);
+    MUST(setrlimit(RLIMIT_NOFILE, &files) == 0 && close(dup(0)) == 0);
 }
 
 static volatile unsigned racy_count;
@@ -296,9 +328,34 @@ static void files(void)
     puts("");
 }
 
+static long long modified(const char *path)
+{
+    struct stat status;
+    MUST(stat(path, &status) == 0);
+    return status.st_mtim.tv_sec * 1000000000LL + status.st_mtim.tv_nsec;
+}
+
+static void file_times(void)
+{
+    struct stat status;
+
+    MUST(mkdir("timed", 0700) == 0 &&
+         llabs(now(CLOCK_REALTIME) - modified("timed")) < 60000000000LL);
+    int fd = creat("timed/old", 0600);
+    MUST(utimes("timed", (struct timeval[]){{1000, 0}, {2000, 0}}) == 0 &&
+         stat("timed", &status) == 0);
+    MUST(status.st_atime == 1000 && status.st_mtime == 2000);
+    MUST(rename("timed/old", "timed/new") == 0 && modified("timed") >= modified("timed/new"));
+    MUST(futimens(fd, (struct timespec[]){{0, UTIME_OMIT}, {0, 5}}) == 0 &&
+         modified("timed/new") == 5);
+    MUST(ftruncate(fd, 1) == 0 && modified("timed/new") >= modified("timed"));
+    MUST(link("timed/new", "timed/too") == 0 && fstat(fd, &status) == 0 && status.st_nlink == 2);
+    printf("times=%lld,%lld\n", modified("timed"), modified("timed/new"));
+}
+
 /* The parts from here on are run only by name. */
 enum {
-    USUAL_PARTS = 6
+    USUAL_PARTS = 8
 };
 
 /* Takes what a try must have of its own, works for a while, and then uses it all up. */
@@ -337,6 +394,89 @@ static void keep_state(void)
            hash_of_file("/proc/self/maps", SIZE_MAX));
 }
 
+/* Gives the listener, and puts the client and the server in ENDS. */
+static int connect_through(void *address, socklen_t size, int ends[2])
+{
+    int family = *(sa_family_t *)address, listener = socket(family, SOCK_STREAM, 0);
+
+    MUST(bind(listener, address, size) == 0 && listen(listener, 2) == 0);
+    MUST(getsockname(listener, address, &(socklen_t){size}) == 0);
+    MUST(connect(ends[0] = socket(family, SOCK_STREAM, 0), address, size) == 0);
+    MUST((ends[1] = accept(listener, NULL, NULL)) >= 0);
+    return listener;
+}
+
+static void watch(int epoll, int fd, uint32_t events)
+{
+    MUST(epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){events, {.fd = fd}}) == 0);
+}
+
+static int next_event(int epoll, int timeout)
+{
+    struct epoll_event event;
+    return epoll_wait(epoll, &event, 1, timeout) == 1 ? event.data.fd : -1;
+}
+
+static void must_read(int fd, const char *wanted)
+{
+    char text[8] = "";
+    MUST(read(fd, text, sizeof text - 1) >= 0 && strcmp(text, wanted) == 0);
+}
+
+/* The same for what an event loop has open. */
+static void keep_connections(void)
+{
+    struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}}, peer;
+    struct sockaddr_un path = {AF_UNIX, "/tmp/server"}, name;
+    int tcp[2], local[2], pair[2], half[2], keeps_alive = 0;
+    int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+    int listener = connect_through(&address, sizeof address, tcp);
+    struct stat file;
+    siginfo_t end;
+
+    connect_through(&path, sizeof path, local);
+    MUST(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0 &&
+         socketpair(AF_UNIX, SOCK_STREAM, 0, half) == 0);
+    MUST(write(half[1], "last", 4) == 4 && close(half[1]) == 0 && stat(path.sun_path, &file) == 0);
+    MUST(setsockopt(tcp[0], SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int)) == 0);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(read(pair[1], &(char){0}, 1) + 6);
+    int epoll = epoll_create1(0), process = (int)syscall(SYS_pidfd_open, child, 0);
+    watch(epoll, local[1], EPOLLIN | EPOLLET);
+    watch(epoll, tcp[1], EPOLLIN | EPOLLONESHOT);
+    watch(epoll, pair[0], EPOLLOUT | EPOLLET);
+    watch(epoll, timer, EPOLLIN);
+    watch(epoll, process, EPOLLIN | EPOLLET);
+    MUST(next_event(epoll, 0) == pair[0]);
+    MUST(write(tcp[0], "tcp", 3) == 3 && shutdown(tcp[0], SHUT_WR) == 0 &&
+         write(local[0], "unix", 4) == 4);
+    MUST(timerfd_settime(timer, 0, &(struct itimerspec){.it_value.tv_sec = 2}, NULL) == 0);
+
+    for (int i = 0; i < 10; i++)
+        count_racily(NULL);
+    MUST(next_event(epoll, 0) == tcp[1] && next_event(epoll, 0) == local[1] &&
+         next_event(epoll, 0) < 0);
+    must_read(tcp[1], "tcp");
+    must_read(tcp[1], "");
+    must_read(local[1], "unix");
+    must_read(half[0], "last");
+    must_read(half[0], "");
+    MUST(epoll_ctl(epoll, EPOLL_CTL_DEL, pair[0], NULL) == 0 && write(pair[0], "", 1) == 1);
+    MUST(next_event(epoll, -1) == process && next_event(epoll, -1) == timer);
+    MUST(waitid(P_PIDFD, dup(process), &end, WEXITED) == 0 && end.si_status == 7);
+    MUST(getsockopt(tcp[0], SOL_SOCKET, SO_KEEPALIVE, &keeps_alive,
+                    &(socklen_t){sizeof keeps_alive}) == 0 &&
+         keeps_alive);
+    MUST(getsockname(local[1], (void *)&name, &(socklen_t){sizeof name}) == 0 &&
+         strcmp(name.sun_path, path.sun_path) == 0);
+    MUST(connect(socket(AF_INET, SOCK_STREAM, 0), (void *)&address, sizeof address) == 0 &&
+         accept(listener, NULL, NULL) >= 0);
+    MUST(getpeername(tcp[1], (void *)&peer, &(socklen_t){sizeof peer}) == 0 &&
+         stat(path.sun_path, &file) == 0);
+    printf("kept=%d,%lu\n", ntohs(peer.sin_port), (unsigned long)file.st_ino);
+}
+
 static void long_sleep(void)
 {
     long long before = now(CLOCK_MONOTONIC);
@@ -360,10 +500,19 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } parts[] = {{"facts", facts},           {"threads", threads},    {"signals", signals},
-                 {"processes", processes},   {"sockets", sockets},    {"files", files},
-                 {"long_sleep", long_sleep}, {"poll", poll_for_ever}, {"read_host", read_host},
-                 {"keep_state", keep_state}};
+    } parts[] = {{"facts", facts},
+                 {"threads", threads},
+                 {"signals", signals},
+                 {"processes", processes},
+                 {"sockets", sockets},
+                 {"files", files},
+                 {"file_times", file_times},
+                 {"surroundings", surroundings},
+                 {"long_sleep", long_sleep},
+                 {"poll", poll_for_ever},
+                 {"read_host", read_host},
+                 {"keep_state", keep_state},
+                 {"keep_connections", keep_connections}};
 
     setvbuf(stdout, NULL, _IOLBF, 0);
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)

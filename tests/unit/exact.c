@@ -1,5 +1,7 @@
 /* Exact runs: a steered run is a function of its job, seed and plan. */
+#include <sched.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "base/list.h"
 #include "tests/support/runner_fixture.h"
@@ -103,6 +105,36 @@ static void test_same_seed_same_run(const void *data)
     const char *const varied[] = {"random=", "stack=", "heap=", "mapping=", "clocks=", "racy="};
     for (size_t i = 0; i < G_N_ELEMENTS(varied); i++)
         assert_line_differs(&cold, &other, varied[i]);
+}
+
+static void set_soft_limit(int resource, rlim_t value)
+{
+    struct rlimit limit;
+    g_assert_cmpint(getrlimit(resource, &limit), ==, 0);
+    limit.rlim_cur = MIN(value, limit.rlim_max);
+    g_assert_cmpint(setrlimit(resource, &limit), ==, 0);
+}
+
+/* Another worker has other settings, and its copy of the program has another time. */
+static void test_same_run_on_another_worker(void)
+{
+    if (!g_test_subprocess()) {
+        g_test_trap_subprocess(NULL, 0, G_TEST_SUBPROCESS_INHERIT_STDERR);
+        g_test_trap_assert_passed();
+        return;
+    }
+    g_autoptr(Job) job = exact_job(ARCH_X86_64, "%s");
+    g_auto(Observed) here = observe_once(job, NULL);
+
+    set_soft_limit(RLIMIT_NOFILE, 900);
+    set_soft_limit(RLIMIT_STACK, 20 << 20);
+    g_assert_cmpint(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0}), ==, 0);
+    g_free(support_shell(fixture_folder(), "touch -d 2001-02-03 %1$s && ln %1$s linked",
+                         *job->command));
+    g_auto(Observed) there = observe_once(job, NULL);
+    assert_same(&here, &there);
+    g_assert_nonnull(
+        strstr(here.log, "user=65534,65534,65534,0\nhost=localhost,ef53\nprogram=65534,"));
 }
 
 static void test_wrapper_with_pipes(void)
@@ -229,10 +261,8 @@ static bool tries_match(Runner *runner, Job *job, StallPlan *plan)
     return resumed;
 }
 
-static void test_a_try_has_its_own_state(const void *data)
+static void assert_tries_from_halfway(Job *job)
 {
-    g_autoptr(Job) job =
-        exact_job((Arch)GPOINTER_TO_INT(data), "sh -c '%s keep_state | cat; exit 4'");
     g_autoptr(Runner) runner = fixture_runner();
     g_autoptr(StallPlan) plan = empty_plan();
     g_auto(Observed) bare = observe(runner, job, 1, plan);
@@ -242,6 +272,19 @@ static void test_a_try_has_its_own_state(const void *data)
     g_assert_true(tries_match(runner, job, plan));
     g_auto(Observed) try = observe(runner, job, 1, plan);
     assert_same(&bare, &try);
+}
+
+static void test_a_try_has_its_own_state(const void *data)
+{
+    g_autoptr(Job) job =
+        exact_job((Arch)GPOINTER_TO_INT(data), "sh -c '%s keep_state | cat; exit 4'");
+    assert_tries_from_halfway(job);
+}
+
+static void test_a_try_has_its_own_connections(const void *data)
+{
+    g_autoptr(Job) job = exact_job((Arch)GPOINTER_TO_INT(data), "%s keep_connections");
+    assert_tries_from_halfway(job);
 }
 
 static void test_snapshots_anywhere(void)
@@ -308,6 +351,7 @@ int main(int argc, char **argv)
 {
     support_init(&argc, &argv);
     fixture_add_for_each_arch("/exact/same-seed", test_same_seed_same_run);
+    g_test_add_func("/exact/another-worker", test_same_run_on_another_worker);
     g_test_add_func("/exact/wrapper", test_wrapper_with_pipes);
     g_test_add_func("/exact/only-holds", test_only_holds_change_a_run);
     g_test_add_func("/exact/overtaking", test_timers_overtake_only_by_choice);
@@ -316,6 +360,7 @@ int main(int argc, char **argv)
     g_test_add_func("/exact/thread-limit", test_thread_limit);
     g_test_add_func("/exact/inexact", test_inexact_run_says_why);
     fixture_add_for_each_arch("/snapshots/own-state", test_a_try_has_its_own_state);
+    fixture_add_for_each_arch("/snapshots/connections", test_a_try_has_its_own_connections);
     g_test_add_func("/snapshots/anywhere", test_snapshots_anywhere);
     g_test_add_func("/snapshots/other-plans", test_tries_with_other_plans);
     g_test_add_func("/snapshots/judged-alike", test_a_try_is_judged_alike);

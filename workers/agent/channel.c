@@ -97,6 +97,13 @@ char *formatted(const char *format, ...)
     return text;
 }
 
+void close_once(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
 int64_t time_now(void)
 {
     struct timespec now;

@@ -41,4 +41,7 @@ void *array_grow(void *items, size_t count, size_t item_size);
 /* Like asprintf(). The caller frees the result. */
 char *formatted(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Closes *FD unless it is -1, and makes it so. */
+void close_once(int *fd);
+
 int64_t time_now(void);

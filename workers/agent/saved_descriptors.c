@@ -4,15 +4,16 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "workers/agent/channel.h"
 #include "workers/agent/proc.h"
+#include "workers/agent/saved_sockets.h"
 
 enum {
     MOST_ITEMS = 8192
@@ -23,8 +24,9 @@ typedef enum {
     SOURCE_PATH,
     SOURCE_MEMORY, /* A file with no name. */
     SOURCE_PIPE,
-    SOURCE_COUNTER,  /* An eventfd. */
-    SOURCE_LISTENER, /* A Unix socket that has a path, and no connection waiting. */
+    SOURCE_COUNTER, /* An eventfd. */
+    SOURCE_EPOLL,   /* Made empty: the try fills it. */
+    SOURCE_SOCKET,
 } SourceKind;
 
 typedef struct Saved {
@@ -36,8 +38,10 @@ typedef struct Saved {
 
     SourceKind source;
     int flags;
-    int64_t position;         /* Its offset, count, or type of socket. */
-    int64_t detail;           /* Its pipe's size, or its counter's flags. */
+    int64_t offset;
+    int pipe_size;
+    eventfd_t count;
+    int socket;               /* An index. */
     const struct Saved *twin; /* An earlier one that shares its offset and flags. */
     struct Saved *owner;      /* The first of the same pipe or memory, which has the next two. */
     int contents;
@@ -47,6 +51,7 @@ typedef struct Saved {
 struct SavedDescriptors {
     Saved *all;
     size_t count;
+    SavedSockets *sockets;
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
@@ -54,20 +59,16 @@ struct SavedDescriptors {
     for (Saved *item = (saved)->all; item < (saved)->all + (saved)->count; item++)
 // NOLINTEND(bugprone-macro-parentheses)
 
-static void close_once(int *fd)
-{
-    if (*fd >= 0)
-        close(*fd);
-    *fd = -1;
-}
-
 SavedDescriptors *saved_descriptors_new(void)
 {
-    return memset(array_grow(NULL, 0, sizeof(SavedDescriptors)), 0, sizeof(SavedDescriptors));
+    SavedDescriptors *saved = array_grow(NULL, 0, sizeof *saved);
+    *saved = (SavedDescriptors){.sockets = saved_sockets_new()};
+    return saved;
 }
 
 void saved_descriptors_close(SavedDescriptors *saved)
 {
+    saved_sockets_close(saved->sockets);
     each_saved (item, saved) {
         close_once(&item->fd);
         close_once(&item->ends[0]);
@@ -82,6 +83,7 @@ void saved_descriptors_free(SavedDescriptors *saved)
         close_once(&item->contents);
         free(item->path);
     }
+    saved_sockets_free(saved->sockets);
     free(saved->all);
     free(saved);
 }
@@ -117,17 +119,12 @@ static int reopen(int fd, int flags)
     return open(path, flags | O_NONBLOCK | O_CLOEXEC);
 }
 
-static bool same_file(const Saved *a, const Saved *b)
-{
-    return a->file.device == b->file.device && a->file.inode == b->file.inode;
-}
-
 /* Descriptors that came from one open() share their flags, so a change to one shows in the other.
  */
 static bool are_twins(const Saved *a, const Saved *b)
 {
-    if (a->kind != ITEM_DESCRIPTOR || b->kind != ITEM_DESCRIPTOR || !same_file(a, b) ||
-        a->flags != b->flags)
+    if (a->kind != ITEM_DESCRIPTOR || b->kind != ITEM_DESCRIPTOR ||
+        !host_file_equal(a->file, b->file) || a->flags != b->flags)
         return false;
     fcntl(a->fd, F_SETFL, a->flags ^ O_NONBLOCK);
     bool followed = fcntl(b->fd, F_GETFL) != b->flags;
@@ -157,14 +154,15 @@ static bool save_pipe(Saved *item, int64_t *room)
     int waiting = 0, ends[2];
 
     item->source = SOURCE_PIPE;
-    item->detail = fcntl(item->fd, F_GETPIPE_SZ);
+    item->pipe_size = fcntl(item->fd, F_GETPIPE_SZ);
     if (ioctl(item->fd, FIONREAD, &waiting) < 0 || item->owner != item || waiting == 0)
-        return item->detail > 0;
-    if ((*room -= item->detail) < 0 || pipe2(ends, O_CLOEXEC) < 0)
+        return item->pipe_size > 0;
+    if ((*room -= item->pipe_size) < 0 || pipe2(ends, O_CLOEXEC) < 0)
         return false;
-    int reader = reopen(item->fd, O_RDONLY);
+    /* Closing a second reader could wake an epoll of the run's. */
+    int reader = (item->flags & O_ACCMODE) == O_RDONLY ? dup(item->fd) : reopen(item->fd, O_RDONLY);
     item->contents = ends[0];
-    fcntl(ends[1], F_SETPIPE_SZ, (int)item->detail);
+    fcntl(ends[1], F_SETPIPE_SZ, item->pipe_size);
     bool copied = tee(reader, ends[1], (size_t)waiting, SPLICE_F_NONBLOCK) == waiting;
     close_once(&reader);
     close(ends[1]);
@@ -176,9 +174,8 @@ static bool save_counter(Saved *item)
     ProcText info = proc_read("self/fdinfo/%d", item->fd);
 
     item->source = SOURCE_COUNTER;
-    item->position = (int64_t)proc_field(&info, "eventfd-count:", 16);
-    item->detail = proc_field(&info, "eventfd-semaphore:", 10) ? EFD_SEMAPHORE : 0;
-    return strstr(info.text, "eventfd-semaphore:") != NULL;
+    item->count = proc_field(&info, "eventfd-count:", 16);
+    return strstr(info.text, "eventfd-count:") != NULL;
 }
 
 static bool is_readable(int fd)
@@ -187,22 +184,8 @@ static bool is_readable(int fd)
     return poll(&watch, 1, 0) != 0;
 }
 
-static bool save_listener(Saved *item)
-{
-    struct sockaddr_un address = {0};
-    int listens = 0, type = 0;
-
-    getsockopt(item->fd, SOL_SOCKET, SO_ACCEPTCONN, &listens, &(socklen_t){sizeof listens});
-    getsockopt(item->fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
-    getsockname(item->fd, (struct sockaddr *)&address, &(socklen_t){sizeof address - 1});
-    item->source = SOURCE_LISTENER;
-    item->position = type;
-    free(item->path);
-    item->path = formatted("%s", address.sun_path);
-    return listens && address.sun_family == AF_UNIX && *item->path == '/' && !is_readable(item->fd);
-}
-
-static bool save_descriptor(Saved *item, const struct stat *output, int64_t *room)
+static bool save_descriptor(Saved *item, SavedSockets *sockets, const struct stat *output,
+                            int64_t *room)
 {
     struct stat status;
 
@@ -212,11 +195,17 @@ static bool save_descriptor(Saved *item, const struct stat *output, int64_t *roo
         return true;
     if (strcmp(item->path, "anon_inode:[eventfd]") == 0)
         return save_counter(item);
-    if (S_ISSOCK(status.st_mode))
-        return save_listener(item);
+    if (strcmp(item->path, SNAPSHOT_EPOLL) == 0) {
+        item->source = SOURCE_EPOLL;
+        return true;
+    }
+    if (S_ISSOCK(status.st_mode) && !(item->flags & O_PATH)) {
+        item->source = SOURCE_SOCKET;
+        return (item->socket = saved_sockets_add(sockets, item->fd)) >= 0;
+    }
     if (S_ISFIFO(status.st_mode) && *item->path != '/')
         return save_pipe(item, room);
-    item->position = lseek(item->fd, 0, SEEK_CUR);
+    item->offset = lseek(item->fd, 0, SEEK_CUR);
     if (snapshot_path_is_deleted(item->path))
         return S_ISREG(status.st_mode) && save_memory(item, room);
     item->source = SOURCE_PATH;
@@ -236,7 +225,7 @@ static void find_relatives(const SavedDescriptors *saved, Saved *item)
     item->owner = item;
     item->flags = fcntl(item->fd, F_GETFL);
     for (Saved *earlier = item; earlier-- > saved->all;) {
-        if (same_file(earlier, item))
+        if (host_file_equal(earlier->file, item->file))
             item->owner = earlier;
         if (!item->twin && are_twins(earlier, item))
             item->twin = earlier;
@@ -252,19 +241,18 @@ bool saved_descriptors_save(SavedDescriptors *saved, int output, int64_t *room)
         find_relatives(saved, item);
         if (whole && !item->twin)
             whole = item->kind == ITEM_MAPPING ? save_mapping(item, room)
-                                               : save_descriptor(item, &pipe, room);
+                                               : save_descriptor(item, saved->sockets, &pipe, room);
     }
     saved_descriptors_close(saved);
-    return whole;
+    return whole && saved_sockets_pair(saved->sockets);
 }
 
 static bool make_pipe(Saved *item)
 {
-    if (pipe2(item->ends, O_CLOEXEC) < 0 ||
-        fcntl(item->ends[1], F_SETPIPE_SZ, (int)item->detail) < 0)
+    if (pipe2(item->ends, O_CLOEXEC) < 0 || fcntl(item->ends[1], F_SETPIPE_SZ, item->pipe_size) < 0)
         return false;
     return item->contents < 0 ||
-           tee(item->contents, item->ends[1], (size_t)item->detail, SPLICE_F_NONBLOCK) > 0;
+           tee(item->contents, item->ends[1], (size_t)item->pipe_size, SPLICE_F_NONBLOCK) > 0;
 }
 
 static bool make_memory(Saved *item)
@@ -273,33 +261,10 @@ static bool make_memory(Saved *item)
     return saved_files_copy(item->contents, item->ends[0], NULL);
 }
 
-/* The restored files have a stand-in for the socket's, since only binding makes a real one. */
-static int open_listener(const Saved *item, const FileView *view)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    const char *name = strrchr(item->path, '/') + 1;
-    char *above = formatted("%.*s", (int)(name - item->path), item->path);
-    int parent = view_open(view, above, O_PATH),
-        fd = socket(AF_UNIX, (int)item->position | SOCK_CLOEXEC, 0);
-    struct stat folder, file;
-
-    snprintf(address.sun_path, sizeof address.sun_path, "%s", name);
-    if (fstat(parent, &folder) < 0 || fstatat(parent, name, &file, 0) < 0 ||
-        unlinkat(parent, name, 0) < 0 || fchdir(parent) < 0 ||
-        bind(fd, (struct sockaddr *)&address, sizeof address) < 0 || listen(fd, SOMAXCONN) < 0 ||
-        fchmodat(parent, name, file.st_mode & ALLPERMS, 0) < 0 ||
-        utimensat(parent, ".", (struct timespec[]){folder.st_atim, folder.st_mtim}, 0) < 0)
-        close_once(&fd);
-    must(chdir("/"), "cannot leave the run's folder");
-    close_once(&parent);
-    free(above);
-    return fd;
-}
-
 static int open_counter(const Saved *item)
 {
-    int fd = eventfd(0, (int)item->detail | EFD_CLOEXEC);
-    if (item->position && eventfd_write(fd, (eventfd_t)item->position) < 0)
+    int fd = eventfd(0, EFD_CLOEXEC);
+    if (item->count && eventfd_write(fd, item->count) < 0)
         close_once(&fd);
     return fd;
 }
@@ -310,7 +275,7 @@ static int open_path(const Saved *item, const FileView *view)
     return view_open(view, item->path, flags);
 }
 
-static int open_source(Saved *item, const FileView *view, int output)
+static int open_source(Saved *item, const SavedSockets *sockets, const FileView *view, int output)
 {
     switch (item->source) {
     case SOURCE_OUTPUT:
@@ -319,8 +284,10 @@ static int open_source(Saved *item, const FileView *view, int output)
         return open_path(item, view);
     case SOURCE_COUNTER:
         return open_counter(item);
-    case SOURCE_LISTENER:
-        return open_listener(item, view);
+    case SOURCE_EPOLL:
+        return epoll_create1(EPOLL_CLOEXEC);
+    case SOURCE_SOCKET:
+        return dup(saved_sockets_get(sockets, item->socket));
     default:
         if (item->owner == item &&
             !(item->source == SOURCE_PIPE ? make_pipe(item) : make_memory(item)))
@@ -332,15 +299,18 @@ static int open_source(Saved *item, const FileView *view, int output)
 bool saved_descriptors_open(SavedDescriptors *saved, const FileView *view, int output,
                             ChangeList *changes)
 {
+    if (!saved_sockets_open(saved->sockets, view, changes))
+        return false;
     each_saved (item, saved) {
-        item->fd = item->twin ? dup(item->twin->fd) : open_source(item, view, output);
+        item->fd =
+            item->twin ? dup(item->twin->fd) : open_source(item, saved->sockets, view, output);
         if (item->fd < 0)
             return false;
         if (item->twin)
             continue;
         fcntl(item->fd, F_SETFL, item->flags);
-        if (item->position > 0 && (item->source == SOURCE_PATH || item->source == SOURCE_MEMORY))
-            lseek(item->fd, item->position, SEEK_SET);
+        if (item->offset > 0)
+            lseek(item->fd, item->offset, SEEK_SET);
         if (item->owner == item && item->source != SOURCE_PATH)
             change_list_add_file(changes, item->file, item->fd);
     }

@@ -13,7 +13,6 @@ enum {
 
 typedef struct {
     char *path;
-    bool is_new; /* Otherwise it is a folder, of which only the time is restored. */
     struct stat status;
     int contents; /* A file's; otherwise -1. */
     char *target; /* A link's. */
@@ -40,6 +39,13 @@ void change_list_add_file(ChangeList *changes, HostFileId old, int fd)
     if (fstat(fd, &status) == 0)
         change_list_add(
             changes, (SnapshotChange){.old_file = old, .new_file = {status.st_dev, status.st_ino}});
+}
+
+void change_list_replace_file(ChangeList *changes, HostFileId stand_in, HostFileId file)
+{
+    for (size_t i = 0; i < changes->count; i++)
+        if (host_file_equal(changes->all[i].new_file, stand_in))
+            changes->all[i].new_file = file;
 }
 
 bool saved_files_copy(int from, int to, int64_t *room)
@@ -84,18 +90,16 @@ static bool save_contents(SavedFiles *files, SavedEntry *entry, int fd)
 static void save_entry(const char *path, bool is_new, void *data)
 {
     SavedFiles *files = data;
-    SavedEntry entry = {.is_new = is_new, .contents = -1};
-    int fd = files->whole ? view_open(files->view, path, O_PATH | O_NOFOLLOW) : -1;
+    if (!is_new || !files->whole)
+        return;
+    SavedEntry entry = {formatted("%s", path), .contents = -1};
+    int fd = view_open(files->view, path, O_PATH | O_NOFOLLOW);
 
-    files->whole &= (fd >= 0 && fstat(fd, &entry.status) == 0) || !is_new;
-    if (files->whole && (is_new || S_ISDIR(entry.status.st_mode))) {
-        entry.path = formatted("%s", path);
-        files->whole = (!is_new || save_contents(files, &entry, fd)) && files->count < MOST_ENTRIES;
-        files->entries = array_grow(files->entries, files->count, sizeof entry);
-        files->entries[files->count++] = entry;
-    }
-    if (fd >= 0)
-        close(fd);
+    files->whole = fstat(fd, &entry.status) == 0 && save_contents(files, &entry, fd) &&
+                   files->count < MOST_ENTRIES;
+    files->entries = array_grow(files->entries, files->count, sizeof entry);
+    files->entries[files->count++] = entry;
+    close_once(&fd);
 }
 
 SavedFiles *saved_files_new(FileView *view, int64_t *room)
@@ -114,8 +118,7 @@ void saved_files_free(SavedFiles *files)
     if (!files)
         return;
     for (SavedEntry *entry = files->entries; entry < files->entries + files->count; entry++) {
-        if (entry->contents >= 0)
-            close(entry->contents);
+        close_once(&entry->contents);
         free(entry->path);
         free(entry->target);
     }
@@ -168,11 +171,10 @@ static bool make_entry(const SavedEntry *entry, int parent, const char *name)
            fchmodat(parent, name, mode & ALLPERMS, 0) == 0;
 }
 
-/* Gives the folder that holds it, and its NAME there. */
-static int open_parent(const SavedEntry *entry, const FileView *view, const char **name)
+int saved_files_open_parent(const char *path, const FileView *view, const char **name)
 {
-    const char *slash = strrchr(entry->path, '/');
-    char *above = formatted("%.*s", slash ? (int)(slash - entry->path) : 0, entry->path);
+    const char *slash = strrchr(path, '/');
+    char *above = formatted("%.*s", slash ? (int)(slash - path) : 0, path);
     int parent = view_open(view, above, O_PATH);
 
     *name = slash ? slash + 1 : ".";
@@ -183,7 +185,7 @@ static int open_parent(const SavedEntry *entry, const FileView *view, const char
 static bool restore_entry(const SavedEntry *entry, const FileView *view, ChangeList *changes)
 {
     const char *name = NULL;
-    int parent = open_parent(entry, view, &name);
+    int parent = saved_files_open_parent(entry->path, view, &name);
     bool made =
         make_entry(entry, parent, name) && (entry->contents < 0 || fill_file(entry, view, changes));
     int fd = openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
@@ -194,20 +196,10 @@ static bool restore_entry(const SavedEntry *entry, const FileView *view, ChangeL
     return made;
 }
 
-/* The plugin tells that a file or a folder has changed by its time, so times are put back too. */
 bool saved_files_restore(const SavedFiles *files, const FileView *view, ChangeList *changes)
 {
-    const SavedEntry *end = files->entries + files->count;
-
-    for (const SavedEntry *entry = files->entries; entry < end; entry++)
-        if (entry->is_new && !restore_entry(entry, view, changes))
+    for (size_t i = 0; i < files->count; i++)
+        if (!restore_entry(&files->entries[i], view, changes))
             return false;
-    for (const SavedEntry *entry = files->entries; entry < end; entry++) {
-        const char *name = NULL;
-        int parent = open_parent(entry, view, &name);
-        utimensat(parent, name, (struct timespec[]){entry->status.st_atim, entry->status.st_mtim},
-                  AT_SYMLINK_NOFOLLOW);
-        close(parent);
-    }
     return true;
 }

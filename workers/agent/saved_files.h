@@ -12,6 +12,11 @@ typedef struct {
 void change_list_add(ChangeList *changes, SnapshotChange change);
 /* The file OLD has become the one that FD is open on. */
 void change_list_add_file(ChangeList *changes, HostFileId old, int fd);
+/* What had become STAND_IN is now FILE. */
+void change_list_replace_file(ChangeList *changes, HostFileId stand_in, HostFileId file);
+
+/* Gives the folder that holds a run's PATH, and its NAME there. */
+int saved_files_open_parent(const char *path, const FileView *view, const char **name);
 
 /* Copies the data in FROM to the same offsets in TO, which grows to its size, and keeps the holes.
  * The data comes out of *ROOM, unless that is NULL. */

@@ -36,8 +36,11 @@ void futex_expect_shared(void);
 void futex_forget_mappings(void);
 
 /* Whether the run has made or changed it. */
-bool files_is_new(const char *path);
+bool inodes_is_changed(const char *path);
 /* For a table of inodes that has come from a snapshot. */
-void files_index_inodes(void);
+void inodes_index(void);
 /* Before the table is cut back to its first KEPT. */
-void files_forget_inodes(uint32_t kept);
+void inodes_forget(uint32_t kept);
+
+/* A call has failed with EMFILE. */
+void rights_note_no_descriptors(void);

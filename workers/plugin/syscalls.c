@@ -131,6 +131,8 @@ void syscalls_after(const GuestCall *call, int64_t result)
     ordering_after_call(call, result);
     scheduler_hash(result);
     conflicts_after_call(call, result);
+    if (result == -EMFILE)
+        rights_note_no_descriptors();
     if (call->kind == CALL_OTHER || call->kind == CALL_SYSTEM_V)
         threads_wake_io();
     if (result >= 0 || result <= -4096)

@@ -39,6 +39,8 @@ BoardThread *threads_add(const BoardProcess *owner, int tid)
                             .id = FIRST_THREAD};
     if (self) {
         thread->blocked = farm_signal_mask();
+        thread->nice = self->nice;
+        thread->policy = self->policy;
         memcpy(thread->name, self->name, sizeof thread->name);
     }
     if (self && steered) {

@@ -172,7 +172,7 @@ static bool make_board(EmulatorFiles *files, const char *agent_files, GError **e
     if (!files->board_path)
         return error_fail(error, "only farm's own QEMU can stall threads");
     g_autofree char *path = g_strconcat(agent_files, files->board_path, NULL);
-    files->board = stall_board_new(path, error);
+    files->board = stall_board_new(path, *agent_files != '\0', error);
     return files->board != NULL;
 }
 

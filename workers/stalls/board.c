@@ -19,14 +19,16 @@ enum {
 struct StallBoard {
     Fd fd;
     char *path;
+    bool confined;
     PlanHeader plan;
 };
 
-StallBoard *stall_board_new(const char *path, GError **error)
+StallBoard *stall_board_new(const char *path, bool confined, GError **error)
 {
     g_autoptr(StallBoard) board = g_new0(StallBoard, 1);
 
     board->path = g_strdup(path);
+    board->confined = confined;
     board->fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (board->fd < 0 || ftruncate(board->fd, sizeof(Board)) != 0) {
         error_format_errno(error, "cannot make %s", path);
@@ -57,7 +59,7 @@ bool stall_board_arm(StallBoard *board, const RunSpec *spec, GError **error)
 
     const int64_t nanoseconds = 1000;
     BoardOrder order = {spec->seed, spec->debug_socket ? NEVER / 2 : spec->timeout * nanoseconds,
-                        g_get_real_time() * nanoseconds, spec->job->limits.processes};
+                        spec->job->limits.processes, !board->confined};
     board->plan = plan->header;
     if (ftruncate(board->fd, 0) != 0 || ftruncate(board->fd, sizeof(Board)) != 0 ||
         !write_at(board, offsetof(Board, order), &order, sizeof order) ||

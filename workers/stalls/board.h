@@ -15,7 +15,7 @@
 typedef struct StallBoard StallBoard;
 
 /* Makes the file at PATH, which the guest's emulators must be able to open for writing. */
-StallBoard *stall_board_new(const char *path, GError **error);
+StallBoard *stall_board_new(const char *path, bool confined, GError **error);
 void stall_board_free(StallBoard *board);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StallBoard, stall_board_free)
 

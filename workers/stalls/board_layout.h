@@ -25,8 +25,8 @@ enum {
 typedef struct {
     uint64_t seed;
     int64_t timeout;      /* For the time in which every thread sleeps. */
-    int64_t host_date;    /* The host's wall clock as the run starts. */
     int64_t most_threads; /* In all its processes. */
+    bool unconfined;      /* It sees the host's own paths. */
 } BoardOrder;
 
 typedef enum {
@@ -73,6 +73,8 @@ typedef struct {
     uint32_t children;
     uint64_t exit_word; /* The address that is cleared as it ends, and that a joiner reads. */
     char name[16];
+    uint8_t nice;
+    uint8_t policy;
     uint32_t call_footprint; /* The CallFootprint of the system call that it is in. */
     int64_t call_began;
 
@@ -95,6 +97,11 @@ typedef enum {
 } ProcessState;
 
 typedef struct {
+    uint64_t soft;
+    uint64_t hard;
+} BoardLimit;
+
+typedef struct {
     ProcessState state;
     int32_t host_pid;
     int32_t pid;
@@ -110,6 +117,7 @@ typedef struct {
     uint64_t handled;
     int64_t cpu_time;
     int64_t children_cpu_time;
+    BoardLimit limits[16]; /* By resource. */
 } BoardProcess;
 
 typedef struct {
@@ -146,8 +154,10 @@ typedef struct {
 typedef struct {
     uint64_t host_device;
     uint64_t host_inode;
-    int64_t host_time; /* When it was last seen to change, or 0 just after a write. */
-    int64_t time;
+    int64_t modified;
+    int64_t accessed;
+    bool has_times;
+    bool changed; /* The run has made it, or written to it. */
 } BoardInode;
 
 typedef enum {
@@ -175,9 +185,9 @@ typedef struct {
     uint64_t entropy;
     int32_t last_pid;
     uint32_t ports;
-    int64_t host_date;      /* The order's, or in a try that of the run which made its snapshot. */
-    bool started;           /* The run has reached the plan's start. */
-    bool no_snapshot;       /* It has something that a snapshot cannot hold. */
+    bool started;     /* The run has reached the plan's start. */
+    bool no_snapshot; /* It has something that a snapshot cannot hold. */
+    bool uses_epoll;
     int32_t snapshot_maker; /* A process. */
     uint64_t output_inode;  /* Of the pipe to the farm. */
     uint32_t births;

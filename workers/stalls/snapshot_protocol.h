@@ -13,6 +13,8 @@
 #pragma once
 
 #include <limits.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -20,6 +22,8 @@
 
 /* Among the notes, if the agent wants a snapshot. */
 #define SNAPSHOT_SOCKET "snapshot"
+/* An epoll descriptor's path. */
+#define SNAPSHOT_EPOLL "anon_inode:[eventpoll]"
 
 enum {
     SNAPSHOT_BYTES = 64 << 20, /* Of files, pipes and shared memory. */
@@ -38,6 +42,32 @@ typedef struct {
     uint64_t device;
     uint64_t inode;
 } HostFileId;
+
+static inline bool host_file_equal(HostFileId a, HostFileId b)
+{
+    return a.device == b.device && a.inode == b.inode;
+}
+
+typedef struct {
+    int level;
+    int name;
+} SocketOption;
+
+/* Those that a try's sockets get. A run that sets any other makes no snapshot. */
+static const SocketOption snapshot_socket_options[] = {
+    {SOL_SOCKET, SO_BROADCAST},     {SOL_SOCKET, SO_KEEPALIVE},
+    {SOL_SOCKET, SO_LINGER},        {SOL_SOCKET, SO_OOBINLINE},
+    {SOL_SOCKET, SO_PASSCRED},      {SOL_SOCKET, SO_RCVBUF},
+    {SOL_SOCKET, SO_RCVLOWAT},      {SOL_SOCKET, SO_RCVTIMEO},
+    {SOL_SOCKET, SO_REUSEADDR},     {SOL_SOCKET, SO_REUSEPORT},
+    {SOL_SOCKET, SO_SNDBUF},        {SOL_SOCKET, SO_SNDTIMEO},
+    {IPPROTO_TCP, TCP_KEEPCNT},     {IPPROTO_TCP, TCP_KEEPIDLE},
+    {IPPROTO_TCP, TCP_KEEPINTVL},   {IPPROTO_TCP, TCP_NODELAY},
+    {IPPROTO_IP, IP_MULTICAST_ALL}, {IPPROTO_IP, IP_PKTINFO},
+    {IPPROTO_IP, IP_RECVERR},       {IPPROTO_IP, IP_TOS},
+    {IPPROTO_IP, IP_TTL},           {IPPROTO_IPV6, IPV6_MULTICAST_HOPS},
+    {IPPROTO_IPV6, IPV6_RECVERR},   {IPPROTO_IPV6, IPV6_V6ONLY},
+};
 
 typedef struct {
     SnapshotItemKind kind;

@@ -3,6 +3,9 @@
  * is passed on as the system call that every host has for it. */
 #include "guest.h"
 
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
@@ -11,7 +14,9 @@
 #include <sys/sysinfo.h>
 #include <sys/timerfd.h>
 #include <sys/times.h>
+#include <sys/timex.h>
 #include <sys/vfs.h>
+#include <utime.h>
 
 #include "checkpoint.h"
 #include "uname.h"
@@ -72,13 +77,34 @@ static time_t read_seconds(time_t *into)
     return into ? *into = now.tv_sec : now.tv_sec;
 }
 
-/* The host's release would differ between workers. */
 static int name_system(struct new_utsname *names)
 {
     int result = sys_uname(names);
-    strncpy(names->release, "6.1.0", sizeof names->release);
-    strncpy(names->version, "#1 SMP", sizeof names->version);
+    strncpy(names->nodename, GUEST_HOST_NAME, sizeof names->nodename);
+    strncpy(names->release, GUEST_RELEASE, sizeof names->release);
+    strncpy(names->version, GUEST_VERSION, sizeof names->version);
+    strncpy(names->domainname, "(none)", sizeof names->domainname);
     return result;
+}
+
+static int give_ids(uid_t *real, uid_t *effective, uid_t *saved)
+{
+    *real = *effective = *saved = GUEST_USER;
+    return 0;
+}
+
+static int set_file_times(int folder, const char *name, const struct timeval *times)
+{
+    struct timespec precise[2];
+    for (int i = 0; times && i < 2; i++)
+        TIMEVAL_TO_TIMESPEC(&times[i], &precise[i]);
+    return ASK(utimensat, folder, (long)name, times ? (long)precise : 0, 0);
+}
+
+static int set_file_seconds(const char *name, const struct utimbuf *times)
+{
+    return set_file_times(AT_FDCWD, name,
+                          times ? (struct timeval[]){{times->actime}, {times->modtime}} : NULL);
 }
 
 /* What follows "/proc/ID/" in NAME, if the id is this process's or one of its threads'. */
@@ -119,10 +145,28 @@ REDIRECT(pid_t, getpgid, (pid_t pid), (pid), ASK(getpgid, pid))
 REDIRECT(pid_t, getsid, (pid_t pid), (pid), ASK(getsid, pid))
 REDIRECT(pid_t, setsid, (void), (), ASK(setsid))
 REDIRECT(int, setpgid, (pid_t pid, pid_t group), (pid, group), ASK(setpgid, pid, group))
-REDIRECT(int, getpriority, (__priority_which_t which, id_t who), (which, who), 0)
-REDIRECT(int, setpriority, (__priority_which_t which, id_t who, int nice), (which, who, nice), 0)
+REDIRECT(int, getpriority, (__priority_which_t which, id_t who), (which, who), ASK(getpriority, which, who))
+REDIRECT(int, setpriority, (__priority_which_t which, id_t who, int nice), (which, who, nice), ASK(setpriority, which, who, nice))
 REDIRECT(int, sched_yield, (void), (), ASK(sched_yield))
 
+REDIRECT(uid_t, getuid, (void), (), GUEST_USER)
+REDIRECT(uid_t, geteuid, (void), (), GUEST_USER)
+REDIRECT(gid_t, getgid, (void), (), GUEST_USER)
+REDIRECT(gid_t, getegid, (void), (), GUEST_USER)
+REDIRECT(int, getresuid, (uid_t *real, uid_t *effective, uid_t *saved), (real, effective, saved), give_ids(real, effective, saved))
+REDIRECT(int, getresgid, (gid_t *real, gid_t *effective, gid_t *saved), (real, effective, saved), give_ids(real, effective, saved))
+REDIRECT(int, getgroups, (int room, gid_t *into), (room, into), 0)
+REDIRECT(int, setfsuid, (uid_t id), (id), GUEST_USER)
+REDIRECT(int, setfsgid, (gid_t id), (id), GUEST_USER)
+REDIRECT(int, getrlimit64, (__rlimit_resource_t which, struct rlimit64 *into), (which, into), ASK(prlimit64, 0, which, 0, (long)into))
+REDIRECT(int, setrlimit64, (__rlimit_resource_t which, const struct rlimit64 *new), (which, new), ASK(prlimit64, 0, which, (long)new, 0))
+
+REDIRECT(int, mlock, (const void *start, size_t size), (start, size), 0)
+REDIRECT(int, mlockall, (int flags), (flags), 0)
+REDIRECT(int, mincore, (void *start, size_t size, unsigned char *into), (start, size, into), ASK(mincore, (long)start, size, (long)into))
+
+REDIRECT(int, adjtimex, (struct timex *state), (state), ASK(clock_adjtime, CLOCK_REALTIME, (long)state))
+REDIRECT(int, clock_adjtime, (clockid_t id, struct timex *state), (id, state), ASK(clock_adjtime, id, (long)state))
 REDIRECT(time_t, time, (time_t *into), (into), read_seconds(into))
 REDIRECT(int, clock_gettime, (clockid_t id, struct timespec *into), (id, into), ASK(clock_gettime, id, (long)into))
 REDIRECT(int, clock_getres, (clockid_t id, struct timespec *into), (id, into), ASK(clock_getres, id, (long)into))
@@ -148,8 +192,12 @@ REDIRECT(int, signalfd, (int fd, const sigset_t *mask, int flags), (fd, mask, fl
 
 REDIRECT(int, creat64, (const char *name, mode_t mode), (name, mode), ASK(openat, AT_FDCWD, (long)name, O_WRONLY | O_CREAT | O_TRUNC, mode))
 REDIRECT(int, close, (int fd), (fd), ASK(close, fd))
+REDIRECT(int, dup, (int fd), (fd), ASK(dup, fd))
 REDIRECT(int, dup2, (int from, int to), (from, to), from == to ? dup2(from, to) : ASK(dup3, from, to, 0))
 REDIRECT(int, dup3, (int from, int to, int flags), (from, to, flags), ASK(dup3, from, to, flags))
+REDIRECT(int, eventfd, (unsigned count, int flags), (count, flags), ASK(eventfd2, count, flags))
+REDIRECT(int, epoll_ctl, (int fd, int change, int target, struct epoll_event *event), (fd, change, target, event), ASK(epoll_ctl, fd, change, target, (long)event))
+REDIRECT(int, setsockopt, (int fd, int level, int name, const void *value, socklen_t size), (fd, level, name, value, size), ASK(setsockopt, fd, level, name, (long)value, size))
 REDIRECT(int, bind, (int fd, __CONST_SOCKADDR_ARG address, socklen_t size), (fd, address, size), ASK(bind, fd, (long)address.__sockaddr__, size))
 REDIRECT(int, getsockopt, (int fd, int level, int name, void *into, socklen_t *size), (fd, level, name, into, size), ASK(getsockopt, fd, level, name, (long)into, (long)size))
 REDIRECT(ssize_t, pwrite64, (int fd, const void *data, size_t size, off64_t at), (fd, data, size, at), ASK(pwrite64, fd, (long)data, size, at))
@@ -157,6 +205,30 @@ REDIRECT(ssize_t, sendfile64, (int to, int from, off64_t *at, size_t size), (to,
 REDIRECT(ssize_t, splice, (int from, off64_t *from_at, int to, off64_t *to_at, size_t size, unsigned flags), (from, from_at, to, to_at, size, flags), ASK(splice, from, (long)from_at, to, (long)to_at, size, flags))
 REDIRECT(ssize_t, tee, (int from, int to, size_t size, unsigned flags), (from, to, size, flags), ASK(tee, from, to, size, flags))
 REDIRECT(ssize_t, vmsplice, (int fd, const struct iovec *parts, size_t count, unsigned flags), (fd, parts, count, flags), ASK(vmsplice, fd, (long)parts, count, flags))
+
+REDIRECT(int, mkdir, (const char *name, mode_t mode), (name, mode), ASK(mkdirat, AT_FDCWD, (long)name, mode))
+REDIRECT(int, mkdirat, (int folder, const char *name, mode_t mode), (folder, name, mode), ASK(mkdirat, folder, (long)name, mode))
+REDIRECT(int, mknod, (const char *name, mode_t mode, dev_t device), (name, mode, device), ASK(mknodat, AT_FDCWD, (long)name, mode, device))
+REDIRECT(int, mknodat, (int folder, const char *name, mode_t mode, dev_t device), (folder, name, mode, device), ASK(mknodat, folder, (long)name, mode, device))
+REDIRECT(int, symlink, (const char *target, const char *name), (target, name), ASK(symlinkat, (long)target, AT_FDCWD, (long)name))
+REDIRECT(int, symlinkat, (const char *target, int folder, const char *name), (target, folder, name), ASK(symlinkat, (long)target, folder, (long)name))
+REDIRECT(int, link, (const char *old, const char *new), (old, new), ASK(linkat, AT_FDCWD, (long)old, AT_FDCWD, (long)new, 0))
+REDIRECT(int, linkat, (int from, const char *old, int to, const char *new, int flags), (from, old, to, new, flags), ASK(linkat, from, (long)old, to, (long)new, flags))
+REDIRECT(int, rename, (const char *old, const char *new), (old, new), ASK(renameat2, AT_FDCWD, (long)old, AT_FDCWD, (long)new, 0))
+REDIRECT(int, renameat, (int from, const char *old, int to, const char *new), (from, old, to, new), ASK(renameat2, from, (long)old, to, (long)new, 0))
+REDIRECT(int, rmdir, (const char *name), (name), ASK(unlinkat, AT_FDCWD, (long)name, AT_REMOVEDIR))
+REDIRECT(int, unlink, (const char *name), (name), ASK(unlinkat, AT_FDCWD, (long)name, 0))
+REDIRECT(int, unlinkat, (int folder, const char *name, int flags), (folder, name, flags), ASK(unlinkat, folder, (long)name, flags))
+REDIRECT(int, truncate64, (const char *name, off64_t size), (name, size), ASK(truncate, (long)name, size))
+REDIRECT(int, ftruncate64, (int fd, off64_t size), (fd, size), ASK(ftruncate, fd, size))
+REDIRECT(int, fallocate64, (int fd, int mode, off64_t at, off64_t size), (fd, mode, at, size), ASK(fallocate, fd, mode, at, size))
+REDIRECT(int, utime, (const char *name, const struct utimbuf *times), (name, times), set_file_seconds(name, times))
+REDIRECT(int, utimes, (const char *name, const struct timeval times[2]), (name, times), set_file_times(AT_FDCWD, name, times))
+REDIRECT(int, futimesat, (int folder, const char *name, const struct timeval times[2]), (folder, name, times), set_file_times(folder, name, times))
+REDIRECT(int, chown, (const char *name, uid_t user, gid_t group), (name, user, group), ASK(fchownat, AT_FDCWD, (long)name, user, group, 0))
+REDIRECT(int, lchown, (const char *name, uid_t user, gid_t group), (name, user, group), ASK(fchownat, AT_FDCWD, (long)name, user, group, AT_SYMLINK_NOFOLLOW))
+REDIRECT(int, fchown, (int fd, uid_t user, gid_t group), (fd, user, group), ASK(fchownat, fd, (long)"", user, group, AT_EMPTY_PATH))
+REDIRECT(int, fchownat, (int folder, const char *name, uid_t user, gid_t group, int flags), (folder, name, user, group, flags), ASK(fchownat, folder, (long)name, user, group, flags))
 
 REDIRECT(int, stat64, (const char *name, struct stat64 *into), (name, into), ASK(newfstatat, AT_FDCWD, (long)name, (long)into, 0))
 REDIRECT(int, lstat64, (const char *name, struct stat64 *into), (name, into), ASK(newfstatat, AT_FDCWD, (long)name, (long)into, AT_SYMLINK_NOFOLLOW))

@@ -34,6 +34,7 @@ static abi_ulong anonymous_offset;
 
 void layout_prepare(void)
 {
+    guest_stack_size = GUEST_STACK;
 #if TARGET_ABI_BITS == 64
     if (reserved_va)
         return;

@@ -11,8 +11,14 @@
 
 typedef struct CPUState GuestCpu;
 
+#define GUEST_HOST_NAME "localhost" /* Every image can resolve it. */
+#define GUEST_RELEASE "6.1.0"
+#define GUEST_VERSION "#1 SMP"
+
 enum {
-    GUEST_CPUS = 4,       /* As many as a guest is told that it has. */
+    GUEST_CPUS = 4,     /* As many as a guest is told that it has. */
+    GUEST_USER = 65534, /* Its user and group: nobody, whom every image knows. */
+    GUEST_STACK = 8 << 20,
     CALL_RESTARTS = -512, /* A host call's result: run the signal handler, and then call again. */
     MAX_CHECKPOINT_DEPTH = 3,
 };

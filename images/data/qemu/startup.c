@@ -205,6 +205,8 @@ static void push_auxiliary_data(StackBuilder *stack, abi_ulong *entry)
             entry[1] = push(stack, bytes, sizeof bytes);
         } else if (entry[0] == AT_PLATFORM || entry[0] == AT_BASE_PLATFORM) {
             entry[1] = push_string(stack, entry[1], (const char *const[]){NULL});
+        } else if (farm_kernel && entry[0] >= AT_UID && entry[0] <= AT_EGID) {
+            entry[1] = GUEST_USER;
         } else if (entry[0] == AT_EXECFN) {
             entry[1] = image->file_string;
         }

@@ -175,12 +175,22 @@ int __wrap_cpu_exec(CPUState *cpu)
 #ifdef TARGET_I386
 #include "exec/helper-proto.h"
 WRAP(helper_pause);
+WRAP(helper_rdpid);
 WRAP(cpu_get_tsc);
 
 void __wrap_helper_pause(CPUX86State *env)
 {
     paused = true;
     __real_helper_pause(env);
+}
+
+target_ulong __wrap_helper_rdpid(CPUX86State *env)
+{
+    unsigned cpu = 0;
+    if (!exact_running)
+        return __real_helper_rdpid(env);
+    farm_kernel->host_call(&(HostCall){SYS_getcpu, {(long)&cpu}});
+    return cpu;
 }
 
 uint64_t __wrap_cpu_get_tsc(CPUX86State *env)

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -12,6 +13,7 @@
 #include "workers/plugin/plugin.h"
 
 enum {
+    GUEST_BLOCK = 4096, /* Of its filesystems. */
     GUEST_MEMORY_MIB = 8192,
     GUEST_RESIDENT_KIB = 32768, /* What every process is said to use. */
 };
@@ -25,9 +27,9 @@ typedef struct {
     CallHandler *handler;
 } CallRow;
 
-extern const CallRow clock_calls[], descriptor_calls[], file_calls[], futex_calls[], io_calls[],
-    ipc_calls[], poll_calls[], process_calls[], signal_calls[], socket_calls[], system_calls[],
-    timer_calls[];
+extern const CallRow clock_calls[], descriptor_calls[], file_calls[], futex_calls[], inode_calls[],
+    io_calls[], ipc_calls[], poll_calls[], process_calls[], rights_calls[], signal_calls[],
+    socket_calls[], system_calls[], timer_calls[];
 
 #define HOST_CALL(name, ...) farm_host_call(&(HostCall){SYS_##name, {__VA_ARGS__}})
 
@@ -87,7 +89,6 @@ void signals_forget(const BoardProcess *owner);
 void processes_report(BoardProcess *child, int status);
 /* By its pid or by any of its threads' ids; 0 is the caller's own. */
 BoardProcess *processes_find(int id);
-BoardProcess *processes_of_pidfd(int fd);
 /* The guest's pid for the host's, or 0. */
 int processes_guest_pid(int host_pid);
 
@@ -104,23 +105,35 @@ void io_depend_on_host(const char *reason);
 
 /* descriptors.c */
 
-/* Brings the readiness of timer and signal descriptors up to date. */
+/* Brings the readiness of timer, signal and process descriptors up to date. */
 void descriptors_refresh(void);
-/* False unless CALL reads a signal descriptor. */
+/* False unless CALL reads a signal or a process descriptor. */
 bool descriptors_read(const HostCall *call, long *result);
+/* 0 unless FD is a process descriptor. */
+int descriptors_pid(int fd);
+/* For dup() and its kin. */
+CallHandler descriptors_copy;
 
 /* sockets.c */
 
 /* Before a send: gives an unbound socket its port, and notes an ADDRESS outside the run. */
 void sockets_prepare(int fd, const void *address, size_t size);
 bool sockets_is_internet(int fd);
+/* Those that it carries, from the guest's to the host's, or back. */
+void sockets_convert_credentials(struct msghdr *message, bool to_host);
 
-/* files.c */
+/* inodes.c. Each takes a status of the host's. */
 
-/* The guest is writing to this file. */
-void files_touch(const struct stat *status);
+/* Makes it the guest's. FOLDER and PATH are as for fstatat(), with "" for the descriptor itself. */
+void inodes_disguise(struct stat *status, int folder, const char *path);
+uint64_t inodes_number(const struct stat *status);
+/* The guest has written to this file. */
+void inodes_touch(const struct stat *status);
+void inodes_note_made(int folder, const char *path);
 
-uint64_t files_inode(uint64_t host_device, uint64_t host_inode);
+/* rights.c */
+
+void rights_start(BoardProcess *first);
 
 /* folders.c */
 

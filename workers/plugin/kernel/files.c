@@ -1,126 +1,20 @@
-/* What the guest learns about files. Inode numbers count the files that the run has looked at, and
- * a file that it has changed has a time from its own clock. */
+/* Opening files, and asking about them by their paths. */
 #include "workers/plugin/kernel/calls.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 enum {
-    BLOCK = 4096,
-    SECTOR = 512,
-    FIRST_INODE = 100,
     DISK_BLOCKS = 1 << 20,
+    FLAGS_ARE_VALID = 0x20, /* Among a filesystem's. */
 };
-
-#define GUEST_DEVICE makedev(8, 1)
-/* The host stamps files by a clock that lags by up to this. */
-#define STAMP_LAG (20 * MILLISECOND)
-#define DAY (86400 * SECOND)
-
-/* The one that has this file, or else the empty one where it belongs. */
-static uint32_t *slot_of(uint64_t device, uint64_t number)
-{
-    for (uint64_t at = random_mix(device) + number;; at++) {
-        uint32_t *slot = &board->inode_slots[at % INODE_SLOTS];
-        if (!*slot || (board->inodes[*slot - 1].host_device == device &&
-                       board->inodes[*slot - 1].host_inode == number))
-            return slot;
-    }
-}
-
-void files_index_inodes(void)
-{
-    for (uint32_t i = 0; i < board->status.inodes; i++)
-        *slot_of(board->inodes[i].host_device, board->inodes[i].host_inode) = i + 1;
-}
-
-void files_forget_inodes(uint32_t kept)
-{
-    for (uint32_t i = board->status.inodes; i-- > kept;)
-        *slot_of(board->inodes[i].host_device, board->inodes[i].host_inode) = 0;
-}
-
-/* NULL if the table is full. */
-static BoardInode *inode_of(uint64_t device, uint64_t number)
-{
-    uint32_t *slot = slot_of(device, number);
-
-    if (!*slot && board->status.inodes == MAX_INODES) {
-        plugin_inexact("it looks at more than %d files", MAX_INODES);
-        return NULL;
-    }
-    if (!*slot) {
-        *slot = ++board->status.inodes;
-        board->inodes[*slot - 1] = (BoardInode){.host_device = device, .host_inode = number};
-    }
-    return &board->inodes[*slot - 1];
-}
-
-uint64_t files_inode(uint64_t host_device, uint64_t host_inode)
-{
-    const BoardInode *inode = inode_of(host_device, host_inode);
-    return FIRST_INODE + (inode ? (uint64_t)(inode - board->inodes) : MAX_INODES + host_inode);
-}
-
-void files_touch(const struct stat *status)
-{
-    BoardInode *inode = inode_of(status->st_dev, status->st_ino);
-    if (!inode)
-        return;
-    inode->host_time = 0;
-    inode->time = clock_read(CLOCK_REALTIME);
-}
-
-static bool is_from_this_run(int64_t host_time)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return host_time >= board->status.host_date - STAMP_LAG &&
-           host_time <= clock_nanoseconds(&now) + STAMP_LAG;
-}
-
-bool files_is_new(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) < 0 || is_from_this_run(clock_nanoseconds(&status.st_ctim));
-}
-
-/* A file keeps a time that is older than the run, or that the guest has set. Folders and links may
- * have been made for the run just before it, so theirs is at first always the same. */
-static struct timespec time_of(BoardInode *inode, mode_t mode, int64_t host_time)
-{
-    if (S_ISREG(mode) && !is_from_this_run(host_time))
-        return clock_timespec(host_time);
-    if (!inode->time && !S_ISREG(mode))
-        inode->time = clock_read(CLOCK_REALTIME) - clock_now() - DAY;
-    else if (!inode->time || (inode->host_time && inode->host_time != host_time &&
-                              (S_ISREG(mode) || S_ISDIR(mode))))
-        inode->time = clock_read(CLOCK_REALTIME);
-    inode->host_time = host_time;
-    return clock_timespec(inode->time);
-}
-
-static void disguise(struct stat *status)
-{
-    BoardInode *inode = inode_of(status->st_dev, status->st_ino);
-
-    status->st_mtim =
-        time_of(inode ?: &(BoardInode){0}, status->st_mode, clock_nanoseconds(&status->st_mtim));
-    status->st_atim = status->st_ctim = status->st_mtim;
-    status->st_ino = files_inode(status->st_dev, status->st_ino);
-    status->st_dev = GUEST_DEVICE;
-    if (S_ISDIR(status->st_mode)) {
-        status->st_size = BLOCK;
-        status->st_nlink = status->st_nlink > 0; /* As on filesystems that do not count them. */
-    }
-    status->st_blksize = BLOCK;
-    status->st_blocks = (status->st_size + BLOCK - 1) / BLOCK * (BLOCK / SECTOR);
-}
 
 /* For a call whose second argument is a path. */
 static long call_at_path(const HostCall *call)
@@ -141,8 +35,14 @@ static long get_status(const HostCall *call)
     long result = by_path ? call_at_path(call) : farm_host_call(call);
 
     if (result == 0)
-        disguise(call_pointer(call, by_path ? 2 : 1));
+        inodes_disguise(call_pointer(call, by_path ? 2 : 1), call_int(call, 0),
+                        (by_path ? call_pointer(call, 1) : NULL) ?: "");
     return result;
+}
+
+static struct statx_timestamp timestamp_of(struct timespec time)
+{
+    return (struct statx_timestamp){.tv_sec = time.tv_sec, .tv_nsec = time.tv_nsec};
 }
 
 static long get_extended_status(const HostCall *call)
@@ -154,8 +54,6 @@ static long get_extended_status(const HostCall *call)
     if (result < 0)
         return result;
 
-    struct statx_timestamp time = {.tv_sec = status.st_mtim.tv_sec,
-                                   .tv_nsec = status.st_mtim.tv_nsec};
     *(struct statx *)call->args[4] = (struct statx){
         .stx_mask = STATX_BASIC_STATS,
         .stx_blksize = status.st_blksize,
@@ -166,15 +64,23 @@ static long get_extended_status(const HostCall *call)
         .stx_ino = status.st_ino,
         .stx_size = status.st_size,
         .stx_blocks = status.st_blocks,
-        .stx_atime = time,
-        .stx_ctime = time,
-        .stx_mtime = time,
+        .stx_atime = timestamp_of(status.st_atim),
+        .stx_ctime = timestamp_of(status.st_ctim),
+        .stx_mtime = timestamp_of(status.st_mtim),
         .stx_rdev_major = major(status.st_rdev),
         .stx_rdev_minor = minor(status.st_rdev),
         .stx_dev_major = major(status.st_dev),
         .stx_dev_minor = minor(status.st_dev),
     };
     return 0;
+}
+
+/* Those that hold ordinary files differ between workers. */
+static long filesystem_type(long host_type)
+{
+    bool is_special = host_type == PROC_SUPER_MAGIC || host_type == DEVPTS_SUPER_MAGIC ||
+                      host_type == PIPEFS_MAGIC || host_type == SOCKFS_MAGIC;
+    return is_special ? host_type : EXT4_SUPER_MAGIC;
 }
 
 static long get_filesystem(const HostCall *call)
@@ -185,28 +91,47 @@ static long get_filesystem(const HostCall *call)
                       : farm_host_call(call);
 
     if (result == 0)
-        *space = (struct statfs){.f_type = space->f_type,
-                                 .f_bsize = BLOCK,
-                                 .f_frsize = BLOCK,
+        *space = (struct statfs){.f_type = filesystem_type(space->f_type),
+                                 .f_bsize = GUEST_BLOCK,
+                                 .f_frsize = GUEST_BLOCK,
                                  .f_blocks = DISK_BLOCKS,
                                  .f_bfree = DISK_BLOCKS,
                                  .f_bavail = DISK_BLOCKS,
                                  .f_files = DISK_BLOCKS,
                                  .f_ffree = DISK_BLOCKS,
                                  .f_namelen = NAME_MAX,
-                                 .f_flags = space->f_flags};
+                                 .f_flags = FLAGS_ARE_VALID | (space->f_flags & ST_RDONLY)};
     return result;
+}
+
+/* Links in /proc can name a pid, or a pipe's or a socket's inode. Gives the size of the TARGET. */
+static long find_target(int folder, const char *path, char target[PATH_MAX])
+{
+    char buffer[PATH_MAX], kind[8], end = 0;
+    struct stat status;
+
+    if (strcmp(path, "/proc/self") == 0)
+        return snprintf(target, PATH_MAX, "%d", process->pid);
+    if (strcmp(path, "/proc/thread-self") == 0)
+        return snprintf(target, PATH_MAX, "%d/task/%d", process->pid, self->tid);
+    long size =
+        call_at_path(&(HostCall){SYS_readlinkat, {folder, (long)path, (long)target, PATH_MAX - 1}});
+    target[GREATER(size, 0)] = '\0';
+    if (sscanf(target, "%7[a-z]:[%*[0-9]%c", kind, &end) == 2 &&
+        fstatat(folder, procfs_host_path(path, buffer), &status, 0) == 0)
+        return snprintf(target, PATH_MAX, "%s:[%lu]", kind, inodes_number(&status));
+    return size;
 }
 
 static long read_link(const HostCall *call)
 {
-    char pid[16];
+    char target[PATH_MAX];
+    long room = call_int(call, 3);
+    long size = room > 0 ? find_target(call_int(call, 0), call_pointer(call, 1), target) : -EINVAL;
 
-    if (strcmp(call_pointer(call, 1), "/proc/self") != 0)
-        return call_at_path(call);
-    long size = snprintf(pid, sizeof pid, "%d", process->pid);
-    memcpy(call_pointer(call, 2), pid, LESSER(size, call->args[3]));
-    return LESSER(size, call->args[3]);
+    if (size > 0)
+        memcpy(call_pointer(call, 2), target, LESSER(size, room));
+    return size > 0 ? LESSER(size, room) : size;
 }
 
 /* An empty pipe reads as ended while it has no writer. */
@@ -250,13 +175,14 @@ static long open_file(const HostCall *call)
     if (strcmp(path, "/dev/ptmx") == 0)
         io_depend_on_host("it uses a terminal, which passes data by the host's clock");
     changed.args[1] = (long)(path = procfs_host_path(path, buffer));
-    if (!(flags & (O_NONBLOCK | O_PATH | O_DIRECTORY)) &&
-        fstatat(call_int(call, 0), path, &status, 0) == 0 && S_ISFIFO(status.st_mode))
+    bool existed = fstatat(call_int(call, 0), path, &status, 0) == 0;
+    if (existed && S_ISFIFO(status.st_mode) && !(flags & (O_NONBLOCK | O_PATH | O_DIRECTORY)))
         return open_fifo(&changed);
     result = farm_host_call(&changed);
-    if (result >= 0 && (flags & (O_CREAT | O_TRUNC)) && fstat((int)result, &status) == 0 &&
-        status.st_size == 0)
-        files_touch(&status);
+    if (result >= 0 && !existed)
+        inodes_note_made(call_int(call, 0), path);
+    else if (result >= 0 && (flags & O_TRUNC) && fstat((int)result, &status) == 0)
+        inodes_touch(&status);
     return result;
 }
 

@@ -4,6 +4,7 @@
 #include "workers/plugin/kernel/calls.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +21,7 @@ typedef struct {
     off_t after; /* Entries up to this hash have been given already. */
 } Listing;
 
-static void add_entry(Listing *listing, const char *name, uint64_t inode, unsigned char type)
+static void add_entry(Listing *listing, const char *name)
 {
     size_t length = strlen(name);
     off_t hash = length < FIRST_HASH && strspn(name, ".") == length
@@ -34,8 +35,8 @@ static void add_entry(Listing *listing, const char *name, uint64_t inode, unsign
               reallocarray(listing->entries, 2 * listing->count + 1, sizeof *listing->entries)))
         plugin_fail("cannot get memory");
     struct dirent64 *entry = &listing->entries[listing->count++];
-    *entry = (struct dirent64){inode, hash, (offsetof(struct dirent64, d_name) + length + 8) & ~7U,
-                               type, ""};
+    *entry = (struct dirent64){1, hash, (offsetof(struct dirent64, d_name) + length + 8) & ~7U,
+                               DT_DIR, ""};
     memcpy(entry->d_name, name, LESSER(length, NAME_MAX));
 }
 
@@ -48,7 +49,7 @@ static long read_entries(Listing *listing, int fd)
     while ((size = HOST_CALL(getdents64, fd, (long)piece, sizeof piece)) > 0)
         for (const char *at = piece; at < piece + size;) {
             const struct dirent64 *entry = (const void *)at;
-            add_entry(listing, entry->d_name, entry->d_ino, entry->d_type);
+            add_entry(listing, entry->d_name);
             at += entry->d_reclen;
         }
     return size;
@@ -58,12 +59,12 @@ static void add_threads(Listing *listing)
 {
     char name[16];
 
-    add_entry(listing, ".", 1, DT_DIR);
-    add_entry(listing, "..", 1, DT_DIR);
+    add_entry(listing, ".");
+    add_entry(listing, "..");
     each_thread (thread) {
         snprintf(name, sizeof name, "%d", thread->tid);
         if (thread->process == self->process)
-            add_entry(listing, name, 1, DT_DIR);
+            add_entry(listing, name);
     }
 }
 
@@ -87,6 +88,18 @@ static size_t count_that_fit(const Listing *listing, size_t room)
     return count;
 }
 
+/* What the host's listing says of these depends on its filesystems. A thread's folder is not the
+ * host's, and stays as it is. */
+static void fill_type_and_inode(int fd, struct dirent64 *entry)
+{
+    struct stat status;
+
+    if (fstatat(fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return;
+    entry->d_type = IFTODT(status.st_mode);
+    entry->d_ino = inodes_number(&status);
+}
+
 long folders_list(const HostCall *call)
 {
     int fd = call_int(call, 0);
@@ -105,7 +118,7 @@ long folders_list(const HostCall *call)
 
     size_t count = size < 0 ? 0 : count_that_fit(&listing, (unsigned)call->args[2]);
     for (struct dirent64 *entry = listing.entries; entry < listing.entries + count; entry++) {
-        entry->d_ino = files_inode(folder.st_dev, entry->d_ino);
+        fill_type_and_inode(fd, entry);
         memcpy((char *)call->args[1] + size, entry, entry->d_reclen);
         size += entry->d_reclen;
         listing.after = entry->d_off;

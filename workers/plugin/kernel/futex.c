@@ -48,8 +48,10 @@ static FutexKey key_of(const void *word, int operation)
         last_mapping = (HostMapping){0};
     if (!mapping->shared)
         return (FutexKey){self->process, address};
-    return (FutexKey){files_inode(mapping->device, mapping->inode) + MAX_PROCESSES,
-                      mapping->offset + (address - mapping->start)};
+    return (FutexKey){
+        inodes_number(&(struct stat){.st_dev = mapping->device, .st_ino = mapping->inode}) +
+            MAX_PROCESSES,
+        mapping->offset + (address - mapping->start)};
 }
 
 static BoardThread *first_waiter(FutexKey key, uint32_t bits)

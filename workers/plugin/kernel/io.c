@@ -18,6 +18,11 @@ void io_start(void)
         board->status.output_inode = status.st_ino;
 }
 
+static bool is_farm_pipe(const struct stat *status)
+{
+    return S_ISFIFO(status->st_mode) && status->st_ino == board->status.output_inode;
+}
+
 void io_depend_on_host(const char *reason)
 {
     board->status.outside = true;
@@ -177,7 +182,7 @@ static long raise_if_broken(const HostCall *call, long result)
 {
     if (result == -EPIPE && !(message_flags(call) & MSG_NOSIGNAL))
         signals_send((BoardSignal){self->process, self->tid, .number = SIGPIPE, .code = SI_USER,
-                                   .sender = process->pid, .user = getuid()});
+                                   .sender = process->pid, .user = GUEST_USER});
     return result;
 }
 
@@ -189,14 +194,13 @@ static long transfer(const HostCall *call, bool writes)
     if (fstat(fd, &status) < 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) {
         long result = farm_host_call(call);
         if (writes && result > 0)
-            files_touch(&status);
+            inodes_touch(&status);
         return result;
     }
     if (!writes && is_random_device(&status))
         return read_random(call);
 
-    bool is_output =
-        writes && S_ISFIFO(status.st_mode) && status.st_ino == board->status.output_inode;
+    bool is_output = writes && is_farm_pipe(&status);
     if (is_output && scouting)
         return show_to_scout(call);
     long result = is_output ? write_output(call) : io_call(call, fd, writes);
@@ -208,28 +212,24 @@ static long transfer(const HostCall *call, bool writes)
 
 static long receive(const HostCall *call)
 {
-    return transfer(call, false);
+    long result = transfer(call, false);
+
+    if (result >= 0 && call->number == SYS_recvmsg)
+        sockets_convert_credentials(call_pointer(call, 1), false);
+    return result;
 }
 
 static long transmit(const HostCall *call)
 {
-    const struct msghdr *message = call_pointer(call, 1);
+    struct msghdr *message = call_pointer(call, 1);
 
     if (call->number == SYS_sendto)
         sockets_prepare(call_int(call, 0), call_pointer(call, 4), call_int(call, 5));
-    else if (call->number == SYS_sendmsg)
+    if (call->number == SYS_sendmsg) {
         sockets_prepare(call_int(call, 0), message->msg_name, message->msg_namelen);
+        sockets_convert_credentials(message, true);
+    }
     return transfer(call, true);
-}
-
-static long write_at(const HostCall *call)
-{
-    struct stat status;
-    long result = farm_host_call(call);
-
-    if (result > 0 && fstat(call_int(call, 0), &status) == 0)
-        files_touch(&status);
-    return result;
 }
 
 /* From one descriptor to another, either of which may block. How much the farm's pipe takes at
@@ -242,9 +242,12 @@ static long move_between(const HostCall *call)
     struct stat status;
     HostCall gentle = *call;
 
-    if (fstat(to, &status) == 0 && S_ISFIFO(status.st_mode) &&
-        status.st_ino == board->status.output_inode)
+    if (fstat(to, &status) < 0)
+        return -errno;
+    if (is_farm_pipe(&status))
         return -EINVAL;
+    if (S_ISREG(status.st_mode))
+        inodes_touch(&status);
     if (call->number == SYS_sendfile)
         return raise_if_broken(call, io_call(call, to, true));
     int flags_at = call->number == SYS_splice ? 5 : 3;
@@ -282,6 +285,8 @@ static long control_file(const HostCall *call)
     int command = call_int(call, 1);
     HostCall gentle = *call;
 
+    if (command == F_DUPFD || command == F_DUPFD_CLOEXEC)
+        return descriptors_copy(call);
     if (command == F_SETLKW || command == F_OFD_SETLKW) {
         gentle.args[1] = command == F_SETLKW ? F_SETLK : F_OFD_SETLK;
         return io_retry(&gentle, -EAGAIN, NEVER);
@@ -300,21 +305,9 @@ static long control_file(const HostCall *call)
 }
 
 const CallRow io_calls[] = {
-    {SYS_read, receive},
-    {SYS_readv, receive},
-    {SYS_recvfrom, receive},
-    {SYS_recvmsg, receive},
-    {SYS_write, transmit},
-    {SYS_writev, transmit},
-    {SYS_sendto, transmit},
-    {SYS_sendmsg, transmit},
-    {SYS_pwrite64, write_at},
-    {SYS_pwritev, write_at},
-    {SYS_sendfile, move_between},
-    {SYS_splice, move_between},
-    {SYS_tee, move_between},
-    {SYS_vmsplice, move_between},
-    {SYS_flock, lock_file},
-    {SYS_fcntl, control_file},
-    {0},
+    {SYS_read, receive},        {SYS_readv, receive},      {SYS_recvfrom, receive},
+    {SYS_recvmsg, receive},     {SYS_write, transmit},     {SYS_writev, transmit},
+    {SYS_sendto, transmit},     {SYS_sendmsg, transmit},   {SYS_sendfile, move_between},
+    {SYS_splice, move_between}, {SYS_tee, move_between},   {SYS_vmsplice, move_between},
+    {SYS_flock, lock_file},     {SYS_fcntl, control_file}, {0},
 };

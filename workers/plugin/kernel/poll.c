@@ -78,7 +78,14 @@ static long await_events(const HostCall *call)
     return result == -ETIMEDOUT ? 0 : result;
 }
 
+static long change_epoll(const HostCall *call)
+{
+    board->status.uses_epoll = true;
+    return farm_host_call(call);
+}
+
 const CallRow poll_calls[] = {
+    {SYS_epoll_ctl, change_epoll},
     {SYS_ppoll, poll_list},
     {SYS_pselect6, select_sets},
     {SYS_epoll_pwait, await_events},

@@ -2,7 +2,6 @@
  * host's, but the guest never learns that one's pid. */
 #include "workers/plugin/kernel/calls.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,11 +33,14 @@ static BoardProcess *add_process(int pid)
 static BoardThread *start_run(void)
 {
     board->status.soonest = NEVER;
-    board->status.host_date = board->order.host_date;
     board->status.last_pid = LOWEST_PID + (int32_t)(random_mix(board->order.seed) % FIRST_PIDS);
     io_start();
-    int pid = threads_new_id();
-    return threads_add(add_process(pid), pid);
+    BoardProcess *first = add_process(threads_new_id());
+    rights_start(first);
+    if (board->order.unconfined)
+        plugin_inexact(
+            "its worker has no user namespaces, so its files' paths differ between runs");
+    return threads_add(first, first->pid);
 }
 
 /* The thread that called execve() has kept the turn, and is the only one left. */
@@ -84,6 +86,7 @@ static long fork_process(const HostCall *call)
     child->ignored = process->ignored;
     child->handled = process->handled;
     child->disowns_children = process->disowns_children;
+    memcpy(child->limits, process->limits, sizeof child->limits);
     int host_pid = fork();
     if (host_pid == 0) {
         contexts_adopt(thread, local->cpu);
@@ -147,7 +150,7 @@ void processes_report(BoardProcess *child, int status)
         if (threads_process(thread) == parent && thread->wait == WAIT_CHILD)
             threads_wake(thread);
     signals_send((BoardSignal){child->parent, .number = SIGCHLD, .code = child_code(status),
-                               .sender = child->pid, .user = getuid(),
+                               .sender = child->pid, .user = GUEST_USER,
                                .value = child_value(status)});
 }
 
@@ -211,22 +214,6 @@ int processes_guest_pid(int host_pid)
         if (other->host_pid == host_pid)
             return other->pid;
     return 0;
-}
-
-BoardProcess *processes_of_pidfd(int fd)
-{
-    char text[512];
-
-    snprintf(text, sizeof text, "/proc/self/fdinfo/%d", fd);
-    int info = open(text, O_RDONLY | O_CLOEXEC);
-    if (info < 0)
-        return NULL;
-    ssize_t size = read(info, text, sizeof text - 1);
-    close(info);
-    text[GREATER(size, 0)] = '\0';
-    const char *field = strstr(text, "\nPid:");
-    int pid = field ? processes_guest_pid((int)strtol(field + strlen("\nPid:"), NULL, 10)) : 0;
-    return pid ? processes_find(pid) : NULL;
 }
 
 static bool has_wanted_news(const BoardProcess *child, int options)
@@ -295,20 +282,19 @@ static long wait_for_status(const HostCall *call)
 static long wait_for_info(const HostCall *call)
 {
     int type = call_int(call, 0), id = call_int(call, 1);
-    const BoardProcess *named = type == BY_PIDFD ? processes_of_pidfd(id) : NULL;
     siginfo_t *info = call_pointer(call, 2);
     BoardProcess child = {0};
 
-    if (type == BY_PIDFD && !named)
-        return -ECHILD;
-    int pid = named ? named->pid : type == P_ALL ? -1 : type == P_PGID ? -id : id;
+    if (type == BY_PIDFD && !(id = descriptors_pid(id)))
+        return -EBADF;
+    int pid = type == P_ALL ? -1 : type == P_PGID ? -id : id;
     long result = await_child(pid, call_int(call, 3), &child);
     if (result >= 0 && info)
         *info = (siginfo_t){0};
     if (result > 0 && info) {
         *info = (siginfo_t){.si_signo = SIGCHLD, .si_code = child_code(child.status)};
         info->si_pid = child.pid;
-        info->si_uid = getuid();
+        info->si_uid = GUEST_USER;
         info->si_status = child_value(child.status);
     }
     if (call->args[4])
@@ -350,16 +336,6 @@ static long start_session(const HostCall *call)
     return process->group = process->session = process->pid;
 }
 
-/* For the calls whose first argument names a thread or a process, and that the host can answer. */
-static long with_host_pid(const HostCall *call)
-{
-    const BoardProcess *other = processes_find(call_int(call, 0));
-    HostCall changed = *call;
-
-    changed.args[0] = other ? other->host_pid : 0;
-    return other ? farm_host_call(&changed) : -ESRCH;
-}
-
 /* Until a thread names itself, it has the process's name. */
 static long control(const HostCall *call)
 {
@@ -373,26 +349,11 @@ static long control(const HostCall *call)
 }
 
 const CallRow process_calls[] = {
-    {SYS_clone, fork_process},
-    {SYS_execve, execute},
-    {SYS_execveat, execute},
-    {SYS_wait4, wait_for_status},
-    {SYS_waitid, wait_for_info},
-    {SYS_gettid, get_id},
-    {SYS_getpid, get_id},
-    {SYS_getppid, get_id},
-    {SYS_getpgid, get_id},
-    {SYS_getsid, get_id},
-    {SYS_setpgid, set_group},
-    {SYS_setsid, start_session},
-    {SYS_prctl, control},
-    {SYS_pidfd_open, with_host_pid},
-    {SYS_prlimit64, with_host_pid},
-    {SYS_sched_getattr, with_host_pid},
-    {SYS_sched_setattr, with_host_pid},
-    {SYS_sched_getparam, with_host_pid},
-    {SYS_sched_setparam, with_host_pid},
-    {SYS_sched_getscheduler, with_host_pid},
-    {SYS_sched_setscheduler, with_host_pid},
-    {0},
+    {SYS_clone, fork_process},   {SYS_execve, execute},
+    {SYS_execveat, execute},     {SYS_wait4, wait_for_status},
+    {SYS_waitid, wait_for_info}, {SYS_gettid, get_id},
+    {SYS_getpid, get_id},        {SYS_getppid, get_id},
+    {SYS_getpgid, get_id},       {SYS_getsid, get_id},
+    {SYS_setpgid, set_group},    {SYS_setsid, start_session},
+    {SYS_prctl, control},        {0},
 };

@@ -110,7 +110,7 @@ static void write_status(int fd, const BoardThread *thread)
     dprintf(fd, "Name:\t%s\nState:\t%c\nTgid:\t%d\nPid:\t%d\nPPid:\t%d\nTracerPid:\t0\n",
             name_of(thread), state_of(thread), threads_process(thread)->pid, thread->tid,
             parent_of(thread));
-    dprintf(fd, "Uid:\t%1$d\t%1$d\t%1$d\t%1$d\nGid:\t%2$d\t%2$d\t%2$d\t%2$d\n", getuid(), getgid());
+    dprintf(fd, "Uid:\t%1$d\t%1$d\t%1$d\t%1$d\nGid:\t%1$d\t%1$d\t%1$d\t%1$d\n", GUEST_USER);
     dprintf(fd,
             "VmPeak:\t%1$d kB\nVmSize:\t%1$d kB\nVmHWM:\t%1$d kB\nVmRSS:\t%1$d kB\nVmSwap:\t0 kB\n",
             kib);
@@ -130,6 +130,31 @@ static void write_statm(int fd, const BoardThread *thread)
 {
     (void)thread;
     dprintf(fd, "%1$d %1$d 0 0 0 %1$d 0\n", GUEST_RESIDENT_KIB / 4);
+}
+
+static void write_limit(int fd, uint64_t limit)
+{
+    if (limit == RLIM_INFINITY)
+        dprintf(fd, "%-21s", "unlimited");
+    else
+        dprintf(fd, "%-21lu", limit);
+}
+
+static void write_limits(int fd, const BoardThread *thread)
+{
+    static const char *const names[RLIMIT_NLIMITS] = {
+        "cpu time",       "file size",     "data size",         "stack size",
+        "core file size", "resident set",  "processes",         "open files",
+        "locked memory",  "address space", "file locks",        "pending signals",
+        "msgqueue size",  "nice priority", "realtime priority", "realtime timeout"};
+
+    dprintf(fd, "%-26s%-21s%-21sUnits\n", "Limit", "Soft Limit", "Hard Limit");
+    for (int i = 0; i < RLIMIT_NLIMITS; i++) {
+        dprintf(fd, "Max %-22s", names[i]);
+        write_limit(fd, threads_process(thread)->limits[i].soft);
+        write_limit(fd, threads_process(thread)->limits[i].hard);
+        dprintf(fd, "\n");
+    }
 }
 
 /* QEMU's own environment is the guest's, but for the variables of hooks.h. */
@@ -158,6 +183,26 @@ static const struct {
     {"/proc/uptime", .writer = write_uptime},
     {"/proc/sys/kernel/random/uuid", .writer = write_uuid},
     {"/proc/sys/kernel/random/boot_id", .text = "00000000-0000-4000-8000-000000000000\n"},
+    {"/proc/sys/kernel/hostname", .text = GUEST_HOST_NAME "\n"},
+    {"/proc/sys/kernel/osrelease", .text = GUEST_RELEASE "\n"},
+    {"/proc/version", .text = "Linux version " GUEST_RELEASE " " GUEST_VERSION "\n"},
+    {"/proc/sys/kernel/core_pattern", .text = "core\n"},
+    {"/proc/sys/kernel/core_uses_pid", .text = "0\n"},
+    {"/proc/sys/kernel/cap_last_cap", .text = "40\n"},
+    {"/proc/sys/kernel/ngroups_max", .text = "65536\n"},
+    {"/proc/sys/kernel/pid_max", .text = "4194304\n"},
+    {"/proc/sys/kernel/randomize_va_space", .text = "2\n"},
+    {"/proc/sys/kernel/threads-max", .text = "65536\n"},
+    {"/proc/sys/kernel/yama/ptrace_scope", .text = "0\n"},
+    {"/proc/sys/crypto/fips_enabled", .text = "0\n"},
+    {"/proc/sys/fs/file-max", .text = "1048576\n"},
+    {"/proc/sys/fs/nr_open", .text = "1048576\n"},
+    {"/proc/sys/fs/pipe-max-size", .text = "1048576\n"},
+    {"/proc/sys/net/core/somaxconn", .text = "4096\n"},
+    {"/proc/sys/vm/max_map_count", .text = "65530\n"},
+    {"/proc/sys/vm/mmap_min_addr", .text = "65536\n"},
+    {"/proc/sys/vm/overcommit_memory", .text = "0\n"},
+    {"/proc/sys/vm/swappiness", .text = "60\n"},
     {"/proc/loadavg", .text = "1.00 1.00 1.00 1/1 1\n"},
     {"/proc/cgroups", .text = "#subsys_name\thierarchy\tnum_cgroups\tenabled\n"},
     {"/proc/filesystems", .text = "nodev\tproc\nnodev\ttmpfs\n\text4\n"},
@@ -165,6 +210,8 @@ static const struct {
     {"mounts", .text = "/dev/root / ext4 rw 0 0\n"},
     {"mountinfo", .text = "1 1 8:1 / / rw - ext4 /dev/root rw\n"},
     {"cgroup", .text = "0::/\n"},
+    {"oom_score", .text = "0\n"},
+    {"limits", .writer = write_limits},
     {"environ", .writer = write_environment},
     {"comm", .writer = write_name},
     {"status", .writer = write_status},
@@ -172,20 +219,10 @@ static const struct {
     {"statm", .writer = write_statm},
 };
 
-/* These are the same in every run on one host. */
-static const char *const steady_files[] = {"/proc/sys/",
-                                           "/proc/net/if_inet6",
-                                           "/proc/net/ipv6_route",
-                                           "/proc/version",
-                                           "fd",
-                                           "task",
-                                           "exe",
-                                           "cwd",
-                                           "root",
-                                           "mem",
-                                           "limits",
-                                           "coredump_filter",
-                                           "oom_"};
+/* The host's are the same in every sandbox, as is what is below them. */
+static const char *const steady_files[] = {
+    "/proc/net/if_inet6", "/proc/net/ipv6_route", "fd", "task", "exe", "cwd", "root", "mem",
+    "coredump_filter",    "oom_score_adj"};
 
 /* A path in the folder of one of the run's processes. */
 typedef struct {
@@ -265,7 +302,8 @@ bool procfs_open(const char *path, int flags, long *result)
     if (!parsed.owner || procfs_is_hidden(path))
         return true;
     for (size_t i = 0; i < COUNT_OF(steady_files); i++)
-        if (starts_with(parsed.rest, steady_files[i]))
+        if (starts_with(parsed.rest, steady_files[i]) &&
+            strchr("/", parsed.rest[strlen(steady_files[i])]))
             return false;
     if (path[strlen("/proc")] == '/' || path[strlen("/proc")] == '\0')
         plugin_inexact("it reads %.100s, which describes the host", path);

@@ -4,7 +4,6 @@
 
 #include <string.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 enum {
     FIRST_QUEUED_SIGNAL = 32, /* Below it, a signal that is pending already is not added again. */
@@ -199,7 +198,7 @@ static long send_to(const BoardProcess *target, int tid, int number, const sigin
         return -ESRCH;
     BoardSignal signal = {processes_index(target), tid,
                           .number = number,        .code = tid ? SI_TKILL : SI_USER,
-                          .sender = process->pid,  .user = getuid()};
+                          .sender = process->pid,  .user = GUEST_USER};
     if (info) {
         signal.code = LESSER(info->si_code, 0); /* QEMU would take a higher one for a real fault. */
         signal.sender = info->si_pid;
@@ -247,7 +246,9 @@ static long kill_one(const HostCall *call)
     case SYS_rt_tgsigqueueinfo:
         return send_to_thread(first, second, call_int(call, 2), call_pointer(call, 3));
     case SYS_pidfd_send_signal:
-        return send_to(processes_of_pidfd(first), 0, second, call_pointer(call, 2));
+        return descriptors_pid(first) ? send_to(processes_find(descriptors_pid(first)), 0, second,
+                                                call_pointer(call, 2))
+                                      : -EBADF;
     default:
         return send_to(processes_find(first), 0, second, call_pointer(call, 2));
     }

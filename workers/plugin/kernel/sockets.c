@@ -7,10 +7,14 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <string.h>
+#include <unistd.h>
+
+#include "workers/stalls/snapshot_protocol.h"
 
 enum {
     FIRST_PORT = 32768,
     PORTS = 28000,
+    AGENT_PID = 1, /* On the host. It makes a try's sockets. */
 };
 
 /* The port is in the same place in both families. */
@@ -115,20 +119,49 @@ static long accept_connection(const HostCall *call)
     return io_call(call, call_int(call, 0), false);
 }
 
+static struct ucred guest_credentials(const struct ucred *host)
+{
+    return (struct ucred){processes_guest_pid(host->pid), GUEST_USER, GUEST_USER};
+}
+
+void sockets_convert_credentials(struct msghdr *message, bool to_host)
+{
+    for (struct cmsghdr *part = CMSG_FIRSTHDR(message); part; part = CMSG_NXTHDR(message, part)) {
+        struct ucred *sender = (struct ucred *)CMSG_DATA(part);
+        if (part->cmsg_level == SOL_SOCKET && part->cmsg_type == SCM_CREDENTIALS &&
+            part->cmsg_len == CMSG_LEN(sizeof *sender))
+            *sender =
+                to_host ? (struct ucred){getpid(), getuid(), getgid()} : guest_credentials(sender);
+    }
+}
+
 static long get_option(const HostCall *call)
 {
     struct ucred *peer = call_pointer(call, 3);
     long result = farm_host_call(call);
 
-    if (result == 0 && call_int(call, 1) == SOL_SOCKET && call_int(call, 2) == SO_PEERCRED)
-        peer->pid = processes_guest_pid(peer->pid);
+    if (result < 0 || call_int(call, 1) != SOL_SOCKET || call_int(call, 2) != SO_PEERCRED)
+        return result;
+    if (peer->pid == AGENT_PID && board->status.summary.resumed_at)
+        plugin_inexact(
+            "it asks who is at the other end of a socket, which a snapshot does not keep");
+    *peer = guest_credentials(peer);
+    return 0;
+}
+
+static long set_option(const HostCall *call)
+{
+    bool is_saved = false;
+
+    for (size_t i = 0; i < COUNT_OF(snapshot_socket_options); i++)
+        is_saved |= snapshot_socket_options[i].level == call_int(call, 1) &&
+                    snapshot_socket_options[i].name == call_int(call, 2);
+    long result = farm_host_call(call);
+    board->status.no_snapshot |= result == 0 && !is_saved;
     return result;
 }
 
 const CallRow socket_calls[] = {
-    {SYS_bind, bind_socket},
-    {SYS_connect, connect_socket},
-    {SYS_accept4, accept_connection},
-    {SYS_getsockopt, get_option},
-    {0},
+    {SYS_bind, bind_socket},      {SYS_connect, connect_socket}, {SYS_accept4, accept_connection},
+    {SYS_getsockopt, get_option}, {SYS_setsockopt, set_option},  {0},
 };

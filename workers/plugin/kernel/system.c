@@ -1,8 +1,10 @@
 /* The machine as the guest's system calls describe it: its processors, memory and random bytes. */
 #include "workers/plugin/kernel/calls.h"
 
+#include <linux/membarrier.h>
 #include <string.h>
 #include <sys/sysinfo.h>
+#include <unistd.h>
 
 static long get_affinity(const HostCall *call)
 {
@@ -57,6 +59,33 @@ static long get_system_info(const HostCall *call)
     return 0;
 }
 
+/* With one thread at a time there is no other processor to interrupt. The commands are Linux 5.0's.
+ */
+static long make_barrier(const HostCall *call)
+{
+    const int known = 2 * MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE - 1;
+
+    if (call_int(call, 0) == MEMBARRIER_CMD_QUERY)
+        return known;
+    return call_int(call, 0) & ~known ? -EINVAL : 0;
+}
+
+/* Every page that is mapped is said to be in memory. */
+static long get_residence(const HostCall *call)
+{
+    long result = farm_host_call(call);
+
+    if (result == 0)
+        memset(call_pointer(call, 2), 1, (call->args[1] + getpagesize() - 1) / getpagesize());
+    return result;
+}
+
+static long read_host_clock(const HostCall *call)
+{
+    plugin_inexact("it reads the host's clock with adjtimex()");
+    return farm_host_call(call);
+}
+
 /* Its flags are in a struct, and the C library falls back to openat(). */
 static long refuse(const HostCall *call)
 {
@@ -79,6 +108,9 @@ const CallRow system_calls[] = {
     {SYS_sched_yield, yield},
     {SYS_getrandom, get_random},
     {SYS_sysinfo, get_system_info},
+    {SYS_membarrier, make_barrier},
+    {SYS_mincore, get_residence},
+    {SYS_clock_adjtime, read_host_clock},
     {SYS_openat2, refuse},
 #ifdef SYS_getdents
     {SYS_getdents, list_in_host_order},

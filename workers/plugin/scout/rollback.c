@@ -86,7 +86,7 @@ bool rollback_restore(void)
     Piece piece;
 
     descriptor_undo_to(checkpoint->descriptor_mark);
-    files_forget_inodes(checkpoint->inodes);
+    inodes_forget(checkpoint->inodes);
     futex_forget_mappings();
     each_thread (thread)
         thread->state = THREAD_FREE;

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "workers/plugin/plugin.h"
+#include "workers/plugin/snapshot/epolls.h"
 #include "workers/stalls/snapshot_protocol.h"
 
 enum {
@@ -115,7 +116,7 @@ static bool send_descriptors(Resources *resources)
 static bool has_descriptor_for(const Resources *resources, HostFileId file)
 {
     for (size_t i = 0; i < resources->descriptor_count; i++)
-        if (memcmp(&resources->descriptors[i].file, &file, sizeof file) == 0)
+        if (host_file_equal(resources->descriptors[i].file, file))
             return true;
     return false;
 }
@@ -143,13 +144,13 @@ static bool send_mapping(const HostMapping *mapping, void *data)
     if (!mapping->inode || !farm_guest_has((void *)mapping->start))
         return false;
     if (!mapping->shared)
-        return !deleted && files_is_new(mapping->path);
+        return !deleted && inodes_is_changed(mapping->path);
     if (resources->mapping_count == MOST_MAPPINGS)
         return true;
     resources->mappings[resources->mapping_count++] =
         (SharedMapping){(void *)mapping->start, mapping->end - mapping->start,
                         (off_t)mapping->offset, mapping->protection};
-    item.writable = (mapping->protection & PROT_WRITE) || files_is_new(mapping->path);
+    item.writable = (mapping->protection & PROT_WRITE) || inodes_is_changed(mapping->path);
     memcpy(item.path, mapping->path, sizeof item.path);
 
     bool needs_copy = deleted && !has_descriptor_for(resources, item.file);
@@ -242,5 +243,5 @@ bool resources_receive(const Resources *resources, int socket)
         placed = place_mapping(&resources->mappings[i], receive_descriptor(socket));
     for (size_t i = 0; placed && i < resources->lock_count; i++)
         placed = take_lock(&resources->locks[i]);
-    return placed && chdir(resources->folder) == 0;
+    return placed && epolls_restore() && chdir(resources->folder) == 0;
 }

@@ -10,6 +10,7 @@
 
 #include "images/data/qemu/hooks.h"
 #include "workers/plugin/plugin.h"
+#include "workers/plugin/snapshot/epolls.h"
 #include "workers/plugin/snapshot/resources.h"
 #include "workers/stalls/snapshot_protocol.h"
 
@@ -79,7 +80,7 @@ static void restore_board(int socket)
     munmap(fresh, sizeof *fresh);
     each_process (other)
         other->adopted = true;
-    files_index_inodes();
+    inodes_index();
     board->status.summary.resumed_at = board->status.summary.instructions;
 }
 
@@ -145,6 +146,10 @@ static bool fork_image(const Resources *resources, int connection, bool *made)
 
 bool snapshot_join(void)
 {
+    board->status.no_snapshot |= board->status.uses_epoll && !epolls_save();
+    if (board->status.no_snapshot)
+        return false;
+
     int connection = connect_to_agent();
     Resources *resources = connection < 0 ? NULL : resources_send(connection);
     bool made = false;
@@ -183,9 +188,11 @@ static void conclude(void)
     close(connection);
 }
 
+/* Epolls are saved even if no snapshot is wanted, since that can change them. */
 void snapshot_make(void)
 {
-    if (!is_wanted())
+    board->status.no_snapshot = !is_wanted();
+    if (board->status.no_snapshot && !board->status.uses_epoll)
         return;
     board->status.snapshot_maker = processes_index(process);
     each_process (other)
