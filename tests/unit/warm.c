@@ -57,6 +57,22 @@ static void test_evidence(void)
     check_evidence("@ deadlock", OUTCOME_HANG, "wait_here");
 }
 
+/* The agent replaces the sandbox's mounts once they are 5 s old. A snapshot opens each descriptor
+ * again by its path, so standard input must not be on the old ones. */
+static void test_input_keeps_its_path(void)
+{
+    g_autoptr(Runner) runner = fixture_runner();
+    g_autoptr(Job) job = fixture_job(ARCH_X86_64, "sh -c 'readlink /proc/$$/fd/0; exit 5'");
+    for (int i = 0; i < 4; i++) {
+        if (i == 2)
+            g_usleep(6 * G_USEC_PER_SEC);
+        g_autoptr(RunReport) report = fixture_run_warm(runner, job, 7);
+        g_autofree char *log = fixture_artifact(report, ARTIFACT_LOG);
+        g_assert_cmpint(report->result.warm, ==, i > 0);
+        g_assert_cmpstr(log, ==, "/dev/null\n");
+    }
+}
+
 static void test_run_that_kills_the_zygote(void)
 {
     g_autoptr(Runner) runner = fixture_runner();
@@ -83,6 +99,7 @@ int main(int argc, char **argv)
     support_init(&argc, &argv);
     fixture_add_for_each_arch("/warm/own", test_each_run_is_its_own);
     g_test_add_func("/warm/evidence", test_evidence);
+    g_test_add_func("/warm/input", test_input_keeps_its_path);
     g_test_add_func("/warm/zygote-killed", test_run_that_kills_the_zygote);
     g_test_add_func("/warm/only-when-warm", test_failure_only_when_warm_is_ours);
     return g_test_run();

@@ -57,12 +57,20 @@ static bool receive(Order *order)
     return order->strings[0] != NULL;
 }
 
+/* The old one is on a mount that is gone, where its path reads as "/". */
+static bool reopen_input(void)
+{
+    close(STDIN_FILENO);
+    return open("/dev/null", O_RDONLY) == STDIN_FILENO;
+}
+
 static bool enter(const Order *order)
 {
     int root = order->fds[WARM_ROOT];
     if (root >= 0 && (fchdir(root) < 0 || chroot(".") < 0 || close(root) < 0))
         return false;
-    return chdir(order->strings[0]) == 0 && (!order->head.new_root || startup_remap());
+    return chdir(order->strings[0]) == 0 &&
+           (!order->head.new_root || (reopen_input() && startup_remap()));
 }
 
 static void become_run(const Order *order, unsigned number, const sigset_t *signals,
