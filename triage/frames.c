@@ -46,7 +46,8 @@ static const char system_names[] =
     "runtime.* runtime/* internal/* sync.* sync/* reflect.* testing.* "
     "_sanitizer* __hwasan* fuzzer::* testing::* backtrace __backtrace operator-> "
     "Array.* Promise.* Function.* JSON.* Generator.* "
-    "Kernel#* Kernel.* Hash#* Array#* String#* Integer#* IO#* Class#* Enumerable#* Carp::* SB-* "
+    "File.* Enum.* Kernel#* Kernel.* Hash#* Array#* String#* Integer#* IO#* Class#* Enumerable#* "
+    "Carp::* SB-* "
     "INVOKE-DEBUGGER ERROR "
     "time.* os.* os/* syscall.* io.* bufio.* bytes.* strings.* fmt.* log.* sort.* context.* net.* "
     "net/* github.com/stretchr/testify/* Stdlib.* Stdlib__* Base.* Core.* "
@@ -167,8 +168,10 @@ static bool is_system_file(const char *file, const char *name)
     if (name && strstr(file, "/include/c++/") && (strstr(name, "::") || name_is_main(name)))
         return false;
     if (g_str_has_suffix(file, ".jl")) /* Julia's own files are named without a folder. */
-        return (g_str_has_prefix(file, "./") || g_str_has_prefix(file, ".\\")) &&
-               path_last(file) == file + 2;
+        return strstr(file, "/stdlib/v")
+                   ? !strstr(file, "/test/")
+                   : (g_str_has_prefix(file, "./") || g_str_has_prefix(file, ".\\")) &&
+                         path_last(file) == file + 2;
     if (g_str_has_suffix(file, ".py"))
         return name_listed(file, "*/lib/python* */lib64/python* *\\Lib\\* */Lib/*") &&
                (!strstr(file, "-packages") || name_listed(file, "*pytest* *pluggy*"));

@@ -169,6 +169,10 @@ static void describe_crash(SignatureDraft *draft)
         culprit_from_log(draft, stack);
     else if (stack)
         culprit_from_stack(draft, stack);
+    if (cause && cause->file && !draft->signature->file && !stack && finding_is_signal(cause)) {
+        culprit_set_file(draft, cause->file);
+        draft->signature->check_line = cause->line;
+    }
     const Thread *logged = primary_logged_thread(cause);
     if (logged && logged != thread)
         set_logged_culprit(draft->signature, logged);
@@ -222,6 +226,9 @@ static void set_test(SignatureDraft *draft)
     const Evidence *evidence = draft->evidence;
     const Finding *first = evidence->findings->len ? evidence->findings->pdata[0] : NULL;
     const char *command = finding_field(first, "program");
+    /* A shell prints its command with the variables still in it, which names no one test. */
+    if (command && strpbrk(command, "$<>"))
+        command = NULL;
     const char *last_word = command ? strrchr(command, ' ') ?: command : NULL;
     const char *test = evidence->test ?: last_word ? path_last(last_word) : evidence->source;
     draft->signature->test = test ? g_strstrip(g_strdup(test)) : NULL;

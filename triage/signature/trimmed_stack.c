@@ -149,7 +149,7 @@ static guint skip_to_culprit(const GPtrArray *all, guint start, TrimmedStack *st
         const TrimmedFrame *trimmed = all->pdata[i];
         const Frame *frame = trimmed->frame;
         bool is_bad_call = !stack->aborted && !frame->function && !trimmed->name &&
-                           !frame->module && !frame->generated;
+                           !frame->module && !frame->generated && !frame->file;
         if (is_library(stack, trimmed) || (start == 0 && frame_may_be_handler(frame)))
             stack->in_library = true;
         else if (!is_bad_call && !frame->signal &&

@@ -1,7 +1,6 @@
 #include "triage/log/general/general.h"
 
 #include "base/list.h"
-#include "triage/log/error_line.h"
 #include "triage/log/general/headline.h"
 #include "triage/log/general/stack.h"
 #include "triage/signals.h"
@@ -10,7 +9,8 @@
 enum {
     NEARBY = 12,          /* From a report to the failure that it explains. */
     ERROR_DISTANCE = 100, /* The same, for an error with a stack in a run known to have failed. */
-    LAST_LINES = 3,
+    LAST_LINES = 6,       /* Of a log with no verdict, in which a mere error line counts. */
+    ADJACENT = 3,
     EXPECTED_DISTANCE = 2, /* From "should panic" to the panic. */
 };
 
@@ -21,6 +21,8 @@ enum {
 /* How surely a report shows the cause. Of those with the highest rank, the first is taken. */
 typedef enum {
     RANK_NONE,
+    RANK_SUMMARY,
+    RANK_COMPLAINT,
     RANK_ERROR_LINE,
     RANK_ABORT,
     RANK_PLACED_ERROR, /* An error with a place, or a failed case. */
@@ -78,6 +80,15 @@ static Rank rank_of_fatal(const Reading *reading, const GeneralReport *report, i
     return report->shape == SHAPE_FATAL || reading->has_failed ? RANK_FATAL_LINE : RANK_NONE;
 }
 
+static Rank rank_of_complaint(const Reading *reading, const GeneralReport *report, int distance)
+{
+    if (!reading->takes_errors || distance > (reading->has_failed ? NEARBY : LAST_LINES))
+        return RANK_NONE;
+    if (report->sums_up)
+        return RANK_SUMMARY;
+    return report->finding->stacks->len ? RANK_PLACED_ERROR : RANK_COMPLAINT;
+}
+
 static Rank rank_of(const Reading *reading, const GeneralReport *report)
 {
     const Finding *finding = report->finding;
@@ -86,6 +97,8 @@ static Rank rank_of(const Reading *reading, const GeneralReport *report)
         return rank_of_fatal(reading, report, distance);
     if (distance > (reading->has_failed ? ERROR_DISTANCE : NEARBY))
         return RANK_NONE;
+    if (report->shape == SHAPE_COMPLAINT)
+        return rank_of_complaint(reading, report, distance);
     if (finding->stacks->len && (reading->takes_errors || report->shape != SHAPE_CASE))
         return RANK_ERROR_STACK;
     if (!reading->takes_errors)
@@ -131,7 +144,9 @@ static bool is_excused(const Excerpt *excerpt, int index, const Finding *death)
 static LogShape least_shape(const Reading *reading, int index, Rank best)
 {
     bool is_far = reading->failure - index > 4 * ERROR_DISTANCE;
-    return is_far || best >= RANK_ERROR_STACK ? SHAPE_ALARM : SHAPE_ERROR;
+    return is_far || best >= RANK_ERROR_STACK ? SHAPE_ALARM
+           : reading->takes_errors            ? SHAPE_COMPLAINT
+                                              : SHAPE_ERROR;
 }
 
 static bool is_native_stack(const Thread *thread)
@@ -163,24 +178,6 @@ static Finding *unannounced_stack(const Reading *reading)
     return finding;
 }
 
-/* The line just before an abort, if it reads like an error. */
-static Finding *last_words(const Reading *reading, const Finding *death)
-{
-    int index = excerpt_index(reading->excerpt, death->log_line - 1);
-    if (index < 0 || g_strcmp0(finding_field(death, "signal"), "SIGABRT"))
-        return NULL;
-    const ExcerptLine *line = &reading->excerpt->lines[index];
-    g_autofree char *words = error_line_find(line->body, strlen(line->body));
-    if (!*words || strcasestr(words, "abort"))
-        return NULL;
-    Captures captures = {.text = {[CAPTURE_KIND] = g_strdup("SIGABRT"),
-                                  [CAPTURE_MESSAGE] = g_steal_pointer(&words),
-                                  [CAPTURE_VAGUE] = g_strdup("true")}};
-    Finding *finding = captures_to_finding(&captures, FINDING_GENERAL);
-    finding->log_line = line->number;
-    return finding;
-}
-
 /* Whether CAUSE is what led to DEATH, which a format found. Most checks end in an abort, so a fault
  * counts only right after an assert: some make one on purpose. */
 static bool explains(const Finding *cause, Rank rank, const Finding *death)
@@ -198,11 +195,12 @@ static bool explains(const Finding *cause, Rank rank, const Finding *death)
         return rank == RANK_FATAL_REPORT && (cause->asserted || cause->file) && is_just_before;
     if (rank == RANK_FATAL_REPORT && !death->stacks->len)
         return true;
-    return distance > 0 && (rank >= RANK_FATAL_LINE || distance <= LAST_LINES);
+    return distance > 0 && (rank >= RANK_FATAL_LINE ||
+                            (distance <= ADJACENT && rank > RANK_SUMMARY && !death->stacks->len));
 }
 
 /* DEATH may be NULL. */
-static Finding *find_cause(const Reading *reading, const Finding *death)
+static Finding *find_cause(const Reading *reading, const Finding *death, Rank *cause_rank)
 {
     Finding *cause = NULL;
     Rank best = RANK_NONE;
@@ -219,10 +217,11 @@ static Finding *find_cause(const Reading *reading, const Finding *death)
         if (is_better && report.shape == SHAPE_FATAL)
             at = report.details_last;
     }
+    *cause_rank = best;
     return cause;
 }
 
-/* What is left to go by, if no headline counts. DEATH may be NULL. */
+/* What is left to go by, if no headline says much. DEATH may be NULL. */
 static Finding *guess_cause(const Reading *reading, const Finding *death)
 {
     if (death && (death->stacks->len || !finding_is_signal(death)))
@@ -230,10 +229,10 @@ static Finding *guess_cause(const Reading *reading, const Finding *death)
     Finding *cause = unannounced_stack(reading);
     if (cause && death && !explains(cause, RANK_ERROR_STACK, death))
         g_clear_pointer(&cause, finding_free);
-    return cause || !death || !reading->takes_errors ? cause : last_words(reading, death);
+    return cause;
 }
 
-/* The format knew the headline, but not the form of the stack after it. */
+/* The format knew the headline, but not the stack beside it. */
 static bool add_stack(const Excerpt *excerpt, Finding *finding)
 {
     int index = excerpt_index(excerpt, finding->log_line);
@@ -242,6 +241,20 @@ static bool add_stack(const Excerpt *excerpt, Finding *finding)
     general_stack_give(
         general_stack_after(&(StackSearch){excerpt, index, "", false}, NEARBY).thread, finding);
     return finding->stacks->len;
+}
+
+/* A shell tells of a death, and the harness then names the test that died. */
+static void add_test_name(const Excerpt *excerpt, Finding *death)
+{
+    int index = excerpt_index(excerpt, death->log_line);
+    GeneralReport report = {0};
+    if (index < 0 || index + 1 >= excerpt->count ||
+        !headline_read(excerpt, index + 1, SHAPE_CASE, &report))
+        return;
+    const char *name = finding_field(report.finding, "case");
+    if (name)
+        g_hash_table_insert(death->fields, g_strdup("program"), g_strdup(name));
+    finding_free(report.finding);
 }
 
 /* CAUSE takes the place of DEATH, and its stack and signal too if it has none. */
@@ -267,7 +280,15 @@ bool general_read(const LogFormats *formats, const LogPart *part, bool has_faile
 
     Reading reading = {excerpt, excerpt_index(excerpt, part->failure_line), has_failed,
                        evidence->known == RUN_SUSPECTED};
-    Finding *cause = find_cause(&reading, known) ?: guess_cause(&reading, known);
+    Rank rank = RANK_NONE;
+    Finding *cause = find_cause(&reading, known, &rank);
+    Finding *guess = rank <= RANK_ERROR_LINE ? guess_cause(&reading, known) : NULL;
+    if (guess) {
+        finding_free(cause);
+        cause = guess;
+    }
+    if (!cause && known)
+        add_test_name(excerpt, known);
     if (!cause)
         return known && add_stack(excerpt, known);
     if (known)

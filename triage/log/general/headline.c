@@ -11,6 +11,7 @@ enum {
     /* Lines from a headline to its stack. A crash handler prints registers and the like first. */
     CRASH_REACH = 40,
     ERROR_REACH = 12,
+    COMPLAINT_REACH = 2,
     PROSE_WORDS = 3,
 };
 
@@ -20,6 +21,7 @@ typedef struct {
     char *prefix;
     bool case_follows; /* The next line names the case. */
     bool needs_place;  /* Any numbered list looks like it. */
+    bool sums_up;
 } Headline;
 
 static void headline_clear(Headline *headline)
@@ -62,13 +64,27 @@ static char *without_places(const Excerpt *excerpt, const char *text, Captures *
 static bool match_headline(const Excerpt *excerpt, const GString *text, size_t body,
                            Headline *headline, LogMatch *found)
 {
-    for (LogShape shape = 0; shape < SHAPE_HEADLINE_COUNT; shape++) {
+    g_autofree char *prefix = g_strndup(text->str, body);
+    bool is_routine = excerpt_match(excerpt, SHAPE_ROUTINE_LEVEL, prefix, NULL);
+    for (LogShape shape = 0; shape <= (is_routine ? SHAPE_ALARM : SHAPE_COMPLAINT); shape++) {
         headline->shape = shape;
-        if (excerpt_match(excerpt, shape, text->str + MIN(body, text->len), found) ||
-            (body && shape != SHAPE_ERROR && excerpt_match(excerpt, shape, text->str, found)))
+        if (excerpt_match(excerpt, shape, text->str + body, found) ||
+            (body && shape < SHAPE_ERROR && excerpt_match(excerpt, shape, text->str, found)))
             return true;
     }
     return false;
+}
+
+/* In "IOError: fatal error in the pool", the words after the type are only its message. */
+static void prefer_earlier_exception(const Excerpt *excerpt, const char *text, LogShape shape,
+                                     LogMatch *found)
+{
+    LogMatch exception;
+    if (shape < SHAPE_EXCEPTION && !log_match_has(found, CAPTURE_EXPRESSION) &&
+        excerpt_match(excerpt, SHAPE_EXCEPTION, text, &exception) &&
+        log_match_has(&exception, CAPTURE_KIND) &&
+        exception.match.groups[0].start < found->match.groups[0].start)
+        *found = exception;
 }
 
 /* "[BUG] Segmentation fault" tells only of a signal. */
@@ -93,11 +109,13 @@ static bool parse_headline(const Excerpt *excerpt, int index, Headline *headline
         return false;
     g_autoptr(GString) text = g_string_new(line->text);
     gssize place = cut_places(excerpt, text, &headline->captures);
-    size_t body = MIN((size_t)(line->body - line->text), (size_t)place);
+    size_t body = MIN(MIN((size_t)(line->body - line->text), (size_t)place), text->len);
     LogMatch found, function;
     if (!match_headline(excerpt, text, body, headline, &found))
         return false;
+    prefer_earlier_exception(excerpt, text->str + body, headline->shape, &found);
     captures_keep(&headline->captures, &found);
+    headline->sums_up = log_match_has(&found, CAPTURE_END);
     headline->case_follows = log_match_has(&found, CAPTURE_CASE_FOLLOWS);
     headline->needs_place = log_match_has(&found, CAPTURE_NUMBERED);
     if (log_match_has(&found, CAPTURE_VAGUE))
@@ -116,7 +134,8 @@ static bool parse_headline(const Excerpt *excerpt, int index, Headline *headline
 static bool says_what_failed(const Captures *captures)
 {
     const char *expression = captures->text[CAPTURE_EXPRESSION];
-    return captures->text[CAPTURE_MESSAGE] || captures->text[CAPTURE_SIGNAL] ||
+    const char *message = captures->text[CAPTURE_MESSAGE];
+    return (message && !g_str_has_suffix(message, ":")) || captures->text[CAPTURE_SIGNAL] ||
            (expression && !name_listed(expression, "0 false"));
 }
 
@@ -149,7 +168,7 @@ static bool merge_headline(Headline *headline, Headline *later)
     if (later->shape == SHAPE_ERROR && ours->text[CAPTURE_KIND])
         g_clear_pointer(&theirs->text[CAPTURE_KIND], g_free);
     for (Capture group = 0; group < CAPTURE_TEXT_COUNT; group++)
-        if (!ours->text[group] || group == CAPTURE_KIND)
+        if (!ours->text[group] || group == CAPTURE_KIND || group == CAPTURE_MESSAGE)
             move_capture(ours, theirs, group);
     return true;
 }
@@ -163,7 +182,9 @@ static void read_plain_line(const Excerpt *excerpt, const char *body, Headline *
         excerpt_match(excerpt, SHAPE_HEADING, body, NULL) ||
         excerpt_match(excerpt, SHAPE_BOILERPLATE, body, NULL))
         return;
-    text[group] = without_places(excerpt, body, &headline->captures);
+    g_autofree char *start = g_steal_pointer(&text[group]);
+    g_autofree char *rest = without_places(excerpt, body, &headline->captures);
+    text[group] = start && rest ? g_strconcat(start, " ", rest, NULL) : g_strdup(start ?: rest);
 }
 
 /* Gives the last line that is still part of the report. */
@@ -180,7 +201,7 @@ static int read_details(const StackSearch *search, Headline *headline)
             captures_keep(&headline->captures, &found);
         } else if (general_stack_is_frame(search, at) && !headline->case_follows) {
             break;
-        } else if (parse_headline(excerpt, at, &later)) {
+        } else if (parse_headline(excerpt, at, &later) && later.shape != SHAPE_COMPLAINT) {
             if (!merge_headline(headline, &later))
                 break;
         } else {
@@ -207,7 +228,8 @@ static Finding *make_finding(const Excerpt *excerpt, Headline *headline)
     static const char *const kinds[SHAPE_HEADLINE_COUNT] = {[SHAPE_FATAL] = "fatal error",
                                                             [SHAPE_EXCEPTION] = "error",
                                                             [SHAPE_CASE] = "failure",
-                                                            [SHAPE_ERROR] = "error"};
+                                                            [SHAPE_ERROR] = "error",
+                                                            [SHAPE_COMPLAINT] = "failure"};
     char **text = headline->captures.text;
     if (headline->shape == SHAPE_SIGNAL)
         g_clear_pointer(&text[CAPTURE_MESSAGE], g_free);
@@ -226,6 +248,13 @@ static Finding *make_finding(const Excerpt *excerpt, Headline *headline)
     return finding;
 }
 
+static int stack_reach(LogShape shape)
+{
+    if (shape == SHAPE_COMPLAINT)
+        return COMPLAINT_REACH;
+    return shape <= SHAPE_SIGNAL ? CRASH_REACH : ERROR_REACH;
+}
+
 bool headline_read(const Excerpt *excerpt, int index, LogShape least, GeneralReport *report)
 {
     g_auto(Headline) headline = {0};
@@ -233,11 +262,10 @@ bool headline_read(const Excerpt *excerpt, int index, LogShape least, GeneralRep
         general_stack_is_known_frame(excerpt, index))
         return false;
     StackSearch search = {excerpt, index, headline.prefix, false};
-    int details_end = read_details(&search, &headline);
-    FoundStack stack =
-        general_stack_near(&search, headline.shape <= SHAPE_SIGNAL ? CRASH_REACH : ERROR_REACH);
-    *report = (GeneralReport){headline.shape, make_finding(excerpt, &headline), index, details_end,
-                              MAX(details_end, stack.last)};
+    int details_end = headline.shape == SHAPE_COMPLAINT ? index : read_details(&search, &headline);
+    FoundStack stack = general_stack_near(&search, stack_reach(headline.shape));
+    *report = (GeneralReport){headline.shape, headline.sums_up, make_finding(excerpt, &headline),
+                              index,          details_end,      MAX(details_end, stack.last)};
     report->finding->log_line = excerpt->lines[index].number;
     general_stack_give(stack.thread, report->finding);
     if (!headline.needs_place || report->finding->file || report->finding->stacks->len)

@@ -6,6 +6,7 @@
 
 typedef struct {
     LogShape shape; /* Of its headline. */
+    bool sums_up;   /* It only counts failures, or passes one on. */
     Finding *finding;
     int first;        /* The index of its headline. */
     int details_last; /* Of the last line that may add to the headline. */

@@ -70,7 +70,9 @@ static LineKind kind_of(const FrameLine *line, const char *name)
                                                                                  : LINE_PLACE;
     if (is_code && (*name || frame->module || line->index >= 0))
         return LINE_FRAME;
-    if (!frame->function)
+    if (line->index >= 0 && *name && strchr("([", *name)) /* As Lisps print a call. */
+        return LINE_CALL;
+    if (!frame->function || strchr("([", *name))
         return LINE_OTHER;
     return line->index >= 0 || strchr(name, '(') ? LINE_CALL : LINE_NAME;
 }
