@@ -32,6 +32,8 @@ static void print_result(const NarrowResult *result)
         print_blank();
         print_line("Knob: %s.", result->knob->summary);
     }
+    if (result->interrupted)
+        print_line("It was interrupted, so this is not all.");
 }
 
 static ExitStatus narrow(Cli *cli, GError **error)
@@ -65,7 +67,7 @@ static ExitStatus narrow(Cli *cli, GError **error)
     } else {
         print_result(result);
     }
-    return result->hits ? EXIT_DONE : EXIT_TROUBLE;
+    return result->hits && !result->interrupted ? EXIT_DONE : EXIT_TROUBLE;
 }
 
 COMMAND(narrow, .name = "narrow", .group = GROUP_INVESTIGATE, .arguments = "CLUSTER",

@@ -76,7 +76,9 @@ static ExitStatus repro(Cli *cli, GError **error)
                                  farm->cancel, error)
                 : NULL;
     g_autoptr(Steering) steering =
-        target ? steering_for_cluster(farm, target, spec.cluster, error) : NULL;
+        target ? steering_for_cluster(farm, target, spec.cluster,
+                                      spec.time ? clock_now() + spec.time : 0, error)
+               : NULL;
     if (!steering)
         return EXIT_TROUBLE;
     if (gdb)

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "base/stats.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/print.h"
@@ -23,8 +24,10 @@ static json_t *tally_to_json(const Tally *tally)
 
 static json_t *tallies_to_json(const VerifyTallies *tallies)
 {
-    return json_pack("{s:o, s:o}", "recipe", tally_to_json(&tallies->recipe), "search",
-                     tally_to_json(&tallies->nearby));
+    return json_pack("{s:o, s:o, s:{s:I, s:I}}", "recipe", tally_to_json(&tallies->recipe),
+                     "search", tally_to_json(&tallies->nearby), "rounds", "failed",
+                     (json_int_t)tallies->rounds.failed, "exhausted",
+                     (json_int_t)tallies->rounds.exhausted);
 }
 
 static json_t *cell_to_json(const CellVerification *cell)
@@ -97,6 +100,12 @@ static void print_runs(const CellVerification *cell, const char *revision)
     add_row(table, revision, "recipe", &cell->candidate.recipe);
     add_row(table, revision, "search", &cell->candidate.nearby);
     table_print(table);
+    if (cell->candidate.rounds.exhausted)
+        print_line("The search ran out of untried orders near the race, with no failure, %s time%s "
+                   "on %s and %s on the control.",
+                   units_count(cell->candidate.rounds.exhausted).text,
+                   text_plural(cell->candidate.rounds.exhausted), revision,
+                   units_count(cell->control.rounds.exhausted).text);
     print_changed_binaries(cell->changed_binaries);
 }
 

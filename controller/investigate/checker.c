@@ -1,5 +1,7 @@
 #include "controller/investigate/checker.h"
 
+#include "base/units.h"
+
 typedef struct {
     RunPlanner planner;
     const Checker *checker;
@@ -64,8 +66,13 @@ static Tally make_runs(Checker *checker, CheckPlanner *planner, int64_t runs)
     TrialSpec spec = checker->trials;
     Tally tally = {0};
 
-    planner->planner = (RunPlanner){plan, observe};
+    planner->planner = (RunPlanner){.plan = plan, .observe = observe};
     planner->checker = checker;
+    g_autofree char *label = checker->phase
+                                 ? g_strdup_printf("%s, after %s of processor time", checker->phase,
+                                                   units_time(checker->cpu).text)
+                                 : NULL;
+    spec.label = label ?: spec.label;
     spec.planner = &planner->planner;
     spec.runs = MIN(runs, runs_affordable(checker));
     if (spec.runs <= 0)

@@ -11,8 +11,9 @@ typedef struct {
     TrialSpec trials; /* Its planner and its limits are set for each check. */
     uint64_t seed;    /* Of every run, unless the explorer chooses another. */
     Explorer *explorer;
-    Micros cpu_limit; /* No run starts that is likely to take `cpu` past it; 0 for none. */
-    Micros deadline;  /* By clock_now(); 0 for none. No run starts after it. */
+    Micros cpu_limit;  /* No run starts that is likely to take `cpu` past it; 0 for none. */
+    Micros deadline;   /* By clock_now(); 0 for none. No run starts after it. */
+    const char *phase; /* What its runs are for, to show as progress. May be NULL. */
 
     Micros cpu;            /* Of all its runs. */
     Micros last_cpu;       /* Of the last that did not learn. */

@@ -4,8 +4,6 @@
  * that case the rules themselves are cut down first. */
 #include "controller/investigate/minimize.h"
 
-#include "base/log.h"
-#include "base/text.h"
 #include "controller/investigate/timeouts.h"
 
 enum {
@@ -25,6 +23,7 @@ static bool try_script(Minimizer *minimizer, Script *script)
     g_autoptr(StallPlan) plan = script_plan(script);
 
     timeouts_watch(plan);
+    minimizer->checker->phase = "shrinking its stalls";
     minimizer->checker->seed = (*minimizer->run)->seed;
     if (checker_try_plan(minimizer->checker, plan, minimizer->run) != CHECK_HIT) {
         script_free(script);
@@ -92,8 +91,6 @@ static void cut_by_guesses(Minimizer *minimizer)
 static void cut_stretches(Minimizer *minimizer, guint size)
 {
     for (guint at = 0; at < minimizer->script->holds->len && checker_can_run(minimizer->checker);) {
-        guint count = minimizer->script->holds->len;
-        log_progress("shrinking: %u stall%s left", count, text_plural(count));
         if (!try_cut(minimizer, minimizer->script, script_without(minimizer->script, at, size)))
             at += size;
     }

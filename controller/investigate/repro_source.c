@@ -7,6 +7,7 @@
 #include "workers/stalls/poison.h"
 
 static const double aimed_share = 0.9;
+static const double scout_share = 0.75;
 
 void repro_source_free(ReproSource *source)
 {
@@ -126,8 +127,6 @@ Explorer *repro_source_explorer(const ReproSource *source, Target *target)
     Profile *profile = profile_load(path);
     g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, g_free, true);
 
-    each_record (ProfileSite, site, profile->sites)
-        site->tried = 0;
     if (source->recipe)
         add_functions(names, source->recipe);
     aim_names_of(source->failure->evidence, names->len ? 2 : 10, names);
@@ -135,6 +134,8 @@ Explorer *repro_source_explorer(const ReproSource *source, Target *target)
     Explorer *explorer = explorer_new(profile, target->job);
     explorer_aim(explorer, aim_new(target->job, (const char *const *)names->pdata, false),
                  aimed_share);
+    explorer_start_afresh(explorer);
+    explorer_share_with_scouts(explorer, scout_share);
     explorer_set_poison(explorer, source->recipe && poison_is_planned(source->recipe->plan));
     const GPtrArray *stalls = source->recipe ? source->recipe->stalls : NULL;
     for (guint i = 0; stalls && i < MIN(stalls->len, RECIPE_SHORT); i++) {

@@ -25,8 +25,8 @@ enum {
     LOGGING_GRACE = 30 * SECOND,
 };
 
-/* Of the budget. The rest is for the questions about the cause. */
-static const double cutting_share = 0.8;
+/* Of the budget. The rest is for the explanation, and the questions about the cause. */
+static const double cutting_share = 0.6;
 
 static const ShrinkSpec background_spec = {.time = 2 * HOUR, .share = 0.5};
 
@@ -42,7 +42,7 @@ static bool fails_plainly(Shrinker *shrinker)
 {
     int runs = shrinker->failure->outcome == OUTCOME_HANG ? PLAIN_HANGS : PLAIN_RUNS;
 
-    log_progress("trying it without stalls");
+    shrinker->checker.phase = "trying it without stalls";
     if (checker_run_plain(&shrinker->checker, 1, &shrinker->plain) && !shrinker->plain.misses)
         checker_run_plain(&shrinker->checker, runs - 1, &shrinker->plain);
     return shrinker->plain.hits > 0 && !shrinker->plain.misses;
@@ -53,7 +53,9 @@ static void prepare_profile(Shrinker *shrinker)
     Explorer *explorer = shrinker->checker.explorer;
     const SteeredRun *run = shrinker->run;
 
-    if (!run || profile_is_stale(explorer_profile(explorer), run->trace))
+    shrinker->checker.phase = "learning where its threads meet";
+    if (!run || (steered_run_holds(run) > RECIPE_SHORT &&
+                 profile_is_stale(explorer_profile(explorer), run->trace)))
         checker_learn(&shrinker->checker);
     explorer_await_aim(explorer);
 }
@@ -61,6 +63,7 @@ static void prepare_profile(Shrinker *shrinker)
 /* NULL if the failure did not come. */
 static SteeredRun *search(Checker *checker)
 {
+    checker->phase = "searching for stalls that bring it on";
     for (int i = 0; i < SEARCH_RUNS && checker_can_run(checker); i++) {
         g_autoptr(SteeredRun) run = NULL;
         if (checker_run_search(checker, &run) == CHECK_HIT)
@@ -123,6 +126,7 @@ static void name_lines(Shrinker *shrinker, const SteeredRun *run, const Evidence
     Symbolizer symbolizer = {shrinker->checker.trials.target->job,
                              explorer_profile(shrinker->checker.explorer), run->trace->modules,
                              NULL};
+    log_progress("looking up the lines of the race");
     g_auto(Explanation) explanation = explanation_new(&symbolizer, run, evidence);
 
     symbolize_holds(&symbolizer, run, recipe->stalls);
@@ -146,7 +150,7 @@ static void replay_and_explain(Shrinker *shrinker, Recipe *recipe)
     g_autoptr(Evidence) evidence = NULL;
     bool hangs = shrinker->failure->outcome == OUTCOME_HANG;
 
-    log_progress("replaying it to find the two sides of the race");
+    shrinker->checker.phase = "replaying it to find the two sides of the race";
     if (!recipe->plain)
         windows_watch(shrinker->run, plan);
     CheckResult result =
@@ -186,6 +190,7 @@ static void conclude(Shrinker *shrinker, double search_rate, Recipe *recipe)
 {
     Checker *checker = &shrinker->checker;
 
+    checker->phase = "testing what it depends on";
     if (shrinker->run) {
         checker->seed = shrinker->run->seed;
         try_without_poison(shrinker, recipe);
@@ -196,7 +201,7 @@ static void conclude(Shrinker *shrinker, double search_rate, Recipe *recipe)
         replay_record(shrinker->run, recipe);
         replay_and_explain(shrinker, recipe);
     }
-    log_progress("checking that the order of threads is its cause");
+    checker->phase = "checking that the order of threads is its cause";
     g_autoptr(StallPlan) plan = shrinker->run && !recipe->plain ? replay_plan(shrinker->run) : NULL;
     ChanceResult chance = chance_judge(checker, plan, search_rate, &shrinker->plain);
     g_autoptr(SteeredRun) by_chance = chance.by_chance;

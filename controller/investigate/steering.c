@@ -5,8 +5,9 @@
  * same run. Making that run again would prove nothing new, so later replays are varied. Only
  * `farm repro` repeats a run for as long as it fails.
  *
- * A run of the explorer is less likely to show the bug than a replay. So where both are used, only
- * one pass in every `passes_per_evidence` is reported as evidence. */
+ * On another build a replay may pass merely because its threads came in another order. So where
+ * both are used, a pass is reported as evidence only once the search has also run out of untried
+ * orders, or has had many runs. */
 #include "controller/investigate/steering.h"
 
 #include <fcntl.h>
@@ -25,7 +26,8 @@ enum {
     PASSES_IF_EXACT = 4,
     PASSES_IF_ROUGH = 8,
     PASSES_IF_LOST = 16,
-    LEARNING_RUNS = 2,
+    PASSES_IF_ENDLESS = 48,  /* For a search that does not run out. */
+    QUICK_LEARNING = SECOND, /* A learning run that takes less is followed by another. */
     VARIED_DISORDER = 32,
 };
 
@@ -35,6 +37,7 @@ static const double ample_plain_rate = 0.2;
 struct Steering {
     RunPlanner planner;
     ClusterId cluster;
+    SteeringMethod method;
     Explorer *explorer;    /* NULL if plain runs are enough, or are all that there can be. */
     GHashTable *searching; /* The RunSpecs under way that the explorer planned. */
     uint64_t seed;
@@ -44,13 +47,14 @@ struct Steering {
     int replay_every;         /* One run in this many is a replay; 0 for none. */
     bool plain;               /* Plain runs do as well as replays, except to repeat one exactly. */
     bool repeats;             /* The replay has not passed yet. */
-    bool only_replays;        /* And a pass is evidence only if it made all its stalls. */
     bool recipe_lost;         /* The recipe's places are not in this build. */
     bool has_diverged;
     int passes_per_evidence;
     int64_t runs;
     int64_t replays;
     int passes; /* Since the last that was evidence. */
+    SearchRounds rounds;
+    int64_t exhausted_before; /* The last pass that was evidence. */
 };
 
 static void plan_run(RunPlanner *planner, RunSpec *spec)
@@ -121,12 +125,13 @@ static void relocate_recipe(Steering *steering, const Recipe *recipe, const Targ
 
 /* Learns this build, and makes the replay if it can. */
 static bool prepare_search(Steering *steering, const ReproSource *source, Farm *farm,
-                           Target *target, GError **error)
+                           TrialSpec trials, GError **error)
 {
-    TrialSpec trials = {.target = target, .purpose = PURPOSE_SHRINK, .cluster = steering->cluster};
+    Target *target = trials.target;
     Checker checker = {farm, farm->cancel, trials, steering->seed, .explorer = steering->explorer};
 
-    for (int i = 0; i < LEARNING_RUNS; i++)
+    checker_learn(&checker);
+    if (checker.cpu < QUICK_LEARNING)
         checker_learn(&checker);
     if (checker.error) {
         g_propagate_error(error, checker.error);
@@ -161,13 +166,13 @@ static bool needs_no_stalls(Farm *farm, const ReproSource *source, bool *plain, 
     return true;
 }
 
-static Steering *steering_new(Farm *farm, Target *target, const ReproSource *source,
-                              bool must_search, GError **error)
+Steering *steering_new(Farm *farm, Target *target, const ReproSource *source, const char *label,
+                       Micros deadline, GError **error)
 {
     const Recipe *recipe = source->recipe;
     g_autoptr(Steering) steering = g_new(Steering, 1);
 
-    *steering = (Steering){.planner = {plan_run, observe_run},
+    *steering = (Steering){.planner = {.plan = plan_run, .observe = observe_run},
                            .cluster = source->failure->cluster,
                            .searching = g_hash_table_new(NULL, NULL),
                            .seed = recipe ? recipe->seed : source->failure->spec->seed,
@@ -181,32 +186,48 @@ static Steering *steering_new(Farm *farm, Target *target, const ReproSource *sou
         return NULL;
     if (!steering->plain)
         steering->explorer = repro_source_explorer(source, target);
-    if (!must_search && recipe && recipe->plan && recipe_fits(recipe, target)) {
+    g_autofree char *learning =
+        g_strconcat(label ?: "", label ? ", " : "", "learning where its threads meet", NULL);
+    TrialSpec trials = {.target = target,
+                        .purpose = PURPOSE_SHRINK,
+                        .cluster = steering->cluster,
+                        .deadline = deadline,
+                        .label = learning};
+    if (recipe && recipe->plan && recipe_fits(recipe, target)) {
         steering->replay = g_bytes_ref(recipe->plan);
         steering->expected = run_fingerprint_copy(recipe->fingerprint);
-    } else if (!steering->plain && !prepare_search(steering, source, farm, target, error)) {
+    } else if (!steering->plain && !prepare_search(steering, source, farm, trials, error)) {
         return NULL;
     }
     return g_steal_pointer(&steering);
 }
 
-Steering *steering_for_cluster(Farm *farm, Target *target, ClusterId cluster, GError **error)
+Steering *steering_for_cluster(Farm *farm, Target *target, ClusterId cluster, Micros deadline,
+                               GError **error)
 {
     g_autoptr(ReproSource) source = repro_source_load(farm, cluster, error);
-    return source ? steering_new(farm, target, source, false, error) : NULL;
+    return source ? steering_new(farm, target, source, NULL, deadline, error) : NULL;
 }
 
-Steering *steering_by_method(Farm *farm, Target *target, const ReproSource *source,
-                             SteeringMethod method, GError **error)
+void steering_use(Steering *steering, SteeringMethod method)
 {
-    Steering *steering = steering_new(farm, target, source, method == STEER_NEARBY, error);
-    if (!steering)
-        return NULL;
+    steering->method = method;
     steering->passes_per_evidence = 1;
-    steering->only_replays = method == STEER_BY_RECIPE;
-    if (steering->explorer)
-        steering->replay_every = method == STEER_BY_RECIPE;
-    return steering;
+    if (!steering->explorer)
+        return;
+    steering->replay_every = method == STEER_BY_RECIPE;
+    if (method == STEER_NEARBY)
+        explorer_await_aim(steering->explorer);
+}
+
+SearchRounds steering_rounds(const Steering *steering)
+{
+    return steering->rounds;
+}
+
+bool steering_has_stalls(const Steering *steering)
+{
+    return steering->explorer != NULL;
 }
 
 /* The failure may need its seed; but on other code, the same bug may need another. */
@@ -239,12 +260,13 @@ void steering_next(Steering *steering, RunSpec *spec)
     } else if (replays && !steering->plain) {
         plan_varied_replay(steering, spec, steering->replays++ % 2 == 1 || is_repro);
     } else {
+        if (steering->method == STEER_BY_RECIPE || is_repro ||
+            (run % 4 < 2 && spec->purpose != PURPOSE_BISECT))
+            spec->seed = steering->seed;
         if (steering->explorer && (!steering->replay_every || run % steering->replay_every)) {
             explorer_next(steering->explorer, spec);
             g_hash_table_add(steering->searching, spec);
         }
-        if (steering->only_replays || is_repro || (run % 4 < 2 && spec->purpose != PURPOSE_BISECT))
-            spec->seed = steering->seed;
     }
 }
 
@@ -292,6 +314,36 @@ static void follow_repro(Steering *steering, const RunSpec *spec, const RunResul
     }
 }
 
+/* A hit ends the round too, so that each round is a trial of its own. */
+static bool observe_search(Steering *steering, const RunSpec *spec, const RunResult *result,
+                           bool hit)
+{
+    int before = explorer_rounds(steering->explorer);
+    bool steered = explorer_observe(steering->explorer, spec, result, hit);
+    bool exhausted = explorer_rounds(steering->explorer) > before;
+
+    steering->rounds.failed += hit;
+    steering->rounds.exhausted += exhausted;
+    if (hit)
+        explorer_start_afresh(steering->explorer);
+    if ((hit || exhausted) && steering->method == STEER_NEARBY)
+        steering->planner.enough = true;
+    return steered;
+}
+
+static bool completes_evidence(Steering *steering)
+{
+    bool searched = steering->rounds.exhausted > steering->exhausted_before ||
+                    steering->passes >= PASSES_IF_ENDLESS;
+
+    if (++steering->passes < steering->passes_per_evidence ||
+        (steering->passes_per_evidence > 1 && !searched))
+        return false;
+    steering->passes = 0;
+    steering->exhausted_before = steering->rounds.exhausted;
+    return true;
+}
+
 bool steering_observe(Steering *steering, const RunSpec *spec, const RunCompletion *completion)
 {
     const RunResult *result = completion->report ? &completion->report->result : NULL;
@@ -300,8 +352,9 @@ bool steering_observe(Steering *steering, const RunSpec *spec, const RunCompleti
     bool is_evidence = result != NULL;
 
     if (g_hash_table_remove(steering->searching, spec)) {
-        is_evidence = explorer_observe(steering->explorer, spec, result, hit);
-    } else if (result && steering->only_replays && (spec->stalls || steering->recipe_lost)) {
+        is_evidence = observe_search(steering, spec, result, hit);
+    } else if (result && steering->method == STEER_BY_RECIPE &&
+               (spec->stalls || steering->recipe_lost)) {
         g_autoptr(SteeredRun) run = steered_run_new(spec, result->trace);
         is_evidence = run && made_all_stalls(steering, run);
     }
@@ -309,13 +362,10 @@ bool steering_observe(Steering *steering, const RunSpec *spec, const RunCompleti
         follow_repro(steering, spec, result, hit);
 
     /* Even on the build that failed, replays alone are not enough once one has passed. */
-    if ((passed || spec->debug_socket) && steering->explorer && !steering->only_replays &&
-        steering->replay_every == 1) {
+    if ((passed || spec->debug_socket) && steering->explorer &&
+        steering->method == STEER_BOTH_WAYS && steering->replay_every == 1) {
         steering->replay_every = 2;
         steering->passes_per_evidence = PASSES_IF_EXACT;
     }
-    if (!is_evidence || !passed)
-        return is_evidence;
-    steering->passes = (steering->passes + 1) % steering->passes_per_evidence;
-    return steering->passes == 0;
+    return is_evidence && (!passed || completes_evidence(steering));
 }

@@ -1,6 +1,7 @@
 /* A recipe that passes proves little: the fix may only have moved the stalled line. So most of the
  * weight is on a fresh search near the bug, whose power is measured by making the very same search
- * on the build that failed.
+ * on the build that failed. Where that search can run out of untried orders, each round of it is
+ * one trial. Where it cannot, each run is.
  *
  * A fix can work on one architecture or config only, so this is done in one cell of each. The
  * confidence is that of the weakest, since a bug that is left in any one must have passed there. */
@@ -13,15 +14,16 @@
 #include "base/files.h"
 #include "base/list.h"
 #include "base/log.h"
+#include "base/units.h"
 #include "controller/investigate/binary_changes.h"
-#include "controller/investigate/steering.h"
 #include "jobs/guest.h"
 
 enum {
     RECIPE_RUNS = 10,
-    FIRST_ROUND = 40,
+    FIRST_QUOTA = 40,
     CONTROL_HITS = 6,
     RECIPE_HITS = 4,
+    RECIPE_MISSES = 2, /* On the control, which show that varied replays are a poor test. */
     /* A wrong fix often narrows the window, so the candidate is assumed to fail this many times
      * less often than the control. */
     NARROWING = 4,
@@ -31,17 +33,16 @@ static const double chance_recipe_moved = 0.2;
 
 typedef struct {
     const char *label;
+    const char *role; /* In progress lines. */
     Target *target;
-    Steering *recipe;
-    Steering *nearby;
+    Steering *steering;
     Summary *summary;
     VerifyTallies *tallies;
 } TestedBuild;
 
 static void tested_build_clear(TestedBuild *tested)
 {
-    steering_free(tested->recipe);
-    steering_free(tested->nearby);
+    steering_free(tested->steering);
     target_unref(tested->target);
     g_clear_pointer(&tested->summary, summary_free);
 }
@@ -53,6 +54,7 @@ typedef struct {
     TestedBuild control;
     TestedBuild candidate;
     GError *problem; /* Why it cannot be tried. */
+    int64_t quota;   /* Of each build's search runs so far; 0 before it is opened. */
     bool left_out;
     bool has_new_failures;
     bool finished;
@@ -96,8 +98,13 @@ double verify_doubt(const VerifyTallies *control, const VerifyTallies *candidate
     double moved = movable ? chance_recipe_moved : 0;
     double recipe = chance_of_passes(&control->recipe, candidate->recipe.passes / 2);
 
-    return (moved + (1 - moved) * recipe) *
-           chance_of_passes(&control->nearby, candidate->nearby.passes / NARROWING);
+    double by_runs = chance_of_passes(&control->nearby, candidate->nearby.passes / NARROWING);
+    /* A round tries every order, so it finds a narrow window as surely as a wide one. */
+    double by_rounds = chance_of_passes(
+        &(Tally){.hits = control->rounds.failed, .passes = control->rounds.exhausted},
+        candidate->rounds.exhausted);
+
+    return (moved + (1 - moved) * recipe) * MIN(by_runs, by_rounds);
 }
 
 /* A hunted program has usually been rebuilt in place since it failed. If so, this extracts the copy
@@ -134,22 +141,6 @@ static bool restore_program(Farm *farm, const StoredFailure *failure, char **pat
     return true;
 }
 
-static bool open_build(Farm *farm, const ReproSource *source, const Revision *revision,
-                       TestedBuild *tested, GError **error)
-{
-    tested->summary = summary_new(farm);
-    tested->target = target_of_failure(farm, source->failure, revision, farm->cancel, error);
-    if (!tested->target)
-        return false;
-    if (!tested->target->job)
-        return error_fail(error, "%s cannot be tested: %s", tested->label,
-                          tested->target->untested);
-    tested->recipe = steering_by_method(farm, tested->target, source, STEER_BY_RECIPE, error);
-    if (tested->recipe)
-        tested->nearby = steering_by_method(farm, tested->target, source, STEER_NEARBY, error);
-    return tested->nearby != NULL;
-}
-
 typedef struct {
     Farm *farm;
     const VerifySpec *spec;
@@ -158,23 +149,24 @@ typedef struct {
     bool failed_again; /* In any cell. */
 } Verifier;
 
-/* Brings one tally up to RUNS runs, or to HITS hits. */
-static bool run_until(const Verifier *verifier, TestedBuild *tested, SteeringMethod method,
-                      int64_t runs, int64_t hits, GError **error)
+/* The time of a build is added to the deadline. */
+static bool open_build(Verifier *verifier, const ReproSource *source, const Revision *revision,
+                       TestedBuild *tested, GError **error)
 {
-    Tally *tally = method == STEER_BY_RECIPE ? &tested->tallies->recipe : &tested->tallies->nearby;
-    TrialSpec spec = {
-        .target = tested->target,
-        .purpose = PURPOSE_VERIFY,
-        .cluster = verifier->spec->cluster,
-        .planner = steering_planner(method == STEER_BY_RECIPE ? tested->recipe : tested->nearby),
-        .runs = runs - tally->hits - tally->passes - tally->others,
-        .enough_hits = hits - tally->hits,
-        .time = verifier->deadline - clock_now(),
-        .summary = tested->summary,
-    };
-    return spec.runs <= 0 || spec.enough_hits <= 0 || spec.time <= 0 ||
-           trials_run(verifier->farm, &spec, tally, verifier->farm->cancel, error);
+    Farm *farm = verifier->farm;
+    Micros started = clock_now();
+
+    tested->summary = summary_new(farm);
+    tested->target = target_of_failure(farm, source->failure, revision, farm->cancel, error);
+    verifier->deadline += clock_now() - started;
+    if (!tested->target)
+        return false;
+    if (!tested->target->job)
+        return error_fail(error, "%s cannot be tested: %s", tested->label,
+                          tested->target->untested);
+    tested->steering =
+        steering_new(farm, tested->target, source, tested->role, verifier->deadline, error);
+    return tested->steering != NULL;
 }
 
 static int64_t hits_of(const VerifyTallies *tallies)
@@ -182,18 +174,91 @@ static int64_t hits_of(const VerifyTallies *tallies)
     return tallies->recipe.hits + tallies->nearby.hits;
 }
 
-static bool run_round(const Verifier *verifier, TestedBuild *control, TestedBuild *candidate,
-                      int64_t runs, GError **error)
+static bool has_time(const Verifier *verifier)
 {
-    int64_t recipe_runs = MAX(RECIPE_RUNS, runs / 4);
+    return clock_now() < verifier->deadline;
+}
 
-    if (!run_until(verifier, candidate, STEER_BY_RECIPE, recipe_runs, 1, error) ||
-        (!hits_of(candidate->tallies) &&
-         !run_until(verifier, candidate, STEER_NEARBY, runs, 1, error)))
+static char *progress_label(const CellTrial *trial, const TestedBuild *tested,
+                            SteeringMethod method)
+{
+    const TestedBuild *other = tested == &trial->control ? &trial->candidate : &trial->control;
+    const VerifyTallies *tallies = other->tallies;
+
+    return g_strdup_printf(
+        "%s: %s of %s failed; %s, %s", other->role, units_count(hits_of(tallies)).text,
+        units_count(tally_runs(&tallies->recipe) + tally_runs(&tallies->nearby)).text, tested->role,
+        method == STEER_BY_RECIPE ? "replaying" : "searching");
+}
+
+/* Brings one tally up to RUNS runs, or to HITS hits. A search also stops at the end of a round. */
+static bool run_until(const Verifier *verifier, const CellTrial *trial, TestedBuild *tested,
+                      SteeringMethod method, int64_t runs, int64_t hits, GError **error)
+{
+    Tally *tally = method == STEER_BY_RECIPE ? &tested->tallies->recipe : &tested->tallies->nearby;
+    g_autofree char *label = progress_label(trial, tested, method);
+    TrialSpec spec = {
+        .target = tested->target,
+        .purpose = PURPOSE_VERIFY,
+        .cluster = verifier->spec->cluster,
+        .planner = steering_planner(tested->steering),
+        .runs = runs - tally_runs(tally),
+        .enough_hits = hits - tally->hits,
+        .deadline = verifier->deadline,
+        .summary = tested->summary,
+        .label = label,
+    };
+    if (spec.runs <= 0 || spec.enough_hits <= 0 || !has_time(verifier))
+        return true;
+    steering_use(tested->steering, method);
+    bool ran = trials_run(verifier->farm, &spec, tally, verifier->farm->cancel, error);
+    tested->tallies->rounds = steering_rounds(tested->steering);
+    return ran;
+}
+
+/* The candidate's first replay is the failing order itself. Varied ones are worth their time only
+ * if they often fail on the control. */
+static bool run_replays(const Verifier *verifier, CellTrial *trial, GError **error)
+{
+    const Tally *control = &trial->control.tallies->recipe;
+    int64_t runs = MAX(RECIPE_RUNS, trial->quota / 4);
+    bool has_stalls = steering_has_stalls(trial->control.steering);
+
+    if (!run_until(verifier, trial, &trial->candidate, STEER_BY_RECIPE, 1, 1, error))
         return false;
-    return hits_of(candidate->tallies) ||
-           (run_until(verifier, control, STEER_BY_RECIPE, recipe_runs, RECIPE_HITS, error) &&
-            run_until(verifier, control, STEER_NEARBY, runs, CONTROL_HITS, error));
+    while (!hits_of(trial->candidate.tallies) && has_time(verifier) &&
+           control->hits < RECIPE_HITS && tally_runs(control) < runs &&
+           (!has_stalls ||
+            tally_runs(control) - control->hits < RECIPE_MISSES * MAX(control->hits, 1)))
+        if (!run_until(verifier, trial, &trial->control, STEER_BY_RECIPE, tally_runs(control) + 1,
+                       RECIPE_HITS, error))
+            return false;
+    return control->hits < 2 ||
+           run_until(verifier, trial, &trial->candidate, STEER_BY_RECIPE, runs, 1, error);
+}
+
+/* The control keeps one round ahead of the candidate. While that has ended none, the control only
+ * has to show its rate. */
+static bool control_is_behind(const CellTrial *trial)
+{
+    const VerifyTallies *control = trial->control.tallies;
+    int64_t rounds = trial->candidate.tallies->rounds.exhausted;
+
+    return tally_runs(&control->nearby) < trial->quota &&
+           (rounds ? control->rounds.failed + control->rounds.exhausted <= rounds
+                   : control->nearby.hits < CONTROL_HITS);
+}
+
+static bool run_searches(const Verifier *verifier, CellTrial *trial, GError **error)
+{
+    if (!hits_of(trial->candidate.tallies) &&
+        !run_until(verifier, trial, &trial->candidate, STEER_NEARBY, trial->quota, 1, error))
+        return false;
+    while (!hits_of(trial->candidate.tallies) && has_time(verifier) && control_is_behind(trial))
+        if (!run_until(verifier, trial, &trial->control, STEER_NEARBY, trial->quota,
+                       trial->control.tallies->nearby.hits + 1, error))
+            return false;
+    return true;
 }
 
 /* A bug that now fails in another way has not been fixed. Adds such clusters to OTHERS, unless that
@@ -218,16 +283,16 @@ static bool find_new_failures(const CellTrial *trial, GArray *others)
     return found;
 }
 
-static bool open_cell(const Verifier *verifier, CellTrial *trial, GError **error)
+static bool open_cell(Verifier *verifier, CellTrial *trial, GError **error)
 {
     Farm *farm = verifier->farm;
     const StoredFailure *failure = trial->source->failure;
     g_autofree char *program = NULL;
 
-    if (!open_build(farm, trial->source, verifier->spec->revision, &trial->candidate, error) ||
+    if (!open_build(verifier, trial->source, verifier->spec->revision, &trial->candidate, error) ||
         (failure->commit == COMMIT_NONE && failure->spec->job &&
          !restore_program(farm, failure, &program, error)) ||
-        !open_build(farm, trial->source, program ? &(Revision){.folder = program} : NULL,
+        !open_build(verifier, trial->source, program ? &(Revision){.folder = program} : NULL,
                     &trial->control, error))
         return false;
     trial->result->changed_binaries =
@@ -235,45 +300,45 @@ static bool open_cell(const Verifier *verifier, CellTrial *trial, GError **error
     return true;
 }
 
-/* Brings the cell's tallies up to RUNS. A cell that cannot be opened is no reason to leave the
- * rest. */
-static bool advance_cell(Verifier *verifier, CellTrial *trial, int64_t runs, GError **error)
+/* Takes the cell one step further. A cell that cannot be opened is no reason to leave the rest. */
+static bool advance_cell(Verifier *verifier, CellTrial *trial, GError **error)
 {
     CellVerification *cell = trial->result;
     const ReproSource *source = trial->source;
 
-    if (runs == FIRST_ROUND) {
-        Micros started = clock_now();
-        trial->finished = !open_cell(verifier, trial, &trial->problem);
-        verifier->deadline += clock_now() - started;
-        if (trial->finished)
+    if (!trial->quota) {
+        trial->quota = FIRST_QUOTA;
+        if ((trial->finished = !open_cell(verifier, trial, &trial->problem)))
             return !cancel_is_set(verifier->farm->cancel) || error_cancelled(error);
     }
-    if (!run_round(verifier, &trial->control, &trial->candidate, runs, error))
-        return false;
+    bool ran = run_replays(verifier, trial, error) && run_searches(verifier, trial, error);
     bool movable =
         source->recipe ? !recipe_is_plain(source->recipe) : source->failure->trace != NULL;
+    int64_t runs = tally_runs(&cell->candidate.nearby);
+
     cell->confidence = 1 - verify_doubt(&cell->control, &cell->candidate, movable);
     trial->has_new_failures = find_new_failures(trial, NULL);
     verifier->failed_again |= hits_of(&cell->candidate) > 0;
-    trial->finished = cell->confidence >= verifier->spec->confidence ||
-                      cell->candidate.nearby.passes == 0 ||
-                      (trial->has_new_failures && runs > FIRST_ROUND);
-    return true;
+    trial->finished =
+        cell->confidence >= verifier->spec->confidence ||
+        (cell->candidate.nearby.passes == 0 && runs >= FIRST_QUOTA) ||
+        (trial->has_new_failures && tally_runs(&cell->control.nearby) > FIRST_QUOTA) ||
+        (trial->has_new_failures && cell->control.nearby.hits >= CONTROL_HITS);
+    if (MAX(runs, tally_runs(&cell->control.nearby)) >= trial->quota)
+        trial->quota += trial->quota / 2;
+    return ran;
 }
 
 /* The cells take turns, so that one which is slow to decide does not use up the time of the rest.
  */
 static bool run_cells(Verifier *verifier, const GPtrArray *trials, GError **error)
 {
-    bool unfinished = true;
-
-    for (int64_t runs = FIRST_ROUND; unfinished && !verifier->failed_again; runs += runs / 2) {
+    for (bool unfinished = true; unfinished && !verifier->failed_again;) {
         unfinished = false;
         each_in (CellTrial, trial, trials) {
-            if (trial->finished || clock_now() >= verifier->deadline)
+            if (trial->finished || !has_time(verifier))
                 continue;
-            if (!advance_cell(verifier, trial, runs, error))
+            if (!advance_cell(verifier, trial, error))
                 return false;
             unfinished |= !trial->finished;
         }
@@ -301,12 +366,14 @@ static void conclude_cell(const Verifier *verifier, const CellTrial *trial)
         reason = "it now fails in a way that the control did not";
     } else if (cell->confidence >= verifier->spec->confidence) {
         cell->verdict = VERIFY_FIXED;
+    } else if (cancel_is_set(verifier->farm->cancel)) {
+        reason = "it was interrupted";
     } else if (verifier->failed_again) {
         reason = "it was stopped when another cell failed";
     } else if (!hits_of(&cell->control) &&
                cell->control.recipe.passes + cell->control.nearby.passes > 0) {
         reason = "the control did not fail either, so passes prove nothing";
-    } else if (!cell->candidate.nearby.passes && cell->candidate.nearby.others >= FIRST_ROUND) {
+    } else if (!cell->candidate.nearby.passes && cell->candidate.nearby.others >= FIRST_QUOTA) {
         reason = "none of its runs really tested anything";
     } else {
         reason = "too few runs passed in the time; give it longer with --for";
@@ -337,8 +404,8 @@ static void add_trial(const Verifier *verifier, ReproSource *source, GPtrArray *
     cell->cell = target_name(failure->test, failure->arch, failure->config, failure->flavour);
     *trial = (CellTrial){source,
                          cell,
-                         {"the build that failed", .tallies = &cell->control},
-                         {"the revision to verify", .tallies = &cell->candidate},
+                         {"the build that failed", "control", .tallies = &cell->control},
+                         {"the revision to verify", "candidate", .tallies = &cell->candidate},
                          .left_out = left_out,
                          .finished = left_out};
     g_ptr_array_add(verifier->result->cells, cell);
@@ -392,7 +459,12 @@ bool verify_cluster(Farm *farm, const VerifySpec *spec, Verification *result, GE
 
     *result = (Verification){list_new(cell_verification_free), NULL, records_new(ClusterId)};
     g_autoptr(GPtrArray) trials = list_trials(&verifier, error);
-    if (!trials || !run_cells(&verifier, trials, error) || !check_any_tried(trials, error))
+    if (!trials)
+        return false;
+    bool ran = run_cells(&verifier, trials, error);
+    if (!ran && cancel_is_set(farm->cancel))
+        g_clear_error(error);
+    else if (!ran || !check_any_tried(trials, error))
         return false;
     each_in (const CellTrial, trial, trials) {
         conclude_cell(&verifier, trial);

@@ -1,7 +1,7 @@
 /* Whether a revision still has a cluster's bug. */
 #pragma once
 
-#include "controller/run/trials.h"
+#include "controller/investigate/steering.h"
 
 typedef enum {
     VERIFY_FIXED,
@@ -14,7 +14,7 @@ typedef struct {
     ClusterId cluster;
     const Revision *revision; /* NULL for the existing binaries, as they are now. */
     double confidence;        /* The least that is needed to say "fixed". */
-    Micros time;
+    Micros time;              /* For all but builds. */
     const char *const *archs; /* Unless NULL, only these are tried. */
     const char *const *configs;
 } VerifySpec;
@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     Tally recipe;
     Tally nearby;
+    SearchRounds rounds; /* Of `nearby`. */
 } VerifyTallies;
 
 typedef struct {
@@ -49,6 +50,7 @@ typedef struct {
 void verification_clear(Verification *verification);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Verification, verification_clear)
 
+/* If it is interrupted, RESULT has what was found so far. */
 bool verify_cluster(Farm *farm, const VerifySpec *spec, Verification *result, GError **error);
 
 /* The chance that a candidate which still has the bug would pass as it did. MOVABLE if the recipe

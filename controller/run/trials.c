@@ -1,13 +1,19 @@
 #include "controller/run/trials.h"
 
 #include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "controller/model/cluster.h"
 #include "controller/store/runs.h"
 
 typedef struct {
     Policy policy;
     const TrialSpec *spec;
-    Micros deadline;
+    Micros started;
+    _Atomic int64_t passes;
+    _Atomic int64_t shown_runs; /* These two include what the tally had before. */
+    _Atomic int64_t shown_hits;
     const GArray *beside; /* The ClusterIds of cases that have failed in one run with ours. */
 
     /* Guarded by the loop's lock. */
@@ -18,6 +24,11 @@ typedef struct {
     GMutex planner_lock; /* Also guards the tally, which counts by the planner's answers. */
     Tally *tally;
 } Trials;
+
+int64_t tally_runs(const Tally *tally)
+{
+    return tally->hits + tally->passes + tally->others;
+}
 
 static bool is_miss(const TrialSpec *spec, const RunCompletion *completion)
 {
@@ -47,7 +58,11 @@ static PolicyStep check_limits(const Trials *trials)
     const TrialSpec *spec = trials->spec;
     bool reached = trials->finished >= spec->runs ||
                    (spec->enough_hits && trials->hits >= spec->enough_hits) ||
-                   (spec->time && clock_now() >= trials->deadline);
+                   (spec->enough_passes && trials->passes >= spec->enough_passes) ||
+                   (spec->planner && spec->planner->enough) ||
+                   (spec->time && clock_now() - trials->started >= spec->time);
+    if (spec->deadline && clock_now() >= spec->deadline)
+        return POLICY_STOP;
     return reached ? POLICY_DONE : POLICY_RUN;
 }
 
@@ -99,6 +114,9 @@ static void observe(Policy *policy, const PlannedRun *run, const RunCompletion *
     trials->tally->misses += is_miss(spec, completion);
     trials->tally->wall += result->wall;
     trials->tally->cpu += result->cpu;
+    trials->passes += pass;
+    trials->shown_runs = tally_runs(trials->tally);
+    trials->shown_hits = trials->tally->hits;
 }
 
 static PolicyStep finished(Policy *policy, const PlannedRun *run, const RunCompletion *completion)
@@ -127,7 +145,14 @@ static PolicyStep tick(Policy *policy)
 static void stored(Policy *policy)
 {
     const Trials *trials = (Trials *)policy;
-    if (trials->spec->summary)
+    int64_t runs = trials->shown_runs;
+
+    if (trials->spec->label)
+        log_progress("%s: %s run%s, %s failed (%s in this step)", trials->spec->label,
+                     units_count(runs).text, text_plural(runs),
+                     units_count(trials->shown_hits).text,
+                     units_time(clock_now() - trials->started).text);
+    else if (trials->spec->summary)
         summary_show_progress(trials->spec->summary, NULL);
 }
 
@@ -146,10 +171,14 @@ bool trials_run(Farm *farm, const TrialSpec *spec, Tally *tally, Cancel *cancel,
                                 .observe = observe,
                                 .stored = stored},
                      .spec = spec,
-                     .deadline = clock_now() + spec->time,
+                     .started = clock_now(),
+                     .shown_runs = tally_runs(tally),
+                     .shown_hits = tally->hits,
                      .beside = beside,
                      .tally = tally};
 
+    if (spec->planner)
+        spec->planner->enough = false;
     g_mutex_init(&trials.planner_lock);
     bool ran = loop_run(farm->loop, &trials.policy, spec->share, cancel, error);
     g_mutex_clear(&trials.planner_lock);

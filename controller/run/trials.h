@@ -13,19 +13,25 @@ struct RunPlanner {
     /* Called once for each planned run. False if its passing would be no evidence that the bug is
      * absent, for example because it never reached the stalled lines. */
     bool (*observe)(RunPlanner *planner, const RunSpec *spec, const RunCompletion *completion);
+
+    /* Set by observe() to start no more runs. Each trials_run() begins by clearing it. */
+    _Atomic bool enough;
 };
 
 typedef struct {
     Target *target;
     Purpose purpose;
     ClusterId cluster;
-    RunPlanner *planner; /* NULL for plain runs. */
-    int64_t runs;        /* At most this many. */
-    int64_t enough_hits; /* Starts no more after this many; 0 for no such limit. */
-    Micros time;         /* Starts no more after this long; 0 for no such limit. */
-    double share;        /* 0 for the ordinary one. */
-    bool cold;           /* No warm starts. */
-    Summary *summary;    /* If set, the runs are added to it, and shown as progress. */
+    RunPlanner *planner;   /* NULL for plain runs. */
+    int64_t runs;          /* At most this many. */
+    int64_t enough_hits;   /* Starts no more after this many; 0 for no such limit. */
+    int64_t enough_passes; /* The same, for the tally's passes. */
+    Micros deadline;   /* By clock_now(): runs that are under way then are cancelled. 0 for none. */
+    Micros time;       /* Starts no more after this long; 0 for no such limit. */
+    double share;      /* 0 for the ordinary one. */
+    bool cold;         /* No warm starts. */
+    Summary *summary;  /* If set, the runs are added to it, and shown as progress. */
+    const char *label; /* If set, progress is this and the tally, in place of the summary's. */
 } TrialSpec;
 
 typedef struct {
@@ -36,6 +42,8 @@ typedef struct {
     Micros cpu;
     int64_t misses; /* Each is also in `passes` or `others`. */
 } Tally;
+
+int64_t tally_runs(const Tally *tally);
 
 /* Adds to TALLY, even when it fails. */
 bool trials_run(Farm *farm, const TrialSpec *spec, Tally *tally, Cancel *cancel, GError **error);

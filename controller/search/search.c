@@ -154,6 +154,12 @@ static char *describe_wait(const Search *search)
                                           : NULL;
 }
 
+static bool is_running(const Search *search)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = lock_queue(search);
+    return cell_queue_state(search->queue).turns > 0;
+}
+
 static void stored(Policy *policy)
 {
     Search *search = (Search *)policy;
@@ -161,7 +167,8 @@ static void stored(Policy *policy)
     g_autofree char *wait = describe_wait(search);
 
     /* Before the first run, the progress line is left to whatever is making an image or a QEMU. */
-    if (summary->snapshot.counts.runs || wait || clock_now() - summary->started > 10 * MINUTE)
+    if (summary->snapshot.counts.runs || wait || is_running(search) ||
+        clock_now() - summary->started > 10 * MINUTE)
         summary_show_progress(summary, wait);
     cell_queue_maintain(search->queue);
     if (search->hooks->should_end(search->hooks->data)) {

@@ -10,6 +10,7 @@ static const Micros save_interval = 2 * MINUTE;
 /* The share of runs aimed at what the user names, or else at the stacks of open clusters. */
 static const double users_aim_share = 0.9;
 static const double clusters_aim_share = 0.15;
+static const double imports_aim_share = 0.6; /* In a hunt, if one of them was imported. */
 
 /* Of the steered time. A night must also make enough whole runs for its rates. */
 static const double hunt_scout_share = 0.75;
@@ -44,30 +45,42 @@ void search_steering_free(SearchSteering *steering)
 }
 
 /* A few runs are aimed at the open clusters, to find out which other cells have them. */
-static bool aim_search(Farm *farm, Target *target, Explorer *explorer, GError **error)
+static bool aim_at_clusters(Farm *farm, Target *target, Explorer *explorer, GError **error)
 {
-    g_auto(ChaosSettings) settings = {0};
-    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, g_free, true);
-
-    if (!chaos_settings_read(farm->project, &settings, error))
-        return false;
-    GStrv wanted = farm->options.aim ? farm->options.aim : settings.aim;
-    if (wanted && wanted[0]) {
-        explorer_aim(explorer, aim_new(target->job, (const char *const *)wanted, true),
-                     users_aim_share);
-        return true;
-    }
     g_autoptr(GArray) failures = store_open_failures(farm->store, target->test, error);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, g_free, true);
+    bool any_imported = false;
+
     if (!failures)
         return false;
     each_record (FailureId, id, failures) {
         g_autoptr(StoredFailure) failure = store_failure(farm->store, *id, NULL);
-        if (failure)
-            aim_names_of(failure->evidence, 6, names);
+        if (!failure)
+            continue;
+        aim_names_of(failure->evidence, 6, names);
+        any_imported |= !failure->spec->job;
     }
-    if (names->len > 0)
-        explorer_aim(explorer, aim_new(target->job, (const char *const *)names->pdata, false),
-                     clusters_aim_share);
+    if (names->len == 0)
+        return true;
+    Aim *aim = aim_new(target->job, (const char *const *)names->pdata, false);
+    bool is_hunt = !farm->project->path;
+    if (is_hunt)
+        aim_announce(aim, "Aiming at code that open clusters name");
+    explorer_aim(explorer, aim, is_hunt && any_imported ? imports_aim_share : clusters_aim_share);
+    return true;
+}
+
+static bool aim_search(Farm *farm, Target *target, Explorer *explorer, GError **error)
+{
+    g_auto(ChaosSettings) settings = {0};
+
+    if (!chaos_settings_read(farm->project, &settings, error))
+        return false;
+    GStrv wanted = farm->options.aim ? farm->options.aim : settings.aim;
+    if (!wanted || !wanted[0])
+        return aim_at_clusters(farm, target, explorer, error);
+    explorer_aim(explorer, aim_new(target->job, (const char *const *)wanted, true),
+                 users_aim_share);
     return true;
 }
 

@@ -4,6 +4,10 @@
 #include "base/list.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "triage/frames.h"
+#include "triage/name.h"
+#include "triage/signature/primary.h"
+#include "triage/signature/trimmed_stack.h"
 
 enum {
     THREADS_TO_AIM_AT = 16
@@ -18,6 +22,7 @@ struct Aim {
     Job *job;
     GStrv names;
     bool warn;
+    char *announcement; /* Until it is made. */
     Cancel *cancel;
     GArray *seen;  /* StallModule */
     GArray *spans; /* Span */
@@ -75,6 +80,11 @@ Aim *aim_new(Job *job, const char *const *names, bool warn)
     return aim;
 }
 
+void aim_announce(Aim *aim, const char *text)
+{
+    aim->announcement = g_strdup(text);
+}
+
 void aim_free(Aim *aim)
 {
     if (!aim)
@@ -85,10 +95,50 @@ void aim_free(Aim *aim)
     cancel_free(aim->cancel);
     job_unref(aim->job);
     g_strfreev(aim->names);
+    g_free(aim->announcement);
     g_array_unref(aim->seen);
     g_array_unref(aim->spans);
     g_array_unref(aim->found);
     g_free(aim);
+}
+
+static void add_ranges(Aim *aim, const StallModule *module, GArray *ranges)
+{
+    Place base = place_make(module->identity, 0);
+
+    each_record (SymbolsRange, range, ranges)
+        records_add(aim->found, AddressRange, {base + range->start, base + range->end});
+}
+
+static bool is_a_line(const char *name)
+{
+    const char *colon = strrchr(name, ':');
+    return colon && g_ascii_isdigit(colon[1]);
+}
+
+/* A line that a failure names is only where it showed, so the whole function there is aimed at. */
+static void widen_lines(Aim *aim, const StallModule *module, GPtrArray *located)
+{
+    g_autoptr(GArray) offsets = records_new(uint64_t);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, g_free, true);
+
+    for (guint i = 0; aim->names[i]; i++)
+        if (is_a_line(aim->names[i]) && ((GArray *)located->pdata[i])->len)
+            records_add(offsets, uint64_t,
+                        records_at((GArray *)located->pdata[i], SymbolsRange, 0)->start);
+    g_autoptr(GPtrArray) places =
+        offsets->len ? aim_describe(aim->job, module, offsets, aim->cancel) : NULL;
+    for (guint i = 0; places && i < places->len; i++) {
+        const SymbolsPlace *place = places->pdata[i];
+        const Frame *frame = place->frames->pdata[place->frames->len - 1];
+        if (!frame->function || !g_strv_contains((const char *const *)aim->names, frame->function))
+            aim_add_name(names, frame->function);
+    }
+    g_autoptr(GPtrArray) functions =
+        names->len ? aim_locate(aim->job, module, (const char *const *)names->pdata, aim->cancel)
+                   : NULL;
+    for (guint i = 0; functions && i < functions->len; i++)
+        add_ranges(aim, module, functions->pdata[i]);
 }
 
 /* Nearly every stack has C library functions in it, so that library is searched only for names
@@ -106,10 +156,11 @@ static void search_module(Aim *aim, const StallModule *module, bool *matched)
         if (aim->warn && g_pattern_match_simple(aim->names[i], module_name(module->path)))
             records_add(aim->found, AddressRange, {base, base + UINT32_MAX});
         else if (located)
-            each_record (SymbolsRange, range, (GArray *)located->pdata[i])
-                records_add(aim->found, AddressRange, {base + range->start, base + range->end});
+            add_ranges(aim, module, located->pdata[i]);
         matched[i] |= aim->found->len > before;
     }
+    if (located && !aim->warn)
+        widen_lines(aim, module, located);
 }
 
 static void *look_up_names(void *data)
@@ -147,6 +198,10 @@ static void start_lookup(Aim *aim, const Profile *profile)
 static void finish_lookup(Aim *aim)
 {
     g_thread_join(g_steal_pointer(&aim->thread));
+    if (aim->found->len && aim->announcement) {
+        log_notice("%s", aim->announcement);
+        g_clear_pointer(&aim->announcement, g_free);
+    }
     g_array_append_vals(aim->spans, aim->found->data, aim->found->len);
     g_array_set_size(aim->found, 0);
     g_array_sort(aim->spans, records_compare_places);
@@ -186,28 +241,42 @@ void aim_add_name(GPtrArray *names, const char *name)
         g_ptr_array_add(names, g_strdup(name));
 }
 
-static void add_stacks(GPtrArray *names, GPtrArray *threads, int depth)
+/* The frames that only report a failure, such as an assert's own, are passed over. */
+static void add_stack(GPtrArray *names, const Thread *thread, const Finding *cause, int depth)
 {
-    for (guint i = 0; i < MIN(threads->len, THREADS_TO_AIM_AT); i++) {
-        const Thread *thread = threads->pdata[i];
-        int left = depth;
-        each_in (Frame, frame, thread->frames)
-            if (!(frame->module && module_is_runtime(frame->module)) && left-- > 0)
-                aim_add_name(names, frame->function);
-    }
+    g_autoptr(TrimmedStack) stack = trimmed_stack_for_finding(thread, cause);
+    GPtrArray *const parts[] = {stack->library, stack->frames};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        each_in (const TrimmedFrame, trimmed, parts[i]) {
+            const Frame *frame = trimmed->frame;
+            if (!(frame->module && module_is_runtime(frame->module)) && depth-- > 0)
+                aim_add_name(names, trimmed->name ?: frame->function);
+        }
+}
+
+/* A log from another machine has other paths, so only the file's own name is kept. */
+static void add_finding(GPtrArray *names, const Finding *finding, int depth)
+{
+    g_autofree char *function = finding->function ? name_plain(finding->function) : NULL;
+    g_autofree char *line = finding->file && finding->line > 0 && !function
+                                ? g_strdup_printf("%s:%d", path_last(finding->file), finding->line)
+                                : NULL;
+
+    aim_add_name(names, function ?: line);
+    for (guint i = 0; i < MIN(finding->stacks->len, THREADS_TO_AIM_AT); i++)
+        add_stack(names, finding->stacks->pdata[i], finding, depth);
 }
 
 /* In a hang any thread may be at fault; otherwise the rest are mostly idle. */
 void aim_names_of(const Evidence *evidence, int depth, GPtrArray *names)
 {
-    g_autoptr(GPtrArray) threads = g_ptr_array_new();
+    int threads = 0;
 
-    each_in (Thread, thread, evidence->threads)
-        if (evidence->hang || thread->signalled || evidence->threads->len <= 4)
-            g_ptr_array_add(threads, thread);
-    add_stacks(names, threads, depth);
-    each_in (Finding, finding, evidence->findings) {
-        aim_add_name(names, finding->function);
-        add_stacks(names, finding->stacks, depth);
-    }
+    each_in (const Thread, thread, evidence->threads)
+        if ((evidence->hang || thread->signalled || evidence->threads->len <= 4) &&
+            threads++ < THREADS_TO_AIM_AT)
+            add_stack(names, thread, thread->signalled ? primary_finding(evidence) : NULL, depth);
+    each_in (const Finding, finding, evidence->findings)
+        add_finding(names, finding, depth);
 }

@@ -11,10 +11,14 @@
 typedef struct Aim Aim;
 
 /* Each of NAMES is a module's file name or a glob of one, a function, FILE:LINE, or AIM_GENERATED.
- * With WARN, a name that the program lacks is reported. */
+ * With WARN they are the user's: one that the program lacks is reported. Without it they are a
+ * failure's, and a line stands for its whole function. */
 Aim *aim_new(Job *job, const char *const *names, bool warn);
 void aim_free(Aim *aim);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Aim, aim_free)
+
+/* Has TEXT logged, once, if the program has any of the names. */
+void aim_announce(Aim *aim, const char *text);
 
 /* Starts looking in the profile's new modules, and sets SITE_AIMED by what has been found so far.
  * Call it with CHANGED after the profile has gained sites. With WAIT, finds everything first. */
@@ -23,7 +27,8 @@ void aim_update(Aim *aim, Profile *profile, bool changed, bool wait);
 /* Adds a copy of NAME, unless it is NULL or there already. */
 void aim_add_name(GPtrArray *names, const char *name);
 
-/* Adds the top DEPTH functions of a failure's stacks, not counting the C library's. */
+/* Adds the top DEPTH functions of a failure's stacks, not counting the C library's, and the
+ * functions or lines that its log names. */
 void aim_names_of(const Evidence *evidence, int depth, GPtrArray *names);
 
 /* Where the file that JOB's guest knows as PATH is on this host. */

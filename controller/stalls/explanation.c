@@ -1,6 +1,7 @@
 #include "controller/stalls/explanation.h"
 
 #include "base/list.h"
+#include "triage/frames.h"
 #include "triage/signature/primary.h"
 #include "triage/signature/trimmed_stack.h"
 
@@ -33,6 +34,11 @@ static void read_crash(Explanation *explanation, const Evidence *evidence)
         add_failing_frame(explanation, ((TrimmedFrame *)stack->frames->pdata[i])->frame);
     if (cause && cause->file && !explanation->failed_at)
         add_failing_frame(explanation, &(Frame){cause->function, cause->file, .line = cause->line});
+    /* The code that several asserts share has no line. */
+    CodeLocation *at = explanation->failed_at;
+    if (cause && cause->file && at && at->file && !at->line &&
+        g_str_equal(path_last(at->file), path_last(cause->file)))
+        at->line = cause->line;
     each_in (const Thread, other, evidence->threads)
         if (other->signalled)
             explanation->failing.thread =

@@ -119,6 +119,14 @@ void explorer_share_with_scouts(Explorer *explorer, double share)
     explorer->scout_share = share;
 }
 
+void explorer_start_afresh(Explorer *explorer)
+{
+    scouting_start_afresh(explorer->scouting);
+    each_record (ProfileSite, site, explorer->profile->sites)
+        site->tried = 0;
+    record_of(explorer, RECORD_CREDIT)->cpu = 0;
+}
+
 int explorer_rounds(const Explorer *explorer)
 {
     return scouting_rounds(explorer->scouting);

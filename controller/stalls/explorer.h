@@ -46,3 +46,6 @@ void explorer_learn(Explorer *explorer, const StallTrace *trace);
  * known. False if the run held no thread for want of a profile. */
 bool explorer_observe(Explorer *explorer, const RunSpec *spec, const RunResult *result,
                       bool new_failure);
+
+/* Forgets which stalls and switches have been tried, but not what has been learned. */
+void explorer_start_afresh(Explorer *explorer);

@@ -152,6 +152,13 @@ void scouting_observe(Scouting *scouting, const SteeredRun *scout)
         g_array_set_size(tried, 0);
 }
 
+void scouting_start_afresh(Scouting *scouting)
+{
+    g_queue_clear_full(&scouting->proposals, (GDestroyNotify)steered_run_free);
+    g_clear_pointer(&scouting->unfinished, steered_run_free);
+    g_array_set_size(scouting->profile->tried, 0);
+}
+
 int scouting_rounds(const Scouting *scouting)
 {
     return scouting->rounds;

@@ -30,3 +30,6 @@ void scouting_observe(Scouting *scouting, const SteeredRun *scout);
 /* How often a scout has reached the run's end with no first switch left to try. After that all are
  * tried again, with other seeds. */
 int scouting_rounds(const Scouting *scouting);
+
+/* Gives up the round that is under way. */
+void scouting_start_afresh(Scouting *scouting);

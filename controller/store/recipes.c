@@ -250,12 +250,15 @@ GArray *store_open_failures(Store *store, const char *test, GError **error)
 {
     g_autoptr(GArray) failures = g_array_new(false, false, sizeof(FailureId));
     Txn *txn = txn_read(store);
-    Rows *rows = txn_rows(txn,
-                          "SELECT failures.id FROM clusters JOIN failures ON failures.id ="
-                          "  (SELECT max(id) FROM failures WHERE cluster_id = clusters.id)"
-                          " JOIN runs ON runs.id = run_id JOIN cells ON cells.id = cell_id"
-                          " WHERE state = 'open' AND test = ? ORDER BY count LIMIT ?",
-                          test, CLUSTERS_TO_AIM_AT);
+    Rows *rows =
+        txn_rows(txn,
+                 "SELECT failures.id FROM clusters JOIN failures ON failures.id ="
+                 "  (SELECT max(id) FROM failures WHERE cluster_id = clusters.id)"
+                 " JOIN runs ON runs.id = run_id JOIN cells ON cells.id = cell_id"
+                 " WHERE state = 'open' AND merged_into IS NULL AND (test = ?1 OR job_id IS NULL)"
+                 " ORDER BY test = ?1 DESC, job_id IS NULL DESC, iif(job_id IS NULL, -clusters.id, "
+                 "count) LIMIT ?",
+                 test, CLUSTERS_TO_AIM_AT);
     while (rows_next(rows)) {
         FailureId failure = rows_int(rows, 0);
         g_array_append_val(failures, failure);

@@ -38,5 +38,6 @@ bool store_stall_comparison(Store *store, ClusterId cluster, ContingencyTable *t
  * best to run again. */
 GArray *store_failure_per_setting(Store *store, ClusterId cluster, GError **error);
 
-/* The FailureId of the latest failure of each of a few open clusters of TEST. */
+/* The FailureId of the latest failure of each of a few open clusters: those of TEST, and then those
+ * that were imported, whose logs may not say which test they are of. */
 GArray *store_open_failures(Store *store, const char *test, GError **error);

@@ -41,6 +41,13 @@ test_settings_are_dropped_and_a_range_is_cut_to_one_method() {
     holds '[.settings[] | select(.effect == "needed").setting] == ["GC_STRESS=1", "--inline"]'
     holds '[.settings[] | select(.effect == "none").setting] == ["VERBOSE=1", "--heap 64k"]'
     holds '.knob.setting == "JIT_RANGE=1234-1234"'
+    equal "$(sqlite3 .farm/farm.db 'SELECT sum(passed + failed) <= 60 FROM counts WHERE purpose = 2')" 1
+
+    # A misspelt knob does nothing, which its two ends show before any setting is tried.
+    expect 0 farm narrow 1 --json --knob 'JIT_RNGE={lo:x}-{hi:x}' --range 0..0xffffffff
+    holds '.settings == [] and .knob.value == null and (.knob.summary | contains("both ends"))'
+    expect 0 farm narrow 1 --json --knob 'JIT_RANGE={lo:x}-{hi:x}' --range 0..0x1000
+    holds '.settings == [] and .knob.summary == "it does not fail with JIT_RANGE=0-1000"'
 
     expect 2 farm narrow 1 --knob JIT_RANGE=1 --range 0..9
     expect 2 farm narrow 1 --knob 'JIT_RANGE={n}' --range 9

@@ -209,6 +209,58 @@ test_a_spinner_times_out_while_learning() {
     holds '.failed == 1'
 }
 
+test_the_race_names_its_word_and_threads() {
+    local arch
+    for arch in x86-64 aarch64; do
+        rm -rf .farm
+        compile "$arch" -O2 "$races/other/freed_job.c" -o racy
+        hunt_until_failure ./racy
+        holds '.needs_poison and .race.word == "job.done" and (.race.lanes | sort | map(.[9:])) == ["(main)", "(reaper)"]'
+        holds '[.suspects[:2][].function] | sort == ["await", "reap"]'
+        holds '.race.stacks[0] | (.heading | endswith("(reaper), as it wrote job.done")) and any(.frames[]; .function == "reap")'
+    done
+    expect 0 farm show "$id"
+    contains out 'It needs freed memory to be poisoned'
+    equal "$(grep -oE '^(Failing thread|Thread . \(reaper\)|The race)' out | sed 's/Thread . //' | paste -sd,)" \
+        'Failing thread,(reaper),The race'
+    expect 1 farm repro --json --runs 3 "$id"
+    holds '.failed == 3'
+}
+
+test_poison_leaves_the_users_choice() {
+    # shellcheck disable=SC2016
+    local check='case $GLIBC_TUNABLES in *perturb=165*) exit 7 ;; *tcache_count=0) test "$G_SLICE" = mine && exit 5 ;; esac'
+    expect 1 farm hunt --json --runs 300 -e G_SLICE=mine -e GLIBC_TUNABLES=glibc.malloc.perturb=9 -- /bin/sh -c "$check"
+    holds '.clusters[0].title | startswith("exit status 5")'
+}
+
+test_an_imported_assert_aims_the_hunt() {
+    compile x86-64 "$races/double_fetch.c" -DFIXED -o fixed
+    echo "other: elsewhere.c:3: absent: Assertion \`0' failed." >other.log
+    expect 0 farm import --arch x86-64 other.log
+    expect 0 farm hunt --runs 20 -- ./fixed
+    lacks err 'Aiming at'
+    printf 'Assert failure(PID 1 [0x1], Thread: 2 [0x2]): profiler\n    File: D:\\src\\double_fetch.c Line: 66\n    Image: vm\n' >ci.log
+    expect 0 farm import --arch x86-64 ci.log
+    expect 0 farm hunt --runs 200 -- ./fixed
+    contains err 'Aiming at code that open clusters name'
+}
+
+test_an_interrupted_verify_prints_its_tally() {
+    local verify status=0
+    compile x86-64 "$races/double_fetch.c" -o racy
+    hunt_until_failure ./racy
+    compile x86-64 -DFIXED "$races/double_fetch.c" -o racy
+    "$FARM" verify --confidence 0.9999999999999 "$id" >out 2>err &
+    verify=$!
+    eventually is_true 'SELECT count(*) > 0 FROM counts WHERE purpose = 4'
+    kill "$verify"
+    wait "$verify" || status=$?
+    equal "$status" 3
+    contains out 'it was interrupted'
+    contains out 'NO EVIDENCE'
+}
+
 test_mistakes() {
     printf '[chaos]\nshar = 1\n[[test]]\nname = "t"\ncommand = ["true"]\n' >farm.toml
     expect 2 farm run --runs 1

@@ -24,17 +24,19 @@ static SymbolsRange first_range(const GPtrArray *found, guint index)
 
 static void check_round_trip(const SymbolsModule *module)
 {
-    g_autoptr(GPtrArray) found =
-        symbols_locate(module,
-                       STRINGS("private_fault", "store_inlined", "cores/library.c:6",
-                               "library.c:11", "rary.c:6", "library.c:1", "absent"),
-                       NULL, NULL);
+    g_autoptr(GPtrArray) found = symbols_locate(
+        module,
+        STRINGS("private_fault", "store_inlined", "cores/library.c:6", "library.c:11", "rary.c:6",
+                "library.c:1000", "absent", "library.c:7"),
+        NULL, NULL);
     SymbolsRange outer = first_range(found, 0);
     for (guint i = 1; i < 4; i++)
         g_assert_true(first_range(found, i).start >= outer.start &&
                       first_range(found, i).end <= outer.end);
     for (guint i = 4; i < 7; i++)
         g_assert_cmpuint(((GArray *)found->pdata[i])->len, ==, 0);
+    /* That line is only a brace, which an inlined function has no code for. */
+    g_assert_cmpuint(first_range(found, 7).start, ==, first_range(found, 2).start);
 
     uint64_t places[] = {first_range(found, 2).start, 1U << 30};
     g_autoptr(GPtrArray) described = symbols_describe(module, places, 2, NULL, NULL);

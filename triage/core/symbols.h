@@ -35,10 +35,10 @@ typedef struct {
 } SymbolsRange;
 
 /* For each of NAMES, in order, a GArray of the SymbolsRanges of its code, by rising start; empty if
- * the module has none. A name is "FILE:LINE", where FILE is any tail of the source's path, or a
- * function's: mangled, or demangled with or without its parameters and scope. A function's own body
- * is found with its inlined copies and the parts that the compiler split off (NAME.cold), unless
- * NAME is itself such a part. */
+ * the module has none. A name is "FILE:LINE", where FILE is any tail of the source's path and the
+ * nearest line with code stands for LINE, or a function's: mangled, or demangled with or without
+ * its parameters and scope. A function's own body is found with its inlined copies and the parts
+ * that the compiler split off (NAME.cold), unless NAME is itself such a part. */
 GPtrArray *symbols_locate(const SymbolsModule *module, const char *const *names, Cancel *cancel,
                           GError **error);
 

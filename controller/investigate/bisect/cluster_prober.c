@@ -15,7 +15,6 @@ static const double build_guess = 600;
 static const double fetch_guess = 1;
 
 enum {
-    MAX_INCONCLUSIVE = 40,
     MOST_BUILD_VOTES = 20,
 };
 
@@ -128,8 +127,8 @@ static PreparedCommit *prepared_commit_new(ClusterProber *prober, const ProbeTar
     g_autoptr(Target) target =
         product ? target_on_product(farm, failure, product, cancel, error) : NULL;
     Steering *steering = NULL;
-    if (!target ||
-        (target->job && !(steering = steering_for_cluster(farm, target, failure->cluster, error))))
+    if (!target || (target->job &&
+                    !(steering = steering_for_cluster(farm, target, failure->cluster, 0, error))))
         return NULL;
     PreparedCommit *ready = g_new(PreparedCommit, 1);
     *ready = (PreparedCommit){g_steal_pointer(&target), steering, g_strdup(commit->sha),
@@ -280,7 +279,7 @@ Prober *cluster_prober_new(const ClusterProberSpec *spec)
 {
     ClusterProber *prober = g_new(ClusterProber, 1);
     *prober = (ClusterProber){
-        .prober = {estimate_costs, prepare, run, series, MAX_INCONCLUSIVE},
+        .prober = {estimate_costs, prepare, run, series, STEERING_MOST_INCONCLUSIVE},
         .spec = *spec,
         .build_spec = spec->farm->project->build,
         .availability = g_new0(BuildAvailability, commit_range_graph(spec->commit_range)->count),

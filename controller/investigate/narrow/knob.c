@@ -12,15 +12,18 @@
 
 enum {
     MAX_POINTS_PER_ROUND = 4096,
-    MAX_INCONCLUSIVE = 40,
+    CERTAIN_CHECKS = 3, /* Runs that a certain failure gets, where one could mislead. */
 };
 static const int64_t largest_value = (int64_t)1 << 61;
 static const double round_confidence = 0.995;
 
-/* The runs for reproducing the failure, and for checking one value alone: as many as would give
+/* The runs for reproducing the failure, and for probing one value: as many as would give
  * this many hits without the knob. */
 static const double reproduce_in_hits = 30;
-static const double check_alone_in_hits = 8;
+static const double probe_in_hits = 8;
+
+static const char both_ends[] =
+    "it fails at both ends of the range, so the knob may have no effect";
 
 static bool parse_number(const char *text, int64_t *number)
 {
@@ -70,7 +73,8 @@ typedef struct {
     int64_t stride;
     Target *target;
     Steering *steering;
-    int point; /* The one that `target` and `steering` are for. */
+    char *label; /* Of its runs. */
+    int point;   /* The one that `target` and `steering` are for. */
     RunningMean run;
 } KnobProber;
 
@@ -78,6 +82,7 @@ static void unload(KnobProber *prober)
 {
     g_clear_pointer(&prober->steering, steering_free);
     g_clear_pointer(&prober->target, target_unref);
+    g_clear_pointer(&prober->label, g_free);
     prober->point = -1;
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(KnobProber, unload)
@@ -114,9 +119,11 @@ static bool load_value(KnobProber *prober, int64_t start, int64_t value, Cancel 
     Job *job = job_copy(context->target->job);
     apply_setting(context->farm->project, job, setting);
     unload(prober);
+    prober->label = g_strconcat("trying ", setting, NULL);
     return (prober->target = target_vary(context->target, job, cancel, error)) &&
-           (!context->steered || (prober->steering = steering_for_cluster(
-                                      context->farm, prober->target, context->cluster, error)));
+           (!context->steered ||
+            (prober->steering = steering_for_cluster(context->farm, prober->target,
+                                                     context->cluster, context->deadline, error)));
 }
 
 /* Another value needs another session, which costs about as much as a run or two. */
@@ -148,6 +155,8 @@ static bool run(Prober *base, const TrialSpec *limits, Tally *tally, Cancel *can
     spec.planner = steering_planner(prober->steering);
     spec.cluster = prober->context->cluster;
     spec.purpose = PURPOSE_SHRINK;
+    spec.deadline = prober->context->deadline;
+    spec.label = prober->label;
     Micros started = clock_now();
     bool ran = trials_run(prober->context->farm, &spec, tally, cancel, error);
     running_mean_add(&prober->run, clock_now() - started, tally->hits + tally->passes);
@@ -190,16 +199,40 @@ static bool search_round(KnobProber *prober, BisectResult *result, Cancel *cance
     return bisection.id && bisection_run(&bisection, result, cancel, error);
 }
 
-/* Whether the failure comes with the range cut down to VALUE alone. */
+typedef enum {
+    PROBE_UNKNOWN, /* Time ran out, or its runs ended in some other way. */
+    PROBE_PASSES,
+    PROBE_FAILS,
+} ProbeResult;
+
+/* Whether the failure comes with the range from START to VALUE. A certain one gets CHECKS runs. */
+static bool probe(KnobProber *prober, int64_t start, int64_t value, int checks, ProbeResult *result,
+                  Cancel *cancel, GError **error)
+{
+    const KnobContext *context = prober->context;
+    TrialSpec limits = {.runs = context->certain ? checks
+                                                 : (int64_t)(probe_in_hits * context->runs_per_hit),
+                        .enough_hits = 1};
+    Tally tally = {0};
+
+    if (context->steered)
+        limits = (TrialSpec){.runs = (int64_t)CERTAIN_CHECKS * STEERING_MOST_INCONCLUSIVE,
+                             .enough_hits = 1,
+                             .enough_passes = CERTAIN_CHECKS};
+    bool ran = load_value(prober, start, value, cancel, error) &&
+               run(&prober->prober, &limits, &tally, cancel, error);
+    bool timed_out = context->deadline && clock_now() >= context->deadline;
+    *result = tally.hits ? PROBE_FAILS : tally.passes && !timed_out ? PROBE_PASSES : PROBE_UNKNOWN;
+    return ran;
+}
+
 static bool fails_alone(KnobProber *prober, int64_t value, bool *fails, Cancel *cancel,
                         GError **error)
 {
-    TrialSpec limits = {.runs = (int64_t)(check_alone_in_hits * prober->context->runs_per_hit),
-                        .enough_hits = 1};
-    Tally tally = {0};
-    bool ran = load_value(prober, value, value, cancel, error) &&
-               run(&prober->prober, &limits, &tally, cancel, error);
-    *fails = tally.hits > 0;
+    ProbeResult result = PROBE_UNKNOWN;
+    bool ran = probe(prober, value, value, CERTAIN_CHECKS, &result, cancel, error);
+
+    *fails = result == PROBE_FAILS;
     return ran;
 }
 
@@ -214,18 +247,19 @@ static KnobResult *no_value(char *summary)
     return result;
 }
 
+static bool is_a_range(const Knob *knob)
+{
+    return strstr(knob->pattern, "{lo") && strstr(knob->pattern, "{hi");
+}
+
 static KnobResult *describe_value(KnobProber *prober, int64_t value, double confidence,
                                   Cancel *cancel, GError **error)
 {
     const Knob *knob = prober->knob;
-    bool is_range = strstr(knob->pattern, "{lo") && strstr(knob->pattern, "{hi");
+    bool is_range = is_a_range(knob);
     bool alone = false;
-    /* It fails at the first value already. That value is to blame only if the last value alone does
-     * not fail too. */
-    if (value == knob->from && is_range && !fails_alone(prober, knob->to, &alone, cancel, error))
-        return NULL;
-    if (value == knob->from && (alone || !is_range))
-        return no_value(g_strdup("it fails at both ends of the range"));
+    if (value == knob->from && !is_range)
+        return no_value(g_strdup(both_ends));
     if (is_range && !fails_alone(prober, value, &alone, cancel, error))
         return NULL;
 
@@ -238,14 +272,71 @@ static KnobResult *describe_value(KnobProber *prober, int64_t value, double conf
     return result;
 }
 
+static KnobProber prober_of(const Knob *knob, const KnobContext *context)
+{
+    return (KnobProber){.prober = {estimate_costs, prepare, run, NULL, STEERING_MOST_INCONCLUSIVE},
+                        .knob = knob,
+                        .context = context,
+                        .first = knob->from,
+                        .last = knob->to};
+}
+
+/* A range's first item may itself be to blame, but then its last item alone does not fail too. */
+bool knob_check(const Knob *knob, const KnobContext *context, KnobResult **rejection,
+                Cancel *cancel, GError **error)
+{
+    g_auto(KnobProber) prober = prober_of(knob, context);
+    ProbeResult at_end = PROBE_UNKNOWN;
+    bool at_both = false;
+
+    if (!probe(&prober, knob->from, knob->to, CERTAIN_CHECKS, &at_end, cancel, error) ||
+        (at_end == PROBE_FAILS && !fails_alone(&prober, knob->from, &at_both, cancel, error)) ||
+        (at_both && is_a_range(knob) && !fails_alone(&prober, knob->to, &at_both, cancel, error)))
+        return false;
+    g_autofree char *setting = knob_setting(knob, knob->from, knob->to);
+    if (at_both)
+        *rejection = no_value(g_strdup(both_ends));
+    else if (at_end != PROBE_FAILS)
+        *rejection = no_value(g_strdup_printf(
+            at_end == PROBE_PASSES ? "it does not fail with %s"
+                                   : "no run with %s either passed or showed the failure",
+            setting));
+    return true;
+}
+
+/* One run settles each value for a certain failure. The last value that passed is tried again, in
+ * case the knob has made the failure flaky. Sets FOUND unless it has, or a run settled nothing. */
+static bool halve(KnobProber *prober, int64_t *value, bool *found, Cancel *cancel, GError **error)
+{
+    const Knob *knob = prober->knob;
+    int64_t step = knob->to > knob->from ? 1 : -1, passing = knob->from - step;
+    ProbeResult result = PROBE_PASSES;
+
+    for (*value = knob->to; *value - passing != step && result != PROBE_UNKNOWN;) {
+        int64_t middle = passing + (*value - passing) / 2;
+        if (!probe(prober, knob->from, middle, 1, &result, cancel, error))
+            return false;
+        *(result == PROBE_FAILS ? value : &passing) = middle;
+    }
+    *found = result != PROBE_UNKNOWN;
+    if (!*found || *value == knob->from)
+        return true;
+    bool ran = probe(prober, knob->from, passing, CERTAIN_CHECKS, &result, cancel, error);
+    *found = result == PROBE_PASSES;
+    return ran;
+}
+
 KnobResult *knob_search(const Knob *knob, const KnobContext *context, Cancel *cancel,
                         GError **error)
 {
-    g_auto(KnobProber) prober = {.prober = {estimate_costs, prepare, run, NULL, MAX_INCONCLUSIVE},
-                                 .knob = knob,
-                                 .context = context,
-                                 .first = knob->from,
-                                 .last = knob->to};
+    g_auto(KnobProber) prober = prober_of(knob, context);
+    int64_t halved = 0;
+    bool found = false;
+
+    if (context->certain && !halve(&prober, &halved, &found, cancel, error))
+        return NULL;
+    if (found)
+        return describe_value(&prober, halved, round_confidence, cancel, error);
     for (double confidence = 1;;) {
         BisectResult round = {0};
         if (!search_round(&prober, &round, cancel, error))

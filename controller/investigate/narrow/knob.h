@@ -20,6 +20,7 @@ typedef struct {
     Target *target;
     ClusterId cluster;
     bool steered;
+    bool certain;        /* Every run fails without the knob. */
     double runs_per_hit; /* Without the knob. */
     Micros deadline;     /* By clock_now(); 0 for none. */
 } KnobContext;
@@ -31,6 +32,11 @@ typedef struct {
     char *summary;
 } KnobResult;
 DECLARE_STRUCT_TYPE(KnobResult, knob_result)
+
+/* Tries the two ends of the range. Sets REJECTION if there is nothing to search for between them.
+ */
+bool knob_check(const Knob *knob, const KnobContext *context, KnobResult **rejection,
+                Cancel *cancel, GError **error);
 
 KnobResult *knob_search(const Knob *knob, const KnobContext *context, Cancel *cancel,
                         GError **error);

@@ -2,18 +2,19 @@
 
 #include "base/error.h"
 #include "base/list.h"
-#include "base/log.h"
 #include "controller/investigate/steering.h"
 #include "jobs/project/presets.h"
 
 enum {
-    CERTAIN_RUNS = 20, /* If all of these fail, the failure is called certain. */
-    BASELINE_HITS = 10,
+    BASELINE_HITS = 10, /* If no run passes before these, the failure is called certain. */
     MAX_BASELINE_RUNS = 3000,
     /* Without each setting, the test gets the runs that should give EXPECTED_HITS. The setting is
      * dropped if HITS_TO_DROP come, as they nearly always do if it makes no difference. */
     HITS_TO_DROP = 4,
     EXPECTED_HITS = 14,
+    /* The same for a certain failure, or a steered one, whose passes each stand for a search. */
+    SURE_HITS_TO_DROP = 2,
+    SURE_PASSES = 3,
 };
 
 /* One thing that can be left out: a variable, an item of a list in one, or an option. */
@@ -63,6 +64,7 @@ STRUCT_TYPE(NarrowResult, narrow_result, FIELD(NarrowResult, cluster, .as_id = t
             ENUM_FIELD(NarrowResult, repeatability, repeatability_name, REPEATABILITY_COUNT,
                        .key = "kind"),
             FIELD(NarrowResult, hits), FIELD(NarrowResult, runs), FIELD(NarrowResult, stalls),
+            FIELD(NarrowResult, interrupted, .omit_if_zero = true),
             LIST_FIELD(NarrowResult, settings, setting_result_type),
             STRUCT_FIELD(NarrowResult, knob, KnobResult, knob_result_type, .omit_if_zero = true));
 
@@ -149,56 +151,71 @@ static bool has_time(const Narrowing *narrowing)
     return !narrowing->deadline || clock_now() < narrowing->deadline;
 }
 
-static Micros time_left(const Narrowing *narrowing)
+static bool is_certain(const Narrowing *narrowing)
 {
-    return narrowing->deadline ? MAX(narrowing->deadline - clock_now(), 1) : 0;
+    const Tally *baseline = &narrowing->baseline;
+    return !narrowing->steered && !baseline->passes && baseline->hits >= BASELINE_HITS;
 }
 
-static int64_t runs_of(const Tally *tally)
-{
-    return tally->hits + tally->passes + tally->others;
-}
-
-static bool measure(const Narrowing *narrowing, Target *target, int64_t runs, int64_t enough_hits,
-                    Tally *tally, GError **error)
+/* LIMITS has the counts and the label. */
+static bool measure(const Narrowing *narrowing, Target *target, TrialSpec limits, Tally *tally,
+                    GError **error)
 {
     ClusterId cluster = narrowing->failure->cluster;
     g_autoptr(Steering) steering = NULL;
-    if (narrowing->steered &&
-        !(steering = steering_for_cluster(narrowing->farm, target, cluster, error)))
+    if (narrowing->steered && !(steering = steering_for_cluster(narrowing->farm, target, cluster,
+                                                                narrowing->deadline, error)))
         return false;
-    TrialSpec spec = {.target = target,
-                      .purpose = PURPOSE_SHRINK,
-                      .cluster = cluster,
-                      .planner = steering_planner(steering),
-                      .runs = runs,
-                      .enough_hits = enough_hits,
-                      .time = time_left(narrowing)};
-    return trials_run(narrowing->farm, &spec, tally, narrowing->cancel, error);
+    limits.target = target;
+    limits.purpose = PURPOSE_SHRINK;
+    limits.cluster = cluster;
+    limits.planner = steering_planner(steering);
+    limits.deadline = narrowing->deadline;
+    return trials_run(narrowing->farm, &limits, tally, narrowing->cancel, error);
 }
 
 /* Plain runs first: a failure is only certain if it needs neither stalls nor a particular seed. */
 static bool measure_baseline(Narrowing *narrowing, GError **error)
 {
     Tally *tally = &narrowing->baseline;
-    log_progress("Measuring how often it fails");
-    if (!measure(narrowing, narrowing->target, CERTAIN_RUNS, 0, tally, error))
+    TrialSpec limits = {.runs = BASELINE_HITS, .label = "measuring how often it fails"};
+
+    if (!measure(narrowing, narrowing->target, limits, tally, error))
         return false;
-    if (tally->hits >= BASELINE_HITS)
+    if (tally->hits >= BASELINE_HITS || !has_time(narrowing))
         return true;
     narrowing->steered =
         narrowing->failure->spec->stalls && farm_uses_chaos(narrowing->farm) && !tally->hits;
     if (narrowing->steered)
         *tally = (Tally){0};
-    return measure(narrowing, narrowing->target, MAX_BASELINE_RUNS, BASELINE_HITS - tally->hits,
-                   tally, error);
+    limits.runs = MAX_BASELINE_RUNS;
+    limits.enough_hits = BASELINE_HITS - tally->hits;
+    return measure(narrowing, narrowing->target, limits, tally, error);
 }
 
-static SettingEffect effect_of(const Tally *without, int64_t planned)
+/* For the runs without one setting. */
+static TrialSpec limits_without(const Narrowing *narrowing)
 {
-    if (without->hits >= HITS_TO_DROP)
+    const Tally *baseline = &narrowing->baseline;
+
+    if (is_certain(narrowing))
+        return (TrialSpec){.runs = SURE_PASSES, .enough_hits = SURE_HITS_TO_DROP};
+    if (narrowing->steered)
+        return (TrialSpec){.runs = (int64_t)SURE_PASSES * STEERING_MOST_INCONCLUSIVE,
+                           .enough_hits = SURE_HITS_TO_DROP,
+                           .enough_passes = SURE_PASSES};
+    return (TrialSpec){.runs = EXPECTED_HITS * tally_runs(baseline) / baseline->hits,
+                       .enough_hits = HITS_TO_DROP};
+}
+
+static SettingEffect effect_of(const Tally *without, const TrialSpec *limits)
+{
+    bool finished = tally_runs(without) >= limits->runs ||
+                    (limits->enough_passes && without->passes >= limits->enough_passes);
+
+    if (without->hits >= limits->enough_hits)
         return EFFECT_NONE;
-    if (runs_of(without) < planned || !without->passes)
+    if (!finished || !without->passes)
         return EFFECT_UNKNOWN;
     return without->hits ? EFFECT_HELPS : EFFECT_NEEDED;
 }
@@ -207,24 +224,24 @@ static bool try_without(Narrowing *narrowing, Cell cell, const GPtrArray *settin
                         Setting *setting, GPtrArray *results, GError **error)
 {
     g_autofree char *text = setting_text(setting);
-    log_progress("Trying without %s", text);
+    g_autofree char *label = g_strconcat("trying without ", text, NULL);
     setting->dropped = true;
     g_autoptr(Target) target = target_with(narrowing, cell, settings, error);
-    const Tally *baseline = &narrowing->baseline;
-    int64_t planned = EXPECTED_HITS * runs_of(baseline) / baseline->hits;
+    TrialSpec limits = limits_without(narrowing);
     Tally tally = {0};
-    if (!target || (target->job && has_time(narrowing) &&
-                    !measure(narrowing, target, planned, HITS_TO_DROP, &tally, error)))
+    limits.label = label;
+    if (!target ||
+        (target->job && has_time(narrowing) && !measure(narrowing, target, limits, &tally, error)))
         return false;
 
-    setting->dropped = tally.hits >= HITS_TO_DROP;
+    setting->dropped = tally.hits >= limits.enough_hits;
     if (setting->dropped) {
         target_unref(narrowing->target);
         narrowing->target = g_steal_pointer(&target);
     }
     SettingResult *result = struct_list_add(&setting_result_type, results);
-    *result = (SettingResult){g_steal_pointer(&text), effect_of(&tally, planned), tally.hits,
-                              runs_of(&tally)};
+    *result = (SettingResult){g_steal_pointer(&text), effect_of(&tally, &limits), tally.hits,
+                              tally_runs(&tally)};
     return true;
 }
 
@@ -270,7 +287,7 @@ static Target *first_target(Farm *farm, const StoredFailure *failure, Cancel *ca
 static NarrowResult *describe_baseline(const Narrowing *narrowing)
 {
     const Tally *tally = &narrowing->baseline;
-    bool certain = !narrowing->steered && !tally->passes && tally->hits >= BASELINE_HITS;
+    bool certain = is_certain(narrowing);
     NarrowResult *result = g_new(NarrowResult, 1);
     *result = (NarrowResult){.cluster = narrowing->failure->cluster,
                              .cell = g_strdup(narrowing->target->name),
@@ -278,33 +295,45 @@ static NarrowResult *describe_baseline(const Narrowing *narrowing)
                                               : tally->hits ? REPEATS_SOMETIMES
                                                             : REPEATS_NEVER,
                              .hits = tally->hits,
-                             .runs = runs_of(tally),
+                             .runs = tally_runs(tally),
                              .stalls = narrowing->steered,
                              .settings = struct_list_new(&setting_result_type)};
     return result;
 }
 
-static NarrowResult *narrow(Narrowing *narrowing, const Knob *knob, GError **error)
+/* The knob's ends are tried before the settings, so that a mistaken one is soon known. */
+static bool narrow_further(Narrowing *narrowing, const Knob *knob, NarrowResult *result,
+                           GError **error)
 {
-    if (!measure_baseline(narrowing, error))
-        return NULL;
-    g_autoptr(NarrowResult) result = describe_baseline(narrowing);
     const Tally *baseline = &narrowing->baseline;
-    if (!baseline->hits)
-        return g_steal_pointer(&result);
-    if (!drop_settings(narrowing, result->settings, error))
-        return NULL;
-    if (!knob)
-        return g_steal_pointer(&result);
-
     KnobContext context = {.farm = narrowing->farm,
                            .target = narrowing->target,
                            .cluster = narrowing->failure->cluster,
                            .steered = narrowing->steered,
-                           .runs_per_hit = (double)runs_of(baseline) / baseline->hits,
+                           .certain = is_certain(narrowing),
+                           .runs_per_hit = (double)tally_runs(baseline) / baseline->hits,
                            .deadline = narrowing->deadline};
-    result->knob = knob_search(knob, &context, narrowing->cancel, error);
-    return result->knob ? g_steal_pointer(&result) : NULL;
+
+    if (knob && !knob_check(knob, &context, &result->knob, narrowing->cancel, error))
+        return false;
+    if (result->knob)
+        return true;
+    if (!drop_settings(narrowing, result->settings, error))
+        return false;
+    context.target = narrowing->target;
+    return !knob || (result->knob = knob_search(knob, &context, narrowing->cancel, error));
+}
+
+static NarrowResult *narrow(Narrowing *narrowing, const Knob *knob, GError **error)
+{
+    bool ran = measure_baseline(narrowing, error);
+    g_autoptr(NarrowResult) result = describe_baseline(narrowing);
+
+    ran = ran && (!result->hits || narrow_further(narrowing, knob, result, error));
+    result->interrupted = !ran && cancel_is_set(narrowing->cancel);
+    if (result->interrupted)
+        g_clear_error(error);
+    return ran || result->interrupted ? g_steal_pointer(&result) : NULL;
 }
 
 NarrowResult *narrow_cluster(Farm *farm, ClusterId cluster, const NarrowOptions *options,

@@ -43,6 +43,7 @@ typedef struct {
     int64_t hits; /* With every setting. */
     int64_t runs;
     bool stalls;         /* The runs were made with stalls. */
+    bool interrupted;    /* The rest is what had been found by then. */
     GPtrArray *settings; /* SettingResults. */
     KnobResult *knob;    /* NULL if none was searched. */
 } NarrowResult;
