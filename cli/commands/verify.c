@@ -18,8 +18,9 @@ static const char *const verdict_names[] = {
 
 static json_t *tally_to_json(const Tally *tally)
 {
-    return json_pack("{s:I, s:I, s:I}", "failed", (json_int_t)tally->hits, "passed",
-                     (json_int_t)tally->passes, "no_evidence", (json_int_t)tally->others);
+    return json_pack("{s:I, s:I, s:I, s:f}", "failed", (json_int_t)tally->hits, "passed",
+                     (json_int_t)tally->passes, "no_evidence", (json_int_t)tally->others,
+                     "cpu_seconds", (double)tally->cpu / SECOND);
 }
 
 static json_t *tallies_to_json(const VerifyTallies *tallies)
