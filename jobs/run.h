@@ -42,8 +42,10 @@ typedef struct {
     Micros grace;   /* Added to the timeout for as long as the run is still computing. */
     GBytes *stalls; /* The whole stall plan (workers/stalls/plan.h); NULL for a plain run. */
     bool may_warm;  /* May start from an emulator that is already loaded. */
-    /* Not owned. A path at which QEMU awaits gdb; the run is cold and never times out. */
-    const char *debug_socket;
+    /* Unless 0, the run is being debugged (workers/debug/), and this names its socket. It starts
+     * from its last snapshot that is not after the position `debug_from`. */
+    uint64_t debug_key;
+    uint64_t debug_from;
     bool wants_output; /* The report is to have all that it printed. Only on this host. */
 } RunSpec;
 

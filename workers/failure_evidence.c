@@ -162,8 +162,22 @@ static void unwind_core(const FailedRun *run, Fd core, Evidence *evidence, GPtrA
     if (!core_read(&source, evidence, modules, run->cancel, &error) && !cancel_is_set(run->cancel))
         log_progress("cannot read a core: %s", error->message);
     /* What the C library printed as it aborted is still in its memory, wherever the output went. */
-    if (evidence->reason && evidence->findings->len == 0)
+    if (evidence->reason && evidence->findings->len == 0 && run->formats)
         log_scan_bytes(run->formats, evidence->reason, strlen(evidence->reason), evidence);
+}
+
+Evidence *failure_evidence_of_last_core(const Job *job, Execution *execution, Cancel *cancel)
+{
+    execution->finish = FINISH_TIMEOUT;
+    execution->pid = 0;
+    FailedRun run = {job, execution, .core = failure_evidence_find_core(execution),
+                     .cancel = cancel};
+    g_auto(Fd) core = run.core ? execution_open(execution, run.core) : -1;
+    Evidence *evidence = core < 0 ? NULL : evidence_new();
+
+    if (evidence)
+        unwind_core(&run, core, evidence, NULL);
+    return evidence;
 }
 
 static void scan_text(const FailedRun *run, GBytes *bytes, size_t start, Evidence *evidence)

@@ -21,6 +21,9 @@ typedef struct {
 /* The most useful core among the files that the run wrote; NULL if there is none. */
 const char *failure_evidence_find_core(const Execution *execution);
 
+/* The stacks in the latest core that the run wrote; NULL if there is none. */
+Evidence *failure_evidence_of_last_core(const Job *job, Execution *execution, Cancel *cancel);
+
 /* A text that is the same whenever this crash of the run recurs, and differs for other crashes. */
 char *failure_evidence_signature(const FailedRun *run, const Crash *crash);
 

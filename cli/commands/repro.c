@@ -1,7 +1,8 @@
 #include "base/error.h"
+#include "base/log.h"
+#include "cli/replaying.h"
 #include "cli/revision_options.h"
 #include "cli/summary.h"
-#include "controller/investigate/debug/live.h"
 #include "controller/run/trials.h"
 #include "controller/store/clusters.h"
 
@@ -25,13 +26,18 @@ static ExitStatus run_trials(Cli *cli, Farm *farm, TrialSpec *spec, GError **err
     return cli_summary(cli, summary, error);
 }
 
-static ExitStatus run_under_gdb(Farm *farm, const LiveSpec *spec, GError **error)
+static ExitStatus run_under_gdb(Cli *cli, Farm *farm, const ReplayRequest *request, GError **error)
 {
-    bool failed = false;
+    g_autoptr(GError) cause = NULL;
 
-    if (!live_debug(farm, spec, &failed, error))
-        return EXIT_TROUBLE;
-    return failed ? EXIT_TEST_FAILED : EXIT_DONE;
+    if (cli_replay(cli, farm, request, &(int){0}, &cause))
+        return EXIT_TEST_FAILED;
+    if (error_is(cause, ERROR_NOT_FOUND)) {
+        log_notice("Nothing to debug: %s", cause->message);
+        return EXIT_DONE;
+    }
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return EXIT_TROUBLE;
 }
 
 static ExitStatus repro(Cli *cli, GError **error)
@@ -46,8 +52,7 @@ static ExitStatus repro(Cli *cli, GError **error)
         {"runs", 0, 0, G_OPTION_ARG_INT64, &spec.runs, "Run it this often (default 10)", "N"},
         {"for", 0, 0, G_OPTION_ARG_FILENAME, &time, "Run it for this long", "TIME"},
         {"arch", 0, 0, G_OPTION_ARG_FILENAME, &arch_text, "Run it on this architecture", "ARCH"},
-        {"gdb", 0, 0, G_OPTION_ARG_NONE, &gdb, "Run it under gdb until it fails, and stop there",
-         NULL},
+        {"gdb", 0, 0, G_OPTION_ARG_NONE, &gdb, "Replay the first run that fails under gdb", NULL},
         REVISION_OPTION_ENTRIES(what),
         {0},
     };
@@ -70,19 +75,21 @@ static ExitStatus repro(Cli *cli, GError **error)
     if (!farm || !store_cluster_find(farm->store, cli_arguments(cli)[0], &spec.cluster, error) ||
         !revision_options_resolve(&what, farm, false, &revision, error))
         return EXIT_TROUBLE;
-    g_autoptr(StoredFailure) failure = repro_source_failure(farm, spec.cluster, error);
+    g_autoptr(ReproSource) source = repro_source_load(farm, spec.cluster, error);
     g_autoptr(Target) target =
-        failure ? target_on_arch(farm, failure, revision, arch_text ? arch : failure->arch,
-                                 farm->cancel, error)
-                : NULL;
+        source ? target_on_arch(farm, source->failure, revision,
+                                arch_text ? arch : source->failure->arch, farm->cancel, error)
+               : NULL;
+    if (target && gdb)
+        return run_under_gdb(
+            cli, farm, &(ReplayRequest){{target, source, spec.runs, spec.time}, .extra = extra},
+            error);
     g_autoptr(Steering) steering =
         target ? steering_for_cluster(farm, target, spec.cluster,
                                       spec.time ? clock_now() + spec.time : 0, error)
                : NULL;
     if (!steering)
         return EXIT_TROUBLE;
-    if (gdb)
-        return run_under_gdb(farm, &(LiveSpec){target, steering, failure, spec.runs, extra}, error);
     spec.target = target;
     spec.planner = steering_planner(steering);
     return run_trials(cli, farm, &spec, error);

@@ -90,6 +90,15 @@ ReproSource *repro_source_of_failure(Farm *farm, FailureId id, GError **error)
     return g_steal_pointer(&source);
 }
 
+ReproSource *repro_source_of_own_run(StoredFailure *failure)
+{
+    ReproSource *source = g_new0(ReproSource, 1);
+
+    source->failure = failure;
+    use_own_run(source);
+    return source;
+}
+
 bool repro_source_recipe(Store *store, ClusterId cluster, Recipe **recipe, GError **error)
 {
     g_autoptr(GError) cause = NULL;

@@ -300,8 +300,7 @@ static void follow_repro(Steering *steering, const RunSpec *spec, const RunResul
     if (spec->stalls == steering->replay && spec->seed == steering->seed) {
         if (run && outcome_tested(result->outcome))
             check_divergence(steering, run, hit && result->outcome == OUTCOME_HANG);
-        /* A run under gdb has no result, and another follows only if it passed. */
-        if (run || spec->debug_socket)
+        if (run)
             steering->repeats = hit;
     } else if (hit && run && (!steering->repeats || !steering->replay)) {
         g_autoptr(StallPlan) plan = replay_plan(run);
@@ -362,8 +361,8 @@ bool steering_observe(Steering *steering, const RunSpec *spec, const RunCompleti
         follow_repro(steering, spec, result, hit);
 
     /* Even on the build that failed, replays alone are not enough once one has passed. */
-    if ((passed || spec->debug_socket) && steering->explorer &&
-        steering->method == STEER_BOTH_WAYS && steering->replay_every == 1) {
+    if (passed && steering->explorer && steering->method == STEER_BOTH_WAYS &&
+        steering->replay_every == 1) {
         steering->replay_every = 2;
         steering->passes_per_evidence = PASSES_IF_EXACT;
     }

@@ -245,30 +245,6 @@ static void test_crash_belongs_to_running_case(void)
     g_assert_cmpstr(kept, ==, "last words\n");
 }
 
-static void *run_debugged(void *spec)
-{
-    g_autoptr(Runner) runner = fixture_runner();
-    return runner_run(runner, spec, NULL);
-}
-
-static void test_debugger(void)
-{
-    g_autoptr(Job) job = fixture_job(ARCH_AARCH64, "@ crash");
-    job_seal(job);
-    g_autofree char *folder = support_folder();
-    g_autofree char *socket = g_build_filename(folder, "socket", NULL);
-    RunSpec spec = {job, .timeout = 1, .debug_socket = socket};
-    GThread *thread = g_thread_new("debugged", run_debugged, &spec);
-    g_autofree char *said = support_shell(
-        folder,
-        "until [ -S socket ]; do sleep 0.1; done; sleep 0.3; gdb-multiarch -nx -batch '%s' "
-        "-ex 'set sysroot %s' -ex 'target remote socket' -ex continue -ex continue 2>&1",
-        job->command[0], job->image.host);
-    g_assert_nonnull(strstr(said, "fault_here"));
-    g_autoptr(RunReport) report = g_thread_join(thread);
-    fixture_assert(report, OUTCOME_CRASH, "SIGSEGV");
-}
-
 int main(int argc, char **argv)
 {
     support_init(&argc, &argv);
@@ -282,7 +258,6 @@ int main(int argc, char **argv)
     g_test_add_func("/runner/native", test_native);
     g_test_add_func("/runner/environment", test_environment);
     g_test_add_func("/runner/infra-errors", test_infra_errors);
-    g_test_add_func("/runner/debugger", test_debugger);
     g_test_add_func("/runner/rules", test_rules);
     g_test_add_func("/runner/running-case", test_crash_belongs_to_running_case);
     return g_test_run();

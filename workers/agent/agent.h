@@ -35,17 +35,24 @@ typedef struct {
 } SnapshotSlot;
 
 typedef struct {
+    int listener;
+    int connection; /* To the process that has stopped, or -1. */
+} DebugRelay;
+
+typedef struct {
     AgentSetup setup;
     const char *text[SETUP_TEXTS];
     FileLayer *layers;
     size_t layer_count;
 
     struct FileView *view;
-    Zygote zygotes[16];        /* The latest first. */
-    SnapshotSlot snapshots[3]; /* Likewise. */
-    int child_signals;         /* Readable when a child has ended. */
-    int exec_listener;         /* Readable when a run tries a forbidden execve; otherwise -1. */
-    int write_rules;           /* If not confined: the Landlock rules for runs, or -1. */
+    Zygote zygotes[16];         /* The latest first. */
+    SnapshotSlot snapshots[32]; /* Likewise. Only a debugger uses more than the first few. */
+    bool debugging; /* Then all its runs are one run, with snapshots at many positions. */
+    DebugRelay relay;
+    int child_signals; /* Readable when a child has ended. */
+    int exec_listener; /* Readable when a run tries a forbidden execve; otherwise -1. */
+    int write_rules;   /* If not confined: the Landlock rules for runs, or -1. */
 } Agent;
 
 static inline bool agent_emulates(const Agent *agent)

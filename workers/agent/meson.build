@@ -1,5 +1,6 @@
 agent_sources = files(
-  'areas.c', 'channel.c', 'confine.c', 'dump.c', 'main.c', 'memory.c', 'monitor.c', 'proc.c',
+  'areas.c', 'channel.c', 'confine.c', 'debug_relay.c', 'dump.c', 'main.c', 'memory.c', 'monitor.c',
+  'proc.c',
   'redirect.c', 'run.c', 'saved_descriptors.c', 'saved_files.c', 'saved_sockets.c',
   'snapshot.c', 'spawn.c',
   'tracer.c', 'tree.c', 'view.c', 'waits.c', 'zygote.c', '../launcher/sanitizers.c',

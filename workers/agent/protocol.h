@@ -21,6 +21,9 @@ typedef enum {
     MESSAGE_WRITTEN, /* The path of a file that the run made or changed. */
     MESSAGE_PROCESS, /* A ProcessRecord, with its strings. */
     MESSAGE_ENDED,   /* Ended */
+    /* Only in a run that is being debugged. */
+    MESSAGE_DEBUG, /* Either way: a packet of workers/stalls/debug_protocol.h. */
+    MESSAGE_KILL,  /* To the agent: end the run. */
 } MessageType;
 
 typedef struct {
@@ -92,6 +95,7 @@ typedef struct {
     uint32_t variables; /* The number of strings in the environment. */
     uint64_t kind;      /* Runs of one kind may share a zygote. 0 for one that must be cold. */
     uint64_t snapshot;  /* Runs with the same are alike up to their plans' start. 0 for none. */
+    uint64_t debug_key; /* As in RunSpec. With one, `snapshot` is its `debug_from`. */
     uint8_t traced;     /* It is native, and starts in a wrapper: see tracer.h. */
     uint8_t unused[7];
 } RunOrder;

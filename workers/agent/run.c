@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "workers/agent/confine.h"
+#include "workers/agent/debug_relay.h"
 #include "workers/agent/dump.h"
 #include "workers/agent/snapshot.h"
 #include "workers/agent/view.h"
@@ -109,7 +110,8 @@ static bool forward_output(SupervisedRun *run)
         return got > 0;
 
     channel_send(MESSAGE_OUTPUT, piece, (size_t)got);
-    snapshot_add_output(run->agent, piece, (size_t)got);
+    if (!run->agent->debugging)
+        snapshot_add_output(run->agent, piece, (size_t)got);
     run->output_size += got;
     if (run->output_size > run->agent->setup.output && !run->ended.kill_reason)
         run->ended.kill_reason = KILL_OUTPUT;
@@ -124,9 +126,12 @@ static void drain_output(void *run)
 
 static void stop_listening(SupervisedRun *run)
 {
-    if (run->listener >= 0)
-        snapshot_stop_listening(run->agent, run->listener);
+    if (run->listener < 0)
+        return;
+    snapshot_stop_listening(run->agent, run->listener);
     run->listener = -1;
+    if (run->agent->debugging)
+        debug_relay_thin_snapshots(run->agent);
 }
 
 static void take_order(SupervisedRun *run)
@@ -138,6 +143,12 @@ static void take_order(SupervisedRun *run)
     if (message.type == MESSAGE_DUMP && !run->dump.pid)
         dump_start(&run->dump, &run->monitor,
                    message.size == sizeof(int32_t) ? *(int32_t *)message.data : 0);
+    if (message.type == MESSAGE_DEBUG) {
+        stop_listening(run);
+        run->listener = debug_relay_to_run(run->agent, &message);
+    }
+    if (message.type == MESSAGE_KILL)
+        run->ended.kill_reason = KILL_DUMPED;
     free(message.data);
 }
 
@@ -148,7 +159,8 @@ static void take_sample(SupervisedRun *run)
     run->ended.kill_reason = monitor_check_limits(&run->monitor);
     if (run->ended.kill_reason)
         return;
-    snapshot_make_room(run->agent, run->agent->setup.memory - run->monitor.peak_memory);
+    if (!run->agent->debugging)
+        snapshot_make_room(run->agent, run->agent->setup.memory - run->monitor.peak_memory);
     ProgressSample sample = monitor_sample(&run->monitor);
     /* If the farm is not reading, the sample is dropped: blocking here would leave the limits
      * unenforced. */
@@ -160,10 +172,13 @@ static void supervise(SupervisedRun *run)
 {
     int64_t next_sample = time_now() + SAMPLE_INTERVAL;
     while (!run->ended.kill_reason && !run->farm_gone && (run->dump.pid || !run->first_ended)) {
-        struct pollfd waits[] = {
-            {run->output, POLLIN, 0},        {run->agent->child_signals, POLLIN, 0},
-            {CHANNEL_FD, POLLIN, 0},         {run->agent->exec_listener, POLLIN, 0},
-            {zygote_socket(run), POLLIN, 0}, {run->listener, POLLIN, 0}};
+        struct pollfd waits[] = {{run->output, POLLIN, 0},
+                                 {run->agent->child_signals, POLLIN, 0},
+                                 {CHANNEL_FD, POLLIN, 0},
+                                 {run->agent->exec_listener, POLLIN, 0},
+                                 {zygote_socket(run), POLLIN, 0},
+                                 {run->listener, POLLIN, 0},
+                                 {debug_relay_socket(run->agent), POLLIN, 0}};
         int64_t left = next_sample - time_now();
         poll(waits, COUNT(waits), left > 0 ? (int)(left / 1000) + 1 : 0);
         if (waits[0].revents)
@@ -175,6 +190,8 @@ static void supervise(SupervisedRun *run)
         if (waits[5].revents &&
             !snapshot_accept(run->agent, run->listener, run->output, drain_output, run))
             stop_listening(run);
+        if (waits[6].revents)
+            debug_relay_to_farm(run->agent);
         if (waits[2].revents && (run->dump.pid || !run->first_ended))
             take_order(run);
         if (waits[3].revents && !run->dump.pid)
@@ -261,10 +278,12 @@ static void start(SupervisedRun *run, const Message *message)
 
     GuestCommand actual = take_start(strings, order, ends[1]);
     size_t printed = 0;
-    run->monitor.first =
-        snapshot_resume(run->agent, order->snapshot, ends[1], &run->ended.cpu, &printed);
+    uint64_t key = order->debug_key
+                       ? debug_relay_start(run->agent, order->debug_key, order->snapshot)
+                       : order->snapshot;
+    run->monitor.first = snapshot_resume(run->agent, key, ends[1], &run->ended.cpu, &printed);
     run->output_size = (int64_t)printed;
-    run->listener = run->monitor.first ? -1 : snapshot_listen(run->agent, order->snapshot);
+    run->listener = run->monitor.first || order->debug_key ? -1 : snapshot_listen(run->agent, key);
     run->ended.warm = run->monitor.first || (order->kind && start_warm(run, order, &actual));
     if (!run->ended.warm)
         run->monitor.first = spawn_guest(run->agent, &actual, order->traced ? &run->tracer : NULL);

@@ -18,6 +18,7 @@
 
 enum {
     LIFETIME = 30 * 1000 * 1000, /* The view is not renewed meanwhile. */
+    KEPT = 3,
     MOST_OUTPUT = 1 << 20,
     REPLY_SECONDS = 120, /* An image may have much to translate first, on a crowded host. */
     SHARE_OF_MEMORY = 4, /* One snapshot may take this fraction of a run's limit. */
@@ -39,6 +40,7 @@ struct Snapshot {
     unsigned view;
     int64_t made_at;
     int64_t memory;
+    int64_t copied; /* The part of that which is not its images'. */
     Image images[SNAPSHOT_PROCESSES];
     size_t image_count;
     SavedDescriptors *descriptors;
@@ -48,7 +50,7 @@ struct Snapshot {
 };
 
 /* The key stays, so that a snapshot which could not be made or used is not made again. */
-static void drop(SnapshotSlot *slot)
+void snapshot_drop(SnapshotSlot *slot)
 {
     struct Snapshot *snapshot = slot->snapshot;
     if (!snapshot)
@@ -72,11 +74,11 @@ static bool bring_forward(Agent *agent, uint64_t key)
     SnapshotSlot *all = agent->snapshots;
     size_t index = 0;
 
-    while (index + 1 < COUNT(agent->snapshots) && all[index].key != key)
+    while (index + 1 < (agent->debugging ? COUNT(agent->snapshots) : KEPT) && all[index].key != key)
         index++;
     bool known = all[index].key == key;
     if (!known)
-        drop(&all[index]);
+        snapshot_drop(&all[index]);
     SnapshotSlot latest = all[index];
     memmove(all + 1, all, index * sizeof *all);
     *all = latest;
@@ -162,13 +164,14 @@ static void complete(Agent *agent, int output)
     snapshot->complete = !snapshot->spoiled && snapshot->image_count > 0 &&
                          saved_descriptors_save(snapshot->descriptors, output, &room) &&
                          (snapshot->files = saved_files_new(agent->view, &room));
-    snapshot->memory = SNAPSHOT_BYTES - room;
+    snapshot->memory = snapshot->copied = SNAPSHOT_BYTES - room;
     for (size_t i = 0; i < snapshot->image_count; i++) {
         Process image;
         snapshot->complete &= proc_stat(slot->images[i], 0, &image);
         snapshot->memory += image.resident;
     }
-    snapshot->complete &= snapshot->memory <= agent->setup.memory / SHARE_OF_MEMORY;
+    snapshot->complete &=
+        agent->debugging || snapshot->memory <= agent->setup.memory / SHARE_OF_MEMORY;
 }
 
 /* The run goes on once the last connection is closed, and must by then have the only descriptors of
@@ -195,7 +198,7 @@ bool snapshot_accept(Agent *agent, int listener, int output, void (*drain)(void 
     }
     bool is_last = item.kind == ITEM_COMPLETE || item.kind == ITEM_ABANDONED;
     if (is_last && !slot->snapshot->complete)
-        drop(slot);
+        snapshot_drop(slot);
     close(connection);
     return !is_last;
 }
@@ -205,7 +208,7 @@ void snapshot_stop_listening(Agent *agent, int listener)
     close(listener);
     unlink(listening_address(agent).sun_path);
     if (agent->snapshots->snapshot && !agent->snapshots->snapshot->complete)
-        drop(agent->snapshots);
+        snapshot_drop(agent->snapshots);
 }
 
 /* A try that is being put together. Its first changes are its processes', in the images' order. */
@@ -263,7 +266,7 @@ static void abandon(Agent *agent, const Try *try)
     for (size_t i = 0; i < try->changes.count && try->changes.all[i].new_pid; i++)
         if (kill(try->changes.all[i].new_pid, SIGKILL) == 0)
             waitpid(try->changes.all[i].new_pid, NULL, 0);
-    drop(agent->snapshots);
+    snapshot_drop(agent->snapshots);
     view_spoil(agent->view);
     snapshot_tidy_view(agent);
 }
@@ -308,8 +311,9 @@ void snapshot_tidy_view(Agent *agent)
 
     for (SnapshotSlot *slot = agent->snapshots; slot < agent->snapshots + COUNT(agent->snapshots);
          slot++) {
-        if (slot->snapshot && time_now() - slot->snapshot->made_at > LIFETIME) {
-            drop(slot);
+        if (slot->snapshot && !agent->debugging &&
+            time_now() - slot->snapshot->made_at > LIFETIME) {
+            snapshot_drop(slot);
             slot->key = 0;
         }
         any |= slot->snapshot != NULL;
@@ -318,7 +322,21 @@ void snapshot_tidy_view(Agent *agent)
     for (SnapshotSlot *slot = agent->snapshots; slot < agent->snapshots + COUNT(agent->snapshots);
          slot++)
         if (slot->snapshot && slot->snapshot->view != view_generation(agent->view))
-            drop(slot);
+            snapshot_drop(slot);
+}
+
+int64_t snapshot_memory(const SnapshotSlot *slot, bool shares)
+{
+    const struct Snapshot *snapshot = slot->snapshot;
+    if (!snapshot || !shares)
+        return snapshot ? snapshot->memory : 0;
+
+    int64_t memory = snapshot->copied;
+    for (size_t i = 0; i < snapshot->image_count; i++) {
+        ProcText sums = proc_read("%d/smaps_rollup", slot->images[i]);
+        memory += 1024 * (int64_t)proc_field(&sums, "Pss_Anon:", 10);
+    }
+    return memory;
 }
 
 void snapshot_make_room(Agent *agent, int64_t most)
@@ -326,5 +344,5 @@ void snapshot_make_room(Agent *agent, int64_t most)
     for (SnapshotSlot *slot = agent->snapshots; slot < agent->snapshots + COUNT(agent->snapshots);
          slot++)
         if (slot->snapshot && slot->snapshot->complete && (most -= slot->snapshot->memory) < 0)
-            drop(slot);
+            snapshot_drop(slot);
 }

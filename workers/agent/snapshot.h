@@ -21,5 +21,8 @@ pid_t snapshot_resume(Agent *agent, uint64_t key, int output, int64_t *cpu, size
 
 /* Undoes what the last run wrote, and drops the snapshots that are old or that this spoils. */
 void snapshot_tidy_view(Agent *agent);
+/* With SHARES, a page that its images share with other processes counts only in part. */
+int64_t snapshot_memory(const SnapshotSlot *slot, bool shares);
+void snapshot_drop(SnapshotSlot *slot);
 /* Drops snapshots until they take no more than this much memory. */
 void snapshot_make_room(Agent *agent, int64_t most);

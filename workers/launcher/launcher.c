@@ -203,17 +203,6 @@ static void add_option(const char ***words, const char *name, const char *value)
     }
 }
 
-/* The path of the debugger's socket; empty except in a debugged run's first process. It goes
- * through a descriptor, because a socket's path must be short. */
-static const char *debug_socket(const LaunchSettings *settings)
-{
-    static const char note[] = "debugged";
-    if (!settings->mode.debug || note_exists(settings->notes, note, NOTE_NO_PID))
-        return "";
-    note_write(settings->notes, note, NOTE_NO_PID, "", 0);
-    return formatted("/proc/self/fd/%d/" LAUNCH_DEBUG_SOCKET, open(settings->notes, O_PATH));
-}
-
 static _Noreturn void start_emulator(const Launch *launch)
 {
     const LaunchSettings *settings = &launch->settings;
@@ -233,7 +222,6 @@ static _Noreturn void start_emulator(const Launch *launch)
         add_option(&next, "-cpu", settings->cpu);
     add_option(&next, "-R", launch->small_address_space ? SMALL_ADDRESS_SPACE : "");
     add_option(&next, "-plugin", settings->mode.stalls ? settings->plugin : "");
-    add_option(&next, "-g", debug_socket(settings));
     char **env = pass_environment(launch, &next);
     *next++ = "-0";
     *next++ = launch->argv[0];

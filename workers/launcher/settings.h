@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #define LAUNCH_SETTINGS_NAME "settings"
-#define LAUNCH_DEBUG_SOCKET "gdb"
 
 enum {
     /* A copy of a host program with this byte of its header set is left alone by binfmt_misc. */
@@ -29,7 +28,6 @@ typedef struct {
 /* What changes from run to run. */
 typedef struct {
     bool stalls; /* It loads the plugin. */
-    bool debug;  /* Its first process waits for gdb, at LAUNCH_DEBUG_SOCKET among the notes. */
 } LaunchMode;
 
 /* Paths are as a run sees them. Any text may be empty. */

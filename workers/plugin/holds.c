@@ -5,6 +5,7 @@
  *
  * In each round the clock may move by the plan's `linger`. Beyond that it only creeps, so that a
  * program still sees it move, and it stops short of the next deadline. */
+#include "workers/plugin/debug.h"
 #include "workers/plugin/plugin.h"
 
 enum {
@@ -236,6 +237,7 @@ void holds_hold(uint32_t priority, bool leading, StallEvent *event)
 {
     int64_t start = clock_now();
 
+    debug_hold();
     event->kind = EVENT_HELD;
     event->left = 0;
     event->position = board->status.summary.instructions;

@@ -23,6 +23,7 @@ bool timers_can_wake(int64_t limit);
 /* Delivers a pending signal that is not BLOCKED, and gives -EINTR or CALL_RESTARTS; 0 if none. */
 long signals_deliver(uint64_t blocked);
 void signals_note_action(int signal);
+bool signals_kills_by_default(int signal);
 
 void processes_attach(GuestCpu *cpu);
 /* The first thing that a child does once QEMU has finished its fork. */

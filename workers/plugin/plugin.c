@@ -1,5 +1,6 @@
 /* Loading, and what happens to each block that QEMU translates. */
 #include "workers/plugin/plugin.h"
+#include "workers/plugin/debug.h"
 #include "workers/plugin/ordering.h"
 #include "workers/plugin/scout.h"
 #include "workers/plugin/snapshot.h"
@@ -156,12 +157,13 @@ static void on_translate(QemuId id, QemuBlock *handle)
     }
     if (surveying)
         survey_note_places(&block);
-    if (armed)
+    if (steered && armed)
         points_instrument(&block);
     if (logs_conflicts)
         conflicts_instrument(&block);
     if (learns_at(block.insns[0].place))
         learn_instrument(&block);
+    debug_instrument(&block);
 }
 
 /* Not at loading: an emulator that is kept warm loads us once, and forks for each run. */
@@ -169,6 +171,7 @@ static void start(GuestCpu *cpu)
 {
     concurrent = steered && board->status.concurrent;
     processes_attach(cpu);
+    debug_start();
 }
 
 static bool map_board(const char *path)

@@ -19,6 +19,7 @@
  * never given more instructions than take it to the nearest threshold.
  *
  * A running hash covers every switch and system call, so that a replay which differs is noticed. */
+#include "workers/plugin/debug.h"
 #include "workers/plugin/ordering.h"
 #include "workers/plugin/scout.h"
 
@@ -158,6 +159,7 @@ void scheduler_conclude(BoardVerdict verdict)
 {
     scout_conclude();
     board->status.verdict = verdict;
+    debug_stuck();
     for (;;) {
         farm_dump_if_asked();
         usleep(100 * 1000);

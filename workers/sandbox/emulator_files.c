@@ -179,7 +179,7 @@ static bool make_board(EmulatorFiles *files, const char *agent_files, GError **e
 bool emulator_files_prepare_run(EmulatorFiles *files, const char *agent_files, const RunSpec *spec,
                                 GError **error)
 {
-    LaunchMode mode = {spec->stalls != NULL, spec->debug_socket != NULL};
+    LaunchMode mode = {spec->stalls != NULL};
     if (mode.stalls && !files->board && !make_board(files, agent_files, error))
         return false;
     if (memcmp(&mode, &files->mode, sizeof mode) != 0 &&

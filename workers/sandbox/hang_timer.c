@@ -9,7 +9,7 @@
 
 HangTimer hang_timer_start(const RunSpec *spec, Micros now)
 {
-    return (HangTimer){.disabled = spec->debug_socket != NULL,
+    return (HangTimer){.disabled = spec->debug_key != 0,
                        .timeout = spec->timeout,
                        .grace = spec->grace,
                        .sampled_at = now};

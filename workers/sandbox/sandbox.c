@@ -30,6 +30,7 @@ typedef struct {
     EmulatorFiles *emulator_files; /* NULL for the native engine. */
     char *agent_files; /* The prefix that makes one of the agent's paths reachable from here. */
     Micros opened;
+    Micros started; /* The last run, by the wall clock. */
     RunEnded last;
     AgentHost *agent_host; /* NULL for this host. It owns the link. */
     Hash examined_job;     /* The last that ran natively, which the next member is about. */
@@ -160,7 +161,9 @@ static bool send_order(Sandbox *sandbox, const RunSpec *spec, GError **error)
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     RunOrder order = add_start(builder, spec, view, spec->seed);
     order.traced = !sandbox->emulator_files && starts_in_wrapper(sandbox, spec->job);
-    if (spec->may_warm && !spec->debug_socket && sandbox->plan->setup.hooks) {
+    order.debug_key = spec->debug_key;
+    order.snapshot = spec->debug_from;
+    if (spec->may_warm && !spec->debug_key && sandbox->plan->setup.hooks) {
         order.kind = kind_of_run(spec);
         order.snapshot =
             spec->stalls ? stall_board_snapshot_key(emulator_files_board(sandbox->emulator_files),
@@ -255,29 +258,26 @@ static bool await_end(Sandbox *sandbox, RunState *run, Cancel *cancel, GError **
     return run->execution->root >= 0 || error_errno(error, "cannot reach the run's files");
 }
 
-/* The debugger's socket is a symbolic link into the sandbox. It dangles until QEMU listens there.
- */
 static bool prepare_run(Sandbox *sandbox, const RunSpec *spec, GError **error)
 {
     if (!sandbox->emulator_files)
-        return (!spec->stalls && !spec->debug_socket) ||
-               error_fail(error, "only the qemu-user engine can stall threads or wait for gdb");
-    if (spec->debug_socket) {
-        g_autofree char *notes = path_from_here(sandbox, sandbox->plan->text[SETUP_NOTES]);
-        g_autofree char *socket = g_build_filename(notes, LAUNCH_DEBUG_SOCKET, NULL);
-        unlink(spec->debug_socket);
-        if (symlink(socket, spec->debug_socket) < 0)
-            return error_errno(error, "cannot make %s", spec->debug_socket);
-    }
+        return !spec->stalls || error_fail(error, "only the qemu-user engine can stall threads");
     return emulator_files_prepare_run(sandbox->emulator_files, sandbox->agent_files, spec, error);
 }
 
-static Execution *sandbox_run(void *session, const RunSpec *spec, Cancel *cancel, GError **error)
+AgentLink *sandbox_start(void *session, const RunSpec *spec, GError **error)
 {
     Sandbox *sandbox = session;
-    Micros started = clock_wall();
+    sandbox->started = clock_wall();
+    return prepare_run(sandbox, spec, error) && send_order(sandbox, spec, error) ? sandbox->link
+                                                                                 : NULL;
+}
+
+Execution *sandbox_finish(void *session, const RunSpec *spec, Cancel *cancel, GError **error)
+{
+    Sandbox *sandbox = session;
     g_autoptr(Execution) execution = start_execution(sandbox, error);
-    if (!execution || !prepare_run(sandbox, spec, error) || !send_order(sandbox, spec, error))
+    if (!execution)
         return NULL;
 
     RunState run = {execution, sandbox->plan, &sandbox->last,
@@ -292,11 +292,17 @@ static Execution *sandbox_run(void *session, const RunSpec *spec, Cancel *cancel
     else
         return NULL;
     char *why = sandbox->baked_paths
-                    ? baked_paths_why_untested(sandbox->baked_paths, spec->job, started)
+                    ? baked_paths_why_untested(sandbox->baked_paths, spec->job, sandbox->started)
                     : NULL;
     if (why)
         execution_end(execution, FINISH_UNTESTED, why);
     return g_steal_pointer(&execution);
+}
+
+static Execution *sandbox_run(void *session, const RunSpec *spec, Cancel *cancel, GError **error)
+{
+    return sandbox_start(session, spec, error) ? sandbox_finish(session, spec, cancel, error)
+                                               : NULL;
 }
 
 static bool sandbox_tidy(void *session)

@@ -58,8 +58,8 @@ bool stall_board_arm(StallBoard *board, const RunSpec *spec, GError **error)
         return false;
 
     const int64_t nanoseconds = 1000;
-    BoardOrder order = {spec->seed, spec->debug_socket ? NEVER / 2 : spec->timeout * nanoseconds,
-                        spec->job->limits.processes, !board->confined};
+    BoardOrder order = {spec->seed, spec->timeout * nanoseconds, spec->job->limits.processes,
+                        !board->confined, spec->debug_key};
     board->plan = plan->header;
     if (ftruncate(board->fd, 0) != 0 || ftruncate(board->fd, sizeof(Board)) != 0 ||
         !write_at(board, offsetof(Board, order), &order, sizeof order) ||

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "workers/stalls/conflict_format.h"
+#include "workers/stalls/debug_protocol.h"
 #include "workers/stalls/scout_format.h"
 
 enum {
@@ -27,6 +28,7 @@ typedef struct {
     int64_t timeout;      /* For the time in which every thread sleeps. */
     int64_t most_threads; /* In all its processes. */
     bool unconfined;      /* It sees the host's own paths. */
+    uint64_t debug_key;   /* As in RunSpec. */
 } BoardOrder;
 
 typedef enum {
@@ -117,7 +119,9 @@ typedef struct {
     uint64_t handled;
     int64_t cpu_time;
     int64_t children_cpu_time;
-    BoardLimit limits[16]; /* By resource. */
+    BoardLimit limits[16];   /* By resource. */
+    Position first_position; /* Of its present program. Only a debugged run counts these. */
+    Position last_position;
 } BoardProcess;
 
 typedef struct {
@@ -190,6 +194,7 @@ typedef struct {
     bool uses_epoll;
     int32_t snapshot_maker; /* A process. */
     uint64_t output_inode;  /* Of the pipe to the farm. */
+    Position position;      /* Of a debugged run. */
     uint32_t births;
     bool concurrent; /* A process of the test has started a thread or a child. */
     bool outside;    /* The host may make a descriptor ready by itself. */
@@ -224,6 +229,13 @@ typedef struct {
     uint32_t touches;
 } BoardStatus;
 
+/* Of a debugged run. It is no part of the run's state, so snapshots leave it out. */
+typedef struct {
+    DebugOrders orders;
+    DebugHit hit;
+    int64_t pause_at; /* By the host's clock. */
+} BoardDebug;
+
 /* Mostly holes: a run touches only the start of each table. */
 typedef struct {
     BoardStatus status;
@@ -247,4 +259,5 @@ typedef struct {
     StallTouch touches[MAX_TOUCHES];
     ConflictTables conflicts;
     uint32_t tried[2 * MAX_TRIED]; /* The plan's, and then the scout's. */
+    BoardDebug debug;
 } Board;

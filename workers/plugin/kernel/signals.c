@@ -15,18 +15,26 @@ static bool stops_by_default(int signal)
     return signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 }
 
+static bool is_harmless(int signal)
+{
+    return signal == SIGCHLD || signal == SIGURG || signal == SIGWINCH || signal == SIGCONT;
+}
+
+bool signals_kills_by_default(int signal)
+{
+    return !is_harmless(signal) && !stops_by_default(signal);
+}
+
 void signals_note_action(int signal)
 {
     if (signal < 1 || signal > LAST_SIGNAL)
         return;
     SignalAction action = farm_signal_action(signal);
-    bool harmless =
-        signal == SIGCHLD || signal == SIGURG || signal == SIGWINCH || signal == SIGCONT;
     uint64_t bit = signal_bit(signal);
 
     process->ignored &= ~bit;
     process->handled &= ~bit;
-    if (action == ACTION_IGNORE || (action == ACTION_DEFAULT && harmless))
+    if (action == ACTION_IGNORE || (action == ACTION_DEFAULT && is_harmless(signal)))
         process->ignored |= bit;
     else if (action != ACTION_DEFAULT)
         process->handled |= bit;

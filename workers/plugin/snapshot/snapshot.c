@@ -31,7 +31,7 @@ static int connect_to_agent(void)
     return -1;
 }
 
-/* All that the run has put on the board before its plan takes effect. The turn stays as it is. */
+/* All that the run has put on the board, but for what it has learned. The turn stays as it is. */
 static void copy_state(Board *to, const Board *from)
 {
     const BoardStatus *status = &from->status;
@@ -41,6 +41,8 @@ static void copy_state(Board *to, const Board *from)
     copy.turn = turn;
     to->status = copy;
     memcpy(to->checkpoints, from->checkpoints, status->checkpoints * sizeof *to->checkpoints);
+    memcpy(to->reached, from->reached, sizeof to->reached);
+    memcpy(to->events, from->events, LESSER(status->events, MAX_EVENTS) * sizeof *to->events);
     memcpy(to->threads, from->threads, status->threads * sizeof *to->threads);
     memcpy(to->processes, from->processes, status->processes * sizeof *to->processes);
     memcpy(to->signals, from->signals, status->signals * sizeof *to->signals);
@@ -96,8 +98,11 @@ static void become_try(const Resources *resources, int socket)
         restore_board(socket);
     close(socket);
     futex_forget_mappings();
-    if (saved)
-        contexts_pass_turn(&board->processes[board->status.snapshot_maker], NOBODY);
+    if (!saved)
+        return;
+    munmap(saved, sizeof *saved);
+    saved = NULL; /* The try and its children may make snapshots of their own. */
+    contexts_pass_turn(&board->processes[board->status.snapshot_maker], NOBODY);
 }
 
 /* Returns only in a try. The clone() is raw so that the agent is the try's parent, and can collect

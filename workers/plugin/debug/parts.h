@@ -1,0 +1,22 @@
+/* What the debugger's files share. */
+#pragma once
+
+#include "images/data/qemu/debug.h"
+#include "workers/plugin/debug.h"
+
+/* positions.c */
+
+/* Whether the orders are about this process. */
+bool positions_in_target(void);
+DebugThread positions_describe(const BoardThread *thread);
+
+/* traps.c */
+
+/* Before the process with the orders does anything: takes up new ones, and looks for changes that
+ * no instruction of its own has made since its PREVIOUS position. */
+void traps_refresh(Position previous);
+
+/* serve.c */
+
+/* Answers the farm until it says to go on. SIGNAL may be NULL. */
+void serve_stop(DebugStop stop, const GuestSignal *signal);
