@@ -129,7 +129,7 @@ FailedExactRun *failed_run_find(Farm *farm, const FailedRunSearch *search, Cance
                                 GError **error)
 {
     const ReproSource *source = search->source;
-    Finder finder = {{plan_run, observe_run}, search, .cluster = source->failure->cluster};
+    Finder finder = {{plan_run, observe_run, false}, search, .cluster = source->failure->cluster};
     TrialSpec trials = {.target = search->target,
                         .purpose = PURPOSE_REPRO,
                         .cluster = finder.cluster,
