@@ -122,6 +122,7 @@ static bool is_lock(const Frame *frame)
 static bool counts_references(const Frame *frame)
 {
     return is_named(frame, LONG_NAME, "incref decref xincref xdecref") ||
+           is_named(frame, SHORT_NAME, "ref unref") ||
            (is_named(frame, 2 * SHORT_NAME, "ref") &&
             is_named(frame, 2 * SHORT_NAME, "inc dec add"));
 }

@@ -21,13 +21,16 @@ static void add_failing_frame(Explanation *explanation, const Frame *frame)
     aim_add_name(explanation->failing.functions, frame->function);
 }
 
-/* Triage knows which frames only report the failure. */
-static void read_crash(Explanation *explanation, const Evidence *evidence)
+/* Triage knows which frames only report the failure, and which thread of a hang is at fault. */
+static void read_failing_stack(Explanation *explanation, const Evidence *evidence)
 {
     const Finding *cause = primary_finding(evidence);
     const Thread *thread = primary_thread(evidence);
     g_autoptr(TrimmedStack) stack = thread ? trimmed_stack_for_finding(thread, cause) : NULL;
 
+    int own = stack ? call_stack_own_frame(thread->frames, NULL) : -1;
+    if (evidence->hang && own >= 0)
+        add_failing_frame(explanation, thread->frames->pdata[own]);
     for (guint i = 0; stack && i < stack->library->len; i++)
         add_failing_frame(explanation, ((TrimmedFrame *)stack->library->pdata[i])->frame);
     for (guint i = 0; stack && i < stack->frames->len; i++)
@@ -40,7 +43,7 @@ static void read_crash(Explanation *explanation, const Evidence *evidence)
         g_str_equal(path_last(at->file), path_last(cause->file)))
         at->line = cause->line;
     each_in (const Thread, other, evidence->threads)
-        if (other->signalled)
+        if (evidence->hang ? other == thread : other->signalled)
             explanation->failing.thread =
                 conflict_log_tid(&explanation->run->trace->log, other->id);
 }
@@ -85,8 +88,8 @@ Explanation explanation_new(const Symbolizer *symbolizer, const SteeredRun *run,
     Explanation explanation = {
         .symbolizer = symbolizer, .run = run, .failing.functions = list_new(g_free)};
 
-    if (!evidence->hang)
-        read_crash(&explanation, evidence);
+    explanation.failing.is_poisoned = run->plan->header.poison;
+    read_failing_stack(&explanation, evidence);
     if (!evidence->hang && !evidence->signal && !evidence->threads->len)
         read_exit(&explanation);
     explanation.analysis = windows_analyse(symbolizer, run, &explanation.failing);

@@ -26,15 +26,16 @@ enum {
 enum {
     RESTORED = 8,
     IN_KERNEL = 6,
-    NOT_REORDERED = 3, /* The held thread's access came first, as it would have without the hold. */
+    NOT_REORDERED = 4, /* The held thread's access came first, as it would have without the hold. */
     IN_LIBRARY = 5,    /* Such as the inside of a lock. */
     NOBODYS_OWN = 12,
     ON_BOTH_SIDES = -3, /* The held thread uses the word just before the hold and after it. */
     FAILING_FRAMES = 3,
     IN_FAILING_FUNCTION = -FAILING_FRAMES, /* One more for each of its callers. */
-    EARLIER_HOLD = 2,
+    EARLIER_HOLD = 5,
     OUTSIDE_WINDOWS = 6,
-    USE_AFTER_FREE = -8,
+    READS_FREED = -4, /* It may have been allocated again. */
+    READS_POISON = -16,
     AFTER_THREAD_ENDED = 6, /* It has probably been joined. */
 };
 
@@ -178,9 +179,9 @@ static double stack_cost(const CallStacks *stacks, const Candidate *candidate,
 
     if (earlier == ACCESS_NOBODYS || later == ACCESS_NOBODYS)
         return NOBODYS_OWN;
-    if (earlier == ACCESS_FREEING && (conflict->flags & CONFLICT_EARLIER_WRITES) &&
+    if (earlier == ACCESS_FREEING && !(conflict->flags & CONFLICT_LATER_WRITES) &&
         (later == ACCESS_OWN || later == ACCESS_IN_LIBRARY))
-        return USE_AFTER_FREE + on_failing_stack;
+        return (failing->is_poisoned ? READS_POISON : READS_FREED) + on_failing_stack;
     return ((candidate->is_before ? earlier : later) == ACCESS_OWN ? 0 : IN_LIBRARY) +
            on_failing_stack;
 }
