@@ -6,6 +6,7 @@
 #include "jobs/file_glob.h"
 #include "jobs/guest.h"
 #include "jobs/linkage.h"
+#include "triage/frames.h"
 
 typedef struct {
     const Job *job;
@@ -80,11 +81,36 @@ static bool is_same_file(const char *one, const char *other)
              g_str_equal(first.hex, second.hex)));
 }
 
-GStrv binary_changes(const Job *control, const Job *candidate)
+static char *program_folder(const Job *job)
+{
+    g_autofree char *path = g_canonicalize_filename(guest_own_program(job), job->folder);
+    return g_path_get_dirname(path);
+}
+
+static void add_loaded(const Job *control, const Job *candidate, const GPtrArray *loaded,
+                       GHashTable *before, GHashTable *after)
+{
+    g_autofree char *old = program_folder(control);
+    g_autofree char *new = program_folder(candidate);
+
+    each_in (const char, path, loaded) {
+        const char *name = path_last(path);
+        g_autofree char *folder = g_path_get_dirname(path);
+        g_autofree char *moved = g_build_filename(new, name, NULL);
+        if (!g_str_equal(folder, old) || g_hash_table_contains(before, name) ||
+            g_str_equal(name, path_last(guest_own_program(control))))
+            continue;
+        add(&(Binaries){control, NULL, before}, path, name);
+        add(&(Binaries){candidate, NULL, after}, moved, name);
+    }
+}
+
+GStrv binary_changes(const Job *control, const Job *candidate, const GPtrArray *loaded)
 {
     g_autofree char *program = g_path_get_basename(guest_own_program(candidate));
     g_autoptr(GHashTable) before = binaries_of(control, program);
     g_autoptr(GHashTable) after = binaries_of(candidate, program);
+    add_loaded(control, candidate, loaded, before, after);
     g_autoptr(GList) names =
         g_list_sort(g_list_concat(g_hash_table_get_keys(before), g_hash_table_get_keys(after)),
                     (GCompareFunc)g_strcmp0);

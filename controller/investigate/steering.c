@@ -29,6 +29,10 @@ enum {
     PASSES_IF_ENDLESS = 48,  /* For a search that does not run out. */
     QUICK_LEARNING = SECOND, /* A learning run that takes less is followed by another. */
     VARIED_DISORDER = 32,
+    /* The search starts this many instructions before the replay's first hold, and earlier still by
+     * a share of the run so far, since counts differ between seeds. */
+    LEAD_IN = 32 << 20,
+    LEAD_IN_DIVISOR = 8,
 };
 
 /* A cluster that shows in this share of plain runs needs no stalls. */
@@ -49,6 +53,7 @@ struct Steering {
     bool repeats;             /* The replay has not passed yet. */
     bool recipe_lost;         /* The recipe's places are not in this build. */
     bool has_diverged;
+    bool knows_window; /* A replay has shown when this build reaches the recipe's stalls. */
     int passes_per_evidence;
     int64_t runs;
     int64_t replays;
@@ -313,6 +318,23 @@ static void follow_repro(Steering *steering, const RunSpec *spec, const RunResul
     }
 }
 
+/* Gives true if the replay made all its stalls. */
+static bool observe_replay(Steering *steering, const RunSpec *spec, const RunResult *result)
+{
+    g_autoptr(SteeredRun) run = steered_run_new(spec, result->trace);
+    uint64_t first = UINT64_MAX;
+
+    if (!run || !made_all_stalls(steering, run))
+        return false;
+    each_record (const StallEvent, event, run->trace->events)
+        if (event->kind != EVENT_PASSED)
+            first = MIN(first, event->position - event->position / LEAD_IN_DIVISOR);
+    if (steering->explorer && !steering->knows_window && first != UINT64_MAX && first > LEAD_IN)
+        explorer_start_scouts_at(steering->explorer, first - LEAD_IN);
+    steering->knows_window = true;
+    return true;
+}
+
 /* A hit ends the round too, so that each round is a trial of its own. */
 static bool observe_search(Steering *steering, const RunSpec *spec, const RunResult *result,
                            bool hit)
@@ -352,10 +374,8 @@ bool steering_observe(Steering *steering, const RunSpec *spec, const RunCompleti
 
     if (g_hash_table_remove(steering->searching, spec)) {
         is_evidence = observe_search(steering, spec, result, hit);
-    } else if (result && steering->method == STEER_BY_RECIPE &&
-               (spec->stalls || steering->recipe_lost)) {
-        g_autoptr(SteeredRun) run = steered_run_new(spec, result->trace);
-        is_evidence = run && made_all_stalls(steering, run);
+    } else if (result && (spec->stalls || steering->recipe_lost)) {
+        is_evidence = observe_replay(steering, spec, result) || steering->method != STEER_BY_RECIPE;
     }
     if (spec->stalls && spec->purpose == PURPOSE_REPRO)
         follow_repro(steering, spec, result, hit);

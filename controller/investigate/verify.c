@@ -295,8 +295,12 @@ static bool open_cell(Verifier *verifier, CellTrial *trial, GError **error)
         !open_build(verifier, trial->source, program ? &(Revision){.folder = program} : NULL,
                     &trial->control, error))
         return false;
+    g_autoptr(SteeredRun) run = steered_run_new(failure->spec, failure->trace);
+    g_autoptr(GPtrArray) loaded = g_ptr_array_new();
+    for (guint i = 0; run && i < run->trace->modules->len; i++)
+        g_ptr_array_add(loaded, records_at(run->trace->modules, StallModule, i)->path);
     trial->result->changed_binaries =
-        binary_changes(trial->control.target->job, trial->candidate.target->job);
+        binary_changes(trial->control.target->job, trial->candidate.target->job, loaded);
     return true;
 }
 

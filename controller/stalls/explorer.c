@@ -32,6 +32,7 @@ struct Explorer {
     LibcFilter *libc_filter;
     Aim *aim;
     double aim_share;
+    uint64_t scouts_start;
     uint32_t poisoned_quarters; /* Of all seeds. */
     GHashTable *orders;         /* Pairs of places at which one thread followed another. */
     GHashTable *victims;
@@ -102,6 +103,11 @@ void explorer_aim(Explorer *explorer, Aim *aim, double share)
     explorer->aim = aim;
     explorer->aim_share = share;
     aim_update(aim, explorer->profile, true, false);
+}
+
+void explorer_start_scouts_at(Explorer *explorer, uint64_t instruction)
+{
+    explorer->scouts_start = instruction;
 }
 
 void explorer_set_poison(Explorer *explorer, bool poison)
@@ -278,6 +284,7 @@ static void plan_scout(Explorer *explorer, RunSpec *spec)
     Terrain terrain = survey(explorer);
     g_autoptr(StallPlan) empty = strategy_empty_plan(&terrain);
     empty->header.poison = is_poisoned(explorer, spec);
+    empty->header.start = explorer->scouts_start;
     ScoutOrder order = {empty->header, terrain.scope, terrain.cpu, explorer->starts.length,
                         CLAMP(SCOUT_LIMIT_IN_RUNS * terrain.cpu, LEAST_SCOUT_LIMIT, LONGEST_STALL)};
     Micros cost = scouting_plan(explorer->scouting, &order, spec);

@@ -19,6 +19,9 @@ Profile *explorer_profile(Explorer *explorer);
 /* Takes AIM, which then gets SHARE of the runs. */
 void explorer_aim(Explorer *explorer, Aim *aim, double share);
 
+/* Scouts leave the run before that alone. Other runs still search all of it. */
+void explorer_start_scouts_at(Explorer *explorer, uint64_t instruction);
+
 /* Has every run poison freed memory, or none. By default those of one seed in four do. */
 void explorer_set_poison(Explorer *explorer, bool poison);
 
