@@ -56,11 +56,16 @@ static char *read_version(const char *path, Arch arch, Cancel *cancel, GError **
     return NULL;
 }
 
+char *emulator_probe_program(Arch arch)
+{
+    g_autofree char *name = g_strconcat("images/probe/farm-probe-", arch_name(arch), NULL);
+    return paths_helper(name);
+}
+
 /* What the guest printed, if it ran to its end. */
 static char *run_probe(const char *path, Arch arch, Cancel *cancel, GError **error)
 {
-    g_autofree char *name = g_strconcat("images/probe/farm-probe-", arch_name(arch), NULL);
-    g_autofree char *guest = paths_helper(name);
+    g_autofree char *guest = emulator_probe_program(arch);
     if (access(guest, R_OK) < 0) {
         error_errno(error, "farm's installation lacks %s", guest);
         return NULL;

@@ -20,3 +20,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Emulator, emulator_free)
 
 /* Whether emulator_get() would find our own without building it. */
 bool emulator_is_built(void);
+
+/* The path of the small static program that emulators are checked with. */
+char *emulator_probe_program(Arch arch);

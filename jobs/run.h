@@ -41,7 +41,7 @@ typedef struct {
     Micros timeout;
     Micros grace;   /* Added to the timeout for as long as the run is still computing. */
     GBytes *stalls; /* The whole stall plan (workers/stalls/plan.h); NULL for a plain run. */
-    bool may_warm;  /* May start from an emulator that is already loaded. */
+    bool may_warm;  /* May use earlier runs' translations, or a snapshot. */
     /* Unless 0, the run is being debugged (workers/debug/), and this names its socket. It starts
      * from its last snapshot that is not after the position `debug_from`. */
     uint64_t debug_key;

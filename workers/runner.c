@@ -35,6 +35,7 @@ typedef enum {
 
 struct Runner {
     char *scratch;
+    TranslationSet *translations;
     GQueue sessions; /* The latest first. */
     unsigned opened;
 
@@ -91,7 +92,14 @@ static void session_free(void *data)
 
 Runner *runner_new(const char *scratch)
 {
+    g_autoptr(TranslationSet) translations = translation_set_new(scratch);
+    return runner_new_sharing(scratch, translations);
+}
+
+Runner *runner_new_sharing(const char *scratch, TranslationSet *translations)
+{
     Runner *runner = g_new0(Runner, 1);
+    runner->translations = translation_set_ref(translations);
     runner->scratch = g_canonicalize_filename(scratch, NULL);
     runner->warm_checks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     runner->death_tests =
@@ -104,6 +112,7 @@ void runner_free(Runner *runner)
     if (!runner)
         return;
     g_queue_clear_full(&runner->sessions, session_free);
+    translation_set_unref(runner->translations);
     files_remove(runner->scratch, NULL);
     g_free(runner->scratch);
     g_hash_table_unref(runner->warm_checks);
@@ -135,7 +144,7 @@ static OpenSession *take_session(Runner *runner, Job *job, Cancel *cancel, GErro
     *session = (OpenSession){engine, NULL, key, job_ref(job),
                              g_strdup_printf("%s/%u", runner->scratch, runner->opened++)};
     if (files_remove(session->scratch, error) && files_make_folder(session->scratch, error))
-        session->state = engine->open(job, session->scratch, cancel, error);
+        session->state = engine->open(job, session->scratch, runner->translations, cancel, error);
     if (!session->state)
         g_clear_pointer(&session, session_free);
     return session;

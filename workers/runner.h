@@ -9,6 +9,8 @@ typedef struct Runner Runner;
 
 /* SCRATCH is a folder that is this runner's alone, made if need be and removed at the end. */
 Runner *runner_new(const char *scratch);
+/* The same, for one of several runners whose warm starts are to share TRANSLATIONS. */
+Runner *runner_new_sharing(const char *scratch, TranslationSet *translations);
 void runner_free(Runner *runner);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Runner, runner_free)
 

@@ -15,6 +15,7 @@
 #include "controller/maintenance/backup.h"
 #include "controller/store/upkeep.h"
 #include "jobs/build/snapshot.h"
+#include "workers/engine/translations.h"
 
 static const int64_t largest_default_quota = 50 * GIB;
 static const int64_t usual_journal = 4 * MIB; /* SQLite empties it at this size. */
@@ -69,11 +70,26 @@ typedef struct {
     int64_t rest;
 } DiskUse;
 
+/* Running commands' caches of translated code have a limit of their own, and no evidence should be
+ * deleted for their sake. */
+static int64_t size_of_translations(const char *state)
+{
+    g_autofree char *live = g_build_filename(state, "live", NULL);
+    g_auto(GStrv) names = files_list(live, NULL);
+    int64_t bytes = 0;
+    for (char **name = names; name && *name; name++) {
+        g_autofree char *activity = g_build_filename(live, *name, NULL);
+        bytes += size_of(activity, TRANSLATIONS_FOLDER);
+    }
+    return bytes;
+}
+
 static DiskUse measure(const char *state)
 {
     DiskUse disk_use = {size_of(state, "farm.db"), size_of(state, "farm.db-wal"),
                         size_of(state, SNAPSHOT_NAME), files_disk_use(state)};
-    disk_use.rest -= disk_use.database + disk_use.journal + disk_use.snapshot;
+    disk_use.rest -=
+        disk_use.database + disk_use.journal + disk_use.snapshot + size_of_translations(state);
     return disk_use;
 }
 

@@ -64,7 +64,7 @@ void cell_tuning_apply(CellTuning *tuning, RunSpec *spec, bool extend_timeout)
     bool only_one_fails = (tuning->counts[0].failed > 0) != (tuning->counts[1].failed > 0);
     bool starts_cold =
         !spec->stalls &&
-        tuning->plain_runs++ % (only_one_fails ? COLD_ONE_IN_IF_SUSPECT : COLD_ONE_IN) == 0;
+        ++tuning->plain_runs % (only_one_fails ? COLD_ONE_IN_IF_SUSPECT : COLD_ONE_IN) == 0;
     spec->may_warm &= !tuning->cold && !starts_cold;
 }
 

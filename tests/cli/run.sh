@@ -181,7 +181,7 @@ test_cell_that_cannot_be_prepared_is_tried_again() {
 }
 
 test_failure_to_mark_a_cell_cold_is_reported() {
-    toy_commit one 'if (getppid() == 1) return 1; /* Only a cold run has that parent. */'
+    toy_commit one 'if (system("grep -qz ^FARM_HOOK_CACHE= /proc/self/environ")) return 1; /* It is cold. */'
     toy_farm '["aarch64"]'
     expect 1 farm run --runs 1 --no-chaos
     sqlite3 .farm/farm.db "CREATE TRIGGER refuse BEFORE UPDATE OF cold ON cell_history

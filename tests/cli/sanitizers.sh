@@ -35,7 +35,6 @@ test_x86_32() { sanitizers_work x86-32; }
 test_x86_64() { sanitizers_work x86-64; }
 test_aarch64() { sanitizers_work aarch64; }
 
-# About half of all seeds are shorter than the one that a warm start replaces.
 test_options_survive_warm_starts() {
     build x86-64 address
     expect 0 farm hunt --runs 24 --json -e ASAN_OPTIONS=exitcode=0 --expect-crash overflow -- ./address overflow

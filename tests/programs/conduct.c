@@ -269,7 +269,7 @@ MODE(leave_daemon)
 /* A cold run's parent is the agent. */
 MODE(fail_when_warm)
 {
-    return getppid() != 1;
+    return system("grep -qz ^FARM_HOOK_CACHE= /proc/self/environ") == 0;
 }
 
 MODE(self_signal)

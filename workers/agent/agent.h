@@ -18,15 +18,6 @@ typedef struct {
     const char *guest;
 } FileLayer;
 
-/* An emulator that has loaded the test once, and is forked for each warm run. */
-typedef struct {
-    uint64_t kind; /* Of the runs that it is for; 0 if it is unused. */
-    pid_t pid;     /* 0 until it is started. */
-    int socket;
-    unsigned view; /* The view_generation() that it last saw. */
-    int failures;
-} Zygote;
-
 /* For the steered runs that start alike. */
 typedef struct {
     uint64_t key;              /* 0 if it is unused. */
@@ -46,9 +37,9 @@ typedef struct {
     size_t layer_count;
 
     struct FileView *view;
-    Zygote zygotes[16];         /* The latest first. */
-    SnapshotSlot snapshots[32]; /* Likewise. Only a debugger uses more than the first few. */
-    bool debugging; /* Then all its runs are one run, with snapshots at many positions. */
+    SnapshotSlot
+        snapshots[32]; /* The latest first. Only a debugger uses more than the first few. */
+    bool debugging;    /* Then all its runs are one run, with snapshots at many positions. */
     DebugRelay relay;
     int child_signals; /* Readable when a child has ended. */
     int exec_listener; /* Readable when a run tries a forbidden execve; otherwise -1. */
@@ -60,12 +51,9 @@ static inline bool agent_emulates(const Agent *agent)
     return *agent->text[SETUP_LAUNCHER] != '\0';
 }
 
-/* Whether PID is one of the agent's zygotes or images, and so not part of any run. */
+/* Whether PID is one of the agent's snapshots' images, and so not part of any run. */
 static inline bool agent_owns(const Agent *agent, pid_t pid)
 {
-    for (size_t i = 0; i < COUNT(agent->zygotes); i++)
-        if (agent->zygotes[i].pid == pid)
-            return true;
     for (size_t i = 0; i < COUNT(agent->snapshots); i++)
         for (size_t image = 0; image < SNAPSHOT_PROCESSES; image++)
             if (agent->snapshots[i].images[image] == pid)

@@ -242,19 +242,15 @@ int confine_forbid_exec(void)
 }
 
 /* With no_new_privs, which the agent has, not even root gets capabilities back from execve. */
-bool confine_drop_rights(const Agent *agent, uint32_t kept)
+bool confine_drop_rights(const Agent *agent)
 {
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
-    struct __user_cap_data_struct sets[2] = {{kept, kept, kept}};
+    struct __user_cap_data_struct sets[2] = {{0}};
     /* Without this, root's execve still counts as privileged, and undoes personality(). Then
      * `setarch -R` has no effect, and ThreadSanitizer executes itself for ever. */
     prctl(PR_SET_SECUREBITS, SECBIT_NOROOT);
     if (syscall(SYS_capset, &header, sets) < 0)
         return false;
-    for (int capability = 0; capability < 32; capability++)
-        if (kept >> capability & 1 &&
-            prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0) < 0)
-            return false;
     return agent->write_rules < 0 ||
            syscall(SYS_landlock_restrict_self, agent->write_rules, 0) == 0;
 }

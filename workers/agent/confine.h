@@ -18,5 +18,5 @@ int confine_write_rules(const Agent *agent);
  * one does. */
 int confine_forbid_exec(void);
 
-/* In a run's first process. KEPT is a mask of the capabilities to keep. */
-bool confine_drop_rights(const Agent *agent, uint32_t kept);
+/* In a run's first process. */
+bool confine_drop_rights(const Agent *agent);

@@ -14,7 +14,6 @@
 #include "workers/agent/run.h"
 #include "workers/agent/snapshot.h"
 #include "workers/agent/view.h"
-#include "workers/agent/zygote.h"
 
 static void read_setup(Agent *agent)
 {
@@ -98,10 +97,6 @@ int main(void)
             snapshot_tidy_view(&agent);
         free(message.data);
     }
-    /* The zygotes are waited for, so that their runs' CPU time is added to the farm's own. */
-    for (size_t i = 0; i < COUNT(agent.zygotes); i++)
-        if (agent.zygotes[i].pid)
-            zygote_end(&agent.zygotes[i]);
     snapshot_make_room(&agent, 0);
     _exit(0);
 }

@@ -1,9 +1,7 @@
 agent_sources = files(
   'areas.c', 'channel.c', 'confine.c', 'debug_relay.c', 'dump.c', 'main.c', 'memory.c', 'monitor.c',
-  'proc.c',
-  'redirect.c', 'run.c', 'saved_descriptors.c', 'saved_files.c', 'saved_sockets.c',
-  'snapshot.c', 'spawn.c',
-  'tracer.c', 'tree.c', 'view.c', 'waits.c', 'zygote.c', '../launcher/sanitizers.c',
+  'proc.c', 'redirect.c', 'run.c', 'saved_descriptors.c', 'saved_files.c', 'saved_sockets.c',
+  'snapshot.c', 'spawn.c', 'tracer.c', 'tree.c', 'view.c', 'waits.c', '../launcher/sanitizers.c',
 )
 
 # Static, so that it starts in no time and needs nothing from the machine that it runs on.

@@ -36,5 +36,5 @@ typedef struct {
 /* Of one thread or, if TID is 0, of the whole process. */
 bool proc_stat(pid_t pid, pid_t tid, Process *process);
 
-/* Every descendant of this process, except the zygotes. The caller frees the array. */
+/* Every descendant of this process, except snapshots' images. The caller frees the array. */
 Process *proc_descendants(const Agent *agent, size_t *count);

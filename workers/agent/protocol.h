@@ -43,7 +43,9 @@ enum {
 #define AGENT_ROOT AGENT_STORAGE "/root"
 /* The same, for files that are kept when the view is rebuilt. */
 #define AGENT_LASTING "/proc/fs"
-#define AGENT_SHARED AGENT_LASTING "/shared"
+/* Those that runs share with the farm. */
+#define AGENT_BOARD AGENT_LASTING "/board"
+#define AGENT_BLOCK_REPORT AGENT_LASTING "/blocks"
 
 typedef struct {
     int64_t memory;
@@ -74,7 +76,7 @@ typedef enum {
     LAYER_WRITABLE =
         'w', /* Writes are private. With no host path, it covers what is already there. */
     LAYER_COPIED = 'c', /* Writable, but copied, for a folder where an overlay would not work. */
-    LAYER_SHARED = 's', /* The one file that the farm shares: AGENT_SHARED, if confined. */
+    LAYER_SHARED = 's', /* A file that runs share with the farm, and can write to. */
     LAYER_MARKED = 'm', /* A copy of a program, which binfmt_misc leaves alone. */
     LAYER_EMPTY = 'e',  /* A private folder. */
     LAYER_HIDDEN = 'h', /* An empty folder, added only if something is there to hide. */
@@ -87,13 +89,9 @@ typedef struct {
     uint8_t unused[2];
 } AgentReady;
 
-/* If the run may start warm, its command and environment are sent twice. The second copy has the
- * longest possible seed, and is what the zygote is started with, so that any later seed fits in its
- * place. */
 typedef struct {
     uint32_t words;     /* The number of strings in the command. */
     uint32_t variables; /* The number of strings in the environment. */
-    uint64_t kind;      /* Runs of one kind may share a zygote. 0 for one that must be cold. */
     uint64_t snapshot;  /* Runs with the same are alike up to their plans' start. 0 for none. */
     uint64_t debug_key; /* As in RunSpec. With one, `snapshot` is its `debug_from`. */
     uint8_t traced;     /* It is native, and starts in a wrapper: see tracer.h. */
@@ -129,6 +127,6 @@ typedef struct {
     uint8_t kill_reason;     /* KillReason: why the agent ended it. */
     uint8_t changed;         /* It changed files, which MESSAGE_TIDY can undo. */
     uint8_t needs_new_agent; /* It left System V objects, so the next run needs a new agent. */
-    uint8_t warm;
+    uint8_t resumed;         /* It started from a snapshot. */
     uint8_t unused[4];
 } RunEnded;

@@ -13,8 +13,8 @@
 #include "workers/agent/debug_relay.h"
 #include "workers/agent/dump.h"
 #include "workers/agent/snapshot.h"
+#include "workers/agent/spawn.h"
 #include "workers/agent/view.h"
-#include "workers/agent/zygote.h"
 
 enum {
     /* A sample that is this much overdue shows that the farm, or the whole host, was paused. */
@@ -27,8 +27,6 @@ typedef struct {
     HangDump dump;
     Tracer tracer;
     RunEnded ended;
-    Zygote *zygote; /* The first process's parent, until it reports that process's exit. */
-    WarmReply advance_reply;
     int listener; /* For the snapshot that it is to make, or -1. */
     int output;
     int64_t output_size;
@@ -43,36 +41,15 @@ static int64_t micros(struct timeval time)
     return (int64_t)time.tv_sec * 1000000 + time.tv_usec;
 }
 
-static void account(SupervisedRun *run, const WarmReply *process)
+static void account(SupervisedRun *run, pid_t pid, int status, const struct rusage *usage)
 {
-    run->ended.cpu += process->cpu;
-    if (process->peak_memory > run->monitor.peak_memory)
-        run->monitor.peak_memory = process->peak_memory;
-    if (process->pid == run->monitor.first && !run->first_ended) {
+    run->ended.cpu += micros(usage->ru_utime) + micros(usage->ru_stime);
+    if ((int64_t)usage->ru_maxrss * 1024 > run->monitor.peak_memory)
+        run->monitor.peak_memory = (int64_t)usage->ru_maxrss * 1024;
+    if (pid == run->monitor.first && !run->first_ended) {
         run->first_ended = true;
-        run->ended.status = process->status;
+        run->ended.status = status;
     }
-}
-
-/* If the run has killed the zygote, its first process has become the agent's own child, or was
- * reaped just after the advance reply. */
-static void read_zygote_reply(SupervisedRun *run)
-{
-    WarmReply reply;
-    if (!zygote_collect(run->zygote, &reply)) {
-        reply = run->advance_reply;
-    } else if (reply.advance) {
-        run->advance_reply = reply;
-        return;
-    }
-    if (reply.pid)
-        account(run, &reply);
-    run->zygote = NULL;
-}
-
-static int zygote_socket(const SupervisedRun *run)
-{
-    return run->zygote ? run->zygote->socket : -1;
 }
 
 /* False if the agent has no child left. */
@@ -90,8 +67,7 @@ static bool reap(SupervisedRun *run)
         bool traced = tracer_take(&run->tracer, pid, status);
         bool is_child = !traced || (pid == run->monitor.first && !WIFSTOPPED(status));
         if (is_child && !agent_owns(run->agent, pid))
-            account(run, &(WarmReply){pid, status, micros(usage.ru_utime) + micros(usage.ru_stime),
-                                      (int64_t)usage.ru_maxrss * 1024, false});
+            account(run, pid, status, &usage);
     }
     return pid == 0;
 }
@@ -154,8 +130,6 @@ static void take_order(SupervisedRun *run)
 
 static void take_sample(SupervisedRun *run)
 {
-    if (run->zygote)
-        kill(run->zygote->pid, SIGCONT); /* The run may have stopped its parent. */
     run->ended.kill_reason = monitor_check_limits(&run->monitor);
     if (run->ended.kill_reason)
         return;
@@ -172,25 +146,20 @@ static void supervise(SupervisedRun *run)
 {
     int64_t next_sample = time_now() + SAMPLE_INTERVAL;
     while (!run->ended.kill_reason && !run->farm_gone && (run->dump.pid || !run->first_ended)) {
-        struct pollfd waits[] = {{run->output, POLLIN, 0},
-                                 {run->agent->child_signals, POLLIN, 0},
-                                 {CHANNEL_FD, POLLIN, 0},
-                                 {run->agent->exec_listener, POLLIN, 0},
-                                 {zygote_socket(run), POLLIN, 0},
-                                 {run->listener, POLLIN, 0},
-                                 {debug_relay_socket(run->agent), POLLIN, 0}};
+        struct pollfd waits[] = {
+            {run->output, POLLIN, 0},   {run->agent->child_signals, POLLIN, 0},
+            {CHANNEL_FD, POLLIN, 0},    {run->agent->exec_listener, POLLIN, 0},
+            {run->listener, POLLIN, 0}, {debug_relay_socket(run->agent), POLLIN, 0}};
         int64_t left = next_sample - time_now();
         poll(waits, COUNT(waits), left > 0 ? (int)(left / 1000) + 1 : 0);
         if (waits[0].revents)
             forward_output(run);
         if (waits[1].revents)
             reap(run);
-        if (waits[4].revents)
-            read_zygote_reply(run);
-        if (waits[5].revents &&
+        if (waits[4].revents &&
             !snapshot_accept(run->agent, run->listener, run->output, drain_output, run))
             stop_listening(run);
-        if (waits[6].revents)
+        if (waits[5].revents)
             debug_relay_to_farm(run->agent);
         if (waits[2].revents && (run->dump.pid || !run->first_ended))
             take_order(run);
@@ -201,7 +170,7 @@ static void supervise(SupervisedRun *run)
         bool due = late >= 0;
         if (late > LONGEST_DELAY && !run->dump.pid)
             run->paused += late;
-        if (run->dump.pid && (due || waits[1].revents || waits[2].revents || waits[4].revents)) {
+        if (run->dump.pid && (due || waits[1].revents || waits[2].revents)) {
             if (!dump_continue(&run->dump, run->agent))
                 run->ended.kill_reason = KILL_DUMPED;
         } else if (due && !run->first_ended && !run->ended.kill_reason) {
@@ -233,14 +202,8 @@ static bool kill_processes(const SupervisedRun *run)
 
 static void end_processes(SupervisedRun *run)
 {
-    while (reap(run) && (kill_processes(run) || run->zygote)) {
-        if (run->zygote)
-            kill(run->zygote->pid, SIGCONT);
-        struct pollfd waits[] = {{run->agent->child_signals, POLLIN, 0},
-                                 {zygote_socket(run), POLLIN, 0}};
-        if (poll(waits, COUNT(waits), 10) > 0 && waits[1].revents)
-            read_zygote_reply(run);
-    }
+    while (reap(run) && kill_processes(run))
+        poll(&(struct pollfd){run->agent->child_signals, POLLIN, 0}, 1, 10);
 }
 
 /* Splits STRINGS into a command and an environment, by replacing the empty string after each with
@@ -251,19 +214,6 @@ static GuestCommand take_start(char **strings, const RunOrder *order, int output
     strings[order->words] = NULL;
     env[order->variables] = NULL;
     return (GuestCommand){strings, env, output};
-}
-
-static bool start_warm(SupervisedRun *run, const RunOrder *order, const GuestCommand *actual)
-{
-    Zygote *zygote = zygote_for(run->agent, order->kind);
-    GuestCommand pattern = take_start(actual->env + order->variables + 1, order, -1);
-    WarmReply started;
-    if (!zygote || !zygote_spawn(zygote, run->agent, actual, &pattern, &started))
-        return false;
-    run->zygote = zygote;
-    run->monitor.first = started.pid;
-    run->ended.cpu = started.cpu;
-    return true;
 }
 
 static void start(SupervisedRun *run, const Message *message)
@@ -284,8 +234,8 @@ static void start(SupervisedRun *run, const Message *message)
     run->monitor.first = snapshot_resume(run->agent, key, ends[1], &run->ended.cpu, &printed);
     run->output_size = (int64_t)printed;
     run->listener = run->monitor.first || order->debug_key ? -1 : snapshot_listen(run->agent, key);
-    run->ended.warm = run->monitor.first || (order->kind && start_warm(run, order, &actual));
-    if (!run->ended.warm)
+    run->ended.resumed = run->monitor.first != 0;
+    if (!run->ended.resumed)
         run->monitor.first = spawn_guest(run->agent, &actual, order->traced ? &run->tracer : NULL);
     close(ends[1]);
     free(strings);

@@ -1,6 +1,5 @@
 #include "workers/agent/spawn.h"
 
-#include <linux/capability.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -78,8 +77,8 @@ static _Noreturn void execute(const Agent *agent, const GuestCommand *start)
     give_up(agent, "start", words[0]);
 }
 
-/* In the new process. CAPABILITIES is a mask of those to keep. */
-static void enter(const Agent *agent, int output, uint32_t capabilities)
+/* In the new process. */
+static void enter(const Agent *agent, int output)
 {
     sigset_t none;
     sigemptyset(&none);
@@ -90,7 +89,7 @@ static void enter(const Agent *agent, int output, uint32_t capabilities)
         must(fchdir(view_root(agent->view)), "cannot enter the sandbox");
         must(chroot("."), "cannot enter the sandbox");
     }
-    if (!confine_drop_rights(agent, capabilities))
+    if (!confine_drop_rights(agent))
         channel_fail("cannot drop the run's privileges");
 
     /* This replaces the channel to the farm, which the run must not have. */
@@ -123,24 +122,6 @@ pid_t spawn_guest(const Agent *agent, const GuestCommand *start, Tracer *tracer)
     pid_t pid = must(tracer ? fork_traced(tracer) : fork(), "cannot start a process");
     if (pid > 0)
         return pid;
-    enter(agent, start->output, 0);
+    enter(agent, start->output);
     execute(agent, start);
-}
-
-/* A zygote keeps the capability to enter each new view. That also stops runs, which lack it, from
- * tracing the zygote. */
-pid_t spawn_zygote(const Agent *agent, const GuestCommand *start, int socket)
-{
-    pid_t pid = must(fork(), "cannot start a process");
-    if (pid > 0)
-        return pid;
-    enter(agent, STDOUT_FILENO, agent->setup.confined ? 1U << CAP_SYS_CHROOT : 0);
-    dup2(socket, WARM_SOCKET);
-    fcntl(WARM_SOCKET, F_SETFD, 0);
-
-    size_t count = count_strings(start->env);
-    char **env = array_grow(NULL, 0, (count + 2) * sizeof *env);
-    env[0] = formatted(HOOK_ZYGOTE "=1");
-    memcpy(env + 1, start->env, (count + 1) * sizeof *env);
-    execute(agent, &(GuestCommand){start->argv, env, -1});
 }

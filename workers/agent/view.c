@@ -78,7 +78,8 @@ FileView *view_new(const Agent *agent)
         agent, .notes = formatted("%s%s", confined ? AGENT_ROOT : "", agent->text[SETUP_NOTES])};
     if (confined && agent_emulates(agent)) {
         must(mount("farm", AGENT_LASTING, "tmpfs", MS_NOSUID, "size=256m"), "cannot mount a tmpfs");
-        must(mknod(AGENT_SHARED, S_IFREG | 0600, 0), "cannot make a file to share");
+        must(mknod(AGENT_BOARD, S_IFREG | 0600, 0), "cannot make a file to share");
+        must(mknod(AGENT_BLOCK_REPORT, S_IFREG | 0600, 0), "cannot make a file to share");
     }
     build(view);
     return view;

@@ -27,7 +27,7 @@ Debuggee *debuggee_new(const RunSpec *spec, const char *scratch, Cancel *cancel,
     debuggee->spec->debug_key = (uint64_t)g_random_int() << 32 | g_random_int() | 1;
     debuggee->spec->stalls = g_bytes_ref(spec->stalls);
     if (!files_remove(scratch, error) || !files_make_folder(scratch, error) ||
-        !(debuggee->session = sandbox_engine.open(spec->job, scratch, cancel, error)))
+        !(debuggee->session = sandbox_engine.open(spec->job, scratch, NULL, cancel, error)))
         return NULL;
     return g_steal_pointer(&debuggee);
 }
@@ -111,7 +111,7 @@ bool debuggee_restart(Debuggee *debuggee, Position latest, GError **error)
             return false;
     }
     debuggee->spec->debug_from = latest;
-    debuggee->link = sandbox_start(debuggee->session, debuggee->spec, error);
+    debuggee->link = sandbox_start(debuggee->session, debuggee->spec, debuggee->cancel, error);
     return debuggee->link && await_stop(debuggee, error) &&
            (debuggee->link || error_fail(error, "the replay could not start its program"));
 }

@@ -4,6 +4,7 @@
 
 #include "base/cancel.h"
 #include "workers/engine/execution.h"
+#include "workers/engine/translations.h"
 
 /* What this host can do with a job's engine, architecture and emulator. */
 typedef struct {
@@ -19,8 +20,10 @@ typedef struct {
     Hash (*session_key)(const Job *job);
 
     /* Sets up a session: the sandbox or virtual machine that successive runs share. SCRATCH is an
-     * empty folder for it alone. SCRATCH and JOB outlive the session. */
-    void *(*open)(const Job *job, const char *scratch, Cancel *cancel, GError **error);
+     * empty folder for it alone. Without TRANSLATIONS, its runs start cold. The arguments outlive
+     * the session. */
+    void *(*open)(const Job *job, const char *scratch, TranslationSet *translations, Cancel *cancel,
+                  GError **error);
 
     /* A test that fails is an execution too. NULL means that the farm failed or the run was
      * cancelled; the session is then closed. */

@@ -6,6 +6,7 @@
 
 #include "images/data/qemu/address_space.h"
 #include "images/data/qemu/process_log.h"
+#include "images/data/qemu/warm.h"
 #include "workers/launcher/sanitizers.h"
 #include "workers/launcher/settings.h"
 
@@ -156,8 +157,6 @@ static bool concerns_emulator(const char *entry)
 {
     static const char *const starts[] = {"LD_", "GLIBC_TUNABLES=", "MALLOC_", "QEMU_",
                                          "G_",  HOOK_PREFIX};
-    if (!strcmp(entry, HOOK_ZYGOTE "=1"))
-        return false;
     for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
         if (!strncmp(entry, starts[i], strlen(starts[i])))
             return true;
@@ -188,6 +187,10 @@ static char **pass_environment(const Launch *launch, const char ***words)
     *next++ = formatted(HOOK_NOTES "=%s", settings->notes);
     if (settings->redirect)
         *next++ = formatted(HOOK_LAUNCHER "=%s", launch->self);
+    if (settings->mode.reports && launch->machine == settings->machine)
+        *next++ = formatted(HOOK_REPORT "=%s", settings->block_report);
+    if (settings->mode.warm && launch->machine == settings->machine)
+        *next++ = formatted(HOOK_CACHE "=%s", settings->block_cache);
     if (launch->small_address_space)
         *next++ = formatted(HOOK_MMAP_BASE "=" SMALL_MMAP_BASE);
     if (*settings->image)
@@ -313,8 +316,7 @@ int main(int argc, char **argv)
 
     read_settings(&launch);
     find_program(&launch);
-    if (!getenv(HOOK_ZYGOTE))
-        log_execution(&launch);
+    log_execution(&launch);
     prepare_for_sanitizer(&launch);
     start_emulator(&launch);
 }

@@ -27,7 +27,9 @@ typedef struct {
 
 /* What changes from run to run. */
 typedef struct {
-    bool stalls; /* It loads the plugin. */
+    bool stalls;  /* It loads the plugin. */
+    bool reports; /* It reports the blocks that it translates (images/data/qemu/warm.h). */
+    bool warm;    /* It takes blocks from the cache. */
 } LaunchMode;
 
 /* Paths are as a run sees them. Any text may be empty. */
@@ -35,12 +37,14 @@ typedef struct {
     LaunchMode mode;
     bool hooks;    /* The emulators are our own. */
     bool redirect; /* They are to send each execve here, since the kernel will not. */
-    int machine;   /* The job's: `cpu` is for it alone. */
+    int machine;   /* The job's: `cpu` and warm starts are for it alone. */
     char cpu[LAUNCH_TEXT];
     char plugin[3 * LAUNCH_TEXT];
     char libraries[LAUNCH_TEXT]; /* The folder with the emulators' own. */
     char image[LAUNCH_TEXT];     /* For -L, where the image is not the root. */
     char notes[LAUNCH_TEXT];
+    char block_report[LAUNCH_TEXT];
+    char block_cache[LAUNCH_TEXT];
     LaunchEmulator emulators[LAUNCH_EMULATORS];
 } LaunchSettings;
 

@@ -120,7 +120,9 @@ static void close_session(void *state)
     g_free(session);
 }
 
-static void *open_session(const Job *job, const char *scratch, Cancel *cancel, GError **error)
+static void *open_session(const Job *job, const char *scratch,
+                          TranslationSet *translations G_GNUC_UNUSED, Cancel *cancel,
+                          GError **error)
 {
     g_autoptr(GPtrArray) exports = exports_of(job);
     if (exports->len > MOST_EXPORTS) {

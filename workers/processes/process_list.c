@@ -106,7 +106,7 @@ ProcessList *process_list_read(const Job *job, const char *first_program,
     ProcessList *list = g_new(ProcessList, 1);
     *list = (ProcessList){list_new(run_process_free), g_hash_table_new(NULL, NULL),
                           .cut_off = log->len >= PROCESS_LOG_LIMIT};
-    /* The log lacks the first program if it started warm, or was not traced. */
+    /* The log lacks the first program if it was not traced. */
     add(list, (RunProcess){execution->pid, 0, g_strdup(first_program), g_strdupv(job->command),
                            .is_top_level = true});
 

@@ -1,11 +1,13 @@
 #include "workers/sandbox/emulator_files.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/list.h"
 #include "base/paths.h"
+#include "images/data/qemu/warm.h"
 #include "workers/launcher/settings.h"
 #include "workers/sandbox/emulator_set.h"
 #include "workers/sandbox/host_features.h"
@@ -16,6 +18,10 @@
 struct EmulatorFiles {
     char *board_path;  /* NULL unless the emulator is our own. */
     StallBoard *board; /* Made for the first run with stalls. */
+
+    Translations *translations; /* NULL if there are no warm starts. */
+    char *report_path;
+    Fd report; /* Opened for the first run that reports. */
 
     Fd settings;
     LaunchMode mode;
@@ -92,13 +98,32 @@ static void append_option_path(GString *option, const char *key, char *path)
     g_free(path);
 }
 
+/* The path of an empty file for runs and the farm to share, as the agent sees it. */
+static char *make_shared_file(const FilesBuilder *builder, const char *if_confined, GError **error)
+{
+    if (builder->plan->setup.confined)
+        return g_strdup(if_confined);
+    g_autofree char *path = g_build_filename(builder->scratch, strrchr(if_confined, '/'), NULL);
+    return files_write(path, "", 0, error) ? g_steal_pointer(&path) : NULL;
+}
+
+static bool add_warm_starts(FilesBuilder *builder, EmulatorFiles *files, const Job *job,
+                            TranslationSet *translations, GError **error)
+{
+    if (!(files->translations = translation_set_get(translations, job, error)) ||
+        !(files->report_path = make_shared_file(builder, AGENT_BLOCK_REPORT, error)))
+        return false;
+    const char *cache = translations_folder(files->translations);
+    return SET_TEXT(builder->settings.block_report,
+                    add_file(builder, LAYER_SHARED, files->report_path, "blocks"), error) &&
+           SET_TEXT(builder->settings.block_cache,
+                    add_file(builder, LAYER_READ_ONLY, cache, "translations"), error);
+}
+
 static bool add_plugin(FilesBuilder *builder, EmulatorFiles *files, Arch arch, GError **error)
 {
     g_autofree char *plugin = paths_helper(STALL_PLUGIN);
-    bool confined = builder->plan->setup.confined;
-    files->board_path =
-        confined ? g_strdup(AGENT_SHARED) : g_build_filename(builder->scratch, "board", NULL);
-    if (!confined && !files_write(files->board_path, "", 0, error))
+    if (!(files->board_path = make_shared_file(builder, AGENT_BOARD, error)))
         return false;
     GString *option = g_string_new(NULL);
     append_option_path(option,
@@ -127,7 +152,7 @@ static bool add_launcher(FilesBuilder *builder, EmulatorFiles *files, GError **e
 }
 
 EmulatorFiles *emulator_files_new(const Job *job, AgentPlan *plan, const char *scratch,
-                                  Cancel *cancel, GError **error)
+                                  TranslationSet *translations, Cancel *cancel, GError **error)
 {
     const EmulatorSet *set = emulator_set_get(job, cancel, error);
     if (!set)
@@ -144,7 +169,7 @@ EmulatorFiles *emulator_files_new(const Job *job, AgentPlan *plan, const char *s
                                          .machine = arch_info(job->arch)->elf_machine}};
     bool needs_prefix = !setup->confined && !g_str_equal(job->image.host, "/");
     g_autoptr(EmulatorFiles) files = g_new0(EmulatorFiles, 1);
-    files->settings = -1;
+    files->settings = files->report = -1;
 
     bool packed =
         SET_TEXT(builder.settings.cpu, g_strdup(job->cpu ? job->cpu : ""), error) &&
@@ -152,6 +177,8 @@ EmulatorFiles *emulator_files_new(const Job *job, AgentPlan *plan, const char *s
         SET_TEXT(builder.settings.notes, g_strdup(plan->text[SETUP_NOTES]), error) &&
         add_emulators(&builder, error) &&
         (!emulator->hooks || add_plugin(&builder, files, job->arch, error)) &&
+        (!emulator->hooks || !translations || !WARM_STARTS_WORK ||
+         add_warm_starts(&builder, files, job, translations, error)) &&
         add_launcher(&builder, files, error);
     return packed ? g_steal_pointer(&files) : NULL;
 }
@@ -162,7 +189,8 @@ void emulator_files_free(EmulatorFiles *files)
         return;
     g_clear_pointer(&files->board, stall_board_free);
     files_close(&files->settings);
-
+    files_close(&files->report);
+    g_free(files->report_path);
     g_free(files->board_path);
     g_free(files);
 }
@@ -176,10 +204,24 @@ static bool make_board(EmulatorFiles *files, const char *agent_files, GError **e
     return files->board != NULL;
 }
 
-bool emulator_files_prepare_run(EmulatorFiles *files, const char *agent_files, const RunSpec *spec,
-                                GError **error)
+static bool prepare_report(EmulatorFiles *files, const char *agent_files, GError **error)
 {
-    LaunchMode mode = {spec->stalls != NULL};
+    if (files->report < 0) {
+        g_autofree char *path = g_strconcat(agent_files, files->report_path, NULL);
+        files->report = open(path, O_RDWR | O_CLOEXEC);
+    }
+    return (files->report >= 0 && ftruncate(files->report, sizeof(BlockReport)) == 0) ||
+           error_errno(error, "cannot make the file for the run's translations");
+}
+
+bool emulator_files_prepare_run(EmulatorFiles *files, const char *agent_files, const RunSpec *spec,
+                                Cancel *cancel, GError **error)
+{
+    LaunchMode mode = {.stalls = spec->stalls != NULL};
+    mode.reports = spec->may_warm && files->translations;
+    mode.warm = mode.reports && translations_prepare(files->translations, cancel);
+    if (mode.reports && !prepare_report(files, agent_files, error))
+        return false;
     if (mode.stalls && !files->board && !make_board(files, agent_files, error))
         return false;
     if (memcmp(&mode, &files->mode, sizeof mode) != 0 &&
@@ -187,6 +229,25 @@ bool emulator_files_prepare_run(EmulatorFiles *files, const char *agent_files, c
         return error_errno(error, "cannot write the launcher's settings");
     files->mode = mode;
     return !mode.stalls || stall_board_arm(files->board, spec, error);
+}
+
+bool emulator_files_is_warm(const EmulatorFiles *files)
+{
+    return files->mode.warm;
+}
+
+void emulator_files_end_run(EmulatorFiles *files)
+{
+    size_t size = 0;
+    if (!files->mode.reports ||
+        pread(files->report, &size, sizeof size, offsetof(BlockReport, used)) < 0)
+        return;
+    size = MIN(size, REPORT_SIZE);
+    g_autofree uint8_t *records = g_malloc(size);
+    ssize_t got = pread(files->report, records, size, offsetof(BlockReport, records));
+    /* The next run must not see it. */
+    if (ftruncate(files->report, 0) == 0 && got > 0)
+        translations_take_report(files->translations, records, (size_t)got);
 }
 
 StallBoard *emulator_files_board(const EmulatorFiles *files)

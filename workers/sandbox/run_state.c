@@ -135,7 +135,7 @@ void run_state_conclude(const RunState *run)
     execution->pid = ended->pid;
     execution->result.wall = ended->wall;
     execution->result.cpu = ended->cpu;
-    execution->result.warm = ended->warm;
+    execution->result.warm |= ended->resumed;
     execution->result.peak_memory = ended->peak_memory;
     /* A crash whose core filled the disk is still a crash. */
     bool crashed = (ended->kill_reason == KILL_DISK || ended->kill_reason == KILL_FILES) &&

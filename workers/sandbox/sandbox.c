@@ -18,11 +18,8 @@
 #include "workers/sandbox/run_state.h"
 #include "workers/stalls/poison.h"
 
-/* Sandboxes are renewed this often, so that warm runs get new address layouts and unused zygotes
- * end. */
+/* Sandboxes are renewed this often, so that none keeps for long what its runs have left behind. */
 #define SESSION_LIFETIME MINUTE
-/* No seed has more digits, and no test is likely to name it. */
-#define LONGEST_SEED 4027443109U
 
 typedef struct {
     AgentPlan *plan;
@@ -71,7 +68,8 @@ static bool plan_files(AgentPlan *plan, const Job *job, const char *scratch, GEr
     return files_make_folder(view, error);
 }
 
-static void *sandbox_open(const Job *job, const char *scratch, Cancel *cancel, GError **error)
+static void *sandbox_open(const Job *job, const char *scratch, TranslationSet *translations,
+                          Cancel *cancel, GError **error)
 {
     if (!sandbox_probe(job, &(EngineFeatures){0}, cancel, error))
         return NULL;
@@ -84,8 +82,8 @@ static void *sandbox_open(const Job *job, const char *scratch, Cancel *cancel, G
     sandbox->plan->setup.no_cores =
         native && (host->cores == CORES_ELSEWHERE || (host->core_folder && host->no_namespaces));
     if (!plan_files(sandbox->plan, job, scratch, error) ||
-        (!native && !(sandbox->emulator_files =
-                          emulator_files_new(job, sandbox->plan, scratch, cancel, error))))
+        (!native && !(sandbox->emulator_files = emulator_files_new(job, sandbox->plan, scratch,
+                                                                   translations, cancel, error))))
         return NULL;
 
     AgentReady ready = {0};
@@ -121,28 +119,25 @@ static void add_words(GStrvBuilder *strings, const Job *job, const char *view, G
     g_strv_builder_add(strings, "");
 }
 
-static RunOrder add_start(GStrvBuilder *strings, const RunSpec *spec, const char *view,
-                          uint64_t seed)
+static RunOrder add_start(GStrvBuilder *strings, const RunSpec *spec, const char *view)
 {
     const Job *job = spec->job;
-    g_auto(GStrv) command = job_with_seed(job->command, seed);
-    g_auto(GStrv) env = job_environment(job, seed);
+    g_auto(GStrv) command = job_with_seed(job->command, spec->seed);
+    g_auto(GStrv) env = job_environment(job, spec->seed);
     if (poison_is_planned(spec->stalls))
         env = poison_environment(env);
     add_words(strings, job, view, command);
     add_words(strings, job, view, env);
-    return (RunOrder){g_strv_length(command), g_strv_length(env), .kind = 0};
+    return (RunOrder){g_strv_length(command), g_strv_length(env), .snapshot = 0};
 }
 
-/* Runs can share a zygote if they have the same job, and both have stalls or neither does, since
- * only a run with stalls loads the plugin. Poison changes its environment. */
+/* Steered runs can share a snapshot only if they have the same job and environment, which poison
+ * changes. */
 static uint64_t kind_of_run(const RunSpec *spec)
 {
     char start[16] = "";
     memcpy(start, spec->job->key.hex, sizeof start - 1);
-    return g_ascii_strtoull(start, NULL, 16) << 2 | (poison_is_planned(spec->stalls) ? 3
-                                                     : spec->stalls                  ? 2
-                                                                                     : 1);
+    return g_ascii_strtoull(start, NULL, 16) << 1 | poison_is_planned(spec->stalls);
 }
 
 static bool starts_in_wrapper(Sandbox *sandbox, const Job *job)
@@ -159,18 +154,13 @@ static bool send_order(Sandbox *sandbox, const RunSpec *spec, GError **error)
 {
     const char *view = sandbox->plan->text[SETUP_VIEW];
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    RunOrder order = add_start(builder, spec, view, spec->seed);
+    RunOrder order = add_start(builder, spec, view);
     order.traced = !sandbox->emulator_files && starts_in_wrapper(sandbox, spec->job);
     order.debug_key = spec->debug_key;
     order.snapshot = spec->debug_from;
-    if (spec->may_warm && !spec->debug_key && sandbox->plan->setup.hooks) {
-        order.kind = kind_of_run(spec);
-        order.snapshot =
-            spec->stalls ? stall_board_snapshot_key(emulator_files_board(sandbox->emulator_files),
-                                                    order.kind, spec->seed)
-                         : 0;
-        add_start(builder, spec, view, LONGEST_SEED);
-    }
+    if (spec->may_warm && !spec->debug_key && spec->stalls)
+        order.snapshot = stall_board_snapshot_key(emulator_files_board(sandbox->emulator_files),
+                                                  kind_of_run(spec), spec->seed);
     g_auto(GStrv) strings = g_strv_builder_end(builder);
     return agent_link_send(sandbox->link, MESSAGE_RUN, &order, sizeof order,
                            (const char *const *)strings, error);
@@ -258,19 +248,21 @@ static bool await_end(Sandbox *sandbox, RunState *run, Cancel *cancel, GError **
     return run->execution->root >= 0 || error_errno(error, "cannot reach the run's files");
 }
 
-static bool prepare_run(Sandbox *sandbox, const RunSpec *spec, GError **error)
+static bool prepare_run(Sandbox *sandbox, const RunSpec *spec, Cancel *cancel, GError **error)
 {
     if (!sandbox->emulator_files)
         return !spec->stalls || error_fail(error, "only the qemu-user engine can stall threads");
-    return emulator_files_prepare_run(sandbox->emulator_files, sandbox->agent_files, spec, error);
+    return emulator_files_prepare_run(sandbox->emulator_files, sandbox->agent_files, spec, cancel,
+                                      error);
 }
 
-AgentLink *sandbox_start(void *session, const RunSpec *spec, GError **error)
+AgentLink *sandbox_start(void *session, const RunSpec *spec, Cancel *cancel, GError **error)
 {
     Sandbox *sandbox = session;
     sandbox->started = clock_wall();
-    return prepare_run(sandbox, spec, error) && send_order(sandbox, spec, error) ? sandbox->link
-                                                                                 : NULL;
+    return prepare_run(sandbox, spec, cancel, error) && send_order(sandbox, spec, error)
+               ? sandbox->link
+               : NULL;
 }
 
 Execution *sandbox_finish(void *session, const RunSpec *spec, Cancel *cancel, GError **error)
@@ -279,6 +271,7 @@ Execution *sandbox_finish(void *session, const RunSpec *spec, Cancel *cancel, GE
     g_autoptr(Execution) execution = start_execution(sandbox, error);
     if (!execution)
         return NULL;
+    execution->result.warm = execution->emulated && emulator_files_is_warm(sandbox->emulator_files);
 
     RunState run = {execution, sandbox->plan, &sandbox->last,
                     spec->stalls ? emulator_files_board(sandbox->emulator_files) : NULL,
@@ -291,6 +284,8 @@ Execution *sandbox_finish(void *session, const RunSpec *spec, Cancel *cancel, GE
             execution, sandbox->agent_host->explain_failure(sandbox->agent_host, execution, cause));
     else
         return NULL;
+    if (sandbox->emulator_files)
+        emulator_files_end_run(sandbox->emulator_files);
     char *why = sandbox->baked_paths
                     ? baked_paths_why_untested(sandbox->baked_paths, spec->job, sandbox->started)
                     : NULL;
@@ -301,8 +296,9 @@ Execution *sandbox_finish(void *session, const RunSpec *spec, Cancel *cancel, GE
 
 static Execution *sandbox_run(void *session, const RunSpec *spec, Cancel *cancel, GError **error)
 {
-    return sandbox_start(session, spec, error) ? sandbox_finish(session, spec, cancel, error)
-                                               : NULL;
+    return sandbox_start(session, spec, cancel, error)
+               ? sandbox_finish(session, spec, cancel, error)
+               : NULL;
 }
 
 static bool sandbox_tidy(void *session)

@@ -7,7 +7,7 @@
 extern const Engine sandbox_engine;
 
 /* The two halves of its run(), for a caller that talks to the agent in between. */
-AgentLink *sandbox_start(void *session, const RunSpec *spec, GError **error);
+AgentLink *sandbox_start(void *session, const RunSpec *spec, Cancel *cancel, GError **error);
 Execution *sandbox_finish(void *session, const RunSpec *spec, Cancel *cancel, GError **error);
 
 /* Somewhere other than this host for an agent to run a job natively: a virtual machine. */

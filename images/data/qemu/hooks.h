@@ -37,36 +37,3 @@ static inline bool hook_is_ending_signal(int signal)
 {
     return signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
 }
-
-/* Warm starts. With this set, QEMU loads its program but does not run it. It becomes a zygote,
- * which forks a run for each WarmOrder on a SOCK_SEQPACKET socket, and sends a WarmReply as the run
- * starts and another as it ends. If it cannot, it exits without a reply. */
-#define HOOK_ZYGOTE HOOK_PREFIX "ZYGOTE"
-
-enum {
-    WARM_SOCKET = 3,
-    WARM_ORDER_LIMIT = 65536,
-};
-
-/* The descriptors that come with an order. The root does only if the zygote may chroot. */
-enum {
-    WARM_OUTPUT,
-    WARM_ROOT,
-    WARM_FDS,
-};
-
-/* Then come strings, each ending in NUL: the run's folder, and then pairs of an argument or
- * variable that the zygote was started with, and the one, no longer, to put in its place. */
-typedef struct {
-    uint32_t new_root; /* Its files have been mounted anew since the last order. */
-} WarmOrder;
-
-typedef struct {
-    int32_t pid;
-    int32_t status;
-    int64_t cpu; /* Microseconds: the zygote's own in the first reply, the run's in the second. */
-    int64_t peak_memory;
-    /* A copy of the second reply, sent before the process is reaped: a run can kill the zygote at
-     * any moment, and its status must not be lost. */
-    bool advance;
-} WarmReply;

@@ -1,38 +1,18 @@
-/* Quicker jumps between blocks, in an exact run.
+/* The image of a snapshot learns from its tries where jumps between blocks lead.
  *
- * QEMU patches a direct jump to lead straight to its target once it has been taken, and looks the
- * target of any other jump up in a small table for each thread. Here all threads share one large
- * table, which they can since only one runs at a time. And the image of a snapshot learns both
- * kinds of jump from its tries. Otherwise each try would find them all again, and would have to
- * copy every page of code that it patches. */
+ * QEMU patches a direct jump to lead straight to its target once it has been taken, and the target
+ * of any other is looked up (jump_targets.c). Without this, each try would find them all again, and
+ * would have to copy every page of code that it patches. */
 #include "guest.h"
 
+#include "blocks.h"
 #include "exact.h"
-#include "exec/helper-proto-common.h"
-#include "qemu/qht.h"
 
-WRAP(helper_lookup_tb_ptr);
-WRAP(qht_remove);
-WRAP(qht_reset_size);
 WRAP(tb_target_set_jmp_target);
 
-#include "accel/tcg/tb-context.h"
-#include "accel/tcg/tb-hash.h"
-#include "accel/tcg/tb-jmp-cache.h"
-
 enum {
-    TARGET_BITS = 15,
     MOST_JUMPS = 1 << 18,
 };
-
-/* All that a lookup needs, so that it reads one cache line. */
-typedef struct {
-    uint64_t pc;
-    uint64_t cs_base;
-    uint32_t flags;
-    uint32_t cflags; /* Never 0 in an exact run, so no lookup matches an empty entry. */
-    const void *code;
-} Target;
 
 /* Blocks are known by their code, which is at the same address in an image and its tries. */
 typedef struct {
@@ -46,20 +26,8 @@ typedef struct {
     Jump jumps[MOST_JUMPS];
 } JumpReport;
 
-static Target targets[1 << TARGET_BITS] QEMU_ALIGNED(sizeof(Target));
 static JumpReport *report;  /* Shared by an image and its tries. */
 static uintptr_t image_end; /* In a try, the blocks below this are the image's own. */
-
-static Target *target_for(vaddr pc)
-{
-    return &targets[(pc ^ pc >> TARGET_BITS) % ARRAY_SIZE(targets)];
-}
-
-static void remember(const TranslationBlock *block)
-{
-    vaddr pc = tb_page_addr0(block);
-    *target_for(pc) = (Target){pc, block->cs_base, block->flags, block->cflags, block->tc.ptr};
-}
 
 static void report_jump(const TranslationBlock *from, int side, const TranslationBlock *to)
 {
@@ -68,58 +36,17 @@ static void report_jump(const TranslationBlock *from, int side, const Translatio
             (Jump){from ? (uintptr_t)from->tc.ptr : 0, (uintptr_t)to->tc.ptr, side};
 }
 
-static __attribute__((noinline)) const void *look_up_slowly(CPUArchState *env, vaddr pc)
+void jumps_report_target(const TranslationBlock *block)
 {
-    const void *code = __real_helper_lookup_tb_ptr(env);
-    const TranslationBlock *block =
-        env_cpu(env)->tb_jmp_cache->array[tb_jmp_cache_hash_func(pc)].tb;
-
-    if (code == tcg_code_gen_epilogue || tb_page_addr0(block) != pc)
-        return code;
-    if (!target_for(pc)->code)
-        report_jump(NULL, 0, block);
-    remember(block);
-    return code;
+    report_jump(NULL, 0, block);
 }
 
-const void *__wrap_helper_lookup_tb_ptr(CPUArchState *env)
+void jumps_clear(void)
 {
-    const CPUState *cpu = env_cpu(env);
-    if (!exact_running || !QTAILQ_EMPTY(&cpu->breakpoints))
-        return __real_helper_lookup_tb_ptr(env);
-
-    vaddr pc = 0;
-    uint64_t cs_base = 0;
-    uint32_t flags = 0;
-    cpu_get_tb_cpu_state(env, &pc, &cs_base, &flags);
-    const Target *target = target_for(pc);
-    bool known = target->pc == pc && target->cs_base == cs_base && target->flags == flags &&
-                 target->cflags == cpu->tcg_cflags;
-    return likely(known) ? target->code : look_up_slowly(env, pc);
+    image_end = 0;
 }
 
-/* QEMU is dropping one block. */
-bool __wrap_qht_remove(struct qht *table, const void *entry, uint32_t hash)
-{
-    const TranslationBlock *block = entry;
-
-    if (exact_running && table == &tb_ctx.htable &&
-        target_for(tb_page_addr0(block))->code == block->tc.ptr)
-        *target_for(tb_page_addr0(block)) = (Target){0};
-    return __real_qht_remove(table, entry, hash);
-}
-
-/* It is dropping them all. */
-bool __wrap_qht_reset_size(struct qht *table, size_t size)
-{
-    if (exact_running && table == &tb_ctx.htable) {
-        memset(targets, 0, sizeof targets);
-        image_end = 0;
-    }
-    return __real_qht_reset_size(table, size);
-}
-
-/* It is patching a direct jump, or with no target, undoing that. */
+/* QEMU is patching a direct jump, or with no target, undoing that. */
 void __wrap_tb_target_set_jmp_target(const TranslationBlock *block, int side, uintptr_t jump,
                                      uintptr_t writable_jump)
 {
@@ -142,7 +69,7 @@ static void learn(Jump jump)
     const int side = jump.side & 1;
 
     if (to && !jump.from)
-        remember(to);
+        jump_targets_add(to);
     if (!to || !from || from->jmp_dest[side] ||
         from->jmp_reset_offset[side] == TB_JMP_OFFSET_INVALID)
         return;

@@ -1,6 +1,6 @@
 /* Tracked translations (ordering.h). After QEMU has turned an instruction into its intermediate
  * code, this follows the flow of data through that code, and adds calls to the tracker. The calls'
- * arguments are all constants, so a zygote can translate these blocks ahead like any others. */
+ * arguments hold the pc as a constant, so these blocks are not kept for warm starts. */
 #include "guest.h"
 
 #include "exec/translator.h"
@@ -183,6 +183,13 @@ static Registers register_of(TCGTemp *temp)
     return temp->kind == TEMP_GLOBAL || temp->kind == TEMP_FIXED ? OTHERS : 0;
 }
 
+/* Code that works in any page reads the pc where the architecture has a constant. */
+static bool is_pc(const TCGTemp *temp)
+{
+    const char *name = IS_ARM ? "pc" : TARGET_LONG_BITS == 32 ? "eip" : "rip";
+    return temp->kind == TEMP_GLOBAL && g_str_equal(temp->name, name);
+}
+
 static Registers stack_pointer(void)
 {
     static const char *const names[] = {"sp", "r13", "rsp", "esp"};
@@ -239,6 +246,8 @@ static void follow(Flow *flow, TCGOp *op)
         return;
     for (unsigned i = outputs_of(op); i < operands_of(op) - sets_field; i++) {
         TCGTemp *input = arg_temp(op->args[i]);
+        if (is_pc(input))
+            continue;
         flow->instruction.reads |= register_of(input);
         sources |= flow->sources[temp_idx(input)] | register_of(input);
     }

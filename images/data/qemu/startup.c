@@ -1,23 +1,13 @@
-/* What QEMU gives a program before its first instruction, and so must give each warm run anew. */
+/* What QEMU gives a program before its first instruction. An exact run's comes from its seed. */
 #include "guest.h"
 
 #include <elf.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "address_space.h"
-#include "environment.h"
+#include "blocks.h"
 #include "exact.h"
-#include "hooks.h"
 #include "qapi/error.h"
-#include "warm.h"
 
 WRAP(loader_exec);
 WRAP(qemu_guest_getrandom);
@@ -28,33 +18,19 @@ enum {
     AT_RANDOM_SIZE = 16,
     MOST_STACK_GAP = 4096,
     STACK_ALIGNMENT = 16,
-    MOST_MAPPINGS = 32,
 };
 
-typedef struct {
-    char path[PATH_MAX];
-    char *start;
-    size_t size;
-    off_t offset;
-    int protection;
-    struct stat file;
-} Mapping;
-
-static char **own_argv; /* QEMU's copy, for /proc/self/cmdline. */
 static struct image_info *image;
 static bool setting_registers;
 static struct {
     void *start;
     size_t size;
 } keys; /* AArch64's for pointer authentication. */
-static Mapping mappings[MOST_MAPPINGS];
-static size_t mapping_count;
 
 int __wrap_loader_exec(int fd, const char *name, char **argv, char **env,
                        struct target_pt_regs *registers, struct image_info *info,
                        struct linux_binprm *binary)
 {
-    own_argv = argv;
     image = info;
     address_space_prepare();
     if (farm_kernel)
@@ -84,98 +60,6 @@ void __wrap_qemu_guest_getrandom_nofail(void *into, size_t size)
     __real_qemu_guest_getrandom_nofail(into, size);
 }
 
-/* The last thing that QEMU does before it runs the guest. */
-void __wrap_target_cpu_copy_regs(CPUArchState *env, target_pt_regs *registers)
-{
-    setting_registers = true;
-    __real_target_cpu_copy_regs(env, registers);
-    setting_registers = false;
-
-    const char *const *changes = getenv(HOOK_ZYGOTE) ? zygote_serve() : NULL;
-    uint16_t gap = 0;
-    if (farm_kernel) {
-        exact_start(env_cpu(env));
-        fill_randomly(&gap, sizeof gap);
-    }
-    if (farm_kernel || changes)
-        startup_renew(changes ?: (const char *const[]){NULL}, gap % MOST_STACK_GAP);
-}
-
-static bool note_mapping(char *line)
-{
-    char *at = NULL;
-    uintptr_t start = strtoumax(line, &at, 16);
-    uintptr_t end = strtoumax(at + 1, &at, 16);
-    const char *rights = at + 1;
-    char *path = strchr(at, '/');
-    if (!path || start - guest_base != (abi_ulong)(start - guest_base) ||
-        !(page_get_flags((abi_ulong)(start - guest_base)) & PAGE_VALID))
-        return true;
-    if (mapping_count == MOST_MAPPINGS)
-        return false;
-
-    Mapping *mapping = &mappings[mapping_count++];
-    path[strcspn(path, "\n")] = '\0';
-    snprintf(mapping->path, sizeof mapping->path, "%s", path);
-    mapping->start = (char *)start;
-    mapping->size = end - start;
-    mapping->offset = (off_t)strtoumax(rights + strlen("rwxp"), NULL, 16);
-    mapping->protection = (rights[0] == 'r' ? PROT_READ : 0) | (rights[1] == 'w' ? PROT_WRITE : 0) |
-                          (rights[2] == 'x' ? PROT_EXEC : 0);
-    return stat(path, &mapping->file) == 0;
-}
-
-bool startup_note_mappings(void)
-{
-    FILE *maps = fopen("/proc/self/maps", "re");
-    if (!maps)
-        return false;
-    char line[8192];
-    bool known = true;
-    while (known && fgets(line, sizeof line, maps))
-        known = note_mapping(line);
-    fclose(maps);
-    return known;
-}
-
-/* The loader has cleared the end of a writable segment, so what differs from the file is kept. */
-static bool remap(const Mapping *mapping, int fd)
-{
-    char *fresh = mmap(NULL, mapping->size, mapping->protection, MAP_PRIVATE, fd, mapping->offset);
-    if (fresh == MAP_FAILED)
-        return false;
-    for (size_t at = 0; mapping->protection & PROT_WRITE && at < mapping->size;
-         at += TARGET_PAGE_SIZE)
-        if (memcmp(fresh + at, mapping->start + at, TARGET_PAGE_SIZE) != 0)
-            memcpy(fresh + at, mapping->start + at, TARGET_PAGE_SIZE);
-    return mremap(fresh, mapping->size, mapping->size, MREMAP_MAYMOVE | MREMAP_FIXED,
-                  mapping->start) != MAP_FAILED;
-}
-
-bool startup_remap(void)
-{
-    bool same = true;
-    for (const Mapping *mapping = mappings; same && mapping < mappings + mapping_count; mapping++) {
-        struct stat file;
-        int fd = open(mapping->path, O_RDONLY | O_CLOEXEC);
-        if (fd < 0)
-            return false;
-        same = fstat(fd, &file) == 0 && file.st_size == mapping->file.st_size &&
-               memcmp(&file.st_mtim, &mapping->file.st_mtim, sizeof file.st_mtim) == 0 &&
-               remap(mapping, fd);
-        close(fd);
-    }
-    return same;
-}
-
-static const char *changed(const char *text, const char *const *changes)
-{
-    for (; *changes; changes += 2)
-        if (strcmp(text, changes[0]) == 0)
-            return changes[1];
-    return text;
-}
-
 /* The first stack, as it is rebuilt. */
 typedef struct {
     abi_ulong bottom; /* Of what has been pushed. */
@@ -190,9 +74,9 @@ static abi_ulong push(StackBuilder *stack, const void *data, size_t size)
     return stack->bottom;
 }
 
-static abi_ulong push_string(StackBuilder *stack, abi_ulong old, const char *const *changes)
+static abi_ulong push_string(StackBuilder *stack, abi_ulong old)
 {
-    const char *text = changed(stack->old + (old - stack->old_start), changes);
+    const char *text = stack->old + (old - stack->old_start);
     return push(stack, text, strlen(text) + 1);
 }
 
@@ -204,8 +88,8 @@ static void push_auxiliary_data(StackBuilder *stack, abi_ulong *entry)
             fill_randomly(bytes, sizeof bytes);
             entry[1] = push(stack, bytes, sizeof bytes);
         } else if (entry[0] == AT_PLATFORM || entry[0] == AT_BASE_PLATFORM) {
-            entry[1] = push_string(stack, entry[1], (const char *const[]){NULL});
-        } else if (farm_kernel && entry[0] >= AT_UID && entry[0] <= AT_EGID) {
+            entry[1] = push_string(stack, entry[1]);
+        } else if (entry[0] >= AT_UID && entry[0] <= AT_EGID) {
             entry[1] = GUEST_USER;
         } else if (entry[0] == AT_EXECFN) {
             entry[1] = image->file_string;
@@ -225,9 +109,9 @@ static void set_stack_pointer(CPUArchState *env, abi_ulong address)
 #endif
 }
 
-/* The result does not depend on the length of the strings that are replaced. They lie end to end,
- * as programs that rename themselves expect. */
-static void renew_stack(const char *const *changes, size_t gap)
+/* Builds it again GAP bytes lower, with new random bytes. Its strings lie end to end, as programs
+ * that rename themselves expect. */
+static void renew_stack(size_t gap)
 {
     const abi_ulong start = image->start_stack;
     const abi_ulong top = image->file_string + strlen(g2h_untagged(image->file_string)) + 1;
@@ -237,12 +121,12 @@ static void renew_stack(const char *const *changes, size_t gap)
     abi_ulong *argv = table + 1, *envp = argv + image->argc + 1;
 
     memset(g2h_untagged(start), 0, top - start);
-    image->file_string = push_string(&stack, image->file_string, (const char *const[]){NULL});
+    image->file_string = push_string(&stack, image->file_string);
     for (size_t i = image->envc; i-- > 0;)
-        envp[i] = push_string(&stack, envp[i], changes);
+        envp[i] = push_string(&stack, envp[i]);
     image->env_strings = stack.bottom;
     for (size_t i = image->argc; i-- > 0;)
-        argv[i] = push_string(&stack, argv[i], changes);
+        argv[i] = push_string(&stack, argv[i]);
     image->arg_strings = stack.bottom;
     push_auxiliary_data(&stack, envp + image->envc + 1);
 
@@ -254,21 +138,20 @@ static void renew_stack(const char *const *changes, size_t gap)
     set_stack_pointer(cpu_env(thread_cpu), image->start_stack);
 }
 
-static void renew_in_place(char **texts, const char *const *changes)
+/* The last thing that QEMU does before it runs the guest. */
+void __wrap_target_cpu_copy_regs(CPUArchState *env, target_pt_regs *registers)
 {
-    for (; *texts; texts++) {
-        const char *text = changed(*texts, changes);
-        if (text != *texts)
-            strncpy(*texts, text, strlen(*texts));
-    }
-}
+    setting_registers = true;
+    __real_target_cpu_copy_regs(env, registers);
+    setting_registers = false;
+    blocks_start(env_cpu(env));
+    if (!farm_kernel)
+        return;
 
-void startup_renew(const char *const *changes, size_t gap)
-{
-    renew_stack(changes, gap);
+    uint16_t gap = 0;
+    exact_start(env_cpu(env));
+    fill_randomly(&gap, sizeof gap);
+    renew_stack(gap % MOST_STACK_GAP);
     if (keys.start)
         fill_randomly(keys.start, keys.size);
-    renew_in_place(own_argv, changes);
-    renew_in_place(environ, changes);
-    environment_close_gaps();
 }
