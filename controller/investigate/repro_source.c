@@ -146,11 +146,5 @@ Explorer *repro_source_explorer(const ReproSource *source, Target *target)
     explorer_start_afresh(explorer);
     explorer_share_with_scouts(explorer, scout_share);
     explorer_set_poison(explorer, source->recipe && poison_is_planned(source->recipe->plan));
-    const GPtrArray *stalls = source->recipe ? source->recipe->stalls : NULL;
-    for (guint i = 0; stalls && i < MIN(stalls->len, RECIPE_SHORT); i++) {
-        const StalledThread *thread = ((RecipeStall *)stalls->pdata[i])->thread;
-        if (thread && thread->visit > 1)
-            explorer_favour_visit(explorer, (uint32_t)thread->visit - 1);
-    }
     return explorer;
 }

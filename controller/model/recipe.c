@@ -44,6 +44,7 @@ const char *moment_phrase(Moment moment)
         [MOMENT_SIGNAL] = "before it sends a signal",
         [MOMENT_SYSCALL] = "before a system call",
         [MOMENT_CLOCK] = "as it looks at the time",
+        [MOMENT_SLEEP] = "after a sleep",
     };
     return phrases[moment];
 }

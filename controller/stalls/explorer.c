@@ -1,6 +1,6 @@
 #include "controller/stalls/explorer.h"
 
-#include <string.h>
+#include <math.h>
 
 #include "controller/stalls/libc_filter.h"
 #include "controller/stalls/scouting.h"
@@ -10,16 +10,12 @@ enum {
     MOST_ORDERS = 1 << 16,
     LEAST_LEARNING = 10 * SECOND, /* Of processor time, unless the timeout is less. */
     LEARNING_SLOWDOWN = 5,
-    RECENT_PASSES = 3,
     NEW_FAILURE_REWARD = 8, /* Against 1 for a new order. */
     MEAN_WINDOW = 40,       /* The records are means of about this many runs. */
     /* The profile's records: one for each strategy, and then these. */
     RECORD_ORDINARY = STRATEGY_COUNT,
     RECORD_LEARNING,
-    RECORD_CREDIT, /* Its `cpu` is the time that scouts are owed. */
     RECORD_COUNT,
-    LEAST_SCOUT_LIMIT = 20 * SECOND,
-    SCOUT_LIMIT_IN_RUNS = 16,
     STRATEGY_MASK = 0xff, /* A plan's seed ends in its strategy, so nothing need be kept aside. */
 };
 
@@ -35,15 +31,12 @@ struct Explorer {
     uint64_t scouts_start;
     uint32_t poisoned_quarters; /* Of all seeds. */
     GHashTable *orders;         /* Pairs of places at which one thread followed another. */
-    GHashTable *victims;
-    GArray *visits;
-    SteeredRun *recent_passes[RECENT_PASSES];
     Starts starts;
+    Micros sleep; /* The geometric mean, in the last run that passed. */
     Scouting *scouting;
-    double scout_share;
-    GHashTable *scouts; /* The time that each RunSpec under way was charged. */
     int64_t runs;
-    int64_t learn_at; /* A count of runs. */
+    int64_t learn_at;    /* A count of runs. */
+    uint64_t learn_from; /* The instruction at which the last learning run ran out of time. */
     int64_t learn_added_at;
     int64_t learn_gap;
     int64_t stale_gap; /* Grows while learning does not bring the profile up to date. */
@@ -63,11 +56,7 @@ Explorer *explorer_new(Profile *profile, Job *job)
     explorer->random.state = (uint64_t)g_random_int() << 32 | g_random_int();
     explorer->libc_filter = libc_filter_new(job);
     explorer->orders = g_hash_table_new(NULL, NULL);
-    explorer->victims = g_hash_table_new(NULL, NULL);
-    explorer->visits = records_new(uint32_t);
     explorer->scouting = scouting_new(profile);
-    explorer->scout_share = 0.5;
-    explorer->scouts = g_hash_table_new(NULL, NULL);
     g_array_set_size(profile->records, RECORD_COUNT);
     explorer->learn_gap = 1;
     explorer->poisoned_quarters = 1;
@@ -82,14 +71,9 @@ void explorer_free(Explorer *explorer)
         return;
     aim_free(explorer->aim);
     scouting_free(explorer->scouting);
-    g_hash_table_unref(explorer->scouts);
     libc_filter_free(explorer->libc_filter);
     profile_free(explorer->profile);
     g_hash_table_unref(explorer->orders);
-    g_hash_table_unref(explorer->victims);
-    g_array_unref(explorer->visits);
-    for (int i = 0; i < RECENT_PASSES; i++)
-        steered_run_free(explorer->recent_passes[i]);
     g_free(explorer);
 }
 
@@ -115,14 +99,9 @@ void explorer_set_poison(Explorer *explorer, bool poison)
     explorer->poisoned_quarters = poison ? 4 : 0;
 }
 
-void explorer_favour_visit(Explorer *explorer, uint32_t visit)
-{
-    g_array_append_val(explorer->visits, visit);
-}
-
 void explorer_share_with_scouts(Explorer *explorer, double share)
 {
-    explorer->scout_share = share;
+    scouting_set_share(explorer->scouting, share);
 }
 
 void explorer_start_afresh(Explorer *explorer)
@@ -130,7 +109,6 @@ void explorer_start_afresh(Explorer *explorer)
     scouting_start_afresh(explorer->scouting);
     each_record (ProfileSite, site, explorer->profile->sites)
         site->tried = 0;
-    record_of(explorer, RECORD_CREDIT)->cpu = 0;
 }
 
 int explorer_rounds(const Explorer *explorer)
@@ -175,9 +153,8 @@ static Terrain survey(Explorer *explorer)
         .work = (Micros)(explorer->starts.length / INSTRUCTIONS_PER_WORK)
                     ?: (Micros)(known->cpu * scale),
         .duration = (Micros)(explorer->starts.duration / 1000),
+        .sleep = explorer->sleep,
         .scope = choose_scope(explorer),
-        .victims = explorer->victims,
-        .visits = explorer->visits,
     };
 }
 
@@ -224,19 +201,6 @@ static void mark_added(StallPlan *plan, const Profile *profile)
             mark_module(plan, marked = place_module(site->place));
 }
 
-/* Visits are counted from a run's start, so a run with the same start is the best guide. */
-static const SteeredRun *choose_take(Explorer *explorer, uint64_t start)
-{
-    uint64_t first = random_below(&explorer->random, RECENT_PASSES);
-
-    for (uint64_t i = 0; i < RECENT_PASSES; i++) {
-        const SteeredRun *run = explorer->recent_passes[(first + i) % RECENT_PASSES];
-        if (run && run->plan->header.start == start)
-            return run;
-    }
-    return explorer->recent_passes[0];
-}
-
 static bool is_poisoned(const Explorer *explorer, const RunSpec *spec)
 {
     return random_mix(spec->seed) % 4 < explorer->poisoned_quarters;
@@ -246,11 +210,10 @@ static void plan_run(Explorer *explorer, RunSpec *spec, bool learns, bool steers
 {
     Terrain terrain = survey(explorer);
     Strategy strategy = choose_strategy(explorer, &terrain);
-    uint64_t start = learns ? 0
+    uint64_t start = learns ? explorer->learn_from
                             : starts_choose(&explorer->starts, explorer->profile, terrain.scope,
                                             &explorer->random, spec);
 
-    terrain.take = choose_take(explorer, start);
     terrain.skipped = starts_skipped(&explorer->starts, start, terrain.scope);
     g_autoptr(StallPlan) plan =
         steers ? strategy_plan(strategy, &terrain) : strategy_empty_plan(&terrain);
@@ -285,12 +248,10 @@ static void plan_scout(Explorer *explorer, RunSpec *spec)
     g_autoptr(StallPlan) empty = strategy_empty_plan(&terrain);
     empty->header.poison = is_poisoned(explorer, spec);
     empty->header.start = explorer->scouts_start;
-    ScoutOrder order = {empty->header, terrain.scope, terrain.cpu, explorer->starts.length,
-                        CLAMP(SCOUT_LIMIT_IN_RUNS * terrain.cpu, LEAST_SCOUT_LIMIT, LONGEST_STALL)};
-    Micros cost = scouting_plan(explorer->scouting, &order, spec);
-
-    record_of(explorer, RECORD_CREDIT)->cpu -= (double)cost;
-    g_hash_table_insert(explorer->scouts, spec, GSIZE_TO_POINTER(cost));
+    scouting_plan(explorer->scouting,
+                  &(ScoutOrder){empty->header, terrain.scope, terrain.cpu, explorer->starts.length,
+                                terrain.sleep},
+                  spec);
 }
 
 /* Later learning runs are steered too, since odd orders reach code that ordinary ones do not. */
@@ -298,7 +259,7 @@ void explorer_next(Explorer *explorer, RunSpec *spec)
 {
     if (scouting_next_proposal(explorer->scouting, spec))
         return;
-    if (record_of(explorer, RECORD_CREDIT)->cpu > 0 && explorer->starts.earliest[START_CONCURRENT])
+    if (scouting_is_due(explorer->scouting) && explorer->starts.earliest[START_CONCURRENT])
         plan_scout(explorer, spec);
     else if (explorer->learning == 0 && explorer->runs >= explorer->learn_at)
         explorer_next_learning(explorer, spec);
@@ -351,6 +312,9 @@ static void learn(Explorer *explorer, const StallTrace *trace, const RunResult *
     double extra = ordinary->runs > 0 ? learning->cpu / (ordinary->cpu + 1) - 1 : 0;
     if (strategy_count(explorer->profile, 0) > LARGE_PROFILE || learning->cpu > 4 * LONG_RUN)
         extra = MAX(extra, 4) * MIN(learning->runs, 3);
+    /* Counts differ a little between seeds. */
+    explorer->learn_from = trace->summary.learned_until - trace->summary.learned_until / 64;
+    extra = explorer->learn_from ? MIN(extra, 1) : extra;
     explorer->learn_at = explorer->runs + MAX(explorer->learn_gap, (int64_t)(4 * extra));
 }
 
@@ -371,37 +335,17 @@ static void score(Explorer *explorer, const SteeredRun *run, const RunResult *re
     }
 }
 
-static void keep_pass(Explorer *explorer, SteeredRun *run)
+/* The logarithms were rounded down. */
+static Micros usual_sleep(const TraceSummary *summary)
 {
-    steered_run_free(explorer->recent_passes[RECENT_PASSES - 1]);
-    memmove(explorer->recent_passes + 1, explorer->recent_passes,
-            (RECENT_PASSES - 1) * sizeof *explorer->recent_passes);
-    explorer->recent_passes[0] = run;
-}
-
-/* True if SPEC was a scout. */
-static bool observe_scout(Explorer *explorer, const RunSpec *spec, const RunResult *result)
-{
-    Record *credit = record_of(explorer, RECORD_CREDIT);
-    double cpu = result ? (double)result->cpu : 0;
-    void *charged = NULL;
-
-    if (!g_hash_table_steal_extended(explorer->scouts, spec, NULL, &charged)) {
-        credit->cpu += cpu * explorer->scout_share / (1 - explorer->scout_share);
-        return result && result->outcome == OUTCOME_SCOUTED;
-    }
-    credit->cpu += (double)GPOINTER_TO_SIZE(charged) - cpu;
-    g_autoptr(SteeredRun) scout =
-        result && result->outcome == OUTCOME_SCOUTED ? steered_run_new(spec, result->trace) : NULL;
-    if (scout)
-        scouting_observe(explorer->scouting, scout);
-    return true;
+    double bits = (double)summary->sleep_bits / (double)MAX(summary->sleeps, 1) + 0.5;
+    return summary->sleeps ? (Micros)fmin(exp2(bits) / 1000, LONGEST_STALL) : 0;
 }
 
 bool explorer_observe(Explorer *explorer, const RunSpec *spec, const RunResult *result,
                       bool new_failure)
 {
-    if (observe_scout(explorer, spec, result))
+    if (scouting_observe(explorer->scouting, spec, result))
         return false;
     g_autoptr(StallPlan) plan = spec->stalls ? stall_plan_decode(spec->stalls, NULL) : NULL;
     bool learned = plan && (plan->header.flags & (PLAN_LEARN | PLAN_MARKED)) == PLAN_LEARN;
@@ -431,9 +375,9 @@ bool explorer_observe(Explorer *explorer, const RunSpec *spec, const RunResult *
         update_lookups(explorer, true, false);
     }
     bool steered = run->plan->points->len > 0;
-    if (result->outcome == OUTCOME_PASS)
+    if (result->outcome == OUTCOME_PASS) {
         starts_observe(&explorer->starts, explorer->profile, run);
-    if (result->outcome == OUTCOME_PASS && run->trace->events->len > 0)
-        keep_pass(explorer, g_steal_pointer(&run));
+        explorer->sleep = usual_sleep(&run->trace->summary);
+    }
     return steered;
 }

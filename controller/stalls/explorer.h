@@ -25,9 +25,6 @@ void explorer_start_scouts_at(Explorer *explorer, uint64_t instruction);
 /* Has every run poison freed memory, or none. By default those of one seed in four do. */
 void explorer_set_poison(Explorer *explorer, bool poison);
 
-/* Makes holds likelier at the VISITth time that a site is reached, counted from 0. */
-void explorer_favour_visit(Explorer *explorer, uint32_t visit);
-
 /* Waits until the aimed names have been looked up, which is done in the background. */
 void explorer_await_aim(Explorer *explorer);
 

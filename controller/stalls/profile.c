@@ -11,6 +11,7 @@ enum {
     LARGEST_GROUP = 96,
     MOST_MEMBERS = 1 << 20,
     MOST_SITES = 1 << 20,
+    MOST_DOUBTED = 16, /* For each site that is not. */
 };
 
 const StallModule *module_find(GArray *modules, uint32_t identity)
@@ -19,23 +20,6 @@ const StallModule *module_find(GArray *modules, uint32_t identity)
         if (module->identity == identity)
             return module;
     return NULL;
-}
-
-const char *module_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-bool module_is_runtime(const char *path)
-{
-    const char *const *prefixes =
-        STRINGS("libc.so", "libc-2.", "ld-linux", "ld-2.", "ld-musl", "libpthread", "libm.so",
-                "libgcc_s.", "libstdc++.", "libc++.", "libatomic.");
-    for (; *prefixes; prefixes++)
-        if (g_str_has_prefix(module_name(path), *prefixes))
-            return true;
-    return false;
 }
 
 ProfileSite *profile_site(const Profile *profile, Place place)
@@ -47,8 +31,9 @@ ProfileSite *profile_site(const Profile *profile, Place place)
 static Profile *profile_new(void)
 {
     Profile *profile = g_new0(Profile, 1);
-    *profile = (Profile){records_new(StallModule), records_new(ProfileSite),
-                         records_new(ProfileMember), records_new(Record), records_new(uint32_t)};
+    *profile =
+        (Profile){records_new(StallModule), records_new(ProfileSite), records_new(ProfileMember),
+                  records_new(Record),      records_new(ScoutRecord), records_new(uint32_t)};
     return profile;
 }
 
@@ -57,7 +42,7 @@ Profile *profile_copy(const Profile *profile)
     Profile *copy = g_new(Profile, 1);
     *copy = (Profile){g_array_copy(profile->modules), g_array_copy(profile->sites),
                       g_array_copy(profile->members), g_array_copy(profile->records),
-                      g_array_copy(profile->tried)};
+                      g_array_copy(profile->scouts),  g_array_copy(profile->tried)};
     return copy;
 }
 
@@ -69,6 +54,7 @@ void profile_free(Profile *profile)
     g_array_unref(profile->sites);
     g_array_unref(profile->members);
     g_array_unref(profile->records);
+    g_array_unref(profile->scouts);
     g_array_unref(profile->tried);
     g_free(profile);
 }
@@ -93,7 +79,7 @@ static double site_worth(const ProfileSite *site)
     return rarity * ((site->flags & SITE_LIBC_CHECKED) && (site->flags & SITE_RUNTIME) ? 0.01 : 1) *
            (site->flags & SITE_SHARED ? 1 : 0.004 * rarity) *
            (site->flags & (SITE_WRAPPER | SITE_SPAWNS) ? 0.06 : 1) *
-           (site->flags & SITE_HANDLER ? 2 : 1);
+           (site->flags & SITE_HANDLER ? 2 : 1) * (site->flags & SITE_DOUBTED ? 0.05 : 1);
 }
 
 /* One module's sites. */
@@ -118,7 +104,7 @@ static GArray *find_stretches(const Profile *profile)
             last = records_at(stretches, Stretch, stretches->len - 1);
         }
         last->end = site + 1;
-        last->shared += (site->flags & SITE_SHARED) != 0;
+        last->shared += (site->flags & (SITE_SHARED | SITE_DOUBTED)) == SITE_SHARED;
         last->worth += site_worth(site);
     }
     return stretches;
@@ -138,9 +124,29 @@ static bool is_added(const Stretch *stretch, const Stretch *largest)
                             g_str_has_suffix(above, "/lib") ? above : folder);
 }
 
+/* In an odd run, as when a thread takes over the heap of one that has ended, nearly everything
+ * looks shared. But if almost nothing has been seen twice, the runs were only of different parts.
+ */
+static void mark_doubted(Profile *profile)
+{
+    guint once = 0, again = 0;
+
+    each_record (ProfileSite, site, profile->sites) {
+        once += (site->flags & (SITE_SHARED | SITE_SHARED_AGAIN)) == SITE_SHARED;
+        again += (site->flags & SITE_SHARED_AGAIN) != 0;
+    }
+    bool doubts = once > again && once < MOST_DOUBTED * again;
+    each_record (ProfileSite, site, profile->sites) {
+        site->flags &= ~SITE_DOUBTED;
+        if (doubts && (site->flags & (SITE_SHARED | SITE_SHARED_AGAIN)) == SITE_SHARED)
+            site->flags |= SITE_DOUBTED;
+    }
+}
+
 /* A small library beside a huge runtime must not be drowned by it. */
 void profile_weigh(Profile *profile)
 {
+    mark_doubted(profile);
     g_autoptr(GArray) stretches = find_stretches(profile);
     const Stretch *largest = NULL;
 
@@ -161,8 +167,8 @@ void profile_weigh(Profile *profile)
 Profile *profile_load(const char *path)
 {
     g_autoptr(Profile) profile = profile_new();
-    GArray *const arrays[] = {profile->modules, profile->sites, profile->members, profile->records,
-                              profile->tried};
+    GArray *const arrays[] = {profile->modules, profile->sites,  profile->members,
+                              profile->records, profile->scouts, profile->tried};
     size_t size;
 
     char *data = path ? files_read(path, 128 * MIB, &size, NULL) : NULL;
@@ -179,8 +185,8 @@ Profile *profile_load(const char *path)
 
 bool profile_save(const Profile *profile, const char *path, GError **error)
 {
-    GArray *const arrays[] = {profile->modules, profile->sites, profile->members, profile->records,
-                              profile->tried};
+    GArray *const arrays[] = {profile->modules, profile->sites,  profile->members,
+                              profile->records, profile->scouts, profile->tried};
     g_autoptr(GBytes) bytes = records_pack(arrays, G_N_ELEMENTS(arrays));
     return files_write(path, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error);
 }
@@ -253,6 +259,7 @@ static guint add_sites(Profile *profile, const StallTrace *trace, GHashTable *tr
         site->flags |= seen->flags & SITE_HELPER ? SITE_RUNTIME | SITE_LIBC_CHECKED : 0;
         if (seen->touches == 0)
             continue;
+        site->flags |= site->flags & SITE_SHARED ? SITE_SHARED_AGAIN : 0;
         if (!(site->flags & SITE_SHARED)) {
             news++;
             site->flags |= SITE_SHARED | (seen->flags & SITE_WRAPPER);

@@ -1,6 +1,8 @@
 /* What learning runs have shown of one program: where its threads meet, and what has been tried. */
 #pragma once
 
+#include "base/clock.h"
+#include "workers/stalls/module_names.h"
 #include "workers/stalls/records.h"
 #include "workers/stalls/trace.h"
 
@@ -9,7 +11,9 @@ enum {
     SITE_AIMED = 128,
     SITE_RUNTIME = 256,       /* In the C or C++ library, whose insides are seldom at fault. */
     SITE_ADDED = 512,         /* In a small module of the user's, loaded into a large program. */
-    SITE_LIBC_CHECKED = 1024, /* See sifter.h. */
+    SITE_LIBC_CHECKED = 1024, /* See libc_filter.h. */
+    SITE_SHARED_AGAIN = 2048, /* In a second learning run. */
+    SITE_DOUBTED = 4096,      /* One of very many that only one run has seen shared. */
     LARGE_PROFILE = 2500,     /* Shared sites. */
     RARE_COUNT = 32,
 };
@@ -38,10 +42,16 @@ typedef struct {
 } Record;
 
 typedef struct {
+    Micros credit; /* The processor time that scouts are owed. */
+    int64_t round;
+} ScoutRecord;
+
+typedef struct {
     GArray *modules; /* StallModule */
     GArray *sites;   /* ProfileSite, by rising place. */
     GArray *members; /* ProfileMember, group by group. */
     GArray *records; /* Record: the explorer's own. */
+    GArray *scouts;  /* One ScoutRecord. */
     GArray *tried;   /* uint32_t: the keys of the branches that scouts have made. */
 } Profile;
 
@@ -72,6 +82,3 @@ void profile_peers(const Profile *profile, const ProfileSite *site, Random *rand
 
 /* Among a GArray of StallModule; NULL if it is not there. */
 const StallModule *module_find(GArray *modules, uint32_t identity);
-
-const char *module_name(const char *path);
-bool module_is_runtime(const char *path);

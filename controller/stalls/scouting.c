@@ -1,12 +1,12 @@
 #include "controller/stalls/scouting.h"
 
-#include <math.h>
-
 enum {
-    FIRST_TIME = 60 * MILLISECOND, /* For branches. It doubles while there is more to try. */
+    FIRST_TIME = 150 * MILLISECOND, /* For branches. It doubles while there is more to try. */
     MOST_TIME = 10 * SECOND,
     SLOWDOWN = 8, /* A scout's time against an ordinary run's, before `scout_time`. */
-    LONGEST_LINGER = 100 * MILLISECOND,
+    LEAST_LIMIT = 20 * SECOND,
+    LIMIT_IN_RUNS = 16,
+    LONGEST_LINGER = SECOND,
     PAST_A_BREAKDOWN = 1000000, /* Instructions. */
 };
 
@@ -14,6 +14,11 @@ struct Scouting {
     Profile *profile;
     Random random;
     GQueue proposals; /* SteeredRun, with no trace. */
+    ScoutRecord *record;
+    double share;
+    bool cannot_finish; /* The run is short, but no branch could be taken to its end, so whole runs
+                           pay better. */
+    GHashTable *under_way; /* The time that each RunSpec was charged. */
     Micros time;
     int rounds;
     /* A scout that stopped short, whose run the next one takes up. */
@@ -26,6 +31,10 @@ Scouting *scouting_new(Profile *profile)
 
     scouting->profile = profile;
     scouting->random.state = g_random_int();
+    g_array_set_size(profile->scouts, 1);
+    scouting->record = records_at(profile->scouts, ScoutRecord, 0);
+    scouting->share = 0.5;
+    scouting->under_way = g_hash_table_new(NULL, NULL);
     scouting->time = FIRST_TIME;
     return scouting;
 }
@@ -34,7 +43,18 @@ void scouting_free(Scouting *scouting)
 {
     g_queue_clear_full(&scouting->proposals, (GDestroyNotify)steered_run_free);
     steered_run_free(scouting->unfinished);
+    g_hash_table_unref(scouting->under_way);
     g_free(scouting);
+}
+
+void scouting_set_share(Scouting *scouting, double share)
+{
+    scouting->share = share;
+}
+
+bool scouting_is_due(const Scouting *scouting)
+{
+    return scouting->share > 0 && scouting->record->credit > 0;
 }
 
 static void hand_out(SteeredRun *run, RunSpec *spec)
@@ -63,38 +83,41 @@ static SteeredRun *run_new(uint64_t seed, PlanHeader header)
     return run;
 }
 
-/* Each switch has its own share, so nothing else is to end its hold. Half of the scouts let
- * sleepers overtake a held thread. */
+/* Each switch has its own share, so nothing else is to end its hold. Most scouts let sleepers
+ * overtake a held thread. */
 static SteeredRun *first_scout(Scouting *scouting, const ScoutOrder *order, uint64_t seed)
 {
     SteeredRun *run = run_new(seed, order->header);
     PlanHeader *header = &run->plan->header;
-    bool lingers = scouting->profile->tried->len > 0 && random_below(&scouting->random, 2);
+    bool lingers = order->sleep > 0 && random_below(&scouting->random, 3);
 
     header->flags |= PLAN_SCOUT;
     header->run_ahead = header->budget = header->wall_limit = LONGEST_STALL;
-    header->linger = lingers ? (uint32_t)(MILLISECOND * pow((double)LONGEST_LINGER / MILLISECOND,
-                                                            random_unit(&scouting->random)))
-                             : 0;
+    header->linger =
+        lingers ? MIN(order->sleep << (1 + random_below(&scouting->random, 5)), LONGEST_LINGER) : 0;
     return run;
 }
 
-Micros scouting_plan(Scouting *scouting, const ScoutOrder *order, RunSpec *spec)
+void scouting_plan(Scouting *scouting, const ScoutOrder *order, RunSpec *spec)
 {
     g_autoptr(SteeredRun) run =
         g_steal_pointer(&scouting->unfinished) ?: first_scout(scouting, order, spec->seed);
     StallPlan *plan = run->plan;
 
     plan->header.seed = order->header.seed;
-    plan->header.scout_time = MIN(scouting->time, order->most_cpu);
-    plan->header.learn_limit = order->most_cpu;
+    plan->header.scout_time = scouting->time;
+    plan->header.learn_limit = CLAMP(LIMIT_IN_RUNS * order->cpu, LEAST_LIMIT, LONGEST_STALL);
+    plan->header.round = scouting->record->round;
     plan->header.length = order->length;
     g_array_append_vals(plan->tried, scouting->profile->tried->data, scouting->profile->tried->len);
     each_record (ProfileSite, site, scouting->profile->sites)
         if (site->flags & order->scope)
             stall_plan_add(plan, (PlanPoint){site->place, .role = ROLE_WATCH});
     hand_out(run, spec);
-    return MIN(SLOWDOWN * order->run_cpu + scouting->time, order->most_cpu);
+
+    Micros estimate = SLOWDOWN * order->cpu + scouting->time;
+    scouting->record->credit -= estimate;
+    g_hash_table_insert(scouting->under_way, spec, GSIZE_TO_POINTER(estimate));
 }
 
 static void add_proposal(Scouting *scouting, const SteeredRun *scout)
@@ -104,7 +127,7 @@ static void add_proposal(Scouting *scouting, const SteeredRun *scout)
     PlanHeader *header = &run->plan->header;
 
     header->flags &= ~(uint64_t)PLAN_SCOUT;
-    header->learn_limit = header->scout_time = header->length = 0;
+    header->learn_limit = header->scout_time = header->length = header->round = 0;
     for (const ScoutSwitch *made = report->switches; made < report->switches + report->switch_count;
          made++)
         stall_plan_add_step(run->plan, (PlanPoint){.place = made->place}, made->step);
@@ -122,16 +145,17 @@ static void take_up_later(Scouting *scouting, const SteeredRun *scout)
     scouting->unfinished->plan->header.start = report->reached + (is_stuck ? PAST_A_BREAKDOWN : 0);
 }
 
-static bool left_first_switches(const ScoutReport *report)
+/* In the ways before END. */
+static uint64_t count_skipped(const ScoutReport *report, Way end)
 {
-    uint64_t left = 0;
+    uint64_t skipped = 0;
 
-    for (Way way = 0; way < WAY_PAIR; way++)
-        left += report->skipped[way];
-    return left > 0;
+    for (Way way = 0; way < end; way++)
+        skipped += report->skipped[way];
+    return skipped;
 }
 
-void scouting_observe(Scouting *scouting, const SteeredRun *scout)
+static void observe_scout(Scouting *scouting, const SteeredRun *scout)
 {
     const ScoutReport *report = &scout->trace->scout;
     GArray *tried = scouting->profile->tried;
@@ -142,13 +166,16 @@ void scouting_observe(Scouting *scouting, const SteeredRun *scout)
         add_proposal(scouting, scout);
     if (!is_whole && (report->ending != SCOUT_FOUND || report->switch_count > 0))
         take_up_later(scouting, scout);
-    if (is_whole &&
-        (report->skipped[WAY_NESTED] || report->skipped[WAY_STATE] || left_first_switches(report)))
+    if (is_whole)
+        scouting->cannot_finish = scout->plan->header.length < SHORT_RUN && report->cut_short > 0 &&
+                                  !report->branches[WAY_FINISH];
+    if (is_whole && count_skipped(report, WAY_COUNT) > 0 && !scouting->cannot_finish)
         scouting->time = MIN(2 * scouting->time, MOST_TIME);
-
-    bool ends_round = is_whole && !left_first_switches(report) && !report->skipped[WAY_PAIR];
-    scouting->rounds += ends_round;
-    if (ends_round || tried->len > MAX_TRIED)
+    if (is_whole && count_skipped(report, WAY_PAIR) == 0) {
+        scouting->rounds++;
+        scouting->record->round++;
+    }
+    if ((is_whole && count_skipped(report, WAY_NESTED) == 0) || tried->len > MAX_TRIED)
         g_array_set_size(tried, 0);
 }
 
@@ -157,6 +184,25 @@ void scouting_start_afresh(Scouting *scouting)
     g_queue_clear_full(&scouting->proposals, (GDestroyNotify)steered_run_free);
     g_clear_pointer(&scouting->unfinished, steered_run_free);
     g_array_set_size(scouting->profile->tried, 0);
+    *scouting->record = (ScoutRecord){0};
+}
+
+bool scouting_observe(Scouting *scouting, const RunSpec *spec, const RunResult *result)
+{
+    Micros cpu = result ? result->cpu : 0;
+    bool scouted = result && result->outcome == OUTCOME_SCOUTED;
+    void *estimate = NULL;
+
+    if (!g_hash_table_steal_extended(scouting->under_way, spec, NULL, &estimate)) {
+        double share = scouting->cannot_finish ? scouting->share / 3 : scouting->share;
+        scouting->record->credit += (Micros)((double)cpu * share / (1 - share));
+        return scouted;
+    }
+    scouting->record->credit += (Micros)GPOINTER_TO_SIZE(estimate) - cpu;
+    g_autoptr(SteeredRun) scout = scouted ? steered_run_new(spec, result->trace) : NULL;
+    if (scout)
+        observe_scout(scouting, scout);
+    return true;
 }
 
 int scouting_rounds(const Scouting *scouting)

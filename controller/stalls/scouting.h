@@ -9,26 +9,30 @@ typedef struct Scouting Scouting;
 Scouting *scouting_new(Profile *profile);
 void scouting_free(Scouting *scouting);
 
+/* Lets scouts have SHARE of the processor time, less than 1. They have half of it otherwise. */
+void scouting_set_share(Scouting *scouting, double share);
+
 /* Gives SPEC the plan and the seed of a run that a scout has proposed. False if there is none. */
 bool scouting_next_proposal(Scouting *scouting, RunSpec *spec);
 
+bool scouting_is_due(const Scouting *scouting);
+
 /* What a scout is planned from. */
 typedef struct {
-    PlanHeader header; /* With its seed, date and flags. */
+    PlanHeader header; /* With its seed, date and poison. */
     uint16_t scope;    /* The flags of the sites that it is aimed at; 0 for none. */
-    Micros run_cpu;    /* Of an ordinary run. */
-    uint64_t length;   /* Its instructions; 0 if that is not known. */
-    Micros most_cpu;
+    Micros cpu;        /* The rest are of an ordinary run. */
+    uint64_t length;   /* In instructions. */
+    Micros sleep;      /* The usual length of its sleeps; 0 if it has none. */
 } ScoutOrder;
 
-/* Makes SPEC a scout, and may replace its seed. Gives about the processor time that it will take.
- */
-Micros scouting_plan(Scouting *scouting, const ScoutOrder *order, RunSpec *spec);
+/* Makes SPEC a scout, and may replace its seed. */
+void scouting_plan(Scouting *scouting, const ScoutOrder *order, RunSpec *spec);
 
-void scouting_observe(Scouting *scouting, const SteeredRun *scout);
+/* For every steered run; RESULT is NULL if it was lost. True if it was a scout. */
+bool scouting_observe(Scouting *scouting, const RunSpec *spec, const RunResult *result);
 
-/* How often a scout has reached the run's end with no first switch left to try. After that all are
- * tried again, with other seeds. */
+/* How often a scout has reached the run's end with no first switch left to try. */
 int scouting_rounds(const Scouting *scouting);
 
 /* Gives up the round that is under way. */

@@ -5,7 +5,6 @@
 #include <math.h>
 
 #include "base/list.h"
-#include "controller/stalls/ambush.h"
 
 enum {
     LEAST_BUDGET = SECOND, /* Of work. */
@@ -30,6 +29,7 @@ typedef struct {
     double phase;   /* How far through its visits a busy site is held. */
     bool follow;    /* Busy sites join the holds of others, instead. */
     double afters;  /* The chance that a site is also held just after it has run. */
+    uint32_t most_held;
 } Draft;
 
 static bool chance(const Draft *draft, double probability)
@@ -47,7 +47,8 @@ guint strategy_count(const Profile *profile, uint16_t scope)
     guint count = 0;
     scope |= SITE_SHARED;
     each_record (ProfileSite, site, profile->sites)
-        count += (site->flags & scope) == scope;
+        count += (site->flags & scope) == scope &&
+                 (scope != SITE_SHARED || !(site->flags & SITE_DOUBTED));
     return count;
 }
 
@@ -230,14 +231,14 @@ static void plan_shuffle(Draft *draft)
     }
 }
 
-/* Holds SITE at up to TIMES of its visits, spread over the run, either before it or after. */
-static void hold_now_and_then(const Draft *draft, const ProfileSite *site, uint32_t times)
+/* Holds SITE at about TIMES of its visits, either before it or after. */
+static void hold_now_and_then(const Draft *draft, const ProfileSite *site, double times)
 {
-    uint32_t period = (uint32_t)ceil(visits_left(draft, site) / (times * draw_scale(draft, 1, 4)));
-    PlanPoint point = {site->place, ROLE_LEAD, .period = period, .count = times};
+    PlanPoint point = {
+        site->place, ROLE_SPARSE, .from = draft->most_held, .count = (uint32_t)ceil(2 * times),
+        .period = (uint32_t)fmin(ceil(visits_left(draft, site) / times), UINT32_MAX)};
 
-    point.from = chance(draft, 0.2) ? 0 : random_below(draft->random, period);
-    stall_plan_add(draft->plan, chance(draft, 0.5) ? plan_point_after_site(site, point) : point);
+    stall_plan_add(draft->plan, chance(draft, 0.3) ? plan_point_after_site(site, point) : point);
 }
 
 /* The guest's time that holds are planned to take. Their limit leaves room beyond it. */
@@ -246,46 +247,28 @@ static uint32_t time_budget(const PlanHeader *header)
     return header->wall_limit / WALL_FACTOR;
 }
 
-static void plan_delay(Draft *draft)
-{
-    PlanHeader *header = &draft->plan->header;
-    guint count = (guint)draw_scale(draft, 1, 8);
-    g_autoptr(GPtrArray) sites = choose_sites(draft, count);
-
-    header->linger =
-        (uint32_t)draw_scale(draft, 3 * MILLISECOND, time_budget(header) / (count + 0.5));
-    header->order = ORDER_BY_VISIT;
-    add_moments(draft, draft->crowded ? 0.05 : 0.3);
-    for (guint i = 0; i < sites->len; i++)
-        hold_now_and_then(draft, sites->pdata[i], (uint32_t)draw_scale(draft, 1, 6));
-}
-
+/* Few holds are long ones. */
 static void plan_sweep(Draft *draft)
 {
     PlanHeader *header = &draft->plan->header;
-    uint32_t times = (uint32_t)draw_scale(draft, 1, 24);
+    double holds = draw_scale(draft, chance(draft, 0.7) ? 32 : 1, draft->holds);
+    g_autoptr(GPtrArray) sites =
+        choose_sites(draft, (guint)draw_scale(draft, 1 + holds / 8, holds));
 
+    draft->most_held = 1 + (uint32_t)random_below(draft->random, 4);
     header->order = ORDER_BY_ARRIVAL;
-    header->run_ahead = (uint32_t)draw_scale(draft, 300, 8 * MILLISECOND);
-    header->linger = chance(draft, 0.5) ? header->run_ahead : 0;
-    guint count = MIN(header->budget / header->run_ahead, draft->holds) * 2 / (times + 1);
-    g_autoptr(GPtrArray) sites = choose_sites(draft, CLAMP(count, 4, 1000));
+    header->run_ahead = (uint32_t)draw_scale(draft, 300, header->budget / holds);
+    if (holds < 8)
+        header->linger = (uint32_t)draw_scale(draft, 3 * MILLISECOND, time_budget(header) / holds);
+    add_moments(draft, draft->crowded ? 0.02 : 0.1);
     for (guint i = 0; i < sites->len; i++)
-        hold_now_and_then(draft, sites->pdata[i], times);
+        hold_now_and_then(draft, sites->pdata[i], holds / sites->len);
 }
 
 static void plan_threads(Draft *draft)
 {
     while (draft->plan->points->len == 0)
         add_moments(draft, 1.8);
-}
-
-static void plan_ambush(Draft *draft)
-{
-    if (!ambush_plan(draft->plan, draft->terrain))
-        plan_shuffle(draft);
-    PlanHeader *header = &draft->plan->header;
-    header->linger = MIN(header->linger, time_budget(header) / (2 * draft->plan->steps->len + 1));
 }
 
 StallPlan *strategy_empty_plan(const Terrain *terrain)
@@ -298,6 +281,20 @@ StallPlan *strategy_empty_plan(const Terrain *terrain)
     plan->header.wall_limit = WALL_FACTOR * CLAMP(terrain->duration, LEAST_TIME, MOST_BUDGET);
     plan->header.run_ahead = CLAMP(terrain->work, 8 * MILLISECOND, plan->header.budget / 4);
     return plan;
+}
+
+/* Threads that sleep for fixed times keep in step, as they would not on a real machine. So they are
+ * woken late, and each hold may last for about one of their sleeps. */
+static void unsettle_sleepers(const Draft *draft)
+{
+    PlanHeader *header = &draft->plan->header;
+    double sleep = (double)draft->terrain->sleep;
+
+    header->linger = (uint32_t)fmin(draw_scale(draft, sleep, 3 * sleep), time_budget(header));
+    stall_plan_add(draft->plan,
+                   (PlanPoint){place_make(MODULE_MOMENTS, MOMENT_SLEEP), ROLE_SPARSE,
+                               .from = UINT32_MAX, .period = (uint32_t)draw_scale(draft, 2, 6),
+                               .count = draft->holds});
 }
 
 static void draw_manner(Draft *draft)
@@ -317,6 +314,8 @@ static void draw_manner(Draft *draft)
     if (chance(draft, draft->crowded ? 0.3 : 0.65))
         header->linger = (uint32_t)draw_scale(draft, MILLISECOND / 2.0,
                                               time_budget(header) / (draft->crowded ? 64.0 : 8.0));
+    if (draft->terrain->sleep > 0 && chance(draft, draft->crowded ? 0.2 : 0.6))
+        unsettle_sleepers(draft);
     if (chance(draft, 0.2))
         header->disorder = (uint32_t)draw_scale(draft, 4, 128);
     draft->follow = chance(draft, 0.5);
@@ -327,32 +326,27 @@ static void draw_manner(Draft *draft)
                                          : random_unit(draft->random) / draw_scale(draft, 1, 4);
 }
 
-static void watch(StallPlan *plan, GArray *places)
-{
-    stall_plan_watch(plan, (const Place *)(void *)places->data, MIN(places->len, MAX_POINTS / 2));
-}
-
-/* For later ambushes. Each point costs its block's translation, so they are kept few. */
-static void watch_likeliest(const Draft *draft)
+/* So that later runs can start from a snapshot just before them. Each point costs its block's
+ * translation, so they are kept few. */
+static void watch_first_uses(const Draft *draft)
 {
     g_autoptr(GArray) places = records_new(Place);
-    uint16_t needed = draft->crowded ? SITE_AIMED | SITE_ADDED : SITE_SHARED;
 
-    records_add(places, Place, place_make(MODULE_MOMENTS, MOMENT_WOKEN));
     each_record (ProfileSite, site, draft->profile->sites)
-        if (site->count <= 4 * RARE_COUNT && (site->flags & needed) &&
-            (site->flags & SITE_SHARED) && !(site->flags & (SITE_RUNTIME | SITE_WRAPPER)) &&
-            places->len < MOST_WATCHED)
+        if (draft->crowded && site->count <= 4 * RARE_COUNT &&
+            (site->flags & (SITE_AIMED | SITE_ADDED)) && (site->flags & SITE_SHARED) &&
+            !(site->flags & (SITE_RUNTIME | SITE_WRAPPER)) && places->len < MOST_WATCHED)
             g_array_append_val(places, site->place);
-    watch(draft->plan, places);
+    stall_plan_watch(draft->plan, (const Place *)(void *)places->data, places->len);
 }
 
 StallPlan *strategy_plan(Strategy strategy, const Terrain *terrain)
 {
     static void (*const planners[STRATEGY_COUNT])(Draft *) = {
-        [STRATEGY_FOCUS] = plan_focus, [STRATEGY_SHUFFLE] = plan_shuffle,
-        [STRATEGY_DELAY] = plan_delay, [STRATEGY_THREADS] = plan_threads,
-        [STRATEGY_SWEEP] = plan_sweep, [STRATEGY_AMBUSH] = plan_ambush,
+        [STRATEGY_FOCUS] = plan_focus,
+        [STRATEGY_SHUFFLE] = plan_shuffle,
+        [STRATEGY_THREADS] = plan_threads,
+        [STRATEGY_SWEEP] = plan_sweep,
     };
     Draft draft = {
         .terrain = terrain,
@@ -365,16 +359,17 @@ StallPlan *strategy_plan(Strategy strategy, const Terrain *terrain)
     };
     draw_manner(&draft);
     planners[strategy](&draft);
-    watch_likeliest(&draft);
+    watch_first_uses(&draft);
     return draft.plan;
 }
 
 double strategy_prior(Strategy strategy, const Terrain *terrain)
 {
     static const double priors[STRATEGY_COUNT][2] = {
-        [STRATEGY_FOCUS] = {0.24, 0.3},  [STRATEGY_SHUFFLE] = {0.16, 0.15},
-        [STRATEGY_DELAY] = {0.09, 0.07}, [STRATEGY_THREADS] = {0.04, 0.05},
-        [STRATEGY_SWEEP] = {0.04, 0.28}, [STRATEGY_AMBUSH] = {0.43, 0.15},
+        [STRATEGY_FOCUS] = {0.3, 0.25},
+        [STRATEGY_SHUFFLE] = {0.2, 0.1},
+        [STRATEGY_THREADS] = {0.1, 0.05},
+        [STRATEGY_SWEEP] = {0.4, 0.6},
     };
     return priors[strategy][is_wide(terrain)];
 }

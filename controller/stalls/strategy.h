@@ -6,10 +6,8 @@
 typedef enum {
     STRATEGY_FOCUS,   /* Interleaves all the uses of a few words or locks. */
     STRATEGY_SHUFFLE, /* Interleaves all the rare sites of a stretch of code. */
-    STRATEGY_DELAY,   /* Holds a thread or two for long, so that even sleepers overtake them. */
     STRATEGY_THREADS, /* Orders whole threads, as they start, wait, wake and end. */
-    STRATEGY_SWEEP,   /* Holds as many sites as the budget allows, each briefly. */
-    STRATEGY_AMBUSH,  /* See ambush.h. */
+    STRATEGY_SWEEP, /* Holds a thread or two at a time, at many sites, while all others overtake. */
     STRATEGY_COUNT,
 } Strategy;
 

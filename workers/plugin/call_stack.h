@@ -10,9 +10,10 @@ enum {
 
 typedef struct {
     uint32_t returns_to;
-    uint32_t site;    /* Learning's. */
-    uint64_t context; /* A name for this call and those below it. Learning's is 0 until needed. */
-    uint8_t aimed;    /* A scout's: a bit for this call, and for each below it. */
+    uint32_t site;     /* Learning's. */
+    uint64_t context;  /* A name for this call and those below it. Learning's is 0 until needed. */
+    uint8_t aimed;     /* A scout's: a bit for this call, and for each below it. */
+    bool from_program; /* A scout's: it was not made by the C library. */
 } Call;
 
 typedef struct {

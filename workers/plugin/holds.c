@@ -33,8 +33,8 @@ bool holds_are_allowed(void)
     return budget_left() > 0;
 }
 
-/* Waiting in vain costs time, so each such wait shortens the next. Steps are few and known to
- * matter, so they keep theirs. */
+/* Running others in vain costs time, so each such round shortens the next. Steps are few and known
+ * to matter, so they keep theirs. */
 static int64_t wearied(int64_t amount)
 {
     return board->plan.steps ? amount : amount >> LESSER(board->status.weary_rounds / 3, 6);
@@ -103,7 +103,7 @@ static void set_share_end(BoardThread *held, uint64_t end)
 
 int64_t holds_time_left(void)
 {
-    return GREATER(wearied(board->plan.linger) * MICROSECOND - board->status.round_time, 0);
+    return GREATER(board->plan.linger * MICROSECOND - board->status.round_time, 0);
 }
 
 int64_t holds_time_passing(int64_t time)
@@ -206,7 +206,7 @@ BoardThread *holds_end_round(void)
     if (!first && (!(first = first_in_line()) || linger(first)))
         return NULL;
 
-    bool waited = board->status.round_time > board->status.round_instructions;
+    bool waited = false;
     each_thread (thread) {
         if (thread->state != THREAD_READY || share_left(thread) > 0)
             continue;
@@ -228,8 +228,10 @@ static void follow_step(const PlanStep *step)
             continue;
         if (thread->state == THREAD_HELD)
             end_hold(thread, EVENT_RELEASED);
-        if (thread->state == THREAD_READY)
-            thread->ticket = 0;
+        if (thread->state != THREAD_READY)
+            continue;
+        thread->ticket = 0;
+        thread->long_turn = instructions_in(step->share);
     }
 }
 

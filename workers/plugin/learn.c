@@ -143,6 +143,7 @@ static void count_time(void)
     counted_cpu = cpu;
     if (board->status.learned < (int64_t)board->plan.learn_limit)
         return;
+    board->status.summary.learned_until = board->status.summary.instructions;
     stopped = true;
     farm_code_forget_all();
 }

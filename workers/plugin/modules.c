@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "workers/stalls/module_names.h"
+
 enum {
     PAGE = MODULE_HEAD,
     MAX_RANGES = 1024,
@@ -149,6 +151,7 @@ void modules_place(Block *block)
     const Range *range = find_range(block->insns[0].address);
     uint32_t module = range->module.identity;
 
+    block->in_runtime = module_is_runtime(range->module.path);
     for (size_t i = 0; i < block->count; i++) {
         Insn *insn = &block->insns[i];
         insn->place = place_make(module, module == MODULE_GENERATED

@@ -57,6 +57,13 @@ void *plugin_reserve(size_t size)
     return memory;
 }
 
+void *plugin_reserve_table(size_t size)
+{
+    void *memory = plugin_reserve(size);
+    madvise(memory, size, MADV_HUGEPAGE);
+    return memory;
+}
+
 int64_t plugin_host_time(void)
 {
     struct timespec now;

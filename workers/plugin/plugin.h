@@ -43,10 +43,11 @@ typedef struct {
 } Insn;
 
 /* A block that is being translated. */
-typedef struct {
+typedef struct Block {
     QemuBlock *handle;
     size_t count;
-    bool thumb; /* Certainly; otherwise 32-bit ARM code could be either. */
+    bool thumb;      /* Certainly; otherwise 32-bit ARM code could be either. */
+    bool in_runtime; /* See module_is_runtime(). */
     Insn insns[512];
 } Block;
 
@@ -77,6 +78,8 @@ void plugin_inexact(const char *format, ...) __attribute__((format(printf, 1, 2)
 void *plugin_allocate(size_t size);
 /* Zeroed, and costing only the pages that are touched. */
 void *plugin_reserve(size_t size);
+/* The same for a hash table that is used all over, and so is quicker in huge pages. */
+void *plugin_reserve_table(size_t size);
 /* Microseconds of the host's processor time. Nothing that the guest sees may depend on it. */
 int64_t plugin_host_time(void);
 /* From the run's seed and date: what its random bytes, addresses and first clock reading vary with.

@@ -85,6 +85,9 @@ static bool rule_holds(const PlanPoint *rule, History *history, uint32_t visit)
     if (rule->role == ROLE_LEAD)
         return visit >= rule->from && history->holds < rule->count &&
                (visit - rule->from) % rule->period == 0;
+    if (rule->role == ROLE_SPARSE)
+        return board->status.held < rule->from && history->holds < rule->count &&
+               draw_below(rule->period) == 0;
     if (rule->role != ROLE_FOLLOW || !board->status.leaders)
         return false;
     if (history->epoch != board->status.epoch) {

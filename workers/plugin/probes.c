@@ -24,6 +24,7 @@ static Probe probe_of_block(const Block *block)
         probe.print = isa_print(block, block->count - 2) + 1; /* Its own bytes hold an address. */
     probe.start = (uint32_t)block->insns[0].address;
     probe.end = (uint32_t)(last->address + last->size);
+    probe.in_runtime = block->in_runtime;
     probe.first = block->insns[0].place;
     return probe;
 }

@@ -23,6 +23,7 @@ typedef struct Probe {
     bool atomic;
     bool aimed;
     bool handler; /* The rest are for a block. */
+    bool in_runtime;
     uint16_t accesses;
     uint32_t runs;
     uint32_t start;

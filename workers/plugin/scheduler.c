@@ -207,7 +207,8 @@ void scheduler_start_turn(void)
     uint64_t draw = random_mix(board->order.seed ^ (uint64_t)self->tid << 32 ^ self->turns++);
     int64_t usual = SHORTEST_SLICE + (int64_t)(draw % (LONGEST_SLICE - SHORTEST_SLICE));
 
-    current_turn = (Turn){.left = self->slice ?: usual};
+    current_turn = (Turn){.left = GREATER(self->slice ?: usual, self->long_turn)};
+    self->long_turn = 0;
     if (process->state == PROCESS_KILLED)
         farm_signal_die(SIGKILL);
 }
@@ -226,6 +227,8 @@ void scheduler_switch(void)
 
 long scheduler_wait_masked(WaitKind kind, int64_t deadline, uint64_t blocked)
 {
+    TraceSummary *summary = &board->status.summary;
+    int64_t length = deadline - clock_now();
     long result = 0;
 
     self->wait = kind;
@@ -235,6 +238,8 @@ long scheduler_wait_masked(WaitKind kind, int64_t deadline, uint64_t blocked)
     board->status.io_waiters += kind == WAIT_IO;
     while (self->wait != WAIT_NONE && !(result = signals_deliver(blocked))) {
         if (deadline <= clock_now()) {
+            summary->sleeps += length > 0;
+            summary->sleep_bits += length > 0 ? 63 - __builtin_clzll(length) : 0;
             result = -ETIMEDOUT;
             break;
         }

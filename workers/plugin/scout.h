@@ -2,12 +2,14 @@
  * do nothing. Within one, any of them may return after a rollback, or never. */
 #pragma once
 
-#include "workers/plugin/plugin.h"
+#include "images/data/qemu/machine.h"
+
+struct Block;
 
 extern bool scouting;
 
 void scout_start(void);
-void scout_instrument(const Block *block);
+void scout_instrument(const struct Block *block);
 
 /* The count of the run's instructions at which it needs scout_before_running(); or NEVER. */
 int64_t scout_next_stop(void);

@@ -112,6 +112,8 @@ static void after_success(const GuestCall *call, int64_t result)
         points_moment(result > 0 ? MOMENT_SPAWNED : MOMENT_THREAD_START);
     } else if (call->kind == CALL_FUTEX && (futex_waits(call) || result > 0)) {
         points_moment(futex_waits(call) ? MOMENT_WOKEN : MOMENT_WOKE_ANOTHER);
+    } else if (call->kind == CALL_SLEEP) {
+        points_moment(MOMENT_SLEEP);
     } else if (call->kind == CALL_SIGACTION) {
         after_sigaction(call);
     } else if (call->kind == CALL_MMAP) {

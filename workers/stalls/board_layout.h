@@ -59,7 +59,8 @@ typedef struct {
     int64_t instructions;
     int64_t cpu_time;
     uint32_t turns;
-    uint32_t slice; /* The length of its turns while it spins; otherwise 0. */
+    int64_t long_turn; /* The least length of its next turn. */
+    uint32_t slice;    /* The length of its turns while it spins; otherwise 0. */
 
     WaitKind wait;
     bool retries_io; /* Even once it has been woken, which may be in vain. */
@@ -208,7 +209,7 @@ typedef struct {
     uint32_t counted_steps; /* Those with an `at` that have been reached. */
     uint64_t share_ends;    /* The earliest of any thread, as a count of instructions; or 0. */
     uint32_t round;
-    uint32_t weary_rounds; /* Those that lingered or reached run_ahead. */
+    uint32_t weary_rounds; /* Those that reached run_ahead. */
     int64_t round_instructions;
     int64_t round_time; /* Of its `linger`. */
     int64_t creep;

@@ -38,6 +38,7 @@ typedef enum {
     MOMENT_SIGNAL, /* Before sending one. */
     MOMENT_SYSCALL,
     MOMENT_CLOCK, /* It reads the time, sleeps or sets a time limit. Only ever watched. */
+    MOMENT_SLEEP, /* After it has slept or polled. */
     MOMENT_COUNT,
 } Moment;
 
@@ -98,6 +99,8 @@ typedef enum {
     ROLE_WATCH,  /* Logged, but not held. */
     ROLE_LEAD,   /* Held at each thread's visits `from`, `from + period`, ..., `count` times. */
     ROLE_FOLLOW, /* Held at one visit in `period`, `count` times for each hold of a leader. */
+    /* Held at one visit in `period`, `count` times, while fewer than `from` threads are held. */
+    ROLE_SPARSE,
     ROLE_COUNT,
 } PointRole;
 
@@ -119,7 +122,7 @@ typedef struct {
     uint32_t thread; /* Or ANY_THREAD. */
     uint32_t visit;  /* That thread's, from 0. */
     int32_t cue;     /* Unless NO_STEP: the first visit after that step is reached, instead. */
-    uint32_t next;   /* Unless ANY_THREAD, it gets the turn at once, even if it was held. */
+    uint32_t next;   /* Unless ANY_THREAD, it gets the turn at once, and for the whole share. */
     uint32_t share;  /* Unless 0, the hold ends when the other threads have done this much work. */
     /* Unless 0, it holds whichever thread is to run this instruction of the run, at any visit. Such
      * steps are the plan's first, in rising order. */
@@ -181,6 +184,7 @@ typedef struct {
      */
     uint64_t scout_time;
     uint64_t length;
+    uint64_t round; /* Each tries every first switch once more, at another of its visits. */
 } PlanHeader;
 
 typedef enum {
@@ -286,7 +290,12 @@ typedef struct {
     uint64_t instructions;
     /* The instructions before the test's second thread, child or handler. */
     uint64_t concurrent_at;
-    uint64_t resumed_at;  /* The instructions that a snapshot saved it, which are among those. */
+    uint64_t resumed_at;    /* The instructions that a snapshot saved it, which are among those. */
+    uint64_t learned_until; /* Where learning ran out of time; otherwise 0. */
+    /* Of the sleeps and timed waits that ran their whole time: how many, and the sum of the base-2
+     * logarithms of their nanoseconds. */
+    uint64_t sleeps;
+    uint64_t sleep_bits;
     int64_t clock;        /* The guest's, in nanoseconds from the start. */
     uint64_t preemptions; /* How often a busy thread's slice ended, and another thread ran. */
     char inexact[160];    /* Why replays may differ; empty if they cannot. */

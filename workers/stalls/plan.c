@@ -139,6 +139,7 @@ static const PlanField header_fields[] = {
     PLAN_FIELD(PlanHeader, scout_time, 0),
     PLAN_FIELD(PlanHeader, length, 0),
     PLAN_FIELD(PlanHeader, tried, 0),
+    PLAN_FIELD(PlanHeader, round, 0),
 };
 static const PlanField point_fields[] = {
     PLAN_FIELD(PlanPoint, place, 8),  PLAN_FIELD(PlanPoint, role, 2),

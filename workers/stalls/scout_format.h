@@ -4,7 +4,8 @@
 #include "workers/stalls/format.h"
 
 enum {
-    MAX_SWITCHES = 24
+    MAX_SWITCHES = 24,
+    SHORT_RUN = 30000000, /* Instructions. */
 };
 
 /* The ways in which threads meet. A scout shares its time among them. */

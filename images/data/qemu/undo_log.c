@@ -192,6 +192,9 @@ CallEffect farm_call_effect(const GuestCall *call)
 
     switch (call->kind) {
     case CALL_MMAP:
+        /* What is written through it would stay in the file. */
+        if ((call->args[3] & TARGET_MAP_TYPE) != TARGET_MAP_PRIVATE && call->args[2] & PROT_WRITE)
+            return EFFECT_LASTING;
         return call->args[3] & TARGET_MAP_FIXED ? effect_of_discarding(call) : EFFECT_UNDONE;
     case CALL_ADVISE:
         return call->args[2] == TARGET_MADV_DONTNEED ? effect_of_discarding(call) : EFFECT_UNDONE;

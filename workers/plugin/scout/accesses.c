@@ -32,6 +32,7 @@ typedef struct {
     bool shared;
     bool again : 1;
     bool aimed : 1;
+    bool inner : 1;
 } Cell;
 
 static Cell *cells;
@@ -51,11 +52,12 @@ static struct {
     uint32_t context;
     uint16_t thread;
     bool aimed;
+    bool inner;
 } here;
 
 void accesses_start(void)
 {
-    cells = plugin_reserve(CELLS * sizeof *cells);
+    cells = plugin_reserve_table(CELLS * sizeof *cells);
     current.accesses = plugin_reserve(sizeof(Access) * 2 * MOST_ACCESSES);
     current.turns = plugin_reserve(MOST_TURNS * sizeof *current.turns);
     late = plugin_reserve(MOST_ACCESSES * sizeof *late);
@@ -209,6 +211,7 @@ static void on_block(unsigned cpu, void *data)
         const Call *below = local->calls.depth > 1 ? probes_call(1) : &(Call){0};
         probes_call(0)->context = below->context << BITS_FOR_A_CALL ^ caller->site;
         probes_call(0)->aimed = below->aimed << 1 | caller->aimed;
+        probes_call(0)->from_program = !caller->in_runtime;
     }
     if (!block->runs)
         note_first_run(block, count);
@@ -218,6 +221,7 @@ static void on_block(unsigned cpu, void *data)
         here.position = (uint32_t)(count - current.start);
         here.context = whole_context() & NEAR_CALLS;
         here.aimed = local->calls.depth && probes_call(0)->aimed & AIMED_CALLS;
+        here.inner = block->in_runtime && !(local->calls.depth && probes_call(0)->from_program);
         if (local->calls.returned)
             add_call(ACCESS_RETURN, here.position);
     }
@@ -237,7 +241,8 @@ static Access access_of(const Cell *cell, uint64_t address)
                     cell->wrote ? ACCESS_WRITE : ACCESS_READ,
                     cell->bytes,
                     cell->again,
-                    cell->aimed};
+                    cell->aimed,
+                    cell->inner};
 }
 
 static inline void remember(Cell *cell, const Probe *probe, uint8_t bytes, bool writes)
@@ -254,6 +259,7 @@ static inline void remember(Cell *cell, const Probe *probe, uint8_t bytes, bool 
     cell->bytes = bytes;
     cell->wrote = writes;
     cell->aimed = probe->aimed || here.aimed;
+    cell->inner = here.inner;
 }
 
 /* A loop that only reads a word, or only writes it, is logged for its first two rounds. */

@@ -27,6 +27,7 @@ typedef struct {
     uint8_t bytes; /* A bit for each byte of the word that it used. */
     bool again;    /* Its thread had just used the word, and no other had since. */
     bool aimed;
+    bool inner; /* It is in the C library, and so is its caller. */
 } Access;
 
 typedef struct {

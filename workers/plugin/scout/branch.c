@@ -26,6 +26,7 @@ static Stop stop;
 static int64_t exact_stop = NEVER;
 static int64_t loose_stop = NEVER;
 static bool awaits_step;
+static int64_t released_at, spawned_at;
 
 static int64_t count_now(void)
 {
@@ -76,6 +77,16 @@ Stop branch_run_step(void)
         branch_run_past(old_code_at + TAIL_AFTER_NEW_CODE);
     }
     return stop;
+}
+
+int64_t branch_released_at(void)
+{
+    return released_at;
+}
+
+int64_t branch_spawned_at(void)
+{
+    return spawned_at;
 }
 
 static void serve(void)
@@ -132,7 +143,8 @@ void scout_before_running(void)
         return;
     if (awaits_step && last_step_is_over()) {
         awaits_step = false;
-        set_loose_stop(count_now() + TAIL);
+        released_at = count_now();
+        set_loose_stop(released_at + TAIL);
     }
     if (searching ? count_now() >= LESSER(exact_stop, loose_stop) : has_several_threads())
         stop_for((Stop){STOP_REACHED, 0, 0});
@@ -179,6 +191,7 @@ void scout_after_call(const GuestCall *call, int64_t result)
     if (!scouting)
         return;
     local->calls.returned = concerns_others(call);
+    spawned_at = call->kind == CALL_THREAD ? count_now() : spawned_at;
     if (searching && result >= 0 && call->kind == CALL_OTHER &&
         farm_call_effect(call) == EFFECT_OPENS)
         descriptor_undo_opened((int)result);

@@ -31,5 +31,11 @@ Stop branch_run_past(int64_t count);
  */
 Stop branch_run_step(void);
 
+/* After that: the count at which the hold ended. */
+int64_t branch_released_at(void);
+
+/* The count at which a thread last started another. */
+int64_t branch_spawned_at(void);
+
 /* Ends the run. */
 _Noreturn void branch_end_scout(ScoutEnding ending);

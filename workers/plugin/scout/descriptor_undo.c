@@ -187,10 +187,11 @@ bool descriptor_undo_prepare(const GuestCall *call, CallEffect effect)
         return call->args[1] != F_DUPFD && call->args[1] != F_DUPFD_CLOEXEC;
     if (fstat(fd, &status) < 0)
         return true;
-    if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
-        return effect != EFFECT_CLOSES && save_stream(fd, &status);
     if (effect == EFFECT_CLOSES)
-        return keep_spare(fd);
+        return (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode) || S_ISCHR(status.st_mode)) &&
+               keep_spare(fd);
+    if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
+        return save_stream(fd, &status);
     Undo *offset = add_once(UNDO_OFFSET, fd, fd);
     if (offset)
         offset->number = lseek(fd, 0, SEEK_CUR);

@@ -11,13 +11,21 @@ enum {
     INSTRUCTIONS_PER_SWITCH = 10000,
 };
 
+/* In bits of novelty. */
+#define DEPTH_COST 0.5F
+#define RARE_BONUS 4.0F
+#define REWARD_WEIGHT 0.25F
+
 /* The path comes first among its switches, and the rest are in random order. */
 typedef struct {
     uint32_t path_length;
     uint32_t left;
+    float worth; /* What its switches have of their own. */
+    float score;
     Switch switches[];
 } Lead;
 
+/* A heap, with the best score first. */
 typedef struct {
     Lead *leads[MOST_LEADS];
     size_t count;
@@ -25,50 +33,96 @@ typedef struct {
 
 /* In hundredths of the time. */
 static const int shares[WAY_COUNT] = {
-    [WAY_CALL] = 26, [WAY_REPEAT] = 14, [WAY_LOCK] = 12, [WAY_ACCESS] = 14,
-    [WAY_PAIR] = 6,  [WAY_NESTED] = 10, [WAY_STATE] = 8, [WAY_FINISH] = 10,
+    [WAY_CALL] = 22, [WAY_REPEAT] = 12, [WAY_LOCK] = 10,  [WAY_ACCESS] = 12,
+    [WAY_PAIR] = 10, [WAY_NESTED] = 14, [WAY_STATE] = 10, [WAY_FINISH] = 10,
 };
 
 Random scout_dice;
 
 static Pool pools[WAY_COUNT], urgent_pool;
+static Pool *taken_from;
+static Lead *taken; /* Out of its pool, until it has had its reward. */
 static int64_t allowed;
 static bool allows_all;
 
-static void remove_lead(Pool *pool, size_t index)
+static void discard(Lead *lead)
 {
-    Lead *lead = pool->leads[index];
-
     for (const Switch *next = lead->switches + lead->path_length; lead->left > 0;
          lead->left--, next++)
         board->scout.skipped[next->way] += !tried_has(next->way, next->key);
     free(lead);
-    pool->leads[index] = pool->leads[--pool->count];
 }
 
-void leads_add(const Path *path, const Switch *switches, size_t count, bool urgent)
+/* Puts LEAD in the hole at INDEX, or above or below it. */
+static void settle(Pool *pool, size_t index, Lead *lead)
 {
-    Pool *pool = urgent ? &urgent_pool : &pools[switches->way];
+    Lead **leads = pool->leads;
+
+    for (; index > 0 && leads[(index - 1) / 2]->score < lead->score; index = (index - 1) / 2)
+        leads[index] = leads[(index - 1) / 2];
+    for (size_t child; (child = 2 * index + 1) < pool->count; index = child) {
+        child += child + 1 < pool->count && leads[child + 1]->score > leads[child]->score;
+        if (leads[child]->score <= lead->score)
+            break;
+        leads[index] = leads[child];
+    }
+    leads[index] = lead;
+}
+
+static Lead *take_out(Pool *pool, size_t index)
+{
+    Lead *lead = pool->leads[index];
+
+    if (index < --pool->count)
+        settle(pool, index, pool->leads[pool->count]);
+    return lead;
+}
+
+/* The second half of a heap has the poor scores. */
+static void put_in(Pool *pool, Lead *lead)
+{
+    if (pool->count == MOST_LEADS)
+        discard(take_out(pool, MOST_LEADS / 2 + random_below(&scout_dice, MOST_LEADS / 2)));
+    settle(pool, pool->count++, lead);
+}
+
+static float score_of(const Lead *lead, float novelty)
+{
+    return lead->worth + novelty - DEPTH_COST * (float)lead->path_length +
+           (float)random_unit(&scout_dice);
+}
+
+void leads_add(const Path *path, const Switch *switches, size_t count, float novelty, LeadRank rank)
+{
     Lead *lead = plugin_allocate(sizeof *lead + (path->length + count) * sizeof *switches);
     Switch *own = lead->switches + path->length;
 
     lead->path_length = path->length;
     lead->left = count;
+    lead->worth = rank == LEAD_RARE ? RARE_BONUS : 0;
+    lead->score = score_of(lead, novelty);
     memcpy(lead->switches, path->switches, path->length * sizeof *switches);
     for (size_t i = 0; i < count; i++) {
         size_t other = random_below(&scout_dice, i + 1);
         own[i] = own[other];
         own[other] = switches[i];
     }
-    if (pool->count == MOST_LEADS)
-        remove_lead(pool, random_below(&scout_dice, MOST_LEADS));
-    pool->leads[pool->count++] = lead;
+    put_in(rank == LEAD_URGENT ? &urgent_pool : &pools[switches->way], lead);
+}
+
+void leads_reward(float novelty)
+{
+    taken->score += REWARD_WEIGHT * (score_of(taken, novelty) - taken->score);
+    if (taken->left > 0)
+        put_in(taken_from, taken);
+    else
+        free(taken);
 }
 
 static void clear(Pool *pool)
 {
     while (pool->count > 0)
-        remove_lead(pool, pool->count - 1);
+        discard(pool->leads[--pool->count]);
 }
 
 void leads_clear(void)
@@ -84,15 +138,25 @@ void leads_allow(int64_t time, bool all)
     allows_all = all;
 }
 
-/* Half of what a way leaves is kept for it, since its chances may all come late in the run. */
-bool leads_can_afford(Way way)
+static int64_t total_spent(void)
 {
     int64_t spent = 0;
 
-    for (Way each = 0; each < WAY_COUNT; each++)
-        spent += board->scout.spent[each];
+    for (Way way = 0; way < WAY_COUNT; way++)
+        spent += board->scout.spent[way];
+    return spent;
+}
+
+bool leads_can_afford_finish(void)
+{
+    return board->scout.spent[WAY_FINISH] * 100 < total_spent() * shares[WAY_FINISH];
+}
+
+/* Half of what a way leaves is kept for it, since its chances may all come late in the run. */
+static bool can_afford(Way way)
+{
     return board->scout.spent[way] * 100 < allowed * shares[way] ||
-           spent < (allows_all ? allowed : allowed / 2);
+           total_spent() < (allows_all ? allowed : allowed / 2);
 }
 
 /* The way that has had least of its share. */
@@ -104,20 +168,20 @@ static Pool *choose_pool(void)
     if (urgent_pool.count > 0)
         return &urgent_pool;
     for (Way way = 0; way < WAY_COUNT; way++)
-        if (pools[way].count > 0 && leads_can_afford(way) &&
+        if (pools[way].count > 0 && can_afford(way) &&
             (best == WAY_COUNT || spent[way] * shares[best] < spent[best] * shares[way]))
             best = way;
     return best == WAY_COUNT ? NULL : &pools[best];
 }
 
-/* Short paths come first, except in the search of states, which is for the long ones. */
+/* The best, or now and then any that has a short path. */
 static size_t choose_lead(const Pool *pool)
 {
-    size_t chosen = random_below(&scout_dice, pool->count);
+    size_t chosen = 0;
 
-    for (int i = 0; i < 3 && pool != &pools[WAY_STATE]; i++) {
+    for (int i = 0, tries = random_below(&scout_dice, 4) ? 0 : 8; i < tries; i++) {
         size_t other = random_below(&scout_dice, pool->count);
-        if (pool->leads[other]->path_length < pool->leads[chosen]->path_length)
+        if (i == 0 || pool->leads[other]->path_length < pool->leads[chosen]->path_length)
             chosen = other;
     }
     return chosen;
@@ -148,16 +212,15 @@ static size_t take_from(Lead *lead, Switch *switches, size_t most)
 
 size_t leads_take(Path *path, Switch *switches, size_t most)
 {
-    size_t count = 0;
-
-    for (Pool *pool; count == 0 && (pool = choose_pool());) {
-        size_t index = choose_lead(pool);
-        Lead *lead = pool->leads[index];
-        path->length = lead->path_length;
-        memcpy(path->switches, lead->switches, path->length * sizeof *switches);
-        count = take_from(lead, switches, most);
-        if (lead->left == 0)
-            remove_lead(pool, index);
+    while ((taken_from = choose_pool())) {
+        taken = take_out(taken_from, choose_lead(taken_from));
+        size_t count = take_from(taken, switches, most);
+        if (count > 0) {
+            path->length = taken->path_length;
+            memcpy(path->switches, taken->switches, path->length * sizeof *switches);
+            return count;
+        }
+        free(taken);
     }
-    return count;
+    return 0;
 }

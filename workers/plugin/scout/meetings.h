@@ -12,6 +12,6 @@
 
 void meetings_start(void);
 
-/* Adds leads that extend PATH, which LOG is of. It is WHOLE if it begins at the first checkpoint.
+/* Adds leads that extend PATH, which LOG is of. Gives the novelty of what followed its last switch.
  */
-void meetings_find(const AccessLog *log, const Path *path, bool whole);
+float meetings_find(const AccessLog *log, const Path *path);

@@ -17,11 +17,11 @@
 #include "workers/plugin/scout/tried.h"
 
 enum {
-    /* In instructions, as are the next three. */
+    /* In instructions, as are the next two. */
     SHORTEST_WINDOW = 2000000,
-    LONGEST_WINDOW = 6000000,
     NEAR_START = 30000, /* Running so many again costs less than a second checkpoint. */
     NEAR_END = 100000,
+    WINDOW_DOUBLINGS = 2,
     BATCH = 256,
     SLOWEST_FINISH = 16, /* Times the rest of the run. Past that, a branch has hung. */
     BRANCH_TIME = 2,     /* Times what the run itself has taken. */
@@ -92,31 +92,35 @@ static void propose(const Path *path, uint32_t key)
         branch_end_scout(SCOUT_FOUND);
 }
 
-/* Damage may show only at the program's end. */
-static Stop finish(Way way, Stop stop)
+/* Damage may show only at the program's end. In a short run, that is where each first switch is
+ * taken to, unless the other thread never got in. */
+static Stop finish(const Switch *last, Stop stop)
 {
     bool knows_end = window.stop.kind == STOP_EXITING;
     int64_t end = knows_end ? window.end : (int64_t)board->plan.length;
     int64_t rest = GREATER(end - count_now(), 0);
+    bool is_first = last->way == WAY_REPEAT || last->way == WAY_LOCK || last->way == WAY_ACCESS;
     bool is_near = knows_end && rest < NEAR_END;
+    bool got_in = branch_released_at() >= (int64_t)last->made.step.at + last->needed;
+    Way payer = is_near || (knows_end && is_first) ? last->way : WAY_FINISH;
 
     if (stop.kind != STOP_REACHED || end == 0 || window.start < cannot_finish_before ||
-        (!is_near && (!leads_can_afford(WAY_FINISH) ||
-                      board->scout.spent[WAY_FINISH] > board->scout.spent[way] + 10 * rest / 1000)))
+        (!got_in && !is_near) || (payer == WAY_FINISH && !leads_can_afford_finish()))
         return stop;
-    charge(&board->scout.spent[way]);
+    charge(&board->scout.spent[last->way]);
     stop = branch_run_past(count_now() + SLOWEST_FINISH * (rest + NEAR_END));
-    charge(&board->scout.spent[is_near ? way : WAY_FINISH]);
-    board->scout.branches[WAY_FINISH]++;
+    charge(&board->scout.spent[payer]);
+    board->scout.branches[WAY_FINISH] += stop.kind != STOP_LASTING;
     if (stop.kind == STOP_LASTING && !knows_end)
         cannot_finish_before = count_now();
     return stop.kind == STOP_REACHED ? (Stop){STOP_STUCK, 0, STOP_STUCK} : stop;
 }
 
-/* The last of PATH's switches is yet to come. WHOLE says that the run is at the window's start. */
-static void make_branch(const Path *path, bool whole)
+/* The last of PATH's switches is yet to come. Gives the branch's novelty. */
+static float make_branch(const Path *path)
 {
-    Way way = path->switches[path->length - 1].way;
+    const Switch *last = &path->switches[path->length - 1];
+    Way way = last->way;
 
     set_steps(path);
     accesses_begin_log();
@@ -125,12 +129,12 @@ static void make_branch(const Path *path, bool whole)
 
     board->scout.branches[way]++;
     board->scout.cut_short += stop.kind == STOP_LASTING;
-    stop = finish(way, stop);
+    stop = finish(last, stop);
     if (looks_failed(stop))
         propose(path, stop.key);
-    else
-        meetings_find(log, path, whole);
+    float novelty = looks_failed(stop) ? 0 : meetings_find(log, path);
     charge(&board->scout.spent[way]);
+    return novelty;
 }
 
 /* Runs along PATH once, and branches off at each of SWITCHES. */
@@ -138,10 +142,11 @@ static void follow(Path *path, const Switch *switches, size_t count)
 {
     uint32_t length = path->length;
     bool on_path = false;
+    float best = 0;
 
     for (const Switch *next = switches; next < switches + count; next++) {
         int64_t at = (int64_t)next->made.step.at;
-        bool whole = at - window.start < NEAR_START || next->way == WAY_STATE;
+        bool whole = at - window.start < NEAR_START;
         if (!tried_add(next->way, next->key))
             continue;
         if (whole || !on_path)
@@ -150,16 +155,18 @@ static void follow(Path *path, const Switch *switches, size_t count)
         path->length = length;
         set_steps(path);
         if (!whole && at > count_now() && branch_run_to(at).kind != STOP_REACHED)
-            return;
+            break;
         path->switches[path->length++] = *next;
         if (!whole)
             rollback_push();
-        make_branch(path, whole);
+        float novelty = make_branch(path);
+        best = GREATER(best, novelty);
         if (!whole) {
             restore();
             rollback_drop();
         }
     }
+    leads_reward(best);
 }
 
 static void allow_time(void)
@@ -187,6 +194,31 @@ static Stop run_window(int64_t end, bool exactly)
     }
 }
 
+/* Accesses meet only within one window, so a short run is taken whole. */
+static int64_t choose_window_length(void)
+{
+    int64_t rest = (int64_t)board->plan.length - count_now();
+
+    if (rest > 0 && rest < SHORT_RUN)
+        return 2 * rest + SHORTEST_WINDOW;
+    return SHORTEST_WINDOW << random_below(&scout_dice, WINDOW_DOUBLINGS + 1);
+}
+
+/* Starting threads costs more than all else in a short branch. So half of the scouts step over a
+ * few that come at the start of a window. */
+static bool skips_spawns(void)
+{
+    int64_t spawned_at = branch_spawned_at();
+
+    if (spawned_at <= window.start || spawned_at > window.start + NEAR_START ||
+        board->plan.seed % 2)
+        return false;
+    restore();
+    window.stop = run_window(spawned_at, true);
+    window.end = count_now();
+    return true;
+}
+
 static void search_window(void)
 {
     static Switch batch[BATCH];
@@ -198,13 +230,13 @@ static void search_window(void)
     board->scout.reached = window.start;
     accesses_age();
     accesses_begin_log();
-    window.stop =
-        run_window(window.start + SHORTEST_WINDOW +
-                       (int64_t)random_below(&scout_dice, LONGEST_WINDOW - SHORTEST_WINDOW),
-                   false);
+    window.stop = run_window(window.start + choose_window_length(), false);
     window.end = count_now();
     window.hash = board->status.summary.hash;
-    meetings_find(accesses_end_log(), &path, true);
+    const AccessLog *log = accesses_end_log();
+    if (skips_spawns())
+        return;
+    meetings_find(log, &path);
     if (window.stop.kind == STOP_EXITING && window.stop.status != 0)
         propose(&path, window.stop.key);
     charge(&unbranched);

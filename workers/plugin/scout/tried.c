@@ -1,9 +1,9 @@
 #include "workers/plugin/scout/tried.h"
 
-/* In bits. A small set costs few page faults, and few misses in the processor's cache. */
+/* In bits. A smaller set would be quicker, but would take more keys for tried. */
 enum {
     KEY_SET = 1 << 24,
-    STATE_SET = 1 << 28,
+    STATE_SET = 1 << 26,
 };
 
 static uint8_t *keys, *states;
@@ -15,8 +15,8 @@ static uint8_t *byte_of(Way way, uint32_t key)
 
 void tried_start(void)
 {
-    keys = plugin_reserve(KEY_SET / 8);
-    states = plugin_reserve(STATE_SET / 8);
+    keys = plugin_reserve_table(KEY_SET / 8);
+    states = plugin_reserve_table(STATE_SET / 8);
     for (uint32_t i = 0; i < board->plan.tried + LESSER(board->scout.tried, MAX_TRIED); i++)
         *byte_of(WAY_ACCESS, board->tried[i]) |= 1 << board->tried[i] % 8;
 }
