@@ -79,7 +79,8 @@ static double site_worth(const ProfileSite *site)
     return rarity * ((site->flags & SITE_LIBC_CHECKED) && (site->flags & SITE_RUNTIME) ? 0.01 : 1) *
            (site->flags & SITE_SHARED ? 1 : 0.004 * rarity) *
            (site->flags & (SITE_WRAPPER | SITE_SPAWNS) ? 0.06 : 1) *
-           (site->flags & SITE_HANDLER ? 2 : 1) * (site->flags & SITE_DOUBTED ? 0.05 : 1);
+           (site->flags & SITE_HANDLER ? 2 : 1) * (site->flags & SITE_DOUBTED ? 0.05 : 1) *
+           (site->flags & SITE_RACY ? 1 : 0.2);
 }
 
 /* One module's sites. */
@@ -255,7 +256,8 @@ static guint add_sites(Profile *profile, const StallTrace *trace, GHashTable *tr
             site = records_at(added, ProfileSite, added->len - 1);
         }
         site->count = MAX(site->count, MAX(seen->count, 1));
-        site->flags |= seen->flags & (SITE_CALL | SITE_WRITES | SITE_HANDLER | SITE_SPAWNS);
+        site->flags |=
+            seen->flags & (SITE_CALL | SITE_WRITES | SITE_HANDLER | SITE_SPAWNS | SITE_RACY);
         site->flags |= seen->flags & SITE_HELPER ? SITE_RUNTIME | SITE_LIBC_CHECKED : 0;
         if (seen->touches == 0)
             continue;

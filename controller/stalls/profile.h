@@ -7,14 +7,14 @@
 #include "workers/stalls/trace.h"
 
 enum {
-    SITE_SHARED = 64, /* Beside the plugin's own SITE_ flags. */
-    SITE_AIMED = 128,
+    SITE_AIMED = 128,         /* Beside the plugin's own SITE_ flags. */
     SITE_RUNTIME = 256,       /* In the C or C++ library, whose insides are seldom at fault. */
     SITE_ADDED = 512,         /* In a small module of the user's, loaded into a large program. */
     SITE_LIBC_CHECKED = 1024, /* See libc_filter.h. */
     SITE_SHARED_AGAIN = 2048, /* In a second learning run. */
     SITE_DOUBTED = 4096,      /* One of very many that only one run has seen shared. */
-    LARGE_PROFILE = 2500,     /* Shared sites. */
+    SITE_SHARED = 8192,
+    LARGE_PROFILE = 2500, /* Shared sites. */
     RARE_COUNT = 32,
 };
 

@@ -5,8 +5,16 @@
 #include <stdint.h>
 
 enum {
-    STACK_DEPTH = 32
+    STACK_DEPTH = 32,
+    HELD_LOCKS = 6,
 };
+
+/* See locks.h. */
+typedef struct {
+    uint32_t addresses[HELD_LOCKS]; /* Their low bits, the latest first; or 0. */
+    uint32_t set;
+    bool was_free; /* The word of the atomic operation that is under way. */
+} HeldLocks;
 
 typedef struct {
     uint32_t returns_to;
@@ -19,6 +27,7 @@ typedef struct {
 typedef struct {
     Call calls[STACK_DEPTH]; /* A ring: only the top matters. */
     uint32_t depth;
+    HeldLocks locks;
     struct Probe *block; /* The last that the thread began. */
     bool returned;       /* It has begun none since it started, or since a system call. */
     /* Learning's: */

@@ -1,5 +1,6 @@
 /* Hands the guest's accesses to the shadow, with the calls that led to them. A signal handler
  * counts as a thread of its own. */
+#include "workers/plugin/locks.h"
 #include "workers/plugin/probes.h"
 #include "workers/plugin/shadow.h"
 
@@ -97,13 +98,19 @@ void learn_spawn(void)
 
 static void on_access(unsigned cpu, uint32_t info, uint64_t address, void *data)
 {
-    uint32_t site = site_of(data);
+    Probe *probe = data;
+    uint32_t site = site_of(probe);
+    uint32_t locks = local->calls.locks.set | (probe->atomic ? locks_bit(address) : 0);
+    bool writes = qemu_plugin_mem_is_store(info);
     (void)cpu;
 
+    locks_note(info, address, probe->atomic, writes);
     local->calls.eager -= local->calls.eager > 0;
     if (stopped || site == NO_SITE || (!count_run(site_at(site)) && !local->calls.eager))
         return;
-    if (shadow_access(current_use(site, qemu_plugin_mem_is_store(info)), address))
+    Use use = current_use(site, writes);
+    use.locks = locks;
+    if (shadow_access(use, address))
         learn_spawn();
 }
 

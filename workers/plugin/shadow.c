@@ -104,6 +104,16 @@ static void log_use(Use *use, uint32_t most)
     }
 }
 
+static void mark_racy(const Use *use)
+{
+    const Context *context = &shadow->contexts[use->context % CONTEXTS];
+
+    if (use->site != NO_SITE)
+        site_at(use->site)->flags |= SITE_RACY;
+    if (context->hash == use->context && context->calls[0] != NO_SITE)
+        site_at(context->calls[0])->flags |= SITE_RACY;
+}
+
 /* Goes back through the word's reads or writes, from INDEX. What came before a use that has been
  * logged has mostly been logged with it. A busy site is logged against only a few words, unless a
  * rare one uses the word too. */
@@ -116,6 +126,10 @@ static void find_meetings(Use *use, uint32_t index)
         index = other->thread == use->thread ? other->stranger : other->earlier;
         if (other->thread == use->thread || lineage_orders(other->thread, other->births))
             continue;
+        if (!(use->locks & other->locks)) {
+            mark_racy(use);
+            mark_racy(other);
+        }
         left -= other->logged ? USES_COMPARED / 3 : 0;
         log_use(use, site_at(other->site)->count <= RARE ? MANY_TOUCHES : FEW_TOUCHES);
         log_use(other, site_at(use->site)->count <= RARE ? MANY_TOUCHES : FEW_TOUCHES);
@@ -166,6 +180,7 @@ static void record(Cell *cell, Use use, uint64_t address)
     /* Another process's uses are not in our shadow, so any use of such memory counts. */
     for (uint32_t i = 0; i < LESSER(mapping_count, MAX_MAPPINGS); i++)
         if (address - mappings[i].start < mappings[i].size) {
+            mark_racy(&use);
             shadow_share(use, object_at(address - mappings[i].start));
             return;
         }

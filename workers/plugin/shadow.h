@@ -14,6 +14,7 @@ typedef struct {
     uint32_t site;
     uint32_t context;
     uint32_t thread; /* Odd in a signal handler. */
+    uint32_t locks;  /* Those held. An atomic operation counts as holding its own word. */
     uint32_t births : 30;
     uint32_t writes : 1;
     uint32_t logged : 1;

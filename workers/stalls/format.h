@@ -242,6 +242,7 @@ enum {
     SITE_WRAPPER = 8, /* A call that adds nothing: only it reaches the site within. */
     SITE_SPAWNS = 16, /* A call that starts or joins a thread, which moments stand for as well. */
     SITE_HELPER = 32, /* An atomic operation that the compiler made a function of. */
+    SITE_RACY = 64,   /* It met another thread, and they held no lock in common. */
 };
 
 /* An instruction that ran while the program had more than one thread of control. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "workers/plugin/locks.h"
 #include "workers/plugin/scout.h"
 #include "workers/plugin/scout/tried.h"
 
@@ -25,6 +26,7 @@ typedef struct {
     uint32_t log; /* The number of the log that the access is from. */
     uint32_t position;
     uint32_t key;
+    uint32_t locks;
     uint16_t thread;
     uint16_t user; /* Its only one so far, or SEVERAL_READERS. */
     uint8_t bytes;
@@ -237,6 +239,7 @@ static Access access_of(const Cell *cell, uint64_t address)
                     cell->word,
                     cell->key,
                     cell->wrote ? (uint32_t)random_mix(*word) : 0,
+                    cell->locks,
                     cell->thread,
                     cell->wrote ? ACCESS_WRITE : ACCESS_READ,
                     cell->bytes,
@@ -255,6 +258,7 @@ static inline void remember(Cell *cell, const Probe *probe, uint8_t bytes, bool 
     cell->log = log_number;
     cell->position = position;
     cell->key = probe->site + here.context * 0x9e3779b1U;
+    cell->locks = local->calls.locks.set;
     cell->thread = here.thread;
     cell->bytes = bytes;
     cell->wrote = writes;
@@ -307,6 +311,7 @@ static void on_load(unsigned cpu, uint32_t info, uint64_t address, void *probe)
     (void)cpu;
     if (logging)
         use(probe, info, address, false);
+    locks_note(info, address, ((const Probe *)probe)->atomic, false);
 }
 
 static void on_store(unsigned cpu, uint32_t info, uint64_t address, void *probe)
@@ -314,6 +319,7 @@ static void on_store(unsigned cpu, uint32_t info, uint64_t address, void *probe)
     (void)cpu;
     if (logging)
         use(probe, info, address, true);
+    locks_note(info, address, ((const Probe *)probe)->atomic, true);
 }
 
 void scout_instrument(const Block *block)

@@ -196,6 +196,13 @@ static void offer_meeting(const Pass *pass, const Access *access, uint32_t rival
     bool is_able = turn->able & bit_of(rival);
     Offer offer = offer_against(pass, access, rival_index);
 
+    /* The rival would only wait for the lock, and the switch before that lock has its own turn. */
+    if (access->locks & rival->locks) {
+        offer.rival_is_rare = false;
+        if (is_able && board->plan.round > 0)
+            offer_to(WAY_PAIR, tried_key(access->key, 0), &offer);
+        return;
+    }
     if (is_able &&
         offer_first(&offer, turn->held & bit_of(rival) ? holder_of(path, offer.next) : NULL) &&
         !offer.rival_is_rare)
