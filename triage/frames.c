@@ -242,9 +242,9 @@ bool name_is_reporter(const char *name)
 {
     return name_has_word(name, reporter_words) ||
            (name_has_word(name, report_verbs) && name_has_word(name, report_nouns)) ||
-           name_listed(name,
-                       "*StackTrace* *stack_trace* *ThrowHelper* *::Throw error *_error *_trap "
-                       "*nreachable *nreachable_* *nreachableCode *UNREACHABLE*");
+           name_listed(name_last(name), "*stack_trace*") ||
+           name_listed(name, "*StackTrace* *ThrowHelper* *::Throw error *_error *_trap "
+                             "*nreachable *nreachable_* *nreachableCode *UNREACHABLE*");
 }
 
 bool name_is_crash_handler(const char *name)
@@ -253,7 +253,7 @@ bool name_is_crash_handler(const char *name)
     if (name_listed(lower, "*backtrace* *stacktrace* *stack_trace*"))
         return name_has_word(name, "print dump log show capture");
     return name_has_word(name, "handler handle") &&
-           name_has_word(name, "crash segv sigsegv segfault fatal");
+           name_has_word(name, "crash segv sigsegv segfault sigfault fatal unhandled");
 }
 
 bool name_is_helper(const char *name)

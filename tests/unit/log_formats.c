@@ -137,6 +137,48 @@ static const Shape unknown[] = {
     {"FATAL: no such role\nSegmentation fault (core dumped)\n", "SIGSEGV"},
 };
 
+/* As `farm triage` reads them, with no exit status or test to go by. */
+static const Shape suspected[] = {
+    /* Headlines. */
+    {"mote: panic! out of slots\n", "panic: out of slots"},
+    {"[BUG] Segmentation fault at 0x8\n  in take at pool.mote:9\n", "SIGSEGV in take"},
+    {"raised SLOT_ERROR : pool.adb:9 none left\n", "SLOT_ERROR in pool.adb: none left"},
+    {"fatal error encountered in mote pid 7:\nlost a slot, file \"pool.c\", line 9\n",
+     "fatal error in pool.c: lost a slot"},
+    {"VERIFICATION FAILED: n > 0 at Pool.cpp:9\n/lib/libvm.so Pool::take(int) 0x44) "
+     "[0x7f0000001000]\n",
+     "assert in Pool::take: n > 0"},
+    {"IOError: fatal error in the pool\n  at take (pool.mote:9)\n",
+     "IOError in take: fatal error in the pool"},
+    /* Stacks, in any order of their parts, and before their message too. */
+    {"SIGNAL 11\nvm.Pool.take(vm/Pool.hx:9)\nvm.Main.run(vm/Main.hx:2)\n",
+     "SIGSEGV in vm.Pool.take"},
+    {"received fatal signal 11\n [0] on_crash_handler() at /s/sig.c:3 [0x7f0000001000]\n"
+     " [1] take() at /s/pool.c:9 (discriminator 1) [0x7f0000002000]\n",
+     "SIGSEGV in take"},
+    {"Backtrace:\n  7:2  1 (run _)\n  9:4  0 (take #f)\n\nIn procedure car: Wrong type: #f\n",
+     "failure in take: In procedure car: Wrong type: #f"},
+    {"lua: pool.lua:9: no slot\nstack traceback:\n\tpool.lua:9: in function 'take'\n"
+     "\tpool.lua:2: in function 'run'\n",
+     "error in take: no slot"},
+    {"Segmentation fault Tue\n\trip 0x0000000105c0ffd7\n", "SIGSEGV"},
+    /* Failed cases of frameworks that are not known. */
+    {"FAIL in (takes-a-slot) (pool_test.clj:9)\nexpected: 3\n",
+     "takes-a-slot failed in pool_test.clj: expected: 3"},
+    {"pool_test.cc:9: Failure\n  i + 1\n[  FAILED  ] Pool.Takes (3 ms)\n", "Pool.Takes failed"},
+    {"vm.PoolTest > takes FAILED\n", "vm.PoolTest > takes failed"},
+    {"  1) Failure:\nPoolTest#test_take [pool_test.rb:9]:\nno slot\n",
+     "PoolTest#test_take failed in pool_test.rb: no slot"},
+    {"./driver: line 7: 48 Aborted \"$@\" > $log 2>&1\nFAIL: pooltest\n", "SIGABRT in pooltest"},
+    /* A mere error line. */
+    {"started\nthe free list is broken\nTest failed\n", "failure: the free list is broken"},
+    {"the free list is broken\nAborted\n", "failure: the free list is broken"},
+    {"[WARN] cannot use huge pages\ndone\n", NULL},
+    {"12 run, 0 failed\n", NULL},
+    {"error: no slot, as expected\n", NULL},
+    {"error: no slot\nexit code 0\n", NULL},
+};
+
 #define CLR_ASSERT "Assert failure(PID 1 [0x1], Thread: 2 [0x2]): "
 #define CLR_FRAME "CORECLR! Pool::Take + 0x2EC (0x00007ffe`003a5e14)\n"
 #define DEADLOCK "fatal error: all goroutines are asleep - deadlock!\n\n"
@@ -173,33 +215,44 @@ static const struct {
      "./fill\n",
      "thread 'a' panicked at library/core/src/option.rs:9:5:\nno value\n./t.sh: line 1: 7 Aborted "
      "./drain\n"},
+    {false, "fatal error: invariant lost, file \"gc.c\", line 400\n",
+     "fatal error: invariant lost, file \"gc.c\", line 900\n"},
+    {true, "fatal error: invariant lost, file \"gc.c\", line 400\n",
+     "fatal error: invariant lost, file \"gc.c\", line 412\n"},
     {false, "ASSERT: \"a_count > 0\" in file pool.cpp, line 9\n",
      "ASSERT: \"b_count > 0\" in file pool.cpp, line 9\n"},
 };
 
-static Signature *sign(const LogFormats *formats, const char *log)
+static Signature *sign(const LogFormats *formats, const char *log, RunKnown known)
 {
     g_autoptr(Evidence) evidence = evidence_new();
+    evidence->known = known;
     log_scan_bytes(formats, log, strlen(log), evidence);
     return signature_new(evidence);
 }
 
-static void check_titles(const LogFormats *formats, const Shape *shapes, size_t count)
+static void check_titles(const LogFormats *formats, const Shape *shapes, size_t count,
+                         RunKnown known)
 {
     for (size_t i = 0; i < count; i++) {
-        g_autoptr(Signature) signature = sign(formats, shapes[i].log);
+        g_autoptr(Signature) signature = sign(formats, shapes[i].log, known);
         g_assert_cmpstr(signature ? signature_title(signature) : NULL, ==, shapes[i].title);
     }
 }
 
 static void each_runtime_is_read(const void *formats)
 {
-    check_titles(formats, runtimes, G_N_ELEMENTS(runtimes));
+    check_titles(formats, runtimes, G_N_ELEMENTS(runtimes), RUN_NOT_KNOWN);
 }
 
 static void an_unknown_format_is_read_by_its_shape(const void *formats)
 {
-    check_titles(formats, unknown, G_N_ELEMENTS(unknown));
+    check_titles(formats, unknown, G_N_ELEMENTS(unknown), RUN_NOT_KNOWN);
+}
+
+static void a_log_alone_is_read_for_any_error(const void *formats)
+{
+    check_titles(formats, suspected, G_N_ELEMENTS(suspected), RUN_SUSPECTED);
 }
 
 /* A harness goes on for long after one test has failed. */
@@ -223,8 +276,8 @@ static void only_what_is_part_of_a_bug_tells_it_apart(const void *formats)
     for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
         g_test_message("%s", pairs[i].b);
         g_autoptr(Clusterer) clusterer = clusterer_new();
-        Signature *first = sign(formats, pairs[i].a);
-        g_autoptr(Signature) second = sign(formats, pairs[i].b);
+        Signature *first = sign(formats, pairs[i].a, RUN_NOT_KNOWN);
+        g_autoptr(Signature) second = sign(formats, pairs[i].b, RUN_NOT_KNOWN);
         g_assert_true(first && second);
         g_assert_cmpint(first->frames->len, ==, second->frames->len);
         clusterer_add(clusterer, first, 1);
@@ -238,6 +291,7 @@ int main(int argc, char **argv)
     g_autoptr(LogFormats) formats = log_formats_new(NULL, NULL);
     g_test_add_data_func("/log_formats/runtimes", formats, each_runtime_is_read);
     g_test_add_data_func("/log_formats/general", formats, an_unknown_format_is_read_by_its_shape);
+    g_test_add_data_func("/log_formats/suspected", formats, a_log_alone_is_read_for_any_error);
     g_test_add_data_func("/log_formats/far", formats, an_unknown_format_is_found_far_from_the_end);
     g_test_add_data_func("/log_formats/pairs", formats, only_what_is_part_of_a_bug_tells_it_apart);
     return g_test_run();

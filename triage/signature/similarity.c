@@ -258,7 +258,8 @@ static Similarity compare_unlocated(const Signature *a, const Signature *b, Simi
         bool is_rare_kind = is_kind(a, b->kind) && !is_signal(a) &&
                             !is_kind(a, SIGNATURE_KIND_HANG) && !is_kind(a, SIGNATURE_KIND_CRASH) &&
                             !is_kind(a, SIGNATURE_KIND_ASSERT) && !a->message && !b->message &&
-                            is_located(a) != is_located(b);
+                            is_located(a) != is_located(b) && !a->suite && !b->suite &&
+                            !strstr(a->kind, "Assert");
         return same_file || is_rare_kind ? SIMILARITY_PROBABLE : SIMILARITY_UNKNOWN;
     }
     return is_located(a) || is_located(b) || !a->file != !b->file

@@ -90,14 +90,18 @@ static guint skip_reporting(const GPtrArray *all, bool after_fault, TrimmedStack
 
 /* Whether the frame only reports a failure that its caller found. If it crashed by itself, and not
  * through abort() or a library, only a name such as fatal_error() counts. */
-static bool reports_for_caller(const TrimmedStack *stack, const TrimmedFrame *trimmed)
+static bool reports_for_caller(const TrimmedStack *stack, const TrimmedFrame *trimmed, bool is_last)
 {
     if (!trimmed->name || name_is_test(trimmed->name))
         return false;
-    return stack->aborted || stack->in_library || stack->reported
-               ? name_is_reporter(trimmed->name) || name_is_crash_handler(trimmed->name)
-               : name_has_word(trimmed->name, "fatal panic die abort fail unreachable") ||
-                     name_is_crash_handler(trimmed->name);
+    if (name_is_crash_handler(trimmed->name))
+        return true;
+    if (stack->aborted || stack->reported)
+        return name_is_reporter(trimmed->name);
+    return !is_last &&
+           (stack->in_library
+                ? name_is_reporter(trimmed->name)
+                : name_has_word(trimmed->name, "fatal panic die abort fail unreachable"));
 }
 
 static void keep_frame(TrimmedStack *stack, const TrimmedFrame *trimmed)
@@ -153,8 +157,7 @@ static guint skip_to_culprit(const GPtrArray *all, guint start, TrimmedStack *st
         if (is_library(stack, trimmed) || (start == 0 && frame_may_be_handler(frame)))
             stack->in_library = true;
         else if (!is_bad_call && !frame->signal &&
-                 !((i + 1 < all->len || stack->aborted || stack->reported) &&
-                   reports_for_caller(stack, trimmed)))
+                 !reports_for_caller(stack, trimmed, i + 1 == all->len))
             break;
     }
     return i;

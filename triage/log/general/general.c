@@ -3,6 +3,7 @@
 #include "base/list.h"
 #include "triage/log/general/headline.h"
 #include "triage/log/general/stack.h"
+#include "triage/name.h"
 #include "triage/signals.h"
 
 /* In lines. */
@@ -25,7 +26,8 @@ typedef enum {
     RANK_COMPLAINT,
     RANK_ERROR_LINE,
     RANK_ABORT,
-    RANK_PLACED_ERROR, /* An error with a place, or a failed case. */
+    RANK_PLACED_ERROR, /* An error with a place. */
+    RANK_CASE,
     RANK_FATAL_LINE,
     RANK_ERROR_STACK,
     RANK_FAULT,        /* Or an abort with a stack. */
@@ -103,7 +105,9 @@ static Rank rank_of(const Reading *reading, const GeneralReport *report)
         return RANK_ERROR_STACK;
     if (!reading->takes_errors)
         return RANK_NONE;
-    if (finding->file || finding_field(finding, "case"))
+    if (finding_field(finding, "case"))
+        return RANK_CASE;
+    if (finding->file)
         return RANK_PLACED_ERROR;
     return reading->failure - report->first < (reading->has_failed ? NEARBY : LAST_LINES)
                ? RANK_ERROR_LINE
@@ -149,11 +153,21 @@ static LogShape least_shape(const Reading *reading, int index, Rank best)
                                               : SHAPE_ERROR;
 }
 
+static bool names_function(const GPtrArray *stacks)
+{
+    each_in (const Thread, thread, stacks)
+        each_in (const Frame, frame, thread->frames)
+            if (frame->function)
+                return true;
+    return false;
+}
+
 static bool is_native_stack(const Thread *thread)
 {
     guint native = 0;
     each_in (const Frame, frame, thread->frames)
-        native += frame->module || frame->symbol_offset;
+        native += frame->module || frame->symbol_offset ||
+                  name_listed(frame->file ?: "", "*.c *.cc *.cpp");
     return native >= LEAST_NATIVE_FRAMES;
 }
 
@@ -189,6 +203,8 @@ static bool explains(const Finding *cause, Rank rank, const Finding *death)
         return finding_is_signal(death) &&
                (death->stacks->len ? is_just_before && !*death->message
                                    : cause->stacks->len || (is_just_before && is_fault(cause)));
+    if (!*death->message && is_just_before) /* It is only a stack. */
+        return rank >= RANK_ERROR_STACK || (rank > RANK_SUMMARY && cause->file);
     if (!finding_is_signal(death))
         return is_just_before && rank >= RANK_FATAL_LINE;
     if (is_fault(death))
@@ -232,11 +248,19 @@ static Finding *guess_cause(const Reading *reading, const Finding *death)
     return cause;
 }
 
+static void swap_stacks(Finding *a, Finding *b)
+{
+    GPtrArray *stacks = a->stacks;
+    a->stacks = b->stacks;
+    b->stacks = stacks;
+}
+
 /* The format knew the headline, but not the stack beside it. */
 static bool add_stack(const Excerpt *excerpt, Finding *finding)
 {
     int index = excerpt_index(excerpt, finding->log_line);
-    if (finding->stacks->len || index < 0 || excerpt->lines[index].number != finding->log_line)
+    if (names_function(finding->stacks) || index < 0 ||
+        excerpt->lines[index].number != finding->log_line)
         return false;
     general_stack_give(
         general_stack_after(&(StackSearch){excerpt, index, "", false}, NEARBY).thread, finding);
@@ -258,12 +282,10 @@ static void add_test_name(const Excerpt *excerpt, Finding *death)
 }
 
 /* CAUSE takes the place of DEATH, and its stack and signal too if it has none. */
-static void replace_death(Evidence *evidence, Finding *cause, const Finding *death)
+static void replace_death(Evidence *evidence, Finding *cause, Finding *death)
 {
-    if (cause->stacks->len < death->stacks->len) {
-        g_ptr_array_unref(cause->stacks);
-        cause->stacks = g_ptr_array_ref(death->stacks);
-    }
+    if (cause->stacks->len < death->stacks->len)
+        swap_stacks(cause, death);
     const char *signal = finding_field(death, "signal");
     if (signal && !finding_field(cause, "signal") && !*cause->message)
         g_hash_table_insert(cause->fields, g_strdup("signal"), g_strdup(signal));

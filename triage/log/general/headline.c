@@ -261,8 +261,10 @@ bool headline_read(const Excerpt *excerpt, int index, LogShape least, GeneralRep
     if (!parse_headline(excerpt, index, &headline) || headline.shape > least ||
         general_stack_is_known_frame(excerpt, index))
         return false;
+    bool case_follows = headline.case_follows;
     StackSearch search = {excerpt, index, headline.prefix, false};
     int details_end = headline.shape == SHAPE_COMPLAINT ? index : read_details(&search, &headline);
+    search.headline += case_follows; /* A case's name with its place looks like a frame. */
     FoundStack stack = general_stack_near(&search, stack_reach(headline.shape));
     *report = (GeneralReport){headline.shape, headline.sums_up, make_finding(excerpt, &headline),
                               index,          details_end,      MAX(details_end, stack.last)};

@@ -7,6 +7,7 @@
 
 enum {
     MOST_FRAMES = 256,
+    LONGEST_REGISTER = 3,
     LONGEST_GAP = 2,    /* Lines between two frames, such as the source that one of them quotes. */
     THREAD_REACH = 400, /* Lines from a headline to the failing thread, if all are printed. */
 };
@@ -64,11 +65,12 @@ static void cut_parts(const Excerpt *excerpt, GString *rest, FrameLine *line)
 static LineKind kind_of(const FrameLine *line, const char *name)
 {
     const Frame *frame = &line->frame;
-    bool is_code = line->has_address || frame->module || frame->symbol_offset;
+    bool is_code = line->has_address || frame->module;
     if (frame->file)
         return *name || frame->function || line->index >= 0 || line->has_address ? LINE_FRAME
                                                                                  : LINE_PLACE;
-    if (is_code && (*name || frame->module || line->index >= 0))
+    /* A short name with an address is a register. */
+    if (is_code && (strlen(name) > LONGEST_REGISTER || frame->module || line->index >= 0))
         return LINE_FRAME;
     if (line->index >= 0 && *name && strchr("([", *name)) /* As Lisps print a call. */
         return LINE_CALL;
@@ -111,13 +113,15 @@ static FrameLine parse_text(const Excerpt *excerpt, const char *text)
     FrameLine known = {log_match_has(&found, CAPTURE_CONTINUES) ? LINE_PLACE : LINE_FRAME,
                        .index = -1};
     take_part(&known, &found);
-    if (known.frame.module || known.frame.line)
+    if (known.frame.line || (known.frame.module && known.frame.function))
         return known;
-    /* Some known forms are so loose that they take a place for a part of the name. */
+    /* Some known forms are so loose that they miss the name, or take a place for a part of it. */
     FrameLine parts = parse_by_parts(excerpt, text);
-    bool has_place = parts.kind == LINE_FRAME && parts.frame.file;
-    frame_line_clear(has_place ? &known : &parts);
-    return has_place ? parts : known;
+    bool has_more = parts.kind == LINE_FRAME &&
+                    (parts.frame.file || (!known.frame.function &&
+                                          strlen(parts.frame.function ?: "") > LONGEST_REGISTER));
+    frame_line_clear(has_more ? &known : &parts);
+    return has_more ? parts : known;
 }
 
 static FrameLine parse_line(const StackSearch *search, int index)
