@@ -1,7 +1,7 @@
 #include "web/page.h"
 
 #include "base/text.h"
-#include "triage/log/text.h"
+#include "triage/format/text.h"
 #include "web/public_text.h"
 
 struct Page {

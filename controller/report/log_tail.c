@@ -2,7 +2,7 @@
 
 #include "base/blobs.h"
 #include "base/text.h"
-#include "triage/log/text.h"
+#include "triage/format/text.h"
 
 enum {
     LINES = 20,

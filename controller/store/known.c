@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "controller/store/edit_log.h"
 #include "controller/store/known_rules.h"
-#include "triage/log/text.h"
+#include "triage/format/text.h"
 #include "workers/run_report.h"
 
 enum {

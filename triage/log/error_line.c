@@ -2,7 +2,7 @@
 
 #include "base/pattern.h"
 #include "base/text.h"
-#include "triage/log/text.h"
+#include "triage/format/text.h"
 
 enum {
     SEARCHED = 64 << 10,

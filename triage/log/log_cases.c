@@ -4,8 +4,8 @@
 
 #include "base/list.h"
 #include "jobs/results/results.h"
+#include "triage/format/text.h"
 #include "triage/log/framework_cases.h"
-#include "triage/log/text.h"
 
 enum {
     SUMMARY_SIZE = 16 << 10 /* A notice that no test ran is sought this far from the end. */

@@ -4,9 +4,9 @@
 #include "triage/log/report.h"
 
 #include "base/list.h"
+#include "triage/format/captures.h"
+#include "triage/format/text.h"
 #include "triage/frames.h"
-#include "triage/log/captures.h"
-#include "triage/log/text.h"
 #include "triage/name.h"
 #include "triage/signals.h"
 

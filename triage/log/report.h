@@ -2,7 +2,7 @@
 #pragma once
 
 #include "triage/evidence.h"
-#include "triage/log/formats.h"
+#include "triage/format/formats.h"
 
 typedef struct {
     const char *text; /* Ends in a NUL, with no newline. */

@@ -6,9 +6,9 @@
  * text around the first sign of failure, and then the log's end, is read again for them. */
 #include "triage/log/scan.h"
 
+#include "triage/format/text.h"
 #include "triage/log/general/general.h"
 #include "triage/log/parser.h"
-#include "triage/log/text.h"
 
 enum {
     BUFFER_SIZE = 256 * 1024,

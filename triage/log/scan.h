@@ -2,7 +2,7 @@
 #pragma once
 
 #include "triage/evidence.h"
-#include "triage/log/formats.h"
+#include "triage/format/formats.h"
 
 typedef struct LogScan LogScan;
 

@@ -3,7 +3,7 @@
 #include "base/list.h"
 #include "base/pattern.h"
 #include "base/text.h"
-#include "triage/log/text.h"
+#include "triage/format/text.h"
 
 enum {
     LINE_WIDTH = 200,

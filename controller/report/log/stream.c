@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "base/error.h"
-#include "triage/log/text.h"
+#include "triage/format/text.h"
 
 enum {
     LONGEST_LINE = 8 << 20 /* One that is longer loses its start, so that memory is bounded. */

@@ -1,6 +1,6 @@
 #include "triage/log/general/excerpt.h"
 
-#include "triage/log/text.h"
+#include "triage/format/text.h"
 
 bool excerpt_match(const Excerpt *excerpt, LogShape shape, const char *text, LogMatch *found)
 {

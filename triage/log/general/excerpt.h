@@ -1,8 +1,8 @@
 /* A part of a log, as plain lines, and the general reader's patterns for them. */
 #pragma once
 
-#include "triage/log/captures.h"
-#include "triage/log/formats.h"
+#include "triage/format/captures.h"
+#include "triage/format/formats.h"
 
 typedef struct {
     char *text;

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "triage/evidence.h"
-#include "triage/log/formats.h"
+#include "triage/format/formats.h"
 
 /* Whether FINDINGS, from the formats, leave the cause or its stack open. */
 bool general_is_needed(const GPtrArray *findings);

@@ -1,8 +1,8 @@
 #include "triage/log/general/headline.h"
 
 #include "base/list.h"
+#include "triage/format/text.h"
 #include "triage/log/general/stack.h"
-#include "triage/log/text.h"
 #include "triage/name.h"
 
 enum {

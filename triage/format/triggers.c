@@ -1,6 +1,6 @@
 /* Each position's next four bytes are hashed into a table that fits the first-level cache. Nearly
  * every slot is empty, so the search costs one multiplication and one load for each byte. */
-#include "triage/log/triggers.h"
+#include "triage/format/triggers.h"
 
 #include <stdbool.h>
 #include <string.h>

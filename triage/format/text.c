@@ -1,4 +1,4 @@
-#include "triage/log/text.h"
+#include "triage/format/text.h"
 
 #include <stdbool.h>
 

@@ -1,4 +1,4 @@
-#include "triage/log/rule.h"
+#include "triage/format/rule.h"
 
 #include "base/list.h"
 

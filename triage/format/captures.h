@@ -2,7 +2,7 @@
 #pragma once
 
 #include "triage/evidence.h"
-#include "triage/log/rule.h"
+#include "triage/format/rule.h"
 
 /* A report's message, and each name in it, is cut to this many bytes. */
 enum {

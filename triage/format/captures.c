@@ -1,4 +1,4 @@
-#include "triage/log/captures.h"
+#include "triage/format/captures.h"
 
 #include "triage/name.h"
 #include "triage/signals.h"

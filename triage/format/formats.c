@@ -1,4 +1,4 @@
-#include "triage/log/formats.h"
+#include "triage/format/formats.h"
 
 #include "base/error.h"
 #include "base/list.h"

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/json.h"
-#include "triage/log/rule.h"
-#include "triage/log/triggers.h"
+#include "triage/format/rule.h"
+#include "triage/format/triggers.h"
 
 typedef enum {
     LOG_ROLE_FAILURE,
