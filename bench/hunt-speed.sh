@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # What steered runs of a correct program cost in real runtimes, in CPU time, against the same QEMU
 # run bare: outside farm, with free threads. A hunt starts with no profile, and its time includes
-# learning and farm's own.
+# learning and farm's own. Scouts count as no runs, so the ratio is also given without their time.
 #   RUNTIMES='cpython mono openjdk coreclr'    RUNS=100  of each hunt    BARE=5  bare runs
 # shellcheck source=../tests/support/lib.sh
 . "$(dirname "$0")/../tests/support/lib.sh"
@@ -32,15 +32,18 @@ cold_seconds() {
 }
 
 library double_fetch -DFIXED
-printf '%-8s %10s %18s %14s %20s %12s\n' '' 'bare run' 'run from the start' 'run of a hunt' 'runs for a bare one' 'plain runs'
+printf '%-8s %9s %15s %15s %15s %15s %11s\n' '' 'bare run' 'from the start' 'a hunt: speed' 'without scouts' "scouts' time" 'plain runs'
 for runtime in $RUNTIMES; do
     prepare "$runtime"
     bare=$(cpu_seconds bare_runs)
     cold=$(cold_seconds)
     hunted=$(cpu_seconds hunt --runs "$RUNS" -- "${command[@]}")
     holds ".passed == $RUNS"
-    plain=$(sqlite3 .farm/farm.db 'SELECT total(cpu) FILTER (WHERE NOT stalls) / total(cpu) FROM counts')
-    echo "$runtime $bare $BARE $cold $hunted $RUNS $plain" | awk '{
-        bare = $2 / $3; run = $5 / $6
-        printf "%-8s %7.0f ms %17.2fx %11.0f ms %19.1fx %11.1f%%\n", $1, 1000 * bare, $4 / bare, 1000 * run, bare / run, 100 * $7 }'
+    read -r plain tested < <(sqlite3 -separator ' ' .farm/farm.db \
+        'SELECT total(cpu) FILTER (WHERE NOT stalls) / 1e6, total(cpu) / 1e6 FROM counts')
+    awk -v name="$runtime" -v bare="$bare" -v repeats="$BARE" -v cold="$cold" -v hunted="$hunted" -v runs="$RUNS" \
+        -v plain="$plain" -v tested="$tested" -v all="$(field .cpu_seconds)" 'BEGIN {
+        bare /= repeats; scouts = all - tested
+        printf "%-8s %6.0f ms %14.2fx %14.1fx %14.1fx %14.0f%% %10.1f%%\n", name, 1000 * bare, cold / bare,
+            bare * runs / hunted, bare * runs / (hunted - scouts), 100 * scouts / hunted, 100 * plain / hunted }'
 done

@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "controller/stalls/strategy.h"
+#include "workers/stalls/snapshot_protocol.h"
 
 enum {
     WORTH_SKIPPING = 5 * 1000 * 1000, /* Instructions. */
-    USES = 32,                        /* Of one seed. */
-    USES_IF_GIVEN = 8,                /* Of one that the test's command is given. */
+    USES_IF_GIVEN = 8,                /* Of a seed that the test's command is given. */
     EARLY_ONE_IN = 8,                 /* So that start-up is searched too. */
 };
 
@@ -53,7 +53,7 @@ uint64_t starts_choose(Starts *starts, const Profile *profile, uint16_t scope, R
     if (starts->uses_left == 0) {
         starts->seeds += starts->seed != 0;
         starts->seed = spec->seed;
-        starts->uses_left = is_given_seed(spec->job) ? USES_IF_GIVEN : USES;
+        starts->uses_left = is_given_seed(spec->job) ? USES_IF_GIVEN : SNAPSHOT_USES;
         memset(starts->chosen, 0, sizeof starts->chosen);
     }
     starts->uses_left--;

@@ -103,6 +103,7 @@ static void facts(void)
            hash_of_file("/dev/urandom", 8));
     printf("stack=%p\nheap=%p\n", (void *)&random, sbrk(0));
     printf("mapping=%p\n", mmap(NULL, 1 << 20, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    printf("code=%p\nlibrary=%p\n", (void *)facts, (void *)stdout);
     printf("ids=%d,%d,%d\n", getpid(), getppid(), getpgrp());
     printf("clocks=%lld,%lld,%llu,%ld\n", now(CLOCK_REALTIME), now(CLOCK_THREAD_CPUTIME_ID),
            cycles(), (long)usage.ru_utime.tv_usec);

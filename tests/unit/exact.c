@@ -102,7 +102,8 @@ static void test_same_seed_same_run(const void *data)
     g_assert_true(!cold.report->result.warm && warm.report->result.warm);
     assert_same(&cold, &warm);
     g_assert_true(stall_trace_divergence(cold.trace, other.trace, &after));
-    const char *const varied[] = {"random=", "stack=", "heap=", "mapping=", "clocks=", "racy="};
+    const char *const varied[] = {
+        "random=", "stack=", "heap=", "mapping=", "code=", "library=", "clocks=", "racy="};
     for (size_t i = 0; i < G_N_ELEMENTS(varied); i++)
         assert_line_differs(&cold, &other, varied[i]);
 }

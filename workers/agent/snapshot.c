@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <sys/wait.h>
@@ -17,7 +18,7 @@
 #include "workers/agent/view.h"
 
 enum {
-    LIFETIME = 30 * 1000 * 1000, /* The view is not renewed meanwhile. */
+    LEAST_LIFETIME = 30 * 1000 * 1000, /* The view is not renewed meanwhile. */
     KEPT = 3,
     MOST_OUTPUT = 1 << 20,
     REPLY_SECONDS = 120, /* An image may have much to translate first, on a crowded host. */
@@ -38,7 +39,8 @@ struct Snapshot {
     bool complete;
     bool spoiled;
     unsigned view;
-    int64_t made_at;
+    int64_t made_at; /* When the run that made it began. */
+    int64_t lifetime;
     int64_t memory;
     int64_t copied; /* The part of that which is not its images'. */
     Image images[SNAPSHOT_PROCESSES];
@@ -161,6 +163,7 @@ static void complete(Agent *agent, int output)
     int64_t room = SNAPSHOT_BYTES;
 
     unlink(listening_address(agent).sun_path);
+    snapshot->lifetime = MAX(LEAST_LIFETIME, SNAPSHOT_USES * (time_now() - snapshot->made_at));
     snapshot->complete = !snapshot->spoiled && snapshot->image_count > 0 &&
                          saved_descriptors_save(snapshot->descriptors, output, &room) &&
                          (snapshot->files = saved_files_new(agent->view, &room));
@@ -312,7 +315,7 @@ void snapshot_tidy_view(Agent *agent)
     for (SnapshotSlot *slot = agent->snapshots; slot < agent->snapshots + COUNT(agent->snapshots);
          slot++) {
         if (slot->snapshot && !agent->debugging &&
-            time_now() - slot->snapshot->made_at > LIFETIME) {
+            time_now() - slot->snapshot->made_at > slot->snapshot->lifetime) {
             snapshot_drop(slot);
             slot->key = 0;
         }

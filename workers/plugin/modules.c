@@ -189,16 +189,41 @@ void modules_forget(uint64_t address, uint64_t size)
         }
 }
 
-/* A range that was forgotten may still have code that QEMU has translated. */
-void modules_forget_code_at_points(void)
+static bool is_from_file(const Range *range)
 {
-    if (forgot_live_code || points_any(place_make(MODULE_GENERATED, 0), 0)) {
-        farm_code_forget_all();
-        return;
+    return range->end != 0 && range->module.identity != MODULE_GENERATED;
+}
+
+static void forget_code_between_files(void)
+{
+    for (uint64_t at = 0; at != UINT64_MAX;) {
+        const Range *next = &(Range){UINT64_MAX, UINT64_MAX, 0, {0}};
+        for (const Range *range = ranges; range < ranges + range_count; range++)
+            if (is_from_file(range) && range->end > at && range->start < next->start)
+                next = range;
+        if (next->start > at)
+            farm_code_forget(at, next->start - at);
+        at = next->end;
     }
+}
+
+bool modules_is_marked(uint32_t identity)
+{
+    Place mark = place_make(identity, 0);
+    return (board->plan.flags & PLAN_MARKED) && identity >= MODULE_FIRST_FILE &&
+           points_any(mark, mark);
+}
+
+/* A range that was forgotten may still have code that QEMU has translated. */
+void modules_forget_watched_code(void)
+{
+    if (forgot_live_code || points_any(place_make(MODULE_GENERATED, 0), 0))
+        forget_code_between_files();
     for (const Range *range = ranges; range < ranges + range_count; range++) {
-        if (range->end == 0 || range->module.identity == MODULE_GENERATED)
+        if (!is_from_file(range))
             continue;
+        if (modules_is_marked(range->module.identity))
+            farm_code_forget(range->start, range->end - range->start);
         Place first = place_make(range->module.identity, (uint32_t)(range->start - range->bias));
         for (uint32_t i = points_lower_bound(first);
              i < board->plan.points && board->points[i].place - first < range->end - range->start;

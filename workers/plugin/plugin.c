@@ -84,6 +84,11 @@ void plugin_random(void *into, size_t size)
     }
 }
 
+static bool watches_everything(void)
+{
+    return scouting || (learning && !(board->plan.flags & PLAN_MARKED));
+}
+
 void plugin_arm(void)
 {
     if (armed || board->status.summary.instructions < board->plan.start)
@@ -101,10 +106,10 @@ void plugin_arm(void)
         learn_start();
     if (steered && (board->plan.flags & PLAN_SCOUT))
         scout_start();
-    if ((learning || scouting) && concurrent && board->plan.start > 0)
+    if (watches_everything() && concurrent && board->plan.start > 0)
         farm_code_forget_all();
     else if (steered)
-        modules_forget_code_at_points();
+        modules_forget_watched_code();
 }
 
 void plugin_become_concurrent(void)
@@ -115,16 +120,16 @@ void plugin_become_concurrent(void)
         return;
     concurrent = true;
     summary->concurrent_at = summary->concurrent_at ?: summary->instructions;
-    if (learning || scouting)
+    if (watches_everything())
         farm_code_forget_all();
+    else if (learning)
+        modules_forget_watched_code();
 }
 
 static bool learns_at(Place place)
 {
-    Place mark = place_make(place_module(place), 0);
     return learning && concurrent &&
-           (!(board->plan.flags & PLAN_MARKED) ||
-            (place_module(place) >= MODULE_FIRST_FILE && points_any(mark, mark)));
+           (!(board->plan.flags & PLAN_MARKED) || modules_is_marked(place_module(place)));
 }
 
 /* It notes the code's module even before the plan takes effect, to find the code again then. */

@@ -231,8 +231,10 @@ Place modules_place_of(uint64_t address);
 /* ADDRESS as a place in the nearest module that is loaded below it; 0 if there is none. */
 Place modules_place_of_data(uint64_t address);
 void modules_forget(uint64_t address, uint64_t size);
-/* Has QEMU translate anew the code that it has seen and that has points. */
-void modules_forget_code_at_points(void);
+/* Has QEMU translate anew the code that it has seen and that has points, or is marked. */
+void modules_forget_watched_code(void);
+/* Whether the plan learns in only some modules, and this is one. */
+bool modules_is_marked(uint32_t identity);
 /* Puts the modules that this process knows on a board that has come from a snapshot. */
 void modules_announce_again(void);
 

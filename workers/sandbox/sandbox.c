@@ -17,6 +17,7 @@
 #include "workers/sandbox/probe.h"
 #include "workers/sandbox/run_state.h"
 #include "workers/stalls/poison.h"
+#include "workers/stalls/snapshot_protocol.h"
 
 /* Sandboxes are renewed this often, so that none keeps for long what its runs have left behind. */
 #define SESSION_LIFETIME MINUTE
@@ -29,8 +30,9 @@ typedef struct {
     Micros opened;
     Micros started; /* The last run, by the wall clock. */
     RunEnded last;
-    AgentHost *agent_host; /* NULL for this host. It owns the link. */
-    Hash examined_job;     /* The last that ran natively, which the next member is about. */
+    bool last_had_snapshot; /* It was to make one, or to start from one. */
+    AgentHost *agent_host;  /* NULL for this host. It owns the link. */
+    Hash examined_job;      /* The last that ran natively, which the next member is about. */
     bool starts_in_wrapper;
     BakedPaths *baked_paths; /* NULL if it is confined. */
 } Sandbox;
@@ -161,6 +163,7 @@ static bool send_order(Sandbox *sandbox, const RunSpec *spec, GError **error)
     if (spec->may_warm && !spec->debug_key && spec->stalls)
         order.snapshot = stall_board_snapshot_key(emulator_files_board(sandbox->emulator_files),
                                                   kind_of_run(spec), spec->seed);
+    sandbox->last_had_snapshot = order.snapshot != 0;
     g_auto(GStrv) strings = g_strv_builder_end(builder);
     return agent_link_send(sandbox->link, MESSAGE_RUN, &order, sizeof order,
                            (const char *const *)strings, error);
@@ -304,7 +307,9 @@ static Execution *sandbox_run(void *session, const RunSpec *spec, Cancel *cancel
 static bool sandbox_tidy(void *session)
 {
     Sandbox *sandbox = session;
-    if (sandbox->last.needs_new_agent || clock_now() - sandbox->opened > SESSION_LIFETIME)
+    Micros lifetime =
+        MAX(SESSION_LIFETIME, sandbox->last_had_snapshot ? SNAPSHOT_USES * sandbox->last.wall : 0);
+    if (sandbox->last.needs_new_agent || clock_now() - sandbox->opened > lifetime)
         return false;
     return !sandbox->last.changed ||
            agent_link_send(sandbox->link, MESSAGE_TIDY, NULL, 0, NULL, NULL);

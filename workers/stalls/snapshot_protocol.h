@@ -28,6 +28,7 @@
 enum {
     SNAPSHOT_BYTES = 64 << 20, /* Of files, pipes and shared memory. */
     SNAPSHOT_PROCESSES = 16,
+    SNAPSHOT_USES = 64, /* So many runs share a seed. However slow they are, it is kept for them. */
 };
 
 typedef enum {

@@ -62,6 +62,6 @@ void __wrap_tcg_region_reset_all(void)
     }
     block_count = 0;
     jump_targets_clear();
-    jumps_clear();
+    image_forget_blocks();
     __real_tcg_region_reset_all();
 }

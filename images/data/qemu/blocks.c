@@ -1,7 +1,5 @@
 /* Where a process gets its blocks of translated code: from the cache of a warm start (warm.h), or
- * else from QEMU, and then it reports them.
- *
- * The image of a snapshot learns from its tries by the same reports, but has the code in place. */
+ * else from QEMU, and then it reports them. */
 #include "guest.h"
 
 #include "blocks.h"
@@ -9,7 +7,6 @@
 #include "exec/plugin-gen.h"
 #include "exec/translator.h"
 #include "qemu/plugin.h"
-#include "qemu/rcu.h"
 
 WRAP(tb_gen_code);
 WRAP(plugin_gen_tb_start);
@@ -23,7 +20,6 @@ enum {
 
 static bool has_cache;
 static BlockReport *report; /* Or NULL. */
-static bool reporting_to_image;
 static __thread bool flush_is_needless;
 
 void *blocks_map_file(const char *path, int protection, size_t *size)
@@ -115,61 +111,10 @@ TranslationBlock *__wrap_tb_gen_code(CPUState *cpu, vaddr pc, uint64_t cs_base, 
     const BlockKey key = {cs_base, flags, cflags | CF_PCREL, pc % BLOCK_PAGE, guest_base != 0};
     TranslationBlock *cached = has_cache ? take_from_cache(cpu, &key, pc) : NULL;
     TranslationBlock *block = cached ?: __real_tb_gen_code(cpu, pc, cs_base, flags, cflags);
-    if (report && (!cached || reporting_to_image))
+    if (report && !cached)
         report_block(&key, pc, block->size);
+    image_report_block(block);
     return block;
-}
-
-/* From now on this process and its forks report to the image, and no longer to the farm. */
-int farm_image_fork(void)
-{
-    BlockReport *fresh = mmap(NULL, sizeof *report, PROT_READ | PROT_WRITE,
-                              MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    reporting_to_image = fresh != MAP_FAILED;
-    report = reporting_to_image ? fresh : NULL;
-
-    rcu_disable_atfork();
-    pid_t pid = fork();
-    rcu_enable_atfork();
-    return pid;
-}
-
-/* Code that can be written to is made at run time, and would need watching. */
-static bool is_fixed_code_of_image(const BlockRecord *record)
-{
-    return (page_get_flags((abi_ulong)record->pc) & (PAGE_EXEC | PAGE_WRITE_ORG)) == PAGE_EXEC &&
-           record->pc % BLOCK_PAGE == record->key.offset &&
-           memcmp(g2h_untagged(record->pc), record->bytes, record->byte_count) == 0;
-}
-
-/* A try translates again the blocks that have its points, so some are here already. */
-static void translate_in_place(const BlockRecord *record)
-{
-    static GHashTable *done;
-    const BlockKey *key = &record->key;
-
-    done = done ?: g_hash_table_new(NULL, NULL);
-    if (is_fixed_code_of_image(record) && !is_watched(record->pc, record->size) &&
-        g_hash_table_add(done, (void *)(record->pc ^ (uint64_t)key->flags << 32)))
-        __wrap_tb_gen_code(thread_cpu, record->pc, key->cs_base, key->flags, key->cflags);
-}
-
-void farm_image_learn(void)
-{
-    if (!reporting_to_image || report->used == 0)
-        return;
-    BlockReport *learned = g_steal_pointer(&report);
-    const size_t size = MIN(learned->used, REPORT_SIZE);
-    const BlockRecord *record = NULL;
-
-    mmap_lock();
-    /* Half of the room for code stays free for tries. */
-    for (size_t at = 0; tcg_code_size() < tcg_code_capacity() / 2 &&
-                        (record = block_record_next(learned->records, size, &at));)
-        translate_in_place(record);
-    mmap_unlock();
-    madvise(learned, sizeof *learned, MADV_REMOVE);
-    report = learned;
 }
 
 /* As a guest starts its second thread or shares memory, QEMU changes to code that is safe for that,

@@ -43,12 +43,14 @@ void jump_targets_add(TranslationBlock *block);
 /* As QEMU drops all its code. */
 void jump_targets_clear(void);
 
-/* jumps.c */
+/* image.c */
 
+/* This process has had to make BLOCK. */
+void image_report_block(const TranslationBlock *block);
 /* An indirect jump has led to BLOCK, and no other had its place in the table of targets. */
-void jumps_report_target(const TranslationBlock *block);
+void image_report_target(const TranslationBlock *block);
 /* As QEMU drops all its code. */
-void jumps_clear(void);
+void image_forget_blocks(void);
 
 /* translator.c */
 

@@ -16,9 +16,9 @@ int exact_pid(void);
 
 /* layout.c */
 
-/* Before the program is loaded. */
+/* Before the program is loaded: chooses where it and its libraries go. */
 void layout_prepare(void);
-/* Moves the heap, and mappings yet to be made, by the run's seed. */
+/* After that: does the same for its heap and anonymous memory. */
 void layout_vary(const struct image_info *image);
 
 /* signals.c */

@@ -91,7 +91,7 @@ static __attribute__((noinline)) const void *look_up_and_add(CPUArchState *env, 
     if (!block || block->tc.ptr != code)
         return code;
     if (!qatomic_read(target_of(pc)))
-        jumps_report_target(block);
+        image_report_target(block);
     jump_targets_add(block);
     return code;
 }

@@ -1,6 +1,6 @@
 /* Where an exact run's memory goes. Left to the host, mappings would fall among QEMU's own, which
- * differ from run to run. Files go to the same addresses under every seed, so that code which was
- * translated ahead still fits. The heap and anonymous memory move with the seed. */
+ * differ from run to run. The seed moves the program, its heap, mapped files and anonymous memory,
+ * each by a number of pages of its own. */
 #include "guest.h"
 
 #include <sys/shm.h>
@@ -32,23 +32,30 @@ WRAP(read_self_maps);
 
 static abi_ulong anonymous_offset;
 
+static abi_ulong random_gap(unsigned most_pages)
+{
+    uint16_t pages = 0;
+    farm_kernel->random(&pages, sizeof pages);
+    return pages % most_pages * qemu_real_host_page_size();
+}
+
 void layout_prepare(void)
 {
     guest_stack_size = GUEST_STACK;
 #if TARGET_ABI_BITS == 64
-    if (reserved_va)
-        return;
-    elf_et_dyn_base = PROGRAM_START;
-    task_unmapped_base = FILES_START;
+    if (!reserved_va) {
+        elf_et_dyn_base = PROGRAM_START;
+        task_unmapped_base = FILES_START;
+    }
 #endif
+    elf_et_dyn_base += random_gap(4096);
+    task_unmapped_base += random_gap(4096);
 }
 
 void layout_vary(const struct image_info *image)
 {
-    uint16_t pages[2];
-    farm_kernel->random(pages, sizeof pages);
-    anonymous_offset = ANONYMOUS_OFFSET + pages[0] % 16384 * TARGET_PAGE_SIZE;
-    target_set_brk(image->brk + pages[1] % 4096 * TARGET_PAGE_SIZE);
+    anonymous_offset = ANONYMOUS_OFFSET + random_gap(16384);
+    target_set_brk(image->brk + random_gap(4096));
 }
 
 /* Where QEMU has reserved all of the guest's range, as for a 32-bit one, it looks for room there

@@ -142,14 +142,13 @@ _Noreturn void farm_signal_die(int signal);
 /* host_calls.c: makes the call for real. Gives the result, or a negative errno. */
 long farm_host_call(const HostCall *call);
 
-/* blocks.c, for snapshots */
+/* image.c */
 
 /* Like fork(), for a process that is to be an image of this one. */
 int farm_image_fork(void);
-/* In an image: translates what the run that made it, and its tries, have had to since. */
+/* In an image: makes and connects the blocks that its tries, and the run that made it, have needed.
+ */
 void farm_image_learn(void);
-/* jumps.c: then connects the blocks that its tries have jumped between. */
-void farm_image_learn_jumps(void);
 
 /* checkpoints.c: a stack of saved states of the process's threads and memory. Not from translated
  * code. The host stacks of threads, and descriptors, are for the plugin to save. */

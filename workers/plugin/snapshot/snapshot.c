@@ -113,7 +113,6 @@ static void serve_tries(const Resources *resources, int connection)
 
     while (snapshot_receive(connection, &(char){0}, 1, &socket) && socket >= 0) {
         farm_image_learn();
-        farm_image_learn_jumps();
         if (syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0) == 0) {
             close(connection);
             become_try(resources, socket);
