@@ -189,7 +189,9 @@ static char **pass_environment(const Launch *launch, const char ***words)
         *next++ = formatted(HOOK_LAUNCHER "=%s", launch->self);
     if (settings->mode.reports && launch->machine == settings->machine)
         *next++ = formatted(HOOK_REPORT "=%s", settings->block_report);
-    if (settings->mode.warm && launch->machine == settings->machine)
+    /* A steered run's snapshot may outlast the making of the cache. */
+    if ((settings->mode.warm || (settings->mode.reports && settings->mode.stalls)) &&
+        launch->machine == settings->machine)
         *next++ = formatted(HOOK_CACHE "=%s", settings->block_cache);
     if (launch->small_address_space)
         *next++ = formatted(HOOK_MMAP_BASE "=" SMALL_MMAP_BASE);

@@ -35,6 +35,11 @@ void *blocks_map_file(const char *path, int protection, size_t *size)
     return start == MAP_FAILED ? NULL : start;
 }
 
+void blocks_open_cache(void)
+{
+    has_cache = getenv(HOOK_CACHE) && cached_blocks_open(getenv(HOOK_CACHE));
+}
+
 void blocks_start(CPUState *cpu)
 {
     size_t size = 0;
@@ -44,7 +49,7 @@ void blocks_start(CPUState *cpu)
         report = blocks_map_file(getenv(HOOK_REPORT), PROT_READ | PROT_WRITE, &size);
     if (size != sizeof *report)
         report = NULL;
-    has_cache = getenv(HOOK_CACHE) && cached_blocks_open(getenv(HOOK_CACHE));
+    blocks_open_cache();
     /* As in QEMU's system emulators, code then works in any page. It cannot be mixed with the other
      * kind, which no exact run uses, so that it is the same warm or cold. */
     if (has_cache || farm_kernel)

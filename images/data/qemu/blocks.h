@@ -24,6 +24,8 @@ static inline uintptr_t address_base(AddressKind kind)
 
 /* Before the guest's first instruction. */
 void blocks_start(CPUState *cpu);
+/* Again, for what has been added to it since. Not while another thread runs. */
+void blocks_open_cache(void);
 /* All of a file, which it does not leave open. NULL if it cannot be mapped. */
 void *blocks_map_file(const char *path, int protection, size_t *size);
 

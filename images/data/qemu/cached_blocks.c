@@ -10,17 +10,22 @@ enum {
 
 static const CacheIndex *cache_index;
 static const uint8_t *cache_code;
+static size_t index_size, code_size;
 
 bool cached_blocks_open(const char *folder)
 {
-    size_t size = 0;
+    if (cache_index)
+        munmap((void *)cache_index, index_size);
+    if (cache_code)
+        munmap((void *)g_steal_pointer(&cache_code), code_size);
+
     g_autofree char *index_path = g_strdup_printf("%s/" CACHE_INDEX_NAME, folder);
-    cache_index = blocks_map_file(index_path, PROT_READ, &size);
+    cache_index = blocks_map_file(index_path, PROT_READ, &index_size);
     if (!cache_index)
         return false;
     g_autofree char *code_path =
         g_strdup_printf("%s/" CACHE_CODE_NAME, folder, cache_index->generation);
-    cache_code = blocks_map_file(code_path, PROT_READ, &size);
+    cache_code = blocks_map_file(code_path, PROT_READ, &code_size);
     return cache_code != NULL;
 }
 

@@ -151,6 +151,7 @@ void farm_image_learn(void)
     if (!learned)
         return;
     image_end = 0;
+    blocks_open_cache();
     mmap_lock();
     /* Half of the room for code stays free for tries. */
     for (size_t i = 0;
