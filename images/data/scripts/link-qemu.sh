@@ -22,6 +22,7 @@ link_target() {
 
     hooks=("$folder"/*.o)
     mapfile -t wraps < <(defined __wrap_ "${hooks[@]}" | sed 's/^/-Wl,--wrap=/')
+    defined '\(__wrap_\|guest_call_\)' "${hooks[@]}" >>"$scratch/hooked"
     defined guest_call_ "${hooks[@]}" | sed 's/.*/& guest_call_&/' >"$folder/renames"
     echo '# It must not be empty.' >>"$folder/renames"
     objcopy --redefine-syms="$folder/renames" "$objects/$target-syscall.o" "$folder/syscall.o"
@@ -33,4 +34,9 @@ link_target() {
 }
 
 for target; do link_target "$target"; done
+
+# The linker is silent about a hook that nothing calls, as when QEMU has made the function private.
+nm --undefined-only --just-symbols "$objects"/*.[ao] 2>/dev/null | sort -u >"$scratch/called"
+unused=$(sort -u "$scratch/hooked" | comm -23 - "$scratch/called" | xargs)
+[ -z "$unused" ] || die "Debian's QEMU is not the source that this version of farm is written for: it does not call $unused"
 rm -r "$out/hooks"
