@@ -43,6 +43,5 @@ size_t qemu_plugin_insn_data(const QemuInsn *insn, void *into, size_t size);
 uint64_t qemu_plugin_insn_vaddr(const QemuInsn *insn);
 unsigned qemu_plugin_mem_size_shift(uint32_t info);
 bool qemu_plugin_mem_is_store(uint32_t info);
-unsigned qemu_plugin_mem_size_shift(uint32_t info);
 
 #pragma GCC visibility pop
