@@ -52,6 +52,7 @@ void case_result_free(CaseResult *result)
 void run_result_clear(RunResult *result)
 {
     g_clear_pointer(&result->reason, g_free);
+    g_clear_pointer(&result->load_error, load_error_free);
     g_clear_pointer(&result->cases, g_ptr_array_unref);
     g_clear_pointer(&result->trace, g_bytes_unref);
 }

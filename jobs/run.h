@@ -2,6 +2,7 @@
 #pragma once
 
 #include "jobs/job.h"
+#include "jobs/load_error.h"
 
 /* These two are stored by value: add only at the end. */
 typedef enum {
@@ -67,7 +68,8 @@ void case_result_free(CaseResult *result);
 
 typedef struct {
     Outcome outcome;
-    char *reason; /* Why it is not a pass, as a phrase: "exit status 3". */
+    char *reason;          /* Why it is not a pass, as a phrase: "exit status 3". */
+    LoadError *load_error; /* If that is the cause of an infra error; otherwise NULL. */
     int exit_code;
     int signal; /* 0 if it exited. */
     Micros wall;

@@ -21,14 +21,13 @@ static const char emulator_fault[] =
     ")?ERROR:\\S*(?:accel/tcg|linux-user|tcg|plugins|target/(?:arm|i386))/\\S+:\\d+:.*)$";
 
 /* What a dynamic loader prints when a program never got to start. */
-static const char load_failure[] =
-    "^.*: (?:error while loading shared libraries: .*|version `[\\w.]+' not found \\(required by .*"
-    "|CPU ISA level is lower than required)$";
+static const char load_failure[] = "^.*: (?:" LOAD_ERROR_OF_LIBRARY "|" LOAD_ERROR_OF_VERSION
+                                   "|CPU ISA level is lower than required)$";
 
 /* And a shell, before it exits with status 126 or 127. */
 static const char start_failure[] = "^(?!farm: ).*: (?:(?:command |required file )?not found|No "
                                     "such file or directory|Permission denied"
-                                    "|Exec format error|symbol lookup error: .*)$";
+                                    "|Exec format error|" LOAD_ERROR_OF_SYMBOL ")$";
 
 /* What a user other than root gets for changing, through an overlay, a file of another group. */
 static const char overlay_failure[] = "^.*Value too large for defined data type.*$";
@@ -81,6 +80,11 @@ void judgement_clear(Judgement *judgement)
     g_free(judgement->running_case);
     g_clear_pointer(&judgement->results, results_free);
     *judgement = (Judgement){0};
+}
+
+LoadError *judgement_load_error(const Judgement *judgement)
+{
+    return judgement->outcome == OUTCOME_INFRA ? load_error_parse(judgement->reason) : NULL;
 }
 
 char *judge_signal_reason(int signal)

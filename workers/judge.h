@@ -29,5 +29,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Judgement, judgement_clear)
 Judgement judge_decide(const Judge *judge, const Execution *execution, GBytes *output,
                        bool has_core);
 
+/* The cause, if it is an infra error that the dynamic loader reported; otherwise NULL. */
+LoadError *judgement_load_error(const Judgement *judgement);
+
 /* "killed by SIGSEGV" */
 char *judge_signal_reason(int signal);

@@ -54,6 +54,11 @@ static void mask_artifacts(GPtrArray *artifacts)
 void run_report_mask(RunReport *report)
 {
     mask_text(report->result.reason);
+    if (report->result.load_error) {
+        mask_text(report->result.load_error->file);
+        mask_text(report->result.load_error->complaint);
+        mask_text(report->result.load_error->symbol);
+    }
     for (guint i = 0; report->result.cases && i < report->result.cases->len; i++) {
         CaseResult *result = report->result.cases->pdata[i];
         mask_text(result->name);

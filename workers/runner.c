@@ -286,6 +286,7 @@ static RunReport *make_report(Runner *runner, const RunSpec *spec, Execution *ex
     report->result = execution->result;
     report->result.trace = g_steal_pointer(&execution->result.trace);
     report->result.outcome = judgement.outcome;
+    report->result.load_error = judgement_load_error(&judgement);
     report->result.reason = g_steal_pointer(&judgement.reason);
     if (judgement.results && !judgement.results->from_log)
         report->result.cases = g_ptr_array_ref(judgement.results->cases);

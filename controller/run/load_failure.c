@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 #include "base/list.h"
-#include "base/pattern.h"
 #include "base/process.h"
 #include "jobs/file_glob.h"
 #include "jobs/guest.h"
@@ -11,11 +10,6 @@
 enum {
     MOST_VERDICTS = 1000
 };
-
-/* Group 1 is the file that the loader complains of, and 2 the complaint. 3 is a missing symbol. */
-static const char loader_error[] = ": (?|error while loading shared libraries: (.+?): (.*)"
-                                   "|symbol lookup error: (.+?): (undefined symbol: ([^\\s,]+).*)"
-                                   "|([^:]+): (version `[^']+' not found))";
 
 static bool folder_holds(const char *folder, const char *name)
 {
@@ -86,29 +80,27 @@ static bool is_project_symbol(const LoadContext *context, const char *object, co
     return own;
 }
 
-static bool is_project_fault(const LoadContext *context, const PatternMatch *match)
+static bool is_project_fault(const LoadContext *context, const LoadError *error)
 {
-    g_autofree char *file = pattern_text(match, 1);
-    g_autofree char *complaint = pattern_text(match, 2);
-    g_autofree char *symbol = pattern_text(match, 3);
-    g_autofree char *name = g_path_get_basename(file);
-    if ((*file == '/' && guest_is_system_path(file)) ||
+    g_autofree char *name = g_path_get_basename(error->file);
+    if ((*error->file == '/' && guest_is_system_path(error->file)) ||
         g_regex_match_simple(
-            "version `?(GLIBC|GLIBCXX|CXXABI|GCC)_|allocate|failed to map|Too many", complaint,
-            G_REGEX_RAW, 0))
+            "version `?(GLIBC|GLIBCXX|CXXABI|GCC)_|allocate|failed to map|Too many",
+            error->complaint, G_REGEX_RAW, 0))
         return false;
-    return symbol ? is_project_symbol(context, file, symbol) : project_builds(context, name);
+    return error->symbol ? is_project_symbol(context, error->file, error->symbol)
+                         : project_builds(context, name);
 }
 
 /* Every run of such a cell ends the same way, and at once, while the answer takes a search of whole
  * folders. */
-static bool is_project_fault_cached(const LoadContext *context, const PatternMatch *match)
+static bool is_project_fault_cached(const LoadContext *context, const LoadError *error)
 {
     static GMutex lock;
     static GHashTable *verdicts;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    g_autofree char *line = pattern_text(match, 0);
-    g_autofree char *key = g_strconcat(context->job->key.hex, line, NULL);
+    g_autofree char *key =
+        g_strconcat(context->job->key.hex, error->file, ": ", error->complaint, NULL);
     void *verdict = NULL;
 
     verdicts = verdicts ?: g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -116,19 +108,18 @@ static bool is_project_fault_cached(const LoadContext *context, const PatternMat
         return verdict != NULL;
     if (g_hash_table_size(verdicts) >= MOST_VERDICTS)
         g_hash_table_remove_all(verdicts);
-    bool own = is_project_fault(context, match);
+    bool own = is_project_fault(context, error);
     g_hash_table_insert(verdicts, g_steal_pointer(&key), GINT_TO_POINTER(own));
     return own;
 }
 
 /* With no program or folder in it, so that all the tests which one library stops share a cluster.
  */
-static char *message_of(const PatternMatch *match)
+static char *message_of(const LoadError *error)
 {
-    g_autofree char *file = pattern_text(match, 1);
-    g_autofree char *name = g_path_get_basename(file);
-    g_autofree char *complaint = pattern_text(match, 2);
-    return match->groups[3].start ? g_strdup(complaint) : g_strconcat(name, ": ", complaint, NULL);
+    g_autofree char *name = g_path_get_basename(error->file);
+    return error->symbol ? g_strdup(error->complaint)
+                         : g_strconcat(name, ": ", error->complaint, NULL);
 }
 
 void load_failure_set(RunReport *report, char *message)
@@ -142,6 +133,7 @@ void load_failure_set(RunReport *report, char *message)
     evidence->reason = g_strconcat("could not be loaded: ", message, NULL);
     g_ptr_array_add(evidence->findings, finding);
     report->result.outcome = OUTCOME_WRONG_EXIT;
+    g_clear_pointer(&report->result.load_error, load_error_free);
     g_free(report->result.reason);
     report->result.reason = g_strdup(evidence->reason);
     run_report_add_failure(report, NULL, evidence);
@@ -149,12 +141,7 @@ void load_failure_set(RunReport *report, char *message)
 
 void load_failure_blame(const LoadContext *context, RunReport *report)
 {
-    RunResult *result = &report->result;
-    if (result->outcome != OUTCOME_INFRA || !result->reason)
-        return;
-    g_autoptr(Pattern) pattern = pattern_new(loader_error, NULL);
-    PatternMatch match;
-    if (pattern_find(pattern, result->reason, strlen(result->reason), &match) &&
-        is_project_fault_cached(context, &match))
-        load_failure_set(report, message_of(&match));
+    const LoadError *error = report->result.load_error;
+    if (error && is_project_fault_cached(context, error))
+        load_failure_set(report, message_of(error));
 }

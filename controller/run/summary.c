@@ -77,9 +77,7 @@ static void add_untested(Summary *summary, const char *cell, const RunResult *re
         if (reasons < MOST_ANNOUNCED_REASONS)
             log_notice("Not tested: %s: %s", cell, reason);
     }
-    summary->lacks_library |=
-        result->outcome == OUTCOME_INFRA &&
-        (strstr(reason, "loading shared libraries") || strstr(reason, "not found (required by"));
+    summary->lacks_library |= result->load_error && !result->load_error->symbol;
     untested->runs++;
     g_hash_table_add(untested->cells, g_strdup(cell));
 }

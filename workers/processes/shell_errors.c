@@ -7,6 +7,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "jobs/guest.h"
+#include "jobs/load_error.h"
 #include "jobs/wrapper_programs.h"
 #include "workers/processes/probes.h"
 
@@ -24,7 +25,7 @@ static const char start_error[] =
     "(?:'|\xe2\x80\x98)?(?<program>[^\\n]*?)(?:'|\xe2\x80\x99)?(?:: )?"
     "(?:(?<=: )(?<certain>(?:command )?not found)|(?<=: )(?:No such file or directory"
     "|Permission denied|Exec format error|required file not found)"
-    "|error while loading shared libraries: .*|symbol lookup error: .*)$";
+    "|" LOAD_ERROR_OF_LIBRARY "|" LOAD_ERROR_OF_SYMBOL ")$";
 
 static void start_error_free(StartError *error)
 {

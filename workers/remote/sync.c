@@ -95,6 +95,9 @@ static json_t *report_to_json(const RunReport *report)
     if (result->outcome == OUTCOME_PASS)
         return json;
 
+    if (result->load_error)
+        json_object_set_new(json, "load_error",
+                            struct_to_json(&load_error_type, result->load_error));
     json_t *failures = json_array();
     each_in (const RunFailure, failure, report->failures)
         json_array_append_new(failures, json_pack("{so so}", "case", json_text(failure->case_name),
@@ -121,6 +124,12 @@ static GPtrArray *cases_from_json(const json_t *array)
     return cases;
 }
 
+static LoadError *load_error_from_json(const json_t *json)
+{
+    g_autoptr(LoadError) error = json ? struct_from_json(&load_error_type, json, NULL) : NULL;
+    return error && error->file && error->complaint ? g_steal_pointer(&error) : NULL;
+}
+
 /* NULL if it is not a report that a runner could have made. */
 static RunReport *report_from_json(const json_t *json)
 {
@@ -134,6 +143,7 @@ static RunReport *report_from_json(const json_t *json)
     report->result = (RunResult){
         .outcome = (Outcome)outcome,
         .reason = json_dup_text(json, "reason"),
+        .load_error = load_error_from_json(json_object_get(json, "load_error")),
         .exit_code = (int)json_get_int(json, "exit_code"),
         .signal = (int)json_get_int(json, "signal"),
         .wall = json_get_int(json, "wall"),
