@@ -226,6 +226,29 @@ MODE(breed)
     return (int)sleep(100);
 }
 
+static void *wait_for_ever(void *barrier)
+{
+    pthread_barrier_wait(barrier);
+    pause();
+    return NULL;
+}
+
+/* Both a parent and its child start a thread, as with a thread pool that survives fork(). */
+MODE(fork_with_threads)
+{
+    int status = 0;
+    for (int generation = 0; generation < 2; generation++) {
+        pthread_t thread;
+        pthread_barrier_t *started = malloc(sizeof *started);
+        pthread_barrier_init(started, NULL, 2);
+        pthread_create(&thread, NULL, wait_for_ever, started);
+        pthread_barrier_wait(started);
+        if (fork() != 0)
+            return wait(&status) < 0 || status != 0;
+    }
+    return 0;
+}
+
 MODE(eat)
 {
     for (int i = 0; i < 512; i++)
@@ -305,6 +328,7 @@ int main(int argc, char **argv)
                  ROW(flood),
                  ROW(nap_and_print),
                  ROW(breed),
+                 ROW(fork_with_threads),
                  ROW(eat),
                  ROW(hoard),
                  ROW(litter),

@@ -226,6 +226,14 @@ static void test_hangs(void)
     }
 }
 
+static void test_fork_with_threads(void)
+{
+    g_autoptr(Job) job = fixture_job(ARCH_X86_64, "@ fork_with_threads");
+    job_seal(job);
+    g_auto(Observed) observed = observe_once(job, NULL);
+    fixture_assert(observed.report, OUTCOME_PASS, NULL);
+}
+
 static void test_thread_limit(void)
 {
     g_autoptr(Job) job = fixture_job(ARCH_X86_64, "@ breed");
@@ -358,6 +366,7 @@ int main(int argc, char **argv)
     g_test_add_func("/exact/overtaking", test_timers_overtake_only_by_choice);
     g_test_add_func("/exact/sleeps", test_sleeps_are_free);
     g_test_add_func("/exact/hangs", test_hangs);
+    g_test_add_func("/exact/fork-with-threads", test_fork_with_threads);
     g_test_add_func("/exact/thread-limit", test_thread_limit);
     g_test_add_func("/exact/inexact", test_inexact_run_says_why);
     fixture_add_for_each_arch("/snapshots/own-state", test_a_try_has_its_own_state);

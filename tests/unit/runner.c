@@ -149,6 +149,12 @@ static void test_environment(void)
     g_assert_null(strstr(log, "brk("));
 }
 
+static void test_child_of_threaded_parent_starts_thread(void)
+{
+    g_autoptr(RunReport) report = fixture_run_command(ARCH_ARM32, "@ fork_with_threads");
+    fixture_assert(report, OUTCOME_PASS, NULL);
+}
+
 static void test_infra_errors(void)
 {
     g_free(support_shell(fixture_folder(),
@@ -252,6 +258,7 @@ int main(int argc, char **argv)
     fixture_add_for_each_arch("/runner/untouched", test_untouched_memory_is_left_out);
     fixture_add_for_each_arch("/runner/deadlock", test_deadlock);
     fixture_add_for_each_arch("/runner/children", test_children_are_emulated);
+    g_test_add_func("/runner/fork-with-threads", test_child_of_threaded_parent_starts_thread);
     g_test_add_func("/runner/spin", test_spin);
     g_test_add_func("/runner/other-deadlocks", test_other_deadlocks);
     g_test_add_func("/runner/sleepers", test_sleepers_are_not_deadlocked);
