@@ -128,6 +128,34 @@ static void test_runs_cannot_spoil_later_ones(void)
     g_assert_cmpint(translated(runner, ARCH_X86_64, "true", 7), <, 10 * KIB);
 }
 
+/* Each is a command that damages the files in the cache's folder. */
+static const char *const damages[] = {
+    "tr '\\213' '\\211' <code-0 >new; cat new >code-0; rm new",
+    "truncate -s 4096 code-0",
+    "truncate -s 4096 index",
+    "head -c 8 index >new; tail -c +9 index | tr '\\0' '\\377' >>new; mv new index",
+    "rm code-0",
+};
+
+static void test_damaged_cache_only_costs_time(void)
+{
+    g_autofree char *scratch = support_folder();
+    g_autoptr(Runner) runner = runner_new(scratch);
+    g_autofree char *cache = g_build_filename(scratch, TRANSLATIONS_FOLDER, "0", NULL);
+    g_autofree char *copy = support_folder();
+    for (int i = 0; i <= FIRST_WARM_RUN; i++)
+        translated(runner, ARCH_AARCH64, "true", 7);
+    g_free(support_shell(cache, "cp * '%s'", copy));
+
+    for (size_t i = 0; i < G_N_ELEMENTS(damages); i++) {
+        g_free(support_shell(cache, "cp '%s'/* .; %s", copy, damages[i]));
+        g_autoptr(Job) job = fixture_job(ARCH_AARCH64, "sh -c 'od /dev/null'");
+        g_autoptr(RunReport) report = fixture_run_warm(runner, job, 7);
+        fixture_assert(report, OUTCOME_PASS, NULL);
+        g_assert_true(report->result.warm); /* A failure would have been repeated cold. */
+    }
+}
+
 static void test_cache_is_bounded(void)
 {
     enum {
@@ -171,6 +199,7 @@ int main(int argc, char **argv)
     fixture_add_for_each_arch("/warm/shared", test_translations_are_shared);
     fixture_add_for_each_arch("/warm/no-stale-code", test_no_stale_code);
     g_test_add_func("/warm/careless-run", test_runs_cannot_spoil_later_ones);
+    g_test_add_func("/warm/damaged", test_damaged_cache_only_costs_time);
     g_test_add_func("/warm/bounded", test_cache_is_bounded);
     g_test_add_func("/warm/only-when-warm", test_failure_only_when_warm_is_ours);
     return g_test_run();

@@ -98,7 +98,7 @@ static bool write_index(const TranslationCache *cache, GError **error)
     const uint32_t slot_count = 2U << g_bit_storage(cache->entries->len);
     const size_t size = sizeof(CacheIndex) + slot_count * sizeof(uint32_t);
     g_autofree CacheIndex *index = g_malloc0(size);
-    *index = (CacheIndex){cache->generation, (uint32_t)cache->size, slot_count};
+    *index = (CacheIndex){cache->generation, slot_count};
     /* The latest first, since blocks that start alike are often versions of one. */
     for (guint i = cache->entries->len; i-- > 0;)
         add_to_index(index, &g_array_index(cache->entries, IndexEntry, i));

@@ -12,6 +12,12 @@ static const CacheIndex *cache_index;
 static const uint8_t *cache_code;
 static size_t index_size, code_size;
 
+static bool is_index_whole(void)
+{
+    return index_size > sizeof *cache_index &&
+           index_size - sizeof *cache_index == cache_index->slot_count * sizeof *cache_index->slots;
+}
+
 bool cached_blocks_open(const char *folder)
 {
     if (cache_index)
@@ -21,7 +27,7 @@ bool cached_blocks_open(const char *folder)
 
     g_autofree char *index_path = g_strdup_printf("%s/" CACHE_INDEX_NAME, folder);
     cache_index = blocks_map_file(index_path, PROT_READ, &index_size);
-    if (!cache_index)
+    if (!cache_index || !is_index_whole())
         return false;
     g_autofree char *code_path =
         g_strdup_printf("%s/" CACHE_CODE_NAME, folder, cache_index->generation);
@@ -29,10 +35,13 @@ bool cached_blocks_open(const char *folder)
     return cache_code != NULL;
 }
 
+/* PLACE need not be the start of a block, nor the block be sound. */
 static bool is_translation_of(size_t place, const BlockKey *key, const uint8_t *bytes)
 {
     const CachedBlock *cached = (const CachedBlock *)(cache_code + place);
-    return memcmp(&cached->key, key, sizeof *key) == 0 &&
+    return place + sizeof *cached <= code_size && memcmp(&cached->key, key, sizeof *key) == 0 &&
+           place + cached_block_size(cached) <= code_size &&
+           cached->checksum == cached_block_checksum(cached) &&
            memcmp(cached_block_bytes(cached), bytes, cached->byte_count) == 0;
 }
 
@@ -55,9 +64,7 @@ const CachedBlock *cached_blocks_find(const BlockKey *key, vaddr pc)
 {
     static __thread size_t next = BLOCK_ALIGNMENT;
     const uint8_t *bytes = g2h_untagged(pc);
-    size_t place = next < cache_index->code_size && is_translation_of(next, key, bytes)
-                       ? next
-                       : search_index(key, bytes);
+    size_t place = is_translation_of(next, key, bytes) ? next : search_index(key, bytes);
     if (!place)
         return NULL;
 

@@ -90,6 +90,7 @@ static void write_block(const BlockRecord *record, const TranslationBlock *block
     add_relocations(&cached.block, block);
     void *bytes = (void *)cached_block_bytes(&cached.block);
     memcpy(mempcpy(bytes, record->bytes, record->byte_count), block->tc.ptr, size);
+    cached.block.checksum = cached_block_checksum(&cached.block);
     fwrite(&cached, cached_block_size(&cached.block), 1, stdout);
 }
 

@@ -7,8 +7,9 @@
  * process that needs a block, and has the same bytes, copies it from there (cached_blocks.c).
  *
  * Runs can only read the cache, and a block is only ever used for the bytes that it was made from.
- * So a run that is careless with its report can make later runs slower, but not different. Blocks
- * do not depend on the page that they are in, so any process of any test can use them. */
+ * So a run that is careless with its report can make later runs slower, but not different. The same
+ * goes for damage to the cache's files, since each block has a checksum. Blocks do not depend on
+ * the page that they are in, so any process of any test can use them. */
 #pragma once
 
 #include <stdatomic.h>
@@ -77,6 +78,7 @@ typedef struct {
 
 /* Followed by its relocations, the guest's bytes, and the host's code. */
 typedef struct {
+    uint64_t checksum; /* Of all the rest. */
     BlockKey key;
     uint16_t size;
     uint16_t byte_count;
@@ -91,7 +93,6 @@ typedef struct {
 
 typedef struct {
     uint32_t generation;
-    uint32_t code_size;  /* Of the part of that file which is complete. */
     uint32_t slot_count; /* A power of two. */
     uint32_t slots[];    /* 0 is empty. */
 } CacheIndex;
@@ -159,4 +160,17 @@ static inline size_t cached_block_size(const CachedBlock *block)
     return block_align(offsetof(CachedBlock, relocations) +
                        block->relocation_count * sizeof *block->relocations + block->byte_count +
                        block->code_size + block->unwind_size);
+}
+
+/* Every block that a run uses is checked, so this is quicker than block_hash_add(). */
+static inline uint64_t cached_block_checksum(const CachedBlock *block)
+{
+    const size_t size = cached_block_size(block);
+    uint64_t sum = 0;
+    for (size_t at = sizeof block->checksum; at < size; at += sizeof sum) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)block + at, sizeof word);
+        sum = (sum << 7 | sum >> 57) + word;
+    }
+    return sum;
 }
