@@ -4,72 +4,19 @@
 #include <sys/resource.h>
 
 #include "base/list.h"
-#include "tests/support/runner_fixture.h"
+#include "tests/support/steered_runs.h"
 #include "tests/support/support.h"
-#include "workers/stalls/plan.h"
 #include "workers/stalls/records.h"
-#include "workers/stalls/trace.h"
-
-/* A steered run, and what it printed if it failed. */
-typedef struct {
-    RunReport *report;
-    StallTrace *trace;
-    char *log;
-} Observed;
-
-static void observed_clear(Observed *observed)
-{
-    run_report_free(observed->report);
-    stall_trace_free(observed->trace);
-    g_free(observed->log);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Observed, observed_clear)
-
-/* In COMMAND, %s stands for SOURCE as built for ARCH. */
-static Job *job_for(Arch arch, const char *source, const char *command)
-{
-    g_autofree char *path = support_source(source);
-    g_autofree char *name = g_strdup_printf("./%s-%s", strrchr(source, '/') + 1, arch_name(arch));
-    g_autofree char *line = g_strdup_printf(command, name);
-
-    g_free(support_shell(fixture_folder(), "[ -e %s ] || %s-gcc -O1 -g -pthread '%s' -o %s", name,
-                         arch_info(arch)->triple, path, name));
-    Job *job = fixture_job(arch, line);
-    job_seal(job);
-    return job;
-}
 
 static Job *exact_job(Arch arch, const char *command)
 {
-    return job_for(arch, "tests/programs/exact.c", command);
-}
-
-static StallPlan *empty_plan(void)
-{
-    StallPlan *plan = stall_plan_new();
-    plan->header = (PlanHeader){.run_ahead = SECOND, .budget = MINUTE, .wall_limit = MINUTE};
-    return plan;
-}
-
-/* PLAN may be NULL. The timeout is an hour, which only the guest's clock can reach. */
-static Observed observe(Runner *runner, Job *job, uint64_t seed, StallPlan *plan)
-{
-    g_autoptr(StallPlan) empty = empty_plan();
-    g_autoptr(RunSpec) spec = run_spec_new(job, PURPOSE_SEARCH, seed, HOUR);
-
-    plan = plan ?: empty;
-    spec->stalls = stall_plan_encode(plan);
-    spec->may_warm = true;
-    RunReport *report = runner_run(runner, spec, NULL);
-    StallTrace *trace = stall_trace_decode(report->result.trace, plan->points->len);
-    g_assert_nonnull(trace);
-    return (Observed){report, trace, fixture_artifact(report, ARTIFACT_LOG)};
+    return steered_job(arch, "tests/programs/exact.c", command);
 }
 
 static Observed observe_once(Job *job, StallPlan *plan)
 {
     g_autoptr(Runner) runner = fixture_runner();
-    return observe(runner, job, 1, plan);
+    return steered_observe(runner, job, 1, plan);
 }
 
 static void assert_same(const Observed *first, const Observed *second)
@@ -93,9 +40,9 @@ static void test_same_seed_same_run(const void *data)
 {
     g_autoptr(Job) job = exact_job((Arch)GPOINTER_TO_INT(data), "%s");
     g_autoptr(Runner) runner = fixture_runner();
-    g_auto(Observed) cold = observe(runner, job, 1, NULL);
-    g_auto(Observed) other = observe(runner, job, 2, NULL);
-    g_auto(Observed) warm = observe(runner, job, 1, NULL);
+    g_auto(Observed) cold = steered_observe(runner, job, 1, NULL);
+    g_auto(Observed) other = steered_observe(runner, job, 2, NULL);
+    g_auto(Observed) warm = steered_observe(runner, job, 1, NULL);
     uint64_t after = 0;
 
     fixture_assert(cold.report, OUTCOME_WRONG_EXIT, "3");
@@ -156,27 +103,27 @@ static void test_only_holds_change_a_run(void)
 {
     g_autoptr(Job) job = exact_job(ARCH_X86_64, "%s");
     g_autoptr(Runner) runner = fixture_runner();
-    g_autoptr(StallPlan) plan = empty_plan();
-    g_auto(Observed) bare = observe(runner, job, 1, plan);
+    g_autoptr(StallPlan) plan = steered_empty_plan();
+    g_auto(Observed) bare = steered_observe(runner, job, 1, plan);
     uint64_t after = 0;
 
     plan->header.flags = PLAN_LEARN;
     plan->header.learn_limit = MINUTE;
-    g_auto(Observed) learning = observe(runner, job, 1, plan);
+    g_auto(Observed) learning = steered_observe(runner, job, 1, plan);
     g_assert_cmpuint(learning.trace->sites->len, >, 0);
     assert_same(&bare, &learning);
 
     plan->header.flags = 0;
     each_record (StallSite, site, learning.trace->sites)
         stall_plan_add(plan, (PlanPoint){site->place, .role = ROLE_WATCH});
-    g_auto(Observed) watching = observe(runner, job, 1, plan);
+    g_auto(Observed) watching = steered_observe(runner, job, 1, plan);
     g_assert_cmpuint(watching.trace->events->len, >, 0);
     assert_same(&bare, &watching);
 
     stall_plan_add(
         plan, (PlanPoint){place_make(MODULE_MOMENTS, MOMENT_THREAD_START), ROLE_LEAD, .count = 1});
-    g_auto(Observed) held = observe(runner, job, 1, plan);
-    g_auto(Observed) again = observe(runner, job, 1, plan);
+    g_auto(Observed) held = steered_observe(runner, job, 1, plan);
+    g_auto(Observed) again = steered_observe(runner, job, 1, plan);
     assert_same(&held, &again);
     g_assert_true(stall_trace_divergence(bare.trace, held.trace, &after));
     g_assert_cmpuint(after, >, bare.trace->summary.concurrent_at / 2);
@@ -184,8 +131,8 @@ static void test_only_holds_change_a_run(void)
 
 static void test_timers_overtake_only_by_choice(void)
 {
-    g_autoptr(Job) job = job_for(ARCH_ARM32, "tests/races/other/deadline.c", "%s");
-    g_autoptr(StallPlan) plan = empty_plan();
+    g_autoptr(Job) job = steered_job(ARCH_ARM32, "tests/races/other/deadline.c", "%s");
+    g_autoptr(StallPlan) plan = steered_empty_plan();
 
     stall_plan_add(
         plan, (PlanPoint){place_make(MODULE_MOMENTS, MOMENT_THREAD_START), ROLE_LEAD, .count = 1});
@@ -256,12 +203,12 @@ static void test_inexact_run_says_why(void)
  * True if those were tries. */
 static bool tries_match(Runner *runner, Job *job, StallPlan *plan)
 {
-    g_auto(Observed) whole = observe(runner, job, 1, plan);
+    g_auto(Observed) whole = steered_observe(runner, job, 1, plan);
     bool resumed = true;
 
     g_assert_cmpuint(whole.trace->summary.resumed_at, ==, 0);
     for (int i = 0; i < 2; i++) {
-        g_auto(Observed) try = observe(runner, job, 1, plan);
+        g_auto(Observed) try = steered_observe(runner, job, 1, plan);
         assert_same(&whole, &try);
         g_assert_cmpstr(try.report->result.reason, ==, whole.report->result.reason);
         g_assert_cmpuint(try.trace->events->len, ==, whole.trace->events->len);
@@ -273,13 +220,13 @@ static bool tries_match(Runner *runner, Job *job, StallPlan *plan)
 static void assert_tries_from_halfway(Job *job)
 {
     g_autoptr(Runner) runner = fixture_runner();
-    g_autoptr(StallPlan) plan = empty_plan();
-    g_auto(Observed) bare = observe(runner, job, 1, plan);
+    g_autoptr(StallPlan) plan = steered_empty_plan();
+    g_auto(Observed) bare = steered_observe(runner, job, 1, plan);
 
     g_assert_true(g_str_has_suffix(bare.log, "done\n"));
     plan->header.start = bare.trace->summary.instructions / 2;
     g_assert_true(tries_match(runner, job, plan));
-    g_auto(Observed) try = observe(runner, job, 1, plan);
+    g_auto(Observed) try = steered_observe(runner, job, 1, plan);
     assert_same(&bare, &try);
 }
 
@@ -300,8 +247,8 @@ static void test_snapshots_anywhere(void)
 {
     g_autoptr(Job) job = exact_job(ARCH_X86_64, "%s");
     g_autoptr(Runner) runner = fixture_runner();
-    g_autoptr(StallPlan) plan = empty_plan();
-    g_auto(Observed) bare = observe(runner, job, 1, plan);
+    g_autoptr(StallPlan) plan = steered_empty_plan();
+    g_auto(Observed) bare = steered_observe(runner, job, 1, plan);
     GArray *checkpoints = bare.trace->checkpoints;
     guint resumed = 0, made = 0;
 
@@ -317,17 +264,17 @@ static void test_tries_with_other_plans(void)
 {
     g_autoptr(Job) job = exact_job(ARCH_AARCH64, "%s threads");
     g_autoptr(Runner) runner = fixture_runner();
-    g_autoptr(StallPlan) plan = empty_plan();
+    g_autoptr(StallPlan) plan = steered_empty_plan();
 
     plan->header.start = 1000000;
     plan->header.flags = PLAN_LEARN;
     plan->header.learn_limit = MINUTE;
-    g_auto(Observed) learning = observe(runner, job, 1, plan);
+    g_auto(Observed) learning = steered_observe(runner, job, 1, plan);
     plan->header.flags = 0;
-    g_auto(Observed) bare = observe(runner, job, 1, plan);
+    g_auto(Observed) bare = steered_observe(runner, job, 1, plan);
     each_record (StallSite, site, learning.trace->sites)
         stall_plan_add(plan, (PlanPoint){site->place, ROLE_LEAD, .from = 3, .count = 1});
-    g_auto(Observed) try = observe(runner, job, 1, plan);
+    g_auto(Observed) try = steered_observe(runner, job, 1, plan);
     g_auto(Observed) whole = observe_once(job, plan);
 
     g_assert_cmpuint(try.trace->summary.resumed_at, >, 0);
@@ -343,12 +290,12 @@ static void test_a_try_is_judged_alike(void)
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         g_autoptr(Job) job = exact_job(ARCH_X86_64, commands[i]);
         g_autoptr(Runner) runner = fixture_runner();
-        g_autoptr(StallPlan) plan = empty_plan();
-        g_auto(Observed) bare = observe(runner, job, 1, plan);
+        g_autoptr(StallPlan) plan = steered_empty_plan();
+        g_auto(Observed) bare = steered_observe(runner, job, 1, plan);
 
         plan->header.start = bare.trace->summary.instructions - 30000;
         g_assert_true(tries_match(runner, job, plan));
-        g_auto(Observed) try = observe(runner, job, 1, plan);
+        g_auto(Observed) try = steered_observe(runner, job, 1, plan);
         if (i == 2)
             g_assert_nonnull(strstr(try.report->result.reason, " crash was killed by SIGSEGV"));
         g_assert_cmpint(try.report->result.outcome, ==, bare.report->result.outcome);

@@ -38,6 +38,7 @@ typedef struct {
     const AccessLog *log;
     const Path *path;
     bool has_states;
+    bool looks_back; /* Only rivals count that a later switch has just brought out. */
     const Links *links;
     TurnCursor at;
     uint32_t last_keys[THREAD_BITS];
@@ -55,12 +56,12 @@ void meetings_start(void)
 
 /* Where a new switch with KEY belongs in LIST; NULL if it is to be left out. The first and the last
  * times that something happens are special, so the first two rounds keep those. */
-static Switch *place_in(List *list, uint32_t key, uint32_t most)
+static Switch *place_in(List *list, uint32_t key, uint32_t most, bool keeps_last)
 {
     uint16_t *slot = &list_slots[key % LIST_SLOTS];
 
     if (*slot < list->count && list->switches[*slot].key == key) {
-        uint64_t round = board->plan.round % ROUNDS;
+        uint64_t round = keeps_last ? 1 : board->plan.round % ROUNDS;
         bool replaces =
             round < 2 ? round == 1 : random_below(&scout_dice, ++list->repeats[*slot]) == 0;
         return replaces ? &list->switches[*slot] : NULL;
@@ -107,8 +108,9 @@ static bool offer_to(int list, uint32_t key, const Offer *offer)
     if (tried_has(way, key))
         return false;
     uint32_t shift = way == WAY_STATE ? LESSER(3 * offer->pass->path->length, 31) : 0;
-    Switch *into = place_in(&lists[2 * list + is_rare], key,
-                            GREATER(MOST_SWITCHES >> shift, LEAST_STATE_SWITCHES));
+    Switch *into =
+        place_in(&lists[2 * list + is_rare], key,
+                 GREATER(MOST_SWITCHES >> shift, LEAST_STATE_SWITCHES), offer->pass->looks_back);
     if (into)
         *into =
             (Switch){{access->kind == ACCESS_RETURN ? access->probe->first : access->probe->place,
@@ -218,9 +220,10 @@ static void offer_meeting(const Pass *pass, const Access *access, uint32_t rival
         offer_to(WAY_STATE, tried_key(pass->state, offer.next), &offer);
 }
 
-static bool is_worth_meeting(const Access *access, const Access *rival)
+static bool is_worth_meeting(const Pass *pass, const Access *access, const Access *rival)
 {
-    return rival->thread != access->thread && (rival->bytes & access->bytes) &&
+    return (!pass->looks_back || novelty_is_new(rival)) && rival->thread != access->thread &&
+           (rival->bytes & access->bytes) &&
            (access->kind == ACCESS_WRITE || rival->kind == ACCESS_WRITE) &&
            (board->plan.points == 0 || access->aimed || rival->aimed);
 }
@@ -235,13 +238,13 @@ static void offer_access(const Pass *pass, uint32_t index)
     uint32_t next = pass->links[index].next_rare;
 
     for (int hops = pass->links[index].is_rare ? RARE_HOPS : RIVALS; next && hops > 0; hops--) {
-        if (is_worth_meeting(access, &all[next - 1]))
+        if (is_worth_meeting(pass, access, &all[next - 1]))
             offer_meeting(pass, access, next - 1);
         next = pass->links[next - 1].next_rare;
     }
     next = pass->links[index].stranger[needs_write];
     for (int hops = 0; next && hops < HOPS && __builtin_popcountll(met) <= RIVALS; hops++) {
-        if (!(met & bit_of(&all[next - 1])) && is_worth_meeting(access, &all[next - 1])) {
+        if (!(met & bit_of(&all[next - 1])) && is_worth_meeting(pass, access, &all[next - 1])) {
             met |= bit_of(&all[next - 1]);
             offer_meeting(pass, access, next - 1);
         }
@@ -267,32 +270,54 @@ static void update_state(Pass *pass, uint32_t index)
         replace_in_state(pass, access->word, pass->links[index].value, access->value);
 }
 
-float meetings_find(const AccessLog *log, const Path *path)
+static uint64_t last_switch_at(const Path *path)
 {
-    Pass pass = {log, path, log->count <= MOST_FOR_STATES, .links = links_make(log)};
-    uint64_t after = path->length ? path->switches[path->length - 1].made.step.at : 0;
-    float novelty = novelty_add(log, (uint32_t)(GREATER(after, log->start) - log->start));
+    return path->length ? path->switches[path->length - 1].made.step.at : 0;
+}
 
-    for (uint32_t i = 0; i < log->count && path->length < MAX_SWITCHES; i++) {
+/* Adds leads that extend the pass's path by a switch no later than UNTIL. */
+static void make_pass(Pass *pass, uint64_t until, float novelty)
+{
+    const AccessLog *log = pass->log;
+    uint64_t after = last_switch_at(pass->path);
+
+    for (uint32_t i = 0; i < log->count && log->start + log->accesses[i].position <= until; i++) {
         const Access *access = &log->accesses[i];
-        links_advance(&pass.at, log, access->position);
-        bool may_switch =
-            log->start + access->position > after && other_able_threads(&pass, access);
-        if (may_switch && access->kind > ACCESS_WRITE)
-            offer_call(&pass, access);
-        else if (may_switch)
-            offer_access(&pass, i);
-        if (pass.has_states && access->kind <= ACCESS_WRITE)
-            update_state(&pass, i);
+        links_advance(&pass->at, log, access->position);
+        bool may_switch = log->start + access->position > after && other_able_threads(pass, access);
+        if (may_switch && access->kind <= ACCESS_WRITE)
+            offer_access(pass, i);
+        else if (may_switch && !pass->looks_back)
+            offer_call(pass, access);
+        if (pass->has_states && access->kind <= ACCESS_WRITE)
+            update_state(pass, i);
     }
     for (int i = 0; i < LISTS; i++) {
         List *list = &lists[i];
         if (list->count > 0)
-            leads_add(path, list->switches, list->count, novelty,
+            leads_add(pass->path, list->switches, list->count, novelty,
                       i / 2 == URGENT ? LEAD_URGENT
                       : i % 2         ? LEAD_RARE
                                       : LEAD_BUSY);
         list->count = list->offered = 0;
+    }
+}
+
+/* A switch may bring out an access that is new. It could meet those just before the switch too, if
+ * the switch came a little sooner. */
+float meetings_find(const AccessLog *log, const Path *path)
+{
+    const Links *links = links_make(log);
+    uint64_t last = last_switch_at(path);
+    float novelty = novelty_add(log, (uint32_t)(GREATER(last, log->start) - log->start));
+
+    if (path->length < MAX_SWITCHES)
+        make_pass(&(Pass){log, path, log->count <= MOST_FOR_STATES, .links = links}, UINT64_MAX,
+                  novelty);
+    if (path->length > 0) {
+        Path shorter = *path;
+        shorter.length--;
+        make_pass(&(Pass){log, &shorter, .looks_back = true, .links = links}, last, novelty);
     }
     return novelty;
 }

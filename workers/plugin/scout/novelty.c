@@ -45,3 +45,9 @@ float novelty_add(const AccessLog *log, uint32_t position)
     }
     return rarity(place) + VALUE_WEIGHT * rarity(value);
 }
+
+bool novelty_is_new(const Access *access)
+{
+    const Feature *place = &places[access->key % SLOTS];
+    return place->logs == 1 && place->last_log == logs;
+}

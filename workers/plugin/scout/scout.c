@@ -17,10 +17,11 @@
 #include "workers/plugin/scout/tried.h"
 
 enum {
-    /* In instructions, as are the next two. */
+    /* In instructions, as are the next three. */
     SHORTEST_WINDOW = 2000000,
     NEAR_START = 30000, /* Running so many again costs less than a second checkpoint. */
     NEAR_END = 100000,
+    LEAD_IN = 3000, /* A branch's log begins so long before its switch. */
     WINDOW_DOUBLINGS = 2,
     BATCH = 256,
     SLOWEST_FINISH = 16, /* Times the rest of the run. Past that, a branch has hung. */
@@ -154,7 +155,8 @@ static void follow(Path *path, const Switch *switches, size_t count)
         on_path = !whole;
         path->length = length;
         set_steps(path);
-        if (!whole && at > count_now() && branch_run_to(at).kind != STOP_REACHED)
+        if (!whole && at - LEAD_IN > count_now() &&
+            branch_run_past(at - LEAD_IN).kind != STOP_REACHED)
             break;
         path->switches[path->length++] = *next;
         if (!whole)
