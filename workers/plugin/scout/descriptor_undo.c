@@ -235,11 +235,12 @@ static void apply(const Undo *undo)
 
 static void forget_last(void)
 {
-    const Undo *undo = &entries[--count];
+    Undo *undo = &entries[--count];
 
     if (undo->kind == UNDO_CLOSE)
         close((int)undo->number);
     free(undo->contents);
+    undo->contents = NULL;
 }
 
 void descriptor_undo_to(size_t mark)

@@ -29,9 +29,10 @@ static void keep(Checkpoint *checkpoint, void *address, size_t size)
 
     if (needed > checkpoint->room) {
         checkpoint->room = 2 * needed;
-        checkpoint->bytes = realloc(checkpoint->bytes, checkpoint->room);
-        if (!checkpoint->bytes)
+        char *grown = realloc(checkpoint->bytes, checkpoint->room);
+        if (!grown)
             plugin_fail("cannot get memory");
+        checkpoint->bytes = grown;
     }
     memcpy(checkpoint->bytes + checkpoint->used, &(Piece){address, size}, sizeof(Piece));
     memcpy(checkpoint->bytes + checkpoint->used + sizeof(Piece), address, size);
