@@ -4,7 +4,7 @@
 #   HERD=herd7  from herdtools7       MACHINES='aarch64 arm thumb x86-64 x86-32'
 #   COUNT=500  SEED=1  tests to generate for each; half are random programs
 #   TESTS=FOLDER  its *.litmus in place of those, for one machine      RUNS=2  of each test
-#   HERD_OPTIONS="-variant mixed"  more for herd7
+#   HERD_OPTIONS="-variant mixed"  more for herd7    PATIENCE=10  its seconds for each test
 set -euo pipefail
 : "${HERD:=herd7}" "${MACHINES:=aarch64 arm thumb x86-64 x86-32}" "${COUNT:=500}" "${SEED:=1}" "${RUNS:=2}"
 command -v "$HERD" >/dev/null || { echo "skipped: it needs herd7, from herdtools7" && exit; }
@@ -12,7 +12,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 litmus() { python3 -B "$FARM_SOURCE/tests/litmus/litmus.py" "$1" "$machine" "$folder" "${@:2}"; }
-herd() { find "$folder" -name '*.litmus' -print0 | xargs -0 "$HERD" -timeout 20 "$@" 2>/dev/null || true; }
+herd() { find "$folder" -name '*.litmus' -print0 | xargs -0 "$HERD" -timeout "${PATIENCE:-10}" "$@" 2>/dev/null || true; }
 
 for machine in $MACHINES; do
     echo "== $machine"

@@ -146,8 +146,17 @@ static bool run_rounds(const CheckRequest *request, FailureId failure, Target *f
     return ran;
 }
 
+/* An emulated machine can neither confirm nor clear a missing barrier, so none is started for it.
+ */
 static bool check_failure(const CheckRequest *request, const StoredFailure *failure, GError **error)
 {
+    bool needs_hardware = false;
+    if (!store_cross_check_needs_hardware(request->farm->store, request->cluster, &needs_hardware,
+                                          error))
+        return false;
+    if (needs_hardware && !(loop_native_archs(request->farm->loop) >> failure->arch & 1))
+        return true;
+
     g_autoptr(Target) seen =
         target_of_failure(request->farm, failure, NULL, request->cancel, error);
     if (!seen)

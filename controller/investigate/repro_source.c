@@ -146,5 +146,6 @@ Explorer *repro_source_explorer(const ReproSource *source, Target *target)
     explorer_start_afresh(explorer);
     explorer_share_with_scouts(explorer, scout_share);
     explorer_set_poison(explorer, source->recipe && poison_is_planned(source->recipe->plan));
+    explorer_set_reordering(explorer, source->recipe && recipe_reorders(source->recipe));
     return explorer;
 }

@@ -8,10 +8,12 @@
 #include "base/log.h"
 #include "controller/investigate/chance.h"
 #include "controller/investigate/minimize.h"
+#include "controller/investigate/reorderings.h"
 #include "controller/investigate/repro_source.h"
 #include "controller/investigate/source_lines.h"
 #include "controller/investigate/timeouts.h"
 #include "controller/stalls/race_steps.h"
+#include "controller/stalls/reorder_story.h"
 #include "controller/stalls/replay.h"
 #include "controller/stalls/suspects.h"
 
@@ -35,6 +37,7 @@ typedef struct {
     const StoredFailure *failure;
     SteeredRun *run; /* The shortest that has failed; NULL if no steered one has. */
     Tally plain;
+    bool needs_reordering; /* That run passes if nothing is reordered. */
 } Shrinker;
 
 /* Whether plain runs with the failure's seed fail every time. */
@@ -92,6 +95,32 @@ static void cut_down(Shrinker *shrinker)
     }
 }
 
+/* A program that fails even in order needs more than a barrier, so that failure is the one to show.
+ * The search for it gets half of what is left of the budget. */
+static void prefer_no_reordering(Shrinker *shrinker)
+{
+    Checker *checker = &shrinker->checker;
+    Micros limit = checker->cpu_limit;
+
+    explorer_set_reordering(checker->explorer, false);
+    checker->cpu_limit = (checker->cpu + limit) / 2;
+    g_autoptr(SteeredRun) run = search(checker);
+    checker->cpu_limit = limit;
+    if (run && minimize_holds(checker, &run) && steered_run_holds(run) <= RECIPE_SHORT) {
+        steered_run_free(shrinker->run);
+        shrinker->run = g_steal_pointer(&run);
+    }
+}
+
+static void settle_reordering(Shrinker *shrinker)
+{
+    if (shrinker->run->plan->steps->len > 0)
+        reorderings_minimize(&shrinker->checker, &shrinker->run);
+    if (reorderings_were_made(shrinker->run))
+        prefer_no_reordering(shrinker);
+    shrinker->needs_reordering = reorderings_are_needed(&shrinker->checker, shrinker->run);
+}
+
 /* A count of instructions, and random turns, mean nothing on another build. */
 static void make_portable(Shrinker *shrinker)
 {
@@ -131,9 +160,12 @@ static void name_lines(Shrinker *shrinker, const SteeredRun *run, const Evidence
 
     symbolize_holds(&symbolizer, run, recipe->stalls);
     suspects_find(&explanation, recipe->stalls, recipe->suspects);
+    recipe->race = shrinker->needs_reordering && reorderings_were_made(run)
+                       ? reorder_story_tell(&explanation, recipe->suspects)
+                       : race_steps_find(&explanation);
     each_in (Suspect, suspect, recipe->suspects)
         suspect->source = source_at(shrinker, &suspect->location);
-    if (!(recipe->race = race_steps_find(&explanation)))
+    if (!recipe->race)
         return;
     each_in (RaceStep, step, recipe->race->steps) {
         g_autoptr(SourceExcerpt) source = source_at(shrinker, &step->location);
@@ -236,6 +268,8 @@ static void shrink(Shrinker *shrinker, Micros budget, double search_rate, Recipe
         prepare_profile(shrinker);
     if (!recipe->plain && (needs_holds || !shrinker->run))
         cut_down(shrinker);
+    if (shrinker->run)
+        settle_reordering(shrinker);
     recipe->unfinished = !checker_can_run(checker);
     checker->cpu_limit = budget;
     conclude(shrinker, search_rate, recipe);

@@ -278,6 +278,10 @@ void steering_next(Steering *steering, RunSpec *spec)
 static bool made_all_stalls(const Steering *steering, const SteeredRun *run)
 {
     guint holds = steered_run_holds(run);
+
+    /* A delay that a barrier has cut short holds no thread. */
+    each_record (const StallEvent, event, run->trace->events)
+        holds += event->kind == EVENT_PASSED && event->step != NO_STEP;
     return holds >= (run->plan->steps->len ? steering->stalls : MIN(steering->stalls, 1));
 }
 

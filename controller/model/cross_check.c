@@ -74,7 +74,7 @@ static char *describe_unknown(const CrossCheck *check)
     return g_strdup("not yet known: `farm confirm` retries it on a second engine");
 }
 
-CrossCheckResult *cross_check_result_new(unsigned engines, CrossCheck *check)
+CrossCheckResult *cross_check_result_new(unsigned engines, CrossCheck *check, bool needs_reordering)
 {
     CrossCheckResult *result = g_new(CrossCheckResult, 1);
     bool retry_failed = check && check->hits;
@@ -85,6 +85,10 @@ CrossCheckResult *cross_check_result_new(unsigned engines, CrossCheck *check)
         result->verdict = CROSS_CHECK_CONFIRMED;
         result->summary = g_strdup_printf("confirmed: it fails %s",
                                           engine_phrase(retry_failed ? check->engine : seen_on));
+    } else if (needs_reordering) {
+        result->verdict = CROSS_CHECK_UNKNOWN;
+        result->summary = g_strdup("not yet known: it needs accesses to be reordered, so only a "
+                                   "native worker of its architecture can confirm it");
     } else if (check && cross_check_is_emulation_only(check)) {
         result->verdict = CROSS_CHECK_EMULATION_ONLY;
         result->summary = describe_counts("seen only under emulation", check);

@@ -40,5 +40,7 @@ typedef struct {
 } CrossCheckResult;
 DECLARE_STRUCT_TYPE(CrossCheckResult, cross_check_result)
 
-/* For a cluster that this farm has seen on ENGINES. Takes CHECK, which may be NULL. */
-CrossCheckResult *cross_check_result_new(unsigned engines, CrossCheck *check);
+/* For a cluster that this farm has seen on ENGINES. Takes CHECK, which may be NULL. One that
+ * NEEDS_REORDERING depends on the processor, so no number of passes clears it. */
+CrossCheckResult *cross_check_result_new(unsigned engines, CrossCheck *check,
+                                         bool needs_reordering);

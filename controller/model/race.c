@@ -29,7 +29,7 @@ STRUCT_TYPE(RaceStack, race_stack, FIELD(RaceStack, heading),
 
 STRUCT_TYPE(Race, race, FIELD(Race, lanes), LIST_FIELD(Race, steps, race_step_type),
             FIELD(Race, word), LIST_FIELD(Race, stacks, race_stack_type), FIELD(Race, failure),
-            FIELD(Race, earlier));
+            FIELD(Race, missing_barrier), FIELD(Race, earlier));
 
 char *race_code_in(const SourceExcerpt *source, const CodeLocation *location)
 {

@@ -37,12 +37,13 @@ typedef struct {
 DECLARE_STRUCT_TYPE(RaceStack, race_stack)
 
 typedef struct {
-    GStrv lanes;       /* "thread A (main)" */
-    GPtrArray *steps;  /* RaceStep. The last is the failure. */
-    char *word;        /* What the two sides share. NULL if it has no name. */
-    GPtrArray *stacks; /* RaceStack. The failing thread's is the last. */
-    char *failure;     /* What goes wrong. NULL until the race is in a report. */
-    int earlier;       /* How many stalls before these are not shown. */
+    GStrv lanes;           /* "thread A (main)" */
+    GPtrArray *steps;      /* RaceStep. The last is the failure. */
+    char *word;            /* What the two sides share. NULL if it has no name. */
+    GPtrArray *stacks;     /* RaceStack. The failing thread's is the last. */
+    char *failure;         /* What goes wrong. NULL until the race is in a report. */
+    char *missing_barrier; /* Sentences that say where; NULL unless it needs a reordering. */
+    int earlier;           /* How many stalls before these are not shown. */
 } Race;
 DECLARE_STRUCT_TYPE(Race, race)
 

@@ -1,13 +1,13 @@
 #include "controller/model/recipe.h"
 #include "base/list.h"
+#include "base/text.h"
 
 const char *suspect_role_name(SuspectRole role)
 {
     static const char *const names[SUSPECT_ROLE_COUNT] = {
-        [SUSPECT_STALLED] = "stalled",
-        [SUSPECT_INTERVENED] = "intervened",
-        [SUSPECT_NEARBY] = "nearby",
-        [SUSPECT_FAILED] = "failed",
+        [SUSPECT_STALLED] = "stalled",     [SUSPECT_INTERVENED] = "intervened",
+        [SUSPECT_NEARBY] = "nearby",       [SUSPECT_FAILED] = "failed",
+        [SUSPECT_OVERTAKEN] = "overtaken", [SUSPECT_OVERTOOK] = "overtook",
     };
     return names[role];
 }
@@ -80,7 +80,8 @@ STRUCT_TYPE(RecipeStall, recipe_stall,
                          .flat = true, .omit_if_zero = true),
             ENUM_FIELD(RecipeStall, moment, moment_phrase, MOMENT_COUNT, .omit_if_zero = true),
             STRUCT_FIELD(RecipeStall, thread, StalledThread, stalled_thread_type, .flat = true,
-                         .omit_if_zero = true));
+                         .omit_if_zero = true),
+            FIELD(RecipeStall, overtakers, .omit_if_zero = true));
 
 STRUCT_TYPE(RunFingerprint, run_fingerprint, FIELD(RunFingerprint, hash),
             FIELD(RunFingerprint, instructions), FIELD(RunFingerprint, checkpoints),
@@ -145,7 +146,11 @@ static char *stall_text(const RecipeStall *stall)
         g_string_append_printf(line, "thread %c ", stalled_thread_letter(stall->thread));
     if (stall->instruction) {
         g_autofree char *where = code_location_with_function(&stall->instruction->location);
-        g_string_append_printf(line, "%s %s", stall_side_name(stall->instruction->side), where);
+        if (stall->overtakers)
+            g_string_append_printf(line, "with its access in %s overtaken by %d later one%s", where,
+                                   stall->overtakers, text_plural(stall->overtakers));
+        else
+            g_string_append_printf(line, "%s %s", stall_side_name(stall->instruction->side), where);
     } else {
         g_string_append(line, moment_phrase(stall->moment));
     }
@@ -166,6 +171,14 @@ GStrv recipe_lines(const Recipe *recipe)
         g_ptr_array_add(lines, g_strdup(recipe->plan ? "threads take turns, with no stalls"
                                                      : "a plain run, with no stalls"));
     return (GStrv)g_ptr_array_free(lines, false);
+}
+
+bool recipe_reorders(const Recipe *recipe)
+{
+    each_in (const RecipeStall, stall, recipe->stalls)
+        if (stall->overtakers)
+            return true;
+    return false;
 }
 
 bool recipe_is_exact(const Recipe *recipe)

@@ -11,6 +11,8 @@ typedef enum {
     SUSPECT_INTERVENED, /* What another thread, or a signal handler, did meanwhile. */
     SUSPECT_NEARBY,     /* The held thread's own use of the same memory. */
     SUSPECT_FAILED,     /* Where the failure showed. */
+    SUSPECT_OVERTAKEN,  /* An access that took effect late, for want of a barrier. */
+    SUSPECT_OVERTOOK,   /* The same thread's later access, which took effect first. */
     SUSPECT_ROLE_COUNT,
 } SuspectRole;
 
@@ -77,6 +79,7 @@ typedef struct {
     StallInstruction *instruction; /* NULL for a stall at a moment. */
     Moment moment;                 /* MOMENT_COUNT for a stall at an instruction. */
     StalledThread *thread;         /* NULL if any thread that comes there is held. */
+    int overtakers; /* Unless 0, the instruction's access is delayed, and this many overtake it. */
 } RecipeStall;
 DECLARE_STRUCT_TYPE(RecipeStall, recipe_stall)
 
@@ -136,6 +139,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recipe, recipe_free)
 
 /* Its stalls in words, such as "hold thread A before sweep (gc.c:12)". */
 GStrv recipe_lines(const Recipe *recipe);
+
+/* Whether any access overtakes another in it. */
+bool recipe_reorders(const Recipe *recipe);
 
 /* On the build that failed, every replay is the same run. */
 bool recipe_is_exact(const Recipe *recipe);

@@ -107,7 +107,9 @@ static TimeoutNeed timeout_need(const ClusterReport *report)
 
 static void add_conclusions(ClusterReport *report)
 {
-    if (report->not_a_race)
+    if (report->race && report->race->missing_barrier)
+        report->cause_sentence = report->race->missing_barrier;
+    else if (report->not_a_race)
         report->cause_sentence =
             "It is not a race: it comes and goes even when its threads run one at a time, in one "
             "order. Look at what else differs from run to run, such as the clock or random bytes.";
@@ -213,6 +215,8 @@ json_t *cluster_report_to_json(const ClusterReport *report)
                         timeout_need(report) == TIMEOUT_UNKNOWN
                             ? json_null()
                             : json_boolean(timeout_need(report) == TIMEOUT_NEEDED));
+    json_object_set_new(json, "needs_reordering",
+                        json_boolean(report->race && report->race->missing_barrier));
     json_object_set_new(json, "needs_poison", json_boolean(report->poison_sentence != NULL));
     json_object_set_new(json, "own_deadline", json_boolean(report->own_deadline));
     json_object_set_new(json, "cross_check",

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "controller/stalls/libc_filter.h"
+#include "controller/stalls/reorderer.h"
 #include "controller/stalls/scouting.h"
 #include "controller/stalls/starts.h"
 
@@ -33,6 +34,7 @@ struct Explorer {
     GHashTable *orders;         /* Pairs of places at which one thread followed another. */
     Starts starts;
     Micros sleep; /* The geometric mean, in the last run that passed. */
+    Reorderer *reorderer;
     Scouting *scouting;
     int64_t runs;
     int64_t learn_at;    /* A count of runs. */
@@ -57,6 +59,7 @@ Explorer *explorer_new(Profile *profile, Job *job)
     explorer->libc_filter = libc_filter_new(job);
     explorer->orders = g_hash_table_new(NULL, NULL);
     explorer->scouting = scouting_new(profile);
+    explorer->reorderer = reorderer_new(job->arch);
     g_array_set_size(profile->records, RECORD_COUNT);
     explorer->learn_gap = 1;
     explorer->poisoned_quarters = 1;
@@ -70,6 +73,7 @@ void explorer_free(Explorer *explorer)
     if (!explorer)
         return;
     aim_free(explorer->aim);
+    reorderer_free(explorer->reorderer);
     scouting_free(explorer->scouting);
     libc_filter_free(explorer->libc_filter);
     profile_free(explorer->profile);
@@ -97,6 +101,11 @@ void explorer_start_scouts_at(Explorer *explorer, uint64_t instruction)
 void explorer_set_poison(Explorer *explorer, bool poison)
 {
     explorer->poisoned_quarters = poison ? 4 : 0;
+}
+
+void explorer_set_reordering(Explorer *explorer, bool needed)
+{
+    reorderer_focus(explorer->reorderer, needed);
 }
 
 void explorer_share_with_scouts(Explorer *explorer, double share)
@@ -231,7 +240,8 @@ static void plan_run(Explorer *explorer, RunSpec *spec, bool learns, bool steers
     if (plan->header.flags & PLAN_LEARN) {
         Micros enough = CLAMP(LEARNING_SLOWDOWN * terrain.cpu, LEAST_LEARNING, LONGEST_STALL);
         plan->header.learn_limit = MIN(enough, spec->timeout);
-    }
+    } else
+        reorderer_amend(explorer->reorderer, &terrain, spec->timeout, plan);
     explorer->runs++;
     g_clear_pointer(&spec->stalls, g_bytes_unref);
     spec->stalls = stall_plan_encode(plan);
@@ -368,7 +378,7 @@ bool explorer_observe(Explorer *explorer, const RunSpec *spec, const RunResult *
         return false;
     if (learned)
         learn(explorer, run->trace, result);
-    else
+    else if (!reorderer_observe(explorer->reorderer, run, result->cpu))
         score(explorer, run, result, new_failure);
     if ((plan->header.flags & PLAN_MARKED) && !stale) {
         profile_learn(explorer->profile, run->trace);

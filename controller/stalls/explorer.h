@@ -25,6 +25,9 @@ void explorer_start_scouts_at(Explorer *explorer, uint64_t instruction);
 /* Has every run poison freed memory, or none. By default those of one seed in four do. */
 void explorer_set_poison(Explorer *explorer, bool poison);
 
+/* Has most runs reorder accesses, or none. By default a share that suits the architecture does. */
+void explorer_set_reordering(Explorer *explorer, bool needed);
+
 /* Waits until the aimed names have been looked up, which is done in the background. */
 void explorer_await_aim(Explorer *explorer);
 

@@ -39,7 +39,7 @@ static bool chance(const Draft *draft, double probability)
 
 static double draw_scale(const Draft *draft, double least, double most)
 {
-    return most <= least ? least : least * pow(most / least, random_unit(draft->random));
+    return random_scale(draft->random, least, most);
 }
 
 guint strategy_count(const Profile *profile, uint16_t scope)
@@ -83,16 +83,8 @@ static GPtrArray *choose_sites(const Draft *draft, guint count)
         sums[i + 1] = sums[i] + site_weight(draft, records_at(sites, ProfileSite, i));
     for (guint tries = 0; tries < 3 * count && chosen->len < count && sums[sites->len] > 0;
          tries++) {
-        double target = random_unit(draft->random) * sums[sites->len];
-        guint low = 0, high = sites->len - 1;
-        while (low < high) {
-            guint middle = (low + high) / 2;
-            if (sums[middle + 1] <= target)
-                low = middle + 1;
-            else
-                high = middle;
-        }
-        ProfileSite *site = records_at(sites, ProfileSite, low);
+        ProfileSite *site =
+            records_at(sites, ProfileSite, random_weighted(draft->random, sums, sites->len));
         if (!g_ptr_array_find(chosen, site, NULL)) {
             g_ptr_array_add(chosen, site);
             site->tried += site->tried < UINT8_MAX;

@@ -110,6 +110,7 @@ void symbolize_holds(const Symbolizer *symbolizer, const SteeredRun *run, GPtrAr
     for (guint i = 0; i < script->holds->len; i++) {
         const StallEvent *event = &records_at(script->holds, Hold, i)->event;
         RecipeStall *stall = stalls->pdata[i];
+        stall->overtakers = event->reordering.overtakers;
         stall->thread = g_new(StalledThread, 1);
         *stall->thread = (StalledThread){.number = symbolize_thread_number(threads, event->thread),
                                          .visit = event->followed ? 0 : (int)event->visit + 1};

@@ -43,6 +43,21 @@ static unsigned engines_seen(Txn *txn, ClusterId cluster)
                              cluster);
 }
 
+static bool needs_reordering(Txn *txn, ClusterId cluster)
+{
+    return txn_int(txn,
+                   "SELECT count(*) FROM recipes"
+                   " WHERE cluster_id = ? AND json_extract(race, '$.missing_barrier') IS NOT NULL",
+                   cluster) > 0;
+}
+
+bool store_cross_check_needs_hardware(Store *store, ClusterId cluster, bool *needs, GError **error)
+{
+    Txn *txn = txn_read(store);
+    *needs = needs_reordering(txn, cluster);
+    return txn_end(txn, error);
+}
+
 GArray *store_cross_checks_due(Store *store, Micros since, GError **error)
 {
     g_autoptr(GArray) due = g_array_new(FALSE, FALSE, sizeof(ClusterId));
@@ -86,6 +101,7 @@ CrossCheckResult *store_cross_check_result(Store *store, ClusterId cluster, GErr
         "SELECT cell, engine, hits, passes, others, control_hits, control_runs, problem"
         " FROM cross_checks WHERE cluster_id = ? ORDER BY hits > 0 DESC, id DESC LIMIT 1",
         cluster);
-    CrossCheckResult *result = cross_check_result_new(engines_seen(txn, cluster), check);
+    CrossCheckResult *result =
+        cross_check_result_new(engines_seen(txn, cluster), check, needs_reordering(txn, cluster));
     return txn_end_with_struct(txn, &cross_check_result_type, result, error);
 }

@@ -21,3 +21,6 @@ bool store_cross_check_pick(Store *store, ClusterId cluster, unsigned archs, Fai
                             GError **error);
 
 CrossCheckResult *store_cross_check_result(Store *store, ClusterId cluster, GError **error);
+
+/* Whether the cluster's recipe needs accesses to be reordered, which no emulated machine does. */
+bool store_cross_check_needs_hardware(Store *store, ClusterId cluster, bool *needs, GError **error);

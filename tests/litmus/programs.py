@@ -38,9 +38,11 @@ def arm(mode: str) -> Machine:
 
 MACHINES: dict[str, Machine] = {
     "aarch64": Machine(
-        "aarch64", "aarch64-linux-gnu-gcc", 8, ".arch armv8.4-a", r"[XW](\d+)", [str(n) for n in range(19)],
-        "stp x29, x30, [sp, -16]!; adrp x30, {0}; add x30, x30, :lo12:{0}",
-        "ldr x{0}, [x30, {1}]", "str x{0}, [x30, {1}]", "ldp x29, x30, [sp], 16; ret", "dmb sy"),
+        "aarch64", "aarch64-linux-gnu-gcc", 8, ".arch armv8.4-a", r"[XW](\d+)", [str(n) for n in range(29)],
+        "".join(f"stp x{n}, x{n + 1}, [sp, -16]!; " for n in range(19, 31, 2)) +
+        "adrp x30, {0}; add x30, x30, :lo12:{0}",
+        "ldr x{0}, [x30, {1}]", "str x{0}, [x30, {1}]", 
+        "".join(f"ldp x{n}, x{n + 1}, [sp], 16; " for n in range(29, 17, -2)) + "ret", "dmb sy"),
     "arm": arm("arm"),
     "thumb": arm("thumb"),
     "x86-64": Machine(

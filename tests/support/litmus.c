@@ -65,6 +65,8 @@ void litmus_run(Arch arch, const char *folder, int runs, uint64_t flags)
             spec->may_warm = true;
             g_autoptr(RunReport) report = runner_run(runner, spec, NULL);
             g_autofree char *log = fixture_artifact(report, ARTIFACT_LOG);
+            if (report->result.outcome != OUTCOME_WRONG_EXIT)
+                g_printerr("in the test of line %u of %s:\n", test + 1, points_path);
             fixture_assert(report, OUTCOME_WRONG_EXIT, "3");
             g_string_append(outcomes, log);
         }

@@ -56,6 +56,11 @@ void history_note_gap(void)
     last_gap = ++present;
 }
 
+bool history_has_changes(Period since)
+{
+    return record_count > 0 && history->records[record_count - 1].period >= since;
+}
+
 static uint32_t bytes_of(uint64_t address, unsigned size)
 {
     return ((1U << size) - 1) << address % GRANULE;

@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-    MOST_USES = 256
+    MOST_USES = 256,
+    PATIENCE = 300, /* Instructions, within which the delayed load must read something new. */
 };
 
 /* Bytes that the thread has accessed in this window. */
@@ -22,6 +23,7 @@ typedef struct {
 static Period registers[REGISTER_OTHERS + 1];
 static Use uses[MOST_USES];
 static unsigned use_count;
+static bool has_read_news;
 static struct {
     Period inputs;
     Period address;
@@ -32,6 +34,7 @@ void loads_begin(void)
 {
     memset(registers, 0, sizeof registers);
     use_count = 0;
+    has_read_news = false;
 }
 
 static Period latest_of(Registers set, Period least)
@@ -64,6 +67,7 @@ WindowStep loads_instruction(Window *window, const GuestInstruction *instruction
 
     window->floor = period_of_code(instruction->pc, window->floor);
     if (window->floor == NOW || window_is_full(window) || (ordering & FENCE_LOADS) ||
+        (!has_read_news && window->instructions > PATIENCE) ||
         ((ordering & ACCESS_AFTER_RELEASES) && window->released))
         return WINDOW_ENDS;
     window->released |= (ordering & ACCESS_RELEASE) != 0;
@@ -112,15 +116,21 @@ static PastValue earliest_value(const GuestAccess *load)
 
 WindowStep loads_access(Window *window, const GuestAccess *access, const uint8_t **value)
 {
-    bool is_late = window->instructions == 1 || (access->ordering & ACCESS_ATOMIC) ||
+    bool is_late = access->pc == window->pc || (access->ordering & ACCESS_ATOMIC) ||
                    memory_is_shared(access->address);
 
     if (access->store)
         return add_use(access, is_late ? NOW : current.inputs);
 
-    PastValue past = is_late ? (PastValue){.period = NOW} : earliest_value(access);
-    if (past.value && memory_can_use(access->address, access->size, false) &&
-        memcmp(past.value, farm_guest_memory(access->address), access->size) != 0) {
+    PastValue past = earliest_value(access);
+    bool has_changed = past.value && memory_can_use(access->address, access->size, false) &&
+                       memcmp(past.value, farm_guest_memory(access->address), access->size) != 0;
+
+    /* Until then an old value shows no reordering: the thread might just have been held later. */
+    has_read_news |= access->pc == window->pc && (past.value || window->written);
+    if (is_late || (has_changed && !has_read_news)) {
+        past.period = NOW;
+    } else if (has_changed) {
         *value = past.value;
         if (!window_is_full(window))
             window_overtake(window, access);

@@ -8,8 +8,9 @@
  * - A delayed store (stores.c). The thread runs through the window, and is held at its end. While
  *   it is held, the store is taken back out of memory.
  * - A delayed load (loads.c). The thread is held first, and what other threads overwrite meanwhile
- *   is kept (history.c). Then it runs through the window: the delayed load reads the present, and
- *   later loads read memory as it was when the hold began.
+ *   is kept (history.c). Then it runs through the window: the delayed load reads the present, as
+ *   it does each time that a loop comes back to it. Once it has read something new, other loads
+ * read memory as it was when the hold began.
  *
  * A window ends before anything that may not overtake: a barrier, a system call, a signal, or an
  * instruction that is not understood. It is always right to end one early. `membarrier`, and calls
@@ -130,26 +131,27 @@ static void hold(void)
         link = &(*link)->next;
     *link = window.next;
     stores_commit(&window);
-    /* If the delayed load reads what it would have anyway, the others need not overtake it. */
-    if (window.kind == DELAY_LOAD && window.written && reorders()) {
+    if (window.kind == DELAY_LOAD && history_has_changes(window.floor) && reorders()) {
         running = window;
         running.instructions = 0;
         loads_begin();
     }
 }
 
-/* A load whose value has come is best made before the history has a gap, or is flushed. */
-static bool has_waited_enough(const Window *window)
+/* A load whose value has come is best made before the history has a gap. Any is best made before
+ * the history is flushed. */
+static bool has_waited_enough(const Window *window, bool before_flush)
 {
-    return window->written && window->thread->state == THREAD_HELD;
+    return window->kind == DELAY_LOAD && window->thread->state == THREAD_HELD &&
+           (window->written || (before_flush && history_has_changes(window->floor)));
 }
 
-static void give_way(void)
+static void give_way(bool before_flush)
 {
     bool any = false;
 
     each_held (window)
-        if (has_waited_enough(window)) {
+        if (has_waited_enough(window, before_flush)) {
             holds_release(window->thread);
             any = true;
         }
@@ -181,7 +183,7 @@ static bool on_instruction(const GuestInstruction *instruction)
     }
     if (instruction->ordering & FENCE_UNTRACKED) {
         each_held (window)
-            must_give_way |= has_waited_enough(window);
+            must_give_way |= has_waited_enough(window, false);
         if (must_give_way)
             return true;
         history_note_gap();
@@ -200,6 +202,7 @@ static bool choose_kind(const GuestAccess *access)
     running.kind = access->store ? DELAY_STORE : DELAY_LOAD;
     running.address = access->address;
     running.span = access->span;
+    running.pc = access->pc;
     if ((access->ordering & ACCESS_ACQUIRE) || memory_is_shared(access->address))
         close_window();
     running.wants_hold = running.event && running.kind == DELAY_LOAD;
@@ -276,7 +279,7 @@ void ordering_hold_if_stopped(void)
         hold();
     if (must_give_way) {
         must_give_way = false;
-        give_way();
+        give_way(false);
     }
 }
 
@@ -307,7 +310,7 @@ static CallFootprint footprint_of(const GuestCall *call)
 void ordering_before_call(const GuestCall *call)
 {
     running.event = NULL;
-    give_way();
+    give_way(footprint_of(call) == FOOTPRINT_FLUSHES);
     self->call_footprint = footprint_of(call);
     self->call_began = clock_now();
     if (self->call_footprint == FOOTPRINT_FLUSHES)

@@ -31,6 +31,7 @@ typedef struct Window {
     int64_t held_at;  /* By the guest's clock. */
     uint64_t address; /* Of the delayed access. */
     unsigned span;
+    uint64_t pc;
 
     /* With a delayed store: */
     bool keeps_stores_in_order;
@@ -97,6 +98,7 @@ typedef struct {
 Period history_begin_period(bool forget);
 /* Memory may have been written without history_note_store(). */
 void history_note_gap(void);
+bool history_has_changes(Period since);
 /* Before the store is made. */
 void history_note_store(uint64_t address, unsigned size, uint64_t pc);
 /* The earliest value that is known, from the period EARLIEST on. */
