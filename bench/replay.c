@@ -8,9 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/files.h"
-#include "base/list.h"
-#include "images/image.h"
+#include "bench/command_job.h"
 #include "workers/runner.h"
 #include "workers/stalls/plan.h"
 #include "workers/stalls/trace.h"
@@ -18,41 +16,6 @@
 static uint64_t setting(const char *name, uint64_t usual)
 {
     return getenv(name) ? g_ascii_strtoull(getenv(name), NULL, 10) : usual;
-}
-
-static Job *make_job(const char *arch, const char *packages, char **command)
-{
-    g_autoptr(GError) error = NULL;
-    g_auto(GStrv) names = g_strsplit(packages, ",", 0);
-    ImageSpec spec = {.packages = names};
-    Job *job = job_new();
-
-    if (g_str_equal(packages, "/"))
-        spec = (ImageSpec){IMAGE_FOLDER, .path = (char *)packages};
-    while (job->arch + 1 < ARCH_COUNT && !g_str_equal(arch_name(job->arch), arch))
-        job->arch++;
-    g_autoptr(Image) image = image_get(&spec, job->arch, NULL, &error);
-    g_assert_no_error(error);
-    job->image.host = g_strdup(image->root);
-    job->image.hash = image->hash;
-    job->folder = g_get_current_dir();
-    job_add_mount(job, job->folder);
-    job->command = g_strdupv(command);
-    job->env = g_environ_setenv(job->env, "PATH", "/usr/bin:/bin", TRUE);
-    g_strfreev(job->pass_env);
-    job->pass_env = g_strsplit(getenv("PASS_ENV") ?: "", " ", 0);
-    job_seal(job);
-    return job;
-}
-
-static void print_log(const RunReport *report)
-{
-    each_in (const Artifact, artifact, report->artifacts) {
-        g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", artifact->fd);
-        g_autofree char *log =
-            artifact->kind == ARTIFACT_LOG ? files_read(path, 1 << 26, NULL, NULL) : NULL;
-        printf("%s", log ?: "");
-    }
 }
 
 /* Gives the run's hash. */
@@ -70,7 +33,7 @@ static uint64_t run_once(Runner *runner, Job *job, bool steered, bool warm, bool
     TraceSummary summary = trace ? trace->summary : (TraceSummary){0};
 
     if (with_log)
-        print_log(report);
+        command_job_print_log(report);
     printf("%-7s %-4s %7.1f ms CPU  %s %s", steered ? "steered" : "plain",
            result->warm ? "warm" : "cold", (double)result->cpu / MILLISECOND,
            outcome_name(result->outcome), result->reason ?: "");
@@ -89,7 +52,7 @@ int main(int argc, char **argv)
         fprintf(stderr, "usage: replay ARCH PACKAGES RUNS COMMAND...\n");
         return 2;
     }
-    g_autoptr(Job) job = make_job(argv[1], argv[2], argv + 4);
+    g_autoptr(Job) job = command_job_new(argv[1], argv[2], argv + 4);
     g_autofree char *scratch = g_dir_make_tmp("farm-replay-XXXXXX", NULL);
     Runner *runner = runner_new(scratch);
     bool same = true;

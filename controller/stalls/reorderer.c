@@ -13,9 +13,10 @@ enum {
     SHORTEST_RUN_AHEAD = 300,
 };
 
-/* x86 allows only one kind of reordering, which few algorithms mind. */
-static const double arm_share = 0.3;
-static const double x86_share = 0.06;
+/* x86 allows only one kind of reordering, which few algorithms mind. So there it has the usual
+ * share only once a survey has seen threads signal to each other in that way. */
+static const double usual_share = 0.3;
+static const double x86_share = 0.08;
 static const double focused_share = 0.8;
 
 typedef struct {
@@ -24,7 +25,6 @@ typedef struct {
 } Candidate;
 
 struct Reorderer {
-    bool is_arm;
     double share;
     double credit;      /* It takes a run whenever this reaches 1. */
     GArray *candidates; /* Candidate, by rising place. */
@@ -38,8 +38,7 @@ Reorderer *reorderer_new(Arch arch)
 {
     Reorderer *reorderer = g_new0(Reorderer, 1);
 
-    reorderer->is_arm = arch == ARCH_AARCH64 || arch == ARCH_ARM32;
-    reorderer->share = reorderer->is_arm ? arm_share : x86_share;
+    reorderer->share = arch == ARCH_AARCH64 || arch == ARCH_ARM32 ? usual_share : x86_share;
     reorderer->candidates = records_new(Candidate);
     return reorderer;
 }
@@ -209,11 +208,25 @@ static void learn(GArray *candidates, const StallTrace *trace)
     g_array_set_size(candidates, kept);
 }
 
+/* In a large program there always is such a candidate, and many other bugs to look for. */
+static bool is_promising(GArray *candidates, const StallTrace *trace)
+{
+    each_record (const Candidate, candidate, candidates) {
+        const StallModule *module =
+            module_find(trace->modules, place_module(candidate->seen.place));
+        if (candidate->seen.grade >= GRADE_FLAG && module && !module_is_runtime(module->path))
+            return candidates->len <= FEW_CANDIDATES;
+    }
+    return false;
+}
+
 bool reorderer_observe(Reorderer *reorderer, const SteeredRun *run, Micros cpu)
 {
     if (run->plan->header.flags & PLAN_SURVEY) {
         reorderer->survey_cpu += cpu;
         learn(reorderer->candidates, run->trace);
+        if (is_promising(reorderer->candidates, run->trace))
+            reorderer->share = MAX(reorderer->share, usual_share);
         return true;
     }
     reorderer->delay_cpu += plan_reorders(run->plan) ? cpu : 0;
