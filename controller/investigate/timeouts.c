@@ -42,12 +42,12 @@ static bool could_be_a_timeout(const StoredFailure *failure)
 
 /* Whether the last thread to be let go may have failed on what others had done meanwhile, as after
  * a missing join. Had it gone on to look at the time, to wait or to end, the trace would show that.
- */
+ * A thread that is still held counts only if a timer has overtaken it. */
 static bool ends_as_held_thread_resumes(const SteeredRun *run)
 {
     const StallEvent *last = NULL;
     each_record (StallEvent, event, run->trace->events)
-        if (event->kind != EVENT_PASSED &&
+        if (event->kind != EVENT_PASSED && (event->kind != EVENT_HELD || event->overtaken) &&
             (!last || event_departure(event) > event_departure(last)))
             last = event;
     if (!last || last->kind == EVENT_HELD)
