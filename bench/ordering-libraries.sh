@@ -67,6 +67,6 @@ hunt() {
 
 for library in $LIBRARIES; do
     [ "$CONTROL" = 0 ] || { "build_$library" && hunt "$library, intact" --runs "$CONTROL"; }
-    [ "$HUNTS" != 0 ] && "build_$library" broken || continue
+    if [ "$HUNTS" = 0 ] || ! "build_$library" broken; then continue; fi
     for _ in $(seq "$HUNTS"); do hunt "$library, less a barrier" --for "$FOR"; done
 done

@@ -23,7 +23,7 @@ finds() {
 
 test_a_missing_release_is_explained() {
     finds aarch64 publish
-    holds '.race.missing_barrier | test("store in .*publish.c:14 overtook its earlier store in .*publish.c:1[23], and thread . saw that in .*publish.c:24.*a release")'
+    holds '.race.missing_barrier | test("store in .*publish.c:19 overtook its earlier store in .*publish.c:1[78], and thread . saw that in .*publish.c:31.*a release")'
     expect 0 farm show "$id"
     contains out 'which no other thread sees yet'
     contains out 'A barrier is missing.'
@@ -38,7 +38,7 @@ test_a_missing_release_is_explained() {
 
 test_a_missing_acquire_is_explained() {
     finds arm32 ready_flag
-    holds '.race.missing_barrier | test("load in .*ready_flag.c:21 overtook its earlier load in .*ready_flag.c:20, and so missed .*ready_flag.c:10.*an acquire")'
+    holds '.race.missing_barrier | test("load in .*ready_flag.c:26 overtook its earlier load in .*ready_flag.c:25, and so missed .*ready_flag.c:14.*an acquire")'
 }
 
 test_x86_lets_a_load_overtake_a_store() {
