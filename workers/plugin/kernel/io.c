@@ -128,6 +128,16 @@ static long show_to_scout(const HostCall *call)
     return done;
 }
 
+/* A replay that prints something else has diverged, even if it takes as many instructions. */
+static void hash_output(const HostCall *call)
+{
+    Buffers buffers;
+
+    find_buffers(call, &buffers);
+    for (const struct iovec *part = buffers.parts; part < buffers.parts + buffers.count; part++)
+        scheduler_hash(stall_hash(part->iov_base, part->iov_base ? part->iov_len : 0, 0));
+}
+
 /* A call that blocks goes on until it has moved everything. DONE bytes have been. */
 static long finish(const HostCall *call, bool writes, bool is_output, long done)
 {
@@ -201,6 +211,8 @@ static long transfer(const HostCall *call, bool writes)
         return read_random(call);
 
     bool is_output = writes && is_farm_pipe(&status);
+    if (is_output)
+        hash_output(call);
     if (is_output && scouting)
         return show_to_scout(call);
     long result = is_output ? write_output(call) : io_call(call, fd, writes);
