@@ -1,10 +1,15 @@
 /* Repeats one steered run of any command, and prints each run's hash and cost beside a plain run's.
  *   replay ARCH PACKAGES RUNS COMMAND...
  * PACKAGES are the image's, with commas between, or "", or / for the host's own files. The command
- * runs in the current folder. The first steered run is cold, and the later ones warm. Fails if
- * their hashes differ. SEED=1  START=0  the run's seed, and the instruction at which its plan takes
- * effect PASS_ENV=        the names of variables for the command, with spaces between COLD=0 LOGS=0
- * 1 to start every run cold, or to print the output of each that fails */
+ * runs in the current folder. The first steered runs are cold, and the later ones warm. Fails if
+ * their hashes differ. These variables change what it does:
+ *
+ * - SEED: the run's seed.
+ * - SNAPSHOTS: at so many more places, it makes a snapshot and then a run from that.
+ * - PASS_ENV: the names of variables for the command, with spaces between.
+ * - COLD=1 starts every run cold.
+ * - LOGS=1 prints the output of each run that fails.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -18,13 +23,13 @@ static uint64_t setting(const char *name, uint64_t usual)
     return getenv(name) ? g_ascii_strtoull(getenv(name), NULL, 10) : usual;
 }
 
-/* Gives the run's hash. */
-static uint64_t run_once(Runner *runner, Job *job, bool steered, bool warm, bool with_log)
+/* START is the instruction at which the plan takes effect. */
+static TraceSummary run_once(Runner *runner, Job *job, bool steered, bool warm, uint64_t start)
 {
     g_autoptr(RunSpec) spec = run_spec_new(job, PURPOSE_SEARCH, setting("SEED", 1), MINUTE);
     g_autoptr(StallPlan) plan = stall_plan_new();
 
-    plan->header.start = setting("START", 0);
+    plan->header.start = start;
     spec->stalls = steered ? stall_plan_encode(plan) : NULL;
     spec->may_warm = warm;
     g_autoptr(RunReport) report = runner_run(runner, spec, NULL);
@@ -32,7 +37,7 @@ static uint64_t run_once(Runner *runner, Job *job, bool steered, bool warm, bool
     g_autoptr(StallTrace) trace = stall_trace_decode(result->trace, 0);
     TraceSummary summary = trace ? trace->summary : (TraceSummary){0};
 
-    if (with_log)
+    if (setting("LOGS", 0))
         command_job_print_log(report);
     printf("%-7s %-4s %7.1f ms CPU  %s %s", steered ? "steered" : "plain",
            result->warm ? "warm" : "cold", (double)result->cpu / MILLISECOND,
@@ -43,7 +48,7 @@ static uint64_t run_once(Runner *runner, Job *job, bool steered, bool warm, bool
     if (summary.resumed_at)
         printf("(from a snapshot)");
     printf("\n");
-    return summary.hash;
+    return summary;
 }
 
 int main(int argc, char **argv)
@@ -57,10 +62,15 @@ int main(int argc, char **argv)
     Runner *runner = runner_new(scratch);
     bool same = true;
 
-    run_once(runner, job, false, false, false);
-    uint64_t hash = run_once(runner, job, true, false, true);
+    run_once(runner, job, false, false, 0);
+    TraceSummary first = run_once(runner, job, true, false, 0);
     for (uint64_t run = 1; run < g_ascii_strtoull(argv[3], NULL, 10); run++)
-        same &= run_once(runner, job, true, !setting("COLD", 0), setting("LOGS", 0)) == hash;
+        same &= run_once(runner, job, true, !setting("COLD", 0), 0).hash == first.hash;
+    for (uint64_t place = 1, places = setting("SNAPSHOTS", 0); place <= places; place++)
+        for (int run = 0; run < 2; run++)
+            same &=
+                run_once(runner, job, true, true, first.instructions * place / (places + 1)).hash ==
+                first.hash;
     runner_free(runner);
     rmdir(scratch);
     return !same;

@@ -61,10 +61,10 @@ test_a_replay_says_where_it_diverges() {
 
 test_show_says_why_replays_may_differ() {
     compile x86-64 "$races/double_fetch.c" -o racy
-    hunt_until_failure /bin/sh -c 'read -r line </proc/vmstat; exec ./racy'
-    holds '.recipe.exact == false and (.recipe.inexact | contains("/proc/vmstat"))'
+    hunt_until_failure /bin/sh -c 'read -r line </proc/interrupts; exec ./racy'
+    holds '.recipe.exact == false and (.recipe.inexact | contains("/proc/interrupts"))'
     expect 0 farm show "$id"
-    contains out 'Its replays may differ: it reads /proc/vmstat'
+    contains out 'Its replays may differ: it reads /proc/interrupts'
 }
 
 # The store is of version 0.1.0. Its job had another host's paths, and its stacks were left out, so

@@ -23,8 +23,11 @@
 #include <sys/eventfd.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/msg.h>
 #include <sys/random.h>
 #include <sys/resource.h>
+#include <sys/sem.h>
+#include <sys/shm.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -377,6 +380,8 @@ static void keep_state(void)
     char *reader = mmap(NULL, 4096, PROT_READ, MAP_SHARED, memory, 0);
     sem_t *go = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     MUST(sem_init(go, 1, 0) == 0 && ++*writer == 1);
+    MUST(madvise(mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096,
+                 MADV_DONTFORK) == 0);
     pid_t child = fork();
     if (child == 0)
         _exit(sem_wait(go) || write(file, "c", 1) != 1 || ++*writer != 2);
@@ -478,6 +483,78 @@ static void keep_connections(void)
     printf("kept=%d,%lu\n", ntohs(peer.sin_port), (unsigned long)file.st_ino);
 }
 
+static void *send_much(void *fd)
+{
+    static char block[300000];
+
+    for (int i = 0; i < 40; i++)
+        MUST(write(*(int *)fd, block, i < 20 ? 1 : sizeof block) > 0);
+    MUST(close(*(int *)fd) == 0);
+    return NULL;
+}
+
+/* More than the host's sockets usually hold. */
+static void stream(void)
+{
+    static char block[70000];
+    struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}};
+    long total = 0, reads = 0;
+    int ends[2];
+
+    connect_through(&address, sizeof address, ends);
+    pthread_t sender = start(send_much, ends);
+    usleep(100000);
+    for (long got; (got = read(ends[1], block, sizeof block)) > 0; reads++)
+        total += got;
+    MUST(total == 6000020 && pthread_join(sender, NULL) == 0);
+    printf("reads=%ld\n", reads);
+}
+
+static void system_v(void)
+{
+    int segment = shmget(IPC_PRIVATE, 4096, 0600), semaphore = semget(77, 1, IPC_CREAT | 0600);
+    int queue = msgget(IPC_PRIVATE, 0600);
+    char *shared = shmat(segment, NULL, 0);
+    struct shmid_ds status;
+    long message = 5;
+
+    MUST(semget(77, 1, 0) == semaphore && semctl(semaphore, 0, SETVAL, 0) == 0);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(++*shared != 1 || msgsnd(queue, &message, 0, 0) ||
+              semop(semaphore, &(struct sembuf){0, 1, 0}, 1));
+    MUST(msgrcv(queue, &message, 0, 5, 0) == 0 && status_of(child, 0) == 0 && *shared == 1);
+    MUST(semop(semaphore, &(struct sembuf){0, -1, 0}, 1) == 0 &&
+         semctl(semaphore, 0, GETPID) == getpid());
+    MUST(shmctl(segment, IPC_STAT, &status) == 0 && shmctl(segment, IPC_SET, &status) == 0);
+    MUST(status.shm_cpid == getpid() && status.shm_perm.uid == getuid() && status.shm_nattch == 1);
+    MUST(shmctl(segment, IPC_RMID, NULL) == 0 && semctl(semaphore, 0, IPC_RMID) == 0 &&
+         msgctl(queue, IPC_RMID, NULL) == 0 && msgctl(queue, IPC_RMID, NULL) < 0);
+    printf("objects=%d,%d,%d,%ld\n", segment, semaphore, queue, (long)status.shm_atime);
+}
+
+/* As ps does. */
+static void list_processes(void)
+{
+    pid_t child = fork();
+    char text[256];
+    int found = 0;
+
+    if (child == 0)
+        pause();
+    DIR *all = opendir("/proc");
+    for (struct dirent *entry; all && (entry = readdir(all));) {
+        if (atoi(entry->d_name) != child)
+            continue;
+        int folder = openat(dirfd(all), entry->d_name, O_RDONLY | O_DIRECTORY);
+        MUST(read(openat(folder, "stat", O_RDONLY), text, sizeof text) > 0 && atoi(text) == child);
+        MUST(read(openat(folder, "cmdline", O_RDONLY), text, sizeof text - 1) > 0 &&
+             strstr(text, "exact"));
+        found++;
+    }
+    MUST(found == 1 && kill(child, SIGKILL) == 0);
+}
+
 static void long_sleep(void)
 {
     long long before = now(CLOCK_MONOTONIC);
@@ -501,19 +578,14 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } parts[] = {{"facts", facts},
-                 {"threads", threads},
-                 {"signals", signals},
-                 {"processes", processes},
-                 {"sockets", sockets},
-                 {"files", files},
-                 {"file_times", file_times},
-                 {"surroundings", surroundings},
-                 {"long_sleep", long_sleep},
-                 {"poll", poll_for_ever},
-                 {"read_host", read_host},
-                 {"keep_state", keep_state},
-                 {"keep_connections", keep_connections}};
+    } parts[] = {{"facts", facts},           {"threads", threads},
+                 {"signals", signals},       {"processes", processes},
+                 {"sockets", sockets},       {"files", files},
+                 {"file_times", file_times}, {"surroundings", surroundings},
+                 {"long_sleep", long_sleep}, {"stream", stream},
+                 {"system_v", system_v},     {"list_processes", list_processes},
+                 {"poll", poll_for_ever},    {"read_host", read_host},
+                 {"keep_state", keep_state}, {"keep_connections", keep_connections}};
 
     setvbuf(stdout, NULL, _IOLBF, 0);
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)

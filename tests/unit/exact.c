@@ -55,6 +55,35 @@ static void test_same_seed_same_run(const void *data)
         assert_line_differs(&cold, &other, varied[i]);
 }
 
+/* Each uses state that the host's kernel keeps, and that the run before has changed. */
+static void test_kernel_state(const void *data)
+{
+    static const char *const commands[] = {"%s stream", "%s system_v", "%s list_processes"};
+    g_autoptr(Runner) runner = fixture_runner();
+
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        g_autoptr(Job) job = exact_job((Arch)GPOINTER_TO_INT(data), commands[i]);
+        g_auto(Observed) first = steered_observe(runner, job, 1, NULL);
+        g_auto(Observed) second = steered_observe(runner, job, 1, NULL);
+        g_assert_cmpstr(strstr(first.log, "done") ?: first.log, ==, "done\n");
+        assert_same(&first, &second);
+    }
+}
+
+static void test_other_output_is_a_divergence(void)
+{
+    g_autoptr(Job) job = fixture_job(ARCH_X86_64, "cat text");
+    uint64_t after = 0;
+
+    job_seal(job);
+    g_free(support_shell(fixture_folder(), "echo one >text"));
+    g_auto(Observed) first = observe_once(job, NULL);
+    g_free(support_shell(fixture_folder(), "echo two >text"));
+    g_auto(Observed) second = observe_once(job, NULL);
+    g_assert_cmpuint(first.trace->summary.instructions, ==, second.trace->summary.instructions);
+    g_assert_true(stall_trace_divergence(first.trace, second.trace, &after));
+}
+
 static void set_soft_limit(int resource, rlim_t value)
 {
     struct rlimit limit;
@@ -307,6 +336,8 @@ int main(int argc, char **argv)
 {
     support_init(&argc, &argv);
     fixture_add_for_each_arch("/exact/same-seed", test_same_seed_same_run);
+    fixture_add_for_each_arch("/exact/kernel-state", test_kernel_state);
+    g_test_add_func("/exact/other-output", test_other_output_is_a_divergence);
     g_test_add_func("/exact/another-worker", test_same_run_on_another_worker);
     g_test_add_func("/exact/wrapper", test_wrapper_with_pipes);
     g_test_add_func("/exact/only-holds", test_only_holds_change_a_run);

@@ -41,9 +41,10 @@ typedef struct {
         snapshots[32]; /* The latest first. Only a debugger uses more than the first few. */
     bool debugging;    /* Then all its runs are one run, with snapshots at many positions. */
     DebugRelay relay;
-    int child_signals; /* Readable when a child has ended. */
-    int exec_listener; /* Readable when a run tries a forbidden execve; otherwise -1. */
-    int write_rules;   /* If not confined: the Landlock rules for runs, or -1. */
+    char usual_tcp_buffers[2][64]; /* For reading and writing, while they are not in force. */
+    int child_signals;             /* Readable when a child has ended. */
+    int exec_listener;             /* Readable when a run tries a forbidden execve; otherwise -1. */
+    int write_rules;               /* If not confined: the Landlock rules for runs, or -1. */
 } Agent;
 
 static inline bool agent_emulates(const Agent *agent)

@@ -76,6 +76,24 @@ static void start_network(void)
     proc_write("/proc/sys/net/ipv4/tcp_max_tw_buckets", "0");
 }
 
+void confine_size_tcp_buffers(Agent *agent, bool exact)
+{
+    static const char *const paths[] = {"/proc/sys/net/ipv4/tcp_rmem",
+                                        "/proc/sys/net/ipv4/tcp_wmem"};
+
+    for (size_t i = 0; agent->setup.confined && i < COUNT(paths); i++) {
+        char *usual = agent->usual_tcp_buffers[i];
+        if (exact && !*usual) {
+            snprintf(usual, sizeof agent->usual_tcp_buffers[i], "%.63s",
+                     proc_read("%s", paths[i] + strlen("/proc/")).text);
+            proc_write(paths[i], "4096 33554432 33554432");
+        } else if (!exact && *usual) {
+            proc_write(paths[i], usual);
+            *usual = '\0';
+        }
+    }
+}
+
 /* monitor_check_limits() enforces the limit, but only at each sample. This cap stops a fork bomb in
  * between. */
 static void cap_processes(int limit)

@@ -8,6 +8,10 @@
  * and binfmt. */
 void confine_enter(const Agent *agent, AgentReady *ready);
 
+/* An exact run's TCP sockets get large buffers, since it stops being exact when one is full. Other
+ * runs get the host's usual sizes. */
+void confine_size_tcp_buffers(Agent *agent, bool exact);
+
 /* Whether a run has left System V objects behind. */
 bool confine_ipc_in_use(void);
 

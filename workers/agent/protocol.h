@@ -95,7 +95,8 @@ typedef struct {
     uint64_t snapshot;  /* Runs with the same are alike up to their plans' start. 0 for none. */
     uint64_t debug_key; /* As in RunSpec. With one, `snapshot` is its `debug_from`. */
     uint8_t traced;     /* It is native, and starts in a wrapper: see tracer.h. */
-    uint8_t unused[7];
+    uint8_t exact;
+    uint8_t unused[6];
 } RunOrder;
 
 typedef struct {

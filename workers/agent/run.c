@@ -226,6 +226,7 @@ static void start(SupervisedRun *run, const Message *message)
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
     run->output = ends[0];
 
+    confine_size_tcp_buffers(run->agent, order->exact);
     GuestCommand actual = take_start(strings, order, ends[1]);
     size_t printed = 0;
     uint64_t key = order->debug_key

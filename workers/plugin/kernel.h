@@ -43,5 +43,8 @@ void inodes_index(void);
 /* Before the table is cut back to its first KEPT. */
 void inodes_forget(uint32_t kept);
 
+/* The host's id for a System V segment of the guest's. */
+int ipc_host_segment(int id);
+
 /* A call has failed with EMFILE. */
 void rights_note_no_descriptors(void);

@@ -215,6 +215,7 @@ int qemu_plugin_install(QemuId id, const QemuInfo *info, int argc, char **argv)
         .thread_end = threads_end,
         .process_end = processes_end,
         .dying = scout_dying,
+        .host_segment = ipc_host_segment,
         .clock = clock_counter,
         .random = plugin_random,
     };

@@ -18,7 +18,8 @@
  * here may depend on how often resume() is called: each is a threshold on a count, and a thread is
  * never given more instructions than take it to the nearest threshold.
  *
- * A running hash covers every switch and system call, so that a replay which differs is noticed. */
+ * A running hash covers every switch, every system call and the output, so that a replay which
+ * differs is noticed. */
 #include "workers/plugin/debug.h"
 #include "workers/plugin/ordering.h"
 #include "workers/plugin/scout.h"

@@ -158,6 +158,7 @@ static bool send_order(Sandbox *sandbox, const RunSpec *spec, GError **error)
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     RunOrder order = add_start(builder, spec, view);
     order.traced = !sandbox->emulator_files && starts_in_wrapper(sandbox, spec->job);
+    order.exact = spec->stalls != NULL;
     order.debug_key = spec->debug_key;
     order.snapshot = spec->debug_from;
     if (spec->may_warm && !spec->debug_key && spec->stalls)

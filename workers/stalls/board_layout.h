@@ -16,8 +16,9 @@ enum {
     MAX_TIMERS = 1024,
     MAX_INODES = 1 << 17,
     INODE_SLOTS = 2 * MAX_INODES,
-    NOBODY = -1,        /* In place of an index of a thread or a process. */
-    JOIN_SNAPSHOT = -2, /* In place of the thread that is to run. */
+    MAX_IPC_OBJECTS = 1 << 20, /* In all of a run. */
+    NOBODY = -1,               /* In place of an index of a thread or a process. */
+    JOIN_SNAPSHOT = -2,        /* In place of the thread that is to run. */
 };
 
 #define NEVER INT64_MAX
@@ -166,6 +167,18 @@ typedef struct {
 } BoardInode;
 
 typedef enum {
+    IPC_SEGMENT,
+    IPC_SEMAPHORES,
+    IPC_QUEUE,
+} IpcKind;
+
+/* A System V object. The guest's id for it is its index. */
+typedef struct {
+    IpcKind kind;
+    int32_t host_id;
+} BoardIpcObject;
+
+typedef enum {
     VERDICT_NONE,
     VERDICT_DEADLOCK,
     VERDICT_TIMEOUT,
@@ -193,6 +206,7 @@ typedef struct {
     bool started;     /* The run has reached the plan's start. */
     bool no_snapshot; /* It has something that a snapshot cannot hold. */
     bool uses_epoll;
+    bool uses_proc_folder;  /* So a relative path may lead into /proc. */
     int32_t snapshot_maker; /* A process. */
     uint64_t output_inode;  /* Of the pipe to the farm. */
     Position position;      /* Of a debugged run. */
@@ -222,6 +236,7 @@ typedef struct {
     uint32_t signals;
     uint32_t timers;
     uint32_t inodes;
+    uint32_t ipc_objects;
     uint32_t checkpoints;
     uint32_t modules; /* These may run past their tables' ends. */
     uint32_t events;
@@ -251,6 +266,7 @@ typedef struct {
     BoardTimer timers[MAX_TIMERS];
     BoardInode inodes[MAX_INODES];
     uint32_t inode_slots[INODE_SLOTS]; /* A hash table of 1 + their indexes. */
+    BoardIpcObject ipc_objects[MAX_IPC_OBJECTS];
     PlanPoint points[MAX_POINTS];
     PlanStep steps[MAX_STEPS];
     StallModule modules[MAX_MODULES];

@@ -6,9 +6,12 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/fsuid.h>
+#include <sys/msg.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/sem.h>
 #include <sys/sendfile.h>
+#include <sys/shm.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
@@ -241,6 +244,12 @@ REDIRECT(ssize_t, readlink, (const char *name, char *into, size_t size), (name, 
 REDIRECT(ssize_t, readlinkat, (int folder, const char *name, char *into, size_t size), (folder, name, into, size), ASK(readlinkat, folder, (long)name, (long)into, size))
 REDIRECT(char *, realpath, (const char *name, char *into), (name, into), resolve(name, into))
 
+REDIRECT(int, shmget, (key_t key, size_t size, int flags), (key, size, flags), ASK(shmget, key, size, flags))
+REDIRECT(int, semget, (key_t key, int count, int flags), (key, count, flags), ASK(semget, key, count, flags))
+REDIRECT(int, msgget, (key_t key, int flags), (key, flags), ASK(msgget, key, flags))
+REDIRECT(int, shmctl, (int id, int command, struct shmid_ds *status), (id, command, status), ASK(shmctl, id, command, (long)status))
+REDIRECT(int, msgctl, (int id, int command, struct msqid_ds *status), (id, command, status), ASK(msgctl, id, command, (long)status))
+
 REDIRECT(int, sysinfo, (struct sysinfo *into), (into), ASK(sysinfo, (long)into))
 REDIRECT(int, sys_uname, (struct new_utsname *into), (into), name_system(into))
 REDIRECT(long, sysconf, (int name), (name), name == _SC_NPROCESSORS_ONLN || name == _SC_NPROCESSORS_CONF ? GUEST_CPUS : sysconf(name))
@@ -284,6 +293,14 @@ int guest_call_prctl(int option, ...)
     const long *args = rest.args;
     return exact_running ? ASK(prctl, option, args[0], args[1], args[2], args[3])
                          : prctl(option, args[0], args[1], args[2], args[3]);
+}
+
+__typeof__(semctl) guest_call_semctl;
+int guest_call_semctl(int id, int index, int command, ...)
+{
+    TAKE_CALL(rest, SYS_semctl, command);
+    return exact_running ? ASK(semctl, id, index, command, rest.args[0])
+                         : semctl(id, index, command, rest.args[0]);
 }
 
 __typeof__(preexit_cleanup) guest_call_preexit_cleanup;

@@ -113,6 +113,7 @@ abi_long __wrap_target_mremap(abi_ulong old, abi_ulong old_size, abi_ulong size,
 abi_ulong __wrap_target_shmat(CPUArchState *env, int id, abi_ulong address, int flags)
 {
     struct shmid_ds segment;
+    id = exact_running ? farm_kernel->host_segment(id) : id;
     if (farm_kernel && !reserved_va && !address && shmctl(id, IPC_STAT, &segment) == 0)
         address = place(0, segment.shm_segsz, true);
     return __real_target_shmat(env, id, address, flags);

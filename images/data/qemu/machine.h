@@ -41,7 +41,7 @@ typedef enum {
     CALL_MMAP,
     CALL_MUNMAP,
     CALL_ADVISE,
-    CALL_SYSTEM_V, /* Makes an object whose id the host chooses. */
+    CALL_SYSTEM_V, /* It may give the process memory that others share. */
 } CallKind;
 
 /* What it takes to roll a system call back. */
@@ -83,6 +83,8 @@ typedef struct {
     void (*after_call)(const GuestCall *call, int64_t result);
     /* Gives the result, or a negative errno. */
     long (*host_call)(const HostCall *call);
+    /* The host's id for a System V segment of the guest's. */
+    int (*host_segment)(int id);
 
     /* Gives the new thread's id. */
     int (*thread_start)(GuestCpu *cpu, uint64_t exit_word);

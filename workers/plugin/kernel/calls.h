@@ -4,6 +4,7 @@
 #pragma once
 
 #include <errno.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -52,6 +53,11 @@ static inline long never_restart(long result)
 static inline uint64_t signal_bit(int signal)
 {
     return UINT64_C(1) << (signal - 1);
+}
+
+static inline bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
 }
 
 /* clock.c */
@@ -118,9 +124,13 @@ CallHandler descriptors_copy;
 
 /* Before a send: gives an unbound socket its port, and notes an ADDRESS outside the run. */
 void sockets_prepare(int fd, const void *address, size_t size);
-bool sockets_is_internet(int fd);
 /* Those that it carries, from the guest's to the host's, or back. */
 void sockets_convert_credentials(struct msghdr *message, bool to_host);
+
+/* tcp.c */
+
+/* After a write to FD, which may be any descriptor. TOOK_ALL is false if the host had no room. */
+void tcp_deliver(int fd, bool took_all);
 
 /* inodes.c. Each takes a status of the host's. */
 
@@ -139,12 +149,20 @@ void rights_start(BoardProcess *first);
 
 CallHandler folders_list;
 
+/* proc_files.c */
+
+/* False if there is no such file. NAME is a whole path, or else a name in THREAD's folder. */
+bool proc_files_open(const char *name, const BoardThread *thread, int flags, long *result);
+
 /* procfs.c */
 
+/* PATH as it would be from the root, if it is relative to a FOLDER in /proc. It may be in BUFFER.
+ */
+const char *procfs_whole_path(int folder, const char *path, char buffer[PATH_MAX]);
 /* PATH with the host's pid for the guest's. It may be in BUFFER. */
 const char *procfs_host_path(const char *path, char buffer[PATH_MAX]);
 bool procfs_is_hidden(const char *path);
 /* False if the host is to open PATH. */
 bool procfs_open(const char *path, int flags, long *result);
-/* Whether FD is the folder that lists this process's threads. */
-bool procfs_lists_threads(int fd);
+/* If the host is not to list the folder FD, calls ADD for each of its entries, and gives true. */
+bool procfs_list(int fd, void (*add)(void *data, const char *name), void *data);

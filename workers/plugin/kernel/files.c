@@ -19,13 +19,14 @@ enum {
 /* For a call whose second argument is a path. */
 static long call_at_path(const HostCall *call)
 {
-    char buffer[PATH_MAX];
-    const char *path = call_pointer(call, 1);
+    char whole[PATH_MAX], buffer[PATH_MAX];
+    const char *path = procfs_whole_path(call_int(call, 0), call_pointer(call, 1) ?: "", whole);
     HostCall changed = *call;
 
-    if (path && procfs_is_hidden(path))
+    if (procfs_is_hidden(path))
         return -ENOENT;
-    changed.args[1] = path ? (long)procfs_host_path(path, buffer) : 0;
+    if (*path)
+        changed.args[1] = (long)procfs_host_path(path, buffer);
     return farm_host_call(&changed);
 }
 
@@ -163,8 +164,8 @@ static long open_fifo(const HostCall *call)
 
 static long open_file(const HostCall *call)
 {
-    char buffer[PATH_MAX];
-    const char *path = call_pointer(call, 1);
+    char whole[PATH_MAX], buffer[PATH_MAX];
+    const char *path = procfs_whole_path(call_int(call, 0), call_pointer(call, 1), whole);
     int flags = call_int(call, 2);
     HostCall changed = *call;
     struct stat status;

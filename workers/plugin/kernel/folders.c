@@ -5,7 +5,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -21,8 +20,9 @@ typedef struct {
     off_t after; /* Entries up to this hash have been given already. */
 } Listing;
 
-static void add_entry(Listing *listing, const char *name)
+static void add_entry(void *data, const char *name)
 {
+    Listing *listing = data;
     size_t length = strlen(name);
     off_t hash = length < FIRST_HASH && strspn(name, ".") == length
                      ? (off_t)length
@@ -55,19 +55,6 @@ static long read_entries(Listing *listing, int fd)
     return size;
 }
 
-static void add_threads(Listing *listing)
-{
-    char name[16];
-
-    add_entry(listing, ".");
-    add_entry(listing, "..");
-    each_thread (thread) {
-        snprintf(name, sizeof name, "%d", thread->tid);
-        if (thread->process == self->process)
-            add_entry(listing, name);
-    }
-}
-
 static int compare_entries(const void *a, const void *b)
 {
     const struct dirent64 *first = a, *second = b;
@@ -88,8 +75,8 @@ static size_t count_that_fit(const Listing *listing, size_t room)
     return count;
 }
 
-/* What the host's listing says of these depends on its filesystems. A thread's folder is not the
- * host's, and stays as it is. */
+/* What the host's listing says of these depends on its filesystems. The folder of a process or a
+ * thread is not the host's, and stays as it is. */
 static void fill_type_and_inode(int fd, struct dirent64 *entry)
 {
     struct stat status;
@@ -109,9 +96,7 @@ long folders_list(const HostCall *call)
 
     if (listing.after < 0 || fstat(fd, &folder) < 0 || !S_ISDIR(folder.st_mode))
         return farm_host_call(call);
-    if (procfs_lists_threads(fd))
-        add_threads(&listing);
-    else
+    if (!procfs_list(fd, add_entry, &listing))
         size = read_entries(&listing, fd);
     if (listing.count > 0)
         qsort(listing.entries, listing.count, sizeof *listing.entries, compare_entries);

@@ -11,6 +11,10 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+enum {
+    BYTES_PER_INSTRUCTION = 4 /* Copying to a socket takes time, so that its reader gets turns. */
+};
+
 void io_start(void)
 {
     struct stat status;
@@ -67,26 +71,6 @@ static bool may_block(const HostCall *call, int fd_flags)
            !(message_flags(call) & (MSG_DONTWAIT | MSG_ERRQUEUE));
 }
 
-long io_call(const HostCall *call, int fd, bool writes)
-{
-    int flags = fcntl(fd, F_GETFL);
-    int64_t deadline = 0;
-
-    for (;;) {
-        long result = attempt(call, fd, flags);
-        if (result == -EAGAIN && writes && sockets_is_internet(fd))
-            io_depend_on_host("it fills a network socket, which drains by the host's clock");
-        if (result >= 0)
-            threads_wake_io();
-        if (result != -EAGAIN || !may_block(call, flags))
-            return result;
-        deadline = deadline ?: socket_deadline(fd, writes);
-        result = scheduler_wait(WAIT_IO, deadline);
-        if (result < 0)
-            return result == -ETIMEDOUT ? -EAGAIN : deadline == NEVER ? result : -EINTR;
-    }
-}
-
 /* The buffers of any of the calls that transfer() takes. */
 typedef struct {
     struct iovec only;
@@ -103,6 +87,41 @@ static void find_buffers(const HostCall *call, Buffers *buffers)
         *buffers = (Buffers){.parts = call_pointer(call, 1), .count = call_int(call, 2)};
     else if (call->number == SYS_sendmsg || call->number == SYS_recvmsg)
         *buffers = (Buffers){.parts = message->msg_iov, .count = message->msg_iovlen};
+}
+
+/* What CALL writes if there is room. The others that io_call() takes may stop at a file's end. */
+static long least_written(const HostCall *call)
+{
+    Buffers buffers;
+    long size = 0;
+
+    if (call->number != SYS_write && call->number != SYS_writev && call->number != SYS_sendto &&
+        call->number != SYS_sendmsg)
+        return 0;
+    find_buffers(call, &buffers);
+    for (size_t i = 0; i < buffers.count; i++)
+        size += (long)buffers.parts[i].iov_len;
+    return size;
+}
+
+long io_call(const HostCall *call, int fd, bool writes)
+{
+    int flags = fcntl(fd, F_GETFL);
+    int64_t deadline = 0;
+
+    for (;;) {
+        long result = attempt(call, fd, flags);
+        if (writes && (result > 0 || result == -EAGAIN))
+            tcp_deliver(fd, result > 0 && result >= least_written(call));
+        if (result >= 0)
+            threads_wake_io();
+        if (result != -EAGAIN || !may_block(call, flags))
+            return result;
+        deadline = deadline ?: socket_deadline(fd, writes);
+        result = scheduler_wait(WAIT_IO, deadline);
+        if (result < 0)
+            return result == -ETIMEDOUT ? -EAGAIN : deadline == NEVER ? result : -EINTR;
+    }
 }
 
 /* The farm's pipe drains at a pace of its own, so the whole process waits for that. */
@@ -216,6 +235,8 @@ static long transfer(const HostCall *call, bool writes)
     if (is_output && scouting)
         return show_to_scout(call);
     long result = is_output ? write_output(call) : io_call(call, fd, writes);
+    if (result > 0 && writes && S_ISSOCK(status.st_mode))
+        scheduler_charge(result / BYTES_PER_INSTRUCTION);
     if (result > 0 && (writes || waits_for_all(call)) &&
         (is_output || may_block(call, fcntl(fd, F_GETFL))))
         return finish(call, writes, is_output, result);

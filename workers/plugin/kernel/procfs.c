@@ -1,223 +1,14 @@
-/* /proc and /sys. The files that runtimes read describe the same machine on every host. The rest of
- * /sys is hidden, as in a container, and reading the rest of /proc makes a run inexact. QEMU itself
- * answers for a process's maps, stat, auxv and cmdline, and for an ARM guest's cpuinfo. */
+/* Paths in /proc and /sys. The files that programs usually read are made up (proc_files.c). The
+ * rest of /sys is hidden, as in a container, and reading the rest of /proc makes a run inexact.
+ * QEMU itself answers for a process's own maps, stat, auxv and cmdline, and for an ARM guest's
+ * cpuinfo. */
 #include "workers/plugin/kernel/calls.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
-
-#include "images/data/qemu/hooks.h"
-
-#define CPU_FOLDER "/sys/devices/system/cpu"
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
-/* Writes a file's text. THREAD is the one that the path names, or else the reader. */
-typedef void FileWriter(int fd, const BoardThread *thread);
-
-static void write_cpu_list(int fd, const BoardThread *thread)
-{
-    (void)thread;
-    dprintf(fd, "0-%d\n", GUEST_CPUS - 1);
-}
-
-static void write_cpuinfo(int fd, const BoardThread *thread)
-{
-    (void)thread;
-    for (int i = 0; i < GUEST_CPUS; i++)
-        dprintf(fd,
-                "processor\t: %d\nmodel name\t: QEMU\ncpu MHz\t\t: 1000.000\nphysical id\t: 0\n"
-                "core id\t\t: %d\ncpu cores\t: %d\n\n",
-                i, i, GUEST_CPUS);
-}
-
-static void write_meminfo(int fd, const BoardThread *thread)
-{
-    const int total = GUEST_MEMORY_MIB * 1024, unused = total - GUEST_RESIDENT_KIB;
-    (void)thread;
-    dprintf(fd,
-            "MemTotal: %d kB\nMemFree: %d kB\nMemAvailable: %d kB\nBuffers: 0 kB\nCached: 0 kB\n"
-            "SwapTotal: 0 kB\nSwapFree: 0 kB\n",
-            total, unused, unused);
-}
-
-static void write_stat(int fd, const BoardThread *thread)
-{
-    long ticks = clock_read(CLOCK_MONOTONIC) / (10 * MILLISECOND);
-    (void)thread;
-    dprintf(fd, "cpu  %ld 0 0 0 0 0 0 0 0 0\n", GUEST_CPUS * ticks);
-    for (int i = 0; i < GUEST_CPUS; i++)
-        dprintf(fd, "cpu%d %ld 0 0 0 0 0 0 0 0 0\n", i, ticks);
-    dprintf(fd, "ctxt 0\nbtime %ld\nprocesses 1\n",
-            (clock_read(CLOCK_REALTIME) - clock_read(CLOCK_MONOTONIC)) / SECOND);
-}
-
-static void write_uptime(int fd, const BoardThread *thread)
-{
-    int64_t now = clock_read(CLOCK_MONOTONIC);
-    (void)thread;
-    dprintf(fd, "%ld.%02ld 0.00\n", now / SECOND, now % SECOND / (10 * MILLISECOND));
-}
-
-static void write_uuid(int fd, const BoardThread *thread)
-{
-    uint16_t part[8];
-    (void)thread;
-    plugin_random(part, sizeof part);
-    dprintf(fd, "%04x%04x-%04x-4%03x-8%03x-%04x%04x%04x\n", part[0], part[1], part[2], part[3] >> 4,
-            part[4] >> 4, part[5], part[6], part[7]);
-}
-
-static const char *name_of(const BoardThread *thread)
-{
-    return *thread->name ? thread->name : "test";
-}
-
-static void write_name(int fd, const BoardThread *thread)
-{
-    dprintf(fd, "%s\n", name_of(thread));
-}
-
-static char state_of(const BoardThread *thread)
-{
-    return thread->state == THREAD_WAITING ? 'S' : 'R';
-}
-
-static int parent_of(const BoardThread *thread)
-{
-    int32_t parent = threads_process(thread)->parent;
-    return parent == NOBODY ? 1 : board->processes[parent].pid;
-}
-
-static int count_siblings(const BoardThread *thread)
-{
-    int count = 0;
-    each_thread (other)
-        count += other->process == thread->process;
-    return count;
-}
-
-static void write_status(int fd, const BoardThread *thread)
-{
-    const int kib = GUEST_RESIDENT_KIB;
-    dprintf(fd, "Name:\t%s\nState:\t%c\nTgid:\t%d\nPid:\t%d\nPPid:\t%d\nTracerPid:\t0\n",
-            name_of(thread), state_of(thread), threads_process(thread)->pid, thread->tid,
-            parent_of(thread));
-    dprintf(fd, "Uid:\t%1$d\t%1$d\t%1$d\t%1$d\nGid:\t%1$d\t%1$d\t%1$d\t%1$d\n", GUEST_USER);
-    dprintf(fd,
-            "VmPeak:\t%1$d kB\nVmSize:\t%1$d kB\nVmHWM:\t%1$d kB\nVmRSS:\t%1$d kB\nVmSwap:\t0 kB\n",
-            kib);
-    dprintf(fd, "Threads:\t%d\nCpus_allowed_list:\t0-%d\n", count_siblings(thread), GUEST_CPUS - 1);
-}
-
-static void write_thread_stat(int fd, const BoardThread *thread)
-{
-    const BoardProcess *owner = threads_process(thread);
-    dprintf(fd, "%d (%s) %c %d %d %d 0 -1 0 0 0 0 0 %ld 0 0 0 20 0 %d", thread->tid,
-            name_of(thread), state_of(thread), parent_of(thread), owner->group, owner->session,
-            thread->cpu_time / (10 * MILLISECOND), count_siblings(thread));
-    dprintf(fd, " 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n");
-}
-
-static void write_statm(int fd, const BoardThread *thread)
-{
-    (void)thread;
-    dprintf(fd, "%1$d %1$d 0 0 0 %1$d 0\n", GUEST_RESIDENT_KIB / 4);
-}
-
-static void write_limit(int fd, uint64_t limit)
-{
-    if (limit == RLIM_INFINITY)
-        dprintf(fd, "%-21s", "unlimited");
-    else
-        dprintf(fd, "%-21lu", limit);
-}
-
-static void write_limits(int fd, const BoardThread *thread)
-{
-    static const char *const names[RLIMIT_NLIMITS] = {
-        "cpu time",       "file size",     "data size",         "stack size",
-        "core file size", "resident set",  "processes",         "open files",
-        "locked memory",  "address space", "file locks",        "pending signals",
-        "msgqueue size",  "nice priority", "realtime priority", "realtime timeout"};
-
-    dprintf(fd, "%-26s%-21s%-21sUnits\n", "Limit", "Soft Limit", "Hard Limit");
-    for (int i = 0; i < RLIMIT_NLIMITS; i++) {
-        dprintf(fd, "Max %-22s", names[i]);
-        write_limit(fd, threads_process(thread)->limits[i].soft);
-        write_limit(fd, threads_process(thread)->limits[i].hard);
-        dprintf(fd, "\n");
-    }
-}
-
-/* QEMU's own environment is the guest's, but for the variables of hooks.h. */
-static void write_environment(int fd, const BoardThread *thread)
-{
-    for (char **entry = environ; thread->process == self->process && *entry; entry++) {
-        if (starts_with(*entry, HOOK_GUEST))
-            dprintf(fd, "%s%c", *entry + strlen(HOOK_GUEST), '\0');
-        else if (!starts_with(*entry, HOOK_PREFIX))
-            dprintf(fd, "%s%c", *entry, '\0');
-    }
-}
-
-/* A name with no slash at its start is in a process's or a thread's folder. */
-static const struct {
-    const char *name;
-    FileWriter *writer;
-    const char *text;
-} made_files[] = {
-    {CPU_FOLDER "/online", .writer = write_cpu_list},
-    {CPU_FOLDER "/possible", .writer = write_cpu_list},
-    {CPU_FOLDER "/present", .writer = write_cpu_list},
-    {"/proc/cpuinfo", .writer = write_cpuinfo},
-    {"/proc/meminfo", .writer = write_meminfo},
-    {"/proc/stat", .writer = write_stat},
-    {"/proc/uptime", .writer = write_uptime},
-    {"/proc/sys/kernel/random/uuid", .writer = write_uuid},
-    {"/proc/sys/kernel/random/boot_id", .text = "00000000-0000-4000-8000-000000000000\n"},
-    {"/proc/sys/kernel/hostname", .text = GUEST_HOST_NAME "\n"},
-    {"/proc/sys/kernel/osrelease", .text = GUEST_RELEASE "\n"},
-    {"/proc/version", .text = "Linux version " GUEST_RELEASE " " GUEST_VERSION "\n"},
-    {"/proc/sys/kernel/core_pattern", .text = "core\n"},
-    {"/proc/sys/kernel/core_uses_pid", .text = "0\n"},
-    {"/proc/sys/kernel/cap_last_cap", .text = "40\n"},
-    {"/proc/sys/kernel/ngroups_max", .text = "65536\n"},
-    {"/proc/sys/kernel/pid_max", .text = "4194304\n"},
-    {"/proc/sys/kernel/randomize_va_space", .text = "2\n"},
-    {"/proc/sys/kernel/threads-max", .text = "65536\n"},
-    {"/proc/sys/kernel/yama/ptrace_scope", .text = "0\n"},
-    {"/proc/sys/crypto/fips_enabled", .text = "0\n"},
-    {"/proc/sys/fs/file-max", .text = "1048576\n"},
-    {"/proc/sys/fs/nr_open", .text = "1048576\n"},
-    {"/proc/sys/fs/pipe-max-size", .text = "1048576\n"},
-    {"/proc/sys/net/core/somaxconn", .text = "4096\n"},
-    {"/proc/sys/vm/max_map_count", .text = "65530\n"},
-    {"/proc/sys/vm/mmap_min_addr", .text = "65536\n"},
-    {"/proc/sys/vm/overcommit_memory", .text = "0\n"},
-    {"/proc/sys/vm/swappiness", .text = "60\n"},
-    {"/proc/loadavg", .text = "1.00 1.00 1.00 1/1 1\n"},
-    {"/proc/cgroups", .text = "#subsys_name\thierarchy\tnum_cgroups\tenabled\n"},
-    {"/proc/filesystems", .text = "nodev\tproc\nnodev\ttmpfs\n\text4\n"},
-    {"/proc/mounts", .text = "/dev/root / ext4 rw 0 0\n"},
-    {"mounts", .text = "/dev/root / ext4 rw 0 0\n"},
-    {"mountinfo", .text = "1 1 8:1 / / rw - ext4 /dev/root rw\n"},
-    {"cgroup", .text = "0::/\n"},
-    {"oom_score", .text = "0\n"},
-    {"limits", .writer = write_limits},
-    {"environ", .writer = write_environment},
-    {"comm", .writer = write_name},
-    {"status", .writer = write_status},
-    {"stat", .writer = write_thread_stat},
-    {"statm", .writer = write_statm},
-};
 
 /* The host's are the same in every sandbox, as is what is below them. */
 static const char *const steady_files[] = {
@@ -230,6 +21,11 @@ typedef struct {
     const BoardThread *thread;
     const char *rest;
 } ProcessPath;
+
+static bool is_within(const char *path, const char *folder)
+{
+    return starts_with(path, folder) && strchr("/", path[strlen(folder)]);
+}
 
 static const char *after_part(const char *path)
 {
@@ -256,6 +52,23 @@ static bool parse_process_path(const char *path, ProcessPath *parsed)
     return true;
 }
 
+const char *procfs_whole_path(int folder, const char *path, char buffer[PATH_MAX])
+{
+    char link[32], host[64] = "", *rest = NULL;
+
+    if (!board->status.uses_proc_folder || folder < 0 || !*path || *path == '/')
+        return path;
+    snprintf(link, sizeof link, "/proc/self/fd/%d", folder);
+    if (readlink(link, host, sizeof host - 1) < 0 || !is_within(host, "/proc"))
+        return path;
+    int host_pid = (int)strtol(after_part(host + 1), &rest, 10);
+    if (host_pid > 0)
+        snprintf(buffer, PATH_MAX, "/proc/%d%s/%s", processes_guest_pid(host_pid), rest, path);
+    else
+        snprintf(buffer, PATH_MAX, "%s/%s", host, path);
+    return buffer;
+}
+
 const char *procfs_host_path(const char *path, char buffer[PATH_MAX])
 {
     ProcessPath parsed;
@@ -272,18 +85,19 @@ bool procfs_is_hidden(const char *path)
     return starts_with(path, "/sys/");
 }
 
-static long make_file(size_t index, const BoardThread *thread, int flags)
+/* A folder whose listing is made up, or a file of the host's that never changes. */
+static bool is_steady(const char *name)
 {
-    int fd = memfd_create("proc", flags & O_CLOEXEC ? MFD_CLOEXEC : 0);
+    for (size_t i = 0; i < COUNT_OF(steady_files); i++)
+        if (is_within(name, steady_files[i]))
+            return true;
+    return !*name || strcmp(name, "/proc") == 0 || strcmp(name, "/proc/") == 0;
+}
 
-    if (fd < 0)
-        return -errno;
-    if (made_files[index].writer)
-        made_files[index].writer(fd, thread);
-    else
-        dprintf(fd, "%s", made_files[index].text);
-    lseek(fd, 0, SEEK_SET);
-    return fd;
+static bool is_missing(const char *path)
+{
+    char buffer[PATH_MAX];
+    return access(procfs_host_path(path, buffer), F_OK) < 0;
 }
 
 bool procfs_open(const char *path, int flags, long *result)
@@ -293,28 +107,37 @@ bool procfs_open(const char *path, int flags, long *result)
     if (!starts_with(path, "/proc") && !procfs_is_hidden(path))
         return false;
     parse_process_path(path, &parsed);
-    for (size_t i = 0; parsed.owner && parsed.thread && i < COUNT_OF(made_files); i++)
-        if (strcmp(parsed.rest, made_files[i].name) == 0) {
-            *result = make_file(i, parsed.thread, flags);
-            return true;
-        }
+    if (parsed.owner && parsed.thread && proc_files_open(parsed.rest, parsed.thread, flags, result))
+        return true;
     *result = -ENOENT;
     if (!parsed.owner || procfs_is_hidden(path))
         return true;
-    for (size_t i = 0; i < COUNT_OF(steady_files); i++)
-        if (starts_with(parsed.rest, steady_files[i]) &&
-            strchr("/", parsed.rest[strlen(steady_files[i])]))
-            return false;
-    if (path[strlen("/proc")] == '/' || path[strlen("/proc")] == '\0')
+    board->status.uses_proc_folder = true;
+    if (is_within(path, "/proc") && !is_steady(parsed.rest) && !is_missing(path))
         plugin_inexact("it reads %.100s, which describes the host", path);
     return false;
 }
 
-bool procfs_lists_threads(int fd)
+bool procfs_list(int fd, void (*add)(void *data, const char *name), void *data)
 {
-    char link[32], wanted[32], target[32] = "";
+    char buffer[PATH_MAX], name[16];
+    const char *path = procfs_whole_path(fd, ".", buffer);
+    ProcessPath parsed = {0};
+    bool is_root = strcmp(path, "/proc/.") == 0;
 
-    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-    snprintf(wanted, sizeof wanted, "/proc/%d/task", process->host_pid);
-    return readlink(link, target, sizeof target - 1) > 0 && strcmp(target, wanted) == 0;
+    if (!is_root && !(parse_process_path(path, &parsed) && strcmp(parsed.rest, "task/.") == 0))
+        return false;
+    add(data, ".");
+    add(data, "..");
+    each_process (other) {
+        snprintf(name, sizeof name, "%d", other->pid);
+        if (is_root)
+            add(data, name);
+    }
+    each_thread (thread) {
+        snprintf(name, sizeof name, "%d", thread->tid);
+        if (threads_process(thread) == parsed.owner)
+            add(data, name);
+    }
+    return true;
 }

@@ -1,5 +1,5 @@
 /* Sockets. Over loopback the host delivers a packet before its sender's call returns, so all that
- * is left to chance is the choice of ports, and the timers by which TCP gathers small writes. */
+ * is left to chance is the choice of ports, and when TCP sends a packet (tcp.c). */
 #include "workers/plugin/kernel/calls.h"
 
 #include <fcntl.h>
@@ -31,7 +31,7 @@ static int option_of(int fd, int name)
     return value;
 }
 
-bool sockets_is_internet(int fd)
+static bool is_internet(int fd)
 {
     int domain = option_of(fd, SO_DOMAIN);
     return domain == AF_INET || domain == AF_INET6;
@@ -79,8 +79,7 @@ void sockets_prepare(int fd, const void *address, size_t size)
 
     if (!read_address(address, size, &peer))
         return;
-    if (getsockname(fd, &own.any, &own_size) == 0 && own.v4.sin_port == 0 &&
-        sockets_is_internet(fd))
+    if (getsockname(fd, &own.any, &own_size) == 0 && own.v4.sin_port == 0 && is_internet(fd))
         bind_to(fd, own, own_size);
     if (!is_local(&peer))
         io_depend_on_host("it uses the network");
