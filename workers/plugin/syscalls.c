@@ -71,10 +71,7 @@ void syscalls_before(const GuestCall *call)
     else if (call->kind == CALL_SIGRETURN)
         learn_handler_returned();
     else if (call->kind == CALL_ADVISE)
-        board->status.no_snapshot |=
-            call->args[2] == MADV_WIPEONFORK || call->args[2] == MADV_DONTFORK;
-    else if (call->kind == CALL_SYSTEM_V)
-        plugin_inexact("it uses System V objects, whose ids the host chooses");
+        board->status.no_snapshot |= call->args[2] == MADV_WIPEONFORK; /* QEMU ignores DONTFORK. */
 }
 
 /* The call succeeded, so its pointer is good. The handler comes first in every guest's struct. */
