@@ -95,7 +95,8 @@ END
 test_sqlite_writers() {
     repeats sqlite3 <<'END'
 sqlite3 data 'PRAGMA journal_mode = wal; CREATE TABLE t (a)'
-for n in 1 2 3; do yes 'INSERT INTO t VALUES (random());' | head -3 | sqlite3 -cmd '.timeout 5000' data & done
+add='INSERT INTO t VALUES (random())'
+for n in 1 2 3; do sqlite3 -cmd '.timeout 5000' data "$add" "$add" "$add" & done
 wait && sqlite3 data 'SELECT * FROM t'
 END
 }
