@@ -20,6 +20,7 @@ enum {
 typedef struct {
     uint32_t path_length;
     uint32_t left;
+    Way way;
     float worth; /* What its switches have of their own. */
     float score;
     Switch switches[];
@@ -86,8 +87,12 @@ static void put_in(Pool *pool, Lead *lead)
     settle(pool, pool->count++, lead);
 }
 
+/* States are taken at random. Shallow or rare ones first would search breadth first, and a bug that
+ * needs many switches would wait for all that need fewer. */
 static float score_of(const Lead *lead, float novelty)
 {
+    if (lead->way == WAY_STATE)
+        return (float)random_unit(&scout_dice);
     return lead->worth + novelty - DEPTH_COST * (float)lead->path_length +
            (float)random_unit(&scout_dice);
 }
@@ -99,6 +104,7 @@ void leads_add(const Path *path, const Switch *switches, size_t count, float nov
 
     lead->path_length = path->length;
     lead->left = count;
+    lead->way = switches->way;
     lead->worth = rank == LEAD_RARE ? RARE_BONUS : 0;
     lead->score = score_of(lead, novelty);
     memcpy(lead->switches, path->switches, path->length * sizeof *switches);
@@ -112,7 +118,9 @@ void leads_add(const Path *path, const Switch *switches, size_t count, float nov
 
 void leads_reward(float novelty)
 {
-    taken->score += REWARD_WEIGHT * (score_of(taken, novelty) - taken->score);
+    float weight = taken->way == WAY_STATE ? 1 : REWARD_WEIGHT;
+
+    taken->score += weight * (score_of(taken, novelty) - taken->score);
     if (taken->left > 0)
         put_in(taken_from, taken);
     else
@@ -178,8 +186,9 @@ static Pool *choose_pool(void)
 static size_t choose_lead(const Pool *pool)
 {
     size_t chosen = 0;
+    int tries = pool == &pools[WAY_STATE] || random_below(&scout_dice, 4) ? 0 : 8;
 
-    for (int i = 0, tries = random_below(&scout_dice, 4) ? 0 : 8; i < tries; i++) {
+    for (int i = 0; i < tries; i++) {
         size_t other = random_below(&scout_dice, pool->count);
         if (i == 0 || pool->leads[other]->path_length < pool->leads[chosen]->path_length)
             chosen = other;

@@ -216,7 +216,7 @@ static void offer_meeting(const Pass *pass, const Access *access, uint32_t rival
                  tried_key(access->key + offer.next, path->switches[path->length - 1].site),
                  &offer))
         return;
-    if (pass->has_states)
+    if (pass->has_states && !access->inner)
         offer_to(WAY_STATE, tried_key(pass->state, offer.next), &offer);
 }
 
@@ -289,7 +289,7 @@ static void make_pass(Pass *pass, uint64_t until, float novelty)
             offer_access(pass, i);
         else if (may_switch && !pass->looks_back)
             offer_call(pass, access);
-        if (pass->has_states && access->kind <= ACCESS_WRITE)
+        if (pass->has_states && access->kind <= ACCESS_WRITE && !access->inner)
             update_state(pass, i);
     }
     for (int i = 0; i < LISTS; i++) {
