@@ -1,5 +1,7 @@
 #include "controller/stalls/scouting.h"
 
+#include <string.h>
+
 enum {
     FIRST_TIME = 150 * MILLISECOND, /* For branches. It doubles while there is more to try. */
     MOST_TIME = 10 * SECOND,
@@ -23,6 +25,7 @@ struct Scouting {
     int rounds;
     /* A scout that stopped short, whose run the next one takes up. */
     SteeredRun *unfinished;
+    uint64_t skipped[WAY_COUNT]; /* By all the scouts of that run. */
 };
 
 Scouting *scouting_new(Profile *profile)
@@ -91,6 +94,7 @@ static SteeredRun *first_scout(Scouting *scouting, const ScoutOrder *order, uint
     PlanHeader *header = &run->plan->header;
     bool lingers = order->sleep > 0 && random_below(&scouting->random, 3);
 
+    memset(scouting->skipped, 0, sizeof scouting->skipped);
     header->flags |= PLAN_SCOUT;
     header->run_ahead = header->budget = header->wall_limit = LONGEST_STALL;
     header->linger =
@@ -146,12 +150,12 @@ static void take_up_later(Scouting *scouting, const SteeredRun *scout)
 }
 
 /* In the ways before END. */
-static uint64_t count_skipped(const ScoutReport *report, Way end)
+static uint64_t count_skipped(const Scouting *scouting, Way end)
 {
     uint64_t skipped = 0;
 
     for (Way way = 0; way < end; way++)
-        skipped += report->skipped[way];
+        skipped += scouting->skipped[way];
     return skipped;
 }
 
@@ -162,6 +166,8 @@ static void observe_scout(Scouting *scouting, const SteeredRun *scout)
     bool is_whole = report->ending == SCOUT_REACHED_END;
 
     g_array_append_vals(tried, scout->trace->tried->data, scout->trace->tried->len);
+    for (Way way = 0; way < WAY_COUNT; way++)
+        scouting->skipped[way] += report->skipped[way];
     if (report->proposes)
         add_proposal(scouting, scout);
     if (!is_whole && (report->ending != SCOUT_FOUND || report->switch_count > 0))
@@ -169,13 +175,13 @@ static void observe_scout(Scouting *scouting, const SteeredRun *scout)
     if (is_whole)
         scouting->cannot_finish = scout->plan->header.length < SHORT_RUN && report->cut_short > 0 &&
                                   !report->branches[WAY_FINISH];
-    if (is_whole && count_skipped(report, WAY_COUNT) > 0 && !scouting->cannot_finish)
+    if (is_whole && count_skipped(scouting, WAY_COUNT) > 0 && !scouting->cannot_finish)
         scouting->time = MIN(2 * scouting->time, MOST_TIME);
-    if (is_whole && count_skipped(report, WAY_PAIR) == 0) {
+    if (is_whole && count_skipped(scouting, WAY_PAIR) == 0) {
         scouting->rounds++;
         scouting->record->round++;
     }
-    if ((is_whole && count_skipped(report, WAY_NESTED) == 0) || tried->len > MAX_TRIED)
+    if ((is_whole && count_skipped(scouting, WAY_NESTED) == 0) || tried->len > MAX_TRIED)
         g_array_set_size(tried, 0);
 }
 

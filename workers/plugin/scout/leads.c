@@ -9,6 +9,7 @@ enum {
     MOST_LEADS = 1 << 14, /* Of each way. */
     /* A path is run again for each batch, which gets a switch for each so many instructions. */
     INSTRUCTIONS_PER_SWITCH = 10000,
+    WAITING_DIVISOR = 5,
 };
 
 /* In bits of novelty. */
@@ -155,16 +156,28 @@ static int64_t total_spent(void)
     return spent;
 }
 
-bool leads_can_afford_finish(void)
+/* A long run has many first switches, and each is more likely to pay than any deeper one. */
+static bool must_wait(Way way)
 {
-    return board->scout.spent[WAY_FINISH] * 100 < total_spent() * shares[WAY_FINISH];
+    return way >= WAY_PAIR && board->plan.round == 0 && board->plan.length >= SHORT_RUN;
 }
 
-/* Half of what a way leaves is kept for it, since its chances may all come late in the run. */
+static int64_t share_of(Way way)
+{
+    return must_wait(way) ? shares[way] / WAITING_DIVISOR : shares[way];
+}
+
+bool leads_can_afford_finish(void)
+{
+    return board->scout.spent[WAY_FINISH] * 100 < total_spent() * share_of(WAY_FINISH);
+}
+
+/* Part of what a way leaves is kept for it, since its chances may all come late in the run. */
 static bool can_afford(Way way)
 {
-    return board->scout.spent[way] * 100 < allowed * shares[way] ||
-           total_spent() < (allows_all ? allowed : allowed / 2);
+    int64_t common = allows_all ? allowed : must_wait(way) ? 0 : allowed * 3 / 4;
+
+    return board->scout.spent[way] * 100 < allowed * share_of(way) || total_spent() < common;
 }
 
 /* The way that has had least of its share. */
@@ -177,7 +190,7 @@ static Pool *choose_pool(void)
         return &urgent_pool;
     for (Way way = 0; way < WAY_COUNT; way++)
         if (pools[way].count > 0 && can_afford(way) &&
-            (best == WAY_COUNT || spent[way] * shares[best] < spent[best] * shares[way]))
+            (best == WAY_COUNT || spent[way] * share_of(best) < spent[best] * share_of(way)))
             best = way;
     return best == WAY_COUNT ? NULL : &pools[best];
 }
