@@ -54,6 +54,7 @@ static void add_summary(GString *markdown, const ClusterReport *report)
         g_string_append_printf(markdown, "%s\n\n", report->cause_sentence);
     if (report->poison_sentence)
         g_string_append_printf(markdown, "%s\n\n", report->poison_sentence);
+    add_fact(markdown, "Last write", report->last_write);
     add_commit(markdown, "Culprit", report->bisections.bisection);
     add_commit(markdown, "Fix", report->bisections.fix);
     add_fact(markdown, "Cross-check", report->cross_check->summary);
@@ -150,6 +151,18 @@ static void add_stacks(GString *markdown, const FailureReport *example)
         g_string_append(markdown, CORE_CUT_OFF_WARNING "\n\n");
 }
 
+static void add_last_writes(GString *markdown, const GPtrArray *writes)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    each_in (const LastWrite, write, writes) {
+        g_autofree char *heading = last_write_heading(write);
+        g_string_append(text, text->len ? "\n" : "");
+        add_line(text, heading);
+        add_stack(text, write->frames, MOST_OTHER_FRAMES);
+    }
+    add_block(markdown, "The last write", text);
+}
+
 static void add_suspects(GString *markdown, const GPtrArray *suspects)
 {
     g_autoptr(GString) text = g_string_new(NULL);
@@ -202,7 +215,7 @@ static void add_race(GString *markdown, const Race *race)
     add_block(markdown, "The race", text);
 }
 
-char *bug_report(Store *store, const ClusterReport *report, bool has_core)
+char *bug_report(Store *store, const ClusterReport *report, bool has_core, bool has_replay)
 {
     GString *markdown = g_string_new(NULL);
     add_summary(markdown, report);
@@ -210,6 +223,7 @@ char *bug_report(Store *store, const ClusterReport *report, bool has_core)
         add_race(markdown, report->race);
     add_example(markdown, report->example);
     add_stacks(markdown, report->example);
+    add_last_writes(markdown, report->last_writes);
     add_suspects(markdown, report->suspects);
     add_rates(markdown, report->rates->cells);
     if (report->example->log_tail) {
@@ -223,5 +237,8 @@ char *bug_report(Store *store, const ClusterReport *report, bool has_core)
                         "## Debugging\n\nThe archive has the core and the binaries that it is "
                         "of. Unpack it and run `./debug`, which needs only gdb-multiarch. The core "
                         "holds all that the test had in memory, secrets included.\n");
+    if (has_replay)
+        g_string_append(markdown, "\nWith `farm`, `farm replay ARCHIVE` makes the failure again "
+                                  "under gdb, which can then go backwards from it.\n");
     return g_string_free(markdown, FALSE);
 }

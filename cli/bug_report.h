@@ -4,4 +4,4 @@
 #include "controller/report/cluster_report.h"
 
 /* REPORT must have an example. */
-char *bug_report(Store *store, const ClusterReport *report, bool has_core);
+char *bug_report(Store *store, const ClusterReport *report, bool has_core, bool has_replay);

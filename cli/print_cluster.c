@@ -53,6 +53,7 @@ static void print_summary(const ClusterReport *report)
     print_field("On", archs);
     print_list_field("Engines", report->facts->engines, ", ");
     print_field("Cross-check", report->cross_check->summary);
+    print_field("Last write", report->last_write);
     print_field("Reproduce", report->reproduce);
 }
 
@@ -150,6 +151,16 @@ static void print_example(const FailureReport *example, bool all)
         print_log_tail(example->log_tail);
 }
 
+static void print_last_writes(const GPtrArray *writes, bool all)
+{
+    each_in (const LastWrite, write, writes) {
+        g_autofree char *heading = last_write_heading(write);
+        print_stack(heading, write->frames, last_write_culprit(write), all);
+        if (write->code)
+            print_line("   %d: %s", write->location.line, write->code);
+    }
+}
+
 static void print_signatures(const ClusterFacts *facts, bool all)
 {
     guint count = facts->signatures->len, shown = all ? count : MIN(count, MOST_ROWS);
@@ -229,6 +240,7 @@ void print_cluster(const ClusterReport *report, bool all)
     print_summary(report);
     if (report->example)
         print_example(report->example, all);
+    print_last_writes(report->last_writes, all);
     print_recipe(report);
     if (report->example)
         print_other_stacks(report->example->other_stacks, report->example->racing_stacks,

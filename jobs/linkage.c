@@ -160,6 +160,21 @@ bool linkage_is_program(const char *path)
     return is_program;
 }
 
+char *linkage_interpreter(const char *path)
+{
+    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    LinkageReader file = {.fd = fd};
+    char name[PATH_MAX] = "";
+
+    if (fd >= 0)
+        read_segments(&file);
+    for (const Elf64_Phdr *at = file.segments; at < file.segments + file.count; at++)
+        if (at->p_type == PT_INTERP && at->p_filesz < sizeof name &&
+            read_at(&file, at->p_offset, name, at->p_filesz))
+            return g_strdup(name);
+    return NULL;
+}
+
 bool linkage_holds_any(const char *path, GStrv strings)
 {
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);

@@ -20,6 +20,9 @@ bool linkage_needs_library_beside(const char *program);
 /* Whether PATH is an ELF program, and not a library, an object or any other file. */
 bool linkage_is_program(const char *path);
 
+/* The dynamic loader that the program at PATH names; NULL if there is none. */
+char *linkage_interpreter(const char *path);
+
 /* Whether the file at PATH holds any of STRINGS, which may be NULL. */
 bool linkage_holds_any(const char *path, GStrv strings);
 

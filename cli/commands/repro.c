@@ -3,7 +3,7 @@
 #include "cli/replaying.h"
 #include "cli/revision_options.h"
 #include "cli/summary.h"
-#include "controller/run/trials.h"
+#include "controller/investigate/steering.h"
 #include "controller/store/clusters.h"
 
 enum {
@@ -26,11 +26,12 @@ static ExitStatus run_trials(Cli *cli, Farm *farm, TrialSpec *spec, GError **err
     return cli_summary(cli, summary, error);
 }
 
-static ExitStatus run_under_gdb(Cli *cli, Farm *farm, const ReplayRequest *request, GError **error)
+static ExitStatus run_under_gdb(Cli *cli, Farm *farm, const FailedRunSearch *search,
+                                const char *const *extra, GError **error)
 {
     g_autoptr(GError) cause = NULL;
 
-    if (cli_replay(cli, farm, request, &(int){0}, &cause))
+    if (cli_replay_cluster(cli, &(ReplayRequest){.extra = extra}, farm, search, NULL, &cause))
         return EXIT_TEST_FAILED;
     if (error_is(cause, ERROR_NOT_FOUND)) {
         log_notice("Nothing to debug: %s", cause->message);
@@ -81,9 +82,8 @@ static ExitStatus repro(Cli *cli, GError **error)
                                 arch_text ? arch : source->failure->arch, farm->cancel, error)
                : NULL;
     if (target && gdb)
-        return run_under_gdb(
-            cli, farm, &(ReplayRequest){{target, source, spec.runs, spec.time}, .extra = extra},
-            error);
+        return run_under_gdb(cli, farm, &(FailedRunSearch){target, source, spec.runs, spec.time},
+                             extra, error);
     g_autoptr(Steering) steering =
         target ? steering_for_cluster(farm, target, spec.cluster,
                                       spec.time ? clock_now() + spec.time : 0, error)

@@ -90,6 +90,11 @@ ReproSource *repro_source_of_failure(Farm *farm, FailureId id, GError **error)
     return g_steal_pointer(&source);
 }
 
+ReproSource *repro_source_from_store(Store *store, ClusterId cluster, GError **error)
+{
+    return load(store, cluster, false, error);
+}
+
 ReproSource *repro_source_of_own_run(StoredFailure *failure)
 {
     ReproSource *source = g_new0(ReproSource, 1);

@@ -17,6 +17,7 @@ ReproSource *repro_source_load(Farm *farm, ClusterId cluster, GError **error);
 ReproSource *repro_source_load_untried(Farm *farm, ClusterId cluster, GError **error);
 /* For a failure in any of the cluster's cells. */
 ReproSource *repro_source_of_failure(Farm *farm, FailureId id, GError **error);
+ReproSource *repro_source_from_store(Store *store, ClusterId cluster, GError **error);
 /* Takes FAILURE. Its recipe is its own run, if that was steered. */
 ReproSource *repro_source_of_own_run(StoredFailure *failure);
 void repro_source_free(ReproSource *source);

@@ -7,6 +7,7 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "controller/investigate/chance.h"
+#include "controller/investigate/last_write/last_write.h"
 #include "controller/investigate/minimize.h"
 #include "controller/investigate/reorderings.h"
 #include "controller/investigate/repro_source.h"
@@ -330,7 +331,7 @@ bool shrink_cluster(Farm *farm, ClusterId cluster, const ShrinkSpec *spec, Cance
         !store_recipe_offer(farm->store, recipe, error))
         return false;
     if (!cause)
-        return true;
+        return !farm_uses_chaos(farm) || last_write_find(farm, cluster, cancel, error);
     g_propagate_error(error, g_steal_pointer(&cause));
     return false;
 }

@@ -240,12 +240,15 @@ bool gc_drop_oldest_build(const char *state)
     return false;
 }
 
-static void drop_builds(GcRun *gc)
+/* Those that made a kept core's run are what a replay needs, and a rebuild may not be the same. So
+ * they go only WITH_CORES. */
+static void drop_builds(GcRun *gc, bool with_cores)
 {
     g_autoptr(GPtrArray) builds = build_cache_list(gc->state);
     each_in (const CachedBuild, build, builds) {
         const char *folder = build->folder;
-        if (!short_of_room(gc, builds_share) || !can_be_remade(build))
+        if (!short_of_room(gc, with_cores ? full_share : builds_share) || !can_be_remade(build) ||
+            store_has_core_from_build(gc->store, build->key) != with_cores)
             continue;
         int64_t bytes = files_disk_use(folder);
         g_auto(Fd) idle = gc->dry_run ? claim_idle(folder) : -1;
@@ -325,7 +328,7 @@ static bool make_room(GcRun *gc, Micros keep_passes, GError **error)
 {
     if (!fold_passes(gc, MIN(keep_passes, DAY), error))
         return false;
-    drop_builds(gc);
+    drop_builds(gc, false);
     if (short_of_room(gc, full_share) && !fold_passes(gc, 0, error))
         return false;
     if (short_of_room(gc, full_share)) {
@@ -335,7 +338,12 @@ static bool make_room(GcRun *gc, Micros keep_passes, GError **error)
     drop_checkouts(gc);
     if (short_of_room(gc, full_share))
         empty_build_cache(gc);
-    return !short_of_room(gc, full_share) || drop_surplus(gc, &tight_retention, error);
+    if (short_of_room(gc, full_share) && !drop_surplus(gc, &tight_retention, error))
+        return false;
+    if (!gc->dry_run)
+        drop_builds(gc, false);
+    drop_builds(gc, true);
+    return true;
 }
 
 /* The snapshot is left out of the total while room is made, since it is then rewritten from the

@@ -11,6 +11,7 @@
 #include "controller/store/bisections.h"
 #include "controller/store/clusters.h"
 #include "controller/store/cross_checks.h"
+#include "controller/store/last_writes.h"
 #include "controller/store/recipes.h"
 
 static bool add_example(ClusterReport *report, Store *store, FailureId id, GError **error)
@@ -129,6 +130,8 @@ static void add_conclusions(ClusterReport *report)
             "It needs freed memory to be poisoned: the same stalls pass if allocators leave it as "
             "it "
             "was. That points to a use after free, or of memory that was never set.";
+    if (report->last_writes->len > 0)
+        report->last_write = last_write_summary(report->last_writes->pdata[0]);
     if (report->facts->ran_here)
         report->reproduce = g_strdup_printf("farm repro %" G_GINT64_FORMAT, report->summary.id);
 }
@@ -156,6 +159,7 @@ ClusterReport *cluster_report_new(Store *store, ClusterId cluster, FailureId fai
         !add_example(report, store, failure, error) || !add_recipe(report, store, error) ||
         !(report->facts = store_cluster_facts(store, cluster, error)) ||
         !add_stall_evidence(report, store, error) ||
+        !(report->last_writes = store_last_writes(store, cluster, error)) ||
         !(report->cross_check = store_cross_check_result(store, cluster, error)) ||
         !(report->rates = rates_study(store, &(RateQuery){.cluster = cluster}, error)) ||
         !store_cluster_bisections(store, cluster, &report->bisections, error))
@@ -181,6 +185,8 @@ void cluster_report_free(ClusterReport *report)
     g_clear_pointer(&report->suspects, g_ptr_array_unref);
     recipe_free(report->recipe);
     race_free(report->race);
+    g_clear_pointer(&report->last_writes, g_ptr_array_unref);
+    g_free(report->last_write);
     g_free(report->recipe_score);
     g_free(report->replay_sentence);
     g_free(report);
@@ -208,6 +214,8 @@ json_t *cluster_report_to_json(const ClusterReport *report)
     json_object_update_new(json, struct_to_json(&cluster_facts_type, report->facts));
     json_object_set_new(json, "recipe", recipe_to_json(report->recipe));
     json_object_set_new(json, "race", struct_to_json(&race_type, report->race));
+    json_object_set_new(json, "last_writes",
+                        struct_list_to_json(&last_write_type, report->last_writes));
     json_object_set_new(json, "seen_without_stalls", json_boolean(report->seen_without_stalls));
     json_object_set_new(json, "only_under_stalls", json_boolean(report->only_under_stalls));
     json_object_set_new(json, "not_a_race", json_boolean(report->not_a_race));

@@ -4,6 +4,7 @@
 
 #include "controller/model/bisect/report.h"
 #include "controller/model/cross_check.h"
+#include "controller/model/last_write.h"
 #include "controller/model/race.h"
 #include "controller/model/rates/rows.h"
 #include "controller/model/recipe.h"
@@ -19,11 +20,13 @@ typedef struct {
     ClusterBisections bisections;
     char *reproduce; /* The command; NULL if all its failures were imported. */
 
-    GPtrArray *suspects;   /* Suspect, the likeliest first. */
-    Recipe *recipe;        /* NULL unless one has made it fail. */
-    char *recipe_score;    /* "repeats exactly", or "failed 9 of 10 runs"; NULL if `recipe` is. */
-    char *replay_sentence; /* Why its replays may differ; NULL if no reason is known. */
-    Race *race;            /* NULL until shrinking has explained it. */
+    GPtrArray *suspects;    /* Suspect, the likeliest first. */
+    Recipe *recipe;         /* NULL unless one has made it fail. */
+    char *recipe_score;     /* "repeats exactly", or "failed 9 of 10 runs"; NULL if `recipe` is. */
+    char *replay_sentence;  /* Why its replays may differ; NULL if no reason is known. */
+    Race *race;             /* NULL until shrinking has explained it. */
+    GPtrArray *last_writes; /* LastWrite, the cause first. */
+    char *last_write;       /* The first, in a phrase. NULL if there is none. */
     bool seen_without_stalls;
     bool only_under_stalls; /* And there have been enough plain runs for that to mean something. */
     bool not_a_race;

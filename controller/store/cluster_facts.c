@@ -158,6 +158,23 @@ static void relate_by_terms(Txn *txn, ClusterId cluster, const Signature *signat
     }
 }
 
+static void relate_by_last_write(Txn *txn, ClusterId cluster, ClusterFacts *facts)
+{
+    Rows *rows =
+        txn_rows(txn,
+                 "SELECT DISTINCT c.id, c.title, c.count,"
+                 "  'the same last write: one corruption (farm merge ' || min(?1, c.id) || ' ' || "
+                 "max(?1, c.id) || ')'"
+                 " FROM last_writes ours CROSS JOIN failures own ON own.id = ours.failure_id"
+                 " JOIN last_writes theirs ON theirs.site = ours.site"
+                 " JOIN failures other ON other.id = theirs.failure_id JOIN clusters c ON c.id = "
+                 "other.cluster_id"
+                 " WHERE own.cluster_id = ?1 AND c.id != ?1 ORDER BY c.id LIMIT ?2",
+                 cluster, MOST_CANDIDATES + 1);
+    for (int taken = 0; next_candidate(rows, taken, facts); taken++)
+        add_related(facts->related, rows, rows_text(rows, 3));
+}
+
 /* Memory corruption crashes a program in many places, which share nothing but the test. */
 static void relate_by_test(Txn *txn, ClusterId cluster, ClusterFacts *facts)
 {
@@ -190,6 +207,7 @@ ClusterFacts *store_cluster_facts(Store *store, ClusterId cluster, GError **erro
     read_engines(txn, cluster, facts);
     read_sightings(txn, cluster, facts);
     read_annotations(txn, cluster, facts);
+    relate_by_last_write(txn, cluster, facts);
     for (guint i = 0; i < MIN(signatures->len, SIGNATURES_COMPARED); i++)
         relate_by_terms(txn, cluster, signatures->pdata[i], facts);
     relate_by_test(txn, cluster, facts);

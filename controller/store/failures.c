@@ -92,6 +92,20 @@ static FailureId pick_to_show(Txn *txn, ClusterId cluster)
                    cluster);
 }
 
+RunId store_run_with_core_like(Store *store, FailureId failure)
+{
+    Txn *txn = txn_read(store);
+    RunId run =
+        txn_int(txn,
+                "SELECT max(other.id) FROM failures f JOIN runs own ON own.id = f.run_id"
+                " JOIN kept_cores k USING (cluster_id) JOIN runs other ON other.id = k.run_id"
+                " WHERE f.id = ? AND other.cell_id = own.cell_id"
+                " AND other.commit_id = own.commit_id",
+                failure);
+    txn_end(txn, NULL);
+    return run;
+}
+
 bool store_cluster_example(Store *store, ClusterId cluster, FailureId *failure, GError **error)
 {
     Txn *txn = txn_read(store);

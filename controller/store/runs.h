@@ -92,6 +92,9 @@ typedef struct {
     int64_t size;
 } StoredArtifact;
 
+/* The latest run with a kept core among those of FAILURE's cluster, cell and commit; or 0. */
+RunId store_run_with_core_like(Store *store, FailureId failure);
+
 /* The StoredArtifacts that are kept for a run. */
 GPtrArray *store_artifacts(Store *store, RunId run, GError **error);
 

@@ -260,6 +260,18 @@ bool store_compact(Store *store, Cancel *cancel, GError **error)
     return true;
 }
 
+bool store_has_core_from_build(Store *store, const char *key)
+{
+    Txn *txn = txn_read(store);
+    bool has =
+        txn_int(txn,
+                "SELECT EXISTS (SELECT 1 FROM jobs WHERE id IN (SELECT job_id FROM kept_cores"
+                "  JOIN runs ON runs.id = run_id) AND instr(json, '/builds/' || ? || '/'))",
+                key);
+    txn_end(txn, NULL);
+    return has;
+}
+
 bool store_needs_blob(Store *store, const Hash *hash, const Surplus *surplus)
 {
     const char *hex = hash->hex;

@@ -56,6 +56,9 @@ bool store_fold_passes(Store *store, const OldPasses *passes, Cancel *cancel, GE
 /* Gives the pages of what was dropped back to the filesystem. */
 bool store_compact(Store *store, Cancel *cancel, GError **error);
 
+/* Whether a run whose core is kept used the entry KEY of the build cache. */
+bool store_has_core_from_build(Store *store, const char *key);
+
 /* Whether anything but SURPLUS, which may be NULL, refers to a blob. True if it cannot tell. */
 bool store_needs_blob(Store *store, const Hash *hash, const Surplus *surplus);
 

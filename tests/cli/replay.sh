@@ -3,27 +3,8 @@
 # shellcheck disable=SC2016
 # shellcheck source=../support/lib.sh
 . "$(dirname "$0")/../support/lib.sh"
-program=$FARM_SOURCE/tests/programs/replayed.c
-
-# marked TEXT: "replayed.c:LINE", for the line with that comment.
-marked() { echo "replayed.c:$(grep -n "/\* $1 \*/" "$program" | cut -d: -f1)"; }
-
-# fails ARCH ARGUMENT...: makes cluster 1 of one run of the program.
-fails() {
-    compile "$1" -O0 -gno-column-info "$program" -o replayed
-    expect 1 farm hunt -j 1 --runs 1 -- ./replayed "${@:2}"
-}
-
-# replay COMMAND...: runs them in gdb, and leaves all that it printed in ./out.
-replay() {
-    printf '%s\n' 'define here' 'echo $arg0:\040' 'frame' 'end' "$@" >commands
-    expect 0 farm replay -j 1 "${cluster:-1}" -- -batch -nx -x commands
-    lacks err 'Not exact'
-    cat err >>out
-}
-
-# at LABEL PLACE: the command `here LABEL` found the program there.
-at() { grep -E "^$1: #0 .*$2\$" out >/dev/null || fail "at '$1' it was not at $2"; }
+# shellcheck source=../support/replayed.sh
+. "$(dirname "$0")/../support/replayed.sh"
 
 test_each_architecture() {
     local arch
@@ -123,10 +104,37 @@ test_a_plain_failure_leads_to_a_steered_one() {
     contains out "$(marked unmaps)"
 
     echo 'int main(void) { return 0; }' | compile x86-64 -x c - -o replayed
+    replay 'here kept'
+    contains err 'this is the one that was kept with a core'
+    at kept 'audit .*'
+
+    sqlite3 .farm/farm.db 'DELETE FROM artifacts'
     expect 3 farm replay -j 1 1 --runs 2 -- -batch
     contains err 'did not show in 2 steered runs'
     expect 0 farm repro -j 1 1 --gdb --runs 2 -- -batch
     expect 2 farm replay 1 2
+}
+
+test_a_colleague_replays_an_export() {
+    mkdir mine theirs
+    cd mine
+    echo private >unused
+    echo ledger >data
+    compile arm32 -O0 "$program" -o replayed
+    printf '#!/bin/sh\nread -r _ <data && ./replayed freed\n' >wrapper
+    chmod +x wrapper
+    expect 1 farm hunt -j 1 --runs 1 --arch arm32 -- ./wrapper
+    expect 0 farm export 1 -o ../theirs/bug.tar --json
+    holds '.replay'
+    cd ../theirs
+    rm -r ../mine
+    tar -tf bug.tar >listed
+    contains listed /mine/data
+    lacks listed unused
+    cluster=bug.tar replay 'watch -l account->balance' reverse-continue backtrace
+    contains out "$(marked frees)"
+    [ ! -e .farm ] || fail "it made a farm"
+    expect 2 farm replay .
 }
 
 test_listens_and_changes_nothing() {

@@ -181,6 +181,7 @@ static void show_facts(Page *page, const ClusterReport *report)
     html(page, ", last ");
     part_time(page, summary->last_seen);
     html(page, "</dd>");
+    show_fact(page, "Last write", report->last_write);
     show_fact(page, "Stalls", report->stalls_sentence);
     show_fact(page, "Cause", report->cause_sentence);
     show_fact(page, "Freed memory", report->poison_sentence);
@@ -249,6 +250,8 @@ static void show_next_steps(Page *page, const ClusterReport *report)
         part_command(page, report->reproduce);
     if (report->example && failure_report_artifact(report->example, ARTIFACT_CORE))
         part_command(page, page_format(page, "farm debug %s", id.text));
+    if (report->recipe && report->recipe->plan)
+        part_command(page, page_format(page, "farm replay %s", id.text));
     part_command(page, page_format(page, "farm export %s", id.text));
     if (report->recipe)
         show_recipe(page, report->recipe);
@@ -337,6 +340,7 @@ static void show_cluster(Page *page, const void *data)
     }
     if (report->example)
         stacks_show_threads(page, report->example, cluster->source);
+    stacks_show_last_writes(page, report->last_writes);
     stacks_show_suspects(page, report->suspects);
     show_bisection(page, "Which commit brought it in", report->bisections.bisection);
     show_bisection(page, "Which commit ended it", report->bisections.fix);

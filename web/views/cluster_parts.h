@@ -7,6 +7,7 @@
 
 /* SOURCE, which may be NULL, is the lines around EXAMPLE's culprit frame. */
 void stacks_show_threads(Page *page, const FailureReport *example, const SourceExcerpt *source);
+void stacks_show_last_writes(Page *page, const GPtrArray *writes);
 void stacks_show_suspects(Page *page, const GPtrArray *suspects);
 
 void race_show(Page *page, const Race *race);

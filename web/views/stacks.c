@@ -94,6 +94,22 @@ void stacks_show_threads(Page *page, const FailureReport *example, const SourceE
     card_end(page);
 }
 
+void stacks_show_last_writes(Page *page, const GPtrArray *writes)
+{
+    if (!writes->len)
+        return;
+    card_begin(page, "wide", "The last write", "Found by going backwards from the failure.");
+    each_in (const LastWrite, write, writes) {
+        g_autofree char *heading = last_write_heading(write);
+        html(page, "<h3>%s</h3>", page_format(page, "%s", heading));
+        if (write->code)
+            show_source(page, &(SourceExcerpt){write->location.line, (char *[]){write->code, NULL}},
+                        write->location.line);
+        show_stack(page, write->frames, last_write_culprit(write));
+    }
+    card_end(page);
+}
+
 void stacks_show_suspects(Page *page, const GPtrArray *suspects)
 {
     if (!suspects->len)

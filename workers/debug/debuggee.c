@@ -16,7 +16,6 @@ struct Debuggee {
     DebugStop stop;
     uint32_t serial;
 };
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Debuggee, debuggee_free)
 
 Debuggee *debuggee_new(const RunSpec *spec, const char *scratch, Cancel *cancel, GError **error)
 {
@@ -159,6 +158,12 @@ GBytes *debuggee_ask_all(Debuggee *debuggee, RequestKind kind, GBytes *data)
         g_byte_array_append(all, bytes, (guint)size);
     }
     return g_byte_array_free_to_bytes(all);
+}
+
+char *debuggee_ask_text(Debuggee *debuggee, RequestKind kind)
+{
+    g_autoptr(GBytes) bytes = debuggee_ask_all(debuggee, kind, NULL);
+    return g_strndup(g_bytes_get_data(bytes, NULL) ?: "", g_bytes_get_size(bytes));
 }
 
 bool debuggee_read(Debuggee *debuggee, uint64_t address, void *into, size_t size)

@@ -13,6 +13,7 @@ typedef struct Debuggee Debuggee;
  * made here and removed at the end. */
 Debuggee *debuggee_new(const RunSpec *spec, const char *scratch, Cancel *cancel, GError **error);
 void debuggee_free(Debuggee *debuggee);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Debuggee, debuggee_free)
 
 /* Its reason is STOP_GONE before the first start, and after any error. */
 const DebugStop *debuggee_stop(const Debuggee *debuggee);
@@ -29,6 +30,7 @@ bool debuggee_snapshot(Debuggee *debuggee, GError **error);
 GBytes *debuggee_ask(Debuggee *debuggee, DebugRequest request, GBytes *data);
 /* All of a text or a table, whose request has an offset for its address. */
 GBytes *debuggee_ask_all(Debuggee *debuggee, RequestKind kind, GBytes *data);
+char *debuggee_ask_text(Debuggee *debuggee, RequestKind kind);
 /* False unless all of it can be read. */
 bool debuggee_read(Debuggee *debuggee, uint64_t address, void *into, size_t size);
 

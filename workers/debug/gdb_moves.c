@@ -23,7 +23,7 @@ static void reply_stop(GdbSession *session, int signal, int tid)
 {
     bool exists = debuggee_thread(session->debuggee, tid, &(DebugThread){0});
 
-    session->viewed_tid = exists ? tid : timeline_now(session->spec.timeline)->tid;
+    session->viewed_tid = exists ? tid : timeline_now(session->target.timeline)->tid;
     g_string_append_printf(session->reply, "T%02xthread:p%x.%x;", signal, session->pid,
                            session->viewed_tid);
 }
@@ -42,13 +42,13 @@ static void reply_hit(GdbSession *session, const DebugHit *hit)
 
 void gdb_report_stop(GdbSession *session, G_GNUC_UNUSED const char *arguments)
 {
-    reply_stop(session, timeline_now(session->spec.timeline)->gdb_signal ?: GDB_SIGTRAP,
+    reply_stop(session, timeline_now(session->target.timeline)->gdb_signal ?: GDB_SIGTRAP,
                session->viewed_tid);
 }
 
 static void reply_arrival(GdbSession *session, const Move *move, const Arrival *arrival)
 {
-    int signal = timeline_now(session->spec.timeline)->gdb_signal;
+    int signal = timeline_now(session->target.timeline)->gdb_signal;
     int tid = session->traps.tid ?: arrival->tid;
 
     if (arrival->kind == ARRIVED_AT_HIT) {
@@ -69,8 +69,8 @@ static void reply_arrival(GdbSession *session, const Move *move, const Arrival *
  * nothing. gdb does that to step over a breakpoint, so a jump waits for the move after. */
 static void make_move(GdbSession *session, bool backwards, int step, int only)
 {
-    Timeline *timeline = session->spec.timeline;
-    Arch arch = session->spec.arch;
+    Timeline *timeline = session->target.timeline;
+    Arch arch = session->target.arch;
     Move move = {backwards,
                  step,
                  &session->traps,
@@ -160,7 +160,7 @@ static void change_trap(GdbSession *session, const char *arguments, bool inserts
             : index < G_N_ELEMENTS(watchpoint_types) && size <= LARGEST_WATCHPOINT &&
                   change_watchpoint(
                       &session->traps,
-                      (Watchpoint){address, (uint32_t)size, watchpoint_types[index].kind}, inserts);
+                      (Watchpoint){address, size, .kind = watchpoint_types[index].kind}, inserts);
 
     g_string_append(session->reply, changed ? "OK" : "E01");
 }
@@ -190,10 +190,10 @@ static G_GNUC_PRINTF(2, 3) void say(GdbSession *session, const char *format, ...
 
 static bool choose_jump(GdbSession *session, const char *name)
 {
-    const TimelineSpan *span = timeline_span(session->spec.timeline);
+    const TimelineSpan *span = timeline_span(session->target.timeline);
     guint64 position = 0;
 
-    each_in (const Bookmark, bookmark, session->spec.bookmarks)
+    each_in (const Bookmark, bookmark, session->target.bookmarks)
         if (g_str_equal(bookmark->name, name)) {
             session->jump = bookmark->at;
             return true;
@@ -210,7 +210,7 @@ static bool choose_jump(GdbSession *session, const char *name)
 
 void gdb_monitor(GdbSession *session, const char *arguments)
 {
-    const Timeline *timeline = session->spec.timeline;
+    const Timeline *timeline = session->target.timeline;
     const DebugStop *now = timeline_now(timeline);
     g_autofree char *command = gdb_parse_hex(arguments);
     bool done = true;
@@ -222,7 +222,7 @@ void gdb_monitor(GdbSession *session, const char *arguments)
             now->position, units_count((int64_t)now->instructions).text, now->hash,
             timeline_has_diverged(timeline) ? "; not exact" : "");
     } else if (g_str_equal(command, "places")) {
-        each_in (const Bookmark, bookmark, session->spec.bookmarks)
+        each_in (const Bookmark, bookmark, session->target.bookmarks)
             say(session, "%-8s %12" PRIu64 "  %s\n", bookmark->name, bookmark->at.position,
                 bookmark->description);
     } else {

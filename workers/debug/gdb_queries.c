@@ -141,7 +141,7 @@ static uint64_t read_word(GdbSession *session, uint64_t address, size_t size)
  * whose entries are two words each, and whose length is in the entry before its first. */
 void gdb_find_thread_local(GdbSession *session, const char *arguments)
 {
-    Arch arch = session->spec.arch;
+    Arch arch = session->target.arch;
     size_t word = arch == ARCH_ARM32 || arch == ARCH_X86_32 ? 4 : 8;
     DebugThread thread = {0};
 

@@ -1,5 +1,6 @@
-#include "workers/debug/gdb_session.h"
+#include "workers/debug/gdb_server.h"
 
+#include "workers/debug/gdb_session.h"
 #include "workers/stalls/records.h"
 
 int gdb_take_thread(const char **at)
@@ -128,16 +129,16 @@ static void answer(GdbSession *session, const char *packet)
         gdb_link_send(&session->link, session->reply);
 }
 
-bool gdb_server_serve(const GdbServerSpec *spec, int socket, GError **error)
+bool gdb_server_serve(const GdbTarget *target, int socket, GError **error)
 {
-    const TimelineSpan *span = timeline_span(spec->timeline);
+    const TimelineSpan *span = timeline_span(target->timeline);
     g_autoptr(GString) unread = g_string_new(NULL);
     g_autoptr(GString) reply = g_string_new(NULL);
-    GdbSession session = {*spec,     timeline_debuggee(spec->timeline),
-                          span->pid, {socket, spec->cancel, true, unread},
+    GdbSession session = {*target,   timeline_debuggee(target->timeline),
+                          span->pid, {socket, target->cancel, true, unread},
                           reply,     .viewed_tid = span->end.tid};
 
-    timeline_seek(spec->timeline, span->end.position, &session.error);
+    timeline_seek(target->timeline, span->end.position, &session.error);
     for (char *packet;
          !session.error && !session.has_ended && (packet = gdb_link_receive(&session.link));
          g_free(packet))

@@ -2,22 +2,7 @@
  * written, since the run would no longer be the one that failed. */
 #pragma once
 
-#include "images/arch.h"
-#include "workers/debug/timeline.h"
-
-/* A place that `monitor goto NAME` jumps to. */
-typedef struct {
-    char *name;
-    char *description;
-    Landmark at;
-} Bookmark;
-
-typedef struct {
-    Timeline *timeline;
-    Arch arch;
-    const GPtrArray *bookmarks; /* Bookmark */
-    Cancel *cancel;
-} GdbServerSpec;
+#include "workers/debug/gdb_target.h"
 
 /* Returns when the debugger on SOCKET has gone. Fails if the replay does. */
-bool gdb_server_serve(const GdbServerSpec *spec, int socket, GError **error);
+bool gdb_server_serve(const GdbTarget *target, int socket, GError **error);

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "workers/debug/gdb_link.h"
-#include "workers/debug/gdb_server.h"
+#include "workers/debug/gdb_target.h"
 
 typedef struct {
-    GdbServerSpec spec;
+    GdbTarget target;
     Debuggee *debuggee;
     int pid;
     GdbLink link;

@@ -4,7 +4,6 @@
 #include "base/list.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "workers/debug/ending.h"
 #include "workers/stalls/records.h"
 
 enum {
@@ -75,7 +74,7 @@ static void check_hash(Timeline *timeline)
     const GArray *recorded = timeline->run.trace->checkpoints;
     void *position = GSIZE_TO_POINTER(now->position), *known = NULL;
 
-    if (timeline->changed || now->reason >= STOP_EXIT)
+    if (timeline->changed || now->reason > STOP_FATAL_SIGNAL)
         return;
     if (now->checkpoints > 0 && now->checkpoints + timeline->run.evidence->hang <= recorded->len &&
         records_at(recorded, RunCheckpoint, now->checkpoints - 1)->hash != now->checkpoint_hash)
@@ -326,7 +325,7 @@ static bool search_backwards(Timeline *timeline, const Move *move, Position begi
 /* A step passes the breakpoints of other threads, but not a change to what is watched. */
 static bool move_backwards(Timeline *timeline, const Move *move, Arrival *arrival, GError **error)
 {
-    Position end = timeline->now->position, begin = MAX(timeline->span.start, move->limit);
+    Position end = timeline->now->position, begin = timeline->span.start;
     DebugThread thread = {0};
     DebugHit hit = {0};
 
@@ -356,6 +355,13 @@ bool timeline_move(Timeline *timeline, const Move *move, Arrival *arrival, GErro
     timeline->traps = move->traps ? *move->traps : (Traps){0};
     return move->backwards ? move_backwards(timeline, move, arrival, error)
                            : move_forwards(timeline, move, arrival, error);
+}
+
+bool timeline_find_last(Timeline *timeline, const Move *move, Position begin, Position end,
+                        DebugHit *hit, GError **error)
+{
+    timeline->traps = *move->traps;
+    return search_backwards(timeline, move, MAX(begin, timeline->span.start), &end, hit, error);
 }
 
 bool timeline_change(Timeline *timeline, uint64_t address, const void *data, size_t size)

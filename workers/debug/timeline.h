@@ -10,6 +10,7 @@
 #pragma once
 
 #include "workers/debug/debuggee.h"
+#include "workers/debug/ending.h"
 #include "workers/stalls/trace.h"
 
 typedef struct Timeline Timeline;
@@ -20,27 +21,6 @@ typedef struct {
     const StallTrace *trace;
     const Evidence *evidence; /* Of the failure to stop at. */
 } RecordedRun;
-
-/* A position, and the thread that it is about. */
-typedef struct {
-    Position position;
-    int tid;
-} Landmark;
-
-typedef enum {
-    END_SIGNAL,
-    END_EXIT,
-    END_HANG,
-} EndKind;
-
-typedef struct {
-    int pid;
-    Position start; /* Of the program that failed. */
-    Landmark end;
-    EndKind kind;
-    int detail;     /* The signal, or the exit status. */
-    Landmark fault; /* The fault that led to the end, if any; otherwise zeros. It may be the end. */
-} TimelineSpan;
 
 /* Leaves it at the failure. SCRATCH is as for debuggee_new(). */
 Timeline *timeline_new(const RecordedRun *run, const char *scratch, Cancel *cancel, GError **error);
@@ -63,7 +43,6 @@ typedef struct {
     bool backwards;
     int step;           /* A thread, to move by one of its instructions; or 0. */
     const Traps *traps; /* May be NULL. */
-    Position limit;     /* Going backwards, it looks no further than this. */
     /* A watchpoint stops it short of the access, as ARM's do, and not just beyond. */
     bool stops_short;
     bool (*is_interrupted)(void *data); /* May be NULL. */
@@ -85,6 +64,10 @@ typedef struct {
 } Arrival;
 
 bool timeline_move(Timeline *timeline, const Move *move, Arrival *arrival, GError **error);
+
+/* The last hit of MOVE's traps from BEGIN up to END, if any. It is then somewhere else. */
+bool timeline_find_last(Timeline *timeline, const Move *move, Position begin, Position end,
+                        DebugHit *hit, GError **error);
 
 /* An experiment: changes memory, and so leaves the recorded run until the next seek. */
 bool timeline_change(Timeline *timeline, uint64_t address, const void *data, size_t size);

@@ -5,7 +5,6 @@
  *
  * In each round the clock may move by the plan's `linger`. Beyond that it only creeps, so that a
  * program still sees it move, and it stops short of the next deadline. */
-#include "workers/plugin/debug.h"
 #include "workers/plugin/plugin.h"
 
 enum {

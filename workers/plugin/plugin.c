@@ -1,6 +1,5 @@
 /* Loading, and what happens to each block that QEMU translates. */
 #include "workers/plugin/plugin.h"
-#include "workers/plugin/debug.h"
 #include "workers/plugin/ordering.h"
 #include "workers/plugin/scout.h"
 #include "workers/plugin/snapshot.h"

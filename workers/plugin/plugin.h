@@ -312,6 +312,17 @@ void stacks_note_handler(void);
 /* For a record that translated code points to, and that is therefore never freed. */
 void *stacks_allocate_probe(size_t size);
 
+/* debug/. Each does nothing in a run that is not being debugged. */
+
+/* As a process starts: puts the debugger between QEMU and the rest of the plugin. */
+void debug_start(void);
+/* After all other instrumentation, so that a thread is held before it hits a breakpoint. */
+void debug_instrument(const Block *block);
+/* The current thread is about to be held. */
+void debug_hold(void);
+/* Nothing more will be executed. */
+void debug_stuck(void);
+
 /* syscalls.c */
 
 void syscalls_before(const GuestCall *call);

@@ -20,7 +20,6 @@
  *
  * A running hash covers every switch, every system call and the output, so that a replay which
  * differs is noticed. */
-#include "workers/plugin/debug.h"
 #include "workers/plugin/ordering.h"
 #include "workers/plugin/scout.h"
 

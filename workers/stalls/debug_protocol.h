@@ -31,14 +31,16 @@ typedef enum {
     WATCH_WRITES,  /* The same, and stores of the value that was there. */
     WATCH_READS,
     WATCH_ACCESSES,
-    /* Its range is of values. It is hit by a load of one, from writable memory off the stack. */
+    /* Its range is of values. It is hit by a load of one, from writable memory off the stack,
+     * and never stops the run. */
     WATCH_LOADED_VALUES,
 } WatchKind;
 
 typedef struct {
     uint64_t address;
-    uint32_t size;
+    uint64_t size;
     uint32_t kind; /* WatchKind */
+    uint32_t unused;
 } Watchpoint;
 
 typedef struct {
@@ -67,6 +69,7 @@ typedef struct {
     uint64_t instructions;
     int32_t step;  /* A thread, which stops once it has executed an instruction; or 0. */
     uint32_t hits; /* HitPolicy */
+    bool reports_files;
     Traps traps;
 } DebugOrders;
 
@@ -92,8 +95,16 @@ typedef enum {
     STOP_FATAL_SIGNAL,
     STOP_EXIT,
     STOP_HUNG, /* The run has hung, or has had all its instructions. */
+    STOP_FILE, /* It has used one. */
     STOP_GONE, /* It has ended. Only the farm uses this. */
 } StopReason;
+
+/* Each implies those before it. */
+typedef enum {
+    FILE_LISTED = 1, /* In a folder that was opened. */
+    FILE_SEEN,
+    FILE_OPENED,
+} FileUse;
 
 typedef struct {
     Position position;
@@ -111,7 +122,7 @@ typedef struct {
     int32_t tid;
     int32_t signal;     /* That the thread is about to take, or 0. */
     int32_t gdb_signal; /* The same, as gdb numbers it. */
-    int32_t detail;     /* A held thread's id in the plan, or an exit's status as from wait(). */
+    int32_t detail;     /* A held thread's id in the plan, a FileUse, or a status as from wait(). */
     bool is_fault;      /* The signal is from an instruction, which used `fault_address`. */
 } DebugStop;
 
@@ -147,6 +158,7 @@ typedef enum {
     REQUEST_AUXV,
     REQUEST_PROGRAM,
     REQUEST_MAPS, /* As in /proc. */
+    REQUEST_FILE, /* The path that STOP_FILE is about. */
     REQUEST_SIGNAL_INFO,
 } RequestKind;
 

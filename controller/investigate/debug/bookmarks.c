@@ -3,8 +3,9 @@
 #include <string.h>
 
 #include "base/list.h"
+#include "controller/model/last_write.h"
 #include "controller/stalls/symbolize.h"
-#include "workers/debug/gdb_server.h"
+#include "workers/debug/gdb_target.h"
 
 static void bookmark_free(Bookmark *bookmark)
 {
@@ -55,13 +56,21 @@ static int compare_bookmarks(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-GPtrArray *bookmarks_new(const Timeline *timeline, const FailedExactRun *run, Cancel *cancel)
+GPtrArray *bookmarks_new(const Timeline *timeline, const FailedExactRun *run,
+                         const GPtrArray *writes, Cancel *cancel)
 {
     const TimelineSpan *span = timeline_span(timeline);
     GPtrArray *bookmarks = list_new(bookmark_free);
 
     add(bookmarks, "start", (Landmark){.position = span->start}, g_strdup("the program starts"));
     add_steps(bookmarks, timeline, run, cancel);
+    for (guint i = 0; writes && i < writes->len; i++) {
+        const LastWrite *write = writes->pdata[i];
+        g_autofree char *name = i ? g_strdup_printf("write%u", i + 1) : g_strdup("write");
+        if (write->run_hash == run->steered->trace->summary.hash)
+            add(bookmarks, name, (Landmark){write->position, write->thread},
+                last_write_summary(write));
+    }
     if (span->fault.position && span->fault.position != span->end.position)
         add(bookmarks, "fault", span->fault, g_strdup("the fault that its handler could not mend"));
     add(bookmarks, "failure", span->end, bookmarks_describe_end(span));

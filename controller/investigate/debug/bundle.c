@@ -52,6 +52,7 @@ void bundle_free(Bundle *bundle)
     g_free(bundle->exe);
     g_ptr_array_unref(bundle->library_folders);
     g_ptr_array_unref(bundle->checkouts);
+    g_ptr_array_unref(bundle->debug_files);
     g_free(bundle);
 }
 
@@ -111,6 +112,8 @@ static bool add_modules(const BundleWriter *writer, const GPtrArray *modules, GE
         if (!add_to_root(writer, module->guest, module->host, error) ||
             !add_to_root(writer, module->debug_guest, module->debug_host, error))
             return false;
+        if (module->debug_guest)
+            add_once(writer->bundle->debug_files, module->debug_guest);
         if (module->is_exe)
             writer->bundle->exe = g_strdup(module->guest);
         else
@@ -204,6 +207,7 @@ Bundle *bundle_make(Store *store, const StoredFailure *failure, BundleContent co
 
     bundle->library_folders = list_new(g_free);
     bundle->checkouts = list_new(g_free);
+    bundle->debug_files = list_new(g_free);
     if (!artifacts || !files_make_folder(folder, error) || !add_logs(&writer, artifacts, error))
         return NULL;
     each_in (StoredArtifact, artifact, artifacts) {

@@ -16,6 +16,7 @@ typedef struct {
     char *exe;                  /* A guest path. NULL if the bundle has no core. */
     GPtrArray *library_folders; /* Guest paths. */
     GPtrArray *checkouts;       /* The checkouts whose files are in source/. */
+    GPtrArray *debug_files;     /* Guest paths. */
 } Bundle;
 
 typedef enum {

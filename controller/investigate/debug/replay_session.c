@@ -55,9 +55,8 @@ void replay_session_free(ReplaySession *session)
 
 static bool write_files(ReplaySession *session, GError **error)
 {
-    g_autoptr(GBytes) bytes =
-        debuggee_ask_all(timeline_debuggee(session->timeline), REQUEST_PROGRAM, NULL);
-    g_autofree char *program = g_strndup(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    g_autofree char *program =
+        debuggee_ask_text(timeline_debuggee(session->timeline), REQUEST_PROGRAM);
 
     /* A socket's path must be short, which the state folder's may not be. */
     if (!(session->folder = g_dir_make_tmp("farm-XXXXXX", error)))
@@ -71,15 +70,16 @@ static bool write_files(ReplaySession *session, GError **error)
            guest_root_make(session->job, session->address.root, error);
 }
 
-ReplaySession *replay_session_new(Farm *farm, const FailedExactRun *run, GError **error)
+ReplaySession *replay_session_new(const FailedExactRun *run, const GPtrArray *writes,
+                                  const char *scratch, Cancel *cancel, GError **error)
 {
     g_autoptr(ReplaySession) session = g_new(ReplaySession, 1);
 
-    *session = (ReplaySession){run->spec->job, farm->cancel,
-                               failed_run_timeline(farm, run, farm->cancel, error), .listener = -1};
+    *session = (ReplaySession){run->spec->job, cancel,
+                               failed_run_timeline(run, scratch, cancel, error), .listener = -1};
     if (!session->timeline || !write_files(session, error))
         return NULL;
-    session->bookmarks = bookmarks_new(session->timeline, run, farm->cancel);
+    session->bookmarks = bookmarks_new(session->timeline, run, writes, cancel);
     return g_steal_pointer(&session);
 }
 
@@ -118,9 +118,8 @@ static GStrv gdb_command(const ReplaySession *session, const char *remote, const
 /* Takes CONNECTION. */
 static bool serve(const ReplaySession *session, Fd connection, GError **error)
 {
-    GdbServerSpec spec = {session->timeline, session->job->arch, session->bookmarks,
-                          session->cancel};
-    bool served = gdb_server_serve(&spec, connection, error);
+    GdbTarget target = {session->timeline, session->job->arch, session->bookmarks, session->cancel};
+    bool served = gdb_server_serve(&target, connection, error);
 
     close(connection);
     return served;

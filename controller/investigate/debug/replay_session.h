@@ -5,8 +5,10 @@
 
 typedef struct ReplaySession ReplaySession;
 
-/* Runs to the failure. RUN must outlive it. */
-ReplaySession *replay_session_new(Farm *farm, const FailedExactRun *run, GError **error);
+/* Runs to the failure. RUN must outlive it. WRITES are as for bookmarks_new(), and SCRATCH as for
+ * failed_run_timeline(). */
+ReplaySession *replay_session_new(const FailedExactRun *run, const GPtrArray *writes,
+                                  const char *scratch, Cancel *cancel, GError **error);
 void replay_session_free(ReplaySession *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ReplaySession, replay_session_free)
 

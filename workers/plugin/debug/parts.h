@@ -2,13 +2,23 @@
 #pragma once
 
 #include "images/data/qemu/debug.h"
-#include "workers/plugin/debug.h"
+#include "workers/plugin/plugin.h"
 
 /* positions.c */
 
 /* Whether the orders are about this process. */
 bool positions_in_target(void);
 DebugThread positions_describe(const BoardThread *thread);
+/* Stops the run, with no position of its own. */
+void positions_report(StopReason reason, int detail);
+
+/* files.c */
+
+extern char files_reported[]; /* The last. */
+
+/* Gives what MAKE does. */
+long files_watch_call(const HostCall *call, long (*make)(const HostCall *call));
+void files_watch_folder(void);
 
 /* traps.c */
 

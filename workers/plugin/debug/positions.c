@@ -106,6 +106,11 @@ static void stop(StopReason reason, int detail, const GuestSignal *signal)
     board->debug.pause_at = host_time() + PAUSE_INTERVAL;
 }
 
+void positions_report(StopReason reason, int detail)
+{
+    stop(reason, detail, NULL);
+}
+
 /* RESUMING is whether the current thread is about to execute an instruction. */
 static bool has_arrived(bool resuming)
 {
@@ -201,7 +206,14 @@ static void before_call(const GuestCall *call)
     pass_event(STOP_ARRIVED, 0, NULL);
     if (call->kind == CALL_SIGRETURN && history->depth > 0)
         history->last_step = history->handlers[--history->depth % MOST_HANDLERS].last_step;
+    files_watch_folder();
     inner->before_call(call);
+}
+
+static long host_call(const HostCall *call)
+{
+    return board->debug.orders.reports_files ? files_watch_call(call, inner->host_call)
+                                             : inner->host_call(call);
 }
 
 static void process_end(int status)
@@ -231,6 +243,7 @@ void debug_start(void)
     kernel.ran = ran;
     kernel.watches = watches;
     kernel.before_call = before_call;
+    kernel.host_call = host_call;
     kernel.process_end = process_end;
     farm_kernel = &kernel;
     farm_debug_on_signal = on_signal;

@@ -113,6 +113,8 @@ static size_t answer(size_t size, const GuestSignal *signal)
         return give_part(packet.data, farm_debug_auxv(packet.data, sizeof packet.data));
     case REQUEST_PROGRAM:
         return give_text(farm_debug_program());
+    case REQUEST_FILE:
+        return give_text(files_reported);
     case REQUEST_MAPS:
         return give_maps();
     default:

@@ -115,24 +115,27 @@ static void on_breakpoint(unsigned cpu, void *data)
         farm_thread_stop((uintptr_t)__builtin_return_address(0));
 }
 
-static bool loads_value(const Watchpoint *watchpoint, uint64_t address, uint32_t size)
+/* A wide load may be of several words. */
+static void examine_values(uint32_t index, uint64_t address, uint32_t size, Position position)
 {
-    uint64_t value = 0;
+    const Watchpoint *watchpoint = &traps.watchpoints[index];
+    uint32_t word = LESSER(size, guest == GUEST_ARM || guest == GUEST_I386 ? 4U : 8U);
 
-    if ((size != sizeof(uint32_t) && size != sizeof(uint64_t)) ||
-        (address >= traps.stack_start && address < traps.stack_end))
-        return false;
-    memcpy(&value, farm_guest_memory(address), size);
-    return value - watchpoint->address < watchpoint->size &&
-           farm_guest_can_use(farm_guest_memory(address), true);
+    if (size < sizeof(uint32_t) || (address >= traps.stack_start && address < traps.stack_end))
+        return;
+    for (uint64_t at = address; at < address + size; at += word) {
+        uint64_t value = 0;
+        memcpy(&value, farm_guest_memory(at), word);
+        if (value - watchpoint->address < watchpoint->size &&
+            farm_guest_can_use(farm_guest_memory(at), true))
+            record((DebugHit){position, at, HIT_WATCHPOINT, self->tid, index, word});
+    }
 }
 
 static bool is_hit(uint32_t index, uint64_t address, uint32_t size, bool is_store)
 {
     const Watchpoint *watchpoint = &traps.watchpoints[index];
 
-    if (watchpoint->kind == WATCH_LOADED_VALUES)
-        return !is_store && loads_value(watchpoint, address, size);
     if (address >= watchpoint->address + watchpoint->size || address + size <= watchpoint->address)
         return false;
     if (!is_store)
@@ -145,14 +148,18 @@ static __attribute__((noinline)) void examine_access(uint32_t info, uint64_t add
 {
     uint32_t size = 1U << qemu_plugin_mem_size_shift(info);
 
+    bool is_store = qemu_plugin_mem_is_store(info);
+
     for (uint32_t i = 0; i < traps.watchpoint_count; i++) {
-        const Watchpoint *watchpoint = &traps.watchpoints[i];
-        uint64_t shown = watchpoint->kind == WATCH_LOADED_VALUES
-                             ? address
-                             : GREATER(address, watchpoint->address);
-        if (is_hit(i, address, size, qemu_plugin_mem_is_store(info)) &&
-            record((DebugHit){current_position(data), shown, HIT_WATCHPOINT, self->tid, i, size}))
-            farm_thread_interrupt();
+        uint64_t within = GREATER(address, traps.watchpoints[i].address);
+        if (traps.watchpoints[i].kind != WATCH_LOADED_VALUES) {
+            if (is_hit(i, address, size, is_store) &&
+                record(
+                    (DebugHit){current_position(data), within, HIT_WATCHPOINT, self->tid, i, size}))
+                farm_thread_interrupt();
+        } else if (!is_store && (!traps.tid || traps.tid == self->tid)) {
+            examine_values(i, address, size, current_position(data));
+        }
     }
 }
 

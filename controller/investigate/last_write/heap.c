@@ -1,0 +1,146 @@
+/* Why glibc's allocator gave up. The words that it loaded just before are candidates. One is
+ * damaged if code outside the allocator wrote it last, and with its earlier value the check passes.
+ */
+#include "controller/investigate/last_write/search.h"
+
+#include "base/list.h"
+#include "base/process.h"
+#include "controller/stalls/aim.h"
+#include "triage/core/symbols.h"
+
+#define COMPLAINT "malloc_printerr"
+#define ALLOCATOR_FUNCTIONS                                                                        \
+    FREE_FUNCTIONS " malloc calloc realloc *__libc_malloc *__libc_calloc *__libc_realloc "         \
+                   "_int_malloc _mid_memalign malloc_consolidate tcache_thread_shutdown"
+
+enum {
+    MOST_CANDIDATES = 12,
+    RECENT = 10 * 1000, /* Positions, between a load and the complaint about it. */
+    BURST = 1000,       /* Between the parts of one word, as it is written byte by byte. */
+};
+
+bool heap_is_suspected(const Evidence *evidence)
+{
+    return search_failing_frame(evidence, COMPLAINT) != NULL;
+}
+
+/* The failing thread's last call of the C library's FUNCTION. */
+static bool find_call(WriteSearch *search, const char *function, DebugHit *call)
+{
+    const Job *job = search->run->spec->job;
+    Landmark end = timeline_span(search->timeline)->end;
+    const char *module = search_failing_frame(search->run->evidence, COMPLAINT)->module;
+    g_autofree char *path =
+        module ? mounts_follow_links(job->mounts, job->image.host, module) : NULL;
+    g_autofree char *host = path ? aim_host_path(job, path) : NULL;
+    g_autoptr(GPtrArray) found =
+        host ? symbols_locate(&(SymbolsModule){host, job->image.host, SYMBOLS_FILE_OFFSETS},
+                              STRINGS(function), search->cancel, NULL)
+             : NULL;
+    Traps traps = {.tid = end.tid};
+
+    if (!found || !search_seek(search, end.position))
+        return false;
+    g_autoptr(GPtrArray) maps = guest_maps_read(timeline_debuggee(search->timeline));
+    GArray *ranges = found->pdata[0];
+    for (guint i = 0; i < MIN(ranges->len, MOST_BREAKPOINTS); i++)
+        traps.breakpoints[traps.breakpoint_count++] =
+            guest_maps_address(maps, path, records_at(ranges, SymbolsRange, i)->start);
+    return ranges->len > 0 && search_last_hit(search, &traps, 0, end.position, call);
+}
+
+static DebugThread thread_now(WriteSearch *search, int tid)
+{
+    DebugThread thread = {0};
+    debuggee_thread(timeline_debuggee(search->timeline), tid, &thread);
+    return thread;
+}
+
+/* What LOAD's word held before STORE, and before the other parts of the same write. */
+static bool read_earlier_value(WriteSearch *search, const DebugHit *load, DebugHit store,
+                               uint64_t *value)
+{
+    Traps traps = {.watchpoint_count = 1,
+                   .watchpoints = {{load->address, load->size, .kind = WATCH_CHANGES}}};
+    DebugHit part;
+
+    for (size_t written = store.size;
+         written > 0 && written < load->size &&
+         search_last_hit(search, &traps, store.position - MIN(store.position, BURST),
+                         store.position, &part) &&
+         part.size == store.size;
+         written += part.size)
+        store = part;
+    return search_seek(search, store.position) &&
+           search_read(search, load->address, load->size, value);
+}
+
+static LastWrite *examine_load(WriteSearch *search, const DebugHit *load, const DebugHit *complaint,
+                               uint64_t complaint_pc)
+{
+    Watchpoint word = {load->address, load->size, .kind = WATCH_CHANGES};
+    DebugHit store;
+    uint64_t value = 0;
+
+    if (!search_last_write(search, word, load->position, &store) ||
+        !read_earlier_value(search, load, store, &value) ||
+        (search_try_value(search, load, value, complaint->position) &&
+         thread_now(search, complaint->tid).pc == complaint_pc))
+        return NULL;
+    g_autoptr(LastWrite) write = search_describe(search, WRITE_DAMAGE, &store, load->address);
+    return write && !search_stack_has(write->frames, ALLOCATOR_FUNCTIONS) ? g_steal_pointer(&write)
+                                                                          : NULL;
+}
+
+/* A library's own data, such as the allocator's settings, is not in the heap. */
+static LastWrite *find_damage(WriteSearch *search)
+{
+    DebugHit complaint, load;
+
+    if (!find_call(search, COMPLAINT, &complaint))
+        return NULL;
+    Traps traps = search_traps_for_loads(search, (Landmark){complaint.position, complaint.tid});
+    g_autoptr(GPtrArray) maps = guest_maps_read(timeline_debuggee(search->timeline));
+    uint64_t pc = thread_now(search, complaint.tid).pc;
+    Position begin = complaint.position - MIN(complaint.position, RECENT), end = complaint.position;
+    LastWrite *write = NULL;
+
+    traps.watchpoints[traps.watchpoint_count++] =
+        (Watchpoint){0, UINT64_MAX, .kind = WATCH_LOADED_VALUES};
+    for (int i = 0;
+         !write && i < MOST_CANDIDATES && search_last_hit(search, &traps, begin, end, &load);
+         i++, end = load.position) {
+        const GuestMapping *mapping = guest_maps_find(maps, load.address);
+        if (mapping && *mapping->path != '/')
+            write = examine_load(search, &load, &complaint, pc);
+    }
+    return write;
+}
+
+/* free() keeps its links in a block's first two words. */
+static LastWrite *find_first_free(WriteSearch *search)
+{
+    DebugHit call, store;
+
+    if (!find_call(search, "__libc_free", &call) || !search_seek(search, call.position))
+        return NULL;
+    Watchpoint links = {thread_now(search, call.tid).argument, 2 * search_word_size(search),
+                        .kind = WATCH_WRITES};
+    g_autoptr(LastWrite) write = search_last_write(search, links, call.position, &store)
+                                     ? search_describe(search, WRITE_FREE, &store, links.address)
+                                     : NULL;
+    return write && search_stack_has(write->frames, FREE_FUNCTIONS) ? g_steal_pointer(&write)
+                                                                    : NULL;
+}
+
+/* "double free or corruption" may be either, and damage is the one that an experiment can show. */
+void heap_find_damage(WriteSearch *search)
+{
+    g_autofree char *said = evidence_to_text(search->run->evidence);
+    LastWrite *write = strstr(said, "double free detected") ? NULL : find_damage(search);
+
+    if (!write && strstr(said, "double free"))
+        write = find_first_free(search);
+    if (write)
+        g_ptr_array_add(search->writes, write);
+}

@@ -1,0 +1,101 @@
+#!/usr/bin/env bash
+# What `show` says, unasked, of who damaged the memory that a program then failed on.
+# shellcheck disable=SC2016
+# shellcheck source=../support/lib.sh
+. "$(dirname "$0")/../support/lib.sh"
+# shellcheck source=../support/replayed.sh
+. "$(dirname "$0")/../support/replayed.sh"
+
+# blames CLUSTER KIND MARK
+blames() {
+    expect 0 farm show --json "$1"
+    equal "$(jq -r '.last_writes[0] | "\(.kind) \(.file | strings | sub(".*/"; "")):\(.line) \(.thread_name)"' out)" \
+        "$2 $(marked "$3") clerk"
+}
+
+test_use_after_free() {
+    local arch
+    for arch in "${ARCHS[@]}"; do
+        mkdir "$arch"
+        cd "$arch"
+        fails "$arch" freed
+        blames 1 free frees
+        cd ..
+    done
+    cd aarch64
+    expect 0 farm show 1
+    contains out "$(marked frees)) freed the block"
+    contains out 'Another thread (clerk) freed the block'
+    contains out 'free(account);'
+    replay 'goto write' backtrace
+    contains out "$(marked frees)"
+    expect 0 farm export 1 --no-core
+    contains cluster-1.md '## The last write'
+    contains cluster-1.md 'close_account'
+}
+
+# blames_in ARCH MODE KIND MARK
+blames_in() (
+    mkdir "$2"
+    cd "$2"
+    fails "$1" "$2"
+    blames 1 "$3" "$4"
+)
+
+test_other_kinds() {
+    blames_in x86-32 null-handled pointer clears
+    blames_in arm32 unmapped unmap unmaps
+    blames_in x86-64 twice free frees
+    blames_in aarch64 damaged damage damages
+}
+
+test_ties_signatures_together() {
+    fails x86-64 overflow
+    fails_again overflow-second
+    fails_again null
+    blames 2 pointer overflows
+    holds '[.related[] | select(.why | contains("same last write")).id] == ["1"]'
+}
+
+test_says_nothing_unless_it_is_certain() {
+    # The pointer is computed, though words that hold its value have been written and read.
+    cat >computed.c <<'END'
+#include <unistd.h>
+volatile long decoy = 1;
+int main(void)
+{
+    decoy = 0;
+    long pid = getpid() + decoy * 0;
+    return *(volatile int *)(pid >> 30);
+}
+END
+    compile x86-64 computed.c -o computed
+    expect 1 farm hunt -j 1 --runs 1 -- ./computed
+    expect 0 farm show --json 1
+    holds '.last_writes == []'
+    equal "$(sqlite3 .farm/farm.db 'SELECT count(*) FROM last_writes')" 1
+}
+
+test_gc_hole() {
+    local arch guilty copies
+    "$FARM_SOURCE/examples/demo/history" mote
+    git -C mote checkout -q planted/hole
+    copies=$(grep -n 'memcpy(copy' mote/heap.c | cut -d: -f1)
+    guilty=$(grep -n 'array->items\[i\] = item;' mote/interpret.c | cut -d: -f1)
+    for arch in "${ARCHS[@]}"; do
+        mkdir "$arch"
+        cd "$arch"
+        compile "$arch" -O0 ../mote/*.c -o mote
+        cp ../mote/tests/trees.mote .
+        expect 1 farm hunt -j 1 --runs 1 -- env MOTE_GC_STRESS=1 MOTE_VERIFY=1 ./mote trees.mote
+        expect 0 farm show --json 1
+        holds ".last_writes[0] | .kind == \"pointer\" and .function == \"make_array\" and .line == $guilty"
+        holds '.last_writes[-1] | .kind == "unmap" and any(.frames[]; .function == "make_array")'
+        replay 'watch -l *slot' reverse-continue delete "tbreak heap.c:$copies" reverse-continue \
+            'watch -l array->items[0]' reverse-continue 'here guilty'
+        at guilty "interpret.c:$guilty"
+        cd ..
+    done
+}
+
+run_cases

@@ -1,0 +1,26 @@
+# shellcheck shell=bash disable=SC2016
+# For the tests that replay tests/programs/replayed.c.
+program=$FARM_SOURCE/tests/programs/replayed.c
+
+# marked TEXT: "replayed.c:LINE", for the line with that comment.
+marked() { echo "replayed.c:$(grep -n "/\* $1 \*/" "$program" | cut -d: -f1)"; }
+
+# fails ARCH ARGUMENT...: makes cluster 1 of one run of the program.
+fails() {
+    compile "$1" -O0 -gno-column-info "$program" -o replayed
+    expect 1 farm hunt -j 1 --runs 1 -- ./replayed "${@:2}"
+}
+
+# fails_again ARGUMENT...: makes another cluster.
+fails_again() { expect 1 farm hunt -j 1 --runs 1 -- ./replayed "$@"; }
+
+# replay COMMAND...: runs them in gdb, and leaves all that it printed in ./out.
+replay() {
+    printf '%s\n' 'define here' 'echo $arg0:\040' 'frame' 'end' "$@" >commands
+    expect 0 farm replay -j 1 "${cluster:-1}" -- -batch -nx -x commands
+    lacks err 'Not exact'
+    cat err >>out
+}
+
+# at LABEL PLACE: the command `here LABEL` found the program there.
+at() { grep -E "^$1: #0 .*$2\$" out >/dev/null || fail "at '$1' it was not at $2"; }
