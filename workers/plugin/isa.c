@@ -93,6 +93,16 @@ bool isa_is_helper(const Block *block)
            ((first & 0x3fa07c00) == 0x08a07c00 || (first & 0x3f200c00) == 0x38200000);
 }
 
+/* The prologues of FEAT_MOPS: CPYFP, CPYP, SETP and SETGP. */
+bool isa_starts_block_move(const Insn *insn, BlockMove *move)
+{
+    uint32_t w = word(insn);
+    bool copies = (w & 0xfbe00c00) == 0x19000400;
+
+    *move = (BlockMove){w & 31, w >> 16 & 31, w >> 5 & 31, copies};
+    return guest == GUEST_AARCH64 && (copies || (w & 0xfbe0cc00) == 0x19c00400);
+}
+
 uint32_t isa_print(const Block *block, size_t index)
 {
     const Insn *insn = &block->insns[index];

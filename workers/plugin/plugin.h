@@ -218,6 +218,14 @@ bool isa_may_share(const Insn *insn);
 /* An exclusive access, or one that reads and writes at once. */
 bool isa_is_atomic(const Block *block, const Insn *insn);
 bool isa_is_helper(const Block *block);
+
+/* The numbers of the registers with which an instruction copies or fills a block of memory. */
+typedef struct {
+    uint8_t destination, source, size;
+    bool copies;
+} BlockMove;
+
+bool isa_starts_block_move(const Insn *insn, BlockMove *move);
 uint32_t isa_print(const Block *block, size_t index);
 /* Of an instruction and its neighbours: the same wherever a JIT puts them, and their data. */
 uint32_t isa_shape(const Block *block, size_t index);

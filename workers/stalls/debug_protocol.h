@@ -39,14 +39,30 @@ typedef enum {
 typedef struct {
     uint64_t address;
     uint64_t size;
-    uint32_t kind; /* WatchKind */
-    uint32_t unused;
+    uint32_t kind;  /* WatchKind */
+    uint32_t width; /* For WATCH_LOADED_VALUES: a wider load is of several values. */
 } Watchpoint;
 
+typedef enum {
+    HIT_NONE,
+    HIT_BREAKPOINT,
+    HIT_WATCHPOINT,
+} HitKind;
+
 typedef struct {
-    uint64_t stack_start; /* For WATCH_LOADED_VALUES. */
+    Position position; /* Just before it. */
+    uint64_t address;  /* That was accessed, within the watchpoint. */
+    uint32_t kind;     /* HitKind */
+    int32_t tid;
+    uint32_t watchpoint; /* An index. */
+    uint32_t size;       /* Of the access; 0 for a system call's. */
+} DebugHit;
+
+typedef struct {
+    uint64_t stack_start; /* These three are for WATCH_LOADED_VALUES. */
     uint64_t stack_end;
-    int32_t tid; /* Unless 0, only this thread hits them. */
+    DebugHit found; /* Of its instruction's values, only those at lower addresses are hits. */
+    int32_t tid;    /* Unless 0, only this thread hits them. */
     uint32_t watchpoint_count;
     uint32_t breakpoint_count;
     uint32_t unused;
@@ -72,21 +88,6 @@ typedef struct {
     bool reports_files;
     Traps traps;
 } DebugOrders;
-
-typedef enum {
-    HIT_NONE,
-    HIT_BREAKPOINT,
-    HIT_WATCHPOINT,
-} HitKind;
-
-typedef struct {
-    Position position; /* Just before it. */
-    uint64_t address;  /* That was accessed, within the watchpoint. */
-    uint32_t kind;     /* HitKind */
-    int32_t tid;
-    uint32_t watchpoint; /* An index. */
-    uint32_t size;       /* Of the access; 0 for a system call's. */
-} DebugHit;
 
 typedef enum {
     STOP_PAUSED,  /* In any process, where a snapshot can be made. A run also starts so. */

@@ -95,21 +95,21 @@ static LastWrite *examine_load(WriteSearch *search, const DebugHit *load, const 
 /* A library's own data, such as the allocator's settings, is not in the heap. */
 static LastWrite *find_damage(WriteSearch *search)
 {
-    DebugHit complaint, load;
+    DebugHit complaint;
 
     if (!find_call(search, COMPLAINT, &complaint))
         return NULL;
     Traps traps = search_traps_for_loads(search, (Landmark){complaint.position, complaint.tid});
     g_autoptr(GPtrArray) maps = guest_maps_read(timeline_debuggee(search->timeline));
     uint64_t pc = thread_now(search, complaint.tid).pc;
-    Position begin = complaint.position - MIN(complaint.position, RECENT), end = complaint.position;
+    Position begin = complaint.position - MIN(complaint.position, RECENT);
+    DebugHit load = {.position = complaint.position};
     LastWrite *write = NULL;
 
     traps.watchpoints[traps.watchpoint_count++] =
-        (Watchpoint){0, UINT64_MAX, .kind = WATCH_LOADED_VALUES};
+        (Watchpoint){0, UINT64_MAX, WATCH_LOADED_VALUES, search_word_size(search)};
     for (int i = 0;
-         !write && i < MOST_CANDIDATES && search_last_hit(search, &traps, begin, end, &load);
-         i++, end = load.position) {
+         !write && i < MOST_CANDIDATES && search_previous_load(search, &traps, begin, &load); i++) {
         const GuestMapping *mapping = guest_maps_find(maps, load.address);
         if (mapping && *mapping->path != '/')
             write = examine_load(search, &load, &complaint, pc);

@@ -31,7 +31,7 @@ typedef struct {
 static void watch_values(Traps *traps, uint64_t low, uint64_t high)
 {
     traps->watchpoints[traps->watchpoint_count++] =
-        (Watchpoint){low, high - low + 1, .kind = WATCH_LOADED_VALUES};
+        (Watchpoint){low, high - low + 1, WATCH_LOADED_VALUES, 8};
 }
 
 /* 32-bit references, which are shifted and added to a base that is aligned to their whole range. */
@@ -70,9 +70,11 @@ static bool find_load(const BadPointer *bad, Landmark use, DebugHit *load)
     if (bad->address == 0)
         watch_values(&traps, ADDRESS_LIMIT - LARGEST_OFFSET, UINT64_MAX);
 
-    Position end = use.position;
-    for (int i = 0; i < MOST_CANDIDATES && search_last_hit(bad->search, &traps, begin, end, load);
-         i++, end = load->position)
+    for (uint32_t i = 0; i < traps.watchpoint_count; i++)
+        traps.watchpoints[i].width = search_word_size(bad->search);
+    *load = (DebugHit){.position = use.position};
+    for (int i = 0; i < MOST_CANDIDATES && search_previous_load(bad->search, &traps, begin, load);
+         i++)
         if (moves_the_fault(bad, load))
             return true;
     return false;

@@ -63,6 +63,12 @@ bool search_last_hit(WriteSearch *search, const Traps *traps, Position begin, Po
     return !search->failed && hit->kind != HIT_NONE;
 }
 
+bool search_previous_load(WriteSearch *search, Traps *traps, Position begin, DebugHit *load)
+{
+    traps->found = *load;
+    return search_last_hit(search, traps, begin, load->position + (load->kind != HIT_NONE), load);
+}
+
 bool search_last_write(WriteSearch *search, Watchpoint word, Position end, DebugHit *hit)
 {
     return search_last_hit(search, &(Traps){.watchpoint_count = 1, .watchpoints = {word}}, 0, end,

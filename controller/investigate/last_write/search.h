@@ -36,6 +36,9 @@ bool search_read(WriteSearch *search, uint64_t address, size_t size, uint64_t *v
 /* The last hit from BEGIN up to END. */
 bool search_last_hit(WriteSearch *search, const Traps *traps, Position begin, Position end,
                      DebugHit *hit);
+/* The last hit from BEGIN that is before *LOAD, which it replaces. One instruction may load several
+ * values. To start, give only a position. */
+bool search_previous_load(WriteSearch *search, Traps *traps, Position begin, DebugHit *load);
 /* The last write before END to SIZE bytes that were mapped already. */
 bool search_last_write(WriteSearch *search, Watchpoint word, Position end, DebugHit *hit);
 /* Traps, with no watchpoints yet, for what the thread of AT loads from outside its own stack. */

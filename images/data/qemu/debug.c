@@ -5,6 +5,7 @@
 #include "exact.h"
 #include "exec/gdbstub.h"
 #include "gdbstub/user.h"
+#include "qemu/plugin.h"
 #include "user/signal.h"
 
 WRAP(gdb_handlesig);
@@ -67,6 +68,11 @@ int __wrap_gdb_handlesig(CPUState *cpu, int signal, const char *reason, void *in
 bool farm_debug_signal_is_due(void)
 {
     return get_task_state(thread_cpu)->signal_pending;
+}
+
+bool farm_debug_calls_helper(const void *handle)
+{
+    return ((const struct qemu_plugin_insn *)handle)->calls_helpers;
 }
 
 static char *describe_target(void)

@@ -32,6 +32,10 @@ extern void (*farm_debug_on_signal)(const GuestSignal *signal);
 /* Whether the current thread must take a signal before it runs more code. */
 bool farm_debug_signal_is_due(void);
 
+/* Whether the instruction with this plugin's HANDLE calls C code. That may write memory without a
+ * plugin's callback. */
+bool farm_debug_calls_helper(const void *handle);
+
 /* "target.xml", or a document that it includes. NULL if there is none of that NAME. */
 const char *farm_debug_description(const char *name);
 /* Gives the size of register NUMBER of that description, or with -1, of all the general ones. */

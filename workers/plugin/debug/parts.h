@@ -23,8 +23,8 @@ void files_watch_folder(void);
 /* traps.c */
 
 /* Before the process with the orders does anything: takes up new ones, and looks for changes that
- * no instruction of its own has made since its PREVIOUS position. */
-void traps_refresh(Position previous);
+ * no callback has seen since its PREVIOUS position. */
+void traps_refresh(Position previous, bool was_instruction);
 
 /* serve.c */
 

@@ -25,7 +25,8 @@ typedef struct {
 
 static const GuestKernel *inner;
 static History *histories; /* By the index of the thread. */
-static int counted_pid;    /* Differs from the process's just after an execve() or a fork(). */
+static Position last_instruction;
+static int counted_pid; /* Differs from the process's just after an execve() or a fork(). */
 
 static struct {
     uint32_t serial; /* Of the orders that it is for. */
@@ -122,7 +123,7 @@ static bool has_arrived(bool resuming)
     }
     if (!positions_in_target())
         return false;
-    traps_refresh(process->last_position);
+    traps_refresh(process->last_position, process->last_position == last_instruction);
     if (step.serial != orders->serial) {
         const BoardThread *thread = orders->step ? threads_find(orders->step) : NULL;
         step = (__typeof__(step)){orders->serial, thread ? history_of(thread)->depth : 0, false};
@@ -179,7 +180,7 @@ static void ran(int64_t instructions, bool paused)
 
     board->status.position += instructions;
     if (instructions > 0) {
-        history->last_step = process->last_position = board->status.position - 1;
+        last_instruction = history->last_step = process->last_position = board->status.position - 1;
         step.done |= self->tid == board->debug.orders.step && history->depth <= step.depth;
     }
     inner->ran(instructions, paused);

@@ -1,5 +1,8 @@
 /* Breakpoints and watchpoints. Both are calls from translated code, so the guest's own memory never
- * changes. Every store makes one, and loads do too once a watchpoint has wanted them. */
+ * changes. Every store makes one, and loads do too once a watchpoint has wanted them.
+ *
+ * QEMU's helpers can reach memory with no such call, as for AArch64's instructions that copy or
+ * fill a block. So watched memory is also compared after each instruction that calls a helper. */
 #include "workers/plugin/debug/parts.h"
 
 #include <string.h>
@@ -13,6 +16,15 @@ typedef struct {
     size_t size; /* As much as could be read. */
     uint8_t bytes[LARGEST_WATCHPOINT];
 } Contents;
+
+/* A callback's one argument. */
+typedef union {
+    void *data;
+    struct {
+        uint32_t left; /* As for current_position(). */
+        BlockMove move;
+    };
+} PackedMove;
 
 static Traps traps; /* This process's translated code fits these. */
 static uint32_t serial;
@@ -89,17 +101,28 @@ static bool record(DebugHit hit)
     return orders->hits == HITS_STOP;
 }
 
-void traps_refresh(Position previous)
+/* Those that no callback has seen are put down to what happened at POSITION. True to stop. */
+static bool find_changes(Position position, bool by_instruction)
+{
+    bool stops = false;
+
+    for (uint32_t i = 0; i < traps.watchpoint_count; i++) {
+        const Watchpoint *watchpoint = &traps.watchpoints[i];
+        if (has_changed(i) && watchpoint->kind != WATCH_READS)
+            stops |= record((DebugHit){position, watchpoint->address, HIT_WATCHPOINT, self->tid, i,
+                                       by_instruction ? (uint32_t)watchpoint->size : 0});
+    }
+    return stops;
+}
+
+void traps_refresh(Position previous, bool was_instruction)
 {
     const DebugOrders *orders = &board->debug.orders;
 
     if (serial != orders->serial)
         take_up(&orders->traps);
     serial = orders->serial;
-    for (uint32_t i = 0; i < traps.watchpoint_count; i++)
-        if (has_changed(i) && traps.watchpoints[i].kind != WATCH_READS)
-            record((DebugHit){previous, traps.watchpoints[i].address, HIT_WATCHPOINT, self->tid, i,
-                              0});
+    find_changes(previous, was_instruction);
 }
 
 /* DATA is how many of the block's instructions are yet to run, with the current one. */
@@ -115,20 +138,23 @@ static void on_breakpoint(unsigned cpu, void *data)
         farm_thread_stop((uintptr_t)__builtin_return_address(0));
 }
 
-/* A wide load may be of several words. */
 static void examine_values(uint32_t index, uint64_t address, uint32_t size, Position position)
 {
     const Watchpoint *watchpoint = &traps.watchpoints[index];
-    uint32_t word = LESSER(size, guest == GUEST_ARM || guest == GUEST_I386 ? 4U : 8U);
+    uint32_t width = LESSER(size, watchpoint->width);
+    uint64_t end = address + size;
 
-    if (size < sizeof(uint32_t) || (address >= traps.stack_start && address < traps.stack_end))
+    if (size < sizeof(uint32_t) || (address >= traps.stack_start && address < traps.stack_end) ||
+        (size > WIDEST_ACCESS && !(farm_guest_can_use(farm_guest_memory(address), false) &&
+                                   farm_guest_can_use(farm_guest_memory(end - width), false))))
         return;
-    for (uint64_t at = address; at < address + size; at += word) {
+    for (uint64_t at = address; at + width <= end; at += width) {
         uint64_t value = 0;
-        memcpy(&value, farm_guest_memory(at), word);
+        memcpy(&value, farm_guest_memory(at), width);
         if (value - watchpoint->address < watchpoint->size &&
+            (position != traps.found.position || at < traps.found.address) &&
             farm_guest_can_use(farm_guest_memory(at), true))
-            record((DebugHit){position, at, HIT_WATCHPOINT, self->tid, index, word});
+            record((DebugHit){position, at, HIT_WATCHPOINT, self->tid, index, width});
     }
 }
 
@@ -144,12 +170,8 @@ static bool is_hit(uint32_t index, uint64_t address, uint32_t size, bool is_stor
     return watchpoint->kind == WATCH_CHANGES ? changed : watchpoint->kind != WATCH_READS;
 }
 
-static __attribute__((noinline)) void examine_access(uint32_t info, uint64_t address, void *data)
+static void examine_access(uint64_t address, uint32_t size, bool is_store, const void *data)
 {
-    uint32_t size = 1U << qemu_plugin_mem_size_shift(info);
-
-    bool is_store = qemu_plugin_mem_is_store(info);
-
     for (uint32_t i = 0; i < traps.watchpoint_count; i++) {
         uint64_t within = GREATER(address, traps.watchpoints[i].address);
         if (traps.watchpoints[i].kind != WATCH_LOADED_VALUES) {
@@ -163,23 +185,80 @@ static __attribute__((noinline)) void examine_access(uint32_t info, uint64_t add
     }
 }
 
+static __attribute__((noinline)) void on_near_access(uint32_t info, uint64_t address, void *data)
+{
+    examine_access(address, 1U << qemu_plugin_mem_size_shift(info), qemu_plugin_mem_is_store(info),
+                   data);
+}
+
 static void on_access(unsigned cpu, uint32_t info, uint64_t address, void *data)
 {
     (void)cpu;
     if (address - watched_start < watched_size)
-        examine_access(info, address, data);
+        on_near_access(info, address, data);
+}
+
+/* It is called before the next instruction. */
+static void after_helper(unsigned cpu, void *data)
+{
+    (void)cpu;
+    if (watched_size && find_changes(current_position(data) - 1, true))
+        farm_thread_interrupt();
+}
+
+/* There is no next instruction in its block, so traps_refresh() is to look. */
+static void before_last_helper(unsigned cpu, void *data)
+{
+    (void)cpu, (void)data;
+    if (watched_size)
+        farm_thread_interrupt();
+}
+
+static uint64_t read_register(uint8_t number)
+{
+    uint64_t value = 0;
+    farm_debug_register(self->tid, number, &value, sizeof value);
+    return value;
+}
+
+/* Its three instructions count as one access, by the first. Changes are still seen where they are
+ * made. */
+static void on_block_move(unsigned cpu, void *data)
+{
+    (void)cpu;
+    if (!watched_size)
+        return;
+    PackedMove packed = {data};
+    const void *left = (void *)(uintptr_t)packed.left;
+    uint32_t size = (uint32_t)LESSER(read_register(packed.move.size), UINT32_MAX);
+    if (packed.move.copies && size > 0)
+        examine_access(read_register(packed.move.source), size, false, left);
+    if (size > 0)
+        examine_access(read_register(packed.move.destination), size, true, left);
+}
+
+static void instrument(const Block *block, size_t index)
+{
+    const Insn *insn = &block->insns[index];
+    void *left = (void *)(block->count - index);
+    PackedMove packed = {.left = (uint32_t)(block->count - index)};
+
+    if (index > 0 && farm_debug_calls_helper(insn[-1].handle))
+        qemu_plugin_register_vcpu_insn_exec_cb(insn->handle, after_helper, QEMU_NO_REGS, left);
+    if (has_breakpoint(&traps, insn->address))
+        qemu_plugin_register_vcpu_insn_exec_cb(insn->handle, on_breakpoint, QEMU_READS_REGS, left);
+    if (isa_starts_block_move(insn, &packed.move))
+        qemu_plugin_register_vcpu_insn_exec_cb(insn->handle, on_block_move, QEMU_READS_REGS,
+                                               packed.data);
+    if (index + 1 == block->count && farm_debug_calls_helper(insn->handle))
+        qemu_plugin_register_vcpu_insn_exec_cb(insn->handle, before_last_helper, QEMU_NO_REGS,
+                                               NULL);
+    qemu_plugin_register_vcpu_mem_cb(insn->handle, on_access, QEMU_NO_REGS,
+                                     loads_are_watched ? QEMU_LOADS_AND_STORES : QEMU_STORES, left);
 }
 
 void debug_instrument(const Block *block)
 {
-    for (size_t i = 0; board->order.debug_key && i < block->count; i++) {
-        const Insn *insn = &block->insns[i];
-        void *left = (void *)(block->count - i);
-        if (has_breakpoint(&traps, insn->address))
-            qemu_plugin_register_vcpu_insn_exec_cb(insn->handle, on_breakpoint, QEMU_READS_REGS,
-                                                   left);
-        qemu_plugin_register_vcpu_mem_cb(insn->handle, on_access, QEMU_NO_REGS,
-                                         loads_are_watched ? QEMU_LOADS_AND_STORES : QEMU_STORES,
-                                         left);
-    }
+    for (size_t i = 0; board->order.debug_key && i < block->count; i++)
+        instrument(block, i);
 }
