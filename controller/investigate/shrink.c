@@ -317,7 +317,7 @@ bool shrink_cluster(Farm *farm, ClusterId cluster, const ShrinkSpec *spec, Cance
     g_autoptr(ReproSource) source =
         lock < 0 ? NULL : repro_source_load_untried(farm, cluster, error);
     if (!source || (source->is_shrunk && recipe_is_final(source->recipe)))
-        return source != NULL;
+        return source && last_write_find(farm, cluster, cancel, error);
 
     const StoredFailure *failure = source->failure;
     g_autoptr(GError) cause = NULL;
@@ -331,7 +331,7 @@ bool shrink_cluster(Farm *farm, ClusterId cluster, const ShrinkSpec *spec, Cance
         !store_recipe_offer(farm->store, recipe, error))
         return false;
     if (!cause)
-        return !farm_uses_chaos(farm) || last_write_find(farm, cluster, cancel, error);
+        return last_write_find(farm, cluster, cancel, error);
     g_propagate_error(error, g_steal_pointer(&cause));
     return false;
 }

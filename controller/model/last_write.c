@@ -14,6 +14,8 @@ static const struct {
     [WRITE_FREE] = {"free", "freed the block"},
     [WRITE_UNMAP] = {"unmap", "unmapped or protected the memory"},
     [WRITE_DAMAGE] = {"damage", "overwrote a word of the allocator's"},
+    [WRITE_STALE] = {"stale", "stored the pointer that went stale"},
+    [WRITE_REUSE] = {"reuse", "reused the memory"},
 };
 
 const char *write_kind_name(WriteKind kind)

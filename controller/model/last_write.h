@@ -9,6 +9,8 @@ typedef enum {
     WRITE_FREE,    /* It freed the block that was then used, or freed again. */
     WRITE_UNMAP,   /* It unmapped or protected the memory at which the program faulted. */
     WRITE_DAMAGE,  /* It overwrote a word of the allocator's. */
+    WRITE_STALE,   /* It stored a pointer that a collector then left pointing at no object. */
+    WRITE_REUSE,   /* It put something else in the memory that a stale pointer pointed to. */
     WRITE_KIND_COUNT,
 } WriteKind;
 

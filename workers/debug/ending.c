@@ -96,3 +96,9 @@ bool ending_find(const GArray *events, const GArray *stuck, const Evidence *evid
     return stuck ? find_hang(stuck, evidence, span)
                  : !evidence->hang && end_at(find_exit(events), span);
 }
+
+bool ending_is_fault_exception(const Evidence *evidence)
+{
+    g_autofree char *text = evidence_to_text(evidence);
+    return strstr(text, "NullReferenceException") || strstr(text, "AccessViolationException");
+}

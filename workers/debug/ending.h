@@ -29,3 +29,6 @@ typedef struct {
  * otherwise it is NULL. Fills in all of SPAN but its fault. False if nothing fits EVIDENCE. */
 bool ending_find(const GArray *events, const GArray *stuck, const Evidence *evidence,
                  TimelineSpan *span);
+
+/* Whether it is of an exception that a runtime makes of a fault. */
+bool ending_is_fault_exception(const Evidence *evidence);

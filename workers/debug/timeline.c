@@ -10,6 +10,7 @@ enum {
     NEAR = 200 * 1000,       /* A snapshot is made this many positions before a goal. */
     FAR = 100 * 1000 * 1000, /* A goal that is further ahead may have a snapshot nearer to it. */
     SNAPSHOT_SHARE = 8,      /* Making snapshots takes no more than this fraction of the time. */
+    STACK_SAMPLE = 128,
 };
 
 struct Timeline {
@@ -198,23 +199,48 @@ static bool make_first_pass(Timeline *timeline, GError **error)
     return true;
 }
 
+/* A runtime that makes a fault an exception never returns from its handler, whether that is caught
+ * or not. If it is not, the stack above the fault is still as it was. */
+static bool is_uncaught(Timeline *timeline, Position fault, bool *uncaught, GError **error)
+{
+    const Landmark end = timeline->span.end;
+    uint8_t before[STACK_SAMPLE], after[STACK_SAMPLE];
+    DebugThread thread = {0};
+
+    if (!timeline_seek(timeline, fault, error))
+        return false;
+    *uncaught = debuggee_thread(timeline->debuggee, end.tid, &thread) &&
+                debuggee_read(timeline->debuggee, thread.sp, before, sizeof before);
+    if (!timeline_seek(timeline, end.position, error))
+        return false;
+    *uncaught = *uncaught && debuggee_read(timeline->debuggee, thread.sp, after, sizeof after) &&
+                memcmp(before, after, sizeof before) == 0;
+    return true;
+}
+
 /* A handler that never returned, as after longjmp(), is no longer on the stack. So the core's
  * signal frames say how many are real. */
-static void find_fault(Timeline *timeline)
+static bool find_fault(Timeline *timeline, GError **error)
 {
+    const Evidence *evidence = timeline->run.evidence;
     TimelineSpan *span = &timeline->span;
     DebugThread thread = {0};
     guint depth = 0;
+    bool uncaught = false;
 
     debuggee_thread(timeline->debuggee, span->end.tid, &thread);
-    each_in (const Thread, dumped, timeline->run.evidence->threads)
+    each_in (const Thread, dumped, evidence->threads)
         each_in (const Frame, frame, dumped->frames)
             depth += dumped->id == span->end.tid && frame->signal;
     if (timeline->now->is_fault)
         span->fault = span->end;
-    for (guint i = 0; i < MIN(depth, MOST_HANDLERS); i++)
+    if (depth == 0 && thread.faults[0] && ending_is_fault_exception(evidence) &&
+        !is_uncaught(timeline, thread.faults[0], &uncaught, error))
+        return false;
+    for (guint i = 0; i < MIN(depth + uncaught, MOST_HANDLERS); i++)
         if (thread.faults[i])
             span->fault = (Landmark){thread.faults[i], span->end.tid};
+    return true;
 }
 
 Timeline *timeline_new(const RecordedRun *run, const char *scratch, Cancel *cancel, GError **error)
@@ -236,9 +262,9 @@ Timeline *timeline_new(const RecordedRun *run, const char *scratch, Cancel *canc
         error_format(error, ERROR_FAILED, "the replay did not fail as the run had");
         return NULL;
     }
-    if (!timeline_seek(timeline, timeline->span.end.position, error))
+    if (!timeline_seek(timeline, timeline->span.end.position, error) ||
+        !find_fault(timeline, error))
         return NULL;
-    find_fault(timeline);
     return g_steal_pointer(&timeline);
 }
 
@@ -374,7 +400,11 @@ bool timeline_change(Timeline *timeline, uint64_t address, const void *data, siz
     return g_bytes_get_size(written) == size;
 }
 
-bool timeline_try(Timeline *timeline, Position goal)
+bool timeline_try(Timeline *timeline, Position goal, const Traps *traps, DebugHit *hit)
 {
-    return run_to(timeline, goal, NULL) && timeline->now->position == goal;
+    DebugOrders orders = orders_to(timeline, goal, HITS_KEEP_LAST);
+
+    orders.traps = traps ? *traps : (Traps){0};
+    return run_forwards(timeline, &orders, NULL, hit ?: &(DebugHit){0}, NULL) &&
+           timeline->now->reason == STOP_ARRIVED && timeline->now->position == goal;
 }

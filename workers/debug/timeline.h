@@ -71,5 +71,6 @@ bool timeline_find_last(Timeline *timeline, const Move *move, Position begin, Po
 
 /* An experiment: changes memory, and so leaves the recorded run until the next seek. */
 bool timeline_change(Timeline *timeline, uint64_t address, const void *data, size_t size);
-/* Goes on with it to GOAL. False if the process is not then at exactly that position. */
-bool timeline_try(Timeline *timeline, Position goal);
+/* Goes on with it to GOAL. False if the process is not then at exactly that position. TRAPS, and
+ * HIT for the last of their hits, may be NULL. */
+bool timeline_try(Timeline *timeline, Position goal, const Traps *traps, DebugHit *hit);

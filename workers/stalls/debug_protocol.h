@@ -40,7 +40,7 @@ typedef struct {
     uint64_t address;
     uint64_t size;
     uint32_t kind;  /* WatchKind */
-    uint32_t width; /* For WATCH_LOADED_VALUES: a wider load is of several values. */
+    uint32_t width; /* For WATCH_LOADED_VALUES: of each value. A load may have several. */
 } Watchpoint;
 
 typedef enum {
@@ -61,8 +61,9 @@ typedef struct {
 typedef struct {
     uint64_t stack_start; /* These three are for WATCH_LOADED_VALUES. */
     uint64_t stack_end;
-    DebugHit found; /* Of its instruction's values, only those at lower addresses are hits. */
-    int32_t tid;    /* Unless 0, only this thread hits them. */
+    DebugHit found;    /* Of its instruction's values, only those at lower addresses are hits. */
+    uint64_t argument; /* Unless 0, a breakpoint is hit only by a call with this first argument. */
+    int32_t tid;       /* Unless 0, only this thread hits them. */
     uint32_t watchpoint_count;
     uint32_t breakpoint_count;
     uint32_t unused;

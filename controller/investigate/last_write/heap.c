@@ -1,12 +1,9 @@
 /* Why glibc's allocator gave up. The words that it loaded just before are candidates. One is
  * damaged if code outside the allocator wrote it last, and with its earlier value the check passes.
  */
-#include "controller/investigate/last_write/search.h"
+#include "controller/investigate/last_write/heap.h"
 
-#include "base/list.h"
-#include "base/process.h"
-#include "controller/stalls/aim.h"
-#include "triage/core/symbols.h"
+#include "controller/investigate/last_write/calls.h"
 
 #define COMPLAINT "malloc_printerr"
 #define ALLOCATOR_FUNCTIONS                                                                        \
@@ -27,33 +24,8 @@ bool heap_is_suspected(const Evidence *evidence)
 /* The failing thread's last call of the C library's FUNCTION. */
 static bool find_call(WriteSearch *search, const char *function, DebugHit *call)
 {
-    const Job *job = search->run->spec->job;
-    Landmark end = timeline_span(search->timeline)->end;
-    const char *module = search_failing_frame(search->run->evidence, COMPLAINT)->module;
-    g_autofree char *path =
-        module ? mounts_follow_links(job->mounts, job->image.host, module) : NULL;
-    g_autofree char *host = path ? aim_host_path(job, path) : NULL;
-    g_autoptr(GPtrArray) found =
-        host ? symbols_locate(&(SymbolsModule){host, job->image.host, SYMBOLS_FILE_OFFSETS},
-                              STRINGS(function), search->cancel, NULL)
-             : NULL;
-    Traps traps = {.tid = end.tid};
-
-    if (!found || !search_seek(search, end.position))
-        return false;
-    g_autoptr(GPtrArray) maps = guest_maps_read(timeline_debuggee(search->timeline));
-    GArray *ranges = found->pdata[0];
-    for (guint i = 0; i < MIN(ranges->len, MOST_BREAKPOINTS); i++)
-        traps.breakpoints[traps.breakpoint_count++] =
-            guest_maps_address(maps, path, records_at(ranges, SymbolsRange, i)->start);
-    return ranges->len > 0 && search_last_hit(search, &traps, 0, end.position, call);
-}
-
-static DebugThread thread_now(WriteSearch *search, int tid)
-{
-    DebugThread thread = {0};
-    debuggee_thread(timeline_debuggee(search->timeline), tid, &thread);
-    return thread;
+    return calls_find_last(search, search_failing_frame(search->run->evidence, COMPLAINT), function,
+                           call);
 }
 
 /* What LOAD's word held before STORE, and before the other parts of the same write. */
@@ -83,9 +55,10 @@ static LastWrite *examine_load(WriteSearch *search, const DebugHit *load, const 
     uint64_t value = 0;
 
     if (!search_last_write(search, word, load->position, &store) ||
-        !read_earlier_value(search, load, store, &value) ||
-        (search_try_value(search, load, value, complaint->position) &&
-         thread_now(search, complaint->tid).pc == complaint_pc))
+        !read_earlier_value(search, load, store, &value) || !search_seek(search, load->position) ||
+        !timeline_change(search->timeline, load->address, &value, load->size) ||
+        (timeline_try(search->timeline, complaint->position, NULL, NULL) &&
+         search_thread(search, complaint->tid).pc == complaint_pc))
         return NULL;
     g_autoptr(LastWrite) write = search_describe(search, WRITE_DAMAGE, &store, load->address);
     return write && !search_stack_has(write->frames, ALLOCATOR_FUNCTIONS) ? g_steal_pointer(&write)
@@ -101,7 +74,7 @@ static LastWrite *find_damage(WriteSearch *search)
         return NULL;
     Traps traps = search_traps_for_loads(search, (Landmark){complaint.position, complaint.tid});
     g_autoptr(GPtrArray) maps = guest_maps_read(timeline_debuggee(search->timeline));
-    uint64_t pc = thread_now(search, complaint.tid).pc;
+    uint64_t pc = search_thread(search, complaint.tid).pc;
     Position begin = complaint.position - MIN(complaint.position, RECENT);
     DebugHit load = {.position = complaint.position};
     LastWrite *write = NULL;
@@ -124,7 +97,7 @@ static LastWrite *find_first_free(WriteSearch *search)
 
     if (!find_call(search, "__libc_free", &call) || !search_seek(search, call.position))
         return NULL;
-    Watchpoint links = {thread_now(search, call.tid).argument, 2 * search_word_size(search),
+    Watchpoint links = {search_thread(search, call.tid).argument, 2 * search_word_size(search),
                         .kind = WATCH_WRITES};
     g_autoptr(LastWrite) write = search_last_write(search, links, call.position, &store)
                                      ? search_describe(search, WRITE_FREE, &store, links.address)

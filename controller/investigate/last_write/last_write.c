@@ -3,7 +3,8 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "base/log.h"
-#include "controller/investigate/last_write/search.h"
+#include "controller/investigate/last_write/heap.h"
+#include "controller/investigate/last_write/pointer.h"
 #include "controller/investigate/source_lines.h"
 #include "controller/model/race.h"
 #include "controller/store/last_writes.h"
@@ -18,8 +19,7 @@ enum {
 
 static bool may_have_one(const Evidence *evidence)
 {
-    return !evidence->hang && (evidence->signal == SIGSEGV || evidence->signal == SIGBUS ||
-                               search_failing_frame(evidence, NULL) || heap_is_suspected(evidence));
+    return !evidence->hang && (pointer_is_suspected(evidence) || heap_is_suspected(evidence));
 }
 
 /* A wrapper of free(), or a collector, serves many bugs. So its callers count too. */
@@ -52,15 +52,23 @@ static bool save(Store *store, const StoredFailure *failure, GPtrArray *writes, 
     return store_last_writes_save(store, failure->id, site, writes, error);
 }
 
+/* While an access is delayed, memory does not hold what each thread reads. */
+static bool reorders_accesses(const StallTrace *trace)
+{
+    each_record (StallEvent, event, trace->events)
+        if (event->reordering.kind != DELAY_NONE)
+            return true;
+    return false;
+}
+
 static GPtrArray *search_run(const FailedExactRun *run, const char *scratch, Cancel *cancel)
 {
-    g_autoptr(Timeline) timeline = failed_run_timeline(run, scratch, cancel, NULL);
-    WriteSearch search = {run,
-                          timeline,
-                          struct_list_new(&last_write_type),
-                          cancel,
-                          clock_now() + LEAST_TIME + TIME_IN_RUNS * run->report->result.wall,
-                          false};
+    g_autoptr(Timeline) timeline = reorders_accesses(run->steered->trace)
+                                       ? NULL
+                                       : failed_run_timeline(run, scratch, cancel, NULL);
+    WriteSearch search = {run, timeline, struct_list_new(&last_write_type), cancel,
+                          .deadline =
+                              clock_now() + LEAST_TIME + TIME_IN_RUNS * run->report->result.wall};
 
     if (timeline && heap_is_suspected(run->evidence))
         heap_find_damage(&search);
@@ -68,6 +76,7 @@ static GPtrArray *search_run(const FailedExactRun *run, const char *scratch, Can
         pointer_find_origin(&search);
     if (timeline && (search.failed || timeline_has_diverged(timeline)))
         g_ptr_array_set_size(search.writes, 0);
+    g_free(search.at_free);
     return search.writes;
 }
 
@@ -79,8 +88,8 @@ bool last_write_find(Farm *farm, ClusterId cluster, Cancel *cancel, GError **err
 
     const StoredFailure *failure = source->failure;
     const Job *job = failure->spec->job;
-    if (!job || !farm_runs_here(farm, job->engine, job->arch) || !may_have_one(failure->evidence) ||
-        store_last_writes_tried(farm->store, failure->id))
+    if (!job || !farm_uses_chaos(farm) || !farm_runs_here(farm, job->engine, job->arch) ||
+        !may_have_one(failure->evidence) || store_last_writes_tried(farm->store, failure->id))
         return true;
 
     log_progress("going back from the failure to the last write");

@@ -7,6 +7,13 @@
 
 #define BELOW_STACK_POINTER (256 * KIB) /* Calls that have returned may have used this much. */
 
+/* Of CoreCLR, HotSpot, OpenJ9, Mono, libgc and Go, and the usual names in others. */
+#define COLLECTOR_FUNCTIONS                                                                        \
+    "*gc_heap::* *GCHeap::* G1* PSScavenge::* PSParallelCompact::* PSPromotionManager::* "         \
+    "ZHeap::* Shenandoah* DefNewGeneration::* GenMarkSweep::* "                                    \
+    "*CollectedHeap::* MemAllocator::* MM_* sgen_* GC_* runtime.gc* "                              \
+    "runtime.mallocgc gc_* collect *garbage_collect* *collect_garbage* *arbageCollect* scavenge"
+
 static const Frame *find_frame(const GPtrArray *frames, const char *names)
 {
     each_in (const Frame, frame, frames)
@@ -28,6 +35,18 @@ bool search_stack_has(const GPtrArray *frames, const char *names)
     return find_frame(frames, names) != NULL;
 }
 
+bool search_is_collector(const LastWrite *write)
+{
+    each_in (const Frame, frame, write->frames) {
+        g_autofree char *name = frame->function ? name_plain(frame->function) : NULL;
+        if (frame->generated)
+            return false;
+        if (name && name_listed(name, COLLECTOR_FUNCTIONS))
+            return true;
+    }
+    return false;
+}
+
 size_t search_word_size(const WriteSearch *search)
 {
     return arch_info(search->run->spec->job->arch)->bits / 8;
@@ -43,6 +62,13 @@ bool search_seek(WriteSearch *search, Position position)
 {
     search->failed = is_out_of_time(search) || !timeline_seek(search->timeline, position, NULL);
     return !search->failed;
+}
+
+DebugThread search_thread(WriteSearch *search, int tid)
+{
+    DebugThread thread = {0};
+    debuggee_thread(timeline_debuggee(search->timeline), tid, &thread);
+    return thread;
 }
 
 bool search_read(WriteSearch *search, uint64_t address, size_t size, uint64_t *value)
@@ -95,11 +121,18 @@ Traps search_traps_for_loads(WriteSearch *search, Landmark at)
                    .tid = at.tid};
 }
 
-bool search_try_value(WriteSearch *search, const DebugHit *load, uint64_t value, Position goal)
+/* The word is then put back, unless the instruction also wrote it. */
+bool search_change_load(WriteSearch *search, const DebugHit *load, uint64_t value)
 {
+    uint64_t before = 0, after = 0;
+
     return search_seek(search, load->position) &&
+           search_read(search, load->address, load->size, &before) &&
            timeline_change(search->timeline, load->address, &value, load->size) &&
-           timeline_try(search->timeline, goal);
+           timeline_try(search->timeline, load->position + 1, NULL, NULL) &&
+           search_read(search, load->address, load->size, &after) &&
+           (after != value ||
+            timeline_change(search->timeline, load->address, &before, load->size));
 }
 
 LastWrite *search_describe(WriteSearch *search, WriteKind kind, const DebugHit *hit,

@@ -1,4 +1,5 @@
-/* What the two searches for a last write share. */
+/* What the searches for a last write share. Each function gives false, or NULL, once the search has
+ * failed. */
 #pragma once
 
 #include "controller/investigate/debug/failed_run.h"
@@ -11,26 +12,25 @@ typedef struct {
     GPtrArray *writes; /* LastWrite, the cause first. */
     Cancel *cancel;
     Micros deadline;
-    bool failed; /* Or ran out of time, so nothing that it has found is certain. */
+    Traps *at_free; /* NULL until calls.c needs them. */
+    bool failed;    /* Or ran out of time, so nothing that it has found is certain. */
 } WriteSearch;
 
-/* pointer.c */
-void pointer_find_origin(WriteSearch *search);
-
-/* heap.c */
-bool heap_is_suspected(const Evidence *evidence);
-void heap_find_damage(WriteSearch *search);
-
-/* search.c. Each gives false, or NULL, once the search has failed. */
+enum {
+    LOWEST_MAPPING = 65536
+};
 
 /* The failing thread's innermost frame that has one of NAMES (see name_listed()), or with NULL,
  * that is a signal's. */
 const Frame *search_failing_frame(const Evidence *evidence, const char *names);
 bool search_stack_has(const GPtrArray *frames, const char *names);
+/* Whether it was made by a garbage collector or its allocator, to judge by their names. */
+bool search_is_collector(const LastWrite *write);
 
 size_t search_word_size(const WriteSearch *search);
 bool search_seek(WriteSearch *search, Position position);
-/* At the present position. */
+/* These two look at the present position. */
+DebugThread search_thread(WriteSearch *search, int tid);
 bool search_read(WriteSearch *search, uint64_t address, size_t size, uint64_t *value);
 
 /* The last hit from BEGIN up to END. */
@@ -44,8 +44,8 @@ bool search_last_write(WriteSearch *search, Watchpoint word, Position end, Debug
 /* Traps, with no watchpoints yet, for what the thread of AT loads from outside its own stack. */
 Traps search_traps_for_loads(WriteSearch *search, Landmark at);
 
-/* The experiment: LOAD gets VALUE, and the run goes on to GOAL. False if it does not come there. */
-bool search_try_value(WriteSearch *search, const DebugHit *load, uint64_t value, Position goal);
+/* Starts an experiment, for timeline_try(): makes LOAD with VALUE in its word. */
+bool search_change_load(WriteSearch *search, const DebugHit *load, uint64_t value);
 
 /* With the stack at HIT. */
 LastWrite *search_describe(WriteSearch *search, WriteKind kind, const DebugHit *hit,

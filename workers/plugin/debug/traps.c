@@ -134,24 +134,29 @@ static Position current_position(const void *data)
 static void on_breakpoint(unsigned cpu, void *data)
 {
     (void)cpu;
-    if (record((DebugHit){current_position(data), .kind = HIT_BREAKPOINT, .tid = self->tid}))
+    if ((!traps.argument || traps.argument == farm_debug_registers(self->tid).argument) &&
+        record((DebugHit){current_position(data), .kind = HIT_BREAKPOINT, .tid = self->tid}))
         farm_thread_stop((uintptr_t)__builtin_return_address(0));
 }
 
+/* Of one instruction's values, the one at the highest address is kept. */
 static void examine_values(uint32_t index, uint64_t address, uint32_t size, Position position)
 {
     const Watchpoint *watchpoint = &traps.watchpoints[index];
-    uint32_t width = LESSER(size, watchpoint->width);
+    const DebugHit *last = &board->debug.hit;
+    uint32_t width = watchpoint->width;
+    uint64_t mask = UINT64_MAX >> (64 - 8 * width);
     uint64_t end = address + size;
 
-    if (size < sizeof(uint32_t) || (address >= traps.stack_start && address < traps.stack_end) ||
+    if (size < width || (address >= traps.stack_start && address < traps.stack_end) ||
         (size > WIDEST_ACCESS && !(farm_guest_can_use(farm_guest_memory(address), false) &&
                                    farm_guest_can_use(farm_guest_memory(end - width), false))))
         return;
     for (uint64_t at = address; at + width <= end; at += width) {
         uint64_t value = 0;
         memcpy(&value, farm_guest_memory(at), width);
-        if (value - watchpoint->address < watchpoint->size &&
+        if (((value - watchpoint->address) & mask) < watchpoint->size &&
+            (position != last->position || at >= last->address) &&
             (position != traps.found.position || at < traps.found.address) &&
             farm_guest_can_use(farm_guest_memory(at), true))
             record((DebugHit){position, at, HIT_WATCHPOINT, self->tid, index, width});
