@@ -1,10 +1,11 @@
-/* A use after free and a GC hole, in native code that a runtime calls. The benchmark finds the guilty
- * lines by their comments. */
+/* A use after free and a GC hole, in native code that a runtime calls. The benchmark finds the
+ * guilty lines by their comments. */
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define APART __attribute__((noipa))
+#define JNI_ARGUMENTS __attribute__((unused)) void *env, __attribute__((unused)) void *class
 
 typedef struct {
     long *size;
@@ -47,27 +48,27 @@ APART void restore(uintptr_t *reference)
 
 /* A JNI handle points to an object's address. An array's first item follows a header of 16 bytes,
  * and in a small heap it is that address in 32 bits. */
-APART void Java_Planted_remember(void *env, void *class, uint32_t **array)
+APART void Java_Planted_remember(JNI_ARGUMENTS, uint32_t **array)
 {
     remembered = (*array)[4];
 }
 
-APART void Java_Planted_restore(void *env, void *class, uint32_t **array)
+APART void Java_Planted_restore(JNI_ARGUMENTS, uint32_t **array)
 {
     (*array)[4] = remembered; /* hole in Java */
 }
 
-void Java_Planted_open(void *env, void *class)
+void Java_Planted_open(JNI_ARGUMENTS)
 {
     stream_open();
 }
 
-void Java_Planted_close(void *env, void *class)
+void Java_Planted_close(JNI_ARGUMENTS)
 {
     stream_close();
 }
 
-long Java_Planted_tell(void *env, void *class)
+long Java_Planted_tell(JNI_ARGUMENTS)
 {
     return stream_tell();
 }

@@ -3,6 +3,7 @@
 #include "cli/search_options.h"
 #include "cli/summary.h"
 #include "controller/app/search_driver.h"
+#include "controller/investigate/last_write/last_write.h"
 #include "controller/investigate/shrink.h"
 #include "jobs/project/single_program.h"
 
@@ -18,8 +19,9 @@ static void shrink_found(Farm *farm, const Summary *summary)
     for (const GList *cluster = clusters; cluster && !cancel_is_set(farm->cancel);
          cluster = cluster->next) {
         g_autoptr(GError) error = NULL;
-        if (!shrink_cluster(farm, (ClusterId)GPOINTER_TO_SIZE(cluster->data), &spec, farm->cancel,
-                            &error) &&
+        ClusterId id = (ClusterId)GPOINTER_TO_SIZE(cluster->data);
+        if (!(shrink_cluster(farm, id, &spec, farm->cancel, &error) &&
+              last_write_find(farm, id, farm->cancel, &error)) &&
             !error_is(error, ERROR_CANCELLED))
             log_notice("The stalls could not be shrunk: %s", error->message);
     }

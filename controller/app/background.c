@@ -5,10 +5,20 @@
 #include "base/log.h"
 #include "controller/investigate/bisect/bisect.h"
 #include "controller/investigate/crosscheck.h"
+#include "controller/investigate/last_write/last_write.h"
 #include "controller/investigate/shrink.h"
 #include "controller/maintenance/gc.h"
 #include "controller/report/notify.h"
 #include "controller/report/rates/review.h"
+
+/* The search for a last write replays the recipe, so it follows each cluster's shrinking. */
+static bool shrink_task(Farm *farm, Cancel *cancel, GError **error)
+{
+    for (bool found = true; found && farm_uses_chaos(farm) && !cancel_is_set(cancel);)
+        if (!shrink_next(farm, &found, cancel, error) || !last_write_find_all(farm, cancel, error))
+            return false;
+    return true;
+}
 
 static const struct {
     const char *name;

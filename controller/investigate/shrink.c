@@ -7,7 +7,6 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "controller/investigate/chance.h"
-#include "controller/investigate/last_write/last_write.h"
 #include "controller/investigate/minimize.h"
 #include "controller/investigate/reorderings.h"
 #include "controller/investigate/repro_source.h"
@@ -317,7 +316,7 @@ bool shrink_cluster(Farm *farm, ClusterId cluster, const ShrinkSpec *spec, Cance
     g_autoptr(ReproSource) source =
         lock < 0 ? NULL : repro_source_load_untried(farm, cluster, error);
     if (!source || (source->is_shrunk && recipe_is_final(source->recipe)))
-        return source && last_write_find(farm, cluster, cancel, error);
+        return source != NULL;
 
     const StoredFailure *failure = source->failure;
     g_autoptr(GError) cause = NULL;
@@ -331,22 +330,17 @@ bool shrink_cluster(Farm *farm, ClusterId cluster, const ShrinkSpec *spec, Cance
         !store_recipe_offer(farm->store, recipe, error))
         return false;
     if (!cause)
-        return last_write_find(farm, cluster, cancel, error);
+        return true;
     g_propagate_error(error, g_steal_pointer(&cause));
     return false;
 }
 
-bool shrink_task(Farm *farm, Cancel *cancel, GError **error)
+bool shrink_next(Farm *farm, bool *found, Cancel *cancel, GError **error)
 {
     ClusterId cluster = 0;
 
-    while (farm_uses_chaos(farm) && !cancel_is_set(cancel)) {
-        if (!store_recipe_wanted(farm->store, &cluster, error))
-            return false;
-        if (!cluster)
-            break;
-        if (!shrink_cluster(farm, cluster, &background_spec, cancel, error))
-            return false;
-    }
-    return true;
+    if (!store_recipe_wanted(farm->store, &cluster, error))
+        return false;
+    *found = cluster != 0;
+    return !cluster || shrink_cluster(farm, cluster, &background_spec, cancel, error);
 }

@@ -16,5 +16,5 @@ typedef struct {
 bool shrink_cluster(Farm *farm, ClusterId cluster, const ShrinkSpec *spec, Cancel *cancel,
                     GError **error);
 
-/* Shrinks the open clusters that have no short recipe yet. */
-bool shrink_task(Farm *farm, Cancel *cancel, GError **error);
+/* Shrinks one of the open clusters that have no short recipe yet. Sets FOUND if there is one. */
+bool shrink_next(Farm *farm, bool *found, Cancel *cancel, GError **error);

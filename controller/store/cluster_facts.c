@@ -162,9 +162,7 @@ static void relate_by_last_write(Txn *txn, ClusterId cluster, ClusterFacts *fact
 {
     Rows *rows =
         txn_rows(txn,
-                 "SELECT DISTINCT c.id, c.title, c.count,"
-                 "  'the same last write: one corruption (farm merge ' || min(?1, c.id) || ' ' || "
-                 "max(?1, c.id) || ')'"
+                 "SELECT DISTINCT c.id, c.title, c.count, 'the same last write'"
                  " FROM last_writes ours CROSS JOIN failures own ON own.id = ours.failure_id"
                  " JOIN last_writes theirs ON theirs.site = ours.site"
                  " JOIN failures other ON other.id = theirs.failure_id JOIN clusters c ON c.id = "

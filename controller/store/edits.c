@@ -131,7 +131,8 @@ static FieldUndo *reopen_for(Txn *txn, ClusterId cluster, ClusterId into)
                : NULL;
 }
 
-ClusterEdit *store_edit_merge(Store *store, ClusterId cluster, ClusterId into, GError **error)
+ClusterEdit *store_edit_merge_because(Store *store, ClusterId cluster, ClusterId into,
+                                      const char *why, GError **error)
 {
     Txn *txn = txn_write(store);
     cluster = current_cluster(txn, cluster);
@@ -146,13 +147,18 @@ ClusterEdit *store_edit_merge(Store *store, ClusterId cluster, ClusterId into, G
                                       "!= (SELECT state FROM clusters WHERE id = ?2))",
                                       into, cluster, before != NULL);
     g_autofree char *text = g_strdup_printf(
-        "merged cluster %" G_GINT64_FORMAT " into %" G_GINT64_FORMAT "%s%s", cluster, into,
+        "merged cluster %" G_GINT64_FORMAT " into %" G_GINT64_FORMAT "%s%s%s%s", cluster, into,
         before  ? ", which was fixed and is now "
         : state ? ", which is "
                 : "",
-        state ?: "");
+        state ?: "", why ? ", because " : "", why ?: "");
     NewEdit edit = {EDIT_MERGE, cluster, into, text, before ? &field_undo_type : NULL, before};
     return edit_log_end(txn, edit_log_add(txn, &edit), error);
+}
+
+ClusterEdit *store_edit_merge(Store *store, ClusterId cluster, ClusterId into, GError **error)
+{
+    return store_edit_merge_because(store, cluster, into, NULL, error);
 }
 
 /* Gives each of IDS a new HOME by UPDATE, and returns the OldHomes that FIND gives, last first. */

@@ -12,6 +12,9 @@ ClusterEdit *store_edit_set(Store *store, ClusterId cluster, ClusterField field,
 /* CLUSTER's failures, past and future, go to INTO, and its id comes to stand for INTO. If INTO is
  * fixed and CLUSTER is open or known, INTO takes that state. */
 ClusterEdit *store_edit_merge(Store *store, ClusterId cluster, ClusterId into, GError **error);
+/* The same, for one that the farm makes itself. Its record says WHY. */
+ClusterEdit *store_edit_merge_because(Store *store, ClusterId cluster, ClusterId into,
+                                      const char *why, GError **error);
 
 /* Makes a new cluster, which is the record's `cluster`, from some of CLUSTER: the SIGNATURES with
  * all their failures, past and future, and the single FAILURES. Both are ids, and may be NULL. */

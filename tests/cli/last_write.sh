@@ -47,15 +47,47 @@ test_other_kinds() {
     blames_in arm32 unmapped unmap unmaps
     blames_in x86-64 twice free frees
     blames_in aarch64 damaged damage damages
+    blames_in aarch64 overflow pointer overflows
 }
 
-test_ties_signatures_together() {
-    fails x86-64 overflow
-    fails_again overflow-second
-    fails_again null
-    blames 2 pointer overflows
-    holds '[.related[] | select(.why | contains("same last write")).id] == ["1"]'
+test_with_freed_memory_poisoned() {
+    local tunables=glibc.malloc.perturb=165:glibc.malloc.tcache_count=0
+    blames_in x86-64 freed free frees
+    blames_in arm32 twice free frees
 }
+
+test_the_free_and_not_the_next_owner() {
+    blames_in aarch64 freed-reused free frees
+    holds ".last_writes[1] | .kind == \"reuse\" and .function == \"open_another\"" freed-reused/out
+}
+
+test_merges_the_signatures_of_one_corruption() {
+    fails x86-64 overflow
+    hunt_once -- ./replayed overflow-second
+    contains err 'One write led to clusters 1 and 2'
+    hunt_once -- ./replayed null
+    expect 0 farm clusters --json
+    holds 'map(.id) | sort == ["1", "3"]'
+    blames 2 pointer overflows
+    holds '.signatures | length == 2'
+
+    expect 0 farm undo
+    sqlite3 .farm/farm.db 'DELETE FROM last_writes WHERE failure_id = (SELECT failure_id FROM recipes WHERE cluster_id = 2)'
+    hunt_once -- ./replayed overflow-second
+    blames 2 pointer overflows
+    holds '.id == "2" and [.related[] | select(.why == "the same last write").id] == ["1"]'
+}
+
+test_in_the_background_of_a_run() {
+    compile x86-32 -O0 "$program" -o replayed
+    printf '%s\n' '[matrix]' 'archs = ["x86-32"]' '[[test]]' 'name = "null"' \
+        'command = ["./replayed", "null"]' >farm.toml
+    background "$FARM" run -j 1 --for 5m >log 2>&1
+    eventually has_last_write
+    blames 1 pointer clears
+}
+
+has_last_write() { "$FARM" show --json 1 | jq -e '.last_writes[0]'; }
 
 test_says_nothing_unless_it_is_certain() {
     # The pointer is computed, though words that hold its value have been written and read.
@@ -70,7 +102,7 @@ int main(void)
 }
 END
     compile x86-64 computed.c -o computed
-    expect 1 farm hunt -j 1 --runs 1 -- ./computed
+    hunt_once -- ./computed
     expect 0 farm show --json 1
     holds '.last_writes == []'
     equal "$(sqlite3 .farm/farm.db 'SELECT count(*) FROM last_writes')" 1
@@ -87,7 +119,7 @@ test_gc_hole() {
         cd "$arch"
         compile "$arch" -O0 ../mote/*.c -o mote
         cp ../mote/tests/trees.mote .
-        expect 1 farm hunt -j 1 --runs 1 -- env MOTE_GC_STRESS=1 MOTE_VERIFY=1 ./mote trees.mote
+        hunt_once -- env MOTE_GC_STRESS=1 MOTE_VERIFY=1 ./mote trees.mote
         expect 0 farm show --json 1
         holds ".last_writes[0] | .kind == \"pointer\" and .function == \"make_array\" and .line == $guilty"
         holds '.last_writes[-1] | .kind == "unmap" and any(.frames[]; .function == "make_array")'

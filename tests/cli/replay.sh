@@ -60,7 +60,7 @@ test_steps_both_ways() {
 
 test_stops_in_the_process_that_failed() {
     compile x86-32 -O0 "$program" -o replayed
-    expect 1 farm hunt -j 1 --runs 1 --arch x86-32 -- sh -c './replayed exit; ./replayed null-handled; exit 1'
+    hunt_once --arch x86-32 -- sh -c './replayed exit; ./replayed null-handled; exit 1'
     replay backtrace 'goto fault' 'here fault' 'print $_siginfo.si_signo' 'goto start' \
         'break main' continue 'print argv[1]'
     contains err 'SIGABRT kills the process'
@@ -69,7 +69,7 @@ test_stops_in_the_process_that_failed() {
     contains out '$1 = 11'
     contains out '"null-handled"'
 
-    expect 1 farm hunt -j 1 --runs 1 --arch x86-32 -- sh -c './replayed exit; exit $?'
+    hunt_once --arch x86-32 -- sh -c './replayed exit; exit $?'
     cluster=2 replay backtrace
     contains err 'the process exits with status 7'
     contains out "$(marked exits)"
@@ -82,7 +82,7 @@ test_hangs() {
     contains out "$(marked waits)"
     contains out '"clerk" hit Hardware watchpoint'
 
-    expect 1 farm hunt -j 1 --runs 1 --timeout 0.2s -- ./replayed spin
+    hunt_once --timeout 0.2s -- ./replayed spin
     cluster=2 replay 'break churn' reverse-continue 'here spin'
     at spin 'churn \(rounds=1000\).*'
 }
@@ -98,7 +98,7 @@ test_jumps_to_a_step_of_the_recipe() {
 
 test_a_plain_failure_leads_to_a_steered_one() {
     compile x86-64 -O0 "$program" -o replayed
-    expect 1 farm hunt -j 1 --runs 1 --no-chaos -- ./replayed unmapped
+    hunt_once --no-chaos -- ./replayed unmapped
     replay 'watch -l *pages' reverse-continue backtrace
     contains err 'This failure came in a plain run'
     contains out "$(marked unmaps)"
@@ -123,7 +123,7 @@ test_a_colleague_replays_an_export() {
     compile arm32 -O0 "$program" -o replayed
     printf '#!/bin/sh\nread -r _ <data && ./replayed freed\n' >wrapper
     chmod +x wrapper
-    expect 1 farm hunt -j 1 --runs 1 --arch arm32 -- ./wrapper
+    hunt_once --arch arm32 -- ./wrapper
     expect 0 farm export 1 -o ../theirs/bug.tar --json
     holds '.replay'
     cd ../theirs

@@ -58,6 +58,13 @@ APART static void close_account(void)
     money++;
 }
 
+/* It gets the block that it has just freed. */
+APART static void open_another(void)
+{
+    memset(malloc(sizeof *account), 0xfe, sizeof *account); /* reuses */
+    money++;
+}
+
 APART static void rename_ledger(size_t size)
 {
     for (size_t i = 0; i < size; i++)
@@ -95,6 +102,10 @@ static void *clerk(void *unused)
         forget_limit();
     else if (is("damaged"))
         scribble();
+    if (is("freed-reused"))
+        open_another();
+    if (is("twice"))
+        free(account);
     pthread_mutex_lock(&lock);
     sem_post(&done);
     pause();
@@ -161,7 +172,7 @@ int main(int argc, char **argv)
         pthread_mutex_lock(&lock); /* waits */
     while (is("spin"))
         churn(1000);
-    if (is("twice") || is("damaged"))
+    if (is("damaged"))
         free(account);
     if (is("exit"))
         exit(7); /* exits */

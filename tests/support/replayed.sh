@@ -5,14 +5,18 @@ program=$FARM_SOURCE/tests/programs/replayed.c
 # marked TEXT: "replayed.c:LINE", for the line with that comment.
 marked() { echo "replayed.c:$(grep -n "/\* $1 \*/" "$program" | cut -d: -f1)"; }
 
+# hunt_once OPTION... -- COMMAND...: makes a cluster of one run. Its seed would otherwise choose
+# whether freed memory is poisoned.
+hunt_once() {
+    expect 1 farm hunt -j 1 --runs 1 \
+        -e "GLIBC_TUNABLES=${tunables:-glibc.malloc.perturb=0:glibc.malloc.tcache_count=7}" "$@"
+}
+
 # fails ARCH ARGUMENT...: makes cluster 1 of one run of the program.
 fails() {
     compile "$1" -O0 -gno-column-info "$program" -o replayed
-    expect 1 farm hunt -j 1 --runs 1 -- ./replayed "${@:2}"
+    hunt_once -- ./replayed "${@:2}"
 }
-
-# fails_again ARGUMENT...: makes another cluster.
-fails_again() { expect 1 farm hunt -j 1 --runs 1 -- ./replayed "$@"; }
 
 # replay COMMAND...: runs them in gdb, and leaves all that it printed in ./out.
 replay() {

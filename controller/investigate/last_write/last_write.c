@@ -7,6 +7,7 @@
 #include "controller/investigate/last_write/pointer.h"
 #include "controller/investigate/source_lines.h"
 #include "controller/model/race.h"
+#include "controller/store/edits.h"
 #include "controller/store/last_writes.h"
 #include "triage/signature/trimmed_stack.h"
 
@@ -26,9 +27,9 @@ static bool may_have_one(const Evidence *evidence)
 static char *site_of(const LastWrite *write)
 {
     g_autoptr(TrimmedStack) stack = trimmed_stack_new(&(Thread){.frames = write->frames});
-    GString *site = g_string_new(write_kind_name(write->kind));
+    GString *site = g_string_new(NULL);
 
-    g_string_append_printf(site, " %" PRIu64,
+    g_string_append_printf(site, "%" PRIu64,
                            write->location.line ? (uint64_t)write->location.line
                                                 : write->location.offset);
     for (guint i = 0; i < MIN(stack->frames->len, SITE_FRAMES); i++)
@@ -39,8 +40,26 @@ static char *site_of(const LastWrite *write)
     return g_string_free(site, FALSE);
 }
 
-static bool save(Store *store, const StoredFailure *failure, GPtrArray *writes, GError **error)
+static bool merge_twins(Store *store, FailureId failure, GError **error)
 {
+    ClusterId own = 0;
+
+    for (ClusterId twin; (twin = store_last_writes_twin(store, failure, &own));) {
+        g_autoptr(ClusterEdit) edit = store_edit_merge_because(
+            store, MAX(own, twin), MIN(own, twin), "one write led to both", error);
+        if (!edit)
+            return false;
+        log_notice("One write led to clusters %" PRId64 " and %" PRId64
+                   ", so they are now one; `farm undo %" PRId64 "` parts them.",
+                   MIN(own, twin), MAX(own, twin), edit->id);
+    }
+    return true;
+}
+
+static bool save(Store *store, const StoredFailure *failure, const WriteSearch *search,
+                 GError **error)
+{
+    const GPtrArray *writes = search->writes;
     g_autofree char *site = writes->len ? site_of(writes->pdata[0]) : NULL;
 
     each_in (LastWrite, write, writes) {
@@ -49,7 +68,9 @@ static bool save(Store *store, const StoredFailure *failure, GPtrArray *writes, 
                          : source_from_disk(&write->location);
         write->code = race_code_in(source, &write->location);
     }
-    return store_last_writes_save(store, failure->id, site, writes, error);
+    return store_last_writes_save(
+               store, &(LastWrites){failure->id, writes, site, !search->may_be_innocent}, error) &&
+           merge_twins(store, failure->id, error);
 }
 
 /* While an access is delayed, memory does not hold what each thread reads. */
@@ -61,43 +82,52 @@ static bool reorders_accesses(const StallTrace *trace)
     return false;
 }
 
-static GPtrArray *search_run(const FailedExactRun *run, const char *scratch, Cancel *cancel)
+static void search_source(Farm *farm, const ReproSource *source, WriteSearch *search)
 {
-    g_autoptr(Timeline) timeline = reorders_accesses(run->steered->trace)
-                                       ? NULL
-                                       : failed_run_timeline(run, scratch, cancel, NULL);
-    WriteSearch search = {run, timeline, struct_list_new(&last_write_type), cancel,
-                          .deadline =
-                              clock_now() + LEAST_TIME + TIME_IN_RUNS * run->report->result.wall};
+    log_progress("going back from the failure to the last write");
+    g_autoptr(Target) target = target_of_failure(farm, source->failure, NULL, search->cancel, NULL);
+    g_autoptr(FailedExactRun) run =
+        failed_run_repeat(farm->store, source, target, farm->scratch, search->cancel);
+    g_autoptr(Timeline) timeline =
+        run && !reorders_accesses(run->steered->trace)
+            ? failed_run_timeline(run, farm->scratch, search->cancel, NULL)
+            : NULL;
+    if (!timeline)
+        return;
 
-    if (timeline && heap_is_suspected(run->evidence))
-        heap_find_damage(&search);
-    else if (timeline)
-        pointer_find_origin(&search);
-    if (timeline && (search.failed || timeline_has_diverged(timeline)))
-        g_ptr_array_set_size(search.writes, 0);
-    g_free(search.at_free);
-    return search.writes;
+    search->run = run;
+    search->timeline = timeline;
+    search->deadline = clock_now() + LEAST_TIME + TIME_IN_RUNS * run->report->result.wall;
+    if (heap_is_suspected(run->evidence))
+        heap_find_damage(search);
+    else
+        pointer_find_origin(search);
+    if (search->failed || timeline_has_diverged(timeline))
+        g_ptr_array_set_size(search->writes, 0);
+    g_free(search->at_free);
 }
 
 bool last_write_find(Farm *farm, ClusterId cluster, Cancel *cancel, GError **error)
 {
     g_autoptr(ReproSource) source = repro_source_load(farm, cluster, error);
-    if (!source)
-        return false;
+    if (!source || store_last_writes_tried(farm->store, source->failure->id))
+        return source != NULL;
 
-    const StoredFailure *failure = source->failure;
-    const Job *job = failure->spec->job;
-    if (!job || !farm_uses_chaos(farm) || !farm_runs_here(farm, job->engine, job->arch) ||
-        !may_have_one(failure->evidence) || store_last_writes_tried(farm->store, failure->id))
-        return true;
+    const Job *job = source->failure->spec->job;
+    g_autoptr(GPtrArray) writes = struct_list_new(&last_write_type);
+    WriteSearch search = {.writes = writes, .cancel = cancel};
 
-    log_progress("going back from the failure to the last write");
-    g_autoptr(Target) target = target_of_failure(farm, failure, NULL, cancel, NULL);
-    g_autoptr(FailedExactRun) run =
-        failed_run_repeat(farm->store, source, target, farm->scratch, cancel);
-    g_autoptr(GPtrArray) writes = run ? search_run(run, farm->scratch, cancel) : NULL;
-    if (cancel_is_set(cancel))
-        return error_cancelled(error);
-    return !writes || save(farm->store, failure, writes, error);
+    if (job && farm_runs_here(farm, job->engine, job->arch) &&
+        may_have_one(source->failure->evidence))
+        search_source(farm, source, &search);
+    return cancel_is_set(cancel) ? error_cancelled(error)
+                                 : save(farm->store, source->failure, &search, error);
+}
+
+bool last_write_find_all(Farm *farm, Cancel *cancel, GError **error)
+{
+    for (ClusterId cluster = 0; (cluster = store_last_writes_wanted(farm->store, cluster));)
+        if (!last_write_find(farm, cluster, cancel, error))
+            return false;
+    return true;
 }

@@ -48,6 +48,7 @@ static void follow_wild_pointer(WriteSearch *search, PointerUse use)
         if (writes->len > 0)
             ((LastWrite *)writes->pdata[0])->kind = WRITE_COPY;
         bool goes_on = write->kind != WRITE_FREE && may_be_copy(&holder, write);
+        search->may_be_innocent = goes_on || (write->kind != WRITE_FREE && holder.value == 0);
         g_ptr_array_insert(writes, 0, g_steal_pointer(&write));
         if (!goes_on)
             break;
@@ -92,8 +93,10 @@ static void explain_check(WriteSearch *search, const Frame *check)
                 search_last_write(search, word, type.load.position, &type.store)
             ? search_describe(search, WRITE_POINTER, &type.store, word.address)
             : NULL;
-    if (write && !stale_explain_overwritten(search, use, &type, &write))
-        g_ptr_array_add(search->writes, g_steal_pointer(&write));
+    if (!write || stale_explain_overwritten(search, use, &type, &write))
+        return;
+    search->may_be_innocent = true;
+    g_ptr_array_add(search->writes, g_steal_pointer(&write));
 }
 
 void pointer_find_origin(WriteSearch *search)

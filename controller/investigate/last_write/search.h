@@ -12,8 +12,9 @@ typedef struct {
     GPtrArray *writes; /* LastWrite, the cause first. */
     Cancel *cancel;
     Micros deadline;
-    Traps *at_free; /* NULL until calls.c needs them. */
-    bool failed;    /* Or ran out of time, so nothing that it has found is certain. */
+    Traps *at_free;       /* NULL until calls.c needs them. */
+    bool may_be_innocent; /* The first write may only have passed on a value, or a rightful null. */
+    bool failed;          /* Or ran out of time, so nothing that it has found is certain. */
 } WriteSearch;
 
 enum {

@@ -20,8 +20,10 @@ static bool blame_holder(WriteSearch *search, const GArray *holders, Position re
 {
     g_autoptr(GPtrArray) writes = struct_list_new(&last_write_type);
     LastWrite *guilty = NULL;
+    bool was_good = false;
 
     each_record (Holder, holder, holders) {
+        was_good |= holder->store.position < release;
         if (guilty && holder->load.position < release)
             break;
         LastWrite *write =
@@ -35,6 +37,7 @@ static bool blame_holder(WriteSearch *search, const GArray *holders, Position re
     }
     if (!guilty)
         return false;
+    search->may_be_innocent = !was_good;
     guilty->kind = guilty->position < release ? WRITE_STALE : WRITE_POINTER;
     g_ptr_array_extend_and_steal(search->writes, g_steal_pointer(&writes));
     return true;
@@ -124,6 +127,7 @@ bool stale_explain_overwritten(WriteSearch *search, PointerUse use, const Holder
 {
     g_autoptr(GArray) holders = flow_trace(search, use, 0);
 
+    search->may_be_innocent = false;
     if (holders->len == 0 ||
         !(blame_free(search, holders) ||
           (was_reused(search, bad, *write, records_at(holders, Holder, 0)->pointer) &&
