@@ -170,6 +170,9 @@ static void the_error_line_is_the_last_that_is_no_summary(void)
          "ring.c:4: check failed: full"},
         {"test 3 failed\n", "test 3 failed"},
         {"test_error_paths\nerror handling ... ok\n", ""},
+        {"BZh\x01q\xd5-\x02n{\xfezip: cannot write\n", "zip: cannot write"},
+        {"cannot ring\a\n", "cannot ring\\x07"},
+        {"cannot open caf\xe9.txt\n", "cannot open caf\ufffd.txt"},
         {"", ""},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(logs); i++) {

@@ -27,6 +27,19 @@ static void *compile(void *source)
     return pattern_new(source, NULL);
 }
 
+/* A program that writes data to its standard output leaves some in front of its message. */
+static char *after_binary_data(char *line)
+{
+    char *after = line;
+    bool has_control = false;
+
+    for (char *at = line; *at; at++) {
+        has_control |= g_ascii_iscntrl(*at) && !g_ascii_isspace(*at);
+        after = g_ascii_isprint(*at) ? after : at + 1;
+    }
+    return has_control && !g_utf8_validate(line, -1, NULL) ? after : line;
+}
+
 char *error_line_find(const char *log, size_t size)
 {
     static GOnce errors_once = G_ONCE_INIT, summaries_once = G_ONCE_INIT;
@@ -39,9 +52,10 @@ char *error_line_find(const char *log, size_t size)
         text->str[--end] = '\0';
         const char *newline = memrchr(text->str, '\n', end);
         size_t start = newline ? (size_t)(newline + 1 - text->str) : 0;
-        char *line = text->str + start;
-        if (pattern_find(errors, line, end - start, NULL) &&
-            !pattern_find(summaries, line, end - start, NULL))
+        char *line = after_binary_data(text->str + start);
+        size_t length = (size_t)(text->str + end - line);
+        if (pattern_find(errors, line, length, NULL) &&
+            !pattern_find(summaries, line, length, NULL))
             return text_one_line(g_strstrip(line), WIDTH);
         end = start;
     }
