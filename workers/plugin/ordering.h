@@ -1,7 +1,10 @@
 /* Weak memory ordering, for the rest of the plugin. ordering/window.c has the overview. */
 #pragma once
 
-#include "workers/plugin/plugin.h"
+#include "images/data/qemu/machine.h"
+#include "workers/stalls/format.h"
+
+struct Block;
 
 /* The plan has taken effect. */
 void ordering_start(void);
@@ -24,4 +27,4 @@ void ordering_after_call(const GuestCall *call, int64_t result);
 extern bool surveying;
 
 /* For a block of generated code, whose places cannot be told from its addresses later. */
-void survey_note_places(const Block *block);
+void survey_note_places(const struct Block *block);

@@ -21,6 +21,7 @@
  * A running hash covers every switch, every system call and the output, so that a replay which
  * differs is noticed. */
 #include "workers/plugin/ordering.h"
+#include "workers/plugin/plugin.h"
 #include "workers/plugin/scout.h"
 
 #include <unistd.h>

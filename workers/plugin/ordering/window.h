@@ -3,6 +3,7 @@
 
 #include "images/data/qemu/ordering.h"
 #include "workers/plugin/ordering.h"
+#include "workers/plugin/plugin.h"
 
 /* A stretch of the history of memory. Later ones have higher numbers. */
 typedef uint32_t Period;
