@@ -352,6 +352,8 @@ static void file_times(void)
     MUST(rename("timed/old", "timed/new") == 0 && modified("timed") >= modified("timed/new"));
     MUST(futimens(fd, (struct timespec[]){{0, UTIME_OMIT}, {0, 5}}) == 0 &&
          modified("timed/new") == 5);
+    MUST(futimens(fd, (struct timespec[]){{-9, 5}, {-9, 5}}) == 0 && fstat(fd, &status) == 0);
+    MUST(status.st_mtim.tv_sec == -9 && status.st_mtim.tv_nsec == 5);
     MUST(ftruncate(fd, 1) == 0 && modified("timed/new") >= modified("timed"));
     MUST(link("timed/new", "timed/too") == 0 && fstat(fd, &status) == 0 && status.st_nlink == 2);
     printf("times=%lld,%lld\n", modified("timed"), modified("timed/new"));

@@ -76,7 +76,9 @@ int64_t clock_nanoseconds(const struct timespec *time)
 
 struct timespec clock_timespec(int64_t nanoseconds)
 {
-    return (struct timespec){nanoseconds / SECOND, nanoseconds % SECOND};
+    /* A file's time may be before 1970, and only the seconds may be negative. */
+    int64_t seconds = nanoseconds / SECOND - (nanoseconds % SECOND < 0);
+    return (struct timespec){seconds, nanoseconds - seconds * SECOND};
 }
 
 bool clock_is_valid(const struct timespec *time)
