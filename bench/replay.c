@@ -5,7 +5,7 @@
  * their hashes differ. These variables change what it does:
  *
  * - SEED: the run's seed.
- * - SNAPSHOTS: at so many more places, it makes a snapshot and then a run from that.
+ * - SNAPSHOTS: at so many more places, it makes a snapshot and then TRIES runs from that.
  * - PASS_ENV: the names of variables for the command, with spaces between.
  * - COLD=1 starts every run cold.
  * - LOGS=1 prints the output of each run that fails.
@@ -67,7 +67,7 @@ int main(int argc, char **argv)
     for (uint64_t run = 1; run < g_ascii_strtoull(argv[3], NULL, 10); run++)
         same &= run_once(runner, job, true, !setting("COLD", 0), 0).hash == first.hash;
     for (uint64_t place = 1, places = setting("SNAPSHOTS", 0); place <= places; place++)
-        for (int run = 0; run < 2; run++)
+        for (uint64_t run = 0; run <= setting("TRIES", 1); run++)
             same &=
                 run_once(runner, job, true, true, first.instructions * place / (places + 1)).hash ==
                 first.hash;

@@ -230,6 +230,8 @@ static void plan_run(Explorer *explorer, RunSpec *spec, bool learns, bool steers
     plan->header.seed = (plan->header.seed & ~(uint64_t)STRATEGY_MASK) | strategy;
     plan->header.start = start;
     plan->header.poison = is_poisoned(explorer, spec);
+    if (steers)
+        starts_watch(&explorer->starts, explorer->profile, plan);
     if (learns) {
         plan->header.flags |= PLAN_LEARN;
         explorer->learning++;

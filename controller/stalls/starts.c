@@ -9,6 +9,7 @@ enum {
     WORTH_SKIPPING = 5 * 1000 * 1000, /* Instructions. */
     USES_IF_GIVEN = 8,                /* Of a seed that the test's command is given. */
     EARLY_ONE_IN = 8,                 /* So that start-up is searched too. */
+    MOST_WATCHED = 1000,
 };
 
 /* How far through its concurrent part a run starts, for each seed in turn. */
@@ -27,9 +28,11 @@ static StartKind choose_kind(const Starts *starts, const Profile *profile, uint1
 {
     StartKind kind = scope == SITE_AIMED ? START_AIMED : START_ADDED;
 
-    if (strategy_count(profile, 0) <= LARGE_PROFILE || random_below(random, EARLY_ONE_IN) == 0)
+    if (random_below(random, EARLY_ONE_IN) == 0)
         return START_CONCURRENT;
-    return !scope ? START_LATE : starts->earliest[kind] ? kind : START_CONCURRENT;
+    if (!scope)
+        return strategy_count(profile, 0) > LARGE_PROFILE ? START_LATE : START_CONCURRENT;
+    return starts->earliest[kind] ? kind : START_CONCURRENT;
 }
 
 /* Positions differ a little between seeds, so a margin is left. */
@@ -58,7 +61,11 @@ uint64_t starts_choose(Starts *starts, const Profile *profile, uint16_t scope, R
     }
     starts->uses_left--;
     spec->seed = starts->seed;
-    return starts->chosen[kind] = starts->chosen[kind] ?: position_of(starts, kind);
+    /* A new start needs a new snapshot, so it moves only if it has proved too late. */
+    if (!starts->chosen[kind] ||
+        (kind != START_LATE && starts->chosen[kind] > starts->earliest[kind]))
+        starts->chosen[kind] = position_of(starts, kind);
+    return starts->chosen[kind];
 }
 
 double starts_skipped(const Starts *starts, uint64_t start, uint16_t scope)
@@ -70,18 +77,37 @@ double starts_skipped(const Starts *starts, uint64_t start, uint16_t scope)
     return (double)(start - concurrent) / (double)(starts->length - concurrent);
 }
 
+static bool can_race(const ProfileSite *site)
+{
+    return (site->flags & SITE_SHARED) && !(site->flags & (SITE_RUNTIME | SITE_WRAPPER));
+}
+
+/* Each point costs its block's translation, so they are kept few. */
+void starts_watch(const Starts *starts, const Profile *profile, StallPlan *plan)
+{
+    if (starts->length < WORTH_SKIPPING || plan->header.start > starts->earliest[START_CONCURRENT])
+        return;
+    g_autoptr(GArray) places = records_new(Place);
+    each_record (ProfileSite, site, profile->sites)
+        if ((site->flags & (SITE_AIMED | SITE_ADDED)) && can_race(site) &&
+            site->count <= 4 * RARE_COUNT && places->len < MOST_WATCHED)
+            g_array_append_val(places, site->place);
+    stall_plan_watch(plan, (const Place *)(void *)places->data, places->len);
+}
+
 static void lower(uint64_t *least, uint64_t value)
 {
     if (value && (!*least || value < *least))
         *least = value;
 }
 
-/* The last checkpoint before RUN's first event at a site with FLAG; 0 if there is no such event. */
+/* The last checkpoint before RUN's first event at a site with FLAG that can race; 0 if there is no
+ * such event. */
 static uint64_t before_first_use(const Profile *profile, const SteeredRun *run, uint16_t flag)
 {
     each_record (StallEvent, event, run->trace->events) {
         const ProfileSite *site = profile_site(profile, steered_run_point(run, event).place);
-        if (!site || !(site->flags & flag))
+        if (!site || !(site->flags & flag) || !can_race(site))
             continue;
         uint64_t position = 1;
         each_record (RunCheckpoint, checkpoint, run->trace->checkpoints)

@@ -31,5 +31,8 @@ uint64_t starts_choose(Starts *starts, const Profile *profile, uint16_t scope, R
 /* Roughly the share of a run's visits to SCOPE that come before START. */
 double starts_skipped(const Starts *starts, uint64_t start, uint16_t scope);
 
+/* If PLAN starts early enough, has it show where aimed and added code first runs. */
+void starts_watch(const Starts *starts, const Profile *profile, StallPlan *plan);
+
 /* RUN passed. */
 void starts_observe(Starts *starts, const Profile *profile, const SteeredRun *run);

@@ -14,7 +14,6 @@ enum {
     LEAST_HOLDS = 160,
     CPU_FOR_EACH_HOLD = 600, /* So that holding adds about a tenth. */
     SITES_FOR_LONG_RUNS = 400,
-    MOST_WATCHED = 1000,
 };
 
 /* A plan in the making. */
@@ -318,20 +317,6 @@ static void draw_manner(Draft *draft)
                                          : random_unit(draft->random) / draw_scale(draft, 1, 4);
 }
 
-/* So that later runs can start from a snapshot just before them. Each point costs its block's
- * translation, so they are kept few. */
-static void watch_first_uses(const Draft *draft)
-{
-    g_autoptr(GArray) places = records_new(Place);
-
-    each_record (ProfileSite, site, draft->profile->sites)
-        if (draft->crowded && site->count <= 4 * RARE_COUNT &&
-            (site->flags & (SITE_AIMED | SITE_ADDED)) && (site->flags & SITE_SHARED) &&
-            !(site->flags & (SITE_RUNTIME | SITE_WRAPPER)) && places->len < MOST_WATCHED)
-            g_array_append_val(places, site->place);
-    stall_plan_watch(draft->plan, (const Place *)(void *)places->data, places->len);
-}
-
 StallPlan *strategy_plan(Strategy strategy, const Terrain *terrain)
 {
     static void (*const planners[STRATEGY_COUNT])(Draft *) = {
@@ -351,7 +336,6 @@ StallPlan *strategy_plan(Strategy strategy, const Terrain *terrain)
     };
     draw_manner(&draft);
     planners[strategy](&draft);
-    watch_first_uses(&draft);
     return draft.plan;
 }
 
