@@ -102,9 +102,9 @@ static PlanPoint delay_at(const DelayCandidate *candidate, uint32_t holds, const
     double visits = candidate->visits * (1 - terrain->skipped) / random_scale(random, 1, 4);
     PlanPoint point = {candidate->place, ROLE_LEAD, .count = holds};
     /* More overtakers may undo what the first did, but seldom when they are loads. */
-    bool far = random_unit(random) < (candidate->kind == DELAY_LOAD ? 0.7 : 0.25);
+    bool far = random_unit(random) < (candidate->kind == DELAY_LOAD ? 0.7 : 0.1);
 
-    point.reach = far ? UINT8_MAX : (uint8_t)random_scale(random, 1, 24);
+    point.reach = far ? REACH_FAR : REACH_VARIES;
     if (visits > holds && random_unit(random) < 0.5) {
         point.period = (uint32_t)(visits / holds);
         point.from = random_below(random, point.period);
@@ -112,6 +112,15 @@ static PlanPoint delay_at(const DelayCandidate *candidate, uint32_t holds, const
         point.from = (uint32_t)(random_unit(random) * visits);
     }
     return point;
+}
+
+/* An ordinary hold before the other thread's two accesses keeps the threads in step. Without one,
+ * that thread may make all of its accesses before the first delay, or during it. */
+static PlanPoint pace_at(Place partner, PlanPoint delay)
+{
+    delay.place = partner;
+    delay.reach = 0;
+    return delay;
 }
 
 static void add_delays(Reorderer *reorderer, const Terrain *terrain, StallPlan *plan)
@@ -124,12 +133,21 @@ static void add_delays(Reorderer *reorderer, const Terrain *terrain, StallPlan *
                     ? random_scale(terrain->random, 1, 5)
                     : random_scale(terrain->random, 4, MIN(candidates->len, holds) / 4.0));
 
+    bool paces = random_unit(terrain->random) < (candidates->len <= FEW_CANDIDATES ? 0.6 : 0.2);
+    g_autoptr(GArray) delays = records_new(PlanPoint);
+
     for (guint i = 0; i < count; i++) {
         Candidate *candidate = records_at(candidates, Candidate,
                                           random_weighted(terrain->random, sums, candidates->len));
         candidate->tried += 0.25F;
-        stall_plan_add(plan, delay_at(&candidate->seen, MAX(holds / count / 2, 1), terrain));
+        PlanPoint delay = delay_at(&candidate->seen, MAX(holds / count / 2, 1), terrain);
+        g_array_append_val(delays, delay);
+        if (paces && candidate->seen.partner)
+            stall_plan_add(plan, pace_at(candidate->seen.partner, delay));
     }
+    /* Of two points at one place, the later stands. */
+    each_record (const PlanPoint, delay, delays)
+        stall_plan_add(plan, *delay);
 }
 
 /* Otherwise the first thread to start may do all its work before the next begins. */
@@ -155,7 +173,7 @@ static void plan_delays(Reorderer *reorderer, const Terrain *terrain, StallPlan 
     if (random_below(terrain->random, 2))
         header->run_ahead =
             (uint32_t)random_scale(terrain->random, SHORTEST_RUN_AHEAD, header->run_ahead);
-    if (random_below(terrain->random, 3) == 0)
+    if (random_below(terrain->random, 2))
         shuffle_starts(plan);
     add_delays(reorderer, terrain, plan);
 }
@@ -202,8 +220,10 @@ static void learn(GArray *candidates, const StallTrace *trace)
             *records_at(candidates, Candidate, kept++) = *candidate;
             continue;
         }
-        last->seen.grade = MAX(last->seen.grade, candidate->seen.grade);
-        last->seen.visits = MAX(last->seen.visits, candidate->seen.visits);
+        uint32_t visits = MAX(last->seen.visits, candidate->seen.visits);
+        if (candidate->seen.grade >= last->seen.grade)
+            last->seen = candidate->seen;
+        last->seen.visits = visits;
     }
     g_array_set_size(candidates, kept);
 }

@@ -61,6 +61,8 @@ test_the_kernel_makes_barriers_in_other_threads() {
 
 test_nothing_stays_reordered_through_a_sleep() { never_fails aarch64 settles; }
 
+test_threads_on_one_processor_stay_in_order() { never_fails aarch64 pinned; }
+
 commit_all() { git -C vm add -A && git -C vm commit -q --allow-empty -m "$1"; }
 
 test_verify_and_bisect() {

@@ -35,7 +35,7 @@ static GBytes *plan_for(const char *points, uint32_t module, Random *random, uin
         if (**word == 'd') {
             point.role = ROLE_FOLLOW;
             point.period = 2 + random_below(random, 2);
-            point.reach = random_below(random, 3) ? UINT8_MAX : 1 + random_below(random, 2);
+            point.reach = random_below(random, 3) ? REACH_FAR : 1 + random_below(random, 2);
         }
         stall_plan_add(plan, point);
     }

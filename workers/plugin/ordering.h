@@ -19,6 +19,9 @@ void ordering_resume(void);
 /* The current thread's turn is ending. */
 void ordering_switch(void);
 
+/* A barrier in every thread of this process. */
+void ordering_flush(void);
+
 void ordering_before_call(const GuestCall *call);
 void ordering_after_call(const GuestCall *call, int64_t result);
 

@@ -41,6 +41,7 @@ BoardThread *threads_add(const BoardProcess *owner, int tid)
         thread->blocked = farm_signal_mask();
         thread->nice = self->nice;
         thread->policy = self->policy;
+        thread->only_cpu = self->only_cpu;
         memcpy(thread->name, self->name, sizeof thread->name);
     }
     if (self && steered) {

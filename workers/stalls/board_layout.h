@@ -79,6 +79,7 @@ typedef struct {
     char name[16];
     uint8_t nice;
     uint8_t policy;
+    uint8_t only_cpu;        /* 1 + the one processor that it is pinned to; otherwise 0. */
     uint32_t call_footprint; /* The CallFootprint of the system call that it is in. */
     int64_t call_began;
 

@@ -104,6 +104,11 @@ typedef enum {
     ROLE_COUNT,
 } PointRole;
 
+enum {
+    REACH_VARIES = 254, /* Each visit draws a short one of its own. */
+    REACH_FAR = 255,
+};
+
 typedef struct {
     Place place;
     uint8_t role;
@@ -273,6 +278,7 @@ typedef enum {
 /* An access that a survey found worth delaying. */
 typedef struct {
     Place place;
+    Place partner;   /* The first of the other thread's two accesses; 0 if it is not known. */
     uint32_t visits; /* By all threads. */
     uint16_t kind;   /* A DelayKind. */
     uint16_t grade;

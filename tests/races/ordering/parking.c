@@ -7,8 +7,8 @@
 enum {
     TASKS = 10
 };
-static int added, finished, sleeping;
-static sem_t wake;
+static int added, sleeping;
+static sem_t wake, finished;
 
 static void *producer(void *arg)
 {
@@ -19,8 +19,7 @@ static void *producer(void *arg)
 #endif
         if (LOAD(sleeping, RELAXED)) /* overtakes */
             sem_post(&wake);
-        while (LOAD(finished, ACQUIRE) < i)
-            sched_yield();
+        sem_wait(&finished);
     }
     return arg;
 }
@@ -35,7 +34,7 @@ static void *worker(void *arg)
                 sem_wait(&wake);
             STORE(sleeping, 0, RELAXED);
         }
-        STORE(finished, i, RELEASE);
+        sem_post(&finished);
         work(1000);
     }
     return arg;
@@ -44,5 +43,6 @@ static void *worker(void *arg)
 int main(void)
 {
     sem_init(&wake, 0, 0);
+    sem_init(&finished, 0, 0);
     return run_both(producer, worker);
 }

@@ -6,6 +6,8 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "workers/plugin/ordering.h"
+
 static long get_affinity(const HostCall *call)
 {
     unsigned long cpus = (1UL << GUEST_CPUS) - 1;
@@ -18,15 +20,23 @@ static long get_affinity(const HostCall *call)
     return sizeof cpus;
 }
 
+/* Threads run one at a time wherever they are pinned. But those that share a processor are never
+ * reordered, and a thread that visits each processor in turn makes a barrier on all of them. */
 static long set_affinity(const HostCall *call)
 {
+    BoardThread *thread = call_int(call, 0) ? threads_find(call_int(call, 0)) : self;
+    unsigned cpus = call_int(call, 1) ? *(uint8_t *)call_pointer(call, 2) % (1 << GUEST_CPUS) : 0;
+
+    if (thread)
+        thread->only_cpu = __builtin_popcount(cpus) == 1 ? __builtin_ffs((int)cpus) : 0;
+    ordering_flush();
     return processes_find(call_int(call, 0)) ? 0 : -ESRCH;
 }
 
 static long get_cpu(const HostCall *call)
 {
     if (call->args[0])
-        *(unsigned *)call->args[0] = self->tid % GUEST_CPUS;
+        *(unsigned *)call->args[0] = self->only_cpu ? self->only_cpu - 1 : self->tid % GUEST_CPUS;
     if (call->args[1])
         *(unsigned *)call->args[1] = 0;
     return 0;

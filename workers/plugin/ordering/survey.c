@@ -23,6 +23,7 @@ enum {
 
 typedef struct {
     uint64_t pc;
+    Place place; /* 0 until it is needed. */
     uint32_t visits;
     uint32_t candidate; /* 1 + its index on the board. */
     uint32_t shape;     /* In generated code. */
@@ -116,20 +117,29 @@ void survey_note_places(const Block *block)
             site_of(insn->address)->shape = place_offset(insn->place);
 }
 
-static void propose(Site *site, DelayKind kind, DelayGrade grade)
+static Place place_of(Site *site)
+{
+    if (!site->place && site->pc) {
+        site->place = modules_place_of(site->pc);
+        if (place_module(site->place) == MODULE_GENERATED)
+            site->place = place_make(MODULE_GENERATED, site->shape);
+    }
+    return site->place;
+}
+
+/* PARTNER may be NULL. */
+static void propose(Site *site, DelayKind kind, DelayGrade grade, Site *partner)
 {
     if (!site->candidate && site->pc && board->status.candidates < MAX_CANDIDATES) {
-        Place place = modules_place_of(site->pc);
-        if (place_module(place) == MODULE_GENERATED)
-            place = place_make(MODULE_GENERATED, site->shape);
         board->candidates[board->status.candidates++] =
-            (DelayCandidate){place, site->visits, kind, grade};
+            (DelayCandidate){place_of(site), .visits = site->visits};
         site->candidate = board->status.candidates;
     }
     DelayCandidate *candidate = site->candidate ? &board->candidates[site->candidate - 1] : NULL;
     if (candidate && grade >= candidate->grade) {
         candidate->kind = kind;
         candidate->grade = grade;
+        candidate->partner = partner ? place_of(partner) : candidate->partner;
     }
 }
 
@@ -162,16 +172,16 @@ void survey_fence(unsigned ordering)
 }
 
 /* Two threads each store one word and then load the other's. */
-static void weigh_store_before_load(Site *store)
+static void weigh_store_before_load(Site *store, Site *partner)
 {
     if (store->is_read && store->precedes_shared_load)
-        propose(store, DELAY_STORE, store->brought_news ? GRADE_FLAG : GRADE_SHARED);
+        propose(store, DELAY_STORE, store->brought_news ? GRADE_FLAG : GRADE_SHARED, partner);
 }
 
-static void note_store_before_load(Site *store)
+static void note_store_before_load(Site *store, Site *partner)
 {
     store->precedes_shared_load = true;
-    weigh_store_before_load(store);
+    weigh_store_before_load(store, partner);
 }
 
 static bool is_recent(const Use *use)
@@ -182,12 +192,12 @@ static bool is_recent(const Use *use)
 static void survey_store(Thread *thread, Word *word, Site *site, const GuestAccess *access)
 {
     if (word->before_load && word->reader != thread->id)
-        note_store_before_load(word->before_load);
+        note_store_before_load(word->before_load, site);
     for (const Use *store = thread->stores; word->is_flag && store < thread->stores + RECENT;
          store++)
         if (reorders_everything() && is_recent(store) && store->site->is_read &&
             store->fences == thread->store_fences && store->time != word->store.time)
-            propose(store->site, DELAY_STORE, GRADE_FLAG);
+            propose(store->site, DELAY_STORE, GRADE_FLAG, NULL);
 
     word->store = (Use){site, survey->time, thread->id, thread->store_fences};
     word->is_plain = survey->time - thread->last_store_fence > 2;
@@ -207,12 +217,14 @@ static void compare_readings(const Reading *first, const Reading *second, const 
 
     if (in_reverse && second->store.site && first->store.fences == second->store.fences &&
         first->store.time - second->store.time < NEARBY)
-        propose(second->store.site, DELAY_STORE, races ? GRADE_RACE : GRADE_SHARED);
+        propose(second->store.site, DELAY_STORE, races ? GRADE_RACE : GRADE_SHARED,
+                first->load.site);
     if (is_recent(&first->load) && first->load.fences == second->load.fences && !follows_pointer)
         propose(first->load.site, DELAY_LOAD,
                 races                                         ? GRADE_RACE
                 : word->is_flag || first->known != UINT64_MAX ? GRADE_FLAG
-                                                              : GRADE_SHARED);
+                                                              : GRADE_SHARED,
+                second->store.site);
 }
 
 static void survey_reading(Thread *thread, Word *word, Site *site, const GuestAccess *access)
@@ -229,7 +241,7 @@ static void survey_reading(Thread *thread, Word *word, Site *site, const GuestAc
     if (word->store.site) {
         word->store.site->is_read = true;
         word->store.site->brought_news |= is_news;
-        weigh_store_before_load(word->store.site);
+        weigh_store_before_load(word->store.site, NULL);
     }
     for (Reading *first = thread->readings; first < thread->readings + RECENT; first++) {
         if (first->address != reading.address && first->load.site && reorders_everything())
@@ -255,7 +267,7 @@ static void survey_load(Thread *thread, Word *word, Site *site, const GuestAcces
         word->reader = thread->id;
         word->before_load = last->site;
         if (is_foreign)
-            note_store_before_load(last->site);
+            note_store_before_load(last->site, word->store.site);
     }
     if (is_foreign)
         survey_reading(thread, word, site, access);

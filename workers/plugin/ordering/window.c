@@ -83,7 +83,7 @@ void window_overtake(Window *window, const GuestAccess *access)
 
 bool window_is_full(const Window *window)
 {
-    return window->event->reordering.overtakers >= board->points[window->event->point].reach;
+    return window->event->reordering.overtakers >= window->reach;
 }
 
 void window_witness(Window *window, uint32_t thread, uint64_t pc)
@@ -193,6 +193,16 @@ static bool on_instruction(const GuestInstruction *instruction)
     return false;
 }
 
+/* Threads on one processor see each other's accesses in order, and a program may count on that. */
+static bool shares_its_processor(void)
+{
+    if (self->only_cpu)
+        each_thread (thread)
+            if (thread != self && thread->only_cpu == self->only_cpu)
+                return true;
+    return false;
+}
+
 /* The first access of the point's instruction that can be delayed says what kind of window it is.
  * Gives true to stop the thread. */
 static bool choose_kind(const GuestAccess *access)
@@ -203,7 +213,8 @@ static bool choose_kind(const GuestAccess *access)
     running.address = access->address;
     running.span = access->span;
     running.pc = access->pc;
-    if ((access->ordering & ACCESS_ACQUIRE) || memory_is_shared(access->address))
+    if ((access->ordering & ACCESS_ACQUIRE) || memory_is_shared(access->address) ||
+        shares_its_processor())
         close_window();
     running.wants_hold = running.event && running.kind == DELAY_LOAD;
     return running.wants_hold;
@@ -258,6 +269,13 @@ void ordering_start(void)
         farm_tracker = &tracker;
 }
 
+/* Mostly 1 or 2, and at most 32. A step gets the reach that its rule gave that visit. */
+static unsigned draw_reach(const StallEvent *event)
+{
+    Random dice = {board->plan.seed ^ ((uint64_t)event->thread << 32 | event->visit)};
+    return 1 + random_below(&dice, 1U << random_below(&dice, 6));
+}
+
 bool ordering_takes_hold(StallEvent *event, uint32_t priority)
 {
     const PlanPoint *point = &board->points[event->point];
@@ -269,6 +287,7 @@ bool ordering_takes_hold(StallEvent *event, uint32_t priority)
     running = (Window){.thread = self,
                        .event = event,
                        .priority = priority,
+                       .reach = point->reach == REACH_VARIES ? draw_reach(event) : point->reach,
                        .keeps_stores_in_order = guest == GUEST_I386 || guest == GUEST_X86_64};
     return true;
 }
@@ -305,6 +324,11 @@ static CallFootprint footprint_of(const GuestCall *call)
                                      operation == FUTEX_WAKE || operation == FUTEX_WAKE_BITSET))
         return FOOTPRINT_NONE;
     return call->kind == CALL_FORK ? FOOTPRINT_FLUSHES : farm_ordering_footprint(call->number);
+}
+
+void ordering_flush(void)
+{
+    flush(NEVER);
 }
 
 void ordering_before_call(const GuestCall *call)

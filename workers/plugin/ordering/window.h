@@ -25,6 +25,7 @@ typedef struct Window {
     BoardThread *thread;
     StallEvent *event; /* NULL once it is closed. */
     uint32_t priority;
+    unsigned reach;
     DelayKind kind;        /* DELAY_NONE until the point's instruction makes an access. */
     uint32_t instructions; /* That have begun in it. The delayed one is the first. */
     bool wants_hold;
