@@ -20,6 +20,7 @@
 #include "controller/investigate/checker.h"
 #include "controller/stalls/relocate.h"
 #include "controller/stalls/replay.h"
+#include "controller/stalls/starts.h"
 
 enum {
     /* Values of `passes_per_evidence`, by how well the recipe's places were found again. */
@@ -251,6 +252,15 @@ static void plan_varied_replay(Steering *steering, RunSpec *spec, bool keeps_see
     spec->stalls = stall_plan_encode(plan);
 }
 
+/* A seed also sets the threads' turns, but only on the build that failed would it set those that
+ * failed. So where builds are compared, a search has the recipe's seed only if the test is given
+ * it. */
+static bool may_need_seed(const Steering *steering, const RunSpec *spec)
+{
+    return spec->purpose != PURPOSE_BISECT &&
+           (!steering->explorer || starts_job_is_given_seed(spec->job));
+}
+
 void steering_next(Steering *steering, RunSpec *spec)
 {
     int64_t run = steering->runs++;
@@ -266,7 +276,7 @@ void steering_next(Steering *steering, RunSpec *spec)
         plan_varied_replay(steering, spec, steering->replays++ % 2 == 1 || is_repro);
     } else {
         if (steering->method == STEER_BY_RECIPE || is_repro ||
-            (run % 4 < 2 && spec->purpose != PURPOSE_BISECT))
+            (run % 4 < 2 && may_need_seed(steering, spec)))
             spec->seed = steering->seed;
         if (steering->explorer && (!steering->replay_every || run % steering->replay_every)) {
             explorer_next(steering->explorer, spec);

@@ -15,7 +15,7 @@ enum {
 /* How far through its concurrent part a run starts, for each seed in turn. */
 static const double late_shares[] = {0.75, 0.5, 0.875};
 
-static bool is_given_seed(const Job *job)
+bool starts_job_is_given_seed(const Job *job)
 {
     for (char **word = job->command; word && *word; word++)
         if (strstr(*word, "{seed") || strstr(*word, "FARM_SEED"))
@@ -56,7 +56,7 @@ uint64_t starts_choose(Starts *starts, const Profile *profile, uint16_t scope, R
     if (starts->uses_left == 0) {
         starts->seeds += starts->seed != 0;
         starts->seed = spec->seed;
-        starts->uses_left = is_given_seed(spec->job) ? USES_IF_GIVEN : SNAPSHOT_USES;
+        starts->uses_left = starts_job_is_given_seed(spec->job) ? USES_IF_GIVEN : SNAPSHOT_USES;
         memset(starts->chosen, 0, sizeof starts->chosen);
     }
     starts->uses_left--;

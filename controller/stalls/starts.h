@@ -36,3 +36,6 @@ void starts_watch(const Starts *starts, const Profile *profile, StallPlan *plan)
 
 /* RUN passed. */
 void starts_observe(Starts *starts, const Profile *profile, const SteeredRun *run);
+
+/* Whether JOB's command has the run's seed in it. */
+bool starts_job_is_given_seed(const Job *job);
