@@ -1,6 +1,7 @@
 #include "triage/evidence.h"
 
 #include "base/list.h"
+#include "triage/name.h"
 
 /* The JSON leaves out whatever is not known, since there is one for every failure. */
 #define OPTIONAL(Type, name, ...) FIELD(Type, name, .omit_if_zero = true, __VA_ARGS__)
@@ -82,6 +83,30 @@ bool finding_is_signal(const Finding *finding)
 {
     return !finding->asserted && !finding_field(finding, "kind") &&
            (!*finding->message || !g_strcmp0(finding->message, finding_field(finding, "signal")));
+}
+
+bool finding_has_words(const Finding *finding)
+{
+    return *finding->message && g_strcmp0(finding->message, finding_field(finding, "kind"));
+}
+
+bool finding_is_test_check(const Finding *finding)
+{
+    if (g_str_equal(finding->format, "rust"))
+        return g_str_has_prefix(finding->message, "assertion") && strstr(finding->message, "`") &&
+               !strstr(finding->message, "` failed: ");
+    return name_listed(finding_field(finding, "kind") ?: "",
+                       "*AssertionError *AssertError *AssertionFailed* *AssertionException "
+                       "*AssertFailedException *ComparisonFailure *ExpectationFailed* Xunit.Sdk.*");
+}
+
+bool finding_is_timeout(const Finding *finding)
+{
+    g_autofree char *words =
+        g_ascii_strdown(finding_field(finding, "detail") ?: finding->message, -1);
+    return strstr(words, "timed out") || strstr(words, "timeout of ") ||
+           name_listed(finding_field(finding, "kind") ?: "",
+                       "*TimeoutException *TimeoutError *TimedOutException");
 }
 
 bool finding_is_general(const Finding *finding)

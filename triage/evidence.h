@@ -62,6 +62,12 @@ const char *finding_field(const Finding *finding, const char *name);
 bool finding_is_signal(const Finding *finding);
 /* Whether the general reader found it, as no format fitted. */
 bool finding_is_general(const Finding *finding);
+/* Whether its message says more than its kind. */
+bool finding_has_words(const Finding *finding);
+/* Whether it is the kind of check that tests make, whose words are the same for many of them. */
+bool finding_is_test_check(const Finding *finding);
+/* Whether it only says that some wait took too long. */
+bool finding_is_timeout(const Finding *finding);
 
 /* What a harness concluded, by the end of its log. */
 typedef enum {

@@ -52,7 +52,7 @@ static const char system_names[] =
     "time.* os.* os/* syscall.* io.* bufio.* bytes.* strings.* fmt.* log.* sort.* context.* net.* "
     "net/* github.com/stretchr/testify/* Stdlib.* Stdlib__* Base.* Core.* "
     "*CallSettingFrame* *FrameHandler4::* *FrameHandler3::* *CxxFrameHandler* _CxxThrowException "
-    "org.opentest4j.* org.assertj.* org.hamcrest.* "
+    "__randomizedtesting.* org.opentest4j.* org.assertj.* org.hamcrest.* "
     "java.* javax.* jdk.* sun.* org.junit.* junit.* org.testng.* kotlin.* scala.* "
     "System.* Microsoft.* Internal.* Interop* Xunit.* NUnit.* <Module>* StubRoutines::*";
 
@@ -72,7 +72,7 @@ static const char trampolines[] =
     "__default_sa_restorer __default_rt_sa_restorer KiUserExceptionDispatch* "
     "mainSynchSignalHandler masterSynchSignalHandler JVM_handle_linux_signal "
     "mono_sigsegv_signal_handler* sigabrt_signal_handler runtime.sigpanic "
-    "llvm::sys::RunSignalHandlers SignalHandler";
+    "llvm::sys::RunSignalHandlers SignalHandler signalHandler";
 
 static const char fatal_names[] =
     "abort raise panic runtime.gopanic gsignal __assert_fail __assert_fail_base __assert_rtn "
@@ -90,7 +90,7 @@ static const char fatal_names[] =
     "base::debug::BreakDebugger base::debug::StackTrace::* *LogMessage::~LogMessage "
     "*LogMessage::Flush "
     "*LogMessage::Fail* *::HandleFatal *CheckError::~* *ImmediateCrash *::OS::Abort "
-    "*::ReportApiFailure "
+    "*::ReportApiFailure *::FromJustIsNothing *::ToLocalEmpty "
     "_d_assert* _d_throw* runtime.throw runtime.fatal runtime.fatalthrow sync.throw sync.fatal "
     "*maps.fatal "
     "ExceptionalCondition errfinish erts_exit* erl_exit erl_assert_error rb_bug* "
@@ -215,7 +215,10 @@ bool frame_is_trampoline(const Frame *frame, const char *name)
 
 bool frame_in_tests(const Frame *frame)
 {
-    return frame->file && name_listed(frame->file, "test/* tests/* */tests/* *_test.* *\\tests\\*");
+    return frame->file &&
+           name_listed(
+               frame->file,
+               "test/* tests/* */test/* */tests/* *_test.* *.test.* *.spec.* *_spec.* *\\tests\\*");
 }
 
 bool name_is_test(const char *name)
@@ -243,8 +246,9 @@ bool name_is_reporter(const char *name)
     return name_has_word(name, reporter_words) ||
            (name_has_word(name, report_verbs) && name_has_word(name, report_nouns)) ||
            name_listed(name_last(name), "*stack_trace*") ||
-           name_listed(name, "*StackTrace* *ThrowHelper* *::Throw error *_error *_trap "
-                             "*nreachable *nreachable_* *nreachableCode *UNREACHABLE*");
+           name_listed(name,
+                       "*StackTrace* *ThrowHelper* *::Throw error *_error *_trap "
+                       "*houldNotReach* *nreachable *nreachable_* *nreachableCode *UNREACHABLE*");
 }
 
 bool name_is_crash_handler(const char *name)

@@ -174,7 +174,7 @@ static char *without_funclet(const char *name)
 /* Compilers number the closures and copies that they make, and an edit nearby renumbers them. */
 static void erase_serial_numbers(GString *plain)
 {
-    static const char *const marks[] = {"$", ">b__", ">d__", "DisplayClass", "__anon_", "|", "#"};
+    static const char *const marks[] = {"$", ">b__", ">d__", "DisplayClass", "|", "#"};
     for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
         for (const char *at = plain->str; (at = strstr(at, marks[i]));) {
             at += strlen(marks[i]);
@@ -187,7 +187,7 @@ static void erase_serial_numbers(GString *plain)
 char *name_plain(const char *name)
 {
     static const char *const clones[] = {".cold", ".isra",       ".part", ".constprop", ".lto_priv",
-                                         ".llvm", ".localalias", "::$_",  ".__uniq"};
+                                         ".llvm", ".localalias", "::$_",  ".__uniq",    "__anon_"};
     static const char *const aliases[] = {"__GI_", "__interceptor_", "___interceptor_"};
     g_autofree char *demangled = name_demangle(name);
     g_autofree char *parent = without_funclet(demangled);
@@ -208,6 +208,21 @@ char *name_plain(const char *name)
     if (!plain->len)
         g_string_assign(plain, name);
     return g_string_free(plain, false);
+}
+
+char *name_instance(const char *name)
+{
+    const char *list = g_str_has_suffix(name, "]") ? strstr(name, " [") : NULL;
+    const char *value = list ? strstr(list, " = ") : NULL;
+    if (!value)
+        return NULL;
+    value += strlen(" = ");
+    g_autofree char *type = g_strndup(value, strcspn(value, "<;,]*&"));
+    /* Compilers and architectures differ in how they spell the types that are built in. */
+    bool is_class =
+        g_ascii_isalpha(*type) && !strchr(g_strchomp(type), ' ') &&
+        !name_listed(type, "std::* bool char short int long float double void true false");
+    return is_class ? g_strdup(name_last(type)) : NULL;
 }
 
 const char *name_last(const char *plain)

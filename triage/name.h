@@ -14,6 +14,10 @@ bool name_is_known(const char *name);
  * versions, hashes, and the marks of compilers' clones and closures. */
 char *name_plain(const char *name);
 
+/* The first template argument in a name such as "void Pool<T>::take() [with T = vm::Slot]", without
+ * its namespaces. NULL if there is none, or it is not a class. */
+char *name_instance(const char *name);
+
 /* The part of a plain name after its namespaces and classes. */
 const char *name_last(const char *plain);
 

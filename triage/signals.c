@@ -3,6 +3,8 @@
 #include <glib.h>
 #include <signal.h>
 
+#include "triage/name.h"
+
 static const char *const names[] = {
     [SIGHUP] = "SIGHUP",   [SIGINT] = "SIGINT",   [SIGQUIT] = "SIGQUIT", [SIGILL] = "SIGILL",
     [SIGTRAP] = "SIGTRAP", [SIGABRT] = "SIGABRT", [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE",
@@ -15,13 +17,12 @@ static const struct {
     const char *words;
     int signal;
 } descriptions[] = {
-    {"segmentation", SIGSEGV}, {"access", SIGSEGV},     {"stack", SIGSEGV},
-    {"abort", SIGABRT},        {"assert", SIGABRT},     {"bus error", SIGBUS},
-    {"page_error", SIGBUS},    {"instruction", SIGILL}, {"float", SIGFPE},
-    {"divide", SIGFPE},        {"arithmetic", SIGFPE},  {"trap", SIGTRAP},
-    {"breakpoint", SIGTRAP},   {"AV in", SIGSEGV},      {"segfault", SIGSEGV},
-    {"illegal op", SIGILL},    {"protection", SIGSEGV}, {"c0000005", SIGSEGV},
-    {"pointer", SIGSEGV},
+    {"segment", SIGSEGV},    {"access", SIGSEGV},   {"stack", SIGSEGV},     {"abort", SIGABRT},
+    {"assert", SIGABRT},     {"bus error", SIGBUS}, {"page_error", SIGBUS}, {"instruction", SIGILL},
+    {"float", SIGFPE},       {"divide", SIGFPE},    {"arithmetic", SIGFPE}, {"trap", SIGTRAP},
+    {"breakpoint", SIGTRAP}, {"AV in", SIGSEGV},    {"segfault", SIGSEGV},  {"illegal op", SIGILL},
+    {"protection", SIGSEGV}, {"c0000005", SIGSEGV}, {"pointer", SIGSEGV},   {"memory", SIGSEGV},
+    {"zugriff", SIGSEGV},    {"killed", SIGKILL},
 };
 
 const char *signal_name(int signal)
@@ -31,6 +32,8 @@ const char *signal_name(int signal)
 
 int signal_parse(const char *text)
 {
+    if (name_listed(text, "1073741819 3221225477")) /* Windows' access violation, in decimal. */
+        return SIGSEGV;
     if (g_ascii_isdigit(*text)) /* A shell adds 128. */
         return (int)(g_ascii_strtoull(text, NULL, 10) % 128);
     for (int signal = 1; signal < (int)G_N_ELEMENTS(names); signal++)

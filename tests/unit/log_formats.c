@@ -103,6 +103,35 @@ static const Shape runtimes[] = {
      "nap\n\n"
      "Thread 0x02 (most recent call first):\n  File \"/s/pool.py\", line 9 in take\n",
      "timeout in pool.take"},
+    {"# Problematic frame:\n# C  [libpool.so+0x1a0]  take+0x10\n", "crash in take"},
+    {"* thread #1, stop reason = signal SIGSEGV\n  * frame #0: vm`take at pool.c:9\n",
+     "SIGSEGV in take"},
+    {"signal (11): Segmentation fault\nreadDIE at /s/dwarf.c:9\ntake at /s/pool.c:4\n",
+     "SIGSEGV in readDIE < take"},
+    {"#0  0x01 in abort () at abort.c:79\n#1  0x02 in __assert_fail_base (fmt=0x03 \"Assertion "
+     "`%s'\", "
+     "assertion=0x04 \"n > 0\", file=0x05 \"pool.c\", line=9, function=0x06) at assert.c:92\n",
+     "assert in pool.c: n > 0"},
+    /* The exception under a failed case is its cause, and not one that was logged before. */
+    {"java.io.IOException: reset\n\tat vm.Net.poll(Net.java:3)\nPoolTest.takes <<< FAILURE!\n"
+     "java.lang.IllegalStateException: empty\n\tat vm.Pool.take(Pool.java:9)\n",
+     "java.lang.IllegalStateException in vm.Pool.take: empty"},
+    {"0   vm   0x0000000100000010 idle + 1\n\nThread 2 Crashed:\n0   vm   0x0000000100000020 take "
+     "+ 2\n",
+     "crash in take"},
+    {"Received signal 11\n2. src/Pool.cpp:9: vm::Pool::take() @ 0x2261f3a5 in /bin/vm\n",
+     "SIGSEGV in vm::Pool::take"},
+    {"Stack dump:\n0.\tRunning pass 'Function Pass Manager' on module 'a.c'.\n1.\tRunning pass "
+     "'Lane Folder' on function '@f'\nclang: error: clang frontend command failed with exit code "
+     "139\n",
+     "SIGSEGV: Lane Folder"},
+    {"==7== Possible data race during write of size 4 at 0x10 by thread #2\n==7==    at 0x4006: "
+     "take (pool.c:9)\n",
+     "Possible data race in take"},
+    {"java.lang.AssertionError: 1\n\tat vm.PoolTests.assertEmpty(PoolTests.java:3)\n\tat "
+     "vm.PoolTests.takes(PoolTests.java:9)\n",
+     "java.lang.AssertionError in vm.PoolTests.takes: 1"},
+    {"Error: reset\n    at f (/s/a.js:1:1)\n      Tests  3 passed (3)\n", NULL},
     {"Command got signal SEGV.\n", "SIGSEGV"},
     /* The frames above the check's own line only report it, whatever they are called. */
     {"Assertion failed: n > 0, file pool.c, line 9\n#0  0x01 in abort () from /lib/libc.so.6\n"
@@ -111,6 +140,8 @@ static const Shape runtimes[] = {
     {"Traceback (most recent call last):\n  File \"a.py\", line 1, in f\nKeyError: 1\nok\n", NULL},
     {"Error: reset\n    at f (/s/a.js:1:1)\n\n  12 passing (9ms)\n", NULL},
 };
+
+#define REGISTERS "r0 00007f10 r1 00000008\nflags:\nnone\nr2 00007f20 r3 00000010\n"
 
 /* No format fits these. */
 static const Shape unknown[] = {
@@ -130,6 +161,22 @@ static const Shape unknown[] = {
     {"FATAL: out of slots\nAborted (core dumped)\n", "FATAL: out of slots"},
     {"mote: internal error: out of slots\n", "internal error: out of slots"},
     {"FATAL: out of slots\nexit status 3\n", "FATAL: out of slots"},
+    {"level=warn msg=\"pool.c:9 'n > 0' is not true\"\n", "assert in pool.c: n > 0"},
+    {"ASSERT: n > 0 at pool.c:9\nStack trace:\n7 "
+     "reaper\n/lib/libc.so.6(pthread_cond_wait+0x10)[0x7f01]\n./vm(reap+0x20)[0x5502]\n",
+     "assert in pool.c: n > 0"},
+    {"caught signal 11\nregisters\nare\nnot\nknown\nhere\nError: peer left\n  in poll at "
+     "net.mote:3\n",
+     "SIGSEGV"},
+    /* A process may crash after its last test. */
+    {"All 3 tests passed\nmote: VERIFY(n > 0) failed at pool.c:9\n", "assert in pool.c: n > 0"},
+    {"mote: VERIFY(n > 0) failed at pool.c:9\nAll 3 tests passed\ncannot remove /tmp/a\n", NULL},
+    {"/s/Pool.cc: 9: FAILED vm_assert(n > 0)\n", "assert in Pool.cc: n > 0"},
+    {"invalid memory reference\n", "SIGSEGV"},
+    {"finished with exit code -1073741819\n", "SIGSEGV"},
+    {"Thrown at 0x00007FF6A1B2C3D4 (vm.dll) in a.exe: 0xC0000005: Access violation\n", "SIGSEGV"},
+    {"caught signal 11\n" REGISTERS REGISTERS REGISTERS REGISTERS REGISTERS REGISTERS, "SIGSEGV"},
+    {"#0  0x5501 in take+1b\n#1  0x5502 in fill+f9\n#2  0x5503 in run+70\n", "crash in take"},
     /* Loose words count only in a run that failed. */
     {"FATAL: out of slots\n", NULL},
     {"[gc] ASSERT: \"n > 0\" in file pool.cpp, line 9\nPASS: negative\n", NULL},
@@ -170,9 +217,32 @@ static const Shape suspected[] = {
     {"  1) Failure:\nPoolTest#test_take [pool_test.rb:9]:\nno slot\n",
      "PoolTest#test_take failed in pool_test.rb: no slot"},
     {"./driver: line 7: 48 Aborted \"$@\" > $log 2>&1\nFAIL: pooltest\n", "SIGABRT in pooltest"},
+    {"FAILED: vm/pool\nExpected: Pass\nActual: Crash\nstderr:\nfilling\npool.cc:9: error: no "
+     "slot\n",
+     "vm/pool failed: error in pool.cc: no slot"},
+    {"not ok 3 vm/pool\n  ---\n  duration_ms: 1.5\n  stack: |-\n    one slot was left\n",
+     "vm/pool failed: one slot was left"},
+    {"unexpected threads are left\nFAIL: pool\n", "pool failed: unexpected threads are left"},
+    /* The test that was running. */
+    {"[ RUN      ] Pool.Takes\nSegmentation fault\n", "SIGSEGV in Pool.Takes"},
+    {"[ RUN      ] Pool.Takes\n[       OK ] Pool.Takes\nSegmentation fault\n", "SIGSEGV"},
+    {"not ok 3 vm/pool\n  exitcode: -11\n  stack: |-\n    take() called with n=1 (again)\n",
+     "SIGSEGV in vm/pool"},
+    {"---- pool::takes stdout ----\nthread 'pool::takes' panicked at src/pool.rs:9:5:\nassertion "
+     "`left == right` failed\n",
+     "pool::takes failed: panic in pool.rs: assertion `left == right` failed"},
+    {"[1]  7 segmentation fault  node a.js\n", "SIGSEGV"},
     /* A mere error line. */
+    {"{\"level\":\"fatal\",\"msg\":\"cannot start\",\"error\":\"no slot\"}\n",
+     "fatal: cannot start: no slot"},
     {"started\nthe free list is broken\nTest failed\n", "failure: the free list is broken"},
     {"the free list is broken\nAborted\n", "failure: the free list is broken"},
+    {"Collecting from a foreign thread\nAborted\n", "SIGABRT: Collecting from a foreign thread"},
+    {"round 1\nround 2\nAborted\n", "SIGABRT"},
+    {"invalid keys\n", NULL},
+    {"reports a fatal error ... ok\n", NULL},
+    {"ERROR: no cache\nRan: 12, Failed: 0\n", NULL},
+    {"cannot resize the console\nTOTAL FAILED : 0\n", NULL},
     {"[WARN] cannot use huge pages\ndone\n", NULL},
     {"12 run, 0 failed\n", NULL},
     {"error: no slot, as expected\n", NULL},
@@ -181,6 +251,10 @@ static const Shape suspected[] = {
 
 #define CLR_ASSERT "Assert failure(PID 1 [0x1], Thread: 2 [0x2]): "
 #define CLR_FRAME "CORECLR! Pool::Take + 0x2EC (0x00007ffe`003a5e14)\n"
+#define HEAP_FULL                                                                                  \
+    "FATAL ERROR: Allocation failed - JavaScript heap out of memory\n 1: 0xa1 "                    \
+    "v8::internal::Heap::Grow() [node]\n"
+#define TIMED_OUT "PANIC: timed out waiting for a slot\n  in await_slot at test/util.mote:9\n"
 #define DEADLOCK "fatal error: all goroutines are asleep - deadlock!\n\n"
 #define GOROUTINE(id, name) "goroutine " id " [chan receive]:\nmain." name "()\n\t/s/m.go:4\n\n"
 
@@ -219,6 +293,17 @@ static const struct {
      "fatal error: invariant lost, file \"gc.c\", line 900\n"},
     {true, "fatal error: invariant lost, file \"gc.c\", line 400\n",
      "fatal error: invariant lost, file \"gc.c\", line 412\n"},
+    {false, "t: ref.h:9: T& Ref<T>::get() [with T = vm::Pool]: Assertion `p' failed.\n",
+     "t: ref.h:9: T& Ref<T>::get() [with T = Heap]: Assertion `p' failed.\n"},
+    {true, "t: ref.h:9: T& Ref<T>::get() [with T = vm::Pool]: Assertion `p' failed.\n",
+     "t: ref.h:9: T &Ref<vm::Pool>::get() [T = vm::Pool]: Assertion `p' failed.\n"},
+    {true, "t: ref.h:9: T& Ref<T>::get() [with T = long int]: Assertion `p' failed.\n",
+     "t: ref.h:9: T &Ref<int>::get() [T = int]: Assertion `p' failed.\n"},
+    {false, "thread 'a' panicked at src/pool.rs:9:5:\nassertion `left == right` failed\n",
+     "thread 'a' panicked at src/pool.rs:400:5:\nassertion `left == right` failed\n"},
+    {false, HEAP_FULL "t.sh: line 1: 7 Aborted node fill.js\n",
+     HEAP_FULL "t.sh: line 1: 7 Aborted node drain.js\n"},
+    {false, "[ RUN      ] Pool.Fills\n" TIMED_OUT, "[ RUN      ] Pool.Drains\n" TIMED_OUT},
     {false, "ASSERT: \"a_count > 0\" in file pool.cpp, line 9\n",
      "ASSERT: \"b_count > 0\" in file pool.cpp, line 9\n"},
 };

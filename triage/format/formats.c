@@ -17,10 +17,11 @@ static const char *const harness_result_names[] = {"case passed", "suite passed"
                                                    "run passed",  "step failed",  "failed",
                                                    "expected"};
 static const char *const shape_names[SHAPE_COUNT] = {
-    "fatal",      "signal",       "alarm",       "exception",     "case",           "error",
-    "complaint",  "keywords",     "benign",      "routine_level", "prefix",         "place",
-    "function",   "fact",         "boilerplate", "heading",       "failing_thread", "known_frame",
-    "frame_part", "frame_filler", "frame_name"};
+    "fatal",      "signal",         "alarm",       "exception",  "case",
+    "error",      "complaint",      "keywords",    "benign",     "routine_level",
+    "prefix",     "place",          "function",    "fact",       "boilerplate",
+    "heading",    "failing_thread", "known_frame", "frame_part", "frame_filler",
+    "frame_name", "success",        "dump",        "record",     "test_start"};
 static const char *const format_keys[] = {
     "name",         "kind",        "role",     "trigger",      "start",
     "lines",        "frames",      "patience", "text_follows", "outermost_first",

@@ -83,10 +83,14 @@ typedef enum {
     SHAPE_FRAME_PART,
     SHAPE_FRAME_FILLER,
     SHAPE_FRAME_NAME,
+    SHAPE_SUCCESS,
+    SHAPE_DUMP,
+    SHAPE_RECORD,
+    SHAPE_TEST_START,
     SHAPE_COUNT,
 } LogShape;
 
-/* Immutable, and safe to share between threads. Only triage/log/ reads its members. */
+/* Immutable, and safe to share between threads. Only triage/ reads its members. */
 typedef struct LogFormats LogFormats;
 struct LogFormats {
     GPtrArray *formats;          /* LogFormat */

@@ -10,7 +10,7 @@ static const char *const capture_names[CAPTURE_COUNT] = {
     "case",           "vague",      "stack",    "failing",         "peer",
     "origin",         "cause",      "end",      "index",           "symbol_offset",
     "symbol_decimal", "continues",  "first",    "outermost_first", "case_follows",
-    "numbered",
+    "numbered",       "weak",
 };
 
 struct LogRule {

@@ -22,7 +22,7 @@ static bool is_caught(const Finding *finding)
 static bool is_failed_check(const Finding *finding, const char *message)
 {
     return g_str_equal(finding->format, "rust") || strstr(message, "ERR_TEST_FAILURE") ||
-           name_listed(finding_field(finding, "kind") ?: "", "*Assert* Xunit.Sdk.*");
+           finding_is_test_check(finding);
 }
 
 /* Cases share their helpers, so the place where a check failed does not tell two cases apart. In a

@@ -15,6 +15,7 @@ enum {
     DEATH_DISTANCE = 200,  /* Lines from a report to the notice of its process's death. */
     HINT_DISTANCE = 100,   /* Lines from a hint to the failure that it explains. */
     EXPECTED_DISTANCE = 2, /* Lines from "should panic" to the panic. */
+    CASE_DISTANCE = 4,     /* Lines from a failed case to its exception. */
     NEARBY_LINES = 10,     /* So few lines count as adjacent, as a hint to the log's end. */
 };
 
@@ -30,8 +31,9 @@ typedef struct {
     HarnessResult excused_by; /* The weakest pass that excuses it. */
     ReportState state;
     LogRole role;
-    bool is_hint;     /* It counts only if a failure follows it closely, or the log ends. */
-    bool is_followed; /* By a failure, within HINT_DISTANCE. */
+    bool is_hint;      /* It counts only if a failure follows it closely, or the log ends. */
+    bool is_followed;  /* By a failure, within HINT_DISTANCE. */
+    bool is_announced; /* It is what the harness printed under a failed case. */
 } FormatCandidate;
 
 /* What the harness has said so far. */
@@ -45,7 +47,7 @@ struct LogParser {
     const LogFormats *formats;
     GPtrArray *candidates;
     FormatCandidate *current;
-    int64_t expected_until;
+    int64_t expected_until, announced_until;
     HarnessSummary summary;
     bool is_near_end;
     ScanLevel level;
@@ -147,6 +149,7 @@ static void apply_harness_result(LogParser *parser, HarnessResult result, int64_
 {
     bool is_failure = result >= HARNESS_STEP_FAILED;
     update_summary(parser, result, number);
+    parser->announced_until = result == HARNESS_FAILED ? number + CASE_DISTANCE : 0;
     each_in (FormatCandidate, candidate, parser->candidates) {
         /* Programs log "FAILED" too, and that must not keep a hint alive in a run that passed. */
         if (candidate->is_hint && candidate->state == REPORT_CONFIRMED &&
@@ -243,6 +246,7 @@ static void open_report(LogParser *parser, const LogFormat *format, const LogLin
         .state = line->number <= parser->expected_until ? REPORT_EXPECTED : REPORT_OPEN,
         .role = format->role,
         .is_hint = is_hint,
+        .is_announced = line->number <= parser->announced_until,
     };
     parser->expected_until = 0;
     g_ptr_array_add(parser->candidates, parser->current);
@@ -336,9 +340,9 @@ static int certainty(const LogParser *parser, const FormatCandidate *candidate, 
     if (candidate->state == REPORT_EXCUSED)
         return parser->summary.ends_in_failure && !candidate->is_hint ? 1 : 0;
     if (!candidate->is_hint)
-        return 3;
+        return 4;
     bool is_last = line_count - log_report_last_line(candidate->report) <= NEARBY_LINES;
-    return candidate->is_followed || is_last ? 2 : 0;
+    return candidate->is_followed || is_last ? 2 + candidate->is_announced : 0;
 }
 
 void log_parser_finish(LogParser *parser, int64_t line_count, Evidence *evidence)

@@ -177,14 +177,15 @@ void log_scan_feed(LogScan *scan, const void *bytes, size_t size)
     }
 }
 
-/* A log with no verdict may have been cut off by its process's death, so it is read too. */
+/* A log with no verdict may have been cut off by its process's death, and a process may crash after
+ * its last test has passed. So those are read too. */
 static void fall_back_on_general_reader(const LogScan *scan)
 {
     Evidence *evidence = scan->evidence;
     bool has_failed = evidence->known == RUN_KNOWN_FAILED || evidence->ending == ENDING_FAILED ||
                       evidence->findings->len;
-    bool has_passed = evidence->known == RUN_KNOWN_PASSED || evidence->ending != ENDING_OPEN;
-    if (!general_is_needed(evidence->findings) || (!has_failed && has_passed))
+    if (!general_is_needed(evidence->findings) ||
+        (!has_failed && evidence->known == RUN_KNOWN_PASSED))
         return;
     if (has_failed && scan->at_failure.text &&
         general_read(scan->formats, &scan->at_failure, true, evidence))

@@ -138,6 +138,8 @@ void culprit_from_log(SignatureDraft *draft, const TrimmedStack *stack)
     const TrimmedFrame *caller = stack && stack->aborted ? trimmed_stack_culprit(stack) : NULL;
     if (caller && !caller->is_test && !name_is_main(caller->name))
         add_frame(signature, caller->name, 0);
+    else
+        signature->instance = name_instance(draft->cause->function);
 }
 
 /* It all happened in a library. A language's own may be the very runtime under test. The C
@@ -151,6 +153,11 @@ static void culprit_from_library(SignatureDraft *draft, const TrimmedStack *stac
     each_in (const TrimmedFrame, trimmed, stack->library)
         if (trimmed->name && (strpbrk(trimmed->name, ".:") || frame_is_managed(trimmed->frame)))
             add_frame(signature, trimmed->name, 0);
+    /* These are how a library passes on what went wrong outside it. */
+    draft->is_shared_code =
+        signature->frames->len &&
+        name_listed(signature->kind, "Error *Exception *AssertionError OSError") &&
+        !name_listed(signature->kind, "*NullPointer* *NullReference* *IndexOutOf*");
     if (signature->frames->len || !stack->library->len || stack->aborted ||
         !g_str_equal(signature->kind, SIGNATURE_KIND_FAULT))
         return;

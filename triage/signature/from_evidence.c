@@ -35,6 +35,8 @@ static void describe_signal(SignatureDraft *draft, const TrimmedStack *stack)
         signal = SIGSEGV; /* The handler aborted, and a fault is nearly always why. */
     draft->signature->kind = g_strdup(kind_of_signal(signal));
     draft->label = signal_name(signal) ?: SIGNATURE_KIND_CRASH;
+    draft->quote =
+        finding_field(draft->cause, "phase") ?: finding_field(draft->cause, "last_words");
 }
 
 static bool says_overflow(const Finding *cause)
@@ -63,14 +65,18 @@ static bool is_stock_failure(const Finding *cause)
 {
     static const char kinds[] = "*NullReference* *NullPointer* *AccessViolation* *OutOfMemory* "
                                 "std::bad_* std::out_of_range std::length_error terminate* pure*";
-    static const char *const messages[] = {
-        "nil pointer dereference", "unexpected signal", "unreachable code",    "out of memory",
-        "index out of range",      "out of bounds",     "concurrent map",      "internal CLR error",
-        "segmentation fault",      "be reached",        "strange closure type"};
+    static const char *const messages[] = {"nil pointer dereference", "unexpected signal",
+                                           "unreachable code",        "out of memory",
+                                           "index out of range",      "out of bounds",
+                                           "concurrent map",          "internal CLR error",
+                                           "segmentation fault",      "be reached",
+                                           "strange closure type",    "on a `None` value"};
     for (size_t i = 0; i < G_N_ELEMENTS(messages); i++)
         if (strcasestr(cause->message, messages[i]))
             return true;
-    return finding_field(cause, "vague") || name_listed(finding_field(cause, "kind") ?: "", kinds);
+    return finding_field(cause, "vague") ||
+           (g_str_equal(cause->format, "rust") && finding_is_test_check(cause)) ||
+           name_listed(finding_field(cause, "kind") ?: "", kinds);
 }
 
 /* Whether its expression or message is too short or too common to stand for one check. */
@@ -148,6 +154,14 @@ static void set_logged_culprit(Signature *signature, const Thread *logged)
     signature->logged_culprit = culprit ? g_strdup(culprit->name) : NULL;
 }
 
+/* A full heap fails whichever allocation comes next, so its stack says nothing of the bug. */
+static bool is_heap_full(const Finding *cause)
+{
+    return cause && (strstr(cause->message, "JavaScript heap out of memory") ||
+                     strstr(cause->message, "Java heap space") ||
+                     strstr(cause->message, "GC overhead limit"));
+}
+
 static void describe_crash(SignatureDraft *draft)
 {
     const Finding *cause = draft->cause;
@@ -157,14 +171,17 @@ static void describe_crash(SignatureDraft *draft)
         describe_signal(draft, stack);
     else
         describe_message(draft);
-    if (describe_overflow(draft, stack))
+    if (is_heap_full(cause) || describe_overflow(draft, stack))
         return;
     if (cause)
         culprit_from_other_stacks(draft);
     if (draft->signature->peers->len)
         return;
     /* A check in a library fails because of what its caller did. */
-    bool has_caller = stack && trimmed_stack_culprit(stack);
+    const TrimmedFrame *caller = stack ? trimmed_stack_culprit(stack) : NULL;
+    bool has_caller = caller != NULL;
+    draft->is_own_code = caller && (name_has_word(caller->name, "test") ||
+                                    !(caller->is_test || frame_in_tests(caller->frame)));
     if (cause && cause->function && !(has_caller && frame_is_system(&(Frame){0}, cause->function)))
         culprit_from_log(draft, stack);
     else if (stack)
@@ -202,6 +219,9 @@ static bool is_vague(const SignatureDraft *draft)
     const Finding *cause = draft->cause;
     if (draft->is_shared_code)
         return true;
+    /* Many tests wait in one helper or library, each for something else. */
+    if (cause && finding_is_timeout(cause) && !draft->is_own_code)
+        return true;
     bool has_check = signature->expression && !message_is_empty_check(signature->expression);
     if (signature->frames->len == 1 && name_is_helper(signature->frames->pdata[0]))
         return cause && !has_check && has_common_words(draft);
@@ -219,18 +239,23 @@ static bool is_vague(const SignatureDraft *draft)
                                      : !signature->message || is_stock_failure(cause);
 }
 
+/* The last word of COMMAND, or NULL if that names no one test. A shell prints its command with the
+ * variables still in it, and sometimes only the interpreter. */
+static const char *test_of_command(const char *command)
+{
+    static const char runners[] = "node python* ruby java dotnet mono julia swift go cargo npm "
+                                  "make php perl lua luajit erl sh bash run test check";
+    const char *space = strrchr(command, ' '), *word = path_last(space ? space + 1 : command);
+    return *word && !strpbrk(command, "$<>") && !name_listed(word, runners) ? word : NULL;
+}
+
 /* A vague failure can be told from others only by its test. A failed case is always told by its
  * name. */
 static void set_test(SignatureDraft *draft)
 {
     const Evidence *evidence = draft->evidence;
     const Finding *first = evidence->findings->len ? evidence->findings->pdata[0] : NULL;
-    const char *command = finding_field(first, "program");
-    /* A shell prints its command with the variables still in it, which names no one test. */
-    if (command && strpbrk(command, "$<>"))
-        command = NULL;
-    const char *last_word = command ? strrchr(command, ' ') ?: command : NULL;
-    const char *test = evidence->test ?: last_word ? path_last(last_word) : evidence->source;
+    const char *test = evidence->test ?: finding_field(first, "test") ?: test_of_command(finding_field(first, "program") ?: "") ?: evidence->source;
     draft->signature->test = test ? g_strstrip(g_strdup(test)) : NULL;
 }
 

@@ -127,6 +127,14 @@ static const Thread *go_runtime_stack(const Finding *cause)
     return NULL;
 }
 
+/* A runtime that prints all its threads may start with an idle one, which failed no check. */
+static bool is_idle(const Thread *thread)
+{
+    g_autoptr(TrimmedStack) stack = trimmed_stack_new(thread);
+    return !stack->aborted && !stack->handled &&
+           trimmed_stack_skipped(stack, "*cond_wait* *cond_timedwait* epoll_wait");
+}
+
 const Thread *primary_logged_thread(const Finding *cause)
 {
     if (cause && go_runtime_stack(cause))
@@ -139,6 +147,8 @@ const Thread *primary_logged_thread(const Finding *cause)
         const Thread *stack = cause->stacks->pdata[i];
         if (i > 0 && stack->name &&
             !name_listed(stack->name, "*tacktrace *Backtrace *frames *frame *callstack"))
+            continue;
+        if (cause->asserted && is_idle(stack))
             continue;
         int score = (int)stack_quality(stack);
         if (score > best && (i == 0 || score >= STACK_TOP_UNNAMED)) {

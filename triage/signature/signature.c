@@ -13,6 +13,7 @@ static const struct {
     {"message", offsetof(Signature, message), true, NULL},
     {"file", offsetof(Signature, file), true, NULL},
     {"column", offsetof(Signature, column), true, NULL},
+    {"instance", offsetof(Signature, instance), false, NULL},
     {"origin_caller", offsetof(Signature, freed_in_caller), false, NULL},
     {"origin", offsetof(Signature, freed_in), true, NULL},
     {"module", offsetof(Signature, unnamed_code.module), true, NULL},
@@ -95,7 +96,9 @@ void signature_seal(Signature *signature)
         g_string_append_printf(key, "&%s", peer);
     if (signature->check_line && !signature->frames->len)
         g_string_append_printf(key, ":%d", signature->check_line);
-    /* It comes last, and only if it is set, so that the keys of other signatures lack it. */
+    /* These come last, and only if they are set, so that the keys of other signatures lack them. */
+    if (signature->instance)
+        g_string_append_printf(key, "#%s", signature->instance);
     if (signature->suite)
         g_string_append_printf(key, "@%s", signature->suite);
     signature->key = g_utf8_make_valid(key->str, -1);

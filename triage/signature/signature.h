@@ -48,6 +48,8 @@ typedef struct {
     char *message;
     char *file;   /* Of the failed check, without its folder. */
     char *column; /* Of the check, for runtimes that give one. Edits seldom change it. */
+    /* The type that a template was made for, if its check failed and its caller is unknown. */
+    char *instance;
     /* The check's line, if its words are so few that other checks in the file may have them too. */
     int check_line;
 

@@ -297,7 +297,7 @@ Similarity signature_similarity(const Signature *a, const Signature *b)
 {
     Similarity kinds = MIN(compare_kinds(a, b), compare_freed_in(a, b));
     kinds = MIN(kinds, compare_cases(a, b));
-    if (kinds == SIMILARITY_DIFFERENT)
+    if (kinds == SIMILARITY_DIFFERENT || differ(a->instance, b->instance))
         return SIMILARITY_DIFFERENT;
     Similarity location = compare_locations(a, b);
     if (location == SIMILARITY_DIFFERENT ||

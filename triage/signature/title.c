@@ -82,6 +82,8 @@ static GPtrArray *further_details(const char *title, const Signature *signature)
         if (!g_str_equal(caller, SIGNATURE_UNNAMED) && !strstr(title, caller))
             g_ptr_array_add(details, g_strconcat("from ", caller, NULL));
     }
+    if (signature->instance)
+        g_ptr_array_add(details, g_strconcat("for ", signature->instance, NULL));
     const char *places[] = {signature->file, signature->test};
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++)
         if (places[i] && !strcasestr(title, places[i]))

@@ -92,16 +92,17 @@ static guint skip_reporting(const GPtrArray *all, bool after_fault, TrimmedStack
  * through abort() or a library, only a name such as fatal_error() counts. */
 static bool reports_for_caller(const TrimmedStack *stack, const TrimmedFrame *trimmed, bool is_last)
 {
-    if (!trimmed->name || name_is_test(trimmed->name))
+    if (!trimmed->name ||
+        (name_is_test(trimmed->name) && !g_str_has_prefix(name_last(trimmed->name), "assert")))
         return false;
     if (name_is_crash_handler(trimmed->name))
         return true;
     if (stack->aborted || stack->reported)
         return name_is_reporter(trimmed->name);
-    return !is_last &&
-           (stack->in_library
-                ? name_is_reporter(trimmed->name)
-                : name_has_word(trimmed->name, "fatal panic die abort fail unreachable"));
+    return !is_last && (stack->in_library
+                            ? name_is_reporter(trimmed->name)
+                            : name_has_word(trimmed->name, "fatal panic abort fail unreachable") ||
+                                  name_listed(trimmed->name, "die *_die *::Die"));
 }
 
 static void keep_frame(TrimmedStack *stack, const TrimmedFrame *trimmed)

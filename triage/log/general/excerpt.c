@@ -1,5 +1,6 @@
 #include "triage/log/general/excerpt.h"
 
+#include "base/list.h"
 #include "triage/format/text.h"
 
 bool excerpt_match(const Excerpt *excerpt, LogShape shape, const char *text, LogMatch *found)
@@ -22,11 +23,28 @@ static bool has_word(const char *text)
     return *text;
 }
 
+/* A structured logger's record becomes "[level] message: error". NULL if RAW is none. */
+static GString *unwrap_record(const Excerpt *excerpt, const char *raw, size_t size)
+{
+    g_autofree char *line = g_strndup(raw, size);
+    LogMatch found;
+    if (!excerpt_match(excerpt, SHAPE_RECORD, line, &found))
+        return NULL;
+    g_autofree char *level = log_match_text(&found, CAPTURE_KIND);
+    g_autofree char *message = log_match_text(&found, CAPTURE_MESSAGE);
+    g_autofree char *error = log_match_text(&found, CAPTURE_DETAIL);
+    g_autofree char *text =
+        g_strdup_printf("[%s] %s%s%s", level, message, error ? ": " : "", error ?: "");
+    GString *plain = log_text_plain(text, strlen(text));
+    g_string_replace(plain, "\\\"", "\"", 0);
+    return plain;
+}
+
 /* One line of the log may be a record that holds several of the program's. */
 static void add_lines(const Excerpt *excerpt, GArray *lines, const char *raw, size_t size,
                       int64_t number)
 {
-    g_autoptr(GString) plain = log_text_plain(raw, size);
+    g_autoptr(GString) plain = unwrap_record(excerpt, raw, size) ?: log_text_plain(raw, size);
     char *rest = NULL;
     for (char *text = strtok_r(plain->str, "\r\n", &rest); text;
          text = strtok_r(NULL, "\r\n", &rest)) {
@@ -74,4 +92,21 @@ int excerpt_index(const Excerpt *excerpt, int64_t number)
     while (index >= 0 && excerpt->lines[index].number > number)
         index--;
     return index;
+}
+
+int excerpt_index_of(const Excerpt *excerpt, const Finding *finding)
+{
+    int index = excerpt_index(excerpt, finding->log_line);
+    return index >= 0 && excerpt->lines[index].number == finding->log_line ? index : -1;
+}
+
+bool excerpt_harness_says(const Excerpt *excerpt, int index, HarnessResult *result)
+{
+    each_in (const HarnessPattern, pattern, excerpt->formats->harness_patterns) {
+        LogMatch found;
+        *result = pattern->result;
+        if (log_rules_match(pattern->rules, excerpt->lines[index].text, &found))
+            return true;
+    }
+    return false;
 }

@@ -23,6 +23,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Excerpt, excerpt_free)
 /* The index of the last line whose number is at most NUMBER; -1 if there is none. */
 int excerpt_index(const Excerpt *excerpt, int64_t number);
 
+/* The index of FINDING's first line; -1 if that is not in EXCERPT. */
+int excerpt_index_of(const Excerpt *excerpt, const Finding *finding);
+
+/* Whether the line is a test harness's, and what it says. */
+bool excerpt_harness_says(const Excerpt *excerpt, int index, HarnessResult *result);
+
 /* FOUND may be NULL. */
 bool excerpt_match(const Excerpt *excerpt, LogShape shape, const char *text, LogMatch *found);
 

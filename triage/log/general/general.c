@@ -1,8 +1,10 @@
 #include "triage/log/general/general.h"
 
 #include "base/list.h"
+#include "triage/format/text.h"
 #include "triage/log/general/headline.h"
 #include "triage/log/general/stack.h"
+#include "triage/log/general/test_name.h"
 #include "triage/name.h"
 #include "triage/signals.h"
 
@@ -11,6 +13,7 @@ enum {
     NEARBY = 12,          /* From a report to the failure that it explains. */
     ERROR_DISTANCE = 100, /* The same, for an error with a stack in a run known to have failed. */
     LAST_LINES = 6,       /* Of a log with no verdict, in which a mere error line counts. */
+    CASE_DETAILS = 30,    /* From a failed case to the error that explains it. */
     ADJACENT = 3,
     EXPECTED_DISTANCE = 2, /* From "should panic" to the panic. */
 };
@@ -41,6 +44,9 @@ typedef struct {
     /* A run that is stored has an exit status and a test to describe its failure. A log alone has
      * neither, so even a mere error line is better than nothing. */
     bool takes_errors;
+    /* The index of the first line after the harness's last pass, if that is how the log ends. A
+     * process may still crash on its way out. Otherwise 0. */
+    int after_pass;
 } Reading;
 
 static Finding *first_finding(const GPtrArray *findings)
@@ -51,7 +57,8 @@ static Finding *first_finding(const GPtrArray *findings)
 bool general_is_needed(const GPtrArray *findings)
 {
     const Finding *first = first_finding(findings);
-    return !first || finding_is_signal(first) || (!first->stacks->len && !first->function);
+    return !first || finding_is_signal(first) || (!first->stacks->len && !first->function) ||
+           finding_is_test_check(first) || finding_is_timeout(first);
 }
 
 /* Whether it tells how the process ended but not why, as "terminating with an exception" does. */
@@ -79,12 +86,15 @@ static Rank rank_of_fatal(const Reading *reading, const GeneralReport *report, i
         return RANK_NONE;
     if (report->shape == SHAPE_SIGNAL)
         return is_fault(finding) ? RANK_FAULT : RANK_ABORT;
-    return report->shape == SHAPE_FATAL || reading->has_failed ? RANK_FATAL_LINE : RANK_NONE;
+    if (report->shape == SHAPE_FATAL || reading->has_failed)
+        return RANK_FATAL_LINE;
+    return reading->takes_errors && distance <= LAST_LINES ? RANK_ERROR_LINE : RANK_NONE;
 }
 
 static Rank rank_of_complaint(const Reading *reading, const GeneralReport *report, int distance)
 {
-    if (!reading->takes_errors || distance > (reading->has_failed ? NEARBY : LAST_LINES))
+    if (!reading->takes_errors || distance > (reading->has_failed ? NEARBY : LAST_LINES) ||
+        (report->is_weak && !reading->has_failed && !report->finding->stacks->len))
         return RANK_NONE;
     if (report->sums_up)
         return RANK_SUMMARY;
@@ -114,17 +124,6 @@ static Rank rank_of(const Reading *reading, const GeneralReport *report)
                : RANK_NONE;
 }
 
-static bool harness_says(const Excerpt *excerpt, int index, HarnessResult *result)
-{
-    each_in (const HarnessPattern, pattern, excerpt->formats->harness_patterns) {
-        LogMatch found;
-        *result = pattern->result;
-        if (log_rules_match(pattern->rules, excerpt->lines[index].text, &found))
-            return true;
-    }
-    return false;
-}
-
 /* Whether the harness says that the report at INDEX was deliberate, or that its test passed. No
  * pass counts after DEATH, which may be NULL. */
 static bool is_excused(const Excerpt *excerpt, int index, const Finding *death)
@@ -132,7 +131,8 @@ static bool is_excused(const Excerpt *excerpt, int index, const Finding *death)
     int end = death ? excerpt_index(excerpt, death->log_line) : excerpt->count;
     HarnessResult result, least = HARNESS_CASE_PASSED;
     for (int at = MAX(index - EXPECTED_DISTANCE, 0); at < end; at++) {
-        if (!harness_says(excerpt, at, &result) || (result == HARNESS_EXPECTED) != (at < index))
+        if (!excerpt_harness_says(excerpt, at, &result) ||
+            (result == HARNESS_EXPECTED) != (at < index))
             continue;
         if (result == HARNESS_FAILED)
             return false;
@@ -141,6 +141,16 @@ static bool is_excused(const Excerpt *excerpt, int index, const Finding *death)
         else if (result >= least)
             return true;
     }
+    return false;
+}
+
+/* Whether a line after INDEX sounds like a pass. That is enough to excuse a mere error, in a run
+ * that is not known to have failed. */
+static bool sounds_passed(const Reading *reading, int index)
+{
+    for (int at = index + 1; at < reading->excerpt->count && !reading->has_failed; at++)
+        if (excerpt_match(reading->excerpt, SHAPE_SUCCESS, reading->excerpt->lines[at].body, NULL))
+            return true;
     return false;
 }
 
@@ -162,12 +172,12 @@ static bool names_function(const GPtrArray *stacks)
     return false;
 }
 
-static bool is_native_stack(const Thread *thread)
+static bool is_native_stack(const FoundStack *stack)
 {
     guint native = 0;
-    each_in (const Frame, frame, thread->frames)
-        native += frame->module || frame->symbol_offset ||
-                  name_listed(frame->file ?: "", "*.c *.cc *.cpp");
+    each_in (const Frame, frame, stack->thread->frames)
+        native += (stack->has_addresses && frame->function) || frame->module ||
+                  frame->symbol_offset || name_listed(frame->file ?: "", "*.c *.cc *.cpp");
     return native >= LEAST_NATIVE_FRAMES;
 }
 
@@ -177,10 +187,10 @@ static Finding *unannounced_stack(const Reading *reading)
     const Excerpt *excerpt = reading->excerpt;
     FoundStack stack = general_stack_last(excerpt, reading->failure, NEARBY);
     Finding *finding = NULL;
-    if (stack.thread && !is_excused(excerpt, stack.last, NULL))
-        finding = is_native_stack(stack.thread)
-                      ? captures_to_finding(&(Captures){0}, FINDING_GENERAL)
-                      : headline_above_stack(excerpt, stack.first);
+    if (stack.thread && !is_excused(excerpt, stack.last, NULL) &&
+        !sounds_passed(reading, stack.last))
+        finding = is_native_stack(&stack) ? captures_to_finding(&(Captures){0}, FINDING_GENERAL)
+                                          : headline_above_stack(excerpt, stack.first);
     if (!finding) {
         thread_free(stack.thread);
         return NULL;
@@ -219,14 +229,17 @@ static bool explains(const Finding *cause, Rank rank, const Finding *death)
 static Finding *find_cause(const Reading *reading, const Finding *death, Rank *cause_rank)
 {
     Finding *cause = NULL;
-    Rank best = RANK_NONE;
-    for (int at = 0; at < reading->excerpt->count && best < RANK_FATAL_REPORT; at++) {
+    Rank best = reading->after_pass ? RANK_FATAL_LINE : RANK_NONE;
+    for (int at = reading->after_pass; at < reading->excerpt->count && best < RANK_FATAL_REPORT;
+         at++) {
         GeneralReport report;
         if (!headline_read(reading->excerpt, at, least_shape(reading, at, best), &report))
             continue;
         Rank rank = rank_of(reading, &report);
-        bool is_better = rank > best && (!death || explains(report.finding, rank, death)) &&
-                         !is_excused(reading->excerpt, at, death);
+        bool is_better =
+            rank > best && (!death || explains(report.finding, rank, death)) &&
+            !is_excused(reading->excerpt, at, death) &&
+            !(rank <= RANK_ERROR_STACK && rank != RANK_CASE && sounds_passed(reading, at));
         finding_free(is_better ? cause : report.finding);
         cause = is_better ? report.finding : cause;
         best = is_better ? rank : best;
@@ -235,6 +248,43 @@ static Finding *find_cause(const Reading *reading, const Finding *death, Rank *c
     }
     *cause_rank = best;
     return cause;
+}
+
+/* The error that is printed under the failed case at INDEX, or else above it. NULL if there is
+ * none.
+ */
+static Finding *error_of_case(const Excerpt *excerpt, int index, int step)
+{
+    LogShape least = step > 0 ? SHAPE_ERROR : SHAPE_COMPLAINT;
+    for (int at = index + step; at >= 0 && at < excerpt->count && ABS(at - index) <= CASE_DETAILS;
+         at += step) {
+        GeneralReport report;
+        HarnessResult result;
+        if (excerpt_harness_says(excerpt, at, &result) && result < HARNESS_STEP_FAILED)
+            break;
+        if (!headline_read(excerpt, at, least, &report))
+            continue;
+        if (report.shape != SHAPE_CASE && !report.sums_up && finding_has_words(report.finding))
+            return report.finding;
+        finding_free(report.finding);
+        if (report.shape == SHAPE_CASE)
+            break;
+    }
+    return NULL;
+}
+
+/* Takes FAILED, a failed case, and gives the most telling finding about it. */
+static Finding *explain_case(const Excerpt *excerpt, Finding *failed)
+{
+    int index = excerpt_index_of(excerpt, failed);
+    Finding *error = error_of_case(excerpt, index, 1);
+    if (!error && !finding_has_words(failed))
+        error = error_of_case(excerpt, index, -1);
+    if (!error)
+        return failed;
+    g_hash_table_insert(error->fields, g_strdup("case"), g_strdup(finding_field(failed, "case")));
+    finding_free(failed);
+    return error;
 }
 
 /* What is left to go by, if no headline says much. DEATH may be NULL. */
@@ -258,27 +308,28 @@ static void swap_stacks(Finding *a, Finding *b)
 /* The format knew the headline, but not the stack beside it. */
 static bool add_stack(const Excerpt *excerpt, Finding *finding)
 {
-    int index = excerpt_index(excerpt, finding->log_line);
-    if (names_function(finding->stacks) || index < 0 ||
-        excerpt->lines[index].number != finding->log_line)
+    int index = excerpt_index_of(excerpt, finding);
+    if (finding->function || names_function(finding->stacks) || index < 0)
         return false;
     general_stack_give(
         general_stack_after(&(StackSearch){excerpt, index, "", false}, NEARBY).thread, finding);
     return finding->stacks->len;
 }
 
-/* A shell tells of a death, and the harness then names the test that died. */
-static void add_test_name(const Excerpt *excerpt, Finding *death)
+/* A process nearly always says why it aborts, in whatever words. They go only into the title, since
+ * they may be its ordinary output. */
+static void add_last_words(const Excerpt *excerpt, Finding *death)
 {
-    int index = excerpt_index(excerpt, death->log_line);
-    GeneralReport report = {0};
-    if (index < 0 || index + 1 >= excerpt->count ||
-        !headline_read(excerpt, index + 1, SHAPE_CASE, &report))
+    int at = excerpt_index_of(excerpt, death) - 1;
+    if (at < 0 || !finding_is_signal(death) || death->stacks->len ||
+        g_strcmp0(finding_field(death, "signal"), "SIGABRT"))
         return;
-    const char *name = finding_field(report.finding, "case");
-    if (name)
-        g_hash_table_insert(death->fields, g_strdup("program"), g_strdup(name));
-    finding_free(report.finding);
+    const char *text = excerpt->lines[at].body;
+    bool is_routine = at > 0 && log_text_shape(text) == log_text_shape(excerpt->lines[at - 1].body);
+    if (!is_routine && !excerpt_match(excerpt, SHAPE_BENIGN, text, NULL) &&
+        !excerpt_match(excerpt, SHAPE_BOILERPLATE, text, NULL) &&
+        !excerpt_match(excerpt, SHAPE_TEST_START, text, NULL))
+        g_hash_table_insert(death->fields, g_strdup("last_words"), g_strdup(text));
 }
 
 /* CAUSE takes the place of DEATH, and its stack and signal too if it has none. */
@@ -292,29 +343,54 @@ static void replace_death(Evidence *evidence, Finding *cause, Finding *death)
     g_ptr_array_remove_index(evidence->findings, 0);
 }
 
-bool general_read(const LogFormats *formats, const LogPart *part, bool has_failed,
-                  Evidence *evidence)
+/* KNOWN, which may be NULL, is the first finding. False if there is no better one. */
+static bool add_cause(const Reading *reading, Finding *known, Evidence *evidence)
 {
-    g_autoptr(Excerpt) excerpt = excerpt_new(formats, part->text, part->first_line);
-    Finding *known = first_finding(evidence->findings);
-    if (known && !is_only_death(known))
-        return add_stack(excerpt, known);
-
-    Reading reading = {excerpt, excerpt_index(excerpt, part->failure_line), has_failed,
-                       evidence->known == RUN_SUSPECTED};
     Rank rank = RANK_NONE;
-    Finding *cause = find_cause(&reading, known, &rank);
-    Finding *guess = rank <= RANK_ERROR_LINE ? guess_cause(&reading, known) : NULL;
+    Finding *cause = find_cause(reading, known, &rank);
+    Finding *guess = rank <= RANK_ERROR_LINE ? guess_cause(reading, known) : NULL;
     if (guess) {
         finding_free(cause);
         cause = guess;
     }
-    if (!cause && known)
-        add_test_name(excerpt, known);
     if (!cause)
-        return known && add_stack(excerpt, known);
+        return false;
+    if (finding_field(cause, "case"))
+        cause = explain_case(reading->excerpt, cause);
     if (known)
         replace_death(evidence, cause, known);
     g_ptr_array_insert(evidence->findings, 0, cause);
     return true;
+}
+
+static int index_after_last_pass(const Excerpt *excerpt)
+{
+    HarnessResult result;
+    for (int at = excerpt->count; at > 0; at--)
+        if (excerpt_harness_says(excerpt, at - 1, &result) && result < HARNESS_STEP_FAILED)
+            return result == HARNESS_STEP_PASSED ? excerpt->count : at;
+    return excerpt->count;
+}
+
+bool general_read(const LogFormats *formats, const LogPart *part, bool has_failed,
+                  Evidence *evidence)
+{
+    g_autoptr(Excerpt) excerpt = excerpt_new(formats, part->text, part->first_line);
+    Reading reading = {
+        .excerpt = excerpt,
+        .failure = excerpt_index(excerpt, part->failure_line),
+        .has_failed = has_failed,
+        .takes_errors = evidence->known == RUN_SUSPECTED,
+        .after_pass =
+            has_failed || evidence->ending == ENDING_OPEN ? 0 : index_after_last_pass(excerpt),
+    };
+    Finding *known = first_finding(evidence->findings);
+    bool is_found = ((!known || is_only_death(known)) && add_cause(&reading, known, evidence)) ||
+                    (known && add_stack(excerpt, known));
+    Finding *cause = first_finding(evidence->findings);
+    if (cause)
+        test_name_add(excerpt, cause, reading.takes_errors);
+    if (cause && reading.takes_errors)
+        add_last_words(excerpt, cause);
+    return is_found;
 }

@@ -6,7 +6,7 @@
 #include "triage/evidence.h"
 #include "triage/format/formats.h"
 
-/* Whether FINDINGS, from the formats, leave the cause or its stack open. */
+/* Whether FINDINGS, from the formats, leave the cause, its stack or its test open. */
 bool general_is_needed(const GPtrArray *findings);
 
 typedef struct {

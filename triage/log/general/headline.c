@@ -22,6 +22,7 @@ typedef struct {
     bool case_follows; /* The next line names the case. */
     bool needs_place;  /* Any numbered list looks like it. */
     bool sums_up;
+    bool is_weak;
 } Headline;
 
 static void headline_clear(Headline *headline)
@@ -116,6 +117,7 @@ static bool parse_headline(const Excerpt *excerpt, int index, Headline *headline
     prefer_earlier_exception(excerpt, text->str + body, headline->shape, &found);
     captures_keep(&headline->captures, &found);
     headline->sums_up = log_match_has(&found, CAPTURE_END);
+    headline->is_weak = log_match_has(&found, CAPTURE_WEAK);
     headline->case_follows = log_match_has(&found, CAPTURE_CASE_FOLLOWS);
     headline->needs_place = log_match_has(&found, CAPTURE_NUMBERED);
     if (log_match_has(&found, CAPTURE_VAGUE))
@@ -197,6 +199,8 @@ static int read_details(const StackSearch *search, Headline *headline)
         const char *body = MAX(line->body, log_text_skip_prefix(line->text, search->prefix));
         g_auto(Headline) later = {0};
         LogMatch found;
+        if (excerpt_match(excerpt, SHAPE_TEST_START, line->text, NULL))
+            break;
         if (excerpt_match(excerpt, SHAPE_FACT, body, &found)) {
             captures_keep(&headline->captures, &found);
         } else if (general_stack_is_frame(search, at) && !headline->case_follows) {
@@ -255,19 +259,35 @@ static int stack_reach(LogShape shape)
     return shape <= SHAPE_SIGNAL ? CRASH_REACH : ERROR_REACH;
 }
 
+/* The last line of the registers, memory and the like that a crash handler prints after LAST. */
+static int end_of_dump(const Excerpt *excerpt, int last)
+{
+    for (int at = last + 1; at < excerpt->count && at - last <= DETAIL_LINES; at++)
+        if (excerpt_match(excerpt, SHAPE_DUMP, excerpt->lines[at].body, NULL))
+            last = at;
+    return last;
+}
+
 bool headline_read(const Excerpt *excerpt, int index, LogShape least, GeneralReport *report)
 {
     g_auto(Headline) headline = {0};
     if (!parse_headline(excerpt, index, &headline) || headline.shape > least ||
-        general_stack_is_known_frame(excerpt, index))
+        general_stack_is_known_frame(excerpt, index, headline.shape != SHAPE_SIGNAL))
         return false;
     bool case_follows = headline.case_follows;
     StackSearch search = {excerpt, index, headline.prefix, false};
     int details_end = headline.shape == SHAPE_COMPLAINT ? index : read_details(&search, &headline);
     search.headline += case_follows; /* A case's name with its place looks like a frame. */
     FoundStack stack = general_stack_near(&search, stack_reach(headline.shape));
-    *report = (GeneralReport){headline.shape, headline.sums_up, make_finding(excerpt, &headline),
-                              index,          details_end,      MAX(details_end, stack.last)};
+    *report = (GeneralReport){headline.shape,
+                              headline.sums_up,
+                              headline.is_weak,
+                              make_finding(excerpt, &headline),
+                              index,
+                              details_end,
+                              MAX(details_end, stack.last)};
+    if (headline.shape <= SHAPE_SIGNAL || stack.thread)
+        report->last = end_of_dump(excerpt, report->last);
     report->finding->log_line = excerpt->lines[index].number;
     general_stack_give(stack.thread, report->finding);
     if (!headline.needs_place || report->finding->file || report->finding->stacks->len)

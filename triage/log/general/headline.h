@@ -7,6 +7,7 @@
 typedef struct {
     LogShape shape; /* Of its headline. */
     bool sums_up;   /* It only counts failures, or passes one on. */
+    bool is_weak;   /* Its words are as common in runs that pass. */
     Finding *finding;
     int first;        /* The index of its headline. */
     int details_last; /* Of the last line that may add to the headline. */

@@ -9,6 +9,7 @@ enum {
     MOST_FRAMES = 256,
     LONGEST_REGISTER = 3,
     LONGEST_GAP = 2,    /* Lines between two frames, such as the source that one of them quotes. */
+    LONGEST_BANNER = 5, /* Lines after a headline that may say the same in other words. */
     THREAD_REACH = 400, /* Lines from a headline to the failing thread, if all are printed. */
 };
 
@@ -80,16 +81,17 @@ static LineKind kind_of(const FrameLine *line, const char *name)
 }
 
 /* A sentence may end like a frame, as in "failed at take(3)", but seldom with an address. */
-static bool match_known_frame(const Excerpt *excerpt, const char *text, LogMatch *found)
+static bool match_known_frame(const Excerpt *excerpt, const char *text, bool after_text,
+                              LogMatch *found)
 {
     return excerpt_match(excerpt, SHAPE_KNOWN_FRAME, text, found) &&
            (found->match.groups[0].start <= text + strspn(text, "#*-> \t") ||
-            strstr(found->match.groups[0].start, "0x"));
+            (after_text && strstr(found->match.groups[0].start, "0x")));
 }
 
-bool general_stack_is_known_frame(const Excerpt *excerpt, int index)
+bool general_stack_is_known_frame(const Excerpt *excerpt, int index, bool after_text)
 {
-    return match_known_frame(excerpt, excerpt->lines[index].body, &(LogMatch){0});
+    return match_known_frame(excerpt, excerpt->lines[index].body, after_text, &(LogMatch){0});
 }
 
 static FrameLine parse_by_parts(const Excerpt *excerpt, const char *text)
@@ -108,7 +110,7 @@ static FrameLine parse_by_parts(const Excerpt *excerpt, const char *text)
 static FrameLine parse_text(const Excerpt *excerpt, const char *text)
 {
     LogMatch found;
-    if (!match_known_frame(excerpt, text, &found))
+    if (!match_known_frame(excerpt, text, true, &found))
         return parse_by_parts(excerpt, text);
     FrameLine known = {log_match_has(&found, CAPTURE_CONTINUES) ? LINE_PLACE : LINE_FRAME,
                        .index = -1};
@@ -154,15 +156,27 @@ static bool is_heading(const StackSearch *search, int index, LogMatch *found)
            excerpt_match(search->excerpt, SHAPE_HEADING, search->excerpt->lines[index].body, found);
 }
 
+static bool is_numbered(const StackSearch *search, int index)
+{
+    g_auto(FrameLine) line = parse_line(search, index);
+    return line.index >= 0;
+}
+
 static bool starts_stack(const StackSearch *search, int index)
 {
     LineKind kind = kind_at(search, index);
+    if (kind == LINE_FRAME &&
+        excerpt_match(search->excerpt, SHAPE_FACT, search->excerpt->lines[index].body, NULL))
+        return false;
     if (kind == LINE_OTHER || kind == LINE_FRAME)
         return kind == LINE_FRAME;
     if (kind == LINE_PLACE)
         return ABS(index - search->headline) <= LONGEST_GAP + 1 ||
                is_heading(search, index - 1, NULL);
+    /* Above frames that have no numbers, a number and a name are a thread's. */
     if (is_heading(search, index, NULL) ||
+        (is_numbered(search, index) && kind_at(search, index + 1) == LINE_FRAME &&
+         !is_numbered(search, index + 1)) ||
         g_str_has_suffix(search->excerpt->lines[index].body, ":"))
         return false;
     return is_heading(search, index - 1, NULL) || kind_at(search, index + 1) == LINE_PLACE;
@@ -172,7 +186,6 @@ static bool starts_stack(const StackSearch *search, int index)
 typedef struct {
     FoundStack found;
     int64_t first_index, last_index;
-    bool has_addresses;
     LineKind first_kind, last_kind;
 } StackReading;
 
@@ -206,7 +219,7 @@ static void add_line(StackReading *stack, int at, FrameLine *line)
     }
     stack->last_index = line->index >= 0 ? line->index : stack->last_index;
     stack->last_kind = line->kind;
-    stack->has_addresses |= line->has_address || (last && last->module);
+    stack->found.has_addresses |= line->has_address || (last && last->module);
     stack->found.last = at;
 }
 
@@ -230,7 +243,7 @@ static bool is_outermost_first(const StackSearch *search, const StackReading *st
     if (is_main(frames->pdata[0]) != is_main(frames->pdata[frames->len - 1]))
         return is_main(frames->pdata[0]);
     return stack->found.first < search->headline && !search->has_no_headline &&
-           !stack->has_addresses;
+           !stack->found.has_addresses;
 }
 
 /* Puts the innermost frame first, and marks where a signal's handler ends. */
@@ -249,7 +262,7 @@ static void finish_stack(const StackSearch *search, StackReading *stack)
 /* Reads the stack whose first line is FIRST, up to the line END. */
 static FoundStack read_stack(const StackSearch *search, int first, int end)
 {
-    StackReading stack = {.found = {thread_new(), first, first}, .last_index = -1};
+    StackReading stack = {.found = {thread_new(), first, first, false}, .last_index = -1};
     for (int at = first; at < end && at - stack.found.last <= LONGEST_GAP + 1 &&
                          stack.found.thread->frames->len < MOST_FRAMES;
          at++) {
@@ -278,9 +291,15 @@ static int find_failing_thread(const StackSearch *search)
 
 static FoundStack stack_after(const StackSearch *search, int from, int reach)
 {
-    for (int at = from + 1; at < search->excerpt->count && at <= from + reach; at++)
+    const Excerpt *excerpt = search->excerpt;
+    for (int at = from + 1; at < excerpt->count && at <= from + reach; at++) {
         if (starts_stack(search, at))
-            return read_stack(search, at, search->excerpt->count);
+            return read_stack(search, at, excerpt->count);
+        /* An error that comes well after the headline owns the stack under it. */
+        if (at - search->headline > LONGEST_BANNER &&
+            excerpt_match(excerpt, SHAPE_ERROR, excerpt->lines[at].body, NULL))
+            break;
+    }
     return (FoundStack){0};
 }
 

@@ -7,6 +7,7 @@
 typedef struct {
     Thread *thread;  /* Innermost frame first. NULL if there is no stack. */
     int first, last; /* Its lines. */
+    bool has_addresses;
 } FoundStack;
 
 /* PREFIX is what stood before the headline, which the other lines may repeat. */
@@ -17,8 +18,9 @@ typedef struct {
     bool has_no_headline; /* `headline` is then only where the search starts. */
 } StackSearch;
 
-/* Whether the line is a frame in the form of a known runtime or debugger. */
-bool general_stack_is_known_frame(const Excerpt *excerpt, int index);
+/* Whether the line is a frame in the form of a known runtime or debugger. With AFTER_TEXT,
+ * other text may come before it. */
+bool general_stack_is_known_frame(const Excerpt *excerpt, int index, bool after_text);
 
 /* Whether the line is a frame, even with no other frame or heading near it. */
 bool general_stack_is_frame(const StackSearch *search, int index);
