@@ -1,5 +1,5 @@
-/* The rows of a table of CallFootprint, by the guest's system call number. The rest are FOOTPRINT_WRITES.
- * A sleep writes only if a signal ends it. Futexes are left to the plugin. */
+/* The rows of a table of CallFootprint, by the guest's system call number. The rest are
+ * FOOTPRINT_WRITES. A sleep writes only if a signal ends it. Futexes are left to the plugin. */
 /* clang-format off */
 [TARGET_NR_membarrier] = FOOTPRINT_FLUSHES,
 [TARGET_NR_mprotect] = FOOTPRINT_FLUSHES,

@@ -38,8 +38,8 @@ static bool is_epoll(int fd)
     return readlink(link, target, sizeof target - 1) > 0 && strcmp(target, SNAPSHOT_EPOLL) == 0;
 }
 
-/* Not if it has had its one event, or is of another epoll. Nor if this process lacks its descriptor,
- * as when the epoll is a parent's, or a copy of the descriptor keeps the file open. */
+/* Not if it has had its one event, or is of another epoll. Nor if this process lacks its
+ * descriptor, as when the epoll is a parent's, or a copy of the descriptor keeps the file open. */
 static bool can_add_again(const Watch *watch)
 {
     if (!(watch->wanted.events & EPOLLHUP) || is_epoll(watch->fd))
