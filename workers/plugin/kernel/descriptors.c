@@ -66,7 +66,8 @@ static Watcher *find_watcher(int fd)
 
 int descriptors_pid(int fd)
 {
-    return find_watcher(fd) ? find_watcher(fd)->pid : 0;
+    const Watcher *watcher = find_watcher(fd);
+    return watcher ? watcher->pid : 0;
 }
 
 bool descriptors_read(const HostCall *call, long *result)
