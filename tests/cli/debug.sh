@@ -79,7 +79,7 @@ test_log_text_stays_text_in_a_report() {
     printf '%s\n' '````' '# heading @all <img src=x>' $'\e[2Jgone' 'x: a.c:1: f: Assertion `[a](b) `` <b>'"' failed." >log
     expect 1 farm hunt --runs 1 --no-chaos -- sh -c 'cat log; exit 1'
     expect 0 farm export 1 --json -o 'a bug.zip'
-    holds '. == {archive: "a bug.zip", report: "a bug.md", core: false}'
+    holds '. == {archive: "a bug.zip", report: "a bug.md", core: false, replay: true}'
     sed -n '/^`````text$/,/^`````$/p' 'a bug.md' >fenced
     contains fenced '# heading @all'
     lacks 'a bug.md' $'\e'

@@ -239,7 +239,8 @@ test_an_imported_assert_aims_the_hunt() {
     echo "other: elsewhere.c:3: absent: Assertion \`0' failed." >other.log
     expect 0 farm import --arch x86-64 other.log
     expect 0 farm hunt --runs 20 -- ./fixed
-    lacks err 'Aiming at'
+    cat out err >said
+    lacks said 'Aiming at'
     printf 'Assert failure(PID 1 [0x1], Thread: 2 [0x2]): profiler\n    File: D:\\src\\double_fetch.c Line: 66\n    Image: vm\n' >ci.log
     expect 0 farm import --arch x86-64 ci.log
     expect 0 farm hunt --runs 200 -- ./fixed

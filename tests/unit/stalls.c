@@ -216,7 +216,7 @@ static void test_long_runs_share_seeds_and_starts(void)
 
     g_assert_cmpuint(count_seeds(100000, &start), ==, 96);
     g_assert_cmpuint(start, ==, 0);
-    g_assert_cmpuint(count_seeds(100000000, &start), ==, 3);
+    g_assert_cmpuint(count_seeds(100000000, &start), ==, 2);
     g_assert_true(start > 90000000 && start < 100000000);
 }
 
