@@ -3,7 +3,7 @@
 program=$FARM_SOURCE/tests/programs/replayed.c
 
 # marked TEXT: "replayed.c:LINE", for the line with that comment.
-marked() { echo "replayed.c:$(grep -n "/\* $1 \*/" "$program" | cut -d: -f1)"; }
+marked() { echo "${program##*/}:$(grep -n "/\* $1 \*/" "$program" | cut -d: -f1)"; }
 
 # hunt_once OPTION... -- COMMAND...: makes a cluster of one run. Its seed would otherwise choose
 # whether freed memory is poisoned.
