@@ -112,9 +112,15 @@ def make_thread(dice: random.Random, dialect: Dialect, number: int, accesses: li
     code: list[str] = []
     in_order: bool = True
     last: Form | None = None
+    claimed: set[str] = set()
 
     for i, (kind, variable, value) in enumerate(accesses):
         form: Form = dice.choice(dialect.forms[kind] if dice.random() * len(accesses) < 1 else dialect.forms[kind][:1])
+        # herd7 7.58 takes an STL for the store-exclusive of such a load, and so forbids plain interleavings.
+        if dialect is ARM and form.code.startswith("STL ") and variable in claimed:
+            form = dialect.forms[kind][0]
+        if form.code.startswith(("LDA", "LDREX")):
+            claimed.add(variable)
         link: Link = NO_LINK
         if last:
             kinds: str = accesses[i - 1][0] + kind
