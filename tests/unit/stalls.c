@@ -4,6 +4,7 @@
 #include "base/list.h"
 #include "controller/investigate/verify.h"
 #include "controller/search/cell_tuning.h"
+#include "controller/stalls/relocate.h"
 #include "controller/stalls/script.h"
 #include "controller/stalls/starts.h"
 #include "controller/stalls/strategy.h"
@@ -301,6 +302,37 @@ static void test_switch_clears_the_exclusive_monitor(const void *data)
     g_assert_cmpuint(claims, ==, 2);
 }
 
+/* Builds a program with FLAGS as NAME. Gives the place of its function `report`. */
+static Place build_module(const char *name, const char *flags, StallModule *module)
+{
+    g_autofree char *source = support_source("tests/races/double_fetch.c");
+
+    g_snprintf(module->path, sizeof module->path, "%s/%s", fixture_folder(), name);
+    g_free(support_shell(fixture_folder(), "gcc -g -pthread %s '%s' -o %s", flags, source, name));
+    return place_make(module->identity, find_function(module->path, "report").start);
+}
+
+static void test_a_stall_that_no_profile_has_is_found_again(void)
+{
+    g_autoptr(Job) job = fixture_job(ARCH_X86_64, "true");
+    g_autoptr(Profile) profile = profile_load(NULL);
+    g_autoptr(StallPlan) plan = plan_with_limits();
+    g_autoptr(GPtrArray) stalls = struct_list_new(&recipe_stall_type);
+    Symbolizer symbolizer = {job, profile, profile->modules, NULL};
+
+    records_add(profile->modules, StallModule, {.identity = MODULE_FIRST_FILE});
+    StallModule *module = records_at(profile->modules, StallModule, 0);
+    Place old = build_module("old", "", module);
+    stall_plan_add(plan, (PlanPoint){old + 1, .role = ROLE_LEAD});
+    symbolize_points(&symbolizer, plan->points, stalls);
+
+    module->identity++;
+    Place new = build_module("new", "-falign-functions=512", module);
+    g_assert_cmpuint(place_offset(new), !=, place_offset(old));
+    g_assert_cmpint(relocate_plan(&symbolizer, stalls, plan), ==, RELOCATION_EXACT);
+    g_assert_cmpuint(stall_plan_place(plan, 0), ==, new + 1);
+}
+
 int main(int argc, char **argv)
 {
     support_init(&argc, &argv);
@@ -313,6 +345,7 @@ int main(int argc, char **argv)
     g_test_add_func("/stalls/wild-tables", test_wild_tables_are_tidied);
     g_test_add_func("/stalls/profile-carries", test_profile_carries_to_a_new_build);
     g_test_add_func("/stalls/sweeps-cover", test_sweeps_cover_a_large_program);
+    g_test_add_func("/stalls/relocation", test_a_stall_that_no_profile_has_is_found_again);
     g_test_add_func("/stalls/doubt", test_doubt);
     g_test_add_data_func("/stalls/exclusive-pair/arm32", GINT_TO_POINTER(ARCH_ARM32),
                          test_switch_clears_the_exclusive_monitor);
