@@ -4,6 +4,10 @@
 
 #include "base/list.h"
 
+enum {
+    COPY_TAIL = 32 /* Bytes of code. */
+};
+
 /* What each access is in the usual case, a writer that publishes data by setting a flag. */
 typedef enum {
     PART_DELAYED,   /* The writer's store of the data, or the reader's load of the flag. */
@@ -36,6 +40,14 @@ static bool is_at(const ThreadPoint *point, const Access *access)
     return point->place == access->point.place && point->thread == access->point.thread;
 }
 
+/* The log has only the last store to a word. In a copy such as memcpy's, that is one which follows
+ * the delayed store closely, overlaps it, and so waited behind it. */
+static bool may_stand_for(const Story *story, const ThreadPoint *point, const Access *own)
+{
+    return point->thread == own->point.thread &&
+           point->place - own->point.place <= (story->delays_store ? COPY_TAIL : 0);
+}
+
 /* OWN is the held thread's. A delayed store's accesses come before the other thread's in the log,
  * and a delayed load's after. Takes the conflict that is nearest to the hold. */
 static const Conflict *find_conflict(const Story *story, Access *own, Access *other)
@@ -46,8 +58,11 @@ static const Conflict *find_conflict(const Story *story, Access *own, Access *ot
     each_record (const Conflict, conflict, story->explanation.run->trace->log.conflicts) {
         const ThreadPoint *near = story->delays_store ? &conflict->earlier : &conflict->later;
         const ThreadPoint *far = story->delays_store ? &conflict->later : &conflict->earlier;
-        int64_t distance = ABS((int64_t)(far->position - story->event->position));
-        if (is_at(near, own) && (!other->point.place || is_at(far, other)) && distance < least) {
+        int64_t distance = ABS((int64_t)(conflict->earlier.position - story->event->position));
+        bool fits = other->point.place ? is_at(far, other) && may_stand_for(story, near, own)
+                                       : is_at(near, own);
+        distance += is_at(near, own) ? 0 : INT32_MAX;
+        if (fits && distance < least) {
             best = conflict;
             least = distance;
         }

@@ -41,6 +41,12 @@ test_a_missing_acquire_is_explained() {
     holds '.race.missing_barrier | test("load in .*ready_flag.c:26 overtook its earlier load in .*ready_flag.c:25, and so missed .*ready_flag.c:14.*an acquire")'
 }
 
+test_a_store_in_the_c_library_is_named_by_its_caller() {
+    finds aarch64 mailbox
+    rm -rf .farm
+    finds arm32 mailbox
+}
+
 test_x86_lets_a_load_overtake_a_store() {
     finds x86-64 dekker
     holds '.race.missing_barrier | contains("a full fence")'

@@ -208,7 +208,8 @@ static bool only_computes(const TCGHelperInfo *helper)
 {
     static const char *const harmless[] = {"vfp_",  "neon_",         "pac",
                                            "aut",   "lookup_tb_ptr", "exception_with_syndrome",
-                                           "yield", "wfe",           "unaligned_access"};
+                                           "yield", "wfe",           "unaligned_access",
+                                           "uadd8", "uqsub8"};
 
     for (size_t i = 0; i < ARRAY_SIZE(harmless); i++)
         if (g_str_has_prefix(helper->name, harmless[i]))

@@ -16,7 +16,8 @@ enum {
     SITE_SLOTS = 1 << 19,
     SURVEYED_THREADS = 256, /* More share their records. */
     RECENT = 8,
-    NEARBY = 400, /* Accesses, within which one may overtake another. */
+    NEARBY = 400,  /* Accesses, within which one may overtake another. */
+    COPY_TAIL = 4, /* Accesses. */
     OBJECT_SIZE = 1024,
     ACCESSES_BETWEEN_CHECKS = 1 << 16,
 };
@@ -43,7 +44,8 @@ typedef struct {
 typedef struct {
     uint32_t tag;
     bool is_flag;
-    bool is_plain; /* Its last store was no release, and came after no barrier. */
+    bool is_plain;       /* Its last store was no release, and came after no barrier. */
+    uint8_t store_start; /* The low byte of that store's address. */
     uint32_t reader;
     Use store;
     Site *before_load; /* The store that the reader had just made, with no full barrier since. */
@@ -189,6 +191,15 @@ static bool is_recent(const Use *use)
     return use->site && survey->time - use->time < NEARBY;
 }
 
+/* A copy such as memcpy's ends with a store that overlaps the one before. To delay it alone would
+ * hide almost nothing, while delaying the one before delays both. */
+static bool ends_a_copy(const Thread *thread, const Word *word, const GuestAccess *access)
+{
+    return access->size >= 4 && word->store.site && word->store_start != (uint8_t)access->address &&
+           word->store.thread == thread->id && word->store.fences == thread->store_fences &&
+           survey->time - word->store.time <= COPY_TAIL && !access->ordering;
+}
+
 static void survey_store(Thread *thread, Word *word, Site *site, const GuestAccess *access)
 {
     if (word->before_load && word->reader != thread->id)
@@ -199,7 +210,10 @@ static void survey_store(Thread *thread, Word *word, Site *site, const GuestAcce
             store->fences == thread->store_fences && store->time != word->store.time)
             propose(store->site, DELAY_STORE, GRADE_FLAG, NULL);
 
+    if (ends_a_copy(thread, word, access))
+        return;
     word->store = (Use){site, survey->time, thread->id, thread->store_fences};
+    word->store_start = (uint8_t)access->address;
     word->is_plain = survey->time - thread->last_store_fence > 2;
     if (access->ordering & ACCESS_ATOMIC)
         word->store.site = NULL; /* It cannot be delayed. */
