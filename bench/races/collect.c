@@ -12,9 +12,12 @@ int GC_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                       void *(*function)(void *), void *data);
 int GC_pthread_join(pthread_t thread, void **result);
 
+#ifndef ROUNDS
+#define ROUNDS 18000
+#endif
+
 enum {
     THREADS = 3,
-    ROUNDS = 18000,
     ROUNDS_BETWEEN_CALLS = 1500,
     LENGTH = 40,
 };
