@@ -40,14 +40,20 @@ typedef struct {
     bool needs_reordering; /* That run passes if nothing is reordered. */
 } Shrinker;
 
-/* Whether plain runs with the failure's seed fail every time. */
+/* Whether plain runs with the failure's seed fail every time. One is made whatever is left of the
+ * budget, or a slow test that always fails would be explained as a race. */
 static bool fails_plainly(Shrinker *shrinker)
 {
+    Checker *checker = &shrinker->checker;
+    Micros limit = checker->cpu_limit;
     int runs = shrinker->failure->outcome == OUTCOME_HANG ? PLAIN_HANGS : PLAIN_RUNS;
 
-    shrinker->checker.phase = "trying it without stalls";
-    if (checker_run_plain(&shrinker->checker, 1, &shrinker->plain) && !shrinker->plain.misses)
-        checker_run_plain(&shrinker->checker, runs - 1, &shrinker->plain);
+    checker->phase = "trying it without stalls";
+    checker->cpu_limit = 0;
+    bool tested = checker_run_plain(checker, 1, &shrinker->plain);
+    checker->cpu_limit = limit;
+    if (tested && !shrinker->plain.misses)
+        checker_run_plain(checker, runs - 1, &shrinker->plain);
     return shrinker->plain.hits > 0 && !shrinker->plain.misses;
 }
 

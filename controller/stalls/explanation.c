@@ -28,6 +28,7 @@ static void read_failing_stack(Explanation *explanation, const Evidence *evidenc
     const Thread *thread = primary_thread(evidence);
     g_autoptr(TrimmedStack) stack = thread ? trimmed_stack_for_finding(thread, cause) : NULL;
 
+    explanation->failing.was_handled = stack && stack->handled;
     int own = stack ? call_stack_own_frame(thread->frames, NULL) : -1;
     if (evidence->hang && own >= 0)
         add_failing_frame(explanation, thread->frames->pdata[own]);

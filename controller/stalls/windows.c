@@ -126,8 +126,8 @@ static GArray *find_candidates(const ConflictLog *log, const HoldWindow *hold)
 }
 
 /* Each is costed by its distance from the end of the run, for now. What came before a thread was
- * started is no race with it. */
-static GArray *find_last_conflicts(const SteeredRun *run, const LoggedThread *failing)
+ * started is no race with it, and nor is what a crash report reads. */
+static GArray *find_last_conflicts(const SteeredRun *run, const FailingStack *failing)
 {
     const ConflictLog *log = &run->trace->log;
     uint64_t end = run->trace->summary.instructions;
@@ -135,7 +135,8 @@ static GArray *find_last_conflicts(const SteeredRun *run, const LoggedThread *fa
 
     each_record (const Conflict, conflict, log->conflicts) {
         if (run->plan->header.conflicts_until < end ||
-            (failing && (conflict->later.thread & ~IN_HANDLER) != failing->id))
+            (failing->was_handled && (conflict->later.thread & IN_HANDLER)) ||
+            (failing->thread && (conflict->later.thread & ~IN_HANDLER) != failing->thread->id))
             continue;
         const LoggedThread *later = conflict_log_thread(log, conflict->later.thread);
         if (later && conflict->earlier.position > later->born)
@@ -353,7 +354,7 @@ WindowAnalysis windows_analyse(const Symbolizer *symbolizer, const SteeredRun *r
                                const FailingStack *failing)
 {
     g_autoptr(GArray) ranking = list_windows(run);
-    g_autoptr(GArray) last = find_last_conflicts(run, failing->thread);
+    g_autoptr(GArray) last = find_last_conflicts(run, failing);
     g_autoptr(GPtrArray) points = g_ptr_array_new();
     WindowAnalysis analysis = {.windows = records_new(Window)};
 

@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     const LoggedThread *thread; /* NULL if it is not known. */
     GPtrArray *functions;       /* The names of the user's own on its stack, innermost first. */
+    bool was_handled;           /* A signal handler then reported the failure. */
     bool is_poisoned;           /* The run's allocators overwrote freed memory. */
 } FailingStack;
 

@@ -149,6 +149,27 @@ test_a_failure_by_chance_is_not_a_race() {
     contains out "It is not a race"
 }
 
+test_a_slow_test_that_always_fails_is_no_race() {
+    cat >slow.c <<'END'
+#include <pthread.h>
+volatile long count;
+static void *work(void *unused) { count++; return unused; }
+int main(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, 0, work, 0);
+    pthread_join(thread, 0);
+    for (volatile long i = 0; i < 500000000; i++)
+        continue;
+    return count;
+}
+END
+    compile x86-64 slow.c -o slow
+    expect 1 farm hunt -j 1 --timeout 2m -- ./slow
+    expect 0 farm show --json 1
+    holds '.seen_without_stalls and .suspects == [] and .race == null'
+}
+
 test_only_under_stalls_takes_enough_plain_runs() {
     compile x86-64 "$races/double_fetch.c" -o racy
     hunt_until_failure ./racy
