@@ -53,7 +53,7 @@ test_long() {
     done
     expect_exit 0 "$replay" err
     contains out "$(marked clears)"
-    grep ^Position out
+    grep ^Position err
     awk '$1 != "-" { printf "%s: %.2f s of CPU, in %.2f s\n", $1, $3 - cpu, $2 - time } { time = $2; cpu = $3 }' usage
     echo "memory: at most $peak MiB, with a heap of $HEAP MiB"
 }
@@ -71,6 +71,9 @@ finds() (
     echo "  gdb stops at $guilty"
 )
 
+# written_word NAME: the address of the reference that went stale, which a user reads from `show`.
+written_word() { farm -C "$1" show --json 1 | jq -r '.last_writes[0].address'; }
+
 # plant NAME OPTION... -- COMMAND...: hunts in a new folder.
 plant() (
     mkdir "$1"
@@ -85,6 +88,20 @@ test_openjdk() {
     javac -d . "$sources/Planted.java"
     plant freed --image / -- "${java[@]}" Planted freed
     finds freed freed 'goto fault' 'watch -l stream->position'
+    plant hole --image / -- "${java[@]}" -XX:+UseSerialGC Planted hole
+    finds hole 'hole in Java' 'goto failure' "watch *(int *)$(written_word hole)"
+}
+
+test_coreclr() {
+    [ -n "${CORE_ROOT:-}" ] || { echo "not run: it needs CORE_ROOT" && return; }
+    local corerun=(--image / -e CORECLR_GLOBAL_INVARIANT=1 -e "LD_LIBRARY_PATH=$PWD" -- "$CORE_ROOT/corerun" "$PWD/Planted.exe")
+    program=$sources/planted.c
+    compile x86-64 -shared -fPIC "$program" -o libplanted.so
+    mcs -unsafe -out:Planted.exe "$sources/Planted.cs"
+    plant freed "${corerun[@]}" freed
+    finds freed freed 'goto fault' 'watch -l stream->position'
+    plant hole "${corerun[@]}" hole
+    finds hole hole 'goto failure' "watch *(long *)$(written_word hole)"
 }
 
 run_cases

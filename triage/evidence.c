@@ -139,6 +139,7 @@ char *evidence_to_text(const Evidence *evidence)
     append_line(text, evidence->reason);
     append_line(text, evidence->error_line);
     each_in (const Finding, finding, evidence->findings) {
+        append_line(text, finding_field(finding, "kind"));
         append_line(text, finding->message);
         append_line(text, finding->function);
         append_line(text, finding->file);

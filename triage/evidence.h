@@ -112,7 +112,7 @@ DECLARE_STRUCT_TYPE(Evidence, evidence)
 
 Evidence *evidence_new(void);
 
-/* Its messages, functions and files, one to a line, for people's searches. */
+/* Its exceptions, messages, functions and files, one to a line, for people's searches. */
 char *evidence_to_text(const Evidence *evidence);
 
 json_t *evidence_to_json(const Evidence *evidence);

@@ -108,6 +108,22 @@ END
     equal "$(sqlite3 .farm/farm.db 'SELECT count(*) FROM last_writes')" 1
 }
 
+test_a_reference_that_is_added_to_a_base() {
+    cat >based.c <<'END'
+#include <stdint.h>
+volatile uint32_t reference;
+int main(void)
+{
+    reference = 0x71717170;
+    return *(volatile int *)(UINT64_C(0x110027000000) + reference);
+}
+END
+    compile x86-64 based.c -o based
+    hunt_once -- ./based
+    expect 0 farm show --json 1
+    holds '.last_writes[0].line == 5'
+}
+
 test_gc_hole() {
     local arch guilty copies
     "$FARM_SOURCE/examples/demo/history" mote

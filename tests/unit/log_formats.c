@@ -370,11 +370,22 @@ static void only_what_is_part_of_a_bug_tells_it_apart(const void *formats)
     }
 }
 
+static void an_exception_can_be_searched_for(const void *formats)
+{
+    const char *log = "Unhandled exception. System.NullReferenceException: not set\n   at A.B()\n";
+    g_autoptr(Evidence) evidence = evidence_new();
+
+    log_scan_bytes(formats, log, strlen(log), evidence);
+    g_autofree char *text = evidence_to_text(evidence);
+    g_assert_nonnull(strstr(text, "System.NullReferenceException\n"));
+}
+
 int main(int argc, char **argv)
 {
     support_init(&argc, &argv);
     g_autoptr(LogFormats) formats = log_formats_new(NULL, NULL);
     g_test_add_data_func("/log_formats/runtimes", formats, each_runtime_is_read);
+    g_test_add_data_func("/log_formats/text", formats, an_exception_can_be_searched_for);
     g_test_add_data_func("/log_formats/general", formats, an_unknown_format_is_read_by_its_shape);
     g_test_add_data_func("/log_formats/suspected", formats, a_log_alone_is_read_for_any_error);
     g_test_add_data_func("/log_formats/far", formats, an_unknown_format_is_found_far_from_the_end);

@@ -40,7 +40,8 @@ typedef struct {
     uint64_t address;
     uint64_t size;
     uint32_t kind;  /* WatchKind */
-    uint32_t width; /* For WATCH_LOADED_VALUES: of each value. A load may have several. */
+    uint16_t width; /* For WATCH_LOADED_VALUES: of each value. A load may have several. */
+    uint16_t bits;  /* And how many of each value's lowest are compared. */
 } Watchpoint;
 
 typedef enum {

@@ -6,6 +6,7 @@ enum {
     LARGEST_OFFSET = 4096, /* From a pointer to the field that is used, either way. */
     LARGEST_TAG = 7,
     COMPRESSION = 3,      /* A 32-bit reference may be its address shifted by this. */
+    BASE_BITS = 24,       /* The base that it is added to is aligned to so many, as HotSpot's is. */
     NUDGE = 8,            /* Keeps a pointer's alignment and tag. */
     RECENT = 1000 * 1000, /* Positions, between a load and the use of its value. */
     MOST_CANDIDATES = 24,
@@ -16,7 +17,7 @@ enum {
 
 /* The indexes of the watchpoints. Where a load fits several, it hits the last. */
 typedef enum {
-    FORM_REFERENCE, /* Of 32 bits, which are added to a base that is aligned to their range. */
+    FORM_REFERENCE, /* Of 32 bits, which are added to a base. */
     FORM_SHIFTED,
     FORM_PLAIN,
     FORM_BEYOND_LIMIT,
@@ -28,9 +29,12 @@ static int shift_of(const DebugHit *load)
     return load->watchpoint == FORM_SHIFTED ? COMPRESSION : 0;
 }
 
-static Watchpoint watch_values(uint64_t low, uint64_t high, size_t width)
+static Watchpoint watch_references(uint64_t low, uint64_t high, int shift)
 {
-    return (Watchpoint){low, high - low + 1, WATCH_LOADED_VALUES, (uint32_t)width};
+    Watchpoint watchpoint = search_watch_values(low >> shift, high >> shift, sizeof(uint32_t));
+
+    watchpoint.bits = (uint16_t)(BASE_BITS - shift);
+    return watchpoint;
 }
 
 /* Small numbers are everywhere, so of those only the ones below the address are tried. */
@@ -44,16 +48,15 @@ static Traps watch_candidates(WriteSearch *search, const PointerUse *use)
 
     traps.watchpoint_count = FORM_COUNT;
     for (int form = 0; form < FORM_COUNT; form++)
-        traps.watchpoints[form] = (Watchpoint){.kind = WATCH_LOADED_VALUES, .width = word};
-    traps.watchpoints[FORM_PLAIN] = watch_values(low, MAX(high, use->pointer), word);
+        traps.watchpoints[form] = search_watch_values(1, 0, word);
+    traps.watchpoints[FORM_PLAIN] = search_watch_values(low, MAX(high, use->pointer), word);
     if (word == sizeof(uint64_t) && use->pointer >= LOWEST_MAPPING && high < ADDRESS_LIMIT) {
-        traps.watchpoints[FORM_REFERENCE] = watch_values(low, high, sizeof(uint32_t));
-        traps.watchpoints[FORM_SHIFTED] =
-            watch_values(low >> COMPRESSION, high >> COMPRESSION, sizeof(uint32_t));
+        traps.watchpoints[FORM_REFERENCE] = watch_references(low, high, 0);
+        traps.watchpoints[FORM_SHIFTED] = watch_references(low, high, COMPRESSION);
     }
     if (word == sizeof(uint64_t) && use->kind == USE_FAULT && use->pointer == 0)
         traps.watchpoints[FORM_BEYOND_LIMIT] =
-            watch_values(ADDRESS_LIMIT - LARGEST_OFFSET, UINT64_MAX, word);
+            search_watch_values(ADDRESS_LIMIT - LARGEST_OFFSET, UINT64_MAX, word);
     return traps;
 }
 
@@ -106,12 +109,12 @@ static bool moves_the_use(WriteSearch *search, const PointerUse *use, Effect usu
 
 static uint64_t decompress(const Holder *holder, uint64_t near)
 {
-    int shift = shift_of(&holder->load);
-    int32_t distance = (int32_t)(uint32_t)(holder->value - (near >> shift));
+    uint64_t half = UINT64_C(1) << (BASE_BITS - 1);
+    uint64_t ahead = ((holder->value << shift_of(&holder->load)) - near + half) % (2 * half);
 
     if (holder->load.watchpoint != FORM_REFERENCE && holder->load.watchpoint != FORM_SHIFTED)
         return holder->value;
-    return ((near >> shift) + (uint64_t)(int64_t)distance) << shift;
+    return near + ahead - half;
 }
 
 /* One instruction may both load the pointer and store it. */

@@ -80,7 +80,7 @@ static LastWrite *find_damage(WriteSearch *search)
     LastWrite *write = NULL;
 
     traps.watchpoints[traps.watchpoint_count++] =
-        (Watchpoint){0, UINT64_MAX, WATCH_LOADED_VALUES, search_word_size(search)};
+        search_watch_values(0, UINT64_MAX - 1, search_word_size(search));
     for (int i = 0;
          !write && i < MOST_CANDIDATES && search_previous_load(search, &traps, begin, &load); i++) {
         const GuestMapping *mapping = guest_maps_find(maps, load.address);

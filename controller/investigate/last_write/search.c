@@ -103,6 +103,12 @@ bool search_last_write(WriteSearch *search, Watchpoint word, Position end, Debug
                               search_read(search, word.address, 1, &(uint64_t){0})));
 }
 
+Watchpoint search_watch_values(uint64_t low, uint64_t high, size_t width)
+{
+    return (Watchpoint){low, high - low + 1, WATCH_LOADED_VALUES, (uint16_t)width,
+                        (uint16_t)(8 * width)};
+}
+
 /* The host joins a thread's stack to the mapping above it, but its control block marks its end. */
 Traps search_traps_for_loads(WriteSearch *search, Landmark at)
 {

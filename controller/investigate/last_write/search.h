@@ -42,6 +42,8 @@ bool search_last_hit(WriteSearch *search, const Traps *traps, Position begin, Po
 bool search_previous_load(WriteSearch *search, Traps *traps, Position begin, DebugHit *load);
 /* The last write before END to SIZE bytes that were mapped already. */
 bool search_last_write(WriteSearch *search, Watchpoint word, Position end, DebugHit *hit);
+/* For loads of WIDTH bytes with a value from LOW to HIGH. */
+Watchpoint search_watch_values(uint64_t low, uint64_t high, size_t width);
 /* Traps, with no watchpoints yet, for what the thread of AT loads from outside its own stack. */
 Traps search_traps_for_loads(WriteSearch *search, Landmark at);
 

@@ -145,7 +145,7 @@ static void examine_values(uint32_t index, uint64_t address, uint32_t size, Posi
     const Watchpoint *watchpoint = &traps.watchpoints[index];
     const DebugHit *last = &board->debug.hit;
     uint32_t width = watchpoint->width;
-    uint64_t mask = UINT64_MAX >> (64 - 8 * width);
+    uint64_t mask = UINT64_MAX >> (64 - watchpoint->bits);
     uint64_t end = address + size;
 
     if (size < width || (address >= traps.stack_start && address < traps.stack_end) ||
