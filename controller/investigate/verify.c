@@ -24,6 +24,7 @@ enum {
     CONTROL_HITS = 6,
     RECIPE_HITS = 4,
     RECIPE_MISSES = 2, /* On the control, which show that varied replays are a poor test. */
+    RECIPE_TRIES = 4,  /* On the candidate, within which one must reach the recipe's stalls. */
     /* A wrong fix often narrows the window, so the candidate is assumed to fail this many times
      * less often than the control. */
     NARROWING = 4,
@@ -233,7 +234,11 @@ static bool run_replays(const Verifier *verifier, CellTrial *trial, GError **err
         if (!run_until(verifier, trial, &trial->control, STEER_BY_RECIPE, tally_runs(control) + 1,
                        RECIPE_HITS, error))
             return false;
-    return control->hits < 2 ||
+    if (control->hits < 2)
+        return true;
+    if (!run_until(verifier, trial, &trial->candidate, STEER_BY_RECIPE, RECIPE_TRIES, 1, error))
+        return false;
+    return !trial->candidate.tallies->recipe.passes ||
            run_until(verifier, trial, &trial->candidate, STEER_BY_RECIPE, runs, 1, error);
 }
 
