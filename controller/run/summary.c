@@ -167,6 +167,9 @@ void summary_show_progress(Summary *summary, const char *more)
     if (counts->skipped + counts->infra_errors)
         g_string_append_printf(line, ", %s not tested",
                                units_count(counts->skipped + counts->infra_errors).text);
+    if (coverage_tried(&summary->coverage))
+        g_string_append_printf(line, ", %s other orders tried",
+                               units_count(coverage_tried(&summary->coverage)).text);
     if (more)
         g_string_append_printf(line, "; %s", more);
     log_progress("%s", line->str);
