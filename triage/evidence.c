@@ -103,7 +103,7 @@ bool finding_is_test_check(const Finding *finding)
 bool finding_is_timeout(const Finding *finding)
 {
     g_autofree char *words =
-        g_ascii_strdown(finding_field(finding, "detail") ?: finding->message, -1);
+        g_ascii_strdown(g_hash_table_lookup(finding->fields, "detail") ?: finding->message, -1);
     return strstr(words, "timed out") || strstr(words, "timeout of ") ||
            name_listed(finding_field(finding, "kind") ?: "",
                        "*TimeoutException *TimeoutError *TimedOutException");
