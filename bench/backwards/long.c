@@ -1,6 +1,6 @@
 /* Clears a pointer in its first moments, and uses it after some two billion instructions. Meanwhile
  * two threads keep rewriting a heap of so many MiB, so that its snapshots share few pages. About
- * one instruction in seven is a store. long MIB ROUNDS */
+ * one instruction in seven is a store. Its arguments are the MiB and the rounds. */
 #include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
