@@ -220,7 +220,7 @@ char *name_instance(const char *name)
     g_autofree char *type = g_strndup(value, strcspn(value, "<;,]*&"));
     /* Compilers and architectures differ in how they spell the types that are built in. */
     bool is_class =
-        g_ascii_isalpha(*type) && !strchr(g_strchomp(type), ' ') &&
+        g_ascii_isalpha(*type) && !strpbrk(g_strchomp(type), " (") &&
         !name_listed(type, "std::* bool char short int long float double void true false");
     return is_class ? g_strdup(name_last(type)) : NULL;
 }

@@ -239,14 +239,19 @@ static bool is_vague(const SignatureDraft *draft)
                                      : !signature->message || is_stock_failure(cause);
 }
 
-/* The last word of COMMAND, or NULL if that names no one test. A shell prints its command with the
- * variables still in it, and sometimes only the interpreter. */
-static const char *test_of_command(const char *command)
+/* The last word of COMMAND that is neither an option nor a number, or NULL if that names no one
+ * test. A shell prints its command with the variables still in it, and sometimes only the
+ * interpreter. */
+static char *test_of_command(const char *command)
 {
     static const char runners[] = "node python* ruby java dotnet mono julia swift go cargo npm "
                                   "make php perl lua luajit erl sh bash run test check";
-    const char *space = strrchr(command, ' '), *word = path_last(space ? space + 1 : command);
-    return *word && !strpbrk(command, "$<>") && !name_listed(word, runners) ? word : NULL;
+    g_auto(GStrv) words = g_strsplit(command, " ", -1);
+    const char *last = "";
+    for (char **word = words; *word; word++)
+        if (**word != '-' && strspn(*word, "0123456789") < strlen(*word))
+            last = path_last(*word);
+    return *last && !strpbrk(command, "$<>") && !name_listed(last, runners) ? g_strdup(last) : NULL;
 }
 
 /* A vague failure can be told from others only by its test. A failed case is always told by its
@@ -255,7 +260,8 @@ static void set_test(SignatureDraft *draft)
 {
     const Evidence *evidence = draft->evidence;
     const Finding *first = evidence->findings->len ? evidence->findings->pdata[0] : NULL;
-    const char *test = evidence->test ?: finding_field(first, "test") ?: test_of_command(finding_field(first, "program") ?: "") ?: evidence->source;
+    g_autofree char *program = test_of_command(finding_field(first, "program") ?: "");
+    const char *test = evidence->test ?: finding_field(first, "test") ?: program ?: evidence->source;
     draft->signature->test = test ? g_strstrip(g_strdup(test)) : NULL;
 }
 

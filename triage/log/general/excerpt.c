@@ -34,7 +34,7 @@ static GString *unwrap_record(const Excerpt *excerpt, const char *raw, size_t si
     g_autofree char *message = log_match_text(&found, CAPTURE_MESSAGE);
     g_autofree char *error = log_match_text(&found, CAPTURE_DETAIL);
     g_autofree char *text =
-        g_strdup_printf("[%s] %s%s%s", level, message, error ? ": " : "", error ?: "");
+        g_strdup_printf("[%s] %s%s%s", level, message ?: "", error ? ": " : "", error ?: "");
     GString *plain = log_text_plain(text, strlen(text));
     g_string_replace(plain, "\\\"", "\"", 0);
     return plain;
