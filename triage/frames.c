@@ -81,6 +81,7 @@ static const char fatal_names[] =
     "__libc_message* __libc_fatal malloc_printerr __fortify_fail __chk_fail __stack_chk_fail* "
     "std::terminate __cxa_throw __cxa_rethrow __cxa_pure_virtual g_assertion_message* "
     "rust_begin_unwind *::rust_begin_unwind core::panicking::* std::panicking::begin_panic* "
+    "std::panicking::rust_panic_with_hook "
     "ponyint_assert_fail V8_Fatal V8_Dcheck *::DefaultDcheckHandler node::Abort node::Assert "
     "node::OOMErrorHandler *::FatalProcessOutOfMemory "
     "monoeg_assert* monoeg_g_log* mono_assertion_message* mono_handle_native_crash "

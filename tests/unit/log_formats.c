@@ -139,6 +139,19 @@ static const Shape runtimes[] = {
      "assert in take: n > 0"},
     {"Traceback (most recent call last):\n  File \"a.py\", line 1, in f\nKeyError: 1\nok\n", NULL},
     {"Error: reset\n    at f (/s/a.js:1:1)\n\n  12 passing (9ms)\n", NULL},
+    {"SUMMARY: ThreadSanitizer: data race /s/pool.cc:9:3 in Pool::take()\n",
+     "data race in Pool::take"},
+    {"SUMMARY: AddressSanitizer: heap-buffer-overflow /s/pool.c:9 in take\n",
+     "heap-buffer-overflow in take"},
+    {"LINK : LLVM error : no slot for this node\nStack dump:\n",
+     "fatal error: no slot for this node"},
+    {"Exception: EXCEPTION_ACCESS_VIOLATION at 0x10 -- take at /s/pool.c:9 [inlined]\n"
+     "fill at /s/pool.c:30\nin expression starting at none:0\ntake at /s/pool.c:9 [inlined]\n"
+     "fill at /s/pool.c:30\n",
+     "SIGSEGV in take"},
+    {"panicked at src/pool.rs:9:5:\nno slot\n   0: vm::install_hook::{{closure}}\n"
+     "   1: std::panicking::rust_panic_with_hook\n   2: vm::pool::take\n",
+     "panic in vm::pool::take: no slot"},
 };
 
 #define REGISTERS "r0 00007f10 r1 00000008\nflags:\nnone\nr2 00007f20 r3 00000010\n"
@@ -247,6 +260,18 @@ static const Shape suspected[] = {
     {"12 run, 0 failed\n", NULL},
     {"error: no slot, as expected\n", NULL},
     {"error: no slot\nexit code 0\n", NULL},
+    /* A handler that is named for a fault only reports it. */
+    {"/l/libvm.so(describe+0x10) [0x7f0000001000] /s/dump.c:7\n"
+     "/l/libvm.so(sigsegv+0x20) [0x7f0000002000] /s/signal.c:8\n"
+     "/l/libvm.so(take+0x30) [0x7f0000003000] /s/pool.c:9\n",
+     "crash in take"},
+    /* What follows a pass, and what a pass follows. */
+    {"Result: PASS\ninstalling\nmote panic: the pool has no slot left\n",
+     "panic: the pool has no slot left"},
+    {"cannot reach the first mirror\n[FAILED] pool.rpm\nSuccessfully built 0123456789ab\n", NULL},
+    /* The next test's error does not explain a failed case. */
+    {"FAIL: pool_fills\n[ RUN      ] heap_grows\nerror: the heap is too small\n",
+     "pool_fills failed"},
 };
 
 #define CLR_ASSERT "Assert failure(PID 1 [0x1], Thread: 2 [0x2]): "
@@ -306,6 +331,12 @@ static const struct {
     {false, "[ RUN      ] Pool.Fills\n" TIMED_OUT, "[ RUN      ] Pool.Drains\n" TIMED_OUT},
     {false, "ASSERT: \"a_count > 0\" in file pool.cpp, line 9\n",
      "ASSERT: \"b_count > 0\" in file pool.cpp, line 9\n"},
+    {false, "t.sh: line 1: 7 Aborted ./fill --rounds 10\n",
+     "t.sh: line 1: 7 Aborted ./drain --rounds 10\n"},
+    {true, "t.sh: line 1: 7 Aborted ./fill --seed 1\n",
+     "t.sh: line 1: 7 Aborted ./fill --seed 2\n"},
+    {true, "t: ref.h:9: void call(F) [with F = fill()::<lambda()>]: Assertion `p' failed.\n",
+     "t: ref.h:9: void call(F) [with F = Filler]: Assertion `p' failed.\n"},
 };
 
 static Signature *sign(const LogFormats *formats, const char *log, RunKnown known)

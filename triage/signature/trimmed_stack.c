@@ -54,7 +54,7 @@ static bool handler_is_culprit(const GPtrArray *all, guint trampoline)
     bool aborted = false;
     for (guint i = 0; i < MIN(all->len, DEEPEST_REPORT); i++) {
         const char *name = ((TrimmedFrame *)all->pdata[i])->name ?: "";
-        if (i < trampoline ? name_has_word(name, crash_words) : g_str_equal(name, "abort"))
+        if (i <= trampoline ? name_has_word(name, crash_words) : g_str_equal(name, "abort"))
             return false;
         aborted |= g_str_equal(name, "abort");
     }

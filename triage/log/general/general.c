@@ -229,7 +229,7 @@ static bool explains(const Finding *cause, Rank rank, const Finding *death)
 static Finding *find_cause(const Reading *reading, const Finding *death, Rank *cause_rank)
 {
     Finding *cause = NULL;
-    Rank best = reading->after_pass ? RANK_FATAL_LINE : RANK_NONE;
+    Rank best = reading->after_pass ? RANK_CASE : RANK_NONE;
     for (int at = reading->after_pass; at < reading->excerpt->count && best < RANK_FATAL_REPORT;
          at++) {
         GeneralReport report;
@@ -250,17 +250,27 @@ static Finding *find_cause(const Reading *reading, const Finding *death, Rank *c
     return cause;
 }
 
-/* The error that is printed under the failed case at INDEX, or else above it. NULL if there is
- * none.
- */
-static Finding *error_of_case(const Excerpt *excerpt, int index, int step)
+static bool starts_other_test(const Excerpt *excerpt, int index, const char *name)
 {
+    LogMatch found;
+    if (!excerpt_match(excerpt, SHAPE_TEST_START, excerpt->lines[index].text, &found))
+        return false;
+    g_autofree char *started = log_match_text(&found, CAPTURE_CASE);
+    return started && !strstr(name, started) && !strstr(started, name);
+}
+
+/* The error that is printed under the case FAILED if STEP is 1, or above it if STEP is -1. NULL if
+ * there is none. */
+static Finding *error_of_case(const Excerpt *excerpt, const Finding *failed, int step)
+{
+    int index = excerpt_index_of(excerpt, failed);
     LogShape least = step > 0 ? SHAPE_ERROR : SHAPE_COMPLAINT;
     for (int at = index + step; at >= 0 && at < excerpt->count && ABS(at - index) <= CASE_DETAILS;
          at += step) {
         GeneralReport report;
         HarnessResult result;
-        if (excerpt_harness_says(excerpt, at, &result) && result < HARNESS_STEP_FAILED)
+        if ((excerpt_harness_says(excerpt, at, &result) && result < HARNESS_STEP_FAILED) ||
+            starts_other_test(excerpt, at, finding_field(failed, "case")))
             break;
         if (!headline_read(excerpt, at, least, &report))
             continue;
@@ -276,10 +286,9 @@ static Finding *error_of_case(const Excerpt *excerpt, int index, int step)
 /* Takes FAILED, a failed case, and gives the most telling finding about it. */
 static Finding *explain_case(const Excerpt *excerpt, Finding *failed)
 {
-    int index = excerpt_index_of(excerpt, failed);
-    Finding *error = error_of_case(excerpt, index, 1);
+    Finding *error = error_of_case(excerpt, failed, 1);
     if (!error && !finding_has_words(failed))
-        error = error_of_case(excerpt, index, -1);
+        error = error_of_case(excerpt, failed, -1);
     if (!error)
         return failed;
     g_hash_table_insert(error->fields, g_strdup("case"), g_strdup(finding_field(failed, "case")));
