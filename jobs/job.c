@@ -130,6 +130,12 @@ static char *word_with_seed(const char *word, uint64_t seed)
     GString *filled = g_string_new(NULL);
 
     for (const char *at = word; *at; at++) {
+        if (g_str_has_prefix(at, "{{seed}}") || g_str_has_prefix(at, "{{seed_hex}}")) {
+            const char *end = strchr(at, '}') + 1;
+            g_string_append_len(filled, at + 1, end - (at + 1));
+            at = end;
+            continue;
+        }
         bool hex = g_str_has_prefix(at, "{seed_hex}");
         bool shell_variable = at > word && at[-1] == '$';
         if (shell_variable || !(hex || g_str_has_prefix(at, "{seed}"))) {

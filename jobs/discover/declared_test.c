@@ -93,11 +93,12 @@ static void add_pattern(GStrv *patterns, const char *pattern)
 }
 
 /* With 126 or 127 the program never started, which is not the failure that was expected. */
-static void pass_from(GArray *codes, int first, int skip_code)
+static void pass_from(GArray *codes, int first, const DeclaredTest *test)
 {
     g_array_set_size(codes, 0);
     for (int code = first; code <= 255; code++)
-        if (code != 126 && code != 127 && (!skip_code || code != skip_code))
+        if (code != 126 && code != 127 &&
+            (!code || (code != test->skip_code && code != test->error_code)))
             g_array_append_val(codes, code);
 }
 
@@ -114,7 +115,7 @@ void declared_test_set_rules(const DeclaredTest *test, OutcomeRules *rules)
     if (test->skip_code)
         g_array_append_val(rules->skip_codes, test->skip_code);
     if (by_output || test->must_fail)
-        pass_from(rules->pass_codes, !by_output, test->skip_code);
+        pass_from(rules->pass_codes, !by_output, test);
     if (by_output || test->must_fail || test->prints_tap) {
         g_free(rules->results);
         rules->results = g_strdup(by_output || test->must_fail ? "none" : "-");

@@ -16,6 +16,7 @@ typedef struct {
     bool must_fail;
     bool may_crash;     /* A crash counts as the failure that is expected of it. */
     int skip_code;      /* 0 if it has none. */
+    int error_code;     /* Is not the failure that is expected. 0 if it has none. */
     char *pass_pattern; /* These three are PCRE2, or NULL. With this one, any status passes. */
     char *fail_pattern;
     char *skip_pattern;

@@ -183,6 +183,8 @@ static GStrv escape_cases(const Framework *framework, GStrv cases)
                 g_string_append_c(name, '\\');
             g_string_append_c(name, *at);
         }
+        g_string_replace(name, "{seed}", "{{seed}}", 0);
+        g_string_replace(name, "{seed_hex}", "{{seed_hex}}", 0);
         escaped[i] = g_string_free(name, FALSE);
     }
     return escaped;

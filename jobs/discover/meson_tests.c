@@ -9,6 +9,7 @@
 enum {
     LARGEST_LISTING = 256 << 20,
     SKIP_CODE = 77,
+    ERROR_CODE = 99,
 };
 
 static json_t *read_introspection(const char *folder, GError **error)
@@ -60,6 +61,7 @@ static void read_test(DeclaredTest *test, const json_t *json)
     }
     test->timeout = MAX(json_get_int(json, "timeout"), 0) * SECOND;
     test->skip_code = SKIP_CODE;
+    test->error_code = ERROR_CODE;
     test->may_crash = true;
     test->prints_tap = g_strcmp0(json_get_text(json, "protocol"), "tap") == 0;
 }
@@ -79,6 +81,8 @@ GPtrArray *meson_tests_read(const char *folder, Cancel *cancel, GError **error)
             declared_test_add(tests, name, json_get_text(item, "workdir") ?: folder);
         read_test(test, item);
         test->must_fail = is_among(failures, item);
+        if (test->must_fail && test->prints_tap)
+            test->fail_pattern = g_strdup("^not ok\\b(?!.*# *(?i:todo|skip))");
     }
     declared_tests_make_names_unique(tests);
     return tests;

@@ -146,7 +146,9 @@ static char *fill(const Placeholders *values, const char *text, bool shell)
     for (const char *at = text; *at;) {
         g_autofree char *word = word_at(text, at);
         if (word && is_doubled(text, at, word)) {
-            g_string_append(filled, word);
+            /* A seed is filled in for each run, so until then its braces stay doubled. */
+            bool is_seed = g_str_equal(word, "seed") || g_str_equal(word, "seed_hex");
+            g_string_append_printf(filled, is_seed ? "{%s}" : "%s", word);
             at += strlen(word) + 2;
             continue;
         }

@@ -120,15 +120,18 @@ if get_option('tests').enabled()
   test('did-not-fail', probe, should_fail: true)
   test('skips', probe, args: ['say', 'no', '77'])
   test('tap', probe, args: ['say', '1..1\nnot ok 1 a', '0'], protocol: 'tap')
+  test('hard-error', probe, args: ['say', 'no', '99'], should_fail: true)
+  test('tap-should-fail', probe, args: ['say', '1..1\nnot ok 1 a', '0'], protocol: 'tap', should_fail: true)
+  test('tap-did-not-fail', probe, args: ['say', '1..1\nnot ok 1 # TODO', '0'], protocol: 'tap', should_fail: true)
 endif
 END
     commit
     expect 0 farm init
     quiet_farm
-    expect 1 farm run --arch aarch64 --runs 9
+    expect 1 farm run --arch aarch64 --runs 12
     local name
-    for name in folder file one/env should-fail should-crash; do outcome_is $name pass; done
-    for name in two/env did-not-fail tap; do outcome_is $name 'wrong exit*'; done
+    for name in folder file one/env should-fail should-crash tap-should-fail; do outcome_is $name pass; done
+    for name in two/env did-not-fail tap hard-error tap-did-not-fail; do outcome_is $name 'wrong exit*'; done
     outcome_is skips 'skip: *'
     expect 0 farm plan --arch aarch64 --test file --json
     holds '.run.timeout_seconds == 90'
@@ -226,6 +229,21 @@ END
     # The listing is kept with the build.
     sed -i s/good/kept/ .farm/builds/*/cases/*
     equal "$(planned --test direct)" "direct/it's bad direct/kept direct/on32"
+}
+
+test_a_placeholder_in_a_name_stays_text() {
+    begin_tests x86-64 qemu-user
+    cat >>farm.toml <<'END'
+[[test]]
+name = "names"
+command = 'case {cases} in ?seed?) ;; *) exit 1 ;; esac'
+cases = { list_command = ["printf", "{%s}", "seed"] }
+[[test]]
+name = "doubled"
+command = ["sh", "-c", 'case $1 in ?seed?) ;; *) exit 1 ;; esac', "sh", "{{seed}}"]
+END
+    expect 0 farm run --runs 2 --json
+    holds '.passed == 2'
 }
 
 test_mistakes() {
