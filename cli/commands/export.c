@@ -100,7 +100,8 @@ static char *add_replay(const Export *export, const Bundle *bundle, const Cluste
         scratch ? repeat_failure(export, scratch, cancel, &error) : NULL;
     g_autoptr(GPtrArray) extra = run ? files_for_gdb(run, bundle, report) : NULL;
 
-    if (run && !portable_replay_write(run, extra, path, scratch, cancel, &error))
+    if (run &&
+        !portable_replay_write(run, report->last_writes, extra, path, scratch, cancel, &error))
         files_remove(path, NULL);
     if (scratch)
         files_remove(scratch, NULL);

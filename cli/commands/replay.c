@@ -62,16 +62,18 @@ static bool replay_export(Cli *cli, ReplayRequest *request, GError **error)
         return false;
 
     g_autofree char *folder = find_export(cli_arguments(cli)[0], scratch, error);
+    g_autoptr(GPtrArray) writes = NULL;
     g_autoptr(FailedExactRun) run =
-        folder ? portable_replay_run(folder, scratch, cli_cancel(cli), error) : NULL;
-    bool done = run && cli_replay_run(cli, request, run, NULL, scratch, error);
+        folder ? portable_replay_run(folder, &writes, scratch, cli_cancel(cli), error) : NULL;
+    bool done = run && cli_replay_run(cli, request, run, writes, scratch, error);
     files_remove(scratch, NULL);
     return done;
 }
 
 static bool names_export(const char *argument)
 {
-    return argument[strspn(argument, G_CSET_DIGITS)] && g_file_test(argument, G_FILE_TEST_EXISTS);
+    return argument[strspn(argument, G_CSET_DIGITS)] &&
+           (strpbrk(argument, "./") || g_file_test(argument, G_FILE_TEST_EXISTS));
 }
 
 static ExitStatus replay(Cli *cli, GError **error)

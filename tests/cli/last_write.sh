@@ -124,6 +124,23 @@ END
     holds '.last_writes[0].line == 5'
 }
 
+test_damage_on_which_the_allocator_faults() {
+    cat >overflow.c <<'END'
+#include <stdlib.h>
+#include <string.h>
+int main(void)
+{
+    char *name = malloc(24), *next = malloc(2000);
+    strcpy(name, "a name that is far too long to fit");
+    free(next);
+}
+END
+    compile arm32 -O0 -w -fno-builtin overflow.c -o overflow
+    hunt_once -- ./overflow
+    expect 0 farm show --json 1
+    holds '(.title | contains("SIGSEGV")) and (.last_writes[0] | .kind == "damage" and .line == 6)'
+}
+
 test_gc_hole() {
     local arch guilty copies
     "$FARM_SOURCE/examples/demo/history" mote

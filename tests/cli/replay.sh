@@ -133,6 +133,11 @@ test_a_colleague_replays_an_export() {
     lacks listed unused
     cluster=bug.tar replay 'watch -l account->balance' reverse-continue backtrace
     contains out "$(marked frees)"
+    cluster=bug.tar replay 'goto write' backtrace
+    contains out "$(marked frees)"
+    expect '[23]' farm replay lost.tar
+    contains err lost.tar
+    lacks err 'no cluster'
     [ ! -e .farm ] || fail "it made a farm"
     expect 2 farm replay .
 }

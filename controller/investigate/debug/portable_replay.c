@@ -7,6 +7,7 @@
 #include "base/struct_type.h"
 #include "base/units.h"
 #include "controller/investigate/debug/used_tree.h"
+#include "controller/model/last_write.h"
 
 #define RUN_FILE "run.json"
 
@@ -18,14 +19,17 @@ typedef struct {
     char *plan; /* In base 64. */
     char *signature;
     uint64_t hash;
+    GPtrArray *last_writes; /* LastWrite */
 } PortableRun;
 DECLARE_STRUCT_TYPE(PortableRun, portable_run)
 
 STRUCT_TYPE(PortableRun, portable_run, FIELD(PortableRun, version), FIELD(PortableRun, seed),
             FIELD(PortableRun, timeout), FIELD(PortableRun, plan), FIELD(PortableRun, signature),
-            FIELD(PortableRun, hash, .as_hex = true));
+            FIELD(PortableRun, hash, .as_hex = true),
+            LIST_FIELD(PortableRun, last_writes, last_write_type));
 
-static bool write_run_file(const FailedExactRun *run, const char *folder, GError **error)
+static bool write_run_file(const FailedExactRun *run, GPtrArray *writes, const char *folder,
+                           GError **error)
 {
     const RunSpec *spec = run->spec;
     g_auto(PortableRun) portable = {
@@ -34,7 +38,8 @@ static bool write_run_file(const FailedExactRun *run, const char *folder, GError
         spec->timeout,
         g_base64_encode(g_bytes_get_data(spec->stalls, NULL), g_bytes_get_size(spec->stalls)),
         failed_run_signature(run->evidence),
-        run->steered->trace->summary.hash};
+        run->steered->trace->summary.hash,
+        g_ptr_array_ref(writes)};
     g_autoptr(json_t) json = struct_to_json(&portable_run_type, &portable);
     g_autofree char *path = g_build_filename(folder, RUN_FILE, NULL);
 
@@ -44,8 +49,8 @@ static bool write_run_file(const FailedExactRun *run, const char *folder, GError
     return files_write(path, text, strlen(text), error);
 }
 
-bool portable_replay_write(const FailedExactRun *run, const GPtrArray *extra, const char *folder,
-                           const char *scratch, Cancel *cancel, GError **error)
+bool portable_replay_write(const FailedExactRun *run, GPtrArray *writes, const GPtrArray *extra,
+                           const char *folder, const char *scratch, Cancel *cancel, GError **error)
 {
     g_autofree char *sandbox = g_build_filename(scratch, "used-files", NULL);
     g_autofree char *root = g_build_filename(folder, "root", NULL);
@@ -56,9 +61,11 @@ bool portable_replay_write(const FailedExactRun *run, const GPtrArray *extra, co
         return false;
     each_in (const char, path, extra)
         used_files_add(files, path, FILE_OPENED);
+    g_autoptr(GPtrArray) read_back = NULL;
     g_autoptr(FailedExactRun) again =
-        used_tree_make(run->spec->job, files, root, error) && write_run_file(run, folder, error)
-            ? portable_replay_run(folder, scratch, cancel, error)
+        used_tree_make(run->spec->job, files, root, error) &&
+                write_run_file(run, writes, folder, error)
+            ? portable_replay_run(folder, &read_back, scratch, cancel, error)
             : NULL;
     return again != NULL;
 }
@@ -105,8 +112,8 @@ static RunSpec *read_spec(const json_t *json, const PortableRun *portable, const
     return spec;
 }
 
-FailedExactRun *portable_replay_run(const char *folder, const char *scratch, Cancel *cancel,
-                                    GError **error)
+FailedExactRun *portable_replay_run(const char *folder, GPtrArray **writes, const char *scratch,
+                                    Cancel *cancel, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, RUN_FILE, NULL);
     size_t size = 0;
@@ -125,6 +132,7 @@ FailedExactRun *portable_replay_run(const char *folder, const char *scratch, Can
     if (!runner_probe(spec->job, &(EngineFeatures){0}, cancel, error))
         return NULL;
 
+    *writes = g_steal_pointer(&portable->last_writes);
     FailedExactRun *run =
         failed_run_make(spec, portable->signature, portable->hash, scratch, cancel);
     if (!run && g_strcmp0(portable->version, FARM_VERSION) != 0)

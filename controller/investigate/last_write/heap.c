@@ -18,7 +18,8 @@ enum {
 
 bool heap_is_suspected(const Evidence *evidence)
 {
-    return search_failing_frame(evidence, COMPLAINT) != NULL;
+    return search_failing_frame(evidence, COMPLAINT) ||
+           (evidence->signal == SIGSEGV && search_failing_frame(evidence, ALLOCATOR_FUNCTIONS));
 }
 
 /* The failing thread's last call of the C library's FUNCTION. */
@@ -26,6 +27,17 @@ static bool find_call(WriteSearch *search, const char *function, DebugHit *call)
 {
     return calls_find_last(search, search_failing_frame(search->run->evidence, COMPLAINT), function,
                            call);
+}
+
+/* Where the allocator complained, or else faulted. */
+static bool find_complaint(WriteSearch *search, DebugHit *complaint)
+{
+    Landmark fault = timeline_span(search->timeline)->fault;
+
+    if (search_failing_frame(search->run->evidence, COMPLAINT))
+        return find_call(search, COMPLAINT, complaint);
+    *complaint = (DebugHit){.position = fault.position, .tid = fault.tid};
+    return fault.position != 0;
 }
 
 /* What LOAD's word held before STORE, and before the other parts of the same write. */
@@ -58,7 +70,8 @@ static LastWrite *examine_load(WriteSearch *search, const DebugHit *load, const 
         !read_earlier_value(search, load, store, &value) || !search_seek(search, load->position) ||
         !timeline_change(search->timeline, load->address, &value, load->size) ||
         (timeline_try(search->timeline, complaint->position, NULL, NULL) &&
-         search_thread(search, complaint->tid).pc == complaint_pc))
+         search_thread(search, complaint->tid).pc == complaint_pc &&
+         (complaint->kind != HIT_NONE || timeline_now(search->timeline)->is_fault)))
         return NULL;
     g_autoptr(LastWrite) write = search_describe(search, WRITE_DAMAGE, &store, load->address);
     return write && !search_stack_has(write->frames, ALLOCATOR_FUNCTIONS) ? g_steal_pointer(&write)
@@ -70,7 +83,7 @@ static LastWrite *find_damage(WriteSearch *search)
 {
     DebugHit complaint;
 
-    if (!find_call(search, COMPLAINT, &complaint))
+    if (!find_complaint(search, &complaint))
         return NULL;
     Traps traps = search_traps_for_loads(search, (Landmark){complaint.position, complaint.tid});
     g_autoptr(GPtrArray) maps = guest_maps_read(timeline_debuggee(search->timeline));

@@ -98,10 +98,10 @@ static void search_source(Farm *farm, const ReproSource *source, WriteSearch *se
     search->run = run;
     search->timeline = timeline;
     search->deadline = clock_now() + LEAST_TIME + TIME_IN_RUNS * run->report->result.wall;
-    if (heap_is_suspected(run->evidence))
-        heap_find_damage(search);
-    else
+    if (pointer_is_suspected(run->evidence))
         pointer_find_origin(search);
+    if (search->writes->len == 0 && heap_is_suspected(run->evidence))
+        heap_find_damage(search);
     if (search->failed || timeline_has_diverged(timeline))
         g_ptr_array_set_size(search->writes, 0);
     g_free(search->at_free);
