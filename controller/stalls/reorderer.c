@@ -11,6 +11,8 @@ enum {
     CPU_FOR_EACH_HOLD = 500,
     FEW_CANDIDATES = 60,
     SHORTEST_RUN_AHEAD = 300,
+    GUARDED_CODE = 160, /* Bytes. */
+    GUARDED_SITES = 3,
 };
 
 /* x86 allows only one kind of reordering, which few algorithms mind. So there it has the usual
@@ -123,6 +125,21 @@ static PlanPoint pace_at(Place partner, PlanPoint delay)
     return delay;
 }
 
+/* A lock that lacks a barrier lets two threads in, which shows only if one is then held inside. So
+ * this picks a shared site in the code that follows PLACE; 0 if there is none. */
+static Place pick_guarded(Place place, const Terrain *terrain)
+{
+    Place picked = 0;
+    uint32_t seen = 0;
+
+    for (Place after = place + 1; after < place + GUARDED_CODE; after++) {
+        const ProfileSite *site = profile_site(terrain->profile, after);
+        if (site && (site->flags & SITE_SHARED) && random_below(terrain->random, ++seen) == 0)
+            picked = after;
+    }
+    return picked;
+}
+
 static void add_delays(Reorderer *reorderer, const Terrain *terrain, StallPlan *plan)
 {
     GArray *candidates = reorderer->candidates;
@@ -134,6 +151,8 @@ static void add_delays(Reorderer *reorderer, const Terrain *terrain, StallPlan *
                     : random_scale(terrain->random, 4, MIN(candidates->len, holds) / 4.0));
 
     bool paces = random_unit(terrain->random) < (candidates->len <= FEW_CANDIDATES ? 0.6 : 0.2);
+    bool holds_inside =
+        random_unit(terrain->random) < (candidates->len <= FEW_CANDIDATES ? 0.5 : 0.1);
     g_autoptr(GArray) delays = records_new(PlanPoint);
 
     for (guint i = 0; i < count; i++) {
@@ -144,6 +163,12 @@ static void add_delays(Reorderer *reorderer, const Terrain *terrain, StallPlan *
         g_array_append_val(delays, delay);
         if (paces && candidate->seen.partner)
             stall_plan_add(plan, pace_at(candidate->seen.partner, delay));
+        for (int n = 0; holds_inside && candidate->seen.kind == DELAY_STORE && n < GUARDED_SITES;
+             n++) {
+            Place inside = pick_guarded(n % 2 ? candidate->seen.partner : delay.place, terrain);
+            if (inside)
+                stall_plan_add(plan, pace_at(inside, delay));
+        }
     }
     /* Of two points at one place, the later stands. */
     each_record (const PlanPoint, delay, delays)

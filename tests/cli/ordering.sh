@@ -52,6 +52,8 @@ test_x86_lets_a_load_overtake_a_store() {
     holds '.race.missing_barrier | contains("a full fence")'
 }
 
+test_a_load_overtakes_two_stores() { finds x86-64 peterson; }
+
 # never_fails ARCH PROGRAM FLAG...
 never_fails() {
     compile "$1" -O2 "${@:3}" "$races/$2.c" -o correct

@@ -16,15 +16,17 @@ enum {
     SITE_SLOTS = 1 << 19,
     SURVEYED_THREADS = 256, /* More share their records. */
     RECENT = 8,
-    NEARBY = 400,  /* Accesses, within which one may overtake another. */
+    NEARBY = 400, /* Accesses, within which one may overtake another. */
+    STORES_BEFORE_LOAD = 4,
     COPY_TAIL = 4, /* Accesses. */
     OBJECT_SIZE = 1024,
     ACCESSES_BETWEEN_CHECKS = 1 << 16,
 };
 
-typedef struct {
+typedef struct Site {
     uint64_t pc;
-    Place place; /* 0 until it is needed. */
+    struct Site *previous; /* The store before this one, last time, with no full barrier between. */
+    Place place;           /* 0 until it is needed. */
     uint32_t visits;
     uint32_t candidate; /* 1 + its index on the board. */
     uint32_t shape;     /* In generated code. */
@@ -180,10 +182,13 @@ static void weigh_store_before_load(Site *store, Site *partner)
         propose(store, DELAY_STORE, store->brought_news ? GRADE_FLAG : GRADE_SHARED, partner);
 }
 
+/* The stores just before STORE are before the load too, as in Peterson's lock. */
 static void note_store_before_load(Site *store, Site *partner)
 {
-    store->precedes_shared_load = true;
-    weigh_store_before_load(store, partner);
+    for (int i = 0; store && i < STORES_BEFORE_LOAD; i++, store = store->previous) {
+        store->precedes_shared_load = true;
+        weigh_store_before_load(store, partner);
+    }
 }
 
 static bool is_recent(const Use *use)
@@ -198,6 +203,22 @@ static bool ends_a_copy(const Thread *thread, const Word *word, const GuestAcces
     return access->size >= 4 && word->store.site && word->store_start != (uint8_t)access->address &&
            word->store.thread == thread->id && word->store.fences == thread->store_fences &&
            survey->time - word->store.time <= COPY_TAIL && !access->ordering;
+}
+
+/* NULL unless a later load may still overtake it. */
+static const Use *last_open_store(const Thread *thread)
+{
+    const Use *last = &thread->stores[(thread->store_count - 1) % RECENT];
+    return is_recent(last) && last->time > thread->last_full_fence ? last : NULL;
+}
+
+static void remember_store(Thread *thread, Use store)
+{
+    const Use *last = last_open_store(thread);
+
+    if (!last || last->site != store.site)
+        store.site->previous = last ? last->site : NULL;
+    thread->stores[thread->store_count++ % RECENT] = store;
 }
 
 static void survey_store(Thread *thread, Word *word, Site *site, const GuestAccess *access)
@@ -218,7 +239,7 @@ static void survey_store(Thread *thread, Word *word, Site *site, const GuestAcce
     if (access->ordering & ACCESS_ATOMIC)
         word->store.site = NULL; /* It cannot be delayed. */
     else if (access->first && !access->on_stack)
-        thread->stores[thread->store_count++ % RECENT] = word->store;
+        remember_store(thread, word->store);
 }
 
 /* SECOND reads WORD, and came after FIRST in the same thread. */
@@ -273,11 +294,10 @@ static void survey_reading(Thread *thread, Word *word, Site *site, const GuestAc
 
 static void survey_load(Thread *thread, Word *word, Site *site, const GuestAccess *access)
 {
-    const Use *last = &thread->stores[(thread->store_count - 1) % RECENT];
+    const Use *last = last_open_store(thread);
     bool is_foreign = word->store.thread && word->store.thread != thread->id;
 
-    if (is_recent(last) && last->time > thread->last_full_fence && last->time != word->store.time &&
-        !access->on_stack) {
+    if (last && last->time != word->store.time && !access->on_stack) {
         word->reader = thread->id;
         word->before_load = last->site;
         if (is_foreign)
