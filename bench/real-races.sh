@@ -67,7 +67,7 @@ with_library() {
 
 test_sqlite() { with_library sqlite_wal.c -lsqlite3 libsqlite=3.40 'libsqlite>=3.51.3'; }
 
-test_glib() { with_library glib_source.c -lglib-2.0 libglib=2.74 libglib=2.84; }
+test_glib() { with_library glib_source.c -lglib-2.0 libglib=2.74 'libglib>=2.86'; }
 
 test_cpython_attributes() {
     local broken

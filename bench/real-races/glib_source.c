@@ -1,6 +1,5 @@
 /* A worker runs its own GMainContext and drops it on the way out; its owner cancels a timer that it
- * had attached. GLib issue 803 (g_source_destroy against the last g_main_context_unref); fixed
- * in 2.84. */
+ * had attached. GLib issue 803 (g_source_destroy against the last g_main_context_unref). */
 #include <glib.h>
 static gboolean tick(G_GNUC_UNUSED gpointer p)
 {
