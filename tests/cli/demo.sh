@@ -11,6 +11,7 @@ test_finds_three_bugs_and_bisects_one() {
 
     # The checkouts have moved on to other commits since, but gdb shows the lines that failed.
     farm -C 'the démo' clusters --json >found
+    holds 'length == 3' found
     expect 0 farm -C 'the démo' debug "$(jq -r '.[] | select(.kind == "hang").id' found)" -- \
         -nx -batch -ex 'thread apply all -s frame function mailbox_receive'
     contains out "pthread_cond_wait(&changed, &lock);"

@@ -73,6 +73,12 @@ test_threads_on_one_processor_stay_in_order() { never_fails aarch64 pinned; }
 
 commit_all() { git -C vm add -A && git -C vm commit -q --allow-empty -m "$1"; }
 
+# Shrinking stops when `farm run` does.
+runs_until_explained() {
+    expect '[01]' farm run --runs 200
+    is_true "SELECT count(*) FROM recipes WHERE race LIKE '%barrier is missing%'"
+}
+
 test_verify_and_bisect() {
     git init -q -b main vm
     cp "$races/common.h" vm
@@ -84,8 +90,7 @@ test_verify_and_bisect() {
     commit_all last
     toy_farm '["aarch64"]'
     printf '[chaos]\nshare = 1\n' >>farm.toml
-    expect 1 farm run --runs 120
-    eventually is_true "SELECT count(*) FROM recipes WHERE race LIKE '%barrier is missing%'"
+    eventually runs_until_explained
 
     sed -i 's/NEEDS_RELEASE/RELEASE/' vm/main.c
     git -C vm diff >release.diff
