@@ -9,13 +9,13 @@ enum {
     LEAST_SERIAL_RUNS = 16,
     MOST_SERIAL_RUNS = 1000,
     ENOUGH = 3, /* Hits, and misses, to say that a failure comes and goes. */
-    ALWAYS = 6, /* Hits with no miss, to say that it does not. */
+    ALWAYS = 9, /* Hits with no miss, to say that it does not. */
     SERIAL_RUN_AHEAD = 2 * SECOND,
     SERIAL_BUDGET = 30 * SECOND,
 };
 
 /* The comparison is looked at after every pair of runs, so its p-value must be small. */
-static const double significant = 0.001;
+static const double significant = 0.0001;
 
 /* Serial runs that all pass go on until they would have had this many hits at the search's rate. */
 static const double expected_hits = 10;

@@ -91,7 +91,8 @@ static bool add_stall_evidence(ClusterReport *report, Store *store, GError **err
     }
     if (!store_stall_comparison(store, report->summary.id, &runs, error))
         return false;
-    report->only_under_stalls = chance_only_under_stalls(&runs);
+    /* Plain runs that are made together may all have the same luck, as with the time of day. */
+    report->only_under_stalls = !report->not_a_race && chance_only_under_stalls(&runs);
     report->stalls_sentence = g_strdup_printf(
         "%s It came in %s of %s run%s with them, and in 0 of %s without.",
         report->only_under_stalls ? "It has only been seen under stalls."
