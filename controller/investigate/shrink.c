@@ -30,6 +30,9 @@ enum {
 /* Of the budget. The rest is for the explanation, and the questions about the cause. */
 static const double cutting_share = 0.6;
 
+/* Of the budget. Each of the last two questions could take all of it, when runs are slow. */
+static const double question_share = 0.1;
+
 static const ShrinkSpec background_spec = {.time = 2 * HOUR, .share = 0.5};
 
 typedef struct {
@@ -224,9 +227,16 @@ static void compare_with_plain(Shrinker *shrinker)
         continue;
 }
 
+static void limit_to_a_question(Checker *checker, Micros budget)
+{
+    checker->cpu_limit =
+        MIN(budget, checker->cpu + MAX(LEAST_CPU, (Micros)(question_share * (double)budget)));
+}
+
 static void conclude(Shrinker *shrinker, double search_rate, Recipe *recipe)
 {
     Checker *checker = &shrinker->checker;
+    Micros budget = checker->cpu_limit;
 
     checker->phase = "testing what it depends on";
     if (shrinker->run) {
@@ -241,9 +251,11 @@ static void conclude(Shrinker *shrinker, double search_rate, Recipe *recipe)
     }
     checker->phase = "checking that the order of threads is its cause";
     g_autoptr(StallPlan) plan = shrinker->run && !recipe->plain ? replay_plan(shrinker->run) : NULL;
+    limit_to_a_question(checker, budget);
     ChanceResult chance = chance_judge(checker, plan, search_rate, &shrinker->plain);
     g_autoptr(SteeredRun) by_chance = chance.by_chance;
 
+    limit_to_a_question(checker, budget);
     recipe->unfinished |= !checker_can_run(checker);
     recipe->not_a_race = chance.not_a_race;
     if (by_chance) {
