@@ -148,6 +148,8 @@ Explorer *repro_source_explorer(const ReproSource *source, Target *target)
     Explorer *explorer = explorer_new(profile, target->job);
     explorer_aim(explorer, aim_new(target->job, (const char *const *)names->pdata, false),
                  aimed_share);
+    if (source->is_shrunk && source->recipe && source->recipe->suspects->len > 0)
+        explorer_trust_aim(explorer);
     explorer_start_afresh(explorer);
     explorer_share_with_scouts(explorer, scout_share);
     explorer_set_poison(explorer, source->recipe && poison_is_planned(source->recipe->plan));

@@ -13,11 +13,6 @@ enum {
     THREADS_TO_AIM_AT = 16
 };
 
-typedef struct {
-    Place start;
-    Place end;
-} AddressRange;
-
 struct Aim {
     Job *job;
     GStrv names;
@@ -25,13 +20,13 @@ struct Aim {
     char *announcement; /* Until it is made. */
     Cancel *cancel;
     GArray *seen;  /* StallModule */
-    GArray *spans; /* Span */
+    GArray *spans; /* AddressRange */
 
     /* The thread has these to itself until it is done. */
     GThread *thread;
     _Atomic bool done;
     guint first_new; /* In `seen`. */
-    GArray *found;   /* Span */
+    GArray *found;   /* AddressRange */
 };
 
 char *aim_host_path(const Job *job, const char *path)
@@ -195,6 +190,21 @@ static void start_lookup(Aim *aim, const Profile *profile)
         aim->thread = g_thread_new("aim", look_up_names, aim);
 }
 
+static void merge_spans(GArray *spans)
+{
+    guint kept = 0;
+
+    g_array_sort(spans, records_compare_places);
+    each_record (AddressRange, span, spans) {
+        AddressRange *last = kept ? records_at(spans, AddressRange, kept - 1) : NULL;
+        if (last && span->start < last->end)
+            last->end = MAX(last->end, span->end);
+        else
+            *records_at(spans, AddressRange, kept++) = *span;
+    }
+    g_array_set_size(spans, kept);
+}
+
 static void finish_lookup(Aim *aim)
 {
     g_thread_join(g_steal_pointer(&aim->thread));
@@ -204,7 +214,7 @@ static void finish_lookup(Aim *aim)
     }
     g_array_append_vals(aim->spans, aim->found->data, aim->found->len);
     g_array_set_size(aim->found, 0);
-    g_array_sort(aim->spans, records_compare_places);
+    merge_spans(aim->spans);
 }
 
 static void mark_sites(const Aim *aim, Profile *profile)
@@ -216,7 +226,7 @@ static void mark_sites(const Aim *aim, Profile *profile)
         for (; next < aim->spans->len &&
                records_at(aim->spans, AddressRange, next)->start <= site->place;
              next++)
-            end = MAX(end, records_at(aim->spans, AddressRange, next)->end);
+            end = records_at(aim->spans, AddressRange, next)->end;
         if (site->place < end)
             site->flags |= SITE_AIMED;
     }
@@ -233,6 +243,16 @@ void aim_update(Aim *aim, Profile *profile, bool changed, bool wait)
     }
     if (changed)
         mark_sites(aim, profile);
+}
+
+bool aim_is_looking(const Aim *aim)
+{
+    return aim->thread && !aim->done;
+}
+
+const GArray *aim_ranges(const Aim *aim)
+{
+    return aim->spans;
 }
 
 void aim_add_name(GPtrArray *names, const char *name)

@@ -10,6 +10,11 @@
 
 typedef struct Aim Aim;
 
+typedef struct {
+    Place start;
+    Place end;
+} AddressRange;
+
 /* Each of NAMES is a module's file name or a glob of one, a function, FILE:LINE, or AIM_GENERATED.
  * With WARN they are the user's: one that the program lacks is reported. Without it they are a
  * failure's, and a line stands for its whole function. */
@@ -23,6 +28,11 @@ void aim_announce(Aim *aim, const char *text);
 /* Starts looking in the profile's new modules, and sets SITE_AIMED by what has been found so far.
  * Call it with CHANGED after the profile has gained sites. With WAIT, finds everything first. */
 void aim_update(Aim *aim, Profile *profile, bool changed, bool wait);
+
+bool aim_is_looking(const Aim *aim);
+
+/* The AddressRanges that have been found so far, in order. None overlaps another. */
+const GArray *aim_ranges(const Aim *aim);
 
 /* Adds a copy of NAME, unless it is NULL or there already. */
 void aim_add_name(GPtrArray *names, const char *name);

@@ -29,6 +29,7 @@ struct Explorer {
     LibcFilter *libc_filter;
     Aim *aim;
     double aim_share;
+    bool trusts_aim;
     uint64_t scouts_start;
     uint32_t poisoned_quarters; /* Of all seeds. */
     GHashTable *orders;         /* Pairs of places at which one thread followed another. */
@@ -91,6 +92,11 @@ void explorer_aim(Explorer *explorer, Aim *aim, double share)
     explorer->aim = aim;
     explorer->aim_share = share;
     aim_update(aim, explorer->profile, true, false);
+}
+
+void explorer_trust_aim(Explorer *explorer)
+{
+    explorer->trusts_aim = true;
 }
 
 void explorer_start_scouts_at(Explorer *explorer, uint64_t instruction)
@@ -254,16 +260,41 @@ void explorer_next_learning(Explorer *explorer, RunSpec *spec)
     plan_run(explorer, spec, true, explorer->profile->sites->len > 0);
 }
 
+/* A scout needs no sites, so it can be aimed at code that learning has not yet got to. */
+static GArray *choose_scouts_aim(Explorer *explorer)
+{
+    if (explorer->aim && aim_ranges(explorer->aim)->len > 0 &&
+        random_unit(&explorer->random) < explorer->aim_share)
+        return g_array_ref((GArray *)aim_ranges(explorer->aim));
+    if (random_unit(&explorer->random) >= added_share ||
+        strategy_count(explorer->profile, SITE_ADDED) == 0)
+        return NULL;
+    GArray *ranges = records_new(AddressRange);
+    each_record (ProfileSite, site, explorer->profile->sites)
+        if (site->flags & SITE_ADDED)
+            records_add(ranges, AddressRange, {site->place, site->place + 1});
+    return ranges;
+}
+
 static void plan_scout(Explorer *explorer, RunSpec *spec)
 {
     Terrain terrain = survey(explorer);
     g_autoptr(StallPlan) empty = strategy_empty_plan(&terrain);
+    g_autoptr(GArray) aim = choose_scouts_aim(explorer);
+
     empty->header.poison = is_poisoned(explorer, spec);
     empty->header.start = explorer->scouts_start;
-    scouting_plan(explorer->scouting,
-                  &(ScoutOrder){empty->header, terrain.scope, terrain.cpu, explorer->starts.length,
-                                terrain.sleep},
-                  spec);
+    empty->header.flags |= explorer->trusts_aim ? PLAN_AIMED_CALLS : 0;
+    scouting_plan(
+        explorer->scouting,
+        &(ScoutOrder){empty->header, aim, terrain.cpu, explorer->starts.length, terrain.sleep},
+        spec);
+}
+
+static bool scout_is_due(const Explorer *explorer)
+{
+    return scouting_is_due(explorer->scouting) && explorer->starts.earliest[START_CONCURRENT] &&
+           !(explorer->aim && aim_is_looking(explorer->aim));
 }
 
 /* Later learning runs are steered too, since odd orders reach code that ordinary ones do not. */
@@ -271,7 +302,7 @@ void explorer_next(Explorer *explorer, RunSpec *spec)
 {
     if (scouting_next_proposal(explorer->scouting, spec))
         return;
-    if (scouting_is_due(explorer->scouting) && explorer->starts.earliest[START_CONCURRENT])
+    if (scout_is_due(explorer))
         plan_scout(explorer, spec);
     else if (explorer->learning == 0 && explorer->runs >= explorer->learn_at)
         explorer_next_learning(explorer, spec);

@@ -19,6 +19,10 @@ Profile *explorer_profile(Explorer *explorer);
 /* Takes AIM, which then gets SHARE of the runs. */
 void explorer_aim(Explorer *explorer, Aim *aim, double share);
 
+/* The aim has every place at which the failure needs a stall, so scouts need not hold threads in
+ * the system calls of other code. */
+void explorer_trust_aim(Explorer *explorer);
+
 /* Scouts leave the run before that alone. Other runs still search all of it. */
 void explorer_start_scouts_at(Explorer *explorer, uint64_t instruction);
 

@@ -10,6 +10,8 @@ enum {
     LIMIT_IN_RUNS = 16,
     LONGEST_LINGER = SECOND,
     PAST_A_BREAKDOWN = 1000000, /* Instructions. */
+    BRANCHES_IN_RUNS = 12,      /* The time for branches that watching a whole run earns a scout. */
+    DRIFT_DIVISOR = 32, /* Counts of instructions differ between seeds by up to this part. */
 };
 
 struct Scouting {
@@ -26,6 +28,9 @@ struct Scouting {
     /* A scout that stopped short, whose run the next one takes up. */
     SteeredRun *unfinished;
     uint64_t skipped[WAY_COUNT]; /* By all the scouts of that run. */
+    uint64_t first_left;         /* Likewise. */
+    /* Where this round has first switches left, for scouts with no aim and for those with one. */
+    uint64_t resume_at[2];
 };
 
 Scouting *scouting_new(Profile *profile)
@@ -95,11 +100,29 @@ static SteeredRun *first_scout(Scouting *scouting, const ScoutOrder *order, uint
     bool lingers = order->sleep > 0 && random_below(&scouting->random, 3);
 
     memset(scouting->skipped, 0, sizeof scouting->skipped);
+    scouting->first_left = 0;
+    header->start = MAX(header->start, scouting->resume_at[order->aim != NULL]);
     header->flags |= PLAN_SCOUT;
     header->run_ahead = header->budget = header->wall_limit = LONGEST_STALL;
     header->linger =
         lingers ? MIN(order->sleep << (1 + random_below(&scouting->random, 5)), LONGEST_LINGER) : 0;
+    for (guint i = 0; order->aim && i < order->aim->len; i++) {
+        const AddressRange *range = &g_array_index(order->aim, AddressRange, i);
+        stall_plan_add(run->plan, (PlanPoint){range->start, ROLE_WATCH,
+                                              .count = MIN(range->end - range->start, UINT32_MAX)});
+    }
+    if (!order->aim)
+        header->flags &= ~(uint64_t)PLAN_AIMED_CALLS;
     return run;
+}
+
+/* Half of what watching the whole run earns is given in advance. So is all that the part before a
+ * late start would have earned. */
+static Micros time_for_branches(const Scouting *scouting, const ScoutOrder *order, uint64_t start)
+{
+    double left_out = (double)MIN(start, order->length) / (double)MAX(order->length, 1);
+
+    return scouting->time + (Micros)(BRANCHES_IN_RUNS * (double)order->cpu * (0.5 + left_out));
 }
 
 void scouting_plan(Scouting *scouting, const ScoutOrder *order, RunSpec *spec)
@@ -109,14 +132,11 @@ void scouting_plan(Scouting *scouting, const ScoutOrder *order, RunSpec *spec)
     StallPlan *plan = run->plan;
 
     plan->header.seed = order->header.seed;
-    plan->header.scout_time = scouting->time;
+    plan->header.scout_time = time_for_branches(scouting, order, plan->header.start);
     plan->header.learn_limit = CLAMP(LIMIT_IN_RUNS * order->cpu, LEAST_LIMIT, LONGEST_STALL);
     plan->header.round = scouting->record->round;
     plan->header.length = order->length;
     g_array_append_vals(plan->tried, scouting->profile->tried->data, scouting->profile->tried->len);
-    each_record (ProfileSite, site, scouting->profile->sites)
-        if (site->flags & order->scope)
-            stall_plan_add(plan, (PlanPoint){site->place, .role = ROLE_WATCH});
     hand_out(run, spec);
 
     Micros estimate = SLOWDOWN * order->cpu + scouting->time;
@@ -130,7 +150,7 @@ static void add_proposal(Scouting *scouting, const SteeredRun *scout)
     SteeredRun *run = run_new(scout->seed, scout->plan->header);
     PlanHeader *header = &run->plan->header;
 
-    header->flags &= ~(uint64_t)PLAN_SCOUT;
+    header->flags &= ~(uint64_t)(PLAN_SCOUT | PLAN_AIMED_CALLS);
     header->learn_limit = header->scout_time = header->length = header->round = 0;
     for (const ScoutSwitch *made = report->switches; made < report->switches + report->switch_count;
          made++)
@@ -146,6 +166,8 @@ static void take_up_later(Scouting *scouting, const SteeredRun *scout)
 
     steered_run_free(scouting->unfinished);
     scouting->unfinished = run_new(scout->seed, scout->plan->header);
+    g_array_append_vals(scouting->unfinished->plan->points, scout->plan->points->data,
+                        scout->plan->points->len);
     scouting->unfinished->plan->header.start = report->reached + (is_stuck ? PAST_A_BREAKDOWN : 0);
 }
 
@@ -168,6 +190,12 @@ static void observe_scout(Scouting *scouting, const SteeredRun *scout)
     g_array_append_vals(tried, scout->trace->tried->data, scout->trace->tried->len);
     for (Way way = 0; way < WAY_COUNT; way++)
         scouting->skipped[way] += report->skipped[way];
+    scouting->first_left = scouting->first_left ?: report->first_left;
+    if (is_whole)
+        scouting->resume_at[scout->plan->points->len > 0] =
+            scouting->first_left < SHORT_RUN
+                ? 0
+                : scouting->first_left - scouting->first_left / DRIFT_DIVISOR;
     if (report->proposes)
         add_proposal(scouting, scout);
     if (!is_whole && (report->ending != SCOUT_FOUND || report->switch_count > 0))
@@ -191,6 +219,7 @@ void scouting_start_afresh(Scouting *scouting)
     g_clear_pointer(&scouting->unfinished, steered_run_free);
     g_array_set_size(scouting->profile->tried, 0);
     *scouting->record = (ScoutRecord){0};
+    memset(scouting->resume_at, 0, sizeof scouting->resume_at);
 }
 
 bool scouting_observe(Scouting *scouting, const RunSpec *spec, const RunResult *result)

@@ -1,6 +1,7 @@
 /* Plans a program's scouts (workers/plugin/scout/scout.c), and the runs that they propose. */
 #pragma once
 
+#include "controller/stalls/aim.h"
 #include "controller/stalls/script.h"
 
 typedef struct Scouting Scouting;
@@ -19,8 +20,8 @@ bool scouting_is_due(const Scouting *scouting);
 
 /* What a scout is planned from. */
 typedef struct {
-    PlanHeader header; /* With its seed, date and poison. */
-    uint16_t scope;    /* The flags of the sites that it is aimed at; 0 for none. */
+    PlanHeader header; /* With its seed, date, poison and start. */
+    const GArray *aim; /* The AddressRanges that it is aimed at; NULL for none. */
     Micros cpu;        /* The rest are of an ordinary run. */
     uint64_t length;   /* In instructions. */
     Micros sleep;      /* The usual length of its sleeps; 0 if it has none. */

@@ -151,8 +151,10 @@ enum {
     PLAN_IN_ORDER = 32,  /* Points with a `reach` hold as they would, but nothing is reordered. */
     PLAN_CONFLICTS = 64, /* Log what explains a failure: see conflict_format.h. */
     PLAN_CONFLICTS_AFTER_HOLD = 128, /* Leave out the conflicts that are over before any hold. */
-    /* Search by branches (workers/plugin/scout/scout.c), near the plan's points if it has any. */
+    /* Search by branches (workers/plugin/scout/scout.c). If the plan has points, then only near the
+     * `count` bytes of code that start at each. */
     PLAN_SCOUT = 8,
+    PLAN_AIMED_CALLS = 256, /* That goes for the system calls in which threads are held, too. */
 };
 
 typedef struct {

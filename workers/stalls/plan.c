@@ -270,8 +270,8 @@ static bool is_sound(const StallPlan *plan)
     const PlanHeader *header = &plan->header;
     const PlanPoint *before = NULL;
 
-    if (header->flags & ~(PLAN_LEARN | PLAN_MARKED | PLAN_SCOUT | PLAN_SURVEY | PLAN_IN_ORDER |
-                          PLAN_CONFLICTS | PLAN_CONFLICTS_AFTER_HOLD) ||
+    if (header->flags & ~(PLAN_LEARN | PLAN_MARKED | PLAN_SCOUT | PLAN_AIMED_CALLS | PLAN_SURVEY |
+                          PLAN_IN_ORDER | PLAN_CONFLICTS | PLAN_CONFLICTS_AFTER_HOLD) ||
         header->order >= ORDER_COUNT ||
         (header->order == ORDER_BY_BURST && header->burst_reach == 0) ||
         MAX(header->budget, header->wall_limit) > LONGEST_STALL ||

@@ -41,6 +41,8 @@ typedef struct {
     int64_t spent[WAY_COUNT];    /* Microseconds of the host's processor time. */
     uint64_t cut_short;          /* Branches that came to a step which cannot be rolled back. */
     uint64_t reached;            /* It has searched the run up to this instruction. */
+    uint64_t
+        first_left; /* Where it first had no time for a first switch; 0 if it never lacked it. */
     uint32_t ending;
     uint32_t proposes; /* Whether a run with the switches below seems to fail. */
     uint32_t switch_count;

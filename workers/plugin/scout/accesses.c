@@ -172,7 +172,8 @@ static void add_call(AccessKind kind, uint32_t position)
                  .position = position,
                  .key = accesses_whereabouts() + kind,
                  .thread = here.thread,
-                 .kind = kind});
+                 .kind = kind,
+                 .aimed = here.aimed || local->calls.block->aimed});
 }
 
 void accesses_note_call(void)
@@ -322,6 +323,12 @@ static void on_store(unsigned cpu, uint32_t info, uint64_t address, void *probe)
     locks_note(info, address, ((const Probe *)probe)->atomic, true);
 }
 
+static bool is_aimed(Place place)
+{
+    uint32_t after = points_lower_bound(place + 1);
+    return after > 0 && place - board->points[after - 1].place < board->points[after - 1].count;
+}
+
 void scout_instrument(const Block *block)
 {
     Probe *own = probes_new(block);
@@ -329,7 +336,7 @@ void scout_instrument(const Block *block)
     qemu_plugin_register_vcpu_tb_exec_cb(block->handle, on_block, QEMU_NO_REGS, own);
     for (Probe *probe = own; probe <= own + own->accesses; probe++) {
         probe->site = (uint32_t)random_mix(probe->place);
-        probe->aimed = points_any(probe->place, probe->place);
+        probe->aimed = is_aimed(probe->place);
         if (probe == own)
             continue;
         qemu_plugin_register_vcpu_mem_cb(probe->handle, on_load, QEMU_NO_REGS, QEMU_LOADS, probe);

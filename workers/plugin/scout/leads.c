@@ -50,8 +50,13 @@ static bool allows_all;
 static void discard(Lead *lead)
 {
     for (const Switch *next = lead->switches + lead->path_length; lead->left > 0;
-         lead->left--, next++)
-        board->scout.skipped[next->way] += !tried_has(next->way, next->key);
+         lead->left--, next++) {
+        if (tried_has(next->way, next->key))
+            continue;
+        board->scout.skipped[next->way]++;
+        if (next->way < WAY_PAIR && !board->scout.first_left)
+            board->scout.first_left = board->scout.reached;
+    }
     free(lead);
 }
 

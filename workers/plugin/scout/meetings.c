@@ -18,6 +18,7 @@ enum {
     URGENT = WAY_COUNT,       /* In place of a way. */
     LISTS = 2 * (URGENT + 1), /* For each, one of busy accesses and one of rare ones. */
     CALL_VISITS = 4,          /* That are tried of one system call. */
+    CALL_THREADS = 4,         /* Groups of threads, in each of which it is a call of its own. */
     /* These are in instructions. */
     LEAST_MARGIN = 4000,
     MARGIN_DOUBLINGS = 6,
@@ -84,13 +85,15 @@ typedef struct {
     bool rival_is_rare;
 } Offer;
 
-/* In a short run the others can be let go as far as they will. */
-static uint32_t draw_share(const Offer *offer)
+/* In a short run the others can be let go as far as they will. A thread that comes back from a call
+ * at a new moment may take a longer way than it did in the log, so it gets the widest margin. */
+static uint32_t draw_share(const Offer *offer, bool is_urgent)
 {
     bool is_call = offer->next == ANY_THREAD;
     uint64_t margin =
-        is_call ? (uint64_t)SHORTEST_CALL << random_below(&scout_dice, CALL_DOUBLINGS + 1)
-                : (uint64_t)LEAST_MARGIN << random_below(&scout_dice, MARGIN_DOUBLINGS + 1);
+        is_call     ? (uint64_t)SHORTEST_CALL << random_below(&scout_dice, CALL_DOUBLINGS + 1)
+        : is_urgent ? (uint64_t)LEAST_MARGIN << MARGIN_DOUBLINGS
+                    : (uint64_t)LEAST_MARGIN << random_below(&scout_dice, MARGIN_DOUBLINGS + 1);
 
     if (board->plan.length < SHORT_RUN && (is_call || random_below(&scout_dice, 3) == 0))
         margin = board->plan.length + LEAST_MARGIN;
@@ -117,7 +120,7 @@ static bool offer_to(int list, uint32_t key, const Offer *offer)
                       {.thread = log->turns[offer->pass->at.turn].id,
                        .cue = NO_STEP,
                        .next = offer->next,
-                       .share = draw_share(offer),
+                       .share = draw_share(offer, list == URGENT),
                        .at = log->start + access->position}},
                      key,
                      access->key,
@@ -141,14 +144,18 @@ static uint64_t other_able_threads(const Pass *pass, const Access *access)
     return pass->log->turns[pass->at.turn].able & ~bit_of(access);
 }
 
-/* An aimed scout makes less of each such branch, so its keys are its own. */
+/* What the others do during a call depends on who makes it, and when. An aimed scout makes less of
+ * each such branch, so its keys are its own. */
 static void offer_call(const Pass *pass, const Access *access)
 {
     Offer offer = {pass, access, ANY_THREAD, 0, false};
-    uint32_t key = first_key(access->key + (board->plan.points > 0));
+    uint32_t key =
+        first_key(tried_key(access->key + (board->plan.points > 0), access->thread % CALL_THREADS));
 
+    if (!access->aimed && (board->plan.flags & PLAN_AIMED_CALLS))
+        return;
     for (int visit = 0; visit < CALL_VISITS && pass->path->length == 0; visit++)
-        if (offer_to(visit ? WAY_PAIR : WAY_CALL, key + visit, &offer))
+        if (offer_to(WAY_CALL, key + visit, &offer))
             return;
     if (pass->path->length > 0 && pass->has_states)
         offer_to(WAY_NESTED, tried_key(key, pass->path->switches[pass->path->length - 1].site),
