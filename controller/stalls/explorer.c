@@ -264,7 +264,7 @@ void explorer_next_learning(Explorer *explorer, RunSpec *spec)
 static GArray *choose_scouts_aim(Explorer *explorer)
 {
     if (explorer->aim && aim_ranges(explorer->aim)->len > 0 &&
-        random_unit(&explorer->random) < explorer->aim_share)
+        (explorer->trusts_aim || random_unit(&explorer->random) < explorer->aim_share))
         return g_array_ref((GArray *)aim_ranges(explorer->aim));
     if (random_unit(&explorer->random) >= added_share ||
         strategy_count(explorer->profile, SITE_ADDED) == 0)

@@ -19,8 +19,8 @@ Profile *explorer_profile(Explorer *explorer);
 /* Takes AIM, which then gets SHARE of the runs. */
 void explorer_aim(Explorer *explorer, Aim *aim, double share);
 
-/* The aim has every place at which the failure needs a stall, so scouts need not hold threads in
- * the system calls of other code. */
+/* The aim has every place at which the failure needs a stall. So scouts leave other code alone, and
+ * its system calls too. */
 void explorer_trust_aim(Explorer *explorer);
 
 /* Scouts leave the run before that alone. Other runs still search all of it. */

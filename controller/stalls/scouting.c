@@ -133,7 +133,8 @@ void scouting_plan(Scouting *scouting, const ScoutOrder *order, RunSpec *spec)
 
     plan->header.seed = order->header.seed;
     plan->header.scout_time = time_for_branches(scouting, order, plan->header.start);
-    plan->header.learn_limit = CLAMP(LIMIT_IN_RUNS * order->cpu, LEAST_LIMIT, LONGEST_STALL);
+    plan->header.learn_limit =
+        MIN(MAX(LIMIT_IN_RUNS * order->cpu, LEAST_LIMIT) + plan->header.scout_time, LONGEST_STALL);
     plan->header.round = scouting->record->round;
     plan->header.length = order->length;
     g_array_append_vals(plan->tried, scouting->profile->tried->data, scouting->profile->tried->len);

@@ -51,7 +51,7 @@ static void discard(Lead *lead)
 {
     for (const Switch *next = lead->switches + lead->path_length; lead->left > 0;
          lead->left--, next++) {
-        if (tried_has(next->way, next->key))
+        if (tried_has(next->way, next->key) || !tried_skip(next->key))
             continue;
         board->scout.skipped[next->way]++;
         if (next->way < WAY_PAIR && !board->scout.first_left)
@@ -161,10 +161,12 @@ static int64_t total_spent(void)
     return spent;
 }
 
-/* A long run has many first switches, and each is more likely to pay than any deeper one. */
+/* A long run has many first switches, and each is more likely to pay than any deeper one. So are
+ * other visits to the places of a race that is known. */
 static bool must_wait(Way way)
 {
-    return way >= WAY_PAIR && board->plan.round == 0 && board->plan.length >= SHORT_RUN;
+    return way >= WAY_PAIR && board->plan.length >= SHORT_RUN &&
+           (board->plan.round == 0 || (board->plan.flags & PLAN_AIMED_CALLS));
 }
 
 static int64_t share_of(Way way)

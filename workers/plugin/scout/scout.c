@@ -111,7 +111,6 @@ static Stop finish(const Switch *last, Stop stop)
     charge(&board->scout.spent[last->way]);
     stop = branch_run_past(count_now() + SLOWEST_FINISH * (rest + NEAR_END));
     charge(&board->scout.spent[payer]);
-    board->scout.branches[WAY_FINISH] += stop.kind != STOP_LASTING;
     if (stop.kind == STOP_LASTING && !knows_end)
         cannot_finish_before = count_now();
     return stop.kind == STOP_REACHED ? (Stop){STOP_STUCK, 0, STOP_STUCK} : stop;
@@ -131,6 +130,7 @@ static float make_branch(const Path *path)
     board->scout.branches[way]++;
     board->scout.cut_short += stop.kind == STOP_LASTING;
     stop = finish(last, stop);
+    board->scout.branches[WAY_FINISH] += stop.kind == STOP_EXITING;
     if (looks_failed(stop))
         propose(path, stop.key);
     float novelty = looks_failed(stop) ? 0 : meetings_find(log, path);

@@ -6,7 +6,7 @@ enum {
     STATE_SET = 1 << 26,
 };
 
-static uint8_t *keys, *states;
+static uint8_t *keys, *states, *skipped;
 
 static uint8_t *byte_of(Way way, uint32_t key)
 {
@@ -16,6 +16,7 @@ static uint8_t *byte_of(Way way, uint32_t key)
 void tried_start(void)
 {
     keys = plugin_reserve_table(KEY_SET / 8);
+    skipped = plugin_reserve_table(KEY_SET / 8);
     states = plugin_reserve_table(STATE_SET / 8);
     for (uint32_t i = 0; i < board->plan.tried + LESSER(board->scout.tried, MAX_TRIED); i++)
         *byte_of(WAY_ACCESS, board->tried[i]) |= 1 << board->tried[i] % 8;
@@ -34,4 +35,12 @@ bool tried_add(Way way, uint32_t key)
     if (way != WAY_STATE && way != WAY_NESTED && board->scout.tried < MAX_TRIED)
         board->tried[board->plan.tried + board->scout.tried++] = key;
     return true;
+}
+
+bool tried_skip(uint32_t key)
+{
+    uint8_t *byte = &skipped[key % KEY_SET / 8], before = *byte;
+
+    *byte |= 1 << key % 8;
+    return *byte != before;
 }

@@ -13,3 +13,6 @@ static inline uint32_t tried_key(uint64_t a, uint64_t b)
 {
     return (uint32_t)random_mix(a * 0x9e3779b97f4a7c15U + b);
 }
+
+/* Notes a switch that there is no time for. False if it has been noted before. */
+bool tried_skip(uint32_t key);
