@@ -25,6 +25,7 @@ enum {
     RECIPE_HITS = 4,
     RECIPE_MISSES = 2, /* On the control, which show that varied replays are a poor test. */
     RECIPE_TRIES = 4,  /* On the candidate, within which one must reach the recipe's stalls. */
+    OTHER_RUNS = 100,  /* On the control, for each failure that only the candidate has shown. */
     /* A wrong fix often narrows the window, so the candidate is assumed to fail this many times
      * less often than the control. */
     NARROWING = 4,
@@ -57,7 +58,7 @@ typedef struct {
     GError *problem; /* Why it cannot be tried. */
     int64_t quota;   /* Of each build's search runs so far; 0 before it is opened. */
     bool left_out;
-    bool has_new_failures;
+    bool has_new_failure;
     bool finished;
 } CellTrial;
 
@@ -266,26 +267,66 @@ static bool run_searches(const Verifier *verifier, CellTrial *trial, GError **er
     return true;
 }
 
-/* A bug that now fails in another way has not been fixed. Adds such clusters to OTHERS, unless that
- * is NULL, and is true if there are any. */
-static bool find_new_failures(const CellTrial *trial, GArray *others)
+static bool has_shown(const TestedBuild *tested, ClusterId cluster)
+{
+    return g_hash_table_contains(tested->summary->clusters, GSIZE_TO_POINTER(cluster));
+}
+
+/* Adds the other clusters that only the candidate has shown, unless they are there already. */
+static void add_new_failures(const CellTrial *trial, GArray *clusters)
 {
     g_autoptr(GList) keys = g_hash_table_get_keys(trial->candidate.summary->clusters);
-    bool found = false;
 
     for (const GList *key = keys; key; key = key->next) {
         ClusterId other = (ClusterId)GPOINTER_TO_SIZE(key->data);
-        if (other == trial->source->failure->cluster ||
-            g_hash_table_contains(trial->control.summary->clusters, key->data))
-            continue;
-        found = true;
-        guint at = 0;
-        while (others && at < others->len && g_array_index(others, ClusterId, at) != other)
-            at++;
-        if (others && at == others->len)
-            g_array_append_val(others, other);
+        bool is_known =
+            other == trial->source->failure->cluster || has_shown(&trial->control, other);
+        each_record (ClusterId, listed, clusters)
+            is_known |= *listed == other;
+        if (!is_known)
+            g_array_append_val(clusters, other);
     }
-    return found;
+}
+
+static bool look_on_control(const Verifier *verifier, const CellTrial *trial, ClusterId other,
+                            GError **error)
+{
+    Farm *farm = verifier->farm;
+    g_autoptr(Steering) steering =
+        steering_for_cluster(farm, trial->control.target, other, verifier->deadline, error);
+    g_autofree char *label = g_strdup_printf(
+        "control, looking for cluster %s, which the candidate has", units_id(other).text);
+    TrialSpec spec = {
+        .target = trial->control.target,
+        .purpose = PURPOSE_VERIFY,
+        .cluster = other,
+        .planner = steering_planner(steering),
+        .runs = OTHER_RUNS,
+        .enough_hits = 1,
+        .deadline = verifier->deadline,
+        .summary = trial->control.summary,
+        .label = label,
+    };
+    return steering && trials_run(farm, &spec, &(Tally){0}, farm->cancel, error);
+}
+
+/* A bug that now fails in another way has not been fixed. But the control's search stops at the bug
+ * itself, so it may only have missed a second one that both builds have. */
+static bool check_other_failures(const Verifier *verifier, CellTrial *trial, GError **error)
+{
+    g_autoptr(GArray) others = records_new(ClusterId);
+
+    add_new_failures(trial, others);
+    each_record (ClusterId, other, others) {
+        if (!has_shown(&trial->control, *other) && !hits_of(trial->candidate.tallies) &&
+            has_time(verifier) && !look_on_control(verifier, trial, *other, error)) {
+            trial->has_new_failure = true;
+            return false;
+        }
+        if ((trial->has_new_failure = !has_shown(&trial->control, *other)))
+            break;
+    }
+    return true;
 }
 
 static bool open_cell(Verifier *verifier, CellTrial *trial, GError **error)
@@ -321,18 +362,16 @@ static bool advance_cell(Verifier *verifier, CellTrial *trial, GError **error)
             return !cancel_is_set(verifier->farm->cancel) || error_cancelled(error);
     }
     bool ran = run_replays(verifier, trial, error) && run_searches(verifier, trial, error);
+    ran = check_other_failures(verifier, trial, ran ? error : NULL) && ran;
     bool movable =
         source->recipe ? !recipe_is_plain(source->recipe) : source->failure->trace != NULL;
     int64_t runs = tally_runs(&cell->candidate.nearby);
 
     cell->confidence = 1 - verify_doubt(&cell->control, &cell->candidate, movable);
-    trial->has_new_failures = find_new_failures(trial, NULL);
     verifier->failed_again |= hits_of(&cell->candidate) > 0;
-    trial->finished =
-        cell->confidence >= verifier->spec->confidence ||
-        (cell->candidate.nearby.passes == 0 && runs >= FIRST_QUOTA) ||
-        (trial->has_new_failures && tally_runs(&cell->control.nearby) > FIRST_QUOTA) ||
-        (trial->has_new_failures && cell->control.nearby.hits >= CONTROL_HITS);
+    trial->finished = cell->confidence >= verifier->spec->confidence ||
+                      (cell->candidate.nearby.passes == 0 && runs >= FIRST_QUOTA) ||
+                      trial->has_new_failure;
     if (MAX(runs, tally_runs(&cell->control.nearby)) >= trial->quota)
         trial->quota += trial->quota / 2;
     return ran;
@@ -370,8 +409,8 @@ static void conclude_cell(const Verifier *verifier, const CellTrial *trial)
         cell->verdict = VERIFY_NOT_FIXED;
         cell->confidence = 1;
         reason = "it failed again in the same way";
-    } else if (trial->has_new_failures) {
-        find_new_failures(trial, verifier->result->others);
+    } else if (trial->has_new_failure) {
+        add_new_failures(trial, verifier->result->others);
         reason = "it now fails in a way that the control did not";
     } else if (cell->confidence >= verifier->spec->confidence) {
         cell->verdict = VERIFY_FIXED;

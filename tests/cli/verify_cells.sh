@@ -37,6 +37,24 @@ test_a_fix_for_one_architecture_is_no_fix() {
     expect 0 farm verify 1 --build local --arch x86-64
 }
 
+test_another_race_that_the_control_has_too_does_not_spoil_a_fix() {
+    local source=$FARM_SOURCE/tests/races/other/two_races.c
+    compile x86-64 "$source" -o racy
+    compile x86-64 -DFIXED "$source" -o fixed
+    compile x86-64 -DWORSE "$source" -o worse
+    until [ -d .farm ] && farm show 1 >out && grep -q '^Cluster 1: SIGSEGV' out; do
+        rm -rf .farm
+        expect 1 farm hunt -j 1 --runs 3000 -- ./racy
+    done
+    cp -a .farm saved
+    expect 0 farm verify --json 1 --build fixed
+    holds '.verdict == "fixed" and .new_clusters == []'
+    rm -r .farm
+    mv saved .farm
+    expect 3 farm verify --json 1 --build worse
+    holds 'any(.new_clusters[].title; contains("seen == target"))'
+}
+
 test_every_config_is_tried_and_one_that_is_gone_is_named() {
     two_bugs '["x86-64"]'
     sed -i 's/^archs.*/&\nconfigs = ["normal", "stress"]/' farm.toml
