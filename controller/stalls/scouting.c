@@ -4,7 +4,7 @@
 
 enum {
     FIRST_TIME = 150 * MILLISECOND, /* For branches. It doubles while there is more to try. */
-    MOST_TIME = 10 * SECOND,
+    MOST_TIME = 20 * SECOND,
     SLOWDOWN = 8, /* A scout's time against an ordinary run's, before `scout_time`. */
     LEAST_LIMIT = 20 * SECOND,
     LIMIT_IN_RUNS = 16,

@@ -89,6 +89,21 @@ static void test_deadlock_behind_a_wrapper(void)
     fixture_assert(report, OUTCOME_HANG, "deadlock");
 }
 
+/* A scout may come upon a longer way to the failure first. */
+static void test_one_switch_between_fields_of_a_word(void)
+{
+    g_autoptr(Job) job = steered_job(ARCH_AARCH64, "tests/programs/neighbours.c", "%s");
+    g_autoptr(Runner) runner = fixture_runner();
+    g_auto(Observed) ordinary = steered_observe(runner, job, 1, NULL);
+    g_autoptr(StallPlan) plan = scout_plan(&ordinary);
+
+    for (uint32_t switches = 0; switches != 1; plan->header.seed++) {
+        g_auto(Observed) scout = steered_observe(runner, job, 1, plan);
+        switches = scout.trace->scout.switch_count;
+        g_assert_cmpuint(plan->header.seed, <, 4 * (uint64_t)MOST_SCOUTS);
+    }
+}
+
 static void test_a_round_ends(void)
 {
     g_autoptr(Job) job = steered_job(ARCH_AARCH64, "tests/races/other/exclusive_pair.c", "%s");
@@ -102,6 +117,7 @@ int main(int argc, char **argv)
     fixture_add_for_each_arch("/scouts/rollback", test_rollback_leaves_nothing);
     fixture_add_for_each_arch("/scouts/proposal", test_proposal_fails);
     g_test_add_func("/scouts/deadlock", test_deadlock_behind_a_wrapper);
+    g_test_add_func("/scouts/fields", test_one_switch_between_fields_of_a_word);
     g_test_add_func("/scouts/round", test_a_round_ends);
     return g_test_run();
 }

@@ -239,7 +239,7 @@ static Access access_of(const Cell *cell, uint64_t address)
                     cell->position,
                     cell->word,
                     cell->key,
-                    cell->wrote ? (uint32_t)random_mix(*word) : 0,
+                    (uint32_t)random_mix(*word),
                     cell->locks,
                     cell->thread,
                     cell->wrote ? ACCESS_WRITE : ACCESS_READ,

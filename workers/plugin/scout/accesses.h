@@ -21,7 +21,7 @@ typedef struct {
     uint32_t position;
     uint32_t word;  /* A hash of the address of its eight bytes. */
     uint32_t key;   /* Of its instruction, and of the calls that led to it. */
-    uint32_t value; /* A hash of the word, after a write. */
+    uint32_t value; /* A hash of the word, after the access. */
     uint32_t locks; /* Those held just before it. */
     uint16_t thread;
     uint8_t kind;

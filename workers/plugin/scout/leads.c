@@ -182,7 +182,7 @@ bool leads_can_afford_finish(void)
 /* Part of what a way leaves is kept for it, since its chances may all come late in the run. */
 static bool can_afford(Way way)
 {
-    int64_t common = allows_all ? allowed : must_wait(way) ? 0 : allowed * 3 / 4;
+    int64_t common = must_wait(way) ? 0 : allows_all ? allowed : allowed * 3 / 4;
 
     return board->scout.spent[way] * 100 < allowed * share_of(way) || total_spent() < common;
 }

@@ -41,7 +41,7 @@ static void link_access(const AccessLog *log, uint32_t index, uint32_t mask)
     own->next_rare = word->next_rare;
     word->next_rare = is_rare ? index + 1 : word->next_rare;
     for (int writes = 0; writes <= 1; writes++) {
-        uint32_t next = word->next[writes];
+        uint32_t next = own->next[writes] = word->next[writes];
         own->stranger[writes] = next && log->accesses[next - 1].thread == access->thread
                                     ? links[next - 1].stranger[writes]
                                     : next;

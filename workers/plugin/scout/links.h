@@ -5,7 +5,8 @@
 
 /* An access is known here by 1 + its index, or 0 for none. */
 typedef struct {
-    uint32_t stranger[2]; /* The word's next access, and its next write, by another thread. */
+    uint32_t next[2];     /* The word's next access, and its next write. */
+    uint32_t stranger[2]; /* The same, by another thread. */
     bool is_rare;         /* Few accesses of the log have its key, and it is not inner. */
     uint32_t next_rare;   /* The word's next such. */
     uint32_t turn;

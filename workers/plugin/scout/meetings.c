@@ -9,6 +9,7 @@
 enum {
     RIVALS = 3, /* Other threads that are looked for at each access. */
     HOPS = 6,
+    NEIGHBOUR_HOPS = 16, /* Over accesses to the word's other bytes. */
     RARE_HOPS = 12,
     ROUNDS = 5,
     MOST_SWITCHES = 2048, /* Of one way, from one log. */
@@ -24,6 +25,7 @@ enum {
     MARGIN_DOUBLINGS = 6,
     SHORTEST_CALL = 1000000,
     CALL_DOUBLINGS = 5,
+    BRIEF_DOUBLINGS = 2,
 };
 
 /* The switches of one way. One that has the key of another takes its place, or not, at random. */
@@ -83,6 +85,7 @@ typedef struct {
     uint32_t next;
     uint64_t needed; /* The instructions that other threads must have. */
     bool rival_is_rare;
+    bool is_brief; /* A call that has had a long hold at another visit. */
 } Offer;
 
 /* In a short run the others can be let go as far as they will. A thread that comes back from a call
@@ -90,8 +93,9 @@ typedef struct {
 static uint32_t draw_share(const Offer *offer, bool is_urgent)
 {
     bool is_call = offer->next == ANY_THREAD;
+    uint32_t call_doublings = offer->is_brief ? BRIEF_DOUBLINGS : CALL_DOUBLINGS;
     uint64_t margin =
-        is_call     ? (uint64_t)SHORTEST_CALL << random_below(&scout_dice, CALL_DOUBLINGS + 1)
+        is_call     ? (uint64_t)SHORTEST_CALL << random_below(&scout_dice, call_doublings + 1)
         : is_urgent ? (uint64_t)LEAST_MARGIN << MARGIN_DOUBLINGS
                     : (uint64_t)LEAST_MARGIN << random_below(&scout_dice, MARGIN_DOUBLINGS + 1);
 
@@ -148,15 +152,17 @@ static uint64_t other_able_threads(const Pass *pass, const Access *access)
  * each such branch, so its keys are its own. */
 static void offer_call(const Pass *pass, const Access *access)
 {
-    Offer offer = {pass, access, ANY_THREAD, 0, false};
+    Offer offer = {pass, access, .next = ANY_THREAD};
     uint32_t key =
         first_key(tried_key(access->key + (board->plan.points > 0), access->thread % CALL_THREADS));
 
     if (!access->aimed && (board->plan.flags & PLAN_AIMED_CALLS))
         return;
-    for (int visit = 0; visit < CALL_VISITS && pass->path->length == 0; visit++)
+    for (int visit = 0; visit < CALL_VISITS && pass->path->length == 0; visit++) {
+        offer.is_brief = visit > 0;
         if (offer_to(WAY_CALL, key + visit, &offer))
             return;
+    }
     if (pass->path->length > 0 && pass->has_states)
         offer_to(WAY_NESTED, tried_key(key, pass->path->switches[pass->path->length - 1].site),
                  &offer);
@@ -193,8 +199,18 @@ static Offer offer_against(const Pass *pass, const Access *access, uint32_t riva
     bool is_able = pass->log->turns[pass->at.turn].able & bit_of(rival);
     uint64_t own = links->own - pass->at.own[rival->thread % THREAD_BITS];
 
-    return (Offer){pass, access, pass->log->turns[links->turn].id,
-                   is_able ? own : rival->position - access->position, links->is_rare};
+    return (Offer){pass,
+                   access,
+                   pass->log->turns[links->turn].id,
+                   is_able ? own : rival->position - access->position,
+                   links->is_rare,
+                   false};
+}
+
+static void offer_state(const Offer *offer)
+{
+    if (offer->pass->has_states && !offer->access->inner)
+        offer_to(WAY_STATE, tried_key(offer->pass->state, offer->next), offer);
 }
 
 static void offer_meeting(const Pass *pass, const Access *access, uint32_t rival_index)
@@ -205,11 +221,13 @@ static void offer_meeting(const Pass *pass, const Access *access, uint32_t rival
     bool is_able = turn->able & bit_of(rival);
     Offer offer = offer_against(pass, access, rival_index);
 
-    /* The rival would only wait for the lock, and the switch before that lock has its own turn. */
+    /* The rival would only wait for the lock, and the switch before that lock has its own turn.
+     * But it may be no lock. */
     if (access->locks & rival->locks) {
         offer.rival_is_rare = false;
-        if (is_able && board->plan.round > 0)
-            offer_to(WAY_PAIR, tried_key(access->key, 0), &offer);
+        if (is_able && board->plan.round > 0 &&
+            !offer_to(WAY_PAIR, tried_key(access->key, 0), &offer))
+            offer_state(&offer);
         return;
     }
     if (is_able &&
@@ -223,8 +241,7 @@ static void offer_meeting(const Pass *pass, const Access *access, uint32_t rival
                  tried_key(access->key + offer.next, path->switches[path->length - 1].site),
                  &offer))
         return;
-    if (pass->has_states && !access->inner)
-        offer_to(WAY_STATE, tried_key(pass->state, offer.next), &offer);
+    offer_state(&offer);
 }
 
 static bool is_worth_meeting(const Pass *pass, const Access *access, const Access *rival)
@@ -233,6 +250,14 @@ static bool is_worth_meeting(const Pass *pass, const Access *access, const Acces
            (rival->bytes & access->bytes) &&
            (access->kind == ACCESS_WRITE || rival->kind == ACCESS_WRITE) &&
            (board->plan.points == 0 || access->aimed || rival->aimed);
+}
+
+/* The first access from NEXT on that has any of ACCESS's bytes. */
+static uint32_t skip_neighbours(const Pass *pass, const Access *access, uint32_t next)
+{
+    for (int hops = 0; next && !(pass->log->accesses[next - 1].bytes & access->bytes); hops++)
+        next = hops < NEIGHBOUR_HOPS ? pass->links[next - 1].next[access->kind == ACCESS_READ] : 0;
+    return next;
 }
 
 /* A window is most likely open to something that happens once, so rare rivals come first, however
@@ -251,6 +276,7 @@ static void offer_access(const Pass *pass, uint32_t index)
     }
     next = pass->links[index].stranger[needs_write];
     for (int hops = 0; next && hops < HOPS && __builtin_popcountll(met) <= RIVALS; hops++) {
+        next = skip_neighbours(pass, access, next) ?: next;
         if (!(met & bit_of(&all[next - 1])) && is_worth_meeting(pass, access, &all[next - 1])) {
             met |= bit_of(&all[next - 1]);
             offer_meeting(pass, access, next - 1);
@@ -265,16 +291,22 @@ static void replace_in_state(Pass *pass, uint32_t name, uint32_t *old, uint32_t 
     *old = new;
 }
 
-/* The thread that went on from a state has been tried there. */
+/* The thread that went on from a state has been tried there. A word that gets its first value back
+ * must leave no mark, and no state lies within an instruction that reads and writes. */
 static void update_state(Pass *pass, uint32_t index)
 {
     const Access *access = &pass->log->accesses[index];
-    uint32_t id = pass->log->turns[pass->at.turn].id;
+    uint32_t id = pass->log->turns[pass->at.turn].id, *value = pass->links[index].value;
 
+    if (access->kind == ACCESS_READ && !*value)
+        *value = access->value;
+    if (index + 1 < pass->log->count && access[1].position == access->position &&
+        access->kind == ACCESS_READ)
+        return;
     tried_add(WAY_STATE, tried_key(pass->state, id));
     replace_in_state(pass, id, &pass->last_keys[access->thread % THREAD_BITS], access->key);
     if (access->kind == ACCESS_WRITE)
-        replace_in_state(pass, access->word, pass->links[index].value, access->value);
+        replace_in_state(pass, access->word, value, access->value);
 }
 
 static uint64_t last_switch_at(const Path *path)

@@ -17,9 +17,10 @@
 #include "workers/plugin/scout/tried.h"
 
 enum {
-    /* In instructions, as are the next three. */
+    /* In instructions, as are the next four. */
     SHORTEST_WINDOW = 2000000,
-    NEAR_START = 30000, /* Running so many again costs less than a second checkpoint. */
+    NEAR_START = 30000,    /* Running so many again costs less than a second checkpoint. */
+    WHOLE_STATES = 300000, /* Only the states of logs that start together can be compared. */
     NEAR_END = 100000,
     LEAD_IN = 3000, /* A branch's log begins so long before its switch. */
     WINDOW_DOUBLINGS = 2,
@@ -147,7 +148,7 @@ static void follow(Path *path, const Switch *switches, size_t count)
 
     for (const Switch *next = switches; next < switches + count; next++) {
         int64_t at = (int64_t)next->made.step.at;
-        bool whole = at - window.start < NEAR_START;
+        bool whole = at - window.start < (next->way == WAY_STATE ? WHOLE_STATES : NEAR_START);
         if (!tried_add(next->way, next->key))
             continue;
         if (whole || !on_path)
