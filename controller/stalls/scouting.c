@@ -6,7 +6,7 @@ enum {
     FIRST_TIME = 150 * MILLISECOND, /* For branches. It doubles while there is more to try. */
     MOST_TIME = 20 * SECOND,
     SLOWDOWN = 8, /* A scout's time against an ordinary run's, before `scout_time`. */
-    LEAST_LIMIT = 20 * SECOND,
+    LEAST_LIMIT = 30 * SECOND,
     LIMIT_IN_RUNS = 16,
     LONGEST_LINGER = SECOND,
     PAST_A_BREAKDOWN = 1000000, /* Instructions. */
@@ -133,8 +133,7 @@ void scouting_plan(Scouting *scouting, const ScoutOrder *order, RunSpec *spec)
 
     plan->header.seed = order->header.seed;
     plan->header.scout_time = time_for_branches(scouting, order, plan->header.start);
-    plan->header.learn_limit =
-        MIN(MAX(LIMIT_IN_RUNS * order->cpu, LEAST_LIMIT) + plan->header.scout_time, LONGEST_STALL);
+    plan->header.learn_limit = CLAMP(LIMIT_IN_RUNS * order->cpu, LEAST_LIMIT, LONGEST_STALL);
     plan->header.round = scouting->record->round;
     plan->header.length = order->length;
     g_array_append_vals(plan->tried, scouting->profile->tried->data, scouting->profile->tried->len);

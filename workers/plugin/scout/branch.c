@@ -68,6 +68,7 @@ Stop branch_run_step(void)
     int64_t old_code_at = accesses_new_code_at();
 
     awaits_step = true;
+    released_at = 0;
     go_on(NEVER, NEVER);
     awaits_step = false;
     for (int64_t limit = count_now() + LONGEST_TAIL; stop.kind == STOP_REACHED &&

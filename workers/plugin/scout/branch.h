@@ -31,7 +31,7 @@ Stop branch_run_past(int64_t count);
  */
 Stop branch_run_step(void);
 
-/* After that: the count at which the hold ended. */
+/* After that: the count at which the hold ended; 0 if it did not. */
 int64_t branch_released_at(void);
 
 /* The count at which a thread last started another. */

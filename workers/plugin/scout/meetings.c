@@ -185,10 +185,12 @@ static bool offer_first(const Offer *offer, const Switch *holder)
     Way way = access->probe->atomic ? WAY_LOCK : access->again ? WAY_REPEAT : WAY_ACCESS;
     bool follows_call =
         holder && holder->made.step.next == ANY_THREAD && offer->pass->path->length == 1;
+    /* In a long run a long path costs too much to count as the way to a first switch. */
+    bool is_far = offer->pass->path->length > 1 && board->plan.length >= SHORT_RUN;
 
     return (follows_call && (way == WAY_REPEAT || board->plan.points > 0) &&
             offer_to(URGENT, tried_key(access->key, holder->key), offer)) ||
-           offer_to(way, first_key(access->key), offer) ||
+           offer_to(is_far ? WAY_NESTED : way, first_key(access->key), offer) ||
            (holder && offer_to(WAY_NESTED, tried_key(access->key, holder->site), offer));
 }
 

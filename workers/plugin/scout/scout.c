@@ -17,11 +17,12 @@
 #include "workers/plugin/scout/tried.h"
 
 enum {
-    /* In instructions, as are the next four. */
+    /* In instructions, as are the next five. */
     SHORTEST_WINDOW = 2000000,
     NEAR_START = 30000,    /* Running so many again costs less than a second checkpoint. */
     WHOLE_STATES = 300000, /* Only the states of logs that start together can be compared. */
     NEAR_END = 100000,
+    WORTH_SHORTENING = 200000,
     LEAD_IN = 3000, /* A branch's log begins so long before its switch. */
     WINDOW_DOUBLINGS = 2,
     BATCH = 256,
@@ -117,6 +118,21 @@ static Stop finish(const Switch *last, Stop stop)
     return stop.kind == STOP_REACHED ? (Stop){STOP_STUCK, 0, STOP_STUCK} : stop;
 }
 
+/* A log shows what a held thread would meet only if it has that thread going on. So a hold in a
+ * call that a lasting step has cut short is made again, to end before that step. */
+static void shorten_hold(const Path *path)
+{
+    Switch again = path->switches[0];
+    int64_t lasted = count_now() - (int64_t)again.made.step.at;
+
+    if (path->length > 1 || again.made.step.next != ANY_THREAD || lasted < WORTH_SHORTENING ||
+        branch_released_at() > 0)
+        return;
+    again.made.step.share = (uint32_t)((lasted - lasted / 8) / INSTRUCTIONS_PER_WORK);
+    again.key = tried_key(again.key, WAY_CALL);
+    leads_add(&(Path){0}, &again, 1, 0, LEAD_URGENT);
+}
+
 /* The last of PATH's switches is yet to come. Gives the branch's novelty. */
 static float make_branch(const Path *path)
 {
@@ -130,6 +146,8 @@ static float make_branch(const Path *path)
 
     board->scout.branches[way]++;
     board->scout.cut_short += stop.kind == STOP_LASTING;
+    if (stop.kind == STOP_LASTING)
+        shorten_hold(path);
     stop = finish(last, stop);
     board->scout.branches[WAY_FINISH] += stop.kind == STOP_EXITING;
     if (looks_failed(stop))
