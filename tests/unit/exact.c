@@ -175,6 +175,18 @@ static void test_timers_overtake_only_by_choice(void)
     g_assert_true(records_at(lingering.trace->events, StallEvent, 0)->overtaken);
 }
 
+static void test_threads_do_not_stay_in_lock_step(void)
+{
+    g_autoptr(Job) job = steered_job(ARCH_AARCH64, "tests/programs/lock_step.c", "%s");
+    g_autoptr(Runner) runner = fixture_runner();
+    g_autoptr(StallPlan) plan = steered_empty_plan();
+    g_autoptr(RunSpec) spec = run_spec_new(job, PURPOSE_SEARCH, 1, 10 * SECOND);
+
+    spec->stalls = stall_plan_encode(plan);
+    g_autoptr(RunReport) report = runner_run(runner, spec, NULL);
+    fixture_assert(report, OUTCOME_PASS, NULL);
+}
+
 static void test_sleeps_are_free(void)
 {
     g_autoptr(Job) job = exact_job(ARCH_X86_32, "%s long_sleep");
@@ -342,6 +354,7 @@ int main(int argc, char **argv)
     g_test_add_func("/exact/wrapper", test_wrapper_with_pipes);
     g_test_add_func("/exact/only-holds", test_only_holds_change_a_run);
     g_test_add_func("/exact/overtaking", test_timers_overtake_only_by_choice);
+    g_test_add_func("/exact/lock-step", test_threads_do_not_stay_in_lock_step);
     g_test_add_func("/exact/sleeps", test_sleeps_are_free);
     g_test_add_func("/exact/hangs", test_hangs);
     g_test_add_func("/exact/fork-with-threads", test_fork_with_threads);

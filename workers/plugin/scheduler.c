@@ -27,13 +27,15 @@
 #include <unistd.h>
 
 enum {
-    SHORTEST_SLICE = 100000, /* Instructions, as are the next four. */
+    SHORTEST_SLICE = 100000, /* Instructions, as are the next five. */
     LONGEST_SLICE = 400000,
     SHORTEST_SPIN_SLICE = 400,
     /* A thread with the same registers before and after this many is spinning. Most short loops'
      * lengths divide it. */
     SPIN_PROBE = 2520,
     FIRST_CHECKPOINT = 16384,
+    BRIEF_SLICE = 4000,
+    BRIEF_ONE_IN = 256, /* Turns. */
     YIELDS_PER_SPIN = 4,
     PAUSES_PER_YIELD = 16,
     /* An instruction takes a nanosecond, until the run has had FULL_SPEED of them. Then the clock
@@ -203,10 +205,21 @@ static BoardThread *choose(void)
     }
 }
 
-void scheduler_start_turn(void)
+/* Threads that wake each other and then block never use up a slice, so they could stay in one order
+ * for ever, as no real kernel lets them. So one that has had many turns gets a brief one now and
+ * then. */
+static int64_t draw_slice(void)
 {
     uint64_t draw = random_mix(board->order.seed ^ (uint64_t)self->tid << 32 ^ self->turns++);
-    int64_t usual = SHORTEST_SLICE + (int64_t)(draw % (LONGEST_SLICE - SHORTEST_SLICE));
+
+    if (self->turns > BRIEF_ONE_IN && (draw >> 32) % BRIEF_ONE_IN == 0)
+        return 1 + (int64_t)(draw % BRIEF_SLICE);
+    return SHORTEST_SLICE + (int64_t)(draw % (LONGEST_SLICE - SHORTEST_SLICE));
+}
+
+void scheduler_start_turn(void)
+{
+    int64_t usual = draw_slice();
 
     current_turn = (Turn){.left = GREATER(self->slice ?: usual, self->long_turn)};
     self->long_turn = 0;
