@@ -32,7 +32,7 @@ static void print_stalls(const Recipe *recipe)
         print_indented(recipe_lines(recipe));
 }
 
-void print_recipe(const ClusterReport *report)
+void print_race(const ClusterReport *report)
 {
     if (report->race) {
         print_blank();
@@ -40,6 +40,11 @@ void print_recipe(const ClusterReport *report)
         print_indented(race_lines(report->race));
     }
     print_suspects(report->suspects);
+}
+
+void print_recipe(const ClusterReport *report)
+{
+    print_race(report);
     if (report->recipe || report->stalls_sentence)
         print_blank();
     if (report->recipe) {

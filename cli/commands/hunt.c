@@ -1,5 +1,8 @@
 #include "base/error.h"
 #include "base/log.h"
+#include "base/units.h"
+#include "cli/print.h"
+#include "cli/print_recipe.h"
 #include "cli/search_options.h"
 #include "cli/summary.h"
 #include "controller/app/search_driver.h"
@@ -25,6 +28,36 @@ static void shrink_found(Farm *farm, const Summary *summary)
             !error_is(error, ERROR_CANCELLED))
             log_notice("The stalls could not be shrunk: %s", error->message);
     }
+}
+
+static void print_cluster_race(Store *store, ClusterId id, bool is_alone)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(ClusterReport) report = cluster_report_new(store, id, 0, &error);
+
+    if (!report) {
+        log_notice("The race of cluster %s could not be read: %s", units_id(id).text,
+                   error->message);
+        return;
+    }
+    if (!is_alone && (report->race || report->suspects->len))
+        print_heading("\nCluster %s: %s", units_id(id).text, report->summary.title);
+    print_race(report);
+}
+
+static int compare_clusters(const void *a, const void *b)
+{
+    return (a > b) - (a < b);
+}
+
+static void print_races(Farm *farm, const Summary *summary)
+{
+    g_autoptr(GList) clusters =
+        g_list_sort(g_hash_table_get_keys(summary->clusters), compare_clusters);
+
+    for (const GList *cluster = clusters; cluster; cluster = cluster->next)
+        print_cluster_race(farm->store, (ClusterId)GPOINTER_TO_SIZE(cluster->data),
+                           !clusters->next);
 }
 
 /* The options that say what a pass is. */
@@ -133,7 +166,10 @@ static ExitStatus hunt(Cli *cli, GError **error)
     advise_on_libraries(summary);
     if (farm_uses_chaos(farm))
         shrink_found(farm, summary);
-    return cli_summary(cli, summary, error);
+    ExitStatus status = cli_summary(cli, summary, error);
+    if (!cli_wants_json(cli))
+        print_races(farm, summary);
+    return status;
 }
 
 COMMAND(hunt, .name = "hunt", .group = GROUP_RUN, .arguments = "-- PROGRAM [ARGUMENT...]",

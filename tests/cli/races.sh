@@ -248,6 +248,15 @@ test_the_race_names_its_word_and_threads() {
     holds '.failed == 3'
 }
 
+test_a_hunt_ends_with_the_race() {
+    compile x86-64 "$races/double_fetch.c" -o racy
+    expect 1 farm hunt --runs 3000 -- ./racy
+    sed -n '/^The race/,$p' out >hunted
+    contains hunted Suspects
+    expect 0 farm show 1
+    equal "$(<hunted)" "$(sed -n '/^The race/,/^Recipe/{/^Recipe/!p}' out)"
+}
+
 test_poison_leaves_the_users_choice() {
     # shellcheck disable=SC2016
     local check='case $GLIBC_TUNABLES in *perturb=165*) exit 7 ;; *tcache_count=0) test "$G_SLICE" = mine && exit 5 ;; esac'
