@@ -75,21 +75,32 @@ static void print_changed_binaries(GStrv names)
             "No binary differs from the control's: both run the same program and libraries.");
 }
 
+/* "test heap, on arm32/normal". A test's bare name may read like a build's. */
+static char *cell_text(const CellVerification *cell)
+{
+    for (const char *at = strrchr(cell->cell, '/'); at && at > cell->cell; at--) {
+        g_autofree char *part = g_strndup(at + 1, strcspn(at + 1, "/"));
+        Arch arch;
+        if (*at == '/' && strchr(at + 1, '/') && arch_parse(part, &arch, NULL))
+            return g_strdup_printf("test %.*s, on %s", (int)(at - cell->cell), cell->cell, at + 1);
+    }
+    return g_strdup(cell->cell);
+}
+
 static void print_verdict(const Verification *result)
 {
     const CellVerification *weakest = result->weakest;
-    g_autoptr(GString) fixed = g_string_new(NULL);
+    g_autofree char *where = cell_text(weakest);
+    double percent = stats_confidence_percent(weakest->confidence);
 
-    each_in (const CellVerification, cell, result->cells)
-        if (cell->verdict == VERIFY_FIXED)
-            g_string_append_printf(fixed, "%s%s", fixed->len ? ", " : "", cell->cell);
-    if (weakest->verdict == VERIFY_FIXED)
-        print_heading("Fixed on %s, with %.1f%% confidence", fixed->str,
-                      stats_confidence_percent(weakest->confidence));
-    else
-        print_heading("%s on %s: %s",
+    if (weakest->verdict != VERIFY_FIXED)
+        print_heading("%s: %s (%s)",
                       weakest->verdict == VERIFY_NOT_FIXED ? "Not fixed" : "Inconclusive",
-                      weakest->cell, weakest->reason);
+                      weakest->reason, where);
+    else if (result->cells->len == 1)
+        print_heading("Fixed, with %.1f%% confidence (%s)", percent, where);
+    else
+        print_heading("Fixed in every cell that was tried, with %.1f%% confidence", percent);
 }
 
 static void print_runs(const CellVerification *cell, const char *revision)
@@ -101,7 +112,10 @@ static void print_runs(const CellVerification *cell, const char *revision)
     add_row(table, revision, "recipe", &cell->candidate.recipe);
     add_row(table, revision, "search", &cell->candidate.nearby);
     table_print(table);
-    if (cell->candidate.rounds.exhausted)
+    if (cell->control.recipe.others || cell->candidate.recipe.others)
+        print_line("A replay is no evidence if it never reached the recipe's stalls, as when that "
+                   "code has changed, or if it failed in another way.");
+    if (cell->candidate.rounds.exhausted && cell->verdict != VERIFY_NOT_FIXED)
         print_line("The search ran out of untried orders near the race, with no failure, %s time%s "
                    "on %s and %s on the control.",
                    units_count(cell->candidate.rounds.exhausted).text,
@@ -115,8 +129,9 @@ static void print_text(const Verification *result, const char *revision, const G
     print_verdict(result);
     each_in (const CellVerification, cell, result->cells) {
         if (result->cells->len > 1) {
+            g_autofree char *where = cell_text(cell);
             print_blank();
-            print_line("%s: %s; %s", cell->cell, verdict_names[cell->verdict], cell->reason);
+            print_line("For %s: %s; %s", where, verdict_names[cell->verdict], cell->reason);
         }
         if (cell->changed_binaries)
             print_runs(cell, revision);

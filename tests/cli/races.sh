@@ -190,6 +190,16 @@ test_debug_then_verify_a_program_rebuilt_in_place() {
     holds '.verdict == "fixed" and .confidence >= 0.99 and .control.recipe.failed > 0'
 }
 
+test_verify_explains_replays_that_miss_their_stalls() {
+    compile x86-64 "$races/double_fetch.c" -o racy
+    hunt_until_failure ./racy
+    echo 'int main(void) { return 0; }' >empty.c
+    compile x86-64 empty.c -o empty
+    expect '[03]' farm verify "$id" --build ./empty --for 5s
+    contains out '(test racy, on x86-64/normal)'
+    contains out "never reached the recipe's stalls"
+}
+
 test_verify_patches() {
     git init -q -b main vm
     cp "$races/double_fetch.c" vm/main.c

@@ -19,13 +19,13 @@ test_a_fix_for_one_architecture_is_no_fix() {
     patch_to wide 'sizeof(long) == 4'
     patch_to both 0
     expect 1 farm verify 1 --patch narrow.diff
-    contains out 'Not fixed on heap/x86-64/normal'
+    contains out 'Not fixed: it failed again in the same way (test heap, on x86-64/normal)'
     expect 1 farm verify 1 --patch wide.diff --json
     holds '.verdict == "not fixed" and .cell == "heap/arm32/normal" and .candidate.recipe.failed > 0'
     expect 0 farm verify 1 --patch both.diff --json
     holds '.confidence >= 0.99 and [.cells[].verdict] == ["fixed", "fixed"]'
     expect 0 farm verify 1 --patch narrow.diff --arch arm32
-    contains out 'heap/x86-64/normal: left out'
+    contains out 'For test heap, on x86-64/normal: left out'
     expect 2 farm verify 1 --patch narrow.diff --arch aarch64
 
     # A local build is for one architecture, and says nothing of the other.
@@ -63,7 +63,7 @@ test_every_config_is_tried_and_one_that_is_gone_is_named() {
     patch_to some '({ extern char *getenv(const char *); getenv("STRESS"); })'
     patch_to both 0
     expect 1 farm verify 1 --patch some.diff
-    contains out 'Not fixed on heap/x86-64/stress'
+    contains out 'Not fixed: it failed again in the same way (test heap, on x86-64/stress)'
     sed -i '/^configs/d; /config.stress/,$d' farm.toml
     expect 3 farm verify 1 --patch both.diff --json
     holds '.cell == "heap/x86-64/stress" and any(.cells[]; .verdict == "fixed")'
