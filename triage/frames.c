@@ -179,7 +179,7 @@ static bool is_system_file(const char *file, const char *name)
     return name_listed(file, system_files);
 }
 
-static bool is_atomic(const Frame *frame, const char *name)
+bool frame_is_atomic(const Frame *frame, const char *name)
 {
     if (name_listed(name, ordered_accesses))
         return true;
@@ -190,7 +190,8 @@ static bool is_atomic(const Frame *frame, const char *name)
 
 bool frame_is_system(const Frame *frame, const char *name)
 {
-    return (name && is_atomic(frame, name)) || (frame->module && is_system_module(frame->module)) ||
+    return (name && frame_is_atomic(frame, name)) ||
+           (frame->module && is_system_module(frame->module)) ||
            (frame->file && is_system_file(frame->file, name)) ||
            (name && (name_listed(name, system_names) || g_str_has_prefix(name, "operator new") ||
                      g_str_has_prefix(name, "operator delete")));

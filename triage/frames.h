@@ -13,6 +13,9 @@ const char *path_last(const char *path);
 /* In the C library or a language's standard library. NAME may be NULL. */
 bool frame_is_system(const Frame *frame, const char *name);
 
+/* An atomic operation, or a mere wrapper of one. */
+bool frame_is_atomic(const Frame *frame, const char *name);
+
 /* In the source of a language other than C and C++, such as a script that an interpreter runs. */
 bool frame_is_managed(const Frame *frame);
 

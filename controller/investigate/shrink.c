@@ -168,6 +168,7 @@ static void name_lines(Shrinker *shrinker, const SteeredRun *run, const Evidence
     g_auto(Explanation) explanation = explanation_new(&symbolizer, run, evidence);
 
     symbolize_holds(&symbolizer, run, recipe->stalls);
+    explanation_place_stalls(&explanation, recipe->stalls);
     suspects_find(&explanation, recipe->stalls, recipe->suspects);
     recipe->race = shrinker->needs_reordering && reorderings_were_made(run)
                        ? reorder_story_tell(&explanation, recipe->suspects)

@@ -27,8 +27,9 @@ STRUCT_TYPE(Frame, race_frame, FIELD(Frame, function), FIELD(Frame, file),
 STRUCT_TYPE(RaceStack, race_stack, FIELD(RaceStack, heading),
             LIST_FIELD(RaceStack, frames, race_frame_type));
 
-STRUCT_TYPE(Race, race, FIELD(Race, lanes), LIST_FIELD(Race, steps, race_step_type),
-            FIELD(Race, word), LIST_FIELD(Race, stacks, race_stack_type), FIELD(Race, failure),
+STRUCT_TYPE(Race, race, FIELD(Race, lanes), FIELD(Race, thread_ids, .omit_if_zero = true),
+            LIST_FIELD(Race, steps, race_step_type), FIELD(Race, word),
+            LIST_FIELD(Race, stacks, race_stack_type), FIELD(Race, failure),
             FIELD(Race, missing_barrier), FIELD(Race, earlier));
 
 char *race_code_in(const SourceExcerpt *source, const CodeLocation *location)
@@ -47,6 +48,14 @@ bool race_lane_is_held(const Race *race, int lane, guint index)
             return step->action == RACE_IS_HELD;
     }
     return false;
+}
+
+const char *race_lane_of_thread(const Race *race, int64_t id)
+{
+    for (guint i = 0; id && race->thread_ids && i < race->thread_ids->len && race->lanes[i]; i++)
+        if (g_array_index(race->thread_ids, int64_t, i) == id)
+            return race->lanes[i];
+    return NULL;
 }
 
 /* A column for each lane: * for the step at INDEX if MARKED, : for a held thread, and otherwise |.

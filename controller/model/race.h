@@ -38,6 +38,7 @@ DECLARE_STRUCT_TYPE(RaceStack, race_stack)
 
 typedef struct {
     GStrv lanes;           /* "thread A (main)" */
+    GArray *thread_ids;    /* int64_t: each lane's, or 0. May be NULL. */
     GPtrArray *steps;      /* RaceStep. The last is the failure. */
     char *word;            /* What the two sides share. NULL if it has no name. */
     GPtrArray *stacks;     /* RaceStack. The failing thread's is the last. */
@@ -52,6 +53,9 @@ char *race_code_in(const SourceExcerpt *source, const CodeLocation *location);
 
 /* Whether the thread of LANE is being held while the step at INDEX is made. */
 bool race_lane_is_held(const Race *race, int lane, guint index);
+
+/* The name of the lane of the thread with that ID; NULL if it has none. */
+const char *race_lane_of_thread(const Race *race, int64_t id);
 
 /* The picture, as lines of text. */
 GStrv race_lines(const Race *race);

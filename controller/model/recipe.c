@@ -75,13 +75,18 @@ STRUCT_TYPE(StallInstruction, stall_instruction,
 STRUCT_TYPE(StalledThread, stalled_thread, FIELD(StalledThread, number, .key = "thread"),
             FIELD(StalledThread, visit, .null_if_zero = true));
 
+STRUCT_TYPE(StallLine, stall_line,
+            STRUCT_FIELD(StallLine, location, CodeLocation, code_location_type, .flat = true),
+            FIELD(StallLine, inside), FIELD(StallLine, is_innermost, .key = "innermost"));
+
 STRUCT_TYPE(RecipeStall, recipe_stall,
             STRUCT_FIELD(RecipeStall, instruction, StallInstruction, stall_instruction_type,
                          .flat = true, .omit_if_zero = true),
             ENUM_FIELD(RecipeStall, moment, moment_phrase, MOMENT_COUNT, .omit_if_zero = true),
             STRUCT_FIELD(RecipeStall, thread, StalledThread, stalled_thread_type, .flat = true,
                          .omit_if_zero = true),
-            FIELD(RecipeStall, overtakers, .omit_if_zero = true));
+            FIELD(RecipeStall, overtakers, .omit_if_zero = true),
+            STRUCT_FIELD(RecipeStall, user_line, StallLine, stall_line_type, .omit_if_zero = true));
 
 STRUCT_TYPE(RunFingerprint, run_fingerprint, FIELD(RunFingerprint, hash),
             FIELD(RunFingerprint, instructions), FIELD(RunFingerprint, checkpoints),
@@ -139,21 +144,44 @@ char stalled_thread_letter(const StalledThread *thread)
     return (char)('A' + (thread->number - 1) % 26);
 }
 
+static bool is_known(const CodeLocation *location)
+{
+    return location->function || location->file || location->module;
+}
+
+/* "before sweep (gc.c:12)", or "inside write, called from sweep (gc.c:12)". */
+static char *stall_place_text(const RecipeStall *stall)
+{
+    const StallInstruction *instruction = stall->instruction;
+    const StallLine *line = stall->user_line;
+
+    if (line && !is_known(&line->location))
+        return g_strdup("in a system library");
+    g_autofree char *where =
+        code_location_with_function(line ? &line->location : &instruction->location);
+    if (line && line->inside)
+        return g_strdup_printf("inside %s, called from %s", line->inside, where);
+    bool is_exact = instruction && !stall->overtakers && (!line || line->is_innermost);
+    return g_strdup_printf("%s %s", is_exact ? stall_side_name(instruction->side) : "in", where);
+}
+
 static char *stall_text(const RecipeStall *stall)
 {
+    bool has_place =
+        stall->instruction || (stall->user_line && is_known(&stall->user_line->location));
+    g_autofree char *place = has_place ? stall_place_text(stall) : NULL;
     GString *line = g_string_new("hold ");
+
     if (stall->thread)
         g_string_append_printf(line, "thread %c ", stalled_thread_letter(stall->thread));
-    if (stall->instruction) {
-        g_autofree char *where = code_location_with_function(&stall->instruction->location);
-        if (stall->overtakers)
-            g_string_append_printf(line, "with its access in %s overtaken by %d later one%s", where,
-                                   stall->overtakers, text_plural(stall->overtakers));
-        else
-            g_string_append_printf(line, "%s %s", stall_side_name(stall->instruction->side), where);
-    } else {
-        g_string_append(line, moment_phrase(stall->moment));
-    }
+    if (!stall->instruction)
+        g_string_append_printf(line, "%s%s%s", moment_phrase(stall->moment), place ? ", " : "",
+                               place ?: "");
+    else if (stall->overtakers)
+        g_string_append_printf(line, "with its access %s overtaken by %d later one%s", place,
+                               stall->overtakers, text_plural(stall->overtakers));
+    else
+        g_string_append(line, place);
     if (stall->thread && stall->thread->visit > 1)
         g_string_append_printf(line, ", on visit %d", stall->thread->visit);
     return g_string_free(line, false);

@@ -75,11 +75,20 @@ DECLARE_STRUCT_TYPE(StalledThread, stalled_thread)
 /* What people call it: 'A' for the first. */
 char stalled_thread_letter(const StalledThread *thread);
 
+/* Where a thread is held, in the user's terms. */
+typedef struct {
+    CodeLocation location; /* All zero if no code of the user's is known to be on its stack. */
+    char *inside;          /* The function that this line has called. May be NULL. */
+    bool is_innermost;     /* The stall's instruction is that very line's. */
+} StallLine;
+DECLARE_STRUCT_TYPE(StallLine, stall_line)
+
 typedef struct {
     StallInstruction *instruction; /* NULL for a stall at a moment. */
     Moment moment;                 /* MOMENT_COUNT for a stall at an instruction. */
     StalledThread *thread;         /* NULL if any thread that comes there is held. */
     int overtakers; /* Unless 0, the instruction's access is delayed, and this many overtake it. */
+    StallLine *user_line; /* NULL unless a replay has explained it. */
 } RecipeStall;
 DECLARE_STRUCT_TYPE(RecipeStall, recipe_stall)
 

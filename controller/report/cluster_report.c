@@ -41,7 +41,7 @@ static void add_race(ClusterReport *report)
     race->failure =
         (example ? failure_report_cause(example) : NULL) ?: g_strdup(report->summary.title);
     if (example)
-        failure_report_add_race(example, race);
+        failure_report_add_race(example, race, report->recipe->seed);
 }
 
 /* A merge brings recipes together. Only the best is used, but all their suspects still count. */

@@ -58,13 +58,22 @@ static guint hash_stack(const void *frames)
     return hash;
 }
 
-static char *stack_heading(const Thread *thread, guint alike, bool follow_on)
+static char *thread_title(const Thread *thread, const char *lane)
 {
-    GString *heading = g_string_new(NULL);
-    if (thread->id)
-        g_string_printf(heading, "Thread %" G_GINT64_FORMAT "%s", thread->id,
-                        thread->name && *thread->name ? " " : "");
-    g_string_append(heading, thread->name ?: thread->id ? "" : "In the log");
+    if (lane)
+        return g_strdup_printf("%c%s, id %" G_GINT64_FORMAT, g_ascii_toupper(*lane), lane + 1,
+                               thread->id);
+    if (!thread->id)
+        return g_strdup(thread->name ?: "In the log");
+    return g_strdup_printf("Thread %" G_GINT64_FORMAT "%s%s", thread->id,
+                           thread->name && *thread->name ? " " : "", thread->name ?: "");
+}
+
+/* LANE is the thread's name in the race, or NULL. */
+static char *stack_heading(const Thread *thread, const char *lane, guint alike, bool follow_on)
+{
+    g_autofree char *title = thread_title(thread, lane);
+    GString *heading = g_string_new(title);
     if (thread->running)
         g_string_append(heading, ", running");
     if (alike)
@@ -80,7 +89,16 @@ static void other_stack_free(OtherStack *stack)
     g_free(stack);
 }
 
-static void add_other_stacks(FailureReport *report, const GPtrArray *threads, guint finding)
+static void add_other_stack(FailureReport *report, char *heading, const GPtrArray *frames,
+                            guint finding)
+{
+    g_ptr_array_add(report->other_stacks,
+                    g_memdup2(&(OtherStack){heading, frames, finding}, sizeof(OtherStack)));
+}
+
+/* The threads of RACE, which may be NULL, come first, and share their stacks with no other. */
+static void add_other_stacks(FailureReport *report, const GPtrArray *threads, guint finding,
+                             const Race *race)
 {
     g_autoptr(GHashTable) counts = g_hash_table_new(hash_stack, same_stack);
     g_autoptr(GPtrArray) distinct = g_ptr_array_new();
@@ -89,27 +107,30 @@ static void add_other_stacks(FailureReport *report, const GPtrArray *threads, gu
         if (thread == report->failing_thread || !thread->frames->len ||
             g_ptr_array_find(report->managed_frames, thread->frames->pdata[0], NULL))
             continue;
+        const char *lane = race ? race_lane_of_thread(race, thread->id) : NULL;
         guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, thread->frames));
-        if (g_hash_table_insert(counts, thread->frames, GUINT_TO_POINTER(count + 1)))
+        if (lane)
+            add_other_stack(report, stack_heading(thread, lane, 0, false), thread->frames, finding);
+        else if (g_hash_table_insert(counts, thread->frames, GUINT_TO_POINTER(count + 1)))
             g_ptr_array_add(distinct, thread);
     }
     each_in (const Thread, thread, distinct) {
         guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, thread->frames));
-        OtherStack stack = {stack_heading(thread, count - 1, finding > 0), thread->frames, finding};
-        g_ptr_array_add(report->other_stacks, g_memdup2(&stack, sizeof stack));
+        add_other_stack(report, stack_heading(thread, NULL, count - 1, finding > 0), thread->frames,
+                        finding);
     }
 }
 
-static void find_other_stacks(FailureReport *report)
+static void find_other_stacks(FailureReport *report, const Race *race)
 {
     const Evidence *evidence = report->failure->evidence;
     const GPtrArray *findings = evidence->findings;
 
     if (findings->len)
-        add_other_stacks(report, ((Finding *)findings->pdata[0])->stacks, 0);
-    add_other_stacks(report, evidence->threads, 0);
+        add_other_stacks(report, ((Finding *)findings->pdata[0])->stacks, 0, NULL);
+    add_other_stacks(report, evidence->threads, 0, race);
     for (guint i = 1; i < findings->len; i++)
-        add_other_stacks(report, ((Finding *)findings->pdata[i])->stacks, i);
+        add_other_stacks(report, ((Finding *)findings->pdata[i])->stacks, i, NULL);
 }
 
 /* A crash, an assert or a hang has a stack or a message that says more than the log's end. */
@@ -144,7 +165,7 @@ FailureReport *failure_report_new(Store *store, StoredFailure *failure, GError *
     if (log && is_wrong_exit(failure->evidence))
         report->log_tail = log_tail_read(store_blobs(store), log);
     find_failing_frames(report);
-    find_other_stacks(report);
+    find_other_stacks(report, NULL);
     return report;
 }
 
@@ -163,13 +184,23 @@ void failure_report_free(FailureReport *report)
     g_free(report);
 }
 
-void failure_report_add_race(FailureReport *report, const Race *race)
+/* Under stalls, the ids of threads come from the seed, and from the order in which they start. If
+ * the failing thread has another id than in the race, that order differed. */
+static bool has_ids_of(const FailureReport *report, const Race *race, uint64_t seed)
 {
-    each_in (const RaceStack, side, race->stacks) {
-        OtherStack stack = {g_strdup(side->heading), side->frames, 0};
-        g_ptr_array_insert(report->other_stacks, (int)report->racing_stacks++,
-                           g_memdup2(&stack, sizeof stack));
-    }
+    const RunSpec *spec = report->failure->spec;
+
+    return spec->stalls && spec->seed == seed &&
+           (!report->failing_thread || race_lane_of_thread(race, report->failing_thread->id));
+}
+
+void failure_report_add_race(FailureReport *report, const Race *race, uint64_t seed)
+{
+    g_ptr_array_set_size(report->other_stacks, 0);
+    each_in (const RaceStack, side, race->stacks)
+        add_other_stack(report, g_strdup(side->heading), side->frames, 0);
+    report->racing_stacks = race->stacks->len;
+    find_other_stacks(report, has_ids_of(report, race, seed) ? race : NULL);
 }
 
 const StoredArtifact *failure_report_artifact(const FailureReport *report, ArtifactKind kind)

@@ -38,8 +38,8 @@ FailureReport *failure_report_new(Store *store, StoredFailure *failure, GError *
 void failure_report_free(FailureReport *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FailureReport, failure_report_free)
 
-/* RACE must outlive REPORT. */
-void failure_report_add_race(FailureReport *report, const Race *race);
+/* RACE, which is of a run with SEED, must outlive REPORT. */
+void failure_report_add_race(FailureReport *report, const Race *race, uint64_t seed);
 
 /* The first kept file of that kind, or NULL. */
 const StoredArtifact *failure_report_artifact(const FailureReport *report, ArtifactKind kind);

@@ -186,6 +186,32 @@ int call_stack_own_frame(const GPtrArray *frames, const char *kept_file)
     return chosen;
 }
 
+static bool is_in_loader(const Frame *frame)
+{
+    return frame->module && g_str_has_prefix(module_name(frame->module), "ld-");
+}
+
+bool call_stack_frame_is_plumbing(const Frame *frame)
+{
+    g_autofree char *name = frame_name(frame);
+
+    return is_in_loader(frame) ||
+           (name && (frame_is_atomic(frame, name) ||
+                     name_listed(name, "__aarch64_* __sync_* libat_* __clone* clone clone3")));
+}
+
+const char *call_stack_start_function(const GPtrArray *frames)
+{
+    for (guint i = frames->len; i-- > 0;) {
+        const Frame *frame = frames->pdata[i];
+        if (frame->function && name_listed(frame->function, "*deallocate_tsd *_dtors"))
+            return NULL;
+        if (frame->file && call_stack_frame_is_own(frame))
+            return frame->function;
+    }
+    return NULL;
+}
+
 AccessKind call_stack_access_kind(const GPtrArray *frames)
 {
     int own = call_stack_own_frame(frames, NULL);
@@ -193,7 +219,7 @@ AccessKind call_stack_access_kind(const GPtrArray *frames)
 
     for (int i = 0; i < own; i++) {
         const Frame *frame = frame_at(frames, i);
-        if (frame->module && g_str_has_prefix(module_name(frame->module), "ld-"))
+        if (is_in_loader(frame))
             return ACCESS_NOBODYS;
         if (is_allocator(frame))
             kind = frees(frame) ? ACCESS_FREEING : ACCESS_ALLOCATING;

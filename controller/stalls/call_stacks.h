@@ -24,6 +24,13 @@ bool call_stack_frame_is_own(const Frame *frame);
  * is none. */
 int call_stack_own_frame(const GPtrArray *frames, const char *kept_file);
 
+/* In the loader, an atomic operation or the call that starts a thread: never worth naming. */
+bool call_stack_frame_is_plumbing(const Frame *frame);
+
+/* The outermost of FRAMES' functions that is the user's own. NULL if there is none, or if it only
+ * cleans up after a thread. */
+const char *call_stack_start_function(const GPtrArray *frames);
+
 typedef enum {
     ACCESS_OWN,
     ACCESS_IN_LIBRARY, /* In a lock, a count of references, or the C library. */

@@ -86,8 +86,10 @@ static const char *find_window_file(const WindowAnalysis *analysis)
 Explanation explanation_new(const Symbolizer *symbolizer, const SteeredRun *run,
                             const Evidence *evidence)
 {
-    Explanation explanation = {
-        .symbolizer = symbolizer, .run = run, .failing.functions = list_new(g_free)};
+    Explanation explanation = {.symbolizer = symbolizer,
+                               .run = run,
+                               .evidence = evidence,
+                               .failing.functions = list_new(g_free)};
 
     explanation.failing.is_poisoned = run->plan->header.poison;
     read_failing_stack(&explanation, evidence);
@@ -117,7 +119,53 @@ UserLine explanation_line(const Explanation *explanation, const ThreadPoint *poi
         if (!frame->inlined && frame->function)
             line.callee = frame;
     }
+    if (line.callee && call_stack_frame_is_plumbing(line.callee))
+        line.callee = NULL;
     return line;
+}
+
+void explanation_place_stalls(const Explanation *explanation, GPtrArray *stalls)
+{
+    const GArray *holds = explanation->analysis.holds;
+
+    for (guint i = 0; i < holds->len; i++) {
+        RecipeStall *stall = stalls->pdata[stalls->len - holds->len + i];
+        UserLine line = explanation_line(explanation, &g_array_index(holds, ThreadPoint, i));
+        CodeLocation location = line.own ? code_location_of_frame(line.own) : (CodeLocation){0};
+        stall->user_line = g_new(StallLine, 1);
+        *stall->user_line =
+            (StallLine){code_location_copy(&location),
+                        line.callee ? g_strdup(line.callee->function) : NULL, line.is_innermost};
+    }
+}
+
+static char *start_in_log(const Explanation *explanation, const ThreadPoint *point)
+{
+    g_autoptr(GPtrArray) points = g_ptr_array_new();
+
+    g_ptr_array_add(points, (void *)point);
+    g_autoptr(CallStacks) stacks =
+        call_stacks_new(explanation->symbolizer, &explanation->run->trace->log, points);
+    g_autoptr(GPtrArray) frames = call_stacks_frames(stacks, point);
+    return g_strdup(call_stack_start_function(frames));
+}
+
+/* A stack in a core may stop short of its thread's start. */
+static char *start_in_core(const Evidence *evidence, int64_t tid)
+{
+    each_in (const Thread, thread, evidence->threads) {
+        const GPtrArray *frames = thread->frames;
+        const Frame *last = frames->len ? frames->pdata[frames->len - 1] : NULL;
+        if (thread->id == tid && last && !call_stack_frame_is_own(last))
+            return g_strdup(call_stack_start_function(frames));
+    }
+    return NULL;
+}
+
+char *explanation_start_function(const Explanation *explanation, const LoggedThread *thread)
+{
+    return start_in_log(explanation, &(ThreadPoint){.call = thread->opening})
+               ?: start_in_core(explanation->evidence, thread->tid);
 }
 
 static char *name_in_module(const Symbolizer *symbolizer, Place variable, Place code)

@@ -7,6 +7,7 @@
 typedef struct {
     const Symbolizer *symbolizer;
     const SteeredRun *run;
+    const Evidence *evidence;
     WindowAnalysis analysis;
     CodeLocation *failed_at; /* In the user's own code. May be NULL. */
     FailingStack failing;
@@ -29,6 +30,13 @@ typedef struct {
 } UserLine;
 
 UserLine explanation_line(const Explanation *explanation, const ThreadPoint *point);
+
+/* Sets `user_line` in the last of STALLS, which came from symbolize_holds(). */
+void explanation_place_stalls(const Explanation *explanation, GPtrArray *stalls);
+
+/* The user's function that THREAD was started in; NULL if neither its first steps nor the core
+ * show it. */
+char *explanation_start_function(const Explanation *explanation, const LoggedThread *thread);
 
 /* The name of CONFLICT's word, or of the field that it is; NULL if debug information has none. */
 char *explanation_word(const Explanation *explanation, const Conflict *conflict);

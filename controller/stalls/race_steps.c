@@ -77,21 +77,19 @@ static void list_incidents(Narrator *narrator)
     g_array_sort(narrator->incidents, compare_incidents);
 }
 
-/* The function that THREAD was started in, if one of the incidents' stacks shows it. */
-static const char *start_function(const Narrator *narrator, const LoggedThread *thread)
+/* A language's own start of a thread may be too long for the log to show where it led. */
+static char *start_function(const Narrator *narrator, const LoggedThread *thread)
 {
+    char *function = explanation_start_function(narrator->explanation, thread);
+
     each_record (const Incident, incident, narrator->incidents) {
-        if (!thread->born || incident->point.thread != thread->id)
+        if (function || !thread->born || incident->point.thread != thread->id)
             continue;
         g_autoptr(GPtrArray) frames =
             call_stacks_frames(narrator->explanation->analysis.stacks, &incident->point);
-        for (guint i = frames->len; i-- > 0;) {
-            const Frame *frame = frames->pdata[i];
-            if (frame->file && call_stack_frame_is_own(frame))
-                return frame->function;
-        }
+        function = g_strdup(call_stack_start_function(frames));
     }
-    return NULL;
+    return function;
 }
 
 /* Threads inherit their names, so one counts only if the process's first thread has another. */
@@ -108,7 +106,7 @@ static char *describe_thread(const Narrator *narrator, const LoggedThread *threa
         return several_processes ? g_strdup_printf("process %d", thread->pid) : g_strdup("main");
     if (*thread->name && !(leader && g_str_equal(thread->name, leader->name)))
         return g_utf8_make_valid(thread->name, -1);
-    return g_strdup(start_function(narrator, thread)) ?: g_strdup_printf("id %d", thread->tid);
+    return start_function(narrator, thread) ?: g_strdup_printf("id %d", thread->tid);
 }
 
 static char *lane_name(Narrator *narrator, uint32_t id)
@@ -158,6 +156,9 @@ static void make_lanes(Narrator *narrator)
         g_autofree char *name = lane_name(narrator, thread);
         g_strv_builder_add(names, name);
         g_array_append_val(narrator->lanes, thread);
+        const LoggedThread *logged = conflict_log_thread(log_of(narrator), thread);
+        records_add(narrator->race->thread_ids, int64_t,
+                    logged && !(thread & IN_HANDLER) ? logged->tid : 0);
     }
     narrator->race->lanes = g_strv_builder_end(names);
 }
@@ -308,7 +309,8 @@ Race *race_steps_find(const Explanation *explanation)
 
     Race *race = g_new(Race, 1);
     Narrator narrator = {explanation, race, incidents, threads, lanes, words};
-    *race = (Race){.steps = struct_list_new(&race_step_type),
+    *race = (Race){.thread_ids = records_new(int64_t),
+                   .steps = struct_list_new(&race_step_type),
                    .stacks = struct_list_new(&race_stack_type),
                    .earlier = (int)(steered_run_holds(explanation->run) - analysis->windows->len)};
     list_incidents(&narrator);

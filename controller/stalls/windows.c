@@ -52,10 +52,10 @@ typedef struct {
 } RankedWindow;
 
 /* The holds that ended last, in that order. */
-static Script *last_holds(const SteeredRun *run)
+static Script *last_holds(const SteeredRun *run, guint most)
 {
     g_autoptr(Script) all = script_of_holds(run);
-    return script_without(all, 0, all->holds->len - MIN(all->holds->len, MOST_WINDOWS));
+    return script_without(all, 0, all->holds->len - MIN(all->holds->len, most));
 }
 
 static uint64_t earlier_by(uint64_t position, uint64_t distance)
@@ -65,7 +65,7 @@ static uint64_t earlier_by(uint64_t position, uint64_t distance)
 
 void windows_watch(const SteeredRun *run, StallPlan *plan)
 {
-    g_autoptr(Script) script = last_holds(run);
+    g_autoptr(Script) script = last_holds(run, MOST_WINDOWS);
     uint64_t end = run->trace->summary.instructions;
     uint64_t first = end, last = script->holds->len ? 0 : end;
 
@@ -289,27 +289,54 @@ static const StallEvent *event_of(const SteeredRun *run, uint32_t arrived)
     return NULL;
 }
 
+static const HoldWindow *logged_window(const ConflictLog *log, const Hold *hold)
+{
+    each_record (const HoldWindow, logged, log->windows)
+        if (logged->arrived == hold->event.arrived)
+            return logged;
+    return NULL;
+}
+
+/* It has no callers if the hold came before logging began. */
+static ThreadPoint held_point(const ConflictLog *log, const Hold *hold)
+{
+    const HoldWindow *logged = logged_window(log, hold);
+    ThreadPoint point = logged ? logged->held : (ThreadPoint){0};
+
+    if (place_module(hold->point.place) != MODULE_MOMENTS)
+        point.place = hold->point.place - hold->point.after;
+    return point;
+}
+
+static GArray *list_holds(const SteeredRun *run)
+{
+    g_autoptr(Script) script = last_holds(run, RECIPE_SHORT);
+    GArray *points = records_new(ThreadPoint);
+
+    each_record (const Hold, hold, script->holds) {
+        ThreadPoint point = held_point(&run->trace->log, hold);
+        g_array_append_val(points, point);
+    }
+    return points;
+}
+
 /* The last to end comes first. */
 static GArray *list_windows(const SteeredRun *run)
 {
     const ConflictLog *log = &run->trace->log;
-    g_autoptr(Script) script = last_holds(run);
+    g_autoptr(Script) script = last_holds(run, MOST_WINDOWS);
     GArray *windows = records_new(RankedWindow);
 
     g_array_set_clear_func(windows, ranked_window_clear);
     for (guint i = script->holds->len; i-- > 0;) {
         const Hold *hold = records_at(script->holds, Hold, i);
-        each_record (const HoldWindow, logged, log->windows) {
-            if (logged->arrived != hold->event.arrived)
-                continue;
-            Window window = {event_of(run, logged->arrived), *logged, NULL, NULL};
-            if (place_module(hold->point.place) != MODULE_MOMENTS)
-                window.hold.held.place = hold->point.place - hold->point.after;
-            records_add(
-                windows, RankedWindow,
-                {window, find_candidates(log, logged), EARLIER_HOLD * (double)windows->len});
-            break;
-        }
+        const HoldWindow *logged = logged_window(log, hold);
+        if (!logged)
+            continue;
+        Window window = {event_of(run, logged->arrived), *logged, NULL, NULL};
+        window.hold.held = held_point(log, hold);
+        records_add(windows, RankedWindow,
+                    {window, find_candidates(log, logged), EARLIER_HOLD * (double)windows->len});
     }
     return windows;
 }
@@ -356,12 +383,12 @@ WindowAnalysis windows_analyse(const Symbolizer *symbolizer, const SteeredRun *r
     g_autoptr(GArray) ranking = list_windows(run);
     g_autoptr(GArray) last = find_last_conflicts(run, failing);
     g_autoptr(GPtrArray) points = g_ptr_array_new();
-    WindowAnalysis analysis = {.windows = records_new(Window)};
+    WindowAnalysis analysis = {.windows = records_new(Window), .holds = list_holds(run)};
 
-    each_record (RankedWindow, ranked, ranking) {
-        g_ptr_array_add(points, &ranked->window.hold.held);
+    each_record (ThreadPoint, point, analysis.holds)
+        g_ptr_array_add(points, point);
+    each_record (RankedWindow, ranked, ranking)
         add_points(points, ranked->candidates);
-    }
     add_points(points, last);
     analysis.stacks = call_stacks_new(symbolizer, &run->trace->log, points);
 
@@ -383,5 +410,6 @@ WindowAnalysis windows_analyse(const Symbolizer *symbolizer, const SteeredRun *r
 void window_analysis_clear(WindowAnalysis *analysis)
 {
     g_clear_pointer(&analysis->windows, g_array_unref);
+    g_clear_pointer(&analysis->holds, g_array_unref);
     g_clear_pointer(&analysis->stacks, call_stacks_free);
 }

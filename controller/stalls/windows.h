@@ -19,6 +19,7 @@ typedef struct {
 
 typedef struct {
     GArray *windows; /* Window, the likeliest to be the race first. */
+    GArray *holds;   /* ThreadPoint: where each of the last RECIPE_SHORT was, as they ended. */
     /* In which the failing thread, as it was about to fail, used what another had left. It is none
      * of the first window's, and may be NULL. */
     const Conflict *last;

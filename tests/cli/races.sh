@@ -267,6 +267,29 @@ test_a_hunt_ends_with_the_race() {
     equal "$(<hunted)" "$(sed -n '/^The race/,/^Recipe/{/^Recipe/!p}' out)"
 }
 
+test_names_are_the_users_own() {
+    local arch
+    for arch in x86-64 aarch64; do
+        rm -rf .farm
+        compile "$arch" "$races/other/through_helpers.c" -o racy
+        expect 1 farm hunt -j 1 --runs 3000 -- ./racy
+        expect 0 farm show --json 1
+        holds '(.race.lanes | map(.[9:]) | contains(["(consumer)", "(owner)"]))'
+        holds 'all(.recipe.stalls[]; .user_line.function | IN("consume", "retire", "owner", "consumer", "main", null))'
+        expect 0 farm show 1
+        grep '^  hold ' out >holds
+        contains holds through_helpers.c
+        lacks holds atomic
+        grep -qE '^Thread . \(owner\), id [0-9]+' out || fail "the owner's stack has no letter"
+    done
+}
+
+test_names_of_threads_that_started_long_before() {
+    compile x86-64 "$races/other/through_helpers.c" -o racy
+    hunt_until_failure ./racy late
+    holds 'any(.race.lanes[]; endswith("(late_consumer)"))'
+}
+
 test_poison_leaves_the_users_choice() {
     # shellcheck disable=SC2016
     local check='case $GLIBC_TUNABLES in *perturb=165*) exit 7 ;; *tcache_count=0) test "$G_SLICE" = mine && exit 5 ;; esac'

@@ -28,6 +28,7 @@ typedef struct {
     LoggedThread *logged; /* May be NULL. */
     const CodeProbe *block;
     HoldWindow *window; /* The one that its next instruction ends, if any. */
+    uint32_t opening_blocks;
     bool in_handler;
     uint32_t handler_depth;
     uint32_t depth;
@@ -190,12 +191,23 @@ static void unwind_to(ThreadStack *stack, uint64_t address)
     stack->in_handler &= stack->depth >= stack->handler_depth;
 }
 
+static void note_opening(ThreadStack *stack, Place place)
+{
+    LoggedThread *logged = stack->logged;
+
+    stack->opening_blocks++;
+    if (logged && logged->born && !stack->in_handler)
+        logged->opening = log_call(place, logged->opening);
+}
+
 static void on_block(unsigned cpu, void *data)
 {
     ThreadStack *stack = own_stack();
     const CodeProbe *block = stack->block = data;
     (void)cpu;
 
+    if (stack->opening_blocks < OPENING_BLOCKS)
+        note_opening(stack, block->place);
     if (*returns_to(stack, block->address))
         unwind_to(stack, block->address);
     if (stack->window)

@@ -10,8 +10,9 @@ enum {
     MAX_CONFLICTS = 1 << 15,
     MAX_WINDOWS = 4096,
     MAX_LOGGED_THREADS = 4096,
-    NO_CALL = 0,    /* A call is known by 1 + its index. */
-    IN_HANDLER = 1, /* Added to a thread's id: its signal handlers count as another thread. */
+    OPENING_BLOCKS = 64, /* Enough to get through the C library's start of a thread. */
+    NO_CALL = 0,         /* A call is known by 1 + its index. */
+    IN_HANDLER = 1,      /* Added to a thread's id: its signal handlers count as another thread. */
 };
 
 /* One frame of a call stack. Stacks share their outer frames. */
@@ -62,6 +63,10 @@ typedef struct {
     uint64_t born;        /* 0 if that was before logging began, so its stacks lack outer frames. */
     ThreadPoint end;      /* Its position is 0 unless it exited. */
     char name[16];
+    /* The first blocks that it ran, chained like calls: the first is the outermost. NO_CALL if it
+     * was born before logging began. */
+    uint32_t opening;
+    uint32_t unused;
 } LoggedThread;
 
 /* The rest is the plugin's own. It is on the board because a run's processes have it in common. */

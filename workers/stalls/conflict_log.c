@@ -22,8 +22,10 @@ static GPtrArray *list_references(ConflictLog *log)
 {
     GPtrArray *references = g_ptr_array_new();
 
-    each_record (LoggedThread, thread, log->threads)
+    each_record (LoggedThread, thread, log->threads) {
         g_ptr_array_add(references, &thread->end.call);
+        g_ptr_array_add(references, &thread->opening);
+    }
     each_record (HoldWindow, window, log->windows)
         g_ptr_array_add(references, &window->held.call);
     each_record (Conflict, conflict, log->conflicts) {
