@@ -30,7 +30,7 @@ STRUCT_TYPE(RaceStack, race_stack, FIELD(RaceStack, heading),
 STRUCT_TYPE(Race, race, FIELD(Race, lanes), FIELD(Race, thread_ids, .omit_if_zero = true),
             LIST_FIELD(Race, steps, race_step_type), FIELD(Race, word),
             LIST_FIELD(Race, stacks, race_stack_type), FIELD(Race, failure),
-            FIELD(Race, missing_barrier), FIELD(Race, earlier));
+            FIELD(Race, missing_barrier), FIELD(Race, left_out));
 
 char *race_code_in(const SourceExcerpt *source, const CodeLocation *location)
 {
@@ -107,9 +107,9 @@ GStrv race_lines(const Race *race)
     for (char **lane = race->lanes; *lane; lane++)
         g_string_append_printf(
             heading, "  %c", g_str_has_prefix(*lane, "thread ") ? (*lane)[strlen("thread ")] : 's');
-    if (race->earlier)
-        g_string_append_printf(heading, "  (after %d earlier stall%s)", race->earlier,
-                               text_plural(race->earlier));
+    if (race->left_out)
+        g_string_append_printf(heading, "  (leaving out %d stall%s of the recipe)", race->left_out,
+                               text_plural(race->left_out));
     g_strv_builder_add(lines, heading->str);
     for (guint i = 0; i < race->steps->len; i++)
         add_step_lines(lines, race, i);

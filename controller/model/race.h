@@ -44,7 +44,7 @@ typedef struct {
     GPtrArray *stacks;     /* RaceStack. The failing thread's is the last. */
     char *failure;         /* What goes wrong. NULL until the race is in a report. */
     char *missing_barrier; /* Sentences that say where; NULL unless it needs a reordering. */
-    int earlier;           /* How many stalls before these are not shown. */
+    int left_out;          /* How many of the recipe's stalls are not among the steps. */
 } Race;
 DECLARE_STRUCT_TYPE(Race, race)
 

@@ -83,6 +83,65 @@ static const char *find_window_file(const WindowAnalysis *analysis)
     return common ? common->file : NULL;
 }
 
+/* The accesses that the steps tell of. */
+static GPtrArray *list_told_conflicts(const WindowAnalysis *analysis)
+{
+    const Window *first = (const Window *)analysis->windows->data;
+    const Conflict *const all[] = {first->before, first->after, analysis->last};
+    GPtrArray *conflicts = g_ptr_array_new();
+
+    for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
+        if (all[i])
+            g_ptr_array_add(conflicts, (void *)all[i]);
+    return conflicts;
+}
+
+static bool has_word(const Conflict *conflict, uint64_t address)
+{
+    return conflict && conflict->address == address;
+}
+
+/* Whether WINDOW holds ACCESS's thread in the same function, or at any time from SINCE up to it. */
+static bool leads_to(const Explanation *explanation, const Window *window,
+                     const ThreadPoint *access, uint64_t since)
+{
+    const HoldWindow *hold = &window->hold;
+    const Frame *held = explanation_line(explanation, &hold->held).own;
+    const Frame *own = explanation_line(explanation, access).own;
+
+    if ((hold->held.thread | IN_HANDLER) != (access->thread | IN_HANDLER))
+        return false;
+    return (held && own && !g_strcmp0(held->function, own->function)) ||
+           (hold->held.position < access->position && (!hold->end || hold->end >= since));
+}
+
+static bool bears_on(const Explanation *explanation, const Window *window,
+                     const GPtrArray *conflicts)
+{
+    uint64_t since = ((const Window *)explanation->analysis.windows->data)->hold.held.position;
+
+    each_in (const Conflict, conflict, conflicts)
+        if (has_word(window->before, conflict->address) ||
+            has_word(window->after, conflict->address) ||
+            leads_to(explanation, window, &conflict->earlier, since) ||
+            leads_to(explanation, window, &conflict->later, since))
+            return true;
+    return false;
+}
+
+/* The others only shifted the threads' turns, or set the scene. */
+static void keep_windows_of_race(Explanation *explanation)
+{
+    GArray *windows = explanation->analysis.windows;
+    if (!windows->len || !explanation->analysis.race)
+        return;
+
+    g_autoptr(GPtrArray) conflicts = list_told_conflicts(&explanation->analysis);
+    for (guint i = windows->len; i-- > 1;)
+        if (!bears_on(explanation, records_at(windows, Window, i), conflicts))
+            g_array_remove_index(windows, i);
+}
+
 Explanation explanation_new(const Symbolizer *symbolizer, const SteeredRun *run,
                             const Evidence *evidence)
 {
@@ -97,6 +156,7 @@ Explanation explanation_new(const Symbolizer *symbolizer, const SteeredRun *run,
         read_exit(&explanation);
     explanation.analysis = windows_analyse(symbolizer, run, &explanation.failing);
     explanation.window_file = find_window_file(&explanation.analysis);
+    keep_windows_of_race(&explanation);
     return explanation;
 }
 

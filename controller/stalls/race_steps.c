@@ -312,7 +312,7 @@ Race *race_steps_find(const Explanation *explanation)
     *race = (Race){.thread_ids = records_new(int64_t),
                    .steps = struct_list_new(&race_step_type),
                    .stacks = struct_list_new(&race_stack_type),
-                   .earlier = (int)(steered_run_holds(explanation->run) - analysis->windows->len)};
+                   .left_out = (int)(steered_run_holds(explanation->run) - analysis->windows->len)};
     list_incidents(&narrator);
     make_lanes(&narrator);
     each_record (const Incident, incident, incidents)

@@ -263,7 +263,7 @@ Race *reorder_story_tell(const Explanation *explanation, GPtrArray *suspects)
     story.delays_store = story.event->reordering.kind == DELAY_STORE;
     *story.race = (Race){.steps = struct_list_new(&race_step_type),
                          .stacks = struct_list_new(&race_stack_type),
-                         .earlier = (int)script->holds->len - 1};
+                         .left_out = (int)script->holds->len - 1};
     find_accesses(&story);
     name_accesses(&story);
     add_steps(&story);

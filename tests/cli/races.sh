@@ -290,6 +290,13 @@ test_names_of_threads_that_started_long_before() {
     holds 'any(.race.lanes[]; endswith("(late_consumer)"))'
 }
 
+test_stalls_beside_the_race_are_left_out() {
+    compile x86-64 "$races/other/after_statistics.c" -o racy
+    hunt_until_failure ./racy
+    holds '.race.word == "ready" and .race.left_out > 0'
+    holds 'all(.race.steps[], .suspects[]; .function != "tally")'
+}
+
 test_poison_leaves_the_users_choice() {
     # shellcheck disable=SC2016
     local check='case $GLIBC_TUNABLES in *perturb=165*) exit 7 ;; *tcache_count=0) test "$G_SLICE" = mine && exit 5 ;; esac'

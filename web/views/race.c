@@ -42,11 +42,11 @@ void race_show(Page *page, const Race *race)
 {
     card_begin(page, "wide", "The race",
                "Time runs down. A dashed line is a thread that is being held.");
-    if (race->earlier)
+    if (race->left_out)
         html(page,
-             "<p class=\"rest\">After %d earlier stall%s, which <a href=\"#recipe\">the recipe</a> "
-             "lists.</p>",
-             race->earlier, text_plural(race->earlier));
+             "<p class=\"rest\">This leaves out %d stall%s of <a href=\"#recipe\">the "
+             "recipe</a>.</p>",
+             race->left_out, text_plural(race->left_out));
     html(page, "<table class=\"race\"><thead><tr><th scope=\"col\" aria-label=\"Step\"></th>");
     for (char **lane = race->lanes; *lane; lane++)
         html(page, "<th scope=\"col\">%s</th>", *lane);
