@@ -186,6 +186,28 @@ int call_stack_own_frame(const GPtrArray *frames, const char *kept_file)
     return chosen;
 }
 
+static bool is_inlined_from_c_header(const Frame *frame)
+{
+    return frame->inlined && frame->file && g_str_has_suffix(frame->file, ".h") &&
+           frame->function && !strstr(frame->function, "::");
+}
+
+int call_stack_inline_caller(const GPtrArray *frames, int index, const char *kept_file)
+{
+    int real = index;
+
+    while (real + 1 < (int)frames->len && frame_at(frames, real)->inlined)
+        real++;
+    for (; index < real; index++) {
+        const Frame *frame = frame_at(frames, index);
+        if (!is_inlined_from_c_header(frame) || !g_strcmp0(frame->file, kept_file) ||
+            !g_strcmp0(frame->file, frame_at(frames, real)->file) ||
+            !call_stack_frame_is_own(frame_at(frames, index + 1)))
+            break;
+    }
+    return index;
+}
+
 static bool is_in_loader(const Frame *frame)
 {
     return frame->module && g_str_has_prefix(module_name(frame->module), "ld-");

@@ -24,6 +24,10 @@ bool call_stack_frame_is_own(const Frame *frame);
  * is none. */
 int call_stack_own_frame(const GPtrArray *frames, const char *kept_file);
 
+/* INDEX, or if that frame is an inline function of a C header other than KEPT_FILE, the index of
+ * the frame that uses the header. */
+int call_stack_inline_caller(const GPtrArray *frames, int index, const char *kept_file);
+
 /* In the loader, an atomic operation or the call that starts a thread: never worth naming. */
 bool call_stack_frame_is_plumbing(const Frame *frame);
 

@@ -171,8 +171,11 @@ UserLine explanation_line(const Explanation *explanation, const ThreadPoint *poi
 {
     g_autoptr(GPtrArray) frames = call_stacks_frames(explanation->analysis.stacks, point);
     int own = call_stack_own_frame(frames, explanation->window_file);
-    UserLine line = {own < 0 ? NULL : frames->pdata[own], NULL, own >= 0};
+    if (own < 0)
+        return (UserLine){0};
 
+    own = call_stack_inline_caller(frames, own, explanation->window_file);
+    UserLine line = {frames->pdata[own], NULL, true};
     for (int i = own - 1; i >= 0 && !line.callee; i--) {
         const Frame *frame = frames->pdata[i];
         line.is_innermost &= frame->inlined;

@@ -297,6 +297,16 @@ test_stalls_beside_the_race_are_left_out() {
     holds 'all(.race.steps[], .suspects[]; .function != "tally")'
 }
 
+test_inline_functions_are_named_only_if_the_window_is_in_them() {
+    compile x86-64 "$races/other/inbox.c" -o racy
+    hunt_until_failure ./racy
+    holds '[.suspects[:2][].function] | sort == ["closer", "sender"]'
+    rm -rf .farm
+    compile x86-64 -DIN_HEADER "$races/other/inbox.c" -o racy
+    hunt_until_failure ./racy
+    holds '[.suspects[:2][].function] | sort == ["inbox_deliver_if_open", "inbox_shut"]'
+}
+
 test_poison_leaves_the_users_choice() {
     # shellcheck disable=SC2016
     local check='case $GLIBC_TUNABLES in *perturb=165*) exit 7 ;; *tcache_count=0) test "$G_SLICE" = mine && exit 5 ;; esac'
