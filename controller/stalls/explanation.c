@@ -151,6 +151,7 @@ Explanation explanation_new(const Symbolizer *symbolizer, const SteeredRun *run,
                                .failing.functions = list_new(g_free)};
 
     explanation.failing.is_poisoned = run->plan->header.poison;
+    explanation.failing.hangs = evidence->hang;
     read_failing_stack(&explanation, evidence);
     if (!evidence->hang && !evidence->signal && !evidence->threads->len)
         read_exit(&explanation);

@@ -36,6 +36,7 @@ enum {
     OUTSIDE_WINDOWS = 6,
     READS_FREED = -4, /* It may have been allocated again. */
     READS_POISON = -16,
+    MISSED_IN_HANG = -12,
     AFTER_THREAD_ENDED = 6, /* It has probably been joined. */
 };
 
@@ -234,11 +235,43 @@ static const Candidate *find_before(const RankedWindow *ranked, uint64_t address
     return NULL;
 }
 
-static void add_stack_costs(GArray *candidates, const CallStacks *stacks,
+/* Whether CONFLICT is a write that came after another thread's last look at the word, and that no
+ * other thread ever read. If that thread also wrote it last, as with a counter, it was no mere
+ * look. */
+static bool is_missed_write(const ConflictLog *log, const Conflict *conflict)
+{
+    if (conflict->flags != CONFLICT_LATER_WRITES)
+        return false;
+    each_record (const Conflict, other, log->conflicts) {
+        if (other->address != conflict->address || !(other->flags & CONFLICT_EARLIER_WRITES))
+            continue;
+        if (other->later.position == conflict->later.position
+                ? other->earlier.thread == conflict->earlier.thread
+                : other->earlier.position >= conflict->later.position &&
+                      !(other->flags & CONFLICT_LATER_WRITES))
+            return false;
+    }
+    return true;
+}
+
+/* A hang usually waits for the answer to a missed write, however long after the hold that came. */
+static bool explains_hang(const ConflictLog *log, const CallStacks *stacks,
+                          const Candidate *candidate)
+{
+    const Conflict *conflict = candidate->conflict;
+
+    return !candidate->is_before && is_missed_write(log, conflict) &&
+           kind_of(stacks, &conflict->earlier) == ACCESS_OWN &&
+           kind_of(stacks, &conflict->later) == ACCESS_OWN;
+}
+
+static void add_stack_costs(GArray *candidates, const ConflictLog *log, const CallStacks *stacks,
                             const FailingStack *failing)
 {
     each_record (Candidate, candidate, candidates)
-        candidate->cost += stack_cost(stacks, candidate, failing);
+        candidate->cost +=
+            stack_cost(stacks, candidate, failing) +
+            (failing->hangs && explains_hang(log, stacks, candidate) ? MISSED_IN_HANG : 0);
     keep_cheapest(candidates, MOST_CANDIDATES);
 }
 
@@ -394,9 +427,9 @@ WindowAnalysis windows_analyse(const Symbolizer *symbolizer, const SteeredRun *r
 
     uint64_t failure = find_failure(last, analysis.stacks, failing);
     cost_from_failure(last, &run->trace->log, failure);
-    add_stack_costs(last, analysis.stacks, failing);
+    add_stack_costs(last, &run->trace->log, analysis.stacks, failing);
     each_record (RankedWindow, ranked, ranking) {
-        add_stack_costs(ranked->candidates, analysis.stacks, failing);
+        add_stack_costs(ranked->candidates, &run->trace->log, analysis.stacks, failing);
         choose_conflicts(ranked);
     }
     g_array_sort(ranking, compare_windows);

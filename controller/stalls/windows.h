@@ -32,7 +32,8 @@ typedef struct {
     const LoggedThread *thread; /* NULL if it is not known. */
     GPtrArray *functions;       /* The names of the user's own on its stack, innermost first. */
     bool was_handled;           /* A signal handler then reported the failure. */
-    bool is_poisoned;           /* The run's allocators overwrote freed memory. */
+    bool hangs;
+    bool is_poisoned; /* The run's allocators overwrote freed memory. */
 } FailingStack;
 
 /* RUN had PLAN_CONFLICTS, and must outlive the result. */

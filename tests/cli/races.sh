@@ -307,6 +307,12 @@ test_inline_functions_are_named_only_if_the_window_is_in_them() {
     holds '[.suspects[:2][].function] | sort == ["inbox_deliver_if_open", "inbox_shut"]'
 }
 
+test_a_hang_is_blamed_on_the_write_that_was_missed() {
+    compile x86-64 "$races/other/last_look.c" -o racy
+    hunt_until_failure ./racy
+    holds '.race.word == "quiet_desk"'
+}
+
 test_poison_leaves_the_users_choice() {
     # shellcheck disable=SC2016
     local check='case $GLIBC_TUNABLES in *perturb=165*) exit 7 ;; *tcache_count=0) test "$G_SLICE" = mine && exit 5 ;; esac'

@@ -1,5 +1,5 @@
-/* Bug: check() reads `ready` twice, and retire() clears it. They only run after a harmless race on a
- * statistic has lost an update, so a recipe needs a stall there too. Shows as: an assert. */
+/* Bug: check() reads `ready` twice, and retire() clears it. They only run after a harmless race on
+ * a statistic has lost an update, so a recipe needs a stall there too. Shows as: an assert. */
 #include <assert.h>
 #include <pthread.h>
 

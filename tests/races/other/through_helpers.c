@@ -1,7 +1,7 @@
 /* Bug: consume() reads `ready` twice, and a key's destructor clears it. Every access is inside an
- * atomics helper, and neither thread's stack has the function that it was started in: one made a tail
- * call, and the other has returned. With an argument, the consumer starts long before the race.
- * Shows as: an assert. */
+ * atomics helper, and neither thread's stack has the function that it was started in: one made a
+ * tail call, and the other has returned. With an argument, the consumer starts long before the
+ * race. Shows as: an assert. */
 #include <assert.h>
 #include <pthread.h>
 #include <semaphore.h>
