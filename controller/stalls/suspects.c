@@ -89,6 +89,22 @@ static void add_race(const Explanation *explanation, GPtrArray *suspects)
     add_last_conflict(explanation, suspects);
 }
 
+/* Whether WINDOW's hold is close to a use of the race's word. Otherwise it only made its thread
+ * late. */
+static bool is_at_race(const Explanation *explanation, const Window *window)
+{
+    const Conflict *race = explanation->analysis.race;
+    const Conflict *const conflicts[] = {race, window->before, window->after};
+    const ThreadPoint *hold = &window->hold.held;
+
+    for (size_t i = 0; race && i < G_N_ELEMENTS(conflicts); i++)
+        if (conflicts[i] && conflicts[i]->address == race->address &&
+            (is_close(explanation, hold, &conflicts[i]->earlier) ||
+             is_close(explanation, hold, &conflicts[i]->later)))
+            return true;
+    return !race;
+}
+
 void suspects_find(const Explanation *explanation, const GPtrArray *stalls, GPtrArray *suspects)
 {
     GArray *windows = explanation->analysis.windows;
@@ -103,5 +119,6 @@ void suspects_find(const Explanation *explanation, const GPtrArray *stalls, GPtr
     if (explanation->failed_at)
         add_suspect(suspects, explanation->failed_at, SUSPECT_FAILED);
     each_record (const Window, window, windows)
-        add_point(explanation, &window->hold.held, SUSPECT_STALLED, suspects);
+        if (is_at_race(explanation, window))
+            add_point(explanation, &window->hold.held, SUSPECT_STALLED, suspects);
 }
