@@ -32,6 +32,7 @@ enum {
     ON_BOTH_SIDES = -3, /* The held thread uses the word just before the hold and after it. */
     FAILING_FRAMES = 3,
     IN_FAILING_FUNCTION = -FAILING_FRAMES, /* One more for each of its callers. */
+    FAILS_MEANWHILE = -4,                  /* Besides that, if the held thread never ran again. */
     EARLIER_HOLD = 5,
     OUTSIDE_WINDOWS = 6,
     READS_FREED = -4, /* It may have been allocated again. */
@@ -275,6 +276,16 @@ static void add_stack_costs(GArray *candidates, const ConflictLog *log, const Ca
     keep_cheapest(candidates, MOST_CANDIDATES);
 }
 
+/* What the held thread would have written next is in no conflict. So the best clue is what the
+ * other thread used in the functions that then failed. */
+static void favour_failing_functions(GArray *candidates, const CallStacks *stacks,
+                                     const FailingStack *failing)
+{
+    each_record (Candidate, candidate, candidates)
+        if ((unsigned)failing_depth(stacks, &candidate->conflict->later, failing) < FAILING_FRAMES)
+            candidate->cost += FAILS_MEANWHILE;
+}
+
 /* Beside the cheapest conflict, one from the hold's other side is shown if it is nearly as likely.
  */
 static void choose_conflicts(RankedWindow *ranked)
@@ -430,6 +441,8 @@ WindowAnalysis windows_analyse(const Symbolizer *symbolizer, const SteeredRun *r
     add_stack_costs(last, &run->trace->log, analysis.stacks, failing);
     each_record (RankedWindow, ranked, ranking) {
         add_stack_costs(ranked->candidates, &run->trace->log, analysis.stacks, failing);
+        if (!ranked->window.hold.end)
+            favour_failing_functions(ranked->candidates, analysis.stacks, failing);
         choose_conflicts(ranked);
     }
     g_array_sort(ranking, compare_windows);

@@ -313,6 +313,12 @@ test_a_hang_is_blamed_on_the_write_that_was_missed() {
     holds '.race.word == "quiet_desk"'
 }
 
+test_a_failure_during_a_hold_is_blamed_on_what_it_used() {
+    compile x86-64 "$races/other/half_sent.c" -o racy
+    hunt_until_failure ./racy
+    holds '.race.word == "has_second"'
+}
+
 test_poison_leaves_the_users_choice() {
     # shellcheck disable=SC2016
     local check='case $GLIBC_TUNABLES in *perturb=165*) exit 7 ;; *tcache_count=0) test "$G_SLICE" = mine && exit 5 ;; esac'
