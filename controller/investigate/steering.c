@@ -27,7 +27,10 @@ enum {
     PASSES_IF_EXACT = 4,
     PASSES_IF_ROUGH = 8,
     PASSES_IF_LOST = 16,
-    PASSES_IF_ENDLESS = 48,  /* For a search that does not run out. */
+    PASSES_IF_ENDLESS = 48, /* For a search that does not run out. */
+    /* A test that is so slow has few passes in each round, so whole rounds do in their place. */
+    SLOW_PASS = SECOND,
+    ROUNDS_IF_SLOW = 2,
     QUICK_LEARNING = SECOND, /* A learning run that takes less is followed by another. */
     VARIED_DISORDER = 32,
     /* The search starts this many instructions before the replay's first hold, and earlier still by
@@ -366,13 +369,14 @@ static bool observe_search(Steering *steering, const RunSpec *spec, const RunRes
     return steered;
 }
 
-static bool completes_evidence(Steering *steering)
+static bool completes_evidence(Steering *steering, const RunResult *pass)
 {
-    bool searched = steering->rounds.exhausted > steering->exhausted_before ||
-                    steering->passes >= PASSES_IF_ENDLESS;
+    int64_t rounds = steering->rounds.exhausted - steering->exhausted_before;
+    bool searched = rounds > 0 || steering->passes >= PASSES_IF_ENDLESS;
+    bool has_enough = ++steering->passes >= steering->passes_per_evidence ||
+                      (pass->cpu >= SLOW_PASS && rounds >= ROUNDS_IF_SLOW);
 
-    if (++steering->passes < steering->passes_per_evidence ||
-        (steering->passes_per_evidence > 1 && !searched))
+    if (!has_enough || (steering->passes_per_evidence > 1 && !searched))
         return false;
     steering->passes = 0;
     steering->exhausted_before = steering->rounds.exhausted;
@@ -400,5 +404,5 @@ bool steering_observe(Steering *steering, const RunSpec *spec, const RunCompleti
         steering->replay_every = 2;
         steering->passes_per_evidence = PASSES_IF_EXACT;
     }
-    return is_evidence && (!passed || completes_evidence(steering));
+    return is_evidence && (!passed || completes_evidence(steering, result));
 }
