@@ -51,7 +51,7 @@ static void discard(Lead *lead)
 {
     for (const Switch *next = lead->switches + lead->path_length; lead->left > 0;
          lead->left--, next++) {
-        if (tried_has(next->way, next->key) || !tried_skip(next->key))
+        if (tried_has(next->way, next->key) || !tried_skip(next->key + next->way))
             continue;
         board->scout.skipped[next->way]++;
         if (next->way < WAY_PAIR && !board->scout.first_left)
