@@ -79,4 +79,12 @@ test_coreclr_kinds() {
     holds '.run.timeout_seconds == 3600'
 }
 
+test_coreclr_without_its_disassembler_is_not_tested() {
+    local refusal='echo coreclr_initialize failed - status: 0x80004005 >&2; exit 255'
+    begin_tests x86-64 qemu-user
+    add_test lacks 'skip: *External disassembler*' "echo External disassembler is not available. >&2; $refusal" 'runtime = "coreclr"'
+    add_test broken 'wrong exit: *' "$refusal" 'runtime = "coreclr"'
+    check_outcomes 1
+}
+
 run_cases

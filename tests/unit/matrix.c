@@ -244,7 +244,9 @@ static void settings_come_in_layers(void)
     g_assert_cmpstr(g_environ_getenv(x86->env, "HOME"), ==, "/tmp");
     g_assert_cmpint(arm->limits.memory, ==, 1 << 30);
     g_assert_cmpint(g_array_index(arm->rules.pass_codes, int, 0), ==, 100);
-    g_assert_cmpstrv(arm->rules.skip_patterns, STRINGS("SKIPPING EXECUTION BECAUSE", "later"));
+    g_assert_cmpstrv(
+        arm->rules.skip_patterns,
+        STRINGS("SKIPPING EXECUTION BECAUSE", "^External disassembler is not available", "later"));
 
     Cell cell;
     g_assert_true(matrix_find(project, "t", ARCH_ARM32, "normal", "default", NULL, &cell, NULL));
