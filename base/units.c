@@ -121,3 +121,13 @@ UnitText units_count(int64_t count)
         return unit_text("%" PRId64, count);
     return unit_text("%s,%03" PRId64, units_count(count / 1000).text, count % 1000);
 }
+
+UnitText units_rate(int64_t count, Micros elapsed)
+{
+    double each_second = (double)count * SECOND / (double)elapsed;
+    if (!count || each_second >= 1)
+        return unit_text("%.1f/s", each_second);
+    if (each_second * 60 >= 1)
+        return unit_text("%.1f/min", each_second * 60);
+    return unit_text("%.1f/h", each_second * 3600);
+}

@@ -27,3 +27,5 @@ UnitText units_size(int64_t bytes);
 UnitText units_id(int64_t id);
 
 UnitText units_count(int64_t count); /* 12,345 */
+/* "12.5/s", or "1.5/min" or "2.0/h" where that would be under one. ELAPSED is above 0. */
+UnitText units_rate(int64_t count, Micros elapsed);

@@ -158,10 +158,9 @@ void summary_show_progress(Summary *summary, const char *more)
     g_autoptr(GString) line = g_string_new(NULL);
 
     announce(summary);
-    g_string_printf(line, "%s: %s run%s (%.1f/s), %s failed", units_time(elapsed).text,
+    g_string_printf(line, "%s: %s run%s (%s), %s failed", units_time(elapsed).text,
                     units_count(counts->runs).text, text_plural(counts->runs),
-                    (double)counts->runs * SECOND / (double)elapsed,
-                    units_count(counts->failed).text);
+                    units_rate(counts->runs, elapsed).text, units_count(counts->failed).text);
     if (clusters)
         g_string_append_printf(line, " in %u cluster%s", clusters, text_plural(clusters));
     if (counts->skipped + counts->infra_errors)

@@ -33,6 +33,10 @@ static void test_times_and_sizes(void)
     g_assert_true(units_parse_size("1.5 GiB", &value, NULL));
     g_assert_cmpint(value, ==, 1536 * MIB);
     g_assert_cmpstr(units_count(1002003).text, ==, "1,002,003");
+    g_assert_cmpstr(units_rate(25, 2 * SECOND).text, ==, "12.5/s");
+    g_assert_cmpstr(units_rate(11, 440 * SECOND).text, ==, "1.5/min");
+    g_assert_cmpstr(units_rate(1, 30 * MINUTE).text, ==, "2.0/h");
+    g_assert_cmpstr(units_rate(0, MINUTE).text, ==, "0.0/s");
 }
 
 static void test_any_bytes_print_safely_and_survive_a_shell(void)
