@@ -87,6 +87,7 @@ static const char fatal_names[] =
     "monoeg_assert* monoeg_g_log* mono_assertion_message* mono_handle_native_crash "
     "VMError::report* report_vm_error report_vm_out_of_memory report_fatal report_should_not* "
     "DbgAssertDialog CHECK::Trigger _DbgBreakCheck* assertAbort PROCAbort *::HandleFatalError "
+    "PROCEndProcess TerminateProcess "
     "doTracePoint javaTrace omrTrace TR::fatal_assertion* TR::assertion TR::trap "
     "base::debug::BreakDebugger base::debug::StackTrace::* *LogMessage::~LogMessage "
     "*LogMessage::Flush "

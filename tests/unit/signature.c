@@ -99,6 +99,19 @@ static void hangs_are_titled_by_the_stuck_threads(void)
     }
 }
 
+static void coreclrs_ways_of_ending_are_not_blamed(void)
+{
+    static const char *const stacks[] = {
+        "abort PROCAbort PROCEndProcess TerminateProcess run_main main",
+        "abort PROCEndProcess TerminateProcess run_main main",
+        "abort PROCAbort RaiseFailFastException run_main main",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(stacks); i++) {
+        g_autoptr(Signature) signature = sign(SIGABRT, stacks[i]);
+        g_assert_cmpstr(signature_title(signature), ==, "SIGABRT in run_main");
+    }
+}
+
 static void a_sparse_sighting_bridges_no_twins(void)
 {
     const char *stacks[] = {"list_get", "list_get bind_a main", "list_get bind_b main"};
@@ -166,6 +179,7 @@ int main(int argc, char **argv)
     support_init(&argc, &argv);
     g_test_add_func("/signature/pairs", pairs_join_or_stay_apart);
     g_test_add_func("/signature/hangs", hangs_are_titled_by_the_stuck_threads);
+    g_test_add_func("/signature/coreclr", coreclrs_ways_of_ending_are_not_blamed);
     g_test_add_func("/signature/sparse", a_sparse_sighting_bridges_no_twins);
     g_test_add_func("/signature/reworded", a_reworded_assert_is_recognised);
     g_test_add_func("/signature/names", names_lose_what_builds_change);
