@@ -11,9 +11,9 @@
 /* STACKS has threads between | and frames between spaces. "name:12" has a line, "name@" comes from
  * a symbol table alone, "@12" is only an offset, "^" is a signal's frame, and a leading * marks a
  * running thread. */
-static Signature *sign(int signal, const char *stacks)
+static Evidence *describe(int signal, const char *stacks)
 {
-    g_autoptr(Evidence) evidence = evidence_new();
+    Evidence *evidence = evidence_new();
     evidence->signal = signal;
     evidence->hang = signal == 0;
     g_auto(GStrv) threads = g_strsplit(stacks, "|", -1);
@@ -34,6 +34,12 @@ static Signature *sign(int signal, const char *stacks)
             g_ptr_array_add(thread->frames, frame);
         }
     }
+    return evidence;
+}
+
+static Signature *sign(int signal, const char *stacks)
+{
+    g_autoptr(Evidence) evidence = describe(signal, stacks);
     return signature_new(evidence);
 }
 
@@ -139,6 +145,16 @@ static Signature *sign_log(const LogFormats *formats, const char *log)
     return signature_new(evidence);
 }
 
+static void a_handlers_own_crash_is_blamed_on_it_under_qemu_too(void)
+{
+    const char *log = "qemu: uncaught target signal 11 (Segmentation fault) - core dumped\n";
+    g_autoptr(LogFormats) formats = log_formats_new(NULL, NULL);
+    g_autoptr(Evidence) evidence = describe(SIGSEGV, "walk:3 on_suspend ^ loop main");
+    log_scan_bytes(formats, log, strlen(log), evidence);
+    g_autoptr(Signature) signature = signature_new(evidence);
+    g_assert_cmpstr(signature_title(signature), ==, "SIGSEGV in walk");
+}
+
 static void a_reworded_assert_is_recognised(void)
 {
     g_autoptr(LogFormats) formats = log_formats_new(NULL, NULL);
@@ -181,6 +197,7 @@ int main(int argc, char **argv)
     g_test_add_func("/signature/hangs", hangs_are_titled_by_the_stuck_threads);
     g_test_add_func("/signature/coreclr", coreclrs_ways_of_ending_are_not_blamed);
     g_test_add_func("/signature/sparse", a_sparse_sighting_bridges_no_twins);
+    g_test_add_func("/signature/handler", a_handlers_own_crash_is_blamed_on_it_under_qemu_too);
     g_test_add_func("/signature/reworded", a_reworded_assert_is_recognised);
     g_test_add_func("/signature/names", names_lose_what_builds_change);
     return g_test_run();

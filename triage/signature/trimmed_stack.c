@@ -174,7 +174,10 @@ TrimmedStack *trimmed_stack_for_finding(const Thread *thread, const Finding *cau
     g_autoptr(GPtrArray) all = list_new(trimmed_frame_free);
     each_in (const Frame, frame, thread->frames)
         g_ptr_array_add(all, trimmed_frame_new(frame));
-    bool after_fault = signal_is_fault(signal_parse(finding_field(cause, "signal") ?: "0"));
+    /* QEMU's last words name the signal that ended the process, and not one that it was handling.
+     */
+    bool after_fault = cause && !g_str_equal(cause->format, "qemu") &&
+                       signal_is_fault(signal_parse(finding_field(cause, "signal") ?: "0"));
     TrimmedStack *stack = g_new(TrimmedStack, 1);
     *stack = (TrimmedStack){.frames = list_new(trimmed_frame_free),
                             .skipped = list_new(g_free),
