@@ -42,4 +42,13 @@ END
     expect 0 farm check
 }
 
+test_32_bit_programs_can_list_large_folders() {
+    local arch
+    for arch in arm32 x86-32; do
+        compile "$arch" "$FARM_SOURCE/tests/programs/list_folder.c" -o list
+        expect 0 farm hunt --no-chaos --runs 2 -- ./list /etc
+        rm -r .farm
+    done
+}
+
 run_cases

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include "checkpoint.h"
+#include "folder_offsets.h"
 #include "qemu/rcu.h"
 #include "system/cpu-timers.h"
 
@@ -272,14 +273,17 @@ abi_long __wrap_do_syscall(CPUArchState *env, int number, abi_long a, abi_long b
                            abi_long d, abi_long e, abi_long f, abi_long g, abi_long h)
 {
     const abi_ulong whole_thread = CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD;
-    if (!exact_running)
-        return __real_do_syscall(env, number, a, b, c, d, e, f, g, h);
-
     const GuestCall call = {
         kind_of(number, a),
         number,
         {(abi_ulong)a, (abi_ulong)b, (abi_ulong)c, (abi_ulong)d, (abi_ulong)e, (abi_ulong)f}};
     abi_long result = 0;
+
+    if (!exact_running) {
+        result = __real_do_syscall(env, number, a, b, c, d, e, f, g, h);
+        folder_offsets_mend(&call, result);
+        return result;
+    }
     farm_kernel->before_call(&call);
     abi_ulong before = undo_before_call(&call);
     if (call.kind == CALL_EXIT && CPU_NEXT(first_cpu))
