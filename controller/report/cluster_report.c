@@ -115,6 +115,10 @@ static void add_conclusions(ClusterReport *report)
         report->cause_sentence =
             "It is not a race: it comes and goes even when its threads run one at a time, in one "
             "order. Look at what else differs from run to run, such as the clock or random bytes.";
+    else if (report->race && report->recipe && report->recipe->stalls->len == 0)
+        report->cause_sentence =
+            "No stall marks its window, so the race and its suspects are only a guess: they are of "
+            "the last word that the failing thread shared with another.";
     else if (report->own_deadline)
         report->cause_sentence = "It needs a timeout to expire while a thread is held, and then a "
                                  "check of the program's "

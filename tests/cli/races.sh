@@ -149,6 +149,14 @@ test_a_failure_by_chance_is_not_a_race() {
     contains out "It is not a race"
 }
 
+test_a_race_that_no_stall_marks_is_called_a_guess() {
+    compile x86-64 "$races/double_fetch.c" -o racy
+    hunt_until_failure ./racy
+    sqlite3 .farm/farm.db "UPDATE recipes SET stalls = '[]'"
+    expect 0 farm show "$id"
+    contains out "only a guess"
+}
+
 test_a_slow_test_that_always_fails_is_no_race() {
     cat >slow.c <<'END'
 #include <pthread.h>
