@@ -116,12 +116,13 @@ static SteeredRun *first_scout(Scouting *scouting, const ScoutOrder *order, uint
     return run;
 }
 
-/* Half of what watching the whole run earns is given in advance. So is all that the part before a
- * late start would have earned. */
+/* In a long run, half of what watching it all earns is given in advance. So is all that the part
+ * before a late start would have earned. */
 static Micros time_for_branches(const Scouting *scouting, const ScoutOrder *order, uint64_t start)
 {
-    double left_out = (double)MIN(start, order->length) / (double)MAX(order->length, 1);
-
+    if (order->length < SHORT_RUN)
+        return scouting->time;
+    double left_out = (double)MIN(start, order->length) / (double)order->length;
     return scouting->time + (Micros)(BRANCHES_IN_RUNS * (double)order->cpu * (0.5 + left_out));
 }
 
