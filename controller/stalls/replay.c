@@ -47,10 +47,14 @@ void replay_record(const SteeredRun *run, Recipe *recipe)
 char *replay_divergence(const RunFingerprint *expected, const SteeredRun *run, bool cut_short)
 {
     g_autoptr(StallTrace) recorded = stall_trace_new();
+    guint comparable = expected->checkpoints ? expected->checkpoints->len : 0;
     uint64_t after = 0;
 
+    /* The host's clock chose where a run was cut short, and so its last checkpoint. */
+    if (cut_short)
+        comparable = MAX(MIN(comparable, run->trace->checkpoints->len), 1) - 1;
     recorded->summary.hash = cut_short ? run->trace->summary.hash : (uint64_t)expected->hash;
-    for (guint i = 0; expected->checkpoints && i < expected->checkpoints->len; i++)
+    for (guint i = 0; i < comparable; i++)
         records_add(recorded->checkpoints, RunCheckpoint,
                     {.hash = (uint64_t)g_array_index(expected->checkpoints, int64_t, i)});
     if (!stall_trace_divergence(run->trace, recorded, &after))

@@ -83,6 +83,8 @@ test_hangs() {
     contains out '"clerk" hit Hardware watchpoint'
 
     hunt_once --timeout 0.2s -- ./replayed spin
+    expect 0 farm show 2
+    lacks out 'replays may differ'
     cluster=2 replay 'break churn' reverse-continue 'here spin'
     at spin 'churn \(rounds=1000\).*'
 }
