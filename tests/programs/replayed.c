@@ -170,8 +170,9 @@ int main(int argc, char **argv)
     churn(argc > 2 ? atol(argv[2]) : 200000);
     if (is("deadlock"))
         pthread_mutex_lock(&lock); /* waits */
-    for (int spins = is("spin"); spins;)
-        churn(1000);
+    if (is("spin"))
+        for (;;)
+            churn(1000);
     if (is("damaged"))
         free(account);
     if (is("exit"))
