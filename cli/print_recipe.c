@@ -40,6 +40,10 @@ void print_race(const ClusterReport *report)
         print_indented(race_lines(report->race));
     }
     print_suspects(report->suspects);
+    if (report->cause_sentence) {
+        print_blank();
+        print_line("%s", report->cause_sentence);
+    }
 }
 
 void print_recipe(const ClusterReport *report)
@@ -57,8 +61,6 @@ void print_recipe(const ClusterReport *report)
         print_line("%s", report->replay_sentence);
     if (report->stalls_sentence)
         print_line("%s", report->stalls_sentence);
-    if (report->cause_sentence)
-        print_line("%s", report->cause_sentence);
     if (report->poison_sentence)
         print_line("%s", report->poison_sentence);
 }

@@ -40,7 +40,7 @@ static void print_cluster_race(Store *store, ClusterId id, bool is_alone)
                    error->message);
         return;
     }
-    if (!is_alone && (report->race || report->suspects->len))
+    if (!is_alone && (report->race || report->suspects->len || report->cause_sentence))
         print_heading("\nCluster %s: %s", units_id(id).text, report->summary.title);
     print_race(report);
 }

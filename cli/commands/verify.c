@@ -40,13 +40,12 @@ static json_t *cell_to_json(const CellVerification *cell)
                      json_texts((const char *const *)cell->changed_binaries));
 }
 
-/* The ClusterSummary of each cluster that only the candidate showed. */
-static GPtrArray *read_new_clusters(Store *store, const Verification *result)
+/* The ClusterSummary of each. */
+static GPtrArray *read_clusters(Store *store, const GArray *ids)
 {
     GPtrArray *clusters = struct_list_new(&cluster_summary_type);
-    for (guint i = 0; i < result->others->len; i++)
-        if (!store_cluster(store, g_array_index(result->others, ClusterId, i),
-                           struct_list_add(&cluster_summary_type, clusters), NULL))
+    each_record (const ClusterId, id, ids)
+        if (!store_cluster(store, *id, struct_list_add(&cluster_summary_type, clusters), NULL))
             g_ptr_array_remove_index(clusters, clusters->len - 1);
     return clusters;
 }
@@ -78,13 +77,7 @@ static void print_changed_binaries(GStrv names)
 /* "test heap, on arm32/normal". A test's bare name may read like a build's. */
 static char *cell_text(const CellVerification *cell)
 {
-    for (const char *at = strrchr(cell->cell, '/'); at && at > cell->cell; at--) {
-        g_autofree char *part = g_strndup(at + 1, strcspn(at + 1, "/"));
-        Arch arch;
-        if (*at == '/' && strchr(at + 1, '/') && arch_parse(part, &arch, NULL))
-            return g_strdup_printf("test %.*s, on %s", (int)(at - cell->cell), cell->cell, at + 1);
-    }
-    return g_strdup(cell->cell);
+    return g_strdup_printf("test %s, on %s", cell->test, cell->cell + strlen(cell->test) + 1);
 }
 
 static void print_verdict(const Verification *result)
@@ -124,7 +117,8 @@ static void print_runs(const CellVerification *cell, const char *revision)
     print_changed_binaries(cell->changed_binaries);
 }
 
-static void print_text(const Verification *result, const char *revision, const GPtrArray *others)
+static void print_text(const Verification *result, const char *revision, const GPtrArray *others,
+                       const GPtrArray *shared)
 {
     print_verdict(result);
     each_in (const CellVerification, cell, result->cells) {
@@ -138,12 +132,16 @@ static void print_text(const Verification *result, const char *revision, const G
     }
     each_in (const ClusterSummary, other, others)
         print_line("New here: cluster %s, %s", units_id(other->id).text, other->title);
+    each_in (const ClusterSummary, other, shared)
+        print_line("Another failure, which both builds have: cluster %s, %s",
+                   units_id(other->id).text, other->title);
 }
 
 static ExitStatus report(const Cli *cli, Farm *farm, const RevisionOptions *what,
                          const Verification *result)
 {
-    g_autoptr(GPtrArray) others = read_new_clusters(farm->store, result);
+    g_autoptr(GPtrArray) others = read_clusters(farm->store, result->others);
+    g_autoptr(GPtrArray) shared = read_clusters(farm->store, result->shared);
     const char *revision = what->commit ? what->commit->sha : what->build;
     g_autofree char *label = what->commit ? g_strndup(revision, 12) : g_strdup(revision);
     g_autoptr(json_t) json = cell_to_json(result->weakest);
@@ -153,11 +151,13 @@ static ExitStatus report(const Cli *cli, Farm *farm, const RevisionOptions *what
         json_array_append_new(cells, cell_to_json(cell));
     json_object_set_new(json, "revision", json_text(revision));
     json_object_set_new(json, "new_clusters", struct_list_to_json(&cluster_summary_type, others));
+    json_object_set_new(json, "shared_clusters",
+                        struct_list_to_json(&cluster_summary_type, shared));
     json_object_set_new(json, "cells", cells);
     if (cli_wants_json(cli))
         print_json(json);
     else
-        print_text(result, label ? label : "now", others);
+        print_text(result, label ? label : "now", others, shared);
     return result->weakest->verdict == VERIFY_FIXED       ? EXIT_DONE
            : result->weakest->verdict == VERIFY_NOT_FIXED ? EXIT_TEST_FAILED
                                                           : EXIT_TROUBLE;

@@ -75,6 +75,7 @@ static void cell_verification_free(CellVerification *cell)
 {
     g_free(cell->reason);
     g_free(cell->cell);
+    g_free(cell->test);
     g_strfreev(cell->changed_binaries);
     g_free(cell);
 }
@@ -83,6 +84,7 @@ void verification_clear(Verification *verification)
 {
     g_clear_pointer(&verification->cells, g_ptr_array_unref);
     g_clear_pointer(&verification->others, g_array_unref);
+    g_clear_pointer(&verification->shared, g_array_unref);
 }
 
 /* The chance of PASSES in a row, averaged over every rate that the control's runs allow. */
@@ -272,15 +274,16 @@ static bool has_shown(const TestedBuild *tested, ClusterId cluster)
     return g_hash_table_contains(tested->summary->clusters, GSIZE_TO_POINTER(cluster));
 }
 
-/* Adds the other clusters that only the candidate has shown, unless they are there already. */
-static void add_new_failures(const CellTrial *trial, GArray *clusters)
+/* Adds the other clusters that the candidate has shown, unless they are there already: with SHARED
+ * those that the control has shown too, and without it the rest. */
+static void add_other_failures(const CellTrial *trial, bool shared, GArray *clusters)
 {
     g_autoptr(GList) keys = g_hash_table_get_keys(trial->candidate.summary->clusters);
 
     for (const GList *key = keys; key; key = key->next) {
         ClusterId other = (ClusterId)GPOINTER_TO_SIZE(key->data);
         bool is_known =
-            other == trial->source->failure->cluster || has_shown(&trial->control, other);
+            other == trial->source->failure->cluster || has_shown(&trial->control, other) != shared;
         each_record (ClusterId, listed, clusters)
             is_known |= *listed == other;
         if (!is_known)
@@ -316,7 +319,7 @@ static bool check_other_failures(const Verifier *verifier, CellTrial *trial, GEr
 {
     g_autoptr(GArray) others = records_new(ClusterId);
 
-    add_new_failures(trial, others);
+    add_other_failures(trial, false, others);
     each_record (ClusterId, other, others) {
         if (!has_shown(&trial->control, *other) && !hits_of(trial->candidate.tallies) &&
             has_time(verifier) && !look_on_control(verifier, trial, *other, error)) {
@@ -399,6 +402,8 @@ static void conclude_cell(const Verifier *verifier, const CellTrial *trial)
     CellVerification *cell = trial->result;
     const char *reason = "it did not fail again";
 
+    if (trial->control.summary)
+        add_other_failures(trial, true, verifier->result->shared);
     cell->verdict = VERIFY_INCONCLUSIVE;
     if (trial->left_out) {
         cell->verdict = VERIFY_LEFT_OUT;
@@ -410,7 +415,7 @@ static void conclude_cell(const Verifier *verifier, const CellTrial *trial)
         cell->confidence = 1;
         reason = "it failed again in the same way";
     } else if (trial->has_new_failure) {
-        add_new_failures(trial, verifier->result->others);
+        add_other_failures(trial, false, verifier->result->others);
         reason = "it now fails in a way that the control did not";
     } else if (cell->confidence >= verifier->spec->confidence) {
         cell->verdict = VERIFY_FIXED;
@@ -449,6 +454,7 @@ static void add_trial(const Verifier *verifier, ReproSource *source, GPtrArray *
     bool left_out = (spec->archs && !g_strv_contains(spec->archs, arch_name(failure->arch))) ||
                     (spec->configs && !g_strv_contains(spec->configs, failure->config));
 
+    cell->test = g_strdup(failure->test);
     cell->cell = target_name(failure->test, failure->arch, failure->config, failure->flavour);
     *trial = (CellTrial){source,
                          cell,
@@ -505,7 +511,8 @@ bool verify_cluster(Farm *farm, const VerifySpec *spec, Verification *result, GE
 {
     Verifier verifier = {farm, spec, result, clock_now() + spec->time, false};
 
-    *result = (Verification){list_new(cell_verification_free), NULL, records_new(ClusterId)};
+    *result = (Verification){list_new(cell_verification_free), NULL, records_new(ClusterId),
+                             records_new(ClusterId)};
     g_autoptr(GPtrArray) trials = list_trials(&verifier, error);
     if (!trials)
         return false;

@@ -30,7 +30,8 @@ typedef struct {
     VerifyVerdict verdict;
     double confidence;
     char *reason;
-    char *cell;
+    char *cell; /* Its whole name, which starts with `test` and a slash. */
+    char *test;
     GStrv changed_binaries; /* Those of the candidate that differ from the control's. NULL if not
                                run. */
     VerifyTallies control;  /* The build that it failed on. */
@@ -45,6 +46,7 @@ typedef struct {
      */
     const CellVerification *weakest;
     GArray *others; /* ClusterId: failures of the candidate that the control did not show. */
+    GArray *shared; /* ClusterId: other failures of the candidate that the control has too. */
 } Verification;
 
 void verification_clear(Verification *verification);

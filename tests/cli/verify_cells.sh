@@ -55,6 +55,25 @@ test_another_race_that_the_control_has_too_does_not_spoil_a_fix() {
     holds 'any(.new_clusters[].title; contains("seen == target"))'
 }
 
+test_a_second_bug_that_both_builds_have_is_named() {
+    cat >second.c <<'END'
+#include <stdlib.h>
+__attribute__((constructor)) static void second_bug(void)
+{
+    if (strtoull(getenv("FARM_SEED"), 0, 10) % 4 == 0)
+        exit(9);
+}
+END
+    compile x86-64 "$FARM_SOURCE/tests/races/double_fetch.c" second.c -o racy
+    compile x86-64 -DFIXED "$FARM_SOURCE/tests/races/double_fetch.c" second.c -o fixed
+    until [ -d .farm ] && farm show 1 >out && ! grep -q 'exit status 9' out; do
+        rm -rf .farm
+        expect 1 farm hunt -j 1 --runs 3000 -- ./racy
+    done
+    expect 0 farm verify 1 --build fixed
+    contains out "which both builds have: cluster 2, exit status 9"
+}
+
 test_every_config_is_tried_and_one_that_is_gone_is_named() {
     two_bugs '["x86-64"]'
     sed -i 's/^archs.*/&\nconfigs = ["normal", "stress"]/' farm.toml
