@@ -26,22 +26,16 @@ static bool add_example(ClusterReport *report, Store *store, FailureId id, GErro
     if (failure->cluster != report->summary.id)
         return error_usage(error, "failure %" G_GINT64_FORMAT " is in cluster %" G_GINT64_FORMAT,
                            id, failure->cluster);
-    report->example = failure_report_new(store, g_steal_pointer(&failure), error);
+    report->example = failure_report_new(store, g_steal_pointer(&failure), report->race,
+                                         report->recipe ? report->recipe->seed : 0, error);
     return report->example != NULL;
 }
 
-/* Its stacks are shown right after the failing one. */
-static void add_race(ClusterReport *report)
+static void name_races_failure(const ClusterReport *report)
 {
-    FailureReport *example = report->example;
-    Race *race = report->race = g_steal_pointer(&report->recipe->race);
-
-    if (!race)
-        return;
-    race->failure =
-        (example ? failure_report_cause(example) : NULL) ?: g_strdup(report->summary.title);
-    if (example)
-        failure_report_add_race(example, race, report->recipe->seed);
+    if (report->race)
+        report->race->failure = (report->example ? failure_report_cause(report->example) : NULL)
+                                    ?: g_strdup(report->summary.title);
 }
 
 /* A merge brings recipes together. Only the best is used, but all their suspects still count. */
@@ -76,8 +70,8 @@ static bool add_recipe(ClusterReport *report, Store *store, GError **error)
         if (recipe->fingerprint && recipe->fingerprint->inexact)
             report->replay_sentence =
                 g_strdup_printf("Its replays may differ: %s.", recipe->fingerprint->inexact);
+        report->race = g_steal_pointer(&recipe->race);
         report->recipe = g_steal_pointer(&recipe);
-        add_race(report);
     }
     return add_other_suspects(report, store, error);
 }
@@ -161,7 +155,7 @@ ClusterReport *cluster_report_new(Store *store, ClusterId cluster, FailureId fai
 {
     g_autoptr(ClusterReport) report = g_new0(ClusterReport, 1);
     if (!store_cluster(store, cluster, &report->summary, error) ||
-        !add_example(report, store, failure, error) || !add_recipe(report, store, error) ||
+        !add_recipe(report, store, error) || !add_example(report, store, failure, error) ||
         !(report->facts = store_cluster_facts(store, cluster, error)) ||
         !add_stall_evidence(report, store, error) ||
         !(report->last_writes = store_last_writes(store, cluster, error)) ||
@@ -169,6 +163,7 @@ ClusterReport *cluster_report_new(Store *store, ClusterId cluster, FailureId fai
         !(report->rates = rates_study(store, &(RateQuery){.cluster = cluster}, error)) ||
         !store_cluster_bisections(store, cluster, &report->bisections, error))
         return NULL;
+    name_races_failure(report);
     add_conclusions(report);
     if (report->example && stored_failure_is_build(report->example->failure) && !report->reproduce)
         describe_failed_build(report);

@@ -133,6 +133,23 @@ static void find_other_stacks(FailureReport *report, const Race *race)
         add_other_stacks(report, ((Finding *)findings->pdata[i])->stacks, i, NULL);
 }
 
+/* Under stalls, the ids of threads come from the seed, and from the order in which they start. If
+ * the failing thread has another id than in the race, that order differed. */
+static bool has_ids_of(const FailureReport *report, const Race *race, uint64_t seed)
+{
+    const RunSpec *spec = report->failure->spec;
+
+    return spec->stalls && spec->seed == seed &&
+           (!report->failing_thread || race_lane_of_thread(race, report->failing_thread->id));
+}
+
+static void add_racing_stacks(FailureReport *report, const Race *race)
+{
+    each_in (const RaceStack, side, race->stacks)
+        add_other_stack(report, g_strdup(side->heading), side->frames, 0);
+    report->racing_stacks = race->stacks->len;
+}
+
 /* A crash, an assert or a hang has a stack or a message that says more than the log's end. */
 static bool is_wrong_exit(const Evidence *evidence)
 {
@@ -140,7 +157,8 @@ static bool is_wrong_exit(const Evidence *evidence)
            (evidence->suite || !evidence->findings->len);
 }
 
-FailureReport *failure_report_new(Store *store, StoredFailure *failure, GError **error)
+FailureReport *failure_report_new(Store *store, StoredFailure *failure, const Race *race,
+                                  uint64_t seed, GError **error)
 {
     GPtrArray *artifacts = store_artifacts(store, failure->run, error);
     if (!artifacts) {
@@ -165,7 +183,9 @@ FailureReport *failure_report_new(Store *store, StoredFailure *failure, GError *
     if (log && is_wrong_exit(failure->evidence))
         report->log_tail = log_tail_read(store_blobs(store), log);
     find_failing_frames(report);
-    find_other_stacks(report, NULL);
+    if (race)
+        add_racing_stacks(report, race);
+    find_other_stacks(report, race && has_ids_of(report, race, seed) ? race : NULL);
     return report;
 }
 
@@ -182,25 +202,6 @@ void failure_report_free(FailureReport *report)
     g_clear_pointer(&report->managed_frames, g_ptr_array_unref);
     g_ptr_array_unref(report->other_stacks);
     g_free(report);
-}
-
-/* Under stalls, the ids of threads come from the seed, and from the order in which they start. If
- * the failing thread has another id than in the race, that order differed. */
-static bool has_ids_of(const FailureReport *report, const Race *race, uint64_t seed)
-{
-    const RunSpec *spec = report->failure->spec;
-
-    return spec->stalls && spec->seed == seed &&
-           (!report->failing_thread || race_lane_of_thread(race, report->failing_thread->id));
-}
-
-void failure_report_add_race(FailureReport *report, const Race *race, uint64_t seed)
-{
-    g_ptr_array_set_size(report->other_stacks, 0);
-    each_in (const RaceStack, side, race->stacks)
-        add_other_stack(report, g_strdup(side->heading), side->frames, 0);
-    report->racing_stacks = race->stacks->len;
-    find_other_stacks(report, has_ids_of(report, race, seed) ? race : NULL);
 }
 
 const StoredArtifact *failure_report_artifact(const FailureReport *report, ArtifactKind kind)

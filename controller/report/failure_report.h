@@ -33,13 +33,11 @@ typedef struct {
     guint racing_stacks; /* How many of the other stacks, at the front, are sides of the race. */
 } FailureReport;
 
-/* Takes FAILURE. */
-FailureReport *failure_report_new(Store *store, StoredFailure *failure, GError **error);
+/* Takes FAILURE. RACE is of a run with SEED, and must outlive the report; it may be NULL. */
+FailureReport *failure_report_new(Store *store, StoredFailure *failure, const Race *race,
+                                  uint64_t seed, GError **error);
 void failure_report_free(FailureReport *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FailureReport, failure_report_free)
-
-/* RACE, which is of a run with SEED, must outlive REPORT. */
-void failure_report_add_race(FailureReport *report, const Race *race, uint64_t seed);
 
 /* The first kept file of that kind, or NULL. */
 const StoredArtifact *failure_report_artifact(const FailureReport *report, ArtifactKind kind);

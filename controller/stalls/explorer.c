@@ -143,10 +143,9 @@ void explorer_await_aim(Explorer *explorer)
     update_lookups(explorer, false, true);
 }
 
-static uint16_t choose_scope(Explorer *explorer)
+static uint16_t choose_scope(Explorer *explorer, double aim_share)
 {
-    if (random_unit(&explorer->random) < explorer->aim_share &&
-        strategy_count(explorer->profile, SITE_AIMED) > 0)
+    if (random_unit(&explorer->random) < aim_share)
         return SITE_AIMED;
     if (random_unit(&explorer->random) < added_share &&
         strategy_count(explorer->profile, SITE_ADDED) > 0)
@@ -169,7 +168,6 @@ static Terrain survey(Explorer *explorer)
                     ?: (Micros)(known->cpu * scale),
         .duration = (Micros)(explorer->starts.duration / 1000),
         .sleep = explorer->sleep,
-        .scope = choose_scope(explorer),
     };
 }
 
@@ -224,6 +222,8 @@ static bool is_poisoned(const Explorer *explorer, const RunSpec *spec)
 static void plan_run(Explorer *explorer, RunSpec *spec, bool learns, bool steers)
 {
     Terrain terrain = survey(explorer);
+    bool has_aim = strategy_count(explorer->profile, SITE_AIMED) > 0;
+    terrain.scope = choose_scope(explorer, has_aim ? explorer->aim_share : 0);
     Strategy strategy = choose_strategy(explorer, &terrain);
     uint64_t start = learns ? explorer->learn_from
                             : starts_choose(&explorer->starts, explorer->profile, terrain.scope,
@@ -263,12 +263,12 @@ void explorer_next_learning(Explorer *explorer, RunSpec *spec)
 /* A scout needs no sites, so it can be aimed at code that learning has not yet got to. */
 static GArray *choose_scouts_aim(Explorer *explorer)
 {
-    if (explorer->aim && aim_ranges(explorer->aim)->len > 0 &&
-        (explorer->trusts_aim || random_unit(&explorer->random) < explorer->aim_share))
-        return g_array_ref((GArray *)aim_ranges(explorer->aim));
-    if (random_unit(&explorer->random) >= added_share ||
-        strategy_count(explorer->profile, SITE_ADDED) == 0)
-        return NULL;
+    bool has_aim = explorer->aim && aim_ranges(explorer->aim)->len > 0;
+    double share = explorer->trusts_aim ? 1 : explorer->aim_share;
+    uint16_t scope = choose_scope(explorer, has_aim ? share : 0);
+
+    if (scope != SITE_ADDED)
+        return scope == SITE_AIMED ? g_array_ref((GArray *)aim_ranges(explorer->aim)) : NULL;
     GArray *ranges = records_new(AddressRange);
     each_record (ProfileSite, site, explorer->profile->sites)
         if (site->flags & SITE_ADDED)
