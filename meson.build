@@ -1,7 +1,7 @@
 project('farm', ['c', 'cpp'],
   version: '0.1.0',
   license: 'MIT',
-  meson_version: '>=1.0',
+  meson_version: '>=0.61',
   default_options: ['c_std=gnu17', 'cpp_std=gnu++17', 'warning_level=2', 'buildtype=debugoptimized'],
 )
 
@@ -13,6 +13,7 @@ helper_dir = get_option('prefix') / 'lib' / 'farm'
 
 add_project_arguments(
   '-D_GNU_SOURCE', '-DFARM_VERSION="@0@"'.format(meson.project_version()),
+  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_72', '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_72',
   '-ffile-prefix-map=../=', '-ffunction-sections',
   language: ['c', 'cpp'])
 add_project_arguments(
@@ -21,7 +22,7 @@ add_project_arguments(
   language: 'c')
 add_project_link_arguments('-Wl,--gc-sections', language: ['c', 'cpp'])
 
-glib = dependency('glib-2.0', version: '>=2.74', include_type: 'system')
+glib = dependency('glib-2.0', version: '>=2.72', include_type: 'system')
 libraries = [
   glib,
   cc.find_library('m'),

@@ -12,6 +12,7 @@
 #include "base/archive.h"
 #include "base/cache.h"
 #include "base/error.h"
+#include "base/list.h"
 #include "base/log.h"
 #include "base/paths.h"
 #include "base/process.h"
@@ -61,7 +62,7 @@ static GStrv script_arguments(const ImageSpec *spec, Arch arch, GError **error)
         error_usage(error, "'%s' is not a Debian suite, such as \"bookworm\"", suite);
         return NULL;
     }
-    g_autoptr(GPtrArray) extra = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    g_autoptr(GPtrArray) extra = g_ptr_array_new();
     for (char **name = spec->packages; name && *name; name++) {
         if (!image_check_package(*name, error))
             return NULL;
@@ -75,7 +76,7 @@ static GStrv script_arguments(const ImageSpec *spec, Arch arch, GError **error)
     g_strv_builder_add_many(words, arch_info(arch)->debian, suite, NULL);
     g_strv_builder_addv(words, (const char **)default_packages);
     g_strv_builder_add(words, SANITIZER_PACKAGES);
-    g_strv_builder_addv(words, (const char **)extra->pdata);
+    g_strv_builder_addv(words, (const char **)list_strings(extra));
     return g_strv_builder_end(words);
 }
 

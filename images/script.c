@@ -1,6 +1,7 @@
 #include "images/script.h"
 
 #include "base/error.h"
+#include "base/list.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/resources.h"
@@ -38,7 +39,7 @@ bool script_run(const char *name, const char *const *arguments, const char *fold
     g_strv_builder_addv(words, (const char **)arguments);
     g_auto(GStrv) argv = g_strv_builder_end(words);
 
-    g_autoptr(GPtrArray) last_lines = g_ptr_array_new_null_terminated(1, g_free, TRUE);
+    g_autoptr(GPtrArray) last_lines = list_new(g_free);
     ProcessSpec spec = {.argv = (const char *const *)argv,
                         .folder = folder,
                         .on_line = on_line,
@@ -50,7 +51,7 @@ bool script_run(const char *name, const char *const *arguments, const char *fold
     if (result.status == 0)
         return true;
 
-    g_autofree char *said = g_strjoinv("\n", (char **)last_lines->pdata);
+    g_autofree char *said = g_strjoinv("\n", (char **)list_strings(last_lines));
     return error_set(error, strstr(said, "No space left") ? ERROR_NO_SPACE : ERROR_FAILED,
                      "%s failed: %s", label, said);
 }

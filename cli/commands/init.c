@@ -33,11 +33,11 @@ static char *name_of(const Resource *starter)
 static const Resource *find_starter(const char *runtime, GError **error)
 {
     g_autoptr(GPtrArray) files = resources_under(starters);
-    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(files->len, g_free, TRUE);
+    g_autoptr(GPtrArray) names = list_new(g_free);
     each_in (const Resource, file, files)
         g_ptr_array_add(names, name_of(file));
 
-    const char *const *known = (const char *const *)names->pdata;
+    const char *const *known = list_strings(names);
     int index = text_index(starter_name(runtime), known, names->len);
     if (index >= 0)
         return files->pdata[index];

@@ -139,15 +139,14 @@ Explorer *repro_source_explorer(const ReproSource *source, Target *target)
 {
     g_autofree char *path = target_profile_path(target);
     Profile *profile = profile_load(path);
-    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, g_free, true);
+    g_autoptr(GPtrArray) names = list_new(g_free);
 
     if (source->recipe)
         add_functions(names, source->recipe);
     aim_names_of(source->failure->evidence, names->len ? 2 : 10, names);
 
     Explorer *explorer = explorer_new(profile, target->job);
-    explorer_aim(explorer, aim_new(target->job, (const char *const *)names->pdata, false),
-                 aimed_share);
+    explorer_aim(explorer, aim_new(target->job, list_strings(names), false), aimed_share);
     if (source->is_shrunk && source->recipe && source->recipe->suspects->len > 0)
         explorer_trust_aim(explorer);
     explorer_start_afresh(explorer);

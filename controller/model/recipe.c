@@ -190,7 +190,7 @@ static char *stall_text(const RecipeStall *stall)
 GStrv recipe_lines(const Recipe *recipe)
 {
     const GPtrArray *stalls = recipe->stalls;
-    GPtrArray *lines = g_ptr_array_new_null_terminated(1, NULL, true);
+    GPtrArray *lines = g_ptr_array_new();
     for (guint i = 0; i < stalls->len; i++)
         g_ptr_array_add(lines, stall_text(stalls->pdata[i]));
     if (stalls->len > 1 && ((RecipeStall *)stalls->pdata[0])->thread)
@@ -198,7 +198,7 @@ GStrv recipe_lines(const Recipe *recipe)
     if (stalls->len == 0)
         g_ptr_array_add(lines, g_strdup(recipe->plan ? "threads take turns, with no stalls"
                                                      : "a plain run, with no stalls"));
-    return (GStrv)g_ptr_array_free(lines, false);
+    return list_to_strv(lines);
 }
 
 bool recipe_reorders(const Recipe *recipe)

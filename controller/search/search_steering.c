@@ -1,5 +1,6 @@
 #include "controller/search/search_steering.h"
 
+#include "base/list.h"
 #include "base/log.h"
 #include "controller/run/chaos_settings.h"
 #include "controller/stalls/explorer.h"
@@ -48,7 +49,7 @@ void search_steering_free(SearchSteering *steering)
 static bool aim_at_clusters(Farm *farm, Target *target, Explorer *explorer, GError **error)
 {
     g_autoptr(GArray) failures = store_open_failures(farm->store, target->test, error);
-    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, g_free, true);
+    g_autoptr(GPtrArray) names = list_new(g_free);
     bool any_imported = false;
 
     if (!failures)
@@ -62,7 +63,7 @@ static bool aim_at_clusters(Farm *farm, Target *target, Explorer *explorer, GErr
     }
     if (names->len == 0)
         return true;
-    Aim *aim = aim_new(target->job, (const char *const *)names->pdata, false);
+    Aim *aim = aim_new(target->job, list_strings(names), false);
     bool is_hunt = !farm->project->path;
     if (is_hunt)
         aim_announce(aim, "Aiming at code that open clusters name");

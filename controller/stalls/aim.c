@@ -115,7 +115,7 @@ static bool is_a_line(const char *name)
 static void widen_lines(Aim *aim, const StallModule *module, GPtrArray *located)
 {
     g_autoptr(GArray) offsets = records_new(uint64_t);
-    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, g_free, true);
+    g_autoptr(GPtrArray) names = list_new(g_free);
 
     for (guint i = 0; aim->names[i]; i++)
         if (is_a_line(aim->names[i]) && ((GArray *)located->pdata[i])->len)
@@ -130,8 +130,7 @@ static void widen_lines(Aim *aim, const StallModule *module, GPtrArray *located)
             aim_add_name(names, frame->function);
     }
     g_autoptr(GPtrArray) functions =
-        names->len ? aim_locate(aim->job, module, (const char *const *)names->pdata, aim->cancel)
-                   : NULL;
+        names->len ? aim_locate(aim->job, module, list_strings(names), aim->cancel) : NULL;
     for (guint i = 0; functions && i < functions->len; i++)
         add_ranges(aim, module, functions->pdata[i]);
 }

@@ -251,8 +251,8 @@ Race *reorder_story_tell(const Explanation *explanation, GPtrArray *suspects)
 {
     g_autoptr(Script) script = script_of_holds(explanation->run);
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
-    Story story = {*explanation, .threads = threads,
-                   .lanes = g_ptr_array_new_null_terminated(0, NULL, true), .race = g_new(Race, 1)};
+    Story story = {*explanation, .threads = threads, .lanes = g_ptr_array_new(),
+                   .race = g_new(Race, 1)};
 
     each_record (const Hold, hold, script->holds) {
         symbolize_thread_number(threads, hold->event.thread);
@@ -268,7 +268,7 @@ Race *reorder_story_tell(const Explanation *explanation, GPtrArray *suspects)
     name_accesses(&story);
     add_steps(&story);
     story.race->missing_barrier = describe_barrier(&story);
-    story.race->lanes = (GStrv)g_ptr_array_free(story.lanes, false);
+    story.race->lanes = list_to_strv(story.lanes);
 
     put_first(suspects, &story.accesses[PART_WITNESS], SUSPECT_INTERVENED);
     put_first(suspects, &story.accesses[PART_OVERTAKER], SUSPECT_OVERTOOK);

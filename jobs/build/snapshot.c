@@ -174,11 +174,11 @@ static char *key_with_untracked(const UntrackedList *list, const char *project)
 {
     struct stat cache = {0};
     stat(list->commit, &cache);
-    g_autoptr(GPtrArray) parts = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+    g_autoptr(GPtrArray) parts = list_new(g_free);
     g_ptr_array_add(parts, g_strjoin(" ", list->commit, list->top, project, NULL));
     each_in (const UntrackedFile, file, list->files)
         g_ptr_array_add(parts, describe_file(file, cache.st_dev));
-    return cache_key((const char *const *)parts->pdata);
+    return cache_key(list_strings(parts));
 }
 
 static bool place_file(const UntrackedList *list, const UntrackedFile *file, const char *out,

@@ -135,7 +135,7 @@ static bool check_out(const StepRun *run, bool keep_untracked, GStrv *env, Cance
                       GError **error)
 {
     const GPtrArray *sources = run->build_spec->sources;
-    g_autoptr(GPtrArray) inner = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    g_autoptr(GPtrArray) inner = g_ptr_array_new();
     for (unsigned i = 1; i < sources->len; i++)
         if (((RepoSpec *)sources->pdata[i])->path && run->step->reads >> i & 1)
             g_ptr_array_add(inner, ((RepoSpec *)sources->pdata[i])->path);
@@ -149,7 +149,7 @@ static bool check_out(const StepRun *run, bool keep_untracked, GStrv *env, Cance
                              .sha = run->shas[i],
                              .keep_untracked = keep_untracked,
                              .submodules = run->build_spec->submodules,
-                             .nested = i ? NULL : (const char *const *)inner->pdata};
+                             .nested = i ? NULL : list_strings(inner)};
         if (!checkout_update(run->repos->pdata[i], &spec, cancel, error))
             return false;
         g_autofree char *where = build_spec_variable("FARM_REPO_", source->name);

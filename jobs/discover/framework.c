@@ -85,14 +85,14 @@ static bool read_built_in(FrameworkChoice *choice, const Toml *value, GError **e
         !toml_tables(choice->built_in, "framework", &tables, error))
         return false;
 
-    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(tables->len, NULL, TRUE);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_ptr_array_add(names, (char *)"auto");
     each_in (const Toml, table, tables)
         if (!g_ptr_array_find_with_equal_func(names, toml_get(table, "name")->text, g_str_equal,
                                               NULL))
             g_ptr_array_add(names, toml_get(table, "name")->text);
     int index = 0;
-    if (!toml_choice(value, NULL, (const char *const *)names->pdata, &index, error))
+    if (!toml_choice(value, NULL, list_strings(names), &index, error))
         return false;
     choice->automatic = index == 0;
     each_in (const Toml, table, tables)

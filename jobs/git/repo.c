@@ -3,6 +3,7 @@
 #include "jobs/git/repo.h"
 
 #include <git2/sys/repository.h>
+#include <stdatomic.h>
 
 #include "base/list.h"
 #include "base/lock.h"
@@ -21,7 +22,7 @@ struct Repo {
     char *checkout; /* The top of the origin's work tree; NULL if it has none. */
     GMutex lock;    /* Over `git` and everything that is looked up in it. */
     git_repository *git;
-    int unreachable; /* The last fetch failed, and the user has been told. */
+    atomic_bool unreachable; /* The last fetch failed, and the user has been told. */
 };
 
 /* How long a server may take to answer a quick question, unless $FARM_GIT_PATIENCE says. */
@@ -345,7 +346,7 @@ bool repo_fetch(Repo *repo, Cancel *cancel, GError **error)
 {
     GError *cause = NULL;
     bool fetched = fetch_origin(repo, STRINGS(ALL_REFS), cancel, &cause);
-    bool was_reported = g_atomic_int_exchange(&repo->unreachable, !fetched);
+    bool was_reported = atomic_exchange(&repo->unreachable, !fetched);
 
     /* If `repo` was changed in farm.toml, the mirror holds the old origin's commits, so it must not
      * be used when the fetch fails. */

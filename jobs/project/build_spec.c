@@ -78,7 +78,7 @@ static bool read_name(const Toml *table, GPtrArray *taken, char **name, GError *
 }
 
 /* Sets a bit for each of NAMES that the list at KEY holds. */
-static bool read_set(const Toml *table, const char *key, const GPtrArray *names, const char *what,
+static bool read_set(const Toml *table, const char *key, GPtrArray *names, const char *what,
                      uint64_t *set, GError **error)
 {
     g_autoptr(GPtrArray) items = NULL;
@@ -87,7 +87,7 @@ static bool read_set(const Toml *table, const char *key, const GPtrArray *names,
     if (toml_get(table, key))
         *set = 0;
     each_in (Toml, item, items) {
-        const char *const *choices = (const char *const *)names->pdata;
+        const char *const *choices = list_strings(names);
         int index = text_index(item->text, choices, names->len);
         if (index < 0) {
             g_autofree char *hint = text_suggest(item->text, choices);
@@ -256,7 +256,7 @@ static BuildStep *step_new(const char *name)
 }
 
 /* A step reads every earlier one unless it says otherwise; a shared one, every shared one. */
-static bool read_needs(const BuildSpec *build_spec, const Toml *table, const GPtrArray *earlier,
+static bool read_needs(const BuildSpec *build_spec, const Toml *table, GPtrArray *earlier,
                        BuildStep *step, GError **error)
 {
     uint64_t allowed = 0;
@@ -269,11 +269,10 @@ static bool read_needs(const BuildSpec *build_spec, const Toml *table, const GPt
             toml_fail(toml_get(table, "needs"), error, "a shared step can only need shared steps"));
 }
 
-static bool read_steps(BuildSpec *build_spec, const Toml *build, const GPtrArray *sources,
-                       GError **error)
+static bool read_steps(BuildSpec *build_spec, const Toml *build, GPtrArray *sources, GError **error)
 {
     g_autoptr(GPtrArray) tables = NULL;
-    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
     if (!toml_tables(build, "step", &tables, error))
         return false;
     if (tables->len > BUILD_MOST_STEPS)
@@ -317,8 +316,7 @@ static bool read_fetch(BuildSpec *build_spec, const Toml *build, GError **error)
            toml_time(build, "timeout", &step->timeout, error);
 }
 
-static bool read_build(BuildSpec *build_spec, const Toml *build, const GPtrArray *sources,
-                       GError **error)
+static bool read_build(BuildSpec *build_spec, const Toml *build, GPtrArray *sources, GError **error)
 {
     if (!toml_only(build, STRINGS("command", "step", "paths", "fetch", "submodules", COMMON_KEYS),
                    error) ||
@@ -374,7 +372,7 @@ bool build_spec_read(const Toml *root, const char *folder, BuildSpec **build_spe
                         .steps = list_new(step_free),
                         .submodules = true,
                         .bisect = bisect};
-    g_autoptr(GPtrArray) sources = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    g_autoptr(GPtrArray) sources = g_ptr_array_new();
     if (!read_sources(made, root, sources, error) || !read_build(made, build, sources, error))
         return false;
     *build_spec = g_steal_pointer(&made);

@@ -68,7 +68,7 @@ static const Toml *find_part(const ConfigDraft *draft, const char *name)
 static bool refuse_part(const ConfigDraft *draft, const char *name, const char *rest,
                         GError **error)
 {
-    g_autoptr(GPtrArray) known = g_ptr_array_new_null_terminated(0, NULL, TRUE);
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
     each_in (const Toml, definition, draft->configs->definitions)
         g_ptr_array_add(known, definition->key);
 
@@ -79,8 +79,8 @@ static bool refuse_part(const ConfigDraft *draft, const char *name, const char *
             return error_usage(error, "config '%s' extends itself; break the circle",
                                extending->key);
 
-    g_autofree char *near = text_suggest(rest, (const char *const *)known->pdata);
-    g_autofree char *near_part = text_suggest(part, (const char *const *)known->pdata);
+    g_autofree char *near = text_suggest(rest, list_strings(known));
+    g_autofree char *near_part = text_suggest(part, list_strings(known));
     const char *word = *near || !*near_part ? rest : part;
     const char *advice = *near ? near : near_part;
     if (!*advice)

@@ -20,7 +20,7 @@ static bool check_known(const Toml *rule, const char *key, GPtrArray *known, GEr
     if (!toml_items(rule, key, &items, error))
         return false;
     each_in (const Toml, item, items) {
-        const char *const *names = (const char *const *)known->pdata;
+        const char *const *names = list_strings(known);
         if (strpbrk(item->text, "*?[") || text_index(item->text, names, known->len) >= 0)
             continue;
         g_autofree char *near = text_suggest(item->text, names);
@@ -32,11 +32,11 @@ static bool check_known(const Toml *rule, const char *key, GPtrArray *known, GEr
 static bool check_excluded_names(const Definitions *definitions, const GPtrArray *test_groups,
                                  const Toml *rule, GError **error)
 {
-    g_autoptr(GPtrArray) flavours = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    g_autoptr(GPtrArray) flavours = g_ptr_array_new();
     each_in (const Flavour, flavour, definitions->flavours)
         g_ptr_array_add(flavours, flavour->name);
 
-    g_autoptr(GPtrArray) tests = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    g_autoptr(GPtrArray) tests = g_ptr_array_new();
     bool all_listed = true;
     each_in (const TestGroup, group, test_groups) {
         g_ptr_array_add(tests, group->name);

@@ -150,7 +150,7 @@ bool image_table_read(ImageTable *table, const Toml *root, const GStrv *vars, GE
 
 const ImageSpec *image_table_find(ImageTable *table, const char *name, GError **error)
 {
-    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, NULL, TRUE);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
     each_in (const NamedImage, image, table->images) {
         if (!name || g_str_equal(image->name, name))
             return image->specs;
@@ -159,7 +159,7 @@ const ImageSpec *image_table_find(ImageTable *table, const char *name, GError **
 
     g_autofree char *path = g_canonicalize_filename(name, table->folder);
     if (!*name || !g_file_test(path, G_FILE_TEST_EXISTS)) {
-        g_autofree char *near = text_suggest(name, (const char *const *)names->pdata);
+        g_autofree char *near = text_suggest(name, list_strings(names));
         error_format(error, ERROR_USAGE, "unknown image '%s'%s", name,
                      *near ? near
                            : "; give the name of an [image.NAME], a root folder or a tarball");

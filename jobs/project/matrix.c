@@ -63,14 +63,14 @@ static bool resolve_configs(const Project *project, GStrv names, ResolvedFilter 
 static bool resolve_flavours(const Project *project, GStrv names, ResolvedFilter *resolved,
                              GError **error)
 {
-    g_autoptr(GPtrArray) known = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
     each_in (const Flavour, flavour, project->definitions->flavours)
         g_ptr_array_add(known, flavour->name);
 
     for (; *names; names++) {
         const Flavour *flavour = matrix_flavour(project, *names);
         if (!flavour) {
-            g_autofree char *all = g_strjoinv(", ", (GStrv)known->pdata);
+            g_autofree char *all = g_strjoinv(", ", (GStrv)list_strings(known));
             return error_usage(error, "unknown flavour '%s'; choose from %s", *names, all);
         }
         g_ptr_array_add(resolved->flavours, (Flavour *)flavour);
@@ -308,10 +308,10 @@ static bool may_have_cells(const Project *project, Variant variant, const Resolv
 
 static bool refuse_filter(const Project *project, const ResolvedFilter *resolved, GError **error)
 {
-    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
     each_in (const TestGroup, group, project->test_groups)
         g_ptr_array_add(names, group->name);
-    const char *const *known = (const char *const *)names->pdata;
+    const char *const *known = list_strings(names);
 
     if (resolved->tests && text_index(resolved->tests[0], known, names->len) < 0) {
         g_autofree char *near = text_suggest(resolved->tests[0], known);

@@ -39,6 +39,17 @@ test_missing_gpgv_is_not_blamed_on_the_mirror() {
 
 with_mounts() { in_namespace "$1" --map-root-user --mount; }
 
+download_with_an_old_keyring() {
+    download() { bash -c '. "$1"; eval "$2"; start_private_apt trixie amd64 deb; private_apt download meson' \
+        - "$FARM_SOURCE/images/data/scripts/common.sh" "$1"; }
+    mount --bind /usr/share/keyrings/debian-archive-{bullseye-automatic,keyring}.gpg
+    expect 0 download :
+    equal "$(find . -name 'meson_*.deb' | wc -l)" 1
+    expect 1 download "archive_key=$(printf '%040d' 0)"
+    contains err 'is not signed by Debian'
+}
+test_a_keyring_older_than_the_archives_keys_is_enough() { with_mounts download_with_an_old_keyring; }
+
 # This only lists the candidates, and fetches nothing.
 list_mirrors_on_ubuntu() {
     list() { bash -c '. "$1"; apt-get() { :; }; mirror_candidates' - "$FARM_SOURCE/images/data/scripts/common.sh"; }

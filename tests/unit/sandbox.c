@@ -232,7 +232,7 @@ static bool in_subprocess(void)
 {
     if (g_test_subprocess())
         return true;
-    g_test_trap_subprocess(NULL, 0, G_TEST_SUBPROCESS_DEFAULT);
+    g_test_trap_subprocess(NULL, 0, 0);
     g_test_trap_assert_passed();
     return false;
 }

@@ -42,7 +42,7 @@ static void add_export(GPtrArray *exports, const char *path)
 /* The fewest folders that hold what the job needs. The sandbox shows a run only its own part. */
 static GPtrArray *exports_of(const Job *job)
 {
-    GPtrArray *exports = g_ptr_array_new_null_terminated(4, g_free, TRUE);
+    GPtrArray *exports = list_new(g_free);
     add_export(exports, job->image.host);
     each_in (const Mount, mount, job->mounts)
         add_export(exports, mount->host);
@@ -54,7 +54,7 @@ static Hash session_key(const Job *job)
     g_autoptr(GPtrArray) exports = exports_of(job);
     g_autofree char *memory = g_strdup_printf("%" G_GINT64_FORMAT, job->limits.memory);
     return hash_strings(STRINGS(arch_name(job->arch), job->cpu ?: "", job->libvirt_uri ?: "",
-                                memory, hash_strings((const char *const *)exports->pdata).hex));
+                                memory, hash_strings(list_strings(exports)).hex));
 }
 
 static bool probe(const Job *job, G_GNUC_UNUSED EngineFeatures *features, Cancel *cancel,
@@ -131,7 +131,7 @@ static void *open_session(const Job *job, const char *scratch,
         return NULL;
     }
     VmSpec spec = {job->arch, job->cpu, job->libvirt_uri, job->limits.memory,
-                   (const char *const *)exports->pdata};
+                   list_strings(exports)};
     Vm *vm = vm_start(&spec, cancel, error);
     if (!vm)
         return NULL;

@@ -36,13 +36,13 @@ typedef struct {
 static bool find_varying(BisectRequest *request, GError **error)
 {
     const char *name = request->options->repository;
-    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
     each_in (RepoSpec, source, request->build_spec->sources)
         g_ptr_array_add(names, source->name);
-    request->varying = name ? text_index(name, (const char *const *)names->pdata, names->len) : 0;
+    request->varying = name ? text_index(name, list_strings(names), names->len) : 0;
     if (request->varying >= 0)
         return true;
-    g_autofree char *known = g_strjoinv(", ", (GStrv)names->pdata);
+    g_autofree char *known = g_strjoinv(", ", (GStrv)list_strings(names));
     return error_usage(error, "there is no repository '%s'; farm.toml has %s", name, known);
 }
 

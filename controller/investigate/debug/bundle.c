@@ -225,8 +225,8 @@ GStrv bundle_command(const Bundle *bundle, const char *folder, const char *gdb,
     g_autofree char *core = g_build_filename(folder, BUNDLE_CORE, NULL);
     g_autofree char *source = g_build_filename(folder, "source", NULL);
     g_autofree char *exe = g_build_filename(root, bundle->exe, NULL);
-    g_autoptr(GPtrArray) folders = g_ptr_array_new_null_terminated(1, g_free, TRUE);
-    g_autoptr(GPtrArray) moves = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    g_autoptr(GPtrArray) folders = list_new(g_free);
+    g_autoptr(GPtrArray) moves = g_ptr_array_new();
 
     each_in (char, guest, bundle->library_folders)
         g_ptr_array_add(folders, g_build_filename(root, guest, NULL));
@@ -237,8 +237,8 @@ GStrv bundle_command(const Bundle *bundle, const char *folder, const char *gdb,
     return debugger_command(&(DebuggerSpec){.gdb = gdb,
                                             .exe = exe,
                                             .root = root,
-                                            .library_folders = (const char *const *)folders->pdata,
-                                            .source_moves = (const char *const *)moves->pdata,
+                                            .library_folders = list_strings(folders),
+                                            .source_moves = list_strings(moves),
                                             .core = core,
                                             .extra = extra});
 }

@@ -112,7 +112,7 @@ char *night_report_totals(const NightReport *report)
 
 GStrv night_report_warnings(const NightReport *report)
 {
-    GPtrArray *warnings = g_ptr_array_new_null_terminated(1, NULL, true);
+    GPtrArray *warnings = g_ptr_array_new();
     if (report->state == NIGHT_KILLED)
         g_ptr_array_add(
             warnings,
@@ -127,7 +127,7 @@ GStrv night_report_warnings(const NightReport *report)
             g_strdup_printf(
                 "There was no time to review %s cluster%s, which may have got worse or gone.",
                 units_count(report->unreviewed).text, text_plural(report->unreviewed)));
-    return (GStrv)g_ptr_array_free(warnings, false);
+    return list_to_strv(warnings);
 }
 
 static char *format_report(const NightReport *report, bool markdown)

@@ -5,6 +5,7 @@ set -euo pipefail
 export LC_ALL=C
 umask 022
 keyring=/usr/share/keyrings/debian-archive-keyring.gpg
+archive_key=04B54C3CDCA79751B16BC6B5225629DF75B188BD # Debian 13's, which also signs Debian 12.
 
 progress() { echo "progress: $*"; }
 
@@ -39,44 +40,22 @@ mirror_candidates() {
         awk '$1 == "BaseURI:" { print $2; exit }' /usr/share/python-apt/templates/Debian.info
 }
 
-# find_mirror SUITE: the first that has the suite, signed by Debian.
-find_mirror() {
-    local mirror release=$scratch/InRelease signatures said=
-    need debian-archive-keyring test -r $keyring
-    need gpgv command -v gpgv
-    require_needs
-    for mirror in ${FARM_MIRROR:-$(mirror_candidates)}; do
-        rm -f "$release"
-        said+=$'\n'$(/usr/lib/apt/apt-helper -qq -o APT::Sandbox::User="$(id -un)" download-file \
-            "${mirror%/}/dists/$1/InRelease" "$release" 2>&1) || continue
-        # One good signature is enough, as it is for apt: a keyring may lack the newest keys.
-        signatures=$(gpgv --status-fd 1 --keyring $keyring "$release" 2>/dev/null) || true
-        if [[ $signatures = *GOODSIG* ]]; then
-            echo "${mirror%/}"
-            return
-        fi
-        said+="$mirror is not signed by Debian"
-        [[ $signatures != *NO_PUBKEY* ]] || said+=", or this host's debian-archive-keyring is too old"
-    done
-    die "found no Debian mirror with '$1' in apt's sources; name one in FARM_MIRROR$said"
-}
-
 # Apt with the system's network settings, but with sources and lists of its own.
 private_apt() { apt-get -qq -c "$scratch/apt/config" "$@"; }
 
-# start_private_apt SUITE DEBIAN-ARCH TYPE...
-start_private_apt() {
-    local mirror type state=$scratch/apt
-    mirror=$(find_mirror "$1")
+# update_private_apt DEBIAN-ARCH LINE...: those are its sources.
+update_private_apt() {
+    local state=$scratch/apt
+    rm -rf "$state"
     mkdir -p "$state"/{lists/partial,cache/archives/partial,none}
-    for type in "${@:3}"; do echo "$type [signed-by=$keyring] $mirror $1 main"; done >"$state/sources.list"
+    printf '%s\n' "${@:2}" >"$state/sources.list"
     cat >"$state/config" <<END
 #clear APT::Update;
 #clear APT::Architectures;
 #clear Acquire::IndexTargets::deb::DEP-11;
 #clear Acquire::IndexTargets::deb::Contents-deb;
 #clear Acquire::IndexTargets::deb-src::Contents-dsc;
-APT { Architecture "$2"; Architectures { "$2"; }; Default-Release ""; Sandbox::User "$(id -un)"; };
+APT { Architecture "$1"; Architectures { "$1"; }; Default-Release ""; Sandbox::User "$(id -un)"; };
 Acquire { Languages "none"; Retries "3"; };
 Dir::Etc { SourceList "$state/sources.list"; SourceParts "$state/none"; };
 Dir::Etc { Preferences "/dev/null"; PreferencesParts "$state/none"; };
@@ -84,4 +63,50 @@ Dir::State { Lists "$state/lists"; status "/dev/null"; };
 Dir::Cache "$state/cache";
 END
     private_apt update --error-on=any
+}
+
+# fetch_keyring MIRROR: leaves the mirror's copy of Debian's keys in $scratch/keyring.gpg. Nothing vouches
+# for it, so only the key whose fingerprint we know may be used.
+fetch_keyring() (
+    mkdir -p "$scratch/keys" && cd "$scratch/keys" &&
+        update_private_apt amd64 "deb [trusted=yes] $1 bookworm main" &&
+        private_apt download debian-archive-keyring &&
+        dpkg-deb --fsys-tarfile ./*.deb | tar --extract --to-stdout ".$keyring" >"$scratch/keyring.gpg"
+)
+
+# signatures_by KEYRING FILE. One good signature is enough, as it is for apt.
+signatures_by() { gpgv --status-fd 1 --keyring "$1" "$2" 2>/dev/null || true; }
+
+# find_source SUITE: the first mirror that has it, signed by Debian, as sources.list has it after "deb".
+find_source() {
+    local mirror release=$scratch/InRelease signatures said=
+    need debian-archive-keyring test -r $keyring
+    need gpgv command -v gpgv
+    require_needs
+    for mirror in ${FARM_MIRROR:-$(mirror_candidates)}; do
+        mirror=${mirror%/}
+        rm -rf "$release" "$scratch/keys"
+        said+=$'\n'$(/usr/lib/apt/apt-helper -qq -o APT::Sandbox::User="$(id -un)" download-file \
+            "$mirror/dists/$1/InRelease" "$release" 2>&1) || continue
+        signatures=$(signatures_by $keyring "$release")
+        if [[ $signatures = *GOODSIG* ]]; then
+            echo "[signed-by=$keyring] $mirror $1 main"
+            return
+        fi
+        # Ubuntu 22.04's copy of the keyring is older than any key that signs these releases.
+        if [[ $signatures = *NO_PUBKEY* ]] && fetch_keyring "$mirror" &>/dev/null &&
+            grep -q "VALIDSIG .* $archive_key\$" <<<"$(signatures_by "$scratch/keyring.gpg" "$release")"; then
+            echo "[signed-by=$scratch/keyring.gpg,$archive_key] $mirror $1 main"
+            return
+        fi
+        said+="$mirror is not signed by Debian"
+    done
+    die "found no Debian mirror with '$1' in apt's sources; name one in FARM_MIRROR$said"
+}
+
+# start_private_apt SUITE DEBIAN-ARCH TYPE...
+start_private_apt() {
+    local source types=("${@:3}")
+    source=$(find_source "$1")
+    update_private_apt "$2" "${types[@]/%/ $source}"
 }

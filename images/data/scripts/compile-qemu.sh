@@ -19,8 +19,8 @@ cd "$scratch" || exit
 progress "downloading the source"
 start_private_apt trixie "$(dpkg --print-architecture)" deb deb-src
 private_apt source --download-only --only-source qemu
-# QEMU 10 needs a newer Meson than Debian 12 has. Both of these are pure Python.
-private_apt download meson python3-pycotap
+# QEMU 10 needs a newer Meson than Debian 12 has, and tomli before Python 3.11. All are pure Python.
+private_apt download meson python3-pycotap python3-tomli
 for package in *.deb; do dpkg-deb -x "$package" tools; done
 dpkg-source --no-check -x qemu_*.dsc qemu >/dev/null # Apt has checked it against the signed index.
 
@@ -52,7 +52,8 @@ END
 cat >tools/usr/bin/farm-cc <<'END'
 #!/bin/bash
 [[ $* = *" -MD "*.c ]] || exec cc "$@"
-more=(-w -pipe -ftrivial-auto-var-init=uninitialized -fzero-call-used-regs=skip)
+more=(-w -pipe -fzero-call-used-regs=skip)
+[[ $* != *-ftrivial-auto-var-init* ]] || more+=(-ftrivial-auto-var-init=uninitialized) # Not in GCC 11.
 case ${!#} in
 *mve* | */iwmmxt_helper.c | */m_helper.c | *sme* | qapi/* | */qapi/* | trace/*) more+=(-O0) ;;
 *sve*) more+=(-O1) ;;

@@ -4,7 +4,7 @@
 shopt -s nullglob
 need mmdebstrap command -v mmdebstrap
 require_needs
-mirror=$(find_mirror "$2")
+source=$(find_source "$2")
 packages=("${@:3}")
 
 export merged="bin sbin lib"
@@ -20,7 +20,7 @@ mmdebstrap --mode=chrootless --variant=extract --arch="$1" --aptopt="$scratch/ap
     --extract-hook='for deb in "$1"/var/cache/apt/archives/*.deb; do
         dpkg-deb -e "$deb" "$1/../control/${deb##*/}"; done' \
     "${packages[@]/#/--include=}" "$2" "$scratch/root" \
-    "deb [signed-by=$keyring] $mirror $2 main" >"$scratch/log" 2>&1 ||
+    "deb $source" >"$scratch/log" 2>&1 ||
     die "$(grep -E '^(E: | [^ ].* : Depends)' "$scratch/log" |
         grep -v -e 'E: apt-get ' -e 'E: mmdebstrap failed' || tail -n 5 "$scratch/log")"
 rm -rf "$scratch"/root/{etc/{apt,hostname,resolv.conf},var/{cache,lib}/apt,dev/*,usr/share/{doc,info,locale,man}}
