@@ -150,10 +150,32 @@ test_a_failure_by_chance_is_not_a_race() {
 }
 
 test_a_race_that_no_stall_marks_is_called_a_guess() {
-    compile x86-64 "$races/double_fetch.c" -o racy
-    hunt_until_failure ./racy
-    sqlite3 .farm/farm.db "UPDATE recipes SET stalls = '[]'"
-    expect 0 farm show "$id"
+    cat >early.c <<'END'
+#include <assert.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+volatile int done;
+static void *work(void *unused)
+{
+    /* Slow in a plain run, but not by a steered run's clock. */
+    mmap(0, 256 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    done = 1;
+    return unused;
+}
+int main(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, 0, work, 0);
+    usleep(2000);
+    assert(!done);
+    return pthread_join(thread, 0);
+}
+END
+    compile x86-64 early.c -o early
+    expect 1 farm hunt -j 1 -- ./early
+    contains out "only a guess"
+    expect 0 farm show 1
     contains out "only a guess"
 }
 
