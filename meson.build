@@ -33,7 +33,7 @@ libraries = [
   dependency('libpcre2-8'),
   dependency('libzstd'),
   dependency('nettle'),
-  dependency('sqlite3'),
+  dependency('sqlite3', version: '>=3.37'),
 ]
 # Slow to load, so only their headers are used here: base/lazy.h opens each when it is needed.
 foreach name : ['libarchive', 'libcurl', 'libmicrohttpd', 'libvirt']

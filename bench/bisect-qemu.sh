@@ -28,7 +28,7 @@ find_and_bisect() {
     FARM_TEST_TIMEOUT=1800 expect 0 farm bisect "$cluster" --good "HEAD~$((COMMITS - 1))" --json
     jq -r '"\(.subject) at \(.confidence * 1000 | floor / 10)%: \(.runs) runs, \(.builds) builds, "
         + "\(.seconds | round) s; \(.ends.runs) runs at the ends; the revert \(.revert.result)"' out
-    sqlite3 .farm/farm.db "SELECT format('its runs took %.1f s of CPU', total(cpu) / 1e6) FROM counts WHERE purpose = 3"
+    sqlite3 .farm/farm.db "SELECT printf('its runs took %.1f s of CPU', total(cpu) / 1e6) FROM counts WHERE purpose = 3"
     holds ".subject == \"Change $2\""
 }
 

@@ -127,7 +127,7 @@ static void start_night(Generator *generator, Txn *txn)
     Hash sha = hash_bytes(&generator->night, sizeof generator->night);
     generator->commit = txn_int(txn,
                                 "INSERT INTO commits (sha, subject, time) VALUES (substr(?, 1, 40),"
-                                " format('%s: %s each %s only once', ?, ?, ?), ?) RETURNING id",
+                                " printf('%s: %s each %s only once', ?, ?, ?), ?) RETURNING id",
                                 (const char *)sha.hex, PICK(&generator->random, areas),
                                 PICK(&generator->random, verbs), PICK(&generator->random, nouns),
                                 generator->start - HOUR);

@@ -41,11 +41,11 @@ BisectionId store_bisection_open(Store *store, const BisectionKey *key, Bisectio
     /* A bisection whose failure has moved to another cluster does not count as found. */
     txn_run(txn, "UPDATE bisections SET key = key || ' ' || id WHERE key = ? AND cluster_id != ?",
             key->key, key->cluster);
-    BisectionId stale =
-        txn_int(txn,
-                "SELECT id FROM bisections WHERE key = ? AND (? OR finished AND (?"
-                " OR report ->> 'culprit' IS NULL AND report ->> 'verdict' != 'ambiguous'))",
-                key->key, key->restart, key->restart_finished);
+    BisectionId stale = txn_int(txn,
+                                "SELECT id FROM bisections WHERE key = ? AND (? OR finished AND (?"
+                                " OR json_extract(report, '$.culprit') IS NULL AND "
+                                "json_extract(report, '$.verdict') != 'ambiguous'))",
+                                key->key, key->restart, key->restart_finished);
     txn_run(txn, "DELETE FROM bisection_counts WHERE bisection_id = ?", stale);
     txn_run(txn, "DELETE FROM bisections WHERE id = ?", stale);
     txn_run(txn,
@@ -148,11 +148,12 @@ bool store_bisection_save_report(Store *store, BisectionId bisection, const Bise
 
 static BisectionReport *best_report(Txn *txn, ClusterId cluster, bool fix)
 {
-    Rows *row = txn_rows(txn,
-                         "SELECT report FROM bisections WHERE fix = ?2 AND report IS NOT NULL"
-                         " AND cluster_id = ?1"
-                         " ORDER BY report ->> 'culprit' IS NULL, updated DESC LIMIT 1",
-                         cluster, fix);
+    Rows *row =
+        txn_rows(txn,
+                 "SELECT report FROM bisections WHERE fix = ?2 AND report IS NOT NULL"
+                 " AND cluster_id = ?1"
+                 " ORDER BY json_extract(report, '$.culprit') IS NULL, updated DESC LIMIT 1",
+                 cluster, fix);
     if (!rows_next(row))
         return NULL;
     g_autoptr(json_t) json = rows_parse(row, 0);
@@ -232,9 +233,10 @@ GArray *store_bisections_due(Store *store, Micros budget, GError **error)
 bool store_fix_search_is_over(Store *store, ClusterId cluster, const char *failing, Micros budget)
 {
     Txn *txn = txn_read(store);
-    bool over = txn_int(txn,
-                        "SELECT 1 FROM bisections b WHERE cluster_id = ? AND fix"
-                        " AND setup ->> 'older' = ? AND (finished OR " TIME_SPENT " >= ?)",
-                        cluster, failing, budget);
+    bool over =
+        txn_int(txn,
+                "SELECT 1 FROM bisections b WHERE cluster_id = ? AND fix"
+                " AND json_extract(setup, '$.older') = ? AND (finished OR " TIME_SPENT " >= ?)",
+                cluster, failing, budget);
     return !txn_end(txn, NULL) || over;
 }

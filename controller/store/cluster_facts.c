@@ -82,16 +82,16 @@ static void read_sightings(Txn *txn, ClusterId cluster, ClusterFacts *facts)
                          cluster);
     while (rows_next(row))
         rows_read(row, &seen_counts_type, &facts->seen);
-    facts->signatures =
-        txn_structs(txn, &cluster_signature_type,
-                    "SELECT signature_id AS id, json ->> 'title' AS title, version,"
-                    " json -> 'frames' AS frames, sum(count * (purpose IN (?2, ?3))) AS count,"
-                    " sum(count * (purpose NOT IN (?2, ?3))) AS follow_ups,"
-                    " sum(DISTINCT 1 << arch) AS archs, nullif(home, ?1) AS from_cluster"
-                    " FROM sightings JOIN signatures ON signatures.id = signature_id"
-                    " WHERE sightings.cluster_id = ?1 GROUP BY signature_id"
-                    " ORDER BY 5 DESC, signature_id",
-                    cluster, PURPOSE_SEARCH, PURPOSE_REPRO);
+    facts->signatures = txn_structs(
+        txn, &cluster_signature_type,
+        "SELECT signature_id AS id, json_extract(json, '$.title') AS title, version,"
+        " json_extract(json, '$.frames') AS frames, sum(count * (purpose IN (?2, ?3))) AS count,"
+        " sum(count * (purpose NOT IN (?2, ?3))) AS follow_ups,"
+        " sum(DISTINCT 1 << arch) AS archs, nullif(home, ?1) AS from_cluster"
+        " FROM sightings JOIN signatures ON signatures.id = signature_id"
+        " WHERE sightings.cluster_id = ?1 GROUP BY signature_id"
+        " ORDER BY 5 DESC, signature_id",
+        cluster, PURPOSE_SEARCH, PURPOSE_REPRO);
     facts->failures = txn_structs(
         txn, &recent_failure_type,
         "SELECT failures.id, run_id AS run, signature_id AS signature, finished AS time, test,"

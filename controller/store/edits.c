@@ -89,16 +89,16 @@ static void link_cluster(Txn *txn, ClusterId cluster, ClusterId into)
  * one bug, so it is dropped. If it named a culprit, it is kept with the bug of that commit. */
 static void drop_mixed_bisections(Txn *txn, ClusterId one, ClusterId other)
 {
-    txn_run(
-        txn,
-        "DELETE FROM bisections AS b WHERE cluster_id IN (?1, ?2) AND report ->> 'culprit' IS NULL"
-        " AND updated > (SELECT coalesce(max(time), 0) FROM edits"
-        "  WHERE kind = 'merge' AND undone IS NULL AND other_id IN (?1, ?2))"
-        " AND EXISTS (SELECT 1 FROM failures f JOIN runs ON runs.id = run_id"
-        "  WHERE f.cluster_id = iif(b.cluster_id = ?1, ?2, ?1) AND cell_id ="
-        "   (SELECT cell_id FROM failures JOIN runs ON runs.id = run_id WHERE failures.id = "
-        "anchor_id))",
-        one, other);
+    txn_run(txn,
+            "DELETE FROM bisections AS b WHERE cluster_id IN (?1, ?2)"
+            " AND json_extract(report, '$.culprit') IS NULL"
+            " AND updated > (SELECT coalesce(max(time), 0) FROM edits"
+            "  WHERE kind = 'merge' AND undone IS NULL AND other_id IN (?1, ?2))"
+            " AND EXISTS (SELECT 1 FROM failures f JOIN runs ON runs.id = run_id"
+            "  WHERE f.cluster_id = iif(b.cluster_id = ?1, ?2, ?1) AND cell_id ="
+            "   (SELECT cell_id FROM failures JOIN runs ON runs.id = run_id WHERE failures.id = "
+            "anchor_id))",
+            one, other);
     txn_run(txn,
             "DELETE FROM bisection_counts WHERE bisection_id NOT IN (SELECT id FROM bisections)");
 }
@@ -108,10 +108,10 @@ static void undo_merge(Txn *txn, const ClusterEdit *edit)
 {
     ClusterId cluster = edit->cluster, holder = cluster_root(txn, cluster);
     txn_run(txn,
-            "UPDATE clusters SET state = before ->> 'value', state_changed = nullif(before ->> "
-            "'extra', 0)"
+            "UPDATE clusters SET state = json_extract(before, '$.value'),"
+            " state_changed = nullif(json_extract(before, '$.extra'), 0)"
             " FROM edits WHERE edits.id = ? AND clusters.id = other_id"
-            " AND before ->> 'value' NOT NULL AND state_changed <= time",
+            " AND json_extract(before, '$.value') NOT NULL AND state_changed <= time",
             edit->id);
     link_cluster(txn, cluster, 0);
     drop_mixed_bisections(txn, cluster, holder);
@@ -243,7 +243,8 @@ static int64_t later_edit(Txn *txn, int64_t edit)
                    " WHERE e.id = ? AND later.undone IS NULL AND CASE"
                    "  WHEN e.kind = 'split' THEN later.kind IN ('merge', 'split')"
                    "   AND e.cluster_id IN (later.cluster_id, later.other_id)"
-                   "  WHEN e.kind LIKE '%rule' THEN later.before ->> 'rule' = e.before ->> 'rule'"
+                   "  WHEN e.kind LIKE '%rule'"
+                   "   THEN json_extract(later.before, '$.rule') = json_extract(e.before, '$.rule')"
                    "  ELSE later.kind = e.kind AND later.cluster_id = e.cluster_id END",
                    edit);
 }

@@ -66,7 +66,7 @@ static bool log_matches(Store *store, const Pattern *pattern, const Hash *log)
 /* What rules need of a stored failure. They see the run's log only if the run had no other
  * failure. */
 #define CANDIDATE                                                                                  \
-    "SELECT f.id, e.json AS evidence, s.json ->> 'title' AS title,"                                \
+    "SELECT f.id, e.json AS evidence, json_extract(s.json, '$.title') AS title,"                   \
     " (SELECT hash FROM artifacts a WHERE a.run_id = f.run_id AND kind = ?1 AND NOT EXISTS"        \
     "  (SELECT 1 FROM failures g WHERE g.run_id = f.run_id AND g.id != f.id)) AS log"              \
     " FROM failures f JOIN evidence e ON e.id = evidence_id"                                       \

@@ -148,7 +148,7 @@ bool store_recipe_wanted(Store *store, ClusterId *cluster, GError **error)
         txn,
         "SELECT clusters.id FROM clusters LEFT JOIN (SELECT cluster_id, sum(attempts) AS attempts,"
         "  max(newest_failure) AS newest_failure, max(not_a_race OR NOT unfinished AND"
-        "   (fingerprint NOT NULL AND fingerprint ->> 'inexact' IS NULL"
+        "   (fingerprint NOT NULL AND json_extract(fingerprint, '$.inexact') IS NULL"
         "    OR hits >= 3 AND hits * 10 >= runs * 8)"
         "   AND (json_array_length(stalls) <= ?2 OR deadline)) AS good"
         "  FROM recipes GROUP BY cluster_id) ON cluster_id = clusters.id"

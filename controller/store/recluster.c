@@ -124,7 +124,9 @@ static void give_new_home(Txn *txn, int64_t group_id)
 static void group_signatures(Txn *txn, NewSignatures *fresh)
 {
     txn_script(txn, make_tables);
-    txn_run(txn, "INSERT INTO signed SELECT value ->> 0, value ->> 1 FROM json_each(?)",
+    txn_run(txn,
+            "INSERT INTO signed SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') "
+            "FROM json_each(?)",
             g_string_append_c(fresh->signed_as, ']')->str);
     g_autofree ClusterId *group_id = clusterer_group(fresh->signatures);
     for (guint i = 0; i < fresh->signatures->len; i++)

@@ -58,7 +58,7 @@ static void scan_files(Txn *txn, Rereading rereading, int64_t failure, ArtifactK
                            "SELECT a.hash FROM failures f JOIN runs r ON r.id = f.run_id"
                            " JOIN evidence e ON e.id = evidence_id JOIN artifacts a USING (run_id)"
                            " WHERE f.id = ? AND a.kind = ?"
-                           " AND (case_name IS NULL OR e.json ->> 'reason' = r.reason)"
+                           " AND (case_name IS NULL OR json_extract(e.json, '$.reason') = r.reason)"
                            " ORDER BY a.name",
                            failure, kind);
     while (rows_next(files)) {

@@ -324,13 +324,13 @@ bool store_verify(Store *store, GPtrArray *problems, Cancel *cancel, GError **er
 {
     static const char *const checks[] = {
         "SELECT * FROM pragma_integrity_check WHERE integrity_check != 'ok' LIMIT 10",
-        "SELECT format('%d rows of %s refer to %s that do not exist', count(*), \"table\", parent)"
+        "SELECT printf('%d rows of %s refer to %s that do not exist', count(*), \"table\", parent)"
         " FROM pragma_foreign_key_check GROUP BY \"table\", parent",
         "SELECT 'the totals are not the sums of the counts' FROM"
         " (SELECT total(passed) p, total(failed) f, total(skipped) s, total(infra) i FROM counts)"
         " WHERE (p, f, s, i) !="
         " (SELECT total(passed), total(failed), total(skipped), total(infra) FROM totals)",
-        "SELECT format('%d runs are counted as failed, but %d have a failure', counted, stored)"
+        "SELECT printf('%d runs are counted as failed, but %d have a failure', counted, stored)"
         " FROM (SELECT (SELECT total(failed) FROM totals) AS counted,"
         "  (SELECT count(DISTINCT run_id) FROM failures) AS stored) WHERE counted != stored",
     };

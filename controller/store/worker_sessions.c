@@ -67,12 +67,12 @@ GPtrArray *store_deliver(Store *store, const char *instance, GArray *deliveries,
     DeliveredResult *items = (DeliveredResult *)(void *)deliveries->data;
     g_autoptr(GPtrArray) passes = g_ptr_array_new();
     Txn *txn = txn_write(store);
-    GPtrArray *wanted =
-        txn_structs(txn, &wanted_files_type,
-                    "SELECT value ->> 'number' AS number, value ->> 'run' AS run,"
-                    " value ->> 'keep' AS keep FROM worker_sessions, json_each(wanted)"
-                    " WHERE instance = ? AND value ->> 'number' >= ?",
-                    instance, first);
+    GPtrArray *wanted = txn_structs(
+        txn, &wanted_files_type,
+        "SELECT json_extract(value, '$.number') AS number, json_extract(value, '$.run') AS run,"
+        " json_extract(value, '$.keep') AS keep FROM worker_sessions, json_each(wanted)"
+        " WHERE instance = ? AND json_extract(value, '$.number') >= ?",
+        instance, first);
 
     for (guint i = 0; i < deliveries->len; i++) {
         Recorded *recorded = &items[i].recorded;

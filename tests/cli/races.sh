@@ -77,8 +77,8 @@ test_a_recipe_of_format_1_brings_its_failure_back() {
     mkdir .farm
     sqlite3 .farm/farm.db <"$FARM_SOURCE/tests/stores/format-1.sql"
     sqlite3 .farm/farm.db "ATTACH 'today.db' AS today;
-        UPDATE jobs SET (key, json) = (SELECT key, json FROM today.jobs) WHERE json ->> '\$.command[0]' LIKE '%/racy';
-        UPDATE evidence SET json = (SELECT json FROM today.evidence) WHERE json ->> 'test' = 'racy'"
+        UPDATE jobs SET (key, json) = (SELECT key, json FROM today.jobs) WHERE json_extract(json, '\$.command[0]') LIKE '%/racy';
+        UPDATE evidence SET json = (SELECT json FROM today.evidence) WHERE json_extract(json, '\$.test') = 'racy'"
     expect 1 farm repro --json --runs 10 3
     holds '.failed >= 8 and .clusters[0].id == "3"'
     # Its two stalls did it, and not a new search.

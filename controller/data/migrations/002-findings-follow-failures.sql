@@ -46,8 +46,8 @@ CREATE TABLE anchored_checks (
 -- Format 1 did not say which failure was retried. A signature's first home is the cluster that it
 -- started or joined, before any split, and the anchor is the first failure of such a signature.
 CREATE TEMP TABLE first_failures AS
-SELECT coalesce((SELECT old.value ->> 'home' FROM edits, json_each(before, '$.signatures') old
-        WHERE kind = 'split' AND undone IS NULL AND old.value ->> 'id' = s.id ORDER BY edits.id LIMIT 1),
+SELECT coalesce((SELECT json_extract(old.value, '$.home') FROM edits, json_each(before, '$.signatures') old
+        WHERE kind = 'split' AND undone IS NULL AND json_extract(old.value, '$.id') = s.id ORDER BY edits.id LIMIT 1),
         s.home) AS first_home,
     s.home, id AS signature_id, failure_id
 FROM signatures s JOIN (SELECT signature_id AS id, min(id) AS failure_id FROM failures
@@ -74,9 +74,9 @@ CREATE INDEX bisections_by_anchor ON bisections (anchor_id) WHERE anchor_id IS N
 
 CREATE TRIGGER bisection_moved AFTER UPDATE OF cluster_id ON bisections BEGIN
     UPDATE OR IGNORE alerts SET cluster_id = new.cluster_id
-    WHERE cluster_id = old.cluster_id AND kind = 'culprit' AND key = new.report ->> 'culprit';
+    WHERE cluster_id = old.cluster_id AND kind = 'culprit' AND key = json_extract(new.report, '$.culprit');
 END;
-UPDATE bisections SET anchor_id = setup ->> 'failure' WHERE cluster_id IS NOT NULL;
+UPDATE bisections SET anchor_id = json_extract(setup, '$.failure') WHERE cluster_id IS NOT NULL;
 UPDATE bisections SET cluster_id = f.cluster_id FROM failures f
 WHERE f.id = anchor_id AND f.cluster_id != bisections.cluster_id;
 
