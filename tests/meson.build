@@ -10,11 +10,14 @@ test_env = {
   'FARM_SOURCE': meson.project_source_root(),
 }
 
+unit_tests = []
 foreach source : run_command(list_files, '*.c', 'tests/unit', check: true).stdout().split()
   program = executable(fs.stem(source), '..' / source,
     dependencies: farm_dep, link_with: support, build_by_default: false)
   test(fs.stem(source), program, suite: 'unit', env: test_env, timeout: 300)
+  unit_tests += program
 endforeach
+alias_target('unit-tests', unit_tests)
 
 foreach script : run_command(list_files, '*.sh', 'tests/cli', check: true).stdout().split()
   test(fs.stem(script), find_program('bash'), args: files('..' / script),
