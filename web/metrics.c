@@ -37,9 +37,8 @@ static void add_totals(GString *text, const GPtrArray *totals)
     }
     describe(text, "cpu_seconds_total", "counter", "Processor time of runs, by purpose.");
     each_in (const PurposeTotals, total, totals)
-        g_string_append_printf(text,
-                               "farm_cpu_seconds_total{purpose=\"%s\"} %" G_GINT64_FORMAT "\n",
-                               purpose_name(total->purpose), total->cpu / SECOND);
+        g_string_append_printf(text, "farm_cpu_seconds_total{purpose=\"%s\"} %.3f\n",
+                               purpose_name(total->purpose), (double)total->cpu / SECOND);
 }
 
 /* Gauges, since flagging a worker takes its runs out again. */

@@ -73,13 +73,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PendingRun, run_free)
 static void sum_add(CountSum *sum, const PendingRun *run)
 {
     sum->key = run->key;
+    sum->cpu += run->cpu;
+    if (run->outcome == OUTCOME_SCOUTED) /* It takes time, but is no run. */
+        return;
     sum->passed += run->outcome == OUTCOME_PASS;
     sum->failed += outcome_is_failure(run->outcome);
     sum->skipped += run->outcome == OUTCOME_SKIP;
     sum->infra += run->outcome == OUTCOME_INFRA;
     sum->hangs += run->outcome == OUTCOME_HANG;
     sum->wall += run->wall;
-    sum->cpu += run->cpu;
     sum->last_run = MAX(sum->last_run, run->finished);
     sum->peak_memory = MAX(sum->peak_memory, run->peak_memory);
     if (run->outcome == OUTCOME_PASS && !run->key.stalls)
@@ -90,6 +92,7 @@ static void sum_add(CountSum *sum, const PendingRun *run)
 static void write_sum(Txn *txn, const CountSum *sum, const char *untested)
 {
     const CountKey *key = &sum->key;
+    int64_t runs = sum->passed + sum->failed + sum->skipped + sum->infra;
 
     txn_run(txn,
             "INSERT INTO counts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
@@ -102,7 +105,7 @@ static void write_sum(Txn *txn, const CountSum *sum, const char *untested)
             " passed = passed + ?2, failed = failed + ?3, skipped = skipped + ?4,"
             " infra = infra + ?5, cpu = cpu + ?6",
             key->purpose, sum->passed, sum->failed, sum->skipped, sum->infra, sum->cpu);
-    if (key->purpose != PURPOSE_SEARCH)
+    if (key->purpose != PURPOSE_SEARCH || !runs)
         return;
 
     txn_run(txn, "UPDATE cells SET untested = ?2 WHERE id = ?1 AND untested IS NOT ?2", key->cell,
@@ -113,9 +116,8 @@ static void write_sum(Txn *txn, const CountSum *sum, const char *untested)
             " wall = wall + ?5, longest_pass = max(longest_pass, ?6),"
             " peak_memory = max(peak_memory, ?7), last_run = max(last_run, ?8), commit_id = ?9,"
             " spent = iif(commit_id = ?9, spent, CAST(spent * ?10 AS INTEGER)) + ?5",
-            key->cell, sum->passed + sum->failed + sum->skipped + sum->infra, sum->passed,
-            sum->hangs, sum->wall, sum->longest_pass, sum->peak_memory, sum->last_run, key->commit,
-            TIME_CARRY_OVER);
+            key->cell, runs, sum->passed, sum->hangs, sum->wall, sum->longest_pass,
+            sum->peak_memory, sum->last_run, key->commit, TIME_CARRY_OVER);
 }
 
 static RunId write_run(Txn *txn, const PendingRun *run)
@@ -148,7 +150,8 @@ static int by_key(const void *a, const void *b)
 static void write_passes(Txn *txn, GPtrArray *passes)
 {
     each_in (const PendingRun, run, passes)
-        write_run(txn, run);
+        if (run->outcome != OUTCOME_SCOUTED)
+            write_run(txn, run);
 
     CountSum sum = {0};
     g_ptr_array_sort(passes, by_key);
@@ -300,10 +303,8 @@ static void write_not_passed(Txn *txn, const RunRecord *record, const PendingRun
 
 bool store_record_facts(Store *store, const RunRecord *record, Recorded *recorded, GError **error)
 {
-    if (record->report->result.outcome == OUTCOME_SCOUTED)
-        return true;
     g_autoptr(PendingRun) run = run_new(record);
-    if (run->outcome == OUTCOME_PASS) {
+    if (run->outcome == OUTCOME_PASS || run->outcome == OUTCOME_SCOUTED) {
         add_waiting(store, g_steal_pointer(&run));
         return true;
     }
