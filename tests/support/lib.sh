@@ -179,7 +179,7 @@ run_cases() {
     scratch=$(mktemp -d)
     export CASE_FAILURES=$scratch/failures
     : >"$CASE_FAILURES"
-    trap 'cat "$CASE_FAILURES" >&2; chmod -R u+rwx "$scratch"; rm -rf "$scratch"' EXIT
+    trap 'cat "$CASE_FAILURES" >&2; chmod -R u+rwX "$scratch"; rm -rf "$scratch"' EXIT
     for name in $names; do
         mkdir "$scratch/$name"
         started=$SECONDS

@@ -63,8 +63,9 @@ static bool download_folder(const Download *download, const char *folder, GError
            (download->is_image ? hash_tree(folder, NULL, &found, error)
                                : hash_file(tarball, &found, error)) &&
            (g_str_equal(found.hex, hex) ||
-            error_fail(error, "what the controller sent for %s is not what that hash names",
-                       hex)) &&
+            error_fail(error, "what the controller sent for %s is not what that hash names%s", hex,
+                       download->is_image ? "; delete that folder from images/ in its cache"
+                                          : "")) &&
            files_remove(tarball, error);
 }
 
