@@ -97,6 +97,14 @@ void cli_accept_run_options(Cli *cli)
         {"no-chaos", 0, 0, G_OPTION_ARG_NONE, &cli->no_chaos, "Never stall threads", NULL},
         {"cold", 0, 0, G_OPTION_ARG_NONE, &cli->cold, "Use no code that earlier runs translated",
          NULL},
+        {0},
+    };
+    cli_accept(cli, options);
+}
+
+void cli_accept_aim(Cli *cli)
+{
+    const GOptionEntry options[] = {
         {"aim", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &cli->aim,
          "Stall in this module, function or FILE:LINE", "NAME"},
         {0},

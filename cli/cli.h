@@ -48,8 +48,10 @@ bool cli_parse(Cli *cli, const GOptionEntry *options, int least, int most, GErro
 /* Before cli_parse(): also accepts these. */
 void cli_accept(Cli *cli, const GOptionEntry *options);
 
-/* Before cli_parse(): also accepts -j, --no-chaos, --cold and --aim, for cli_farm(). */
+/* Before cli_parse(): also accepts -j, --no-chaos and --cold, for cli_farm(). */
 void cli_accept_run_options(Cli *cli);
+/* The same for --aim, which only a search uses. */
+void cli_accept_aim(Cli *cli);
 
 /* The arguments that are left, less a "--". */
 char **cli_arguments(const Cli *cli);

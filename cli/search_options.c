@@ -24,6 +24,7 @@ void search_options_accept(Cli *cli, SearchOptions *options)
     options->runs = G_MININT64;
     cli_accept(cli, entries);
     cli_accept_run_options(cli);
+    cli_accept_aim(cli);
 }
 
 void search_options_accept_filter(Cli *cli, SearchOptions *options)

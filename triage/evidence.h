@@ -80,6 +80,9 @@ typedef enum {
 /* The `reason` of a failed case that gave none. */
 #define EVIDENCE_CASE_FAILED "the case failed"
 
+/* The `reason` of a hang in which the test stopped itself with a signal. */
+#define EVIDENCE_STOPPED "stopped itself"
+
 /* What is known of how a run ended, before its log is read. */
 typedef enum {
     RUN_NOT_KNOWN,

@@ -263,7 +263,8 @@ static char *find_infra_line(const JudgedRun *run)
     const RunResult *result = &run->execution->result;
     g_autofree char *line = run->execution->emulated ? line_like(run, emulator_fault) : NULL;
     if (line && strstr(line, "Could not open '"))
-        return g_strconcat(line, "; is the image for this architecture?", NULL);
+        return g_strconcat(
+            line, "; is the image for this architecture? If not, give `--arch` or `archs`", NULL);
     if (!line && !result->signal)
         line = line_like(run, load_failure);
     if (!line && !result->signal && geteuid() != 0)

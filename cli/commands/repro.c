@@ -1,8 +1,10 @@
 #include "base/error.h"
 #include "base/log.h"
+#include "base/units.h"
 #include "cli/replaying.h"
 #include "cli/revision_options.h"
 #include "cli/summary.h"
+#include "controller/investigate/kept_program.h"
 #include "controller/investigate/steering.h"
 #include "controller/store/clusters.h"
 
@@ -88,8 +90,13 @@ static ExitStatus repro(Cli *cli, GError **error)
         target ? steering_for_cluster(farm, target, spec.cluster,
                                       spec.time ? clock_now() + spec.time : 0, error)
                : NULL;
-    if (!steering)
+    g_autofree char *kept = NULL;
+    if (!steering || (!revision && !kept_program_restore(farm, source->failure, &kept, error)))
         return EXIT_TROUBLE;
+    if (kept)
+        log_notice("The program has changed since it failed, and this runs the new one. Passes do "
+                   "not prove a fix: `farm verify %s` does.",
+                   units_id(spec.cluster).text);
     spec.target = target;
     spec.planner = steering_planner(steering);
     return run_trials(cli, farm, &spec, error);

@@ -157,7 +157,7 @@ static ExitStatus report(const Cli *cli, Farm *farm, const RevisionOptions *what
     if (cli_wants_json(cli))
         print_json(json);
     else
-        print_text(result, label ? label : "now", others, shared);
+        print_text(result, label ? label : "candidate", others, shared);
     return result->weakest->verdict == VERIFY_FIXED       ? EXIT_DONE
            : result->weakest->verdict == VERIFY_NOT_FIXED ? EXIT_TEST_FAILED
                                                           : EXIT_TROUBLE;

@@ -7,16 +7,12 @@
  * confidence is that of the weakest, since a bug that is left in any one must have passed there. */
 #include "controller/investigate/verify.h"
 
-#include <sys/stat.h>
-
-#include "base/blobs.h"
 #include "base/error.h"
-#include "base/files.h"
 #include "base/list.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "controller/investigate/binary_changes.h"
-#include "jobs/guest.h"
+#include "controller/investigate/kept_program.h"
 
 enum {
     RECIPE_RUNS = 10,
@@ -109,40 +105,6 @@ double verify_doubt(const VerifyTallies *control, const VerifyTallies *candidate
         candidate->rounds.exhausted);
 
     return (moved + (1 - moved) * recipe) * MIN(by_runs, by_rounds);
-}
-
-/* A hunted program has usually been rebuilt in place since it failed. If so, this extracts the copy
- * that was kept with its core, and sets PATH. */
-static bool restore_program(Farm *farm, const StoredFailure *failure, char **path, GError **error)
-{
-    g_autoptr(StoredFailure) shown =
-        store_pick_failure(farm->store, failure->cluster, PICK_TO_SHOW, error);
-    g_autoptr(GPtrArray) own = shown ? store_artifacts(farm->store, failure->run, error) : NULL;
-    g_autoptr(GPtrArray) artifacts =
-        own ? store_artifacts(farm->store, shown->cell == failure->cell ? shown->run : 0, error)
-            : NULL;
-    if (!artifacts)
-        return false;
-
-    g_ptr_array_extend_and_steal(artifacts, g_steal_pointer(&own));
-    for (guint i = artifacts->len; i-- > 0;) {
-        const StoredArtifact *artifact = artifacts->pdata[i];
-        Hash now;
-        if (artifact->kind != ARTIFACT_EXE ||
-            !g_str_equal(module_name(artifact->name),
-                         module_name(guest_own_program(failure->spec->job))))
-            continue;
-        g_autofree char *current = aim_host_path(failure->spec->job, artifact->name);
-        if (hash_file(current, &now, NULL) && g_str_equal(now.hex, artifact->hash.hex))
-            break;
-        g_autofree char *folder =
-            g_strdup_printf("%s/control-%" G_GINT64_FORMAT, farm->scratch, failure->id);
-        *path = g_build_filename(folder, module_name(artifact->name), NULL);
-        return files_make_folder(folder, error) &&
-               blobs_extract(store_blobs(farm->store), &artifact->hash, *path, error) &&
-               (chmod(*path, 0755) == 0 || error_errno(error, "cannot make %s executable", *path));
-    }
-    return true;
 }
 
 typedef struct {
@@ -339,8 +301,7 @@ static bool open_cell(Verifier *verifier, CellTrial *trial, GError **error)
     g_autofree char *program = NULL;
 
     if (!open_build(verifier, trial->source, verifier->spec->revision, &trial->candidate, error) ||
-        (failure->commit == COMMIT_NONE && failure->spec->job &&
-         !restore_program(farm, failure, &program, error)) ||
+        !kept_program_restore(farm, failure, &program, error) ||
         !open_build(verifier, trial->source, program ? &(Revision){.folder = program} : NULL,
                     &trial->control, error))
         return false;
@@ -425,7 +386,9 @@ static void conclude_cell(const Verifier *verifier, const CellTrial *trial)
         reason = "it was stopped when another cell failed";
     } else if (!hits_of(&cell->control) &&
                cell->control.recipe.passes + cell->control.nearby.passes > 0) {
-        reason = "the control did not fail either, so passes prove nothing";
+        reason = farm_uses_chaos(verifier->farm)
+                     ? "the control did not fail either, so passes prove nothing"
+                     : "the control did not fail either; leave out --no-chaos";
     } else if (!cell->candidate.nearby.passes && cell->candidate.nearby.others >= FIRST_QUOTA) {
         reason = "none of its runs really tested anything";
     } else {

@@ -68,10 +68,10 @@ static char *describe_counts(const char *start, const CrossCheck *check)
 static char *describe_unknown(const CrossCheck *check)
 {
     if (check && check->problem)
-        return g_strconcat("not yet known: ", check->problem, NULL);
+        return g_strconcat("not yet confirmed: ", check->problem, NULL);
     if (check && check->passes + check->others)
-        return describe_counts("not yet known", check);
-    return g_strdup("not yet known: `farm confirm` retries it on a second engine");
+        return describe_counts("not yet confirmed", check);
+    return g_strdup("not yet confirmed: `farm confirm` retries it on a second engine");
 }
 
 CrossCheckResult *cross_check_result_new(unsigned engines, CrossCheck *check, bool needs_reordering)
@@ -87,8 +87,9 @@ CrossCheckResult *cross_check_result_new(unsigned engines, CrossCheck *check, bo
                                           engine_phrase(retry_failed ? check->engine : seen_on));
     } else if (needs_reordering) {
         result->verdict = CROSS_CHECK_UNKNOWN;
-        result->summary = g_strdup("not yet known: it needs accesses to be reordered, so only a "
-                                   "native worker of its architecture can confirm it");
+        result->summary =
+            g_strdup("not yet confirmed: it needs accesses to be reordered, so only a "
+                     "native worker of its architecture can confirm it");
     } else if (check && cross_check_is_emulation_only(check)) {
         result->verdict = CROSS_CHECK_EMULATION_ONLY;
         result->summary = describe_counts("seen only under emulation", check);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/list.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "controller/store/cluster_rows.h"
 #include "controller/store/cluster_search.h"
@@ -167,16 +168,26 @@ static GPtrArray *read_page(Txn *txn, const ClusterListing *listing, const char 
     return clusters;
 }
 
+/* VALUE may be NULL. */
+static bool check_choice(const char *name, const char *value, const char *const *choices,
+                         GError **error)
+{
+    if (!value || g_strv_contains(choices, value))
+        return true;
+    g_autofree char *all = g_strjoinv(", ", (GStrv)choices);
+    return error_usage(error, "unknown %s '%s'; choose from %s", name, value, all);
+}
+
 ClusterList *store_list_clusters(Store *store, const ClusterListing *listing, GError **error)
 {
-    static const char *const sorts[] = {"count", "last", "first", "title"};
+    static const char *const sorts[] = {"count", "last", "first", "title", NULL};
     static const char *const orders[] = {"count DESC", "last_seen DESC", "first_seen DESC",
                                          "title COLLATE NOCASE"};
-    int sort = text_index(listing->sort ?: "count", sorts, G_N_ELEMENTS(sorts));
-    if (sort < 0) {
-        error_usage(error, "clusters sort by count, last, first or title, not '%s'", listing->sort);
+    if (!check_choice("sort", listing->sort, sorts, error) ||
+        !check_choice("trend", listing->trend, STRINGS("rose", "stopped"), error) ||
+        !check_choice("news", listing->news, STRINGS("new", "worse", "gone", "culprit"), error))
         return NULL;
-    }
+    int sort = text_index(listing->sort ?: "count", sorts, G_N_ELEMENTS(orders));
     g_autofree char *found = listing->search ? search_as_json(store, listing->search, error) : NULL;
     if (listing->search && !found)
         return NULL;

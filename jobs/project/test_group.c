@@ -114,6 +114,8 @@ static bool read_quarantine(TestGroup *group, const Toml *layer, GError **error)
     const Toml *value = toml_get(layer, "quarantine");
     if (value && value->kind == TOML_ARRAY)
         return fields_extend_list(value, NULL, &group->quarantine, error);
+    if (value)
+        g_clear_pointer(&group->quarantine, g_strfreev);
     return toml_bool(value, NULL, &group->common.quarantined, error);
 }
 

@@ -75,6 +75,8 @@ test_wrong_and_missing_ends() {
     contains err --fix
     expect 2 farm bisect --good c1 -- ./missing
     contains err missing
+    expect 2 farm bisect --good c1 -- sh -c 'exit 127'
+    contains err 'status 127'
     expect 3 farm bisect --good c1 -- sh -c 'exit 255'
 }
 

@@ -134,6 +134,8 @@ test_rates_of_one_day_in_two_tables() {
 
 test_pages_and_their_json() {
     served_farm
+    answers 400 '/api/clusters?trend=up'
+    answers 400 '/api/clusters?news=old'
     answers 200 /api/clusters
     equal "$(jq -S . out)" "$(farm clusters --json | jq -S .)"
     local name

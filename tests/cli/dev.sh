@@ -18,6 +18,8 @@ small_project() {
     echo 'int main(void) { return 0; }' >project/main.c
     stand_in dpkg "echo $1"
     stand_in dpkg-query true
+    stand_in unpack-debian true
+    mv bin/unpack-debian project/scripts
     stand_in sudo 'exec "$@"'
     stand_in apt-get "echo Unpacking; printf '%s\n' \"\$@\" >>$PWD/asked"
     PATH=$PWD/bin:$PATH

@@ -51,6 +51,8 @@ each_ends_as_its_own_result() {
         "$(sort "$PWD-expected")"
     equal "$(cat data/* "$PWD-beside"/*)" $'mine\nmine'
     equal "$(strays)" ''
+    expect 0 farm clusters
+    contains out 'hang, stopped'
     expect 0 farm check
 }
 

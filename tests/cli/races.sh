@@ -149,6 +149,22 @@ test_a_failure_by_chance_is_not_a_race() {
     contains out "It is not a race"
 }
 
+test_the_time_of_scouts_is_stored() {
+    compile x86-64 -DFIXED "$races/double_fetch.c" -o fixed
+    expect 0 farm hunt -j 1 --runs 60 -- ./fixed
+    equal "$(sqlite3 .farm/farm.db 'SELECT count(*), sum(cpu) < (SELECT sum(cpu) FROM totals) FROM runs')" '60|1'
+    expect 0 farm check
+}
+
+test_repro_says_that_the_program_was_rebuilt() {
+    compile x86-64 "$races/double_fetch.c" -o racy
+    hunt_until_failure ./racy
+    expect 2 farm repro "$id" --aim main
+    compile x86-64 -DFIXED "$races/double_fetch.c" -o racy
+    expect 0 farm repro "$id" --runs 2
+    contains err 'The program has changed'
+}
+
 test_a_race_that_no_stall_marks_is_called_a_guess() {
     cat >early.c <<'END'
 #include <assert.h>

@@ -191,6 +191,12 @@ test_failure_to_mark_a_cell_cold_is_reported() {
     contains err 'refused by the test'
 }
 
+test_a_test_can_leave_the_default_quarantine() {
+    printf '%s\n' '[project]' 'name = "t"' '[defaults]' 'quarantine = ["a*"]' \
+        '[[test]]' 'name = "a"' 'command = ["false"]' 'quarantine = false' >farm.toml
+    expect 1 farm run --arch x86-64 --runs 1 --no-chaos
+}
+
 test_quarantine_does_not_fail_the_run() {
     toy_commit one 'abort();'
     toy_farm '["aarch64"]'

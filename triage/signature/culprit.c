@@ -268,7 +268,8 @@ void culprit_from_hang(SignatureDraft *draft)
     g_autoptr(GPtrArray) threads = primary_hang_threads(draft->evidence);
     g_autoptr(GPtrArray) suspects = hang_find_stuck_threads(threads, &how);
     signature->kind = g_strdup(SIGNATURE_KIND_HANG);
-    draft->label = labels[how];
+    draft->label =
+        g_strcmp0(draft->evidence->reason, EVIDENCE_STOPPED) ? labels[how] : "hang, stopped";
     signature->peers_vary = how == STUCK_LOCKING;
     const StuckThread *unsure = NULL;
     each_in (const StuckThread, stuck, suspects) {

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "images/data/qemu/process_log.h"
+#include "triage/evidence.h"
 
 enum {
     NOTE_WIDTH = 500,
@@ -67,7 +68,7 @@ static void explain_hang(const RunState *run)
     run->execution->result.computing =
         !deadlock && !run->verdict && hang_timer_is_computing(&run->timer);
     execution_end(run->execution, deadlock ? FINISH_DEADLOCK : FINISH_TIMEOUT,
-                  g_strdup(run->stopped ? "stopped itself" : reason));
+                  g_strdup(run->stopped ? EVIDENCE_STOPPED : reason));
 }
 
 static char *limit_reason(const AgentSetup *limits, KillReason kill_reason)

@@ -131,7 +131,9 @@ static bool count_result(CommandProber *prober, const ProcessResult *result, GEr
     bool missing = status > STATUS_SKIP && status <= STATUS_NOT_FOUND;
     g_autofree char *message = text_one_line(g_strstrip(result->errors->str), 300);
     if (missing && prober->point == prober->graph->failing_end)
-        return error_usage(error, "cannot run %s: %s", prober->command->words[0], message);
+        return error_usage(error,
+                           "%s ended with status %d, which means that a command cannot be run%s%s",
+                           prober->command->words[0], status, *message ? ": " : "", message);
     if (status > STATUS_NOT_FOUND && !is_crash(status))
         return error_fail(error, "the command ended with status %d, which stops a bisection%s%s",
                           status, *message ? ": " : "", message);
