@@ -246,6 +246,27 @@ test_old_builds_make_way_on_a_full_disk() {
 }
 
 # KILLS=200 makes it a thorough test.
+test_kill_ends_the_snapshots_too() {
+    toy_commit one "$toy_late_race"
+    toy_farm '["arm32", "x86-64"]'
+    local round pid held before=0
+    RANDOM=9
+    for ((round = 0; round < ${KILLS:-2}; round++)); do
+        start_farm run --json
+        eventually has_snapshot
+        sleep "0.$((RANDOM % 100))"
+        held=$(descendants "$farm_pid")
+        stop_farm KILL 137
+        for pid in $held; do eventually test ! -e "/proc/$pid/exe"; done
+        eventually no_strays
+        reported_runs_are_stored "$before"
+        before=$(field .runs)
+    done
+    expect '[01]' farm run --runs 20 --json
+    holds '.passed + .failed == 20'
+    equal "$(ls .farm/live)" ''
+}
+
 test_kill_loses_nothing_reported() {
     toy_commit one 'assert(seed % 5);'
     toy_farm '["arm32", "aarch64"]'

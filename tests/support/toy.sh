@@ -6,6 +6,7 @@ toy_commit() {
     [ -d vm ] || git init -q -b main vm
     cat >vm/main.c <<END
 #include <assert.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 int main(int argc, char **argv)
@@ -19,6 +20,16 @@ END
     git -C vm add -A
     git -C vm commit -q --allow-empty -m "$1"
 }
+
+# Statements with a race that comes so late that runs with stalls are forked from a snapshot.
+# shellcheck disable=SC2034
+toy_late_race='for (volatile int i = 0; i < 2000000; i++) continue;
+    static int count, *volatile counter = &count;
+    void *retire(void *unused) { counter = 0; return unused; }
+    pthread_t thread;
+    pthread_create(&thread, 0, retire, 0);
+    if (counter) ++*counter;
+    pthread_join(thread, 0);'
 
 # toy_farm ARCHS [CONFIGS]: each a TOML list.
 toy_farm() {
@@ -72,6 +83,24 @@ reported_runs_are_stored() {
     expect 0 farm status --json
     holds ".runs >= $1 + $(runs_reported) and [.skipped, .infra_errors] == [0, 0]"
 }
+
+# descendants PID
+descendants() {
+    local child
+    for child in $(find_processes -P "$1"); do
+        echo "$child"
+        descendants "$child"
+    done
+}
+
+# The ids of the farm's snapshots: emulators that have given up their descriptors.
+snapshots() {
+    local pid
+    for pid in $(descendants "$farm_pid"); do
+        if grep -qas qemu- "/proc/$pid/cmdline" && [ ! -L "/proc/$pid/fd/1" ]; then echo "$pid"; fi
+    done
+}
+has_snapshot() { [ -n "$(snapshots)" ]; }
 
 # The ids of the processes whose command line names this folder.
 strays() { find_processes -f -- "$PWD/"; }
