@@ -10,7 +10,7 @@ import pickle
 import sys
 
 failures: list[list[object]] = []
-with open(f"{sys.argv[1]}/meson-private/meson_test_setup.dat", "rb") as file:
+with open(f"{sys.argv[-1]}/meson-private/meson_test_setup.dat", "rb") as file:
     for test in pickle.load(file):
         if getattr(test, "should_fail", False) or getattr(test, "expected_fail", False):
             failures.append([test.name, test.suite])

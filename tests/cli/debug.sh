@@ -70,7 +70,7 @@ test_export_has_the_source_from_a_folder_with_spaces() {
     printf '[bisect]\nauto = false\n' >>farm.toml
     expect 1 farm run --runs 1 --no-chaos
     expect 0 farm export 1
-    contains cluster-1.md 'main at main.c:7'
+    contains cluster-1.md 'main at main.c:8'
     tar -xOf cluster-1.tar.gz cluster-1/source/main.c | cmp - vm/main.c
 }
 

@@ -213,7 +213,7 @@ test_hunt_stops_at_a_failure_and_leaves_a_farm() {
     expect 1 farm hunt --json --no-chaos -j1 --runs 500 -- './the program' '{seed}'
     holds '.failed == 1 and .runs == .passed + 1'
     expect 0 farm show 1 --json
-    holds '.engines == ["qemu-user"] and any(.frames[]; .function == "main" and .line == 7)'
+    holds '.engines == ["qemu-user"] and any(.frames[]; .function == "main" and .line == 8)'
     expect 1 farm repro 1 --runs 3 --json
     holds '.failed == 3'
     expect 0 farm hunt --json --runs 7 -- './the program' 1

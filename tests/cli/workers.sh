@@ -17,7 +17,7 @@ test_workers_share_a_run_and_send_its_evidence() {
     equal "$(query 'SELECT count(*) FROM kept_cores')" "$(query 'SELECT min(count(*), 2) FROM failures')"
     expect 0 farm check
     expect 0 farm debug 1 -- -batch -ex bt
-    contains out 'main.c:7'
+    contains out 'main.c:8'
     expect 0 farm workers --json
     holds 'map(.name) | sort == ["large", "small"]'
 
