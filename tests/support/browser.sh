@@ -21,9 +21,9 @@ browser_start() {
     chromedriver --port=0 >driver.log 2>&1 &
     eventually grep -q 'successfully on port' driver.log
     browser=http://127.0.0.1:$(sed -n 's/.*successfully on port \([0-9]*\).*/\1/p' driver.log)/session
-    browser+=/$(webdriver '' "$(printf '%s\n' "${flags[@]}" | jq -Rs --arg binary "$(command -v chromium)" \
+    browser+=/$(webdriver '' "$(printf '%s\n' "${flags[@]}" | jq -Rs \
         '{capabilities: {alwaysMatch: {"goog:loggingPrefs": {browser: "SEVERE"},
-          "goog:chromeOptions": {binary: $binary, args: split("\n")[:-1]}}}}')" | jq -r .sessionId)
+          "goog:chromeOptions": {args: split("\n")[:-1]}}}}')" | jq -r .sessionId)
     trap 'browser_stop; end_jobs' EXIT
 }
 
