@@ -140,7 +140,9 @@ bool store_recipe_offer(Store *store, const Recipe *recipe, GError **error)
     return txn_end(txn, error);
 }
 
-/* A weak or long recipe is tried again when the search has brought a new failure to start from. */
+/* A weak or long recipe is tried again when the search has brought a new failure to start from.
+ * A cluster with no steered failure comes last, since the search for one may be long and in vain.
+ */
 bool store_recipe_wanted(Store *store, ClusterId *cluster, GError **error)
 {
     Txn *txn = txn_read(store);
@@ -157,7 +159,8 @@ bool store_recipe_wanted(Store *store, ClusterId *cluster, GError **error)
         " AND EXISTS (SELECT 1 FROM failures JOIN runs ON runs.id = run_id"
         "  WHERE failures.cluster_id = clusters.id AND failures.id > coalesce(newest_failure, 0)"
         "  AND purpose = ?3 AND engine = ?4 AND job_id IS NOT NULL)"
-        " ORDER BY attempts, count LIMIT 1",
+        " ORDER BY attempts, NOT EXISTS (SELECT 1 FROM failures JOIN runs ON runs.id = run_id"
+        "  WHERE failures.cluster_id = clusters.id AND stalls), count LIMIT 1",
         MOST_ATTEMPTS, RECIPE_SHORT, PURPOSE_SEARCH, ENGINE_QEMU_USER);
     return txn_end(txn, error);
 }

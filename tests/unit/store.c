@@ -4,10 +4,15 @@
 #include "base/files.h"
 #include "base/random.h"
 #include "controller/store/names.h"
+#include "controller/store/recipes.h"
 #include "controller/store/runs.h"
 #include "controller/store/sql_enums.h"
 #include "controller/store/txn.h"
 #include "tests/support/support.h"
+
+enum {
+    OTHER_BUG = 1000 /* The first seed that fails in another way. */
+};
 
 static Store *open_in(const char *folder)
 {
@@ -42,7 +47,7 @@ static void record(Store *store, CellId cell, Outcome outcome, uint64_t seed)
     report->result.wall = MILLISECOND;
     if (outcome_is_failure(outcome)) {
         Evidence *evidence = evidence_new();
-        evidence->reason = g_strdup("exit status 3");
+        evidence->reason = g_strdup(seed < OTHER_BUG ? "exit status 3" : "exit status 4");
         run_report_add_failure(report, NULL, evidence);
         add_file(report, ARTIFACT_LOG, "log", "the log");
         add_file(report, ARTIFACT_CORE, "core", "the core");
@@ -139,6 +144,25 @@ static void test_upgrade_is_whole_or_nothing_and_one_way(void)
     g_assert_cmpint(store_cell(older, "u", ARCH_ARM32, "normal", "default", NULL), ==, 0);
 }
 
+static void test_a_steered_failure_is_shrunk_before_a_rarer_plain_one(void)
+{
+    g_autofree char *folder = support_folder();
+    g_autoptr(Store) store = open_in(folder);
+    CellId cell = store_cell(store, "t", ARCH_ARM32, "normal", "default", NULL);
+    record(store, cell, OUTCOME_WRONG_EXIT, 1);
+    record(store, cell, OUTCOME_WRONG_EXIT, OTHER_BUG);
+    record(store, cell, OUTCOME_WRONG_EXIT, OTHER_BUG + 1);
+    Txn *txn = txn_write(store);
+    txn_run(txn, "INSERT INTO jobs (id, key, json) VALUES (1, '', '{}')");
+    txn_run(txn, "UPDATE runs SET job_id = 1, engine = ?, stalls = seed > ?", ENGINE_QEMU_USER,
+            OTHER_BUG);
+    g_assert_true(txn_end(txn, NULL));
+
+    ClusterId cluster = 0;
+    g_assert_true(store_recipe_wanted(store, &cluster, NULL));
+    g_assert_cmpint(cluster, ==, 2);
+}
+
 static void test_damage_is_named(void)
 {
     g_autofree char *folder = support_folder();
@@ -157,5 +181,6 @@ int main(int argc, char **argv)
     g_test_add_func("/store/failure", test_failure_comes_back_and_first_cores_are_kept);
     g_test_add_func("/store/upgrade", test_upgrade_is_whole_or_nothing_and_one_way);
     g_test_add_func("/store/damage", test_damage_is_named);
+    g_test_add_func("/store/shrinking", test_a_steered_failure_is_shrunk_before_a_rarer_plain_one);
     return g_test_run();
 }
