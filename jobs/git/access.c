@@ -28,11 +28,6 @@ static char *header_key_for(const char *server)
                            server);
 }
 
-static char *read_settings(const char *folder, const char *keys)
-{
-    return git_command_output(folder, NULL, STRINGS("config", "--get-regexp", keys), NULL, NULL);
-}
-
 /* LINE is a key, a space and a value. A key with no value is true. */
 static void add_setting(GStrvBuilder *env, const char *line, const char *server, int *count)
 {
@@ -47,22 +42,22 @@ static void add_setting(GStrvBuilder *env, const char *line, const char *server,
     ++*count;
 }
 
-GStrv git_access_environment(const char *origin, const char *mirror, const char *server)
+GStrv git_access_environment(const char *origin, const char *server)
 {
-    const char *keys = is_ours(origin) ? all_keys : passive_keys;
-    g_autofree char *there = g_path_is_absolute(origin) ? read_settings(origin, keys) : NULL;
-    if (!there)
+    const char *const *list = STRINGS("config", "--show-scope", "--get-regexp",
+                                      is_ours(origin) ? all_keys : passive_keys);
+    g_autofree char *settings =
+        g_path_is_absolute(origin) ? git_command_output(origin, NULL, list, NULL, NULL) : NULL;
+    if (!settings)
         return g_new0(char *, 1);
 
-    /* The mirror has the user's global settings already, and must not send a header twice. */
-    g_autofree char *here = read_settings(mirror, keys);
-    g_auto(GStrv) wanted = g_strsplit(there, "\n", -1);
-    g_auto(GStrv) known = g_strsplit(here ?: "", "\n", -1);
+    /* Git reads the user's global settings by itself, and must not send a header twice. */
+    g_auto(GStrv) lines = g_strsplit(settings, "\n", -1);
     g_autoptr(GStrvBuilder) env = g_strv_builder_new();
     int count = (int)g_ascii_strtoll(g_getenv("GIT_CONFIG_COUNT") ?: "0", NULL, 10);
-    for (char **line = wanted; *line; line++)
-        if (**line && !g_strv_contains((const char *const *)known, *line))
-            add_setting(env, *line, server, &count);
+    for (char **line = lines; *line; line++)
+        if (g_str_has_prefix(*line, "local\t") || g_str_has_prefix(*line, "worktree\t"))
+            add_setting(env, strchr(*line, '\t') + 1, server, &count);
     g_autofree char *total = g_strdup_printf("GIT_CONFIG_COUNT=%d", count);
     g_strv_builder_add(env, total);
     return g_strv_builder_end(env);

@@ -5,9 +5,9 @@
 
 #include <glib.h>
 
-/* The variables that give those settings to a git command for MIRROR; empty if ORIGIN is a URL.
+/* The variables that give those settings to a git command elsewhere; empty if ORIGIN is a URL.
  * Unlike options, variables do not show in the list of processes, and unlike a config file they are
  * not stored. A header that is set for all servers is sent only to SERVER, a URL, which may be
  * NULL.
  */
-GStrv git_access_environment(const char *origin, const char *mirror, const char *server);
+GStrv git_access_environment(const char *origin, const char *server);

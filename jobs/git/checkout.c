@@ -98,7 +98,7 @@ static bool set_remote(const CheckoutSpec *spec, const char *url, GError **error
 static bool call_server(Repo *repo, const CheckoutSpec *spec, const char *server,
                         const char *const *arguments, Cancel *cancel, GError **error)
 {
-    g_auto(GStrv) env = git_access_environment(repo_origin(repo), repo_mirror(repo), server);
+    g_auto(GStrv) env = git_access_environment(repo_origin(repo), server);
     g_autofree char *output =
         git_command_output(spec->folder, (const char *const *)env, arguments, cancel, error);
     return output != NULL;
@@ -126,6 +126,14 @@ static void prefer_local_submodules(Repo *repo, const CheckoutSpec *spec)
     }
 }
 
+/* For each submodule, what write_files() does when attributes change. */
+static const char rewrite_submodule[] =
+    "now=$(git ls-files --stage .gitattributes '*/.gitattributes') && "
+    "git=$(git rev-parse --git-dir) && "
+    "if [ \"$now\" != \"$(cat \"$git/farm-attributes\" 2>/dev/null)\" ]; then "
+    "rm \"$git/index\" && git checkout --quiet --force --detach HEAD && "
+    "printf %s \"$now\" >\"$git/farm-attributes\"; fi";
+
 static bool update_submodules(Repo *repo, const CheckoutSpec *spec, Cancel *cancel, GError **error)
 {
     g_autofree char *list = g_build_filename(spec->folder, ".gitmodules", NULL);
@@ -147,6 +155,9 @@ static bool update_submodules(Repo *repo, const CheckoutSpec *spec, Cancel *canc
             (git_command_check(spec->folder, STRINGS("submodule", "sync", "--recursive"), cancel,
                                error) &&
              call_server(repo, spec, upstream, update, cancel, error))) &&
+           call_server(repo, spec, upstream,
+                       STRINGS("submodule", "foreach", "--recursive", rewrite_submodule), cancel,
+                       error) &&
            (spec->keep_untracked ||
             git_command_check(spec->folder,
                               STRINGS("submodule", "foreach", "--recursive", "git clean -ffdxq"),

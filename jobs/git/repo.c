@@ -188,7 +188,7 @@ static bool call_server(const Repo *repo, const char *from, Micros idle_timeout,
                         const char *const *arguments, Cancel *cancel, GError **error)
 {
     bool local = g_path_is_absolute(from);
-    g_auto(GStrv) env = local ? NULL : git_access_environment(repo->origin, repo->mirror, from);
+    g_auto(GStrv) env = local ? NULL : git_access_environment(repo->origin, from);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add_many(words, "--git-dir", repo->mirror, NULL);
     g_strv_builder_addv(words, (const char **)arguments);

@@ -81,6 +81,20 @@ test_a_partial_clone_with_a_credential_helper() {
     builds HEAD~ one
 }
 
+test_a_helper_that_is_reset_and_set_again() {
+    origin
+    serve_https
+    export GIT_CONFIG_GLOBAL=$PWD/global
+    local helper="store --file=$PWD/credentials"
+    echo "${server/\/\////user:secret@}" >credentials
+    partial_clone
+    git config --unset http.extraheader
+    git config --global credential.helper "$helper"
+    git config credential.helper ''
+    git config --add credential.helper "$helper"
+    builds HEAD~ one
+}
+
 test_a_partial_clone_with_an_ssh_key() {
     origin
     serve_ssh

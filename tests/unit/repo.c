@@ -171,6 +171,26 @@ static void test_a_tree_is_what_a_fresh_clone_would_be(void)
     }
 }
 
+static void test_a_submodule_is_what_a_fresh_clone_would_be(void)
+{
+    g_autofree char *folder = support_folder();
+    g_free(support_shell(
+        folder,
+        "git init -qb main inner; cd inner; echo y >y.cmd; git add -A; git commit -qm y;"
+        "cd ..; git init -qb main top; cd top;"
+        "git -c protocol.file.allow=always submodule -q add ../inner s; git commit -qm plain;"
+        "echo '*.cmd eol=crlf' >s/.gitattributes; git -C s add -A; git -C s commit -qm crlf;"
+        "git commit -qam marked"));
+    g_autoptr(Repo) repo = mirror_of(folder, "", "top");
+    const char *const steps[][3] = {
+        {"HEAD~", "plain", "2"}, {"HEAD", "marked", "3"}, {"HEAD~", "plain", "2"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+        g_autofree char *sha = sha_of(repo, steps[i][0], steps[i][1]);
+        check_out(repo, folder, sha);
+        assert_shell(folder, "wc -c <state/tree/s/y.cmd", steps[i][2]);
+    }
+}
+
 static void test_patches_reverts_and_pull_requests(void)
 {
     g_autofree char *folder = make_origin();
@@ -265,5 +285,6 @@ int main(int argc, char **argv)
     g_test_add_func("/repo/edits", test_patches_reverts_and_pull_requests);
     g_test_add_func("/repo/files", test_following_a_branch_holds_no_more_files);
     g_test_add_func("/repo/reverts", test_reverts_are_known_by_lines_or_message);
+    g_test_add_func("/repo/submodule-attributes", test_a_submodule_is_what_a_fresh_clone_would_be);
     return g_test_run();
 }
