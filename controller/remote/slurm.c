@@ -234,9 +234,9 @@ static bool top_up(Slurm *slurm, int *submitted, GError **error)
     while (*submitted < missing && !cancel_is_set(slurm->stopping)) {
         /* sbatch is never interrupted, or its job might appear after we have cancelled all ours. */
         g_autofree char *receipt = run_command(slurm->submit, slurm->script, NULL, error);
+        *submitted += receipt != NULL;
         if (!receipt || (!slurm->sees_jobs && !check_listed(slurm, receipt, error)))
             return false;
-        ++*submitted;
     }
     return true;
 }
@@ -277,7 +277,8 @@ static bool submit_first_jobs(Slurm *slurm, const char *name, GError **error)
 {
     g_autoptr(GError) problem = NULL;
     int submitted = 0;
-    if (!top_up(slurm, &submitted, &problem) && !submitted && !is_submit_limit(problem)) {
+    if (!top_up(slurm, &submitted, &problem) &&
+        (error_is(problem, ERROR_USAGE) || (!submitted && !is_submit_limit(problem)))) {
         g_propagate_error(error, g_steal_pointer(&problem));
         return false;
     }

@@ -146,6 +146,20 @@ refuse_unlisted_jobs() {
 }
 test_unlisted_jobs_are_not_replaced() { with_slurm refuse_unlisted_jobs; }
 
+outlive_a_failed_squeue() {
+    start_slurm
+    use_slurm 'poll = "1s"'
+    mkdir bin
+    printf '#!/bin/sh\n[ -n "$(%s -h)" ] && mkdir %s/failed 2>/dev/null && exit 1\nexec %s "$@"\n' \
+        "$(command -v squeue)" "$PWD" "$(command -v squeue)" >bin/squeue
+    chmod +x bin/squeue
+    PATH=$PWD/bin:$PATH start_farm run -j 0 --slurm 3 --listen 127.0.0.1:0
+    eventually sh -c '[ "$(squeue -h | wc -l)" = 3 ]'
+    stop_farm TERM '[03]'
+    [ -d failed ] || fail 'squeue never failed'
+}
+test_one_failed_squeue_does_not_end_the_run() { with_slurm outlive_a_failed_squeue; }
+
 go_on_at_the_limit() {
     start_slurm
     use_slurm 'poll = "1s"'
