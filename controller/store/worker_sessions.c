@@ -76,7 +76,8 @@ GPtrArray *store_deliver(Store *store, const char *instance, GArray *deliveries,
 
     for (guint i = 0; i < deliveries->len; i++) {
         Recorded *recorded = &items[i].recorded;
-        if (items[i].record.report->result.outcome == OUTCOME_PASS)
+        Outcome outcome = items[i].record.report->result.outcome;
+        if (outcome == OUTCOME_PASS || outcome == OUTCOME_SCOUTED)
             g_ptr_array_add(passes, &items[i].record);
         else if (store_record_facts(store, &items[i].record, recorded, NULL) &&
                  recorded->keep != KEEP_NOTHING)
