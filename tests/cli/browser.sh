@@ -59,7 +59,13 @@ overview_is_live() {
 }
 
 report_needs_no_server() {
-    visit "file://$PWD/report/index.html"
+    local folder=$PWD snap=~/snap/chromium/common
+    if [ -d "$snap" ]; then # Ubuntu's Chromium cannot see /tmp.
+        folder=$snap
+        rm -rf "$snap/report"
+        cp -r report "$snap"
+    fi
+    visit "file://$folder/report/index.html"
     evaluate 'document.querySelector(".news a[href]").click()' >/dev/null
     eventually page_holds 'document.querySelector("h1").innerText.includes("card_check")'
     page_holds 'getComputedStyle(document.querySelector("main")).display == "grid"' || fail 'no style'

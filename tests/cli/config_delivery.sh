@@ -45,6 +45,6 @@ END
 }
 
 test_emulated() { configs_must_arrive arm32 qemu-user; }
-test_native() { configs_must_arrive x86-64 native; }
+test_native() { configs_must_arrive "$HOST_ARCH" native; }
 
 run_cases

@@ -44,6 +44,13 @@ test_build_shows_its_log_only_on_failure() {
     contains err 'E: no such package'
 }
 
+test_a_package_that_another_provides_is_not_installed_again() {
+    small_project amd64
+    stand_in dpkg-query 'echo "installed pkgconf,other (= 1), pkg-config (= 1)"; echo "config-files jq,"'
+    expect 0 project/dev build
+    equal "$(grep -x 'pkg-config\|jq' asked)" jq
+}
+
 # Debian has no cross compiler for the host's own architecture.
 test_each_host_gets_the_other_compilers() {
     small_project arm64

@@ -47,6 +47,8 @@ download_with_an_old_keyring() {
     equal "$(find . -name 'meson_*.deb' | wc -l)" 1
     expect 1 download "archive_key=$(printf '%040d' 0)"
     contains err 'is not signed by Debian'
+    # Apt must check the fingerprint too, since it fetches the signature again.
+    expect 100 download "archive_key=$(printf '%040d' 0); is_signed_by_archive_key() { true; }"
 }
 test_a_keyring_older_than_the_archives_keys_is_enough() { with_mounts download_with_an_old_keyring; }
 

@@ -40,7 +40,7 @@ shells_hide_nothing() {
 }
 
 test_emulated() { shells_hide_nothing aarch64 qemu-user; }
-test_native() { shells_hide_nothing x86-64 native; }
+test_native() { shells_hide_nothing "$HOST_ARCH" native; }
 
 test_optional_tools_may_be_missing() {
     compile x86-32 "$FARM_SOURCE/tests/programs/deaths.c" -o a
@@ -63,8 +63,8 @@ test_optional_tools_may_be_missing() {
 }
 
 test_a_tool_that_the_image_lacks() {
-    compile x86-64 "$FARM_SOURCE/tests/programs/deaths.c" -o a
-    begin_tests x86-64 native
+    compile "$HOST_ARCH" "$FARM_SOURCE/tests/programs/deaths.c" -o a
+    begin_tests "$HOST_ARCH" native
     local lacking='infra error: *missing*; add its package under*'
     script sums '#!/bin/sh' 'sum=$(echo 1+1 | missing)' '[ "$sum" = 2 ] || exit 3'
     add_test sums "$lacking" ./sums
@@ -95,18 +95,18 @@ test_machine() {
 }
 
 test_native_without_cores() {
-    compile x86-64 "$FARM_SOURCE/tests/programs/deaths.c" -o a
-    begin_tests x86-64 native
+    compile "$HOST_ARCH" "$FARM_SOURCE/tests/programs/deaths.c" -o a
+    begin_tests "$HOST_ARCH" native
     add_test pipeline 'crash: a fault was killed by SIGSEGV*' 'ulimit -c 0; ./a fault | cat'
     check_outcomes
 }
 
 test_uncaught_exceptions() {
-    begin_tests x86-64 native
+    begin_tests "$HOST_ARCH" native
     echo 'assert 1 + 1 == 3' >bad.py
     add_test python '*: python3* bad.py exited with status 1*AssertionError*' 'python3 bad.py | cat' 'image = "/"'
     printf '%s\n' 'import traceback' 'try: 1 / 0' 'except Exception: traceback.print_exc()' >logs.py
-    compile x86-64 "$FARM_SOURCE/tests/programs/deaths.c" -o a
+    compile "$HOST_ARCH" "$FARM_SOURCE/tests/programs/deaths.c" -o a
     add_test logged pass 'python3 logs.py; ! ./a refuse' 'image = "/"'
     add_test status pass 'python3 -c "exit(1)" | cat' 'image = "/"'
     check_outcomes
@@ -145,7 +145,7 @@ TEST(Plain, Fails) { EXPECT_EQ(getenv("BREAK"), nullptr); }
 END
     g++ -g unit.cpp -lgtest -lgtest_main -o unit
     for engine in qemu-user native; do
-        begin_tests x86-64 "$engine"
+        begin_tests "$HOST_ARCH" "$engine"
         add_test "fast-$engine" pass './unit --gtest_shuffle'
         add_test "threadsafe-$engine" pass './unit --gtest_death_test_style=threadsafe | cat'
         check_outcomes 3

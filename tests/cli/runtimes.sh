@@ -35,7 +35,7 @@ test_a_native_harness_may_start_the_runtime() {
     echo 'int main(void) { return 0; }' >plain.c
     gcc harness.c -o harness
     gcc plain.c -o plain
-    begin_tests x86-64 native
+    begin_tests "$HOST_ARCH" native
     add_test harness pass ./harness 'configs = "go-gogc1"'
     add_test plain 'skip: the config is for Go*' ./plain 'configs = "go-gogc1"'
     check_outcomes 1

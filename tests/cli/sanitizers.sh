@@ -59,8 +59,8 @@ test_reports_that_a_script_hides() {
 }
 
 test_native_runs_find_leaks() {
-    build x86-64 address
-    begin_tests x86-64 native
+    build "$HOST_ARCH" address
+    begin_tests "$HOST_ARCH" native
     add_test correct pass './address locked | cat'
     add_test leaks 'crash: *detected memory leaks*' './address leak | cat'
     check_outcomes
@@ -68,14 +68,15 @@ test_native_runs_find_leaks() {
 }
 
 test_native_reports_that_a_script_discards() {
-    build x86-64 address undefined address,undefined
+    build "$HOST_ARCH" address undefined address,undefined
     compile x86-32 -O1 -fsanitize=undefined "$FARM_SOURCE/tests/programs/deaths.c" -o narrow
-    begin_tests x86-64 native
+    begin_tests "$HOST_ARCH" native
     add_test discarded "$UNDEFINED" 'env -i ./undefined undefined 2>/dev/null; true'
     add_test both "$UNDEFINED" './address,undefined undefined 2>/dev/null'
     add_test fatal "$OVERFLOW" './address overflow >/dev/null 2>&1 || true'
     add_test nothing pass './address locked 2>/dev/null && ./undefined locked 2>/dev/null'
     check_outcomes
+    [ "$HOST_ARCH" = x86-64 ] || return 0
     begin_tests x86-32 native
     add_test narrow "$UNDEFINED" './narrow undefined 2>/dev/null; true'
     check_outcomes

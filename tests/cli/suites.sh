@@ -157,7 +157,7 @@ INSTANTIATE_TEST_SUITE_P(Small, Sizes, testing::Values(1, 2));
 END
     mkdir bin
     g++ t.cc -o bin/t -lgtest -lgtest_main -pthread
-    begin_tests x86-64 qemu-user
+    begin_tests "$HOST_ARCH" qemu-user
     printf '%s\n' '[[test]]' 'glob = "bin/*"' 'cases = "auto"' 'ignore = "*/1"' >>farm.toml
     expect 1 farm run --runs 3
     equal "$(planned)" 't/Ring.Breaks t/Ring.Wraps t/Small/Sizes.Fit/0'
@@ -173,14 +173,20 @@ END
 
 test_catch2() {
     cat >t.cc <<'END'
+#if __has_include(<catch2/catch_test_macros.hpp>)
+#include <catch2/catch_test_macros.hpp>
+#else
 #define CATCH_CONFIG_MAIN
 #include <catch2/catch.hpp>
+#endif
 TEST_CASE("adds, then [checks] *", "[tag]") { REQUIRE(true); }
 TEST_CASE("adds") { REQUIRE(false); }
 TEST_CASE("hidden", "[.]") { REQUIRE(false); }
 END
-    g++ t.cc -o t
-    begin_tests x86-64 qemu-user
+    local libraries=(-lCatch2Main -lCatch2)
+    [ ! -e /usr/include/catch2/catch.hpp ] || libraries=() # Version 2 is only a header.
+    g++ t.cc -o t "${libraries[@]}"
+    begin_tests "$HOST_ARCH" qemu-user
     printf '%s\n' '[[test]]' 'command = "./t"' 'cases = "catch2"' >>farm.toml
     expect 1 farm run --runs 2
     outcome_is 't/adds, then [checks] *' pass

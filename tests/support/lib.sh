@@ -17,6 +17,8 @@ export GIT_COMMITTER_NAME=farm-test GIT_COMMITTER_EMAIL=test@example.invalid
 export GIT_CONFIG_GLOBAL=/dev/null
 # shellcheck disable=SC2034
 ARCHS=(arm32 x86-32 x86-64 aarch64)
+# shellcheck disable=SC2034
+HOST_ARCH=$(uname -m | tr _ -)
 # The numbers that the store uses for enums, as in controller/store/sql_enums.h.
 # shellcheck disable=SC2034
 OUTCOME_PASS=0 PURPOSE_SEARCH=0 ARTIFACT_LOG=0 ARTIFACT_CORE=1

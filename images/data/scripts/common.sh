@@ -77,6 +77,11 @@ fetch_keyring() (
 # signatures_by KEYRING FILE. One good signature is enough, as it is for apt.
 signatures_by() { gpgv --status-fd 1 --keyring "$1" "$2" 2>/dev/null || true; }
 
+# is_signed_by_archive_key FILE, in the fetched keyring.
+is_signed_by_archive_key() {
+    grep -q "^\[GNUPG:\] VALIDSIG .* $archive_key\$" <<<"$(signatures_by "$scratch/keyring.gpg" "$1")"
+}
+
 # find_source SUITE: the first mirror that has it, signed by Debian, as sources.list has it after "deb".
 find_source() {
     local mirror release=$scratch/InRelease signatures said=
@@ -95,11 +100,12 @@ find_source() {
         fi
         # Ubuntu 22.04's copy of the keyring is older than any key that signs these releases.
         if [[ $signatures = *NO_PUBKEY* ]] && fetch_keyring "$mirror" &>/dev/null &&
-            grep -q "VALIDSIG .* $archive_key\$" <<<"$(signatures_by "$scratch/keyring.gpg" "$release")"; then
+            is_signed_by_archive_key "$release"; then
             echo "[signed-by=$scratch/keyring.gpg,$archive_key] $mirror $1 main"
             return
         fi
         said+="$mirror is not signed by Debian"
+        [[ $signatures != *NO_PUBKEY* ]] || said+=", or this host's debian-archive-keyring is too old"
     done
     die "found no Debian mirror with '$1' in apt's sources; name one in FARM_MIRROR$said"
 }

@@ -47,12 +47,13 @@ path.write_bytes(vdso)
 END
 
 # The compiler, made quicker. Code that tests seldom run (vector extensions, the management protocol)
-# is not worth optimising, and the hardening that QEMU wants for hostile guests only slows ours. Every
+# is not worth optimising, and the hardening that QEMU wants for hostile guests only slows ours.
+# Ubuntu's default _FORTIFY_SOURCE would rename calls that we hook, such as read to __read_chk. Every
 # file starts with osdep.h, which is precompiled once for each set of options.
 cat >tools/usr/bin/farm-cc <<'END'
 #!/bin/bash
 [[ $* = *" -MD "*.c ]] || exec cc "$@"
-more=(-w -pipe -fzero-call-used-regs=skip)
+more=(-w -pipe -U_FORTIFY_SOURCE -fzero-call-used-regs=skip)
 [[ $* != *-ftrivial-auto-var-init* ]] || more+=(-ftrivial-auto-var-init=uninitialized) # Not in GCC 11.
 case ${!#} in
 *mve* | */iwmmxt_helper.c | */m_helper.c | *sme* | qapi/* | */qapi/* | trace/*) more+=(-O0) ;;

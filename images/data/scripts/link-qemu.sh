@@ -13,7 +13,7 @@ defined() { nm --defined-only "${@:2}" | sed -n "s/.* T $1//p"; }
 link_target() {
     local target=$1 folder=$scratch/$1 source options hooks wraps
     mapfile -t options <"$objects/$target.options"
-    options+=(-Wall -Werror=implicit-function-declaration -Werror=incompatible-pointer-types
+    options+=(-U_FORTIFY_SOURCE -Wall -Werror=implicit-function-declaration -Werror=incompatible-pointer-types
         -Werror=int-conversion -Werror=missing-declarations)
     cp -r "$out/hooks" "$folder"
     cd "$objects/build" || exit # The options name folders from here.
