@@ -131,6 +131,18 @@ static void add_trampolines(GArray *segments, const AddressSpace *space, const G
     }
 }
 
+/* On x86-32 a thread in a system call is in QEMU's vDSO. Unless gdb sees that the next instruction
+ * returns, it follows %ebp, which the C library uses for other things. */
+static void add_system_call(GArray *segments, const AddressSpace *space, const Segment *vdso)
+{
+    static const uint8_t interrupt_and_return[] = {0xcd, 0x80, 0xc3};
+    uint64_t entry = space->abi->arch == ARCH_X86_32 ? corefile_auxv(space->core, AT_SYSINFO) : 0;
+    Segment code = {entry, entry + sizeof interrupt_and_return, vdso->flags, interrupt_and_return,
+                    sizeof interrupt_and_return};
+    if (corefile_segment(space->core, entry) == vdso)
+        g_array_append_val(segments, code);
+}
+
 /* The address of the record of SVE registers in an AArch64 signal frame, or 0. */
 static uint64_t find_sve_record(const AddressSpace *space, const RawFrame *frame)
 {
@@ -193,6 +205,7 @@ static GArray *gather_segments(const AddressSpace *space, const GArray *signals)
         Segment segment = *dumped;
         /* gdb reads an empty segment as zeros and is misled, but gets past one that is absent. */
         if (module && module->is_vdso && !module->binary) {
+            add_system_call(segments, space, dumped);
             add_trampolines(segments, space, signals, dumped);
             continue;
         }
