@@ -119,7 +119,7 @@ static GArray *map_guest_files(const FailedRun *run, GPtrArray *strings)
     return mappings;
 }
 
-/* The folder that the process was in, where the emulator has noted it beside the core. */
+/* The folder that relative paths in the core start from, where the emulator has noted it. */
 static char *folder_of_core(const FailedRun *run)
 {
     const char *core = run->core;

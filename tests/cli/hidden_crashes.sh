@@ -42,6 +42,12 @@ shells_hide_nothing() {
 test_emulated() { shells_hide_nothing aarch64 qemu-user; }
 test_native() { shells_hide_nothing "$HOST_ARCH" native; }
 
+test_a_child_that_has_left_its_folder_has_a_stack() {
+    compile aarch64 -D_GNU_SOURCE "$FARM_SOURCE/tests/programs/conduct.c" -o conduct
+    expect 1 farm hunt --arch aarch64 --no-chaos --runs 1 -- sh -c './conduct crash /; true'
+    contains out fault_here
+}
+
 test_optional_tools_may_be_missing() {
     compile x86-32 "$FARM_SOURCE/tests/programs/deaths.c" -o a
     begin_tests x86-32 qemu-user

@@ -99,6 +99,14 @@ static void rename_perf_map(void)
     rename(guest, host);
 }
 
+static char first_folder[PATH_MAX];
+
+void cores_note_program(const char *name)
+{
+    if (*name == '/' || !getcwd(first_folder, sizeof first_folder))
+        *first_folder = '\0';
+}
+
 /* Called only just before a core is written, to the current folder. */
 void __wrap_stop_all_tasks(void)
 {
@@ -107,8 +115,8 @@ void __wrap_stop_all_tasks(void)
     if (!notes)
         return;
 
-    char folder[PATH_MAX];
-    size_t size = getcwd(folder, sizeof folder) ? strlen(folder) : 0;
+    char current[PATH_MAX];
+    const char *folder = *first_folder ? first_folder : getcwd(current, sizeof current) ?: "";
 
     /* The guest may have used up its descriptors, or limited the size of its files. */
     const int resources[] = {RLIMIT_NOFILE, RLIMIT_FSIZE};
@@ -123,7 +131,7 @@ void __wrap_stop_all_tasks(void)
 
     if (exact_running)
         rename_perf_map();
-    note_write(notes, NOTE_CORE, getpid(), folder, size);
+    note_write(notes, NOTE_CORE, getpid(), folder, strlen(folder));
     if (chdir(notes) == 0)
         own_memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
 }

@@ -168,4 +168,7 @@ void farm_process_ended(int host_pid, int status);
 /* cores.c: for a process that is waiting for its turn. Does not return if a core is wanted. */
 void farm_dump_if_asked(void);
 
+/* A core names its program as it was started, so a relative NAME needs the folder of that time. */
+void cores_note_program(const char *name);
+
 #pragma GCC visibility pop

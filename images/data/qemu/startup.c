@@ -32,6 +32,7 @@ int __wrap_loader_exec(int fd, const char *name, char **argv, char **env,
                        struct linux_binprm *binary)
 {
     image = info;
+    cores_note_program(name);
     address_space_prepare();
     if (farm_kernel)
         layout_prepare();
