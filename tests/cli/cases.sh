@@ -67,7 +67,7 @@ END
     holds 'length == 2'
     cp out clusters.json
     for pair in wraps:c2 drains:c4; do
-        id=$(field ".[] | select(.title | startswith(\"test_${pair%:*} \")).id" clusters.json)
+        id=$(field ".[] | select(.title | split(\" failed\")[0] | contains(\"test_${pair%:*}\")).id" clusters.json)
         expect 0 farm bisect "$id" --good c1 --json
         holds ".culprit == \"$(git -C vm rev-parse "${pair#*:}")\""
     done

@@ -100,8 +100,9 @@ test_32_bit_mode_is_tried_and_not_assumed() {
 # Debian 12's own QEMU has both of the defects.
 test_defective_emulators() {
     bash -c '. "$1"; start_private_apt bookworm "$(dpkg --print-architecture)" deb
-        private_apt download qemu-user' - "$FARM_SOURCE/images/data/scripts/common.sh"
-    dpkg-deb --fsys-tarfile qemu-user_*.deb | tar -x ./usr/bin/qemu-{i386,x86_64,aarch64}
+        private_apt download qemu-user-static' - "$FARM_SOURCE/images/data/scripts/common.sh"
+    dpkg-deb --fsys-tarfile qemu-user-static_*.deb |
+        tar -x --transform=s/-static$// ./usr/bin/qemu-{i386,x86_64,aarch64}-static
     cat >farm.toml <<'END'
 [project]
 name = "t"

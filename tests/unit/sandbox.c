@@ -230,8 +230,8 @@ static void check_without_binfmt(void)
 
 static bool in_subprocess(void)
 {
-    if (g_test_subprocess())
-        return true;
+    if (g_test_subprocess()) /* Newer GLibs make it undumpable, which hides its descriptors. */
+        return prctl(PR_SET_DUMPABLE, 1) == 0;
     g_test_trap_subprocess(NULL, 0, 0);
     g_test_trap_assert_passed();
     return false;
