@@ -122,6 +122,8 @@ static void add_block(GString *markdown, const char *heading, const GString *tex
 {
     if (text->len == 0)
         return;
+    if (!g_str_has_suffix(markdown->str, "\n\n"))
+        g_string_append_c(markdown, '\n');
     g_string_append_printf(markdown, "## %s\n\n", heading);
     markdown_block(markdown, text->str);
 }

@@ -25,6 +25,9 @@ static ExitStatus run_trials(Cli *cli, Farm *farm, TrialSpec *spec, GError **err
         return EXIT_TROUBLE;
     }
     summary_end(summary);
+    if (!tally.hits && summary->counts.failed)
+        log_notice("Cluster %s did not come: the runs failed only in other ways.",
+                   units_id(spec->cluster).text);
     return cli_summary(cli, summary, error);
 }
 

@@ -109,11 +109,12 @@ static void print_runs(const CellVerification *cell, const char *revision)
         print_line("A replay is no evidence if it never reached the recipe's stalls, as when that "
                    "code has changed, or if it failed in another way.");
     if (cell->candidate.rounds.exhausted && cell->verdict != VERIFY_NOT_FIXED)
-        print_line("The search ran out of untried orders near the race, with no failure, %s time%s "
-                   "on %s and %s on the control.",
-                   units_count(cell->candidate.rounds.exhausted).text,
-                   text_plural(cell->candidate.rounds.exhausted), revision,
-                   units_count(cell->control.rounds.exhausted).text);
+        print_line(
+            "The search ran out of untried orders near the race, without this failure, %s time%s "
+            "on %s and %s on the control.",
+            units_count(cell->candidate.rounds.exhausted).text,
+            text_plural(cell->candidate.rounds.exhausted), revision,
+            units_count(cell->control.rounds.exhausted).text);
     print_changed_binaries(cell->changed_binaries);
 }
 
@@ -121,6 +122,11 @@ static void print_text(const Verification *result, const char *revision, const G
                        const GPtrArray *shared)
 {
     print_verdict(result);
+    each_in (const ClusterSummary, other, shared)
+        print_line("It still fails in another way, as the control does: cluster %s, %s",
+                   units_id(other->id).text, other->title);
+    if (shared->len && result->weakest->verdict == VERIFY_FIXED)
+        print_line("If that is the same bug, only one of its symptoms is gone.");
     each_in (const CellVerification, cell, result->cells) {
         if (result->cells->len > 1) {
             g_autofree char *where = cell_text(cell);
@@ -132,9 +138,6 @@ static void print_text(const Verification *result, const char *revision, const G
     }
     each_in (const ClusterSummary, other, others)
         print_line("New here: cluster %s, %s", units_id(other->id).text, other->title);
-    each_in (const ClusterSummary, other, shared)
-        print_line("Another failure, which both builds have: cluster %s, %s",
-                   units_id(other->id).text, other->title);
 }
 
 static ExitStatus report(const Cli *cli, Farm *farm, const RevisionOptions *what,

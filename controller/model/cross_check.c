@@ -56,9 +56,9 @@ static char *describe_counts(const char *start, const CrossCheck *check)
 {
     g_autofree char *others =
         g_strdup_printf(" and %s ended in other ways", units_count(check->others).text);
-    g_autofree char *control = g_strdup_printf("while %s of %s showed it under emulation",
-                                               units_count(check->control_hits).text,
-                                               units_count(check->control_runs).text);
+    g_autofree char *control = g_strdup_printf(
+        "while %s of %s plain runs showed it under emulation",
+        units_count(check->control_hits).text, units_count(check->control_runs).text);
     return g_strdup_printf(
         "%s: %s runs passed %s%s, %s", start, units_count(check->passes).text,
         engine_phrase(check->engine), check->others ? others : "",

@@ -14,6 +14,21 @@
 #include "controller/store/last_writes.h"
 #include "controller/store/recipes.h"
 
+/* The race's stacks stand among the example's, which may be of another architecture. */
+static void name_races_cell(const ClusterReport *report, Store *store, const StoredFailure *example)
+{
+    if (!report->race || report->recipe->cell == example->cell)
+        return;
+    g_autoptr(StoredFailure) own = store_failure(store, report->recipe->failure, NULL);
+    g_autofree char *cell =
+        own ? target_name(own->test, own->arch, own->config, own->flavour) : NULL;
+    each_in (RaceStack, stack, report->race->stacks) {
+        g_autofree char *heading = stack->heading;
+        stack->heading =
+            g_strdup_printf("%s, in the recipe's run of %s", heading, cell ?: "another cell");
+    }
+}
+
 static bool add_example(ClusterReport *report, Store *store, FailureId id, GError **error)
 {
     if (!id && !store_cluster_example(store, report->summary.id, &id, error))
@@ -26,6 +41,7 @@ static bool add_example(ClusterReport *report, Store *store, FailureId id, GErro
     if (failure->cluster != report->summary.id)
         return error_usage(error, "failure %" G_GINT64_FORMAT " is in cluster %" G_GINT64_FORMAT,
                            id, failure->cluster);
+    name_races_cell(report, store, failure);
     report->example = failure_report_new(store, g_steal_pointer(&failure), report->race,
                                          report->recipe ? report->recipe->seed : 0, error);
     return report->example != NULL;
@@ -80,7 +96,10 @@ static bool add_stall_evidence(ClusterReport *report, Store *store, GError **err
 {
     ContingencyTable runs = {0};
     if ((report->seen_without_stalls = report->facts->seen.without_stalls > 0)) {
-        report->stalls_sentence = g_strdup("It has been seen without stalls.");
+        report->stalls_sentence = g_strdup_printf(
+            "It has been seen without stalls, in %s run%s, counting follow-up runs.",
+            units_count(report->facts->seen.without_stalls).text,
+            text_plural(report->facts->seen.without_stalls));
         return true;
     }
     if (!store_stall_comparison(store, report->summary.id, &runs, error))

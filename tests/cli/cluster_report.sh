@@ -30,7 +30,7 @@ test_suspects_without_debug_information() {
         all_contain "$(printf 'racy+0x%x' "$offset")"
     done
     if [ "$(jq .seen_without_stalls json)" = true ]; then
-        all_contain 'It has been seen without stalls.'
+        all_contain 'It has been seen without stalls, in'
     else
         all_contain 'It has only been seen under stalls.'
     fi

@@ -36,6 +36,17 @@ test_each_architecture() {
     done
 }
 
+test_stacks_from_another_architecture_say_so() {
+    local arch
+    for arch in arm32 x86-64; do
+        compile "$arch" "$races/double_fetch.c" -o racy
+        hunt_until_failure ./racy
+    done
+    sqlite3 .farm/farm.db 'SELECT min(failures.id) FROM failures JOIN runs ON runs.id = run_id GROUP BY cell_id' |
+        xargs -n 1 "$FARM" show "$id" --failure >out
+    equal "$(grep -o "in the recipe's run of .*" out | uniq -c | awk '{ print $1 }')" 2
+}
+
 test_a_failure_is_a_recipe_before_it_is_shrunk() {
     compile aarch64 "$races/double_fetch.c" -o racy
     hunt_until_failure ./racy
@@ -163,6 +174,9 @@ test_repro_says_that_the_program_was_rebuilt() {
     compile x86-64 -DFIXED "$races/double_fetch.c" -o racy
     expect 0 farm repro "$id" --runs 2
     contains err 'The program has changed'
+    echo 'int main(void) { return 4; }' | compile x86-64 -x c - -o racy
+    expect 1 farm repro "$id" --runs 2
+    contains err "Cluster $id did not come"
 }
 
 test_a_race_that_no_stall_marks_is_called_a_guess() {

@@ -71,7 +71,7 @@ END
         expect 1 farm hunt -j 1 --runs 3000 -- ./racy
     done
     expect 0 farm verify 1 --build fixed
-    contains out "which both builds have: cluster 2, exit status 9"
+    contains out "as the control does: cluster 2, exit status 9"
 }
 
 test_every_config_is_tried_and_one_that_is_gone_is_named() {

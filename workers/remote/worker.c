@@ -72,7 +72,11 @@ static bool wait_to_retry(WorkerLoop *worker, const GError *cause, bool leaving,
         return error_fail(error, "%s has been out of reach for %s: %s", spec->controller.url,
                           units_time(give_up_after).text, cause->message);
     if (worker->connection != CONNECTION_LOST)
-        log_notice("Waiting for %s: %s", spec->controller.url, cause->message);
+        log_notice(
+            "Waiting for %s: %s%s", spec->controller.url, cause->message,
+            g_str_has_prefix(spec->controller.url, "https://127.")
+                ? "; a controller that listens on loopback is http://, unless it has --tls-cert"
+                : "");
     worker->connection = CONNECTION_LOST;
     worker->failed_at = clock_now();
     g_usleep(retry_pause);
