@@ -20,6 +20,13 @@ in_order() {
     grep -qE "$(printf ' %s\\b.*' "${words[@]}")" <<<"$(tr '\n' ' ' <"$1")" || fail "$1 lacks ${words[*]}"
 }
 
+test_gdb_follows_signed_return_addresses() {
+    compile aarch64 -D_GNU_SOURCE -O0 -mbranch-protection=pac-ret+leaf "$FARM_SOURCE/tests/programs/conduct.c" -o conduct
+    expect 1 farm hunt --runs 1 --no-chaos -- ./conduct crash
+    expect 0 farm debug 1 -- -nx -batch -ex 'thread apply all bt'
+    in_order out in_thread main fault_here start_thread
+}
+
 test_gdb_has_real_stacks_everywhere() {
     for arch in "${ARCHS[@]}"; do
         mkdir "$arch ü"

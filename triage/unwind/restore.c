@@ -39,6 +39,21 @@ static int compare_modules(const void *a, const void *b)
     return (first->start > second->start) - (first->start < second->start);
 }
 
+static void append_padded(GByteArray *bytes, const void *data, guint size)
+{
+    g_byte_array_append(bytes, data, size);
+    g_byte_array_append(bytes, (const uint8_t *)"\0\0\0", -size % 4);
+}
+
+static void append_note(GByteArray *notes, const char *owner, uint32_t type, const void *data,
+                        guint size)
+{
+    Elf32_Nhdr header = {(uint32_t)strlen(owner) + 1, size, type};
+    append_padded(notes, &header, sizeof header);
+    append_padded(notes, owner, header.n_namesz);
+    append_padded(notes, data, size);
+}
+
 static void append_file_note(GByteArray *notes, const AddressSpace *space)
 {
     g_autoptr(GByteArray) body = g_byte_array_new();
@@ -67,11 +82,15 @@ static void append_file_note(GByteArray *notes, const AddressSpace *space)
     memcpy(body->data, &count, space->abi->word);
     g_byte_array_append(body, paths->data, paths->len);
 
-    Elf32_Nhdr header = {sizeof "CORE", body->len, NT_FILE};
-    g_byte_array_append(notes, (const uint8_t *)&header, sizeof header);
-    g_byte_array_append(notes, (const uint8_t *)"CORE\0\0\0", 8);
-    g_byte_array_append(notes, body->data, body->len);
-    g_byte_array_append(notes, (const uint8_t *)"\0\0\0", -body->len % 4);
+    append_note(notes, "CORE", NT_FILE, body->data, body->len);
+}
+
+/* gdb cannot follow a return address that AArch64 has signed unless each thread has this note. */
+static void append_signature_masks(GByteArray *notes)
+{
+    const uint64_t bits_48_to_54 = UINT64_C(0x7f) << 48;
+    const uint64_t data_and_code[] = {bits_48_to_54, bits_48_to_54};
+    append_note(notes, "LINUX", NT_ARM_PAC_MASK, data_and_code, sizeof data_and_code);
 }
 
 typedef enum {
@@ -84,16 +103,21 @@ static GByteArray *gather_notes(const AddressSpace *space)
 {
     const CoreFile *core = space->core;
     GByteArray *notes = g_byte_array_new();
+    bool from_qemu = core->files->len == 0;
     for (NoteGroup group = OF_FAILING_THREAD; group <= OF_OTHER_THREADS; group++) {
         for (guint i = 0; i < core->notes->len; i++) {
             const Note *note = &g_array_index(core->notes, Note, i);
             NoteGroup own = note->thread < 0                     ? OF_PROCESS
                             : note->thread == (int)core->failing ? OF_FAILING_THREAD
                                                                  : OF_OTHER_THREADS;
-            if (own == group)
-                g_byte_array_append(notes, note->bytes, (guint)note->size);
+            if (own != group)
+                continue;
+            g_byte_array_append(notes, note->bytes, (guint)note->size);
+            /* QEMU writes one note for each thread. */
+            if (from_qemu && note->thread >= 0 && space->abi->arch == ARCH_AARCH64)
+                append_signature_masks(notes);
         }
-        if (group == OF_PROCESS && core->files->len == 0)
+        if (group == OF_PROCESS && from_qemu)
             append_file_note(notes, space);
     }
     return notes;
