@@ -39,6 +39,7 @@ test_missing_gpgv_is_not_blamed_on_the_mirror() {
 
 with_mounts() { in_namespace "$1" --map-root-user --mount; }
 
+# shellcheck disable=SC2317
 download_with_an_old_keyring() {
     download() { bash -c '. "$1"; eval "$2"; start_private_apt trixie amd64 deb; private_apt download meson' \
         - "$FARM_SOURCE/images/data/scripts/common.sh" "$1"; }
