@@ -35,7 +35,8 @@ test_steps_both_ways() {
         mkdir "$arch"
         cd "$arch"
         fails "$arch" null
-        replay reverse-next 'here line' reverse-next 'here call' reverse-next 'here first' \
+        replay "tbreak $(marked third)" reverse-continue 'here line' reverse-next 'here call' \
+            reverse-next 'here first' \
             "printf \"rate %.1f\\n\", ${rate[$arch]}" next step 'here in' reverse-finish 'here out' \
             "break $(marked traps)" reverse-continue 'here trap' 'print traps' next 'here over' \
             'print traps' delete reverse-next 'here back' 'print traps' \

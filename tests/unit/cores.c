@@ -159,7 +159,7 @@ static void test_kinds_of_program(const void *guest)
     shell(guest, "$cc -static crash.o library.o -o static 2>/dev/null &&"
                  "$cc -no-pie crash.o library.o -o fixed && $tools-g++ -O2 -g throw.cpp -o throw");
     expect_stack(guest, "./static raised", " abort .*aborts on_signal_with_info SIGNAL .* raised ");
-    expect_stack(guest, "./static copy", "^\\w*mem\\w+ copies worker ");
+    expect_stack(guest, "./static copy", "^\\w*mem\\w+ (memcpy )?copies worker ");
     expect_stack(guest, "./fixed fault", "^" FAULT "fault worker ");
     expect_stack(guest, "./throw",
                  " __cxa_throw vm::\\(anonymous namespace\\)::check vm::Heap<int>::at main ");
