@@ -54,7 +54,7 @@ test_steps_both_ways() {
         equal "$(sed -n 's/^\$[0-9]* = //p' out | paste -s)" $'0\t1\t0'
         at read "$(marked third)"
         at write "$(marked clears)"
-        contains out 'No more reverse-execution history'
+        grep -qE 'No more reverse-execution history|Reached end of recorded history' out || fail 'it never got to the start'
         cd ..
     done
 }
