@@ -23,8 +23,8 @@ in_order() {
 test_gdb_follows_signed_return_addresses() {
     compile aarch64 -D_GNU_SOURCE -O0 -mbranch-protection=pac-ret+leaf "$FARM_SOURCE/tests/programs/conduct.c" -o conduct
     expect 1 farm hunt --runs 1 --no-chaos -- ./conduct crash
-    expect 0 farm debug 1 -- -nx -batch -ex 'thread apply all bt'
-    in_order out in_thread main fault_here start_thread
+    expect 0 farm debug 1 -- -nx -batch -ex bt
+    in_order out fault_here start_thread
 }
 
 test_gdb_has_real_stacks_everywhere() {

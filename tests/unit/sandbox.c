@@ -230,8 +230,8 @@ static void check_without_binfmt(void)
 
 static bool in_subprocess(void)
 {
-    if (g_test_subprocess()) /* Newer GLibs make it undumpable, which hides its descriptors. */
-        return prctl(PR_SET_DUMPABLE, 1) == 0;
+    if (g_test_subprocess())
+        return true;
     g_test_trap_subprocess(NULL, 0, 0);
     g_test_trap_assert_passed();
     return false;
@@ -282,6 +282,7 @@ static void test_no_namespaces(void)
 int main(int argc, char **argv)
 {
     support_init(&argc, &argv);
+    prctl(PR_SET_DUMPABLE, 1); /* Newer GLibs hide a subprocess's descriptors from its helpers. */
     g_test_add_func("/sandbox/private-folder", check_private_folder);
     g_test_add_func("/sandbox/new-files-go", test_new_files_go);
     g_test_add_func("/sandbox/kept-files-take-no-room", test_kept_files_take_no_room);
