@@ -11,8 +11,8 @@ enum {
     MAX_WINDOWS = 4096,
     MAX_LOGGED_THREADS = 4096,
     OPENING_BLOCKS = 160, /* Enough to get through the C library's start of a thread. */
-    NO_CALL = 0,         /* A call is known by 1 + its index. */
-    IN_HANDLER = 1,      /* Added to a thread's id: its signal handlers count as another thread. */
+    NO_CALL = 0,          /* A call is known by 1 + its index. */
+    IN_HANDLER = 1,       /* Added to a thread's id: its signal handlers count as another thread. */
 };
 
 /* One frame of a call stack. Stacks share their outer frames. */
