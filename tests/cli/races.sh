@@ -183,14 +183,15 @@ test_a_race_that_no_stall_marks_is_called_a_guess() {
     cat >early.c <<'END'
 #include <assert.h>
 #include <pthread.h>
-#include <sys/mman.h>
+#include <string.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 volatile int done;
 static void *work(void *unused)
 {
-    /* Slow in a plain run, but not by a steered run's clock. */
-    mmap(0, 256 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    done = 1;
+    struct utsname system;
+    uname(&system);
+    done = !strcmp(system.release, "6.1.0"); /* Only in a steered run, so that plain ones pass. */
     return unused;
 }
 int main(void)
