@@ -6,8 +6,8 @@
 #include "triage/name.h"
 
 enum {
-    DEEPEST_STACK = 64,
-    SHORT_NAME = 3, /* Words. */
+    DEEPEST_STACK = OPENING_BLOCKS, /* A thread's opening is read as a stack, to its first block. */
+    SHORT_NAME = 3,                 /* Words. */
     LONG_NAME = 5,
 };
 
