@@ -93,10 +93,10 @@ static ExitStatus repro(Cli *cli, GError **error)
         target ? steering_for_cluster(farm, target, spec.cluster,
                                       spec.time ? clock_now() + spec.time : 0, error)
                : NULL;
-    g_autofree char *kept = NULL;
-    if (!steering || (!revision && !kept_program_restore(farm, source->failure, &kept, error)))
+    Hash kept = {0};
+    if (!steering || (!revision && !kept_program_find(farm, source->failure, &kept, error)))
         return EXIT_TROUBLE;
-    if (kept)
+    if (*kept.hex)
         log_notice("The program has changed since it failed, and this runs the new one. Passes do "
                    "not prove a fix: `farm verify %s` does.",
                    units_id(spec.cluster).text);

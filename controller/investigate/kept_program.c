@@ -7,8 +7,9 @@
 #include "base/files.h"
 #include "jobs/guest.h"
 
-bool kept_program_restore(Farm *farm, const StoredFailure *failure, char **path, GError **error)
+bool kept_program_find(Farm *farm, const StoredFailure *failure, Hash *kept, GError **error)
 {
+    *kept = (Hash){0};
     if (failure->commit != COMMIT_NONE || !failure->spec->job)
         return true;
     g_autoptr(StoredFailure) shown =
@@ -29,14 +30,24 @@ bool kept_program_restore(Farm *farm, const StoredFailure *failure, char **path,
                          module_name(guest_own_program(failure->spec->job))))
             continue;
         g_autofree char *current = aim_host_path(failure->spec->job, artifact->name);
-        if (hash_file(current, &now, NULL) && g_str_equal(now.hex, artifact->hash.hex))
-            break;
-        g_autofree char *folder =
-            g_strdup_printf("%s/control-%" G_GINT64_FORMAT, farm->scratch, failure->id);
-        *path = g_build_filename(folder, module_name(artifact->name), NULL);
-        return files_make_folder(folder, error) &&
-               blobs_extract(store_blobs(farm->store), &artifact->hash, *path, error) &&
-               (chmod(*path, 0755) == 0 || error_errno(error, "cannot make %s executable", *path));
+        if (!hash_file(current, &now, NULL) || !g_str_equal(now.hex, artifact->hash.hex))
+            *kept = artifact->hash;
+        break;
     }
     return true;
+}
+
+bool kept_program_restore(Farm *farm, const StoredFailure *failure, char **path, GError **error)
+{
+    Hash kept;
+    if (!kept_program_find(farm, failure, &kept, error))
+        return false;
+    if (!*kept.hex)
+        return true;
+    g_autofree char *folder =
+        g_strdup_printf("%s/control-%" G_GINT64_FORMAT, farm->scratch, failure->id);
+    *path = g_build_filename(folder, module_name(guest_own_program(failure->spec->job)), NULL);
+    return files_make_folder(folder, error) &&
+           blobs_extract(store_blobs(farm->store), &kept, *path, error) &&
+           (chmod(*path, 0755) == 0 || error_errno(error, "cannot make %s executable", *path));
 }
